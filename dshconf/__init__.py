@@ -1,0 +1,1 @@
+"""Explain, review and rescue the configuration of DeepSeek Harness (dsh)."""

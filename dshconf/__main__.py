@@ -1,0 +1,5 @@
+"""`python -m dshconf`."""
+
+from dshconf.cli.main import main
+
+main()

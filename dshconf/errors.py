@@ -1,0 +1,26 @@
+"""The exception that means "could not answer"."""
+
+from __future__ import annotations
+
+from dshconf.findings import Finding, Location
+
+
+class DshconfError(Exception):
+    """A refusal. `findings` holds its reasons, each with a place where one is known, and a next step."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.findings = findings
+
+    def __str__(self) -> str:
+        return "\n".join(_one_line(finding) for finding in self.findings)
+
+
+def refusal(rule: str, message: str, hint: str = "", location: Location | None = None) -> DshconfError:
+    return DshconfError(Finding(rule, "error", message, hint, location))
+
+
+def _one_line(finding: Finding) -> str:
+    place = finding.location
+    where = "".join(f"{part}:" for part in (place.file, place.line) if part) if place else ""
+    return f"{where} {finding.message}{f' ({finding.hint})' if finding.hint else ''}".strip()

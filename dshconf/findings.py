@@ -1,0 +1,79 @@
+"""Places in files, and things to say about them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Location(NamedTuple):
+    """A line of a file. `layer` is a bundle's package name, or the label that dsh gives any other layer."""
+
+    layer: str | None
+    file: str | None
+    line: int | None = None
+
+    def at(self, line: int | None) -> Location:
+        return Location(self.layer, self.file, line)
+
+
+class Related(NamedTuple):
+    """Another place that is involved in a finding."""
+
+    location: Location
+    message: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What is wrong and what dsh will do about it (`message`), where, and the next step (`hint`)."""
+
+    rule: str
+    severity: Severity
+    message: str
+    hint: str = ""
+    location: Location | None = None
+    related: tuple[Related, ...] = ()
+
+
+def notice(rule: str, message: str, hint: str = "", location: Location | None = None) -> Finding:
+    return Finding(rule, "note", message, hint, location)
+
+
+def close_matches(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
+    """Likely meanings of a misspelt word: another case first, then similar spellings, then longer names."""
+    import difflib
+
+    by_lower = {name.lower(): name for name in known}
+    lower = word.lower()[:200]
+    if lower in by_lower and by_lower[lower] != word:
+        return [by_lower[lower]]
+    found = difflib.get_close_matches(lower, by_lower, n=limit, cutoff=0.7)
+    if len(lower) >= 3:
+        found += sorted((name for name in by_lower if lower in name and name not in found), key=len)
+    return [by_lower[name] for name in found if by_lower[name] != word][:limit]
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A question to put in a hint, or "" when nothing is close."""
+    matches = close_matches(word, known)
+    return f"did you mean {quoted(matches, 'or')}?" if matches else ""
+
+
+def listing(words: Iterable[str], conjunction: str = "and", limit: int = 8) -> str:
+    """Words as a phrase: "a, b and c"."""
+    items = list(words)
+    if len(items) > limit:
+        items[limit - 1 :] = [f"{len(items) - limit + 1} more"]
+    return f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def quoted(words: Iterable[str], conjunction: str = "and") -> str:
+    return listing((f'"{word}"' for word in words), conjunction)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"

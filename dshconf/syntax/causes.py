@@ -1,0 +1,210 @@
+"""Turn a parser's complaint into the cause that a person would name, at the line they must change."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dshconf.syntax import limits
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, split_lines
+
+_FULL_WIDTH = {
+    "：": ":",
+    "，": ",",
+    "－": "-",
+    "—": "-",
+    "–": "-",
+    "【": "[",
+    "】": "]",
+    "｛": "{",
+    "｝": "}",
+    "“": '"',
+    "”": '"',
+}
+_ODD_SPACES = {"\u3000": "a full-width space (U+3000)", "\xa0": "a no-break space (U+00A0)"}
+_KEY = r"""\s*(?:-\s+)*(?:[^\s:#'"][^:#]*|'[^']*'|"[^"]*"):\s+"""
+
+
+@dataclass(frozen=True)
+class _Complaint:
+    lines: list[str]
+    reason: str
+    line: int
+    column: int
+
+    def text(self, line: int) -> str:
+        return self.lines[line - 1][:2000] if 0 < line <= len(self.lines) else ""
+
+    def nearby(self) -> list[int]:
+        """The line named, then the two content lines above it: parsers often stumble a line late."""
+        above = (number for number in range(self.line - 1, 0, -1) if _is_content(self.text(number)))
+        return [self.line, *(number for number, _ in zip(above, range(2), strict=False))]
+
+
+def explain(text: str, error: UnreadableError) -> UnreadableError:
+    if looks_like_utf16(text):
+        return utf16_error()
+    lines = split_lines(text)
+    last = max((number for number, line in enumerate(lines, 1) if line.strip()), default=1)
+    complaint = _Complaint(lines, error.cause, min(error.line or 1, last), error.column)
+    for cause in _CAUSES:
+        if found := cause(complaint):
+            return found
+    hint = "correct the YAML at or just above this line"
+    if "indentation" in error.cause:
+        hint = "line the keys of one entry up in one column, with a space after each `-` and `:`"
+    return UnreadableError("yaml-syntax", f"invalid YAML: {error.cause}", hint, complaint.line)
+
+
+def utf16_error() -> UnreadableError:
+    hint = "save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)"
+    return UnreadableError("wrong-encoding", "this file is saved as UTF-16, and dsh reads only UTF-8", hint, 1)
+
+
+def _is_content(line: str) -> bool:
+    return bool(line.strip()) and not line.lstrip().startswith("#")
+
+
+def _several_documents(complaint: _Complaint) -> UnreadableError | None:
+    if "single document" not in complaint.reason:
+        return None
+    content = [number for number, line in enumerate(complaint.lines, 1) if _is_content(line)]
+    line = next((number for number in content[1:] if re.match(r"---|\.\.\.", complaint.text(number))), 1)
+    cause = f"`{complaint.text(line)[:3]}` on line {line} starts a second YAML document, and dsh reads only one"
+    return UnreadableError("yaml-syntax", cause, "delete that line, so that the entries form one list", line)
+
+
+def _list_already_ended(complaint: _Complaint) -> UnreadableError | None:
+    content = [(n, line) for n, line in enumerate(complaint.lines, 1) if _is_content(line) and line.strip() != "---"]
+    if len(content) < 2:
+        return None
+    first, opening = content[0]
+    if re.fullmatch(r"\s*\[\s*\]\s*(#.*)?", opening):
+        cause = f"`[]` on line {first} already ends the list, so the entries after it cannot be read"
+        return UnreadableError("list-already-ended", cause, "delete the `[]` line", first)
+    here = complaint.text(complaint.line)
+    if opening.lstrip().startswith("[") and here.lstrip().startswith("- "):
+        closing = [n for n, line in content if n < complaint.line and re.search(r"\]\s*(#.*)?$", line)]
+        if closing:
+            cause = f"`]` on line {closing[-1]} already ends the list, so the entries after it cannot be read"
+            hint = "write every entry in one style: each on a `- ` line, or all inside the brackets"
+            return UnreadableError("list-already-ended", cause, hint, closing[-1])
+    for number, line in content:
+        if complaint.line - 1 <= number <= complaint.line and re.fullmatch(r"\[\s*\]\s*(#.*)?", line):
+            cause = f"`[]` on line {number} starts a second list after the entries above it"
+            return UnreadableError("list-already-ended", cause, "delete the `[]` line", number)
+    return None
+
+
+def _plainly_named(complaint: _Complaint) -> UnreadableError | None:
+    reason, line = complaint.reason, complaint.line
+    if "maxDepth" in reason:
+        cause = f"values are nested more than {limits.NESTING} levels deep"
+        return UnreadableError("yaml-syntax", cause, "flatten the structure", line)
+    if "duplicated mapping key" in reason:
+        key = re.match(r"[^:]*", complaint.text(line)[complaint.column :])
+        cause = f"the key `{key[0].strip() if key else ''}` appears twice in one mapping"
+        return UnreadableError("yaml-syntax", cause, "remove one; if a new entry begins here, start it with `- `", line)
+    if "escape" in reason or "hexadecimal" in reason or "hexdecimal" in reason:
+        cause = "a backslash inside double quotes starts an escape, and this one is not valid"
+        return UnreadableError("yaml-syntax", cause, "put Windows paths and patterns in single quotes", line)
+    if "non-printable" in reason or "null byte" in reason or "valid JSON character" in reason:
+        for number in complaint.nearby():
+            if found := re.search("[\0-\b\v\f\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", complaint.text(number)):
+                cause = f"this line holds the control character U+{ord(found[0]):04X}"
+                return UnreadableError("yaml-syntax", cause, "delete it, or escape it inside double quotes", number)
+    return None
+
+
+def _bad_tag(complaint: _Complaint) -> UnreadableError | None:
+    if "tag" not in complaint.reason:
+        return None
+    tag = re.search(r"!<(.*?)>", complaint.reason)
+    name = tag[1].replace("tag:yaml.org,2002:", "!!") if tag else "!"
+    # A tag is judged when its value ends, which may be many lines further down.
+    line = next((n for n in range(complaint.line, 0, -1) if name in complaint.text(n)), complaint.line)
+    if name == "!js":
+        return UnreadableError("wrong-js-tag", "`!js` is not a tag that dsh knows", "write `!!js`", line)
+    if "!!js" in complaint.text(line):
+        cause = "`!!js` needs the expression as one piece of text, and YAML reads this as something else"
+        return UnreadableError("unquoted-value", cause, "put the whole expression in double quotes", line)
+    cause = f"`{name}` is not a tag that dsh can read here" if tag else f"invalid YAML: {complaint.reason}"
+    return UnreadableError("yaml-syntax", cause, "remove the tag, or quote a value that starts with `!`", line)
+
+
+def _unclosed(complaint: _Complaint) -> UnreadableError | None:
+    quote = re.search(r"within a (single|double) quoted", complaint.reason)
+    marks = {"single": "'", "double": '"'}[quote[1]] if quote else "'\""
+    for number in range(complaint.line, 0, -1) if quote else complaint.nearby():
+        opened = re.fullmatch(rf"""(?:{_KEY}|\s*-\s+)(?:!!js\s+)?([{marks}])(?:(?!\1).)*""", complaint.text(number))
+        if opened:
+            cause = f"the quote {opened[1]} opened on line {number} is not closed"
+            return UnreadableError("yaml-syntax", cause, "add the closing quote", number)
+    return None
+
+
+def _wrong_whitespace(complaint: _Complaint) -> UnreadableError | None:
+    for number in complaint.nearby():
+        line = complaint.text(number)
+        if re.match(r"[ -]*\t", line) and _is_content(line):
+            cause = "this line is indented with a tab, and YAML allows only spaces"
+            return UnreadableError("tab-indentation", cause, "replace the tab with spaces", number)
+        if found := re.match(r"(?:[ -]*|[ -]*[\w.-]+:)([\u3000\xa0])", line):
+            cause = f"this line uses {_ODD_SPACES[found[1]]} where YAML needs an ordinary space"
+            return UnreadableError("full-width-punctuation", cause, "replace it with a space", number)
+    return None
+
+
+def _full_width(complaint: _Complaint) -> UnreadableError | None:
+    for number in complaint.nearby():
+        line = complaint.text(number)
+        found = re.match(r"\s*([－—–])|[ -]*[\w.-]+\s*(：)", line) or re.search(r"[\[{][^'\"#]*?([，：】｝])", line)
+        if found:
+            mark = found[found.lastindex or 1]
+            cause = f"this line uses the full-width `{mark}` where YAML needs `{_FULL_WIDTH[mark]}`"
+            hint = f"replace it with `{_FULL_WIDTH[mark]}` and a space"
+            return UnreadableError("full-width-punctuation", cause, hint, number)
+    return None
+
+
+def _needs_quotes(complaint: _Complaint) -> UnreadableError | None:
+    line = complaint.text(complaint.line)
+    if found := re.match(rf"(?:{_KEY}|\s*-\s+|.*[\[{{,:]\s*)(([@`%*])[^\s,\]}}]*)", line):
+        if found[2] != "*" or "alias" in complaint.reason:
+            value = found[1] if found[2] == "@" else found[2] + "…"
+            cause = f"an unquoted value cannot start with `{found[2]}`"
+            return UnreadableError("unquoted-value", cause, f"put it in quotes: '{value}'", complaint.line)
+    if re.match(rf"{_KEY}!!js\s+(?:[`!\[{{]|['\"].*['\"]\s*[^\s#]|[^'\"].*: )", line):
+        cause = "this `!!js` expression holds characters that mean something to YAML"
+        return UnreadableError("unquoted-value", cause, "put the whole expression in double quotes", complaint.line)
+    if re.match(rf"{_KEY}[^\s'\"\[{{#][^#]*:(?:\s|$)", line):
+        cause = "an unquoted value cannot hold a colon followed by a space"
+        return UnreadableError("unquoted-value", cause, "put the value in quotes", complaint.line)
+    return None
+
+
+def _leftover(complaint: _Complaint) -> UnreadableError | None:
+    for number in complaint.nearby():
+        line = complaint.text(number)
+        if re.match(r"(<{7}|={7}|>{7})(\s|$)", line):
+            return UnreadableError("yaml-syntax", "this is a merge conflict marker", "resolve the conflict", number)
+        if line.startswith("```"):
+            return UnreadableError("yaml-syntax", "this is a Markdown code fence", "delete the line", number)
+        if found := re.match(r"[ -]*([A-Za-z]\w*):(?!//)[^\s:]", line):
+            cause = f"`{found[1]}:` needs a space after the colon"
+            return UnreadableError("yaml-syntax", cause, "add the space", number)
+    return None
+
+
+_CAUSES: tuple[Callable[[_Complaint], UnreadableError | None], ...] = (
+    _several_documents,
+    _list_already_ended,
+    _plainly_named,
+    _bad_tag,
+    _wrong_whitespace,
+    _full_width,
+    _needs_quotes,
+    _unclosed,
+    _leftover,
+)

@@ -1,0 +1,85 @@
+"""The second opinion: the installation's own js-yaml, run in QuickJS with no access to the host."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from dshconf.syntax.document import Document, LineTable, UnreadableError
+from dshconf.syntax.values import ABSENT, Value, number
+
+_MEMORY_BYTES = 400 * 1024 * 1024
+_STACK_BYTES = 1024 * 1024
+
+
+class JsYaml:
+    """`source` gives the text of js-yaml.min.js, or None. It is called on first use."""
+
+    def __init__(self, source: Callable[[], str | None]) -> None:
+        self._source = source
+        self._contexts: dict[int, Any] = {}
+
+    def read(self, text: str) -> Document | None:
+        """The document as dsh reads it, or None if the parser cannot be run here."""
+        context = self._context()
+        if context is None:
+            return None
+        import quickjs
+
+        try:
+            answer = json.loads(context.eval(f"readYaml({json.dumps(text)})"))
+        except (quickjs.JSException, MemoryError):
+            return None
+        if "reason" in answer:
+            line = answer.get("line")
+            column = answer.get("column", 0)
+            raise UnreadableError("yaml-syntax", answer["reason"], "", None if line is None else line + 1, column)
+        return _document(answer, text)
+
+    def _context(self) -> Any:
+        import threading
+
+        thread = threading.get_ident()  # a QuickJS context belongs to the thread that made it
+        if thread not in self._contexts:
+            self._contexts[thread] = self._start()
+        return self._contexts[thread]
+
+    def _start(self) -> Any:
+        try:
+            import quickjs
+        except ImportError:
+            return None
+        source = self._source()
+        if source is None:
+            return None
+        context = quickjs.Context()
+        context.set_memory_limit(_MEMORY_BYTES)
+        context.set_max_stack_size(_STACK_BYTES)
+        try:
+            context.eval(source)
+            context.eval(Path(__file__).with_suffix(".js").read_text(encoding="utf-8"))
+        except quickjs.JSException:
+            return None
+        return context
+
+
+def _document(answer: dict[str, Any], text: str) -> Document:
+    containers: list[Value] = [[] if is_list else {} for is_list, _ in answer["containers"]]
+
+    def decode(value: Value) -> Value:
+        if not isinstance(value, list):
+            return value
+        if not value:
+            return ABSENT
+        return containers[value[1]] if value[0] == "container" else number(float(value[1]))
+
+    lines: LineTable = {}
+    for container, (is_list, entries) in zip(containers, answer["containers"], strict=True):
+        lines[id(container)] = {key: line for key, _, line in entries if line is not None}
+        if is_list:
+            container.extend(decode(value) for _, value, _ in entries)
+        else:
+            container.update((key, decode(value)) for key, value, _ in entries)
+    return Document(decode(answer["root"]), lines, text, answer["aliased"] or "*" in text)

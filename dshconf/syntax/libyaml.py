@@ -1,0 +1,161 @@
+"""The fast reader: libyaml's events, built into values under the runtime's rules.
+
+libyaml and js-yaml agree on ordinary files. Any form on which they are known to differ is
+recorded as a doubt, so that the caller can ask js-yaml itself.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from _ruamel_yaml import CParser
+from ruamel.yaml import events
+from ruamel.yaml.error import YAMLError
+
+from dshconf.syntax import limits
+from dshconf.syntax.document import Document, LineTable, UnreadableError
+from dshconf.syntax.scalars import resolve_plain
+from dshconf.syntax.values import ABSENT, Value, as_text, is_index, js, put_indexes_first
+
+_TAG = "tag:yaml.org,2002:"
+_ODD_CHARACTER = re.compile("[\0-\t\v\f\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|\r(?!\n)")
+_ODD_LINE = re.compile(r"\n(?:%|---|\.\.\.| *[?:](?:\s|$))|\\U")
+_ODD_IN_FLOW = re.compile(r"^[-?:]|[?:]$|\?|:[,\[\]{}]")
+_AFTER_BLOCK_HEADER = re.compile(r"(?:!!js +)?[|>][-+]?(?: +#[^\n]*| *\r?)\n +[^ \r\n]")
+
+
+def parse_events(text: str) -> Iterator[Any]:
+    """libyaml's events. Their marks count characters, so `text` should not start with a BOM."""
+    parser = CParser(text)
+    try:
+        yield from iter(parser.get_event, None)
+    except (YAMLError, UnicodeError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        reason = getattr(error, "problem", None) or "the file holds a character that YAML does not allow"
+        line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
+        raise UnreadableError("yaml-syntax", reason, "", line, mark.column if mark else 0) from None
+
+
+def read(text: str) -> Document:
+    """Parse one document. An empty stream gives the value ABSENT."""
+    body = text.removeprefix("\ufeff")
+    if not body.endswith(("\n", "\r")):
+        body += "\n"  # js-yaml does this too, which shows in a final block scalar
+    builder = _Builder(body)
+    if _ODD_CHARACTER.search(body):
+        builder.doubt = "a tab or a control character"
+    elif _ODD_LINE.search("\n" + body):
+        builder.doubt = "a directive, a document marker, an explicit key or a long escape"
+    value = builder.stream()
+    return Document(value, builder.lines, text, builder.aliased, builder.doubt)
+
+
+class _Builder:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.next = parse_events(text).__next__
+        self.lines: LineTable = {}
+        self.anchors: dict[str, Value] = {}
+        self.aliased = False
+        self.doubt: str | None = None
+
+    def stream(self) -> Value:
+        self.next()
+        if type(self.next()) is events.StreamEndEvent:
+            return ABSENT
+        value = self.node(self.next(), 1, False)
+        self.next()
+        if type(after := self.next()) is not events.StreamEndEvent:
+            raise _error("expected a single document in the stream, but found more", after)
+        return value
+
+    def node(self, event: Any, depth: int, in_flow: bool) -> Value:
+        kind = type(event)
+        if kind is events.ScalarEvent:
+            value = self.scalar(event, in_flow)
+            if event.anchor is not None:
+                self.anchor(event, value)
+            return value
+        if kind is events.AliasEvent:
+            self.aliased = True
+            if event.anchor not in self.anchors:
+                raise _error(f'unidentified alias "{event.anchor}"', event)
+            return self.anchors[event.anchor]
+        if depth > limits.NESTING - 10:
+            self.doubt = "very deep nesting"
+            if depth > limits.NESTING:
+                raise _error(f"nesting exceeded maxDepth ({limits.NESTING})", event)
+        if event.ctag is not None:
+            self.doubt = "a tag on a list or a mapping"
+            if event.ctag not in ("!", _TAG + "seq", _TAG + "map"):
+                raise _error(f"unknown tag !<{event.ctag}>", event)
+        if kind is events.SequenceStartEvent:
+            return self.sequence(event, depth)
+        return self.mapping(event, depth, in_flow)
+
+    def anchor(self, event: Any, value: Value) -> None:
+        self.doubt = "an anchor"
+        self.anchors[event.anchor] = value
+
+    def scalar(self, event: Any, in_flow: bool) -> Value:
+        text, style, tag = event.value, event.style, event.ctag
+        if not style:
+            if in_flow and (not text or _ODD_IN_FLOW.search(text)):
+                self.doubt = "an unusual unquoted value inside brackets"
+            if tag is None:
+                return resolve_plain(text)
+        elif style in "|>" and not _AFTER_BLOCK_HEADER.match(self.text, event.start_mark.index):
+            self.doubt = "an unusual block of text"
+        if tag is None:
+            return text
+        if tag == _TAG + "js" and text and self.text.startswith("!!js ", event.start_mark.index):
+            return js(text)
+        self.doubt = "an unusual tag"
+        name = tag.removeprefix(_TAG)
+        if name in ("int", "float", "bool", "null"):
+            return resolve_plain(text)
+        if name not in ("js", "str", "!"):
+            raise _error(f"unknown tag !<{tag}>", event)
+        return js(text) if name == "js" else text
+
+    def sequence(self, start: Any, depth: int) -> Value:
+        items: list[Value] = []
+        lines = self.lines[id(items)] = {}
+        if start.anchor is not None:
+            self.anchor(start, items)
+        while type(event := self.next()) is not events.SequenceEndEvent:
+            lines[len(items)] = event.start_mark.line + 1
+            items.append(self.node(event, depth + 1, start.flow_style))
+        return items
+
+    def mapping(self, start: Any, depth: int, in_flow: bool) -> Value:
+        result: dict[str, Value] = {}
+        lines = self.lines[id(result)] = {}
+        flow, indexed = start.flow_style, False
+        if start.anchor is not None:
+            self.anchor(start, result)
+        if in_flow and self.text[start.start_mark.index] != "{":
+            self.doubt = "a key and value inside square brackets"
+        while type(event := self.next()) is not events.MappingEndEvent:
+            key = self.node(event, depth + 1, flow)
+            if type(key) is not str or not key:
+                self.doubt = "a key that is not text"
+                key = as_text(
+                    [as_text(item) if type(item) is not list else "" for item in key] if type(key) is list else key
+                )
+            elif self.text[event.start_mark.index - 2 : event.start_mark.index].strip() == "?" or event.ctag:
+                self.doubt = "an explicit or tagged key"
+            if key in result:
+                raise _error("duplicated mapping key", event)
+            lines[key] = event.start_mark.line + 1
+            result[key] = self.node(self.next(), depth + 1, flow)
+            indexed = indexed or is_index(key)
+        if indexed:
+            put_indexes_first(result)
+        return result
+
+
+def _error(reason: str, event: Any) -> UnreadableError:
+    return UnreadableError("yaml-syntax", reason, "", event.start_mark.line + 1, event.start_mark.column)

@@ -1,0 +1,95 @@
+"""Values to YAML that js-yaml reads back unchanged.
+
+ruamel.yaml's dumper follows other scalar rules, and takes longer than dsh's whole dump.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+
+from dshconf.syntax.scalars import resolve_plain
+from dshconf.syntax.values import JS_KEY, Value, as_text, is_js, is_leaf, number_text
+
+# Besides what YAML forbids: invisible characters, and those that reorder text in a terminal.
+_HIDDEN = "\0-\b\v-\x1f\x7f-\xa0\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff"
+_ESCAPED = re.compile(f"[{_HIDDEN}]")
+_NOT_ONE_LINE = re.compile(f"[\t\n{_HIDDEN}]")
+_NOT_PLAIN = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`\s]|^\.\.\.|: | #|[:\s]$""")
+_NOT_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}?]")
+# Strings that dsh reads as text but other YAML readers do not.
+_MISLEADING = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[-+]?[0-9][-0-9_:.]*")
+
+
+def to_yaml(value: Value, indent: int = 0) -> str:
+    """Block YAML that ends in a newline, with each line indented by `indent` spaces."""
+    pad = " " * indent
+    if is_leaf(value):
+        return f"{pad}{to_flow(value)}\n"
+    lines: list[str] = []
+    _block(value, pad, pad, lines)
+    return "\n".join(lines) + "\n"
+
+
+def to_flow(value: Value, *, nested: bool = False) -> str:
+    """A value on one line. `nested` says that it will stand inside brackets."""
+    if isinstance(value, str):
+        return _string(value, nested)
+    if is_js(value):
+        return f"!!js {_string(as_text(value[JS_KEY]), nested)}"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_string(k, True)}: {to_flow(v, nested=True)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(to_flow(item, nested=True) for item in value) + "]"
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return ".nan" if value != value else ".inf" if value > 0 else "-.inf"
+        return number_text(value) if value else "-0.0" if math.copysign(1, value) < 0 else "0"
+    return as_text(value)
+
+
+def _block(value: Value, first: str, pad: str, lines: list[str]) -> None:
+    """`first` stands in for `pad` on the first line, where a list's dash may be."""
+    inner = pad + "  "
+    if isinstance(value, list):
+        for item in value:
+            if is_leaf(item):
+                _leaf(first + "-", item, inner, lines)
+            else:
+                _block(item, first + "- ", inner, lines)
+            first = pad
+        return
+    for key, item in value.items():
+        head = f"{first}{_string(key, False)}:"
+        if is_leaf(item):
+            _leaf(head, item, inner, lines)
+        else:
+            lines.append(head)
+            _block(item, inner, inner, lines)
+        first = pad
+
+
+def _leaf(head: str, value: Value, pad: str, lines: list[str]) -> None:
+    text = value[JS_KEY] if is_js(value) else value
+    if isinstance(text, str) and "\n" in text and _suits_a_block(text):
+        lines.append(f"{head} {'!!js ' if is_js(value) else ''}{'|' if text.endswith(chr(10)) else '|-'}")
+        lines.extend(pad + line if line else "" for line in text.removesuffix("\n").split("\n"))
+    else:
+        lines.append(f"{head} {to_flow(value)}")
+
+
+def _suits_a_block(text: str) -> bool:
+    body = text.removesuffix("\n")
+    return bool(body) and body == body.strip() and not _ESCAPED.search(body)
+
+
+def _string(text: str, nested: bool) -> str:
+    if _NOT_ONE_LINE.search(text):
+        return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
+    plain = resolve_plain(text) is text and not _NOT_PLAIN.search(text) and not _MISLEADING.fullmatch(text)
+    if plain and not (nested and _NOT_PLAIN_IN_FLOW.search(text)):
+        return text
+    if "'" in text and '"' not in text and "\\" not in text:
+        return f'"{text}"'
+    return "'" + text.replace("'", "''") + "'"
