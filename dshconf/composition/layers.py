@@ -1,0 +1,74 @@
+"""The layers of a profile, as plain values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dshconf.findings import Finding, Location
+from dshconf.syntax.document import Document
+
+Kind = Literal["bundle", "profile", "home", "overlay", "telemetry"]
+# skipped: dsh warns and goes on without it. broken: dsh stops. excluded: we were asked not to open it.
+Status = Literal["loaded", "absent", "skipped", "broken", "excluded"]
+
+TELEMETRY_SWITCH = "DSH_TELEMETRY_DISABLED"
+TELEMETRY_ROW = "session-telemetry-otel"
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One patch file. The document's value is a list of patches."""
+
+    file: str | None
+    document: Document
+
+
+@dataclass(frozen=True)
+class BundleCopy:
+    """A folder in which a bundle's name resolves."""
+
+    directory: str
+    anchor: Literal["install", "profile"]
+    version: str | None
+
+
+@dataclass(frozen=True)
+class Bundle:
+    listed_at: Location
+    found: BundleCopy | None = None
+    shadowed: tuple[BundleCopy, ...] = ()
+    exempted: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """`name` is the label in dsh's dump: a bundle's package name, or a patch file's absolute path.
+
+    A broken layer keeps in `sources` the entries that could still be read, and in `problems` the rest.
+    """
+
+    name: str
+    kind: Kind
+    status: Status
+    files: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
+    problems: tuple[Finding, ...] = ()
+    bundle: Bundle | None = None
+
+    @property
+    def is_users(self) -> bool:
+        return self.kind in ("profile", "home", "overlay")
+
+    @property
+    def patch_count(self) -> int:
+        return sum(len(source.document.value) for source in self.sources)
+
+
+def generated(name: str, kind: Kind, patches: list[dict[str, object]]) -> Layer:
+    """A layer that comes from no file."""
+    return Layer(name, kind, "loaded", sources=(Source(None, Document(patches, {}, "")),))
+
+
+def telemetry_layer() -> Layer:
+    return generated(TELEMETRY_SWITCH, "telemetry", [{"id": TELEMETRY_ROW, "disabled": True}])

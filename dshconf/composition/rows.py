@@ -1,0 +1,97 @@
+"""The composed entries as a tree of rows: host rows, groups and presets.
+
+An id does not identify a row, since ids repeat and each preset is a scope of its own. A row is
+therefore an object with an address.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from dshconf.composition.apply import Composition
+from dshconf.composition.origins import Origins
+from dshconf.findings import Location
+from dshconf.syntax.values import KeyPath, Mapping, Value, as_text, truthy, value_at
+
+GROUP_PLUGINS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
+PRESET_PLUGIN = "@deepseek-ai/dsh-agent-preset"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Row:
+    data: Mapping
+    id: str | None
+    name: str | None
+    step: str  # tells it from its siblings: the id, with "#2" for a repeat
+    preset: str | None
+    parent: Row | None
+    origin: Location
+    composition: Composition
+    children: list[Row] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return self.id or self.name or "(no id)"
+
+    @property
+    def address(self) -> str:
+        """Unique in a tree, such as `preset-standard/delegation/tool-subagent`."""
+        if self.parent:
+            return f"{self.parent.address}/{self.step}"
+        return f"{self.preset}:{self.step}" if self.preset else self.step
+
+    @property
+    def defines_preset(self) -> str | None:
+        """The id of the preset whose rows this row holds."""
+        return as_text(value_at(self.data, "config", "id")) if self.name == PRESET_PLUGIN else None
+
+    def ancestors(self) -> Iterator[Row]:
+        row = self.parent
+        while row:
+            yield row
+            row = row.parent
+
+    def origin_of(self, *path: str | int) -> Location:
+        """The line of the key at `path`, or of the nearest key above it."""
+        return self.composition.origins.of_path(self.data, *path, default=self.origin)
+
+
+def children_path(data: Mapping) -> KeyPath | None:
+    """Where a row keeps other rows."""
+    if data.get("name") == PRESET_PLUGIN:
+        return ("config", "plugins") if isinstance(value_at(data, "config", "plugins"), list) else None
+    if isinstance(data.get("config"), list) and (truthy(data.get("group")) or data.get("name") in GROUP_PLUGINS):
+        return ("config",)
+    return None
+
+
+def steps(entries: Iterable[Value]) -> Iterator[tuple[str, Mapping]]:
+    """Each row of a list with the name that identifies it there."""
+    seen: Counter[str] = Counter()
+    for data in entries:
+        if isinstance(data, dict):
+            step = as_text(data["id"]) if truthy(data.get("id")) else f"({as_text(data.get('name', 'no id'))})"
+            seen[step] += 1
+            yield (step if seen[step] == 1 else f"{step}#{seen[step]}"), data
+
+
+def build_rows(composition: Composition, preset: str | None = None) -> list[Row]:
+    """Every row, parents first. `preset` is given for the entries of a 0.1.x preset folder."""
+    rows: list[Row] = []
+    origins: Origins = composition.origins
+
+    def add(entries: list[Value], parent: Row | None, scope: str | None) -> None:
+        for step, data in steps(entries):
+            row_id = as_text(data["id"]) if truthy(data.get("id")) else None
+            name = data["name"] if isinstance(data.get("name"), str) else None
+            row = Row(data, row_id, name, step, scope, parent, origins.of_start(data), composition)
+            rows.append(row)
+            if parent:
+                parent.children.append(row)
+            if path := children_path(data):
+                add(value_at(data, *path), row, row.defines_preset or scope)
+
+    add(composition.entries, None, preset)
+    return rows

@@ -1,0 +1,52 @@
+"""What each patch did. Every answer reads this, and none repeats a patch rule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from dshconf.composition.layers import Layer
+from dshconf.findings import Location
+from dshconf.syntax.values import Mapping, Value
+
+SkipReason = Literal["no-id", "unknown-id", "name-mismatch", "unknown-group", "not-a-group"]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Patch:
+    """One top-level entry of a patch file. `number` is its place among all patches of the composition."""
+
+    data: Mapping
+    layer: Layer
+    location: Location
+    number: int
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Inserted:
+    patch: Patch
+    rows: tuple[Value, ...]
+    group: Mapping | None
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Replaced:
+    """One key of a row, replaced whole. `old` is ABSENT, and `old_origin` None, if the row lacked the key."""
+
+    patch: Patch
+    row: Mapping
+    key: str
+    old: Value
+    old_origin: Location | None
+    new: Value
+    origin: Location
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Skipped:
+    patch: Patch
+    reason: SkipReason
+    target: Mapping | None = None
+
+
+Event: TypeAlias = Inserted | Replaced | Skipped
