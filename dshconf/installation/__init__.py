@@ -1,0 +1,1 @@
+"""Everything that reads the disk: runtimes, homes, profiles and bundles."""

@@ -1,0 +1,102 @@
+"""One way to read a file, whether it is on disk or inside a packed executable."""
+
+from __future__ import annotations
+
+import os
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from dshconf.installation.packed import PackedPath
+from dshconf.syntax import limits
+from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.manifest import read_json
+from dshconf.syntax.values import Mapping
+
+File: TypeAlias = Path | PackedPath
+
+
+def is_file(file: File) -> bool:
+    return file.inner in file.archive.offsets if isinstance(file, PackedPath) else os.path.isfile(file)
+
+
+def is_dir(file: File) -> bool:
+    return file.inner in file.archive.directories if isinstance(file, PackedPath) else os.path.isdir(file)
+
+
+def exists(file: File) -> bool:
+    return is_file(file) if isinstance(file, PackedPath) else os.path.exists(file)
+
+
+def list_dir(folder: File) -> list[File]:
+    """A folder's entries by name; none if it cannot be listed."""
+    try:
+        entries: list[File] = list(folder.iterdir())
+    except OSError:
+        return []
+    return sorted(entries, key=lambda entry: entry.name)
+
+
+def join(folder: File, relative: str) -> File:
+    """Node's `path.join`: `..` is resolved on the text, and a leading slash does not restart the path."""
+    if isinstance(folder, PackedPath):
+        return folder / relative.lstrip("/")
+    return Path(os.path.normpath(f"{folder}{os.sep}{relative}"))
+
+
+def real(file: File) -> File:
+    return file if isinstance(file, PackedPath) else Path(os.path.realpath(file))
+
+
+def read_bytes(file: File) -> bytes:
+    """Raises UnreadableError. Nothing but a regular file is opened: reading a FIFO would wait for ever."""
+    try:
+        if isinstance(file, Path):
+            status = file.stat()
+            if not stat.S_ISREG(status.st_mode):
+                kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
+                rule = "unreadable-file" if stat.S_ISDIR(status.st_mode) else "beyond-dshconf"
+                raise UnreadableError(rule, f"this is {kind}, not a file", "put a regular file in its place")
+            if status.st_size > limits.FILE_BYTES:
+                cause = f"this file is larger than dshconf's limit of {limits.FILE_BYTES >> 20} MB"
+                raise UnreadableError("beyond-dshconf", cause, "split it into several files")
+        return file.read_bytes()
+    except FileNotFoundError:
+        raise UnreadableError("missing-file", "this file does not exist", "check the path") from None
+    except (OSError, ValueError) as error:
+        cause = f"this file cannot be read: {str(getattr(error, 'strerror', None) or error).lower()}"
+        raise UnreadableError("unreadable-file", cause, "check its permissions and any links to it") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """Reads files and remembers them, so that an excerpt shows the very text that was judged."""
+
+    seen: dict[str, str] = field(default_factory=dict)
+
+    def read(self, file: File) -> str:
+        name = str(file)
+        if name not in self.seen:
+            self.seen[name] = decode(read_bytes(file))
+        return self.seen[name]
+
+    def manifest(self, file: File) -> Mapping:
+        """A JSON file that holds an object. Raises UnreadableError."""
+        value = read_json(self.read(file), file.name)
+        if not isinstance(value, dict):
+            raise UnreadableError("invalid-json", f"this {file.name} must hold a JSON object", "wrap it in `{}`", 1)
+        return value
+
+    def optional_manifest(self, file: File) -> Mapping:
+        try:
+            return self.manifest(file)
+        except UnreadableError:
+            return {}
+
+    def json_line(self, file: File, *path: str | int) -> int:
+        """The line of a key in a manifest that has been read, or of the nearest key above it."""
+        from dshconf.syntax.manifest import json_lines
+
+        lines = json_lines(self.read(file))
+        return next(lines[path[:end]] for end in range(len(path), -1, -1) if path[:end] in lines)

@@ -1,0 +1,123 @@
+"""A profile's folder and its list of bundles."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from dshconf.errors import refusal
+from dshconf.findings import Finding, Location, did_you_mean, listing, notice
+from dshconf.installation.files import Texts, exists, list_dir
+from dshconf.installation.runtime import Runtime
+from dshconf.installation.versions import OUTDATED_LISTS
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.manifest import json_lines
+from dshconf.syntax.values import ABSENT, Mapping, Value, value_at
+
+PATCH_FILE = "cordis.patch.yml"
+BUNDLES_KEY = ("dsh", "profile", "bundles")
+
+
+@dataclass(frozen=True)
+class Listed:
+    """An item of `dsh.profile.bundles`. dsh takes any JSON value here."""
+
+    name: Value
+    location: Location
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    name: str
+    home: Path
+    exists: bool  # false for a shipped profile that dsh has not created yet
+    manifest: Mapping
+    bundles: tuple[Listed, ...]
+    problem: Finding | None = None  # why dsh cannot read package.json; `bundles` is then our best guess
+    notices: tuple[Finding, ...] = ()
+
+    @property
+    def directory(self) -> Path:
+        return self.home / "profiles" / self.name
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.directory / "package.json"
+
+
+def profile_names(home: Path, runtime: Runtime) -> list[str]:
+    """The profiles in a home, and the shipped ones."""
+    folders = [folder for folder in list_dir(home / "profiles") if exists(folder / "package.json")]
+    return sorted({*(folder.name for folder in folders if folder.name != "node_modules"), *runtime.rules.templates})
+
+
+def check_name(name: str, runtime: Runtime) -> None:
+    if name in ("", ".", "..", "node_modules") or any(character in name for character in "/\\\0"):
+        hint = "give the name of a folder in the home's profiles/, such as web"
+        raise refusal("invalid-profile", f'"{name}" cannot be the name of a profile', hint)
+    if name.lower() == "desktop" and runtime.rules.reserves_desktop:
+        message = "the desktop profile belongs to the desktop app, and the dsh command refuses it"
+        raise refusal("invalid-profile", message, "copy its folder to another name to inspect it")
+
+
+def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profile:
+    """Unlike dsh, this creates and rewrites nothing."""
+    check_name(name, runtime)
+    file = home / "profiles" / name / "package.json"
+    place = Location(None, str(file))
+    template = tuple(Listed(bundle, place) for bundle in runtime.rules.templates.get(name, ()))
+    if not os.path.exists(file):
+        if template:
+            return Profile(name, home, False, {}, template)
+        known = profile_names(home, runtime)
+        hint = did_you_mean(name, known) or f"the profiles are {listing(known)}"
+        raise refusal("unknown-profile", f'there is no profile "{name}" in {home}', hint)
+    try:
+        manifest = texts.manifest(file)
+        listed = _listed(manifest, file, runtime, texts)
+    except UnreadableError as error:
+        problem = Finding(error.rule, "error", f"{error.cause}; dsh will not start", error.hint, place.at(error.line))
+        return Profile(name, home, True, {}, _legible(texts.seen.get(str(file), ""), place) or template, problem)
+    notices = []
+    if template and tuple(item.name for item in listed) == OUTDATED_LISTS.get(name):
+        message = "dsh replaces this outdated bundle list with the shipped one, so that one is used"
+        notices.append(notice("outdated-bundle-list", message, location=listed[0].location))
+        listed = template
+    kept = []
+    for item in listed:
+        if isinstance(item.name, str) and item.name in runtime.rules.retired_bundles:
+            message = f'dsh {runtime.version} drops the retired bundle "{item.name}" from the list'
+            notices.append(notice("outdated-bundle-list", message, location=item.location))
+        else:
+            kept.append(item)
+    return Profile(name, home, True, manifest, tuple(kept), None, tuple(notices))
+
+
+def _listed(manifest: Mapping, file: Path, runtime: Runtime, texts: Texts) -> tuple[Listed, ...]:
+    reload_key = ("dsh", "profile", "patchReload")
+    if runtime.rules.checks_patch_reload and value_at(manifest, *reload_key) not in (ABSENT, "live", "startup"):
+        cause = 'dsh.profile.patchReload must be "live" or "startup"'
+        raise UnreadableError("invalid-json", cause, "correct or remove it", texts.json_line(file, *reload_key))
+    names = value_at(manifest, *BUNDLES_KEY)
+    if names is ABSENT or names is None:
+        return ()
+    if not isinstance(names, list):
+        line = texts.json_line(file, *BUNDLES_KEY)
+        raise UnreadableError("invalid-json", "dsh.profile.bundles must be a list", "put the names in `[ ]`", line)
+    lines = json_lines(texts.read(file))
+    return tuple(Listed(name, Location(None, str(file), lines[*BUNDLES_KEY, n])) for n, name in enumerate(names))
+
+
+def _legible(text: str, place: Location) -> tuple[Listed, ...]:
+    """The names that can still be made out in the bundle list of a manifest that does not parse."""
+    text = text.replace("\0", "")  # what UTF-16 leaves between letters
+    found = re.search(r"""bundles["'”]?\s*[:：]\s*\[?([^\]}]*)""", text)
+    if not found:
+        return ()
+    listed = re.sub(r"//[^\n]*", lambda comment: " " * len(comment[0]), found[1])
+    return tuple(
+        Listed(name[1], place.at(text.count("\n", 0, found.start(1) + name.start()) + 1))
+        for name in re.finditer(r"""["'“]((?:@[\w.-]+/)?[\w.-]+)["'”]""", listed)
+    )

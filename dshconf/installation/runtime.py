@@ -1,0 +1,113 @@
+"""An installation of dsh: a folder or a packed executable, behind one interface."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dshconf.errors import refusal
+from dshconf.findings import Finding, notice
+from dshconf.installation.files import File, exists, join, read_bytes, real
+from dshconf.installation.machine import Machine
+from dshconf.installation.packed import PackedPath
+from dshconf.installation.versions import Rules, rules_for
+from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.jsyaml import JsYaml
+
+PACKAGE = "@deepseek-ai/dsh"
+
+
+@dataclass(frozen=True, eq=False)
+class Runtime:
+    root: File  # the folder of @deepseek-ai/dsh, whose package.json is the install anchor
+    version: str
+    machine: Machine
+    shim: Path | None = None  # the command through which a folder installation was found
+
+    @property
+    def packed(self) -> bool:
+        return isinstance(self.root, PackedPath)
+
+    @property
+    def path(self) -> Path:
+        """What to give `--runtime` to get this runtime again."""
+        return self.root.archive.executable if isinstance(self.root, PackedPath) else self.root
+
+    @cached_property
+    def rules(self) -> Rules:
+        return rules_for(self.version)[0]
+
+    @property
+    def notices(self) -> tuple[Finding, ...]:
+        if rules_for(self.version)[1]:
+            return ()
+        release = ".".join(map(str, self.rules.release))
+        message = f"dshconf does not know dsh {self.version}, and applies the rules of {release}"
+        return (notice("unknown-version", message, "compare with `dsh --dump-config`, or upgrade dshconf"),)
+
+    def command(self) -> list[str]:
+        """The words that start it. A Windows shim is bypassed: cmd.exe would reinterpret the arguments."""
+        if isinstance(self.root, PackedPath):
+            return [str(self.path)]
+        if self.shim and self.shim.suffix == "" and self.machine.platform != "win32" and not self.shim.is_symlink():
+            return [str(self.shim)]  # pnpm's shell shim also sets NODE_PATH
+        if self.node is None:
+            hint = "install Node.js, or use the self-contained runtime: pip install 'dshconf[runtime]'"
+            raise refusal("no-node", f"the dsh in {self.root} needs Node.js, and no `node` is on PATH", hint)
+        return [str(self.node), str(self.root / "lib" / "bin.js")]
+
+    @cached_property
+    def node(self) -> Path | None:
+        """The Node.js of a folder installation. npm's Windows shims prefer one that lies beside them."""
+        import shutil
+
+        if self.shim and (beside := self.shim.with_name("node.exe")).is_file():
+            return beside
+        found = shutil.which("node", path=self.machine.environ.get("PATH", os.defpath))
+        return Path(found) if found else None
+
+    def lookup(self, name: str, start: File | None = None) -> Iterator[File]:
+        """Each folder in which Node finds a package from `start` (by default the install anchor), best first."""
+        if name.startswith(("./", "../")):
+            folders: list[File] = [start or self.root]
+        else:
+            folders = [*module_folders(start or self.root), *self._global_folders]
+        for folder in folders:
+            if exists((candidate := join(folder, name)) / "package.json"):
+                yield candidate
+
+    @cached_property
+    def _global_folders(self) -> list[File]:
+        machine = self.machine
+        folders: list[File] = [machine.absolute(p) for p in machine.environ.get("NODE_PATH", "").split(os.pathsep) if p]
+        folders += [machine.user_home / ".node_modules", machine.user_home / ".node_libraries"]
+        if executable := self.path if self.packed else self.node:
+            prefix = Path(os.path.realpath(executable)).parent
+            folders.append((prefix if machine.platform == "win32" else prefix.parent) / "lib" / "node")
+        return folders
+
+    @cached_property
+    def js_yaml(self) -> JsYaml:
+        return JsYaml(self._js_yaml_source)
+
+    def _js_yaml_source(self) -> str | None:
+        boot = next(self.lookup("@deepseek-ai/dsh-app-boot"), self.root)
+        for folder in self.lookup("js-yaml", real(boot)):
+            try:
+                return decode(read_bytes(folder / "dist" / "js-yaml.min.js"))
+            except UnreadableError:
+                return None
+        return None
+
+
+def module_folders(start: File) -> Iterator[File]:
+    """The `node_modules` folders that Node tries, from `start` upwards."""
+    while True:
+        if start.name != "node_modules":
+            yield start / "node_modules"
+        if start.parent == start:
+            return
+        start = start.parent

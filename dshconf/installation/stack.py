@@ -1,0 +1,114 @@
+"""Load a profile's layers in dsh's order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
+from dshconf.findings import Finding, Location, notice
+from dshconf.installation.bundles import LIMITS_OF_OURS, BundleLoader
+from dshconf.installation.compatibility import read_exemptions
+from dshconf.installation.files import Texts, exists
+from dshconf.installation.patchfiles import PatchReader
+from dshconf.installation.profiles import PATCH_FILE, Profile, read_profile
+from dshconf.installation.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the user asked about."""
+
+    runtime: Runtime
+    home: Path
+    profile: str
+    overlays: tuple[Path, ...] = ()
+    user_layers: bool = True
+    platform: str | None = None  # for `!!js`; None is this machine's
+    env: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
+    thorough: bool = False  # have js-yaml read every file
+
+    @property
+    def inherited(self) -> dict[str, str]:
+        return {**self.runtime.machine.environ, **self.env}
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    selection: Selection
+    profile: Profile
+    layers: tuple[Layer, ...]
+    exemptions: dict[str, list[str]]
+    notices: tuple[Finding, ...]
+    texts: Texts
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.selection.runtime
+
+    @property
+    def fatal(self) -> list[Finding]:
+        """Why `dsh --dump-config` would refuse, or why we cannot follow it."""
+        problems = [problem for layer in self.layers if layer.status == "broken" for problem in layer.problems]
+        return [self.profile.problem, *problems] if self.profile.problem else problems
+
+    @property
+    def skipped(self) -> list[Finding]:
+        return [problem for layer in self.layers if layer.status == "skipped" for problem in layer.problems]
+
+
+def load_stack(selection: Selection, texts: Texts | None = None) -> Stack:
+    """A layer that cannot be read stays in the stack with its problems. `texts` may hold files that are not on disk."""
+    runtime, texts = selection.runtime, texts or Texts()
+    profile = read_profile(selection.profile, selection.home, runtime, texts)
+    exemptions, ignored = read_exemptions(profile.directory, texts) if runtime.rules.version_gate else ({}, [])
+    reader = PatchReader(runtime, texts, selection.thorough)
+    bundles = BundleLoader(reader, profile, exemptions)
+    layers = [bundles.load(listed) for listed in profile.bundles]
+    user_files: dict[Kind, Path] = {"profile": profile.directory / PATCH_FILE, "home": selection.home / PATCH_FILE}
+    for kind, file in user_files.items():
+        if selection.user_layers:
+            layers.append(file_layer(reader, kind, file))
+        else:
+            layers.append(Layer(str(file), kind, "excluded", (str(file),)))
+    layers += [file_layer(reader, "overlay", file) for file in selection.overlays]
+    if selection.inherited.get(TELEMETRY_SWITCH):
+        layers.append(telemetry_layer())
+    notices = (*runtime.notices, *profile.notices, *ignored, *_doubts(layers))
+    return Stack(selection, profile, tuple(layers), exemptions, notices, texts)
+
+
+def file_layer(reader: PatchReader, kind: Kind, file: Path) -> Layer:
+    name = str(file)
+    # dsh asks whether the profile patch exists, but opens the home patch and forgives only "no such file".
+    if kind == "profile" and name not in reader.texts.seen and not exists(file):
+        return Layer(name, kind, "absent", (name,))
+    source, faults = reader.load(file)
+    if kind == "home" and faults and faults[0].rule == "missing-file":
+        return Layer(name, kind, "absent", (name,))
+    problems = tuple(
+        Finding(
+            fault.rule,
+            "error",
+            fault.cause if fault.rule in LIMITS_OF_OURS else f"{fault.cause}; dsh will not start",
+            fault.hint,
+            Location(name, name, fault.line),
+        )
+        for fault in faults
+    )
+    return Layer(name, kind, "broken" if problems else "loaded", (name,), (source,), problems)
+
+
+def _doubts(layers: list[Layer]) -> list[Finding]:
+    return [
+        notice(
+            "unconfirmed-yaml",
+            f"this file has {source.document.doubt}, and dsh's own parser could not be run here to confirm our reading",
+            "install quickjs-ng, or compare with `dsh --dump-config`",
+            Location(layer.name, source.file),
+        )
+        for layer in layers
+        for source in layer.sources
+        if source.document.doubt
+    ]
