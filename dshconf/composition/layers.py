@@ -61,6 +61,11 @@ class Layer:
         return self.kind in ("profile", "home", "overlay")
 
     @property
+    def is_shipped(self) -> bool:
+        found = self.bundle.found if self.bundle else None
+        return found is not None and found.anchor == "install" and self.name.startswith("@deepseek-ai/")
+
+    @property
     def patch_count(self) -> int:
         return sum(len(source.document.value) for source in self.sources)
 

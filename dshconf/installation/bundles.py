@@ -39,7 +39,9 @@ class BundleLoader:
             message = "is installed neither with dsh nor in the profile"
             return self._failed(layer, "bundle-not-installed", message, self._install_hint(name), listed.location)
         found = [BundleCopy(str(directory), anchor, self._version(directory)) for directory, anchor in copies]
-        return self._open(replace(layer, bundle=Bundle(listed.location, found[0], tuple(found[1:]))), copies[0][0])
+        # An installation may hold one release of its own bundle twice, which tells the user nothing.
+        lost = tuple(copy for copy in found[1:] if (copy.anchor, copy.version) != ("install", found[0].version))
+        return self._open(replace(layer, bundle=Bundle(listed.location, found[0], lost)), copies[0][0])
 
     def _copies(self, name: str) -> list[tuple[File, Anchor]]:
         runtime = self.reader.runtime

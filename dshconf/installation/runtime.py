@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dshconf.errors import refusal
 from dshconf.findings import Finding, notice
-from dshconf.installation.files import File, exists, join, read_bytes, real
+from dshconf.installation.files import File, Texts, exists, join, read_bytes, real
 from dshconf.installation.machine import Machine
 from dshconf.installation.packed import PackedPath
 from dshconf.installation.versions import Rules, rules_for
@@ -58,6 +58,24 @@ class Runtime:
             hint = "install Node.js, or use the self-contained runtime: pip install 'dshconf[runtime]'"
             raise refusal("no-node", f"the dsh in {self.root} needs Node.js, and no `node` is on PATH", hint)
         return [str(self.node), str(self.root / "lib" / "bin.js")]
+
+    def own_variables(self) -> dict[str, str]:
+        """What the packed build of 0.2.1 adds to its environment. Rows of `sdk` depend on it."""
+        records = sorted(self.path.parent.glob("*/downloads.json")) if self.packed else []
+        if not records:
+            return {}
+        environ = self.machine.environ
+        cache = Path(environ.get("DSH_RESOURCE_CACHE") or self.machine.user_home / ".cache/deepseek-harness/resources")
+        cache /= str(Texts().optional_manifest(records[0]).get("identity"))
+        office = environ.get("DSH_OFFICE_SIDECAR") or (cache / "office" if exists(cache / "office/complete") else "")
+        variables = {
+            "DSH_BUNDLED_OFFICE_SKILLS": str(records[0].with_name("office-skills")),
+            "DSH_BUNDLED_OFFICE_CLI": office
+            and str(Path(office, "node_modules/@deepseek-ai/libreoffice-kit/lib/cli.js")),
+        }
+        if exists(cache / "primary/complete"):
+            variables["DSH_BUNDLED_PRIMARY_RUNTIME"] = str(cache / "primary/primary-runtime")
+        return {name: str(value) for name, value in variables.items()}
 
     @cached_property
     def node(self) -> Path | None:

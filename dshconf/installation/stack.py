@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
@@ -46,6 +46,9 @@ class Stack:
     @property
     def runtime(self) -> Runtime:
         return self.selection.runtime
+
+    def without(self, kind: Kind) -> Stack:
+        return replace(self, layers=tuple(layer for layer in self.layers if layer.kind != kind))
 
     @property
     def fatal(self) -> list[Finding]:

@@ -23,7 +23,7 @@ _TAG = "tag:yaml.org,2002:"
 _ODD_CHARACTER = re.compile("[\0-\t\v\f\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|\r(?!\n)")
 _ODD_LINE = re.compile(r"\n(?:%|---|\.\.\.| *[?:](?:\s|$))|\\U")
 _ODD_IN_FLOW = re.compile(r"^[-?:]|[?:]$|\?|:[,\[\]{}]")
-_AFTER_BLOCK_HEADER = re.compile(r"(?:!!js +)?[|>][-+]?(?: +#[^\n]*| *\r?)\n +[^ \r\n]")
+_BLOCK_HEADER = re.compile(r"(?:!!js +)?[|>][-+]?(?: +#[^\n]*| *\r?)\n +[^ \r\n]")
 
 
 def parse_events(text: str) -> Iterator[Any]:
@@ -60,6 +60,7 @@ class _Builder:
         self.anchors: dict[str, Value] = {}
         self.aliased = False
         self.doubt: str | None = None
+        self.after_question_mark = {found.end() for found in re.finditer(r"[-,{\[]\s*\?\s*", text)}
 
     def stream(self) -> Value:
         self.next()
@@ -102,11 +103,11 @@ class _Builder:
     def scalar(self, event: Any, in_flow: bool) -> Value:
         text, style, tag = event.value, event.style, event.ctag
         if not style:
-            if in_flow and (not text or _ODD_IN_FLOW.search(text)):
+            if in_flow and (not text or _ODD_IN_FLOW.search(text) or event.start_mark.line != event.end_mark.line):
                 self.doubt = "an unusual unquoted value inside brackets"
             if tag is None:
                 return resolve_plain(text)
-        elif style in "|>" and not _AFTER_BLOCK_HEADER.match(self.text, event.start_mark.index):
+        elif style in "|>" and not self.is_usual_block(event.start_mark):
             self.doubt = "an unusual block of text"
         if tag is None:
             return text
@@ -120,6 +121,12 @@ class _Builder:
             raise _error(f"unknown tag !<{tag}>", event)
         return js(text) if name == "js" else text
 
+    def is_usual_block(self, mark: Any) -> bool:
+        """It starts on the line of its key or dash, and its text starts on the next one."""
+        return bool(
+            self.text[mark.index - mark.column : mark.index].strip() and _BLOCK_HEADER.match(self.text, mark.index)
+        )
+
     def sequence(self, start: Any, depth: int) -> Value:
         items: list[Value] = []
         lines = self.lines[id(items)] = {}
@@ -127,6 +134,8 @@ class _Builder:
             self.anchor(start, items)
         while type(event := self.next()) is not events.SequenceEndEvent:
             lines[len(items)] = event.start_mark.line + 1
+            if event.start_mark.index == event.end_mark.index and type(event) is events.ScalarEvent:
+                self.doubt = "a lone dash"  # js-yaml lets the list go on with the next dash, however far out
             items.append(self.node(event, depth + 1, start.flow_style))
         return items
 
@@ -145,7 +154,7 @@ class _Builder:
                 key = as_text(
                     [as_text(item) if type(item) is not list else "" for item in key] if type(key) is list else key
                 )
-            elif self.text[event.start_mark.index - 2 : event.start_mark.index].strip() == "?" or event.ctag:
+            elif self.doubt is None and (event.ctag or event.start_mark.index in self.after_question_mark):
                 self.doubt = "an explicit or tagged key"
             if key in result:
                 raise _error("duplicated mapping key", event)

@@ -1,0 +1,136 @@
+"""`explain`: find the rows that were asked about, and gather what happened to each."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from dshconf.analysis.blame import Blame, Historian
+from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
+from dshconf.composition.apply import Composition
+from dshconf.composition.rows import Row
+from dshconf.composition.trace import Replaced
+from dshconf.errors import refusal
+from dshconf.findings import Location, Related, did_you_mean, listing, quoted
+from dshconf.syntax.values import KeyPath, as_text, dotted
+
+
+@dataclass(frozen=True)
+class Explanation:
+    blame: Blame
+    inserted: Location  # where it first appeared, even if its preset or group was restated since
+    changed: Location | None
+    missed: tuple[Related, ...]  # patches that aimed at this id and left this row as it was
+    twins: tuple[Row, ...]  # other rows of the same id
+
+    @property
+    def row(self) -> Row:
+        return self.blame.row
+
+
+def preset_ids(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows if (name := row.preset or row.defines_preset)))
+
+
+def check_preset(rows: Sequence[Row], preset: str) -> None:
+    known = preset_ids(rows)
+    if preset not in known:
+        hint = did_you_mean(preset, known) or (f"the presets are {listing(known)}" if known else "leave out --preset")
+        raise refusal("unknown-preset", f'this profile has no preset "{preset}"', hint)
+
+
+def find_rows(rows: Sequence[Row], wanted: str | None, preset: str | None) -> list[Row]:
+    """Rows by id, else by address or package. Without a preset, those of the host come first."""
+    if preset is not None:
+        check_preset(rows, preset)
+    scope = [row for row in rows if preset is None or row.preset == preset]
+    if wanted is None:
+        return scope
+    found = [row for row in scope if row.id == wanted] or [row for row in scope if wanted in (row.address, row.name)]
+    if found:
+        return sorted(found, key=lambda row: row.preset is not None)
+    where = f'preset "{preset}"' if preset else "this profile"
+    elsewhere = list(
+        dict.fromkeys(f'preset "{row.preset}"' if row.preset else "the host" for row in rows if row.id == wanted)
+    )
+    guess = did_you_mean(wanted, {row.id for row in scope if row.id})
+    hint = f"it is in {listing(elsewhere)}" if elsewhere else guess or "run explain without a row to list them all"
+    raise refusal("unknown-row", f'{where} has no row "{wanted}"', hint)
+
+
+def explain(
+    composition: Composition, rows: Sequence[Row], wanted: str | None, key: str | None, preset: str | None
+) -> list[Explanation]:
+    historian = Historian()
+    namesakes: dict[str | None, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.id:
+            namesakes[row.id].append(row)
+    aimed = _aimed_at(composition, rows)
+    explanations = [
+        Explanation(
+            historian.blame(row),
+            historian.first_origin(row),
+            historian.last_change(row),
+            _missed(row, aimed.get(row.id, [])),
+            tuple(twin for twin in namesakes[row.id][:100] if twin is not row),
+        )
+        for row in find_rows(rows, wanted, preset)
+    ]
+    return explanations if key is None else _only_key(explanations, key)
+
+
+_Aim = tuple[Location, object, str]  # a patch, the data that it reached, and why it had no effect there
+
+
+def _aimed_at(composition: Composition, rows: Sequence[Row]) -> dict[str | None, list[_Aim]]:
+    aimed: dict[str | None, list[_Aim]] = defaultdict(list)
+    for event in skipped_events(composition):
+        early = event.target is None
+        reason = "no row that patches can reach had this id at that point" if early else skip_reason(event)
+        aimed[as_text(event.patch.data.get("id"))].append((event.patch.location, None, f"skipped: {reason}"))
+    lost = {patch for patch, _ in swallowed(composition, rows)}
+    reached = {event.patch: event.row for event in composition.events if isinstance(event, Replaced)}
+    for patch, target in reached.items():
+        if patch in lost:
+            aimed[as_text(patch.data["id"])].append(
+                (patch.location, target, "reached a row of the group's earlier config")
+            )
+        elif patch.layer.is_users:
+            aimed[as_text(patch.data["id"])].append((patch.location, target, ""))
+    return aimed
+
+
+def _missed(row: Row, aims: list[_Aim]) -> tuple[Related, ...]:
+    other = (
+        "reached the host row; patches cannot reach into a preset" if row.preset else "reached another row of this id"
+    )
+    return tuple(Related(place, reason or other) for place, target, reason in aims if target is not row.data)
+
+
+def _under(path: KeyPath, key: str) -> bool:
+    return f"{dotted(path)}.".startswith(f"{key}.")
+
+
+def _only_key(explanations: list[Explanation], key: str) -> list[Explanation]:
+    key = key.replace("[", ".").replace("]", "")
+    narrowed = []
+    for explanation in explanations:
+        blame = explanation.blame
+        values = tuple(value for value in blame.values if _under(value.path, key))
+        dropped = tuple(value for value in blame.dropped if _under(value.path, key))
+        if values or dropped or (key in ("config", "config.plugins") and blame.row.children):
+            narrowed.append(replace(explanation, blame=Blame(blame.row, values, dropped)))
+    if narrowed:
+        return narrowed
+    paths = [
+        path
+        for item in explanations
+        for path in (*(v.path for v in item.blame.values), *(d.path for d in item.blame.dropped))
+    ]
+    known = list(dict.fromkeys(dotted(path[:end]) for path in paths for end in range(1, len(path) + 1)))
+    exact = [name for name in known if name.lower().endswith(f".{key.lower()}")]
+    hint = f"did you mean {quoted(exact, 'or')}?" if exact else did_you_mean(key, known)
+    message = f'no layer sets "{key}" on row "{explanations[0].row.label}"'
+    raise refusal("unknown-key", message, hint or f"its keys are {listing(known)}")

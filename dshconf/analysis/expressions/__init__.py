@@ -1,0 +1,1 @@
+"""Decide `!!js` expressions for a machine, without running them on this one."""

@@ -1,0 +1,108 @@
+"""What each expression gives on a machine: a value, an error, or "unknown", with what it read."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dshconf.analysis.secrets import is_secret_name
+from dshconf.composition.patches import file_url
+from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, is_js, leaves, number
+
+_VARIABLE = "process.env."
+
+
+@dataclass(frozen=True)
+class Target:
+    """The boot for which expressions are decided."""
+
+    platform: str
+    env: Mapping[str, str]
+    cwd: str
+    user_home: str
+    home: str
+    profile: str
+    profile_dir: str
+    has_profile_context: bool
+
+
+@dataclass(frozen=True)
+class Decision:
+    outcome: Literal["value", "error", "unknown"]
+    value: Value = ABSENT  # ABSENT is `undefined`
+    detail: str = ""  # the error, or what the answer depends on
+    reads: tuple[str, ...] = ()
+    undefined_name: str | None = None  # a bare name that failed; at boot it could be a service
+
+    @property
+    def variables(self) -> list[str]:
+        return [read.removeprefix(_VARIABLE) for read in self.reads if read.startswith(_VARIABLE)]
+
+    @property
+    def secret(self) -> bool:
+        """Whether the value or the error may hold something of a secret variable."""
+        return "process.env" in self.reads or any(map(is_secret_name, self.variables))
+
+
+def expressions_in(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Value]]:
+    return ((place, leaf) for place, leaf in leaves(value, path) if is_js(leaf))
+
+
+class Decider:
+    """Remembers its answers. `prepare` decides many expressions for the price of one child process."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._decided: dict[str, Decision] = {}
+
+    def prepare(self, expressions: Iterable[Value]) -> None:
+        sources = [source for source in dict.fromkeys(map(_source, expressions)) if source not in self._decided]
+        if sources:
+            from dshconf.analysis.expressions.sandbox import evaluate
+
+            # Those that can loop go last, so that they cannot use up the time of the others.
+            sources.sort(key=lambda source: bool(re.search(r"\b(?:for|while|function|repeat|Array)\b|=>", source)))
+            self._decided.update(zip(sources, map(_decision, evaluate(sources, self._facts())), strict=True))
+
+    def decide(self, expression: Value) -> Decision:
+        self.prepare([expression])
+        return self._decided[_source(expression)]
+
+    def _facts(self) -> dict[str, Any]:
+        target = self.target
+        context = {"name": target.profile, "dir": target.profile_dir, "home": target.home, "cwd": target.cwd}
+        return {
+            "platform": target.platform,
+            "env": dict(target.env),
+            "cwd": target.cwd,
+            "userHome": target.user_home,
+            "home": target.home,
+            "baseUrl": file_url(target.profile_dir) + "/",
+            "profileContext": context if target.has_profile_context else None,
+        }
+
+
+def _source(expression: Value) -> str:
+    return as_text(expression[JS_KEY])
+
+
+def _decision(answer: dict[str, Any]) -> Decision:
+    reads = tuple(map(str, answer.get("reads", ())))
+    if "unknown" in answer:
+        return Decision("unknown", detail=str(answer["unknown"]), reads=reads)
+    if "error" in answer:
+        return Decision("error", detail=str(answer["error"]), reads=reads, undefined_name=answer.get("undefinedName"))
+    if "json" not in answer:
+        return Decision("value", ABSENT, reads=reads)
+    try:
+        value = json.loads(answer.get("special", answer["json"]), parse_int=_number, parse_float=_number)
+    except (ValueError, TypeError, RecursionError):
+        return Decision("unknown", detail="a value that is not data", reads=reads)
+    return Decision("value", value, reads=reads)
+
+
+def _number(text: str) -> int | float:
+    return number(float(text))

@@ -1,0 +1,199 @@
+"""Which values are secrets: by the key they stand under, by their shape, or because we met them before."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+
+from dshconf.syntax.values import JS_KEY, KeyPath, Value, as_text, children, is_js, is_leaf, js
+
+MASK = "********"
+Replace = Callable[[str], str]
+
+_SECRET_WORD = re.compile(
+    r"(?:^|_)(?:\w*(?:apikey|secret|password|passwd|passphrase|token|credential)s?|(?:pass|pwd|pat|auth|authorization"
+    r"|cookie|bearer|jwt|dsn|signature|sig|psk)|\w+_keys?|(?:access|private|license|app)key|session_id"
+    r"|connection_string|webhook(?:_url)?)(?:_(?:\d+|value|b64|base64|json|prod|dev|test|old|new))?$"
+    r"|^key$|(?:^|_)(?:secret|password|api_key)_|密钥|密码|令牌"
+)
+# Counts of model tokens, keys that index something, and names of where a secret is kept.
+_NOT_SECRET = re.compile(
+    r"(?:^|_)(?:max|min|total|input|output|num|budget|reserve|retain|inline)_\w*tokens?$|\w_tokens$(?<!auth_tokens)"
+    r"(?<!api_tokens)(?<!access_tokens)|_(?:env|envs|var|ref|file|path|dir|name|header|mode|type|ttl|ms|length|provider)$"
+    r"|(?:^|_)(?:sort|cache|primary|storage|short|hot|public|locale|settings?|config|route|i18n)_keys?$"
+)
+_BAGS = re.compile(r"(?:^|_)(?:headers|env|environment|secrets|credentials|cookies)$")
+_HARMLESS_IN_BAG = re.compile(
+    r"content_type|accept(?:_\w+)?|user_agent|path|home|lang|lc_\w+|tz|term|shell|node_env|no_color|debug"
+    r"|\w*(?:log_level|_dir|_path|_port|_host|_url|_proxy|_mode|_model|_version|_region)"
+)
+_SHAPES = re.compile(
+    r"(?<![\w-])(?P<a>(?:sk|pk|rk)[-_][\w-]{12,}|(?:gh[pousr]|github_pat|hf|npm)_\w{16,}|glpat-[\w-]{16,}|AKIA[A-Z0-9]{16}"
+    r"|xox[abpr]-[\w-]{10,}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"
+    r"|\b(?:Bearer|Basic) +(?P<b>(?=[\w.~+/=-]*[\d_=-]|[a-z]*[A-Z][a-z]*[A-Z])[\w.~+/=-]{6,})"
+    r"|://[^/\s:@'\"]*:(?P<c>[^/\s'\"]+)@|://(?P<d>[^/\s:@'\"]{12,})@"
+    r"|hooks\.slack\.com/services/(?P<e>[\w/]+)|/(?:api/webhooks|bot/v2/hook)/(?P<f>[\w/-]{12,})"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<g>[^-]+)"
+)
+_ASSIGNED = re.compile(
+    r"""(?<![\w-])(?:(?P<flag>--[\w-]{1,60}) +(?!-)|(?P<name>[\w-]{1,60})(?:=(?!=)|"\s*:\s*(?=")))["']?"""
+    r"""(?P<value>[^\s&"'#;,)]+)"""
+)
+_HEADER = re.compile(r"(?P<name>[\w-]{1,60}): +(?P<value>\S.*)")
+_JS_STRING = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
+_SHORTEST_KNOWN = 8
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name[:200])).strip("_").lower()
+
+
+@lru_cache(maxsize=4096)
+def is_secret_name(name: str) -> bool:
+    """True for `apiKey`, `GITHUB_TOKEN` and `--password`; false for `apiKeyEnv` and `maxTokens`."""
+    words = _words(name)
+    return name != "PWD" and _SECRET_WORD.search(words) is not None and not _NOT_SECRET.search(words)
+
+
+@lru_cache(maxsize=4096)
+def is_bag(name: str) -> bool:
+    """Whether values under this key are secret whatever they are called, as under `headers` and `env`."""
+    return _BAGS.search(_words(name)) is not None
+
+
+def is_secret_place(path: KeyPath) -> bool:
+    names = [key for key in path if isinstance(key, str)]
+    if not names:
+        return False
+    if is_secret_name(names[-1]) or (names[-1] in ("value", "default") and any(map(is_secret_name, names[-2:-1]))):
+        return True
+    return any(map(is_bag, names[:-1])) and not _HARMLESS_IN_BAG.fullmatch(_words(names[-1]))
+
+
+def spans_in_text(text: str) -> Iterator[tuple[int, int]]:
+    """Secrets that show by their shape: tokens, passwords in URLs, `?key=…` and `--token …`."""
+    if len(text) < 6:
+        return
+    for found in _SHAPES.finditer(text):
+        if "${" not in found[found.lastgroup or 0]:
+            yield found.span(found.lastgroup or 0)
+    if "=" in text or "--" in text or '":' in text:
+        position = 0
+        while assigned := _ASSIGNED.search(text, position):
+            secret = is_secret_name(assigned["flag"] or assigned["name"]) and assigned["value"][0] not in "$<{"
+            if secret:
+                yield assigned.span("value")
+            position = assigned.end() if secret else assigned.start("value")
+
+
+def _spans_in_code(source: str, secret_place: bool) -> Iterator[tuple[int, int]]:
+    """String literals of an expression that stand for a secret, such as the fallback of a key."""
+    if "'" in source or '"' in source or "`" in source:
+        reads_secret = any(map(is_secret_name, re.findall(r"""env(?:\??\.|\[['"])(\w+)""", source)))
+        for found in _JS_STRING.finditer(source):
+            before, text = source[max(0, found.start() - 80) : found.start()].rstrip(), found[2]
+            fixed = re.sub(r"\$\{[^}]*\}|^(?:Bearer|Basic|token)\b", "", text).strip()
+            if not re.search(r"\w", fixed) or re.search(r"(?:env\[|\.get\(|Module\(|[=!]==?)$", before):
+                continue
+            key = re.search(r"""([\w-]+)['"]?\s*:$""", before)
+            if secret_place or (key and is_secret_name(key[1])) or (reads_secret and before.endswith(("??", "||"))):
+                if not re.match(r"\s*:", source[found.end() :]) or before.endswith("?"):
+                    yield found.span(2)
+    yield from spans_in_text(source)
+
+
+def _mask(_: str) -> str:
+    return MASK
+
+
+def replace_spans(text: str, spans: Iterable[tuple[int, int]], replace: Replace = _mask) -> str:
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(span for span in spans if span[0] < span[1]):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    for start, end in reversed(merged):
+        text = text[:start] + replace(text[start:end]) + text[end:]
+    return text
+
+
+class Secrets:
+    """Hides secrets. Those met by `learn` are hidden wherever they turn up again, as in an error message."""
+
+    def __init__(self) -> None:
+        self._known: set[str] = set()
+        self._arguments: set[str] = set()  # list items that follow a flag such as --token
+        self._by_start: dict[str, set[str]] = {}
+
+    def learn(self, value: Value, path: KeyPath = ()) -> None:
+        if not is_leaf(value):
+            previous = None
+            for key, item in children(value):
+                if isinstance(key, int) and isinstance(previous, str) and isinstance(item, str | int):
+                    if previous.startswith("-") and "=" not in previous and is_secret_name(previous):
+                        self._arguments.add(as_text(item))
+                        self.remember(as_text(item))
+                self.learn(item, (*path, key))
+                previous = item
+        elif isinstance(value, str) or is_js(value):
+            text = value if isinstance(value, str) else as_text(value[JS_KEY])
+            named = next((key for key in reversed(path) if isinstance(key, str)), "")
+            if isinstance(value, str) and is_secret_name(named) and named != "key":
+                self.remember(text)
+            for start, end in _spans_in_code(text, is_secret_name(named)) if is_js(value) else spans_in_text(text):
+                self.remember(text[start:end])
+
+    def learn_variables(self, variables: Mapping[str, str]) -> None:
+        for name, value in variables.items():
+            self.learn(value, (name,))
+
+    def remember(self, secret: str) -> None:
+        # Short texts, plain words and paths would hide too much that is no secret.
+        if len(secret) >= _SHORTEST_KNOWN and not re.fullmatch(r"[a-z]{,12}|(?:[/~]|[A-Z]:\\).*", secret):
+            self._known.add(secret)
+            self._by_start.setdefault(secret[:_SHORTEST_KNOWN], set()).add(secret)
+
+    def _known_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        if len(self._known) > len(text):
+            starts = (text[at : at + _SHORTEST_KNOWN] for at in range(len(text)))
+            candidates = {secret for start in starts for secret in self._by_start.get(start, ())}
+        else:
+            candidates = self._known
+        for secret in candidates:
+            at = text.find(secret)
+            while at >= 0:
+                yield at, at + len(secret)
+                at = text.find(secret, at + 1)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        return [*self._known_spans(text), *spans_in_text(text)]
+
+    def scrub(self, text: str, replace: Replace = _mask) -> str:
+        """Free text without its secrets."""
+        return replace_spans(text, self.spans(text), replace)
+
+    def redact(self, value: Value, path: KeyPath = (), replace: Replace = _mask) -> Value:
+        """A copy of the value at `path` without its secrets."""
+        if is_js(value):
+            source = as_text(value[JS_KEY])
+            spans = [*self._known_spans(source), *_spans_in_code(source, is_secret_place(path))]
+            return js(replace_spans(source, spans, replace))
+        if isinstance(value, dict):
+            return {self.scrub(key): self.redact(item, (*path, key), replace) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.redact(item, (*path, index), replace) for index, item in enumerate(value)]
+        if value is None or isinstance(value, bool) or value == "" or not isinstance(value, str | int | float):
+            return value
+        in_list = bool(path) and isinstance(path[-1], int)
+        if in_list and as_text(value) in self._arguments:
+            return replace(as_text(value))
+        if not isinstance(value, str):
+            return replace(as_text(value)) if is_secret_place(path) and abs(value) >= 1000 else value
+        if is_secret_place(path) and value not in ("true", "false", "0", "1"):
+            return replace(value)
+        if in_list and (header := _HEADER.fullmatch(value)) and is_secret_name(header["name"]):
+            return f"{header['name']}: {replace(header['value'])}"
+        return self.scrub(value, replace)

@@ -1,0 +1,99 @@
+"""One run of a command: the shared options, turned into a profile to inspect and a place to print."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TextIO
+
+from dshconf.errors import refusal
+from dshconf.findings import Finding
+from dshconf.inspection import Inspection
+from dshconf.installation.commands import shell_words
+from dshconf.installation.discovery import find_runtime
+from dshconf.installation.machine import Machine
+from dshconf.installation.runtime import Runtime
+from dshconf.installation.stack import Selection
+from dshconf.report.findings import findings_text
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, render
+from dshconf.syntax.values import Mapping
+
+
+@dataclass
+class Run:
+    home: str | None = None
+    runtime: str | None = None
+    patch: list[str] | None = None
+    no_user_layer: bool = False
+    platform: str | None = None
+    env: list[str] | None = None
+    show_secrets: bool = False
+
+    @cached_property
+    def machine(self) -> Machine:
+        return Machine.current()
+
+    @cached_property
+    def found_runtime(self) -> Runtime:
+        return find_runtime(self.runtime, self.machine)
+
+    @cached_property
+    def show(self) -> Presenter:
+        return Presenter(show_secrets=self.show_secrets)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        pairs = [assignment.partition("=") for assignment in self.env or ()]
+        if not all(name and equals for name, equals, _ in pairs):
+            raise refusal("bad-option", "--env needs a name, `=` and a value", "write it as --env NAME=VALUE")
+        return {name: value for name, _, value in pairs}
+
+    def selection(self, profile: str) -> Selection:
+        return Selection(
+            runtime=self.found_runtime,
+            home=self.machine.dsh_home(self.home),
+            profile=profile,
+            overlays=tuple(self.machine.absolute(file) for file in self.patch or ()),
+            user_layers=not self.no_user_layer,
+            platform=self.platform,
+            env=self.variables,
+        )
+
+    def inspect(self, profile: str, **changes: Any) -> Inspection:
+        """Load a profile. `changes` are fields of the Selection."""
+        return self.show.meet(Inspection.load(replace(self.selection(profile), **changes)))
+
+    def suggest(self, *words: str, overlays: Iterable[str] | None = None, app: Sequence[str] = ()) -> str:
+        """A dshconf command to show, about the same home, runtime and overlays as this one."""
+        files = self.patch or () if overlays is None else overlays
+        given = [("--home", self.home), ("--runtime", self.runtime), *(("--patch", file) for file in files)]
+        options = [word for flag, value in given if value for word in (flag, value)]
+        return shell_words("dshconf", *words, *options, *(["--", *app] if app else []))
+
+    def tell(self, *findings: Finding) -> None:
+        """Notices go to stderr."""
+        self.print(findings_text(dict.fromkeys(findings), self.show), sys.stderr)
+
+    def print(self, lines: Iterable[Line], stream: TextIO | None = None) -> None:
+        stream = stream or sys.stdout
+        colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        if colour and sys.platform == "win32":
+            os.system("")  # the documented side effect: the console starts to honour colour codes
+        stream.write(render(lines, colour=colour))
+        stream.flush()
+
+    def print_data(self, text: str) -> None:
+        """Output for other programs is UTF-8, whatever the console's code page."""
+        if sys.stdout.isatty():
+            sys.stdout.write(text)
+        else:
+            sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
+        sys.stdout.flush()
+
+    def print_json(self, answer: Mapping) -> None:
+        self.print_data(json.dumps({"format": 1, **answer}, indent=2 if sys.stdout.isatty() else None) + "\n")

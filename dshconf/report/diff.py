@@ -1,0 +1,112 @@
+"""Changes between two trees."""
+
+from __future__ import annotations
+
+import difflib
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+
+from dshconf.analysis.diff import Change
+from dshconf.findings import counted
+from dshconf.report.findings import location_json
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.syntax.values import JS_KEY, Mapping, Value, dotted, is_js, leaves
+
+SIGNS: dict[str, tuple[str, Style]] = {
+    "added": ("+", "green"),
+    "removed": ("-", "red"),
+    "changed": ("~", "yellow"),
+    "moved": (">", "cyan"),
+}
+
+
+def change_json(change: Change, show: Presenter) -> Mapping:
+    return {
+        "kind": change.kind,
+        "id": change.row.id,
+        "preset": change.row.preset,
+        "address": show.text(change.row.address),
+        "path": show.value(list(change.path)),
+        "old": show.json(change.old, change.path),
+        "new": show.json(change.new, change.path),
+        "origin": location_json(change.origin),
+    }
+
+
+def diff_summary(changes: Sequence[Change]) -> str:
+    rows = {(change.row, "changed" if change.path else change.kind) for change in changes}
+    counts: Counter[str] = Counter(kind for _, kind in rows)
+    return ", ".join(f"{counted(counts[kind], 'row')} {kind}" for kind in SIGNS if counts[kind]) or "no differences"
+
+
+def changes_text(changes: Sequence[Change], show: Presenter) -> list[Line]:
+    cells: list[Line] = []
+    for row, group in groupby(changes, key=lambda change: change.row):
+        title = show.text(row.label) + (f" [preset {row.preset}]" if row.preset else "")
+        run = list(group)
+        if run[0].path:
+            cells.append([Span(f"~ {title}", "bold")])
+        for change in run:
+            cells += _value_cells(change, show) if change.path else _row_cells(change, title, show)
+    return table(cells, widest=80)
+
+
+def _row_cells(change: Change, title: str, show: Presenter) -> list[Line]:
+    sign, style = SIGNS[change.kind]
+    place = Span(show.place(change.origin), "dim")
+    if change.kind == "moved":
+        return [
+            [
+                Span(
+                    show.text(f"{sign} {title}: moved from {_position(change.old)} to {_position(change.new)}"), style
+                ),
+                place,
+            ]
+        ]
+    cells: list[Line] = [[Span(f"{sign} {title}  {show.text(change.row.name or '')}", style), place]]
+    if change.kind == "added":
+        own = {key: value for key, value in change.new.items() if key not in ("id", "name")}
+        cells += [[f"    {show.text(dotted(path))}: {show.inline(value, path)}"] for path, value in leaves(own) if path]
+    return cells
+
+
+def _position(position: Mapping) -> str:
+    order = f"after {position['after']}" if position["after"] else "first"
+    return f"{order} in {position['group']}" if position["group"] else order
+
+
+def _value_cells(change: Change, show: Presenter) -> list[Line]:
+    sign, style = SIGNS[change.kind]
+    path, place = change.path, Span(show.place(change.origin), "dim")
+    lead = f"    {sign} {show.text(dotted(path))}:"
+    old, new = _text(show.value(change.old, path)), _text(show.value(change.new, path))
+    if "\n" in old.rstrip("\n") or "\n" in new.rstrip("\n"):
+        textual = all(isinstance(value, str) or is_js(value) for value in (change.old, change.new))
+        if change.kind != "changed" or (textual and old != new):
+            return [[Span(lead, style), place], *_text_diff(old, new)]
+    before, after = show.inline(change.old, path, 400), show.inline(change.new, path, 400)
+    if change.kind != "changed":
+        return [[Span(f"{lead} {after if change.kind == 'added' else before}", style), place]]
+    return [
+        [
+            Span(
+                f"{lead} {before} -> {after}{' (a secret changed)' if before == after and '****' in after else ''}",
+                style,
+            ),
+            place,
+        ]
+    ]
+
+
+def _text(value: Value) -> str:
+    return value if isinstance(value, str) else f"!!js {value[JS_KEY]}" if is_js(value) else ""
+
+
+def _text_diff(old: str, new: str) -> list[Line]:
+    both_end = all(text.endswith("\n") for text in (old, new) if text)
+    sides = [(text.removesuffix("\n") if both_end else text).split("\n") if text else [] for text in (old, new)]
+    styles: dict[str, Style] = {"+": "green", "-": "red"}
+    lines = list(difflib.unified_diff(sides[0], sides[1], n=2, lineterm=""))[2:]
+    return [[Span(f"        {line}", styles.get(line[0], "dim"))] for line in lines]

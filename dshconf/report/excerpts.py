@@ -1,0 +1,65 @@
+"""Lines of a file to show beside a finding, with their secrets hidden even when the file does not parse."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from dshconf.analysis.secrets import is_bag, is_secret_name, is_secret_place
+
+_KEY = re.compile(r"""["'“]?([\w.-]{1,80})["'”]?\s*[:：=](?!//)\s*""")
+_LEAD = re.compile(r"[\s\u3000#]*(?:[-－]\s*(?![-\w])|-\s+)*")
+_FLOW_VALUE = re.compile(r""""(?:[^"\\]|\\.)*"(?=\s*[,}\]]|\s*$)|'(?:[^']|'')*'(?=\s*[,}\]]|\s*$)|[^,}"']+|.*""")
+_FLAG = re.compile(r"""(--?[\w-]+)["']?(?:\s*,\s*|\s+)(?!-)("[^"]*"|'[^']*'|[^\s,\]]+)""")
+_STRUCTURE = ("id", "name", "config", "disabled", "insert", "args", "command")
+_ANCESTOR_LINES = 500
+
+
+def secret_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
+    """Where `lines[index]` may hold a secret. In doubt it hides more."""
+    line = lines[index].rstrip()
+    start = _indent(line)
+    above = _keys_above(lines, index)
+    key = _KEY.match(line, start)
+    if above and (is_secret_name(above[-1]) or (not key and (is_secret_place(above) or is_bag(above[-1])))):
+        yield (key.end() if key and is_bag(above[-1]) else start), len(line)
+        return
+    previous = next((lines[n] for n in range(index - 1, max(-1, index - 4), -1) if lines[n].strip()), "")
+    if (flag := re.search(r"""(?<![\w-])(--?[\w-]+)["']?,?\s*$""", previous)) and is_secret_name(flag[1]):
+        yield start, len(line)
+    if not key and (bare := re.match(r"([\w-]+)\s+", line[start:])) and is_secret_name(bare[1]):
+        yield start + bare.end(), len(line)  # the colon is missing
+    yield from (found.span(2) for found in _FLAG.finditer(line) if is_secret_name(found[1]))
+    inline: tuple[str, ...] = ()
+    for found in _KEY.finditer(line):
+        name, rest = found[1], line[found.end() :]
+        inline = () if name in _STRUCTURE else inline
+        if is_bag(name) and rest[:1] in "{[":
+            inline = (name,)
+        elif rest.startswith("!!js") and not is_secret_place((*above, name)):
+            fallback = re.search(r"env\.(\w+)\s*(?:\?\?|\|\|)\s*(.*)", rest)
+            if fallback and is_secret_name(fallback[1]):
+                yield found.end() + fallback.start(2), len(line)
+        elif (
+            is_secret_place((*above, *inline, name)) and rest and not re.fullmatch(r"[|>][-+\d]*|true,?|false,?", rest)
+        ):
+            value = _FLOW_VALUE.match(rest) if "{" in line[: found.start()] and rest[0] not in "[{" else None
+            yield found.end(), found.end() + (value.end() if value else len(rest))
+
+
+def _indent(line: str) -> int:
+    lead = _LEAD.match(line)
+    return lead.end() if lead else 0
+
+
+def _keys_above(lines: Sequence[str], index: int) -> tuple[str, ...]:
+    """The keys that enclose a line, by indentation, outermost first."""
+    keys: list[str] = []
+    depth = _indent(lines[index].expandtabs(8))
+    for number in range(index - 1, max(-1, index - _ANCESTOR_LINES), -1):
+        line = lines[number][:2000].expandtabs(8)
+        if line.strip() and not line.lstrip().startswith("#") and (indent := _indent(line)) < depth:
+            depth = indent
+            if key := _KEY.match(line, indent):
+                keys.insert(0, key[1])
+    return tuple(keys)

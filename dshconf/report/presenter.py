@@ -1,0 +1,129 @@
+"""The one way from facts to what is shown: it masks secrets, and names places."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from dshconf.analysis.secrets import MASK, Secrets, replace_spans
+from dshconf.composition.layers import Layer
+from dshconf.findings import Finding, Location, Related
+from dshconf.inspection import Inspection
+from dshconf.report.terminal import shorten
+from dshconf.syntax.document import looks_like_utf16, split_lines
+from dshconf.syntax.values import ABSENT, KeyPath, Value, jsonable
+from dshconf.syntax.writer import to_flow
+
+_LONGEST_LINE = 4000
+
+
+class Presenter:
+    def __init__(self, *, show_secrets: bool = False) -> None:
+        self.show_secrets = show_secrets
+        self.secrets = Secrets()
+        self._inspections: list[Inspection] = []
+        self._layers: dict[str | None, Layer] = {}
+        self._lines: dict[str, list[str]] = {}
+        self._names: dict[tuple[str | None, str], str] = {}
+
+    def meet(self, inspection: Inspection) -> Inspection:
+        """Learn a profile's secrets, files and layers, before anything of it is shown."""
+        self._inspections.append(inspection)
+        self._layers.update((layer.name, layer) for layer in inspection.stack.layers)
+        self._lines.clear()
+        if not self.show_secrets:
+            inspection.teach(self.secrets)
+        return inspection
+
+    def value(self, value: Value, path: KeyPath = ()) -> Value:
+        return value if self.show_secrets else self.secrets.redact(value, path)
+
+    def json(self, value: Value, path: KeyPath = ()) -> Value:
+        return jsonable(self.value(value, path))
+
+    def inline(self, value: Value, path: KeyPath = (), limit: int = 100) -> str:
+        return "undefined" if value is ABSENT else shorten(to_flow(self.value(value, path)), limit)
+
+    def text(self, text: str) -> str:
+        return text if self.show_secrets else self.secrets.scrub(text)
+
+    def finding(self, finding: Finding) -> Finding:
+        """A parser's message can quote a piece of the line that it stumbled on."""
+        pieces = self._secret_pieces(finding.location)
+
+        def clean(text: str) -> str:
+            for piece in pieces:
+                text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", MASK, text)
+            return self.text(text)
+
+        related = tuple(Related(place, self.text(message)) for place, message in finding.related)
+        return Finding(
+            finding.rule, finding.severity, clean(finding.message), clean(finding.hint), finding.location, related
+        )
+
+    def source_line(self, file: str | None, number: int) -> str | None:
+        """A line of a file that was read, or None if there is none fit to show."""
+        lines = self._source(file)
+        if not 0 < number <= len(lines):
+            return None
+        line = lines[number - 1]
+        if not self.show_secrets:
+            from dshconf.report.excerpts import secret_spans
+
+            line = replace_spans(line, [*secret_spans(lines, number - 1), *self.secrets.spans(line)])
+        return line
+
+    def _source(self, file: str | None) -> list[str]:
+        if file is None:
+            return []
+        if file not in self._lines:
+            text = next(
+                (seen[file] for each in reversed(self._inspections) if file in (seen := each.stack.texts.seen)), ""
+            )
+            self._lines[file] = [] if looks_like_utf16(text) else [line[:_LONGEST_LINE] for line in split_lines(text)]
+        return self._lines[file]
+
+    def _secret_pieces(self, place: Location | None) -> list[str]:
+        lines = self._source(place.file) if place and not self.show_secrets else []
+        if not (place and place.line and place.line <= len(lines)):
+            return []
+        from dshconf.report.excerpts import secret_spans
+
+        line = lines[place.line - 1]
+        hidden = [
+            line[start:end] for start, end in secret_spans(lines, place.line - 1) if "!!js" not in line[start:end]
+        ]
+        return [piece for text in hidden for piece in re.findall(r"[^\s'\"!*&@,\[\]{}]{4,}", text.split(" #")[0])[:1]]
+
+    def layer_name(self, name: str | None) -> str:
+        layer = self._layers.get(name)
+        if layer and layer.kind in ("profile", "home"):
+            return f"{layer.kind} patch"
+        return self.path(name) if name and os.path.isabs(name) else name or ""
+
+    def place(self, location: Location | None) -> str:
+        """A short name for a line: inside its bundle, its home or the working directory."""
+        if location is None or location.file is None:
+            return (location and location.layer) or ""
+        key = location.layer, location.file
+        if key not in self._names:
+            self._names[key] = self._file_name(*key)
+        return f"{self._names[key]}:{location.line}" if location.line else self._names[key]
+
+    def _file_name(self, layer: str | None, file: str) -> str:
+        known = self._layers.get(layer)
+        found = known.bundle.found if known and known.bundle else None
+        if found and file.startswith(found.directory):
+            return f"{layer}{file[len(found.directory) :]}".replace("\\", "/")
+        return file.rpartition("/node_modules/")[2] if "!/" in file else self.path(file)
+
+    def path(self, file: str) -> str:
+        for each in self._inspections:
+            home, cwd = each.stack.selection.home, each.stack.runtime.machine.cwd
+            if Path(file).is_relative_to(home):
+                relative = Path(file).relative_to(home)
+                return str(relative) if len(relative.parts) > 1 else os.path.join("$DSH_HOME", relative)
+            if Path(file).is_relative_to(cwd) and cwd.parent != cwd:
+                return str(Path(file).relative_to(cwd))
+        return file

@@ -1,0 +1,64 @@
+"""Lines of styled text. Whatever goes into one stays text: control characters are shown, never sent."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
+_CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Span(NamedTuple):
+    text: str
+    style: Style = ""
+
+
+Line: TypeAlias = Sequence[Span | str]
+
+
+def inert(text: str) -> str:
+    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def text_of(part: Span | str) -> str:
+    return inert(part if isinstance(part, str) else part.text)
+
+
+def render(lines: Iterable[Line], *, colour: bool) -> str:
+    def paint(part: Span | str) -> str:
+        if colour and isinstance(part, Span) and part.style and part.text:
+            return f"\x1b[{_CODES[part.style]}m{text_of(part)}\x1b[0m"
+        return text_of(part)
+
+    return "".join("".join(map(paint, line)).rstrip(" ") + "\n" for line in lines)
+
+
+def width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def table(rows: Sequence[Line], widest: int = 56) -> list[Line]:
+    """Align cells in columns. A cell wider than `widest` pushes only its own line, and so does a line's last cell."""
+    sizes = [[width(text_of(cell)) for cell in row] for row in rows]
+    columns: dict[int, int] = {}
+    for row_sizes in sizes:
+        for index, size in enumerate(row_sizes[:-1]):
+            columns[index] = max(columns.get(index, 0), size if size <= widest else 0)
+    return [
+        [
+            part
+            for index, cell in enumerate(row)
+            for part in (cell, " " * (max(0, columns.get(index, 0) - row_sizes[index]) + 2))
+        ]
+        for row, row_sizes in zip(rows, sizes, strict=True)
+    ]

@@ -1,0 +1,75 @@
+"""What a launch will do, decided before anything is written or started."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dshconf.composition.layers import Layer
+from dshconf.errors import refusal
+from dshconf.findings import Finding, Related
+from dshconf.installation.stack import Stack
+from dshconf.running.shadow import Tell, shadow_home, write_profile
+from dshconf.syntax.values import Value
+from dshconf.syntax.writer import to_yaml
+
+OUR_OVERLAY = "dshconf.patch.yml"
+
+
+@dataclass(frozen=True)
+class Shadow:
+    """The contents of a generated home."""
+
+    bundles: tuple[Layer, ...]
+    with_packages: bool
+    patches: list[Value]  # ours, applied after everything else
+    copies: tuple[Path, ...] = ()  # files of the real home to start from
+
+
+@dataclass(frozen=True)
+class LaunchPlan:
+    stack: Stack
+    overlays: tuple[Path, ...]
+    arguments: tuple[str, ...]
+    variables: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
+    shadow: Shadow | None = None
+    notices: tuple[Finding, ...] = ()
+    widenings: tuple[Related, ...] = ()  # protections that are left out, which the user must agree to
+
+    def command(self, home: Path) -> list[str]:
+        ours = [home.parent / OUR_OVERLAY] if self.shadow else []
+        patches = [word for file in (*self.overlays, *ours) for word in ("--patch", str(file))]
+        return [*self.stack.runtime.command(), "--profile", self.stack.profile.name, *patches, *self.arguments]
+
+    def environment(self, home: Path) -> dict[str, str]:
+        return {**self.stack.selection.inherited, **self.variables, "DSH_HOME": str(home)}
+
+    @contextlib.contextmanager
+    def prepared(self, tell: Tell) -> Iterator[Path]:
+        """The home to boot in."""
+        real, shadow = self.stack.selection.home, self.shadow
+        if shadow is None:
+            yield real
+            return
+
+        def fill(home: Path) -> None:
+            write_profile(self.stack, home, shadow.bundles, with_packages=shadow.with_packages)
+            (home.parent / OUR_OVERLAY).write_text(to_yaml(shadow.patches), encoding="utf-8")
+            for file in shadow.copies:
+                shutil.copy2(file, home / file.name)
+
+        with shadow_home(self.stack.runtime.machine, real, fill, tell) as home:
+            yield home
+
+
+def check_arguments(arguments: Sequence[str]) -> tuple[str, ...]:
+    """dsh takes leading app arguments that it knows for its own, and one of them destroys the profile."""
+    if any(word.partition("=")[0] == "--from-default-profile" for word in arguments):
+        message = (
+            "--from-default-profile makes dsh delete the profile, packages and all, so dshconf does not pass it on"
+        )
+        raise refusal("bad-option", message, "use --recover --stock to boot the shipped bundles and keep your files")
+    return tuple(arguments)
