@@ -1,0 +1,70 @@
+"""The only mock: a model endpoint on loopback, which records what dsh sends."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def _messages_stream(reply):
+    """The protocol of 0.2.1. A reply is text, or a (tool, input) pair."""
+    if isinstance(reply, str):
+        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}, "end_turn"
+    else:
+        block = {"type": "tool_use", "id": f"call_{threading.get_ident()}_{id(reply)}", "name": reply[0], "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(reply[1])}, "tool_use"
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    events = {
+        "message_start": {"message": {"id": "m", "role": "assistant", "content": [], "usage": usage}},
+        "content_block_start": {"index": 0, "content_block": block},
+        "content_block_delta": {"index": 0, "delta": delta},
+        "content_block_stop": {"index": 0},
+        "message_delta": {"delta": {"stop_reason": reason}, "usage": usage},
+        "message_stop": {},
+    }
+    return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events.items())
+
+
+def _chat_stream(reply):
+    """The protocol of 0.1.x, for text replies."""
+    choices = [{"delta": {"role": "assistant", "content": reply}}, {"delta": {}, "finish_reason": "stop"}]
+    chunks = [json.dumps({"id": "m", "choices": [{"index": 0, **choice}]}) for choice in choices]
+    return "".join(f"data: {chunk}\n\n" for chunk in (*chunks, "[DONE]"))
+
+
+class Model:
+    """Set `reply` to a function of the request to script it."""
+
+    def __init__(self):
+        self.requests = []
+        self.headers = []
+        self.reply = lambda request: "ok"
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+                model.requests.append(request)
+                model.headers.append({name.lower(): value for name, value in self.headers.items()})
+                stream = _messages_stream if self.path.endswith("/messages") else _chat_stream
+                self.send_response(200)
+                self.send_header("content-type", "text/event-stream")
+                self.end_headers()
+                self.wfile.write(stream(model.reply(request)).encode())
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.env = {"DEEPSEEK_API_KEY": "dummy", "DEEPSEEK_BASE_URL": self.url}
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def tools(self):
+        return {tool.get("function", tool)["name"] for request in self.requests for tool in request.get("tools", [])}

@@ -1,0 +1,46 @@
+"""The real dsh releases that judge the tests. Each is installed into the virtual environment on first use."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+
+CURRENT = "0.2.1rc2"
+OLDER = ("0.1.5rc1", "0.1.2rc1")
+VERSIONS = (CURRENT, *OLDER)
+STORE = Path(sys.prefix, "runtimes")
+
+
+def installed(name, install):
+    """The folder `name` in the store, filled by `install(folder)` once, however many workers ask."""
+    STORE.mkdir(exist_ok=True)
+    folder = STORE / name
+    with FileLock(STORE / f"{name}.lock"):
+        if not (folder / ".complete").exists():
+            folder.mkdir(exist_ok=True)
+            install(folder)
+            (folder / ".complete").touch()
+    return folder
+
+
+def pip_install(requirement):
+    def install(folder):
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--upgrade", "--target", folder]
+        subprocess.run([*command, requirement], check=True, timeout=900)
+
+    return installed(requirement.replace("==", "-"), install)
+
+
+@cache
+def wheel(version=CURRENT):
+    """The executable of a runtime wheel."""
+    if version == CURRENT:
+        import deepseek_harness_runtime
+
+        return deepseek_harness_runtime.bundled_runtime_path()
+    folder = pip_install(f"deepseek-harness-runtime-bin=={version}")
+    return min(
+        folder.glob("deepseek_harness_runtime/runtime/deepseek-harness-sdk-runtime-*"), key=lambda p: len(p.name)
+    )
