@@ -1,0 +1,122 @@
+// Keeps a trial boot to itself without switching any row off.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { ChildProcess } from "node:child_process";
+import net from "node:net";
+import { join } from "node:path";
+
+import { around, onServiceClass } from "./hooks.js";
+
+const PROXY_VARIABLE = /^(https?|all)_proxy$/i;
+// The config key under which each shipped store keeps its data.
+const STORES = {
+  "@deepseek-ai/dsh-session-persistence-jsonl": "root",
+  "@deepseek-ai/dsh-session-query-sqlite": "path",
+  "@deepseek-ai/dsh-storage-json": "root",
+};
+const DEFAULT_PORTS = { "http:": 80, "https:": 443 };
+
+export function isLoopback(host) {
+  return /^(localhost|127(\.\d+){3}|\[?::1\]?|::ffff:127(\.\d+){3})$/i.test(host);
+}
+
+function parseUrl(text) {
+  return URL.canParse(text) ? new URL(text) : undefined;
+}
+
+/** Whether a connection stays on this machine. One to a proxy does not, even on loopback. */
+export function staysLocal(host, port, environment) {
+  const proxies = Object.entries(environment)
+    .filter(([name, value]) => PROXY_VARIABLE.test(name) && value)
+    .map(([, value]) => parseUrl(value.includes("://") ? value : `http://${value}`));
+  const isProxy = proxies.some((url) => url && Number(url.port || DEFAULT_PORTS[url.protocol]) === port);
+  return isLoopback(host) && !isProxy;
+}
+
+function tcpTarget(args) {
+  const [first, second] = Array.isArray(args[0]) ? args[0] : args;
+  if (typeof first === "object") return first.path ? undefined : [first.host || "localhost", Number(first.port)];
+  return Number.isNaN(Number(first)) ? undefined : [typeof second === "string" ? second : "localhost", Number(first)];
+}
+
+/** Refuse each TCP connection that `permits` does not, except for fetches from the origins of `urls()`. */
+export function fenceNetwork({ permits, urls, onRefusal }) {
+  const exempt = new AsyncLocalStorage();
+  around(globalThis, "fetch", (_, call, [input]) => {
+    const origin = parseUrl(String(input?.url ?? input))?.origin;
+    return exempt.run(origin !== undefined && urls().some((url) => parseUrl(url)?.origin === origin), call);
+  });
+  around(net.Socket.prototype, "connect", (socket, call, args) => {
+    const target = tcpTarget(args);
+    if (!target || exempt.getStore() || permits(...target)) return call();
+    onRefusal(target.join(":"));
+    const refusal = new Error(`dshconf's trial boot refused a connection to ${target.join(":")}`);
+    // As for a real refusal: writes queue up, and the error arrives after the caller has added listeners.
+    socket.connecting = true;
+    setImmediate(() => socket.destroy(Object.assign(refusal, { code: "ECONNREFUSED" })));
+    return socket;
+  });
+}
+
+/** Leave every model call, and the one-shot task of `headless`, waiting for ever. */
+export function holdModelCalls(root) {
+  const never = new Promise(() => {});
+  const silence = () => ({ [Symbol.asyncIterator]: () => ({ next: () => never }) });
+  root.on("llm/stream", silence, { global: true, prepend: true });
+  // Otherwise its runner could end the process, on an error in its turn, before the report is written.
+  onServiceClass(root, "agents", "create", (prototype) =>
+    around(prototype, "create", (agents, call) =>
+      agents.ctx?.fiber?.entry?.options.name === "@deepseek-ai/dsh-headless" ? never : call(),
+    ),
+  );
+}
+
+/** Keep the probe's agents out of the user's stores, which may lie outside the home. */
+export function divertStores(root, folder) {
+  let count = 0;
+  function divert(_, next) {
+    const config = next();
+    const key = this.parent.fiber.entry === this.entry ? undefined : STORES[this.entry?.options.name];
+    const place = key && config?.[key];
+    if (typeof place !== "string" || !place.trim() || place === ":memory:") return config;
+    return { ...config, [key]: join(folder, `store-${(count += 1)}`) };
+  }
+  root.on("internal/config", divert, { global: true, prepend: true });
+}
+
+/** Keep `onChange` told of the live children: dsh starts some outside its own process group. */
+export function trackChildren(onChange) {
+  const alive = new Set();
+  around(ChildProcess.prototype, "spawn", (child, call, [options]) => {
+    const result = call();
+    if (child.pid && options.detached) {
+      onChange([...alive.add(child.pid)]);
+      child.once("exit", () => {
+        // On POSIX the group outlives its leader, and its id cannot be reused until it is empty.
+        if (!groupExists(child.pid)) alive.delete(child.pid);
+        onChange([...alive]);
+      });
+    }
+    return result;
+  });
+}
+
+function groupExists(id) {
+  try {
+    return process.platform !== "win32" && process.kill(-id, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** End this process and its group once `caller` is gone: if that was killed, nobody else will. */
+export function dieWith(caller) {
+  const check = () => {
+    try {
+      process.kill(caller, 0);
+    } catch (error) {
+      if (error.code === "ESRCH") process.kill(process.platform === "win32" ? process.pid : 0, "SIGKILL");
+    }
+  };
+  setInterval(check, 500).unref();
+}

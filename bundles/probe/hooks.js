@@ -1,0 +1,81 @@
+// The few ways in which the probe reaches into a running Cordis tree.
+
+export const PENDING = 0;
+export const LOADING = 1;
+export const ACTIVE = 2;
+export const FAILED = 3;
+
+/** Replace `target[method]` by `wrapper(self, callOriginal, args)`. False if there is no such method. */
+export function around(target, method, wrapper) {
+  const original = target?.[method];
+  if (typeof original !== "function") return false;
+  target[method] = function (...args) {
+    return wrapper(this, (...changed) => original.apply(this, changed.length ? changed : args), args);
+  };
+  return true;
+}
+
+/** The object in `value`'s prototype chain that defines `method`. */
+export function definer(value, method) {
+  while (value && !Object.hasOwn(value, method)) value = Object.getPrototypeOf(value);
+  return value;
+}
+
+/** Call `visit` once with the prototype defining `method`, for each class that ever provides `service`. */
+export function onServiceClass(root, service, method, visit) {
+  const seen = new WeakSet();
+  const inspect = (value) => {
+    const prototype = definer(value, method);
+    if (!prototype || seen.has(prototype)) return;
+    seen.add(prototype);
+    visit(prototype);
+  };
+  // Cordis announces a service before the rows that wait for it get their turn.
+  root.on("internal/service", (name, value) => void (name === service && inspect(value)), { global: true });
+  for (const provided of services(root)) if (provided.name === service) inspect(provided.value);
+}
+
+/** Every provided service of every realm, each with the symbol that names its realm. */
+export function services(root) {
+  const store = root.reflect.store;
+  return Object.getOwnPropertySymbols(store).map((key) => ({ ...store[key], key }));
+}
+
+/** A fiber, then each of its ancestors. */
+export function* lineage(fiber) {
+  while (fiber) {
+    yield fiber;
+    fiber = fiber.parent?.fiber === fiber ? undefined : fiber.parent?.fiber;
+  }
+}
+
+export function fibers(root) {
+  return [...root.registry.values()].flatMap((runtime) => [...runtime.fibers]);
+}
+
+export function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/** `work`, or a rejection once it has taken too long. */
+export async function within(milliseconds, work) {
+  let timer;
+  const late = new Promise((_, reject) => {
+    timer = setTimeout(() => reject(new Error(`no answer within ${milliseconds} ms`)), milliseconds);
+  });
+  try {
+    return await Promise.race([work, late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** An error's message, followed by those of its causes that add something. */
+export function errorText(error) {
+  const lines = [];
+  for (let depth = 0; error !== undefined && depth < 8; depth += 1, error = error?.cause) {
+    const text = String(error?.message ?? error);
+    if (!lines.some((line) => line.includes(text))) lines.push(text);
+  }
+  return lines.join(": ");
+}

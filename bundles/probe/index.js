@@ -1,0 +1,108 @@
+// The probe: watches one boot of dsh, writes one JSON report, and ends the process.
+//
+// Config: `report` (the file to write), and optionally `progress` and `children` (files kept up to
+// date for the caller), `deadline` (epoch milliseconds at which to give up), `network` (no fence), `stores` (a
+// folder for session data) and `caller` (a process that this one must not outlive).
+
+import { renameSync, writeFileSync } from "node:fs";
+
+import { dieWith, divertStores, fenceNetwork, holdModelCalls, staysLocal, trackChildren } from "./fence.js";
+import { LOADING, around, fibers, pause, within } from "./hooks.js";
+import { Report } from "./report.js";
+
+const STARTED = Symbol.for("dshconf.probe");
+const MCP_CLIENT = "@deepseek-ai/dsh-mcp-client";
+const TICK_MS = 200;
+const CLEAN_UP_MS = 1500;
+
+export const name = "dshconf-probe";
+
+export function apply(ctx, config) {
+  start(ctx, ctx.fiber.entry, config);
+}
+
+/**
+ * Begin watching, once. `apply` comes too late to see the rows whose modules load before this one,
+ * so dshconf also calls this from the row's `disabled` expression, which runs before any import ends.
+ */
+export function start(ctx, entry, config) {
+  const root = ctx.root;
+  if (root.fiber[STARTED]) return;
+  root.fiber[STARTED] = true;
+
+  let concluded;
+  let written = false;
+  const write = (outcome) => {
+    if (!written) save(config.report, report.toJSON(outcome));
+    written = true;
+  };
+  const conclude = (outcome) =>
+    (concluded ??= settle(root, entry)
+      .then(() => report.inspect())
+      .then(() => write(outcome)));
+  const report = new Report(root, entry, () => conclude("failed"));
+
+  report.guard("holding model calls", () => holdModelCalls(root));
+  if (config.stores) report.guard("diverting stores", () => divertStores(root, config.stores));
+  if (!config.network) fence(report);
+  if (config.children) trackChildren((ids) => save(config.children, ids));
+  if (config.caller) dieWith(config.caller);
+  if (config.progress) setInterval(() => report.guard("progress", () => showProgress(report, config)), TICK_MS).unref();
+
+  // dsh disposes of the whole tree before it reports a failed boot. Look first.
+  const dispose = root.fiber.dispose;
+  around(root.fiber, "dispose", (_, call) => (written ? call() : conclude("failed").then(() => call())));
+  process.on("exit", () => write("failed"));
+
+  const leave = async (status) => {
+    // A plugin that never finished starting never finishes stopping either.
+    await within(CLEAN_UP_MS, dispose.call(root.fiber)).catch(() => {});
+    process.exit(status);
+  };
+  if (config.deadline) {
+    const giveUp = () => {
+      write("hung");
+      process.exit(1);
+    };
+    setTimeout(giveUp, config.deadline - Date.now()).unref();
+  }
+  whenReady(root, report, () => conclude("ready").then(() => leave(0)));
+}
+
+function whenReady(root, report, listener) {
+  const ready = root.get("appReady");
+  if (ready) return ready.onReady(listener);
+  report.gaps.add("this dsh does not say when it is ready, so a failed boot may look like a good one");
+  return root
+    .get("loader")
+    .await()
+    .then(listener, () => {});
+}
+
+/** Wait briefly for rows that are still starting; those above the probe wait for the probe itself. */
+async function settle(root, entry) {
+  const busy = () => fibers(root).some((fiber) => fiber.state === LOADING && fiber !== entry.parent.ctx.fiber);
+  for (let round = 0; round < 50 && busy(); round += 1) await pause(20);
+}
+
+function fence(report) {
+  const mcpRows = () => report.rows?.entries().filter((entry) => entry.options.name === MCP_CLIENT) ?? [];
+  fenceNetwork({
+    permits: (host, port) => staysLocal(host, port, process.env),
+    // An MCP server has to be asked for its tools.
+    urls: () => mcpRows().map((entry) => String(entry.fiber?.config?.url)),
+    onRefusal: (target) => report.refused.add(target),
+  });
+}
+
+function showProgress(report, config) {
+  const entries = report.rows?.entries() ?? [];
+  const starting = entries.filter((entry) => entry._initTask || entry.fiber?.state === LOADING);
+  save(config.progress, { rows: entries.length, starting: starting.map((entry) => String(entry.options.id)) });
+}
+
+/** Write by rename, so that the caller never reads half a file. */
+function save(file, value) {
+  writeFileSync(`${file}.part`, JSON.stringify(value));
+  renameSync(`${file}.part`, file);
+}

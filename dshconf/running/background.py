@@ -1,0 +1,122 @@
+"""Run dsh out of sight, for a limited time, and leave none of its processes behind."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dshconf.errors import refusal
+
+# The probe lists here the process groups that dsh starts beside its own.
+CHILDREN_FILE = "children.json"
+_TICK_SECONDS = 0.2
+_LONGEST_STDERR = 1 << 20
+# A second fence behind the probe's. `fetch` refuses port 9 without even connecting.
+_NOWHERE = "http://127.0.0.1:9"
+_ENDPOINTS = (
+    "DEEPSEEK_BASE_URL",
+    "DEEPSEEK_SEARCH_BASE_URL",
+    "DSH_TELEMETRY_OTLP_URL",
+    "DSH_PRODUCT_ANALYTICS_OTLP_URL",
+)
+
+
+@dataclass(frozen=True)
+class Ended:
+    status: int | None  # None if it had to be killed
+    stderr: str
+    seconds: float
+
+
+def run_background(
+    command: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path,
+    folder: Path,
+    timeout: float,
+    tick: Callable[[], None],
+) -> Ended:
+    """`folder` is a scratch folder whose `home` is the dsh home. `tick` is called a few times a second."""
+    # A killed wheel leaves the files that it unpacked at start-up.
+    (temporary := folder / "tmp").mkdir(exist_ok=True)
+    contained = {
+        **env,
+        **dict.fromkeys(_ENDPOINTS, _NOWHERE),
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
+        "DSH_HOME": str(folder / "home"),
+    }
+    began = time.monotonic()
+    # A file, since a pipe would stay open for as long as any grandchild lives.
+    with open(folder / "stderr", "w+b") as stderr:
+        process = _start(command, contained, cwd, stderr.fileno())
+        try:
+            status = _wait(process, began + timeout, tick)
+        finally:
+            _kill(process, folder)
+        stderr.seek(0)
+        return Ended(status, stderr.read(_LONGEST_STDERR).decode("utf-8", "replace"), time.monotonic() - began)
+
+
+def read_json(file: Path) -> Any:
+    """What a plugin of ours has written to `file` so far, or None."""
+    try:
+        return json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def _start(command: Sequence[str], env: Mapping[str, str], cwd: Path, stderr: int) -> subprocess.Popen[bytes]:
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP
+    try:
+        # The `sdk` and `acp` apps leave as soon as their input ends, so it is held open.
+        return subprocess.Popen(
+            command,
+            env=env,
+            cwd=cwd,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=stderr,
+            start_new_session=sys.platform != "win32",
+            creationflags=flags,
+        )
+    except OSError as error:
+        message = f"{command[0]} cannot be started: {(error.strerror or '').lower()}"
+        raise refusal("cannot-start", message, "check that it is executable and built for this machine") from None
+
+
+def _wait(process: subprocess.Popen[bytes], deadline: float, tick: Callable[[], None]) -> int | None:
+    while (left := deadline - time.monotonic()) > 0:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return process.wait(min(left, _TICK_SECONDS))
+        tick()
+    return None
+
+
+def _kill(process: subprocess.Popen[bytes], folder: Path) -> None:
+    # On Windows a finished process's id may be another's already; Node's own children died with it.
+    if sys.platform != "win32" or process.poll() is None:
+        _kill_tree(process.pid)
+    process.wait()
+    for child in read_json(folder / CHILDREN_FILE) or ():
+        _kill_tree(child)
+    if process.stdin:
+        process.stdin.close()
+
+
+def _kill_tree(leader: int) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(leader)], capture_output=True, check=False)
+    else:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)

@@ -1,0 +1,263 @@
+"""The probe, judged by what ordinary boots of the same profile send to a model."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from boots import DSH, Listener, Site, every_runtime, insert, mcp_row, off, row, tool_names
+
+from dshconf.composition.layers import generated
+from dshconf.errors import DshconfError
+from dshconf.installation.observation import ProvidedService
+from dshconf.installation.stack import Selection, load_stack
+from dshconf.running.probe import Progress, probe
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="asks after processes by signal")
+
+ASK_EACH_PRESET = """
+import { createUserMessage } from "@deepseek-ai/dsh-llm";
+export const inject = ["agents", "agentPresets", "agentDefaultModel"];
+export function apply(ctx) {
+  ctx.get("appReady").onReady(async () => {
+    for (const { id } of await ctx.agentPresets.list()) {
+      const setup = async (agentCtx) => void (await ctx.agentPresets.mount(agentCtx, id));
+      const meta = { cwd: process.cwd(), agentPreset: id };
+      const agentOptions = ctx.agentDefaultModel.currentSelection();
+      const { agent } = await ctx.agents.create({ sessionId: `session-${id}`, meta, agentOptions, setup });
+      agent.followup(createUserMessage({ content: [{ type: "text", text: `<${id}>` }], source: { kind: "user" } }));
+      await agent.whenIdle();
+    }
+    process.exit(0);
+  });
+}
+"""
+STARTS_CHILDREN = """
+import { spawn } from "node:child_process";
+import { writeFileSync } from "node:fs";
+export async function apply(ctx, { python, file, then }) {
+  const sleep = ["-c", "import time; time.sleep(120)"];
+  const children = [false, true].map((detached) => spawn(python, sleep, { detached, stdio: "ignore" }).pid);
+  writeFileSync(file, JSON.stringify([process.pid, ...children]));
+  if (then === "wait") await new Promise(() => {});
+  if (then === "spin") for (;;);
+}
+"""
+
+
+@pytest.fixture
+def site(tmp_path: Path) -> Site:
+    return Site.at(tmp_path)
+
+
+def local(site: Site, profile: str, source: str, **config: object) -> dict[str, object]:
+    site.write(f"profiles/{profile}/local.mjs", source)
+    return insert(row("local", "./local.mjs", config=config))
+
+
+def with_children(site: Site, then: str) -> list[dict[str, object]]:
+    return [local(site, "bare", STARTS_CHILDREN, python=sys.executable, file=str(site.root / "pids"), then=then)]
+
+
+def survivors(site: Site) -> list[int]:
+    def is_alive(pid: int) -> bool:
+        try:
+            os.kill(pid, 0)
+            # An orphan stays a zombie where the init process reaps none, as in some containers.
+            return not os.path.isdir("/proc") or ") Z" not in Path(f"/proc/{pid}/stat").read_text()
+        except OSError:
+            return False
+
+    pids, deadline = json.loads((site.root / "pids").read_text()), time.monotonic() + 5
+    while (alive := list(filter(is_alive, pids))) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return alive
+
+
+@every_runtime
+def test_headless_tools_are_those_of_a_real_request(tmp_path: Path, given: str | None) -> None:
+    site = Site.at(tmp_path, given)
+    boot = site.boot("headless", [insert(mcp_row(sys.executable)), *off("attachment-local")])
+
+    assert (boot.status, boot.started, boot.observation.gaps) == (0, True, ())
+    assert boot.observation.host.names == tool_names(site.requests("headless", "hi")[0])
+    rows = {tool.name: tool.row.id for tool in boot.observation.host.sent}
+    assert (rows["mcp__demo__echo"], rows["read"], rows["subagent_fork"]) == ("demo", "tool-fs", "tool-subagent-fork")
+    assert boot.observation.row("headless-runner").state == "active"
+    assert len(boot.notices) == len(site.runtime.rules.wheel_workarounds)
+
+
+def test_each_presets_tools_are_those_of_a_real_request(site: Site) -> None:
+    seen = site.observe("web")
+    driver = site.write("profiles/web/driver.mjs", ASK_EACH_PRESET).as_uri()
+    requests = site.requests("web", "--no-open", "--port", "0", patches=[insert({"id": "driver", "name": driver})])
+
+    assert (seen.default_preset, len(seen.presets), seen.gaps) == ("standard", 4, ())
+    for preset in seen.presets:
+        request = next(body for body in requests if f"<{preset.id}>" in json.dumps(body["messages"]))
+        assert preset.tools.names == tool_names(request)
+    subagent = next(tool for tool in seen.preset("standard").tools.sent if tool.name == "subagent").row
+    assert (subagent.id, subagent.preset, subagent.group) == ("tool-subagent", "standard", "delegation")
+    ptc = seen.preset("ptc").tools
+    assert [(tool.name, tool.row.id) for tool in ptc.sent] == [("run_code", "tool-presentation")]
+    assert "read" in {tool.name for tool in ptc.withheld}
+    assert seen.row("plan-mode", "standard").provides == (ProvidedService("planMode", "#planning"),)
+
+
+def test_each_way_a_row_or_a_preset_can_fail(site: Site) -> None:
+    def preset(name: str, *rows: object) -> dict[str, object]:
+        return row(f"preset-{name}", "agent-preset", config={"id": name, "plugins": list(rows)})
+
+    rows = [
+        row("registry", "agent-preset-registry", config={"default": "absent"}),
+        row("waits", "tool-ralph"),
+        row("missing", "no-such-package"),
+        row("throws", "tool-present", disabled={"__jsExpr": "nope.nope"}),
+        row("closed", "cordis:group", group=True, disabled=True, config=[row("inside", "tool-present")]),
+        preset("invalid", row("fine", "tool-ask-user"), row("bad", "tool-fs", config={"read": 3})),
+        preset("leaky", row("pty", "terminal")),
+    ]
+    seen = site.observe("sdk-minimal", [insert(*rows, row("questions", "user-questions"))])
+
+    assert (seen.row("waits").state, "workflowEngine" in seen.row("waits").lacks) == ("pending", True)
+    assert seen.row("missing").state == "import-failed"
+    assert DSH + "no-such-package" in seen.row("missing").error
+    assert str(site.root / "state") not in seen.row("missing").error
+    assert (seen.row("throws").state, seen.row("throws").error) == ("failed", "nope is not defined")
+    assert seen.row("inside").state == "disabled"
+    assert (seen.row("fine", "invalid").state, seen.row("bad", "invalid").state) == ("active", "failed")
+    assert "read" in seen.preset("invalid").broken
+    assert "terminals" in seen.preset("leaky").broken
+    assert seen.default_preset == "absent"
+
+
+@every_runtime
+def test_a_failed_boot_is_still_described(tmp_path: Path, given: str | None) -> None:
+    boot = Site.at(tmp_path, given).boot("sdk-minimal", [{"id": "agent-loop", "config": {"agents": 3}}])
+    seen = boot.observation
+
+    assert (boot.status, boot.started, seen.outcome) == (1, False, "failed")
+    assert "agent-loop" in boot.stderr
+    assert (seen.row("agent-loop").state, seen.row("tools").state) == ("failed", "active")
+    assert "agents" in seen.row("agent-loop").error
+    assert seen.host.error and not seen.host.sent and seen.host.withheld
+
+
+@every_runtime
+def test_a_profile_without_an_app(tmp_path: Path, given: str | None) -> None:
+    boot = Site.at(tmp_path, given).boot("base", bundles=[DSH + "base"])
+    assert (boot.status, boot.observation.gaps) == (0, ())
+    assert "read" in boot.observation.host.names
+
+
+def test_nothing_of_the_users_is_written(site: Site) -> None:
+    source = """
+    import { writeFileSync } from "node:fs";
+    import "@deepseek-ai/dsh-tools";
+    export function apply(ctx, { files }) {
+      if (process.env.FROM_HOME !== "yes") throw new Error("the home's .env is missing");
+      for (const file of files) writeFileSync(file, "changed");
+    }"""
+    site.write(".env", "FROM_HOME=yes\n")
+    files = [str(site.write("sessions-notes/a.txt", "kept")), {"__jsExpr": "dshHomePath('sessions-notes/a.txt')"}]
+    elsewhere = {"id": "sessions", "config": {"root": str(site.root / "elsewhere")}}
+    stack = site.profile("sdk-minimal", [local(site, "sdk-minimal", source, files=files), elsewhere])
+    before = site.files()
+    seen = probe(stack).observation
+
+    assert (seen.row("local").state, seen.row("local").error) == ("active", None)
+    assert seen.row("local").package == (site.home / "profiles/sdk-minimal/local.mjs").as_uri()
+    assert site.files() == before
+    assert not (site.root / "elsewhere").exists()
+    assert not site.leftovers()
+
+
+def test_every_layer_applies_and_any_can_be_left_out(site: Site) -> None:
+    site.profile("sdk-minimal", off("tool-fs"))
+    site.write("cordis.patch.yml", json.dumps(off("tool-working-directory")))
+    overlay = site.write("overlay.yml", json.dumps([insert(row("editor", "tool-str-replace-editor"))]))
+    stack = load_stack(Selection(site.runtime, site.home, "sdk-minimal", (overlay,)))
+    bundles = [layer for layer in stack.layers if layer.kind == "bundle"]
+    whole = set(probe(stack).observation.host.names)
+    part = set(probe(stack, [*bundles, generated("part", "home", off("tool-fs"))]).observation.host.names)
+
+    assert (whole - part, part - whole) == ({"str_replace_editor"}, {"working_directory"})
+    assert "read_image" not in whole | part
+
+
+def test_a_file_that_dsh_cannot_read_is_refused(site: Site) -> None:
+    site.write("cordis.patch.yml", "- id: [")
+    with pytest.raises(DshconfError, match=r"cordis\.patch\.yml"):
+        site.boot("sdk-minimal")
+
+
+def test_no_model_is_called_at_a_configured_endpoint(tmp_path: Path) -> None:
+    site = Site.at(tmp_path, DEEPSEEK_API_KEY="dummy", DSH_TELEMETRY_DISABLED="")
+    with Listener() as endpoint:
+        telemetry = {"id": "session-telemetry-otel", "config": {"exporter": {"url": endpoint.url}}}
+        seen = site.observe("headless", [{"id": "llm-deepseek", "config": {"baseURL": endpoint.url}}, telemetry])
+
+    assert not endpoint.bodies
+    assert (seen.row("llm-deepseek").state, seen.row("session-telemetry-otel").state) == ("active", "active")
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_a_proxy_is_no_way_out_unless_asked_for(tmp_path: Path, network: bool) -> None:
+    source = """
+    export async function apply(ctx, { url }) {
+      await fetch(url, { method: "POST", body: "{}" });
+    }"""
+    with Listener() as proxy:
+        site = Site.at(tmp_path, HTTPS_PROXY=proxy.url)
+        seen = site.observe("bare", [local(site, "bare", source, url=proxy.url)], bundles=[], network=network)
+
+    assert len(proxy.bodies) == network
+    assert seen.refused == (() if network else (f"127.0.0.1:{proxy.port}",))
+    assert seen.row("local").state == ("active" if network else "failed")
+
+
+def test_an_mcp_server_is_let_through_the_fence(tmp_path: Path) -> None:
+    with Listener() as server:
+        site = Site.at(tmp_path, HTTPS_PROXY=server.url)
+        config = {"transport": "streamable-http", "serverName": "remote", "url": server.url}
+        seen = site.observe("sdk-minimal", [insert(row("remote", "mcp-client", config=config))])
+
+    assert server.bodies[0]["jsonrpc"] == "2.0"
+    assert seen.refused == ()
+
+
+def test_a_changed_api_costs_only_its_part(site: Site) -> None:
+    source = 'export function apply(ctx) { ctx.provide("agentPresets", {}); }'
+    boot = site.boot("sdk-minimal", [local(site, "sdk-minimal", source)])
+
+    assert "read_image" in boot.observation.host.names
+    assert [gap.partition(":")[0] for gap in boot.observation.gaps] == ["presets"]
+    assert [finding.rule for finding in boot.notices] == ["probe-gap"]
+
+
+@posix_only
+@pytest.mark.parametrize("then", ["finish", "wait", "spin"])
+def test_no_process_outlives_a_boot(site: Site, then: str) -> None:
+    boot = site.boot("bare", with_children(site, then), bundles=[], timeout=60 if then == "finish" else 4)
+
+    assert boot.hung == (then != "finish")
+    if then == "wait":
+        assert boot.observation.row("local").state == "starting"
+    assert not survivors(site)
+    assert not site.leftovers()
+
+
+@posix_only
+def test_ctrl_c_leaves_nothing_behind(site: Site) -> None:
+    def interrupt(progress: Progress) -> None:
+        if "local" in progress.starting and (site.root / "pids").exists():
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        site.boot("bare", with_children(site, "wait"), bundles=[], on_progress=interrupt)
+    assert not survivors(site)
+    assert not site.leftovers()
