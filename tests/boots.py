@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from runtimes import CURRENT, VERSIONS, wheel
 
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
@@ -22,11 +23,7 @@ from dshconf.installation.stack import Selection, Stack, load_stack
 from dshconf.running.probe import probe
 
 DSH = "@deepseek-ai/dsh-"
-# Older runtimes are tested too if this lists them, separated as in PATH.
-OLDER = [path for path in os.environ.get("DSHCONF_TEST_OLDER_RUNTIMES", "").split(os.pathsep) if path]
-every_runtime = pytest.mark.parametrize(
-    "given", [None, *OLDER], ids=["current", *map("older{}".format, range(len(OLDER)))]
-)
+every_runtime = pytest.mark.parametrize("version", VERSIONS)
 
 
 def row(row_id: str, package: str, **keys: Any) -> dict[str, Any]:
@@ -49,7 +46,7 @@ class Site:
     runtime: Runtime
 
     @staticmethod
-    def at(root: Path, given: str | None = None, **env: str) -> Site:
+    def at(root: Path, version: str = CURRENT, **env: str) -> Site:
         kept = {name: value for name, value in os.environ.items() if name.upper() in ("PATH", "SYSTEMROOT")}
         for name in ("home", "user", "cwd"):
             (root / name).mkdir(parents=True, exist_ok=True)
@@ -62,7 +59,7 @@ class Site:
             "DSH_TELEMETRY_DISABLED": "1",
         }
         machine = replace(Machine.current(), environ=environ | env, cwd=root / "cwd", user_home=root / "user")
-        return Site(root, replace(find_runtime(given, Machine.current()), machine=machine))
+        return Site(root, replace(find_runtime(wheel(version), Machine.current()), machine=machine))
 
     @property
     def home(self) -> Path:

@@ -79,8 +79,8 @@ def survivors(site: Site) -> list[int]:
 
 
 @every_runtime
-def test_headless_tools_are_those_of_a_real_request(tmp_path: Path, given: str | None) -> None:
-    site = Site.at(tmp_path, given)
+def test_headless_tools_are_those_of_a_real_request(tmp_path: Path, version: str) -> None:
+    site = Site.at(tmp_path, version)
     boot = site.boot("headless", [insert(mcp_row(sys.executable)), *off("attachment-local")])
 
     assert (boot.status, boot.started, boot.observation.gaps) == (0, True, ())
@@ -136,8 +136,8 @@ def test_each_way_a_row_or_a_preset_can_fail(site: Site) -> None:
 
 
 @every_runtime
-def test_a_failed_boot_is_still_described(tmp_path: Path, given: str | None) -> None:
-    boot = Site.at(tmp_path, given).boot("sdk-minimal", [{"id": "agent-loop", "config": {"agents": 3}}])
+def test_a_failed_boot_is_still_described(tmp_path: Path, version: str) -> None:
+    boot = Site.at(tmp_path, version).boot("sdk-minimal", [{"id": "agent-loop", "config": {"agents": 3}}])
     seen = boot.observation
 
     assert (boot.status, boot.started, seen.outcome) == (1, False, "failed")
@@ -148,8 +148,8 @@ def test_a_failed_boot_is_still_described(tmp_path: Path, given: str | None) -> 
 
 
 @every_runtime
-def test_a_profile_without_an_app(tmp_path: Path, given: str | None) -> None:
-    boot = Site.at(tmp_path, given).boot("base", bundles=[DSH + "base"])
+def test_a_profile_without_an_app(tmp_path: Path, version: str) -> None:
+    boot = Site.at(tmp_path, version).boot("base", bundles=[DSH + "base"])
     assert (boot.status, boot.observation.gaps) == (0, ())
     assert "read" in boot.observation.host.names
 

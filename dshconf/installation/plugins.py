@@ -1,0 +1,162 @@
+"""What one plugin needs, provides and registers, read from its record in a catalog.
+
+Each method takes a row's config with its `!!js` already decided. A key that is still an expression
+counts as absent, and `undecided` says whether that matters.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from dshconf.syntax.values import Mapping, Value, as_text, is_js, same
+
+# The pseudo-service that every row inside a preset has, and no host row.
+PRESET_SCOPE = "scope:preset"
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+# Without the service, the row stays pending, or fails, or is active while every request fails.
+Effect = Literal["waits", "fails", "blocks"]
+
+
+@dataclass(frozen=True)
+class Need:
+    service: str
+    effect: Effect
+    key: str | None = None  # the config key that brings it about
+
+
+@dataclass(frozen=True)
+class Provision:
+    service: str
+    needs: tuple[str, ...] = ()  # without these the row is active, but does not provide it
+    off_by: str | None = None  # the config key that switches it off
+    named_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    needs: tuple[str, ...] = ()  # without these the row is active, and silently lacks the tool
+    off_by: str | None = None  # the config key that switches it off
+    on_values: tuple[Value, ...] = ()  # the values of `off_by` that would switch it on
+    named_by: str | None = None
+    per_agent: bool = False  # added to each new agent, so it shadows a tool of its name and never clashes
+    via: str | None = None  # this service's provider registers it, once for all rows that ask
+    exclusive: bool = False  # while it is there, no other tool is sent
+
+
+def is_pseudo_service(name: str) -> bool:
+    """Names such as `subagentProvider:fork` stand for an entry in a registry, which no realm hides."""
+    return ":" in name
+
+
+@dataclass(frozen=True, eq=False)
+class Plugin:
+    name: str
+    record: Mapping
+    same_build: bool = True  # whether the catalog's import failures hold for the runtime in question
+
+    @property
+    def observed(self) -> bool:
+        """False if it could not be made to start: `provides` and `tools` are then unknown, not empty."""
+        return not self.record.get("unobserved", False)
+
+    @property
+    def import_fails(self) -> bool:
+        return self.same_build and bool(self.record.get("importFails"))
+
+    @property
+    def missing_package(self) -> str | None:
+        """The package that its import cannot find, which may be itself."""
+        return self.record.get("missing") if self.import_fails else None
+
+    @property
+    def schema(self) -> Mapping | None:
+        """JSON Schema for a config without nulls: dsh reads a null as an absent key, and no config as `{}`."""
+        return self.record.get("schema")
+
+    def needs(self, config: Value = None) -> list[Need]:
+        """Beside these, a row waits for the services in its own `inject` key."""
+        found = [Need(service, "waits") for service in self.record.get("inject", ())]
+        for fact in self.record.get("needs", ()):
+            if self._off_by(fact, config) is None:
+                key = next(iter(fact.get("when", ())), _named_by(fact))
+                found.append(Need(self._fill(fact["name"], config), fact["effect"], key))
+        return found
+
+    def provides(self, config: Value = None) -> list[Provision]:
+        """Those with `off_by` are not provided."""
+        return [
+            Provision(name, self._needs_of(fact, config), off_by, _named_by(fact))
+            for name, fact, off_by in self._select("provides", config)
+        ]
+
+    def tools(self, config: Value = None) -> list[Tool]:
+        """Those with `off_by` are not registered."""
+        return [
+            Tool(
+                name,
+                self._needs_of(fact, config),
+                off_by,
+                tuple(fact["when"][off_by]) if off_by else (),
+                _named_by(fact),
+                fact.get("perAgent", False),
+                fact.get("via"),
+                fact.get("exclusive", False),
+            )
+            for name, fact, off_by in self._select("tools", config)
+        ]
+
+    def tool_prefix(self, config: Value = None) -> str | None:
+        """How the names of its further tools begin, if only a boot can list them, as for an MCP server."""
+        prefix = self.record.get("toolPrefix")
+        return self._fill(prefix, config) if prefix else None
+
+    def undecided(self, config: Value) -> list[str]:
+        """The keys that bear on the answers above and are still expressions."""
+        keys: set[str] = set()
+        for fact in (fact for kind in ("needs", "provides", "tools") for fact in self.record.get(kind, ())):
+            keys.update(fact.get("when", ()), *map(_PLACEHOLDER.findall, (fact["name"], *fact.get("needs", ()))))
+        return sorted(key for key in keys if is_js(config) or (isinstance(config, dict) and is_js(config.get(key))))
+
+    def _select(self, kind: str, config: Value) -> Iterator[tuple[str, Mapping, str | None]]:
+        """One fact for each name: the one that holds, else the first."""
+        chosen: dict[str, tuple[Mapping, str | None]] = {}
+        for fact in self.record.get(kind, ()):
+            name, off_by = self._fill(fact["name"], config), self._off_by(fact, config)
+            if name not in chosen or off_by is None:
+                chosen[name] = fact, off_by
+        return ((name, fact, off_by) for name, (fact, off_by) in chosen.items())
+
+    def _off_by(self, fact: Mapping, config: Value) -> str | None:
+        conditions: dict[str, list[Value]] = fact.get("when", {})
+        unmet = (key for key, held in conditions.items() if not any(same(self._value(key, config), v) for v in held))
+        return next(unmet, None)
+
+    def _needs_of(self, fact: Mapping, config: Value) -> tuple[str, ...]:
+        return tuple(self._fill(name, config) for name in fact.get("needs", ()))
+
+    def _fill(self, template: str, config: Value) -> str:
+        """A placeholder stays where the key has neither a value nor a default."""
+
+        def filled(found: re.Match[str]) -> str:
+            value = self._value(found[1], config)
+            return found[0] if value is None else as_text(value)
+
+        return _PLACEHOLDER.sub(filled, template) if "{" in template else template
+
+    def _value(self, key: str, config: Value) -> Value:
+        given = config.get(key) if isinstance(config, dict) else None
+        if given is not None and not is_js(given):
+            return given
+        schema = self.schema or {}
+        shape = (schema.get("anyOf") or schema.get("allOf") or [schema])[0]
+        return shape.get("properties", {}).get(key, {}).get("default")
+
+
+def _named_by(fact: Mapping) -> str | None:
+    found = _PLACEHOLDER.search(fact["name"])
+    return found[1] if found else None

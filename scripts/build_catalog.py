@@ -1,0 +1,40 @@
+"""Regenerate the catalogs that ship in schemas/catalog, one for each runtime named."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from dshconf.errors import DshconfError
+from dshconf.installation.catalog import shipped_file
+from dshconf.installation.discovery import find_runtime
+from dshconf.installation.machine import Machine
+from dshconf.running.cataloging import save_catalog, survey
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runtimes", nargs="*", metavar="RUNTIME", help="as for --runtime; default: the usual one")
+    parser.add_argument("--check", action="store_true", help="write nothing, and exit 1 if a catalog is stale")
+    options = parser.parse_args()
+    stale = False
+    for given in options.runtimes or [None]:
+        runtime = find_runtime(given, Machine.current())
+        result, file = survey(runtime), shipped_file(runtime.version)
+        differs = not file.exists() or file.read_text(encoding="utf-8") != result.text
+        stale |= differs
+        if differs and not options.check:
+            save_catalog(result.text, file)
+        verdict = "unchanged" if not differs else "stale" if options.check else "written"
+        print(f"{file.name}: {result.plugins} plugins, {verdict}")
+        for name, reason in result.unobserved.items():
+            print(f"  not observed: {name}: {reason.splitlines()[0]}")
+    return int(stale and options.check)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except DshconfError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
