@@ -54,6 +54,8 @@ def close_matches(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
     found = difflib.get_close_matches(lower, by_lower, n=limit, cutoff=0.7)
     ratios = [difflib.SequenceMatcher(None, name, lower).ratio() for name in found]
     found = [name for name, ratio in zip(found, ratios, strict=True) if ratio > ratios[0] - 0.08]
+    # Two swapped letters cost a short word too much of its ratio.
+    found = found or [name for name in by_lower if len(name) == len(lower) and sorted(name) == sorted(lower)]
     if len(lower) >= 3:
         found += sorted((name for name in by_lower if lower in name and name not in found), key=len)
     return [by_lower[name] for name in found if by_lower[name] != word][:limit]

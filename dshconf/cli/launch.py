@@ -38,7 +38,7 @@ def command(
         plan = plan_recovery(inspection, arguments or (), stock=stock)
     else:
         plan = _plain_plan(run, inspection, arguments or [])
-    run.tell(*plan.notices)
+    run.tell(*plan.notices, *(file.misread for file in inspection.environment.files if file.misread))
     if plan.widenings:
         run.print(widenings_text(plan, run.show), sys.stderr)
     if dry_run:
@@ -67,6 +67,9 @@ def _way_out(run: Run, inspection: Inspection, fatal: list[Finding], arguments: 
     if str(stack.runtime.machine.cwd / ".env") in blamed:
         return []
     overlays = [str(file) for file in stack.selection.overlays if str(file) not in blamed]
+    if all(problem.location and problem.location.file in map(str, stack.selection.overlays) for problem in fatal):
+        words = run.suggest("launch", stack.profile.name, overlays=overlays, app=arguments)
+        return [notice("recovery", f"to boot without that overlay, run: {words}")]
     words = run.suggest("launch", stack.profile.name, "--recover", overlays=overlays, app=arguments)
     return [notice("recovery", f"to boot without your own patches, and change no file, run: {words}")]
 

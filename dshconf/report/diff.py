@@ -105,8 +105,10 @@ def _text(value: Value) -> str:
 
 
 def _text_diff(old: str, new: str) -> list[Line]:
-    both_end = all(text.endswith("\n") for text in (old, new) if text)
-    sides = [(text.removesuffix("\n") if both_end else text).split("\n") if text else [] for text in (old, new)]
+    """A final line break is shown only if nothing else differs."""
+    sides = [text.removesuffix("\n").split("\n") if text else [] for text in (old, new)]
+    if sides[0] == sides[1]:
+        sides = [old.split("\n"), new.split("\n")]
     styles: dict[str, Style] = {"+": "green", "-": "red"}
     lines = list(difflib.unified_diff(sides[0], sides[1], n=2, lineterm=""))[2:]
     return [[Span(f"        {line}", styles.get(line[0], "dim"))] for line in lines]

@@ -23,7 +23,8 @@ def _layers(plan: LaunchPlan) -> list[str]:
 
 
 def _variables(plan: LaunchPlan, show: Presenter) -> Mapping:
-    added = {**plan.stack.selection.env, **plan.variables, "DSH_HOME": str(_home(plan))}
+    dotenv = plan.shadow.dotenv if plan.shadow else {}
+    added = {**dotenv, **plan.stack.selection.env, **plan.variables, "DSH_HOME": str(_home(plan))}
     return {
         name: show.value(value, (name,) if name.startswith("DSH_") else ("env", name)) for name, value in added.items()
     }

@@ -12,7 +12,8 @@ from dshconf.composition.layers import Layer
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Related
 from dshconf.installation.stack import Stack
-from dshconf.running.shadow import Tell, shadow_home, write_profile
+from dshconf.running.shadow import Tell, clear_stale_shadows, shadow_home, write_profile
+from dshconf.syntax.dotenv import assignment_text
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
 
@@ -27,6 +28,7 @@ class Shadow:
     with_packages: bool
     patches: list[Value]  # ours, applied after everything else
     copies: tuple[Path, ...] = ()  # files of the real home to start from
+    dotenv: Mapping[str, str] = field(default_factory=dict)  # what is usable of the real home's .env
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class LaunchPlan:
         """The home to boot in."""
         real, shadow = self.stack.selection.home, self.shadow
         if shadow is None:
+            clear_stale_shadows(self.stack.runtime.machine, tell)
             yield real
             return
 
@@ -60,6 +63,10 @@ class LaunchPlan:
             (home.parent / OUR_OVERLAY).write_text(to_yaml(shadow.patches), encoding="utf-8")
             for file in shadow.copies:
                 shutil.copy2(file, home / file.name)
+            if shadow.dotenv:
+                (file := home / ".env").touch(mode=0o600)
+                lines = (assignment_text(name, value) or "" for name, value in shadow.dotenv.items())
+                file.write_bytes("".join(lines).encode())
 
         with shadow_home(self.stack.runtime.machine, real, fill, tell) as home:
             yield home

@@ -20,9 +20,10 @@ from dshconf.installation.profiles import Listed
 from dshconf.installation.stack import Stack
 from dshconf.running.plan import LaunchPlan, Shadow, check_arguments
 from dshconf.running.shadow import CREDENTIALS_FILE, SETTINGS_FILE
-from dshconf.syntax.document import UnreadableError, split_lines
+from dshconf.syntax.document import LineTable, UnreadableError, split_lines
+from dshconf.syntax.dotenv import assignment_text
 from dshconf.syntax.reader import read_yaml
-from dshconf.syntax.values import ABSENT, Value, value_at
+from dshconf.syntax.values import ABSENT, Value, children, value_at
 
 _UPLOADERS = ("@deepseek-ai/dsh-session-log-deepseek", "@deepseek-ai/dsh-plugin-package-inventory-deepseek")
 _CREDENTIALS = "@deepseek-ai/dsh-credentials-local"
@@ -42,6 +43,7 @@ def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool) ->
     if broken := [problem for layer in overlays for problem in layer.problems]:
         raise DshconfError(*(replace(problem, hint=f"{problem.hint}, or leave out this --patch") for problem in broken))
     bundles, notices = choose_bundles(stack, stock=stock)
+    notices[:0] = stack.runtime.notices
     left_out = [layer for layer in stack.layers if layer.kind in ("profile", "home") and layer.status != "absent"]
     notices += [_left_out(layer) for layer in left_out if layer.patch_count or layer.problems]
     reduced = full.with_layers([*bundles, *overlays])
@@ -57,7 +59,10 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> Laun
     """Add what any boot in a shadow home needs: the user's data and key, the opt-outs, and the protections lost."""
     assert plan.shadow
     patches, notices = _our_patches(full, reduced)
-    variables, dropped = _home_variables(full)
+    usable, dropped = _home_variables(full)
+    # They stay in a .env, since on 0.1.x an inherited key would outrank the stored credentials.
+    dotenv = {name: value for name, value in usable.items() if assignment_text(name, value)}
+    variables = {name: value for name, value in usable.items() if name not in dotenv}
     copies, settings_notices, unread = _settings(full.stack)
     with_ours = full.with_layers([*reduced.stack.layers, generated("dshconf", "overlay", patches)])
     after = Tree(with_ours.rows, with_ours.decide_all(with_ours.rows))
@@ -71,7 +76,7 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> Laun
     return replace(
         plan,
         variables={**variables, TELEMETRY_SWITCH: "1"},
-        shadow=replace(plan.shadow, patches=patches, copies=copies),
+        shadow=replace(plan.shadow, patches=patches, copies=copies, dotenv=dotenv),
         notices=(*plan.notices, *notices, *settings_notices),
         widenings=tuple(dict.fromkeys(lost)),
     )
@@ -218,8 +223,17 @@ def _unread_lines(stack: Stack) -> Iterator[tuple[Location, str]]:
     for layer in stack.layers:
         for source in layer.sources if layer.status == "broken" else ():
             document = source.document
-            read = {line for table in document.lines.values() for line in table.values()}
+            read = set(_lines_of(document.value, document.lines, set()))
             text = document.text.replace("\0", "") if "\0" in document.text else document.text
             for number, line in enumerate(split_lines(text), 1):
                 if number not in read:
                     yield Location(layer.name, source.file, number), line
+
+
+def _lines_of(value: Value, lines: LineTable, seen: set[int]) -> Iterator[int]:
+    """The table also has the lines of entries that parse, but are no patches and were put aside."""
+    if id(value) not in seen:
+        seen.add(id(value))
+        yield from lines.get(id(value), {}).values()
+        for _, item in children(value):
+            yield from _lines_of(item, lines, seen)

@@ -50,7 +50,7 @@ def scratch_dir(
     `settle` is called before a folder of this kind is removed, ours or a stale one, and keeps it by returning False.
     """
     parent = private_dir(machine, kind)
-    _sweep(parent, settle)
+    sweep(parent, settle)
     folder = Path(tempfile.mkdtemp(dir=parent, prefix="")).resolve()
     lock = FileLock(folder / _LOCK, thread_local=False)
     try:
@@ -61,7 +61,8 @@ def scratch_dir(
         _finish(folder, lock, settle)
 
 
-def _sweep(parent: Path, settle: Callable[[Path], bool] | None) -> None:
+def sweep(parent: Path, settle: Callable[[Path], bool] | None) -> None:
+    """Remove the folders in `parent` whose owner is gone."""
     for folder in parent.iterdir():
         with contextlib.suppress(Timeout, OSError):
             # A folder is claimed only once it is locked, so a new one is never taken for stale.

@@ -41,6 +41,17 @@ def read_dotenv(text: str) -> dict[str, Assignment]:
     return found
 
 
+def assignment_text(name: str, value: str) -> str | None:
+    """The line that is read back as this variable, or None: the format has no escape for a quote."""
+    for quote in ("'", "`", '"', ""):
+        line = f"{name}={quote}{value}{quote}\n"
+        # An open quote would reach into the lines that follow.
+        read = read_dotenv(f"{line}_=_'`\"")
+        if next(iter(read.items()), None) == (name, Assignment(value, 1)) and "_" in read:
+            return line
+    return None
+
+
 def _value(text: str, start: int) -> tuple[str, int]:
     """A value, and where reading goes on."""
     quote, line_end = text[start : start + 1], _line_end(text, start)

@@ -1,0 +1,121 @@
+"""What happens to the files of a shadow home when its boot is over: data goes home, settings are kept aside."""
+
+from __future__ import annotations
+
+import filecmp
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from dshconf.findings import Finding, notice
+from dshconf.installation.machine import Machine
+from dshconf.installation.profiles import PATCH_FILE
+from dshconf.running.mirror import is_link
+from dshconf.running.scratch import private_dir
+from dshconf.syntax.values import Value
+
+SETTINGS_FILE = "settings.yaml"
+_RECORD = "shadow.json"
+# In the home or a profile these would change the next ordinary boot, so they never go home unasked.
+_SETTINGS = (PATCH_FILE, SETTINGS_FILE, ".env", "package.json", "compatibility.json")
+# What dsh and pnpm make again when they need it.
+_DERIVED = ("node_modules", ".dsh-module-fallback", "cordis.yml", "pnpm-lock.yaml", "pnpm-workspace.yaml")
+_ANY_WILL_DO = ".anonymous-user-id"  # two first recoveries at once each make one up
+
+Tell = Callable[[Finding], None]
+
+
+def take_stock(folder: Path, real: Path) -> None:
+    """Record the files of `folder`/home before the boot. The record outlives us, in case we are killed."""
+    home = folder / "home"
+    record = {"home": str(real), "files": {name.as_posix(): _state(home, name) for name in _own_files(home)}}
+    (folder / _RECORD).write_text(json.dumps(record), encoding="utf-8")
+
+
+def bring_home(folder: Path, machine: Machine, tell: Tell) -> bool:
+    """Deal with each file that the boot made or changed. False if that failed, and the folder must stay."""
+    try:
+        record = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
+        home, real, before = folder / "home", Path(record["home"]), record["files"]
+    except (OSError, ValueError, KeyError):
+        return True  # dsh never ran in it
+    try:
+        changed = [name for name in _own_files(home) if before.get(name.as_posix()) != _state(home, name)]
+        left = [name for name in changed if _is_setting(name) or not (real.is_dir() and _move(home, real, name))]
+        _keep(home, real, left, machine, tell)
+    except OSError as error:
+        message = f"data written during recovery could not be moved to {real} ({error.strerror}); it is in {home}"
+        tell(Finding("data-left-behind", "warning", message, "the next launch tries again"))
+        return False
+    return True
+
+
+def _own_files(home: Path, below: Path = Path()) -> Iterator[Path]:
+    """The files and links that lie in the shadow itself, and not behind a link to the real home's folders."""
+    for entry in sorted((home / below).iterdir()):
+        name = below / entry.name
+        in_profiles = name.parts[0] == "profiles"
+        if in_profiles and entry.name in _DERIVED:
+            continue
+        if is_link(entry):
+            if below.parts and not in_profiles:  # the others are ours
+                yield name
+        elif entry.is_dir():
+            yield from _own_files(home, name)
+        elif entry.is_file() and not (entry.suffix == ".lock" and _is_top(name)):
+            yield name
+
+
+def _is_top(name: Path) -> bool:
+    """Whether it lies directly in the home or in a profile."""
+    return len(name.parts) == (3 if name.parts[0] == "profiles" else 1)
+
+
+def _is_setting(name: Path) -> bool:
+    return name.name in _SETTINGS and _is_top(name)
+
+
+def _state(home: Path, name: Path) -> Value:
+    """Settings count by their content, since dsh also rewrites them unchanged."""
+    if not _is_setting(name):
+        status = (home / name).lstat()
+        return [status.st_size, status.st_mtime_ns]
+    text = (home / name).read_text(encoding="utf-8", errors="replace")
+    if name.name == "package.json":
+        try:
+            manifest = json.loads(text)
+            manifest["dsh"]["profile"].pop("patchReload", None)  # 0.1.x adds it at every first boot
+            return manifest
+        except (ValueError, LookupError, TypeError, AttributeError):
+            pass
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _move(home: Path, real: Path, name: Path) -> bool:
+    """Move without overwriting. False if the place is taken by something else."""
+    source, target = home / name, real / name
+    if os.path.lexists(target):
+        alike = source.is_file() and target.is_file() and filecmp.cmp(source, target, shallow=False)
+        return alike or str(name) == _ANY_WILL_DO
+    for parent in reversed(name.parents[:-1]):
+        if os.path.lexists(real / parent) and not (real / parent).is_dir():
+            return False
+        (real / parent).mkdir(mode=(home / parent).stat().st_mode & 0o777 | 0o700, exist_ok=True)
+    shutil.move(source, target)
+    return True
+
+
+def _keep(home: Path, real: Path, names: list[Path], machine: Machine, tell: Tell) -> None:
+    if not names:
+        return
+    kept = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=private_dir(machine, "kept")))
+    for name in names:
+        (kept / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(home / name, kept / name)
+        message = f"{name.name} changed during recovery, and is kept in {kept / name}"
+        tell(notice("settings-kept", message, f"copy what you want of it to {real / name}"))

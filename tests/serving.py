@@ -1,0 +1,106 @@
+"""A dshconf launch that is still running, and a plugin through which a test can see inside it."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+posix = pytest.mark.skipif(os.name == "nt", reason="needs signals, links or permission bits")
+INITIALIZE = {"cwd": ".", "provider": "deepseek-official", "model": "deepseek-flash"}
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+def plugin(body):
+    """The source of a plugin that runs `body` with `fs`, `home` (dsh's) and `ctx` in scope."""
+    return f"import fs from 'node:fs';\nexport function apply(ctx) {{\nconst home = process.env.DSH_HOME;\n{body}\n}}\n"
+
+
+def overlay_running(box, body):
+    """The --patch option that mounts such a plugin."""
+    box.write("spy.mjs", plugin(body))
+    return "--patch", box.write("spy.yml", "- insert: [{id: spy, name: ./spy.mjs}]\n")
+
+
+def shadows(box):
+    return [home.parent for home in Path(box.env["HOME"]).glob("**/dshconf/shadows/*/home")]
+
+
+class Launch:
+    """Runs in a process group of its own, which is killed on leaving, or after two minutes."""
+
+    def __init__(self, box, *arguments, **env):
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(
+            box.command("launch", *arguments),
+            env=box.env | env,
+            cwd=box.cwd,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            encoding="utf-8",
+            start_new_session=True,
+        )
+        self._watchdog = threading.Timer(120, self.kill_group)
+        self._watchdog.start()
+        self._calls = 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._watchdog.cancel()
+        self.kill_group()
+        self.process.communicate()
+        self._errors.close()
+
+    def kill_group(self):
+        if os.name == "nt":
+            self.process.kill()
+        elif self.process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    @property
+    def stderr(self):
+        self._errors.seek(0)
+        return self._errors.read().decode()
+
+    def call(self, method, params=None):
+        """One JSON-RPC call. Anything else than JSON on stdout fails the test."""
+        self._calls += 1
+        request = {"jsonrpc": "2.0", "id": self._calls, "method": method, "params": params or {}}
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        for line in self.process.stdout:
+            if (message := json.loads(line)).get("id") == self._calls:
+                assert "result" in message, message
+                return message["result"]
+        raise AssertionError(f"dsh left without answering:\n{self.stderr}")
+
+    def ready(self):
+        self.call("initialize", INITIALIZE)
+        return self
+
+    def prompt(self, model, text, session="one"):
+        """The request that the model gets for this prompt."""
+        self.call("session/prompt", {"sessionId": session, "contentBlocks": [{"type": "text", "text": text}]})
+        return wait_for(lambda: next((r for r in model.requests if text in json.dumps(r) and r.get("tools")), None))
+
+    def finish(self):
+        self.call("shutdown")
+        self.process.stdin.close()
+        self.process.stdin = None
+        return self.process.wait()

@@ -1,0 +1,120 @@
+"""`launch` stands between the user and dsh, and neither should notice."""
+
+import os
+import shlex
+import signal
+import time
+
+import pytest
+from serving import Launch, overlay_running, posix, shadows, wait_for
+
+BOTH_WAYS = pytest.mark.parametrize("mode", [[], ["--recover"]], ids=["plain", "recover"])
+
+
+def test_passes_overlays_variables_arguments_and_stdin(box, model):
+    patch = "- id: system-prompt\n  config:\n    personaPrefix: !!js process.env.PERSONA\n"
+    options = "--patch", box.write("persona.yml", patch), "--env", "PERSONA=You are a parrot."
+    result = box.dshconf("launch", "headless", *options, "--", "-", input="from the pipe", status=0, **model.env)
+    assert (result.stdout.strip(), result.stderr) == ("ok", "")
+    assert "You are a parrot." in str(model.requests[0]) and "from the pipe" in str(model.requests[0])
+
+
+@BOTH_WAYS
+def test_passes_the_exit_status(box, mode):
+    box.dshconf("launch", "sdk-minimal", *mode, *overlay_running(box, "process.exit(37);"), status=37)
+    assert shadows(box) == []
+
+
+@posix
+def test_dies_of_the_signal_that_dsh_died_of(box):
+    spy = overlay_running(box, "process.kill(process.pid, 'SIGKILL');")
+    box.dshconf("launch", "sdk-minimal", "--recover", *spy, status=-signal.SIGKILL)
+    assert shadows(box) == []
+
+
+@posix
+def test_each_signal_arrives_once_whether_sent_to_us_or_to_the_group(box):
+    spy = """
+        for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+          process.removeAllListeners(name);
+          process.on(name, () => fs.appendFileSync('signals', `${name}\\n`));
+        }
+    """
+    log = box.write("cwd/signals", "")
+    sent = []
+    with Launch(box, "sdk-minimal", "--recover", *overlay_running(box, spy)) as launch:
+        launch.ready()
+        for send in (os.kill, os.killpg, os.kill):
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                send(launch.process.pid, number)
+                sent.append(number.name)
+                wait_for(lambda: len(log.read_text().split()) >= len(sent))
+                time.sleep(0.2)  # for a second copy to arrive
+        assert launch.finish() == 0
+    assert log.read_text().split() == sent
+
+
+@posix
+@BOTH_WAYS
+def test_ctrl_c_lets_dsh_shut_down_in_its_own_way(box, mode):
+    with Launch(box, "sdk-minimal", *mode) as launch:
+        os.killpg(launch.ready().process.pid, signal.SIGINT)
+        assert launch.process.wait() == 130
+        assert "Traceback" not in launch.stderr
+    assert shadows(box) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("home/profiles/web/cordis.patch.yml", "# mine\n[]\n- id: x\n", 2),
+        ("home/cordis.patch.yml", "- id: x\n\tdisabled: true\n", 2),
+        ("home/.env", "A=1\n\nDSH_TOOLS_MODE=ptc\n", 3),
+        ("home/profiles/web/package.json", '{\n"a": 1,\n}', 2),
+    ],
+)
+def test_names_the_line_and_offers_a_command_that_works(box, name, text, line):
+    file = box.write(name, text)
+    before = box.files()
+    result = box.dshconf("launch", "web", "--home", box.home, "--", "--dump-config", status=2)
+    assert f"{file}:{line}" in result.stderr
+    assert (result.stdout, box.files()) == ("", before)
+    offered = shlex.split(result.stderr.partition("run: dshconf ")[2])
+    assert "--recover" in offered
+    assert "dsh-web-app" in box.dshconf(*offered, status=0, DSH_HOME=None).stdout
+
+
+def test_a_broken_overlay_needs_no_recovery(box):
+    good, bad = box.write("good.yml", "[]"), box.write("bad.yml", "- [")
+    result = box.dshconf("launch", "web", "--patch", good, "--patch", bad, status=2)
+    assert shlex.split(result.stderr.partition("run: ")[2]) == ["dshconf", "launch", "web", "--patch", str(good)]
+    assert "leave out this --patch" in box.dshconf("launch", "web", "--recover", "--patch", bad, status=2).stderr
+
+
+@BOTH_WAYS
+def test_a_bad_env_in_the_working_directory_cannot_be_bypassed(box, mode):
+    file = box.write("cwd/.env", "A=1\nPATH=/opt\n")
+    result = box.dshconf("launch", "web", *mode, status=2)
+    assert f"{file}:2" in result.stderr and "--recover" not in result.stderr
+    assert "PATH" in box.dsh("--profile", "sdk-minimal").stderr
+
+
+def test_refuses_the_option_that_deletes_a_profile(box):
+    box.profile("mine", [])
+    box.dshconf("launch", "mine", "--", "--from-default-profile", "web", status=2)
+    assert len(box.files()) == 1
+
+
+@BOTH_WAYS
+def test_dry_run_prints_the_command_and_writes_nothing(box, mode):
+    before = sorted(box.root.rglob("*"))
+    plan = box.json("launch", "web", *mode, "--dry-run", "--", "--port", "0", status=0)
+    assert plan["command"][:3] == [str(box.runtime), "--profile", "web"]
+    assert plan["command"][-2:] == ["--port", "0"]
+    assert plan["shadow"] == bool(mode)
+    assert "--profile web" in box.dshconf("launch", "web", *mode, "--dry-run", status=0).stdout
+    assert sorted(box.root.rglob("*")) == before
+
+
+def test_stock_needs_recover(box):
+    assert "add --recover" in box.dshconf("launch", "web", "--stock", status=2).stderr

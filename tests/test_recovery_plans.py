@@ -1,0 +1,136 @@
+"""What a recovery boots, and when it asks first."""
+
+import os
+import subprocess
+
+import pytest
+from runtimes import OLDER
+from sandbox import BASE
+from serving import posix
+
+WEB = "@deepseek-ai/dsh-web-app"
+READ_ONLY = "- id: sandbox-policy\n  config:\n    mode: read-only\n    workspaceRoot: !!js process.cwd()\n"
+ENDPOINT = "- id: llm-deepseek\n  config:\n    baseURL: https://gateway.example/v1\n"
+PATCH = "home/profiles/web/cordis.patch.yml"
+
+
+def plan(box, profile="web", *options):
+    return box.json("launch", profile, "--recover", "--dry-run", *options, status=0)
+
+
+def asked_about(box, *arguments):
+    return [(item["file"], item["line"]) for item in plan(box, *arguments)["widenings"]]
+
+
+PROTECTIONS = {
+    "sandbox": (PATCH, READ_ONLY, 3),
+    "default preset": (PATCH, "- id: permission\n  config:\n    defaultPreset: read-only\n", 3),
+    "approvals": (PATCH, "- id: approval\n  config:\n    policy: never\n", 3),
+    "endpoint": ("home/cordis.patch.yml", ENDPOINT, 3),
+    "endpoint from an expression": (PATCH, ENDPOINT.replace("https://gateway.example/v1", "!!js ctx.get('x').url"), 3),
+    "provider": (PATCH, "- id: agent-default-model\n  config:\n    provider: local\n    model: m\n", 3),
+    "after a broken entry": (PATCH, "- id: a\n\tb: 1\n" + READ_ONLY, 5),
+    "after a closed list": (PATCH, "[]\n" + ENDPOINT, 4),
+    "in the broken entry": (PATCH, "- id: sandbox-policy\n  config:\n\tmode: read-only\n", 3),
+    "in an entry that is no patch": (PATCH, "- insert:\n    id: llm\n    config:\n      baseURL: http://gw\n", 4),
+    "in a file that is no list": (PATCH, "id: sandbox-policy\nconfig:\n  mode: read-only\n", 3),
+    "in UTF-16": (PATCH, ENDPOINT.encode("utf-16"), 3),
+    "settings that await import": ("home/settings.yaml", "permission:\n  defaultPreset: read-only\n", 2),
+    "permission mode in .env": ("home/.env", "A=1\nDSH_PERMISSION_MODE=read-only\n", 2),
+    "endpoint in .env": ("home/.env", "DEEPSEEK_SEARCH_BASE_URL=https://gateway.example\n", 1),
+}
+HARMLESS = {
+    "a tool off": "- id: tool-web\n  disabled: true\n",
+    "a broken entry": "[]\n- id: tool-web\n\tdisabled: true\n",
+    "a looser sandbox": READ_ONLY.replace("read-only", "danger-full-access"),
+    "the shipped sandbox": READ_ONLY.replace("read-only", "workspace-write"),
+    "the endpoint that is exported anyway": ENDPOINT.replace("https://gateway.example/v1", "http://127.0.0.1:9"),
+    "another model": "- id: agent-default-model\n  config:\n    provider: deepseek-official\n    model: m\n",
+    "a comment": "[]\n# mode: read-only\n- id: a\n",
+    "a protection that was taken back": READ_ONLY + READ_ONLY.replace("read-only", "workspace-write"),
+    "an MCP server": "- insert:\n  - {id: m, name: '@deepseek-ai/dsh-mcp-client', config: {url: 'http://x/mcp'}}\n",
+}
+
+
+@pytest.mark.parametrize(("name", "content", "line"), PROTECTIONS.values(), ids=PROTECTIONS)
+def test_names_the_line_that_protects(box, name, content, line):
+    file = box.write(name, content)
+    assert asked_about(box) == [(str(file), line)]
+
+
+@pytest.mark.parametrize("patch", HARMLESS.values(), ids=HARMLESS)
+def test_does_not_ask_about(box, patch):
+    box.write(PATCH, patch)
+    assert asked_about(box) == []
+
+
+def test_workspace_write_protects_where_the_bundle_gives_full_access(box):
+    file = box.patch("sdk-minimal", READ_ONLY.replace("read-only", "workspace-write"))
+    assert asked_about(box, "sdk-minimal") == [(str(file), 3)]
+
+
+def test_an_overlay_that_restates_the_protection_settles_it(box):
+    box.write(PATCH, "[]\n" + READ_ONLY + ENDPOINT)
+    assert asked_about(box, "web", "--patch", box.write("again.yml", READ_ONLY + ENDPOINT)) == []
+
+
+def test_a_bundle_counts_only_when_it_is_left_out(box):
+    file = box.bundle("web", "company", ENDPOINT) / "cordis.patch.yml"
+    manifest = box.profile("web", [BASE, WEB, "company"])
+    assert asked_about(box) == []
+    assert asked_about(box, "web", "--stock") == [(str(file), 3)]
+    manifest.write_bytes(b"\xef\xbb\xbf" + manifest.read_bytes())
+    assert asked_about(box) == [(str(file), 3)]
+
+
+def test_without_a_terminal_it_takes_yes(box):
+    file = box.write(PATCH, READ_ONLY)
+    refused = box.dshconf("launch", "web", "--recover", "--", "--dump-config", input="y\n", status=2)
+    assert f"{file}:3" in refused.stderr and "mode: read-only" in refused.stderr and "--yes" in refused.stderr
+    assert refused.stdout == ""
+    assert BASE in box.dshconf("launch", "web", "--recover", "--yes", "--", "--dump-config", status=0).stdout
+
+
+@posix
+@pytest.mark.parametrize(("typed", "status"), [(b"y\n", 0), (b"\n", 2), (b"no\n", 2), (b"\x04", 2)])
+def test_on_a_terminal_it_asks(box, typed, status):
+    box.write(PATCH, READ_ONLY)
+    ours, theirs = os.openpty()
+    os.write(ours, typed)
+    command = box.command("launch", "web", "--recover", "--", "--dump-config")
+    streams = {"stdin": theirs, "stderr": theirs, "stdout": subprocess.PIPE}
+    result = subprocess.run(command, env=box.env, cwd=box.cwd, timeout=120, **streams)
+    os.close(theirs)
+    shown = b""
+    while b"[y/N]" not in shown:
+        shown += os.read(ours, 4096)
+    os.close(ours)
+    assert (result.returncode, bool(result.stdout)) == (status, status == 0)
+
+
+def test_an_unreadable_manifest_falls_back_step_by_step(box):
+    torn = f'{{"dsh": {{"profile": {{"bundles": [\n"{BASE}",\n"third-party",\n"@deepseek-ai/dsh-sdk-app",\n'
+    for name in ("web", "mine"):
+        box.write(f"home/profiles/{name}/package.json", torn)
+    assert plan(box, "web")["layers"] == [BASE, WEB]
+    assert plan(box, "mine")["layers"] == [BASE, "@deepseek-ai/dsh-sdk-app"]
+    assert 'using the shipped profile "web"' in box.dshconf("launch", "web", "--recover", "--dry-run").stderr
+    file = box.write("home/profiles/mine/package.json", "")
+    assert str(file) in box.dshconf("launch", "mine", "--recover", status=2).stderr
+
+
+def test_a_bundle_that_would_stop_an_older_runtime_is_left_out(box):
+    box.use(OLDER[0]).profile("web", [BASE, WEB, "gone"])
+    assert "--recover" in box.dshconf("launch", "web", status=2).stderr
+    assert plan(box)["layers"] == [BASE, WEB]
+
+
+def test_data_that_the_user_moved_stays_in_reach(box):
+    folder = box.write("elsewhere/old", "").parent
+    box.write(PATCH, [{"id": "session-persistence-jsonl", "config": {"root": str(folder)}}])
+    assert {"id": "session-persistence-jsonl", "config": {"root": str(folder)}} in plan(box)["patches"]
+
+
+def test_telemetry_is_off_without_the_users_switch(box):
+    answer = box.json("launch", "web", "--recover", "--dry-run", DSH_TELEMETRY_DISABLED=None)
+    assert answer["environment"]["DSH_TELEMETRY_DISABLED"] == "1"
