@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from dshconf.analysis.secrets import Secrets
@@ -12,13 +12,18 @@ from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row, build_rows
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding
+from dshconf.findings import Finding, listing, notice
 from dshconf.installation.environment import Environment, read_environment
 from dshconf.installation.stack import Selection, Stack, load_stack
 
 if TYPE_CHECKING:
     from dshconf.analysis.expressions.decide import Decider
+    from dshconf.analysis.mounting.model import Mount
+    from dshconf.analysis.why.absent import Spare
+    from dshconf.analysis.why.ask import Surroundings
+    from dshconf.installation.catalog import Catalog
     from dshconf.installation.presets import PresetFolder
+    from dshconf.installation.spares import Installed
 
 
 class Inspection:
@@ -33,6 +38,8 @@ class Inspection:
         """The same profile with another stack: a what-if that reads and writes nothing."""
         other = Inspection(replace(self.stack, layers=tuple(layers)))
         other.decider = self.decider
+        if "catalog" in self.__dict__:
+            other.catalog = self.catalog
         return other
 
     def strict(self) -> Inspection:
@@ -102,6 +109,73 @@ class Inspection:
         holders = {id(holder): holder.data for row in rows for holder in (row, *row.ancestors())}
         self.decider.prepare(value for data in holders.values() for _, value in expressions_in(data))
         return self.decider
+
+    @property
+    def stoppers(self) -> list[Finding]:
+        """The files with which dsh will not start."""
+        return [*self.stack.fatal, *self.environment.problems]
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        from dshconf.installation.catalog import load_catalog
+
+        return load_catalog(self.stack.runtime)
+
+    @cached_property
+    def mount(self) -> Mount:
+        """What a boot would make of the rows, worked out from the catalog."""
+        from dshconf.analysis.mounting.model import World
+        from dshconf.analysis.mounting.settle import mount
+        from dshconf.installation.packages import Packages
+        from dshconf.installation.programs import has_program
+
+        programs = partial(has_program, self.stack, self.environment.values)
+        packages = Packages(self.stack, self.catalog)
+        return mount(self.rows, World(self.stack, self.catalog, self.decide_all(self.rows), packages.find, programs))
+
+    def mount_notices(self, *, live: bool = False) -> list[Finding]:
+        """What qualifies an answer that rests on the mount."""
+        runtime = self.stack.runtime
+        notices = [*self.warnings, *(() if live else self.catalog.notices)]
+        if fatal := self.stack.fatal:
+            files = listing(dict.fromkeys(str(problem.location.file) for problem in fatal if problem.location))
+            notices.append(notice("partial", f"this answer is partial: it rests on what could be read of {files}"))
+        stuck = [
+            m.row.label for m in self.mount.scopes[None] if m.is_broken and m.row.id in runtime.rules.wheel_workarounds
+        ]
+        if stuck and runtime.packed and not live:
+            message = (
+                f"the wheel of dsh {runtime.version} starts only with {listing(stuck)} disabled; this answer assumes so"
+            )
+            notices.append(notice("wheel-workaround", message))
+        return notices
+
+    @cached_property
+    def installed(self) -> list[Installed]:
+        from dshconf.installation.spares import installed_packages
+
+        return installed_packages(self.stack)
+
+    @cached_property
+    def spares(self) -> list[Spare]:
+        """Bundles that are listed but not loaded, then those that are installed but not listed."""
+        from dshconf.analysis.why.absent import Spare, unlisted
+        from dshconf.installation.spares import peek_bundle
+
+        bundles = [layer for layer in self.stack.layers if layer.bundle]
+        spares = [Spare(peek_bundle(self.stack, b.name), b.problems[0]) for b in bundles if b.status == "skipped"]
+        listed = {layer.name for layer in bundles}
+        for package in self.installed:
+            if package.is_bundle and package.name not in listed:
+                spares.append(Spare(peek_bundle(self.stack, package.name), unlisted(package, self.mount.world)))
+        return spares
+
+    @property
+    def surroundings(self) -> Surroundings:
+        from dshconf.analysis.why.ask import Surroundings
+        from dshconf.installation.spares import manifest_location
+
+        return Surroundings(self.composition, manifest_location(self.stack), self.stoppers, lambda: self.spares)
 
     def teach(self, secrets: Secrets) -> None:
         """Let `secrets` meet every secret of this profile, so that it knows them anywhere."""

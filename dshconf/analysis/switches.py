@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,3 +35,17 @@ def switch(row: Row, decider: Decider) -> Switch:
     chain = [own_switch(member, decider) for member in (row, *row.ancestors())]
     settled = next((link for link in chain if link.position in ("off", "error")), None)
     return settled or next((link for link in chain if link.position == "unknown"), chain[0])
+
+
+def row_states(rows: Sequence[Row], decider: Decider) -> Callable[[Row], tuple[str, str]]:
+    """A function from a row to its state in one word, and the reason where that is not the row's own `disabled`."""
+    last = {(row.preset, row.parent, row.id): row for row in rows}
+
+    def state(row: Row) -> tuple[str, str]:
+        for member in (row, *row.ancestors()):
+            if member.id and last[member.preset, member.parent, member.id] is not member:
+                return "replaced", f'a later row reuses the id "{member.id}"'
+        found = switch(row, decider)
+        return found.position, "" if found.row is row else f'decided by "{found.row.label}", which holds it'
+
+    return state

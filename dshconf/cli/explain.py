@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from dshconf.analysis.explain import explain
-from dshconf.analysis.switches import switch
+from dshconf.analysis.switches import row_states
 from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.composition.rows import Row
 from dshconf.report.explain import explain_json, explain_text, overview_text
 
 
@@ -26,11 +25,7 @@ def command(
     run.tell(*inspection.warnings)
     explanations = explain(inspection.composition, inspection.rows, row, key, preset)
     decider = inspection.decide_all(item.row for item in explanations)
-
-    def state(subject: Row) -> tuple[str, str]:
-        found = switch(subject, decider)
-        return found.position, "" if found.row is subject else f'so is its group "{found.row.label}"'
-
+    state = row_states(inspection.rows, decider)
     if format == "json":
         run.print_json(explain_json(explanations, state, decider, run.show))
     elif row is None:

@@ -13,12 +13,24 @@ import typer
 
 # Each command is the function or Typer app `command` in the module of its name, under a heading of --help.
 COMMANDS = {
+    "why": "Find out why a tool is missing",
+    "tools": "Find out why a tool is missing",
+    "services": "Find out why a tool is missing",
     "explain": "Find out why a tool is missing",
     "layers": "Find out why a tool is missing",
     "catalog": "Find out why a tool is missing",
     "compose": "Review before a deploy",
     "diff": "Review before a deploy",
     "launch": "Boot when patches are broken",
+    "set": "Edit safely",
+    "unset": "Edit safely",
+    "enable": "Edit safely",
+    "disable": "Edit safely",
+    "history": "Edit safely",
+    "undo": "Edit safely",
+    "profiles": "Manage profiles",
+    "new": "Manage profiles",
+    "bundle": "Manage profiles",
 }
 
 

@@ -1,0 +1,141 @@
+"""Hold a row's config against its plugin's schema."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from dshconf.findings import close_matches, listing
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, is_js, value_at
+
+_TYPES = {
+    "object": "a mapping",
+    "array": "a list",
+    "string": "text",
+    "boolean": "true or false",
+    "integer": "a whole number",
+}
+
+
+@dataclass(frozen=True)
+class Violation:
+    """`path` starts inside the config. For a missing key it ends with that key."""
+
+    path: KeyPath
+    problem: str
+    missing: bool = False
+
+    def __str__(self) -> str:
+        return f"{dotted(('config', *self.path))} {self.problem}"
+
+
+def violations(schema: Mapping | None, config: Value) -> list[Violation]:
+    """Why dsh would refuse the config. Expressions that are still undecided get the benefit of the doubt."""
+    if not schema or is_js(config):
+        return []
+    from jsonschema import Draft202012Validator
+
+    try:
+        errors = list(
+            Draft202012Validator(schema).iter_errors(_without_nulls({} if config in (None, ABSENT) else config))
+        )
+    except (re.error, OverflowError, ValueError):  # a JavaScript pattern or number that Python cannot take
+        return []
+    return list(dict.fromkeys(violation for error in errors for violation in _explain(error)))
+
+
+def _without_nulls(value: Value) -> Value:
+    """dsh reads a null as an absent key."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None and item is not ABSENT}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def _explain(error: Any) -> Iterator[Violation]:
+    path, kind, wanted = tuple(error.absolute_path), error.validator, error.validator_value
+    if is_js(error.instance) or "__jsExpr" in path or error.instance is None:
+        return
+    if kind == "required":
+        yield from (Violation((*path, key), "is required", True) for key in wanted if key not in error.instance)
+    elif kind == "anyOf":
+        yield from _closest_branch(error)
+    else:
+        yield Violation(path, f"must be {_wanted(kind, wanted)}")
+
+
+def _closest_branch(error: Any) -> list[Violation]:
+    branches: list[list[Any]] = [[] for _ in error.validator_value]
+    for inner in error.context:
+        branches[inner.relative_schema_path[0]].append(inner)
+    explained = [[violation for inner in branch for violation in _explain(inner)] for branch in branches]
+    path = tuple(error.absolute_path)
+    if all(len(found) == 1 and found[0].path == path for found in explained):
+        return [
+            Violation(
+                path, "must be " + listing((found[0].problem.removeprefix("must be ") for found in explained), "or")
+            )
+        ]
+    # A wrong constant, such as `transport`, says that the author meant another branch.
+    misses = [
+        sum(10 if inner.validator in ("enum", "type") and len(inner.relative_path) < 2 else 1 for inner in b)
+        for b in branches
+    ]
+    return [] if not all(explained) else explained[misses.index(min(misses))]
+
+
+def _wanted(kind: str, wanted: Value) -> str:
+    if kind == "type":
+        return listing(
+            (_TYPES.get(name, f"a {name}") for name in ([wanted] if isinstance(wanted, str) else wanted)), "or"
+        )
+    if kind == "enum":
+        return listing(map(as_text, wanted), "or")
+    phrases = {"minimum": "at least {}", "maximum": "at most {}", "pattern": "text that matches {}"}
+    phrases |= {"minLength": "at least {} long", "minItems": "a list of at least {}"}
+    return phrases.get(kind, f"valid for {kind} {{}}").format(as_text(wanted))
+
+
+def _branches(schema: Mapping) -> list[Mapping]:
+    nested = [*schema.get("anyOf", ()), *schema.get("allOf", ())]
+    return [schema, *(branch for inner in nested for branch in _branches(inner))]
+
+
+def known_keys(schema: Mapping | None) -> dict[str, Mapping] | None:
+    """The keys that a schema names, or None if it takes any."""
+    branches = _branches(schema or {})
+    keys = {key: inner for branch in branches for key, inner in branch.get("properties", {}).items()}
+    return None if not keys or any("additionalProperties" in branch for branch in branches) else keys
+
+
+def _inner_schema(schema: Mapping, key: str | int) -> Mapping | None:
+    for branch in _branches(schema):
+        found = branch.get("items") if isinstance(key, int) else value_at(branch, "properties", key)
+        for inner in (found, branch.get("additionalProperties")):
+            if isinstance(inner, dict):
+                return inner
+    return None
+
+
+def schema_at(schema: Mapping | None, path: KeyPath) -> Mapping | None:
+    for key in path:
+        schema = _inner_schema(schema or {}, key)
+    return schema
+
+
+def unknown_keys(schema: Mapping | None, config: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, list[str]]]:
+    """Keys that the schema does not name, each with the known ones that it resembles. dsh ignores them silently."""
+    if not schema or is_js(config) or not isinstance(config, dict | list):
+        return
+    known = known_keys(schema) if isinstance(config, dict) else None
+    for key, value in config.items() if isinstance(config, dict) else enumerate(config):
+        if known is not None and key not in known:
+            spelled = {re.sub(r"[-_]", "", name).lower(): name for name in known}
+            exact = spelled.get(re.sub(r"[-_]", "", str(key)).lower())
+            yield (
+                (*path, key),
+                [exact] if exact else close_matches(str(key), (name for name in known if name not in config)),
+            )
+        else:
+            yield from unknown_keys(_inner_schema(schema, key), value, (*path, key))

@@ -1,0 +1,220 @@
+"""Judge each row by itself: whether it is switched on, importable and well configured."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dshconf.analysis.configs import Violation, violations
+from dshconf.analysis.expressions.decide import Decision, expressions_in
+from dshconf.analysis.mounting.model import Mounted, State, Stop, World, named
+from dshconf.analysis.switches import own_switch
+from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
+from dshconf.findings import Related, listing
+from dshconf.installation.plugins import Need
+from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, dotted, is_js, truthy, value_at
+
+Verdict = tuple[State, Stop]
+_MOST_VIOLATIONS = 5
+
+
+def admit(rows: Sequence[Row], world: World) -> dict[Row, Mounted]:
+    """Rows that pass are "on" for now; whether their services exist is settled afterwards."""
+    winners = {(row.preset, row.parent, row.id): row for row in rows}
+    admitted: dict[Row, Mounted] = {}
+    for row in rows:
+        package = world.package(row.name or "")
+        config = decided_config(row, world)
+        plugin = package.plugin
+        needs = (*plugin.needs(config), *(Need(service, "waits") for service in _own_inject(row)))
+        facts = needs, tuple(plugin.provides(config)), tuple(plugin.tools(config)), tuple(plugin.undecided(config))
+        mounted = Mounted(row, "on", None, package, config, *facts)
+        verdicts = (
+            _held_back(row, admitted),
+            _displaced(row, winners[row.preset, row.parent, row.id] if row.id else row, world),
+            _switched(row, world),
+        )
+        verdict = next((found for found in verdicts if found and found[0] != "unknown"), None)
+        doubt = next(filter(None, verdicts), None)
+        verdict = verdict or doubt or _loads(mounted) or _configured(mounted, world)
+        admitted[row] = replace(mounted, state=verdict[0], stop=verdict[1]) if verdict else mounted
+    _doubt_shared_ids(admitted)
+    return admitted
+
+
+def _own_inject(row: Row) -> list[str]:
+    inject = row.data.get("inject")
+    return [as_text(name) for name in inject] if isinstance(inject, list | dict) and not is_js(inject) else []
+
+
+def decided_config(row: Row, world: World) -> Value:
+    """Child rows are left as they are: each decides its own."""
+
+    def decide(value: Value) -> Value:
+        if is_js(value):
+            decision = world.decider.decide(value)
+            return value if decision.outcome != "value" else None if decision.value is ABSENT else decision.value
+        if isinstance(value, dict):
+            return {key: decide(item) for key, item in value.items()}
+        return [decide(item) for item in value] if isinstance(value, list) else value
+
+    config = row.data.get("config")
+    return config if children_path(row.data) else decide(config)
+
+
+def _held_back(row: Row, admitted: dict[Row, Mounted]) -> Verdict | None:
+    if row.parent is None:
+        return None
+    parent = admitted[row.parent]
+    if parent.stop:
+        return ("unknown" if parent.state == "unknown" else "off"), parent.stop
+    if row.parent.name not in GROUP_PLUGINS and not row.parent.defines_preset:
+        message = f"{named(row.parent)} is marked as a group, but its plugin does not mount the rows in it"
+        return "off", Stop("not-a-group", message, row.parent.origin_of("name"), "give it `name: cordis:group`")
+    return None
+
+
+def _displaced(row: Row, winner: Row, world: World) -> Verdict | None:
+    if winner is row:
+        return None
+    runtime = world.stack.runtime
+    hint = "give the new row an id of its own; to change the old row, patch it by id without `insert`"
+    related = (Related(row.origin, f'"{row.id}" was first used here, for {row.name}'),)
+    if runtime.rules.required_rows is None:
+        message = f'the id "{row.id}" is used twice, which dsh {runtime.version} refuses'
+        return "failed", Stop("duplicate-id", message, winner.origin, hint, related, other=winner)
+    message = f'this row reuses the id "{row.id}", and so replaces the row of {row.name} from {row.origin.layer}'
+    return "off", Stop("duplicate-id", message, winner.origin, hint, related, other=winner)
+
+
+def _switched(row: Row, world: World) -> Verdict | None:
+    switch = own_switch(row, world.decider)
+    if switch.position == "on":
+        return None
+    place, value = row.origin_of("disabled"), row.data["disabled"]
+    enable = f"switch it on with {world.command('enable', row, place=place)}"
+    if switch.decision is None:
+        spelled = f" by `disabled: {value}`, since any text counts as true" if isinstance(value, str) else ""
+        if place.file is None:
+            return "off", Stop(
+                "row-disabled", f"{named(row)} is disabled by {place.layer}", place, f"unset {place.layer}"
+            )
+        return "off", Stop("row-disabled", f"{named(row)} is disabled{spelled}", place, enable)
+    source = f"`{as_text(value[JS_KEY]).strip()}`"
+    if _throws(switch.decision, row, world):
+        return "failed", _thrown(row, ("disabled",), switch.decision)
+    if switch.position != "off":
+        message = f"{named(row)} is disabled if {source}, and only a boot can tell: it needs {switch.decision.detail}"
+        return "unknown", Stop("undecided", message, place, "add --live")
+    facts = [f"the platform is {world.decider.target.platform}"] if "process.platform" in switch.decision.reads else []
+    facts += [
+        f"{name} is {'set' if name in world.decider.target.env else 'unset'}" for name in switch.decision.variables
+    ]
+    message = f"{named(row)} is disabled by the condition {source}{f': {listing(facts)}' if facts else ''}"
+    hint = (
+        "set the variable where dsh starts, or "
+        if switch.decision.variables
+        else "it is meant for another system; you can "
+    )
+    return "off", Stop("condition", message, place, (hint if facts else "") + enable)
+
+
+def _throws(decision: Decision, row: Row, world: World) -> bool:
+    """A bare name that we do not know may be a service."""
+    name = decision.undefined_name
+    if name and (name in _own_inject(row) or name in world.catalog.launcher_services):
+        return False
+    if name and (world.catalog.packages_with_service(name) or world.package(row.name or "").may_provide(name)):
+        return False
+    needed = name and any(need.service == name for need in world.package(row.name or "").plugin.needs())
+    return decision.outcome == "error" and not needed
+
+
+def _thrown(row: Row, path: KeyPath, decision: Decision) -> Stop:
+    error = decision.detail.partition(":")[0] if decision.secret and "Error:" in decision.detail else "an error"
+    message = f"the expression in {dotted(path)} of {named(row)} throws {error if decision.secret else decision.detail}"
+    hint = "correct the expression; in YAML, ` #` starts a comment unless the whole expression is in quotes"
+    if decision.variables and "SyntaxError" not in decision.detail:
+        hint = f"set {listing(decision.variables)}, or give a fallback with `??`"
+    return Stop(
+        "expression-throws",
+        message,
+        row.origin_of(*path),
+        hint if "Reference" not in decision.detail else "correct the name, or quote it if it is meant as text",
+    )
+
+
+def _loads(mounted: Mounted) -> Verdict | None:
+    row, fault = mounted.row, mounted.package.fault
+    if not row.name:
+        return "failed", Stop("missing-plugin", f"{named(row)} names no plugin", row.origin, "give it a `name:`")
+    if fault is None:
+        return None
+    stop = Stop(
+        fault.rule,
+        f"the plugin of {named(row)} {_joined(fault.reason)}",
+        row.origin_of("name"),
+        fault.hint,
+        fault.related,
+    )
+    return ("off" if fault.rule == "incompatible-version" else "failed"), stop
+
+
+def _joined(reason: str) -> str:
+    return reason if reason.startswith(("is ", "cannot ", "imports ")) else f"cannot be imported: {reason}"
+
+
+def _configured(mounted: Mounted, world: World) -> Verdict | None:
+    row = mounted.row
+    if mounted.package.kind == "group":
+        if isinstance(mounted.config, list):
+            return None
+        message = f"the config of group {named(row)} is not a list of rows"
+        return "failed", Stop("invalid-config", message, row.origin_of("config"), "make it a list")
+    is_stock = world.is_shipped(row.origin_of("config"))
+    for path, expression in () if children_path(row.data) else expressions_in(row.data.get("config"), ("config",)):
+        decision = world.decider.decide(expression)
+        if _throws(decision, row, world):
+            return "failed", _thrown(row, path, decision)
+        is_stock = is_stock and not any(name in world.stack.selection.inherited for name in decision.variables)
+    # The runtime's own configs are valid, and not checking them spares the import of jsonschema.
+    found = [] if is_stock else violations(mounted.package.plugin.schema, mounted.config)
+    return ("failed", _invalid(row, found, world)) if found else None
+
+
+def _invalid(row: Row, found: list[Violation], world: World) -> Stop:
+    first = found[0]
+    path = ("config", *first.path)
+    lost = {dropped.path: dropped for dropped in world.historian.blame(row).dropped}
+    related = [
+        Related(old.origin, f"{dotted(old.path)} was set here, and the new config drops it")
+        for v in found
+        if (old := lost.get(("config", *v.path)))
+    ]
+    message = f"the config of {named(row)} is invalid: {'; '.join(map(str, found[:_MOST_VIOLATIONS]))}"
+    hint = f"set it with {world.command('set', row, dotted(path), 'VALUE', place=row.origin_of(*path))}"
+    if is_js(expression := value_at(row.data, *path)) and (variables := world.decider.decide(expression).variables):
+        hint = f"its value comes from {listing(variables)}; correct that"
+    return Stop("invalid-config", message, row.origin_of(*path), hint, tuple(related))
+
+
+def _doubt_shared_ids(admitted: dict[Row, Mounted]) -> None:
+    """A group's rows share one store of ids with the rest of their tree, and the loader mixes two rows of one id."""
+    earlier: dict[tuple[str | None, str], Row] = {}
+    for row, mounted in admitted.items():
+        if row.id is None or (mounted.stop and mounted.stop.rule == "duplicate-id"):
+            continue
+        first = earlier.setdefault((row.preset, row.id), row)
+        outer = min(first, row, key=lambda member: sum(1 for _ in member.ancestors()))
+        if (
+            first is row
+            or admitted[outer].state == "off"
+            or any(truthy(a.data.get("disabled")) for a in row.ancestors())
+        ):
+            continue
+        message = f'the id "{row.id}" is used both inside and outside a group, and the loader mixes the two rows up'
+        related = (Related(first.origin, f'"{row.id}" is also used here, for {first.name}'),)
+        stop = Stop("duplicate-id", message, row.origin, "give this row an id of its own", related, other=row)
+        for member in (first, row):
+            if admitted[member].state == "on":
+                admitted[member] = replace(admitted[member], state="unknown", stop=stop)

@@ -1,0 +1,92 @@
+"""What keeps a whole profile or preset from reaching the model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dshconf.analysis.mounting.model import Mount, Stop, named, realm_of
+from dshconf.analysis.mounting.settle import lack
+from dshconf.composition.rows import Row
+from dshconf.findings import Location, did_you_mean, listing
+from dshconf.installation.plugins import is_pseudo_service
+from dshconf.syntax.values import value_at
+
+Blocker = tuple[Row | None, Stop]
+_PRESET_SERVICE, _LOOP_SERVICE = "agentPresets", "agentLoop"
+
+
+def preset_registry(mount: Mount) -> Row | None:
+    offers = [mounted for mounted, _ in mount.providers.get(_PRESET_SERVICE, ()) if mounted.state != "off"]
+    return offers[-1].row if offers else None
+
+
+def default_preset(mount: Mount) -> tuple[str, Location] | None:
+    """The preset of a new session, and the line that chooses it."""
+    registry = preset_registry(mount)
+    for key in ("selectedDefault", "default") if registry else ():
+        assert registry
+        if isinstance(name := value_at(mount.rows[registry].config, key), str):
+            return name, registry.origin_of("config", key)
+    return None
+
+
+def boot_blockers(mount: Mount) -> Iterator[Blocker]:
+    """Rows without which dsh exits."""
+    for mounted in mount.scopes[None]:
+        if mounted.stop and mounted.is_broken and mount.is_required(mounted.row):
+            yield mounted.row, mounted.stop
+    if mount.boot and not mount.boot.started:
+        lines = [line for line in mount.boot.stderr.splitlines() if line.strip() and not line.startswith("    at ")]
+        how = "did not finish starting" if mount.boot.hung else f"exited with status {mount.boot.status}"
+        message = f"dsh {how}{': ' if lines else ''}{' '.join(' '.join(lines[:4]).split())[:600]}"
+        yield (
+            None,
+            Stop("failed-at-boot", message, Location(None, None), "find the patch at fault with `dshconf bisect`"),
+        )
+
+
+def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
+    """One failed or waiting row breaks its whole preset."""
+    if preset not in mount.scopes:
+        chosen = default_preset(mount)
+        known = [name for name in mount.scopes if name]
+        hint = did_you_mean(preset, known) or f"the presets are {listing(known) or 'none'}"
+        yield (
+            None,
+            Stop(
+                "unknown-preset",
+                f'the default preset "{preset}" does not exist',
+                chosen[1] if chosen else Location(None, None),
+                hint,
+            ),
+        )
+        return
+    holders = [mounted for mounted in mount.scopes[None] if mounted.row.defines_preset == preset]
+    if holders and all(holder.state not in ("on", "unknown") for holder in holders) and holders[-1].stop:
+        yield holders[-1].row, holders[-1].stop
+    for mounted in mount.scopes[preset]:
+        row = mounted.row
+        if mounted.stop and mounted.is_broken:
+            yield row, mounted.stop
+        for provision in mounted.provides if mounted.state == "on" else ():
+            service = provision.service
+            if not provision.off_by and not is_pseudo_service(service) and realm_of(row, service) is None:
+                message = f'{named(row)} provides the service "{service}" outside a realm, which a preset may not do'
+                hint = f"put it in a group with `isolate: {{{service}: true}}`, or move it to the host"
+                yield row, Stop("leaked-service", message, row.origin, hint)
+
+
+def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
+    """With these dsh starts, and yet no request is made."""
+    rows = [*mount.scopes[None], *(mount.scopes.get(preset, ()) if preset else ())]
+    for mounted in rows:
+        for need in mounted.needs if mounted.state == "on" else ():
+            if need.effect == "blocks" and mount.has(mounted.row, need.service) is False:
+                yield mounted.row, lack(mounted.row, need)
+    if (_LOOP_SERVICE, None) not in mount.possible:
+        loop = next((mounted for mounted, _ in mount.providers.get(_LOOP_SERVICE, ()) if mounted.stop), None)
+        if loop and loop.stop:
+            yield loop.row, loop.stop
+        else:
+            place = Location(None, str(mount.world.stack.profile.manifest_file))
+            yield None, Stop("missing-base-bundle", "no row runs an agent", place, "list @deepseek-ai/dsh-base first")

@@ -1,0 +1,144 @@
+"""The facts that a mount is worked out from, and its result."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from dshconf.analysis.blame import Historian
+from dshconf.analysis.expressions.decide import Decider
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Location, Related, Severity
+from dshconf.installation.catalog import Catalog
+from dshconf.installation.commands import shell_words
+from dshconf.installation.observation import Boot
+from dshconf.installation.packages import Package
+from dshconf.installation.plugins import PRESET_SCOPE, Need, Provision, Tool, is_pseudo_service
+from dshconf.installation.stack import Stack
+from dshconf.syntax.values import Value, truthy, value_at
+
+State = Literal["on", "off", "failed", "waiting", "unknown"]
+Realm = Hashable  # None for the host's, the row that opens one, or a shared label
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    stack: Stack
+    catalog: Catalog
+    decider: Decider
+    package: Callable[[str], Package]
+    has_program: Callable[[str, Value], bool | None]  # an MCP server's command and config; None if unknowable
+    historian: Historian = field(default_factory=Historian)
+
+    @cached_property
+    def _shipped_layers(self) -> set[str]:
+        shipped = self.stack.runtime.rules.shipped_presets
+        return {layer.name for layer in self.stack.layers if layer.is_shipped} | ({shipped[0]} if shipped else set())
+
+    def is_shipped(self, place: Location | None) -> bool:
+        """Whether a line is the runtime's own, which the user cannot change."""
+        return place is not None and place.layer in self._shipped_layers
+
+    def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> str:
+        """The dshconf command that edits a row, in the layer of `place` if that is one of the user's."""
+        layer = next((layer for layer in self.stack.layers if place and layer.name == place.layer), None)
+        target = {"home": "home", "overlay": layer.name}.get(layer.kind) if layer else None
+        options = [*(("--preset", row.preset) if row.preset else ()), *(("--layer", target) if target else ())]
+        return f"`{shell_words('dshconf', verb, self.stack.profile.name, row.label, *words, *options)}`"
+
+    def add_bundle(self, name: str) -> str:
+        return f"`{shell_words('dshconf', 'bundle', 'add', self.stack.profile.name, name)}`"
+
+
+@dataclass(frozen=True, eq=False)
+class Stop:
+    """Why a row does not run, or may not. With a `service`, the reason lies further up the chain."""
+
+    rule: str
+    message: str
+    location: Location
+    hint: str = ""
+    related: tuple[Related, ...] = ()
+    service: str | None = None
+    other: Row | None = None  # the row that displaced it, or that it clashes with
+
+    def finding(self, severity: Severity = "warning", effect: str = "", related: Sequence[Related] = ()) -> Finding:
+        message = f"{self.message}{effect}"
+        return Finding(self.rule, severity, message, self.hint, self.location, (*self.related, *related))
+
+
+@dataclass(frozen=True, eq=False)
+class Mounted:
+    row: Row
+    state: State
+    stop: Stop | None
+    package: Package
+    config: Value  # with the expressions that could be decided replaced by their values
+    needs: tuple[Need, ...]
+    provides: tuple[Provision, ...]
+    tools: tuple[Tool, ...]
+    undecided: tuple[str, ...] = ()  # config keys that bear on the three above and could not be decided
+
+    @property
+    def is_broken(self) -> bool:
+        return self.state in ("failed", "waiting")
+
+
+@dataclass(frozen=True, eq=False)
+class Mount:
+    world: World
+    rows: dict[Row, Mounted]
+    certain: set[tuple[str, Realm]]  # services that will exist
+    possible: set[tuple[str, Realm]]
+    boot: Boot | None = None  # set if the states were observed
+
+    def has(self, row: Row, service: str) -> bool | None:
+        """Whether a row can see a service."""
+        if service == PRESET_SCOPE:
+            return row.preset is not None
+        key = service, realm_of(row, service)
+        return True if key in self.certain else None if key in self.possible else False
+
+    @cached_property
+    def providers(self) -> dict[str, list[tuple[Mounted, Provision]]]:
+        """Every row that could provide a service, running or not."""
+        found = defaultdict(list)
+        for mounted in self.rows.values():
+            for provision in mounted.provides:
+                found[provision.service].append((mounted, provision))
+        return dict(found)
+
+    @cached_property
+    def scopes(self) -> dict[str | None, list[Mounted]]:
+        """The rows of the host, under None, and of each preset."""
+        found: dict[str | None, list[Mounted]] = {None: []}
+        for row, mounted in self.rows.items():
+            if row.defines_preset:
+                found.setdefault(row.defines_preset, [])
+            found.setdefault(row.preset, []).append(mounted)
+        return found
+
+    def is_required(self, row: Row) -> bool:
+        """Whether dsh exits when this row is enabled but does not become active."""
+        runtime = self.world.stack.runtime
+        if row.preset or (runtime.packed and row.id in runtime.rules.wheel_workarounds):
+            return False
+        return runtime.rules.required_rows is None or row.id in runtime.rules.required_rows
+
+
+def realm_of(row: Row, service: str) -> Realm:
+    if is_pseudo_service(service):
+        return None
+    holder: Row | None = row
+    while holder:
+        if truthy(label := value_at(holder.data, "isolate", service)):
+            return holder if label is True else str(label)
+        holder = holder.parent
+    return None
+
+
+def named(row: Row) -> str:
+    return f'row "{row.label}"' + (f' of preset "{row.preset}"' if row.preset else "")

@@ -1,0 +1,195 @@
+"""Start the admitted rows as the loader does: each as soon as its services exist."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from dshconf.analysis.mounting.admit import admit
+from dshconf.analysis.mounting.model import Mount, Mounted, Realm, Stop, World, named, realm_of
+from dshconf.composition.rows import Row
+from dshconf.findings import Related
+from dshconf.installation.plugins import PRESET_SCOPE, Need, Provision
+
+Key = tuple[str, Realm]
+
+
+def mount(rows: Sequence[Row], world: World) -> Mount:
+    """Worked out twice, with every doubt against a row and with every doubt for it. Where they differ it is unknown."""
+    admitted = admit(rows, world)
+    result = _settle(admitted, world)
+    clashes = dict(_clashes(result))
+    if not clashes:
+        return result
+    # Whichever side wins, the service that they clash over exists.
+    shared = {
+        key
+        for key in result.certain
+        if any(row in clashes for row in (m.row for m, _ in result.providers.get(key[0], ())))
+    }
+    contested = {
+        key
+        for key in shared
+        if sum(m.state == "on" and realm_of(m.row, key[0]) == key[1] for m, _ in result.providers[key[0]]) > 1
+    }
+    return _settle(admitted | clashes, world, contested)
+
+
+def _settle(admitted: dict[Row, Mounted], world: World, given: set[Key] | None = None) -> Mount:
+    base = {(name, None) for name in world.catalog.launcher_services} | (given or set())
+    running, certain = _start([m for m in admitted.values() if m.state == "on"], base, doubts_count=False)
+    hopeful = [m for m in admitted.values() if m.state in ("on", "unknown")]
+    opaque = list({m.package.plugin.name: m.package for m in hopeful if m.package.hides_services}.values())
+    wanted = {(service, realm_of(m.row, service)) for m in hopeful for service in _services_of(m)} if opaque else set()
+    hidden = {key for key in wanted if any(package.may_provide(key[0]) for package in opaque)}
+    may_run, possible = _start(hopeful, base | hidden, doubts_count=True)
+    result = Mount(world, {}, certain, possible | certain)
+    for row, mounted in admitted.items():
+        parent = result.rows.get(row.parent) if row.parent else None
+        if mounted.state not in ("on", "unknown") or row in running:
+            result.rows[row] = mounted
+        elif parent and parent.state != "on":
+            result.rows[row] = replace(
+                mounted, state="unknown" if parent.state == "unknown" else "off", stop=parent.stop
+            )
+        else:
+            result.rows[row] = _unstarted(mounted, result, row in may_run)
+    return result
+
+
+def _services_of(mounted: Mounted) -> Iterator[str]:
+    yield from (need.service for need in mounted.needs)
+    yield from (service for provision in mounted.provides for service in provision.needs)
+    yield from (service for tool in mounted.tools for service in tool.needs)
+
+
+def _start(rows: list[Mounted], base: set[Key], *, doubts_count: bool) -> tuple[set[Row], set[Key]]:
+    """The rows that become active, and the services that they leave, in time linear in the rows."""
+    have: set[Hashable] = set(base)
+    running: set[Row] = set()
+    parked: dict[Hashable, list[tuple[Mounted, Provision | None]]] = defaultdict(list)
+    queue: deque[tuple[Mounted, Provision | None]] = deque((mounted, None) for mounted in rows)
+
+    def arrive(key: Hashable) -> None:
+        have.add(key)
+        queue.extend(parked.pop(key, ()))
+
+    while queue:
+        mounted, provision = task = queue.popleft()
+        row = mounted.row
+        services = provision.needs if provision else [need.service for need in mounted.needs if need.effect != "blocks"]
+        keys: list[Hashable] = [
+            (name, realm_of(row, name)) for name in services if not (name == PRESET_SCOPE and row.preset)
+        ]
+        lacking = next((key for key in (*keys, *([row.parent] if row.parent else ())) if key not in have), None)
+        if lacking is not None:
+            parked[lacking].append(task)
+        elif provision:
+            arrive((provision.service, realm_of(row, provision.service)))
+        else:
+            running.add(row)
+            arrive(row)
+            for offer in mounted.provides:
+                undecided = {offer.off_by, offer.named_by} & set(mounted.undecided)
+                if doubts_count if undecided else not offer.off_by:
+                    queue.append((mounted, offer))
+    return running, {key for key in have if isinstance(key, tuple)}
+
+
+def _unstarted(mounted: Mounted, mount: Mount, may_run: bool) -> Mounted:
+    if mounted.state == "unknown" and (may_run or (mounted.stop and mounted.stop.rule == "undecided")):
+        return mounted
+    row = mounted.row
+    # A row that waits never gets as far as failing.
+    needs = sorted((need for need in mounted.needs if need.effect != "blocks"), key=lambda need: need.effect != "waits")
+    lacking = [need for need in needs if mount.has(row, need.service) is (None if may_run else False)]
+    lacking.sort(key=lambda need: (need.effect != "waits", need.service == PRESET_SCOPE))
+    need = lacking[0] if lacking else next(need for need in needs if not mount.has(row, need.service))
+    return replace(
+        mounted,
+        state="unknown" if may_run else "waiting" if need.effect == "waits" else "failed",
+        stop=lack(row, need, may_run),
+    )
+
+
+def lack(row: Row, need: Need, doubtful: bool = False) -> Stop:
+    because = f" because of its config.{need.key}" if need.key else ""
+    place = row.origin_of("config", need.key) if need.key else row.origin
+    if need.service == PRESET_SCOPE:
+        hint = f"move the row into a preset{f', or remove {need.key}' if need.key else ''}"
+        return Stop("misplaced-row", f"{named(row)} works only inside a preset{because}", place, hint)
+    if doubtful:
+        message = f'{named(row)} needs the service "{need.service}", and only a boot can tell whether it is provided'
+        return Stop("undecided", message, place, "add --live", service=need.service)
+    verb = "never gets" if need.effect == "waits" else "needs"
+    hint = f"remove config.{need.key}" if need.key else ""
+    return Stop(
+        "missing-service",
+        f'{named(row)} {verb} the service "{need.service}"{because}',
+        place,
+        hint,
+        service=need.service,
+    )
+
+
+def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[str, str, Hashable]]:
+    """The names that a running row takes: a kind, the name, and where it must be unique."""
+    row = mounted.row
+    for provision in mounted.provides:
+        if not provision.off_by and all(mount.has(row, service) for service in provision.needs):
+            realm = realm_of(row, provision.service)
+            # A preset's service outside a realm breaks the preset, and is judged there.
+            if realm is not None or not row.preset:
+                yield "service", provision.service, realm
+    for tool in mounted.tools:
+        if not (tool.off_by or tool.via or tool.per_agent or tool.exclusive) and all(
+            mount.has(row, s) for s in tool.needs
+        ):
+            yield "tool", tool.name, row.preset
+    if prefix := mounted.package.plugin.tool_prefix(mounted.config):
+        yield "tool", f"{prefix}*", row.preset
+    if row.defines_preset:
+        yield "preset", row.defines_preset, None
+
+
+def _clashes(mount: Mount) -> Iterator[tuple[Row, Mounted]]:
+    """The second to claim a name fails whole. Rows of one plugin start in order; between two plugins it is a race."""
+    holders: dict[Hashable, Mounted] = {}
+    for mounted in mount.rows.values():
+        taken = (
+            [claim for claim in claims(mounted, mount) if holders.setdefault(claim, mounted) is not mounted]
+            if mounted.state == "on"
+            else []
+        )
+        if not taken:
+            continue
+        (kind, name, _), first = taken[0], holders[taken[0]]
+        if first.row.name == mounted.row.name:
+            yield (
+                mounted.row,
+                replace(mounted, state="failed", stop=_clash(kind, name, first.row, mounted.row, mount, race=False)),
+            )
+        else:
+            stop = _clash(kind, name, first.row, mounted.row, mount, race=True)
+            yield from ((side.row, replace(side, state="unknown", stop=stop)) for side in (first, mounted))
+
+
+def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount, *, race: bool) -> Stop:
+    def place(row: Row) -> tuple[bool, Row, Related]:
+        changed = mount.world.historian.last_change(row) if mount.world.is_shipped(row.origin) else None
+        return (
+            mount.world.is_shipped(changed or row.origin),
+            row,
+            Related(changed or row.origin, f"{named(row)} is set up here"),
+        )
+
+    (_, blamed, (location, _)), (_, _, other) = sorted((place(second), place(first)), key=lambda side: side[0])
+    verb = {"service": "provide the service", "tool": "register the tool", "preset": "define the preset"}[kind]
+    twice = (
+        f"{first.name} is mounted twice: " if not race and first.data.get("config") == second.data.get("config") else ""
+    )
+    outcome = "whichever starts second fails" if race else f'"{second.label}" fails'
+    message = f'{twice}{named(first)} and {named(second)} both {verb} "{name}", so {outcome}'
+    hint = f"switch one off, as with {mount.world.command('disable', blamed)}"
+    return Stop(f"duplicate-{kind}", message, location, hint, (other,), other=first)

@@ -1,0 +1,197 @@
+"""The tools that the model is sent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+from dshconf.analysis.explain import check_preset
+from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
+from dshconf.analysis.mounting.observed import match_rows
+from dshconf.analysis.mounting.roots import Tracer
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, listing
+from dshconf.installation.plugins import Tool
+from dshconf.syntax.values import value_at
+
+
+class Sent(NamedTuple):
+    name: str
+    row: Row | None  # None only if a boot showed a tool and not its row
+
+
+class Unsure(NamedTuple):
+    """A row whose tools only a boot can list."""
+
+    row: Row
+    reason: str
+    tools: tuple[str, ...] = ()  # those that it may have
+
+
+@dataclass(frozen=True)
+class Surface:
+    preset: str | None
+    tools: tuple[Sent, ...]
+    unknown: tuple[Unsure, ...] = ()
+    blocked: Finding | None = None  # why no request is made at all
+    withheld: tuple[Sent, ...] = ()  # registered, and not sent because of `blocked` or `exclusive`
+    exclusive: Row | None = None  # the row whose mode leaves only one tool
+
+    @property
+    def names(self) -> list[str]:
+        return [tool.name for tool in self.tools]
+
+
+def choose_preset(mount: Mount, wanted: str | None) -> str | None:
+    """The preset that was named, else the default one, else None for a profile without presets."""
+    if wanted is not None:
+        check_preset(list(mount.rows), wanted)
+        return wanted
+    chosen = default_preset(mount)
+    return chosen[0] if chosen else None
+
+
+def surfaces(mount: Mount) -> dict[str | None, Surface]:
+    """Of each preset, or under None of a profile that has none."""
+    presets: list[str | None] = [name for name in mount.scopes if name]
+    return {preset: surface(mount, preset) for preset in presets or [None]}
+
+
+def blocker(mount: Mount, preset: str | None) -> Finding | None:
+    causes = chain(
+        ((found, "; dsh will not start") for found in boot_blockers(mount)),
+        (
+            (found, f'; preset "{preset}" will not mount')
+            for found in (preset_blockers(mount, preset) if preset else ())
+        ),
+        ((found, "; no request can be made") for found in request_blockers(mount, preset)),
+    )
+    for (row, stop), effect in causes:
+        if row is None:
+            return stop.finding("error")
+        found = Tracer(mount).chain(row, stop)
+        return found.root.finding("error", effect, found.related)
+    return None
+
+
+def surface(mount: Mount, preset: str | None) -> Surface:
+    blocked = blocker(mount, preset)
+    if observed := _observed(mount, preset, blocked):
+        return observed
+    rows = [*mount.scopes[None], *(mount.scopes.get(preset, ()) if preset else ())]
+    sure: dict[str, Sent] = {}
+    unknown: list[Unsure] = []
+    exclusive: Sent | None = None
+    for mounted in rows:
+        verdicts = [(tool, is_registered(mount, mounted, tool)) for tool in mounted.tools]
+        for tool, registered in verdicts:
+            if registered:
+                owner = next(
+                    (m.row for m, _ in mount.providers.get(tool.via or "", ()) if m.state == "on"), mounted.row
+                )
+                sure[tool.name] = Sent(tool.name, owner)
+                exclusive = sure[tool.name] if tool.exclusive else exclusive
+        unknown += _unsure(mount, mounted, tuple(tool.name for tool, registered in verdicts if registered is None))
+    sure |= {tool.name: tool for tool in _contested(mount, rows) if tool.name not in sure}
+    unknown = [
+        item._replace(tools=tuple(n for n in item.tools if n not in sure))
+        for item in unknown
+        if not item.tools or set(item.tools) - set(sure)
+    ]
+    tools = tuple(sorted(sure.values(), key=lambda tool: tool.name))
+    if blocked:
+        return Surface(preset, (), (), blocked, tools)
+    if exclusive:
+        return Surface(
+            preset, (exclusive,), (), None, tuple(tool for tool in tools if tool != exclusive), exclusive.row
+        )
+    return Surface(preset, tools, tuple(unknown))
+
+
+def is_registered(mount: Mount, mounted: Mounted, tool: Tool) -> bool | None:
+    needs = [mount.has(mounted.row, service) for service in tool.needs]
+    undecided = bool(mounted.undecided) and (tool.off_by in (None, *mounted.undecided))
+    if mounted.state not in ("on", "unknown") or (False in needs and not undecided) or (tool.off_by and not undecided):
+        return False
+    return None if mounted.state == "unknown" or None in needs or undecided else True
+
+
+def _contested(mount: Mount, rows: list[Mounted]) -> Iterator[Sent]:
+    """A tool that both sides of a race register is there whichever wins."""
+    sides: dict[Stop, list[Mounted]] = {}
+    for mounted in rows:
+        if mounted.state == "unknown" and mounted.stop and mounted.stop.rule == "duplicate-tool":
+            sides.setdefault(mounted.stop, []).append(mounted)
+    for first, *others in sides.values():
+        for tool in first.tools:
+            if (
+                others
+                and not tool.off_by
+                and all(any(t.name == tool.name and not t.off_by for t in m.tools) for m in others)
+            ):
+                yield Sent(tool.name, first.row)
+
+
+def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
+    """An MCP server whose command does not exist has no tools, and dsh says nothing."""
+    command, row = value_at(mounted.config, "command"), mounted.row
+    is_server = (
+        mounted.package.plugin.tool_prefix(mounted.config)
+        and value_at(mounted.config, "transport") != "streamable-http"
+    )
+    if not (is_server and isinstance(command, str) and mount.world.has_program(command, mounted.config) is False):
+        return None
+    hint = "put its arguments under `args`" if " " in command.strip() else "install it, or give its full path"
+    message = f'the command "{command}" of MCP server {named(row)} is not found on this machine'
+    return Stop("missing-command", message, row.origin_of("config", "command"), hint)
+
+
+def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterator[Unsure]:
+    row, package = mounted.row, mounted.package
+    if mounted.state not in ("on", "unknown"):
+        return
+    if prefix := package.plugin.tool_prefix(mounted.config):
+        if not missing_program(mount, mounted):
+            yield Unsure(row, f"its MCP server lists the tools {prefix}* when it starts")
+    elif package.hides_tools:
+        yield Unsure(row, "its source does not plainly declare its tools", (*doubtful, *package.possible_tools, "*"))
+    elif package.kind == "copy":
+        yield Unsure(row, f"it is loaded from the profile's own copy of {row.name}")
+    elif doubtful:
+        reason = (
+            f"config.{listing(mounted.undecided)} cannot be decided"
+            if mounted.undecided
+            else "a service that it needs is in doubt"
+        )
+        yield Unsure(row, mounted.stop.message if mounted.stop else reason, doubtful)
+    elif mounted.state == "unknown" and mounted.stop and (row.preset or mount.is_required(row)):
+        yield Unsure(row, f"{mounted.stop.message}; if it fails, no tool is sent")
+
+
+def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surface | None:
+    observation = mount.boot.observation if mount.boot and mount.boot.started else None
+    if observation is None:
+        return None
+    seen_preset = observation.preset(preset) if preset else None
+    seen = (seen_preset and seen_preset.tools) if preset else observation.host
+    error = (seen_preset and seen_preset.broken) or (seen and seen.error)
+    if error:
+        cause = Finding("failed-at-boot", "error", f"no request can be made: {error}", "see `dshconf check --live`")
+        return Surface(preset, (), (), blocked or cause)
+    if not seen:
+        return None
+    rows = {id(observed): row for row, observed in match_rows(mount, observation).items()}
+    sent, withheld = (
+        tuple(sorted(Sent(t.name, rows.get(id(t.row))) for t in tools)) for tools in (seen.sent, seen.withheld)
+    )
+    if blocked:
+        return Surface(preset, (), (), blocked, sent)
+    only = (
+        m.row
+        for m in mount.rows.values()
+        if m.row.preset in (None, preset) and any(t.exclusive and is_registered(mount, m, t) for t in m.tools)
+    )
+    return Surface(preset, sent, (), None, withheld, next(only, None))

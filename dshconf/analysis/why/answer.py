@@ -1,0 +1,38 @@
+"""The six steps of the walk, and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Location
+
+STEPS = ("bundle", "row", "services", "preset", "conditions", "name")
+Outcome = Literal["passed", "failed", "unknown", "skipped"]
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    outcome: Outcome
+    message: str = ""
+    location: Location | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    subject: str
+    kind: Literal["tool", "row", "package"]
+    preset: str | None
+    available: bool | None
+    steps: tuple[Step, ...]
+    cause: Finding | None
+    row: Row | None = None
+
+
+def all_steps(known: Sequence[Step]) -> tuple[Step, ...]:
+    """Each step in order. The last verdict given for a step holds, and one without any was not reached."""
+    by_name = {step.name: step for step in known}
+    return tuple(by_name.get(name, Step(name, "skipped")) for name in STEPS)

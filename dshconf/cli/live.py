@@ -1,0 +1,57 @@
+"""`--live`: boot the real runtime for a command, with progress on stderr."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dshconf.analysis.mounting.model import Mount
+from dshconf.cli.run import Run
+from dshconf.errors import refusal
+from dshconf.findings import listing, notice
+from dshconf.inspection import Inspection
+from dshconf.report.terminal import inert, shorten
+
+if TYPE_CHECKING:
+    from dshconf.running.probe import Progress
+
+LiveOption = Annotated[bool, typer.Option("--live", help="Boot the real runtime in a scratch copy. Runs plugin code.")]
+TimeoutOption = Annotated[float, typer.Option("--timeout", metavar="SECONDS", min=1, help="When to give up on a boot.")]
+TIMEOUT = 60.0
+
+
+def mount_for(run: Run, inspection: Inspection, *, live: bool, timeout: float) -> Mount:
+    """The worked-out mount, or with `live` the observed one. Files that stop the boot leave nothing to observe."""
+    run.tell(*inspection.mount_notices(live=live))
+    if not live:
+        return inspection.mount
+    if run.platform not in (None, run.machine.platform):
+        raise refusal(
+            "bad-option",
+            "--live boots on this machine, so it cannot stand for another platform",
+            "leave out one of them",
+        )
+    if inspection.stoppers:
+        run.tell(notice("not-booted", "dsh cannot start with these files, so no boot was tried"))
+        return inspection.mount
+    from dshconf.analysis.mounting.observed import with_boot
+    from dshconf.running.probe import probe
+
+    title = f"booting {inspection.stack.profile.name} in a scratch copy"
+    on_terminal = sys.stderr.isatty()
+
+    def show(progress: Progress) -> None:
+        waiting = f", starting {listing(progress.starting, limit=3)}" if progress.starting else ""
+        sys.stderr.write(f"\r\x1b[K{shorten(inert(f'{title}: {progress.seconds:.0f} s{waiting}'), 78)}")
+        sys.stderr.flush()
+
+    if not on_terminal:
+        run.tell(notice("progress", f"{title}..."))
+    try:
+        boot = probe(inspection.stack, timeout=timeout, on_progress=show if on_terminal else None)
+    finally:
+        sys.stderr.write("\r\x1b[K" if on_terminal else "")
+    run.tell(*boot.notices)
+    return with_boot(inspection.mount, boot)

@@ -1,0 +1,62 @@
+"""`dshconf tools`."""
+
+from typing import Annotated
+
+import typer
+
+from dshconf.analysis.tools import Surface, choose_preset, surface
+from dshconf.cli.live import TIMEOUT, LiveOption, TimeoutOption, mount_for
+from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, with_run
+from dshconf.cli.run import Run
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, listing, quoted
+from dshconf.report.tools import tools_json, tools_text
+
+
+@with_run()
+def command(
+    run: Run,
+    profile: ProfileArgument,
+    preset: PresetOption = None,
+    expect: Annotated[
+        str | None, typer.Option("--expect", metavar="A,B", help="Exit 1 unless these are exactly the tools.")
+    ] = None,
+    live: LiveOption = False,
+    timeout: TimeoutOption = TIMEOUT,
+    format: FormatOption = "text",
+) -> int:
+    """List the tools that the model is sent, each with its row."""
+    inspection = run.inspect(profile)
+    if inspection.stoppers:
+        raise DshconfError(*inspection.stoppers)
+    choose_preset(inspection.mount, preset)
+    mount = mount_for(run, inspection, live=live, timeout=timeout)
+    found = surface(mount, choose_preset(mount, preset))
+    presets = [name for name in mount.scopes if name]
+    if format == "json":
+        run.print_json(tools_json(found, presets, run.show, live=live))
+    else:
+        run.print(tools_text(found, presets, run.show))
+    mismatch = (
+        None if expect is None else _mismatch(run, profile, found, {name.strip() for name in expect.split(",")} - {""})
+    )
+    if mismatch:
+        run.tell(mismatch)
+    return 1 if mismatch or found.blocked else 0
+
+
+def _mismatch(run: Run, profile: str, found: Surface, expected: set[str]) -> Finding | None:
+    missing, extra = sorted(expected - set(found.names)), sorted(set(found.names) - expected)
+    parts = [
+        f"{title}: {', '.join(names)}" for title, names in (("missing", missing), ("not expected", extra)) if names
+    ]
+    if found.unknown:
+        parts.append(f"the tools of {quoted(item.row.label for item in found.unknown)} are unknown")
+    if not parts:
+        return None
+    options = ("--preset", found.preset) if found.preset else ()
+    hints = ["add --live"] if found.unknown else []
+    hints += [f"run `{run.suggest('why', profile, name, *options)}`" for name in (*missing, *extra)[:1]]
+    return Finding(
+        "unexpected-tools", "error", f"these are not the expected tools; {'; '.join(parts)}", listing(hints, "or")
+    )

@@ -1,0 +1,89 @@
+"""Services with their providers and consumers, as text, JSON and Mermaid."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from dshconf.analysis.services import Service
+from dshconf.composition.rows import Row
+from dshconf.findings import counted, listing
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, table
+from dshconf.syntax.values import Mapping
+
+_LAUNCHER = "(launcher)"
+
+
+def _label(row: Row) -> str:
+    return f"{row.preset}:{row.label}" if row.preset else row.label
+
+
+def _providers(service: Service) -> list[str]:
+    return [_LAUNCHER] * service.by_launcher + [_label(row) for row in service.providers]
+
+
+def services_json(services: Sequence[Service], show: Presenter) -> Mapping:
+    listed = [
+        {
+            "name": service.name,
+            "realm": service.realm,
+            "status": service.status,
+            "providers": _providers(service),
+            "stopped": list(map(_label, service.stopped)),
+            "consumers": list(map(_label, service.consumers)),
+            "optional": list(map(_label, service.optional)),
+        }
+        for service in services
+    ]
+    return {"services": show.value(listed)}
+
+
+def services_text(services: Sequence[Service], show: Presenter) -> list[Line]:
+    cells: list[Line] = [[Span(title, "bold") for title in ("SERVICE", "PROVIDED BY", "NEEDED BY")]]
+    for service in sorted(services, key=lambda service: service.status == "ok"):
+        providers = listing(_providers(service))
+        stopped = f" ({listing(map(_label, service.stopped), limit=3)} not running)" if service.stopped else ""
+        shown = {
+            "ok": Span(providers or "a row that dsh adds"),
+            "missing": Span(f"NONE{stopped}", "red" if service.consumers else "yellow"),
+            "duplicate": Span(f"TWO: {providers}", "red"),
+            "unknown": Span(f"unknown{f': {providers}' if providers else ''}", "yellow"),
+        }[service.status]
+        users = [*map(_label, service.consumers), *(f"{_label(row)} (optional)" for row in service.optional)]
+        name = f"{service.name} [{service.realm}]" if service.realm else service.name
+        cells.append([show.text(name), shown._replace(text=show.text(shown.text)), show.text(listing(users, limit=4))])
+    counts: Counter[str] = Counter(service.status for service in services)
+    marks = {"missing": "with no provider", "duplicate": "with two", "unknown": "unknown without --live"}
+    summary = [
+        counted(len(services), "service"),
+        *(f"{counts[status]} {text}" for status, text in marks.items() if counts[status]),
+    ]
+    return [[Span(", ".join(summary), "bold")], [], *table(cells, widest=44)]
+
+
+def services_mermaid(services: Sequence[Service], show: Presenter) -> str:
+    """Node ids are made up, and labels are escaped, so that no name can add to the diagram."""
+
+    def quote(text: str) -> str:
+        return '"' + re.sub(r"[^\w @./:()-]", lambda found: f"#{ord(found[0])};", show.text(text)) + '"'
+
+    nodes: dict[Row, str] = {}
+    lines = ["flowchart LR"]
+
+    def node(row: Row) -> str:
+        if row not in nodes:
+            nodes[row] = f"r{len(nodes)}"
+            lines.append(f"  {nodes[row]}[{quote(_label(row))}]")
+        return nodes[row]
+
+    for number, service in enumerate(services):
+        name = f"{service.name} in {service.realm}" if service.realm else service.name
+        mark = "" if service.status == "ok" else f" ({service.status})"
+        lines.append(f"  s{number}([{quote(name + mark)}]){':::trouble' if mark else ''}")
+        edges = [f"  {node(row)} --> s{number}" for row in service.providers]
+        edges += [f"  s{number} --> {node(row)}" for row in service.consumers]
+        edges += [f"  s{number} -.-> {node(row)}" for row in service.optional]
+        lines += edges
+    return "\n".join([*lines, "  classDef trouble stroke:#c00,stroke-width:3px", ""])

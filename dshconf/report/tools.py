@@ -1,0 +1,67 @@
+"""The tools of a profile or preset."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dshconf.analysis.tools import Surface
+from dshconf.findings import counted, listing
+from dshconf.report.findings import finding_json, finding_text, location_json
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, table
+from dshconf.syntax.values import Mapping
+
+
+def tools_json(surface: Surface, presets: Sequence[str], show: Presenter, *, live: bool) -> Mapping:
+    return {
+        "preset": surface.preset,
+        "presets": list(presets),
+        "live": live,
+        "tools": [
+            {
+                "name": show.text(name),
+                "row": row and row.label,
+                "preset": row and row.preset,
+                "origin": location_json(row.origin if row else None),
+            }
+            for name, row in surface.tools
+        ],
+        "unknown": [
+            {
+                "row": item.row.label,
+                "preset": item.row.preset,
+                "reason": show.text(item.reason),
+                "origin": location_json(item.row.origin),
+            }
+            for item in surface.unknown
+        ],
+        "blocked": surface.blocked and finding_json(surface.blocked, show),
+    }
+
+
+def tools_text(surface: Surface, presets: Sequence[str], show: Presenter) -> list[Line]:
+    scope = f" in preset {surface.preset}" if surface.preset else ""
+    if surface.blocked:
+        return [[Span(f"The model is sent no tools{scope}.", "bold")], [], *finding_text(surface.blocked, show)]
+    least = "at least " if surface.unknown else ""
+    cells: list[Line] = [
+        [
+            Span(show.text(name), "bold"),
+            show.text(row.label) if row else "?",
+            Span(show.place(row.origin if row else None), "dim"),
+        ]
+        for name, row in surface.tools
+    ]
+    lines: list[Line] = [
+        [Span(f"The model is sent {least}{counted(len(surface.tools), 'tool')}{scope}.", "bold")],
+        [],
+        *table(cells),
+    ]
+    if surface.exclusive and surface.withheld:
+        lines += [[], [f"It can call {counted(len(surface.withheld), 'more tool')} from code."]]
+    if surface.unknown:
+        lines += [[], [Span("Unknown without --live:", "yellow")]]
+        lines += table([[f"  {show.text(item.row.label)}", show.text(item.reason)] for item in surface.unknown])
+    if others := [name for name in presets if name != surface.preset]:
+        lines += [[], [Span(f"Other presets (--preset): {listing(others)}", "dim")]]
+    return lines

@@ -1,0 +1,58 @@
+"""The walk of `why`."""
+
+from __future__ import annotations
+
+from dshconf.analysis.why.answer import Answer
+from dshconf.report.findings import finding_json, finding_text, location_json
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, Style, shorten, table
+from dshconf.syntax.values import Mapping
+
+_MARKS: dict[str, tuple[str, Style]] = {
+    "passed": ("ok", "green"),
+    "failed": ("FAILED", "red"),
+    "unknown": ("unknown", "yellow"),
+    "skipped": ("-", "dim"),
+}
+
+
+def why_json(answer: Answer, show: Presenter) -> Mapping:
+    return {
+        "subject": answer.subject,
+        "kind": answer.kind,
+        "preset": answer.preset,
+        "available": answer.available,
+        "row": answer.row and answer.row.label,
+        "steps": [
+            {
+                "step": step.name,
+                "status": step.outcome,
+                "message": show.text(step.message),
+                **location_json(step.location),
+            }
+            for step in answer.steps
+        ],
+        "cause": answer.cause and finding_json(answer.cause, show),
+    }
+
+
+def why_text(answer: Answer, show: Presenter) -> list[Line]:
+    words = ("is available", "is missing") if answer.kind == "tool" else ("is running", "is not running")
+    verdicts: dict[bool | None, tuple[str, Style]] = {
+        True: (words[0], "green"),
+        False: (words[1], "red"),
+        None: ("may be there", "yellow"),
+    }
+    verdict, style = verdicts[answer.available]
+    scope = f" in preset {answer.preset}" if answer.preset else ""
+    subject = answer.subject if answer.kind == "tool" else f"{answer.kind} {answer.subject}"
+    lines: list[Line] = [[Span(f"{subject} {verdict}{scope}.", style)]]
+    if answer.available and (row := answer.row):
+        lines.append(
+            [show.text(f'It comes from row "{row.label}" ({row.name}), at '), Span(show.place(row.origin), "cyan")]
+        )
+    cells: list[Line] = [
+        [f"  {number}", step.name, Span(*_MARKS[step.outcome]), shorten(show.text(step.message), 140)]
+        for number, step in enumerate(answer.steps, 1)
+    ]
+    return [*lines, [], *table(cells), *([[], *finding_text(answer.cause, show)] if answer.cause else [])]
