@@ -21,7 +21,11 @@ COMMANDS = {
     "catalog": "Find out why a tool is missing",
     "compose": "Review before a deploy",
     "diff": "Review before a deploy",
+    "snapshot": "Review before a deploy",
+    "audit": "Review before a deploy",
+    "upgrade": "Review before a deploy",
     "launch": "Boot when patches are broken",
+    "bisect": "Boot when patches are broken",
     "set": "Edit safely",
     "unset": "Edit safely",
     "enable": "Edit safely",
@@ -58,7 +62,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     for name, heading in COMMANDS.items():
-        if only in (None, name):
+        if only in (None, name) and os.path.exists(f"{os.path.dirname(__file__)}/{name}.py"):
             command = import_module(f"dshconf.cli.{name}").command
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=heading)

@@ -1,0 +1,22 @@
+"""`dshconf disable`."""
+
+from dshconf.cli.options import FormatOption, ProfileArgument, with_run
+from dshconf.cli.run import Run
+from dshconf.cli.writing import DryRunOption, ForceOption, InPresetOption, LayerOption, RowArgument, write
+from dshconf.editing.edits import Edit, plan_edit
+
+
+@with_run()
+def command(
+    run: Run,
+    profile: ProfileArgument,
+    row: RowArgument,
+    preset: InPresetOption = None,
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Switch a row off."""
+    edit = Edit("disable", row, preset=preset)
+    write(run, profile, lambda selection: plan_edit(selection, edit, layer, force=force), dry_run, format)

@@ -1,0 +1,30 @@
+"""`dshconf new`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from dshconf.cli.options import FormatOption, with_run
+from dshconf.cli.run import Run
+from dshconf.editing.copying import create_profile, plan_new
+from dshconf.report.profiles import new_json, new_text
+
+
+@with_run(without=("patch", "no_user_layer"))
+def command(
+    run: Run,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The new profile's name.")],
+    source: Annotated[str, typer.Option("--from", metavar="SOURCE", help="A shipped or existing profile.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be made, and stop.")] = False,
+    format: FormatOption = "text",
+) -> None:
+    """Copy a profile, with its patch, local plugins and installed packages. Nothing is overwritten."""
+    new = plan_new(run.selection(name), source)
+    if not dry_run:
+        stack = run.show.meet(create_profile(new, run.tell)).stack
+        run.tell(*(replace(problem, severity="warning") for problem in (*stack.fatal, *stack.skipped)))
+    if format == "json":
+        run.print_json(new_json(new, created=not dry_run))
+    else:
+        run.print(new_text(new, created=not dry_run))

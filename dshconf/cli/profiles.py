@@ -1,0 +1,30 @@
+"""`dshconf profiles`."""
+
+from dshconf.cli.options import FormatOption, with_run
+from dshconf.cli.run import Run
+from dshconf.errors import DshconfError
+from dshconf.findings import notice
+from dshconf.installation.profiles import profile_names
+from dshconf.report.profiles import Listing, profiles_json, profiles_text
+
+
+@with_run()
+def command(run: Run, format: FormatOption = "text") -> None:
+    """List the home's profiles and the shipped ones, with their bundles and what `check` makes of each."""
+    home = run.selection("").home
+    listings = [_listing(run, name, str(home / "profiles" / name)) for name in profile_names(home, run.found_runtime)]
+    if format == "json":
+        run.print_json(profiles_json(listings, run.show))
+    else:
+        run.print(profiles_text(listings, run.show))
+        if ailing := next((item for item in listings if item.health not in ("ok", "unchecked")), None):
+            run.tell(notice("profiles", f"for the details, run: {run.suggest('check', ailing.name)}"))
+
+
+def _listing(run: Run, name: str, directory: str) -> Listing:
+    try:
+        inspection = run.inspect(name)
+        return Listing(name, directory, inspection.stack, [*inspection.stack.fatal, *inspection.stack.skipped])
+    except DshconfError as error:
+        run.tell(notice("profiles", f"{name} was not checked: {error.findings[0].message}"))
+        return Listing(name, directory, None)

@@ -1,0 +1,28 @@
+"""`dshconf unset`."""
+
+from typing import Annotated
+
+import typer
+
+from dshconf.cli.options import FormatOption, ProfileArgument, with_run
+from dshconf.cli.run import Run
+from dshconf.cli.writing import DryRunOption, ForceOption, InPresetOption, KeyArgument, LayerOption, RowArgument, write
+from dshconf.editing.edits import Edit, plan_edit
+
+
+@with_run()
+def command(
+    run: Run,
+    profile: ProfileArgument,
+    row: RowArgument,
+    key: KeyArgument,
+    inherit: Annotated[bool, typer.Option("--inherit", help="Go back to the value of the lower layers.")] = False,
+    preset: InPresetOption = None,
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Take one key out of a row's config, and keep the others."""
+    edit = Edit("inherit" if inherit else "unset", row, key, preset=preset)
+    write(run, profile, lambda selection: plan_edit(selection, edit, layer, force=force), dry_run, format)

@@ -1,0 +1,1 @@
+"""Changes to the user's files: a planner proves one on text, and `transaction` writes it."""

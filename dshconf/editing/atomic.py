@@ -1,0 +1,110 @@
+"""Put bytes in a file's place so that a reader, or a crash, meets the old ones or the new ones."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import stat
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+_TEMPORARY = re.compile(r"\.dshconf-(\d+)-[0-9a-f]{8}\.tmp")
+_WINDOWS_TRIES = 10
+
+
+def temporary_name() -> str:
+    """It names its process, so that a later run can tell what a killed one left."""
+    return f".dshconf-{os.getpid()}-{os.urandom(4).hex()}.tmp"
+
+
+def leftovers(folder: Path) -> list[Path]:
+    names = os.listdir(folder)
+    return [folder / name for name in names if (found := _TEMPORARY.fullmatch(name)) and has_ended(int(found[1]))]
+
+
+def has_ended(pid: int) -> bool:
+    """True only if it is certain."""
+    if not 0 < pid < 2**31:
+        return False
+    if sys.platform == "win32":  # where os.kill would end the process
+        import _winapi
+
+        try:
+            handle = _winapi.OpenProcess(0x1000, False, pid)  # PROCESS_QUERY_LIMITED_INFORMATION
+        except OSError as error:
+            return error.winerror == 87  # no such process
+        try:
+            return _winapi.GetExitCodeProcess(handle) != _winapi.STILL_ACTIVE
+        finally:
+            _winapi.CloseHandle(handle)
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+@contextlib.contextmanager
+def staged(file: Path, data: bytes, *, durable: bool = True) -> Iterator[Path]:
+    """A complete temporary file beside `file`, with its mode and owner. A new file is private: it may get secrets."""
+    temporary = file.with_name(temporary_name())
+    try:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+            stream.write(data)
+            stream.flush()
+            if durable:
+                os.fsync(stream.fileno())
+        if durable:
+            _take_over_status(file, temporary)
+        yield temporary
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
+def _take_over_status(file: Path, temporary: Path) -> None:
+    try:
+        status = file.stat()
+    except FileNotFoundError:
+        status = file.parent.stat()  # only its owner: under sudo, a private file must not become root's
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.chown(temporary, status.st_uid, status.st_gid)
+    if stat.S_ISREG(status.st_mode):
+        os.chmod(temporary, stat.S_IMODE(status.st_mode))
+
+
+def move(source: Path, target: Path) -> None:
+    for tries_left in reversed(range(_WINDOWS_TRIES if sys.platform == "win32" else 1)):
+        try:
+            os.replace(source, target)
+            break
+        except PermissionError:  # on Windows, for as long as a reader or a virus scanner has it open
+            if not tries_left:
+                raise
+            time.sleep(0.1)
+    with contextlib.suppress(OSError):  # not every system can open or sync a folder
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def create(file: Path, data: bytes, *, durable: bool = True) -> bool:
+    """Make a file appear whole. False if it exists."""
+    with staged(file, data, durable=durable) as temporary:
+        try:
+            os.link(temporary, file)
+        except FileExistsError:
+            return False
+        except OSError:  # a file system without hard links
+            try:
+                with open(file, "xb") as stream:
+                    stream.write(data)
+            except FileExistsError:
+                return False
+    return True

@@ -1,0 +1,49 @@
+"""What a change does to a boot: the tools gained and lost, and the rows that stop working."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from dshconf.analysis.tools import Surface, surfaces
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding
+from dshconf.inspection import Inspection
+
+
+@dataclass(frozen=True)
+class ToolChange:
+    preset: str | None
+    gained: tuple[str, ...]
+    lost: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Effect:
+    tools: tuple[ToolChange, ...] = ()
+    broken: tuple[Row, ...] = ()  # rows that now fail or wait for a service
+    blockers: tuple[Finding, ...] = ()  # new reasons why dsh, or a preset, does not start
+    unknown: tuple[Row, ...] = ()  # rows that came or went, whose tools only a boot can list
+
+
+def effect(before: Inspection, after: Inspection) -> Effect:
+    old, new = surfaces(before.mount), surfaces(after.mount)
+    tools, blockers = [], []
+    unknown: dict[str, Row] = {}
+    for preset in {**old, **new}:
+        was, now = (side.get(preset, Surface(preset, ())) for side in (old, new))
+        # A tool that has only moved into doubt, or out of it, is not known to be lost or gained.
+        gained, lost = (
+            tuple(
+                name for name in one.names if name not in {*other.names, *(t for u in other.unknown for t in u.tools)}
+            )
+            for one, other in ((now, was), (was, now))
+        )
+        if gained or lost:
+            tools.append(ToolChange(preset, gained, lost))
+        if now.blocked and not was.blocked:
+            blockers.append(now.blocked)
+        doubts = [{item.row.address: item.row for item in side.unknown} for side in (was, now)]
+        unknown |= {key: row for side in doubts for key, row in side.items() if not all(key in d for d in doubts)}
+    already = {row.address for row, mounted in before.mount.rows.items() if mounted.is_broken}
+    broken = (row for row, mounted in after.mount.rows.items() if mounted.is_broken and row.address not in already)
+    return Effect(tuple(tools), tuple(broken), tuple(dict.fromkeys(blockers)), tuple(unknown.values()))

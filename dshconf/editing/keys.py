@@ -1,0 +1,101 @@
+"""The KEY and VALUE of an edit: from what the user typed to a path and a value."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from dshconf.errors import refusal
+from dshconf.findings import close_matches
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.jsyaml import JsYaml
+from dshconf.syntax.reader import read_yaml
+from dshconf.syntax.scalars import resolve_plain
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_index, is_js, js, leaves, value_at
+
+ValueKind = Literal["yaml", "string", "js"]
+
+_ROW_KEYS = ("config", "disabled", "inject", "isolate", "intercept", "group")
+_STEP = re.compile(r"""\.?(?:\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[\]"']+))""")
+
+
+def parse_key(key: str | KeyPath, row: Mapping) -> KeyPath:
+    """A path into a row. A number is an index where the row has a list, and a key anywhere else."""
+    steps = _steps(key) if isinstance(key, str) else [str(step) for step in key]
+    if not steps or "__proto__" in steps:
+        raise refusal("bad-key", f'"{key}" cannot be a key', 'write a dotted path, such as config.headers."x.y"')
+    _check_first(steps, row)
+    path: KeyPath = ()
+    while steps:
+        holder = value_at(row, *path)
+        # A key that holds dots itself, such as a model's name, needs no quotes once it exists.
+        joined = (n for n in range(1, len(steps) + 1) if isinstance(holder, dict) and ".".join(steps[:n]) in holder)
+        count = next(joined, 1) if isinstance(key, str) else 1
+        step, steps = ".".join(steps[:count]), steps[count:]
+        if isinstance(holder, list):
+            if not is_index(step) or int(step) > len(holder):
+                hint = f"give an index from 0 to {len(holder)}; {len(holder)} adds an item"
+                raise refusal("bad-key", f'{dotted(path)} is a list, which has no "{step}"', hint)
+            path += (int(step),)
+        elif is_js(holder) or not (isinstance(holder, dict) or holder is ABSENT or holder is None):
+            kind = "a !!js expression" if is_js(holder) else "a single value"
+            raise refusal("bad-key", f'{dotted(path)} is {kind}, which has no "{step}"', f"set {dotted(path)} whole")
+        elif step == "0" and not holder:
+            path += (0,)
+        else:
+            path += (step,)
+    return path
+
+
+def _steps(key: str) -> list[str]:
+    found = list(_STEP.finditer(key))
+    return [step[step.lastindex or 0] for step in found] if "".join(step[0] for step in found) == key else []
+
+
+def _check_first(steps: list[str], row: Mapping) -> None:
+    if steps[0] in ("id", "name", "insert"):
+        message = f"a patch cannot change a row's `{steps[0]}`"
+        raise refusal("bad-key", message, f"disable the row and insert another, or did you mean config.{steps[0]}?")
+    if steps[0] not in _ROW_KEYS and steps[0] not in row:
+        meant = ".".join([*(close_matches(steps[0], _ROW_KEYS, 1) or ["config", steps[0]]), *steps[1:]])
+        raise refusal("bad-key", f'dsh reads no key "{steps[0]}" on a row', f"did you mean {meant}?")
+
+
+def parse_value(text: str, kind: ValueKind = "yaml", second_opinion: JsYaml | None = None) -> Value:
+    """Only brackets, quotes and tags are YAML. Anything else is one scalar, so `a: b` and `a #b` stay whole."""
+    if re.search("[\ud800-\udfff]", text):
+        raise refusal("bad-value", "the value is not valid UTF-8", "check the encoding of your terminal")
+    if kind == "yaml" and re.match(r"!!js\s+[^\s'\"|>]", text):
+        kind, text = "js", text[4:].strip()
+    if kind == "js":
+        if not text.strip():
+            raise refusal("bad-value", "the expression is empty", "give JavaScript, such as process.env.NAME")
+        return js(text)
+    if kind == "string" or not text:
+        return text
+    if not text.startswith(("[", "{", '"', "'", "!!", "!js ")):
+        return resolve_plain(text)
+    try:
+        value = read_yaml(text, second_opinion).value
+    except UnreadableError as error:
+        hint = f"{error.hint}, or add --string to take it as text" if error.hint else "add --string to take it as text"
+        raise refusal("bad-value", f"the value cannot be read: {error.cause}", hint) from None
+    if any("[object Object]" in path for path, _ in leaves(value)):
+        message = "dsh would read this value as a mapping with the key `[object Object]`"
+        raise refusal("bad-value", message, "add --string to take it as text, or quote that part of it")
+    return value
+
+
+def with_value(holder: Value, path: KeyPath, value: Value) -> Value:
+    """A copy with `value` at `path`. ABSENT removes it. Only the containers on the way are copied."""
+    if not path:
+        return value
+    if value is ABSENT and value_at(holder, *path) is ABSENT:
+        return holder
+    key = path[0]
+    inner = with_value(value_at(holder, key), path[1:], value)
+    if isinstance(key, int):
+        items = holder if isinstance(holder, list) else []
+        return [*items[:key], *([] if inner is ABSENT else [inner]), *items[key + 1 :]]
+    merged = {**(holder if isinstance(holder, dict) else {}), key: inner}
+    return {name: item for name, item in merged.items() if item is not ABSENT}

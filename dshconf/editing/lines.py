@@ -1,0 +1,59 @@
+"""Lines, columns and comments around a position in a text."""
+
+from __future__ import annotations
+
+import re
+
+from dshconf.syntax.nodes import Member
+
+_BREAK = re.compile(r"\r\n|\r|\n")
+_COMMENT = re.compile(r"#[^\r\n]*")
+
+
+def newline_of(text: str) -> str:
+    found = _BREAK.search(text)
+    return found[0] if found else "\n"
+
+
+def line_start(text: str, position: int) -> int:
+    start = text.rfind("\n", 0, position) + 1
+    return max(start, text.rfind("\r", start, position) + 1)
+
+
+def line_end(text: str, position: int) -> int:
+    found = _BREAK.search(text, position)
+    return found.start() if found else len(text)
+
+
+def lead(text: str, position: int) -> str:
+    """What stands before a position on its line."""
+    return text[line_start(text, position) : position]
+
+
+def line_span(text: str, number: int) -> tuple[int, int]:
+    """Where a 1-based line starts and ends, without its break or a BOM."""
+    starts = [int(text.startswith("\ufeff")), *(found.end() for found in _BREAK.finditer(text))]
+    start = starts[min(number, len(starts)) - 1]
+    return start, line_end(text, start)
+
+
+def without_lines(text: str, start: int, end: int) -> str:
+    """Take out whole lines, and the break before them: a file that lacks a final one goes on lacking it."""
+    if before := re.search(r"(?:\r\n|\r|\n)\Z", text[max(0, start - 2) : start]):
+        return text[: start - len(before[0])] + text[end:]
+    after = _BREAK.match(text, end)
+    return text[:start] + text[after.end() if after else end :]
+
+
+def comments_in(text: str, member: Member) -> list[re.Match[str]]:
+    """The comments between a member's first character and the end of its last line."""
+    comments: list[re.Match[str]] = []
+    position = member.start
+    for inner in (member, *(inner for _, inner in member.value.walk())):
+        node = inner.value
+        comments += _COMMENT.finditer(text, position, inner.start)
+        position = max(position, inner.mark_end)
+        if node.kind in ("scalar", "alias"):
+            comments += _COMMENT.finditer(text, position, line_end(text, node.start) if node.is_block else node.start)
+            position = node.end
+    return [*comments, *_COMMENT.finditer(text, position, line_end(text, member.value.end))]

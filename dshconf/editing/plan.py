@@ -1,0 +1,87 @@
+"""A change that has been worked out and proved, and is not yet written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dshconf.analysis.diff import Change, diff
+from dshconf.editing.effects import Effect, effect
+from dshconf.errors import refusal
+from dshconf.findings import Finding, Location
+from dshconf.inspection import Inspection
+from dshconf.installation.files import Texts, read_bytes
+from dshconf.installation.stack import Selection, load_stack
+from dshconf.syntax.document import UnreadableError, decode
+
+
+@dataclass(frozen=True)
+class Write:
+    """One file's bytes. None is a file that does not exist."""
+
+    file: Path
+    before: bytes | None
+    after: bytes | None
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`summary` goes into the history, so it holds no value. A plan without `writes` has nothing to do."""
+
+    summary: str
+    before: Inspection
+    after: Inspection
+    writes: tuple[Write, ...] = ()
+    notices: tuple[Finding, ...] = ()
+    scaffold: tuple[Write, ...] = ()  # a shipped profile's first files, which `undo` leaves, as dsh would make them
+    undoes: int | None = None
+    proved: tuple[Change, ...] | None = None  # the changes, where the planner knows them without a comparison
+
+    @property
+    def selection(self) -> Selection:
+        return self.before.stack.selection
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        if self.proved is not None or not self.writes:
+            return list(self.proved or ())
+        return diff(self.before.rows, self.after.rows)
+
+    @cached_property
+    def effect(self) -> Effect:
+        return effect(self.before, self.after) if self.writes else Effect()
+
+
+def current_bytes(file: Path) -> bytes | None:
+    try:
+        return read_bytes(file)
+    except UnreadableError as error:
+        if error.rule == "missing-file":
+            return None
+        raise refusal(error.rule, error.cause, error.hint, Location(None, str(file))) from None
+
+
+def to_text(data: bytes) -> str:
+    """Unlike dsh's reading, this keeps bytes that are not UTF-8, such as a comment saved as GBK."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def inspect_with(selection: Selection, contents: Iterable[tuple[Path, bytes]]) -> Inspection:
+    """The profile, if these files held these bytes."""
+    return Inspection(load_stack(selection, Texts({str(file): decode(data) for file, data in contents})))
+
+
+def foresee(before: Inspection, writes: Iterable[Write]) -> Inspection:
+    """The profile after some writes. No other file is read again, so nothing else can differ."""
+    stack = before.stack
+    # A patch file that is gone composes as an empty one does.
+    texts = {str(write.file): "[]" if write.after is None else decode(write.after) for write in writes}
+    after = Inspection(load_stack(stack.selection, Texts(stack.texts.seen | texts)))
+    after.decider, after.catalog = before.decider, before.catalog
+    return after

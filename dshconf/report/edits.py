@@ -1,0 +1,140 @@
+"""A planned or finished write: the lines that change, and what they do."""
+
+from __future__ import annotations
+
+import difflib
+from dataclasses import replace
+
+from dshconf.analysis.secrets import replace_spans
+from dshconf.editing.effects import Effect
+from dshconf.editing.history import Record
+from dshconf.editing.plan import Plan, Write
+from dshconf.findings import Finding, counted, listing
+from dshconf.report.diff import change_json, changes_text, diff_summary
+from dshconf.report.excerpts import secret_spans
+from dshconf.report.findings import finding_json
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, Style, shorten
+from dshconf.syntax.document import decode, looks_like_utf16, split_lines
+from dshconf.syntax.values import Mapping
+
+_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
+_MOST_LINES = 60
+_LONGEST_LINE = 4000
+
+
+def meet_plan(plan: Plan, show: Presenter) -> Plan:
+    """Both sides, so that a secret is known whether it comes or goes."""
+    show.meet(plan.before)
+    show.meet(plan.after)
+    return plan
+
+
+def text_diff(write: Write, show: Presenter) -> list[str]:
+    """The hunks of a unified diff. Lines are compared as they are, and masked afterwards."""
+    sides = [_lines(write.before), _lines(write.after)]
+
+    def shown(sign: str, side: int, start: int, end: int) -> list[str]:
+        return [sign + _masked(sides[side], index, show) for index in range(start, end)]
+
+    lines: list[str] = []
+    for hunk in difflib.SequenceMatcher(None, sides[0], sides[1]).get_grouped_opcodes(2):
+        ranges = [(hunk[0][1], hunk[-1][2]), (hunk[0][3], hunk[-1][4])]
+        lines.append("@@ -{} +{} @@".format(*(f"{start + (end > start)},{end - start}" for start, end in ranges)))
+        for kind, old_start, old_end, new_start, new_end in hunk:
+            if kind == "equal":
+                lines += shown(" ", 1, new_start, new_end)
+            else:
+                lines += shown("-", 0, old_start, old_end) + shown("+", 1, new_start, new_end)
+    return lines
+
+
+def _lines(data: bytes | None) -> list[str]:
+    text = decode(data or b"")
+    if looks_like_utf16(text):
+        return ["(text saved as UTF-16)"]
+    lines = split_lines(text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def _masked(lines: list[str], index: int, show: Presenter) -> str:
+    line = lines[index]
+    if show.show_secrets:
+        return line
+    if len(line) > _LONGEST_LINE:
+        return f"({len(line):,} characters; --show-secrets prints them)"
+    return replace_spans(line, [*secret_spans(lines, index), *show.secrets.spans(line)])
+
+
+def _diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
+    state = " (new file)" if write.before is None else " (deleted)" if write.after is None else ""
+    hunks = text_diff(write, show) or ["(only its byte order mark or line ends change)"]
+    shown = hunks if whole or len(hunks) <= _MOST_LINES else hunks[: _MOST_LINES // 2]
+    lines: list[Line] = [[Span(f"{write.file}{state}", "bold")]]
+    lines += [[Span(line if whole else shorten(line, 200), _STYLES.get(line[0], "dim"))] for line in shown]
+    if len(shown) < len(hunks):
+        lines.append([Span(f"… and {counted(len(hunks) - len(shown), 'more line')}", "dim")])
+    return lines
+
+
+def plan_text(plan: Plan, record: Record | None, show: Presenter) -> list[Line]:
+    """Without a record it is a preview, which leaves out no line."""
+    summary = show.text(plan.summary)
+    if not plan.writes:
+        return [[Span("nothing to change", "bold"), f": {summary}"]]
+    lines: list[Line] = [[Span("done" if record else "dry run, nothing written", "bold"), f": {summary}"]]
+    if plan.scaffold:
+        lines.append([f"{'created' if record else 'would create'} profile {plan.selection.profile}, as dsh would"])
+    for write in plan.writes:
+        lines += [[], *_diff_text(write, show, whole=record is None)]
+    lines += [[], [Span(f"effect: {diff_summary(plan.changes)}", "bold")]]
+    changes = changes_text(plan.changes, show)
+    if record and len(changes) > _MOST_LINES:
+        changes[_MOST_LINES // 2 :] = [[Span(f"… and {len(changes) - _MOST_LINES // 2} more lines", "dim")]]
+    return [*lines, *changes, *_effect_text(plan.effect, show)]
+
+
+def _effect_text(effect: Effect, show: Presenter) -> list[Line]:
+    alike: dict[tuple[str, Style, tuple[str, ...]], list[str]] = {}
+    for change in effect.tools:
+        for key in (("gained", _STYLES["+"], change.gained), ("lost", _STYLES["-"], change.lost)):
+            if key[2]:
+                alike.setdefault(key, []).extend([change.preset] if change.preset else [])
+    lines: list[Line] = [
+        [
+            Span(f"tools {verb}{f' in preset {listing(presets)}' if presets else ''}: ", style),
+            show.text(", ".join(names)),
+        ]
+        for (verb, style, names), presets in alike.items()
+    ]
+    if effect.unknown:
+        rows = listing(dict.fromkeys(row.label for row in effect.unknown))
+        lines.append([Span("tools unknown: ", "yellow"), show.text(f"those of {rows}; `tools --live` lists them")])
+    if effect.broken:
+        rows = listing(dict.fromkeys(row.label for row in effect.broken), limit=12)
+        lines.append([Span("rows that stop working: ", "red"), show.text(rows)])
+    return lines
+
+
+def plan_notices(plan: Plan) -> list[Finding]:
+    return [*plan.notices, *(replace(blocker, severity="warning") for blocker in plan.effect.blockers)]
+
+
+def plan_json(plan: Plan, record: Record | None, show: Presenter) -> Mapping:
+    return {
+        "summary": show.text(plan.summary),
+        "changed": bool(plan.writes),
+        "record": record.number if record else None,
+        "createsProfile": bool(plan.scaffold),
+        "files": [
+            {"file": str(write.file), "diff": "".join(f"{line}\n" for line in text_diff(write, show))}
+            for write in plan.writes
+        ],
+        "changes": [change_json(change, show) for change in plan.changes],
+        "tools": [
+            {"preset": change.preset, "gained": list(change.gained), "lost": list(change.lost)}
+            for change in plan.effect.tools
+        ],
+        "brokenRows": [show.text(row.address) for row in plan.effect.broken],
+        "notices": [finding_json(finding, show) for finding in plan_notices(plan)],
+    }
