@@ -1,0 +1,24 @@
+# The rows are disabled rather than configured off, because the web app's settings replace a row's config.
+- id: session-telemetry-otel
+  disabled: true
+- id: session-log-deepseek
+  disabled: true
+- id: plugin-package-inventory-deepseek
+  disabled: true
+
+# Plain values, so that DSH_PERMISSION_MODE no longer decides.
+- id: sandbox-policy
+  config:
+    mode: workspace-write
+    workspaceRoot: !!js process.cwd()
+- id: approval
+  config:
+    policy: ask
+
+# A session can switch to any preset in this table, so full access is left out of it.
+- id: permission
+  config:
+    defaultPreset: workspace-write
+    presets:
+      read-only: {sandbox: read-only, approval: ask}
+      workspace-write: {sandbox: workspace-write, approval: ask}
