@@ -79,11 +79,17 @@ class Historian:
     def key_history(self, row: Row, key: str) -> list[Written]:
         """Every version of one of the row's own keys, oldest first."""
         history: list[Written] = []
-        for data, since in self.lives(row):
+        lives = self.lives(row)
+        for number, (data, since) in enumerate(lives, 1):
             if data is ABSENT:
                 history.append(Written(ABSENT, since))
-            else:
-                history += _own_history(row.composition, data, key)
+                continue
+            first, *later = _own_history(row.composition, data, key)
+            if later and number < len(lives):
+                # A row that has left the tree still swallows patches, whose values never held.
+                end = _rank(row.composition, lives[number].origin)
+                later = [version for version in later if _rank(row.composition, version.origin) <= end]
+            history += [first, *later]
         return history
 
     def last_change(self, row: Row) -> Location | None:
@@ -136,6 +142,12 @@ def _own_history(composition: Composition, data: Mapping, key: str) -> list[Writ
         ]
     first = Written(events[0].old, events[0].old_origin or origins.of_start(data))
     return [first, *(Written(event.new, event.origin) for event in events)]
+
+
+def _rank(composition: Composition, place: Location) -> tuple[int, int]:
+    """Sorts places in the order in which they are applied."""
+    files = ((layer.name, source.file) for layer in composition.layers for source in layer.sources)
+    return next((index for index, file in enumerate(files) if file == place[:2]), 0), place.line or 0
 
 
 def _narrow(row: Row, version: Written, path: KeyPath) -> Written:

@@ -11,15 +11,22 @@ _KEY = re.compile(r"""["'“]?([\w.-]{1,80})["'”]?\s*[:：=](?!//)\s*""")
 _LEAD = re.compile(r"[\s\u3000#]*(?:[-－]\s*(?![-\w])|-\s+)*")
 _FLOW_VALUE = re.compile(r""""(?:[^"\\]|\\.)*"(?=\s*[,}\]]|\s*$)|'(?:[^']|'')*'(?=\s*[,}\]]|\s*$)|[^,}"']+|.*""")
 _FLAG = re.compile(r"""(--?[\w-]+)["']?(?:\s*,\s*|\s+)(?!-)("[^"]*"|'[^']*'|[^\s,\]]+)""")
+_FALLBACK = re.compile(r"env\.(\w+)\s*(?:\?\?|\|\|)\s*(?=(.*))")
+_KEY_WITHOUT_COLON = re.compile(r"([\w.-]{1,80})(?:\s+[|>][-+\d]*)?\s*$")
 _STRUCTURE = ("id", "name", "config", "disabled", "insert", "args", "command")
 _ANCESTOR_LINES = 500
 
 
 def secret_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
     """Where `lines[index]` may hold a secret. In doubt it hides more."""
+    # Nobody knows how wide a stray tab was meant to be.
+    for above in {_keys_above(lines, index, tab) for tab in (0, 2, 8)}:
+        yield from _spans_under(lines, index, above)
+
+
+def _spans_under(lines: Sequence[str], index: int, above: tuple[str, ...]) -> Iterator[tuple[int, int]]:
     line = lines[index].rstrip()
     start = _indent(line)
-    above = _keys_above(lines, index)
     key = _KEY.match(line, start)
     if above and (is_secret_name(above[-1]) or (not key and (is_secret_place(above) or is_bag(above[-1])))):
         yield (key.end() if key and is_bag(above[-1]) else start), len(line)
@@ -30,16 +37,15 @@ def secret_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
     if not key and (bare := re.match(r"([\w-]+)\s+", line[start:])) and is_secret_name(bare[1]):
         yield start + bare.end(), len(line)  # the colon is missing
     yield from (found.span(2) for found in _FLAG.finditer(line) if is_secret_name(found[1]))
+    yield from (found.span(2) for found in _FALLBACK.finditer(line) if is_secret_name(found[1]))
     inline: tuple[str, ...] = ()
     for found in _KEY.finditer(line):
         name, rest = found[1], line[found.end() :]
         inline = () if name in _STRUCTURE else inline
-        if is_bag(name) and rest[:1] in "{[":
+        if is_bag(name) and re.match(r"\W*[{\[]|$", rest):
             inline = (name,)
         elif rest.startswith("!!js") and not is_secret_place((*above, name)):
-            fallback = re.search(r"env\.(\w+)\s*(?:\?\?|\|\|)\s*(.*)", rest)
-            if fallback and is_secret_name(fallback[1]):
-                yield found.end() + fallback.start(2), len(line)
+            continue
         elif (
             is_secret_place((*above, *inline, name)) and rest and not re.fullmatch(r"[|>][-+\d]*|true,?|false,?", rest)
         ):
@@ -52,14 +58,14 @@ def _indent(line: str) -> int:
     return lead.end() if lead else 0
 
 
-def _keys_above(lines: Sequence[str], index: int) -> tuple[str, ...]:
+def _keys_above(lines: Sequence[str], index: int, tab: int) -> tuple[str, ...]:
     """The keys that enclose a line, by indentation, outermost first."""
     keys: list[str] = []
-    depth = _indent(lines[index].expandtabs(8))
+    depth = _indent(lines[index].expandtabs(tab))
     for number in range(index - 1, max(-1, index - _ANCESTOR_LINES), -1):
-        line = lines[number][:2000].expandtabs(8)
+        line = lines[number][:2000].expandtabs(tab)
         if line.strip() and not line.lstrip().startswith("#") and (indent := _indent(line)) < depth:
             depth = indent
-            if key := _KEY.match(line, indent):
+            if key := _KEY.match(line, indent) or _KEY_WITHOUT_COLON.match(line, indent):
                 keys.insert(0, key[1])
     return tuple(keys)

@@ -1,0 +1,6 @@
+- insert:
+    - id: greeter
+      name: example-greeter
+      config:
+        greeting: Hello
+        punctuation: '!'
