@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts, read_bytes
-from dshconf.installation.stack import Selection, load_stack
+from dshconf.installation.patchfiles import PatchReader
+from dshconf.installation.stack import Selection, file_layer, load_stack
 from dshconf.syntax.document import UnreadableError, decode
 
 
@@ -81,7 +82,14 @@ def foresee(before: Inspection, writes: Iterable[Write]) -> Inspection:
     """The profile after some writes. No other file is read again, so nothing else can differ."""
     stack = before.stack
     # A patch file that is gone composes as an empty one does.
-    texts = {str(write.file): "[]" if write.after is None else decode(write.after) for write in writes}
-    after = Inspection(load_stack(stack.selection, Texts(stack.texts.seen | texts)))
+    changed = {str(write.file): "[]" if write.after is None else decode(write.after) for write in writes}
+    texts = Texts(stack.texts.seen | changed)
+    own = [layer for layer in stack.layers if layer.is_users and layer.status != "excluded" and layer.name in changed]
+    if changed.keys() == {layer.name for layer in own}:  # then the bundles need not be parsed again
+        reader = PatchReader(stack.runtime, texts, stack.selection.thorough)
+        layers = (file_layer(reader, each.kind, Path(each.name)) if each in own else each for each in stack.layers)
+        after = Inspection(replace(stack, layers=tuple(layers), texts=texts))
+    else:
+        after = Inspection(load_stack(stack.selection, texts))
     after.decider, after.catalog = before.decider, before.catalog
     return after

@@ -10,7 +10,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dshconf.editing.atomic import temporary_name
@@ -32,6 +32,7 @@ class OwnBundle:
     after: str | None = None  # the bundle whose rows it patches
     # Not `engines.dsh`: dsh skips a bundle that fails its gate, and would boot without the restrictions.
     runtimes: str = ""
+    schemas: Mapping = field(default_factory=dict)  # of its plugins' configs, which no catalog knows
 
     @property
     def inner_path(self) -> str:
@@ -75,6 +76,10 @@ def own_bundles() -> list[OwnBundle]:
 def own_bundle(name: str) -> OwnBundle | None:
     """By its package name, or by the short one of its folder."""
     return next((bundle for bundle in own_bundles() if name in (bundle.name, bundle.folder.name)), None)
+
+
+def own_schema(plugin: str | None) -> Mapping | None:
+    return next((bundle.schemas[plugin] for bundle in own_bundles() if plugin and plugin in bundle.schemas), None)
 
 
 def templates() -> dict[str, Template]:

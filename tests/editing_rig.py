@@ -1,0 +1,51 @@
+"""What the tests of the editing commands share."""
+
+from dataclasses import replace
+
+from dshconf.composition.apply import compose
+from dshconf.composition.layers import generated
+from dshconf.composition.rows import build_rows
+from dshconf.installation.discovery import find_runtime
+from dshconf.installation.machine import Machine
+from dshconf.installation.stack import Selection
+from dshconf.syntax.reader import read_yaml
+
+DEMO = """\
+- insert:
+    - id: notes
+      name: demo-notes
+      config:
+        folder: !!js process.env.NOTES ?? 'notes'
+        limit: 10
+        tags: [a, b]
+    - id: plain
+      name: demo-plain
+    - id: box
+      name: cordis:group
+      group: true
+      config:
+        - id: inner
+          name: demo-inner
+          config: {depth: 1, width: 2}
+"""
+
+
+def demo(box, patch=None):
+    """A small profile `p`. Returns the path of its patch."""
+    box.bundle("p", "demo", DEMO)
+    box.profile("p", ["demo"])
+    return box.home / "profiles/p/cordis.patch.yml" if patch is None else box.patch("p", patch)
+
+
+def dumped(box, profile="p", *options):
+    """The rows that the real runtime prints, by id; a preset's as `preset:id`."""
+    result = box.dsh("--profile", profile, *options, "--dump-config")
+    assert result.returncode == 0, result.stderr
+    rows = build_rows(compose([generated("dump", "overlay", [{"insert": read_yaml(result.stdout, None).value}])]))
+    return {f"{row.preset}:{row.id}" if row.preset else row.id: row.data for row in rows}
+
+
+def selection(box, profile="p"):
+    """For calls inside the test's own process."""
+    machine = replace(Machine.current(), environ=box.env, cwd=box.cwd, user_home=box.root / "user")
+    return Selection(find_runtime(None, machine), box.home, profile)

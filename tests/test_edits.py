@@ -1,0 +1,194 @@
+"""set, unset, enable and disable, with the real runtime as the judge."""
+
+import json
+
+import pytest
+from editing_rig import demo, dumped, selection
+from runtimes import VERSIONS
+
+from dshconf.installation.stack import load_stack
+from dshconf.running.probe import probe
+
+FOLDER = {"__jsExpr": "process.env.NOTES ?? 'notes'"}
+SECRET = "correct-horse-9-battery"
+
+
+def test_set_restates_the_siblings_and_going_back_removes_the_patch(box):
+    file = demo(box, "# mine\n[]\n")
+    box.dshconf("set", "p", "notes", "config.limit", "20", "--env", "NOTES=decided", status=0)
+    assert dumped(box)["notes"]["config"] == {"folder": FOLDER, "limit": 20, "tags": ["a", "b"]}
+    box.dshconf("set", "p", "notes", "config.tags[2]", "c", status=0)
+    box.dshconf("disable", "p", "notes", status=0)
+    assert file.read_text().count("id: notes") == 1
+    assert dumped(box)["notes"]["disabled"] is True
+    box.dshconf("enable", "p", "notes", status=0)
+    box.dshconf("unset", "p", "notes", "config.tags.2", status=0)
+    box.dshconf("unset", "p", "notes", "config.limit", "--inherit", status=0)
+    assert file.read_text() == "# mine\n[]\n"
+
+
+def test_unset_removes_an_inherited_key_and_prunes_what_set_made(box):
+    file = demo(box, "[]\n")
+    box.dshconf("set", "p", "plain", 'config.a."b.c".d', "1", status=0)
+    assert dumped(box)["plain"]["config"] == {"a": {"b.c": {"d": 1}}}
+    box.dshconf("unset", "p", "plain", "config.a.b.c.d", status=0)
+    assert file.read_text() == "[]\n"
+    assert "--inherit" in box.dshconf("unset", "p", "notes", "config.limit", status=0).stderr
+    assert dumped(box)["notes"]["config"] == {"folder": FOLDER, "tags": ["a", "b"]}
+
+
+def test_values_are_typed_as_dsh_reads_them(box):
+    demo(box)
+    cases = [
+        (["0x10"], 16),
+        (["no"], "no"),
+        (["8", "--string"], "8"),
+        (["@scope/x: a #b"], "@scope/x: a #b"),
+        (["{a: [1, null]}"], {"a": [1, None]}),
+        (["a ? b : c", "--js"], {"__jsExpr": "a ? b : c"}),
+        (["!!js x ? 1 : 2"], {"__jsExpr": "x ? 1 : 2"}),
+        (["两行\n- id: evil\n"], "两行\n- id: evil\n"),
+        (["--", "-1"], -1),
+    ]
+    for number, (words, _) in enumerate(cases):
+        box.dshconf("set", "p", "plain", f"config.k{number}", *words, status=0)
+    assert list(dumped(box)["plain"]["config"].values()) == [value for _, value in cases]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "\ufeff# a\r\n-   id: 'plain' # b\r\n    config:\r\n        x: \"old\"   # c\r\n\r\n# d",
+            "\ufeff# a\r\n-   id: 'plain' # b\r\n    config:\r\n        x: \"new\"   # c\r\n\r\n# d",
+        ),
+        ("- {id: plain, config: {y: 1}}", "- {id: plain, config: {y: 1, x: new}}"),
+        ("[] # none yet\n", "# none yet\n- id: plain\n  config:\n    x: new\n"),
+        ("# only a comment", "# only a comment\n- id: plain\n  config:\n    x: new\n"),
+        ("- id: plain\n  config: # why\n", "- id: plain\n  config: # why\n    x: new\n"),
+        ("# \udcd6\udcd0\n- id: plain\n  config: {x: 1}\n", "# \udcd6\udcd0\n- id: plain\n  config: {x: new}\n"),
+        (
+            '[\n\t{\n\t\t"id": "plain",\n\t\t"config": {\n\t\t\t"y": 1\n\t\t}\n\t}\n]',
+            '[\n\t{\n\t\t"id": "plain",\n\t\t"config": {\n\t\t\t"y": 1,\n\t\t\t"x": "new"\n\t\t}\n\t}\n]',
+        ),
+        (
+            "- insert:\n  - id: plain\n    name: mine\n- id: box\n  disabled: false\n",
+            "- insert:\n  - id: plain\n    name: mine\n    config:\n      x: new\n- id: box\n  disabled: false\n",
+        ),
+    ],
+    ids=["bom-crlf", "flow", "empty-list", "no-list", "null", "gbk", "json", "own-insert"],
+)
+def test_all_other_bytes_stay(box, before, after):
+    file = demo(box, before.encode("utf-8", "surrogateescape"))
+    box.dshconf("set", "p", "plain", "config.x", "new", status=0)
+    assert file.read_bytes().decode("utf-8", "surrogateescape") == after
+    assert dumped(box)["plain"]["config"]["x"] == "new"
+
+
+def test_an_anchor_does_not_carry_the_edit_to_another_row(box):
+    demo(box, "- id: plain\n  config: &both {x: 1}\n- id: inner\n  config: *both\n")
+    box.dshconf("set", "p", "plain", "config.x", "2", status=0)
+    box.dshconf("set", "p", "inner", "config.y", "3", status=0)
+    rows = dumped(box)
+    assert (rows["plain"]["config"], rows["inner"]["config"]) == ({"x": 2}, {"x": 1, "y": 3})
+
+
+def test_a_row_of_a_restated_group_is_edited_in_the_restatement(box):
+    demo(box, "- id: box\n  config:\n    - id: inner\n      name: other\n")
+    box.dshconf("disable", "p", "inner", status=0)
+    assert dumped(box)["inner"] == {"id": "inner", "name": "other", "disabled": True}
+
+
+def test_a_later_layer_is_named_and_never_copied_from(box):
+    file = demo(box, "[]\n")
+    box.write("home/cordis.patch.yml", "- id: notes\n  config: {above: 1}\n")
+    refused = box.dshconf("set", "p", "notes", "config.limit", "5", status=2)
+    assert "cordis.patch.yml:2" in refused.stderr and "--layer home" in refused.stderr
+    assert file.read_text() == "[]\n"
+    box.dshconf("set", "p", "notes", "config.limit", "5", "--force", status=0)
+    assert "limit: 5" in file.read_text() and "above" not in file.read_text()
+    box.dshconf("set", "p", "notes", "config.limit", "6", "--layer", "home", status=0)
+    assert dumped(box)["notes"]["config"] == {"above": 1, "limit": 6}
+
+
+def test_a_json_overlay_stays_json_and_secrets_are_copied_but_not_shown(box):
+    demo(box, f"- id: plain\n  config:\n    apiKey: {SECRET}\n    url: !!js process.env.URL\n")
+    edit = ("p", "plain", "config.n", "1", "--layer", "o.json")
+    assert SECRET not in json.dumps(box.json("set", *edit, "--dry-run"))
+    assert SECRET in box.dshconf("set", *edit, "--dry-run", "--show-secrets").stdout
+    assert not (box.cwd / "o.json").exists()
+    result = box.dshconf("set", *edit, status=0)
+    assert SECRET not in result.stdout + result.stderr and "copies a secret" in result.stderr
+    config = {"apiKey": SECRET, "url": {"__jsExpr": "process.env.URL"}, "n": 1}
+    assert json.loads((box.cwd / "o.json").read_text()) == [{"id": "plain", "config": config}]
+    assert dumped(box, "p", "--patch", "o.json")["plain"]["config"] == config
+    shown = box.dshconf("set", "p", "plain", "config.apiKey", "short", status=0).stdout
+    assert SECRET not in shown and "short" not in shown
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("set sdk llm-deepseek config.baseUrl x", '"baseURL"'),
+        ("set sdk agent-instructions config.maxBytes many", "must be a number"),
+        ("unset sdk agent-instructions config.maxBytes", "is required"),
+        ("set sdk web searchProvider x", "config.searchProvider"),
+        ("set sdk web config.searchProvider.x 1", "single value"),
+        ("set sdk web config.searchProvider [a", "--string"),
+        ("set sdk web config.searchProvider ********", "secret"),
+        ("set sdk web disabled no", "any text disables"),
+        ("disable sdk tool-wbe", '"tool-web"'),
+        ("disable sdk web --layer hom", "neither a layer"),
+        ("disable sdk web --layer node_modules/x/patch.yml", "installed package"),
+        ("enable sdk session-telemetry-otel", "DSH_TELEMETRY_DISABLED"),
+        ("disable web tool-web", "--preset standard"),
+    ],
+)
+def test_a_refusal_says_why_and_writes_nothing(box, words, said):
+    assert said in box.dshconf(*words.split(), status=2).stderr
+    assert not box.files()
+
+
+def test_a_broken_patch_is_not_edited(box):
+    demo(box, "[]\n- id: plain\n")
+    before = box.files()
+    assert "cordis.patch.yml:1" in box.dshconf("disable", "p", "notes", status=2).stderr
+    assert box.files() == before
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_shipped_profile_is_created_as_dsh_would(box, version):
+    box.use(version)
+    assert box.json("disable", "sdk", "tool-web", "--dry-run")["createsProfile"]
+    assert not box.files()
+    answer = box.json("disable", "sdk", "tool-web")
+    assert "web_search" in answer["tools"][0]["lost"]
+    box.dsh("--profile", "sdk", "--dump-config", DSH_HOME=str(box.root / "theirs"))
+    for name in ("package.json", "pnpm-workspace.yaml"):
+        assert (box.home / "profiles/sdk" / name).read_bytes() == (box.root / "theirs/profiles/sdk" / name).read_bytes()
+    assert dumped(box, "sdk")["tool-web"]["disabled"] is True
+
+
+def test_enable_goes_back_to_an_inherited_condition_that_holds(box):
+    box.dshconf("disable", "sdk", "tool-bash", status=0)
+    box.dshconf("enable", "sdk", "tool-bash", "--platform", "linux", status=0)
+    box.dshconf("enable", "sdk", "tool-pwsh", "--platform", "linux", status=0)
+    rows = dumped(box, "sdk")
+    assert "__jsExpr" in rows["tool-bash"]["disabled"] and rows["tool-pwsh"]["disabled"] is False
+
+
+def test_preset_edits_hold_in_a_real_boot(box):
+    first = box.json("disable", "web", "tool-web", "--preset", "standard")
+    assert first["tools"] == [{"preset": "standard", "gained": [], "lost": ["web_fetch", "web_search"]}]
+    assert any("no longer follow upgrades" in notice["message"] for notice in first["notices"])
+    second = box.json("set", "web", "tool-fs", "config.read", "true", "--preset", "minimal")
+    assert second["tools"] == [{"preset": "minimal", "gained": ["read"], "lost": []}]
+
+    seen = probe(load_stack(selection(box, "web"))).observation
+    tools = {preset.id: set(preset.tools.names) for preset in seen.presets}
+    assert "web_search" in tools["cordis"] - tools["standard"] and "bash" in tools["standard"]
+    assert {"read", "read_image", "bash"} <= tools["minimal"] and "write" not in tools["minimal"]
+
+    box.dshconf("enable", "web", "tool-web", "--preset", "standard", status=0)
+    box.dshconf("set", "web", "tool-fs", "config.read", "false", "--preset", "minimal", status=0)
+    assert (box.home / "profiles/web/cordis.patch.yml").read_text().endswith("\n[]\n")

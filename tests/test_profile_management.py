@@ -1,0 +1,127 @@
+"""profiles, new and bundle."""
+
+import json
+import os
+
+import pytest
+from editing_rig import demo, dumped, selection
+from runtimes import VERSIONS
+from sandbox import BASE
+
+from dshconf.installation.stack import load_stack
+from dshconf.running.probe import probe
+
+PLUGIN = "import '@deepseek-ai/cordis'\nexport function apply() {}\n"
+
+
+def test_profiles_lists_shipped_and_own_ones_with_their_health(box):
+    demo(box, "[]\n- id: plain\n")
+    box.profile("lacking", [BASE, "@deepseek-ai/dsh-sdk-app", "not-installed"])
+    box.profile("desktop", [BASE])
+    before = box.files()
+    listed = {item["name"]: item for item in box.json("profiles", status=0)["profiles"]}
+    health = {name: listed[name]["health"] for name in ("sdk", "p", "lacking", "desktop")}
+    assert health == {"sdk": "ok", "p": "broken", "lacking": "warnings", "desktop": "unchecked"}
+    assert (listed["web"]["shipped"], listed["web"]["exists"], listed["p"]["bundles"]) == (True, False, ["demo"])
+    assert "dshconf check lacking" in box.dshconf("profiles").stderr
+    assert box.files() == before
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_copy_of_a_shipped_profile_composes_as_it_does(box, version):
+    box.use(version)
+    assert not box.json("new", "mine", "--from", "sdk", "--dry-run")["created"] and not box.files()
+    box.dshconf("new", "mine", "--from", "sdk", status=0)
+    assert os.listdir(box.home / "profiles") == ["mine"]
+    assert dumped(box, "mine") == dumped(box, "sdk")
+    assert "deletes no profile" in box.dshconf("undo", "mine", status=2).stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_a_copy_boots_with_its_local_and_linked_plugins_once_the_original_is_gone(box):
+    old = box.home / "profiles/old"
+    for folder in ("user/outside", "home/profiles/old/vendor/inside"):
+        manifest = {"name": folder.rpartition("/")[2], "type": "module", "main": "index.js"}
+        box.write(f"{folder}/package.json", manifest | {"peerDependencies": {"@deepseek-ai/cordis": "*"}})
+        box.write(f"{folder}/index.js", PLUGIN)
+    links = {"outside": "link:../../../user/outside", "inside": f"link:{old}/vendor/inside"}
+    box.profile("old", ["@deepseek-ai/dsh-sdk-minimal"], dependencies=links)
+    (old / "node_modules").mkdir()
+    (old / "node_modules/outside").symlink_to("../../../../user/outside")
+    (old / "node_modules/inside").symlink_to(old / "vendor/inside")
+    box.write("home/profiles/old/local.mjs", PLUGIN)
+    box.write("home/profiles/old/full.mjs", PLUGIN)
+    names = {"a": "./local.mjs", "b": f"{old}/full.mjs", "c": "outside", "d": "inside"}
+    patch = "- insert:\n" + "".join(f"  - id: {key} # mine\n    name: {name}\n" for key, name in names.items())
+    (old / "cordis.patch.yml").symlink_to(box.write("user/dotfile.yml", patch))
+
+    box.dshconf("new", "copy", "--from", "old", status=0)
+    old.rename(box.root / "gone")
+    copied = box.home / "profiles/copy/cordis.patch.yml"
+    assert not copied.is_symlink() and copied.read_text() == patch.replace(f"{old}/", "./")
+    manifest = json.loads(copied.with_name("package.json").read_text())
+    assert manifest["dependencies"] == links | {"inside": "link:./vendor/inside"}
+    seen = probe(load_stack(selection(box, "copy"))).observation
+    assert [seen.row(key).state for key in names] == ["active"] * 4
+    booted = box.dsh("--profile", "copy", timeout=60)
+    assert (booted.returncode, booted.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "said"),
+    [
+        ("p", "sdk", "never overwrites"),
+        ("web", "sdk", "dsh's own"),
+        ("../x", "sdk", "cannot be"),
+        ("x", "wbe", "no profile"),
+    ],
+)
+def test_new_refuses(box, name, source, said):
+    demo(box)
+    before = box.files()
+    assert said in box.dshconf("new", name, "--from", source, status=2).stderr
+    assert box.files() == before
+
+
+def test_bundles_are_ordered_and_the_rest_of_the_manifest_stays(box):
+    demo(box)
+    for name in ("one", "two"):
+        box.bundle("p", name, f"- id: plain\n  config: {{by: {name}}}\n")
+    text = '{\r\n\t"n": 1.50, "é": "\\u00e9",\r\n\t"dsh": {"profile": {"bundles": [\r\n\t\t"demo"%s\r\n\t]}}\r\n}'
+    file = box.write("home/profiles/p/package.json", (text % "").encode())
+    box.dshconf("bundle", "add", "p", "one", status=0)
+    box.dshconf("bundle", "add", "p", "two", "--before", "one", status=0)
+    assert file.read_bytes().decode() == text % ',\r\n\t\t"two",\r\n\t\t"one"'
+    assert dumped(box)["plain"]["config"] == {"by": "one"}
+    moved = box.dshconf("bundle", "move", "p", "two", "--last", "--format", "json", status=0)
+    assert [(change["old"], change["new"]) for change in json.loads(moved.stdout)["changes"]] == [("one", "two")]
+    assert dumped(box)["plain"]["config"] == {"by": "two"}
+    assert "skips this patch" in box.dshconf("bundle", "move", "p", "one", "--first", status=0).stderr
+    assert "nothing to change" in box.dshconf("bundle", "add", "p", "one", status=0).stdout
+    for name in ("one", "two"):
+        box.dshconf("bundle", "remove", "p", name, status=0)
+    assert file.read_bytes().decode() == text % ""
+    box.dshconf("undo", "p", status=0)
+    assert dumped(box)["plain"]["config"] == {"by": "two"}
+
+
+def test_adding_to_a_shipped_profile_creates_it_and_shows_the_effect(box):
+    box.bundle("sdk", "no-web", "- id: tool-web\n  disabled: true\n")
+    assert "tools lost: web_fetch, web_search" in box.dshconf("bundle", "add", "sdk", "no-web", status=0).stdout
+    assert dumped(box, "sdk")["tool-web"]["disabled"] is True
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("add sdk absent", "dsh plugin --profile sdk add absent"),
+        ("remove sdk dsh-base", BASE),
+        (f"remove sdk {BASE}", "--force"),
+        (f"move sdk {BASE}", "--before"),
+        (f"move sdk {BASE} --after nothing", "not on this profile"),
+        ("add headless @deepseek-ai/dsh-web-app --to 2", "outdated"),
+    ],
+)
+def test_bundle_refuses(box, words, said):
+    assert said in box.dshconf("bundle", *words.split(), status=2).stderr
+    assert not box.files()
