@@ -1,1 +1,67 @@
-"""Explain, review and rescue the configuration of DeepSeek Harness (dsh)."""
+"""Explain, review and rescue the configuration of DeepSeek Harness (dsh).
+
+The names in `__all__` are the public API. Each is imported on first use, since every command passes through here.
+"""
+
+TYPE_CHECKING = False  # type checkers take it as true, and importing `typing` would cost more than all of this
+
+if TYPE_CHECKING:
+    from dshconf.api.isolated import IsolatedHome
+    from dshconf.api.loading import load, load_template
+    from dshconf.api.overlay import Overlay, js
+    from dshconf.api.profile import Profile
+    from dshconf.api.results import (
+        Change,
+        Dropped,
+        Error,
+        Explanation,
+        Finding,
+        Location,
+        Related,
+        Setting,
+        Step,
+        Tool,
+        Tools,
+        Why,
+    )
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(f"dshconf.api.{_MODULES.get(name, 'results')}"), name)
+
+    def __dir__():
+        return sorted({*__all__, *(name for name in globals() if name.startswith("__"))})
+
+
+_MODULES = {
+    "IsolatedHome": "isolated",
+    "load": "loading",
+    "load_template": "loading",
+    "Overlay": "overlay",
+    "js": "overlay",
+    "Profile": "profile",
+}
+__all__ = [
+    "Change",
+    "Dropped",
+    "Error",
+    "Explanation",
+    "Finding",
+    "IsolatedHome",
+    "Location",
+    "Overlay",
+    "Profile",
+    "Related",
+    "Setting",
+    "Step",
+    "Tool",
+    "Tools",
+    "Why",
+    "js",
+    "load",
+    "load_template",
+]

@@ -1,0 +1,123 @@
+"""From the JSON that the commands print to the API's results, so that both say the same and mask the same."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+
+import dshconf.findings as internal
+from dshconf.api.results import (
+    Change,
+    Dropped,
+    Error,
+    Explanation,
+    Finding,
+    Location,
+    Related,
+    Setting,
+    Step,
+    Tool,
+    Tools,
+    Why,
+)
+from dshconf.errors import DshconfError
+from dshconf.report.findings import finding_json
+from dshconf.report.presenter import Presenter
+from dshconf.syntax.values import Mapping
+
+# Hints are written for the command line.
+_IN_PYTHON = (
+    (r"(add |or |, )--preset ([\w.-]+)", r'\1preset="\2"'),
+    (r"leave out --preset", "leave out `preset`"),
+    (r"add --live", "pass live=True"),
+    (r"--string takes a value as text", "pass it as a str"),
+    (r"(with |^)--runtime", r"\1`runtime`"),
+)
+
+
+@contextlib.contextmanager
+def public_errors(show: Presenter) -> Iterator[None]:
+    try:
+        yield
+    except DshconfError as error:
+        raise Error(*to_findings(error.findings, show)) from None
+
+
+def to_findings(findings: Iterable[internal.Finding], show: Presenter) -> tuple[Finding, ...]:
+    return tuple(_finding(finding_json(finding, show)) for finding in dict.fromkeys(findings))
+
+
+def _finding(found: Mapping) -> Finding:
+    return Finding(
+        rule=found["rule"],
+        severity=found["severity"],
+        message=_reworded(found["message"]),
+        hint=_reworded(found["hint"]),
+        location=_optional_location(found),
+        related=tuple(Related(location=_location(item), message=item["message"]) for item in found["related"]),
+    )
+
+
+def _reworded(text: str) -> str:
+    """A command to type, which stands in backquotes, stays as it is, unless it edits an overlay that is no file."""
+    text = re.sub(r"`dshconf (enable|disable|set) [^`]*<overlay \d+>[^`]*`", r"`Overlay.\1()`", text)
+    parts = text.split("`")
+    for pattern, replacement in _IN_PYTHON:
+        parts[::2] = [re.sub(pattern, replacement, part) for part in parts[::2]]
+    return "`".join(parts)
+
+
+def _location(found: Mapping) -> Location:
+    return Location(layer=found["layer"], file=found["file"], line=found["line"])
+
+
+def _optional_location(found: Mapping) -> Location | None:
+    return _location(found) if found["layer"] or found["file"] else None
+
+
+def to_explanation(row: Mapping) -> Explanation:
+    dropped = (
+        Dropped(
+            path=tuple(item["path"]), value=item["value"], origin=_location(item["origin"]), by=_location(item["by"])
+        )
+        for item in row["dropped"]
+    )
+    return Explanation(
+        id=row["id"],
+        name=row["name"],
+        preset=row["preset"],
+        state=row["state"],
+        origin=_location(row["origin"]),
+        values=tuple(_setting(item, tuple(item["path"])) for item in row["values"]),
+        dropped=tuple(dropped),
+    )
+
+
+def _setting(item: Mapping, path: tuple[str | int, ...]) -> Setting:
+    overridden = tuple(_setting(older, path) for older in item.get("overridden", ()))
+    return Setting(path=path, value=item["value"], origin=_location(item["origin"]), overridden=overridden)
+
+
+def to_change(change: Mapping) -> Change:
+    plain = {key: change[key] for key in ("kind", "id", "preset", "old", "new")}
+    return Change(**plain, path=tuple(change["path"]), origin=_location(change["origin"]))
+
+
+def to_tools(answer: Mapping, notices: tuple[Finding, ...]) -> Tools:
+    return Tools(
+        preset=answer["preset"],
+        tools=tuple(Tool(name=tool["name"], row=tool["row"]) for tool in answer["tools"]),
+        unknown=tuple(dict.fromkeys(item["row"] for item in answer["unknown"])),
+        blocked=answer["blocked"] and _finding(answer["blocked"]),
+        notices=notices,
+    )
+
+
+def to_why(answer: Mapping, notices: tuple[Finding, ...]) -> Why:
+    steps = (
+        Step(name=step["step"], status=step["status"], message=step["message"], location=_optional_location(step))
+        for step in answer["steps"]
+    )
+    cause = answer["cause"] and _finding(answer["cause"])
+    return Why(available=answer["available"], steps=tuple(steps), cause=cause, notices=notices)

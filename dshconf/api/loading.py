@@ -1,0 +1,109 @@
+"""The two ways to a `Profile`."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from dshconf.api.answers import public_errors
+from dshconf.api.profile import Profile, checked_variables
+from dshconf.editing.atomic import temporary_name
+from dshconf.editing.templates import Template, check_template, fill_template, templates
+from dshconf.errors import refusal
+from dshconf.findings import did_you_mean, listing
+from dshconf.installation.discovery import find_runtime
+from dshconf.installation.machine import Machine
+from dshconf.installation.runtime import Runtime
+from dshconf.installation.stack import Selection
+from dshconf.report.presenter import Presenter
+from dshconf.running.scratch import private_dir
+
+StrPath = str | os.PathLike[str]
+Platform = Literal["linux", "darwin", "win32"]
+
+
+def load(
+    name: str,
+    *,
+    home: StrPath | None = None,
+    runtime: StrPath | None = None,
+    patches: Iterable[StrPath] = (),
+    user_layers: bool = True,
+    platform: Platform | None = None,
+    env: Mapping[str, str] | None = None,
+    show_secrets: bool = False,
+) -> Profile:
+    """Read a profile. The options are those of the commands. Nothing is written, and no plugin runs."""
+    with public_errors(Presenter(show_secrets=show_secrets)):
+        selection = _selection(name, home, runtime, patches, platform, env)
+        return Profile(replace(selection, user_layers=user_layers), show_secrets)
+
+
+def load_template(
+    name: str,
+    *,
+    runtime: StrPath | None = None,
+    patches: Iterable[StrPath] = (),
+    platform: Platform | None = None,
+    env: Mapping[str, str] | None = None,
+    show_secrets: bool = False,
+) -> Profile:
+    """Read one of dshconf's templates, such as `notes-agent`, without installing it in any dsh home."""
+    with public_errors(Presenter(show_secrets=show_secrets)):
+        known = templates()
+        if name not in known:
+            hint = did_you_mean(name, known) or f"the templates are {listing(known)}; load() reads a profile"
+            raise refusal("unknown-template", f'there is no template "{name}"', hint)
+        selection = _selection(name, None, runtime, patches, platform, env)
+        check_template(known[name], selection.runtime)
+        home = _template_home(known[name], selection.runtime)
+        return Profile(replace(selection, home=home, user_layers=False), show_secrets)
+
+
+def _selection(
+    name: str,
+    home: StrPath | None,
+    runtime: StrPath | None,
+    patches: Iterable[StrPath],
+    platform: Platform | None,
+    env: Mapping[str, str] | None,
+) -> Selection:
+    if isinstance(patches, str | os.PathLike):
+        raise TypeError("`patches` takes a list of files, even for one")
+    if platform not in (None, "linux", "darwin", "win32"):
+        raise ValueError('`platform` must be "linux", "darwin" or "win32"')
+    machine = Machine.current()
+    return Selection(
+        runtime=find_runtime(runtime, machine),
+        home=machine.dsh_home(home),
+        profile=name,
+        overlays=tuple(map(machine.absolute, patches)),
+        platform=platform,
+        env=checked_variables(env),
+    )
+
+
+def _template_home(template: Template, runtime: Runtime) -> Path:
+    """A home of ours that holds only the template. Its name follows the content, so an upgrade gets a new one."""
+    digest = hashlib.sha256(f"{template.name} {runtime.version}".encode())
+    for folder in (template.folder, *(bundle.folder for bundle in template.own_bundles)):
+        for file in sorted(filter(Path.is_file, folder.rglob("*"))):
+            digest.update(file.name.encode() + file.read_bytes())
+    home = private_dir(runtime.machine, "templates") / digest.hexdigest()[:16]
+    if not home.is_dir():
+        staging = home.with_name(temporary_name())
+        try:
+            (profile := staging / "profiles" / template.name).mkdir(parents=True)
+            fill_template(template, template.name, runtime, profile)
+            os.rename(staging, home)
+        except OSError:
+            if not home.is_dir():  # else another process got there first
+                raise
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+    return home

@@ -1,0 +1,101 @@
+"""The overlay builder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from dshconf.api.answers import public_errors
+from dshconf.api.drafting import Assign, Insert, Request, carry_out, draft_overlay
+from dshconf.composition.patches import file_url
+from dshconf.errors import refusal
+from dshconf.inspection import Inspection
+from dshconf.report.presenter import Presenter
+from dshconf.syntax import limits, values
+
+
+def js(source: str) -> dict[str, str]:
+    """A `!!js` value: JavaScript that dsh evaluates at boot, such as `process.env.NAME`."""
+    if not isinstance(source, str) or not source.strip():
+        raise ValueError('js() takes the text of an expression, such as "process.env.NAME"')
+    return values.js(source)
+
+
+class Overlay:
+    """Changes to a profile, from `Profile.overlay()`.
+
+    Each method checks its change against the profile and the changes before it, and returns this same builder. One
+    that raises `Error` has changed nothing. `force` takes a value that the plugin's schema seems to rule out.
+    """
+
+    def __init__(self, inspection: Inspection, show: Presenter) -> None:
+        self._target, self._show = draft_overlay(inspection), show
+        self._requests: tuple[Request, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<dshconf.Overlay on {self._target.inspection.stack.profile.name!r}, changes: {len(self._requests)}>"
+
+    def disable(self, *rows: str, preset: str | None = None) -> Self:
+        """Switch rows off."""
+        return self._take(*(Assign(row, "disabled", True, preset) for row in rows))
+
+    def enable(self, *rows: str, preset: str | None = None) -> Self:
+        """Switch rows on, whatever condition they had."""
+        return self._take(*(Assign(row, "disabled", False, preset) for row in rows))
+
+    def set(
+        self, row: str, key: str | Sequence[str | int], value: object, *, preset: str | None = None, force: bool = False
+    ) -> Self:
+        """Change one key, such as `config.baseURL`, and keep its siblings, which a plain patch would drop."""
+        return self._take(Assign(row, key if isinstance(key, str) else tuple(key), _plain(value), preset, force))
+
+    def replace_config(self, row: str, config: object, *, preset: str | None = None, force: bool = False) -> Self:
+        """Give a row this config and nothing of its old one."""
+        return self.set(row, "config", config, preset=preset, force=force)
+
+    def insert(self, id: str, plugin: str | os.PathLike[str], config: object = None, *, force: bool = False) -> Self:
+        """Add a row. `plugin` is a package, or a local file as a `Path` or as text that starts with `./`."""
+        if not isinstance(id, str) or not id:
+            raise ValueError("a row's id must be text that is not empty")
+        is_file = not isinstance(plugin, str) or plugin.startswith(("./", "../")) or os.path.isabs(plugin)
+        data = {"id": id, "name": file_url(os.path.abspath(plugin)) if is_file else plugin}
+        return self._take(Insert(_plain(data if config is None else {**data, "config": config}), force))
+
+    def to_yaml(self) -> str:
+        """The text of a file for dsh's `--patch`. Since dsh must read it, its secrets are not masked."""
+        return self._target.text
+
+    def _take(self, *requests: Request) -> Self:
+        target = self._target
+        with public_errors(self._show):
+            for request in requests:
+                self._show.secrets.learn(request.data if isinstance(request, Insert) else request.value)
+                if isinstance(request, Assign) and not isinstance(request.row, str):
+                    raise refusal("unknown-row", "a row is named by its id, as text", "pass each id by itself")
+                target = carry_out(target, request)
+        self._target, self._requests = target, (*self._requests, *requests)
+        return self
+
+
+def _plain(value: object, depth: int = 0) -> Any:
+    """A copy that holds only what YAML can, and no subclass such as an enum. A path becomes absolute."""
+    if depth > limits.NESTING:
+        raise ValueError("the value contains itself, or is nested more deeply than dsh reads")
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int | float):
+        if isinstance(value, int) and abs(value) > 2**53:
+            raise ValueError("JavaScript cannot hold so large a whole number exactly; pass it as text")
+        return values.number(float(value))
+    if isinstance(value, os.PathLike):
+        return os.path.abspath(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):
+            raise TypeError("the keys of a config must be text")
+        return {_plain(key): _plain(item, depth + 1) for key, item in value.items()}
+    raise TypeError(f"a config cannot hold a {type(value).__name__}; use JSON's types, a Path or js()")
