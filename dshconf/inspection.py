@@ -15,6 +15,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice
 from dshconf.installation.environment import Environment, read_environment
 from dshconf.installation.stack import Selection, Stack, load_stack
+from dshconf.syntax.document import split_lines
 
 if TYPE_CHECKING:
     from dshconf.analysis.expressions.decide import Decider
@@ -136,7 +137,7 @@ class Inspection:
     def mount_notices(self, *, live: bool = False) -> list[Finding]:
         """What qualifies an answer that rests on the mount."""
         runtime = self.stack.runtime
-        notices = [*self.warnings, *(() if live else self.catalog.notices)]
+        notices = list(() if live else self.catalog.notices)
         if fatal := self.stack.fatal:
             files = listing(dict.fromkeys(str(problem.location.file) for problem in fatal if problem.location))
             notices.append(notice("partial", f"this answer is partial: it rests on what could be read of {files}"))
@@ -176,6 +177,32 @@ class Inspection:
         from dshconf.installation.spares import manifest_location
 
         return Surroundings(self.composition, manifest_location(self.stack), self.stoppers, lambda: self.spares)
+
+    def review(self, mount: Mount) -> list[Finding]:
+        """Everything that `check` finds in a mount of this profile, worked out or observed."""
+        from dshconf.analysis.checking.review import review
+        from dshconf.analysis.checking.subject import Subject
+        from dshconf.installation.presets import USER_FOLDER, preset_files
+        from dshconf.installation.references import read_schema, shipped_rows
+
+        stack = self.stack
+        problems = [*self.stoppers, *self.warnings, *(file.misread for file in self.environment.files if file.misread)]
+        folders = {name: str(file) for name, file in preset_files(stack.selection.home / USER_FOLDER).items()}
+        drafts = [layer for layer in stack.layers if layer.bundle and layer.bundle.is_draft]
+        facts = problems, self.installed, folders, drafts, shipped_rows, read_schema
+        return review(Subject(self.composition, mount, *facts))
+
+    def accepts(self, finding: Finding) -> bool:
+        """Whether a comment in the file accepts the finding."""
+        from dshconf.analysis.checking.review import is_accepted
+
+        text = self.stack.texts.seen.get((finding.location and finding.location.file) or "", "")
+        return "dshconf:" in text and is_accepted(finding, split_lines(text))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What `check` reports without a boot."""
+        return [finding for finding in self.review(self.mount) if not self.accepts(finding)]
 
     def teach(self, secrets: Secrets) -> None:
         """Let `secrets` meet every secret of this profile, so that it knows them anywhere."""

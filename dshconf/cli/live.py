@@ -22,9 +22,11 @@ TimeoutOption = Annotated[float, typer.Option("--timeout", metavar="SECONDS", mi
 TIMEOUT = 60.0
 
 
-def mount_for(run: Run, inspection: Inspection, *, live: bool, timeout: float) -> Mount:
+def mount_for(run: Run, inspection: Inspection, *, live: bool, timeout: float, problems: bool = True) -> Mount:
     """The worked-out mount, or with `live` the observed one. Files that stop the boot leave nothing to observe."""
-    run.tell(*inspection.mount_notices(live=live))
+    run.tell(
+        *(inspection.warnings if problems else inspection.stack.runtime.notices), *inspection.mount_notices(live=live)
+    )
     if not live:
         return inspection.mount
     if run.platform not in (None, run.machine.platform):

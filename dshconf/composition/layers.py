@@ -39,6 +39,7 @@ class Bundle:
     found: BundleCopy | None = None
     shadowed: tuple[BundleCopy, ...] = ()
     exempted: bool = False
+    is_draft: bool = False  # a folder that stands in for an installed bundle
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from dshconf.composition.layers import Bundle, BundleCopy, Layer
+from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, Related, did_you_mean
 from dshconf.installation.commands import shell_words
 from dshconf.installation.compatibility import conflict
@@ -28,13 +29,10 @@ class BundleLoader:
     profile: Profile
     exemptions: dict[str, list[str]]
 
-    def load(self, listed: Listed, folder: Path | None = None) -> Layer:
-        """`folder` stands in for the lookup, for a bundle that is not installed."""
+    def load(self, listed: Listed) -> Layer:
         name = listed.name if isinstance(listed.name, str) else json.dumps(listed.name)
         layer = Layer(name, "bundle", "loaded", bundle=Bundle(listed.location))
         copies = self._copies(name) if isinstance(listed.name, str) else []
-        if folder:
-            copies.insert(0, (folder, "profile"))
         if not copies:
             message = "is installed neither with dsh nor in the profile"
             return self._failed(layer, "bundle-not-installed", message, self._install_hint(name), listed.location)
@@ -42,6 +40,18 @@ class BundleLoader:
         # An installation may hold one release of its own bundle twice, which tells the user nothing.
         lost = tuple(copy for copy in found[1:] if (copy.anchor, copy.version) != ("install", found[0].version))
         return self._open(replace(layer, bundle=Bundle(listed.location, found[0], lost)), copies[0][0])
+
+    def load_draft(self, folder: Path) -> Layer:
+        """A bundle's source folder, as if it were installed in the profile."""
+        file = folder / "package.json"
+        if not file.is_file():
+            raise refusal("bad-option", f"{folder} is not a bundle's folder: it has no package.json", "check the path")
+        name = self.reader.texts.optional_manifest(file).get("name")
+        copy = BundleCopy(str(folder), "profile", self._version(folder))
+        bundle = Bundle(Location(None, str(file), 1), copy, is_draft=True)
+        return self._open(
+            Layer(name if isinstance(name, str) and name else folder.name, "bundle", "loaded", bundle=bundle), folder
+        )
 
     def _copies(self, name: str) -> list[tuple[File, Anchor]]:
         runtime = self.reader.runtime

@@ -44,3 +44,7 @@ def _target(export: Value) -> str | None:
     if isinstance(export, list):
         return next(filter(None, map(_target, export)), None)
     return export if isinstance(export, str) else None
+
+
+def package_of(specifier: str) -> str:
+    return split_specifier(specifier)[0]

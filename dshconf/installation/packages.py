@@ -233,9 +233,8 @@ class Packages:
     def _unreachable(self, entry: File, module: Declarations) -> Fault | None:
         """dsh lends its packages to files inside a profile, and to linked packages that list them as peers."""
         profiles = real(self.stack.selection.home / "profiles")
-        if not isinstance(entry, Path) or any(
-            entry.is_relative_to(str(top)) for top in (profiles, real(self.stack.profile.directory))
-        ):
+        inside = (profiles, real(self.stack.profile.directory), *map(real, self.stack.selection.drafts))
+        if not isinstance(entry, Path) or any(entry.is_relative_to(str(top)) for top in inside):
             return None
         for package in (split_specifier(specifier)[0] for specifier in module.imports if specifier.startswith(SCOPE)):
             if any(is_dir(folder / package) for folder in module_folders(entry.parent)):

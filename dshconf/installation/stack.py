@@ -27,6 +27,7 @@ class Selection:
     user_layers: bool = True
     platform: str | None = None  # for `!!js`; None is this machine's
     env: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
+    drafts: tuple[Path, ...] = ()  # bundle folders to load as if they were installed and listed
     thorough: bool = False  # have js-yaml read every file
 
     @property
@@ -69,6 +70,10 @@ def load_stack(selection: Selection, texts: Texts | None = None) -> Stack:
     reader = PatchReader(runtime, texts, selection.thorough)
     bundles = BundleLoader(reader, profile, exemptions)
     layers = [bundles.load(listed) for listed in profile.bundles]
+    for folder in selection.drafts:
+        draft = bundles.load_draft(folder)
+        listed = [draft if layer.name == draft.name else layer for layer in layers]
+        layers = listed if draft in listed else [*layers, draft]
     user_files: dict[Kind, Path] = {"profile": profile.directory / PATCH_FILE, "home": selection.home / PATCH_FILE}
     for kind, file in user_files.items():
         if selection.user_layers:

@@ -13,6 +13,11 @@ from dshconf.syntax.values import value_at
 
 Blocker = tuple[Row | None, Stop]
 _PRESET_SERVICE, _LOOP_SERVICE = "agentPresets", "agentLoop"
+# The catalog cannot show these two kinds, since the rows that use them start all the same.
+_APP_NAMES = ("headless", "sdk-jsonrpc-server", "acp", "web-app")
+APP_PLUGINS = tuple(f"@deepseek-ai/dsh-{name}" for name in _APP_NAMES)
+_DEFAULT_PROVIDER = "deepseek-official"
+_DEFAULT_ADAPTERS = ("@deepseek-ai/dsh-llm-deepseek-api-key", "@deepseek-ai/dsh-llm-deepseek")
 
 
 def preset_registry(mount: Mount) -> Row | None:
@@ -83,6 +88,7 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
         for need in mounted.needs if mounted.state == "on" else ():
             if need.effect == "blocks" and mount.has(mounted.row, need.service) is False:
                 yield mounted.row, lack(mounted.row, need)
+    yield from _without_app_or_model(mount)
     if (_LOOP_SERVICE, None) not in mount.possible:
         loop = next((mounted for mounted, _ in mount.providers.get(_LOOP_SERVICE, ()) if mounted.stop), None)
         if loop and loop.stop:
@@ -90,3 +96,20 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
         else:
             place = Location(None, str(mount.world.stack.profile.manifest_file))
             yield None, Stop("missing-base-bundle", "no row runs an agent", place, "list @deepseek-ai/dsh-base first")
+
+
+def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:
+    """Nobody asks the model if the app is off, or its adapter. A third-party row could stand in for either."""
+    host = mount.scopes[None]
+    running = [mounted for mounted in host if mounted.state in ("on", "unknown")]
+    foreign = [m for m in running if m.package.kind not in ("shipped", "group")]
+
+    def has_stand_in(service: str) -> bool:
+        return any(m.package.hides_needs or any(need.service == service for need in m.needs) for m in foreign)
+
+    providers = [value_at(m.config, "provider") for m in running if m.row.id == "agent-default-model"]
+    kinds = [(APP_PLUGINS, "agents"), *([(_DEFAULT_ADAPTERS, "llm")] if providers == [_DEFAULT_PROVIDER] else [])]
+    for plugins, service in kinds:
+        rows = [mounted for mounted in host if mounted.row.name in plugins]
+        if rows and rows[-1].stop and not any(m.row.name in plugins for m in running) and not has_stand_in(service):
+            yield rows[-1].row, rows[-1].stop

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -129,7 +130,13 @@ class Tracer:
             hint = f"change it with {self.mount.world.command('set', row, f'config.{provision.off_by}', 'true')}"
             return Chain((), Stop("switched-off", message, row.origin_of("config", provision.off_by), hint))
         missing = next((service for service in provision.needs if not self.mount.has(row, service)), None)
-        return self.chain(row, lack(row, Need(missing, "fails")), seen) if missing else None
+        if missing:
+            return self.chain(row, lack(row, Need(missing, "fails")), seen)
+        if mounted.package.kind == "copy":
+            message = f'{named(row)} loads the profile\'s own copy of {row.name}, which lacks "{provision.service}"'
+            place = Location(None, f"{mounted.package.directory}{os.sep}package.json", 1)
+            return Chain((), Stop("shadowed-package", message, place, "remove that copy from the profile"))
+        return None
 
     def _offers(self, data: Mapping, service: str) -> bool:
         plugin = self.mount.world.package(as_text(data.get("name"))).plugin

@@ -10,6 +10,7 @@ from typing import Literal
 from dshconf.analysis.mounting.blockers import boot_blockers
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop
 from dshconf.analysis.mounting.roots import Chain, Tracer
+from dshconf.analysis.mounting.twins import parked_rows
 from dshconf.analysis.tools import Surface, is_registered, surface
 from dshconf.analysis.why import absent
 from dshconf.analysis.why.answer import Answer, Step, all_steps
@@ -89,7 +90,8 @@ class _Question:
         if sent:
             steps = passed_steps(self.mount, self.surface, self.mount.rows[sent.row], name) if sent.row else []
             return Answer(self.subject, kind, self.preset, True, all_steps(steps), None, sent.row)
-        near = [m for m in candidates if m.row.preset in (None, self.preset) and not self.is_parked(m, candidates)]
+        parked = parked_rows(self.mount) if self.preset else {}
+        near = [m for m in candidates if m.row.preset in (None, self.preset) and m.row not in parked]
         # A row that took over the id is not the row that was asked about.
         displaced = [
             m
@@ -115,13 +117,6 @@ class _Question:
         return Answer(
             self.subject, kind, self.preset, False if first.certain else None, all_steps(steps), cause, mounted.row
         )
-
-    def is_parked(self, mounted: Mounted, candidates: list[Mounted]) -> bool:
-        """A host row that the runtime keeps off because its presets have their own."""
-        if not self.preset or mounted.row.preset or mounted.state != "off" or not any(m.row.preset for m in candidates):
-            return False
-        history = self.world.historian.key_history(mounted.row, "disabled")
-        return any(value is True and self.world.is_shipped(place) for value, place in history)
 
     def obstacles(self, mounted: Mounted, name: str | None) -> list[Obstacle]:
         found = list(obstacles(self.tracer, self.surface, mounted, name))

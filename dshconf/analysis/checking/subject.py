@@ -1,0 +1,153 @@
+"""Everything that a rule may look at."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from dshconf.analysis.mounting.model import Mount, Mounted, World
+from dshconf.composition.apply import Composition
+from dshconf.composition.layers import Layer
+from dshconf.composition.patches import inserted_rows
+from dshconf.composition.rows import Row, children_path
+from dshconf.composition.trace import Patch
+from dshconf.findings import Finding, Location
+from dshconf.installation.references import ShippedRow
+from dshconf.installation.spares import Installed
+from dshconf.installation.stack import Stack
+from dshconf.syntax.document import split_lines
+from dshconf.syntax.values import KeyPath, Mapping, Value, as_text, children, is_js, truthy, value_at
+
+
+class Entry(NamedTuple):
+    """A patch or a row, as a file that is not the runtime's own wrote it."""
+
+    data: Mapping
+    is_patch: bool
+    layer: Layer
+    place: Location
+    lines: dict[int, dict[str | int, int]]
+
+    @property
+    def label(self) -> str:
+        return as_text(self.data.get("id") or self.data.get("name") or "(no id)")
+
+    def at(self, *path: str | int) -> Location:
+        value, line = self.data, self.place.line
+        for key in path:
+            line, value = self.lines.get(id(value), {}).get(key, line), value_at(value, key)
+        return self.place.at(line)
+
+    def values(self) -> Iterator[tuple[KeyPath, Value]]:
+        """Every value at every depth, less the rows that it holds, which are entries of their own."""
+        pending: list[tuple[KeyPath, Value]] = [((key,), value) for key, value in reversed(self.data.items())]
+        rows = {id(row) for row in held_rows(self.data)}
+        while pending:
+            path, value = pending.pop()
+            if id(value) not in rows:
+                yield path, value
+                pending += reversed([((*path, key), item) for key, item in children(value)])
+
+
+def held_rows(data: Mapping) -> list[Mapping]:
+    """A patch does not say whether its target is a group or a preset, so a list of named mappings is taken for rows."""
+    path = children_path(data)
+    lists = [data.get("insert"), value_at(data, *path)] if path else [data.get("insert")]
+    for guess in (data.get("config"), value_at(data, "config", "plugins")) if "name" not in data and not path else ():
+        if isinstance(guess, list) and all(isinstance(row, dict) and {"id", "name"} <= row.keys() for row in guess):
+            lists.append(guess)
+    return [row for rows in lists if isinstance(rows, list) for row in rows if isinstance(row, dict) and not is_js(row)]
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    composition: Composition
+    mount: Mount
+    problems: Sequence[Finding]  # met while the files were loaded
+    installed: Sequence[Installed]
+    preset_folders: dict[str, str]  # in the home's .agent-presets: the id and its file
+    drafts: Sequence[Layer]  # bundles that are not published yet
+    shipped_rows: Callable[[], dict[str, dict[str, ShippedRow]]]
+    schema: Callable[[str], Mapping]
+
+    @property
+    def world(self) -> World:
+        return self.mount.world
+
+    @property
+    def stack(self) -> Stack:
+        return self.world.stack
+
+    @cached_property
+    def bundles(self) -> list[Layer]:
+        return [layer for layer in self.stack.layers if layer.bundle]
+
+    @cached_property
+    def reported(self) -> list[Finding]:
+        """Findings that loading, composing and mounting have already worked out, each under its rule's name."""
+        from dshconf.analysis.checking.misses import missed_patches
+        from dshconf.analysis.checking.troubles import troubles
+
+        return [*self.problems, *missed_patches(self), *troubles(self)]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        found: list[Entry] = []
+        seen: set[int] = set()
+        for layer in self.stack.layers:
+            for source in () if layer.is_shipped or layer.status == "skipped" else layer.sources:
+                lines = source.document.lines
+                pending = [(patch, True) for patch in reversed(source.document.value)] if source.file else []
+                while pending:
+                    data, is_patch = pending.pop()
+                    if id(data) not in seen:
+                        seen.add(id(data))
+                        place = Location(layer.name, source.file, min(lines.get(id(data), {}).values(), default=1))
+                        found.append(Entry(data, is_patch, layer, place, lines))
+                        pending += [(row, False) for row in reversed(held_rows(data))]
+        return found
+
+    @cached_property
+    def values(self) -> list[tuple[Entry, KeyPath, Value]]:
+        return [(entry, path, value) for entry in self.entries for path, value in entry.values()]
+
+    @cached_property
+    def row_of(self) -> dict[int, Row]:
+        """By id() of a row's data, which is how the trace names it."""
+        return {id(row.data): row for row in self.mount.rows}
+
+    @cached_property
+    def configured(self) -> list[Mounted]:
+        """Rows that are not off, and whose config is not the runtime's own."""
+        rows = (
+            mounted for mounted in self.mount.rows.values() if mounted.state != "off" and "config" in mounted.row.data
+        )
+        return [mounted for mounted in rows if not self.world.is_shipped(mounted.row.origin_of("config"))]
+
+    @cached_property
+    def _lines(self) -> dict[str | None, list[str]]:
+        return {}
+
+    def lines(self, file: str | None) -> list[str]:
+        if file not in self._lines:
+            self._lines[file] = split_lines(self.stack.texts.seen.get(file or "", ""))
+        return self._lines[file]
+
+    def line(self, place: Location) -> str:
+        lines = self.lines(place.file)
+        return lines[place.line - 1] if place.line and place.line <= len(lines) else ""
+
+
+def inserted_ids(patch: Patch | Mapping) -> Iterator[str]:
+    rows = inserted_rows(patch.data if isinstance(patch, Patch) else patch)
+    return (as_text(row["id"]) for row in rows if isinstance(row, dict) and truthy(row.get("id")))
+
+
+Check: TypeAlias = Callable[[Subject], Iterable[Finding]]
+
+
+def reported(rule: str) -> Check:
+    """The check of a rule whose findings arise while the profile is loaded, composed or mounted."""
+    return lambda subject: [finding for finding in subject.reported if finding.rule == rule]

@@ -1,0 +1,36 @@
+"""A patch with `insert` does nothing else. Its other keys are ignored, except for an `id` that names a group.
+
+Bad:
+```yaml
+- insert:
+    - id: editor
+      name: '@deepseek-ai/dsh-tool-str-replace-editor'
+  config:
+    maxOutputChars: 1000
+```
+
+Good:
+```yaml
+- insert:
+    - id: editor
+      name: '@deepseek-ai/dsh-tool-str-replace-editor'
+      config:
+        maxOutputChars: 1000
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.analysis.checking.misses import PATCH_KEYS
+from dshconf.analysis.checking.subject import Subject
+from dshconf.findings import Finding, quoted
+from dshconf.syntax.values import truthy
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for entry in subject.entries:
+        keys = [key for key in entry.data if key in PATCH_KEYS and key not in ("id", "insert")]
+        if entry.is_patch and truthy(entry.data.get("insert")) and keys:
+            message = f"dsh ignores {quoted(keys)} beside `insert`"
+            hint = "indent it into the row that it belongs to, or give it a patch of its own"
+            yield Finding("ignored-beside-insert", "warning", message, hint, entry.at(keys[0]))

@@ -1,0 +1,37 @@
+"""The profile lists neither `@deepseek-ai/dsh-base` nor another bundle with the core services.
+
+Bad:
+```json package.json
+{"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-sdk-app"]}}}
+```
+
+Good:
+```json package.json
+{"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"]}}}
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.analysis.checking.subject import Subject
+from dshconf.findings import Finding, listing
+from dshconf.installation.packages import SCOPE
+from dshconf.installation.spares import manifest_location
+from dshconf.installation.versions import BASE_BUNDLE
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    stack = subject.stack
+    if (
+        "agentLoop" in subject.mount.providers
+        or stack.profile.problem
+        or any(b.name == BASE_BUNDLE for b in subject.bundles)
+    ):
+        return
+    if any(layer.status != "loaded" and layer.name.startswith(SCOPE) for layer in subject.bundles):
+        return  # a misspelt name has its own finding
+    shipped = stack.runtime.rules.templates.get(stack.profile.name, (BASE_BUNDLE, "an app bundle"))
+    message = f"the bundle list lacks {BASE_BUNDLE}, so no row provides the core services, and no agent can run"
+    yield Finding(
+        "missing-base-bundle", "error", message, f"start the list with {listing(shipped)}", manifest_location(stack)
+    )

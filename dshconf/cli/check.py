@@ -1,0 +1,48 @@
+"""`dshconf check`."""
+
+import json
+from typing import Annotated, Literal
+
+import typer
+
+from dshconf.analysis.checking.review import check_rule_names
+from dshconf.cli.live import TIMEOUT, LiveOption, TimeoutOption, mount_for
+from dshconf.cli.options import ProfileArgument, with_run
+from dshconf.cli.run import Run
+from dshconf.report.check import check_text
+from dshconf.report.ci import github, sarif
+from dshconf.report.findings import finding_json
+
+
+@with_run()
+def command(
+    run: Run,
+    profile: ProfileArgument,
+    live: LiveOption = False,
+    with_bundle: Annotated[
+        list[str] | None, typer.Option("--with-bundle", metavar="DIR", help="Check this bundle folder as if installed.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option("--ignore", metavar="RULE", help="Accept a rule's findings.")
+    ] = None,
+    timeout: TimeoutOption = TIMEOUT,
+    format: Annotated[
+        Literal["text", "json", "sarif", "github"], typer.Option("--format", help="The form of the answer.")
+    ] = "text",
+) -> int:
+    """Find what is wrong with a profile, before the boot. Exits 1 on an error or a warning."""
+    ignored = {name.strip() for names in ignore or () for name in names.split(",")}
+    check_rule_names(ignored)
+    inspection = run.inspect(profile, thorough=True, drafts=tuple(map(run.machine.absolute, with_bundle or ())))
+    every = inspection.review(mount_for(run, inspection, live=live, timeout=timeout, problems=False))
+    findings = [finding for finding in every if finding.rule not in ignored and not inspection.accepts(finding)]
+    if format == "json":
+        answer = {"ignored": len(every) - len(findings), "partial": bool(inspection.stack.fatal)}
+        run.print_json({"findings": [finding_json(finding, run.show) for finding in findings], **answer})
+    elif format == "sarif":
+        run.print_data(json.dumps(sarif(findings, run.show), indent=2) + "\n")
+    elif format == "github":
+        run.print_data(github(findings, run.show))
+    else:
+        run.print(check_text(profile, findings, len(every) - len(findings), run.show))
+    return int(any(finding.severity != "note" for finding in findings))

@@ -1,0 +1,27 @@
+"""Reference data that ships with dshconf: JSON Schemas, and the row ids of each dsh version."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+from dshconf.installation.data import data_dir
+from dshconf.syntax.values import Mapping
+
+ROW_INDEX = data_dir("schemas") / "shipped-rows.json"
+
+
+class ShippedRow(NamedTuple):
+    plugin: str
+    profiles: tuple[str, ...]
+
+
+def shipped_rows() -> dict[str, dict[str, ShippedRow]]:
+    """By version, then by id."""
+    versions = json.loads(ROW_INDEX.read_bytes())
+    return {v: {name: ShippedRow(row[0], tuple(row[1:])) for name, row in rows.items()} for v, rows in versions.items()}
+
+
+def read_schema(name: str) -> Mapping:
+    schema: Mapping = json.loads((data_dir("schemas") / f"{name}.schema.json").read_bytes())
+    return schema

@@ -1,0 +1,53 @@
+"""Each rule's docstring holds a bad and a good example. Both are run, and the published page is made from them."""
+
+import os
+import re
+import runpy
+import shutil
+
+import pytest
+from sandbox import ROOT
+
+from dshconf.analysis.rules import RULES, load_rule
+
+FENCE = re.compile(r"(?s)```\w+ ?(\S*) ?(\S*)\n(.*?)```")
+
+
+def write_example(box, profile, text):
+    for name, remark, content in FENCE.findall(text):
+        path = box.root / os.path.normpath(f"home/profiles/{profile}/{name or 'cordis.patch.yml'}")
+        if path.is_dir():
+            shutil.rmtree(path)
+        if remark == "removed":
+            shutil.rmtree(path.parent)
+        else:
+            box.write(path, content.encode(remark or "utf-8"))
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
+    found = re.fullmatch(r"(?s).*?\nBad(?: \((.*?)\))?:\n(.*)\nGood:\n(.*)", load_rule(rule).__doc__)
+    profile, *options = (found[1] or "sdk").split()
+    options = [box.home / "profiles" / profile / word if word == "draft" else word for word in options]
+
+    write_example(box, profile, found[2])
+    findings = box.json("check", profile, *options)["findings"]
+    # The web wheel has two faults of its own.
+    (finding,) = [f for f in findings if f["rule"] == rule or "!/" not in f["file"]]
+    assert finding["rule"] == rule
+    assert finding["hint"] or finding["severity"] == "note"
+    assert finding["file"].startswith(str(box.home))
+
+    write_example(box, profile, found[3])
+    left = box.json("check", profile, *options, status=0)["findings"]
+    assert [finding for finding in left if str(box.home) in finding["file"]] == []
+
+
+def test_every_rule_file_is_listed():
+    files = {file.stem.replace("_", "-") for file in (ROOT / "dshconf/analysis/rules").glob("[a-z]*.py")}
+    assert files == set(RULES)
+
+
+def test_the_page_of_rules_is_current():
+    page = runpy.run_path(str(ROOT / "scripts/build_rules_page.py"))["page"]()
+    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == page, "run scripts/build_rules_page.py"
