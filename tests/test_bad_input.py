@@ -1,4 +1,4 @@
-"""A file that dsh refuses gets its line, the cause and a next step. Nothing shown leaks a secret or steers a terminal."""
+"""A file that dsh refuses gets its line, its cause and a next step. No output leaks a secret or steers a terminal."""
 
 import os
 import subprocess
@@ -26,6 +26,7 @@ REFUSED = [
     (MANIFEST, b"\xef\xbb\xbf{}", 1, "this package.json starts with a BOM"),
     (MANIFEST, '{\n  "a": 1,\n}\n', 2, "comma"),
     (MANIFEST, '{\n  // mine\n  "a": 1\n}\n', 2, "no comments"),
+    (MANIFEST, "```json\n{}\n```\n", 1, "code fence"),
 ]
 
 

@@ -6,6 +6,7 @@ import signal
 import time
 
 import pytest
+from runtimes import OLDER
 from serving import Launch, overlay_running, posix, shadows, wait_for
 
 BOTH_WAYS = pytest.mark.parametrize("mode", [[], ["--recover"]], ids=["plain", "recover"])
@@ -82,6 +83,36 @@ def test_names_the_line_and_offers_a_command_that_works(box, name, text, line):
     offered = shlex.split(result.stderr.partition("run: dshconf ")[2])
     assert "--recover" in offered
     assert "dsh-web-app" in box.dshconf(*offered, status=0, DSH_HOME=None).stdout
+
+
+def test_after_a_failed_boot_it_names_the_line_that_parses_but_stops_it(box):
+    file = box.patch("sdk-minimal", "- id: llm\n  disabled: true\n")
+    said = box.dshconf("launch", "sdk-minimal", status=1).stderr
+    assert f"{file}:2" in said and said.rstrip().endswith("dshconf launch sdk-minimal --recover")
+
+
+def test_after_a_failed_recovery_it_names_the_bundle_and_finds_the_log(box):
+    file = box.bundle("mine", "bad", "- id: llm\n  disabled: true\n") / "cordis.patch.yml"
+    box.profile("mine", ["@deepseek-ai/dsh-sdk-minimal", "bad"])
+    said = box.dshconf("launch", "mine", "--recover", status=1).stderr
+    assert f"{file}:2" in said and "--recover --stock" in said and f"is now in {box.home}" in said
+    assert any((box.home / "logs").iterdir())
+
+
+def test_names_the_row_that_an_older_wheel_cannot_start(box):
+    said = box.use(OLDER[0]).dshconf("launch", "headless", "--", "hi", status=1).stderr
+    assert "note: the wheel of dsh 0.1.5-rc.1 cannot start session-title-llm" in said
+
+
+def test_adds_nothing_to_a_failure_that_no_layer_caused(box):
+    box.patch("sdk-minimal", "- {id: compaction-basic, disabled: true}\n")
+    assert box.dshconf("launch", "sdk-minimal", *overlay_running(box, "process.exit(1);"), status=1).stderr == ""
+
+
+@pytest.mark.parametrize("content", ["A=1\n".encode("utf-16"), "A=1\n".encode("utf-8-sig"), b"A=1\rB=2\r"])
+def test_warns_of_an_env_that_dsh_misreads(box, content):
+    box.write("home/.env", content)
+    assert "wrong-encoding" in box.dshconf("launch", "web", "--dry-run", status=0).stderr
 
 
 def test_a_broken_overlay_needs_no_recovery(box):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from dshconf.composition.apply import Composition
@@ -115,7 +116,7 @@ class Historian:
 
     def _dropped(self, row: Row, key: str, history: list[Written], nested: KeyPath | None) -> Iterator[Dropped]:
         latest: dict[KeyPath, Dropped] = {}
-        for version, following in zip(history, history[1:], strict=False):
+        for version, following in pairwise(history):
             if version.value is ABSENT:
                 continue
             for path, value in _own_leaves(version.value, key, nested):

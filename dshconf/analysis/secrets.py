@@ -63,6 +63,10 @@ def is_bag(name: str) -> bool:
     return _BAGS.search(_words(name)) is not None
 
 
+def _is_secret_flag(word: Value) -> bool:
+    return isinstance(word, str) and word.startswith("-") and "=" not in word and is_secret_name(word)
+
+
 def is_secret_place(path: KeyPath) -> bool:
     names = [key for key in path if isinstance(key, str)]
     if not names:
@@ -98,9 +102,10 @@ def _spans_in_code(source: str, secret_place: bool) -> Iterator[tuple[int, int]]
             if not re.search(r"\w", fixed) or re.search(r"(?:env\[|\.get\(|Module\(|[=!]==?)$", before):
                 continue
             key = re.search(r"""([\w-]+)['"]?\s*:$""", before)
-            if secret_place or (key and is_secret_name(key[1])) or (reads_secret and before.endswith(("??", "||"))):
-                if not re.match(r"\s*:", source[found.end() :]) or before.endswith("?"):
-                    yield found.span(2)
+            is_key = re.match(r"\s*:", source[found.end() :]) and not before.endswith("?")
+            is_fallback = reads_secret and before.endswith(("??", "||"))
+            if not is_key and (secret_place or is_fallback or (key and is_secret_name(key[1]))):
+                yield found.span(2)
     yield from spans_in_text(source)
 
 
@@ -132,10 +137,9 @@ class Secrets:
         if not is_leaf(value):
             previous = None
             for key, item in children(value):
-                if isinstance(key, int) and isinstance(previous, str) and isinstance(item, str | int):
-                    if previous.startswith("-") and "=" not in previous and is_secret_name(previous):
-                        self._arguments.add(as_text(item))
-                        self.remember(as_text(item))
+                if isinstance(key, int) and isinstance(item, str | int) and _is_secret_flag(previous):
+                    self._arguments.add(as_text(item))
+                    self.remember(as_text(item))
                 self.learn(item, (*path, key))
                 previous = item
         elif isinstance(value, str) or is_js(value):

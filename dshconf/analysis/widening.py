@@ -71,9 +71,10 @@ def _said(row: Row, path: KeyPath, what: str) -> Related:
 def _sandbox(full: Tree, reduced: Tree) -> Iterator[Related]:
     for name, key in _ACCESS_KEYS.items():
         row, value = full.setting(name, key)
-        if row and value is not ABSENT and not same(value, reduced.setting(name, key)[1]):
-            if (ACCESS.index(value) < reduced.access()) if value in ACCESS else (is_js(value) or key != "mode"):
-                yield _said(row, ("config", key), _SANDBOX)
+        if not row or value is ABSENT or same(value, reduced.setting(name, key)[1]):
+            continue
+        if (ACCESS.index(value) < reduced.access()) if value in ACCESS else (is_js(value) or key != "mode"):
+            yield _said(row, ("config", key), _SANDBOX)
     row, root = full.setting(f"{_SCOPE}sandbox-policy", "workspaceRoot")
     if row and root is not ABSENT and not same(root, reduced.setting(f"{_SCOPE}sandbox-policy", "workspaceRoot")[1]):
         yield _said(row, ("config", "workspaceRoot"), "confines the sandbox to a folder")
@@ -87,10 +88,10 @@ def _sandbox(full: Tree, reduced: Tree) -> Iterator[Related]:
     ):
         yield Related(row.origin_of("config", "presets"), f"{_SANDBOX}: {row.label} offers no full access")
     row, policy = full.setting(f"{_SCOPE}user-approval", "policy")
-    if row and not same(policy, reduced.setting(f"{_SCOPE}user-approval", "policy")[1]):
-        # `never` refuses every request to leave the sandbox, which is strict unless there is no sandbox.
-        if (policy == "never") == (full.access() < len(ACCESS) - 1) and policy is not ABSENT:
-            yield _said(row, ("config", "policy"), "tightens approvals")
+    # `never` refuses every request to leave the sandbox, which is strict unless there is no sandbox.
+    strict = policy is not ABSENT and (policy == "never") == (full.access() < len(ACCESS) - 1)
+    if row and strict and not same(policy, reduced.setting(f"{_SCOPE}user-approval", "policy")[1]):
+        yield _said(row, ("config", "policy"), "tightens approvals")
     remaining = {row.name for row in reduced.active()}
     for guard in full.active():
         if guard.name in _SANDBOXING and guard.name not in remaining:

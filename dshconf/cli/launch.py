@@ -1,6 +1,8 @@
 """`dshconf launch`."""
 
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,7 +10,7 @@ import typer
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, notice
+from dshconf.findings import Finding, Location, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.report.launch import plan_json, plan_text, widenings_text
 from dshconf.running.foreground import exit_like, run_foreground
@@ -47,6 +49,8 @@ def command(
         _ask()
     with plan.prepared(run.tell) as home:
         status = run_foreground(plan.command(home), plan.environment(home))
+    if status == 1:
+        run.tell(*_after_failure(run, inspection, plan, home))
     exit_like(status)
 
 
@@ -61,17 +65,52 @@ def _plain_plan(run: Run, inspection: Inspection, arguments: list[str]) -> Launc
     return LaunchPlan(stack, stack.selection.overlays, check_arguments(arguments), notices=tuple(notices))
 
 
-def _way_out(run: Run, inspection: Inspection, fatal: list[Finding], arguments: list[str]) -> list[Finding]:
+def _after_failure(run: Run, inspection: Inspection, plan: LaunchPlan, home: Path) -> list[Finding]:
+    """Name a line that keeps a required row from starting. That is a prediction, so dsh got to try first."""
+    from dshconf.analysis.mounting.blockers import boot_blockers
+    from dshconf.analysis.mounting.roots import Tracer
+
+    notes = []
+    if plan.shadow:
+        overlays = (layer for layer in plan.stack.layers if layer.kind == "overlay")
+        inspection = inspection.with_layers([*plan.shadow.bundles, *overlays])
+        message = f"any file that dsh named in {home} is now in {plan.stack.selection.home}"
+        notes.append(notice("shadow-removed", message))
+    try:
+        mount = inspection.mount
+    except DshconfError:
+        return notes
+    if not plan.shadow and any(note.rule == "wheel-workaround" for note in inspection.mount_notices()):
+        rows = listing(plan.stack.runtime.rules.wheel_workarounds)
+        message = f"the wheel of dsh {plan.stack.runtime.version} cannot start {rows}"
+        notes.append(notice("workaround", message, "disable that row in the profile's patch, as --recover does"))
+    tracer = Tracer(mount)
+    roots = {tracer.chain(row, stop).root: row for row, stop in boot_blockers(mount) if row}
+    causes = [
+        root.finding("error", f'; dsh does not start without "{row.label}"' if row.origin != root.location else "")
+        for root, row in roots.items()
+        if not mount.world.is_shipped(root.location)
+    ]
+    return [*causes, *_way_out(run, inspection, causes, plan.arguments), *notes] if causes else notes
+
+
+def _way_out(run: Run, inspection: Inspection, fatal: list[Finding], arguments: Sequence[str]) -> list[Finding]:
     stack = inspection.stack
-    blamed = {problem.location.file for problem in fatal if problem.location}
+    places = [problem.location or Location(None, None) for problem in fatal]
+    blamed = {place.file for place in places}
     if str(stack.runtime.machine.cwd / ".env") in blamed:
         return []
-    overlays = [str(file) for file in stack.selection.overlays if str(file) not in blamed]
-    if all(problem.location and problem.location.file in map(str, stack.selection.overlays) for problem in fatal):
-        words = run.suggest("launch", stack.profile.name, overlays=overlays, app=arguments)
-        return [notice("recovery", f"to boot without that overlay, run: {words}")]
-    words = run.suggest("launch", stack.profile.name, "--recover", overlays=overlays, app=arguments)
-    return [notice("recovery", f"to boot without your own patches, and change no file, run: {words}")]
+    given = [str(file) for file in stack.selection.overlays]
+    usable = {layer.name for layer in stack.layers if layer.bundle and layer.status == "loaded"}
+    if blamed.issubset(given):
+        options, without = [], "that overlay"
+    elif any(place.layer in usable for place in places):
+        options, without = ["--recover", "--stock"], "third-party bundles or your own patches, and change no file"
+    else:
+        options, without = ["--recover"], "your own patches, and change no file"
+    overlays = [file for file in given if file not in blamed]
+    words = run.suggest("launch", stack.profile.name, *options, overlays=overlays, app=arguments)
+    return [notice("recovery", f"to boot without {without}, run: {words}")]
 
 
 def _ask() -> None:

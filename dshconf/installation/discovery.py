@@ -87,7 +87,7 @@ def _open(path: Path, machine: Machine) -> Runtime:
     if not isinstance(version, str):
         raise _NotDshError(f"{root / 'package.json'} gives no version")
     is_shim = isinstance(root, Path) and path.is_file() and root not in path.resolve().parents
-    return Runtime(root, version, machine, path if is_shim or path.is_symlink() and path.is_file() else None)
+    return Runtime(root, version, machine, path if is_shim or (path.is_symlink() and path.is_file()) else None)
 
 
 def _root(path: Path) -> File:

@@ -99,6 +99,9 @@ def _is_launch_only(name: str) -> bool:
 def _misread(file: Path, text: str, assignments: Mapping[str, Assignment]) -> Finding | None:
     if looks_like_utf16(text):
         message = "this .env is saved as UTF-16, so dsh sees none of its variables"
+    elif "\r" in text.rstrip() and "\n" not in text:
+        message = "this .env ends its lines with CR alone, so dsh reads it as one line"
+        return Finding("wrong-encoding", "warning", message, "save it with LF or CRLF", Location(None, str(file), 1))
     elif name := next((name for name in assignments if name.startswith("\ufeff") and "#" not in name), None):
         message = f"this .env starts with a BOM, which dsh takes as part of the name, so {name[1:]} is not set"
     else:

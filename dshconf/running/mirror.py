@@ -87,7 +87,9 @@ def _copy_link(link: str, destination: str, roots: tuple[str, str], above: tuple
     inside = resolved == roots[0] or resolved.startswith(roots[0] + os.sep)
     if os.path.isfile(resolved):
         _copy_file(resolved, destination, share=False)  # a linked file would let a write through
-    elif not link_folder(Path(destination), Path(roots[1] + resolved[len(roots[0]) :] if inside else resolved)):
-        if resolved not in above and not (link + os.sep).startswith(resolved + os.sep):
-            os.mkdir(destination)
-            _copy_tree(resolved, destination, roots, 0, (), (*above, resolved))
+        return
+    linked = link_folder(Path(destination), Path(roots[1] + resolved[len(roots[0]) :] if inside else resolved))
+    circular = resolved in above or (link + os.sep).startswith(resolved + os.sep)
+    if not (linked or circular):
+        os.mkdir(destination)
+        _copy_tree(resolved, destination, roots, 0, (), (*above, resolved))

@@ -93,7 +93,7 @@ def _compared(full: Inspection, after: Tree) -> list[Related]:
 
 
 def check_working_directory(inspection: Inspection) -> None:
-    """dsh reads `.env` in the working directory whatever the home, and takes it for a project's even in the real home."""
+    """A shadow boot reads `.env` in the working directory too, and takes the real home's for a project's."""
     stack = inspection.stack
     file = read_env_file(stack.runtime.machine.cwd, frozenset(), stack.texts)
     if file and file.problems:

@@ -16,7 +16,7 @@ from dshconf.installation.stack import Stack
 from dshconf.running.homecoming import SETTINGS_FILE, Tell, bring_home, take_stock
 from dshconf.running.mirror import link_folder, mirror_profile
 from dshconf.running.scratch import scratch_dir, sweep
-from dshconf.syntax.values import Mapping, value_at
+from dshconf.syntax.values import Mapping, jsonable, value_at
 
 __all__ = ["CREDENTIALS_FILE", "SETTINGS_FILE", "Tell", "clear_stale_shadows", "shadow_home", "write_profile"]
 
@@ -38,9 +38,10 @@ def write_profile(stack: Stack, home: Path, bundles: Sequence[Layer], *, with_pa
     for layer in bundles:
         found = layer.bundle.found if layer.bundle else None
         # A bundle from a node_modules above the real profile would be out of reach from here.
-        if found and found.anchor == "profile" and not os.path.lexists(link := folder / "node_modules" / layer.name):
-            if not link_folder(link, Path(os.path.realpath(found.directory))):
-                mirror_profile(Path(found.directory), link)
+        if not found or found.anchor != "profile" or os.path.lexists(link := folder / "node_modules" / layer.name):
+            continue
+        if not link_folder(link, Path(os.path.realpath(found.directory))):
+            mirror_profile(Path(found.directory), link)
     manifest: Mapping = {"name": f"dsh-profile-{profile.name}", "private": True}
     if with_packages:
         manifest |= profile.manifest
@@ -48,7 +49,7 @@ def write_profile(stack: Stack, home: Path, bundles: Sequence[Layer], *, with_pa
     manifest["dsh"] = {
         "profile": (settings if isinstance(settings, dict) else {}) | {"bundles": [b.name for b in bundles]}
     }
-    (folder / "package.json").write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    (folder / "package.json").write_text(json.dumps(jsonable(manifest), indent=2) + "\n", encoding="utf-8")
     (folder / PATCH_FILE).write_text("[]\n", encoding="utf-8")
     return folder
 

@@ -170,11 +170,11 @@ def _full_width(complaint: _Complaint) -> UnreadableError | None:
 
 def _needs_quotes(complaint: _Complaint) -> UnreadableError | None:
     line = complaint.text(complaint.line)
-    if found := re.match(rf"(?:{_KEY}|\s*-\s+|.*[\[{{,:]\s*)(([@`%*])[^\s,\]}}]*)", line):
-        if found[2] != "*" or "alias" in complaint.reason:
-            value = found[1] if found[2] == "@" else found[2] + "…"
-            cause = f"an unquoted value cannot start with `{found[2]}`"
-            return UnreadableError("unquoted-value", cause, f"put it in quotes: '{value}'", complaint.line)
+    found = re.match(rf"(?:{_KEY}|\s*-\s+|.*[\[{{,:]\s*)(([@`%*])[^\s,\]}}]*)", line)
+    if found and (found[2] != "*" or "alias" in complaint.reason):
+        value = found[1] if found[2] == "@" else found[2] + "…"
+        cause = f"an unquoted value cannot start with `{found[2]}`"
+        return UnreadableError("unquoted-value", cause, f"put it in quotes: '{value}'", complaint.line)
     if re.match(rf"{_KEY}!!js\s+(?:[`!\[{{]|['\"].*['\"]\s*[^\s#]|[^'\"].*: )", line):
         cause = "this `!!js` expression holds characters that mean something to YAML"
         return UnreadableError("unquoted-value", cause, "put the whole expression in double quotes", complaint.line)

@@ -53,6 +53,8 @@ def _explain(text: str, error: json.JSONDecodeError, name: str) -> UnreadableErr
         line = line if rest.startswith(",") else before.count("\n") + 1
     elif rest.startswith(("//", "/*")):
         cause, hint = "JSON has no comments", "delete the comment"
+    elif rest.startswith("```"):
+        cause, hint = "this is a Markdown code fence", "delete the line"
     elif rest[:1] and rest[0] in "'“”，：":
         cause, hint = f"`{rest[0]}` is not JSON punctuation", 'use plain `"`, `,` and `:`'
     elif not rest.strip():

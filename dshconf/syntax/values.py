@@ -136,11 +136,9 @@ def leaves(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Value]]:
 def value_at(value: Value, *path: str | int) -> Value:
     """The value at a path, or ABSENT."""
     for key in path:
-        if (
-            isinstance(value, dict)
-            and key in value
-            or (isinstance(value, list) and isinstance(key, int) and 0 <= key < len(value))
-        ):
+        if isinstance(value, dict):
+            value = value.get(key, ABSENT)
+        elif isinstance(value, list) and isinstance(key, int) and 0 <= key < len(value):
             value = value[key]
         else:
             return ABSENT
