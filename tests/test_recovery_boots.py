@@ -125,6 +125,28 @@ def test_web_serves_and_leaves_no_settings_behind(box, version):
     assert shadows(box) == []
 
 
+@posix
+@pytest.mark.parametrize("version", VERSIONS[:2])
+def test_a_bundle_in_pnpms_linked_layout_keeps_its_dependencies(box, model, version):
+    source = "import 'helper';" + tool_plugin("stored")
+    patch = "- insert: [{id: stored, name: stored}]\n"
+    link = box.use(version).bundle("mine", "stored", patch, {"index.js": source}, main="index.js")
+    store = "home/profiles/mine/node_modules/.pnpm"
+    box.write(f"{store}/helper@1/node_modules/helper/index.js", "")
+    beside = box.root / store / "stored@1/node_modules"
+    beside.mkdir(parents=True)
+    (beside / "helper").symlink_to("../../helper@1/node_modules/helper")
+    link.rename(beside / "stored")
+    link.symlink_to(".pnpm/stored@1/node_modules/stored")
+    box.profile("mine", [MINIMAL, "stored"], dependencies={"stored": "1.0.0"})
+    before = box.files()
+    with Launch(box, "mine", "--recover", **model.env) as launch:
+        launch.ready().prompt(model, "hi")
+        assert launch.finish() == 0
+    assert "stored" in model.tools()
+    assert before.items() <= box.files().items()
+
+
 def test_stock_leaves_out_third_party_bundles(box, model):
     install_third_party(box, "mine", [MINIMAL])
     with Launch(box, "mine", "--recover", "--stock", **model.env) as launch:
