@@ -52,8 +52,14 @@ def close_matches(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
     if lower in by_lower and by_lower[lower] != word:
         return [by_lower[lower]]
     found = difflib.get_close_matches(lower, by_lower, n=limit, cutoff=0.7)
-    ratios = [difflib.SequenceMatcher(None, name, lower).ratio() for name in found]
-    found = [name for name, ratio in zip(found, ratios, strict=True) if ratio > ratios[0] - 0.08]
+
+    def likeness(name: str) -> float:
+        """Beyond a first word that both have, since half of all ids start with `tool-`."""
+        start = lower.find("-") + 1 if name.partition("-")[0] == lower.partition("-")[0] else 0
+        return difflib.SequenceMatcher(None, name[start:], lower[start:]).ratio()
+
+    best = max(map(likeness, found), default=0)
+    found = [name for name in found if likeness(name) >= max(0.6, best - 0.08)]
     # Two swapped letters cost a short word too much of its ratio.
     found = found or [name for name in by_lower if len(name) == len(lower) and sorted(name) == sorted(lower)]
     if len(lower) >= 3:

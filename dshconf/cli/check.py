@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from dshconf.analysis.checking.review import check_rule_names
+from dshconf.cli.fixing import FixOption, PreviewOption, UnsafeFixesOption, check_fix_options, fix_files, with_fix_hints
 from dshconf.cli.live import TIMEOUT, LiveOption, TimeoutOption, mount_for
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
@@ -19,6 +20,9 @@ def command(
     run: Run,
     profile: ProfileArgument,
     live: LiveOption = False,
+    fix: FixOption = False,
+    unsafe_fixes: UnsafeFixesOption = False,
+    dry_run: PreviewOption = False,
     with_bundle: Annotated[
         list[str] | None, typer.Option("--with-bundle", metavar="DIR", help="Check this bundle folder as if installed.")
     ] = None,
@@ -33,12 +37,16 @@ def command(
     """Find what is wrong with a profile, before the boot. Exits 1 on an error or a warning."""
     ignored = {name.strip() for names in ignore or () for name in names.split(",")}
     check_rule_names(ignored)
-    inspection = run.inspect(profile, thorough=True, drafts=tuple(map(run.machine.absolute, with_bundle or ())))
+    check_fix_options(fix=fix, unsafe=unsafe_fixes, dry_run=dry_run)
+    drafts = tuple(map(run.machine.absolute, with_bundle or ()))
+    fixed = fix_files(run, profile, drafts, ignored, format, unsafe=unsafe_fixes, dry_run=dry_run) if fix else {}
+    inspection = run.inspect(profile, thorough=True, drafts=drafts)
     every = inspection.review(mount_for(run, inspection, live=live, timeout=timeout, problems=False))
     findings = [finding for finding in every if finding.rule not in ignored and not inspection.accepts(finding)]
+    findings = with_fix_hints(run, inspection, findings)
     if format == "json":
         answer = {"ignored": len(every) - len(findings), "partial": bool(inspection.stack.fatal)}
-        run.print_json({"findings": [finding_json(finding, run.show) for finding in findings], **answer})
+        run.print_json({"findings": [finding_json(finding, run.show) for finding in findings], **answer, **fixed})
     elif format == "sarif":
         run.print_data(json.dumps(sarif(findings, run.show), indent=2) + "\n")
     elif format == "github":

@@ -209,7 +209,10 @@ class _Detective:
             other = older[-1] if older else min(having, key=_release)
             hints.append(f"dsh {other} {'still had' if older else 'has'} this row, and {version} does not")
             heirs = [row for row in self.subject.mount.rows if row.name == having[other].plugin and not row.preset]
-            hints.append(f'its plugin is now row "{heirs[0].label}"' if heirs else self.guess(target))
+            bundles = self.subject.world.catalog.bundles_with(having[other].plugin)
+            hints += [f'its plugin is now row "{row.label}"' for row in heirs[:1]]
+            hints += [f"its plugin is now in the optional bundle {name}" for name in bundles[:1] if not heirs]
+            hints += [] if heirs or bundles else [self.guess(target)]
         else:
             unloaded = [layer.name for layer in self.subject.bundles if layer.status != "loaded"]
             hints.append(self.guess(target))

@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 
     @property
     def label(self) -> str:
-        return as_text(self.data.get("id") or self.data.get("name") or "(no id)")
+        return next((v for key in ("id", "name") if isinstance(v := self.data.get(key), str) and v), "(no id)")
 
     def at(self, *path: str | int) -> Location:
         value, line = self.data, self.place.line

@@ -34,7 +34,8 @@ _DELIBERATE = (
 class _Trouble:
     root: Stop
     links: dict[Related, None] = field(default_factory=dict)
-    victims: dict[Row, str] = field(default_factory=dict)  # each with the service that it lacks
+    service: str | None = None  # the one that the root takes away
+    victims: dict[Row, None] = field(default_factory=dict)
     tools: dict[str, None] = field(default_factory=dict)
     presets: dict[str, None] = field(default_factory=dict)
     fatal: bool = False
@@ -52,6 +53,7 @@ def troubles(subject: Subject) -> Iterator[Finding]:
         # Many shipped rows that lack one service have one cause between them.
         key = root.service if root.service and mount.world.is_shipped(root.location) else (root.message, root.location)
         trouble = found.setdefault(key, _Trouble(root))
+        trouble.service = trouble.service or (chain.links[-1] if chain.links else root).service
         trouble.links.update(dict.fromkeys(chain.related))
         return trouble
 
@@ -62,8 +64,8 @@ def troubles(subject: Subject) -> Iterator[Finding]:
         )
         if stop and (mounted.is_broken or displaced):
             trouble = add(row, stop)
-            if stop.service and stop is not trouble.root:
-                trouble.victims[row] = stop.service
+            if stop.service and trouble.root.location != stop.location:
+                trouble.victims[row] = None
             trouble.fatal |= mounted.is_broken and mount.is_required(row)
             if stop.rule == "duplicate-id" and stop.other and stop.other.name != row.name:
                 trouble.tools.update(dict.fromkeys(tool.name for tool in mounted.tools if not tool.off_by))
@@ -102,9 +104,10 @@ def _optional_gaps(mount: Mount, row: Row) -> Iterator[tuple[str, str]]:
 def _finding(trouble: _Trouble, mount: Mount) -> Finding:
     root, effects = trouble.root, []
     if victims := trouble.victims:
-        first = next(iter(victims.values()))
         rows = listing((f'"{label}"' for label in dict.fromkeys(row.label for row in victims)), limit=4)
-        effects.append(f'{counted(len(victims), "row")} cannot start for want of the service "{first}" ({rows})')
+        effects.append(
+            f'{counted(len(victims), "row")} cannot start for want of the service "{trouble.service}" ({rows})'
+        )
     if trouble.tools:
         effects.append(f"the model loses {quoted(trouble.tools)}")
     if trouble.fatal:
@@ -122,6 +125,7 @@ def _finding(trouble: _Trouble, mount: Mount) -> Finding:
         severity = "note"
     finding = root.finding(severity, f"; {listing(effects)}" if effects else "", list(trouble.links))
     if root.rule in _DELIBERATE:
+        finding = replace(finding, related=(*_meant_instead(root, mount), *finding.related))
         rule = (
             "not-a-group"
             if root.rule == "not-a-group"
@@ -131,6 +135,13 @@ def _finding(trouble: _Trouble, mount: Mount) -> Finding:
         )
         return replace(finding, rule=rule)
     return finding
+
+
+def _meant_instead(root: Stop, mount: Mount) -> list[Related]:
+    """People switch a shipped provider off to put their own in its place."""
+    rows = (m.row for m in mount.rows.values() if m.package.kind == "missing" and m.is_broken)
+    near = (row for row in rows if row.origin.layer == root.location.layer)
+    return [Related(row.origin, f"{named(row)} may be meant to provide it, but cannot be imported") for row in near][:2]
 
 
 def _follows_environment(root: Stop) -> bool:

@@ -116,6 +116,8 @@ def _unstarted(mounted: Mounted, mount: Mount, may_run: bool) -> Mounted:
 def lack(row: Row, need: Need, doubtful: bool = False) -> Stop:
     because = f" because of its config.{need.key}" if need.key else ""
     place = row.origin_of("config", need.key) if need.key else row.origin
+    if isinstance(inject := row.data.get("inject"), list | dict) and need.service in inject:
+        place = row.origin_of("inject")
     if need.service == PRESET_SCOPE:
         hint = f"move the row into a preset{f', or remove {need.key}' if need.key else ''}"
         return Stop("misplaced-row", f"{named(row)} works only inside a preset{because}", place, hint)

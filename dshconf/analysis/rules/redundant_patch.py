@@ -37,9 +37,8 @@ def check(subject: Subject) -> Iterator[Finding]:
             related = tuple(
                 Related(event.old_origin, f"{event.key} is set here") for event in events if event.old_origin
             )
-            message = (
-                f'this patch changes nothing: "{row.label}" already has that {listing(event.key for event in events)}'
-            )
+            keys = listing(f"`{event.key}`" for event in events)
+            message = f'this patch changes nothing: row "{row.label}" has the same {keys} without it'
             yield Finding("redundant-patch", "note", message, "remove it", patch.location, related)
 
 

@@ -51,7 +51,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         hint = next((hint for hint, words in _INSTEAD.items() if keys[0] in words), "") or did_you_mean(
             keys[0], allowed
         )
-        message = f"dsh does not know the key {quoted(keys)} {effect}"
+        message = f"dsh does not know {quoted(keys)} as a key {effect}"
         related = tuple(Related(entry.at(key), f'"{key}"') for key in keys[1:])
-        hint = hint or "if it is an option of the plugin, indent it under `config:`"
+        nest = "if it is an option of the plugin, indent it under `config:`"
+        hint = hint or (nest if has_target else "a patch has an `id:` with the keys to replace, or an `insert:`")
         yield Finding("unknown-patch-key", "warning", message, hint, entry.at(keys[0]), related)

@@ -1,0 +1,217 @@
+"""`check` as a whole. Each rule's own examples run in test_rules.py."""
+
+import json
+import runpy
+
+import jsonschema
+import pytest
+from runtimes import OLDER, VERSIONS
+from sandbox import BASE, ROOT
+
+from dshconf.installation.discovery import find_runtime
+from dshconf.installation.machine import Machine
+
+SDK = [BASE, "@deepseek-ai/dsh-sdk-app"]
+
+
+def found(box, *arguments, **options):
+    findings = box.json("check", *arguments, **options)["findings"]
+    return [(finding["rule"], finding["line"]) for finding in findings if "!/" not in (finding["file"] or "")]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_untouched_profiles_raise_no_warning(box, version):
+    box.use(version)
+    for profile in ("web", "headless", "sdk", "sdk-minimal", "acp"):
+        assert {f["severity"] for f in box.json("check", profile, status=0)["findings"]} <= {"note"}
+    assert box.files() == {}
+
+
+def test_one_run_finds_faults_in_every_layer_and_past_the_damage(box):
+    box.profile("sdk", [*SDK, "absent"])
+    box.patch(
+        "sdk",
+        """\
+        - id: tool-todo
+          disabled: no
+        - id: @scope/thing
+        - id: tool-wbe
+          disabled: true
+        - id: tool-goal
+        \tdisabled: true
+        """,
+    )
+    box.write("home/cordis.patch.yml", "# empty\n")
+    box.write("home/.env", "A=1\nDSH_HOME=/x\n")
+    assert sorted(found(box, "sdk", status=1)) == [
+        ("bundle-not-installed", 9),
+        ("empty-patch-file", 1),
+        ("launch-only-variable", 2),
+        ("tab-indentation", 7),
+        ("text-as-boolean", 2),
+        ("unknown-target", 4),
+        ("unquoted-value", 3),
+    ]
+
+
+def test_one_cause_gives_one_finding(box):
+    box.patch("sdk", "- id: subprocess\n  disabled: no\n")
+    (finding,) = box.json("check", "sdk", status=1)["findings"]
+    assert (finding["rule"], finding["line"]) == ("text-as-boolean", 2)
+    assert '"subprocess"' in finding["related"][0]["message"]
+    assert "tool-bash" in json.dumps(finding["related"])
+
+
+def test_faults_on_one_line_stay_apart(box):
+    overlay = box.write(
+        "o.json", json.dumps([{"id": "web", "disabled": True}, {"id": "nope"}, {"id": "tool-todo", "config": {}}])
+    )
+    assert sorted(found(box, "sdk", "--patch", overlay)) == [
+        ("invalid-config", 1),
+        ("missing-service", 1),
+        ("unknown-target", 1),
+    ]
+
+
+@pytest.mark.parametrize("version", VERSIONS[:2])
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "- insert: [{id: x, name: ./gone.js}]",
+        "- insert: [{id: jobs, name: '@deepseek-ai/dsh-jobs-local'}]",
+        "- {id: session-title, config: {}}",
+        "- {id: agent, disabled: true}",
+        "- {id: nothing, disabled: true}",
+    ],
+)
+def test_an_error_is_what_stops_this_version(box, version, patch):
+    box.use(version).patch("sdk-minimal", patch)
+    severities = {finding["severity"] for finding in box.json("check", "sdk-minimal", status=1)["findings"]}
+    assert ("error" in severities) == (box.dsh("--profile", "sdk-minimal").returncode != 0)
+
+
+@pytest.mark.parametrize("version", OLDER[:1])
+def test_a_bad_bundle_stops_an_older_runtime(box, version):
+    box.use(version).profile("sdk", [*SDK, "absent"])
+    assert box.json("check", "sdk", status=1)["findings"][0]["severity"] == "error"
+    assert box.dsh("--profile", "sdk", "--dump-config").returncode == 1
+
+
+def test_a_removed_row_names_the_version_that_had_it(box):
+    box.patch("sdk", "- {id: workflow-worker-thread, disabled: true}")
+    assert "0.1.5-rc.1 still had" in box.json("check", "sdk")["findings"][0]["hint"]
+
+
+def test_the_home_patch_may_aim_at_another_profile(box):
+    box.write("home/cordis.patch.yml", "- {id: webserver, disabled: true}")
+    assert box.json("check", "sdk", status=0)["findings"][0]["severity"] == "note"
+
+
+def test_dropped_keys_say_who_set_them_and_what_applies(box):
+    box.patch("sdk", "- id: tool-web\n  config: {search: true}\n")
+    (finding,) = box.json("check", "sdk", status=1)["findings"]
+    (related,) = finding["related"]  # fetch: true is the default anyway
+    assert related["layer"] == BASE
+    assert related["message"] == f"searchTimeoutMs: 60000 was set by {BASE}; now the default 30000 applies"
+
+
+def test_a_row_inside_a_preset_is_validated(box):
+    plugins = [{"id": "web", "name": "@deepseek-ai/dsh-tool-web", "config": {"fetch": "no", "serach": True}}]
+    box.patch(
+        "web",
+        [
+            {
+                "insert": [
+                    {"id": "p", "name": "@deepseek-ai/dsh-agent-preset", "config": {"id": "mine", "plugins": plugins}}
+                ]
+            }
+        ],
+    )
+    findings = box.json("check", "web", status=1)["findings"]
+    assert [f["rule"] for f in findings if f["severity"] == "warning"] == ["invalid-config", "misspelt-config-key"]
+    assert 'preset "mine" will not mount' in findings[0]["message"]
+
+
+def test_a_comment_cuts_an_expression(box):
+    box.patch("sdk", "- id: system-prompt\n  config:\n    personaPrefix: !!js process.env.P ?? 'No. #1'\n")
+    assert found(box, "sdk") == [("unquoted-expression", 3)]
+    box.patch("sdk", "- id: system-prompt\n  config:\n    personaPrefix: !!js process.env.P ?? 'One' # why\n")
+    assert found(box, "sdk") == []
+
+
+def test_live_adds_only_what_a_boot_shows(box):
+    box.write("home/profiles/sdk-minimal/bad.js", "export function apply() { throw new Error('no licence') }")
+    box.patch("sdk-minimal", "- insert:\n    - {id: bad, name: ./bad.js}\n    - {id: gone, name: ./gone.js}\n")
+    before = box.files()
+    assert found(box, "sdk-minimal") == [("missing-plugin", 3)]
+    assert found(box, "sdk-minimal", "--live") == [("failed-at-boot", 2), ("missing-plugin", 3)]
+    assert box.files() == before
+
+
+def test_a_bundle_is_checked_before_it_is_published(box):
+    manifest = {"name": "draft", "version": "1.0.0", "type": "module", "dsh": {"bundle": {"patch": "p.yml"}}}
+    folder = box.write("draft/package.json", manifest).parent
+    box.write(
+        "draft/index.js",
+        "import '@deepseek-ai/cordis'\nexport const inject = ['webServer']\nexport function apply() {}",
+    )
+    box.write("draft/p.yml", "- insert:\n    - {id: mine, name: draft}\n")
+    assert found(box, "sdk", "--with-bundle", folder, status=1) == [("missing-service", 2)]
+    assert found(box, "web", "--with-bundle", folder, status=0) == []
+    assert box.files() == {}
+    assert "no package.json" in box.dshconf("check", "sdk", "--with-bundle", box.cwd, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "accepted"),
+    [
+        ("- id: web\n  config: {searchProvider: x}  # dshconf: ignore[dropped-config-keys]\n", True),
+        ("- id: web  # dshconf: ignore[other, dropped-config-keys]\n  config: {searchProvider: x}\n", True),
+        ("# dshconf: ignore[dropped-config-keys]\n# since\n- id: web\n  config: {searchProvider: x}\n", True),
+        ("- id: web  # dshconf: ignore[unknown-target]\n  config: {searchProvider: x}\n", False),
+        (
+            "- {id: skill, config: {}}  # dshconf: ignore[dropped-config-keys]\n- id: web\n  config: {searchProvider: x}\n",
+            False,
+        ),
+    ],
+)
+def test_a_comment_accepts_a_finding_of_its_own_patch(box, text, accepted):
+    box.patch("sdk", text)
+    assert box.json("check", "sdk", status=int(not accepted))["ignored"] == int(accepted)
+
+
+def test_ignore_takes_only_real_rules(box):
+    box.patch("sdk", "- {id: nope}")
+    assert found(box, "sdk", "--ignore", "unknown-target", status=0) == []
+    assert '"unknown-target"' in box.dshconf("check", "sdk", "--ignore", "unknown-targte", status=2).stderr
+
+
+def test_formats_for_ci_keep_text_as_text(box):
+    box.write("cwd/a,b.yml", [{"id": "x\n::error::[y](z) 100%"}])
+    (line,) = box.dshconf("check", "sdk", "--patch", "a,b.yml", "--format", "github", status=1).stdout.splitlines()
+    assert line.startswith("::warning file=a%2Cb.yml,line=3,title=unknown-target::")
+    assert "100%25" in line
+
+    log = json.loads(box.dshconf("check", "sdk", "--patch", "a,b.yml", "--format", "sarif", status=1).stdout)
+    (result,) = log["runs"][0]["results"]
+    assert (log["version"], result["ruleId"], result["level"]) == ("2.1.0", "unknown-target", "warning")
+    assert result["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "a%2Cb.yml"},
+        "region": {"startLine": 3},
+    }
+    assert "\\[y\\]" in result["message"]["text"]
+
+
+def test_the_patch_schema_takes_what_dsh_ships_and_refuses_a_typo(box):
+    schema = json.loads((ROOT / "schemas/patch.schema.json").read_bytes())
+    jsonschema.validate([{"insert": box.json("compose", "web")["entries"]}], schema)
+    for patch in ({"id": "a", "disabled": "no"}, {"id": "a", "enabled": False}, {"insert": [{"id": "a"}]}):
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate([patch], schema)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_index_of_shipped_rows_is_current(box, version):
+    runtime = find_runtime(box.use(version).runtime, Machine.current())
+    index = runpy.run_path(str(ROOT / "scripts/build_row_index.py"))["row_index"](runtime)
+    assert json.loads((ROOT / "schemas/shipped-rows.json").read_bytes())[runtime.version] == index
