@@ -4,11 +4,13 @@ import json
 import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from deepseek_harness import DeepSeekHarness
 from hosting import NOTES, host, script, tool_results  # noqa: F401
+from sandbox import ROOT
 
 import dshconf
 
@@ -83,7 +85,7 @@ def test_the_tools_bound_their_input_and_output(box, model):
         found = call("search_notes", query="many")
         assert (found["total"], len(found["matches"])) == (30, 5)
         assert len(call("search_notes", query="many", limit=20)["matches"]) == 20
-        assert call("search_notes", query="y😀"[::-1])["matches"] == [
+        assert call("search_notes", query="😀y")["matches"] == [
             {"id": "long", "title": "T" * 200, "excerpt": "x" * 200}
         ]
         first = call("read_note", id="long")
@@ -142,6 +144,19 @@ def test_closing_waits_for_a_dsh_that_was_left_running(box, model):
     assert not home.path.parent.exists()
 
 
+def test_homes_of_several_threads_are_apart_and_can_keep_their_sessions(box):
+    profile, overlay = notes_agent(box)
+    overlay.set("sessions", "config.root", box.root / "kept")
+    with ThreadPoolExecutor(4) as pool:
+        homes = list(pool.map(lambda _: profile.isolated(overlay), range(4)))
+    for other in homes[1:]:
+        other.close()
+    assert [home.path.exists() for home in homes] == [True, False, False, False]
+    with homes[0] as home, harness(home) as agent:
+        agent.run("Hello.")
+    assert any((box.root / "kept").rglob("*.jsonl"))
+
+
 def test_an_overlay_restates_nothing_of_the_layers_that_isolation_leaves_out(box):
     box.patch("sdk-minimal", [{"id": "llm-deepseek", "config": {"baseURL": "http://127.0.0.1:9/mine"}}])
     profile = dshconf.load("sdk-minimal")
@@ -174,3 +189,18 @@ print(os.path.isdir(path), path)
 """
     alive, path = box.run([sys.executable, "-c", program]).stdout.strip().split(" ", 1)
     assert (alive, os.path.exists(path)) == ("True", False)
+
+
+def test_the_how_to_runs(box, model):
+    """Its blocks make one program, and each that names a file in its first line is that file."""
+    page = (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")
+    for name, content in re.findall(r"```js\n// (\S+)\n(.*?)```", page, re.DOTALL):
+        box.write(f"cwd/{name}", content)
+    program = box.write("app.py", "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
+    calls = [("search_notes", {"query": "tea"}), ("read_note", {"id": "tea"})]
+    script(model, *calls, "Two minutes.", ("today", {}), "It is today.")
+    result = box.run([sys.executable, program], **model.env)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.splitlines() == re.findall(r"^# prints: (.*)", program.read_text(), re.MULTILINE)
+    assert "two minutes" in tool_results(model.requests[2])[1]["text"]
+    assert re.fullmatch(r"\d{4}-\d\d-\d\d", tool_results(model.requests[-1])[0]["date"])

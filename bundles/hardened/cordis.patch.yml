@@ -16,6 +16,7 @@
     policy: ask
 
 # A session can switch to any preset in this table, so full access is left out of it.
+# dshconf: ignore[dropped-config-keys]
 - id: permission
   config:
     defaultPreset: workspace-write

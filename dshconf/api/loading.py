@@ -13,9 +13,7 @@ from typing import Literal
 from dshconf.api.answers import public_errors
 from dshconf.api.profile import Profile, checked_variables
 from dshconf.editing.atomic import temporary_name
-from dshconf.editing.templates import Template, check_template, fill_template, templates
-from dshconf.errors import refusal
-from dshconf.findings import did_you_mean, listing
+from dshconf.editing.templates import Template, check_template, fill_template, find_template
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime import Runtime
@@ -55,13 +53,10 @@ def load_template(
 ) -> Profile:
     """Read one of dshconf's templates, such as `notes-agent`, without installing it in any dsh home."""
     with public_errors(Presenter(show_secrets=show_secrets)):
-        known = templates()
-        if name not in known:
-            hint = did_you_mean(name, known) or f"the templates are {listing(known)}; load() reads a profile"
-            raise refusal("unknown-template", f'there is no template "{name}"', hint)
-        selection = _selection(name, None, runtime, patches, platform, env)
-        check_template(known[name], selection.runtime)
-        home = _template_home(known[name], selection.runtime)
+        template = find_template(name)
+        selection = _selection(template.name, None, runtime, patches, platform, env)
+        check_template(template, selection.runtime)
+        home = _template_home(template, selection.runtime)
         return Profile(replace(selection, home=home, user_layers=False), show_secrets)
 
 

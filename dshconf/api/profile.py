@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,12 +17,12 @@ from dshconf.analysis.why.ask import why
 from dshconf.api import answers
 from dshconf.api.drafting import Request, draft_overlay, drafted_texts
 from dshconf.api.overlay import Overlay
-from dshconf.api.results import Change, Explanation, Finding, Tools, Why
+from dshconf.api.results import Change, Explanation, Finding, Report, Tools, Why
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.machine import Machine
-from dshconf.installation.stack import Selection
+from dshconf.installation.stack import Selection, load_stack
 from dshconf.report.compose import check_printable
 from dshconf.report.diff import change_json
 from dshconf.report.effective import effective_entries
@@ -48,7 +48,7 @@ class Profile:
     def __init__(self, selection: Selection, show_secrets: bool, drafts: _Drafts = ()) -> None:
         self._selection, self._drafts = selection, drafts
         self._show = Presenter(show_secrets=show_secrets)
-        self._inspection = self._read(selection)
+        self._inspection = _read(selection, drafts, self._show)
 
     def __repr__(self) -> str:
         return f"<dshconf.Profile {self.name!r} on dsh {self.runtime_version}>"
@@ -65,7 +65,7 @@ class Profile:
     @property
     def notices(self) -> tuple[Finding, ...]:
         """What qualifies every answer, such as a bundle that dsh skips."""
-        return answers.to_findings(self._inspection.warnings, self._show)
+        return self._findings(self._inspection.warnings)
 
     def compose(self, *, effective: bool = False) -> list[Any]:
         """The final rows, as in dsh's dump. `effective` decides `!!js` where it can, and collapses repeated ids."""
@@ -95,33 +95,61 @@ class Profile:
             changes = diff(before.strict().rows, after.strict().rows)
             return tuple(answers.to_change(change_json(change, show)) for change in changes)
 
+    def check(self, *, live: bool = False, timeout: float = _TIMEOUT) -> Report:
+        """What is wrong. A broken file is a finding here, and raises nothing."""
+        with answers.public_errors(self._show):
+            stack = self._inspection.stack
+            inspection = Inspection(load_stack(replace(stack.selection, thorough=True), stack.texts))
+            mount, notices = _mount(inspection, live, timeout)
+            found = [finding for finding in inspection.review(mount) if not inspection.accepts(finding)]
+            return Report(findings=self._findings(found), notices=self._findings([*stack.runtime.notices, *notices]))
+
+    def audit(self, *, policy: str | os.PathLike[str] | None = None) -> Report:
+        """What the deployment may do and send. `policy` is a file, or "strict" for the one that dshconf ships."""
+        from dshconf.analysis.audit.survey import audit
+        from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
+        from dshconf.installation.saved_settings import read_saved_settings
+
+        inspection, stack, demands = self._inspection, self._inspection.stack, None
+        with answers.public_errors(self._show):
+            if inspection.stoppers:
+                raise DshconfError(*inspection.stoppers)
+            if policy is not None:
+                file = strict_policy_file() if policy == STRICT else stack.runtime.machine.absolute(policy)
+                demands = read_policy(file, stack.texts, stack.runtime.js_yaml)
+            found = audit(inspection.mount, read_saved_settings(stack), demands).findings
+            notices = self.notices + self._findings(inspection.mount_notices())
+            return Report(findings=self._findings(found), notices=notices)
+
     def tools(self, *, preset: str | None = None, live: bool = False, timeout: float = _TIMEOUT) -> Tools:
         """The tools that the model is sent."""
         with answers.public_errors(self._show):
             if self._inspection.stoppers:
                 raise DshconfError(*self._inspection.stoppers)
             choose_preset(self._inspection.mount, preset)
-            mount, notices = self._mount(live, timeout)
+            mount, notices = _mount(self._inspection, live, timeout)
             found = surface(mount, choose_preset(mount, preset))
-            return answers.to_tools(tools_json(found, (), self._show, live=live), notices)
+            return answers.to_tools(
+                tools_json(found, (), self._show, live=live), self.notices + self._findings(notices)
+            )
 
     def why(self, tool: str, *, preset: str | None = None, live: bool = False, timeout: float = _TIMEOUT) -> Why:
         """Why a tool, a row or a package is there or not."""
         with answers.public_errors(self._show):
             choose_preset(self._inspection.mount, preset)
-            mount, notices = self._mount(live, timeout)
+            mount, notices = _mount(self._inspection, live, timeout)
             found = why(mount, self._inspection.surroundings, tool, choose_preset(mount, preset))
-            return answers.to_why(why_json(found, self._show), notices)
+            return answers.to_why(why_json(found, self._show), self.notices + self._findings(notices))
 
     def overlay(self) -> Overlay:
         """An empty overlay, whose changes are checked against this profile."""
-        with answers.public_errors(self._show):
-            return Overlay(self._inspection, self._show)
+        with answers.public_errors(show := self._new_presenter()):
+            return Overlay(show.meet(self._inspection), show)
 
     def with_overlay(self, overlay: Overlay) -> Profile:
         """This profile read again, with the overlay, as it is now, for its last layer."""
         with answers.public_errors(self._show):
-            return Profile(self._selection, self._show.show_secrets, (*self._drafts, overlay._requests))
+            return Profile(self._selection, self._show.show_secrets, self._drafts_with([overlay]))
 
     def isolated(self, *overlays: Overlay, env: Mapping[str, str] | None = None) -> IsolatedHome:
         """A temporary home with this profile's bundles and overlays, and without its profile and home patches.
@@ -132,7 +160,7 @@ class Profile:
         from dshconf.running.isolated import plan_isolation
         from dshconf.running.scratch import private_dir
 
-        with answers.public_errors(self._show):
+        with answers.public_errors(show := self._new_presenter()):
             selection, machine = self._selection, Machine.current()
             # It stands for the empty folder in which dsh will start, and likewise has no .env.
             machine = replace(machine, cwd=private_dir(machine, "isolated"))
@@ -143,37 +171,52 @@ class Profile:
                 platform=None,
                 env={**selection.env, **checked_variables(env)},
             )
-            inspection = self._read(alone, *(overlay._requests for overlay in overlays))
+            inspection = _read(alone, self._drafts_with(overlays), show)
             if skipped := inspection.stack.skipped:
                 # dsh would go on without the bundle, and so without whatever it restricts.
                 raise DshconfError(*(replace(problem, severity="error") for problem in skipped))
             isolation = plan_isolation(inspection)
             remarks = [*_remarks(self._inspection, isolation.inspection), *isolation.notices]
-            notices = answers.to_findings(remarks, self._show)
+            notices = answers.to_findings(remarks, show)
             return IsolatedHome(isolation, drafted_texts(inspection, selection.overlays), notices)
 
-    def _read(self, selection: Selection, *more: tuple[Request, ...]) -> Inspection:
-        inspection = self._show.meet(Inspection.load(selection))
-        with answers.public_errors(self._show):
-            for requests in (*self._drafts, *more):
-                inspection = self._show.meet(draft_overlay(inspection, requests).inspection)
+    def _new_presenter(self) -> Presenter:
+        """A presenter keeps all that it meets, and a server asks for a home for each request."""
+        return Presenter(show_secrets=self._show.show_secrets)
+
+    def _drafts_with(self, overlays: Sequence[Overlay]) -> _Drafts:
+        if not all(isinstance(overlay, Overlay) for overlay in overlays):
+            raise TypeError("an overlay comes from Profile.overlay(); give a file to load(patches=[...])")
+        return *self._drafts, *(overlay._requests for overlay in overlays)
+
+    def _findings(self, findings: Iterable[internal.Finding]) -> tuple[Finding, ...]:
+        return answers.to_findings(findings, self._show)
+
+
+def _read(selection: Selection, drafts: _Drafts, show: Presenter) -> Inspection:
+    with answers.public_errors(show):
+        inspection = show.meet(Inspection.load(selection))
+        for requests in drafts:
+            inspection = show.meet(draft_overlay(inspection, requests).inspection)
         return inspection
 
-    def _mount(self, live: bool, timeout: float) -> tuple[Mount, tuple[Finding, ...]]:
-        inspection = self._inspection
-        mount, notices = inspection.mount, inspection.mount_notices(live=live)
-        if live and self._selection.platform not in (None, self._selection.runtime.machine.platform):
-            message = "a live boot runs on this machine, so it cannot stand for another platform"
-            raise refusal("bad-option", message, "leave out `live` or `platform`")
-        if live and inspection.stoppers:
-            notices.append(notice("not-booted", "dsh cannot start with these files, so no boot was tried"))
-        elif live:
-            from dshconf.analysis.mounting.observed import with_boot
-            from dshconf.running.probe import probe
 
-            boot = probe(inspection.stack, timeout=timeout)
-            mount, notices = with_boot(mount, boot), [*notices, *boot.notices]
-        return mount, answers.to_findings(notices, self._show)
+def _mount(inspection: Inspection, live: bool, timeout: float) -> tuple[Mount, list[internal.Finding]]:
+    """The worked-out mount, or with `live` the observed one, and what qualifies it."""
+    selection, notices = inspection.stack.selection, inspection.mount_notices(live=live)
+    if not live:
+        return inspection.mount, notices
+    if selection.platform not in (None, selection.runtime.machine.platform):
+        message = "a live boot runs on this machine, so it cannot stand for another platform"
+        raise refusal("bad-option", message, "leave out `live` or `platform`")
+    if inspection.stoppers:
+        notices.append(notice("not-booted", "dsh cannot start with these files, so no boot was tried"))
+        return inspection.mount, notices
+    from dshconf.analysis.mounting.observed import with_boot
+    from dshconf.running.probe import probe
+
+    boot = probe(inspection.stack, timeout=timeout)
+    return with_boot(inspection.mount, boot), [*notices, *boot.notices]
 
 
 def _remarks(full: Inspection, alone: Inspection) -> Iterator[internal.Finding]:

@@ -56,6 +56,19 @@ class Error(Exception):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Report:
+    """What a check or an audit found. `notices` say what it could not see."""
+
+    findings: tuple[Finding, ...]
+    notices: tuple[Finding, ...]
+
+    @property
+    def ok(self) -> bool:
+        """True where the command exits with 0: there is no error and no warning."""
+        return all(finding.severity == "note" for finding in self.findings)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Setting:
     """One value of a row, and who set it. `overridden` runs from oldest to newest."""
 

@@ -9,15 +9,15 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dshconf.editing.atomic import temporary_name
 from dshconf.editing.keys import with_value
 from dshconf.editing.scaffold import starter_files
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Finding, did_you_mean, listing
 from dshconf.installation.data import data_dir
 from dshconf.installation.profiles import BUNDLES_KEY, PATCH_FILE
 from dshconf.installation.runtime import Runtime
@@ -37,6 +37,14 @@ class OwnBundle:
     @property
     def inner_path(self) -> str:
         return f"bundles/{self.name}"
+
+    @property
+    def dependency(self) -> str:
+        return f"link:{self.inner_path}"
+
+    def source(self, profile: Path) -> Path:
+        """The folder whose files a profile has, or would get."""
+        return profile / self.inner_path if (profile / self.inner_path).is_dir() else self.folder
 
     def misfits(self, listed: Sequence[Value], runtime: Runtime) -> Iterator[Finding]:
         """Why it would not do what it says, in a profile with this list."""
@@ -89,6 +97,18 @@ def templates() -> dict[str, Template]:
     }
 
 
+def find_template(source: str, profiles: Collection[str] = ()) -> Template:
+    """`profiles` are the other names that `source` could have been. `template:NAME` is never one of those."""
+    known, name = templates(), source.removeprefix("template:")
+    if name in known:
+        return known[name]
+    others = profiles if name == source else ()
+    lists = f"the profiles are {listing(others)}; " if others else ""
+    hint = did_you_mean(name, [*others, *known]) or f"{lists}the templates are {listing(known)}"
+    rule, kind = ("unknown-profile", "profile or template") if others else ("unknown-template", "template")
+    raise refusal(rule, f'there is no {kind} "{name}"', hint)
+
+
 def check_template(template: Template, runtime: Runtime) -> None:
     if misfits := [found for bundle in template.own_bundles for found in bundle.misfits(template.bundles, runtime)]:
         raise DshconfError(*misfits)
@@ -96,7 +116,7 @@ def check_template(template: Template, runtime: Runtime) -> None:
 
 def with_dependencies(manifest: Mapping, bundles: Iterable[OwnBundle]) -> Mapping:
     for bundle in bundles:
-        manifest = with_value(manifest, ("dependencies", bundle.name), f"link:{bundle.inner_path}")
+        manifest = with_value(manifest, ("dependencies", bundle.name), bundle.dependency)
     return manifest
 
 
