@@ -1,0 +1,197 @@
+"""What the agent may do on the machine: the sandbox, approvals, and the shell and file tools."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from dshconf.analysis.audit.deployment import DSH, Deployment, Setting
+from dshconf.analysis.audit.model import Fact, Risk, Topic, row_title
+from dshconf.analysis.mounting.model import Mounted, realm_of
+from dshconf.analysis.tools import is_registered
+from dshconf.findings import Related, listing
+from dshconf.syntax.values import ABSENT, Value, as_text, value_at
+
+FULL = "danger-full-access"
+_MODES = {
+    "read-only": "tools may read, and may write nothing",
+    "workspace-write": "tools may read anything, and write in the workspace and temporary folders",
+    FULL: "FULL ACCESS, tools may do whatever the user who starts dsh may",
+}
+_POLICIES = {
+    "ask": "a step beyond the sandbox needs a yes, and is refused if nobody can be asked",
+    "never": "nobody is asked, and whatever needs approval is refused",
+}
+# What the permission plugin offers when its config names no presets. The catalog holds no such defaults.
+_STOCK_PERMISSIONS = {
+    "workspace-write": {"sandbox": "workspace-write", "approval": "ask"},
+    FULL: {"sandbox": FULL, "approval": "never"},
+}
+_WRITERS = ("write", "edit", "str_replace_editor")
+_TOOLS: dict[Topic, tuple[str, ...]] = {
+    "shell": ("bash", "pwsh", "terminal_open", "run_code"),
+    "files": ("read", "read_image", "glob", "grep", *_WRITERS),
+}
+_SELF_EXTENDING = ("cordis_run", "plugin_manager", "plugin_market")
+_GUARDS = ("sandbox", "sandboxPolicy", "approval", "permissionPresets", "subprocess")
+
+
+def access(deployment: Deployment) -> Iterator[Fact | Risk]:
+    yield from _permissions(deployment)
+    yield from _providers(deployment)
+    yield from _tools(deployment)
+
+
+def _permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
+    modes = [deployment.setting(mounted, "mode") for mounted in deployment.of("sandbox-policy")]
+    policies = [deployment.setting(mounted, "policy") for mounted in deployment.of("user-approval")]
+    overridden: tuple[Related, ...] = ()
+    for mounted in deployment.of("permission-presets") if modes and policies else ():
+        chosen, presets = deployment.setting(mounted, "defaultPreset"), deployment.setting(mounted, "presets")
+        table = presets.value if isinstance(presets.value, dict) else _STOCK_PERMISSIONS
+        if doubtful := next((setting for setting in (chosen, presets) if setting.doubt), None):
+            modes, policies = [doubtful, *modes[1:]], [doubtful, *policies[1:]]
+        elif fault := _permission_fault(deployment, mounted, chosen, table, modes[0], policies[0]):
+            yield fault
+        elif chosen.written and mounted.state in ("on", "unknown"):
+            if modes[0].value != FULL and not modes[0].doubt:
+                overridden = (Related(modes[0].location, f"it outranks the mode {as_text(modes[0].value)} set here"),)
+            granted = table[chosen.value]
+            modes[0], policies[0] = (
+                Setting(chosen.row, chosen.path, value_at(granted, key), chosen.location, chosen.decision)
+                for key in ("sandbox", "approval")
+            )
+    for mode in modes:
+        yield from _mode(deployment, mode, overridden)
+    for policy in policies:
+        yield from _policy(policy)
+
+
+def _permission_fault(
+    deployment: Deployment, mounted: Mounted, chosen: Setting, table: Value, mode: Setting, policy: Setting
+) -> Risk | None:
+    """The permission plugin checks these when it starts, so no schema knows of them."""
+    pair = {"sandbox": mode.value, "approval": policy.value}
+    shells = [m for m, _ in deployment.mount.providers.get("shell", ()) if m.state != "off" and not m.row.preset]
+    if shells and all(m.row.name in (f"{DSH}bash-local", f"{DSH}pwsh-local") for m in shells):
+        cause, place, hint = "the shell is not sandboxed", shells[0].row.origin, "use the sandboxed shell"
+    elif chosen.written and not (isinstance(chosen.value, str) and chosen.value in table):
+        cause, place, hint = "its defaultPreset is none of its presets", chosen.location, f"use {listing(table, 'or')}"
+    elif chosen.written or mode.doubt or policy.doubt:
+        return None
+    elif not any(all(value_at(preset, key) == pair[key] for key in pair) for preset in table.values()):
+        cause = f"none of its presets pairs the mode {as_text(mode.value)} with the policy {as_text(policy.value)}"
+        place = mode.location if deployment.mount.world.is_shipped(policy.location) else policy.location
+        hint = f"add such a preset to config.presets of {row_title(mounted.row)}, or set its config.defaultPreset"
+    else:
+        return None
+    title = f"{row_title(mounted.row)} fails at boot, since {cause}"
+    return Risk("permission-fails", title, place, hint, mounted.row, "; no permission preset applies")
+
+
+def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]) -> Iterator[Fact | Risk]:
+    row, scope = mode.row, f"in preset {mode.row.preset}, " if mode.row.preset else ""
+    if mode.doubt:
+        yield Fact("sandbox", f"{scope}unknown: {mode.doubt}", True)
+        yield mode.undecided()
+        return
+    name = as_text(mode.value)
+    if name not in _MODES:
+        yield Fact("sandbox", f"{scope}not a valid mode, so {row_title(row)} fails", True)
+        return
+    yield Fact("sandbox", f"{scope}{name}: {_MODES[name]}", name == FULL)
+    key = str(mode.path[-1])
+    if name == FULL:
+        given = [variable for variable in mode.variables if deployment.variable(variable) is not None]
+        command = deployment.mount.world.command("set", row, f"config.{key}", "workspace-write", place=mode.location)
+        title = f"the agent has full access: {key} of {row_title(row)} gives {FULL}"
+        detail = ", so no sandbox confines its shell or its file tools"
+        hint = f"unset {listing(given)}" if given else f"narrow it with {command}, or run dsh in a container"
+        yield Risk("full-access", title, mode.location, hint, row, detail, overridden)
+    elif mode.variables:
+        title = f"{key} of {row_title(row)} follows {listing(mode.variables)}"
+        detail = f": it is {name} here, and whoever starts dsh can change that"
+        yield Risk("mode-from-environment", title, mode.location, "to pin the mode, write it out", row, detail)
+
+
+def _policy(policy: Setting) -> Iterator[Fact | Risk]:
+    name = as_text(policy.value)
+    if policy.doubt:
+        yield Fact("approvals", f"unknown: {policy.doubt}", True)
+        yield policy.undecided()
+    elif name in _POLICIES:
+        yield Fact("approvals", f"{name}: {_POLICIES[name]}")
+    if name == "never":
+        title = f"nobody is asked for approval: {policy.path[-1]} of {row_title(policy.row)} gives the policy never"
+        detail = "; what needs approval is refused, and with full access the shell and file tools need none"
+        yield Risk("never-asks", title, policy.location, "use the policy ask", policy.row, detail)
+
+
+def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
+    """The mode binds only the providers that honour it."""
+    mount = deployment.mount
+    for service in ("fs", "shell", *_GUARDS):
+        offers = [mounted for mounted, _ in mount.providers.get(service, ()) if mounted.state != "off"]
+        for mounted in offers:
+            row = mounted.row
+            if mounted.package.kind != "shipped":
+                title = f'{row_title(row)} provides the service "{service}" with code that is not dsh\'s own'
+                yield Fact("sandbox", f"unknown: {title}", True)
+                yield Risk("undecided", title, row.origin, "review that code", row, ", and the sandbox rests on it")
+            elif service not in _GUARDS and not str(row.name).endswith("-sandbox"):
+                rivals = [m for m in offers if realm_of(m.row, service) == realm_of(row, service) and m is not mounted]
+                yield from _unsandboxed(deployment, mounted, service, rivals)
+    for mounted in deployment.of("sandbox-local"):
+        runner = deployment.setting(mounted, "runnerCommand")
+        if runner.doubt or runner.value not in (ABSENT, []):
+            title = f"{row_title(mounted.row)} leaves confinement to a runnerCommand of its own"
+            yield Fact("sandbox", f"unknown: {title}", True)
+            yield Risk("undecided", title, runner.location, "review that program", mounted.row)
+
+
+def _unsandboxed(
+    deployment: Deployment, mounted: Mounted, service: str, rivals: list[Mounted]
+) -> Iterator[Fact | Risk]:
+    row, realm = mounted.row, realm_of(mounted.row, service)
+    users = (m for m in deployment.enabled if any(need.service == service for need in m.needs))
+    tools = [
+        tool.name
+        for user in users
+        for tool in user.tools
+        if realm_of(user.row, service) == realm and is_registered(deployment.mount, user, tool) is not False
+    ]
+    # No mode restricts reading, so an unconfined provider matters only to tools that write.
+    if service == "fs" and not set(tools) & set(_WRITERS):
+        return
+    rule, what = ("unsandboxed-files", "file tools") if service == "fs" else ("unsandboxed-shell", "shell commands")
+    title = f'{what} escape the sandbox: {row_title(row)} provides "{service}" without one'
+    related = tuple(Related(m.row.origin, f"{row_title(m.row)} is the other provider") for m in rivals)
+    detail = "; of two providers the first to start wins, and dsh only warns" if rivals else ", whatever the mode"
+    world = deployment.mount.world
+    place = (world.historian.last_change(row) if world.is_shipped(row.origin) else None) or row.origin
+    hint = (
+        f"remove the row, or use {world.command('disable', row, place=place)}" if rivals else "use the -sandbox plugin"
+    )
+    yield Fact("sandbox", title, True)
+    yield Risk(rule, title, place, hint, row, detail, related)
+
+
+def _tools(deployment: Deployment) -> Iterator[Fact | Risk]:
+    # With run_code the model is sent one tool, and calls the others through it.
+    within = {preset: (*found.tools, *found.withheld) for preset, found in deployment.surfaces.items()}
+    for topic, names in _TOOLS.items():
+        presets: dict[str, list[str]] = defaultdict(list)
+        for preset, tools in within.items():
+            labels = [
+                f"{name} (persistent)" if row and str(row.name).endswith("-persistent") else name
+                for name, row in sorted(tools, key=lambda tool: tool.name)
+                if name in names
+            ]
+            presets[", ".join(labels) or "none"].append(preset or "")
+        for text, members in presets.items():
+            yield Fact(topic, text if len(presets) == 1 else f"{listing(members)}: {text}")
+    for name, row in dict.fromkeys(tool for tools in within.values() for tool in tools):
+        if name in _SELF_EXTENDING and row:
+            title = f"the tool {name} of {row_title(row)} lets the model add plugins to dsh"
+            hint = f"switch it off with {deployment.mount.world.command('disable', row)}"
+            yield Risk("self-extending", title, row.origin, hint, row, ", and plugins run outside the sandbox")

@@ -1,0 +1,111 @@
+"""The rows that a boot would start, and the value that each of their keys would have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from dshconf.analysis.audit.model import Risk, row_title
+from dshconf.analysis.configs import schema_at
+from dshconf.analysis.expressions.decide import Decision
+from dshconf.analysis.mounting.model import Mount, Mounted
+from dshconf.analysis.tools import Surface, surfaces
+from dshconf.composition.rows import Row
+from dshconf.findings import Location
+from dshconf.installation.saved_settings import SavedSettings
+from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, leaves, value_at
+
+DSH = "@deepseek-ai/dsh-"
+# The sections of settings.yaml that bear on an audit. Each is named after its row.
+_SAVED_SECTIONS = ("permission", "llm-deepseek", "llm-pi-ai", "web-search-deepseek")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`value` is ABSENT if nothing sets it and it has no default, or if it is in `doubt`."""
+
+    row: Row
+    path: KeyPath
+    value: Value
+    location: Location
+    decision: Decision | None = None  # of the expression that gives it
+    written: bool = True
+
+    @property
+    def doubt(self) -> str | None:
+        if self.decision is None or self.decision.outcome == "value":
+            return None
+        return f"it needs {self.decision.detail}" if self.decision.outcome == "unknown" else "its expression throws"
+
+    @property
+    def variables(self) -> list[str]:
+        return self.decision.variables if self.decision else []
+
+    def undecided(self) -> Risk:
+        title = f"{dotted(self.path)} of {row_title(self.row)} cannot be decided before a boot"
+        hint = "write the value out, or let it depend only on the environment and the platform"
+        return Risk("undecided", title, self.location, hint, self.row, f": {self.doubt}")
+
+
+@dataclass(frozen=True, eq=False)
+class Deployment:
+    mount: Mount
+    saved: SavedSettings | None
+
+    @cached_property
+    def enabled(self) -> list[Mounted]:
+        """Rows that fail here count too: a package that this machine lacks may be installed where it is deployed."""
+        return [mounted for mounted in self.mount.rows.values() if mounted.state != "off"]
+
+    @cached_property
+    def surfaces(self) -> dict[str | None, Surface]:
+        return surfaces(self.mount)
+
+    @cached_property
+    def reads_saved(self) -> bool:
+        return self.saved is not None and any(m.state != "off" for m, _ in self.mount.providers.get("settings", ()))
+
+    def of(self, *plugins: str) -> list[Mounted]:
+        """The enabled rows of these plugins of dsh, named without their common prefix."""
+        names = [DSH + plugin for plugin in plugins]
+        return [mounted for mounted in self.enabled if mounted.row.name in names]
+
+    def variable(self, name: str) -> str | None:
+        return self.mount.world.decider.target.env.get(name)
+
+    def setting(self, mounted: Mounted, *keys: str | int) -> Setting:
+        """A key of the config: from settings.yaml, else from the row, else the plugin's default."""
+        row, path = mounted.row, ("config", *keys)
+        if self.saved and (value := value_at(self._section(row), *keys)) not in (ABSENT, None):
+            return Setting(row, path, value, self.saved.location(str(row.id), *keys))
+        found = self.written(row, path)
+        if found.doubt or found.value not in (ABSENT, None):
+            return found
+        default = (schema_at(mounted.package.plugin.schema, keys) or {}).get("default", ABSENT)
+        return Setting(row, path, default, found.location, found.decision, written=False)
+
+    def written(self, row: Row, path: KeyPath) -> Setting:
+        """What the row holds at `path`, with the expressions on the way there and below it decided."""
+        decider, place = self.mount.world.decider, row.origin_of(*path)
+        for end in range(1, len(path) + 1):
+            if is_js(expression := value_at(row.data, *path[:end])):
+                decision = decider.decide(expression)
+                return Setting(row, path, value_at(decision.value, *path[end:]), place, decision)
+        inner = [decider.decide(leaf) for _, leaf in leaves(value_at(row.data, *path)) if is_js(leaf)]
+        if doubtful := next((decision for decision in inner if decision.outcome != "value"), None):
+            return Setting(row, path, ABSENT, place, doubtful)
+        if inner and path[0] == "config":
+            telling = next((decision for decision in inner if decision.secret), inner[0])
+            return Setting(row, path, value_at(self.mount.rows[row].config, *path[1:]), place, telling)
+        return Setting(row, path, value_at(row.data, *path), place)
+
+    def paths(self, mounted: Mounted) -> Iterator[KeyPath]:
+        """The path of each leaf of a config, with those that settings.yaml adds."""
+        sources = (mounted.config, self._section(mounted.row))
+        return iter(dict.fromkeys(path for source in sources for path, _ in leaves(source) if path))
+
+    def _section(self, row: Row) -> Value:
+        if not (self.reads_saved and self.saved and self.saved.document) or row.preset or row.id not in _SAVED_SECTIONS:
+            return ABSENT
+        return value_at(self.saved.document.value, str(row.id))

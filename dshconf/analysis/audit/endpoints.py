@@ -1,0 +1,113 @@
+"""The addresses that dsh calls, and whether a key goes with the call."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from dshconf.analysis.audit.addresses import Address, read_address
+from dshconf.analysis.audit.deployment import DSH, Deployment, Setting
+from dshconf.analysis.audit.model import Fact, Risk, row_title
+from dshconf.analysis.mounting.model import Mounted
+from dshconf.analysis.secrets import is_secret_place
+from dshconf.composition.rows import children_path
+from dshconf.syntax.values import KeyPath, dotted, value_at
+
+_ADDRESS_KEY = re.compile(r"(?i)(?:url|uri|endpoint|origin|proxy|api_?base)$")
+_DEEPSEEK = "https://api.deepseek.com"
+
+
+@dataclass(frozen=True)
+class _Known:
+    """A plugin's own order: its config key, then the variable, then the default."""
+
+    purpose: str
+    default: str | None
+    variable: str | None = None
+    key: KeyPath = ("baseURL",)
+    sends_key: bool = True
+
+
+_MODEL = _Known("model", _DEEPSEEK, "DEEPSEEK_BASE_URL")
+_KNOWN = {
+    "llm-deepseek": _MODEL,
+    "llm-deepseek-api-key": _MODEL,
+    "deepseek-account-platform": _Known("account", "https://platform.deepseek.com", key=("platformOrigin",)),
+    "web-search-deepseek": _Known("search", _DEEPSEEK, "DEEPSEEK_SEARCH_BASE_URL"),
+    "web-deepseek-api": _Known("search", _DEEPSEEK),
+    "web-search-exa": _Known("search", "https://api.exa.ai"),
+    "web-search-perplexity": _Known("search", "https://api.perplexity.ai"),
+    "session-telemetry-otel": _Known("telemetry", None, key=("exporter", "url"), sends_key=False),
+    "mcp-client": _Known("MCP server", None, key=("url",), sends_key=False),
+}
+_NOT_CALLED = ("publicUrl", "contactFormUrl")
+
+
+def endpoints(deployment: Deployment) -> Iterator[Fact | Risk]:
+    purposes: dict[str, dict[str, None]] = {}
+    for mounted in deployment.enabled:
+        for setting, known in _addresses(deployment, mounted):
+            url, source = setting.value, f"{dotted(setting.path)} of {row_title(mounted.row)}"
+            if setting.doubt:
+                purposes.setdefault("unknown", {})[known.purpose] = None
+                yield setting.undecided()
+                continue
+            if not setting.written:
+                url = known.default
+                if known.variable and (given := deployment.variable(known.variable)):
+                    url, source = given, known.variable
+            if isinstance(url, str) and (address := read_address(url)):
+                purposes.setdefault(str(address), {})[known.purpose] = None
+                yield from _judge(deployment, mounted, setting, known, address, source)
+    for place, uses in sorted(purposes.items(), key=lambda item: "model" not in item[1]):
+        yield Fact("endpoints", f"{place} ({', '.join(sorted(uses))})", place == "unknown")
+    if any(tool.name == "web_fetch" for found in deployment.surfaces.values() for tool in found.tools + found.withheld):
+        yield Fact("endpoints", "whatever the model asks for, through web_fetch")
+
+
+def _addresses(deployment: Deployment, mounted: Mounted) -> Iterator[tuple[Setting, _Known]]:
+    row = mounted.row
+    plugin = (row.name or "").removeprefix(DSH) if (row.name or "").startswith(DSH) else ""
+    known = _KNOWN.get(plugin)
+    if children_path(row.data) or (
+        plugin == "session-telemetry-otel" and value_at(mounted.config, "mode") == "DISABLED"
+    ):
+        return
+    if known and not (plugin == "mcp-client" and value_at(mounted.config, "transport") == "stdio"):
+        yield deployment.setting(mounted, *known.key), known
+    other = _Known(f'row "{row.id}"' if row.id else "a row without an id", None, sends_key=False)
+    for path in deployment.paths(mounted):
+        if _ADDRESS_KEY.search(str(path[-1])) and path[-1] not in _NOT_CALLED and not (known and path == known.key):
+            is_route = plugin == "llm-pi-ai" or path == ("inferenceOrigin",)
+            yield (
+                deployment.setting(mounted, *path),
+                replace(other, purpose="model", sends_key=True) if is_route else other,
+            )
+
+
+def _judge(
+    deployment: Deployment, mounted: Mounted, setting: Setting, known: _Known, address: Address, source: str
+) -> Iterator[Risk]:
+    row, place = mounted.row, setting.location
+    keyed = known.sends_key or address.has_secret or _has_key(deployment, mounted)
+    if address.is_plain and not address.is_local:
+        what = "a key" if keyed else "data"
+        title = f"{row_title(row)} sends {what} unencrypted to {address}"
+        detail = f", as {source} says; anyone on the way can read it"
+        rule = "key-over-http" if keyed else "plain-http"
+        yield Risk(rule, title, place, "use https://, or a tunnel that ends on this machine", row, detail)
+    is_stock = deployment.mount.world.is_shipped(place) and not any(map(deployment.variable, setting.variables))
+    if not setting.written or is_stock or str(address) == known.default:
+        return
+    title = f"{row_title(row)} sends {'its key and ' if keyed else ''}its requests to {address}"
+    detail = f"; {dotted(setting.path)} outranks {known.variable}" if known.variable else ""
+    rule = "local-endpoint" if address.is_local else "custom-endpoint"
+    yield Risk(rule, title, place, "make sure that you trust whoever runs it", row, detail)
+
+
+def _has_key(deployment: Deployment, mounted: Mounted) -> bool:
+    return any(
+        is_secret_place(path) or str(path[-1]).lower().endswith(("keyenv", "tokenenv"))
+        for path in deployment.paths(mounted)
+    )

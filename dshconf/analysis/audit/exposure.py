@@ -1,0 +1,101 @@
+"""What leaves the machine unasked, and who can reach dsh."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from dshconf.analysis.audit.addresses import is_loopback
+from dshconf.analysis.audit.deployment import Deployment, Setting
+from dshconf.analysis.audit.model import Fact, Risk, row_title
+from dshconf.analysis.mounting.model import Mounted
+from dshconf.findings import listing
+from dshconf.syntax.values import ABSENT, JS_KEY, Value, as_text, is_js, truthy, value_at
+
+# For each plugin: its rule, what it sends, and how.
+_UPLOADS = {
+    "session-log-deepseek": ("session-upload", "the session's events", "to the model endpoint"),
+    "plugin-package-inventory-deepseek": ("package-upload", "the names of installed packages", "to the model endpoint"),
+    "host-product-telemetry-otel": ("telemetry", "usage statistics", "to a collector"),
+}
+_TELEMETRY_MODES = {"FEEDBACK_ONLY": "a session's log when its user gives feedback", "FULL": "every session's log"}
+# The shipped way to take a value from the command line, with or without a fallback.
+_FROM_FLAG = re.compile(r"""\s*ctx\.web(?:Startup|Runtime)\.\w+(?:\s*\?\?\s*(?:(\d+)|['"]([^'"\\]*)['"]))?\s*""")
+_FLAG_HOSTS = re.compile(r"\.\.\.ctx\.web(?:Startup|Runtime)\.trustedHosts")
+
+
+def uploads(deployment: Deployment) -> Iterator[Fact | Risk]:
+    command = deployment.mount.world.command
+    for plugin, (rule, what, where) in _UPLOADS.items():
+        for mounted in deployment.of(plugin):
+            row, switch = mounted.row, deployment.setting(mounted, "enabled")
+            if switch.value is False or mounted.is_broken:
+                continue
+            unsure = switch.doubt or mounted.state == "unknown"
+            title = f"{row_title(row)} {'may send' if unsure else 'sends'} {what} {where}"
+            detail = "" if rule == "telemetry" else "; DSH_TELEMETRY_DISABLED does not stop it"
+            place = switch.location if switch.written else row.origin
+            yield Fact("uploads", f"{'perhaps ' if unsure else ''}{what}, {where}")
+            yield Risk(rule, title, place, f"switch it off with {command('disable', row)}", row, detail)
+    for mounted in deployment.of("session-telemetry-otel"):
+        mode = deployment.setting(mounted, "mode")
+        if sent := "perhaps sessions' logs" if mode.doubt else _TELEMETRY_MODES.get(as_text(mode.value)):
+            hint = f"set DSH_TELEMETRY_DISABLED=1, or use {command('disable', mounted.row)}"
+            yield Fact("uploads", f"{sent}, to a collector")
+            yield Risk(
+                "telemetry", f"{row_title(mounted.row)} sends a collector {sent}", mode.location, hint, mounted.row
+            )
+
+
+def listeners(deployment: Deployment) -> Iterator[Fact | Risk]:
+    for mounted in deployment.of("host-webserver", "experimental-inspector"):
+        yield from _listener(deployment, mounted)
+    for mounted in deployment.of("client-connection", "web-app"):
+        hosts = deployment.setting(mounted, "trustedHosts")
+        names = hosts.value
+        if hosts.doubt and (names := _without_flags(hosts)) is None:
+            yield hosts.undecided()
+        elif isinstance(names, list) and names:
+            shown = listing(map(as_text, names), limit=20)
+            title = f"{row_title(mounted.row)} accepts browsers that reach dsh as {shown}"
+            yield Fact("listens", f"trusts the host names {shown}", True)
+            yield Risk("trusted-hosts", title, hosts.location, "list only names that you control", mounted.row)
+
+
+def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
+    row, settings = mounted.row, [deployment.setting(mounted, key) for key in ("host", "port", "tls")]
+    host, port, tls = (_without_flags(setting) if setting.doubt else setting.value for setting in settings)
+    if not isinstance(host, str):
+        if settings[0].doubt:
+            yield Fact("listens", f"unknown: {settings[0].doubt}", True)
+            yield settings[0].undecided()
+        return
+    address = f"[{host}]" if ":" in host else host
+    address += f":{port}" if isinstance(port, int | str) else ""
+    flag = ", unless dsh is started with --host" if settings[0].doubt else ""
+    if is_loopback(host):
+        yield Fact("listens", f"{address}, for this machine only{flag}")
+        return
+    # A certificate's path is often an expression that we cannot decide, while the key itself is plainly there.
+    written = value_at(row.data, "config", "tls")
+    secure = truthy(tls) or (isinstance(written, dict) and not is_js(written))
+    secure = secure and value_at(mounted.package.plugin.schema, "properties", "tls") is not ABSENT
+    title = f"{row_title(row)} listens on {address}, {'with' if secure else 'without'} TLS"
+    detail = ", where other machines can reach an agent that runs commands"
+    if host in ("0.0.0.0", "::") and deployment.mount.world.stack.runtime.rules.release >= (0, 2, 1):
+        detail = "; this dsh refuses a wildcard address, and will not start"
+    hint = "listen on 127.0.0.1, behind a tunnel or a proxy that has TLS"
+    yield Fact("listens", f"{address}, for other machines, {'with' if secure else 'without'} TLS{flag}", True)
+    yield Risk("open-listener" if secure else "listener-without-tls", title, settings[0].location, hint, row, detail)
+
+
+def _without_flags(setting: Setting) -> Value:
+    """What a value that follows the command line is when no flag is given. None for any other expression."""
+    expression = value_at(setting.row.data, *setting.path)
+    source = as_text(expression[JS_KEY]) if is_js(expression) else ""
+    if found := _FROM_FLAG.fullmatch(source):
+        return found[1] or found[2] or ABSENT
+    literal = r"""['"]([^'"\\]*)['"]"""
+    if re.fullmatch(r"\s*\[[\s,]*\]\s*", re.sub(literal, "", _FLAG_HOSTS.sub("", source))):
+        return re.findall(literal, source)
+    return None

@@ -1,0 +1,84 @@
+"""The result of an audit, and its rules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Location, Related, Severity
+
+Topic = Literal["sandbox", "approvals", "shell", "files", "endpoints", "uploads", "listens", "code"]
+TOPICS: tuple[Topic, ...] = get_args(Topic)
+
+# What the shipped profiles do by design is a note, so that it takes a policy to refuse it.
+RULES: dict[str, Severity] = {
+    "full-access": "error",
+    "unsandboxed-files": "error",
+    "unsandboxed-shell": "error",
+    "mode-from-environment": "note",
+    "never-asks": "note",
+    "permission-fails": "warning",
+    "self-extending": "note",
+    "session-upload": "note",
+    "package-upload": "note",
+    "telemetry": "note",
+    "custom-endpoint": "warning",
+    "local-endpoint": "note",
+    "key-over-http": "error",
+    "plain-http": "warning",
+    "open-listener": "warning",
+    "listener-without-tls": "error",
+    "trusted-hosts": "warning",
+    "literal-secret": "warning",
+    "starts-program": "warning",
+    "reaching-expression": "warning",
+    "local-code": "warning",
+    "third-party-code": "warning",
+    "third-party-bundle": "note",
+    "waived-version-gate": "warning",
+    "does-not-start": "error",
+    "undecided": "warning",
+}
+
+
+class Fact(NamedTuple):
+    """A line of the summary."""
+
+    topic: Topic
+    text: str
+    alarming: bool = False
+
+
+@dataclass(frozen=True)
+class Risk:
+    """`title` holds no line number and no path of this machine: snapshots store it, and `diff` compares it."""
+
+    rule: str
+    title: str
+    location: Location | None
+    hint: str
+    row: Row | None = None
+    detail: str = ""  # continues the title
+    related: tuple[Related, ...] = ()
+    package: str | None = None
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(self.rule, RULES[self.rule], self.title + self.detail, self.hint, self.location, self.related)
+
+
+@dataclass(frozen=True)
+class Audit:
+    summary: tuple[Fact, ...]  # at least one for each topic, in their order
+    risks: tuple[Risk, ...]
+    findings: tuple[Finding, ...]  # the risks as a policy rates them, and its violations; the worst first
+
+
+def row_label(row: Row) -> str:
+    """A row without an id goes by its plugin, and a local plugin's name holds a path of this machine."""
+    return row.label.rpartition("/")[2] if not row.id and row.label.startswith("file:") else row.label
+
+
+def row_title(row: Row) -> str:
+    return f'row "{row_label(row)}"' + (f' of preset "{row.preset}"' if row.preset else "")

@@ -1,0 +1,185 @@
+"""`upgrade`: what breaks when the same home is composed under another runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from dshconf.analysis.audit.model import RULES, Risk
+from dshconf.analysis.audit.survey import worst_first
+from dshconf.analysis.configs import schema_at
+from dshconf.analysis.mounting.model import Mount, Mounted, named
+from dshconf.analysis.skips import skip_reason, skipped_events
+from dshconf.composition.apply import Composition
+from dshconf.composition.rows import Row
+from dshconf.composition.trace import Inserted, Replaced, Skipped
+from dshconf.findings import Finding, Location, Related, close_matches, listing, notice, quoted
+from dshconf.installation.saved_settings import FILE_NAME, SavedSettings
+from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, dotted, is_js, same, value_at
+
+_ABOUT_DEAD_PATCHES = ("unknown-target", "name-mismatch", "not-a-group", "unreachable-row", "entry-list")
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    composition: Composition
+    mount: Mount
+    findings: Sequence[Finding]  # of `check`
+    risks: Sequence[Risk]
+
+    @property
+    def version(self) -> str:
+        return self.mount.world.stack.runtime.version
+
+
+def upgrade(old: Side, new: Side, saved: SavedSettings | None = None) -> tuple[Finding, ...]:
+    """What is wrong already is left to `check`."""
+    dead, hidden = dict(_dead_patches(old, new)), list(_hidden_defaults(old, new))
+    covered: set[tuple[str, Location | None]] = {("dropped-config-keys", finding.location) for finding in hidden}
+    for event in dead:
+        places = (event.patch.location, new.composition.origins.of_key(event.patch.data, "name"))
+        covered.update((rule, place) for rule in _ABOUT_DEAD_PATCHES for place in places)
+    fresh = [finding for finding in _fresh(old, new) if (finding.rule, finding.location) not in covered]
+    had = {(risk.rule, risk.title) for risk in old.risks}
+    risks = [
+        risk.finding
+        for risk in new.risks
+        if (risk.rule, risk.title) not in had and RULES[risk.rule] != "note" and risk.rule != "does-not-start"
+    ]
+    presets = _lost_presets(old, new, {finding.location.file for finding in fresh if finding.location})
+    return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *_settings(old, new, saved)])
+
+
+def _fresh(old: Side, new: Side) -> Iterator[Finding]:
+    def identity(finding: Finding, side: Side) -> Hashable:
+        """The runtime's own lines move from one version to the next, and the user's stay."""
+        if finding.location is None or side.mount.world.is_shipped(finding.location):
+            return finding.rule, finding.message.replace(side.version, "")
+        return finding.rule, finding.location
+
+    known = {identity(finding, old): finding.severity for finding in old.findings}
+    for finding in new.findings:
+        before = known.get(identity(finding, new))
+        if before is None and finding.rule == "misspelt-config-key":
+            yield replace(finding, severity="warning", message=f"{finding.message} from {new.version} on")
+        elif before is None or (before, finding.severity) in (
+            ("note", "warning"),
+            ("note", "error"),
+            ("warning", "error"),
+        ):
+            yield finding
+
+
+def _dead_patches(old: Side, new: Side) -> Iterator[tuple[Skipped, Finding]]:
+    rows = {id(row.data): row for row in old.mount.rows}
+    targets = {
+        event.patch.location: rows.get(id(event.row if isinstance(event, Replaced) else event.group))
+        for event in old.composition.events
+        if isinstance(event, Replaced | Inserted)
+    }
+    for event in skipped_events(new.composition):
+        was = targets.get(event.patch.location)
+        if was is None or event.patch.layer.is_shipped:
+            continue
+        message = f"this patch stops working: on dsh {new.version} {skip_reason(event)}, so dsh skips it"
+        hint, heirs = _successor(event, old.mount.rows[was], old, new)
+        related = tuple(Related(row.origin, f"{named(row)}, of {row.name}") for row in heirs[:3])
+        yield event, Finding("dead-patch", "warning", message, hint, event.patch.location, related)
+
+
+def _successor(event: Skipped, was: Mounted, old: Side, new: Side) -> tuple[str, list[Row]]:
+    """The likely new row: of the same plugin, else a new one that does the same job, else one of a similar id."""
+    if event.reason == "name-mismatch" and event.target:
+        return f"its plugin is now {as_text(event.target.get('name'))}; change the patch's `name`, or remove it", []
+    unloaded = [layer.name for layer in new.composition.layers if layer.status in ("skipped", "broken")]
+    if was.row.origin.layer in unloaded:
+        return f"the row is in {was.row.origin.layer}, which does not load; mend that first", []
+    before = {row.id for row in old.mount.rows if not row.preset}
+    added = [mounted for mounted in new.mount.scopes[None] if mounted.row.id and mounted.row.id not in before]
+    similar = close_matches(was.row.label, [mounted.row.label for mounted in added])
+    for heirs in (
+        [mounted.row for mounted in added if mounted.row.name == was.row.name],
+        [mounted.row for mounted in added if _jobs(mounted) & _jobs(was)],
+        [row for row in new.mount.rows if row.name == was.row.name and (row.preset or row.id not in before)],
+    ):
+        if heirs and heirs[0].preset:
+            presets = listing(dict.fromkeys(row.preset or "" for row in heirs))
+            return f'it is now the row "{heirs[0].label}" inside the presets {presets}; use --preset to edit it', heirs
+        if heirs:
+            return f"the likely new row is {quoted((row.label for row in heirs), 'or')}", heirs
+    if bundles := new.mount.world.catalog.bundles_with(was.row.name or ""):
+        return f"its plugin is now in an optional bundle: {new.mount.world.add_bundle(bundles[0])}", []
+    heirs = [mounted.row for mounted in added if mounted.row.label in similar]
+    return f"the new row may be {quoted(similar, 'or')}" if heirs else "the row is gone; remove the patch", heirs
+
+
+def _jobs(mounted: Mounted) -> set[str]:
+    return {*(provision.service for provision in mounted.provides), *(f"tool {tool.name}" for tool in mounted.tools)}
+
+
+def _hidden_defaults(old: Side, new: Side) -> Iterator[Finding]:
+    earlier = {event.origin: event for event in old.composition.events if isinstance(event, Replaced)}
+    for row, mounted in new.mount.rows.items():
+        events = [event for event in new.composition.replacements.get(id(row.data), ()) if event.key == "config"]
+        first = next((event for event in events if not event.patch.layer.is_shipped), None)
+        if first is None or first.origin not in earlier or mounted.state == "off":
+            continue
+        versions = (_by_id(config) for config in (earlier[first.origin].old, first.old, row.data["config"]))
+        hidden = {
+            path: restated
+            for path, value, restated in _changed_defaults(*versions)
+            if restated
+            or not same(value, (schema_at(mounted.package.plugin.schema, path) or {}).get("default", ABSENT))
+        }
+        if hidden:
+            keys = listing(dotted(("config", *path)) for path in hidden)
+            message = f"this replaces the whole config of {named(row)}, and so hides the new default of {keys}"
+            related = tuple(
+                Related(
+                    new.composition.origins.of_path(first.old, *path, default=first.old_origin),
+                    f"dsh {new.version} {'changes' if restated else 'adds'} {dotted(('config', *path))}"
+                    + (", and the patch restates the old value" if restated else ""),
+                )
+                for path, restated in hidden.items()
+            )
+            hint = "copy the new defaults that you want into the patch"
+            yield Finding("hidden-default", "warning", message, hint, events[-1].origin, related)
+
+
+def _by_id(value: Value) -> Value:
+    """A list of rows becomes a mapping, so that a new row in a restated preset counts as a new key."""
+    if isinstance(value, list) and value and all(isinstance(value_at(item, "id"), str) for item in value):
+        return {item["id"]: _by_id(item) for item in value}
+    return {key: _by_id(item) for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def _changed_defaults(was: Value, now: Value, mine: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Value, bool]]:
+    """Keys that are new and that the patch lacks, and those where it restates the old default. Others are choices."""
+    if not isinstance(now, dict) or is_js(now) or is_js(mine):
+        return
+    for key, value in now.items():
+        before, own = value_at(was, key), value_at(mine, key)
+        if same(before, value):
+            continue
+        if isinstance(value, dict) and not is_js(value) and isinstance(own, dict):
+            yield from _changed_defaults(before, value, own, (*path, key))
+        elif same(own, before):
+            yield (*path, key), value, own is not ABSENT
+
+
+def _lost_presets(old: Side, new: Side, reported: set[str | None]) -> Iterator[Finding]:
+    """`check` sees the home's own folders, but not those that only the old roster's config named."""
+    for preset, rows in old.mount.scopes.items():
+        place = rows[0].row.origin if rows else None
+        is_own = preset and place and place.file not in reported and not old.mount.world.is_shipped(place)
+        if is_own and preset not in new.mount.scopes:
+            message = f'dsh {new.version} will ignore the preset "{preset}"'
+            hint = "define it in the form that this version reads: as a row from 0.2.1 on, as a folder before"
+            yield Finding("ignored-preset", "warning", message, hint, place)
+
+
+def _settings(old: Side, new: Side, saved: SavedSettings | None) -> Iterator[Finding]:
+    before, after = (side.mount.world.stack.runtime.rules.settings_file for side in (old, new))
+    if saved and before and not after:
+        message = f"dsh {new.version} moves {FILE_NAME} into the patch of the first profile that boots"
+        yield notice("settings-move", message, "keep a copy for other profiles, and for going back", saved.location())

@@ -1,0 +1,50 @@
+"""`dshconf audit`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from dshconf.analysis.audit.survey import audit
+from dshconf.cli.options import ProfileArgument, with_run
+from dshconf.cli.run import Run
+from dshconf.errors import DshconfError
+from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
+from dshconf.installation.saved_settings import read_saved_settings
+from dshconf.report.audit import audit_json, audit_markdown, audit_text, for_ci
+
+ReportFormat = Annotated[
+    Literal["text", "json", "markdown", "sarif", "github"], typer.Option("--format", help="The form of the answer.")
+]
+
+
+@with_run()
+def command(
+    run: Run,
+    profile: ProfileArgument,
+    policy: Annotated[
+        str | None,
+        typer.Option("--policy", metavar="FILE", help=f"Hold it against this policy; `{STRICT}` is the shipped one."),
+    ] = None,
+    format: ReportFormat = "text",
+) -> int:
+    """Show what a deployment may do, and what it sends where. Exits 1 on an error or a warning."""
+    inspection = run.inspect(profile)
+    stack = inspection.stack
+    if inspection.stoppers:
+        raise DshconfError(*inspection.stoppers)
+    demands = None
+    if policy is not None:
+        file = strict_policy_file() if policy == STRICT else run.machine.absolute(policy)
+        demands = read_policy(file, stack.texts, stack.runtime.js_yaml)
+    found = audit(inspection.mount, read_saved_settings(stack), demands)
+    run.tell(*inspection.warnings, *inspection.mount_notices())
+    subject = f"{profile} on {inspection.decider.target.platform} with dsh {stack.runtime.version}"
+    if format == "json":
+        run.print_json(audit_json(found, run.show))
+    elif format == "markdown":
+        run.print_data(audit_markdown(found, subject, run.show))
+    elif format == "text":
+        run.print(audit_text(found, subject, run.show))
+    else:
+        run.print_data(for_ci(format, found.findings, run.show))
+    return int(any(finding.severity != "note" for finding in found.findings))

@@ -1,0 +1,41 @@
+"""An argument that is a profile or a snapshot file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from dshconf.cli.run import Run
+from dshconf.installation.environment import read_environment
+from dshconf.installation.snapshots import names_a_snapshot, read_snapshot
+from dshconf.installation.stack import Selection
+
+if TYPE_CHECKING:
+    from dshconf.analysis.records import Record
+    from dshconf.analysis.snapshot import Snapshot
+    from dshconf.report.snapshot import Recording
+
+
+def open_snapshot(run: Run, word: str) -> Snapshot | None:
+    """None if the word is a profile's name. No runtime is needed."""
+    if not names_a_snapshot(word, run.machine.cwd, run.machine.dsh_home(run.home)):
+        return None
+    from dshconf.analysis.snapshot import restore
+
+    file = run.machine.absolute(word)
+    return restore(read_snapshot(file), str(file))
+
+
+def take(run: Run, selection: Selection, recorded: Mapping[str, str] | None = None) -> tuple[Recording, Record]:
+    """Record a profile, and pass on what qualifies the record."""
+    from dshconf.report.snapshot import Recording
+
+    recording = Recording.of(selection, recorded)
+    inspection, machine = run.show.meet(recording.inspection), run.machine
+    ambient = read_environment(
+        selection.inherited, machine.cwd, selection.home, selection.runtime.rules, inspection.stack.texts
+    ).values
+    run.show.secrets.learn_variables(ambient)
+    record = recording.record()
+    run.tell(*inspection.warnings, *inspection.mount_notices(), *recording.ignored(ambient))
+    return recording, record

@@ -1,0 +1,80 @@
+"""`dshconf upgrade`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from dshconf.analysis.audit.survey import audit
+from dshconf.analysis.diff import diff
+from dshconf.analysis.meaning import meaning
+from dshconf.analysis.upgrade import Side, upgrade
+from dshconf.cli.audit import ReportFormat
+from dshconf.cli.options import ProfileArgument, with_run
+from dshconf.cli.run import Run
+from dshconf.errors import DshconfError
+from dshconf.inspection import Inspection
+from dshconf.installation.discovery import find_runtime
+from dshconf.installation.runtime import Runtime
+from dshconf.installation.saved_settings import read_saved_settings
+from dshconf.report.audit import for_ci, tally
+from dshconf.report.diff import change_json, changes_text, diff_summary
+from dshconf.report.findings import finding_json, findings_text
+from dshconf.report.markdown import document, findings_markdown, prose
+from dshconf.report.meaning import changes_markdown, meaning_json, meaning_markdown, meaning_text
+from dshconf.report.outline import outline
+from dshconf.report.terminal import Line, Span
+
+
+@with_run()
+def command(
+    run: Run,
+    profile: ProfileArgument,
+    to: Annotated[str, typer.Option("--to", metavar="RUNTIME", help="The other dsh, given as for --runtime.")],
+    rows: Annotated[bool, typer.Option("--rows", help="Also list every row and value that changes.")] = False,
+    format: ReportFormat = "text",
+) -> int:
+    """Show what another dsh version would break or change. Changes nothing. Exits 1 on an error or a warning."""
+    before, after = run.inspect(profile), run.inspect(profile, runtime=_target(run, to))
+    old, new, show = _side(before), _side(after), run.show
+    findings = upgrade(old, new, read_saved_settings(after.stack))
+    notices = (notice for each in (before, after) for notice in (*each.stack.runtime.notices, *each.mount_notices()))
+    run.tell(*before.stoppers, *notices)
+    shifts, changes = meaning(outline(before), outline(after)), diff(before.rows, after.rows)
+    title = f"{profile} from dsh {old.version} to {new.version}"
+    if format == "json":
+        run.print_json(
+            {
+                "from": old.version,
+                "to": new.version,
+                "findings": [finding_json(finding, show) for finding in findings],
+                "meaning": meaning_json(shifts, show),
+                "changes": [change_json(change, show) for change in changes],
+            }
+        )
+    elif format == "markdown":
+        sections = findings_markdown(findings, show), [f"#### {diff_summary(changes)}"], meaning_markdown(shifts, show)
+        block = changes_markdown(changes, show)
+        run.print_data(document(f"Upgrade of {prose(title)}: {tally(findings)}", *sections, block=block))
+    elif format == "text":
+        summary = diff_summary(changes) + ("; --rows lists them" if changes and not rows else "")
+        parts: list[list[Line]] = [findings_text(findings, show), meaning_text(shifts, show), [[summary]]]
+        parts.append(changes_text(changes, show) if rows else [])
+        run.print([[Span(f"{title}: {tally(findings)}", "bold")], *(x for part in parts if part for x in ([], *part))])
+    else:
+        run.print_data(for_ci(format, findings, show))
+    # A profile that does not start today has no upgrade that could be called safe.
+    return 2 if before.stoppers and after.stoppers else int(any(finding.severity != "note" for finding in findings))
+
+
+def _target(run: Run, given: str) -> Runtime:
+    try:
+        return find_runtime(given or " ", run.machine)
+    except DshconfError as error:
+        reasons = (replace(each, message=each.message.replace("--runtime", "--to", 1)) for each in error.findings)
+        raise DshconfError(*reasons) from None
+
+
+def _side(inspection: Inspection) -> Side:
+    risks = audit(inspection.mount, read_saved_settings(inspection.stack)).risks
+    return Side(inspection.composition, inspection.mount, inspection.findings, risks)

@@ -1,0 +1,59 @@
+"""An audit, as text, JSON and Markdown."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+
+from dshconf.analysis.audit.model import TOPICS, Audit
+from dshconf.findings import Finding, counted
+from dshconf.report.ci import github, sarif
+from dshconf.report.findings import STYLES, finding_json, findings_text
+from dshconf.report.markdown import document, findings_markdown, prose
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, table
+from dshconf.syntax.values import Mapping
+
+_TITLES = {"shell": "shell tools", "files": "file tools", "listens": "listens on", "code": "other code"}
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    counts = Counter(finding.severity for finding in findings)
+    return ", ".join(counted(counts[severity], severity) for severity in STYLES if counts[severity]) or "no findings"
+
+
+def audit_json(found: Audit, show: Presenter) -> Mapping:
+    return {
+        "summary": {topic: [show.text(fact.text) for fact in found.summary if fact.topic == topic] for topic in TOPICS},
+        "findings": [finding_json(finding, show) for finding in found.findings],
+    }
+
+
+def audit_text(found: Audit, subject: str, show: Presenter) -> list[Line]:
+    cells: list[Line] = [
+        [
+            Span("" if number else _TITLES.get(topic, topic), "bold"),
+            Span(show.text(fact.text), "red" if fact.alarming else ""),
+        ]
+        for topic, facts in groupby(found.summary, key=lambda fact: fact.topic)
+        for number, fact in enumerate(facts)
+    ]
+    details = [[], *findings_text(found.findings, show)] if found.findings else []
+    return [[Span(f"{subject}: {tally(found.findings)}", "bold")], [], *table(cells), *details]
+
+
+def audit_markdown(found: Audit, subject: str, show: Presenter) -> str:
+    summary = [
+        f"- **{_TITLES.get(topic, topic).capitalize()}:** " + "; ".join(prose(show.text(fact.text)) for fact in facts)
+        for topic, facts in groupby(found.summary, key=lambda fact: fact.topic)
+    ]
+    title = f"Audit of {prose(subject)}: {tally(found.findings)}"
+    return document(
+        title, summary, ["#### Findings"] if found.findings else [], findings_markdown(found.findings, show)
+    )
+
+
+def for_ci(format: str, findings: Sequence[Finding], show: Presenter) -> str:
+    return json.dumps(sarif(findings, show), indent=2) + "\n" if format == "sarif" else github(findings, show)

@@ -1,0 +1,72 @@
+"""Markdown for a pull request. Users' text goes only into code, where no link, mention, image or tag can form."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from dshconf.findings import Finding
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, inert, render, shorten
+
+# GitHub refuses a comment of more than 65,536 characters.
+_MOST_CHARACTERS = 60_000
+_LONGEST_LINE = 1000
+_TOKEN = re.compile(r"`[^`]+`[,;.]?(?!\S)|\S+")
+_PLAIN_WORD = re.compile(r"\(?[A-Za-z]+(?:['-][a-z]+)*\)?[,;:.?]?|\d{1,6}[,;]?")
+_QUOTED = re.compile(r"""(?:"([^"]+)"|`([^`]+)`|(.+?))([,;:]?)""")
+
+
+def code(text: str) -> str:
+    text = inert(text) or " "
+    ticks = "`" * (_longest_ticks(text) + 1)
+    pad = " " if "`" in text else ""
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def prose(text: str) -> str:
+    """A sentence of ours with users' words in it: whatever is not a plain word becomes code."""
+
+    def word(token: str) -> str:
+        found = None if _PLAIN_WORD.fullmatch(token) else _QUOTED.fullmatch(token)
+        return code(found[1] or found[2] or found[3]) + found[4] if found else token
+
+    return " ".join(map(word, _TOKEN.findall(inert(shorten(" ".join(text.split()), _LONGEST_LINE)))))
+
+
+def fenced(lines: Iterable[Line], language: str, summary: str) -> list[str]:
+    """A block that a reader unfolds."""
+    body = [shorten(line, _LONGEST_LINE) for line in render(lines, colour=False).split("\n")[:-1]]
+    body = _fitting(body, _MOST_CHARACTERS // 2)
+    fence = "`" * max(3, _longest_ticks("\n".join(body)) + 1)
+    opening = "<details open>" if len(body) <= 40 else "<details>"
+    return [f"{opening}<summary>{summary}</summary>", "", fence + language, *body, fence, "", "</details>"]
+
+
+def findings_markdown(findings: Sequence[Finding], show: Presenter) -> list[str]:
+    items = []
+    for finding in map(show.finding, findings):
+        place = show.place(finding.location)
+        item = f"- **{finding.severity}** {code(finding.rule)}: {prose(finding.message)}"
+        item += f" ({code(place)})" if place else ""
+        items.append(item + (f"\n  - Next: {prose(finding.hint)}" if finding.hint else ""))
+    return items
+
+
+def document(title: str, *sections: Sequence[str], block: Sequence[str] = ()) -> str:
+    """Lists are cut short to leave room for the block, which must stay whole to stay closed."""
+    lines = [line for section in sections if section for line in ("", *section)]
+    lines = _fitting(lines, _MOST_CHARACTERS - sum(len(line) + 1 for line in block))
+    return "\n".join([f"### {title}", *lines, *(("", *block) if block else ())]) + "\n"
+
+
+def _fitting(lines: list[str], room: int) -> list[str]:
+    for number, line in enumerate(lines):
+        room -= len(line) + 1
+        if room < 0:
+            return [*lines[:number], "", f"… and {len(lines) - number} more lines; run dshconf to see them all"]
+    return lines
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

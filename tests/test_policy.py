@@ -1,0 +1,190 @@
+"""`audit --policy`."""
+
+import json
+
+import pytest
+from sandbox import BASE, ROOT
+
+from dshconf.analysis.audit.model import RULES
+
+SERVER = """\
+- insert:
+    - id: notes
+      name: '@deepseek-ai/dsh-mcp-client'
+      config: {transport: stdio, serverName: notes, command: no-such-program}
+"""
+HARDENED = """\
+- id: sandbox-policy
+  config: {mode: workspace-write}
+- {id: session-log-deepseek, disabled: true}
+- {id: plugin-package-inventory-deepseek, disabled: true}
+- {id: session-telemetry-otel, disabled: true}
+- id: tool-web
+  config: {fetch: false}
+"""
+
+
+def violations(box, policy, profile="sdk", *arguments):
+    """Each error or warning, with the line of the policy behind it."""
+    file = str(box.write("cwd/policy.yml", policy))
+    result = box.dshconf("audit", profile, "--policy", "policy.yml", "--format", "json", *arguments)
+    findings = [f for f in json.loads(result.stdout)["findings"] if f["severity"] != "note"]
+    assert result.returncode == bool(findings)
+    return [(f["rule"], next((p["line"] for p in (f, *f["related"]) if p["file"] == file), None)) for f in findings]
+
+
+def test_the_strict_example_refuses_stock_and_passes_a_hardened_profile_that_boots(box, model):
+    refused = box.json("audit", "headless", "--policy", "strict", status=1)["findings"]
+    assert {"session-upload", "forbidden-tool", "mode-from-environment"} <= {finding["rule"] for finding in refused}
+    box.patch("headless", HARDENED)
+    assert box.json("audit", "headless", "--policy", "strict", status=0, DSH_TELEMETRY_DISABLED=None)["findings"] == []
+    box.dsh("--profile", "headless", "hi", **model.env)
+    assert "bash" in model.tools()
+    assert "web_fetch" not in model.tools()
+    assert not [key for request in model.requests for key in request if key.startswith("dsh_")]
+
+
+def test_bundles_packages_and_tools(box):
+    box.profile("own", [BASE, "extra"])
+    box.bundle("own", "extra", "[]")
+    policy = """\
+        bundles:
+          require: ['@deepseek-ai/dsh-base', ours]
+          allow: ['@deepseek-ai/*']
+        packages:
+          require: ['@deepseek-ai/dsh-fs-sandbox']
+          forbid: ['@deepseek-ai/dsh-fs-local', '*-tool-web']
+        tools:
+          require: [read, str_replace_editor]
+          forbid: [pwsh]
+        """
+    assert violations(box, policy, "own", "--platform", "win32") == [
+        *(("required-bundle", 2), ("forbidden-bundle", 3), ("forbidden-package", 6)),
+        *(("required-tool", 8), ("forbidden-tool", 9)),
+    ]
+
+
+def test_tools_are_judged_in_every_preset_and_behind_run_code(box):
+    policy = """\
+        tools:
+          require: [web_search]
+          presets:
+            ptc: {forbid: [bash]}
+            minimal: {forbid: [write], require: [edit]}
+            minimum: {forbid: [bash]}
+        """
+    expected = [("forbidden-tool", 4), ("required-tool", 5), ("policy-mismatch", 6)]
+    assert violations(box, policy, "web", "--platform", "linux") == expected
+
+
+def test_values(box):
+    policy = """\
+        values:
+          - {row: sandbox-policy, key: config.mode, equals: workspace-write}
+          - {row: sandbox-policy, key: config.mode, none-of: [workspace-write]}
+          - {row: session-log-deepseek, key: config.enabled, equals: false}
+          - {row: session-log-deepseek, key: config.enabled, equals: 1}
+          - {row: agent-default-model, key: config.model, matches: 'deepseek-.*'}
+          - {row: agent-default-model, key: config.model, matches: deepseek}
+          - {row: repeat-tool-reminder, key: 'config.thresholds[2]', min: 1, max: 8}
+          - {row: repeat-tool-reminder, key: config.thresholds.2, max: 7}
+          - {row: llm-deepseek, key: config.baseURL, set: false}
+          - {row: llm-deepseek, key: config.baseURL, none-of: [x]}
+          - {row: session-telemetry-otel, key: disabled, equals: true}
+          - {row: session-telemetry-otel, key: config.mode, equals: FEEDBACK_ONLY}
+          - {row: session-telemetry-otel, key: config.mode, equals: DISABLED, or-disabled: true}
+        """
+    assert violations(box, policy) == [("forbidden-value", line) for line in (3, 4, 5, 7, 9, 11, 13)]
+
+
+def test_a_row_in_presets_is_judged_where_it_runs(box):
+    policy = "values:\n- {row: tool-web, key: disabled, equals: true}\n- {row: tool-fs, preset: minimal, key: config.write, equals: false}"  # noqa: E501
+    assert violations(box, policy, "web") == [("forbidden-value", 2)] * 3
+
+
+def test_what_cannot_be_decided_fails_and_says_why(box):
+    box.patch("web", SERVER)
+    policy = """\
+        tools:
+          forbid: [pwsh, mcp__other__*, mcp__notes__delete]
+          require: [mcp__notes__list]
+        values:
+          - {row: webserver, key: config.host, equals: 127.0.0.1}
+        accept:
+          - {rule: starts-program, reason: reviewed}
+        """
+    assert violations(box, policy, "web", "--platform", "linux") == [("policy-undecided", line) for line in (3, 2, 5)]
+    text = box.dshconf("audit", "web", "--policy", "policy.yml").stdout
+    assert "lists its tools only when it starts" in text
+    assert "it needs ctx.webStartup" in text
+
+
+def test_names_that_match_nothing_are_errors(box):
+    policy = """\
+        tools:
+          forbid: [web_fecth]
+        packages:
+          forbid: ['@deepseek-ai/dsh-fs-locla']
+        values:
+          - {row: sandbox-polcy, key: config.mode, set: false}
+          - {row: llm-deepseek, key: config.baseUrl, set: false}
+          - {row: llm-deepseek, key: baseURL, set: false}
+        accept:
+          - {rule: telemetry, row: nowhere, reason: none}
+        """
+    assert sorted(violations(box, policy)) == [("policy-mismatch", line) for line in (2, 4, 6, 7, 8, 10)]
+
+
+def test_severities_and_acceptances(box):
+    box.patch("sdk-minimal", SERVER + SERVER.replace("notes", "other"))
+    policy = """\
+        severity:
+          session-upload: error
+        accept:
+          - {rule: full-access, reason: it runs in a container}
+          - {rule: starts-program, row: notes, reason: ours}
+          - {rule: plain-http, reason: long gone}
+        """
+    assert violations(box, policy, "sdk-minimal") == [("session-upload", 2), ("starts-program", None)]
+    notes = {f["rule"]: f["message"] for f in box.json("audit", "sdk-minimal", "--policy", "policy.yml")["findings"]}
+    assert notes["full-access"].endswith("accepted: it runs in a container")
+    assert "plain-http" in notes["unused-acceptance"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "line", "words"),
+    [
+        ("tools:\n  forbidd: [bash]\n", 2, 'did you mean "forbid"?'),
+        ("severity:\n  telemetry: note\n  full-acess: note\n", 3, 'did you mean "full-access"?'),
+        ("accept:\n  - rule: full-access\n", 2, "lacks `reason`"),
+        ("values:\n  - {row: a, key: b}\n", 2, "demands nothing"),
+        ("values:\n  - {row: a, key: b, matches: '('}\n", 2, "not a regular expression"),
+        ("tools:\n  forbid: bash\n", 2, "must be a list"),
+        ("tools: {forbid: [a]}\ntools: {forbid: [b]}\n", 2, "cannot be read"),
+        ("format: 2\n", 1, "format 1 only"),
+        ("# nothing\n", 1, "must be a mapping"),
+    ],
+)
+def test_a_faulty_policy_is_refused(box, policy, line, words):
+    box.write("cwd/policy.yml", policy)
+    result = box.dshconf("audit", "sdk-minimal", "--policy", "policy.yml", status=2)
+    assert f"policy.yml:{line}\n" in result.stderr
+    assert words in result.stderr
+
+
+def test_sarif_points_into_the_checkout(box):
+    box.write("cwd/overlay.yml", SERVER)
+    result = box.dshconf("audit", "sdk", "--patch", "overlay.yml", "--format", "sarif", status=1)
+    first = json.loads(result.stdout)["runs"][0]["results"][0]
+    assert (first["ruleId"], first["level"]) == ("starts-program", "warning")
+    assert first["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "overlay.yml"},
+        "region": {"startLine": 4},
+    }
+
+
+def test_the_schema_and_the_reference_know_every_rule():
+    schema = json.loads((ROOT / "schemas/policy.schema.json").read_text(encoding="utf-8"))
+    assert schema["$defs"]["rule"]["enum"] == list(RULES)
+    reference = (ROOT / "docs/formats.md").read_text(encoding="utf-8")
+    assert [rule for rule, severity in RULES.items() if f"| `{rule}` | {severity} |" not in reference] == []
