@@ -23,8 +23,8 @@ def command(run: Run, format: FormatOption = "text") -> None:
 
 def _listing(run: Run, name: str, directory: str) -> Listing:
     try:
-        inspection = run.inspect(name)
-        return Listing(name, directory, inspection.stack, [*inspection.stack.fatal, *inspection.stack.skipped])
+        inspection = run.inspect(name, thorough=True)
+        return Listing(name, directory, inspection.stack, inspection.findings)
     except DshconfError as error:
         run.tell(notice("profiles", f"{name} was not checked: {error.findings[0].message}"))
         return Listing(name, directory, None)

@@ -48,11 +48,11 @@ def has_ended(pid: int) -> bool:
 
 
 @contextlib.contextmanager
-def staged(file: Path, data: bytes, *, durable: bool = True) -> Iterator[Path]:
+def staged(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> Iterator[Path]:
     """A complete temporary file beside `file`, with its mode and owner. A new file is private: it may get secrets."""
-    temporary = file.with_name(temporary_name())
+    temporary, mode = file.with_name(temporary_name()), 0o600 if private else 0o666
     try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
             stream.write(data)
             stream.flush()
             if durable:
@@ -94,16 +94,18 @@ def move(source: Path, target: Path) -> None:
             os.close(folder)
 
 
-def create(file: Path, data: bytes, *, durable: bool = True) -> bool:
+def create(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> bool:
     """Make a file appear whole. False if it exists."""
-    with staged(file, data, durable=durable) as temporary:
+    with staged(file, data, durable=durable, private=private) as temporary:
         try:
             os.link(temporary, file)
         except FileExistsError:
             return False
         except OSError:  # a file system without hard links
             try:
-                with open(file, "xb") as stream:
+                with open(
+                    file, "xb", opener=lambda name, flags: os.open(name, flags, temporary.stat().st_mode)
+                ) as stream:
                     stream.write(data)
             except FileExistsError:
                 return False

@@ -27,6 +27,15 @@ class Write:
     after: bytes | None
 
 
+@dataclass(frozen=True)
+class Fix:
+    """The finding's line is that of the text which the fixes before it had left."""
+
+    finding: Finding
+    what: str
+    safe: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """`summary` goes into the history, so it holds no value. A plan without `writes` has nothing to do."""
@@ -38,6 +47,7 @@ class Plan:
     notices: tuple[Finding, ...] = ()
     scaffold: tuple[Write, ...] = ()  # a shipped profile's first files, which `undo` leaves, as dsh would make them
     undoes: int | None = None
+    fixes: tuple[Fix, ...] = ()
     proved: tuple[Change, ...] | None = None  # the changes, where the planner knows them without a comparison
 
     @property

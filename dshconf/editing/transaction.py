@@ -15,6 +15,7 @@ from dshconf.editing.plan import Plan, Write, current_bytes
 from dshconf.editing.scaffold import profile_dir
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location
+from dshconf.installation.profiles import PATCH_FILE
 from dshconf.syntax.document import decode
 
 Tell = Callable[[Finding], None]
@@ -95,7 +96,7 @@ def _write(plan: Plan, history: History) -> Record:
             raise PermissionError(errno.EACCES, "the file is read-only")
     for write in plan.scaffold:
         write.file.parent.mkdir(parents=True, exist_ok=True)
-        create(write.file, write.after or b"")
+        create(write.file, write.after or b"", private=write.file.name == PATCH_FILE)
     with history.recording(plan.summary, plan.writes, plan.undoes) as record:
         _replace_all(plan.writes)
     return record
@@ -126,7 +127,7 @@ def _put(temporary: Path | None, file: Path) -> None:
     if temporary:
         move(temporary, file)
     else:
-        file.unlink()
+        file.unlink(missing_ok=True)
 
 
 def _meanwhile(file: Path) -> DshconfError:

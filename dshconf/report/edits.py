@@ -12,7 +12,7 @@ from dshconf.editing.plan import Plan, Write
 from dshconf.findings import Finding, counted, listing
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.excerpts import secret_spans
-from dshconf.report.findings import finding_json
+from dshconf.report.findings import finding_json, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
 from dshconf.syntax.document import decode, looks_like_utf16, split_lines
@@ -85,6 +85,9 @@ def plan_text(plan: Plan, record: Record | None, show: Presenter) -> list[Line]:
     lines: list[Line] = [[Span("done" if record else "dry run, nothing written", "bold"), f": {summary}"]]
     if plan.scaffold:
         lines.append([f"{'created' if record else 'would create'} profile {plan.selection.profile}, as dsh would"])
+    for fix in plan.fixes:
+        grade = Span("" if fix.safe else " (unsafe)", "yellow")
+        lines.append([f"  {show.place(fix.finding.location)}: {show.text(fix.what)}", grade])
     for write in plan.writes:
         lines += [[], *_diff_text(write, show, whole=record is None)]
     lines += [[], [Span(f"effect: {diff_summary(plan.changes)}", "bold")]]
@@ -129,6 +132,15 @@ def plan_json(plan: Plan, record: Record | None, show: Presenter) -> Mapping:
         "files": [
             {"file": str(write.file), "diff": "".join(f"{line}\n" for line in text_diff(write, show))}
             for write in plan.writes
+        ],
+        "fixes": [
+            {
+                "rule": fix.finding.rule,
+                **location_json(fix.finding.location),
+                "what": show.text(fix.what),
+                "safe": fix.safe,
+            }
+            for fix in plan.fixes
         ],
         "changes": [change_json(change, show) for change in plan.changes],
         "tools": [

@@ -1,0 +1,73 @@
+"""The part of `dshconf check` that fixes."""
+
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dshconf.cli.run import Run
+from dshconf.errors import refusal
+from dshconf.findings import Finding
+from dshconf.inspection import Inspection
+from dshconf.syntax.values import Mapping
+
+FixOption = Annotated[bool, typer.Option("--fix", help="Apply the fixes that keep your evident meaning.")]
+UnsafeFixesOption = Annotated[bool, typer.Option("--unsafe-fixes", help="With --fix: also those that may change it.")]
+PreviewOption = Annotated[bool, typer.Option("--dry-run", help="With --fix: show the fixes, and write nothing.")]
+
+_MOST_HINTS = 50  # each one parses its file
+
+
+def check_fix_options(*, fix: bool, unsafe: bool, dry_run: bool) -> None:
+    if (unsafe or dry_run) and not fix:
+        raise refusal("bad-option", f"{'--unsafe-fixes' if unsafe else '--dry-run'} goes with --fix", "add --fix")
+
+
+def fix_files(
+    run: Run,
+    profile: str,
+    drafts: tuple[Path, ...],
+    ignore: Collection[str],
+    format: str,
+    *,
+    unsafe: bool,
+    dry_run: bool,
+) -> Mapping:
+    """Fix, and report it. Returns what a JSON answer gains."""
+    from dshconf.cli.writing import carry_out
+    from dshconf.editing.fixes.planner import plan_fixes
+    from dshconf.report.edits import plan_json, plan_text
+
+    plan, record = carry_out(
+        run, profile, lambda chosen: plan_fixes(replace(chosen, drafts=drafts), unsafe=unsafe, ignore=ignore), dry_run
+    )
+    if format == "json":
+        return {"fix": plan_json(plan, record, run.show)}
+    lines = plan_text(plan, record, run.show) if plan.writes else [["nothing to fix"]]
+    run.print([*lines, []], sys.stdout if format == "text" else sys.stderr)
+    return {}
+
+
+def with_fix_hints(run: Run, inspection: Inspection, findings: Sequence[Finding]) -> list[Finding]:
+    """Add to each fixable finding the command that fixes it."""
+    if not findings:
+        return []
+    from dshconf.editing.fixes.planner import FIXABLE_RULES, propose
+
+    selection = inspection.stack.selection
+    words = [
+        "check",
+        selection.profile,
+        *(word for draft in selection.drafts for word in ("--with-bundle", str(draft))),
+    ]
+    words += ["--fix"] if selection.user_layers else ["--no-user-layer", "--fix"]
+    hints = {}
+    for finding in [finding for finding in findings if finding.rule in FIXABLE_RULES][:_MOST_HINTS]:
+        if repair := propose(inspection, finding):
+            command = run.suggest(*words, *(() if repair.safe else ("--unsafe-fixes",)))
+            joint = " " if finding.hint.endswith("?") else "; " if finding.hint else ""
+            hints[finding] = f"{finding.hint}{joint}`{command}` {repair.what}"
+    return [replace(finding, hint=hints.get(finding, finding.hint)) for finding in findings]

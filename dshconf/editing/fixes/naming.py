@@ -1,0 +1,69 @@
+"""Fixes for a patch that names the wrong key or row. Each rests on a guess, so none is safe."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from dshconf.editing.fixes.site import Repair, Site
+from dshconf.syntax.values import ABSENT, KeyPath, value_at
+
+
+def misspelt_key(site: Site) -> Repair | None:
+    for path, _ in site.on_line():
+        if site.guess and _can_rename(site, path, site.guess) and _is_alike(str(path[-1]), site.guess):
+            return Repair(site.renamed(path, site.guess), f"renames the key to {site.guess}", safe=False)
+    return None
+
+
+def _is_alike(key: str, meant: str) -> bool:
+    """A hint also offers any longer name that holds the key, which is too far a guess to act on."""
+    return SequenceMatcher(None, key.lower(), meant.lower()).ratio() >= 0.7
+
+
+def invented_switch(site: Site) -> Repair | None:
+    for path, value in site.on_line():
+        is_switch = path[-1] in ("enabled", "enable", "active", "disable") and isinstance(value, bool)
+        if is_switch and site.is_about(path[:-1]) and _can_rename(site, path, "disabled"):
+            off = value if path[-1] == "disable" else not value
+            text = replace(site, text=site.renamed(path, "disabled")).changed((*path[:-1], "disabled"), off)
+            return Repair(text, f"writes `disabled: {str(off).lower()}`", safe=False)
+    return None
+
+
+def _can_rename(site: Site, path: KeyPath, meant: str) -> bool:
+    """The finding names this key, and the new name is free."""
+    key, message = path[-1], site.finding.message
+    is_named = f'"{key}"' in message or f".{key}, " in message
+    return isinstance(key, str) and is_named and value_at(site.document.value, *path[:-1], meant) is ABSENT
+
+
+def retarget(site: Site) -> Repair | None:
+    if site.guess and (found := site.patch()):
+        return Repair(site.changed((*found[0], "id"), site.guess), f'aims the patch at "{site.guess}"', safe=False)
+    return None
+
+
+def missing_insert(site: Site) -> Repair | None:
+    found = site.patch()
+    if not (found and "insert:`" in site.finding.hint and "name" in found[1] and "insert" not in found[1]):
+        return None
+    path, wrapped = found[0], {"insert": [found[1]]}
+    return Repair(site.proved(site.draft.put(path, wrapped).text, path, wrapped), "inserts it as a new row", safe=False)
+
+
+def wrong_name(site: Site) -> Repair | None:
+    for path, _ in site.on_line():
+        if path[1:] == ("name",) and site.is_about(path[:1]) and len(site.document.value[path[0]]) > 2:
+            return Repair(site.changed(path, ABSENT), "removes `name`, so that the patch applies", safe=False)
+    return None
+
+
+def merge_key(site: Site) -> Repair | None:
+    for path, value in site.on_line():
+        sources = value if isinstance(value, list) else [value]
+        if path[-1] == "<<" and all(isinstance(source, dict) for source in sources):
+            own = {key: item for key, item in value_at(site.document.value, *path[:-1]).items() if key != "<<"}
+            merged = {key: item for source in (*reversed(sources), own) for key, item in source.items()}
+            return Repair(site.changed(path[:-1], merged), "writes the merged keys out", safe=False)
+    return None

@@ -1,0 +1,139 @@
+"""Choose a fix for each finding, and apply one after another until none is left."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dshconf.editing.fixes import naming, quoting, rows, unreadable
+from dshconf.editing.fixes.site import Fixer, Repair, Site
+from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
+from dshconf.editing.targets import is_installed
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, listing
+from dshconf.inspection import Inspection
+from dshconf.installation.stack import Selection
+from dshconf.syntax.document import UnreadableError, decode
+
+_ON_TEXT: dict[str, tuple[Fixer, ...]] = {
+    "list-already-ended": (unreadable.stray_list,),
+    "empty-patch-file": (unreadable.missing_list,),
+    "not-a-patch-list": (unreadable.lone_patch,),
+    "insert-not-a-list": (unreadable.lone_row,),
+    "manifest-bom": (unreadable.byte_order_mark,),
+    "invalid-json": (unreadable.last_comma,),
+    "wrong-encoding": (unreadable.utf16,),
+    "tab-indentation": (unreadable.odd_indentation,),
+    "full-width-punctuation": (quoting.curly_quotes, unreadable.full_width),
+    "unquoted-value": (quoting.expression, quoting.bare_value),
+    "unquoted-expression": (quoting.expression,),
+    "wrong-js-tag": (quoting.js_tag,),
+    "text-as-boolean": (quoting.text_as_boolean,),
+    "merge-key": (naming.merge_key,),
+    "unknown-patch-key": (naming.invented_switch, naming.misspelt_key),
+}
+# While a layer cannot be read, these findings may only be its echo.
+_ON_ROWS: dict[str, tuple[Fixer, ...]] = {
+    "duplicate-id": (rows.repeated_insert,),
+    "repeated-bundle": (rows.repeated_bundle,),
+    "dropped-config-keys": (rows.dropped_keys,),
+    "misspelt-config-key": (naming.misspelt_key,),
+    "unknown-target": (naming.retarget, naming.missing_insert),
+    "entry-list": (naming.missing_insert,),
+    "name-mismatch": (naming.wrong_name,),
+    "preset-twin": (rows.into_preset,),
+    "unreachable-row": (rows.into_preset,),
+}
+FIXABLE_RULES = (*_ON_TEXT, *_ON_ROWS)
+
+
+@dataclass(frozen=True, eq=False)
+class _State:
+    inspection: Inspection
+    writes: dict[Path, Write]
+
+
+def propose(inspection: Inspection, finding: Finding) -> Repair | None:
+    """The fix that `plan_fixes` would try for a finding of the files on disk."""
+    return _propose(_State(inspection, {}), finding)
+
+
+def plan_fixes(selection: Selection, *, unsafe: bool = False, ignore: Collection[str] = ()) -> Plan:
+    """Each fix is checked against the files as the one before left them, so a second run finds nothing to do."""
+    before = Inspection.load(replace(selection, thorough=True))
+    state, fixes = _State(before, {}), []
+    seen: set[tuple[Path, str]] = set()  # so that no two fixes take turns for ever
+    while step := _step(state, seen, ignore, False) or (unsafe and _step(state, seen, ignore, True)):
+        state = step[0]
+        fixes.append(step[1])
+    writes = tuple(write for write in state.writes.values() if write.before != write.after)
+    rules = listing(dict.fromkeys(fix.finding.rule for fix in fixes))
+    return Plan(f"fix {rules}".strip(), before, state.inspection, writes, fixes=tuple(fixes))
+
+
+def _step(
+    state: _State, seen: set[tuple[Path, str]], ignore: Collection[str], unsafe: bool
+) -> tuple[_State, Fix] | None:
+    for finding in state.inspection.findings:
+        repair = None if finding.rule in ignore else _propose(state, finding)
+        file = _file_of(finding)
+        if repair is None or not (repair.safe or unsafe) or (file, repair.text) in seen:
+            continue
+        found = state.writes[file].before if file in state.writes else _as_judged(state.inspection, file)
+        write = Write(file, found, to_bytes(repair.text))
+        with contextlib.suppress(DshconfError):
+            after = foresee(state.inspection, [write])
+            if _is_better(state.inspection, after, finding):
+                seen.add((file, repair.text))
+                return _State(after, state.writes | {file: write}), Fix(finding, repair.what, repair.safe)
+    return None
+
+
+def _is_better(before: Inspection, after: Inspection, finding: Finding) -> bool:
+    """The finding is gone, and no file that could be read has become unreadable."""
+    broken = [{_file_of(problem) for problem in (*side.stack.fatal, *side.stack.skipped)} for side in (before, after)]
+    if _file_of(finding) in broken[1] - broken[0]:
+        return False
+    # An equal finding may have moved up into its line.
+    old, new = (side.stack.texts.seen[str(_file_of(finding))] for side in (before, after))
+    return finding not in after.findings or len(new) < len(old)
+
+
+def _propose(state: _State, finding: Finding) -> Repair | None:
+    inspection, file = state.inspection, _file_of(finding)
+    fixers = _ON_TEXT.get(finding.rule) or (() if inspection.stack.fatal else _ON_ROWS.get(finding.rule, ()))
+    if not (fixers and _is_users(file, inspection)):
+        return None
+    data = state.writes[file].after if file in state.writes else _as_judged(inspection, file)
+    if data is None:
+        return None
+    site = Site(inspection, finding, file, to_text(data))
+    for fixer in fixers:
+        with contextlib.suppress(UnreadableError, DshconfError):
+            repair = fixer(site)
+            # A note is not worth a guess.
+            if repair and repair.text != site.text and (repair.safe or finding.severity != "note"):
+                return repair
+    return None
+
+
+def _file_of(finding: Finding) -> Path:
+    return Path((finding.location and finding.location.file) or "")
+
+
+def _as_judged(inspection: Inspection, file: Path) -> bytes | None:
+    """A file's bytes, as the finding saw them. If it has changed since, the transaction will notice the difference."""
+    data, judged = current_bytes(file), inspection.stack.texts.seen[str(file)]
+    return data if data is None or decode(data) == judged else judged.encode()
+
+
+def _is_users(file: Path, inspection: Inspection) -> bool:
+    """The profile's manifest, the user's patches, and those of a bundle that its author is checking."""
+    stack = inspection.stack
+    own = {str(stack.profile.manifest_file)}
+    for layer in stack.layers:
+        if layer.is_users or (layer.bundle and layer.bundle.is_draft):
+            own.update(layer.files)
+    return str(file) in own and str(file) in stack.texts.seen and not is_installed(file, stack.selection)

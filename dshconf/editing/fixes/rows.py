@@ -1,0 +1,109 @@
+"""Fixes that need the composed rows, and so a stack in which every layer can be read."""
+
+from __future__ import annotations
+
+import json
+
+from dshconf.analysis.blame import Historian
+from dshconf.analysis.tools import choose_preset
+from dshconf.composition.rows import Row
+from dshconf.editing.edits import rewrite
+from dshconf.editing.fixes.site import Repair, Site
+from dshconf.editing.keys import with_value
+from dshconf.editing.plan import Write, foresee, to_bytes, to_text
+from dshconf.editing.splices import Draft
+from dshconf.editing.targets import Target
+from dshconf.inspection import Inspection
+from dshconf.installation.profiles import BUNDLES_KEY
+from dshconf.syntax.manifest import json_lines
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, same, value_at
+
+
+def repeated_insert(site: Site) -> Repair | None:
+    """The later row wins an id. Without it the earlier one stays, which is the same only if the two are alike."""
+    rows = site.inspection.rows
+    for path, written in site.on_line():
+        if not (isinstance(written, dict) and path[1:2] == ("insert",) and len(path) == 3):
+            continue
+        twins = [row for row in rows if row.id == written.get("id") and not row.preset]
+        later = next((row for row in reversed(twins[1:]) if row.origin == site.finding.location), None)
+        earlier = twins[twins.index(later) - 1] if later else None
+        if not (later and earlier and (earlier.name, earlier.parent) == (later.name, later.parent)):
+            continue
+        patch = site.document.value[path[0]]
+        alone = len(patch["insert"]) == 1
+        if same(earlier.data, _as_inserted(later)):
+            # Another profile may have the row only from the home patch.
+            shared = site.file.parent == site.inspection.stack.selection.home and earlier.origin.file != str(site.file)
+            return Repair(site.changed(path[:1] if alone else path, ABSENT), "removes the repeat", not shared)
+        if alone:
+            own = {key: value for key, value in written.items() if key != "name"}
+            text = site.changed(path[:1], own if len(own) > 1 else ABSENT)
+            return Repair(text, "keeps the earlier row, and patches it instead", safe=False)
+    return None
+
+
+def _as_inserted(row: Row) -> Mapping:
+    data = row.data
+    for event in reversed(row.composition.replacements.get(id(data), ())):
+        data = with_value(data, (event.key,), event.old)
+    return data
+
+
+def repeated_bundle(site: Site) -> Repair | None:
+    names, lines = value_at(json.loads(site.text), *BUNDLES_KEY), json_lines(site.text)
+    for index, name in enumerate(names):
+        if name in names[:index] and lines[*BUNDLES_KEY, index] == site.number:
+            text = Draft(site.text, is_json=True).remove((*BUNDLES_KEY, index)).text
+            return Repair(text, "removes the repeat", names[index - 1] == name)  # else it outranks those in between
+    return None
+
+
+def dropped_keys(site: Site) -> Repair | None:
+    target = _target(site, site.inspection, site.text)
+    place, reported = site.finding.location, {related.location for related in site.finding.related}
+    for row in target.through(target.inspection).rows if target else ():
+        if "config" in row.data and row.origin_of("config") == place and f'"{row.label}"' in site.finding.message:
+            dropped = [lost for lost in Historian().blame(row).dropped if lost.path[0] == "config"]
+            wanted = {_up_to_a_list(lost.path) for lost in dropped if lost.origin in reported}
+            data = row.data
+            for lost in dropped:
+                if _up_to_a_list(lost.path) in wanted:
+                    data = with_value(data, lost.path, lost.value)
+            if target and not same(data, row.data):
+                return Repair(to_text(rewrite(target, row, data)[0].after or b""), "restates them", safe=False)
+    return None
+
+
+def _up_to_a_list(path: KeyPath) -> KeyPath:
+    return path[: next((n for n, key in enumerate(path) if isinstance(key, int)), len(path))]
+
+
+def into_preset(site: Site) -> Repair | None:
+    """Move a patch to the row of its id in the default preset, or in the only one that has it."""
+    if (found := site.patch()) is None:
+        return None
+    path, patch = found
+    presets = {row.preset for row in site.inspection.rows if row.preset and row.id == patch.get("id")}
+    preset = next(iter(presets)) if len(presets) == 1 else choose_preset(site.inspection.mount, None)
+    if preset not in presets or "insert" in patch or site.inspection.stack.runtime.rules.presets != "rows":
+        return None
+    text = site.changed(path, ABSENT)
+    inspection = foresee(site.inspection, [Write(site.file, None, to_bytes(text))])
+    for key in (key for key in patch if key not in ("id", "name")):
+        target = _target(site, inspection, text)
+        twins = (
+            [r for r in target.through(inspection).rows if (r.preset, r.id) == (preset, patch["id"])] if target else []
+        )
+        if not (target and twins):
+            return None
+        if not same(value_at(twins[-1].data, key), patch[key]):
+            write, inspection = rewrite(target, twins[-1], {**twins[-1].data, key: patch[key]})
+            text = to_text(write.after or b"")
+    return Repair(text, f'makes the change in a copy of preset "{preset}", which will not follow upgrades', safe=False)
+
+
+def _target(site: Site, inspection: Inspection, text: str) -> Target | None:
+    own = (n for n, layer in enumerate(inspection.stack.layers) if layer.is_users and layer.name == str(site.file))
+    position = max(own, default=None)
+    return None if position is None else Target(inspection, position, site.file, to_bytes(text), text)

@@ -1,0 +1,139 @@
+"""check --fix."""
+
+import shlex
+
+import pytest
+from editing_rig import dumped, selection
+from sandbox import BASE
+
+from dshconf.editing.fixes.planner import FIXABLE_RULES, plan_fixes
+
+SDK = [BASE, "@deepseek-ai/dsh-sdk-app"]
+OFF = "- id: tool-web\n  disabled: true\n"
+ASK = "- insert:\n    - id: ask\n      name: '@deepseek-ai/dsh-tool-ask-user'\n"
+ONE_LINE = '[{"id": "hmr", "config": {"disabled": "no"}}, {"id": "tool-web", "disabled": %s}]'
+WORKFLOW = "- insert:\n    - id: tool-workflow\n      name: '@deepseek-ai/dsh-tool-workflow'\n"
+
+
+def persona(value):
+    return f"- id: system-prompt\n  config:\n    personaPrefix: {value}\n"
+
+
+def web(*keys):
+    return "- id: web\n  config:\n" + "".join(f"    {key}\n" for key in keys)
+
+
+SAFE = [
+    ("list-already-ended", f"# mine\r\n[]\r\n{OFF}", f"# mine\r\n{OFF}"),
+    ("list-already-ended", f"{OFF}[] # old\n", f"{OFF}# old\n"),
+    ("list-already-ended", "[{id: tool-web, disabled: true}]\n" + ASK, OFF + ASK),
+    ("empty-patch-file", "# nothing", "# nothing\n[]\n"),
+    ("not-a-patch-list", "id: tool-web\ndisabled: true\n", OFF),
+    ("insert-not-a-list", ASK.replace("- id", "  id"), ASK),
+    ("wrong-encoding", OFF.encode("utf-16"), OFF),
+    ("tab-indentation", "- id: tool-web\n\tdisabled: true\n", OFF),
+    ("full-width-punctuation", "－ id：tool-web\n\u3000disabled： true\n", OFF),
+    (
+        "full-width-punctuation",
+        web("searchProvider：a", "fetchProvider：b"),
+        web("searchProvider: a", "fetchProvider: b"),
+    ),
+    ("full-width-punctuation", persona("“Terse.”"), persona("Terse.")),
+    ("unquoted-value", ASK.replace("'", "")[:-1] + " # c\n", ASK[:-1] + " # c\n"),
+    ("unquoted-value", "- insert: [{id: a, name: @x/y}]\n", "- insert: [{id: a, name: '@x/y'}]\n"),
+    ("unquoted-value", persona("Be brief: it's late"), persona('"Be brief: it\'s late"')),
+    ("unquoted-expression", persona("!!js true ? 'a' : 'b' # c"), persona("!!js \"true ? 'a' : 'b'\" # c")),
+    ("unquoted-expression", persona("!!js String('a #b')"), persona("!!js \"String('a #b')\"")),
+    ("wrong-js-tag", persona("!js process.cwd()"), persona("!!js process.cwd()")),
+    ("text-as-boolean", "- {id: tool-web, disabled: no} # c\n", "- {id: tool-web, disabled: false} # c\n"),
+    ("text-as-boolean", ONE_LINE % '"no"', ONE_LINE % "false"),
+    ("duplicate-id", ASK * 3, ASK),
+]
+UNSAFE = [
+    ("dropped-config-keys", web("searchProvider: a # c"), web("searchProvider: a # c", "fetchProvider: http")),
+    ("unknown-target", OFF.replace("web", "wbe"), OFF),
+    ("unknown-target", "- id: ask\n  name: '@deepseek-ai/dsh-tool-ask-user'\n", ASK),
+    (
+        "entry-list",
+        "- {id: a, name: x}\n- {id: b, name: z}\n",
+        "- {insert: [{id: a, name: x}]}\n- {insert: [{id: b, name: z}]}\n",
+    ),
+    ("name-mismatch", "- id: tool-web\n  name: other\n  disabled: true\n", OFF),
+    ("unknown-patch-key", "- id: tool-web\n  enabled: false\n", OFF),
+    ("unknown-patch-key", "- id: tool-web\n  disabeld: true\n", OFF),
+    ("misspelt-config-key", web("searchprovider: a", "fetchProvider: b"), web("searchProvider: a", "fetchProvider: b")),
+    ("merge-key", web("<<: {searchProvider: a}", "fetchProvider: b"), web("fetchProvider: b", "searchProvider: a")),
+    ("wrong-js-tag", persona('"!!js process.cwd()"'), persona("!!js process.cwd()")),
+    ("duplicate-id", WORKFLOW + "      disabled: true\n", "- id: tool-workflow\n  disabled: true\n"),
+]
+
+
+@pytest.mark.parametrize(("rule", "before", "after"), SAFE + UNSAFE, ids=[case[0] for case in SAFE + UNSAFE])
+def test_a_fix_gives_this_text_and_settles(box, rule, before, after):
+    box.profile("sdk", SDK)
+    file, chosen, safe = box.patch("sdk", before), selection(box, "sdk"), (rule, before, after) in SAFE
+    if not safe:
+        assert not plan_fixes(chosen).writes
+    plan = plan_fixes(chosen, unsafe=not safe)
+    assert rule in {fix.finding.rule for fix in plan.fixes}, plan.before.findings
+    assert plan.writes[0].after.decode() == after
+    file.write_bytes(plan.writes[0].after)
+    assert not plan_fixes(chosen, unsafe=not safe).writes
+    assert box.dsh("--profile", "sdk", "--dump-config").returncode == 0
+
+
+def test_every_fixable_rule_has_a_case():
+    elsewhere = {"manifest-bom", "invalid-json", "repeated-bundle", "preset-twin", "unreachable-row"}
+    assert {case[0] for case in SAFE + UNSAFE} | elsewhere == set(FIXABLE_RULES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["- id: web\n  config:\n\tdisabled: true\n", "- id: tool-web disabled: true\n", "- id: web\n  config: *missing\n"],
+    ids=["tab-of-unknown-width", "lines-run-together", "alias"],
+)
+def test_what_has_two_readings_is_left(box, text):
+    box.patch("sdk", text)
+    plan = plan_fixes(selection(box, "sdk"), unsafe=True)
+    assert plan.before.stack.fatal and not plan.writes
+
+
+def test_faults_of_several_files_are_previewed_fixed_in_one_run_and_undone(box):
+    listed = ", ".join(f'"{name}"' for name in [*SDK, SDK[1]])
+    box.write("home/profiles/sdk/package.json", f'\ufeff{{"dsh": {{"profile": {{"bundles": [{listed},]}}}}}}')
+    box.patch("sdk", "[]\n" + ASK.replace("'", "") * 2 + "- id: tool-web\n\tdisabled: no\n")
+    box.write("home/cordis.patch.yml", "# apiKey: correct-horse-9-battery\n")
+    broken = box.files()
+    assert box.dsh("--profile", "sdk", "--dump-config").returncode == 1
+    preview = box.dshconf("check", "sdk", "--fix", "--dry-run", status=1).stdout
+    assert "+  disabled: false" in preview and "correct-horse" not in preview and box.files() == broken
+
+    answer = box.json("check", "sdk", "--fix")
+    assert len(answer["fix"]["files"]) == 3 and all(fix["safe"] for fix in answer["fix"]["fixes"])
+    assert "nothing to fix" in box.dshconf("check", "sdk", "--fix").stdout
+    rows = dumped(box, "sdk")
+    assert rows["tool-web"]["disabled"] is False and rows["ask"]["name"] == "@deepseek-ai/dsh-tool-ask-user"
+    box.dshconf("undo", "sdk", status=0)
+    assert {file: box.files()[file] for file in broken} == broken
+
+
+def test_the_command_in_a_hint_moves_patches_into_their_preset(box):
+    box.write("cwd/my overlay.yml", OFF + "- id: persona\n  config: {prefix: Be brief.}\n")
+    findings = box.json("check", "web", "--patch", "my overlay.yml", status=1)["findings"]
+    hints = {item["rule"]: item["hint"].split("`")[-2] for item in findings if item["severity"] != "note"}
+    assert hints.keys() == {"preset-twin", "unreachable-row"} and len(set(hints.values())) == 1
+    box.dshconf(*shlex.split(hints["preset-twin"])[1:])
+    rows = dumped(box, "web", "--patch", "my overlay.yml")
+    assert rows["standard:tool-web"]["disabled"] and rows["standard:persona"]["config"] == {"prefix": "Be brief."}
+
+
+def test_installed_packages_and_accepted_findings_are_left(box):
+    box.bundle("p", "demo", "- id: tool-web\n  disabled: no\n")
+    box.profile("p", [*SDK, "demo"])
+    box.patch(
+        "p", "- id: tool-todo\n  disabled: no # dshconf: ignore[text-as-boolean]\n- id: tool-wbe\n  disabled: true\n"
+    )
+    before = box.files()
+    result = box.dshconf("check", "p", "--fix", "--unsafe-fixes", "--ignore", "unknown-target", status=1)
+    assert "text-as-boolean" in result.stdout and "--fix" not in result.stdout and box.files() == before
+    assert "add --fix" in box.dshconf("check", "p", "--unsafe-fixes", status=2).stderr
