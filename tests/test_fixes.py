@@ -98,6 +98,13 @@ def test_what_has_two_readings_is_left(box, text):
     assert plan.before.stack.fatal and not plan.writes
 
 
+@pytest.mark.parametrize("key", ["apiKey", "Images"])
+def test_a_key_is_not_renamed_to_one_that_only_holds_its_name(box, key):
+    box.patch("sdk", f"- id: llm-deepseek\n  config:\n    {key}: correct-horse-9-battery\n")
+    plan = plan_fixes(selection(box, "sdk"), unsafe=True)
+    assert "misspelt-config-key" in {finding.rule for finding in plan.before.findings} and not plan.writes
+
+
 def test_faults_of_several_files_are_previewed_fixed_in_one_run_and_undone(box):
     listed = ", ".join(f'"{name}"' for name in [*SDK, SDK[1]])
     box.write("home/profiles/sdk/package.json", f'\ufeff{{"dsh": {{"profile": {{"bundles": [{listed},]}}}}}}')

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from difflib import SequenceMatcher
 
+from dshconf.analysis.secrets import is_secret_name
 from dshconf.editing.fixes.site import Repair, Site
 from dshconf.syntax.values import ABSENT, KeyPath, value_at
 
@@ -17,7 +18,12 @@ def misspelt_key(site: Site) -> Repair | None:
 
 
 def _is_alike(key: str, meant: str) -> bool:
-    """A hint also offers any longer name that holds the key, which is too far a guess to act on."""
+    """A hint also offers any longer name that holds the key, which is too far a guess to act on.
+
+    `apiKey` is no slip for `apiKeyEnv` either: the secret would stand, unmasked, where a variable's name belongs.
+    """
+    if is_secret_name(key) and not is_secret_name(meant):
+        return False
     return SequenceMatcher(None, key.lower(), meant.lower()).ratio() >= 0.7
 
 
