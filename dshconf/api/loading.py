@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +11,7 @@ from typing import Literal
 
 from dshconf.api.answers import public_errors
 from dshconf.api.profile import Profile, checked_variables
-from dshconf.editing.atomic import temporary_name
-from dshconf.editing.templates import Template, check_template, fill_template, find_template
+from dshconf.editing.templates import Template, check_template, create_folder, fill_template, find_template
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime import Runtime
@@ -91,14 +89,7 @@ def _template_home(template: Template, runtime: Runtime) -> Path:
             digest.update(file.name.encode() + file.read_bytes())
     home = private_dir(runtime.machine, "templates") / digest.hexdigest()[:16]
     if not home.is_dir():
-        staging = home.with_name(temporary_name())
-        try:
-            (profile := staging / "profiles" / template.name).mkdir(parents=True)
-            fill_template(template, template.name, runtime, profile)
-            os.rename(staging, home)
-        except OSError:
-            if not home.is_dir():  # else another process got there first
-                raise
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+        create_folder(
+            home, lambda new: fill_template(template, template.name, runtime, new / "profiles" / template.name)
+        )
     return home

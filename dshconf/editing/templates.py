@@ -9,8 +9,9 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from dshconf.editing.atomic import temporary_name
@@ -126,6 +127,7 @@ def fill_template(template: Template, name: str, runtime: Runtime, folder: Path)
     manifest = with_dependencies(json.loads(files["package.json"]), template.own_bundles)
     files["package.json"] = (json.dumps(manifest, indent=2, ensure_ascii=False) + "\n").encode()
     files[PATCH_FILE] = (template.folder / PATCH_FILE).read_bytes()
+    folder.mkdir(parents=True, exist_ok=True)
     for bundle in template.own_bundles:
         install_bundle(bundle, folder)
     for file, data in files.items():
@@ -136,26 +138,31 @@ def install_bundle(bundle: OwnBundle, profile: Path) -> None:
     """Adds what is missing and replaces nothing, since the user may have edited an earlier copy."""
     source, link = profile / bundle.inner_path, profile / "node_modules" / bundle.name
     if not os.path.lexists(source):
-        _copy_whole(bundle.folder, source)
+        create_folder(source, partial(_copy, bundle.folder))
     if not os.path.lexists(link):
         link.parent.mkdir(exist_ok=True)
         try:
             os.symlink(os.path.join("..", "bundles", bundle.name), link, target_is_directory=True)
         except (OSError, NotImplementedError):
             # Windows asks for a privilege, and a junction would break when the profile is moved.
-            _copy_whole(source, link)
+            create_folder(link, partial(_copy, source))
 
 
-def _copy_whole(source: Path, target: Path) -> None:
+def _copy(source: Path, target: Path) -> None:
     """Only the bytes are copied: dshconf may be installed read-only, and the copy is the user's."""
+    for file in filter(Path.is_file, source.rglob("*")):
+        (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(file.read_bytes())
+
+
+def create_folder(target: Path, fill: Callable[[Path], None]) -> None:
+    """Make a folder appear whole, unless another run gets there first."""
     staging = target.with_name(temporary_name())
     try:
-        for file in filter(Path.is_file, source.rglob("*")):
-            (copy := staging / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(file.read_bytes())
+        fill(staging)
         os.rename(staging, target)
     except OSError:
-        if not target.is_dir():  # else another run got there first
+        if not target.is_dir():
             raise
     finally:
         shutil.rmtree(staging, ignore_errors=True)
