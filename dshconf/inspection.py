@@ -105,10 +105,13 @@ class Inspection:
 
     def decide_all(self, rows: Iterable[Row]) -> Decider:
         """The decider, after it has met every expression in these rows in one go."""
+        from dshconf.analysis.diff import own_data
         from dshconf.analysis.expressions.decide import expressions_in
 
-        holders = {id(holder): holder.data for row in rows for holder in (row, *row.ancestors())}
-        self.decider.prepare(value for data in holders.values() for _, value in expressions_in(data))
+        wanted = [
+            value for row in rows for value in (own_data(row), *(up.data.get("disabled") for up in row.ancestors()))
+        ]
+        self.decider.prepare(expression for _, expression in expressions_in(wanted))
         return self.decider
 
     @property

@@ -9,20 +9,41 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from dshconf.errors import DshconfError
-from dshconf.installation.discovery import find_runtime
-from dshconf.installation.machine import Machine
+from stage import Stage, scratch_stage
 
-DUMP = "--profile web --dump-config"
-# The arguments of dshconf, and those of the dsh command that it is held against.
-CASES = (
-    ("compose web", DUMP),
-    ("explain web tool-web", DUMP),
-)
+DUMP = "dsh --profile web --dump-config"
+OLDER = "deepseek-harness-runtime-bin==0.1.5rc1"
+HEADLESS = "dsh --profile headless hi"
+
+
+class Case(NamedTuple):
+    """Two commands, and the bar for the ratio of their times. `{rows}x{layers}` stands for generated overlays."""
+
+    ours: str
+    against: str
+    bar: float
+    runs: int = 11
+
+
+def cases() -> Iterator[Case]:
+    yield Case("compose web", DUMP, 0.75)
+    yield Case("explain web sandbox-policy", DUMP, 0.75)
+    yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.33, 1)
+    for command in ("compose", "explain", "diff", "check"):
+        yield Case(f"{command} web 20000x20", f"{command} web 2000x20", 12, 3)
+        yield Case(f"{command} web 20000x200", f"{command} web 2000x20", 12, 3)
+    yield Case("why headless read_image", HEADLESS, 0.25, 5)
+    yield Case("why headless read_image --live", HEADLESS, 1.5, 5)
+    yield Case("tools sdk --live", "dsh --profile sdk", 1.5, 5)
+    for command in ("check web", "snapshot web -o web.snapshot", "diff web --patch mine.yml", "audit web"):
+        yield Case(command, DUMP, 2)
+    yield Case("upgrade web --runtime OLD --to NEW", DUMP, 3)
+    yield Case("set web sandbox-policy config.mode ALTERNATE", DUMP, 2)
 
 
 class Cost(NamedTuple):
@@ -31,11 +52,50 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def measure(command: list[str], env: dict[str, str], cwd: Path) -> Cost:
+def overlays(stage: Stage, rows: int, layers: int) -> list[str]:
+    """Each overlay inserts its share of the rows, and reconfigures a tenth of those of the overlay before it."""
+    share, options = rows // layers, []
+    for layer in range(layers):
+        file = stage.cwd / f"{rows}x{layers}-{layer}.yml"
+        options += ["--patch", str(file)]
+        if not file.exists():
+            row = "    - id: row-{0}-{1}\n      name: '@deepseek-ai/dsh-time-context'\n      config:\n        n: {0}.{1}\n"
+            inserted = (row.format(layer, number) for number in range(share))
+            changed = (
+                f"- id: row-{layer - 1}-{n}\n  config:\n    m: {layer}.{n}\n" for n in range(0, share, 10) if layer
+            )
+            file.write_text("".join(["- insert:\n", *inserted, *changed]), encoding="utf-8")
+    return options
+
+
+def older_wheel() -> Path:
+    """dsh 0.1.5, from where the tests keep it."""
+    folder = Path(sys.prefix, "runtimes", OLDER.replace("==", "-"))
+    if not (folder / "deepseek_harness_runtime").exists():
+        subprocess.run(
+            [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder, OLDER], check=True
+        )
+    return folder
+
+
+def command_of(text: str, stage: Stage, turn: int) -> list[str]:
+    words: list[str] = []
+    for word in shlex.split(text):
+        rows, _, layers = word.partition("x")
+        if rows.isdigit():
+            words += overlays(stage, int(rows), int(layers))
+        elif word in ("OLD", "NEW"):
+            words.append(str(older_wheel()) if word == "OLD" else stage.dsh()[0])
+        else:
+            words.append(("read-only", "workspace-write")[turn % 2] if word == "ALTERNATE" else word)
+    return stage.dsh(*words[1:]) if words[0] == "dsh" else stage.dshconf(*words)
+
+
+def measure(command: list[str], stage: Stage) -> Cost:
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
         child = subprocess.Popen(
-            command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors
+            command, env=stage.env, cwd=stage.cwd, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors
         )
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start
@@ -43,16 +103,20 @@ def measure(command: list[str], env: dict[str, str], cwd: Path) -> Cost:
         errors.seek(0)
         said = errors.read().decode(errors="replace")
     # Exit 1 is an answer, such as "there are differences", unless it comes from a crash.
-    if child.returncode not in (0, 1) or (child.returncode and ("Traceback" in said or "Error" in said)):
-        sys.exit(f"bench: {shlex.join(command)} exited with {child.returncode}\n{said}")
-    return Cost(
-        wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
-    )
+    if child.returncode not in (0, 1) or (child.returncode and "Error" in said):
+        sys.exit(f"bench: {shlex.join(command[:9])} exited with {child.returncode}\n{said}")
+    unit = 1 << (20 if sys.platform == "darwin" else 10)
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit)
 
 
-def compare(commands: tuple[list[str], list[str]], env: dict[str, str], cwd: Path, runs: int) -> list[Cost]:
-    """Median times and peak memory of each command. The first round only fills caches."""
-    rounds = [[measure(command, env, cwd) for command in commands] for _ in range(runs + 1)][1:]
+def compare(case: Case) -> list[Cost]:
+    """Median times and peak memory of each command. A first round fills caches, unless a single run takes long."""
+    with scratch_stage() as stage:
+        (stage.cwd / "mine.yml").write_text("- id: sandbox-policy\n  config:\n    mode: read-only\n", encoding="utf-8")
+        turns = range(case.runs + (case.runs > 1))
+        rounds = [
+            [measure(command_of(text, stage, turn), stage) for text in (case.ours, case.against)] for turn in turns
+        ][-case.runs :]
     return [
         Cost(median(c.wall for c in costs), median(c.cpu for c in costs), max(c.megabytes for c in costs))
         for costs in zip(*rounds, strict=True)
@@ -61,41 +125,21 @@ def compare(commands: tuple[list[str], list[str]], env: dict[str, str], cwd: Pat
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=11, help="timed runs of each command (default: %(default)s)")
-    parser.add_argument("--runtime", metavar="PATH", help="as for dshconf")
     parser.add_argument("-k", metavar="TEXT", default="", help="only the cases that hold TEXT")
-    options = parser.parse_args()
-    if options.runs < 1:
-        parser.error("--runs must be at least 1")
-    try:
-        runtime = find_runtime(options.runtime, Machine.current())
-        dsh = runtime.command()
-    except DshconfError as error:
-        sys.exit(f"bench: {error}")
-    print(
-        f"dsh {runtime.version}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, medians of {options.runs} runs"
-    )
-    print(f"{'':32}{'wall ms':>9}{'dsh':>7}{'ratio':>7}{'CPU ms':>10}{'dsh':>7}{'ratio':>7}{'peak MB':>10}{'dsh':>6}")
-    for ours, theirs in CASES:
-        if options.k not in ours:
-            continue
-        with tempfile.TemporaryDirectory() as root:
-            env = {
-                "PATH": os.environ.get("PATH", os.defpath),
-                "HOME": root,
-                "DSH_HOME": os.path.join(root, "home"),
-                "DSHCONF_RUNTIME": str(runtime.path),
-                # dsh's defaults reach public hosts.
-                "DSH_TELEMETRY_DISABLED": "1",
-                "DEEPSEEK_BASE_URL": "http://127.0.0.1:9",
-            }
-            commands = [sys.executable, "-m", "dshconf", *shlex.split(ours)], [*dsh, *shlex.split(theirs)]
-            a, b = compare(commands, env, Path(root), options.runs)
-        print(
-            f"{ours:32}{a.wall * 1000:9.0f}{b.wall * 1000:7.0f}{a.wall / b.wall:7.2f}"
-            f"{a.cpu * 1000:10.0f}{b.cpu * 1000:7.0f}{a.cpu / b.cpu:7.2f}{a.megabytes:10.0f}{b.megabytes:6.0f}",
-            flush=True,
-        )
+    wanted = parser.parse_args().k
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n")
+    print("| dshconf | Against | Time, s | Ratio | Bar | CPU ratio | Peak MB |\n|---|---|---|---|---|---|---|")
+    for case in cases():
+        if wanted in case.ours:
+            a, b = compare(case)
+            ratio = f"{a.wall / b.wall:.2f}{'' if a.wall / b.wall <= case.bar else ' (missed)'}"
+            cells = (f"`{case.ours}`", f"`{case.against}`", f"{a.wall:.2f} / {b.wall:.2f}", ratio, f"{case.bar:g}")
+            print(
+                "|",
+                " | ".join((*cells, f"{a.cpu / b.cpu:.2f}", f"{a.megabytes:.0f} / {b.megabytes:.0f}")),
+                "|",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

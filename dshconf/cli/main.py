@@ -1,7 +1,5 @@
 """The entry point. Only the command that was named is imported, since start-up is most of a run."""
 
-from __future__ import annotations
-
 import gc
 import io
 import os
@@ -11,63 +9,44 @@ from typing import Annotated
 
 import typer
 
-# Each command is the function or Typer app `command` in the module of its name, under a heading of --help.
-COMMANDS = {
-    "why": "Find out why a tool is missing",
-    "tools": "Find out why a tool is missing",
-    "services": "Find out why a tool is missing",
-    "explain": "Find out why a tool is missing",
-    "layers": "Find out why a tool is missing",
-    "catalog": "Find out why a tool is missing",
-    "compose": "Review before a deploy",
-    "diff": "Review before a deploy",
-    "snapshot": "Review before a deploy",
-    "audit": "Review before a deploy",
-    "upgrade": "Review before a deploy",
-    "launch": "Boot when patches are broken",
-    "bisect": "Boot when patches are broken",
-    "set": "Edit safely",
-    "unset": "Edit safely",
-    "enable": "Edit safely",
-    "disable": "Edit safely",
-    "history": "Edit safely",
-    "undo": "Edit safely",
-    "profiles": "Manage profiles",
-    "new": "Manage profiles",
-    "bundle": "Manage profiles",
-}
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"dshconf {version('dshconf')}")
-        raise typer.Exit
+from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS
 
 
 def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
     """Explain, review and rescue the configuration of DeepSeek Harness (dsh)."""
+    if version:
+        from importlib import metadata
+
+        print(f"dshconf {metadata.version('dshconf')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from dshconf.cli.welcome import welcome
+
+        welcome()
+
+
+def _examples(examples: tuple[str, ...]) -> str:
+    return "\n".join(["Examples:", *(f"  dshconf {example}" for example in examples)])
 
 
 def build_app(only: str | None = None) -> typer.Typer:
     app = typer.Typer(
-        no_args_is_help=True,
+        invoke_without_command=True,
+        add_completion=only is None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
+        epilog=_examples(tuple(words.replace("PROFILE", "web").replace("TOOL", "web_search") for words in FIRST_STEPS)),
     )
     app.callback()(_root)
-    for name, heading in COMMANDS.items():
+    for name, job in COMMANDS.items():
         if only in (None, name) and os.path.exists(f"{os.path.dirname(__file__)}/{name}.py"):
-            command = import_module(f"dshconf.cli.{name}").command
+            command, epilog = import_module(f"dshconf.cli.{name}").command, _examples(JOBS[job][name])
             if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name, rich_help_panel=heading)
+                app.add_typer(command, name=name, rich_help_panel=job, epilog=epilog)
             else:
-                app.command(name, rich_help_panel=heading)(command)
+                app.command(name, rich_help_panel=job, epilog=epilog)(command)
     return app
 
 
@@ -83,6 +62,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
+        gc.freeze()  # and the collection at exit would only walk them all once more
         try:
             sys.stdout.flush()
         except (OSError, AttributeError):  # the reader of our pipe has left

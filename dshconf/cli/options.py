@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 import typer
 
@@ -47,7 +48,7 @@ def with_run(*, without: tuple[str, ...] = ()) -> Callable[[Callable[..., int | 
 
         @functools.wraps(function)
         def command(**arguments: Any) -> None:
-            run = Run(**{name: arguments.pop(name) for name in shared})
+            run = Run(**{name: arguments.pop(name, default) for name, (_, default) in shared.items()})
             try:
                 status = function(run, **arguments)
             except BrokenPipeError:
@@ -65,11 +66,21 @@ def with_run(*, without: tuple[str, ...] = ()) -> Callable[[Callable[..., int | 
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
             for name, (annotation, default) in shared.items()
         ]
+        if "_DSHCONF_COMPLETE" in os.environ:
+            _offer_completions(parameters)
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return command
 
     return decorate
+
+
+def _offer_completions(parameters: list[inspect.Parameter]) -> None:
+    from dshconf.cli.completion import completer
+
+    for parameter in parameters:
+        if complete := completer(parameter.name):
+            get_args(parameter.annotation)[1].autocompletion = complete
 
 
 def _system_error(error: OSError) -> DshconfError:

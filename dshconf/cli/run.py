@@ -68,12 +68,15 @@ class Run:
         """Load a profile. `changes` are fields of the Selection."""
         return self.show.meet(Inspection.load(replace(self.selection(profile), **changes)))
 
-    def suggest(self, *words: str, overlays: Iterable[str] | None = None, app: Sequence[str] = ()) -> str:
-        """A dshconf command to show, about the same home, runtime and overlays as this one."""
+    def options(self, overlays: Iterable[str] | None = None) -> list[str]:
+        """The options that point another command at the same home, runtime and overlays."""
         files = self.patch or () if overlays is None else overlays
         given = [("--home", self.home), ("--runtime", self.runtime), *(("--patch", file) for file in files)]
-        options = [word for flag, value in given if value for word in (flag, value)]
-        return shell_words("dshconf", *words, *options, *(["--", *app] if app else []))
+        return [word for flag, value in given if value for word in (flag, value)]
+
+    def suggest(self, *words: str, overlays: Iterable[str] | None = None, app: Sequence[str] = ()) -> str:
+        """A dshconf command to show."""
+        return shell_words("dshconf", *words, *self.options(overlays), *(["--", *app] if app else []))
 
     def tell(self, *findings: Finding) -> None:
         """Notices go to stderr."""

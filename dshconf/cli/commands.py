@@ -1,0 +1,52 @@
+"""The commands by job, each with the examples that its --help shows.
+
+A command is the function or Typer app `command` in the module of its name.
+"""
+
+JOBS: dict[str, dict[str, tuple[str, ...]]] = {
+    "Find out why a tool is missing": {
+        "why": ("why web web_search", "why headless read_image --live", "why web bash --platform win32"),
+        "tools": ("tools web --preset minimal", "tools sdk-minimal --expect bash,read_image,working_directory"),
+        "check": ("check web", "check web --fix --dry-run", "check web --format github"),
+        "explain": ("explain web", "explain web sandbox-policy config.mode", "explain web tool-web --preset standard"),
+        "layers": ("layers web",),
+        "services": ("services sdk", "services web --format mermaid"),
+        "tui": ("tui web",),
+        "catalog": ("catalog",),
+    },
+    "Review before a deploy": {
+        "audit": ("audit web", "audit sdk --policy strict --format markdown"),
+        "snapshot": ("snapshot web -o web.snapshot",),
+        "diff": ("diff web", "diff web.snapshot web", "diff web web --patch extra.yml"),
+        "compose": ("compose web", "compose web --effective --env DSH_PERMISSION_MODE=read-only"),
+        "upgrade": ("upgrade web --to path/to/newer/dsh",),
+    },
+    "Boot when patches are broken": {
+        "launch": ("launch web -- --no-open", "launch web --salvage", "launch web --recover --dry-run"),
+        "bisect": ("bisect web", "bisect headless --tool web_search"),
+    },
+    "Edit safely": {
+        "set": (
+            "set web sandbox-policy config.mode read-only",
+            "set web tool-web config.fetch false --preset standard",
+        ),
+        "unset": ("unset web sandbox-policy config.mode --inherit",),
+        "enable": ("enable headless tool-plugin-manager",),
+        "disable": ("disable web tool-web --preset standard --dry-run",),
+        "history": ("history web",),
+        "undo": ("undo web",),
+    },
+    "Manage profiles": {
+        "profiles": ("profiles",),
+        "new": ("new work --from web", "new safe --from hardened"),
+        "bundle": ("bundle add web @deepseek-ai/dsh-experimental-ralph-bundle",),
+    },
+}
+COMMANDS = {name: job for job, commands in JOBS.items() for name in commands}
+FIRST_STEPS = {
+    "why PROFILE TOOL": "why a tool is missing",
+    "audit PROFILE": "what a deployment may do and send",
+    "launch PROFILE --salvage": "boot past a broken patch",
+    "check PROFILE": "everything that is wrong",
+    "tui PROFILE": "look around",
+}

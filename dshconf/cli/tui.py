@@ -1,0 +1,34 @@
+"""`dshconf tui`."""
+
+import sys
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from dshconf.cli.options import with_run
+from dshconf.cli.run import Run
+from dshconf.errors import refusal
+
+
+@with_run()
+def command(
+    run: Run, profile: Annotated[str, typer.Argument(metavar="[PROFILE]", help="The profile to open.")] = "web"
+) -> None:
+    """Browse a profile: its rows, layers, tools and findings, with what-ifs and edits."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        hint = f"use `{run.suggest('explain', profile)}`, which prints the same facts"
+        raise refusal("no-terminal", "the interface needs a terminal", hint)
+    from dshconf.tui.app import Dshconf
+    from dshconf.tui.view import View, load
+
+    app = Dshconf(View(load(replace(run.selection(profile), thorough=True)), show_secrets=run.show_secrets))
+    way_out = app.run()
+    if way_out:
+        from dshconf.cli.main import build_app
+
+        options = [*run.options(), *(word for pair in run.env or () for word in ("--env", pair))]
+        build_app("launch")(
+            ["launch", *way_out, *options, *["--no-user-layer"] * run.no_user_layer], prog_name="dshconf"
+        )
+    raise typer.Exit(app.return_code or 0)

@@ -1,0 +1,246 @@
+"""The main screen's actions: what-ifs, questions, edits, the probe and the ways out."""
+
+from __future__ import annotations
+
+import contextlib
+import subprocess
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
+
+from textual import on
+from textual.app import SuspendNotSupported
+
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Finding
+from dshconf.installation.profiles import profile_names
+from dshconf.installation.stack import Selection
+from dshconf.report.findings import findings_text
+from dshconf.report.terminal import inert
+from dshconf.syntax.values import dotted
+from dshconf.tui.browser import Browser
+from dshconf.tui.dialogs import Choice, Notice, Prompt
+from dshconf.tui.keys import help_lines
+from dshconf.tui.lists import ItemList
+from dshconf.tui.outside import BackgroundProbe, Watcher, editor_command
+from dshconf.tui.view import View, load
+
+if TYPE_CHECKING:
+    from dshconf.editing.plan import Plan
+
+_POLL_SECONDS = 0.5
+_LOCK_SECONDS = 3.0  # the screen stands still meanwhile
+_WAYS_OUT = {
+    "": "launch             start dsh as it is",
+    "--salvage": "launch --salvage   with as much of your configuration as works",
+    "--recover": "launch --recover   with the bundles alone",
+}
+
+
+class Main(Browser):
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        self.watcher = Watcher(view.loaded.stack)
+        self.probe: BackgroundProbe | None = None
+
+    def on_mount(self) -> None:
+        self.set_interval(_POLL_SECONDS, self.poll)
+
+    def on_unmount(self) -> None:
+        self.stop_probe()
+
+    @contextlib.contextmanager
+    def refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except DshconfError as error:
+            self.tell("Not done", *error.findings)
+        except OSError as error:
+            self.tell("Not done", Finding("system-error", "error", str(error)))
+
+    def tell(self, title: str, *findings: Finding) -> None:
+        self.app.push_screen(Notice(title, findings_text(findings, self.view.show)))
+
+    def flash(self, text: str) -> None:
+        self.notify(inert(self.view.show.text(text)), markup=False, timeout=3)
+
+    def reload(self, **changes: Any) -> None:
+        """Read the files again. `changes` are fields of the Selection."""
+        self.stop_probe()
+        with self.refusals():
+            loaded = load(replace(self.view.selection, **changes))
+            off = self.view.off & {layer.name for layer in loaded.stack.layers if "profile" not in changes}
+            self.present(View(loaded, off, self.view.show_secrets))
+            self.watcher = Watcher(loaded.stack)
+
+    def poll(self) -> None:
+        if self.watcher.changed():
+            self.reload()
+        if self.probe is None:
+            return
+        self.activity, result = self.probe.progress, self.probe.result
+        if result is not None:
+            self.stop_probe()
+            if isinstance(result, DshconfError):
+                self.tell("No boot", *result.findings)
+            else:
+                self.present(replace(self.view, boot=result))
+                for note in result.notices:
+                    self.flash(note.message)
+        self.fill_header()
+
+    def stop_probe(self) -> None:
+        if self.probe:
+            self.probe.cancel()
+        self.probe, self.activity = None, ""
+
+    def action_probe(self) -> None:
+        selection = self.view.selection
+        if selection.platform not in (None, selection.runtime.machine.platform):
+            self.flash("A boot runs on this machine, so switch back to its platform first.")
+        elif stoppers := self.view.inspection.stoppers:
+            self.tell("No boot", *stoppers)
+        elif self.probe is None:
+            self.probe = BackgroundProbe(self.view.inspection.stack)
+            self.poll()
+
+    @on(ItemList.OptionSelected, "#layers")
+    def _switch_layer(self) -> None:
+        if (layer := self.layer_list.item) and layer.sources:
+            self.stop_probe()
+            self.present(replace(self.view, off=self.view.off ^ {layer.name}, boot=None))
+
+    @on(ItemList.OptionSelected, "#tool-list")
+    def _why(self) -> None:
+        from dshconf.analysis.why.ask import why
+        from dshconf.report.why import why_text
+
+        if name := self.tools.item:
+            answer = why(self.view.mount, self.view.inspection.surroundings, name, self.preset)
+            self.app.push_screen(Notice("Why", why_text(answer, self.view.show)))
+
+    @on(ItemList.OptionSelected, "#finding-list")
+    def _go_to_finding(self) -> None:
+        if finding := self.findings.item:
+            row = self.view.row_at(finding)
+            self.jump(row) if row else self.tell("This is about no row", finding)
+
+    @on(ItemList.OptionSelected, "#detail")
+    def action_open(self) -> None:
+        with self.refusals():
+            command = editor_command(self.selected_place, self.view.selection.runtime.machine.environ)
+            with contextlib.ExitStack() as stack:
+                with contextlib.suppress(SuspendNotSupported):
+                    stack.enter_context(self.app.suspend())
+                try:
+                    subprocess.run(command, check=False)
+                except OSError:
+                    command = command[:1]
+            if not command[1:]:
+                raise refusal("no-editor", f'the editor "{command[0]}" cannot be started', "set $EDITOR")
+            self.poll()
+
+    def write(self, planner: Callable[[Selection], Plan]) -> None:
+        """Preview, ask, and then write exactly what was shown."""
+        from dshconf.editing.transaction import commit
+        from dshconf.report.edits import meet_plan, plan_notices, plan_text
+
+        def confirmed(yes: bool | None) -> None:
+            if yes:
+                with self.refusals():
+                    commit(plan, wait=_LOCK_SECONDS)
+                    self.reload()
+                    self.flash(f"Done: {plan.summary}. u undoes it.")
+
+        show = self.view.show
+        with self.refusals():
+            plan = meet_plan(planner(self.view.selection), show)
+            lines = [*plan_text(plan, None, show), [], *findings_text(plan_notices(plan), show)]
+            title = "Preview, of the real files and not the what-if" if self.view.off else "Preview"
+            self.app.push_screen(Notice(title, lines, confirm=bool(plan.writes)), confirmed)
+
+    def action_switch(self, action: Literal["enable", "disable"]) -> None:
+        from dshconf.editing.edits import Edit, plan_edit
+
+        if (row := self.row_tree.row) and self.tabs.active == "rows":
+            self.write(lambda selection: plan_edit(selection, Edit(action, row.address, preset=row.preset)))
+
+    def action_set(self) -> None:
+        from dshconf.editing.edits import Edit, plan_edit
+        from dshconf.editing.keys import parse_value
+
+        row, spot = self.row_tree.row, self.detail.item if self.focused is self.detail else None
+        if row is None or self.tabs.active != "rows":
+            return
+
+        def planner(typed: str, selection: Selection) -> Plan:
+            key, equals, text = (part.strip() for part in typed.partition("="))
+            if not equals:
+                raise refusal("bad-value", "there is no `=`", "write KEY = VALUE, as in config.mode = read-only")
+            value = parse_value(text, "yaml", selection.runtime.js_yaml)
+            self.view.show.secrets.learn(value, tuple(key.split(".")))
+            return plan_edit(selection, Edit("set", row.address, key, value, row.preset))
+
+        def entered(typed: str | None) -> None:
+            if typed:
+                self.write(lambda selection: planner(typed, selection))
+
+        # The old value is not offered, since it may be masked.
+        start = f"{dotted(spot.path)} = " if spot and spot.path else "config."
+        advice = "KEY = VALUE. A value is read as YAML: 8, true, 'text', [a, b], !!js …"
+        self.app.push_screen(Prompt(f"Set a value of {row.label}", advice, start), entered)
+
+    def action_fix(self) -> None:
+        from dshconf.editing.fixes.planner import plan_fixes
+
+        self.write(plan_fixes)
+
+    def action_undo(self) -> None:
+        from dshconf.editing.undo import plan_undo
+
+        self.write(plan_undo)
+
+    def choose(self, title: str, options: dict[str, str], current: str | None, then: Callable[[str], object]) -> None:
+        def chosen(answer: str | None) -> None:
+            if answer is not None:
+                then(answer)
+
+        self.app.push_screen(Choice(title, options, current), chosen)
+
+    def action_profile(self) -> None:
+        selection = self.view.selection
+        names = profile_names(selection.home, selection.runtime)
+        self.choose(
+            "Profile", {name: name for name in names}, selection.profile, lambda name: self.reload(profile=name)
+        )
+
+    def action_platform(self) -> None:
+        selection = self.view.selection
+        names = {"linux": "linux", "darwin": "darwin (macOS)", "win32": "win32 (Windows)"}
+        current = selection.platform or selection.runtime.machine.platform
+        self.choose("Platform", names, current, lambda name: self.reload(platform=name))
+
+    def action_preset(self) -> None:
+        def use(preset: str) -> None:
+            self.preset = preset
+            self.fill_tools()
+            self.action_tab("tools")
+
+        presets = {name: name for name in self.view.surfaces if name}
+        self.choose("Preset", presets, self.preset, use) if presets else self.flash("This profile has no presets.")
+
+    def action_launch(self) -> None:
+        profile = self.view.selection.profile
+        self.choose("Leave into", _WAYS_OUT, None, lambda way: self.app.exit([profile, *way.split()]))
+
+    def action_reveal(self) -> None:
+        self.present(replace(self.view, show_secrets=not self.view.show_secrets))
+
+    def action_toggle_dark(self) -> None:
+        self.app.action_toggle_dark()
+
+    def action_help(self) -> None:
+        self.app.push_screen(Notice("Keys", help_lines()))
+
+    def action_quit(self) -> None:
+        self.app.exit()

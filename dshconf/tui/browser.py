@@ -1,0 +1,203 @@
+"""The main screen: its panes, and how they follow the view."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, VerticalScroll
+from textual.screen import Screen
+from textual.widget import Widget
+from textual.widgets import Footer, Input, Static, TabbedContent, TabPane
+
+from dshconf.composition.layers import Layer
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Location, counted
+from dshconf.report.findings import excerpt
+from dshconf.report.terminal import Line, Span, inert
+from dshconf.tui import contents
+from dshconf.tui.keys import bindings
+from dshconf.tui.lists import ItemList
+from dshconf.tui.rows import RowTree
+from dshconf.tui.text import Wrapped, rich_line, rich_lines
+from dshconf.tui.view import View
+
+
+class LayerList(ItemList[Layer]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("space", "select", show=False)]
+    wraps = False
+
+
+class Browser(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [*bindings(), Binding("escape", "clear", show=False)]
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (120, "wide")]  # noqa: RUF012
+    AUTO_FOCUS = "#tree"
+
+    def __init__(self, view: View) -> None:
+        super().__init__()
+        self.view, self.preset, self.only_users, self.activity = view, view.default_preset, False, ""
+        self.header, self.banner, self.diff = Static(id="header"), Static(id="banner"), Static()
+        self.search = Input(placeholder="search ids, packages, keys and values", id="search", compact=True)
+        self.tabs = TabbedContent()
+        self.row_tree = RowTree()
+        self.layer_list = LayerList(id="layers")
+        self.detail = ItemList[contents.Spot](id="detail")
+        self.tools = ItemList[str](id="tool-list")
+        self.findings = ItemList[Finding](id="finding-list")
+        self._filled: dict[str, View] = {}
+        self._detailed: tuple[View, Row | None] | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        yield self.banner
+        with self.tabs:
+            with TabPane("1 Rows", id="rows"):
+                yield self.search
+                yield Container(self.row_tree, self.layer_list, self.detail, id="panes")
+            yield TabPane("2 Tools", self.tools, id="tools")
+            yield TabPane("3 Findings", self.findings, id="findings")
+            yield TabPane("4 Diff", VerticalScroll(self.diff, id="changes"), id="diff")
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.layer_list.border_title, self.detail.border_title = "layers (Space)", "detail"
+        self.search.display = False
+        self.present(self.view)
+
+    def present(self, view: View) -> None:
+        """Tabs that are out of sight are filled when they are opened."""
+        self.view = view
+        self.preset = self.preset if self.preset in view.surfaces else view.default_preset
+        self.layer_list.fill(list(contents.layers(view)))
+        self.fill_header()
+        self.fill_rows()
+        self.fill_tab()
+
+    def fill_header(self) -> None:
+        view = self.view
+        selection = view.selection
+        flags = {
+            f"WHAT-IF: {counted(len(view.off), 'layer')} off": bool(view.off),
+            "SECRETS SHOWN": view.show_secrets,
+            "observed in a boot": view.boot is not None,
+            self.activity: bool(self.activity),
+        }
+        facts = f"  dsh {selection.runtime.version}  {selection.platform or selection.runtime.machine.platform}"
+        marks = (Span(f"  {text}", "yellow") for text, shown in flags.items() if shown)
+        self.header.update(rich_line([Span(selection.profile, "bold"), facts, *marks]))
+        stoppers = view.inspection.stoppers
+        self.banner.display = bool(stoppers)
+        if stoppers:
+            first = view.show.finding(stoppers[0])
+            more = f" (and {len(stoppers) - 1} more)" if stoppers[1:] else ""
+            lines: list[Line] = [
+                [Span(f"{view.show.place(first.location)}: ", "bold"), Span(first.message + more, "red")]
+            ]
+            self.banner.update(
+                rich_lines([*lines, *excerpt(first.location or Location(None, None), view.show, context=False)])
+            )
+
+    def fill_rows(self) -> None:
+        matches = self.row_tree.fill(self.view, self.search.value, only_users=self.only_users)
+        total = len(self.view.mount.rows)
+        count = counted(total, "row") if len(matches) == total else f"{len(matches)} of {counted(total, 'row')}"
+        self.row_tree.border_title = count + (", only yours" if self.only_users else "")
+        self.fill_detail()
+
+    @on(RowTree.NodeHighlighted)
+    def fill_detail(self) -> None:
+        row = self.row_tree.row
+        if self._detailed != (self.view, row):
+            self._detailed = self.view, row
+            self.detail.fill(list(contents.detail(self.view, row)) if row else [], keep_place=False)
+
+    def fill_tools(self) -> None:
+        scope = f" in preset {self.preset} (a: another)" if self.preset else ""
+        title = f"{counted(len(self.view.surfaces[self.preset].tools), 'tool')} sent{scope}. Enter: why"
+        self.tools.border_title = Text(inert(title))
+        self.tools.fill(list(contents.tools(self.view, self.preset)))
+
+    def fill_tab(self) -> None:
+        tab, view = self.tabs.active, self.view
+        if self._filled.get(tab) is view:
+            return
+        self._filled[tab] = view
+        if tab == "tools":
+            self.fill_tools()
+        elif tab == "findings":
+            self.findings.border_title = "Enter: go to the row   o: open the line   f: fix"
+            self.findings.fill(list(contents.findings(view)))
+        elif tab == "diff":
+            self.diff.update(Wrapped(contents.changes(view)))
+
+    @on(TabbedContent.TabActivated)
+    def _opened(self) -> None:
+        self.fill_tab()
+        if self.focused is None or self.tabs.active_pane not in self.focused.ancestors:
+            self._main_widget(self.tabs.active).focus()
+
+    def _main_widget(self, tab: str) -> Widget:
+        widgets: dict[str, Widget] = {"rows": self.row_tree, "tools": self.tools, "findings": self.findings}
+        return widgets.get(tab) or self.query_one("#changes")
+
+    def action_tab(self, tab: str) -> None:
+        self._main_widget(tab).focus()  # first: a tab follows the focus
+        self.tabs.active = tab
+
+    def action_layers(self) -> None:
+        self.layer_list.focus()
+        self.tabs.active = "rows"
+
+    def action_search(self) -> None:
+        self.search.display = True
+        self.search.focus()
+        self.tabs.active = "rows"
+
+    def action_only_users(self) -> None:
+        self.only_users = not self.only_users
+        self.fill_rows()
+        self.action_tab("rows")
+
+    def action_clear(self) -> None:
+        with self.search.prevent(Input.Changed):
+            self.search.value, self.search.display = "", False
+        self.fill_rows()
+        self.action_tab(self.tabs.active)
+
+    @on(Input.Changed, "#search")
+    def _searched(self) -> None:
+        self.fill_rows()
+
+    @on(Input.Submitted, "#search")
+    def _leave_search(self) -> None:
+        self.row_tree.focus()
+
+    @on(RowTree.NodeSelected)
+    def _enter_row(self, event: RowTree.NodeSelected[Row]) -> None:
+        if event.node.allow_expand:
+            event.node.toggle()
+        else:
+            self.detail.focus()
+
+    def jump(self, row: Row) -> None:
+        self.only_users = False
+        self.action_clear()
+        self.action_tab("rows")
+        self.row_tree.go_to(row.address)
+
+    @property
+    def selected_place(self) -> Location | None:
+        """The line that the focus stands on."""
+        if self.focused is self.findings:
+            return self.findings.item.location if self.findings.item else None
+        if self.focused is self.layer_list and (layer := self.layer_list.item):
+            return (
+                layer.problems[0].location if layer.problems else Location(layer.name, next(iter(layer.files), None), 1)
+            )
+        if self.focused is self.detail and self.detail.item:
+            return self.detail.item.location
+        row = self.row_tree.row
+        return self.view.last_touch(row) if row else None

@@ -1,0 +1,148 @@
+"""What each pane lists for a view."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from dshconf.analysis.explain import explain
+from dshconf.analysis.mounting.roots import Tracer
+from dshconf.composition.layers import Layer
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Location, counted
+from dshconf.report.decisions import decision_text
+from dshconf.report.diff import changes_text, diff_summary
+from dshconf.report.findings import STYLES, excerpt, finding_text
+from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.syntax.values import KeyPath, dotted, is_js, same
+from dshconf.tui.rows import STATES
+from dshconf.tui.view import View
+
+T = TypeVar("T")
+Entry: TypeAlias = tuple[Sequence[Line], T | None]
+_MOST_ITEMS = 500
+
+
+class Spot(NamedTuple):
+    """A line of the detail pane: where it was written, and its key if it can be set."""
+
+    location: Location
+    path: KeyPath = ()
+
+
+def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
+    if row not in view.mount.rows:
+        yield [[Span("Not there without the layers that are switched off.", "yellow")]], None
+        view = view.actual
+    show, mounted = view.show, view.mount.rows[row]
+    found = explain(view.inspection.composition, view.inspection.rows, row.address, None, row.preset)
+    item = next(item for item in found if item.row is row)
+
+    def written(line: Line, place: Location, *, source: bool = False) -> list[Line]:
+        quoted = excerpt(place, show, context=False) if source else []
+        return [[*line, "  ", Span(show.place(place), "cyan")], *quoted]
+
+    state = STATES[view.state(row)]
+    title: Line = [
+        Span(show.text(row.label), "bold"),
+        f"  {show.text(row.name or '')}  ",
+        Span(state.text.strip(), state.style),
+    ]
+    yield [title, *written([Span("inserted at", "dim")], item.inserted)], Spot(item.inserted)
+    if mounted.stop and (mounted.state != "off" or mounted.stop.location != row.origin_of("disabled")):
+        chain = Tracer(view.mount).chain(row, mounted.stop)
+        yield finding_text(chain.root.finding(related=chain.related), show), Spot(chain.root.location)
+    for blame in item.blame.values[:_MOST_ITEMS]:
+        if blame.path in (("id",), ("name",)):
+            continue
+        path = blame.path
+        lines = written(
+            [Span(show.text(dotted(path)), "bold"), f": {show.inline(blame.value, path, 300)}"],
+            blame.origin,
+            source=True,
+        )
+        if is_js(blame.value):
+            lines.append([f"  = {decision_text(view.inspection.decider.decide(blame.value), blame.value, path, show)}"])
+        yield lines, Spot(blame.origin, path)
+        for value, origin in reversed(blame.overridden):
+            verb = "restates" if same(value, blame.value) else "overrides"
+            yield written([Span(f"  {verb} {show.inline(value, path)}", "dim")], origin), Spot(origin, path)
+    for lost in item.blame.dropped[:_MOST_ITEMS]:
+        line = [Span(f"dropped {show.text(dotted(lost.path))}: {show.inline(lost.value, lost.path)}", "yellow")]
+        yield [*written(line, lost.origin), *written([Span("  by", "dim")], lost.by)], Spot(lost.by, lost.path)
+    for place, why in item.missed:
+        yield written([Span("no effect here: ", "yellow"), show.text(why)], place, source=True), Spot(place)
+
+
+def layers(view: View) -> Iterator[Entry[Layer]]:
+    styles: dict[str, Style] = {"broken": "red", "skipped": "yellow"}
+    for layer in view.loaded.stack.layers:
+        box = "[ ]" if layer.name in view.off else "[x]" if layer.sources else "   "
+        state = "" if layer.status == "loaded" else layer.status.upper() if layer.problems else layer.status
+        yield [[f"{box} {view.layer_label(layer.name)} ", Span(state, styles.get(layer.status, "dim"))]], layer
+
+
+def tools(view: View, preset: str | None) -> Iterator[Entry[str]]:
+    """Those that a what-if affects, then those that some row has and that are not sent, then the rest."""
+    surface, show = view.surfaces[preset], view.show
+    actual = view.actual.surfaces.get(preset)
+    before, sent = set(actual.names if actual else ()), set(surface.names)
+    doubtful = {name for item in surface.unknown for name in item.tools}
+    owners = {tool.name: row for side in (view.actual, view) for row, m in side.mount.rows.items() for tool in m.tools}
+    cells: list[tuple[Line, str]] = []
+    for name, row in (*sorted(item for item in owners.items() if item[0] not in sent), *surface.tools):
+        state = (
+            Span("sent", "green")
+            if name in sent
+            else Span("?", "yellow")
+            if name in doubtful
+            else Span("missing", "red")
+        )
+        mark = (
+            Span("")
+            if not view.off or (name in sent) == (name in before)
+            else Span("+", "green")
+            if name in sent
+            else Span("-", "red")
+        )
+        cells.append(
+            ([mark, state, Span(show.text(name), "bold"), Span(show.text(row.label) if row else "", "dim")], name)
+        )
+    cells.sort(key=lambda cell: cell[0][0] == Span(""))
+    if surface.blocked:
+        yield finding_text(surface.blocked, show), None
+    yield from (([line], name) for line, (_, name) in zip(table([cell for cell, _ in cells]), cells, strict=True))
+    for item in surface.unknown:
+        yield [[Span("  ?  ", "yellow"), show.text(f"{item.row.label}: {item.reason}")]], item.row.address
+
+
+def findings(view: View) -> Iterator[Entry[Finding]]:
+    now, before = view.findings, view.actual.findings
+    keys, earlier = ({(f.rule, f.message, f.location) for _, f in side} for side in (now, before))
+    solved = [
+        (source, finding) for source, finding in before if (finding.rule, finding.message, finding.location) not in keys
+    ]
+    for source, finding in (*now, *solved)[:_MOST_ITEMS]:
+        key, shown = (finding.rule, finding.message, finding.location), view.show.finding(finding)
+        mark = Span("- gone ", "green") if key not in keys else Span("" if key in earlier else "+ new ", "red")
+        label = Span(f"{finding.severity}[{finding.rule}]", STYLES[finding.severity])
+        lines: list[Line] = [[mark, label, Span(f" {source} ", "dim"), Span(view.show.place(finding.location), "cyan")]]
+        yield (
+            [*lines, [f"  {shown.message}"], *([[Span(f"  next: {shown.hint}", "dim")]] if shown.hint else [])],
+            finding,
+        )
+    if len(now) + len(solved) > _MOST_ITEMS:
+        yield [[f"`dshconf check` lists all {counted(len(now), 'finding')}"]], None
+    elif not now and not solved:
+        yield [["No findings."]], None
+
+
+def changes(view: View) -> list[Line]:
+    title = "Switching those layers off" if view.off else "Your own layers"
+    rest = [[f"… `dshconf diff` lists all {len(view.changes)} changes"]] if len(view.changes) > _MOST_ITEMS else []
+    return [
+        [Span(f"{title}: {diff_summary(view.changes)}", "bold")],
+        [],
+        *changes_text(view.changes[:_MOST_ITEMS], view.show),
+        *rest,
+    ]

@@ -1,0 +1,47 @@
+"""Every key, once: for the bindings, the footer and the help."""
+
+from __future__ import annotations
+
+from textual.binding import Binding, BindingType
+
+from dshconf.report.terminal import Line, Span, table
+
+# The key, its action, its word in the footer if it is one of the main ones, and its help.
+_KEYS = (
+    ("/", "search", "search", "Search ids, packages, keys and values; Esc clears"),
+    ("m", "only_users", "mine", "Show only the rows that your own layers touch"),
+    ("l", "layers", "layers", "Go to the layers; Space switches one off as a what-if"),
+    ("1", "tab('rows')", "", "Rows; Tab moves between the panes, Space opens a group"),
+    ("2", "tab('tools')", "", "Tools; Enter says why one is there or missing"),
+    ("3", "tab('findings')", "", "Findings of check and audit; Enter goes to the row"),
+    ("4", "tab('diff')", "", "What your layers change, or what the what-if does"),
+    ("a", "preset", "", "Choose the preset whose tools are listed"),
+    ("o", "open", "open", "Open the selected line in $EDITOR"),
+    ("e", "switch('enable')", "enable", "Enable the row"),
+    ("d", "switch('disable')", "disable", "Disable the row"),
+    ("s", "set", "set", "Set a value of the row"),
+    ("f", "fix", "", "Fix what can be fixed safely"),
+    ("u", "undo", "", "Undo dshconf's last write"),
+    ("p", "profile", "", "Switch profile"),
+    ("P", "platform", "", "Switch platform"),
+    ("b", "probe", "", "Boot the real runtime in a scratch copy; runs plugin code"),
+    ("L", "launch", "", "Leave, and launch, recover or salvage"),
+    ("R", "reveal", "", "Reveal or mask secrets"),
+    ("t", "toggle_dark", "", "Light or dark colours"),
+    ("?", "help", "keys", "This list"),
+    ("q", "quit", "quit", "Quit"),
+)
+_LEGEND = (
+    ("on if", "on, or off, by a !!js condition"),
+    ("?", "only a boot can tell"),
+    ("+ - ~", "added, removed or changed by the what-if"),
+)
+
+
+def bindings() -> list[BindingType]:
+    return [Binding(key, action, word, show=bool(word)) for key, action, word, _ in _KEYS]
+
+
+def help_lines() -> list[Line]:
+    keys: list[Line] = [[Span(key, "bold"), text] for key, _, _, text in _KEYS]
+    return table([*keys, [], *([Span(mark, "bold"), text] for mark, text in _LEGEND)])

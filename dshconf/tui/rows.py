@@ -1,0 +1,99 @@
+"""The tree of host rows, groups and presets."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.widgets import Tree
+from textual.widgets.tree import TreeNode
+
+from dshconf.composition.rows import Row
+from dshconf.report.diff import SIGNS
+from dshconf.report.terminal import Span, inert, width
+from dshconf.tui.text import rich_line
+from dshconf.tui.view import View
+
+# A word for each state, so that none rests on colour.
+STATES = {
+    "on": Span("on    ", "green"),
+    "off": Span("off   ", "dim"),
+    "on if": Span("on if ", "green"),
+    "off if": Span("off if", "dim"),
+    "unknown": Span("?     ", "yellow"),
+    "broken": Span("BROKEN", "red"),
+}
+_NAME_COLUMN = 27
+
+
+class RowTree(Tree[Row]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "cursor_down", show=False),
+        Binding("k", "cursor_up", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__("rows", id="tree")
+        self.show_root, self.auto_expand, self.guide_depth = False, False, 2
+        self._by_address: dict[str, TreeNode[Row]] = {}
+        self._labels: tuple[View | None, dict[Row, Text]] = None, {}
+
+    @property
+    def row(self) -> Row | None:
+        return self.cursor_node.data if self.cursor_node else None
+
+    def fill(self, view: View, search: str, *, only_users: bool) -> list[Row]:
+        """Show the rows that match, with the groups above them. Returns the matches."""
+        words = search.lower().split()
+        matches = [
+            row
+            for row in view.mount.rows
+            if (not words or all(word in view.haystacks[row] for word in words))
+            and (not only_users or view.is_users(row))
+        ]
+        shown = {*matches, *(above for row in matches for above in row.ancestors())}
+        gone = [] if words else [row for row, mark in view.marks.items() if mark == "removed"]
+        current = self.row.address if self.row else None
+        opened = {address for address, node in self._by_address.items() if node.is_expanded}
+        self.clear()
+        self._by_address = {}
+        folders: dict[str | None, TreeNode[Row]] = {None: self.root}
+        for row in (*(row for row in view.mount.rows if row in shown), *gone):
+            address, narrowed = row.address, bool(words or only_users)
+            if row.preset not in folders and not row.parent:
+                folders[row.preset] = self.root.add(Text(inert(f"preset {row.preset}"), "bold"), expand=narrowed)
+            parent = self._by_address.get(row.parent.address, self.root) if row.parent else folders[row.preset]
+            expand = narrowed or address in opened or (row.parent is not None and row.preset is not None)
+            node = parent.add(self._label(view, row), row, expand=expand, allow_expand=bool(row.children))
+            self._by_address.setdefault(address, node)
+        addresses = {row.address for row in matches}
+        self.go_to(current if current in addresses else matches[0].address if matches else None)
+        return matches
+
+    def go_to(self, address: str | None) -> None:
+        node = self._by_address.get(address or "")
+        above = node.parent if node else None
+        while above:
+            above.expand()
+            above = above.parent
+        self.get_node_at_line(0)  # lines are numbered on demand, and the cursor moves by line
+        self.move_cursor(node)
+
+    def _label(self, view: View, row: Row) -> Text:
+        if self._labels[0] is not view:
+            self._labels = view, {}
+        labels = self._labels[1]
+        if row not in labels:
+            sign, style = SIGNS.get(view.marks.get(row, ""), ("", ""))
+            name = view.show.text(f"preset {row.defines_preset}" if row.defines_preset else row.label)
+            depth = 2 * sum(1 for _ in row.ancestors())
+            gap = " " * max(1, _NAME_COLUMN - depth - width(inert(name)) - len(sign))
+            layer = Span(
+                view.layer_label(view.last_touch(row).layer), "cyan" if view.is_users(row) and not sign else "dim"
+            )
+            lead = "" if row.children else "  "  # where a group has its arrow
+            labels[row] = rich_line(
+                [lead, STATES[view.state(row)], " ", Span(sign, style), Span(name, style), gap, layer]
+            )
+        return labels[row]

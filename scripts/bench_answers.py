@@ -1,0 +1,55 @@
+"""Switch off each row of `headless` in turn, and seeded pairs, and hold `tools` against what a real boot sends."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import random
+import subprocess
+import sys
+from typing import Any
+
+from stage import Stage, scratch_stage
+
+# A boot with no app left never ends by itself.
+_BOOT_SECONDS = 30
+
+
+def ask(stage: Stage, *arguments: str) -> Any:
+    command = stage.dshconf(*arguments, "--format", "json")
+    return json.loads(subprocess.run(command, env=stage.env, cwd=stage.cwd, capture_output=True, check=False).stdout)
+
+
+def disagreement(rows: list[str]) -> str | None:
+    with scratch_stage() as stage:
+        patch = json.dumps([{"id": row, "disabled": True} for row in rows])
+        (stage.home / "cordis.patch.yml").write_text(patch, encoding="utf-8")
+        answer = ask(stage, "tools", "headless")
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            command = stage.dsh("--profile", "headless", "hi")
+            subprocess.run(command, env=stage.env, cwd=stage.cwd, input=b"", capture_output=True, timeout=_BOOT_SECONDS)
+        differing = {tool["name"] for tool in answer["tools"]} ^ stage.offered
+        return f"{sorted(differing)} differ; unknown: {answer['unknown']}" if differing or answer["unknown"] else None
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pairs", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    with scratch_stage() as stage:
+        rows = [row["id"] for row in ask(stage, "explain", "headless")["rows"] if row["state"] == "on"]
+    chance = random.Random(options.seed)
+    cases = [[row] for row in rows] + [chance.sample(rows, 2) for _ in range(options.pairs)]
+    wrong = 0
+    for case in cases:
+        if fault := disagreement(case):
+            wrong += 1
+            print(f"without {' and '.join(case)}: {fault}", flush=True)
+    print(f"{len(rows)} rows and {options.pairs} pairs switched off: {wrong} answers wrong or unknown")
+    return int(wrong > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,238 @@
+"""The terminal interface, driven by textual's pilot on real profiles."""
+
+import asyncio
+import os
+import pty
+import select
+import sys
+import time
+
+import pytest
+
+from dshconf.installation.discovery import find_runtime
+from dshconf.installation.machine import Machine
+from dshconf.installation.stack import Selection
+from dshconf.tui.app import Dshconf
+from dshconf.tui.view import View, load
+
+SECRET = "hunter2-hunter2"
+
+
+def drive(box, profile, script, size=(80, 24), **env):
+    """Run `script(pilot, main)` on the interface, and return what the application returns."""
+    machine = Machine(box.env | env, box.cwd, box.root / "user", sys.platform)
+    app = Dshconf(View(load(Selection(find_runtime(None, machine), box.home, profile))))
+
+    async def run():
+        async with app.run_test(size=size) as pilot:
+            await pilot.pause()
+            await script(pilot, app.main)
+
+    asyncio.run(run())
+    return app.return_value
+
+
+async def press(pilot, *keys):
+    """The screen's text after the keys. A word in a list is typed letter by letter."""
+    for key in keys:
+        await pilot.press(*(key[0] if isinstance(key, list) else [key]))
+        await pilot.pause()
+    await pilot.pause()
+    return "\n".join(strip.text for strip in pilot.app.screen._compositor.render_strips())
+
+
+async def until(pilot, text, seconds=120):
+    deadline = time.monotonic() + seconds
+    while text not in (screen := await press(pilot)):
+        assert time.monotonic() < deadline, screen
+        await asyncio.sleep(0.1)
+    return screen
+
+
+def test_search_finds_ids_packages_keys_and_values(box):
+    box.patch(
+        "web",
+        "- id: system-prompt\n  config: {personaPrefix: 你好 [bold]needle}\n".replace(
+            "你好 [bold]needle", '"你好 [bold]needle\\e[2J"'
+        ),
+    )
+
+    async def script(pilot, main):
+        assert "299 rows" in await press(pilot)
+        screen = await press(pilot, "/", ["needle"])
+        assert "1 of 299 rows" in screen
+        assert "你好 [bold]needle\\u001b[2J" in screen
+        assert "profiles/web/cordis.patch.yml:2" in screen
+        for query, count in (("dsh-tool-web", 4), ("fetchProvider", 1), ("tool-fs-search", 4)):
+            assert f"{count} of 299 rows" in await press(pilot, "escape", "/", [query])
+        screen = await press(pilot, "escape", "m")
+        assert "1 of 299 rows, only yours" in screen
+        assert main.row_tree.row.id == "system-prompt"
+
+    drive(box, "web", script)
+
+
+def test_a_what_if_updates_rows_tools_and_findings_and_writes_nothing(box):
+    box.patch("headless", "- id: attachment-local\n  disabled: true\n")
+    before = box.files()
+
+    async def script(pilot, main):
+        assert "24 tools sent" in await press(pilot, "2")
+        assert "lost-provider" in await press(pilot, "3")
+        screen = await press(pilot, "m", "l", "down", "down", "space")
+        assert "WHAT-IF" in screen
+        assert "on     ~attachment-local" in screen
+        screen = await press(pilot, "2")
+        assert "25 tools sent" in screen
+        assert "+  sent     read_image" in screen
+        assert "- gone warning[lost-provider]" in await press(pilot, "3")
+        assert "- disabled: true" in await press(pilot, "4")
+        assert "WHAT-IF" not in await press(pilot, "l", "space")
+
+    drive(box, "headless", script)
+    assert box.files() == before
+
+
+def test_enter_says_why_and_jumps_to_the_row(box):
+    box.patch("headless", "- id: attachment-local\n  disabled: true\n")
+
+    async def script(pilot, main):
+        await press(pilot, "2")
+        main.tools.highlighted = main.tools.items.index("read_image")
+        assert "read_image is missing" in await press(pilot, "enter")
+        await press(pilot, "escape", "3", "enter")
+        assert (main.tabs.active, main.row_tree.row.id) == ("rows", "attachment-local")
+
+    drive(box, "headless", script)
+
+
+def test_an_edit_needs_a_yes_and_can_be_undone(box):
+    file = box.patch("sdk", "# mine\n[]\n")
+    box.dsh("--profile", "sdk", "--dump-config")
+    original = file.read_bytes()
+
+    async def script(pilot, main):
+        preview = await press(pilot, "/", ["id: tool-todo"], "enter", "d")
+        assert "+- id: tool-todo" in preview
+        assert "tools lost: todo_write" in preview
+        await press(pilot, "enter", "n")
+        assert file.read_bytes() == original
+
+        assert "off    tool-todo" in await press(pilot, "d", "y")
+        await press(pilot, "s", ["allowParallelInProgress=false"], "enter", "y")
+        dump = box.dsh("--profile", "sdk", "--dump-config").stdout
+        assert (
+            "allowParallelInProgress: false\n  disabled: true" in dump
+            or "disabled: true\n  config:\n    allowP" in dump
+        )
+
+        assert "must be true or false" in await press(pilot, "s", ["allowParallelInProgress=x"], "enter")
+        await press(pilot, "escape", "u", "y", "u", "y")
+        assert file.read_bytes() == original
+
+    drive(box, "sdk", script, size=(100, 40))
+
+
+def test_a_broken_patch_shows_its_line_and_the_rest_and_can_be_fixed(box):
+    box.patch("sdk", "[]\n- id: tool-todo\n  disabled: true\n")
+
+    async def script(pilot, main):
+        screen = await press(pilot, "m")
+        assert "profiles/sdk/cordis.patch.yml:1: `[]` on line 1 already ends the list" in screen
+        assert "profile BROKEN" in screen
+        assert "off    tool-todo" in screen
+        assert "BROKEN" not in await press(pilot, "f", "y")
+
+    drive(box, "sdk", script)
+    assert box.dsh("--profile", "sdk", "--dump-config").returncode == 0
+
+
+def test_secrets_stay_masked_until_revealed(box):
+    box.patch("sdk", f"- id: llm-deepseek\n  config:\n    apiKey: {SECRET}\n")
+
+    async def script(pilot, main):
+        for keys in (["m"], ["3"], ["4"], ["1", "d"], ["n"]):
+            assert SECRET not in await press(pilot, *keys)
+        assert "0 of" in await press(pilot, "/", [SECRET[:7]], "enter")
+        screen = await press(pilot, "R")
+        assert SECRET in screen
+        assert "SECRETS SHOWN" in screen
+
+    drive(box, "sdk", script)
+
+
+def test_the_editor_opens_the_line_and_the_change_is_loaded(box):
+    file = box.patch("sdk", "# first\n- id: tool-todo\n  disabled: true\n")
+    editor = box.write(
+        "editor.py",
+        "import sys\nopen(sys.argv[2], 'a').write(f'- id: tool-goal # {sys.argv[1]}\\n  disabled: true\\n')",
+    )
+
+    async def script(pilot, main):
+        assert "off    tool-goal" in await press(pilot, "m", "o")
+        assert "# +3" in file.read_text()
+        box.write("home/cordis.patch.yml", "- {id: tool-web, disabled: true}\n")
+        await until(pilot, "off    tool-web")
+
+    drive(box, "sdk", script, EDITOR=f'"{sys.executable}" "{editor}"')
+
+
+def test_switching_profile_and_platform_and_leaving(box):
+    async def script(pilot, main):
+        assert "sdk-minimal  dsh" in await press(pilot, "p", "down", "enter")
+        assert "on if  persistent-pwsh" in await press(pilot, "P", "end", "enter", "/", ["persistent-pwsh"], "enter")
+        assert "Reveal or mask secrets" in await press(pilot, "?")
+        await press(pilot, "escape")
+        await pilot.press("L", "end", "enter")
+
+    assert drive(box, "sdk", script) == ["sdk-minimal", "--recover"]
+
+
+def test_the_probe_runs_in_the_background(box):
+    box.write("home/profiles/sdk-minimal/bad.js", "export function apply() { throw new Error('no licence') }")
+    box.patch("sdk-minimal", "- insert: [{id: bad, name: ./bad.js}]")
+
+    async def script(pilot, main):
+        assert "on     bad" in await press(pilot, "m")
+        assert "booting" in await press(pilot, "b")
+        screen = await until(pilot, "observed in a boot")
+        assert "BROKEN bad" in screen
+        assert "no licence" in screen
+        await press(pilot, "b")  # and quit while it runs
+
+    drive(box, "sdk-minimal", script)
+    assert list((box.root / "user").glob("**/scratch/*")) == []
+
+
+def test_without_a_terminal_it_points_to_explain(box):
+    assert "dshconf explain web" in box.dshconf("tui", status=2).stderr
+
+
+@pytest.mark.parametrize(("keys", "expected"), [([b"q"], b""), ([b"L", b"\r"], b"already ends the list")])
+def test_in_a_real_terminal(box, keys, expected):
+    box.patch("sdk-minimal", "[]\n- id: jobs\n")
+    child, terminal = pty.fork()
+    if child == 0:
+        os.chdir(box.cwd)
+        os.execve(
+            sys.executable,
+            box.command("tui", "sdk-minimal"),
+            box.env | {"TERM": "xterm", "COLUMNS": "80", "LINES": "24"},
+        )
+
+    def read_until(text):
+        seen = b""
+        while text is None or text not in seen:
+            assert select.select([terminal], [], [], 60)[0], seen
+            try:
+                seen += os.read(terminal, 65536)
+            except OSError:
+                break
+        return seen
+
+    for key, sign in zip(keys, (b"quit", b"--salvage"), strict=False):
+        read_until(sign)
+        os.write(terminal, key)
+    after_leaving = read_until(None).rpartition(b"\x1b[?1049l")[2]
+    assert expected in after_leaving
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == (2 if expected else 0)
