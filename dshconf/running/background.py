@@ -18,6 +18,7 @@ from dshconf.errors import refusal
 
 # The probe lists here the process groups that dsh starts beside its own.
 CHILDREN_FILE = "children.json"
+REPORT_FILE = "report.json"
 _TICK_SECONDS = 0.2
 _LONGEST_STDERR = 1 << 20
 # A second fence behind the probe's. `fetch` refuses port 9 without even connecting.
@@ -38,28 +39,33 @@ class Ended:
 
 
 def run_background(
-    command: Sequence[str],
+    command: Sequence[str] | str,
     env: Mapping[str, str],
     cwd: Path,
     folder: Path,
     timeout: float,
     tick: Callable[[], None],
+    *,
+    users_own: bool = False,
 ) -> Ended:
-    """`folder` is a scratch folder whose `home` is the dsh home. `tick` is called a few times a second."""
+    """`folder` is a scratch folder whose `home` is the dsh home. `tick` is called a few times a second.
+
+    A command of the user's own keeps its endpoints and gets no input, and its output counts as its errors do.
+    """
     # A killed wheel leaves the files that it unpacked at start-up.
     (temporary := folder / "tmp").mkdir(exist_ok=True)
     contained = {
         **env,
-        **dict.fromkeys(_ENDPOINTS, _NOWHERE),
+        **dict.fromkeys(() if users_own else _ENDPOINTS, _NOWHERE),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
         "DSH_HOME": str(folder / "home"),
     }
     began = time.monotonic()
     # A file, since a pipe would stay open for as long as any grandchild lives.
     with open(folder / "stderr", "w+b") as stderr:
-        process = _start(command, contained, cwd, stderr.fileno())
+        process = _start(command, contained, cwd, stderr.fileno(), users_own=users_own)
         try:
-            status = _wait(process, began + timeout, tick)
+            status = _wait(process, began + timeout, folder / REPORT_FILE, tick)
         finally:
             _kill(process, folder)
         stderr.seek(0)
@@ -74,7 +80,9 @@ def read_json(file: Path) -> Any:
         return None
 
 
-def _start(command: Sequence[str], env: Mapping[str, str], cwd: Path, stderr: int) -> subprocess.Popen[bytes]:
+def _start(
+    command: Sequence[str] | str, env: Mapping[str, str], cwd: Path, stderr: int, *, users_own: bool
+) -> subprocess.Popen[bytes]:
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NEW_PROCESS_GROUP
@@ -84,8 +92,9 @@ def _start(command: Sequence[str], env: Mapping[str, str], cwd: Path, stderr: in
             command,
             env=env,
             cwd=cwd,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            shell=isinstance(command, str),
+            stdin=subprocess.DEVNULL if users_own else subprocess.PIPE,
+            stdout=stderr if users_own else subprocess.DEVNULL,
             stderr=stderr,
             start_new_session=sys.platform != "win32",
             creationflags=flags,
@@ -95,10 +104,13 @@ def _start(command: Sequence[str], env: Mapping[str, str], cwd: Path, stderr: in
         raise refusal("cannot-start", message, "check that it is executable and built for this machine") from None
 
 
-def _wait(process: subprocess.Popen[bytes], deadline: float, tick: Callable[[], None]) -> int | None:
+def _wait(process: subprocess.Popen[bytes], deadline: float, report: Path, tick: Callable[[], None]) -> int | None:
     while (left := deadline - time.monotonic()) > 0:
         with contextlib.suppress(subprocess.TimeoutExpired):
             return process.wait(min(left, _TICK_SECONDS))
+        # After a failed boot, the `sdk` app of 0.1.x stays for as long as its input is open.
+        if process.stdin and report.exists():
+            process.stdin.close()
         tick()
     return None
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
+from collections import abc
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.composition.apply import compose
@@ -18,8 +20,8 @@ from dshconf.installation.data import data_dir
 from dshconf.installation.observation import Boot, Observation, read_observation
 from dshconf.installation.runtime import Runtime
 from dshconf.installation.stack import Stack
-from dshconf.running.background import CHILDREN_FILE, read_json, run_background
-from dshconf.running.replica import build_replica
+from dshconf.running.background import CHILDREN_FILE, REPORT_FILE, read_json, run_background
+from dshconf.running.replica import build_replica, replace_files
 from dshconf.running.scratch import scratch_dir
 from dshconf.syntax.values import Mapping, js
 from dshconf.syntax.writer import to_yaml
@@ -27,6 +29,8 @@ from dshconf.syntax.writer import to_yaml
 DEFAULT_TIMEOUT = 60.0
 # After the probe's own deadline, at which it still says which rows were stuck.
 _GRACE_SECONDS = 1.0
+# After this, 0.2.1 winds down and exits with 1. The probe can see it get ready meanwhile, and leave first.
+_FATAL = re.compile(r"^dsh: fatal (?:load failure|uncaught exception)", re.MULTILINE)
 # What each app needs on its command line to start without a browser, a fixed port or a task from stdin.
 _APP_ARGUMENTS = {
     "@deepseek-ai/dsh-web-app/startup": ("--no-open", "--port", "0"),
@@ -47,12 +51,14 @@ def probe(
     *,
     timeout: float = DEFAULT_TIMEOUT,
     network: bool = False,
+    files: abc.Mapping[Path, bytes] | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Boot:
     """Boot the profile with all its layers, or with `layers` instead.
 
     A bundle layer stands for the whole bundle. Of any other, the patches in `sources` are used, so a
     subset is a `generated` layer of the same kind. `network` lets plugins reach other machines.
+    `files` replace those of the copy, by their place in the home.
     """
     if layers is None and stack.fatal:
         raise DshconfError(*stack.fatal)
@@ -64,6 +70,7 @@ def probe(
         env[TELEMETRY_SWITCH] = stack.selection.inherited.get(TELEMETRY_SWITCH) or "1"
     with scratch_dir(runtime.machine) as folder:
         replica, overlay, notices = build_replica(stack, chosen, folder / "home")
+        replace_files(replica.home, files or {})
         avoided = _rows_to_avoid(runtime, rows)
         overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
         overlay.append({"insert": [_probe_row(folder, timeout, network=network)]})
@@ -78,9 +85,11 @@ def probe(
 
         command += _app_arguments(rows)
         ended = run_background(command, env, runtime.machine.cwd, folder, timeout + _GRACE_SECONDS, tick)
-        report = read_json(folder / "report.json")
+        report = read_json(folder / REPORT_FILE)
     observation = read_observation(replica.outwards(report)) if report else None
     status = None if observation and observation.outcome == "hung" else ended.status
+    if observation and observation.outcome == "ready" and _FATAL.search(ended.stderr):
+        observation, status = replace(observation, outcome="failed"), status or 1
     notices += _notices(runtime, avoided, observation)
     return Boot(observation, status, replica.outwards(ended.stderr), ended.seconds, tuple(notices))
 
@@ -88,7 +97,7 @@ def probe(
 def _probe_row(folder: Path, timeout: float, *, network: bool) -> Mapping:
     module = data_dir("bundles") / "probe" / "index.js"
     config = {
-        "report": str(folder / "report.json"),
+        "report": str(folder / REPORT_FILE),
         "progress": str(folder / "progress.json"),
         "children": str(folder / CHILDREN_FILE),
         "deadline": round((time.time() + timeout) * 1000),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -96,6 +96,16 @@ def build_replica(stack: Stack, layers: Sequence[Layer], home: Path) -> tuple[Re
         if any(name in text for text in texts)
     ]
     return replica, patches("overlay"), notices
+
+
+def replace_files(home: Path, files: Mapping[Path, bytes]) -> None:
+    """Write files into a generated home, by their place in it, and never through a link to an original."""
+    for name, content in files.items():
+        file = home / name
+        if file.parent.resolve().is_relative_to(home.resolve()):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.unlink(missing_ok=True)
+            file.write_bytes(content)
 
 
 def _copy_home(real: Path, home: Path) -> list[str]:
