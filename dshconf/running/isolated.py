@@ -15,6 +15,7 @@ from dshconf.installation.environment import read_env_file
 from dshconf.installation.machine import Machine
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.stack import Selection, Stack
+from dshconf.running.precautions import precautions
 from dshconf.running.scratch import scratch_dir
 from dshconf.running.shadow import write_profile
 from dshconf.syntax.values import Value
@@ -27,7 +28,6 @@ _ALLOWED = frozenset(
     SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE USERNAME HOMEDRIVE HOMEPATH APPDATA LOCALAPPDATA
     PROGRAMDATA PROGRAMFILES TEMP TMP {API_KEY} DEEPSEEK_BASE_URL""".split()
 )
-_UPLOADERS = ("@deepseek-ai/dsh-session-log-deepseek", "@deepseek-ai/dsh-plugin-package-inventory-deepseek")
 
 
 @dataclass(frozen=True)
@@ -91,13 +91,8 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
     alone.environment = replace(alone.environment, project=project, home=None)
     if alone.stoppers:
         raise DshconfError(*alone.stoppers)
-    rows = [row for row in alone.rows if row.id and not row.preset]
-    patches: list[Value] = [{"id": row.data["id"], "disabled": True} for row in rows if row.name in _UPLOADERS]
-    notices = [*stack.runtime.notices, *alone.stack.skipped]
-    if broken := [row.id for row in rows if row.id in stack.runtime.rules.wheel_workarounds and stack.runtime.packed]:
-        patches += [{"id": name, "disabled": True} for name in broken]
-        message = f"disabled {listing(map(str, broken))}, which the wheel of dsh {stack.runtime.version} cannot start"
-        notices.append(notice("workaround", message))
+    patches, notices = precautions(alone)
+    notices = [*stack.runtime.notices, *alone.stack.skipped, *notices]
     if project and project.values:
         message = f"dsh also reads the working directory's .env, which sets {listing(project.values)}"
         hint = "start from another directory to keep those from it"

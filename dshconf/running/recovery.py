@@ -11,7 +11,7 @@ from dshconf.analysis.widening import Tree, in_unread_lines, in_variables, widen
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location, Related, counted, listing, notice
+from dshconf.findings import Finding, Location, Related, counted, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.bundles import BundleLoader
 from dshconf.installation.environment import read_env_file
@@ -19,13 +19,13 @@ from dshconf.installation.patchfiles import PatchReader
 from dshconf.installation.profiles import Listed
 from dshconf.installation.stack import Stack
 from dshconf.running.plan import LaunchPlan, Shadow, check_arguments
+from dshconf.running.precautions import precautions
 from dshconf.running.shadow import CREDENTIALS_FILE, SETTINGS_FILE
 from dshconf.syntax.document import LineTable, UnreadableError, split_lines
 from dshconf.syntax.dotenv import assignment_text
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, Value, children, value_at
 
-_UPLOADERS = ("@deepseek-ai/dsh-session-log-deepseek", "@deepseek-ai/dsh-plugin-package-inventory-deepseek")
 _CREDENTIALS = "@deepseek-ai/dsh-credentials-local"
 # Keys with which users move their data. They are kept when the place exists, or the data would be out of reach.
 _DATA_PLACES = {
@@ -67,8 +67,8 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> Laun
     with_ours = full.with_layers([*reduced.stack.layers, generated("dshconf", "overlay", patches)])
     after = Tree(with_ours.rows, with_ours.decide_all(with_ours.rows))
     lost = [
-        *_compared(full, after),
-        *in_unread_lines([*_unread_lines(full.stack), *unread], after.access()),
+        *compared(full, after),
+        *in_unread_lines([*unread_lines(full.stack), *unread], after.access()),
         *in_variables(dropped, after.access()),
     ]
     for name, (_, place) in dropped.items():
@@ -82,7 +82,7 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> Laun
     )
 
 
-def _compared(full: Inspection, after: Tree) -> list[Related]:
+def compared(full: Inspection, after: Tree) -> list[Related]:
     """A bundle that dsh skips protects nobody today, but one that is left out because it is broken may."""
     try:
         return widenings(Tree(full.rows, full.decide_all(full.rows)), after)
@@ -153,16 +153,10 @@ def _left_out(layer: Layer) -> Finding:
 
 
 def _our_patches(full: Inspection, reduced: Inspection) -> tuple[list[Value], list[Finding]]:
-    stack = full.stack
-    rows = [row for row in reduced.rows if row.id and not row.preset]
-    patches: list[Value] = [{"id": row.data["id"], "disabled": True} for row in rows if row.name in _UPLOADERS]
+    patches, notices = precautions(reduced)
     message = "telemetry, the session-log upload and the package inventory are off, in case what is left out opted out"
-    notices = [notice("opted-out", message)]
-    if broken := [row.id for row in rows if row.id in stack.runtime.rules.wheel_workarounds and stack.runtime.packed]:
-        patches += [{"id": name, "disabled": True} for name in broken]
-        message = f"disabled {listing(map(str, broken))}, which the wheel of dsh {stack.runtime.version} cannot start"
-        notices.append(notice("workaround", message))
-    for row in rows:
+    notices.insert(0, notice("opted-out", message))
+    for row in (row for row in reduced.rows if row.id and not row.preset):
         if (key := _DATA_PLACES.get(row.name or "")) and (place := _data_place(full, row, key)) is not ABSENT:
             config = row.data.get("config")
             patches.append(
@@ -218,7 +212,7 @@ def _settings(stack: Stack) -> tuple[tuple[Path, ...], list[Finding], list[tuple
     return (), [notice("left-out", f"left out {file}")], unread
 
 
-def _unread_lines(stack: Stack) -> Iterator[tuple[Location, str]]:
+def unread_lines(stack: Stack) -> Iterator[tuple[Location, str]]:
     """The lines of broken files that belong to no entry that could be read."""
     for layer in stack.layers:
         for source in layer.sources if layer.status == "broken" else ():

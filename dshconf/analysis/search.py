@@ -1,0 +1,88 @@
+"""Find the smallest sets of pieces that fail a test, with few trials. It knows nothing of dsh.
+
+A part of a configuration can fail for a reason of its own, as when one entry disables a provider and the
+entry that inserts another is left out. So a trial counts only if it shows a symptom of the failure that
+is being hunted, and a set is blamed only if the rest still fails when that set alone is put back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Hunch(NamedTuple, Generic[T]):
+    """`likely` gets a trial of its own. `possible` goes first, but never costs an extra trial."""
+
+    likely: Collection[T] = ()
+    possible: Collection[T] = ()
+
+
+@dataclass(frozen=True)
+class Fault(Generic[T]):
+    pieces: tuple[T, ...]  # they fail together, and none of them can be spared
+    dropped: T  # the one that was left out of the further search
+
+
+def find_faults(
+    pieces: Sequence[T],
+    symptoms: Callable[[frozenset[T]], Collection[Hashable]],
+    hunch: Callable[[frozenset[T]], Hunch[T]] = lambda _: Hunch(),
+    precious: Collection[T] = (),
+) -> list[Fault[T]]:
+    """Faults without whose `dropped` pieces the rest shows no symptoms. The empty set must show none.
+
+    `symptoms` is asked about some sets twice, so it should remember. Of a set, the last piece that is
+    not `precious` is dropped.
+    """
+    faults: list[Fault[T]] = []
+    left = list(pieces)
+    while left and (hunted := frozenset(symptoms(frozenset(left)))):
+
+        def holds(chosen: frozenset[T], hunted: frozenset[Hashable] = hunted) -> bool:
+            return not hunted.isdisjoint(symptoms(chosen))
+
+        found = smallest(left, holds, hunch(frozenset(left)))
+        faults.append(Fault(found, max(reversed(found), key=lambda piece: piece not in precious)))
+        left.remove(faults[-1].dropped)
+    for fault in faults[:-1]:
+        if not symptoms(frozenset([*left, fault.dropped])):
+            faults.remove(fault)
+            left.append(fault.dropped)
+    return faults
+
+
+def smallest(
+    pieces: Sequence[T], holds: Callable[[frozenset[T]], bool], hunch: Hunch[T] | None = None
+) -> tuple[T, ...]:
+    """A subset for which `holds`, and from which no piece can be taken. It must hold for all, and not for none."""
+    likely, possible = hunch or Hunch()
+    pool = [piece for piece in pieces if piece in likely]
+    if not (pool and holds(frozenset(pool))):
+        pool = sorted(pieces, key=lambda piece: piece not in possible)
+    cut = sum(piece in possible for piece in pool)
+    needed: list[T] = []
+    while pool and not (needed and holds(frozenset(needed))):
+        # The last piece of the shortest prefix that holds is needed. A patch builds on those before it,
+        # so a prefix is also the kind of subset that is least likely to fail for a reason of its own.
+        length = _shortest_prefix(pool, lambda prefix: holds(frozenset([*needed, *prefix])), cut)
+        needed.append(pool[length - 1])
+        pool, cut = pool[: length - 1], 0
+    for piece in needed[:-1]:
+        if holds(frozenset(needed) - {piece}):
+            return smallest([other for other in pieces if other in needed and other != piece], holds)
+    return tuple(piece for piece in pieces if piece in needed)
+
+
+def _shortest_prefix(pool: list[T], holds: Callable[[list[T]], bool], cut: int) -> int:
+    """Binary search. The first trial is as near to `cut` as it can be without making the search deeper."""
+    low, high = 0, len(pool)
+    half = 1 << max((high - 1).bit_length() - 1, 0)
+    middle = min(max(cut, high - half), half) if 0 < cut < high else high // 2
+    while high - low > 1:
+        low, high = (low, middle) if holds(pool[:middle]) else (middle, high)
+        middle = (low + high) // 2
+    return high

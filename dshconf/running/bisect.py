@@ -1,0 +1,70 @@
+"""Find what breaks a profile: the files that dsh cannot read, and among the rest a smallest set that fails."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dshconf.analysis.guards import guarding_pieces
+from dshconf.analysis.pieces import Piece
+from dshconf.analysis.symptoms import Verdict
+from dshconf.analysis.widening import Tree, widenings
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, listing, notice
+from dshconf.inspection import Inspection
+from dshconf.installation.bundles import LIMITS_OF_OURS
+from dshconf.running.hunt import Culprit, Hunt, doubts, hunt
+from dshconf.running.remains import Remains
+from dshconf.running.trials import Goal, Trials, Watch
+
+
+@dataclass(frozen=True)
+class Bisection:
+    unreadable: tuple[Finding, ...]
+    refusal: Verdict | None  # what dsh says about those files
+    rest: Verdict | None  # of everything else, if it was tried
+    stock: Verdict | None  # set if it fails too
+    culprits: tuple[Culprit, ...]
+    trials: int
+    notices: tuple[Finding, ...]
+
+    @property
+    def outcome(self) -> Literal["found", "passes", "stock-fails", "untested"]:
+        if self.unreadable or self.culprits:
+            return "found"
+        return "stock-fails" if self.stock else "untested" if self.rest and self.rest.untested else "passes"
+
+
+def bisect(full: Inspection, remains: Remains, goal: Goal, watch: Watch, *, unprotected: bool = False) -> Bisection:
+    """The user's own test may run a real agent, so it keeps their protections unless it is `unprotected`."""
+    unreadable = tuple(dict.fromkeys([*remains.mended, *remains.whole.stoppers]))
+    if beyond := [problem for problem in unreadable if problem.rule in LIMITS_OF_OURS]:
+        raise DshconfError(*beyond)
+    trials = Trials(remains, goal, watch)
+    refusal = trials.of_originals(full) if unreadable else None
+    careful = bool(goal.command) and not unprotected
+    notices = [*full.stack.notices, *full.stack.skipped]
+    found = Hunt()
+    if remains.sound.stoppers:
+        notices.append(notice("not-searched", "every boot reads that .env, so nothing else could be tried"))
+    elif careful and unreadable:
+        message = "your test was not run: what cannot be read may be what confines the agent or names your endpoint"
+        notices.append(notice("not-searched", message, "correct that first, or add --yes"))
+    else:
+        pinned = protecting(remains) if careful else []
+        if pinned:
+            message = f"every trial kept {listing(piece.label for piece in pinned)}, for your sandbox or endpoint"
+            notices.append(notice("protections-kept", message, "add --yes to search those too"))
+        found = hunt(trials, remains.pieces.all, pinned=pinned)
+    notices += [*found.notices, *doubts(trials)]
+    refusal = refusal if refusal and refusal.symptoms else None
+    return Bisection(unreadable, refusal, found.rest, found.stock, found.culprits, len(trials.steps), tuple(notices))
+
+
+def protecting(remains: Remains) -> list[Piece]:
+    """The pieces without which an agent could do more, or the key would go elsewhere."""
+    every, stock = remains.sound, remains.with_pieces(())
+    lost = widenings(*(Tree(each.rows, each.decide_all(each.rows)) for each in (every, stock)))
+    lost += guarding_pieces(remains.pieces.all, every.rows)
+    found = remains.pieces.at(related.location for related in lost)
+    return [piece for piece in remains.pieces.all if piece in found]
