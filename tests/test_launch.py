@@ -104,9 +104,17 @@ def test_names_the_row_that_an_older_wheel_cannot_start(box):
     assert "note: the wheel of dsh 0.1.5-rc.1 cannot start session-title-llm" in said
 
 
-def test_adds_nothing_to_a_failure_that_no_layer_caused(box):
-    box.patch("sdk-minimal", "- {id: compaction-basic, disabled: true}\n")
-    assert box.dshconf("launch", "sdk-minimal", *overlay_running(box, "process.exit(1);"), status=1).stderr == ""
+def test_after_a_crash_that_nothing_foretold_it_offers_a_search_that_works(box):
+    said = box.dshconf("launch", "sdk-minimal", *overlay_running(box, "process.exit(1);"), status=1).stderr
+    assert "--salvage" in said
+    offered = shlex.split(said.partition("at fault: dshconf ")[2].splitlines()[0])
+    assert 'the inserted row "spy"' in box.dshconf(*offered, status=1).stdout
+
+
+def test_adds_nothing_to_a_failure_after_start_up(box):
+    box.patch("headless", "- {id: llm-retry, disabled: true}\n")
+    said = box.dshconf("launch", "headless", "--", "hi", status=1, DEEPSEEK_API_KEY="dummy").stderr
+    assert said and "dshconf" not in said
 
 
 @pytest.mark.parametrize("content", ["A=1\n".encode("utf-16"), "A=1\n".encode("utf-8-sig"), b"A=1\rB=2\r"])

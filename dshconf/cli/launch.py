@@ -1,16 +1,16 @@
 """`dshconf launch`."""
 
 import sys
-from collections.abc import Sequence
-from pathlib import Path
+import time
 from typing import Annotated
 
 import typer
 
+from dshconf.cli.diagnosis import after_failure, ways_out
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location, listing, notice
+from dshconf.findings import notice
 from dshconf.inspection import Inspection
 from dshconf.report.launch import plan_json, plan_text, widenings_text
 from dshconf.running.foreground import exit_like, run_foreground
@@ -22,24 +22,45 @@ def command(
     run: Run,
     profile: ProfileArgument,
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- APP ARGS]", help="For dsh's app.")] = None,
+    salvage: Annotated[bool, typer.Option("--salvage", help="Leave out only what is broken.")] = False,
     recover: Annotated[bool, typer.Option("--recover", help="Boot the bundles alone, without your patches.")] = False,
     stock: Annotated[bool, typer.Option("--stock", help="With --recover: only the shipped bundles.")] = False,
+    isolated: Annotated[
+        bool, typer.Option("--isolated", help="In a temporary home, without your patches, data or environment.")
+    ] = False,
+    timeout: Annotated[
+        float | None,
+        typer.Option("--timeout", metavar="SECONDS", min=1, help="With --salvage: when to give up on a trial boot."),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Go on even if a protection of yours is left out.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and the command, and stop.")] = False,
     format: FormatOption = "text",
 ) -> None:
-    """Start the real dsh. With --recover, start it past broken patches, and change none of your files."""
-    recover = recover or run.no_user_layer  # dsh has no such flag, so it takes a shadow home
+    """Start the real dsh. With --salvage or --recover, start it past broken patches, and change none of your files."""
+    if salvage and recover:
+        raise refusal("bad-option", "--salvage keeps the patches that work, and --recover none", "choose one of them")
+    if timeout and not salvage:
+        raise refusal("bad-option", "--timeout is for the trial boots of --salvage", "put dsh's own options after `--`")
+    # dsh has no flag like --no-user-layer, so that takes a shadow home.
+    recover = recover or (run.no_user_layer and not (salvage or isolated))
     if stock and not recover:
         raise refusal("bad-option", "--stock is a kind of recovery", "add --recover")
-    inspection = run.inspect(profile, user_layers=True)
+    # Layers that are left out are still searched for protections, unless an isolated boot is told not to open them.
+    inspection = run.inspect(profile, user_layers=not (isolated and run.no_user_layer))
     run.show.secrets.learn(arguments or [])
-    if recover:
+    words = check_arguments(arguments or ())
+    if salvage:
+        from dshconf.cli.salvaging import salvage_plan
+
+        plan = salvage_plan(run, inspection, words, isolated=isolated, timeout=timeout, dry_run=dry_run)
+    elif isolated:
+        plan = _isolated_plan(run, inspection, words, recover=recover, stock=stock)
+    elif recover:
         from dshconf.running.recovery import plan_recovery
 
-        plan = plan_recovery(inspection, arguments or (), stock=stock)
+        plan = plan_recovery(inspection, words, stock=stock)
     else:
-        plan = _plain_plan(run, inspection, arguments or [])
+        plan = _plain_plan(run, inspection, words)
     run.tell(*plan.notices, *(file.misread for file in inspection.environment.files if file.misread))
     if plan.widenings:
         run.print(widenings_text(plan, run.show), sys.stderr)
@@ -48,69 +69,32 @@ def command(
     if plan.widenings and not yes:
         _ask()
     with plan.prepared(run.tell) as home:
+        began = time.time()
         status = run_foreground(plan.command(home), plan.environment(home))
-    if status == 1:
-        run.tell(*_after_failure(run, inspection, plan, home))
+    if status:
+        run.tell(*after_failure(run, plan, status, began, home))
     exit_like(status)
 
 
-def _plain_plan(run: Run, inspection: Inspection, arguments: list[str]) -> LaunchPlan:
+def _plain_plan(run: Run, inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPlan:
     stack = inspection.stack
     problems = [*inspection.environment.problems, *stack.fatal]
     # dsh may well accept a file that is past our own size limit, so it gets to try.
     unchecked = [problem for problem in problems if problem.rule == "beyond-dshconf"]
     if fatal := [problem for problem in problems if problem not in unchecked]:
-        raise DshconfError(*fatal, *_way_out(run, inspection, fatal, arguments))
+        raise DshconfError(*fatal, *ways_out(run, stack, fatal, arguments))
     notices = [notice(p.rule, f"not checked: {p.message}", location=p.location) for p in unchecked]
-    return LaunchPlan(stack, stack.selection.overlays, check_arguments(arguments), notices=tuple(notices))
+    return LaunchPlan(stack, stack.selection.overlays, arguments, notices=tuple(notices))
 
 
-def _after_failure(run: Run, inspection: Inspection, plan: LaunchPlan, home: Path) -> list[Finding]:
-    """Name a line that keeps a required row from starting. That is a prediction, so dsh got to try first."""
-    from dshconf.analysis.mounting.blockers import boot_blockers
-    from dshconf.analysis.mounting.roots import Tracer
+def _isolated_plan(run: Run, full: Inspection, arguments: tuple[str, ...], *, recover: bool, stock: bool) -> LaunchPlan:
+    from dshconf.running.isolated_launch import plan_isolated
 
-    notes = []
-    if plan.shadow:
-        overlays = (layer for layer in plan.stack.layers if layer.kind == "overlay")
-        inspection = inspection.with_layers([*plan.shadow.bundles, *overlays])
-        message = f"any file that dsh named in {home} is now in {plan.stack.selection.home}"
-        notes.append(notice("shadow-removed", message))
     try:
-        mount = inspection.mount
-    except DshconfError:
-        return notes
-    if not plan.shadow and any(note.rule == "wheel-workaround" for note in inspection.mount_notices()):
-        rows = listing(plan.stack.runtime.rules.wheel_workarounds)
-        message = f"the wheel of dsh {plan.stack.runtime.version} cannot start {rows}"
-        notes.append(notice("workaround", message, "disable that row in the profile's patch, as --recover does"))
-    tracer = Tracer(mount)
-    roots = {tracer.chain(row, stop).root: row for row, stop in boot_blockers(mount) if row}
-    causes = [
-        root.finding("error", f'; dsh does not start without "{row.label}"' if row.origin != root.location else "")
-        for root, row in roots.items()
-        if not mount.world.is_shipped(root.location)
-    ]
-    return [*causes, *_way_out(run, inspection, causes, plan.arguments), *notes] if causes else notes
-
-
-def _way_out(run: Run, inspection: Inspection, fatal: list[Finding], arguments: Sequence[str]) -> list[Finding]:
-    stack = inspection.stack
-    places = [problem.location or Location(None, None) for problem in fatal]
-    blamed = {place.file for place in places}
-    if str(stack.runtime.machine.cwd / ".env") in blamed:
-        return []
-    given = [str(file) for file in stack.selection.overlays]
-    usable = {layer.name for layer in stack.layers if layer.bundle and layer.status == "loaded"}
-    if blamed.issubset(given):
-        options, without = [], "that overlay"
-    elif any(place.layer in usable for place in places):
-        options, without = ["--recover", "--stock"], "third-party bundles or your own patches, and change no file"
-    else:
-        options, without = ["--recover"], "your own patches, and change no file"
-    overlays = [file for file in given if file not in blamed]
-    words = run.suggest("launch", stack.profile.name, *options, overlays=overlays, app=arguments)
-    return [notice("recovery", f"to boot without {without}, run: {words}")]
+        return plan_isolated(full, arguments, recover=recover, stock=stock)
+    except DshconfError as error:
+        ways = [] if recover else ways_out(run, full.stack, error.findings, arguments, "--isolated")
+        raise DshconfError(*error.findings, *ways) from None
 
 
 def _ask() -> None:

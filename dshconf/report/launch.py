@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from dshconf.findings import Location
 from dshconf.installation.commands import shell_words
-from dshconf.report.findings import excerpt, location_json
+from dshconf.report.findings import excerpt, finding_json, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
 from dshconf.running.plan import LaunchPlan
-from dshconf.syntax.values import Mapping
+from dshconf.syntax.values import Mapping, Value
 
 
 def _home(plan: LaunchPlan) -> Path:
@@ -17,14 +18,20 @@ def _home(plan: LaunchPlan) -> Path:
 
 
 def _layers(plan: LaunchPlan) -> list[str]:
-    if plan.shadow:
-        return [*(layer.name for layer in plan.shadow.bundles), *map(str, plan.overlays)]
-    return [layer.name for layer in plan.stack.layers if layer.status == "loaded"]
+    return [layer.name for layer in plan.layers]
+
+
+def _kept(plan: LaunchPlan) -> list[tuple[Location, Value]]:
+    return [
+        (Location(layer.name, source.file, source.document.line_of(number)), patch)
+        for layer in (plan.shadow.kept if plan.shadow else ())
+        for source in layer.sources
+        for number, patch in enumerate(source.document.value)
+    ]
 
 
 def _variables(plan: LaunchPlan, show: Presenter) -> Mapping:
-    dotenv = plan.shadow.dotenv if plan.shadow else {}
-    added = {**dotenv, **plan.stack.selection.env, **plan.variables, "DSH_HOME": str(_home(plan))}
+    added = plan.added_variables(_home(plan))
     return {
         name: show.value(value, (name,) if name.startswith("DSH_") else ("env", name)) for name, value in added.items()
     }
@@ -37,16 +44,18 @@ def plan_json(plan: LaunchPlan, show: Presenter) -> Mapping:
         "layers": _layers(plan),
         "environment": _variables(plan, show),
         "patches": show.json(plan.shadow.patches) if plan.shadow else [],
+        "kept": [location_json(place) | {"patch": show.json(patch)} for place, patch in _kept(plan)],
+        "notices": [finding_json(finding, show) for finding in plan.notices],
         "widenings": [location_json(place) | {"message": show.text(message)} for place, message in plan.widenings],
     }
 
 
 def plan_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
-    real = plan.stack.selection.home
     sections = {
         "runtime": [f"dsh {plan.stack.runtime.version}"],
-        "home": [f"a private shadow of {real}, removed afterwards" if plan.shadow else str(real)],
+        "home": [plan.home_description],
         "layers": _layers(plan),
+        "kept": [f"{show.place(place)}  {show.inline(patch, limit=80)}" for place, patch in _kept(plan)],
         "then": [show.inline(patch, limit=200) for patch in plan.shadow.patches] if plan.shadow else [],
         "environment": [f"{name}={value}" for name, value in _variables(plan, show).items()],
         "command": [shell_words(*show.value(plan.command(_home(plan))))],

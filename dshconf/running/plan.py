@@ -7,12 +7,16 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from dshconf.composition.layers import Layer
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Related
+from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.stack import Stack
+from dshconf.running.replica import replace_files
 from dshconf.running.shadow import Tell, clear_stale_shadows, shadow_home, write_profile
+from dshconf.running.transplant import transplanted
 from dshconf.syntax.dotenv import assignment_text
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
@@ -29,6 +33,8 @@ class Shadow:
     patches: list[Value]  # ours, applied after everything else
     copies: tuple[Path, ...] = ()  # files of the real home to start from
     dotenv: Mapping[str, str] = field(default_factory=dict)  # what is usable of the real home's .env
+    kept: tuple[Layer, ...] = ()  # what is salvaged of the user's patch files and overlays
+    packages: Mapping[Path, bytes] = field(default_factory=dict)  # mended files of bundles, by their place in the home
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,26 @@ class LaunchPlan:
     shadow: Shadow | None = None
     notices: tuple[Finding, ...] = ()
     widenings: tuple[Related, ...] = ()  # protections that are left out, which the user must agree to
+
+    shares_data: ClassVar[bool] = True  # with the real home
+
+    @property
+    def layers(self) -> list[Layer]:
+        """Those that dsh is given, without ours."""
+        if self.shadow is None:
+            return [layer for layer in self.stack.layers if layer.status == "loaded"]
+        given = [layer for layer in self.stack.layers if layer.kind == "overlay" and Path(layer.name) in self.overlays]
+        return [*self.shadow.bundles, *self.shadow.kept, *given]
+
+    @property
+    def home_description(self) -> str:
+        real = self.stack.selection.home
+        return f"a private shadow of {real}, removed afterwards" if self.shadow else str(real)
+
+    def added_variables(self, home: Path) -> dict[str, str]:
+        """What dsh gets that it would not get from the shell."""
+        dotenv = self.shadow.dotenv if self.shadow else {}
+        return {**dotenv, **self.stack.selection.env, **self.variables, "DSH_HOME": str(home)}
 
     def command(self, home: Path) -> list[str]:
         ours = [home.parent / OUR_OVERLAY] if self.shadow else []
@@ -59,8 +85,14 @@ class LaunchPlan:
             return
 
         def fill(home: Path) -> None:
-            write_profile(self.stack, home, shadow.bundles, with_packages=shadow.with_packages)
-            (home.parent / OUR_OVERLAY).write_text(to_yaml(shadow.patches), encoding="utf-8")
+            profile = write_profile(self.stack, home, shadow.bundles, with_packages=shadow.with_packages)
+            replace_files(home, shadow.packages)
+            files = {"profile": profile / PATCH_FILE, "home": home / PATCH_FILE, "overlay": home.parent / OUR_OVERLAY}
+            for kind, file in files.items():
+                patches = transplanted((layer for layer in shadow.kept if layer.kind == kind), self.stack.profile, home)
+                patches += shadow.patches if kind == "overlay" else []
+                if patches or kind == "overlay":
+                    file.write_text(to_yaml(patches), encoding="utf-8")
             for file in shadow.copies:
                 shutil.copy2(file, home / file.name)
             if shadow.dotenv:

@@ -1,0 +1,77 @@
+"""What `launch` says when dsh will not start, or did not: the lines at fault, and the command to run next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dshconf.cli.run import Run
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, Location, counted, listing, notice
+from dshconf.installation.stack import Stack
+from dshconf.running.plan import LaunchPlan
+
+_MOST_CAUSES = 3
+
+
+def after_failure(run: Run, plan: LaunchPlan, status: int, began: float, home: Path) -> list[Finding]:
+    """`check`'s verdict is a prediction, so dsh got to try first."""
+    from dshconf.analysis.pieces import split
+    from dshconf.inspection import Inspection
+    from dshconf.running.postmortem import died_starting, failed_by_itself
+
+    if not failed_by_itself(status, plan.arguments):
+        return []
+    stack, notes = plan.stack, []
+    if plan.shadow and plan.shares_data:
+        notes.append(notice("shadow-removed", f"any file that dsh named in {home} is now in {stack.selection.home}"))
+    booted = Inspection(stack).with_layers(plan.layers)
+    try:
+        known = [f for f in booted.findings if f.severity == "error" and f not in booted.stoppers]
+        stuck = any(note.rule == "wheel-workaround" for note in booted.mount_notices())
+    except DshconfError:
+        return notes
+    if stuck and not plan.shadow:
+        message = (
+            f"the wheel of dsh {stack.runtime.version} cannot start {listing(stack.runtime.rules.wheel_workarounds)}"
+        )
+        notes.append(notice("workaround", message, "disable that row in the profile's patch, as --recover does"))
+    if causes := known[:_MOST_CAUSES]:
+        if more := len(known) - len(causes):
+            hint = f"run `{run.suggest('check', stack.profile.name)}`"
+            notes.append(notice("more-errors", f"{counted(more, 'further error')} would stop dsh too", hint))
+        return [*causes, *notes, *ways_out(run, stack, causes, plan.arguments)]
+    if plan.shadow or stuck or not split(stack).all or (verdict := died_starting(home, began)) == "no":
+        return notes
+    how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+    when = "while it started" if verdict == "yes" else "early, perhaps while it started"
+    return [
+        notice("died-starting", f"dsh {how} {when}; nothing in your patches is known to be fatal, but a plugin may be"),
+        notice("recovery", f"to find the patch or bundle at fault: {run.suggest('bisect', stack.profile.name)}"),
+        _salvaging(run, stack, plan.arguments),
+    ]
+
+
+def ways_out(run: Run, stack: Stack, fatal: Sequence[Finding], arguments: Sequence[str], *mode: str) -> list[Finding]:
+    """`mode` holds options of the launch that the commands must keep."""
+    places = [problem.location or Location(None, None) for problem in fatal]
+    blamed = {place.file for place in places}
+    if str(stack.runtime.machine.cwd / ".env") in blamed:
+        return []
+    given = [str(file) for file in stack.selection.overlays]
+    usable = {layer.name for layer in stack.layers if layer.bundle and layer.status == "loaded"}
+    if blamed.issubset(given):
+        options, without = [], "that overlay"
+    elif any(place.layer in usable for place in places):
+        options, without = ["--recover", "--stock"], "third-party bundles or your own patches, and change no file"
+    else:
+        options, without = ["--recover"], "your own patches, and change no file"
+    overlays = [file for file in given if file not in blamed]
+    words = run.suggest("launch", stack.profile.name, *mode, *options, overlays=overlays, app=arguments)
+    gentler = [] if any(p.rule == "missing-file" for p in fatal) else [_salvaging(run, stack, arguments, *mode)]
+    return [*gentler, notice("recovery", f"to boot without {without}, run: {words}")]
+
+
+def _salvaging(run: Run, stack: Stack, arguments: Sequence[str], *mode: str) -> Finding:
+    words = run.suggest("launch", stack.profile.name, *mode, "--salvage", app=arguments)
+    return notice("recovery", f"to boot with everything that still works: {words}")

@@ -1,0 +1,27 @@
+"""`dshconf launch --salvage`, up to its plan."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dshconf.cli.live import TIMEOUT
+from dshconf.cli.run import Run
+from dshconf.cli.trials import read_remains, watching
+from dshconf.inspection import Inspection
+from dshconf.running.isolated_launch import plan_isolated_salvage
+from dshconf.running.plan import LaunchPlan
+from dshconf.running.salvage import plan_salvage, salvage
+from dshconf.running.trials import Goal, Trials
+
+
+def salvage_plan(
+    run: Run, full: Inspection, arguments: Sequence[str], *, isolated: bool, timeout: float | None, dry_run: bool
+) -> LaunchPlan:
+    with_users = not (isolated or run.no_user_layer)
+    remains = read_remains(
+        run, run.inspect(full.stack.profile.name, user_layers=with_users, thorough=True), mend_bundles=True
+    )
+    with watching(run) as watch:
+        saved = salvage(remains, None if dry_run else Trials(remains, Goal(timeout=timeout or TIMEOUT), watch))
+    protected = remains.whole if with_users else full
+    return (plan_isolated_salvage if isolated else plan_salvage)(protected, saved, arguments)
