@@ -72,7 +72,8 @@ def test_platform_and_env_decide(box):
 
 @pytest.mark.parametrize("switched_off", [False, True])
 def test_uploads_are_what_the_request_holds(box, model, switched_off):
-    off = "- {id: session-log-deepseek, config: {enabled: false}}\n- {id: plugin-package-inventory-deepseek, disabled: true}"
+    off = "- {id: session-log-deepseek, config: {enabled: false}}\n"
+    off += "- {id: plugin-package-inventory-deepseek, disabled: true}"
     claimed = rules(audit(box, "headless", off if switched_off else "[]"))
     boot(box, model)
     sent = {key for request in model.requests for key in request}
@@ -140,7 +141,7 @@ def test_endpoints_and_listeners(box):
             - {id: b, name: '@deepseek-ai/dsh-mcp-client', config: {transport: streamable-http, serverName: b, url: 'http://[::1]:1/'}}
             - {id: c, name: '@deepseek-ai/dsh-web-search-exa', config: {baseURL: 'http://127.0.0.1.example'}}
             - {id: d, name: '@deepseek-ai/dsh-web-search-perplexity', config: {baseURL: !!js ctx.get('somewhere')}}
-        """  # noqa: E501
+        """
     assert alarms(audit(box, "web", patch, status=1)) == [
         *(("custom-endpoint", line) for line in (2, 4, 10, 12)),
         *(("key-over-http", line) for line in (2, 12)),
@@ -169,7 +170,7 @@ def test_code_that_is_not_dshs_own(box):
                 transport: stdio
                 serverName: s
                 command: npx
-                env: {RETRIES: '3', SERVICE_TOKEN: abc123, OTHER_TOKEN: !!js process.env.OTHER_TOKEN}
+                env: {RETRIES: '3', DATA: /srv/data/2, SERVICE_TOKEN: abc123, OTHER_TOKEN: !!js process.env.OTHER_TOKEN}
         """
     answer = audit(box, "own", patch, status=1)
     assert [rule for rule, _ in alarms(answer)] == [

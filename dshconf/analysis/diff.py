@@ -167,6 +167,21 @@ def _differing_paths(old: Mapping, new: Mapping) -> list[tuple[KeyPath, bool, bo
 
 
 def _deep_paths(old: Value, new: Value) -> list[tuple[KeyPath, bool, bool]]:
+    """Only lists need aligning, and importing deepdiff for that takes a third of a run."""
+    if same(old, new):
+        return []
+    if isinstance(old, list) and isinstance(new, list):
+        return _aligned_paths(old, new)
+    if not (isinstance(old, dict) and isinstance(new, dict)) or is_js(old) or is_js(new):
+        return [((), old is not ABSENT, new is not ABSENT)]
+    return [
+        ((key, *path), in_old, in_new)
+        for key in sorted({*old, *new})
+        for path, in_old, in_new in _deep_paths(old.get(key, ABSENT), new.get(key, ABSENT))
+    ]
+
+
+def _aligned_paths(old: list[Value], new: list[Value]) -> list[tuple[KeyPath, bool, bool]]:
     from deepdiff import DeepDiff
 
     tree = DeepDiff(

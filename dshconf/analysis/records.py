@@ -15,9 +15,10 @@ from dshconf.composition.layers import Layer
 from dshconf.composition.origins import Origins
 from dshconf.composition.rows import PRESET_PLUGIN, Row, build_rows, children_path, steps
 from dshconf.composition.trace import Patch, Replaced
+from dshconf.errors import refusal
 from dshconf.findings import Location
 from dshconf.syntax.document import LineTable
-from dshconf.syntax.values import ABSENT, KeyPath, Value, children, is_leaf, value_at
+from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, children, is_leaf, value_at
 
 Record = dict[str, Value]
 
@@ -37,10 +38,14 @@ class Recorder:
     def _record(self, row: Row, data: Value, address: str) -> Record:
         events = row.composition.replacements.get(id(row.data), [])
         latest = {event.key: event.origin for event in events}
-        shown = {key: value for key, value in data.items() if key not in latest}
-        record: Record = {"row": self.conceal(shown, address, (), row.origin), "from": self.place(row.origin)}
-        for key in (key for key in latest if key in data):
-            record["row"] |= self.conceal({key: self.relocate(data[key], latest[key])}, address, (), latest[key])
+        if JS_KEY in data:
+            message = f"this row has the key {JS_KEY}, which a snapshot could not tell from an expression"
+            raise refusal("beyond-dshconf", message, "remove the key", row.origin_of(JS_KEY))
+        shown: Record = {}
+        for key, value in data.items():
+            place = latest.get(key, row.origin)
+            shown |= self.conceal({key: self.relocate(value, place) if key in latest else value}, address, (), place)
+        record: Record = {"row": shown, "from": self.place(row.origin)}
         nested = children_path(row.data)
         paths = _paths(_skeleton(record["row"], nested is not None))
         distances = [_distance(row.origin_of(*path), latest.get(str(path[0]), row.origin)) for path in paths]

@@ -1,33 +1,40 @@
 """`dshconf diff`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from dshconf.analysis.diff import diff
-from dshconf.cli.options import FormatOption, with_run
+from dshconf.cli.comparing import compare
+from dshconf.cli.options import with_run
 from dshconf.cli.run import Run
 from dshconf.report.diff import change_json, changes_text, diff_summary
+from dshconf.report.markdown import code, document
+from dshconf.report.meaning import changes_markdown, meaning_json, meaning_markdown, meaning_text
 from dshconf.report.terminal import Span
 
 
 @with_run()
 def command(
     run: Run,
-    old: Annotated[str, typer.Argument(metavar="OLD", help="A profile.")],
-    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Another profile, or the same one.")] = None,
-    format: FormatOption = "text",
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A profile, or a snapshot file.")],
+    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Another one, or the same profile.")] = None,
+    format: Annotated[
+        Literal["text", "json", "markdown"], typer.Option("--format", help="The form of the answer.")
+    ] = "text",
 ) -> int:
-    """Show what changes between two profiles, or what your own layers change in one. Exits 1 if anything does.
+    """Show what changes between two profiles or snapshots, and what that means. Exits 1 if anything does.
 
+    One profile is compared without and with your own layers, and one snapshot with its profile as it is now.
     --patch applies to the new side, so `diff web web --patch x.yml` previews an overlay.
     """
-    before = run.inspect(old, overlays=(), user_layers=new is not None and not run.no_user_layer).strict()
-    after = run.inspect(new or old).strict()
-    run.tell(*before.warnings, *after.warnings)
-    changes = diff(before.rows, after.rows)
+    (shifts, changes), show = compare(run, old, new), run.show
+    summary = "the rows are the same, and other things are not" if shifts and not changes else diff_summary(changes)
     if format == "json":
-        run.print_json({"changes": [change_json(change, run.show) for change in changes]})
+        run.print_json({"meaning": meaning_json(shifts, show), "changes": [change_json(c, show) for c in changes]})
+    elif format == "markdown":
+        title = f"Changes {f'from {code(old)} to {code(new)}' if new else f'to {code(old)}'}: {summary}"
+        run.print_data(document(title, meaning_markdown(shifts, show), block=changes_markdown(changes, show)))
     else:
-        run.print([[Span(diff_summary(changes), "bold")], *([[], *changes_text(changes, run.show)] if changes else [])])
-    return 1 if changes else 0
+        parts = meaning_text(shifts, show), changes_text(changes, show)
+        run.print([[Span(summary, "bold")], *(line for part in parts if part for line in ([], *part))])
+    return 1 if shifts or changes else 0

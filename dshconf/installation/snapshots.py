@@ -20,7 +20,7 @@ from dshconf.syntax.writer import to_yaml
 FORMAT = 1
 VERSION_KEY, CHECKSUM_KEY = "dshconf-snapshot", "checksum"
 _HEADER = "# Written by `dshconf snapshot`. Do not edit it: change the configuration, and take it again.\n"
-_VERSION_LINE = re.compile(rf"""^\W*{VERSION_KEY}["']?: *(\d{{1,9}})\b""", re.MULTILINE)
+_VERSION_LINE = re.compile(rf"""^[^\w\n#]{{0,20}}{VERSION_KEY}["']?: *(\d{{1,9}})\b""", re.MULTILINE)
 _AGAIN = "restore it from version control, or take it again with `dshconf snapshot`"
 
 
@@ -77,9 +77,10 @@ def parse_snapshot(text: str, file: str) -> Mapping:
     framed = document.value
     if not isinstance(framed, dict) or CHECKSUM_KEY not in framed:
         raise damaged(file, "its end is missing", text.rstrip().count("\n") + 1)
-    if (document.aliased and expansion_fault(framed)) or framed.pop(CHECKSUM_KEY) != _checksum(framed):
+    record = {key: value for key, value in framed.items() if key != CHECKSUM_KEY}
+    if (document.aliased and expansion_fault(framed)) or framed[CHECKSUM_KEY] != _checksum(record):
         raise damaged(file, "it was changed after it was written", document.line_of(CHECKSUM_KEY))
-    return framed
+    return record
 
 
 def write_snapshot(file: Path, text: str) -> bool:

@@ -88,7 +88,9 @@ class Names:
         name = value.get("name")
         if isinstance(name, str) and name.startswith("file:///") and origin.file:
             path, text = url_path(name), self._texts.seen.get(origin.file, "")
-            if name not in text and not any(f"{before}{path}" in text for before in " '\""):
+            spellings = (path, path.replace("\\", "/"), path.replace("\\", "\\\\"))
+            is_written = name in text or any(before + form in text for before in " '\"" for form in spellings)
+            if not is_written and Path(path).drive == Path(origin.file).drive:
                 relative = Path(os.path.relpath(path, os.path.dirname(origin.file))).as_posix()
                 result["name"] = f"file:{posixpath.dirname(self.files[origin[:2]])}/{relative}"
         return result

@@ -37,6 +37,7 @@ severity:
   literal-secret: error
   starts-program: error
   reaching-expression: error
+  third-party-bundle: error
   waived-version-gate: error
   undecided: error
 

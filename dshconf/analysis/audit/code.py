@@ -1,4 +1,4 @@
-"""Code that runs at boot and is not dsh's own, and secrets that are written into the configuration."""
+"""Code that runs at boot and is not dsh's own."""
 
 from __future__ import annotations
 
@@ -10,15 +10,13 @@ from dshconf.analysis.audit.reach import reaches
 from dshconf.analysis.diff import own_data
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mounted
-from dshconf.analysis.secrets import Secrets, is_secret_name
 from dshconf.findings import Location, counted, listing
 from dshconf.installation.compatibility import FILE_NAME
 from dshconf.installation.entrypoints import split_specifier
 from dshconf.installation.packages import INCLUDE_PLUGINS, SCOPE
-from dshconf.syntax.values import JS_KEY, KeyPath, Value, as_text, dotted, is_js, leaves, value_at
+from dshconf.syntax.values import JS_KEY, as_text, dotted, value_at
 
 _OUTSIDE = ", with dsh's own rights and outside the sandbox"
-_SHORTEST_IN_BAG = 8
 
 
 def is_local(name: str) -> bool:
@@ -84,10 +82,10 @@ def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
 def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
     world, alarming = deployment.mount.world, 0
     for row, mounted in deployment.mount.rows.items():
-        for path, expression in expressions_in(own_data(row)):
-            # A row's `disabled` runs even if it then switches the row off.
-            runs = path == ("disabled",) or (path[:1] == ("config",) and mounted.state != "off")
-            if not runs or world.is_shipped(place := row.origin_of(*path)):
+        # A row's `disabled` runs even if it then switches the row off.
+        keys = ("disabled",) if mounted.state == "off" else ("disabled", "config")
+        for path, expression in expressions_in({key: own_data(row).get(key) for key in keys}):
+            if world.is_shipped(place := row.origin_of(*path)):
                 continue
             if kinds := reaches(as_text(expression[JS_KEY]), world.decider.decide(expression)):
                 alarming += 1
@@ -107,24 +105,3 @@ def _exemptions(deployment: Deployment) -> Iterator[Risk]:
             place = Location(None, str(file), stack.texts.json_line(file, key))
             detail, hint = ", so it runs on a dsh that its author may have excluded", "update it and remove the waiver"
             yield Risk("waived-version-gate", title, place, hint, None, detail, package=key.rpartition("@")[0])
-
-
-def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
-    """In disabled rows too: whoever can read the file has the secret."""
-    world = deployment.mount.world
-    for row in deployment.mount.rows:
-        if world.is_shipped(row.origin_of("config")):
-            continue
-        secrets, config = Secrets(), own_data(row).get("config")
-        secrets.learn(config, ("config",))
-        for path, value in leaves(config, ("config",)):
-            if secrets.redact(value, path) != value and value == value and not _is_plain_setting(value, path):
-                title = f"{dotted(path)} of {row_title(row)} holds a secret in plain text"
-                hint = "read it from the environment with `!!js process.env.NAME`, and replace the exposed one"
-                yield Risk("literal-secret", title, row.origin_of(*path), hint, row, ", which dsh's dump prints")
-
-
-def _is_plain_setting(value: Value, path: KeyPath) -> bool:
-    """Masking hides every header and variable to be safe, but `RETRIES: "3"` is not worth an alarm."""
-    named = any(is_secret_name(key) for key in path[-1:] if isinstance(key, str)) or isinstance(path[-1], int)
-    return not named and not is_js(value) and len(as_text(value)) < _SHORTEST_IN_BAG

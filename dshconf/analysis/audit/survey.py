@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, get_args
 
 from dshconf.analysis.audit.access import access
-from dshconf.analysis.audit.code import foreign_code, literal_secrets
+from dshconf.analysis.audit.code import foreign_code
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.endpoints import endpoints
 from dshconf.analysis.audit.exposure import listeners, uploads
+from dshconf.analysis.audit.literals import literal_secrets
 from dshconf.analysis.audit.model import TOPICS, Audit, Fact, Risk, row_title
 from dshconf.analysis.mounting.blockers import boot_blockers
 from dshconf.analysis.mounting.model import Mount

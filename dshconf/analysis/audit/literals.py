@@ -1,0 +1,47 @@
+"""Secrets that are written into the configuration."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from dshconf.analysis.audit.deployment import Deployment
+from dshconf.analysis.audit.model import Risk, row_title
+from dshconf.analysis.diff import own_data
+from dshconf.analysis.secrets import Secrets, is_secret_name
+from dshconf.syntax.values import KeyPath, Value, dotted, is_js, leaves
+
+_TOKEN_LIKE = re.compile(r"(?![/.~]|\w+://|[A-Za-z]:\\)(?:(?=.*\d).{8,}|\S{20,}|(?:Bearer|Basic) .+)", re.DOTALL)
+
+
+def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
+    """In disabled rows too: whoever can read the file has the secret."""
+    world = deployment.mount.world
+    for row in deployment.mount.rows:
+        if world.is_shipped(row.origin_of("config")):
+            continue
+        secrets, config = Secrets(), own_data(row).get("config")
+        secrets.learn(config, ("config",))
+        for path, value in leaves(config, ("config",)):
+            if _is_secret(secrets, value, path):
+                title = f"{dotted(path)} of {row_title(row)} holds a secret in plain text"
+                hint = "read it from the environment with `!!js process.env.NAME`, and replace the exposed one"
+                yield Risk("literal-secret", title, row.origin_of(*path), hint, row, ", which dsh's dump prints")
+
+
+def _is_secret(secrets: Secrets, value: Value, path: KeyPath) -> bool:
+    """Masking hides every header and variable to be safe, but `RETRIES: "3"` or `secretPolicy: reject` is no alarm."""
+    hidden: list[str] = []
+
+    def collect(piece: str) -> str:
+        hidden.append(piece)
+        return piece
+
+    secrets.redact(value, path, collect)
+    key = path[-1]
+    if isinstance(key, int) or (isinstance(value, str) and hidden != [value]):
+        return bool(hidden)  # it follows a flag, or stands in a URL
+    last_word = re.split(r"[\W_]|(?<=[a-z])(?=[A-Z])", key)[-1]
+    is_named = is_secret_name(key) and is_secret_name(last_word)
+    is_fallback = is_js(value) and any(map(is_secret_name, re.findall(r"env\.(\w+)", str(value))))
+    return any(is_named or is_fallback or _TOKEN_LIKE.fullmatch(piece) for piece in hidden)

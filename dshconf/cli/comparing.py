@@ -1,0 +1,67 @@
+"""The two sides of a diff, each a profile or a snapshot."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from dshconf.analysis.diff import Change, diff
+from dshconf.analysis.meaning import Shift, meaning
+from dshconf.cli.run import Run
+from dshconf.cli.sides import open_profile, open_snapshot, take
+from dshconf.errors import refusal
+from dshconf.report.outline import outline
+
+if TYPE_CHECKING:
+    from dshconf.analysis.snapshot import Snapshot
+    from dshconf.report.portable import Names
+
+
+class Comparison(NamedTuple):
+    shifts: list[Shift]
+    changes: list[Change]
+
+
+def compare(run: Run, old: str, new: str | None) -> Comparison:
+    before, after = open_snapshot(run, old), open_snapshot(run, new) if new else None
+    if after and run.patch:
+        raise refusal("bad-option", "--patch applies to the new side, which is a snapshot", "swap the two sides")
+    if before and after:
+        if run.platform or run.env or run.no_user_layer:
+            message = "--no-user-layer, --platform and --env cannot change a snapshot"
+            raise refusal("bad-option", message, "take the snapshots with them instead")
+        return _of_snapshots(before, after)
+    if after:
+        return _of_snapshots(_taken_like(run, old, after)[0], after)
+    if before is None:
+        return _of_profiles(run, old, new)
+    after, names = _taken_like(run, new or before.profile, before)
+    shifts, changes = _of_snapshots(before, after)
+    return Comparison(shifts, [replace(c, origin=names.real(c.origin)) if _blames_new(c) else c for c in changes])
+
+
+def _blames_new(change: Change) -> bool:
+    """What is removed may be blamed on a line of the snapshot's day, which today's file need not have."""
+    return change.kind != "removed" or (bool(change.path) and change.origin == change.row.origin_of(*change.path[:-1]))
+
+
+def _of_profiles(run: Run, old: str, new: str | None) -> Comparison:
+    before = open_profile(run, old, overlays=(), user_layers=new is not None and not run.no_user_layer).strict()
+    after = open_profile(run, new or old).strict()
+    if before.decider.target == after.decider.target:
+        before.decider = after.decide_all([*before.rows, *after.rows])
+    run.tell(*before.warnings, *after.warnings, *after.catalog.notices)
+    return Comparison(meaning(outline(before), outline(after)), diff(before.rows, after.rows))
+
+
+def _of_snapshots(before: Snapshot, after: Snapshot) -> Comparison:
+    return Comparison(meaning(before.outline, after.outline), diff(before.rows, after.rows))
+
+
+def _taken_like(run: Run, profile: str, other: Snapshot) -> tuple[Snapshot, Names]:
+    """A snapshot in memory, for the other side's platform and variables."""
+    from dshconf.analysis.snapshot import restore
+
+    selection = replace(run.selection(profile), platform=run.platform or other.outline.platform)
+    recording, record = take(run, selection, other.outline.env)
+    return restore(record, profile), recording.names
