@@ -6,6 +6,7 @@ import shutil
 
 import jsonschema
 import pytest
+from folders import unpacked
 from runtimes import CURRENT, OLDER
 from sandbox import BASE, ROOT, Sandbox
 
@@ -83,6 +84,12 @@ def test_equal_configurations_give_equal_bytes_on_any_machine(tmp_path, version)
     assert tmp_path.name not in texts[0]
     schema = json.loads((ROOT / "schemas/snapshot-file.schema.json").read_text(encoding="utf-8"))
     jsonschema.validate(read_snapshot(box.cwd / "a.snapshot") | {"checksum": ""}, schema)
+
+
+def test_a_folder_installation_and_the_wheel_agree(box):
+    from_wheel = take(box, "web")
+    box.env["DSHCONF_RUNTIME"] = str(unpacked() / "@deepseek-ai/dsh")
+    assert take(box, "web") == from_wheel
 
 
 def test_a_boot_is_no_drift_and_is_sent_the_recorded_tools(box, model):
