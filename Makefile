@@ -17,6 +17,9 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python scripts/bench.py
+	$(BIN)/python scripts/bench_interactive.py
+	$(BIN)/python scripts/bench_rescue.py
+	$(BIN)/python scripts/bench_answers.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, partial
@@ -209,10 +210,11 @@ class Inspection:
 
     def teach(self, secrets: Secrets) -> None:
         """Let `secrets` meet every secret of this profile, so that it knows them anywhere."""
-        for layer in self.stack.layers:
-            if not layer.is_shipped:
-                for source in layer.sources:
-                    secrets.learn(source.document.value)
+        layers = [layer for layer in self.stack.layers if not layer.is_shipped]
+        with contextlib.suppress(DshconfError):  # then no row of a preset is shown either
+            layers += [folder.layer for folder in self.preset_folders if folder.layer.is_users]
+        for source in (source for layer in layers for source in layer.sources):
+            secrets.learn(source.document.value)
         secrets.learn_variables(self.stack.selection.inherited)
         for file in self.environment.files:
             secrets.learn_variables({name: assignment.value for name, assignment in file.assignments.items()})

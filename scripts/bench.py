@@ -18,6 +18,7 @@ from stage import Stage, scratch_stage
 
 DUMP = "dsh --profile web --dump-config"
 OLDER = "deepseek-harness-runtime-bin==0.1.5rc1"
+_ROW = "    - id: row-{0}-{1}\n      name: '@deepseek-ai/dsh-time-context'\n      config:\n        n: {0}.{1}\n"
 HEADLESS = "dsh --profile headless hi"
 
 
@@ -59,8 +60,7 @@ def overlays(stage: Stage, rows: int, layers: int) -> list[str]:
         file = stage.cwd / f"{rows}x{layers}-{layer}.yml"
         options += ["--patch", str(file)]
         if not file.exists():
-            row = "    - id: row-{0}-{1}\n      name: '@deepseek-ai/dsh-time-context'\n      config:\n        n: {0}.{1}\n"
-            inserted = (row.format(layer, number) for number in range(share))
+            inserted = (_ROW.format(layer, number) for number in range(share))
             changed = (
                 f"- id: row-{layer - 1}-{n}\n  config:\n    m: {layer}.{n}\n" for n in range(0, share, 10) if layer
             )

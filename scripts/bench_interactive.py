@@ -1,4 +1,4 @@
-"""Time what a person waits for: the interface's first screen and its search, in a real terminal, and `import dshconf`."""
+"""Time what a person waits for: the interface's first screen and search, and `import dshconf`."""
 
 from __future__ import annotations
 
@@ -64,9 +64,8 @@ def main() -> None:
             ]
             (stage.home / "cordis.patch.yml").write_text(json.dumps([{"insert": rows}], indent=1), encoding="utf-8")
             first, search, memory = map(median, zip(*(session(stage) for _ in range(_RUNS)), strict=True))
-        print(
-            f"| {f'with {extra:,} more rows' if extra else 'as shipped'} | {first:.2f} | {search * 1000:.0f} | {memory:.0f} |"
-        )
+        label = f"with {extra:,} more rows" if extra else "as shipped"
+        print(f"| {label} | {first:.2f} | {search * 1000:.0f} | {memory:.0f} |")
     timed = "import time; start = time.perf_counter(); import dshconf; print(time.perf_counter() - start)"
     seconds = median(float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(_RUNS))
     print(f"\n`import dshconf` takes {seconds * 1000:.1f} ms.")

@@ -76,10 +76,13 @@ def is_secret_place(path: KeyPath) -> bool:
     return any(map(is_bag, names[:-1])) and not _HARMLESS_IN_BAG.fullmatch(_words(names[-1]))
 
 
-def spans_in_text(text: str) -> Iterator[tuple[int, int]]:
+@lru_cache(maxsize=256)
+def spans_in_text(text: str) -> tuple[tuple[int, int], ...]:
     """Secrets that show by their shape: tokens, passwords in URLs, `?key=…` and `--token …`."""
-    if len(text) < 6:
-        return
+    return tuple(_shaped_spans(text)) if len(text) >= 6 else ()
+
+
+def _shaped_spans(text: str) -> Iterator[tuple[int, int]]:
     for found in _SHAPES.finditer(text):
         if "${" not in found[found.lastgroup or 0]:
             yield found.span(found.lastgroup or 0)
@@ -132,6 +135,7 @@ class Secrets:
         self._known: set[str] = set()
         self._arguments: set[str] = set()  # list items that follow a flag such as --token
         self._by_start: dict[str, set[str]] = {}
+        self._clean: set[str] = set()  # keys and plugin names repeat in every row
 
     def learn(self, value: Value, path: KeyPath = ()) -> None:
         if not is_leaf(value):
@@ -158,6 +162,7 @@ class Secrets:
         # Short texts, plain words and paths would hide too much that is no secret.
         if len(secret) >= _SHORTEST_KNOWN and not re.fullmatch(r"[a-z]{,12}|(?:[/~]|[A-Z]:\\).*", secret):
             self._known.add(secret)
+            self._clean.clear()
             self._by_start.setdefault(secret[:_SHORTEST_KNOWN], set()).add(secret)
 
     def _known_spans(self, text: str) -> Iterator[tuple[int, int]]:
@@ -177,7 +182,11 @@ class Secrets:
 
     def scrub(self, text: str, replace: Replace = _mask) -> str:
         """Free text without its secrets."""
-        return replace_spans(text, self.spans(text), replace)
+        if text in self._clean:
+            return text
+        if not (spans := self.spans(text)):
+            self._clean.add(text)
+        return replace_spans(text, spans, replace) if spans else text
 
     def redact(self, value: Value, path: KeyPath = (), replace: Replace = _mask) -> Value:
         """A copy of the value at `path` without its secrets."""
@@ -195,7 +204,7 @@ class Secrets:
         if in_list and as_text(value) in self._arguments:
             return replace(as_text(value))
         if not isinstance(value, str):
-            return replace(as_text(value)) if is_secret_place(path) and abs(value) >= 1000 else value
+            return replace(as_text(value)) if abs(value) >= 1000 and is_secret_place(path) else value
         if is_secret_place(path) and value not in ("true", "false", "0", "1"):
             return replace(value)
         if in_list and (header := _HEADER.fullmatch(value)) and is_secret_name(header["name"]):

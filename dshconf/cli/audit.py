@@ -7,7 +7,6 @@ import typer
 from dshconf.analysis.audit.survey import audit
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.cli.sides import open_profile
 from dshconf.errors import DshconfError
 from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
 from dshconf.installation.saved_settings import read_saved_settings
@@ -29,7 +28,7 @@ def command(
     format: ReportFormat = "text",
 ) -> int:
     """Show what a deployment may do, and what it sends where. Exits 1 on an error or a warning."""
-    inspection = open_profile(run, profile)
+    inspection = run.inspect(profile)
     stack = inspection.stack
     if inspection.stoppers:
         raise DshconfError(*inspection.stoppers)

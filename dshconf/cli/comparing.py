@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dshconf.analysis.diff import Change, diff
 from dshconf.analysis.meaning import Shift, meaning
 from dshconf.cli.run import Run
-from dshconf.cli.sides import open_profile, open_snapshot, take
+from dshconf.cli.sides import open_snapshot, take
 from dshconf.errors import refusal
 from dshconf.report.outline import outline
 
@@ -46,8 +46,8 @@ def _blames_new(change: Change) -> bool:
 
 
 def _of_profiles(run: Run, old: str, new: str | None) -> Comparison:
-    before = open_profile(run, old, overlays=(), user_layers=new is not None and not run.no_user_layer).strict()
-    after = open_profile(run, new or old).strict()
+    before = run.inspect(old, overlays=(), user_layers=new is not None and not run.no_user_layer).strict()
+    after = run.inspect(new or old).strict()
     if before.decider.target == after.decider.target:
         before.decider = after.decide_all([*before.rows, *after.rows])
     run.tell(*before.warnings, *after.warnings, *after.catalog.notices)

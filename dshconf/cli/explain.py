@@ -9,7 +9,7 @@ from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.switches import row_states
 from dshconf.cli.options import FormatOption, PresetOption, with_run
 from dshconf.cli.run import Run
-from dshconf.cli.sides import open_profile, open_snapshot
+from dshconf.cli.sides import open_snapshot
 from dshconf.errors import refusal
 from dshconf.report.explain import explain_json, explain_text, overview_text
 
@@ -32,7 +32,7 @@ def command(
         explanations = explain(snapshot.composition, rows, row, key, preset)
         decider.prepare(value for each in rows if not each.parent for _, value in expressions_in(each.data))
     else:
-        inspection = open_profile(run, profile).strict()
+        inspection = run.inspect(profile).strict()
         run.tell(*inspection.warnings)
         rows = inspection.rows
         explanations = explain(inspection.composition, rows, row, key, preset)

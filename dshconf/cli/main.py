@@ -41,7 +41,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     for name, job in COMMANDS.items():
-        if only in (None, name) and os.path.exists(f"{os.path.dirname(__file__)}/{name}.py"):
+        if only in (None, name):
             command, epilog = import_module(f"dshconf.cli.{name}").command, _examples(JOBS[job][name])
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=job, epilog=epilog)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dshconf.cli.run import Run
-from dshconf.inspection import Inspection
 from dshconf.installation.environment import read_environment
 from dshconf.installation.snapshots import names_a_snapshot, read_snapshot
 from dshconf.installation.stack import Selection
@@ -27,24 +26,12 @@ def open_snapshot(run: Run, word: str) -> Snapshot | None:
     return restore(read_snapshot(file), str(file))
 
 
-def open_profile(run: Run, profile: str, **changes: Any) -> Inspection:
-    """As `run.inspect`, and the secrets in the preset folders of 0.1.x are learnt too."""
-    return _with_presets(run, run.inspect(profile, **changes))
-
-
-def _with_presets(run: Run, inspection: Inspection) -> Inspection:
-    for folder in inspection.preset_folders:
-        for source in folder.layer.sources if folder.layer.kind == "home" else ():
-            run.show.secrets.learn(source.document.value)
-    return inspection
-
-
 def take(run: Run, selection: Selection, recorded: Mapping[str, str] | None = None) -> tuple[Recording, Record]:
     """Record a profile, and pass on what qualifies the record."""
     from dshconf.report.snapshot import Recording
 
     recording = Recording.of(selection, recorded)
-    inspection, machine = _with_presets(run, run.show.meet(recording.inspection)), run.machine
+    inspection, machine = run.show.meet(recording.inspection), run.machine
     ambient = read_environment(
         selection.inherited, machine.cwd, selection.home, selection.runtime.rules, inspection.stack.texts
     ).values

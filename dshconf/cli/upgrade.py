@@ -12,7 +12,6 @@ from dshconf.analysis.upgrade import Side, upgrade
 from dshconf.cli.audit import ReportFormat
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.cli.sides import open_profile
 from dshconf.errors import DshconfError
 from dshconf.inspection import Inspection
 from dshconf.installation.discovery import find_runtime
@@ -36,7 +35,7 @@ def command(
     format: ReportFormat = "text",
 ) -> int:
     """Show what another dsh version would break or change. Changes nothing. Exits 1 on an error or a warning."""
-    before, after = open_profile(run, profile), open_profile(run, profile, runtime=_target(run, to))
+    before, after = run.inspect(profile), run.inspect(profile, runtime=_target(run, to))
     old, new, show = _side(before), _side(after), run.show
     findings = upgrade(old, new, read_saved_settings(after.stack))
     notices = (notice for each in (before, after) for notice in (*each.stack.runtime.notices, *each.mount_notices()))

@@ -43,5 +43,5 @@ def bindings() -> list[BindingType]:
 
 
 def help_lines() -> list[Line]:
-    keys: list[Line] = [[Span(key, "bold"), text] for key, _, _, text in _KEYS]
-    return table([*keys, [], *([Span(mark, "bold"), text] for mark, text in _LEGEND)])
+    pairs = [*((key, text) for key, _, _, text in _KEYS), ("", ""), *_LEGEND]
+    return table([[Span(key, "bold"), text] for key, text in pairs])

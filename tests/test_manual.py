@@ -1,0 +1,101 @@
+"""The README's commands are run, the generated pages are current, and the command line helps a newcomer."""
+
+import re
+import runpy
+import shlex
+
+import pytest
+from sandbox import ROOT
+
+from dshconf.cli.commands import COMMANDS, JOBS
+
+PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def transcript(box, model, readme):
+    """Each console block as it comes out now. A YAML block before it is the profile's patch."""
+    for language, text in re.findall(r"(?s)```(yaml|console)\n(.*?)```", readme):
+        if language == "yaml":
+            box.patch("headless", text)
+            continue
+        output = ""
+        for command in re.findall(r"(?m)^\$ (.*)$", text):
+            result = box.dshconf(*shlex.split(command)[1:], **model.env)
+            output += f"$ {command}\n{result.stderr}{result.stdout}"
+        yield text, re.sub(r" \([\d.]+ s\)", "", output.replace(str(box.home), "~/.dsh"))
+
+
+def test_the_readme_shows_real_output(box, model):
+    blocks = list(transcript(box, model, PAGES[0].read_text(encoding="utf-8")))
+    assert len(blocks) == 3
+    for shown, real in blocks:
+        assert shown == real
+    assert "read_image" in model.tools()  # the salvaged boot left the broken entry out
+
+
+def test_the_chinese_readme_names_commands_that_work(box):
+    commands = re.findall(r"`dshconf (.*?)`", PAGES[1].read_text(encoding="utf-8"))
+    assert len(commands) > 5
+    for command in commands:
+        words = shlex.split(command)
+        extra = {"launch": "--dry-run", "bisect": "--help", "tui": "--help"}.get(words[0])
+        assert box.dshconf(*words, *filter(None, [extra])).returncode in (0, 1), command
+
+
+def test_the_page_of_commands_is_current():
+    page = runpy.run_path(str(ROOT / "scripts/build_command_page.py"))["page"]()
+    assert (ROOT / "docs/commands.md").read_text(encoding="utf-8") == page, "run scripts/build_command_page.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)$", file.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_example_of_the_help_parses():
+    from typer.main import get_command
+
+    from dshconf.cli.main import build_app
+
+    root = get_command(build_app())
+    for example in (example for commands in JOBS.values() for examples in commands.values() for example in examples):
+        command, words = root, shlex.split(example)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert command.make_context("dshconf", words).args == []
+
+
+def test_help_groups_the_commands_by_job(box):
+    text = box.dshconf("--help", status=0).stdout
+    assert all(word in text for word in (*JOBS, *COMMANDS, "Examples:"))
+    assert "dshconf why web web_search" in box.dshconf("why", "--help", status=0).stdout
+
+
+def test_a_bare_dshconf_says_what_it_found(box):
+    box.profile("mine", [])
+    box.patch("mine", "")
+    text = box.dshconf(status=0).stdout
+    assert all(
+        part in text for part in ("dsh 0.2.1-rc.2", str(box.home), "mine (will not start)", "dshconf check mine")
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("why sd", ["sdk", "sdk-minimal"]),
+        ("why web web_", ["web_fetch", "web_search"]),
+        ("set sdk mi", ["mine"]),
+        ("tools web --preset m", ["minimal"]),
+        ("explain nowhere x", []),
+    ],
+)
+def test_the_shell_is_offered_profiles_rows_and_tools(box, line, offered):
+    box.patch("sdk", [{"insert": [{"id": "mine", "name": "a"}, {"id": "mi;ne", "name": "b"}]}])
+    words = {"COMP_WORDS": f"dshconf {line}", "COMP_CWORD": str(len(line.split()))}
+    assert box.dshconf(_DSHCONF_COMPLETE="complete_bash", **words).stdout.split() == offered
