@@ -12,6 +12,7 @@ from dshconf.composition.patches import nested_rows
 from dshconf.composition.trace import Event, Inserted, Patch, Replaced, Skipped
 from dshconf.errors import refusal
 from dshconf.findings import Location
+from dshconf.syntax import limits
 from dshconf.syntax.values import (
     ABSENT,
     Mapping,
@@ -62,18 +63,20 @@ class _Composer:
         self.replacements: dict[int, list[Replaced]] = {}
         self.origins = Origins()
         self.index: dict[Hashable, tuple[Mapping, int]] = {}  # id to the row, and the entry that holds it
+        self.depths: dict[int, int] = {}  # by id() of a row in a group: how many groups hold it
         self.patch_count = 0
         # dsh says "patched by" when an entry's JSON differs after a layer. We serialize only the entries
         # that a patch reaches, and those that hold material from a file with aliases, which can change from afar.
         self.before: dict[int, str] = {}
         self.entangled: set[int] = set()
+        self.watches_entangled = False
         self.settled = 0
 
     def apply_layer(self, layer: Layer) -> None:
         if layer.kind == "telemetry" and not any(value_at(row, "id") == TELEMETRY_ROW for row in self.entries):
             return
         self.settled = len(self.entries)
-        self.before = {position: self.serialize(position) for position in self.entangled}
+        self.before, self.watches_entangled = {}, False
         for source in layer.sources:
             document = source.document
             for data in self.origins.adopt(document.value, document.lines, Location(layer.name, source.file)):
@@ -105,7 +108,7 @@ class _Composer:
                 self.origins.move(self.entries, start + number, self.origins.of_key(patch.data["insert"], number))
                 self.entries.append(row)
                 self.touched_by.append([patch.layer])
-                self.register(row, start + number)
+                self.register(patch, row, start + number, 0)
             self.events.append(Inserted(patch, rows, None))
             return range(start, len(self.entries))
         group, position = self.target(patch)
@@ -120,7 +123,7 @@ class _Composer:
             group["config"].append(row)
         self.guard(patch, (position,) if position in self.entangled else ())
         for row in rows:
-            self.register(row, position)
+            self.register(patch, row, position, self.depths.get(id(group), 0) + 1)
         self.events.append(Inserted(patch, rows, group))
         return (position,)
 
@@ -146,8 +149,12 @@ class _Composer:
         return self.index.get(_identity(patch.data["id"]), (None, 0))
 
     def remember(self, position: int) -> None:
-        if position < self.settled and position not in self.before:
-            self.before[position] = self.serialize(position)
+        positions = {position}
+        if position in self.entangled and not self.watches_entangled:
+            positions, self.watches_entangled = self.entangled, True
+        for each in positions:
+            if each < self.settled and each not in self.before:
+                self.before[each] = self.serialize(each)
 
     def write(self, patch: Patch, row: Mapping, key: str, value: Value, origin: Location) -> None:
         old_origin = self.origins.of_key(row, key) if key in row else None
@@ -159,9 +166,14 @@ class _Composer:
         if is_index(key):
             put_indexes_first(row)
 
-    def register(self, row: Value, position: int) -> None:
+    def register(self, patch: Patch, row: Value, position: int, depth: int) -> None:
         """The last row indexed wins an id. A replaced `config` is never indexed, and its old rows never leave."""
+        if depth > limits.GROUP_NESTING:
+            message = f"this patch nests groups deeper than dshconf's limit of {limits.GROUP_NESTING} levels"
+            raise refusal("beyond-dshconf", message, "insert the rows into a group further up", patch.location)
+        if depth:
+            self.depths[id(row)] = depth
         if isinstance(row, dict) and truthy(row.get("id")):
             self.index[_identity(row["id"])] = row, position
         for child in nested_rows(row):
-            self.register(child, position)
+            self.register(patch, child, position, depth + 1)

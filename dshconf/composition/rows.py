@@ -7,7 +7,7 @@ therefore an object with an address.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from dshconf.composition.apply import Composition
@@ -41,6 +41,17 @@ class Row:
         if self.parent:
             return f"{self.parent.address}/{self.step}"
         return f"{self.preset}:{self.step}" if self.preset else self.step
+
+    @property
+    def slot(self) -> Hashable:
+        """Of the rows that share a slot, the loader mounts only the last. Even an id such as "" or 0 is one."""
+        written = self.data.get("id")
+        return self if written is None else (self.preset, self.parent, as_text(written))
+
+    @property
+    def ignores_disabled(self) -> bool:
+        """The loader starts every row marked `group`, and leaves `disabled` to the rows in it, if there are any."""
+        return truthy(self.data.get("group")) and self.name not in GROUP_PLUGINS
 
     @property
     def defines_preset(self) -> str | None:

@@ -16,6 +16,7 @@ from dshconf.installation.files import File, join, list_dir, real
 from dshconf.installation.patchfiles import PatchReader
 from dshconf.installation.profiles import Listed, Profile
 from dshconf.installation.runtime import module_folders
+from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
@@ -114,7 +115,7 @@ class BundleLoader:
 
     def _failed(self, layer: Layer, rule: str, message: str, hint: str, where: Location) -> Layer:
         assert layer.bundle
-        ours = rule in LIMITS_OF_OURS
+        ours = rule in limits.RULES
         skipped = self.reader.runtime.rules.skips_bad_bundles and not ours
         effect = "" if ours else "; dsh skips the bundle" if skipped else "; dsh will not start"
         listed = layer.bundle.listed_at
@@ -142,7 +143,3 @@ class BundleLoader:
     def _upgrade_hint(self, manifest: Mapping) -> str:
         key, version = f"{manifest.get('name')}@{manifest.get('version')}", self.reader.runtime.version
         return f'update it, or accept the risk with "{key}": ["{version}"] in the profile\'s compatibility.json'
-
-
-# Rules for input that dsh may accept, but that dshconf will not or cannot follow.
-LIMITS_OF_OURS = ("beyond-dshconf", "alias-expansion")

@@ -39,7 +39,7 @@ def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str
     try:
         records = texts.manifest(file)
     except UnreadableError as error:
-        return {}, [ignored(f"{error.cause}; dsh grants no exemptions", error.hint, error.line)]
+        return {}, [ignored(error.with_effect("dsh grants no exemptions"), error.hint, error.line)]
     exemptions, findings = {}, []
     for key, versions in records.items():
         name, _, version = key.rpartition("@")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dshconf.composition.layers import Layer
-from dshconf.installation.files import File, Texts, is_file, join
+from dshconf.installation.files import File, Texts, is_file, is_packed_name, join
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.javascript import scan
 
@@ -20,7 +20,7 @@ def bundle_digest(layer: Layer) -> str | None:
     found = layer.bundle.found if layer.bundle else None
     if found is None:
         return None
-    if layer.is_shipped or "!/" in found.directory:
+    if layer.is_shipped or is_packed_name(found.directory):
         return _digest(("", source.document.text.encode()) for source in layer.sources)
     return folder_digest(found.directory)
 

@@ -144,4 +144,8 @@ def _behind_shim(shim: Path) -> File:
         patterns = ("", "[Ll]ib/site-packages/", "site-packages/", "lib*/python*/*-packages/")
         modules = [found for prefix in prefixes for start in patterns for found in prefix.glob(start + _WHEEL_MODULE)]
         return _in_wheel(modules, "the runtime wheel that it starts is missing")
+    if not text:
+        raise _NotDshError("it is empty, as if a download was cut short")
+    if "\0" in text:
+        raise _NotDshError("it is not DeepSeek Harness (another program of that name, or a copy that is cut short)")
     raise _NotDshError("it is not DeepSeek Harness (another program of that name, or a wrapper script)")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dshconf.findings import Finding, Location
-from dshconf.installation.files import Texts
+from dshconf.installation.files import Texts, is_file
 from dshconf.installation.versions import Rules
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
 from dshconf.syntax.dotenv import Assignment, read_dotenv
@@ -85,8 +85,12 @@ def read_env_file(folder: Path, allowed: frozenset[str], texts: Texts) -> EnvFil
     file = folder / ".env"
     try:
         text = texts.read(file)
-    except UnreadableError:
-        return None
+    except UnreadableError as error:
+        if not (error.is_ours or is_file(file)):  # a folder of this name is often a Python environment
+            return None
+        effect = "this answer lacks the variables that dsh would read" if error.is_ours else "its variables are not set"
+        unread = Finding(error.rule, "warning", f"{error.cause}, so {effect}", error.hint, Location(None, str(file)))
+        return EnvFile(file, {}, (), unread)
     assignments = read_dotenv(text)
     refused = tuple(name for name in assignments if _is_launch_only(name.upper()) and name.upper() not in allowed)
     return EnvFile(file, assignments, refused, _misread(file, text, assignments))

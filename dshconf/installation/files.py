@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import re
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,8 +13,8 @@ from typing import TypeAlias
 from dshconf.installation.packed import PackedPath
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, decode
-from dshconf.syntax.manifest import read_json
-from dshconf.syntax.values import Mapping
+from dshconf.syntax.manifest import json_lines, read_json
+from dshconf.syntax.values import KeyPath, Mapping
 
 File: TypeAlias = Path | PackedPath
 
@@ -27,6 +29,20 @@ def is_dir(file: File) -> bool:
 
 def exists(file: File) -> bool:
     return is_file(file) if isinstance(file, PackedPath) else os.path.exists(file)
+
+
+def is_packed_name(name: str) -> bool:
+    """Whether a location's file is `EXECUTABLE!/inner/path`. A folder on disk may end in `!` too."""
+    return any(os.path.isfile(name[: mark.start()]) for mark in re.finditer("!/", name))
+
+
+def is_absent(file: Path) -> bool:
+    """Unlike `not exists`, false for a file behind a locked folder or a loop of links."""
+    try:
+        file.stat()
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError) or getattr(error, "errno", None) in (None, errno.ENAMETOOLONG)
+    return False
 
 
 def list_dir(folder: File) -> list[File]:
@@ -66,7 +82,7 @@ def read_bytes(file: File) -> bytes:
         raise UnreadableError("missing-file", "this file does not exist", "check the path") from None
     except (OSError, ValueError) as error:
         cause = f"this file cannot be read: {str(getattr(error, 'strerror', None) or error).lower()}"
-        raise UnreadableError("unreadable-file", cause, "check its permissions and any links to it") from None
+        raise UnreadableError("unreadable-file", cause, "check the permissions and links along its path") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +90,7 @@ class Texts:
     """Reads files and remembers them, so that an excerpt shows the very text that was judged."""
 
     seen: dict[str, str] = field(default_factory=dict)
+    _json_lines: dict[str, dict[KeyPath, int]] = field(default_factory=dict)  # by text
 
     def read(self, file: File) -> str:
         name = str(file)
@@ -96,7 +113,8 @@ class Texts:
 
     def json_line(self, file: File, *path: str | int) -> int:
         """The line of a key in a manifest that has been read, or of the nearest key above it."""
-        from dshconf.syntax.manifest import json_lines
-
-        lines = json_lines(self.read(file))
+        text = self.read(file)
+        if text not in self._json_lines:
+            self._json_lines[text] = json_lines(text)
+        lines = self._json_lines[text]
         return next(lines[path[:end]] for end in range(len(path), -1, -1) if path[:end] in lines)

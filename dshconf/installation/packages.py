@@ -14,7 +14,7 @@ from dshconf.installation.catalog import Catalog
 from dshconf.installation.commands import shell_words
 from dshconf.installation.compatibility import conflict
 from dshconf.installation.entrypoints import entry_file, split_specifier
-from dshconf.installation.files import File, is_dir, is_file, join, real
+from dshconf.installation.files import File, is_dir, is_file, is_packed_name, join, real
 from dshconf.installation.plugins import Plugin
 from dshconf.installation.runtime import module_folders
 from dshconf.installation.stack import Stack
@@ -105,7 +105,7 @@ class Packages:
     def _elsewhere(self, package: str) -> File | None:
         """The runtime's dependencies, then those of the bundles, then Node's own walk."""
         found = (layer.bundle.found for layer in self.stack.layers if layer.bundle and layer.status == "loaded")
-        copies = [copy for copy in found if copy and "!/" not in copy.directory]
+        copies = [copy for copy in found if copy and not is_packed_name(copy.directory)]
         for layer in self.stack.layers:
             if layer.name == package and layer.bundle and layer.bundle.found in copies and layer.bundle.found:
                 return Path(layer.bundle.found.directory)
@@ -170,6 +170,11 @@ class Packages:
         return Fault("incompatible-version", f"is stopped by the version gate: {issue.reason}", hint, related)
 
     def _scanned(self, kind: Kind, name: str, entry: File, folder: File | None) -> Package:
+        try:
+            self.stack.texts.read(real(entry))
+        except UnreadableError as error:
+            if not error.is_ours:
+                return _missing(name, f"{entry}: {error.cause}", error.hint)
         modules, whole = self._read_modules(real(entry))
         if not modules:
             return replace(

@@ -41,7 +41,7 @@ class PatchReader:
         return Source(str(file), document), faults
 
     def _what_remains(self, text: str, error: UnreadableError) -> tuple[Document, list[UnreadableError]]:
-        if error.rule == "alias-expansion" or len(text) > _LARGEST_TO_SALVAGE:
+        if error.is_ours or len(text) > _LARGEST_TO_SALVAGE:
             return Document([], {}, text), [error]
         from dshconf.syntax.entries import read_entries
 

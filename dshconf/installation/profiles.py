@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, did_you_mean, listing, notice
-from dshconf.installation.files import Texts, exists, list_dir
+from dshconf.installation.files import Texts, exists, is_absent, list_dir
 from dshconf.installation.runtime import Runtime
 from dshconf.installation.versions import OUTDATED_LISTS
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.manifest import json_lines
 from dshconf.syntax.values import ABSENT, Mapping, Value, value_at
 
 PATCH_FILE = "cordis.patch.yml"
@@ -68,7 +66,7 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
     file = home / "profiles" / name / "package.json"
     place = Location(None, str(file))
     template = tuple(Listed(bundle, place) for bundle in runtime.rules.templates.get(name, ()))
-    if not os.path.exists(file):
+    if is_absent(file):
         if template:
             return Profile(name, home, False, {}, template)
         known = profile_names(home, runtime)
@@ -78,7 +76,9 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
         manifest = texts.manifest(file)
         listed = _listed(manifest, file, runtime, texts)
     except UnreadableError as error:
-        problem = Finding(error.rule, "error", f"{error.cause}; dsh will not start", error.hint, place.at(error.line))
+        problem = Finding(
+            error.rule, "error", error.with_effect("dsh will not start"), error.hint, place.at(error.line)
+        )
         return Profile(name, home, True, {}, _legible(texts.seen.get(str(file), ""), place) or template, problem)
     notices = []
     if template and tuple(item.name for item in listed) == OUTDATED_LISTS.get(name):
@@ -106,8 +106,8 @@ def _listed(manifest: Mapping, file: Path, runtime: Runtime, texts: Texts) -> tu
     if not isinstance(names, list):
         line = texts.json_line(file, *BUNDLES_KEY)
         raise UnreadableError("invalid-json", "dsh.profile.bundles must be a list", "put the names in `[ ]`", line)
-    lines = json_lines(texts.read(file))
-    return tuple(Listed(name, Location(None, str(file), lines[*BUNDLES_KEY, n])) for n, name in enumerate(names))
+    place = Location(None, str(file))
+    return tuple(Listed(name, place.at(texts.json_line(file, *BUNDLES_KEY, n))) for n, name in enumerate(names))
 
 
 def _legible(text: str, place: Location) -> tuple[Listed, ...]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
 from dshconf.findings import Finding, Location, notice
-from dshconf.installation.bundles import LIMITS_OF_OURS, BundleLoader
+from dshconf.installation.bundles import BundleLoader
 from dshconf.installation.compatibility import read_exemptions
 from dshconf.installation.files import Texts, exists
 from dshconf.installation.patchfiles import PatchReader
@@ -83,7 +84,7 @@ def load_stack(selection: Selection, texts: Texts | None = None) -> Stack:
     layers += [file_layer(reader, "overlay", file) for file in selection.overlays]
     if selection.inherited.get(TELEMETRY_SWITCH):
         layers.append(telemetry_layer())
-    notices = (*runtime.notices, *profile.notices, *ignored, *_doubts(layers))
+    notices = (*runtime.notices, *profile.notices, *ignored, *_dead_links(layers), *_doubts(layers))
     return Stack(selection, profile, tuple(layers), exemptions, notices, texts)
 
 
@@ -99,13 +100,23 @@ def file_layer(reader: PatchReader, kind: Kind, file: Path) -> Layer:
         Finding(
             fault.rule,
             "error",
-            fault.cause if fault.rule in LIMITS_OF_OURS else f"{fault.cause}; dsh will not start",
+            fault.with_effect("dsh will not start"),
             fault.hint,
             Location(name, name, fault.line),
         )
         for fault in faults
     )
     return Layer(name, kind, "broken" if problems else "loaded", (name,), (source,), problems)
+
+
+def _dead_links(layers: list[Layer]) -> list[Finding]:
+    """As after a dotfiles folder has moved. dsh starts without a word, and without the user's settings."""
+    message = "this link leads to no file, so dsh goes on without this layer"
+    return [
+        Finding("unreadable-file", "warning", message, "mend or delete the link", Location(layer.name, layer.name))
+        for layer in layers
+        if layer.status == "absent" and os.path.islink(layer.name)
+    ]
 
 
 def _doubts(layers: list[Layer]) -> list[Finding]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dshconf.findings import Finding, Location, Severity
+from dshconf.installation.files import is_packed_name
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
 from dshconf.syntax.values import Mapping
@@ -36,7 +37,7 @@ def finding_text(finding: Finding, show: Presenter) -> list[Line]:
     lines: list[Line] = [[Span(label, STYLES[finding.severity]), ": ", first], *([line] for line in rest)]
     if (place := finding.location) and place.file:
         # In full, so that it can be opened; a packed file cannot be.
-        name = show.place(place) if "!/" in place.file else ":".join(str(part) for part in place[1:] if part)
+        name = show.place(place) if is_packed_name(place.file) else ":".join(str(part) for part in place[1:] if part)
         lines += [[Span("  --> ", "dim"), name], *excerpt(place, show, context=finding.severity == "error")]
     for related in finding.related[:_MOST_RELATED]:
         where = show.place(related.location)

@@ -10,6 +10,7 @@ from dshconf.analysis.secrets import MASK, Secrets, replace_spans
 from dshconf.composition.layers import Layer
 from dshconf.findings import Finding, Location, Related
 from dshconf.inspection import Inspection
+from dshconf.installation.files import is_packed_name
 from dshconf.report.terminal import shorten
 from dshconf.syntax.document import looks_like_utf16, split_lines
 from dshconf.syntax.values import ABSENT, KeyPath, Value, jsonable
@@ -25,6 +26,7 @@ class Presenter:
         self._inspections: list[Inspection] = []
         self._layers: dict[str | None, Layer] = {}
         self._lines: dict[str, list[str]] = {}
+        self._hidden: dict[tuple[str | None, int], list[tuple[int, int]]] = {}
         self._names: dict[tuple[str | None, str], str] = {}
 
     def meet(self, inspection: Inspection) -> Inspection:
@@ -32,6 +34,7 @@ class Presenter:
         self._inspections.append(inspection)
         self._layers.update((layer.name, layer) for layer in inspection.stack.layers)
         self._lines.clear()
+        self._hidden.clear()
         if not self.show_secrets:
             inspection.teach(self.secrets)
         return inspection
@@ -68,11 +71,17 @@ class Presenter:
         if not 0 < number <= len(lines):
             return None
         line = lines[number - 1]
-        if not self.show_secrets:
+        if self.show_secrets:
+            return line
+        return replace_spans(line, [*self._secret_spans(file, number), *self.secrets.spans(line)])
+
+    def _secret_spans(self, file: str | None, number: int) -> list[tuple[int, int]]:
+        """Remembered, since every finding of a one-line JSON file shows the same line."""
+        if (file, number) not in self._hidden:
             from dshconf.report.excerpts import secret_spans
 
-            line = replace_spans(line, [*secret_spans(lines, number - 1), *self.secrets.spans(line)])
-        return line
+            self._hidden[file, number] = list(secret_spans(self._source(file), number - 1))
+        return self._hidden[file, number]
 
     def _source(self, file: str | None) -> list[str]:
         if file is None:
@@ -88,12 +97,8 @@ class Presenter:
         lines = self._source(place.file) if place and not self.show_secrets else []
         if not (place and place.line and place.line <= len(lines)):
             return []
-        from dshconf.report.excerpts import secret_spans
-
-        line = lines[place.line - 1]
-        hidden = [
-            line[start:end] for start, end in secret_spans(lines, place.line - 1) if "!!js" not in line[start:end]
-        ]
+        line, spans = lines[place.line - 1], self._secret_spans(place.file, place.line)
+        hidden = [line[start:end] for start, end in spans if "!!js" not in line[start:end]]
         return [piece for text in hidden for piece in re.findall(r"[^\s'\"!*&@,\[\]{}]{4,}", text.split(" #")[0])[:1]]
 
     def layer_name(self, name: str | None) -> str:
@@ -116,7 +121,7 @@ class Presenter:
         found = known.bundle.found if known and known.bundle else None
         if found and file.startswith(found.directory):
             return f"{layer}{file[len(found.directory) :]}".replace("\\", "/")
-        return file.rpartition("/node_modules/")[2] if "!/" in file else self.path(file)
+        return file.rpartition("/node_modules/")[2] if is_packed_name(file) else self.path(file)
 
     def path(self, file: str) -> str:
         for each in self._inspections:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from dshconf.syntax import limits
 from dshconf.syntax.values import Value
 
 # For each container, by id(): the 1-based line of each key or index.
@@ -39,6 +40,20 @@ class UnreadableError(Exception):
     def __init__(self, rule: str, cause: str, hint: str, line: int | None = None, column: int = 0) -> None:
         super().__init__(cause)
         self.rule, self.cause, self.hint, self.line, self.column = rule, cause, hint, line, column
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is a limit of dshconf, so that dsh may well read the text."""
+        return self.rule in limits.RULES
+
+    def with_effect(self, effect: str) -> str:
+        """The cause, and what dsh does about it if we can know that."""
+        return self.cause if self.is_ours else f"{self.cause}; {effect}"
+
+
+def too_many_values(line: int) -> UnreadableError:
+    cause = f"this file holds more than dshconf's limit of {limits.FILE_VALUES:,} values"
+    return UnreadableError("beyond-dshconf", cause, "split it into several files", line)
 
 
 def decode(data: bytes) -> str:

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 
+# Sources are other people's and can be large, so no pattern may scan the same text again from each start.
 _LEXEME = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`(?:\\.|[^`\\])*`"""
-    r"|(?<=[(,=:!&|?;])\s*/(?![/*])(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n\[])+/",
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|(?<!\\)(?:'(?:\\.|[^'\\\n])*+'|"(?:\\.|[^"\\\n])*+"|`(?:\\.|[^`\\])*+`)"""
+    r"|(?<=[(,=:!&|?;])\s*+/(?![/*])(?:\\.|\[(?:\\.|[^\]\\\n])*+\]?|[^/\\\n\[])++/?",
     re.DOTALL,
 )
 _NAME = r"""['"`]([\w@./:-]+)['"`]"""
+_STATEMENT = r"(?:^|[;}])[ \t]*+(?:import|export)\b"
 _IMPORT = re.compile(
-    rf"(?:^|[;}}])[ \t]*(?:import|export)\b(?!\s+type\b)(?:[\w\s{{}},*$]*?\bfrom)?\s*{_NAME}", re.MULTILINE
+    rf"{_STATEMENT}(?!\s+type\b)(?:(?:(?!{_STATEMENT})[\w\s{{}},*$])*?\bfrom)?\s*{_NAME}", re.MULTILINE
 )
 _LATE_IMPORT = re.compile(rf"\b(?:import|require)\(\s*(?:{_NAME})?")
-_INJECT = re.compile(r"(?:\b(?:const|let|var|static)\s+|exports\.)inject\b[^=\n;]*=\s*(\[[^\]]*\])?")
+_INJECT = re.compile(r"(?:\b(?:const|let|var|static)\s+|exports\.)inject\b[^=\n;]{0,500}+=\s*(\[[^\[\]]*+\])?")
 _PROVIDE = re.compile(rf"(?:\.provide\(|\bsuper\(\s*\w+\s*,)\s*(?:{_NAME}\s*[,)])?")
 _REGISTER = re.compile(r"\btools\??\.register\(\s*(?:\w+\(\s*)?(\{)?")
 _APPLY = re.compile(r"\b(?:function\s+)?apply\s*(?:=\s*(?:async\s*)?)?\([^()]*\)\s*(?:=>\s*)?\{")
+_LEAD = re.compile(r"(?:ctx\.effect\(\s*\(\)\s*=>\s*)?\w+\.$")
+_GUARD = re.compile(r"(?:\b(?:if|for|while)\s*\([^;\n]*\)|\belse|[&|?:=>])$")
+_LONGEST_BODY = 100_000
 
 
 @dataclass(frozen=True)
@@ -42,15 +47,14 @@ def scan(source: str) -> Declarations:
     code = _LEXEME.sub(blank, source)  # names stay; comments, prose and patterns go, and offsets hold
     depths = _Depths(code)
     injects = list(_INJECT.finditer(code))
-    readable = len(injects) == 1 and re.fullmatch(rf"\[(?:\s*{_NAME}\s*,?)*\s*\]", injects[0][1] or "")
+    readable = len(injects) == 1 and re.fullmatch(rf"\[(?:\s*+{_NAME}\s*+,?)*+\s*\]", injects[0][1] or "")
     has_inject = injects or re.search(r"[{,]\s*inject\s*[:,}]", code)
     provisions = list(_PROVIDE.finditer(code))
     provides = tuple(found[1] for found in provisions if found[1])
-    registrations = [
-        (_tool_name(code, found, depths), _always(code, found, depths)) for found in _REGISTER.finditer(code)
-    ]
+    bodies = _Bodies(code, depths)
+    registrations = [(_tool_name(code, found, depths), bodies.always(found)) for found in _REGISTER.finditer(code)]
     mounts_more = re.search(r"\.plugin\(|\bextends\s+(?!Error\b|Service\b)", code) is not None
-    uses_tools = len(re.findall(r"\.tools\b|\{[^{}]*\btools\b[^{}]*\}\s*=|get\(.tools.\)", code))
+    uses_tools = len(re.findall(r"\.tools\b|\{(?=[^{}]*?\btools\b)[^{}]*+\}\s*=|get\(.tools.\)", code))
     return Declarations(
         imports=tuple(found[1] for found in _IMPORT.finditer(code)),
         late_imports=tuple(found[1] or "" for found in _LATE_IMPORT.finditer(code)),
@@ -91,19 +95,35 @@ def _tool_name(code: str, call: re.Match[str], depths: _Depths) -> str | None:
     return None
 
 
-def _always(code: str, call: re.Match[str], depths: _Depths) -> bool:
-    """Whether the call is a statement of `apply` itself, with no way out before it."""
-    window = max(0, call.start() - 100_000)
-    body = max((found.end() for found in _APPLY.finditer(code, window, call.start())), default=None)
-    lead = re.compile(r"(?:ctx\.effect\(\s*\(\)\s*=>\s*)?\w+\.$").search(code, max(0, call.start() - 60), call.start())
-    if body is None or lead is None:
-        return False
-    start, level = lead.start(), depths.at(body)
-    before = code[body:start].rstrip()
-    guarded = re.search(r"(?:\b(?:if|for|while)\s*\([^;\n]*\)|\belse|[&|?:=>])$", before[-300:])
-    exits = (body + found.start() for found in re.finditer(r"\breturn\b", before))
-    leaves_early = any(
-        depths.at(at) <= level + 1 and not re.search(r"(?:=>|\bfunction\b[^{]*)\s*\{[^{]*$", code[body:at])
-        for at in exits
-    )
-    return depths.at(start) == level and depths.stays_inside(body, start) and not guarded and not leaves_early
+class _Bodies:
+    """The bodies of the functions called `apply`."""
+
+    def __init__(self, code: str, depths: _Depths) -> None:
+        self.code, self.depths = code, depths
+        self.starts = [found.end() for found in _APPLY.finditer(code)]
+        self.exits: dict[int, int] = {}
+
+    def always(self, call: re.Match[str]) -> bool:
+        """Whether the call is a statement of `apply` itself, with no way out before it."""
+        code, depths = self.code, self.depths
+        number = bisect_right(self.starts, call.start())
+        lead = _LEAD.search(code, max(0, call.start() - 60), call.start())
+        if not number or lead is None or call.start() - self.starts[number - 1] > _LONGEST_BODY:
+            return False
+        body, start = self.starts[number - 1], lead.start()
+        if body not in self.exits:
+            self.exits[body] = self.first_exit(body, min([body + _LONGEST_BODY, *self.starts[number : number + 1]]))
+        if depths.at(start) != depths.at(body) or self.exits[body] < start or not depths.stays_inside(body, start):
+            return False
+        return not _GUARD.search(code[body:start].rstrip()[-300:])
+
+    def first_exit(self, body: int, end: int) -> int:
+        """The first `return` that may be one of `apply` itself."""
+        code = self.code
+        for found in re.compile(r"\breturn\b").finditer(code, body, end):
+            if self.depths.at(found.start()) <= self.depths.at(body) + 1:
+                brace = code.rfind("{", body, found.start())
+                head = code[max(body, code.rfind("{", body, brace) + 1) : brace] if brace >= 0 else ""
+                if not (head.rstrip().endswith("=>") or re.search(r"\bfunction\b", head)):
+                    return found.start()
+        return end

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -82,4 +83,10 @@ def _document(answer: dict[str, Any], text: str) -> Document:
             container.extend(decode(value) for _, value, _ in entries)
         else:
             container.update((key, decode(value)) for key, value, _ in entries)
-    return Document(decode(answer["root"]), lines, text, answer["aliased"] or "*" in text)
+    return Document(decode(answer["root"]), lines, text, answer["aliased"] or _may_alias(text))
+
+
+def _may_alias(text: str) -> bool:
+    """js-yaml does not tell of an alias of a scalar. A `*` alone is no sign: globs and comments have them."""
+    anchors, aliases = (set(re.findall(rf"{mark}(?=([^ \t\r\n,\[\]{{}}]{{1,8}}))", text)) for mark in ("&", r"\*"))
+    return not anchors.isdisjoint(aliases)

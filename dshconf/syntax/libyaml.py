@@ -15,7 +15,7 @@ from ruamel.yaml import events
 from ruamel.yaml.error import YAMLError
 
 from dshconf.syntax import limits
-from dshconf.syntax.document import Document, LineTable, UnreadableError
+from dshconf.syntax.document import Document, LineTable, UnreadableError, too_many_values
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import ABSENT, Value, as_text, is_index, js, put_indexes_first
 
@@ -59,6 +59,8 @@ class _Builder:
         self.lines: LineTable = {}
         self.anchors: dict[str, Value] = {}
         self.aliased = False
+        self.room = limits.FILE_VALUES
+        self.key_room = limits.EXPANDED_CHARACTERS
         self.doubt: str | None = None
         self.after_question_mark = {found.end() for found in re.finditer(r"[-,{\[]\s*\?\s*", text)}
 
@@ -137,6 +139,9 @@ class _Builder:
             if event.start_mark.index == event.end_mark.index and type(event) is events.ScalarEvent:
                 self.doubt = "a lone dash"  # js-yaml lets the list go on with the next dash, however far out
             items.append(self.node(event, depth + 1, start.flow_style))
+            self.room -= 1
+            if self.room < 0:
+                raise too_many_values(event.start_mark.line + 1)
         return items
 
     def mapping(self, start: Any, depth: int, in_flow: bool) -> Value:
@@ -151,9 +156,7 @@ class _Builder:
             key = self.node(event, depth + 1, flow)
             if type(key) is not str or not key:
                 self.doubt = "a key that is not text"
-                key = as_text(
-                    [as_text(item) if type(item) is not list else "" for item in key] if type(key) is list else key
-                )
+                key = self.joined(key, event) if type(key) is list else as_text(key)
             elif self.doubt is None and (event.ctag or event.start_mark.index in self.after_question_mark):
                 self.doubt = "an explicit or tagged key"
             if key in result:
@@ -161,9 +164,21 @@ class _Builder:
             lines[key] = event.start_mark.line + 1
             result[key] = self.node(self.next(), depth + 1, flow)
             indexed = indexed or is_index(key)
+            self.room -= 1
+            if self.room < 0:
+                raise too_many_values(event.start_mark.line + 1)
         if indexed:
             put_indexes_first(result)
         return result
+
+    def joined(self, key: list[Value], event: Any) -> str:
+        """A list as a key is written out at once, so its aliases expand before the document can be measured."""
+        parts = [as_text(item) if type(item) is not list else "" for item in key]
+        self.key_room -= sum(len(part) + 32 for part in parts)  # an empty item costs time too
+        if self.key_room < 0:
+            cause = f"aliases expand keys to more than {limits.EXPANDED_CHARACTERS >> 20} MB of text"
+            raise UnreadableError("alias-expansion", cause, "use text as the key", event.start_mark.line + 1)
+        return ",".join(parts)
 
 
 def _error(reason: str, event: Any) -> UnreadableError:

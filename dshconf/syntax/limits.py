@@ -1,10 +1,16 @@
 """How much input dshconf takes on. docs/limits.md states the same figures."""
 
 FILE_BYTES = 8 * 1024 * 1024
+FILE_VALUES = 300_000
 NESTING = 100  # js-yaml's own limit; we also hold the depth reached through aliases to it
+GROUP_NESTING = NESTING // 2  # a group is two levels, and patches can nest groups without end
 EXPANDED_VALUES = 200_000  # values that aliases add to one file, or to the composed rows
 EXPANDED_CHARACTERS = 32 * 1024 * 1024
+DAMAGED_ENTRIES = 200  # of one file; the rest of it is then not read
 EXPRESSION_SECONDS = 0.1  # processor time for one !!js expression
 EXPRESSIONS_SECONDS = 0.7  # time that the slow expressions of one run may waste together
 EXPRESSION_BYTES = 64 * 1024 * 1024
 EXPRESSION_RESULT_CHARACTERS = 1024 * 1024
+
+# The rules for input that dsh may accept, but that dshconf will not or cannot follow.
+RULES = ("beyond-dshconf", "alias-expansion")

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 
-from dshconf.syntax.document import UnreadableError, looks_like_utf16
-from dshconf.syntax.values import KeyPath, Value
+from dshconf.syntax import limits
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, too_many_values
+from dshconf.syntax.values import KeyPath, Value, number
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s{}\[\],:"]+')
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]+')
 
 
 class Span(NamedTuple):
@@ -35,12 +36,25 @@ def read_json(text: str, name: str) -> Value:
         raise json.JSONDecodeError(f"{word} is not JSON", text, text.find(word))
 
     try:
-        return json.loads(text, parse_constant=no_constants)
+        value = json.loads(text, parse_constant=no_constants, parse_int=lambda digits: number(float(digits)))
     except json.JSONDecodeError as error:
         raise _explain(text, error, name) from None
-    except (RecursionError, ValueError):
-        cause = f"this {name} nests too deeply or holds an enormous number"
-        raise UnreadableError("invalid-json", cause, "simplify it", 1) from None
+    except RecursionError:
+        raise _too_deep(name) from None
+    level, count = [value], 0
+    for _ in range(limits.NESTING + 1):
+        level = [each for each in level if type(each) is dict or type(each) is list]
+        if not level:
+            return value
+        if (count := count + sum(map(len, level))) > limits.FILE_VALUES:
+            raise too_many_values(1)
+        level = [item for each in level for item in (each.values() if type(each) is dict else each)]
+    raise _too_deep(name)
+
+
+def _too_deep(name: str) -> UnreadableError:
+    cause = f"this {name} nests values deeper than dshconf's limit of {limits.NESTING} levels"
+    return UnreadableError("beyond-dshconf", cause, "flatten the structure", 1)
 
 
 def _explain(text: str, error: json.JSONDecodeError, name: str) -> UnreadableError:

@@ -9,6 +9,9 @@ from dshconf.syntax.document import Document, UnreadableError, split_lines
 from dshconf.syntax.jsyaml import JsYaml
 from dshconf.syntax.values import expansion_fault
 
+# js-yaml in QuickJS takes up to 3 s a megabyte, so a larger text goes to it only when there is a reason.
+_LARGEST_ALWAYS_ASKED = 256 * 1024
+
 
 def read_yaml(text: str, second_opinion: JsYaml | None, *, always_ask: bool = False) -> Document:
     """Parse with libyaml, and let js-yaml decide wherever the two might disagree.
@@ -16,27 +19,34 @@ def read_yaml(text: str, second_opinion: JsYaml | None, *, always_ask: bool = Fa
     Raises UnreadableError with the cause in plain words.
     """
     try:
-        document = _parse(text, second_opinion, always_ask)
+        return _parse(text, second_opinion, always_ask)
     except UnreadableError as error:
+        if error.is_ours:
+            raise
         from dshconf.syntax.causes import explain
 
         raise explain(text, error) from None
-    if document.aliased and (fault := expansion_fault(document.value)):
-        uses = [number for number, line in enumerate(split_lines(text), 1) if re.search(r"(?:^|[\s\[{,])\*\S", line)]
-        hint = "write the repeated values out, or use fewer aliases"
-        raise UnreadableError("alias-expansion", fault, hint, uses[-1] if uses else 1)
-    return document
 
 
 def _parse(text: str, second_opinion: JsYaml | None, always_ask: bool) -> Document:
-    if second_opinion is None:
-        return libyaml.read(text)
-    if always_ask:
-        return second_opinion.read(text) or libyaml.read(text)
+    """libyaml always goes first: unlike js-yaml, it stops at our limits."""
+    is_small = len(text) <= _LARGEST_ALWAYS_ASKED
     try:
-        fast = libyaml.read(text)
-    except UnreadableError:
-        if exact := second_opinion.read(text):
-            return exact
+        fast = _bounded(libyaml.read(text))
+    except UnreadableError as error:
+        is_final = error.is_ours or ("maxDepth" in error.cause and not is_small)
+        if second_opinion and not is_final and (exact := second_opinion.read(text)):
+            return _bounded(exact)
         raise
-    return (fast.doubt and second_opinion.read(text)) or fast
+    if second_opinion and (fast.doubt or (always_ask and is_small)) and (exact := second_opinion.read(text)):
+        return _bounded(exact)
+    return fast
+
+
+def _bounded(document: Document) -> Document:
+    if document.aliased and (fault := expansion_fault(document.value)):
+        lines = enumerate(split_lines(document.text), 1)
+        uses = [number for number, line in lines if "*" in line and re.search(r"(?:^|[\s\[{,])\*\S", line)]
+        hint = "write the repeated values out, or use fewer aliases"
+        raise UnreadableError("alias-expansion", fault, hint, uses[-1] if uses else 1)
+    return document

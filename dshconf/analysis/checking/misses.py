@@ -109,6 +109,16 @@ class _Detective:
     def versions(self) -> dict[str, dict[str, ShippedRow]]:
         return self.subject.shipped_rows()
 
+    @cached_property
+    def unloaded(self) -> list[tuple[str, str]]:
+        """The text of each file that dsh cannot load, and what we have read of it all the same."""
+        return [
+            (source.document.text, "" if layer.bundle else str(source.document.value))
+            for layer in self.subject.stack.layers
+            if layer.status in ("skipped", "broken")
+            for source in layer.sources
+        ]
+
     def inserted_later(self, event: Skipped) -> Patch | None:
         patch = self.inserters.get(as_text(event.patch.data.get("id"))) if event.target is None else None
         return patch if patch and event.reason != "no-id" and patch.number > event.patch.number else None
@@ -181,16 +191,7 @@ class _Detective:
 
     def is_explained_elsewhere(self, target: str) -> bool:
         """The row may well be in a layer that cannot be loaded, which has its own finding."""
-        layers = (layer for layer in self.subject.stack.layers if layer.status in ("skipped", "broken"))
-        for layer in layers:
-            if layer.bundle and any(target in source.document.text for source in layer.sources):
-                return True
-            if any(
-                source.document.text.count(target) and target not in str(source.document.value)
-                for source in layer.sources
-            ):
-                return True
-        return False
+        return any(target in text and target not in read for text, read in self.unloaded)
 
     def unknown(self, event: Skipped, target: str, finding: Finding) -> Finding:
         patch, stack = event.patch, self.subject.stack

@@ -1,0 +1,84 @@
+"""Past a limit, a command refuses and names it. Just inside, nothing takes more than linear time."""
+
+import json
+import os
+import subprocess
+import time
+
+import pytest
+from serving import posix
+
+from dshconf.syntax import limits
+from dshconf.syntax.entries import read_entries
+from dshconf.syntax.javascript import scan
+
+PATCH, MANIFEST = "home/profiles/sdk-minimal/cordis.patch.yml", "home/profiles/sdk-minimal/package.json"
+GROUP = "name: 'cordis:group', group: true, config: []"
+# Several times the stated 2 s: a slow machine must pass, and what these guard against takes minutes.
+SECONDS, MEGABYTES = 8, 500
+
+PAST = {
+    "size": (PATCH, lambda: "#" * (limits.FILE_BYTES + 1), "limit of 8 MB"),
+    "values": (PATCH, lambda: "- a: [" + "1," * 3_000_000 + "]", "limit of 300,000 values"),
+    "nesting": (PATCH, lambda: "[" * 4_000_000, "more than 100 levels"),
+    "aliases in a key": (PATCH, lambda: f"- a: &a {'x' * 1_000_000}\n  ? [{'*a,' * 3000}]\n  : 1\n", "aliases expand"),
+    "aliases built up by patches": (
+        PATCH,
+        lambda: (
+            "- insert:\n"
+            + "".join(f"  - &g{n} {{id: g{n}, {GROUP}}}\n" for n in range(40))
+            + "".join(f"- {{id: g{n - 1}, insert: [*g{n}, *g{n}]}}\n" for n in range(39, 0, -1))
+        ),
+        "aliases expand",
+    ),
+    "nesting built up by patches": (
+        PATCH,
+        lambda: "".join(f"- {{id: {n}, insert: [{{id: {n + 1}, {GROUP}}}]}}\n" for n in range(1500)),
+        "limit of 50 levels",
+    ),
+    "nesting in JSON": (MANIFEST, lambda: '{"a": ' + "[" * 900 + "]" * 900 + "}", "limit of 100 levels"),
+    "values in JSON": (MANIFEST, lambda: json.dumps({"a": [1] * 400_000}), "limit of 300,000 values"),
+}
+
+
+@posix
+@pytest.mark.parametrize("case", PAST)
+def test_past_a_limit(box, case):
+    name, content, words = PAST[case]
+    file = box.write(name, content().encode())
+    command = box.command("compose", "sdk-minimal")
+    with subprocess.Popen(command, env=box.env, cwd=box.cwd, stderr=subprocess.PIPE, text=True) as child:
+        said = child.stderr.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    assert child.returncode == 2 and words in said and str(file) in said and "next: " in said
+    assert ("dsh will not start" in said) == (case == "nesting")  # the only limit that dsh has too
+    assert usage.ru_utime + usage.ru_stime < SECONDS
+    assert os.uname().sysname != "Linux" or usage.ru_maxrss < MEGABYTES * 1024
+
+
+def test_a_dotenv_that_we_will_not_read_is_not_passed_over(box):
+    box.write("home/.env", b"#" * limits.FILE_BYTES + b"\nPATH=stops-dsh\n")
+    assert [finding["rule"] for finding in box.json("check", "sdk-minimal", status=1)["findings"]] == ["beyond-dshconf"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["- id: @x\n" * 50_000, "- &a0 x\n" + "".join(f"- [&a{n + 1} x, *a{n}]\n" for n in range(5000))],
+    ids=["faults", "aliases"],
+)
+def test_salvage_gives_up_on_a_hopeless_file_and_says_from_where(text):
+    document, damage = read_entries(text, None)
+    assert damage[-1].error.rule == "beyond-dshconf"
+    assert damage[-1].first_line == len(document.value) + len(damage) and damage[-1].last_line >= text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["/* ", "export {a}\n", "x=/[", " tools", '\\"', "const inject ", "'a'  ", "ctx.tools.register({x(){return}});\n"],
+)
+def test_a_large_plugin_source_is_scanned_in_linear_time(piece):
+    source = "import 'first';\nfunction apply(ctx) {\nconst inject = [" + piece * (300_000 // len(piece)) + "x]"
+    start = time.process_time()
+    assert scan(source).imports == ("first",)
+    assert time.process_time() - start < SECONDS

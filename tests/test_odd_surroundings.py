@@ -1,0 +1,127 @@
+"""Files that are no files, consoles that are not UTF-8, pipes that close, and paths that need care."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from inprocess import cli  # noqa: F401
+from runtimes import wheel
+from sandbox import Sandbox
+from serving import overlay_running, posix, wait_for
+
+MINIMAL, FOLDER = "@deepseek-ai/dsh-sdk-minimal", "home/profiles/p"
+PLUGIN = "export function apply() {}\n"
+pytestmark = posix
+
+
+def furnish(box):
+    box.profile("p", [MINIMAL, "kit"])
+    box.bundle("p", "kit", "- insert: [{id: kit, name: kit}]\n", {"index.js": PLUGIN})
+    box.patch("p", "- insert: [{id: mine, name: ./mine.mjs, config: {greeting: 你好}}]\n")
+    box.write(f"{FOLDER}/mine.mjs", PLUGIN)
+
+
+@pytest.mark.parametrize("kind", ["loop", "pipe", "folder"])
+@pytest.mark.parametrize("name", ["cordis.patch.yml", "package.json", "node_modules/kit/cordis.patch.yml", "mine.mjs"])
+def test_something_else_in_a_files_place_is_named(box, cli, name, kind):  # noqa: F811
+    furnish(box)
+    (file := box.root / FOLDER / name).unlink()
+    {"loop": lambda: file.symlink_to(file.name), "pipe": lambda: os.mkfifo(file), "folder": file.mkdir}[kind]()
+    result = cli("check", "p")
+    assert result.exit_code == 1 and str(file) in result.stdout
+    for command in ("why p bash", "launch p --recover --dry-run", "profiles", "disable p mine --dry-run"):
+        assert cli(*command.split()).output
+
+
+@pytest.mark.parametrize("name", [FOLDER, f"{FOLDER}/cordis.patch.yml", f"{FOLDER}/mine.mjs", "home/.env"])
+def test_what_may_not_be_read_is_named(box, name):
+    humble = []
+    if os.geteuid() == 0:
+        humble = [
+            shutil.which("setpriv") or pytest.skip("root reads everything"),
+            "--bounding-set=-dac_override,-dac_read_search",
+        ]
+    furnish(box)
+    box.write("home/.env", "A=1\n")
+    (box.root / name).chmod(0)
+    try:
+        result = box.run([*humble, *box.command("check", "p")])
+    finally:
+        (box.root / name).chmod(0o700)
+    assert result.returncode == 1 and "permission denied" in result.stdout and name in result.stdout
+
+
+def test_a_shipped_profile_out_of_reach_is_not_taken_for_a_fresh_one(box):
+    (box.home / "profiles").symlink_to("profiles")
+    assert box.dsh("--profile", "sdk-minimal", "--dump-config").returncode == 1
+    assert "symbolic links" in box.dshconf("compose", "sdk-minimal", status=2).stderr
+
+
+@pytest.mark.parametrize("size", [0, 1000, 3_000_000])
+def test_a_truncated_executable(box, size):
+    with wheel().open("rb") as whole:
+        file = box.write("dsh", whole.read(size))
+    assert "cut short" in box.dshconf("layers", "web", "--runtime", file, status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["compose web", "explain web", "--help"])
+def test_a_closed_pipe_ends_it_quietly(box, command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    env = box.env | {"DSH_TELEMETRY_DISABLED": ""}
+    result = subprocess.run(
+        box.command(*command.split()), env=env, cwd=box.cwd, stdout=writer, stderr=subprocess.PIPE, timeout=60
+    )
+    os.close(writer)
+    assert result.stderr == b""
+
+
+def test_ctrl_c_during_a_live_boot_ends_dsh_and_leaves_nothing(box):
+    marker = box.root / "pid"
+    hold = f"fs.writeFileSync({json.dumps(str(marker))}, `${{process.pid}}`);"
+    hold += "return new Promise((end) => setTimeout(end, 90000));"
+    command = box.command("tools", "sdk-minimal", "--live", *overlay_running(box, hold))
+    with subprocess.Popen(command, env=box.env, cwd=box.cwd, stderr=subprocess.PIPE, start_new_session=True) as child:
+        pid = int(wait_for(lambda: marker.exists() and marker.read_text()))
+        os.killpg(child.pid, signal.SIGINT)
+        said = child.communicate(timeout=60)[1]
+    assert child.returncode == 130 and b"Traceback" not in said
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+    assert [*box.root.glob("user/**/package.json"), *box.root.glob("tmp/**/package.json")] == []
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252", "gbk"])
+def test_a_console_that_is_not_utf8(box, encoding):
+    furnish(box)
+
+    def output(*words):
+        env = box.env | {"PYTHONIOENCODING": encoding, "LANG": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+        return subprocess.run(
+            box.command(*words), env=env, cwd=box.cwd, capture_output=True, check=True, timeout=60
+        ).stdout
+
+    assert "你好".encode(encoding, "backslashreplace") in output("explain", "p", "mine")
+    assert "你好".encode() in output("compose", "p")  # dsh reads it back as UTF-8
+    assert b"recover" in output("launch", "--help")
+
+
+def test_a_home_with_spaces_cjk_and_marks_that_urls_escape(tmp_path):
+    box = Sandbox(tmp_path / "我的 文档 #1 (100%) [it's]!")
+    furnish(box)
+    assert box.json("check", "p", "--live", status=0)["findings"] == []
+    before = (box.root / FOLDER / "cordis.patch.yml").read_bytes()
+    box.dshconf("set", "p", "mine", "config.greeting", "再见", status=0)
+    ours, real = box.dshconf("compose", "p").stdout, box.dsh("--profile", "p", "--dump-config").stdout
+    [url] = [word for word in real.split() if word.startswith("file:")]
+    assert "再见" in real and url in ours
+    assert "我的" not in box.dshconf("snapshot", "p", status=0).stdout
+    box.dshconf("undo", "p", status=0)
+    assert (box.root / FOLDER / "cordis.patch.yml").read_bytes() == before
+    box.patch("p", "[]\n- id: x\n")
+    assert "1 | []" in (said := box.dshconf("check", "p", status=1).stdout) and f"--> {box.home}" in said
+    spy = overlay_running(box, "console.log('booted'); process.exit(0);")
+    assert "booted" in box.dshconf("launch", "p", "--recover", *spy, status=0).stdout
