@@ -21,7 +21,7 @@ class Switch:
 
 
 def own_switch(row: Row, decider: Decider) -> Switch:
-    disabled = row.data.get("disabled")
+    disabled = None if row.ignores_disabled else row.data.get("disabled")
     if not is_js(disabled):
         return Switch("off" if truthy(disabled) else "on", row)
     decision = decider.decide(disabled)
@@ -32,18 +32,19 @@ def own_switch(row: Row, decider: Decider) -> Switch:
 
 def switch(row: Row, decider: Decider) -> Switch:
     """A certain "off" anywhere above wins over a doubt."""
-    chain = [own_switch(member, decider) for member in (row, *row.ancestors())]
+    above = (each for each in row.ancestors() if not (row.ignores_disabled and truthy(each.data.get("group"))))
+    chain = [own_switch(member, decider) for member in (row, *above)]
     settled = next((link for link in chain if link.position in ("off", "error")), None)
     return settled or next((link for link in chain if link.position == "unknown"), chain[0])
 
 
 def row_states(rows: Sequence[Row], decider: Decider) -> Callable[[Row], tuple[str, str]]:
     """A function from a row to its state in one word, and the reason where that is not the row's own `disabled`."""
-    last = {(row.preset, row.parent, row.id): row for row in rows}
+    last = {row.slot: row for row in rows}
 
     def state(row: Row) -> tuple[str, str]:
         for member in (row, *row.ancestors()):
-            if member.id and last[member.preset, member.parent, member.id] is not member:
+            if last[member.slot] is not member:
                 return "replaced", f'a later row reuses the id "{member.id}"'
         found = switch(row, decider)
         return found.position, "" if found.row is row else f'decided by "{found.row.label}", which holds it'

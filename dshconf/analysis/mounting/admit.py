@@ -20,7 +20,7 @@ _MOST_VIOLATIONS = 5
 
 def admit(rows: Sequence[Row], world: World) -> dict[Row, Mounted]:
     """Rows that pass are "on" for now; whether their services exist is settled afterwards."""
-    winners = {(row.preset, row.parent, row.id): row for row in rows}
+    winners = {row.slot: row for row in rows}
     admitted: dict[Row, Mounted] = {}
     for row in rows:
         package = world.package(row.name or "")
@@ -31,12 +31,12 @@ def admit(rows: Sequence[Row], world: World) -> dict[Row, Mounted]:
         mounted = Mounted(row, "on", None, package, config, *facts)
         verdicts = (
             _held_back(row, admitted),
-            _displaced(row, winners[row.preset, row.parent, row.id] if row.id else row, world),
+            _displaced(row, winners[row.slot], world),
             _switched(row, world),
         )
         verdict = next((found for found in verdicts if found and found[0] != "unknown"), None)
         doubt = next(filter(None, verdicts), None)
-        verdict = verdict or doubt or _loads(mounted) or _configured(mounted, world)
+        verdict = verdict or doubt or _loads(mounted) or _misshapen(row) or _configured(mounted, world)
         admitted[row] = replace(mounted, state=verdict[0], stop=verdict[1]) if verdict else mounted
     _doubt_shared_ids(admitted)
     return admitted
@@ -44,7 +44,7 @@ def admit(rows: Sequence[Row], world: World) -> dict[Row, Mounted]:
 
 def _own_inject(row: Row) -> list[str]:
     inject = row.data.get("inject")
-    return [as_text(name) for name in inject] if isinstance(inject, list | dict) and not is_js(inject) else []
+    return [as_text(name) for name in inject] if isinstance(inject, list | dict) else []
 
 
 def decided_config(row: Row, world: World) -> Value:
@@ -66,6 +66,9 @@ def _held_back(row: Row, admitted: dict[Row, Mounted]) -> Verdict | None:
     if row.parent is None:
         return None
     parent = admitted[row.parent]
+    if parent.stop and parent.stop.rule in ("row-disabled", "condition") and row.ignores_disabled:
+        message = f"{named(row)} is marked as a group, so it may run although a group above it is disabled"
+        return "unknown", Stop("invalid-shape", message, row.origin_of("group"), "remove its `group` key")
     if parent.stop:
         return ("unknown" if parent.state == "unknown" else "off"), parent.stop
     if row.parent.name not in GROUP_PLUGINS and not row.parent.defines_preset:
@@ -160,6 +163,15 @@ def _loads(mounted: Mounted) -> Verdict | None:
     return ("off" if fault.rule == "incompatible-version" else "failed"), stop
 
 
+def _misshapen(row: Row) -> Verdict | None:
+    """The loader throws on a single value here. It takes any list or mapping."""
+    for key, form in (("inject", "a list of services, as in `inject: [tools]`"), ("intercept", "a mapping")):
+        if truthy(value := row.data.get(key)) and not isinstance(value, list | dict):
+            message = f"{key} of {named(row)} is a single value, on which the row fails to start"
+            return "failed", Stop("invalid-shape", message, row.origin_of(key), f"make it {form}")
+    return None
+
+
 def _joined(reason: str) -> str:
     return reason if reason.startswith(("is ", "cannot ", "imports ")) else f"cannot be imported: {reason}"
 
@@ -202,7 +214,7 @@ def _doubt_shared_ids(admitted: dict[Row, Mounted]) -> None:
     """A group's rows share one store of ids with the rest of their tree, and the loader mixes two rows of one id."""
     earlier: dict[tuple[str | None, str], Row] = {}
     for row, mounted in admitted.items():
-        if row.id is None or (mounted.stop and mounted.stop.rule == "duplicate-id"):
+        if not row.id or (mounted.stop and mounted.stop.rule == "duplicate-id"):
             continue
         first = earlier.setdefault((row.preset, row.id), row)
         outer = min(first, row, key=lambda member: sum(1 for _ in member.ancestors()))

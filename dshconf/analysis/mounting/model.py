@@ -18,7 +18,7 @@ from dshconf.installation.observation import Boot
 from dshconf.installation.packages import Package
 from dshconf.installation.plugins import PRESET_SCOPE, Need, Provision, Tool, is_pseudo_service
 from dshconf.installation.stack import Stack
-from dshconf.syntax.values import Value, truthy, value_at
+from dshconf.syntax.values import ABSENT, Value, as_text, truthy, value_at
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
 Realm = Hashable  # None for the host's, the row that opens one, or a shared label
@@ -134,8 +134,9 @@ def realm_of(row: Row, service: str) -> Realm:
         return None
     holder: Row | None = row
     while holder:
-        if truthy(label := value_at(holder.data, "isolate", service)):
-            return holder if label is True else str(label)
+        if (label := value_at(holder.data, "isolate", service)) is not ABSENT:
+            # Even `false` cuts the row off from the service outside.
+            return holder if label is True else as_text(label) if truthy(label) else ""
         holder = holder.parent
     return None
 

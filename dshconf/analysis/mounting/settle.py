@@ -47,7 +47,8 @@ def _settle(admitted: dict[Row, Mounted], world: World, given: set[Key] | None =
     result = Mount(world, {}, certain, possible | certain)
     for row, mounted in admitted.items():
         parent = result.rows.get(row.parent) if row.parent else None
-        if mounted.state not in ("on", "unknown") or row in running:
+        escapes_parent = mounted.stop is not None and mounted.stop.rule == "invalid-shape"
+        if mounted.state not in ("on", "unknown") or row in running or escapes_parent:
             result.rows[row] = mounted
         elif parent and parent.state != "on":
             result.rows[row] = replace(

@@ -18,9 +18,10 @@ from pathlib import Path
 
 from dshconf.analysis.checking.subject import Subject
 from dshconf.analysis.configs import unknown_keys, violations
+from dshconf.analysis.mounting.model import named
 from dshconf.findings import Finding, Location
 from dshconf.installation.profiles import BUNDLES_KEY
-from dshconf.syntax.values import KeyPath, Value, dotted, value_at
+from dshconf.syntax.values import KeyPath, Value, dotted, truthy, value_at
 
 # Values of these types are fine or have a rule of their own, and so need no validator.
 _USUAL: dict[str, tuple[type, ...]] = {
@@ -35,7 +36,14 @@ _USUAL: dict[str, tuple[type, ...]] = {
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    yield from _entries(subject)
+    stops = [finding for finding in subject.reported if finding.rule == "invalid-shape"]
+    places = {finding.location for finding in stops}
+    yield from stops
+    yield from (finding for finding in _entries(subject) if finding.location not in places)
+    for row in subject.mount.rows:
+        if row.ignores_disabled and truthy(row.data.get("disabled")):
+            message = f"{named(row)} is marked as a group and is none, so dsh ignores its `disabled` and starts it"
+            yield Finding("invalid-shape", "warning", message, "remove its `group` key", row.origin_of("group"))
     profile = subject.stack.profile
     if profile.exists and not profile.problem and not _is_plain(profile.manifest.get("dsh")):
         yield from _manifest(subject, "profile-manifest", profile.manifest_file)
