@@ -46,7 +46,7 @@ class Bench:
         }
         began = time.perf_counter()
         done = subprocess.run(command, env=env, cwd=self.root, input="", capture_output=True, text=True, timeout=900)
-        if done.returncode != status:
+        if done.returncode != status or "Traceback" in done.stderr:
             sys.exit(f"bench: {' '.join(command)} exited with {done.returncode}\n{done.stderr}")
         return time.perf_counter() - began, done.stdout
 

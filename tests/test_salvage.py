@@ -113,6 +113,12 @@ def test_asks_before_it_boots_without_a_protection(box, entry):
     assert plan(box, profile="sdk")["widenings"]
 
 
+def test_an_entry_whose_last_line_slipped_out_is_not_kept_in_half(box):
+    box.patch(PROFILE, "- id: terminal-bash\n  config:\n    shellArgs:\n    - --norc\n- --restricted\n" + BEFORE)
+    answer = plan(box)
+    assert [entry["line"] for entry in answer["kept"]] == [6] and "lines 1-5" in left_out(answer)[0][1]
+
+
 def test_without_a_terminal_the_answer_is_no(box):
     box.patch(PROFILE, "- id: sandbox-policy\n  config: {mode: read-only\n")
     assert "--yes" in box.dshconf("launch", PROFILE, "--salvage", status=2).stderr

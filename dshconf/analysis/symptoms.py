@@ -10,6 +10,7 @@ from dshconf.analysis.mounting.blockers import boot_blockers, default_preset
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.observed import match_rows, with_boot
 from dshconf.analysis.tools import surface
+from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, listing
 from dshconf.installation.observation import Boot
 
@@ -54,8 +55,9 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
     if not boot.started or boot.status:
         status = boot.status or 0
         how = f"is killed by signal {-status}" if status < 0 else f"exits with status {status}"
-        # The states of rows say nothing if the process ended while they were still starting.
-        if not starting and (broken := [(row, stop) for row, stop in boot_blockers(mount) if row and row in seen]):
+        # A crash leaves rows in whatever state they had reached, so only those count of which dsh complains.
+        blocking = [(row, stop) for row, stop in boot_blockers(mount) if row and row in seen and not starting]
+        if broken := [(row, stop) for row, stop in blocking if _is_named(row, boot.stderr)]:
             symptoms: set[Hashable] = {(row.address, seen[row].state, stop.service) for row, stop in broken}
             return failed(f"dsh {how}", symptoms, [row.origin for row, _ in broken], found.blocked)
         return failed(f"dsh {how} while it starts", {status}, traced)
@@ -64,6 +66,10 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
     if tool and tool not in found.names:
         return failed(f"dsh starts, but the model is not sent {tool}", {"missing-tool"}, [])
     return Verdict(f"the model is sent {tool}" if tool else "dsh starts", output=boot.stderr, notices=boot.notices)
+
+
+def _is_named(row: Row, output: str) -> bool:
+    return any(name and name in output for name in (row.id, row.name))
 
 
 def _in_trace(name: str, frames: str) -> bool:
@@ -77,7 +83,11 @@ def gist(output: str) -> list[str]:
     # Node prints an error's causes after it, though dsh has already put them in its message.
     for line in _QUOTED_SOURCE.sub("", output).partition("[cause]:")[0].splitlines():
         if _FRAME.match(line):
-            if not traced and re.search(r":\d+:\d+", line) and not re.search(r"/@deepseek-ai/|node:|/snapshot/", line):
+            if (
+                not traced
+                and re.search(r":\d+:\d+", line)
+                and not re.search(r"/@deepseek-ai/|node:|/snapshot/|sea-main", line)
+            ):
                 kept.append(line)
                 traced = True
         elif line.strip() and not _UNFIT.match(line) and line not in kept:

@@ -40,7 +40,8 @@ def after_failure(run: Run, plan: LaunchPlan, status: int, began: float, home: P
         if more := len(known) - len(causes):
             hint = f"run `{run.suggest('check', stack.profile.name)}`"
             notes.append(notice("more-errors", f"{counted(more, 'further error')} would stop dsh too", hint))
-        return [*causes, *notes, *ways_out(run, stack, causes, plan.arguments)]
+        mode = () if plan.shares_data else ("--isolated",)
+        return [*causes, *notes, *ways_out(run, stack, causes, plan.arguments, *mode)]
     if plan.shadow or stuck or not split(stack).all or (verdict := died_starting(home, began)) == "no":
         return notes
     how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"

@@ -60,15 +60,20 @@ def hunt(
 
     suspects = [piece for piece in pieces if piece not in base]
     faults = find_faults(suspects, lambda chosen: trials.of(base | chosen).symptoms, hunch, precious)
-    culprits = []
-    for fault in faults:
-        verdict = trials.of(chosen := base.union(fault.pieces))
-        known = _suspicions(trials, trials.remains.with_pieces(chosen)) if not verdict.cause else []
-        culprits.append(Culprit(fault.pieces, fault.dropped, replace(verdict, cause=known[0]) if known else verdict))
+    culprits = [Culprit(fault.pieces, fault.dropped, _explained(trials, base, fault.pieces)) for fault in faults]
     added = listing(piece.label for piece in pieces if piece in base and piece not in pinned)
     message = f"the stock profile passes only with {added}, so every further trial had that too"
     rest = trials.of(frozenset(pieces) - {fault.dropped for fault in faults})
     return Hunt(tuple(culprits), rest=rest, notices=(notice("stock-extended", message),) if added else ())
+
+
+def _explained(trials: Trials, base: frozenset[Piece], pieces: Iterable[Piece]) -> Verdict:
+    """The verdict on `pieces`, with a cause if one is known, and without what a passing trial prints too."""
+    verdict, usual = trials.of(chosen := base.union(pieces)), set(trials.of(base).output.splitlines())
+    cause = verdict.cause or next(iter(_suspicions(trials, trials.remains.with_pieces(chosen))), None)
+    return replace(
+        verdict, cause=cause, output="\n".join(line for line in verdict.output.splitlines() if line not in usual)
+    )
 
 
 def _suspicions(trials: Trials, part: Inspection) -> list[Finding]:

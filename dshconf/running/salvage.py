@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -68,7 +69,13 @@ def lost_guards(saved: Salvage, named: Sequence[Related]) -> list[Related]:
     remains = saved.remains
     covered = remains.pieces.at(related.location for related in named if "cannot be read" not in related.message)
     pieces = guarding_pieces([piece for piece in saved.dropped if piece not in covered], remains.sound.rows)
-    return [*pieces, *guarding_lines(unread_lines(remains.whole.stack), remains.sound.rows)]
+    stack = remains.whole.stack
+    unopened = [
+        Related(Location(layer.name, layer.name, 1), "cannot be opened to see what it protects")
+        for layer in remains.damage
+        if layer.name not in stack.texts.seen and os.path.isfile(layer.name)
+    ]
+    return [*pieces, *guarding_lines(unread_lines(stack), remains.sound.rows), *unopened]
 
 
 def _known_to_be_fatal(remains: Remains, precious: Sequence[Piece]) -> list[Culprit]:
