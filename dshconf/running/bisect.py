@@ -12,10 +12,10 @@ from dshconf.analysis.widening import Tree, widenings
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice
 from dshconf.inspection import Inspection
-from dshconf.installation.bundles import LIMITS_OF_OURS
 from dshconf.running.hunt import Culprit, Hunt, doubts, hunt
 from dshconf.running.remains import Remains
 from dshconf.running.trials import Goal, Trials, Watch
+from dshconf.syntax import limits
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Bisection:
 def bisect(full: Inspection, remains: Remains, goal: Goal, watch: Watch, *, unprotected: bool = False) -> Bisection:
     """The user's own test may run a real agent, so it keeps their protections unless it is `unprotected`."""
     unreadable = tuple(dict.fromkeys([*remains.mended, *remains.whole.stoppers]))
-    if beyond := [problem for problem in unreadable if problem.rule in LIMITS_OF_OURS]:
+    if beyond := [problem for problem in unreadable if problem.rule in limits.RULES]:
         raise DshconfError(*beyond)
     trials = Trials(remains, goal, watch)
     refusal = trials.of_originals(full) if unreadable else None
