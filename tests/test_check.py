@@ -170,7 +170,7 @@ def test_a_bundle_is_checked_before_it_is_published(box):
         ("# dshconf: ignore[dropped-config-keys]\n# since\n- id: web\n  config: {searchProvider: x}\n", True),
         ("- id: web  # dshconf: ignore[unknown-target]\n  config: {searchProvider: x}\n", False),
         (
-            "- {id: skill, config: {}}  # dshconf: ignore[dropped-config-keys]\n- id: web\n  config: {searchProvider: x}\n",
+            "- {id: skill}  # dshconf: ignore[dropped-config-keys]\n- id: web\n  config: {searchProvider: x}\n",
             False,
         ),
     ],
