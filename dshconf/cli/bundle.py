@@ -1,6 +1,7 @@
 """`dshconf bundle add`, `remove` and `move`."""
 
 import sys
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -8,7 +9,8 @@ import typer
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.cli.writing import DryRunOption, ForceOption, write
-from dshconf.editing.bundle_list import BundleEdit, plan_bundle
+from dshconf.editing.bundle_list import BundleEdit
+from dshconf.editing.installing import prepare_bundle
 from dshconf.errors import refusal
 
 command = typer.Typer(no_args_is_help=True, help="Edit a profile's ordered list of bundles. A later bundle wins.")
@@ -35,10 +37,10 @@ def _placing(action: Literal["add", "move"], summary: str) -> None:
         if sum((to is not None, first, last)) > 1:
             raise refusal("bad-option", "give one place for the bundle", "use one of --to, --first and --last")
         edit = BundleEdit(action, name, before, after, 1 if first else sys.maxsize if last else to)
-        write(run, profile, lambda selection: plan_bundle(selection, edit, force=force), dry_run, format)
+        write(run, profile, partial(prepare_bundle, edit=edit, force=force, dry_run=dry_run), dry_run, format)
 
 
-_placing("add", "List an installed bundle, by default last. `dsh plugin` installs packages.")
+_placing("add", "List a bundle, by default last: an installed one, or dshconf's own hardened, bare or notes.")
 _placing("move", "Give a listed bundle another place.")
 
 
@@ -54,4 +56,4 @@ def remove(
 ) -> None:
     """Take a bundle off the list. Its package stays installed."""
     edit = BundleEdit("remove", name)
-    write(run, profile, lambda selection: plan_bundle(selection, edit, force=force), dry_run, format)
+    write(run, profile, partial(prepare_bundle, edit=edit, force=force, dry_run=dry_run), dry_run, format)

@@ -15,11 +15,13 @@ from dshconf.report.profiles import new_json, new_text
 def command(
     run: Run,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The new profile's name.")],
-    source: Annotated[str, typer.Option("--from", metavar="SOURCE", help="A shipped or existing profile.")],
+    source: Annotated[
+        str, typer.Option("--from", metavar="SOURCE", help="A profile, or the template hardened or notes-agent.")
+    ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be made, and stop.")] = False,
     format: FormatOption = "text",
 ) -> None:
-    """Copy a profile, with its patch, local plugins and installed packages. Nothing is overwritten."""
+    """Install a template, or copy a profile with its patch, plugins and packages. Nothing is overwritten."""
     new = plan_new(run.selection(name), source)
     if not dry_run:
         stack = run.show.meet(create_profile(new, run.tell)).stack

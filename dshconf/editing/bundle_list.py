@@ -12,6 +12,7 @@ from dshconf.editing.keys import with_value
 from dshconf.editing.plan import Plan, Write, foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.splices import Draft
+from dshconf.editing.templates import OwnBundle, own_bundle, with_dependencies
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, did_you_mean, listing, notice
 from dshconf.inspection import Inspection
@@ -39,8 +40,11 @@ class BundleEdit:
         return sum(place is not None for place in (self.before, self.after, self.position))
 
 
-def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False) -> Plan:
-    """`force` lists a bundle that dsh cannot load, or removes one of the profile's own shipped bundles."""
+def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, own: OwnBundle | None = None) -> Plan:
+    """`force` lists a bundle that dsh cannot load, or removes one of the profile's own shipped bundles.
+
+    `own` is a bundle that the caller installs before the plan is written. It also becomes a dependency.
+    """
     check_name(selection.profile, selection.runtime)
     file, created = profile_dir(selection) / "package.json", scaffold(selection)
     found = starting_bytes(file, created)
@@ -54,15 +58,16 @@ def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False) 
         old = [listed.name for listed in profile.bundles]
     names = _reordered(old, edit, before.stack)
     summary = f"bundle {edit.action} {edit.name}"
-    if names == old:
+    depending = with_dependencies(manifest, [own] if own else [])
+    if names == old and depending == manifest:
         return Plan(summary, before, before)
-    wanted = with_value(manifest, BUNDLES_KEY, names)
+    wanted = with_value(depending, BUNDLES_KEY, names)
     text = Draft(to_text(found), is_json=True).revise((), manifest, wanted).text
     if not same(json.loads(text), wanted):
         message = "the list cannot be changed without changing something else"
         raise refusal("cannot-edit", message, "edit the file by hand", Location(None, str(file)))
     write = Write(file, found, to_bytes(text))
-    after = _foresee(before, write, names)
+    after = _foresee(before, write, names, own)
     objections = list(_objections(edit, names, after.stack))
     if objections and not force:
         raise DshconfError(
@@ -104,18 +109,25 @@ def _loader(stack: Stack) -> BundleLoader:
     return BundleLoader(PatchReader(stack.runtime, stack.texts), stack.profile, stack.exemptions)
 
 
-def _foresee(before: Inspection, write: Write, names: list[Value]) -> Inspection:
+def _foresee(before: Inspection, write: Write, names: list[Value], own: OwnBundle | None) -> Inspection:
     after = foresee(before, [write])
-    if after.stack.profile.exists:
+    if after.stack.profile.exists and not own:
         return after
-    # Until its manifest is on disk, a shipped profile is read as the template.
+    # Until its manifest is on disk, a shipped profile is read as the template. Nor is `own` there yet.
     loader, place = _loader(after.stack), Location(None, str(write.file))
-    bundles = [loader.load(Listed(name, place)) for name in names]
+    drafts = {}
+    if own:
+        folder = own.source(write.file.parent)
+        drafts[own.name] = loader.load_draft(folder)
+        after = Inspection(replace(after.stack, selection=replace(after.stack.selection, drafts=(folder,))))
+    bundles = [drafts.get(str(name)) or loader.load(Listed(name, place)) for name in names]
     return after.with_layers([*bundles, *(layer for layer in after.stack.layers if layer.kind != "bundle")])
 
 
 def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[Finding]:
     rules, profile = stack.runtime.rules, stack.profile.name
+    if edit.action != "remove" and (own := own_bundle(edit.name)) and own.name == edit.name:
+        yield from own.misfits(names, stack.runtime)
     if tuple(names) == OUTDATED_LISTS.get(profile):
         message = "dsh takes exactly this list for an outdated one, and would put the shipped list back"
         yield Finding("outdated-bundle-list", "error", message, "copy the profile with `dshconf new`")

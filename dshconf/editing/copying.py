@@ -17,10 +17,11 @@ from dshconf.editing.history import History
 from dshconf.editing.lock import locked
 from dshconf.editing.relocating import relocate
 from dshconf.editing.scaffold import profile_dir, starter_files
+from dshconf.editing.templates import check_template, fill_template, find_template
 from dshconf.errors import refusal
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
-from dshconf.installation.profiles import PATCH_FILE, Profile, check_name
+from dshconf.installation.profiles import PATCH_FILE, Profile, check_name, profile_names
 from dshconf.installation.stack import Selection
 
 Fill = Callable[[Path], None]
@@ -45,6 +46,13 @@ def plan_new(selection: Selection, source: str) -> NewProfile:
     """Each kind of source is one branch here, and differs only in its bundles and its `fill`."""
     check_name(selection.profile, selection.runtime)
     _check_free(selection)
+    runtime = selection.runtime
+    if source not in (profiles := profile_names(selection.home, runtime)):
+        check_name(source, runtime)
+        template = find_template(source, profiles)
+        check_template(template, runtime)
+        fill = partial(fill_template, template, selection.profile, runtime)
+        return NewProfile(selection, f"template:{template.name}", template.bundles, fill)
     origin = Inspection.load(replace(selection, profile=source, user_layers=False, overlays=())).stack.profile
     bundles = tuple(str(listed.name) for listed in origin.bundles)
     if origin.exists:
