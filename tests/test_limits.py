@@ -20,7 +20,8 @@ SECONDS, MEGABYTES = 8, 500
 PAST = {
     "size": (PATCH, lambda: "#" * (limits.FILE_BYTES + 1), "limit of 8 MB"),
     "values": (PATCH, lambda: "- a: [" + "1," * 3_000_000 + "]", "limit of 300,000 values"),
-    "nesting": (PATCH, lambda: "[" * 4_000_000, "more than 100 levels"),
+    "nesting": (PATCH, lambda: "[" * 1_000_000, "more than 100 levels"),
+    "a large broken file": (PATCH, lambda: "- id: timer\n" * 100_000 + "- id: @x\n", "start with `@`"),
     "aliases in a key": (PATCH, lambda: f"- a: &a {'x' * 1_000_000}\n  ? [{'*a,' * 3000}]\n  : 1\n", "aliases expand"),
     "aliases built up by patches": (
         PATCH,

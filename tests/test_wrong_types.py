@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from editing_rig import selection
@@ -94,3 +95,15 @@ def test_a_row_that_starts_against_the_evident_wish_is_reported(box):
     assert [(finding["rule"], finding["line"]) for finding in findings] == [("invalid-shape", 1), ("invalid-shape", 2)]
     names = {tool["name"] for tool in box.json("tools", "sdk")["tools"]}
     assert "web_fetch" in names and "read" not in names
+
+
+def test_the_same_misshapen_bundles_are_skipped_as_by_dsh(box):
+    rng, names = random.Random(1), [f"kit{n}" for n in range(200)]
+    for name in names:
+        folder = box.bundle("p", name, f"- insert: [{{id: {name}, name: {name}}}]\n")
+        manifest = {key: KIT[key] for key in ("version", "engines", "peerDependencies", "dsh")}
+        box.write(folder / "package.json", jsonable(misshape(rng, manifest | {"name": name}, 1)))
+    box.profile("p", names)
+    ours, real = box.dshconf("compose", "p", status=0).stdout, box.dsh("--profile", "p", "--dump-config").stdout
+    loaded = [set(re.findall(r"id: (kit\d+)", dump)) for dump in (ours, real)]
+    assert loaded[0] == loaded[1] and 50 < len(loaded[0]) < 150

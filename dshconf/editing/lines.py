@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from dshconf.syntax.nodes import Member
 
@@ -32,8 +33,8 @@ def lead(text: str, position: int) -> str:
 
 def line_span(text: str, number: int) -> tuple[int, int]:
     """Where a 1-based line starts and ends, without its break or a BOM."""
-    starts = [int(text.startswith("\ufeff")), *(found.end() for found in _BREAK.finditer(text))]
-    start = starts[min(number, len(starts)) - 1]
+    breaks = islice(_BREAK.finditer(text), max(0, number - 1))
+    start = max((found.end() for found in breaks), default=int(text.startswith("\ufeff")))
     return start, line_end(text, start)
 
 

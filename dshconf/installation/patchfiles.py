@@ -9,10 +9,9 @@ from dshconf.composition.patches import anchor_names, check_is_list, patch_fault
 from dshconf.installation.files import File, Texts
 from dshconf.installation.packed import PackedPath
 from dshconf.installation.runtime import Runtime
+from dshconf.syntax import limits
 from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.reader import read_yaml
-
-_LARGEST_TO_SALVAGE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class PatchReader:
         return Source(str(file), document), faults
 
     def _what_remains(self, text: str, error: UnreadableError) -> tuple[Document, list[UnreadableError]]:
-        if error.is_ours or len(text) > _LARGEST_TO_SALVAGE:
+        if error.is_ours or len(text) > limits.DAMAGED_CHARACTERS:
             return Document([], {}, text), [error]
         from dshconf.syntax.entries import read_entries
 

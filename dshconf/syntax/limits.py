@@ -6,6 +6,7 @@ NESTING = 100  # js-yaml's own limit; we also hold the depth reached through ali
 GROUP_NESTING = NESTING // 2  # a group is two levels, and patches can nest groups without end
 EXPANDED_VALUES = 200_000  # values that aliases add to one file, or to the composed rows
 EXPANDED_CHARACTERS = 32 * 1024 * 1024
+DAMAGED_CHARACTERS = 1024 * 1024  # of a file that libyaml refuses; js-yaml and salvage are far slower
 DAMAGED_ENTRIES = 200  # of one file; the rest of it is then not read
 EXPRESSION_SECONDS = 0.1  # processor time for one !!js expression
 EXPRESSIONS_SECONDS = 0.7  # time that the slow expressions of one run may waste together

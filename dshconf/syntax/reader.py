@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from dshconf.syntax import libyaml
+from dshconf.syntax import libyaml, limits
 from dshconf.syntax.document import Document, UnreadableError, split_lines
 from dshconf.syntax.jsyaml import JsYaml
 from dshconf.syntax.values import expansion_fault
@@ -25,20 +25,25 @@ def read_yaml(text: str, second_opinion: JsYaml | None, *, always_ask: bool = Fa
             raise
         from dshconf.syntax.causes import explain
 
-        raise explain(text, error) from None
+        fault = explain(text, error)
+        if len(text) > limits.DAMAGED_CHARACTERS and fault.rule != "wrong-encoding":
+            size = limits.DAMAGED_CHARACTERS >> 20
+            cause = f"{fault.cause}; past dshconf's limit of {size} MB, dsh's own parser is not asked to confirm this"
+            fault = UnreadableError("beyond-dshconf", cause, fault.hint, fault.line)
+        raise fault from None
 
 
 def _parse(text: str, second_opinion: JsYaml | None, always_ask: bool) -> Document:
     """libyaml always goes first: unlike js-yaml, it stops at our limits."""
-    is_small = len(text) <= _LARGEST_ALWAYS_ASKED
     try:
         fast = _bounded(libyaml.read(text))
     except UnreadableError as error:
-        is_final = error.is_ours or ("maxDepth" in error.cause and not is_small)
+        is_final = error.is_ours or len(text) > limits.DAMAGED_CHARACTERS
         if second_opinion and not is_final and (exact := second_opinion.read(text)):
             return _bounded(exact)
         raise
-    if second_opinion and (fast.doubt or (always_ask and is_small)) and (exact := second_opinion.read(text)):
+    ask = fast.doubt or (always_ask and len(text) <= _LARGEST_ALWAYS_ASKED)
+    if second_opinion and ask and (exact := second_opinion.read(text)):
         return _bounded(exact)
     return fast
 
