@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, partial
@@ -19,6 +20,7 @@ from dshconf.installation.stack import Selection, Stack, load_stack
 from dshconf.syntax.document import split_lines
 
 if TYPE_CHECKING:
+    from dshconf.analysis.audit.model import Audit
     from dshconf.analysis.expressions.decide import Decider
     from dshconf.analysis.mounting.model import Mount
     from dshconf.analysis.why.absent import Spare
@@ -120,6 +122,12 @@ class Inspection:
         """The files with which dsh will not start."""
         return [*self.stack.fatal, *self.environment.problems]
 
+    def bootable(self) -> Inspection:
+        """Refuse where a file would stop the boot."""
+        if stoppers := self.stoppers:
+            raise DshconfError(*stoppers)
+        return self
+
     @cached_property
     def catalog(self) -> Catalog:
         from dshconf.installation.catalog import load_catalog
@@ -207,6 +215,18 @@ class Inspection:
     def findings(self) -> list[Finding]:
         """What `check` reports without a boot."""
         return [finding for finding in self.review(self.mount) if not self.accepts(finding)]
+
+    def audit(self, policy: str | os.PathLike[str] | None = None, mount: Mount | None = None) -> Audit:
+        """`policy` is a file, or the name of the shipped one."""
+        from dshconf.analysis.audit.survey import audit
+        from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
+        from dshconf.installation.saved_settings import read_saved_settings
+
+        stack, demands = self.stack, None
+        if policy is not None:
+            file = strict_policy_file() if policy == STRICT else stack.runtime.machine.absolute(policy)
+            demands = read_policy(file, stack.texts, stack.runtime.js_yaml)
+        return audit(mount or self.mount, read_saved_settings(stack), demands)
 
     def teach(self, secrets: Secrets) -> None:
         """Let `secrets` meet every secret of this profile, so that it knows them anywhere."""

@@ -18,7 +18,7 @@ from dshconf.api import answers
 from dshconf.api.drafting import Request, draft_overlay, drafted_texts
 from dshconf.api.overlay import Overlay
 from dshconf.api.results import Change, Explanation, Finding, Report, Tools, Why
-from dshconf.errors import DshconfError, refusal
+from dshconf.errors import DshconfError
 from dshconf.findings import Location, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.machine import Machine
@@ -106,27 +106,15 @@ class Profile:
 
     def audit(self, *, policy: str | os.PathLike[str] | None = None) -> Report:
         """What the deployment may do and send. `policy` is a file, or "strict" for the one that dshconf ships."""
-        from dshconf.analysis.audit.survey import audit
-        from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
-        from dshconf.installation.saved_settings import read_saved_settings
-
-        inspection, stack, demands = self._inspection, self._inspection.stack, None
         with answers.public_errors(self._show):
-            if inspection.stoppers:
-                raise DshconfError(*inspection.stoppers)
-            if policy is not None:
-                file = strict_policy_file() if policy == STRICT else stack.runtime.machine.absolute(policy)
-                demands = read_policy(file, stack.texts, stack.runtime.js_yaml)
-            found = audit(inspection.mount, read_saved_settings(stack), demands).findings
-            notices = self.notices + self._findings(inspection.mount_notices())
+            found = self._inspection.bootable().audit(policy).findings
+            notices = self.notices + self._findings(self._inspection.mount_notices())
             return Report(findings=self._findings(found), notices=notices)
 
     def tools(self, *, preset: str | None = None, live: bool = False, timeout: float = _TIMEOUT) -> Tools:
         """The tools that the model is sent."""
         with answers.public_errors(self._show):
-            if self._inspection.stoppers:
-                raise DshconfError(*self._inspection.stoppers)
-            choose_preset(self._inspection.mount, preset)
+            choose_preset(self._inspection.bootable().mount, preset)
             mount, notices = _mount(self._inspection, live, timeout)
             found = surface(mount, choose_preset(mount, preset))
             return answers.to_tools(
@@ -203,20 +191,13 @@ def _read(selection: Selection, drafts: _Drafts, show: Presenter) -> Inspection:
 
 def _mount(inspection: Inspection, live: bool, timeout: float) -> tuple[Mount, list[internal.Finding]]:
     """The worked-out mount, or with `live` the observed one, and what qualifies it."""
-    selection, notices = inspection.stack.selection, inspection.mount_notices(live=live)
+    notices = inspection.mount_notices(live=live)
     if not live:
         return inspection.mount, notices
-    if selection.platform not in (None, selection.runtime.machine.platform):
-        message = "a live boot runs on this machine, so it cannot stand for another platform"
-        raise refusal("bad-option", message, "leave out `live` or `platform`")
-    if inspection.stoppers:
-        notices.append(notice("not-booted", "dsh cannot start with these files, so no boot was tried"))
-        return inspection.mount, notices
-    from dshconf.analysis.mounting.observed import with_boot
-    from dshconf.running.probe import probe
+    from dshconf.running.observing import observe
 
-    boot = probe(inspection.stack, timeout=timeout)
-    return with_boot(inspection.mount, boot), [*notices, *boot.notices]
+    mount, observed = observe(inspection, timeout)
+    return mount, [*notices, *observed]
 
 
 def _remarks(full: Inspection, alone: Inspection) -> Iterator[internal.Finding]:

@@ -4,12 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from dshconf.analysis.audit.survey import audit
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.errors import DshconfError
-from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
-from dshconf.installation.saved_settings import read_saved_settings
+from dshconf.installation.policy import STRICT
 from dshconf.report.audit import audit_json, audit_markdown, audit_text, for_ci
 
 ReportFormat = Annotated[
@@ -28,15 +25,8 @@ def command(
     format: ReportFormat = "text",
 ) -> int:
     """Show what a deployment may do, and what it sends where. Exits 1 on an error or a warning."""
-    inspection = run.inspect(profile)
-    stack = inspection.stack
-    if inspection.stoppers:
-        raise DshconfError(*inspection.stoppers)
-    demands = None
-    if policy is not None:
-        file = strict_policy_file() if policy == STRICT else run.machine.absolute(policy)
-        demands = read_policy(file, stack.texts, stack.runtime.js_yaml)
-    found = audit(inspection.mount, read_saved_settings(stack), demands)
+    inspection = run.inspect(profile).bootable()
+    stack, found = inspection.stack, inspection.audit(policy)
     run.tell(*inspection.warnings, *inspection.mount_notices())
     subject = f"{profile} on {inspection.decider.target.platform} with dsh {stack.runtime.version}"
     if format == "json":

@@ -9,7 +9,6 @@ import typer
 
 from dshconf.analysis.mounting.model import Mount
 from dshconf.cli.run import Run
-from dshconf.errors import refusal
 from dshconf.findings import listing, notice
 from dshconf.inspection import Inspection
 from dshconf.report.terminal import inert, shorten
@@ -23,37 +22,30 @@ TIMEOUT = 60.0
 
 
 def mount_for(run: Run, inspection: Inspection, *, live: bool, timeout: float, problems: bool = True) -> Mount:
-    """The worked-out mount, or with `live` the observed one. Files that stop the boot leave nothing to observe."""
+    """The worked-out mount, or with `live` the observed one."""
     run.tell(
         *(inspection.warnings if problems else inspection.stack.runtime.notices), *inspection.mount_notices(live=live)
     )
     if not live:
         return inspection.mount
-    if run.platform not in (None, run.machine.platform):
-        raise refusal(
-            "bad-option",
-            "--live boots on this machine, so it cannot stand for another platform",
-            "leave out one of them",
-        )
-    if inspection.stoppers:
-        run.tell(notice("not-booted", "dsh cannot start with these files, so no boot was tried"))
-        return inspection.mount
-    from dshconf.analysis.mounting.observed import with_boot
-    from dshconf.running.probe import probe
+    from dshconf.running.observing import observe
 
     title = f"booting {inspection.stack.profile.name} in a scratch copy"
-    on_terminal = sys.stderr.isatty()
+    on_terminal, announced = sys.stderr.isatty(), False
 
     def show(progress: Progress) -> None:
-        waiting = f", starting {listing(progress.starting, limit=3)}" if progress.starting else ""
-        sys.stderr.write(f"\r\x1b[K{shorten(inert(f'{title}: {progress.seconds:.0f} s{waiting}'), 78)}")
-        sys.stderr.flush()
+        nonlocal announced
+        if on_terminal:
+            waiting = f", starting {listing(progress.starting, limit=3)}" if progress.starting else ""
+            sys.stderr.write(f"\r\x1b[K{shorten(inert(f'{title}: {progress.seconds:.0f} s{waiting}'), 78)}")
+            sys.stderr.flush()
+        elif not announced:
+            run.tell(notice("progress", f"{title}..."))
+        announced = True
 
-    if not on_terminal:
-        run.tell(notice("progress", f"{title}..."))
     try:
-        boot = probe(inspection.stack, timeout=timeout, on_progress=show if on_terminal else None)
+        mount, notices = observe(inspection, timeout, show)
     finally:
         sys.stderr.write("\r\x1b[K" if on_terminal else "")
-    run.tell(*boot.notices)
-    return with_boot(inspection.mount, boot)
+    run.tell(*notices)
+    return mount

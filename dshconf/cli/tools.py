@@ -8,7 +8,6 @@ from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.cli.live import TIMEOUT, LiveOption, TimeoutOption, mount_for
 from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, quoted
 from dshconf.report.tools import tools_json, tools_text
 
@@ -26,9 +25,7 @@ def command(
     format: FormatOption = "text",
 ) -> int:
     """List the tools that the model is sent, each with its row."""
-    inspection = run.inspect(profile)
-    if inspection.stoppers:
-        raise DshconfError(*inspection.stoppers)
+    inspection = run.inspect(profile).bootable()
     choose_preset(inspection.mount, preset)
     mount = mount_for(run, inspection, live=live, timeout=timeout)
     found = surface(mount, choose_preset(mount, preset))

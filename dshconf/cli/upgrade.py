@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from dshconf.analysis.audit.survey import audit
 from dshconf.analysis.diff import diff
 from dshconf.analysis.meaning import meaning
 from dshconf.analysis.upgrade import Side, upgrade
@@ -76,5 +75,5 @@ def _target(run: Run, given: str) -> Runtime:
 
 
 def _side(inspection: Inspection) -> Side:
-    risks = audit(inspection.mount, read_saved_settings(inspection.stack)).risks
+    risks = inspection.audit().risks
     return Side(inspection.composition, inspection.mount, inspection.findings, risks)

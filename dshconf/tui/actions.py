@@ -95,13 +95,11 @@ class Main(Browser):
         self.probe, self.activity = None, ""
 
     def action_probe(self) -> None:
-        selection = self.view.selection
-        if selection.platform not in (None, selection.runtime.machine.platform):
-            self.flash("A boot runs on this machine, so switch back to its platform first.")
-        elif stoppers := self.view.inspection.stoppers:
-            self.tell("No boot", *stoppers)
-        elif self.probe is None:
-            self.probe = BackgroundProbe(self.view.inspection.stack)
+        from dshconf.running.observing import check_platform
+
+        with self.refusals():
+            check_platform(self.view.inspection.bootable())
+            self.probe = self.probe or BackgroundProbe(self.view.inspection.stack)
             self.poll()
 
     @on(ItemList.OptionSelected, "#layers")

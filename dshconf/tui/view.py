@@ -94,12 +94,9 @@ class View:
     @cached_property
     def findings(self) -> list[tuple[str, Finding]]:
         """Each with the command that reports it."""
-        from dshconf.analysis.audit.survey import audit
-        from dshconf.installation.saved_settings import read_saved_settings
-
         inspection = self.inspection
         checked = (finding for finding in inspection.review(self.mount) if not inspection.accepts(finding))
-        audited = audit(self.mount, read_saved_settings(inspection.stack)).findings
+        audited = inspection.audit(mount=self.mount).findings
         return [*(("check", finding) for finding in checked), *(("audit", finding) for finding in audited)]
 
     @cached_property
