@@ -150,6 +150,7 @@ class Inspection:
         """What qualifies an answer that rests on the mount."""
         runtime = self.stack.runtime
         notices = list(() if live else self.catalog.notices)
+        notices += [file.misread for file in self.environment.files if file.misread]
         if fatal := self.stack.fatal:
             files = listing(dict.fromkeys(str(problem.location.file) for problem in fatal if problem.location))
             notices.append(notice("partial", f"this answer is partial: it rests on what could be read of {files}"))

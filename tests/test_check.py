@@ -132,6 +132,32 @@ def test_a_row_inside_a_preset_is_validated(box):
     assert 'preset "mine" will not mount' in findings[0]["message"]
 
 
+@pytest.mark.parametrize("version", VERSIONS[:2])
+def test_a_mode_that_no_permission_preset_has(box, version):
+    mode = {"mode": "danger-full-access", "workspaceRoot": str(box.cwd)}
+    box.use(version).patch("sdk", [{"id": "sandbox-policy", "config": mode}])
+    booted = box.dsh("--profile", "sdk")
+    assert "match no preset" in booted.stderr
+    for live in ([], ["--live"]):
+        (finding,) = box.json("check", "sdk", *live, status=1)["findings"]
+        assert (finding["rule"], finding["severity"] == "error") == ("permission-fails", booted.returncode != 0)
+
+
+def test_a_restated_preset_raises_nothing_new(box):
+    box.dshconf("disable", "web", "tool-web", "--preset", "standard", status=0)
+    assert found(box, "web", status=0) == []
+
+
+def test_a_tool_that_asks_for_a_provider_that_is_not_there(box):
+    box.patch("sdk", "- id: tool-subagent\n  config: {provider: nope, toolName: subagent}\n")
+    assert found(box, "sdk") == [("missing-service", 2)]
+
+
+def test_a_preset_that_lost_its_id_is_one_fault(box):
+    box.patch("web", "- id: preset-standard\n  config: {plugins: []}\n")
+    assert found(box, "web") == [("invalid-config", 2)]
+
+
 def test_a_comment_cuts_an_expression(box):
     box.patch("sdk", "- id: system-prompt\n  config:\n    personaPrefix: !!js process.env.P ?? 'No. #1'\n")
     assert found(box, "sdk") == [("unquoted-expression", 3)]

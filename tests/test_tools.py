@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+from folders import unpacked, use_folder
 from test_why import names, sent_by_a_real_boot
 
 from dshconf.syntax.javascript import scan
@@ -34,6 +35,12 @@ def test_the_catalog_agrees_with_a_boot(box, profile, preset, count):
     listed, live = (box.json("tools", profile, *options, *extra) for extra in ([], ["--live"]))
     assert (len(listed["tools"]), listed["unknown"]) == (count, [])
     assert listed["tools"] == live["tools"]
+
+
+def test_a_folder_installation_has_no_unknown_rows(box):
+    use_folder(box, unpacked())
+    listed, live = (box.json("tools", "web", *extra) for extra in ([], ["--live"]))
+    assert (names(listed), listed["unknown"]) == (names(live), [])
 
 
 def test_expect_pins_the_set(box):

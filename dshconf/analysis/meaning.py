@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from dshconf.analysis.audit.deployment import is_toolless
 from dshconf.analysis.audit.model import row_label
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.tools import surfaces
@@ -65,8 +64,7 @@ def tool_names(mount: Mount) -> dict[str | None, tuple[str, ...]]:
     for preset, found in surfaces(mount).items():
         unsure = []
         for row, _, doubtful in found.unknown:
-            if is_toolless(mounted := mount.rows[row]):
-                continue
+            mounted = mount.rows[row]
             prefix = mounted.package.plugin.tool_prefix(mounted.config)
             unsure += [f"{prefix}*"] if prefix else []
             unsure += [f"* (of {row_label(row)})" if name == "*" else f"{name}?" for name in doubtful]

@@ -28,7 +28,7 @@ def skip_reason(event: Skipped) -> str:
         "no-id": "this patch has neither an id nor rows to insert",
         "unknown-id": f"no row has the id {target}",
         "unknown-group": f"no group has the id {target}",
-        "not-a-group": f"row {target} is not a group, so nothing can be inserted into it",
+        "not-a-group": f"row {target} is not a group to insert into",
     }[event.reason]
 
 

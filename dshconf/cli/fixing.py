@@ -18,7 +18,7 @@ FixOption = Annotated[bool, typer.Option("--fix", help="Apply the fixes that kee
 UnsafeFixesOption = Annotated[bool, typer.Option("--unsafe-fixes", help="With --fix: also those that may change it.")]
 PreviewOption = Annotated[bool, typer.Option("--dry-run", help="With --fix: show the fixes, and write nothing.")]
 
-_MOST_HINTS = 50  # each one parses its file
+_MOST_HINTS, _MOST_CHARACTERS = 50, 300_000  # each hint parses its file again
 
 
 def check_fix_options(*, fix: bool, unsafe: bool, dry_run: bool) -> None:
@@ -65,7 +65,11 @@ def with_fix_hints(run: Run, inspection: Inspection, findings: Sequence[Finding]
     ]
     words += ["--fix"] if selection.user_layers else ["--no-user-layer", "--fix"]
     hints = {}
+    budget, texts = _MOST_CHARACTERS, inspection.stack.texts.seen
     for finding in [finding for finding in findings if finding.rule in FIXABLE_RULES][:_MOST_HINTS]:
+        budget -= len(texts.get(finding.location.file or "", "")) if finding.location else 0
+        if budget < 0:
+            break
         if repair := propose(inspection, finding):
             command = run.suggest(*words, *(() if repair.safe else ("--unsafe-fixes",)))
             joint = " " if finding.hint.endswith("?") else "; " if finding.hint else ""

@@ -55,8 +55,11 @@ class Row:
 
     @property
     def defines_preset(self) -> str | None:
-        """The id of the preset whose rows this row holds."""
-        return as_text(value_at(self.data, "config", "id")) if self.name == PRESET_PLUGIN else None
+        """The id of the preset whose rows this row holds. One whose config has lost its id goes by the row's."""
+        if self.name != PRESET_PLUGIN:
+            return None
+        given = value_at(self.data, "config", "id")
+        return given if isinstance(given, str) and given else self.label.removeprefix("preset-")
 
     def ancestors(self) -> Iterator[Row]:
         row = self.parent

@@ -18,8 +18,8 @@ from dshconf.installation.runtime import PACKAGE, Runtime, module_folders
 _WHEEL_MODULE = "deepseek_harness_runtime"
 _SMALL_FILE = 1 << 20  # shims and Windows launchers are smaller; a packed dsh is far larger
 _HOW_TO_GET = (
-    "install one with `pip install 'dshconf[runtime]'` (no Node.js needed) or `npm install -g @deepseek-ai/dsh`, "
-    "or name yours with --runtime"
+    "install one with `pip install --pre deepseek-harness-runtime-bin` (what dshconf[runtime] brings; no Node.js "
+    "needed) or `npm install -g @deepseek-ai/dsh`, or name yours with --runtime"
 )
 
 

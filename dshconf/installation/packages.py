@@ -23,6 +23,8 @@ from dshconf.syntax.javascript import Declarations, scan
 
 SCOPE = "@deepseek-ai/"
 INCLUDE_PLUGINS = ("cordis:include", "@deepseek-ai/cordis-plugin-include")
+# The wheels cannot start these, so the catalog has not seen them. They have no tools on a folder installation.
+_TOOLLESS = ("api-workspace-controller", "office-to-pdf", "experimental-inspector", "session-title-first-prompt-llm")
 _MOST_FILES, _MOST_CHARACTERS = 40, 1 << 20
 # copy: a package that dsh ships, loaded from the profile instead.
 Kind = Literal["group", "shipped", "copy", "installed", "local", "missing"]
@@ -100,7 +102,8 @@ class Packages:
                 "missing-plugin", f"cannot be imported in this build of dsh{cause}", "an npm installation has it"
             )
             return Package("shipped", plugin, fault)
-        return Package("shipped", plugin) if plugin.observed else replace(_opaque("shipped", plugin), words=frozenset())
+        known = plugin.observed or plugin.name.removeprefix(f"{SCOPE}dsh-") in _TOOLLESS
+        return Package("shipped", plugin, hides_tools=not known)
 
     def _elsewhere(self, package: str) -> File | None:
         """The runtime's dependencies, then those of the bundles, then Node's own walk."""

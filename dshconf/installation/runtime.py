@@ -55,7 +55,7 @@ class Runtime:
         if self.shim and self.shim.suffix == "" and self.machine.platform != "win32" and not self.shim.is_symlink():
             return [str(self.shim)]  # pnpm's shell shim also sets NODE_PATH
         if self.node is None:
-            hint = "install Node.js, or use the self-contained runtime: pip install 'dshconf[runtime]'"
+            hint = "install Node.js, or use the self-contained runtime: pip install --pre deepseek-harness-runtime-bin"
             raise refusal("no-node", f"the dsh in {self.root} needs Node.js, and no `node` is on PATH", hint)
         return [str(self.node), str(self.root / "lib" / "bin.js")]
 

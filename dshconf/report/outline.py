@@ -8,13 +8,12 @@ from pathlib import Path
 
 from dshconf.analysis.audit.code import is_local
 from dshconf.analysis.audit.model import RULES
-from dshconf.analysis.audit.survey import audit
 from dshconf.analysis.meaning import Outline, Part, Stated, tool_names
 from dshconf.composition.patches import url_path
 from dshconf.inspection import Inspection
 from dshconf.installation.digests import bundle_digest, folder_digest, module_digest
 from dshconf.installation.entrypoints import split_specifier
-from dshconf.installation.saved_settings import read_saved_settings
+from dshconf.installation.files import is_packed_name
 
 
 def outline(inspection: Inspection) -> Outline:
@@ -24,7 +23,7 @@ def outline(inspection: Inspection) -> Outline:
         for layer in stack.layers
         if layer.bundle
     )
-    risks = tuple(Stated(r.rule, RULES[r.rule], r.title) for r in audit(mount, read_saved_settings(stack)).risks)
+    risks = tuple(Stated(r.rule, RULES[r.rule], r.title) for r in inspection.audit().risks)
     code = tuple(sorted(_code(inspection, {bundle.name for bundle in bundles}), key=lambda part: part.name))
     platform = inspection.decider.target.platform
     return Outline(stack.runtime.version, platform, stack.selection.env, bundles, code, tool_names(mount), risks)
@@ -43,7 +42,11 @@ def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Part]:
             digest = module_digest(file, stack.texts)
             taken.add(label)
             yield Part(label, None, digest, "loaded" if digest else "missing")
-        elif (label := split_specifier(name)[0]) not in taken and package.directory and "!/" not in package.directory:
+        elif (
+            (label := split_specifier(name)[0]) not in taken
+            and package.directory
+            and not is_packed_name(package.directory)
+        ):
             taken.add(label)
             if package.kind == "copy" or label not in bundles:
                 version = stack.texts.optional_manifest(Path(package.directory, "package.json")).get("version")

@@ -121,7 +121,11 @@ class Presenter:
         found = known.bundle.found if known and known.bundle else None
         if found and file.startswith(found.directory):
             return f"{layer}{file[len(found.directory) :]}".replace("\\", "/")
-        return file.rpartition("/node_modules/")[2] if is_packed_name(file) else self.path(file)
+        return (
+            file.rpartition("/node_modules/")[2]
+            if is_packed_name(file) or (layer or "").startswith("@")
+            else self.path(file)
+        )
 
     def path(self, file: str) -> str:
         for each in self._inspections:

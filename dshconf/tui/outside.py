@@ -11,6 +11,7 @@ from pathlib import Path
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, listing
+from dshconf.installation.files import is_packed_name
 from dshconf.installation.observation import Boot
 from dshconf.installation.stack import Stack
 
@@ -22,7 +23,9 @@ class Watcher:
         folders = (stack.selection.home, stack.runtime.machine.cwd)
         files = {*stack.texts.seen, *(file for layer in stack.layers for file in layer.files)}
         files |= {str(stack.profile.manifest_file), str(stack.profile.directory / "compatibility.json")}
-        self._stamps = {file: _stamp(file) for file in files | {str(f / ".env") for f in folders} if "!/" not in file}
+        self._stamps = {
+            file: _stamp(file) for file in files | {str(f / ".env") for f in folders} if not is_packed_name(file)
+        }
 
     def changed(self) -> bool:
         """Since the last call."""
@@ -41,7 +44,7 @@ def _stamp(file: str) -> tuple[int, int, int] | None:
 def editor_command(place: Location | None, environ: Mapping[str, str]) -> list[str]:
     if place is None or place.file is None:
         raise refusal("no-file", "this comes from no file", "pick a line that shows a place")
-    if "!/" in place.file:
+    if is_packed_name(place.file):
         raise refusal("packed-file", "this line is packed inside the runtime", "press s to override its value")
     chosen = environ.get("EDITOR") or environ.get("VISUAL") or ("notepad" if sys.platform == "win32" else "vi")
     try:

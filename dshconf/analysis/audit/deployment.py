@@ -19,12 +19,6 @@ from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, leaves,
 DSH = "@deepseek-ai/dsh-"
 # The sections of settings.yaml that bear on an audit. Each is named after its row.
 _SAVED_SECTIONS = ("permission", "llm-deepseek", "llm-pi-ai", "web-search-deepseek")
-# The wheels cannot start these, so the catalog does not know their tools. Their sources register none.
-_TOOLLESS = ("api-workspace-controller", "office-to-pdf", "experimental-inspector", "session-title-first-prompt-llm")
-
-
-def is_toolless(mounted: Mounted) -> bool:
-    return mounted.package.kind == "shipped" and str(mounted.row.name).removeprefix(DSH) in _TOOLLESS
 
 
 @dataclass(frozen=True)

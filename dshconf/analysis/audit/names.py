@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from dshconf.analysis.audit.code import is_local
-from dshconf.analysis.audit.deployment import DSH, Deployment, is_toolless
+from dshconf.analysis.audit.deployment import DSH, Deployment
 from dshconf.analysis.audit.model import row_title
 from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.tools import choose_preset
@@ -97,7 +97,7 @@ def _tools(deployment: Deployment, preset: str | None) -> Iterator[_Present]:
         yield _Present(
             name, row.origin if row else None, f" of {row_title(row)}" if row else "", works=not found.blocked
         )
-    for row, reason, names in (item for item in found.unknown if not is_toolless(mount.rows[item.row])):
+    for row, reason, names in found.unknown:
         for name in names or (("*",) if mount.rows[row].package.kind == "copy" else ()):
             yield _Present(name, row.origin, doubt=f"{row_title(row)} may have it, since {reason}")
     for mounted in (m for m in deployment.enabled if m.row.preset in (None, preset)):
@@ -108,7 +108,7 @@ def _tools(deployment: Deployment, preset: str | None) -> Iterator[_Present]:
             yield _Present(f"{prefix.partition('{')[0]}*", row.origin, doubt=doubt)
         elif package.kind == "missing" and row.name and not row.name.startswith(SCOPE):
             yield _Present("*", row.origin, doubt=f"the plugin of {row_title(row)} is not installed here")
-        elif package.hides_tools and (found.blocked or found.exclusive) and not is_toolless(mounted):
+        elif package.hides_tools and (found.blocked or found.exclusive):
             yield _Present("*", row.origin, doubt=f"the source of {row_title(row)} does not plainly declare its tools")
 
 

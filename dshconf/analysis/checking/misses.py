@@ -18,6 +18,10 @@ from dshconf.installation.references import ShippedRow
 from dshconf.syntax.values import as_text
 
 PATCH_KEYS = ("id", "name", "config", "disabled", "group", "inject", "intercept", "isolate", "insert")
+_LAST_RESORT = {
+    "unknown-id": "remove the patch, or add the row under `insert:`",
+    "unknown-group": "beside `insert`, an `id` names the group to insert into; remove it to insert at the top level",
+}
 _MOST_COMPARISONS = 200_000  # of ids, for suggestions
 
 
@@ -134,6 +138,9 @@ class _Detective:
         if event.reason == "no-id":
             if any(key not in PATCH_KEYS for key in patch.data) and "name" not in patch.data:
                 return None  # the unknown key is the cause
+            if list(patch.data) == ["insert"]:
+                hint = "indent its rows, so that they stand under it"
+                return replace(finding("unknown-target", hint), message="this `insert` is empty, so dsh skips it")
             return finding(
                 "unknown-target",
                 "put the row under `insert:`" if "name" in patch.data else "add the `id:` of the row to change",
@@ -219,9 +226,7 @@ class _Detective:
             hints.append(self.guess(target))
             if unloaded and not any(hints):
                 hints.append(f"it may be a row of {listing(unloaded, 'or')}, which is not loaded")
-        return replace(
-            finding, hint="; ".join(filter(None, hints)) or "remove the patch, or add the row under `insert:`"
-        )
+        return replace(finding, hint="; ".join(filter(None, hints)) or _LAST_RESORT[event.reason])
 
     def guess(self, target: str) -> str:
         self.comparisons += len(self.host_ids)

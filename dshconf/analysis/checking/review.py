@@ -71,6 +71,7 @@ def _fold(findings: list[Finding]) -> list[Finding]:
 # A fault of the bundle list, or a stray copy of a core package, causes findings all over the tree.
 _SWEEPS = {
     "missing-base-bundle": ("missing-service", "unknown-target", "lost-provider", "misplaced-row", "failed-at-boot"),
+    "permission-fails": ("failed-at-boot",),
     "repeated-bundle": ("duplicate-id",),
     "shadowed-package": ("shadowed-package",),
 }
@@ -80,6 +81,8 @@ _SWEPT = {rule for rules in _SWEEPS.values() for rule in rules}
 def _is_swept(finding: Finding, rule: str, cause: Finding) -> bool:
     if finding.rule not in _SWEEPS[rule]:
         return False
+    if rule == "permission-fails":
+        return finding.message.split(" failed")[0] in cause.message
     if rule == "repeated-bundle":
         return finding.location is not None and f'"{finding.location.layer}"' in cause.message
     return rule != "shadowed-package" or any(place == finding.location for place, _ in cause.related)

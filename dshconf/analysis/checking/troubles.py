@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
 from dshconf.analysis.mounting.model import Mount, Stop, named
 from dshconf.analysis.mounting.roots import Chain, Tracer
-from dshconf.analysis.mounting.settle import lack
 from dshconf.analysis.tools import missing_program
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Related, Severity, counted, listing, quoted
-from dshconf.installation.plugins import PRESET_SCOPE, Need
+from dshconf.findings import Finding, Location, Related, Severity, counted, listing, quoted
+from dshconf.installation.plugins import PRESET_SCOPE
 
 if TYPE_CHECKING:
     from dshconf.analysis.checking.subject import Subject
@@ -72,9 +71,9 @@ def troubles(subject: Subject) -> Iterator[Finding]:
         elif mounted.state == "on":
             if stop := missing_program(mount, mounted):
                 add(row, stop)
-            for name, service in _optional_gaps(mount, row):
-                stop = lack(row, Need(service, "fails"))
-                stop = replace(stop, message=f'{named(row)} registers "{name}" only with the service "{service}"')
+            for name, service, place in _optional_gaps(mount, row):
+                message = f'{named(row)} registers "{name}" only with the service "{service}"'
+                stop = Stop("missing-service", message, place, service=service)
                 if not mount.world.is_shipped(tracer.chain(row, stop).root.location):
                     add(row, stop).tools[name] = None
     chosen = default_preset(mount)
@@ -94,11 +93,17 @@ def troubles(subject: Subject) -> Iterator[Finding]:
     return (_finding(trouble, mount) for trouble in found.values())
 
 
-def _optional_gaps(mount: Mount, row: Row) -> Iterator[tuple[str, str]]:
-    for tool in mount.rows[row].tools:
+def _optional_gaps(mount: Mount, row: Row) -> Iterator[tuple[str, str, Location]]:
+    """Tools that lack a service, each with the line that asks for it. A restated row asks for nothing new."""
+    mounted, historian = mount.rows[row], mount.world.historian
+    for tool in mounted.tools:
         for service in () if tool.off_by else tool.needs:
             if service != PRESET_SCOPE and mount.has(row, service) is False:
-                yield tool.name, service
+                first_config = historian.key_history(row, "config")[0].value
+                is_old = any(
+                    service in old.needs and not old.off_by for old in mounted.package.plugin.tools(first_config)
+                )
+                yield tool.name, service, historian.first_origin(row) if is_old else row.origin_of("config")
 
 
 def _finding(trouble: _Trouble, mount: Mount) -> Finding:

@@ -139,12 +139,11 @@ def _thrown(row: Row, path: KeyPath, decision: Decision) -> Stop:
     hint = "correct the expression; in YAML, ` #` starts a comment unless the whole expression is in quotes"
     if decision.variables and "SyntaxError" not in decision.detail:
         hint = f"set {listing(decision.variables)}, or give a fallback with `??`"
-    return Stop(
-        "expression-throws",
-        message,
-        row.origin_of(*path),
-        hint if "Reference" not in decision.detail else "correct the name, or quote it if it is meant as text",
-    )
+    if decision.undefined_name == "require":
+        hint = "there is no `require` here; use process.getBuiltinModule()"
+    elif decision.undefined_name:
+        hint = "correct the name, or quote it if it is meant as text"
+    return Stop("expression-throws", message, row.origin_of(*path), hint)
 
 
 def _loads(mounted: Mounted) -> Verdict | None:

@@ -47,7 +47,7 @@ SECTIONS = {
         "overridden-patch",
         "redundant-patch",
     ),
-    "Configs": ("dropped-config-keys", "invalid-config", "misspelt-config-key", "missing-command"),
+    "Configs": ("dropped-config-keys", "invalid-config", "misspelt-config-key", "missing-command", "permission-fails"),
     "Duplicates": ("duplicate-id", "duplicate-plugin", "duplicate-service", "duplicate-tool"),
     "Bundles and packages": (
         "bundle-not-installed",

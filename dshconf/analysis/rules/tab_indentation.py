@@ -1,9 +1,9 @@
-"""A line is indented with a tab.
+"""A line is indented with a tab, shown here as ⇥.
 
 Bad:
 ```yaml
 - id: tool-web
-\tdisabled: true
+⇥disabled: true
 ```
 
 Good:

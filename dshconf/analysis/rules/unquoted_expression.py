@@ -36,6 +36,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         place, what = entry.at(*path), f'the expression in {dotted(path)} of "{entry.label}"'
         if "[object Object]" in value and "!!js" in subject.line(entry.at(*path, "[object Object]")):
             message = f"{what} holds ` : `, so YAML reads it as a mapping, and dsh never evaluates it"
+            message += ": a mapping counts as true, so the row is always disabled" if path == ("disabled",) else ""
             yield Finding("unquoted-expression", "warning", message, _HINT, place)
         # A comment after an expression is fine, so it counts only if what is left does not parse.
         elif is_js(value) and _COMMENTED.search(subject.line(place)) and "SyntaxError" in decide(value).detail:
