@@ -18,7 +18,7 @@ from stage import Stage, scratch_stage
 
 DUMP = "dsh --profile web --dump-config"
 OLDER = "deepseek-harness-runtime-bin==0.1.5rc1"
-_ROW = "    - id: row-{0}-{1}\n      name: '@deepseek-ai/dsh-time-context'\n      config:\n        n: {0}.{1}\n"
+_ROW = "    - id: row-{0}-{1}\n      name: ./plugin.mjs\n      config:\n        n: {0}.{1}\n"
 HEADLESS = "dsh --profile headless hi"
 
 
@@ -34,10 +34,10 @@ class Case(NamedTuple):
 def cases() -> Iterator[Case]:
     yield Case("compose web", DUMP, 0.75)
     yield Case("explain web sandbox-policy", DUMP, 0.75)
-    yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.33, 1)
+    yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.33, 5)
     for command in ("compose", "explain", "diff", "check"):
-        yield Case(f"{command} web 20000x20", f"{command} web 2000x20", 12, 3)
-        yield Case(f"{command} web 20000x200", f"{command} web 2000x20", 12, 3)
+        for larger in ("20000x20", "20000x200"):
+            yield Case(f"{command} web {larger}", f"{command} web 2000x20", 12, 1)
     yield Case("why headless read_image", HEADLESS, 0.25, 5)
     yield Case("why headless read_image --live", HEADLESS, 1.5, 5)
     yield Case("tools sdk --live", "dsh --profile sdk", 1.5, 5)
@@ -56,13 +56,14 @@ class Cost(NamedTuple):
 def overlays(stage: Stage, rows: int, layers: int) -> list[str]:
     """Each overlay inserts its share of the rows, and reconfigures a tenth of those of the overlay before it."""
     share, options = rows // layers, []
+    (stage.cwd / "plugin.mjs").write_text("export function apply() {}\n", encoding="utf-8")
     for layer in range(layers):
         file = stage.cwd / f"{rows}x{layers}-{layer}.yml"
         options += ["--patch", str(file)]
         if not file.exists():
             inserted = (_ROW.format(layer, number) for number in range(share))
             changed = (
-                f"- id: row-{layer - 1}-{n}\n  config:\n    m: {layer}.{n}\n" for n in range(0, share, 10) if layer
+                f"- id: row-{layer - 1}-{n}\n  config:\n    n: {layer}.{n}\n" for n in range(0, share, 10) if layer
             )
             file.write_text("".join(["- insert:\n", *inserted, *changed]), encoding="utf-8")
     return options

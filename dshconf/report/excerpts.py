@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from dshconf.analysis.secrets import is_bag, is_secret_name, is_secret_place
 
@@ -20,7 +21,8 @@ _ANCESTOR_LINES = 500
 def secret_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
     """Where `lines[index]` may hold a secret. In doubt it hides more."""
     # Nobody knows how wide a stray tab was meant to be.
-    for above in {_keys_above(lines, index, tab) for tab in (0, 2, 8)}:
+    tabbed = "\t" in "".join(lines[max(0, index - _ANCESTOR_LINES) : index + 1])
+    for above in {_keys_above(lines, index, tab) for tab in ((0, 2, 8) if tabbed else (0,))}:
         yield from _spans_under(lines, index, above)
 
 
@@ -53,6 +55,7 @@ def _spans_under(lines: Sequence[str], index: int, above: tuple[str, ...]) -> It
             yield found.end(), found.end() + (value.end() if value else len(rest))
 
 
+@lru_cache(maxsize=4 * _ANCESTOR_LINES)
 def _indent(line: str) -> int:
     lead = _LEAD.match(line)
     return lead.end() if lead else 0
@@ -64,7 +67,7 @@ def _keys_above(lines: Sequence[str], index: int, tab: int) -> tuple[str, ...]:
     depth = _indent(lines[index].expandtabs(tab))
     for number in range(index - 1, max(-1, index - _ANCESTOR_LINES), -1):
         line = lines[number][:2000].expandtabs(tab)
-        if line.strip() and not line.lstrip().startswith("#") and (indent := _indent(line)) < depth:
+        if (indent := _indent(line)) < depth and line.strip() and not line.lstrip().startswith("#"):
             depth = indent
             if key := _KEY.match(line, indent) or _KEY_WITHOUT_COLON.match(line, indent):
                 keys.insert(0, key[1])
