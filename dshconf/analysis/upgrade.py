@@ -14,7 +14,7 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.findings import Finding, Location, Related, close_matches, listing, notice, quoted
-from dshconf.installation.saved_settings import FILE_NAME, SavedSettings
+from dshconf.installation.saved_settings import SETTINGS_FILE, SavedSettings
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, dotted, is_js, same, value_at
 
 _ABOUT_DEAD_PATCHES = ("unknown-target", "name-mismatch", "not-a-group", "unreachable-row", "entry-list")
@@ -181,5 +181,5 @@ def _lost_presets(old: Side, new: Side, reported: set[str | None]) -> Iterator[F
 def _settings(old: Side, new: Side, saved: SavedSettings | None) -> Iterator[Finding]:
     before, after = (side.mount.world.stack.runtime.rules.settings_file for side in (old, new))
     if saved and before and not after:
-        message = f"dsh {new.version} moves {FILE_NAME} into the patch of the first profile that boots"
+        message = f"dsh {new.version} moves {SETTINGS_FILE} into the patch of the first profile that boots"
         yield notice("settings-move", message, "keep a copy for other profiles, and for going back", saved.location())

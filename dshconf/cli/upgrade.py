@@ -16,7 +16,8 @@ from dshconf.inspection import Inspection
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.runtime import Runtime
 from dshconf.installation.saved_settings import read_saved_settings
-from dshconf.report.audit import for_ci, tally
+from dshconf.report.audit import for_ci
+from dshconf.report.check import tally
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.findings import finding_json, findings_text
 from dshconf.report.markdown import document, findings_markdown, prose

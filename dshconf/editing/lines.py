@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from itertools import islice
 
+from dshconf.syntax.document import LINE_BREAK
 from dshconf.syntax.nodes import Member
 
-_BREAK = re.compile(r"\r\n|\r|\n")
 _COMMENT = re.compile(r"#[^\r\n]*")
 
 
 def newline_of(text: str) -> str:
-    found = _BREAK.search(text)
+    found = LINE_BREAK.search(text)
     return found[0] if found else "\n"
 
 
@@ -22,7 +22,7 @@ def line_start(text: str, position: int) -> int:
 
 
 def line_end(text: str, position: int) -> int:
-    found = _BREAK.search(text, position)
+    found = LINE_BREAK.search(text, position)
     return found.start() if found else len(text)
 
 
@@ -33,7 +33,7 @@ def lead(text: str, position: int) -> str:
 
 def line_span(text: str, number: int) -> tuple[int, int]:
     """Where a 1-based line starts and ends, without its break or a BOM."""
-    breaks = islice(_BREAK.finditer(text), max(0, number - 1))
+    breaks = islice(LINE_BREAK.finditer(text), max(0, number - 1))
     start = max((found.end() for found in breaks), default=int(text.startswith("\ufeff")))
     return start, line_end(text, start)
 
@@ -42,7 +42,7 @@ def without_lines(text: str, start: int, end: int) -> str:
     """Take out whole lines, and the break before them: a file that lacks a final one goes on lacking it."""
     if before := re.search(r"(?:\r\n|\r|\n)\Z", text[max(0, start - 2) : start]):
         return text[: start - len(before[0])] + text[end:]
-    after = _BREAK.match(text, end)
+    after = LINE_BREAK.match(text, end)
     return text[:start] + text[after.end() if after else end :]
 
 

@@ -10,7 +10,7 @@ from dshconf.installation.stack import Stack
 from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.reader import read_yaml
 
-FILE_NAME = "settings.yaml"
+SETTINGS_FILE = "settings.yaml"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class SavedSettings:
 
 
 def read_saved_settings(stack: Stack) -> SavedSettings | None:
-    file = stack.selection.home / FILE_NAME
+    file = stack.selection.home / SETTINGS_FILE
     if not (stack.selection.user_layers and exists(file)):
         return None
     try:

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
 from dshconf.analysis.audit.model import TOPICS, Audit
-from dshconf.findings import Finding, counted
+from dshconf.findings import Finding
+from dshconf.report.check import tally
 from dshconf.report.ci import github, sarif
-from dshconf.report.findings import STYLES, finding_json, findings_text
+from dshconf.report.findings import finding_json, findings_text
 from dshconf.report.markdown import document, findings_markdown, prose
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
 from dshconf.syntax.values import Mapping
 
 _TITLES = {"shell": "shell tools", "files": "file tools", "listens": "listens on", "code": "other code"}
-
-
-def tally(findings: Sequence[Finding]) -> str:
-    counts = Counter(finding.severity for finding in findings)
-    return ", ".join(counted(counts[severity], severity) for severity in STYLES if counts[severity]) or "no findings"
 
 
 def audit_json(found: Audit, show: Presenter) -> Mapping:

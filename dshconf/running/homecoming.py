@@ -15,11 +15,11 @@ from pathlib import Path
 from dshconf.findings import Finding, notice
 from dshconf.installation.machine import Machine
 from dshconf.installation.profiles import PATCH_FILE
+from dshconf.installation.saved_settings import SETTINGS_FILE
 from dshconf.running.mirror import is_link
 from dshconf.running.scratch import private_dir
 from dshconf.syntax.values import Value
 
-SETTINGS_FILE = "settings.yaml"
 _RECORD = "shadow.json"
 # In the home or a profile these would change the next ordinary boot, so they never go home unasked.
 _SETTINGS = (PATCH_FILE, SETTINGS_FILE, ".env", "package.json", "compatibility.json")

@@ -17,10 +17,11 @@ from dshconf.installation.bundles import BundleLoader
 from dshconf.installation.environment import read_env_file
 from dshconf.installation.patchfiles import PatchReader
 from dshconf.installation.profiles import Listed
+from dshconf.installation.saved_settings import SETTINGS_FILE
 from dshconf.installation.stack import Stack
 from dshconf.running.plan import LaunchPlan, Shadow, check_arguments
 from dshconf.running.precautions import precautions
-from dshconf.running.shadow import CREDENTIALS_FILE, SETTINGS_FILE
+from dshconf.running.shadow import CREDENTIALS_FILE
 from dshconf.syntax.document import LineTable, UnreadableError, split_lines
 from dshconf.syntax.dotenv import assignment_text
 from dshconf.syntax.reader import read_yaml

@@ -12,13 +12,14 @@ from pathlib import Path
 from dshconf.composition.layers import Layer
 from dshconf.installation.machine import Machine
 from dshconf.installation.profiles import PATCH_FILE
+from dshconf.installation.saved_settings import SETTINGS_FILE
 from dshconf.installation.stack import Stack
-from dshconf.running.homecoming import SETTINGS_FILE, Tell, bring_home, take_stock
+from dshconf.running.homecoming import Tell, bring_home, take_stock
 from dshconf.running.mirror import link_folder, mirror_profile
 from dshconf.running.scratch import scratch_dir, sweep
 from dshconf.syntax.values import Mapping, jsonable, value_at
 
-__all__ = ["CREDENTIALS_FILE", "SETTINGS_FILE", "Tell", "clear_stale_shadows", "shadow_home", "write_profile"]
+__all__ = ["CREDENTIALS_FILE", "Tell", "clear_stale_shadows", "shadow_home", "write_profile"]
 
 CREDENTIALS_FILE = ".credentials.yaml"
 _KIND = "shadows"

@@ -12,7 +12,7 @@ from dshconf.syntax.values import Value
 # For each container, by id(): the 1-based line of each key or index.
 LineTable: TypeAlias = dict[int, dict[str | int, int]]
 
-_BREAK = re.compile(r"\r\n|\r|\n")
+LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ def decode(data: bytes) -> str:
 
 def split_lines(text: str) -> list[str]:
     """Lines as YAML counts them; `str.splitlines` also breaks at form feeds and U+2028."""
-    return _BREAK.split(text.removeprefix("\ufeff"))
+    return LINE_BREAK.split(text.removeprefix("\ufeff"))
 
 
 def looks_like_utf16(text: str) -> bool:

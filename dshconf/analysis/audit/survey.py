@@ -15,7 +15,7 @@ from dshconf.analysis.audit.model import TOPICS, Audit, Fact, Risk, row_title
 from dshconf.analysis.mounting.blockers import boot_blockers
 from dshconf.analysis.mounting.model import Mount
 from dshconf.findings import Finding, Severity
-from dshconf.installation.saved_settings import FILE_NAME, SavedSettings
+from dshconf.installation.saved_settings import SETTINGS_FILE, SavedSettings
 
 if TYPE_CHECKING:
     from dshconf.installation.policy import Policy
@@ -55,5 +55,5 @@ def _gaps(deployment: Deployment) -> Iterator[Risk]:
         title = f"dsh will not start{f' without {row_title(row)}' if row else ''}"
         yield Risk("does-not-start", title, stop.location, stop.hint, row, f": {stop.message}")
     if deployment.reads_saved and deployment.saved and deployment.saved.document is None:
-        title = f"{FILE_NAME} cannot be read, and it can set endpoints and permissions"
+        title = f"{SETTINGS_FILE} cannot be read, and it can set endpoints and permissions"
         yield Risk("undecided", title, deployment.saved.location(), "correct or remove the file")

@@ -14,6 +14,7 @@ from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
 from dshconf.composition.trace import Patch
 from dshconf.findings import Finding, Location
+from dshconf.installation.packages import SCOPE
 from dshconf.installation.references import ShippedRow
 from dshconf.installation.spares import Installed
 from dshconf.installation.stack import Stack
@@ -83,6 +84,11 @@ class Subject:
     @cached_property
     def bundles(self) -> list[Layer]:
         return [layer for layer in self.stack.layers if layer.bundle]
+
+    @property
+    def skips_dsh_bundle(self) -> bool:
+        """Whether a listed bundle in dsh's own scope is not loaded, as with a misspelt name."""
+        return any(layer.status != "loaded" and layer.name.startswith(SCOPE) for layer in self.bundles)
 
     @cached_property
     def reported(self) -> list[Finding]:

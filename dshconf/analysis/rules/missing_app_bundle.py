@@ -18,7 +18,6 @@ from collections.abc import Iterator
 from dshconf.analysis.checking.subject import Subject
 from dshconf.analysis.mounting.blockers import APP_PLUGINS
 from dshconf.findings import Finding, listing
-from dshconf.installation.packages import SCOPE
 from dshconf.installation.spares import manifest_location
 from dshconf.installation.versions import BASE_BUNDLE
 
@@ -27,9 +26,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     stack, rows = subject.stack, subject.mount.scopes[None]
     if "agentLoop" not in subject.mount.providers or any(mounted.row.name in APP_PLUGINS for mounted in rows):
         return
-    if stack.profile.problem or any(
-        layer.status != "loaded" and layer.name.startswith(SCOPE) for layer in subject.bundles
-    ):
+    if stack.profile.problem or subject.skips_dsh_bundle:
         return
     foreign = [m for m in rows if m.package.kind not in ("shipped", "group")]
     may_be_app = any(

@@ -15,7 +15,6 @@ from collections.abc import Iterator
 
 from dshconf.analysis.checking.subject import Subject
 from dshconf.findings import Finding, listing
-from dshconf.installation.packages import SCOPE
 from dshconf.installation.spares import manifest_location
 from dshconf.installation.versions import BASE_BUNDLE
 
@@ -28,7 +27,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         or any(b.name == BASE_BUNDLE for b in subject.bundles)
     ):
         return
-    if any(layer.status != "loaded" and layer.name.startswith(SCOPE) for layer in subject.bundles):
+    if subject.skips_dsh_bundle:
         return  # a misspelt name has its own finding
     shipped = stack.runtime.rules.templates.get(stack.profile.name, (BASE_BUNDLE, "an app bundle"))
     message = f"the bundle list lacks {BASE_BUNDLE}, so no row provides the core services, and no agent can run"
