@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from dshconf.analysis.secrets import Secrets
 from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer
-from dshconf.composition.rows import Row, build_rows
+from dshconf.composition.rows import Row, build_rows, own_data
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice
 from dshconf.installation.environment import Environment, read_environment
@@ -108,7 +108,6 @@ class Inspection:
 
     def decide_all(self, rows: Iterable[Row]) -> Decider:
         """The decider, after it has met every expression in these rows in one go."""
-        from dshconf.analysis.diff import own_data
         from dshconf.analysis.expressions.decide import expressions_in
 
         wanted = [

@@ -23,7 +23,7 @@ def unpacked():
 
     def unpack(folder):
         archive = Archive(wheel())
-        for name in archive.offsets:
+        for name in archive.files:
             file = folder / name.lstrip("/")
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(archive.read(name))

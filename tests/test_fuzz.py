@@ -6,6 +6,7 @@ import random
 import struct
 from pathlib import Path
 
+import pytest
 from judge import js_yaml
 from test_syntax_properties import SAMPLES, mistyped
 
@@ -27,13 +28,14 @@ SNAPSHOT = Path(__file__).with_name("data").joinpath("format-1.snapshot").read_t
 PACKED = {"/node/a/package.json": b'{"name": "a"}', "/node/a/lib/empty.js": b"", "/node/b.txt": b"text"}
 
 
-def executable(offsets=None):
+def executable(offsets=None, after=(), **style):
     def record(name, content):
         return struct.pack("<Q", len(name)) + name + struct.pack("<Q", len(content)) + content
 
     archive = b"".join(PACKED.values())
-    places = {name: [archive.index(content), len(content)] for name, content in PACKED.items()} | (offsets or {})
-    manifest = json.dumps({"entrypoint": "/node/a", "offsets": places}).encode()
+    places = {name: [archive.index(content), len(content)] for name, content in PACKED.items()}
+    places = (offsets or {}) | places | (offsets or {})
+    manifest = json.dumps({"entrypoint": "/node/a", "offsets": places, **dict(after)}, **style).encode()
     return b"program" + record(b"__pkg_archive__", archive) + record(b"__pkg_manifest__", manifest) + b"tail"
 
 
@@ -53,10 +55,20 @@ def test_a_damaged_executable_is_refused_or_gives_read_errors(tmp_path):
         with contextlib.suppress(NotPackedError):
             archive = Archive(file)
             opened += 1
-            for name in (*archive.offsets, *archive.directories):
+            for name in (*archive.files, *archive.directories):
                 with contextlib.suppress(OSError):
-                    assert len(archive.read(name)) == archive.offsets[name][1]
+                    assert archive.read(name) in content[: content.index(b"__pkg_manifest__")]
     assert 50 < opened < len(cases) - 50
+
+
+@pytest.mark.parametrize("name", ["/plain", "/中文", '/a"b', "/a\\b", "/{a}", "/a],", "/[1,2]"])
+@pytest.mark.parametrize("escaped", [True, False])
+@pytest.mark.parametrize("after", [{}, {"later": {"/node/b.txt": [0, 1]}}])
+def test_a_packed_file_is_found_whatever_its_name(tmp_path, name, escaped, after):
+    file = tmp_path / "dsh"
+    file.write_bytes(executable({name: [2, 4]}, after, ensure_ascii=escaped, separators=(",", ":")))
+    archive = Archive(file)
+    assert {each: archive.read(each) for each in archive.files} == {name: b"name", **PACKED}
 
 
 def test_any_text_is_a_range_that_matches_or_not():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,24 +19,21 @@ class Written(NamedTuple):
     origin: Location
 
 
-@dataclass(frozen=True)
-class ValueBlame:
+class ValueBlame(NamedTuple):
     path: KeyPath
     value: Value
     origin: Location
     overridden: tuple[Written, ...]  # oldest first
 
 
-@dataclass(frozen=True)
-class Dropped:
+class Dropped(NamedTuple):
     path: KeyPath
     value: Value
     origin: Location
     by: Location
 
 
-@dataclass(frozen=True)
-class Blame:
+class Blame(NamedTuple):
     row: Row
     values: tuple[ValueBlame, ...]
     dropped: tuple[Dropped, ...]

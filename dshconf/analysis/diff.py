@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dshconf.analysis.blame import Historian
-from dshconf.composition.rows import Row, children_path
+from dshconf.composition.rows import Row, children_path, own_data
 from dshconf.findings import Location
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Mapping, Value, as_text, is_js, same, value_at
 
@@ -48,16 +48,6 @@ def diff(old: Sequence[Row], new: Sequence[Row]) -> list[Change]:
             origin = holder.origin_of(*(children_path(holder.data) or ("config",))) if holder else row.origin
             changes.append(Change("removed", row, (), own_data(row), ABSENT, origin))
     return changes
-
-
-def own_data(row: Row) -> Mapping:
-    """A row's data less its children, which are rows of their own."""
-    nested = children_path(row.data)
-    if nested is None:
-        return row.data
-    if len(nested) == 1:
-        return {key: value for key, value in row.data.items() if key != "config"}
-    return row.data | {"config": {key: value for key, value in row.data["config"].items() if key != nested[1]}}
 
 
 def _match(old: Sequence[Row], new: Sequence[Row]) -> dict[Row, Row]:

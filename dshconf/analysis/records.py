@@ -9,11 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from dshconf.analysis.diff import own_data
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.origins import Origins
-from dshconf.composition.rows import PRESET_PLUGIN, Row, build_rows, children_path, steps
+from dshconf.composition.rows import PRESET_PLUGIN, Row, build_rows, children_path, own_data, steps
 from dshconf.composition.trace import Patch, Replaced
 from dshconf.errors import refusal
 from dshconf.findings import Location

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dshconf.analysis.expressions.decide import Decider, Decision
 from dshconf.composition.rows import Row
@@ -13,8 +12,7 @@ from dshconf.syntax.values import is_js, truthy
 Position = Literal["on", "off", "unknown", "error"]
 
 
-@dataclass(frozen=True)
-class Switch:
+class Switch(NamedTuple):
     position: Position
     row: Row  # whose `disabled` decided it: the row itself, or a group above it
     decision: Decision | None = None  # set if that `disabled` is an expression

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dshconf.findings import Finding, Location
 from dshconf.syntax.document import Document
@@ -24,8 +24,7 @@ class Source:
     document: Document
 
 
-@dataclass(frozen=True)
-class BundleCopy:
+class BundleCopy(NamedTuple):
     """A folder in which a bundle's name resolves."""
 
     directory: str

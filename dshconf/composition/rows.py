@@ -81,6 +81,16 @@ def children_path(data: Mapping) -> KeyPath | None:
     return None
 
 
+def own_data(row: Row) -> Mapping:
+    """A row's data less its children, which are rows of their own."""
+    nested = children_path(row.data)
+    if nested is None:
+        return row.data
+    if len(nested) == 1:
+        return {key: value for key, value in row.data.items() if key != "config"}
+    return row.data | {"config": {key: value for key, value in row.data["config"].items() if key != nested[1]}}
+
+
 def steps(entries: Iterable[Value]) -> Iterator[tuple[str, Mapping]]:
     """Each row of a list with the name that identifies it there."""
     seen: Counter[str] = Counter()

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.findings import Finding, Location
 from dshconf.installation import semver
@@ -18,8 +18,7 @@ _PACKAGE_NAME = r"(?:@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*"
 _ANY_WORKSPACE_VERSION = ("workspace:*", "workspace:^", "workspace:~")
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(NamedTuple):
     """Why the gate stops a package. `path` is the key of its manifest to blame."""
 
     reason: str

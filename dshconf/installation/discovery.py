@@ -117,7 +117,8 @@ def _packed(executable: Path) -> PackedPath:
         archive = Archive(executable)
     except NotPackedError as error:
         raise _NotDshError(str(error)) from None
-    anchors = [name for name in archive.offsets if name.endswith(f"/node_modules/{PACKAGE}/package.json")]
+    anchor = f"/node_modules/{PACKAGE}/package.json"
+    anchors = [name for name in archive.files if name.endswith(anchor)]
     if not anchors:
         raise _NotDshError("the program packed in it is not dsh")
     return PackedPath(archive, min(anchors, key=len)).parent

@@ -20,7 +20,7 @@ File: TypeAlias = Path | PackedPath
 
 
 def is_file(file: File) -> bool:
-    return file.inner in file.archive.offsets if isinstance(file, PackedPath) else os.path.isfile(file)
+    return file.inner in file.archive.files if isinstance(file, PackedPath) else os.path.isfile(file)
 
 
 def is_dir(file: File) -> bool:

@@ -10,6 +10,7 @@ import errno
 import json
 import os
 import posixpath
+import re
 import struct
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,23 +41,22 @@ class Archive:
                 raise NotPackedError("it holds no packed dsh, or it is cut short")
             try:
                 handle.seek(record + len(_MANIFEST))
-                self.offsets = _offsets(handle)
-                # The archive ends where the manifest starts, which spares a search through all of it.
-                size = max(offset + length for offset, length in self.offsets.values())
-                self._start = record - size
-                handle.seek(self._start - len(_ARCHIVE) - 8)
-                if handle.read(len(_ARCHIVE) + 8) != _ARCHIVE + struct.pack("<Q", size):
-                    raise ValueError
-            except (ValueError, TypeError, AttributeError, OverflowError, OSError, RecursionError, struct.error):
+                self.files = _files(handle)
+                # The archive ends with its last file, where the manifest starts. That spares a search through it.
+                ends = (sum(_place(place) or ()) for place in reversed(self.files.values()))
+                self._size = next(size for size in ends if _starts_archive(handle, record - size, size))
+                self._start = record - self._size
+            except (ValueError, AttributeError, StopIteration, OSError, RecursionError, struct.error):
                 raise NotPackedError("its list of packed files is damaged or cut short") from None
 
     def read(self, inner: str) -> bytes:
-        if inner not in self.offsets:
+        if inner not in self.files:
             code = errno.EISDIR if inner in self.directories else errno.ENOENT
             raise OSError(code, os.strerror(code), inner)
-        offset, size = self.offsets[inner]
-        if not (isinstance(offset, int) and isinstance(size, int) and offset >= 0 and size >= 0):
+        place = _place(self.files[inner])
+        if place is None or sum(place) > self._size:
             raise OSError(errno.EIO, "its place in the executable is damaged", inner)
+        offset, size = place
         with self.executable.open("rb") as handle:
             handle.seek(self._start + offset)
             return handle.read(size)
@@ -64,7 +64,7 @@ class Archive:
     @cached_property
     def directories(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for path in self.offsets:
+        for path in self.files:
             while path:
                 path, _, name = path.rpartition("/")
                 known = (path or "/") in found
@@ -84,14 +84,27 @@ def _find_backwards(handle: BinaryIO, marker: bytes) -> int | None:
     return None
 
 
-def _offsets(handle: BinaryIO) -> dict[str, list[int]]:
-    """Parse `offsets` alone: the rest of the manifest is twice as large, and we need none of it."""
+def _starts_archive(handle: BinaryIO, start: int, size: int) -> bool:
+    header = _ARCHIVE + struct.pack("<Q", size)
+    handle.seek(max(0, start - len(header)))
+    return start >= len(header) and handle.read(len(header)) == header
+
+
+def _files(handle: BinaryIO) -> dict[str, str]:
+    """Each path of `offsets` with its place, still as text: a run reads a few dozen of some 10,000 files."""
     (size,) = struct.unpack("<Q", handle.read(8))
     manifest = handle.read(min(size, _MANIFEST_BYTES))
     key = b'"offsets":'
-    text = manifest[manifest.rindex(key) + len(key) :].decode().lstrip()
-    offsets: dict[str, list[int]] = json.JSONDecoder().raw_decode(text)[0]
-    return offsets
+    text = manifest[manifest.rindex(key) + len(key) :].decode().strip()
+    if "\\" in text or text.find("}") != len(text) - 2:  # a name is escaped, or more than the table follows
+        return {name: str(place) for name, place in json.JSONDecoder().raw_decode(text)[0].items()}
+    pieces = text.split('"')
+    return dict(zip(pieces[1::2], pieces[2::2], strict=True))
+
+
+def _place(text: str) -> tuple[int, int] | None:
+    found = re.search(r"\[\s*([0-9]{1,15})\s*,\s*([0-9]{1,15})\s*\]", text)
+    return (int(found[1]), int(found[2])) if found else None
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, did_you_mean, listing, notice
@@ -18,8 +19,7 @@ PATCH_FILE = "cordis.patch.yml"
 BUNDLES_KEY = ("dsh", "profile", "bundles")
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(NamedTuple):
     """An item of `dsh.profile.bundles`. dsh takes any JSON value here."""
 
     name: Value

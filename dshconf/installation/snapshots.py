@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
@@ -40,6 +39,8 @@ def snapshot_text(record: Mapping) -> str:
 
 def _checksum(framed: Mapping) -> str:
     """Of the values, so that other line endings or another indentation do no harm."""
+    import hashlib  # slow to load, and `explain` comes here only to tell a profile from a snapshot
+
     return hashlib.sha256(json.dumps(framed).encode()).hexdigest()[:16]
 
 

@@ -27,7 +27,7 @@ class JsYaml:
         context = self._context()
         if context is None:
             return None
-        import quickjs
+        import _quickjs as quickjs
 
         try:
             answer = json.loads(context.eval(f"readYaml({json.dumps(text)})"))
@@ -49,7 +49,7 @@ class JsYaml:
 
     def _start(self) -> Any:
         try:
-            import quickjs
+            import _quickjs as quickjs
         except ImportError:
             return None
         source = self._source()

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from functools import lru_cache
 
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import JS_KEY, Value, as_text, is_js, is_leaf, number_text
@@ -84,6 +85,7 @@ def _suits_a_block(text: str) -> bool:
     return bool(body) and body == body.strip() and not _ESCAPED.search(body)
 
 
+@lru_cache(maxsize=4096)  # keys and plugin names repeat in every row
 def _string(text: str, nested: bool) -> str:
     if _NOT_ONE_LINE.search(text):
         return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))

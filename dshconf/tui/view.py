@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dshconf.analysis.blame import Historian
-from dshconf.analysis.diff import Change, diff, own_data
+from dshconf.analysis.diff import Change, diff
 from dshconf.analysis.mounting.blockers import preset_blockers
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.tools import Surface, choose_preset, surfaces
 from dshconf.composition.layers import Layer
-from dshconf.composition.rows import Row
+from dshconf.composition.rows import Row, own_data
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection

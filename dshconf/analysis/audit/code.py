@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Fact, Risk, row_title
 from dshconf.analysis.audit.reach import reaches
-from dshconf.analysis.diff import own_data
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mounted
+from dshconf.composition.rows import own_data
 from dshconf.findings import Location, counted, listing
 from dshconf.installation.compatibility import FILE_NAME
 from dshconf.installation.entrypoints import split_specifier

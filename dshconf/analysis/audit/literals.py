@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Risk, row_title
-from dshconf.analysis.diff import own_data
 from dshconf.analysis.secrets import Secrets, is_secret_name
+from dshconf.composition.rows import own_data
 from dshconf.syntax.values import KeyPath, Value, dotted, is_js, leaves
 
 _TOKEN_LIKE = re.compile(r"(?![/.~]|\w+://|[A-Za-z]:\\)(?:(?=.*\d).{8,}|\S{20,}|(?:Bearer|Basic) .+)", re.DOTALL)

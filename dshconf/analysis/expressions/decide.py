@@ -5,8 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from dshconf.analysis.secrets import is_secret_name
 from dshconf.composition.patches import file_url
@@ -15,8 +14,7 @@ from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, is_js
 _VARIABLE = "process.env."
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """The boot for which expressions are decided."""
 
     platform: str
@@ -29,8 +27,7 @@ class Target:
     has_profile_context: bool
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     outcome: Literal["value", "error", "unknown"]
     value: Value = ABSENT  # ABSENT is `undefined`
     detail: str = ""  # the error, or what the answer depends on

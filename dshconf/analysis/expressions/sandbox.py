@@ -18,7 +18,7 @@ _LONGEST_QUICK = 500
 
 def evaluate(sources: Sequence[str], facts: dict[str, Any]) -> list[dict[str, Any]]:
     """One raw answer for each source, as scope.js gives it."""
-    engine = find_spec("quickjs")
+    engine = find_spec("_quickjs")
     if engine is None or engine.origin is None:
         return [{"unknown": "quickjs-ng, which is not installed"}] * len(sources)
     request = {"facts": facts | {"longest": limits.EXPRESSION_RESULT_CHARACTERS}, "bytes": limits.EXPRESSION_BYTES}
@@ -27,7 +27,7 @@ def evaluate(sources: Sequence[str], facts: dict[str, Any]) -> list[dict[str, An
     if others := [source for source in sources if source not in found]:
         from dshconf.analysis.expressions.child import in_child
 
-        request |= {"path": [os.path.dirname(os.path.dirname(engine.origin))], "seconds": limits.EXPRESSION_SECONDS}
+        request |= {"path": [os.path.dirname(engine.origin)], "seconds": limits.EXPRESSION_SECONDS}
         found.update(zip(others, in_child(others, request), strict=True))
     return [found[source] for source in sources]
 

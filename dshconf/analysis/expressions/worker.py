@@ -18,7 +18,7 @@ MAY_TAMPER = re.compile(
 
 
 def answers(request: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    import quickjs
+    import _quickjs as quickjs  # `quickjs` adds only a thread pool, which is slow to load
 
     with open(os.path.join(os.path.dirname(__file__), "scope.js"), encoding="utf-8") as file:
         scope = file.read()
@@ -42,7 +42,7 @@ def answers(request: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def main() -> None:
     request = json.loads(sys.stdin.buffer.read())
     sys.path[:0] = request["path"]
-    import quickjs  # noqa: F401
+    import _quickjs  # noqa: F401
 
     print(flush=True)  # the parent's clock starts here
     for answer in answers(request):
