@@ -20,6 +20,11 @@ def refusal(rule: str, message: str, hint: str = "", location: Location | None =
     return DshconfError(Finding(rule, "error", message, hint, location))
 
 
+def cannot_start(program: str, error: OSError) -> DshconfError:
+    message = f"{program} cannot be started: {(error.strerror or '').lower()}"
+    return refusal("cannot-start", message, "check that it is executable and built for this machine")
+
+
 def _one_line(finding: Finding) -> str:
     place = finding.location
     where = "".join(f"{part}:" for part in (place.file, place.line) if part) if place else ""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
+WILL_NOT_START, SKIPS_BUNDLE = "dsh will not start", "dsh skips the bundle"
 
 
 class Location(NamedTuple):
@@ -37,6 +38,19 @@ class Finding:
     hint: str = ""
     location: Location | None = None
     related: tuple[Related, ...] = ()
+
+
+Tell = Callable[[Finding], None]  # takes a notice that cannot wait for the answer
+
+
+def passes(findings: Iterable[Finding]) -> bool:
+    """An error or a warning fails a check, and a note never does."""
+    return all(finding.severity == "note" for finding in findings)
+
+
+def cause_of(problem: Finding) -> str:
+    """The message less what dsh does about the file, for where dshconf does something else."""
+    return problem.message.removesuffix(f"; {WILL_NOT_START}").removesuffix(f"; {SKIPS_BUNDLE}")
 
 
 def notice(rule: str, message: str, hint: str = "", location: Location | None = None) -> Finding:

@@ -153,10 +153,8 @@ class Inspection:
         if fatal := self.stack.fatal:
             files = listing(dict.fromkeys(str(problem.location.file) for problem in fatal if problem.location))
             notices.append(notice("partial", f"this answer is partial: it rests on what could be read of {files}"))
-        stuck = [
-            m.row.label for m in self.mount.scopes[None] if m.is_broken and m.row.id in runtime.rules.wheel_workarounds
-        ]
-        if stuck and runtime.packed and not live:
+        stuck = [m.row.label for m in self.mount.scopes[None] if m.is_broken and m.row.id in runtime.unstartable_rows]
+        if stuck and not live:
             message = (
                 f"the wheel of dsh {runtime.version} starts only with {listing(stuck)} disabled; this answer assumes so"
             )

@@ -1,5 +1,6 @@
 """Real installations that are folders, as npm leaves them, and a Node.js to run them on."""
 
+import json
 import os
 import subprocess
 
@@ -8,8 +9,15 @@ from runtimes import CURRENT, installed, pip_install, wheel
 
 from dshconf.installation.packed import Archive
 
-# npm takes many minutes to work out the peers of 0.1.0, so we leave them out and name those that a dump needs.
-_PEERS_OF_0_1_0 = ("@deepseek-ai/cordis-plugin-group@1.0.1", "@deepseek-ai/dsh-invariants@0.1.0-rc.8")
+# dsh 0.1.0 does not start with later releases of these, which its own ranges allow.
+_PINS_OF_0_1_0 = {
+    "@deepseek-ai/cordis": "4.0.1",
+    "@deepseek-ai/cordis-plugin-group": "1.0.1",
+    "@deepseek-ai/cordis-plugin-hmr": "1.0.16",
+    "@deepseek-ai/cordis-plugin-include": "1.0.6",
+    "@deepseek-ai/cordis-plugin-loader": "1.0.2",
+    "@deepseek-ai/cordis-plugin-timer": "1.1.3",
+}
 
 
 def node_folder():
@@ -31,19 +39,31 @@ def unpacked():
     return installed(f"unpacked-{CURRENT}", unpack) / "node" / "node_modules"
 
 
-def from_npm():
-    """The node_modules folder of dsh 0.1.0, which has no wheel. It can dump, but lacks what a boot needs."""
+def _node(script, *arguments, **options):
+    env = os.environ | {"PATH": f"{node_folder()}{os.pathsep}{os.environ['PATH']}"}
+    command = [node_folder() / "node", script, *arguments]
+    subprocess.run(command, check=True, capture_output=True, timeout=600, env=env, **options)
+
+
+def pnpm():
+    """The node_modules folder that holds a real pnpm."""
     npm = next(node_folder().parent.glob("**/node_modules/npm/bin/npm-cli.js"))
+    options = ["--no-audit", "--no-fund", "--ignore-scripts", "--no-package-lock", "pnpm@10.18.3"]
+    return installed("pnpm-10.18.3", lambda folder: _node(npm, "install", "--prefix", folder, *options)) / "node_modules"
+
+
+def from_npm():
+    """The node_modules folder of dsh 0.1.0, which has no wheel. npm takes many minutes over its peers, and pnpm none."""
 
     def install(folder):
-        options = ["--prefix", folder, "--legacy-peer-deps", "--ignore-scripts", "--no-audit", "--no-fund"]
-        command = [node_folder() / "node", npm, "install", *options, "@deepseek-ai/dsh@0.1.0-rc.8", *_PEERS_OF_0_1_0]
-        try:
-            subprocess.run(command, check=True, capture_output=True, timeout=600)
-        except subprocess.SubprocessError as error:
-            pytest.skip(f"npm could not install dsh 0.1.0: {error.stderr!r:.300}")
+        manifest = {"dependencies": {"@deepseek-ai/dsh": "0.1.0-rc.8"}, "pnpm": {"overrides": _PINS_OF_0_1_0}}
+        (folder / "package.json").write_text(json.dumps(manifest))
+        _node(pnpm() / "pnpm/bin/pnpm.cjs", "install", "--ignore-scripts", "--store-dir", ".store", cwd=folder)
 
-    return installed("npm-0.1.0-rc.8", install) / "node_modules"
+    try:
+        return installed("pinned-0.1.0-rc.8", install) / "node_modules"
+    except subprocess.SubprocessError as error:
+        pytest.skip(f"dsh 0.1.0 could not be installed: {(error.stdout, error.stderr)!r:.500}")
 
 
 def use_folder(box, modules):

@@ -107,6 +107,21 @@ def test_an_unrelated_dsh_is_passed_over_and_never_run(box, find):
     assert not (box.root / "ran").exists()
 
 
+@posix
+def test_a_wrapper_on_the_path_is_not_replaced_in_silence(box):
+    box.write("bin/dsh", f'#!/bin/sh\nexec "{wheel(VERSIONS[1])}" "$@"\n').chmod(0o755)
+    said = box.dshconf("layers", "sdk", status=0, DSHCONF_RUNTIME=None, PATH=str(box.root / "bin")).stderr
+    assert f"{box.root / 'bin/dsh'} is on PATH" in said
+    assert "using dsh 0.2.1" in said
+    assert "on PATH" not in box.dshconf("layers", "sdk", status=0, PATH=str(box.root / "bin")).stderr
+
+
+@pytest.mark.parametrize("variable", ["npm_config_cache", "NPM_CONFIG_CACHE"])
+def test_a_moved_npm_cache(box, find, variable):
+    folder = install(box, "cache/_npx/abc")
+    assert find(**{variable: str(box.root / "cache")}).root == folder
+
+
 def test_none_found_says_where_it_looked_and_how_to_get_one(find):
     with pytest.raises(DshconfError) as caught:
         find()

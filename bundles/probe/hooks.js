@@ -57,6 +57,14 @@ export function pause(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
+/** 0.1.0 has no `appReady`. It checks its rows as soon as the loader is idle, and by then has begun to fail or not. */
+export function whenReady(root, listener) {
+  const ready = root.get("appReady");
+  if (ready) return void ready.onReady(listener);
+  const idle = root.get("loader").await();
+  idle.then(() => pause(500)).then(listener, () => {});
+}
+
 /** `work`, or a rejection once it has taken too long. */
 export async function within(milliseconds, work) {
   let timer;

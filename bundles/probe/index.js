@@ -7,7 +7,7 @@
 import { renameSync, writeFileSync } from "node:fs";
 
 import { dieWith, divertStores, fenceNetwork, holdModelCalls, staysLocal, trackChildren } from "./fence.js";
-import { LOADING, around, fibers, pause, within } from "./hooks.js";
+import { LOADING, around, fibers, pause, whenReady, within } from "./hooks.js";
 import { Report } from "./report.js";
 
 const STARTED = Symbol.for("dshconf.probe");
@@ -66,17 +66,9 @@ export function start(ctx, entry, config) {
     };
     setTimeout(giveUp, config.deadline - Date.now()).unref();
   }
-  whenReady(root, report, () => conclude("ready").then(() => leave(0)));
-}
-
-function whenReady(root, report, listener) {
-  const ready = root.get("appReady");
-  if (ready) return ready.onReady(listener);
-  report.gaps.add("this dsh does not say when it is ready, so a failed boot may look like a good one");
-  return root
-    .get("loader")
-    .await()
-    .then(listener, () => {});
+  if (!root.get("appReady")) report.gaps.add("this dsh does not say when it is ready, so a late failure may be missed");
+  // A boot that has failed already is left to dsh, which prints the cause and sets the status.
+  whenReady(root, () => concluded ?? conclude("ready").then(() => leave(0)));
 }
 
 /** Wait briefly for rows that are still starting; those above the probe wait for the probe itself. */

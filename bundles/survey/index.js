@@ -11,7 +11,7 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 import { dieWith, fenceNetwork } from "../probe/fence.js";
-import { around, errorText, services } from "../probe/hooks.js";
+import { around, errorText, services, whenReady } from "../probe/hooks.js";
 import { Instruments } from "./bench.js";
 import { CONFIGS, LINKED, TOOL_PREFIXES } from "./facts.js";
 import { bundleRows, entryPoints, findPackages, followLinks, presetRows } from "./inventory.js";
@@ -25,12 +25,13 @@ export function apply(ctx, config) {
     if (error) console.error(error);
     process.exit(error ? 1 : 0);
   };
-  ctx.get("appReady").onReady(() => survey(ctx, config).then(() => leave(), leave));
+  whenReady(ctx.root, () => survey(ctx, config).then(() => leave(), leave));
 }
 
 async function survey(ctx, config) {
   disarm();
   if (config.caller) dieWith(config.caller);
+  await unmountWatchers(ctx.get("loader"));
   const tree = ctx.fiber.entry.parent.tree;
   const load = (specifier) => tree.import(specifier);
   const [yaml, include, loader, scopes] = await Promise.all(
@@ -82,6 +83,13 @@ async function survey(ctx, config) {
   const unobserved = Object.keys(plugins).filter((specifier) => plugins[specifier].unobserved);
   const failures = Object.fromEntries(unobserved.map((specifier) => [specifier, reason(specifier)]));
   save(config.output, { launcher, optionalBundles, libraries: libraries.sort(), plugins, failures });
+}
+
+/** 0.1.0 always mounts these for live reloading, and they would pass for the launcher's own services. */
+async function unmountWatchers(loader) {
+  for (const entry of [...loader.entries()].reverse()) {
+    if (/\/cordis-plugin-(hmr|timer)$/.test(entry.options.name)) await loader.remove(entry.id);
+  }
 }
 
 /** Plugins are mounted here with made-up configs, so none may reach a host, a program or a public port. */

@@ -53,10 +53,8 @@ export function bundleRows({ folder, manifest }, parse) {
 
 /** The rows of the preset folders that 0.1.x ships inside a package. */
 export function presetRows({ folder }, parse) {
-  const presets = join(folder, "presets");
-  const files = (existsSync(presets) ? readdirSync(presets).sort() : []).map((id) =>
-    join(presets, id, "agent.cordis.yml"),
-  );
+  const presets = [join(folder, "presets"), join(folder, "config", "agent-presets")].find(existsSync);
+  const files = (presets ? readdirSync(presets).sort() : []).map((id) => join(presets, id, "agent.cordis.yml"));
   return files
     .filter((file) => existsSync(file))
     .flatMap((file) => rowsIn([{ insert: parse(readFileSync(file, "utf8")) }]));

@@ -70,10 +70,10 @@ def _selection(
         raise TypeError("`patches` takes a list of files, even for one")
     if platform not in (None, "linux", "darwin", "win32"):
         raise ValueError('`platform` must be "linux", "darwin" or "win32"')
-    machine = Machine.current()
+    machine = Machine.current().with_home(home)
     return Selection(
         runtime=find_runtime(runtime, machine),
-        home=machine.dsh_home(home),
+        home=machine.dsh_home(),
         profile=name,
         overlays=tuple(map(machine.absolute, patches)),
         platform=platform,

@@ -30,11 +30,11 @@ from dshconf.report.explain import explain_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.tools import tools_json
 from dshconf.report.why import why_json
+from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
     from dshconf.api.isolated import IsolatedHome
 
-_TIMEOUT = 60.0
 _SDK_SERVER = "@deepseek-ai/dsh-sdk-jsonrpc-server"
 _Drafts = tuple[tuple[Request, ...], ...]
 
@@ -95,7 +95,7 @@ class Profile:
             changes = diff(before.strict().rows, after.strict().rows)
             return tuple(answers.to_change(change_json(change, show)) for change in changes)
 
-    def check(self, *, live: bool = False, timeout: float = _TIMEOUT) -> Report:
+    def check(self, *, live: bool = False, timeout: float = BOOT_SECONDS) -> Report:
         """What is wrong. A broken file is a finding here, and raises nothing."""
         with answers.public_errors(self._show):
             stack = self._inspection.stack
@@ -111,7 +111,7 @@ class Profile:
             notices = self.notices + self._findings(self._inspection.mount_notices())
             return Report(findings=self._findings(found), notices=notices)
 
-    def tools(self, *, preset: str | None = None, live: bool = False, timeout: float = _TIMEOUT) -> Tools:
+    def tools(self, *, preset: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS) -> Tools:
         """The tools that the model is sent."""
         with answers.public_errors(self._show):
             choose_preset(self._inspection.bootable().mount, preset)
@@ -121,7 +121,7 @@ class Profile:
                 tools_json(found, (), self._show, live=live), self.notices + self._findings(notices)
             )
 
-    def why(self, tool: str, *, preset: str | None = None, live: bool = False, timeout: float = _TIMEOUT) -> Why:
+    def why(self, tool: str, *, preset: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS) -> Why:
         """Why a tool, a row or a package is there or not."""
         with answers.public_errors(self._show):
             choose_preset(self._inspection.mount, preset)

@@ -6,6 +6,7 @@ import typer
 
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
+from dshconf.findings import passes
 from dshconf.installation.policy import STRICT
 from dshconf.report.audit import audit_json, audit_markdown, audit_text, for_ci
 
@@ -37,4 +38,4 @@ def command(
         run.print(audit_text(found, subject, run.show))
     else:
         run.print_data(for_ci(format, found.findings, run.show))
-    return int(any(finding.severity != "note" for finding in found.findings))
+    return int(not passes(found.findings))

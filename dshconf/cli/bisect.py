@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dshconf.analysis.tools import choose_preset
-from dshconf.cli.live import TIMEOUT, TimeoutOption
+from dshconf.cli.live import TimeoutOption
 from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.cli.trials import read_remains, watching
@@ -13,6 +13,7 @@ from dshconf.errors import refusal
 from dshconf.report.bisect import bisection_json, bisection_text
 from dshconf.running.bisect import bisect
 from dshconf.running.trials import Goal
+from dshconf.syntax.limits import BOOT_SECONDS
 
 
 @with_run(without=("platform",))
@@ -24,7 +25,7 @@ def command(
         str | None, typer.Option("--run", metavar="COMMAND", help="Your own test, run with a scratch $DSH_HOME.")
     ] = None,
     preset: PresetOption = None,
-    timeout: TimeoutOption = TIMEOUT,
+    timeout: TimeoutOption = BOOT_SECONDS,
     network: Annotated[bool, typer.Option("--network", help="Let plugins reach other machines in trials.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="With --run: also try without your protections.")] = False,
     format: FormatOption = "text",

@@ -9,7 +9,7 @@ from dshconf.cli.options import FormatOption, with_run
 from dshconf.cli.run import Run
 from dshconf.findings import counted, listing
 from dshconf.installation.catalog import cached_file, load_catalog, shipped_file
-from dshconf.running.cataloging import DEFAULT_TIMEOUT, save_catalog, survey
+from dshconf.running.cataloging import DEFAULT_TIMEOUT, check_replaceable, save_catalog, survey
 
 OutputOption = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="Build it into this file, not into the cache.")
@@ -34,9 +34,11 @@ def command(
         source, file, plugins = "shipped" if is_shipped else "cached", catalog.file, len(catalog.names)
         unobserved = [name for name in catalog.names if (plugin := catalog.plugin(name)) and not plugin.observed]
     else:
+        file = cached_file(runtime) if output is None else run.machine.absolute(output)
+        if output is not None:
+            check_replaceable(file)
         print(f"Mounting each plugin of dsh {runtime.version} in a scratch home...", file=sys.stderr)
         result = survey(runtime, timeout=timeout, on_progress=_show_progress if sys.stderr.isatty() else None)
-        file = cached_file(runtime) if output is None else run.machine.absolute(output)
         save_catalog(result.text, file)
         source, plugins, unobserved = "built", result.plugins, sorted(result.unobserved)
     if format == "json":

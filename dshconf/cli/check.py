@@ -7,12 +7,14 @@ import typer
 
 from dshconf.analysis.checking.review import check_rule_names
 from dshconf.cli.fixing import FixOption, PreviewOption, UnsafeFixesOption, check_fix_options, fix_files, with_fix_hints
-from dshconf.cli.live import TIMEOUT, LiveOption, TimeoutOption, mount_for
+from dshconf.cli.live import LiveOption, TimeoutOption, mount_for
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
+from dshconf.findings import passes
 from dshconf.report.check import check_text
 from dshconf.report.ci import github, sarif
 from dshconf.report.findings import finding_json
+from dshconf.syntax.limits import BOOT_SECONDS
 
 
 @with_run()
@@ -29,7 +31,7 @@ def command(
     ignore: Annotated[
         list[str] | None, typer.Option("--ignore", metavar="RULE", help="Accept a rule's findings.")
     ] = None,
-    timeout: TimeoutOption = TIMEOUT,
+    timeout: TimeoutOption = BOOT_SECONDS,
     format: Annotated[
         Literal["text", "json", "sarif", "github"], typer.Option("--format", help="The form of the answer.")
     ] = "text",
@@ -53,4 +55,4 @@ def command(
         run.print_data(github(findings, run.show))
     else:
         run.print(check_text(profile, findings, len(every) - len(findings), run.show))
-    return int(any(finding.severity != "note" for finding in findings))
+    return int(not passes(findings))

@@ -15,7 +15,7 @@ _Source = Callable[[Run, typer.Context], Iterable[str]]
 
 
 def _profiles(run: Run, _: typer.Context) -> Iterable[str]:
-    return profile_names(run.machine.dsh_home(run.home), run.found_runtime)
+    return profile_names(run.machine.dsh_home(), run.found_runtime)
 
 
 def _rows(run: Run, context: typer.Context) -> Iterable[str]:

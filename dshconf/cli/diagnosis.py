@@ -32,9 +32,7 @@ def after_failure(run: Run, plan: LaunchPlan, status: int, began: float, home: P
     except DshconfError:
         return notes
     if stuck and not plan.shadow:
-        message = (
-            f"the wheel of dsh {stack.runtime.version} cannot start {listing(stack.runtime.rules.wheel_workarounds)}"
-        )
+        message = f"the wheel of dsh {stack.runtime.version} cannot start {listing(stack.runtime.unstartable_rows)}"
         notes.append(notice("workaround", message, "disable that row in the profile's patch, as --recover does"))
     if causes := known[:_MOST_CAUSES]:
         if more := len(known) - len(causes):

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 LiveOption = Annotated[bool, typer.Option("--live", help="Boot the real runtime in a scratch copy. Runs plugin code.")]
 TimeoutOption = Annotated[float, typer.Option("--timeout", metavar="SECONDS", min=1, help="When to give up on a boot.")]
-TIMEOUT = 60.0
 
 
 def mount_for(run: Run, inspection: Inspection, *, live: bool, timeout: float, problems: bool = True) -> Mount:

@@ -36,7 +36,7 @@ class Run:
 
     @cached_property
     def machine(self) -> Machine:
-        return Machine.current()
+        return Machine.current().with_home(self.home)
 
     @cached_property
     def found_runtime(self) -> Runtime:
@@ -56,7 +56,7 @@ class Run:
     def selection(self, profile: str) -> Selection:
         return Selection(
             runtime=self.found_runtime,
-            home=self.machine.dsh_home(self.home),
+            home=self.machine.dsh_home(),
             profile=profile,
             overlays=tuple(self.machine.absolute(file) for file in self.patch or ()),
             user_layers=not self.no_user_layer,
@@ -69,9 +69,10 @@ class Run:
         return self.show.meet(Inspection.load(replace(self.selection(profile), **changes)))
 
     def options(self, overlays: Iterable[str] | None = None) -> list[str]:
-        """The options that point another command at the same home, runtime and overlays."""
+        """The options that point another command at the same home, runtime, overlays and variables."""
         files = self.patch or () if overlays is None else overlays
         given = [("--home", self.home), ("--runtime", self.runtime), *(("--patch", file) for file in files)]
+        given += [("--env", assignment) for assignment in self.env or ()]
         return [word for flag, value in given if value for word in (flag, value)]
 
     def suggest(self, *words: str, overlays: Iterable[str] | None = None, app: Sequence[str] = ()) -> str:

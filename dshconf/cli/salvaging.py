@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dshconf.cli.live import TIMEOUT
 from dshconf.cli.run import Run
 from dshconf.cli.trials import read_remains, watching
 from dshconf.inspection import Inspection
@@ -12,6 +11,7 @@ from dshconf.running.isolated_launch import plan_isolated_salvage
 from dshconf.running.plan import LaunchPlan
 from dshconf.running.salvage import plan_salvage, salvage
 from dshconf.running.trials import Goal, Trials
+from dshconf.syntax.limits import BOOT_SECONDS
 
 
 def salvage_plan(
@@ -22,6 +22,6 @@ def salvage_plan(
         run, run.inspect(full.stack.profile.name, user_layers=with_users, thorough=True), mend_bundles=True
     )
     with watching(run) as watch:
-        saved = salvage(remains, None if dry_run else Trials(remains, Goal(timeout=timeout or TIMEOUT), watch))
+        saved = salvage(remains, None if dry_run else Trials(remains, Goal(timeout=timeout or BOOT_SECONDS), watch))
     protected = remains.whole if with_users else full
     return (plan_isolated_salvage if isolated else plan_salvage)(protected, saved, arguments)

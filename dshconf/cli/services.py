@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 import typer
 
 from dshconf.analysis.services import services
-from dshconf.cli.live import TIMEOUT, LiveOption, TimeoutOption, mount_for
+from dshconf.cli.live import LiveOption, TimeoutOption, mount_for
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.report.services import services_json, services_mermaid, services_text
+from dshconf.syntax.limits import BOOT_SECONDS
 
 
 @with_run()
@@ -16,7 +17,7 @@ def command(
     run: Run,
     profile: ProfileArgument,
     live: LiveOption = False,
-    timeout: TimeoutOption = TIMEOUT,
+    timeout: TimeoutOption = BOOT_SECONDS,
     format: Annotated[
         Literal["text", "json", "mermaid"], typer.Option("--format", help="The form of the answer.")
     ] = "text",

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def open_snapshot(run: Run, word: str) -> Snapshot | None:
     """None if the word is a profile's name. No runtime is needed."""
-    if not names_a_snapshot(word, run.machine.cwd, run.machine.dsh_home(run.home)):
+    if not names_a_snapshot(word, run.machine.cwd, run.machine.dsh_home()):
         return None
     from dshconf.analysis.snapshot import restore
 

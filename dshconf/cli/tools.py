@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from dshconf.analysis.tools import Surface, choose_preset, surface
-from dshconf.cli.live import TIMEOUT, LiveOption, TimeoutOption, mount_for
+from dshconf.cli.live import LiveOption, TimeoutOption, mount_for
 from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.findings import Finding, listing, quoted
 from dshconf.report.tools import tools_json, tools_text
+from dshconf.syntax.limits import BOOT_SECONDS
 
 
 @with_run()
@@ -21,7 +22,7 @@ def command(
         str | None, typer.Option("--expect", metavar="A,B", help="Exit 1 unless these are exactly the tools.")
     ] = None,
     live: LiveOption = False,
-    timeout: TimeoutOption = TIMEOUT,
+    timeout: TimeoutOption = BOOT_SECONDS,
     format: FormatOption = "text",
 ) -> int:
     """List the tools that the model is sent, each with its row."""

@@ -12,6 +12,7 @@ from dshconf.cli.audit import ReportFormat
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError
+from dshconf.findings import passes
 from dshconf.inspection import Inspection
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.runtime import Runtime
@@ -64,7 +65,7 @@ def command(
     else:
         run.print_data(for_ci(format, findings, show))
     # A profile that does not start today has no upgrade that could be called safe.
-    return 2 if before.stoppers and after.stoppers else int(any(finding.severity != "note" for finding in findings))
+    return 2 if before.stoppers and after.stoppers else int(not passes(findings))
 
 
 def _target(run: Run, given: str) -> Runtime:

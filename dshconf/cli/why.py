@@ -6,10 +6,11 @@ import typer
 
 from dshconf.analysis.tools import choose_preset
 from dshconf.analysis.why.ask import why
-from dshconf.cli.live import TIMEOUT, LiveOption, TimeoutOption, mount_for
+from dshconf.cli.live import LiveOption, TimeoutOption, mount_for
 from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.report.why import why_json, why_text
+from dshconf.syntax.limits import BOOT_SECONDS
 
 
 @with_run()
@@ -19,7 +20,7 @@ def command(
     tool: Annotated[str, typer.Argument(metavar="TOOL", help="A tool's name, a row's id or a package.")],
     preset: PresetOption = None,
     live: LiveOption = False,
-    timeout: TimeoutOption = TIMEOUT,
+    timeout: TimeoutOption = BOOT_SECONDS,
     format: FormatOption = "text",
 ) -> int:
     """Say why a tool is there or not, and which line to change. Exits 1 if it is missing, and 2 if unknown."""

@@ -9,7 +9,7 @@ from typing import Literal
 
 from dshconf.composition.layers import Bundle, BundleCopy, Layer
 from dshconf.errors import refusal
-from dshconf.findings import Finding, Location, Related, did_you_mean
+from dshconf.findings import SKIPS_BUNDLE, WILL_NOT_START, Finding, Location, Related, did_you_mean
 from dshconf.installation.commands import shell_words
 from dshconf.installation.compatibility import conflict
 from dshconf.installation.files import File, join, list_dir, real
@@ -29,6 +29,7 @@ class BundleLoader:
     reader: PatchReader
     profile: Profile
     exemptions: dict[str, list[str]]
+    waives_gate: bool = False
 
     def load(self, listed: Listed) -> Layer:
         name = listed.name if isinstance(listed.name, str) else json.dumps(listed.name)
@@ -82,7 +83,7 @@ class BundleLoader:
             message = "declares no dsh.bundle in its package.json"
             return self._failed(layer, "not-a-bundle", message, hint, layer.bundle.listed_at)
         if runtime.rules.version_gate and (issue := conflict(manifest, runtime.version, self.exemptions)):
-            if not issue.exempted:
+            if not (issue.exempted or self.waives_gate):
                 where, hint = place.at(texts.json_line(file, *issue.path)), self._upgrade_hint(manifest)
                 return self._failed(layer, "incompatible-version", f"is incompatible: {issue.reason}", hint, where)
             layer = replace(layer, bundle=replace(layer.bundle, exempted=True))
@@ -117,7 +118,7 @@ class BundleLoader:
         assert layer.bundle
         ours = rule in limits.RULES
         skipped = self.reader.runtime.rules.skips_bad_bundles and not ours
-        effect = "" if ours else "; dsh skips the bundle" if skipped else "; dsh will not start"
+        effect = "" if ours else f"; {SKIPS_BUNDLE if skipped else WILL_NOT_START}"
         listed = layer.bundle.listed_at
         related = (Related(listed, "the bundle is listed here"),) if listed.line and listed != where else ()
         severity: Literal["warning", "error"] = "warning" if skipped else "error"

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.errors import refusal
@@ -39,14 +40,16 @@ def find_runtime(given: str | os.PathLike[str] | None, machine: Machine) -> Runt
         except _NotDshError as error:
             hint = "give a dsh command, the executable of the runtime wheel, or the folder of @deepseek-ai/dsh"
             raise refusal("no-runtime", f"{source} names {path}, but {error}", hint) from None
-    looked = []
+    looked, passed_over = [], ""
     for place, candidates in _usual_places(machine):
         reasons = []
         for path in candidates:
             try:
-                return _open(path, machine)
+                return replace(_open(path, machine), passed_over=passed_over)
             except _NotDshError as error:
                 reasons.append(f"found {path}, but {error}")
+                if place == "PATH":
+                    passed_over = passed_over or f"{path} is on PATH, but {error}"
         looked.append(f"\n  {place}: {'; '.join(reasons) or 'nothing'}")
     raise refusal("no-runtime", "no dsh installation was found. Looked in" + "".join(looked), _HOW_TO_GET)
 
@@ -58,7 +61,8 @@ def _usual_places(machine: Machine) -> Iterator[tuple[str, Iterator[Path]]]:
     local = (Path(str(folder), PACKAGE) for folder in module_folders(machine.cwd))
     yield f"node_modules at or above {machine.cwd}", filter(os.path.isdir, local)
     default = machine.user_home / ("AppData/Local/npm-cache" if machine.platform == "win32" else ".npm")
-    cache = Path(machine.environ.get("npm_config_cache") or default, "_npx")
+    named = (value for name, value in machine.environ.items() if name.lower() == "npm_config_cache" and value)
+    cache = Path(next(named, default), "_npx")
     yield f"the npx cache {cache}", _newest_first(cache)
 
 

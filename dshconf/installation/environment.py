@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from dshconf.findings import Finding, Location
+from dshconf.findings import WILL_NOT_START, Finding, Location
 from dshconf.installation.files import Texts, is_file
 from dshconf.installation.versions import Rules
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
@@ -45,7 +45,7 @@ class EnvFile:
             Finding(
                 "launch-only-variable",
                 "error",
-                f"this .env sets {name}, which only the launching environment may set; dsh will not start",
+                f"this .env sets {name}, which only the launching environment may set; {WILL_NOT_START}",
                 f"remove the line, and export {name} in the shell that starts dsh",
                 self.location(name),
             )

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
 import re
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -83,6 +85,18 @@ def read_bytes(file: File) -> bytes:
     except (OSError, ValueError) as error:
         cause = f"this file cannot be read: {str(getattr(error, 'strerror', None) or error).lower()}"
         raise UnreadableError("unreadable-file", cause, "check the permissions and links along its path") from None
+
+
+@contextlib.contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A name beside `target` to write to. It takes the target's place only when it is whole."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name[:50]}.{os.getpid()}.tmp")
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.errors import refusal
@@ -34,9 +34,13 @@ class Machine:
         text = os.fspath(path)
         return self.absolute(self.user_home / text[2:] if text == "~" or text.startswith(("~/", "~\\")) else text)
 
-    def dsh_home(self, given: str | os.PathLike[str] | None = None) -> Path:
+    def with_home(self, given: str | os.PathLike[str] | None) -> Machine:
+        """dsh learns of another home only through this variable, so `!!js` sees it too."""
+        return replace(self, environ={**self.environ, "DSH_HOME": str(self.expand(given))}) if given else self
+
+    def dsh_home(self) -> Path:
         configured = self.environ.get("DSH_HOME", "")
-        return self.expand(given or (configured if configured.strip() else "~/.dsh"))
+        return self.expand(configured if configured.strip() else "~/.dsh")
 
     @property
     def state_dir(self) -> Path:

@@ -15,29 +15,19 @@ from dshconf.installation.commands import shell_words
 from dshconf.installation.compatibility import conflict
 from dshconf.installation.entrypoints import entry_file, split_specifier
 from dshconf.installation.files import File, is_dir, is_file, is_packed_name, join, real
+from dshconf.installation.imports import SCOPE as SCOPE
+from dshconf.installation.imports import Fault, unreachable, unresolved
 from dshconf.installation.plugins import Plugin
-from dshconf.installation.runtime import module_folders
 from dshconf.installation.stack import Stack
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.javascript import Declarations, scan
 
-SCOPE = "@deepseek-ai/"
 INCLUDE_PLUGINS = ("cordis:include", "@deepseek-ai/cordis-plugin-include")
 # The wheels cannot start these, so the catalog has not seen them. They have no tools on a folder installation.
 _TOOLLESS = ("api-workspace-controller", "office-to-pdf", "experimental-inspector", "session-title-first-prompt-llm")
 _MOST_FILES, _MOST_CHARACTERS = 40, 1 << 20
 # copy: a package that dsh ships, loaded from the profile instead.
 Kind = Literal["group", "shipped", "copy", "installed", "local", "missing"]
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Why a plugin cannot be loaded. `reason` completes "its plugin ..."."""
-
-    rule: Literal["missing-plugin", "incompatible-version", "unreachable-import"]
-    reason: str
-    hint: str
-    related: tuple[Related, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -189,20 +179,26 @@ class Packages:
         # A module that only passes another on, as bundlers and shims do, declares nothing by itself.
         inject = main.inject if main.inject or not any(module.inject != () for module in others) else None
         tools_elsewhere = any(module.hides_tools or module.tools for module in others)
+        # Without these, registering a tool fails, unless the row itself injects `tools`.
+        starts = main.exports_plugin and (inject is None or "tools" in inject)
+        sure, unsure = (main.tools, ()) if starts else ((), main.tools)
         record = {
             "inject": list(inject or ()),
             "provides": [{"name": service} for service in main.provides],
-            "tools": [{"name": tool} for tool in main.tools],
+            "tools": [{"name": tool} for tool in sure],
         }
         is_front = foreign and "apply" not in self.stack.texts.read(real(entry))
         return Package(
             kind,
             Plugin(name, record),
-            self._gate(folder) or self._unreachable(real(entry), main),
+            self._gate(folder)
+            or unreachable(self.stack, real(entry), main)
+            or unresolved(self.stack, real(entry), main, self._elsewhere),
             str(folder) if folder else None,
             hides_tools=not whole
             or is_front
             or main.hides_tools
+            or bool(unsure)
             or tools_elsewhere
             or (foreign and "tools" in (inject or ()) and not main.tools),
             hides_services=not whole
@@ -211,6 +207,7 @@ class Packages:
             or any(m.hides_services or m.provides for m in others),
             hides_needs=inject is None or is_front,
             possible_tools=(
+                *unsure,
                 *main.possible_tools,
                 *(tool for module in others for tool in module.tools + module.possible_tools),
             ),
@@ -237,34 +234,6 @@ class Packages:
             relative = (specifier for specifier in (*module.imports, *module.late_imports) if specifier.startswith("."))
             files += [found for specifier in relative if (found := join(file.parent, specifier)) not in files]
         return modules, whole
-
-    def _unreachable(self, entry: File, module: Declarations) -> Fault | None:
-        """dsh lends its packages to files inside a profile, and to linked packages that list them as peers."""
-        profiles = real(self.stack.selection.home / "profiles")
-        inside = (profiles, real(self.stack.profile.directory), *map(real, self.stack.selection.drafts))
-        if not isinstance(entry, Path) or any(entry.is_relative_to(str(top)) for top in inside):
-            return None
-        for package in (split_specifier(specifier)[0] for specifier in module.imports if specifier.startswith(SCOPE)):
-            if any(is_dir(folder / package) for folder in module_folders(entry.parent)):
-                continue
-            holder = next((folder for folder in entry.parents if is_file(folder / "package.json")), entry.parent)
-            manifest = self.stack.texts.optional_manifest(holder / "package.json")
-            own = self.stack.profile.directory / "node_modules" / str(manifest.get("name"))
-            linked = real(own) == holder or any(
-                layer.bundle and layer.bundle.found and real(Path(layer.bundle.found.directory)) == holder
-                for layer in self.stack.layers
-            )
-            if linked and package in (manifest.get("peerDependencies") or ()):
-                continue
-            hint = (
-                f"list {package} in its peerDependencies"
-                if linked
-                else "move it into the profile's folder, or link its package there"
-            )
-            return Fault(
-                "unreachable-import", f"imports {package}, which {entry} cannot reach from outside the profile", hint
-            )
-        return None
 
 
 def _opaque(kind: Kind, plugin: Plugin) -> Package:

@@ -55,7 +55,7 @@ class PatchReader:
         return document, sorted([error, *others], key=lambda fault: fault.line or 0)
 
     def _sound_patches(self, document: Document, faults: list[UnreadableError]) -> Document:
-        strict = self.runtime.rules.anchors_names != "none"
+        strict = self.runtime.rules.strict_insert
         found = {n: patch_fault(document, n, strict_insert=strict) for n in range(len(document.value))}
         if not any(found.values()):
             return document

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from dshconf.composition.layers import Layer, Source
+from dshconf.composition.patches import anchor_names
 from dshconf.findings import Finding, Location
 from dshconf.installation.files import File, is_file, join, list_dir
 from dshconf.installation.stack import Stack
@@ -62,4 +64,7 @@ def _layer(preset: str, package: str | None, file: File, stack: Stack) -> Layer:
         message = f'{error.cause}; preset "{preset}" will not mount'
         problem = Finding(error.rule, "warning", message, error.hint, Location(layer.name, str(file), error.line))
         return replace(layer, status="skipped", problems=(problem,))
-    return replace(layer, sources=(Source(str(file), replace(document, value=[{"insert": document.value}])),))
+    patches = [{"insert": document.value}]
+    if isinstance(file, Path):  # a preset's `./x.js` lies beside it
+        anchor_names(patches, str(file), absolute=False)
+    return replace(layer, sources=(Source(str(file), replace(document, value=patches)),))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.errors import refusal
-from dshconf.findings import Finding, Location, did_you_mean, listing, notice
+from dshconf.findings import WILL_NOT_START, Finding, Location, did_you_mean, listing, notice
 from dshconf.installation.files import Texts, exists, is_absent, list_dir
 from dshconf.installation.runtime import Runtime
 from dshconf.installation.versions import OUTDATED_LISTS
@@ -76,9 +76,7 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
         manifest = texts.manifest(file)
         listed = _listed(manifest, file, runtime, texts)
     except UnreadableError as error:
-        problem = Finding(
-            error.rule, "error", error.with_effect("dsh will not start"), error.hint, place.at(error.line)
-        )
+        problem = Finding(error.rule, "error", error.with_effect(WILL_NOT_START), error.hint, place.at(error.line))
         return Profile(name, home, True, {}, _legible(texts.seen.get(str(file), ""), place) or template, problem)
     notices = []
     if template and tuple(item.name for item in listed) == OUTDATED_LISTS.get(name):

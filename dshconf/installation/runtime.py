@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +26,7 @@ class Runtime:
     version: str
     machine: Machine
     shim: Path | None = None  # the command through which a folder installation was found
+    passed_over: str = ""  # why a `dsh` on PATH is not this runtime
 
     @property
     def packed(self) -> bool:
@@ -41,12 +42,21 @@ class Runtime:
         return rules_for(self.version)[0]
 
     @property
+    def unstartable_rows(self) -> tuple[str, ...]:
+        return self.rules.wheel_workarounds if self.packed else ()
+
+    @property
     def notices(self) -> tuple[Finding, ...]:
-        if rules_for(self.version)[1]:
-            return ()
-        release = ".".join(map(str, self.rules.release))
-        message = f"dshconf does not know dsh {self.version}, and applies the rules of {release}"
-        return (notice("unknown-version", message, "compare with `dsh --dump-config`, or upgrade dshconf"),)
+        notices = []
+        if self.passed_over:
+            message = f"{self.passed_over}; using dsh {self.version} from {self.path}"
+            hint = "name the dsh that you run with --runtime or DSHCONF_RUNTIME"
+            notices.append(notice("other-runtime", message, hint))
+        if not rules_for(self.version)[1]:
+            release = ".".join(map(str, self.rules.release))
+            message = f"dshconf does not know dsh {self.version}, and applies the rules of {release}"
+            notices.append(notice("unknown-version", message, "compare with `dsh --dump-config`, or upgrade dshconf"))
+        return tuple(notices)
 
     def command(self) -> list[str]:
         """The words that start it. A Windows shim is bypassed: cmd.exe would reinterpret the arguments."""
@@ -58,6 +68,9 @@ class Runtime:
             hint = "install Node.js, or use the self-contained runtime: pip install --pre deepseek-harness-runtime-bin"
             raise refusal("no-node", f"the dsh in {self.root} needs Node.js, and no `node` is on PATH", hint)
         return [str(self.node), str(self.root / "lib" / "bin.js")]
+
+    def boot_command(self, profile: str, overlays: Iterable[Path] = (), arguments: Iterable[str] = ()) -> list[str]:
+        return [*self.command(), *boot_options(profile, overlays), *arguments]
 
     def own_variables(self) -> dict[str, str]:
         """What the packed build of 0.2.1 adds to its environment. Rows of `sdk` depend on it."""
@@ -119,6 +132,10 @@ class Runtime:
             except UnreadableError:
                 return None
         return None
+
+
+def boot_options(profile: str, overlays: Iterable[Path]) -> list[str]:
+    return ["--profile", profile, *(word for file in overlays for word in ("--patch", str(file)))]
 
 
 def module_folders(start: File) -> Iterator[File]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location
-from dshconf.installation.files import exists, is_file, read_bytes
+from dshconf.installation.files import exists, is_file, read_bytes, replacing
 from dshconf.installation.versions import TABLE
 from dshconf.syntax import libyaml
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
@@ -94,13 +94,8 @@ def write_snapshot(file: Path, text: str) -> bool:
         if old is None or (old.strip() and not _VERSION_LINE.search(decode(old).replace("\0", ""))):
             hint = "choose another name, or leave out -o to print the snapshot"
             raise refusal("not-a-snapshot", f"{file} exists and is not a snapshot, so it is left as it is", hint)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.tmp")
-    try:
+    with replacing(target) as draft:
         draft.write_bytes(content)
         if exists(target):
             draft.chmod(target.stat().st_mode & 0o777)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
     return True

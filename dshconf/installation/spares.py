@@ -53,7 +53,4 @@ def manifest_location(stack: Stack, *path: str) -> Location:
 def peek_bundle(stack: Stack, name: str) -> Layer:
     """A bundle's patches as far as they can be read, whether or not the version gate would let it load."""
     reader = PatchReader(stack.runtime, stack.texts)
-    folder = next(stack.runtime.lookup(name), None) or next(stack.runtime.lookup(name, stack.profile.directory), None)
-    manifest = stack.texts.optional_manifest(folder / "package.json") if folder else {}
-    waived = {f"{manifest.get('name')}@{manifest.get('version')}": [stack.runtime.version]}
-    return BundleLoader(reader, stack.profile, waived).load(Listed(name, manifest_location(stack)))
+    return BundleLoader(reader, stack.profile, {}, waives_gate=True).load(Listed(name, manifest_location(stack)))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
-from dshconf.findings import Finding, Location, notice
+from dshconf.findings import WILL_NOT_START, Finding, Location, notice
 from dshconf.installation.bundles import BundleLoader
 from dshconf.installation.compatibility import read_exemptions
 from dshconf.installation.files import Texts, exists
@@ -100,7 +100,7 @@ def file_layer(reader: PatchReader, kind: Kind, file: Path) -> Layer:
         Finding(
             fault.rule,
             "error",
-            fault.with_effect("dsh will not start"),
+            fault.with_effect(WILL_NOT_START),
             fault.hint,
             Location(name, name, fault.line),
         )

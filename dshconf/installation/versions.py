@@ -25,6 +25,7 @@ class Rules:
     version_gate: bool
     patch_lists: bool  # dsh.bundle.patch may be a list
     anchors_names: Literal["none", "relative", "absolute"]  # which inserted names become file: URLs
+    strict_insert: bool  # else an `insert` that is false, 0 or "" is passed over
     checks_patch_reload: bool
     reserves_desktop: bool
     home_env_allows: frozenset[str]  # launch-only names that the home's .env may set
@@ -50,6 +51,7 @@ _V0_2_1 = Rules(
     version_gate=True,
     patch_lists=True,
     anchors_names="absolute",
+    strict_insert=True,
     checks_patch_reload=False,
     reserves_desktop=True,
     home_env_allows=_PROXY_NAMES,
@@ -86,6 +88,7 @@ _V0_1_0 = replace(
     release=(0, 1, 0),
     templates={name: _V0_2_1.templates[name] for name in ("web", "headless")},
     anchors_names="none",
+    strict_insert=False,
     checks_patch_reload=False,
     shipped_presets=("@deepseek-ai/dsh", "config/agent-presets"),
 )

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dshconf.errors import refusal
+from dshconf.errors import cannot_start
 
 # The probe lists here the process groups that dsh starts beside its own.
 CHILDREN_FILE = "children.json"
@@ -100,8 +100,7 @@ def _start(
             creationflags=flags,
         )
     except OSError as error:
-        message = f"{command[0]} cannot be started: {(error.strerror or '').lower()}"
-        raise refusal("cannot-start", message, "check that it is executable and built for this machine") from None
+        raise cannot_start(command[0], error) from None
 
 
 def _wait(process: subprocess.Popen[bytes], deadline: float, report: Path, tick: Callable[[], None]) -> int | None:

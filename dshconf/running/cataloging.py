@@ -8,10 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from dshconf.analysis.symptoms import gist
 from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.errors import refusal
 from dshconf.installation.catalog import FORMAT, build_of
 from dshconf.installation.data import data_dir
+from dshconf.installation.files import Texts, replacing
 from dshconf.installation.runtime import Runtime
 from dshconf.running.background import read_json, run_background
 from dshconf.running.scratch import scratch_dir
@@ -45,27 +47,28 @@ def survey(
                 seen = read_json(folder / "progress.json") or {}
                 on_progress(seen.get("done", 0), seen.get("total", 0))
 
-        ended = run_background([*runtime.command(), "--profile", _PROFILE], env, user, folder, timeout, tick)
+        ended = run_background(runtime.boot_command(_PROFILE), env, user, folder, timeout, tick)
         facts = read_json(folder / "facts.json")
         last = (read_json(folder / "progress.json") or {}).get("name")
     if not facts:
         how = f"did not finish within {timeout:g} s" if ended.status is None else f"ended with status {ended.status}"
-        said = next((line.strip() for line in ended.stderr.splitlines() if "Error" in line), "")
+        said = next(iter(gist(ended.stderr)), "").strip()
         message = f"the survey of dsh {runtime.version} {how}{f', at {last}' if last else ''}{said and f': {said}'}"
         raise refusal("survey-failed", message, "the nearest shipped catalog still applies, and --live is exact")
     return Survey(_render(runtime, facts), len(facts["plugins"]), facts["failures"])
 
 
+def check_replaceable(file: Path) -> None:
+    """A slip of `-o` must not cost a patch file, so only a catalog is replaced."""
+    if os.path.lexists(file) and not {"format", "plugins", "launcher"} <= Texts().optional_manifest(file).keys():
+        message = f"{file} exists and is not a catalog, so it is left as it is"
+        raise refusal("not-a-catalog", message, "choose another name")
+
+
 def save_catalog(text: str, file: Path) -> None:
-    """By rename, so that a reader never meets half a catalog."""
-    partial = file.with_name(f"{file.name}.{os.getpid()}.part")
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(text.encode())
-            partial.replace(file)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(file) as draft:
+            draft.write_bytes(text.encode())
     except OSError as error:
         raise refusal("cannot-write", f"{file} cannot be written: {(error.strerror or '').lower()}") from None
 

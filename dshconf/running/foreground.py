@@ -16,7 +16,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
-from dshconf.errors import refusal
+from dshconf.errors import cannot_start
 
 _SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGBREAK")
 _SIGNALS = tuple(getattr(signal, name) for name in _SIGNAL_NAMES if hasattr(signal, name))
@@ -31,8 +31,7 @@ def run_foreground(command: Sequence[str], env: Mapping[str, str]) -> int:
         try:
             child = subprocess.Popen(command, env=env, close_fds=False)
         except OSError as error:
-            message = f"{command[0]} cannot be started: {(error.strerror or '').lower()}"
-            raise refusal("cannot-start", message, "check that it is executable and built for this machine") from None
+            raise cannot_start(command[0], error) from None
         if sys.platform == "win32":
             return child.wait()  # the console sends Ctrl-C to both of us
         with contextlib.closing(_Witness(child.pid)) as witness:

@@ -9,10 +9,11 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
-from dshconf.findings import Finding, notice
+from dshconf.findings import Finding, Tell, notice
+from dshconf.installation.files import replacing
 from dshconf.installation.machine import Machine
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.saved_settings import SETTINGS_FILE
@@ -26,8 +27,8 @@ _SETTINGS = (PATCH_FILE, SETTINGS_FILE, ".env", "package.json", "compatibility.j
 # What dsh and pnpm make again when they need it.
 _DERIVED = ("node_modules", ".dsh-module-fallback", "cordis.yml", "pnpm-lock.yaml", "pnpm-workspace.yaml")
 _ANY_WILL_DO = ".anonymous-user-id"  # two first recoveries at once each make one up
-
-Tell = Callable[[Finding], None]
+# SQLite replays these onto whatever database has their name, so they never go anywhere without their own.
+_JOURNALS = ("-wal", "-shm", "-journal")
 
 
 def take_stock(folder: Path, real: Path) -> None:
@@ -45,8 +46,9 @@ def bring_home(folder: Path, machine: Machine, tell: Tell) -> bool:
     except (OSError, ValueError, KeyError):
         return True  # dsh never ran in it
     try:
-        changed = [name for name in _own_files(home) if before.get(name.as_posix()) != _state(home, name)]
-        left = [name for name in changed if _is_setting(name) or not (real.is_dir() and _move(home, real, name))]
+        own = dict.fromkeys(_own_files(home))
+        changed = [name for name in own if before.get(name.as_posix()) != _state(home, name)]
+        left = [name for group in _groups(changed, own) if not _go_home(home, real, group) for name in group]
         _keep(home, real, left, machine, tell)
     except OSError as error:
         message = f"data written during recovery could not be moved to {real} ({error.strerror}); it is in {home}"
@@ -96,17 +98,48 @@ def _state(home: Path, name: Path) -> Value:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def _groups(names: list[Path], own: Container[Path]) -> Iterator[list[Path]]:
+    """Each file with its journals, whichever of them changed."""
+    for main in dict.fromkeys(map(_main_file, names)):
+        yield [name for name in _with_journals(main) if name in own]
+
+
+def _main_file(name: Path) -> Path:
+    stem = next((name.name.removesuffix(end) for end in _JOURNALS if name.name.endswith(end)), "")
+    return name.with_name(stem) if stem.strip(".") else name
+
+
+def _with_journals(main: Path) -> list[Path]:
+    return [main, *(main.with_name(main.name + end) for end in _JOURNALS)]
+
+
+def _go_home(home: Path, real: Path, group: list[Path]) -> bool:
+    """False if the group must be kept aside."""
+    if _is_setting(group[0]) or not real.is_dir():
+        return False
+    taken = [name for name in _with_journals(_main_file(group[0])) if os.path.lexists(real / name)]
+    if not taken:
+        return all(_move(home, real, name) for name in group)
+    return taken == group and all(str(name) == _ANY_WILL_DO or _alike(home / name, real / name) for name in group)
+
+
+def _alike(one: Path, other: Path) -> bool:
+    return one.is_file() and other.is_file() and filecmp.cmp(one, other, shallow=False)
+
+
 def _move(home: Path, real: Path, name: Path) -> bool:
-    """Move without overwriting. False if the place is taken by something else."""
+    """False if a file stands where a folder must go."""
     source, target = home / name, real / name
-    if os.path.lexists(target):
-        alike = source.is_file() and target.is_file() and filecmp.cmp(source, target, shallow=False)
-        return alike or str(name) == _ANY_WILL_DO
     for parent in reversed(name.parents[:-1]):
         if os.path.lexists(real / parent) and not (real / parent).is_dir():
             return False
         (real / parent).mkdir(mode=(home / parent).stat().st_mode & 0o777 | 0o700, exist_ok=True)
-    shutil.move(source, target)
+    try:
+        source.rename(target)
+    except OSError:  # another file system, where a copy that is cut short must not get the file's name
+        with replacing(target) as draft:
+            shutil.copy2(source, draft, follow_symlinks=False)
+        source.unlink()
     return True
 
 

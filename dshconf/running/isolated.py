@@ -14,6 +14,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.environment import read_env_file
 from dshconf.installation.machine import Machine
 from dshconf.installation.profiles import PATCH_FILE
+from dshconf.installation.runtime import boot_options
 from dshconf.installation.stack import Selection, Stack
 from dshconf.running.precautions import precautions
 from dshconf.running.scratch import scratch_dir
@@ -65,8 +66,7 @@ class IsolatedHome:
     before_removal: Callable[[Callable[[], object]], object]
 
     def command(self, *arguments: str) -> list[str]:
-        patches = [word for file in self.overlays for word in ("--patch", str(file))]
-        return [*self.program, "--profile", self.profile, *patches, *arguments]
+        return [*self.program, *boot_options(self.profile, self.overlays), *arguments]
 
 
 def _restricted(selection: Selection) -> Selection:

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.analysis.widening import Tree, in_unread_lines
-from dshconf.findings import Finding, Location, Related
+from dshconf.findings import Finding, Location, Related, Tell
 from dshconf.inspection import Inspection
 from dshconf.installation.saved_settings import SETTINGS_FILE
+from dshconf.running.fallback import choose_bundles
 from dshconf.running.isolated import Isolation, isolated_home, plan_isolation
 from dshconf.running.plan import OUR_OVERLAY, LaunchPlan, Shadow, check_arguments
-from dshconf.running.recovery import choose_bundles, compared, unread_lines
+from dshconf.running.protections import compared, unread_lines
 from dshconf.running.replica import replace_files
 from dshconf.running.salvage import Salvage, lost_guards
-from dshconf.running.shadow import Tell
 from dshconf.running.transplant import transplanted
 from dshconf.syntax.document import UnreadableError, split_lines
 from dshconf.syntax.writer import to_yaml

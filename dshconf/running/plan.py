@@ -11,13 +11,13 @@ from typing import ClassVar
 
 from dshconf.composition.layers import Layer
 from dshconf.errors import refusal
-from dshconf.findings import Finding, Related
+from dshconf.findings import Finding, Related, Tell
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.stack import Stack
 from dshconf.running.replica import replace_files
-from dshconf.running.shadow import Tell, clear_stale_shadows, shadow_home, write_profile
+from dshconf.running.shadow import clear_stale_shadows, shadow_home, write_profile
 from dshconf.running.transplant import transplanted
-from dshconf.syntax.dotenv import assignment_text
+from dshconf.syntax.dotenv import dotenv_text
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
 
@@ -69,8 +69,7 @@ class LaunchPlan:
 
     def command(self, home: Path) -> list[str]:
         ours = [home.parent / OUR_OVERLAY] if self.shadow else []
-        patches = [word for file in (*self.overlays, *ours) for word in ("--patch", str(file))]
-        return [*self.stack.runtime.command(), "--profile", self.stack.profile.name, *patches, *self.arguments]
+        return self.stack.runtime.boot_command(self.stack.profile.name, (*self.overlays, *ours), self.arguments)
 
     def environment(self, home: Path) -> dict[str, str]:
         return {**self.stack.selection.inherited, **self.variables, "DSH_HOME": str(home)}
@@ -97,8 +96,7 @@ class LaunchPlan:
                 shutil.copy2(file, home / file.name)
             if shadow.dotenv:
                 (file := home / ".env").touch(mode=0o600)
-                lines = (assignment_text(name, value) or "" for name, value in shadow.dotenv.items())
-                file.write_bytes("".join(lines).encode())
+                file.write_bytes(dotenv_text(shadow.dotenv).encode())
 
         with shadow_home(self.stack.runtime.machine, real, fill, tell) as home:
             yield home

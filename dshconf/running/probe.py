@@ -21,12 +21,13 @@ from dshconf.installation.observation import Boot, Observation, read_observation
 from dshconf.installation.runtime import Runtime
 from dshconf.installation.stack import Stack
 from dshconf.running.background import CHILDREN_FILE, REPORT_FILE, read_json, run_background
+from dshconf.running.precautions import unstartable
 from dshconf.running.replica import build_replica, replace_files
 from dshconf.running.scratch import scratch_dir
+from dshconf.syntax.limits import BOOT_SECONDS
 from dshconf.syntax.values import Mapping, js
 from dshconf.syntax.writer import to_yaml
 
-DEFAULT_TIMEOUT = 60.0
 # After the probe's own deadline, at which it still says which rows were stuck.
 _GRACE_SECONDS = 1.0
 # After this, 0.2.1 winds down and exits with 1. The probe can see it get ready meanwhile, and leave first.
@@ -49,7 +50,7 @@ def probe(
     stack: Stack,
     layers: Sequence[Layer] | None = None,
     *,
-    timeout: float = DEFAULT_TIMEOUT,
+    timeout: float = BOOT_SECONDS,
     network: bool = False,
     files: abc.Mapping[Path, bytes] | None = None,
     on_progress: Callable[[Progress], None] | None = None,
@@ -71,11 +72,11 @@ def probe(
     with scratch_dir(runtime.machine) as folder:
         replica, overlay, notices = build_replica(stack, chosen, folder / "home")
         replace_files(replica.home, files or {})
-        avoided = _rows_to_avoid(runtime, rows)
+        avoided = unstartable(runtime, rows)
         overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
         overlay.append({"insert": [_probe_row(folder, timeout, network=network)]})
         (folder / "overlay.yml").write_text(to_yaml(overlay), encoding="utf-8")
-        command = [*runtime.command(), "--profile", stack.profile.name, "--patch", str(folder / "overlay.yml")]
+        command = runtime.boot_command(stack.profile.name, [folder / "overlay.yml"], _app_arguments(rows))
         began = time.monotonic()
 
         def tick() -> None:
@@ -83,7 +84,6 @@ def probe(
                 seen = read_json(folder / "progress.json") or {"rows": 0, "starting": []}
                 on_progress(Progress(time.monotonic() - began, seen["rows"], tuple(seen["starting"])))
 
-        command += _app_arguments(rows)
         ended = run_background(command, env, runtime.machine.cwd, folder, timeout + _GRACE_SECONDS, tick)
         report = read_json(folder / REPORT_FILE)
     observation = read_observation(replica.outwards(report)) if report else None
@@ -112,11 +112,6 @@ def _probe_row(folder: Path, timeout: float, *, network: bool) -> Mapping:
     start = f"{load}.start(ctx, ctx[Symbol.for('cordis.entry')], {json.dumps(config)})"
     early = js(f"(() => {{ try {{ {start} }} catch {{}} return false }})()")
     return {"id": "dshconf-probe", "name": module.as_uri(), "disabled": early, "config": config}
-
-
-def _rows_to_avoid(runtime: Runtime, rows: Sequence[Row]) -> list[str]:
-    enabled = {row.id for row in rows if row.preset is None and row.data.get("disabled") is not True}
-    return [row_id for row_id in runtime.rules.wheel_workarounds if runtime.packed and row_id in enabled]
 
 
 def _app_arguments(rows: Sequence[Row]) -> Sequence[str]:

@@ -12,9 +12,9 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection
 from dshconf.installation.stack import Stack
+from dshconf.running.fallback import choose_bundles
 from dshconf.running.mending import mend
-from dshconf.running.recovery import choose_bundles
-from dshconf.syntax.dotenv import assignment_text
+from dshconf.syntax.dotenv import dotenv_text
 from dshconf.syntax.entries import Damage, read_entries
 
 
@@ -38,8 +38,7 @@ class Remains:
         file = self.whole.environment.home
         if not (file and file.refused):
             return dict(self.packages)
-        usable = "".join(assignment_text(name, value) or "" for name, value in file.values.items())
-        return {**self.packages, Path(".env"): usable.encode()}
+        return {**self.packages, Path(".env"): dotenv_text(file.values).encode()}
 
 
 def find_remains(full: Inspection, *, mend_bundles: bool) -> Remains:

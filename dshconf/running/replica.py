@@ -38,12 +38,15 @@ class Replica:
             return [self.inwards(item) for item in value]
         if not isinstance(value, str):
             return value
-        # Node escapes fewer characters in a URL than Python does.
-        text = unquote(value) if value.startswith("file:") else value
+        text, query = value, ""
+        if is_url := value.startswith("file:"):
+            path = value.partition("#")[0].partition("?")[0]
+            text, query = unquote(path), value[len(path) :]  # Node escapes fewer characters than Python does
         for real, copy in self._spellings():
-            below = text.removeprefix(real)
-            if below != text and below[:1] in ("", "/", os.sep) and self._has(below):
-                return copy + (_escaped(below) if value.startswith("file:") else below)
+            head, below = text[: len(real)], text[len(real) :]
+            # Windows takes either slash and either case.
+            if os.path.normcase(head) == os.path.normcase(real) and below[:1] in ("", "/", os.sep) and self._has(below):
+                return copy + (_escaped(below) + query if is_url else below)
         return value
 
     def outwards(self, value: Value) -> Value:
@@ -112,10 +115,11 @@ def _copy_home(real: Path, home: Path) -> list[str]:
     """Copy what a boot may read, such as `.env`, skills and local plugins. Returns the names that are too large."""
     too_large = []
     for entry in sorted(real.iterdir()) if real.is_dir() else ():
-        if entry.name in _LEFT_OUT or entry.suffix == ".lock":
+        if entry.name in _LEFT_OUT or entry.suffix == ".lock" or not os.path.exists(entry):
             continue
         with contextlib.suppress(PermissionError, FileNotFoundError):
-            if not _is_small(entry):
+            # dshconf's own state, with the copy in it, may lie in the home.
+            if home.is_relative_to(os.path.realpath(entry)) or not _is_small(entry):
                 too_large.append(entry.name)
             elif entry.is_dir():
                 mirror_profile(entry, home / entry.name)

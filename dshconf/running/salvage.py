@@ -13,12 +13,13 @@ from dshconf.analysis.search import Hunch, find_faults
 from dshconf.analysis.symptoms import Verdict, gist
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, Related, notice
+from dshconf.findings import Finding, Location, Related, cause_of, notice
 from dshconf.inspection import Inspection
 from dshconf.running.bisect import protecting
 from dshconf.running.hunt import Culprit, doubts, errors, hunt, places
 from dshconf.running.plan import LaunchPlan, Shadow, check_arguments
-from dshconf.running.recovery import check_working_directory, finish_plan, unread_lines
+from dshconf.running.protections import NOT_COMPARED, unread_lines
+from dshconf.running.provisions import check_working_directory, finish_plan
 from dshconf.running.remains import Remains, damage_at
 from dshconf.running.trials import Trials
 from dshconf.syntax.entries import Damage
@@ -67,7 +68,7 @@ def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str]) -> 
 def lost_guards(saved: Salvage, named: Sequence[Related]) -> list[Related]:
     """What is left out and concerns the sandbox or approvals, beyond the lines that are `named` already."""
     remains = saved.remains
-    covered = remains.pieces.at(related.location for related in named if "cannot be read" not in related.message)
+    covered = remains.pieces.at(related.location for related in named if related.message != NOT_COMPARED)
     pieces = guarding_pieces([piece for piece in saved.dropped if piece not in covered], remains.sound.rows)
     stack = remains.whole.stack
     unopened = [
@@ -165,5 +166,4 @@ def _lines(lost: Damage) -> str:
 
 
 def _reworded(problem: Finding, rule: str, what: str) -> Finding:
-    cause = problem.message.removesuffix("; dsh will not start").removesuffix("; dsh skips the bundle")
-    return replace(problem, rule=rule, severity="note", message=f"{what}: {cause}")
+    return replace(problem, rule=rule, severity="note", message=f"{what}: {cause_of(problem)}")

@@ -10,16 +10,15 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from dshconf.composition.layers import Layer
+from dshconf.findings import Tell, notice
 from dshconf.installation.machine import Machine
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.saved_settings import SETTINGS_FILE
 from dshconf.installation.stack import Stack
-from dshconf.running.homecoming import Tell, bring_home, take_stock
+from dshconf.running.homecoming import bring_home, take_stock
 from dshconf.running.mirror import link_folder, mirror_profile
 from dshconf.running.scratch import scratch_dir, sweep
 from dshconf.syntax.values import Mapping, jsonable, value_at
-
-__all__ = ["CREDENTIALS_FILE", "Tell", "clear_stale_shadows", "shadow_home", "write_profile"]
 
 CREDENTIALS_FILE = ".credentials.yaml"
 _KIND = "shadows"
@@ -64,7 +63,7 @@ def shadow_home(machine: Machine, real: Path, fill: Callable[[Path], None], tell
     with scratch_dir(machine, _KIND, lambda folder: bring_home(folder, machine, tell)) as folder:
         home = folder / "home"
         home.mkdir(mode=0o700)
-        _share_data(real, home)
+        _share_data(real, home, tell)
         fill(home)
         take_stock(folder, real)
         yield home
@@ -76,7 +75,7 @@ def clear_stale_shadows(machine: Machine, tell: Tell) -> None:
         sweep(parent, lambda folder: bring_home(folder, machine, tell))
 
 
-def _share_data(real: Path, home: Path) -> None:
+def _share_data(real: Path, home: Path, tell: Tell) -> None:
     """Link folders, and copy files: dsh saves by rename, which would replace a link and strand the write."""
     with contextlib.suppress(OSError):
         real.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -88,5 +87,8 @@ def _share_data(real: Path, home: Path) -> None:
         with contextlib.suppress(PermissionError):
             if entry.is_dir() and not link_folder(home / entry.name, entry):
                 shutil.copytree(entry, home / entry.name, ignore_dangling_symlinks=True)
-            elif entry.is_file() and entry.stat().st_size <= _LARGEST_COPIED and entry.suffix != ".lock":
+            elif entry.is_file() and entry.stat().st_size > _LARGEST_COPIED:
+                message = f"left out {entry}, which is larger than {_LARGEST_COPIED >> 20} MB"
+                tell(notice("left-out", message, "a recovery shares files of any size in the home's folders"))
+            elif entry.is_file() and entry.suffix != ".lock":
                 shutil.copy2(entry, home / entry.name)

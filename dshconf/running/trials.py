@@ -18,11 +18,12 @@ from dshconf.installation.files import read_bytes
 from dshconf.installation.stack import Stack
 from dshconf.running.background import Ended, run_background
 from dshconf.running.precautions import precautions
-from dshconf.running.probe import DEFAULT_TIMEOUT, probe
+from dshconf.running.probe import probe
 from dshconf.running.remains import Remains
 from dshconf.running.replica import Replica, build_replica, replace_files
 from dshconf.running.scratch import scratch_dir
 from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.limits import BOOT_SECONDS
 
 _CANNOT_TELL, _GIVE_UP = 125, 128  # exit statuses, as for `git bisect run`
 
@@ -34,7 +35,7 @@ class Goal:
     tool: str | None = None
     preset: str | None = None
     command: str | None = None  # for the shell
-    timeout: float = DEFAULT_TIMEOUT
+    timeout: float = BOOT_SECONDS
     network: bool = False
 
 
@@ -136,8 +137,7 @@ def _dump(stack: Stack, timeout: float, tick: Callable[[], None]) -> Verdict:
     for file in (stack.profile.manifest_file, *patch_files):
         with contextlib.suppress(UnreadableError):
             originals[file.relative_to(stack.selection.home)] = read_bytes(file)
-    overlays = [word for file in stack.selection.overlays for word in ("--patch", str(file))]
-    command = [*stack.runtime.command(), "--profile", stack.profile.name, *overlays, "--dump-config"]
+    command = stack.runtime.boot_command(stack.profile.name, stack.selection.overlays, ["--dump-config"])
     with _copy(stack, stack.layers, originals) as replica:
         env, cwd = stack.selection.inherited, stack.runtime.machine.cwd
         return _verdict("dsh", run_background(command, env, cwd, replica.home.parent, timeout, tick), replica)

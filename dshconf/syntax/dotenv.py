@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 _SPACE = " \t\n"
@@ -73,3 +74,8 @@ def _skip_space(text: str, position: int) -> int:
     while position < len(text) and text[position] in _SPACE:
         position += 1
     return position
+
+
+def dotenv_text(variables: Mapping[str, str]) -> str:
+    """A file with those of the variables that a `.env` can hold."""
+    return "".join(assignment_text(name, value) or "" for name, value in variables.items())

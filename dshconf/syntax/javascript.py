@@ -24,6 +24,9 @@ _REGISTER = re.compile(r"\btools\??\.register\(\s*(?:\w+\(\s*)?(\{)?")
 _APPLY = re.compile(r"\b(?:function\s+)?apply\s*(?:=\s*(?:async\s*)?)?\([^()]*\)\s*(?:=>\s*)?\{")
 _LEAD = re.compile(r"(?:ctx\.effect\(\s*\(\)\s*=>\s*)?\w+\.$")
 _GUARD = re.compile(r"(?:\b(?:if|for|while)\s*\([^;\n]*\)|\belse|[&|?:=>])$")
+_EXPORT = re.compile(
+    r"\bexport\s+(?:async\s+)?(?:(?:function|const|let|var)\s+)?(\w+|\*)|\bexport\s*\{([^{}]*+)|\b(exports)\b"
+)
 _LONGEST_BODY = 100_000
 
 
@@ -31,6 +34,7 @@ _LONGEST_BODY = 100_000
 class Declarations:
     imports: tuple[str, ...]  # those that fail the whole module if they fail
     late_imports: tuple[str, ...]  # "" for one whose name is computed
+    exports_plugin: bool  # it seems to export `apply`, and any `inject` that it has
     inject: tuple[str, ...] | None  # None if it is there but cannot be read
     provides: tuple[str, ...]
     tools: tuple[str, ...]  # registered whatever the config
@@ -55,9 +59,12 @@ def scan(source: str) -> Declarations:
     registrations = [(_tool_name(code, found, depths), bodies.always(found)) for found in _REGISTER.finditer(code)]
     mounts_more = re.search(r"\.plugin\(|\bextends\s+(?!Error\b|Service\b)", code) is not None
     uses_tools = len(re.findall(r"\.tools\b|\{(?=[^{}]*?\btools\b)[^{}]*+\}\s*=|get\(.tools.\)", code))
+    exported = {word for found in _EXPORT.findall(code) for word in re.findall(r"\w+|\*", " ".join(found))}
+    needed = {"apply", "inject"} if injects else {"apply"}
     return Declarations(
         imports=tuple(found[1] for found in _IMPORT.finditer(code)),
         late_imports=tuple(found[1] or "" for found in _LATE_IMPORT.finditer(code)),
+        exports_plugin=bool(exported & {"default", "*", "exports"}) or exported >= needed,
         inject=tuple(re.findall(_NAME, injects[0][1])) if readable else None if has_inject else (),
         provides=provides,
         tools=tuple(name for name, always in registrations if name and always),

@@ -1,0 +1,97 @@
+"""The user's data around a recovery or a trial boot: nothing is damaged, and nothing is looked for in a wrong place."""
+
+import contextlib
+import errno
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+from serving import Launch, overlay_running, posix
+
+from dshconf.installation.machine import Machine
+from dshconf.running.homecoming import bring_home, take_stock
+
+CRASH_WITH_OPEN_DATABASE = """
+    const { DatabaseSync } = process.getBuiltinModule('node:sqlite')
+    const db = new DatabaseSync(process.env.DSH_HOME + '/memory.db')
+    db.exec("pragma journal_mode=wal; create table if not exists notes(text); insert into notes values ('new')")
+    process.kill(process.pid, 'SIGKILL')
+"""
+
+
+def notes_in(file):
+    with contextlib.closing(sqlite3.connect(file)) as db:
+        assert db.execute("pragma integrity_check").fetchall() == [("ok",)]
+        return db.execute("select count(*) from notes").fetchone()[0]
+
+
+@posix
+@pytest.mark.parametrize("notes", [0, 200, 17_000])
+def test_a_journal_stays_with_its_own_database(box, notes):
+    file = box.home / "memory.db"
+    if notes:
+        with contextlib.closing(sqlite3.connect(file)) as db, db:
+            db.execute("pragma journal_mode=wal")
+            db.execute("create table notes(text)")
+            db.executemany("insert into notes values (?)", [("x" * 1000,)] * notes)
+    overlay = overlay_running(box, CRASH_WITH_OPEN_DATABASE)
+
+    said = box.dshconf("launch", "sdk-minimal", "--recover", *overlay).stderr
+
+    assert notes_in(file) == (notes or 1)
+    kept = [notes_in(copy) for copy in (box.root / "user").glob("**/kept/*/memory.db")]
+    assert kept == {0: [], 200: [201], 17_000: [1]}[notes]
+    assert ("larger than 16 MB" in said) == (notes == 17_000)
+
+
+def test_a_move_that_is_cut_short_leaves_no_half_file(box, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EXDEV, "another file system")
+
+    def fill_the_disk(_, target, **__):
+        Path(target).write_text("ha")
+        raise OSError(errno.ENOSPC, "no space")
+
+    folder, told = box.root / "shadow", []
+    (folder / "home").mkdir(parents=True)
+    take_stock(folder, box.home)
+    box.write("shadow/home/new.txt", "half and half")
+    machine = Machine({}, box.cwd, box.root / "user", "linux")
+    monkeypatch.setattr(Path, "rename", refuse)
+    with monkeypatch.context() as full:
+        full.setattr(shutil, "copy2", fill_the_disk)
+        assert not bring_home(folder, machine, told.append)
+    assert (box.files(), [finding.rule for finding in told]) == ({}, ["data-left-behind"])
+    assert bring_home(folder, machine, told.append)
+    assert box.files() == {box.home / "new.txt": b"half and half"}
+
+
+@pytest.mark.parametrize("mode", ["--recover", "--salvage"])
+def test_a_moved_credentials_store_is_still_used(box, model, mode):
+    box.write("vault/.credentials.yaml", "version: 1\nrefs:\n  DEEPSEEK_API_KEY: the-moved-key\n").chmod(0o600)
+    box.patch("sdk", [{"id": "credentials", "config": {"dshHome": str(box.root / "vault")}}])
+    with Launch(box, "sdk", mode, DEEPSEEK_BASE_URL=model.url) as launch:
+        launch.ready().prompt(model, "hi")
+    assert "the-moved-key" in json.dumps(model.headers)
+
+
+@posix
+def test_a_trial_boot_copes_with_a_loop_and_with_our_state_in_the_home(box):
+    (box.home / "loop").symlink_to("loop")
+    answer = box.json("tools", "sdk-minimal", "--live", status=0, XDG_STATE_HOME=str(box.home / "state"))
+    assert answer["tools"] == box.json("tools", "sdk-minimal")["tools"] != []
+
+
+def test_a_catalog_replaces_no_other_file(box):
+    file = box.patch("sdk", "[]\n")
+    assert "not-a-catalog" in box.dshconf("catalog", "-o", file, status=2).stderr
+    assert file.read_text() == "[]\n"
+
+
+def test_a_suggested_launch_keeps_the_variables(box):
+    box.patch("sdk", "- [")
+    said = box.dshconf("launch", "sdk", "--env", "COLOUR=red", "--env", "MY_TOKEN=Zq81LmNo44pQrs77").stderr
+    assert "--recover --env COLOUR=red" in said
+    assert "Zq81" not in said
