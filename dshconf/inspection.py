@@ -16,6 +16,7 @@ from dshconf.composition.rows import Row, build_rows, own_data
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice
 from dshconf.installation.environment import Environment, read_environment
+from dshconf.installation.profiles import rewrite_problems
 from dshconf.installation.stack import Selection, Stack, load_stack
 from dshconf.syntax.document import split_lines
 
@@ -197,6 +198,7 @@ class Inspection:
 
         stack = self.stack
         problems = [*self.stoppers, *self.warnings, *(file.misread for file in self.environment.files if file.misread)]
+        problems += rewrite_problems(stack.profile)
         folders = {name: str(file) for name, file in preset_files(stack.selection.home / USER_FOLDER).items()}
         drafts = [layer for layer in stack.layers if layer.bundle and layer.bundle.is_draft]
         facts = problems, self.installed, folders, drafts, shipped_rows, read_schema

@@ -8,8 +8,8 @@ from typing import Any
 
 from typer.main import get_command
 
+from dshconf.cli.app import build_app
 from dshconf.cli.commands import JOBS
-from dshconf.cli.main import build_app
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"
 _OPENING = """\

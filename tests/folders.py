@@ -49,11 +49,13 @@ def pnpm():
     """The node_modules folder that holds a real pnpm."""
     npm = next(node_folder().parent.glob("**/node_modules/npm/bin/npm-cli.js"))
     options = ["--no-audit", "--no-fund", "--ignore-scripts", "--no-package-lock", "pnpm@10.18.3"]
-    return installed("pnpm-10.18.3", lambda folder: _node(npm, "install", "--prefix", folder, *options)) / "node_modules"
+    return (
+        installed("pnpm-10.18.3", lambda folder: _node(npm, "install", "--prefix", folder, *options)) / "node_modules"
+    )
 
 
 def from_npm():
-    """The node_modules folder of dsh 0.1.0, which has no wheel. npm takes many minutes over its peers, and pnpm none."""
+    """The node_modules folder of dsh 0.1.0, which has no wheel. npm would take many minutes over its peers."""
 
     def install(folder):
         manifest = {"dependencies": {"@deepseek-ai/dsh": "0.1.0-rc.8"}, "pnpm": {"overrides": _PINS_OF_0_1_0}}

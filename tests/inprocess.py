@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dshconf.cli import run
-from dshconf.cli.main import build_app
+from dshconf.cli.app import build_app
 
 
 @cache

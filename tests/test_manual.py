@@ -60,7 +60,7 @@ def test_links_lead_somewhere(page):
 def test_every_example_of_the_help_parses():
     from typer.main import get_command
 
-    from dshconf.cli.main import build_app
+    from dshconf.cli.app import build_app
 
     root = get_command(build_app())
     for example in (example for commands in JOBS.values() for examples in commands.values() for example in examples):
@@ -92,6 +92,9 @@ def test_a_bare_dshconf_says_what_it_found(box):
         ("why web web_", ["web_fetch", "web_search"]),
         ("set sdk mi", ["mine"]),
         ("tools web --preset m", ["minimal"]),
+        ("bisect sdk --tool web_f", ["web_fetch"]),
+        ("tools sdk --expect web_f", ["web_fetch"]),
+        ("new x --from h", ["hardened", "headless"]),
         ("explain nowhere x", []),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -125,3 +126,46 @@ def test_a_home_with_spaces_cjk_and_marks_that_urls_escape(tmp_path):
     assert "1 | []" in (said := box.dshconf("check", "p", status=1).stdout) and f"--> {box.home}" in said
     spy = overlay_running(box, "console.log('booted'); process.exit(0);")
     assert "booted" in box.dshconf("launch", "p", "--recover", *spy, status=0).stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "status"), [("check sdk >&-", 0), ("compose sdk >&- 2>&- <&-", 0), ("--help >/dev/full", 2)]
+)
+def test_streams_that_are_closed_or_full(box, command, status):
+    if "full" in command and not os.path.exists("/dev/full"):
+        pytest.skip("there is no /dev/full")
+    result = box.run(["sh", "-c", f"{shlex.join(box.command())} {command}"])
+    assert (result.returncode, "Traceback" in result.stderr) == (status, False)
+
+
+def test_ctrl_c_while_it_starts(box):
+    box.write("slow/typer.py", "import signal\nsignal.raise_signal(signal.SIGINT)\n")
+    assert box.dshconf("check", "sdk", status=130, PYTHONPATH=str(box.root / "slow")).stderr == ""
+
+
+@pytest.mark.parametrize("kind", ["loop", "folder"])
+def test_the_file_that_dsh_rewrites_is_blocked(box, kind):
+    furnish(box)
+    file = box.root / FOLDER / "cordis.yml"
+    file.mkdir() if kind == "folder" else file.symlink_to(file.name)
+    assert box.dsh("--profile", "p").returncode == 1
+    assert "rewrites this file" in box.dshconf("check", "p", status=1).stdout
+    assert "rewrites this file" in box.dshconf("bisect", "p", status=2).stderr
+    box.dshconf("launch", "p", "--recover", "--yes", status=0)
+
+
+def test_invisible_characters_are_shown(box):
+    box.patch("sdk", "- id: tool-web\u200b\n  disabled: true\n")
+    assert '"tool-web\\u200b"' in box.dshconf("check", "sdk", status=1).stdout
+    box.patch("sdk", "\ufeff- id: tool-web\n  disabled: true\n" * 2)
+    assert box.dsh("--profile", "sdk", "--dump-config").returncode == 1
+    finding = box.json("check", "sdk", status=1)["findings"][0]
+    assert (finding["line"], "byte order mark" in finding["message"]) == (3, True)
+
+
+def test_without_quickjs_expressions_are_unknown(box):
+    """As on an Intel Mac, for which it has no wheel."""
+    box.write("site/sitecustomize.py", "import sys\nsys.modules['_quickjs'] = None\n")
+    box.patch("sdk", "- id: tool-web\n  disabled: &off !!js 1 + 1 == 2\n")
+    assert box.json("why", "sdk", "web_fetch")["available"] is False
+    assert box.json("why", "sdk", "web_fetch", PYTHONPATH=str(box.root / "site"))["available"] is None

@@ -5,8 +5,8 @@ import typer
 from runtimes import OLDER, wheel
 from sandbox import Sandbox
 
+from dshconf.cli.app import build_app
 from dshconf.cli.commands import COMMANDS
-from dshconf.cli.main import build_app
 
 # Each holds MARK, and none has the shape of a vendor's token, so only its place gives it away.
 MARK = "plntd"

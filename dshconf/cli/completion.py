@@ -9,6 +9,8 @@ import typer
 
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError
+from dshconf.inspection import Inspection
+from dshconf.installation.data import data_dir
 from dshconf.installation.profiles import profile_names
 
 _Source = Callable[[Run, typer.Context], Iterable[str]]
@@ -18,24 +20,31 @@ def _profiles(run: Run, _: typer.Context) -> Iterable[str]:
     return profile_names(run.machine.dsh_home(), run.found_runtime)
 
 
+def _inspected(run: Run, context: typer.Context) -> Inspection:
+    # While an option's value is being typed, the arguments before it are not parsed yet.
+    return run.inspect(context.params.get("profile") or next(iter(context.args), "web"))
+
+
+def _sources(run: Run, context: typer.Context) -> Iterable[str]:
+    return [*_profiles(run, context), *(folder.name for folder in data_dir("profiles").iterdir() if folder.is_dir())]
+
+
 def _rows(run: Run, context: typer.Context) -> Iterable[str]:
     preset = context.params.get("preset")
-    return (row.id for row in run.inspect(context.params["profile"]).rows if row.id and preset in (None, row.preset))
+    return (row.id for row in _inspected(run, context).rows if row.id and preset in (None, row.preset))
 
 
 def _presets(run: Run, context: typer.Context) -> Iterable[str]:
-    # While an option's value is being typed, the arguments before it are not parsed yet.
-    profile = context.params.get("profile") or next(iter(context.args), "web")
-    return (row.preset for row in run.inspect(profile).rows if row.preset)
+    return (row.preset for row in _inspected(run, context).rows if row.preset)
 
 
 def _tools(run: Run, context: typer.Context) -> Iterable[str]:
-    inspection = run.inspect(context.params["profile"])
+    inspection = _inspected(run, context)
     return [*inspection.catalog.tool_names(), *(tool.name for m in inspection.mount.rows.values() for tool in m.tools)]
 
 
 _SOURCES: dict[str, _Source] = dict.fromkeys(("profile", "old", "new"), _profiles)
-_SOURCES |= {"row": _rows, "preset": _presets, "tool": _tools}
+_SOURCES |= {"row": _rows, "preset": _presets, "tool": _tools, "expect": _tools, "source": _sources}
 
 
 def completer(parameter: str) -> Callable[[typer.Context, str], list[str]] | None:
@@ -43,7 +52,7 @@ def completer(parameter: str) -> Callable[[typer.Context, str], list[str]] | Non
         run = Run(home=ctx.params.get("home"), runtime=ctx.params.get("runtime"), patch=ctx.params.get("patch"))
         try:
             names = set(_SOURCES[parameter](run, ctx))
-        except (DshconfError, OSError, KeyError):
+        except (DshconfError, OSError):
             return []
         # A shell puts these on the command line unquoted, and an id can hold anything.
         return sorted(name for name in names if name.startswith(incomplete) and re.fullmatch(r"[\w@./+-]+", name))

@@ -46,7 +46,7 @@ def command(
     if stock and not recover:
         raise refusal("bad-option", "--stock is a kind of recovery", "add --recover")
     # Layers that are left out are still searched for protections, unless an isolated boot is told not to open them.
-    inspection = run.inspect(profile, user_layers=not (isolated and run.no_user_layer))
+    inspection = run.inspect(profile, user_layers=not (isolated and run.no_user_layer), thorough=salvage)
     run.show.secrets.learn(arguments or [])
     words = check_arguments(arguments or ())
     if salvage:

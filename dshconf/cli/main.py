@@ -1,69 +1,33 @@
-"""The entry point. Only the command that was named is imported, since start-up is most of a run."""
+"""The entry point. It imports next to nothing, so that Ctrl-C and odd streams are dealt with from the start."""
 
 import gc
 import io
 import os
 import sys
-from importlib import import_module
-from typing import Annotated
-
-import typer
-
-from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS
-
-
-def _root(
-    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
-) -> None:
-    """Explain, review and rescue the configuration of DeepSeek Harness (dsh)."""
-    if version:
-        from importlib import metadata
-
-        print(f"dshconf {metadata.version('dshconf')}")
-        raise typer.Exit
-    if context.invoked_subcommand is None:
-        from dshconf.cli.welcome import welcome
-
-        welcome()
-
-
-def _examples(examples: tuple[str, ...]) -> str:
-    return "\n".join(["Examples:", *(f"  dshconf {example}" for example in examples)])
-
-
-def build_app(only: str | None = None) -> typer.Typer:
-    app = typer.Typer(
-        invoke_without_command=True,
-        add_completion=only is None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-        epilog=_examples(tuple(words.replace("PROFILE", "web").replace("TOOL", "web_search") for words in FIRST_STEPS)),
-    )
-    app.callback()(_root)
-    for name, job in COMMANDS.items():
-        if only in (None, name):
-            command, epilog = import_module(f"dshconf.cli.{name}").command, _examples(JOBS[job][name])
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name, rich_help_panel=job, epilog=epilog)
-            else:
-                app.command(name, rich_help_panel=job, epilog=epilog)(command)
-    return app
 
 
 def main() -> None:
     # A run builds many small objects that all live until it ends, so frequent collections find nothing.
     gc.set_threshold(200_000, 50, 100)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdin", "stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # closed by our caller
+            setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: SIM115
+        elif name != "stdin" and isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    named = sys.argv[1] if sys.argv[1:] and sys.argv[1] in COMMANDS else None
     try:
-        build_app(named)(prog_name="dshconf")
+        from dshconf.cli.app import build_app
+        from dshconf.cli.commands import COMMANDS
+
+        build_app(sys.argv[1] if sys.argv[1:] and sys.argv[1] in COMMANDS else None)(prog_name="dshconf")
     except KeyboardInterrupt:
         sys.exit(130)
+    except OSError as error:  # while printing help, since a command reports its own
+        print(f"dshconf: {error.strerror or error}", file=sys.stderr)
+        sys.exit(2)
     finally:
         gc.freeze()  # and the collection at exit would only walk them all once more
         try:
             sys.stdout.flush()
-        except (OSError, AttributeError):  # the reader of our pipe has left
+        except OSError:  # the reader of our pipe has left
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -18,9 +18,8 @@ def salvage_plan(
     run: Run, full: Inspection, arguments: Sequence[str], *, isolated: bool, timeout: float | None, dry_run: bool
 ) -> LaunchPlan:
     with_users = not (isolated or run.no_user_layer)
-    remains = read_remains(
-        run, run.inspect(full.stack.profile.name, user_layers=with_users, thorough=True), mend_bundles=True
-    )
+    wanted = full if with_users else run.inspect(full.stack.profile.name, user_layers=False, thorough=True)
+    remains = read_remains(run, wanted, mend_bundles=True)
     with watching(run) as watch:
         saved = salvage(remains, None if dry_run else Trials(remains, Goal(timeout=timeout or BOOT_SECONDS), watch))
     protected = remains.whole if with_users else full

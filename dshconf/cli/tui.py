@@ -25,7 +25,7 @@ def command(
     app = Dshconf(View(load(replace(run.selection(profile), thorough=True)), show_secrets=run.show_secrets))
     way_out = app.run()
     if way_out:
-        from dshconf.cli.main import build_app
+        from dshconf.cli.app import build_app
 
         options = run.options()
         build_app("launch")(

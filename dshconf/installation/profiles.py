@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,3 +120,17 @@ def _legible(text: str, place: Location) -> tuple[Listed, ...]:
         Listed(name[1], place.at(text.count("\n", 0, found.start(1) + name.start()) + 1))
         for name in re.finditer(r"""["'“]((?:@[\w.-]+/)?[\w.-]+)["'”]""", listed)
     )
+
+
+def rewrite_problems(profile: Profile) -> list[Finding]:
+    """dsh rewrites `cordis.yml` at every start, which a trial boot in a copy of the profile cannot show."""
+    file = profile.directory / "cordis.yml"
+    said, place = "dsh rewrites this file at every start, and will not start", Location(None, str(file))
+    if not profile.exists:
+        return []
+    if not is_absent(file) and not os.path.isfile(file):
+        return [Finding("unreadable-file", "error", f"{said} with something else in its place", "remove it", place)]
+    # Only a note, since a review may well run on a read-only copy, or as another user.
+    if not os.access(file if os.path.isfile(file) else profile.directory, os.W_OK):
+        return [notice("unreadable-file", f"{said} for you, who may not write it", "correct the permissions", place)]
+    return []

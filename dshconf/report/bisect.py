@@ -127,7 +127,8 @@ def _stock_text(stock: Verdict, show: Presenter, suggest: Suggest) -> Iterator[L
     if stock.cause:
         yield from finding_text(stock.cause, show)
     else:
-        yield [Span("  next: ", "bold"), f"look at what lies outside the patches with `{suggest('check')}`"]
+        step = f"run `{suggest('check')}` for what lies outside the patches; if it finds nothing, reinstall dsh"
+        yield [Span("  next: ", "bold"), step]
 
 
 def _passing_text(whole: Verdict, show: Presenter, suggest: Suggest) -> Iterator[Line]:

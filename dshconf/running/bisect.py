@@ -10,8 +10,9 @@ from dshconf.analysis.pieces import Piece
 from dshconf.analysis.symptoms import Verdict
 from dshconf.analysis.widening import Tree, widenings
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, listing, notice, passes
 from dshconf.inspection import Inspection
+from dshconf.installation.profiles import rewrite_problems
 from dshconf.running.hunt import Culprit, Hunt, doubts, hunt
 from dshconf.running.remains import Remains
 from dshconf.running.trials import Goal, Trials, Watch
@@ -40,10 +41,14 @@ def bisect(full: Inspection, remains: Remains, goal: Goal, watch: Watch, *, unpr
     unreadable = tuple(dict.fromkeys([*remains.mended, *remains.whole.stoppers]))
     if beyond := [problem for problem in unreadable if problem.rule in limits.RULES]:
         raise DshconfError(*beyond)
+    if not passes(unwritable := rewrite_problems(full.stack.profile)):
+        raise DshconfError(*unwritable)
     trials = Trials(remains, goal, watch)
-    refusal = trials.of_originals(full) if unreadable else None
+    # A file that cannot be opened cannot be copied for dsh to try.
+    can_copy = all(problem.rule != "unreadable-file" for problem in unreadable)
+    refusal = trials.of_originals(full) if unreadable and can_copy else None
     careful = bool(goal.command) and not unprotected
-    notices = [*full.stack.notices, *full.stack.skipped]
+    notices = [*full.stack.notices, *full.stack.skipped, *unwritable]
     found = Hunt()
     if remains.sound.stoppers:
         notices.append(notice("not-searched", "every boot reads that .env, so nothing else could be tried"))

@@ -66,6 +66,12 @@ def _is_content(line: str) -> bool:
     return bool(line.strip()) and not line.lstrip().startswith("#")
 
 
+def _inner_bom(complaint: _Complaint) -> UnreadableError | None:
+    line = next((number for number in complaint.nearby() if complaint.text(number).startswith("\ufeff")), None)
+    cause = "this line starts with an invisible byte order mark, as when two files were joined"
+    return UnreadableError("yaml-syntax", cause, "delete that character", line) if line else None
+
+
 def _several_documents(complaint: _Complaint) -> UnreadableError | None:
     if "single document" not in complaint.reason:
         return None
@@ -198,6 +204,7 @@ def _leftover(complaint: _Complaint) -> UnreadableError | None:
 
 
 _CAUSES: tuple[Callable[[_Complaint], UnreadableError | None], ...] = (
+    _inner_bom,
     _several_documents,
     _list_already_ended,
     _plainly_named,

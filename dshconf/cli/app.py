@@ -1,0 +1,46 @@
+"""The commands as one application. Only the command that was named is imported, since start-up is most of a run."""
+
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS
+
+
+def _root(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """Explain, review and rescue the configuration of DeepSeek Harness (dsh)."""
+    if version:
+        from importlib import metadata
+
+        print(f"dshconf {metadata.version('dshconf')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from dshconf.cli.welcome import welcome
+
+        welcome()
+
+
+def _examples(examples: tuple[str, ...]) -> str:
+    return "\n".join(["Examples:", *(f"  dshconf {example}" for example in examples)])
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        invoke_without_command=True,
+        add_completion=only is None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        epilog=_examples(tuple(words.replace("PROFILE", "web").replace("TOOL", "web_search") for words in FIRST_STEPS)),
+    )
+    app.callback()(_root)
+    for name, job in COMMANDS.items():
+        if only in (None, name):
+            command, epilog = import_module(f"dshconf.cli.{name}").command, _examples(JOBS[job][name])
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name, rich_help_panel=job, epilog=epilog)
+            else:
+                app.command(name, rich_help_panel=job, epilog=epilog)(command)
+    return app
