@@ -102,6 +102,10 @@ class Site:
         return [body for body in model.bodies if body.get("tools")]
 
 
+def seen_row(seen: Observation, row_id: str, preset: str | None = None) -> Any:
+    return next((each for each in seen.rows if (each.id, each.preset) == (row_id, preset)), None)
+
+
 def tool_names(request: dict[str, Any]) -> list[str]:
     return [tool.get("function", tool)["name"] for tool in request["tools"]]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from boots import DSH, Site, every_runtime, insert, mcp_row, off, row
+from boots import DSH, Site, every_runtime, insert, mcp_row, off, row, seen_row
 from jsonschema import Draft202012Validator
 
 from dshconf.composition.apply import compose
@@ -43,7 +43,7 @@ def check_against_boot(stack: Stack) -> Observation:
     assert catalog.launcher_services <= set(seen.launcher_services)
     active = []
     for composed in build_rows(compose(stack.layers)):
-        observed = seen.row(composed.id, composed.preset)
+        observed = seen_row(seen, composed.id, composed.preset)
         if composed.name in GROUP_PLUGINS or not observed or observed.state == "disabled":
             continue
         plugin, config = catalog.plugin(composed.name), composed.data.get("config")
@@ -110,7 +110,7 @@ def test_ptc_mode_and_its_runtime(site: Site, catalog: Catalog) -> None:
 
     assert Need("ptcRuntime", "blocks", "mode") in catalog.plugin(DSH + "tools").needs(mode["config"])
     seen = site.observe("sdk-minimal", [mode])
-    assert (seen.row("tools").state, seen.host.sent) == ("active", ())
+    assert (seen_row(seen, "tools").state, seen.host.sent) == ("active", ())
     assert "ptcRuntime" in seen.host.error
 
 
@@ -124,7 +124,7 @@ def test_model_selection(site: Site, catalog: Catalog) -> None:
     seen = check_against_boot(site.profile("web", patches))
 
     assert "list_subagent_models" in seen.preset("standard").tools.names
-    assert seen.row("on-host").state == "failed"
+    assert seen_row(seen, "on-host").state == "failed"
     assert Need(PRESET_SCOPE, "fails", "modelSelectionSettings") in catalog.plugin(DSH + "tool-subagent").needs(config)
 
 
@@ -142,7 +142,7 @@ def test_schemas_accept_and_refuse_what_dsh_does(site: Site, catalog: Catalog) -
     ]
     seen = site.observe("sdk-minimal", [insert(*(row(f"c{n}", name, config=c) for n, (name, c) in enumerate(cases)))])
 
-    refused = ["invalid config" in (seen.row(f"c{n}").error or "") for n in range(len(cases))]
+    refused = ["invalid config" in (seen_row(seen, f"c{n}").error or "") for n in range(len(cases))]
     assert [not Draft202012Validator(catalog.plugin(DSH + name).schema).is_valid(c) for name, c in cases] == refused
     assert refused.count(False) == 3
 

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from boots import DSH, Listener, Site, every_runtime, insert, mcp_row, off, row, tool_names
+from boots import DSH, Listener, Site, every_runtime, insert, mcp_row, off, row, seen_row, tool_names
 
 from dshconf.composition.layers import generated
 from dshconf.errors import DshconfError
@@ -87,7 +87,7 @@ def test_headless_tools_are_those_of_a_real_request(tmp_path: Path, version: str
     assert boot.observation.host.names == tool_names(site.requests("headless", "hi")[0])
     rows = {tool.name: tool.row.id for tool in boot.observation.host.sent}
     assert (rows["mcp__demo__echo"], rows["read"], rows["subagent_fork"]) == ("demo", "tool-fs", "tool-subagent-fork")
-    assert boot.observation.row("headless-runner").state == "active"
+    assert seen_row(boot.observation, "headless-runner").state == "active"
     assert len(boot.notices) == len(site.runtime.rules.wheel_workarounds)
 
 
@@ -105,7 +105,7 @@ def test_each_presets_tools_are_those_of_a_real_request(site: Site) -> None:
     ptc = seen.preset("ptc").tools
     assert [(tool.name, tool.row.id) for tool in ptc.sent] == [("run_code", "tool-presentation")]
     assert "read" in {tool.name for tool in ptc.withheld}
-    assert seen.row("plan-mode", "standard").provides == (ProvidedService("planMode", "#planning"),)
+    assert seen_row(seen, "plan-mode", "standard").provides == (ProvidedService("planMode", "#planning"),)
 
 
 def test_each_way_a_row_or_a_preset_can_fail(site: Site) -> None:
@@ -123,13 +123,13 @@ def test_each_way_a_row_or_a_preset_can_fail(site: Site) -> None:
     ]
     seen = site.observe("sdk-minimal", [insert(*rows, row("questions", "user-questions"))])
 
-    assert (seen.row("waits").state, "workflowEngine" in seen.row("waits").lacks) == ("pending", True)
-    assert seen.row("missing").state == "import-failed"
-    assert DSH + "no-such-package" in seen.row("missing").error
-    assert str(site.root / "state") not in seen.row("missing").error
-    assert (seen.row("throws").state, seen.row("throws").error) == ("failed", "nope is not defined")
-    assert seen.row("inside").state == "disabled"
-    assert (seen.row("fine", "invalid").state, seen.row("bad", "invalid").state) == ("active", "failed")
+    assert (seen_row(seen, "waits").state, "workflowEngine" in seen_row(seen, "waits").lacks) == ("pending", True)
+    assert seen_row(seen, "missing").state == "import-failed"
+    assert DSH + "no-such-package" in seen_row(seen, "missing").error
+    assert str(site.root / "state") not in seen_row(seen, "missing").error
+    assert (seen_row(seen, "throws").state, seen_row(seen, "throws").error) == ("failed", "nope is not defined")
+    assert seen_row(seen, "inside").state == "disabled"
+    assert (seen_row(seen, "fine", "invalid").state, seen_row(seen, "bad", "invalid").state) == ("active", "failed")
     assert "read" in seen.preset("invalid").broken
     assert "terminals" in seen.preset("leaky").broken
     assert seen.default_preset == "absent"
@@ -142,8 +142,8 @@ def test_a_failed_boot_is_still_described(tmp_path: Path, version: str) -> None:
 
     assert (boot.status, boot.started, seen.outcome) == (1, False, "failed")
     assert "agent-loop" in boot.stderr
-    assert (seen.row("agent-loop").state, seen.row("tools").state) == ("failed", "active")
-    assert "agents" in seen.row("agent-loop").error
+    assert (seen_row(seen, "agent-loop").state, seen_row(seen, "tools").state) == ("failed", "active")
+    assert "agents" in seen_row(seen, "agent-loop").error
     assert seen.host.error and not seen.host.sent and seen.host.withheld
 
 
@@ -169,8 +169,8 @@ def test_nothing_of_the_users_is_written(site: Site) -> None:
     before = site.files()
     seen = probe(stack).observation
 
-    assert (seen.row("local").state, seen.row("local").error) == ("active", None)
-    assert seen.row("local").package == (site.home / "profiles/sdk-minimal/local.mjs").as_uri()
+    assert (seen_row(seen, "local").state, seen_row(seen, "local").error) == ("active", None)
+    assert seen_row(seen, "local").package == (site.home / "profiles/sdk-minimal/local.mjs").as_uri()
     assert site.files() == before
     assert not (site.root / "elsewhere").exists()
     assert not site.leftovers()
@@ -202,7 +202,10 @@ def test_no_model_is_called_at_a_configured_endpoint(tmp_path: Path) -> None:
         seen = site.observe("headless", [{"id": "llm-deepseek", "config": {"baseURL": endpoint.url}}, telemetry])
 
     assert not endpoint.bodies
-    assert (seen.row("llm-deepseek").state, seen.row("session-telemetry-otel").state) == ("active", "active")
+    assert (seen_row(seen, "llm-deepseek").state, seen_row(seen, "session-telemetry-otel").state) == (
+        "active",
+        "active",
+    )
 
 
 @pytest.mark.parametrize("network", [False, True])
@@ -217,7 +220,7 @@ def test_a_proxy_is_no_way_out_unless_asked_for(tmp_path: Path, network: bool) -
 
     assert len(proxy.bodies) == network
     assert seen.refused == (() if network else (f"127.0.0.1:{proxy.port}",))
-    assert seen.row("local").state == ("active" if network else "failed")
+    assert seen_row(seen, "local").state == ("active" if network else "failed")
 
 
 def test_an_mcp_server_is_let_through_the_fence(tmp_path: Path) -> None:
@@ -246,7 +249,7 @@ def test_no_process_outlives_a_boot(site: Site, then: str) -> None:
 
     assert boot.hung == (then != "finish")
     if then == "wait":
-        assert boot.observation.row("local").state == "starting"
+        assert seen_row(boot.observation, "local").state == "starting"
     assert not survivors(site)
     assert not site.leftovers()
 

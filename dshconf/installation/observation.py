@@ -69,9 +69,6 @@ class Observation:
     refused: tuple[str, ...]  # each `host:port` that the boot was kept from reaching
     gaps: tuple[str, ...]  # what could not be seen, and why
 
-    def row(self, row_id: str, preset: str | None = None) -> ObservedRow | None:
-        return next((row for row in self.rows if (row.id, row.preset) == (row_id, preset)), None)
-
     def preset(self, preset_id: str) -> ObservedPreset | None:
         return next((preset for preset in self.presets if preset.id == preset_id), None)
 
