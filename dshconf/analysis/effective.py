@@ -15,7 +15,7 @@ Reveal = Callable[[Decision, Value, KeyPath], Value]
 
 def mounted_rows(rows: Iterable[Row]) -> list[Row]:
     """Siblings with repeated ids collapsed: the last row of an id, in the place of the first."""
-    return list({row.id or row: row for row in rows}.values())
+    return list({row.slot: row for row in rows}.values())
 
 
 def effective_data(row: Row, mount: Mount, reveal: Reveal) -> Mapping:

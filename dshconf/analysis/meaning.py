@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from dshconf.analysis.audit.model import row_label
-from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.mounting.model import Mount, row_label
 from dshconf.analysis.tools import surfaces
 from dshconf.findings import Severity
 from dshconf.installation import semver

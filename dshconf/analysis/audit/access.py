@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dshconf.analysis.audit.deployment import DSH, Deployment, Setting
-from dshconf.analysis.audit.model import Fact, Risk, Topic, row_title
-from dshconf.analysis.mounting.model import Mounted, realm_of
+from dshconf.analysis.audit.deployment import Deployment, Setting
+from dshconf.analysis.audit.model import Fact, Risk, Topic
+from dshconf.analysis.mounting.model import Mounted, named, realm_of
 from dshconf.analysis.tools import is_registered
+from dshconf.analysis.vocabulary import DSH
 from dshconf.findings import Related, listing
 from dshconf.syntax.values import ABSENT, Value, as_text, value_at
 
@@ -37,12 +38,12 @@ _GUARDS = ("sandbox", "sandboxPolicy", "approval", "permissionPresets", "subproc
 
 
 def access(deployment: Deployment) -> Iterator[Fact | Risk]:
-    yield from _permissions(deployment)
+    yield from permissions(deployment)
     yield from _providers(deployment)
     yield from _tools(deployment)
 
 
-def _permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
+def permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
     modes = [deployment.setting(mounted, "mode") for mounted in deployment.of("sandbox-policy")]
     policies = [deployment.setting(mounted, "policy") for mounted in deployment.of("user-approval")]
     overridden: tuple[Related, ...] = ()
@@ -82,10 +83,10 @@ def _permission_fault(
     elif not any(all(value_at(preset, key) == pair[key] for key in pair) for preset in table.values()):
         cause = f"none of its presets pairs the mode {as_text(mode.value)} with the policy {as_text(policy.value)}"
         place = mode.location if deployment.mount.world.is_shipped(policy.location) else policy.location
-        hint = f"add such a preset to config.presets of {row_title(mounted.row)}, or set its config.defaultPreset"
+        hint = f"add such a preset to config.presets of {named(mounted.row)}, or set its config.defaultPreset"
     else:
         return None
-    title = f"{row_title(mounted.row)} fails at boot, since {cause}"
+    title = f"{named(mounted.row)} fails at boot, since {cause}"
     return Risk("permission-fails", title, place, hint, mounted.row, "; no permission preset applies")
 
 
@@ -97,19 +98,19 @@ def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]
         return
     name = as_text(mode.value)
     if name not in _MODES:
-        yield Fact("sandbox", f"{scope}not a valid mode, so {row_title(row)} fails", True)
+        yield Fact("sandbox", f"{scope}not a valid mode, so {named(row)} fails", True)
         return
     yield Fact("sandbox", f"{scope}{name}: {_MODES[name]}", name == FULL)
     key = str(mode.path[-1])
     if name == FULL:
         given = [variable for variable in mode.variables if deployment.variable(variable) is not None]
         command = deployment.mount.world.command("set", row, f"config.{key}", "workspace-write", place=mode.location)
-        title = f"the agent has full access: {key} of {row_title(row)} gives {FULL}"
+        title = f"the agent has full access: {key} of {named(row)} gives {FULL}"
         detail = ", so no sandbox confines its shell or its file tools"
         hint = f"unset {listing(given)}" if given else f"narrow it with {command}, or run dsh in a container"
         yield Risk("full-access", title, mode.location, hint, row, detail, overridden)
     elif mode.variables:
-        title = f"{key} of {row_title(row)} follows {listing(mode.variables)}"
+        title = f"{key} of {named(row)} follows {listing(mode.variables)}"
         detail = f": it is {name} here, and whoever starts dsh can change that"
         yield Risk("mode-from-environment", title, mode.location, "to pin the mode, write it out", row, detail)
 
@@ -122,7 +123,7 @@ def _policy(policy: Setting) -> Iterator[Fact | Risk]:
     elif name in _POLICIES:
         yield Fact("approvals", f"{name}: {_POLICIES[name]}")
     if name == "never":
-        title = f"nobody is asked for approval: {policy.path[-1]} of {row_title(policy.row)} gives the policy never"
+        title = f"nobody is asked for approval: {policy.path[-1]} of {named(policy.row)} gives the policy never"
         detail = "; what needs approval is refused, and with full access the shell and file tools need none"
         yield Risk("never-asks", title, policy.location, "use the policy ask", policy.row, detail)
 
@@ -135,7 +136,7 @@ def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
         for mounted in offers:
             row = mounted.row
             if mounted.package.kind != "shipped":
-                title = f'{row_title(row)} provides the service "{service}" with code that is not dsh\'s own'
+                title = f'{named(row)} provides the service "{service}" with code that is not dsh\'s own'
                 yield Fact("sandbox", f"unknown: {title}", True)
                 yield Risk("undecided", title, row.origin, "review that code", row, ", and the sandbox rests on it")
             elif service not in _GUARDS and not str(row.name).endswith("-sandbox"):
@@ -144,7 +145,7 @@ def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
     for mounted in deployment.of("sandbox-local"):
         runner = deployment.setting(mounted, "runnerCommand")
         if runner.doubt or runner.value not in (ABSENT, []):
-            title = f"{row_title(mounted.row)} leaves confinement to a runnerCommand of its own"
+            title = f"{named(mounted.row)} leaves confinement to a runnerCommand of its own"
             yield Fact("sandbox", f"unknown: {title}", True)
             yield Risk("undecided", title, runner.location, "review that program", mounted.row)
 
@@ -164,8 +165,8 @@ def _unsandboxed(
     if service == "fs" and not set(tools) & set(_WRITERS):
         return
     rule, what = ("unsandboxed-files", "file tools") if service == "fs" else ("unsandboxed-shell", "shell commands")
-    title = f'{what} escape the sandbox: {row_title(row)} provides "{service}" without one'
-    related = tuple(Related(m.row.origin, f"{row_title(m.row)} is the other provider") for m in rivals)
+    title = f'{what} escape the sandbox: {named(row)} provides "{service}" without one'
+    related = tuple(Related(m.row.origin, f"{named(m.row)} is the other provider") for m in rivals)
     detail = "; of two providers the first to start wins, and dsh only warns" if rivals else ", whatever the mode"
     world = deployment.mount.world
     place = (world.historian.last_change(row) if world.is_shipped(row.origin) else None) or row.origin
@@ -192,6 +193,6 @@ def _tools(deployment: Deployment) -> Iterator[Fact | Risk]:
             yield Fact(topic, text if len(presets) == 1 else f"{listing(members)}: {text}")
     for name, row in dict.fromkeys(tool for tools in within.values() for tool in tools):
         if name in _SELF_EXTENDING and row:
-            title = f"the tool {name} of {row_title(row)} lets the model add plugins to dsh"
+            title = f"the tool {name} of {named(row)} lets the model add plugins to dsh"
             hint = f"switch it off with {deployment.mount.world.command('disable', row)}"
             yield Risk("self-extending", title, row.origin, hint, row, ", and plugins run outside the sandbox")

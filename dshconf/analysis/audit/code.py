@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dshconf.analysis.audit.deployment import Deployment
-from dshconf.analysis.audit.model import Fact, Risk, row_title
+from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.audit.reach import reaches
 from dshconf.analysis.expressions.decide import expressions_in
-from dshconf.analysis.mounting.model import Mounted
+from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.composition.rows import own_data
 from dshconf.findings import Location, counted, listing
 from dshconf.installation.compatibility import FILE_NAME
@@ -54,18 +54,18 @@ def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
     row, kind, name = mounted.row, mounted.package.kind, mounted.row.name or ""
     place, hint = row.origin_of("name"), "review its code"
     if name in INCLUDE_PLUGINS:
-        title = f"{row_title(row)} includes further rows from a file, which this audit leaves out"
-        yield Fact("code", f"unknown: the rows that {row_title(row)} includes", True)
+        title = f"{named(row)} includes further rows from a file, which this audit leaves out"
+        yield Fact("code", f"unknown: the rows that {named(row)} includes", True)
         yield Risk("undecided", title, place, "insert those rows with a patch instead", row)
     elif is_local(name):
         file = name.replace("\\", "/").rpartition("/")[2]
         yield Fact("code", f"file {file}")
-        yield Risk("local-code", f"{row_title(row)} runs the local file {file}", place, hint, row, _OUTSIDE)
+        yield Risk("local-code", f"{named(row)} runs the local file {file}", place, hint, row, _OUTSIDE)
     elif name and kind not in ("shipped", "group") and not (kind == "missing" and name.startswith(SCOPE)):
         package = split_specifier(name)[0]
         what = f"the profile's own copy of {package}" if kind == "copy" else f"the package {package}"
         yield Fact("code", what.removeprefix("the "))
-        yield Risk("third-party-code", f"{row_title(row)} runs {what}", place, hint, row, _OUTSIDE, package=package)
+        yield Risk("third-party-code", f"{named(row)} runs {what}", place, hint, row, _OUTSIDE, package=package)
 
 
 def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
@@ -75,7 +75,7 @@ def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
     # What an expression gives may be a path of this machine, or a secret.
     program = "that an expression names" if command.decision else "".join(as_text(command.value).split()[:1])
     yield Fact("code", f"program {program} ({row.id or 'no id'})")
-    title = f"{row_title(row)} starts the program {program}"
+    title = f"{named(row)} starts the program {program}"
     yield Risk("starts-program", title, command.location, "review it, and pin its version", row, _OUTSIDE)
 
 
@@ -89,7 +89,7 @@ def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
                 continue
             if kinds := reaches(as_text(expression[JS_KEY]), world.decider.decide(expression)):
                 alarming += 1
-                title = f"the expression in {dotted(path)} of {row_title(row)} reaches for {listing(kinds)}"
+                title = f"the expression in {dotted(path)} of {named(row)} reaches for {listing(kinds)}"
                 hint = "review it, or pass its result in through an environment variable"
                 yield Risk("reaching-expression", title, place, hint, row, f"; it runs at boot{_OUTSIDE}")
     if alarming:

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from dshconf.analysis.audit.model import Risk, row_title
+from dshconf.analysis.audit.model import Risk
 from dshconf.analysis.configs import schema_at
 from dshconf.analysis.expressions.decide import Decision
-from dshconf.analysis.mounting.model import Mount, Mounted
+from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.tools import Surface, surfaces
+from dshconf.analysis.vocabulary import DSH
 from dshconf.composition.rows import Row
 from dshconf.findings import Location
 from dshconf.installation.saved_settings import SavedSettings
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, leaves, value_at
 
-DSH = "@deepseek-ai/dsh-"
 # The sections of settings.yaml that bear on an audit. Each is named after its row.
 _SAVED_SECTIONS = ("permission", "llm-deepseek", "llm-pi-ai", "web-search-deepseek")
 
@@ -43,7 +43,7 @@ class Setting:
         return self.decision.variables if self.decision else []
 
     def undecided(self) -> Risk:
-        title = f"{dotted(self.path)} of {row_title(self.row)} cannot be decided before a boot"
+        title = f"{dotted(self.path)} of {named(self.row)} cannot be decided before a boot"
         hint = "write the value out, or let it depend only on the environment and the platform"
         return Risk("undecided", title, self.location, hint, self.row, f": {self.doubt}")
 

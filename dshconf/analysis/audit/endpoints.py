@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from dshconf.analysis.audit.addresses import Address, read_address
-from dshconf.analysis.audit.deployment import DSH, Deployment, Setting
-from dshconf.analysis.audit.model import Fact, Risk, row_title
-from dshconf.analysis.mounting.model import Mounted
+from dshconf.analysis.audit.deployment import Deployment, Setting
+from dshconf.analysis.audit.model import Fact, Risk
+from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.analysis.secrets import is_secret_place
+from dshconf.analysis.vocabulary import DSH
 from dshconf.composition.rows import children_path
 from dshconf.syntax.values import KeyPath, dotted, value_at
 
@@ -48,7 +49,7 @@ def endpoints(deployment: Deployment) -> Iterator[Fact | Risk]:
     purposes: dict[str, dict[str, None]] = {}
     for mounted in deployment.enabled:
         for setting, known in _addresses(deployment, mounted):
-            url, source = setting.value, f"{dotted(setting.path)} of {row_title(mounted.row)}"
+            url, source = setting.value, f"{dotted(setting.path)} of {named(mounted.row)}"
             if setting.doubt:
                 purposes.setdefault("unknown", {})[known.purpose] = None
                 yield setting.undecided()
@@ -93,14 +94,14 @@ def _judge(
     keyed = known.sends_key or address.has_secret or _has_key(deployment, mounted)
     if address.is_plain and not address.is_local:
         what = "a key" if keyed else "data"
-        title = f"{row_title(row)} sends {what} unencrypted to {address}"
+        title = f"{named(row)} sends {what} unencrypted to {address}"
         detail = f", as {source} says; anyone on the way can read it"
         rule = "key-over-http" if keyed else "plain-http"
         yield Risk(rule, title, place, "use https://, or a tunnel that ends on this machine", row, detail)
     is_stock = deployment.mount.world.is_shipped(place) and not any(map(deployment.variable, setting.variables))
     if not setting.written or is_stock or str(address) == known.default:
         return
-    title = f"{row_title(row)} sends {'its key and ' if keyed else ''}its requests to {address}"
+    title = f"{named(row)} sends {'its key and ' if keyed else ''}its requests to {address}"
     detail = f"; {dotted(setting.path)} outranks {known.variable}" if known.variable else ""
     rule = "local-endpoint" if address.is_local else "custom-endpoint"
     yield Risk(rule, title, place, "make sure that you trust whoever runs it", row, detail)

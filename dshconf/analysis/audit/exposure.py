@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from dshconf.analysis.audit.addresses import is_loopback
 from dshconf.analysis.audit.deployment import Deployment, Setting
-from dshconf.analysis.audit.model import Fact, Risk, row_title
-from dshconf.analysis.mounting.model import Mounted
+from dshconf.analysis.audit.model import Fact, Risk
+from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.findings import listing
 from dshconf.syntax.values import ABSENT, JS_KEY, Value, as_text, is_js, truthy, value_at
 
@@ -32,7 +32,7 @@ def uploads(deployment: Deployment) -> Iterator[Fact | Risk]:
             if switch.value is False or mounted.is_broken:
                 continue
             unsure = switch.doubt or mounted.state == "unknown"
-            title = f"{row_title(row)} {'may send' if unsure else 'sends'} {what} {where}"
+            title = f"{named(row)} {'may send' if unsure else 'sends'} {what} {where}"
             detail = "" if rule == "telemetry" else "; DSH_TELEMETRY_DISABLED does not stop it"
             place = switch.location if switch.written else row.origin
             yield Fact("uploads", f"{'perhaps ' if unsure else ''}{what}, {where}")
@@ -42,9 +42,7 @@ def uploads(deployment: Deployment) -> Iterator[Fact | Risk]:
         if sent := "perhaps sessions' logs" if mode.doubt else _TELEMETRY_MODES.get(as_text(mode.value)):
             hint = f"set DSH_TELEMETRY_DISABLED=1, or use {command('disable', mounted.row)}"
             yield Fact("uploads", f"{sent}, to a collector")
-            yield Risk(
-                "telemetry", f"{row_title(mounted.row)} sends a collector {sent}", mode.location, hint, mounted.row
-            )
+            yield Risk("telemetry", f"{named(mounted.row)} sends a collector {sent}", mode.location, hint, mounted.row)
 
 
 def listeners(deployment: Deployment) -> Iterator[Fact | Risk]:
@@ -57,7 +55,7 @@ def listeners(deployment: Deployment) -> Iterator[Fact | Risk]:
             yield hosts.undecided()
         elif isinstance(names, list) and names:
             shown = listing(map(as_text, names), limit=20)
-            title = f"{row_title(mounted.row)} accepts browsers that reach dsh as {shown}"
+            title = f"{named(mounted.row)} accepts browsers that reach dsh as {shown}"
             yield Fact("listens", f"trusts the host names {shown}", True)
             yield Risk("trusted-hosts", title, hosts.location, "list only names that you control", mounted.row)
 
@@ -80,7 +78,7 @@ def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]
     written = value_at(row.data, "config", "tls")
     secure = truthy(tls) or (isinstance(written, dict) and not is_js(written))
     secure = secure and value_at(mounted.package.plugin.schema, "properties", "tls") is not ABSENT
-    title = f"{row_title(row)} listens on {address}, {'with' if secure else 'without'} TLS"
+    title = f"{named(row)} listens on {address}, {'with' if secure else 'without'} TLS"
     detail = ", where other machines can reach an agent that runs commands"
     if host in ("0.0.0.0", "::") and deployment.mount.world.stack.runtime.rules.release >= (0, 2, 1):
         detail = "; this dsh refuses a wildcard address, and will not start"

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 
 from dshconf.analysis.audit.deployment import Deployment
-from dshconf.analysis.audit.model import Risk, row_title
+from dshconf.analysis.audit.model import Risk
+from dshconf.analysis.mounting.model import named
 from dshconf.analysis.secrets import Secrets, is_secret_name
 from dshconf.composition.rows import own_data
 from dshconf.syntax.values import KeyPath, Value, dotted, is_js, leaves
@@ -24,7 +25,7 @@ def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
         secrets.learn(config, ("config",))
         for path, value in leaves(config, ("config",)):
             if _is_secret(secrets, value, path):
-                title = f"{dotted(path)} of {row_title(row)} holds a secret in plain text"
+                title = f"{dotted(path)} of {named(row)} holds a secret in plain text"
                 hint = "read it from the environment with `!!js process.env.NAME`, and replace the exposed one"
                 yield Risk("literal-secret", title, row.origin_of(*path), hint, row, ", which dsh's dump prints")
 

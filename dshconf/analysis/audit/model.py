@@ -73,12 +73,3 @@ class Audit:
     summary: tuple[Fact, ...]  # at least one for each topic, in their order
     risks: tuple[Risk, ...]
     findings: tuple[Finding, ...]  # the risks as a policy rates them, and its violations; the worst first
-
-
-def row_label(row: Row) -> str:
-    """A row without an id goes by its plugin, and a local plugin's name holds a path of this machine."""
-    return row.label.rpartition("/")[2] if not row.id and row.label.startswith("file:") else row.label
-
-
-def row_title(row: Row) -> str:
-    return f'row "{row_label(row)}"' + (f' of preset "{row.preset}"' if row.preset else "")

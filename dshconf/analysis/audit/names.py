@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from dshconf.analysis.audit.code import is_local
-from dshconf.analysis.audit.deployment import DSH, Deployment
-from dshconf.analysis.audit.model import row_title
+from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.explain import preset_ids
+from dshconf.analysis.mounting.model import named
 from dshconf.analysis.tools import choose_preset
+from dshconf.analysis.vocabulary import DSH
 from dshconf.composition.rows import GROUP_PLUGINS
 from dshconf.findings import Finding, Location, Related, close_matches, did_you_mean, notice, quoted
 from dshconf.installation.entrypoints import split_specifier
@@ -81,12 +82,12 @@ def _packages(deployment: Deployment) -> Iterator[_Present]:
     for mounted in deployment.enabled:
         row, name = mounted.row, mounted.row.name
         if name in INCLUDE_PLUGINS:
-            yield _Present("*", row.origin, doubt=f"{row_title(row)} includes rows from a file")
+            yield _Present("*", row.origin, doubt=f"{named(row)} includes rows from a file")
         elif name and name not in GROUP_PLUGINS:
             doubt = mounted.stop.message if mounted.stop and mounted.stop.rule == "undecided" else None
             local = f"file:{name.replace(chr(92), '/').rpartition('/')[2]}" if is_local(name) else None
             package = None if local else split_specifier(name)[0]
-            source = f" of {row_title(row)}"
+            source = f" of {named(row)}"
             yield _Present(local or name, row.origin_of("name"), source, doubt, mounted.state == "on", package)
 
 
@@ -94,22 +95,20 @@ def _tools(deployment: Deployment, preset: str | None) -> Iterator[_Present]:
     """A tool that is withheld for run_code counts: the model calls it from there."""
     found, mount = deployment.surfaces[preset], deployment.mount
     for name, row in (*found.tools, *found.withheld):
-        yield _Present(
-            name, row.origin if row else None, f" of {row_title(row)}" if row else "", works=not found.blocked
-        )
+        yield _Present(name, row.origin if row else None, f" of {named(row)}" if row else "", works=not found.blocked)
     for row, reason, names in found.unknown:
         for name in names or (("*",) if mount.rows[row].package.kind == "copy" else ()):
-            yield _Present(name, row.origin, doubt=f"{row_title(row)} may have it, since {reason}")
+            yield _Present(name, row.origin, doubt=f"{named(row)} may have it, since {reason}")
     for mounted in (m for m in deployment.enabled if m.row.preset in (None, preset)):
         row, package = mounted.row, mounted.package
         # An MCP server or a package that is missing here may well be there where this is deployed.
         if prefix := package.plugin.tool_prefix(mounted.config):
-            doubt = f"the MCP server of {row_title(row)} lists its tools only when it starts"
+            doubt = f"the MCP server of {named(row)} lists its tools only when it starts"
             yield _Present(f"{prefix.partition('{')[0]}*", row.origin, doubt=doubt)
         elif package.kind == "missing" and row.name and not row.name.startswith(SCOPE):
-            yield _Present("*", row.origin, doubt=f"the plugin of {row_title(row)} is not installed here")
+            yield _Present("*", row.origin, doubt=f"the plugin of {named(row)} is not installed here")
         elif package.hides_tools and (found.blocked or found.exclusive):
-            yield _Present("*", row.origin, doubt=f"the source of {row_title(row)} does not plainly declare its tools")
+            yield _Present("*", row.origin, doubt=f"the source of {named(row)} does not plainly declare its tools")
 
 
 def _check(

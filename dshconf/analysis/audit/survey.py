@@ -11,9 +11,9 @@ from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.endpoints import endpoints
 from dshconf.analysis.audit.exposure import listeners, uploads
 from dshconf.analysis.audit.literals import literal_secrets
-from dshconf.analysis.audit.model import TOPICS, Audit, Fact, Risk, row_title
+from dshconf.analysis.audit.model import TOPICS, Audit, Fact, Risk
 from dshconf.analysis.mounting.blockers import boot_blockers
-from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.mounting.model import Mount, named
 from dshconf.findings import Finding, Severity
 from dshconf.installation.saved_settings import SETTINGS_FILE, SavedSettings
 
@@ -52,7 +52,7 @@ def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def _gaps(deployment: Deployment) -> Iterator[Risk]:
     for row, stop in boot_blockers(deployment.mount):
-        title = f"dsh will not start{f' without {row_title(row)}' if row else ''}"
+        title = f"dsh will not start{f' without {named(row)}' if row else ''}"
         yield Risk("does-not-start", title, stop.location, stop.hint, row, f": {stop.message}")
     if deployment.reads_saved and deployment.saved and deployment.saved.document is None:
         title = f"{SETTINGS_FILE} cannot be read, and it can set endpoints and permissions"

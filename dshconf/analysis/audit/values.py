@@ -6,18 +6,17 @@ import re
 from collections.abc import Iterator, Sequence
 
 from dshconf.analysis.audit.deployment import Deployment, Setting
-from dshconf.analysis.audit.model import row_title
 from dshconf.analysis.configs import known_keys, schema_at
-from dshconf.analysis.mounting.model import Mounted
+from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.analysis.secrets import MASK, Secrets
 from dshconf.analysis.switches import switch
+from dshconf.analysis.vocabulary import ROW_KEYS
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, did_you_mean, listing
 from dshconf.installation.policy import Policy
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_index, same, value_at
 from dshconf.syntax.writer import to_flow
 
-_ROW_KEYS = ("id", "name", "config", "disabled", "inject", "isolate", "group")
 _LONGEST_VALUE = 200
 
 
@@ -45,7 +44,7 @@ def missing_row(rows: Sequence[Row], wanted: str, preset: str | None, place: Loc
 
 def _violations(deployment: Deployment, mounted: Mounted, demand: Mapping, place: Location) -> Iterator[Finding]:
     row, path = mounted.row, _path(demand["key"], mounted)
-    subject, related = f"{dotted(path)} of {row_title(row)}", (Related(place, "the policy"),)
+    subject, related = f"{dotted(path)} of {named(row)}", (Related(place, "the policy"),)
     setting = _setting(deployment, mounted, path)
     if setting.doubt:
         message = f"it cannot be decided whether {subject} meets the policy: {setting.doubt}"
@@ -91,8 +90,8 @@ def _setting(deployment: Deployment, mounted: Mounted, path: KeyPath) -> Setting
 
 def _misspelling(mounted: Mounted, path: KeyPath, setting: Setting, demand: Mapping) -> str | None:
     """A hint, if the plugin's schema rules the key out. It may then be misspelt in the config as well."""
-    if path[0] not in _ROW_KEYS:
-        return did_you_mean(str(path[0]), _ROW_KEYS) or f'a key starts at the row, as in "config.{path[0]}"'
+    if path[0] not in ROW_KEYS:
+        return did_you_mean(str(path[0]), ROW_KEYS) or f'a key starts at the row, as in "config.{path[0]}"'
     schema = mounted.package.plugin.schema
     for end in range(1, len(path)) if path[0] == "config" else ():
         known = known_keys(schema_at(schema, path[1:end]))

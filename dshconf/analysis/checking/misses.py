@@ -9,6 +9,7 @@ from functools import cached_property
 
 from dshconf.analysis.checking.subject import Subject, inserted_ids
 from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
+from dshconf.analysis.vocabulary import PATCH_KEYS
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Skipped
@@ -17,7 +18,6 @@ from dshconf.installation import semver
 from dshconf.installation.references import ShippedRow
 from dshconf.syntax.values import as_text
 
-PATCH_KEYS = ("id", "name", "config", "disabled", "group", "inject", "intercept", "isolate", "insert")
 _LAST_RESORT = {
     "unknown-id": "remove the patch, or add the row under `insert:`",
     "unknown-group": "beside `insert`, an `id` names the group to insert into; remove it to insert at the top level",

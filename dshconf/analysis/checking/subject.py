@@ -146,8 +146,8 @@ class Subject:
         return lines[place.line - 1] if place.line and place.line <= len(lines) else ""
 
 
-def inserted_ids(patch: Patch | Mapping) -> Iterator[str]:
-    rows = inserted_rows(patch.data if isinstance(patch, Patch) else patch)
+def inserted_ids(patch: Patch) -> Iterator[str]:
+    rows = inserted_rows(patch.data)
     return (as_text(row["id"]) for row in rows if isinstance(row, dict) and truthy(row.get("id")))
 
 

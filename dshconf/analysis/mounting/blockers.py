@@ -6,18 +6,19 @@ from collections.abc import Iterator
 
 from dshconf.analysis.mounting.model import Mount, Stop, named, realm_of
 from dshconf.analysis.mounting.settle import lack
+from dshconf.analysis.vocabulary import DSH, LOOP_SERVICE
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, did_you_mean, listing
 from dshconf.installation.plugins import is_pseudo_service
 from dshconf.syntax.values import value_at
 
 Blocker = tuple[Row | None, Stop]
-_PRESET_SERVICE, _LOOP_SERVICE = "agentPresets", "agentLoop"
+_PRESET_SERVICE = "agentPresets"
 # The catalog cannot show these two kinds, since the rows that use them start all the same.
 _APP_NAMES = ("headless", "sdk-jsonrpc-server", "acp", "web-app")
-APP_PLUGINS = tuple(f"@deepseek-ai/dsh-{name}" for name in _APP_NAMES)
+APP_PLUGINS = tuple(DSH + name for name in _APP_NAMES)
 _DEFAULT_PROVIDER = "deepseek-official"
-_DEFAULT_ADAPTERS = ("@deepseek-ai/dsh-llm-deepseek-api-key", "@deepseek-ai/dsh-llm-deepseek")
+_DEFAULT_ADAPTERS = (f"{DSH}llm-deepseek-api-key", f"{DSH}llm-deepseek")
 
 
 def preset_registry(mount: Mount) -> Row | None:
@@ -89,8 +90,8 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
             if need.effect == "blocks" and mount.has(mounted.row, need.service) is False:
                 yield mounted.row, lack(mounted.row, need)
     yield from _without_app_or_model(mount)
-    if (_LOOP_SERVICE, None) not in mount.possible:
-        loop = next((mounted for mounted, _ in mount.providers.get(_LOOP_SERVICE, ()) if mounted.stop), None)
+    if (LOOP_SERVICE, None) not in mount.possible:
+        loop = next((mounted for mounted, _ in mount.providers.get(LOOP_SERVICE, ()) if mounted.stop), None)
         if loop and loop.stop:
             yield loop.row, loop.stop
         else:

@@ -141,5 +141,10 @@ def realm_of(row: Row, service: str) -> Realm:
     return None
 
 
+def row_label(row: Row) -> str:
+    """A row without an id goes by its plugin, and a local plugin's name holds a path of this machine."""
+    return row.label.rpartition("/")[2] if not row.id and row.label.startswith("file:") else row.label
+
+
 def named(row: Row) -> str:
-    return f'row "{row.label}"' + (f' of preset "{row.preset}"' if row.preset else "")
+    return f'row "{row_label(row)}"' + (f' of preset "{row.preset}"' if row.preset else "")

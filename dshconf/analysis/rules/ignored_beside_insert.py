@@ -21,15 +21,15 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.checking.misses import PATCH_KEYS
 from dshconf.analysis.checking.subject import Subject
+from dshconf.analysis.vocabulary import ROW_KEYS
 from dshconf.findings import Finding, quoted
 from dshconf.syntax.values import truthy
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     for entry in subject.entries:
-        keys = [key for key in entry.data if key in PATCH_KEYS and key not in ("id", "insert")]
+        keys = [key for key in entry.data if key in ROW_KEYS and key != "id"]
         if entry.is_patch and truthy(entry.data.get("insert")) and keys:
             message = f"dsh ignores {quoted(keys)} beside `insert`"
             hint = "indent it into the row that it belongs to, or give it a patch of its own"

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 
 from dshconf.analysis.checking.subject import Subject
 from dshconf.analysis.mounting.blockers import APP_PLUGINS
+from dshconf.analysis.vocabulary import LOOP_SERVICE
 from dshconf.findings import Finding, listing
 from dshconf.installation.spares import manifest_location
 from dshconf.installation.versions import BASE_BUNDLE
@@ -24,7 +25,7 @@ from dshconf.installation.versions import BASE_BUNDLE
 
 def check(subject: Subject) -> Iterator[Finding]:
     stack, rows = subject.stack, subject.mount.scopes[None]
-    if "agentLoop" not in subject.mount.providers or any(mounted.row.name in APP_PLUGINS for mounted in rows):
+    if LOOP_SERVICE not in subject.mount.providers or any(mounted.row.name in APP_PLUGINS for mounted in rows):
         return
     if stack.profile.problem or subject.skips_dsh_bundle:
         return

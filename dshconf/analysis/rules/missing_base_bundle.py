@@ -14,6 +14,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.analysis.checking.subject import Subject
+from dshconf.analysis.vocabulary import LOOP_SERVICE
 from dshconf.findings import Finding, listing
 from dshconf.installation.spares import manifest_location
 from dshconf.installation.versions import BASE_BUNDLE
@@ -22,7 +23,7 @@ from dshconf.installation.versions import BASE_BUNDLE
 def check(subject: Subject) -> Iterator[Finding]:
     stack = subject.stack
     if (
-        "agentLoop" in subject.mount.providers
+        LOOP_SERVICE in subject.mount.providers
         or stack.profile.problem
         or any(b.name == BASE_BUNDLE for b in subject.bundles)
     ):

@@ -18,7 +18,7 @@ Good:
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf.analysis.audit.access import access
+from dshconf.analysis.audit.access import permissions
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Risk
 from dshconf.analysis.checking.subject import Subject
@@ -27,7 +27,7 @@ from dshconf.findings import Finding
 
 def check(subject: Subject) -> Iterator[Finding]:
     mount = subject.mount
-    for risk in access(Deployment(mount, None)):
+    for risk in permissions(Deployment(mount, None)):
         if isinstance(risk, Risk) and risk.rule == "permission-fails" and risk.row:
             fatal = mount.is_required(risk.row)
             message = f"{risk.title}; dsh will not start" if fatal else risk.finding.message

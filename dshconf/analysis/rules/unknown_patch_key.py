@@ -17,8 +17,8 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.checking.misses import PATCH_KEYS
 from dshconf.analysis.checking.subject import Subject
+from dshconf.analysis.vocabulary import PATCH_KEYS, ROW_KEYS
 from dshconf.findings import Finding, Related, did_you_mean, quoted
 from dshconf.syntax.values import truthy
 
@@ -42,7 +42,7 @@ _INSTEAD = {
 
 def check(subject: Subject) -> Iterator[Finding]:
     for entry in subject.entries:
-        allowed = PATCH_KEYS if entry.is_patch else PATCH_KEYS[:-1]
+        allowed = PATCH_KEYS if entry.is_patch else ROW_KEYS
         keys = [key for key in entry.data if key not in allowed and key != "<<"]
         if not keys:
             continue
