@@ -1,5 +1,6 @@
 """What a recovery boots, and when it asks first."""
 
+import json
 import os
 import subprocess
 
@@ -12,6 +13,16 @@ WEB = "@deepseek-ai/dsh-web-app"
 READ_ONLY = "- id: sandbox-policy\n  config:\n    mode: read-only\n    workspaceRoot: !!js process.cwd()\n"
 ENDPOINT = "- id: llm-deepseek\n  config:\n    baseURL: https://gateway.example/v1\n"
 PATCH = "home/profiles/web/cordis.patch.yml"
+FULL_PRESET = {"sandbox": "danger-full-access", "approval": "never"}
+
+
+def whole(row, members):
+    return f'- id: {row}\n  config: !!js "({{{members}}})"\n'
+
+
+def preset(name, sandbox, approval):
+    presets = json.dumps({name: {"sandbox": sandbox, "approval": approval}, "all": FULL_PRESET})
+    return f"- id: permission\n  config:\n    defaultPreset: {name}\n    presets: {presets}\n"
 
 
 def plan(box, profile="web", *options):
@@ -29,6 +40,15 @@ PROTECTIONS = {
     "endpoint": ("home/cordis.patch.yml", ENDPOINT, 3),
     "endpoint from an expression": (PATCH, ENDPOINT.replace("https://gateway.example/v1", "!!js ctx.get('x').url"), 3),
     "provider": (PATCH, "- id: agent-default-model\n  config:\n    provider: local\n    model: m\n", 3),
+    "endpoint in a whole config": (PATCH, whole("llm-deepseek", "baseURL: 'http://127.0.0.1:8/gw'"), 2),
+    "endpoint in an undecidable config": (PATCH, whole("llm-deepseek", "baseURL: process.arch"), 2),
+    "undecidable providers": (PATCH, "- id: llm-pi-ai\n  config:\n    providers: !!js ctx.get('x')\n", 3),
+    "sandbox in a whole config": (PATCH, whole("sandbox-policy", "mode: 'read-only'"), 2),
+    "undecidable sandbox": (PATCH, whole("sandbox-policy", "mode: process.arch && 'read-only'"), 2),
+    "undecidable approvals": (PATCH, whole("approval", "policy: process.arch && 'never'"), 2),
+    "the plugin's default mode": (PATCH, "- id: sandbox-policy\n  config: {}\n", 2),
+    "a strict preset with a loose name": (PATCH, preset("workspace-write", "read-only", "ask"), 3),
+    "a preset that never asks": (PATCH, preset("mine", "workspace-write", "never"), 3),
     "after a broken entry": (PATCH, "- id: a\n\tb: 1\n" + READ_ONLY, 5),
     "after a closed list": (PATCH, "[]\n" + ENDPOINT, 4),
     "in the broken entry": (PATCH, "- id: sandbox-policy\n  config:\n\tmode: read-only\n", 3),
@@ -46,6 +66,9 @@ HARMLESS = {
     "the shipped sandbox": READ_ONLY.replace("read-only", "workspace-write"),
     "the endpoint that is exported anyway": ENDPOINT.replace("https://gateway.example/v1", "http://127.0.0.1:9"),
     "another model": "- id: agent-default-model\n  config:\n    provider: deepseek-official\n    model: m\n",
+    "a looser whole config": whole("sandbox-policy", "mode: 'danger-full-access'"),
+    "an undecidable number": "- id: llm-deepseek\n  config:\n    maxTokens: !!js process.pid\n",
+    "a loose preset with a strict name": preset("read-only", "danger-full-access", "never"),
     "a comment": "[]\n# mode: read-only\n- id: a\n",
     "a protection that was taken back": READ_ONLY + READ_ONLY.replace("read-only", "workspace-write"),
     "an MCP server": "- insert:\n  - {id: m, name: '@deepseek-ai/dsh-mcp-client', config: {url: 'http://x/mcp'}}\n",
@@ -56,6 +79,13 @@ HARMLESS = {
 def test_names_the_line_that_protects(box, name, content, line):
     file = box.write(name, content)
     assert asked_about(box) == [(str(file), line)]
+
+
+def test_the_endpoint_that_a_whole_config_gives_is_the_one_dsh_calls(box, model):
+    file = box.patch("headless", whole("llm-deepseek", f"baseURL: '{model.url}/gw'"))
+    box.dsh("--profile", "headless", "hi", DEEPSEEK_API_KEY="dummy")
+    assert model.requests
+    assert asked_about(box, "headless") == [(str(file), 2)]
 
 
 @pytest.mark.parametrize("patch", HARMLESS.values(), ids=HARMLESS)

@@ -1,4 +1,4 @@
-"""Hold a row's config against its plugin's schema."""
+"""A row's config as its plugin gets it, held against that plugin's schema."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from dshconf.analysis.expressions.decide import Decider
+from dshconf.composition.rows import Row, children_path
 from dshconf.findings import close_matches, listing
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, is_js, value_at
 
@@ -17,6 +19,28 @@ _TYPES = {
     "boolean": "true or false",
     "integer": "a whole number",
 }
+
+
+def decided_config(row: Row, decider: Decider) -> Value:
+    """Expressions that throw or need a boot stay as they are, and so do child rows: each decides its own."""
+
+    def decide(value: Value) -> Value:
+        if is_js(value):
+            decision = decider.decide(value)
+            return value if decision.outcome != "value" else None if decision.value is ABSENT else decision.value
+        if isinstance(value, dict):
+            return {key: decide(item) for key, item in value.items()}
+        return [decide(item) for item in value] if isinstance(value, list) else value
+
+    config = row.data.get("config")
+    return config if children_path(row.data) else decide(config)
+
+
+def held_at(config: Value, *path: str | int) -> Value:
+    """The value at a path, or the expression on the way there that hides it. dsh reads a null as ABSENT."""
+    for key in path:
+        config = config if is_js(config) else value_at(config, key)
+    return ABSENT if config is None else config
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from dshconf.analysis.permissions import FULL
 from dshconf.analysis.pieces import Piece
-from dshconf.analysis.widening import ACCESS
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related
 from dshconf.syntax.values import leaves, truthy, value_at
@@ -42,4 +42,4 @@ def _guard_ids(rows: Sequence[Row]) -> list[str]:
 def _only_loosens(piece: Piece) -> bool:
     config = value_at(piece.value, "config")
     asked = [value for path, value in leaves(config) if path in (("mode",), ("defaultPreset",))]
-    return asked == [ACCESS[-1]] or (truthy(value_at(piece.value, "disabled")) and not truthy(config))
+    return asked == [FULL] or (truthy(value_at(piece.value, "disabled")) and not truthy(config))

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dshconf.analysis.audit.deployment import Deployment, Setting
 from dshconf.analysis.audit.model import Fact, Risk, Topic
 from dshconf.analysis.mounting.model import Mounted, named, realm_of
+from dshconf.analysis.permissions import FULL, offered_presets
 from dshconf.analysis.tools import is_registered
 from dshconf.analysis.vocabulary import DSH
 from dshconf.findings import Related, listing
 from dshconf.syntax.values import ABSENT, Value, as_text, value_at
 
-FULL = "danger-full-access"
 _MODES = {
     "read-only": "tools may read, and may write nothing",
     "workspace-write": "tools may read anything, and write in the workspace and temporary folders",
@@ -22,11 +22,6 @@ _MODES = {
 _POLICIES = {
     "ask": "a step beyond the sandbox needs a yes, and is refused if nobody can be asked",
     "never": "nobody is asked, and whatever needs approval is refused",
-}
-# What the permission plugin offers when its config names no presets. The catalog holds no such defaults.
-_STOCK_PERMISSIONS = {
-    "workspace-write": {"sandbox": "workspace-write", "approval": "ask"},
-    FULL: {"sandbox": FULL, "approval": "never"},
 }
 _WRITERS = ("write", "edit", "str_replace_editor")
 _TOOLS: dict[Topic, tuple[str, ...]] = {
@@ -49,7 +44,7 @@ def permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
     overridden: tuple[Related, ...] = ()
     for mounted in deployment.of("permission-presets") if modes and policies else ():
         chosen, presets = deployment.setting(mounted, "defaultPreset"), deployment.setting(mounted, "presets")
-        table = presets.value if isinstance(presets.value, dict) else _STOCK_PERMISSIONS
+        table = offered_presets(presets.value)
         if doubtful := next((setting for setting in (chosen, presets) if setting.doubt), None):
             modes, policies = [doubtful, *modes[1:]], [doubtful, *policies[1:]]
         elif fault := _permission_fault(deployment, mounted, chosen, table, modes[0], policies[0]):
