@@ -211,3 +211,13 @@ def test_only_expressions_that_reach_out_are_alarms(box):
 def test_a_broken_profile_is_not_audited(box):
     box.patch("web", "- id: [\n")
     assert "cordis.patch.yml:" in box.dshconf("audit", "web", status=2).stderr
+
+
+def test_the_name_of_a_scheme_is_no_secret(box):
+    def secrets(config):
+        answer = audit(box, "sdk", [{"insert": [{"id": "mine", "name": "absent", "config": config}]}])
+        return [finding for finding in answer["findings"] if finding["rule"] == "literal-secret"]
+
+    modes = {"auth": "oauth", "proxyAuth": "aws-sigv4", "credentials": "none", "args": ["--auth", "OAuth2"]}
+    assert secrets(modes) == []
+    assert len(secrets({"auth": "hunter", "password": "password"})) == 2

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from dshconf.syntax.values import JS_KEY, KeyPath, Value, as_text, children, is_js, is_leaf, js
@@ -14,16 +14,24 @@ Replace = Callable[[str], str]
 _SECRET_WORD = re.compile(
     r"(?:^|_)(?:\w*(?:apikey|secret|password|passwd|passphrase|token|credential)s?|(?:pass|pwd|pat|auth|authorization"
     r"|cookie|bearer|jwt|dsn|signature|sig|psk)|\w+_keys?|(?:access|private|license|app)key|session_id"
+    r"|auth(?:orization)?_header"
     r"|connection_string|webhook(?:_url)?)(?:_(?:\d+|value|b64|base64|json|prod|dev|test|old|new))?$"
     r"|^key$|(?:^|_)(?:secret|password|api_key)_|密钥|密码|令牌"
 )
 # Counts of model tokens, keys that index something, and names of where a secret is kept.
 _NOT_SECRET = re.compile(
     r"(?:^|_)(?:max|min|total|input|output|num|budget|reserve|retain|inline)_\w*tokens?$|\w_tokens$(?<!auth_tokens)"
-    r"(?<!api_tokens)(?<!access_tokens)|_(?:env|envs|var|ref|file|path|dir|name|header|mode|type|ttl|ms|length|provider)$"
+    r"(?<!api_tokens)(?<!access_tokens)|_(?:env|envs|var|ref|file|path|dir|name|mode|type|ttl|ms|length|provider)$"
+    r"|(?<!auth)(?<!authorization)_header$"
     r"|(?:^|_)(?:sort|cache|primary|storage|short|hot|public|locale|settings?|config|route|i18n)_keys?$"
 )
 _BAGS = re.compile(r"(?:^|_)(?:headers|env|environment|secrets|credentials|cookies)$")
+# A mapping under such a name holds one secret for each service, beside settings such as these.
+_KEYRING = re.compile(r"(?:apikey|secret|password|passphrase|token|_key)s?$")
+_BESIDE_KEYS = re.compile(
+    r"(?:max|min|total|input|output|budget|limit|reserve)(?:_\w+)?"
+    r"|(?:\w+_)?(?:env|var|ref|file|path|dir|name|header|mode|type|ttl|ms|length|provider|source|url)"
+)
 _HARMLESS_IN_BAG = re.compile(
     r"content_type|accept(?:_\w+)?|user_agent|path|home|lang|lc_\w+|tz|term|shell|node_env|no_color|debug"
     r"|\w*(?:log_level|_dir|_path|_port|_host|_url|_proxy|_mode|_model|_version|_region)"
@@ -34,13 +42,15 @@ _SHAPES = re.compile(
     r"|\b(?:Bearer|Basic) +(?P<b>(?=[\w.~+/=-]*[\d_=-]|[a-z]*[A-Z][a-z]*[A-Z])[\w.~+/=-]{6,})"
     r"|://[^/\s:@'\"]*:(?P<c>[^/\s'\"]+)@|://(?P<d>[^/\s:@'\"]{12,})@"
     r"|hooks\.slack\.com/services/(?P<e>[\w/]+)|/(?:api/webhooks|bot/v2/hook)/(?P<f>[\w/-]{12,})"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<g>[^-]+)"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<g>[^-]+)|\A(?:[Tt]oken|Api-?Key) +(?P<h>(?=\S*[\dA-Z])\S{8,})\Z"
 )
 _ASSIGNED = re.compile(
-    r"""(?<![\w-])(?:(?P<flag>--[\w-]{1,60}) +(?!-)|(?P<name>[\w-]{1,60})(?:=(?!=)|"\s*:\s*(?=")))["']?"""
-    r"""(?P<value>[^\s&"'#;,)]+)"""
+    r"""(?<![\w-])(?:(?P<flag>--[\w-]{1,60}) +(?!-)|(?P<name>[\w-]{1,60})(?:=(?!=)|"\s*:\s*(?=")))(?P<quote>["'])?"""
+    r"""(?P<value>[^\s&"';,)](?(quote)[^"'\n]*|[^\s&"';,)]*))"""
 )
-_HEADER = re.compile(r"(?P<name>[\w-]{1,60}): +(?P<value>\S.*)")
+# A header or a variable as one argument, which no shell splits. A scope such as `token:read` is neither.
+_ARGUMENT = re.compile(r"([\w-]{1,60})(?:=(?!=)|: +|:(?!//|[a-z]{1,12}\Z))")
+_PLACEHOLDER = re.compile(r"(?:\w+ )?\$\{\w+\}|\$[A-Z_]+|<[\w -]+>|\{\{?[\w .]+\}\}?")
 _JS_STRING = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
 _SHORTEST_KNOWN = 8
 
@@ -63,6 +73,24 @@ def is_bag(name: str) -> bool:
     return _BAGS.search(_words(name)) is not None
 
 
+@lru_cache(maxsize=4096)
+def _is_keyring(name: str) -> bool:
+    return is_secret_name(name) and _KEYRING.search(_words(name)) is not None
+
+
+def _in_keyring(names: Sequence[str]) -> bool:
+    return any(map(_is_keyring, names[:-1])) and not _BESIDE_KEYS.fullmatch(_words(names[-1]))
+
+
+def _secret_in_argument(argument: str) -> str:
+    """The end of `X-Api-Key:…` or `PASSWORD=…`, also behind a flag as in `--header=X-Api-Key: …`."""
+    found = _ARGUMENT.match(argument)
+    if found and argument.startswith("-") and not is_secret_name(found[1]):
+        found = _ARGUMENT.match(argument, found.end())
+    secret = argument[found.end() :] if found and is_secret_name(found[1]) else ""
+    return "" if not secret or _PLACEHOLDER.fullmatch(secret) else secret
+
+
 def _is_secret_flag(word: Value) -> bool:
     return isinstance(word, str) and word.startswith("-") and "=" not in word and is_secret_name(word)
 
@@ -72,6 +100,8 @@ def is_secret_place(path: KeyPath) -> bool:
     if not names:
         return False
     if is_secret_name(names[-1]) or (names[-1] in ("value", "default") and any(map(is_secret_name, names[-2:-1]))):
+        return True
+    if _in_keyring(names):
         return True
     return any(map(is_bag, names[:-1])) and not _HARMLESS_IN_BAG.fullmatch(_words(names[-1]))
 
@@ -148,9 +178,12 @@ class Secrets:
                 previous = item
         elif isinstance(value, str) or is_js(value):
             text = value if isinstance(value, str) else as_text(value[JS_KEY])
-            named = next((key for key in reversed(path) if isinstance(key, str)), "")
-            if isinstance(value, str) and is_secret_name(named) and named != "key":
+            names = [key for key in path if isinstance(key, str)]
+            named = names[-1] if names else ""
+            if isinstance(value, str) and ((is_secret_name(named) and named != "key") or _in_keyring(names)):
                 self.remember(text)
+            elif isinstance(value, str) and path and isinstance(path[-1], int):
+                self.remember(_secret_in_argument(text))
             for start, end in _spans_in_code(text, is_secret_name(named)) if is_js(value) else spans_in_text(text):
                 self.remember(text[start:end])
 
@@ -188,6 +221,13 @@ class Secrets:
             self._clean.add(text)
         return replace_spans(text, spans, replace) if spans else text
 
+    def clip(self, text: str, limit: int) -> str:
+        """The start of a text, never ending in a secret: half of one would not be recognised when it is shown."""
+        for start, end in sorted(self.spans(text), reverse=True) if len(text) > limit else ():
+            if start < limit <= end:
+                limit = start
+        return text[:limit]
+
     def redact(self, value: Value, path: KeyPath = (), replace: Replace = _mask) -> Value:
         """A copy of the value at `path` without its secrets."""
         if is_js(value):
@@ -207,6 +247,6 @@ class Secrets:
             return replace(as_text(value)) if abs(value) >= 1000 and is_secret_place(path) else value
         if is_secret_place(path) and value not in ("true", "false", "0", "1"):
             return replace(value)
-        if in_list and (header := _HEADER.fullmatch(value)) and is_secret_name(header["name"]):
-            return f"{header['name']}: {replace(header['value'])}"
+        if in_list and (secret := _secret_in_argument(value)):
+            return value.removesuffix(secret) + replace(secret)
         return self.scrub(value, replace)
