@@ -140,3 +140,59 @@ def test_nor_do_the_preset_folders_of_older_runtimes(box):
 def test_the_search_would_find_them(planted):
     shown = planted.dshconf("compose", P, "--effective", "--show-secrets", *GIVEN, status=0).stdout
     assert all(f"{MARK}-{place}" in shown for place in ("config", "fallback", "home", "project", "given", "shell"))
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"apiKeys": {"openai": "plntd-1"}},
+        {"tokens": {"github": {"work": "plntd-2"}}},
+        {"authHeader": "Token plntd-3"},
+        {"apiKeyHeader": "Token plntd-4-long"},
+        {"args": ["--header", "X-Api-Key:plntd-5"]},
+        {"args": ["--header=X-Api-Key: plntd-6"]},
+        {"args": ["DB_PASSWORD=ab#plntd-7", "--env=DB_PASSWORD=a;b plntd-8", "--password=a&plntd-9"]},
+        {"command": "DB_PASSWORD=ab#plntd-10 API_TOKEN='a plntd-11' run"},
+    ],
+    ids=lambda config: next(iter(config)),
+)
+def test_less_usual_places(box, config):
+    box.profile("own", [])
+    box.patch("own", [{"insert": [{"id": "mine", "name": "absent", "config": config}]}])
+    assert MARK in box.dshconf("explain", "own", "mine", "--show-secrets").stdout
+    for arguments in (("explain", "own", "mine"), ("snapshot", "own")):
+        assert MARK not in box.dshconf(*arguments, status=0).stdout
+
+
+def test_their_harmless_neighbours_stay_legible(box):
+    config = {
+        "tokens": {"max": 4096, "input": 2000},
+        "apiKeys": {"file": "keys.json"},
+        "apiKeyHeader": "X-Api-Key",
+        "args": ["token:read", "Accept:text/plain", "--header=X-Api-Key:${KEY}", "COLOUR=#fff"],
+    }
+    box.profile("own", [])
+    box.patch("own", [{"insert": [{"id": "mine", "name": "absent", "config": config}]}])
+    assert box.json("compose", "own")["entries"][0]["config"] == config
+
+
+def test_a_dropped_value_is_not_cut_inside_its_secret(box):
+    config = {"url": f"postgresql://user:{MARK}-{'x' * 80}@host/db", "args": ["--token", MARK]}
+    box.bundle("own", "db", [{"insert": [{"id": "db", "name": "db", "config": config}]}], {"index.js": ""})
+    box.profile("own", ["db"])
+    box.patch("own", "- {id: db, config: {other: 1}}")
+    shown = box.dshconf("check", "own", status=1).stdout
+    assert "url: " in shown and "args.1" in shown
+    assert MARK not in shown
+
+
+@pytest.mark.parametrize("padding", [250, 550])
+def test_nor_is_a_long_error(box, padding):
+    url, folder = f"postgresql://user:{MARK}-{'x' * 80}@host/db", "home/profiles/sdk-minimal"
+    box.write(f"{folder}/bad.js", f"export function apply(_, c) {{ throw new Error('.'.repeat({padding}) + c.url) }}")
+    thrower = {"__jsExpr": f"(() => {{ throw new Error('.'.repeat({padding}) + '{url}') }})()"}
+    rows = [{"id": name, "name": "./bad.js", "config": {"url": value}} for name, value in (("a", url), ("b", thrower))]
+    box.patch("sdk-minimal", [{"insert": rows}])
+    findings = box.json("check", "sdk-minimal", "--live", status=1)["findings"]
+    assert {finding["rule"] for finding in findings} == {"failed-at-boot", "expression-throws"}
+    assert MARK not in str(findings)

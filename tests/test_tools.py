@@ -1,6 +1,7 @@
 """`tools`, `services` and deciding `!!js`."""
 
 import json
+import re
 import time
 
 import pytest
@@ -127,6 +128,28 @@ def test_what_needs_the_host_is_unknown_and_never_runs(box):
     ]
     assert [answer["outcome"] for answer in decided(box, expressions)] == ["unknown"] * len(expressions)
     assert not marker.exists()
+
+
+def test_the_globals_are_those_of_a_real_boot_or_unknown(box):
+    def in_a_boot(expressions):
+        ours = decided(box, expressions)
+        box.dsh("--profile", "sdk-minimal")
+        return ours, list(json.loads((box.cwd / "seen.json").read_text()).values())
+
+    (listed,), (real,) = in_a_boot(["Object.getOwnPropertyNames(globalThis)"])
+    probes = [f"typeof {name}" for name in (*real, "InternalError", "window", "require")]
+    probes += ["!new FormData()", "'EventTarget' in globalThis", "'localStorage' in global", "globalThis.Math.abs(-1)"]
+    answers = zip(probes, *in_a_boot(probes), strict=True)
+    assert [probe for probe, ours, seen in answers if ours["outcome"] != "unknown" and ours.get("value") != seen] == []
+    assert listed["outcome"] == "unknown"
+
+
+def test_an_empty_id_is_an_id_too(box):
+    box.profile("p", [])
+    box.write("home/profiles/p/show.js", "export function apply(ctx, config) { console.log('started', config.n) }")
+    box.patch("p", [{"insert": [{"id": "", "name": "./show.js", "config": {"n": n}} for n in (1, 2)]}])
+    started = [int(n) for n in re.findall(r"started (\d)", box.dsh("--profile", "p", timeout=60).stdout)]
+    assert [row["config"]["n"] for row in box.json("compose", "p", "--effective")["entries"]] == started == [2]
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def services(mount: Mount) -> list[Service]:
             service = entry(row, provision.service)
             (service.providers if offered else service.stopped).append(row)
         if mounted.state != "off":
-            for name in dict.fromkeys(need.service for need in mounted.needs):
+            for name in dict.fromkeys(need.service for need in mounted.certain_needs):
                 entry(row, name).consumers.append(row)
             for name in dict.fromkeys(name for tool in mounted.tools if not tool.off_by for name in tool.needs):
                 entry(row, name).optional.append(row)

@@ -8,8 +8,14 @@ from itertools import chain
 from typing import NamedTuple
 
 from dshconf.analysis.explain import check_preset
-from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
-from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
+from dshconf.analysis.mounting.blockers import (
+    boot_blockers,
+    default_preset,
+    preset_blockers,
+    request_blockers,
+    undecided_default,
+)
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, undecided_key
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.roots import Tracer
 from dshconf.composition.rows import Row
@@ -37,8 +43,9 @@ class Surface:
     tools: tuple[Sent, ...]
     unknown: tuple[Unsure, ...] = ()
     blocked: Finding | None = None  # why no request is made at all
-    withheld: tuple[Sent, ...] = ()  # registered, and not sent because of `blocked` or `exclusive`
+    withheld: tuple[Sent, ...] = ()  # registered, and not sent because of `blocked`, `exclusive` or `doubt`
     exclusive: Row | None = None  # the row whose mode leaves only one tool
+    doubt: Stop | None = None  # why no tool at all is sure to be sent
 
     @property
     def names(self) -> list[str]:
@@ -46,7 +53,7 @@ class Surface:
 
 
 def choose_preset(mount: Mount, wanted: str | None) -> str | None:
-    """The preset that was named, else the default one, else None for a profile without presets."""
+    """The preset that was named, else the default one, else None: there are no presets, or the default is undecided."""
     if wanted is not None:
         check_preset(list(mount.rows), wanted)
         return wanted
@@ -79,12 +86,15 @@ def blocker(mount: Mount, preset: str | None) -> Finding | None:
 
 def surface(mount: Mount, preset: str | None) -> Surface:
     blocked = blocker(mount, preset)
+    if preset is None and not blocked and (undecided := undecided_default(mount)):
+        return _of_any_preset(mount, *undecided)
     if observed := _observed(mount, preset, blocked):
         return observed
     rows = [*mount.scopes[None], *(mount.scopes.get(preset, ()) if preset else ())]
     sure: dict[str, Sent] = {}
     unknown: list[Unsure] = []
     exclusive: Sent | None = None
+    may_exclude: tuple[Row, Stop] | None = None
     for mounted in rows:
         verdicts = [(tool, is_registered(mount, mounted, tool)) for tool in mounted.tools]
         for tool, registered in verdicts:
@@ -94,6 +104,8 @@ def surface(mount: Mount, preset: str | None) -> Surface:
                 )
                 sure[tool.name] = Sent(tool.name, owner)
                 exclusive = sure[tool.name] if tool.exclusive else exclusive
+            elif registered is None and tool.exclusive:
+                may_exclude = mounted.row, mounted.stop or undecided_key(mounted.row, "mode")
         unknown += _unsure(mount, mounted, tuple(tool.name for tool, registered in verdicts if registered is None))
     sure |= {tool.name: tool for tool in _contested(mount, rows) if tool.name not in sure}
     unknown = [
@@ -108,15 +120,24 @@ def surface(mount: Mount, preset: str | None) -> Surface:
         return Surface(
             preset, (exclusive,), (), None, tuple(tool for tool in tools if tool != exclusive), exclusive.row
         )
+    if may_exclude:
+        row, doubt = may_exclude
+        unknown = [u._replace(tools=(*u.tools, *sorted(sure))) if u.row is row else u for u in unknown]
+        return Surface(preset, (), tuple(unknown), withheld=tools, doubt=doubt)
     return Surface(preset, tools, tuple(unknown))
+
+
+def _of_any_preset(mount: Mount, registry: Row, doubt: Stop) -> Surface:
+    each = [surface(mount, preset) for preset in mount.scopes if preset]
+    names = {name for found in each for name in chain(found.names, *(item.tools for item in found.unknown))}
+    return Surface(None, (), (Unsure(registry, doubt.message, tuple(sorted(names))),), doubt=doubt)
 
 
 def is_registered(mount: Mount, mounted: Mounted, tool: Tool) -> bool | None:
     needs = [mount.has(mounted.row, service) for service in tool.needs]
-    undecided = bool(mounted.undecided) and (tool.off_by in (None, *mounted.undecided))
-    if mounted.state not in ("on", "unknown") or (False in needs and not undecided) or (tool.off_by and not undecided):
+    if mounted.state not in ("on", "unknown") or False in needs or tool.off_by not in (None, *mounted.undecided):
         return False
-    return None if mounted.state == "unknown" or None in needs or undecided else True
+    return None if mounted.state == "unknown" or None in needs or mounted.doubt_about(tool) else True
 
 
 def _contested(mount: Mount, rows: list[Mounted]) -> Iterator[Sent]:

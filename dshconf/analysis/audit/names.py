@@ -10,8 +10,9 @@ from fnmatch import fnmatchcase
 from dshconf.analysis.audit.code import is_local
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.explain import preset_ids
+from dshconf.analysis.mounting.blockers import undecided_default
 from dshconf.analysis.mounting.model import named
-from dshconf.analysis.tools import choose_preset
+from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.analysis.vocabulary import DSH
 from dshconf.composition.rows import GROUP_PLUGINS
 from dshconf.findings import Finding, Location, Related, close_matches, did_you_mean, notice, quoted
@@ -56,10 +57,12 @@ def name_violations(policy: Policy, deployment: Deployment) -> Iterator[Finding]
         yield from _check(policy, ("packages",), "package", packages, packages, known)
     if "tools" not in sections:
         return
-    tools = {preset: list(_tools(deployment, preset)) for preset in deployment.surfaces}
+    tools = {preset: list(_tools(deployment, found)) for preset, found in deployment.surfaces.items()}
     everywhere = list(dict.fromkeys(tool for found in tools.values() for tool in found))
     known = [*world.catalog.tool_names(), *(tool.name for m in deployment.mount.rows.values() for tool in m.tools)]
     default = tools.get(choose_preset(deployment.mount, None), [])
+    if undecided_default(deployment.mount):
+        default = list(_tools(deployment, surface(deployment.mount, None)))
     yield from _check(policy, ("tools",), "tool", everywhere, default, known)
     for preset in sections["tools"].get("presets", ()):
         path = ("tools", "presets", preset)
@@ -91,14 +94,16 @@ def _packages(deployment: Deployment) -> Iterator[_Present]:
             yield _Present(local or name, row.origin_of("name"), source, doubt, mounted.state == "on", package)
 
 
-def _tools(deployment: Deployment, preset: str | None) -> Iterator[_Present]:
+def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
     """A tool that is withheld for run_code counts: the model calls it from there."""
-    found, mount = deployment.surfaces[preset], deployment.mount
+    preset, mount = found.preset, deployment.mount
     for name, row in (*found.tools, *found.withheld):
         yield _Present(name, row.origin if row else None, f" of {named(row)}" if row else "", works=not found.blocked)
+    within = {tool.name for tool in found.withheld}
     for row, reason, names in found.unknown:
         for name in names or (("*",) if mount.rows[row].package.kind == "copy" else ()):
-            yield _Present(name, row.origin, doubt=f"{named(row)} may have it, since {reason}")
+            if name not in within:
+                yield _Present(name, row.origin, doubt=f"{named(row)} may have it, since {reason}")
     for mounted in (m for m in deployment.enabled if m.row.preset in (None, preset)):
         row, package = mounted.row, mounted.package
         # An MCP server or a package that is missing here may well be there where this is deployed.

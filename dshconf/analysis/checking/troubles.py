@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -90,7 +91,11 @@ def troubles(subject: Subject) -> Iterator[Finding]:
     if not any(trouble.fatal for trouble in found.values()):
         for _, stop in boot_blockers(mount):
             add(None, stop).fatal = True
-    return (_finding(trouble, mount) for trouble in found.values())
+    unimportable: dict[str | None, list[Row]] = defaultdict(list)
+    for row, mounted in mount.rows.items():
+        if mounted.package.kind == "missing" and mounted.is_broken:
+            unimportable[row.origin.layer].append(row)
+    return (_finding(trouble, mount, unimportable[trouble.root.location.layer]) for trouble in found.values())
 
 
 def _optional_gaps(mount: Mount, row: Row) -> Iterator[tuple[str, str, Location]]:
@@ -106,7 +111,8 @@ def _optional_gaps(mount: Mount, row: Row) -> Iterator[tuple[str, str, Location]
                 yield tool.name, service, historian.first_origin(row) if is_old else row.origin_of("config")
 
 
-def _finding(trouble: _Trouble, mount: Mount) -> Finding:
+def _finding(trouble: _Trouble, mount: Mount, unimportable: list[Row]) -> Finding:
+    """`unimportable` holds such rows of the layer that the root is in."""
     root, effects = trouble.root, []
     if victims := trouble.victims:
         rows = listing((f'"{label}"' for label in dict.fromkeys(row.label for row in victims)), limit=4)
@@ -130,7 +136,7 @@ def _finding(trouble: _Trouble, mount: Mount) -> Finding:
         severity = "note"
     finding = root.finding(severity, f"; {listing(effects)}" if effects else "", list(trouble.links))
     if root.rule in _DELIBERATE:
-        finding = replace(finding, related=(*_meant_instead(root, mount), *finding.related))
+        finding = replace(finding, related=(*map(_meant_instead, unimportable[:2]), *finding.related))
         rule = (
             "not-a-group"
             if root.rule == "not-a-group"
@@ -142,11 +148,9 @@ def _finding(trouble: _Trouble, mount: Mount) -> Finding:
     return finding
 
 
-def _meant_instead(root: Stop, mount: Mount) -> list[Related]:
+def _meant_instead(row: Row) -> Related:
     """People switch a shipped provider off to put their own in its place."""
-    rows = (m.row for m in mount.rows.values() if m.package.kind == "missing" and m.is_broken)
-    near = (row for row in rows if row.origin.layer == root.location.layer)
-    return [Related(row.origin, f"{named(row)} may be meant to provide it, but cannot be imported") for row in near][:2]
+    return Related(row.origin, f"{named(row)} may be meant to provide it, but cannot be imported")
 
 
 def _follows_environment(root: Stop) -> bool:

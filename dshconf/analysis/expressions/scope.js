@@ -1,6 +1,7 @@
 // What a `!!js` expression sees instead of Node. Whatever depends on the real host makes the answer "unknown".
 (function (facts) {
   const stringify = JSON.stringify;
+  const describe = Reflect.getOwnPropertyDescriptor;
   const run = new Function("ctx", "expr", "with (ctx) { return eval(expr) }");
   let reads, unknown, undefinedName;
 
@@ -91,11 +92,27 @@
   }, provided));
 
   globalThis.process = process;
-  globalThis.global = globalThis;
-  const hostGlobals = `AbortController AbortSignal Atomics Blob Buffer Date Intl SharedArrayBuffer TextDecoder TextEncoder URL
-    URLSearchParams WebAssembly WebSocket Headers Request Response clearInterval clearTimeout console crypto fetch navigator
-    performance queueMicrotask setImmediate setInterval setTimeout structuredClone`;
-  for (const name of hostGlobals.split(/\s+/)) Object.defineProperty(globalThis, name, { get: () => giveUp(name) });
+  // Those of a boot on Node 24, and some that only later versions have: an installation from npm runs on any.
+  const hostGlobals = `AbortController AbortSignal Atomics Blob BroadcastChannel Buffer ByteLengthQueuingStrategy
+    CloseEvent CompressionStream CountQueuingStrategy Crypto CryptoKey CustomEvent Date DecompressionStream ErrorEvent
+    Event EventSource EventTarget File FormData Headers Intl MessageChannel MessageEvent MessagePort Navigator
+    Performance PerformanceEntry PerformanceMark PerformanceMeasure PerformanceObserver PerformanceObserverEntryList
+    PerformanceResourceTiming QuotaExceededError ReadableByteStreamController ReadableStream ReadableStreamBYOBReader
+    ReadableStreamBYOBRequest ReadableStreamDefaultController ReadableStreamDefaultReader Request Response
+    SharedArrayBuffer Storage SubtleCrypto Temporal TextDecoder TextDecoderStream TextEncoder TextEncoderStream
+    TransformStream TransformStreamDefaultController URL URLPattern URLSearchParams WebAssembly WebSocket
+    WritableStream WritableStreamDefaultController WritableStreamDefaultWriter __schemastery_index__
+    __schemastery_refs__ clearImmediate clearInterval clearTimeout console crypto fetch localStorage navigator
+    performance queueMicrotask sessionStorage setImmediate setInterval setTimeout structuredClone`.split(/\s+/);
+  for (const name of hostGlobals) Object.defineProperty(globalThis, name, { get: () => giveUp(name) });
+  // Only QuickJS has it.
+  const { InternalError } = globalThis;
+  delete globalThis.InternalError;
+  globalThis.global = globalThis.globalThis = new Proxy(globalThis, {
+    has: (target, key) => (hostGlobals.includes(key) ? giveUp(key) : key in target),
+    getOwnPropertyDescriptor: (target, key) => (hostGlobals.includes(key) ? giveUp(key) : describe(target, key)),
+    ownKeys: () => giveUp("the list of globals"),
+  });
   Math.random = () => giveUp("Math.random()");
   for (const type of [Number, String, Array]) type.prototype.toLocaleString = () => giveUp("the locale");
 
@@ -130,7 +147,9 @@
     } catch (thrown) {
       json = undefined;
       if (thrown === null || thrown instanceof InternalError || /stack/.test(thrown?.message)) unknown ??= "too much time or memory";
-      error = String(thrown).slice(0, 300);
+      error = String(thrown);
+      // Not cut short, since half a secret would not be recognised when it is shown.
+      if (error.length > 1000) error = `${/^\w{0,40}Error/.exec(error) ?? "Error"}: a very long message`;
       if (thrown instanceof ReferenceError) undefinedName = /^'?([\w$]+)'? is not defined/.exec(thrown.message)?.[1];
     }
     return stringify({ json, special, error, unknown, undefinedName, reads: reads.slice(0, 200) });

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dshconf.analysis.configs import Violation, violations
+from dshconf.analysis.configs import Violation, decided_config, violations
 from dshconf.analysis.expressions.decide import Decision, expressions_in
+from dshconf.analysis.mounting.facts import own_inject, with_facts
 from dshconf.analysis.mounting.model import Mounted, State, Stop, World, named
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.findings import Related, listing
-from dshconf.installation.plugins import Need
-from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, dotted, is_js, truthy, value_at
+from dshconf.syntax.values import JS_KEY, KeyPath, as_text, dotted, is_js, truthy, value_at
 
 Verdict = tuple[State, Stop]
 _MOST_VIOLATIONS = 5
@@ -23,12 +23,7 @@ def admit(rows: Sequence[Row], world: World) -> dict[Row, Mounted]:
     winners = {row.slot: row for row in rows}
     admitted: dict[Row, Mounted] = {}
     for row in rows:
-        package = world.package(row.name or "")
-        config = decided_config(row, world)
-        plugin = package.plugin
-        needs = (*plugin.needs(config), *(Need(service, "waits") for service in _own_inject(row)))
-        facts = needs, tuple(plugin.provides(config)), tuple(plugin.tools(config)), tuple(plugin.undecided(config))
-        mounted = Mounted(row, "on", None, package, config, *facts)
+        mounted = with_facts(row, world.package(row.name or ""), decided_config(row, world.decider))
         verdicts = (
             _held_back(row, admitted),
             _displaced(row, winners[row.slot], world),
@@ -40,26 +35,6 @@ def admit(rows: Sequence[Row], world: World) -> dict[Row, Mounted]:
         admitted[row] = replace(mounted, state=verdict[0], stop=verdict[1]) if verdict else mounted
     _doubt_shared_ids(admitted)
     return admitted
-
-
-def _own_inject(row: Row) -> list[str]:
-    inject = row.data.get("inject")
-    return [as_text(name) for name in inject] if isinstance(inject, list | dict) else []
-
-
-def decided_config(row: Row, world: World) -> Value:
-    """Child rows are left as they are: each decides its own."""
-
-    def decide(value: Value) -> Value:
-        if is_js(value):
-            decision = world.decider.decide(value)
-            return value if decision.outcome != "value" else None if decision.value is ABSENT else decision.value
-        if isinstance(value, dict):
-            return {key: decide(item) for key, item in value.items()}
-        return [decide(item) for item in value] if isinstance(value, list) else value
-
-    config = row.data.get("config")
-    return config if children_path(row.data) else decide(config)
 
 
 def _held_back(row: Row, admitted: dict[Row, Mounted]) -> Verdict | None:
@@ -125,7 +100,7 @@ def _switched(row: Row, world: World) -> Verdict | None:
 def _throws(decision: Decision, row: Row, world: World) -> bool:
     """A bare name that we do not know may be a service."""
     name = decision.undefined_name
-    if name and (name in _own_inject(row) or name in world.catalog.launcher_services):
+    if name and (name in own_inject(row) or name in world.catalog.launcher_services):
         return False
     if name and (world.catalog.packages_with_service(name) or world.package(row.name or "").may_provide(name)):
         return False

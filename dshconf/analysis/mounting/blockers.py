@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.model import Mount, Stop, named, realm_of
+from dshconf.analysis.configs import held_at
+from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, undecided_key
 from dshconf.analysis.mounting.settle import lack
 from dshconf.analysis.vocabulary import DSH, LOOP_SERVICE
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, did_you_mean, listing
 from dshconf.installation.plugins import is_pseudo_service
-from dshconf.syntax.values import value_at
+from dshconf.syntax.values import ABSENT, Value, is_js
 
 Blocker = tuple[Row | None, Stop]
 _PRESET_SERVICE = "agentPresets"
@@ -26,14 +27,32 @@ def preset_registry(mount: Mount) -> Row | None:
     return offers[-1].row if offers else None
 
 
-def default_preset(mount: Mount) -> tuple[str, Location] | None:
-    """The preset of a new session, and the line that chooses it."""
-    registry = preset_registry(mount)
-    for key in ("selectedDefault", "default") if registry else ():
-        assert registry
-        if isinstance(name := value_at(mount.rows[registry].config, key), str):
-            return name, registry.origin_of("config", key)
+def _default_key(mount: Mount) -> tuple[Mounted, str, Value] | None:
+    """The registry, the key of it that names the default preset, and what that holds."""
+    if registry := preset_registry(mount):
+        mounted = mount.rows[registry]
+        for key in ("selectedDefault", "default"):
+            if isinstance(value := held_at(mounted.config, key), str) or is_js(value):
+                return mounted, "default" if is_js(mounted.config) else key, value
     return None
+
+
+def default_preset(mount: Mount) -> tuple[str, Location] | None:
+    """The preset of a new session, and the line that chooses it. None also if only a boot can tell."""
+    if not (found := _default_key(mount)):
+        return None
+    registry, key, name = found
+    if is_js(name) and mount.boot and mount.boot.observation:
+        name = mount.boot.observation.default_preset
+    return (name, registry.row.origin_of("config", key)) if isinstance(name, str) else None
+
+
+def undecided_default(mount: Mount) -> tuple[Row, Stop] | None:
+    """The registry and the doubt, if there are presets and only a boot can tell which is the default."""
+    found = _default_key(mount)
+    if not found or found[0].is_broken or default_preset(mount):
+        return None
+    return found[0].row, undecided_key(found[0].row, found[1])
 
 
 def boot_blockers(mount: Mount) -> Iterator[Blocker]:
@@ -44,7 +63,8 @@ def boot_blockers(mount: Mount) -> Iterator[Blocker]:
     if mount.boot and not mount.boot.started:
         lines = [line for line in mount.boot.stderr.splitlines() if line.strip() and not line.startswith("    at ")]
         how = "did not finish starting" if mount.boot.hung else f"exited with status {mount.boot.status}"
-        message = f"dsh {how}{': ' if lines else ''}{' '.join(' '.join(lines[:4]).split())[:600]}"
+        said = mount.secrets.clip("\n".join(lines), min(LONGEST_ERROR, len("\n".join(lines[:4]))))
+        message = f"dsh {how}{': ' if lines else ''}{' '.join(said.split())}"
         yield (
             None,
             Stop("failed-at-boot", message, Location(None, None), "find the patch at fault with `dshconf bisect`"),
@@ -86,7 +106,7 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
     """With these dsh starts, and yet no request is made."""
     rows = [*mount.scopes[None], *(mount.scopes.get(preset, ()) if preset else ())]
     for mounted in rows:
-        for need in mounted.needs if mounted.state == "on" else ():
+        for need in mounted.certain_needs if mounted.state == "on" else ():
             if need.effect == "blocks" and mount.has(mounted.row, need.service) is False:
                 yield mounted.row, lack(mounted.row, need)
     yield from _without_app_or_model(mount)
@@ -108,9 +128,19 @@ def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:
     def has_stand_in(service: str) -> bool:
         return any(m.package.hides_needs or any(need.service == service for need in m.needs) for m in foreign)
 
-    providers = [value_at(m.config, "provider") for m in running if m.row.id == "agent-default-model"]
-    kinds = [(APP_PLUGINS, "agents"), *([(_DEFAULT_ADAPTERS, "llm")] if providers == [_DEFAULT_PROVIDER] else [])]
+    kinds = [(APP_PLUGINS, "agents"), *([(_DEFAULT_ADAPTERS, "llm")] if _needs_default_adapter(running) else [])]
     for plugins, service in kinds:
         rows = [mounted for mounted in host if mounted.row.name in plugins]
         if rows and rows[-1].stop and not any(m.row.name in plugins for m in running) and not has_stand_in(service):
             yield rows[-1].row, rows[-1].stop
+
+
+def _needs_default_adapter(running: list[Mounted]) -> bool:
+    def held(plugin: str, *keys: str) -> list[Value]:
+        return [held_at(mounted.config, *keys) for mounted in running if mounted.row.name == DSH + plugin]
+
+    # An SDK client names its provider, and the server mounts the default adapter itself if no row has.
+    if held("sdk-jsonrpc-server") or any(r is not ABSENT for r in held("llm-pi-ai", "providers", _DEFAULT_PROVIDER)):
+        return False
+    providers = [name for name in held("acp", "provider") if name is not ABSENT]
+    return (providers or held("agent-default-model", "provider")) == [_DEFAULT_PROVIDER]

@@ -10,6 +10,7 @@ from typing import Literal
 
 from dshconf.analysis.blame import Historian
 from dshconf.analysis.expressions.decide import Decider
+from dshconf.analysis.secrets import Secrets
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
 from dshconf.installation.catalog import Catalog
@@ -21,6 +22,8 @@ from dshconf.installation.stack import Stack
 from dshconf.syntax.values import ABSENT, Value, as_text, truthy, value_at
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
+LONGEST_ERROR = 600
+ANY = "*"  # in the name of a tool or a service, the part that only a boot can tell
 Realm = Hashable  # None for the host's, the row that opens one, or a shared label
 
 
@@ -83,6 +86,14 @@ class Mounted:
     undecided: tuple[str, ...] = ()  # config keys that bear on the three above and could not be decided
 
     @property
+    def certain_needs(self) -> tuple[Need, ...]:
+        return tuple(need for need in self.needs if need.key not in self.undecided) if self.undecided else self.needs
+
+    def doubt_about(self, fact: Tool | Provision) -> str | None:
+        """The undecided key that switches or names it."""
+        return next((key for key in self.undecided if key in (fact.off_by, fact.named_by)), None)
+
+    @property
     def is_broken(self) -> bool:
         return self.state in ("failed", "waiting")
 
@@ -121,6 +132,16 @@ class Mount:
             found.setdefault(row.preset, []).append(mounted)
         return found
 
+    @cached_property
+    def secrets(self) -> Secrets:
+        """For messages that quote only a part of something. Masking itself is left to the report."""
+        secrets = Secrets()
+        secrets.learn_variables(self.world.decider.target.env)
+        layers = (layer for layer in self.world.stack.layers if not layer.is_shipped)
+        secrets.learn([source.document.value for layer in layers for source in layer.sources])
+        secrets.learn([m.config for row, m in self.rows.items() if not self.world.is_shipped(row.origin_of("config"))])
+        return secrets
+
     def is_required(self, row: Row) -> bool:
         """Whether dsh exits when this row is enabled but does not become active."""
         runtime = self.world.stack.runtime
@@ -148,3 +169,8 @@ def row_label(row: Row) -> str:
 
 def named(row: Row) -> str:
     return f'row "{row_label(row)}"' + (f' of preset "{row.preset}"' if row.preset else "")
+
+
+def undecided_key(row: Row, key: str) -> Stop:
+    message = f"config.{key} of {named(row)} can be decided only in a boot"
+    return Stop("undecided", message, row.origin_of("config", key), "add --live")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from dshconf.analysis.mounting.model import Mount, Mounted, State, Stop, named, realm_of
-from dshconf.analysis.mounting.settle import lack
+from dshconf.analysis.mounting.facts import decided_by_boot
+from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, State, Stop, named, realm_of
+from dshconf.analysis.mounting.settle import lack, unnamed_services
 from dshconf.composition.rows import Row
 from dshconf.installation.observation import Boot, Observation, ObservedRow
 from dshconf.installation.plugins import Need, Provision, Tool, is_pseudo_service
@@ -20,7 +21,7 @@ def with_boot(mount: Mount, boot: Boot) -> Mount:
     seen = match_rows(mount, observation)
     tools = _tools_by_row(observation)
     rows = {
-        row: _corrected(mounted, seen[row], tools.get(id(seen[row]), [])) if row in seen else mounted
+        row: _corrected(mount, mounted, seen[row], tools.get(id(seen[row]), [])) if row in seen else mounted
         for row, mounted in mount.rows.items()
     }
     # Entries in registries, such as a subagent provider, are not services, so the probe cannot list them.
@@ -39,7 +40,9 @@ def with_boot(mount: Mount, boot: Boot) -> Mount:
     services |= {
         key for m in unseen for p in m.provides if (key := (p.service, realm_of(m.row, p.service))) in mount.certain
     }
-    return Mount(mount.world, rows, services, services, boot)
+    # Nor can it tell under which name an undecided key has put such an entry there.
+    unnamed = unnamed_services([mounted for row, mounted in mount.rows.items() if rows[row].state == "on"])
+    return Mount(mount.world, rows, services, services | {key for key in unnamed if is_pseudo_service(key[0])}, boot)
 
 
 def match_rows(mount: Mount, observation: Observation) -> dict[Row, ObservedRow]:
@@ -71,7 +74,8 @@ def _tools_by_row(observation: Observation) -> dict[int, list[str]]:
     return found
 
 
-def _corrected(mounted: Mounted, observed: ObservedRow, tools: list[str]) -> Mounted:
+def _corrected(mount: Mount, mounted: Mounted, observed: ObservedRow, tools: list[str]) -> Mounted:
+    mounted = decided_by_boot(mounted, tools)
     row, state = mounted.row, _STATES.get(observed.state, "failed")
     needed, offered = {need.service for need in mounted.needs}, {provision.service for provision in mounted.provides}
     registered = {tool.name for tool in mounted.tools}
@@ -80,7 +84,6 @@ def _corrected(mounted: Mounted, observed: ObservedRow, tools: list[str]) -> Mou
         needs=(*mounted.needs, *(Need(service, "waits") for service in observed.needs if service not in needed)),
         provides=(*mounted.provides, *(Provision(s.name) for s in observed.provides if s.name not in offered)),
         tools=(*mounted.tools, *(Tool(name) for name in dict.fromkeys(tools) if name not in registered)),
-        undecided=(),
     )
     stop = mounted.stop
     if state == "on" and mounted.state == "off" and mounted.package.kind == "group":
@@ -103,7 +106,8 @@ def _corrected(mounted: Mounted, observed: ObservedRow, tools: list[str]) -> Mou
         return replace(
             mounted, state=state, stop=Stop("condition", message, holder.origin_of("disabled"), "check its condition")
         )
-    error = (observed.error or "it never finished starting").strip().split("\n    at ")[0][:600]
+    error = (observed.error or "it never finished starting").strip().split("\n    at ")[0]
+    error = mount.secrets.clip(error, LONGEST_ERROR)
     what = "could not be imported" if observed.state == "import-failed" else "failed"
     place = row.origin_of("name" if observed.state == "import-failed" else "config")
     stop = Stop(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -72,6 +73,22 @@ class Tracer:
     @cached_property
     def lost(self) -> list[Lost]:
         return list(lost_rows(self.mount))
+
+    @cached_property
+    def _renamable(self) -> list[tuple[Mounted, str]]:
+        """Rows whose config names what they provide, each with that key."""
+        keys = ((m, next((p.named_by for p in m.provides if p.named_by), None)) for m in self.mount.rows.values())
+        return [(mounted, key) for mounted, key in keys if key]
+
+    @cached_property
+    def _shipped_providers(self) -> dict[str, list[str]]:
+        """By service, since the catalog searches all of its plugins for each question."""
+        world, found = self.mount.world, defaultdict(list)
+        for name in world.catalog.names:
+            plugin = world.catalog.plugin(name)
+            for service in dict.fromkeys(p.service for p in plugin.provides()) if plugin else ():
+                found[service].append(name)
+        return found
 
     def chain(self, row: Row, stop: Stop, seen: tuple[object, ...] = ()) -> Chain:
         if stop.service is None or stop.rule == "undecided":
@@ -144,10 +161,9 @@ class Tracer:
 
     def _renamed(self, service: str) -> Iterator[Chain]:
         """Rows that provided the service before a patch gave them another config."""
-        for mounted in self.mount.rows.values():
+        for mounted, key in self._renamable:
             row = mounted.row
-            key = next((provision.named_by for provision in mounted.provides if provision.named_by), None)
-            versions = self.mount.world.historian.key_history(row, "config")[:-1] if key else []
+            versions = self.mount.world.historian.key_history(row, "config")[:-1]
             if all(p.service != service for p in mounted.provides) and any(
                 self._offers({**row.data, "config": v}, service) for v, _ in versions
             ):
@@ -157,7 +173,7 @@ class Tracer:
                     Stop(
                         "switched-off",
                         message,
-                        row.origin_of("config", str(key)),
+                        row.origin_of("config", key),
                         "restore the name, or change it where it is used too",
                     ),
                 )
@@ -181,7 +197,7 @@ class Tracer:
 
     def _unprovided(self, row: Row, stop: Stop) -> Stop:
         world, service = self.mount.world, stop.service or ""
-        plugins = world.catalog.packages_with_service(service)
+        plugins = self._shipped_providers.get(service, [])
         bundles = [bundle for plugin in plugins for bundle in world.catalog.bundles_with(plugin)]
         if bundles:
             hint = f"the shipped bundle {bundles[0]} has it: {world.add_bundle(bundles[0])}"

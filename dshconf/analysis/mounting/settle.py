@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from dshconf.analysis.mounting.admit import admit
-from dshconf.analysis.mounting.model import Mount, Mounted, Realm, Stop, World, named, realm_of
+from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Realm, Stop, World, named, realm_of, undecided_key
 from dshconf.composition.rows import Row
 from dshconf.findings import Related
 from dshconf.installation.plugins import PRESET_SCOPE, Need, Provision
@@ -43,7 +43,7 @@ def _settle(admitted: dict[Row, Mounted], world: World, given: set[Key] | None =
     opaque = list({m.package.plugin.name: m.package for m in hopeful if m.package.hides_services}.values())
     wanted = {(service, realm_of(m.row, service)) for m in hopeful for service in _services_of(m)} if opaque else set()
     hidden = {key for key in wanted if any(package.may_provide(key[0]) for package in opaque)}
-    may_run, possible = _start(hopeful, base | hidden, doubts_count=True)
+    may_run, possible = _start(hopeful, base | hidden | unnamed_services(hopeful), doubts_count=True)
     result = Mount(world, {}, certain, possible | certain)
     for row, mounted in admitted.items():
         parent = result.rows.get(row.parent) if row.parent else None
@@ -57,6 +57,18 @@ def _settle(admitted: dict[Row, Mounted], world: World, given: set[Key] | None =
         else:
             result.rows[row] = _unstarted(mounted, result, row in may_run)
     return result
+
+
+def unnamed_services(rows: Sequence[Mounted]) -> set[Key]:
+    """Services that are wanted and may exist, because an undecided key names them on one side or the other."""
+    starts = tuple(p.service.partition(ANY)[0] for m in rows for p in m.provides if p.named_by in m.undecided)
+    return {
+        (service, realm_of(mounted.row, service))
+        for mounted in rows
+        if starts or mounted.undecided
+        for service in _services_of(mounted)
+        if service.startswith(starts) or (mounted.undecided and ANY in service)
+    }
 
 
 def _services_of(mounted: Mounted) -> Iterator[str]:
@@ -79,7 +91,8 @@ def _start(rows: list[Mounted], base: set[Key], *, doubts_count: bool) -> tuple[
     while queue:
         mounted, provision = task = queue.popleft()
         row = mounted.row
-        services = provision.needs if provision else [need.service for need in mounted.needs if need.effect != "blocks"]
+        needs = mounted.certain_needs if doubts_count else mounted.needs
+        services = provision.needs if provision else [need.service for need in needs if need.effect != "blocks"]
         keys: list[Hashable] = [
             (name, realm_of(row, name)) for name in services if not (name == PRESET_SCOPE and row.preset)
         ]
@@ -92,8 +105,7 @@ def _start(rows: list[Mounted], base: set[Key], *, doubts_count: bool) -> tuple[
             running.add(row)
             arrive(row)
             for offer in mounted.provides:
-                undecided = {offer.off_by, offer.named_by} & set(mounted.undecided)
-                if doubts_count if undecided else not offer.off_by:
+                if doubts_count if mounted.doubt_about(offer) else not offer.off_by:
                     queue.append((mounted, offer))
     return running, {key for key in have if isinstance(key, tuple)}
 
@@ -103,10 +115,15 @@ def _unstarted(mounted: Mounted, mount: Mount, may_run: bool) -> Mounted:
         return mounted
     row = mounted.row
     # A row that waits never gets as far as failing.
-    needs = sorted((need for need in mounted.needs if need.effect != "blocks"), key=lambda need: need.effect != "waits")
+    needs = sorted(
+        (need for need in (mounted.needs if may_run else mounted.certain_needs) if need.effect != "blocks"),
+        key=lambda need: need.effect != "waits",
+    )
     lacking = [need for need in needs if mount.has(row, need.service) is (None if may_run else False)]
     lacking.sort(key=lambda need: (need.effect != "waits", need.service == PRESET_SCOPE))
     need = lacking[0] if lacking else next(need for need in needs if not mount.has(row, need.service))
+    if need.key and need.key in mounted.undecided:
+        return replace(mounted, state="unknown", stop=undecided_key(row, need.key))
     return replace(
         mounted,
         state="unknown" if may_run else "waiting" if need.effect == "waits" else "failed",
@@ -140,17 +157,20 @@ def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[str, str, Hashable]
     """The names that a running row takes: a kind, the name, and where it must be unique."""
     row = mounted.row
     for provision in mounted.provides:
-        if not provision.off_by and all(mount.has(row, service) for service in provision.needs):
+        if not (provision.off_by or mounted.doubt_about(provision)) and all(
+            mount.has(row, service) for service in provision.needs
+        ):
             realm = realm_of(row, provision.service)
             # A preset's service outside a realm breaks the preset, and is judged there.
             if realm is not None or not row.preset:
                 yield "service", provision.service, realm
     for tool in mounted.tools:
-        if not (tool.off_by or tool.via or tool.per_agent or tool.exclusive) and all(
+        if not (tool.off_by or mounted.doubt_about(tool) or tool.via or tool.per_agent or tool.exclusive) and all(
             mount.has(row, s) for s in tool.needs
         ):
             yield "tool", tool.name, row.preset
-    if prefix := mounted.package.plugin.tool_prefix(mounted.config):
+    # A placeholder is left in the prefix if its key is undecided.
+    if (prefix := mounted.package.plugin.tool_prefix(mounted.config)) and "{" not in prefix:
         yield "tool", f"{prefix}*", row.preset
     if row.defines_preset:
         yield "preset", row.defines_preset, None

@@ -101,5 +101,8 @@ def _what_applies(lost: Dropped, schema: Mapping | None, subject: Subject) -> st
     instead = (
         "the plugin's own default, if any, applies" if default is ABSENT else f"the default {to_flow(default)} applies"
     )
-    value = "" if is_secret_place(lost.path) else f": {to_flow(lost.value)[:80]}"
+    secrets, text = subject.mount.secrets, to_flow(lost.value)
+    # In a message the report knows a secret by its shape, but not by its place, such as after `--token`.
+    is_hidden = is_secret_place(lost.path) or secrets.scrub(text) != to_flow(secrets.redact(lost.value, lost.path))
+    value = "" if is_hidden else f": {secrets.clip(text, 80)}"
     return f"{dotted(lost.path[1:])}{value} was set by {lost.origin.layer}; now {instead}"

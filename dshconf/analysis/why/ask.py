@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from dshconf.analysis.mounting.blockers import boot_blockers
+from dshconf.analysis.mounting.blockers import boot_blockers, undecided_default
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop
 from dshconf.analysis.mounting.roots import Chain, Tracer
 from dshconf.analysis.mounting.twins import parked_rows
@@ -31,7 +31,14 @@ class Surroundings:
 
 
 def why(mount: Mount, around: Surroundings, subject: str, preset: str | None) -> Answer:
-    answer = _Question(mount, around, subject, preset).answer()
+    undecided = undecided_default(mount) if preset is None else None
+    presets: list[str | None] = [name for name in mount.scopes if name] if undecided else []
+    answer, *others = (_Question(mount, around, subject, each).answer() for each in presets or [preset])
+    answer = replace(answer, preset=preset)
+    if undecided and any(other.available != answer.available for other in others):
+        doubt = undecided[1]
+        steps = all_steps([Step("preset", "unknown", doubt.message, doubt.location)])
+        answer = Answer(subject, answer.kind, None, None, steps, doubt.finding("note"))
     if around.fatal and answer.available is not False:
         cause = around.fatal[0]
         failed = Step("row", "failed", cause.message, cause.location)
@@ -66,14 +73,15 @@ class _Question:
         )
         prefix = package.plugin.tool_prefix(config)
         names = (
-            *(tool.name for tool in (mounted.tools if mounted else package.plugin.tools(config))),
+            # Under an undecided name, the plugin's default one is still among those that it may have.
+            *(tool.name for tool in (*(mounted.tools if mounted else ()), *package.plugin.tools(config))),
             *package.possible_tools,
         )
-        return self.subject in names or bool(prefix and self.subject.startswith(prefix))
+        return self.subject in names or bool(prefix and self.subject.startswith(prefix.partition("{")[0]))
 
     def had_tool(self, mounted: Mounted) -> bool:
         """Whether it had the tool under an earlier config, before a patch renamed it."""
-        if not any(tool.named_by for tool in mounted.tools):
+        if not any(tool.named_by for tool in mounted.package.plugin.tools()):
             return False
         versions = self.world.historian.key_history(mounted.row, "config")[:-1]
         return any(self.has_tool({**mounted.row.data, "config": config}) for config, _ in versions)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
+from dshconf.analysis.configs import held_at
+from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Stop, named, undecided_key
 from dshconf.analysis.mounting.roots import Chain, Tracer
 from dshconf.analysis.mounting.settle import lack
 from dshconf.analysis.skips import skip_reason, skipped_events
@@ -13,7 +14,7 @@ from dshconf.analysis.tools import Surface, missing_program
 from dshconf.analysis.why.answer import Step
 from dshconf.findings import Related, close_matches, listing
 from dshconf.installation.plugins import PRESET_SCOPE, Need, Tool
-from dshconf.syntax.values import as_text, value_at
+from dshconf.syntax.values import as_text, is_js
 from dshconf.syntax.writer import to_flow
 
 # The step at which each kind of stop shows. Any other is a matter of the row itself.
@@ -65,10 +66,14 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
     if stop := _turned_off(mount, mounted, name, tool):
         yield obstacle(stop, stop.rule != "undecided")
     for service in tool.needs if tool else ():
-        if not (has := mount.has(row, service)):
+        if ANY in service and mounted.undecided:
+            yield obstacle(undecided_key(row, mounted.undecided[0]), False)
+        elif not (has := mount.has(row, service)):
             stop = lack(row, Need(service, "fails"), has is None)
             message = stop.message.replace(f"{named(row)} needs", f'{named(row)} registers "{name}" only with', 1)
             yield obstacle(Stop(stop.rule, message, stop.location, stop.hint, service=stop.service), has is False)
+    if surface.doubt:
+        yield obstacle(surface.doubt, False)
     if (holder := surface.exclusive) and name not in surface.names:
         message = f'config.mode of {named(holder)} is ptc, so the model is sent only "{listing(surface.names)}"'
         command = mount.world.command("set", holder, "config.mode", "native", place=holder.origin_of("config", "mode"))
@@ -104,7 +109,11 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
             "undecided", f'the source of {named(row)} registers "{name}" only in some cases', row.origin, "add --live"
         )
     if tool is None:
-        renamed = next(tool for tool in mounted.tools if tool.named_by)
+        renamed = next((tool for tool in mounted.tools if tool.named_by), None)
+        if renamed is None:  # a boot has decided the name, and the row registered another
+            return None
+        if undecided := mounted.doubt_about(renamed):
+            return undecided_key(row, undecided)
         key = f"config.{renamed.named_by}"
         hint = f"use that name, or run {world.command('set', row, key, name)}"
         return Stop(
@@ -113,17 +122,12 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
             row.origin_of("config", renamed.named_by or ""),
             hint,
         )
-    if mounted.undecided and tool.off_by in (None, *mounted.undecided):
-        key = mounted.undecided[0]
-        return Stop(
-            "undecided",
-            f"config.{key} of {named(row)} can be decided only in a boot",
-            row.origin_of("config", key),
-            "add --live",
-        )
+    if tool.off_by in (None, *mounted.undecided) and (undecided := mounted.doubt_about(tool)):
+        return undecided_key(row, undecided)
     if tool.off_by:
-        place, value = row.origin_of("config", tool.off_by), value_at(mounted.config, tool.off_by)
+        place, value = row.origin_of("config", tool.off_by), held_at(mounted.config, tool.off_by)
         said = f"is {to_flow(value)}" if isinstance(value, str | bool | int) else "is not set"
+        said = "was decided in a real boot" if is_js(value) else said
         hint = f"run {world.command('set', row, f'config.{tool.off_by}', as_text(tool.on_values[0]), place=place)}"
         return Stop(
             "switched-off", f'config.{tool.off_by} of {named(row)} {said}, so "{name}" is not registered', place, hint
@@ -154,7 +158,7 @@ def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | N
     layer = next((layer for layer in mount.world.stack.layers if layer.name == row.origin.layer), None)
     source = f"the {layer.kind} patch" if layer and layer.is_users else f"bundle {row.origin.layer} is loaded, and"
     tool = next((tool for tool in mounted.tools if tool.name == name), None)
-    needs = [need.service for need in mounted.needs] + list(tool.needs if tool else ())
+    needs = [need.service for need in mounted.certain_needs] + list(tool.needs if tool else ())
     needs = [service for service in dict.fromkeys(needs) if service != PRESET_SCOPE]
     steps = [
         Step("bundle", "passed", f"{source.replace('overlay patch', 'overlay')} inserts {row.name}", row.origin),
