@@ -1,12 +1,16 @@
 """`check` as a whole. Each rule's own examples run in test_rules.py."""
 
 import json
+import os
 import runpy
 
 import jsonschema
 import pytest
+from boots import off
+from folders import node_folder
 from runtimes import OLDER, VERSIONS
 from sandbox import BASE, ROOT
+from serving import INITIALIZE, Launch
 
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
@@ -241,3 +245,71 @@ def test_the_index_of_shipped_rows_is_current(box, version):
     runtime = find_runtime(box.use(version).runtime, Machine.current())
     index = runpy.run_path(str(ROOT / "scripts/build_row_index.py"))["row_index"](runtime)
     assert json.loads((ROOT / "schemas/shipped-rows.json").read_bytes())[runtime.version] == index
+
+
+def test_the_home_patch_may_change_another_profile(box):
+    patch = "- {id: hmr, disabled: true}\n"
+    box.write("home/cordis.patch.yml", patch)
+    assert box.json("diff", "web", status=1)["changes"][0]["id"] == "hmr"
+    assert found(box, "sdk") == []
+    box.write("home/cordis.patch.yml", patch * 2)
+    assert found(box, "sdk") == [("redundant-patch", 2)]
+    box.write("home/cordis.patch.yml", "- {id: row-of-a-bundle-elsewhere, disabled: true}")
+    assert "no other profile" in box.json("check", "sdk")["findings"][0]["hint"]
+
+
+@pytest.mark.parametrize("provider", ["mine", "deepseek-official"])
+def test_an_sdk_client_chooses_its_own_provider(box, model, provider):
+    mine = {"api": "openai-completions", "baseURL": model.url, "apiKeyEnv": "DEEPSEEK_API_KEY", "models": [{"id": "m"}]}
+    box.patch("sdk", [*off("llm-deepseek"), {"id": "llm-pi-ai", "config": {"providers": {"mine": mine}}}])
+    with Launch(box, "sdk", **model.env) as launch:
+        launch.call("initialize", INITIALIZE | {"provider": provider, "model": "m"})
+        launch.prompt(model, "hello")
+    for live in ([], ["--live"]):
+        assert {tool["name"] for tool in box.json("tools", "sdk", *live, status=0)["tools"]} == model.tools()
+    assert found(box, "sdk", status=0) == []
+
+
+def test_other_apps_need_the_adapter_of_their_provider(box):
+    box.write("home/cordis.patch.yml", off("llm-deepseek"))
+    for profile in ("headless", "acp"):
+        assert [rule for rule, _ in found(box, profile, status=1)] == ["lost-provider"]
+    box.patch("acp", [{"id": "acp", "config": {"provider": "mine", "model": "m"}}])
+    assert found(box, "acp", status=0) == []
+
+
+@pytest.mark.parametrize("service", ["nope", "nope{}"])
+def test_rows_that_wait_in_vain_cost_linear_time(box, service):
+    def seconds(count):
+        rows = [{"id": f"r{n}", "name": "./idle.js", "inject": [service.format(n)]} for n in range(count)]
+        box.patch("sdk-minimal", [{"insert": rows}])
+        before = os.times().children_user
+        assert len(box.json("check", "sdk-minimal", status=1)["findings"]) == count
+        return os.times().children_user - before
+
+    box.write("home/profiles/sdk-minimal/idle.js", "export function apply() {}")
+    assert seconds(4000) <= 10 * seconds(500)
+
+
+@pytest.mark.parametrize(
+    ("patch", "files"),
+    [
+        ("patch.yml", ["*.{js,yml}"]),
+        ("patch.yml", ["*.yml", "!patch.yml"]),
+        ("conf/patch.yml", ["*.yml"]),
+        ("conf/patch.yml", ["conf", "!conf/*.yml"]),
+        ("conf/patch.yml", ["conf/patch.yml", "!conf/*.yml"]),
+        ("conf/patch.yml", ["**/*.yml"]),
+        ("conf/deep/patch.yml", ["./conf/*"]),
+        ("conf/deep/patch.yml", ["conf/*.yml"]),
+    ],
+)
+def test_unpublished_is_what_npm_leaves_out(box, patch, files):
+    manifest = {"name": "draft", "version": "1.0.0", "files": files, "dsh": {"bundle": {"patch": patch}}}
+    folder = box.write("cwd/package.json", manifest).parent
+    box.write(f"cwd/{patch}", "[]")
+    npm = next(node_folder().parent.glob("**/node_modules/npm/bin/npm-cli.js"))
+    options = ("--dry-run", "--json", "--offline", "--no-update-notifier")
+    (packed,) = json.loads(box.run([node_folder() / "node", npm, "pack", *options]).stdout)
+    expected = [] if patch in [file["path"] for file in packed["files"]] else ["unpublished-file"]
+    assert [rule for rule, _ in found(box, "sdk-minimal", "--with-bundle", folder)] == expected

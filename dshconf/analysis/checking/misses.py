@@ -22,6 +22,7 @@ _LAST_RESORT = {
     "unknown-id": "remove the patch, or add the row under `insert:`",
     "unknown-group": "beside `insert`, an `id` names the group to insert into; remove it to insert at the top level",
 }
+_HOME_CAVEAT = "; the home patch serves every profile, so first make sure that no other profile has the row"
 _MOST_COMPARISONS = 200_000  # of ids, for suggestions
 
 
@@ -226,7 +227,10 @@ class _Detective:
             hints.append(self.guess(target))
             if unloaded and not any(hints):
                 hints.append(f"it may be a row of {listing(unloaded, 'or')}, which is not loaded")
-        return replace(finding, hint="; ".join(filter(None, hints)) or _LAST_RESORT[event.reason])
+        hint = "; ".join(filter(None, hints))
+        if not hint:
+            hint = _LAST_RESORT[event.reason] + (_HOME_CAVEAT if patch.layer.kind == "home" else "")
+        return replace(finding, hint=hint)
 
     def guess(self, target: str) -> str:
         self.comparisons += len(self.host_ids)

@@ -1,6 +1,7 @@
 """A patch of yours sets what is already there. This is a note.
 
-It does no harm today, but a restated `config` will hide the new defaults of a later dsh.
+It does no harm today, but a restated `config` will hide the new defaults of a later dsh. The home patch serves
+every profile, so it is reported only where it repeats itself.
 
 Bad:
 ```yaml
@@ -33,7 +34,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             changes[event.patch].append(event)
     for patch, events in changes.items():
         row = subject.row_of.get(id(events[0].row))
-        if row and row not in parked and all(map(_changes_nothing, events)):
+        if row and row not in parked and all(map(_changes_nothing, events)) and not any(map(_may_serve_others, events)):
             related = tuple(
                 Related(event.old_origin, f"{event.key} is set here") for event in events if event.old_origin
             )
@@ -44,3 +45,8 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 def _changes_nothing(event: Replaced) -> bool:
     return same(event.old, event.new) or (event.key == "disabled" and not truthy(event.old) and not truthy(event.new))
+
+
+def _may_serve_others(event: Replaced) -> bool:
+    layer = event.patch.layer
+    return layer.kind == "home" and not (event.old_origin and event.old_origin.layer == layer.name)

@@ -15,12 +15,12 @@ Good:
 """
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from dshconf.analysis.checking.subject import Subject
+from dshconf.analysis.packing import is_packed
 from dshconf.findings import Finding, Location, listing
-from dshconf.syntax.values import Value, as_text
+from dshconf.syntax.values import as_text, leaves
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -33,12 +33,18 @@ def check(subject: Subject) -> Iterator[Finding]:
         if not isinstance(patterns := manifest.get("files"), list):
             continue
         # Whatever was read from the folder is needed: its patches, its entry files and what they import.
-        needed = [Path(file).relative_to(folder) for file in texts.seen if Path(file).is_relative_to(folder)]
-        always = ["package.json", as_text(manifest.get("main"))]  # npm packs these in any case
+        needed = [
+            PurePosixPath(*file.relative_to(folder).parts)
+            for file in map(Path, texts.seen)
+            if file.is_relative_to(folder)
+        ]
+        entries = leaves(["package.json", *map(manifest.get, ("main", "browser", "bin"))])
+        always = {PurePosixPath(name) for _, name in entries if isinstance(name, str)}  # npm packs these in any case
+        globs = [as_text(pattern) for pattern in patterns]
         left = [
             file.as_posix()
             for file in needed
-            if "node_modules" not in file.parts and not _is_packed(file, [*patterns, *always])
+            if "node_modules" not in file.parts and file not in always and is_packed(file, globs) is False
         ]
         if left:
             place = Location(
@@ -46,9 +52,3 @@ def check(subject: Subject) -> Iterator[Finding]:
             )
             message = f'"files" leaves {listing(left)} out of the published package "{layer.name}"'
             yield Finding("unpublished-file", "warning", message, 'add it to "files"', place)
-
-
-def _is_packed(file: Path, patterns: list[Value]) -> bool:
-    names = [path.as_posix() for path in (file, *file.parents)]
-    globs = (as_text(pattern).removeprefix("./").strip("/") for pattern in patterns)
-    return any(fnmatchcase(name, glob.replace("**/", "*")) for glob in globs for name in names)
