@@ -41,3 +41,9 @@ def test_a_plugin_that_throws_is_found_and_left_out(box, dsh, model):
 def test_its_catalog_is_what_the_survey_finds(box, dsh):
     box.dshconf("catalog", "-o", "built.json", status=0)
     assert (box.cwd / "built.json").read_bytes() == shipped_file("0.1.0-rc.8").read_bytes()
+
+
+def test_no_command_is_suggested_for_a_preset_that_is_a_folder(box, dsh):
+    said = box.dshconf("audit", "web").stdout
+    assert 'the folder of preset "cordis"' in said
+    assert "--preset" not in said

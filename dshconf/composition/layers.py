@@ -12,6 +12,7 @@ Kind = Literal["bundle", "profile", "home", "overlay", "telemetry"]
 # skipped: dsh warns and goes on without it. broken: dsh stops. excluded: we were asked not to open it.
 Status = Literal["loaded", "absent", "skipped", "broken", "excluded"]
 
+SCOPE = "@deepseek-ai/"
 TELEMETRY_SWITCH = "DSH_TELEMETRY_DISABLED"
 TELEMETRY_ROW = "session-telemetry-otel"
 
@@ -63,7 +64,7 @@ class Layer:
     @property
     def is_shipped(self) -> bool:
         found = self.bundle.found if self.bundle else None
-        return found is not None and found.anchor == "install" and self.name.startswith("@deepseek-ai/")
+        return found is not None and found.anchor == "install" and self.name.startswith(SCOPE)
 
     @property
     def patch_count(self) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from dshconf.composition.layers import SCOPE
 from dshconf.findings import Related
 from dshconf.installation.entrypoints import package_of
 from dshconf.installation.files import File, is_dir, is_file, join, real
@@ -15,7 +16,6 @@ from dshconf.installation.stack import Stack
 from dshconf.syntax.javascript import Declarations
 from dshconf.syntax.values import ABSENT, value_at
 
-SCOPE = "@deepseek-ai/"
 # The modules of Node 24 that need no `node:` before them.
 _BUILT_IN = """assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns
     domain events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline repl

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import url_path
 from dshconf.composition.rows import GROUP_PLUGINS
 from dshconf.findings import Location, Related, did_you_mean
@@ -15,7 +16,6 @@ from dshconf.installation.commands import shell_words
 from dshconf.installation.compatibility import conflict
 from dshconf.installation.entrypoints import entry_file, split_specifier
 from dshconf.installation.files import File, is_dir, is_file, is_packed_name, join, real
-from dshconf.installation.imports import SCOPE as SCOPE
 from dshconf.installation.imports import Fault, unreachable, unresolved
 from dshconf.installation.plugins import Plugin
 from dshconf.installation.stack import Stack

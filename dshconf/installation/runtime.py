@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dshconf.composition.layers import SCOPE
 from dshconf.errors import refusal
 from dshconf.findings import Finding, notice
 from dshconf.installation.files import File, Texts, exists, join, read_bytes, real
@@ -17,7 +18,7 @@ from dshconf.installation.versions import Rules, rules_for
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.jsyaml import JsYaml
 
-PACKAGE = "@deepseek-ai/dsh"
+PACKAGE = f"{SCOPE}dsh"
 
 
 @dataclass(frozen=True, eq=False)

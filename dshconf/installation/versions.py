@@ -28,6 +28,7 @@ class Rules:
     strict_insert: bool  # else an `insert` that is false, 0 or "" is passed over
     checks_patch_reload: bool
     reserves_desktop: bool
+    refuses_wildcard_host: bool  # `web` will not listen on 0.0.0.0 or ::
     home_env_allows: frozenset[str]  # launch-only names that the home's .env may set
     presets: Literal["rows", "folders"]
     shipped_presets: tuple[str, str] | None  # the package and folder that hold them
@@ -54,6 +55,7 @@ _V0_2_1 = Rules(
     strict_insert=True,
     checks_patch_reload=False,
     reserves_desktop=True,
+    refuses_wildcard_host=True,
     home_env_allows=_PROXY_NAMES,
     presets="rows",
     shipped_presets=None,
@@ -73,6 +75,7 @@ _V0_1_5 = replace(
     version_gate=False,
     patch_lists=False,
     checks_patch_reload=True,
+    refuses_wildcard_host=False,
     presets="folders",
     shipped_presets=("@deepseek-ai/dsh-agent-presets", "presets"),
     settings_file=True,

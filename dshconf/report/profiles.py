@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, counted
 from dshconf.installation.commands import shell_words
 from dshconf.installation.stack import Stack
@@ -77,7 +78,7 @@ def profiles_text(listings: Sequence[Listing], show: Presenter) -> list[Line]:
         found = ", ".join(counted(item.counts[kind], kind) for kind in ("error", "warning") if item.counts[kind])
         health = found if item.health in ("errors", "warnings") else item.health
         kind = "own" if not item.shipped else "shipped" if item.exists else "shipped, not created"
-        bundles = ", ".join(name.removeprefix("@deepseek-ai/") for name in item.bundles)
+        bundles = ", ".join(name.removeprefix(SCOPE) for name in item.bundles)
         rows.append([Span(item.name, "bold"), kind, Span(health, _STYLES.get(item.health, "dim")), show.text(bundles)])
     return table(rows)
 

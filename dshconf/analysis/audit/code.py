@@ -9,11 +9,12 @@ from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.audit.reach import reaches
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mounted, named
+from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import own_data
 from dshconf.findings import Location, counted, listing
 from dshconf.installation.compatibility import FILE_NAME
 from dshconf.installation.entrypoints import split_specifier
-from dshconf.installation.packages import INCLUDE_PLUGINS, SCOPE
+from dshconf.installation.packages import INCLUDE_PLUGINS
 from dshconf.syntax.values import JS_KEY, as_text, dotted, value_at
 
 _OUTSIDE = ", with dsh's own rights and outside the sandbox"

@@ -80,7 +80,7 @@ def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]
     secure = secure and value_at(mounted.package.plugin.schema, "properties", "tls") is not ABSENT
     title = f"{named(row)} listens on {address}, {'with' if secure else 'without'} TLS"
     detail = ", where other machines can reach an agent that runs commands"
-    if host in ("0.0.0.0", "::") and deployment.mount.world.stack.runtime.rules.release >= (0, 2, 1):
+    if host in ("0.0.0.0", "::") and deployment.mount.world.stack.runtime.rules.refuses_wildcard_host:
         detail = "; this dsh refuses a wildcard address, and will not start"
     hint = "listen on 127.0.0.1, behind a tunnel or a proxy that has TLS"
     yield Fact("listens", f"{address}, for other machines, {'with' if secure else 'without'} TLS{flag}", True)

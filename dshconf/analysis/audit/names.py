@@ -14,10 +14,11 @@ from dshconf.analysis.mounting.blockers import undecided_default
 from dshconf.analysis.mounting.model import named
 from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.analysis.vocabulary import DSH
+from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import GROUP_PLUGINS
 from dshconf.findings import Finding, Location, Related, close_matches, did_you_mean, notice, quoted
 from dshconf.installation.entrypoints import split_specifier
-from dshconf.installation.packages import INCLUDE_PLUGINS, SCOPE
+from dshconf.installation.packages import INCLUDE_PLUGINS
 from dshconf.installation.policy import Policy
 from dshconf.syntax.values import KeyPath
 

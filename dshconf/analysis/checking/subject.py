@@ -9,12 +9,11 @@ from typing import NamedTuple, TypeAlias
 
 from dshconf.analysis.mounting.model import Mount, Mounted, World
 from dshconf.composition.apply import Composition
-from dshconf.composition.layers import Layer
+from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
 from dshconf.composition.trace import Patch
 from dshconf.findings import Finding, Location
-from dshconf.installation.packages import SCOPE
 from dshconf.installation.references import ShippedRow
 from dshconf.installation.spares import Installed
 from dshconf.installation.stack import Stack

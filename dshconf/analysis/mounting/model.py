@@ -47,6 +47,8 @@ class World:
 
     def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> str:
         """The dshconf command that edits a row, in the layer of `place` if that is one of the user's."""
+        if row.preset and self.stack.runtime.rules.presets == "folders":  # which no patch reaches
+            return f'an edit of the folder of preset "{row.preset}", or of your own copy in $DSH_HOME/.agent-presets'
         layer = next((layer for layer in self.stack.layers if place and layer.name == place.layer), None)
         target = {"home": "home", "overlay": layer.name}.get(layer.kind) if layer else None
         options = [*(("--preset", row.preset) if row.preset else ()), *(("--layer", target) if target else ())]
@@ -145,7 +147,7 @@ class Mount:
     def is_required(self, row: Row) -> bool:
         """Whether dsh exits when this row is enabled but does not become active."""
         runtime = self.world.stack.runtime
-        if row.preset or (runtime.packed and row.id in runtime.rules.wheel_workarounds):
+        if row.preset or row.id in runtime.unstartable_rows:
             return False
         return runtime.rules.required_rows is None or row.id in runtime.rules.required_rows
 

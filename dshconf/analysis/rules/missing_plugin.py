@@ -1,4 +1,4 @@
-"""A row's package, its entry file or its local file does not exist, so the row fails to import.
+"""A row's package, its entry file, its local file or something that this imports does not exist, so the row fails.
 
 Bad:
 ```yaml

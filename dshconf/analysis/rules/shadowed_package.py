@@ -16,8 +16,8 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.analysis.checking.subject import Subject, reported
+from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, Location, Related
-from dshconf.installation.packages import SCOPE
 from dshconf.syntax.values import ABSENT, value_at
 
 

@@ -22,8 +22,8 @@ import re
 from collections.abc import Iterator
 
 from dshconf.analysis.checking.subject import Subject
+from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding
-from dshconf.installation.packages import SCOPE
 from dshconf.syntax.values import as_text, dotted
 
 
