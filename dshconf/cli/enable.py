@@ -2,8 +2,8 @@
 
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.cli.writing import DryRunOption, ForceOption, InPresetOption, LayerOption, RowArgument, write
-from dshconf.editing.edits import Edit, plan_edit
+from dshconf.cli.writing import DryRunOption, ForceOption, InPresetOption, LayerOption, RowArgument, write_edit
+from dshconf.editing.edits import Edit
 
 
 @with_run()
@@ -19,4 +19,4 @@ def command(
 ) -> None:
     """Switch a row on. A patch that did nothing but disable it is removed."""
     edit = Edit("enable", row, preset=preset)
-    write(run, profile, lambda selection: plan_edit(selection, edit, layer, force=force), dry_run, format)
+    write_edit(run, profile, edit, layer, format, force=force, dry_run=dry_run)

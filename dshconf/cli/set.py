@@ -6,8 +6,16 @@ import typer
 
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.cli.writing import DryRunOption, ForceOption, InPresetOption, KeyArgument, LayerOption, RowArgument, write
-from dshconf.editing.edits import Edit, plan_edit
+from dshconf.cli.writing import (
+    DryRunOption,
+    ForceOption,
+    InPresetOption,
+    KeyArgument,
+    LayerOption,
+    RowArgument,
+    write_edit,
+)
+from dshconf.editing.edits import Edit
 from dshconf.editing.keys import parse_value
 from dshconf.errors import refusal
 
@@ -36,4 +44,4 @@ def command(
     parsed = parse_value(value, "string" if string else "js" if js else "yaml", run.found_runtime.js_yaml)
     run.show.secrets.learn(parsed, tuple(key.split(".")))
     edit = Edit("set", row, key, parsed, preset)
-    write(run, profile, lambda selection: plan_edit(selection, edit, layer, force=force), dry_run, format)
+    write_edit(run, profile, edit, layer, format, force=force, dry_run=dry_run)

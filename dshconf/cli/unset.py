@@ -6,8 +6,16 @@ import typer
 
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.cli.writing import DryRunOption, ForceOption, InPresetOption, KeyArgument, LayerOption, RowArgument, write
-from dshconf.editing.edits import Edit, plan_edit
+from dshconf.cli.writing import (
+    DryRunOption,
+    ForceOption,
+    InPresetOption,
+    KeyArgument,
+    LayerOption,
+    RowArgument,
+    write_edit,
+)
+from dshconf.editing.edits import Edit
 
 
 @with_run()
@@ -25,4 +33,4 @@ def command(
 ) -> None:
     """Take one key out of a row's config, and keep the others."""
     edit = Edit("inherit" if inherit else "unset", row, key, preset=preset)
-    write(run, profile, lambda selection: plan_edit(selection, edit, layer, force=force), dry_run, format)
+    write_edit(run, profile, edit, layer, format, force=force, dry_run=dry_run)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from dshconf.cli.run import Run
+from dshconf.editing.edits import Edit, plan_edit
 from dshconf.editing.history import Record
 from dshconf.editing.plan import Plan
 from dshconf.editing.transaction import apply
@@ -42,3 +43,7 @@ def write(run: Run, profile: str, planner: Planner, dry_run: bool, format: str) 
     else:
         run.print(plan_text(plan, record, run.show))
     run.tell(*plan_notices(plan))
+
+
+def write_edit(run: Run, profile: str, edit: Edit, layer: str, format: str, *, force: bool, dry_run: bool) -> None:
+    write(run, profile, lambda selection: plan_edit(selection, edit, layer, force=force), dry_run, format)
