@@ -8,19 +8,21 @@ import sys
 import time
 
 import pytest
+from editing_rig import demo, dumped
 
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
 from dshconf.installation.stack import Selection
+from dshconf.syntax.reader import read_yaml
 from dshconf.tui.app import Dshconf
 from dshconf.tui.view import View, load
 
 SECRET = "hunter2-hunter2"
 
 
-def drive(box, profile, script, size=(80, 24), **env):
+def drive(box, profile, script, size=(80, 24), platform=sys.platform, **env):
     """Run `script(pilot, main)` on the interface, and return what the application returns."""
-    machine = Machine(box.env | env, box.cwd, box.root / "user", sys.platform)
+    machine = Machine(box.env | env, box.cwd, box.root / "user", platform)
     app = Dshconf(View(load(Selection(find_runtime(None, machine), box.home, profile))))
 
     async def run():
@@ -175,6 +177,65 @@ def test_the_editor_opens_the_line_and_the_change_is_loaded(box):
         await until(pilot, "off    tool-web")
 
     drive(box, "sdk", script, EDITOR=f'"{sys.executable}" "{editor}"')
+
+
+@pytest.mark.skipif(os.name != "posix", reason="a shell script stands in for the batch file")
+def test_on_windows_the_editor_may_be_a_batch_file(box):
+    file = demo(box, "# first\n- id: plain\n  disabled: true\n")
+    box.write("bin/code.cmd", f'#!/bin/sh\necho "$@" > "{box.root}/opened"\n').chmod(0o755)
+
+    async def script(pilot, _):
+        await press(pilot, "m", "o")
+
+    drive(box, "p", script, platform="win32", EDITOR="code --wait", PATH=str(box.root / "bin"))
+    assert (box.root / "opened").read_text() == f"--wait --goto {file}:3\n"
+
+
+def group(name, child):
+    return f"{{id: {name}, name: 'cordis:group', group: true, config: [{{id: {child}, name: two}}]}}"
+
+
+@pytest.mark.parametrize("chosen", ["one", "two"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["{id: a, name: one}", group("h", "a")],
+        ["{id: a, name: one}", "{id: a, name: two}"],
+        [group("g", "b"), "{id: g/b, name: one}"],
+        ["{id: a, name: zero}", "{id: a, name: one}", "{id: 'a#2', name: two}"],
+    ],
+    ids=["in-a-group", "repeated", "like-an-address", "like-a-repeat"],
+)
+def test_an_edit_goes_to_the_selected_row_whatever_its_namesakes(box, rows, chosen):
+    box.profile("p", [])
+    box.patch("p", "- insert:\n" + "".join(f"  - {row}\n" for row in rows))
+
+    async def script(pilot, main):
+        for _ in range(len(rows) + 1):
+            if main.row_tree.row.name == chosen:
+                break
+            await press(pilot, *(["enter"] if main.row_tree.row.children else []), "down")
+        await press(pilot, "d", "y")
+        assert main.row_tree.row.name == chosen
+        await press(pilot, "s", ["x=1"], "enter", "y")
+
+    drive(box, "p", script)
+    entries = read_yaml(box.dsh("--profile", "p", "--dump-config").stdout, None).value
+    flat = [row for entry in entries for row in (entry["config"] if entry.get("group") else [entry])]
+    edited = [(row["name"], row.get("disabled"), row.get("config")) for row in flat if len(row) > 2]
+    assert edited == [(chosen, True, {"x": 1})]
+
+
+def test_an_edit_in_a_what_if_goes_to_the_row_on_show(box):
+    demo(box, "- insert:\n  - {id: plain, name: mine}\n")
+
+    async def script(pilot, main):
+        assert "WHAT-IF" in await press(pilot, "l", "space", "m")
+        assert main.row_tree.row.name == "mine"
+        await press(pilot, "d", "y")
+
+    drive(box, "p", script)
+    assert dumped(box)["plain"] == {"id": "plain", "name": "mine", "disabled": True}
 
 
 def test_switching_profile_and_platform_and_leaving(box):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from dshconf.analysis.blame import Blame, Historian
 from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
@@ -14,6 +15,8 @@ from dshconf.composition.trace import Replaced
 from dshconf.errors import refusal
 from dshconf.findings import Location, Related, did_you_mean, listing, quoted
 from dshconf.syntax.values import KeyPath, as_text, dotted
+
+RowKey: TypeAlias = tuple[tuple[str | None, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,15 @@ class Explanation:
     @property
     def row(self) -> Row:
         return self.blame.row
+
+
+def row_key(row: Row) -> RowKey:
+    """Finds the same row in another composition. An address may not: an id can itself look like `g/b` or `a#2`."""
+    return (*(row_key(row.parent) if row.parent else ((row.preset,),)), (row.id, row.step))
+
+
+def find_by_key(rows: Sequence[Row], key: RowKey) -> Row | None:
+    return next((row for row in rows if row.step == key[-1][-1] and row_key(row) == key), None)
 
 
 def preset_ids(rows: Sequence[Row]) -> list[str]:
@@ -62,13 +74,18 @@ def find_rows(rows: Sequence[Row], wanted: str | None, preset: str | None) -> li
 def explain(
     composition: Composition, rows: Sequence[Row], wanted: str | None, key: str | None, preset: str | None
 ) -> list[Explanation]:
+    explanations = explain_rows(composition, rows, find_rows(rows, wanted, preset))
+    return explanations if key is None else _only_key(explanations, key)
+
+
+def explain_rows(composition: Composition, rows: Sequence[Row], chosen: Sequence[Row]) -> list[Explanation]:
     historian = Historian()
     namesakes: dict[str | None, list[Row]] = defaultdict(list)
     for row in rows:
         if row.id:
             namesakes[row.id].append(row)
     aimed = _aimed_at(composition, rows)
-    explanations = [
+    return [
         Explanation(
             historian.blame(row),
             historian.first_origin(row),
@@ -76,9 +93,8 @@ def explain(
             _missed(row, aimed.get(row.id, [])),
             tuple(twin for twin in namesakes[row.id][:100] if twin is not row),
         )
-        for row in find_rows(rows, wanted, preset)
+        for row in chosen
     ]
-    return explanations if key is None else _only_key(explanations, key)
 
 
 _Aim = tuple[Location, object, str]  # a patch, the data that it reached, and why it had no effect there

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
+from dshconf.analysis.explain import find_by_key, row_key
 from dshconf.analysis.secrets import MASK, Secrets
 from dshconf.analysis.switches import switch
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
-from dshconf.editing.targets import Target
+from dshconf.editing.targets import Target, choose_row
 from dshconf.findings import Finding, did_you_mean, listing, notice, quoted
 from dshconf.inspection import Inspection
 from dshconf.installation.commands import shell_words
@@ -30,19 +32,19 @@ class Outcome:
     def changes_file(self) -> bool:
         return self.after is not self.target.inspection
 
-    @property
+    @cached_property
     def edited_row(self) -> Row:
-        return next(row for row in self.target.through(self.after).rows if row.address == self.row.address)
+        return choose_row(self.target.through(self.after).rows, row_key(self.row), None)
 
 
 def hidden(outcome: Outcome, final: Row | None) -> Finding:
     """`final` is the row once every layer is applied."""
     row, key = outcome.row, outcome.path[0]
     if final is None:
-        above = {each.address for each in row.ancestors()}
-        place = [each for each in outcome.after.rows if each.address in above][-1].origin_of("config")
+        above = {row_key(each) for each in row.ancestors()}
+        place = [each for each in outcome.after.rows if row_key(each) in above][-1].origin_of("config")
         effect = f'leaves row "{row.label}" out'
-    elif final.address != row.address:
+    elif row_key(final) != row_key(row):
         place, effect = final.origin, f'inserts another row "{row.label}"'
     else:
         place, effect = final.origin_of(key), f'sets `{key}` of row "{row.label}"'
@@ -94,6 +96,9 @@ def remarks(outcome: Outcome) -> Iterator[Finding]:
     if outcome.action in ("set", "enable") and state.position == "off" and not asked_for:
         why = "" if state.row is edited else f', since its group "{state.row.label}" is'
         yield notice("row-is-off", f'row "{row.label}" is off{why}', f"enable {state.row.label}")
+    if (final := find_by_key(outcome.after.rows, row_key(row))) and (winner := _replacement(final, outcome.after)):
+        message = f'a later row reuses the id "{row.label}", so dsh does not mount the edited one'
+        yield notice("row-is-replaced", message, location=winner.origin)
     if outcome.action == "enable" and is_js(outcome.value):
         message = "the row is on by a !!js condition, which may turn it off elsewhere"
         yield notice("conditional-row", message, "to drop the condition, set its `disabled` to false")
@@ -101,6 +106,11 @@ def remarks(outcome: Outcome) -> Iterator[Finding]:
         yield from _about_unset(outcome)
     if outcome.changes_file:
         yield from _about_the_write(outcome, edited)
+
+
+def _replacement(row: Row, inspection: Inspection) -> Row | None:
+    last = next(each for each in reversed(inspection.rows) if each.id == row.id and each.slot == row.slot)
+    return None if last is row else last
 
 
 def _about_unset(outcome: Outcome) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from dshconf.analysis.diff import Change
+from dshconf.analysis.explain import RowKey, find_by_key, row_key
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import Row
 from dshconf.editing import advice
@@ -29,7 +30,7 @@ class Edit:
     """`unset` takes a key out of the row. `inherit` gives it the value that the layers below give it."""
 
     action: Literal["set", "unset", "inherit", "enable", "disable"]
-    row: str  # an id, an address or a package
+    row: str | RowKey  # text is an id, an address or a package
     key: str | KeyPath = "disabled"
     value: Value = ABSENT
     preset: str | None = None
@@ -122,8 +123,8 @@ def _edited(row: Row, edit: Edit, path: KeyPath, inherited: Mapping, inspection:
 
 def _counterpart(inspection: Inspection, row: Row, edit: Edit) -> Row | None:
     """The row that answers to the same name once every layer is applied."""
-    if row.id is None or edit.row == row.address != row.id:
-        return next((each for each in inspection.rows if each.address == row.address), None)
+    if row.id is None or not isinstance(edit.row, str) or edit.row == row.address != row.id:
+        return find_by_key(inspection.rows, row_key(row))
     return next((each for each in reversed(inspection.rows) if (each.id, each.preset) == (row.id, row.preset)), None)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from dshconf.analysis.explain import RowKey, find_by_key, row_key
 from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer, generated
 from dshconf.composition.rows import Row, build_rows, children_path
@@ -41,7 +42,7 @@ def ways(row: Row, key: str, value: Value) -> Iterator[Way]:
     reachable = _reachable(row)
     while True:
         yield from _in_existing_text(composition, layer, row.data, key, value)
-        if row.address in reachable:
+        if row_key(row) in reachable:
             if value is not ABSENT:
                 yield from _as_new_key(composition, layer, row.data, key, value)
             return
@@ -53,17 +54,18 @@ def ways(row: Row, key: str, value: Value) -> Iterator[Way]:
 
 def inherited_data(row: Row, below: Sequence[Row]) -> Mapping:
     """What a row would hold without the patches that the last layer of its composition aims at it."""
-    data = next((each.data for each in below if each.address == row.address), {})
+    earlier = find_by_key(below, row_key(row))
+    data = earlier.data if earlier else {}
     for event in reversed(_own_events(row.composition, row.composition.layers[-1], row.data)):
         data = with_value(data, (event.key,), event.old)
     return data
 
 
-def _reachable(row: Row) -> set[str]:
+def _reachable(row: Row) -> set[RowKey]:
     """Ask the patch rules themselves which of a row and its ancestors a new patch would reach."""
     patches: list[dict[str, object]] = [{"id": r.data["id"], _MARK: True} for r in (row, *row.ancestors()) if r.id]
     marked = compose((*row.composition.layers, generated(_MARK, "overlay", patches)))
-    return {each.address for each in build_rows(marked) if _MARK in each.data}
+    return {row_key(each) for each in build_rows(marked) if _MARK in each.data}
 
 
 def _own_events(composition: Composition, layer: Layer, data: Mapping) -> list[Replaced]:

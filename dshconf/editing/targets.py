@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dshconf.analysis.explain import find_rows
+from dshconf.analysis.explain import RowKey, find_by_key, find_rows
 from dshconf.composition.rows import Row
 from dshconf.editing.lines import newline_of
 from dshconf.editing.plan import Write, inspect_with, to_bytes, to_text
@@ -94,8 +94,12 @@ def check_not_installed(file: Path, selection: Selection) -> None:
         raise refusal("cannot-edit", message, "make the edit in the profile patch", Location(None, str(file)))
 
 
-def choose_row(rows: Sequence[Row], wanted: str, preset: str | None) -> Row:
-    """By id, address or package. Of rows that share an id, the last is the one that dsh mounts."""
+def choose_row(rows: Sequence[Row], wanted: str | RowKey, preset: str | None) -> Row:
+    """By key, id, address or package. Of rows that share an id, the last is the one that a patch reaches."""
+    if not isinstance(wanted, str):
+        if row := find_by_key(rows, wanted):
+            return row
+        raise refusal("unknown-row", f'the files as they are give no row "{wanted[-1][-1]}" here', "choose it again")
     found = find_rows(rows, wanted, preset)
     if preset is None and found[0].preset and found[0].address != wanted:
         presets = list(dict.fromkeys(row.preset or "" for row in found))

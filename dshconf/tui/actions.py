@@ -126,7 +126,7 @@ class Main(Browser):
     @on(ItemList.OptionSelected, "#detail")
     def action_open(self) -> None:
         with self.refusals():
-            command = editor_command(self.selected_place, self.view.selection.runtime.machine.environ)
+            command = editor_command(self.selected_place, self.view.selection.runtime.machine)
             with contextlib.ExitStack() as stack:
                 with contextlib.suppress(SuspendNotSupported):
                     stack.enter_context(self.app.suspend())
@@ -161,7 +161,7 @@ class Main(Browser):
         from dshconf.editing.edits import Edit, plan_edit
 
         if (row := self.row_tree.row) and self.tabs.active == "rows":
-            self.write(lambda selection: plan_edit(selection, Edit(action, row.address, preset=row.preset)))
+            self.write(lambda selection: plan_edit(selection, Edit(action, self.view.key_in_files(row))))
 
     def action_set(self) -> None:
         from dshconf.editing.edits import Edit, plan_edit
@@ -170,6 +170,7 @@ class Main(Browser):
         row, spot = self.row_tree.row, self.detail.item if self.focused is self.detail else None
         if row is None or self.tabs.active != "rows":
             return
+        chosen = self.view.key_in_files(row)
 
         def planner(typed: str, selection: Selection) -> Plan:
             key, equals, text = (part.strip() for part in typed.partition("="))
@@ -177,7 +178,7 @@ class Main(Browser):
                 raise refusal("bad-value", "there is no `=`", "write KEY = VALUE, as in config.mode = read-only")
             value = parse_value(text, "yaml", selection.runtime.js_yaml)
             self.view.show.secrets.learn(value, tuple(key.split(".")))
-            return plan_edit(selection, Edit("set", row.address, key, value, row.preset))
+            return plan_edit(selection, Edit("set", chosen, key, value))
 
         def entered(typed: str | None) -> None:
             if typed:

@@ -13,6 +13,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer, Input, Static, TabbedContent, TabPane
 
+from dshconf.analysis.explain import row_key
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, counted
@@ -186,7 +187,7 @@ class Browser(Screen[None]):
         self.only_users = False
         self.action_clear()
         self.action_tab("rows")
-        self.row_tree.go_to(row.address)
+        self.row_tree.go_to(row_key(row))
 
     @property
     def selected_place(self) -> Location | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from dshconf.analysis.explain import explain
+from dshconf.analysis.explain import explain_rows
 from dshconf.analysis.mounting.roots import Tracer
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
@@ -35,8 +35,7 @@ def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
         yield [[Span("Not there without the layers that are switched off.", "yellow")]], None
         view = view.actual
     show, mounted = view.show, view.mount.rows[row]
-    found = explain(view.inspection.composition, view.inspection.rows, row.address, None, row.preset)
-    item = next(item for item in found if item.row is row)
+    (item,) = explain_rows(view.inspection.composition, view.inspection.rows, [row])
 
     def written(line: Line, place: Location, *, source: bool = False) -> list[Line]:
         quoted = excerpt(place, show, context=False) if source else []

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
-import sys
+import shutil
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, listing
 from dshconf.installation.files import is_packed_name
+from dshconf.installation.machine import Machine
 from dshconf.installation.observation import Boot
 from dshconf.installation.stack import Stack
 
@@ -41,23 +43,36 @@ def _stamp(file: str) -> tuple[int, int, int] | None:
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
-def editor_command(place: Location | None, environ: Mapping[str, str]) -> list[str]:
+def editor_command(place: Location | None, machine: Machine) -> list[str]:
     if place is None or place.file is None:
         raise refusal("no-file", "this comes from no file", "pick a line that shows a place")
     if is_packed_name(place.file):
         raise refusal("packed-file", "this line is packed inside the runtime", "press s to override its value")
-    chosen = environ.get("EDITOR") or environ.get("VISUAL") or ("notepad" if sys.platform == "win32" else "vi")
+    environ, is_windows = machine.environ, machine.platform == "win32"
+    chosen = environ.get("EDITOR") or environ.get("VISUAL") or ("notepad" if is_windows else "vi")
     try:
-        words = [word.strip('"') for word in shlex.split(chosen, posix=sys.platform != "win32")]
+        words = [word.strip('"') for word in shlex.split(chosen, posix=not is_windows)]
         program = Path(words[0]).stem.lower()
     except (ValueError, IndexError):
         raise refusal("no-editor", "$EDITOR is not a command", "set it to your editor") from None
+    if is_windows:
+        words[0] = _with_extension(words[0], environ)
+        if words[0].lower().endswith((".cmd", ".bat")) and re.search(r'[&|<>^%"]', place.file):
+            message = "this editor is a batch file, and cmd.exe would read a part of the file's name as a command"
+            raise refusal("no-editor", message, "set $EDITOR to the editor's .exe")
     line = place.line or 1
     if program in ("code", "codium", "cursor"):
         return [*words, "--goto", f"{place.file}:{line}"]
     if program in ("subl", "zed", "hx"):
         return [*words, f"{place.file}:{line}"]
     return [*words, place.file] if program == "notepad" else [*words, f"+{line}", place.file]
+
+
+def _with_extension(program: str, environ: Mapping[str, str]) -> str:
+    """Without a shell Windows tries only `.exe`, and `code` is `code.cmd`, beside a script of the bare name."""
+    endings = filter(None, environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";"))
+    found = (shutil.which(program + ending, path=environ.get("PATH")) for ending in endings)
+    return next(filter(None, found), program)
 
 
 class _CancelledError(Exception):

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
+from dshconf.analysis.explain import RowKey, row_key
 from dshconf.composition.rows import Row
 from dshconf.report.diff import SIGNS
 from dshconf.report.terminal import Span, inert, width
@@ -36,7 +37,7 @@ class RowTree(Tree[Row]):
     def __init__(self) -> None:
         super().__init__("rows", id="tree")
         self.show_root, self.auto_expand, self.guide_depth = False, False, 2
-        self._by_address: dict[str, TreeNode[Row]] = {}
+        self._by_key: dict[RowKey, TreeNode[Row]] = {}
         self._labels: tuple[View | None, dict[Row, Text]] = None, {}
 
     @property
@@ -54,25 +55,25 @@ class RowTree(Tree[Row]):
         ]
         shown = {*matches, *(above for row in matches for above in row.ancestors())}
         gone = [] if words else [row for row, mark in view.marks.items() if mark == "removed"]
-        current = self.row.address if self.row else None
-        opened = {address for address, node in self._by_address.items() if node.is_expanded}
+        current = row_key(self.row) if self.row else None
+        opened = {key for key, node in self._by_key.items() if node.is_expanded}
         self.clear()
-        self._by_address = {}
+        self._by_key = {}
         folders: dict[str | None, TreeNode[Row]] = {None: self.root}
         for row in (*(row for row in view.mount.rows if row in shown), *gone):
-            address, narrowed = row.address, bool(words or only_users)
+            key, narrowed = row_key(row), bool(words or only_users)
             if row.preset not in folders and not row.parent:
                 folders[row.preset] = self.root.add(Text(inert(f"preset {row.preset}"), "bold"), expand=narrowed)
-            parent = self._by_address.get(row.parent.address, self.root) if row.parent else folders[row.preset]
-            expand = narrowed or address in opened or (row.parent is not None and row.preset is not None)
+            parent = self._by_key.get(key[:-1], self.root) if row.parent else folders[row.preset]
+            expand = narrowed or key in opened or (row.parent is not None and row.preset is not None)
             node = parent.add(self._label(view, row), row, expand=expand, allow_expand=bool(row.children))
-            self._by_address.setdefault(address, node)
-        addresses = {row.address for row in matches}
-        self.go_to(current if current in addresses else matches[0].address if matches else None)
+            self._by_key.setdefault(key, node)
+        keys = [row_key(row) for row in matches]
+        self.go_to(current if current in keys else next(iter(keys), None))
         return matches
 
-    def go_to(self, address: str | None) -> None:
-        node = self._by_address.get(address or "")
+    def go_to(self, key: RowKey | None) -> None:
+        node = self._by_key.get(key or ())
         above = node.parent if node else None
         while above:
             above.expand()

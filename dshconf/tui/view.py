@@ -8,6 +8,7 @@ from functools import cached_property
 
 from dshconf.analysis.blame import Historian
 from dshconf.analysis.diff import Change, diff
+from dshconf.analysis.explain import RowKey, row_key
 from dshconf.analysis.mounting.blockers import preset_blockers
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.tools import Surface, choose_preset, surfaces
@@ -112,9 +113,15 @@ class View:
         """For each row that the what-if affects, in its values or only in its state: added, removed or changed."""
         if not self.off:
             return {}
-        states = {row.address: mounted.state for row, mounted in self.actual.mount.rows.items()}
-        marks = {row: "changed" for row, m in self.mount.rows.items() if states.get(row.address, m.state) != m.state}
+        states = {row_key(row): mounted.state for row, mounted in self.actual.mount.rows.items()}
+        marks = {row: "changed" for row, m in self.mount.rows.items() if states.get(row_key(row), m.state) != m.state}
         return marks | {c.row: "changed" if c.path or c.kind == "moved" else c.kind for c in self.changes}
+
+    def key_in_files(self, row: Row) -> RowKey:
+        """A what-if that takes a row away renumbers the later ones of its id, so the line that wrote it decides."""
+        written = (each for each in self.loaded.rows if each.id == row.id and each.origin == row.origin)
+        keys = [row_key(each) for each in written]
+        return keys[0] if keys and row_key(row) not in keys else row_key(row)
 
     def last_touch(self, row: Row) -> Location:
         return self.historian.last_change(row) or row.origin
