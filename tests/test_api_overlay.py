@@ -58,6 +58,14 @@ def test_a_row_of_a_preset_is_changed_by_restating_the_preset(box):
     assert changed.why("web_search").cause.hint == "switch it on with `Overlay.enable()`"
 
 
+def test_a_host_row_whose_twin_agents_use_is_not_taken_for_it(box):
+    overlay = dshconf.load("web").overlay()
+    with pytest.raises(dshconf.Error, match='add preset="standard"') as raised:
+        overlay.disable("tool-bash")
+    assert [finding.rule for finding in raised.value.findings] == ["row-in-preset"]
+    assert dumped(box, "web", overlay.disable("tool-bash", force=True))["tool-bash"]["disabled"] is True
+
+
 def test_overlays_stack_and_a_profile_stays_as_it_was():
     stock = dshconf.load("sdk-minimal")
     first = stock.overlay().set("session-title", "config.maxTitleBytes", 60)
@@ -80,6 +88,9 @@ def test_overlays_stack_and_a_profile_stays_as_it_was():
         (lambda o: o.set("notes-tools", "config.maxSteps", 0), "at least 1"),
         (lambda o: o.set("notes-tools", "config.maxSteps", 101), "at most 100"),
         (lambda o: o.set("notes-store", "config.file", dshconf.js("process.env.")), "SyntaxError"),
+        (lambda o: o.set("timer", "disabled", "false"), "any text disables"),
+        (lambda o: o.set("notes-store", "config.file", "********"), "loaded with `show_secrets`"),
+        (lambda o: o.insert("more", "dshconf-notes/store", {"file": "********"}), "force=True"),
         (lambda o: o.insert("tools", "@deepseek-ai/dsh-tool-todo"), 'the id "tools" is taken'),
         (lambda o: o.insert("todo", "@deepseek-ai/dsh-tool-todos"), 'did you mean "@deepseek-ai/dsh-tool-todo"'),
         (lambda o: o.insert("todo", "@deepseek-ai/dsh-tool-todo"), "is required"),

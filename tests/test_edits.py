@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from editing_rig import demo, dumped, selection
+from editing_rig import DEMO, demo, dumped, selection
 from runtimes import VERSIONS
 
 from dshconf.installation.stack import load_stack
@@ -137,6 +137,11 @@ def test_a_json_overlay_stays_json_and_secrets_are_copied_but_not_shown(box):
         ("set sdk web config.searchProvider [a", "--string"),
         ("set sdk web config.searchProvider ********", "secret"),
         ("set sdk web disabled no", "any text disables"),
+        ("set sdk tool-web disabled --js a+", "SyntaxError"),
+        ("set sdk tool-web config.x 12345678901234567890", "would round"),
+        ("set sdk tool-web config.x [1,{a:\t0x20000000000001}]", "would round"),
+        ("set web tool-web disabled true", "--preset standard"),
+        ("set sdk-minimal sandbox-policy config.workspaceRoot /srv --layer home", "also change config.mode"),
         ("disable sdk tool-wbe", '"tool-web"'),
         ("disable sdk web --layer hom", "neither a layer"),
         ("disable sdk web --layer node_modules/x/patch.yml", "installed package"),
@@ -145,8 +150,61 @@ def test_a_json_overlay_stays_json_and_secrets_are_copied_but_not_shown(box):
     ],
 )
 def test_a_refusal_says_why_and_writes_nothing(box, words, said):
-    assert said in box.dshconf(*words.split(), status=2).stderr
+    assert said in box.dshconf(*words.split(" "), status=2).stderr
     assert not box.files()
+
+
+@pytest.mark.parametrize("value", ["!!{}", "!!{}^%", "!!a!{} b", "[*{}]", "[@{}]", "{{{0}: 1, {0}: 2}}"])
+def test_a_value_that_cannot_be_read_is_not_echoed(box, value):
+    said = box.dshconf("set", "sdk", "web", "config.password", value.format(SECRET), status=2).stderr
+    assert "--string" in said and "horse" not in said
+
+
+def test_a_long_number_is_taken_if_dsh_keeps_it(box):
+    demo(box)
+    box.dshconf("set", "p", "plain", "config.n", "[9007199254740992, 0.30000000000000004, '12345678901234567890']")
+    assert dumped(box)["plain"]["config"]["n"] == [2**53, 0.1 + 0.2, "12345678901234567890"]
+
+
+def test_the_schemas_of_our_own_plugins_count(box):
+    box.dshconf("new", "notes", "--from", "notes-agent", status=0)
+    assert "at most 100" in box.dshconf("set", "notes", "notes-tools", "config.maxSteps", "101", status=2).stderr
+    box.dshconf("set", "notes", "notes-tools", "config.maxSteps", "100", status=0)
+    assert dumped(box, "notes")["notes-tools"]["config"]["maxSteps"] == 100
+
+
+def test_a_row_whose_disabled_dsh_ignores_is_not_reported_as_disabled(box):
+    box.patch("sdk-minimal", "- insert:\n  - {id: odd, name: ./odd.mjs, group: true}\n")
+    box.write("home/profiles/sdk-minimal/odd.mjs", "export function apply() { console.error('odd runs') }")
+    assert "ignores its `disabled`" in box.dshconf("disable", "sdk-minimal", "odd", status=2).stderr
+    box.dshconf("disable", "sdk-minimal", "odd", "--force", status=0)
+    assert "odd runs" in box.dsh("--profile", "sdk-minimal", timeout=60).stderr
+    box.dshconf("set", "sdk-minimal", "odd", "group", "false", status=0)
+    assert "odd runs" not in box.dsh("--profile", "sdk-minimal", timeout=60).stderr
+
+
+def test_the_home_patch_takes_only_what_leaves_the_rest_of_other_profiles_alone(box):
+    stock = dumped(box, "web")["sandbox-policy"]["config"]
+    box.profile("desktop", [])
+    edit = ("set", "sdk", "sandbox-policy", "config.workspaceRoot", "/srv", "--layer", "home")
+    assert 'in profile "sdk-minimal"' in box.dshconf(*edit, status=2).stderr
+    said = box.dshconf("set", "sdk-minimal", *edit[2:3], "config.mode", "read-only", *edit[5:], status=0).stderr
+    assert 'the effect on profile "desktop"' in said
+    assert dumped(box, "web")["sandbox-policy"]["config"] == stock | {"mode": "read-only"}
+    box.dshconf(*edit, status=0)
+    assert dumped(box, "web")["sandbox-policy"]["config"] == {"mode": "read-only", "workspaceRoot": "/srv"}
+
+
+@pytest.mark.parametrize("layer", ["home", "../home/profiles/q/cordis.patch.yml"])
+def test_a_secret_is_not_carried_into_another_profile_unasked(box, layer):
+    demo(box, f"- id: plain\n  config: {{apiKey: {SECRET}}}\n")
+    box.bundle("q", "demo", DEMO)
+    box.profile("q", ["demo"])
+    edit = ("set", "p", "plain", "config.n", "1", "--layer", layer)
+    refused = box.dshconf(*edit, status=2).stderr
+    assert 'in profile "q"' in refused and "config.apiKey" in refused and SECRET not in refused
+    assert "config" not in dumped(box, "q")["plain"]
+    assert {"shared-layer", "secret-copied"} <= {item["rule"] for item in box.json(*edit, "--force")["notices"]}
 
 
 def test_a_broken_patch_is_not_edited(box):

@@ -26,7 +26,7 @@ class Overlay:
     """Changes to a profile, from `Profile.overlay()`.
 
     Each method checks its change against the profile and the changes before it, and returns this same builder. One
-    that raises `Error` has changed nothing. `force` takes a value that the plugin's schema seems to rule out.
+    that raises `Error` has changed nothing. `force` takes a change that seems wrong, or without effect.
     """
 
     def __init__(self, inspection: Inspection, show: Presenter) -> None:
@@ -36,13 +36,13 @@ class Overlay:
     def __repr__(self) -> str:
         return f"<dshconf.Overlay on {self._target.inspection.stack.profile.name!r}, changes: {len(self._requests)}>"
 
-    def disable(self, *rows: str, preset: str | None = None) -> Self:
+    def disable(self, *rows: str, preset: str | None = None, force: bool = False) -> Self:
         """Switch rows off."""
-        return self._take(*(Assign(row, "disabled", True, preset) for row in rows))
+        return self._take(*(Assign(row, "disabled", True, preset, force) for row in rows))
 
-    def enable(self, *rows: str, preset: str | None = None) -> Self:
+    def enable(self, *rows: str, preset: str | None = None, force: bool = False) -> Self:
         """Switch rows on, whatever condition they had."""
-        return self._take(*(Assign(row, "disabled", False, preset) for row in rows))
+        return self._take(*(Assign(row, "disabled", False, preset, force) for row in rows))
 
     def set(
         self, row: str, key: str | Sequence[str | int], value: object, *, preset: str | None = None, force: bool = False

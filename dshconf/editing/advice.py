@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dshconf.analysis.explain import find_by_key, row_key
-from dshconf.analysis.secrets import MASK, Secrets
+from dshconf.analysis.secrets import Secrets
 from dshconf.analysis.switches import switch
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
+from dshconf.editing.keys import with_value
 from dshconf.editing.targets import Target, choose_row
+from dshconf.errors import DshconfError
 from dshconf.findings import Finding, did_you_mean, listing, notice, quoted
 from dshconf.inspection import Inspection
 from dshconf.installation.commands import shell_words
@@ -35,6 +37,18 @@ class Outcome:
     @cached_property
     def edited_row(self) -> Row:
         return choose_row(self.target.through(self.after).rows, row_key(self.row), None)
+
+
+def overrule(objections: Sequence[Finding], *, force: bool) -> tuple[Finding, ...]:
+    """Refuse, or with `force` give the objections back as warnings."""
+    if objections and not force:
+        raise DshconfError(*map(_with_way_on, objections))
+    return tuple(replace(objection, severity="warning", hint="") for objection in objections)
+
+
+def _with_way_on(objection: Finding) -> Finding:
+    joint = " If not, " if objection.hint.endswith("?") else "; " if objection.hint else ""
+    return replace(objection, severity="error", hint=f"{objection.hint}{joint}--force writes it anyway")
 
 
 def hidden(outcome: Outcome, final: Row | None) -> Finding:
@@ -70,14 +84,17 @@ def _edit_there(layer: Layer) -> str:
 
 def objections(outcome: Outcome) -> Iterator[Finding]:
     row, value = outcome.row, outcome.value
-    if outcome.action == "set" and any(MASK in str(leaf) for _, leaf in leaves(value)):
-        message = f"the value holds {MASK}, which is how dshconf shows a secret"
-        yield Finding("masked-value", "error", message, "give the secret itself; --show-secrets prints it")
+    edited = outcome.edited_row
+    asks_for_it = outcome.action in ("set", "disable") and outcome.path in (("disabled",), ("group",))
+    if asks_for_it and edited.ignores_disabled and truthy(edited.data.get("disabled")):
+        message = f'row "{row.label}" is marked as a group and is none, so dsh ignores its `disabled` and starts it'
+        yield Finding("disabled-ignored", "error", message, "its `group` must be false first", row.origin_of("group"))
     if outcome.action == "set" and outcome.path == ("disabled",) and isinstance(value, str) and value:
         message = f'dsh reads "{value}" as text, and any text disables a row'
         yield Finding("bad-value", "error", message, "use enable or disable")
     presets = _presets_with_twin(outcome)
-    needs_it_on = outcome.action == "disable" or (outcome.action == "set" and outcome.path[0] == "config")
+    turns_off = outcome.path == ("disabled",) and truthy(value) and not is_js(value)
+    needs_it_on = outcome.action in ("set", "disable") and (turns_off or outcome.path[0] == "config")
     if presets and needs_it_on and switch(row, outcome.after.decider).position == "off":
         message = f'the host\'s row "{row.label}" is off; the one that agents use is in preset {quoted(presets)}'
         yield Finding("row-in-preset", "error", message, f"add {listing((f'--preset {p}' for p in presets), 'or')}")
@@ -140,9 +157,21 @@ def _about_the_write(outcome: Outcome, edited: Row) -> Iterator[Finding]:
         yield notice("home-layer", "the home patch applies to every profile, and outranks each profile's own patch")
     if layer.kind == "overlay" and target.found is None:
         yield notice("new-overlay", f"dsh applies this file only when given {shell_words('--patch', layer.name)}")
-    key = outcome.path[0]
-    copied = value_at(row.data, key)
-    restated = row.origin_of(key).layer != layer.name == edited.origin_of(key).layer
-    if layer.kind == "overlay" and restated and not same(Secrets().redact(copied, (key,)), copied):
-        message = f"restating `{key}` copies a secret from a lower layer into this file"
-        yield Finding("secret-copied", "warning", message, "keep it out of version control", edited.origin_of(key))
+    if outcome.target.may_be_shared:
+        yield from _copied_secret(outcome, edited, layer)
+
+
+def _copied_secret(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Finding]:
+    """A row that no patch reaches is restated with all that the `config` above it holds."""
+    row = outcome.row
+    kept = with_value(row.data, outcome.path, ABSENT)
+    holders = [(row, edited, outcome.path[0], kept)]
+    holders += [(old, new, "config", old.data) for old, new in zip(row.ancestors(), edited.ancestors(), strict=True)]
+    for old, new, key, data in holders:
+        copied = value_at(data, key)
+        restated = old.origin_of(key).layer != layer.name == new.origin_of(key).layer
+        if restated and not same(Secrets().redact(copied, (key,)), copied):
+            message = f"restating `{key}` copies a secret from a lower layer into this file"
+            hint = "every profile reads it there" if layer.kind == "home" else "keep it out of version control"
+            yield Finding("secret-copied", "warning", message, hint, new.origin_of(key))
+            return

@@ -12,13 +12,13 @@ from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import Row
 from dshconf.editing import advice
 from dshconf.editing.keys import parse_key, with_value
-from dshconf.editing.plan import Plan, Write, foresee, to_bytes
+from dshconf.editing.plan import Plan, Write, foresee, to_bytes, to_text
 from dshconf.editing.restating import full_path, inherited_data, ways
 from dshconf.editing.splices import Draft
 from dshconf.editing.targets import Target, choose_row, open_layer
-from dshconf.editing.validation import config_faults
+from dshconf.editing.validation import config_faults, value_faults
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location
+from dshconf.findings import Location
 from dshconf.inspection import Inspection
 from dshconf.installation.stack import Selection
 from dshconf.syntax.document import UnreadableError
@@ -38,7 +38,11 @@ class Edit:
 
 def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *, force: bool = False) -> Plan:
     """`force` turns objections into warnings: a later layer hides the edit, or the value looks wrong."""
-    target = open_layer(selection, layer)
+    return plan_on(open_layer(selection, layer), edit, force=force)
+
+
+def plan_on(target: Target, edit: Edit, *, force: bool = False, strict: bool = False) -> Plan:
+    """`strict` objects to a doubtful config too, for a caller who cannot be shown a warning."""
     before = target.inspection
     row = _row_within(target, edit)
     path = parse_key(edit.key, row.data)
@@ -53,14 +57,18 @@ def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *
     outcome = advice.Outcome(target, edit.action, row, path, wanted, inherited, after)
     old, new = (_counterpart(side, row, edit) for side in (before, after))
     hidden = not (new and _holds(new.data, data, path, edit.action))
-    faults = list(config_faults(before, row, value_at(data, "config"))) if writes and path[0] == "config" else []
     objections = [*([advice.hidden(outcome, new)] if hidden else []), *advice.objections(outcome)]
-    objections += [fault for fault in faults if fault.severity == "error"]
-    if objections and not force:
-        raise DshconfError(*(_with_way_on(objection) for objection in objections))
-    warnings = [replace(objection, severity="warning", hint="") for objection in objections]
-    warnings += [fault for fault in faults if fault.severity != "error"]
-    notices = (*before.warnings, *warnings, *advice.remarks(outcome))
+    faults = list(value_faults(before, row, wanted)) if edit.action == "set" else []
+    if writes and path[0] == "config":
+        faults += config_faults(before, row, value_at(data, "config"))
+    if writes and target.may_be_shared:
+        from dshconf.editing.sharing import spills
+
+        faults += spills(target, to_text(writes[0].after or b""), row, path)
+    grave = ("error", "warning") if strict else ("error",)
+    warnings = advice.overrule([*objections, *(fault for fault in faults if fault.severity in grave)], force=force)
+    doubts = (fault for fault in faults if fault.severity not in grave)
+    notices = (*before.warnings, *warnings, *doubts, *advice.remarks(outcome))
     proved = _only_change(before, after, old, new, path)
     if proved is None and not force:
         message = "with the later layers applied, this edit would change more than it was asked to"
@@ -157,11 +165,6 @@ def _only_change(
         "added" if was is ABSENT else "removed" if now is ABSENT else "changed"
     )
     return (Change(kind, new, path, was, now, new.origin_of(*path)),)
-
-
-def _with_way_on(objection: Finding) -> Finding:
-    joint = " If not, " if objection.hint.endswith("?") else "; " if objection.hint else ""
-    return replace(objection, severity="error", hint=f"{objection.hint}{joint}--force writes it anyway")
 
 
 def _summary(edit: Edit, row: Row, path: KeyPath) -> str:

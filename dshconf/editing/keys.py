@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from typing import Literal
 
+from dshconf.analysis.secrets import MASK
 from dshconf.errors import refusal
 from dshconf.findings import close_matches
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.jsyaml import JsYaml
+from dshconf.syntax.nodes import yaml_nodes
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_index, is_js, js, leaves, value_at
@@ -16,6 +19,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_in
 ValueKind = Literal["yaml", "string", "js"]
 
 _ROW_KEYS = ("config", "disabled", "inject", "isolate", "intercept", "group")
+_EXACT_DIGITS = 15
 _STEP = re.compile(r"""\.?(?:\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[\]"']+))""")
 
 
@@ -74,16 +78,47 @@ def parse_value(text: str, kind: ValueKind = "yaml", second_opinion: JsYaml | No
     if kind == "string" or not text:
         return text
     if not text.startswith(("[", "{", '"', "'", "!!", "!js ")):
+        _check_exact(text, "add --string to take it as text")
         return resolve_plain(text)
     try:
         value = read_yaml(text, second_opinion).value
     except UnreadableError as error:
-        hint = f"{error.hint}, or add --string to take it as text" if error.hint else "add --string to take it as text"
-        raise refusal("bad-value", f"the value cannot be read: {error.cause}", hint) from None
+        cause, hint = _without_the_value(error)
+        hint = f"{hint}, or add --string to take it as text" if hint else "add --string to take it as text"
+        raise refusal("bad-value", f"the value cannot be read: {cause}", hint) from None
+    if len(text) > _EXACT_DIGITS:
+        with contextlib.suppress(UnreadableError):  # YAML that only js-yaml reads gives no positions
+            root = yaml_nodes(text)
+            for node in (root, *(member.value for _, member in root.walk())):
+                _check_exact(re.sub(r"^!!(?:int|float)\s+", "", text[node.start : node.end]), "put it in quotes")
     if any("[object Object]" in path for path, _ in leaves(value)):
         message = "dsh would read this value as a mapping with the key `[object Object]`"
         raise refusal("bad-value", message, "add --string to take it as text, or quote that part of it")
     return value
+
+
+def _check_exact(written: str, as_text: str) -> None:
+    """dsh keeps numbers as doubles, so a long one, such as the id of a chat, would silently become another."""
+    if len(written) <= _EXACT_DIGITS or not isinstance(value := resolve_plain(written), int | float):
+        return
+    from decimal import Decimal
+
+    meant = Decimal(int(written, 0) if re.match(r"[-+]?0[box]", written) else written)
+    if meant != Decimal(repr(value)):
+        message = "dsh would round this number, since it has more digits than JavaScript holds"
+        raise refusal("bad-value", message, f"{as_text}, or give at most {_EXACT_DIGITS} digits")
+
+
+def _without_the_value(error: UnreadableError) -> tuple[str, str]:
+    """The cause and the hint. A parser quotes what it stumbled on, and what was typed may be a password."""
+    if error.rule == "yaml-syntax" and re.search(r"\btag\b", error.cause):
+        return "`!` starts a YAML tag, and dsh cannot read this one", "remove the tag"
+
+    def masked(piece: re.Match[str]) -> str:
+        return MASK if re.search(r"\w", piece[0]) and piece[0] not in ("`!js`", "`!!js`") else piece[0]
+
+    quotation = r"""`[^`]*`|".*"|(?<!\w)'.*'"""
+    return re.sub(quotation, masked, error.cause), re.sub(quotation, masked, error.hint)
 
 
 def with_value(holder: Value, path: KeyPath, value: Value) -> Value:

@@ -32,6 +32,10 @@ class Target:
     text: str
     scaffold: tuple[Write, ...] = ()
 
+    @property
+    def may_be_shared(self) -> bool:
+        return self.inspection.stack.layers[self.position].kind != "profile" or os.path.islink(self.file)
+
     def through(self, inspection: Inspection) -> Inspection:
         """The layers up to and including this one. An edit copies from these, never from one above."""
         return inspection.with_layers(inspection.stack.layers[: self.position + 1])
