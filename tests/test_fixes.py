@@ -4,14 +4,22 @@ import shlex
 
 import pytest
 from editing_rig import dumped, selection
+from inprocess import cli  # noqa: F401
 from sandbox import BASE
 
+from dshconf import inspection
+from dshconf.composition.apply import compose
 from dshconf.editing.fixes.planner import FIXABLE_RULES, plan_fixes
+from dshconf.syntax.values import value_at
 
 SDK = [BASE, "@deepseek-ai/dsh-sdk-app"]
 OFF = "- id: tool-web\n  disabled: true\n"
 ASK = "- insert:\n    - id: ask\n      name: '@deepseek-ai/dsh-tool-ask-user'\n"
 ONE_LINE = '[{"id": "hmr", "config": {"disabled": "no"}}, {"id": "tool-web", "disabled": %s}]'
+PROMPT = "|\n      Role：helper\n      ——孔子"
+NOTE = "\n      Note: say: hi"
+WRAPPED = "Be brief.\n      Role：helper"
+INDENTED = ">-\n      \u3000\u3000你好"
 WORKFLOW = "- insert:\n    - id: tool-workflow\n      name: '@deepseek-ai/dsh-tool-workflow'\n"
 
 
@@ -39,6 +47,19 @@ SAFE = [
         web("searchProvider: a", "fetchProvider: b"),
     ),
     ("full-width-punctuation", persona("“Terse.”"), persona("Terse.")),
+    ("full-width-punctuation", persona(PROMPT).replace("x: ", "x："), persona(PROMPT)),
+    (
+        "full-width-punctuation",
+        persona(PROMPT).replace("x: ", "x：") + "    personaSuffix：x\n",
+        persona(PROMPT) + "    personaSuffix: x\n",
+    ),
+    ("full-width-punctuation", persona(PROMPT + NOTE).replace("x: ", "x："), persona(PROMPT + NOTE)),
+    ("full-width-punctuation", persona(WRAPPED).replace("x: ", "x："), persona(WRAPPED)),
+    ("tab-indentation", persona(INDENTED).replace("  config", "\tconfig"), persona(INDENTED)),
+    ("unquoted-value", persona("Note: be brief\n      and kind"), persona("'Note: be brief\n      and kind'")),
+    ("unquoted-value", persona("Note: ask @bob,\n\n      or me"), persona("'Note: ask @bob,\n\n      or me'")),
+    ("unquoted-value", "- insert: [\n  {id: a,\n   name: @x/y}]\n", "- insert: [\n  {id: a,\n   name: '@x/y'}]\n"),
+    ("unquoted-value", persona("!!js `a` +\n      `b`"), persona("!!js '`a` +\n      `b`'")),
     ("unquoted-value", ASK.replace("'", "")[:-1] + " # c\n", ASK[:-1] + " # c\n"),
     ("unquoted-value", "- insert: [{id: a, name: @x/y}]\n", "- insert: [{id: a, name: '@x/y'}]\n"),
     ("unquoted-value", persona("Be brief: it's late"), persona('"Be brief: it\'s late"')),
@@ -50,6 +71,14 @@ SAFE = [
     ("duplicate-id", ASK * 3, ASK),
 ]
 UNSAFE = [
+    ("unquoted-value", persona("Note: fix issue #12 first"), persona("'Note: fix issue #12 first'")),
+    ("unquoted-value", persona("Note: be brief # why"), persona("'Note: be brief' # why")),
+    ("dropped-config-keys", web("fetchProvider: http") + OFF, OFF),
+    (
+        "dropped-config-keys",
+        web("searchProvider: &a a") + persona("*a"),
+        web("searchProvider: &a a", "fetchProvider: http") + persona("*a"),
+    ),
     ("dropped-config-keys", web("searchProvider: a # c"), web("searchProvider: a # c", "fetchProvider: http")),
     ("unknown-target", OFF.replace("web", "wbe"), OFF),
     ("unknown-target", "- id: ask\n  name: '@deepseek-ai/dsh-tool-ask-user'\n", ASK),
@@ -89,8 +118,14 @@ def test_every_fixable_rule_has_a_case():
 
 @pytest.mark.parametrize(
     "text",
-    ["- id: web\n  config:\n\tdisabled: true\n", "- id: tool-web disabled: true\n", "- id: web\n  config: *missing\n"],
-    ids=["tab-of-unknown-width", "lines-run-together", "alias"],
+    [
+        "- id: web\n  config:\n\tdisabled: true\n",
+        "- id: tool-web disabled: true\n",
+        "- id: web\n  config: *missing\n",
+        persona("Note: be brief\n      personaSuffix: x"),
+        persona(PROMPT) + "   personaSuffix: x\n",
+    ],
+    ids=["tab-of-unknown-width", "lines-run-together", "alias", "text-or-key", "fault-below-a-prompt"],
 )
 def test_what_has_two_readings_is_left(box, text):
     box.patch("sdk", text)
@@ -132,6 +167,53 @@ def test_the_command_in_a_hint_moves_patches_into_their_preset(box):
     box.dshconf(*shlex.split(hints["preset-twin"])[1:])
     rows = dumped(box, "web", "--patch", "my overlay.yml")
     assert rows["standard:tool-web"]["disabled"] and rows["standard:persona"]["config"] == {"prefix": "Be brief."}
+
+
+@pytest.mark.parametrize("name", ["cwd/team.yml", "home/cordis.patch.yml"])
+def test_a_row_that_other_profiles_have_only_from_a_shared_file_stays_there(box, name):
+    box.patch("sdk", ASK)
+    file, options = box.write(name, ASK), ("--patch", "team.yml") if "team" in name else ()
+    said = box.dshconf("check", "sdk", *options, "--fix", "--unsafe-fixes", status=1).stdout
+    assert "duplicate-id" in said and "--fix" not in said and file.read_text() == ASK
+    assert "ask" in dumped(box, "headless", *options)
+
+
+@pytest.mark.parametrize(
+    ("change", "path", "value"),
+    [("disabled: true", ["disabled"], True), ("config: {fetch: false}", ["config", "fetch"], False)],
+)
+def test_a_home_patch_that_is_copied_into_a_preset_stays_for_other_profiles(box, change, path, value):
+    box.write("home/cordis.patch.yml", f"- {{id: tool-web, {change}}}\n")
+    assert "keeps this entry" in box.dshconf("check", "web", "--fix", "--unsafe-fixes").stdout
+    assert value_at(dumped(box, "headless")["tool-web"], *path) is value
+    assert value_at(dumped(box, "web")["standard:tool-web"], *path) is value
+    assert "nothing to fix" in box.dshconf("check", "web", "--fix", "--unsafe-fixes").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("- {id: sandbox-policy, config: {workspaceRoot: /srv}}\n", "dropped-config-keys"),
+        ("- {id: tool-web, name: '@deepseek-ai/dsh-tool-web', disabled: true}\n", "unknown-target"),
+    ],
+)
+def test_a_fix_for_one_profile_does_not_loosen_another_through_the_home_patch(box, text, rule):
+    file = box.write("home/cordis.patch.yml", text)
+    findings = box.json("check", "sdk-minimal", "--fix", "--unsafe-fixes")["findings"]
+    assert file.read_text() == text and {rule, "entry-list"} & {finding["rule"] for finding in findings}
+
+
+def test_hints_are_proved_without_composing_for_each(box, cli, monkeypatch):  # noqa: F811
+    box.bundle("p", "many", [{"insert": [{"id": f"r{n}", "name": "./x.js", "config": {"a": 1}} for n in range(30)]}])
+    box.write("home/profiles/p/node_modules/many/x.js", "export function apply() {}")
+    box.profile("p", [*SDK, "many"])
+    box.patch("p", "".join(f"- {{id: r{n}, config: {{b: 2}}}}\n" for n in range(30)))
+    calls = []
+    monkeypatch.setattr(inspection, "compose", lambda layers: calls.append(layers) or compose(layers))
+    assert cli("check", "p", "--format", "json").stdout.count("restates them") == 30 and len(calls) < 5
+    cli("check", "p", "--fix", "--unsafe-fixes")
+    rows = dumped(box)
+    assert all(rows[f"r{n}"]["config"] == {"a": 1, "b": 2} for n in range(30))
 
 
 def test_installed_packages_and_accepted_findings_are_left(box):

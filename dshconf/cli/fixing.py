@@ -18,8 +18,6 @@ FixOption = Annotated[bool, typer.Option("--fix", help="Apply the fixes that kee
 UnsafeFixesOption = Annotated[bool, typer.Option("--unsafe-fixes", help="With --fix: also those that may change it.")]
 PreviewOption = Annotated[bool, typer.Option("--dry-run", help="With --fix: show the fixes, and write nothing.")]
 
-_MOST_HINTS, _MOST_CHARACTERS = 50, 300_000  # each hint parses its file again
-
 
 def check_fix_options(*, fix: bool, unsafe: bool, dry_run: bool) -> None:
     if (unsafe or dry_run) and not fix:
@@ -55,7 +53,7 @@ def with_fix_hints(run: Run, inspection: Inspection, findings: Sequence[Finding]
     """Add to each fixable finding the command that fixes it."""
     if not findings:
         return []
-    from dshconf.editing.fixes.planner import FIXABLE_RULES, propose
+    from dshconf.editing.fixes.planner import proposals
 
     selection = inspection.stack.selection
     words = [
@@ -65,13 +63,8 @@ def with_fix_hints(run: Run, inspection: Inspection, findings: Sequence[Finding]
     ]
     words += ["--fix"] if selection.user_layers else ["--no-user-layer", "--fix"]
     hints = {}
-    budget, texts = _MOST_CHARACTERS, inspection.stack.texts.seen
-    for finding in [finding for finding in findings if finding.rule in FIXABLE_RULES][:_MOST_HINTS]:
-        budget -= len(texts.get(finding.location.file or "", "")) if finding.location else 0
-        if budget < 0:
-            break
-        if repair := propose(inspection, finding):
-            command = run.suggest(*words, *(() if repair.safe else ("--unsafe-fixes",)))
-            joint = " " if finding.hint.endswith("?") else "; " if finding.hint else ""
-            hints[finding] = f"{finding.hint}{joint}`{command}` {repair.what}"
+    for finding, repair in proposals(inspection, findings):
+        command = run.suggest(*words, *(() if repair.safe else ("--unsafe-fixes",)))
+        joint = " " if finding.hint.endswith("?") else "; " if finding.hint else ""
+        hints[finding] = f"{finding.hint}{joint}`{command}` {repair.what}"
     return [replace(finding, hint=hints.get(finding, finding.hint)) for finding in findings]

@@ -73,7 +73,7 @@ def spills(target: Target, text: str, row: Row, path: KeyPath) -> Iterator[Findi
     others = readers(target.inspection, target.file, target.text)
     alike: dict[str, list[str]] = {}
     for reader in others.known:
-        if keys := dict.fromkeys(key for change in reader.changes(text) for key in unasked(change, row, path)):
+        if keys := dict.fromkeys(key for change in reader.changes(text) for key in _unasked(change, row, path)):
             alike.setdefault(listing(keys, limit=6), []).append(reader.name)
     for what, names in alike.items():
         where = f"{'profiles' if names[1:] else 'profile'} {quoted(names)}"
@@ -84,7 +84,7 @@ def spills(target: Target, text: str, row: Row, path: KeyPath) -> Iterator[Findi
         yield notice("shared-layer", message)
 
 
-def unasked(change: Change, row: Row, path: KeyPath) -> list[str]:
+def _unasked(change: Change, row: Row, path: KeyPath) -> list[str]:
     """Names for whatever in a change is not `path` of this row."""
     label = f'"{change.row.label}"' + (f' of preset "{change.row.preset}"' if change.row.preset else "")
     if not change.path:

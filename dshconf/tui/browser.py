@@ -187,7 +187,7 @@ class Browser(Screen[None]):
         self.only_users = False
         self.action_clear()
         self.action_tab("rows")
-        self.row_tree.go_to(row_key(row))
+        self.row_tree.go_to_key(row_key(row))
 
     @property
     def selected_place(self) -> Location | None:

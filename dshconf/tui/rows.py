@@ -69,10 +69,14 @@ class RowTree(Tree[Row]):
             node = parent.add(self._label(view, row), row, expand=expand, allow_expand=bool(row.children))
             self._by_key.setdefault(key, node)
         keys = [row_key(row) for row in matches]
-        self.go_to(current if current in keys else next(iter(keys), None))
+        self.go_to_key(current if current in keys else next(iter(keys), None))
         return matches
 
-    def go_to(self, key: RowKey | None) -> None:
+    def go_to(self, address: str) -> None:
+        nodes = self._by_key.items()
+        self.go_to_key(next((key for key, node in nodes if node.data and node.data.address == address), None))
+
+    def go_to_key(self, key: RowKey | None) -> None:
         node = self._by_key.get(key or ())
         above = node.parent if node else None
         while above:

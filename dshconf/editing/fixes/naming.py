@@ -32,7 +32,8 @@ def invented_switch(site: Site) -> Repair | None:
         is_switch = path[-1] in ("enabled", "enable", "active", "disable") and isinstance(value, bool)
         if is_switch and site.is_about(path[:-1]) and _can_rename(site, path, "disabled"):
             off = value if path[-1] == "disable" else not value
-            text = replace(site, text=site.renamed(path, "disabled")).changed((*path[:-1], "disabled"), off)
+            renamed = replace(site, sheet=replace(site.sheet, text=site.renamed(path, "disabled")))
+            text = renamed.changed((*path[:-1], "disabled"), off)
             return Repair(text, f"writes `disabled: {str(off).lower()}`", safe=False)
     return None
 
@@ -45,7 +46,7 @@ def _can_rename(site: Site, path: KeyPath, meant: str) -> bool:
 
 
 def retarget(site: Site) -> Repair | None:
-    if site.guess and (found := site.patch()):
+    if site.guess and (found := site.patch()) and not site.sheet.serves_others(found[1].get("id")):
         return Repair(site.changed((*found[0], "id"), site.guess), f'aims the patch at "{site.guess}"', safe=False)
     return None
 
@@ -54,8 +55,11 @@ def missing_insert(site: Site) -> Repair | None:
     found = site.patch()
     if not (found and "insert:`" in site.finding.hint and "name" in found[1] and "insert" not in found[1]):
         return None
+    if site.sheet.serves_others(found[1].get("id")):
+        return None
     path, wrapped = found[0], {"insert": [found[1]]}
-    return Repair(site.proved(site.draft.put(path, wrapped).text, path, wrapped), "inserts it as a new row", safe=False)
+    text = site.proved(site.sheet.draft.put(path, wrapped).text, path, wrapped)
+    return Repair(text, "inserts it as a new row", safe=False)
 
 
 def wrong_name(site: Site) -> Repair | None:

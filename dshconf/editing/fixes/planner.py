@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dshconf.editing.fixes import naming, quoting, rows, unreadable
+from dshconf.editing.fixes.sheet import Sheet
 from dshconf.editing.fixes.site import Fixer, Repair, Site
 from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
 from dshconf.editing.targets import is_installed
@@ -47,17 +48,35 @@ _ON_ROWS: dict[str, tuple[Fixer, ...]] = {
     "unreachable-row": (rows.into_preset,),
 }
 FIXABLE_RULES = (*_ON_TEXT, *_ON_ROWS)
+# A trial reads its file again, and for some rules composes the rows again. A row costs as much as this many characters.
+_MOST_TRIALS, _MOST_CHARACTERS, _ROW_CHARACTERS = 50, 300_000, 50
 
 
 @dataclass(frozen=True, eq=False)
 class _State:
     inspection: Inspection
     writes: dict[Path, Write]
+    sheets: dict[Path, Sheet | None] = field(default_factory=dict)
 
 
-def propose(inspection: Inspection, finding: Finding) -> Repair | None:
-    """The fix that `plan_fixes` would try for a finding of the files on disk."""
-    return _propose(_State(inspection, {}), finding)
+def proposals(inspection: Inspection, findings: Iterable[Finding]) -> Iterator[tuple[Finding, Repair]]:
+    """The fixes that `plan_fixes` would try on the files on disk. One that costs too much to prove is left out."""
+    state, budget = _State(inspection, {}), _MOST_CHARACTERS
+    for finding in [finding for finding in findings if finding.rule in FIXABLE_RULES][:_MOST_TRIALS]:
+        if (cost := _cost(inspection, finding)) <= budget:
+            budget -= cost
+            if repair := _propose(state, finding):
+                yield finding, repair
+
+
+def _cost(inspection: Inspection, finding: Finding) -> int:
+    file, stack = str(_file_of(finding)), inspection.stack
+    cost = len(stack.texts.seen.get(file, ""))
+    aliased = any(s.document.aliased for layer in stack.layers for s in layer.sources if s.file == file)
+    fixers = _ON_ROWS.get(finding.rule, ())
+    if rows.into_preset in fixers or (aliased and rows.dropped_keys in fixers):
+        cost += _ROW_CHARACTERS * len(inspection.rows)
+    return cost
 
 
 def plan_fixes(selection: Selection, *, unsafe: bool = False, ignore: Collection[str] = ()) -> Plan:
@@ -85,31 +104,28 @@ def _step(
         write = Write(file, found, to_bytes(repair.text))
         with contextlib.suppress(DshconfError):
             after = foresee(state.inspection, [write])
-            if _is_better(state.inspection, after, finding):
+            if _is_better(state.inspection, after, finding, repair):
                 seen.add((file, repair.text))
                 return _State(after, state.writes | {file: write}), Fix(finding, repair.what, repair.safe)
     return None
 
 
-def _is_better(before: Inspection, after: Inspection, finding: Finding) -> bool:
+def _is_better(before: Inspection, after: Inspection, finding: Finding, repair: Repair) -> bool:
     """The finding is gone, and no file that could be read has become unreadable."""
     broken = [{_file_of(problem) for problem in (*side.stack.fatal, *side.stack.skipped)} for side in (before, after)]
     if _file_of(finding) in broken[1] - broken[0]:
         return False
     # An equal finding may have moved up into its line.
     old, new = (side.stack.texts.seen[str(_file_of(finding))] for side in (before, after))
-    return finding not in after.findings or len(new) < len(old)
+    return repair.leaves_finding or finding not in after.findings or len(new) < len(old)
 
 
 def _propose(state: _State, finding: Finding) -> Repair | None:
     inspection, file = state.inspection, _file_of(finding)
     fixers = _ON_TEXT.get(finding.rule) or (() if inspection.stack.fatal else _ON_ROWS.get(finding.rule, ()))
-    if not (fixers and _is_users(file, inspection)):
+    if not (fixers and (sheet := _sheet(state, file))):
         return None
-    data = state.writes[file].after if file in state.writes else _as_judged(inspection, file)
-    if data is None:
-        return None
-    site = Site(inspection, finding, file, to_text(data))
+    site = Site(sheet, finding)
     for fixer in fixers:
         with contextlib.suppress(UnreadableError, DshconfError):
             repair = fixer(site)
@@ -117,6 +133,15 @@ def _propose(state: _State, finding: Finding) -> Repair | None:
             if repair and repair.text != site.text and (repair.safe or finding.severity != "note"):
                 return repair
     return None
+
+
+def _sheet(state: _State, file: Path) -> Sheet | None:
+    if file not in state.sheets:
+        data = None
+        if _is_users(file, state.inspection):
+            data = state.writes[file].after if file in state.writes else _as_judged(state.inspection, file)
+        state.sheets[file] = None if data is None else Sheet(state.inspection, file, to_text(data))
+    return state.sheets[file]
 
 
 def _file_of(finding: Finding) -> Path:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 
 from dshconf.editing.fixes.site import Repair, Site
+from dshconf.editing.lines import line_span
+from dshconf.syntax.document import LINE_BREAK
 from dshconf.syntax.values import ABSENT, js
 
 _MEMBER = re.compile(r"""(?P<head>\s*(?:-\s+)*(?:(?P<key>[\w$./-]+|'[^']*'|"[^"]*"):\s+)?)(?P<value>\S.*?)\s*""")
@@ -22,38 +24,67 @@ def _quoted(text: str) -> str:
 
 def expression(site: Site) -> Repair | None:
     member = _MEMBER.fullmatch(site.line)
-    tagged = re.fullmatch(r"(!!js\s+)(.*)", member["value"]) if member else None
-    if not (member and tagged):
+    tag = re.match(r"!!js\s+", member["value"]) if member else None
+    if not (member and tag) or site.is_in_text or site.number in site.sheet.layout.bracketed:
         return None
-    rest = tagged[2]
+    start, rest = _whole_value(site, member.start("value") + tag.end())
     # A `#` inside one of the expression's own strings starts no comment.
     comment = re.search(r"\s+#", _CODE_STRING.sub(lambda found: "x" * len(found[0]), rest))
-    end = comment.start() if comment else len(rest)
-    line = member["head"] + tagged[1] + _quoted(rest[:end]) + rest[end:]
+    text = _with_quotes(site, start, rest, comment.start() if comment else len(rest))
     # JavaScript may take a leading brace for a block.
-    return Repair(site.with_line(line), "quotes the expression", not rest.startswith("{"))
+    return Repair(text, "quotes the expression", not rest.startswith("{")) if text else None
 
 
 def bare_value(site: Site) -> Repair | None:
     member = _MEMBER.fullmatch(site.line)
-    if member is None or member["value"].startswith("!!js"):
+    if member is None or member["value"].startswith("!!js") or site.is_in_text:
         return None
-    value = re.split(r"\s+#", member["value"])[0]
-    if value[0] in "[{" or value.endswith(",") or re.fullmatch(r"[^\[{]*[\]}]", value):
-        line = _IN_BRACKETS.sub(lambda found: _quoted(found[0]) if found["bare"] else found[0], site.line)
+    if member["value"][0] in "[{" or site.number in site.sheet.layout.bracketed:
+        return _in_brackets(site, member["value"])
+    if member["key"] is None and (key := re.match(r"@[\w./-]+(?=:(?:\s|$))", member["value"])):
+        line = member["head"] + _quoted(key[0]) + site.line[member.start("value") + key.end() :]
         return Repair(site.with_line(line), "quotes the value")
-    if member["key"] is None and (key := re.match(r"(@[\w./-]+):(?=\s|$)", value)):
-        value = key[1]
-    elif re.fullmatch(r"\*[\w-]+", value) or (": " in f"{value} " and member["key"] in _ROW_KEYS):
+    start, rest = _whole_value(site, member.start("value"))
+    # In a sentence a `#` may be a word, as in `issue #12`, though YAML takes it for a comment.
+    is_name = member["key"] in _ROW_KEYS
+    comment = re.search(r"\s+#" if is_name else r"\s+#(?:\s|$)", rest)
+    value = rest[: comment.start()] if comment else rest
+    if re.fullmatch(r"\*[\w-]+(?:\s+#.*)?", value) or (is_name and re.search(r":(?:\s|$)", value)):
         return None  # a misspelt alias, or two lines run together
-    text = site.with_line(member["head"] + _quoted(value) + site.line[member.start("value") + len(value) :])
+    has_two_readings = re.search(r"\s#", rest) and re.search(r"\s", value)
     # `a: b: c` may be text, or a nested key that belongs on a line of its own.
-    return Repair(text, "quotes the value", not re.match(r"[a-z][\w.-]*:(?:\s|$)", value))
+    safe = not (has_two_readings or re.match(r"[a-z][\w.-]*:(?:\s|$)", value))
+    text = _with_quotes(site, start, rest, len(value))
+    return Repair(text, "quotes the value", safe) if text else None
+
+
+def _in_brackets(site: Site, value: str) -> Repair | None:
+    line = _IN_BRACKETS.sub(lambda found: _quoted(found[0]) if found["bare"] else found[0], site.line)
+    if not {site.number, site.number + 1} & site.sheet.layout.bracketed:
+        # A sentence can start with a bracket too, and quotes inside it would become part of it.
+        site.sheet.read(re.sub(r"(?<=[\s\[,])(?:!js\b|\*(?=\w))", "x", line[site.line.index(value) :]))
+    return Repair(site.with_line(line), "quotes the value")
+
+
+def _whole_value(site: Site, column: int) -> tuple[int, str]:
+    """Where it starts, and its text from that column to the end of the last line that goes on with it."""
+    last = site.number
+    while site.sheet.layout.texts.get(last + 1) == site.number:
+        last += 1
+    start = line_span(site.text, site.number)[0] + column
+    return start, site.text[start : line_span(site.text, last)[1]].rstrip(" \t")
+
+
+def _with_quotes(site: Site, start: int, rest: str, length: int) -> str | None:
+    """Quotes fold lines as a plain text does. None if a further line may be a key, an item or a comment instead."""
+    if LINE_BREAK.search(rest, length) or re.search(r"[\r\n]\s*(?:#|-\s|\S+:(?:\s|$))", rest[:length]):
+        return None
+    return site.text[:start] + _quoted(rest[:length]) + site.text[start + length :]
 
 
 def js_tag(site: Site) -> Repair | None:
     line = re.sub(r"(?<=[:,\[-] )!js(?=\s)", "!!js", site.line, count=1)
-    if line != site.line and site.finding.severity == "error":
+    if line != site.line and site.finding.severity == "error" and not site.is_in_text:
         return Repair(site.with_line(line), "writes `!!js`")
     for path, value in site.on_line():
         if isinstance(value, str) and (inside := re.match(r"!!?js\s+", value)):

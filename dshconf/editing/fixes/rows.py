@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 
 from dshconf.analysis.blame import Historian
+from dshconf.analysis.explain import find_by_key, row_key
 from dshconf.analysis.tools import choose_preset
 from dshconf.composition.rows import Row
 from dshconf.editing.edits import rewrite
 from dshconf.editing.fixes.site import Repair, Site
 from dshconf.editing.keys import with_value
 from dshconf.editing.plan import Write, foresee, to_bytes, to_text
+from dshconf.editing.sharing import Reader
 from dshconf.editing.splices import Draft
-from dshconf.editing.targets import Target
+from dshconf.editing.targets import Target, choose_row
 from dshconf.inspection import Inspection
 from dshconf.installation.profiles import BUNDLES_KEY
+from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.manifest import json_lines
-from dshconf.syntax.values import ABSENT, KeyPath, Mapping, same, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, same, value_at
 
 
 def repeated_insert(site: Site) -> Repair | None:
@@ -33,13 +37,19 @@ def repeated_insert(site: Site) -> Repair | None:
         patch = site.document.value[path[0]]
         alone = len(patch["insert"]) == 1
         if same(earlier.data, _as_inserted(later)):
-            # Another profile may have the row only from the home patch.
-            shared = site.file.parent == site.inspection.stack.selection.home and earlier.origin.file != str(site.file)
-            return Repair(site.changed(path[:1] if alone else path, ABSENT), "removes the repeat", not shared)
-        if alone:
+            text, what, safe = site.changed(path[:1] if alone else path, ABSENT), "removes the repeat", True
+        elif alone:
             own = {key: value for key, value in written.items() if key != "name"}
             text = site.changed(path[:1], own if len(own) > 1 else ABSENT)
-            return Repair(text, "keeps the earlier row, and patches it instead", safe=False)
+            what, safe = "keeps the earlier row, and patches it instead", False
+        else:
+            continue
+        if earlier.origin.file == later.origin.file:
+            return Repair(text, what, safe)
+        # Another profile may have the row only from this file.
+        others = site.sheet.possible_readers
+        if all(any(row.id == later.id and not row.preset for row in r.with_text(text).rows) for r in others.known):
+            return Repair(text, what, safe and not (site.sheet.is_portable or others.unread))
     return None
 
 
@@ -60,19 +70,46 @@ def repeated_bundle(site: Site) -> Repair | None:
 
 
 def dropped_keys(site: Site) -> Repair | None:
-    target = _target(site, site.inspection, site.text)
-    place, reported = site.finding.location, {related.location for related in site.finding.related}
-    for row in target.through(target.inspection).rows if target else ():
-        if "config" in row.data and row.origin_of("config") == place and f'"{row.label}"' in site.finding.message:
-            dropped = [lost for lost in Historian().blame(row).dropped if lost.path[0] == "config"]
-            wanted = {_up_to_a_list(lost.path) for lost in dropped if lost.origin in reported}
-            data = row.data
-            for lost in dropped:
-                if _up_to_a_list(lost.path) in wanted:
-                    data = with_value(data, lost.path, lost.value)
-            if target and not same(data, row.data):
-                return Repair(to_text(rewrite(target, row, data)[0].after or b""), "restates them", safe=False)
+    place, message = site.finding.location, site.finding.message
+    reported = {related.location for related in site.finding.related}
+    named = (row for row in site.inspection.rows if "config" in row.data and f'"{row.label}"' in message)
+    for row in (row for row in named if row.origin_of("config") == place):
+        dropped = [lost for lost in Historian().blame(row).dropped if lost.path[0] == "config"]
+        wanted = {_up_to_a_list(lost.path) for lost in dropped if lost.origin in reported}
+        data = row.data
+        for lost in dropped:
+            if _up_to_a_list(lost.path) in wanted:
+                data = with_value(data, lost.path, lost.value)
+        text = None if same(data, row.data) else _with_config(site, row, data["config"])
+        if text and all(_only_restores(reader, text) for reader in site.sheet.readers.known):
+            return Repair(text, "restates them", safe=False)
     return None
+
+
+def _with_config(site: Site, row: Row, config: Value) -> str | None:
+    """Where a config is written out once, reading the file again proves the change, and nothing needs composing."""
+    target = _target(site, site.inspection, site.text)
+    if target is None:
+        return None
+    written = [path for path, value in site.on_line() if path[-1] == "config" and same(value, row.data["config"])]
+    if len(written) == 1 and not site.document.aliased:
+        path, events = written[0], row.composition.replacements.get(id(row.data), ())
+        if len(path) == 2 and same([event.old for event in events if event.key == "config"][-1:], [config]):
+            is_all = site.document.value[path[0]].keys() <= {"id", "name", "config"}
+            path, config = path[:1] if is_all else path, ABSENT
+        with contextlib.suppress(UnreadableError):
+            return site.changed(path, config)
+    own = choose_row(target.through(site.inspection).rows, row_key(row), None)
+    return to_text(rewrite(target, own, {**own.data, "config": config})[0].after or b"")
+
+
+def _only_restores(reader: Reader, text: str) -> bool:
+    """Whether another profile gets back only values of its own, and none of this profile's."""
+    below = reader.with_text("[]").rows
+    return all(
+        (own := find_by_key(below, row_key(change.row))) and same(value_at(own.data, *change.path), change.new)
+        for change in reader.changes(text)
+    )
 
 
 def _up_to_a_list(path: KeyPath) -> KeyPath:
@@ -88,8 +125,9 @@ def into_preset(site: Site) -> Repair | None:
     preset = next(iter(presets)) if len(presets) == 1 else choose_preset(site.inspection.mount, None)
     if preset not in presets or "insert" in patch or site.inspection.stack.runtime.rules.presets != "rows":
         return None
-    text = site.changed(path, ABSENT)
-    inspection = foresee(site.inspection, [Write(site.file, None, to_bytes(text))])
+    stays = site.sheet.serves_others(patch["id"])
+    text = site.text if stays else site.changed(path, ABSENT)
+    inspection = foresee(site.inspection, [Write(site.sheet.file, None, to_bytes(text))])
     for key in (key for key in patch if key not in ("id", "name")):
         target = _target(site, inspection, text)
         twins = (
@@ -100,10 +138,16 @@ def into_preset(site: Site) -> Repair | None:
         if not same(value_at(twins[-1].data, key), patch[key]):
             write, inspection = rewrite(target, twins[-1], {**twins[-1].data, key: patch[key]})
             text = to_text(write.after or b"")
-    return Repair(text, f'makes the change in a copy of preset "{preset}", which will not follow upgrades', safe=False)
+    # The copy would outrank one that another profile has made for itself.
+    changes = (change for reader in site.sheet.readers.known for change in reader.changes(text))
+    if any((change.row.preset, change.row.id) != (preset, patch["id"]) for change in changes):
+        return None
+    what = f'makes the change in a copy of preset "{preset}", which will not follow upgrades'
+    return Repair(text, what + (", and keeps this entry for other profiles" if stays else ""), False, stays)
 
 
 def _target(site: Site, inspection: Inspection, text: str) -> Target | None:
-    own = (n for n, layer in enumerate(inspection.stack.layers) if layer.is_users and layer.name == str(site.file))
+    file = site.sheet.file
+    own = (n for n, layer in enumerate(inspection.stack.layers) if layer.is_users and layer.name == str(file))
     position = max(own, default=None)
-    return None if position is None else Target(inspection, position, site.file, to_bytes(text), text)
+    return None if position is None else Target(inspection, position, file, to_bytes(text), text)

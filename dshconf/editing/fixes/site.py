@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from dshconf.editing.fixes.sheet import Sheet
 from dshconf.editing.keys import with_value
 from dshconf.editing.lines import line_span
-from dshconf.editing.plan import to_bytes
-from dshconf.editing.splices import Draft
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
-from dshconf.syntax.document import Document, UnreadableError, decode
-from dshconf.syntax.reader import read_yaml
-from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, children, same, value_at
+from dshconf.syntax.document import Document, UnreadableError
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, same, value_at
 
 
 class Repair(NamedTuple):
@@ -26,16 +22,32 @@ class Repair(NamedTuple):
     text: str
     what: str
     safe: bool = True
+    leaves_finding: bool = False  # the entry that it is about has to stay
 
 
 @dataclass(frozen=True, eq=False)
 class Site:
     """A finding and the present text of its file. The members that parse it raise UnreadableError."""
 
-    inspection: Inspection
+    sheet: Sheet
     finding: Finding
-    file: Path
-    text: str
+
+    @property
+    def inspection(self) -> Inspection:
+        return self.sheet.inspection
+
+    @property
+    def text(self) -> str:
+        return self.sheet.text
+
+    @property
+    def document(self) -> Document:
+        return self.sheet.document
+
+    @property
+    def is_in_text(self) -> bool:
+        """Whether the finding's line only goes on with a value, such as a prompt, that starts above it."""
+        return self.number in self.sheet.layout.texts
 
     @property
     def number(self) -> int:
@@ -55,28 +67,9 @@ class Site:
         found = re.search(r'did you mean "([^"]+)"\?', self.finding.hint)
         return found[1] if found else None
 
-    def read(self, text: str) -> Document:
-        return read_yaml(decode(to_bytes(text)), self.inspection.stack.runtime.js_yaml)
-
-    @cached_property
-    def document(self) -> Document:
-        return self.read(self.text)
-
-    @cached_property
-    def draft(self) -> Draft:
-        return Draft.of(self.text, self.file.name)
-
-    def on_line(self) -> Iterator[tuple[KeyPath, Value]]:
+    def on_line(self) -> list[tuple[KeyPath, Value]]:
         """The keys and items that start on the finding's line, outermost first."""
-
-        def walk(holder: Value, path: KeyPath) -> Iterator[tuple[KeyPath, Value]]:
-            lines = self.document.lines.get(id(holder), {})
-            for key, item in children(holder):
-                if lines.get(key) == self.number:
-                    yield (*path, key), item
-                yield from walk(item, (*path, key))
-
-        return walk(self.document.value, ())
+        return self.sheet.members.get(self.number, [])
 
     def patch(self) -> tuple[KeyPath, Mapping] | None:
         """The patch that starts on the finding's line. In JSON, several can."""
@@ -90,18 +83,18 @@ class Site:
 
     def changed(self, path: KeyPath, value: Value) -> str:
         """The text with `value` at `path`, and nothing else changed."""
-        return self.proved(self.draft.revise(path, value_at(self.document.value, *path), value).text, path, value)
+        return self.proved(self.sheet.draft.revise(path, value_at(self.document.value, *path), value).text, path, value)
 
     def renamed(self, path: KeyPath, name: str) -> str:
         """The text with another name for the key at `path`, which keeps its place and its quotes."""
-        holder, key, draft = value_at(self.document.value, *path[:-1]), str(path[-1]), self.draft
+        holder, key, draft = value_at(self.document.value, *path[:-1]), str(path[-1]), self.sheet.draft
         member = (node := draft.root.at(*path[:-1])) and node.member(key)
         body = draft.body[: member.start] + draft.body[member.start :].replace(key, name, 1) if member else ""
         wanted = {name if each == key else each: item for each, item in holder.items()}
         return self.proved(draft.bom + body, path[:-1], wanted)
 
     def proved(self, text: str, path: KeyPath, value: Value) -> str:
-        if not same(self.read(text).value, with_value(self.document.value, path, value)):
+        if not same(self.sheet.read(text).value, with_value(self.document.value, path, value)):
             raise UnreadableError("cannot-edit", "the fix would change something else", "")
         return text
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 
+from dshconf.editing.fixes.layout import ascii_punctuation, layout
 from dshconf.editing.fixes.site import Repair, Site
 from dshconf.editing.lines import line_span, without_lines
 from dshconf.editing.plan import to_bytes
@@ -15,25 +16,22 @@ from dshconf.syntax.values import Value, leaves, same
 
 _ODD_INDENT = re.compile(r"(?m)^(?:[\t\u3000]| +\u3000)[ \t\u3000]*")
 _JSON_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*")|,(?=\s*[\]}])')
-_PUNCTUATION = (
-    (re.compile(r"^[ \xa0]+"), lambda found: " " * len(found[0])),
-    (re.compile(r"^( *)(?:[－—–][ \u3000\xa0]*|-[\u3000\xa0]+)"), r"\1- "),
-    (re.compile(r"^([ \t\u3000-]*[A-Za-z][\w.-]*?) *(?:：|:(?=[\u3000\xa0]))[ \u3000\xa0]*"), r"\1: "),
-)
 
 
 def stray_list(site: Site) -> Repair | None:
     start, end = line_span(site.text, site.number)
+    if site.is_in_text:
+        return None
     if stray := re.fullmatch(r"(\s*)\[\s*\]\s*(#.*)?", site.line):
         text = site.with_line(stray[1] + stray[2]) if stray[2] else without_lines(site.text, start, end)
         return Repair(text, "deletes the `[]`")
     head = site.text[:end]
     draft = Draft(head.removeprefix("\ufeff"), head[: head.startswith("\ufeff")])
-    entries = site.read(head).value
+    entries = site.sheet.read(head).value
     spread = draft.put((), entries).text
     return (
         Repair(spread + site.text[end:], "puts each entry on a `- ` line")
-        if same(site.read(spread).value, entries)
+        if same(site.sheet.read(spread).value, entries)
         else None
     )
 
@@ -77,9 +75,11 @@ def utf16(site: Site) -> Repair | None:
 
 def odd_indentation(site: Site) -> Repair | None:
     """How wide a tab was meant to be is not written anywhere, so every width that parses must mean the same."""
-    if _ascii(site.line) != site.line:  # or the line would parse as more text of the one above
+    if site.is_in_text:
+        return None
+    if ascii_punctuation(site.line) != site.line:  # or the line would parse as more text of the one above
         return full_width(site)
-    lines = split_lines(site.text)
+    lines = site.sheet.lines
     starts = [number for number, line in enumerate(lines, 1) if line.startswith("-")]
     first = max((number for number in starts if number <= site.number), default=1)
     last = min((number for number in starts if number > site.number), default=len(lines) + 1) - 1
@@ -89,33 +89,40 @@ def odd_indentation(site: Site) -> Repair | None:
         entry = _with_spaces(site.text[start:end], width)
         with contextlib.suppress(UnreadableError):
             # The parser names one fault of an entry at a time, and these two may be next.
-            readings.append((entry, site.read(re.sub(r"(?<=\s)(?:@|!js\b)", "x", entry)).value))
+            readings.append((entry, site.sheet.read(re.sub(r"(?<=\s)(?:@|!js\b)", "x", entry)).value))
     if not readings or not all(same(value, readings[0][1]) for _, value in readings):
         return None
     has_block = any("\n" in str(leaf).replace("\\n", "\n") for _, leaf in leaves(readings[0][1]))
+    spaced = split_lines(readings[0][0])
+    has_block = has_block or any(spaced[n - 1] != lines[first + n - 2] for n in layout(spaced).texts)
     return Repair(site.text[:start] + readings[0][0] + site.text[end:], "indents with spaces", not has_block)
 
 
 def _with_spaces(entry: str, width: int) -> str:
-    entry = re.sub(r"(?m)^([ \t]*-)\t", r"\1 ", entry)
-    return _ODD_INDENT.sub(lambda found: found[0].replace("\u3000", "\t").expandtabs(width), entry)
+    """A text that is already indented with spaces keeps its own tabs and full-width spaces."""
+    pieces = re.split(r"(\r\n|\r|\n)", entry)
+    texts = layout(pieces[::2]).texts
+    for number, line in enumerate(pieces[::2], 1):
+        if number not in texts:
+            pieces[2 * number - 2] = _ODD_INDENT.sub(
+                lambda found: found[0].replace("\u3000", "\t").expandtabs(width), re.sub(r"^([ \t]*-)\t", r"\1 ", line)
+            )
+    return "".join(pieces)
 
 
 def full_width(site: Site) -> Repair | None:
-    if _ODD_INDENT.match(site.line) and _ascii(site.line) == site.line:
+    is_ascii = ascii_punctuation(site.line) == site.line
+    if _ODD_INDENT.match(site.line) and is_ascii and not site.is_in_text:
         return odd_indentation(site)
-    lines, text = split_lines(site.text), site.text
-    # Keys that were read as one piece of text start below the key that holds them, and must be mended together.
-    first = site.number + (_ascii(site.line) == site.line and site.line.rstrip().endswith(":"))
+    lines, texts, text = site.sheet.lines, site.sheet.layout.texts, site.text
+    # A parser that stumbles inside a text has missed its key. Keys that were read as one piece of text start below
+    # the key that holds them, and must be mended together.
+    first = texts.get(site.number, site.number + (is_ascii and site.line.rstrip().endswith(":")))
     for number, line in enumerate(lines[first - 1 :], first):
-        if _ascii(line) == line:
+        if number in texts:
+            continue
+        if ascii_punctuation(line) == line:
             break
         start, end = line_span(text, number)
-        text = text[:start] + _ascii(line).rstrip(" ") + text[end:]
+        text = text[:start] + ascii_punctuation(line).rstrip(" ") + text[end:]
     return Repair(text, "writes ASCII punctuation")
-
-
-def _ascii(line: str) -> str:
-    for pattern, replacement in _PUNCTUATION:
-        line = pattern.sub(replacement, line)
-    return line
