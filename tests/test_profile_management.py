@@ -2,9 +2,12 @@
 
 import json
 import os
+import shutil
+import subprocess
 
 import pytest
 from editing_rig import demo, dumped, selection
+from inprocess import cli  # noqa: F401
 from runtimes import VERSIONS
 from sandbox import BASE
 
@@ -65,6 +68,44 @@ def test_a_copy_boots_with_its_local_and_linked_plugins_once_the_original_is_gon
     assert [seen.row(key).state for key in names] == ["active"] * 4
     booted = box.dsh("--profile", "copy", timeout=60)
     assert (booted.returncode, booted.stderr) == (0, "")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+def test_a_shipped_profile_without_a_manifest_is_copied_with_its_plugins_and_modes(box):
+    box.patch("sdk-minimal", "- insert: [{id: a, name: ./local.mjs}]\n").chmod(0o600)
+    box.write("home/profiles/sdk-minimal/local.mjs", "export function apply() { console.error('local runs') }")
+    for name, source in (("a", "sdk-minimal"), ("b", "sdk"), ("c", "hardened")):
+        box.dshconf("new", name, "--from", source, status=0)
+        assert (box.home / "profiles" / name / "cordis.patch.yml").stat().st_mode & 0o777 == 0o600
+    assert not (box.home / "profiles/sdk-minimal/package.json").exists()
+    assert "local runs" in box.dsh("--profile", "a", timeout=60).stderr
+
+
+def test_new_says_that_it_waits_for_dshs_lock(box):
+    demo(box)
+    lock = box.write("home/profiles/p/package.json.lock", f"{os.getpid()}\n")
+    command = box.command("new", "copy", "--from", "p")
+    with subprocess.Popen(command, env=box.env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as copier:
+        assert b"waiting" in copier.stderr.readline()
+        lock.unlink()
+        assert copier.wait(60) == 0
+    assert dumped(box, "copy") == dumped(box)
+
+
+@pytest.mark.parametrize("installs", [False, True])
+def test_dsh_may_take_its_lock_while_packages_are_copied(box, cli, monkeypatch, installs):  # noqa: F811
+    demo(box)
+    copy, held = shutil.copy2, []
+
+    def meanwhile(*arguments):
+        held.append((box.home / "profiles/p/package.json.lock").exists())
+        if installs:
+            box.profile("p", ["demo"], dependencies={"more": "1"})
+        return copy(*arguments)
+
+    monkeypatch.setattr(shutil, "copy2", meanwhile)
+    assert cli("new", "copy", "--from", "p").exit_code == (2 if installs else 0) and held == [False, False]
+    assert sorted(os.listdir(box.home / "profiles")) == (["p"] if installs else ["copy", "p"])
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,46 @@ def test_it_waits_for_dshs_lock_and_keeps_what_was_written_meanwhile(box):
     assert rows["plain"]["disabled"] and rows["notes"]["disabled"]
 
 
+@pytest.mark.parametrize("linked", [False, pytest.param(True, marks=posix)])
+def test_the_patch_of_another_profile_is_written_under_that_profiles_lock(box, linked):
+    demo(box)
+    box.profile("q", [])
+    file = box.write("user/dotfile.yml", OLD) if linked else box.patch("q", OLD)
+    if linked:
+        (box.home / "profiles/q/cordis.patch.yml").symlink_to(file)
+    lock = box.write("home/profiles/q/package.json.lock", f"{os.getpid()}\n")
+    with start(box, "disable", "p", "plain", "--layer", file) as writer:
+        assert str(lock).encode() in writer.stderr.readline() and file.read_bytes() == OLD
+        lock.unlink()
+        assert writer.wait(60) == 0
+    assert file.read_bytes() == NEW
+
+
+@pytest.mark.parametrize("before", [OLD, None])
+def test_undo_says_when_the_file_is_already_back(box, before):
+    file = demo(box, before)
+    box.dshconf("disable", "p", "plain", status=0)
+    file.write_bytes(before) if before else file.unlink()
+    said = box.dshconf("undo", "p", status=0).stdout
+    assert "already as it was" in said and "line ends" not in said and "new file" not in said
+    assert box.json("history", "p")["writes"][-1]["undone"]
+
+
+@pytest.mark.parametrize("profile", ["web", "mine"])
+def test_a_bundle_that_could_not_be_listed_leaves_no_file(box, profile):
+    box.profile("mine", ["@deepseek-ai/dsh-base"])
+    before, words = box.files(), ("bundle", "add", profile, "hardened")
+    box.dshconf(*words, status=2, XDG_STATE_HOME=str(box.write("a-file", "")))
+    assert box.files() == before
+    for step in range(1, 100):
+        result = box.run([sys.executable, "-c", SABOTEUR, "fill", step, *words])
+        if result.returncode == 0:
+            break
+        assert result.returncode == 2 and box.files() == before, result.stderr
+        assert not os.path.lexists(box.home / "profiles" / profile / "node_modules")
+    assert step > 3 and dumped(box, profile)["session-telemetry-otel"]["disabled"] is True
+
+
 def test_a_previewed_plan_is_refused_once_a_layer_has_changed(box):
     file = demo(box, OLD)
     plan = plan_edit(selection(box), Edit("set", "notes", "config.limit", 1), "home")

@@ -22,7 +22,7 @@ def command(
     format: FormatOption = "text",
 ) -> None:
     """Install a template, or copy a profile with its patch, plugins and packages. Nothing is overwritten."""
-    new = plan_new(run.selection(name), source)
+    new = plan_new(run.selection(name), source, run.tell)
     if not dry_run:
         stack = run.show.meet(create_profile(new, run.tell)).stack
         run.tell(*(replace(problem, severity="warning") for problem in (*stack.fatal, *stack.skipped)))

@@ -14,12 +14,13 @@ from pathlib import Path
 
 from dshconf.editing.atomic import leftovers, temporary_name
 from dshconf.editing.history import History
-from dshconf.editing.lock import locked
+from dshconf.editing.lock import Tell, locked
+from dshconf.editing.plan import current_bytes
 from dshconf.editing.relocating import relocate
-from dshconf.editing.scaffold import profile_dir, starter_files
+from dshconf.editing.scaffold import add_starters, profile_dir, starter_files
 from dshconf.editing.templates import check_template, fill_template, find_template
 from dshconf.errors import refusal
-from dshconf.findings import Finding
+from dshconf.findings import Location
 from dshconf.inspection import Inspection
 from dshconf.installation.profiles import PATCH_FILE, Profile, check_name, profile_names
 from dshconf.installation.stack import Selection
@@ -28,6 +29,7 @@ Fill = Callable[[Path], None]
 # dsh writes these again at each boot, or holds them only while it writes.
 _GENERATED = re.compile(r"cordis\.yml|package\.json\.lock.*|\.git|\.dshconf-.*\.tmp")
 _OWN_FILES = ("package.json", PATCH_FILE, "compatibility.json", "pnpm-lock.yaml", "pnpm-workspace.yaml")
+_INSTALL_RECORDS = ("package.json", "pnpm-lock.yaml", "node_modules/.modules.yaml")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class NewProfile:
         return profile_dir(self.selection)
 
 
-def plan_new(selection: Selection, source: str) -> NewProfile:
+def plan_new(selection: Selection, source: str, tell: Tell | None = None) -> NewProfile:
     """Each kind of source is one branch here, and differs only in its bundles and its `fill`."""
     check_name(selection.profile, selection.runtime)
     _check_free(selection)
@@ -55,15 +57,11 @@ def plan_new(selection: Selection, source: str) -> NewProfile:
         return NewProfile(selection, f"template:{template.name}", template.bundles, fill)
     origin = Inspection.load(replace(selection, profile=source, user_layers=False, overlays=())).stack.profile
     bundles = tuple(str(listed.name) for listed in origin.bundles)
-    if origin.exists:
-        return NewProfile(selection, source, bundles, partial(_copy, origin, profile_dir(selection)))
-    files = starter_files(selection.profile, bundles, selection.runtime, source)
-    if (patch := origin.directory / PATCH_FILE).is_file():  # dsh keeps a patch that is there before the manifest
-        files[PATCH_FILE] = patch.read_bytes()
-    return NewProfile(selection, source, bundles, partial(write_files, files))
+    starters = {} if origin.exists else starter_files(selection.profile, bundles, runtime, source)
+    return NewProfile(selection, source, bundles, partial(_copy, origin, starters, profile_dir(selection), tell))
 
 
-def create_profile(new: NewProfile, tell: Callable[[Finding], None] | None = None) -> Inspection:
+def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
     history, profiles = History.of(new.selection), new.directory.parent
     history.prepare()
     profiles.mkdir(parents=True, exist_ok=True)
@@ -72,7 +70,8 @@ def create_profile(new: NewProfile, tell: Callable[[Finding], None] | None = Non
     # One level down, so that half a copy is never taken for a profile.
     folder = profiles / temporary_name() / "profile"
     try:
-        folder.mkdir(parents=True)
+        folder.parent.mkdir(mode=0o700)  # a copy gets its mode only after its bytes
+        folder.mkdir()
         new.fill(folder)
         with locked(history.folder / "records", tell=tell):
             _check_free(new.selection)
@@ -91,24 +90,35 @@ def _check_free(selection: Selection) -> None:
         raise refusal("profile-exists", f"{folder} already exists, and `new` never overwrites", "choose another name")
 
 
-def write_files(files: dict[str, bytes], folder: Path) -> None:
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-
-
-def _copy(origin: Profile, final: Path, folder: Path) -> None:
-    source = Path(os.path.realpath(origin.directory))
-    # Under dsh's lock no install is half done. Nobody can be installing into a read-only folder.
-    with locked(source / "package.json") if os.access(source, os.W_OK) else contextlib.nullcontext():
-        for entry in source.iterdir():
-            if entry.name in _OWN_FILES and entry.is_file():
-                # A linked dotfile is copied, or an edit of the new profile would change the old one.
-                (copy := Path(shutil.copy(entry, folder))).chmod(copy.stat().st_mode | 0o200)
-            elif not _GENERATED.fullmatch(entry.name):
-                _copy_entry(entry, source, folder, Path(os.path.realpath(final)))
-    folder.chmod(source.stat().st_mode & 0o777 | 0o700)
+def _copy(origin: Profile, starters: dict[str, bytes], final: Path, tell: Tell | None, folder: Path) -> None:
+    """A shipped profile's folder can hold a patch and plugins before dsh adds the `starters` that it lacks."""
+    if origin.directory.is_dir():
+        _copy_folder(Path(os.path.realpath(origin.directory)), folder, Path(os.path.realpath(final)), tell)
+    add_starters(starters, folder)
     relocate(folder, origin, final)
+
+
+def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> None:
+    """Under dsh's lock no install is half done. dsh waits only 2 s for it, so it is held just before and after."""
+
+    def lock() -> contextlib.AbstractContextManager[None]:
+        # Nobody can be installing into a read-only folder.
+        return locked(source / "package.json", tell=tell) if os.access(source, os.W_OK) else contextlib.nullcontext()
+
+    with lock():
+        records = {name: current_bytes(source / name) for name in _INSTALL_RECORDS}
+    own = [source / name for name in _OWN_FILES if (source / name).is_file()]
+    for entry in source.iterdir():
+        if entry not in own and not _GENERATED.fullmatch(entry.name):
+            _copy_entry(entry, source, folder, final)
+    with lock():
+        if changed := next((name for name, data in records.items() if current_bytes(source / name) != data), None):
+            message = "the profile's packages were changed while it was being copied, so nothing was created"
+            raise refusal("changed-meanwhile", message, "try again", Location(None, str(source / changed)))
+        for entry in own:
+            # A linked dotfile is copied, or an edit of the new profile would change the old one.
+            (copy := Path(shutil.copy(entry, folder))).chmod(copy.stat().st_mode | 0o200)
+    folder.chmod(source.stat().st_mode & 0o777 | 0o700)
 
 
 def _copy_entry(entry: Path, source: Path, folder: Path, final: Path) -> None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from dshconf.editing.bundle_list import BundleEdit, plan_bundle
 from dshconf.editing.plan import Plan
-from dshconf.editing.templates import OwnBundle, install_bundle, own_bundle
+from dshconf.editing.templates import OwnBundle, installed, own_bundle
 from dshconf.findings import notice
 from dshconf.inspection import Inspection
 from dshconf.installation.profiles import Profile
@@ -16,7 +17,7 @@ from dshconf.syntax.values import ABSENT, value_at
 
 
 def prepare_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, dry_run: bool = False) -> Plan:
-    """Plan the edit, and unless it is a dry run, put in place the files that the plan will list.
+    """Plan the edit. The transaction puts in place the files that the plan will list.
 
     Those come first because dsh passes over a listed bundle that is missing, whereas an unlisted one does no harm.
     """
@@ -33,10 +34,12 @@ def prepare_bundle(selection: Selection, edit: BundleEdit, *, force: bool = Fals
     plan = plan_bundle(selection, edit, force=force, own=own)
     if _is_installed(own.name, profile, runtime):
         return plan
-    if not dry_run:
-        install_bundle(own, profile.directory)
+    groundwork = partial(installed, own, profile.directory)
+    if not (dry_run or plan.writes):  # it is listed already, so no transaction follows
+        with groundwork():
+            pass
     message = f"{'would install' if dry_run else 'installed'} {own.name} in {profile.directory / own.inner_path}"
-    return replace(plan, notices=(*plan.notices, notice("installed", message)))
+    return replace(plan, groundwork=groundwork, notices=(*plan.notices, notice("installed", message)))
 
 
 def _full_name(name: str, profile: Profile, runtime: Runtime) -> str:

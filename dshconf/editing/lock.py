@@ -13,13 +13,15 @@ from dshconf.editing.atomic import create, has_ended
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, notice
 
+Tell = Callable[[Finding], None]
+
 WAIT_SECONDS = 30.0
 _QUIET_SECONDS = 1.0
 _POLL_SECONDS = 0.02
 
 
 @contextlib.contextmanager
-def locked(file: Path, wait: float = WAIT_SECONDS, tell: Callable[[Finding], None] | None = None) -> Iterator[None]:
+def locked(file: Path, wait: float = WAIT_SECONDS, tell: Tell | None = None) -> Iterator[None]:
     """Hold `FILE.lock`. It appears with the id already in it, since dsh never takes over an empty lock."""
     lock, began = file.with_name(f"{file.name}.lock"), time.monotonic()
     while not _claim(lock):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -49,6 +50,7 @@ class Plan:
     undoes: int | None = None
     fixes: tuple[Fix, ...] = ()
     proved: tuple[Change, ...] | None = None  # the changes, where the planner knows them without a comparison
+    groundwork: Callable[[], AbstractContextManager[None]] = nullcontext  # is entered around the writes
 
     @property
     def selection(self) -> Selection:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from dshconf.editing.atomic import create
 from dshconf.editing.plan import Write, current_bytes
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.runtime import Runtime
@@ -31,6 +32,12 @@ def starter_files(name: str, bundles: Sequence[str], runtime: Runtime, like: str
         PATCH_FILE: _STARTER_PATCH,
         "package.json": (json.dumps(manifest, indent=2, ensure_ascii=False) + "\n").encode(),
     }
+
+
+def add_starters(files: dict[str, bytes], folder: Path) -> None:
+    """Those that the folder lacks. The patch is private, since dsh saves settings in it, keys included."""
+    for name, data in files.items():
+        create(folder / name, data, durable=False, private=name == PATCH_FILE)
 
 
 def profile_dir(selection: Selection) -> Path:

@@ -6,6 +6,7 @@ what pnpm itself makes of such a dependency, so an install keeps it, and there i
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shutil
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from dshconf.editing.atomic import temporary_name
 from dshconf.editing.keys import with_value
-from dshconf.editing.scaffold import starter_files
+from dshconf.editing.scaffold import add_starters, starter_files
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, did_you_mean, listing
 from dshconf.installation.data import data_dir
@@ -130,8 +131,7 @@ def fill_template(template: Template, name: str, runtime: Runtime, folder: Path)
     folder.mkdir(parents=True, exist_ok=True)
     for bundle in template.own_bundles:
         install_bundle(bundle, folder)
-    for file, data in files.items():
-        (folder / file).write_bytes(data)
+    add_starters(files, folder)
 
 
 def install_bundle(bundle: OwnBundle, profile: Path) -> None:
@@ -146,6 +146,25 @@ def install_bundle(bundle: OwnBundle, profile: Path) -> None:
         except (OSError, NotImplementedError):
             # Windows asks for a privilege, and a junction would break when the profile is moved.
             create_folder(link, partial(_copy, source))
+
+
+@contextlib.contextmanager
+def installed(bundle: OwnBundle, profile: Path) -> Iterator[None]:
+    """Install it, and take back what that added if the block is refused."""
+    paths = (profile / "node_modules" / bundle.name, profile / bundle.inner_path)
+    added = [path for path in paths if not os.path.lexists(path)]
+    parents = [path.parent for path in paths if not os.path.lexists(path.parent)]
+    try:
+        install_bundle(bundle, profile)
+        yield
+    except (OSError, DshconfError):
+        for path in added:
+            with contextlib.suppress(OSError):
+                path.unlink() if path.is_symlink() else shutil.rmtree(path)
+        for parent in parents:
+            with contextlib.suppress(OSError):
+                parent.rmdir()
+        raise
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -10,15 +10,13 @@ from pathlib import Path
 
 from dshconf.editing.atomic import create, leftovers, move, staged
 from dshconf.editing.history import History, Record
-from dshconf.editing.lock import WAIT_SECONDS, locked
+from dshconf.editing.lock import WAIT_SECONDS, Tell, locked
 from dshconf.editing.plan import Plan, Write, current_bytes
 from dshconf.editing.scaffold import profile_dir
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location
+from dshconf.findings import Location
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.syntax.document import decode
-
-Tell = Callable[[Finding], None]
 
 
 def commit(plan: Plan, *, wait: float = WAIT_SECONDS, tell: Tell | None = None) -> Record | None:
@@ -70,7 +68,16 @@ def _guarded(plan: Plan) -> list[Path]:
             files.add(_real(folder) / "package.json")
         if _real(write.file).parent != _real(folder):
             files.add(_real(write.file))
+            files.update(owner / "package.json" for owner in _owners(write.file, selection.home))
     return sorted(files)
+
+
+def _owners(file: Path, home: Path) -> set[Path]:
+    """The folders of the profiles whose patch this file is, by a link or in another home too."""
+    folders = [path.parent for path in (file, _real(file)) if path.parent.parent.name == "profiles"]
+    folders += home.glob("profiles/*")
+    owners = (folder for folder in folders if _real(folder / PATCH_FILE) == _real(file))
+    return {_real(folder) for folder in owners if os.access(folder, os.W_OK)}
 
 
 def _changed_file(plan: Plan) -> Path | None:
@@ -90,16 +97,33 @@ def _changed_file(plan: Plan) -> Path | None:
 
 
 def _write(plan: Plan, history: History) -> Record:
-    for write in plan.writes:
+    writes = [write for write in plan.writes if write.before != write.after]  # an undo may find its work done
+    for write in writes:
         # A rename would get past the file's own permissions.
         if os.path.exists(write.file) and not os.access(write.file, os.W_OK):
             raise PermissionError(errno.EACCES, "the file is read-only")
-    for write in plan.scaffold:
-        write.file.parent.mkdir(parents=True, exist_ok=True)
-        create(write.file, write.after or b"", private=write.file.name == PATCH_FILE)
-    with history.recording(plan.summary, plan.writes, plan.undoes) as record:
-        _replace_all(plan.writes)
+    recording = history.recording(plan.summary, plan.writes, plan.undoes)
+    with plan.groundwork(), _scaffolded(plan.scaffold), recording as record:
+        _replace_all(writes)
     return record
+
+
+@contextlib.contextmanager
+def _scaffolded(files: Sequence[Write]) -> Iterator[None]:
+    """They go again if the block is refused, unless someone has edited them."""
+    created = []
+    try:
+        for write in files:
+            write.file.parent.mkdir(parents=True, exist_ok=True)
+            if create(write.file, write.after or b"", private=write.file.name == PATCH_FILE):
+                created.append(write)
+        yield
+    except (OSError, DshconfError):
+        for write in reversed(created):
+            with contextlib.suppress(OSError):
+                if write.file.read_bytes() == write.after:
+                    write.file.unlink()
+        raise
 
 
 def _replace_all(writes: Sequence[Write]) -> None:

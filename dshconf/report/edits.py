@@ -66,9 +66,19 @@ def _masked(lines: list[str], index: int, show: Presenter) -> str:
     return replace_spans(line, [*secret_spans(lines, index), *show.secrets.spans(line)])
 
 
+def _unseen_change(write: Write) -> str:
+    if write.before == write.after:
+        return "it is already as it was before that write"
+    if write.before is None or write.after is None:
+        return "it is empty"
+    old, new = (data.removeprefix(b"\xef\xbb\xbf").splitlines() for data in (write.before, write.after))
+    return "only its byte order mark or line ends change" if old == new else "only text that is not UTF-8 changes"
+
+
 def _diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
     state = " (new file)" if write.before is None else " (deleted)" if write.after is None else ""
-    hunks = text_diff(write, show) or ["(only its byte order mark or line ends change)"]
+    state = "" if write.before == write.after else state
+    hunks = text_diff(write, show) or [f"({_unseen_change(write)})"]
     shown = hunks if whole or len(hunks) <= _MOST_LINES else hunks[: _MOST_LINES // 2]
     lines: list[Line] = [[Span(f"{write.file}{state}", "bold")]]
     lines += [[Span(line if whole else shorten(line, 200), _STYLES.get(line[0], "dim"))] for line in shown]
