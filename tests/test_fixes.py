@@ -203,6 +203,12 @@ def test_a_fix_for_one_profile_does_not_loosen_another_through_the_home_patch(bo
     assert file.read_text() == text and {rule, "entry-list"} & {finding["rule"] for finding in findings}
 
 
+def test_keys_that_every_profile_lost_are_restated_in_the_home_patch(box):
+    box.write("home/cordis.patch.yml", web("searchProvider: a"))
+    box.dshconf("check", "sdk", "--fix", "--unsafe-fixes")
+    assert dumped(box, "headless")["web"]["config"] == {"searchProvider": "a", "fetchProvider": "http"}
+
+
 def test_hints_are_proved_without_composing_for_each(box, cli, monkeypatch):  # noqa: F811
     box.bundle("p", "many", [{"insert": [{"id": f"r{n}", "name": "./x.js", "config": {"a": 1}} for n in range(30)]}])
     box.write("home/profiles/p/node_modules/many/x.js", "export function apply() {}")

@@ -27,11 +27,8 @@ class Reader:
     file: Path
     inspection: Inspection
 
-    def with_text(self, text: str) -> Inspection:
-        return foresee(self.inspection, [Write(self.file, None, to_bytes(text))])
-
     def changes(self, text: str) -> list[Change]:
-        return diff(self.inspection.rows, self.with_text(text).rows)
+        return diff(self.inspection.rows, foresee(self.inspection, [Write(self.file, None, to_bytes(text))]).rows)
 
     def patches(self, row_id: Value) -> bool:
         """Whether a patch of the file reaches a row of this id here."""

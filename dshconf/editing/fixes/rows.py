@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 
-from dshconf.analysis.blame import Historian
-from dshconf.analysis.explain import find_by_key, row_key
+from dshconf.analysis.blame import Dropped, Historian
+from dshconf.analysis.explain import row_key
 from dshconf.analysis.tools import choose_preset
 from dshconf.composition.rows import Row
 from dshconf.editing.edits import rewrite
@@ -48,9 +48,14 @@ def repeated_insert(site: Site) -> Repair | None:
             return Repair(text, what, safe)
         # Another profile may have the row only from this file.
         others = site.sheet.possible_readers
-        if all(any(row.id == later.id and not row.preset for row in r.with_text(text).rows) for r in others.known):
+        if all(_has_from_elsewhere(reader, later.id) for reader in others.known):
             return Repair(text, what, safe and not (site.sheet.is_portable or others.unread))
     return None
+
+
+def _has_from_elsewhere(reader: Reader, row_id: str | None) -> bool:
+    namesakes = (row for row in reader.inspection.rows if row.id == row_id and not row.preset)
+    return any(row.origin.file != str(reader.file) for row in namesakes)
 
 
 def _as_inserted(row: Row) -> Mapping:
@@ -76,12 +81,12 @@ def dropped_keys(site: Site) -> Repair | None:
     for row in (row for row in named if row.origin_of("config") == place):
         dropped = [lost for lost in Historian().blame(row).dropped if lost.path[0] == "config"]
         wanted = {_up_to_a_list(lost.path) for lost in dropped if lost.origin in reported}
+        restored = [lost for lost in dropped if _up_to_a_list(lost.path) in wanted]
         data = row.data
-        for lost in dropped:
-            if _up_to_a_list(lost.path) in wanted:
-                data = with_value(data, lost.path, lost.value)
+        for lost in restored:
+            data = with_value(data, lost.path, lost.value)
         text = None if same(data, row.data) else _with_config(site, row, data["config"])
-        if text and all(_only_restores(reader, text) for reader in site.sheet.readers.known):
+        if text and all(_lost_the_same(reader, row, restored) for reader in site.sheet.readers.known):
             return Repair(text, "restates them", safe=False)
     return None
 
@@ -103,13 +108,15 @@ def _with_config(site: Site, row: Row, config: Value) -> str | None:
     return to_text(rewrite(target, own, {**own.data, "config": config})[0].after or b"")
 
 
-def _only_restores(reader: Reader, text: str) -> bool:
-    """Whether another profile gets back only values of its own, and none of this profile's."""
-    below = reader.with_text("[]").rows
-    return all(
-        (own := find_by_key(below, row_key(change.row))) and same(value_at(own.data, *change.path), change.new)
-        for change in reader.changes(text)
-    )
+def _lost_the_same(reader: Reader, row: Row, restored: list[Dropped]) -> bool:
+    """Whether another profile would get back only values of its own, and none of this profile's."""
+    place = str(reader.file), row.origin_of("config").line
+    for other in reader.inspection.rows:
+        if other.id == row.id and "config" in other.data and other.origin_of("config")[1:] == place:
+            own = {lost.path: lost.value for lost in Historian().blame(other).dropped}
+            if not all(same(own.get(lost.path, ABSENT), lost.value) for lost in restored):
+                return False
+    return True
 
 
 def _up_to_a_list(path: KeyPath) -> KeyPath:
