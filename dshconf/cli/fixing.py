@@ -44,7 +44,7 @@ def fix_files(
     )
     if format == "json":
         return {"fix": plan_json(plan, record, run.show)}
-    lines = plan_text(plan, record, run.show) if plan.writes else [["nothing to fix"]]
+    lines = plan_text(plan, record, run.show) if plan.writes else [["nothing to fix automatically"]]
     run.print([*lines, []], sys.stdout if format == "text" else sys.stderr)
     return {}
 

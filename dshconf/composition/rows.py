@@ -37,7 +37,7 @@ class Row:
 
     @property
     def address(self) -> str:
-        """Unique in a tree, such as `preset-standard/delegation/tool-subagent`."""
+        """Such as `preset-standard/delegation/tool-subagent`. Unique, unless an id holds `/` or `#`."""
         if self.parent:
             return f"{self.parent.address}/{self.step}"
         return f"{self.preset}:{self.step}" if self.preset else self.step

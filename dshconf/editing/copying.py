@@ -14,13 +14,13 @@ from pathlib import Path
 
 from dshconf.editing.atomic import leftovers, temporary_name
 from dshconf.editing.history import History
-from dshconf.editing.lock import Tell, locked
+from dshconf.editing.lock import locked
 from dshconf.editing.plan import current_bytes
 from dshconf.editing.relocating import relocate
 from dshconf.editing.scaffold import add_starters, profile_dir, starter_files
 from dshconf.editing.templates import check_template, fill_template, find_template
 from dshconf.errors import refusal
-from dshconf.findings import Location
+from dshconf.findings import Location, Tell
 from dshconf.inspection import Inspection
 from dshconf.installation.profiles import PATCH_FILE, Profile, check_name, profile_names
 from dshconf.installation.stack import Selection
@@ -105,6 +105,10 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
         # Nobody can be installing into a read-only folder.
         return locked(source / "package.json", tell=tell) if os.access(source, os.W_OK) else contextlib.nullcontext()
 
+    for file in (source / name for name in _OWN_FILES):
+        if file.exists() and not file.is_file():
+            message, place = "this is not a regular file, so nothing was created", Location(None, str(file))
+            raise refusal("unreadable-file", message, "put a regular file in its place", place)
     with lock():
         records = {name: current_bytes(source / name) for name in _INSTALL_RECORDS}
     own = [source / name for name in _OWN_FILES if (source / name).is_file()]

@@ -7,6 +7,7 @@ import re
 from typing import Literal
 
 from dshconf.analysis.secrets import MASK
+from dshconf.analysis.vocabulary import ROW_KEYS
 from dshconf.errors import refusal
 from dshconf.findings import close_matches
 from dshconf.syntax.document import UnreadableError
@@ -18,7 +19,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_in
 
 ValueKind = Literal["yaml", "string", "js"]
 
-_ROW_KEYS = ("config", "disabled", "inject", "isolate", "intercept", "group")
+_ROW_KEYS = tuple(key for key in ROW_KEYS if key not in ("id", "name"))
 _EXACT_DIGITS = 15
 _STEP = re.compile(r"""\.?(?:\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[\]"']+))""")
 

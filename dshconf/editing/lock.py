@@ -6,14 +6,12 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from dshconf.editing.atomic import create, has_ended
 from dshconf.errors import refusal
-from dshconf.findings import Finding, Location, notice
-
-Tell = Callable[[Finding], None]
+from dshconf.findings import Location, Tell, notice
 
 WAIT_SECONDS = 30.0
 _QUIET_SECONDS = 1.0

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from dshconf.editing.atomic import create, leftovers, move, staged
 from dshconf.editing.history import History, Record
-from dshconf.editing.lock import WAIT_SECONDS, Tell, locked
+from dshconf.editing.lock import WAIT_SECONDS, locked
 from dshconf.editing.plan import Plan, Write, current_bytes
 from dshconf.editing.scaffold import profile_dir
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location
+from dshconf.findings import Location, Tell
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.syntax.document import decode
 

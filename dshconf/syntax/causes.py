@@ -36,6 +36,16 @@ class _Complaint:
     def text(self, line: int) -> str:
         return self.lines[line - 1][:2000] if 0 < line <= len(self.lines) else ""
 
+    def is_prose(self, line: int) -> bool:
+        """Whether it lies in a `|` or `>` block, where any punctuation may stand."""
+        depth = len(self.text(line)) - len(self.text(line).lstrip(" "))
+        for above in map(self.text, range(line - 1, 0, -1)):
+            if above.strip() and (indent := len(above) - len(above.lstrip(" -"))) < depth:
+                if re.search(r"(?:^|\s)[|>][-+\d]*\s*$", above):
+                    return True
+                depth = indent
+        return False
+
     def nearby(self) -> list[int]:
         """The line named, then the two content lines above it: parsers often stumble a line late."""
         above = (number for number in range(self.line - 1, 0, -1) if _is_content(self.text(number)))
@@ -166,7 +176,7 @@ def _full_width(complaint: _Complaint) -> UnreadableError | None:
     for number in complaint.nearby():
         line = complaint.text(number)
         found = re.match(r"\s*([－—–])|[ -]*[\w.-]+\s*(：)", line) or re.search(r"[\[{][^'\"#]*?([，：】｝])", line)
-        if found:
+        if found and not complaint.is_prose(number):
             mark = found[found.lastindex or 1]
             cause = f"this line uses the full-width `{mark}` where YAML needs `{_FULL_WIDTH[mark]}`"
             hint = f"replace it with `{_FULL_WIDTH[mark]}` and a space"
