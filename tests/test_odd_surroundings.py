@@ -169,3 +169,18 @@ def test_without_quickjs_expressions_are_unknown(box):
     box.patch("sdk", "- id: tool-web\n  disabled: &off !!js 1 + 1 == 2\n")
     assert box.json("why", "sdk", "web_fetch")["available"] is False
     assert box.json("why", "sdk", "web_fetch", PYTHONPATH=str(box.root / "site"))["available"] is None
+
+
+@pytest.mark.parametrize("name", ["package.json", "cordis.patch.yml"])
+def test_a_profile_with_a_pipe_in_it_is_not_copied(box, name):
+    furnish(box)
+    (file := box.root / FOLDER / name).unlink()
+    os.mkfifo(file)
+    assert str(file) in box.dshconf("new", "copy", "--from", "p", status=2).stderr
+    assert os.listdir(box.home / "profiles") == ["p"]
+
+
+def test_chinese_prose_is_not_blamed_for_the_fault_below_it(box):
+    box.patch("sdk", "- id: system-prompt\n  config:\n    personaPrefix: |\n      Role：helper\n   disabled: false\n")
+    finding = box.json("check", "sdk", status=1)["findings"][0]
+    assert (finding["rule"], finding["line"]) == ("yaml-syntax", 5)

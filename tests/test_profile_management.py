@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from boots import seen_row
 from editing_rig import demo, dumped, selection
 from inprocess import cli  # noqa: F401
 from runtimes import VERSIONS
@@ -65,7 +66,7 @@ def test_a_copy_boots_with_its_local_and_linked_plugins_once_the_original_is_gon
     manifest = json.loads(copied.with_name("package.json").read_text())
     assert manifest["dependencies"] == links | {"inside": "link:./vendor/inside"}
     seen = probe(load_stack(selection(box, "copy"))).observation
-    assert [seen.row(key).state for key in names] == ["active"] * 4
+    assert [seen_row(seen, key).state for key in names] == ["active"] * 4
     booted = box.dsh("--profile", "copy", timeout=60)
     assert (booted.returncode, booted.stderr) == (0, "")
 

@@ -4,18 +4,17 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from boots import Site
-from runtimes import OLDER, installed
+from folders import node_folder, pnpm
+from runtimes import OLDER
 
 from dshconf.editing.templates import fill_template, find_template
 
 NOTES_TOOLS = ["read_note", "search_notes"]
-PNPM = "pnpm@10.18.3"
 
 
 def names(answer):
@@ -109,22 +108,9 @@ def test_a_step_limit_out_of_range_leaves_no_tools(box, steps, tools):
     assert names(box.json("tools", "mine", "--live")) == tools
 
 
-def real_pnpm():
-    """The folders to put on PATH."""
-    npm, node = shutil.which("npm"), shutil.which("node")
-    if not (npm and node):
-        pytest.skip("a real pnpm comes from npm, and npm or Node.js is not on PATH")
-
-    def install(folder):
-        options = ["--prefix", folder, "--no-audit", "--no-fund", "--ignore-scripts", "--no-package-lock"]
-        subprocess.run([npm, "install", *options, PNPM], check=True, capture_output=True, timeout=600)
-
-    return [str(installed(PNPM.replace("@", "-"), install) / "node_modules" / ".bin"), os.path.dirname(node)]
-
-
 @pytest.mark.parametrize("start", ["as installed", "without node_modules", "with copies for links"])
 def test_a_template_survives_dsh_plugin_install(box, start):
-    path = os.pathsep.join([*real_pnpm(), box.env["PATH"]])
+    path = os.pathsep.join([str(pnpm() / ".bin"), str(node_folder()), box.env["PATH"]])
     box.dshconf("new", "mine", "--from", "notes-agent", status=0)
     folder, before = box.home / "profiles" / "mine", manifest(box, "mine")
     if start != "as installed":
