@@ -188,7 +188,7 @@ def test_another_version_gets_the_nearest_catalog_until_it_has_its_own(site: Sit
     save_catalog('{"format": 1, "plugins"', cached_file(runtime))
     near = load_catalog(runtime)
     assert (near.version, near.approximate, len(near.notices)) == (nearest, True, 1)
-    assert not near.plugin(DSH + "subagent-acp").import_fails
+    assert not [name for name in near.names if near.plugin(name).import_fails]
 
     save_catalog(json.dumps({**near.data, "version": version}), cached_file(runtime))
     own = load_catalog(runtime)
