@@ -250,3 +250,15 @@ def test_preset_edits_hold_in_a_real_boot(box):
     box.dshconf("enable", "web", "tool-web", "--preset", "standard", status=0)
     box.dshconf("set", "web", "tool-fs", "config.read", "false", "--preset", "minimal", status=0)
     assert (box.home / "profiles/web/cordis.patch.yml").read_text().endswith("\n[]\n")
+
+
+def test_a_profile_that_was_never_started_only_warns_of_a_home_edit(box):
+    edit = ("set", "web", "llm-deepseek", "config.baseURL", "http://127.0.0.1:9/v1", "--layer", "home")
+    assert 'in profile "sdk-minimal"' in box.dshconf(*edit, "--dry-run", status=0).stderr
+    dumped(box, "sdk-minimal")
+    assert 'in profile "sdk-minimal"' in box.dshconf(*edit, status=2).stderr
+
+
+def test_a_row_of_asterisks_is_no_mask(box):
+    box.dshconf("set", "sdk", "system-prompt", "config.personaPrefix", "********** RULES", "--string", status=0)
+    assert dumped(box, "sdk")["system-prompt"]["config"]["personaPrefix"] == "********** RULES"

@@ -232,3 +232,19 @@ def test_installed_packages_and_accepted_findings_are_left(box):
     result = box.dshconf("check", "p", "--fix", "--unsafe-fixes", "--ignore", "unknown-target", status=1)
     assert "text-as-boolean" in result.stdout and "--fix" not in result.stdout and box.files() == before
     assert "add --fix" in box.dshconf("check", "p", "--unsafe-fixes", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "text", ["---\n  - insert:\n    - id: a\n      name: @a/b\n", "- id: x\n  config:\n    list:\n    - @a/b #note\n"]
+)
+def test_a_package_name_is_quoted_below_a_marker_and_before_a_comment(box, text):
+    file = box.patch("sdk", text.encode())
+    box.dshconf("check", "sdk", "--fix")
+    assert file.read_text() == text.replace("@a/b", "'@a/b'")
+
+
+def test_another_broken_profile_does_not_stop_the_fix_of_an_overlay(box):
+    box.patch("sdk", "- [")
+    file = box.write("mine.yml", "- {id: tool-webb, disabled: true}\n")
+    box.dshconf("check", "headless", "--patch", file, "--fix", "--unsafe-fixes", status=0)
+    assert file.read_text() == "- {id: tool-web, disabled: true}\n"

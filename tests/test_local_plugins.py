@@ -33,14 +33,27 @@ def is_sent(box, model, **env):
     [
         (f"import './helper.mjs'\nimport 'fs/promises'\nimport 'here'\n{WHOLE}", True, True),
         (f"const inject = ['tools']\n{APPLY}export{{apply, inject}}", True, True),
-        (f"import './gone.mjs'\n{WHOLE}", False, False),
+        (f"const deps = ['tools']\n{APPLY}export {{ apply, deps as inject }}", True, True),
+        (f"const page = `${{1 ? `\nimport x from 'left-pad';\n` : ''}}`\n{WHOLE}", True, True),
+        (f"// needs `gone`\nimport './gone.mjs'\n{WHOLE}", False, False),
         (f"import './helper'\n{WHOLE}", False, False),
         (f"import pad from 'left-pad'\n{WHOLE}", False, False),
         (f"const inject = ['tools']\nexport {APPLY}", None, False),
         (f"export {APPLY}", None, False),
         (INJECT + APPLY, None, False),
     ],
-    ids=["sound", "export-list", "no-file", "no-extension", "no-package", "private-inject", "no-inject", "no-export"],
+    ids=[
+        "sound",
+        "export-list",
+        "renamed",
+        "in-a-template",
+        "no-file",
+        "no-extension",
+        "no-package",
+        "private-inject",
+        "no-inject",
+        "no-export",
+    ],
 )
 def test_a_plugin_that_cannot_load_is_never_said_to_work(box, model, source, available, sent):
     mount(box, source)
@@ -48,6 +61,18 @@ def test_a_plugin_that_cannot_load_is_never_said_to_work(box, model, source, ava
     rules = [finding["rule"] for finding in box.json("check", "headless")["findings"]]
     assert ("missing-plugin" in rules) == (available is False)
     assert is_sent(box, model) is sent
+
+
+def test_the_row_may_inject_the_tools_service(box, model):
+    mount(box, f"export {APPLY}", inject=["tools"])
+    assert (box.json("why", "headless", "greet")["available"], is_sent(box, model)) == (True, True)
+
+
+@pytest.mark.parametrize(("declared", "status"), [({"left-pad": "1"}, 0), ({}, 1)])
+def test_a_draft_bundle_needs_its_dependencies_declared_but_not_installed(box, declared, status):
+    files = {"index.js": f"import 'left-pad'\n{WHOLE}"}
+    folder = box.bundle("elsewhere", "kit", "- insert: [{id: kit, name: kit}]", files, dependencies=declared)
+    box.dshconf("check", "headless", "--with-bundle", folder, status=status)
 
 
 def test_every_built_in_module_of_the_runtime_can_be_imported(box):

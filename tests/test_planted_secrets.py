@@ -166,7 +166,10 @@ def test_less_usual_places(box, config):
 
 def test_their_harmless_neighbours_stay_legible(box):
     config = {
-        "tokens": {"max": 4096, "input": 2000},
+        "tokens": {"max": 4096, "input": 2000, "encoding": "cl100k_base", "warnAt": 100000},
+        "authHeader": "Authorization",
+        "apiKey": {"from": "DEEPSEEK_API_KEY"},
+        "run": ["gmail-credentials:/data", "auth:read_write", "my-auth:1.2.3"],
         "apiKeys": {"file": "keys.json"},
         "apiKeyHeader": "X-Api-Key",
         "args": ["token:read", "Accept:text/plain", "--header=X-Api-Key:${KEY}", "COLOUR=#fff"],

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import json
+import os
 import shutil
 import sqlite3
 from pathlib import Path
@@ -50,22 +51,26 @@ def test_a_move_that_is_cut_short_leaves_no_half_file(box, monkeypatch):
     def refuse(*_):
         raise OSError(errno.EXDEV, "another file system")
 
-    def fill_the_disk(_, target, **__):
-        Path(target).write_text("ha")
-        raise OSError(errno.ENOSPC, "no space")
+    def fill_the_disk(source, target, **_):
+        Path(target).write_bytes(source.read_bytes()[:4])
+        if source.name.endswith("-wal"):
+            raise OSError(errno.ENOSPC, "no space")
 
     folder, told = box.root / "shadow", []
     (folder / "home").mkdir(parents=True)
     take_stock(folder, box.home)
-    box.write("shadow/home/new.txt", "half and half")
+    made = {"m.db": b"data", "m.db-wal": b"half and half", "sessions-journal": b"no database's"}
+    for name, content in made.items():
+        box.write(f"shadow/home/{name}", content)
+    (box.home / "sessions").mkdir()
     machine = Machine({}, box.cwd, box.root / "user", "linux")
-    monkeypatch.setattr(Path, "rename", refuse)
+    monkeypatch.setattr(os, "link", refuse)
     with monkeypatch.context() as full:
         full.setattr(shutil, "copy2", fill_the_disk)
         assert not bring_home(folder, machine, told.append)
-    assert (box.files(), [finding.rule for finding in told]) == ({}, ["data-left-behind"])
+    assert (box.files(), [finding.rule for finding in told]) == ({box.home / "m.db": b"data"}, ["data-left-behind"])
     assert bring_home(folder, machine, told.append)
-    assert box.files() == {box.home / "new.txt": b"half and half"}
+    assert box.files() == {box.home / name: content for name, content in made.items()}
 
 
 @pytest.mark.parametrize("mode", ["--recover", "--salvage"])
@@ -92,6 +97,6 @@ def test_a_catalog_replaces_no_other_file(box):
 
 def test_a_suggested_launch_keeps_the_variables(box):
     box.patch("sdk", "- [")
-    said = box.dshconf("launch", "sdk", "--env", "COLOUR=red", "--env", "MY_TOKEN=Zq81LmNo44pQrs77").stderr
+    said = box.dshconf("launch", "sdk", "--env", "COLOUR=red", "--env", "MY_TOKEN=it's Zq81").stderr
     assert "--recover --env COLOUR=red" in said
     assert "Zq81" not in said

@@ -31,6 +31,7 @@ _KEYRING = re.compile(r"(?:apikey|secret|password|passphrase|token|_key)s?$")
 _BESIDE_KEYS = re.compile(
     r"(?:max|min|total|input|output|budget|limit|reserve)(?:_\w+)?"
     r"|(?:\w+_)?(?:env|var|ref|file|path|dir|name|header|mode|type|ttl|ms|length|provider|source|url)"
+    r"|from|encoding|tokenizer|model|(?:\w+_)?(?:at|count|threshold|window)"
 )
 _HARMLESS_IN_BAG = re.compile(
     r"content_type|accept(?:_\w+)?|user_agent|path|home|lang|lc_\w+|tz|term|shell|node_env|no_color|debug"
@@ -48,8 +49,9 @@ _ASSIGNED = re.compile(
     r"""(?<![\w-])(?:(?P<flag>--[\w-]{1,60}) +(?!-)|(?P<name>[\w-]{1,60})(?:=(?!=)|"\s*:\s*(?=")))(?P<quote>["'])?"""
     r"""(?P<value>[^\s&"';,)](?(quote)[^"'\n]*|[^\s&"';,)]*))"""
 )
-# A header or a variable as one argument, which no shell splits. A scope such as `token:read` is neither.
-_ARGUMENT = re.compile(r"([\w-]{1,60})(?:=(?!=)|: +|:(?!//|[a-z]{1,12}\Z))")
+# A header or a variable as one argument, which no shell splits. A scope, a volume or an image is neither.
+_ARGUMENT = re.compile(r"([\w-]{1,60})(?:=(?!=)|: +|:(?!/|[a-z_]{1,12}\Z|v?\d{1,3}(?:\.\d+)*\Z))")
+_HEADER_NAME = re.compile(r"authorization|(?:x-|api-)[a-z-]+", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"(?:\w+ )?\$\{\w+\}|\$[A-Z_]+|<[\w -]+>|\{\{?[\w .]+\}\}?")
 _JS_STRING = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
 _SHORTEST_KNOWN = 8
@@ -89,6 +91,11 @@ def _secret_in_argument(argument: str) -> str:
         found = _ARGUMENT.match(argument, found.end())
     secret = argument[found.end() :] if found and is_secret_name(found[1]) else ""
     return "" if not secret or _PLACEHOLDER.fullmatch(secret) else secret
+
+
+def _names_a_header(path: KeyPath, text: str) -> bool:
+    """`authHeader` holds a header's value for some plugins, and its name for others."""
+    return str(path[-1]).lower().endswith("header") and _HEADER_NAME.fullmatch(text) is not None
 
 
 def _is_secret_flag(word: Value) -> bool:
@@ -180,7 +187,9 @@ class Secrets:
             text = value if isinstance(value, str) else as_text(value[JS_KEY])
             names = [key for key in path if isinstance(key, str)]
             named = names[-1] if names else ""
-            if isinstance(value, str) and ((is_secret_name(named) and named != "key") or _in_keyring(names)):
+            is_named = is_secret_name(named) and named != "key" and not _names_a_header(path, text)
+            # `UPPER_SNAKE` there names a variable, which other rows name too.
+            if isinstance(value, str) and (is_named or (_in_keyring(names) and not re.fullmatch(r"[A-Z_]+", text))):
                 self.remember(text)
             elif isinstance(value, str) and path and isinstance(path[-1], int):
                 self.remember(_secret_in_argument(text))
@@ -245,7 +254,7 @@ class Secrets:
             return replace(as_text(value))
         if not isinstance(value, str):
             return replace(as_text(value)) if abs(value) >= 1000 and is_secret_place(path) else value
-        if is_secret_place(path) and value not in ("true", "false", "0", "1"):
+        if is_secret_place(path) and value not in ("true", "false", "0", "1") and not _names_a_header(path, value):
             return replace(value)
         if in_list and (secret := _secret_in_argument(value)):
             return value.removesuffix(secret) + replace(secret)

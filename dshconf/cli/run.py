@@ -69,15 +69,17 @@ class Run:
         return self.show.meet(Inspection.load(replace(self.selection(profile), **changes)))
 
     def options(self, overlays: Iterable[str] | None = None) -> list[str]:
-        """The options that point another command at the same home, runtime, overlays and variables."""
+        """The options that point another command at the same home, runtime and overlays."""
         files = self.patch or () if overlays is None else overlays
         given = [("--home", self.home), ("--runtime", self.runtime), *(("--patch", file) for file in files)]
-        given += [("--env", assignment) for assignment in self.env or ()]
         return [word for flag, value in given if value for word in (flag, value)]
 
     def suggest(self, *words: str, overlays: Iterable[str] | None = None, app: Sequence[str] = ()) -> str:
         """A dshconf command to show."""
-        return shell_words("dshconf", *words, *self.options(overlays), *(["--", *app] if app else []))
+        # Masked before it is quoted, which could hide a secret from the masking.
+        pairs = (f"{name}={self.show.value(value, (name,))}" for name, value in self.variables.items())
+        env = [word for pair in pairs for word in ("--env", pair)]
+        return shell_words("dshconf", *words, *self.options(overlays), *env, *(["--", *app] if app else []))
 
     def tell(self, *findings: Finding) -> None:
         """Notices go to stderr."""

@@ -27,7 +27,7 @@ def command(
     if way_out:
         from dshconf.cli.app import build_app
 
-        options = run.options()
+        options = [*run.options(), *(word for pair in run.env or () for word in ("--env", pair))]
         build_app("launch")(
             ["launch", *way_out, *options, *["--no-user-layer"] * run.no_user_layer], prog_name="dshconf"
         )

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.analysis.diff import Change, diff
+from dshconf.analysis.widening import Tree, widenings
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import Write, foresee, inspect_with, to_bytes
 from dshconf.editing.targets import Target
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, listing, notice, quoted
+from dshconf.findings import Finding, Severity, listing, notice, quoted
 from dshconf.inspection import Inspection
 from dshconf.installation.profiles import PATCH_FILE, profile_names
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, leaves, same
@@ -27,8 +28,18 @@ class Reader:
     file: Path
     inspection: Inspection
 
+    def after(self, text: str) -> Inspection:
+        return foresee(self.inspection, [Write(self.file, None, to_bytes(text))])
+
     def changes(self, text: str) -> list[Change]:
-        return diff(self.inspection.rows, foresee(self.inspection, [Write(self.file, None, to_bytes(text))]).rows)
+        return diff(self.inspection.rows, self.after(text).rows)
+
+    def is_at_stake(self, text: str) -> bool:
+        """A shipped profile that was never started counts only if it would lose a protection."""
+        if self.inspection.stack.profile.exists:
+            return True
+        sides = (self.inspection, self.after(text))
+        return bool(widenings(*(Tree(side.rows, side.decide_all(side.rows)) for side in sides)))
 
     def patches(self, row_id: Value) -> bool:
         """Whether a patch of the file reaches a row of this id here."""
@@ -68,14 +79,15 @@ def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool =
 def spills(target: Target, text: str, row: Row, path: KeyPath) -> Iterator[Finding]:
     """An objection if the new text changes more than `path` of this row in another profile."""
     others = readers(target.inspection, target.file, target.text)
-    alike: dict[str, list[str]] = {}
+    alike: dict[tuple[str, Severity], list[str]] = {}
     for reader in others.known:
         if keys := dict.fromkeys(key for change in reader.changes(text) for key in _unasked(change, row, path)):
-            alike.setdefault(listing(keys, limit=6), []).append(reader.name)
-    for what, names in alike.items():
+            severity: Severity = "error" if reader.is_at_stake(text) else "warning"
+            alike.setdefault((listing(keys, limit=6), severity), []).append(reader.name)
+    for (what, severity), names in alike.items():
         where = f"{'profiles' if names[1:] else 'profile'} {quoted(names)}"
         message = f"a patch replaces a key whole, so in {where} this edit would also change {what}"
-        yield Finding("shared-layer", "error", message, "make the edit in each profile's own patch")
+        yield Finding("shared-layer", severity, message, "make the edit in each profile's own patch")
     if others.unread:
         message = f"the effect on profile {quoted(others.unread)}, which dshconf cannot read in full, is not known"
         yield notice("shared-layer", message)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from dshconf.analysis.configs import known_keys, schema_at, unknown_keys, violations
@@ -15,7 +16,7 @@ from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, leaves,
 
 def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[Finding]:
     """What is wrong with a value under any key."""
-    if any(MASK in str(leaf) for _, leaf in leaves(written)):
+    if any(MASK in re.findall(r"\*+", str(leaf)) for _, leaf in leaves(written)):
         message = f"the value holds {MASK}, which is how dshconf shows a secret"
         yield Finding("masked-value", "error", message, "give the secret itself; --show-secrets prints it")
     for _, expression in expressions_in(written):

@@ -16,6 +16,7 @@ from dshconf.installation.stack import Stack
 from dshconf.syntax.javascript import Declarations
 from dshconf.syntax.values import ABSENT, value_at
 
+_DEPENDENCIES = ("dependencies", "optionalDependencies", "peerDependencies")
 # The modules of Node 24 that need no `node:` before them.
 _BUILT_IN = """assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns
     domain events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline repl
@@ -36,7 +37,7 @@ def unresolved(stack: Stack, entry: File, module: Declarations, lent: Callable[[
     """The first import of a file or package that is nowhere. `lent` finds a package that dsh may lend."""
     if not entry.name.endswith((".js", ".mjs")):
         return None
-    for specifier in module.imports:
+    for specifier in module.sure_imports:
         if specifier.startswith(("./", "../")):
             if not is_file(file := join(entry.parent, specifier)):
                 hint = "create it, or correct the import; Node needs the file's full name, with its extension"
@@ -50,7 +51,12 @@ def unresolved(stack: Stack, entry: File, module: Declarations, lent: Callable[[
 
 
 def _is_near(stack: Stack, entry: File, package: str) -> bool:
-    """Whether it is in a `node_modules` above the file, or is the file's own package."""
+    """Whether it is in a `node_modules` above the file, is the file's own package, or comes with installing that."""
+    for draft in map(real, stack.selection.drafts):
+        manifest = stack.texts.optional_manifest(draft / "package.json")
+        is_inside = isinstance(entry, Path) and entry.is_relative_to(str(draft))
+        if is_inside and any(value_at(manifest, key, package) is not ABSENT for key in _DEPENDENCIES):
+            return True
     folders = list(module_folders(entry.parent))
     return any(is_dir(folder / package) for folder in folders) or any(
         stack.texts.optional_manifest(folder.parent / "package.json").get("name") == package for folder in folders

@@ -41,6 +41,7 @@ class Package:
     hides_needs: bool = False
     possible_tools: tuple[str, ...] = ()
     words: frozenset[str] | None = frozenset()  # the names in its source; None if that could not all be read
+    given_tools: Package | None = None  # what it is in a row that injects `tools` for it
 
     def may_provide(self, service: str) -> bool:
         return self.hides_services and (self.words is None or service in self.words)
@@ -179,16 +180,13 @@ class Packages:
         # A module that only passes another on, as bundlers and shims do, declares nothing by itself.
         inject = main.inject if main.inject or not any(module.inject != () for module in others) else None
         tools_elsewhere = any(module.hides_tools or module.tools for module in others)
-        # Without these, registering a tool fails, unless the row itself injects `tools`.
-        starts = main.exports_plugin and (inject is None or "tools" in inject)
-        sure, unsure = (main.tools, ()) if starts else ((), main.tools)
         record = {
             "inject": list(inject or ()),
             "provides": [{"name": service} for service in main.provides],
-            "tools": [{"name": tool} for tool in sure],
+            "tools": [{"name": tool} for tool in main.tools],
         }
         is_front = foreign and "apply" not in self.stack.texts.read(real(entry))
-        return Package(
+        package = Package(
             kind,
             Plugin(name, record),
             self._gate(folder)
@@ -198,7 +196,6 @@ class Packages:
             hides_tools=not whole
             or is_front
             or main.hides_tools
-            or bool(unsure)
             or tools_elsewhere
             or (foreign and "tools" in (inject or ()) and not main.tools),
             hides_services=not whole
@@ -207,13 +204,23 @@ class Packages:
             or any(m.hides_services or m.provides for m in others),
             hides_needs=inject is None or is_front,
             possible_tools=(
-                *unsure,
                 *main.possible_tools,
                 *(tool for module in others for tool in module.tools + module.possible_tools),
             ),
             words=frozenset().union(*(module.words for module in modules))
             if whole and not is_front and not main.hides_services
             else None,
+        )
+        lacks_tools = "tools" not in inject if inject else not any(module.mentions_inject for module in modules)
+        if not main.tools or (main.exports_plugin and not lacks_tools):
+            return package
+        # As it stands, it seems to fail before it has registered anything.
+        return replace(
+            package,
+            plugin=Plugin(name, record | {"tools": []}),
+            hides_tools=True,
+            possible_tools=(*main.tools, *package.possible_tools),
+            given_tools=package if main.exports_plugin else None,
         )
 
     def _read_modules(self, entry: File) -> tuple[list[Declarations], bool]:

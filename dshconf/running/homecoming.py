@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import filecmp
 import hashlib
 import json
@@ -9,7 +10,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from dshconf.findings import Finding, Tell, notice
@@ -46,9 +47,14 @@ def bring_home(folder: Path, machine: Machine, tell: Tell) -> bool:
     except (OSError, ValueError, KeyError):
         return True  # dsh never ran in it
     try:
-        own = dict.fromkeys(_own_files(home))
+        own = list(_own_files(home))
         changed = [name for name in own if before.get(name.as_posix()) != _state(home, name)]
-        left = [name for group in _groups(changed, own) if not _go_home(home, real, group) for name in group]
+        left = []
+        mains = {name: _main_file(name, home, real) for name in own}
+        for main in dict.fromkeys(mains[name] for name in changed):
+            group = [name for name in _with_journals(main) if mains.get(name) == main]
+            if not _go_home(home, real, main, group, is_new=main.as_posix() not in before):
+                left += group
         _keep(home, real, left, machine, tell)
     except OSError as error:
         message = f"data written during recovery could not be moved to {real} ({error.strerror}); it is in {home}"
@@ -98,48 +104,52 @@ def _state(home: Path, name: Path) -> Value:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _groups(names: list[Path], own: Container[Path]) -> Iterator[list[Path]]:
-    """Each file with its journals, whichever of them changed."""
-    for main in dict.fromkeys(map(_main_file, names)):
-        yield [name for name in _with_journals(main) if name in own]
-
-
-def _main_file(name: Path) -> Path:
+def _main_file(name: Path, *homes: Path) -> Path:
+    """The database of a journal, or else the name itself."""
     stem = next((name.name.removesuffix(end) for end in _JOURNALS if name.name.endswith(end)), "")
-    return name.with_name(stem) if stem.strip(".") else name
+    main = name.parent / stem
+    return main if stem and any((home / main).is_file() for home in homes) else name
 
 
 def _with_journals(main: Path) -> list[Path]:
     return [main, *(main.with_name(main.name + end) for end in _JOURNALS)]
 
 
-def _go_home(home: Path, real: Path, group: list[Path]) -> bool:
-    """False if the group must be kept aside."""
-    if _is_setting(group[0]) or not real.is_dir():
+def _go_home(home: Path, real: Path, main: Path, group: list[Path], *, is_new: bool) -> bool:
+    """Move a file and its journals, overwriting nothing. False if they must be kept aside."""
+    if _is_setting(main) or not real.is_dir():
         return False
-    taken = [name for name in _with_journals(_main_file(group[0])) if os.path.lexists(real / name)]
-    if not taken:
-        return all(_move(home, real, name) for name in group)
-    return taken == group and all(str(name) == _ANY_WILL_DO or _alike(home / name, real / name) for name in group)
+    taken = [name for name in _with_journals(main) if os.path.lexists(real / name)]
+    if not all(str(name) == _ANY_WILL_DO or _alike(home / name, real / name) for name in taken):
+        return False
+    # Of a new group, those that are there already came with an attempt that was cut short.
+    missing = [name for name in group if name not in taken]
+    if (taken and missing and not is_new) or not all(_place(home, real, name) for name in missing):
+        return False
+    for name in group:
+        (home / name).unlink()
+    return True
 
 
 def _alike(one: Path, other: Path) -> bool:
     return one.is_file() and other.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
-def _move(home: Path, real: Path, name: Path) -> bool:
+def _place(home: Path, real: Path, name: Path) -> bool:
     """False if a file stands where a folder must go."""
     source, target = home / name, real / name
     for parent in reversed(name.parents[:-1]):
         if os.path.lexists(real / parent) and not (real / parent).is_dir():
             return False
         (real / parent).mkdir(mode=(home / parent).stat().st_mode & 0o777 | 0o700, exist_ok=True)
-    try:
-        source.rename(target)
-    except OSError:  # another file system, where a copy that is cut short must not get the file's name
-        with replacing(target) as draft:
-            shutil.copy2(source, draft, follow_symlinks=False)
-        source.unlink()
+    if not is_link(source):
+        with contextlib.suppress(OSError):  # another file system
+            os.link(source, target)
+            return True
+    if os.path.lexists(target):
+        return False
+    with replacing(target) as draft:  # a copy that is cut short must not get the file's name
+        shutil.copy2(source, draft, follow_symlinks=False)
     return True
 
 

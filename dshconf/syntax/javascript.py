@@ -27,15 +27,18 @@ _GUARD = re.compile(r"(?:\b(?:if|for|while)\s*\([^;\n]*\)|\belse|[&|?:=>])$")
 _EXPORT = re.compile(
     r"\bexport\s+(?:async\s+)?(?:(?:function|const|let|var)\s+)?(\w+|\*)|\bexport\s*\{([^{}]*+)|\b(exports)\b"
 )
+_ABOVE_TEMPLATES = re.compile(r"(?:(?<![^\s;])(?://[^\n]*+|/\*.*?(?:\*/|\Z))|[^`])*+", re.DOTALL)
 _LONGEST_BODY = 100_000
 
 
 @dataclass(frozen=True)
 class Declarations:
     imports: tuple[str, ...]  # those that fail the whole module if they fail
+    sure_imports: tuple[str, ...]  # those of them above any template string, whose ends we can mistake
     late_imports: tuple[str, ...]  # "" for one whose name is computed
     exports_plugin: bool  # it seems to export `apply`, and any `inject` that it has
     inject: tuple[str, ...] | None  # None if it is there but cannot be read
+    mentions_inject: bool
     provides: tuple[str, ...]
     tools: tuple[str, ...]  # registered whatever the config
     possible_tools: tuple[str, ...]
@@ -50,6 +53,8 @@ def scan(source: str) -> Declarations:
 
     code = _LEXEME.sub(blank, source)  # names stay; comments, prose and patterns go, and offsets hold
     depths = _Depths(code)
+    first_template = next(_ABOVE_TEMPLATES.finditer(source)).end()
+    imports = list(_IMPORT.finditer(code))
     injects = list(_INJECT.finditer(code))
     readable = len(injects) == 1 and re.fullmatch(rf"\[(?:\s*+{_NAME}\s*+,?)*+\s*\]", injects[0][1] or "")
     has_inject = injects or re.search(r"[{,]\s*inject\s*[:,}]", code)
@@ -62,10 +67,12 @@ def scan(source: str) -> Declarations:
     exported = {word for found in _EXPORT.findall(code) for word in re.findall(r"\w+|\*", " ".join(found))}
     needed = {"apply", "inject"} if injects else {"apply"}
     return Declarations(
-        imports=tuple(found[1] for found in _IMPORT.finditer(code)),
+        imports=tuple(found[1] for found in imports),
+        sure_imports=tuple(found[1] for found in imports if found.end() <= first_template),
         late_imports=tuple(found[1] or "" for found in _LATE_IMPORT.finditer(code)),
         exports_plugin=bool(exported & {"default", "*", "exports"}) or exported >= needed,
         inject=tuple(re.findall(_NAME, injects[0][1])) if readable else None if has_inject else (),
+        mentions_inject=re.search(r"\binject\b", code) is not None,
         provides=provides,
         tools=tuple(name for name, always in registrations if name and always),
         possible_tools=tuple(name for name, always in registrations if name and not always),

@@ -14,6 +14,8 @@ from dshconf.syntax.values import Value, as_text, is_js
 
 def with_facts(row: Row, package: Package, config: Value) -> Mounted:
     """The catalog would take an undecided key for its default. ANY meets no condition, and shows in a name."""
+    if package.given_tools and "tools" in own_inject(row):
+        package = package.given_tools
     plugin = package.plugin
     undecided = tuple(plugin.undecided(config))
     known = ({} if is_js(config) else config) | dict.fromkeys(undecided, ANY) if undecided else config

@@ -39,7 +39,7 @@ def layout(lines: Sequence[str]) -> Layout:
     """As the lines were meant, with full-width punctuation taken for the ASCII kind."""
     found, depth = Layout({}, set()), 0
     for number, line in enumerate(lines, 1):
-        if number in found.texts:
+        if number in found.texts or line.rstrip() == "---":
             continue
         if depth > 0 and not line.startswith("- "):
             found.bracketed.add(number)

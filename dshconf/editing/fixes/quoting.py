@@ -46,7 +46,7 @@ def bare_value(site: Site) -> Repair | None:
         return Repair(site.with_line(line), "quotes the value")
     start, rest = _whole_value(site, member.start("value"))
     # In a sentence a `#` may be a word, as in `issue #12`, though YAML takes it for a comment.
-    is_name = member["key"] in _ROW_KEYS
+    is_name = member["key"] in _ROW_KEYS or re.match(r"@[\w.-]+/[\w./-]+\s+#", rest)
     comment = re.search(r"\s+#" if is_name else r"\s+#(?:\s|$)", rest)
     value = rest[: comment.start()] if comment else rest
     if re.fullmatch(r"\*[\w-]+(?:\s+#.*)?", value) or (is_name and re.search(r":(?:\s|$)", value)):

@@ -76,5 +76,4 @@ class Sheet:
 
     def serves_others(self, row_id: Value) -> bool:
         """Whether its patch for this id may be at work in another profile, however idle it is in this one."""
-        others = self.possible_readers
-        return bool(others.unread) or any(reader.patches(row_id) for reader in others.known)
+        return bool(self.readers.unread) or any(reader.patches(row_id) for reader in self.possible_readers.known)
