@@ -29,11 +29,12 @@ class Case(NamedTuple):
     against: str
     bar: float
     runs: int = 11
+    before: str = ""  # a command that prepares each run of ours, and is not timed
 
 
 def cases() -> Iterator[Case]:
-    yield Case("compose web", DUMP, 0.75)
-    yield Case("explain web sandbox-policy", DUMP, 0.75)
+    yield Case("compose web", DUMP, 0.75, 31)
+    yield Case("explain web sandbox-policy", DUMP, 0.75, 31)
     yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.33, 5)
     for command in ("compose", "explain", "diff", "check"):
         for larger in ("20000x20", "20000x200"):
@@ -45,6 +46,7 @@ def cases() -> Iterator[Case]:
         yield Case(command, DUMP, 2)
     yield Case("upgrade web --runtime OLD --to NEW", DUMP, 3)
     yield Case("set web sandbox-policy config.mode ALTERNATE", DUMP, 2)
+    yield Case("undo web", DUMP, 2, before="set web sandbox-policy config.mode read-only")
 
 
 class Cost(NamedTuple):
@@ -114,10 +116,11 @@ def compare(case: Case) -> list[Cost]:
     """Median times and peak memory of each command. A first round fills caches, unless a single run takes long."""
     with scratch_stage() as stage:
         (stage.cwd / "mine.yml").write_text("- id: sandbox-policy\n  config:\n    mode: read-only\n", encoding="utf-8")
+        texts = [text for text in (case.before, case.ours, case.against) if text]
         turns = range(case.runs + (case.runs > 1))
-        rounds = [
-            [measure(command_of(text, stage, turn), stage) for text in (case.ours, case.against)] for turn in turns
-        ][-case.runs :]
+        rounds = [[measure(command_of(text, stage, turn), stage) for text in texts][-2:] for turn in turns][
+            -case.runs :
+        ]
     return [
         Cost(median(c.wall for c in costs), median(c.cpu for c in costs), max(c.megabytes for c in costs))
         for costs in zip(*rounds, strict=True)

@@ -15,7 +15,8 @@ from dshconf.installation.stack import Selection
 
 def plan_undo(selection: Selection, number: int | None = None, *, force: bool = False) -> Plan:
     """Revert the newest write that still stands, or the record `number`, which may itself be an undo."""
-    stack = Inspection.load(selection).stack
+    current = Inspection.load(selection)
+    stack = current.stack
     record = _choose(History.of(selection).records(), number, selection)
     writes, notices = [], []
     for write in reversed(record.writes):
@@ -31,7 +32,7 @@ def plan_undo(selection: Selection, number: int | None = None, *, force: bool = 
     # An overlay that is gone, or that this run was not given, is still part of the effect.
     known = {layer.name for layer in stack.layers} | {str(stack.profile.manifest_file)}
     overlays = tuple(write.file for write in writes if str(write.file) not in known)
-    before = Inspection.load(replace(selection, overlays=(*selection.overlays, *overlays)))
+    before = Inspection.load(replace(selection, overlays=(*selection.overlays, *overlays))) if overlays else current
     summary = f"undo {record.number}: {record.summary}"
     return Plan(summary, before, foresee(before, writes), tuple(writes), tuple(notices), undoes=record.number)
 
