@@ -82,6 +82,10 @@ export function divertStores(root, folder) {
     return { ...config, [key]: join(folder, `store-${(count += 1)}`) };
   }
   root.on("internal/config", divert, { global: true, prepend: true });
+  // Nobody else writes to these stores, and a wheel takes half a second to unpack the addon that locks a session.
+  onServiceClass(root, "sessionPersistence", "acquireWriteLease", (prototype) =>
+    around(prototype, "acquireWriteLease", async () => ({ release() {} })),
+  );
 }
 
 /** Keep `onChange` told of the live children: dsh starts some outside its own process group. */

@@ -1,5 +1,6 @@
 """`dshconf tui`."""
 
+import gc
 import sys
 from dataclasses import replace
 from typing import Annotated
@@ -23,6 +24,9 @@ def command(
     from dshconf.tui.view import View, load
 
     app = Dshconf(View(load(replace(run.selection(profile), thorough=True)), show_secrets=run.show_secrets))
+    # Unlike a command it runs on, and the rare, long collections that suit a command would stall a key.
+    gc.freeze()
+    gc.set_threshold(10_000, 100, 100)
     way_out = app.run()
     if way_out:
         from dshconf.cli.app import build_app
