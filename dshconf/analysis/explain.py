@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from dshconf.analysis.blame import Blame, Historian
 from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
@@ -19,8 +18,7 @@ from dshconf.syntax.values import KeyPath, as_text, dotted
 RowKey: TypeAlias = tuple[tuple[str | None, ...], ...]
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(NamedTuple):
     blame: Blame
     inserted: Location  # where it first appeared, even if its preset or group was restated since
     changed: Location | None
@@ -137,7 +135,7 @@ def _only_key(explanations: list[Explanation], key: str) -> list[Explanation]:
         values = tuple(value for value in blame.values if _under(value.path, key))
         dropped = tuple(value for value in blame.dropped if _under(value.path, key))
         if values or dropped or (key in ("config", "config.plugins") and blame.row.children):
-            narrowed.append(replace(explanation, blame=Blame(blame.row, values, dropped)))
+            narrowed.append(explanation._replace(blame=Blame(blame.row, values, dropped)))
     if narrowed:
         return narrowed
     paths = [

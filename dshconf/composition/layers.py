@@ -33,8 +33,7 @@ class BundleCopy(NamedTuple):
     version: str | None
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(NamedTuple):
     listed_at: Location
     found: BundleCopy | None = None
     shadowed: tuple[BundleCopy, ...] = ()

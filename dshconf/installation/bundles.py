@@ -86,7 +86,7 @@ class BundleLoader:
             if not (issue.exempted or self.waives_gate):
                 where, hint = place.at(texts.json_line(file, *issue.path)), self._upgrade_hint(manifest)
                 return self._failed(layer, "incompatible-version", f"is incompatible: {issue.reason}", hint, where)
-            layer = replace(layer, bundle=replace(layer.bundle, exempted=True))
+            layer = replace(layer, bundle=layer.bundle._replace(exempted=True))
         declared = value_at(manifest, *_PATCH_KEY)
         names = declared if isinstance(declared, list) and runtime.rules.patch_lists else [declared]
         if not all(isinstance(name, str) for name in names):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.findings import WILL_NOT_START, Finding, Location
 from dshconf.installation.files import Texts, is_file
@@ -23,8 +23,7 @@ _LAUNCH_ONLY = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class EnvFile:
+class EnvFile(NamedTuple):
     file: Path
     assignments: Mapping[str, Assignment]
     refused: tuple[str, ...]  # names that stop the boot
@@ -53,8 +52,7 @@ class EnvFile:
         ]
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(NamedTuple):
     inherited: Mapping[str, str]
     project: EnvFile | None
     home: EnvFile | None

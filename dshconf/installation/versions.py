@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dshconf.installation import semver
 
@@ -16,8 +15,7 @@ _PROXY_NAMES = frozenset({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"})
 OUTDATED_LISTS = {"headless": (BASE_BUNDLE, _WEB, _HEADLESS)}
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     release: tuple[int, int, int]
     templates: Mapping[str, tuple[str, ...]]  # shipped profiles and their bundles
     retired_bundles: frozenset[str]  # dropped from any list without a word
@@ -67,8 +65,7 @@ _V0_2_1 = Rules(
     ),
     wheel_workarounds=(),
 )
-_V0_1_5 = replace(
-    _V0_2_1,
+_V0_1_5 = _V0_2_1._replace(
     release=(0, 1, 5),
     retired_bundles=frozenset(),
     skips_bad_bundles=False,
@@ -83,11 +80,10 @@ _V0_1_5 = replace(
     required_rows=None,
     wheel_workarounds=("session-title-llm",),
 )
-_V0_1_2 = replace(
-    _V0_1_5, release=(0, 1, 2), anchors_names="relative", reserves_desktop=False, home_env_allows=frozenset()
+_V0_1_2 = _V0_1_5._replace(
+    release=(0, 1, 2), anchors_names="relative", reserves_desktop=False, home_env_allows=frozenset()
 )
-_V0_1_0 = replace(
-    _V0_1_2,
+_V0_1_0 = _V0_1_2._replace(
     release=(0, 1, 0),
     templates={name: _V0_2_1.templates[name] for name in ("web", "headless")},
     anchors_names="none",

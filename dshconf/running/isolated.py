@@ -88,7 +88,7 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
     profile = stack.profile if layers is None else replace(stack.profile, problem=None)
     alone = Inspection(replace(stack, selection=_restricted(stack.selection), profile=profile, layers=(*kept,)))
     project = read_env_file(stack.runtime.machine.cwd, frozenset(), stack.texts)
-    alone.environment = replace(alone.environment, project=project, home=None)
+    alone.environment = alone.environment._replace(project=project, home=None)
     if alone.stoppers:
         raise DshconfError(*alone.stoppers)
     patches, notices = precautions(alone)

@@ -58,7 +58,7 @@ def find_remains(full: Inspection, *, mend_bundles: bool) -> Remains:
     sound.decider = whole.decider
     if file := whole.environment.home:
         usable = {name: assignment for name, assignment in file.assignments.items() if name not in file.refused}
-        sound.environment = replace(whole.environment, home=replace(file, assignments=usable, refused=()))
+        sound.environment = whole.environment._replace(home=file._replace(assignments=usable, refused=()))
     folder = stack.profile.directory.relative_to(stack.selection.home)
     packages = {folder / name: text.encode() for name, text in mended.packages.items()}
     return Remains(whole, mended.problems, damage, sound, pieces, packages)
