@@ -95,6 +95,7 @@ def test_a_bare_dshconf_says_what_it_found(box):
         ("bisect sdk --tool web_f", ["web_fetch"]),
         ("tools sdk --expect web_f", ["web_fetch"]),
         ("new x --from h", ["hardened", "headless"]),
+        ("new x --from e", []),
         ("explain nowhere x", []),
     ],
 )

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 import typer
 
 from dshconf.cli.run import Run
+from dshconf.editing.templates import templates
 from dshconf.errors import DshconfError
 from dshconf.inspection import Inspection
-from dshconf.installation.data import data_dir
 from dshconf.installation.profiles import profile_names
 
 _Source = Callable[[Run, typer.Context], Iterable[str]]
@@ -26,7 +26,7 @@ def _inspected(run: Run, context: typer.Context) -> Inspection:
 
 
 def _sources(run: Run, context: typer.Context) -> Iterable[str]:
-    return [*_profiles(run, context), *(folder.name for folder in data_dir("profiles").iterdir() if folder.is_dir())]
+    return [*_profiles(run, context), *templates()]
 
 
 def _rows(run: Run, context: typer.Context) -> Iterable[str]:
