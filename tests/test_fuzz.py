@@ -3,6 +3,7 @@
 import contextlib
 import json
 import random
+import re
 import struct
 from pathlib import Path
 
@@ -57,7 +58,9 @@ def test_a_damaged_executable_is_refused_or_gives_read_errors(tmp_path):
             opened += 1
             for name in (*archive.files, *archive.directories):
                 with contextlib.suppress(OSError):
-                    assert archive.read(name) in content[: content.index(b"__pkg_manifest__")]
+                    read = archive.read(name)
+                    assert len(read) == int(re.search(r"\[\s*\d+\s*,\s*(\d+)\s*\]", archive.files[name])[1])
+                    assert read in content[: content.index(b"__pkg_manifest__")]
     assert 50 < opened < len(cases) - 50
 
 
