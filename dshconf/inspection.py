@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from dshconf.analysis.mounting.model import Mount
     from dshconf.analysis.why.absent import Spare
     from dshconf.analysis.why.ask import Surroundings
+    from dshconf.analysis.widening import Tree
     from dshconf.installation.catalog import Catalog
     from dshconf.installation.presets import PresetFolder
     from dshconf.installation.spares import Installed
@@ -116,6 +117,13 @@ class Inspection:
         ]
         self.decider.prepare(expression for _, expression in expressions_in(wanted))
         return self.decider
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The rows with their expressions decided, to compare what protects them."""
+        from dshconf.analysis.widening import Tree
+
+        return Tree(self.rows, self.decide_all(self.rows))
 
     @property
     def stoppers(self) -> list[Finding]:

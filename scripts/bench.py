@@ -118,12 +118,11 @@ def compare(case: Case) -> list[Cost]:
         (stage.cwd / "mine.yml").write_text("- id: sandbox-policy\n  config:\n    mode: read-only\n", encoding="utf-8")
         texts = [text for text in (case.before, case.ours, case.against) if text]
         turns = range(case.runs + (case.runs > 1))
-        rounds = [[measure(command_of(text, stage, turn), stage) for text in texts][-2:] for turn in turns][
-            -case.runs :
-        ]
+        rounds = [[measure(command_of(text, stage, turn), stage) for text in texts] for turn in turns]
+    timed = [costs[-2:] for costs in rounds[-case.runs :]]
     return [
         Cost(median(c.wall for c in costs), median(c.cpu for c in costs), max(c.megabytes for c in costs))
-        for costs in zip(*rounds, strict=True)
+        for costs in zip(*timed, strict=True)
     ]
 
 

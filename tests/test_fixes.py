@@ -71,7 +71,7 @@ SAFE = [
     ("duplicate-id", ASK * 3, ASK),
 ]
 UNSAFE = [
-    ("unquoted-value", persona("Note: fix issue #12 first"), persona("'Note: fix issue #12 first'")),
+    ("unquoted-value", persona("Note: book room #12 first"), persona("'Note: book room #12 first'")),
     ("unquoted-value", persona("Note: be brief # why"), persona("'Note: be brief' # why")),
     ("dropped-config-keys", web("fetchProvider: http") + OFF, OFF),
     (

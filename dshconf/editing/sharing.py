@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.analysis.diff import Change, diff
-from dshconf.analysis.widening import Tree, widenings
+from dshconf.analysis.widening import widenings
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import Write, foresee, inspect_with, to_bytes
@@ -36,10 +36,7 @@ class Reader:
 
     def is_at_stake(self, text: str) -> bool:
         """A shipped profile that was never started counts only if it would lose a protection."""
-        if self.inspection.stack.profile.exists:
-            return True
-        sides = (self.inspection, self.after(text))
-        return bool(widenings(*(Tree(side.rows, side.decide_all(side.rows)) for side in sides)))
+        return self.inspection.stack.profile.exists or bool(widenings(self.inspection.tree, self.after(text).tree))
 
     def patches(self, row_id: Value) -> bool:
         """Whether a patch of the file reaches a row of this id here."""

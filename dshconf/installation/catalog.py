@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from dshconf.errors import refusal
@@ -73,7 +74,16 @@ class Catalog:
 
     def packages_with_service(self, service: str) -> list[str]:
         """The plugins that can provide it, under their default names."""
-        return [p.name for p in self._having("provides") if any(s.service == service for s in p.provides())]
+        return list(self._providers.get(service, ()))
+
+    @cached_property
+    def _providers(self) -> dict[str, list[str]]:
+        """By service, since every row that lacks one asks."""
+        found: dict[str, list[str]] = {}
+        for plugin in self._having("provides"):
+            for provision in plugin.provides():
+                found.setdefault(provision.service, []).append(plugin.name)
+        return found
 
     def tool_names(self) -> list[str]:
         return sorted({tool.name for plugin in self._having("tools") for tool in plugin.tools()})

@@ -8,7 +8,7 @@ from typing import Literal
 from dshconf.analysis.guards import guarding_pieces
 from dshconf.analysis.pieces import Piece
 from dshconf.analysis.symptoms import Verdict
-from dshconf.analysis.widening import Tree, widenings
+from dshconf.analysis.widening import widenings
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice, passes
 from dshconf.inspection import Inspection
@@ -69,7 +69,7 @@ def bisect(full: Inspection, remains: Remains, goal: Goal, watch: Watch, *, unpr
 def protecting(remains: Remains) -> list[Piece]:
     """The pieces without which an agent could do more, or the key would go elsewhere."""
     every, stock = remains.sound, remains.with_pieces(())
-    lost = widenings(*(Tree(each.rows, each.decide_all(each.rows)) for each in (every, stock)))
+    lost = widenings(every.tree, stock.tree)
     lost += guarding_pieces(remains.pieces.all, every.rows)
     found = remains.pieces.at(related.location for related in lost)
     return [piece for piece in remains.pieces.all if piece in found]

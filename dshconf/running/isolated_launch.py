@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dshconf.analysis.widening import Tree, in_unread_lines
+from dshconf.analysis.widening import in_unread_lines
 from dshconf.findings import Finding, Location, Related, Tell
 from dshconf.inspection import Inspection
 from dshconf.installation.saved_settings import SETTINGS_FILE
@@ -79,7 +79,7 @@ def _plan(full: Inspection, isolation: Isolation, arguments: Sequence[str], noti
 
 def _protections_lost(full: Inspection, alone: Inspection) -> tuple[Related, ...]:
     """The key in the environment is passed on, and may be meant for an endpoint that only a patch or setting names."""
-    after = Tree(alone.rows, alone.decide_all(alone.rows))
+    after = alone.tree
     unread = list(unread_lines(full.stack))
     for name in (".env", SETTINGS_FILE) if full.stack.selection.user_layers else ():
         with contextlib.suppress(UnreadableError):

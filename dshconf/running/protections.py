@@ -18,7 +18,7 @@ NOT_COMPARED = "cannot be read for what it protects"
 def compared(full: Inspection, after: Tree) -> list[Related]:
     """A bundle that dsh skips protects nobody today, but one that is left out because it is broken may."""
     try:
-        return widenings(Tree(full.rows, full.decide_all(full.rows)), after)
+        return widenings(full.tree, after)
     except DshconfError as error:
         return [Related(f.location or Location(None, None), NOT_COMPARED) for f in error.findings]
 

@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.analysis.widening import Tree, in_unread_lines, in_variables
+from dshconf.analysis.widening import in_unread_lines, in_variables
 from dshconf.composition.layers import TELEMETRY_SWITCH, generated
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
@@ -42,8 +42,7 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> Laun
     dotenv = {name: value for name, value in usable.items() if assignment_text(name, value)}
     variables = {name: value for name, value in usable.items() if name not in dotenv}
     copies, settings_notices, unread = _settings(full.stack)
-    with_ours = full.with_layers([*reduced.stack.layers, generated("dshconf", "overlay", patches)])
-    after = Tree(with_ours.rows, with_ours.decide_all(with_ours.rows))
+    after = full.with_layers([*reduced.stack.layers, generated("dshconf", "overlay", patches)]).tree
     lost = [
         *compared(full, after),
         *in_unread_lines([*unread_lines(full.stack), *unread], after.access()),
@@ -84,7 +83,7 @@ def _our_patches(full: Inspection, reduced: Inspection) -> tuple[list[Value], li
 
 def _setting(full: Inspection, row: Row, key: str) -> Value:
     try:
-        return Tree(full.rows, full.decide_all(full.rows)).setting(row.name or "", key)[1]
+        return full.tree.setting(row.name or "", key)[1]
     except DshconfError:
         return ABSENT
 

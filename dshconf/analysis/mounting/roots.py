@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -79,16 +78,6 @@ class Tracer:
         """Rows whose config names what they provide, each with that key."""
         keys = ((m, next((p.named_by for p in m.provides if p.named_by), None)) for m in self.mount.rows.values())
         return [(mounted, key) for mounted, key in keys if key]
-
-    @cached_property
-    def _shipped_providers(self) -> dict[str, list[str]]:
-        """By service, since the catalog searches all of its plugins for each question."""
-        world, found = self.mount.world, defaultdict(list)
-        for name in world.catalog.names:
-            plugin = world.catalog.plugin(name)
-            for service in dict.fromkeys(p.service for p in plugin.provides()) if plugin else ():
-                found[service].append(name)
-        return found
 
     def chain(self, row: Row, stop: Stop, seen: tuple[object, ...] = ()) -> Chain:
         if stop.service is None or stop.rule == "undecided":
@@ -197,7 +186,7 @@ class Tracer:
 
     def _unprovided(self, row: Row, stop: Stop) -> Stop:
         world, service = self.mount.world, stop.service or ""
-        plugins = self._shipped_providers.get(service, [])
+        plugins = world.catalog.packages_with_service(service)
         bundles = [bundle for plugin in plugins for bundle in world.catalog.bundles_with(plugin)]
         if bundles:
             hint = f"the shipped bundle {bundles[0]} has it: {world.add_bundle(bundles[0])}"

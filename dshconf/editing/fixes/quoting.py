@@ -45,7 +45,7 @@ def bare_value(site: Site) -> Repair | None:
         line = member["head"] + _quoted(key[0]) + site.line[member.start("value") + key.end() :]
         return Repair(site.with_line(line), "quotes the value")
     start, rest = _whole_value(site, member.start("value"))
-    # In a sentence a `#` may be a word, as in `issue #12`, though YAML takes it for a comment.
+    # In a sentence a `#` may be a word, as in `room #12`, though YAML takes it for a comment.
     is_name = member["key"] in _ROW_KEYS or re.match(r"@[\w.-]+/[\w./-]+\s+#", rest)
     comment = re.search(r"\s+#" if is_name else r"\s+#(?:\s|$)", rest)
     value = rest[: comment.start()] if comment else rest
