@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from runtimes import CURRENT, installed, pip_install, wheel
 
-from dshconf.installation.packed import Archive
+from dshconf.installation.executable import Executable
 
 # dsh 0.1.0 does not start with later releases of these, which its own ranges allow.
 _PINS_OF_0_1_0 = {
@@ -30,7 +30,7 @@ def unpacked():
     """The node_modules folder that the current wheel carries."""
 
     def unpack(folder):
-        archive = Archive(wheel())
+        archive = Executable(wheel())
         for name in archive.files:
             file = folder / name.lstrip("/")
             file.parent.mkdir(parents=True, exist_ok=True)

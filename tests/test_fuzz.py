@@ -16,7 +16,8 @@ from dshconf.editing.keys import with_value
 from dshconf.editing.splices import Draft
 from dshconf.errors import DshconfError
 from dshconf.installation import semver
-from dshconf.installation.packed import Archive, NotPackedError
+from dshconf.installation.executable import Executable
+from dshconf.installation.packed import NotPackedError
 from dshconf.installation.snapshots import parse_snapshot
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.entries import read_entries
@@ -43,7 +44,7 @@ def executable(offsets=None, after=(), **style):
 def test_a_damaged_executable_is_refused_or_gives_read_errors(tmp_path):
     rng, file, whole = random.Random(1), tmp_path / "dsh", executable()
     file.write_bytes(whole)
-    assert {name: Archive(file).read(name) for name in PACKED} == PACKED
+    assert {name: Executable(file).read(name) for name in PACKED} == PACKED
     odd = [None, "ab", [], [1], [1, 2, 3], [-1, 2], [2, -9], [0.5, 1], [True, 1], [2**70, -(2**70)], {"a": 1, "b": 2}]
     cases = [whole[:end] for end in range(len(whole))]
     cases += [executable({name: place}) for name in ("/node/b.txt", "/x", "", "x", "//") for place in [*odd, [0, 1]]]
@@ -54,7 +55,7 @@ def test_a_damaged_executable_is_refused_or_gives_read_errors(tmp_path):
     for content in cases:
         file.write_bytes(content)
         with contextlib.suppress(NotPackedError):
-            archive = Archive(file)
+            archive = Executable(file)
             opened += 1
             for name in (*archive.files, *archive.directories):
                 with contextlib.suppress(OSError):
@@ -70,7 +71,7 @@ def test_a_damaged_executable_is_refused_or_gives_read_errors(tmp_path):
 def test_a_packed_file_is_found_whatever_its_name(tmp_path, name, escaped, after):
     file = tmp_path / "dsh"
     file.write_bytes(executable({name: [2, 4]}, after, ensure_ascii=escaped, separators=(",", ":")))
-    archive = Archive(file)
+    archive = Executable(file)
     assert {each: archive.read(each) for each in archive.files} == {name: b"name", **PACKED}
 
 

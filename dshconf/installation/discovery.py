@@ -11,9 +11,10 @@ from pathlib import Path
 
 from dshconf.errors import refusal
 from dshconf.installation import semver
+from dshconf.installation.executable import Executable
 from dshconf.installation.files import File, Texts, list_dir
 from dshconf.installation.machine import Machine
-from dshconf.installation.packed import Archive, NotPackedError, PackedPath
+from dshconf.installation.packed import NotPackedError, PackedPath
 from dshconf.installation.runtime import PACKAGE, Runtime, module_folders
 
 _WHEEL_MODULE = "deepseek_harness_runtime"
@@ -118,7 +119,7 @@ def _is_package(folder: Path) -> bool:
 
 def _packed(executable: Path) -> PackedPath:
     try:
-        archive = Archive(executable)
+        archive = Executable(executable)
     except NotPackedError as error:
         raise _NotDshError(str(error)) from None
     anchor = f"/node_modules/{PACKAGE}/package.json"

@@ -1,4 +1,4 @@
-"""One way to read a file, whether it is on disk or inside a packed executable."""
+"""One way to read a file, whether it is on disk or inside an archive."""
 
 from __future__ import annotations
 
@@ -22,11 +22,11 @@ File: TypeAlias = Path | PackedPath
 
 
 def is_file(file: File) -> bool:
-    return file.inner in file.archive.files if isinstance(file, PackedPath) else os.path.isfile(file)
+    return file.archive.is_file(file.inner) if isinstance(file, PackedPath) else os.path.isfile(file)
 
 
 def is_dir(file: File) -> bool:
-    return file.inner in file.archive.directories if isinstance(file, PackedPath) else os.path.isdir(file)
+    return file.archive.names_in(file.inner) is not None if isinstance(file, PackedPath) else os.path.isdir(file)
 
 
 def exists(file: File) -> bool:
@@ -34,7 +34,7 @@ def exists(file: File) -> bool:
 
 
 def is_packed_name(name: str) -> bool:
-    """Whether a location's file is `EXECUTABLE!/inner/path`. A folder on disk may end in `!` too."""
+    """Whether a location's file is `ARCHIVE!/inner/path`. A folder on disk may end in `!` too."""
     return any(os.path.isfile(name[: mark.start()]) for mark in re.finditer("!/", name))
 
 
@@ -64,7 +64,9 @@ def join(folder: File, relative: str) -> File:
 
 
 def real(file: File) -> File:
-    return file if isinstance(file, PackedPath) else Path(os.path.realpath(file))
+    if isinstance(file, PackedPath):
+        return PackedPath(file.archive, file.archive.real(file.inner))
+    return Path(os.path.realpath(file))
 
 
 def read_bytes(file: File) -> bytes:

@@ -35,7 +35,7 @@ class PatchReader:
             document, faults = self._what_remains(text, error)
         document = self._sound_patches(document, faults)
         if (anchors := self.runtime.rules.anchors_names) != "none":
-            seen_as = f"/snapshot{file.inner}" if isinstance(file, PackedPath) else str(file)
+            seen_as = file.archive.node_path(file.inner) if isinstance(file, PackedPath) else str(file)
             anchor_names(document.value, seen_as, absolute=anchors == "absolute")
         return Source(str(file), document), faults
 

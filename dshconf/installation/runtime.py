@@ -36,7 +36,7 @@ class Runtime:
     @property
     def path(self) -> Path:
         """What to give `--runtime` to get this runtime again."""
-        return self.root.archive.executable if isinstance(self.root, PackedPath) else self.root
+        return self.root.archive.file if isinstance(self.root, PackedPath) else self.root
 
     @cached_property
     def rules(self) -> Rules:
