@@ -10,14 +10,19 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _ruamel_yaml import CParser
-from ruamel.yaml import events
-from ruamel.yaml.error import YAMLError
-
 from dshconf.syntax import limits
 from dshconf.syntax.document import Document, LineTable, UnreadableError, too_many_values
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import ABSENT, Value, as_text, is_index, js, put_indexes_first
+
+try:
+    from _ruamel_yaml import CParser
+    from ruamel.yaml import events as events
+    from ruamel.yaml.error import YAMLError
+except ImportError:  # Windows on ARM, for which only PyYAML has a build of libyaml
+    from yaml import YAMLError  # type: ignore[no-redef]
+    from yaml import events as events  # type: ignore[no-redef]
+    from yaml.cyaml import CParser
 
 _TAG = "tag:yaml.org,2002:"
 _ODD_CHARACTER = re.compile("[\0-\t\v\f\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|\r(?!\n)")
@@ -90,10 +95,10 @@ class _Builder:
             self.doubt = "very deep nesting"
             if depth > limits.NESTING:
                 raise _error(f"nesting exceeded maxDepth ({limits.NESTING})", event)
-        if event.ctag is not None:
+        if event.tag is not None:
             self.doubt = "a tag on a list or a mapping"
-            if event.ctag not in ("!", _TAG + "seq", _TAG + "map"):
-                raise _error(f"unknown tag !<{event.ctag}>", event)
+            if event.tag not in ("!", _TAG + "seq", _TAG + "map"):
+                raise _error(f"unknown tag !<{event.tag}>", event)
         if kind is events.SequenceStartEvent:
             return self.sequence(event, depth)
         return self.mapping(event, depth, in_flow)
@@ -103,7 +108,7 @@ class _Builder:
         self.anchors[event.anchor] = value
 
     def scalar(self, event: Any, in_flow: bool) -> Value:
-        text, style, tag = event.value, event.style, event.ctag
+        text, style, tag = event.value, event.style, event.tag
         if not style:
             if in_flow and (not text or _ODD_IN_FLOW.search(text) or event.start_mark.line != event.end_mark.line):
                 self.doubt = "an unusual unquoted value inside brackets"
@@ -157,7 +162,7 @@ class _Builder:
             if type(key) is not str or not key:
                 self.doubt = "a key that is not text"
                 key = self.joined(key, event) if type(key) is list else as_text(key)
-            elif self.doubt is None and (event.ctag or event.start_mark.index in self.after_question_mark):
+            elif self.doubt is None and (event.tag or event.start_mark.index in self.after_question_mark):
                 self.doubt = "an explicit or tagged key"
             if key in result:
                 raise _error("duplicated mapping key", event)

@@ -8,10 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from ruamel.yaml import events
-
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.libyaml import parse_events
+from dshconf.syntax.libyaml import events, parse_events
 from dshconf.syntax.manifest import spans
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import KeyPath, as_text
