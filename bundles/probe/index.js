@@ -4,11 +4,10 @@
 // date for the caller), `deadline` (epoch milliseconds at which to give up), `network` (no fence), `stores` (a
 // folder for session data) and `caller` (a process that this one must not outlive).
 
-import { renameSync, writeFileSync } from "node:fs";
-
 import { dieWith, divertStores, fenceNetwork, holdModelCalls, staysLocal, trackChildren } from "./fence.js";
 import { LOADING, around, fibers, pause, whenReady, within } from "./hooks.js";
 import { Report } from "./report.js";
+import { save } from "./save.js";
 
 const STARTED = Symbol.for("dshconf.probe");
 const MCP_CLIENT = "@deepseek-ai/dsh-mcp-client";
@@ -91,10 +90,4 @@ function showProgress(report, config) {
   const entries = report.rows?.entries() ?? [];
   const starting = entries.filter((entry) => entry._initTask || entry.fiber?.state === LOADING);
   save(config.progress, { rows: entries.length, starting: starting.map((entry) => String(entry.options.id)) });
-}
-
-/** Write by rename, so that the caller never reads half a file. */
-function save(file, value) {
-  writeFileSync(`${file}.part`, JSON.stringify(value));
-  renameSync(`${file}.part`, file);
 }

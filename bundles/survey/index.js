@@ -4,7 +4,6 @@
 // and `caller` (a process that this one must not outlive).
 
 import { ChildProcess } from "node:child_process";
-import { renameSync, writeFileSync } from "node:fs";
 import net from "node:net";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -12,6 +11,7 @@ import { pathToFileURL } from "node:url";
 
 import { dieWith, fenceNetwork } from "../probe/fence.js";
 import { around, errorText, services, whenReady } from "../probe/hooks.js";
+import { save } from "../probe/save.js";
 import { Instruments } from "./bench.js";
 import { CONFIGS, LINKED, TOOL_PREFIXES } from "./facts.js";
 import { bundleRows, entryPoints, findPackages, followLinks, presetRows } from "./inventory.js";
@@ -185,9 +185,4 @@ function recordOf({ name: specifier, inject, schema, facts }) {
   const linked = (LINKED[specifier] ?? []).filter(applies);
   for (const { kind, ...fact } of facts ? [...facts, ...linked] : []) (record[kind] ??= []).push(fact);
   return record;
-}
-
-function save(file, value) {
-  writeFileSync(`${file}.part`, JSON.stringify(value));
-  renameSync(`${file}.part`, file);
 }
