@@ -232,7 +232,7 @@ class Inspection:
 
         stack, demands = self.stack, None
         if policy is not None:
-            file = strict_policy_file() if policy == STRICT else stack.runtime.machine.absolute(policy)
+            file = strict_policy_file() if policy == STRICT else stack.runtime.machine.expand(policy)
             demands = read_policy(file, stack.texts, stack.runtime.js_yaml)
         return audit(mount or self.mount, read_saved_settings(stack), demands)
 

@@ -10,9 +10,10 @@ from editing_rig import selection
 from folders import node_folder
 
 from dshconf.composition.patches import anchor_names, file_url, url_path
+from dshconf.editing.folders import is_link
 from dshconf.editing.templates import fill_template, find_template
 from dshconf.installation.machine import Machine
-from dshconf.running.mirror import is_link, mirror_profile
+from dshconf.running.mirror import mirror
 from dshconf.running.shadow import shadow_home
 
 NAMES = ["a.js", "我的 文档/a b.js", "50%/#1?.js", "~[x]^{y}|`z`.js", "it's&(a),b;c=d@e+$!.js", "%41.js"]
@@ -68,7 +69,9 @@ class TestWithoutLinks:
         (box.root / "p/node_modules/kit").symlink_to(package)
         (package / "up").symlink_to(box.root / "p")
         refuse_links(monkeypatch)
-        mirror_profile(box.root / "p", box.root / "copy")
+        told = []
+        mirror(box.root / "p", box.root / "copy", told.append)
+        assert told and all("links to a folder that holds it" in notice.message for notice in told)
         assert (box.root / "copy/node_modules/kit/index.js").read_text() == "kit"
         assert not any(map(is_link, (box.root / "copy").rglob("*")))
 

@@ -11,6 +11,7 @@ from dshconf.analysis.records import Record, Restorer
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
+from dshconf.installation.machine import Variables
 from dshconf.installation.snapshots import damaged
 from dshconf.installation.versions import rules_for
 
@@ -32,6 +33,7 @@ def neutral_decider(profile: str, runtime: str, platform: str, env: Mapping[str,
     """For a machine of which only the platform and these variables are known."""
     home = f"/{HOME}"
     has_context = rules_for(runtime)[0].profile_context
+    env = Variables(platform, env)
     return Decider(Target(platform, env, "/$PWD", "/$HOME", home, profile, f"{home}/profiles/{profile}", has_context))
 
 

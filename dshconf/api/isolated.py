@@ -17,6 +17,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from dshconf import findings as internal
 from dshconf.api.results import Finding
 from dshconf.running import isolated as running
 
@@ -30,8 +31,9 @@ class IsolatedHome:
 
     def __init__(self, isolation: running.Isolation, drafts: Mapping[Path, str], notices: tuple[Finding, ...]) -> None:
         self._notices, self._owner, self._closing = notices, os.getpid(), threading.Lock()
+        self._left_out: list[internal.Finding] = []
         with contextlib.ExitStack() as held:
-            self._home = home = held.enter_context(running.isolated_home(isolation))
+            self._home = home = held.enter_context(running.isolated_home(isolation, self._left_out.append))
             written = {file: home.folder / f"overlay-{number}.yml" for number, file in enumerate(drafts, 1)}
             for file, text in drafts.items():
                 written[file].write_text(text, encoding="utf-8")
@@ -98,13 +100,18 @@ def _write_launcher(home: running.IsolatedHome) -> tuple[Path, Path]:
     plan = folder / "plan.json"
     variables = [*home.environment, *_FROM_THE_SDK]
     plan.write_text(json.dumps({"program": home.program, "variables": variables}), encoding="utf-8")
-    words = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py")), str(plan)]
+    launcher = str(Path(__file__).with_name("launcher.py"))
     if sys.platform == "win32":
-        line = " ".join(f'"{word}"'.replace("%", "%%") for word in words)
-        (script := folder / "dsh.cmd").write_text(f"@{line} %*\n", encoding="oem")
-    else:
-        (script := folder / "dsh").write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'))
-        script.chmod(0o700)
+        from distlib.scripts import ScriptMaker
+
+        # An .exe, as pip makes them. cmd.exe would read a batch file in the console's code page, and act on any
+        # `%` or `&` in the arguments.
+        start = f"sys.argv.insert(1, {str(plan)!a})\nrunpy.run_path({launcher!a}, run_name='__main__')"
+        (folder / "dsh.py").write_bytes(f"#!python -I -S\nimport runpy, sys\n{start}\n".encode())
+        return Path(ScriptMaker(str(folder), str(folder / "bin")).make("dsh.py")[0]), plan
+    words = shlex.join([sys.executable, "-I", "-S", launcher, str(plan)])
+    (script := folder / "dsh").write_bytes(os.fsencode(f'#!/bin/sh\nexec {words} "$@"\n'))
+    script.chmod(0o700)
     return script, plan
 
 

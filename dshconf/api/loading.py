@@ -75,7 +75,7 @@ def _selection(
         runtime=find_runtime(runtime, machine),
         home=machine.dsh_home(),
         profile=name,
-        overlays=tuple(map(machine.absolute, patches)),
+        overlays=tuple(map(machine.expand, patches)),
         platform=platform,
         env=checked_variables(env),
     )

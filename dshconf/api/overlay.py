@@ -11,6 +11,7 @@ from dshconf.api.drafting import Assign, Insert, Request, carry_out, draft_overl
 from dshconf.composition.patches import file_url
 from dshconf.errors import refusal
 from dshconf.inspection import Inspection
+from dshconf.installation.machine import Machine
 from dshconf.report.presenter import Presenter
 from dshconf.syntax import limits, values
 
@@ -58,8 +59,8 @@ class Overlay:
         """Add a row. `plugin` is a package, or a local file as a `Path` or as text that starts with `./`."""
         if not isinstance(id, str) or not id:
             raise ValueError("a row's id must be text that is not empty")
-        is_file = not isinstance(plugin, str) or plugin.startswith(("./", "../")) or os.path.isabs(plugin)
-        data = {"id": id, "name": file_url(os.path.abspath(plugin)) if is_file else plugin}
+        is_file = not isinstance(plugin, str) or plugin.startswith(("./", "../", "~/")) or os.path.isabs(plugin)
+        data = {"id": id, "name": file_url(_absolute(plugin)) if is_file else plugin}
         return self._take(Insert(_plain(data if config is None else {**data, "config": config}), force))
 
     def to_yaml(self) -> str:
@@ -78,6 +79,10 @@ class Overlay:
         return self
 
 
+def _absolute(path: str | os.PathLike[str]) -> str:
+    return str(Machine.current().expand(path))
+
+
 def _plain(value: object, depth: int = 0) -> Any:
     """A copy that holds only what YAML can, and no subclass such as an enum. A path becomes absolute."""
     if depth > limits.NESTING:
@@ -91,7 +96,7 @@ def _plain(value: object, depth: int = 0) -> Any:
             raise ValueError("JavaScript cannot hold so large a whole number exactly; pass it as text")
         return values.number(float(value))
     if isinstance(value, os.PathLike):
-        return os.path.abspath(value)
+        return _absolute(value)
     if isinstance(value, list | tuple):
         return [_plain(item, depth + 1) for item in value]
     if isinstance(value, Mapping):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,7 @@ from dshconf.api.results import Change, Explanation, Finding, Report, Tools, Why
 from dshconf.errors import DshconfError
 from dshconf.findings import Location, notice
 from dshconf.inspection import Inspection
-from dshconf.installation.machine import Machine
+from dshconf.installation.machine import Machine, Variables
 from dshconf.installation.stack import Selection, load_stack
 from dshconf.report.compose import check_printable
 from dshconf.report.diff import change_json
@@ -166,7 +167,9 @@ class Profile:
             isolation = plan_isolation(inspection)
             remarks = [*_remarks(self._inspection, isolation.inspection), *isolation.notices]
             notices = answers.to_findings(remarks, show)
-            return IsolatedHome(isolation, drafted_texts(inspection, selection.overlays), notices)
+            home = IsolatedHome(isolation, drafted_texts(inspection, selection.overlays), notices)
+            home._notices += answers.to_findings(home._left_out, show)
+            return home
 
     def _new_presenter(self) -> Presenter:
         """A presenter keeps all that it meets, and a server asks for a home for each request."""
@@ -216,5 +219,4 @@ def checked_variables(env: Mapping[str, str] | None) -> dict[str, str]:
             raise TypeError(f"the name and the value of the variable {name!r} must be text")
         if not name or "=" in name or "\0" in name + value:
             raise ValueError(f"{name!r} cannot be set in a process's environment")
-    # As in `os.environ`, whose names the child's are matched against.
-    return {name.upper() if os.name == "nt" else name: value for name, value in (env or {}).items()}
+    return dict(Variables(sys.platform, env or {}).normalized())

@@ -34,7 +34,7 @@ def command(
         source, file, plugins = "shipped" if is_shipped else "cached", catalog.file, len(catalog.names)
         unobserved = [name for name in catalog.names if (plugin := catalog.plugin(name)) and not plugin.observed]
     else:
-        file = cached_file(runtime) if output is None else run.machine.absolute(output)
+        file = cached_file(runtime) if output is None else run.machine.expand(output)
         if output is not None:
             check_replaceable(file)
         print(f"Mounting each plugin of dsh {runtime.version} in a scratch home...", file=sys.stderr)

@@ -40,7 +40,7 @@ def command(
     ignored = {name.strip() for names in ignore or () for name in names.split(",")}
     check_rule_names(ignored)
     check_fix_options(fix=fix, unsafe=unsafe_fixes, dry_run=dry_run)
-    drafts = tuple(map(run.machine.absolute, with_bundle or ()))
+    drafts = tuple(map(run.machine.expand, with_bundle or ()))
     fixed = fix_files(run, profile, drafts, ignored, format, unsafe=unsafe_fixes, dry_run=dry_run) if fix else {}
     inspection = run.inspect(profile, thorough=True, drafts=drafts)
     every = inspection.review(mount_for(run, inspection, live=live, timeout=timeout, problems=False))

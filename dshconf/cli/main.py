@@ -14,12 +14,16 @@ def main() -> None:
         if stream is None:  # closed by our caller
             setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: SIM115
         elif name != "stdin" and isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # A Windows pipe would get the system's code page, which cannot hold every path. dsh writes UTF-8 to it.
+            is_utf8 = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding="utf-8" if is_utf8 else None, errors="backslashreplace")
     try:
         from dshconf.cli.app import build_app
         from dshconf.cli.commands import COMMANDS
 
-        build_app(sys.argv[1] if sys.argv[1:] and sys.argv[1] in COMMANDS else None)(prog_name="dshconf")
+        app = build_app(sys.argv[1] if sys.argv[1:] and sys.argv[1] in COMMANDS else None)
+        # On Windows typer would expand variables, `~` and globs in every argument, even in a prompt for the model.
+        app(prog_name="dshconf", windows_expand_args=False)
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:  # while printing help, since a command reports its own

@@ -84,5 +84,7 @@ def _offer_completions(parameters: list[inspect.Parameter]) -> None:
 
 
 def _system_error(error: OSError) -> DshconfError:
-    message = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+    from dshconf.editing.folders import plain
+
+    message = f"{plain(str(error.filename))}: {error.strerror}" if error.filename else str(error.strerror or error)
     return refusal("system-error", message, "check the permissions and the free space, then try again")

@@ -58,7 +58,7 @@ class Run:
             runtime=self.found_runtime,
             home=self.machine.dsh_home(),
             profile=profile,
-            overlays=tuple(self.machine.absolute(file) for file in self.patch or ()),
+            overlays=tuple(self.machine.expand(file) for file in self.patch or ()),
             user_layers=not self.no_user_layer,
             platform=self.platform,
             env=self.variables,

@@ -22,7 +22,7 @@ def open_snapshot(run: Run, word: str) -> Snapshot | None:
         return None
     from dshconf.analysis.snapshot import restore
 
-    file = run.machine.absolute(word)
+    file = run.machine.expand(word)
     return restore(read_snapshot(file), str(file))
 
 

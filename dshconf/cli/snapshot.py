@@ -34,7 +34,7 @@ def command(
         message = f"this profile holds a value that a snapshot cannot: {error.findings[0].message.partition(': ')[2]}"
         hint = "look for nesting near 100 levels, a key of over 1,000 characters, or half a surrogate pair"
         raise refusal("beyond-dshconf", message, hint) from None
-    file = None if output in (None, "-") else run.machine.absolute(output or "")
+    file = None if output in (None, "-") else run.machine.expand(output or "")
     changed = file is not None and write_snapshot(file, text)
     if format == "json":
         run.print_json({"file": file and str(file), "changed": changed, "rows": rows, "text": None if file else text})

@@ -8,7 +8,7 @@ import re
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 _TEMPORARY = re.compile(r"\.dshconf-(\d+)-[0-9a-f]{8}\.tmp")
@@ -77,15 +77,23 @@ def _take_over_status(file: Path, temporary: Path) -> None:
         os.chmod(temporary, stat.S_IMODE(status.st_mode))
 
 
+def patiently(action: Callable[[], object]) -> None:
+    """Windows refuses to rename or remove a file for as long as a reader or a virus scanner has it open."""
+    for _ in range(_WINDOWS_TRIES - 1 if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            action()
+            return
+        time.sleep(0.1)
+    action()
+
+
+def rename_folder(source: Path, target: Path) -> None:
+    """Fails rather than replace a folder that holds anything."""
+    patiently(lambda: os.rename(source, target))
+
+
 def move(source: Path, target: Path) -> None:
-    for tries_left in reversed(range(_WINDOWS_TRIES if sys.platform == "win32" else 1)):
-        try:
-            os.replace(source, target)
-            break
-        except PermissionError:  # on Windows, for as long as a reader or a virus scanner has it open
-            if not tries_left:
-                raise
-            time.sleep(0.1)
+    patiently(lambda: os.replace(source, target))
     with contextlib.suppress(OSError):  # not every system can open or sync a folder
         folder = os.open(target.parent, os.O_RDONLY)
         try:

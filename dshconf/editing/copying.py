@@ -6,13 +6,15 @@ import contextlib
 import os
 import re
 import shutil
+import stat
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from dshconf.editing.atomic import leftovers, temporary_name
+from dshconf.editing.atomic import leftovers, rename_folder, temporary_name
+from dshconf.editing.folders import extended, is_link, make_junction, plain, real_path, remove_tree
 from dshconf.editing.history import History
 from dshconf.editing.lock import locked
 from dshconf.editing.plan import current_bytes
@@ -20,7 +22,7 @@ from dshconf.editing.relocating import relocate
 from dshconf.editing.scaffold import add_starters, profile_dir, starter_files
 from dshconf.editing.templates import check_template, fill_template, find_template
 from dshconf.errors import refusal
-from dshconf.findings import Location, Tell
+from dshconf.findings import Location, Tell, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.profiles import PATCH_FILE, Profile, check_name, profile_names
 from dshconf.installation.stack import Selection
@@ -66,7 +68,7 @@ def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
     history.prepare()
     profiles.mkdir(parents=True, exist_ok=True)
     for leftover in leftovers(profiles):
-        shutil.rmtree(leftover, ignore_errors=True)
+        remove_tree(leftover)
     # One level down, so that half a copy is never taken for a profile.
     folder = profiles / temporary_name() / "profile"
     try:
@@ -76,9 +78,9 @@ def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
         with locked(history.folder / "records", tell=tell):
             _check_free(new.selection)
             with history.recording(f"new --from {new.source}", ()):
-                os.rename(folder, new.directory)  # which fails rather than replace a folder that holds anything
+                rename_folder(folder, new.directory)
     finally:
-        shutil.rmtree(folder.parent, ignore_errors=True)
+        remove_tree(folder.parent)
     return Inspection.load(new.selection)
 
 
@@ -112,9 +114,10 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
     with lock():
         records = {name: current_bytes(source / name) for name in _INSTALL_RECORDS}
     own = [source / name for name in _OWN_FILES if (source / name).is_file()]
+    tree = _Tree(extended(source), extended(folder), extended(final), tell)
     for entry in source.iterdir():
         if entry not in own and not _GENERATED.fullmatch(entry.name):
-            _copy_entry(entry, source, folder, final)
+            tree.copy(tree.source / entry.name, Path(entry.name))
     with lock():
         if changed := next((name for name, data in records.items() if current_bytes(source / name) != data), None):
             message = "the profile's packages were changed while it was being copied, so nothing was created"
@@ -125,34 +128,53 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
     folder.chmod(source.stat().st_mode & 0o777 | 0o700)
 
 
-def _copy_entry(entry: Path, source: Path, folder: Path, final: Path) -> None:
-    """Files are copied, not shared, so that the two profiles can go separate ways."""
-    inner = entry.relative_to(source)
-    try:
-        written = os.readlink(entry)  # also of a junction, which `is_symlink` passes over
-    except OSError:
-        if entry.is_dir():
-            (folder / inner).mkdir(mode=entry.stat().st_mode & 0o777 | 0o700)
-            for child in entry.iterdir():
-                _copy_entry(child, source, folder, final)
-        elif entry.is_file():
-            shutil.copy2(entry, folder / inner)
-        return
-    target = Path(os.path.normpath(entry.parent / written.removeprefix("\\\\?\\")))
-    if (resolved := Path(os.path.realpath(target.parent), target.name)).is_relative_to(source):
-        target, written = final / resolved.relative_to(source), ""
-    link = written if os.path.isabs(written) else os.path.relpath(target, (final / inner).parent)
-    try:
-        os.symlink(link, folder / inner, target_is_directory=entry.is_dir())
-    except OSError:
-        if sys.platform != "win32":
-            raise
-        import _winapi
+@dataclass(frozen=True)
+class _Tree:
+    """Files are copied, not shared, so that the two profiles can go separate ways. One that fails stops it all."""
 
-        # A junction needs no privilege, but its target must exist, which one inside the copy does not yet.
-        if not entry.is_dir():
-            shutil.copy2(entry, folder / inner)
-        elif written:
-            _winapi.CreateJunction(str(target), str(folder / inner))
+    source: Path
+    folder: Path
+    final: Path  # where `folder` is going
+    tell: Tell | None
+
+    def copy(self, entry: Path, inner: Path, above: tuple[Path, ...] = ()) -> None:
+        """`above` are the linked folders that are being copied, where no link can be made."""
+        if is_link(entry):
+            if self._link(entry, inner):
+                return
+            if not entry.exists():
+                return self._leave_out(entry, "it leads nowhere, and no link can be made here")
+            if (resolved := real_path(entry)) in above or entry.is_relative_to(resolved):
+                return self._leave_out(entry, "it links to a folder that holds it, and no link can be made here")
+            entry, above = resolved, (*above, resolved)
+        mode = entry.stat().st_mode
+        if stat.S_ISDIR(mode):
+            (self.folder / inner).mkdir(mode=mode & 0o777 | 0o700)
+            for child in entry.iterdir():
+                self.copy(child, inner / child.name, above)
+        elif stat.S_ISREG(mode):
+            shutil.copy2(entry, self.folder / inner)
         else:
-            shutil.copytree(entry, folder / inner)
+            self._leave_out(entry, "it is not a regular file")
+
+    def _link(self, entry: Path, inner: Path) -> bool:
+        """Make the same link, into the copy if it leads into the original. False if Windows allows none."""
+        written = plain(os.readlink(entry))
+        target = Path(os.path.normpath(os.path.join(plain(entry.parent), written)))
+        if (resolved := real_path(target.parent) / target.name).is_relative_to(self.source):
+            target, written = self.final / resolved.relative_to(self.source), ""
+        try:
+            link = written
+            if not os.path.isabs(link):
+                link = os.path.relpath(plain(target), plain((self.final / inner).parent))
+            os.symlink(link, self.folder / inner, target_is_directory=entry.is_dir())
+        except OSError:
+            if sys.platform != "win32":
+                raise
+            # A junction's target must exist, which one inside the copy does not yet.
+            return bool(written) and entry.is_dir() and make_junction(self.folder / inner, target)
+        return True
+
+    def _leave_out(self, entry: Path, cause: str) -> None:
+        if self.tell:
+            self.tell(notice("left-out", f"left out {plain(entry)}, which could not be copied: {cause}"))

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.editing.atomic import create, has_ended
+from dshconf.editing.atomic import create, has_ended, patiently
 from dshconf.errors import refusal
 from dshconf.findings import Location, Tell, notice
 
@@ -39,7 +39,7 @@ def locked(file: Path, wait: float = WAIT_SECONDS, tell: Tell | None = None) -> 
         yield
     finally:
         with contextlib.suppress(OSError):  # one that stays is taken over once we have ended
-            lock.unlink()
+            patiently(lock.unlink)
 
 
 def _claim(lock: Path) -> bool:

@@ -9,13 +9,13 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from dshconf.editing.atomic import temporary_name
+from dshconf.editing.atomic import rename_folder, temporary_name
+from dshconf.editing.folders import extended, remove_tree
 from dshconf.editing.keys import with_value
 from dshconf.editing.scaffold import add_starters, starter_files
 from dshconf.errors import DshconfError, refusal
@@ -159,8 +159,7 @@ def installed(bundle: OwnBundle, profile: Path) -> Iterator[None]:
         yield
     except (OSError, DshconfError):
         for path in added:
-            with contextlib.suppress(OSError):
-                path.unlink() if path.is_symlink() else shutil.rmtree(path)
+            remove_tree(path)
         for parent in parents:
             with contextlib.suppress(OSError):
                 parent.rmdir()
@@ -169,6 +168,7 @@ def installed(bundle: OwnBundle, profile: Path) -> Iterator[None]:
 
 def _copy(source: Path, target: Path) -> None:
     """Only the bytes are copied: dshconf may be installed read-only, and the copy is the user's."""
+    source, target = extended(source), extended(target)
     for file in filter(Path.is_file, source.rglob("*")):
         (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(file.read_bytes())
@@ -179,9 +179,9 @@ def create_folder(target: Path, fill: Callable[[Path], None]) -> None:
     staging = target.with_name(temporary_name())
     try:
         fill(staging)
-        os.rename(staging, target)
+        rename_folder(staging, target)
     except OSError:
         if not target.is_dir():
             raise
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        remove_tree(staging)

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from dshconf.editing.atomic import create, leftovers, move, staged
+from dshconf.editing.atomic import create, leftovers, move, patiently, staged
 from dshconf.editing.history import History, Record
 from dshconf.editing.lock import WAIT_SECONDS, locked
 from dshconf.editing.plan import Plan, Write, current_bytes
@@ -122,7 +122,7 @@ def _scaffolded(files: Sequence[Write]) -> Iterator[None]:
         for write in reversed(created):
             with contextlib.suppress(OSError):
                 if write.file.read_bytes() == write.after:
-                    write.file.unlink()
+                    patiently(write.file.unlink)
         raise
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dshconf.findings import WILL_NOT_START, Finding, Location
 from dshconf.installation.files import Texts, is_file
+from dshconf.installation.machine import Variables
 from dshconf.installation.versions import Rules
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
 from dshconf.syntax.dotenv import Assignment, read_dotenv
@@ -53,7 +54,7 @@ class EnvFile(NamedTuple):
 
 
 class Environment(NamedTuple):
-    inherited: Mapping[str, str]
+    inherited: Variables
     project: EnvFile | None
     home: EnvFile | None
 
@@ -62,18 +63,18 @@ class Environment(NamedTuple):
         return [file for file in (self.project, self.home) if file]
 
     @property
-    def values(self) -> dict[str, str]:
-        merged: dict[str, str] = {}
-        for file in reversed(self.files):
-            merged.update(file.values)
-        return merged | dict(self.inherited)
+    def values(self) -> Variables:
+        # Of a file's names that are one name to Windows, dsh keeps the first in sorted order.
+        files = [file.values for file in reversed(self.files)]
+        winners = (dict(sorted(values.items(), reverse=True)) for values in files)
+        return Variables(self.inherited.platform, *files, *winners, self.inherited)
 
     @property
     def problems(self) -> list[Finding]:
         return [problem for file in self.files for problem in file.problems]
 
 
-def read_environment(inherited: Mapping[str, str], cwd: Path, home: Path, rules: Rules, texts: Texts) -> Environment:
+def read_environment(inherited: Variables, cwd: Path, home: Path, rules: Rules, texts: Texts) -> Environment:
     project = None if cwd == home else read_env_file(cwd, frozenset(), texts)
     return Environment(inherited, project, read_env_file(home, rules.home_env_allows, texts))
 

@@ -4,11 +4,38 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.errors import refusal
+
+
+class Variables(Mapping[str, str]):
+    """Environment variables, in which a later source wins. On Windows, names that differ only in case are one name."""
+
+    def __init__(self, platform: str, *sources: Mapping[str, str]) -> None:
+        self.platform = platform
+        self._items = {self.key(name): (name, value) for source in sources for name, value in source.items()}
+
+    def key(self, name: str) -> str:
+        return name.upper() if self.platform == "win32" else name
+
+    def __getitem__(self, name: str) -> str:
+        return self._items[self.key(name)][1]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self._items.values())
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __or__(self, later: Mapping[str, str]) -> Variables:
+        return Variables(self.platform, self, later)
+
+    def normalized(self) -> Variables:
+        """With the names as `os.environ` spells them, so that a plain dict of these can be merged with dsh's own."""
+        return Variables(self.platform, {key: value for key, (_, value) in self._items.items()})
 
 
 @dataclass(frozen=True)

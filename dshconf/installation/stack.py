@@ -12,6 +12,7 @@ from dshconf.findings import WILL_NOT_START, Finding, Location, notice
 from dshconf.installation.bundles import BundleLoader
 from dshconf.installation.compatibility import read_exemptions
 from dshconf.installation.files import Texts, exists
+from dshconf.installation.machine import Variables
 from dshconf.installation.patchfiles import PatchReader
 from dshconf.installation.profiles import PATCH_FILE, Profile, read_profile
 from dshconf.installation.runtime import Runtime
@@ -32,8 +33,9 @@ class Selection:
     thorough: bool = False  # have js-yaml read every file
 
     @property
-    def inherited(self) -> dict[str, str]:
-        return {**self.runtime.machine.environ, **self.env}
+    def inherited(self) -> Variables:
+        machine = self.runtime.machine
+        return Variables(self.platform or machine.platform, machine.environ, self.env).normalized()
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from dshconf.composition.patches import url_path
 from dshconf.findings import Location
 from dshconf.inspection import Inspection
 from dshconf.installation.environment import Environment
+from dshconf.installation.machine import Variables
 from dshconf.installation.packages import Packages
 from dshconf.installation.stack import Selection
 from dshconf.syntax.values import Value
@@ -28,8 +29,8 @@ def isolated(selection: Selection) -> Inspection:
     environ = {name: value for name, value in runtime.machine.environ.items() if name in _FOR_LOOKUPS}
     runtime = replace(runtime, machine=replace(runtime.machine, environ=environ))
     inspection = Inspection.load(replace(selection, runtime=runtime))
-    inspection.environment = Environment(selection.env, None, None)
     platform = selection.platform or runtime.machine.platform
+    inspection.environment = Environment(Variables(platform, selection.env), None, None)
     inspection.decider = neutral_decider(selection.profile, runtime.version, platform, selection.env)
     return inspection
 

@@ -60,6 +60,8 @@ def exit_like(status: int) -> NoReturn:
         with contextlib.suppress(OSError):  # SIGKILL has no handler to reset
             signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
+    if status >= 1 << 31:  # as Windows reports a crash or Ctrl-C; `sys.exit` takes a signed number
+        sys.exit(status - (1 << 32))
     sys.exit(status if status >= 0 else 128 - status)
 
 

@@ -13,12 +13,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from dshconf.editing.folders import extended, is_link, link_file, plain
 from dshconf.findings import Finding, Tell, notice
 from dshconf.installation.files import replacing
 from dshconf.installation.machine import Machine
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.saved_settings import SETTINGS_FILE
-from dshconf.running.mirror import is_link
 from dshconf.running.scratch import private_dir
 from dshconf.syntax.values import Value
 
@@ -34,7 +34,7 @@ _JOURNALS = ("-wal", "-shm", "-journal")
 
 def take_stock(folder: Path, real: Path) -> None:
     """Record the files of `folder`/home before the boot. The record outlives us, in case we are killed."""
-    home = folder / "home"
+    home = extended(folder / "home")
     record = {"home": str(real), "files": {name.as_posix(): _state(home, name) for name in _own_files(home)}}
     (folder / _RECORD).write_text(json.dumps(record), encoding="utf-8")
 
@@ -43,7 +43,7 @@ def bring_home(folder: Path, machine: Machine, tell: Tell) -> bool:
     """Deal with each file that the boot made or changed. False if that failed, and the folder must stay."""
     try:
         record = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
-        home, real, before = folder / "home", Path(record["home"]), record["files"]
+        home, real, before = extended(folder / "home"), extended(record["home"]), record["files"]
     except (OSError, ValueError, KeyError):
         return True  # dsh never ran in it
     try:
@@ -57,7 +57,8 @@ def bring_home(folder: Path, machine: Machine, tell: Tell) -> bool:
                 left += group
         _keep(home, real, left, machine, tell)
     except OSError as error:
-        message = f"data written during recovery could not be moved to {real} ({error.strerror}); it is in {home}"
+        failure = f"could not be moved to {plain(real)} ({error.strerror})"
+        message = f"data written during recovery {failure}; it is in {plain(home)}"
         tell(Finding("data-left-behind", "warning", message, "the next launch tries again"))
         return False
     return True
@@ -127,7 +128,8 @@ def _go_home(home: Path, real: Path, main: Path, group: list[Path], *, is_new: b
     if (taken and missing and not is_new) or not all(_place(home, real, name) for name in missing):
         return False
     for name in group:
-        (home / name).unlink()
+        with contextlib.suppress(PermissionError):  # read-only on Windows; it goes with the shadow
+            (home / name).unlink()
     return True
 
 
@@ -142,10 +144,8 @@ def _place(home: Path, real: Path, name: Path) -> bool:
         if os.path.lexists(real / parent) and not (real / parent).is_dir():
             return False
         (real / parent).mkdir(mode=(home / parent).stat().st_mode & 0o777 | 0o700, exist_ok=True)
-    if not is_link(source):
-        with contextlib.suppress(OSError):  # another file system
-            os.link(source, target)
-            return True
+    if not is_link(source) and link_file(source, target):
+        return True
     if os.path.lexists(target):
         return False
     with replacing(target) as draft:  # a copy that is cut short must not get the file's name
@@ -158,7 +158,7 @@ def _keep(home: Path, real: Path, names: list[Path], machine: Machine, tell: Tel
         return
     kept = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=private_dir(machine, "kept")))
     for name in names:
-        (kept / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(home / name, kept / name)
+        extended(kept / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(home / name, extended(kept / name))
         message = f"{name.name} changed during recovery, and is kept in {kept / name}"
-        tell(notice("settings-kept", message, f"copy what you want of it to {real / name}"))
+        tell(notice("settings-kept", message, f"copy what you want of it to {plain(real / name)}"))

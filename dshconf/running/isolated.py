@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, listing, notice
+from dshconf.findings import Finding, Location, Tell, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.environment import read_env_file
 from dshconf.installation.machine import Machine
@@ -104,12 +104,12 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
 
 
 @contextlib.contextmanager
-def isolated_home(isolation: Isolation) -> Iterator[IsolatedHome]:
+def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
     """Wait for dsh inside the block, or hand `before_removal` a function that does."""
     stack = isolation.stack
     with scratch_dir(isolation.host, "isolated") as folder, contextlib.ExitStack() as processes:
         (home := folder / "home").mkdir(mode=0o700)
-        write_profile(stack, home, isolation.bundles, with_packages=isolation.with_packages)
+        write_profile(stack, home, isolation.bundles, tell, with_packages=isolation.with_packages)
         (home / PATCH_FILE).write_text(to_yaml(isolation.patches), encoding="utf-8")
         program, environment = tuple(stack.runtime.command()), isolation.environment(home)
         yield IsolatedHome(

@@ -40,7 +40,7 @@ class IsolatedPlan(LaunchPlan):
     @contextlib.contextmanager
     def prepared(self, tell: Tell) -> Iterator[Path]:
         assert self.shadow
-        with isolated_home(self.isolation) as temporary:
+        with isolated_home(self.isolation, tell) as temporary:
             replace_files(temporary.home, self.shadow.packages)
             salvaged = transplanted(self.shadow.kept, self.stack.profile, temporary.home, real_data=False)
             (temporary.folder / OUR_OVERLAY).write_text(to_yaml(salvaged), encoding="utf-8")

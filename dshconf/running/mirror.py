@@ -1,95 +1,112 @@
-"""Copy a profile's folder so that dsh can boot the copy, and never reach the original through it."""
+"""Copy files and folders so that dsh can boot the copy, and never reach the original through it."""
 
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import shutil
+import stat
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from dshconf.editing.folders import extended, is_link, link_file, link_folder, plain, real_path
+from dshconf.findings import Finding, Tell, notice
 
-def link_folder(link: Path, target: Path) -> bool:
-    """Make a symbolic link, or on Windows a junction, which needs no privilege. False if neither works."""
-    link.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.symlink(target, link, target_is_directory=True)
-    except (OSError, NotImplementedError):
-        if sys.platform != "win32":
-            return False
-        import _winapi
-
-        try:
-            _winapi.CreateJunction(str(target), str(link))
-        except OSError:
-            return False
-    return True
+_MOST_NAMED = 5
 
 
-def is_link(path: str | Path) -> bool:
-    """True for junctions too, which `os.path.islink` passes over."""
-    try:
-        os.readlink(path)
-    except (OSError, ValueError):
-        return False
-    return True
-
-
-def mirror_profile(source: Path, target: Path, leave_out: Collection[str] = ()) -> None:
-    """Copy everything but the top-level names in `leave_out`.
+def mirror(source: Path, target: Path, tell: Tell, leave_out: Collection[str] = ()) -> None:
+    """Copy a file, or all of a folder but the top-level names in `leave_out`. `tell` hears what could not be copied.
 
     Installed packages are hard-linked, which is fast. `node_modules` itself cannot be a link: plugins
     would then lie outside the profile, where they cannot import the runtime's packages.
     """
-    target.mkdir(parents=True, exist_ok=True)
-    if source.is_dir():
-        roots = os.path.realpath(source), str(target)
-        _copy_tree(roots[0], roots[1], roots, 0, leave_out, ())
+    copy = _Copy(str(real_path(source)), str(extended(target)))
+    with copy.attempt(copy.source):
+        if is_link(source) and not os.path.isdir(source):
+            copy.link(str(source), copy.target, ())
+        elif stat.S_ISDIR(os.stat(copy.source).st_mode):
+            os.makedirs(copy.target, exist_ok=True)
+            copy.folder(copy.source, copy.target, 0, (), leave_out)
+        else:
+            copy.file(copy.source, copy.target)
+    # Last, since a junction can only be made to a folder that exists.
+    while copy.links:
+        link, destination, above = copy.links.pop()
+        with copy.attempt(link):
+            copy.link(link, destination, above)
+    for finding in _not_copied(source, copy.failures):
+        tell(finding)
 
 
-def _copy_tree(
-    source: str, target: str, roots: tuple[str, str], depth: int, leave_out: Collection[str], above: tuple[str, ...]
-) -> None:
-    """`depth` counts folders below a `node_modules`; 0 is outside one."""
-    try:
+def _not_copied(source: Path, failures: dict[str, str]) -> Iterator[Finding]:
+    hint = "dsh boots from a copy, and will not find it there"
+    for path, cause in sorted(failures.items())[:_MOST_NAMED]:
+        yield notice("left-out", f"left out {plain(path)}, which could not be copied: {cause}", hint)
+    if len(failures) > _MOST_NAMED:
+        yield notice("left-out", f"left out {len(failures) - _MOST_NAMED} more of {source} that could not be copied")
+
+
+@dataclass
+class _Copy:
+    source: str
+    target: str
+    failures: dict[str, str] = field(default_factory=dict)  # causes, by path
+    links: list[tuple[str, str, tuple[str, ...]]] = field(default_factory=list)  # the arguments of `link`
+
+    @contextlib.contextmanager
+    def attempt(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):  # dsh could write nothing either
+                raise
+            self.failures[path] = (error.strerror or str(error)).lower()
+
+    def folder(
+        self, source: str, target: str, depth: int, above: tuple[str, ...], leave_out: Collection[str] = ()
+    ) -> None:
+        """`depth` counts folders below a `node_modules`, and `above` are the linked ones that are being copied."""
         with os.scandir(source) as scan:
             entries = [entry for entry in scan if entry.name not in leave_out and entry.name != ".git"]
-    except OSError:
-        return  # dsh could not read it either
-    for entry in entries:
-        destination = f"{target}{os.sep}{entry.name}"
-        if entry.is_symlink() or (sys.platform == "win32" and entry.is_dir() and is_link(entry.path)):
-            _copy_link(entry.path, destination, roots, above)
-        elif entry.is_dir():
-            os.mkdir(destination)
-            below = depth + 1 if depth or entry.name == "node_modules" else 0
-            _copy_tree(entry.path, destination, roots, below, (), above)
-        elif entry.is_file():
-            # pnpm rewrites its own records, directly in node_modules and .pnpm, in place.
-            _copy_file(entry.path, destination, share=depth > 1 and not source.endswith(".pnpm"))
+        # pnpm rewrites its own records, directly in node_modules and .pnpm, in place.
+        is_shared = depth > 1 and not source.endswith(".pnpm")
+        for entry in entries:
+            destination = f"{target}{os.sep}{entry.name}"
+            with self.attempt(entry.path):
+                if entry.is_symlink() or (sys.platform == "win32" and entry.is_dir() and is_link(entry.path)):
+                    self.links.append((entry.path, destination, above))
+                elif entry.is_dir():
+                    if entry.path != self.target:  # dshconf's own state may lie in what is copied
+                        os.mkdir(destination)
+                        below = depth + 1 if depth or entry.name == "node_modules" else 0
+                        self.folder(entry.path, destination, below, above)
+                elif not (is_shared and entry.is_file() and link_file(entry.path, destination)):
+                    self.file(entry.path, destination)
 
+    def file(self, source: str, target: str) -> None:
+        if stat.S_ISREG(os.stat(source).st_mode):
+            shutil.copy2(source, target)
+        else:
+            self.failures[source] = "it is not a regular file"
 
-def _copy_file(source: str, target: str, *, share: bool) -> None:
-    if share:
-        with contextlib.suppress(OSError):  # another file system, or none that has hard links
-            os.link(source, target)
+    def link(self, link: str, destination: str, above: tuple[str, ...]) -> None:
+        """Re-point a link: into the copy if it leads into the original, else to where it really leads."""
+        try:
+            is_folder = stat.S_ISDIR(os.stat(link).st_mode)
+        except FileNotFoundError:
+            return  # it leads nowhere, so the copy lacks nothing
+        if not is_folder:
+            return self.file(link, destination)  # a linked file would let a write through
+        resolved = str(real_path(link))
+        inside = resolved == self.source or resolved.startswith(self.source + os.sep)
+        if link_folder(Path(destination), Path(self.target + resolved[len(self.source) :] if inside else resolved)):
             return
-    with contextlib.suppress(PermissionError, FileNotFoundError):
-        shutil.copy2(source, target)
-
-
-def _copy_link(link: str, destination: str, roots: tuple[str, str], above: tuple[str, ...]) -> None:
-    """Re-point a link: into the copy if it leads into the profile, else to where it really leads."""
-    resolved = os.path.realpath(link)
-    if not os.path.exists(resolved):
-        return
-    inside = resolved == roots[0] or resolved.startswith(roots[0] + os.sep)
-    if os.path.isfile(resolved):
-        _copy_file(resolved, destination, share=False)  # a linked file would let a write through
-        return
-    linked = link_folder(Path(destination), Path(roots[1] + resolved[len(roots[0]) :] if inside else resolved))
-    circular = resolved in above or (link + os.sep).startswith(resolved + os.sep)
-    if not (linked or circular):
-        os.mkdir(destination)
-        _copy_tree(resolved, destination, roots, 0, (), (*above, resolved))
+        if resolved in above or (link + os.sep).startswith(resolved + os.sep):
+            self.failures[link] = "it links to a folder that holds it, and no link can be made here"
+        else:
+            os.mkdir(destination)
+            self.folder(resolved, destination, 0, (*above, resolved))

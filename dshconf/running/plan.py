@@ -84,7 +84,7 @@ class LaunchPlan:
             return
 
         def fill(home: Path) -> None:
-            profile = write_profile(self.stack, home, shadow.bundles, with_packages=shadow.with_packages)
+            profile = write_profile(self.stack, home, shadow.bundles, tell, with_packages=shadow.with_packages)
             replace_files(home, shadow.packages)
             files = {"profile": profile / PATCH_FILE, "home": home / PATCH_FILE, "overlay": home.parent / OUR_OVERLAY}
             for kind, file in files.items():

@@ -107,7 +107,7 @@ def _home_variables(full: Inspection) -> tuple[dict[str, str], dict[str, tuple[s
     environment = full.environment
     if environment.home is None:
         return {}, {}
-    outranked = {*environment.inherited, *(environment.project.values if environment.project else ())}
+    outranked = environment.inherited | (environment.project.values if environment.project else {})
     file = environment.home
     passed = {name: value for name, value in file.values.items() if name not in outranked and "=" not in name}
     refused = (name for name in file.refused if name not in outranked)

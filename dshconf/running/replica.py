@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
 from dshconf.composition.layers import Layer
-from dshconf.findings import Finding, notice
+from dshconf.editing.folders import extended, real_path, walk
+from dshconf.findings import Finding, Tell, notice
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.stack import Stack
-from dshconf.running.mirror import mirror_profile
+from dshconf.running.mirror import mirror
 from dshconf.running.shadow import CREDENTIALS_FILE, write_profile
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
@@ -77,8 +76,9 @@ def build_replica(stack: Stack, layers: Sequence[Layer], home: Path) -> tuple[Re
     """Fill `home`. Also returns the patches that belong in a `--patch` file, and what the user should know."""
     real = stack.selection.home
     home.mkdir(mode=0o700)
-    replica = Replica(real, home, tuple(_copy_home(real, home)))
-    profile = write_profile(stack, home, [layer for layer in layers if layer.kind == "bundle"])
+    notices: list[Finding] = []
+    replica = Replica(real, home, tuple(_copy_home(real, home, notices.append)))
+    profile = write_profile(stack, home, [layer for layer in layers if layer.kind == "bundle"], notices.append)
 
     def patches(kind: str) -> list[Value]:
         chosen = (layer for layer in layers if layer.kind == kind)
@@ -89,7 +89,7 @@ def build_replica(stack: Stack, layers: Sequence[Layer], home: Path) -> tuple[Re
     texts = [to_yaml(patches(kind)) for kind in ("profile", "home", "overlay")]
     (profile / PATCH_FILE).write_text(texts[0], encoding="utf-8")
     (home / PATCH_FILE).write_text(texts[1], encoding="utf-8")
-    notices = [
+    notices += [
         notice(
             "folder-not-copied",
             f"{real / name} is too large to copy for a trial boot, and a patch seems to name it",
@@ -104,38 +104,42 @@ def build_replica(stack: Stack, layers: Sequence[Layer], home: Path) -> tuple[Re
 def replace_files(home: Path, files: Mapping[Path, bytes]) -> None:
     """Write files into a generated home, by their place in it, and never through a link to an original."""
     for name, content in files.items():
-        file = home / name
-        if file.parent.resolve().is_relative_to(home.resolve()):
+        file = extended(home / name)
+        if real_path(file.parent).is_relative_to(real_path(home)):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.unlink(missing_ok=True)
             file.write_bytes(content)
 
 
-def _copy_home(real: Path, home: Path) -> list[str]:
+def _copy_home(real: Path, home: Path, tell: Tell) -> list[str]:
     """Copy what a boot may read, such as `.env`, skills and local plugins. Returns the names that are too large."""
     too_large = []
     for entry in sorted(real.iterdir()) if real.is_dir() else ():
-        if entry.name in _LEFT_OUT or entry.suffix == ".lock" or not os.path.exists(entry):
+        if entry.name in _LEFT_OUT or entry.suffix == ".lock":
             continue
-        with contextlib.suppress(PermissionError, FileNotFoundError):
-            # dshconf's own state, with the copy in it, may lie in the home.
-            if home.is_relative_to(os.path.realpath(entry)) or not _is_small(entry):
-                too_large.append(entry.name)
-            elif entry.is_dir():
-                mirror_profile(entry, home / entry.name)
-            elif entry.is_file():
-                shutil.copy2(entry, home / entry.name)
+        # dshconf's own state, with the copy in it, may lie in the home.
+        if home.is_relative_to(os.path.realpath(entry)) or not _is_small(entry):
+            too_large.append(entry.name)
+        else:
+            mirror(entry, home / entry.name, tell)
     return too_large
 
 
 def _is_small(entry: Path) -> bool:
-    count, size = 0, entry.stat().st_size
-    for parent, _, files in os.walk(entry):
+    count, size = 0, _size(os.path.realpath(entry))
+    for _, files in walk(entry):
         count += len(files)
-        size += sum(os.lstat(os.path.join(parent, name)).st_size for name in files)
+        size += sum(map(_size, files))
         if count > _MOST_FILES or size > _MOST_BYTES:
             return False
     return size <= _MOST_BYTES
+
+
+def _size(path: str) -> int:
+    try:
+        return os.lstat(path).st_size
+    except OSError:
+        return 0  # copying it will fail too, and say so
 
 
 def _escaped(path: str) -> str:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
-import stat
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from dshconf.editing.folders import remove_tree
 from dshconf.installation.machine import Machine
 
 _LOCK, _CLAIMED = "lock", "claimed"
@@ -80,15 +79,3 @@ def _finish(folder: Path, lock: FileLock, settle: Callable[[Path], bool] | None)
     finally:
         lock.release()
     remove_tree(folder)
-
-
-def remove_tree(folder: Path) -> None:
-    """Remove a folder without following links or junctions, even where a plugin left read-only folders."""
-    shutil.rmtree(folder, ignore_errors=True)
-    for parent, names, files in os.walk(folder):
-        # On Windows it is the file's own flag that forbids removal.
-        for name in names + files if os.name == "nt" else names:
-            if not os.path.islink(path := os.path.join(parent, name)):
-                with contextlib.suppress(OSError):
-                    os.chmod(path, stat.S_IRWXU)
-    shutil.rmtree(folder, ignore_errors=True)

@@ -5,18 +5,18 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from dshconf.composition.layers import Layer
+from dshconf.editing.folders import extended, link_folder, real_path
 from dshconf.findings import Tell, notice
 from dshconf.installation.machine import Machine
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.saved_settings import SETTINGS_FILE
 from dshconf.installation.stack import Stack
 from dshconf.running.homecoming import bring_home, take_stock
-from dshconf.running.mirror import link_folder, mirror_profile
+from dshconf.running.mirror import mirror
 from dshconf.running.scratch import scratch_dir, sweep
 from dshconf.syntax.values import Mapping, jsonable, value_at
 
@@ -28,20 +28,23 @@ _GENERATED = ("package.json", "package.json.lock", PATCH_FILE, "cordis.yml", ".d
 _LARGEST_COPIED = 16 << 20
 
 
-def write_profile(stack: Stack, home: Path, bundles: Sequence[Layer], *, with_packages: bool = True) -> Path:
+def write_profile(
+    stack: Stack, home: Path, bundles: Sequence[Layer], tell: Tell, *, with_packages: bool = True
+) -> Path:
     """Make a profile of the same name in `home`, with these bundles and an empty patch. Returns its folder."""
     profile = stack.profile
     folder = home / "profiles" / profile.name
-    if with_packages:
-        mirror_profile(profile.directory, folder, _GENERATED)
+    if with_packages and profile.directory.is_dir():
+        mirror(profile.directory, folder, tell, _GENERATED)
     folder.mkdir(parents=True, exist_ok=True)
     for layer in bundles:
         found = layer.bundle.found if layer.bundle else None
+        link = extended(folder / "node_modules" / layer.name)
         # A bundle from a node_modules above the real profile would be out of reach from here.
-        if not found or found.anchor != "profile" or os.path.lexists(link := folder / "node_modules" / layer.name):
+        if not found or found.anchor != "profile" or os.path.lexists(link):
             continue
-        if not link_folder(link, Path(os.path.realpath(found.directory))):
-            mirror_profile(Path(found.directory), link)
+        if not link_folder(link, real_path(Path(found.directory))):
+            mirror(Path(found.directory), link, tell)
     manifest: Mapping = {"name": f"dsh-profile-{profile.name}", "private": True}
     if with_packages:
         manifest |= profile.manifest
@@ -84,11 +87,11 @@ def _share_data(real: Path, home: Path, tell: Tell) -> None:
     for entry in real.iterdir() if real.is_dir() else ():
         if entry.name in ("profiles", PATCH_FILE, ".env", CREDENTIALS_FILE, SETTINGS_FILE):
             continue
-        with contextlib.suppress(PermissionError):
-            if entry.is_dir() and not link_folder(home / entry.name, entry):
-                shutil.copytree(entry, home / entry.name, ignore_dangling_symlinks=True)
-            elif entry.is_file() and entry.stat().st_size > _LARGEST_COPIED:
-                message = f"left out {entry}, which is larger than {_LARGEST_COPIED >> 20} MB"
-                tell(notice("left-out", message, "a recovery shares files of any size in the home's folders"))
-            elif entry.is_file() and entry.suffix != ".lock":
-                shutil.copy2(entry, home / entry.name)
+        if os.path.isdir(entry):
+            if not link_folder(home / entry.name, entry):
+                mirror(entry, home / entry.name, tell)
+        elif os.path.isfile(entry) and entry.stat().st_size > _LARGEST_COPIED:
+            message = f"left out {entry}, which is larger than {_LARGEST_COPIED >> 20} MB"
+            tell(notice("left-out", message, "a recovery shares files of any size in the home's folders"))
+        elif entry.suffix != ".lock":
+            mirror(entry, home / entry.name, tell)

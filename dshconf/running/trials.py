@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dshconf.analysis.pieces import Piece
 from dshconf.analysis.symptoms import Verdict, judge
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated
 from dshconf.errors import refusal
-from dshconf.findings import counted
+from dshconf.findings import Finding, counted
 from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.stack import Stack
@@ -118,7 +118,7 @@ def _own_test(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: C
         "DSHCONF_PROFILE": stack.profile.name,
         "DSHCONF_RUNTIME": str(stack.runtime.path),
     }
-    with _copy(stack, layers, files) as replica:
+    with _copy(stack, layers, files) as (replica, notices):
         env, cwd = stack.selection.inherited | variables, stack.runtime.machine.cwd
         ended = run_background(goal.command or "", env, cwd, replica.home.parent, goal.timeout, tick, users_own=True)
     if ended.status is not None and not 0 <= ended.status < _GIVE_UP:
@@ -126,8 +126,8 @@ def _own_test(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: C
         hint = f"have it exit with 0 to pass, {_CANNOT_TELL} if it cannot tell, or another status below {_GIVE_UP}"
         raise refusal("test-gave-up", f"your test {how}, which ends the search", hint)
     if ended.status == _CANNOT_TELL:
-        return Verdict("your test cannot tell", untested=True)
-    return _verdict("your test", ended, replica)
+        return Verdict("your test cannot tell", untested=True, notices=notices)
+    return replace(_verdict("your test", ended, replica), notices=notices)
 
 
 def _dump(stack: Stack, timeout: float, tick: Callable[[], None]) -> Verdict:
@@ -138,17 +138,20 @@ def _dump(stack: Stack, timeout: float, tick: Callable[[], None]) -> Verdict:
         with contextlib.suppress(UnreadableError):
             originals[file.relative_to(stack.selection.home)] = read_bytes(file)
     command = stack.runtime.boot_command(stack.profile.name, stack.selection.overlays, ["--dump-config"])
-    with _copy(stack, stack.layers, originals) as replica:
+    with _copy(stack, stack.layers, originals) as (replica, notices):
         env, cwd = stack.selection.inherited, stack.runtime.machine.cwd
-        return _verdict("dsh", run_background(command, env, cwd, replica.home.parent, timeout, tick), replica)
+        ended = run_background(command, env, cwd, replica.home.parent, timeout, tick)
+    return replace(_verdict("dsh", ended, replica), notices=notices)
 
 
 @contextlib.contextmanager
-def _copy(stack: Stack, layers: Sequence[Layer], files: Mapping[Path, bytes]) -> Iterator[Replica]:
+def _copy(
+    stack: Stack, layers: Sequence[Layer], files: Mapping[Path, bytes]
+) -> Iterator[tuple[Replica, tuple[Finding, ...]]]:
     with scratch_dir(stack.runtime.machine) as folder:
-        replica = build_replica(stack, layers, folder / "home")[0]
+        replica, _, notices = build_replica(stack, layers, folder / "home")
         replace_files(replica.home, files)
-        yield replica
+        yield replica, tuple(notices)
 
 
 def _verdict(who: str, ended: Ended, replica: Replica) -> Verdict:
