@@ -98,7 +98,7 @@ class Inspection:
         machine = runtime.machine
         target = Target(
             platform=selection.platform or machine.platform,
-            env=self.environment.values | runtime.own_variables(),
+            env=self.environment.values | runtime.own_variables(selection.profile),
             cwd=str(machine.cwd),
             user_home=str(machine.user_home),
             home=str(selection.home),

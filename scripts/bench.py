@@ -35,6 +35,9 @@ class Case(NamedTuple):
 def cases() -> Iterator[Case]:
     yield Case("compose web", DUMP, 0.75, 31)
     yield Case("explain web sandbox-policy", DUMP, 0.75, 31)
+    for pattern in ("*-win_amd64", "*-macosx_*", "*-manylinux_*", "app-*"):  # as far as the tests have installed them
+        for folder in filter(Path.is_dir, Path(sys.prefix, "runtimes").glob(pattern)):
+            yield Case(f"compose web --runtime {shlex.quote(str(folder))}", "compose web", 1.25, 31)
     yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.33, 5)
     for command in ("compose", "explain", "diff", "check"):
         for larger in ("20000x20", "20000x200"):

@@ -17,6 +17,7 @@ from dshconf.errors import DshconfError
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime import Runtime
+from dshconf.running.command_line import dsh_program
 
 PROFILE = "sdk-minimal"  # it leaves as soon as its input ends, so a run is one boot and one shutdown
 DSHCONF = (sys.executable, "-m", "dshconf")
@@ -72,7 +73,7 @@ def recovery_cost(bench: Bench, packages: int, runs: int) -> tuple[float, float,
         (folder.parent / "package.json").write_text(json.dumps({"name": folder.parent.name, "version": "1.0.0"}))
         for number in range(FILES_EACH - 1):
             (folder / f"{number}.js").write_text("export {};\n")
-    commands = (*bench.runtime.command(), "--profile", PROFILE), (*DSHCONF, "launch", PROFILE, "--recover")
+    commands = (*dsh_program(bench.runtime), "--profile", PROFILE), (*DSHCONF, "launch", PROFILE, "--recover")
     rounds = [[bench.run(*command)[0] for command in commands] for _ in range(runs + 1)][1:]
     return median(r[0] for r in rounds), median(r[1] for r in rounds), median(r[1] - r[0] for r in rounds)
 
@@ -87,7 +88,7 @@ def main() -> None:
         parser.error("--runs must be at least 1")
     try:
         runtime = find_runtime(options.runtime, Machine.current())
-        runtime.command()
+        dsh_program(runtime)
     except DshconfError as error:
         sys.exit(f"bench: {error}")
     load = f", load {os.getloadavg()[0]:.1f}" if sys.platform != "win32" else ""

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
+from dshconf.running.command_line import dsh_program
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Stage:
 
     def dsh(self, *arguments: str) -> list[str]:
         machine = Machine(self.env, self.cwd, Path(self.env["HOME"]), sys.platform)
-        return [*find_runtime(None, machine).command(), *arguments]
+        return [*dsh_program(find_runtime(None, machine)), *arguments]
 
     def files(self) -> dict[Path, bytes]:
         return {file: file.read_bytes() for file in self.home.rglob("*") if file.is_file()}

@@ -20,6 +20,7 @@ from dshconf.installation.machine import Machine
 from dshconf.installation.observation import Boot, Observation
 from dshconf.installation.runtime import Runtime
 from dshconf.installation.stack import Selection, Stack, load_stack
+from dshconf.running.command_line import dsh_program
 from dshconf.running.probe import probe
 
 DSH = "@deepseek-ai/dsh-"
@@ -97,7 +98,7 @@ class Site:
         )
         with Listener() as model:
             env = {**self.runtime.machine.environ, "DEEPSEEK_API_KEY": "dummy", "DEEPSEEK_BASE_URL": model.url}
-            command = [*self.runtime.command(), "--profile", name, "--patch", str(overlay), *arguments]
+            command = [*dsh_program(self.runtime), "--profile", name, "--patch", str(overlay), *arguments]
             subprocess.run(command, env=env, cwd=self.root / "cwd", stdin=subprocess.DEVNULL, timeout=120, check=False)
         return [body for body in model.bodies if body.get("tools")]
 

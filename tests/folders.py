@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 from runtimes import CURRENT, installed, pip_install, wheel
 
 from dshconf.installation.executable import Executable
+from dshconf.running.unpacking import unpack
 
 # dsh 0.1.0 does not start with later releases of these, which its own ranges allow.
 _PINS_OF_0_1_0 = {
@@ -28,15 +30,7 @@ def node_folder():
 
 def unpacked():
     """The node_modules folder that the current wheel carries."""
-
-    def unpack(folder):
-        archive = Executable(wheel())
-        for name in archive.files:
-            file = folder / name.lstrip("/")
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(archive.read(name))
-
-    return installed(f"unpacked-{CURRENT}", unpack) / "node" / "node_modules"
+    return installed(f"unpacked-{CURRENT}", lambda folder: unpack(Executable(wheel()), folder)) / "node/node_modules"
 
 
 def _node(script, *arguments, **options):
@@ -45,13 +39,41 @@ def _node(script, *arguments, **options):
     subprocess.run(command, check=True, capture_output=True, timeout=600, env=env, **options)
 
 
+def npm_install(name, version):
+    """The node_modules folder that holds a package from npm."""
+    npm = next(node_folder().parent.glob("**/node_modules/npm/bin/npm-cli.js"))
+    options = ["--no-audit", "--no-fund", "--ignore-scripts", "--no-package-lock", f"{name}@{version}"]
+    label = f"{name.rpartition('/')[2]}-{version}"
+    return installed(label, lambda folder: _node(npm, "install", "--prefix", folder, *options)) / "node_modules"
+
+
 def pnpm():
     """The node_modules folder that holds a real pnpm."""
-    npm = next(node_folder().parent.glob("**/node_modules/npm/bin/npm-cli.js"))
-    options = ["--no-audit", "--no-fund", "--ignore-scripts", "--no-package-lock", "pnpm@10.18.3"]
-    return (
-        installed("pnpm-10.18.3", lambda folder: _node(npm, "install", "--prefix", folder, *options)) / "node_modules"
-    )
+    return npm_install("pnpm", "10.18.3")
+
+
+def pack_asar(source, archive, *options):
+    """Pack a folder with Electron's own tool."""
+    _node(npm_install("@electron/asar", "4.3.4") / "@electron/asar/bin/asar.mjs", "pack", source, archive, *options)
+    return archive
+
+
+def desktop_app():
+    """A folder laid out as the makers' app is, whose app.asar holds the current dsh.
+
+    The base bundle is unpacked beside the archive, and where links can be made, the sdk bundle lies behind one.
+    """
+
+    def build(folder):
+        tree = folder / "tree"
+        shutil.copytree(unpacked(), modules := tree / "dsh/node_modules", dirs_exist_ok=True)
+        if os.name != "nt":
+            bundle = min(modules.glob("**/@deepseek-ai/dsh-sdk-app"))
+            bundle.symlink_to(bundle.rename(bundle.with_name(".linked")).name)
+        pack_asar(tree, folder / "resources/app.asar", "--unpack", "*.node", "--unpack-dir", "**/dsh-base")
+        shutil.rmtree(tree)
+
+    return installed(f"app-{CURRENT}", build)
 
 
 def from_npm():

@@ -10,7 +10,7 @@ from filelock import FileLock
 CURRENT = "0.2.1rc2"
 OLDER = ("0.1.5rc1", "0.1.2rc1")
 VERSIONS = (CURRENT, *OLDER)
-STORE = Path(sys.prefix, "runtimes")
+STORE = Path(sys.prefix, "runtimes").resolve()
 
 
 def installed(name, install):
@@ -25,22 +25,23 @@ def installed(name, install):
     return folder
 
 
-def pip_install(requirement):
+def pip_install(requirement, platform=None):
     def install(folder):
         command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--upgrade", "--target", folder]
+        command += ["--platform", platform, "--only-binary=:all:"] if platform else []
         subprocess.run([*command, requirement], check=True, timeout=900)
 
-    return installed(requirement.replace("==", "-"), install)
+    return installed("-".join(filter(None, (*requirement.split("=="), platform))), install)
 
 
 @cache
-def wheel(version=CURRENT):
-    """The executable of a runtime wheel."""
-    if version == CURRENT:
+def wheel(version=CURRENT, platform=None):
+    """The executable of a runtime wheel, by default this system's."""
+    if version == CURRENT and not platform:
         import deepseek_harness_runtime
 
         return deepseek_harness_runtime.bundled_runtime_path()
-    folder = pip_install(f"deepseek-harness-runtime-bin=={version}")
+    folder = pip_install(f"deepseek-harness-runtime-bin=={version}", platform)
     return min(
         folder.glob("deepseek_harness_runtime/runtime/deepseek-harness-sdk-runtime-*"), key=lambda p: len(p.name)
     )

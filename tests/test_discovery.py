@@ -11,6 +11,7 @@ from serving import posix
 from dshconf.errors import DshconfError
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
+from dshconf.running.command_line import dsh_program
 
 PACKAGE = "node_modules/@deepseek-ai/dsh"
 
@@ -67,7 +68,7 @@ def test_pnpm_resolves_from_the_store_and_starts_through_its_shim(box, find):
     shim = box.write("pnpm/dsh", f'#!/bin/sh\nexec node  "$basedir/global/5/{PACKAGE}/lib/bin.js" "$@"\n')
     runtime = find("pnpm")
     assert next(runtime.lookup("@deepseek-ai/dsh-base")) == base
-    assert runtime.command() == [str(shim)]
+    assert dsh_program(runtime) == [str(shim)]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_windows_shims_are_read_and_bypassed(box, find, name, text):
     root = install(box, "npm")
     box.write(f"npm/{name}", text)
     node = box.write("npm/node.exe", "")
-    assert find("npm", platform="win32").command() == [str(node), str(root / "lib" / "bin.js")]
+    assert dsh_program(find("npm", platform="win32")) == [str(node), str(root / "lib" / "bin.js")]
 
 
 def test_the_wheels_shim_and_the_wheel_beside_dshconf(box):

@@ -185,11 +185,11 @@ def test_a_row_whose_disabled_dsh_ignores_is_not_reported_as_disabled(box):
 
 def test_the_home_patch_takes_only_what_leaves_the_rest_of_other_profiles_alone(box):
     stock = dumped(box, "web")["sandbox-policy"]["config"]
-    box.profile("desktop", [])
+    box.profile("Desktop", [])
     edit = ("set", "sdk", "sandbox-policy", "config.workspaceRoot", "/srv", "--layer", "home")
     assert 'in profile "sdk-minimal"' in box.dshconf(*edit, status=2).stderr
     said = box.dshconf("set", "sdk-minimal", *edit[2:3], "config.mode", "read-only", *edit[5:], status=0).stderr
-    assert 'the effect on profile "desktop"' in said
+    assert 'the effect on profile "Desktop"' in said
     assert dumped(box, "web")["sandbox-policy"]["config"] == stock | {"mode": "read-only"}
     box.dshconf(*edit, status=0)
     assert dumped(box, "web")["sandbox-policy"]["config"] == {"mode": "read-only", "workspaceRoot": "/srv"}

@@ -21,11 +21,11 @@ PLUGIN = "import '@deepseek-ai/cordis'\nexport function apply() {}\n"
 def test_profiles_lists_shipped_and_own_ones_with_their_health(box):
     demo(box, "[]\n- id: plain\n")
     box.profile("lacking", [BASE, "@deepseek-ai/dsh-sdk-app", "not-installed"])
-    box.profile("desktop", [BASE])
+    box.profile("Desktop", [BASE])
     before = box.files()
     listed = {item["name"]: item for item in box.json("profiles", status=0)["profiles"]}
-    health = {name: listed[name]["health"] for name in ("sdk", "p", "lacking", "desktop")}
-    assert health == {"sdk": "ok", "p": "broken", "lacking": "warnings", "desktop": "unchecked"}
+    health = {name: listed[name]["health"] for name in ("sdk", "p", "lacking", "Desktop")}
+    assert health == {"sdk": "ok", "p": "broken", "lacking": "warnings", "Desktop": "unchecked"}
     assert (listed["web"]["shipped"], listed["web"]["exists"], listed["p"]["bundles"]) == (True, False, ["demo"])
     assert "dshconf check lacking" in box.dshconf("profiles").stderr
     assert box.files() == before

@@ -250,3 +250,10 @@ def test_older_runtimes(box, model, version):
     assert box.json("why", "headless", "todo_write", status=1)["cause"]["line"] == 2
     sent = sent_by_a_real_boot(box, model)
     assert names(box.json("tools", "headless")) == names(box.json("tools", "headless", "--live")) == sent != set()
+
+
+@pytest.mark.parametrize(("platform", "tool", "other"), [("win32", "bash", "pwsh"), ("linux", "pwsh", "bash")])
+def test_the_presets_own_row_is_blamed_before_the_hosts(box, platform, tool, other):
+    cause = box.json("why", "web", tool, "--preset", "standard", "--platform", platform, status=1)["cause"]
+    assert (cause["rule"], cause["file"].endswith("standard.patch.yml")) == ("condition", True)
+    assert f'"{other}" instead' in cause["related"][-1]["message"]

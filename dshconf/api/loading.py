@@ -71,9 +71,10 @@ def _selection(
     if platform not in (None, "linux", "darwin", "win32"):
         raise ValueError('`platform` must be "linux", "darwin" or "win32"')
     machine = Machine.current().with_home(home)
+    found = find_runtime(runtime, machine, name)
     return Selection(
-        runtime=find_runtime(runtime, machine),
-        home=machine.dsh_home(),
+        runtime=found,
+        home=found.machine.dsh_home(),
         profile=name,
         overlays=tuple(map(machine.expand, patches)),
         platform=platform,

@@ -103,7 +103,7 @@ class Profile:
             inspection = Inspection(load_stack(replace(stack.selection, thorough=True), stack.texts))
             mount, notices = _mount(inspection, live, timeout)
             found = [finding for finding in inspection.review(mount) if not inspection.accepts(finding)]
-            return Report(findings=self._findings(found), notices=self._findings([*stack.runtime.notices, *notices]))
+            return Report(findings=self._findings(found), notices=self._findings([*stack.runtime_notices, *notices]))
 
     def audit(self, *, policy: str | os.PathLike[str] | None = None) -> Report:
         """What the deployment may do and send. `policy` is a file, or "strict" for the one that dshconf ships."""

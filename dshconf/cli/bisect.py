@@ -49,5 +49,6 @@ def command(
     if format == "json":
         run.print_json(bisection_json(found, run.show))
     else:
-        run.print(bisection_text(found, run.show, suggest, salvageable=not (tool or test or preset)))
+        salvageable = not (tool or test or preset or inspection.stack.runtime.is_apps_alone(profile))
+        run.print(bisection_text(found, run.show, suggest, salvageable=salvageable))
     return {"passes": 0, "found": 1}.get(found.outcome, 2)

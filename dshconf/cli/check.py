@@ -47,7 +47,10 @@ def command(
     findings = [finding for finding in every if finding.rule not in ignored and not inspection.accepts(finding)]
     findings = with_fix_hints(run, inspection, findings)
     if format == "json":
-        answer = {"ignored": len(every) - len(findings), "partial": bool(inspection.stack.fatal)}
+        answer = {
+            "ignored": len(every) - len(findings),
+            "partial": inspection.stack.is_partial,
+        }
         run.print_json({"findings": [finding_json(finding, run.show) for finding in findings], **answer, **fixed})
     elif format == "sarif":
         run.print_data(json.dumps(sarif(findings, run.show), indent=2) + "\n")

@@ -17,7 +17,7 @@ _Source = Callable[[Run, typer.Context], Iterable[str]]
 
 
 def _profiles(run: Run, _: typer.Context) -> Iterable[str]:
-    return profile_names(run.machine.dsh_home(), run.found_runtime)
+    return profile_names(run.found_runtime.machine.dsh_home(), run.found_runtime)
 
 
 def _inspected(run: Run, context: typer.Context) -> Inspection:

@@ -14,7 +14,7 @@ from dshconf.findings import notice
 from dshconf.inspection import Inspection
 from dshconf.report.launch import plan_json, plan_text, widenings_text
 from dshconf.running.foreground import exit_like, run_foreground
-from dshconf.running.plan import LaunchPlan, check_arguments
+from dshconf.running.plan import LaunchPlan, check_arguments, check_launchable
 
 
 @with_run(without=("platform",))
@@ -47,6 +47,7 @@ def command(
         raise refusal("bad-option", "--stock is a kind of recovery", "add --recover")
     # Layers that are left out are still searched for protections, unless an isolated boot is told not to open them.
     inspection = run.inspect(profile, user_layers=not (isolated and run.no_user_layer), thorough=salvage)
+    check_launchable(inspection.stack)
     run.show.secrets.learn(arguments or [])
     words = check_arguments(arguments or ())
     if salvage:

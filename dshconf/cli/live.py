@@ -23,7 +23,8 @@ TimeoutOption = Annotated[float, typer.Option("--timeout", metavar="SECONDS", mi
 def mount_for(run: Run, inspection: Inspection, *, live: bool, timeout: float, problems: bool = True) -> Mount:
     """The worked-out mount, or with `live` the observed one."""
     run.tell(
-        *(inspection.warnings if problems else inspection.stack.runtime.notices), *inspection.mount_notices(live=live)
+        *(inspection.warnings if problems else inspection.stack.runtime_notices),
+        *inspection.mount_notices(live=live),
     )
     if not live:
         return inspection.mount

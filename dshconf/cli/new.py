@@ -8,6 +8,7 @@ import typer
 from dshconf.cli.options import FormatOption, with_run
 from dshconf.cli.run import Run
 from dshconf.editing.copying import create_profile, plan_new
+from dshconf.findings import notice
 from dshconf.report.profiles import new_json, new_text
 
 
@@ -26,6 +27,9 @@ def command(
     if not dry_run:
         stack = run.show.meet(create_profile(new, run.tell)).stack
         run.tell(*(replace(problem, severity="warning") for problem in (*stack.fatal, *stack.skipped)))
+    if new.selection.runtime.is_apps_alone(source):
+        message = 'rows such as "product-analytics" run only under the name desktop, so the copy behaves as web does'
+        run.tell(notice("desktop-app", message, f"to review the app itself, ask about {source}"))
     if format == "json":
         run.print_json(new_json(new, created=not dry_run))
     else:

@@ -26,7 +26,7 @@ def _option(kind: Any, flag: str, help: str, metavar: str | None = None) -> Any:
 _SHARED: dict[str, tuple[Any, Any]] = {
     "home": (_option(str | None, "--home", "The dsh home; by default $DSH_HOME, else ~/.dsh.", "DIR"), None),
     "runtime": (
-        _option(str | None, "--runtime", "A dsh command, wheel executable or @deepseek-ai/dsh folder.", "PATH"),
+        _option(str | None, "--runtime", "A dsh command, wheel executable, package folder or desktop app.", "PATH"),
         None,
     ),
     "patch": (_option(list[str] | None, "--patch", "An overlay, as in dsh. Repeatable.", "FILE"), None),

@@ -14,6 +14,7 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.installation.commands import shell_words
+from dshconf.installation.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime import Runtime
@@ -43,6 +44,10 @@ class Run:
         return find_runtime(self.runtime, self.machine)
 
     @cached_property
+    def _desktop_runtime(self) -> Runtime:
+        return find_runtime(self.runtime, self.machine, DESKTOP_PROFILE)
+
+    @cached_property
     def show(self) -> Presenter:
         return Presenter(show_secrets=self.show_secrets)
 
@@ -54,9 +59,10 @@ class Run:
         return {name: value for name, _, value in pairs}
 
     def selection(self, profile: str) -> Selection:
+        runtime = self._desktop_runtime if profile == DESKTOP_PROFILE else self.found_runtime
         return Selection(
-            runtime=self.found_runtime,
-            home=self.machine.dsh_home(),
+            runtime=runtime,
+            home=runtime.machine.dsh_home(),
             profile=profile,
             overlays=tuple(self.machine.expand(file) for file in self.patch or ()),
             user_layers=not self.no_user_layer,

@@ -41,7 +41,7 @@ def command(
     """
     if string and js:
         raise refusal("bad-option", "a value cannot be both text and an expression", "give --string or --js")
-    parsed = parse_value(value, "string" if string else "js" if js else "yaml", run.found_runtime.js_yaml)
+    parsed = parse_value(value, "string" if string else "js" if js else "yaml", run.selection(profile).runtime.js_yaml)
     run.show.secrets.learn(parsed, tuple(key.split(".")))
     edit = Edit("set", row, key, parsed, preset)
     write_edit(run, profile, edit, layer, format, force=force, dry_run=dry_run)

@@ -39,7 +39,7 @@ def command(
     before, after = run.inspect(profile), run.inspect(profile, runtime=_target(run, to))
     old, new, show = _side(before), _side(after), run.show
     findings = upgrade(old, new, read_saved_settings(after.stack))
-    notices = (notice for each in (before, after) for notice in (*each.stack.runtime.notices, *each.mount_notices()))
+    notices = (notice for each in (before, after) for notice in (*each.stack.runtime_notices, *each.mount_notices()))
     run.tell(*before.stoppers, *notices)
     shifts, changes = meaning(outline(before), outline(after)), diff(before.rows, after.rows)
     title = f"{profile} from dsh {old.version} to {new.version}"

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from dshconf.findings import Finding, Location
 from dshconf.syntax.document import Document
 
-Kind = Literal["bundle", "profile", "home", "overlay", "telemetry"]
+Kind = Literal["bundle", "profile", "home", "app", "overlay", "telemetry"]  # app: a desktop app's own patch
 # skipped: dsh warns and goes on without it. broken: dsh stops. excluded: we were asked not to open it.
 Status = Literal["loaded", "absent", "skipped", "broken", "excluded"]
 
@@ -63,7 +63,7 @@ class Layer:
     @property
     def is_shipped(self) -> bool:
         found = self.bundle.found if self.bundle else None
-        return found is not None and found.anchor == "install" and self.name.startswith(SCOPE)
+        return self.kind == "app" or (found is not None and found.anchor == "install" and self.name.startswith(SCOPE))
 
     @property
     def patch_count(self) -> int:

@@ -139,7 +139,7 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
             place = problem.location if problem.location and problem.location.layer else None
             hint = problem.hint.removesuffix(", or take it off the list")
             yield replace(problem, hint=hint, location=place, related=())
-    elif edit.action == "remove" and edit.name in (BASE_BUNDLE, *rules.templates.get(profile, ())):
+    elif edit.action == "remove" and edit.name in (BASE_BUNDLE, *stack.runtime.stock_bundles(profile)):
         message = f'the profile is built on "{edit.name}", and is unlikely to start without it'
         yield Finding("core-bundle", "error", message, "disable single rows instead")
 

@@ -86,7 +86,7 @@ def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
 
 def _check_free(selection: Selection) -> None:
     name, folder = selection.profile, profile_dir(selection)
-    if name in selection.runtime.rules.templates:
+    if selection.runtime.stock_bundles(name):
         raise refusal("profile-exists", f'"{name}" is one of dsh\'s own profiles', "choose another name")
     if os.path.lexists(folder):
         raise refusal("profile-exists", f"{folder} already exists, and `new` never overwrites", "choose another name")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dshconf.editing.atomic import create
 from dshconf.editing.plan import Write, current_bytes
+from dshconf.errors import refusal
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.runtime import Runtime
 from dshconf.installation.stack import Selection
@@ -47,9 +48,12 @@ def profile_dir(selection: Selection) -> Path:
 def scaffold(selection: Selection) -> tuple[Write, ...]:
     """What is missing of a shipped profile that dsh has not created yet."""
     name, folder = selection.profile, profile_dir(selection)
-    bundles = selection.runtime.rules.templates.get(name)
-    if bundles is None or os.path.exists(folder / "package.json"):
+    bundles = selection.runtime.stock_bundles(name)
+    if not bundles or os.path.exists(folder / "package.json"):
         return ()
+    if selection.runtime.is_apps_alone(name):
+        message = f"the desktop app has not created its profile in {selection.home} yet"
+        raise refusal("unknown-profile", message, "open the app once and quit it, or edit the home patch")
     files = starter_files(name, bundles, selection.runtime, name)
     return tuple(Write(folder / file, None, data) for file, data in files.items() if not os.path.exists(folder / file))
 

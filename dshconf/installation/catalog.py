@@ -123,7 +123,7 @@ def read_catalog(file: Path, runtime: Runtime) -> Catalog | None:
 
 
 def build_of(runtime: Runtime) -> str:
-    return "packed" if runtime.packed else "folder"
+    return "packed" if runtime.is_wheel else "folder"
 
 
 def shipped_file(version: str) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
@@ -9,10 +10,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.errors import refusal
+from dshconf.errors import DshconfError, refusal
 from dshconf.installation import semver
+from dshconf.installation.desktop_apps import DESKTOP_PROFILE, app_contents, app_folders, identify_app
 from dshconf.installation.executable import Executable
-from dshconf.installation.files import File, Texts, list_dir
+from dshconf.installation.files import File, Texts, list_dir, real
 from dshconf.installation.machine import Machine
 from dshconf.installation.packed import NotPackedError, PackedPath
 from dshconf.installation.runtime import PACKAGE, Runtime, module_folders
@@ -29,8 +31,8 @@ class _NotDshError(Exception):
     """Why a path is not a dsh installation."""
 
 
-def find_runtime(given: str | os.PathLike[str] | None, machine: Machine) -> Runtime:
-    """The runtime that was named, else the first real one among the usual places."""
+def find_runtime(given: str | os.PathLike[str] | None, machine: Machine, profile: str | None = None) -> Runtime:
+    """The runtime that was named, else that of the app which starts `profile`, else the first in the usual places."""
     source = "--runtime" if given else "DSHCONF_RUNTIME"
     if named := os.fspath(given or machine.environ.get("DSHCONF_RUNTIME", "").strip()):
         path = machine.expand(named)
@@ -39,9 +41,12 @@ def find_runtime(given: str | os.PathLike[str] | None, machine: Machine) -> Runt
         try:
             return _open(path, machine)
         except _NotDshError as error:
-            hint = "give a dsh command, the executable of the runtime wheel, or the folder of @deepseek-ai/dsh"
+            hint = "give a dsh command, the wheel's executable, the folder of @deepseek-ai/dsh, or a desktop app"
             raise refusal("no-runtime", f"{source} names {path}, but {error}", hint) from None
-    looked, passed_over = [], ""
+    owner, passed_over = _owning_app(machine, profile)
+    if owner:
+        return owner
+    looked = []
     for place, candidates in _usual_places(machine):
         reasons = []
         for path in candidates:
@@ -55,6 +60,31 @@ def find_runtime(given: str | os.PathLike[str] | None, machine: Machine) -> Runt
     raise refusal("no-runtime", "no dsh installation was found. Looked in" + "".join(looked), _HOW_TO_GET)
 
 
+def all_runtimes(machine: Machine) -> list[Runtime]:
+    """Every installation in the usual places, once."""
+    found: dict[Path, Runtime] = {}
+    for path in (path for _, candidates in _usual_places(machine) for path in candidates):
+        with contextlib.suppress(_NotDshError, DshconfError):
+            runtime = _open(path, machine)
+            found.setdefault(runtime.path, runtime)
+    return list(found.values())
+
+
+def _owning_app(machine: Machine, profile: str | None) -> tuple[Runtime | None, str]:
+    """The app whose own profile or own home this is. If there is none, an app that could not be read."""
+    home, unread = machine.dsh_home(), ""
+    # Opening an archive costs a quarter of a quick run, so only where an app can be the answer.
+    for folder in app_folders(machine) if profile == DESKTOP_PROFILE or home.name == "harness" else ():
+        try:
+            runtime = _open(folder, machine)
+        except _NotDshError as error:
+            unread = f"{folder} is a desktop app, but {error}"
+            continue
+        if runtime.app and (runtime.app.home == home or runtime.app.profile == profile == DESKTOP_PROFILE):
+            return runtime, ""
+    return None, unread
+
+
 def _usual_places(machine: Machine) -> Iterator[tuple[str, Iterator[Path]]]:
     yield "PATH", _on_path("dsh", machine)
     beside = (Path(folder, _WHEEL_MODULE) for folder in sys.path if folder)
@@ -65,6 +95,7 @@ def _usual_places(machine: Machine) -> Iterator[tuple[str, Iterator[Path]]]:
     named = (value for name, value in machine.environ.items() if name.lower() == "npm_config_cache" and value)
     cache = Path(next(named, default), "_npx")
     yield f"the npx cache {cache}", _newest_first(cache)
+    yield "the folders of desktop apps", app_folders(machine)
 
 
 def _newest_first(cache: Path) -> Iterator[Path]:
@@ -91,6 +122,10 @@ def _open(path: Path, machine: Machine) -> Runtime:
     version = Texts().optional_manifest(root / "package.json").get("version")
     if not isinstance(version, str):
         raise _NotDshError(f"{root / 'package.json'} gives no version")
+    if app := identify_app(root, machine):
+        if app.home and not machine.environ.get("DSH_HOME", "").strip():
+            machine = machine.with_home(app.home)
+        return Runtime(root, version, machine, app=app)  # never through its shim, which may set DSH_HOME
     is_shim = isinstance(root, Path) and path.is_file() and root not in path.resolve().parents
     return Runtime(root, version, machine, path if is_shim or (path.is_symlink() and path.is_file()) else None)
 
@@ -104,16 +139,40 @@ def _root(path: Path) -> File:
         for folder in (target, target / "node_modules" / PACKAGE, target / "lib" / "node_modules" / PACKAGE):
             if _is_package(folder):
                 return folder.resolve()
+        if contents := list(app_contents(target)):
+            return _in_app(contents)
         return _in_wheel([target, target / _WHEEL_MODULE], f"it is not the folder of {PACKAGE}")
     if not target.is_file():
         raise _NotDshError("it is not a regular file")
     for folder in target.parents[:2]:
         if _is_package(folder):
             return folder
+    if target.suffix == ".asar":
+        return _in_app([target])
+    if target.parts[-4:-1] == ("runtime", "cli", "bin"):  # the shim of the makers' app
+        return _in_app(list(app_contents(target.parents[3])))
+    if contents := [found for found in app_contents(target.parent) if found.parent != target.parent]:
+        return _in_app(contents)  # an app's own program, beside its resources
     return _packed(target) if target.stat().st_size > _SMALL_FILE else _behind_shim(target)
 
 
-def _is_package(folder: Path) -> bool:
+def _in_app(contents: list[Path]) -> File:
+    for content in contents:
+        top: File = content
+        if content.suffix == ".asar" and content.is_file():
+            from dshconf.installation.asar import Asar
+
+            try:
+                top = PackedPath(Asar(content), "/")
+            except NotPackedError as error:
+                raise _NotDshError(f"{content.name} is damaged: {error}") from None
+        for folder in (top / "dsh" / "node_modules" / PACKAGE, top / "node_modules" / PACKAGE):
+            if _is_package(folder):
+                return real(folder)
+    raise _NotDshError("no dsh is packed in that app")
+
+
+def _is_package(folder: File) -> bool:
     return Texts().optional_manifest(folder / "package.json").get("name") == PACKAGE
 
 
@@ -138,12 +197,14 @@ def _in_wheel(modules: list[Path], otherwise: str) -> PackedPath:
 
 
 def _behind_shim(shim: Path) -> File:
-    """Follow a launcher script: npm's and pnpm's name their bin.js, and pip's names the wheel's module."""
+    """Follow a launcher script: it names a bin.js, an app's resources or the wheel's module."""
     text = shim.read_bytes().decode("utf-8", "replace")
     for script in re.findall(r"""["']([^"'\n]*@deepseek-ai[/\\]dsh[/\\]lib[/\\]bin\.js)["']""", text):
-        relative = re.sub(r"^(?:\$\{?basedir\w*\}?|%~?dp0%?)[/\\]*", "", script).replace("\\", "/")
-        if _is_package(folder := (shim.parent / relative).parent.parent):
+        if _is_package(folder := _path_in_shim(shim, script).parent.parent):
             return folder.resolve()
+    for resources in re.findall(r"""["']([^"'\n]*[/\\][Rr]esources)[/\\]app(?:\.asar|[/\\])""", text):
+        if contents := list(app_contents(_path_in_shim(shim, resources))):
+            return _in_app(contents)
     if _WHEEL_MODULE in text:
         interpreter = re.search(r"#!\"?([^\n\"]*python[^\n\"]*)", text)
         prefixes = [shim.parent.parent, *([Path(interpreter[1]).parent.parent] if interpreter else [])]
@@ -155,3 +216,10 @@ def _behind_shim(shim: Path) -> File:
     if "\0" in text:
         raise _NotDshError("it is not DeepSeek Harness (another program of that name, or a copy that is cut short)")
     raise _NotDshError("it is not DeepSeek Harness (another program of that name, or a wrapper script)")
+
+
+def _path_in_shim(shim: Path, written: str) -> Path:
+    """A quoted path of a script, which may start with `NAME=` as in `set "NAME=path"`, or with the script's folder."""
+    path = re.sub(r"^(?:\w+=)?(?:(?:\$\{?basedir\w*\}?|%~?dp0%?)[/\\]*)?", "", written)
+    path = path.replace("%%", "%") if shim.suffix == ".cmd" else path
+    return shim.parent / path.replace("\\", "/")

@@ -12,7 +12,7 @@ import json
 import os
 import re
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -54,6 +54,10 @@ class Executable:
 
     def real(self, inner: str) -> str:
         return inner
+
+    def walk(self) -> Iterator[tuple[str, str | None, bool]]:
+        # It records no modes, and its programs have no extension.
+        return ((name, None, "." not in name.rpartition("/")[2]) for name in self.files if "/../" not in name)
 
     def node_path(self, inner: str) -> str:
         return f"/snapshot{inner}"

@@ -66,6 +66,8 @@ class Packages:
         if name.startswith(("file:", "./", "../")) or os.path.isabs(name):
             return self._local(name)
         package, subpath = split_specifier(name)
+        if (app := self.stack.runtime.app) and package == app.package:
+            return _opaque("shipped", Plugin(name, {}))
         own = self.stack.profile.directory / "node_modules" / package
         known = self.catalog.plugin(name)
         if known and "\0" not in name and is_dir(own) and not self._is_stand_in(own):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -27,6 +28,9 @@ class Archive(Protocol):
 
     def read(self, inner: str) -> bytes:
         """The content of a file. Raises OSError."""
+
+    def walk(self) -> Iterator[tuple[str, str | None, bool]]:
+        """Each file and link: its name, where it leads if it is a link, and whether it is a program."""
 
     def node_path(self, inner: str) -> str:
         """The path that Node.js sees for it at run time."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from dshconf.errors import refusal
 from dshconf.findings import WILL_NOT_START, Finding, Location, did_you_mean, listing, notice
+from dshconf.installation.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.files import Texts, exists, is_absent, list_dir
 from dshconf.installation.runtime import Runtime
 from dshconf.installation.versions import OUTDATED_LISTS
@@ -49,16 +50,17 @@ class Profile:
 def profile_names(home: Path, runtime: Runtime) -> list[str]:
     """The profiles in a home, and the shipped ones."""
     folders = [folder for folder in list_dir(home / "profiles") if exists(folder / "package.json")]
-    return sorted({*(folder.name for folder in folders if folder.name != "node_modules"), *runtime.rules.templates})
+    names = {*(folder.name for folder in folders), *runtime.rules.templates, runtime.app and runtime.app.profile}
+    return sorted(name for name in names if name and name != "node_modules")
 
 
 def check_name(name: str, runtime: Runtime) -> None:
     if name in ("", ".", "..", "node_modules") or any(character in name for character in "/\\\0"):
         hint = "give the name of a folder in the home's profiles/, such as web"
         raise refusal("invalid-profile", f'"{name}" cannot be the name of a profile', hint)
-    if name.lower() == "desktop" and runtime.rules.reserves_desktop:
-        message = "the desktop profile belongs to the desktop app, and the dsh command refuses it"
-        raise refusal("invalid-profile", message, "copy its folder to another name to inspect it")
+    if name != name.lower() == DESKTOP_PROFILE and runtime.rules.reserves_desktop:
+        message = f'dsh keeps the name "{name}" for the desktop app, whatever its case'
+        raise refusal("invalid-profile", message, f"write the app's profile as {DESKTOP_PROFILE}")
 
 
 def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profile:
@@ -66,7 +68,7 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
     check_name(name, runtime)
     file = home / "profiles" / name / "package.json"
     place = Location(None, str(file))
-    template = tuple(Listed(bundle, place) for bundle in runtime.rules.templates.get(name, ()))
+    template = tuple(Listed(bundle, place) for bundle in runtime.stock_bundles(name))
     if is_absent(file):
         if template:
             return Profile(name, home, False, {}, template)

@@ -1,16 +1,17 @@
-"""An installation of dsh: a folder or a packed executable, behind one interface."""
+"""An installation of dsh: a folder, a packed executable or an app's archive, behind one interface."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from dshconf.composition.layers import SCOPE
-from dshconf.errors import refusal
 from dshconf.findings import Finding, notice
+from dshconf.installation.desktop_apps import DESKTOP_PROFILE, MAKERS_APP, App
+from dshconf.installation.executable import Executable
 from dshconf.installation.files import File, Texts, exists, join, read_bytes, real
 from dshconf.installation.machine import Machine
 from dshconf.installation.packed import PackedPath
@@ -28,10 +29,11 @@ class Runtime:
     machine: Machine
     shim: Path | None = None  # the command through which a folder installation was found
     passed_over: str = ""  # why a `dsh` on PATH is not this runtime
+    app: App | None = None  # the desktop app that carries it
 
     @property
-    def packed(self) -> bool:
-        return isinstance(self.root, PackedPath)
+    def is_wheel(self) -> bool:
+        return isinstance(self.root, PackedPath) and isinstance(self.root.archive, Executable)
 
     @property
     def path(self) -> Path:
@@ -44,7 +46,7 @@ class Runtime:
 
     @property
     def unstartable_rows(self) -> tuple[str, ...]:
-        return self.rules.wheel_workarounds if self.packed else ()
+        return self.rules.wheel_workarounds if self.is_wheel else ()
 
     @property
     def notices(self) -> tuple[Finding, ...]:
@@ -59,23 +61,25 @@ class Runtime:
             notices.append(notice("unknown-version", message, "compare with `dsh --dump-config`, or upgrade dshconf"))
         return tuple(notices)
 
-    def command(self) -> list[str]:
-        """The words that start it. A Windows shim is bypassed: cmd.exe would reinterpret the arguments."""
-        if isinstance(self.root, PackedPath):
-            return [str(self.path)]
-        if self.shim and self.shim.suffix == "" and self.machine.platform != "win32" and not self.shim.is_symlink():
-            return [str(self.shim)]  # pnpm's shell shim also sets NODE_PATH
-        if self.node is None:
-            hint = "install Node.js, or use the self-contained runtime: pip install --pre deepseek-harness-runtime-bin"
-            raise refusal("no-node", f"the dsh in {self.root} needs Node.js, and no `node` is on PATH", hint)
-        return [str(self.node), str(self.root / "lib" / "bin.js")]
+    def app_for(self, profile: str) -> App | None:
+        """The desktop app that starts this profile."""
+        if self.app and self.app.profile == profile:
+            return self.app
+        return MAKERS_APP if profile == DESKTOP_PROFILE and self.rules.reserves_desktop else None
 
-    def boot_command(self, profile: str, overlays: Iterable[Path] = (), arguments: Iterable[str] = ()) -> list[str]:
-        return [*self.command(), *boot_options(profile, overlays), *arguments]
+    def is_apps_alone(self, profile: str) -> bool:
+        """Whether only a desktop app can start this profile."""
+        return profile == DESKTOP_PROFILE and self.app_for(profile) is not None
 
-    def own_variables(self) -> dict[str, str]:
-        """What the packed build of 0.2.1 adds to its environment. Rows of `sdk` depend on it."""
-        records = sorted(self.path.parent.glob("*/downloads.json")) if self.packed else []
+    def stock_bundles(self, profile: str) -> tuple[str, ...]:
+        """The bundles with which dsh, or the desktop app, creates a profile of this name."""
+        return self.rules.templates.get("web" if self.is_apps_alone(profile) else profile, ())
+
+    def own_variables(self, profile: str) -> dict[str, str]:
+        """What the app, or the wheel of 0.2.1, adds to dsh's environment. Rows of `desktop` and `sdk` depend on it."""
+        if self.is_apps_alone(profile):
+            return {"DSH_CLIENT_VERSION": self.version}
+        records = sorted(self.path.parent.glob("*/downloads.json")) if self.is_wheel else []
         if not records:
             return {}
         environ = self.machine.environ
@@ -93,11 +97,12 @@ class Runtime:
 
     @cached_property
     def node(self) -> Path | None:
-        """The Node.js of a folder installation. npm's Windows shims prefer one that lies beside them."""
+        """The Node.js to run it on: the app's own, one beside npm's Windows shim, or that on PATH."""
         import shutil
 
-        if self.shim and (beside := self.shim.with_name("node.exe")).is_file():
-            return beside
+        for own in (self.app and self.app.node, self.shim and self.shim.with_name("node.exe")):
+            if own and own.is_file():
+                return own
         found = shutil.which("node", path=self.machine.environ.get("PATH", os.defpath))
         return Path(found) if found else None
 
@@ -116,7 +121,7 @@ class Runtime:
         machine = self.machine
         folders: list[File] = [machine.absolute(p) for p in machine.environ.get("NODE_PATH", "").split(os.pathsep) if p]
         folders += [machine.user_home / ".node_modules", machine.user_home / ".node_libraries"]
-        if executable := self.path if self.packed else self.node:
+        if executable := self.path if self.is_wheel else self.node:
             prefix = Path(os.path.realpath(executable)).parent
             folders.append((prefix if machine.platform == "win32" else prefix.parent) / "lib" / "node")
         return folders
@@ -133,10 +138,6 @@ class Runtime:
             except UnreadableError:
                 return None
         return None
-
-
-def boot_options(profile: str, overlays: Iterable[Path]) -> list[str]:
-    return ["--profile", profile, *(word for file in overlays for word in ("--patch", str(file)))]
 
 
 def module_folders(start: File) -> Iterator[File]:

@@ -11,7 +11,7 @@ from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_
 from dshconf.findings import WILL_NOT_START, Finding, Location, notice
 from dshconf.installation.bundles import BundleLoader
 from dshconf.installation.compatibility import read_exemptions
-from dshconf.installation.files import Texts, exists
+from dshconf.installation.files import File, Texts, exists
 from dshconf.installation.machine import Variables
 from dshconf.installation.patchfiles import PatchReader
 from dshconf.installation.profiles import PATCH_FILE, Profile, read_profile
@@ -37,6 +37,19 @@ class Selection:
         machine = self.runtime.machine
         return Variables(self.platform or machine.platform, machine.environ, self.env).normalized()
 
+    @property
+    def has_hidden_layers(self) -> bool:
+        """Whether a desktop app adds layers to the profile in code."""
+        return bool((app := self.runtime.app_for(self.profile)) and app.package)
+
+    @property
+    def runtime_notices(self) -> tuple[Finding, ...]:
+        """What qualifies any answer about this profile on this runtime."""
+        if not (self.has_hidden_layers and self.runtime.app):
+            return self.runtime.notices
+        message = f"this answer is partial: {self.runtime.app.name} adds layers in code, which dshconf cannot read"
+        return (*self.runtime.notices, notice("partial", f"{message}; a trial boot lacks the app's own patch too"))
+
 
 @dataclass(frozen=True, eq=False)
 class Stack:
@@ -50,6 +63,15 @@ class Stack:
     @property
     def runtime(self) -> Runtime:
         return self.selection.runtime
+
+    @property
+    def runtime_notices(self) -> tuple[Finding, ...]:
+        return self.selection.runtime_notices
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the profile has patches that are not among the layers."""
+        return bool(self.fatal) or self.selection.has_hidden_layers
 
     def without(self, kind: Kind) -> Stack:
         return replace(self, layers=tuple(layer for layer in self.layers if layer.kind != kind))
@@ -83,14 +105,17 @@ def load_stack(selection: Selection, texts: Texts | None = None) -> Stack:
             layers.append(file_layer(reader, kind, file))
         else:
             layers.append(Layer(str(file), kind, "excluded", (str(file),)))
+    if (app := runtime.app_for(profile.name)) and app.patch:
+        follows = [n + 1 for n, layer in enumerate(layers) if layer.name == app.patch_follows or not app.patch_follows]
+        layers[max(follows, default=0) : max(follows, default=0)] = [file_layer(reader, "app", app.patch)]
     layers += [file_layer(reader, "overlay", file) for file in selection.overlays]
     if selection.inherited.get(TELEMETRY_SWITCH):
         layers.append(telemetry_layer())
-    notices = (*runtime.notices, *profile.notices, *ignored, *_dead_links(layers), *_doubts(layers))
+    notices = (*selection.runtime_notices, *profile.notices, *ignored, *_dead_links(layers), *_doubts(layers))
     return Stack(selection, profile, tuple(layers), exemptions, notices, texts)
 
 
-def file_layer(reader: PatchReader, kind: Kind, file: Path) -> Layer:
+def file_layer(reader: PatchReader, kind: Kind, file: File) -> Layer:
     name = str(file)
     # dsh asks whether the profile patch exists, but opens the home patch and forgives only "no such file".
     if kind == "profile" and name not in reader.texts.seen and not exists(file):

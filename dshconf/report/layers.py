@@ -54,7 +54,8 @@ def _copy_json(copy: BundleCopy | None) -> Mapping:
 
 def layers_text(stack: Stack, show: Presenter) -> list[Line]:
     profile, runtime = stack.profile, stack.runtime
-    state = "" if profile.exists else "  (shipped; dsh creates it on first use)"
+    creator = "the desktop app" if runtime.is_apps_alone(profile.name) else "dsh"
+    state = "" if profile.exists else f"  (shipped; {creator} creates it on first use)"
     head: list[Line] = [
         [Span("profile", "dim"), f"{profile.name} in {stack.selection.home}{state}"],
         [Span("runtime", "dim"), f"dsh {runtime.version} at {runtime.path}"],

@@ -62,8 +62,8 @@ class Names:
             return f"{layer.name}/{Path(os.path.relpath(file, layer.bundle.found.directory)).as_posix()}"
         if layer.kind == "bundle":  # a shipped preset of 0.1.x
             return "/".join((layer.name, *Path(file).parts[-3:]))
-        if layer.kind == "overlay":
-            return f"overlay/{Path(file).name}"
+        if layer.kind in ("overlay", "app"):
+            return f"{layer.kind}/{Path(file).name}"
         if Path(file).is_relative_to(self._home):
             return f"{HOME}/{Path(file).relative_to(self._home).as_posix()}"
         return "/".join(("presets", *Path(file).parts[-2:]))

@@ -37,7 +37,7 @@ class Listing:
 
     @property
     def shipped(self) -> bool:
-        return self.stack is not None and self.name in self.stack.runtime.rules.templates
+        return self.stack is not None and bool(self.stack.runtime.stock_bundles(self.name))
 
     @property
     def exists(self) -> bool:

@@ -16,6 +16,7 @@ from dshconf.installation.data import data_dir
 from dshconf.installation.files import Texts, replacing
 from dshconf.installation.runtime import Runtime
 from dshconf.running.background import read_json, run_background
+from dshconf.running.command_line import boot_command
 from dshconf.running.scratch import scratch_dir
 from dshconf.syntax.values import Mapping, Value
 
@@ -47,7 +48,7 @@ def survey(
                 seen = read_json(folder / "progress.json") or {}
                 on_progress(seen.get("done", 0), seen.get("total", 0))
 
-        ended = run_background(runtime.boot_command(_PROFILE), env, user, folder, timeout, tick)
+        ended = run_background(boot_command(runtime, _PROFILE), env, user, folder, timeout, tick)
         facts = read_json(folder / "facts.json")
         last = (read_json(folder / "progress.json") or {}).get("name")
     if not facts:

@@ -14,7 +14,7 @@ from dshconf.installation.stack import Stack
 def choose_bundles(stack: Stack, *, stock: bool) -> tuple[list[Layer], list[Finding]]:
     profile = stack.profile
     listed = [layer for layer in stack.layers if layer.kind == "bundle"]
-    template = stack.runtime.rules.templates.get(profile.name)
+    template = stack.runtime.stock_bundles(profile.name)
     notices = []
     if template and (profile.problem or stock):
         loader = BundleLoader(PatchReader(stack.runtime, stack.texts), profile, {})

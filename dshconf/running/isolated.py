@@ -14,8 +14,9 @@ from dshconf.inspection import Inspection
 from dshconf.installation.environment import read_env_file
 from dshconf.installation.machine import Machine
 from dshconf.installation.profiles import PATCH_FILE
-from dshconf.installation.runtime import boot_options
 from dshconf.installation.stack import Selection, Stack
+from dshconf.running.command_line import boot_options, dsh_program
+from dshconf.running.plan import OVERLAID, check_launchable
 from dshconf.running.precautions import precautions
 from dshconf.running.scratch import scratch_dir
 from dshconf.running.shadow import write_profile
@@ -83,8 +84,8 @@ def _is_allowed(name: str, platform: str) -> bool:
 
 def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> Isolation:
     """Takes the bundles and overlays of `full`, or of `layers`. Refuses where dsh would not start with them."""
-    stack = full.stack
-    kept = [layer for layer in (stack.layers if layers is None else layers) if layer.kind in ("bundle", "overlay")]
+    check_launchable(stack := full.stack)
+    kept = [layer for layer in (stack.layers if layers is None else layers) if layer.kind in ("bundle", *OVERLAID)]
     profile = stack.profile if layers is None else replace(stack.profile, problem=None)
     alone = Inspection(replace(stack, selection=_restricted(stack.selection), profile=profile, layers=(*kept,)))
     project = read_env_file(stack.runtime.machine.cwd, frozenset(), stack.texts)
@@ -92,7 +93,7 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
     if alone.stoppers:
         raise DshconfError(*alone.stoppers)
     patches, notices = precautions(alone)
-    notices = [*stack.runtime.notices, *alone.stack.skipped, *notices]
+    notices = [*stack.runtime_notices, *alone.stack.skipped, *notices]
     if project and project.values:
         message = f"dsh also reads the working directory's .env, which sets {listing(project.values)}"
         hint = "start from another directory to keep those from it"
@@ -111,7 +112,7 @@ def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
         (home := folder / "home").mkdir(mode=0o700)
         write_profile(stack, home, isolation.bundles, tell, with_packages=isolation.with_packages)
         (home / PATCH_FILE).write_text(to_yaml(isolation.patches), encoding="utf-8")
-        program, environment = tuple(stack.runtime.command()), isolation.environment(home)
+        program, environment = tuple(dsh_program(stack.runtime)), isolation.environment(home)
         yield IsolatedHome(
             folder, home, stack.profile.name, program, stack.selection.overlays, environment, processes.callback
         )

@@ -14,6 +14,7 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, Related, Tell
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.installation.stack import Stack
+from dshconf.running.command_line import boot_command
 from dshconf.running.replica import replace_files
 from dshconf.running.shadow import clear_stale_shadows, shadow_home, write_profile
 from dshconf.running.transplant import transplanted
@@ -22,6 +23,7 @@ from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
 
 OUR_OVERLAY = "dshconf.patch.yml"
+OVERLAID = ("app", "overlay")  # the kinds of layer that dsh is given with --patch
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ class LaunchPlan:
         """Those that dsh is given, without ours."""
         if self.shadow is None:
             return [layer for layer in self.stack.layers if layer.status == "loaded"]
-        given = [layer for layer in self.stack.layers if layer.kind == "overlay" and Path(layer.name) in self.overlays]
-        return [*self.shadow.bundles, *self.shadow.kept, *given]
+        given = [layer for layer in self.stack.layers if layer.kind == "app" or Path(layer.name) in self.overlays]
+        return [*self.shadow.bundles, *self.shadow.kept, *(layer for layer in given if layer.kind in OVERLAID)]
 
     @property
     def home_description(self) -> str:
@@ -69,7 +71,7 @@ class LaunchPlan:
 
     def command(self, home: Path) -> list[str]:
         ours = [home.parent / OUR_OVERLAY] if self.shadow else []
-        return self.stack.runtime.boot_command(self.stack.profile.name, (*self.overlays, *ours), self.arguments)
+        return boot_command(self.stack.runtime, self.stack.profile.name, (*self.overlays, *ours), self.arguments)
 
     def environment(self, home: Path) -> dict[str, str]:
         return {**self.stack.selection.inherited, **self.variables, "DSH_HOME": str(home)}
@@ -100,6 +102,17 @@ class LaunchPlan:
 
         with shadow_home(self.stack.runtime.machine, real, fill, tell) as home:
             yield home
+
+
+def check_launchable(stack: Stack) -> None:
+    """Refuse the profile of a desktop app, whose window only the app can open."""
+    if stack.runtime.is_apps_alone(name := stack.profile.name):
+        message = "dshconf cannot start the desktop app, and its profile needs the app's window"
+        hint = (
+            f"mend it with `dshconf check {name} --fix`, or switch off the row at fault with "
+            f"`dshconf disable {name} ROW`; then open the app"
+        )
+        raise refusal("desktop-app", message, hint)
 
 
 def check_arguments(arguments: Sequence[str]) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ from dshconf.installation.observation import Boot, Observation, read_observation
 from dshconf.installation.runtime import Runtime
 from dshconf.installation.stack import Stack
 from dshconf.running.background import CHILDREN_FILE, REPORT_FILE, read_json, run_background
+from dshconf.running.command_line import boot_command
 from dshconf.running.precautions import unstartable
 from dshconf.running.replica import build_replica, replace_files
 from dshconf.running.scratch import scratch_dir
@@ -67,6 +68,8 @@ def probe(
     runtime = stack.runtime
     rows = build_rows(compose(chosen))
     env = {name: value for name, value in stack.selection.inherited.items() if name != TELEMETRY_SWITCH}
+    if runtime.is_apps_alone(stack.profile.name):
+        env = runtime.own_variables(stack.profile.name) | env
     if any(layer.kind == "telemetry" for layer in chosen):
         env[TELEMETRY_SWITCH] = stack.selection.inherited.get(TELEMETRY_SWITCH) or "1"
     with scratch_dir(runtime.machine) as folder:
@@ -76,7 +79,7 @@ def probe(
         overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
         overlay.append({"insert": [_probe_row(folder, timeout, network=network)]})
         (folder / "overlay.yml").write_text(to_yaml(overlay), encoding="utf-8")
-        command = runtime.boot_command(stack.profile.name, [folder / "overlay.yml"], _app_arguments(rows))
+        command = boot_command(runtime, stack.profile.name, [folder / "overlay.yml"], _app_arguments(rows))
         began = time.monotonic()
 
         def tick() -> None:

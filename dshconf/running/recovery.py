@@ -10,7 +10,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, counted, notice
 from dshconf.inspection import Inspection
 from dshconf.running.fallback import choose_bundles
-from dshconf.running.plan import LaunchPlan, Shadow, check_arguments
+from dshconf.running.plan import OVERLAID, LaunchPlan, Shadow, check_arguments
 from dshconf.running.provisions import check_working_directory, finish_plan
 
 
@@ -18,11 +18,11 @@ def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool) ->
     """`full` has the user's layers, as far as they can be read. They are only searched for protections."""
     stack = full.stack
     check_working_directory(full)
-    overlays = [layer for layer in stack.layers if layer.kind == "overlay"]
+    overlays = [layer for layer in stack.layers if layer.kind in OVERLAID]
     if broken := [problem for layer in overlays for problem in layer.problems]:
         raise DshconfError(*(replace(problem, hint=f"{problem.hint}, or leave out this --patch") for problem in broken))
     bundles, notices = choose_bundles(stack, stock=stock)
-    notices[:0] = stack.runtime.notices
+    notices[:0] = stack.runtime_notices
     left_out = [layer for layer in stack.layers if layer.kind in ("profile", "home") and layer.status != "absent"]
     notices += [_left_out(layer) for layer in left_out if layer.patch_count or layer.problems]
     reduced = full.with_layers([*bundles, *overlays])

@@ -17,6 +17,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.stack import Stack
 from dshconf.running.background import Ended, run_background
+from dshconf.running.command_line import boot_command
 from dshconf.running.precautions import precautions
 from dshconf.running.probe import probe
 from dshconf.running.remains import Remains
@@ -137,7 +138,7 @@ def _dump(stack: Stack, timeout: float, tick: Callable[[], None]) -> Verdict:
     for file in (stack.profile.manifest_file, *patch_files):
         with contextlib.suppress(UnreadableError):
             originals[file.relative_to(stack.selection.home)] = read_bytes(file)
-    command = stack.runtime.boot_command(stack.profile.name, stack.selection.overlays, ["--dump-config"])
+    command = boot_command(stack.runtime, stack.profile.name, stack.selection.overlays, ["--dump-config"])
     with _copy(stack, stack.layers, originals) as (replica, notices):
         env, cwd = stack.selection.inherited, stack.runtime.machine.cwd
         ended = run_background(command, env, cwd, replica.home.parent, timeout, tick)

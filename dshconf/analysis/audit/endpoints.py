@@ -17,6 +17,7 @@ from dshconf.syntax.values import KeyPath, dotted, value_at
 
 _ADDRESS_KEY = re.compile(r"(?i)(?:url|uri|endpoint|origin|proxy|api_?base)$")
 _DEEPSEEK = "https://api.deepseek.com"
+_COLLECTOR = "https://dsh-otel-collector.deepseeksvc.com"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ _KNOWN = {
     "web-search-exa": _Known("search", "https://api.exa.ai"),
     "web-search-perplexity": _Known("search", "https://api.perplexity.ai"),
     "session-telemetry-otel": _Known("telemetry", None, key=("exporter", "url"), sends_key=False),
+    "host-product-telemetry-otel": _Known("analytics", _COLLECTOR, key=("endpoint",), sends_key=False),
     "mcp-client": _Known("MCP server", None, key=("url",), sends_key=False),
 }
 _NOT_CALLED = ("publicUrl", "contactFormUrl")

@@ -33,7 +33,7 @@ def uploads(deployment: Deployment) -> Iterator[Fact | Risk]:
                 continue
             unsure = switch.doubt or mounted.state == "unknown"
             title = f"{named(row)} {'may send' if unsure else 'sends'} {what} {where}"
-            detail = "" if rule == "telemetry" else "; DSH_TELEMETRY_DISABLED does not stop it"
+            detail = "; DSH_TELEMETRY_DISABLED does not stop it"
             place = switch.location if switch.written else row.origin
             yield Fact("uploads", f"{'perhaps ' if unsure else ''}{what}, {where}")
             yield Risk(rule, title, place, f"switch it off with {command('disable', row)}", row, detail)
@@ -68,9 +68,13 @@ def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]
             yield Fact("listens", f"unknown: {settings[0].doubt}", True)
             yield settings[0].undecided()
         return
+    stack = deployment.mount.world.stack
+    app = stack.runtime.app_for(stack.profile.name)
+    if app and app.port is not None and settings[1].doubt and port is not None:  # the app passes --port
+        port = app.port or "(a free port)"
     address = f"[{host}]" if ":" in host else host
     address += f":{port}" if isinstance(port, int | str) else ""
-    flag = ", unless dsh is started with --host" if settings[0].doubt else ""
+    flag = ", unless dsh is started with --host" if settings[0].doubt and not app else ""
     if is_loopback(host):
         yield Fact("listens", f"{address}, for this machine only{flag}")
         return
@@ -80,7 +84,7 @@ def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]
     secure = secure and value_at(mounted.package.plugin.schema, "properties", "tls") is not ABSENT
     title = f"{named(row)} listens on {address}, {'with' if secure else 'without'} TLS"
     detail = ", where other machines can reach an agent that runs commands"
-    if host in ("0.0.0.0", "::") and deployment.mount.world.stack.runtime.rules.refuses_wildcard_host:
+    if host in ("0.0.0.0", "::") and stack.runtime.rules.refuses_wildcard_host:
         detail = "; this dsh refuses a wildcard address, and will not start"
     hint = "listen on 127.0.0.1, behind a tunnel or a proxy that has TLS"
     yield Fact("listens", f"{address}, for other machines, {'with' if secure else 'without'} TLS{flag}", True)

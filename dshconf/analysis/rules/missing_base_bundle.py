@@ -30,7 +30,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         return
     if subject.skips_dsh_bundle:
         return  # a misspelt name has its own finding
-    shipped = stack.runtime.rules.templates.get(stack.profile.name, (BASE_BUNDLE, "an app bundle"))
+    shipped = stack.runtime.stock_bundles(stack.profile.name) or (BASE_BUNDLE, "an app bundle")
     message = f"the bundle list lacks {BASE_BUNDLE}, so no row provides the core services, and no agent can run"
     yield Finding(
         "missing-base-bundle", "error", message, f"start the list with {listing(shipped)}", manifest_location(stack)

@@ -11,11 +11,13 @@ from dshconf.analysis.mounting.blockers import boot_blockers, undecided_default
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop
 from dshconf.analysis.mounting.roots import Chain, Tracer
 from dshconf.analysis.mounting.twins import parked_rows
+from dshconf.analysis.switches import own_switch
 from dshconf.analysis.tools import Surface, is_registered, surface
 from dshconf.analysis.why import absent
 from dshconf.analysis.why.answer import Answer, Step, all_steps
 from dshconf.analysis.why.walk import Obstacle, obstacles, passed_steps
 from dshconf.composition.apply import Composition
+from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, did_you_mean, listing, quoted
 from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
@@ -122,9 +124,25 @@ class _Question:
             return Answer(self.subject, kind, self.preset, True, all_steps(steps), None, mounted.row)
         first = next((obstacle for obstacle in found if obstacle.certain), found[0])
         cause = first.chain.root.finding("warning" if first.certain else "note", related=first.chain.related)
+        cause = self.with_counterpart(cause, mounted.row)
         return Answer(
             self.subject, kind, self.preset, False if first.certain else None, all_steps(steps), cause, mounted.row
         )
+
+    def with_counterpart(self, cause: Finding, row: Row) -> Finding:
+        """Name the tools that take the place of a row which is meant for another system, as `pwsh` does for `bash`."""
+
+        def follows_platform(each: Row) -> bool:
+            decision = own_switch(each, self.world.decider).decision
+            return decision is not None and "process.platform" in decision.reads
+
+        if cause.rule != "condition" or not follows_platform(row):
+            return cause
+        tools = [t for t in self.surface.tools if t.row and t.row.parent is row.parent and follows_platform(t.row)]
+        if not (tools and tools[0].row):
+            return cause
+        instead = f"on {self.world.decider.target.platform} the model is sent {quoted(t.name for t in tools)} instead"
+        return replace(cause, related=(*cause.related, Related(tools[0].row.origin, instead)))
 
     def obstacles(self, mounted: Mounted, name: str | None) -> list[Obstacle]:
         found = list(obstacles(self.tracer, self.surface, mounted, name))
@@ -146,16 +164,16 @@ class _Question:
         return found
 
     def rank(self, walk: tuple[Mounted, list[Obstacle]]) -> tuple[Value, ...]:
-        """A row that works, else one that may, else the one whose fault is the user's own."""
+        """A row that works, else one that may, else the preset's own, else the one whose fault is the user's."""
         mounted, found = walk
         root = found[0].chain.root if found else None
         shipped = root is not None and self.world.is_shipped(root.location)
         return (
             bool(found),
             any(o.certain for o in found),
+            not mounted.row.preset,
             shipped,
             root is not None and root.rule == "condition",
-            not mounted.row.preset,
         )
 
     def failed_at(self, kind: Literal["tool", "row", "package"], step: str, cause: Finding, *passed: Step) -> Answer:

@@ -1,0 +1,29 @@
+"""The real executables of other systems are read as this system's is."""
+
+import pytest
+from judge import check_parity
+from runtimes import CURRENT, wheel
+
+PLATFORMS = ("win_amd64", "macosx_14_0_arm64", "manylinux_2_28_aarch64")
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+@pytest.mark.parametrize("profile", ["web", "sdk-minimal"])
+def test_compose_equals_the_dump_of_this_systems_dsh(box, platform, profile):
+    box.patch(profile, [{"id": "sandbox-policy", "config": {"mode": "read-only"}}])
+    box.env["DSHCONF_RUNTIME"] = str(wheel(CURRENT, platform).parents[2])
+    check_parity(box, profile)
+    assert box.json("layers", profile)["runtime"]["path"] == str(wheel(CURRENT, platform))
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_its_own_parser_is_found_and_run(box, platform):
+    box.patch("sdk", "- id: tool-web\n   disabled: true\n")
+    [finding] = box.json("check", "sdk", "--runtime", wheel(CURRENT, platform), status=1)["findings"]
+    assert "bad indentation of a mapping entry" in finding["message"]
+
+
+def test_a_download_that_ends_inside_the_archive_is_refused(box):
+    with wheel(CURRENT, "win_amd64").open("rb") as whole:
+        torn = box.write("torn.exe", whole.read(100 << 20))
+    assert "it is cut short" in box.dshconf("compose", "web", "--runtime", torn, status=2).stderr
