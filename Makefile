@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo quick test lint bench
 
 demo: .venv/.demo
 	$(BIN)/python scripts/demo.py
+
+quick: .venv/.dev
+	$(BIN)/pytest -n auto -m "not boot and not slow"
 
 test: .venv/.dev
 	$(BIN)/pytest -n auto

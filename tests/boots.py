@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+import boot_guard
 import pytest
 from runtimes import CURRENT, VERSIONS, wheel
 
@@ -58,6 +59,7 @@ class Site:
             "XDG_CACHE_HOME": str(root / "cache"),
             "DSH_HOME": str(root / "home"),
             "DSH_TELEMETRY_DISABLED": "1",
+            **boot_guard.environment(),
         }
         machine = replace(Machine.current(), environ=environ | env, cwd=root / "cwd", user_home=root / "user")
         return Site(root, replace(find_runtime(wheel(version), Machine.current()), machine=machine))

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import boot_guard
 import pytest
 from hypothesis import HealthCheck, settings
 from model import Model
@@ -7,6 +10,24 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def boot_log(tmp_path_factory):
+    boot_guard.log = str(tmp_path_factory.mktemp("guard") / "boots")
+    return Path(boot_guard.log)
+
+
+@pytest.fixture(autouse=True)
+def boots_are_marked(request, boot_log):
+    if request.node.get_closest_marker("boot"):
+        yield
+        return
+    boot_log.touch()
+    yield
+    boots = boot_log.read_text(encoding="utf-8")
+    boot_log.unlink()
+    assert not boots, "this test boots dsh, and needs @pytest.mark.boot"
 
 
 @pytest.fixture

@@ -1,17 +1,30 @@
 """A throwaway machine in which both dshconf and the real dsh can be run."""
 
+import contextlib
+import gc
+import io
 import json
 import os
+import signal
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 from textwrap import dedent
+from unittest import mock
 
+import boot_guard
 import jsonschema
+import pytest
+import referencing
 from runtimes import CURRENT, wheel
+
+from dshconf.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 BASE = "@deepseek-ai/dsh-base"
+PATIENCE_SECONDS = 180
 
 
 class Sandbox:
@@ -33,6 +46,7 @@ class Sandbox:
             # dsh's defaults reach public hosts.
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_BASE_URL": "http://127.0.0.1:9",
+            **boot_guard.environment(),
         }
         self.use(version)
 
@@ -76,11 +90,14 @@ class Sandbox:
     def command(self, *arguments):
         return [sys.executable, "-m", "dshconf", *map(str, arguments)]
 
-    def run(self, command, input="", timeout=180, **env):
+    def _environment(self, changes):
+        return {name: value for name, value in (self.env | changes).items() if value is not None}
+
+    def run(self, command, input="", timeout=PATIENCE_SECONDS, **env):
         """A variable given as None is unset."""
         return subprocess.run(
             [str(word) for word in command],
-            env={name: value for name, value in (self.env | env).items() if value is not None},
+            env=self._environment(env),
             cwd=self.cwd,
             input=input,
             capture_output=True,
@@ -92,17 +109,82 @@ class Sandbox:
     def dsh(self, *arguments, **options):
         return self.run([self.runtime, *arguments], **options)
 
-    def dshconf(self, *arguments, status=None, **options):
-        result = self.run(self.command(*arguments), **options)
+    def dshconf(self, *arguments, status=None, process=False, **options):
+        """Run a command inside this process, or with `process=True` in one of its own.
+
+        A launch that may start dsh always gets its own, since dsh takes over its streams and signals.
+        """
+        words = [str(word) for word in arguments]
+        if process or (words[:1] == ["launch"] and "--dry-run" not in words):
+            result = self.run(self.command(*words), **options)
+        else:
+            result = self._run_here(words, **options)
         assert "Traceback" not in result.stderr, result.stderr
         assert status in (None, result.returncode), result.stdout + result.stderr
         return result
+
+    def _run_here(self, words, input="", **env):
+        of_a_process = [name for name in env if name.startswith(("timeout", "PYTHON", "LANG", "LC_"))]
+        assert not of_a_process, f"{of_a_process} would have no effect without process=True"
+        stdin, stdout, stderr = (io.TextIOWrapper(io.BytesIO(data), "utf-8") for data in (input.encode(), b"", b""))
+        status, thresholds = 0, gc.get_threshold()
+        with (
+            mock.patch.dict(os.environ, self._environment(env), clear=True),
+            mock.patch.multiple(sys, argv=["dshconf", *words], stdin=stdin, stdout=stdout, stderr=stderr),
+            mock.patch.object(sys, "excepthook", sys.excepthook),  # typer sets its own
+            mock.patch.object(tempfile, "tempdir", None),  # it remembers the first TMPDIR
+            mock.patch.object(gc, "freeze", lambda: None),  # the garbage of every run would stay for good
+            contextlib.chdir(self.cwd),
+            _deadline(PATIENCE_SECONDS),
+        ):
+            try:
+                main()
+            except SystemExit as ending:
+                status = ending.code or 0
+            finally:
+                gc.set_threshold(*thresholds)
+        return subprocess.CompletedProcess(["dshconf", *words], status, _written(stdout), _written(stderr))
 
     def json(self, command, *arguments, **options):
         """A command's JSON answer, checked against its schema."""
         result = self.dshconf(command, "--format", "json", *arguments, **options)
         assert result.stdout, result.stderr
         answer = json.loads(result.stdout)
-        schema = json.loads((ROOT / "schemas" / f"{command}.schema.json").read_text(encoding="utf-8"))
-        jsonschema.validate(answer, schema)
+        validator(command).validate(answer)
         return answer
+
+
+@cache
+def validator(name):
+    """The validator of a file in schemas/, which may refer to its neighbours."""
+
+    def read(uri):
+        text = (ROOT / "schemas" / uri.rpartition("/")[2]).read_text(encoding="utf-8")
+        return referencing.Resource.from_contents(json.loads(text))
+
+    schema = read(f"{name}.schema.json").contents
+    kind = jsonschema.validators.validator_for(schema)
+    kind.check_schema(schema)
+    return kind(schema, registry=referencing.Registry(retrieve=read))
+
+
+def _written(stream):
+    """What a parent would have read from this stream, had it been a pipe."""
+    stream.seek(0)
+    stream.reconfigure(errors="replace")
+    return stream.read()
+
+
+@contextlib.contextmanager
+def _deadline(seconds):
+    """Fail a run that hangs, on the systems that have alarms."""
+    if not hasattr(signal, "alarm"):
+        yield
+        return
+    previous = signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"the command took more than {seconds} s"))
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, previous)

@@ -88,6 +88,7 @@ def test_answers_are_those_of_the_commands(box):
     assert box.files() == before
 
 
+@pytest.mark.boot
 def test_a_live_answer_sees_what_a_source_does_not_declare(box):
     source = """
         export const inject = ['tools']

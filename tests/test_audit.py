@@ -70,6 +70,7 @@ def test_platform_and_env_decide(box):
     assert "never-asks" in rules(answer)
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("switched_off", [False, True])
 def test_uploads_are_what_the_request_holds(box, model, switched_off):
     off = "- {id: session-log-deepseek, config: {enabled: false}}\n"
@@ -81,6 +82,7 @@ def test_uploads_are_what_the_request_holds(box, model, switched_off):
     assert ("package-upload" in claimed) == ("dsh_plugin_packages" in sent) != switched_off
 
 
+@pytest.mark.boot
 def test_the_older_runtime_uploads_no_session_log(box, model):
     claimed = rules(audit(box.use(OLDER[0]), "headless", "- {id: session-title-llm, disabled: true}"))
     boot(box, model)
@@ -89,6 +91,7 @@ def test_the_older_runtime_uploads_no_session_log(box, model):
     assert ("dsh_session_log" in sent, "dsh_plugin_packages" in sent) == (False, True)
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize(
     ("patch", "expected"),
     [("[]", []), (FS_LOCAL, [("unsandboxed-files", 2)]), (FULL_BY_PRESET, [("full-access", 3)])],
@@ -99,12 +102,14 @@ def test_the_sandbox_holds_exactly_when_no_alarm_is_raised(box, model, patch, ex
     assert tries_to_write(box, model) == bool(expected)
 
 
+@pytest.mark.boot
 def test_never_asking_inside_the_sandbox_fails_the_permission_row(box, model):
     answer = audit(box, "headless", "- id: approval\n  config:\n    policy: never\n", status=1)
     assert alarms(answer) == [("permission-fails", 3)]
     assert "match no preset" in boot(box, model).stderr
 
 
+@pytest.mark.boot
 def test_base_url_outranks_the_variable(box, model):
     answer = audit(box, "headless", f"- id: llm-deepseek\n  config:\n    baseURL: {model.url}\n", status=0)
     assert f"{model.url} (model)" in answer["summary"]["endpoints"]
@@ -113,6 +118,7 @@ def test_base_url_outranks_the_variable(box, model):
     assert model.requests
 
 
+@pytest.mark.boot
 def test_saved_settings_outrank_the_rows_on_the_older_runtime(box, model):
     box.use(OLDER[0]).patch("headless", "- {id: session-title-llm, disabled: true}")
     box.write(

@@ -53,7 +53,7 @@ def test_paths_that_are_no_files(box):
 def test_aliases_that_explode_are_refused_at_once(box):
     levels = "".join(f"    l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(12))
     box.write(PATCH, f"- id: timer\n  config:\n    l0: &l0 [x]\n{levels}")
-    assert "aliases expand" in box.dshconf("compose", "sdk-minimal", status=2, timeout=60).stderr
+    assert "aliases expand" in box.dshconf("compose", "sdk-minimal", status=2, process=True, timeout=60).stderr
 
 
 SECRETS = """\

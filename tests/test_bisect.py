@@ -17,6 +17,7 @@ def lines(fault):
     return [culprit["line"] for culprit in fault["culprits"]]
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize(
     ("kind", "said"),
     [
@@ -39,6 +40,7 @@ def test_names_the_lines_and_leaves_no_trace(box, model, kind, said):
     assert (box.files(), leftovers(box), model.requests) == (before, [], [])
 
 
+@pytest.mark.boot
 def test_one_culprit_among_64_entries_takes_at_most_10_boots(box):
     break_profile(box, "".join(rows("exit" if n == 45 else f"idle{n}") for n in range(62)))
     answer = box.json("bisect", PROFILE, status=1)
@@ -46,6 +48,7 @@ def test_one_culprit_among_64_entries_takes_at_most_10_boots(box):
     assert answer["trials"] <= 10
 
 
+@pytest.mark.boot
 def test_finds_independent_faults_in_a_bundle_a_patch_and_an_env_and_says_what_to_do(box):
     files = {"index.js": "throw new Error('unreachable');", "exit.js": "process.exit(5);"}
     box.bundle(PROFILE, "shaky", "- insert: [{id: shaky, name: ./exit.js}]\n", files)
@@ -60,12 +63,14 @@ def test_finds_independent_faults_in_a_bundle_a_patch_and_an_env_and_says_what_t
     assert "the stock profile: dsh starts" in result.stderr
 
 
+@pytest.mark.boot
 def test_does_not_blame_the_entry_that_makes_way_for_a_replacement(box):
     replaced = "- {id: llm, disabled: true}\n- insert: [{id: my-llm, name: '@deepseek-ai/dsh-llm'}]\n"
     break_profile(box, replaced + rows("exit"))
     assert lines(box.json("bisect", PROFILE, status=1)) == [7]
 
 
+@pytest.mark.boot
 def test_on_an_older_runtime_a_plugin_that_throws_is_fatal(box):
     box.use(OLDER[0]).write(f"home/profiles/{PROFILE}/throws.mjs", plugin("throw new Error('out of cheese');"))
     box.patch(PROFILE, "- {id: timer, config: {}}\n- insert: [{id: throws, name: ./throws.mjs}]\n")
@@ -73,6 +78,7 @@ def test_on_an_older_runtime_a_plugin_that_throws_is_fatal(box):
     assert lines(fault) == [2] and "out of cheese" in fault["output"]
 
 
+@pytest.mark.boot
 def test_says_so_if_the_whole_passes(box):
     box.write(f"home/profiles/{PROFILE}/throws.mjs", plugin("throw new Error('only a warning');"))
     box.patch(PROFILE, "- insert: [{id: throws, name: ./throws.mjs}]\n")
@@ -80,6 +86,7 @@ def test_says_so_if_the_whole_passes(box):
     assert "Nothing to find" in said and "only a warning" in said
 
 
+@pytest.mark.boot
 def test_says_so_if_the_stock_profile_fails_too(box):
     box.profile("mine", [])
     box.patch("mine", "- {id: timer, config: {}}\n")
@@ -88,6 +95,7 @@ def test_says_so_if_the_stock_profile_fails_too(box):
     assert answer["stock"]["cause"]["rule"] == "missing-base-bundle"
 
 
+@pytest.mark.boot
 def test_hunts_a_tool_that_only_an_added_bundle_brings(box):
     box.bundle(PROFILE, "extra", "- insert: [{id: extra, name: ./index.js}]\n", {"index.js": tool_plugin("extra")})
     box.profile(PROFILE, [MINIMAL, "extra"])
@@ -95,10 +103,12 @@ def test_hunts_a_tool_that_only_an_added_bundle_brings(box):
     assert lines(box.json("bisect", PROFILE, "--tool", "extra", status=1)) == [4]
 
 
+@pytest.mark.boot
 def test_a_misspelt_tool_gets_a_suggestion(box):
     assert '"read_image"' in box.dshconf("bisect", PROFILE, "--tool", "read_imag", status=2).stdout
 
 
+@pytest.mark.boot
 def test_masks_secrets_in_the_runtimes_own_errors(box):
     secrets = ("correct-horse-battery", "Tr0ub4dor-and-3", "hunter2")
     break_profile(
@@ -158,6 +168,7 @@ def test_the_users_test_never_runs_without_their_sandbox_or_endpoint_unless_they
     assert "was not run" in box.dshconf("bisect", PROFILE, *own_test(box, "sys.exit(200)"), status=1).stderr
 
 
+@pytest.mark.boot
 @posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stop_leaves_no_process_or_folder(box, number):

@@ -73,6 +73,7 @@ def check_against_boot(stack: Stack) -> Observation:
     return seen
 
 
+@pytest.mark.boot
 @every_runtime
 @pytest.mark.parametrize("profile", ["web", "sdk-minimal"])
 def test_shipped_profiles(tmp_path: Path, version: str, profile: str) -> None:
@@ -80,6 +81,7 @@ def test_shipped_profiles(tmp_path: Path, version: str, profile: str) -> None:
     assert seen.outcome == "ready"
 
 
+@pytest.mark.boot
 def test_optional_bundles(site: Site, catalog: Catalog) -> None:
     bundles = [*site.runtime.rules.templates["web"], *catalog.optional_bundles]
     seen = check_against_boot(site.profile("web", bundles=bundles))
@@ -88,6 +90,7 @@ def test_optional_bundles(site: Site, catalog: Catalog) -> None:
     assert catalog.bundles_with(*catalog.packages_with_tool("ralph")) == [DSH + "experimental-ralph-bundle"]
 
 
+@pytest.mark.boot
 @every_runtime
 def test_switches_names_and_optional_providers(tmp_path: Path, version: str) -> None:
     patches = [
@@ -104,6 +107,7 @@ def test_switches_names_and_optional_providers(tmp_path: Path, version: str) -> 
     assert not {"read_image", "web_fetch", "workflow", "subagent_fork"} & names
 
 
+@pytest.mark.boot
 def test_ptc_mode_and_its_runtime(site: Site, catalog: Catalog) -> None:
     mode = {"id": "tools", "config": {"mode": "ptc"}}
     assert check_against_boot(site.profile("headless", [mode])).host.names == ["run_code"]
@@ -114,6 +118,7 @@ def test_ptc_mode_and_its_runtime(site: Site, catalog: Catalog) -> None:
     assert "ptcRuntime" in seen.host.error
 
 
+@pytest.mark.boot
 def test_model_selection(site: Site, catalog: Catalog) -> None:
     config = {"provider": "spawn", "toolName": "on_host", "modelSelectionSettings": True}
     allowed = {"enabled": True, "allowedModels": [{"provider": "deepseek-official", "model": "deepseek-flash"}]}
@@ -128,6 +133,7 @@ def test_model_selection(site: Site, catalog: Catalog) -> None:
     assert Need(PRESET_SCOPE, "fails", "modelSelectionSettings") in catalog.plugin(DSH + "tool-subagent").needs(config)
 
 
+@pytest.mark.boot
 def test_schemas_accept_and_refuse_what_dsh_does(site: Site, catalog: Catalog) -> None:
     cases: list[tuple[str, Any]] = [
         ("tool-todo", {}),
@@ -147,6 +153,7 @@ def test_schemas_accept_and_refuse_what_dsh_does(site: Site, catalog: Catalog) -
     assert refused.count(False) == 3
 
 
+@pytest.mark.boot
 @every_runtime
 @pytest.mark.skipif(sys.platform != "linux", reason="the shipped catalogs are surveyed on Linux")
 def test_the_shipped_catalog_is_what_the_survey_finds(tmp_path: Path, version: str) -> None:
@@ -195,6 +202,7 @@ def test_another_version_gets_the_nearest_catalog_until_it_has_its_own(site: Sit
     assert (own.file, own.approximate, own.notices) == (cached_file(runtime), False, ())
 
 
+@pytest.mark.boot
 def test_the_command(site: Site) -> None:
     def run(*arguments: str) -> subprocess.CompletedProcess[str]:
         command = [sys.executable, "-m", "dshconf", "catalog", "--runtime", str(site.runtime.path), *arguments]

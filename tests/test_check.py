@@ -77,6 +77,7 @@ def test_faults_on_one_line_stay_apart(box):
     ]
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("version", VERSIONS[:2])
 @pytest.mark.parametrize(
     "patch",
@@ -136,6 +137,7 @@ def test_a_row_inside_a_preset_is_validated(box):
     assert 'preset "mine" will not mount' in findings[0]["message"]
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("version", VERSIONS[:2])
 def test_a_mode_that_no_permission_preset_has(box, version):
     mode = {"mode": "danger-full-access", "workspaceRoot": str(box.cwd)}
@@ -169,6 +171,7 @@ def test_a_comment_cuts_an_expression(box):
     assert found(box, "sdk") == []
 
 
+@pytest.mark.boot
 def test_live_adds_only_what_a_boot_shows(box):
     box.write("home/profiles/sdk-minimal/bad.js", "export function apply() { throw new Error('no licence') }")
     box.patch("sdk-minimal", "- insert:\n    - {id: bad, name: ./bad.js}\n    - {id: gone, name: ./gone.js}\n")
@@ -258,6 +261,7 @@ def test_the_home_patch_may_change_another_profile(box):
     assert "no other profile" in box.json("check", "sdk")["findings"][0]["hint"]
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("provider", ["mine", "deepseek-official"])
 def test_an_sdk_client_chooses_its_own_provider(box, model, provider):
     mine = {"api": "openai-completions", "baseURL": model.url, "apiKeyEnv": "DEEPSEEK_API_KEY", "models": [{"id": "m"}]}
@@ -284,7 +288,7 @@ def test_rows_that_wait_in_vain_cost_linear_time(box, service):
         rows = [{"id": f"r{n}", "name": "./idle.js", "inject": [service.format(n)]} for n in range(count)]
         box.patch("sdk-minimal", [{"insert": rows}])
         before = os.times().children_user
-        assert len(box.json("check", "sdk-minimal", status=1)["findings"]) == count
+        assert len(box.json("check", "sdk-minimal", status=1, process=True)["findings"]) == count
         return os.times().children_user - before
 
     box.write("home/profiles/sdk-minimal/idle.js", "export function apply() {}")

@@ -173,6 +173,7 @@ def test_the_schemas_of_our_own_plugins_count(box):
     assert dumped(box, "notes")["notes-tools"]["config"]["maxSteps"] == 100
 
 
+@pytest.mark.boot
 def test_a_row_whose_disabled_dsh_ignores_is_not_reported_as_disabled(box):
     box.patch("sdk-minimal", "- insert:\n  - {id: odd, name: ./odd.mjs, group: true}\n")
     box.write("home/profiles/sdk-minimal/odd.mjs", "export function apply() { console.error('odd runs') }")
@@ -235,6 +236,7 @@ def test_enable_goes_back_to_an_inherited_condition_that_holds(box):
     assert "__jsExpr" in rows["tool-bash"]["disabled"] and rows["tool-pwsh"]["disabled"] is False
 
 
+@pytest.mark.boot
 def test_preset_edits_hold_in_a_real_boot(box):
     first = box.json("disable", "web", "tool-web", "--preset", "standard")
     assert first["tools"] == [{"preset": "standard", "gained": [], "lost": ["web_fetch", "web_search"]}]

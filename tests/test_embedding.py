@@ -28,6 +28,7 @@ def notes_agent(box, notes=NOTES):
     return profile, profile.overlay().set("notes-store", "config.file", box.write("notes.json", notes))
 
 
+@pytest.mark.boot
 def test_the_sdk_drives_the_notes_agent(box, model, monkeypatch):
     monkeypatch.setenv("HOST_MARKER", "1")
     box.write("cwd/.env", "DOTENV_MARKER=1\n")
@@ -68,6 +69,7 @@ def test_the_sdk_drives_the_notes_agent(box, model, monkeypatch):
         harness(home)
 
 
+@pytest.mark.boot
 def test_the_tools_bound_their_input_and_output(box, model):
     long = {"id": "long", "title": "T" * 500, "text": "x" * 7999 + "😀" + "y" * 100}
     many = [{"id": f"n{n}", "title": "Many", "text": ""} for n in range(30)]
@@ -120,6 +122,7 @@ def test_the_tools_bound_their_input_and_output(box, model):
         assert len(model.requests) == 2
 
 
+@pytest.mark.boot
 def test_closing_waits_for_a_dsh_that_was_left_running(box, model):
     """The plugin writes into the home as it is disposed, and then says whether it could."""
     proof = box.root / "proof"
@@ -146,6 +149,7 @@ def test_closing_waits_for_a_dsh_that_was_left_running(box, model):
     assert not home.path.parent.exists()
 
 
+@pytest.mark.boot
 def test_homes_of_several_threads_are_apart_and_can_keep_their_sessions(box):
     profile, overlay = notes_agent(box)
     overlay.set("sessions", "config.root", box.root / "kept")
@@ -193,6 +197,7 @@ print(os.path.isdir(path), path)
     assert (alive, os.path.exists(path)) == ("True", False)
 
 
+@pytest.mark.boot
 def test_the_how_to_runs(box, model):
     """Its blocks make one program, and each that names a file in its first line is that file."""
     page = (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")

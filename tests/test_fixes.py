@@ -4,7 +4,6 @@ import shlex
 
 import pytest
 from editing_rig import dumped, selection
-from inprocess import cli  # noqa: F401
 from sandbox import BASE
 
 from dshconf import inspection
@@ -209,15 +208,15 @@ def test_keys_that_every_profile_lost_are_restated_in_the_home_patch(box):
     assert dumped(box, "headless")["web"]["config"] == {"searchProvider": "a", "fetchProvider": "http"}
 
 
-def test_hints_are_proved_without_composing_for_each(box, cli, monkeypatch):  # noqa: F811
+def test_hints_are_proved_without_composing_for_each(box, monkeypatch):
     box.bundle("p", "many", [{"insert": [{"id": f"r{n}", "name": "./x.js", "config": {"a": 1}} for n in range(30)]}])
     box.write("home/profiles/p/node_modules/many/x.js", "export function apply() {}")
     box.profile("p", [*SDK, "many"])
     box.patch("p", "".join(f"- {{id: r{n}, config: {{b: 2}}}}\n" for n in range(30)))
     calls = []
     monkeypatch.setattr(inspection, "compose", lambda layers: calls.append(layers) or compose(layers))
-    assert cli("check", "p", "--format", "json").stdout.count("restates them") == 30 and len(calls) < 5
-    cli("check", "p", "--fix", "--unsafe-fixes")
+    assert box.dshconf("check", "p", "--format", "json").stdout.count("restates them") == 30 and len(calls) < 5
+    box.dshconf("check", "p", "--fix", "--unsafe-fixes")
     rows = dumped(box)
     assert all(rows[f"r{n}"]["config"] == {"a": 1, "b": 2} for n in range(30))
 

@@ -13,6 +13,7 @@ from test_recovery_boots import tool_plugin, uploads
 TELLS = "fs.writeFileSync('seen.json', JSON.stringify(process.env));"
 
 
+@pytest.mark.boot
 def test_boots_the_bundles_and_overlays_with_nothing_else_of_the_hosts(box, model):
     box.bundle("mine", "extra", "- insert: [{id: extra, name: ./index.js}]\n", {"index.js": tool_plugin("extra")})
     box.profile("mine", [MINIMAL, "extra"])
@@ -33,6 +34,7 @@ def test_boots_the_bundles_and_overlays_with_nothing_else_of_the_hosts(box, mode
     assert (box.files(), leftovers(box)) == (before, [])
 
 
+@pytest.mark.boot
 def test_an_older_wheel_starts_and_sees_no_skills_of_the_users(box, model):
     for folder in ("home", "user/.agents"):
         box.write(f"{folder}/skills/knit/SKILL.md", "---\nname: knit\ndescription: Knits a scarf.\n---\nKnit.\n")
@@ -40,6 +42,7 @@ def test_an_older_wheel_starts_and_sees_no_skills_of_the_users(box, model):
     assert result.stdout.strip() == "ok" and "Knits" not in json.dumps(model.requests)
 
 
+@pytest.mark.boot
 @posix
 def test_the_home_stays_until_dsh_has_ended(box):
     lingers = """
@@ -52,6 +55,7 @@ def test_the_home_stays_until_dsh_has_ended(box):
     assert leftovers(box) == []
 
 
+@pytest.mark.boot
 def test_a_broken_manifest_takes_recovery_and_a_broken_overlay_takes_salvage(box, model):
     manifest = box.profile("mine", [MINIMAL])
     manifest.write_bytes(manifest.read_bytes()[:-8])

@@ -12,6 +12,7 @@ from serving import Launch, overlay_running, posix, shadows, wait_for
 BOTH_WAYS = pytest.mark.parametrize("mode", [[], ["--recover"]], ids=["plain", "recover"])
 
 
+@pytest.mark.boot
 def test_passes_overlays_variables_arguments_and_stdin(box, model):
     patch = "- id: system-prompt\n  config:\n    personaPrefix: !!js process.env.PERSONA\n"
     options = "--patch", box.write("persona.yml", patch), "--env", "PERSONA=You are a parrot."
@@ -20,12 +21,14 @@ def test_passes_overlays_variables_arguments_and_stdin(box, model):
     assert "You are a parrot." in str(model.requests[0]) and "from the pipe" in str(model.requests[0])
 
 
+@pytest.mark.boot
 @BOTH_WAYS
 def test_passes_the_exit_status(box, mode):
     box.dshconf("launch", "sdk-minimal", *mode, *overlay_running(box, "process.exit(37);"), status=37)
     assert shadows(box) == []
 
 
+@pytest.mark.boot
 @posix
 def test_dies_of_the_signal_that_dsh_died_of(box):
     spy = overlay_running(box, "process.kill(process.pid, 'SIGKILL');")
@@ -33,6 +36,7 @@ def test_dies_of_the_signal_that_dsh_died_of(box):
     assert shadows(box) == []
 
 
+@pytest.mark.boot
 @posix
 def test_each_signal_arrives_once_whether_sent_to_us_or_to_the_group(box):
     spy = """
@@ -55,6 +59,7 @@ def test_each_signal_arrives_once_whether_sent_to_us_or_to_the_group(box):
     assert log.read_text().split() == sent
 
 
+@pytest.mark.boot
 @posix
 @BOTH_WAYS
 def test_ctrl_c_lets_dsh_shut_down_in_its_own_way(box, mode):
@@ -85,12 +90,14 @@ def test_names_the_line_and_offers_a_command_that_works(box, name, text, line):
     assert "dsh-web-app" in box.dshconf(*offered, status=0, DSH_HOME=None).stdout
 
 
+@pytest.mark.boot
 def test_after_a_failed_boot_it_names_the_line_that_parses_but_stops_it(box):
     file = box.patch("sdk-minimal", "- id: llm\n  disabled: true\n")
     said = box.dshconf("launch", "sdk-minimal", status=1).stderr
     assert f"{file}:2" in said and said.rstrip().endswith("dshconf launch sdk-minimal --recover")
 
 
+@pytest.mark.boot
 def test_after_a_failed_recovery_it_names_the_bundle_and_finds_the_log(box):
     file = box.bundle("mine", "bad", "- id: llm\n  disabled: true\n") / "cordis.patch.yml"
     box.profile("mine", ["@deepseek-ai/dsh-sdk-minimal", "bad"])
@@ -99,11 +106,13 @@ def test_after_a_failed_recovery_it_names_the_bundle_and_finds_the_log(box):
     assert any((box.home / "logs").iterdir())
 
 
+@pytest.mark.boot
 def test_names_the_row_that_an_older_wheel_cannot_start(box):
     said = box.use(OLDER[0]).dshconf("launch", "headless", "--", "hi", status=1).stderr
     assert "note: the wheel of dsh 0.1.5-rc.1 cannot start session-title-llm" in said
 
 
+@pytest.mark.boot
 def test_after_a_crash_that_nothing_foretold_it_offers_a_search_that_works(box):
     said = box.dshconf("launch", "sdk-minimal", *overlay_running(box, "process.exit(1);"), status=1).stderr
     assert "--salvage" in said
@@ -111,6 +120,7 @@ def test_after_a_crash_that_nothing_foretold_it_offers_a_search_that_works(box):
     assert 'the inserted row "spy"' in box.dshconf(*offered, status=1).stdout
 
 
+@pytest.mark.boot
 def test_adds_nothing_to_a_failure_after_start_up(box):
     box.patch("headless", "- {id: llm-retry, disabled: true}\n")
     said = box.dshconf("launch", "headless", "--", "hi", status=1, DEEPSEEK_API_KEY="dummy").stderr
@@ -130,6 +140,7 @@ def test_a_broken_overlay_needs_no_recovery(box):
     assert "leave out this --patch" in box.dshconf("launch", "web", "--recover", "--patch", bad, status=2).stderr
 
 
+@pytest.mark.boot
 @BOTH_WAYS
 def test_a_bad_env_in_the_working_directory_cannot_be_bypassed(box, mode):
     file = box.write("cwd/.env", "A=1\nPATH=/opt\n")

@@ -28,6 +28,7 @@ def is_sent(box, model, **env):
     return "greet" in model.tools()
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize(
     ("source", "available", "sent"),
     [
@@ -63,6 +64,7 @@ def test_a_plugin_that_cannot_load_is_never_said_to_work(box, model, source, ava
     assert is_sent(box, model) is sent
 
 
+@pytest.mark.boot
 def test_the_row_may_inject_the_tools_service(box, model):
     mount(box, f"export {APPLY}", inject=["tools"])
     assert (box.json("why", "headless", "greet")["available"], is_sent(box, model)) == (True, True)
@@ -75,6 +77,7 @@ def test_a_draft_bundle_needs_its_dependencies_declared_but_not_installed(box, d
     box.dshconf("check", "headless", "--with-bundle", folder, status=status)
 
 
+@pytest.mark.boot
 def test_every_built_in_module_of_the_runtime_can_be_imported(box):
     mount(box, "import m from 'module'\nconsole.log(JSON.stringify(m.builtinModules)); process.exit(0)")
     names = json.loads(box.dsh("--profile", "headless", "hi").stdout)
@@ -83,12 +86,14 @@ def test_every_built_in_module_of_the_runtime_can_be_imported(box):
     assert box.json("why", "headless", "greet")["available"] is True
 
 
+@pytest.mark.boot
 def test_a_url_with_a_query_loads_in_a_trial_boot_too(box, model):
     mount(box, WHOLE, f"{(box.home / 'profiles/headless/p.mjs').as_uri()}?v=2")
     assert is_sent(box, model)
     assert box.json("why", "headless", "greet", "--live")["available"] is True
 
 
+@pytest.mark.boot
 def test_expressions_see_the_home_that_was_named(box, model):
     mount(box, WHOLE, disabled={"__jsExpr": "!process.env.DSH_HOME"})
     assert box.json("why", "headless", "greet", "--home", box.home, DSH_HOME=None)["available"] is True

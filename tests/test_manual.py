@@ -25,6 +25,7 @@ def transcript(box, model, readme):
         yield text, re.sub(r" \([\d.]+ s\)", "", output.replace(str(box.home), "~/.dsh"))
 
 
+@pytest.mark.boot
 def test_the_readme_shows_real_output(box, model):
     blocks = list(transcript(box, model, PAGES[0].read_text(encoding="utf-8")))
     assert len(blocks) == 3
@@ -102,4 +103,4 @@ def test_a_bare_dshconf_says_what_it_found(box):
 def test_the_shell_is_offered_profiles_rows_and_tools(box, line, offered):
     box.patch("sdk", [{"insert": [{"id": "mine", "name": "a"}, {"id": "mi;ne", "name": "b"}]}])
     words = {"COMP_WORDS": f"dshconf {line}", "COMP_CWORD": str(len(line.split()))}
-    assert box.dshconf(_DSHCONF_COMPLETE="complete_bash", **words).stdout.split() == offered
+    assert box.dshconf(process=True, _DSHCONF_COMPLETE="complete_bash", **words).stdout.split() == offered

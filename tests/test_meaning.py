@@ -27,6 +27,7 @@ def test_bundles_added_removed_reordered_and_upgraded(box):
     assert found == [("upgraded", "a"), ("added", "d"), ("removed", "c"), ("reordered", "bundles")]
 
 
+@pytest.mark.boot
 def test_tools_gained_and_lost_are_those_of_real_boots(box, model):
     editor = {"id": "editor", "name": "@deepseek-ai/dsh-tool-str-replace-editor"}
     overlay = box.write("x.yml", [{"id": "tool-web", "config": {"fetch": False}}, {"insert": [editor]}])

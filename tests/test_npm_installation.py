@@ -13,6 +13,7 @@ def dsh(box):
     return use_folder(box, from_npm())
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("off", ["tool-web", "jobs"])
 def test_the_tools_are_those_that_the_model_is_sent(box, dsh, model, off):
     box.patch("headless", [{"id": off, "disabled": True}, {"id": "tool-jobs", "disabled": True}])
@@ -27,6 +28,7 @@ def test_a_stock_profile_passes_the_review(box, dsh):
     assert "third-party-code" not in box.dshconf("audit", "headless").stdout
 
 
+@pytest.mark.boot
 def test_a_plugin_that_throws_is_found_and_left_out(box, dsh, model):
     box.write("home/profiles/headless/bad.mjs", "export function apply() { throw new Error('boom') }")
     box.patch("headless", "- {id: tool-web, disabled: true}\n- insert: [{id: bad, name: ./bad.mjs}]\n")
@@ -37,6 +39,7 @@ def test_a_plugin_that_throws_is_found_and_left_out(box, dsh, model):
     assert ("bash" in model.tools(), "web_search" in model.tools()) == (True, False)
 
 
+@pytest.mark.boot
 @pytest.mark.skipif(sys.platform != "linux", reason="the shipped catalogs are surveyed on Linux")
 def test_its_catalog_is_what_the_survey_finds(box, dsh):
     box.dshconf("catalog", "-o", "built.json", status=0)

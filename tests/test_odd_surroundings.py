@@ -8,7 +8,6 @@ import signal
 import subprocess
 
 import pytest
-from inprocess import cli  # noqa: F401
 from runtimes import wheel
 from sandbox import Sandbox
 from serving import overlay_running, posix, wait_for
@@ -27,14 +26,15 @@ def furnish(box):
 
 @pytest.mark.parametrize("kind", ["loop", "pipe", "folder"])
 @pytest.mark.parametrize("name", ["cordis.patch.yml", "package.json", "node_modules/kit/cordis.patch.yml", "mine.mjs"])
-def test_something_else_in_a_files_place_is_named(box, cli, name, kind):  # noqa: F811
+def test_something_else_in_a_files_place_is_named(box, name, kind):
     furnish(box)
     (file := box.root / FOLDER / name).unlink()
     {"loop": lambda: file.symlink_to(file.name), "pipe": lambda: os.mkfifo(file), "folder": file.mkdir}[kind]()
-    result = cli("check", "p")
-    assert result.exit_code == 1 and str(file) in result.stdout
+    result = box.dshconf("check", "p")
+    assert result.returncode == 1 and str(file) in result.stdout
     for command in ("why p bash", "launch p --recover --dry-run", "profiles", "disable p mine --dry-run"):
-        assert cli(*command.split()).output
+        result = box.dshconf(*command.split())
+        assert result.stdout or result.stderr
 
 
 @pytest.mark.parametrize("name", [FOLDER, f"{FOLDER}/cordis.patch.yml", f"{FOLDER}/mine.mjs", "home/.env"])
@@ -80,6 +80,7 @@ def test_a_closed_pipe_ends_it_quietly(box, command):
     assert result.stderr == b""
 
 
+@pytest.mark.boot
 def test_ctrl_c_during_a_live_boot_ends_dsh_and_leaves_nothing(box):
     marker = box.root / "pid"
     hold = f"fs.writeFileSync({json.dumps(str(marker))}, `${{process.pid}}`);"
@@ -110,6 +111,7 @@ def test_a_console_that_is_not_utf8(box, encoding):
     assert b"recover" in output("launch", "--help")
 
 
+@pytest.mark.boot
 def test_a_home_with_spaces_cjk_and_marks_that_urls_escape(tmp_path):
     box = Sandbox(tmp_path / "我的 文档 #1 (100%) [it's]!")
     furnish(box)
@@ -140,9 +142,10 @@ def test_streams_that_are_closed_or_full(box, command, status):
 
 def test_ctrl_c_while_it_starts(box):
     box.write("slow/typer.py", "import signal\nsignal.raise_signal(signal.SIGINT)\n")
-    assert box.dshconf("check", "sdk", status=130, PYTHONPATH=str(box.root / "slow")).stderr == ""
+    assert box.dshconf("check", "sdk", status=130, process=True, PYTHONPATH=str(box.root / "slow")).stderr == ""
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("kind", ["loop", "folder"])
 def test_the_file_that_dsh_rewrites_is_blocked(box, kind):
     furnish(box)
@@ -168,7 +171,7 @@ def test_without_quickjs_expressions_are_unknown(box):
     box.write("site/sitecustomize.py", "import sys\nsys.modules['_quickjs'] = None\n")
     box.patch("sdk", "- id: tool-web\n  disabled: &off !!js 1 + 1 == 2\n")
     assert box.json("why", "sdk", "web_fetch")["available"] is False
-    assert box.json("why", "sdk", "web_fetch", PYTHONPATH=str(box.root / "site"))["available"] is None
+    assert box.json("why", "sdk", "web_fetch", process=True, PYTHONPATH=str(box.root / "site"))["available"] is None
 
 
 @pytest.mark.parametrize("name", ["package.json", "cordis.patch.yml"])

@@ -6,9 +6,11 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
 from sandbox import ROOT
 
 
+@pytest.mark.boot
 def test_the_demo_recovers_and_leaves_the_users_home_alone(box):
     result = box.run([sys.executable, ROOT / "scripts" / "demo.py"], timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr

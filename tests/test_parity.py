@@ -82,6 +82,7 @@ def test_folder_installations(box, modules):
     assert check_parity(box, "mine", *random_stack(box, "folder"), dsh=dsh).returncode == 0
 
 
+@pytest.mark.boot
 def test_a_folder_installation_recovers(box, model):
     use_folder(box, unpacked())
     box.patch("headless", "[]\n- id: x\n")

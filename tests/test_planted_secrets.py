@@ -112,7 +112,7 @@ def test_every_command_is_searched():
     assert set(COMMANDS) - INTERACTIVE == set(RUNS)
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", [pytest.param(n, marks=pytest.mark.boot) if n == "bisect" else n for n in RUNS])
 def test_no_format_shows_a_secret(planted, name):
     runtimes = {"OLDER": wheel(OLDER[0]), "CURRENT": planted.runtime}
     for arguments in RUNS[name]:
@@ -122,6 +122,7 @@ def test_no_format_shows_a_secret(planted, name):
             assert [line for line in (result.stdout + result.stderr).splitlines() if MARK in line] == []
 
 
+@pytest.mark.boot
 def test_nor_does_a_snapshot_or_a_live_check(planted):
     assert MARK not in (planted.cwd / "a.snapshot").read_text(encoding="utf-8")
     result = planted.dshconf("check", P, "--live", status=1)
@@ -189,6 +190,7 @@ def test_a_dropped_value_is_not_cut_inside_its_secret(box):
     assert MARK not in shown
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("padding", [250, 550])
 def test_nor_is_a_long_error(box, padding):
     url, folder = f"postgresql://user:{MARK}-{'x' * 80}@host/db", "home/profiles/sdk-minimal"

@@ -33,6 +33,7 @@ def violations(box, policy, profile="sdk", *arguments):
     return [(f["rule"], next((p["line"] for p in (f, *f["related"]) if p["file"] == file), None)) for f in findings]
 
 
+@pytest.mark.boot
 def test_the_strict_example_refuses_stock_and_passes_a_hardened_profile_that_boots(box, model):
     refused = box.json("audit", "headless", "--policy", "strict", status=1)["findings"]
     assert {"session-upload", "forbidden-tool", "mode-from-environment"} <= {finding["rule"] for finding in refused}

@@ -78,6 +78,7 @@ def survivors(site: Site) -> list[int]:
     return alive
 
 
+@pytest.mark.boot
 @every_runtime
 def test_headless_tools_are_those_of_a_real_request(tmp_path: Path, version: str) -> None:
     site = Site.at(tmp_path, version)
@@ -91,6 +92,7 @@ def test_headless_tools_are_those_of_a_real_request(tmp_path: Path, version: str
     assert len(boot.notices) == len(site.runtime.rules.wheel_workarounds)
 
 
+@pytest.mark.boot
 def test_each_presets_tools_are_those_of_a_real_request(site: Site) -> None:
     seen = site.observe("web")
     driver = site.write("profiles/web/driver.mjs", ASK_EACH_PRESET).as_uri()
@@ -108,6 +110,7 @@ def test_each_presets_tools_are_those_of_a_real_request(site: Site) -> None:
     assert seen_row(seen, "plan-mode", "standard").provides == (ProvidedService("planMode", "#planning"),)
 
 
+@pytest.mark.boot
 def test_each_way_a_row_or_a_preset_can_fail(site: Site) -> None:
     def preset(name: str, *rows: object) -> dict[str, object]:
         return row(f"preset-{name}", "agent-preset", config={"id": name, "plugins": list(rows)})
@@ -135,6 +138,7 @@ def test_each_way_a_row_or_a_preset_can_fail(site: Site) -> None:
     assert seen.default_preset == "absent"
 
 
+@pytest.mark.boot
 @every_runtime
 def test_a_failed_boot_is_still_described(tmp_path: Path, version: str) -> None:
     boot = Site.at(tmp_path, version).boot("sdk-minimal", [{"id": "agent-loop", "config": {"agents": 3}}])
@@ -147,6 +151,7 @@ def test_a_failed_boot_is_still_described(tmp_path: Path, version: str) -> None:
     assert seen.host.error and not seen.host.sent and seen.host.withheld
 
 
+@pytest.mark.boot
 @every_runtime
 def test_a_profile_without_an_app(tmp_path: Path, version: str) -> None:
     boot = Site.at(tmp_path, version).boot("base", bundles=[DSH + "base"])
@@ -154,6 +159,7 @@ def test_a_profile_without_an_app(tmp_path: Path, version: str) -> None:
     assert "read" in boot.observation.host.names
 
 
+@pytest.mark.boot
 def test_nothing_of_the_users_is_written(site: Site) -> None:
     source = """
     import { writeFileSync } from "node:fs";
@@ -176,6 +182,7 @@ def test_nothing_of_the_users_is_written(site: Site) -> None:
     assert not site.leftovers()
 
 
+@pytest.mark.boot
 def test_every_layer_applies_and_any_can_be_left_out(site: Site) -> None:
     site.profile("sdk-minimal", off("tool-fs"))
     site.write("cordis.patch.yml", json.dumps(off("tool-working-directory")))
@@ -195,6 +202,7 @@ def test_a_file_that_dsh_cannot_read_is_refused(site: Site) -> None:
         site.boot("sdk-minimal")
 
 
+@pytest.mark.boot
 def test_no_model_is_called_at_a_configured_endpoint(tmp_path: Path) -> None:
     site = Site.at(tmp_path, DEEPSEEK_API_KEY="dummy", DSH_TELEMETRY_DISABLED="")
     with Listener() as endpoint:
@@ -208,6 +216,7 @@ def test_no_model_is_called_at_a_configured_endpoint(tmp_path: Path) -> None:
     )
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("network", [False, True])
 def test_a_proxy_is_no_way_out_unless_asked_for(tmp_path: Path, network: bool) -> None:
     source = """
@@ -223,6 +232,7 @@ def test_a_proxy_is_no_way_out_unless_asked_for(tmp_path: Path, network: bool) -
     assert seen_row(seen, "local").state == ("active" if network else "failed")
 
 
+@pytest.mark.boot
 def test_an_mcp_server_is_let_through_the_fence(tmp_path: Path) -> None:
     with Listener() as server:
         site = Site.at(tmp_path, HTTPS_PROXY=server.url)
@@ -233,6 +243,7 @@ def test_an_mcp_server_is_let_through_the_fence(tmp_path: Path) -> None:
     assert seen.refused == ()
 
 
+@pytest.mark.boot
 def test_a_changed_api_costs_only_its_part(site: Site) -> None:
     source = 'export function apply(ctx) { ctx.provide("agentPresets", {}); }'
     boot = site.boot("sdk-minimal", [local(site, "sdk-minimal", source)])
@@ -242,6 +253,7 @@ def test_a_changed_api_costs_only_its_part(site: Site) -> None:
     assert [finding.rule for finding in boot.notices] == ["probe-gap"]
 
 
+@pytest.mark.boot
 @posix_only
 @pytest.mark.parametrize("then", ["finish", "wait", "spin"])
 def test_no_process_outlives_a_boot(site: Site, then: str) -> None:
@@ -254,6 +266,7 @@ def test_no_process_outlives_a_boot(site: Site, then: str) -> None:
     assert not site.leftovers()
 
 
+@pytest.mark.boot
 @posix_only
 def test_ctrl_c_leaves_nothing_behind(site: Site) -> None:
     def interrupt(progress: Progress) -> None:

@@ -8,7 +8,6 @@ import subprocess
 import pytest
 from boots import seen_row
 from editing_rig import demo, dumped, selection
-from inprocess import cli  # noqa: F401
 from runtimes import VERSIONS
 from sandbox import BASE
 
@@ -41,6 +40,7 @@ def test_a_copy_of_a_shipped_profile_composes_as_it_does(box, version):
     assert "deletes no profile" in box.dshconf("undo", "mine", status=2).stderr
 
 
+@pytest.mark.boot
 @pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
 def test_a_copy_boots_with_its_local_and_linked_plugins_once_the_original_is_gone(box):
     old = box.home / "profiles/old"
@@ -71,6 +71,7 @@ def test_a_copy_boots_with_its_local_and_linked_plugins_once_the_original_is_gon
     assert (booted.returncode, booted.stderr) == (0, "")
 
 
+@pytest.mark.boot
 @pytest.mark.skipif(os.name != "posix", reason="needs modes")
 def test_a_shipped_profile_without_a_manifest_is_copied_with_its_plugins_and_modes(box):
     box.patch("sdk-minimal", "- insert: [{id: a, name: ./local.mjs}]\n").chmod(0o600)
@@ -94,7 +95,7 @@ def test_new_says_that_it_waits_for_dshs_lock(box):
 
 
 @pytest.mark.parametrize("installs", [False, True])
-def test_dsh_may_take_its_lock_while_packages_are_copied(box, cli, monkeypatch, installs):  # noqa: F811
+def test_dsh_may_take_its_lock_while_packages_are_copied(box, monkeypatch, installs):
     demo(box)
     copy, held = shutil.copy2, []
 
@@ -105,7 +106,7 @@ def test_dsh_may_take_its_lock_while_packages_are_copied(box, cli, monkeypatch, 
         return copy(*arguments)
 
     monkeypatch.setattr(shutil, "copy2", meanwhile)
-    assert cli("new", "copy", "--from", "p").exit_code == (2 if installs else 0) and held == [False, False]
+    assert box.dshconf("new", "copy", "--from", "p").returncode == (2 if installs else 0) and held == [False, False]
     assert sorted(os.listdir(box.home / "profiles")) == (["p"] if installs else ["copy", "p"])
 
 

@@ -49,6 +49,7 @@ def uploads(request):
     return [key for key in request if key.startswith("dsh_")]
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("version", VERSIONS)
 def test_boots_past_everything_broken_with_the_users_key_bundles_and_skills(box, model, version):
     box.use(version)
@@ -82,6 +83,7 @@ def test_boots_past_everything_broken_with_the_users_key_bundles_and_skills(box,
     assert shadows(box) == []
 
 
+@pytest.mark.boot
 def test_resumes_a_session_of_an_ordinary_boot_which_does_upload(box, model):
     first = box.dshconf("launch", "headless", "--", "--json", "my first words", status=0, **model.env)
     assert any(map(uploads, model.requests))
@@ -95,6 +97,7 @@ def test_resumes_a_session_of_an_ordinary_boot_which_does_upload(box, model):
     assert not any(map(uploads, model.requests))
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("version", VERSIONS)
 def test_speaks_json_rpc_and_prefers_stored_credentials_as_dsh_does(box, model, version):
     box.use(version).patch("sdk", BROKEN)
@@ -110,6 +113,7 @@ def test_speaks_json_rpc_and_prefers_stored_credentials_as_dsh_does(box, model, 
     assert before.items() <= box.files().items()
 
 
+@pytest.mark.boot
 @posix
 @pytest.mark.parametrize("version", VERSIONS[:2])
 def test_web_serves_and_leaves_no_settings_behind(box, version):
@@ -125,6 +129,7 @@ def test_web_serves_and_leaves_no_settings_behind(box, version):
     assert shadows(box) == []
 
 
+@pytest.mark.boot
 @posix
 @pytest.mark.parametrize("version", VERSIONS[:2])
 def test_a_bundle_in_pnpms_linked_layout_keeps_its_dependencies(box, model, version):
@@ -147,6 +152,7 @@ def test_a_bundle_in_pnpms_linked_layout_keeps_its_dependencies(box, model, vers
     assert before.items() <= box.files().items()
 
 
+@pytest.mark.boot
 def test_stock_leaves_out_third_party_bundles(box, model):
     install_third_party(box, "mine", [MINIMAL])
     with Launch(box, "mine", "--recover", "--stock", **model.env) as launch:
@@ -157,6 +163,7 @@ def test_stock_leaves_out_third_party_bundles(box, model):
     assert model.tools() and not {"copied", "linked"} & model.tools()
 
 
+@pytest.mark.boot
 def test_boots_past_an_unreadable_manifest(box, model):
     manifest = box.profile("mine", [MINIMAL])
     manifest.write_bytes(manifest.read_bytes()[:-8])
@@ -203,6 +210,7 @@ def check_data_and_settings(box, before, stderr):
     assert shadows(box) == []
 
 
+@pytest.mark.boot
 def test_new_data_goes_home_and_changed_settings_are_kept(box):
     before = home_with_data(box)
     with Launch(box, "sdk-minimal", "--recover", *overlay_running(box, WRITES)) as launch:
@@ -210,6 +218,7 @@ def test_new_data_goes_home_and_changed_settings_are_kept(box):
         check_data_and_settings(box, before, launch.stderr)
 
 
+@pytest.mark.boot
 @posix
 @pytest.mark.parametrize("following", [["--recover"], []], ids=["recovery", "ordinary"])
 def test_after_kill_9_the_next_launch_finishes_the_work(box, following):
@@ -226,6 +235,7 @@ def test_after_kill_9_the_next_launch_finishes_the_work(box, following):
     check_data_and_settings(box, before, result.stderr)
 
 
+@pytest.mark.boot
 def test_two_recoveries_at_once(box, model):
     box.patch("sdk-minimal", BROKEN)
     with Launch(box, "sdk-minimal", "--recover", **model.env) as first:
@@ -241,6 +251,7 @@ def test_two_recoveries_at_once(box, model):
     assert shadows(box) == []
 
 
+@pytest.mark.boot
 def test_older_runtimes_keep_the_settings_file_and_so_its_endpoint(box, model):
     box.use(VERSIONS[1]).patch("headless", BROKEN)
     settings = box.write("home/settings.yaml", f"llm-deepseek:\n  baseURL: {model.url}\n")
@@ -250,6 +261,7 @@ def test_older_runtimes_keep_the_settings_file_and_so_its_endpoint(box, model):
     assert settings.read_bytes() == before
 
 
+@pytest.mark.boot
 def test_the_current_runtime_does_not_get_to_migrate_the_settings_file(box):
     box.write("home/settings.yaml", "ui-theme:\n  preference: dark\n")
     before = box.files()

@@ -81,6 +81,7 @@ def test_names_the_line_that_protects(box, name, content, line):
     assert asked_about(box) == [(str(file), line)]
 
 
+@pytest.mark.boot
 def test_the_endpoint_that_a_whole_config_gives_is_the_one_dsh_calls(box, model):
     file = box.patch("headless", whole("llm-deepseek", f"baseURL: '{model.url}/gw'"))
     box.dsh("--profile", "headless", "hi", DEEPSEEK_API_KEY="dummy")

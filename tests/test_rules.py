@@ -24,7 +24,9 @@ def write_example(box, profile, text):
             box.write(path, content.replace("⇥", "\t").encode(remark or "utf-8"))
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize(
+    "rule", [pytest.param(rule, marks=pytest.mark.boot) if rule == "failed-at-boot" else rule for rule in RULES]
+)
 def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
     found = re.fullmatch(r"(?s).*?\nBad(?: \((.*?)\))?:\n(.*)\nGood:\n(.*)", load_rule(rule).__doc__)
     profile, *options = (found[1] or "sdk").split()

@@ -33,6 +33,7 @@ def left_out(answer):
     return [(note["line"], note["message"]) for note in answer["notices"] if note["rule"] == "left-out"]
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("kind", BREAKAGES)
 def test_boots_with_the_entries_before_and_after_the_fault(box, model, kind):
     middle, blamed = BREAKAGES[kind]
@@ -42,6 +43,7 @@ def test_boots_with_the_entries_before_and_after_the_fault(box, model, kind):
     assert said.count("note[left-out]") == 1 and f"{file}:{blamed[-1]}" in said
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("version", [CURRENT, *OLDER])
 def test_paths_mean_what_they_mean_in_an_ordinary_boot(box, model, version):
     persona = "['<', baseUrl, dshHomePath('a', 'b'), dshHomePath(), globalThis.shared, '>'].join(' ')"
@@ -69,6 +71,7 @@ def test_paths_mean_what_they_mean_in_an_ordinary_boot(box, model, version):
     assert "note[mended]" in said and "left-out" not in said
 
 
+@pytest.mark.boot
 def test_reads_past_boms_and_utf16_and_leaves_out_only_the_fatal_bundle(box, model):
     good = box.bundle("mine", "good", "- insert: [{id: good, name: ./index.js}]\n", {"index.js": tool_plugin("good")})
     box.bundle("mine", "bad", "- {id: llm, disabled: true}\n")
@@ -81,6 +84,7 @@ def test_reads_past_boms_and_utf16_and_leaves_out_only_the_fatal_bundle(box, mod
     assert said.count("used a mended copy") == 3 and 'left out bundle "bad"' in said and "DSH_SYSTEM_PROMPT" in said
 
 
+@pytest.mark.boot
 def test_keeps_the_order_of_layers_and_salvages_overlays(box, model):
     break_profile(box, "")
     box.write("home/cordis.patch.yml", BEFORE.replace("parrot", "crow") + "- {id: mine, disabled: true}\n")
@@ -89,6 +93,7 @@ def test_keeps_the_order_of_layers_and_salvages_overlays(box, model):
     assert "crow" in request and "my_tool" in model.tools() and f"{overlay}:1" in said
 
 
+@pytest.mark.boot
 def test_headless_keeps_the_users_endpoint_and_key(box, model):
     box.patch(
         "headless", f"- id: tool-web\n\tdisabled: true\n- {{id: llm-deepseek, config: {{baseURL: '{model.url}'}}}}\n"
@@ -119,6 +124,7 @@ def test_an_entry_whose_last_line_slipped_out_is_not_kept_in_half(box):
     assert [entry["line"] for entry in answer["kept"]] == [6] and "lines 1-5" in left_out(answer)[0][1]
 
 
+@pytest.mark.boot
 def test_without_a_terminal_the_answer_is_no(box):
     box.patch(PROFILE, "- id: sandbox-policy\n  config: {mode: read-only\n")
     assert "--yes" in box.dshconf("launch", PROFILE, "--salvage", status=2).stderr
@@ -158,6 +164,7 @@ def test_keeps_added_bundles_of_a_broken_manifest(box, manifest, rule):
     assert answer["notices"][0]["rule"] == rule
 
 
+@pytest.mark.boot
 def test_says_so_if_nothing_can_be_salvaged(box):
     box.profile("mine", [])
     assert "nothing can be salvaged" in box.dshconf("launch", "mine", "--salvage", status=2).stderr

@@ -28,6 +28,7 @@ def notes_in(file):
         return db.execute("select count(*) from notes").fetchone()[0]
 
 
+@pytest.mark.boot
 @posix
 @pytest.mark.parametrize("notes", [0, 200, 17_000])
 def test_a_journal_stays_with_its_own_database(box, notes):
@@ -73,6 +74,7 @@ def test_a_move_that_is_cut_short_leaves_no_half_file(box, monkeypatch):
     assert box.files() == {box.home / name: content for name, content in made.items()}
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("mode", ["--recover", "--salvage"])
 def test_a_moved_credentials_store_is_still_used(box, model, mode):
     box.write("vault/.credentials.yaml", "version: 1\nrefs:\n  DEEPSEEK_API_KEY: the-moved-key\n").chmod(0o600)
@@ -82,6 +84,7 @@ def test_a_moved_credentials_store_is_still_used(box, model, mode):
     assert "the-moved-key" in json.dumps(model.headers)
 
 
+@pytest.mark.boot
 @posix
 def test_a_trial_boot_copes_with_a_loop_and_with_our_state_in_the_home(box):
     (box.home / "loop").symlink_to("loop")

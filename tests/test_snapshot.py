@@ -78,7 +78,7 @@ def test_equal_configurations_give_equal_bytes_on_any_machine(tmp_path, version)
             box.patch("web", PATCH.replace("\n", "\r\n").encode())
             ambient["DSH_TELEMETRY_DISABLED"] = None
         before = box.files()
-        texts.append(take(box, "web", "a.snapshot", "--patch", overlay, **ambient))
+        texts.append(take(box, "web", "a.snapshot", "--patch", overlay, process=True, **ambient))
         assert box.files() == before
     assert texts[0] == texts[1]
     assert tmp_path.name not in texts[0]
@@ -92,6 +92,7 @@ def test_a_folder_installation_and_the_wheel_agree(box):
     assert take(box, "web") == from_wheel
 
 
+@pytest.mark.boot
 def test_a_boot_is_no_drift_and_is_sent_the_recorded_tools(box, model):
     text = take(box, "headless")
     box.dsh("--profile", "headless", "hi", **model.env)

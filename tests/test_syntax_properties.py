@@ -127,6 +127,7 @@ def random_dotenvs():
     return ["".join(rng.choices(pieces, k=rng.randrange(14))) for _ in range(4000)]
 
 
+@pytest.mark.boot
 def test_dotenv_is_read_as_the_runtime_reads_it(box):
     files = random_dotenvs()
     box.write("cwd/cases.json", files)

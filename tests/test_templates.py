@@ -41,6 +41,7 @@ def outside():
 
 
 # An audit rightly asks for a review of any code that is not dsh's own, ours included.
+@pytest.mark.boot
 @pytest.mark.parametrize(("template", "remaining"), [("hardened", set()), ("notes-agent", {"third-party-code"})])
 def test_a_template_passes_check_and_audit(box, template, remaining):
     box.dshconf("new", "mine", "--from", template, status=0)
@@ -50,6 +51,7 @@ def test_a_template_passes_check_and_audit(box, template, remaining):
     assert faults(box.json("audit", "mine", "--no-user-layer", status=int(bool(remaining)), **hostile)) == remaining
 
 
+@pytest.mark.boot
 def test_hardened_uploads_nothing_and_stays_in_the_workspace(box, model, outside):
     box.dshconf("new", "mine", "--from", "hardened", status=0)
 
@@ -73,6 +75,7 @@ def test_hardened_uploads_nothing_and_stays_in_the_workspace(box, model, outside
     assert (len(uploads(model)), outside.exists()) == (2, True)
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("profile", ["web", "sdk"])
 def test_the_hardened_bundle_works_on_other_apps(box, profile):
     stock = box.json("tools", profile)
@@ -87,6 +90,7 @@ def test_the_hardened_bundle_works_on_other_apps(box, profile):
     ]
 
 
+@pytest.mark.boot
 def test_the_notes_agent_is_understood_without_a_boot(box):
     box.dshconf("new", "mine", "--from", "notes-agent", status=0)
     for platform in ("linux", "win32"):
@@ -101,6 +105,7 @@ def test_the_notes_agent_is_understood_without_a_boot(box):
         assert "notes-store" in answer["cause"]["message"]
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize(("steps", "tools"), [(0, []), (100, NOTES_TOOLS), (101, []), (1.5, [])])
 def test_a_step_limit_out_of_range_leaves_no_tools(box, steps, tools):
     box.dshconf("new", "mine", "--from", "notes-agent", status=0)
@@ -108,6 +113,7 @@ def test_a_step_limit_out_of_range_leaves_no_tools(box, steps, tools):
     assert names(box.json("tools", "mine", "--live")) == tools
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("start", ["as installed", "without node_modules", "with copies for links"])
 def test_a_template_survives_dsh_plugin_install(box, start):
     path = os.pathsep.join([str(pnpm() / ".bin"), str(node_folder()), box.env["PATH"]])
@@ -124,6 +130,7 @@ def test_a_template_survives_dsh_plugin_install(box, start):
     assert names(box.json("tools", "mine", "--live", status=0)) == NOTES_TOOLS
 
 
+@pytest.mark.boot
 def test_a_copy_of_an_installed_template_has_its_own_bundles(box):
     box.dshconf("new", "notes-agent", "--from", "notes-agent", status=0)
     source = box.home / "profiles/notes-agent/node_modules/dshconf-notes/tools.js"
@@ -135,6 +142,7 @@ def test_a_copy_of_an_installed_template_has_its_own_bundles(box):
     assert names(box.json("tools", "fresh")) == NOTES_TOOLS
 
 
+@pytest.mark.boot
 def test_adding_a_bundle_previews_installs_and_keeps_the_users_edits(box):
     result = box.dshconf("bundle", "add", "sdk-minimal", "notes", "--dry-run", "--format", "json", status=0)
     assert json.loads(result.stdout)["tools"] == [{"preset": None, "gained": NOTES_TOOLS, "lost": []}]
@@ -180,6 +188,7 @@ def test_a_refusal_writes_nothing(box, words, said):
     assert not list(box.home.iterdir())
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("version", OLDER)
 def test_older_runtimes_get_only_the_template_that_holds_there(box, version):
     box.use(version)
@@ -190,6 +199,7 @@ def test_older_runtimes_get_only_the_template_that_holds_there(box, version):
     assert box.json("why", "mine", "permission", "--live", status=0)["available"]
 
 
+@pytest.mark.boot
 def test_without_symbolic_links_a_template_is_copied(box, monkeypatch):
     def refuse(*_, **__):
         raise PermissionError

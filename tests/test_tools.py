@@ -11,12 +11,14 @@ from test_why import names, sent_by_a_real_boot
 from dshconf.syntax.javascript import scan
 
 
+@pytest.mark.boot
 def test_headless_is_sent_what_tools_lists(box, model):
     listed, live = box.json("tools", "headless"), box.json("tools", "headless", "--live")
     assert names(listed) == sent_by_a_real_boot(box, model)
     assert listed["tools"] == live["tools"]
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("profile", ["sdk", "sdk-minimal"])
 def test_an_sdk_session_is_sent_what_tools_lists(box, model, profile):
     from deepseek_harness import DeepSeekHarness
@@ -27,6 +29,7 @@ def test_an_sdk_session_is_sent_what_tools_lists(box, model, profile):
     assert names(box.json("tools", profile)) == names(box.json("tools", profile, "--live")) == model.tools()
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize(
     ("profile", "preset", "count"),
     [("acp", None, 25), ("web", None, 31), ("web", "minimal", 3), ("web", "ptc", 1), ("web", "cordis", 34)],
@@ -38,6 +41,7 @@ def test_the_catalog_agrees_with_a_boot(box, profile, preset, count):
     assert listed["tools"] == live["tools"]
 
 
+@pytest.mark.boot
 def test_a_folder_installation_has_no_unknown_rows(box):
     use_folder(box, unpacked())
     listed, live = (box.json("tools", "web", *extra) for extra in ([], ["--live"]))
@@ -59,6 +63,7 @@ def test_an_unknown_preset_gets_suggestions(box):
     assert '"minimal"' in box.dshconf("tools", "web", "--preset", "minimall", status=2).stderr
 
 
+@pytest.mark.boot
 def test_services_agree_with_a_boot(box):
     box.patch("headless", "- {id: web, disabled: true}")
     listed, live = ({s["name"]: s for s in box.json("services", "headless", *x)["services"]} for x in ([], ["--live"]))
@@ -95,6 +100,7 @@ export function apply(ctx, config) { writeFileSync('seen.json', JSON.stringify(c
 """
 
 
+@pytest.mark.boot
 def test_expressions_give_what_a_real_boot_gives(box):
     box.write("cwd/.env", "BOTH=project\nSHELL_WINS=project\n")
     box.write("home/.env", "BOTH=home\nONLY_HOME='a b' # note\n")
@@ -130,6 +136,7 @@ def test_what_needs_the_host_is_unknown_and_never_runs(box):
     assert not marker.exists()
 
 
+@pytest.mark.boot
 def test_the_globals_are_those_of_a_real_boot_or_unknown(box):
     def in_a_boot(expressions):
         ours = decided(box, expressions)
@@ -144,6 +151,7 @@ def test_the_globals_are_those_of_a_real_boot_or_unknown(box):
     assert listed["outcome"] == "unknown"
 
 
+@pytest.mark.boot
 def test_an_empty_id_is_an_id_too(box):
     box.profile("p", [])
     box.write("home/profiles/p/show.js", "export function apply(ctx, config) { console.log('started', config.n) }")

@@ -249,6 +249,7 @@ def test_switching_profile_and_platform_and_leaving(box):
     assert drive(box, "sdk", script) == ["sdk-minimal", "--recover"]
 
 
+@pytest.mark.boot
 def test_the_probe_runs_in_the_background(box):
     box.write("home/profiles/sdk-minimal/bad.js", "export function apply() { throw new Error('no licence') }")
     box.patch("sdk-minimal", "- insert: [{id: bad, name: ./bad.js}]")

@@ -34,6 +34,7 @@ CASES = {
 }
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize(("patch", "tool"), CASES.values(), ids=CASES)
 def test_it_is_unknown_until_a_boot(box, model, patch, tool):
     box.patch("headless", [patch])
@@ -62,6 +63,7 @@ def test_an_undecidable_mode_hides_no_tool_from_the_audit(box):
     assert "bash" in box.json("audit", "headless")["summary"]["shell"][0]
 
 
+@pytest.mark.boot
 def test_an_undecidable_default_preset(box):
     box.patch("web", [configure("agent-preset-registry", default=either("minimal", "standard"))])
     listed, live = box.json("tools", "web"), box.json("tools", "web", "--live")

@@ -37,6 +37,7 @@ def breaks(answer):
     return [(f["rule"], f["line"]) for f in answer["findings"] if f["severity"] != "note"]
 
 
+@pytest.mark.boot
 def test_a_stock_profile_breaks_nothing_and_its_tools_change_as_in_real_boots(old, model):
     answer = upgrade(old, "headless", status=0)
     overlay, sent = old.write("x.yml", "- {id: session-title-llm, disabled: true}"), []
@@ -64,6 +65,7 @@ def test_dead_patches_are_those_that_only_the_new_dump_warns_of(old):
     assert after - before == {"agent-presets", "code-runtime", "llm-deepseek"}
 
 
+@pytest.mark.boot
 def test_a_config_that_no_longer_validates_comes_first(old, model):
     old.patch("headless", "- {id: code-runtime, config: {}}\n- id: tools\n  config:\n    mode: both\n")
     assert breaks(upgrade(old, "headless")) == [("invalid-config", 4), ("dead-patch", 1)]

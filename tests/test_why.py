@@ -127,6 +127,7 @@ def names(answer):
     return {tool["name"] for tool in answer["tools"]}
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("cause", CAUSES)
 def test_each_cause(box, model, cause):
     setup, tool, step, file, text = CAUSES[cause]
@@ -146,6 +147,7 @@ def test_each_cause(box, model, cause):
         assert why["cause"]["hint"]
 
 
+@pytest.mark.boot
 def test_a_third_party_tool_is_read_from_its_source(box, model):
     notes_bundle(box, True)
     answer = box.json("why", "headless", "jot", status=0)
@@ -154,6 +156,7 @@ def test_a_third_party_tool_is_read_from_its_source(box, model):
     assert names(box.json("tools", "headless")) == sent_by_a_real_boot(box, model) >= {"jot"}
 
 
+@pytest.mark.boot
 def test_a_computed_tool_name_is_unknown_until_a_boot(box):
     box.write("home/profiles/sdk-minimal/jot.js", tool_plugin("jot").replace("'jot'", "['j', 'ot'].join('')"))
     box.patch("sdk-minimal", "- insert: [{id: jotter, name: ./jot.js}]")
@@ -163,6 +166,7 @@ def test_a_computed_tool_name_is_unknown_until_a_boot(box):
     assert box.json("why", "sdk-minimal", "jot", "--live", status=0)["row"] == "jotter"
 
 
+@pytest.mark.boot
 def test_a_plugin_that_throws_is_seen_only_live(box):
     source = tool_plugin("jot").replace("ctx.tools.register", "JSON.parse('{');\n ctx.tools.register")
     box.write("home/profiles/sdk-minimal/jot.js", source)
@@ -173,6 +177,7 @@ def test_a_plugin_that_throws_is_seen_only_live(box):
     assert "JSON" in cause["message"]
 
 
+@pytest.mark.boot
 def test_a_name_that_is_taken_is_a_race_that_only_a_boot_settles(box, model):
     box.write("home/profiles/headless/mine.js", tool_plugin("glob"))
     box.patch("headless", "- insert:\n    - id: mine\n      name: ./mine.js\n")
@@ -184,6 +189,7 @@ def test_a_name_that_is_taken_is_a_race_that_only_a_boot_settles(box, model):
     assert rows == [None, None]
 
 
+@pytest.mark.boot
 def test_one_plugin_twice_fails_the_later_row(box):
     box.patch("sdk-minimal", "- insert: [{id: again, name: '@deepseek-ai/dsh-jobs-local'}]")
     for live in ([], ["--live"]):
@@ -201,6 +207,7 @@ def test_a_known_tool_wins_over_a_row_id(box):
     assert box.json("why", "headless", "@deepseek-ai/dsh-tool-skill", status=1)["kind"] == "package"
 
 
+@pytest.mark.boot
 def test_an_optional_bundle_is_named(box, model):
     bundle = "@deepseek-ai/dsh-experimental-ralph-bundle"
     assert bundle in box.json("why", "headless", "ralph", status=1)["cause"]["hint"]
@@ -224,6 +231,7 @@ def test_a_preset_that_lacks_the_row(box):
     assert "standard" in cause["hint"]
 
 
+@pytest.mark.boot
 def test_one_failed_row_breaks_its_preset(box):
     plugins = [{"id": "fs", "name": "@deepseek-ai/dsh-tool-fs"}, {"id": "todo", "name": "@deepseek-ai/dsh-tool-todo"}]
     file = box.patch("web", [{"id": "preset-minimal", "config": {"id": "minimal", "plugins": plugins}}])
@@ -244,6 +252,7 @@ def test_a_broken_file_is_the_cause_and_the_answer_is_partial(box):
     box.dshconf("tools", "headless", status=2)
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("version", OLDER)
 def test_older_runtimes(box, model, version):
     box.use(version).patch("headless", "- {id: session-title-llm, disabled: true}\n- {id: tool-todo, disabled: true}\n")

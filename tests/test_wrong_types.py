@@ -6,7 +6,6 @@ import re
 
 import pytest
 from editing_rig import selection
-from inprocess import cli  # noqa: F401
 from misshapen import DSH, GROUP, KIT, PATCHES, PLUGIN, misshape
 from sandbox import BASE
 
@@ -47,7 +46,7 @@ VALUES = [
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_every_command_answers_or_refuses(box, cli, seed):  # noqa: F811
+def test_every_command_answers_or_refuses(box, seed):
     rng = random.Random(seed)
     box.profile("p", [BASE, DSH + ("headless" if seed % 4 else "web-app"), "kit"], dependencies={"kit": "1"})
     box.patch("p", to_yaml([misshape(rng, patch, 1) for patch in PATCHES if rng.random() < 0.5]).encode())
@@ -55,10 +54,11 @@ def test_every_command_answers_or_refuses(box, cli, seed):  # noqa: F811
     kit = box.bundle("p", "kit", "- insert: [{id: k, name: kit}]\n", {"index.mjs": PLUGIN})
     box.write(kit / "package.json", jsonable(misshape(rng, KIT, 2)))
     for verb, *rest in map(str.split, ANSWERS):
-        result = cli(verb, "p", *rest, "--format", "json")
+        result = box.dshconf(verb, "p", *rest, "--format", "json")
         assert json.loads(result.stdout)["format"] == 1 if result.stdout else "next: " in result.stderr
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("key", ["id", "disabled", "group", "inject", "isolate", "intercept", "config"])
 def test_the_rows_said_to_run_are_those_that_run(box, key):
     def row(label, body="", head="", **keys):

@@ -1,0 +1,3 @@
+"""Python imports this at start-up, when the folder is on PYTHONPATH."""
+
+import boot_guard  # noqa: F401
