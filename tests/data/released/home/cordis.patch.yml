@@ -1,0 +1,2 @@
+- id: tool-todo
+  disabled: true

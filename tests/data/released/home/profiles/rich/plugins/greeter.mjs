@@ -1,0 +1,3 @@
+export function apply(ctx, config) {
+  ctx.provide('greeting', config.greeting);
+}

@@ -1,0 +1,80 @@
+"""A program written against the release keeps working. Additions pass; what is lost or changed fails."""
+
+import ast
+import json
+
+import pytest
+from pins import SOURCE, answer_fields, api_facts, command_facts, frozen, lost, schema_facts
+from released_runs import BOOTS, RUNS, last_command, prepare
+from sandbox import validator
+
+
+def test_the_python_names_and_signatures():
+    assert lost(frozen("api"), api_facts()) == []
+
+
+def test_the_commands_and_flags():
+    assert lost(frozen("commands"), command_facts()) == []
+
+
+def test_the_fields_of_the_schemas():
+    assert lost(frozen("schemas"), schema_facts()) == []
+
+
+@pytest.mark.parametrize("line", [*RUNS, *(pytest.param(line, marks=pytest.mark.boot) for line in BOOTS)])
+def test_the_exit_status_and_the_fields_of_the_answer(box, line):
+    words, status = last_command(prepare(box), line), (RUNS | BOOTS)[line]
+    result = box.dshconf(*words, "--format", "json", status=status)
+    if (fields := frozen("answers").get(line)) is None:
+        assert result.stderr and not result.stdout
+    else:
+        answer = json.loads(result.stdout)
+        assert sorted(set(fields) - set(answer_fields(answer, words[0]))) == []
+        validator(words[0]).validate(answer)
+
+
+@pytest.mark.parametrize("line", RUNS)
+def test_the_exit_status_of_the_text_form(box, line):
+    box.dshconf(*last_command(prepare(box), line), status=RUNS[line])
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("", 0),
+        ("--version", 0),
+        ("-h", 0),
+        ("check -h", 0),
+        ("no-such-command", 2),
+        ("check", 2),
+        ("check web --no-such-flag", 2),
+        ("tui web", 2),  # there is no terminal
+        ("launch sdk-minimal -- --dump-config", 0),
+        pytest.param("launch sdk-minimal --patch crash.yml", 3, marks=pytest.mark.boot),  # dsh's own
+    ],
+)
+def test_the_exit_status_of_a_real_process(box, line, status):
+    prepare(box).dshconf(*line.split(), status=status, process=True)
+
+
+def known_rule_ids():
+    """Every string of the source and every module's name, with the ids that are put together at run time."""
+    known = {verdict.split()[0] for verdict in frozen("policy-findings")} & set(frozen("rule-ids")["policy lists"])
+    for file in SOURCE.rglob("*.py"):
+        known.add(file.stem.replace("_", "-") if "rules" in file.parts else None)
+        known.update(node.value for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Constant))
+    return known
+
+
+def test_every_rule_id_is_still_there():
+    assert sorted({rule for rules in frozen("rule-ids").values() for rule in rules} - known_rule_ids()) == []
+
+
+def test_every_rule_of_check_can_still_be_ignored(box):
+    box.dshconf("check", "sdk-minimal", *(f"--ignore={rule}" for rule in frozen("rule-ids")["check"]), status=0)
+    box.dshconf("check", "sdk-minimal", "--ignore=no-such-rule", status=2)
+
+
+def test_a_policy_can_still_rate_every_rule_of_audit(box):
+    box.write("cwd/rated.yml", {"severity": dict.fromkeys(frozen("rule-ids")["audit"], "note")})
+    box.dshconf("audit", "sdk-minimal", "--policy", "rated.yml", status=0)
