@@ -1,0 +1,6 @@
+- id: tool-wbe
+  disabled: true
+- insert:
+    - id: tool-todo
+      name: '@deepseek-ai/dsh-tool-todo'
+      config: {allowParallelInProgress: true}
