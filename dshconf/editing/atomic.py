@@ -7,12 +7,12 @@ import os
 import re
 import stat
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
+from dshconf.installation.files import patiently
+
 _TEMPORARY = re.compile(r"\.dshconf-(\d+)-[0-9a-f]{8}\.tmp")
-_WINDOWS_TRIES = 10
 
 
 def temporary_name() -> str:
@@ -75,16 +75,6 @@ def _take_over_status(file: Path, temporary: Path) -> None:
             os.chown(temporary, status.st_uid, status.st_gid)
     if stat.S_ISREG(status.st_mode):
         os.chmod(temporary, stat.S_IMODE(status.st_mode))
-
-
-def patiently(action: Callable[[], object]) -> None:
-    """Windows refuses to rename or remove a file for as long as a reader or a virus scanner has it open."""
-    for _ in range(_WINDOWS_TRIES - 1 if sys.platform == "win32" else 0):
-        with contextlib.suppress(PermissionError):
-            action()
-            return
-        time.sleep(0.1)
-    action()
 
 
 def rename_folder(source: Path, target: Path) -> None:

@@ -9,9 +9,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.editing.atomic import create, has_ended, patiently
+from dshconf.editing.atomic import create, has_ended
 from dshconf.errors import refusal
 from dshconf.findings import Location, Tell, notice
+from dshconf.installation.files import patiently
 
 WAIT_SECONDS = 30.0
 _QUIET_SECONDS = 1.0

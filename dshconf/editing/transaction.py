@@ -8,13 +8,14 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from dshconf.editing.atomic import create, leftovers, move, patiently, staged
+from dshconf.editing.atomic import create, leftovers, move, staged
 from dshconf.editing.history import History, Record
 from dshconf.editing.lock import WAIT_SECONDS, locked
 from dshconf.editing.plan import Plan, Write, current_bytes
 from dshconf.editing.scaffold import profile_dir
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Tell
+from dshconf.installation.files import patiently
 from dshconf.installation.profiles import PATCH_FILE
 from dshconf.syntax.document import decode
 

@@ -7,7 +7,9 @@ import errno
 import os
 import re
 import stat
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -89,6 +91,16 @@ def read_bytes(file: File) -> bytes:
         raise UnreadableError("unreadable-file", cause, "check the permissions and links along its path") from None
 
 
+def patiently(action: Callable[[], object]) -> None:
+    """Windows refuses to rename or remove a file for as long as a reader or a virus scanner has it open."""
+    for _ in range(10 if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            action()
+            return
+        time.sleep(0.1)
+    action()
+
+
 @contextlib.contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """A name beside `target` to write to. It takes the target's place only when it is whole."""
@@ -96,7 +108,7 @@ def replacing(target: Path) -> Iterator[Path]:
     draft = target.with_name(f".{target.name[:50]}.{os.getpid()}.tmp")
     try:
         yield draft
-        draft.replace(target)
+        patiently(lambda: os.replace(draft, target))
     finally:
         draft.unlink(missing_ok=True)
 
