@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import boot_guard
@@ -10,6 +11,12 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # The collector took a tenth of the time, mostly in walking the imported modules again and again.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(scope="session")

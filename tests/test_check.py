@@ -282,6 +282,7 @@ def test_other_apps_need_the_adapter_of_their_provider(box):
     assert found(box, "acp", status=0) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("service", ["nope", "nope{}"])
 def test_rows_that_wait_in_vain_cost_linear_time(box, service):
     def seconds(count):
@@ -295,6 +296,7 @@ def test_rows_that_wait_in_vain_cost_linear_time(box, service):
     assert seconds(4000) <= 10 * seconds(500)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("patch", "files"),
     [

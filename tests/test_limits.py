@@ -42,6 +42,7 @@ PAST = {
 }
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("case", PAST)
 def test_past_a_limit(box, case):

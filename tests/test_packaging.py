@@ -19,6 +19,7 @@ def test_the_demo_recovers_and_leaves_the_users_home_alone(box):
     assert [path for name in ("home", "user", "tmp") for path in (box.root / name).iterdir()] == []
 
 
+@pytest.mark.slow
 def test_the_built_wheel_runs_with_its_data_files(box):
     # Through the source archive, as an install from a package index or a git URL may go.
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", box.root / "dist", ROOT], check=True)

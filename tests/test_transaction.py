@@ -143,6 +143,7 @@ def test_undo_says_when_the_file_is_already_back(box, before):
     assert box.json("history", "p")["writes"][-1]["undone"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", ["web", "mine"])
 def test_a_bundle_that_could_not_be_listed_leaves_no_file(box, profile):
     box.profile("mine", ["@deepseek-ai/dsh-base"])
@@ -167,6 +168,7 @@ def test_a_previewed_plan_is_refused_once_a_layer_has_changed(box):
     assert not (box.home / "cordis.patch.yml").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layer", ["profile", "home"])
 def test_eight_writers_lose_no_edit(box, layer):
     """The profile's patch starts as a shipped profile that does not exist. The home's is reached through two."""
@@ -179,6 +181,7 @@ def test_eight_writers_lose_no_edit(box, layer):
     assert sum(len(History.of(selection(box, name)).records()) for name in set(profiles)) == 8
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("how", ["kill", "fill"])
 def test_a_writer_stopped_at_any_step_leaves_the_old_file_or_the_new(box, how):
