@@ -103,6 +103,7 @@ def test_a_copy_under_another_name_is_said_to_differ(box, app):
     assert "product-analytics" in box.dshconf("new", "mine", "--from", "desktop", status=0).stderr
 
 
+@pytest.mark.boot
 @pytest.mark.parametrize("runtime", [desktop_app, wheel])
 def test_a_live_boot_runs_under_its_own_name(box, app, node, runtime):
     before = box.files()
@@ -113,6 +114,7 @@ def test_a_live_boot_runs_under_its_own_name(box, app, node, runtime):
     assert box.files() == before
 
 
+@pytest.mark.boot
 def test_bisect_finds_a_plugin_that_crashes_it_and_has_dsh_judge_a_broken_file(box, app, node):
     box.write("home/profiles/desktop/bad.mjs", "export function apply() { process.exit(7) }")
     box.write("home/cordis.patch.yml", "- id: a\n   b: 1\n")
@@ -122,6 +124,7 @@ def test_bisect_finds_a_plugin_that_crashes_it_and_has_dsh_judge_a_broken_file(b
     assert "--salvage" not in said
 
 
+@pytest.mark.boot
 def test_another_profile_boots_from_the_archive(box, app, node, model):
     box.dshconf("launch", "headless", "--", "hi", status=0, **model.env)
     assert "read" in model.tools()
