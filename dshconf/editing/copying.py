@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from dshconf.editing.atomic import leftovers, rename_folder, temporary_name
-from dshconf.editing.folders import extended, is_link, make_junction, plain, real_path, remove_tree
+from dshconf.editing.folders import copy_file, extended, is_link, make_junction, plain, real_path, remove_tree
 from dshconf.editing.history import History
 from dshconf.editing.lock import locked
 from dshconf.editing.plan import current_bytes
@@ -153,7 +153,7 @@ class _Tree:
             for child in entry.iterdir():
                 self.copy(child, inner / child.name, above)
         elif stat.S_ISREG(mode):
-            shutil.copy2(entry, self.folder / inner)
+            copy_file(entry, self.folder / inner)
         else:
             self._leave_out(entry, "it is not a regular file")
 

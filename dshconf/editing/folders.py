@@ -82,6 +82,15 @@ def link_file(source: str | Path, target: str | Path) -> bool:
     return True
 
 
+def copy_file(source: str | Path, target: str | Path) -> None:
+    """`shutil.copy2`, whose errors name no file on Windows."""
+    try:
+        shutil.copy2(source, target)
+    except OSError as error:
+        error.filename = error.filename or os.fspath(source)
+        raise
+
+
 def remove_tree(folder: Path) -> None:
     """Remove what can be removed, read-only or not. Of a link or junction, only the link goes."""
     folder = extended(folder)

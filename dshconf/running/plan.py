@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
 from dshconf.composition.layers import Layer
+from dshconf.editing.folders import copy_file
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Related, Tell
 from dshconf.installation.profiles import PATCH_FILE
@@ -95,7 +95,7 @@ class LaunchPlan:
                 if patches or kind == "overlay":
                     file.write_text(to_yaml(patches), encoding="utf-8")
             for file in shadow.copies:
-                shutil.copy2(file, home / file.name)
+                copy_file(file, home / file.name)
             if shadow.dotenv:
                 (file := home / ".env").touch(mode=0o600)
                 file.write_bytes(dotenv_text(shadow.dotenv).encode())
