@@ -25,6 +25,10 @@ def after_failure(run: Run, plan: LaunchPlan, status: int, began: float, home: P
     stack, notes = plan.stack, []
     if plan.shadow and plan.shares_data:
         notes.append(notice("shadow-removed", f"any file that dsh named in {home} is now in {stack.selection.home}"))
+    if stack.runtime.is_wheel and (drive := stack.runtime.machine.cwd.drive.upper()) not in ("", "C:"):
+        # It looks for its native modules in \snapshot on the current drive, and has them only in C:\snapshot.
+        message = f'if dsh said "Module not found" of a file in {drive}\\snapshot, its wheel needs to start on drive C:'
+        notes.append(notice("workaround", message, "start it in a folder on C:, or install dsh from npm"))
     booted = Inspection(stack).with_layers(plan.layers)
     try:
         known = [f for f in booted.findings if f.severity == "error" and f not in booted.stoppers]
