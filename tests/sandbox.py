@@ -141,6 +141,8 @@ class Sandbox:
                 main()
             except SystemExit as ending:
                 status = ending.code or 0
+                if status == 130:  # the command took a Ctrl-C that was meant for pytest
+                    raise KeyboardInterrupt from None
             finally:
                 gc.set_threshold(*thresholds)
         return subprocess.CompletedProcess(["dshconf", *words], status, _written(stdout), _written(stderr))
