@@ -15,21 +15,19 @@ from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row, build_rows, own_data
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice
-from dshconf.installation.environment import Environment, read_environment
-from dshconf.installation.profiles import rewrite_problems
-from dshconf.installation.stack import Selection, Stack, load_stack
-from dshconf.syntax.document import split_lines
+from dshconf.installation.home.environment import Environment, read_environment
+from dshconf.installation.home.stack import Selection, Stack, load_stack
 
 if TYPE_CHECKING:
     from dshconf.analysis.audit.model import Audit
     from dshconf.analysis.expressions.decide import Decider
+    from dshconf.analysis.lost_protections import Tree
     from dshconf.analysis.mounting.model import Mount
-    from dshconf.analysis.why.absent import Spare
-    from dshconf.analysis.why.ask import Surroundings
-    from dshconf.analysis.widening import Tree
-    from dshconf.installation.catalog import Catalog
-    from dshconf.installation.presets import PresetFolder
-    from dshconf.installation.spares import Installed
+    from dshconf.analysis.why.lookup import Surroundings
+    from dshconf.analysis.why.missing_rows import Spare
+    from dshconf.installation.home.preset_folders import PresetFolder
+    from dshconf.installation.packages.installed_packages import Installed
+    from dshconf.installation.runtime.catalog import Catalog
 
 
 class Inspection:
@@ -66,7 +64,7 @@ class Inspection:
     def preset_folders(self) -> list[PresetFolder]:
         if self.stack.runtime.rules.presets != "folders":
             return []
-        from dshconf.installation.presets import ROSTER_PLUGIN, load_preset_folders
+        from dshconf.installation.home.preset_folders import ROSTER_PLUGIN, load_preset_folders
 
         roster = next((row for row in reversed(self.composed_rows) if row.name == ROSTER_PLUGIN), None)
         return load_preset_folders(self.stack, roster.data.get("config")) if roster else []
@@ -121,7 +119,7 @@ class Inspection:
     @cached_property
     def tree(self) -> Tree:
         """The rows with their expressions decided, to compare what protects them."""
-        from dshconf.analysis.widening import Tree
+        from dshconf.analysis.lost_protections import Tree
 
         return Tree(self.rows, self.decide_all(self.rows))
 
@@ -138,7 +136,7 @@ class Inspection:
 
     @cached_property
     def catalog(self) -> Catalog:
-        from dshconf.installation.catalog import load_catalog
+        from dshconf.installation.runtime.catalog import load_catalog
 
         return load_catalog(self.stack.runtime)
 
@@ -147,8 +145,8 @@ class Inspection:
         """What a boot would make of the rows, worked out from the catalog."""
         from dshconf.analysis.mounting.model import World
         from dshconf.analysis.mounting.settle import mount
-        from dshconf.installation.packages import Packages
-        from dshconf.installation.programs import has_program
+        from dshconf.installation.packages.plugins import Packages
+        from dshconf.installation.packages.programs import has_program
 
         programs = partial(has_program, self.stack, self.environment.values)
         packages = Packages(self.stack, self.catalog)
@@ -172,15 +170,15 @@ class Inspection:
 
     @cached_property
     def installed(self) -> list[Installed]:
-        from dshconf.installation.spares import installed_packages
+        from dshconf.installation.packages.installed_packages import installed_packages
 
         return installed_packages(self.stack)
 
     @cached_property
     def spares(self) -> list[Spare]:
         """Bundles that are listed but not loaded, then those that are installed but not listed."""
-        from dshconf.analysis.why.absent import Spare, unlisted
-        from dshconf.installation.spares import peek_bundle
+        from dshconf.analysis.why.missing_rows import Spare, unlisted
+        from dshconf.installation.packages.installed_packages import peek_bundle
 
         bundles = [layer for layer in self.stack.layers if layer.bundle]
         spares = [Spare(peek_bundle(self.stack, b.name), b.problems[0]) for b in bundles if b.status == "skipped"]
@@ -192,43 +190,16 @@ class Inspection:
 
     @property
     def surroundings(self) -> Surroundings:
-        from dshconf.analysis.why.ask import Surroundings
-        from dshconf.installation.spares import manifest_location
+        from dshconf.analysis.why.lookup import Surroundings
+        from dshconf.installation.packages.installed_packages import manifest_location
 
         return Surroundings(self.composition, manifest_location(self.stack), self.stoppers, lambda: self.spares)
 
-    def review(self, mount: Mount) -> list[Finding]:
-        """Everything that `check` finds in a mount of this profile, worked out or observed."""
-        from dshconf.analysis.checking.review import review
-        from dshconf.analysis.checking.subject import Subject
-        from dshconf.installation.presets import USER_FOLDER, preset_files
-        from dshconf.installation.references import read_schema, shipped_rows
-
-        stack = self.stack
-        problems = [*self.stoppers, *self.warnings, *(file.misread for file in self.environment.files if file.misread)]
-        problems += rewrite_problems(stack.profile)
-        folders = {name: str(file) for name, file in preset_files(stack.selection.home / USER_FOLDER).items()}
-        drafts = [layer for layer in stack.layers if layer.bundle and layer.bundle.is_draft]
-        facts = problems, self.installed, folders, drafts, shipped_rows, read_schema
-        return review(Subject(self.composition, mount, *facts))
-
-    def accepts(self, finding: Finding) -> bool:
-        """Whether a comment in the file accepts the finding."""
-        from dshconf.analysis.checking.review import is_accepted
-
-        text = self.stack.texts.seen.get((finding.location and finding.location.file) or "", "")
-        return "dshconf:" in text and is_accepted(finding, split_lines(text))
-
-    @cached_property
-    def findings(self) -> list[Finding]:
-        """What `check` reports without a boot."""
-        return [finding for finding in self.review(self.mount) if not self.accepts(finding)]
-
     def audit(self, policy: str | os.PathLike[str] | None = None, mount: Mount | None = None) -> Audit:
         """`policy` is a file, or the name of the shipped one."""
-        from dshconf.analysis.audit.survey import audit
+        from dshconf.analysis.audit.run import audit
+        from dshconf.installation.home.saved_settings import read_saved_settings
         from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
-        from dshconf.installation.saved_settings import read_saved_settings
 
         stack, demands = self.stack, None
         if policy is not None:

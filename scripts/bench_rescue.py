@@ -14,10 +14,10 @@ from pathlib import Path
 from statistics import median
 
 from dshconf.errors import DshconfError
-from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
-from dshconf.installation.runtime import Runtime
-from dshconf.running.command_line import dsh_program
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.running.process.command_line import dsh_program
 
 PROFILE = "sdk-minimal"  # it leaves as soon as its input ends, so a run is one boot and one shutdown
 DSHCONF = (sys.executable, "-m", "dshconf")

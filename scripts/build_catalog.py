@@ -6,10 +6,10 @@ import argparse
 import sys
 
 from dshconf.errors import DshconfError
-from dshconf.installation.catalog import shipped_file
-from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
-from dshconf.running.cataloging import save_catalog, survey
+from dshconf.installation.runtime.catalog import shipped_file
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.running.live.build_catalog import save_catalog, survey
 
 
 def main() -> int:

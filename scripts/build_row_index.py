@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 
 from dshconf.inspection import Inspection
-from dshconf.installation.discovery import find_runtime
+from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
 from dshconf.installation.references import ROW_INDEX
-from dshconf.installation.runtime import Runtime
-from dshconf.installation.stack import Selection
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.runtime import Runtime
 
 
 def row_index(runtime: Runtime) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from dshconf.analysis.rules import SECTIONS, load_rule
+from dshconf.check.rules import SECTIONS, load_rule
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "rules.md"
 _OPENING = """\

@@ -9,9 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dshconf.installation.discovery import find_runtime
+from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
-from dshconf.installation.stack import Selection
+from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.tui.app import Dshconf
 from dshconf.tui.view import View, load
 

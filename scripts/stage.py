@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
-from dshconf.running.command_line import dsh_program
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.running.process.command_line import dsh_program
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,13 @@ import boot_guard
 import pytest
 from runtimes import CURRENT, VERSIONS, wheel
 
-from dshconf.installation.discovery import find_runtime
+from dshconf.analysis.mounting.boot_report import Boot, Observation
+from dshconf.installation.home.stack import Selection, Stack, load_stack
 from dshconf.installation.machine import Machine
-from dshconf.installation.observation import Boot, Observation
-from dshconf.installation.runtime import Runtime
-from dshconf.installation.stack import Selection, Stack, load_stack
-from dshconf.running.command_line import dsh_program
-from dshconf.running.probe import probe
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.running.live.probe import probe
+from dshconf.running.process.command_line import dsh_program
 
 DSH = "@deepseek-ai/dsh-"
 every_runtime = pytest.mark.parametrize("version", VERSIONS)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from dshconf.composition.apply import compose
 from dshconf.composition.layers import generated
 from dshconf.composition.rows import build_rows
-from dshconf.installation.discovery import find_runtime
+from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
-from dshconf.installation.stack import Selection
+from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.syntax.reader import read_yaml
 
 DEMO = """\

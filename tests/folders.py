@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from runtimes import CURRENT, installed, pip_install, wheel
 
-from dshconf.installation.executable import Executable
-from dshconf.running.unpacking import unpack
+from dshconf.installation.archives.executable import Executable
+from dshconf.running.process.unpack import unpack
 
 # dsh 0.1.0 does not start with later releases of these, which its own ranges allow.
 _PINS_OF_0_1_0 = {

@@ -13,14 +13,14 @@ import pytest
 from boots import DSH, Site, every_runtime, insert, mcp_row, off, row, seen_row
 from jsonschema import Draft202012Validator
 
+from dshconf.analysis.mounting.boot_report import Observation
 from dshconf.composition.apply import compose
 from dshconf.composition.rows import GROUP_PLUGINS, build_rows
-from dshconf.installation.catalog import Catalog, cached_file, load_catalog, shipped_file
-from dshconf.installation.observation import Observation
-from dshconf.installation.plugins import PRESET_SCOPE, Need, is_pseudo_service
-from dshconf.installation.stack import Stack
-from dshconf.running.cataloging import save_catalog, survey
-from dshconf.running.probe import probe
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.runtime.catalog import Catalog, cached_file, load_catalog, shipped_file
+from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, is_pseudo_service
+from dshconf.running.live.build_catalog import save_catalog, survey
+from dshconf.running.live.probe import probe
 
 SHIPPED = sorted(shipped_file("any").parent.glob("*.json"))
 

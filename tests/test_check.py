@@ -12,8 +12,8 @@ from runtimes import OLDER, VERSIONS
 from sandbox import BASE, ROOT
 from serving import INITIALIZE, Launch
 
-from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
+from dshconf.installation.runtime.discovery import find_runtime
 
 SDK = [BASE, "@deepseek-ai/dsh-sdk-app"]
 

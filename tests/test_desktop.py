@@ -11,10 +11,10 @@ from runtimes import STORE, wheel
 from sandbox import BASE
 
 from dshconf.errors import DshconfError
-from dshconf.installation.asar import Asar
-from dshconf.installation.discovery import find_runtime
+from dshconf.installation.archives.asar import Asar
+from dshconf.installation.archives.paths import NotPackedError
 from dshconf.installation.machine import Machine
-from dshconf.installation.packed import NotPackedError
+from dshconf.installation.runtime.discovery import find_runtime
 
 WEB = [BASE, "@deepseek-ai/dsh-web-app"]
 PACKAGE = "node_modules/@deepseek-ai/dsh"

@@ -9,9 +9,9 @@ from runtimes import VERSIONS, wheel
 from serving import posix
 
 from dshconf.errors import DshconfError
-from dshconf.installation.discovery import find_runtime
 from dshconf.installation.machine import Machine
-from dshconf.running.command_line import dsh_program
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.running.process.command_line import dsh_program
 
 PACKAGE = "node_modules/@deepseek-ai/dsh"
 

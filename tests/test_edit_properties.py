@@ -9,10 +9,10 @@ from editing_rig import demo, dumped, selection
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dshconf.editing.edits import Edit, plan_edit
-from dshconf.editing.splices import Draft
-from dshconf.editing.transaction import commit
-from dshconf.editing.undo import plan_undo
+from dshconf.editing.rows.edits import Edit, plan_edit
+from dshconf.editing.store.transaction import commit
+from dshconf.editing.store.undo import plan_undo
+from dshconf.editing.text.splices import Draft
 from dshconf.inspection import Inspection
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, is_leaf, js, leaves, same, truthy, value_at

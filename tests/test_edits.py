@@ -6,8 +6,8 @@ import pytest
 from editing_rig import DEMO, demo, dumped, selection
 from runtimes import VERSIONS
 
-from dshconf.installation.stack import load_stack
-from dshconf.running.probe import probe
+from dshconf.installation.home.stack import load_stack
+from dshconf.running.live.probe import probe
 
 FOLDER = {"__jsExpr": "process.env.NOTES ?? 'notes'"}
 SECRET = "correct-horse-9-battery"

@@ -7,8 +7,9 @@ from editing_rig import dumped, selection
 from sandbox import BASE
 
 from dshconf import inspection
+from dshconf.check.fix_planner import FIXABLE_RULES, plan_fixes
+from dshconf.check.run import check
 from dshconf.composition.apply import compose
-from dshconf.editing.fixes.planner import FIXABLE_RULES, plan_fixes
 from dshconf.syntax.values import value_at
 
 SDK = [BASE, "@deepseek-ai/dsh-sdk-app"]
@@ -103,7 +104,7 @@ def test_a_fix_gives_this_text_and_settles(box, rule, before, after):
     if not safe:
         assert not plan_fixes(chosen).writes
     plan = plan_fixes(chosen, unsafe=not safe)
-    assert rule in {fix.finding.rule for fix in plan.fixes}, plan.before.findings
+    assert rule in {fix.finding.rule for fix in plan.fixes}, check(plan.before)
     assert plan.writes[0].after.decode() == after
     file.write_bytes(plan.writes[0].after)
     assert not plan_fixes(chosen, unsafe=not safe).writes
@@ -136,7 +137,7 @@ def test_what_has_two_readings_is_left(box, text):
 def test_a_key_is_not_renamed_to_one_that_only_holds_its_name(box, key):
     box.patch("sdk", f"- id: llm-deepseek\n  config:\n    {key}: correct-horse-9-battery\n")
     plan = plan_fixes(selection(box, "sdk"), unsafe=True)
-    assert "misspelt-config-key" in {finding.rule for finding in plan.before.findings} and not plan.writes
+    assert "misspelt-config-key" in {finding.rule for finding in check(plan.before)} and not plan.writes
 
 
 def test_faults_of_several_files_are_previewed_fixed_in_one_run_and_undone(box):

@@ -11,14 +11,14 @@ import pytest
 from judge import js_yaml
 from test_syntax_properties import SAMPLES, mistyped
 
-from dshconf.analysis.snapshot import restore
-from dshconf.editing.keys import with_value
-from dshconf.editing.splices import Draft
+from dshconf.editing.text.keys import with_value
+from dshconf.editing.text.splices import Draft
 from dshconf.errors import DshconfError
-from dshconf.installation import semver
-from dshconf.installation.executable import Executable
-from dshconf.installation.packed import NotPackedError
-from dshconf.installation.snapshots import parse_snapshot
+from dshconf.installation.archives.executable import Executable
+from dshconf.installation.archives.paths import NotPackedError
+from dshconf.installation.packages import semver
+from dshconf.snapshots.files import parse_snapshot
+from dshconf.snapshots.load import restore
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.entries import read_entries
 from dshconf.syntax.javascript import scan

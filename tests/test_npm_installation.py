@@ -5,7 +5,7 @@ import sys
 import pytest
 from folders import from_npm, use_folder
 
-from dshconf.installation.catalog import shipped_file
+from dshconf.installation.runtime.catalog import shipped_file
 
 
 @pytest.fixture

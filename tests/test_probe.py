@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 from boots import DSH, Listener, Site, every_runtime, insert, mcp_row, off, row, seen_row, tool_names
 
+from dshconf.analysis.mounting.boot_report import ProvidedService
 from dshconf.composition.layers import generated
 from dshconf.errors import DshconfError
-from dshconf.installation.observation import ProvidedService
-from dshconf.installation.stack import Selection, load_stack
-from dshconf.running.probe import Progress, probe
+from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.running.live.probe import Progress, probe
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="asks after processes by signal")
 

@@ -11,8 +11,8 @@ from editing_rig import demo, dumped, selection
 from runtimes import VERSIONS
 from sandbox import BASE
 
-from dshconf.installation.stack import load_stack
-from dshconf.running.probe import probe
+from dshconf.installation.home.stack import load_stack
+from dshconf.running.live.probe import probe
 
 PLUGIN = "import '@deepseek-ai/cordis'\nexport function apply() {}\n"
 

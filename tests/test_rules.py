@@ -8,7 +8,7 @@ import shutil
 import pytest
 from sandbox import ROOT
 
-from dshconf.analysis.rules import RULES, load_rule
+from dshconf.check.rules import RULES, load_rule
 
 FENCE = re.compile(r"(?s)```\w+ ?(\S*) ?(\S*)\n(.*?)```")
 

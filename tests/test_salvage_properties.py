@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
-from dshconf.installation.stack import Selection, load_stack
-from dshconf.running.remains import find_remains
+from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.running.partial.readable_parts import find_remains
 
 SHAPES = [
     "- id: row{n}\n  disabled: true\n",

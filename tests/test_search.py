@@ -5,7 +5,7 @@ from functools import cache
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dshconf.analysis.search import Hunch, find_faults
+from dshconf.running.bisect.minimize import Hunch, find_faults
 
 
 def search(size, symptoms, hunch=None, precious=()):

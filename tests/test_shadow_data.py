@@ -12,7 +12,7 @@ import pytest
 from serving import Launch, overlay_running, posix
 
 from dshconf.installation.machine import Machine
-from dshconf.running.homecoming import bring_home, take_stock
+from dshconf.running.homes.sync_back import bring_home, take_stock
 
 CRASH_WITH_OPEN_DATABASE = """
     const { DatabaseSync } = process.getBuiltinModule('node:sqlite')

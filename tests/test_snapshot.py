@@ -10,7 +10,7 @@ from folders import unpacked
 from runtimes import CURRENT, OLDER
 from sandbox import BASE, ROOT, Sandbox
 
-from dshconf.installation.snapshots import read_snapshot, snapshot_text
+from dshconf.snapshots.files import read_snapshot, snapshot_text
 
 FROZEN = ROOT / "tests/data/format-1.snapshot"
 PATCH = """\

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from judge import js_yaml
 
-from dshconf.installation import semver
+from dshconf.installation.packages import semver
 from dshconf.syntax import libyaml
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.dotenv import assignment_text, read_dotenv

@@ -12,7 +12,7 @@ from boots import Site
 from folders import node_folder, pnpm
 from runtimes import OLDER
 
-from dshconf.editing.templates import fill_template, find_template
+from dshconf.editing.profiles.templates import fill_template, find_template
 
 NOTES_TOOLS = ["read_note", "search_notes"]
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from editing_rig import demo, dumped, selection
 
-from dshconf.editing.edits import Edit, plan_edit
-from dshconf.editing.history import History
-from dshconf.editing.transaction import apply, commit
-from dshconf.editing.undo import plan_undo
+from dshconf.editing.rows.edits import Edit, plan_edit
+from dshconf.editing.store.history import History
+from dshconf.editing.store.transaction import apply, commit
+from dshconf.editing.store.undo import plan_undo
 from dshconf.errors import DshconfError
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and signals")

@@ -10,9 +10,9 @@ import time
 import pytest
 from editing_rig import demo, dumped
 
-from dshconf.installation.discovery import find_runtime
+from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
-from dshconf.installation.stack import Selection
+from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.syntax.reader import read_yaml
 from dshconf.tui.app import Dshconf
 from dshconf.tui.view import View, load

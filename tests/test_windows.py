@@ -10,11 +10,11 @@ from editing_rig import selection
 from folders import node_folder
 
 from dshconf.composition.patches import anchor_names, file_url, url_path
-from dshconf.editing.folders import is_link
-from dshconf.editing.templates import fill_template, find_template
+from dshconf.editing.profiles.templates import fill_template, find_template
+from dshconf.editing.store.folders import is_link
 from dshconf.installation.machine import Machine
-from dshconf.running.mirror import mirror
-from dshconf.running.shadow import shadow_home
+from dshconf.running.homes.mirror import mirror
+from dshconf.running.homes.shadow import shadow_home
 
 NAMES = ["a.js", "我的 文档/a b.js", "50%/#1?.js", "~[x]^{y}|`z`.js", "it's&(a),b;c=d@e+$!.js", "%41.js"]
 PATHS = [

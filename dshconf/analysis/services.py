@@ -7,7 +7,7 @@ from typing import Literal
 
 from dshconf.analysis.mounting.model import Mount, Realm, realm_of
 from dshconf.composition.rows import Row
-from dshconf.installation.plugins import is_pseudo_service
+from dshconf.installation.runtime.plugin_facts import is_pseudo_service
 
 
 @dataclass

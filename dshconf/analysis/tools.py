@@ -17,10 +17,10 @@ from dshconf.analysis.mounting.blockers import (
 )
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, undecided_key
 from dshconf.analysis.mounting.observed import match_rows
-from dshconf.analysis.mounting.roots import Tracer
+from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, listing
-from dshconf.installation.plugins import Tool
+from dshconf.installation.runtime.plugin_facts import Tool
 from dshconf.syntax.values import value_at
 
 

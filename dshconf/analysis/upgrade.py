@@ -6,15 +6,15 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from dshconf.analysis.audit.model import RULES, Risk
-from dshconf.analysis.audit.survey import worst_first
-from dshconf.analysis.configs import schema_at
+from dshconf.analysis.audit.run import worst_first
+from dshconf.analysis.config_schemas import schema_at
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.skips import skip_reason, skipped_events
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.findings import Finding, Location, Related, close_matches, listing, notice, quoted
-from dshconf.installation.saved_settings import SETTINGS_FILE, SavedSettings
+from dshconf.installation.home.saved_settings import SETTINGS_FILE, SavedSettings
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, dotted, is_js, same, value_at
 
 _ABOUT_DEAD_PATCHES = ("unknown-target", "name-mismatch", "not-a-group", "unreachable-row", "entry-list")

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from dshconf import findings as internal
 from dshconf.api.results import Finding
-from dshconf.running import isolated as running
+from dshconf.running.homes import isolated as running
 
 _GRACE_SECONDS = 10
 # The SDK sets these from its own `api_key` and `base_url`.

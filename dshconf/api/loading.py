@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from dshconf.api.answers import public_errors
+from dshconf.api.conversion import public_errors
 from dshconf.api.profile import Profile, checked_variables
-from dshconf.editing.templates import Template, check_template, create_folder, fill_template, find_template
-from dshconf.installation.discovery import find_runtime
+from dshconf.editing.profiles.templates import Template, check_template, create_folder, fill_template, find_template
+from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
-from dshconf.installation.runtime import Runtime
-from dshconf.installation.stack import Selection
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.runtime import Runtime
 from dshconf.report.presenter import Presenter
-from dshconf.running.scratch import private_dir
+from dshconf.running.homes.scratch import private_dir
 
 StrPath = str | os.PathLike[str]
 Platform = Literal["linux", "darwin", "win32"]

@@ -6,8 +6,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from dshconf.api.answers import public_errors
-from dshconf.api.drafting import Assign, Insert, Request, carry_out, draft_overlay
+from dshconf.api.conversion import public_errors
+from dshconf.api.memory_overlay import Assign, Insert, Request, carry_out, draft_overlay
 from dshconf.composition.patches import file_url
 from dshconf.errors import refusal
 from dshconf.inspection import Inspection

@@ -14,16 +14,17 @@ from dshconf.analysis.explain import explain
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.switches import row_states
 from dshconf.analysis.tools import choose_preset, surface
-from dshconf.analysis.why.ask import why
-from dshconf.api import answers
-from dshconf.api.drafting import Request, draft_overlay, drafted_texts
+from dshconf.analysis.why.lookup import why
+from dshconf.api import conversion
+from dshconf.api.memory_overlay import Request, draft_overlay, drafted_texts
 from dshconf.api.overlay import Overlay
 from dshconf.api.results import Change, Explanation, Finding, Report, Tools, Why
+from dshconf.check.run import check
 from dshconf.errors import DshconfError
 from dshconf.findings import Location, notice
 from dshconf.inspection import Inspection
+from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.machine import Machine, Variables
-from dshconf.installation.stack import Selection, load_stack
 from dshconf.report.compose import check_printable
 from dshconf.report.diff import change_json
 from dshconf.report.effective import effective_entries
@@ -70,7 +71,7 @@ class Profile:
 
     def compose(self, *, effective: bool = False) -> list[Any]:
         """The final rows, as in dsh's dump. `effective` decides `!!js` where it can, and collapses repeated ids."""
-        with answers.public_errors(self._show):
+        with conversion.public_errors(self._show):
             inspection = self._inspection.strict()
             composition = (inspection if effective else Inspection(inspection.stack.without("telemetry"))).composition
             check_printable(composition)
@@ -81,63 +82,63 @@ class Profile:
         self, row: str | None = None, key: str | None = None, *, preset: str | None = None
     ) -> tuple[Explanation, ...]:
         """Who set each value of the rows of this id, or of all rows. `key` is a dotted path, such as `config.mode`."""
-        with answers.public_errors(self._show):
+        with conversion.public_errors(self._show):
             inspection = self._inspection.strict()
             found = explain(inspection.composition, inspection.rows, row, key, preset)
             decider = inspection.decide_all(item.row for item in found)
             answer = explain_json(found, row_states(inspection.rows, decider), decider, self._show)
-            return tuple(map(answers.to_explanation, answer["rows"]))
+            return tuple(map(conversion.to_explanation, answer["rows"]))
 
     def diff(self, new: Profile) -> tuple[Change, ...]:
         """What changes from this profile to `new`. Secrets show only if both were loaded with `show_secrets`."""
         show = Presenter(show_secrets=self._show.show_secrets and new._show.show_secrets)
-        with answers.public_errors(show):
+        with conversion.public_errors(show):
             before, after = show.meet(self._inspection), show.meet(new._inspection)
             changes = diff(before.strict().rows, after.strict().rows)
-            return tuple(answers.to_change(change_json(change, show)) for change in changes)
+            return tuple(conversion.to_change(change_json(change, show)) for change in changes)
 
     def check(self, *, live: bool = False, timeout: float = BOOT_SECONDS) -> Report:
         """What is wrong. A broken file is a finding here, and raises nothing."""
-        with answers.public_errors(self._show):
+        with conversion.public_errors(self._show):
             stack = self._inspection.stack
             inspection = Inspection(load_stack(replace(stack.selection, thorough=True), stack.texts))
             mount, notices = _mount(inspection, live, timeout)
-            found = [finding for finding in inspection.review(mount) if not inspection.accepts(finding)]
+            found = check(inspection, mount)
             return Report(findings=self._findings(found), notices=self._findings([*stack.runtime_notices, *notices]))
 
     def audit(self, *, policy: str | os.PathLike[str] | None = None) -> Report:
         """What the deployment may do and send. `policy` is a file, or "strict" for the one that dshconf ships."""
-        with answers.public_errors(self._show):
+        with conversion.public_errors(self._show):
             found = self._inspection.bootable().audit(policy).findings
             notices = self.notices + self._findings(self._inspection.mount_notices())
             return Report(findings=self._findings(found), notices=notices)
 
     def tools(self, *, preset: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS) -> Tools:
         """The tools that the model is sent."""
-        with answers.public_errors(self._show):
+        with conversion.public_errors(self._show):
             choose_preset(self._inspection.bootable().mount, preset)
             mount, notices = _mount(self._inspection, live, timeout)
             found = surface(mount, choose_preset(mount, preset))
-            return answers.to_tools(
+            return conversion.to_tools(
                 tools_json(found, (), self._show, live=live), self.notices + self._findings(notices)
             )
 
     def why(self, tool: str, *, preset: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS) -> Why:
         """Why a tool, a row or a package is there or not."""
-        with answers.public_errors(self._show):
+        with conversion.public_errors(self._show):
             choose_preset(self._inspection.mount, preset)
             mount, notices = _mount(self._inspection, live, timeout)
             found = why(mount, self._inspection.surroundings, tool, choose_preset(mount, preset))
-            return answers.to_why(why_json(found, self._show), self.notices + self._findings(notices))
+            return conversion.to_why(why_json(found, self._show), self.notices + self._findings(notices))
 
     def overlay(self) -> Overlay:
         """An empty overlay, whose changes are checked against this profile."""
-        with answers.public_errors(show := self._new_presenter()):
+        with conversion.public_errors(show := self._new_presenter()):
             return Overlay(show.meet(self._inspection), show)
 
     def with_overlay(self, overlay: Overlay) -> Profile:
         """This profile read again, with the overlay, as it is now, for its last layer."""
-        with answers.public_errors(self._show):
+        with conversion.public_errors(self._show):
             return Profile(self._selection, self._show.show_secrets, self._drafts_with([overlay]))
 
     def isolated(self, *overlays: Overlay, env: Mapping[str, str] | None = None) -> IsolatedHome:
@@ -146,10 +147,10 @@ class Profile:
         The child's environment holds what a process needs to start, the model's key and address, and `env`.
         """
         from dshconf.api.isolated import IsolatedHome
-        from dshconf.running.isolated import plan_isolation
-        from dshconf.running.scratch import private_dir
+        from dshconf.running.homes.isolated import plan_isolation
+        from dshconf.running.homes.scratch import private_dir
 
-        with answers.public_errors(show := self._new_presenter()):
+        with conversion.public_errors(show := self._new_presenter()):
             selection, machine = self._selection, Machine.current()
             # It stands for the empty folder in which dsh will start, and likewise has no .env.
             machine = replace(machine, cwd=private_dir(machine, "isolated"))
@@ -166,9 +167,9 @@ class Profile:
                 raise DshconfError(*(replace(problem, severity="error") for problem in skipped))
             isolation = plan_isolation(inspection)
             remarks = [*_remarks(self._inspection, isolation.inspection), *isolation.notices]
-            notices = answers.to_findings(remarks, show)
+            notices = conversion.to_findings(remarks, show)
             home = IsolatedHome(isolation, drafted_texts(inspection, selection.overlays), notices)
-            home._notices += answers.to_findings(home._left_out, show)
+            home._notices += conversion.to_findings(home._left_out, show)
             return home
 
     def _new_presenter(self) -> Presenter:
@@ -181,11 +182,11 @@ class Profile:
         return *self._drafts, *(overlay._requests for overlay in overlays)
 
     def _findings(self, findings: Iterable[internal.Finding]) -> tuple[Finding, ...]:
-        return answers.to_findings(findings, self._show)
+        return conversion.to_findings(findings, self._show)
 
 
 def _read(selection: Selection, drafts: _Drafts, show: Presenter) -> Inspection:
-    with answers.public_errors(show):
+    with conversion.public_errors(show):
         inspection = show.meet(Inspection.load(selection))
         for requests in drafts:
             inspection = show.meet(draft_overlay(inspection, requests).inspection)
@@ -197,7 +198,7 @@ def _mount(inspection: Inspection, live: bool, timeout: float) -> tuple[Mount, l
     notices = inspection.mount_notices(live=live)
     if not live:
         return inspection.mount, notices
-    from dshconf.running.observing import observe
+    from dshconf.running.live.observe import observe
 
     mount, observed = observe(inspection, timeout)
     return mount, [*notices, *observed]

@@ -11,8 +11,8 @@ from dshconf.cli.run import Run
 from dshconf.cli.trials import read_remains, watching
 from dshconf.errors import refusal
 from dshconf.report.bisect import bisection_json, bisection_text
-from dshconf.running.bisect import bisect
-from dshconf.running.trials import Goal
+from dshconf.running.bisect.run import bisect
+from dshconf.running.bisect.trials import Goal
 from dshconf.syntax.limits import BOOT_SECONDS
 
 

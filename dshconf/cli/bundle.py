@@ -9,8 +9,8 @@ import typer
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.cli.writing import DryRunOption, ForceOption, write
-from dshconf.editing.bundle_list import BundleEdit
-from dshconf.editing.installing import prepare_bundle
+from dshconf.editing.profiles.bundle_list import BundleEdit
+from dshconf.editing.profiles.own_bundles import prepare_bundle
 from dshconf.errors import refusal
 
 command = typer.Typer(no_args_is_help=True, help="Edit a profile's ordered list of bundles. A later bundle wins.")

@@ -8,8 +8,8 @@ import typer
 from dshconf.cli.options import FormatOption, with_run
 from dshconf.cli.run import Run
 from dshconf.findings import counted, listing
-from dshconf.installation.catalog import cached_file, load_catalog, shipped_file
-from dshconf.running.cataloging import DEFAULT_TIMEOUT, check_replaceable, save_catalog, survey
+from dshconf.installation.runtime.catalog import cached_file, load_catalog, shipped_file
+from dshconf.running.live.build_catalog import DEFAULT_TIMEOUT, check_replaceable, save_catalog, survey
 
 OutputOption = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="Build it into this file, not into the cache.")

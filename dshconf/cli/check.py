@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dshconf.analysis.checking.review import check_rule_names
+from dshconf.check.run import accepts, check_rule_names, review
 from dshconf.cli.fixing import FixOption, PreviewOption, UnsafeFixesOption, check_fix_options, fix_files, with_fix_hints
 from dshconf.cli.live import LiveOption, TimeoutOption, mount_for
 from dshconf.cli.options import ProfileArgument, with_run
@@ -43,8 +43,8 @@ def command(
     drafts = tuple(map(run.machine.expand, with_bundle or ()))
     fixed = fix_files(run, profile, drafts, ignored, format, unsafe=unsafe_fixes, dry_run=dry_run) if fix else {}
     inspection = run.inspect(profile, thorough=True, drafts=drafts)
-    every = inspection.review(mount_for(run, inspection, live=live, timeout=timeout, problems=False))
-    findings = [finding for finding in every if finding.rule not in ignored and not inspection.accepts(finding)]
+    every = review(inspection, mount_for(run, inspection, live=live, timeout=timeout, problems=False))
+    findings = [finding for finding in every if finding.rule not in ignored and not accepts(inspection, finding)]
     findings = with_fix_hints(run, inspection, findings)
     if format == "json":
         answer = {

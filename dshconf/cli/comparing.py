@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.diff import Change, diff
-from dshconf.analysis.meaning import Shift, meaning
 from dshconf.cli.run import Run
 from dshconf.cli.sides import open_snapshot, take
 from dshconf.errors import refusal
-from dshconf.report.outline import outline
+from dshconf.snapshots.summary import outline
+from dshconf.snapshots.summary_diff import Shift, meaning
 
 if TYPE_CHECKING:
-    from dshconf.analysis.snapshot import Snapshot
-    from dshconf.report.portable import Names
+    from dshconf.snapshots.load import Snapshot
+    from dshconf.snapshots.portable import Names
 
 
 class Comparison(NamedTuple):
@@ -60,7 +60,7 @@ def _of_snapshots(before: Snapshot, after: Snapshot) -> Comparison:
 
 def _taken_like(run: Run, profile: str, other: Snapshot) -> tuple[Snapshot, Names]:
     """A snapshot in memory, for the other side's platform and variables."""
-    from dshconf.analysis.snapshot import restore
+    from dshconf.snapshots.load import restore
 
     selection = replace(run.selection(profile), platform=run.platform or other.outline.platform)
     recording, record = take(run, selection, other.outline.env)

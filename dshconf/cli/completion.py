@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 import typer
 
 from dshconf.cli.run import Run
-from dshconf.editing.templates import templates
+from dshconf.editing.profiles.templates import templates
 from dshconf.errors import DshconfError
 from dshconf.inspection import Inspection
-from dshconf.installation.profiles import profile_names
+from dshconf.installation.home.profiles import profile_names
 
 _Source = Callable[[Run, typer.Context], Iterable[str]]
 

@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from dshconf.check.run import check
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, counted, listing, notice
-from dshconf.installation.stack import Stack
-from dshconf.running.plan import LaunchPlan
+from dshconf.installation.home.stack import Stack
+from dshconf.running.launch.plan import LaunchPlan
 
 _MOST_CAUSES = 3
 
 
 def after_failure(run: Run, plan: LaunchPlan, status: int, began: float, home: Path) -> list[Finding]:
     """`check`'s verdict is a prediction, so dsh got to try first."""
-    from dshconf.analysis.pieces import split
     from dshconf.inspection import Inspection
-    from dshconf.running.postmortem import died_starting, failed_by_itself
+    from dshconf.running.launch.exit_status import died_starting, failed_by_itself
+    from dshconf.running.partial.pieces import split
 
     if not failed_by_itself(status, plan.arguments):
         return []
@@ -31,7 +32,7 @@ def after_failure(run: Run, plan: LaunchPlan, status: int, began: float, home: P
         notes.append(notice("workaround", message, "start it in a folder on C:, or install dsh from npm"))
     booted = Inspection(stack).with_layers(plan.layers)
     try:
-        known = [f for f in booted.findings if f.severity == "error" and f not in booted.stoppers]
+        known = [f for f in check(booted) if f.severity == "error" and f not in booted.stoppers]
         stuck = any(note.rule == "wheel-workaround" for note in booted.mount_notices())
     except DshconfError:
         return notes

@@ -9,7 +9,7 @@ from dshconf.cli.options import with_run
 from dshconf.cli.run import Run
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.markdown import code, document
-from dshconf.report.meaning import changes_markdown, meaning_json, meaning_markdown, meaning_text
+from dshconf.report.summary_diff import changes_markdown, meaning_json, meaning_markdown, meaning_text
 from dshconf.report.terminal import Span
 
 

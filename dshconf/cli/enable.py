@@ -3,7 +3,7 @@
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.cli.writing import DryRunOption, ForceOption, InPresetOption, LayerOption, RowArgument, write_edit
-from dshconf.editing.edits import Edit
+from dshconf.editing.rows.edits import Edit
 
 
 @with_run()

@@ -35,8 +35,8 @@ def fix_files(
     dry_run: bool,
 ) -> Mapping:
     """Fix, and report it. Returns what a JSON answer gains."""
+    from dshconf.check.fix_planner import plan_fixes
     from dshconf.cli.writing import carry_out
-    from dshconf.editing.fixes.planner import plan_fixes
     from dshconf.report.edits import plan_json, plan_text
 
     plan, record = carry_out(
@@ -53,7 +53,7 @@ def with_fix_hints(run: Run, inspection: Inspection, findings: Sequence[Finding]
     """Add to each fixable finding the command that fixes it."""
     if not findings:
         return []
-    from dshconf.editing.fixes.planner import proposals
+    from dshconf.check.fix_planner import proposals
 
     selection = inspection.stack.selection
     words = [

@@ -2,7 +2,7 @@
 
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.editing.history import History
+from dshconf.editing.store.history import History
 from dshconf.report.history import history_json, history_text
 
 

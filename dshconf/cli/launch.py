@@ -13,8 +13,8 @@ from dshconf.errors import DshconfError, refusal
 from dshconf.findings import notice
 from dshconf.inspection import Inspection
 from dshconf.report.launch import plan_json, plan_text, widenings_text
-from dshconf.running.foreground import exit_like, run_foreground
-from dshconf.running.plan import LaunchPlan, check_arguments, check_launchable
+from dshconf.running.launch.plan import LaunchPlan, check_arguments, check_launchable
+from dshconf.running.process.foreground import exit_like, run_foreground
 
 
 @with_run(without=("platform",))
@@ -57,7 +57,7 @@ def command(
     elif isolated:
         plan = _isolated_plan(run, inspection, words, recover=recover, stock=stock)
     elif recover:
-        from dshconf.running.recovery import plan_recovery
+        from dshconf.running.launch.recovery import plan_recovery
 
         plan = plan_recovery(inspection, words, stock=stock)
     else:
@@ -89,7 +89,7 @@ def _plain_plan(run: Run, inspection: Inspection, arguments: tuple[str, ...]) ->
 
 
 def _isolated_plan(run: Run, full: Inspection, arguments: tuple[str, ...], *, recover: bool, stock: bool) -> LaunchPlan:
-    from dshconf.running.isolated_launch import plan_isolated
+    from dshconf.running.launch.isolated import plan_isolated
 
     try:
         return plan_isolated(full, arguments, recover=recover, stock=stock)

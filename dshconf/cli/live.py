@@ -14,7 +14,7 @@ from dshconf.inspection import Inspection
 from dshconf.report.terminal import inert, shorten
 
 if TYPE_CHECKING:
-    from dshconf.running.probe import Progress
+    from dshconf.running.live.probe import Progress
 
 LiveOption = Annotated[bool, typer.Option("--live", help="Boot the real runtime in a scratch copy. Runs plugin code.")]
 TimeoutOption = Annotated[float, typer.Option("--timeout", metavar="SECONDS", min=1, help="When to give up on a boot.")]
@@ -28,7 +28,7 @@ def mount_for(run: Run, inspection: Inspection, *, live: bool, timeout: float, p
     )
     if not live:
         return inspection.mount
-    from dshconf.running.observing import observe
+    from dshconf.running.live.observe import observe
 
     title = f"booting {inspection.stack.profile.name} in a scratch copy"
     on_terminal, announced = sys.stderr.isatty(), False

@@ -7,7 +7,7 @@ import typer
 
 from dshconf.cli.options import FormatOption, with_run
 from dshconf.cli.run import Run
-from dshconf.editing.copying import create_profile, plan_new
+from dshconf.editing.profiles.new_profile import create_profile, plan_new
 from dshconf.findings import notice
 from dshconf.report.profiles import new_json, new_text
 

@@ -84,7 +84,7 @@ def _offer_completions(parameters: list[inspect.Parameter]) -> None:
 
 
 def _system_error(error: OSError) -> DshconfError:
-    from dshconf.editing.folders import plain
+    from dshconf.editing.store.folders import plain
 
     message = f"{plain(str(error.filename))}: {error.strerror}" if error.filename else str(error.strerror or error)
     return refusal("system-error", message, "check the permissions and the free space, then try again")

@@ -1,10 +1,11 @@
 """`dshconf profiles`."""
 
+from dshconf.check.run import check
 from dshconf.cli.options import FormatOption, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError
 from dshconf.findings import notice
-from dshconf.installation.profiles import profile_names
+from dshconf.installation.home.profiles import profile_names
 from dshconf.report.profiles import Listing, profiles_json, profiles_text
 
 
@@ -24,7 +25,7 @@ def command(run: Run, format: FormatOption = "text") -> None:
 def _listing(run: Run, name: str, directory: str) -> Listing:
     try:
         inspection = run.inspect(name, thorough=True)
-        return Listing(name, directory, inspection.stack, inspection.findings)
+        return Listing(name, directory, inspection.stack, check(inspection))
     except DshconfError as error:
         run.tell(notice("profiles", f"{name} was not checked: {error.findings[0].message}"))
         return Listing(name, directory, None)

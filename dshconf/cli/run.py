@@ -13,12 +13,12 @@ from typing import Any, TextIO
 from dshconf.errors import refusal
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
-from dshconf.installation.commands import shell_words
-from dshconf.installation.desktop_apps import DESKTOP_PROFILE
-from dshconf.installation.discovery import find_runtime
+from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
-from dshconf.installation.runtime import Runtime
-from dshconf.installation.stack import Selection
+from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.installation.shell import shell_words
 from dshconf.report.findings import findings_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, render

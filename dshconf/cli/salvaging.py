@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dshconf.cli.run import Run
 from dshconf.cli.trials import read_remains, watching
 from dshconf.inspection import Inspection
-from dshconf.running.isolated_launch import plan_isolated_salvage
-from dshconf.running.plan import LaunchPlan
-from dshconf.running.salvage import plan_salvage, salvage
-from dshconf.running.trials import Goal, Trials
+from dshconf.running.bisect.trials import Goal, Trials
+from dshconf.running.launch.isolated import plan_isolated_salvage
+from dshconf.running.launch.plan import LaunchPlan
+from dshconf.running.launch.salvage import plan_salvage, salvage
 from dshconf.syntax.limits import BOOT_SECONDS
 
 

@@ -15,8 +15,8 @@ from dshconf.cli.writing import (
     RowArgument,
     write_edit,
 )
-from dshconf.editing.edits import Edit
-from dshconf.editing.keys import parse_value
+from dshconf.editing.rows.edits import Edit
+from dshconf.editing.text.keys import parse_value
 from dshconf.errors import refusal
 
 

@@ -6,21 +6,21 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dshconf.cli.run import Run
-from dshconf.installation.environment import read_environment
-from dshconf.installation.snapshots import names_a_snapshot, read_snapshot
-from dshconf.installation.stack import Selection
+from dshconf.installation.home.environment import read_environment
+from dshconf.installation.home.stack import Selection
+from dshconf.snapshots.files import names_a_snapshot, read_snapshot
 
 if TYPE_CHECKING:
-    from dshconf.analysis.records import Record
-    from dshconf.analysis.snapshot import Snapshot
-    from dshconf.report.snapshot import Recording
+    from dshconf.snapshots.load import Snapshot
+    from dshconf.snapshots.record import Recording
+    from dshconf.snapshots.row_records import Record
 
 
 def open_snapshot(run: Run, word: str) -> Snapshot | None:
     """None if the word is a profile's name. No runtime is needed."""
     if not names_a_snapshot(word, run.machine.cwd, run.machine.dsh_home()):
         return None
-    from dshconf.analysis.snapshot import restore
+    from dshconf.snapshots.load import restore
 
     file = run.machine.expand(word)
     return restore(read_snapshot(file), str(file))
@@ -28,7 +28,7 @@ def open_snapshot(run: Run, word: str) -> Snapshot | None:
 
 def take(run: Run, selection: Selection, recorded: Mapping[str, str] | None = None) -> tuple[Recording, Record]:
     """Record a profile, and pass on what qualifies the record."""
-    from dshconf.report.snapshot import Recording
+    from dshconf.snapshots.record import Recording
 
     recording = Recording.of(selection, recorded)
     inspection, machine = run.show.meet(recording.inspection), run.machine

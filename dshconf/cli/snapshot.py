@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from dshconf.analysis.snapshot import restore
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.cli.sides import take
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import counted
-from dshconf.installation.snapshots import parse_snapshot, snapshot_text, write_snapshot
+from dshconf.snapshots.files import parse_snapshot, snapshot_text, write_snapshot
+from dshconf.snapshots.load import restore
 
 
 @with_run()

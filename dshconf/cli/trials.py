@@ -13,8 +13,8 @@ from dshconf.cli.run import Run
 from dshconf.inspection import Inspection
 from dshconf.report.bisect import step_text
 from dshconf.report.terminal import shorten, text_of
-from dshconf.running.remains import Remains, find_remains
-from dshconf.running.trials import Step, Watch
+from dshconf.running.bisect.trials import Step, Watch
+from dshconf.running.partial.readable_parts import Remains, find_remains
 from dshconf.syntax.values import leaves
 
 _STOPS = tuple(getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name))

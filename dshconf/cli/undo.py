@@ -7,7 +7,7 @@ import typer
 from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.cli.writing import DryRunOption, write
-from dshconf.editing.undo import plan_undo
+from dshconf.editing.store.undo import plan_undo
 
 
 @with_run()

@@ -15,7 +15,7 @@ from dshconf.cli.writing import (
     RowArgument,
     write_edit,
 )
-from dshconf.editing.edits import Edit
+from dshconf.editing.rows.edits import Edit
 
 
 @with_run()

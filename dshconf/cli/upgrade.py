@@ -6,25 +6,26 @@ from typing import Annotated
 import typer
 
 from dshconf.analysis.diff import diff
-from dshconf.analysis.meaning import meaning
 from dshconf.analysis.upgrade import Side, upgrade
+from dshconf.check.run import check
 from dshconf.cli.audit import ReportFormat
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError
 from dshconf.findings import passes
 from dshconf.inspection import Inspection
-from dshconf.installation.discovery import find_runtime
-from dshconf.installation.runtime import Runtime
-from dshconf.installation.saved_settings import read_saved_settings
+from dshconf.installation.home.saved_settings import read_saved_settings
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.runtime import Runtime
 from dshconf.report.audit import for_ci
 from dshconf.report.check import tally
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.findings import finding_json, findings_text
 from dshconf.report.markdown import document, findings_markdown, prose
-from dshconf.report.meaning import changes_markdown, meaning_json, meaning_markdown, meaning_text
-from dshconf.report.outline import outline
+from dshconf.report.summary_diff import changes_markdown, meaning_json, meaning_markdown, meaning_text
 from dshconf.report.terminal import Line, Span
+from dshconf.snapshots.summary import outline
+from dshconf.snapshots.summary_diff import meaning
 
 
 @with_run()
@@ -78,4 +79,4 @@ def _target(run: Run, given: str) -> Runtime:
 
 def _side(inspection: Inspection) -> Side:
     risks = inspection.audit().risks
-    return Side(inspection.composition, inspection.mount, inspection.findings, risks)
+    return Side(inspection.composition, inspection.mount, check(inspection), risks)

@@ -4,10 +4,10 @@ from dshconf.cli.commands import FIRST_STEPS
 from dshconf.cli.options import with_run
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError
-from dshconf.installation.desktop_apps import DESKTOP_PROFILE
-from dshconf.installation.discovery import all_runtimes
-from dshconf.installation.profiles import profile_names
-from dshconf.installation.runtime import Runtime
+from dshconf.installation.home.profiles import profile_names
+from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.installation.runtime.discovery import all_runtimes
+from dshconf.installation.runtime.runtime import Runtime
 from dshconf.report.terminal import Line, Span, table
 
 

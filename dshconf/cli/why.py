@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from dshconf.analysis.tools import choose_preset
-from dshconf.analysis.why.ask import why
+from dshconf.analysis.why.lookup import why
 from dshconf.cli.live import LiveOption, TimeoutOption, mount_for
 from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, with_run
 from dshconf.cli.run import Run

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from dshconf.cli.run import Run
-from dshconf.editing.edits import Edit, plan_edit
-from dshconf.editing.history import Record
 from dshconf.editing.plan import Plan
-from dshconf.editing.transaction import apply
+from dshconf.editing.rows.edits import Edit, plan_edit
+from dshconf.editing.store.history import Record
+from dshconf.editing.store.transaction import apply
 from dshconf.errors import DshconfError
-from dshconf.installation.stack import Selection
+from dshconf.installation.home.stack import Selection
 from dshconf.report.edits import meet_plan, plan_json, plan_notices, plan_text
 
 RowArgument = Annotated[str, typer.Argument(metavar="ROW", help="A row's id, as `explain` lists it.")]

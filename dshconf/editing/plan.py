@@ -14,8 +14,8 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts, read_bytes
-from dshconf.installation.patchfiles import PatchReader
-from dshconf.installation.stack import Selection, file_layer, load_stack
+from dshconf.installation.home.patch_files import PatchReader
+from dshconf.installation.home.stack import Selection, file_layer, load_stack
 from dshconf.syntax.document import UnreadableError, decode
 
 

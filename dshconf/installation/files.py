@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from dshconf.installation.packed import PackedPath
+from dshconf.installation.archives.paths import PackedPath
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.manifest import json_lines, read_json

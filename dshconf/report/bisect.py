@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from dshconf.analysis.symptoms import Verdict, gist
 from dshconf.findings import Finding, Location, Related, counted, listing
 from dshconf.report.findings import excerpt, finding_json, finding_text, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
-from dshconf.running.bisect import Bisection
-from dshconf.running.hunt import Culprit
-from dshconf.running.trials import Step
+from dshconf.running.bisect.run import Bisection
+from dshconf.running.bisect.search import Culprit
+from dshconf.running.bisect.trials import Step
+from dshconf.running.bisect.verdict import Verdict, gist
 from dshconf.syntax.values import Mapping, as_text, truthy, value_at
 
 Suggest = Callable[..., str]  # from a dshconf command's name and further words to the command for this profile

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from dshconf.analysis.secrets import replace_spans
 from dshconf.editing.effects import Effect
-from dshconf.editing.history import Record
 from dshconf.editing.plan import Plan, Write
+from dshconf.editing.store.history import Record
 from dshconf.findings import Finding, counted, listing
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.excerpts import secret_spans

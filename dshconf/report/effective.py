@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from dshconf.analysis.effective import effective_data, mounted_rows
+from dshconf.analysis.effective_rows import effective_data, mounted_rows
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mount
 from dshconf.composition.apply import Composition

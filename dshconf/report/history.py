@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import datetime
 
-from dshconf.editing.history import Record, undone
+from dshconf.editing.store.history import Record, undone
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
 from dshconf.syntax.values import Mapping

@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from dshconf.findings import Location
-from dshconf.installation.commands import shell_words
+from dshconf.installation.shell import shell_words
 from dshconf.report.findings import excerpt, finding_json, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
-from dshconf.running.plan import LaunchPlan
+from dshconf.running.launch.plan import LaunchPlan
 from dshconf.syntax.values import Mapping, Value
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dshconf.composition.layers import TELEMETRY_ROW, BundleCopy, Layer
 from dshconf.findings import Location, counted
-from dshconf.installation.stack import Stack
+from dshconf.installation.home.stack import Stack
 from dshconf.report.findings import finding_json, findings_text, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Literal
 
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, counted
-from dshconf.installation.commands import shell_words
-from dshconf.installation.stack import Stack
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.shell import shell_words
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
 from dshconf.syntax.values import Mapping
 
 if TYPE_CHECKING:
-    from dshconf.editing.copying import NewProfile
+    from dshconf.editing.profiles.new_profile import NewProfile
 
 Health = Literal["ok", "warnings", "errors", "broken", "unchecked"]
 _STYLES: dict[Health, Style] = {"ok": "green", "warnings": "yellow", "errors": "red", "broken": "red"}

@@ -13,8 +13,8 @@ from textual.app import SuspendNotSupported
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding
-from dshconf.installation.profiles import profile_names
-from dshconf.installation.stack import Selection
+from dshconf.installation.home.profiles import profile_names
+from dshconf.installation.home.stack import Selection
 from dshconf.report.findings import findings_text
 from dshconf.report.terminal import inert
 from dshconf.syntax.values import dotted
@@ -22,7 +22,7 @@ from dshconf.tui.browser import Browser
 from dshconf.tui.dialogs import Choice, Notice, Prompt
 from dshconf.tui.keys import help_lines
 from dshconf.tui.lists import ItemList
-from dshconf.tui.outside import BackgroundProbe, Watcher, editor_command
+from dshconf.tui.system import BackgroundProbe, Watcher, editor_command
 from dshconf.tui.view import View, load
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Main(Browser):
         self.probe, self.activity = None, ""
 
     def action_probe(self) -> None:
-        from dshconf.running.observing import check_platform
+        from dshconf.running.live.observe import check_platform
 
         with self.refusals():
             check_platform(self.view.inspection.bootable())
@@ -110,7 +110,7 @@ class Main(Browser):
 
     @on(ItemList.OptionSelected, "#tool-list")
     def _why(self) -> None:
-        from dshconf.analysis.why.ask import why
+        from dshconf.analysis.why.lookup import why
         from dshconf.report.why import why_text
 
         if name := self.tools.item:
@@ -140,7 +140,7 @@ class Main(Browser):
 
     def write(self, planner: Callable[[Selection], Plan]) -> None:
         """Preview, ask, and then write exactly what was shown."""
-        from dshconf.editing.transaction import commit
+        from dshconf.editing.store.transaction import commit
         from dshconf.report.edits import meet_plan, plan_notices, plan_text
 
         def confirmed(yes: bool | None) -> None:
@@ -158,14 +158,14 @@ class Main(Browser):
             self.app.push_screen(Notice(title, lines, confirm=bool(plan.writes)), confirmed)
 
     def action_switch(self, action: Literal["enable", "disable"]) -> None:
-        from dshconf.editing.edits import Edit, plan_edit
+        from dshconf.editing.rows.edits import Edit, plan_edit
 
         if (row := self.row_tree.row) and self.tabs.active == "rows":
             self.write(lambda selection: plan_edit(selection, Edit(action, self.view.key_in_files(row))))
 
     def action_set(self) -> None:
-        from dshconf.editing.edits import Edit, plan_edit
-        from dshconf.editing.keys import parse_value
+        from dshconf.editing.rows.edits import Edit, plan_edit
+        from dshconf.editing.text.keys import parse_value
 
         row, spot = self.row_tree.row, self.detail.item if self.focused is self.detail else None
         if row is None or self.tabs.active != "rows":
@@ -190,12 +190,12 @@ class Main(Browser):
         self.app.push_screen(Prompt(f"Set a value of {row.label}", advice, start), entered)
 
     def action_fix(self) -> None:
-        from dshconf.editing.fixes.planner import plan_fixes
+        from dshconf.check.fix_planner import plan_fixes
 
         self.write(plan_fixes)
 
     def action_undo(self) -> None:
-        from dshconf.editing.undo import plan_undo
+        from dshconf.editing.store.undo import plan_undo
 
         self.write(plan_undo)
 

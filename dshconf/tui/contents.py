@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from dshconf.analysis.explain import explain_rows
-from dshconf.analysis.mounting.roots import Tracer
+from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, counted

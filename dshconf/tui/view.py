@@ -10,15 +10,16 @@ from dshconf.analysis.blame import Historian
 from dshconf.analysis.diff import Change, diff
 from dshconf.analysis.explain import RowKey, row_key
 from dshconf.analysis.mounting.blockers import preset_blockers
+from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.tools import Surface, choose_preset, surfaces
+from dshconf.check.run import check
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row, own_data
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection
-from dshconf.installation.observation import Boot
-from dshconf.installation.stack import Selection, load_stack
+from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.report.presenter import Presenter
 from dshconf.syntax.values import dotted, is_js, leaves
 from dshconf.syntax.writer import to_flow
@@ -96,7 +97,7 @@ class View:
     def findings(self) -> list[tuple[str, Finding]]:
         """Each with the command that reports it."""
         inspection = self.inspection
-        checked = (finding for finding in inspection.review(self.mount) if not inspection.accepts(finding))
+        checked = check(inspection, self.mount)
         audited = inspection.audit(mount=self.mount).findings
         return [*(("check", finding) for finding in checked), *(("audit", finding) for finding in audited)]
 

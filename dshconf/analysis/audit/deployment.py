@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dshconf.analysis.audit.model import Risk
-from dshconf.analysis.configs import schema_at
+from dshconf.analysis.config_schemas import schema_at
 from dshconf.analysis.expressions.decide import Decision
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.tools import Surface, surfaces
 from dshconf.analysis.vocabulary import DSH
 from dshconf.composition.rows import Row
 from dshconf.findings import Location
-from dshconf.installation.saved_settings import SavedSettings
+from dshconf.installation.home.saved_settings import SavedSettings
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, leaves, value_at
 
 # The sections of settings.yaml that bear on an audit. Each is named after its row.

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dshconf.analysis.configs import Violation, decided_config, violations
+from dshconf.analysis.config_schemas import Violation, decided_config, violations
 from dshconf.analysis.expressions.decide import Decision, expressions_in
-from dshconf.analysis.mounting.facts import own_inject, with_facts
 from dshconf.analysis.mounting.model import Mounted, State, Stop, World, named
+from dshconf.analysis.mounting.row_facts import own_inject, with_facts
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.findings import Related, listing

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf.analysis.configs import held_at
+from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, undecided_key
 from dshconf.analysis.mounting.settle import lack
 from dshconf.analysis.vocabulary import DSH, LOOP_SERVICE
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, did_you_mean, listing
-from dshconf.installation.plugins import is_pseudo_service
+from dshconf.installation.runtime.plugin_facts import is_pseudo_service
 from dshconf.syntax.values import ABSENT, Value, is_js
 
 Blocker = tuple[Row | None, Stop]

@@ -10,15 +10,15 @@ from typing import Literal
 
 from dshconf.analysis.blame import Historian
 from dshconf.analysis.expressions.decide import Decider
+from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.secrets import Secrets
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
-from dshconf.installation.catalog import Catalog
-from dshconf.installation.commands import shell_words
-from dshconf.installation.observation import Boot
-from dshconf.installation.packages import Package
-from dshconf.installation.plugins import PRESET_SCOPE, Need, Provision, Tool, is_pseudo_service
-from dshconf.installation.stack import Stack
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.packages.plugins import Package
+from dshconf.installation.runtime.catalog import Catalog
+from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision, Tool, is_pseudo_service
+from dshconf.installation.shell import shell_words
 from dshconf.syntax.values import ABSENT, Value, as_text, truthy, value_at
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]

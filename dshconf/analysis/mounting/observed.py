@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from dshconf.analysis.mounting.facts import decided_by_boot
+from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, State, Stop, named, realm_of
+from dshconf.analysis.mounting.row_facts import decided_by_boot
 from dshconf.analysis.mounting.settle import lack, unnamed_services
 from dshconf.composition.rows import Row
-from dshconf.installation.observation import Boot, Observation, ObservedRow
-from dshconf.installation.plugins import Need, Provision, Tool, is_pseudo_service
+from dshconf.installation.runtime.plugin_facts import Need, Provision, Tool, is_pseudo_service
 
 _STATES: dict[str, State] = {"active": "on", "disabled": "off", "pending": "waiting"}
 

@@ -10,7 +10,7 @@ from dshconf.analysis.mounting.admit import admit
 from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Realm, Stop, World, named, realm_of, undecided_key
 from dshconf.composition.rows import Row
 from dshconf.findings import Related
-from dshconf.installation.plugins import PRESET_SCOPE, Need, Provision
+from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision
 
 Key = tuple[str, Realm]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from dshconf.analysis.secrets import is_secret_name
-from dshconf.editing.fixes.site import Repair, Site
+from dshconf.editing.fixes.context import Repair, Site
 from dshconf.syntax.values import ABSENT, KeyPath, value_at
 
 

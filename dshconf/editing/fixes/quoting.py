@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from dshconf.editing.fixes.site import Repair, Site
-from dshconf.editing.lines import line_span
+from dshconf.editing.fixes.context import Repair, Site
+from dshconf.editing.text.lines import line_span
 from dshconf.syntax.document import LINE_BREAK
 from dshconf.syntax.values import ABSENT, js
 

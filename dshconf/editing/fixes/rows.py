@@ -9,15 +9,15 @@ from dshconf.analysis.blame import Dropped, Historian
 from dshconf.analysis.explain import row_key
 from dshconf.analysis.tools import choose_preset
 from dshconf.composition.rows import Row
-from dshconf.editing.edits import rewrite
-from dshconf.editing.fixes.site import Repair, Site
-from dshconf.editing.keys import with_value
+from dshconf.editing.fixes.context import Repair, Site
 from dshconf.editing.plan import Write, foresee, to_bytes, to_text
-from dshconf.editing.sharing import Reader
-from dshconf.editing.splices import Draft
-from dshconf.editing.targets import Target, choose_row
+from dshconf.editing.rows.edits import rewrite
+from dshconf.editing.rows.targets import Target, choose_row
+from dshconf.editing.shared_files import Reader
+from dshconf.editing.text.keys import with_value
+from dshconf.editing.text.splices import Draft
 from dshconf.inspection import Inspection
-from dshconf.installation.profiles import BUNDLES_KEY
+from dshconf.installation.home.profiles import BUNDLES_KEY
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.manifest import json_lines
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, same, value_at

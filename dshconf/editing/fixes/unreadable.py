@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import re
 
+from dshconf.editing.fixes.context import Repair, Site
 from dshconf.editing.fixes.layout import ascii_punctuation, layout
-from dshconf.editing.fixes.site import Repair, Site
-from dshconf.editing.lines import line_span, without_lines
 from dshconf.editing.plan import to_bytes
-from dshconf.editing.splices import Draft
-from dshconf.editing.targets import with_a_list
+from dshconf.editing.rows.targets import with_a_list
+from dshconf.editing.text.lines import line_span, without_lines
+from dshconf.editing.text.splices import Draft
 from dshconf.syntax.document import UnreadableError, looks_like_utf16, split_lines
 from dshconf.syntax.values import Value, leaves, same
 

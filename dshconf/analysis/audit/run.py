@@ -1,0 +1,59 @@
+"""`audit`: the one entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, get_args
+
+from dshconf.analysis.audit.access import access
+from dshconf.analysis.audit.deployment import Deployment
+from dshconf.analysis.audit.endpoints import endpoints
+from dshconf.analysis.audit.exposure import listeners, uploads
+from dshconf.analysis.audit.literal_secrets import literal_secrets
+from dshconf.analysis.audit.model import TOPICS, Audit, Fact, Risk
+from dshconf.analysis.audit.third_party_code import foreign_code
+from dshconf.analysis.mounting.blockers import boot_blockers
+from dshconf.analysis.mounting.model import Mount, named
+from dshconf.findings import Finding, Severity
+from dshconf.installation.home.saved_settings import SETTINGS_FILE, SavedSettings
+
+if TYPE_CHECKING:
+    from dshconf.installation.policy import Policy
+
+_NOTHING = {
+    "sandbox": "none is configured",
+    "approvals": "none: nobody is ever asked",
+    "listens": "nowhere",
+    "code": "only dsh's own",
+}
+
+
+def audit(mount: Mount, saved: SavedSettings | None = None, policy: Policy | None = None) -> Audit:
+    deployment = Deployment(mount, saved)
+    parts = (access, endpoints, uploads, listeners, foreign_code, literal_secrets, _gaps)
+    found = [item for part in parts for item in part(deployment)]
+    facts = list(dict.fromkeys(item for item in found if isinstance(item, Fact)))
+    risks = tuple(dict.fromkeys(item for item in found if isinstance(item, Risk)))
+    summary = tuple(
+        fact
+        for topic in TOPICS
+        for fact in [fact for fact in facts if fact.topic == topic] or [Fact(topic, _NOTHING.get(topic, "none"))]
+    )
+    if policy is None:
+        return Audit(summary, risks, worst_first(risk.finding for risk in risks))
+    from dshconf.analysis.audit.policy import enforce
+
+    return Audit(summary, risks, worst_first(enforce(policy, risks, deployment)))
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: get_args(Severity).index(finding.severity)))
+
+
+def _gaps(deployment: Deployment) -> Iterator[Risk]:
+    for row, stop in boot_blockers(deployment.mount):
+        title = f"dsh will not start{f' without {named(row)}' if row else ''}"
+        yield Risk("does-not-start", title, stop.location, stop.hint, row, f": {stop.message}")
+    if deployment.reads_saved and deployment.saved and deployment.saved.document is None:
+        title = f"{SETTINGS_FILE} cannot be read, and it can set endpoints and permissions"
+        yield Risk("undecided", title, deployment.saved.location(), "correct or remove the file")

@@ -1,0 +1,108 @@
+"""Code that runs at boot and is not dsh's own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dshconf.analysis.audit.deployment import Deployment
+from dshconf.analysis.audit.expression_access import reaches
+from dshconf.analysis.audit.model import Fact, Risk
+from dshconf.analysis.expressions.decide import expressions_in
+from dshconf.analysis.mounting.model import Mounted, named
+from dshconf.composition.layers import SCOPE
+from dshconf.composition.rows import own_data
+from dshconf.findings import Location, counted, listing
+from dshconf.installation.packages.entry_points import split_specifier
+from dshconf.installation.packages.plugins import INCLUDE_PLUGINS
+from dshconf.installation.packages.version_gate import FILE_NAME
+from dshconf.syntax.values import JS_KEY, as_text, dotted, value_at
+
+_OUTSIDE = ", with dsh's own rights and outside the sandbox"
+
+
+def is_local(name: str) -> bool:
+    return name.startswith(("file:", ".", "/")) or name[1:3] in (":\\", ":/")
+
+
+def foreign_code(deployment: Deployment) -> Iterator[Fact | Risk]:
+    yield from _bundles(deployment)
+    for mounted in deployment.enabled:
+        yield from _plugin(mounted)
+    for mounted in deployment.of("mcp-client", "subagent-acp"):
+        yield from _program(deployment, mounted)
+    yield from _expressions(deployment)
+    yield from _exemptions(deployment)
+
+
+def _bundles(deployment: Deployment) -> Iterator[Fact | Risk]:
+    for layer in deployment.mount.world.stack.layers:
+        if not layer.bundle or layer.is_shipped:
+            continue
+        listed = layer.bundle.listed_at
+        if layer.status == "loaded":
+            title = f'bundle "{layer.name}" is not part of dsh, and can change any row'
+            yield Fact("code", f"bundle {layer.name}")
+            yield Risk(
+                "third-party-bundle", title, listed, "see what it changes with `dshconf diff`", package=layer.name
+            )
+        elif layer.bundle.found is None:
+            title = f'bundle "{layer.name}" is listed but not installed, so this audit leaves it out'
+            yield Fact("code", f"unknown: bundle {layer.name} is not installed", True)
+            yield Risk("undecided", title, listed, "install it, or take it off the list", package=layer.name)
+
+
+def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
+    row, kind, name = mounted.row, mounted.package.kind, mounted.row.name or ""
+    place, hint = row.origin_of("name"), "review its code"
+    if name in INCLUDE_PLUGINS:
+        title = f"{named(row)} includes further rows from a file, which this audit leaves out"
+        yield Fact("code", f"unknown: the rows that {named(row)} includes", True)
+        yield Risk("undecided", title, place, "insert those rows with a patch instead", row)
+    elif is_local(name):
+        file = name.replace("\\", "/").rpartition("/")[2]
+        yield Fact("code", f"file {file}")
+        yield Risk("local-code", f"{named(row)} runs the local file {file}", place, hint, row, _OUTSIDE)
+    elif name and kind not in ("shipped", "group") and not (kind == "missing" and name.startswith(SCOPE)):
+        package = split_specifier(name)[0]
+        what = f"the profile's own copy of {package}" if kind == "copy" else f"the package {package}"
+        yield Fact("code", what.removeprefix("the "))
+        yield Risk("third-party-code", f"{named(row)} runs {what}", place, hint, row, _OUTSIDE, package=package)
+
+
+def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
+    row, command = mounted.row, deployment.setting(mounted, "command")
+    if value_at(mounted.config, "transport") == "streamable-http" or not (command.doubt or command.written):
+        return
+    # What an expression gives may be a path of this machine, or a secret.
+    program = "that an expression names" if command.decision else "".join(as_text(command.value).split()[:1])
+    yield Fact("code", f"program {program} ({row.id or 'no id'})")
+    title = f"{named(row)} starts the program {program}"
+    yield Risk("starts-program", title, command.location, "review it, and pin its version", row, _OUTSIDE)
+
+
+def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
+    world, alarming = deployment.mount.world, 0
+    for row, mounted in deployment.mount.rows.items():
+        # A row's `disabled` runs even if it then switches the row off.
+        keys = ("disabled",) if mounted.state == "off" else ("disabled", "config")
+        for path, expression in expressions_in({key: own_data(row).get(key) for key in keys}):
+            if world.is_shipped(place := row.origin_of(*path)):
+                continue
+            if kinds := reaches(as_text(expression[JS_KEY]), world.decider.decide(expression)):
+                alarming += 1
+                title = f"the expression in {dotted(path)} of {named(row)} reaches for {listing(kinds)}"
+                hint = "review it, or pass its result in through an environment variable"
+                yield Risk("reaching-expression", title, place, hint, row, f"; it runs at boot{_OUTSIDE}")
+    if alarming:
+        yield Fact("code", f"{counted(alarming, '!!js expression')} that can reach beyond the configuration", True)
+
+
+def _exemptions(deployment: Deployment) -> Iterator[Risk]:
+    stack = deployment.mount.world.stack
+    file = stack.profile.directory / FILE_NAME
+    for key, versions in stack.exemptions.items():
+        if stack.runtime.version in versions:
+            title = f"{FILE_NAME} waives the version gate for {key}"
+            place = Location(None, str(file), stack.texts.json_line(file, key))
+            detail, hint = ", so it runs on a dsh that its author may have excluded", "update it and remove the waiver"
+            yield Risk("waived-version-gate", title, place, hint, None, detail, package=key.rpartition("@")[0])

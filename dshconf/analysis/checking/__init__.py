@@ -1,1 +1,0 @@
-"""`check`: what the rules look at, and how their findings become one list."""

@@ -1,0 +1,201 @@
+"""Follow a missing service up the chain of providers, to the line that took it away."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, realm_of
+from dshconf.analysis.mounting.settle import lack
+from dshconf.composition.patches import inserted_rows
+from dshconf.composition.rows import Row, children_path
+from dshconf.composition.trace import Replaced
+from dshconf.findings import Location, Related, listing
+from dshconf.installation.runtime.plugin_facts import Need, Provision
+from dshconf.syntax.values import Mapping, as_text, value_at
+
+
+@dataclass(frozen=True)
+class Chain:
+    """`links` lead from the row that was asked about to `root`, which is what to change."""
+
+    links: tuple[Stop, ...]
+    root: Stop
+
+    @property
+    def related(self) -> list[Related]:
+        return [Related(link.location, link.message) for link in reversed(self.links)]
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A row that a replaced `config` of its group or preset no longer holds."""
+
+    data: Mapping
+    holder: Row
+    by: Location
+
+    def stop(self) -> Stop:
+        label, kind = as_text(self.data.get("id")), "preset" if self.holder.defines_preset else "group"
+        message = f'this replaces the whole config of {kind} "{self.holder.label}", and leaves out its row "{label}"'
+        related = (Related(self.holder.composition.origins.of_start(self.data), f'"{label}" was here'),)
+        return Stop("dropped-row", message, self.by, "restate the row in this config too", related)
+
+
+def lost_rows(mount: Mount) -> Iterator[Lost]:
+    def rows_in(data: Mapping) -> Iterator[Mapping]:
+        path = children_path(data)
+        for child in inserted_rows({"insert": value_at(data, *path)}) if path else ():
+            if isinstance(child, dict):
+                yield child
+
+    for row in mount.rows:
+        events: list[Replaced] = row.composition.replacements.get(id(row.data), [])
+        for event in events:
+            if event.key == "config":
+                present = {as_text(child.get("id")) for child in rows_in(row.data)}
+                earlier = rows_in({**row.data, "config": event.old})
+                yield from (
+                    Lost(child, row, event.origin) for child in earlier if as_text(child.get("id")) not in present
+                )
+
+
+class Tracer:
+    """Gives one and the same root for all rows that suffer from it."""
+
+    def __init__(self, mount: Mount) -> None:
+        self.mount = mount
+        self._known: dict[object, Chain] = {}
+
+    @cached_property
+    def lost(self) -> list[Lost]:
+        return list(lost_rows(self.mount))
+
+    @cached_property
+    def _renamable(self) -> list[tuple[Mounted, str]]:
+        """Rows whose config names what they provide, each with that key."""
+        keys = ((m, next((p.named_by for p in m.provides if p.named_by), None)) for m in self.mount.rows.values())
+        return [(mounted, key) for mounted, key in keys if key]
+
+    def chain(self, row: Row, stop: Stop, seen: tuple[object, ...] = ()) -> Chain:
+        if stop.service is None or stop.rule == "undecided":
+            return Chain((), stop)
+        key = stop.service, realm_of(row, stop.service)
+        if key in seen or len(seen) > 100:
+            return Chain(
+                (), replace(stop, message=f"{stop.message}, which in turn waits for it", hint="break the circle")
+            )
+        above = self._known.get(key) or self._without(row, stop.service, (*seen, key))
+        if above is None:
+            return Chain((), self._unprovided(row, stop))
+        self._known[key] = above
+        # If the runtime's own bundles leave a service off, the line to change is the one that asks for it.
+        if self.mount.world.is_shipped(above.root.location) and not self.mount.world.is_shipped(stop.location):
+            related = (*reversed(above.related), Related(above.root.location, above.root.message))
+            return Chain(
+                (), replace(stop, hint=", or ".join(filter(None, (above.root.hint, stop.hint))), related=related)
+            )
+        return Chain((stop, *above.links), above.root)
+
+    def _without(self, row: Row, service: str, seen: tuple[object, ...]) -> Chain | None:
+        mount, world = self.mount, self.mount.world
+        offers = mount.providers.get(service, [])
+        realm = realm_of(row, service)
+        near = [
+            offer
+            for offer in offers
+            if realm_of(offer[0].row, service) == realm and offer[0].row.preset in (None, row.preset)
+        ]
+        chains = [chain for mounted, provision in near if (chain := self._silent(mounted, provision, seen))]
+        chains += self._renamed(service)
+        chains += [
+            Chain((), lost.stop())
+            for lost in self.lost
+            if lost.holder.defines_preset in (None, row.preset) and self._offers(lost.data, service)
+        ]
+        chains += [
+            Chain((), self._walled_off(row, m, service))
+            for m, _ in offers
+            if m.state == "on" and (m, _) not in near and m.row.preset in (None, row.preset)
+        ]
+        return min(
+            chains,
+            key=lambda chain: (world.is_shipped(chain.root.location), chain.root.rule == "condition"),
+            default=None,
+        )
+
+    def _silent(self, mounted: Mounted, provision: Provision, seen: tuple[object, ...]) -> Chain | None:
+        """Why a row that could provide a service does not."""
+        row = mounted.row
+        if mounted.stop:
+            return self.chain(row, mounted.stop, seen)
+        if provision.off_by:
+            message = f'config.{provision.off_by} of {named(row)} switches "{provision.service}" off'
+            hint = f"change it with {self.mount.world.command('set', row, f'config.{provision.off_by}', 'true')}"
+            return Chain((), Stop("switched-off", message, row.origin_of("config", provision.off_by), hint))
+        missing = next((service for service in provision.needs if not self.mount.has(row, service)), None)
+        if missing:
+            return self.chain(row, lack(row, Need(missing, "fails")), seen)
+        if mounted.package.kind == "copy":
+            message = f'{named(row)} loads the profile\'s own copy of {row.name}, which lacks "{provision.service}"'
+            place = Location(None, f"{mounted.package.directory}{os.sep}package.json", 1)
+            return Chain((), Stop("shadowed-package", message, place, "remove that copy from the profile"))
+        return None
+
+    def _offers(self, data: Mapping, service: str) -> bool:
+        plugin = self.mount.world.package(as_text(data.get("name"))).plugin
+        return any(provision.service == service for provision in plugin.provides(data.get("config")))
+
+    def _renamed(self, service: str) -> Iterator[Chain]:
+        """Rows that provided the service before a patch gave them another config."""
+        for mounted, key in self._renamable:
+            row = mounted.row
+            versions = self.mount.world.historian.key_history(row, "config")[:-1]
+            if all(p.service != service for p in mounted.provides) and any(
+                self._offers({**row.data, "config": v}, service) for v, _ in versions
+            ):
+                message = f'config.{key} of {named(row)} no longer gives it the name "{service}"'
+                yield Chain(
+                    (),
+                    Stop(
+                        "switched-off",
+                        message,
+                        row.origin_of("config", key),
+                        "restore the name, or change it where it is used too",
+                    ),
+                )
+
+    def _walled_off(self, row: Row, provider: Mounted, service: str) -> Stop:
+        walls = (member for side in (row, provider.row) for member in (side, *side.ancestors()))
+        wall = next(
+            member
+            for member in walls
+            if realm_of(member, service) != (member.parent and realm_of(member.parent, service))
+        )
+        message = f'{named(provider.row)} provides "{service}" in another realm: {named(wall)} isolates it'
+        hint = f"put both rows on the same side of that group, or take {service} out of its `isolate`"
+        return Stop(
+            "other-realm",
+            message,
+            wall.origin_of("isolate", service),
+            hint,
+            (Related(provider.row.origin, "the provider"),),
+        )
+
+    def _unprovided(self, row: Row, stop: Stop) -> Stop:
+        world, service = self.mount.world, stop.service or ""
+        plugins = world.catalog.packages_with_service(service)
+        bundles = [bundle for plugin in plugins for bundle in world.catalog.bundles_with(plugin)]
+        if bundles:
+            hint = f"the shipped bundle {bundles[0]} has it: {world.add_bundle(bundles[0])}"
+        elif plugins:
+            hint = f"insert a row of {listing(plugins, 'or', 3)}, or use a profile that has one"
+        else:
+            hint = "no plugin of dsh provides it; check its spelling, or install the plugin that does"
+        return replace(
+            stop,
+            message=f"{stop.message}, which no row provides",
+            hint=f"{stop.hint}, or {hint}" if stop.hint else hint,
+        )

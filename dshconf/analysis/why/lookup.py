@@ -1,0 +1,278 @@
+"""Find what a name stands for, and answer for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from dshconf.analysis.mounting.blockers import boot_blockers, undecided_default
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop
+from dshconf.analysis.mounting.preset_twins import parked_rows
+from dshconf.analysis.mounting.root_causes import Chain, Tracer
+from dshconf.analysis.switches import own_switch
+from dshconf.analysis.tools import Surface, is_registered, surface
+from dshconf.analysis.why import missing_rows
+from dshconf.analysis.why.answer import Answer, Step, all_steps
+from dshconf.analysis.why.obstacles import Obstacle, obstacles, passed_steps
+from dshconf.composition.apply import Composition
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Location, Related, did_you_mean, listing, quoted
+from dshconf.syntax.values import Mapping, Value, as_text, truthy
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What lies outside the mounted tree."""
+
+    composition: Composition
+    bundle_list: Location
+    fatal: Sequence[Finding]  # files with which dsh will not start
+    spares: Callable[[], Sequence[missing_rows.Spare]]
+
+
+def why(mount: Mount, around: Surroundings, subject: str, preset: str | None) -> Answer:
+    undecided = undecided_default(mount) if preset is None else None
+    presets: list[str | None] = [name for name in mount.scopes if name] if undecided else []
+    answer, *others = (_Question(mount, around, subject, each).answer() for each in presets or [preset])
+    answer = replace(answer, preset=preset)
+    if undecided and any(other.available != answer.available for other in others):
+        doubt = undecided[1]
+        steps = all_steps([Step("preset", "unknown", doubt.message, doubt.location)])
+        answer = Answer(subject, answer.kind, None, None, steps, doubt.finding("note"))
+    if around.fatal and answer.available is not False:
+        cause = around.fatal[0]
+        failed = Step("row", "failed", cause.message, cause.location)
+        return replace(answer, available=False, cause=cause, steps=all_steps([*answer.steps, failed]))
+    return answer
+
+
+class _Question:
+    def __init__(self, mount: Mount, around: Surroundings, subject: str, preset: str | None) -> None:
+        self.mount, self.world, self.around, self.subject, self.preset = mount, mount.world, around, subject, preset
+        self.tracer = Tracer(mount)
+
+    @cached_property
+    def surface(self) -> Surface:
+        return surface(self.mount, self.preset)
+
+    def answer(self) -> Answer:
+        """A known tool name wins over a row id, even when that tool is missing."""
+        rows = list(self.mount.rows.values())
+        makers = [m for m in rows if self.has_tool(m.row.data, m)] or [m for m in rows if self.had_tool(m)]
+        if makers or self.world.catalog.packages_with_tool(self.subject) or self.subject in self.surface.names:
+            return self.among("tool", makers)
+        if by_id := [m for m in rows if self.subject in (m.row.id, m.row.address)]:
+            return self.among("row", by_id)
+        by_package = [m for m in rows if self.is_package(m.row.data) or m.row.origin.layer == self.subject]
+        return self.among("package", by_package) if by_package else self.without_row("tool")
+
+    def has_tool(self, data: Mapping, mounted: Mounted | None = None) -> bool:
+        package, config = (
+            self.world.package(as_text(data.get("name"))),
+            mounted.config if mounted else data.get("config"),
+        )
+        prefix = package.plugin.tool_prefix(config)
+        names = (
+            # Under an undecided name, the plugin's default one is still among those that it may have.
+            *(tool.name for tool in (*(mounted.tools if mounted else ()), *package.plugin.tools(config))),
+            *package.possible_tools,
+        )
+        return self.subject in names or bool(prefix and self.subject.startswith(prefix.partition("{")[0]))
+
+    def had_tool(self, mounted: Mounted) -> bool:
+        """Whether it had the tool under an earlier config, before a patch renamed it."""
+        if not any(tool.named_by for tool in mounted.package.plugin.tools()):
+            return False
+        versions = self.world.historian.key_history(mounted.row, "config")[:-1]
+        return any(self.has_tool({**mounted.row.data, "config": config}) for config, _ in versions)
+
+    def is_package(self, data: Mapping) -> bool:
+        return f"{as_text(data.get('name'))}/".startswith(f"{self.subject}/")
+
+    def matches(self, data: Mapping) -> bool:
+        return self.has_tool(data) or self.is_package(data) or as_text(data.get("id")) == self.subject
+
+    def among(self, kind: Literal["tool", "row", "package"], candidates: list[Mounted]) -> Answer:
+        name = self.subject if kind == "tool" else None
+        sent = next((tool for tool in self.surface.tools if tool.name == name), None)
+        if sent:
+            steps = passed_steps(self.mount, self.surface, self.mount.rows[sent.row], name) if sent.row else []
+            return Answer(self.subject, kind, self.preset, True, all_steps(steps), None, sent.row)
+        parked = parked_rows(self.mount) if self.preset else {}
+        near = [m for m in candidates if m.row.preset in (None, self.preset) and m.row not in parked]
+        # A row that took over the id is not the row that was asked about.
+        displaced = [
+            m
+            for m in near
+            if kind == "row"
+            and m.stop
+            and m.stop.rule == "duplicate-id"
+            and m.stop.other
+            and m.stop.other.name != m.row.name
+        ]
+        walks = [(mounted, self.obstacles(mounted, name)) for mounted in displaced or near]
+        mounted, found = min(walks, key=self.rank, default=(None, []))
+        if mounted is None:
+            return self.without_row(kind, candidates)
+        # What the user tried, and missed, says more than a row that the runtime itself leaves off.
+        if found and self.world.is_shipped(found[0].chain.root.location) and (other := self.attempt(kind)):
+            return other
+        steps = [*passed_steps(self.mount, self.surface, mounted, name), *(o.as_step() for o in reversed(found))]
+        if not found:
+            return Answer(self.subject, kind, self.preset, True, all_steps(steps), None, mounted.row)
+        first = next((obstacle for obstacle in found if obstacle.certain), found[0])
+        cause = first.chain.root.finding("warning" if first.certain else "note", related=first.chain.related)
+        cause = self.with_counterpart(cause, mounted.row)
+        return Answer(
+            self.subject, kind, self.preset, False if first.certain else None, all_steps(steps), cause, mounted.row
+        )
+
+    def with_counterpart(self, cause: Finding, row: Row) -> Finding:
+        """Name the tools that take the place of a row which is meant for another system, as `pwsh` does for `bash`."""
+
+        def follows_platform(each: Row) -> bool:
+            decision = own_switch(each, self.world.decider).decision
+            return decision is not None and "process.platform" in decision.reads
+
+        if cause.rule != "condition" or not follows_platform(row):
+            return cause
+        tools = [t for t in self.surface.tools if t.row and t.row.parent is row.parent and follows_platform(t.row)]
+        if not (tools and tools[0].row):
+            return cause
+        instead = f"on {self.world.decider.target.platform} the model is sent {quoted(t.name for t in tools)} instead"
+        return replace(cause, related=(*cause.related, Related(tools[0].row.origin, instead)))
+
+    def obstacles(self, mounted: Mounted, name: str | None) -> list[Obstacle]:
+        found = list(obstacles(self.tracer, self.surface, mounted, name))
+        blocked = self.surface.blocked
+        fatal = any(boot_blockers(self.mount))
+        if blocked and (name or fatal or mounted.row.preset):
+            stop = Stop(
+                blocked.rule, blocked.message, blocked.location or Location(None, None), blocked.hint, blocked.related
+            )
+            found.append(Obstacle("preset" if self.preset and not fatal else "services", Chain((), stop), True))
+        elif name and not found and all(is_registered(self.mount, mounted, t) for t in mounted.tools if t.name == name):
+            stop = Stop(
+                "failed-at-boot",
+                f'"{name}" was not sent in a real boot',
+                mounted.row.origin,
+                "another plugin may hide it; try `dshconf bisect --tool`",
+            )
+            found.append(Obstacle("name", Chain((), stop), True))
+        return found
+
+    def rank(self, walk: tuple[Mounted, list[Obstacle]]) -> tuple[Value, ...]:
+        """A row that works, else one that may, else the preset's own, else the one whose fault is the user's."""
+        mounted, found = walk
+        root = found[0].chain.root if found else None
+        shipped = root is not None and self.world.is_shipped(root.location)
+        return (
+            bool(found),
+            any(o.certain for o in found),
+            not mounted.row.preset,
+            shipped,
+            root is not None and root.rule == "condition",
+        )
+
+    def failed_at(self, kind: Literal["tool", "row", "package"], step: str, cause: Finding, *passed: Step) -> Answer:
+        steps = all_steps([*passed, Step(step, "failed", cause.message, cause.location)])
+        return Answer(self.subject, kind, self.preset, False, steps, cause)
+
+    def attempt(self, kind: Literal["tool", "row", "package"]) -> Answer | None:
+        if stop := missing_rows.lost_or_missed(self.tracer, self.around.composition, self.preset, self.matches):
+            return self.failed_at(
+                kind, "row", stop.finding(), Step("bundle", "passed", "a layer that is loaded names it")
+            )
+        cause = missing_rows.in_spare_bundle(self.around.spares(), self.matches, self.subject)
+        return self.failed_at(kind, "bundle", cause) if cause else None
+
+    def without_row(self, kind: Literal["tool", "row", "package"], elsewhere: Sequence[Mounted] = ()) -> Answer:
+        if found := self.attempt(kind):
+            return found
+        catalog = self.world.catalog
+        if self.surface.blocked and self.preset not in self.mount.scopes:
+            return self.failed_at(kind, "preset", self.surface.blocked)
+        if any(m.row.preset for m in elsewhere):
+            return self.in_other_presets(kind, elsewhere)
+        plugins = catalog.packages_with_tool(self.subject) or [n for n in catalog.names if self.is_package({"name": n})]
+        plugins = plugins or list(catalog.optional_bundles.get(self.subject, ()))
+        unsure = [item for item in self.surface.unknown if "*" in item.tools]
+        if plugins:
+            return self.failed_at(
+                kind,
+                "bundle",
+                missing_rows.shipped_but_unused(self.mount, plugins, self.around.bundle_list, self.subject),
+            )
+        known = {*catalog.tool_names(), *(t.name for m in self.mount.rows.values() for t in m.tools)}
+        guess = did_you_mean(self.subject, known) or did_you_mean(
+            self.subject, (row.id for row in self.mount.rows if row.id)
+        )
+        stopped = [
+            m
+            for m in self.mount.rows.values()
+            if m.stop and m.state != "unknown" and m.row.preset in (None, self.preset)
+        ]
+        suspects = [
+            m for m in stopped if m.package.kind != "shipped" and (m.package.kind == "missing" or m.package.hides_tools)
+        ]
+        if unsure:
+            rows = quoted(item.row.label for item in unsure)
+            message = f'no plugin is known to have "{self.subject}", but only a boot can list the tools of {rows}'
+            cause = Finding(
+                "undecided",
+                "note",
+                message,
+                f"{guess} If not, add --live" if guess else "add --live",
+                unsure[0].row.origin,
+            )
+            return Answer(self.subject, kind, self.preset, None, all_steps([Step("bundle", "unknown", message)]), cause)
+        unread = (
+            self.around.fatal[0]
+            if self.around.fatal
+            else missing_rows.in_unread_bundle(self.around.spares(), self.subject)
+        )
+        if suspects and suspects[0].stop and not unread:
+            chain = self.tracer.chain(suspects[0].row, suspects[0].stop)
+            unread = chain.root.finding(
+                effect=f', and it may be the one that has "{self.subject}"', related=chain.related
+            )
+        if unread:
+            return self.failed_at(
+                kind, "bundle", replace(unread, hint=f"{guess} If not, {unread.hint}" if guess else unread.hint)
+            )
+        hint = guess or "`dshconf tools` lists the tools, and `dshconf explain` the rows"
+        return self.failed_at(
+            kind,
+            "bundle",
+            Finding("unknown-tool", "warning", f'no tool, row or package is called "{self.subject}"', hint),
+        )
+
+    def in_other_presets(self, kind: Literal["tool", "row", "package"], rows: Sequence[Mounted]) -> Answer:
+        working = [m for m in rows if m.row.preset and m.state == "on"]
+        others = list(dict.fromkeys(m.row.preset or "" for m in working))
+        own = self.mount.scopes.get(self.preset, []) if self.preset else []
+        holder = next((m.row for m in self.mount.scopes[None] if m.row.defines_preset == self.preset), None)
+        place = holder.origin_of("config", "plugins") if holder else own[0].row.origin if own else None
+        host = next((m.row for m in rows if not m.row.preset and truthy(m.row.data.get("disabled"))), None)
+        hints = [f"use preset {listing(others, 'or')}"] if others else []
+        hints.append(
+            f"give it to every preset with {self.world.command('enable', host)}"
+            if host
+            else "add its row to this preset"
+        )
+        related = tuple(Related(m.row.origin, f'preset "{m.row.preset}" has it') for m in working[:3])
+        cause = Finding(
+            "not-in-preset",
+            "warning",
+            f'preset "{self.preset}" has no row for "{self.subject}"',
+            ", or ".join(hints),
+            place,
+            related,
+        )
+        passed = (
+            Step("bundle", "passed", f"{rows[0].row.origin.layer} is loaded, and has it"),
+            Step("row", "passed", "no patch of yours touches it"),
+        )
+        return self.failed_at(kind, "preset", cause, *passed)

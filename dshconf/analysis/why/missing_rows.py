@@ -1,0 +1,110 @@
+"""Why no row of the tree stands for what was asked about."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from dshconf.analysis.mounting.model import Mount, Stop, World
+from dshconf.analysis.mounting.root_causes import Tracer
+from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
+from dshconf.composition.apply import Composition
+from dshconf.composition.layers import Layer
+from dshconf.composition.patches import inserted_rows
+from dshconf.findings import Finding, Location, Related, listing
+from dshconf.installation.packages.installed_packages import Installed, manifest_location
+from dshconf.syntax.values import Mapping, value_at
+
+Matches = Callable[[Mapping], bool]  # whether a row's data is what was asked about
+
+
+@dataclass(frozen=True)
+class Spare:
+    """A bundle that is at hand but not loaded, and why not."""
+
+    layer: Layer
+    reason: Finding
+
+    def rows(self) -> Iterator[Mapping]:
+        patches = (patch for source in self.layer.sources for patch in source.document.value)
+        pending = [row for patch in patches for row in inserted_rows(patch)]
+        for row in pending:
+            if isinstance(row, dict):
+                yield row
+                plugins = value_at(row, "config", "plugins")
+                pending += inserted_rows({"insert": plugins})
+
+
+def unlisted(package: Installed, world: World) -> Finding:
+    place = manifest_location(world.stack)
+    message = (
+        f'the bundle "{package.name}" is installed, but it is not listed in dsh.profile.bundles, so dsh never loads it'
+    )
+    related = (Related(package.wanted_at, "it is a dependency"),) if package.wanted_at else ()
+    return Finding("unlisted-bundle", "warning", message, f"run {world.add_bundle(package.name)}", place, related)
+
+
+def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None, matches: Matches) -> Stop | None:
+    """A patch that was meant to add the row and missed, or a replaced config that dropped it."""
+    for event in skipped_events(composition):
+        patch = event.patch
+        message = f"{skip_reason(event)}, so dsh skips this patch"
+        if event.reason != "name-mismatch" and "name" in patch.data and matches(patch.data):
+            return Stop(event.reason, message, patch.location, "to add a row, put it under `insert:`")
+        if event.reason == "name-mismatch" and matches({**patch.data, "id": None}):
+            return Stop(
+                event.reason,
+                message,
+                patch.location,
+                "a patch cannot change a row's plugin; insert a row with a new id",
+            )
+        if any(isinstance(row, dict) and matches(row) for row in inserted_rows(patch.data)):
+            return Stop(event.reason, message, patch.location, "remove the `id:` to insert at the top level")
+        # A misspelt `insert` leaves a patch with no id.
+        listed = (row for value in patch.data.values() if isinstance(value, list) for row in value)
+        if event.reason == "no-id" and any(isinstance(row, dict) and matches(row) for row in listed):
+            return Stop(event.reason, message, patch.location, "rows are added under `insert:`")
+    for patch, _ in swallowed(composition, tracer.mount.rows):
+        if any(isinstance(row, dict) and matches(row) for row in inserted_rows(patch.data)):
+            message = "this inserts into a group that a replaced config has taken out of the tree"
+            return Stop("swallowed-patch", message, patch.location, "add the row where that config is restated")
+    return next(
+        (lost.stop() for lost in tracer.lost if lost.holder.defines_preset in (None, preset) and matches(lost.data)),
+        None,
+    )
+
+
+def in_spare_bundle(spares: Sequence[Spare], matches: Matches, subject: str) -> Finding | None:
+    for spare in spares:
+        if spare.layer.name == subject or any(map(matches, spare.rows())):
+            return spare.reason
+    return None
+
+
+def in_unread_bundle(spares: Sequence[Spare], subject: str) -> Finding | None:
+    """A bundle that cannot be read may be the one that had it."""
+    unread = [
+        spare.reason for spare in spares if spare.layer.status != "loaded" and spare.reason.rule != "unlisted-bundle"
+    ]
+    if not unread:
+        return None
+    others = tuple(Related(reason.location, reason.message) for reason in unread[1:] if reason.location)
+    return replace(
+        unread[0],
+        message=f'{unread[0].message}, and it may be the one that has "{subject}"',
+        related=(*unread[0].related, *others),
+    )
+
+
+def shipped_but_unused(mount: Mount, plugins: Sequence[str], bundle_list: Location, subject: str) -> Finding:
+    world = mount.world
+    bundles = [bundle for plugin in plugins for bundle in world.catalog.bundles_with(plugin)]
+    if bundles:
+        message = (
+            f'"{subject}" comes with the optional bundle {bundles[0]}, which dsh ships but this profile does not list'
+        )
+        return Finding("unlisted-bundle", "warning", message, f"run {world.add_bundle(bundles[0])}", bundle_list)
+    message = f'dsh ships "{subject}" in {listing(plugins, "and", 3)}, but no layer of this profile inserts a row of it'
+    row_id = plugins[0].rpartition("/")[2].removeprefix("dsh-")
+    hint = f"add to the profile patch: - insert: [{{id: {row_id}, name: '{plugins[0]}'}}]"
+    return Finding("not-inserted", "warning", message, hint, bundle_list)

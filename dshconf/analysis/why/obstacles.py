@@ -1,0 +1,180 @@
+"""Walk the steps for a row that is in the tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dshconf.analysis.config_schemas import held_at
+from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Stop, named, undecided_key
+from dshconf.analysis.mounting.root_causes import Chain, Tracer
+from dshconf.analysis.mounting.settle import lack
+from dshconf.analysis.skips import skip_reason, skipped_events
+from dshconf.analysis.tools import Surface, missing_program
+from dshconf.analysis.why.answer import Step
+from dshconf.findings import Related, close_matches, listing
+from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Tool
+from dshconf.syntax.values import as_text, is_js
+from dshconf.syntax.writer import to_flow
+
+# The step at which each kind of stop shows. Any other is a matter of the row itself.
+_STEP_OF = {
+    "missing-plugin": "bundle",
+    "unreachable-import": "bundle",
+    "incompatible-version": "bundle",
+    "missing-service": "services",
+    "misplaced-row": "preset",
+    "condition": "conditions",
+    "undecided": "conditions",
+    "expression-throws": "conditions",
+    "invalid-config": "conditions",
+    "failed-at-boot": "conditions",
+    "switched-off": "conditions",
+    "missing-command": "conditions",
+    "duplicate-service": "name",
+    "duplicate-tool": "name",
+    "other-realm": "name",
+}
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    step: str
+    chain: Chain
+    certain: bool
+
+    def as_step(self) -> Step:
+        first = (*self.chain.links, self.chain.root)[0]
+        return Step(self.step, "failed" if self.certain else "unknown", first.message, first.location)
+
+
+def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | None) -> Iterator[Obstacle]:
+    """What stands between a row and the model, the nearest first. `name` is the tool that is wanted of it."""
+    mount, row = tracer.mount, mounted.row
+
+    def obstacle(stop: Stop, certain: bool = True) -> Obstacle:
+        chain = tracer.chain(row, _missed_patch(mount, mounted, stop) or stop)
+        start = (*chain.links, chain.root)[0]
+        step = _STEP_OF.get(chain.root.rule if chain.root.rule == "other-realm" else start.rule, "row")
+        return Obstacle("services" if start.rule == "undecided" and start.service else step, chain, certain)
+
+    if mounted.stop:
+        yield obstacle(mounted.stop, mounted.state != "unknown")
+    if name is None:
+        return
+    tool = next((tool for tool in mounted.tools if tool.name == name), None)
+    if stop := _turned_off(mount, mounted, name, tool):
+        yield obstacle(stop, stop.rule != "undecided")
+    for service in tool.needs if tool else ():
+        if ANY in service and mounted.undecided:
+            yield obstacle(undecided_key(row, mounted.undecided[0]), False)
+        elif not (has := mount.has(row, service)):
+            stop = lack(row, Need(service, "fails"), has is None)
+            message = stop.message.replace(f"{named(row)} needs", f'{named(row)} registers "{name}" only with', 1)
+            yield obstacle(Stop(stop.rule, message, stop.location, stop.hint, service=stop.service), has is False)
+    if surface.doubt:
+        yield obstacle(surface.doubt, False)
+    if (holder := surface.exclusive) and name not in surface.names:
+        message = f'config.mode of {named(holder)} is ptc, so the model is sent only "{listing(surface.names)}"'
+        command = mount.world.command("set", holder, "config.mode", "native", place=holder.origin_of("config", "mode"))
+        hint = f'it can call "{name}" from code; to send it too, run {command}'
+        yield obstacle(Stop("switched-off", message, holder.origin_of("config", "mode"), hint))
+
+
+def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) -> Stop | None:
+    row, world = mounted.row, mount.world
+    prefix = mounted.package.plugin.tool_prefix(mounted.config)
+    if tool is None and prefix:
+        if mount.boot and mount.boot.started:
+            names = [tool.name for tool in mounted.tools if tool.name.startswith(prefix)]
+            listed = f"lists only {listing(names)}" if names else "listed no tools in a real boot"
+            seen = Stop(
+                "missing-command",
+                f"the MCP server of {named(row)} {listed}",
+                row.origin_of("config"),
+                "run the server by hand",
+            )
+            return missing_program(mount, mounted) or seen
+        unsure = Stop("undecided", f"only the MCP server of {named(row)} knows its tools", row.origin, "add --live")
+        return missing_program(mount, mounted) or unsure
+    if tool is None and name in mounted.package.possible_tools:
+        if mount.boot and mount.boot.started:
+            return Stop(
+                "switched-off",
+                f'{named(row)} did not register "{name}" in a real boot',
+                row.origin_of("config"),
+                "see its plugin's options",
+            )
+        return Stop(
+            "undecided", f'the source of {named(row)} registers "{name}" only in some cases', row.origin, "add --live"
+        )
+    if tool is None:
+        renamed = next((tool for tool in mounted.tools if tool.named_by), None)
+        if renamed is None:  # a boot has decided the name, and the row registered another
+            return None
+        if undecided := mounted.doubt_about(renamed):
+            return undecided_key(row, undecided)
+        key = f"config.{renamed.named_by}"
+        hint = f"use that name, or run {world.command('set', row, key, name)}"
+        return Stop(
+            "switched-off",
+            f'{key} of {named(row)} names the tool "{renamed.name}"',
+            row.origin_of("config", renamed.named_by or ""),
+            hint,
+        )
+    if tool.off_by in (None, *mounted.undecided) and (undecided := mounted.doubt_about(tool)):
+        return undecided_key(row, undecided)
+    if tool.off_by:
+        place, value = row.origin_of("config", tool.off_by), held_at(mounted.config, tool.off_by)
+        said = f"is {to_flow(value)}" if isinstance(value, str | bool | int) else "is not set"
+        said = "was decided in a real boot" if is_js(value) else said
+        hint = f"run {world.command('set', row, f'config.{tool.off_by}', as_text(tool.on_values[0]), place=place)}"
+        return Stop(
+            "switched-off", f'config.{tool.off_by} of {named(row)} {said}, so "{name}" is not registered', place, hint
+        )
+    return None
+
+
+def _missed_patch(mount: Mount, mounted: Mounted, stop: Stop) -> Stop | None:
+    """If the runtime leaves a row off and the user's patch for it missed, the patch is what to mend."""
+    row = mounted.row
+    key = {"row-disabled": "disabled", "condition": "disabled", "switched-off": "config"}.get(stop.rule)
+    if not (key and row.id and mount.world.is_shipped(stop.location)):
+        return None
+    ids = {other.id for other in mount.rows if other.id}
+    for event in skipped_events(row.composition):
+        target, patch = as_text(event.patch.data.get("id")), event.patch.data
+        aimed = target == row.id or (target not in ids and row.id in close_matches(target, ids, 1))
+        if aimed and key in patch and patch[key] is not True:
+            hint = f"write `id: {row.id}`" if target != row.id and not row.preset else stop.hint
+            message = f"{skip_reason(event)}, so dsh skips this patch"
+            return Stop(event.reason, message, event.patch.location, hint, (Related(stop.location, stop.message),))
+    return None
+
+
+def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | None) -> list[Step]:
+    """The steps that hold for a row, for the obstacles to override."""
+    row = mounted.row
+    layer = next((layer for layer in mount.world.stack.layers if layer.name == row.origin.layer), None)
+    source = f"the {layer.kind} patch" if layer and layer.is_users else f"bundle {row.origin.layer} is loaded, and"
+    tool = next((tool for tool in mounted.tools if tool.name == name), None)
+    needs = [need.service for need in mounted.certain_needs] + list(tool.needs if tool else ())
+    needs = [service for service in dict.fromkeys(needs) if service != PRESET_SCOPE]
+    steps = [
+        Step("bundle", "passed", f"{source.replace('overlay patch', 'overlay')} inserts {row.name}", row.origin),
+        Step("row", "passed", f"no layer disables or replaces {named(row)}"),
+    ]
+    if mounted.state == "off" and mounted.stop and mounted.stop.rule != "condition":
+        return steps
+    if all(mount.has(row, service) for service in needs):
+        steps.append(Step("services", "passed", f"provided: {listing(needs)}" if needs else "it needs none"))
+    if surface.preset is None:
+        steps.append(Step("preset", "passed", "this profile has no presets"))
+    elif row.preset in (None, surface.preset):
+        how = "has the row" if row.preset else "sees every enabled host row"
+        steps.append(Step("preset", "passed", f'preset "{surface.preset}" {how}'))
+    if mounted.state != "waiting":
+        steps.append(Step("conditions", "passed", "no condition or config key turns it off"))
+    if mounted.state == "on":
+        steps.append(Step("name", "passed", "no other row takes its name or its services"))
+    return steps

@@ -1,0 +1,169 @@
+"""Everything that a rule may look at."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from dshconf.analysis.mounting.model import Mount, Mounted, World
+from dshconf.composition.apply import Composition
+from dshconf.composition.layers import SCOPE, Layer
+from dshconf.composition.patches import inserted_rows
+from dshconf.composition.rows import Row, children_path
+from dshconf.composition.trace import Patch
+from dshconf.findings import Finding, Location
+from dshconf.inspection import Inspection
+from dshconf.installation.home.profiles import rewrite_problems
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.packages.installed_packages import Installed
+from dshconf.syntax.document import split_lines
+from dshconf.syntax.values import KeyPath, Mapping, Value, as_text, children, is_js, truthy, value_at
+
+
+class Entry(NamedTuple):
+    """A patch or a row, as a file that is not the runtime's own wrote it."""
+
+    data: Mapping
+    is_patch: bool
+    layer: Layer
+    place: Location
+    lines: dict[int, dict[str | int, int]]
+
+    @property
+    def label(self) -> str:
+        return next((v for key in ("id", "name") if isinstance(v := self.data.get(key), str) and v), "(no id)")
+
+    def at(self, *path: str | int) -> Location:
+        value, line = self.data, self.place.line
+        for key in path:
+            line, value = self.lines.get(id(value), {}).get(key, line), value_at(value, key)
+        return self.place.at(line)
+
+    def values(self) -> Iterator[tuple[KeyPath, Value]]:
+        """Every value at every depth, less the rows that it holds, which are entries of their own."""
+        pending: list[tuple[KeyPath, Value]] = [((key,), value) for key, value in reversed(self.data.items())]
+        rows = {id(row) for row in held_rows(self.data)}
+        while pending:
+            path, value = pending.pop()
+            if id(value) not in rows:
+                yield path, value
+                pending += reversed([((*path, key), item) for key, item in children(value)])
+
+
+def held_rows(data: Mapping) -> list[Mapping]:
+    """A patch does not say whether its target is a group or a preset, so a list of named mappings is taken for rows."""
+    path = children_path(data)
+    lists = [data.get("insert"), value_at(data, *path)] if path else [data.get("insert")]
+    for guess in (data.get("config"), value_at(data, "config", "plugins")) if "name" not in data and not path else ():
+        if isinstance(guess, list) and all(isinstance(row, dict) and {"id", "name"} <= row.keys() for row in guess):
+            lists.append(guess)
+    return [row for rows in lists if isinstance(rows, list) for row in rows if isinstance(row, dict) and not is_js(row)]
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    inspection: Inspection
+    mount: Mount  # worked out, or observed
+
+    @property
+    def composition(self) -> Composition:
+        return self.inspection.composition
+
+    @property
+    def installed(self) -> list[Installed]:
+        return self.inspection.installed
+
+    @property
+    def drafts(self) -> list[Layer]:
+        """Bundles that are not published yet."""
+        return [layer for layer in self.bundles if layer.bundle and layer.bundle.is_draft]
+
+    @property
+    def world(self) -> World:
+        return self.mount.world
+
+    @property
+    def stack(self) -> Stack:
+        return self.world.stack
+
+    @cached_property
+    def bundles(self) -> list[Layer]:
+        return [layer for layer in self.stack.layers if layer.bundle]
+
+    @property
+    def skips_dsh_bundle(self) -> bool:
+        """Whether a listed bundle in dsh's own scope is not loaded, as with a misspelt name."""
+        return any(layer.status != "loaded" and layer.name.startswith(SCOPE) for layer in self.bundles)
+
+    @cached_property
+    def reported(self) -> list[Finding]:
+        """Findings that loading, composing and mounting have already worked out, each under its rule's name."""
+        from dshconf.check.failed_rows import troubles
+        from dshconf.check.skipped_patches import missed_patches
+
+        inspection = self.inspection
+        misread = (file.misread for file in inspection.environment.files if file.misread)
+        problems = [*inspection.stoppers, *inspection.warnings, *misread, *rewrite_problems(self.stack.profile)]
+        return [*problems, *missed_patches(self), *troubles(self)]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        found: list[Entry] = []
+        seen: set[int] = set()
+        for layer in self.stack.layers:
+            for source in () if layer.is_shipped or layer.status == "skipped" else layer.sources:
+                lines = source.document.lines
+                pending = [(patch, True) for patch in reversed(source.document.value)] if source.file else []
+                while pending:
+                    data, is_patch = pending.pop()
+                    if id(data) not in seen:
+                        seen.add(id(data))
+                        place = Location(layer.name, source.file, min(lines.get(id(data), {}).values(), default=1))
+                        found.append(Entry(data, is_patch, layer, place, lines))
+                        pending += [(row, False) for row in reversed(held_rows(data))]
+        return found
+
+    @cached_property
+    def values(self) -> list[tuple[Entry, KeyPath, Value]]:
+        return [(entry, path, value) for entry in self.entries for path, value in entry.values()]
+
+    @cached_property
+    def row_of(self) -> dict[int, Row]:
+        """By id() of a row's data, which is how the trace names it."""
+        return {id(row.data): row for row in self.mount.rows}
+
+    @cached_property
+    def configured(self) -> list[Mounted]:
+        """Rows that are not off, and whose config is not the runtime's own."""
+        rows = (
+            mounted for mounted in self.mount.rows.values() if mounted.state != "off" and "config" in mounted.row.data
+        )
+        return [mounted for mounted in rows if not self.world.is_shipped(mounted.row.origin_of("config"))]
+
+    @cached_property
+    def _lines(self) -> dict[str | None, list[str]]:
+        return {}
+
+    def lines(self, file: str | None) -> list[str]:
+        if file not in self._lines:
+            self._lines[file] = split_lines(self.stack.texts.seen.get(file or "", ""))
+        return self._lines[file]
+
+    def line(self, place: Location) -> str:
+        lines = self.lines(place.file)
+        return lines[place.line - 1] if place.line and place.line <= len(lines) else ""
+
+
+def inserted_ids(patch: Patch) -> Iterator[str]:
+    rows = inserted_rows(patch.data)
+    return (as_text(row["id"]) for row in rows if isinstance(row, dict) and truthy(row.get("id")))
+
+
+Check: TypeAlias = Callable[[Subject], Iterable[Finding]]
+
+
+def reported(rule: str) -> Check:
+    """The check of a rule whose findings arise while the profile is loaded, composed or mounted."""
+    return lambda subject: [finding for finding in subject.reported if finding.rule == rule]

@@ -1,0 +1,171 @@
+"""Choose a fix for each finding, and apply one after another until none is left."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from dshconf.check.run import check
+from dshconf.editing.fixes import naming, quoting, rows, unreadable
+from dshconf.editing.fixes.context import Fixer, Repair, Site
+from dshconf.editing.fixes.file_text import Sheet
+from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
+from dshconf.editing.rows.targets import is_installed
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, listing
+from dshconf.inspection import Inspection
+from dshconf.installation.home.stack import Selection
+from dshconf.syntax.document import UnreadableError, decode
+
+_ON_TEXT: dict[str, tuple[Fixer, ...]] = {
+    "list-already-ended": (unreadable.stray_list,),
+    "empty-patch-file": (unreadable.missing_list,),
+    "not-a-patch-list": (unreadable.lone_patch,),
+    "insert-not-a-list": (unreadable.lone_row,),
+    "manifest-bom": (unreadable.byte_order_mark,),
+    "invalid-json": (unreadable.last_comma,),
+    "wrong-encoding": (unreadable.utf16,),
+    "tab-indentation": (unreadable.odd_indentation,),
+    "full-width-punctuation": (quoting.curly_quotes, unreadable.full_width),
+    "unquoted-value": (quoting.expression, quoting.bare_value),
+    "unquoted-expression": (quoting.expression,),
+    "wrong-js-tag": (quoting.js_tag,),
+    "text-as-boolean": (quoting.text_as_boolean,),
+    "merge-key": (naming.merge_key,),
+    "unknown-patch-key": (naming.invented_switch, naming.misspelt_key),
+}
+# While a layer cannot be read, these findings may only be its echo.
+_ON_ROWS: dict[str, tuple[Fixer, ...]] = {
+    "duplicate-id": (rows.repeated_insert,),
+    "repeated-bundle": (rows.repeated_bundle,),
+    "dropped-config-keys": (rows.dropped_keys,),
+    "misspelt-config-key": (naming.misspelt_key,),
+    "unknown-target": (naming.retarget, naming.missing_insert),
+    "entry-list": (naming.missing_insert,),
+    "name-mismatch": (naming.wrong_name,),
+    "preset-twin": (rows.into_preset,),
+    "unreachable-row": (rows.into_preset,),
+}
+FIXABLE_RULES = (*_ON_TEXT, *_ON_ROWS)
+# A trial reads its file again, and for some rules composes the rows again. A row costs as much as this many characters.
+_MOST_TRIALS, _MOST_CHARACTERS, _ROW_CHARACTERS = 50, 300_000, 50
+
+
+@dataclass(frozen=True, eq=False)
+class _State:
+    inspection: Inspection
+    writes: dict[Path, Write]
+    sheets: dict[Path, Sheet | None] = field(default_factory=dict)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return check(self.inspection)
+
+
+def proposals(inspection: Inspection, findings: Iterable[Finding]) -> Iterator[tuple[Finding, Repair]]:
+    """The fixes that `plan_fixes` would try on the files on disk. One that costs too much to prove is left out."""
+    state, budget = _State(inspection, {}), _MOST_CHARACTERS
+    for finding in [finding for finding in findings if finding.rule in FIXABLE_RULES][:_MOST_TRIALS]:
+        if (cost := _cost(inspection, finding)) <= budget:
+            budget -= cost
+            if repair := _propose(state, finding):
+                yield finding, repair
+
+
+def _cost(inspection: Inspection, finding: Finding) -> int:
+    file, stack = str(_file_of(finding)), inspection.stack
+    cost = len(stack.texts.seen.get(file, ""))
+    aliased = any(s.document.aliased for layer in stack.layers for s in layer.sources if s.file == file)
+    fixers = _ON_ROWS.get(finding.rule, ())
+    if rows.into_preset in fixers or (aliased and rows.dropped_keys in fixers):
+        cost += _ROW_CHARACTERS * len(inspection.rows)
+    return cost
+
+
+def plan_fixes(selection: Selection, *, unsafe: bool = False, ignore: Collection[str] = ()) -> Plan:
+    """Each fix is checked against the files as the one before left them, so a second run finds nothing to do."""
+    before = Inspection.load(replace(selection, thorough=True))
+    state, fixes = _State(before, {}), []
+    seen: set[tuple[Path, str]] = set()  # so that no two fixes take turns for ever
+    while step := _step(state, seen, ignore, False) or (unsafe and _step(state, seen, ignore, True)):
+        state = step[0]
+        fixes.append(step[1])
+    writes = tuple(write for write in state.writes.values() if write.before != write.after)
+    rules = listing(dict.fromkeys(fix.finding.rule for fix in fixes))
+    return Plan(f"fix {rules}".strip(), before, state.inspection, writes, fixes=tuple(fixes))
+
+
+def _step(
+    state: _State, seen: set[tuple[Path, str]], ignore: Collection[str], unsafe: bool
+) -> tuple[_State, Fix] | None:
+    for finding in state.findings:
+        repair = None if finding.rule in ignore else _propose(state, finding)
+        file = _file_of(finding)
+        if repair is None or not (repair.safe or unsafe) or (file, repair.text) in seen:
+            continue
+        found = state.writes[file].before if file in state.writes else _as_judged(state.inspection, file)
+        write = Write(file, found, to_bytes(repair.text))
+        with contextlib.suppress(DshconfError):
+            after = _State(foresee(state.inspection, [write]), state.writes | {file: write})
+            if _is_better(state, after, finding, repair):
+                seen.add((file, repair.text))
+                return after, Fix(finding, repair.what, repair.safe)
+    return None
+
+
+def _is_better(before: _State, after: _State, finding: Finding, repair: Repair) -> bool:
+    """The finding is gone, and no file that could be read has become unreadable."""
+    stacks = before.inspection.stack, after.inspection.stack
+    broken = [{_file_of(problem) for problem in (*stack.fatal, *stack.skipped)} for stack in stacks]
+    if _file_of(finding) in broken[1] - broken[0]:
+        return False
+    # An equal finding may have moved up into its line.
+    old, new = (stack.texts.seen[str(_file_of(finding))] for stack in stacks)
+    return repair.leaves_finding or finding not in after.findings or len(new) < len(old)
+
+
+def _propose(state: _State, finding: Finding) -> Repair | None:
+    inspection, file = state.inspection, _file_of(finding)
+    fixers = _ON_TEXT.get(finding.rule) or (() if inspection.stack.fatal else _ON_ROWS.get(finding.rule, ()))
+    if not (fixers and (sheet := _sheet(state, file))):
+        return None
+    site = Site(sheet, finding)
+    for fixer in fixers:
+        with contextlib.suppress(UnreadableError, DshconfError):
+            repair = fixer(site)
+            # A note is not worth a guess.
+            if repair and repair.text != site.text and (repair.safe or finding.severity != "note"):
+                return repair
+    return None
+
+
+def _sheet(state: _State, file: Path) -> Sheet | None:
+    if file not in state.sheets:
+        data = None
+        if _is_users(file, state.inspection):
+            data = state.writes[file].after if file in state.writes else _as_judged(state.inspection, file)
+        state.sheets[file] = None if data is None else Sheet(state.inspection, file, to_text(data))
+    return state.sheets[file]
+
+
+def _file_of(finding: Finding) -> Path:
+    return Path((finding.location and finding.location.file) or "")
+
+
+def _as_judged(inspection: Inspection, file: Path) -> bytes | None:
+    """A file's bytes, as the finding saw them. If it has changed since, the transaction will notice the difference."""
+    data, judged = current_bytes(file), inspection.stack.texts.seen[str(file)]
+    return data if data is None or decode(data) == judged else judged.encode()
+
+
+def _is_users(file: Path, inspection: Inspection) -> bool:
+    """The profile's manifest, the user's patches, and those of a bundle that its author is checking."""
+    stack = inspection.stack
+    own = {str(stack.profile.manifest_file)}
+    for layer in stack.layers:
+        if layer.is_users or (layer.bundle and layer.bundle.is_draft):
+            own.update(layer.files)
+    return str(file) in own and str(file) in stack.texts.seen and not is_installed(file, stack.selection)

@@ -1,0 +1,36 @@
+"""A patch with `insert` does nothing else. Its other keys are ignored, except for an `id` that names a group.
+
+Bad:
+```yaml
+- insert:
+    - id: editor
+      name: '@deepseek-ai/dsh-tool-str-replace-editor'
+  config:
+    maxOutputChars: 1000
+```
+
+Good:
+```yaml
+- insert:
+    - id: editor
+      name: '@deepseek-ai/dsh-tool-str-replace-editor'
+      config:
+        maxOutputChars: 1000
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.analysis.vocabulary import ROW_KEYS
+from dshconf.check.context import Subject
+from dshconf.findings import Finding, quoted
+from dshconf.syntax.values import truthy
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for entry in subject.entries:
+        keys = [key for key in entry.data if key in ROW_KEYS and key != "id"]
+        if entry.is_patch and truthy(entry.data.get("insert")) and keys:
+            message = f"dsh ignores {quoted(keys)} beside `insert`"
+            hint = "indent it into the row that it belongs to, or give it a patch of its own"
+            yield Finding("ignored-beside-insert", "warning", message, hint, entry.at(keys[0]))

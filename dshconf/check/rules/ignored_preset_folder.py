@@ -1,0 +1,43 @@
+"""The home has a preset folder of dsh 0.1.x. From 0.2.1 presets are rows, and the folder is silently ignored.
+
+It is a note in a profile that has no presets.
+
+Bad (web):
+```yaml ../../.agent-presets/reviewer/agent.cordis.yml
+- {id: persona, name: '@deepseek-ai/dsh-persona', config: {prefix: You review code.}}
+```
+
+Good:
+```yaml
+- insert:
+    - id: preset-reviewer
+      name: '@deepseek-ai/dsh-agent-preset'
+      config:
+        id: reviewer
+        plugins:
+          - {id: persona, name: '@deepseek-ai/dsh-persona', config: {prefix: You review code.}}
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.check.context import Subject
+from dshconf.composition.rows import PRESET_PLUGIN
+from dshconf.findings import Finding, Location
+from dshconf.installation.home.preset_folders import USER_FOLDER, preset_files
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    runtime, presets = subject.stack.runtime, subject.mount.scopes
+    folders = preset_files(subject.stack.selection.home / USER_FOLDER)
+    for name, file in folders.items() if runtime.rules.presets == "rows" else ():
+        if name not in presets:
+            message = f'dsh {runtime.version} does not read .agent-presets, so there is no preset "{name}"'
+            hint = f"insert a row of {PRESET_PLUGIN} with config.id: {name}, and these rows under config.plugins"
+            yield Finding(
+                "ignored-preset-folder",
+                "warning" if len(presets) > 1 else "note",
+                message,
+                hint,
+                Location(None, str(file), 1),
+            )

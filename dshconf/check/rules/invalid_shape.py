@@ -1,0 +1,85 @@
+"""A key of a patch, row or manifest holds the wrong kind of value, by the JSON Schemas in `schemas/`.
+
+Bad:
+```yaml
+- id: tool-web
+  inject: web
+```
+
+Good:
+```yaml
+- id: tool-web
+  inject: [web]
+```
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from dshconf.analysis.config_schemas import unknown_keys, violations
+from dshconf.analysis.mounting.model import named
+from dshconf.check.context import Subject
+from dshconf.findings import Finding, Location
+from dshconf.installation.home.profiles import BUNDLES_KEY
+from dshconf.installation.references import read_schema
+from dshconf.syntax.values import KeyPath, Value, dotted, truthy, value_at
+
+# Values of these types are fine or have a rule of their own, and so need no validator.
+_USUAL: dict[str, tuple[type, ...]] = {
+    "id": (str, dict),
+    "name": (str, dict),
+    "disabled": (bool, str, dict),
+    "group": (bool,),
+    "inject": (),
+    "intercept": (),
+    "isolate": (),
+}
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    stops = [finding for finding in subject.reported if finding.rule == "invalid-shape"]
+    places = {finding.location for finding in stops}
+    yield from stops
+    yield from (finding for finding in _entries(subject) if finding.location not in places)
+    for row in subject.mount.rows:
+        if row.ignores_disabled and truthy(row.data.get("disabled")):
+            message = f"{named(row)} is marked as a group and is none, so dsh ignores its `disabled` and starts it"
+            yield Finding("invalid-shape", "warning", message, "remove its `group` key", row.origin_of("group"))
+    profile = subject.stack.profile
+    if profile.exists and not profile.problem and not _is_plain(profile.manifest.get("dsh")):
+        yield from _manifest(subject, "profile-manifest", profile.manifest_file)
+    for layer in subject.drafts:
+        if layer.bundle and layer.bundle.found and layer.status == "loaded":
+            yield from _manifest(subject, "bundle-manifest", Path(layer.bundle.found.directory, "package.json"))
+
+
+def _is_plain(settings: Value) -> bool:
+    return bool(settings == {"profile": {"bundles": value_at(settings, "profile", "bundles")}})
+
+
+def _entries(subject: Subject) -> Iterator[Finding]:
+    shapes = read_schema("patch")["$defs"]
+    for entry in subject.entries:
+        for key, usual in _USUAL.items():
+            if (value := entry.data.get(key)) is None or isinstance(value, usual):
+                continue
+            for violation in violations({**shapes["row"]["properties"][key], "$defs": shapes}, value)[:1]:
+                path = (key, *violation.path)
+                message = f'{dotted(path)} of "{entry.label}" {violation.problem}; dsh does not check this'
+                yield Finding("invalid-shape", "warning", message, "correct the value", entry.at(*path))
+
+
+def _manifest(subject: Subject, schema: str, file: Path) -> Iterator[Finding]:
+    texts = subject.stack.texts
+    shape, manifest = read_schema(schema), texts.optional_manifest(file)
+
+    def finding(path: KeyPath, problem: str, hint: str) -> Finding:
+        place = Location(None, str(file), texts.json_line(file, *path))
+        return Finding("invalid-shape", "warning", f"{dotted(path)} in this package.json {problem}", hint, place)
+
+    for violation in violations(shape, manifest):
+        if violation.path[:3] != BUNDLES_KEY and "additionalProperties" not in violation.problem:
+            yield finding(violation.path, violation.problem, "correct it")
+    for path, guesses in unknown_keys(shape["properties"]["dsh"], manifest.get("dsh"), ("dsh",)):
+        if schema == "profile-manifest" and (guesses or path[-1] == "bundles"):
+            yield finding(path, "means nothing to dsh", "the bundle list is dsh.profile.bundles")

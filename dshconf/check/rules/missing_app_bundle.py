@@ -1,0 +1,44 @@
+"""No bundle brings an app, so dsh starts and nothing talks to it.
+
+It is a note if a third-party plugin may be the app.
+
+Bad:
+```json package.json
+{"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base"]}}}
+```
+
+Good:
+```json package.json
+{"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"]}}}
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.analysis.mounting.blockers import APP_PLUGINS
+from dshconf.analysis.vocabulary import LOOP_SERVICE
+from dshconf.check.context import Subject
+from dshconf.findings import Finding, listing
+from dshconf.installation.packages.installed_packages import manifest_location
+from dshconf.installation.runtime.behaviours import BASE_BUNDLE
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    stack, rows = subject.stack, subject.mount.scopes[None]
+    if LOOP_SERVICE not in subject.mount.providers or any(mounted.row.name in APP_PLUGINS for mounted in rows):
+        return
+    if stack.profile.problem or subject.skips_dsh_bundle:
+        return
+    foreign = [m for m in rows if m.package.kind not in ("shipped", "group")]
+    may_be_app = any(
+        m.package.hides_needs or any(n.service in ("agents", "cmdlineArgs") for n in m.needs) for m in foreign
+    )
+    templates = stack.runtime.rules.templates
+    apps = (
+        [templates[stack.profile.name][-1]]
+        if stack.profile.name in templates
+        else [b[-1] for b in templates.values() if b[1:]]
+    )
+    message = "the bundle list has no app bundle of dsh's, so it starts no server and runs no task"
+    hint = f"list {listing(apps, 'or')} after {BASE_BUNDLE}"
+    yield Finding("missing-app-bundle", "note" if may_be_app else "warning", message, hint, manifest_location(stack))

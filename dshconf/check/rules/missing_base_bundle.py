@@ -1,0 +1,37 @@
+"""The profile lists neither `@deepseek-ai/dsh-base` nor another bundle with the core services.
+
+Bad:
+```json package.json
+{"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-sdk-app"]}}}
+```
+
+Good:
+```json package.json
+{"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"]}}}
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.analysis.vocabulary import LOOP_SERVICE
+from dshconf.check.context import Subject
+from dshconf.findings import Finding, listing
+from dshconf.installation.packages.installed_packages import manifest_location
+from dshconf.installation.runtime.behaviours import BASE_BUNDLE
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    stack = subject.stack
+    if (
+        LOOP_SERVICE in subject.mount.providers
+        or stack.profile.problem
+        or any(b.name == BASE_BUNDLE for b in subject.bundles)
+    ):
+        return
+    if subject.skips_dsh_bundle:
+        return  # a misspelt name has its own finding
+    shipped = stack.runtime.stock_bundles(stack.profile.name) or (BASE_BUNDLE, "an app bundle")
+    message = f"the bundle list lacks {BASE_BUNDLE}, so no row provides the core services, and no agent can run"
+    yield Finding(
+        "missing-base-bundle", "error", message, f"start the list with {listing(shipped)}", manifest_location(stack)
+    )

@@ -1,0 +1,64 @@
+"""A later layer replaces the same key, so what this patch sets never applies.
+
+The order is: bundles, the profile patch, the home patch, overlays. Overriding a bundle from your own patch is what
+patches are for, and is not reported.
+
+Bad:
+```yaml
+- id: agent-instructions
+  config: {maxBytes: 1024}
+```
+```yaml ../../cordis.patch.yml
+- id: agent-instructions
+  config: {maxBytes: 2048}
+```
+
+Good:
+```yaml ../../cordis.patch.yml
+[]
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.check.context import Subject
+from dshconf.findings import Finding, Related, listing
+from dshconf.syntax.values import dotted, leaves, same, value_at
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for events in subject.composition.replacements.values():
+        final = {event.key: event for event in events}
+        for event in events:
+            last, row = final[event.key], subject.row_of.get(id(event.row))
+            mine, theirs = event.patch.layer, last.patch.layer
+            if (
+                event is last
+                or row is None
+                or mine.is_shipped
+                or last.origin.file is None
+                or (mine.bundle and theirs.is_users)
+            ):
+                continue
+            wanted = (leaf for leaf in leaves(event.new) if not same(leaf[1], value_at(event.old, *leaf[0])))
+            lost = [dotted((event.key, *path)) for path, value in wanted if not same(value, value_at(last.new, *path))]
+            if lost:
+                later = (
+                    "a later patch in this file"
+                    if mine is theirs
+                    else f"bundle {theirs.name}"
+                    if theirs.bundle
+                    else f"the {theirs.kind} layer"
+                )
+                message = (
+                    f'{listing(lost, limit=4)} of "{row.label}" has no effect: {later} replaces its whole {event.key}'
+                )
+                related = (Related(last.origin, "this comes later, and wins"),)
+                yield Finding(
+                    "overridden-patch",
+                    "warning",
+                    message,
+                    "make the change in the later patch, or remove one of them",
+                    event.origin,
+                    related,
+                )

@@ -1,0 +1,34 @@
+"""The sandbox's mode and the approval policy match none of the permission presets, so the `permission` row fails.
+
+Its default preset must exist too, and the shell must be a sandboxed one.
+
+Bad:
+```yaml
+- id: sandbox-policy
+  config: {mode: danger-full-access, workspaceRoot: !!js process.cwd()}
+```
+
+Good:
+```yaml
+- id: sandbox-policy
+  config: {mode: read-only, workspaceRoot: !!js process.cwd()}
+```
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dshconf.analysis.audit.access import permissions
+from dshconf.analysis.audit.deployment import Deployment
+from dshconf.analysis.audit.model import Risk
+from dshconf.check.context import Subject
+from dshconf.findings import Finding
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    mount = subject.mount
+    for risk in permissions(Deployment(mount, None)):
+        if isinstance(risk, Risk) and risk.rule == "permission-fails" and risk.row:
+            fatal = mount.is_required(risk.row)
+            message = f"{risk.title}; dsh will not start" if fatal else risk.finding.message
+            yield replace(risk.finding, severity="error" if fatal else "warning", message=message)

@@ -1,0 +1,43 @@
+"""A patch reaches a host row that is switched off, while sessions use a row of the same id inside a preset.
+
+Bad (web):
+```yaml
+- id: tool-web
+  disabled: true
+```
+
+Good:
+```yaml
+- id: agent-preset-registry
+  config:
+    default: minimal
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.analysis.mounting.preset_twins import parked_rows
+from dshconf.check.context import Subject
+from dshconf.findings import Finding, Related, quoted
+from dshconf.syntax.values import same, value_at
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    world = subject.world
+    for row, in_presets in parked_rows(subject.mount).items():
+        events = subject.composition.replacements.get(id(row.data), [])
+        for patch in dict.fromkeys(event.patch for event in events if not event.patch.layer.is_shipped):
+            twins = in_presets
+            if patch.layer.kind != "profile":  # it may stay for other profiles, once the presets have its values
+                keys = patch.data.keys() - {"id", "name"}
+                twins = [twin for twin in twins if not all(same(value_at(twin.data, k), patch.data[k]) for k in keys)]
+            if not twins:
+                continue
+            presets = quoted(dict.fromkeys(twin.preset or "" for twin in twins))
+            reached = f'this patch reaches the host row "{row.label}", which is already off'
+            message = f"{reached}; the row in {'presets' if twins[1:] else 'preset'} {presets} stays as it is"
+            words = ("disable",) if patch.data.get("disabled") is True else ("set", "KEY", "VALUE")
+            command = world.command(words[0], twins[0], *words[1:])
+            hint = f"patches cannot reach into a preset; restate it, as {command} does"
+            related = tuple(Related(twin.origin, f'the row of preset "{twin.preset}"') for twin in twins)
+            yield Finding("preset-twin", "warning", message, hint, patch.location, related)

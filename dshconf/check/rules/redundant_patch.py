@@ -1,0 +1,52 @@
+"""A patch of yours sets what is already there. This is a note.
+
+It does no harm today, but a restated `config` will hide the new defaults of a later dsh. The home patch serves
+every profile, so it is reported only where it repeats itself.
+
+Bad:
+```yaml
+- id: agent-instructions
+  config: {maxBytes: 65536}
+```
+
+Good:
+```yaml
+- id: agent-instructions
+  config: {maxBytes: 1024}
+```
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from dshconf.analysis.mounting.preset_twins import parked_rows
+from dshconf.check.context import Subject
+from dshconf.composition.trace import Patch, Replaced
+from dshconf.findings import Finding, Related, listing
+from dshconf.syntax.values import same, truthy
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    parked = parked_rows(subject.mount)
+    changes: dict[Patch, list[Replaced]] = defaultdict(list)
+    for event in subject.composition.events:
+        if isinstance(event, Replaced) and event.patch.layer.is_users:
+            changes[event.patch].append(event)
+    for patch, events in changes.items():
+        row = subject.row_of.get(id(events[0].row))
+        if row and row not in parked and all(map(_changes_nothing, events)) and not any(map(_may_serve_others, events)):
+            related = tuple(
+                Related(event.old_origin, f"{event.key} is set here") for event in events if event.old_origin
+            )
+            keys = listing(f"`{event.key}`" for event in events)
+            message = f'this patch changes nothing: row "{row.label}" has the same {keys} without it'
+            yield Finding("redundant-patch", "note", message, "remove it", patch.location, related)
+
+
+def _changes_nothing(event: Replaced) -> bool:
+    return same(event.old, event.new) or (event.key == "disabled" and not truthy(event.old) and not truthy(event.new))
+
+
+def _may_serve_others(event: Replaced) -> bool:
+    layer = event.patch.layer
+    return layer.kind == "home" and not (event.old_origin and event.old_origin.layer == layer.name)

@@ -1,0 +1,59 @@
+"""The profile has its own copy of a package that dsh ships.
+
+A copy of a plugin package is loaded in place of the shipped one, and often breaks every row that depends on it.
+Plugins should list dsh's packages as peer dependencies. A copy of a bundle is never used, and is a note.
+
+Bad:
+```json node_modules/@deepseek-ai/dsh-tools/package.json
+{"name": "@deepseek-ai/dsh-tools", "version": "0.1.0"}
+```
+
+Good:
+```json node_modules/@deepseek-ai/dsh-tools/package.json removed
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.check.context import Subject, reported
+from dshconf.composition.layers import SCOPE
+from dshconf.findings import Finding, Location, Related
+from dshconf.syntax.values import ABSENT, value_at
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    stack, catalog = subject.stack, subject.world.catalog
+    mounted = {
+        m.package.directory for m in subject.mount.rows.values() if m.package.kind == "copy" and m.state != "off"
+    }
+    for package in subject.installed:
+        name = package.name
+        is_plugin = catalog.plugin(name) is not None and subject.world.package(name).kind == "copy"
+        if not (is_plugin or name == f"{SCOPE}cordis" or any(b.name == name and b.is_shipped for b in subject.bundles)):
+            continue
+        own = Location(None, str(package.directory / "package.json"), 1)
+        wanters = [
+            Location(
+                None,
+                str(other.directory / "package.json"),
+                stack.texts.json_line(other.directory / "package.json", "dependencies", name),
+            )
+            for other in subject.installed
+            if value_at(other.manifest, "dependencies", name) is not ABSENT and not other.name.startswith(SCOPE)
+        ]
+        place, *others = [*filter(None, [package.wanted_at]), *wanters, own]
+        is_used = str(package.directory) in mounted or name == f"{SCOPE}cordis"
+        effect = "dsh loads it in place of its own" if is_used else "no row of this profile uses it"
+        version = package.manifest.get("version", "no version")
+        message = f"the profile has a second copy of {name} ({version}), which dsh ships; {effect}"
+        hint = "remove it from the profile; a plugin should list it under peerDependencies, not dependencies"
+        related = tuple(Related(other, "the copy" if other is own else "this depends on it too") for other in others)
+        yield Finding(
+            "shadowed-package",
+            "warning" if is_used else "note",
+            message,
+            hint,
+            place,
+            related or (Related(own, "the copy"),),
+        )
+    yield from reported("shadowed-package")(subject)

@@ -1,0 +1,49 @@
+"""A template's placeholder was never filled in. dsh expands neither `{{ }}` nor `${ }`.
+
+Unquoted, `{{ x }}` is a mapping with the key `[object Object]`. A placeholder inside longer text is left alone,
+since prompts have their own.
+
+Bad:
+```yaml
+- id: llm-deepseek
+  config:
+    apiKeyEnv: {{ key_name }}
+```
+
+Good:
+```yaml
+- id: llm-deepseek
+  config:
+    apiKeyEnv: MY_KEY
+```
+"""
+
+import re
+from collections.abc import Iterator
+
+from dshconf.check.context import Subject
+from dshconf.composition.layers import SCOPE
+from dshconf.findings import Finding
+from dshconf.syntax.values import as_text, dotted
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for entry, path, value in subject.values:
+        if (
+            isinstance(value, dict)
+            and "[object Object]" in value
+            and "!!js" not in subject.line(entry.at(*path, "[object Object]"))
+        ):
+            effect, hint = "YAML reads it as a mapping", "fill it in, or put it in quotes if it is meant as text"
+        elif isinstance(value, str) and (
+            variable := re.fullmatch(r"(?:Bearer )?\$\{(?:env:)?([A-Z_][A-Z0-9_]*)(?::?-[^}]*)?\}", value)
+        ):
+            effect, hint = "dsh passes it on as it is", f"read the variable with `!!js process.env.{variable[1]}`"
+        elif isinstance(value, str) and re.fullmatch(r"\{\{\s*(?!model\b|cwd\b)[\w.]+\s*\}\}", value):
+            effect, hint = "dsh passes it on as it is", "fill it in"
+        else:
+            continue
+        # A third-party plugin may have a template language of its own.
+        foreign = isinstance(value, str) and not as_text(entry.data.get("name", SCOPE)).startswith(SCOPE)
+        message = f'{dotted(path)} of "{entry.label}" is a placeholder that was not filled in; {effect}'
+        yield Finding("unfilled-placeholder", "note" if foreign else "warning", message, hint, entry.at(*path))

@@ -1,0 +1,48 @@
+"""A dependency of the profile is not a bundle, and no row mounts it. This is a note, since it may be a library.
+
+Bad:
+```json package.json
+{"dependencies": {"my-plugin": "1.0.0"}, "dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-sdk-minimal"]}}}
+```
+```json node_modules/my-plugin/package.json
+{"name": "my-plugin", "version": "1.0.0", "type": "module"}
+```
+```js node_modules/my-plugin/index.js
+export function apply() {}
+```
+
+Good:
+```yaml
+- insert:
+    - {id: mine, name: my-plugin}
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.check.context import Subject
+from dshconf.findings import Finding
+from dshconf.installation.packages.entry_points import package_of
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    rows = subject.mount.rows
+    used = {layer.name for layer in subject.bundles} | {package_of(row.name or "") for row in rows}
+    used |= {
+        package_of(word)
+        for mounted in rows.values()
+        if mounted.package.kind == "local"
+        for word in mounted.package.words or ()
+    }
+    for package in subject.installed:
+        if (
+            package.wanted_at
+            and not package.is_bundle
+            and package.name not in used
+            and not subject.world.catalog.is_library(package.name)
+        ):
+            message = f'"{package.name}" is installed, but it is no bundle and no row mounts it, so it does nothing'
+            hint = (
+                f"if it is a plugin, add: - insert: [{{id: {package.name.rpartition('/')[2]}, name: '{package.name}'}}]"
+            )
+            yield Finding("unused-package", "note", message, hint, package.wanted_at)

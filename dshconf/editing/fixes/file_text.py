@@ -1,0 +1,79 @@
+"""A file's text, and what is worked out about it once for all of its findings."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dshconf.editing.fixes.layout import Layout, layout
+from dshconf.editing.plan import to_bytes
+from dshconf.editing.shared_files import Readers, readers
+from dshconf.editing.text.splices import Draft
+from dshconf.inspection import Inspection
+from dshconf.syntax.document import Document, decode, split_lines
+from dshconf.syntax.reader import read_yaml
+from dshconf.syntax.values import KeyPath, Value, children
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The members that parse the text raise UnreadableError."""
+
+    inspection: Inspection
+    file: Path
+    text: str
+
+    def read(self, text: str) -> Document:
+        return read_yaml(decode(to_bytes(text)), self.inspection.stack.runtime.js_yaml)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout(self.lines)
+
+    @cached_property
+    def document(self) -> Document:
+        return self.read(self.text)
+
+    @cached_property
+    def draft(self) -> Draft:
+        return Draft.of(self.text, self.file.name)
+
+    @cached_property
+    def members(self) -> dict[int | None, list[tuple[KeyPath, Value]]]:
+        """The keys and items that start on each line, outermost first."""
+        found: dict[int | None, list[tuple[KeyPath, Value]]] = defaultdict(list)
+
+        def walk(holder: Value, path: KeyPath) -> None:
+            lines = self.document.lines.get(id(holder), {})
+            for key, item in children(holder):
+                found[lines.get(key)].append(((*path, key), item))
+                walk(item, (*path, key))
+
+        walk(self.document.value, ())
+        return found
+
+    @cached_property
+    def readers(self) -> Readers:
+        """The other profiles that read this file."""
+        return readers(self.inspection, self.file, self.text)
+
+    @cached_property
+    def is_portable(self) -> bool:
+        """Whether it is an overlay or a bundle's patch, of which nothing says who else uses it."""
+        own = (layer.name for layer in self.inspection.stack.layers if layer.kind in ("profile", "home"))
+        return os.path.realpath(self.file) not in map(os.path.realpath, own)
+
+    @cached_property
+    def possible_readers(self) -> Readers:
+        return readers(self.inspection, self.file, self.text, as_overlay=True) if self.is_portable else self.readers
+
+    def serves_others(self, row_id: Value) -> bool:
+        """Whether its patch for this id may be at work in another profile, however idle it is in this one."""
+        return bool(self.readers.unread) or any(reader.patches(row_id) for reader in self.possible_readers.known)

@@ -1,0 +1,1 @@
+"""Create profiles, and edit their bundle lists."""

@@ -1,0 +1,153 @@
+"""Plan `bundle add`, `remove` and `move`: the ordered list changes, and the rest of package.json stays."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from dshconf.analysis.skips import dump_warnings
+from dshconf.editing.plan import Plan, Write, foresee, inspect_with, to_bytes, to_text
+from dshconf.editing.profiles.scaffold import profile_dir, scaffold, starting_bytes
+from dshconf.editing.profiles.templates import OwnBundle, own_bundle, with_dependencies
+from dshconf.editing.text.keys import with_value
+from dshconf.editing.text.splices import Draft
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Finding, Location, did_you_mean, listing, notice
+from dshconf.inspection import Inspection
+from dshconf.installation.home.patch_files import PatchReader
+from dshconf.installation.home.profiles import BUNDLES_KEY, Listed, check_name
+from dshconf.installation.home.stack import Selection, Stack
+from dshconf.installation.packages.bundles import BundleLoader
+from dshconf.installation.runtime.behaviours import BASE_BUNDLE, OUTDATED_LISTS
+from dshconf.installation.shell import shell_words
+from dshconf.syntax.values import ABSENT, Value, same, value_at
+
+
+@dataclass(frozen=True)
+class BundleEdit:
+    """A place is `before` or `after` another bundle, or a `position` from 1. Without one, `add` puts it last."""
+
+    action: Literal["add", "remove", "move"]
+    name: str
+    before: str | None = None
+    after: str | None = None
+    position: int | None = None
+
+    @property
+    def places(self) -> int:
+        return sum(place is not None for place in (self.before, self.after, self.position))
+
+
+def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, own: OwnBundle | None = None) -> Plan:
+    """`force` lists a bundle that dsh cannot load, or removes one of the profile's own shipped bundles.
+
+    `own` is a bundle that the caller installs before the plan is written. It also becomes a dependency.
+    """
+    check_name(selection.profile, selection.runtime)
+    file, created = profile_dir(selection) / "package.json", scaffold(selection)
+    found = starting_bytes(file, created)
+    before = inspect_with(selection, [] if found is None else [(file, found)])
+    profile = before.stack.profile
+    if profile.problem or found is None:
+        raise DshconfError(*before.stack.fatal)
+    manifest = json.loads(to_text(found))
+    old = value_at(manifest, *BUNDLES_KEY)
+    if not isinstance(old, list) or tuple(old) == OUTDATED_LISTS.get(profile.name):
+        old = [listed.name for listed in profile.bundles]
+    names = _reordered(old, edit, before.stack)
+    summary = f"bundle {edit.action} {edit.name}"
+    depending = with_dependencies(manifest, [own] if own else [])
+    if names == old and depending == manifest:
+        return Plan(summary, before, before)
+    wanted = with_value(depending, BUNDLES_KEY, names)
+    text = Draft(to_text(found), is_json=True).revise((), manifest, wanted).text
+    if not same(json.loads(text), wanted):
+        message = "the list cannot be changed without changing something else"
+        raise refusal("cannot-edit", message, "edit the file by hand", Location(None, str(file)))
+    write = Write(file, found, to_bytes(text))
+    after = _foresee(before, write, names, own)
+    objections = list(_objections(edit, names, after.stack))
+    if objections and not force:
+        raise DshconfError(
+            *(replace(o, severity="error", hint=f"{o.hint}; --force goes on anyway") for o in objections)
+        )
+    notices = (*(replace(o, severity="warning") for o in objections), *_remarks(edit, before, after))
+    return Plan(summary, before, after, (write,), notices, created)
+
+
+def _reordered(old: list[Value], edit: BundleEdit, stack: Stack) -> list[Value]:
+    others = [name for name in old if name != edit.name]
+    if edit.places > 1 or (edit.action == "move" and not edit.places):
+        raise refusal("bad-option", "give one place for the bundle", "use --before, --after, --to, --first or --last")
+    if edit.name not in old and edit.action != "add":
+        installed = _loader(stack).load(Listed(edit.name, Location(None, None))).status == "loaded"
+        if edit.action == "move" or not installed:
+            raise _not_listed(edit.name, old)
+    if edit.action == "remove":
+        return others
+    if edit.name in old and not edit.places:
+        return old
+    index = len(others) if edit.position is None else edit.position - 1
+    if (neighbour := edit.after if edit.before is None else edit.before) is not None:
+        if neighbour == edit.name:
+            raise refusal("bad-option", "a bundle cannot be placed beside itself", "name another bundle")
+        if neighbour not in others:
+            raise _not_listed(neighbour, others)
+        index = others.index(neighbour) + (edit.before is None)
+    return [*others[:index], edit.name, *others[index:]]
+
+
+def _not_listed(name: str, names: list[Value]) -> DshconfError:
+    known = [each for each in names if isinstance(each, str)]
+    hint = did_you_mean(name, known) or (f"the list is {listing(known)}" if known else "the list is empty")
+    return refusal("unknown-bundle", f'"{name}" is not on this profile\'s bundle list', hint)
+
+
+def _loader(stack: Stack) -> BundleLoader:
+    return BundleLoader(PatchReader(stack.runtime, stack.texts), stack.profile, stack.exemptions)
+
+
+def _foresee(before: Inspection, write: Write, names: list[Value], own: OwnBundle | None) -> Inspection:
+    after = foresee(before, [write])
+    if after.stack.profile.exists and not own:
+        return after
+    # Until its manifest is on disk, a shipped profile is read as the template. Nor is `own` there yet.
+    loader, place = _loader(after.stack), Location(None, str(write.file))
+    drafts = {}
+    if own:
+        folder = own.source(write.file.parent)
+        drafts[own.name] = loader.load_draft(folder)
+        after = Inspection(replace(after.stack, selection=replace(after.stack.selection, drafts=(folder,))))
+    bundles = [drafts.get(str(name)) or loader.load(Listed(name, place)) for name in names]
+    return after.with_layers([*bundles, *(layer for layer in after.stack.layers if layer.kind != "bundle")])
+
+
+def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[Finding]:
+    rules, profile = stack.runtime.rules, stack.profile.name
+    if edit.action != "remove" and (own := own_bundle(edit.name)) and own.name == edit.name:
+        yield from own.misfits(names, stack.runtime)
+    if tuple(names) == OUTDATED_LISTS.get(profile):
+        message = "dsh takes exactly this list for an outdated one, and would put the shipped list back"
+        yield Finding("outdated-bundle-list", "error", message, "copy the profile with `dshconf new`")
+    elif edit.action == "add" and edit.name in rules.retired_bundles:
+        yield Finding("outdated-bundle-list", "error", f'dsh drops the retired bundle "{edit.name}"', "leave it out")
+    elif edit.action == "add":
+        for problem in next(layer for layer in stack.layers if layer.name == edit.name).problems:
+            # The line on which it would be listed does not exist.
+            place = problem.location if problem.location and problem.location.layer else None
+            hint = problem.hint.removesuffix(", or take it off the list")
+            yield replace(problem, hint=hint, location=place, related=())
+    elif edit.action == "remove" and edit.name in (BASE_BUNDLE, *stack.runtime.stock_bundles(profile)):
+        message = f'the profile is built on "{edit.name}", and is unlikely to start without it'
+        yield Finding("core-bundle", "error", message, "disable single rows instead")
+
+
+def _remarks(edit: BundleEdit, before: Inspection, after: Inspection) -> Iterator[Finding]:
+    profile = after.stack.profile
+    if edit.action == "remove" and value_at(profile.manifest, "dependencies", edit.name) is not ABSENT:
+        command = shell_words("dsh", "plugin", "--profile", profile.name, "remove", edit.name)
+        yield notice("still-installed", f"the package stays installed; `{command}` uninstalls it")
+    known = dump_warnings(before.composition, before.rows)
+    yield from (warning for warning in dump_warnings(after.composition, after.rows) if warning not in known)

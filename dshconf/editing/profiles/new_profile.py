@@ -1,0 +1,180 @@
+"""`new`: a profile's folder, filled out of sight and then given its name in one step."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+import stat
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from dshconf.editing.plan import current_bytes
+from dshconf.editing.profiles.relocate import relocate
+from dshconf.editing.profiles.scaffold import add_starters, profile_dir, starter_files
+from dshconf.editing.profiles.templates import check_template, fill_template, find_template
+from dshconf.editing.store.atomic import leftovers, rename_folder, temporary_name
+from dshconf.editing.store.folders import copy_file, extended, is_link, make_junction, plain, real_path, remove_tree
+from dshconf.editing.store.history import History
+from dshconf.editing.store.lock import locked
+from dshconf.errors import refusal
+from dshconf.findings import Location, Tell, notice
+from dshconf.inspection import Inspection
+from dshconf.installation.home.profiles import PATCH_FILE, Profile, check_name, profile_names
+from dshconf.installation.home.stack import Selection
+
+Fill = Callable[[Path], None]
+# dsh writes these again at each boot, or holds them only while it writes.
+_GENERATED = re.compile(r"cordis\.yml|package\.json\.lock.*|\.git|\.dshconf-.*\.tmp")
+_OWN_FILES = ("package.json", PATCH_FILE, "compatibility.json", "pnpm-lock.yaml", "pnpm-workspace.yaml")
+_INSTALL_RECORDS = ("package.json", "pnpm-lock.yaml", "node_modules/.modules.yaml")
+
+
+@dataclass(frozen=True, eq=False)
+class NewProfile:
+    selection: Selection  # of the profile to be
+    source: str
+    bundles: tuple[str, ...]
+    fill: Fill  # writes its files into an empty folder, which is not yet in its final place
+
+    @property
+    def directory(self) -> Path:
+        return profile_dir(self.selection)
+
+
+def plan_new(selection: Selection, source: str, tell: Tell | None = None) -> NewProfile:
+    """Each kind of source is one branch here, and differs only in its bundles and its `fill`."""
+    check_name(selection.profile, selection.runtime)
+    _check_free(selection)
+    runtime = selection.runtime
+    if source not in (profiles := profile_names(selection.home, runtime)):
+        check_name(source, runtime)
+        template = find_template(source, profiles)
+        check_template(template, runtime)
+        fill = partial(fill_template, template, selection.profile, runtime)
+        return NewProfile(selection, f"template:{template.name}", template.bundles, fill)
+    origin = Inspection.load(replace(selection, profile=source, user_layers=False, overlays=())).stack.profile
+    bundles = tuple(str(listed.name) for listed in origin.bundles)
+    starters = {} if origin.exists else starter_files(selection.profile, bundles, runtime, source)
+    return NewProfile(selection, source, bundles, partial(_copy, origin, starters, profile_dir(selection), tell))
+
+
+def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
+    history, profiles = History.of(new.selection), new.directory.parent
+    history.prepare()
+    profiles.mkdir(parents=True, exist_ok=True)
+    for leftover in leftovers(profiles):
+        remove_tree(leftover)
+    # One level down, so that half a copy is never taken for a profile.
+    folder = profiles / temporary_name() / "profile"
+    try:
+        folder.parent.mkdir(mode=0o700)  # a copy gets its mode only after its bytes
+        folder.mkdir()
+        new.fill(folder)
+        with locked(history.folder / "records", tell=tell):
+            _check_free(new.selection)
+            with history.recording(f"new --from {new.source}", ()):
+                rename_folder(folder, new.directory)
+    finally:
+        remove_tree(folder.parent)
+    return Inspection.load(new.selection)
+
+
+def _check_free(selection: Selection) -> None:
+    name, folder = selection.profile, profile_dir(selection)
+    if selection.runtime.stock_bundles(name):
+        raise refusal("profile-exists", f'"{name}" is one of dsh\'s own profiles', "choose another name")
+    if os.path.lexists(folder):
+        raise refusal("profile-exists", f"{folder} already exists, and `new` never overwrites", "choose another name")
+
+
+def _copy(origin: Profile, starters: dict[str, bytes], final: Path, tell: Tell | None, folder: Path) -> None:
+    """A shipped profile's folder can hold a patch and plugins before dsh adds the `starters` that it lacks."""
+    if origin.directory.is_dir():
+        _copy_folder(Path(os.path.realpath(origin.directory)), folder, Path(os.path.realpath(final)), tell)
+    add_starters(starters, folder)
+    relocate(folder, origin, final)
+
+
+def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> None:
+    """Under dsh's lock no install is half done. dsh waits only 2 s for it, so it is held just before and after."""
+
+    def lock() -> contextlib.AbstractContextManager[None]:
+        # Nobody can be installing into a read-only folder.
+        return locked(source / "package.json", tell=tell) if os.access(source, os.W_OK) else contextlib.nullcontext()
+
+    for file in (source / name for name in _OWN_FILES):
+        if file.exists() and not file.is_file():
+            message, place = "this is not a regular file, so nothing was created", Location(None, str(file))
+            raise refusal("unreadable-file", message, "put a regular file in its place", place)
+    with lock():
+        records = {name: current_bytes(source / name) for name in _INSTALL_RECORDS}
+    own = [source / name for name in _OWN_FILES if (source / name).is_file()]
+    tree = _Tree(extended(source), extended(folder), extended(final), tell)
+    for entry in source.iterdir():
+        if entry not in own and not _GENERATED.fullmatch(entry.name):
+            tree.copy(tree.source / entry.name, Path(entry.name))
+    with lock():
+        if changed := next((name for name, data in records.items() if current_bytes(source / name) != data), None):
+            message = "the profile's packages were changed while it was being copied, so nothing was created"
+            raise refusal("changed-meanwhile", message, "try again", Location(None, str(source / changed)))
+        for entry in own:
+            # A linked dotfile is copied, or an edit of the new profile would change the old one.
+            (copy := Path(shutil.copy(entry, folder))).chmod(copy.stat().st_mode | 0o200)
+    folder.chmod(source.stat().st_mode & 0o777 | 0o700)
+
+
+@dataclass(frozen=True)
+class _Tree:
+    """Files are copied, not shared, so that the two profiles can go separate ways. One that fails stops it all."""
+
+    source: Path
+    folder: Path
+    final: Path  # where `folder` is going
+    tell: Tell | None
+
+    def copy(self, entry: Path, inner: Path, above: tuple[Path, ...] = ()) -> None:
+        """`above` are the linked folders that are being copied, where no link can be made."""
+        if is_link(entry):
+            if self._link(entry, inner):
+                return
+            if not entry.exists():
+                return self._leave_out(entry, "it leads nowhere, and no link can be made here")
+            if (resolved := real_path(entry)) in above or entry.is_relative_to(resolved):
+                return self._leave_out(entry, "it links to a folder that holds it, and no link can be made here")
+            entry, above = resolved, (*above, resolved)
+        mode = entry.stat().st_mode
+        if stat.S_ISDIR(mode):
+            (self.folder / inner).mkdir(mode=mode & 0o777 | 0o700)
+            for child in entry.iterdir():
+                self.copy(child, inner / child.name, above)
+        elif stat.S_ISREG(mode):
+            copy_file(entry, self.folder / inner)
+        else:
+            self._leave_out(entry, "it is not a regular file")
+
+    def _link(self, entry: Path, inner: Path) -> bool:
+        """Make the same link, into the copy if it leads into the original. False if Windows allows none."""
+        written = plain(os.readlink(entry))
+        target = Path(os.path.normpath(os.path.join(plain(entry.parent), written)))
+        if (resolved := real_path(target.parent) / target.name).is_relative_to(self.source):
+            target, written = self.final / resolved.relative_to(self.source), ""
+        try:
+            link = written
+            if not os.path.isabs(link):
+                link = os.path.relpath(plain(target), plain((self.final / inner).parent))
+            os.symlink(link, self.folder / inner, target_is_directory=entry.is_dir())
+        except OSError:
+            if sys.platform != "win32":
+                raise
+            # A junction's target must exist, which one inside the copy does not yet.
+            return bool(written) and entry.is_dir() and make_junction(self.folder / inner, target)
+        return True
+
+    def _leave_out(self, entry: Path, cause: str) -> None:
+        if self.tell:
+            self.tell(notice("left-out", f"left out {plain(entry)}, which could not be copied: {cause}"))

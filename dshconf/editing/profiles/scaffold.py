@@ -1,0 +1,63 @@
+"""The files with which dsh starts a profile."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from dshconf.editing.plan import Write, current_bytes
+from dshconf.editing.store.atomic import create
+from dshconf.errors import refusal
+from dshconf.installation.home.profiles import PATCH_FILE
+from dshconf.installation.home.stack import Selection
+from dshconf.installation.runtime.runtime import Runtime
+
+_STARTER_PATCH = b"# This profile's own patches. dsh applies them after its bundles.\n[]\n"
+_PNPM_SETTINGS = b"packages:\n  - .\n\nnodeLinker: hoisted\nautoInstallPeers: false\n"
+
+
+def package_name(profile: str) -> str:
+    return f"dsh-profile-{profile}"
+
+
+def starter_files(name: str, bundles: Sequence[str], runtime: Runtime, like: str) -> dict[str, bytes]:
+    """`like` is the shipped profile that it starts from. The manifest comes last, since it makes a folder a profile."""
+    settings: dict[str, object] = {"bundles": list(bundles)}
+    if runtime.rules.checks_patch_reload:
+        settings["patchReload"] = "live" if like == "web" else "startup"
+    manifest = {"name": package_name(name), "private": True, "dependencies": {}, "dsh": {"profile": settings}}
+    return {
+        "pnpm-workspace.yaml": _PNPM_SETTINGS,
+        PATCH_FILE: _STARTER_PATCH,
+        "package.json": (json.dumps(manifest, indent=2, ensure_ascii=False) + "\n").encode(),
+    }
+
+
+def add_starters(files: dict[str, bytes], folder: Path) -> None:
+    """Those that the folder lacks. The patch is private, since dsh saves settings in it, keys included."""
+    for name, data in files.items():
+        create(folder / name, data, durable=False, private=name == PATCH_FILE)
+
+
+def profile_dir(selection: Selection) -> Path:
+    return selection.home / "profiles" / selection.profile
+
+
+def scaffold(selection: Selection) -> tuple[Write, ...]:
+    """What is missing of a shipped profile that dsh has not created yet."""
+    name, folder = selection.profile, profile_dir(selection)
+    bundles = selection.runtime.stock_bundles(name)
+    if not bundles or os.path.exists(folder / "package.json"):
+        return ()
+    if selection.runtime.is_apps_alone(name):
+        message = f"the desktop app has not created its profile in {selection.home} yet"
+        raise refusal("unknown-profile", message, "open the app once and quit it, or edit the home patch")
+    files = starter_files(name, bundles, selection.runtime, name)
+    return tuple(Write(folder / file, None, data) for file, data in files.items() if not os.path.exists(folder / file))
+
+
+def starting_bytes(file: Path, created: Sequence[Write]) -> bytes | None:
+    """What a file holds once the scaffold stands."""
+    return next((write.after for write in created if write.file == file), None) or current_bytes(file)

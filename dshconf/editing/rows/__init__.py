@@ -1,0 +1,1 @@
+"""Plan a change to one row, and prove it by composing again."""

@@ -1,0 +1,174 @@
+"""Plan `set`, `unset`, `enable` and `disable`: one value changes, and recomposing proves that nothing else does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from dshconf.analysis.diff import Change
+from dshconf.analysis.explain import RowKey, find_by_key, row_key
+from dshconf.analysis.switches import own_switch
+from dshconf.composition.rows import Row
+from dshconf.editing.plan import Plan, Write, foresee, to_bytes, to_text
+from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
+from dshconf.editing.rows.restate import full_path, inherited_data, ways
+from dshconf.editing.rows.targets import Target, choose_row, open_layer
+from dshconf.editing.rows.validation import config_faults, value_faults
+from dshconf.editing.text.keys import parse_key, with_value
+from dshconf.editing.text.splices import Draft
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Location
+from dshconf.inspection import Inspection
+from dshconf.installation.home.stack import Selection
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, same, truthy, value_at
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`unset` takes a key out of the row. `inherit` gives it the value that the layers below give it."""
+
+    action: Literal["set", "unset", "inherit", "enable", "disable"]
+    row: str | RowKey  # text is an id, an address or a package
+    key: str | KeyPath = "disabled"
+    value: Value = ABSENT
+    preset: str | None = None
+
+
+def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *, force: bool = False) -> Plan:
+    """`force` turns objections into warnings: a later layer hides the edit, or the value looks wrong."""
+    return plan_on(open_layer(selection, layer), edit, force=force)
+
+
+def plan_on(target: Target, edit: Edit, *, force: bool = False, strict: bool = False) -> Plan:
+    """`strict` objects to a doubtful config too, for a caller who cannot be shown a warning."""
+    before = target.inspection
+    row = _row_within(target, edit)
+    path = parse_key(edit.key, row.data)
+    inherited = inherited_data(row, target.below.rows)
+    data = _edited(row, edit, path, inherited, before)
+    wanted = value_at(data, *path)
+    writes: tuple[Write, ...] = ()
+    after = before
+    if not same(data, row.data):
+        write, after = rewrite(target, row, data)
+        writes = (write,)
+    outcome = Outcome(target, edit.action, row, path, wanted, inherited, after)
+    old, new = (_counterpart(side, row, edit) for side in (before, after))
+    is_hidden = not (new and _holds(new.data, data, path, edit.action))
+    objected = [*([hidden(outcome, new)] if is_hidden else []), *objections(outcome)]
+    faults = list(value_faults(before, row, wanted)) if edit.action == "set" else []
+    if writes and path[0] == "config":
+        faults += config_faults(before, row, value_at(data, "config"))
+    if writes and target.may_be_shared:
+        from dshconf.editing.shared_files import spills
+
+        faults += spills(target, to_text(writes[0].after or b""), row, path)
+    grave = ("error", "warning") if strict else ("error",)
+    warnings = overrule([*objected, *(fault for fault in faults if fault.severity in grave)], force=force)
+    doubts = (fault for fault in faults if fault.severity not in grave)
+    notices = (*before.warnings, *warnings, *doubts, *remarks(outcome))
+    proved = _only_change(before, after, old, new, path)
+    if proved is None and not force:
+        message = "with the later layers applied, this edit would change more than it was asked to"
+        raise refusal("side-effect", message, "see it with --force --dry-run", Location(None, str(target.file)))
+    created = target.scaffold if writes else ()
+    return Plan(_summary(edit, row, path), before, after, writes, notices, created, proved=proved)
+
+
+def rewrite(target: Target, row: Row, data: Mapping) -> tuple[Write, Inspection]:
+    """The write that gives a row of `target.through` this data, which differs from its own in one key."""
+    key = next(key for key in {**row.data, **data} if not same(value_at(row.data, key), value_at(data, key)))
+    expected = with_value(row.composition.entries, full_path(row), data)
+    draft = Draft.of(target.text, target.file.name)
+    for way in ways(row, key, data.get(key, ABSENT)):
+        try:
+            write = Write(target.file, target.found, to_bytes(way(draft).text))
+            after = foresee(target.inspection, [write])
+            if not after.stack.fatal and same(target.through(after).composition.entries, expected):
+                return write, after
+        except (UnreadableError, DshconfError):
+            continue
+    message = f'no edit of this file was found that changes `{key}` of row "{row.label}" and nothing else'
+    hint = "edit it by hand; anchors, unusual YAML and values that JSON lacks can cause this"
+    if row.id is None:
+        hint = "patches find a row by its id, and this row has none"
+    raise refusal("cannot-edit", message, hint, Location(None, str(target.file)))
+
+
+def _row_within(target: Target, edit: Edit) -> Row:
+    try:
+        row = choose_row(target.through(target.inspection).rows, edit.row, edit.preset)
+    except DshconfError:
+        raise DshconfError(too_early(choose_row(target.inspection.rows, edit.row, edit.preset))) from None
+    if row.preset and target.inspection.stack.runtime.rules.presets == "folders":
+        message = f"on dsh {target.inspection.stack.runtime.version} a preset is a folder, which no patch reaches"
+        hint = "copy the folder to .agent-presets/ in the home under a new name, and edit the copy"
+        raise refusal("cannot-edit", message, hint, row.origin)
+    return row
+
+
+def _edited(row: Row, edit: Edit, path: KeyPath, inherited: Mapping, inspection: Inspection) -> Mapping:
+    now, earlier = value_at(row.data, *path), value_at(inherited, *path)
+    value = edit.value
+    if edit.action == "disable":
+        value = now if truthy(now) and not is_js(now) and not isinstance(now, str) else True
+    elif edit.action == "enable":
+        # An inherited condition that holds here is kept, so that the patch stays right on other systems.
+        states = (own_switch(replace(row, data={"disabled": each}), inspection.decider) for each in (now, earlier))
+        value = next((state.row.data["disabled"] for state in states if state.position == "on"), False)
+    elif edit.action == "inherit" or (edit.action == "unset" and len(path) == 1 and not row.preset):
+        value = earlier  # a patch can replace a key of the row, but never remove it
+    data: Mapping = with_value(row.data, path, value)
+    if value is ABSENT and now is not ABSENT:
+        for end in range(len(path) - 1, 0, -1):  # the containers that only this key needed
+            below = value_at(inherited, *path[:end])
+            if value_at(data, *path[:end]) in ({}, []) and (below is ABSENT or below is None):
+                data = with_value(data, path[:end], below)
+    return data
+
+
+def _counterpart(inspection: Inspection, row: Row, edit: Edit) -> Row | None:
+    """The row that answers to the same name once every layer is applied."""
+    if row.id is None or not isinstance(edit.row, str) or edit.row == row.address != row.id:
+        return find_by_key(inspection.rows, row_key(row))
+    return next((each for each in reversed(inspection.rows) if (each.id, each.preset) == (row.id, row.preset)), None)
+
+
+def _holds(final: Mapping, data: Mapping, path: KeyPath, action: str) -> bool:
+    found, wanted = value_at(final, *path), value_at(data, *path)
+    if action in ("enable", "disable") and not is_js(found):
+        return truthy(found) == (action == "disable")
+    if action != "set" and isinstance(path[-1], int):  # the next item has taken the index
+        return same(value_at(final, *path[:-1]), value_at(data, *path[:-1]))
+    return same(found, wanted)
+
+
+def _only_change(
+    before: Inspection, after: Inspection, old: Row | None, new: Row | None, path: KeyPath
+) -> tuple[Change, ...] | None:
+    """What changes with every layer applied, or None if it is more than this key of this row."""
+    entries = before.composition.entries
+    if same(entries, after.composition.entries):
+        return ()
+    if not (old and new):
+        return None
+    expected = with_value(entries, (*full_path(old), path[0]), value_at(new.data, path[0]))
+    if not same(expected, after.composition.entries):
+        return None
+    was, now = value_at(old.data, *path), value_at(new.data, *path)
+    holders = value_at(old.data, *path[:-1]), value_at(new.data, *path[:-1])
+    if all(isinstance(holder, list) for holder in holders) and len(holders[1]) < len(holders[0]):
+        now = ABSENT
+    kind: Literal["added", "removed", "changed"] = (
+        "added" if was is ABSENT else "removed" if now is ABSENT else "changed"
+    )
+    return (Change(kind, new, path, was, now, new.origin_of(*path)),)
+
+
+def _summary(edit: Edit, row: Row, path: KeyPath) -> str:
+    words = ["unset" if edit.action == "inherit" else edit.action, row.label]
+    words += [] if edit.action in ("enable", "disable") else [dotted(path)]
+    words += ["--inherit"] if edit.action == "inherit" else []
+    return " ".join([*words, *(["--preset", row.preset] if row.preset else [])])

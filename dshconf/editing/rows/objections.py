@@ -1,0 +1,177 @@
+"""What to tell the user about an edit: objections, which stop it unless forced, and remarks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dshconf.analysis.explain import find_by_key, row_key
+from dshconf.analysis.secrets import Secrets
+from dshconf.analysis.switches import switch
+from dshconf.composition.layers import Layer
+from dshconf.composition.rows import Row
+from dshconf.editing.rows.targets import Target, choose_row
+from dshconf.editing.text.keys import with_value
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, did_you_mean, listing, notice, quoted
+from dshconf.inspection import Inspection
+from dshconf.installation.shell import shell_words
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, same, truthy, value_at
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    target: Target
+    action: str
+    row: Row  # before the edit, with the layers up to the edited one
+    path: KeyPath
+    value: Value
+    inherited: Mapping  # the row's data below the edited layer
+    after: Inspection
+
+    @property
+    def changes_file(self) -> bool:
+        return self.after is not self.target.inspection
+
+    @cached_property
+    def edited_row(self) -> Row:
+        return choose_row(self.target.through(self.after).rows, row_key(self.row), None)
+
+
+def overrule(objections: Sequence[Finding], *, force: bool) -> tuple[Finding, ...]:
+    """Refuse, or with `force` give the objections back as warnings."""
+    if objections and not force:
+        raise DshconfError(*map(_with_way_on, objections))
+    return tuple(replace(objection, severity="warning", hint="") for objection in objections)
+
+
+def _with_way_on(objection: Finding) -> Finding:
+    joint = " If not, " if objection.hint.endswith("?") else "; " if objection.hint else ""
+    return replace(objection, severity="error", hint=f"{objection.hint}{joint}--force writes it anyway")
+
+
+def hidden(outcome: Outcome, final: Row | None) -> Finding:
+    """`final` is the row once every layer is applied."""
+    row, key = outcome.row, outcome.path[0]
+    if final is None:
+        above = {row_key(each) for each in row.ancestors()}
+        place = [each for each in outcome.after.rows if row_key(each) in above][-1].origin_of("config")
+        effect = f'leaves row "{row.label}" out'
+    elif row_key(final) != row_key(row):
+        place, effect = final.origin, f'inserts another row "{row.label}"'
+    else:
+        place, effect = final.origin_of(key), f'sets `{key}` of row "{row.label}"'
+    layer = next((each for each in outcome.after.stack.layers if each.name == place.layer), None)
+    if layer is None or layer.kind == "telemetry":
+        return Finding(
+            "hidden-edit", "error", f"{place.layer} {effect}, and would hide this edit", "unset that variable"
+        )
+    name = "the home patch" if layer.kind == "home" else f"the overlay {layer.name}"
+    message = f"{name} is applied later and {effect}, so it would hide this edit"
+    return Finding("hidden-edit", "error", message, _edit_there(layer), place)
+
+
+def too_early(row: Row) -> Finding:
+    message = f'row "{row.label}" is inserted by a later layer, so this one cannot change it'
+    layer = next(each for each in row.composition.layers if each.name == row.origin.layer)
+    return Finding("hidden-edit", "error", message, _edit_there(layer), row.origin)
+
+
+def _edit_there(layer: Layer) -> str:
+    return f"edit that layer with {shell_words('--layer', 'home' if layer.kind == 'home' else layer.name)}"
+
+
+def objections(outcome: Outcome) -> Iterator[Finding]:
+    row, value = outcome.row, outcome.value
+    edited = outcome.edited_row
+    asks_for_it = outcome.action in ("set", "disable") and outcome.path in (("disabled",), ("group",))
+    if asks_for_it and edited.ignores_disabled and truthy(edited.data.get("disabled")):
+        message = f'row "{row.label}" is marked as a group and is none, so dsh ignores its `disabled` and starts it'
+        yield Finding("disabled-ignored", "error", message, "its `group` must be false first", row.origin_of("group"))
+    if outcome.action == "set" and outcome.path == ("disabled",) and isinstance(value, str) and value:
+        message = f'dsh reads "{value}" as text, and any text disables a row'
+        yield Finding("bad-value", "error", message, "use enable or disable")
+    presets = _presets_with_twin(outcome)
+    turns_off = outcome.path == ("disabled",) and truthy(value) and not is_js(value)
+    needs_it_on = outcome.action in ("set", "disable") and (turns_off or outcome.path[0] == "config")
+    if presets and needs_it_on and switch(row, outcome.after.decider).position == "off":
+        message = f'the host\'s row "{row.label}" is off; the one that agents use is in preset {quoted(presets)}'
+        yield Finding("row-in-preset", "error", message, f"add {listing((f'--preset {p}' for p in presets), 'or')}")
+
+
+def _presets_with_twin(outcome: Outcome) -> list[str]:
+    row = outcome.row
+    twins = (each for each in outcome.after.rows if row.id and not row.preset and each.id == row.id)
+    return list(dict.fromkeys(twin.preset for twin in twins if twin.preset))
+
+
+def remarks(outcome: Outcome) -> Iterator[Finding]:
+    row, edited = outcome.row, outcome.edited_row
+    state = switch(edited, outcome.after.decider)
+    asked_for = outcome.path == ("disabled",) and state.row is edited
+    if outcome.action in ("set", "enable") and state.position == "off" and not asked_for:
+        why = "" if state.row is edited else f', since its group "{state.row.label}" is'
+        yield notice("row-is-off", f'row "{row.label}" is off{why}', f"enable {state.row.label}")
+    if (final := find_by_key(outcome.after.rows, row_key(row))) and (winner := _replacement(final, outcome.after)):
+        message = f'a later row reuses the id "{row.label}", so dsh does not mount the edited one'
+        yield notice("row-is-replaced", message, location=winner.origin)
+    if outcome.action == "enable" and is_js(outcome.value):
+        message = "the row is on by a !!js condition, which may turn it off elsewhere"
+        yield notice("conditional-row", message, "to drop the condition, set its `disabled` to false")
+    if outcome.action == "unset":
+        yield from _about_unset(outcome)
+    if outcome.changes_file:
+        yield from _about_the_write(outcome, edited)
+
+
+def _replacement(row: Row, inspection: Inspection) -> Row | None:
+    last = next(each for each in reversed(inspection.rows) if each.id == row.id and each.slot == row.slot)
+    return None if last is row else last
+
+
+def _about_unset(outcome: Outcome) -> Iterator[Finding]:
+    row, path = outcome.row, outcome.path
+    earlier = value_at(outcome.inherited, *path)
+    if outcome.value is not ABSENT and len(path) == 1:
+        message = f"`{path[0]}` keeps its inherited value, since a patch cannot remove a key of the row itself"
+        yield notice("inherited-value", message, "set it to null to blank it")
+    elif earlier is not ABSENT and outcome.changes_file:
+        message = f"{dotted(path)} is now absent, though a lower layer sets it, so the plugin's default applies"
+        yield notice("inherited-value", message, "unset --inherit gives it the lower layer's value")
+    elif earlier is ABSENT and not outcome.changes_file:
+        known = (dotted(leaf[:end]) for leaf, _ in leaves(row.data) for end in range(1, len(leaf) + 1))
+        yield notice("unknown-key", f'row "{row.label}" has no {dotted(path)}', did_you_mean(dotted(path), known))
+
+
+def _about_the_write(outcome: Outcome, edited: Row) -> Iterator[Finding]:
+    target, row = outcome.target, outcome.row
+    layer = target.inspection.stack.layers[target.position]
+    if row.preset and row.origin.layer != layer.name:
+        message = f'preset "{row.preset}" is now restated whole, and this copy will no longer follow upgrades of dsh'
+        yield notice("preset-restated", message, "undo, or set the value back, to follow them again")
+    if (presets := _presets_with_twin(outcome)) and outcome.path == ("disabled",):
+        effect = "stays in" if truthy(outcome.value) else "is separate from the one in"
+        yield notice("row-in-preset", f'this is the host\'s row; a row "{row.label}" {effect} preset {quoted(presets)}')
+    if layer.kind == "home":
+        yield notice("home-layer", "the home patch applies to every profile, and outranks each profile's own patch")
+    if layer.kind == "overlay" and target.found is None:
+        yield notice("new-overlay", f"dsh applies this file only when given {shell_words('--patch', layer.name)}")
+    if outcome.target.may_be_shared:
+        yield from _copied_secret(outcome, edited, layer)
+
+
+def _copied_secret(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Finding]:
+    """A row that no patch reaches is restated with all that the `config` above it holds."""
+    row = outcome.row
+    kept = with_value(row.data, outcome.path, ABSENT)
+    holders = [(row, edited, outcome.path[0], kept)]
+    holders += [(old, new, "config", old.data) for old, new in zip(row.ancestors(), edited.ancestors(), strict=True)]
+    for old, new, key, data in holders:
+        copied = value_at(data, key)
+        restated = old.origin_of(key).layer != layer.name == new.origin_of(key).layer
+        if restated and not same(Secrets().redact(copied, (key,)), copied):
+            message = f"restating `{key}` copies a secret from a lower layer into this file"
+            hint = "every profile reads it there" if layer.kind == "home" else "keep it out of version control"
+            yield Finding("secret-copied", "warning", message, hint, new.origin_of(key))
+            return

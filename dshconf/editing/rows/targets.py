@@ -1,0 +1,116 @@
+"""Which file an edit goes to, and which row it is about."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dshconf.analysis.explain import RowKey, find_by_key, find_rows
+from dshconf.composition.rows import Row
+from dshconf.editing.plan import Write, inspect_with, to_bytes, to_text
+from dshconf.editing.profiles.scaffold import profile_dir, scaffold, starting_bytes
+from dshconf.editing.text.lines import newline_of
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Location, listing, notice, quoted
+from dshconf.inspection import Inspection
+from dshconf.installation.home.profiles import PATCH_FILE, check_name
+from dshconf.installation.home.stack import Selection
+from dshconf.installation.shell import shell_words
+from dshconf.syntax.document import split_lines
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A patch file, open for editing. `text` is a list of patches, even if the file is absent or empty."""
+
+    inspection: Inspection
+    position: int  # of its layer in the stack
+    file: Path
+    found: bytes | None
+    text: str
+    scaffold: tuple[Write, ...] = ()
+
+    @property
+    def may_be_shared(self) -> bool:
+        return self.inspection.stack.layers[self.position].kind != "profile" or os.path.islink(self.file)
+
+    def through(self, inspection: Inspection) -> Inspection:
+        """The layers up to and including this one. An edit copies from these, never from one above."""
+        return inspection.with_layers(inspection.stack.layers[: self.position + 1])
+
+    @property
+    def below(self) -> Inspection:
+        return self.inspection.with_layers(self.inspection.stack.layers[: self.position])
+
+
+def open_layer(selection: Selection, layer: str | Path = "profile") -> Target:
+    """`layer` is "profile", "home" or a file. A file that is not among the overlays becomes the last one."""
+    check_name(selection.profile, selection.runtime)
+    own = {"profile": profile_dir(selection) / PATCH_FILE, "home": selection.home / PATCH_FILE}
+    file = own[layer] if isinstance(layer, str) and layer in own else selection.runtime.machine.expand(layer)
+    known = (*own.values(), *selection.overlays)
+    if file not in known:
+        file = next((each for each in known if os.path.realpath(each) == os.path.realpath(file)), file)
+    if file not in known:
+        _check_overlay(file)
+        selection = replace(selection, overlays=(*selection.overlays, file))
+    elif file in own.values() and not selection.user_layers:
+        raise refusal("bad-option", "--no-user-layer leaves out the layer to edit", "drop it, or give --layer FILE")
+    check_not_installed(file, selection)
+    created = scaffold(selection) if file == own["profile"] else ()
+    found = starting_bytes(file, created)
+    text = with_a_list("" if found is None else to_text(found))
+    inspection = inspect_with(selection, [(file, to_bytes(text))])
+    stack = inspection.stack
+    if stack.fatal:
+        command = shell_words("dshconf", "check", selection.profile, "--fix")
+        raise DshconfError(*stack.fatal, notice("cannot-edit", f"nothing was written; `{command}` mends common faults"))
+    position = max(n for n, each in enumerate(stack.layers) if each.is_users and each.name == str(file))
+    return Target(inspection, position, file, found, text, created)
+
+
+def with_a_list(text: str) -> str:
+    """Add the `[]` that a file of nothing but comments lacks."""
+    if any(line.split("#")[0].strip() not in ("", "---") for line in split_lines(text)):
+        return text
+    newline = newline_of(text)
+    return text + ("" if text in ("", "\ufeff") or text.endswith(("\n", "\r")) else newline) + "[]" + newline
+
+
+def _check_overlay(file: Path) -> None:
+    """A misspelt `profile` or `home` must not become a file."""
+    if not file.suffix and not os.path.exists(file):
+        hint = "give profile, home, or a file such as overlay.yml"
+        raise refusal("bad-option", f'"{file.name}" is neither a layer nor an existing file', hint)
+
+
+def is_installed(file: Path, selection: Selection) -> bool:
+    """Whether a file lies in a `node_modules`, apart from one that holds the whole home."""
+    real, home = Path(os.path.realpath(file)), os.path.realpath(selection.home)
+    return "node_modules" in (real.relative_to(home) if real.is_relative_to(home) else real).parts
+
+
+def check_not_installed(file: Path, selection: Selection) -> None:
+    if is_installed(file, selection):
+        message = "this file belongs to an installed package, and the next install would replace it"
+        raise refusal("cannot-edit", message, "make the edit in the profile patch", Location(None, str(file)))
+
+
+def choose_row(rows: Sequence[Row], wanted: str | RowKey, preset: str | None) -> Row:
+    """By key, id, address or package. Of rows that share an id, the last is the one that a patch reaches."""
+    if not isinstance(wanted, str):
+        if row := find_by_key(rows, wanted):
+            return row
+        raise refusal("unknown-row", f'the files as they are give no row "{wanted[-1][-1]}" here', "choose it again")
+    found = find_rows(rows, wanted, preset)
+    if preset is None and found[0].preset and found[0].address != wanted:
+        presets = list(dict.fromkeys(row.preset or "" for row in found))
+        message = f'"{wanted}" is no row of the host, but of preset {quoted(presets)}'
+        raise refusal("row-in-preset", message, f"add {listing((f'--preset {name}' for name in presets), 'or')}")
+    found = [row for row in found if row.preset == found[0].preset]
+    if len({row.id or row.address for row in found}) > 1:
+        hint = f"name one of {listing(row.id or row.address for row in found)}"
+        raise refusal("ambiguous-row", f'several rows use "{wanted}"', hint)
+    return found[-1]

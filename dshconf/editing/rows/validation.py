@@ -1,0 +1,73 @@
+"""Hold what an edit writes against what is known. Only faults that it brings count, so one can be mended at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys, violations
+from dshconf.analysis.expressions.decide import expressions_in
+from dshconf.analysis.secrets import MASK
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Severity, close_matches, listing, quoted
+from dshconf.inspection import Inspection
+from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, leaves, value_at
+
+
+def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[Finding]:
+    """What is wrong with a value under any key."""
+    if any(MASK in re.findall(r"\*+", str(leaf)) for _, leaf in leaves(written)):
+        message = f"the value holds {MASK}, which is how dshconf shows a secret"
+        yield Finding("masked-value", "error", message, "give the secret itself; --show-secrets prints it")
+    for _, expression in expressions_in(written):
+        decision = inspection.decider.decide(expression)
+        # With variables it may be their values that fail to parse, and those can still change.
+        if decision.outcome == "error" and decision.detail.startswith("SyntaxError") and not decision.variables:
+            message = f'an expression for row "{row.label}" throws {decision.detail}'
+            yield Finding("expression-throws", "error", message, "correct it")
+
+
+def config_faults(inspection: Inspection, row: Row, config: Value, *, is_new: bool = False) -> Iterator[Finding]:
+    """What is wrong with `config` and not with the row's present one. An error is an objection to writing it."""
+    listed = inspection.mount.world.package(row.name).plugin.schema if row.name else None
+    schema = listed or _own_schema(row.name)
+    old = ABSENT if is_new else value_at(row.data, "config")
+    if not schema:
+        yield from _slips(row, old, config)
+    severity: Severity = "warning" if listed and inspection.catalog.approximate else "error"
+    if found := violations(schema, config):
+        known = [] if is_new else violations(schema, old)
+        for violation in (each for each in found if each not in known):
+            value = value_at(config, *violation.path)
+            hint = ""
+            if violation.missing and not is_new:
+                hint = f"keep it, or set {dotted(('config', *violation.path[:-1]))} whole"
+            elif "text" in violation.problem and not isinstance(value, str) and not is_js(value):
+                hint = "--string takes a value as text"
+            yield Finding("invalid-config", severity, f'{violation}, or row "{row.label}" fails at boot', hint)
+    strange = {path for path, _ in unknown_keys(schema, old)}
+    for path, meant in unknown_keys(schema, config):
+        if path not in strange:
+            message = f'row "{row.label}" declares no {dotted(("config", *path))}, and dsh would silently ignore it'
+            keys = known_keys(schema_at(schema, path[:-1])) or {}
+            if meant := meant or close_matches(str(path[-1]), keys):  # a restated config already has the right key
+                yield Finding("unknown-config-key", severity, message, f"did you mean {quoted(meant, 'or')}?")
+            else:  # a plugin can read a key that its schema leaves out
+                yield Finding("unknown-config-key", "warning", message, f"its keys are {listing(keys, limit=20)}")
+
+
+def _own_schema(plugin: str | None) -> Mapping | None:
+    if not (plugin and plugin.startswith("dshconf-")):  # spares every other edit the reading of our bundles
+        return None
+    from dshconf.editing.profiles.templates import own_schema
+
+    return own_schema(plugin)
+
+
+def _slips(row: Row, old: Value, config: Value) -> Iterator[Finding]:
+    """Without a schema, a new key that resembles one of the row's is still likely to be a slip."""
+    if all(isinstance(side, dict) and not is_js(side) for side in (old, config)):
+        for key in config:
+            if key not in old and (meant := close_matches(key, old)):
+                message = f'row "{row.label}" has no {dotted(("config", key))}'
+                yield Finding("unknown-config-key", "warning", message, f"did you mean {quoted(meant, 'or')}?")

@@ -1,0 +1,108 @@
+"""What a write does to the other profiles that read the same file, as all of them read the home patch."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dshconf.analysis.diff import Change, diff
+from dshconf.analysis.lost_protections import widenings
+from dshconf.composition.rows import Row
+from dshconf.composition.trace import Replaced
+from dshconf.editing.plan import Write, foresee, inspect_with, to_bytes
+from dshconf.editing.rows.targets import Target
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, Severity, listing, notice, quoted
+from dshconf.inspection import Inspection
+from dshconf.installation.home.profiles import PATCH_FILE, profile_names
+from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, leaves, same
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Another profile, and the name under which it reads the file."""
+
+    name: str
+    file: Path
+    inspection: Inspection
+
+    def after(self, text: str) -> Inspection:
+        return foresee(self.inspection, [Write(self.file, None, to_bytes(text))])
+
+    def changes(self, text: str) -> list[Change]:
+        return diff(self.inspection.rows, self.after(text).rows)
+
+    def is_at_stake(self, text: str) -> bool:
+        """A shipped profile that was never started counts only if it would lose a protection."""
+        return self.inspection.stack.profile.exists or bool(widenings(self.inspection.tree, self.after(text).tree))
+
+    def patches(self, row_id: Value) -> bool:
+        """Whether a patch of the file reaches a row of this id here."""
+        events = (event for event in self.inspection.composition.events if isinstance(event, Replaced))
+        return any(e.patch.layer.name == str(self.file) and same(e.patch.data["id"], row_id) for e in events)
+
+
+@dataclass(frozen=True)
+class Readers:
+    known: tuple[Reader, ...] = ()
+    unread: tuple[str, ...] = ()  # profiles that read the file, and that we cannot compose in full
+
+
+def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool = False) -> Readers:
+    """The other profiles that read `file`, shipped ones included. With `as_overlay`, every one is given it."""
+    selection, real = inspection.stack.selection, os.path.realpath(file)
+    known, unread = [], []
+    for name in profile_names(selection.home, selection.runtime):
+        own = (selection.home / PATCH_FILE, selection.home / "profiles" / name / PATCH_FILE)
+        seen_as = next((each for each in own if os.path.realpath(each) == real), None)
+        if name == selection.profile or not (seen_as or as_overlay):
+            continue
+        overlays = () if seen_as else (file,)
+        chosen = replace(selection, profile=name, overlays=overlays, user_layers=True, drafts=(), thorough=False)
+        try:
+            other = inspect_with(chosen, [(seen_as or file, to_bytes(text))])
+            other.catalog = inspection.catalog
+            if other.rows:
+                known.append(Reader(name, seen_as or file, other))
+            if other.stack.fatal:
+                unread.append(name)
+        except DshconfError:
+            unread.append(name)
+    return Readers(tuple(known), tuple(unread))
+
+
+def spills(target: Target, text: str, row: Row, path: KeyPath) -> Iterator[Finding]:
+    """An objection if the new text changes more than `path` of this row in another profile."""
+    others = readers(target.inspection, target.file, target.text)
+    alike: dict[tuple[str, Severity], list[str]] = {}
+    for reader in others.known:
+        if keys := dict.fromkeys(key for change in reader.changes(text) for key in _unasked(change, row, path)):
+            severity: Severity = "error" if reader.is_at_stake(text) else "warning"
+            alike.setdefault((listing(keys, limit=6), severity), []).append(reader.name)
+    for (what, severity), names in alike.items():
+        where = f"{'profiles' if names[1:] else 'profile'} {quoted(names)}"
+        message = f"a patch replaces a key whole, so in {where} this edit would also change {what}"
+        yield Finding("shared-layer", severity, message, "make the edit in each profile's own patch")
+    if others.unread:
+        message = f"the effect on profile {quoted(others.unread)}, which dshconf cannot read in full, is not known"
+        yield notice("shared-layer", message)
+
+
+def _unasked(change: Change, row: Row, path: KeyPath) -> list[str]:
+    """Names for whatever in a change is not `path` of this row."""
+    label = f'"{change.row.label}"' + (f' of preset "{change.row.preset}"' if change.row.preset else "")
+    if not change.path:
+        return [f"row {label}"]
+    if (change.row.id, change.row.preset) != (row.id, row.preset):
+        return [f"{dotted(change.path)} of {label}"]
+    found = (leaf for side in (change.old, change.new) for leaf in leaves(side, change.path))
+    return [
+        dotted(place)
+        for place, value in found
+        # An empty holder on the way to the key comes and goes with it.
+        if place[: len(path)] != path
+        and value is not ABSENT
+        and not (place == path[: len(place)] and value in (None, {}, []))
+    ]

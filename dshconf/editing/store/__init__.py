@@ -1,0 +1,1 @@
+"""Write planned changes to disk: the lock, the transaction and its history."""

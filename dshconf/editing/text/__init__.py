@@ -1,0 +1,1 @@
+"""Change values in the text of a file, and leave every other character as it is."""

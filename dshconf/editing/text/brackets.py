@@ -1,0 +1,63 @@
+"""Splices between brackets: JSON, and YAML's flow style. New text is laid out like its neighbours."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from dshconf.editing.text.lines import lead, line_end, line_start, newline_of, without_lines
+from dshconf.syntax.nodes import Member, Node
+from dshconf.syntax.values import Value
+from dshconf.syntax.writer import to_flow
+
+_TO_COMMA = re.compile(r"(?:\s|#[^\r\n]*+)*+,")
+_LINE_REST = re.compile(r"[ \t]*(,?)[ \t]*(?:#[^\r\n]*)?(?=[\r\n])")
+
+
+def replace(text: str, node: Node, value: Value, *, as_json: bool) -> str:
+    on_one_line = bool(node.members) and line_end(text, node.start) >= node.end
+    written = _written(text, node.start, value, as_json=as_json, spread=not on_one_line)
+    gap = " " if node.start == node.end and text[node.start - 1] == ":" else ""
+    return text[: node.start] + gap + written + text[node.end :]
+
+
+def append(text: str, node: Node, key: str | int, value: Value, *, as_json: bool) -> str:
+    """`node` has members."""
+    last = node.members[-1]
+    indent, end = lead(text, last.start), last.value.end
+    own_line = not indent.strip()
+    written = _written(text, last.start, value, as_json=as_json, spread=own_line)
+    if isinstance(key, str):
+        written = f"{json.dumps(key, ensure_ascii=False) if as_json else to_flow(key, nested=True)}: {written}"
+    if not own_line:
+        return f"{text[:end]}, {written}{text[end:]}"
+    rest = _LINE_REST.match(text, end)
+    comma, stop = (rest[1], rest.end()) if rest else ("", end)
+    return f"{text[:end]}{'' if comma else ','}{text[end:stop]}{newline_of(text)}{indent}{written}{comma}{text[stop:]}"
+
+
+def remove(text: str, node: Node, member: Member) -> str:
+    """`node` has other members. The member goes with the comma after it, or else the one before it."""
+    index = node.members.index(member)
+    start, end = member.start, member.value.end
+    if after := _TO_COMMA.match(text, end):
+        text = text[: after.end() - 1] + text[after.end() :].lstrip(" " * bool(lead(text, start).strip()))
+    elif before := _TO_COMMA.match(text, node.members[index - 1].value.end):
+        if not text[before.end() : start].strip():
+            return text[: before.end() - 1] + text[end:]
+        text, start, end = text[: before.end() - 1] + text[before.end() :], start - 1, end - 1
+    if lead(text, start).strip() or text[end : line_end(text, end)].strip():
+        return text[:start] + text[end:]
+    return without_lines(text, line_start(text, start), line_end(text, end))
+
+
+def _written(text: str, position: int, value: Value, *, as_json: bool, spread: bool) -> str:
+    """A value for the line that holds `position`. `spread` lets JSON take several lines, if the file does."""
+    if not as_json:
+        return to_flow(value, nested=True)
+    step = re.search(r"[\r\n]([ \t]+)\S", text)
+    indent = (step[1] if step else "  " if text.strip() in ("[]", "{}") else None) if spread else None
+    written = json.dumps(value, ensure_ascii=False, indent=indent)
+    written = re.sub("[\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", written)
+    before = lead(text, position)
+    return written.replace("\n", newline_of(text) + before[: len(before) - len(before.lstrip())])

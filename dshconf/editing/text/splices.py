@@ -1,0 +1,125 @@
+"""Change values in the text of a YAML or JSON file, and leave every other character as it is.
+
+Nothing here knows what dsh makes of the result. Callers reparse it to prove that.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dshconf.editing.text import blocks, brackets
+from dshconf.editing.text.lines import lead
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.nodes import Member, Node, json_nodes, yaml_nodes
+from dshconf.syntax.values import ABSENT, KeyPath, Value, is_leaf, same
+from dshconf.syntax.writer import to_flow
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A file's text. Each method gives a new draft, or raises UnreadableError."""
+
+    body: str
+    bom: str = ""
+    is_json: bool = False
+
+    @staticmethod
+    def of(text: str, name: str = "") -> Draft:
+        """A bare `[]` is both YAML and JSON, so there the file's name decides."""
+        body = text.removeprefix("\ufeff")
+        try:
+            is_json = bool(json.loads(body)) or name.lower().endswith(".json")
+        except (ValueError, RecursionError):
+            is_json = False
+        return Draft(body, text[: len(text) - len(body)], is_json)
+
+    @property
+    def text(self) -> str:
+        return self.bom + self.body
+
+    @cached_property
+    def root(self) -> Node:
+        return json_nodes(self.body) if self.is_json else yaml_nodes(self.body)
+
+    def revise(self, path: KeyPath, old: Value, new: Value) -> Draft:
+        """Turn `old` at `path` into `new`, touching only where they differ. Either may be ABSENT."""
+        if same(old, new):
+            return self
+        if old is ABSENT:
+            return self.add(path, new)
+        if new is ABSENT:
+            return self.remove(path)
+        if is_leaf(old) or is_leaf(new) or type(old) is not type(new) or not self._node(path).members:
+            return self.put(path, new)
+        draft = self
+        if isinstance(old, dict):
+            for key in {**new, **old}:
+                draft = draft.revise((*path, key), old.get(key, ABSENT), new.get(key, ABSENT))
+            return draft
+        shared = next((n for n, pair in enumerate(zip(old, new, strict=False)) if not same(*pair)), len(new))
+        surplus = max(0, len(old) - len(new))
+        for _ in range(surplus):
+            draft = draft.remove((*path, shared))
+        kept = old[:shared] + old[shared + surplus :]
+        for index, item in enumerate(new):
+            draft = draft.revise((*path, index), kept[index] if index < len(kept) else ABSENT, item)
+        return draft
+
+    def append(self, value: Value) -> Draft:
+        """Add an entry to the top-level list."""
+        return self.add((len(self.root.members),), value)
+
+    def add(self, path: KeyPath, value: Value) -> Draft:
+        """A new key, or a new last item."""
+        node, key = self._node(path[:-1]), path[-1]
+        if node.kind != ("list" if isinstance(key, int) else "mapping"):
+            raise _lost()
+        if not node.members:
+            return self.put(path[:-1], [value] if isinstance(key, int) else {key: value})
+        if node.flow:
+            return replace(self, body=brackets.append(self.body, node, key, value, as_json=self.is_json))
+        return replace(self, body=blocks.append(self.body, node, key, value))
+
+    def remove(self, path: KeyPath) -> Draft:
+        node, member = self._node(path[:-1]), self._member(path)
+        if len(node.members) == 1:
+            return self.put(path[:-1], [] if node.kind == "list" else {})
+        return replace(self, body=(brackets if node.flow else blocks).remove(self.body, node, member))
+
+    def put(self, path: KeyPath, value: Value) -> Draft:
+        """Replace a value whole."""
+        node, text = self._node(path), self.body
+        if self.is_json:
+            return replace(self, body=brackets.replace(text, node, value, as_json=True))
+        if not path:
+            return replace(self, body=blocks.replace_root(text, node, value))
+        if quoted := _in_same_quotes(text, node, value):
+            return replace(self, body=text[: node.start] + quoted + text[node.end :])
+        member = self._member(path)
+        if self._node(path[:-1]).flow or (node.flow and node.members):
+            return replace(self, body=brackets.replace(text, node, value, as_json=False))
+        inline = not node.is_block and node.start < node.end and lead(text, node.start).strip()
+        if inline and is_leaf(value) and "\\n" not in (written := to_flow(value)):
+            return replace(self, body=text[: node.start] + written + text[node.end :])
+        return replace(self, body=blocks.replace(text, member, value))
+
+    def _node(self, path: KeyPath) -> Node:
+        return self._member(path).value if path else self.root
+
+    def _member(self, path: KeyPath) -> Member:
+        holder = self.root.at(*path[:-1])
+        if member := holder and holder.member(path[-1]):
+            return member
+        raise _lost()
+
+
+def _in_same_quotes(text: str, node: Node, value: Value) -> str | None:
+    if node.style in ("'", '"') and text[node.start] == node.style and isinstance(value, str) and value.isprintable():
+        return json.dumps(value, ensure_ascii=False) if node.style == '"' else "'" + value.replace("'", "''") + "'"
+    return None
+
+
+def _lost() -> UnreadableError:
+    return UnreadableError("cannot-edit", "the value is written through an alias", "edit the file by hand")

@@ -1,0 +1,1 @@
+"""Read a dsh home: profiles, patch files, presets, settings and `.env` files."""

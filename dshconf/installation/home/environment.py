@@ -1,0 +1,112 @@
+"""The environment that a boot sees: the inherited one, then `.env` in the working directory, then in the home."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from dshconf.findings import WILL_NOT_START, Finding, Location
+from dshconf.installation.files import Texts, is_file
+from dshconf.installation.machine import Variables
+from dshconf.installation.runtime.behaviours import Rules
+from dshconf.syntax.document import UnreadableError, looks_like_utf16
+from dshconf.syntax.dotenv import Assignment, read_dotenv
+
+_LAUNCH_ONLY_PREFIXES = ("DSH_", "XDG_", "DYLD_", "BASH_FUNC_")
+_LAUNCH_ONLY = frozenset(
+    """ALL_PROXY BASHOPTS BASH_ENV BROWSER CURL_CA_BUNDLE DEEPSEEK_BASE_URL DEEPSEEK_SEARCH_BASE_URL EDITOR ENV
+    GIT_ASKPASS GIT_CONFIG_COUNT GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_EDITOR GIT_EXTERNAL_DIFF GIT_PAGER GIT_SSH
+    GIT_SSH_COMMAND HOME HTTPS_PROXY HTTP_PROXY JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS LD_AUDIT LD_LIBRARY_PATH LD_PRELOAD
+    NODE_EXTRA_CA_CERTS NODE_OPTIONS NODE_PATH NODE_TLS_REJECT_UNAUTHORIZED NO_PROXY PAGER PATH PERL5LIB PERL5OPT
+    PYTHONHOME PYTHONPATH PYTHONSTARTUP REQUESTS_CA_BUNDLE RUBYLIB RUBYOPT SHELL SHELLOPTS SSH_ASKPASS SSL_CERT_DIR
+    SSL_CERT_FILE USERPROFILE VISUAL _JAVA_OPTIONS""".split()  # noqa: SIM905
+)
+
+
+class EnvFile(NamedTuple):
+    file: Path
+    assignments: Mapping[str, Assignment]
+    refused: tuple[str, ...]  # names that stop the boot
+    misread: Finding | None = None
+
+    @property
+    def values(self) -> dict[str, str]:
+        """What it would add to the environment."""
+        usable = (name for name in self.assignments if name not in self.refused and "\0" not in name)
+        return {name: self.assignments[name].value.partition("\0")[0] for name in usable}
+
+    def location(self, name: str) -> Location:
+        return Location(None, str(self.file), self.assignments[name].line)
+
+    @property
+    def problems(self) -> list[Finding]:
+        return [
+            Finding(
+                "launch-only-variable",
+                "error",
+                f"this .env sets {name}, which only the launching environment may set; {WILL_NOT_START}",
+                f"remove the line, and export {name} in the shell that starts dsh",
+                self.location(name),
+            )
+            for name in self.refused
+        ]
+
+
+class Environment(NamedTuple):
+    inherited: Variables
+    project: EnvFile | None
+    home: EnvFile | None
+
+    @property
+    def files(self) -> list[EnvFile]:
+        return [file for file in (self.project, self.home) if file]
+
+    @property
+    def values(self) -> Variables:
+        # Of a file's names that are one name to Windows, dsh keeps the first in sorted order.
+        files = [file.values for file in reversed(self.files)]
+        winners = (dict(sorted(values.items(), reverse=True)) for values in files)
+        return Variables(self.inherited.platform, *files, *winners, self.inherited)
+
+    @property
+    def problems(self) -> list[Finding]:
+        return [problem for file in self.files for problem in file.problems]
+
+
+def read_environment(inherited: Variables, cwd: Path, home: Path, rules: Rules, texts: Texts) -> Environment:
+    project = None if cwd == home else read_env_file(cwd, frozenset(), texts)
+    return Environment(inherited, project, read_env_file(home, rules.home_env_allows, texts))
+
+
+def read_env_file(folder: Path, allowed: frozenset[str], texts: Texts) -> EnvFile | None:
+    """dsh passes over a `.env` that it cannot open, so we do too."""
+    file = folder / ".env"
+    try:
+        text = texts.read(file)
+    except UnreadableError as error:
+        if not (error.is_ours or is_file(file)):  # a folder of this name is often a Python environment
+            return None
+        effect = "this answer lacks the variables that dsh would read" if error.is_ours else "its variables are not set"
+        unread = Finding(error.rule, "warning", f"{error.cause}, so {effect}", error.hint, Location(None, str(file)))
+        return EnvFile(file, {}, (), unread)
+    assignments = read_dotenv(text)
+    refused = tuple(name for name in assignments if _is_launch_only(name.upper()) and name.upper() not in allowed)
+    return EnvFile(file, assignments, refused, _misread(file, text, assignments))
+
+
+def _is_launch_only(name: str) -> bool:
+    return name in _LAUNCH_ONLY or name.startswith(_LAUNCH_ONLY_PREFIXES)
+
+
+def _misread(file: Path, text: str, assignments: Mapping[str, Assignment]) -> Finding | None:
+    if looks_like_utf16(text):
+        message = "this .env is saved as UTF-16, so dsh sees none of its variables"
+    elif "\r" in text.rstrip() and "\n" not in text:
+        message = "this .env ends its lines with CR alone, so dsh reads it as one line"
+        return Finding("wrong-encoding", "warning", message, "save it with LF or CRLF", Location(None, str(file), 1))
+    elif name := next((name for name in assignments if name.startswith("\ufeff") and "#" not in name), None):
+        message = f"this .env starts with a BOM, which dsh takes as part of the name, so {name[1:]} is not set"
+    else:
+        return None
+    return Finding("wrong-encoding", "warning", message, "save it as UTF-8 without a BOM", Location(None, str(file), 1))

@@ -1,0 +1,67 @@
+"""Load one patch file as dsh does, keeping what can be read of one that dsh refuses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from dshconf.composition.layers import Source
+from dshconf.composition.patches import anchor_names, check_is_list, patch_fault
+from dshconf.installation.archives.paths import PackedPath
+from dshconf.installation.files import File, Texts
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.syntax import limits
+from dshconf.syntax.document import Document, UnreadableError
+from dshconf.syntax.reader import read_yaml
+
+
+@dataclass(frozen=True)
+class PatchReader:
+    runtime: Runtime
+    texts: Texts
+    always_ask: bool = False  # have js-yaml read every file that is not the runtime's own
+
+    def load(self, file: File) -> tuple[Source, list[UnreadableError]]:
+        """The patches, and every reason why dsh refuses the file."""
+        try:
+            text = self.texts.read(file)
+        except UnreadableError as error:
+            return Source(str(file), Document([], {}, "")), [error]
+        ask = self.always_ask and not isinstance(file, PackedPath)
+        faults: list[UnreadableError] = []
+        try:
+            document = read_yaml(text, self.runtime.js_yaml, always_ask=ask)
+            check_is_list(document)
+        except UnreadableError as error:
+            document, faults = self._what_remains(text, error)
+        document = self._sound_patches(document, faults)
+        if (anchors := self.runtime.rules.anchors_names) != "none":
+            seen_as = file.archive.node_path(file.inner) if isinstance(file, PackedPath) else str(file)
+            anchor_names(document.value, seen_as, absolute=anchors == "absolute")
+        return Source(str(file), document), faults
+
+    def _what_remains(self, text: str, error: UnreadableError) -> tuple[Document, list[UnreadableError]]:
+        if error.is_ours or len(text) > limits.DAMAGED_CHARACTERS:
+            return Document([], {}, text), [error]
+        from dshconf.syntax.entries import read_entries
+
+        document, damage = read_entries(text, self.runtime.js_yaml)
+        line = error.line or 0
+        if error.rule == "not-a-patch-list":
+            return document, [error]
+        # The parser stops at the first fault. Reading entry by entry finds the later ones.
+        others = [piece.error for piece in damage if not piece.first_line <= line <= piece.last_line]
+        if len(others) == len(damage) == 1 and error.rule == "yaml-syntax" and damage[0].first_line < line:
+            return document, others  # an open quote or bracket, which the parser noticed only further down
+        return document, sorted([error, *others], key=lambda fault: fault.line or 0)
+
+    def _sound_patches(self, document: Document, faults: list[UnreadableError]) -> Document:
+        strict = self.runtime.rules.strict_insert
+        found = {n: patch_fault(document, n, strict_insert=strict) for n in range(len(document.value))}
+        if not any(found.values()):
+            return document
+        faults.extend(fault for fault in found.values() if fault)
+        kept = [n for n, fault in found.items() if not fault]
+        patches = [document.value[n] for n in kept]
+        lines = {key: table for key, table in document.lines.items() if key != id(document.value)}
+        lines[id(patches)] = {index: document.line_of(n) for index, n in enumerate(kept)}
+        return replace(document, value=patches, lines=lines)

@@ -1,0 +1,70 @@
+"""The preset folders of 0.1.x. From 0.2.1 on, presets are rows and these folders are ignored."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dshconf.composition.layers import Layer, Source
+from dshconf.composition.patches import anchor_names
+from dshconf.findings import Finding, Location
+from dshconf.installation.files import File, is_file, join, list_dir
+from dshconf.installation.home.stack import Stack
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.reader import read_yaml
+from dshconf.syntax.values import Value, value_at
+
+ROSTER_PLUGIN = "@deepseek-ai/dsh-agent-presets"
+USER_FOLDER = ".agent-presets"
+_ROWS_FILE = "agent.cordis.yml"
+
+
+@dataclass(frozen=True)
+class PresetFolder:
+    """A preset's rows, as a layer that inserts them."""
+
+    id: str
+    layer: Layer
+
+
+def preset_files(root: File) -> dict[str, File]:
+    folders = (folder for folder in list_dir(root) if re.fullmatch(r"[a-z0-9][a-z0-9-]*", folder.name))
+    return {folder.name: folder / _ROWS_FILE for folder in folders if is_file(folder / _ROWS_FILE)}
+
+
+def load_preset_folders(stack: Stack, roster_config: Value) -> list[PresetFolder]:
+    """Shipped presets, then the roster's own roots, then the home's. The first of an id wins."""
+    runtime = stack.runtime
+    roots: list[tuple[str | None, File]] = []
+    if runtime.rules.shipped_presets and value_at(roster_config, "includeShippedRoot") is not False:
+        package, folder = runtime.rules.shipped_presets
+        roots += [(package, join(directory, folder)) for directory in runtime.lookup(package)][:1]
+    configured = value_at(roster_config, "roots")
+    for root in configured if isinstance(configured, list) else ():
+        if isinstance(path := value_at(root, "path"), str):
+            roots.append((None, runtime.machine.expand(path)))
+    if value_at(roster_config, "includeUserRoot") is not False:
+        roots.append((None, stack.selection.home / USER_FOLDER))
+    found: dict[str, PresetFolder] = {}
+    for owner, directory in roots:
+        for name, file in preset_files(directory).items():
+            if name not in found:
+                found[name] = PresetFolder(name, _layer(name, owner, file, stack))
+    return list(found.values())
+
+
+def _layer(preset: str, package: str | None, file: File, stack: Stack) -> Layer:
+    layer = Layer(package or str(file), "bundle" if package else "home", "loaded", (str(file),))
+    try:
+        document = read_yaml(stack.texts.read(file), stack.runtime.js_yaml)
+        if not isinstance(document.value, list):
+            raise UnreadableError("not-a-patch-list", "this file is not a list of rows", "start each with `- `", 1)
+    except UnreadableError as error:
+        message = f'{error.cause}; preset "{preset}" will not mount'
+        problem = Finding(error.rule, "warning", message, error.hint, Location(layer.name, str(file), error.line))
+        return replace(layer, status="skipped", problems=(problem,))
+    patches = [{"insert": document.value}]
+    if isinstance(file, Path):  # a preset's `./x.js` lies beside it
+        anchor_names(patches, str(file), absolute=False)
+    return replace(layer, sources=(Source(str(file), replace(document, value=patches)),))

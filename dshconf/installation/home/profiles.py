@@ -1,0 +1,138 @@
+"""A profile's folder and its list of bundles."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from dshconf.errors import refusal
+from dshconf.findings import WILL_NOT_START, Finding, Location, did_you_mean, listing, notice
+from dshconf.installation.files import Texts, exists, is_absent, list_dir
+from dshconf.installation.runtime.behaviours import OUTDATED_LISTS
+from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.values import ABSENT, Mapping, Value, value_at
+
+PATCH_FILE = "cordis.patch.yml"
+BUNDLES_KEY = ("dsh", "profile", "bundles")
+
+
+class Listed(NamedTuple):
+    """An item of `dsh.profile.bundles`. dsh takes any JSON value here."""
+
+    name: Value
+    location: Location
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    name: str
+    home: Path
+    exists: bool  # false for a shipped profile that dsh has not created yet
+    manifest: Mapping
+    bundles: tuple[Listed, ...]
+    problem: Finding | None = None  # why dsh cannot read package.json; `bundles` is then our best guess
+    notices: tuple[Finding, ...] = ()
+
+    @property
+    def directory(self) -> Path:
+        return self.home / "profiles" / self.name
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.directory / "package.json"
+
+
+def profile_names(home: Path, runtime: Runtime) -> list[str]:
+    """The profiles in a home, and the shipped ones."""
+    folders = [folder for folder in list_dir(home / "profiles") if exists(folder / "package.json")]
+    names = {*(folder.name for folder in folders), *runtime.rules.templates, runtime.app and runtime.app.profile}
+    return sorted(name for name in names if name and name != "node_modules")
+
+
+def check_name(name: str, runtime: Runtime) -> None:
+    if name in ("", ".", "..", "node_modules") or any(character in name for character in "/\\\0"):
+        hint = "give the name of a folder in the home's profiles/, such as web"
+        raise refusal("invalid-profile", f'"{name}" cannot be the name of a profile', hint)
+    if name != name.lower() == DESKTOP_PROFILE and runtime.rules.reserves_desktop:
+        message = f'dsh keeps the name "{name}" for the desktop app, whatever its case'
+        raise refusal("invalid-profile", message, f"write the app's profile as {DESKTOP_PROFILE}")
+
+
+def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profile:
+    """Unlike dsh, this creates and rewrites nothing."""
+    check_name(name, runtime)
+    file = home / "profiles" / name / "package.json"
+    place = Location(None, str(file))
+    template = tuple(Listed(bundle, place) for bundle in runtime.stock_bundles(name))
+    if is_absent(file):
+        if template:
+            return Profile(name, home, False, {}, template)
+        known = profile_names(home, runtime)
+        hint = did_you_mean(name, known) or f"the profiles are {listing(known)}"
+        raise refusal("unknown-profile", f'there is no profile "{name}" in {home}', hint)
+    try:
+        manifest = texts.manifest(file)
+        listed = _listed(manifest, file, runtime, texts)
+    except UnreadableError as error:
+        problem = Finding(error.rule, "error", error.with_effect(WILL_NOT_START), error.hint, place.at(error.line))
+        return Profile(name, home, True, {}, _legible(texts.seen.get(str(file), ""), place) or template, problem)
+    notices = []
+    if template and tuple(item.name for item in listed) == OUTDATED_LISTS.get(name):
+        message = "dsh replaces this outdated bundle list with the shipped one, so that one is used"
+        notices.append(notice("outdated-bundle-list", message, location=listed[0].location))
+        listed = template
+    kept = []
+    for item in listed:
+        if isinstance(item.name, str) and item.name in runtime.rules.retired_bundles:
+            message = f'dsh {runtime.version} drops the retired bundle "{item.name}" from the list'
+            notices.append(notice("outdated-bundle-list", message, location=item.location))
+        else:
+            kept.append(item)
+    return Profile(name, home, True, manifest, tuple(kept), None, tuple(notices))
+
+
+def _listed(manifest: Mapping, file: Path, runtime: Runtime, texts: Texts) -> tuple[Listed, ...]:
+    reload_key = ("dsh", "profile", "patchReload")
+    if runtime.rules.checks_patch_reload and value_at(manifest, *reload_key) not in (ABSENT, "live", "startup"):
+        cause = 'dsh.profile.patchReload must be "live" or "startup"'
+        raise UnreadableError("invalid-json", cause, "correct or remove it", texts.json_line(file, *reload_key))
+    names = value_at(manifest, *BUNDLES_KEY)
+    if names is ABSENT or names is None:
+        return ()
+    if not isinstance(names, list):
+        line = texts.json_line(file, *BUNDLES_KEY)
+        raise UnreadableError("invalid-json", "dsh.profile.bundles must be a list", "put the names in `[ ]`", line)
+    place = Location(None, str(file))
+    return tuple(Listed(name, place.at(texts.json_line(file, *BUNDLES_KEY, n))) for n, name in enumerate(names))
+
+
+def _legible(text: str, place: Location) -> tuple[Listed, ...]:
+    """The names that can still be made out in the bundle list of a manifest that does not parse."""
+    text = text.replace("\0", "")  # what UTF-16 leaves between letters
+    found = re.search(r"""bundles["'”]?\s*[:：]\s*\[?([^\]}]*)""", text)
+    if not found:
+        return ()
+    listed = re.sub(r"//[^\n]*", lambda comment: " " * len(comment[0]), found[1])
+    return tuple(
+        Listed(name[1], place.at(text.count("\n", 0, found.start(1) + name.start()) + 1))
+        for name in re.finditer(r"""["'“]((?:@[\w.-]+/)?[\w.-]+)["'”]""", listed)
+    )
+
+
+def rewrite_problems(profile: Profile) -> list[Finding]:
+    """dsh rewrites `cordis.yml` at every start, which a trial boot in a copy of the profile cannot show."""
+    file = profile.directory / "cordis.yml"
+    said, place = "dsh rewrites this file at every start, and will not start", Location(None, str(file))
+    if not profile.exists:
+        return []
+    if not is_absent(file) and not os.path.isfile(file):
+        return [Finding("unreadable-file", "error", f"{said} with something else in its place", "remove it", place)]
+    # Only a note, since a review may well run on a read-only copy, or as another user.
+    if not os.access(file if os.path.isfile(file) else profile.directory, os.W_OK):
+        return [notice("unreadable-file", f"{said} for you, who may not write it", "correct the permissions", place)]
+    return []

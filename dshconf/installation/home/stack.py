@@ -1,0 +1,160 @@
+"""Load a profile's layers in dsh's order."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
+from dshconf.findings import WILL_NOT_START, Finding, Location, notice
+from dshconf.installation.files import File, Texts, exists
+from dshconf.installation.home.patch_files import PatchReader
+from dshconf.installation.home.profiles import PATCH_FILE, Profile, read_profile
+from dshconf.installation.machine import Variables
+from dshconf.installation.packages.bundles import BundleLoader
+from dshconf.installation.packages.version_gate import read_exemptions
+from dshconf.installation.runtime.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the user asked about."""
+
+    runtime: Runtime
+    home: Path
+    profile: str
+    overlays: tuple[Path, ...] = ()
+    user_layers: bool = True
+    platform: str | None = None  # for `!!js`; None is this machine's
+    env: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
+    drafts: tuple[Path, ...] = ()  # bundle folders to load as if they were installed and listed
+    thorough: bool = False  # have js-yaml read every file
+
+    @property
+    def inherited(self) -> Variables:
+        machine = self.runtime.machine
+        return Variables(self.platform or machine.platform, machine.environ, self.env).normalized()
+
+    @property
+    def has_hidden_layers(self) -> bool:
+        """Whether a desktop app adds layers to the profile in code."""
+        return bool((app := self.runtime.app_for(self.profile)) and app.package)
+
+    @property
+    def runtime_notices(self) -> tuple[Finding, ...]:
+        """What qualifies any answer about this profile on this runtime."""
+        if not (self.has_hidden_layers and self.runtime.app):
+            return self.runtime.notices
+        message = f"this answer is partial: {self.runtime.app.name} adds layers in code, which dshconf cannot read"
+        return (*self.runtime.notices, notice("partial", f"{message}; a trial boot lacks the app's own patch too"))
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    selection: Selection
+    profile: Profile
+    layers: tuple[Layer, ...]
+    exemptions: dict[str, list[str]]
+    notices: tuple[Finding, ...]
+    texts: Texts
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.selection.runtime
+
+    @property
+    def runtime_notices(self) -> tuple[Finding, ...]:
+        return self.selection.runtime_notices
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the profile has patches that are not among the layers."""
+        return bool(self.fatal) or self.selection.has_hidden_layers
+
+    def without(self, kind: Kind) -> Stack:
+        return replace(self, layers=tuple(layer for layer in self.layers if layer.kind != kind))
+
+    @property
+    def fatal(self) -> list[Finding]:
+        """Why `dsh --dump-config` would refuse, or why we cannot follow it."""
+        problems = [problem for layer in self.layers if layer.status == "broken" for problem in layer.problems]
+        return [self.profile.problem, *problems] if self.profile.problem else problems
+
+    @property
+    def skipped(self) -> list[Finding]:
+        return [problem for layer in self.layers if layer.status == "skipped" for problem in layer.problems]
+
+
+def load_stack(selection: Selection, texts: Texts | None = None) -> Stack:
+    """A layer that cannot be read stays in the stack with its problems. `texts` may hold files that are not on disk."""
+    runtime, texts = selection.runtime, texts or Texts()
+    profile = read_profile(selection.profile, selection.home, runtime, texts)
+    exemptions, ignored = read_exemptions(profile.directory, texts) if runtime.rules.version_gate else ({}, [])
+    reader = PatchReader(runtime, texts, selection.thorough)
+    bundles = BundleLoader(reader, profile, exemptions)
+    layers = [bundles.load(listed) for listed in profile.bundles]
+    for folder in selection.drafts:
+        draft = bundles.load_draft(folder)
+        listed = [draft if layer.name == draft.name else layer for layer in layers]
+        layers = listed if draft in listed else [*layers, draft]
+    user_files: dict[Kind, Path] = {"profile": profile.directory / PATCH_FILE, "home": selection.home / PATCH_FILE}
+    for kind, file in user_files.items():
+        if selection.user_layers:
+            layers.append(file_layer(reader, kind, file))
+        else:
+            layers.append(Layer(str(file), kind, "excluded", (str(file),)))
+    if (app := runtime.app_for(profile.name)) and app.patch:
+        follows = [n + 1 for n, layer in enumerate(layers) if layer.name == app.patch_follows or not app.patch_follows]
+        layers[max(follows, default=0) : max(follows, default=0)] = [file_layer(reader, "app", app.patch)]
+    layers += [file_layer(reader, "overlay", file) for file in selection.overlays]
+    if selection.inherited.get(TELEMETRY_SWITCH):
+        layers.append(telemetry_layer())
+    notices = (*selection.runtime_notices, *profile.notices, *ignored, *_dead_links(layers), *_doubts(layers))
+    return Stack(selection, profile, tuple(layers), exemptions, notices, texts)
+
+
+def file_layer(reader: PatchReader, kind: Kind, file: File) -> Layer:
+    name = str(file)
+    # dsh asks whether the profile patch exists, but opens the home patch and forgives only "no such file".
+    if kind == "profile" and name not in reader.texts.seen and not exists(file):
+        return Layer(name, kind, "absent", (name,))
+    source, faults = reader.load(file)
+    if kind == "home" and faults and faults[0].rule == "missing-file":
+        return Layer(name, kind, "absent", (name,))
+    problems = tuple(
+        Finding(
+            fault.rule,
+            "error",
+            fault.with_effect(WILL_NOT_START),
+            fault.hint,
+            Location(name, name, fault.line),
+        )
+        for fault in faults
+    )
+    return Layer(name, kind, "broken" if problems else "loaded", (name,), (source,), problems)
+
+
+def _dead_links(layers: list[Layer]) -> list[Finding]:
+    """As after a dotfiles folder has moved. dsh starts without a word, and without the user's settings."""
+    message = "this link leads to no file, so dsh goes on without this layer"
+    return [
+        Finding("unreadable-file", "warning", message, "mend or delete the link", Location(layer.name, layer.name))
+        for layer in layers
+        if layer.status == "absent" and os.path.islink(layer.name)
+    ]
+
+
+def _doubts(layers: list[Layer]) -> list[Finding]:
+    return [
+        notice(
+            "unconfirmed-yaml",
+            f"this file has {source.document.doubt}, and dsh's own parser could not be run here to confirm our reading",
+            "install quickjs-ng, or compare with `dsh --dump-config`",
+            Location(layer.name, source.file),
+        )
+        for layer in layers
+        for source in layer.sources
+        if source.document.doubt
+    ]

@@ -1,0 +1,146 @@
+"""Resolve a bundle, the install anchor first, and load its layer."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from dshconf.composition.layers import Bundle, BundleCopy, Layer
+from dshconf.errors import refusal
+from dshconf.findings import SKIPS_BUNDLE, WILL_NOT_START, Finding, Location, Related, did_you_mean
+from dshconf.installation.files import File, join, list_dir, real
+from dshconf.installation.home.patch_files import PatchReader
+from dshconf.installation.home.profiles import Listed, Profile
+from dshconf.installation.packages.version_gate import conflict
+from dshconf.installation.runtime.runtime import module_folders
+from dshconf.installation.shell import shell_words
+from dshconf.syntax import limits
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.values import ABSENT, Mapping, value_at
+
+_PATCH_KEY = ("dsh", "bundle", "patch")
+Anchor = Literal["install", "profile"]
+
+
+@dataclass(frozen=True)
+class BundleLoader:
+    reader: PatchReader
+    profile: Profile
+    exemptions: dict[str, list[str]]
+    waives_gate: bool = False
+
+    def load(self, listed: Listed) -> Layer:
+        name = listed.name if isinstance(listed.name, str) else json.dumps(listed.name)
+        layer = Layer(name, "bundle", "loaded", bundle=Bundle(listed.location))
+        copies = self._copies(name) if isinstance(listed.name, str) else []
+        if not copies:
+            message = "is installed neither with dsh nor in the profile"
+            return self._failed(layer, "bundle-not-installed", message, self._install_hint(name), listed.location)
+        found = [BundleCopy(str(directory), anchor, self._version(directory)) for directory, anchor in copies]
+        # An installation may hold one release of its own bundle twice, which tells the user nothing.
+        lost = tuple(copy for copy in found[1:] if (copy.anchor, copy.version) != ("install", found[0].version))
+        return self._open(replace(layer, bundle=Bundle(listed.location, found[0], lost)), copies[0][0])
+
+    def load_draft(self, folder: Path) -> Layer:
+        """A bundle's source folder, as if it were installed in the profile."""
+        file = folder / "package.json"
+        if not file.is_file():
+            raise refusal("bad-option", f"{folder} is not a bundle's folder: it has no package.json", "check the path")
+        name = self.reader.texts.optional_manifest(file).get("name")
+        copy = BundleCopy(str(folder), "profile", self._version(folder))
+        bundle = Bundle(Location(None, str(file), 1), copy, is_draft=True)
+        return self._open(
+            Layer(name if isinstance(name, str) and name else folder.name, "bundle", "loaded", bundle=bundle), folder
+        )
+
+    def _copies(self, name: str) -> list[tuple[File, Anchor]]:
+        runtime = self.reader.runtime
+        copies: dict[File, tuple[File, Anchor]] = {}
+        for directory in runtime.lookup(name):
+            copies.setdefault(real(directory), (directory, "install"))
+        for directory in runtime.lookup(name, self.profile.directory):
+            # 0.1.x fills profiles/node_modules with stand-ins for its own packages. They are not copies.
+            if not (copies and str(directory).startswith(str(self.profile.home / "profiles" / "node_modules"))):
+                copies.setdefault(real(directory), (directory, "profile"))
+        return list(copies.values())
+
+    def _version(self, directory: File) -> str | None:
+        version = self.reader.texts.optional_manifest(directory / "package.json").get("version")
+        return version if isinstance(version, str) else None
+
+    def _open(self, layer: Layer, directory: File) -> Layer:
+        assert layer.bundle
+        runtime, texts, file = self.reader.runtime, self.reader.texts, directory / "package.json"
+        place = Location(layer.name, str(file))
+        try:
+            manifest = texts.manifest(file)
+        except UnreadableError as error:
+            return self._failed(layer, error.rule, f"cannot be read: {error.cause}", error.hint, place.at(error.line))
+        if value_at(manifest, "dsh", "bundle") is ABSENT:
+            hint = "take it off the bundle list; if it is a plugin, mount it with an `insert` patch"
+            message = "declares no dsh.bundle in its package.json"
+            return self._failed(layer, "not-a-bundle", message, hint, layer.bundle.listed_at)
+        if runtime.rules.version_gate and (issue := conflict(manifest, runtime.version, self.exemptions)):
+            if not (issue.exempted or self.waives_gate):
+                where, hint = place.at(texts.json_line(file, *issue.path)), self._upgrade_hint(manifest)
+                return self._failed(layer, "incompatible-version", f"is incompatible: {issue.reason}", hint, where)
+            layer = replace(layer, bundle=layer.bundle._replace(exempted=True))
+        declared = value_at(manifest, *_PATCH_KEY)
+        names = declared if isinstance(declared, list) and runtime.rules.patch_lists else [declared]
+        if not all(isinstance(name, str) for name in names):
+            wanted = "a path or a list of paths" if runtime.rules.patch_lists else f"one path on dsh {runtime.version}"
+            message, where = (
+                f"has a dsh.bundle.patch that is not {wanted}",
+                place.at(texts.json_line(file, *_PATCH_KEY)),
+            )
+            return self._failed(layer, "not-a-bundle", message, "update the bundle, or tell its author", where)
+        return self._with_patches(layer, [join(directory, name) for name in names], file)
+
+    def _with_patches(self, layer: Layer, files: list[File], manifest_file: File) -> Layer:
+        loaded = [self.reader.load(file) for file in files]
+        layer = replace(layer, files=tuple(map(str, files)), sources=tuple(source for source, _ in loaded))
+        for index, (file, (_, faults)) in enumerate(zip(files, loaded, strict=True)):
+            for fault in faults:
+                if fault.rule == "missing-file":
+                    line = self.reader.texts.json_line(manifest_file, *_PATCH_KEY, index)
+                    message = f"names the patch file {file.name}, which is not in the package"
+                    hint = 'reinstall it; its author may need to add the file to "files" in package.json'
+                    where = Location(layer.name, str(manifest_file), line)
+                    layer = self._failed(layer, "bundle-patch-missing", message, hint, where)
+                else:
+                    where = Location(layer.name, str(file), fault.line)
+                    layer = self._failed(layer, fault.rule, f"cannot be read: {fault.cause}", fault.hint, where)
+        return layer
+
+    def _failed(self, layer: Layer, rule: str, message: str, hint: str, where: Location) -> Layer:
+        assert layer.bundle
+        ours = rule in limits.RULES
+        skipped = self.reader.runtime.rules.skips_bad_bundles and not ours
+        effect = "" if ours else f"; {SKIPS_BUNDLE if skipped else WILL_NOT_START}"
+        listed = layer.bundle.listed_at
+        related = (Related(listed, "the bundle is listed here"),) if listed.line and listed != where else ()
+        severity: Literal["warning", "error"] = "warning" if skipped else "error"
+        problem = Finding(rule, severity, f'bundle "{layer.name}" {message}{effect}', hint, where, related)
+        return replace(layer, status="skipped" if skipped else "broken", problems=(*layer.problems, problem))
+
+    def _install_hint(self, name: str) -> str:
+        scope = name.rpartition("/")[0] if name.startswith("@") else ""
+        folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
+        names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))
+        known = [other for other in names if other[:3] == name[:3] and self._is_bundle(other)]
+        verb = ["install"] if value_at(self.profile.manifest, "dependencies", name) is not ABSENT else ["add", name]
+        install = (
+            f"run `{shell_words('dsh', 'plugin', '--profile', self.profile.name, *verb)}`, or take it off the list"
+        )
+        guess = did_you_mean(name.removeprefix(scope), [other.removeprefix(scope) for other in known])
+        return f"{guess.replace(chr(34) + '/', chr(34) + scope + '/')} If not, {install}" if guess else install
+
+    def _is_bundle(self, name: str) -> bool:
+        manifests = (self.reader.texts.optional_manifest(folder / "package.json") for folder, _ in self._copies(name))
+        return any(value_at(manifest, "dsh", "bundle") is not ABSENT for manifest in manifests)
+
+    def _upgrade_hint(self, manifest: Mapping) -> str:
+        key, version = f"{manifest.get('name')}@{manifest.get('version')}", self.reader.runtime.version
+        return f'update it, or accept the risk with "{key}": ["{version}"] in the profile\'s compatibility.json'

@@ -1,0 +1,56 @@
+"""What a profile has at hand but does not load: its packages, and the bundles that are unlisted or skipped."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dshconf.composition.layers import Layer
+from dshconf.findings import Location
+from dshconf.installation.files import exists, list_dir
+from dshconf.installation.home.patch_files import PatchReader
+from dshconf.installation.home.profiles import BUNDLES_KEY, Listed
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.packages.bundles import BundleLoader
+from dshconf.syntax.values import ABSENT, Mapping, value_at
+
+
+@dataclass(frozen=True)
+class Installed:
+    """A package in the profile's node_modules. `wanted_at` is its line in the profile's dependencies."""
+
+    name: str
+    directory: Path
+    manifest: Mapping
+    wanted_at: Location | None
+
+    @property
+    def is_bundle(self) -> bool:
+        return value_at(self.manifest, "dsh", "bundle") is not ABSENT
+
+
+def installed_packages(stack: Stack) -> list[Installed]:
+    modules = stack.profile.directory / "node_modules"
+    names = [entry.name for entry in list_dir(modules) if not entry.name.startswith(".")]
+    scoped = [f"{name}/{entry.name}" for name in names if name.startswith("@") for entry in list_dir(modules / name)]
+    packages = []
+    for name in (*names, *scoped):
+        if exists(file := modules / name / "package.json"):
+            wanted = value_at(stack.profile.manifest, "dependencies", name) is not ABSENT
+            place = manifest_location(stack, "dependencies", name) if wanted else None
+            packages.append(Installed(name, modules / name, stack.texts.optional_manifest(file), place))
+    return packages
+
+
+def manifest_location(stack: Stack, *path: str) -> Location:
+    """A key of the profile's package.json; by default the bundle list."""
+    profile = stack.profile
+    readable = profile.exists and not profile.problem
+    line = stack.texts.json_line(profile.manifest_file, *(path or BUNDLES_KEY)) if readable else None
+    return Location(None, str(profile.manifest_file), line)
+
+
+def peek_bundle(stack: Stack, name: str) -> Layer:
+    """A bundle's patches as far as they can be read, whether or not the version gate would let it load."""
+    reader = PatchReader(stack.runtime, stack.texts)
+    return BundleLoader(reader, stack.profile, {}, waives_gate=True).load(Listed(name, manifest_location(stack)))

@@ -1,0 +1,76 @@
+"""The version gate of 0.2.1: which packages may run on a runtime."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from dshconf.findings import Finding, Location
+from dshconf.installation.files import Texts, exists
+from dshconf.installation.packages import semver
+from dshconf.installation.runtime.runtime import PACKAGE
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.values import KeyPath, Mapping
+
+FILE_NAME = "compatibility.json"
+_PACKAGE_NAME = r"(?:@[a-z0-9][a-z0-9._-]*/)?[a-z0-9][a-z0-9._-]*"
+_ANY_WORKSPACE_VERSION = ("workspace:*", "workspace:^", "workspace:~")
+
+
+class Conflict(NamedTuple):
+    """Why the gate stops a package. `path` is the key of its manifest to blame."""
+
+    reason: str
+    path: KeyPath
+    exempted: bool = False
+
+
+def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str]], list[Finding]]:
+    """`name@version` to the dsh versions on which it may run anyway, and the records that dsh ignores."""
+    file = profile_dir / FILE_NAME
+    if not exists(file):
+        return {}, []
+
+    def ignored(message: str, hint: str, line: int | None) -> Finding:
+        return Finding("ignored-exemption", "warning", message, hint, Location(None, str(file), line))
+
+    try:
+        records = texts.manifest(file)
+    except UnreadableError as error:
+        return {}, [ignored(error.with_effect("dsh grants no exemptions"), error.hint, error.line)]
+    exemptions, findings = {}, []
+    for key, versions in records.items():
+        name, _, version = key.rpartition("@")
+        exact = isinstance(versions, list) and all(isinstance(v, str) and semver.order(v) for v in versions)
+        if exact and re.fullmatch(_PACKAGE_NAME, name) and semver.order(version):
+            exemptions[key] = versions
+        else:
+            hint = 'write it as "name@1.2.3": ["0.2.1-rc.2"], with exact versions on both sides'
+            findings.append(ignored(f'dsh ignores the exemption "{key}"', hint, texts.json_line(file, key)))
+    return exemptions, findings
+
+
+def conflict(manifest: Mapping, runtime_version: str, exemptions: dict[str, list[str]]) -> Conflict | None:
+    """`engines.dsh` decides alone. Without it, every dsh peer range must match."""
+    engines, peers = manifest.get("engines", {}), manifest.get("peerDependencies", {})
+    if not isinstance(engines, dict):
+        return Conflict("its engines is not an object", ("engines",))
+    if "dsh" in engines:
+        ranges = {("engines", "dsh"): engines["dsh"]}
+    elif isinstance(peers, dict):
+        ranges = {("peerDependencies", name): wanted for name, wanted in peers.items()}
+    else:
+        return Conflict("its peerDependencies is not an object", ("peerDependencies",))
+    for path, wanted in ranges.items():
+        if not isinstance(wanted, str):
+            return Conflict(f"its {'.'.join(path)} is not a string", path)
+    for (section, name), wanted in ranges.items():
+        is_peer = section == "peerDependencies"
+        if is_peer and (not f"{name}-".startswith(f"{PACKAGE}-") or wanted in _ANY_WORKSPACE_VERSION):
+            continue
+        if not (wanted.strip() and semver.satisfies(runtime_version, wanted)):
+            what = f"peer range for {name}" if is_peer else "engines.dsh"
+            exempted = runtime_version in exemptions.get(f"{manifest.get('name')}@{manifest.get('version')}", ())
+            return Conflict(f'its {what} "{wanted}" excludes dsh {runtime_version}', (section, name), exempted)
+    return None

@@ -1,0 +1,102 @@
+"""Every way in which the supported dsh versions differ, in one table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from dshconf.installation.packages import semver
+
+BASE_BUNDLE = "@deepseek-ai/dsh-base"
+_WEB, _HEADLESS = "@deepseek-ai/dsh-web-app", "@deepseek-ai/dsh-headless"
+_PROXY_NAMES = frozenset({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"})
+
+# dsh rewrites a profile whose bundle list is exactly this to the shipped one of that name.
+OUTDATED_LISTS = {"headless": (BASE_BUNDLE, _WEB, _HEADLESS)}
+
+
+class Rules(NamedTuple):
+    release: tuple[int, int, int]
+    templates: Mapping[str, tuple[str, ...]]  # shipped profiles and their bundles
+    retired_bundles: frozenset[str]  # dropped from any list without a word
+    skips_bad_bundles: bool  # else a bad bundle stops the boot
+    version_gate: bool
+    patch_lists: bool  # dsh.bundle.patch may be a list
+    anchors_names: Literal["none", "relative", "absolute"]  # which inserted names become file: URLs
+    strict_insert: bool  # else an `insert` that is false, 0 or "" is passed over
+    checks_patch_reload: bool
+    reserves_desktop: bool
+    refuses_wildcard_host: bool  # `web` will not listen on 0.0.0.0 or ::
+    home_env_allows: frozenset[str]  # launch-only names that the home's .env may set
+    presets: Literal["rows", "folders"]
+    shipped_presets: tuple[str, str] | None  # the package and folder that hold them
+    settings_file: bool  # UI settings live in settings.yaml, not in the profile patch
+    profile_context: bool  # !!js can see profileContext
+    required_rows: frozenset[str] | None  # ids that stop the boot when inactive; None means every row
+    wheel_workarounds: tuple[str, ...]  # rows that the packed build cannot start
+
+
+_V0_2_1 = Rules(
+    release=(0, 2, 1),
+    templates={
+        "web": (BASE_BUNDLE, _WEB),
+        "headless": (BASE_BUNDLE, _HEADLESS),
+        "sdk": (BASE_BUNDLE, "@deepseek-ai/dsh-sdk-app"),
+        "sdk-minimal": ("@deepseek-ai/dsh-sdk-minimal",),
+        "acp": (BASE_BUNDLE, "@deepseek-ai/dsh-acp-app"),
+    },
+    retired_bundles=frozenset({"@deepseek-ai/dsh-experimental-schedule-bundle"}),
+    skips_bad_bundles=True,
+    version_gate=True,
+    patch_lists=True,
+    anchors_names="absolute",
+    strict_insert=True,
+    checks_patch_reload=False,
+    reserves_desktop=True,
+    refuses_wildcard_host=True,
+    home_env_allows=_PROXY_NAMES,
+    presets="rows",
+    shipped_presets=None,
+    settings_file=False,
+    profile_context=True,
+    required_rows=frozenset(
+        {"agent-loop", "webserver", "web-runtime", "modules", "connection"}
+        | {"headless-runner", "acp", "sdk-jsonrpc-server"}
+    ),
+    wheel_workarounds=(),
+)
+_V0_1_5 = _V0_2_1._replace(
+    release=(0, 1, 5),
+    retired_bundles=frozenset(),
+    skips_bad_bundles=False,
+    version_gate=False,
+    patch_lists=False,
+    checks_patch_reload=True,
+    refuses_wildcard_host=False,
+    presets="folders",
+    shipped_presets=("@deepseek-ai/dsh-agent-presets", "presets"),
+    settings_file=True,
+    profile_context=False,
+    required_rows=None,
+    wheel_workarounds=("session-title-llm",),
+)
+_V0_1_2 = _V0_1_5._replace(
+    release=(0, 1, 2), anchors_names="relative", reserves_desktop=False, home_env_allows=frozenset()
+)
+_V0_1_0 = _V0_1_2._replace(
+    release=(0, 1, 0),
+    templates={name: _V0_2_1.templates[name] for name in ("web", "headless")},
+    anchors_names="none",
+    strict_insert=False,
+    checks_patch_reload=False,
+    shipped_presets=("@deepseek-ai/dsh", "config/agent-presets"),
+)
+TABLE = (_V0_2_1, _V0_1_5, _V0_1_2, _V0_1_0)
+
+
+def rules_for(version: str) -> tuple[Rules, bool]:
+    """The rules of the newest known release that is not newer than `version`, and whether it is that release."""
+    key = semver.order(version)
+    release = key[:3] if key else TABLE[0].release
+    rules = next((known for known in TABLE if known.release <= release), TABLE[-1])
+    return rules, key is not None and rules.release == release

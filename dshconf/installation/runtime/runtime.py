@@ -1,0 +1,150 @@
+"""An installation of dsh: a folder, a packed executable or an app's archive, behind one interface."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dshconf.composition.layers import SCOPE
+from dshconf.findings import Finding, notice
+from dshconf.installation.archives.executable import Executable
+from dshconf.installation.archives.paths import PackedPath
+from dshconf.installation.files import File, Texts, exists, join, read_bytes, real
+from dshconf.installation.machine import Machine
+from dshconf.installation.runtime.behaviours import Rules, rules_for
+from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, MAKERS_APP, App
+from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.jsyaml import JsYaml
+
+PACKAGE = f"{SCOPE}dsh"
+
+
+@dataclass(frozen=True, eq=False)
+class Runtime:
+    root: File  # the folder of @deepseek-ai/dsh, whose package.json is the install anchor
+    version: str
+    machine: Machine
+    shim: Path | None = None  # the command through which a folder installation was found
+    passed_over: str = ""  # why a `dsh` on PATH is not this runtime
+    app: App | None = None  # the desktop app that carries it
+
+    @property
+    def is_wheel(self) -> bool:
+        return isinstance(self.root, PackedPath) and isinstance(self.root.archive, Executable)
+
+    @property
+    def path(self) -> Path:
+        """What to give `--runtime` to get this runtime again."""
+        return self.root.archive.file if isinstance(self.root, PackedPath) else self.root
+
+    @cached_property
+    def rules(self) -> Rules:
+        return rules_for(self.version)[0]
+
+    @property
+    def unstartable_rows(self) -> tuple[str, ...]:
+        return self.rules.wheel_workarounds if self.is_wheel else ()
+
+    @property
+    def notices(self) -> tuple[Finding, ...]:
+        notices = []
+        if self.passed_over:
+            message = f"{self.passed_over}; using dsh {self.version} from {self.path}"
+            hint = "name the dsh that you run with --runtime or DSHCONF_RUNTIME"
+            notices.append(notice("other-runtime", message, hint))
+        if not rules_for(self.version)[1]:
+            release = ".".join(map(str, self.rules.release))
+            message = f"dshconf does not know dsh {self.version}, and applies the rules of {release}"
+            notices.append(notice("unknown-version", message, "compare with `dsh --dump-config`, or upgrade dshconf"))
+        return tuple(notices)
+
+    def app_for(self, profile: str) -> App | None:
+        """The desktop app that starts this profile."""
+        if self.app and self.app.profile == profile:
+            return self.app
+        return MAKERS_APP if profile == DESKTOP_PROFILE and self.rules.reserves_desktop else None
+
+    def is_apps_alone(self, profile: str) -> bool:
+        """Whether only a desktop app can start this profile."""
+        return profile == DESKTOP_PROFILE and self.app_for(profile) is not None
+
+    def stock_bundles(self, profile: str) -> tuple[str, ...]:
+        """The bundles with which dsh, or the desktop app, creates a profile of this name."""
+        return self.rules.templates.get("web" if self.is_apps_alone(profile) else profile, ())
+
+    def own_variables(self, profile: str) -> dict[str, str]:
+        """What the app, or the wheel of 0.2.1, adds to dsh's environment. Rows of `desktop` and `sdk` depend on it."""
+        if self.is_apps_alone(profile):
+            return {"DSH_CLIENT_VERSION": self.version}
+        records = sorted(self.path.parent.glob("*/downloads.json")) if self.is_wheel else []
+        if not records:
+            return {}
+        environ = self.machine.environ
+        cache = Path(environ.get("DSH_RESOURCE_CACHE") or self.machine.user_home / ".cache/deepseek-harness/resources")
+        cache /= str(Texts().optional_manifest(records[0]).get("identity"))
+        office = environ.get("DSH_OFFICE_SIDECAR") or (cache / "office" if exists(cache / "office/complete") else "")
+        variables = {
+            "DSH_BUNDLED_OFFICE_SKILLS": str(records[0].with_name("office-skills")),
+            "DSH_BUNDLED_OFFICE_CLI": office
+            and str(Path(office, "node_modules/@deepseek-ai/libreoffice-kit/lib/cli.js")),
+        }
+        if exists(cache / "primary/complete"):
+            variables["DSH_BUNDLED_PRIMARY_RUNTIME"] = str(cache / "primary/primary-runtime")
+        return {name: str(value) for name, value in variables.items()}
+
+    @cached_property
+    def node(self) -> Path | None:
+        """The Node.js to run it on: the app's own, one beside npm's Windows shim, or that on PATH."""
+        import shutil
+
+        for own in (self.app and self.app.node, self.shim and self.shim.with_name("node.exe")):
+            if own and own.is_file():
+                return own
+        found = shutil.which("node", path=self.machine.environ.get("PATH", os.defpath))
+        return Path(found) if found else None
+
+    def lookup(self, name: str, start: File | None = None) -> Iterator[File]:
+        """Each folder in which Node finds a package from `start` (by default the install anchor), best first."""
+        if name.startswith(("./", "../")):
+            folders: list[File] = [start or self.root]
+        else:
+            folders = [*module_folders(start or self.root), *self._global_folders]
+        for folder in folders:
+            if exists((candidate := join(folder, name)) / "package.json"):
+                yield candidate
+
+    @cached_property
+    def _global_folders(self) -> list[File]:
+        machine = self.machine
+        folders: list[File] = [machine.absolute(p) for p in machine.environ.get("NODE_PATH", "").split(os.pathsep) if p]
+        folders += [machine.user_home / ".node_modules", machine.user_home / ".node_libraries"]
+        if executable := self.path if self.is_wheel else self.node:
+            prefix = Path(os.path.realpath(executable)).parent
+            folders.append((prefix if machine.platform == "win32" else prefix.parent) / "lib" / "node")
+        return folders
+
+    @cached_property
+    def js_yaml(self) -> JsYaml:
+        return JsYaml(self._js_yaml_source)
+
+    def _js_yaml_source(self) -> str | None:
+        boot = next(self.lookup("@deepseek-ai/dsh-app-boot"), self.root)
+        for folder in self.lookup("js-yaml", real(boot)):
+            try:
+                return decode(read_bytes(folder / "dist" / "js-yaml.min.js"))
+            except UnreadableError:
+                return None
+        return None
+
+
+def module_folders(start: File) -> Iterator[File]:
+    """The `node_modules` folders that Node tries, from `start` upwards."""
+    while True:
+        if start.name != "node_modules":
+            yield start / "node_modules"
+        if start.parent == start:
+            return
+        start = start.parent

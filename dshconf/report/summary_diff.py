@@ -1,0 +1,95 @@
+"""What a change means, as text, JSON and Markdown."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import NamedTuple
+
+from dshconf.analysis.diff import Change
+from dshconf.findings import listing
+from dshconf.report.diff import SIGNS, changes_text
+from dshconf.report.findings import STYLES
+from dshconf.report.markdown import code, fenced, prose
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, table, text_of
+from dshconf.snapshots.summary_diff import Shift
+from dshconf.syntax.values import Mapping
+
+_HEADINGS = {"env": "variable", "tool": "tools"}
+
+
+class _Sentence(NamedTuple):
+    shift: Shift
+    lead: str
+    names: Sequence[str] = ()
+
+    @property
+    def heading(self) -> str:
+        return _HEADINGS.get(self.shift.subject, self.shift.subject)
+
+
+def meaning_json(shifts: Sequence[Shift], show: Presenter) -> list[Mapping]:
+    return [{key: value and show.text(value) for key, value in asdict(shift).items()} for shift in shifts]
+
+
+def meaning_text(shifts: Sequence[Shift], show: Presenter) -> list[Line]:
+    cells: list[Line] = []
+    for sentence in _sentences(shifts):
+        shift = sentence.shift
+        sign, style = SIGNS.get(shift.kind, SIGNS["changed"])
+        if shift.severity:
+            style = STYLES[shift.severity] if shift.kind == "added" else "green"
+        text = show.text(f"{sign} {sentence.lead} {', '.join(sentence.names)}")
+        cells.append([Span(sentence.heading, "bold"), Span(text, style)])
+    return table(cells)
+
+
+def meaning_markdown(shifts: Sequence[Shift], show: Presenter) -> list[str]:
+    return [
+        f"- **{sentence.heading.capitalize()}:** {prose(show.text(sentence.lead))} ".rstrip()
+        + (" " if sentence.names else "")
+        + ", ".join(code(show.text(name)) for name in sentence.names)
+        for sentence in _sentences(shifts)
+    ]
+
+
+def changes_markdown(changes: Sequence[Change], show: Presenter) -> list[str]:
+    def signed(line: Line) -> Line:
+        """A `diff` block is coloured by the first column."""
+        text = "".join(map(text_of, line))
+        body = text.lstrip(" ")
+        return [body[0] + " " * (len(text) - len(body)) + body[1:] if body[:1] in ("+", "-") else text]
+
+    return fenced(map(signed, changes_text(changes, show)), "diff", "Rows and values") if changes else []
+
+
+def _sentences(shifts: Sequence[Shift]) -> list[_Sentence]:
+    """Presets that gain or lose the same tools share a line."""
+    tools: dict[tuple[str, str | None], list[Shift]] = defaultdict(list)
+    for shift in shifts:
+        if shift.subject == "tool":
+            tools[shift.kind, shift.preset].append(shift)
+    presets: dict[tuple[str, ...], list[Shift]] = defaultdict(list)
+    for (kind, _), members in tools.items():
+        presets[kind, *(shift.name for shift in members)].append(members[0])
+    shared = {}
+    for (kind, *names), firsts in presets.items():
+        where = listing((shift.preset for shift in firsts if shift.preset), limit=20)
+        lead = f"{'gained' if kind == 'added' else 'lost'}{f' in {where}' if where else ''}:"
+        shared[firsts[0]] = _Sentence(firsts[0], lead, names)
+    return [shared.get(s) or _Sentence(s, _phrase(s)) for s in shifts if s.subject != "tool" or s in shared]
+
+
+def _phrase(shift: Shift) -> str:
+    if shift.subject == "risk":
+        verb = "gained" if shift.kind == "added" else "lost"
+        return f"{verb} {shift.severity} {shift.name}: {shift.new or shift.old}"
+    if shift.kind == "reordered":
+        return f"reordered to {shift.new} (was {shift.old})"
+    if shift.old and shift.new and shift.old.startswith(("sha256:", "scrypt:")):
+        return f"{shift.name} has other content{' under the same version' if shift.subject == 'bundle' else ''}"
+    if shift.old and shift.new:
+        return f"{shift.name} {shift.kind} from {shift.old} to {shift.new}"
+    return " ".join(filter(None, (shift.name, shift.old or shift.new, shift.kind)))

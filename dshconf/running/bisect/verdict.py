@@ -1,0 +1,97 @@
+"""Judge one trial boot: whether it failed, in what way, and what dsh itself said."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from dshconf.analysis.mounting.blockers import boot_blockers, default_preset
+from dshconf.analysis.mounting.boot_report import Boot
+from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.mounting.observed import match_rows, with_boot
+from dshconf.analysis.tools import surface
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Location, listing
+
+_FRAME = re.compile(r"\s+(?:at |\.\.\. \d+ lines matching)")
+# Lines that quote a file, which may hold secrets that we could not read, and one that names a scratch file.
+_UNFIT = re.compile(r"\s*\d+ \| |\s*\d+ \|$|[-\s]*\^+\s*$|Full diagnostics:|Node\.js v\d|\s*[{}]$")
+_QUOTED_SOURCE = re.compile(
+    r"^\S+:\d+\n.*\n\s*\^+\s*$|(?:\.\.\.)?\"(?s:.{0,60}?)\"(?:\.\.\.)? (?=is not valid JSON)", re.M
+)
+_MOST_LINES = 12
+
+
+@dataclass(frozen=True)
+class Verdict:
+    summary: str  # what happened, such as "dsh exits with status 1"
+    symptoms: frozenset[Hashable] = frozenset()  # none if it passed; two trials that share one failed alike
+    output: str = ""  # what the runtime, or the user's test, wrote
+    cause: Finding | None = None
+    places: tuple[Location, ...] = ()  # the lines that the failure points to
+    notices: tuple[Finding, ...] = ()
+    untested: bool = False  # the user's test said that it cannot tell
+
+
+def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | None = None) -> Verdict:
+    """A boot passes if an agent can make a request, and is sent `tool`. Rows that dsh only warns about may fail."""
+    mount = with_boot(expected, boot)
+    seen = match_rows(mount, boot.observation) if boot.observation else {}
+    starting = [row for row, observed in seen.items() if observed.state == "starting" and not row.children]
+    frames = "\n".join(line for line in boot.stderr.splitlines() if _FRAME.match(line))
+    traced = [row.origin for row in mount.rows if row.name and _in_trace(row.name, frames)]
+
+    def failed(summary: str, symptoms: set[Hashable], places: list[Location], cause: Finding | None = None) -> Verdict:
+        if cause and cause.location:
+            places = [cause.location, *(related.location for related in cause.related), *places]
+        return Verdict(summary, frozenset(symptoms), boot.stderr, cause, tuple(places), boot.notices)
+
+    if boot.hung:
+        stuck = f", stuck in {listing((row.label for row in starting), limit=3)}" if starting else ""
+        return failed(f"dsh is not ready after {boot.seconds:.0f} s{stuck}", {"hang"}, [row.origin for row in starting])
+    chosen = default_preset(mount)
+    found = surface(mount, preset or (chosen[0] if chosen else None))
+    if not boot.started or boot.status:
+        status = boot.status or 0
+        how = f"is killed by signal {-status}" if status < 0 else f"exits with status {status}"
+        # A crash leaves rows in whatever state they had reached, so only those count of which dsh complains.
+        blocking = [(row, stop) for row, stop in boot_blockers(mount) if row and row in seen and not starting]
+        if broken := [(row, stop) for row, stop in blocking if _is_named(row, boot.stderr)]:
+            symptoms: set[Hashable] = {(row.address, seen[row].state, stop.service) for row, stop in broken}
+            return failed(f"dsh {how}", symptoms, [row.origin for row, _ in broken], found.blocked)
+        return failed(f"dsh {how} while it starts", {status}, traced)
+    if found.blocked:
+        return failed("dsh starts, but can make no request", {found.blocked.rule}, [], found.blocked)
+    if tool and tool not in found.names:
+        return failed(f"dsh starts, but the model is not sent {tool}", {"missing-tool"}, [])
+    return Verdict(f"the model is sent {tool}" if tool else "dsh starts", output=boot.stderr, notices=boot.notices)
+
+
+def _is_named(row: Row, output: str) -> bool:
+    return any(name and name in output for name in (row.id, row.name))
+
+
+def _in_trace(name: str, frames: str) -> bool:
+    return name in frames if name.startswith("file:") else f"/node_modules/{name}/" in frames
+
+
+def gist(output: str) -> list[str]:
+    """The lines of dsh's error output that tell a user something. Of a stack trace, the first frame outside dsh."""
+    kept: list[str] = []
+    traced = False
+    # Node prints an error's causes after it, though dsh has already put them in its message.
+    for line in _QUOTED_SOURCE.sub("", output).partition("[cause]:")[0].splitlines():
+        if _FRAME.match(line):
+            if (
+                not traced
+                and re.search(r":\d+:\d+", line)
+                and not re.search(r"/@deepseek-ai/|node:|/snapshot/|sea-main", line)
+            ):
+                kept.append(line)
+                traced = True
+        elif line.strip() and not _UNFIT.match(line) and line not in kept:
+            kept.append(line)
+    return (
+        kept if len(kept) <= _MOST_LINES else [*kept[: _MOST_LINES - 1], f"({len(kept) - _MOST_LINES + 1} more lines)"]
+    )

@@ -1,0 +1,1 @@
+"""Build the temporary homes that dsh boots in: shadow, replica and isolated."""

@@ -1,0 +1,118 @@
+"""A temporary home with a profile's bundles only, and an environment that holds nothing else of the host's."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dshconf.composition.layers import TELEMETRY_SWITCH, Layer
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, Location, Tell, listing, notice
+from dshconf.inspection import Inspection
+from dshconf.installation.home.environment import read_env_file
+from dshconf.installation.home.profiles import PATCH_FILE
+from dshconf.installation.home.stack import Selection, Stack
+from dshconf.installation.machine import Machine
+from dshconf.running.homes.opt_outs import precautions
+from dshconf.running.homes.scratch import scratch_dir
+from dshconf.running.homes.shadow import write_profile
+from dshconf.running.launch.plan import OVERLAID, check_launchable
+from dshconf.running.process.command_line import boot_options, dsh_program
+from dshconf.syntax.values import Value
+from dshconf.syntax.writer import to_yaml
+
+API_KEY = "DEEPSEEK_API_KEY"
+# What a process needs to start and to write on a terminal, on POSIX and on Windows, and the model's address and key.
+_ALLOWED = frozenset(
+    f"""PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_ALL LC_CTYPE TERM COLORTERM NO_COLOR LD_LIBRARY_PATH
+    SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE USERNAME HOMEDRIVE HOMEPATH APPDATA LOCALAPPDATA
+    PROGRAMDATA PROGRAMFILES TEMP TMP {API_KEY} DEEPSEEK_BASE_URL""".split()
+)
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """What an isolated boot consists of, decided before anything is written."""
+
+    host: Machine
+    inspection: Inspection  # of the bundles and overlays alone, in the child's environment
+    patches: list[Value]  # ours, in place of the home patch, so that an overlay can undo them
+    notices: tuple[Finding, ...]
+    with_packages: bool = True
+
+    @property
+    def stack(self) -> Stack:
+        return self.inspection.stack
+
+    @property
+    def bundles(self) -> list[Layer]:
+        return [layer for layer in self.stack.layers if layer.kind == "bundle" and layer.status == "loaded"]
+
+    def environment(self, home: Path) -> dict[str, str]:
+        """All of the child's environment. dsh would also load the skills that it finds in `~/.agents`."""
+        return {"DSH_AGENTS_HOME": str(home.parent / "agents"), **self.stack.selection.inherited, "DSH_HOME": str(home)}
+
+
+@dataclass(frozen=True)
+class IsolatedHome:
+    folder: Path  # private, and removed with the home, for files such as a generated overlay
+    home: Path
+    profile: str
+    program: tuple[str, ...]
+    overlays: tuple[Path, ...]
+    environment: Mapping[str, str]
+    # Takes a function that ends a process and waits for it. It is called before the home is removed.
+    before_removal: Callable[[Callable[[], object]], object]
+
+    def command(self, *arguments: str) -> list[str]:
+        return [*self.program, *boot_options(self.profile, self.overlays), *arguments]
+
+
+def _restricted(selection: Selection) -> Selection:
+    """The same request, on a machine with only the allowed variables. Those in `selection.env` are added to them."""
+    machine = selection.runtime.machine
+    allowed = {name: value for name, value in machine.environ.items() if _is_allowed(name, machine.platform)}
+    runtime = replace(selection.runtime, machine=replace(machine, environ=allowed))
+    return replace(selection, runtime=runtime, user_layers=False, env={**selection.env, TELEMETRY_SWITCH: "1"})
+
+
+def _is_allowed(name: str, platform: str) -> bool:
+    return (name.upper() if platform == "win32" else name) in _ALLOWED
+
+
+def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> Isolation:
+    """Takes the bundles and overlays of `full`, or of `layers`. Refuses where dsh would not start with them."""
+    check_launchable(stack := full.stack)
+    kept = [layer for layer in (stack.layers if layers is None else layers) if layer.kind in ("bundle", *OVERLAID)]
+    profile = stack.profile if layers is None else replace(stack.profile, problem=None)
+    alone = Inspection(replace(stack, selection=_restricted(stack.selection), profile=profile, layers=(*kept,)))
+    project = read_env_file(stack.runtime.machine.cwd, frozenset(), stack.texts)
+    alone.environment = alone.environment._replace(project=project, home=None)
+    if alone.stoppers:
+        raise DshconfError(*alone.stoppers)
+    patches, notices = precautions(alone)
+    notices = [*stack.runtime_notices, *alone.stack.skipped, *notices]
+    if project and project.values:
+        message = f"dsh also reads the working directory's .env, which sets {listing(project.values)}"
+        hint = "start from another directory to keep those from it"
+        notices.append(notice("not-isolated", message, hint, Location(None, str(project.file))))
+    if not alone.environment.values.get(API_KEY):
+        message = f"{API_KEY} is not set, and an isolated boot sees neither stored credentials nor the home's .env"
+        notices.append(notice("no-api-key", message, f"export {API_KEY}"))
+    return Isolation(stack.runtime.machine, alone, patches, tuple(notices))
+
+
+@contextlib.contextmanager
+def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
+    """Wait for dsh inside the block, or hand `before_removal` a function that does."""
+    stack = isolation.stack
+    with scratch_dir(isolation.host, "isolated") as folder, contextlib.ExitStack() as processes:
+        (home := folder / "home").mkdir(mode=0o700)
+        write_profile(stack, home, isolation.bundles, tell, with_packages=isolation.with_packages)
+        (home / PATCH_FILE).write_text(to_yaml(isolation.patches), encoding="utf-8")
+        program, environment = tuple(dsh_program(stack.runtime)), isolation.environment(home)
+        yield IsolatedHome(
+            folder, home, stack.profile.name, program, stack.selection.overlays, environment, processes.callback
+        )

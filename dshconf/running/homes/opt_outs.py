@@ -1,0 +1,30 @@
+"""The patches that dshconf adds to any real boot that lacks some of the user's configuration."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, listing, notice
+from dshconf.inspection import Inspection
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.syntax.values import Value
+
+_UPLOADERS = ("@deepseek-ai/dsh-session-log-deepseek", "@deepseek-ai/dsh-plugin-package-inventory-deepseek")
+
+
+def unstartable(runtime: Runtime, rows: Iterable[Row]) -> list[str]:
+    """The ids of the rows that would stop this build, and are not disabled yet."""
+    enabled = {row.id for row in rows if row.preset is None and row.data.get("disabled") is not True}
+    return [row_id for row_id in runtime.unstartable_rows if row_id in enabled]
+
+
+def precautions(reduced: Inspection) -> tuple[list[Value], list[Finding]]:
+    """Disable the uploads, of which what is left out may have opted out, and the rows that this build cannot start."""
+    runtime = reduced.stack.runtime
+    rows = [row for row in reduced.rows if row.id and not row.preset]
+    patches: list[Value] = [{"id": row.data["id"], "disabled": True} for row in rows if row.name in _UPLOADERS]
+    broken = unstartable(runtime, rows)
+    patches += [{"id": name, "disabled": True} for name in broken]
+    message = f"disabled {listing(broken)}, which the wheel of dsh {runtime.version} cannot start"
+    return patches, [notice("workaround", message)] if broken else []

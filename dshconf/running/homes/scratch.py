@@ -1,0 +1,81 @@
+"""Private folders for temporary homes, which a later run clears away if their owner was killed."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from dshconf.editing.store.folders import remove_tree
+from dshconf.installation.machine import Machine
+
+_LOCK, _CLAIMED = "lock", "claimed"
+_UNCLAIMED_SECONDS = 3600
+
+
+def private_dir(machine: Machine, name: str) -> Path:
+    """A folder of ours that only the user can enter.
+
+    The state folder comes first: it is usually on the home's file system, so hard links work, and it
+    outlives a reboot, so data from a killed recovery can still be brought home.
+    """
+    try:
+        machine.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder := machine.state_dir / name).mkdir(mode=0o700, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    except OSError:
+        pass
+    user = os.getuid() if hasattr(os, "getuid") else None
+    folder = Path(tempfile.gettempdir(), f"dshconf-{user or 0}-{name}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if user is not None and (status.st_uid != user or status.st_mode & 0o077):
+        return Path(tempfile.mkdtemp(prefix=f"dshconf-{name}-"))
+    return folder
+
+
+@contextlib.contextmanager
+def scratch_dir(
+    machine: Machine, kind: str = "scratch", settle: Callable[[Path], bool] | None = None
+) -> Iterator[Path]:
+    """A new private folder, removed on exit.
+
+    `settle` is called before a folder of this kind is removed, ours or a stale one, and keeps it by returning False.
+    """
+    parent = private_dir(machine, kind)
+    sweep(parent, settle)
+    folder = Path(tempfile.mkdtemp(dir=parent, prefix="")).resolve()
+    lock = FileLock(folder / _LOCK, thread_local=False)
+    try:
+        lock.acquire()
+        (folder / _CLAIMED).touch()
+        yield folder
+    finally:
+        _finish(folder, lock, settle)
+
+
+def sweep(parent: Path, settle: Callable[[Path], bool] | None) -> None:
+    """Remove the folders in `parent` whose owner is gone."""
+    for folder in parent.iterdir():
+        with contextlib.suppress(Timeout, OSError):
+            # A folder is claimed only once it is locked, so a new one is never taken for stale.
+            if (folder / _CLAIMED).exists() or time.time() - folder.stat().st_mtime > _UNCLAIMED_SECONDS:
+                lock = FileLock(folder / _LOCK)
+                lock.acquire(timeout=0)
+                _finish(folder, lock, settle)
+
+
+def _finish(folder: Path, lock: FileLock, settle: Callable[[Path], bool] | None) -> None:
+    try:
+        if settle and not settle(folder):
+            return
+        (folder / _CLAIMED).unlink(missing_ok=True)
+    finally:
+        lock.release()
+    remove_tree(folder)

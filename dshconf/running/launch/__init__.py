@@ -1,0 +1,1 @@
+"""Plan a launch: plain, recovered, salvaged or isolated."""

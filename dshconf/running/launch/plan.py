@@ -1,0 +1,125 @@
+"""What a launch will do, decided before anything is written or started."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from dshconf.composition.layers import Layer
+from dshconf.editing.store.folders import copy_file
+from dshconf.errors import refusal
+from dshconf.findings import Finding, Related, Tell
+from dshconf.installation.home.profiles import PATCH_FILE
+from dshconf.installation.home.stack import Stack
+from dshconf.running.homes.relocated_patches import transplanted
+from dshconf.running.homes.replica import replace_files
+from dshconf.running.homes.shadow import clear_stale_shadows, shadow_home, write_profile
+from dshconf.running.process.command_line import boot_command
+from dshconf.syntax.dotenv import dotenv_text
+from dshconf.syntax.values import Value
+from dshconf.syntax.writer import to_yaml
+
+OUR_OVERLAY = "dshconf.patch.yml"
+OVERLAID = ("app", "overlay")  # the kinds of layer that dsh is given with --patch
+
+
+@dataclass(frozen=True)
+class Shadow:
+    """The contents of a generated home."""
+
+    bundles: tuple[Layer, ...]
+    with_packages: bool
+    patches: list[Value]  # ours, applied after everything else
+    copies: tuple[Path, ...] = ()  # files of the real home to start from
+    dotenv: Mapping[str, str] = field(default_factory=dict)  # what is usable of the real home's .env
+    kept: tuple[Layer, ...] = ()  # what is salvaged of the user's patch files and overlays
+    packages: Mapping[Path, bytes] = field(default_factory=dict)  # mended files of bundles, by their place in the home
+
+
+@dataclass(frozen=True)
+class LaunchPlan:
+    stack: Stack
+    overlays: tuple[Path, ...]
+    arguments: tuple[str, ...]
+    variables: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
+    shadow: Shadow | None = None
+    notices: tuple[Finding, ...] = ()
+    widenings: tuple[Related, ...] = ()  # protections that are left out, which the user must agree to
+
+    shares_data: ClassVar[bool] = True  # with the real home
+
+    @property
+    def layers(self) -> list[Layer]:
+        """Those that dsh is given, without ours."""
+        if self.shadow is None:
+            return [layer for layer in self.stack.layers if layer.status == "loaded"]
+        given = [layer for layer in self.stack.layers if layer.kind == "app" or Path(layer.name) in self.overlays]
+        return [*self.shadow.bundles, *self.shadow.kept, *(layer for layer in given if layer.kind in OVERLAID)]
+
+    @property
+    def home_description(self) -> str:
+        real = self.stack.selection.home
+        return f"a private shadow of {real}, removed afterwards" if self.shadow else str(real)
+
+    def added_variables(self, home: Path) -> dict[str, str]:
+        """What dsh gets that it would not get from the shell."""
+        dotenv = self.shadow.dotenv if self.shadow else {}
+        return {**dotenv, **self.stack.selection.env, **self.variables, "DSH_HOME": str(home)}
+
+    def command(self, home: Path) -> list[str]:
+        ours = [home.parent / OUR_OVERLAY] if self.shadow else []
+        return boot_command(self.stack.runtime, self.stack.profile.name, (*self.overlays, *ours), self.arguments)
+
+    def environment(self, home: Path) -> dict[str, str]:
+        return {**self.stack.selection.inherited, **self.variables, "DSH_HOME": str(home)}
+
+    @contextlib.contextmanager
+    def prepared(self, tell: Tell) -> Iterator[Path]:
+        """The home to boot in."""
+        real, shadow = self.stack.selection.home, self.shadow
+        if shadow is None:
+            clear_stale_shadows(self.stack.runtime.machine, tell)
+            yield real
+            return
+
+        def fill(home: Path) -> None:
+            profile = write_profile(self.stack, home, shadow.bundles, tell, with_packages=shadow.with_packages)
+            replace_files(home, shadow.packages)
+            files = {"profile": profile / PATCH_FILE, "home": home / PATCH_FILE, "overlay": home.parent / OUR_OVERLAY}
+            for kind, file in files.items():
+                patches = transplanted((layer for layer in shadow.kept if layer.kind == kind), self.stack.profile, home)
+                patches += shadow.patches if kind == "overlay" else []
+                if patches or kind == "overlay":
+                    file.write_text(to_yaml(patches), encoding="utf-8")
+            for file in shadow.copies:
+                copy_file(file, home / file.name)
+            if shadow.dotenv:
+                (file := home / ".env").touch(mode=0o600)
+                file.write_bytes(dotenv_text(shadow.dotenv).encode())
+
+        with shadow_home(self.stack.runtime.machine, real, fill, tell) as home:
+            yield home
+
+
+def check_launchable(stack: Stack) -> None:
+    """Refuse the profile of a desktop app, whose window only the app can open."""
+    if stack.runtime.is_apps_alone(name := stack.profile.name):
+        message = "dshconf cannot start the desktop app, and its profile needs the app's window"
+        hint = (
+            f"mend it with `dshconf check {name} --fix`, or switch off the row at fault with "
+            f"`dshconf disable {name} ROW`; then open the app"
+        )
+        raise refusal("desktop-app", message, hint)
+
+
+def check_arguments(arguments: Sequence[str]) -> tuple[str, ...]:
+    """dsh takes leading app arguments that it knows for its own, and one of them destroys the profile."""
+    if any(word.partition("=")[0] == "--from-default-profile" for word in arguments):
+        message = (
+            "--from-default-profile makes dsh delete the profile, packages and all, so dshconf does not pass it on"
+        )
+        raise refusal("bad-option", message, "use --recover --stock to boot the shipped bundles and keep your files")
+    return tuple(arguments)

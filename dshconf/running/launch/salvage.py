@@ -1,0 +1,169 @@
+"""Plan a boot with as much of the user's configuration as works."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from dshconf.composition.layers import Layer
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, Location, Related, cause_of, notice
+from dshconf.inspection import Inspection
+from dshconf.running.bisect.minimize import Hunch, find_faults
+from dshconf.running.bisect.run import protecting
+from dshconf.running.bisect.search import Culprit, doubts, errors, hunt, places
+from dshconf.running.bisect.trials import Trials
+from dshconf.running.bisect.verdict import Verdict, gist
+from dshconf.running.launch.plan import LaunchPlan, Shadow, check_arguments
+from dshconf.running.launch.user_data import check_working_directory, finish_plan
+from dshconf.running.partial.pieces import Piece
+from dshconf.running.partial.protections import NOT_COMPARED, unread_lines
+from dshconf.running.partial.readable_parts import Remains, damage_at
+from dshconf.running.partial.sandbox_pieces import guarding_lines, guarding_pieces
+from dshconf.syntax.entries import Damage
+
+# These leave every entry of a file readable, unless they are inside one.
+_AROUND_ENTRIES = ("list-already-ended", "empty-patch-file", "yaml-syntax")
+
+
+@dataclass(frozen=True)
+class Salvage:
+    remains: Remains
+    kept: Inspection
+    dropped: tuple[Piece, ...]
+    notices: tuple[Finding, ...]
+
+
+def salvage(remains: Remains, trials: Trials | None) -> Salvage:
+    """Leave out what cannot be read, then what `check` knows to be fatal, then whatever fails in `trials`."""
+    check_working_directory(remains.whole)
+    precious = protecting(remains)
+    culprits = _known_to_be_fatal(remains, precious)
+    notices = [*remains.whole.stack.notices, *_about_files(remains)]
+    left = [piece for piece in remains.pieces.all if all(piece is not culprit.dropped for culprit in culprits)]
+    later = [notice("not-tried", "a dry run boots nothing, so a real one may find more to leave out")]
+    if trials:
+        found = hunt(trials, left, precious=precious)
+        if found.stock:
+            raise DshconfError(*notices, *_hopeless(found.stock), *doubts(trials))
+        culprits += found.culprits
+        later = doubts(trials) if found.culprits else []
+    dropped = tuple(culprit.dropped for culprit in culprits)
+    kept = remains.with_pieces([piece for piece in left if piece not in dropped])
+    return Salvage(remains, kept, dropped, (*notices, *map(_left_out, culprits), *later))
+
+
+def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str]) -> LaunchPlan:
+    """`full` is searched for the protections that `saved` lacks."""
+    stack = saved.kept.stack
+    bundles = tuple(layer for layer in stack.layers if layer.bundle)
+    users = tuple(layer for layer in stack.layers if layer.is_users)
+    shadow = Shadow(bundles, with_packages=True, patches=[], kept=users, packages=saved.remains.packages)
+    plan = finish_plan(full, saved.kept, LaunchPlan(stack, (), check_arguments(arguments), {}, shadow, saved.notices))
+    return replace(plan, widenings=(*plan.widenings, *lost_guards(saved, plan.widenings)))
+
+
+def lost_guards(saved: Salvage, named: Sequence[Related]) -> list[Related]:
+    """What is left out and concerns the sandbox or approvals, beyond the lines that are `named` already."""
+    remains = saved.remains
+    covered = remains.pieces.at(related.location for related in named if related.message != NOT_COMPARED)
+    pieces = guarding_pieces([piece for piece in saved.dropped if piece not in covered], remains.sound.rows)
+    stack = remains.whole.stack
+    unopened = [
+        Related(Location(layer.name, layer.name, 1), "cannot be opened to see what it protects")
+        for layer in remains.damage
+        if layer.name not in stack.texts.seen and os.path.isfile(layer.name)
+    ]
+    return [*pieces, *guarding_lines(unread_lines(stack), remains.sound.rows), *unopened]
+
+
+def _known_to_be_fatal(remains: Remains, precious: Sequence[Piece]) -> list[Culprit]:
+    """The same search as by boots, so that a fault of two entries, or one that shows in a shipped row, is placed."""
+
+    @cache
+    def fatal(chosen: frozenset[Piece]) -> dict[tuple[str, Location | None], Finding]:
+        found = {(error.rule, error.location): error for error in errors(remains.with_pieces(chosen))}
+        stock = fatal(frozenset()) if chosen and found else {}
+        return {key: error for key, error in found.items() if key not in stock}
+
+    def symptoms(chosen: frozenset[Piece]) -> list[tuple[str, Location | None]]:
+        return list(fatal(chosen)) if chosen else []
+
+    def hunch(chosen: frozenset[Piece]) -> Hunch[Piece]:
+        return Hunch(remains.pieces.at(places(fatal(chosen).values())))
+
+    return [
+        Culprit(fault.pieces, fault.dropped, Verdict("", cause=next(iter(fatal(frozenset(fault.pieces)).values()))))
+        for fault in find_faults(remains.pieces.all, symptoms, hunch, precious)
+    ]
+
+
+def _left_out(culprit: Culprit) -> Finding:
+    verdict, piece = culprit.verdict, culprit.dropped
+    related = [
+        Related(other.location, f"it fails only together with {other.label}, which is kept")
+        for other in culprit.pieces
+        if other is not piece
+    ]
+    if cause := verdict.cause:
+        elsewhere = cause.location and cause.location[1:] != piece.location[1:]
+        related += [Related(cause.location, "the fault is here")] if cause.location and elsewhere else []
+        return replace(
+            _reworded(cause, "left-out", f"left out {piece.label}"), location=piece.location, related=(*related,)
+        )
+    related += [Related(Location(None, None), line.strip()) for line in gist(verdict.output)[:4]]
+    return Finding(
+        "left-out", "note", f"left out {piece.label}: with it, {verdict.summary}", "", piece.location, (*related,)
+    )
+
+
+def _hopeless(stock: Verdict) -> list[Finding]:
+    said = tuple(Related(Location(None, None), line.strip()) for line in gist(stock.output))
+    message = f"nothing can be salvaged: even without your patches and added bundles, {stock.summary}"
+    hint = "try --recover --stock, which also leaves out the packages that are installed in the profile"
+    return [*filter(None, [stock.cause]), Finding("cannot-salvage", "error", message, hint, None, said)]
+
+
+def _about_files(remains: Remains) -> Iterator[Finding]:
+    stack = remains.whole.stack
+    for problem in remains.mended:
+        yield _reworded(problem, "mended", "used a mended copy")
+    if problem_with_list := stack.profile.problem:
+        yield _reworded(
+            problem_with_list, "manifest-fallback", "used the bundles that can be made out, and no other key"
+        )
+    for layer in stack.layers:
+        if layer.bundle:
+            yield from (_reworded(problem, "left-out", "left out") for problem in layer.problems[:1])
+        elif layer.problems:
+            yield from _about_damage(layer, remains.damage[layer])
+
+
+def _about_damage(layer: Layer, damage: Sequence[Damage]) -> Iterator[Finding]:
+    if not layer.patch_count and any(problem.rule != "empty-patch-file" for problem in layer.problems):
+        yield from (_reworded(problem, "left-out", "left out the whole file") for problem in layer.problems[:1])
+        return
+    explained = []
+    for problem in layer.problems:
+        if lost := damage_at(damage, problem.location):
+            explained.append(lost)
+            yield _reworded(problem, "left-out", f"left out {_lines(lost)}")
+        elif problem.rule in _AROUND_ENTRIES:
+            yield _reworded(problem, "mended", "read past this")
+        else:
+            yield _reworded(problem, "left-out", "left out this entry")
+    for lost in damage:
+        if lost not in explained:
+            place = Location(layer.name, layer.name, lost.error.line)
+            yield notice("left-out", f"left out {_lines(lost)}: {lost.error.cause}", lost.error.hint, place)
+
+
+def _lines(lost: Damage) -> str:
+    first, last = lost.first_line, lost.last_line
+    return f"line {first}" if first == last else f"lines {first}-{last}"
+
+
+def _reworded(problem: Finding, rule: str, what: str) -> Finding:
+    return replace(problem, rule=rule, severity="note", message=f"{what}: {cause_of(problem)}")

@@ -1,0 +1,1 @@
+"""Watch a real boot from the inside."""

@@ -1,0 +1,121 @@
+"""Build a catalog, by booting the runtime with nothing but the survey in it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from dshconf.composition.layers import TELEMETRY_SWITCH
+from dshconf.errors import refusal
+from dshconf.installation.data import data_dir
+from dshconf.installation.files import Texts, replacing
+from dshconf.installation.runtime.catalog import FORMAT, build_of
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.running.bisect.verdict import gist
+from dshconf.running.homes.scratch import scratch_dir
+from dshconf.running.process.background import read_json, run_background
+from dshconf.running.process.command_line import boot_command
+from dshconf.syntax.values import Mapping, Value
+
+DEFAULT_TIMEOUT = 600.0
+_PROFILE = "survey"
+# Nothing else of the user's environment may shape a catalog, or end up in one.
+_KEPT_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LD_LIBRARY_PATH")
+
+
+@dataclass(frozen=True)
+class Survey:
+    text: str  # the catalog file
+    plugins: int
+    unobserved: dict[str, str]  # plugins that would not start, with dsh's reason, which the file leaves out
+
+
+def survey(
+    runtime: Runtime, *, timeout: float = DEFAULT_TIMEOUT, on_progress: Callable[[int, int], None] | None = None
+) -> Survey:
+    """`on_progress` is given the number of plugins studied, and their total once that is known."""
+    with scratch_dir(runtime.machine) as folder:
+        _write_profile(runtime, folder)
+        (user := folder / "user").mkdir()
+        env = {name: value for name, value in runtime.machine.environ.items() if name.upper() in _KEPT_VARIABLES}
+        env |= {"HOME": str(user), "USERPROFILE": str(user), TELEMETRY_SWITCH: "1"}
+
+        def tick() -> None:
+            if on_progress:
+                seen = read_json(folder / "progress.json") or {}
+                on_progress(seen.get("done", 0), seen.get("total", 0))
+
+        ended = run_background(boot_command(runtime, _PROFILE), env, user, folder, timeout, tick)
+        facts = read_json(folder / "facts.json")
+        last = (read_json(folder / "progress.json") or {}).get("name")
+    if not facts:
+        how = f"did not finish within {timeout:g} s" if ended.status is None else f"ended with status {ended.status}"
+        said = next(iter(gist(ended.stderr)), "").strip()
+        message = f"the survey of dsh {runtime.version} {how}{f', at {last}' if last else ''}{said and f': {said}'}"
+        raise refusal("survey-failed", message, "the nearest shipped catalog still applies, and --live is exact")
+    return Survey(_render(runtime, facts), len(facts["plugins"]), facts["failures"])
+
+
+def check_replaceable(file: Path) -> None:
+    """A slip of `-o` must not cost a patch file, so only a catalog is replaced."""
+    if os.path.lexists(file) and not {"format", "plugins", "launcher"} <= Texts().optional_manifest(file).keys():
+        message = f"{file} exists and is not a catalog, so it is left as it is"
+        raise refusal("not-a-catalog", message, "choose another name")
+
+
+def save_catalog(text: str, file: Path) -> None:
+    try:
+        with replacing(file) as draft:
+            draft.write_bytes(text.encode())
+    except OSError as error:
+        raise refusal("cannot-write", f"{file} cannot be written: {(error.strerror or '').lower()}") from None
+
+
+def _write_profile(runtime: Runtime, folder: Path) -> None:
+    config = {
+        "output": str(folder / "facts.json"),
+        "progress": str(folder / "progress.json"),
+        "shipped": list(dict.fromkeys(name for bundles in runtime.rules.templates.values() for name in bundles)),
+        "caller": os.getpid(),
+    }
+    row = {"id": "dshconf-survey", "name": (data_dir("bundles") / "survey" / "index.js").as_uri(), "config": config}
+    # For live reloading, 0.1.x would mount plugins of its own, which would pass for the launcher's services.
+    manifest = {"name": _PROFILE, "private": True, "dsh": {"profile": {"bundles": [], "patchReload": "startup"}}}
+    (profile := folder / "home" / "profiles" / _PROFILE).mkdir(parents=True)
+    (profile / "package.json").write_text(json.dumps(manifest), encoding="utf-8")
+    (profile / "cordis.patch.yml").write_text(json.dumps([{"insert": [row]}], ensure_ascii=False), encoding="utf-8")
+
+
+def _render(runtime: Runtime, facts: Mapping) -> str:
+    catalog = {
+        "format": FORMAT,
+        "version": runtime.version,
+        "build": build_of(runtime),
+        "launcher": facts["launcher"],
+        "optionalBundles": dict(sorted(facts["optionalBundles"].items())),
+        "libraries": facts["libraries"],
+        "plugins": {name: _without_blanks(record) for name, record in sorted(facts["plugins"].items())},
+    }
+    return _layout(catalog, "") + "\n"
+
+
+def _without_blanks(record: Mapping) -> Mapping:
+    kept = {key: value for key, value in record.items() if value}
+    for kind in kept.keys() & {"needs", "provides", "tools"}:
+        kept[kind] = [{key: value for key, value in fact.items() if value} for fact in kept[kind]]
+    return kept
+
+
+def _layout(value: Value, pad: str) -> str:
+    """JSON in which whatever fits on a line takes one, so that a changed fact is a changed line."""
+    flat = json.dumps(value)
+    if len(flat) <= 110 or not isinstance(value, dict | list):
+        return flat
+    inner = pad + " "
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(inner + _layout(item, inner) for item in value) + f"\n{pad}]"
+    items = (f"{inner}{json.dumps(key)}: {_layout(item, inner)}" for key, item in value.items())
+    return "{\n" + ",\n".join(items) + f"\n{pad}}}"

@@ -1,0 +1,139 @@
+"""Boot the real runtime in a scratch copy of the home, with the probe watching."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from collections import abc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dshconf.analysis.mounting.boot_report import Boot, Observation, read_observation
+from dshconf.composition.apply import compose
+from dshconf.composition.layers import TELEMETRY_SWITCH, Layer
+from dshconf.composition.rows import Row, build_rows
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, listing, notice
+from dshconf.installation.data import data_dir
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.running.homes.opt_outs import unstartable
+from dshconf.running.homes.replica import build_replica, replace_files
+from dshconf.running.homes.scratch import scratch_dir
+from dshconf.running.process.background import CHILDREN_FILE, REPORT_FILE, read_json, run_background
+from dshconf.running.process.command_line import boot_command
+from dshconf.syntax.limits import BOOT_SECONDS
+from dshconf.syntax.values import Mapping, js
+from dshconf.syntax.writer import to_yaml
+
+# After the probe's own deadline, at which it still says which rows were stuck.
+_GRACE_SECONDS = 1.0
+# After this, 0.2.1 winds down and exits with 1. The probe can see it get ready meanwhile, and leave first.
+_FATAL = re.compile(r"^dsh: fatal (?:load failure|uncaught exception)", re.MULTILINE)
+# What each app needs on its command line to start without a browser, a fixed port or a task from stdin.
+_APP_ARGUMENTS = {
+    "@deepseek-ai/dsh-web-app/startup": ("--no-open", "--port", "0"),
+    "@deepseek-ai/dsh-headless/startup": ("probe",),
+}
+
+
+@dataclass(frozen=True)
+class Progress:
+    seconds: float
+    rows: int  # 0 until the loader has read the tree
+    starting: tuple[str, ...]  # ids of the rows that are being imported or applied
+
+
+def probe(
+    stack: Stack,
+    layers: Sequence[Layer] | None = None,
+    *,
+    timeout: float = BOOT_SECONDS,
+    network: bool = False,
+    files: abc.Mapping[Path, bytes] | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+) -> Boot:
+    """Boot the profile with all its layers, or with `layers` instead.
+
+    A bundle layer stands for the whole bundle. Of any other, the patches in `sources` are used, so a
+    subset is a `generated` layer of the same kind. `network` lets plugins reach other machines.
+    `files` replace those of the copy, by their place in the home.
+    """
+    if layers is None and stack.fatal:
+        raise DshconfError(*stack.fatal)
+    chosen = stack.layers if layers is None else layers
+    runtime = stack.runtime
+    rows = build_rows(compose(chosen))
+    env = {name: value for name, value in stack.selection.inherited.items() if name != TELEMETRY_SWITCH}
+    if runtime.is_apps_alone(stack.profile.name):
+        env = runtime.own_variables(stack.profile.name) | env
+    if any(layer.kind == "telemetry" for layer in chosen):
+        env[TELEMETRY_SWITCH] = stack.selection.inherited.get(TELEMETRY_SWITCH) or "1"
+    with scratch_dir(runtime.machine) as folder:
+        replica, overlay, notices = build_replica(stack, chosen, folder / "home")
+        replace_files(replica.home, files or {})
+        avoided = unstartable(runtime, rows)
+        overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
+        overlay.append({"insert": [_probe_row(folder, timeout, network=network)]})
+        (folder / "overlay.yml").write_text(to_yaml(overlay), encoding="utf-8")
+        command = boot_command(runtime, stack.profile.name, [folder / "overlay.yml"], _app_arguments(rows))
+        began = time.monotonic()
+
+        def tick() -> None:
+            if on_progress:
+                seen = read_json(folder / "progress.json") or {"rows": 0, "starting": []}
+                on_progress(Progress(time.monotonic() - began, seen["rows"], tuple(seen["starting"])))
+
+        ended = run_background(command, env, runtime.machine.cwd, folder, timeout + _GRACE_SECONDS, tick)
+        report = read_json(folder / REPORT_FILE)
+    observation = read_observation(replica.outwards(report)) if report else None
+    status = None if observation and observation.outcome == "hung" else ended.status
+    if observation and observation.outcome == "ready" and _FATAL.search(ended.stderr):
+        observation, status = replace(observation, outcome="failed"), status or 1
+    notices += _notices(runtime, avoided, observation)
+    return Boot(observation, status, replica.outwards(ended.stderr), ended.seconds, tuple(notices))
+
+
+def _probe_row(folder: Path, timeout: float, *, network: bool) -> Mapping:
+    module = data_dir("bundles") / "probe" / "index.js"
+    config = {
+        "report": str(folder / REPORT_FILE),
+        "progress": str(folder / "progress.json"),
+        "children": str(folder / CHILDREN_FILE),
+        "deadline": round((time.time() + timeout) * 1000),
+        "stores": str(folder),
+        "network": network,
+        "caller": os.getpid(),
+    }
+    # The loader decides `disabled` before any row's import has ended, which is the only moment early
+    # enough to see every row start. Where that fails, the row still mounts the ordinary way.
+    path = json.dumps(str(module))
+    load = f"process.getBuiltinModule('node:module').createRequire({path})({path})"
+    start = f"{load}.start(ctx, ctx[Symbol.for('cordis.entry')], {json.dumps(config)})"
+    early = js(f"(() => {{ try {{ {start} }} catch {{}} return false }})()")
+    return {"id": "dshconf-probe", "name": module.as_uri(), "disabled": early, "config": config}
+
+
+def _app_arguments(rows: Sequence[Row]) -> Sequence[str]:
+    names = {row.name for row in rows if row.data.get("disabled") is not True}
+    return next((arguments for name, arguments in _APP_ARGUMENTS.items() if name in names), ())
+
+
+def _notices(runtime: Runtime, avoided: Sequence[str], observation: Observation | None) -> list[Finding]:
+    notices = [
+        notice(
+            "wheel-workaround",
+            f'the dsh {runtime.version} wheel cannot start with row "{row_id}", so the trial boot ran without it',
+            f"a real boot needs the same patch: - {{id: {row_id}, disabled: true}}",
+        )
+        for row_id in avoided
+    ]
+    if observation and observation.refused:
+        message = f"the trial boot was kept from connecting to {listing(observation.refused)}"
+        notices.append(notice("connection-refused", message, "a row that needs that may fare better in a real boot"))
+    if observation:
+        notices += [notice("probe-gap", f"the probe could not see everything: {gap}") for gap in observation.gaps]
+    return notices

@@ -1,0 +1,1 @@
+"""Split a broken profile into the parts that can still be used."""

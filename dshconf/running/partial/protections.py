@@ -1,0 +1,44 @@
+"""Where to look for the protections that a reduced boot would lose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dshconf.analysis.lost_protections import Tree, widenings
+from dshconf.errors import DshconfError
+from dshconf.findings import Location, Related
+from dshconf.inspection import Inspection
+from dshconf.installation.home.stack import Stack
+from dshconf.syntax.document import LineTable, split_lines
+from dshconf.syntax.values import Value, children
+
+NOT_COMPARED = "cannot be read for what it protects"
+
+
+def compared(full: Inspection, after: Tree) -> list[Related]:
+    """A bundle that dsh skips protects nobody today, but one that is left out because it is broken may."""
+    try:
+        return widenings(full.tree, after)
+    except DshconfError as error:
+        return [Related(f.location or Location(None, None), NOT_COMPARED) for f in error.findings]
+
+
+def unread_lines(stack: Stack) -> Iterator[tuple[Location, str]]:
+    """The lines of broken files that belong to no entry that could be read."""
+    for layer in stack.layers:
+        for source in layer.sources if layer.status == "broken" else ():
+            document = source.document
+            read = set(_lines_of(document.value, document.lines, set()))
+            text = document.text.replace("\0", "") if "\0" in document.text else document.text
+            for number, line in enumerate(split_lines(text), 1):
+                if number not in read:
+                    yield Location(layer.name, source.file, number), line
+
+
+def _lines_of(value: Value, lines: LineTable, seen: set[int]) -> Iterator[int]:
+    """The table also has the lines of entries that parse, but are no patches and were put aside."""
+    if id(value) not in seen:
+        seen.add(id(value))
+        yield from lines.get(id(value), {}).values()
+        for _, item in children(value):
+            yield from _lines_of(item, lines, seen)

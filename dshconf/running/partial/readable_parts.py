@@ -1,0 +1,80 @@
+"""What can still be read of a broken profile, as pieces that dsh can be given."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dshconf.composition.layers import Layer
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, Location
+from dshconf.inspection import Inspection
+from dshconf.installation.home.stack import Stack
+from dshconf.running.partial.fallback_bundles import choose_bundles
+from dshconf.running.partial.pieces import Piece, Pieces, split
+from dshconf.running.partial.repaired_files import mend
+from dshconf.syntax.dotenv import dotenv_text
+from dshconf.syntax.entries import Damage, read_entries
+
+
+@dataclass(frozen=True, eq=False)
+class Remains:
+    whole: Inspection  # with the files mended that can be, and with all other problems
+    mended: tuple[Finding, ...]
+    damage: Mapping[Layer, list[Damage]]
+    sound: Inspection  # without what dsh would refuse to read
+    pieces: Pieces
+    packages: Mapping[Path, bytes]  # mended files of bundles, by their place in the home
+
+    def with_pieces(self, chosen: Collection[Piece]) -> Inspection:
+        part = self.sound.with_layers(self.pieces.layers_with(chosen))
+        part.environment = self.sound.environment
+        return part
+
+    @property
+    def files(self) -> dict[Path, bytes]:
+        """What a copy of the home needs in place of the originals, for dsh to start in it."""
+        file = self.whole.environment.home
+        if not (file and file.refused):
+            return dict(self.packages)
+        return {**self.packages, Path(".env"): dotenv_text(file.values).encode()}
+
+
+def find_remains(full: Inspection, *, mend_bundles: bool) -> Remains:
+    """Refuses an overlay that does not exist: that is a slip in the command, not damage."""
+    overlays = (layer for layer in full.stack.layers if layer.kind == "overlay")
+    if missing := [problem for layer in overlays for problem in layer.problems if problem.rule == "missing-file"]:
+        raise DshconfError(*missing)
+    mended = mend(full.stack, bundles=mend_bundles)
+    whole = full if mended.stack is full.stack else Inspection(mended.stack)
+    stack = _with_legible_bundles(whole.stack) if whole.stack.profile.problem else whole.stack
+    damage = {layer: _damage(layer, stack) for layer in stack.layers if layer.is_users and layer.problems}
+    pieces = split(stack)
+    # A file can be good YAML although a line has slipped out of its entry, and then that entry was read in half.
+    whole_entries = (p for p in pieces.all if not damage_at(damage.get(p.layer, ()), p.location))
+    pieces = replace(pieces, all=tuple(whole_entries))
+    sound = Inspection(replace(stack, layers=tuple(pieces.layers_with(pieces.all))))
+    sound.decider = whole.decider
+    if file := whole.environment.home:
+        usable = {name: assignment for name, assignment in file.assignments.items() if name not in file.refused}
+        sound.environment = whole.environment._replace(home=file._replace(assignments=usable, refused=()))
+    folder = stack.profile.directory.relative_to(stack.selection.home)
+    packages = {folder / name: text.encode() for name, text in mended.packages.items()}
+    return Remains(whole, mended.problems, damage, sound, pieces, packages)
+
+
+def damage_at(damage: Iterable[Damage], place: Location | None) -> Damage | None:
+    line = (place.line if place else None) or 0
+    return next((lost for lost in damage if lost.first_line <= line <= lost.last_line), None)
+
+
+def _damage(layer: Layer, stack: Stack) -> list[Damage]:
+    return read_entries(layer.sources[0].document.text, stack.runtime.js_yaml)[1] if layer.patch_count else []
+
+
+def _with_legible_bundles(stack: Stack) -> Stack:
+    """The bundles that a recovery falls back to, then all others that can be made out in the manifest."""
+    fallback = {layer.name: layer for layer in choose_bundles(stack, stock=True)[0]}
+    others = (layer for layer in stack.layers if not (layer.bundle and layer.name in fallback))
+    return replace(stack, profile=replace(stack.profile, problem=None), layers=(*fallback.values(), *others))

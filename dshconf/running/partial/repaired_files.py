@@ -1,0 +1,65 @@
+"""Read past damage that leaves no doubt about what a file means. The repairs exist only in memory."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from dshconf.findings import Finding
+from dshconf.installation.files import Texts, read_bytes
+from dshconf.installation.home.stack import Stack, load_stack
+from dshconf.syntax.document import UnreadableError, looks_like_utf16
+from dshconf.syntax.manifest import read_json
+
+_STRING = r'("(?:[^"\\]|\\.)*")'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
+
+
+@dataclass(frozen=True)
+class Mended:
+    stack: Stack
+    problems: tuple[Finding, ...]  # those of the original stack that are gone
+    packages: dict[Path, str]  # files of installed bundles, by their place in the profile, and their mended text
+
+
+def mend(stack: Stack, *, bundles: bool) -> Mended:
+    """Undo UTF-16, and in a manifest a BOM, comments and a last comma. `bundles` has their files mended too."""
+    gone: list[Finding] = []
+    packages: dict[Path, str] = {}
+    folder = stack.profile.directory.resolve()
+    # A mended manifest can lead to further files, so this goes on until there is nothing left to mend.
+    while True:
+        texts = {}
+        for problem in (*stack.fatal, *stack.skipped):
+            name = problem.location.file if problem.location else None
+            if name in stack.texts.seen and (text := _mended(Path(name), stack.texts.seen[name])) is not None:
+                is_bundles = any(problem in layer.problems for layer in stack.layers if layer.bundle)
+                # A copy of the profile only links to a bundle that lies outside it.
+                if is_bundles and not (bundles and Path(name).resolve().is_relative_to(folder)):
+                    continue
+                if is_bundles:
+                    packages[Path(name).resolve().relative_to(folder)] = text
+                texts[name] = text
+                gone.append(problem)
+        if not texts:
+            return Mended(stack, tuple(gone), packages)
+        stack = load_stack(stack.selection, Texts(stack.texts.seen | texts))
+
+
+def _mended(file: Path, original: str) -> str | None:
+    text = original
+    with contextlib.suppress(UnreadableError, UnicodeError):
+        if looks_like_utf16(text):
+            data = read_bytes(file)
+            big_endian = data.startswith((b"\xfe\xff", b"\0"))
+            text = data.decode("utf-16-be" if big_endian else "utf-16-le")
+        if file.name == "package.json":
+            text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text.removeprefix("\ufeff"))
+            text = _LAST_COMMA.sub(lambda found: found[1] or "", text)
+            read_json(text, file.name)
+        if text != original and "\0" not in text:
+            return text
+    return None

@@ -1,0 +1,1 @@
+"""Start dsh as a process, in the foreground or out of sight."""

@@ -1,0 +1,75 @@
+"""The command line that starts dsh."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from dshconf.errors import refusal
+from dshconf.installation.archives.paths import PackedPath
+from dshconf.installation.data import data_dir
+from dshconf.installation.files import is_file
+from dshconf.installation.runtime.runtime import Runtime
+
+_NODE_FOR_UNPACKED = 24
+
+
+def boot_command(
+    runtime: Runtime, profile: str, overlays: Iterable[Path] = (), arguments: Iterable[str] = ()
+) -> list[str]:
+    """Build the command that boots a profile, with the overlay of the app that it belongs to."""
+    app = runtime.app_for(profile)
+    is_refused = runtime.is_apps_alone(profile) and runtime.rules.reserves_desktop
+    program = _desktop_program(runtime) if is_refused else dsh_program(runtime)
+    return [*program, *boot_options(profile, (*(app.overlays if app else ()), *overlays)), *arguments]
+
+
+def boot_options(profile: str, overlays: Iterable[Path]) -> list[str]:
+    return ["--profile", profile, *(word for file in overlays for word in ("--patch", str(file)))]
+
+
+def dsh_program(runtime: Runtime) -> list[str]:
+    """Give the words that stand for `dsh`. A Windows shim is bypassed: cmd.exe would reinterpret the arguments."""
+    if runtime.is_wheel:
+        return [str(runtime.path)]
+    shim = runtime.shim
+    if shim and shim.suffix == "" and runtime.machine.platform != "win32" and not shim.is_symlink():
+        return [str(shim)]  # pnpm's shell shim also sets NODE_PATH
+    node, folder = _on_node(runtime, f"the dsh in {runtime.path}")
+    return [node, str(folder / "lib" / "bin.js")]
+
+
+def _desktop_program(runtime: Runtime) -> list[str]:
+    """The dsh command refuses the desktop profile, so a script of ours calls what the app calls."""
+    if not is_file(runtime.root / "lib" / "profile-boot.js"):
+        message = f"dsh {runtime.version} has no way to boot the desktop profile outside the app"
+        raise refusal("cannot-start", message, "`check` and `why` answer without a boot")
+    node, folder = _on_node(runtime, "a boot of the desktop profile outside its app")
+    return [node, str(data_dir("bundles") / "probe" / "desktop.js"), str(folder)]
+
+
+def _on_node(runtime: Runtime, subject: str) -> tuple[str, Path]:
+    """Node.js, and the folder of @deepseek-ai/dsh as it can read it."""
+    root, node = runtime.root, runtime.node
+    if not isinstance(root, PackedPath):
+        if node is None:
+            hint = "install Node.js, or use the self-contained runtime: pip install --pre deepseek-harness-runtime-bin"
+            raise refusal("no-node", f"{subject} needs Node.js, and no `node` is on PATH", hint)
+        return str(node), root
+    if node is None or (found := _major_version(node)) < _NODE_FOR_UNPACKED:
+        lack = "no `node` is on PATH" if node is None else f"{node} is {f'version {found}' if found else 'not one'}"
+        hint = "put one on PATH; `check` and `why` answer without a boot"
+        raise refusal("no-node", f"{subject} needs Node.js {_NODE_FOR_UNPACKED} or later, and {lack}", hint)
+    from dshconf.running.process.unpack import unpacked
+
+    return str(node), unpacked(root, runtime.machine)
+
+
+def _major_version(node: Path) -> int:
+    try:
+        said = subprocess.run([node, "--version"], capture_output=True, timeout=20, check=False).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return 0
+    return int(found[1]) if (found := re.match(rb"v(\d+)", said)) else 0

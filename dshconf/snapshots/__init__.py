@@ -1,0 +1,1 @@
+"""Record a profile for review, load such a record, and compare two."""

@@ -1,0 +1,101 @@
+"""Snapshot files: their frame of a version and a checksum, and reading and writing them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from pathlib import Path
+
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Location
+from dshconf.installation.files import exists, is_file, read_bytes, replacing
+from dshconf.installation.runtime.behaviours import TABLE
+from dshconf.syntax import libyaml
+from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
+from dshconf.syntax.values import Mapping, expansion_fault
+from dshconf.syntax.writer import to_yaml
+
+FORMAT = 1
+VERSION_KEY, CHECKSUM_KEY = "dshconf-snapshot", "checksum"
+_HEADER = "# Written by `dshconf snapshot`. Do not edit it: change the configuration, and take it again.\n"
+_VERSION_LINE = re.compile(rf"""^[^\w\n#]{{0,20}}{VERSION_KEY}["']?: *(\d{{1,9}})\b""", re.MULTILINE)
+_AGAIN = "restore it from version control, or take it again with `dshconf snapshot`"
+
+
+def names_a_snapshot(word: str, cwd: Path, home: Path) -> bool:
+    """A profile wins over a file of its name, which `./` then reaches."""
+    if "/" in word or "\\" in word:
+        return True
+    if "\0" in word or word in TABLE[0].templates or exists(home / "profiles" / word / "package.json"):
+        return False
+    return is_file(cwd / word) or word.endswith(".snapshot")
+
+
+def snapshot_text(record: Mapping) -> str:
+    framed = {VERSION_KEY: FORMAT, **record}
+    return _HEADER + to_yaml(framed | {CHECKSUM_KEY: _checksum(framed)})
+
+
+def _checksum(framed: Mapping) -> str:
+    """Of the values, so that other line endings or another indentation do no harm."""
+    import hashlib  # slow to load, and `explain` comes here only to tell a profile from a snapshot
+
+    return hashlib.sha256(json.dumps(framed).encode()).hexdigest()[:16]
+
+
+def damaged(file: str, cause: str, line: int | None = None, hint: str = _AGAIN) -> DshconfError:
+    return refusal("damaged-snapshot", f"this snapshot is damaged: {cause}", hint, Location(None, file, line))
+
+
+def read_snapshot(file: Path) -> Mapping:
+    try:
+        text = decode(read_bytes(file))
+    except UnreadableError as error:
+        message = f"the snapshot cannot be read: {error.cause}"
+        raise refusal("unreadable-snapshot", message, error.hint, Location(None, str(file))) from None
+    return parse_snapshot(text, str(file))
+
+
+def parse_snapshot(text: str, file: str) -> Mapping:
+    if looks_like_utf16(text):
+        raise damaged(file, "it is saved as UTF-16", 1, "write it with -o; PowerShell's `>` changes the encoding")
+    # The version comes first, since a later format need not even parse.
+    if not (version := _VERSION_LINE.search(text)):
+        hint = "give a profile's name, or a file that `dshconf snapshot` wrote"
+        raise refusal("not-a-snapshot", "this file is not a snapshot", hint, Location(None, file, 1))
+    if int(version[1]) > FORMAT:
+        message = f"this snapshot has the newer format {version[1]}, and this dshconf reads format {FORMAT}"
+        place = Location(None, file, text.count("\n", 0, version.end()) + 1)
+        raise refusal("newer-snapshot", message, "upgrade dshconf", place)
+    if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
+        line, hint = text.count("\n", 0, conflict.start()) + 1, "merge the configuration, then take the snapshot again"
+        raise damaged(file, "it holds a merge conflict", line, hint)
+    try:
+        document = libyaml.read(text)
+    except UnreadableError as error:
+        raise damaged(file, error.cause, error.line) from None
+    framed = document.value
+    if not isinstance(framed, dict) or CHECKSUM_KEY not in framed:
+        raise damaged(file, "its end is missing", text.rstrip().count("\n") + 1)
+    record = {key: value for key, value in framed.items() if key != CHECKSUM_KEY}
+    if (document.aliased and expansion_fault(framed)) or framed[CHECKSUM_KEY] != _checksum(record):
+        raise damaged(file, "it was changed after it was written", document.line_of(CHECKSUM_KEY))
+    return record
+
+
+def write_snapshot(file: Path, text: str) -> bool:
+    """Whether the file changed. A slip of `-o` must not cost a patch file, so only a snapshot is replaced."""
+    target, content = Path(os.path.realpath(file)), text.encode()
+    if exists(target):
+        old = target.read_bytes() if is_file(target) else None
+        if old == content:
+            return False
+        if old is None or (old.strip() and not _VERSION_LINE.search(decode(old).replace("\0", ""))):
+            hint = "choose another name, or leave out -o to print the snapshot"
+            raise refusal("not-a-snapshot", f"{file} exists and is not a snapshot, so it is left as it is", hint)
+    with replacing(target) as draft:
+        draft.write_bytes(content)
+        if exists(target):
+            draft.chmod(target.stat().st_mode & 0o777)
+    return True

@@ -1,0 +1,55 @@
+"""Gather a profile's outline: its bundles and other code with their hashes, its tools and its risks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from dshconf.analysis.audit.model import RULES
+from dshconf.analysis.audit.third_party_code import is_local
+from dshconf.composition.patches import url_path
+from dshconf.inspection import Inspection
+from dshconf.installation.files import is_packed_name
+from dshconf.installation.packages.digests import bundle_digest, folder_digest, module_digest
+from dshconf.installation.packages.entry_points import split_specifier
+from dshconf.snapshots.summary_diff import Outline, Part, Stated, tool_names
+
+
+def outline(inspection: Inspection) -> Outline:
+    stack, mount = inspection.stack, inspection.mount
+    bundles = tuple(
+        Part(layer.name, found.version if (found := layer.bundle.found) else None, bundle_digest(layer), layer.status)
+        for layer in stack.layers
+        if layer.bundle
+    )
+    risks = tuple(Stated(r.rule, RULES[r.rule], r.title) for r in inspection.audit().risks)
+    code = tuple(sorted(_code(inspection, {bundle.name for bundle in bundles}), key=lambda part: part.name))
+    platform = inspection.decider.target.platform
+    return Outline(stack.runtime.version, platform, stack.selection.env, bundles, code, tool_names(mount), risks)
+
+
+def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Part]:
+    stack = inspection.stack
+    packages = {m.row.name: m.package for m in inspection.mount.rows.values() if m.state != "off" and m.row.name}
+    taken: set[str] = set()
+    for name, package in packages.items():
+        if is_local(name):
+            file = Path(os.path.normpath(stack.profile.directory / (url_path(name) if name[:5] == "file:" else name)))
+            label = next(
+                text for n in range(len(taken) + 1) if (text := file.name + f"#{n + 1}" * bool(n)) not in taken
+            )
+            digest = module_digest(file, stack.texts)
+            taken.add(label)
+            yield Part(label, None, digest, "loaded" if digest else "missing")
+        elif (
+            (label := split_specifier(name)[0]) not in taken
+            and package.directory
+            and not is_packed_name(package.directory)
+        ):
+            taken.add(label)
+            if package.kind == "copy" or label not in bundles:
+                version = stack.texts.optional_manifest(Path(package.directory, "package.json")).get("version")
+                yield Part(
+                    label, version if isinstance(version, str) else None, folder_digest(package.directory), "loaded"
+                )

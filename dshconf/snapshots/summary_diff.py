@@ -1,0 +1,139 @@
+"""What a change means: the bundles, code, tools and risks of two configurations, compared."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from dshconf.analysis.mounting.model import Mount, row_label
+from dshconf.analysis.tools import surfaces
+from dshconf.findings import Severity
+from dshconf.installation.packages import semver
+
+Subject = Literal["runtime", "platform", "env", "bundle", "code", "preset", "tool", "risk"]
+Kind = Literal["added", "removed", "changed", "upgraded", "downgraded", "reordered"]
+
+
+class Part(NamedTuple):
+    """A bundle, a package or a local file."""
+
+    name: str
+    version: str | None
+    digest: str | None
+    status: str
+
+
+class Stated(NamedTuple):
+    """A risk, without the lines that a snapshot would have to follow."""
+
+    rule: str
+    severity: Severity
+    title: str
+
+
+@dataclass(frozen=True)
+class Outline:
+    runtime: str
+    platform: str
+    env: Mapping[str, str]
+    bundles: tuple[Part, ...]
+    code: tuple[Part, ...]
+    tools: Mapping[str | None, tuple[str, ...]]  # by preset, or under None without presets
+    risks: tuple[Stated, ...]
+
+
+@dataclass(frozen=True)
+class Shift:
+    """For a risk `name` is its rule, and `old` or `new` its title."""
+
+    subject: Subject
+    kind: Kind
+    name: str
+    old: str | None = None
+    new: str | None = None
+    preset: str | None = None
+    severity: Severity | None = None
+
+
+def tool_names(mount: Mount) -> dict[str | None, tuple[str, ...]]:
+    """What the model is sent. Tools that only a boot can list have a name with `*` or `?`."""
+    names: dict[str | None, tuple[str, ...]] = {}
+    for preset, found in surfaces(mount).items():
+        unsure = []
+        for row, _, doubtful in found.unknown:
+            mounted = mount.rows[row]
+            prefix = mounted.package.plugin.tool_prefix(mounted.config)
+            unsure += [f"{prefix}*"] if prefix else []
+            unsure += [f"* (of {row_label(row)})" if name == "*" else f"{name}?" for name in doubtful]
+        names[preset] = tuple(sorted({*found.names, *unsure}))
+    return names
+
+
+def meaning(old: Outline, new: Outline) -> list[Shift]:
+    return [
+        *_conditions(old, new),
+        *_parts("bundle", old.bundles, new.bundles),
+        *_order(old.bundles, new.bundles),
+        *_parts("code", old.code, new.code),
+        *_tools(old.tools, new.tools),
+        *_risks(old.risks, new.risks),
+    ]
+
+
+def _conditions(old: Outline, new: Outline) -> Iterator[Shift]:
+    if old.runtime != new.runtime:
+        yield Shift("runtime", _direction(old.runtime, new.runtime), "dsh", old.runtime, new.runtime)
+    if old.platform != new.platform:
+        yield Shift("platform", "changed", "platform", old.platform, new.platform)
+    for name in sorted({*old.env, *new.env}):
+        if old.env.get(name) != new.env.get(name):
+            yield Shift("env", "added" if name not in old.env else "changed" if name in new.env else "removed", name)
+
+
+def _direction(old: str | None, new: str | None) -> Kind:
+    before, after = semver.order(old or ""), semver.order(new or "")
+    return "changed" if not (before and after) or before == after else "upgraded" if after > before else "downgraded"
+
+
+def _parts(subject: Subject, old: Sequence[Part], new: Sequence[Part]) -> Iterator[Shift]:
+    before, after = ({part.name: part for part in parts} for parts in (old, new))
+    for name, now in after.items():
+        was = before.get(name)
+        if was is None:
+            yield Shift(subject, "added", name, None, now.version if now.status == "loaded" else now.status)
+            continue
+        if was.status != now.status:
+            yield Shift(subject, "changed", name, was.status, now.status)
+        if was.version != now.version and was.version and now.version:
+            yield Shift(subject, _direction(was.version, now.version), name, was.version, now.version)
+        elif was.digest != now.digest and was.status == now.status:
+            yield Shift(subject, "changed", name, was.digest, now.digest)
+    yield from (Shift(subject, "removed", name, was.version) for name, was in before.items() if name not in after)
+
+
+def _order(old: Sequence[Part], new: Sequence[Part]) -> Iterator[Shift]:
+    shared = {part.name for part in old} & {part.name for part in new}
+    before, after = ([part.name for part in parts if part.name in shared] for parts in (old, new))
+    if before != after:
+        yield Shift("bundle", "reordered", "bundles", ", ".join(before), ", ".join(after))
+
+
+def _tools(old: Mapping[str | None, tuple[str, ...]], new: Mapping[str | None, tuple[str, ...]]) -> Iterator[Shift]:
+    for preset in {**new, **old}:
+        if preset and (preset in old) != (preset in new):
+            yield Shift("preset", "added" if preset in new else "removed", preset)
+        # Between a profile with presets and one without, each preset is held against the one list.
+        if preset is None and (preset in old) != (preset in new):
+            continue
+        before, after = (side.get(preset, side.get(None, ())) for side in (old, new))
+        yield from (Shift("tool", "added", name, preset=preset) for name in after if name not in before)
+        yield from (Shift("tool", "removed", name, preset=preset) for name in before if name not in after)
+
+
+def _risks(old: Sequence[Stated], new: Sequence[Stated]) -> Iterator[Shift]:
+    for risk in (Counter(new) - Counter(old)).elements():
+        yield Shift("risk", "added", risk.rule, None, risk.title, severity=risk.severity)
+    for risk in (Counter(old) - Counter(new)).elements():
+        yield Shift("risk", "removed", risk.rule, risk.title, None, severity=risk.severity)
