@@ -21,10 +21,10 @@ from dshconf.installation.home.stack import Selection, Stack, load_stack
 if TYPE_CHECKING:
     from dshconf.analysis.audit.model import Audit
     from dshconf.analysis.expressions.decide import Decider
-    from dshconf.analysis.lost_protections import Tree
+    from dshconf.analysis.lost_protections import DecidedRows
     from dshconf.analysis.mounting.model import Mount
-    from dshconf.analysis.why.lookup import Surroundings
-    from dshconf.analysis.why.missing_rows import Spare
+    from dshconf.analysis.why.lookup import WhyContext
+    from dshconf.analysis.why.missing_rows import UnloadedBundle
     from dshconf.installation.home.preset_folders import PresetFolder
     from dshconf.installation.packages.installed_packages import Installed
     from dshconf.installation.runtime.catalog import Catalog
@@ -62,7 +62,7 @@ class Inspection:
 
     @cached_property
     def preset_folders(self) -> list[PresetFolder]:
-        if self.stack.runtime.rules.presets != "folders":
+        if self.stack.runtime.behaviour.presets != "folders":
             return []
         from dshconf.installation.home.preset_folders import ROSTER_PLUGIN, load_preset_folders
 
@@ -85,16 +85,16 @@ class Inspection:
     def environment(self) -> Environment:
         selection, runtime = self.stack.selection, self.stack.runtime
         return read_environment(
-            selection.inherited, runtime.machine.cwd, selection.home, runtime.rules, self.stack.texts
+            selection.inherited, runtime.machine.cwd, selection.home, runtime.behaviour, self.stack.texts
         )
 
     @cached_property
     def decider(self) -> Decider:
-        from dshconf.analysis.expressions.decide import Decider, Target
+        from dshconf.analysis.expressions.decide import BootConditions, Decider
 
         selection, runtime = self.stack.selection, self.stack.runtime
         machine = runtime.machine
-        target = Target(
+        target = BootConditions(
             platform=selection.platform or machine.platform,
             env=self.environment.values | runtime.own_variables(selection.profile),
             cwd=str(machine.cwd),
@@ -102,7 +102,7 @@ class Inspection:
             home=str(selection.home),
             profile=selection.profile,
             profile_dir=str(self.stack.profile.directory),
-            has_profile_context=runtime.rules.profile_context,
+            has_profile_context=runtime.behaviour.profile_context,
         )
         return Decider(target)
 
@@ -117,21 +117,21 @@ class Inspection:
         return self.decider
 
     @cached_property
-    def tree(self) -> Tree:
+    def tree(self) -> DecidedRows:
         """The rows with their expressions decided, to compare what protects them."""
-        from dshconf.analysis.lost_protections import Tree
+        from dshconf.analysis.lost_protections import DecidedRows
 
-        return Tree(self.rows, self.decide_all(self.rows))
+        return DecidedRows(self.rows, self.decide_all(self.rows))
 
     @property
-    def stoppers(self) -> list[Finding]:
+    def boot_errors(self) -> list[Finding]:
         """The files with which dsh will not start."""
         return [*self.stack.fatal, *self.environment.problems]
 
     def bootable(self) -> Inspection:
         """Refuse where a file would stop the boot."""
-        if stoppers := self.stoppers:
-            raise DshconfError(*stoppers)
+        if boot_errors := self.boot_errors:
+            raise DshconfError(*boot_errors)
         return self
 
     @cached_property
@@ -143,14 +143,16 @@ class Inspection:
     @cached_property
     def mount(self) -> Mount:
         """What a boot would make of the rows, worked out from the catalog."""
-        from dshconf.analysis.mounting.model import World
+        from dshconf.analysis.mounting.model import MountInputs
         from dshconf.analysis.mounting.settle import mount
         from dshconf.installation.packages.plugins import Packages
         from dshconf.installation.packages.programs import has_program
 
         programs = partial(has_program, self.stack, self.environment.values)
         packages = Packages(self.stack, self.catalog)
-        return mount(self.rows, World(self.stack, self.catalog, self.decide_all(self.rows), packages.find, programs))
+        return mount(
+            self.rows, MountInputs(self.stack, self.catalog, self.decide_all(self.rows), packages.find, programs)
+        )
 
     def mount_notices(self, *, live: bool = False) -> list[Finding]:
         """What qualifies an answer that rests on the mount."""
@@ -175,25 +177,31 @@ class Inspection:
         return installed_packages(self.stack)
 
     @cached_property
-    def spares(self) -> list[Spare]:
+    def unloaded_bundles(self) -> list[UnloadedBundle]:
         """Bundles that are listed but not loaded, then those that are installed but not listed."""
-        from dshconf.analysis.why.missing_rows import Spare, unlisted
+        from dshconf.analysis.why.missing_rows import UnloadedBundle, unlisted
         from dshconf.installation.packages.installed_packages import peek_bundle
 
         bundles = [layer for layer in self.stack.layers if layer.bundle]
-        spares = [Spare(peek_bundle(self.stack, b.name), b.problems[0]) for b in bundles if b.status == "skipped"]
+        unloaded_bundles = [
+            UnloadedBundle(peek_bundle(self.stack, b.name), b.problems[0]) for b in bundles if b.status == "skipped"
+        ]
         listed = {layer.name for layer in bundles}
         for package in self.installed:
             if package.is_bundle and package.name not in listed:
-                spares.append(Spare(peek_bundle(self.stack, package.name), unlisted(package, self.mount.world)))
-        return spares
+                unloaded_bundles.append(
+                    UnloadedBundle(peek_bundle(self.stack, package.name), unlisted(package, self.mount.inputs))
+                )
+        return unloaded_bundles
 
     @property
-    def surroundings(self) -> Surroundings:
-        from dshconf.analysis.why.lookup import Surroundings
+    def why_context(self) -> WhyContext:
+        from dshconf.analysis.why.lookup import WhyContext
         from dshconf.installation.packages.installed_packages import manifest_location
 
-        return Surroundings(self.composition, manifest_location(self.stack), self.stoppers, lambda: self.spares)
+        return WhyContext(
+            self.composition, manifest_location(self.stack), self.boot_errors, lambda: self.unloaded_bundles
+        )
 
     def audit(self, policy: str | os.PathLike[str] | None = None, mount: Mount | None = None) -> Audit:
         """`policy` is a file, or the name of the shipped one."""
@@ -207,7 +215,7 @@ class Inspection:
             demands = read_policy(file, stack.texts, stack.runtime.js_yaml)
         return audit(mount or self.mount, read_saved_settings(stack), demands)
 
-    def teach(self, secrets: Secrets) -> None:
+    def register_secrets(self, secrets: Secrets) -> None:
         """Let `secrets` meet every secret of this profile, so that it knows them anywhere."""
         layers = [layer for layer in self.stack.layers if not layer.is_shipped]
         with contextlib.suppress(DshconfError):  # then no row of a preset is shown either

@@ -19,7 +19,7 @@ def row_index(runtime: Runtime) -> dict[str, list[str]]:
     """Each id with its plugin, followed by the profiles that have it."""
     index: dict[str, list[str]] = {}
     with tempfile.TemporaryDirectory() as home:
-        for profile in runtime.rules.templates:
+        for profile in runtime.behaviour.templates:
             for row in Inspection.load(Selection(runtime, Path(home), profile)).strict().composed_rows:
                 if row.id and not row.preset:
                     index.setdefault(row.id, [row.name or ""]).append(profile)

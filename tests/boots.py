@@ -74,7 +74,7 @@ class Site:
         return file
 
     def profile(self, name: str, patches: Sequence[Any] = (), bundles: Sequence[str] | None = None) -> Stack:
-        listed = self.runtime.rules.templates[name] if bundles is None else bundles
+        listed = self.runtime.behaviour.templates[name] if bundles is None else bundles
         self.write(f"profiles/{name}/package.json", json.dumps({"dsh": {"profile": {"bundles": list(listed)}}}))
         self.write(f"profiles/{name}/cordis.patch.yml", json.dumps(list(patches)))
         return load_stack(Selection(self.runtime, self.home, name))
@@ -96,7 +96,7 @@ class Site:
     def requests(self, name: str, *arguments: str, patches: Sequence[Any] = ()) -> list[dict[str, Any]]:
         """The requests with tools that an ordinary boot, without the probe, sends to the model."""
         (overlay := self.root / "overlay.json").write_text(
-            json.dumps([*patches, *off(*self.runtime.rules.wheel_workarounds)])
+            json.dumps([*patches, *off(*self.runtime.behaviour.wheel_workarounds)])
         )
         with Listener() as model:
             env = {**self.runtime.machine.environ, "DEEPSEEK_API_KEY": "dummy", "DEEPSEEK_BASE_URL": model.url}

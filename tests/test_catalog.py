@@ -83,7 +83,7 @@ def test_shipped_profiles(tmp_path: Path, version: str, profile: str) -> None:
 
 @pytest.mark.boot
 def test_optional_bundles(site: Site, catalog: Catalog) -> None:
-    bundles = [*site.runtime.rules.templates["web"], *catalog.optional_bundles]
+    bundles = [*site.runtime.behaviour.templates["web"], *catalog.optional_bundles]
     seen = check_against_boot(site.profile("web", bundles=bundles))
 
     assert {"ralph", "spawn_teammate"} <= set(seen.preset("standard").tools.names)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from dshconf.editing.rows.edits import Edit, plan_edit
 from dshconf.editing.store.transaction import commit
 from dshconf.editing.store.undo import plan_undo
-from dshconf.editing.text.splices import Draft
+from dshconf.editing.text.splices import Splicer
 from dshconf.inspection import Inspection
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, is_leaf, js, leaves, same, truthy, value_at
@@ -108,7 +108,7 @@ def test_a_splice_gives_the_wanted_value_and_keeps_every_comment(seed):
     rng = random.Random(seed)
     old = [{"k": some_value(rng, 3), "l": some_value(rng)} for _ in range(rng.randint(0, 3))]
     new = [mutated(rng, item) for item in old if rng.random() < 0.8] + [{"m": some_value(rng)}] * rng.randint(0, 1)
-    draft = Draft.of(written(rng, old))
+    draft = Splicer.of(written(rng, old))
     text = draft.revise((), old, new).text
     assert same(json.loads(text) if draft.is_json else read_yaml(text, None).value, new), (draft.text, text)
     assert notes(text) == notes(draft.text)
@@ -129,7 +129,7 @@ def some_edit(rng, rows):
 
 def untouched(before, after, row_id):
     """Whether every top-level entry that does not name the row is still there, byte for byte and in order."""
-    draft, position = Draft.of(before), 0
+    draft, position = Splicer.of(before), 0
     for member in draft.root.members:
         piece = draft.body[member.start : member.value.end]
         if row_id not in piece and (position := after.find(piece, position)) < 0:

@@ -12,7 +12,7 @@ from judge import js_yaml
 from test_syntax_properties import SAMPLES, mistyped
 
 from dshconf.editing.text.keys import with_value
-from dshconf.editing.text.splices import Draft
+from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError
 from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import NotPackedError
@@ -170,7 +170,7 @@ def test_a_splice_into_odd_yaml_is_made_or_refused():
             path = rng.choice([path for path, _ in leaves(old)])
             new = rng.choice(["x", "two\nlines", {"k": [1]}, *([ABSENT] if isinstance(path[-1], str) else [])])
             with contextlib.suppress(UnreadableError):
-                edited = Draft.of(text).revise(path, value_at(old, *path), new).text
+                edited = Splicer.of(text).revise(path, value_at(old, *path), new).text
                 right += same(read_yaml(edited, js_yaml()).value, with_value(old, path, new))
     assert right > tried * 0.8 > 300
 

@@ -14,7 +14,7 @@ AWKWARD = [
 ]
 
 
-def shifts(box, *arguments):
+def summary_changes(box, *arguments):
     return [(s["subject"], s["kind"], s["name"]) for s in box.json("diff", *arguments, status=1)["meaning"]]
 
 
@@ -23,7 +23,7 @@ def test_bundles_added_removed_reordered_and_upgraded(box):
         box.profile(profile, list(names))
         for name in names:
             box.bundle(profile, name, "[]", version=version if name == "a" else "1.0.0")
-    found = [shift[1:] for shift in shifts(box, "old", "new") if shift[0] == "bundle"]
+    found = [shift[1:] for shift in summary_changes(box, "old", "new") if shift[0] == "bundle"]
     assert found == [("upgraded", "a"), ("added", "d"), ("removed", "c"), ("reordered", "bundles")]
 
 
@@ -36,7 +36,7 @@ def test_tools_gained_and_lost_are_those_of_real_boots(box, model):
         model.requests.clear()
         box.dsh("--profile", "headless", *options, "hi", **model.env)
         sent.append(model.tools())
-    found = shifts(box, "headless", "headless", "--patch", overlay)
+    found = summary_changes(box, "headless", "headless", "--patch", overlay)
     assert {name for _, kind, name in found if kind == "added"} == sent[1] - sent[0] == {"str_replace_editor"}
     assert {name for _, kind, name in found if kind == "removed"} == sent[0] - sent[1] == {"web_fetch"}
 

@@ -89,7 +89,7 @@ def test_headless_tools_are_those_of_a_real_request(tmp_path: Path, version: str
     rows = {tool.name: tool.row.id for tool in boot.observation.host.sent}
     assert (rows["mcp__demo__echo"], rows["read"], rows["subagent_fork"]) == ("demo", "tool-fs", "tool-subagent-fork")
     assert seen_row(boot.observation, "headless-runner").state == "active"
-    assert len(boot.notices) == len(site.runtime.rules.wheel_workarounds)
+    assert len(boot.notices) == len(site.runtime.behaviour.wheel_workarounds)
 
 
 @pytest.mark.boot

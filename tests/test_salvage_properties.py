@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.running.partial.readable_parts import find_remains
+from dshconf.running.partial.readable_parts import readable_parts
 
 SHAPES = [
     "- id: row{n}\n  disabled: true\n",
@@ -48,7 +48,7 @@ def read(tmp_path_factory):
         stack = load_stack(
             Selection(site.runtime, site.home, "sdk-minimal"), Texts({str(site.home / "cordis.patch.yml"): text})
         )
-        sound = find_remains(Inspection(stack), mend_bundles=True).sound.stack
+        sound = readable_parts(Inspection(stack), mend_bundles=True).sound.stack
         return bool(stack.fatal), next(layer for layer in sound.layers if layer.kind == "home").sources[
             0
         ].document.value

@@ -5,14 +5,14 @@ from functools import cache
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dshconf.running.bisect.minimize import Hunch, find_faults
+from dshconf.running.bisect.minimize import Priorities, find_faults
 
 
-def search(size, symptoms, hunch=None, precious=()):
+def search(size, symptoms, priorities=None, precious=()):
     """The faults, and the number of trials with those of the whole and of nothing."""
     remembered = cache(symptoms)
     assert not remembered(frozenset())
-    faults = find_faults(range(size), remembered, lambda _: hunch or Hunch(), precious)
+    faults = find_faults(range(size), remembered, lambda _: priorities or Priorities(), precious)
     return faults, remembered.cache_info().misses
 
 
@@ -23,15 +23,15 @@ def failing(*sets):
 @given(st.sets(st.integers(0, 63)))
 def test_one_culprit_among_64_takes_at_most_10_trials_whatever_is_thought_possible(possible):
     for culprit in range(64):
-        faults, trials = search(64, failing([culprit]), Hunch(possible=possible))
+        faults, trials = search(64, failing([culprit]), Priorities(possible=possible))
         assert [fault.pieces for fault in faults] == [(culprit,)]
         assert trials <= 10
 
 
 def test_a_right_hunch_saves_trials_and_a_wrong_one_costs_only_its_own():
-    assert search(64, failing([41]), Hunch(likely=[41]))[1] == 4
-    assert search(20, failing([11]), Hunch(possible=range(10, 14)))[1] < search(20, failing([11]))[1]
-    faults, trials = search(64, failing([41]), Hunch(likely=[7]))
+    assert search(64, failing([41]), Priorities(likely=[41]))[1] == 4
+    assert search(20, failing([11]), Priorities(possible=range(10, 14)))[1] < search(20, failing([11]))[1]
+    faults, trials = search(64, failing([41]), Priorities(likely=[7]))
     assert ([fault.pieces for fault in faults], trials) == ([(41,)], 11)
 
 

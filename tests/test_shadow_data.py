@@ -12,7 +12,7 @@ import pytest
 from serving import Launch, overlay_running, posix
 
 from dshconf.installation.machine import Machine
-from dshconf.running.homes.sync_back import bring_home, take_stock
+from dshconf.running.homes.sync_back import record_files, sync_back
 
 CRASH_WITH_OPEN_DATABASE = """
     const { DatabaseSync } = process.getBuiltinModule('node:sqlite')
@@ -59,7 +59,7 @@ def test_a_move_that_is_cut_short_leaves_no_half_file(box, monkeypatch):
 
     folder, told = box.root / "shadow", []
     (folder / "home").mkdir(parents=True)
-    take_stock(folder, box.home)
+    record_files(folder, box.home)
     made = {"m.db": b"data", "m.db-wal": b"half and half", "sessions-journal": b"no database's"}
     for name, content in made.items():
         box.write(f"shadow/home/{name}", content)
@@ -68,9 +68,9 @@ def test_a_move_that_is_cut_short_leaves_no_half_file(box, monkeypatch):
     monkeypatch.setattr(os, "link", refuse)
     with monkeypatch.context() as full:
         full.setattr(shutil, "copy2", fill_the_disk)
-        assert not bring_home(folder, machine, told.append)
+        assert not sync_back(folder, machine, told.append)
     assert (box.files(), [finding.rule for finding in told]) == ({box.home / "m.db": b"data"}, ["data-left-behind"])
-    assert bring_home(folder, machine, told.append)
+    assert sync_back(folder, machine, told.append)
     assert box.files() == {box.home / name: content for name, content in made.items()}
 
 

@@ -148,8 +148,8 @@ def test_diff_reuses_the_platform_and_the_variables(box):
     text = take(box, "sdk", "a.snapshot", *given)
     assert "- pwsh\n" in text and "rule: full-access" in text and "given-secret" not in text
     box.dshconf("diff", "a.snapshot", "sdk", status=0, DSH_PERMISSION_MODE="read-only")
-    shifts = box.json("diff", "a.snapshot", "sdk", "--env", "MY_TOKEN=another-one", status=1)["meaning"]
-    assert [(shift["subject"], shift["name"]) for shift in shifts] == [("env", "MY_TOKEN")]
+    summary_changes = box.json("diff", "a.snapshot", "sdk", "--env", "MY_TOKEN=another-one", status=1)["meaning"]
+    assert [(shift["subject"], shift["name"]) for shift in summary_changes] == [("env", "MY_TOKEN")]
 
 
 def test_changed_code_is_drift_though_the_rows_are_the_same(box):

@@ -39,7 +39,7 @@ class Blame(NamedTuple):
     dropped: tuple[Dropped, ...]
 
 
-class Historian:
+class RowHistory:
     """Reads the history of rows from their traces, and remembers what siblings share."""
 
     def __init__(self) -> None:

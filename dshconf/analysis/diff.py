@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from dshconf.analysis.blame import Historian
+from dshconf.analysis.blame import RowHistory
 from dshconf.composition.rows import Row, children_path, own_data
 from dshconf.findings import Location
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Mapping, Value, as_text, is_js, same, value_at
@@ -31,7 +31,7 @@ def diff(old: Sequence[Row], new: Sequence[Row]) -> list[Change]:
     partners = _match(old, new)
     moved = _moved(old, new, partners)
     old_positions, new_positions = _positions(old), _positions(new)
-    historian = Historian()
+    row_history = RowHistory()
     changes: list[Change] = []
     for row in new:
         before = partners.get(row)
@@ -40,7 +40,7 @@ def diff(old: Sequence[Row], new: Sequence[Row]) -> list[Change]:
             continue
         if row in moved:
             changes.append(Change("moved", row, (), old_positions[before], new_positions[row], row.origin))
-        changes += _value_changes(before, row, historian)
+        changes += _value_changes(before, row, row_history)
     successors = {before: row for row, before in partners.items()}
     for row in old:
         if row not in successors:
@@ -118,7 +118,7 @@ def _positions(rows: Sequence[Row]) -> dict[Row, Mapping]:
     return positions
 
 
-def _value_changes(before: Row, after: Row, historian: Historian) -> Iterator[Change]:
+def _value_changes(before: Row, after: Row, row_history: RowHistory) -> Iterator[Change]:
     old, new = own_data(before), own_data(after)
     if same(old, new):
         return
@@ -129,7 +129,7 @@ def _value_changes(before: Row, after: Row, historian: Historian) -> Iterator[Ch
             continue
         # Blame the key that no longer holds it, if the new side wrote one. Else it is the old line that is gone.
         holder = after.origin_of(*path[:-1])
-        rewritten = holder[:2] != before.origin_of(*path)[:2] and historian.last_change(after) is not None
+        rewritten = holder[:2] != before.origin_of(*path)[:2] and row_history.last_change(after) is not None
         origin = (
             holder
             if rewritten or (len(path) > 1 and holder != before.origin_of(*path[:-1]))

@@ -23,7 +23,7 @@ def effective_data(row: Row, mount: Mount, reveal: Reveal) -> Mapping:
 
     def decide(value: Value, path: KeyPath) -> Value:
         if is_js(value):
-            decision = mount.world.decider.decide(value)
+            decision = mount.inputs.decider.decide(value)
             return reveal(decision, value, path) if decision.outcome == "value" else value
         if isinstance(value, dict):
             items = ((key, decide(item, (*path, key))) for key, item in value.items())
@@ -42,7 +42,7 @@ def effective_data(row: Row, mount: Mount, reveal: Reveal) -> Mapping:
     if mounted.state == "off":
         data["disabled"] = True
     elif "disabled" in data and not (
-        is_js(data["disabled"]) and mount.world.decider.decide(data["disabled"]).outcome != "value"
+        is_js(data["disabled"]) and mount.inputs.decider.decide(data["disabled"]).outcome != "value"
     ):
         data["disabled"] = False
     return {key: data[key] for key in (*row.data, "disabled") if key in data}

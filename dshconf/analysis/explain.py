@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from dshconf.analysis.blame import Blame, Historian
+from dshconf.analysis.blame import Blame, RowHistory
 from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
@@ -77,7 +77,7 @@ def explain(
 
 
 def explain_rows(composition: Composition, rows: Sequence[Row], chosen: Sequence[Row]) -> list[Explanation]:
-    historian = Historian()
+    row_history = RowHistory()
     namesakes: dict[str | None, list[Row]] = defaultdict(list)
     for row in rows:
         if row.id:
@@ -85,9 +85,9 @@ def explain_rows(composition: Composition, rows: Sequence[Row], chosen: Sequence
     aimed = _aimed_at(composition, rows)
     return [
         Explanation(
-            historian.blame(row),
-            historian.first_origin(row),
-            historian.last_change(row),
+            row_history.blame(row),
+            row_history.first_origin(row),
+            row_history.last_change(row),
             _missed(row, aimed.get(row.id, [])),
             tuple(twin for twin in namesakes[row.id][:100] if twin is not row),
         )

@@ -31,7 +31,7 @@ _ILLEGIBLE = (
 
 
 @dataclass(frozen=True)
-class Tree:
+class DecidedRows:
     """The rows of one boot, and the decider for its environment."""
 
     rows: Sequence[Row]
@@ -67,13 +67,13 @@ class Tree:
         return ACCESS.index(mode if mode in ACCESS else FULL)
 
 
-def widenings(full: Tree, reduced: Tree) -> list[Related]:
+def lost_protections(full: DecidedRows, reduced: DecidedRows) -> list[Related]:
     """The lines of `full` that protect the user, and that `reduced` lacks."""
     parts = (_access, _confinement, _approvals, _endpoints)
     return list(dict.fromkeys(found for part in parts for found in part(full, reduced)))
 
 
-def _said(tree: Tree, row: Row, keys: KeyPath, what: str) -> Related:
+def _said(tree: DecidedRows, row: Row, keys: KeyPath, what: str) -> Related:
     path = ("config", *keys)
     place, value = row.origin_of(*path), value_at(row.data, *path)
     if value is not ABSENT or not is_js(held_at(row.data, *path)):
@@ -88,13 +88,13 @@ def _undecided(row: Row, path: KeyPath) -> Related:
     return Related(row.origin_of(*path), f"may protect you: only a boot can decide the config of {row.label}")
 
 
-def _changed(full: Tree, reduced: Tree, name: str, key: str) -> Row | None:
+def _changed(full: DecidedRows, reduced: DecidedRows, name: str, key: str) -> Row | None:
     """The row, if it sets the key and `reduced` has something else there."""
     row, value = full.setting(name, key)
     return None if value is ABSENT or same(value, reduced.setting(name, key)[1]) else row
 
 
-def _access(full: Tree, reduced: Tree) -> Iterator[Related]:
+def _access(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
     stricter, mode, granted = ACCESS[: reduced.access()], full.mode(), full.granted("sandbox")
     row = full.setting(_POLICY, "mode")[0]
     # An equal mode counts too if only `reduced` has a preset that outranks it.
@@ -111,7 +111,7 @@ def _may_tighten(mode: Value, instead: Value, stricter: Sequence[str]) -> bool:
     return (is_js(mode) or mode in stricter) and not same(mode, instead)
 
 
-def _confinement(full: Tree, reduced: Tree) -> Iterator[Related]:
+def _confinement(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
     if row := _changed(full, reduced, _POLICY, "workspaceRoot"):
         yield _said(full, row, ("workspaceRoot",), "confines the sandbox to a folder")
     if row := _changed(full, reduced, _PERMISSIONS, "presets"):
@@ -130,7 +130,7 @@ def _offers_full(presets: Value) -> bool:
     return is_js(presets) or any(value_at(preset, "sandbox") == FULL for preset in presets.values())
 
 
-def _approvals(full: Tree, reduced: Tree) -> Iterator[Related]:
+def _approvals(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
     def is_strict(policy: Value) -> bool:
         """`never` refuses every request to leave the sandbox, which is strict unless there is no sandbox."""
         return is_js(policy) or (policy == "never") == (ACCESS[full.access()] != FULL)
@@ -144,7 +144,7 @@ def _approvals(full: Tree, reduced: Tree) -> Iterator[Related]:
         yield _said(full, row, ("defaultPreset",), _SANDBOX)
 
 
-def _endpoints(full: Tree, reduced: Tree) -> Iterator[Related]:
+def _endpoints(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
     remaining = {(row.id, row.name): row for row in reduced.active}
     for row in full.active:
         if not _MODEL_PLUGIN.search(f"{row.id} {row.name}"):

@@ -43,7 +43,7 @@ def services(mount: Mount) -> list[Service]:
             for name in dict.fromkeys(name for tool in mounted.tools if not tool.off_by for name in tool.needs):
                 entry(row, name).optional.append(row)
     for key, service in found.items():
-        service.by_launcher = key[1] is None and key[0] in mount.world.catalog.launcher_services
+        service.by_launcher = key[1] is None and key[0] in mount.inputs.catalog.launcher_services
         if key not in mount.certain:
             service.status = "unknown" if key in mount.possible else "missing"
         elif len(service.providers) + service.by_launcher > 1:

@@ -24,12 +24,12 @@ from dshconf.installation.runtime.plugin_facts import Tool
 from dshconf.syntax.values import value_at
 
 
-class Sent(NamedTuple):
+class SentTool(NamedTuple):
     name: str
     row: Row | None  # None only if a boot showed a tool and not its row
 
 
-class Unsure(NamedTuple):
+class UndecidedRow(NamedTuple):
     """A row whose tools only a boot can list."""
 
     row: Row
@@ -40,10 +40,10 @@ class Unsure(NamedTuple):
 @dataclass(frozen=True)
 class Surface:
     preset: str | None
-    tools: tuple[Sent, ...]
-    unknown: tuple[Unsure, ...] = ()
+    tools: tuple[SentTool, ...]
+    unknown: tuple[UndecidedRow, ...] = ()
     blocked: Finding | None = None  # why no request is made at all
-    withheld: tuple[Sent, ...] = ()  # registered, and not sent because of `blocked`, `exclusive` or `doubt`
+    withheld: tuple[SentTool, ...] = ()  # registered, and not sent because of `blocked`, `exclusive` or `doubt`
     exclusive: Row | None = None  # the row whose mode leaves only one tool
     doubt: Stop | None = None  # why no tool at all is sure to be sent
 
@@ -91,9 +91,9 @@ def surface(mount: Mount, preset: str | None) -> Surface:
     if observed := _observed(mount, preset, blocked):
         return observed
     rows = [*mount.scopes[None], *(mount.scopes.get(preset, ()) if preset else ())]
-    sure: dict[str, Sent] = {}
-    unknown: list[Unsure] = []
-    exclusive: Sent | None = None
+    sure: dict[str, SentTool] = {}
+    unknown: list[UndecidedRow] = []
+    exclusive: SentTool | None = None
     may_exclude: tuple[Row, Stop] | None = None
     for mounted in rows:
         verdicts = [(tool, is_registered(mount, mounted, tool)) for tool in mounted.tools]
@@ -102,7 +102,7 @@ def surface(mount: Mount, preset: str | None) -> Surface:
                 owner = next(
                     (m.row for m, _ in mount.providers.get(tool.via or "", ()) if m.state == "on"), mounted.row
                 )
-                sure[tool.name] = Sent(tool.name, owner)
+                sure[tool.name] = SentTool(tool.name, owner)
                 exclusive = sure[tool.name] if tool.exclusive else exclusive
             elif registered is None and tool.exclusive:
                 may_exclude = mounted.row, mounted.stop or undecided_key(mounted.row, "mode")
@@ -130,7 +130,7 @@ def surface(mount: Mount, preset: str | None) -> Surface:
 def _of_any_preset(mount: Mount, registry: Row, doubt: Stop) -> Surface:
     each = [surface(mount, preset) for preset in mount.scopes if preset]
     names = {name for found in each for name in chain(found.names, *(item.tools for item in found.unknown))}
-    return Surface(None, (), (Unsure(registry, doubt.message, tuple(sorted(names))),), doubt=doubt)
+    return Surface(None, (), (UndecidedRow(registry, doubt.message, tuple(sorted(names))),), doubt=doubt)
 
 
 def is_registered(mount: Mount, mounted: Mounted, tool: Tool) -> bool | None:
@@ -140,7 +140,7 @@ def is_registered(mount: Mount, mounted: Mounted, tool: Tool) -> bool | None:
     return None if mounted.state == "unknown" or None in needs or mounted.doubt_about(tool) else True
 
 
-def _contested(mount: Mount, rows: list[Mounted]) -> Iterator[Sent]:
+def _contested(mount: Mount, rows: list[Mounted]) -> Iterator[SentTool]:
     """A tool that both sides of a race register is there whichever wins."""
     sides: dict[Stop, list[Mounted]] = {}
     for mounted in rows:
@@ -153,7 +153,7 @@ def _contested(mount: Mount, rows: list[Mounted]) -> Iterator[Sent]:
                 and not tool.off_by
                 and all(any(t.name == tool.name and not t.off_by for t in m.tools) for m in others)
             ):
-                yield Sent(tool.name, first.row)
+                yield SentTool(tool.name, first.row)
 
 
 def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
@@ -163,33 +163,35 @@ def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
         mounted.package.plugin.tool_prefix(mounted.config)
         and value_at(mounted.config, "transport") != "streamable-http"
     )
-    if not (is_server and isinstance(command, str) and mount.world.has_program(command, mounted.config) is False):
+    if not (is_server and isinstance(command, str) and mount.inputs.has_program(command, mounted.config) is False):
         return None
     hint = "put its arguments under `args`" if " " in command.strip() else "install it, or give its full path"
     message = f'the command "{command}" of MCP server {named(row)} is not found on this machine'
     return Stop("missing-command", message, row.origin_of("config", "command"), hint)
 
 
-def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterator[Unsure]:
+def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterator[UndecidedRow]:
     row, package = mounted.row, mounted.package
     if mounted.state not in ("on", "unknown"):
         return
     if prefix := package.plugin.tool_prefix(mounted.config):
         if not missing_program(mount, mounted):
-            yield Unsure(row, f"its MCP server lists the tools {prefix}* when it starts")
+            yield UndecidedRow(row, f"its MCP server lists the tools {prefix}* when it starts")
     elif package.hides_tools:
-        yield Unsure(row, "its source does not plainly declare its tools", (*doubtful, *package.possible_tools, "*"))
+        yield UndecidedRow(
+            row, "its source does not plainly declare its tools", (*doubtful, *package.possible_tools, "*")
+        )
     elif package.kind == "copy":
-        yield Unsure(row, f"it is loaded from the profile's own copy of {row.name}")
+        yield UndecidedRow(row, f"it is loaded from the profile's own copy of {row.name}")
     elif doubtful:
         reason = (
             f"config.{listing(mounted.undecided)} cannot be decided"
             if mounted.undecided
             else "a service that it needs is in doubt"
         )
-        yield Unsure(row, mounted.stop.message if mounted.stop else reason, doubtful)
+        yield UndecidedRow(row, mounted.stop.message if mounted.stop else reason, doubtful)
     elif mounted.state == "unknown" and mounted.stop and (row.preset or mount.is_required(row)):
-        yield Unsure(row, f"{mounted.stop.message}; if it fails, no tool is sent")
+        yield UndecidedRow(row, f"{mounted.stop.message}; if it fails, no tool is sent")
 
 
 def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surface | None:
@@ -206,7 +208,7 @@ def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surf
         return None
     rows = {id(observed): row for row, observed in match_rows(mount, observation).items()}
     sent, withheld = (
-        tuple(sorted(Sent(t.name, rows.get(id(t.row))) for t in tools)) for tools in (seen.sent, seen.withheld)
+        tuple(sorted(SentTool(t.name, rows.get(id(t.row))) for t in tools)) for tools in (seen.sent, seen.withheld)
     )
     if blocked:
         return Surface(preset, (), (), blocked, sent)

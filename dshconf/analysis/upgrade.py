@@ -29,7 +29,7 @@ class Side:
 
     @property
     def version(self) -> str:
-        return self.mount.world.stack.runtime.version
+        return self.mount.inputs.stack.runtime.version
 
 
 def upgrade(old: Side, new: Side, saved: SavedSettings | None = None) -> tuple[Finding, ...]:
@@ -53,7 +53,7 @@ def upgrade(old: Side, new: Side, saved: SavedSettings | None = None) -> tuple[F
 def _fresh(old: Side, new: Side) -> Iterator[Finding]:
     def identity(finding: Finding, side: Side) -> Hashable:
         """The runtime's own lines move from one version to the next, and the user's stay."""
-        if finding.location is None or side.mount.world.is_shipped(finding.location):
+        if finding.location is None or side.mount.inputs.is_shipped(finding.location):
             return finding.rule, finding.message.replace(side.version, "")
         return finding.rule, finding.location
 
@@ -107,8 +107,8 @@ def _successor(event: Skipped, was: Mounted, old: Side, new: Side) -> tuple[str,
             return f'it is now the row "{heirs[0].label}" inside the presets {presets}; use --preset to edit it', heirs
         if heirs:
             return f"the likely new row is {quoted((row.label for row in heirs), 'or')}", heirs
-    if bundles := new.mount.world.catalog.bundles_with(was.row.name or ""):
-        return f"its plugin is now in an optional bundle: {new.mount.world.add_bundle(bundles[0])}", []
+    if bundles := new.mount.inputs.catalog.bundles_with(was.row.name or ""):
+        return f"its plugin is now in an optional bundle: {new.mount.inputs.add_bundle(bundles[0])}", []
     heirs = [mounted.row for mounted in added if mounted.row.label in similar]
     return f"the new row may be {quoted(similar, 'or')}" if heirs else "the row is gone; remove the patch", heirs
 
@@ -171,7 +171,7 @@ def _lost_presets(old: Side, new: Side, reported: set[str | None]) -> Iterator[F
     """`check` sees the home's own folders, but not those that only the old roster's config named."""
     for preset, rows in old.mount.scopes.items():
         place = rows[0].row.origin if rows else None
-        is_own = preset and place and place.file not in reported and not old.mount.world.is_shipped(place)
+        is_own = preset and place and place.file not in reported and not old.mount.inputs.is_shipped(place)
         if is_own and preset not in new.mount.scopes:
             message = f'dsh {new.version} will ignore the preset "{preset}"'
             hint = "define it in the form that this version reads: as a row from 0.2.1 on, as a folder before"
@@ -179,7 +179,7 @@ def _lost_presets(old: Side, new: Side, reported: set[str | None]) -> Iterator[F
 
 
 def _settings(old: Side, new: Side, saved: SavedSettings | None) -> Iterator[Finding]:
-    before, after = (side.mount.world.stack.runtime.rules.settings_file for side in (old, new))
+    before, after = (side.mount.inputs.stack.runtime.behaviour.settings_file for side in (old, new))
     if saved and before and not after:
         message = f"dsh {new.version} moves {SETTINGS_FILE} into the patch of the first profile that boots"
         yield notice("settings-move", message, "keep a copy for other profiles, and for going back", saved.location())

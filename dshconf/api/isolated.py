@@ -29,13 +29,15 @@ _FROM_THE_SDK = (running.API_KEY, "DEEPSEEK_BASE_URL")
 class IsolatedHome:
     """A temporary home, from `Profile.isolated()`. Use it in a `with` block, or call `close()`."""
 
-    def __init__(self, isolation: running.Isolation, drafts: Mapping[Path, str], notices: tuple[Finding, ...]) -> None:
+    def __init__(
+        self, isolation: running.Isolation, in_memory: Mapping[Path, str], notices: tuple[Finding, ...]
+    ) -> None:
         self._notices, self._owner, self._closing = notices, os.getpid(), threading.Lock()
         self._left_out: list[internal.Finding] = []
         with contextlib.ExitStack() as held:
             self._home = home = held.enter_context(running.isolated_home(isolation, self._left_out.append))
-            written = {file: home.folder / f"overlay-{number}.yml" for number, file in enumerate(drafts, 1)}
-            for file, text in drafts.items():
+            written = {file: home.folder / f"overlay-{number}.yml" for number, file in enumerate(in_memory, 1)}
+            for file, text in in_memory.items():
                 written[file].write_text(text, encoding="utf-8")
             self._patches = tuple(str(written.get(file, file)) for file in home.overlays)
             (home.folder / "cwd").mkdir()

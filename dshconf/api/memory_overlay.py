@@ -11,7 +11,7 @@ from pathlib import Path
 from dshconf.editing.plan import to_text
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert
-from dshconf.editing.rows.targets import Target
+from dshconf.editing.rows.targets import EditedFile
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
@@ -47,7 +47,7 @@ class Insert:
 Request = Assign | Insert
 
 
-def draft_overlay(below: Inspection, requests: Iterable[Request] = ()) -> Target:
+def memory_overlay(below: Inspection, requests: Iterable[Request] = ()) -> EditedFile:
     """A new last overlay. The same requests give other patches on another stack, since they restate what it holds."""
     stack = below.strict().stack
     names = (stack.runtime.machine.cwd / f"<overlay {number}>" for number in count(1))
@@ -55,13 +55,13 @@ def draft_overlay(below: Inspection, requests: Iterable[Request] = ()) -> Target
     selection = replace(stack.selection, overlays=(*stack.selection.overlays, file))
     inspection = Inspection(load_stack(selection, Texts(stack.texts.seen | {str(file): _EMPTY})))
     position = next(n for n, layer in enumerate(inspection.stack.layers) if layer.name == str(file))
-    target = Target(inspection, position, file, None, _EMPTY)
+    target = EditedFile(inspection, position, file, None, _EMPTY)
     for request in requests:
         target = carry_out(target, request)
     return target
 
 
-def carry_out(target: Target, request: Request) -> Target:
+def carry_out(target: EditedFile, request: Request) -> EditedFile:
     try:
         if isinstance(request, Insert):
             plan = plan_insert(target, request.data, force=request.force)
@@ -80,7 +80,7 @@ def _for_a_caller(finding: Finding) -> Finding:
     return replace(finding, hint=hint)
 
 
-def drafted_texts(inspection: Inspection, on_disk: Iterable[Path]) -> dict[Path, str]:
+def memory_texts(inspection: Inspection, on_disk: Iterable[Path]) -> dict[Path, str]:
     """The overlays of a stack that exist only in memory."""
     stack = inspection.stack
     return {file: stack.texts.seen[str(file)] for file in stack.selection.overlays if file not in on_disk}

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from dshconf.api.conversion import public_errors
-from dshconf.api.memory_overlay import Assign, Insert, Request, carry_out, draft_overlay
+from dshconf.api.memory_overlay import Assign, Insert, Request, carry_out, memory_overlay
 from dshconf.composition.patches import file_url
 from dshconf.errors import refusal
 from dshconf.inspection import Inspection
@@ -31,7 +31,7 @@ class Overlay:
     """
 
     def __init__(self, inspection: Inspection, show: Presenter) -> None:
-        self._target, self._show = draft_overlay(inspection), show
+        self._target, self._show = memory_overlay(inspection), show
         self._requests: tuple[Request, ...] = ()
 
     def __repr__(self) -> str:

@@ -16,7 +16,7 @@ from dshconf.analysis.switches import row_states
 from dshconf.analysis.tools import choose_preset, surface
 from dshconf.analysis.why.lookup import why
 from dshconf.api import conversion
-from dshconf.api.memory_overlay import Request, draft_overlay, drafted_texts
+from dshconf.api.memory_overlay import Request, memory_overlay, memory_texts
 from dshconf.api.overlay import Overlay
 from dshconf.api.results import Change, Explanation, Finding, Report, Tools, Why
 from dshconf.check.run import check
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from dshconf.api.isolated import IsolatedHome
 
 _SDK_SERVER = "@deepseek-ai/dsh-sdk-jsonrpc-server"
-_Drafts = tuple[tuple[Request, ...], ...]
+_Overlays = tuple[tuple[Request, ...], ...]
 
 
 class Profile:
@@ -47,10 +47,10 @@ class Profile:
     `live=True` boots the real dsh in a scratch copy, for at most `timeout` seconds, and so runs plugin code.
     """
 
-    def __init__(self, selection: Selection, show_secrets: bool, drafts: _Drafts = ()) -> None:
-        self._selection, self._drafts = selection, drafts
+    def __init__(self, selection: Selection, show_secrets: bool, in_memory: _Overlays = ()) -> None:
+        self._selection, self._in_memory = selection, in_memory
         self._show = Presenter(show_secrets=show_secrets)
-        self._inspection = _read(selection, drafts, self._show)
+        self._inspection = _read(selection, in_memory, self._show)
 
     def __repr__(self) -> str:
         return f"<dshconf.Profile {self.name!r} on dsh {self.runtime_version}>"
@@ -93,7 +93,7 @@ class Profile:
         """What changes from this profile to `new`. Secrets show only if both were loaded with `show_secrets`."""
         show = Presenter(show_secrets=self._show.show_secrets and new._show.show_secrets)
         with conversion.public_errors(show):
-            before, after = show.meet(self._inspection), show.meet(new._inspection)
+            before, after = show.register(self._inspection), show.register(new._inspection)
             changes = diff(before.strict().rows, after.strict().rows)
             return tuple(conversion.to_change(change_json(change, show)) for change in changes)
 
@@ -128,18 +128,18 @@ class Profile:
         with conversion.public_errors(self._show):
             choose_preset(self._inspection.mount, preset)
             mount, notices = _mount(self._inspection, live, timeout)
-            found = why(mount, self._inspection.surroundings, tool, choose_preset(mount, preset))
+            found = why(mount, self._inspection.why_context, tool, choose_preset(mount, preset))
             return conversion.to_why(why_json(found, self._show), self.notices + self._findings(notices))
 
     def overlay(self) -> Overlay:
         """An empty overlay, whose changes are checked against this profile."""
         with conversion.public_errors(show := self._new_presenter()):
-            return Overlay(show.meet(self._inspection), show)
+            return Overlay(show.register(self._inspection), show)
 
     def with_overlay(self, overlay: Overlay) -> Profile:
         """This profile read again, with the overlay, as it is now, for its last layer."""
         with conversion.public_errors(self._show):
-            return Profile(self._selection, self._show.show_secrets, self._drafts_with([overlay]))
+            return Profile(self._selection, self._show.show_secrets, self._overlays_with([overlay]))
 
     def isolated(self, *overlays: Overlay, env: Mapping[str, str] | None = None) -> IsolatedHome:
         """A temporary home with this profile's bundles and overlays, and without its profile and home patches.
@@ -161,14 +161,14 @@ class Profile:
                 platform=None,
                 env={**selection.env, **checked_variables(env)},
             )
-            inspection = _read(alone, self._drafts_with(overlays), show)
+            inspection = _read(alone, self._overlays_with(overlays), show)
             if skipped := inspection.stack.skipped:
                 # dsh would go on without the bundle, and so without whatever it restricts.
                 raise DshconfError(*(replace(problem, severity="error") for problem in skipped))
             isolation = plan_isolation(inspection)
             remarks = [*_remarks(self._inspection, isolation.inspection), *isolation.notices]
             notices = conversion.to_findings(remarks, show)
-            home = IsolatedHome(isolation, drafted_texts(inspection, selection.overlays), notices)
+            home = IsolatedHome(isolation, memory_texts(inspection, selection.overlays), notices)
             home._notices += conversion.to_findings(home._left_out, show)
             return home
 
@@ -176,20 +176,20 @@ class Profile:
         """A presenter keeps all that it meets, and a server asks for a home for each request."""
         return Presenter(show_secrets=self._show.show_secrets)
 
-    def _drafts_with(self, overlays: Sequence[Overlay]) -> _Drafts:
+    def _overlays_with(self, overlays: Sequence[Overlay]) -> _Overlays:
         if not all(isinstance(overlay, Overlay) for overlay in overlays):
             raise TypeError("an overlay comes from Profile.overlay(); give a file to load(patches=[...])")
-        return *self._drafts, *(overlay._requests for overlay in overlays)
+        return *self._in_memory, *(overlay._requests for overlay in overlays)
 
     def _findings(self, findings: Iterable[internal.Finding]) -> tuple[Finding, ...]:
         return conversion.to_findings(findings, self._show)
 
 
-def _read(selection: Selection, drafts: _Drafts, show: Presenter) -> Inspection:
+def _read(selection: Selection, in_memory: _Overlays, show: Presenter) -> Inspection:
     with conversion.public_errors(show):
-        inspection = show.meet(Inspection.load(selection))
-        for requests in drafts:
-            inspection = show.meet(draft_overlay(inspection, requests).inspection)
+        inspection = show.register(Inspection.load(selection))
+        for requests in in_memory:
+            inspection = show.register(memory_overlay(inspection, requests).inspection)
         return inspection
 
 

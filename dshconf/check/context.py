@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from dshconf.analysis.mounting.model import Mount, Mounted, World
+from dshconf.analysis.mounting.model import Mount, Mounted, MountInputs
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.patches import inserted_rows
@@ -63,7 +63,7 @@ def held_rows(data: Mapping) -> list[Mapping]:
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class CheckContext:
     inspection: Inspection
     mount: Mount  # worked out, or observed
 
@@ -76,17 +76,17 @@ class Subject:
         return self.inspection.installed
 
     @property
-    def drafts(self) -> list[Layer]:
+    def unpublished(self) -> list[Layer]:
         """Bundles that are not published yet."""
-        return [layer for layer in self.bundles if layer.bundle and layer.bundle.is_draft]
+        return [layer for layer in self.bundles if layer.bundle and layer.bundle.is_unpublished]
 
     @property
-    def world(self) -> World:
-        return self.mount.world
+    def inputs(self) -> MountInputs:
+        return self.mount.inputs
 
     @property
     def stack(self) -> Stack:
-        return self.world.stack
+        return self.inputs.stack
 
     @cached_property
     def bundles(self) -> list[Layer]:
@@ -100,13 +100,13 @@ class Subject:
     @cached_property
     def reported(self) -> list[Finding]:
         """Findings that loading, composing and mounting have already worked out, each under its rule's name."""
-        from dshconf.check.failed_rows import troubles
-        from dshconf.check.skipped_patches import missed_patches
+        from dshconf.check.failed_rows import failed_rows
+        from dshconf.check.skipped_patches import skipped_patches
 
         inspection = self.inspection
         misread = (file.misread for file in inspection.environment.files if file.misread)
-        problems = [*inspection.stoppers, *inspection.warnings, *misread, *rewrite_problems(self.stack.profile)]
-        return [*problems, *missed_patches(self), *troubles(self)]
+        problems = [*inspection.boot_errors, *inspection.warnings, *misread, *rewrite_problems(self.stack.profile)]
+        return [*problems, *skipped_patches(self), *failed_rows(self)]
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -140,7 +140,7 @@ class Subject:
         rows = (
             mounted for mounted in self.mount.rows.values() if mounted.state != "off" and "config" in mounted.row.data
         )
-        return [mounted for mounted in rows if not self.world.is_shipped(mounted.row.origin_of("config"))]
+        return [mounted for mounted in rows if not self.inputs.is_shipped(mounted.row.origin_of("config"))]
 
     @cached_property
     def _lines(self) -> dict[str | None, list[str]]:
@@ -161,9 +161,9 @@ def inserted_ids(patch: Patch) -> Iterator[str]:
     return (as_text(row["id"]) for row in rows if isinstance(row, dict) and truthy(row.get("id")))
 
 
-Check: TypeAlias = Callable[[Subject], Iterable[Finding]]
+Check: TypeAlias = Callable[[CheckContext], Iterable[Finding]]
 
 
 def reported(rule: str) -> Check:
     """The check of a rule whose findings arise while the profile is loaded, composed or mounted."""
-    return lambda subject: [finding for finding in subject.reported if finding.rule == rule]
+    return lambda context: [finding for finding in context.reported if finding.rule == rule]

@@ -16,7 +16,7 @@ from dshconf.findings import Finding, Location, Related, Severity, counted, list
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE
 
 if TYPE_CHECKING:
-    from dshconf.check.context import Subject
+    from dshconf.check.context import CheckContext
 
 # These are no faults by themselves. They become one when another row needed what they took away.
 _DELIBERATE = (
@@ -31,7 +31,7 @@ _DELIBERATE = (
 
 
 @dataclass
-class _Trouble:
+class _Failure:
     root: Stop
     links: dict[Related, None] = field(default_factory=dict)
     service: str | None = None  # the one that the root takes away
@@ -42,20 +42,20 @@ class _Trouble:
     mute: bool = False  # dsh starts, and makes no request
 
 
-def troubles(subject: Subject) -> Iterator[Finding]:
-    mount = subject.mount
+def failed_rows(context: CheckContext) -> Iterator[Finding]:
+    mount = context.mount
     tracer = Tracer(mount)
-    found: dict[Hashable, _Trouble] = {}
+    found: dict[Hashable, _Failure] = {}
 
-    def add(row: Row | None, stop: Stop) -> _Trouble:
+    def add(row: Row | None, stop: Stop) -> _Failure:
         chain = tracer.chain(row, stop) if row else Chain((), stop)
         root = chain.root
         # Many shipped rows that lack one service have one cause between them.
-        key = root.service if root.service and mount.world.is_shipped(root.location) else (root.message, root.location)
-        trouble = found.setdefault(key, _Trouble(root))
-        trouble.service = trouble.service or (chain.links[-1] if chain.links else root).service
-        trouble.links.update(dict.fromkeys(chain.related))
-        return trouble
+        key = root.service if root.service and mount.inputs.is_shipped(root.location) else (root.message, root.location)
+        failure = found.setdefault(key, _Failure(root))
+        failure.service = failure.service or (chain.links[-1] if chain.links else root).service
+        failure.links.update(dict.fromkeys(chain.related))
+        return failure
 
     for row, mounted in mount.rows.items():
         stop = mounted.stop
@@ -63,78 +63,78 @@ def troubles(subject: Subject) -> Iterator[Finding]:
             stop.rule.startswith("duplicate-") or stop.rule in ("incompatible-version", "not-a-group")
         )
         if stop and (mounted.is_broken or displaced):
-            trouble = add(row, stop)
-            if stop.service and trouble.root.location != stop.location:
-                trouble.victims[row] = None
-            trouble.fatal |= mounted.is_broken and mount.is_required(row)
+            failure = add(row, stop)
+            if stop.service and failure.root.location != stop.location:
+                failure.victims[row] = None
+            failure.fatal |= mounted.is_broken and mount.is_required(row)
             if stop.rule == "duplicate-id" and stop.other and stop.other.name != row.name:
-                trouble.tools.update(dict.fromkeys(tool.name for tool in mounted.tools if not tool.off_by))
+                failure.tools.update(dict.fromkeys(tool.name for tool in mounted.tools if not tool.off_by))
         elif mounted.state == "on":
             if stop := missing_program(mount, mounted):
                 add(row, stop)
             for name, service, place in _optional_gaps(mount, row):
                 message = f'{named(row)} registers "{name}" only with the service "{service}"'
                 stop = Stop("missing-service", message, place, service=service)
-                if not mount.world.is_shipped(tracer.chain(row, stop).root.location):
+                if not mount.inputs.is_shipped(tracer.chain(row, stop).root.location):
                     add(row, stop).tools[name] = None
     chosen = default_preset(mount)
     for preset in dict.fromkeys([*filter(None, mount.scopes), *(chosen[:1] if chosen else ())]):
         for holder, stop in preset_blockers(mount, preset):
             is_default = chosen is not None and chosen[0] == preset
             if is_default or not (holder and holder.defines_preset and mount.rows[holder].state == "off"):
-                trouble = add(holder, stop)
-                trouble.presets[preset] = None
-                trouble.mute |= is_default
+                failure = add(holder, stop)
+                failure.presets[preset] = None
+                failure.mute |= is_default
     for holder, stop in request_blockers(mount, None):
         if holder:
             add(holder, stop).mute = True
-    if not any(trouble.fatal for trouble in found.values()):
+    if not any(failure.fatal for failure in found.values()):
         for _, stop in boot_blockers(mount):
             add(None, stop).fatal = True
     unimportable: dict[str | None, list[Row]] = defaultdict(list)
     for row, mounted in mount.rows.items():
         if mounted.package.kind == "missing" and mounted.is_broken:
             unimportable[row.origin.layer].append(row)
-    return (_finding(trouble, mount, unimportable[trouble.root.location.layer]) for trouble in found.values())
+    return (_finding(failure, mount, unimportable[failure.root.location.layer]) for failure in found.values())
 
 
 def _optional_gaps(mount: Mount, row: Row) -> Iterator[tuple[str, str, Location]]:
     """Tools that lack a service, each with the line that asks for it. A restated row asks for nothing new."""
-    mounted, historian = mount.rows[row], mount.world.historian
+    mounted, row_history = mount.rows[row], mount.inputs.row_history
     for tool in mounted.tools:
         for service in () if tool.off_by else tool.needs:
             if service != PRESET_SCOPE and mount.has(row, service) is False:
-                first_config = historian.key_history(row, "config")[0].value
+                first_config = row_history.key_history(row, "config")[0].value
                 is_old = any(
                     service in old.needs and not old.off_by for old in mounted.package.plugin.tools(first_config)
                 )
-                yield tool.name, service, historian.first_origin(row) if is_old else row.origin_of("config")
+                yield tool.name, service, row_history.first_origin(row) if is_old else row.origin_of("config")
 
 
-def _finding(trouble: _Trouble, mount: Mount, unimportable: list[Row]) -> Finding:
+def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Finding:
     """`unimportable` holds such rows of the layer that the root is in."""
-    root, effects = trouble.root, []
-    if victims := trouble.victims:
+    root, effects = failure.root, []
+    if victims := failure.victims:
         rows = listing((f'"{label}"' for label in dict.fromkeys(row.label for row in victims)), limit=4)
         effects.append(
-            f'{counted(len(victims), "row")} cannot start for want of the service "{trouble.service}" ({rows})'
+            f'{counted(len(victims), "row")} cannot start for want of the service "{failure.service}" ({rows})'
         )
-    if trouble.tools:
-        effects.append(f"the model loses {quoted(trouble.tools)}")
-    if trouble.fatal:
+    if failure.tools:
+        effects.append(f"the model loses {quoted(failure.tools)}")
+    if failure.fatal:
         effects.append("dsh will not start")
-    elif trouble.presets and root.rule != "unknown-preset":
+    elif failure.presets and root.rule != "unknown-preset":
         effects.append(
-            f"{'presets' if len(trouble.presets) > 1 else 'preset'} {quoted(trouble.presets)} will not mount"
+            f"{'presets' if len(failure.presets) > 1 else 'preset'} {quoted(failure.presets)} will not mount"
         )
-    elif trouble.mute:
+    elif failure.mute:
         effects.append("no request can be made")
     elif not effects and root.rule in ("missing-plugin", "invalid-config", "expression-throws", "missing-service"):
         effects.append("dsh warns, and goes on without the row")
-    severity: Severity = "error" if trouble.fatal or trouble.mute else "warning"
-    if mount.world.is_shipped(root.location) and severity == "warning" and not _follows_environment(root):
+    severity: Severity = "error" if failure.fatal or failure.mute else "warning"
+    if mount.inputs.is_shipped(root.location) and severity == "warning" and not _follows_environment(root):
         severity = "note"
-    finding = root.finding(severity, f"; {listing(effects)}" if effects else "", list(trouble.links))
+    finding = root.finding(severity, f"; {listing(effects)}" if effects else "", list(failure.links))
     if root.rule in _DELIBERATE:
         finding = replace(finding, related=(*map(_meant_instead, unimportable[:2]), *finding.related))
         rule = (

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from dshconf.check.run import check
 from dshconf.editing.fixes import naming, quoting, rows, unreadable
-from dshconf.editing.fixes.context import Fixer, Repair, Site
-from dshconf.editing.fixes.file_text import Sheet
+from dshconf.editing.fixes.context import FixContext, Fixer, Repair
+from dshconf.editing.fixes.file_text import FileText
 from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
 from dshconf.editing.rows.targets import is_installed
 from dshconf.errors import DshconfError
@@ -58,7 +58,7 @@ _MOST_TRIALS, _MOST_CHARACTERS, _ROW_CHARACTERS = 50, 300_000, 50
 class _State:
     inspection: Inspection
     writes: dict[Path, Write]
-    sheets: dict[Path, Sheet | None] = field(default_factory=dict)
+    file_texts: dict[Path, FileText | None] = field(default_factory=dict)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -130,25 +130,25 @@ def _is_better(before: _State, after: _State, finding: Finding, repair: Repair) 
 def _propose(state: _State, finding: Finding) -> Repair | None:
     inspection, file = state.inspection, _file_of(finding)
     fixers = _ON_TEXT.get(finding.rule) or (() if inspection.stack.fatal else _ON_ROWS.get(finding.rule, ()))
-    if not (fixers and (sheet := _sheet(state, file))):
+    if not (fixers and (file_text := _file_text(state, file))):
         return None
-    site = Site(sheet, finding)
+    context = FixContext(file_text, finding)
     for fixer in fixers:
         with contextlib.suppress(UnreadableError, DshconfError):
-            repair = fixer(site)
+            repair = fixer(context)
             # A note is not worth a guess.
-            if repair and repair.text != site.text and (repair.safe or finding.severity != "note"):
+            if repair and repair.text != context.text and (repair.safe or finding.severity != "note"):
                 return repair
     return None
 
 
-def _sheet(state: _State, file: Path) -> Sheet | None:
-    if file not in state.sheets:
+def _file_text(state: _State, file: Path) -> FileText | None:
+    if file not in state.file_texts:
         data = None
         if _is_users(file, state.inspection):
             data = state.writes[file].after if file in state.writes else _as_judged(state.inspection, file)
-        state.sheets[file] = None if data is None else Sheet(state.inspection, file, to_text(data))
-    return state.sheets[file]
+        state.file_texts[file] = None if data is None else FileText(state.inspection, file, to_text(data))
+    return state.file_texts[file]
 
 
 def _file_of(finding: Finding) -> Path:
@@ -166,6 +166,6 @@ def _is_users(file: Path, inspection: Inspection) -> bool:
     stack = inspection.stack
     own = {str(stack.profile.manifest_file)}
     for layer in stack.layers:
-        if layer.is_users or (layer.bundle and layer.bundle.is_draft):
+        if layer.is_users or (layer.bundle and layer.bundle.is_unpublished):
             own.update(layer.files)
     return str(file) in own and str(file) in stack.texts.seen and not is_installed(file, stack.selection)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from dshconf.analysis.mounting.model import Mount
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.check.rules import RULES, load_rule
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, Related, did_you_mean
@@ -45,11 +45,11 @@ def accepts(inspection: Inspection, finding: Finding) -> bool:
 
 def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
     """The worst first, then in the order of the layers."""
-    subject = Subject(inspection, mount or inspection.mount)
-    findings = list(dict.fromkeys(finding for name in RULES for finding in load_rule(name).check(subject)))
+    context = CheckContext(inspection, mount or inspection.mount)
+    findings = list(dict.fromkeys(finding for name in RULES for finding in load_rule(name).check(context)))
     files = [
-        str(subject.stack.profile.manifest_file),
-        *(file for layer in subject.stack.layers for file in layer.files),
+        str(context.stack.profile.manifest_file),
+        *(file for layer in context.stack.layers for file in layer.files),
     ]
     order: dict[str | None, int] = {file: number for number, file in reversed(list(enumerate(files)))}
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
 from dshconf.analysis.vocabulary import PATCH_KEYS
-from dshconf.check.context import Subject, inserted_ids
+from dshconf.check.context import CheckContext, inserted_ids
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Skipped
@@ -26,18 +26,18 @@ _HOME_CAVEAT = "; the home patch serves every profile, so first make sure that n
 _MOST_COMPARISONS = 200_000  # of ids, for suggestions
 
 
-def missed_patches(subject: Subject) -> Iterator[Finding]:
-    detective = _Detective(subject)
-    skipped = skipped_events(subject.composition)
-    listed = _entry_lists(subject, skipped)
+def skipped_patches(context: CheckContext) -> Iterator[Finding]:
+    explainer = _SkipExplainer(context)
+    skipped = skipped_events(context.composition)
+    listed = _entry_lists(context, skipped)
     yield from listed.values()
     misplaced: dict[tuple[Layer, Layer], list[Skipped]] = defaultdict(list)
     for event in skipped:
         patch = event.patch
-        later = detective.inserted_later(event)
+        later = explainer.inserted_later(event)
         if later and patch.layer.bundle and later.layer.bundle and later.layer is not patch.layer:
             misplaced[patch.layer, later.layer].append(event)
-        elif patch.location.file not in listed and not patch.layer.is_shipped and (finding := detective.explain(event)):
+        elif patch.location.file not in listed and not patch.layer.is_shipped and (finding := explainer.explain(event)):
             yield finding
     for (early, late), events in misplaced.items():
         assert early.bundle
@@ -56,10 +56,10 @@ def missed_patches(subject: Subject) -> Iterator[Finding]:
             early.bundle.listed_at,
             related,
         )
-    for patch, target in swallowed(subject.composition, subject.mount.rows):
+    for patch, target in swallowed(context.composition, context.mount.rows):
         if not patch.layer.is_shipped:
             message = f'this patch reaches "{as_text(patch.data["id"])}" in a replaced config, to no effect'
-            related = (Related(subject.composition.origins.of_start(target), "the row that it reaches"),)
+            related = (Related(context.composition.origins.of_start(target), "the row that it reaches"),)
             yield Finding(
                 "unreachable-row",
                 "warning",
@@ -70,13 +70,13 @@ def missed_patches(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def _entry_lists(subject: Subject, skipped: list[Skipped]) -> dict[str | None, Finding]:
+def _entry_lists(context: CheckContext, skipped: list[Skipped]) -> dict[str | None, Finding]:
     """Files that list rows, as a cordis.yml or a dump does, where patches belong."""
     rows: dict[str | None, list[Patch]] = defaultdict(list)
     for event in skipped:
         if event.reason in ("unknown-id", "no-id") and "name" in event.patch.data and not event.patch.layer.is_shipped:
             rows[event.patch.location.file].append(event.patch)
-    others = {entry.place.file for entry in subject.entries if entry.is_patch and "name" not in entry.data}
+    others = {entry.place.file for entry in context.entries if entry.is_patch and "name" not in entry.data}
     found = {}
     for file, patches in rows.items():
         if len(patches) > 1 and file not in others:
@@ -89,15 +89,15 @@ def _entry_lists(subject: Subject, skipped: list[Skipped]) -> dict[str | None, F
     return found
 
 
-class _Detective:
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+class _SkipExplainer:
+    def __init__(self, context: CheckContext) -> None:
+        self.context = context
         self.comparisons = 0
 
     @cached_property
     def rows(self) -> dict[str | None, list[Row]]:
         found = defaultdict(list)
-        for row in self.subject.mount.rows:
+        for row in self.context.mount.rows:
             found[row.id].append(row)
         return found
 
@@ -107,7 +107,7 @@ class _Detective:
 
     @cached_property
     def inserters(self) -> dict[str, Patch]:
-        events = (event for event in self.subject.composition.events if isinstance(event, Inserted))
+        events = (event for event in self.context.composition.events if isinstance(event, Inserted))
         return {name: event.patch for event in events for name in inserted_ids(event.patch)}
 
     @cached_property
@@ -119,7 +119,7 @@ class _Detective:
         """The text of each file that dsh cannot load, and what we have read of it all the same."""
         return [
             (source.document.text, "" if layer.bundle else str(source.document.value))
-            for layer in self.subject.stack.layers
+            for layer in self.context.stack.layers
             if layer.status in ("skipped", "broken")
             for source in layer.sources
         ]
@@ -147,7 +147,7 @@ class _Detective:
                 "put the row under `insert:`" if "name" in patch.data else "add the `id:` of the row to change",
             )
         if event.target is not None:
-            where = Related(self.subject.composition.origins.of_start(event.target), "the row")
+            where = Related(self.context.composition.origins.of_start(event.target), "the row")
             if event.reason == "not-a-group":
                 is_preset = isinstance(event.target.get("config"), dict) and "plugins" in event.target["config"]
                 return finding(
@@ -162,7 +162,7 @@ class _Detective:
                 "`name` cannot change a row's plugin; remove it, or disable the row and insert another",
                 where,
             )
-            return replace(mismatch, location=self.subject.composition.origins.of_key(patch.data, "name"))
+            return replace(mismatch, location=self.context.composition.origins.of_key(patch.data, "name"))
         target = as_text(patch.data["id"])
         if later := self.inserted_later(event):
             return finding(
@@ -185,7 +185,7 @@ class _Detective:
                 else ("set", "KEY", "VALUE")
             )
             hint = (
-                f"restate the preset, as {self.subject.world.command(verb[0], row, *verb[1:])} does"
+                f"restate the preset, as {self.context.inputs.command(verb[0], row, *verb[1:])} does"
                 if row.preset
                 else "make the change where that config is written"
             )
@@ -202,7 +202,7 @@ class _Detective:
         return any(target in text and target not in read for text, read in self.unloaded)
 
     def unknown(self, event: Skipped, target: str, finding: Finding) -> Finding:
-        patch, stack = event.patch, self.subject.stack
+        patch, stack = event.patch, self.context.stack
         version = stack.runtime.version
         having = {other: rows[target] for other, rows in self.versions.items() if target in rows}
         hints = (
@@ -217,13 +217,13 @@ class _Detective:
             older = sorted((other for other in having if _release(other) < _release(version)), key=_release)
             other = older[-1] if older else min(having, key=_release)
             hints.append(f"dsh {other} {'still had' if older else 'has'} this row, and {version} does not")
-            heirs = [row for row in self.subject.mount.rows if row.name == having[other].plugin and not row.preset]
-            bundles = self.subject.world.catalog.bundles_with(having[other].plugin)
+            heirs = [row for row in self.context.mount.rows if row.name == having[other].plugin and not row.preset]
+            bundles = self.context.inputs.catalog.bundles_with(having[other].plugin)
             hints += [f'its plugin is now row "{row.label}"' for row in heirs[:1]]
             hints += [f"its plugin is now in the optional bundle {name}" for name in bundles[:1] if not heirs]
             hints += [] if heirs or bundles else [self.guess(target)]
         else:
-            unloaded = [layer.name for layer in self.subject.bundles if layer.status != "loaded"]
+            unloaded = [layer.name for layer in self.context.bundles if layer.status != "loaded"]
             hints.append(self.guess(target))
             if unloaded and not any(hints):
                 hints.append(f"it may be a row of {listing(unloaded, 'or')}, which is not loaded")
@@ -238,7 +238,7 @@ class _Detective:
             return ""
         by_plugin = [
             row.label
-            for row in self.subject.mount.rows
+            for row in self.context.mount.rows
             if not row.preset and target in (row.name, (row.name or "").rpartition("/")[2])
         ]
         return (

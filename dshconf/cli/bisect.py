@@ -8,7 +8,7 @@ from dshconf.analysis.tools import choose_preset
 from dshconf.cli.live import TimeoutOption
 from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.cli.trials import read_remains, watching
+from dshconf.cli.trials import read_parts, watching
 from dshconf.errors import refusal
 from dshconf.report.bisect import bisection_json, bisection_text
 from dshconf.running.bisect.run import bisect
@@ -36,10 +36,10 @@ def command(
     if any(given is not None and not given.strip() for given in (test, tool)):
         raise refusal("bad-option", "--run and --tool cannot be empty", "give a command, or a tool's name")
     inspection = run.inspect(profile, thorough=True)
-    remains = read_remains(run, inspection, mend_bundles=False)
-    choose_preset(remains.sound.mount, preset)
+    parts = read_parts(run, inspection, mend_bundles=False)
+    choose_preset(parts.sound.mount, preset)
     with watching(run) as watch:
-        found = bisect(inspection, remains, Goal(tool, preset, test, timeout, network), watch, unprotected=yes)
+        found = bisect(inspection, parts, Goal(tool, preset, test, timeout, network), watch, unprotected=yes)
     run.tell(*found.notices)
 
     def suggest(name: str, *words: str) -> str:

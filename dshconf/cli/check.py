@@ -40,9 +40,11 @@ def command(
     ignored = {name.strip() for names in ignore or () for name in names.split(",")}
     check_rule_names(ignored)
     check_fix_options(fix=fix, unsafe=unsafe_fixes, dry_run=dry_run)
-    drafts = tuple(map(run.machine.expand, with_bundle or ()))
-    fixed = fix_files(run, profile, drafts, ignored, format, unsafe=unsafe_fixes, dry_run=dry_run) if fix else {}
-    inspection = run.inspect(profile, thorough=True, drafts=drafts)
+    bundle_folders = tuple(map(run.machine.expand, with_bundle or ()))
+    fixed = (
+        fix_files(run, profile, bundle_folders, ignored, format, unsafe=unsafe_fixes, dry_run=dry_run) if fix else {}
+    )
+    inspection = run.inspect(profile, thorough=True, bundle_folders=bundle_folders)
     every = review(inspection, mount_for(run, inspection, live=live, timeout=timeout, problems=False))
     findings = [finding for finding in every if finding.rule not in ignored and not accepts(inspection, finding)]
     findings = with_fix_hints(run, inspection, findings)

@@ -9,16 +9,16 @@ from dshconf.analysis.diff import Change, diff
 from dshconf.cli.run import Run
 from dshconf.cli.sides import open_snapshot, take
 from dshconf.errors import refusal
-from dshconf.snapshots.summary import outline
-from dshconf.snapshots.summary_diff import Shift, meaning
+from dshconf.snapshots.summary import summarize
+from dshconf.snapshots.summary_diff import SummaryChange, diff_summaries
 
 if TYPE_CHECKING:
     from dshconf.snapshots.load import Snapshot
-    from dshconf.snapshots.portable import Names
+    from dshconf.snapshots.portable import PortableNames
 
 
 class Comparison(NamedTuple):
-    shifts: list[Shift]
+    summary_changes: list[SummaryChange]
     changes: list[Change]
 
 
@@ -36,8 +36,10 @@ def compare(run: Run, old: str, new: str | None) -> Comparison:
     if before is None:
         return _of_profiles(run, old, new)
     after, names = _taken_like(run, new or before.profile, before)
-    shifts, changes = _of_snapshots(before, after)
-    return Comparison(shifts, [replace(c, origin=names.real(c.origin)) if _blames_new(c) else c for c in changes])
+    summary_changes, changes = _of_snapshots(before, after)
+    return Comparison(
+        summary_changes, [replace(c, origin=names.real(c.origin)) if _blames_new(c) else c for c in changes]
+    )
 
 
 def _blames_new(change: Change) -> bool:
@@ -51,17 +53,17 @@ def _of_profiles(run: Run, old: str, new: str | None) -> Comparison:
     if before.decider.target == after.decider.target:
         before.decider = after.decide_all([*before.rows, *after.rows])
     run.tell(*before.warnings, *after.warnings, *after.catalog.notices)
-    return Comparison(meaning(outline(before), outline(after)), diff(before.rows, after.rows))
+    return Comparison(diff_summaries(summarize(before), summarize(after)), diff(before.rows, after.rows))
 
 
 def _of_snapshots(before: Snapshot, after: Snapshot) -> Comparison:
-    return Comparison(meaning(before.outline, after.outline), diff(before.rows, after.rows))
+    return Comparison(diff_summaries(before.summary, after.summary), diff(before.rows, after.rows))
 
 
-def _taken_like(run: Run, profile: str, other: Snapshot) -> tuple[Snapshot, Names]:
+def _taken_like(run: Run, profile: str, other: Snapshot) -> tuple[Snapshot, PortableNames]:
     """A snapshot in memory, for the other side's platform and variables."""
     from dshconf.snapshots.load import restore
 
-    selection = replace(run.selection(profile), platform=run.platform or other.outline.platform)
-    recording, record = take(run, selection, other.outline.env)
+    selection = replace(run.selection(profile), platform=run.platform or other.summary.platform)
+    recording, record = take(run, selection, other.summary.env)
     return restore(record, profile), recording.names

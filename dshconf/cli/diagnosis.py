@@ -32,7 +32,7 @@ def after_failure(run: Run, plan: LaunchPlan, status: int, began: float, home: P
         notes.append(notice("workaround", message, "start it in a folder on C:, or install dsh from npm"))
     booted = Inspection(stack).with_layers(plan.layers)
     try:
-        known = [f for f in check(booted) if f.severity == "error" and f not in booted.stoppers]
+        known = [f for f in check(booted) if f.severity == "error" and f not in booted.boot_errors]
         stuck = any(note.rule == "wheel-workaround" for note in booted.mount_notices())
     except DshconfError:
         return notes

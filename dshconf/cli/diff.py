@@ -9,7 +9,12 @@ from dshconf.cli.options import with_run
 from dshconf.cli.run import Run
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.markdown import code, document
-from dshconf.report.summary_diff import changes_markdown, meaning_json, meaning_markdown, meaning_text
+from dshconf.report.summary_diff import (
+    changes_markdown,
+    summary_changes_json,
+    summary_changes_markdown,
+    summary_changes_text,
+)
 from dshconf.report.terminal import Span
 
 
@@ -27,14 +32,20 @@ def command(
     One profile is compared without and with your own layers, and one snapshot with its profile as it is now.
     --patch applies to the new side, so `diff web web --patch x.yml` previews an overlay.
     """
-    (shifts, changes), show = compare(run, old, new), run.show
-    summary = "the rows are the same, and other things are not" if shifts and not changes else diff_summary(changes)
+    (summary_changes, changes), show = compare(run, old, new), run.show
+    summary = (
+        "the rows are the same, and other things are not" if summary_changes and not changes else diff_summary(changes)
+    )
     if format == "json":
-        run.print_json({"meaning": meaning_json(shifts, show), "changes": [change_json(c, show) for c in changes]})
+        run.print_json(
+            {"meaning": summary_changes_json(summary_changes, show), "changes": [change_json(c, show) for c in changes]}
+        )
     elif format == "markdown":
         title = f"Changes {f'from {code(old)} to {code(new)}' if new else f'to {code(old)}'}: {summary}"
-        run.print_data(document(title, meaning_markdown(shifts, show), block=changes_markdown(changes, show)))
+        run.print_data(
+            document(title, summary_changes_markdown(summary_changes, show), block=changes_markdown(changes, show))
+        )
     else:
-        parts = meaning_text(shifts, show), changes_text(changes, show)
+        parts = summary_changes_text(summary_changes, show), changes_text(changes, show)
         run.print([[Span(summary, "bold")], *(line for part in parts if part for line in ([], *part))])
-    return 1 if shifts or changes else 0
+    return 1 if summary_changes or changes else 0

@@ -27,7 +27,7 @@ def check_fix_options(*, fix: bool, unsafe: bool, dry_run: bool) -> None:
 def fix_files(
     run: Run,
     profile: str,
-    drafts: tuple[Path, ...],
+    bundle_folders: tuple[Path, ...],
     ignore: Collection[str],
     format: str,
     *,
@@ -40,7 +40,10 @@ def fix_files(
     from dshconf.report.edits import plan_json, plan_text
 
     plan, record = carry_out(
-        run, profile, lambda chosen: plan_fixes(replace(chosen, drafts=drafts), unsafe=unsafe, ignore=ignore), dry_run
+        run,
+        profile,
+        lambda chosen: plan_fixes(replace(chosen, bundle_folders=bundle_folders), unsafe=unsafe, ignore=ignore),
+        dry_run,
     )
     if format == "json":
         return {"fix": plan_json(plan, record, run.show)}
@@ -59,7 +62,7 @@ def with_fix_hints(run: Run, inspection: Inspection, findings: Sequence[Finding]
     words = [
         "check",
         selection.profile,
-        *(word for draft in selection.drafts for word in ("--with-bundle", str(draft))),
+        *(word for unpublished in selection.bundle_folders for word in ("--with-bundle", str(unpublished))),
     ]
     words += ["--fix"] if selection.user_layers else ["--no-user-layer", "--fix"]
     hints = {}

@@ -12,7 +12,7 @@ from dshconf.cli.run import Run
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import notice
 from dshconf.inspection import Inspection
-from dshconf.report.launch import plan_json, plan_text, widenings_text
+from dshconf.report.launch import lost_protections_text, plan_json, plan_text
 from dshconf.running.launch.plan import LaunchPlan, check_arguments, check_launchable
 from dshconf.running.process.foreground import exit_like, run_foreground
 
@@ -63,11 +63,11 @@ def command(
     else:
         plan = _plain_plan(run, inspection, words)
     run.tell(*plan.notices, *(file.misread for file in inspection.environment.files if file.misread))
-    if plan.widenings:
-        run.print(widenings_text(plan, run.show), sys.stderr)
+    if plan.lost_protections:
+        run.print(lost_protections_text(plan, run.show), sys.stderr)
     if dry_run:
         return run.print_json(plan_json(plan, run.show)) if format == "json" else run.print(plan_text(plan, run.show))
-    if plan.widenings and not yes:
+    if plan.lost_protections and not yes:
         _ask()
     with plan.prepared(run.tell) as home:
         began = time.time()

@@ -25,7 +25,7 @@ def command(
     """Install a template, or copy a profile with its patch, plugins and packages. Nothing is overwritten."""
     new = plan_new(run.selection(name), source, run.tell)
     if not dry_run:
-        stack = run.show.meet(create_profile(new, run.tell)).stack
+        stack = run.show.register(create_profile(new, run.tell)).stack
         run.tell(*(replace(problem, severity="warning") for problem in (*stack.fatal, *stack.skipped)))
     if new.selection.runtime.is_apps_alone(source):
         message = 'rows such as "product-analytics" run only under the name desktop, so the copy behaves as web does'

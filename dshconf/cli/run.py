@@ -72,7 +72,7 @@ class Run:
 
     def inspect(self, profile: str, **changes: Any) -> Inspection:
         """Load a profile. `changes` are fields of the Selection."""
-        return self.show.meet(Inspection.load(replace(self.selection(profile), **changes)))
+        return self.show.register(Inspection.load(replace(self.selection(profile), **changes)))
 
     def options(self, overlays: Iterable[str] | None = None) -> list[str]:
         """The options that point another command at the same home, runtime and overlays."""

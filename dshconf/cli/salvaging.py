@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dshconf.cli.run import Run
-from dshconf.cli.trials import read_remains, watching
+from dshconf.cli.trials import read_parts, watching
 from dshconf.inspection import Inspection
 from dshconf.running.bisect.trials import Goal, Trials
 from dshconf.running.launch.isolated import plan_isolated_salvage
@@ -19,8 +19,8 @@ def salvage_plan(
 ) -> LaunchPlan:
     with_users = not (isolated or run.no_user_layer)
     wanted = full if with_users else run.inspect(full.stack.profile.name, user_layers=False, thorough=True)
-    remains = read_remains(run, wanted, mend_bundles=True)
+    parts = read_parts(run, wanted, mend_bundles=True)
     with watching(run) as watch:
-        saved = salvage(remains, None if dry_run else Trials(remains, Goal(timeout=timeout or BOOT_SECONDS), watch))
-    protected = remains.whole if with_users else full
+        saved = salvage(parts, None if dry_run else Trials(parts, Goal(timeout=timeout or BOOT_SECONDS), watch))
+    protected = parts.whole if with_users else full
     return (plan_isolated_salvage if isolated else plan_salvage)(protected, saved, arguments)

@@ -31,9 +31,9 @@ def take(run: Run, selection: Selection, recorded: Mapping[str, str] | None = No
     from dshconf.snapshots.record import Recording
 
     recording = Recording.of(selection, recorded)
-    inspection, machine = run.show.meet(recording.inspection), run.machine
+    inspection, machine = run.show.register(recording.inspection), run.machine
     ambient = read_environment(
-        selection.inherited, machine.cwd, selection.home, selection.runtime.rules, inspection.stack.texts
+        selection.inherited, machine.cwd, selection.home, selection.runtime.behaviour, inspection.stack.texts
     ).values
     run.show.secrets.learn_variables(ambient)
     record = recording.record()

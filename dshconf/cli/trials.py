@@ -14,24 +14,24 @@ from dshconf.inspection import Inspection
 from dshconf.report.bisect import step_text
 from dshconf.report.terminal import shorten, text_of
 from dshconf.running.bisect.trials import Step, Watch
-from dshconf.running.partial.readable_parts import Remains, find_remains
+from dshconf.running.partial.readable_parts import ReadableParts, readable_parts
 from dshconf.syntax.values import leaves
 
 _STOPS = tuple(getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name))
 _CLEAR_LINE = "\r\x1b[K"
 
 
-def read_remains(run: Run, inspection: Inspection, *, mend_bundles: bool) -> Remains:
-    remains = find_remains(inspection, mend_bundles=mend_bundles)
+def read_parts(run: Run, inspection: Inspection, *, mend_bundles: bool) -> ReadableParts:
+    parts = readable_parts(inspection, mend_bundles=mend_bundles)
     # A mended file can show more secrets. Excerpts come from the files that were met last, the originals.
-    run.show.meet(remains.whole)
-    run.show.meet(inspection)
+    run.show.register(parts.whole)
+    run.show.register(inspection)
     # dsh's errors quote values without their keys, so those that are secret by their place must be known by heart.
-    for row in remains.sound.rows:
+    for row in parts.sound.rows:
         for path, value in leaves(row.data):
             if isinstance(value, str) and is_secret_place(path):
                 run.show.secrets.remember(value)
-    return remains
+    return parts
 
 
 @contextlib.contextmanager

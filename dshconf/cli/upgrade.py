@@ -22,10 +22,15 @@ from dshconf.report.check import tally
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.findings import finding_json, findings_text
 from dshconf.report.markdown import document, findings_markdown, prose
-from dshconf.report.summary_diff import changes_markdown, meaning_json, meaning_markdown, meaning_text
+from dshconf.report.summary_diff import (
+    changes_markdown,
+    summary_changes_json,
+    summary_changes_markdown,
+    summary_changes_text,
+)
 from dshconf.report.terminal import Line, Span
-from dshconf.snapshots.summary import outline
-from dshconf.snapshots.summary_diff import meaning
+from dshconf.snapshots.summary import summarize
+from dshconf.snapshots.summary_diff import diff_summaries
 
 
 @with_run()
@@ -41,8 +46,8 @@ def command(
     old, new, show = _side(before), _side(after), run.show
     findings = upgrade(old, new, read_saved_settings(after.stack))
     notices = (notice for each in (before, after) for notice in (*each.stack.runtime_notices, *each.mount_notices()))
-    run.tell(*before.stoppers, *notices)
-    shifts, changes = meaning(outline(before), outline(after)), diff(before.rows, after.rows)
+    run.tell(*before.boot_errors, *notices)
+    summary_changes, changes = diff_summaries(summarize(before), summarize(after)), diff(before.rows, after.rows)
     title = f"{profile} from dsh {old.version} to {new.version}"
     if format == "json":
         run.print_json(
@@ -50,23 +55,31 @@ def command(
                 "from": old.version,
                 "to": new.version,
                 "findings": [finding_json(finding, show) for finding in findings],
-                "meaning": meaning_json(shifts, show),
+                "meaning": summary_changes_json(summary_changes, show),
                 "changes": [change_json(change, show) for change in changes],
             }
         )
     elif format == "markdown":
-        sections = findings_markdown(findings, show), [f"#### {diff_summary(changes)}"], meaning_markdown(shifts, show)
+        sections = (
+            findings_markdown(findings, show),
+            [f"#### {diff_summary(changes)}"],
+            summary_changes_markdown(summary_changes, show),
+        )
         block = changes_markdown(changes, show)
         run.print_data(document(f"Upgrade of {prose(title)}: {tally(findings)}", *sections, block=block))
     elif format == "text":
         summary = diff_summary(changes) + ("; --rows lists them" if changes and not rows else "")
-        parts: list[list[Line]] = [findings_text(findings, show), meaning_text(shifts, show), [[summary]]]
+        parts: list[list[Line]] = [
+            findings_text(findings, show),
+            summary_changes_text(summary_changes, show),
+            [[summary]],
+        ]
         parts.append(changes_text(changes, show) if rows else [])
         run.print([[Span(f"{title}: {tally(findings)}", "bold")], *(x for part in parts if part for x in ([], *part))])
     else:
         run.print_data(for_ci(format, findings, show))
     # A profile that does not start today has no upgrade that could be called safe.
-    return 2 if before.stoppers and after.stoppers else int(not passes(findings))
+    return 2 if before.boot_errors and after.boot_errors else int(not passes(findings))
 
 
 def _target(run: Run, given: str) -> Runtime:

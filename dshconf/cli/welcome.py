@@ -44,6 +44,6 @@ def _described(runtime: Runtime) -> str:
 
 def _is_broken(run: Run, profile: str) -> bool:
     try:
-        return bool(run.inspect(profile).stoppers)
+        return bool(run.inspect(profile).boot_errors)
     except DshconfError:
         return False  # a folder that the dsh command does not take for a profile

@@ -27,7 +27,7 @@ def command(
     inspection = run.inspect(profile)
     choose_preset(inspection.mount, preset)
     mount = mount_for(run, inspection, live=live, timeout=timeout)
-    answer = why(mount, inspection.surroundings, tool, choose_preset(mount, preset))
+    answer = why(mount, inspection.why_context, tool, choose_preset(mount, preset))
     if format == "json":
         run.print_json(why_json(answer, run.show))
     else:

@@ -12,7 +12,7 @@ from dshconf.editing.store.history import Record
 from dshconf.editing.store.transaction import apply
 from dshconf.errors import DshconfError
 from dshconf.installation.home.stack import Selection
-from dshconf.report.edits import meet_plan, plan_json, plan_notices, plan_text
+from dshconf.report.edits import plan_json, plan_notices, plan_text, register_plan
 
 RowArgument = Annotated[str, typer.Argument(metavar="ROW", help="A row's id, as `explain` lists it.")]
 KeyArgument = Annotated[str, typer.Argument(metavar="KEY", help="A dotted path, such as config.mode.")]
@@ -27,7 +27,7 @@ Planner = Callable[[Selection], Plan]
 
 def carry_out(run: Run, profile: str, planner: Planner, dry_run: bool) -> tuple[Plan, Record | None]:
     def plan() -> Plan:
-        return meet_plan(planner(run.selection(profile)), run.show)
+        return register_plan(planner(run.selection(profile)), run.show)
 
     try:
         return (plan(), None) if dry_run else apply(plan, tell=run.tell)

@@ -38,7 +38,7 @@ class Bundle(NamedTuple):
     found: BundleCopy | None = None
     shadowed: tuple[BundleCopy, ...] = ()
     exempted: bool = False
-    is_draft: bool = False  # a folder that stands in for an installed bundle
+    is_unpublished: bool = False  # a folder that stands in for an installed bundle
 
 
 @dataclass(frozen=True, eq=False)

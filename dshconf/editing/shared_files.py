@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.analysis.diff import Change, diff
-from dshconf.analysis.lost_protections import widenings
+from dshconf.analysis.lost_protections import lost_protections
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import Write, foresee, inspect_with, to_bytes
-from dshconf.editing.rows.targets import Target
+from dshconf.editing.rows.targets import EditedFile
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Severity, listing, notice, quoted
 from dshconf.inspection import Inspection
@@ -36,7 +36,9 @@ class Reader:
 
     def is_at_stake(self, text: str) -> bool:
         """A shipped profile that was never started counts only if it would lose a protection."""
-        return self.inspection.stack.profile.exists or bool(widenings(self.inspection.tree, self.after(text).tree))
+        return self.inspection.stack.profile.exists or bool(
+            lost_protections(self.inspection.tree, self.after(text).tree)
+        )
 
     def patches(self, row_id: Value) -> bool:
         """Whether a patch of the file reaches a row of this id here."""
@@ -60,7 +62,9 @@ def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool =
         if name == selection.profile or not (seen_as or as_overlay):
             continue
         overlays = () if seen_as else (file,)
-        chosen = replace(selection, profile=name, overlays=overlays, user_layers=True, drafts=(), thorough=False)
+        chosen = replace(
+            selection, profile=name, overlays=overlays, user_layers=True, bundle_folders=(), thorough=False
+        )
         try:
             other = inspect_with(chosen, [(seen_as or file, to_bytes(text))])
             other.catalog = inspection.catalog
@@ -73,7 +77,7 @@ def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool =
     return Readers(tuple(known), tuple(unread))
 
 
-def spills(target: Target, text: str, row: Row, path: KeyPath) -> Iterator[Finding]:
+def spills(target: EditedFile, text: str, row: Row, path: KeyPath) -> Iterator[Finding]:
     """An objection if the new text changes more than `path` of this row in another profile."""
     others = readers(target.inspection, target.file, target.text)
     alike: dict[tuple[str, Severity], list[str]] = {}

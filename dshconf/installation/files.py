@@ -105,12 +105,12 @@ def patiently(action: Callable[[], object]) -> None:
 def replacing(target: Path) -> Iterator[Path]:
     """A name beside `target` to write to. It takes the target's place only when it is whole."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name[:50]}.{os.getpid()}.tmp")
+    temporary = target.with_name(f".{target.name[:50]}.{os.getpid()}.tmp")
     try:
-        yield draft
-        patiently(lambda: os.replace(draft, target))
+        yield temporary
+        patiently(lambda: os.replace(temporary, target))
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True, eq=False)

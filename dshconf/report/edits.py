@@ -23,10 +23,10 @@ _MOST_LINES = 60
 _LONGEST_LINE = 4000
 
 
-def meet_plan(plan: Plan, show: Presenter) -> Plan:
+def register_plan(plan: Plan, show: Presenter) -> Plan:
     """Both sides, so that a secret is known whether it comes or goes."""
-    show.meet(plan.before)
-    show.meet(plan.after)
+    show.register(plan.before)
+    show.register(plan.after)
     return plan
 
 

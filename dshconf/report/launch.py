@@ -46,7 +46,9 @@ def plan_json(plan: LaunchPlan, show: Presenter) -> Mapping:
         "patches": show.json(plan.shadow.patches) if plan.shadow else [],
         "kept": [location_json(place) | {"patch": show.json(patch)} for place, patch in _kept(plan)],
         "notices": [finding_json(finding, show) for finding in plan.notices],
-        "widenings": [location_json(place) | {"message": show.text(message)} for place, message in plan.widenings],
+        "widenings": [
+            location_json(place) | {"message": show.text(message)} for place, message in plan.lost_protections
+        ],
     }
 
 
@@ -65,10 +67,10 @@ def plan_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
     )
 
 
-def widenings_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
+def lost_protections_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
     message = "booting without these lines may widen access, or send your key and prompts to another endpoint"
     lines: list[Line] = [[Span("warning[protection-left-out]", "yellow"), ": ", message]]
-    for place, why in plan.widenings:
+    for place, why in plan.lost_protections:
         lines += [
             [Span("  --> ", "dim"), f"{place.file}:{place.line}  {show.text(why)}"],
             *excerpt(place, show, context=False),

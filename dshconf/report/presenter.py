@@ -29,14 +29,14 @@ class Presenter:
         self._hidden: dict[tuple[str | None, int], list[tuple[int, int]]] = {}
         self._names: dict[tuple[str | None, str], str] = {}
 
-    def meet(self, inspection: Inspection) -> Inspection:
+    def register(self, inspection: Inspection) -> Inspection:
         """Learn a profile's secrets, files and layers, before anything of it is shown."""
         self._inspections.append(inspection)
         self._layers.update((layer.name, layer) for layer in inspection.stack.layers)
         self._lines.clear()
         self._hidden.clear()
         if not self.show_secrets:
-            inspection.teach(self.secrets)
+            inspection.register_secrets(self.secrets)
         return inspection
 
     def value(self, value: Value, path: KeyPath = ()) -> Value:

@@ -14,14 +14,14 @@ from dshconf.report.findings import STYLES
 from dshconf.report.markdown import code, fenced, prose
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table, text_of
-from dshconf.snapshots.summary_diff import Shift
+from dshconf.snapshots.summary_diff import SummaryChange
 from dshconf.syntax.values import Mapping
 
 _HEADINGS = {"env": "variable", "tool": "tools"}
 
 
 class _Sentence(NamedTuple):
-    shift: Shift
+    shift: SummaryChange
     lead: str
     names: Sequence[str] = ()
 
@@ -30,13 +30,13 @@ class _Sentence(NamedTuple):
         return _HEADINGS.get(self.shift.subject, self.shift.subject)
 
 
-def meaning_json(shifts: Sequence[Shift], show: Presenter) -> list[Mapping]:
-    return [{key: value and show.text(value) for key, value in asdict(shift).items()} for shift in shifts]
+def summary_changes_json(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[Mapping]:
+    return [{key: value and show.text(value) for key, value in asdict(shift).items()} for shift in summary_changes]
 
 
-def meaning_text(shifts: Sequence[Shift], show: Presenter) -> list[Line]:
+def summary_changes_text(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[Line]:
     cells: list[Line] = []
-    for sentence in _sentences(shifts):
+    for sentence in _sentences(summary_changes):
         shift = sentence.shift
         sign, style = SIGNS.get(shift.kind, SIGNS["changed"])
         if shift.severity:
@@ -46,12 +46,12 @@ def meaning_text(shifts: Sequence[Shift], show: Presenter) -> list[Line]:
     return table(cells)
 
 
-def meaning_markdown(shifts: Sequence[Shift], show: Presenter) -> list[str]:
+def summary_changes_markdown(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[str]:
     return [
         f"- **{sentence.heading.capitalize()}:** {prose(show.text(sentence.lead))} ".rstrip()
         + (" " if sentence.names else "")
         + ", ".join(code(show.text(name)) for name in sentence.names)
-        for sentence in _sentences(shifts)
+        for sentence in _sentences(summary_changes)
     ]
 
 
@@ -65,13 +65,13 @@ def changes_markdown(changes: Sequence[Change], show: Presenter) -> list[str]:
     return fenced(map(signed, changes_text(changes, show)), "diff", "Rows and values") if changes else []
 
 
-def _sentences(shifts: Sequence[Shift]) -> list[_Sentence]:
+def _sentences(summary_changes: Sequence[SummaryChange]) -> list[_Sentence]:
     """Presets that gain or lose the same tools share a line."""
-    tools: dict[tuple[str, str | None], list[Shift]] = defaultdict(list)
-    for shift in shifts:
+    tools: dict[tuple[str, str | None], list[SummaryChange]] = defaultdict(list)
+    for shift in summary_changes:
         if shift.subject == "tool":
             tools[shift.kind, shift.preset].append(shift)
-    presets: dict[tuple[str, ...], list[Shift]] = defaultdict(list)
+    presets: dict[tuple[str, ...], list[SummaryChange]] = defaultdict(list)
     for (kind, _), members in tools.items():
         presets[kind, *(shift.name for shift in members)].append(members[0])
     shared = {}
@@ -79,10 +79,10 @@ def _sentences(shifts: Sequence[Shift]) -> list[_Sentence]:
         where = listing((shift.preset for shift in firsts if shift.preset), limit=20)
         lead = f"{'gained' if kind == 'added' else 'lost'}{f' in {where}' if where else ''}:"
         shared[firsts[0]] = _Sentence(firsts[0], lead, names)
-    return [shared.get(s) or _Sentence(s, _phrase(s)) for s in shifts if s.subject != "tool" or s in shared]
+    return [shared.get(s) or _Sentence(s, _phrase(s)) for s in summary_changes if s.subject != "tool" or s in shared]
 
 
-def _phrase(shift: Shift) -> str:
+def _phrase(shift: SummaryChange) -> str:
     if shift.subject == "risk":
         verb = "gained" if shift.kind == "added" else "lost"
         return f"{verb} {shift.severity} {shift.name}: {shift.new or shift.old}"

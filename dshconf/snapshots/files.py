@@ -10,7 +10,7 @@ from pathlib import Path
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location
 from dshconf.installation.files import exists, is_file, read_bytes, replacing
-from dshconf.installation.runtime.behaviours import TABLE
+from dshconf.installation.runtime.behaviours import BEHAVIOURS
 from dshconf.syntax import libyaml
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.values import Mapping, expansion_fault
@@ -27,7 +27,7 @@ def names_a_snapshot(word: str, cwd: Path, home: Path) -> bool:
     """A profile wins over a file of its name, which `./` then reaches."""
     if "/" in word or "\\" in word:
         return True
-    if "\0" in word or word in TABLE[0].templates or exists(home / "profiles" / word / "package.json"):
+    if "\0" in word or word in BEHAVIOURS[0].templates or exists(home / "profiles" / word / "package.json"):
         return False
     return is_file(cwd / word) or word.endswith(".snapshot")
 
@@ -94,8 +94,8 @@ def write_snapshot(file: Path, text: str) -> bool:
         if old is None or (old.strip() and not _VERSION_LINE.search(decode(old).replace("\0", ""))):
             hint = "choose another name, or leave out -o to print the snapshot"
             raise refusal("not-a-snapshot", f"{file} exists and is not a snapshot, so it is left as it is", hint)
-    with replacing(target) as draft:
-        draft.write_bytes(content)
+    with replacing(target) as temporary:
+        temporary.write_bytes(content)
         if exists(target):
-            draft.chmod(target.stat().st_mode & 0o777)
+            temporary.chmod(target.stat().st_mode & 0o777)
     return True

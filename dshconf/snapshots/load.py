@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dshconf.analysis.expressions.decide import Decider, Target
+from dshconf.analysis.expressions.decide import BootConditions, Decider
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.installation.machine import Variables
-from dshconf.installation.runtime.behaviours import rules_for
+from dshconf.installation.runtime.behaviours import behaviour_of
 from dshconf.snapshots.files import damaged
 from dshconf.snapshots.row_records import Record, Restorer
-from dshconf.snapshots.summary_diff import Outline, Part, Stated
+from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary
 
 HOME = "$DSH_HOME"
 
@@ -21,36 +21,38 @@ HOME = "$DSH_HOME"
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     profile: str
-    outline: Outline
+    summary: Summary
     composition: Composition
     rows: list[Row]
 
     def decider(self) -> Decider:
-        return neutral_decider(self.profile, self.outline.runtime, self.outline.platform, self.outline.env)
+        return neutral_decider(self.profile, self.summary.runtime, self.summary.platform, self.summary.env)
 
 
 def neutral_decider(profile: str, runtime: str, platform: str, env: Mapping[str, str]) -> Decider:
     """For a machine of which only the platform and these variables are known."""
     home = f"/{HOME}"
-    has_context = rules_for(runtime)[0].profile_context
+    has_context = behaviour_of(runtime)[0].profile_context
     env = Variables(platform, env)
-    return Decider(Target(platform, env, "/$PWD", "/$HOME", home, profile, f"{home}/profiles/{profile}", has_context))
+    return Decider(
+        BootConditions(platform, env, "/$PWD", "/$HOME", home, profile, f"{home}/profiles/{profile}", has_context)
+    )
 
 
-def outline_record(outline: Outline) -> Record:
-    def parts(items: tuple[Part, ...]) -> list[Record]:
+def summary_record(summary: Summary) -> Record:
+    def parts(items: tuple[Component, ...]) -> list[Record]:
         return [
             {key: value for key, value in part._asdict().items() if value not in (None, "loaded")} for part in items
         ]
 
     return {
-        "runtime": outline.runtime,
-        "platform": outline.platform,
-        "env": dict(sorted(outline.env.items())),
-        "bundles": parts(outline.bundles),
-        "code": parts(outline.code),
-        "risks": [risk._asdict() for risk in outline.risks],
-        "tools": [{"preset": preset, "names": list(names)} for preset, names in outline.tools.items()],
+        "runtime": summary.runtime,
+        "platform": summary.platform,
+        "env": dict(sorted(summary.env.items())),
+        "bundles": parts(summary.bundles),
+        "code": parts(summary.code),
+        "risks": [risk._asdict() for risk in summary.risks],
+        "tools": [{"preset": preset, "names": list(names)} for preset, names in summary.tools.items()],
     }
 
 
@@ -67,19 +69,20 @@ def restore(record: Record, file: str) -> Snapshot:
         rows = host.rows(record["rows"])
         for folder in record.get("preset-folders", ()):
             rows += Restorer(layers).rows(folder["rows"], folder["preset"])
-        return Snapshot(record["profile"], _outline(record), host.composition, rows)
+        return Snapshot(record["profile"], _summary(record), host.composition, rows)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else "it does not have the form of one"
         raise damaged(file, cause) from None
 
 
-def _outline(record: Record) -> Outline:
+def _summary(record: Record) -> Summary:
     bundles, code = (
         tuple(
-            Part(item["name"], item.get("version"), item.get("digest"), item.get("status", "loaded")) for item in items
+            Component(item["name"], item.get("version"), item.get("digest"), item.get("status", "loaded"))
+            for item in items
         )
         for items in (record["bundles"], record["code"])
     )
     tools = {item["preset"]: tuple(item["names"]) for item in record["tools"]}
-    risks = tuple(Stated(**risk) for risk in record["risks"])
-    return Outline(record["runtime"], record["platform"], dict(record["env"]), bundles, code, tools, risks)
+    risks = tuple(RecordedRisk(**risk) for risk in record["risks"])
+    return Summary(record["runtime"], record["platform"], dict(record["env"]), bundles, code, tools, risks)

@@ -7,7 +7,7 @@ import posixpath
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.analysis.mounting.model import World
+from dshconf.analysis.mounting.model import MountInputs
 from dshconf.analysis.mounting.settle import mount
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import url_path
@@ -38,11 +38,11 @@ def isolated(selection: Selection) -> Inspection:
 def mount_anywhere(inspection: Inspection) -> None:
     """Whether an MCP server's program is installed is a fact of this machine, so it stays unknown."""
     stack, catalog, rows = inspection.stack, inspection.catalog, inspection.rows
-    world = World(stack, catalog, inspection.decide_all(rows), Packages(stack, catalog).find, lambda *_: None)
-    inspection.mount = mount(rows, world)
+    inputs = MountInputs(stack, catalog, inspection.decide_all(rows), Packages(stack, catalog).find, lambda *_: None)
+    inspection.mount = mount(rows, inputs)
 
 
-class Names:
+class PortableNames:
     """The portable name of each layer's files."""
 
     def __init__(self, inspection: Inspection) -> None:

@@ -16,11 +16,11 @@ from dshconf.findings import Finding, Location, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.stack import Selection
-from dshconf.snapshots.load import outline_record
-from dshconf.snapshots.portable import Names, isolated, mount_anywhere
+from dshconf.snapshots.load import summary_record
+from dshconf.snapshots.portable import PortableNames, isolated, mount_anywhere
 from dshconf.snapshots.row_records import Record, Recorder
-from dshconf.snapshots.summary import outline
-from dshconf.snapshots.summary_diff import Outline
+from dshconf.snapshots.summary import summarize
+from dshconf.snapshots.summary_diff import Summary
 from dshconf.syntax.values import KeyPath, Value, is_leaf
 
 _READ_BY_PLUGINS = (TELEMETRY_SWITCH, "DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL")
@@ -37,7 +37,7 @@ def fingerprint(address: str, path: KeyPath, secret: str) -> str:
 @dataclass(frozen=True, eq=False)
 class Recording:
     inspection: Inspection
-    names: Names
+    names: PortableNames
     secrets: Secrets
 
     @staticmethod
@@ -53,7 +53,7 @@ class Recording:
             for name, value in selection.env.items()
         }
         inspection = isolated(replace(selection, env={**(recorded or {}), **given}))
-        names = Names(inspection)
+        names = PortableNames(inspection)
         for layer in names.layers:
             for source in () if layer.is_shipped else layer.sources:
                 secrets.learn(source.document.value)
@@ -71,7 +71,7 @@ class Recording:
                 tops.setdefault(row.preset, []).append(row)
         record = {
             "profile": inspection.stack.profile.name,
-            **outline_record(self._concealed(outline(inspection))),
+            **summary_record(self._concealed(summarize(inspection))),
             "layers": self._layers(),
             "rows": recorder.records(tops.pop(None, [])),
         }
@@ -97,7 +97,7 @@ class Recording:
             if layer.patch_count and layer.status == "loaded"
         ]
 
-    def _concealed(self, found: Outline) -> Outline:
+    def _concealed(self, found: Summary) -> Summary:
         """The hash of a small bundle would be a fast way to test guesses at a secret in it."""
         telling = {
             layer.name
@@ -118,7 +118,7 @@ class Recording:
         )
 
     def _conceal(self, value: Value, address: str, path: KeyPath, origin: Location) -> Value:
-        if self.inspection.mount.world.is_shipped(origin):
+        if self.inspection.mount.inputs.is_shipped(origin):
             return value
         if is_leaf(value):
             return self.secrets.redact(value, path, partial(fingerprint, address, path))

@@ -13,23 +13,25 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.installation.packages.digests import bundle_digest, folder_digest, module_digest
 from dshconf.installation.packages.entry_points import split_specifier
-from dshconf.snapshots.summary_diff import Outline, Part, Stated, tool_names
+from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary, tool_names
 
 
-def outline(inspection: Inspection) -> Outline:
+def summarize(inspection: Inspection) -> Summary:
     stack, mount = inspection.stack, inspection.mount
     bundles = tuple(
-        Part(layer.name, found.version if (found := layer.bundle.found) else None, bundle_digest(layer), layer.status)
+        Component(
+            layer.name, found.version if (found := layer.bundle.found) else None, bundle_digest(layer), layer.status
+        )
         for layer in stack.layers
         if layer.bundle
     )
-    risks = tuple(Stated(r.rule, RULES[r.rule], r.title) for r in inspection.audit().risks)
+    risks = tuple(RecordedRisk(r.rule, RULES[r.rule], r.title) for r in inspection.audit().risks)
     code = tuple(sorted(_code(inspection, {bundle.name for bundle in bundles}), key=lambda part: part.name))
     platform = inspection.decider.target.platform
-    return Outline(stack.runtime.version, platform, stack.selection.env, bundles, code, tool_names(mount), risks)
+    return Summary(stack.runtime.version, platform, stack.selection.env, bundles, code, tool_names(mount), risks)
 
 
-def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Part]:
+def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Component]:
     stack = inspection.stack
     packages = {m.row.name: m.package for m in inspection.mount.rows.values() if m.state != "off" and m.row.name}
     taken: set[str] = set()
@@ -41,7 +43,7 @@ def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Part]:
             )
             digest = module_digest(file, stack.texts)
             taken.add(label)
-            yield Part(label, None, digest, "loaded" if digest else "missing")
+            yield Component(label, None, digest, "loaded" if digest else "missing")
         elif (
             (label := split_specifier(name)[0]) not in taken
             and package.directory
@@ -50,6 +52,6 @@ def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Part]:
             taken.add(label)
             if package.kind == "copy" or label not in bundles:
                 version = stack.texts.optional_manifest(Path(package.directory, "package.json")).get("version")
-                yield Part(
+                yield Component(
                     label, version if isinstance(version, str) else None, folder_digest(package.directory), "loaded"
                 )

@@ -12,11 +12,11 @@ from dshconf.analysis.tools import surfaces
 from dshconf.findings import Severity
 from dshconf.installation.packages import semver
 
-Subject = Literal["runtime", "platform", "env", "bundle", "code", "preset", "tool", "risk"]
+Aspect = Literal["runtime", "platform", "env", "bundle", "code", "preset", "tool", "risk"]
 Kind = Literal["added", "removed", "changed", "upgraded", "downgraded", "reordered"]
 
 
-class Part(NamedTuple):
+class Component(NamedTuple):
     """A bundle, a package or a local file."""
 
     name: str
@@ -25,7 +25,7 @@ class Part(NamedTuple):
     status: str
 
 
-class Stated(NamedTuple):
+class RecordedRisk(NamedTuple):
     """A risk, without the lines that a snapshot would have to follow."""
 
     rule: str
@@ -34,21 +34,21 @@ class Stated(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outline:
+class Summary:
     runtime: str
     platform: str
     env: Mapping[str, str]
-    bundles: tuple[Part, ...]
-    code: tuple[Part, ...]
+    bundles: tuple[Component, ...]
+    code: tuple[Component, ...]
     tools: Mapping[str | None, tuple[str, ...]]  # by preset, or under None without presets
-    risks: tuple[Stated, ...]
+    risks: tuple[RecordedRisk, ...]
 
 
 @dataclass(frozen=True)
-class Shift:
+class SummaryChange:
     """For a risk `name` is its rule, and `old` or `new` its title."""
 
-    subject: Subject
+    subject: Aspect
     kind: Kind
     name: str
     old: str | None = None
@@ -71,7 +71,7 @@ def tool_names(mount: Mount) -> dict[str | None, tuple[str, ...]]:
     return names
 
 
-def meaning(old: Outline, new: Outline) -> list[Shift]:
+def diff_summaries(old: Summary, new: Summary) -> list[SummaryChange]:
     return [
         *_conditions(old, new),
         *_parts("bundle", old.bundles, new.bundles),
@@ -82,14 +82,16 @@ def meaning(old: Outline, new: Outline) -> list[Shift]:
     ]
 
 
-def _conditions(old: Outline, new: Outline) -> Iterator[Shift]:
+def _conditions(old: Summary, new: Summary) -> Iterator[SummaryChange]:
     if old.runtime != new.runtime:
-        yield Shift("runtime", _direction(old.runtime, new.runtime), "dsh", old.runtime, new.runtime)
+        yield SummaryChange("runtime", _direction(old.runtime, new.runtime), "dsh", old.runtime, new.runtime)
     if old.platform != new.platform:
-        yield Shift("platform", "changed", "platform", old.platform, new.platform)
+        yield SummaryChange("platform", "changed", "platform", old.platform, new.platform)
     for name in sorted({*old.env, *new.env}):
         if old.env.get(name) != new.env.get(name):
-            yield Shift("env", "added" if name not in old.env else "changed" if name in new.env else "removed", name)
+            yield SummaryChange(
+                "env", "added" if name not in old.env else "changed" if name in new.env else "removed", name
+            )
 
 
 def _direction(old: str | None, new: str | None) -> Kind:
@@ -97,43 +99,47 @@ def _direction(old: str | None, new: str | None) -> Kind:
     return "changed" if not (before and after) or before == after else "upgraded" if after > before else "downgraded"
 
 
-def _parts(subject: Subject, old: Sequence[Part], new: Sequence[Part]) -> Iterator[Shift]:
+def _parts(subject: Aspect, old: Sequence[Component], new: Sequence[Component]) -> Iterator[SummaryChange]:
     before, after = ({part.name: part for part in parts} for parts in (old, new))
     for name, now in after.items():
         was = before.get(name)
         if was is None:
-            yield Shift(subject, "added", name, None, now.version if now.status == "loaded" else now.status)
+            yield SummaryChange(subject, "added", name, None, now.version if now.status == "loaded" else now.status)
             continue
         if was.status != now.status:
-            yield Shift(subject, "changed", name, was.status, now.status)
+            yield SummaryChange(subject, "changed", name, was.status, now.status)
         if was.version != now.version and was.version and now.version:
-            yield Shift(subject, _direction(was.version, now.version), name, was.version, now.version)
+            yield SummaryChange(subject, _direction(was.version, now.version), name, was.version, now.version)
         elif was.digest != now.digest and was.status == now.status:
-            yield Shift(subject, "changed", name, was.digest, now.digest)
-    yield from (Shift(subject, "removed", name, was.version) for name, was in before.items() if name not in after)
+            yield SummaryChange(subject, "changed", name, was.digest, now.digest)
+    yield from (
+        SummaryChange(subject, "removed", name, was.version) for name, was in before.items() if name not in after
+    )
 
 
-def _order(old: Sequence[Part], new: Sequence[Part]) -> Iterator[Shift]:
+def _order(old: Sequence[Component], new: Sequence[Component]) -> Iterator[SummaryChange]:
     shared = {part.name for part in old} & {part.name for part in new}
     before, after = ([part.name for part in parts if part.name in shared] for parts in (old, new))
     if before != after:
-        yield Shift("bundle", "reordered", "bundles", ", ".join(before), ", ".join(after))
+        yield SummaryChange("bundle", "reordered", "bundles", ", ".join(before), ", ".join(after))
 
 
-def _tools(old: Mapping[str | None, tuple[str, ...]], new: Mapping[str | None, tuple[str, ...]]) -> Iterator[Shift]:
+def _tools(
+    old: Mapping[str | None, tuple[str, ...]], new: Mapping[str | None, tuple[str, ...]]
+) -> Iterator[SummaryChange]:
     for preset in {**new, **old}:
         if preset and (preset in old) != (preset in new):
-            yield Shift("preset", "added" if preset in new else "removed", preset)
+            yield SummaryChange("preset", "added" if preset in new else "removed", preset)
         # Between a profile with presets and one without, each preset is held against the one list.
         if preset is None and (preset in old) != (preset in new):
             continue
         before, after = (side.get(preset, side.get(None, ())) for side in (old, new))
-        yield from (Shift("tool", "added", name, preset=preset) for name in after if name not in before)
-        yield from (Shift("tool", "removed", name, preset=preset) for name in before if name not in after)
+        yield from (SummaryChange("tool", "added", name, preset=preset) for name in after if name not in before)
+        yield from (SummaryChange("tool", "removed", name, preset=preset) for name in before if name not in after)
 
 
-def _risks(old: Sequence[Stated], new: Sequence[Stated]) -> Iterator[Shift]:
+def _risks(old: Sequence[RecordedRisk], new: Sequence[RecordedRisk]) -> Iterator[SummaryChange]:
     for risk in (Counter(new) - Counter(old)).elements():
-        yield Shift("risk", "added", risk.rule, None, risk.title, severity=risk.severity)
+        yield SummaryChange("risk", "added", risk.rule, None, risk.title, severity=risk.severity)
     for risk in (Counter(old) - Counter(new)).elements():
-        yield Shift("risk", "removed", risk.rule, risk.title, None, severity=risk.severity)
+        yield SummaryChange("risk", "removed", risk.rule, risk.title, None, severity=risk.severity)

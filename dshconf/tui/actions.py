@@ -114,7 +114,7 @@ class Main(Browser):
         from dshconf.report.why import why_text
 
         if name := self.tools.item:
-            answer = why(self.view.mount, self.view.inspection.surroundings, name, self.preset)
+            answer = why(self.view.mount, self.view.inspection.why_context, name, self.preset)
             self.app.push_screen(Notice("Why", why_text(answer, self.view.show)))
 
     @on(ItemList.OptionSelected, "#finding-list")
@@ -141,7 +141,7 @@ class Main(Browser):
     def write(self, planner: Callable[[Selection], Plan]) -> None:
         """Preview, ask, and then write exactly what was shown."""
         from dshconf.editing.store.transaction import commit
-        from dshconf.report.edits import meet_plan, plan_notices, plan_text
+        from dshconf.report.edits import plan_notices, plan_text, register_plan
 
         def confirmed(yes: bool | None) -> None:
             if yes:
@@ -152,7 +152,7 @@ class Main(Browser):
 
         show = self.view.show
         with self.refusals():
-            plan = meet_plan(planner(self.view.selection), show)
+            plan = register_plan(planner(self.view.selection), show)
             lines = [*plan_text(plan, None, show), [], *findings_text(plan_notices(plan), show)]
             title = "Preview, of the real files and not the what-if" if self.view.off else "Preview"
             self.app.push_screen(Notice(title, lines, confirm=bool(plan.writes)), confirmed)

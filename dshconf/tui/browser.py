@@ -89,11 +89,11 @@ class Browser(Screen[None]):
         facts = f"  dsh {selection.runtime.version}  {selection.platform or selection.runtime.machine.platform}"
         marks = (Span(f"  {text}", "yellow") for text, shown in flags.items() if shown)
         self.header.update(rich_line([Span(selection.profile, "bold"), facts, *marks]))
-        stoppers = view.inspection.stoppers
-        self.banner.display = bool(stoppers)
-        if stoppers:
-            first = view.show.finding(stoppers[0])
-            more = f" (and {len(stoppers) - 1} more)" if stoppers[1:] else ""
+        boot_errors = view.inspection.boot_errors
+        self.banner.display = bool(boot_errors)
+        if boot_errors:
+            first = view.show.finding(boot_errors[0])
+            more = f" (and {len(boot_errors) - 1} more)" if boot_errors[1:] else ""
             lines: list[Line] = [
                 [Span(f"{view.show.place(first.location)}: ", "bold"), Span(first.message + more, "red")]
             ]

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dshconf.analysis.blame import Historian
+from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.diff import Change, diff
 from dshconf.analysis.explain import RowKey, row_key
 from dshconf.analysis.mounting.blockers import preset_blockers
@@ -69,7 +69,7 @@ class View:
     @cached_property
     def show(self) -> Presenter:
         show = Presenter(show_secrets=self.show_secrets)
-        show.meet(self.loaded)
+        show.register(self.loaded)
         return show
 
     @cached_property
@@ -81,8 +81,8 @@ class View:
         return with_boot(self.inspection.mount, self.boot)
 
     @property
-    def historian(self) -> Historian:
-        return self.mount.world.historian
+    def row_history(self) -> RowHistory:
+        return self.mount.inputs.row_history
 
     @cached_property
     def surfaces(self) -> dict[str | None, Surface]:
@@ -125,7 +125,7 @@ class View:
         return keys[0] if keys and row_key(row) not in keys else row_key(row)
 
     def last_touch(self, row: Row) -> Location:
-        return self.historian.last_change(row) or row.origin
+        return self.row_history.last_change(row) or row.origin
 
     @cached_property
     def _layers(self) -> dict[str | None, Layer]:

@@ -77,7 +77,7 @@ def _permission_fault(
         return None
     elif not any(all(value_at(preset, key) == pair[key] for key in pair) for preset in table.values()):
         cause = f"none of its presets pairs the mode {as_text(mode.value)} with the policy {as_text(policy.value)}"
-        place = mode.location if deployment.mount.world.is_shipped(policy.location) else policy.location
+        place = mode.location if deployment.mount.inputs.is_shipped(policy.location) else policy.location
         hint = f"add such a preset to config.presets of {named(mounted.row)}, or set its config.defaultPreset"
     else:
         return None
@@ -99,7 +99,7 @@ def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]
     key = str(mode.path[-1])
     if name == FULL:
         given = [variable for variable in mode.variables if deployment.variable(variable) is not None]
-        command = deployment.mount.world.command("set", row, f"config.{key}", "workspace-write", place=mode.location)
+        command = deployment.mount.inputs.command("set", row, f"config.{key}", "workspace-write", place=mode.location)
         title = f"the agent has full access: {key} of {named(row)} gives {FULL}"
         detail = ", so no sandbox confines its shell or its file tools"
         hint = f"unset {listing(given)}" if given else f"narrow it with {command}, or run dsh in a container"
@@ -163,10 +163,10 @@ def _unsandboxed(
     title = f'{what} escape the sandbox: {named(row)} provides "{service}" without one'
     related = tuple(Related(m.row.origin, f"{named(m.row)} is the other provider") for m in rivals)
     detail = "; of two providers the first to start wins, and dsh only warns" if rivals else ", whatever the mode"
-    world = deployment.mount.world
-    place = (world.historian.last_change(row) if world.is_shipped(row.origin) else None) or row.origin
+    inputs = deployment.mount.inputs
+    place = (inputs.row_history.last_change(row) if inputs.is_shipped(row.origin) else None) or row.origin
     hint = (
-        f"remove the row, or use {world.command('disable', row, place=place)}" if rivals else "use the -sandbox plugin"
+        f"remove the row, or use {inputs.command('disable', row, place=place)}" if rivals else "use the -sandbox plugin"
     )
     yield Fact("sandbox", title, True)
     yield Risk(rule, title, place, hint, row, detail, related)
@@ -189,5 +189,5 @@ def _tools(deployment: Deployment) -> Iterator[Fact | Risk]:
     for name, row in dict.fromkeys(tool for tools in within.values() for tool in tools):
         if name in _SELF_EXTENDING and row:
             title = f"the tool {name} of {named(row)} lets the model add plugins to dsh"
-            hint = f"switch it off with {deployment.mount.world.command('disable', row)}"
+            hint = f"switch it off with {deployment.mount.inputs.command('disable', row)}"
             yield Risk("self-extending", title, row.origin, hint, row, ", and plugins run outside the sandbox")

@@ -72,7 +72,7 @@ class Deployment:
         return [mounted for mounted in self.enabled if mounted.row.name in names]
 
     def variable(self, name: str) -> str | None:
-        return self.mount.world.decider.target.env.get(name)
+        return self.mount.inputs.decider.target.env.get(name)
 
     def setting(self, mounted: Mounted, *keys: str | int) -> Setting:
         """A key of the config: from settings.yaml, else from the row, else the plugin's default."""
@@ -87,7 +87,7 @@ class Deployment:
 
     def written(self, row: Row, path: KeyPath) -> Setting:
         """What the row holds at `path`, with the expressions on the way there and below it decided."""
-        decider, place = self.mount.world.decider, row.origin_of(*path)
+        decider, place = self.mount.inputs.decider, row.origin_of(*path)
         for end in range(1, len(path) + 1):
             if is_js(expression := value_at(row.data, *path[:end])):
                 decision = decider.decide(expression)

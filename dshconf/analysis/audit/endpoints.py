@@ -100,7 +100,7 @@ def _judge(
         detail = f", as {source} says; anyone on the way can read it"
         rule = "key-over-http" if keyed else "plain-http"
         yield Risk(rule, title, place, "use https://, or a tunnel that ends on this machine", row, detail)
-    is_stock = deployment.mount.world.is_shipped(place) and not any(map(deployment.variable, setting.variables))
+    is_stock = deployment.mount.inputs.is_shipped(place) and not any(map(deployment.variable, setting.variables))
     if not setting.written or is_stock or str(address) == known.default:
         return
     title = f"{named(row)} sends {'its key and ' if keyed else ''}its requests to {address}"

@@ -25,7 +25,7 @@ _FLAG_HOSTS = re.compile(r"\.\.\.ctx\.web(?:Startup|Runtime)\.trustedHosts")
 
 
 def uploads(deployment: Deployment) -> Iterator[Fact | Risk]:
-    command = deployment.mount.world.command
+    command = deployment.mount.inputs.command
     for plugin, (rule, what, where) in _UPLOADS.items():
         for mounted in deployment.of(plugin):
             row, switch = mounted.row, deployment.setting(mounted, "enabled")
@@ -68,7 +68,7 @@ def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]
             yield Fact("listens", f"unknown: {settings[0].doubt}", True)
             yield settings[0].undecided()
         return
-    stack = deployment.mount.world.stack
+    stack = deployment.mount.inputs.stack
     app = stack.runtime.app_for(stack.profile.name)
     if app and app.port is not None and settings[1].doubt and port is not None:  # the app passes --port
         port = app.port or "(a free port)"
@@ -84,7 +84,7 @@ def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]
     secure = secure and value_at(mounted.package.plugin.schema, "properties", "tls") is not ABSENT
     title = f"{named(row)} listens on {address}, {'with' if secure else 'without'} TLS"
     detail = ", where other machines can reach an agent that runs commands"
-    if host in ("0.0.0.0", "::") and stack.runtime.rules.refuses_wildcard_host:
+    if host in ("0.0.0.0", "::") and stack.runtime.behaviour.refuses_wildcard_host:
         detail = "; this dsh refuses a wildcard address, and will not start"
     hint = "listen on 127.0.0.1, behind a tunnel or a proxy that has TLS"
     yield Fact("listens", f"{address}, for other machines, {'with' if secure else 'without'} TLS{flag}", True)

@@ -25,9 +25,9 @@ _SCHEME_KEY = re.compile(r"auth(?:orization)?|credentials?|signature", re.IGNORE
 
 def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
     """In disabled rows too: whoever can read the file has the secret."""
-    world = deployment.mount.world
+    inputs = deployment.mount.inputs
     for row in deployment.mount.rows:
-        if world.is_shipped(row.origin_of("config")):
+        if inputs.is_shipped(row.origin_of("config")):
             continue
         secrets, config = Secrets(), own_data(row).get("config")
         secrets.learn(config, ("config",))

@@ -47,20 +47,22 @@ class _Present:
 
 
 def name_violations(policy: Policy, deployment: Deployment) -> Iterator[Finding]:
-    world, sections = deployment.mount.world, policy.at()
+    inputs, sections = deployment.mount.inputs, policy.at()
     if "bundles" in sections:
-        shipped = (name for names in world.stack.runtime.rules.templates.values() for name in names)
+        shipped = (name for names in inputs.stack.runtime.behaviour.templates.values() for name in names)
         bundles = list(_bundles(deployment))
-        yield from _check(policy, ("bundles",), "bundle", bundles, bundles, [*shipped, *world.catalog.optional_bundles])
+        yield from _check(
+            policy, ("bundles",), "bundle", bundles, bundles, [*shipped, *inputs.catalog.optional_bundles]
+        )
     if "packages" in sections:
         packages = list(_packages(deployment))
-        known = [*world.catalog.names, *(row.name for row in deployment.mount.rows if row.name)]
+        known = [*inputs.catalog.names, *(row.name for row in deployment.mount.rows if row.name)]
         yield from _check(policy, ("packages",), "package", packages, packages, known)
     if "tools" not in sections:
         return
     tools = {preset: list(_tools(deployment, found)) for preset, found in deployment.surfaces.items()}
     everywhere = list(dict.fromkeys(tool for found in tools.values() for tool in found))
-    known = [*world.catalog.tool_names(), *(tool.name for m in deployment.mount.rows.values() for tool in m.tools)]
+    known = [*inputs.catalog.tool_names(), *(tool.name for m in deployment.mount.rows.values() for tool in m.tools)]
     default = tools.get(choose_preset(deployment.mount, None), [])
     if undecided_default(deployment.mount):
         default = list(_tools(deployment, surface(deployment.mount, None)))
@@ -77,7 +79,7 @@ def name_violations(policy: Policy, deployment: Deployment) -> Iterator[Finding]
 
 def _bundles(deployment: Deployment) -> Iterator[_Present]:
     """A skipped bundle still counts against a policy, since it loads as soon as it can."""
-    for layer in deployment.mount.world.stack.layers:
+    for layer in deployment.mount.inputs.stack.layers:
         if layer.bundle:
             yield _Present(layer.name, layer.bundle.listed_at, works=layer.status == "loaded")
 

@@ -82,7 +82,7 @@ def _path(key: str, mounted: Mounted) -> KeyPath:
 def _setting(deployment: Deployment, mounted: Mounted, path: KeyPath) -> Setting:
     row = mounted.row
     if path == ("disabled",):
-        found = switch(row, deployment.mount.world.decider)
+        found = switch(row, deployment.mount.inputs.decider)
         decision = None if mounted.state == "off" else found.decision
         return Setting(row, path, mounted.state == "off", found.row.origin_of("disabled"), decision)
     return deployment.setting(mounted, *path[1:]) if path[0] == "config" else deployment.written(row, path)

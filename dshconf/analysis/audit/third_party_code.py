@@ -35,7 +35,7 @@ def foreign_code(deployment: Deployment) -> Iterator[Fact | Risk]:
 
 
 def _bundles(deployment: Deployment) -> Iterator[Fact | Risk]:
-    for layer in deployment.mount.world.stack.layers:
+    for layer in deployment.mount.inputs.stack.layers:
         if not layer.bundle or layer.is_shipped:
             continue
         listed = layer.bundle.listed_at
@@ -81,14 +81,14 @@ def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
 
 
 def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
-    world, alarming = deployment.mount.world, 0
+    inputs, alarming = deployment.mount.inputs, 0
     for row, mounted in deployment.mount.rows.items():
         # A row's `disabled` runs even if it then switches the row off.
         keys = ("disabled",) if mounted.state == "off" else ("disabled", "config")
         for path, expression in expressions_in({key: own_data(row).get(key) for key in keys}):
-            if world.is_shipped(place := row.origin_of(*path)):
+            if inputs.is_shipped(place := row.origin_of(*path)):
                 continue
-            if kinds := reaches(as_text(expression[JS_KEY]), world.decider.decide(expression)):
+            if kinds := reaches(as_text(expression[JS_KEY]), inputs.decider.decide(expression)):
                 alarming += 1
                 title = f"the expression in {dotted(path)} of {named(row)} reaches for {listing(kinds)}"
                 hint = "review it, or pass its result in through an environment variable"
@@ -98,7 +98,7 @@ def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
 
 
 def _exemptions(deployment: Deployment) -> Iterator[Risk]:
-    stack = deployment.mount.world.stack
+    stack = deployment.mount.inputs.stack
     file = stack.profile.directory / FILE_NAME
     for key, versions in stack.exemptions.items():
         if stack.runtime.version in versions:

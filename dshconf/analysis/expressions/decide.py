@@ -14,7 +14,7 @@ from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, is_js
 _VARIABLE = "process.env."
 
 
-class Target(NamedTuple):
+class BootConditions(NamedTuple):
     """The boot for which expressions are decided."""
 
     platform: str
@@ -51,7 +51,7 @@ def expressions_in(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, 
 class Decider:
     """Remembers its answers. `prepare` decides many expressions for the price of one child process."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: BootConditions) -> None:
         self.target = target
         self._decided: dict[str, Decision] = {}
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dshconf.analysis.config_schemas import Violation, decided_config, violations
 from dshconf.analysis.expressions.decide import Decision, expressions_in
-from dshconf.analysis.mounting.model import Mounted, State, Stop, World, named
+from dshconf.analysis.mounting.model import Mounted, MountInputs, State, Stop, named
 from dshconf.analysis.mounting.row_facts import own_inject, with_facts
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
@@ -18,20 +18,20 @@ Verdict = tuple[State, Stop]
 _MOST_VIOLATIONS = 5
 
 
-def admit(rows: Sequence[Row], world: World) -> dict[Row, Mounted]:
+def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
     """Rows that pass are "on" for now; whether their services exist is settled afterwards."""
     winners = {row.slot: row for row in rows}
     admitted: dict[Row, Mounted] = {}
     for row in rows:
-        mounted = with_facts(row, world.package(row.name or ""), decided_config(row, world.decider))
+        mounted = with_facts(row, inputs.package(row.name or ""), decided_config(row, inputs.decider))
         verdicts = (
             _held_back(row, admitted),
-            _displaced(row, winners[row.slot], world),
-            _switched(row, world),
+            _displaced(row, winners[row.slot], inputs),
+            _switched(row, inputs),
         )
         verdict = next((found for found in verdicts if found and found[0] != "unknown"), None)
         doubt = next(filter(None, verdicts), None)
-        verdict = verdict or doubt or _loads(mounted) or _misshapen(row) or _configured(mounted, world)
+        verdict = verdict or doubt or _loads(mounted) or _misshapen(row) or _configured(mounted, inputs)
         admitted[row] = replace(mounted, state=verdict[0], stop=verdict[1]) if verdict else mounted
     _doubt_shared_ids(admitted)
     return admitted
@@ -52,25 +52,25 @@ def _held_back(row: Row, admitted: dict[Row, Mounted]) -> Verdict | None:
     return None
 
 
-def _displaced(row: Row, winner: Row, world: World) -> Verdict | None:
+def _displaced(row: Row, winner: Row, inputs: MountInputs) -> Verdict | None:
     if winner is row:
         return None
-    runtime = world.stack.runtime
+    runtime = inputs.stack.runtime
     hint = "give the new row an id of its own; to change the old row, patch it by id without `insert`"
     related = (Related(row.origin, f'"{row.id}" was first used here, for {row.name}'),)
-    if runtime.rules.required_rows is None:
+    if runtime.behaviour.required_rows is None:
         message = f'the id "{row.id}" is used twice, which dsh {runtime.version} refuses'
         return "failed", Stop("duplicate-id", message, winner.origin, hint, related, other=winner)
     message = f'this row reuses the id "{row.id}", and so replaces the row of {row.name} from {row.origin.layer}'
     return "off", Stop("duplicate-id", message, winner.origin, hint, related, other=winner)
 
 
-def _switched(row: Row, world: World) -> Verdict | None:
-    switch = own_switch(row, world.decider)
+def _switched(row: Row, inputs: MountInputs) -> Verdict | None:
+    switch = own_switch(row, inputs.decider)
     if switch.position == "on":
         return None
     place, value = row.origin_of("disabled"), row.data["disabled"]
-    enable = f"switch it on with {world.command('enable', row, place=place)}"
+    enable = f"switch it on with {inputs.command('enable', row, place=place)}"
     if switch.decision is None:
         spelled = f" by `disabled: {value}`, since any text counts as true" if isinstance(value, str) else ""
         if place.file is None:
@@ -79,14 +79,14 @@ def _switched(row: Row, world: World) -> Verdict | None:
             )
         return "off", Stop("row-disabled", f"{named(row)} is disabled{spelled}", place, enable)
     source = f"`{as_text(value[JS_KEY]).strip()}`"
-    if _throws(switch.decision, row, world):
+    if _throws(switch.decision, row, inputs):
         return "failed", _thrown(row, ("disabled",), switch.decision)
     if switch.position != "off":
         message = f"{named(row)} is disabled if {source}, and only a boot can tell: it needs {switch.decision.detail}"
         return "unknown", Stop("undecided", message, place, "add --live")
-    facts = [f"the platform is {world.decider.target.platform}"] if "process.platform" in switch.decision.reads else []
+    facts = [f"the platform is {inputs.decider.target.platform}"] if "process.platform" in switch.decision.reads else []
     facts += [
-        f"{name} is {'set' if name in world.decider.target.env else 'unset'}" for name in switch.decision.variables
+        f"{name} is {'set' if name in inputs.decider.target.env else 'unset'}" for name in switch.decision.variables
     ]
     message = f"{named(row)} is disabled by the condition {source}{f': {listing(facts)}' if facts else ''}"
     hint = (
@@ -97,14 +97,14 @@ def _switched(row: Row, world: World) -> Verdict | None:
     return "off", Stop("condition", message, place, (hint if facts else "") + enable)
 
 
-def _throws(decision: Decision, row: Row, world: World) -> bool:
+def _throws(decision: Decision, row: Row, inputs: MountInputs) -> bool:
     """A bare name that we do not know may be a service."""
     name = decision.undefined_name
-    if name and (name in own_inject(row) or name in world.catalog.launcher_services):
+    if name and (name in own_inject(row) or name in inputs.catalog.launcher_services):
         return False
-    if name and (world.catalog.packages_with_service(name) or world.package(row.name or "").may_provide(name)):
+    if name and (inputs.catalog.packages_with_service(name) or inputs.package(row.name or "").may_provide(name)):
         return False
-    needed = name and any(need.service == name for need in world.package(row.name or "").plugin.needs())
+    needed = name and any(need.service == name for need in inputs.package(row.name or "").plugin.needs())
     return decision.outcome == "error" and not needed
 
 
@@ -150,36 +150,36 @@ def _joined(reason: str) -> str:
     return reason if reason.startswith(("is ", "cannot ", "imports ")) else f"cannot be imported: {reason}"
 
 
-def _configured(mounted: Mounted, world: World) -> Verdict | None:
+def _configured(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
     row = mounted.row
     if mounted.package.kind == "group":
         if isinstance(mounted.config, list):
             return None
         message = f"the config of group {named(row)} is not a list of rows"
         return "failed", Stop("invalid-config", message, row.origin_of("config"), "make it a list")
-    is_stock = world.is_shipped(row.origin_of("config"))
+    is_stock = inputs.is_shipped(row.origin_of("config"))
     for path, expression in () if children_path(row.data) else expressions_in(row.data.get("config"), ("config",)):
-        decision = world.decider.decide(expression)
-        if _throws(decision, row, world):
+        decision = inputs.decider.decide(expression)
+        if _throws(decision, row, inputs):
             return "failed", _thrown(row, path, decision)
-        is_stock = is_stock and not any(name in world.stack.selection.inherited for name in decision.variables)
+        is_stock = is_stock and not any(name in inputs.stack.selection.inherited for name in decision.variables)
     # The runtime's own configs are valid, and not checking them spares the import of jsonschema.
     found = [] if is_stock else violations(mounted.package.plugin.schema, mounted.config)
-    return ("failed", _invalid(row, found, world)) if found else None
+    return ("failed", _invalid(row, found, inputs)) if found else None
 
 
-def _invalid(row: Row, found: list[Violation], world: World) -> Stop:
+def _invalid(row: Row, found: list[Violation], inputs: MountInputs) -> Stop:
     first = found[0]
     path = ("config", *first.path)
-    lost = {dropped.path: dropped for dropped in world.historian.blame(row).dropped}
+    lost = {dropped.path: dropped for dropped in inputs.row_history.blame(row).dropped}
     related = [
         Related(old.origin, f"{dotted(old.path)} was set here, and the new config drops it")
         for v in found
         if (old := lost.get(("config", *v.path)))
     ]
     message = f"the config of {named(row)} is invalid: {'; '.join(map(str, found[:_MOST_VIOLATIONS]))}"
-    hint = f"set it with {world.command('set', row, dotted(path), 'VALUE', place=row.origin_of(*path))}"
-    if is_js(expression := value_at(row.data, *path)) and (variables := world.decider.decide(expression).variables):
+    hint = f"set it with {inputs.command('set', row, dotted(path), 'VALUE', place=row.origin_of(*path))}"
+    if is_js(expression := value_at(row.data, *path)) and (variables := inputs.decider.decide(expression).variables):
         hint = f"its value comes from {listing(variables)}; correct that"
     return Stop("invalid-config", message, row.origin_of(*path), hint, tuple(related))
 

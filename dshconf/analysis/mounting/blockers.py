@@ -115,7 +115,7 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
         if loop and loop.stop:
             yield loop.row, loop.stop
         else:
-            place = Location(None, str(mount.world.stack.profile.manifest_file))
+            place = Location(None, str(mount.inputs.stack.profile.manifest_file))
             yield None, Stop("missing-base-bundle", "no row runs an agent", place, "list @deepseek-ai/dsh-base first")
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from dshconf.analysis.blame import Historian
+from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.secrets import Secrets
@@ -28,17 +28,17 @@ Realm = Hashable  # None for the host's, the row that opens one, or a shared lab
 
 
 @dataclass(frozen=True, eq=False)
-class World:
+class MountInputs:
     stack: Stack
     catalog: Catalog
     decider: Decider
     package: Callable[[str], Package]
     has_program: Callable[[str, Value], bool | None]  # an MCP server's command and config; None if unknowable
-    historian: Historian = field(default_factory=Historian)
+    row_history: RowHistory = field(default_factory=RowHistory)
 
     @cached_property
     def _shipped_layers(self) -> set[str]:
-        shipped = self.stack.runtime.rules.shipped_presets
+        shipped = self.stack.runtime.behaviour.shipped_presets
         return {layer.name for layer in self.stack.layers if layer.is_shipped} | ({shipped[0]} if shipped else set())
 
     def is_shipped(self, place: Location | None) -> bool:
@@ -47,7 +47,7 @@ class World:
 
     def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> str:
         """The dshconf command that edits a row, in the layer of `place` if that is one of the user's."""
-        if row.preset and self.stack.runtime.rules.presets == "folders":  # which no patch reaches
+        if row.preset and self.stack.runtime.behaviour.presets == "folders":  # which no patch reaches
             return f'an edit of the folder of preset "{row.preset}", or of your own copy in $DSH_HOME/.agent-presets'
         layer = next((layer for layer in self.stack.layers if place and layer.name == place.layer), None)
         target = {"home": "home", "overlay": layer.name}.get(layer.kind) if layer else None
@@ -102,7 +102,7 @@ class Mounted:
 
 @dataclass(frozen=True, eq=False)
 class Mount:
-    world: World
+    inputs: MountInputs
     rows: dict[Row, Mounted]
     certain: set[tuple[str, Realm]]  # services that will exist
     possible: set[tuple[str, Realm]]
@@ -138,18 +138,18 @@ class Mount:
     def secrets(self) -> Secrets:
         """For messages that quote only a part of something. Masking itself is left to the report."""
         secrets = Secrets()
-        secrets.learn_variables(self.world.decider.target.env)
-        layers = (layer for layer in self.world.stack.layers if not layer.is_shipped)
+        secrets.learn_variables(self.inputs.decider.target.env)
+        layers = (layer for layer in self.inputs.stack.layers if not layer.is_shipped)
         secrets.learn([source.document.value for layer in layers for source in layer.sources])
-        secrets.learn([m.config for row, m in self.rows.items() if not self.world.is_shipped(row.origin_of("config"))])
+        secrets.learn([m.config for row, m in self.rows.items() if not self.inputs.is_shipped(row.origin_of("config"))])
         return secrets
 
     def is_required(self, row: Row) -> bool:
         """Whether dsh exits when this row is enabled but does not become active."""
-        runtime = self.world.stack.runtime
+        runtime = self.inputs.stack.runtime
         if row.preset or row.id in runtime.unstartable_rows:
             return False
-        return runtime.rules.required_rows is None or row.id in runtime.rules.required_rows
+        return runtime.behaviour.required_rows is None or row.id in runtime.behaviour.required_rows
 
 
 def realm_of(row: Row, service: str) -> Realm:

@@ -42,7 +42,7 @@ def with_boot(mount: Mount, boot: Boot) -> Mount:
     }
     # Nor can it tell under which name an undecided key has put such an entry there.
     unnamed = unnamed_services([mounted for row, mounted in mount.rows.items() if rows[row].state == "on"])
-    return Mount(mount.world, rows, services, services | {key for key in unnamed if is_pseudo_service(key[0])}, boot)
+    return Mount(mount.inputs, rows, services, services | {key for key in unnamed if is_pseudo_service(key[0])}, boot)
 
 
 def match_rows(mount: Mount, observation: Observation) -> dict[Row, ObservedRow]:

@@ -8,18 +8,19 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.composition.rows import Row
 
 
-def parked_rows(mount: Mount) -> dict[Row, list[Row]]:
+def replaced_by_presets(mount: Mount) -> dict[Row, list[Row]]:
     """Each such host row, with its twins that are switched on."""
     twins = defaultdict(list)
     for row, mounted in mount.rows.items():
         if row.preset and mounted.state != "off":
             twins[row.id].append(row)
-    world = mount.world
+    inputs = mount.inputs
     return {
         mounted.row: twins[mounted.row.id]
         for mounted in mount.scopes[None]
         if mounted.state == "off" and mounted.row.id in twins
         if any(
-            value is True and world.is_shipped(at) for value, at in world.historian.key_history(mounted.row, "disabled")
+            value is True and inputs.is_shipped(at)
+            for value, at in inputs.row_history.key_history(mounted.row, "disabled")
         )
     }

@@ -92,7 +92,7 @@ class Tracer:
             return Chain((), self._unprovided(row, stop))
         self._known[key] = above
         # If the runtime's own bundles leave a service off, the line to change is the one that asks for it.
-        if self.mount.world.is_shipped(above.root.location) and not self.mount.world.is_shipped(stop.location):
+        if self.mount.inputs.is_shipped(above.root.location) and not self.mount.inputs.is_shipped(stop.location):
             related = (*reversed(above.related), Related(above.root.location, above.root.message))
             return Chain(
                 (), replace(stop, hint=", or ".join(filter(None, (above.root.hint, stop.hint))), related=related)
@@ -100,7 +100,7 @@ class Tracer:
         return Chain((stop, *above.links), above.root)
 
     def _without(self, row: Row, service: str, seen: tuple[object, ...]) -> Chain | None:
-        mount, world = self.mount, self.mount.world
+        mount, inputs = self.mount, self.mount.inputs
         offers = mount.providers.get(service, [])
         realm = realm_of(row, service)
         near = [
@@ -122,7 +122,7 @@ class Tracer:
         ]
         return min(
             chains,
-            key=lambda chain: (world.is_shipped(chain.root.location), chain.root.rule == "condition"),
+            key=lambda chain: (inputs.is_shipped(chain.root.location), chain.root.rule == "condition"),
             default=None,
         )
 
@@ -133,7 +133,7 @@ class Tracer:
             return self.chain(row, mounted.stop, seen)
         if provision.off_by:
             message = f'config.{provision.off_by} of {named(row)} switches "{provision.service}" off'
-            hint = f"change it with {self.mount.world.command('set', row, f'config.{provision.off_by}', 'true')}"
+            hint = f"change it with {self.mount.inputs.command('set', row, f'config.{provision.off_by}', 'true')}"
             return Chain((), Stop("switched-off", message, row.origin_of("config", provision.off_by), hint))
         missing = next((service for service in provision.needs if not self.mount.has(row, service)), None)
         if missing:
@@ -145,14 +145,14 @@ class Tracer:
         return None
 
     def _offers(self, data: Mapping, service: str) -> bool:
-        plugin = self.mount.world.package(as_text(data.get("name"))).plugin
+        plugin = self.mount.inputs.package(as_text(data.get("name"))).plugin
         return any(provision.service == service for provision in plugin.provides(data.get("config")))
 
     def _renamed(self, service: str) -> Iterator[Chain]:
         """Rows that provided the service before a patch gave them another config."""
         for mounted, key in self._renamable:
             row = mounted.row
-            versions = self.mount.world.historian.key_history(row, "config")[:-1]
+            versions = self.mount.inputs.row_history.key_history(row, "config")[:-1]
             if all(p.service != service for p in mounted.provides) and any(
                 self._offers({**row.data, "config": v}, service) for v, _ in versions
             ):
@@ -185,11 +185,11 @@ class Tracer:
         )
 
     def _unprovided(self, row: Row, stop: Stop) -> Stop:
-        world, service = self.mount.world, stop.service or ""
-        plugins = world.catalog.packages_with_service(service)
-        bundles = [bundle for plugin in plugins for bundle in world.catalog.bundles_with(plugin)]
+        inputs, service = self.mount.inputs, stop.service or ""
+        plugins = inputs.catalog.packages_with_service(service)
+        bundles = [bundle for plugin in plugins for bundle in inputs.catalog.bundles_with(plugin)]
         if bundles:
-            hint = f"the shipped bundle {bundles[0]} has it: {world.add_bundle(bundles[0])}"
+            hint = f"the shipped bundle {bundles[0]} has it: {inputs.add_bundle(bundles[0])}"
         elif plugins:
             hint = f"insert a row of {listing(plugins, 'or', 3)}, or use a profile that has one"
         else:

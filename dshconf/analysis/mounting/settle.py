@@ -7,7 +7,17 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from dshconf.analysis.mounting.admit import admit
-from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Realm, Stop, World, named, realm_of, undecided_key
+from dshconf.analysis.mounting.model import (
+    ANY,
+    Mount,
+    Mounted,
+    MountInputs,
+    Realm,
+    Stop,
+    named,
+    realm_of,
+    undecided_key,
+)
 from dshconf.composition.rows import Row
 from dshconf.findings import Related
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision
@@ -15,10 +25,10 @@ from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provis
 Key = tuple[str, Realm]
 
 
-def mount(rows: Sequence[Row], world: World) -> Mount:
+def mount(rows: Sequence[Row], inputs: MountInputs) -> Mount:
     """Worked out twice, with every doubt against a row and with every doubt for it. Where they differ it is unknown."""
-    admitted = admit(rows, world)
-    result = _settle(admitted, world)
+    admitted = admit(rows, inputs)
+    result = _settle(admitted, inputs)
     clashes = dict(_clashes(result))
     if not clashes:
         return result
@@ -33,18 +43,18 @@ def mount(rows: Sequence[Row], world: World) -> Mount:
         for key in shared
         if sum(m.state == "on" and realm_of(m.row, key[0]) == key[1] for m, _ in result.providers[key[0]]) > 1
     }
-    return _settle(admitted | clashes, world, contested)
+    return _settle(admitted | clashes, inputs, contested)
 
 
-def _settle(admitted: dict[Row, Mounted], world: World, given: set[Key] | None = None) -> Mount:
-    base = {(name, None) for name in world.catalog.launcher_services} | (given or set())
+def _settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key] | None = None) -> Mount:
+    base = {(name, None) for name in inputs.catalog.launcher_services} | (given or set())
     running, certain = _start([m for m in admitted.values() if m.state == "on"], base, doubts_count=False)
     hopeful = [m for m in admitted.values() if m.state in ("on", "unknown")]
     opaque = list({m.package.plugin.name: m.package for m in hopeful if m.package.hides_services}.values())
     wanted = {(service, realm_of(m.row, service)) for m in hopeful for service in _services_of(m)} if opaque else set()
     hidden = {key for key in wanted if any(package.may_provide(key[0]) for package in opaque)}
     may_run, possible = _start(hopeful, base | hidden | unnamed_services(hopeful), doubts_count=True)
-    result = Mount(world, {}, certain, possible | certain)
+    result = Mount(inputs, {}, certain, possible | certain)
     for row, mounted in admitted.items():
         parent = result.rows.get(row.parent) if row.parent else None
         escapes_parent = mounted.stop is not None and mounted.stop.rule == "invalid-shape"
@@ -200,9 +210,9 @@ def _clashes(mount: Mount) -> Iterator[tuple[Row, Mounted]]:
 
 def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount, *, race: bool) -> Stop:
     def place(row: Row) -> tuple[bool, Row, Related]:
-        changed = mount.world.historian.last_change(row) if mount.world.is_shipped(row.origin) else None
+        changed = mount.inputs.row_history.last_change(row) if mount.inputs.is_shipped(row.origin) else None
         return (
-            mount.world.is_shipped(changed or row.origin),
+            mount.inputs.is_shipped(changed or row.origin),
             row,
             Related(changed or row.origin, f"{named(row)} is set up here"),
         )
@@ -214,5 +224,5 @@ def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount, *, race:
     )
     outcome = "whichever starts second fails" if race else f'"{second.label}" fails'
     message = f'{twice}{named(first)} and {named(second)} both {verb} "{name}", so {outcome}'
-    hint = f"switch one off, as with {mount.world.command('disable', blamed)}"
+    hint = f"switch one off, as with {mount.inputs.command('disable', blamed)}"
     return Stop(f"duplicate-{kind}", message, location, hint, (other,), other=first)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from dshconf.analysis.mounting.blockers import boot_blockers, undecided_default
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop
-from dshconf.analysis.mounting.preset_twins import parked_rows
+from dshconf.analysis.mounting.preset_twins import replaced_by_presets
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.switches import own_switch
 from dshconf.analysis.tools import Surface, is_registered, surface
@@ -23,34 +23,34 @@ from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class WhyContext:
     """What lies outside the mounted tree."""
 
     composition: Composition
     bundle_list: Location
     fatal: Sequence[Finding]  # files with which dsh will not start
-    spares: Callable[[], Sequence[missing_rows.Spare]]
+    unloaded_bundles: Callable[[], Sequence[missing_rows.UnloadedBundle]]
 
 
-def why(mount: Mount, around: Surroundings, subject: str, preset: str | None) -> Answer:
+def why(mount: Mount, context: WhyContext, subject: str, preset: str | None) -> Answer:
     undecided = undecided_default(mount) if preset is None else None
     presets: list[str | None] = [name for name in mount.scopes if name] if undecided else []
-    answer, *others = (_Question(mount, around, subject, each).answer() for each in presets or [preset])
+    answer, *others = (_Question(mount, context, subject, each).answer() for each in presets or [preset])
     answer = replace(answer, preset=preset)
     if undecided and any(other.available != answer.available for other in others):
         doubt = undecided[1]
         steps = all_steps([Step("preset", "unknown", doubt.message, doubt.location)])
         answer = Answer(subject, answer.kind, None, None, steps, doubt.finding("note"))
-    if around.fatal and answer.available is not False:
-        cause = around.fatal[0]
+    if context.fatal and answer.available is not False:
+        cause = context.fatal[0]
         failed = Step("row", "failed", cause.message, cause.location)
         return replace(answer, available=False, cause=cause, steps=all_steps([*answer.steps, failed]))
     return answer
 
 
 class _Question:
-    def __init__(self, mount: Mount, around: Surroundings, subject: str, preset: str | None) -> None:
-        self.mount, self.world, self.around, self.subject, self.preset = mount, mount.world, around, subject, preset
+    def __init__(self, mount: Mount, context: WhyContext, subject: str, preset: str | None) -> None:
+        self.mount, self.inputs, self.context, self.subject, self.preset = mount, mount.inputs, context, subject, preset
         self.tracer = Tracer(mount)
 
     @cached_property
@@ -61,7 +61,7 @@ class _Question:
         """A known tool name wins over a row id, even when that tool is missing."""
         rows = list(self.mount.rows.values())
         makers = [m for m in rows if self.has_tool(m.row.data, m)] or [m for m in rows if self.had_tool(m)]
-        if makers or self.world.catalog.packages_with_tool(self.subject) or self.subject in self.surface.names:
+        if makers or self.inputs.catalog.packages_with_tool(self.subject) or self.subject in self.surface.names:
             return self.among("tool", makers)
         if by_id := [m for m in rows if self.subject in (m.row.id, m.row.address)]:
             return self.among("row", by_id)
@@ -70,7 +70,7 @@ class _Question:
 
     def has_tool(self, data: Mapping, mounted: Mounted | None = None) -> bool:
         package, config = (
-            self.world.package(as_text(data.get("name"))),
+            self.inputs.package(as_text(data.get("name"))),
             mounted.config if mounted else data.get("config"),
         )
         prefix = package.plugin.tool_prefix(config)
@@ -85,7 +85,7 @@ class _Question:
         """Whether it had the tool under an earlier config, before a patch renamed it."""
         if not any(tool.named_by for tool in mounted.package.plugin.tools()):
             return False
-        versions = self.world.historian.key_history(mounted.row, "config")[:-1]
+        versions = self.inputs.row_history.key_history(mounted.row, "config")[:-1]
         return any(self.has_tool({**mounted.row.data, "config": config}) for config, _ in versions)
 
     def is_package(self, data: Mapping) -> bool:
@@ -100,7 +100,7 @@ class _Question:
         if sent:
             steps = passed_steps(self.mount, self.surface, self.mount.rows[sent.row], name) if sent.row else []
             return Answer(self.subject, kind, self.preset, True, all_steps(steps), None, sent.row)
-        parked = parked_rows(self.mount) if self.preset else {}
+        parked = replaced_by_presets(self.mount) if self.preset else {}
         near = [m for m in candidates if m.row.preset in (None, self.preset) and m.row not in parked]
         # A row that took over the id is not the row that was asked about.
         displaced = [
@@ -117,7 +117,7 @@ class _Question:
         if mounted is None:
             return self.without_row(kind, candidates)
         # What the user tried, and missed, says more than a row that the runtime itself leaves off.
-        if found and self.world.is_shipped(found[0].chain.root.location) and (other := self.attempt(kind)):
+        if found and self.inputs.is_shipped(found[0].chain.root.location) and (other := self.attempt(kind)):
             return other
         steps = [*passed_steps(self.mount, self.surface, mounted, name), *(o.as_step() for o in reversed(found))]
         if not found:
@@ -133,7 +133,7 @@ class _Question:
         """Name the tools that take the place of a row which is meant for another system, as `pwsh` does for `bash`."""
 
         def follows_platform(each: Row) -> bool:
-            decision = own_switch(each, self.world.decider).decision
+            decision = own_switch(each, self.inputs.decider).decision
             return decision is not None and "process.platform" in decision.reads
 
         if cause.rule != "condition" or not follows_platform(row):
@@ -141,7 +141,7 @@ class _Question:
         tools = [t for t in self.surface.tools if t.row and t.row.parent is row.parent and follows_platform(t.row)]
         if not (tools and tools[0].row):
             return cause
-        instead = f"on {self.world.decider.target.platform} the model is sent {quoted(t.name for t in tools)} instead"
+        instead = f"on {self.inputs.decider.target.platform} the model is sent {quoted(t.name for t in tools)} instead"
         return replace(cause, related=(*cause.related, Related(tools[0].row.origin, instead)))
 
     def obstacles(self, mounted: Mounted, name: str | None) -> list[Obstacle]:
@@ -167,7 +167,7 @@ class _Question:
         """A row that works, else one that may, else the preset's own, else the one whose fault is the user's."""
         mounted, found = walk
         root = found[0].chain.root if found else None
-        shipped = root is not None and self.world.is_shipped(root.location)
+        shipped = root is not None and self.inputs.is_shipped(root.location)
         return (
             bool(found),
             any(o.certain for o in found),
@@ -181,17 +181,17 @@ class _Question:
         return Answer(self.subject, kind, self.preset, False, steps, cause)
 
     def attempt(self, kind: Literal["tool", "row", "package"]) -> Answer | None:
-        if stop := missing_rows.lost_or_missed(self.tracer, self.around.composition, self.preset, self.matches):
+        if stop := missing_rows.lost_or_missed(self.tracer, self.context.composition, self.preset, self.matches):
             return self.failed_at(
                 kind, "row", stop.finding(), Step("bundle", "passed", "a layer that is loaded names it")
             )
-        cause = missing_rows.in_spare_bundle(self.around.spares(), self.matches, self.subject)
+        cause = missing_rows.in_unloaded_bundle(self.context.unloaded_bundles(), self.matches, self.subject)
         return self.failed_at(kind, "bundle", cause) if cause else None
 
     def without_row(self, kind: Literal["tool", "row", "package"], elsewhere: Sequence[Mounted] = ()) -> Answer:
         if found := self.attempt(kind):
             return found
-        catalog = self.world.catalog
+        catalog = self.inputs.catalog
         if self.surface.blocked and self.preset not in self.mount.scopes:
             return self.failed_at(kind, "preset", self.surface.blocked)
         if any(m.row.preset for m in elsewhere):
@@ -203,7 +203,7 @@ class _Question:
             return self.failed_at(
                 kind,
                 "bundle",
-                missing_rows.shipped_but_unused(self.mount, plugins, self.around.bundle_list, self.subject),
+                missing_rows.shipped_but_unused(self.mount, plugins, self.context.bundle_list, self.subject),
             )
         known = {*catalog.tool_names(), *(t.name for m in self.mount.rows.values() for t in m.tools)}
         guess = did_you_mean(self.subject, known) or did_you_mean(
@@ -229,9 +229,9 @@ class _Question:
             )
             return Answer(self.subject, kind, self.preset, None, all_steps([Step("bundle", "unknown", message)]), cause)
         unread = (
-            self.around.fatal[0]
-            if self.around.fatal
-            else missing_rows.in_unread_bundle(self.around.spares(), self.subject)
+            self.context.fatal[0]
+            if self.context.fatal
+            else missing_rows.in_unread_bundle(self.context.unloaded_bundles(), self.subject)
         )
         if suspects and suspects[0].stop and not unread:
             chain = self.tracer.chain(suspects[0].row, suspects[0].stop)
@@ -258,7 +258,7 @@ class _Question:
         host = next((m.row for m in rows if not m.row.preset and truthy(m.row.data.get("disabled"))), None)
         hints = [f"use preset {listing(others, 'or')}"] if others else []
         hints.append(
-            f"give it to every preset with {self.world.command('enable', host)}"
+            f"give it to every preset with {self.inputs.command('enable', host)}"
             if host
             else "add its row to this preset"
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from dshconf.analysis.mounting.model import Mount, Stop, World
+from dshconf.analysis.mounting.model import Mount, MountInputs, Stop
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
 from dshconf.composition.apply import Composition
@@ -19,7 +19,7 @@ Matches = Callable[[Mapping], bool]  # whether a row's data is what was asked ab
 
 
 @dataclass(frozen=True)
-class Spare:
+class UnloadedBundle:
     """A bundle that is at hand but not loaded, and why not."""
 
     layer: Layer
@@ -35,13 +35,13 @@ class Spare:
                 pending += inserted_rows({"insert": plugins})
 
 
-def unlisted(package: Installed, world: World) -> Finding:
-    place = manifest_location(world.stack)
+def unlisted(package: Installed, inputs: MountInputs) -> Finding:
+    place = manifest_location(inputs.stack)
     message = (
         f'the bundle "{package.name}" is installed, but it is not listed in dsh.profile.bundles, so dsh never loads it'
     )
     related = (Related(package.wanted_at, "it is a dependency"),) if package.wanted_at else ()
-    return Finding("unlisted-bundle", "warning", message, f"run {world.add_bundle(package.name)}", place, related)
+    return Finding("unlisted-bundle", "warning", message, f"run {inputs.add_bundle(package.name)}", place, related)
 
 
 def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None, matches: Matches) -> Stop | None:
@@ -74,17 +74,19 @@ def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None,
     )
 
 
-def in_spare_bundle(spares: Sequence[Spare], matches: Matches, subject: str) -> Finding | None:
-    for spare in spares:
-        if spare.layer.name == subject or any(map(matches, spare.rows())):
-            return spare.reason
+def in_unloaded_bundle(unloaded_bundles: Sequence[UnloadedBundle], matches: Matches, subject: str) -> Finding | None:
+    for bundle in unloaded_bundles:
+        if bundle.layer.name == subject or any(map(matches, bundle.rows())):
+            return bundle.reason
     return None
 
 
-def in_unread_bundle(spares: Sequence[Spare], subject: str) -> Finding | None:
+def in_unread_bundle(unloaded_bundles: Sequence[UnloadedBundle], subject: str) -> Finding | None:
     """A bundle that cannot be read may be the one that had it."""
     unread = [
-        spare.reason for spare in spares if spare.layer.status != "loaded" and spare.reason.rule != "unlisted-bundle"
+        bundle.reason
+        for bundle in unloaded_bundles
+        if bundle.layer.status != "loaded" and bundle.reason.rule != "unlisted-bundle"
     ]
     if not unread:
         return None
@@ -97,13 +99,13 @@ def in_unread_bundle(spares: Sequence[Spare], subject: str) -> Finding | None:
 
 
 def shipped_but_unused(mount: Mount, plugins: Sequence[str], bundle_list: Location, subject: str) -> Finding:
-    world = mount.world
-    bundles = [bundle for plugin in plugins for bundle in world.catalog.bundles_with(plugin)]
+    inputs = mount.inputs
+    bundles = [bundle for plugin in plugins for bundle in inputs.catalog.bundles_with(plugin)]
     if bundles:
         message = (
             f'"{subject}" comes with the optional bundle {bundles[0]}, which dsh ships but this profile does not list'
         )
-        return Finding("unlisted-bundle", "warning", message, f"run {world.add_bundle(bundles[0])}", bundle_list)
+        return Finding("unlisted-bundle", "warning", message, f"run {inputs.add_bundle(bundles[0])}", bundle_list)
     message = f'dsh ships "{subject}" in {listing(plugins, "and", 3)}, but no layer of this profile inserts a row of it'
     row_id = plugins[0].rpartition("/")[2].removeprefix("dsh-")
     hint = f"add to the profile patch: - insert: [{{id: {row_id}, name: '{plugins[0]}'}}]"

@@ -76,13 +76,13 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
         yield obstacle(surface.doubt, False)
     if (holder := surface.exclusive) and name not in surface.names:
         message = f'config.mode of {named(holder)} is ptc, so the model is sent only "{listing(surface.names)}"'
-        command = mount.world.command("set", holder, "config.mode", "native", place=holder.origin_of("config", "mode"))
+        command = mount.inputs.command("set", holder, "config.mode", "native", place=holder.origin_of("config", "mode"))
         hint = f'it can call "{name}" from code; to send it too, run {command}'
         yield obstacle(Stop("switched-off", message, holder.origin_of("config", "mode"), hint))
 
 
 def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) -> Stop | None:
-    row, world = mounted.row, mount.world
+    row, inputs = mounted.row, mount.inputs
     prefix = mounted.package.plugin.tool_prefix(mounted.config)
     if tool is None and prefix:
         if mount.boot and mount.boot.started:
@@ -115,7 +115,7 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
         if undecided := mounted.doubt_about(renamed):
             return undecided_key(row, undecided)
         key = f"config.{renamed.named_by}"
-        hint = f"use that name, or run {world.command('set', row, key, name)}"
+        hint = f"use that name, or run {inputs.command('set', row, key, name)}"
         return Stop(
             "switched-off",
             f'{key} of {named(row)} names the tool "{renamed.name}"',
@@ -128,7 +128,7 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
         place, value = row.origin_of("config", tool.off_by), held_at(mounted.config, tool.off_by)
         said = f"is {to_flow(value)}" if isinstance(value, str | bool | int) else "is not set"
         said = "was decided in a real boot" if is_js(value) else said
-        hint = f"run {world.command('set', row, f'config.{tool.off_by}', as_text(tool.on_values[0]), place=place)}"
+        hint = f"run {inputs.command('set', row, f'config.{tool.off_by}', as_text(tool.on_values[0]), place=place)}"
         return Stop(
             "switched-off", f'config.{tool.off_by} of {named(row)} {said}, so "{name}" is not registered', place, hint
         )
@@ -139,7 +139,7 @@ def _missed_patch(mount: Mount, mounted: Mounted, stop: Stop) -> Stop | None:
     """If the runtime leaves a row off and the user's patch for it missed, the patch is what to mend."""
     row = mounted.row
     key = {"row-disabled": "disabled", "condition": "disabled", "switched-off": "config"}.get(stop.rule)
-    if not (key and row.id and mount.world.is_shipped(stop.location)):
+    if not (key and row.id and mount.inputs.is_shipped(stop.location)):
         return None
     ids = {other.id for other in mount.rows if other.id}
     for event in skipped_events(row.composition):
@@ -155,7 +155,7 @@ def _missed_patch(mount: Mount, mounted: Mounted, stop: Stop) -> Stop | None:
 def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | None) -> list[Step]:
     """The steps that hold for a row, for the obstacles to override."""
     row = mounted.row
-    layer = next((layer for layer in mount.world.stack.layers if layer.name == row.origin.layer), None)
+    layer = next((layer for layer in mount.inputs.stack.layers if layer.name == row.origin.layer), None)
     source = f"the {layer.kind} patch" if layer and layer.is_users else f"bundle {row.origin.layer} is loaded, and"
     tool = next((tool for tool in mounted.tools if tool.name == name), None)
     needs = [need.service for need in mounted.certain_needs] + list(tool.needs if tool else ())

@@ -25,17 +25,17 @@ from dshconf.analysis.blame import Dropped
 from dshconf.analysis.config_schemas import schema_at, unknown_keys
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.analysis.secrets import is_secret_place
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, Related, listing
 from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, same, value_at
 from dshconf.syntax.writer import to_flow
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    for mounted in subject.configured:
+def check(context: CheckContext) -> Iterator[Finding]:
+    for mounted in context.configured:
         row, schema = mounted.row, mounted.package.plugin.schema
-        if id(row.data) not in subject.composition.replacements and not (
-            row.parent and len(subject.world.historian.lives(row)) > 1
+        if id(row.data) not in context.composition.replacements and not (
+            row.parent and len(context.inputs.row_history.lives(row)) > 1
         ):
             continue
         if value_at(row.data, "config", "<<") is not ABSENT or (mounted.stop and mounted.stop.rule == "invalid-config"):
@@ -45,12 +45,12 @@ def check(subject: Subject) -> Iterator[Finding]:
         }
         dropped = [
             lost
-            for lost in subject.world.historian.blame(row).dropped
-            if _matters(lost, mounted, subject) and lost.path not in meant
+            for lost in context.inputs.row_history.blame(row).dropped
+            if _matters(lost, mounted, context) and lost.path not in meant
         ]
         if not dropped:
             continue
-        related = tuple(Related(lost.origin, _what_applies(lost, schema, subject)) for lost in dropped)
+        related = tuple(Related(lost.origin, _what_applies(lost, schema, context)) for lost in dropped)
         keys = listing(
             dict.fromkeys(
                 dotted(lost.path[1:2] if isinstance(lost.path[-1], int) else lost.path[1:]) for lost in dropped
@@ -58,7 +58,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         )
         message = f"this replaces the whole config of {named(row)} and drops {keys}"
         harmless = all(
-            is_js(lost.value) and _value(lost, subject) in (ABSENT, _default(lost, schema)) for lost in dropped
+            is_js(lost.value) and _value(lost, context) in (ABSENT, _default(lost, schema)) for lost in dropped
         )
         hint = "restate the keys that you want to keep"
         yield Finding(
@@ -70,12 +70,12 @@ def _default(lost: Dropped, schema: Mapping | None) -> Value:
     return (schema_at(schema, lost.path[1:]) or {}).get("default", ABSENT)
 
 
-def _value(lost: Dropped, subject: Subject) -> Value:
-    decision = subject.world.decider.decide(lost.value)
+def _value(lost: Dropped, context: CheckContext) -> Value:
+    decision = context.inputs.decider.decide(lost.value)
     return decision.value if decision.outcome == "value" else lost.value
 
 
-def _matters(lost: Dropped, mounted: Mounted, subject: Subject) -> bool:
+def _matters(lost: Dropped, mounted: Mounted, context: CheckContext) -> bool:
     """A shorter list, a row left out of a group and a value of another kind are choices, not oversights."""
     path, data = lost.path, mounted.row.data
     if path[0] != "config" or len(path) < 2:
@@ -91,17 +91,17 @@ def _matters(lost: Dropped, mounted: Mounted, subject: Subject) -> bool:
     # One of the user's own patches that a later one hides has a rule of its own.
     was_patch = any(
         e.origin.file == lost.origin.file and e.patch.layer.is_users
-        for e in subject.composition.replacements.get(id(data), [])[:-1]
+        for e in context.composition.replacements.get(id(data), [])[:-1]
     )
     return not was_patch and not same(lost.value, _default(lost, mounted.package.plugin.schema))
 
 
-def _what_applies(lost: Dropped, schema: Mapping | None, subject: Subject) -> str:
+def _what_applies(lost: Dropped, schema: Mapping | None, context: CheckContext) -> str:
     default = _default(lost, schema)
     instead = (
         "the plugin's own default, if any, applies" if default is ABSENT else f"the default {to_flow(default)} applies"
     )
-    secrets, text = subject.mount.secrets, to_flow(lost.value)
+    secrets, text = context.mount.secrets, to_flow(lost.value)
     # In a message the report knows a secret by its shape, but not by its place, such as after `--token`.
     is_hidden = is_secret_place(lost.path) or secrets.scrub(text) != to_flow(secrets.redact(lost.value, lost.path))
     value = "" if is_hidden else f": {secrets.clip(text, 80)}"

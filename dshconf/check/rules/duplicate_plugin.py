@@ -20,14 +20,14 @@ Good:
 from collections.abc import Hashable, Iterator
 
 from dshconf.analysis.mounting.model import named
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Related
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(context: CheckContext) -> Iterator[Finding]:
     first: dict[Hashable, Row] = {}
-    for row, mounted in subject.mount.rows.items():
+    for row, mounted in context.mount.rows.items():
         if (
             mounted.state != "on"
             or mounted.package.kind == "group"
@@ -35,14 +35,14 @@ def check(subject: Subject) -> Iterator[Finding]:
         ):
             continue
         earlier = first.setdefault((row.preset, row.name, repr(mounted.config or None)), row)
-        if earlier is not row and not subject.world.is_shipped(row.origin):
+        if earlier is not row and not context.inputs.is_shipped(row.origin):
             message = f"{row.name} is mounted twice with the same config, as {named(earlier)} and {named(row)}"
             related = (Related(earlier.origin, f'"{earlier.label}" is inserted here'),)
             yield Finding(
                 "duplicate-plugin",
                 "warning",
                 message,
-                f"remove one, or run {subject.world.command('disable', row)}",
+                f"remove one, or run {context.inputs.command('disable', row)}",
                 row.origin,
                 related,
             )

@@ -19,14 +19,14 @@ Good:
 import re
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject, reported
+from dshconf.check.context import CheckContext, reported
 from dshconf.findings import Finding
 from dshconf.syntax.values import dotted
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    yield from reported("full-width-punctuation")(subject)
-    for entry, path, value in subject.values:
+def check(context: CheckContext) -> Iterator[Finding]:
+    yield from reported("full-width-punctuation")(context)
+    for entry, path, value in context.values:
         if not isinstance(value, str):
             continue
         if len(path) == 1 and re.match(r"[A-Za-z][\w.-]*：", value):

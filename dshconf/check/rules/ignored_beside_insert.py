@@ -22,13 +22,13 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.analysis.vocabulary import ROW_KEYS
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, quoted
 from dshconf.syntax.values import truthy
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    for entry in subject.entries:
+def check(context: CheckContext) -> Iterator[Finding]:
+    for entry in context.entries:
         keys = [key for key in entry.data if key in ROW_KEYS and key != "id"]
         if entry.is_patch and truthy(entry.data.get("insert")) and keys:
             message = f"dsh ignores {quoted(keys)} beside `insert`"

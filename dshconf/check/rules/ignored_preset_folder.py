@@ -21,16 +21,16 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.composition.rows import PRESET_PLUGIN
 from dshconf.findings import Finding, Location
 from dshconf.installation.home.preset_folders import USER_FOLDER, preset_files
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    runtime, presets = subject.stack.runtime, subject.mount.scopes
-    folders = preset_files(subject.stack.selection.home / USER_FOLDER)
-    for name, file in folders.items() if runtime.rules.presets == "rows" else ():
+def check(context: CheckContext) -> Iterator[Finding]:
+    runtime, presets = context.stack.runtime, context.mount.scopes
+    folders = preset_files(context.stack.selection.home / USER_FOLDER)
+    for name, file in folders.items() if runtime.behaviour.presets == "rows" else ():
         if name not in presets:
             message = f'dsh {runtime.version} does not read .agent-presets, so there is no preset "{name}"'
             hint = f"insert a row of {PRESET_PLUGIN} with config.id: {name}, and these rows under config.plugins"

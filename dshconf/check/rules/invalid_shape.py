@@ -18,7 +18,7 @@ from pathlib import Path
 
 from dshconf.analysis.config_schemas import unknown_keys, violations
 from dshconf.analysis.mounting.model import named
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, Location
 from dshconf.installation.home.profiles import BUNDLES_KEY
 from dshconf.installation.references import read_schema
@@ -36,30 +36,30 @@ _USUAL: dict[str, tuple[type, ...]] = {
 }
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    stops = [finding for finding in subject.reported if finding.rule == "invalid-shape"]
+def check(context: CheckContext) -> Iterator[Finding]:
+    stops = [finding for finding in context.reported if finding.rule == "invalid-shape"]
     places = {finding.location for finding in stops}
     yield from stops
-    yield from (finding for finding in _entries(subject) if finding.location not in places)
-    for row in subject.mount.rows:
+    yield from (finding for finding in _entries(context) if finding.location not in places)
+    for row in context.mount.rows:
         if row.ignores_disabled and truthy(row.data.get("disabled")):
             message = f"{named(row)} is marked as a group and is none, so dsh ignores its `disabled` and starts it"
             yield Finding("invalid-shape", "warning", message, "remove its `group` key", row.origin_of("group"))
-    profile = subject.stack.profile
+    profile = context.stack.profile
     if profile.exists and not profile.problem and not _is_plain(profile.manifest.get("dsh")):
-        yield from _manifest(subject, "profile-manifest", profile.manifest_file)
-    for layer in subject.drafts:
+        yield from _manifest(context, "profile-manifest", profile.manifest_file)
+    for layer in context.unpublished:
         if layer.bundle and layer.bundle.found and layer.status == "loaded":
-            yield from _manifest(subject, "bundle-manifest", Path(layer.bundle.found.directory, "package.json"))
+            yield from _manifest(context, "bundle-manifest", Path(layer.bundle.found.directory, "package.json"))
 
 
 def _is_plain(settings: Value) -> bool:
     return bool(settings == {"profile": {"bundles": value_at(settings, "profile", "bundles")}})
 
 
-def _entries(subject: Subject) -> Iterator[Finding]:
+def _entries(context: CheckContext) -> Iterator[Finding]:
     shapes = read_schema("patch")["$defs"]
-    for entry in subject.entries:
+    for entry in context.entries:
         for key, usual in _USUAL.items():
             if (value := entry.data.get(key)) is None or isinstance(value, usual):
                 continue
@@ -69,8 +69,8 @@ def _entries(subject: Subject) -> Iterator[Finding]:
                 yield Finding("invalid-shape", "warning", message, "correct the value", entry.at(*path))
 
 
-def _manifest(subject: Subject, schema: str, file: Path) -> Iterator[Finding]:
-    texts = subject.stack.texts
+def _manifest(context: CheckContext, schema: str, file: Path) -> Iterator[Finding]:
+    texts = context.stack.texts
     shape, manifest = read_schema(schema), texts.optional_manifest(file)
 
     def finding(path: KeyPath, problem: str, hint: str) -> Finding:

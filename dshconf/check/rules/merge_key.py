@@ -17,12 +17,12 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, listing
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    for entry, path, value in subject.values:
+def check(context: CheckContext) -> Iterator[Finding]:
+    for entry, path, value in context.values:
         if path[-1] == "<<":
             lost = f": {listing(value)} will not be set" if isinstance(value, dict) and value else ""
             message = f'`<<` in "{entry.label}" is an ordinary key to dsh, and merges nothing{lost}'

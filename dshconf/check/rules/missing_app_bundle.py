@@ -17,23 +17,23 @@ from collections.abc import Iterator
 
 from dshconf.analysis.mounting.blockers import APP_PLUGINS
 from dshconf.analysis.vocabulary import LOOP_SERVICE
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, listing
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    stack, rows = subject.stack, subject.mount.scopes[None]
-    if LOOP_SERVICE not in subject.mount.providers or any(mounted.row.name in APP_PLUGINS for mounted in rows):
+def check(context: CheckContext) -> Iterator[Finding]:
+    stack, rows = context.stack, context.mount.scopes[None]
+    if LOOP_SERVICE not in context.mount.providers or any(mounted.row.name in APP_PLUGINS for mounted in rows):
         return
-    if stack.profile.problem or subject.skips_dsh_bundle:
+    if stack.profile.problem or context.skips_dsh_bundle:
         return
     foreign = [m for m in rows if m.package.kind not in ("shipped", "group")]
     may_be_app = any(
         m.package.hides_needs or any(n.service in ("agents", "cmdlineArgs") for n in m.needs) for m in foreign
     )
-    templates = stack.runtime.rules.templates
+    templates = stack.runtime.behaviour.templates
     apps = (
         [templates[stack.profile.name][-1]]
         if stack.profile.name in templates

@@ -14,21 +14,21 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.analysis.vocabulary import LOOP_SERVICE
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, listing
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    stack = subject.stack
+def check(context: CheckContext) -> Iterator[Finding]:
+    stack = context.stack
     if (
-        LOOP_SERVICE in subject.mount.providers
+        LOOP_SERVICE in context.mount.providers
         or stack.profile.problem
-        or any(b.name == BASE_BUNDLE for b in subject.bundles)
+        or any(b.name == BASE_BUNDLE for b in context.bundles)
     ):
         return
-    if subject.skips_dsh_bundle:
+    if context.skips_dsh_bundle:
         return  # a misspelt name has its own finding
     shipped = stack.runtime.stock_bundles(stack.profile.name) or (BASE_BUNDLE, "an app bundle")
     message = f"the bundle list lacks {BASE_BUNDLE}, so no row provides the core services, and no agent can run"

@@ -21,13 +21,13 @@ from collections.abc import Iterator
 
 from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys
 from dshconf.analysis.mounting.model import named
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, listing, quoted
 from dshconf.syntax.values import dotted
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    for mounted in subject.configured:
+def check(context: CheckContext) -> Iterator[Finding]:
+    for mounted in context.configured:
         row, schema = mounted.row, mounted.package.plugin.schema
         for path, guesses in unknown_keys(schema, mounted.config):
             if path[-1] in ("<<", "[object Object]"):

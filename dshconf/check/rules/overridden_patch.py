@@ -21,16 +21,16 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, Related, listing
 from dshconf.syntax.values import dotted, leaves, same, value_at
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    for events in subject.composition.replacements.values():
+def check(context: CheckContext) -> Iterator[Finding]:
+    for events in context.composition.replacements.values():
         final = {event.key: event for event in events}
         for event in events:
-            last, row = final[event.key], subject.row_of.get(id(event.row))
+            last, row = final[event.key], context.row_of.get(id(event.row))
             mine, theirs = event.patch.layer, last.patch.layer
             if (
                 event is last

@@ -21,12 +21,12 @@ from dataclasses import replace
 from dshconf.analysis.audit.access import permissions
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Risk
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    mount = subject.mount
+def check(context: CheckContext) -> Iterator[Finding]:
+    mount = context.mount
     for risk in permissions(Deployment(mount, None)):
         if isinstance(risk, Risk) and risk.rule == "permission-fails" and risk.row:
             fatal = mount.is_required(risk.row)

@@ -16,16 +16,16 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.preset_twins import parked_rows
-from dshconf.check.context import Subject
+from dshconf.analysis.mounting.preset_twins import replaced_by_presets
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, Related, quoted
 from dshconf.syntax.values import same, value_at
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    world = subject.world
-    for row, in_presets in parked_rows(subject.mount).items():
-        events = subject.composition.replacements.get(id(row.data), [])
+def check(context: CheckContext) -> Iterator[Finding]:
+    inputs = context.inputs
+    for row, in_presets in replaced_by_presets(context.mount).items():
+        events = context.composition.replacements.get(id(row.data), [])
         for patch in dict.fromkeys(event.patch for event in events if not event.patch.layer.is_shipped):
             twins = in_presets
             if patch.layer.kind != "profile":  # it may stay for other profiles, once the presets have its values
@@ -37,7 +37,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             reached = f'this patch reaches the host row "{row.label}", which is already off'
             message = f"{reached}; the row in {'presets' if twins[1:] else 'preset'} {presets} stays as it is"
             words = ("disable",) if patch.data.get("disabled") is True else ("set", "KEY", "VALUE")
-            command = world.command(words[0], twins[0], *words[1:])
+            command = inputs.command(words[0], twins[0], *words[1:])
             hint = f"patches cannot reach into a preset; restate it, as {command} does"
             related = tuple(Related(twin.origin, f'the row of preset "{twin.preset}"') for twin in twins)
             yield Finding("preset-twin", "warning", message, hint, patch.location, related)

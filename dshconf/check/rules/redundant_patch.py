@@ -19,21 +19,21 @@ Good:
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.preset_twins import parked_rows
-from dshconf.check.context import Subject
+from dshconf.analysis.mounting.preset_twins import replaced_by_presets
+from dshconf.check.context import CheckContext
 from dshconf.composition.trace import Patch, Replaced
 from dshconf.findings import Finding, Related, listing
 from dshconf.syntax.values import same, truthy
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    parked = parked_rows(subject.mount)
+def check(context: CheckContext) -> Iterator[Finding]:
+    parked = replaced_by_presets(context.mount)
     changes: dict[Patch, list[Replaced]] = defaultdict(list)
-    for event in subject.composition.events:
+    for event in context.composition.events:
         if isinstance(event, Replaced) and event.patch.layer.is_users:
             changes[event.patch].append(event)
     for patch, events in changes.items():
-        row = subject.row_of.get(id(events[0].row))
+        row = context.row_of.get(id(events[0].row))
         if row and row not in parked and all(map(_changes_nothing, events)) and not any(map(_may_serve_others, events)):
             related = tuple(
                 Related(event.old_origin, f"{event.key} is set here") for event in events if event.old_origin

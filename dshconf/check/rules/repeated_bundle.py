@@ -13,14 +13,14 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.composition.layers import Layer
 from dshconf.findings import Finding, Related
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(context: CheckContext) -> Iterator[Finding]:
     first: dict[str, Layer] = {}
-    for layer in subject.bundles:
+    for layer in context.bundles:
         earlier = first.setdefault(layer.name, layer)
         if earlier is not layer and earlier.bundle and layer.bundle:
             message = f'bundle "{layer.name}" is listed twice, so dsh applies its patches twice'

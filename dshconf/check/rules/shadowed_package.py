@@ -15,21 +15,21 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject, reported
+from dshconf.check.context import CheckContext, reported
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, Location, Related
 from dshconf.syntax.values import ABSENT, value_at
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    stack, catalog = subject.stack, subject.world.catalog
+def check(context: CheckContext) -> Iterator[Finding]:
+    stack, catalog = context.stack, context.inputs.catalog
     mounted = {
-        m.package.directory for m in subject.mount.rows.values() if m.package.kind == "copy" and m.state != "off"
+        m.package.directory for m in context.mount.rows.values() if m.package.kind == "copy" and m.state != "off"
     }
-    for package in subject.installed:
+    for package in context.installed:
         name = package.name
-        is_plugin = catalog.plugin(name) is not None and subject.world.package(name).kind == "copy"
-        if not (is_plugin or name == f"{SCOPE}cordis" or any(b.name == name and b.is_shipped for b in subject.bundles)):
+        is_plugin = catalog.plugin(name) is not None and context.inputs.package(name).kind == "copy"
+        if not (is_plugin or name == f"{SCOPE}cordis" or any(b.name == name and b.is_shipped for b in context.bundles)):
             continue
         own = Location(None, str(package.directory / "package.json"), 1)
         wanters = [
@@ -38,7 +38,7 @@ def check(subject: Subject) -> Iterator[Finding]:
                 str(other.directory / "package.json"),
                 stack.texts.json_line(other.directory / "package.json", "dependencies", name),
             )
-            for other in subject.installed
+            for other in context.installed
             if value_at(other.manifest, "dependencies", name) is not ABSENT and not other.name.startswith(SCOPE)
         ]
         place, *others = [*filter(None, [package.wanted_at]), *wanters, own]
@@ -56,4 +56,4 @@ def check(subject: Subject) -> Iterator[Finding]:
             place,
             related or (Related(own, "the copy"),),
         )
-    yield from reported("shadowed-package")(subject)
+    yield from reported("shadowed-package")(context)

@@ -16,15 +16,15 @@ Good:
 import re
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding
 from dshconf.syntax.writer import to_flow
 
 _MEANT_AS_TRUE = ("yes", "y", "on", "true", "1")
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    for entry in subject.entries:
+def check(context: CheckContext) -> Iterator[Finding]:
+    for entry in context.entries:
         value = entry.data.get("disabled")
         if not isinstance(value, str) or not value or value.startswith("!!js"):
             continue

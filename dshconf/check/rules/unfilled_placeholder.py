@@ -21,18 +21,18 @@ Good:
 import re
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding
 from dshconf.syntax.values import as_text, dotted
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    for entry, path, value in subject.values:
+def check(context: CheckContext) -> Iterator[Finding]:
+    for entry, path, value in context.values:
         if (
             isinstance(value, dict)
             and "[object Object]" in value
-            and "!!js" not in subject.line(entry.at(*path, "[object Object]"))
+            and "!!js" not in context.line(entry.at(*path, "[object Object]"))
         ):
             effect, hint = "YAML reads it as a mapping", "fill it in, or put it in quotes if it is meant as text"
         elif isinstance(value, str) and (

@@ -18,7 +18,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.analysis.vocabulary import PATCH_KEYS, ROW_KEYS
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, Related, did_you_mean, quoted
 from dshconf.syntax.values import truthy
 
@@ -40,8 +40,8 @@ _INSTEAD = {
 }
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    for entry in subject.entries:
+def check(context: CheckContext) -> Iterator[Finding]:
+    for entry in context.entries:
         allowed = PATCH_KEYS if entry.is_patch else ROW_KEYS
         keys = [key for key in entry.data if key not in allowed and key != "<<"]
         if not keys:

@@ -17,15 +17,15 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.analysis.why.missing_rows import unlisted
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding
 from dshconf.installation.packages.entry_points import package_of
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    listed = {layer.name for layer in subject.bundles}
-    used = {package_of(row.name or "") for row in subject.mount.rows}
-    for package in subject.installed:
+def check(context: CheckContext) -> Iterator[Finding]:
+    listed = {layer.name for layer in context.bundles}
+    used = {package_of(row.name or "") for row in context.mount.rows}
+    for package in context.installed:
         # A bundle's plugin may be mounted by hand, or by a collection, instead of through its own patch.
         if package.is_bundle and package.wanted_at and package.name not in listed | used:
-            yield unlisted(package, subject.world)
+            yield unlisted(package, context.inputs)

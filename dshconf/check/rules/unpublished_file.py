@@ -17,15 +17,15 @@ Good:
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.check.npm_files import is_packed
 from dshconf.findings import Finding, Location, listing
 from dshconf.syntax.values import as_text, leaves
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    texts = subject.stack.texts
-    for layer in subject.drafts:
+def check(context: CheckContext) -> Iterator[Finding]:
+    texts = context.stack.texts
+    for layer in context.unpublished:
         if not (layer.bundle and layer.bundle.found):
             continue
         folder = Path(layer.bundle.found.directory)

@@ -20,7 +20,7 @@ Good:
 import re
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding
 from dshconf.syntax.values import dotted, is_js
 
@@ -28,17 +28,17 @@ _HINT = "put the whole expression in double quotes"
 _COMMENTED = re.compile(r"""!!js\s+[^\s'"|>].*\s#""")
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    decide = subject.world.decider.decide
-    for entry, path, value in subject.values:
+def check(context: CheckContext) -> Iterator[Finding]:
+    decide = context.inputs.decider.decide
+    for entry, path, value in context.values:
         if not isinstance(value, dict):
             continue
         place, what = entry.at(*path), f'the expression in {dotted(path)} of "{entry.label}"'
-        if "[object Object]" in value and "!!js" in subject.line(entry.at(*path, "[object Object]")):
+        if "[object Object]" in value and "!!js" in context.line(entry.at(*path, "[object Object]")):
             message = f"{what} holds ` : `, so YAML reads it as a mapping, and dsh never evaluates it"
             message += ": a mapping counts as true, so the row is always disabled" if path == ("disabled",) else ""
             yield Finding("unquoted-expression", "warning", message, _HINT, place)
         # A comment after an expression is fine, so it counts only if what is left does not parse.
-        elif is_js(value) and _COMMENTED.search(subject.line(place)) and "SyntaxError" in decide(value).detail:
+        elif is_js(value) and _COMMENTED.search(context.line(place)) and "SyntaxError" in decide(value).detail:
             message = f"{what} is cut off at ` #`, which starts a comment"
             yield Finding("unquoted-expression", "warning", message, _HINT, place)

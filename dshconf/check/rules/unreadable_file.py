@@ -14,10 +14,10 @@ Good:
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    found = (finding for finding in subject.reported if finding.rule in ("unreadable-file", "missing-file"))
+def check(context: CheckContext) -> Iterator[Finding]:
+    found = (finding for finding in context.reported if finding.rule in ("unreadable-file", "missing-file"))
     return (replace(finding, rule="unreadable-file") for finding in found)

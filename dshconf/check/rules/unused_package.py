@@ -20,26 +20,26 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject
+from dshconf.check.context import CheckContext
 from dshconf.findings import Finding
 from dshconf.installation.packages.entry_points import package_of
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    rows = subject.mount.rows
-    used = {layer.name for layer in subject.bundles} | {package_of(row.name or "") for row in rows}
+def check(context: CheckContext) -> Iterator[Finding]:
+    rows = context.mount.rows
+    used = {layer.name for layer in context.bundles} | {package_of(row.name or "") for row in rows}
     used |= {
         package_of(word)
         for mounted in rows.values()
         if mounted.package.kind == "local"
         for word in mounted.package.words or ()
     }
-    for package in subject.installed:
+    for package in context.installed:
         if (
             package.wanted_at
             and not package.is_bundle
             and package.name not in used
-            and not subject.world.catalog.is_library(package.name)
+            and not context.inputs.catalog.is_library(package.name)
         ):
             message = f'"{package.name}" is installed, but it is no bundle and no row mounts it, so it does nothing'
             hint = (

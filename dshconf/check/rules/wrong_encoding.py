@@ -21,15 +21,15 @@ Good:
 import re
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject, reported
+from dshconf.check.context import CheckContext, reported
 from dshconf.findings import Finding, Related
 from dshconf.syntax.values import dotted
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    yield from reported("wrong-encoding")(subject)
+def check(context: CheckContext) -> Iterator[Finding]:
+    yield from reported("wrong-encoding")(context)
     damaged: dict[str | None, list[Related]] = {}
-    for entry, path, value in subject.values:
+    for entry, path, value in context.values:
         # The second pattern is UTF-8 that was read as Latin-1 or Windows-1252, and saved again.
         if isinstance(value, str) and re.search("\ufffd|(?:[\xc3\xe2-\xe9][\x80-\xbf\u0152-\u2122]{1,2}){2}|â€", value):
             damaged.setdefault(entry.place.file, []).append(

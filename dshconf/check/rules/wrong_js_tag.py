@@ -20,14 +20,14 @@ Good:
 import re
 from collections.abc import Iterator
 
-from dshconf.check.context import Subject, reported
+from dshconf.check.context import CheckContext, reported
 from dshconf.findings import Finding
 from dshconf.syntax.values import dotted, is_js
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    yield from reported("wrong-js-tag")(subject)
-    for entry, path, value in subject.values:
+def check(context: CheckContext) -> Iterator[Finding]:
+    yield from reported("wrong-js-tag")(context)
+    for entry, path, value in context.values:
         what = f'{dotted(path)} of "{entry.label}"'
         if isinstance(value, str) and re.match(r"!!?js\s", value):
             message = f"{what} has `!!js` inside its quotes, so it is plain text"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from dshconf.editing.fixes.file_text import Sheet
+from dshconf.editing.fixes.file_text import FileText
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.lines import line_span
 from dshconf.findings import Finding
@@ -26,28 +26,28 @@ class Repair(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
+class FixContext:
     """A finding and the present text of its file. The members that parse it raise UnreadableError."""
 
-    sheet: Sheet
+    file_text: FileText
     finding: Finding
 
     @property
     def inspection(self) -> Inspection:
-        return self.sheet.inspection
+        return self.file_text.inspection
 
     @property
     def text(self) -> str:
-        return self.sheet.text
+        return self.file_text.text
 
     @property
     def document(self) -> Document:
-        return self.sheet.document
+        return self.file_text.document
 
     @property
     def is_in_text(self) -> bool:
         """Whether the finding's line only goes on with a value, such as a prompt, that starts above it."""
-        return self.number in self.sheet.layout.texts
+        return self.number in self.file_text.layout.texts
 
     @property
     def number(self) -> int:
@@ -69,7 +69,7 @@ class Site:
 
     def on_line(self) -> list[tuple[KeyPath, Value]]:
         """The keys and items that start on the finding's line, outermost first."""
-        return self.sheet.members.get(self.number, [])
+        return self.file_text.members.get(self.number, [])
 
     def patch(self) -> tuple[KeyPath, Mapping] | None:
         """The patch that starts on the finding's line. In JSON, several can."""
@@ -83,20 +83,22 @@ class Site:
 
     def changed(self, path: KeyPath, value: Value) -> str:
         """The text with `value` at `path`, and nothing else changed."""
-        return self.proved(self.sheet.draft.revise(path, value_at(self.document.value, *path), value).text, path, value)
+        return self.proved(
+            self.file_text.splicer.revise(path, value_at(self.document.value, *path), value).text, path, value
+        )
 
     def renamed(self, path: KeyPath, name: str) -> str:
         """The text with another name for the key at `path`, which keeps its place and its quotes."""
-        holder, key, draft = value_at(self.document.value, *path[:-1]), str(path[-1]), self.sheet.draft
-        member = (node := draft.root.at(*path[:-1])) and node.member(key)
-        body = draft.body[: member.start] + draft.body[member.start :].replace(key, name, 1) if member else ""
+        holder, key, splicer = value_at(self.document.value, *path[:-1]), str(path[-1]), self.file_text.splicer
+        member = (node := splicer.root.at(*path[:-1])) and node.member(key)
+        body = splicer.body[: member.start] + splicer.body[member.start :].replace(key, name, 1) if member else ""
         wanted = {name if each == key else each: item for each, item in holder.items()}
-        return self.proved(draft.bom + body, path[:-1], wanted)
+        return self.proved(splicer.bom + body, path[:-1], wanted)
 
     def proved(self, text: str, path: KeyPath, value: Value) -> str:
-        if not same(self.sheet.read(text).value, with_value(self.document.value, path, value)):
+        if not same(self.file_text.read(text).value, with_value(self.document.value, path, value)):
             raise UnreadableError("cannot-edit", "the fix would change something else", "")
         return text
 
 
-Fixer: TypeAlias = Callable[[Site], Repair | None]
+Fixer: TypeAlias = Callable[[FixContext], Repair | None]

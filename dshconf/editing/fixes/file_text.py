@@ -11,7 +11,7 @@ from pathlib import Path
 from dshconf.editing.fixes.layout import Layout, layout
 from dshconf.editing.plan import to_bytes
 from dshconf.editing.shared_files import Readers, readers
-from dshconf.editing.text.splices import Draft
+from dshconf.editing.text.splices import Splicer
 from dshconf.inspection import Inspection
 from dshconf.syntax.document import Document, decode, split_lines
 from dshconf.syntax.reader import read_yaml
@@ -19,7 +19,7 @@ from dshconf.syntax.values import KeyPath, Value, children
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class FileText:
     """The members that parse the text raise UnreadableError."""
 
     inspection: Inspection
@@ -42,8 +42,8 @@ class Sheet:
         return self.read(self.text)
 
     @cached_property
-    def draft(self) -> Draft:
-        return Draft.of(self.text, self.file.name)
+    def splicer(self) -> Splicer:
+        return Splicer.of(self.text, self.file.name)
 
     @cached_property
     def members(self) -> dict[int | None, list[tuple[KeyPath, Value]]]:

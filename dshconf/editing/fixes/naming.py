@@ -6,14 +6,14 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from dshconf.analysis.secrets import is_secret_name
-from dshconf.editing.fixes.context import Repair, Site
+from dshconf.editing.fixes.context import FixContext, Repair
 from dshconf.syntax.values import ABSENT, KeyPath, value_at
 
 
-def misspelt_key(site: Site) -> Repair | None:
-    for path, _ in site.on_line():
-        if site.guess and _can_rename(site, path, site.guess) and _is_alike(str(path[-1]), site.guess):
-            return Repair(site.renamed(path, site.guess), f"renames the key to {site.guess}", safe=False)
+def misspelt_key(context: FixContext) -> Repair | None:
+    for path, _ in context.on_line():
+        if context.guess and _can_rename(context, path, context.guess) and _is_alike(str(path[-1]), context.guess):
+            return Repair(context.renamed(path, context.guess), f"renames the key to {context.guess}", safe=False)
     return None
 
 
@@ -27,53 +27,55 @@ def _is_alike(key: str, meant: str) -> bool:
     return SequenceMatcher(None, key.lower(), meant.lower()).ratio() >= 0.7
 
 
-def invented_switch(site: Site) -> Repair | None:
-    for path, value in site.on_line():
+def invented_switch(context: FixContext) -> Repair | None:
+    for path, value in context.on_line():
         is_switch = path[-1] in ("enabled", "enable", "active", "disable") and isinstance(value, bool)
-        if is_switch and site.is_about(path[:-1]) and _can_rename(site, path, "disabled"):
+        if is_switch and context.is_about(path[:-1]) and _can_rename(context, path, "disabled"):
             off = value if path[-1] == "disable" else not value
-            renamed = replace(site, sheet=replace(site.sheet, text=site.renamed(path, "disabled")))
+            renamed = replace(context, file_text=replace(context.file_text, text=context.renamed(path, "disabled")))
             text = renamed.changed((*path[:-1], "disabled"), off)
             return Repair(text, f"writes `disabled: {str(off).lower()}`", safe=False)
     return None
 
 
-def _can_rename(site: Site, path: KeyPath, meant: str) -> bool:
+def _can_rename(context: FixContext, path: KeyPath, meant: str) -> bool:
     """The finding names this key, and the new name is free."""
-    key, message = path[-1], site.finding.message
+    key, message = path[-1], context.finding.message
     is_named = f'"{key}"' in message or f".{key}, " in message
-    return isinstance(key, str) and is_named and value_at(site.document.value, *path[:-1], meant) is ABSENT
+    return isinstance(key, str) and is_named and value_at(context.document.value, *path[:-1], meant) is ABSENT
 
 
-def retarget(site: Site) -> Repair | None:
-    if site.guess and (found := site.patch()) and not site.sheet.serves_others(found[1].get("id")):
-        return Repair(site.changed((*found[0], "id"), site.guess), f'aims the patch at "{site.guess}"', safe=False)
+def retarget(context: FixContext) -> Repair | None:
+    if context.guess and (found := context.patch()) and not context.file_text.serves_others(found[1].get("id")):
+        return Repair(
+            context.changed((*found[0], "id"), context.guess), f'aims the patch at "{context.guess}"', safe=False
+        )
     return None
 
 
-def missing_insert(site: Site) -> Repair | None:
-    found = site.patch()
-    if not (found and "insert:`" in site.finding.hint and "name" in found[1] and "insert" not in found[1]):
+def missing_insert(context: FixContext) -> Repair | None:
+    found = context.patch()
+    if not (found and "insert:`" in context.finding.hint and "name" in found[1] and "insert" not in found[1]):
         return None
-    if site.sheet.serves_others(found[1].get("id")):
+    if context.file_text.serves_others(found[1].get("id")):
         return None
     path, wrapped = found[0], {"insert": [found[1]]}
-    text = site.proved(site.sheet.draft.put(path, wrapped).text, path, wrapped)
+    text = context.proved(context.file_text.splicer.put(path, wrapped).text, path, wrapped)
     return Repair(text, "inserts it as a new row", safe=False)
 
 
-def wrong_name(site: Site) -> Repair | None:
-    for path, _ in site.on_line():
-        if path[1:] == ("name",) and site.is_about(path[:1]) and len(site.document.value[path[0]]) > 2:
-            return Repair(site.changed(path, ABSENT), "removes `name`, so that the patch applies", safe=False)
+def wrong_name(context: FixContext) -> Repair | None:
+    for path, _ in context.on_line():
+        if path[1:] == ("name",) and context.is_about(path[:1]) and len(context.document.value[path[0]]) > 2:
+            return Repair(context.changed(path, ABSENT), "removes `name`, so that the patch applies", safe=False)
     return None
 
 
-def merge_key(site: Site) -> Repair | None:
-    for path, value in site.on_line():
+def merge_key(context: FixContext) -> Repair | None:
+    for path, value in context.on_line():
         sources = value if isinstance(value, list) else [value]
         if path[-1] == "<<" and all(isinstance(source, dict) for source in sources):
-            own = {key: item for key, item in value_at(site.document.value, *path[:-1]).items() if key != "<<"}
+            own = {key: item for key, item in value_at(context.document.value, *path[:-1]).items() if key != "<<"}
             merged = {key: item for source in (*reversed(sources), own) for key, item in source.items()}
-            return Repair(site.changed(path[:-1], merged), "writes the merged keys out", safe=False)
+            return Repair(context.changed(path[:-1], merged), "writes the merged keys out", safe=False)
     return None

@@ -12,12 +12,12 @@ from dshconf.editing.plan import Plan, Write, foresee, inspect_with, to_bytes, t
 from dshconf.editing.profiles.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.profiles.templates import OwnBundle, own_bundle, with_dependencies
 from dshconf.editing.text.keys import with_value
-from dshconf.editing.text.splices import Draft
+from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, did_you_mean, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.patch_files import PatchReader
-from dshconf.installation.home.profiles import BUNDLES_KEY, Listed, check_name
+from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle, check_name
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.packages.bundles import BundleLoader
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE, OUTDATED_LISTS
@@ -62,7 +62,7 @@ def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, 
     if names == old and depending == manifest:
         return Plan(summary, before, before)
     wanted = with_value(depending, BUNDLES_KEY, names)
-    text = Draft(to_text(found), is_json=True).revise((), manifest, wanted).text
+    text = Splicer(to_text(found), is_json=True).revise((), manifest, wanted).text
     if not same(json.loads(text), wanted):
         message = "the list cannot be changed without changing something else"
         raise refusal("cannot-edit", message, "edit the file by hand", Location(None, str(file)))
@@ -82,7 +82,7 @@ def _reordered(old: list[Value], edit: BundleEdit, stack: Stack) -> list[Value]:
     if edit.places > 1 or (edit.action == "move" and not edit.places):
         raise refusal("bad-option", "give one place for the bundle", "use --before, --after, --to, --first or --last")
     if edit.name not in old and edit.action != "add":
-        installed = _loader(stack).load(Listed(edit.name, Location(None, None))).status == "loaded"
+        installed = _loader(stack).load(ListedBundle(edit.name, Location(None, None))).status == "loaded"
         if edit.action == "move" or not installed:
             raise _not_listed(edit.name, old)
     if edit.action == "remove":
@@ -118,20 +118,20 @@ def _foresee(before: Inspection, write: Write, names: list[Value], own: OwnBundl
     drafts = {}
     if own:
         folder = own.source(write.file.parent)
-        drafts[own.name] = loader.load_draft(folder)
-        after = Inspection(replace(after.stack, selection=replace(after.stack.selection, drafts=(folder,))))
-    bundles = [drafts.get(str(name)) or loader.load(Listed(name, place)) for name in names]
+        drafts[own.name] = loader.load_folder(folder)
+        after = Inspection(replace(after.stack, selection=replace(after.stack.selection, bundle_folders=(folder,))))
+    bundles = [drafts.get(str(name)) or loader.load(ListedBundle(name, place)) for name in names]
     return after.with_layers([*bundles, *(layer for layer in after.stack.layers if layer.kind != "bundle")])
 
 
 def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[Finding]:
-    rules, profile = stack.runtime.rules, stack.profile.name
+    behaviour, profile = stack.runtime.behaviour, stack.profile.name
     if edit.action != "remove" and (own := own_bundle(edit.name)) and own.name == edit.name:
         yield from own.misfits(names, stack.runtime)
     if tuple(names) == OUTDATED_LISTS.get(profile):
         message = "dsh takes exactly this list for an outdated one, and would put the shipped list back"
         yield Finding("outdated-bundle-list", "error", message, "copy the profile with `dshconf new`")
-    elif edit.action == "add" and edit.name in rules.retired_bundles:
+    elif edit.action == "add" and edit.name in behaviour.retired_bundles:
         yield Finding("outdated-bundle-list", "error", f'dsh drops the retired bundle "{edit.name}"', "leave it out")
     elif edit.action == "add":
         for problem in next(layer for layer in stack.layers if layer.name == edit.name).problems:

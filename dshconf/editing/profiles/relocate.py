@@ -12,7 +12,7 @@ from dshconf.composition.patches import inserted_rows, url_path
 from dshconf.editing.plan import to_bytes, to_text
 from dshconf.editing.profiles.scaffold import package_name
 from dshconf.editing.text.keys import with_value
-from dshconf.editing.text.splices import Draft
+from dshconf.editing.text.splices import Splicer
 from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE, Profile
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.reader import read_yaml
@@ -49,7 +49,7 @@ def _manifest(file: Path, origin: Profile, final: Path) -> None:
             if os.path.isabs(path) or path.startswith(".."):
                 outside = path if source.parent == copy.parent else os.path.normpath(source / path)
                 new = with_value(new, ("dependencies", name), local[1] + (_inside(path, source, origin) or outside))
-    file.write_bytes(to_bytes(Draft(text, is_json=True).revise((), old, new).text))
+    file.write_bytes(to_bytes(Splicer(text, is_json=True).revise((), old, new).text))
 
 
 def _patch(file: Path, origin: Profile) -> None:
@@ -62,6 +62,6 @@ def _patch(file: Path, origin: Profile) -> None:
             path = url_path(name) if name.startswith("file:") else name
             if os.path.isabs(path) or path.startswith("../"):
                 row["name"] = _inside(path, origin.directory, origin) or name
-    changed = to_bytes(Draft.of(to_text(data)).revise((), old, new).text)
+    changed = to_bytes(Splicer.of(to_text(data)).revise((), old, new).text)
     if same(read_yaml(decode(changed), None).value, new):
         file.write_bytes(changed)

@@ -25,7 +25,7 @@ def package_name(profile: str) -> str:
 def starter_files(name: str, bundles: Sequence[str], runtime: Runtime, like: str) -> dict[str, bytes]:
     """`like` is the shipped profile that it starts from. The manifest comes last, since it makes a folder a profile."""
     settings: dict[str, object] = {"bundles": list(bundles)}
-    if runtime.rules.checks_patch_reload:
+    if runtime.behaviour.checks_patch_reload:
         settings["patchReload"] = "live" if like == "web" else "startup"
     manifest = {"name": package_name(name), "private": True, "dependencies": {}, "dsh": {"profile": settings}}
     return {

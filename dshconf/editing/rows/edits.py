@@ -13,10 +13,10 @@ from dshconf.composition.rows import Row
 from dshconf.editing.plan import Plan, Write, foresee, to_bytes, to_text
 from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
 from dshconf.editing.rows.restate import full_path, inherited_data, ways
-from dshconf.editing.rows.targets import Target, choose_row, open_layer
+from dshconf.editing.rows.targets import EditedFile, choose_row, open_layer
 from dshconf.editing.rows.validation import config_faults, value_faults
 from dshconf.editing.text.keys import parse_key, with_value
-from dshconf.editing.text.splices import Draft
+from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location
 from dshconf.inspection import Inspection
@@ -41,7 +41,7 @@ def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *
     return plan_on(open_layer(selection, layer), edit, force=force)
 
 
-def plan_on(target: Target, edit: Edit, *, force: bool = False, strict: bool = False) -> Plan:
+def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool = False) -> Plan:
     """`strict` objects to a doubtful config too, for a caller who cannot be shown a warning."""
     before = target.inspection
     row = _row_within(target, edit)
@@ -77,14 +77,14 @@ def plan_on(target: Target, edit: Edit, *, force: bool = False, strict: bool = F
     return Plan(_summary(edit, row, path), before, after, writes, notices, created, proved=proved)
 
 
-def rewrite(target: Target, row: Row, data: Mapping) -> tuple[Write, Inspection]:
+def rewrite(target: EditedFile, row: Row, data: Mapping) -> tuple[Write, Inspection]:
     """The write that gives a row of `target.through` this data, which differs from its own in one key."""
     key = next(key for key in {**row.data, **data} if not same(value_at(row.data, key), value_at(data, key)))
     expected = with_value(row.composition.entries, full_path(row), data)
-    draft = Draft.of(target.text, target.file.name)
+    splicer = Splicer.of(target.text, target.file.name)
     for way in ways(row, key, data.get(key, ABSENT)):
         try:
-            write = Write(target.file, target.found, to_bytes(way(draft).text))
+            write = Write(target.file, target.found, to_bytes(way(splicer).text))
             after = foresee(target.inspection, [write])
             if not after.stack.fatal and same(target.through(after).composition.entries, expected):
                 return write, after
@@ -97,12 +97,12 @@ def rewrite(target: Target, row: Row, data: Mapping) -> tuple[Write, Inspection]
     raise refusal("cannot-edit", message, hint, Location(None, str(target.file)))
 
 
-def _row_within(target: Target, edit: Edit) -> Row:
+def _row_within(target: EditedFile, edit: Edit) -> Row:
     try:
         row = choose_row(target.through(target.inspection).rows, edit.row, edit.preset)
     except DshconfError:
         raise DshconfError(too_early(choose_row(target.inspection.rows, edit.row, edit.preset))) from None
-    if row.preset and target.inspection.stack.runtime.rules.presets == "folders":
+    if row.preset and target.inspection.stack.runtime.behaviour.presets == "folders":
         message = f"on dsh {target.inspection.stack.runtime.version} a preset is a folder, which no patch reaches"
         hint = "copy the folder to .agent-presets/ in the home under a new name, and edit the copy"
         raise refusal("cannot-edit", message, hint, row.origin)

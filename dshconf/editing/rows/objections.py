@@ -11,7 +11,7 @@ from dshconf.analysis.secrets import Secrets
 from dshconf.analysis.switches import switch
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
-from dshconf.editing.rows.targets import Target, choose_row
+from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, did_you_mean, listing, notice, quoted
@@ -22,7 +22,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    target: Target
+    target: EditedFile
     action: str
     row: Row  # before the edit, with the layers up to the edited one
     path: KeyPath

@@ -12,12 +12,12 @@ from dshconf.composition.rows import Row, build_rows, children_path
 from dshconf.composition.trace import Inserted, Patch, Replaced
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.lines import newline_of
-from dshconf.editing.text.splices import Draft
+from dshconf.editing.text.splices import Splicer
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, children, same, value_at
 from dshconf.syntax.writer import to_yaml
 
-Way = Callable[[Draft], Draft]
+Way = Callable[[Splicer], Splicer]
 _MARK = "\0reached"
 
 
@@ -85,37 +85,37 @@ def _in_existing_text(composition: Composition, layer: Layer, data: Mapping, key
             yield partial(_withdraw, [(index_in_file(composition, e.patch), e.patch) for e in events[first:]], key)
     if events:
         if value is not ABSENT:
-            yield lambda draft: draft.revise((index_in_file(composition, events[-1].patch), key), old, value)
+            yield lambda splicer: splicer.revise((index_in_file(composition, events[-1].patch), key), old, value)
         return
     for inserted in reversed(composition.events):
         is_own = isinstance(inserted, Inserted) and inserted.patch.layer is layer
         if is_own and (path := _path_to(inserted.patch.data["insert"], data)) is not None:
             index = index_in_file(composition, inserted.patch)
-            yield partial(Draft.revise, path=(index, "insert", *path, key), old=old, new=value)
+            yield partial(Splicer.revise, path=(index, "insert", *path, key), old=old, new=value)
             return
 
 
 def _as_new_key(composition: Composition, layer: Layer, data: Mapping, key: str, value: Value) -> Iterator[Way]:
     events = _own_events(composition, layer, data)
     if events and key not in events[-1].patch.data:
-        yield lambda draft: draft.add((index_in_file(composition, events[-1].patch), key), value)
+        yield lambda splicer: splicer.add((index_in_file(composition, events[-1].patch), key), value)
     # Also the way out where an anchor shares the existing patch with another row.
     yield partial(_append, {"id": data["id"], key: value})
 
 
-def _append(patch: Mapping, draft: Draft) -> Draft:
+def _append(patch: Mapping, splicer: Splicer) -> Splicer:
     try:
-        return draft.append(patch)
+        return splicer.append(patch)
     except UnreadableError:  # YAML that only js-yaml reads gives no positions, but can still be added to
-        newline = newline_of(draft.body)
-        gap = "" if draft.body.endswith(("\n", "\r")) else newline
-        return Draft(draft.body + gap + to_yaml([patch]).replace("\n", newline), draft.bom)
+        newline = newline_of(splicer.body)
+        gap = "" if splicer.body.endswith(("\n", "\r")) else newline
+        return Splicer(splicer.body + gap + to_yaml([patch]).replace("\n", newline), splicer.bom)
 
 
-def _withdraw(patches: list[tuple[int, Patch]], key: str, draft: Draft) -> Draft:
+def _withdraw(patches: list[tuple[int, Patch]], key: str, splicer: Splicer) -> Splicer:
     for index, patch in reversed(patches):
-        draft = draft.remove((index,) if patch.data.keys() <= {"id", "name", key} else (index, key))
-    return draft
+        splicer = splicer.remove((index,) if patch.data.keys() <= {"id", "name", key} else (index, key))
+    return splicer
 
 
 def _path_to(holder: Value, data: Mapping) -> KeyPath | None:

@@ -22,7 +22,7 @@ from dshconf.syntax.document import split_lines
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class EditedFile:
     """A patch file, open for editing. `text` is a list of patches, even if the file is absent or empty."""
 
     inspection: Inspection
@@ -45,7 +45,7 @@ class Target:
         return self.inspection.with_layers(self.inspection.stack.layers[: self.position])
 
 
-def open_layer(selection: Selection, layer: str | Path = "profile") -> Target:
+def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFile:
     """`layer` is "profile", "home" or a file. A file that is not among the overlays becomes the last one."""
     check_name(selection.profile, selection.runtime)
     own = {"profile": profile_dir(selection) / PATCH_FILE, "home": selection.home / PATCH_FILE}
@@ -68,7 +68,7 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> Target:
         command = shell_words("dshconf", "check", selection.profile, "--fix")
         raise DshconfError(*stack.fatal, notice("cannot-edit", f"nothing was written; `{command}` mends common faults"))
     position = max(n for n, each in enumerate(stack.layers) if each.is_users and each.name == str(file))
-    return Target(inspection, position, file, found, text, created)
+    return EditedFile(inspection, position, file, found, text, created)
 
 
 def with_a_list(text: str) -> str:

@@ -29,7 +29,7 @@ def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[F
 
 def config_faults(inspection: Inspection, row: Row, config: Value, *, is_new: bool = False) -> Iterator[Finding]:
     """What is wrong with `config` and not with the row's present one. An error is an objection to writing it."""
-    listed = inspection.mount.world.package(row.name).plugin.schema if row.name else None
+    listed = inspection.mount.inputs.package(row.name).plugin.schema if row.name else None
     schema = listed or _own_schema(row.name)
     old = ABSENT if is_new else value_at(row.data, "config")
     if not schema:

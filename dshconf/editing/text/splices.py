@@ -18,7 +18,7 @@ from dshconf.syntax.writer import to_flow
 
 
 @dataclass(frozen=True)
-class Draft:
+class Splicer:
     """A file's text. Each method gives a new draft, or raises UnreadableError."""
 
     body: str
@@ -26,14 +26,14 @@ class Draft:
     is_json: bool = False
 
     @staticmethod
-    def of(text: str, name: str = "") -> Draft:
+    def of(text: str, name: str = "") -> Splicer:
         """A bare `[]` is both YAML and JSON, so there the file's name decides."""
         body = text.removeprefix("\ufeff")
         try:
             is_json = bool(json.loads(body)) or name.lower().endswith(".json")
         except (ValueError, RecursionError):
             is_json = False
-        return Draft(body, text[: len(text) - len(body)], is_json)
+        return Splicer(body, text[: len(text) - len(body)], is_json)
 
     @property
     def text(self) -> str:
@@ -43,7 +43,7 @@ class Draft:
     def root(self) -> Node:
         return json_nodes(self.body) if self.is_json else yaml_nodes(self.body)
 
-    def revise(self, path: KeyPath, old: Value, new: Value) -> Draft:
+    def revise(self, path: KeyPath, old: Value, new: Value) -> Splicer:
         """Turn `old` at `path` into `new`, touching only where they differ. Either may be ABSENT."""
         if same(old, new):
             return self
@@ -53,25 +53,25 @@ class Draft:
             return self.remove(path)
         if is_leaf(old) or is_leaf(new) or type(old) is not type(new) or not self._node(path).members:
             return self.put(path, new)
-        draft = self
+        splicer = self
         if isinstance(old, dict):
             for key in {**new, **old}:
-                draft = draft.revise((*path, key), old.get(key, ABSENT), new.get(key, ABSENT))
-            return draft
+                splicer = splicer.revise((*path, key), old.get(key, ABSENT), new.get(key, ABSENT))
+            return splicer
         shared = next((n for n, pair in enumerate(zip(old, new, strict=False)) if not same(*pair)), len(new))
         surplus = max(0, len(old) - len(new))
         for _ in range(surplus):
-            draft = draft.remove((*path, shared))
+            splicer = splicer.remove((*path, shared))
         kept = old[:shared] + old[shared + surplus :]
         for index, item in enumerate(new):
-            draft = draft.revise((*path, index), kept[index] if index < len(kept) else ABSENT, item)
-        return draft
+            splicer = splicer.revise((*path, index), kept[index] if index < len(kept) else ABSENT, item)
+        return splicer
 
-    def append(self, value: Value) -> Draft:
+    def append(self, value: Value) -> Splicer:
         """Add an entry to the top-level list."""
         return self.add((len(self.root.members),), value)
 
-    def add(self, path: KeyPath, value: Value) -> Draft:
+    def add(self, path: KeyPath, value: Value) -> Splicer:
         """A new key, or a new last item."""
         node, key = self._node(path[:-1]), path[-1]
         if node.kind != ("list" if isinstance(key, int) else "mapping"):
@@ -82,13 +82,13 @@ class Draft:
             return replace(self, body=brackets.append(self.body, node, key, value, as_json=self.is_json))
         return replace(self, body=blocks.append(self.body, node, key, value))
 
-    def remove(self, path: KeyPath) -> Draft:
+    def remove(self, path: KeyPath) -> Splicer:
         node, member = self._node(path[:-1]), self._member(path)
         if len(node.members) == 1:
             return self.put(path[:-1], [] if node.kind == "list" else {})
         return replace(self, body=(brackets if node.flow else blocks).remove(self.body, node, member))
 
-    def put(self, path: KeyPath, value: Value) -> Draft:
+    def put(self, path: KeyPath, value: Value) -> Splicer:
         """Replace a value whole."""
         node, text = self._node(path), self.body
         if self.is_json:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dshconf.findings import WILL_NOT_START, Finding, Location
 from dshconf.installation.files import Texts, is_file
 from dshconf.installation.machine import Variables
-from dshconf.installation.runtime.behaviours import Rules
+from dshconf.installation.runtime.behaviours import Behaviour
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
 from dshconf.syntax.dotenv import Assignment, read_dotenv
 
@@ -74,9 +74,9 @@ class Environment(NamedTuple):
         return [problem for file in self.files for problem in file.problems]
 
 
-def read_environment(inherited: Variables, cwd: Path, home: Path, rules: Rules, texts: Texts) -> Environment:
+def read_environment(inherited: Variables, cwd: Path, home: Path, behaviour: Behaviour, texts: Texts) -> Environment:
     project = None if cwd == home else read_env_file(cwd, frozenset(), texts)
-    return Environment(inherited, project, read_env_file(home, rules.home_env_allows, texts))
+    return Environment(inherited, project, read_env_file(home, behaviour.home_env_allows, texts))
 
 
 def read_env_file(folder: Path, allowed: frozenset[str], texts: Texts) -> EnvFile | None:

@@ -34,7 +34,7 @@ class PatchReader:
         except UnreadableError as error:
             document, faults = self._what_remains(text, error)
         document = self._sound_patches(document, faults)
-        if (anchors := self.runtime.rules.anchors_names) != "none":
+        if (anchors := self.runtime.behaviour.anchors_names) != "none":
             seen_as = file.archive.node_path(file.inner) if isinstance(file, PackedPath) else str(file)
             anchor_names(document.value, seen_as, absolute=anchors == "absolute")
         return Source(str(file), document), faults
@@ -55,7 +55,7 @@ class PatchReader:
         return document, sorted([error, *others], key=lambda fault: fault.line or 0)
 
     def _sound_patches(self, document: Document, faults: list[UnreadableError]) -> Document:
-        strict = self.runtime.rules.strict_insert
+        strict = self.runtime.behaviour.strict_insert
         found = {n: patch_fault(document, n, strict_insert=strict) for n in range(len(document.value))}
         if not any(found.values()):
             return document

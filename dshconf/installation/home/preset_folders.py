@@ -37,8 +37,8 @@ def load_preset_folders(stack: Stack, roster_config: Value) -> list[PresetFolder
     """Shipped presets, then the roster's own roots, then the home's. The first of an id wins."""
     runtime = stack.runtime
     roots: list[tuple[str | None, File]] = []
-    if runtime.rules.shipped_presets and value_at(roster_config, "includeShippedRoot") is not False:
-        package, folder = runtime.rules.shipped_presets
+    if runtime.behaviour.shipped_presets and value_at(roster_config, "includeShippedRoot") is not False:
+        package, folder = runtime.behaviour.shipped_presets
         roots += [(package, join(directory, folder)) for directory in runtime.lookup(package)][:1]
     configured = value_at(roster_config, "roots")
     for root in configured if isinstance(configured, list) else ():

@@ -21,7 +21,7 @@ PATCH_FILE = "cordis.patch.yml"
 BUNDLES_KEY = ("dsh", "profile", "bundles")
 
 
-class Listed(NamedTuple):
+class ListedBundle(NamedTuple):
     """An item of `dsh.profile.bundles`. dsh takes any JSON value here."""
 
     name: Value
@@ -34,7 +34,7 @@ class Profile:
     home: Path
     exists: bool  # false for a shipped profile that dsh has not created yet
     manifest: Mapping
-    bundles: tuple[Listed, ...]
+    bundles: tuple[ListedBundle, ...]
     problem: Finding | None = None  # why dsh cannot read package.json; `bundles` is then our best guess
     notices: tuple[Finding, ...] = ()
 
@@ -50,7 +50,7 @@ class Profile:
 def profile_names(home: Path, runtime: Runtime) -> list[str]:
     """The profiles in a home, and the shipped ones."""
     folders = [folder for folder in list_dir(home / "profiles") if exists(folder / "package.json")]
-    names = {*(folder.name for folder in folders), *runtime.rules.templates, runtime.app and runtime.app.profile}
+    names = {*(folder.name for folder in folders), *runtime.behaviour.templates, runtime.app and runtime.app.profile}
     return sorted(name for name in names if name and name != "node_modules")
 
 
@@ -58,7 +58,7 @@ def check_name(name: str, runtime: Runtime) -> None:
     if name in ("", ".", "..", "node_modules") or any(character in name for character in "/\\\0"):
         hint = "give the name of a folder in the home's profiles/, such as web"
         raise refusal("invalid-profile", f'"{name}" cannot be the name of a profile', hint)
-    if name != name.lower() == DESKTOP_PROFILE and runtime.rules.reserves_desktop:
+    if name != name.lower() == DESKTOP_PROFILE and runtime.behaviour.reserves_desktop:
         message = f'dsh keeps the name "{name}" for the desktop app, whatever its case'
         raise refusal("invalid-profile", message, f"write the app's profile as {DESKTOP_PROFILE}")
 
@@ -68,7 +68,7 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
     check_name(name, runtime)
     file = home / "profiles" / name / "package.json"
     place = Location(None, str(file))
-    template = tuple(Listed(bundle, place) for bundle in runtime.stock_bundles(name))
+    template = tuple(ListedBundle(bundle, place) for bundle in runtime.stock_bundles(name))
     if is_absent(file):
         if template:
             return Profile(name, home, False, {}, template)
@@ -88,7 +88,7 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
         listed = template
     kept = []
     for item in listed:
-        if isinstance(item.name, str) and item.name in runtime.rules.retired_bundles:
+        if isinstance(item.name, str) and item.name in runtime.behaviour.retired_bundles:
             message = f'dsh {runtime.version} drops the retired bundle "{item.name}" from the list'
             notices.append(notice("outdated-bundle-list", message, location=item.location))
         else:
@@ -96,9 +96,9 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
     return Profile(name, home, True, manifest, tuple(kept), None, tuple(notices))
 
 
-def _listed(manifest: Mapping, file: Path, runtime: Runtime, texts: Texts) -> tuple[Listed, ...]:
+def _listed(manifest: Mapping, file: Path, runtime: Runtime, texts: Texts) -> tuple[ListedBundle, ...]:
     reload_key = ("dsh", "profile", "patchReload")
-    if runtime.rules.checks_patch_reload and value_at(manifest, *reload_key) not in (ABSENT, "live", "startup"):
+    if runtime.behaviour.checks_patch_reload and value_at(manifest, *reload_key) not in (ABSENT, "live", "startup"):
         cause = 'dsh.profile.patchReload must be "live" or "startup"'
         raise UnreadableError("invalid-json", cause, "correct or remove it", texts.json_line(file, *reload_key))
     names = value_at(manifest, *BUNDLES_KEY)
@@ -108,10 +108,10 @@ def _listed(manifest: Mapping, file: Path, runtime: Runtime, texts: Texts) -> tu
         line = texts.json_line(file, *BUNDLES_KEY)
         raise UnreadableError("invalid-json", "dsh.profile.bundles must be a list", "put the names in `[ ]`", line)
     place = Location(None, str(file))
-    return tuple(Listed(name, place.at(texts.json_line(file, *BUNDLES_KEY, n))) for n, name in enumerate(names))
+    return tuple(ListedBundle(name, place.at(texts.json_line(file, *BUNDLES_KEY, n))) for n, name in enumerate(names))
 
 
-def _legible(text: str, place: Location) -> tuple[Listed, ...]:
+def _legible(text: str, place: Location) -> tuple[ListedBundle, ...]:
     """The names that can still be made out in the bundle list of a manifest that does not parse."""
     text = text.replace("\0", "")  # what UTF-16 leaves between letters
     found = re.search(r"""bundles["'”]?\s*[:：]\s*\[?([^\]}]*)""", text)
@@ -119,7 +119,7 @@ def _legible(text: str, place: Location) -> tuple[Listed, ...]:
         return ()
     listed = re.sub(r"//[^\n]*", lambda comment: " " * len(comment[0]), found[1])
     return tuple(
-        Listed(name[1], place.at(text.count("\n", 0, found.start(1) + name.start()) + 1))
+        ListedBundle(name[1], place.at(text.count("\n", 0, found.start(1) + name.start()) + 1))
         for name in re.finditer(r"""["'“]((?:@[\w.-]+/)?[\w.-]+)["'”]""", listed)
     )
 

@@ -29,7 +29,7 @@ class Selection:
     user_layers: bool = True
     platform: str | None = None  # for `!!js`; None is this machine's
     env: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
-    drafts: tuple[Path, ...] = ()  # bundle folders to load as if they were installed and listed
+    bundle_folders: tuple[Path, ...] = ()  # bundle folders to load as if they were installed and listed
     thorough: bool = False  # have js-yaml read every file
 
     @property
@@ -91,14 +91,14 @@ def load_stack(selection: Selection, texts: Texts | None = None) -> Stack:
     """A layer that cannot be read stays in the stack with its problems. `texts` may hold files that are not on disk."""
     runtime, texts = selection.runtime, texts or Texts()
     profile = read_profile(selection.profile, selection.home, runtime, texts)
-    exemptions, ignored = read_exemptions(profile.directory, texts) if runtime.rules.version_gate else ({}, [])
+    exemptions, ignored = read_exemptions(profile.directory, texts) if runtime.behaviour.version_gate else ({}, [])
     reader = PatchReader(runtime, texts, selection.thorough)
     bundles = BundleLoader(reader, profile, exemptions)
     layers = [bundles.load(listed) for listed in profile.bundles]
-    for folder in selection.drafts:
-        draft = bundles.load_draft(folder)
-        listed = [draft if layer.name == draft.name else layer for layer in layers]
-        layers = listed if draft in listed else [*layers, draft]
+    for folder in selection.bundle_folders:
+        unpublished = bundles.load_folder(folder)
+        listed = [unpublished if layer.name == unpublished.name else layer for layer in layers]
+        layers = listed if unpublished in listed else [*layers, unpublished]
     user_files: dict[Kind, Path] = {"profile": profile.directory / PATCH_FILE, "home": selection.home / PATCH_FILE}
     for kind, file in user_files.items():
         if selection.user_layers:

@@ -12,7 +12,7 @@ from dshconf.errors import refusal
 from dshconf.findings import SKIPS_BUNDLE, WILL_NOT_START, Finding, Location, Related, did_you_mean
 from dshconf.installation.files import File, join, list_dir, real
 from dshconf.installation.home.patch_files import PatchReader
-from dshconf.installation.home.profiles import Listed, Profile
+from dshconf.installation.home.profiles import ListedBundle, Profile
 from dshconf.installation.packages.version_gate import conflict
 from dshconf.installation.runtime.runtime import module_folders
 from dshconf.installation.shell import shell_words
@@ -31,7 +31,7 @@ class BundleLoader:
     exemptions: dict[str, list[str]]
     waives_gate: bool = False
 
-    def load(self, listed: Listed) -> Layer:
+    def load(self, listed: ListedBundle) -> Layer:
         name = listed.name if isinstance(listed.name, str) else json.dumps(listed.name)
         layer = Layer(name, "bundle", "loaded", bundle=Bundle(listed.location))
         copies = self._copies(name) if isinstance(listed.name, str) else []
@@ -43,14 +43,14 @@ class BundleLoader:
         lost = tuple(copy for copy in found[1:] if (copy.anchor, copy.version) != ("install", found[0].version))
         return self._open(replace(layer, bundle=Bundle(listed.location, found[0], lost)), copies[0][0])
 
-    def load_draft(self, folder: Path) -> Layer:
+    def load_folder(self, folder: Path) -> Layer:
         """A bundle's source folder, as if it were installed in the profile."""
         file = folder / "package.json"
         if not file.is_file():
             raise refusal("bad-option", f"{folder} is not a bundle's folder: it has no package.json", "check the path")
         name = self.reader.texts.optional_manifest(file).get("name")
         copy = BundleCopy(str(folder), "profile", self._version(folder))
-        bundle = Bundle(Location(None, str(file), 1), copy, is_draft=True)
+        bundle = Bundle(Location(None, str(file), 1), copy, is_unpublished=True)
         return self._open(
             Layer(name if isinstance(name, str) and name else folder.name, "bundle", "loaded", bundle=bundle), folder
         )
@@ -82,15 +82,17 @@ class BundleLoader:
             hint = "take it off the bundle list; if it is a plugin, mount it with an `insert` patch"
             message = "declares no dsh.bundle in its package.json"
             return self._failed(layer, "not-a-bundle", message, hint, layer.bundle.listed_at)
-        if runtime.rules.version_gate and (issue := conflict(manifest, runtime.version, self.exemptions)):
+        if runtime.behaviour.version_gate and (issue := conflict(manifest, runtime.version, self.exemptions)):
             if not (issue.exempted or self.waives_gate):
                 where, hint = place.at(texts.json_line(file, *issue.path)), self._upgrade_hint(manifest)
                 return self._failed(layer, "incompatible-version", f"is incompatible: {issue.reason}", hint, where)
             layer = replace(layer, bundle=layer.bundle._replace(exempted=True))
         declared = value_at(manifest, *_PATCH_KEY)
-        names = declared if isinstance(declared, list) and runtime.rules.patch_lists else [declared]
+        names = declared if isinstance(declared, list) and runtime.behaviour.patch_lists else [declared]
         if not all(isinstance(name, str) for name in names):
-            wanted = "a path or a list of paths" if runtime.rules.patch_lists else f"one path on dsh {runtime.version}"
+            wanted = (
+                "a path or a list of paths" if runtime.behaviour.patch_lists else f"one path on dsh {runtime.version}"
+            )
             message, where = (
                 f"has a dsh.bundle.patch that is not {wanted}",
                 place.at(texts.json_line(file, *_PATCH_KEY)),
@@ -117,7 +119,7 @@ class BundleLoader:
     def _failed(self, layer: Layer, rule: str, message: str, hint: str, where: Location) -> Layer:
         assert layer.bundle
         ours = rule in limits.RULES
-        skipped = self.reader.runtime.rules.skips_bad_bundles and not ours
+        skipped = self.reader.runtime.behaviour.skips_bad_bundles and not ours
         effect = "" if ours else f"; {SKIPS_BUNDLE if skipped else WILL_NOT_START}"
         listed = layer.bundle.listed_at
         related = (Related(listed, "the bundle is listed here"),) if listed.line and listed != where else ()

@@ -52,9 +52,9 @@ def unresolved(stack: Stack, entry: File, module: Declarations, lent: Callable[[
 
 def _is_near(stack: Stack, entry: File, package: str) -> bool:
     """Whether it is in a `node_modules` above the file, is the file's own package, or comes with installing that."""
-    for draft in map(real, stack.selection.drafts):
-        manifest = stack.texts.optional_manifest(draft / "package.json")
-        is_inside = isinstance(entry, Path) and entry.is_relative_to(str(draft))
+    for unpublished in map(real, stack.selection.bundle_folders):
+        manifest = stack.texts.optional_manifest(unpublished / "package.json")
+        is_inside = isinstance(entry, Path) and entry.is_relative_to(str(unpublished))
         if is_inside and any(value_at(manifest, key, package) is not ABSENT for key in _DEPENDENCIES):
             return True
     folders = list(module_folders(entry.parent))
@@ -66,7 +66,7 @@ def _is_near(stack: Stack, entry: File, package: str) -> bool:
 def unreachable(stack: Stack, entry: File, module: Declarations) -> Fault | None:
     """dsh lends its packages to files inside a profile, and to linked packages that list them as peers."""
     profiles = real(stack.selection.home / "profiles")
-    inside = (profiles, real(stack.profile.directory), *map(real, stack.selection.drafts))
+    inside = (profiles, real(stack.profile.directory), *map(real, stack.selection.bundle_folders))
     if not isinstance(entry, Path) or any(entry.is_relative_to(str(top)) for top in inside):
         return None
     for package in (package_of(specifier) for specifier in module.imports if specifier.startswith(SCOPE)):

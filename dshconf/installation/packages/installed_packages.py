@@ -9,7 +9,7 @@ from dshconf.composition.layers import Layer
 from dshconf.findings import Location
 from dshconf.installation.files import exists, list_dir
 from dshconf.installation.home.patch_files import PatchReader
-from dshconf.installation.home.profiles import BUNDLES_KEY, Listed
+from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.bundles import BundleLoader
 from dshconf.syntax.values import ABSENT, Mapping, value_at
@@ -53,4 +53,4 @@ def manifest_location(stack: Stack, *path: str) -> Location:
 def peek_bundle(stack: Stack, name: str) -> Layer:
     """A bundle's patches as far as they can be read, whether or not the version gate would let it load."""
     reader = PatchReader(stack.runtime, stack.texts)
-    return BundleLoader(reader, stack.profile, {}, waives_gate=True).load(Listed(name, manifest_location(stack)))
+    return BundleLoader(reader, stack.profile, {}, waives_gate=True).load(ListedBundle(name, manifest_location(stack)))

@@ -155,7 +155,7 @@ class Packages:
 
     def _gate(self, folder: File | None) -> Fault | None:
         runtime, texts = self.stack.runtime, self.stack.texts
-        if folder is None or not runtime.rules.version_gate:
+        if folder is None or not runtime.behaviour.version_gate:
             return None
         file = folder / "package.json"
         issue = conflict(texts.optional_manifest(file), runtime.version, self.stack.exemptions)

@@ -15,7 +15,7 @@ _PROXY_NAMES = frozenset({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"})
 OUTDATED_LISTS = {"headless": (BASE_BUNDLE, _WEB, _HEADLESS)}
 
 
-class Rules(NamedTuple):
+class Behaviour(NamedTuple):
     release: tuple[int, int, int]
     templates: Mapping[str, tuple[str, ...]]  # shipped profiles and their bundles
     retired_bundles: frozenset[str]  # dropped from any list without a word
@@ -36,7 +36,7 @@ class Rules(NamedTuple):
     wheel_workarounds: tuple[str, ...]  # rows that the packed build cannot start
 
 
-_V0_2_1 = Rules(
+_V0_2_1 = Behaviour(
     release=(0, 2, 1),
     templates={
         "web": (BASE_BUNDLE, _WEB),
@@ -91,12 +91,12 @@ _V0_1_0 = _V0_1_2._replace(
     checks_patch_reload=False,
     shipped_presets=("@deepseek-ai/dsh", "config/agent-presets"),
 )
-TABLE = (_V0_2_1, _V0_1_5, _V0_1_2, _V0_1_0)
+BEHAVIOURS = (_V0_2_1, _V0_1_5, _V0_1_2, _V0_1_0)
 
 
-def rules_for(version: str) -> tuple[Rules, bool]:
+def behaviour_of(version: str) -> tuple[Behaviour, bool]:
     """The rules of the newest known release that is not newer than `version`, and whether it is that release."""
     key = semver.order(version)
-    release = key[:3] if key else TABLE[0].release
-    rules = next((known for known in TABLE if known.release <= release), TABLE[-1])
-    return rules, key is not None and rules.release == release
+    release = key[:3] if key else BEHAVIOURS[0].release
+    behaviour = next((known for known in BEHAVIOURS if known.release <= release), BEHAVIOURS[-1])
+    return behaviour, key is not None and behaviour.release == release

@@ -14,7 +14,7 @@ from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import PackedPath
 from dshconf.installation.files import File, Texts, exists, join, read_bytes, real
 from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.behaviours import Rules, rules_for
+from dshconf.installation.runtime.behaviours import Behaviour, behaviour_of
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, MAKERS_APP, App
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.jsyaml import JsYaml
@@ -41,12 +41,12 @@ class Runtime:
         return self.root.archive.file if isinstance(self.root, PackedPath) else self.root
 
     @cached_property
-    def rules(self) -> Rules:
-        return rules_for(self.version)[0]
+    def behaviour(self) -> Behaviour:
+        return behaviour_of(self.version)[0]
 
     @property
     def unstartable_rows(self) -> tuple[str, ...]:
-        return self.rules.wheel_workarounds if self.is_wheel else ()
+        return self.behaviour.wheel_workarounds if self.is_wheel else ()
 
     @property
     def notices(self) -> tuple[Finding, ...]:
@@ -55,8 +55,8 @@ class Runtime:
             message = f"{self.passed_over}; using dsh {self.version} from {self.path}"
             hint = "name the dsh that you run with --runtime or DSHCONF_RUNTIME"
             notices.append(notice("other-runtime", message, hint))
-        if not rules_for(self.version)[1]:
-            release = ".".join(map(str, self.rules.release))
+        if not behaviour_of(self.version)[1]:
+            release = ".".join(map(str, self.behaviour.release))
             message = f"dshconf does not know dsh {self.version}, and applies the rules of {release}"
             notices.append(notice("unknown-version", message, "compare with `dsh --dump-config`, or upgrade dshconf"))
         return tuple(notices)
@@ -65,7 +65,7 @@ class Runtime:
         """The desktop app that starts this profile."""
         if self.app and self.app.profile == profile:
             return self.app
-        return MAKERS_APP if profile == DESKTOP_PROFILE and self.rules.reserves_desktop else None
+        return MAKERS_APP if profile == DESKTOP_PROFILE and self.behaviour.reserves_desktop else None
 
     def is_apps_alone(self, profile: str) -> bool:
         """Whether only a desktop app can start this profile."""
@@ -73,7 +73,7 @@ class Runtime:
 
     def stock_bundles(self, profile: str) -> tuple[str, ...]:
         """The bundles with which dsh, or the desktop app, creates a profile of this name."""
-        return self.rules.templates.get("web" if self.is_apps_alone(profile) else profile, ())
+        return self.behaviour.templates.get("web" if self.is_apps_alone(profile) else profile, ())
 
     def own_variables(self, profile: str) -> dict[str, str]:
         """What the app, or the wheel of 0.2.1, adds to dsh's environment. Rows of `desktop` and `sdk` depend on it."""

@@ -14,7 +14,7 @@ from typing import Generic, NamedTuple, TypeVar
 T = TypeVar("T", bound=Hashable)
 
 
-class Hunch(NamedTuple, Generic[T]):
+class Priorities(NamedTuple, Generic[T]):
     """`likely` gets a trial of its own. `possible` goes first, but never costs an extra trial."""
 
     likely: Collection[T] = ()
@@ -30,7 +30,7 @@ class Fault(Generic[T]):
 def find_faults(
     pieces: Sequence[T],
     symptoms: Callable[[frozenset[T]], Collection[Hashable]],
-    hunch: Callable[[frozenset[T]], Hunch[T]] = lambda _: Hunch(),
+    priorities: Callable[[frozenset[T]], Priorities[T]] = lambda _: Priorities(),
     precious: Collection[T] = (),
 ) -> list[Fault[T]]:
     """Faults without whose `dropped` pieces the rest shows no symptoms. The empty set must show none.
@@ -45,7 +45,7 @@ def find_faults(
         def holds(chosen: frozenset[T], hunted: frozenset[Hashable] = hunted) -> bool:
             return not hunted.isdisjoint(symptoms(chosen))
 
-        found = smallest(left, holds, hunch(frozenset(left)))
+        found = smallest(left, holds, priorities(frozenset(left)))
         faults.append(Fault(found, max(reversed(found), key=lambda piece: piece not in precious)))
         left.remove(faults[-1].dropped)
     for fault in faults[:-1]:
@@ -56,10 +56,10 @@ def find_faults(
 
 
 def smallest(
-    pieces: Sequence[T], holds: Callable[[frozenset[T]], bool], hunch: Hunch[T] | None = None
+    pieces: Sequence[T], holds: Callable[[frozenset[T]], bool], priorities: Priorities[T] | None = None
 ) -> tuple[T, ...]:
     """A subset for which `holds`, and from which no piece can be taken. It must hold for all, and not for none."""
-    likely, possible = hunch or Hunch()
+    likely, possible = priorities or Priorities()
     pool = [piece for piece in pieces if piece in likely]
     if not (pool and holds(frozenset(pool))):
         pool = sorted(pieces, key=lambda piece: piece not in possible)

@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from dshconf.analysis.lost_protections import widenings
+from dshconf.analysis.lost_protections import lost_protections
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice, passes
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import rewrite_problems
-from dshconf.running.bisect.search import Culprit, Hunt, doubts, hunt
+from dshconf.running.bisect.search import Culprit, SearchResult, doubts, search
 from dshconf.running.bisect.trials import Goal, Trials, Watch
 from dshconf.running.bisect.verdict import Verdict
 from dshconf.running.partial.pieces import Piece
-from dshconf.running.partial.readable_parts import Remains
+from dshconf.running.partial.readable_parts import ReadableParts
 from dshconf.running.partial.sandbox_pieces import guarding_pieces
 from dshconf.syntax import limits
 
@@ -36,40 +36,40 @@ class Bisection:
         return "stock-fails" if self.stock else "untested" if self.rest and self.rest.untested else "passes"
 
 
-def bisect(full: Inspection, remains: Remains, goal: Goal, watch: Watch, *, unprotected: bool = False) -> Bisection:
+def bisect(full: Inspection, parts: ReadableParts, goal: Goal, watch: Watch, *, unprotected: bool = False) -> Bisection:
     """The user's own test may run a real agent, so it keeps their protections unless it is `unprotected`."""
-    unreadable = tuple(dict.fromkeys([*remains.mended, *remains.whole.stoppers]))
+    unreadable = tuple(dict.fromkeys([*parts.mended, *parts.whole.boot_errors]))
     if beyond := [problem for problem in unreadable if problem.rule in limits.RULES]:
         raise DshconfError(*beyond)
     if not passes(unwritable := rewrite_problems(full.stack.profile)):
         raise DshconfError(*unwritable)
-    trials = Trials(remains, goal, watch)
+    trials = Trials(parts, goal, watch)
     # A file that cannot be opened cannot be copied for dsh to try.
     can_copy = all(problem.rule != "unreadable-file" for problem in unreadable)
     refusal = trials.of_originals(full) if unreadable and can_copy else None
     careful = bool(goal.command) and not unprotected
     notices = [*full.stack.notices, *full.stack.skipped, *unwritable]
-    found = Hunt()
-    if remains.sound.stoppers:
+    found = SearchResult()
+    if parts.sound.boot_errors:
         notices.append(notice("not-searched", "every boot reads that .env, so nothing else could be tried"))
     elif careful and unreadable:
         message = "your test was not run: what cannot be read may be what confines the agent or names your endpoint"
         notices.append(notice("not-searched", message, "correct that first, or add --yes"))
     else:
-        pinned = protecting(remains) if careful else []
+        pinned = protecting(parts) if careful else []
         if pinned:
             message = f"every trial kept {listing(piece.label for piece in pinned)}, for your sandbox or endpoint"
             notices.append(notice("protections-kept", message, "add --yes to search those too"))
-        found = hunt(trials, remains.pieces.all, pinned=pinned)
+        found = search(trials, parts.pieces.all, pinned=pinned)
     notices += [*found.notices, *doubts(trials)]
     refusal = refusal if refusal and refusal.symptoms else None
     return Bisection(unreadable, refusal, found.rest, found.stock, found.culprits, len(trials.steps), tuple(notices))
 
 
-def protecting(remains: Remains) -> list[Piece]:
+def protecting(parts: ReadableParts) -> list[Piece]:
     """The pieces without which an agent could do more, or the key would go elsewhere."""
-    every, stock = remains.sound, remains.with_pieces(())
-    lost = widenings(every.tree, stock.tree)
-    lost += guarding_pieces(remains.pieces.all, every.rows)
-    found = remains.pieces.at(related.location for related in lost)
-    return [piece for piece in remains.pieces.all if piece in found]
+    every, stock = parts.sound, parts.with_pieces(())
+    lost = lost_protections(every.tree, stock.tree)
+    lost += guarding_pieces(parts.pieces.all, every.rows)
+    found = parts.pieces.at(related.location for related in lost)
+    return [piece for piece in parts.pieces.all if piece in found]

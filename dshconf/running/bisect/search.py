@@ -10,7 +10,7 @@ from dshconf.analysis.why.lookup import why
 from dshconf.check.run import check
 from dshconf.findings import Finding, Location, listing, notice
 from dshconf.inspection import Inspection
-from dshconf.running.bisect.minimize import Hunch, find_faults, smallest
+from dshconf.running.bisect.minimize import Priorities, find_faults, smallest
 from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict
 from dshconf.running.partial.pieces import Piece
@@ -24,7 +24,7 @@ class Culprit:
 
 
 @dataclass(frozen=True)
-class Hunt:
+class SearchResult:
     culprits: tuple[Culprit, ...] = ()
     stock: Verdict | None = None  # set if it fails too, so that there was nothing to compare with
     rest: Verdict | None = None  # of everything but the dropped pieces
@@ -42,36 +42,36 @@ def places(findings: Iterable[Finding]) -> Iterator[Location | None]:
         yield from (related.location for related in finding.related)
 
 
-def hunt(
+def search(
     trials: Trials, pieces: Collection[Piece], *, pinned: Collection[Piece] = (), precious: Collection[Piece] = ()
-) -> Hunt:
+) -> SearchResult:
     """Search `pieces`, with `pinned` in every trial. Of two that fail together, the `precious` one is kept."""
     if not (whole := trials.of(frozenset(pieces))).symptoms:
-        return Hunt(rest=whole)
+        return SearchResult(rest=whole)
     base = _passing_part(trials, pieces, frozenset(pinned))
     if base is None:
         # Why a tool is missing shows best beside everything that might have brought it.
-        stock, part = trials.of(frozenset(pinned)), trials.remains.with_pieces(pieces if trials.goal.tool else pinned)
-        return Hunt(stock=replace(stock, cause=stock.cause or next(iter(_suspicions(trials, part)), None)))
+        stock, part = trials.of(frozenset(pinned)), trials.parts.with_pieces(pieces if trials.goal.tool else pinned)
+        return SearchResult(stock=replace(stock, cause=stock.cause or next(iter(_suspicions(trials, part)), None)))
 
-    def hunch(chosen: frozenset[Piece]) -> Hunch[Piece]:
-        part, at = trials.remains.with_pieces(base | chosen), trials.remains.pieces.at
+    def priorities(chosen: frozenset[Piece]) -> Priorities[Piece]:
+        part, at = trials.parts.with_pieces(base | chosen), trials.parts.pieces.at
         likely = [*trials.of(base | chosen).places, *places(_suspicions(trials, part))]
-        return Hunch(at(likely), at(finding.location for finding in check(part) if finding.severity == "warning"))
+        return Priorities(at(likely), at(finding.location for finding in check(part) if finding.severity == "warning"))
 
     suspects = [piece for piece in pieces if piece not in base]
-    faults = find_faults(suspects, lambda chosen: trials.of(base | chosen).symptoms, hunch, precious)
+    faults = find_faults(suspects, lambda chosen: trials.of(base | chosen).symptoms, priorities, precious)
     culprits = [Culprit(fault.pieces, fault.dropped, _explained(trials, base, fault.pieces)) for fault in faults]
     added = listing(piece.label for piece in pieces if piece in base and piece not in pinned)
     message = f"the stock profile passes only with {added}, so every further trial had that too"
     rest = trials.of(frozenset(pieces) - {fault.dropped for fault in faults})
-    return Hunt(tuple(culprits), rest=rest, notices=(notice("stock-extended", message),) if added else ())
+    return SearchResult(tuple(culprits), rest=rest, notices=(notice("stock-extended", message),) if added else ())
 
 
 def _explained(trials: Trials, base: frozenset[Piece], pieces: Iterable[Piece]) -> Verdict:
     """The verdict on `pieces`, with a cause if one is known, and without what a passing trial prints too."""
     verdict, usual = trials.of(chosen := base.union(pieces)), set(trials.of(base).output.splitlines())
-    cause = verdict.cause or next(iter(_suspicions(trials, trials.remains.with_pieces(chosen))), None)
+    cause = verdict.cause or next(iter(_suspicions(trials, trials.parts.with_pieces(chosen))), None)
     return replace(
         verdict, cause=cause, output="\n".join(line for line in verdict.output.splitlines() if line not in usual)
     )
@@ -81,7 +81,7 @@ def _suspicions(trials: Trials, part: Inspection) -> list[Finding]:
     if (fatal := errors(part)) or not trials.goal.tool:
         return fatal
     preset = trials.goal.preset or choose_preset(part.mount, None)
-    answer = why(part.mount, part.surroundings, trials.goal.tool, preset)
+    answer = why(part.mount, part.why_context, trials.goal.tool, preset)
     return [answer.cause] if answer.cause and answer.available is False else []
 
 
@@ -94,9 +94,9 @@ def _passing_part(trials: Trials, pieces: Collection[Piece], pinned: frozenset[P
 
     if passes(()):
         return pinned
-    remains, tool = trials.remains, trials.goal.tool
-    mounted = remains.with_pieces(pieces).mount.rows.values()
-    makers = remains.pieces.at(m.row.origin for m in mounted if any(made.name == tool for made in m.tools))
+    parts, tool = trials.parts, trials.goal.tool
+    mounted = parts.with_pieces(pieces).mount.rows.values()
+    makers = parts.pieces.at(m.row.origin for m in mounted if any(made.name == tool for made in m.tools))
     bundles = {piece for piece in pieces if piece.kind == "bundle"}
     for added in (makers, bundles, bundles | {piece for piece in pieces if piece.kind == "row"}):
         if (ordered := [piece for piece in pieces if piece in added and piece not in pinned]) and passes(ordered):

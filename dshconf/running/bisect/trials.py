@@ -15,12 +15,12 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.stack import Stack
 from dshconf.running.bisect.verdict import Verdict, judge
-from dshconf.running.homes.opt_outs import precautions
+from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.replica import Replica, build_replica, replace_files
 from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.live.probe import probe
 from dshconf.running.partial.pieces import Piece
-from dshconf.running.partial.readable_parts import Remains
+from dshconf.running.partial.readable_parts import ReadableParts
 from dshconf.running.process.background import Ended, run_background
 from dshconf.running.process.command_line import boot_command
 from dshconf.syntax.document import UnreadableError
@@ -57,7 +57,7 @@ Watch = Callable[[Step], None]
 class Trials:
     """No set of pieces is tried twice."""
 
-    remains: Remains
+    parts: ReadableParts
     goal: Goal
     watch: Watch
     steps: list[Step] = field(default_factory=list)
@@ -66,7 +66,7 @@ class Trials:
     def of(self, chosen: frozenset[Piece]) -> Verdict:
         if chosen not in self.verdicts:
             test = _own_test if self.goal.command else _boot
-            part, files = self.remains.with_pieces(chosen), self.remains.files
+            part, files = self.parts.with_pieces(chosen), self.parts.files
             self.verdicts[chosen] = self._run(self._subject(chosen), lambda tick: test(part, files, self.goal, tick))
         return self.verdicts[chosen]
 
@@ -84,7 +84,7 @@ class Trials:
         return verdict
 
     def _subject(self, chosen: frozenset[Piece]) -> str:
-        every = self.remains.pieces.all
+        every = self.parts.pieces.all
         if not chosen:
             return "the stock profile"
         if len(chosen) == len(every):
@@ -113,7 +113,7 @@ def _own_test(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: C
         for source in (layer.sources if layer.kind == "overlay" else ())
         for patch in source.document.value
     ]
-    layers = [*stack.layers, generated("dshconf", "home", [*later, *precautions(part)[0]])]
+    layers = [*stack.layers, generated("dshconf", "home", [*later, *opt_out_patches(part)[0]])]
     variables = {
         TELEMETRY_SWITCH: "1",
         "DSHCONF_PROFILE": stack.profile.name,

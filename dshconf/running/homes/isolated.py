@@ -15,7 +15,7 @@ from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.machine import Machine
-from dshconf.running.homes.opt_outs import precautions
+from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.homes.shadow import write_profile
 from dshconf.running.launch.plan import OVERLAID, check_launchable
@@ -90,9 +90,9 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
     alone = Inspection(replace(stack, selection=_restricted(stack.selection), profile=profile, layers=(*kept,)))
     project = read_env_file(stack.runtime.machine.cwd, frozenset(), stack.texts)
     alone.environment = alone.environment._replace(project=project, home=None)
-    if alone.stoppers:
-        raise DshconfError(*alone.stoppers)
-    patches, notices = precautions(alone)
+    if alone.boot_errors:
+        raise DshconfError(*alone.boot_errors)
+    patches, notices = opt_out_patches(alone)
     notices = [*stack.runtime_notices, *alone.stack.skipped, *notices]
     if project and project.values:
         message = f"dsh also reads the working directory's .env, which sets {listing(project.values)}"

@@ -19,7 +19,7 @@ def unstartable(runtime: Runtime, rows: Iterable[Row]) -> list[str]:
     return [row_id for row_id in runtime.unstartable_rows if row_id in enabled]
 
 
-def precautions(reduced: Inspection) -> tuple[list[Value], list[Finding]]:
+def opt_out_patches(reduced: Inspection) -> tuple[list[Value], list[Finding]]:
     """Disable the uploads, of which what is left out may have opted out, and the rows that this build cannot start."""
     runtime = reduced.stack.runtime
     rows = [row for row in reduced.rows if row.id and not row.preset]

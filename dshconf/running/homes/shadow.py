@@ -17,7 +17,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.machine import Machine
 from dshconf.running.homes.mirror import mirror
 from dshconf.running.homes.scratch import scratch_dir, sweep
-from dshconf.running.homes.sync_back import bring_home, take_stock
+from dshconf.running.homes.sync_back import record_files, sync_back
 from dshconf.syntax.values import Mapping, jsonable, value_at
 
 CREDENTIALS_FILE = ".credentials.yaml"
@@ -63,19 +63,19 @@ def shadow_home(machine: Machine, real: Path, fill: Callable[[Path], None], tell
 
     On exit, new data moves to the real home and changed settings are kept aside.
     """
-    with scratch_dir(machine, _KIND, lambda folder: bring_home(folder, machine, tell)) as folder:
+    with scratch_dir(machine, _KIND, lambda folder: sync_back(folder, machine, tell)) as folder:
         home = folder / "home"
         home.mkdir(mode=0o700)
         _share_data(real, home, tell)
         fill(home)
-        take_stock(folder, real)
+        record_files(folder, real)
         yield home
 
 
 def clear_stale_shadows(machine: Machine, tell: Tell) -> None:
     """Finish what killed recoveries left undone, so that an ordinary boot finds their data. Creates no folder."""
     if os.path.isdir(parent := machine.state_dir / _KIND):
-        sweep(parent, lambda folder: bring_home(folder, machine, tell))
+        sweep(parent, lambda folder: sync_back(folder, machine, tell))
 
 
 def _share_data(real: Path, home: Path, tell: Tell) -> None:

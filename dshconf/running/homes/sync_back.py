@@ -32,14 +32,14 @@ _ANY_WILL_DO = ".anonymous-user-id"  # two first recoveries at once each make on
 _JOURNALS = ("-wal", "-shm", "-journal")
 
 
-def take_stock(folder: Path, real: Path) -> None:
+def record_files(folder: Path, real: Path) -> None:
     """Record the files of `folder`/home before the boot. The record outlives us, in case we are killed."""
     home = extended(folder / "home")
     record = {"home": str(real), "files": {name.as_posix(): _state(home, name) for name in _own_files(home)}}
     (folder / _RECORD).write_text(json.dumps(record), encoding="utf-8")
 
 
-def bring_home(folder: Path, machine: Machine, tell: Tell) -> bool:
+def sync_back(folder: Path, machine: Machine, tell: Tell) -> bool:
     """Deal with each file that the boot made or changed. False if that failed, and the folder must stay."""
     try:
         record = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
@@ -53,7 +53,7 @@ def bring_home(folder: Path, machine: Machine, tell: Tell) -> bool:
         mains = {name: _main_file(name, home, real) for name in own}
         for main in dict.fromkeys(mains[name] for name in changed):
             group = [name for name in _with_journals(main) if mains.get(name) == main]
-            if not _go_home(home, real, main, group, is_new=main.as_posix() not in before):
+            if not _move_back(home, real, main, group, is_new=main.as_posix() not in before):
                 left += group
         _keep(home, real, left, machine, tell)
     except OSError as error:
@@ -116,7 +116,7 @@ def _with_journals(main: Path) -> list[Path]:
     return [main, *(main.with_name(main.name + end) for end in _JOURNALS)]
 
 
-def _go_home(home: Path, real: Path, main: Path, group: list[Path], *, is_new: bool) -> bool:
+def _move_back(home: Path, real: Path, main: Path, group: list[Path], *, is_new: bool) -> bool:
     """Move a file and its journals, overwriting nothing. False if they must be kept aside."""
     if _is_setting(main) or not real.is_dir():
         return False
@@ -148,8 +148,8 @@ def _place(home: Path, real: Path, name: Path) -> bool:
         return True
     if os.path.lexists(target):
         return False
-    with replacing(target) as draft:  # a copy that is cut short must not get the file's name
-        shutil.copy2(source, draft, follow_symlinks=False)
+    with replacing(target) as temporary:  # a copy that is cut short must not get the file's name
+        shutil.copy2(source, temporary, follow_symlinks=False)
     return True
 
 

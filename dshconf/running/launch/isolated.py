@@ -12,7 +12,7 @@ from dshconf.findings import Finding, Location, Related, Tell
 from dshconf.inspection import Inspection
 from dshconf.installation.home.saved_settings import SETTINGS_FILE
 from dshconf.running.homes.isolated import Isolation, isolated_home, plan_isolation
-from dshconf.running.homes.relocated_patches import transplanted
+from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.homes.replica import replace_files
 from dshconf.running.launch.plan import OUR_OVERLAY, LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.salvage import Salvage, lost_guards
@@ -42,7 +42,7 @@ class IsolatedPlan(LaunchPlan):
         assert self.shadow
         with isolated_home(self.isolation, tell) as temporary:
             replace_files(temporary.home, self.shadow.packages)
-            salvaged = transplanted(self.shadow.kept, self.stack.profile, temporary.home, real_data=False)
+            salvaged = relocated_patches(self.shadow.kept, self.stack.profile, temporary.home, real_data=False)
             (temporary.folder / OUR_OVERLAY).write_text(to_yaml(salvaged), encoding="utf-8")
             yield temporary.home
 
@@ -60,8 +60,13 @@ def plan_isolated_salvage(full: Inspection, saved: Salvage, arguments: Sequence[
     plan = _plan(full, plan_isolation(saved.kept, saved.kept.stack.layers), arguments, saved.notices)
     assert plan.shadow
     kept = tuple(layer for layer in plan.stack.layers if layer.kind == "overlay")
-    shadow = replace(plan.shadow, kept=kept, packages=saved.remains.packages)
-    return replace(plan, overlays=(), shadow=shadow, widenings=(*plan.widenings, *lost_guards(saved, plan.widenings)))
+    shadow = replace(plan.shadow, kept=kept, packages=saved.parts.packages)
+    return replace(
+        plan,
+        overlays=(),
+        shadow=shadow,
+        lost_protections=(*plan.lost_protections, *lost_guards(saved, plan.lost_protections)),
+    )
 
 
 def _plan(full: Inspection, isolation: Isolation, arguments: Sequence[str], notices: Sequence[Finding]) -> IsolatedPlan:
@@ -72,7 +77,7 @@ def _plan(full: Inspection, isolation: Isolation, arguments: Sequence[str], noti
         check_arguments(arguments),
         shadow=Shadow(tuple(isolation.bundles), isolation.with_packages, isolation.patches),
         notices=(*notices, *isolation.notices),
-        widenings=_protections_lost(full, isolation.inspection),
+        lost_protections=_protections_lost(full, isolation.inspection),
         isolation=isolation,
     )
 

@@ -14,7 +14,7 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, Related, Tell
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
-from dshconf.running.homes.relocated_patches import transplanted
+from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.homes.replica import replace_files
 from dshconf.running.homes.shadow import clear_stale_shadows, shadow_home, write_profile
 from dshconf.running.process.command_line import boot_command
@@ -47,7 +47,7 @@ class LaunchPlan:
     variables: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
     shadow: Shadow | None = None
     notices: tuple[Finding, ...] = ()
-    widenings: tuple[Related, ...] = ()  # protections that are left out, which the user must agree to
+    lost_protections: tuple[Related, ...] = ()  # protections that are left out, which the user must agree to
 
     shares_data: ClassVar[bool] = True  # with the real home
 
@@ -90,7 +90,9 @@ class LaunchPlan:
             replace_files(home, shadow.packages)
             files = {"profile": profile / PATCH_FILE, "home": home / PATCH_FILE, "overlay": home.parent / OUR_OVERLAY}
             for kind, file in files.items():
-                patches = transplanted((layer for layer in shadow.kept if layer.kind == kind), self.stack.profile, home)
+                patches = relocated_patches(
+                    (layer for layer in shadow.kept if layer.kind == kind), self.stack.profile, home
+                )
                 patches += shadow.patches if kind == "overlay" else []
                 if patches or kind == "overlay":
                     file.write_text(to_yaml(patches), encoding="utf-8")

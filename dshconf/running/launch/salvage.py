@@ -11,16 +11,16 @@ from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Related, cause_of, notice
 from dshconf.inspection import Inspection
-from dshconf.running.bisect.minimize import Hunch, find_faults
+from dshconf.running.bisect.minimize import Priorities, find_faults
 from dshconf.running.bisect.run import protecting
-from dshconf.running.bisect.search import Culprit, doubts, errors, hunt, places
+from dshconf.running.bisect.search import Culprit, doubts, errors, places, search
 from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict, gist
 from dshconf.running.launch.plan import LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.protections import NOT_COMPARED, unread_lines
-from dshconf.running.partial.readable_parts import Remains, damage_at
+from dshconf.running.partial.readable_parts import ReadableParts, damage_at
 from dshconf.running.partial.sandbox_pieces import guarding_lines, guarding_pieces
 from dshconf.syntax.entries import Damage
 
@@ -30,29 +30,29 @@ _AROUND_ENTRIES = ("list-already-ended", "empty-patch-file", "yaml-syntax")
 
 @dataclass(frozen=True)
 class Salvage:
-    remains: Remains
+    parts: ReadableParts
     kept: Inspection
     dropped: tuple[Piece, ...]
     notices: tuple[Finding, ...]
 
 
-def salvage(remains: Remains, trials: Trials | None) -> Salvage:
+def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
     """Leave out what cannot be read, then what `check` knows to be fatal, then whatever fails in `trials`."""
-    check_working_directory(remains.whole)
-    precious = protecting(remains)
-    culprits = _known_to_be_fatal(remains, precious)
-    notices = [*remains.whole.stack.notices, *_about_files(remains)]
-    left = [piece for piece in remains.pieces.all if all(piece is not culprit.dropped for culprit in culprits)]
+    check_working_directory(parts.whole)
+    precious = protecting(parts)
+    culprits = _known_to_be_fatal(parts, precious)
+    notices = [*parts.whole.stack.notices, *_about_files(parts)]
+    left = [piece for piece in parts.pieces.all if all(piece is not culprit.dropped for culprit in culprits)]
     later = [notice("not-tried", "a dry run boots nothing, so a real one may find more to leave out")]
     if trials:
-        found = hunt(trials, left, precious=precious)
+        found = search(trials, left, precious=precious)
         if found.stock:
-            raise DshconfError(*notices, *_hopeless(found.stock), *doubts(trials))
+            raise DshconfError(*notices, *_stock_failure(found.stock), *doubts(trials))
         culprits += found.culprits
         later = doubts(trials) if found.culprits else []
     dropped = tuple(culprit.dropped for culprit in culprits)
-    kept = remains.with_pieces([piece for piece in left if piece not in dropped])
-    return Salvage(remains, kept, dropped, (*notices, *map(_left_out, culprits), *later))
+    kept = parts.with_pieces([piece for piece in left if piece not in dropped])
+    return Salvage(parts, kept, dropped, (*notices, *map(_left_out, culprits), *later))
 
 
 def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str]) -> LaunchPlan:
@@ -60,43 +60,43 @@ def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str]) -> 
     stack = saved.kept.stack
     bundles = tuple(layer for layer in stack.layers if layer.bundle)
     users = tuple(layer for layer in stack.layers if layer.is_users)
-    shadow = Shadow(bundles, with_packages=True, patches=[], kept=users, packages=saved.remains.packages)
+    shadow = Shadow(bundles, with_packages=True, patches=[], kept=users, packages=saved.parts.packages)
     plan = finish_plan(full, saved.kept, LaunchPlan(stack, (), check_arguments(arguments), {}, shadow, saved.notices))
-    return replace(plan, widenings=(*plan.widenings, *lost_guards(saved, plan.widenings)))
+    return replace(plan, lost_protections=(*plan.lost_protections, *lost_guards(saved, plan.lost_protections)))
 
 
 def lost_guards(saved: Salvage, named: Sequence[Related]) -> list[Related]:
     """What is left out and concerns the sandbox or approvals, beyond the lines that are `named` already."""
-    remains = saved.remains
-    covered = remains.pieces.at(related.location for related in named if related.message != NOT_COMPARED)
-    pieces = guarding_pieces([piece for piece in saved.dropped if piece not in covered], remains.sound.rows)
-    stack = remains.whole.stack
+    parts = saved.parts
+    covered = parts.pieces.at(related.location for related in named if related.message != NOT_COMPARED)
+    pieces = guarding_pieces([piece for piece in saved.dropped if piece not in covered], parts.sound.rows)
+    stack = parts.whole.stack
     unopened = [
         Related(Location(layer.name, layer.name, 1), "cannot be opened to see what it protects")
-        for layer in remains.damage
+        for layer in parts.damage
         if layer.name not in stack.texts.seen and os.path.isfile(layer.name)
     ]
-    return [*pieces, *guarding_lines(unread_lines(stack), remains.sound.rows), *unopened]
+    return [*pieces, *guarding_lines(unread_lines(stack), parts.sound.rows), *unopened]
 
 
-def _known_to_be_fatal(remains: Remains, precious: Sequence[Piece]) -> list[Culprit]:
+def _known_to_be_fatal(parts: ReadableParts, precious: Sequence[Piece]) -> list[Culprit]:
     """The same search as by boots, so that a fault of two entries, or one that shows in a shipped row, is placed."""
 
     @cache
     def fatal(chosen: frozenset[Piece]) -> dict[tuple[str, Location | None], Finding]:
-        found = {(error.rule, error.location): error for error in errors(remains.with_pieces(chosen))}
+        found = {(error.rule, error.location): error for error in errors(parts.with_pieces(chosen))}
         stock = fatal(frozenset()) if chosen and found else {}
         return {key: error for key, error in found.items() if key not in stock}
 
     def symptoms(chosen: frozenset[Piece]) -> list[tuple[str, Location | None]]:
         return list(fatal(chosen)) if chosen else []
 
-    def hunch(chosen: frozenset[Piece]) -> Hunch[Piece]:
-        return Hunch(remains.pieces.at(places(fatal(chosen).values())))
+    def priorities(chosen: frozenset[Piece]) -> Priorities[Piece]:
+        return Priorities(parts.pieces.at(places(fatal(chosen).values())))
 
     return [
         Culprit(fault.pieces, fault.dropped, Verdict("", cause=next(iter(fatal(frozenset(fault.pieces)).values()))))
-        for fault in find_faults(remains.pieces.all, symptoms, hunch, precious)
+        for fault in find_faults(parts.pieces.all, symptoms, priorities, precious)
     ]
 
 
@@ -119,16 +119,16 @@ def _left_out(culprit: Culprit) -> Finding:
     )
 
 
-def _hopeless(stock: Verdict) -> list[Finding]:
+def _stock_failure(stock: Verdict) -> list[Finding]:
     said = tuple(Related(Location(None, None), line.strip()) for line in gist(stock.output))
     message = f"nothing can be salvaged: even without your patches and added bundles, {stock.summary}"
     hint = "try --recover --stock, which also leaves out the packages that are installed in the profile"
     return [*filter(None, [stock.cause]), Finding("cannot-salvage", "error", message, hint, None, said)]
 
 
-def _about_files(remains: Remains) -> Iterator[Finding]:
-    stack = remains.whole.stack
-    for problem in remains.mended:
+def _about_files(parts: ReadableParts) -> Iterator[Finding]:
+    stack = parts.whole.stack
+    for problem in parts.mended:
         yield _reworded(problem, "mended", "used a mended copy")
     if problem_with_list := stack.profile.problem:
         yield _reworded(
@@ -138,7 +138,7 @@ def _about_files(remains: Remains) -> Iterator[Finding]:
         if layer.bundle:
             yield from (_reworded(problem, "left-out", "left out") for problem in layer.problems[:1])
         elif layer.problems:
-            yield from _about_damage(layer, remains.damage[layer])
+            yield from _about_damage(layer, parts.damage[layer])
 
 
 def _about_damage(layer: Layer, damage: Sequence[Damage]) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.saved_settings import SETTINGS_FILE
 from dshconf.installation.home.stack import Stack
-from dshconf.running.homes.opt_outs import precautions
+from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.shadow import CREDENTIALS_FILE
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.running.partial.protections import compared, unread_lines
@@ -55,7 +55,7 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> Laun
         variables={**variables, TELEMETRY_SWITCH: "1"},
         shadow=replace(plan.shadow, patches=patches, copies=copies, dotenv=dotenv),
         notices=(*plan.notices, *notices, *settings_notices),
-        widenings=tuple(dict.fromkeys(lost)),
+        lost_protections=tuple(dict.fromkeys(lost)),
     )
 
 
@@ -69,7 +69,7 @@ def check_working_directory(inspection: Inspection) -> None:
 
 
 def _our_patches(full: Inspection, reduced: Inspection) -> tuple[list[Value], list[Finding]]:
-    patches, notices = precautions(reduced)
+    patches, notices = opt_out_patches(reduced)
     message = "telemetry, the session-log upload and the package inventory are off, in case what is left out opted out"
     notices.insert(0, notice("opted-out", message))
     for row in (row for row in reduced.rows if row.id and not row.preset):
@@ -120,7 +120,7 @@ def _settings(stack: Stack) -> tuple[tuple[Path, ...], list[Finding], list[tuple
     if not os.path.isfile(file):
         return (), [], []
     try:
-        if stack.runtime.rules.settings_file:
+        if stack.runtime.behaviour.settings_file:
             settings = read_yaml(stack.texts.read(file), stack.runtime.js_yaml).value
             if isinstance(settings, dict) or settings in (None, ABSENT):
                 return (file,), [], []

@@ -68,8 +68,8 @@ def check_replaceable(file: Path) -> None:
 
 def save_catalog(text: str, file: Path) -> None:
     try:
-        with replacing(file) as draft:
-            draft.write_bytes(text.encode())
+        with replacing(file) as temporary:
+            temporary.write_bytes(text.encode())
     except OSError as error:
         raise refusal("cannot-write", f"{file} cannot be written: {(error.strerror or '').lower()}") from None
 
@@ -78,7 +78,7 @@ def _write_profile(runtime: Runtime, folder: Path) -> None:
     config = {
         "output": str(folder / "facts.json"),
         "progress": str(folder / "progress.json"),
-        "shipped": list(dict.fromkeys(name for bundles in runtime.rules.templates.values() for name in bundles)),
+        "shipped": list(dict.fromkeys(name for bundles in runtime.behaviour.templates.values() for name in bundles)),
         "caller": os.getpid(),
     }
     row = {"id": "dshconf-survey", "name": (data_dir("bundles") / "survey" / "index.js").as_uri(), "config": config}

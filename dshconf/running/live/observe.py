@@ -24,7 +24,7 @@ def observe(
 ) -> tuple[Mount, list[Finding]]:
     """The mount, and what qualifies it. Files that stop the boot leave nothing to observe."""
     check_platform(inspection)
-    if inspection.stoppers:
+    if inspection.boot_errors:
         return inspection.mount, [notice("not-booted", "dsh cannot start with these files, so no boot was tried")]
     boot = probe(inspection.stack, timeout=timeout, on_progress=on_progress)
     return with_boot(inspection.mount, boot), list(boot.notices)

@@ -6,7 +6,7 @@ from dshconf.composition.layers import Layer
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, cause_of, notice
 from dshconf.installation.home.patch_files import PatchReader
-from dshconf.installation.home.profiles import Listed
+from dshconf.installation.home.profiles import ListedBundle
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.bundles import BundleLoader
 
@@ -18,7 +18,7 @@ def choose_bundles(stack: Stack, *, stock: bool) -> tuple[list[Layer], list[Find
     notices = []
     if template and (profile.problem or stock):
         loader = BundleLoader(PatchReader(stack.runtime, stack.texts), profile, {})
-        chosen = [loader.load(Listed(name, Location(None, None))) for name in template]
+        chosen = [loader.load(ListedBundle(name, Location(None, None))) for name in template]
     else:
         chosen = [
             layer

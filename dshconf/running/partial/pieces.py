@@ -87,7 +87,7 @@ def split(stack: Stack) -> Pieces:
 
 def _stock_bundles(stack: Stack, shipped: Sequence[str]) -> Sequence[str]:
     """A shipped bundle that was added to a shipped list can break it as any other can."""
-    candidates = [stack.runtime.stock_bundles(stack.profile.name), *stack.runtime.rules.templates.values()]
+    candidates = [stack.runtime.stock_bundles(stack.profile.name), *stack.runtime.behaviour.templates.values()]
     return next((names for names in candidates if names and set(names) <= set(shipped)), shipped)
 
 

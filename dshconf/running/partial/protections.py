@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf.analysis.lost_protections import Tree, widenings
+from dshconf.analysis.lost_protections import DecidedRows, lost_protections
 from dshconf.errors import DshconfError
 from dshconf.findings import Location, Related
 from dshconf.inspection import Inspection
@@ -15,10 +15,10 @@ from dshconf.syntax.values import Value, children
 NOT_COMPARED = "cannot be read for what it protects"
 
 
-def compared(full: Inspection, after: Tree) -> list[Related]:
+def compared(full: Inspection, after: DecidedRows) -> list[Related]:
     """A bundle that dsh skips protects nobody today, but one that is left out because it is broken may."""
     try:
-        return widenings(full.tree, after)
+        return lost_protections(full.tree, after)
     except DshconfError as error:
         return [Related(f.location or Location(None, None), NOT_COMPARED) for f in error.findings]
 

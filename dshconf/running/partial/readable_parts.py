@@ -19,7 +19,7 @@ from dshconf.syntax.entries import Damage, read_entries
 
 
 @dataclass(frozen=True, eq=False)
-class Remains:
+class ReadableParts:
     whole: Inspection  # with the files mended that can be, and with all other problems
     mended: tuple[Finding, ...]
     damage: Mapping[Layer, list[Damage]]
@@ -41,7 +41,7 @@ class Remains:
         return {**self.packages, Path(".env"): dotenv_text(file.values).encode()}
 
 
-def find_remains(full: Inspection, *, mend_bundles: bool) -> Remains:
+def readable_parts(full: Inspection, *, mend_bundles: bool) -> ReadableParts:
     """Refuses an overlay that does not exist: that is a slip in the command, not damage."""
     overlays = (layer for layer in full.stack.layers if layer.kind == "overlay")
     if missing := [problem for layer in overlays for problem in layer.problems if problem.rule == "missing-file"]:
@@ -61,7 +61,7 @@ def find_remains(full: Inspection, *, mend_bundles: bool) -> Remains:
         sound.environment = whole.environment._replace(home=file._replace(assignments=usable, refused=()))
     folder = stack.profile.directory.relative_to(stack.selection.home)
     packages = {folder / name: text.encode() for name, text in mended.packages.items()}
-    return Remains(whole, mended.problems, damage, sound, pieces, packages)
+    return ReadableParts(whole, mended.problems, damage, sound, pieces, packages)
 
 
 def damage_at(damage: Iterable[Damage], place: Location | None) -> Damage | None:

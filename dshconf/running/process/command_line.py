@@ -21,7 +21,7 @@ def boot_command(
 ) -> list[str]:
     """Build the command that boots a profile, with the overlay of the app that it belongs to."""
     app = runtime.app_for(profile)
-    is_refused = runtime.is_apps_alone(profile) and runtime.rules.reserves_desktop
+    is_refused = runtime.is_apps_alone(profile) and runtime.behaviour.reserves_desktop
     program = _desktop_program(runtime) if is_refused else dsh_program(runtime)
     return [*program, *boot_options(profile, (*(app.overlays if app else ()), *overlays)), *arguments]
 
