@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dshconf.findings import Finding, Location
+from dshconf.hints import Hint, parts
 
 
 class DshconfError(Exception):
@@ -16,7 +17,7 @@ class DshconfError(Exception):
         return "\n".join(_one_line(finding) for finding in self.findings)
 
 
-def refusal(rule: str, message: str, hint: str = "", location: Location | None = None) -> DshconfError:
+def refusal(rule: str, message: str, hint: Hint = "", location: Location | None = None) -> DshconfError:
     return DshconfError(Finding(rule, "error", message, hint, location))
 
 
@@ -28,4 +29,5 @@ def cannot_start(program: str, error: OSError) -> DshconfError:
 def _one_line(finding: Finding) -> str:
     place = finding.location
     where = "".join(f"{part}:" for part in (place.file, place.line) if part) if place else ""
-    return f"{where} {finding.message}{f' ({finding.hint})' if finding.hint else ''}".strip()
+    hint = "".join(map(str, parts(finding.hint)))
+    return f"{where} {finding.message}{f' ({hint})' if hint else ''}".strip()

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, NamedTuple
+
+from dshconf.hints import Command, Hint, joined, parts
 
 Severity = Literal["error", "warning", "note"]
 WILL_NOT_START, SKIPS_BUNDLE = "dsh will not start", "dsh skips the bundle"
@@ -30,14 +32,27 @@ class Related(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
-    """What is wrong and what dsh will do about it (`message`), where, and the next step (`hint`)."""
+    """What is wrong and what dsh will do about it (`message`), where, and the next step (`hint`).
+
+    The words are for people. Code reads the other fields.
+    """
 
     rule: str
     severity: Severity
     message: str
-    hint: str = ""
+    hint: Hint = ""
     location: Location | None = None
     related: tuple[Related, ...] = ()
+    _: KW_ONLY
+    row: str | None = None  # the id of the row or patch that it is about, or without one its plugin
+    key: tuple[str | int, ...] = ()  # the path from that row to the key
+    suggestion: str | None = None  # the name that was probably meant, if only one is likely
+    cause: str = ""  # the message less what dsh does about it, for where dshconf does something else
+
+    @property
+    def action(self) -> Command | None:
+        """The command that the next step names first."""
+        return next((part for part in parts(self.hint) if isinstance(part, Command)), None)
 
 
 Tell = Callable[[Finding], None]  # takes a notice that cannot wait for the answer
@@ -49,12 +64,24 @@ def passes(findings: Iterable[Finding]) -> bool:
 
 
 def cause_of(problem: Finding) -> str:
-    """The message less what dsh does about the file, for where dshconf does something else."""
-    return problem.message.removesuffix(f"; {WILL_NOT_START}").removesuffix(f"; {SKIPS_BUNDLE}")
+    return problem.cause or problem.message
 
 
-def notice(rule: str, message: str, hint: str = "", location: Location | None = None) -> Finding:
+def notice(rule: str, message: str, hint: Hint = "", location: Location | None = None) -> Finding:
     return Finding(rule, "note", message, hint, location)
+
+
+def advice(rule: str, hint: Hint) -> Finding:
+    """Make a note that is nothing but a next step."""
+    return Finding(rule, "note", "", hint)
+
+
+def with_further_step(finding: Finding, step: Hint, *, alternative: bool = False) -> Finding:
+    """Add to a finding's hint. An `alternative` is for the case that the name which it suggests is not meant."""
+    last = parts(finding.hint)[-1]
+    is_question = isinstance(last, str) and last.endswith("?")  # only the punctuation depends on it
+    separator = "; " if not is_question else " If not, " if alternative else " "
+    return replace(finding, hint=joined(separator, [finding.hint, step]))
 
 
 def close_matches(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
@@ -83,7 +110,10 @@ def close_matches(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A question to put in a hint, or "" when nothing is close."""
-    matches = close_matches(word, known)
+    return question(close_matches(word, known))
+
+
+def question(matches: Sequence[str]) -> str:
     return f"did you mean {quoted(matches, 'or')}?" if matches else ""
 
 

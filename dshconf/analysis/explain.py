@@ -13,8 +13,10 @@ from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.errors import refusal
 from dshconf.findings import Location, Related, did_you_mean, listing, quoted
+from dshconf.hints import Hint, Option
 from dshconf.syntax.values import KeyPath, as_text, dotted
 
+_NO_PRESET: Hint = ("leave out ", Option("preset"))
 RowKey: TypeAlias = tuple[tuple[str | None, ...], ...]
 
 
@@ -46,7 +48,7 @@ def preset_ids(rows: Sequence[Row]) -> list[str]:
 def check_preset(rows: Sequence[Row], preset: str) -> None:
     known = preset_ids(rows)
     if preset not in known:
-        hint = did_you_mean(preset, known) or (f"the presets are {listing(known)}" if known else "leave out --preset")
+        hint = did_you_mean(preset, known) or (f"the presets are {listing(known)}" if known else _NO_PRESET)
         raise refusal("unknown-preset", f'this profile has no preset "{preset}"', hint)
 
 

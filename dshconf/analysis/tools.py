@@ -19,7 +19,8 @@ from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, undecid
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, listing
+from dshconf.findings import WILL_NOT_START, Finding, listing
+from dshconf.hints import CHECK_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import Tool
 from dshconf.syntax.values import value_at
 
@@ -69,7 +70,7 @@ def surfaces(mount: Mount) -> dict[str | None, Surface]:
 
 def blocker(mount: Mount, preset: str | None) -> Finding | None:
     causes = chain(
-        ((found, "; dsh will not start") for found in boot_blockers(mount)),
+        ((found, f"; {WILL_NOT_START}") for found in boot_blockers(mount)),
         (
             (found, f'; preset "{preset}" will not mount')
             for found in (preset_blockers(mount, preset) if preset else ())
@@ -202,7 +203,7 @@ def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surf
     seen = (seen_preset and seen_preset.tools) if preset else observation.host
     error = (seen_preset and seen_preset.broken) or (seen and seen.error)
     if error:
-        cause = Finding("failed-at-boot", "error", f"no request can be made: {error}", "see `dshconf check --live`")
+        cause = Finding("failed-at-boot", "error", f"no request can be made: {error}", phrase("see ", CHECK_LIVE))
         return Surface(preset, (), (), blocked or cause)
     if not seen:
         return None

@@ -14,6 +14,7 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.findings import Finding, Location, Related, close_matches, listing, notice, quoted
+from dshconf.hints import Hint, phrase
 from dshconf.installation.home.saved_settings import SETTINGS_FILE, SavedSettings
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, dotted, is_js, same, value_at
 
@@ -87,7 +88,7 @@ def _dead_patches(old: Side, new: Side) -> Iterator[tuple[Skipped, Finding]]:
         yield event, Finding("dead-patch", "warning", message, hint, event.patch.location, related)
 
 
-def _successor(event: Skipped, was: Mounted, old: Side, new: Side) -> tuple[str, list[Row]]:
+def _successor(event: Skipped, was: Mounted, old: Side, new: Side) -> tuple[Hint, list[Row]]:
     """The likely new row: of the same plugin, else a new one that does the same job, else one of a similar id."""
     if event.reason == "name-mismatch" and event.target:
         return f"its plugin is now {as_text(event.target.get('name'))}; change the patch's `name`, or remove it", []
@@ -108,7 +109,7 @@ def _successor(event: Skipped, was: Mounted, old: Side, new: Side) -> tuple[str,
         if heirs:
             return f"the likely new row is {quoted((row.label for row in heirs), 'or')}", heirs
     if bundles := new.mount.inputs.catalog.bundles_with(was.row.name or ""):
-        return f"its plugin is now in an optional bundle: {new.mount.inputs.add_bundle(bundles[0])}", []
+        return phrase("its plugin is now in an optional bundle: ", new.mount.inputs.add_bundle(bundles[0])), []
     heirs = [mounted.row for mounted in added if mounted.row.label in similar]
     return f"the new row may be {quoted(similar, 'or')}" if heirs else "the row is gone; remove the patch", heirs
 

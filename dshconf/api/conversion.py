@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Iterable, Iterator
 
 import dshconf.findings as internal
@@ -26,15 +25,6 @@ from dshconf.report.findings import finding_json
 from dshconf.report.presenter import Presenter
 from dshconf.syntax.values import Mapping
 
-# Hints are written for the command line.
-_IN_PYTHON = (
-    (r"(add |or |, )--preset ([\w.-]+)", r'\1preset="\2"'),
-    (r"leave out --preset", "leave out `preset`"),
-    (r"add --live", "pass live=True"),
-    (r"--string takes a value as text", "pass it as a str"),
-    (r"(with |^)--runtime", r"\1`runtime`"),
-)
-
 
 @contextlib.contextmanager
 def public_errors(show: Presenter) -> Iterator[None]:
@@ -52,20 +42,11 @@ def _finding(found: Mapping) -> Finding:
     return Finding(
         rule=found["rule"],
         severity=found["severity"],
-        message=_reworded(found["message"]),
-        hint=_reworded(found["hint"]),
+        message=found["message"],
+        hint=found["hint"],
         location=_optional_location(found),
         related=tuple(Related(location=_location(item), message=item["message"]) for item in found["related"]),
     )
-
-
-def _reworded(text: str) -> str:
-    """A command to type, which stands in backquotes, stays as it is, unless it edits an overlay that is no file."""
-    text = re.sub(r"`dshconf (enable|disable|set) [^`]*<overlay \d+>[^`]*`", r"`Overlay.\1()`", text)
-    parts = text.split("`")
-    for pattern, replacement in _IN_PYTHON:
-        parts[::2] = [re.sub(pattern, replacement, part) for part in parts[::2]]
-    return "`".join(parts)
 
 
 def _location(found: Mapping) -> Location:

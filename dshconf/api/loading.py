@@ -16,7 +16,9 @@ from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.options import Options
 from dshconf.report.presenter import Presenter
+from dshconf.report.wording import PythonWording
 from dshconf.running.homes.scratch import private_dir
 
 StrPath = str | os.PathLike[str]
@@ -35,9 +37,9 @@ def load(
     show_secrets: bool = False,
 ) -> Profile:
     """Read a profile. The options are those of the commands. Nothing is written, and no plugin runs."""
-    with public_errors(Presenter(show_secrets=show_secrets)):
-        selection = _selection(name, home, runtime, patches, platform, env)
-        return Profile(replace(selection, user_layers=user_layers), show_secrets)
+    options = _options(home, runtime, patches, platform, env)._replace(user_layers=user_layers)
+    with public_errors(show := Presenter(PythonWording(options), show_secrets=show_secrets)):
+        return Profile(_selection(name, options), show)
 
 
 def load_template(
@@ -50,35 +52,46 @@ def load_template(
     show_secrets: bool = False,
 ) -> Profile:
     """Read one of dshconf's templates, such as `notes-agent`, without installing it in any dsh home."""
-    with public_errors(Presenter(show_secrets=show_secrets)):
+    options = _options(None, runtime, patches, platform, env)._replace(user_layers=False)
+    with public_errors(show := Presenter(PythonWording(options), show_secrets=show_secrets)):
         template = find_template(name)
-        selection = _selection(template.name, None, runtime, patches, platform, env)
+        selection = _selection(template.name, options)
         check_template(template, selection.runtime)
         home = _template_home(template, selection.runtime)
-        return Profile(replace(selection, home=home, user_layers=False), show_secrets)
+        return Profile(replace(selection, home=home), show)
 
 
-def _selection(
-    name: str,
+def _options(
     home: StrPath | None,
     runtime: StrPath | None,
     patches: Iterable[StrPath],
     platform: Platform | None,
     env: Mapping[str, str] | None,
-) -> Selection:
+) -> Options:
     if isinstance(patches, str | os.PathLike):
         raise TypeError("`patches` takes a list of files, even for one")
     if platform not in (None, "linux", "darwin", "win32"):
         raise ValueError('`platform` must be "linux", "darwin" or "win32"')
-    machine = Machine.current().with_home(home)
-    found = find_runtime(runtime, machine, name)
+    return Options(
+        home=os.fspath(home) if home else None,
+        runtime=os.fspath(runtime) if runtime else None,
+        patches=tuple(os.fspath(file) for file in patches),
+        platform=platform,
+        env=tuple(checked_variables(env).items()),
+    )
+
+
+def _selection(name: str, options: Options) -> Selection:
+    machine = Machine.current().with_home(options.home)
+    found = find_runtime(options.runtime, machine, name, source="`runtime`")
     return Selection(
         runtime=found,
         home=found.machine.dsh_home(),
         profile=name,
-        overlays=tuple(map(machine.expand, patches)),
-        platform=platform,
-        env=checked_variables(env),
+        overlays=tuple(map(machine.expand, options.patches)),
+        user_layers=options.user_layers,
+        platform=options.platform,
+        env=dict(options.env),
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
@@ -12,20 +11,11 @@ from dshconf.editing.plan import to_text
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert
 from dshconf.editing.rows.targets import EditedFile
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.stack import load_stack
 from dshconf.syntax.values import KeyPath, Mapping, Value
 
-# The planner's hints name options, where a caller has arguments.
-_ARGUMENTS = (
-    (r"--force writes", "force=True takes"),
-    (r"--preset ([^\s,;]+)", r'preset="\1"'),
-    (r"--string takes a value as text", "pass it as text"),
-    (r"--show-secrets prints", "a profile loaded with `show_secrets` gives"),
-)
 _EMPTY = "[]\n"
 
 
@@ -62,22 +52,12 @@ def memory_overlay(below: Inspection, requests: Iterable[Request] = ()) -> Edite
 
 
 def carry_out(target: EditedFile, request: Request) -> EditedFile:
-    try:
-        if isinstance(request, Insert):
-            plan = plan_insert(target, request.data, force=request.force)
-        else:
-            edit = Edit("set", request.row, request.key, request.value, request.preset)
-            plan = plan_on(target, edit, force=request.force, strict=True)
-    except DshconfError as error:
-        raise DshconfError(*map(_for_a_caller, error.findings)) from None
+    if isinstance(request, Insert):
+        plan = plan_insert(target, request.data, force=request.force)
+    else:
+        edit = Edit("set", request.row, request.key, request.value, request.preset)
+        plan = plan_on(target, edit, force=request.force, strict=True)
     return replace(target, inspection=plan.after, text=to_text(plan.writes[0].after or b"")) if plan.writes else target
-
-
-def _for_a_caller(finding: Finding) -> Finding:
-    hint = finding.hint
-    for option, argument in _ARGUMENTS:
-        hint = re.sub(option, argument, hint)
-    return replace(finding, hint=hint)
 
 
 def memory_texts(inspection: Inspection, on_disk: Iterable[Path]) -> dict[Path, str]:

@@ -47,9 +47,9 @@ class Profile:
     `live=True` boots the real dsh in a scratch copy, for at most `timeout` seconds, and so runs plugin code.
     """
 
-    def __init__(self, selection: Selection, show_secrets: bool, in_memory: _Overlays = ()) -> None:
+    def __init__(self, selection: Selection, show: Presenter, in_memory: _Overlays = ()) -> None:
         self._selection, self._in_memory = selection, in_memory
-        self._show = Presenter(show_secrets=show_secrets)
+        self._show = show
         self._inspection = _read(selection, in_memory, self._show)
 
     def __repr__(self) -> str:
@@ -91,7 +91,7 @@ class Profile:
 
     def diff(self, new: Profile) -> tuple[Change, ...]:
         """What changes from this profile to `new`. Secrets show only if both were loaded with `show_secrets`."""
-        show = Presenter(show_secrets=self._show.show_secrets and new._show.show_secrets)
+        show = Presenter(new._show.wording, show_secrets=self._show.show_secrets and new._show.show_secrets)
         with conversion.public_errors(show):
             before, after = show.register(self._inspection), show.register(new._inspection)
             changes = diff(before.strict().rows, after.strict().rows)
@@ -139,7 +139,7 @@ class Profile:
     def with_overlay(self, overlay: Overlay) -> Profile:
         """This profile read again, with the overlay, as it is now, for its last layer."""
         with conversion.public_errors(self._show):
-            return Profile(self._selection, self._show.show_secrets, self._overlays_with([overlay]))
+            return Profile(self._selection, self._new_presenter(), self._overlays_with([overlay]))
 
     def isolated(self, *overlays: Overlay, env: Mapping[str, str] | None = None) -> IsolatedHome:
         """A temporary home with this profile's bundles and overlays, and without its profile and home patches.
@@ -174,7 +174,7 @@ class Profile:
 
     def _new_presenter(self) -> Presenter:
         """A presenter keeps all that it meets, and a server asks for a home for each request."""
-        return Presenter(show_secrets=self._show.show_secrets)
+        return Presenter(self._show.wording, show_secrets=self._show.show_secrets)
 
     def _overlays_with(self, overlays: Sequence[Overlay]) -> _Overlays:
         if not all(isinstance(overlay, Overlay) for overlay in overlays):

@@ -12,7 +12,7 @@ from dshconf.analysis.mounting.model import Mount, Stop, named
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.tools import missing_program
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, Severity, counted, listing, quoted
+from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, counted, listing, quoted
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     if failure.tools:
         effects.append(f"the model loses {quoted(failure.tools)}")
     if failure.fatal:
-        effects.append("dsh will not start")
+        effects.append(WILL_NOT_START)
     elif failure.presets and root.rule != "unknown-preset":
         effects.append(
             f"{'presets' if len(failure.presets) > 1 else 'preset'} {quoted(failure.presets)} will not mount"

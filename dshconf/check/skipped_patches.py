@@ -14,6 +14,7 @@ from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Skipped
 from dshconf.findings import Finding, Related, did_you_mean, listing, quoted
+from dshconf.hints import phrase
 from dshconf.installation.packages import semver
 from dshconf.installation.references import ShippedRow, shipped_rows
 from dshconf.syntax.values import as_text
@@ -184,14 +185,14 @@ class _SkipExplainer:
                 if "disabled" in patch.data
                 else ("set", "KEY", "VALUE")
             )
-            hint = (
-                f"restate the preset, as {self.context.inputs.command(verb[0], row, *verb[1:])} does"
+            step = (
+                phrase("restate the preset, as ", self.context.inputs.command(verb[0], row, *verb[1:]), " does")
                 if row.preset
                 else "make the change where that config is written"
             )
             message = f'"{target}" is a row inside {holder}, which patches cannot reach, so dsh skips this patch'
             return Finding(
-                "unreachable-row", "warning", message, hint, patch.location, (Related(row.origin, "the row"),)
+                "unreachable-row", "warning", message, step, patch.location, (Related(row.origin, "the row"),)
             )
         return (
             None if self.is_explained_elsewhere(target) else self.unknown(event, target, finding("unknown-target", ""))

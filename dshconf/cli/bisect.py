@@ -42,13 +42,9 @@ def command(
         found = bisect(inspection, parts, Goal(tool, preset, test, timeout, network), watch, unprotected=yes)
     run.tell(*found.notices)
 
-    def suggest(name: str, *words: str) -> str:
-        reads_overlays = name in ("launch", "check")
-        return run.suggest(*name.split(), profile, *words, overlays=None if reads_overlays else ())
-
     if format == "json":
         run.print_json(bisection_json(found, run.show))
     else:
         salvageable = not (tool or test or preset or inspection.stack.runtime.is_apps_alone(profile))
-        run.print(bisection_text(found, run.show, suggest, salvageable=salvageable))
+        run.print(bisection_text(found, run.show, salvageable=salvageable))
     return {"passes": 0, "found": 1}.get(found.outcome, 2)

@@ -39,6 +39,7 @@ def command(
     """Find what is wrong with a profile, before the boot. Exits 1 on an error or a warning."""
     ignored = {name.strip() for names in ignore or () for name in names.split(",")}
     check_rule_names(ignored)
+    run.show.wording.options = run.options._replace(bundle_folders=tuple(with_bundle or ()))
     check_fix_options(fix=fix, unsafe=unsafe_fixes, dry_run=dry_run)
     bundle_folders = tuple(map(run.machine.expand, with_bundle or ()))
     fixed = (
@@ -47,7 +48,7 @@ def command(
     inspection = run.inspect(profile, thorough=True, bundle_folders=bundle_folders)
     every = review(inspection, mount_for(run, inspection, live=live, timeout=timeout, problems=False))
     findings = [finding for finding in every if finding.rule not in ignored and not accepts(inspection, finding)]
-    findings = with_fix_hints(run, inspection, findings)
+    findings = with_fix_hints(inspection, findings)
     if format == "json":
         answer = {
             "ignored": len(every) - len(findings),

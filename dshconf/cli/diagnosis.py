@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dshconf.check.run import check
-from dshconf.cli.run import Run
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, counted, listing, notice
+from dshconf.findings import Finding, Location, advice, counted, listing, notice
+from dshconf.hints import Command, Option, phrase
 from dshconf.installation.home.stack import Stack
 from dshconf.running.launch.plan import LaunchPlan
 
 _MOST_CAUSES = 3
 
 
-def after_failure(run: Run, plan: LaunchPlan, status: int, began: float, home: Path) -> list[Finding]:
+def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> list[Finding]:
     """`check`'s verdict is a prediction, so dsh got to try first."""
     from dshconf.inspection import Inspection
     from dshconf.running.launch.exit_status import died_starting, failed_by_itself
@@ -41,22 +41,22 @@ def after_failure(run: Run, plan: LaunchPlan, status: int, began: float, home: P
         notes.append(notice("workaround", message, "disable that row in the profile's patch, as --recover does"))
     if causes := known[:_MOST_CAUSES]:
         if more := len(known) - len(causes):
-            hint = f"run `{run.suggest('check', stack.profile.name)}`"
+            hint = phrase("run ", Command("check"))
             notes.append(notice("more-errors", f"{counted(more, 'further error')} would stop dsh too", hint))
-        mode = () if plan.shares_data else ("--isolated",)
-        return [*causes, *notes, *ways_out(run, stack, causes, plan.arguments, *mode)]
+        mode = () if plan.shares_data else ("isolated",)
+        return [*causes, *notes, *ways_out(stack, causes, plan.arguments, *mode)]
     if plan.shadow or stuck or not split(stack).all or (verdict := died_starting(home, began)) == "no":
         return notes
     how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
     when = "while it started" if verdict == "yes" else "early, perhaps while it started"
     return [
         notice("died-starting", f"dsh {how} {when}; nothing in your patches is known to be fatal, but a plugin may be"),
-        notice("recovery", f"to find the patch or bundle at fault: {run.suggest('bisect', stack.profile.name)}"),
-        _salvaging(run, stack, plan.arguments),
+        advice("recovery", ("to find the patch or bundle at fault: ", Command("bisect"))),
+        _salvaging(plan.arguments),
     ]
 
 
-def ways_out(run: Run, stack: Stack, fatal: Sequence[Finding], arguments: Sequence[str], *mode: str) -> list[Finding]:
+def ways_out(stack: Stack, fatal: Sequence[Finding], arguments: Sequence[str], *mode: str) -> list[Finding]:
     """`mode` holds options of the launch that the commands must keep."""
     places = [problem.location or Location(None, None) for problem in fatal]
     blamed = {place.file for place in places}
@@ -67,15 +67,15 @@ def ways_out(run: Run, stack: Stack, fatal: Sequence[Finding], arguments: Sequen
     if blamed.issubset(given):
         options, without = [], "that overlay"
     elif any(place.layer in usable for place in places):
-        options, without = ["--recover", "--stock"], "third-party bundles or your own patches, and change no file"
+        options, without = ["recover", "stock"], "third-party bundles or your own patches, and change no file"
     else:
-        options, without = ["--recover"], "your own patches, and change no file"
-    overlays = [file for file in given if file not in blamed]
-    words = run.suggest("launch", stack.profile.name, *mode, *options, overlays=overlays, app=arguments)
-    gentler = [] if any(p.rule == "missing-file" for p in fatal) else [_salvaging(run, stack, arguments, *mode)]
-    return [*gentler, notice("recovery", f"to boot without {without}, run: {words}")]
+        options, without = ["recover"], "your own patches, and change no file"
+    overlays = tuple(file for file in given if file not in blamed)
+    command = Command("launch", (), tuple(map(Option, (*mode, *options))), None, overlays, tuple(arguments))
+    gentler = [] if any(p.rule == "missing-file" for p in fatal) else [_salvaging(arguments, *mode)]
+    return [*gentler, advice("recovery", (f"to boot without {without}, run: ", command))]
 
 
-def _salvaging(run: Run, stack: Stack, arguments: Sequence[str], *mode: str) -> Finding:
-    words = run.suggest("launch", stack.profile.name, *mode, "--salvage", app=arguments)
-    return notice("recovery", f"to boot with everything that still works: {words}")
+def _salvaging(arguments: Sequence[str], *mode: str) -> Finding:
+    command = Command("launch", options=tuple(map(Option, (*mode, "salvage"))), app_arguments=tuple(arguments))
+    return advice("recovery", ("to boot with everything that still works: ", command))

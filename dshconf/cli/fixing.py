@@ -10,7 +10,8 @@ import typer
 
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
-from dshconf.findings import Finding
+from dshconf.findings import Finding, with_further_step
+from dshconf.hints import CHECK_FIX, Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.syntax.values import Mapping
 
@@ -52,22 +53,14 @@ def fix_files(
     return {}
 
 
-def with_fix_hints(run: Run, inspection: Inspection, findings: Sequence[Finding]) -> list[Finding]:
+def with_fix_hints(inspection: Inspection, findings: Sequence[Finding]) -> list[Finding]:
     """Add to each fixable finding the command that fixes it."""
     if not findings:
         return []
     from dshconf.check.fix_planner import proposals
 
-    selection = inspection.stack.selection
-    words = [
-        "check",
-        selection.profile,
-        *(word for unpublished in selection.bundle_folders for word in ("--with-bundle", str(unpublished))),
-    ]
-    words += ["--fix"] if selection.user_layers else ["--no-user-layer", "--fix"]
-    hints = {}
+    offered = {}
     for finding, repair in proposals(inspection, findings):
-        command = run.suggest(*words, *(() if repair.safe else ("--unsafe-fixes",)))
-        joint = " " if finding.hint.endswith("?") else "; " if finding.hint else ""
-        hints[finding] = f"{finding.hint}{joint}`{command}` {repair.what}"
-    return [replace(finding, hint=hints.get(finding, finding.hint)) for finding in findings]
+        command = CHECK_FIX if repair.safe else Command("check", options=(Option("fix"), Option("unsafe-fixes")))
+        offered[finding] = with_further_step(finding, phrase(command, f" {repair.what}"))
+    return [offered.get(finding, finding) for finding in findings]

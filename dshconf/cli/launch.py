@@ -73,7 +73,7 @@ def command(
         began = time.time()
         status = run_foreground(plan.command(home), plan.environment(home))
     if status:
-        run.tell(*after_failure(run, plan, status, began, home))
+        run.tell(*after_failure(plan, status, began, home))
     exit_like(status)
 
 
@@ -83,7 +83,7 @@ def _plain_plan(run: Run, inspection: Inspection, arguments: tuple[str, ...]) ->
     # dsh may well accept a file that is past our own size limit, so it gets to try.
     unchecked = [problem for problem in problems if problem.rule == "beyond-dshconf"]
     if fatal := [problem for problem in problems if problem not in unchecked]:
-        raise DshconfError(*fatal, *ways_out(run, stack, fatal, arguments))
+        raise DshconfError(*fatal, *ways_out(stack, fatal, arguments))
     notices = [notice(p.rule, f"not checked: {p.message}", location=p.location) for p in unchecked]
     return LaunchPlan(stack, stack.selection.overlays, arguments, notices=tuple(notices))
 
@@ -94,7 +94,7 @@ def _isolated_plan(run: Run, full: Inspection, arguments: tuple[str, ...], *, re
     try:
         return plan_isolated(full, arguments, recover=recover, stock=stock)
     except DshconfError as error:
-        ways = [] if recover else ways_out(run, full.stack, error.findings, arguments, "--isolated")
+        ways = [] if recover else ways_out(full.stack, error.findings, arguments, "isolated")
         raise DshconfError(*error.findings, *ways) from None
 
 

@@ -33,4 +33,4 @@ def command(
     if format == "json":
         run.print_json(new_json(new, created=not dry_run))
     else:
-        run.print(new_text(new, created=not dry_run))
+        run.print(new_text(new, run.show, created=not dry_run))

@@ -4,7 +4,8 @@ from dshconf.check.run import check
 from dshconf.cli.options import FormatOption, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError
-from dshconf.findings import notice
+from dshconf.findings import advice, notice
+from dshconf.hints import Command
 from dshconf.installation.home.profiles import profile_names
 from dshconf.report.profiles import Listing, profiles_json, profiles_text
 
@@ -19,7 +20,7 @@ def command(run: Run, format: FormatOption = "text") -> None:
     else:
         run.print(profiles_text(listings, run.show))
         if ailing := next((item for item in listings if item.health not in ("ok", "unchecked")), None):
-            run.tell(notice("profiles", f"for the details, run: {run.suggest('check', ailing.name)}"))
+            run.tell(advice("profiles", ("for the details, run: ", Command("check", profile=ailing.name))))
 
 
 def _listing(run: Run, name: str, directory: str) -> Listing:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TextIO
@@ -18,10 +18,11 @@ from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.installation.runtime.runtime import Runtime
-from dshconf.installation.shell import shell_words
+from dshconf.options import Options
 from dshconf.report.findings import findings_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, render
+from dshconf.report.wording import Wording
 from dshconf.syntax.values import Mapping
 
 
@@ -49,7 +50,12 @@ class Run:
 
     @cached_property
     def show(self) -> Presenter:
-        return Presenter(show_secrets=self.show_secrets)
+        return Presenter(Wording(self.options), show_secrets=self.show_secrets)
+
+    @property
+    def options(self) -> Options:
+        env = tuple((name, value) for name, _, value in (pair.partition("=") for pair in self.env or ()))
+        return Options(self.home, self.runtime, tuple(self.patch or ()), not self.no_user_layer, self.platform, env)
 
     @property
     def variables(self) -> dict[str, str]:
@@ -73,19 +79,6 @@ class Run:
     def inspect(self, profile: str, **changes: Any) -> Inspection:
         """Load a profile. `changes` are fields of the Selection."""
         return self.show.register(Inspection.load(replace(self.selection(profile), **changes)))
-
-    def options(self, overlays: Iterable[str] | None = None) -> list[str]:
-        """The options that point another command at the same home, runtime and overlays."""
-        files = self.patch or () if overlays is None else overlays
-        given = [("--home", self.home), ("--runtime", self.runtime), *(("--patch", file) for file in files)]
-        return [word for flag, value in given if value for word in (flag, value)]
-
-    def suggest(self, *words: str, overlays: Iterable[str] | None = None, app: Sequence[str] = ()) -> str:
-        """A dshconf command to show."""
-        # Masked before it is quoted, which could hide a secret from the masking.
-        pairs = (f"{name}={self.show.value(value, (name,))}" for name, value in self.variables.items())
-        env = [word for pair in pairs for word in ("--env", pair)]
-        return shell_words("dshconf", *words, *self.options(overlays), *env, *(["--", *app] if app else []))
 
     def tell(self, *findings: Finding) -> None:
         """Notices go to stderr."""

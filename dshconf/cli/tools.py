@@ -8,7 +8,8 @@ from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.cli.live import LiveOption, TimeoutOption, mount_for
 from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.findings import Finding, listing, quoted
+from dshconf.findings import Finding, quoted
+from dshconf.hints import ADD_LIVE, Command, Option, joined, phrase
 from dshconf.report.tools import tools_json, tools_text
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -35,15 +36,13 @@ def command(
         run.print_json(tools_json(found, presets, run.show, live=live))
     else:
         run.print(tools_text(found, presets, run.show))
-    mismatch = (
-        None if expect is None else _mismatch(run, profile, found, {name.strip() for name in expect.split(",")} - {""})
-    )
+    mismatch = None if expect is None else _mismatch(found, {name.strip() for name in expect.split(",")} - {""})
     if mismatch:
         run.tell(mismatch)
     return 1 if mismatch or found.blocked else 0
 
 
-def _mismatch(run: Run, profile: str, found: Surface, expected: set[str]) -> Finding | None:
+def _mismatch(found: Surface, expected: set[str]) -> Finding | None:
     missing, extra = sorted(expected - set(found.names)), sorted(set(found.names) - expected)
     parts = [
         f"{title}: {', '.join(names)}" for title, names in (("missing", missing), ("not expected", extra)) if names
@@ -52,9 +51,8 @@ def _mismatch(run: Run, profile: str, found: Surface, expected: set[str]) -> Fin
         parts.append(f"the tools of {quoted(item.row.label for item in found.unknown)} are unknown")
     if not parts:
         return None
-    options = ("--preset", found.preset) if found.preset else ()
-    hints = ["add --live"] if found.unknown else []
-    hints += [f"run `{run.suggest('why', profile, name, *options)}`" for name in (*missing, *extra)[:1]]
-    return Finding(
-        "unexpected-tools", "error", f"these are not the expected tools; {'; '.join(parts)}", listing(hints, "or")
-    )
+    options = (Option("preset", found.preset),) if found.preset else ()
+    hints = [ADD_LIVE] if found.unknown else []
+    hints += [phrase("run ", Command("why", (name,), options)) for name in (*missing, *extra)[:1]]
+    message = f"these are not the expected tools; {'; '.join(parts)}"
+    return Finding("unexpected-tools", "error", message, joined(" or ", hints))

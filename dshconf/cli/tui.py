@@ -10,6 +10,7 @@ import typer
 from dshconf.cli.options import with_run
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
+from dshconf.hints import Command, Option, phrase
 
 
 @with_run()
@@ -18,12 +19,14 @@ def command(
 ) -> None:
     """Browse a profile: its rows, layers, tools and findings, with what-ifs and edits."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
-        hint = f"use `{run.suggest('explain', profile)}`, which prints the same facts"
+        hint = phrase("use ", Command("explain", profile=profile), ", which prints the same facts")
         raise refusal("no-terminal", "the interface needs a terminal", hint)
     from dshconf.tui.app import Dshconf
     from dshconf.tui.view import View, load
 
-    app = Dshconf(View(load(replace(run.selection(profile), thorough=True)), show_secrets=run.show_secrets))
+    app = Dshconf(
+        View(load(replace(run.selection(profile), thorough=True)), show_secrets=run.show_secrets, options=run.options)
+    )
     # Unlike a command it runs on, and the rare, long collections that suit a command would stall a key.
     gc.freeze()
     gc.set_threshold(10_000, 100, 100)
@@ -31,8 +34,7 @@ def command(
     if way_out:
         from dshconf.cli.app import build_app
 
-        options = [*run.options(), *(word for pair in run.env or () for word in ("--env", pair))]
-        build_app("launch")(
-            ["launch", *way_out, *options, *["--no-user-layer"] * run.no_user_layer], prog_name="dshconf"
-        )
+        name, *way = way_out
+        words = run.show.wording.arguments(Command("launch", options=tuple(Option(w[2:]) for w in way)), name)
+        build_app("launch")([*words, *["--no-user-layer"] * run.no_user_layer], prog_name="dshconf")
     raise typer.Exit(app.return_code or 0)

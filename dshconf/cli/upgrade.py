@@ -1,6 +1,5 @@
 """`dshconf upgrade`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -11,7 +10,6 @@ from dshconf.check.run import check
 from dshconf.cli.audit import ReportFormat
 from dshconf.cli.options import ProfileArgument, with_run
 from dshconf.cli.run import Run
-from dshconf.errors import DshconfError
 from dshconf.findings import passes
 from dshconf.inspection import Inspection
 from dshconf.installation.home.saved_settings import read_saved_settings
@@ -83,11 +81,8 @@ def command(
 
 
 def _target(run: Run, given: str) -> Runtime:
-    try:
-        return find_runtime(given or " ", run.machine)
-    except DshconfError as error:
-        reasons = (replace(each, message=each.message.replace("--runtime", "--to", 1)) for each in error.findings)
-        raise DshconfError(*reasons) from None
+    run.show.wording.options = run.options._replace(runtime=given)  # what is suggested is about the new dsh
+    return find_runtime(given or " ", run.machine, source="--to")
 
 
 def _side(inspection: Inspection) -> Side:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from dshconf.findings import Finding, Location, Related, counted, listing
+from dshconf.hints import CHECK_LIVE, Command, Option, phrase
 from dshconf.report.findings import excerpt, finding_json, finding_text, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
@@ -14,7 +15,7 @@ from dshconf.running.bisect.trials import Step
 from dshconf.running.bisect.verdict import Verdict, gist
 from dshconf.syntax.values import Mapping, as_text, truthy, value_at
 
-Suggest = Callable[..., str]  # from a dshconf command's name and further words to the command for this profile
+_SALVAGE = Command("launch", options=(Option("salvage"),))
 
 
 def step_text(step: Step, show: Presenter) -> Line:
@@ -64,28 +65,28 @@ def bisection_json(found: Bisection, show: Presenter) -> Mapping:
     }
 
 
-def bisection_text(found: Bisection, show: Presenter, suggest: Suggest, *, salvageable: bool) -> list[Line]:
+def bisection_text(found: Bisection, show: Presenter, *, salvageable: bool) -> list[Line]:
     count = len(found.unreadable) + len(found.culprits)
     blocks: list[list[Line]] = []
     if count:
         blocks.append([[Span(f"Found {counted(count, 'fault')} in {counted(found.trials, 'trial')}.", "bold")]])
     blocks += [finding_text(problem, show) for problem in found.unreadable]
     blocks.append(_quoted(_said(found.refusal, show, found.unreadable)))
-    blocks += [list(_culprit_text(culprit, show, suggest)) for culprit in found.culprits]
+    blocks += [list(_culprit_text(culprit, show)) for culprit in found.culprits]
     if found.stock:
-        blocks.append(list(_stock_text(found.stock, show, suggest)))
+        blocks.append(list(_stock_text(found.stock, show)))
     elif found.rest and found.rest.untested:
         blocks.append(
             [[Span(f"Your test cannot tell whether {'the rest' if count else 'the whole profile'} passes.", "yellow")]]
         )
     elif found.rest and not count:
-        blocks.append(list(_passing_text(found.rest, show, suggest)))
+        blocks.append(list(_passing_text(found.rest, show)))
     elif found.rest:
         rest = "Everything else passes."
         blocks.append(
             [
                 [rest],
-                *([[f"To start dsh with it now, and change no file: {suggest('launch', '--salvage')}"]] * salvageable),
+                *([[f"To start dsh with it now, and change no file: {show.hint((_SALVAGE,))}"]] * salvageable),
             ]
         )
     return [line for block in blocks if block for line in ([], *block)][1:]
@@ -95,7 +96,7 @@ def _quoted(said: Sequence[str]) -> list[Line]:
     return [[Span("  output: " if not n else " " * 10, "dim"), line] for n, line in enumerate(said)]
 
 
-def _culprit_text(culprit: Culprit, show: Presenter, suggest: Suggest) -> Iterator[Line]:
+def _culprit_text(culprit: Culprit, show: Presenter) -> Iterator[Line]:
     verdict, piece = culprit.verdict, culprit.dropped
     together = " together" if len(culprit.pieces) > 1 else ""
     message = f"with {listing(each.label for each in culprit.pieces)}{together}, {verdict.summary}"
@@ -110,29 +111,31 @@ def _culprit_text(culprit: Culprit, show: Presenter, suggest: Suggest) -> Iterat
     yield from _quoted(_said(verdict, show))
     name = value_at(piece.value, "id")
     if piece.kind == "bundle":
-        step = f"update the bundle, or take it off the list with `{suggest('bundle remove', piece.layer.name)}`"
+        step = phrase("update the bundle, or take it off the list with ", Command("bundle remove", (piece.layer.name,)))
     elif cause and cause.hint:
         step = cause.hint
     elif piece.kind == "row" and truthy(name) and piece.layer.kind == "profile":
-        step = f"correct the row or its plugin, or run `{suggest('disable', as_text(name))}`"
+        step = phrase("correct the row or its plugin, or run ", Command("disable", (as_text(name),)))
     else:
         step = "correct or remove one of them" if together else "correct or remove it"
-    yield [Span("  next: ", "bold"), show.text(step)]
+    yield [Span("  next: ", "bold"), show.hint(step)]
 
 
-def _stock_text(stock: Verdict, show: Presenter, suggest: Suggest) -> Iterator[Line]:
+def _stock_text(stock: Verdict, show: Presenter) -> Iterator[Line]:
     yield [Span(show.text(f"The stock profile does not pass either: {stock.summary}."), "yellow")]
     yield ["So no patch or added bundle can be blamed by leaving it out."]
     yield from _quoted(_said(stock, show))
     if stock.cause:
         yield from finding_text(stock.cause, show)
     else:
-        step = f"run `{suggest('check')}` for what lies outside the patches; if it finds nothing, reinstall dsh"
-        yield [Span("  next: ", "bold"), step]
+        step = phrase(
+            "run ", Command("check"), " for what lies outside the patches; if it finds nothing, reinstall dsh"
+        )
+        yield [Span("  next: ", "bold"), show.hint(step)]
 
 
-def _passing_text(whole: Verdict, show: Presenter, suggest: Suggest) -> Iterator[Line]:
+def _passing_text(whole: Verdict, show: Presenter) -> Iterator[Line]:
     yield [Span(show.text(f"Nothing to find: with everything in place, {whole.summary}."), "green")]
     yield from _quoted(_said(whole, show))
-    hint = f"for rows that fail without stopping dsh, run `{suggest('check', '--live')}`; or test with --tool or --run"
-    yield [Span("  next: ", "bold"), hint]
+    hint = phrase("for rows that fail without stopping dsh, run ", CHECK_LIVE, "; or test with --tool or --run")
+    yield [Span("  next: ", "bold"), show.hint(hint)]

@@ -18,8 +18,8 @@ def location_json(location: Location | None) -> Mapping:
     return dict((location or Location(None, None))._asdict())
 
 
-def finding_json(finding: Finding, show: Presenter) -> Mapping:
-    finding = show.finding(finding)
+def finding_json(found: Finding, show: Presenter) -> Mapping:
+    finding = show.finding(found)
     return {
         "rule": finding.rule,
         "severity": finding.severity,
@@ -30,8 +30,8 @@ def finding_json(finding: Finding, show: Presenter) -> Mapping:
     }
 
 
-def finding_text(finding: Finding, show: Presenter) -> list[Line]:
-    finding = show.finding(finding)
+def finding_text(found: Finding, show: Presenter) -> list[Line]:
+    finding = show.finding(found)
     first, *rest = finding.message.split("\n")
     label = "note" if finding.severity == "note" and not finding.location else f"{finding.severity}[{finding.rule}]"
     lines: list[Line] = [[Span(label, STYLES[finding.severity]), ": ", first], *([line] for line in rest)]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from dshconf.findings import Location
-from dshconf.installation.shell import shell_words
 from dshconf.report.findings import excerpt, finding_json, location_json
 from dshconf.report.presenter import Presenter
+from dshconf.report.shell import shell_words
 from dshconf.report.terminal import Line, Span, table
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.syntax.values import Mapping, Value
@@ -60,7 +60,7 @@ def plan_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
         "kept": [f"{show.place(place)}  {show.inline(patch, limit=80)}" for place, patch in _kept(plan)],
         "then": [show.inline(patch, limit=200) for patch in plan.shadow.patches] if plan.shadow else [],
         "environment": [f"{name}={value}" for name, value in _variables(plan, show).items()],
-        "command": [shell_words(*show.value(plan.command(_home(plan))))],
+        "command": [shell_words(show.value(plan.command(_home(plan))))],
     }
     return table(
         [[Span("" if n else title, "dim"), item] for title, items in sections.items() for n, item in enumerate(items)]

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.analysis.secrets import MASK, Secrets, replace_spans
 from dshconf.composition.layers import Layer
-from dshconf.findings import Finding, Location, Related
+from dshconf.findings import Finding, Location, Related, Severity
+from dshconf.hints import Hint
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.report.terminal import shorten
+from dshconf.report.wording import Wording
 from dshconf.syntax.document import looks_like_utf16, split_lines
 from dshconf.syntax.values import ABSENT, KeyPath, Value, jsonable
 from dshconf.syntax.writer import to_flow
@@ -19,9 +22,20 @@ from dshconf.syntax.writer import to_flow
 _LONGEST_LINE = 4000
 
 
+class ShownFinding(NamedTuple):
+    """A finding in words, without its secrets."""
+
+    rule: str
+    severity: Severity
+    message: str
+    hint: str
+    location: Location | None
+    related: tuple[Related, ...]
+
+
 class Presenter:
-    def __init__(self, *, show_secrets: bool = False) -> None:
-        self.show_secrets = show_secrets
+    def __init__(self, wording: Wording, *, show_secrets: bool = False) -> None:
+        self.wording, self.show_secrets = wording, show_secrets
         self.secrets = Secrets()
         self._inspections: list[Inspection] = []
         self._layers: dict[str | None, Layer] = {}
@@ -51,8 +65,18 @@ class Presenter:
     def text(self, text: str) -> str:
         return text if self.show_secrets else self.secrets.scrub(text)
 
-    def finding(self, finding: Finding) -> Finding:
-        """A parser's message can quote a piece of the line that it stumbled on."""
+    def hint(self, hint: Hint) -> str:
+        """Word a hint, for the profile that was registered last."""
+        profile = self._inspections[-1].stack.profile.name if self._inspections else "PROFILE"
+        return self.text(self.wording.hint(hint, profile, self._argument))
+
+    def _argument(self, word: str) -> str:
+        name, _, value = word.partition("=")
+        is_variable = (name, value) in self.wording.options.env
+        return f"{name}={self.value(value, (name,))}" if is_variable else self.text(word)
+
+    def finding(self, finding: Finding) -> ShownFinding:
+        """Word and mask a finding. A parser's message can quote a piece of the line that it stumbled on."""
         pieces = self._secret_pieces(finding.location)
 
         def clean(text: str) -> str:
@@ -61,9 +85,9 @@ class Presenter:
             return self.text(text)
 
         related = tuple(Related(place, self.text(message)) for place, message in finding.related)
-        return Finding(
-            finding.rule, finding.severity, clean(finding.message), clean(finding.hint), finding.location, related
-        )
+        hint = clean(self.hint(finding.hint))
+        message, hint = (clean(finding.message), hint) if finding.message else (hint, "")
+        return ShownFinding(finding.rule, finding.severity, message, hint, finding.location, related)
 
     def source_line(self, file: str | None, number: int) -> str | None:
         """A line of a file that was read, or None if there is none fit to show."""

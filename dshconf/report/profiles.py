@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal
 
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, counted
+from dshconf.hints import DshCommand
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.shell import shell_words
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
 from dshconf.syntax.values import Mapping
@@ -88,11 +88,11 @@ def new_json(new: NewProfile, *, created: bool) -> Mapping:
     return {**about, "bundles": list(new.bundles), "created": created}
 
 
-def new_text(new: NewProfile, *, created: bool) -> list[Line]:
+def new_text(new: NewProfile, show: Presenter, *, created: bool) -> list[Line]:
     name = new.selection.profile
     details: list[Line] = [["  folder", str(new.directory)], ["  bundles", ", ".join(new.bundles) or "none"]]
     if created:
-        details.append(["  start it", shell_words("dsh", "--profile", name)])
+        details.append(["  start it", show.hint((DshCommand(("--profile", name)),))])
     return [
         [Span("created" if created else "would create", "bold"), f" profile {name} from {new.source}"],
         *table(details),

@@ -70,7 +70,7 @@ class Main(Browser):
         with self.refusals():
             loaded = load(replace(self.view.selection, **changes))
             off = self.view.off & {layer.name for layer in loaded.stack.layers if "profile" not in changes}
-            self.present(View(loaded, off, self.view.show_secrets))
+            self.present(replace(self.view, loaded=loaded, off=off, boot=None))
             self.watcher = Watcher(loaded.stack)
 
     def poll(self) -> None:

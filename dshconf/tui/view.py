@@ -20,7 +20,9 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.options import Options
 from dshconf.report.presenter import Presenter
+from dshconf.report.wording import Wording
 from dshconf.syntax.values import dotted, is_js, leaves
 from dshconf.syntax.writer import to_flow
 
@@ -50,6 +52,7 @@ class View:
     off: frozenset[str] = frozenset()  # names of layers
     show_secrets: bool = False
     boot: Boot | None = None
+    options: Options = Options()  # noqa: RUF009
 
     @property
     def selection(self) -> Selection:
@@ -64,11 +67,13 @@ class View:
     @cached_property
     def actual(self) -> View:
         """Without the what-if."""
-        return View(self.loaded, show_secrets=self.show_secrets) if self.off else self
+        return replace(self, off=frozenset(), boot=None) if self.off else self
 
     @cached_property
     def show(self) -> Presenter:
-        show = Presenter(show_secrets=self.show_secrets)
+        show = Presenter(
+            Wording(self.options._replace(platform=self.selection.platform)), show_secrets=self.show_secrets
+        )
         show.register(self.loaded)
         return show
 

@@ -12,6 +12,7 @@ from dshconf.analysis.permissions import FULL, offered_presets
 from dshconf.analysis.tools import is_registered
 from dshconf.analysis.vocabulary import DSH
 from dshconf.findings import Related, listing
+from dshconf.hints import phrase
 from dshconf.syntax.values import ABSENT, Value, as_text, value_at
 
 _MODES = {
@@ -102,7 +103,7 @@ def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]
         command = deployment.mount.inputs.command("set", row, f"config.{key}", "workspace-write", place=mode.location)
         title = f"the agent has full access: {key} of {named(row)} gives {FULL}"
         detail = ", so no sandbox confines its shell or its file tools"
-        hint = f"unset {listing(given)}" if given else f"narrow it with {command}, or run dsh in a container"
+        hint = f"unset {listing(given)}" if given else phrase("narrow it with ", command, ", or run dsh in a container")
         yield Risk("full-access", title, mode.location, hint, row, detail, overridden)
     elif mode.variables:
         title = f"{key} of {named(row)} follows {listing(mode.variables)}"
@@ -166,7 +167,9 @@ def _unsandboxed(
     inputs = deployment.mount.inputs
     place = (inputs.row_history.last_change(row) if inputs.is_shipped(row.origin) else None) or row.origin
     hint = (
-        f"remove the row, or use {inputs.command('disable', row, place=place)}" if rivals else "use the -sandbox plugin"
+        phrase("remove the row, or use ", inputs.command("disable", row, place=place))
+        if rivals
+        else "use the -sandbox plugin"
     )
     yield Fact("sandbox", title, True)
     yield Risk(rule, title, place, hint, row, detail, related)
@@ -189,5 +192,5 @@ def _tools(deployment: Deployment) -> Iterator[Fact | Risk]:
     for name, row in dict.fromkeys(tool for tools in within.values() for tool in tools):
         if name in _SELF_EXTENDING and row:
             title = f"the tool {name} of {named(row)} lets the model add plugins to dsh"
-            hint = f"switch it off with {deployment.mount.inputs.command('disable', row)}"
+            hint = phrase("switch it off with ", deployment.mount.inputs.command("disable", row))
             yield Risk("self-extending", title, row.origin, hint, row, ", and plugins run outside the sandbox")

@@ -10,6 +10,7 @@ from dshconf.analysis.audit.deployment import Deployment, Setting
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.findings import listing
+from dshconf.hints import phrase
 from dshconf.syntax.values import ABSENT, JS_KEY, Value, as_text, is_js, truthy, value_at
 
 # For each plugin: its rule, what it sends, and how.
@@ -36,11 +37,11 @@ def uploads(deployment: Deployment) -> Iterator[Fact | Risk]:
             detail = "; DSH_TELEMETRY_DISABLED does not stop it"
             place = switch.location if switch.written else row.origin
             yield Fact("uploads", f"{'perhaps ' if unsure else ''}{what}, {where}")
-            yield Risk(rule, title, place, f"switch it off with {command('disable', row)}", row, detail)
+            yield Risk(rule, title, place, phrase("switch it off with ", command("disable", row)), row, detail)
     for mounted in deployment.of("session-telemetry-otel"):
         mode = deployment.setting(mounted, "mode")
         if sent := "perhaps sessions' logs" if mode.doubt else _TELEMETRY_MODES.get(as_text(mode.value)):
-            hint = f"set DSH_TELEMETRY_DISABLED=1, or use {command('disable', mounted.row)}"
+            hint = phrase("set DSH_TELEMETRY_DISABLED=1, or use ", command("disable", mounted.row))
             yield Fact("uploads", f"{sent}, to a collector")
             yield Risk("telemetry", f"{named(mounted.row)} sends a collector {sent}", mode.location, hint, mounted.row)
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
+from dshconf.hints import Hint
 
 Topic = Literal["sandbox", "approvals", "shell", "files", "endpoints", "uploads", "listens", "code"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
@@ -57,7 +58,7 @@ class Risk:
     rule: str
     title: str
     location: Location | None
-    hint: str
+    hint: Hint
     row: Row | None = None
     detail: str = ""  # continues the title
     related: tuple[Related, ...] = ()

@@ -13,6 +13,7 @@ from dshconf.analysis.switches import switch
 from dshconf.analysis.vocabulary import ROW_KEYS
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, did_you_mean, listing
+from dshconf.hints import Command, phrase
 from dshconf.installation.policy import Policy
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_index, same, value_at
 from dshconf.syntax.writer import to_flow
@@ -39,7 +40,9 @@ def missing_row(rows: Sequence[Row], wanted: str, preset: str | None, place: Loc
     where = f'preset "{preset}"' if preset else "this profile"
     guess = did_you_mean(wanted, {row.id for row in rows if row.id})
     message = f'the policy names the row "{wanted}", which {where} does not have'
-    return Finding("policy-mismatch", "error", message, guess or "list the rows with `dshconf explain`", place)
+    return Finding(
+        "policy-mismatch", "error", message, guess or phrase("list the rows with ", Command("explain")), place
+    )
 
 
 def _violations(deployment: Deployment, mounted: Mounted, demand: Mapping, place: Location) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import own_data
 from dshconf.findings import Location, counted, listing
+from dshconf.hints import Command, phrase
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.packages.plugins import INCLUDE_PLUGINS
 from dshconf.installation.packages.version_gate import FILE_NAME
@@ -43,7 +44,11 @@ def _bundles(deployment: Deployment) -> Iterator[Fact | Risk]:
             title = f'bundle "{layer.name}" is not part of dsh, and can change any row'
             yield Fact("code", f"bundle {layer.name}")
             yield Risk(
-                "third-party-bundle", title, listed, "see what it changes with `dshconf diff`", package=layer.name
+                "third-party-bundle",
+                title,
+                listed,
+                phrase("see what it changes with ", Command("diff")),
+                package=layer.name,
             )
         elif layer.bundle.found is None:
             title = f'bundle "{layer.name}" is listed but not installed, so this audit leaves it out'

@@ -12,6 +12,7 @@ from dshconf.analysis.mounting.row_facts import own_inject, with_facts
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.findings import Related, listing
+from dshconf.hints import ADD_LIVE, phrase
 from dshconf.syntax.values import JS_KEY, KeyPath, as_text, dotted, is_js, truthy, value_at
 
 Verdict = tuple[State, Stop]
@@ -70,7 +71,7 @@ def _switched(row: Row, inputs: MountInputs) -> Verdict | None:
     if switch.position == "on":
         return None
     place, value = row.origin_of("disabled"), row.data["disabled"]
-    enable = f"switch it on with {inputs.command('enable', row, place=place)}"
+    enable = phrase("switch it on with ", inputs.command("enable", row, place=place))
     if switch.decision is None:
         spelled = f" by `disabled: {value}`, since any text counts as true" if isinstance(value, str) else ""
         if place.file is None:
@@ -83,7 +84,7 @@ def _switched(row: Row, inputs: MountInputs) -> Verdict | None:
         return "failed", _thrown(row, ("disabled",), switch.decision)
     if switch.position != "off":
         message = f"{named(row)} is disabled if {source}, and only a boot can tell: it needs {switch.decision.detail}"
-        return "unknown", Stop("undecided", message, place, "add --live")
+        return "unknown", Stop("undecided", message, place, ADD_LIVE)
     facts = [f"the platform is {inputs.decider.target.platform}"] if "process.platform" in switch.decision.reads else []
     facts += [
         f"{name} is {'set' if name in inputs.decider.target.env else 'unset'}" for name in switch.decision.variables
@@ -94,7 +95,7 @@ def _switched(row: Row, inputs: MountInputs) -> Verdict | None:
         if switch.decision.variables
         else "it is meant for another system; you can "
     )
-    return "off", Stop("condition", message, place, (hint if facts else "") + enable)
+    return "off", Stop("condition", message, place, phrase(hint if facts else "", enable))
 
 
 def _throws(decision: Decision, row: Row, inputs: MountInputs) -> bool:
@@ -178,7 +179,7 @@ def _invalid(row: Row, found: list[Violation], inputs: MountInputs) -> Stop:
         if (old := lost.get(("config", *v.path)))
     ]
     message = f"the config of {named(row)} is invalid: {'; '.join(map(str, found[:_MOST_VIOLATIONS]))}"
-    hint = f"set it with {inputs.command('set', row, dotted(path), 'VALUE', place=row.origin_of(*path))}"
+    hint = phrase("set it with ", inputs.command("set", row, dotted(path), "VALUE", place=row.origin_of(*path)))
     if is_js(expression := value_at(row.data, *path)) and (variables := inputs.decider.decide(expression).variables):
         hint = f"its value comes from {listing(variables)}; correct that"
     return Stop("invalid-config", message, row.origin_of(*path), hint, tuple(related))

@@ -10,6 +10,7 @@ from dshconf.analysis.mounting.settle import lack
 from dshconf.analysis.vocabulary import DSH, LOOP_SERVICE
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, did_you_mean, listing
+from dshconf.hints import Command, phrase
 from dshconf.installation.runtime.plugin_facts import is_pseudo_service
 from dshconf.syntax.values import ABSENT, Value, is_js
 
@@ -67,7 +68,12 @@ def boot_blockers(mount: Mount) -> Iterator[Blocker]:
         message = f"dsh {how}{': ' if lines else ''}{' '.join(said.split())}"
         yield (
             None,
-            Stop("failed-at-boot", message, Location(None, None), "find the patch at fault with `dshconf bisect`"),
+            Stop(
+                "failed-at-boot",
+                message,
+                Location(None, None),
+                phrase("find the patch at fault with ", Command("bisect")),
+            ),
         )
 
 

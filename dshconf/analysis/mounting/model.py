@@ -13,12 +13,12 @@ from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.secrets import Secrets
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, Severity
+from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity
+from dshconf.hints import ADD_LIVE, Command, Hint, Option, phrase
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.plugins import Package
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision, Tool, is_pseudo_service
-from dshconf.installation.shell import shell_words
 from dshconf.syntax.values import ABSENT, Value, as_text, truthy, value_at
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
@@ -45,17 +45,17 @@ class MountInputs:
         """Whether a line is the runtime's own, which the user cannot change."""
         return place is not None and place.layer in self._shipped_layers
 
-    def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> str:
-        """The dshconf command that edits a row, in the layer of `place` if that is one of the user's."""
+    def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> Hint:
+        """Suggest the command that edits a row, in the layer of `place` if that is one of the user's."""
         if row.preset and self.stack.runtime.behaviour.presets == "folders":  # which no patch reaches
             return f'an edit of the folder of preset "{row.preset}", or of your own copy in $DSH_HOME/.agent-presets'
         layer = next((layer for layer in self.stack.layers if place and layer.name == place.layer), None)
         target = {"home": "home", "overlay": layer.name}.get(layer.kind) if layer else None
-        options = [*(("--preset", row.preset) if row.preset else ()), *(("--layer", target) if target else ())]
-        return f"`{shell_words('dshconf', verb, self.stack.profile.name, row.label, *words, *options)}`"
+        options = (Option(name, value) for name, value in (("preset", row.preset), ("layer", target)) if value)
+        return phrase(Command(verb, (row.label, *words), tuple(options), self.stack.profile.name))
 
-    def add_bundle(self, name: str) -> str:
-        return f"`{shell_words('dshconf', 'bundle', 'add', self.stack.profile.name, name)}`"
+    def add_bundle(self, name: str) -> Hint:
+        return phrase(Command("bundle add", (name,), profile=self.stack.profile.name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +65,14 @@ class Stop:
     rule: str
     message: str
     location: Location
-    hint: str = ""
+    hint: Hint = ""
     related: tuple[Related, ...] = ()
     service: str | None = None
     other: Row | None = None  # the row that displaced it, or that it clashes with
 
     def finding(self, severity: Severity = "warning", effect: str = "", related: Sequence[Related] = ()) -> Finding:
-        message = f"{self.message}{effect}"
-        return Finding(self.rule, severity, message, self.hint, self.location, (*self.related, *related))
+        message, cause = self.message + effect, self.message if effect == f"; {WILL_NOT_START}" else ""
+        return Finding(self.rule, severity, message, self.hint, self.location, (*self.related, *related), cause=cause)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,4 +175,4 @@ def named(row: Row) -> str:
 
 def undecided_key(row: Row, key: str) -> Stop:
     message = f"config.{key} of {named(row)} can be decided only in a boot"
-    return Stop("undecided", message, row.origin_of("config", key), "add --live")
+    return Stop("undecided", message, row.origin_of("config", key), ADD_LIVE)

@@ -13,6 +13,7 @@ from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
 from dshconf.composition.trace import Replaced
 from dshconf.findings import Location, Related, listing
+from dshconf.hints import joined, phrase
 from dshconf.installation.runtime.plugin_facts import Need, Provision
 from dshconf.syntax.values import Mapping, as_text, value_at
 
@@ -94,9 +95,7 @@ class Tracer:
         # If the runtime's own bundles leave a service off, the line to change is the one that asks for it.
         if self.mount.inputs.is_shipped(above.root.location) and not self.mount.inputs.is_shipped(stop.location):
             related = (*reversed(above.related), Related(above.root.location, above.root.message))
-            return Chain(
-                (), replace(stop, hint=", or ".join(filter(None, (above.root.hint, stop.hint))), related=related)
-            )
+            return Chain((), replace(stop, hint=joined(", or ", (above.root.hint, stop.hint)), related=related))
         return Chain((stop, *above.links), above.root)
 
     def _without(self, row: Row, service: str, seen: tuple[object, ...]) -> Chain | None:
@@ -133,7 +132,9 @@ class Tracer:
             return self.chain(row, mounted.stop, seen)
         if provision.off_by:
             message = f'config.{provision.off_by} of {named(row)} switches "{provision.service}" off'
-            hint = f"change it with {self.mount.inputs.command('set', row, f'config.{provision.off_by}', 'true')}"
+            hint = phrase(
+                "change it with ", self.mount.inputs.command("set", row, f"config.{provision.off_by}", "true")
+            )
             return Chain((), Stop("switched-off", message, row.origin_of("config", provision.off_by), hint))
         missing = next((service for service in provision.needs if not self.mount.has(row, service)), None)
         if missing:
@@ -189,7 +190,7 @@ class Tracer:
         plugins = inputs.catalog.packages_with_service(service)
         bundles = [bundle for plugin in plugins for bundle in inputs.catalog.bundles_with(plugin)]
         if bundles:
-            hint = f"the shipped bundle {bundles[0]} has it: {inputs.add_bundle(bundles[0])}"
+            hint = phrase(f"the shipped bundle {bundles[0]} has it: ", inputs.add_bundle(bundles[0]))
         elif plugins:
             hint = f"insert a row of {listing(plugins, 'or', 3)}, or use a profile that has one"
         else:
@@ -197,5 +198,5 @@ class Tracer:
         return replace(
             stop,
             message=f"{stop.message}, which no row provides",
-            hint=f"{stop.hint}, or {hint}" if stop.hint else hint,
+            hint=joined(", or ", (stop.hint, hint)),
         )

@@ -20,6 +20,7 @@ from dshconf.analysis.mounting.model import (
 )
 from dshconf.composition.rows import Row
 from dshconf.findings import Related
+from dshconf.hints import ADD_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision
 
 Key = tuple[str, Realm]
@@ -151,7 +152,7 @@ def lack(row: Row, need: Need, doubtful: bool = False) -> Stop:
         return Stop("misplaced-row", f"{named(row)} works only inside a preset{because}", place, hint)
     if doubtful:
         message = f'{named(row)} needs the service "{need.service}", and only a boot can tell whether it is provided'
-        return Stop("undecided", message, place, "add --live", service=need.service)
+        return Stop("undecided", message, place, ADD_LIVE, service=need.service)
     verb = "never gets" if need.effect == "waits" else "needs"
     hint = f"remove config.{need.key}" if need.key else ""
     return Stop(
@@ -224,5 +225,5 @@ def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount, *, race:
     )
     outcome = "whichever starts second fails" if race else f'"{second.label}" fails'
     message = f'{twice}{named(first)} and {named(second)} both {verb} "{name}", so {outcome}'
-    hint = f"switch one off, as with {mount.inputs.command('disable', blamed)}"
+    hint = phrase("switch one off, as with ", mount.inputs.command("disable", blamed))
     return Stop(f"duplicate-{kind}", message, location, hint, (other,), other=first)

@@ -19,6 +19,7 @@ from dshconf.analysis.why.obstacles import Obstacle, obstacles, passed_steps
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, did_you_mean, listing, quoted
+from dshconf.hints import ADD_LIVE, Command, Hint, Option, joined, phrase
 from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
 
@@ -158,7 +159,7 @@ class _Question:
                 "failed-at-boot",
                 f'"{name}" was not sent in a real boot',
                 mounted.row.origin,
-                "another plugin may hide it; try `dshconf bisect --tool`",
+                phrase("another plugin may hide it; try ", Command("bisect", options=(Option("tool", name),))),
             )
             found.append(Obstacle("name", Chain((), stop), True))
         return found
@@ -224,7 +225,7 @@ class _Question:
                 "undecided",
                 "note",
                 message,
-                f"{guess} If not, add --live" if guess else "add --live",
+                joined(" If not, ", [guess, ADD_LIVE]),
                 unsure[0].row.origin,
             )
             return Answer(self.subject, kind, self.preset, None, all_steps([Step("bundle", "unknown", message)]), cause)
@@ -239,10 +240,8 @@ class _Question:
                 effect=f', and it may be the one that has "{self.subject}"', related=chain.related
             )
         if unread:
-            return self.failed_at(
-                kind, "bundle", replace(unread, hint=f"{guess} If not, {unread.hint}" if guess else unread.hint)
-            )
-        hint = guess or "`dshconf tools` lists the tools, and `dshconf explain` the rows"
+            return self.failed_at(kind, "bundle", replace(unread, hint=joined(" If not, ", [guess, unread.hint])))
+        hint = guess or phrase(Command("tools"), " lists the tools, and ", Command("explain"), " the rows")
         return self.failed_at(
             kind,
             "bundle",
@@ -256,9 +255,9 @@ class _Question:
         holder = next((m.row for m in self.mount.scopes[None] if m.row.defines_preset == self.preset), None)
         place = holder.origin_of("config", "plugins") if holder else own[0].row.origin if own else None
         host = next((m.row for m in rows if not m.row.preset and truthy(m.row.data.get("disabled"))), None)
-        hints = [f"use preset {listing(others, 'or')}"] if others else []
+        hints: list[Hint] = [f"use preset {listing(others, 'or')}"] if others else []
         hints.append(
-            f"give it to every preset with {self.inputs.command('enable', host)}"
+            phrase("give it to every preset with ", self.inputs.command("enable", host))
             if host
             else "add its row to this preset"
         )
@@ -267,7 +266,7 @@ class _Question:
             "not-in-preset",
             "warning",
             f'preset "{self.preset}" has no row for "{self.subject}"',
-            ", or ".join(hints),
+            joined(", or ", hints),
             place,
             related,
         )

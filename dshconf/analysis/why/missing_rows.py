@@ -12,6 +12,7 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
 from dshconf.findings import Finding, Location, Related, listing
+from dshconf.hints import phrase
 from dshconf.installation.packages.installed_packages import Installed, manifest_location
 from dshconf.syntax.values import Mapping, value_at
 
@@ -41,7 +42,9 @@ def unlisted(package: Installed, inputs: MountInputs) -> Finding:
         f'the bundle "{package.name}" is installed, but it is not listed in dsh.profile.bundles, so dsh never loads it'
     )
     related = (Related(package.wanted_at, "it is a dependency"),) if package.wanted_at else ()
-    return Finding("unlisted-bundle", "warning", message, f"run {inputs.add_bundle(package.name)}", place, related)
+    return Finding(
+        "unlisted-bundle", "warning", message, phrase("run ", inputs.add_bundle(package.name)), place, related
+    )
 
 
 def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None, matches: Matches) -> Stop | None:
@@ -105,7 +108,9 @@ def shipped_but_unused(mount: Mount, plugins: Sequence[str], bundle_list: Locati
         message = (
             f'"{subject}" comes with the optional bundle {bundles[0]}, which dsh ships but this profile does not list'
         )
-        return Finding("unlisted-bundle", "warning", message, f"run {inputs.add_bundle(bundles[0])}", bundle_list)
+        return Finding(
+            "unlisted-bundle", "warning", message, phrase("run ", inputs.add_bundle(bundles[0])), bundle_list
+        )
     message = f'dsh ships "{subject}" in {listing(plugins, "and", 3)}, but no layer of this profile inserts a row of it'
     row_id = plugins[0].rpartition("/")[2].removeprefix("dsh-")
     hint = f"add to the profile patch: - insert: [{{id: {row_id}, name: '{plugins[0]}'}}]"

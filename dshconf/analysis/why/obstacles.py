@@ -13,6 +13,7 @@ from dshconf.analysis.skips import skip_reason, skipped_events
 from dshconf.analysis.tools import Surface, missing_program
 from dshconf.analysis.why.answer import Step
 from dshconf.findings import Related, close_matches, listing
+from dshconf.hints import ADD_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Tool
 from dshconf.syntax.values import as_text, is_js
 from dshconf.syntax.writer import to_flow
@@ -77,7 +78,7 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
     if (holder := surface.exclusive) and name not in surface.names:
         message = f'config.mode of {named(holder)} is ptc, so the model is sent only "{listing(surface.names)}"'
         command = mount.inputs.command("set", holder, "config.mode", "native", place=holder.origin_of("config", "mode"))
-        hint = f'it can call "{name}" from code; to send it too, run {command}'
+        hint = phrase(f'it can call "{name}" from code; to send it too, run ', command)
         yield obstacle(Stop("switched-off", message, holder.origin_of("config", "mode"), hint))
 
 
@@ -95,7 +96,7 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
                 "run the server by hand",
             )
             return missing_program(mount, mounted) or seen
-        unsure = Stop("undecided", f"only the MCP server of {named(row)} knows its tools", row.origin, "add --live")
+        unsure = Stop("undecided", f"only the MCP server of {named(row)} knows its tools", row.origin, ADD_LIVE)
         return missing_program(mount, mounted) or unsure
     if tool is None and name in mounted.package.possible_tools:
         if mount.boot and mount.boot.started:
@@ -106,7 +107,7 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
                 "see its plugin's options",
             )
         return Stop(
-            "undecided", f'the source of {named(row)} registers "{name}" only in some cases', row.origin, "add --live"
+            "undecided", f'the source of {named(row)} registers "{name}" only in some cases', row.origin, ADD_LIVE
         )
     if tool is None:
         renamed = next((tool for tool in mounted.tools if tool.named_by), None)
@@ -115,7 +116,7 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
         if undecided := mounted.doubt_about(renamed):
             return undecided_key(row, undecided)
         key = f"config.{renamed.named_by}"
-        hint = f"use that name, or run {inputs.command('set', row, key, name)}"
+        hint = phrase("use that name, or run ", inputs.command("set", row, key, name))
         return Stop(
             "switched-off",
             f'{key} of {named(row)} names the tool "{renamed.name}"',
@@ -128,7 +129,9 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
         place, value = row.origin_of("config", tool.off_by), held_at(mounted.config, tool.off_by)
         said = f"is {to_flow(value)}" if isinstance(value, str | bool | int) else "is not set"
         said = "was decided in a real boot" if is_js(value) else said
-        hint = f"run {inputs.command('set', row, f'config.{tool.off_by}', as_text(tool.on_values[0]), place=place)}"
+        hint = phrase(
+            "run ", inputs.command("set", row, f"config.{tool.off_by}", as_text(tool.on_values[0]), place=place)
+        )
         return Stop(
             "switched-off", f'config.{tool.off_by} of {named(row)} {said}, so "{name}" is not registered', place, hint
         )

@@ -23,6 +23,7 @@ from dshconf.analysis.mounting.model import named
 from dshconf.check.context import CheckContext
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Related
+from dshconf.hints import phrase
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -42,7 +43,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 "duplicate-plugin",
                 "warning",
                 message,
-                f"remove one, or run {context.inputs.command('disable', row)}",
+                phrase("remove one, or run ", context.inputs.command("disable", row)),
                 row.origin,
                 related,
             )

@@ -31,4 +31,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if isinstance(risk, Risk) and risk.rule == "permission-fails" and risk.row:
             fatal = mount.is_required(risk.row)
             message = f"{risk.title}; dsh will not start" if fatal else risk.finding.message
-            yield replace(risk.finding, severity="error" if fatal else "warning", message=message)
+            yield replace(risk.finding, severity="error" if fatal else "warning", message=message, cause=risk.title)

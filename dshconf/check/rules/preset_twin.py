@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from dshconf.analysis.mounting.preset_twins import replaced_by_presets
 from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, Related, quoted
+from dshconf.hints import phrase
 from dshconf.syntax.values import same, value_at
 
 
@@ -38,6 +39,6 @@ def check(context: CheckContext) -> Iterator[Finding]:
             message = f"{reached}; the row in {'presets' if twins[1:] else 'preset'} {presets} stays as it is"
             words = ("disable",) if patch.data.get("disabled") is True else ("set", "KEY", "VALUE")
             command = inputs.command(words[0], twins[0], *words[1:])
-            hint = f"patches cannot reach into a preset; restate it, as {command} does"
+            hint = phrase("patches cannot reach into a preset; restate it, as ", command, " does")
             related = tuple(Related(twin.origin, f'the row of preset "{twin.preset}"') for twin in twins)
             yield Finding("preset-twin", "warning", message, hint, patch.location, related)

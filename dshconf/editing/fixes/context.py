@@ -64,7 +64,7 @@ class FixContext:
     @property
     def guess(self) -> str | None:
         """The name that the finding suggests, if it suggests only one."""
-        found = re.search(r'did you mean "([^"]+)"\?', self.finding.hint)
+        found = re.search(r'did you mean "([^"]+)"\?', str(self.finding.hint))
         return found[1] if found else None
 
     def on_line(self) -> list[tuple[KeyPath, Value]]:

@@ -14,14 +14,14 @@ from dshconf.editing.profiles.templates import OwnBundle, own_bundle, with_depen
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location, did_you_mean, listing, notice
+from dshconf.findings import Finding, Location, advice, did_you_mean, listing, with_further_step
+from dshconf.hints import FORCE, dsh_plugin, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle, check_name
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.packages.bundles import BundleLoader
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE, OUTDATED_LISTS
-from dshconf.installation.shell import shell_words
 from dshconf.syntax.values import ABSENT, Value, same, value_at
 
 
@@ -71,7 +71,7 @@ def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, 
     objections = list(_objections(edit, names, after.stack))
     if objections and not force:
         raise DshconfError(
-            *(replace(o, severity="error", hint=f"{o.hint}; --force goes on anyway") for o in objections)
+            *(with_further_step(replace(o, severity="error"), (FORCE, " goes on anyway")) for o in objections)
         )
     notices = (*(replace(o, severity="warning") for o in objections), *_remarks(edit, before, after))
     return Plan(summary, before, after, (write,), notices, created)
@@ -137,7 +137,9 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
         for problem in next(layer for layer in stack.layers if layer.name == edit.name).problems:
             # The line on which it would be listed does not exist.
             place = problem.location if problem.location and problem.location.layer else None
-            hint = problem.hint.removesuffix(", or take it off the list")
+            loader = BundleLoader(PatchReader(stack.runtime, stack.texts), stack.profile, {})
+            is_absent = problem.rule == "bundle-not-installed"
+            hint = loader.install_hint(edit.name, is_listed=False) if is_absent else problem.hint
             yield replace(problem, hint=hint, location=place, related=())
     elif edit.action == "remove" and edit.name in (BASE_BUNDLE, *stack.runtime.stock_bundles(profile)):
         message = f'the profile is built on "{edit.name}", and is unlikely to start without it'
@@ -147,7 +149,7 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
 def _remarks(edit: BundleEdit, before: Inspection, after: Inspection) -> Iterator[Finding]:
     profile = after.stack.profile
     if edit.action == "remove" and value_at(profile.manifest, "dependencies", edit.name) is not ABSENT:
-        command = shell_words("dsh", "plugin", "--profile", profile.name, "remove", edit.name)
-        yield notice("still-installed", f"the package stays installed; `{command}` uninstalls it")
+        command = dsh_plugin(profile.name, "remove", edit.name)
+        yield advice("still-installed", phrase("the package stays installed; ", command, " uninstalls it"))
     known = dump_warnings(before.composition, before.rows)
     yield from (warning for warning in dump_warnings(after.composition, after.rows) if warning not in known)

@@ -14,9 +14,9 @@ from dshconf.composition.rows import Row
 from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, did_you_mean, listing, notice, quoted
+from dshconf.findings import Finding, advice, did_you_mean, notice, quoted, with_further_step
+from dshconf.hints import FORCE, Hint, Option, add_preset
 from dshconf.inspection import Inspection
-from dshconf.installation.shell import shell_words
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, same, truthy, value_at
 
 
@@ -47,8 +47,7 @@ def overrule(objections: Sequence[Finding], *, force: bool) -> tuple[Finding, ..
 
 
 def _with_way_on(objection: Finding) -> Finding:
-    joint = " If not, " if objection.hint.endswith("?") else "; " if objection.hint else ""
-    return replace(objection, severity="error", hint=f"{objection.hint}{joint}--force writes it anyway")
+    return with_further_step(replace(objection, severity="error"), (FORCE, " writes it anyway"), alternative=True)
 
 
 def hidden(outcome: Outcome, final: Row | None) -> Finding:
@@ -78,8 +77,8 @@ def too_early(row: Row) -> Finding:
     return Finding("hidden-edit", "error", message, _edit_there(layer), row.origin)
 
 
-def _edit_there(layer: Layer) -> str:
-    return f"edit that layer with {shell_words('--layer', 'home' if layer.kind == 'home' else layer.name)}"
+def _edit_there(layer: Layer) -> Hint:
+    return "edit that layer with ", Option("layer", "home" if layer.kind == "home" else layer.name)
 
 
 def objections(outcome: Outcome) -> Iterator[Finding]:
@@ -97,7 +96,7 @@ def objections(outcome: Outcome) -> Iterator[Finding]:
     needs_it_on = outcome.action in ("set", "disable") and (turns_off or outcome.path[0] == "config")
     if presets and needs_it_on and switch(row, outcome.after.decider).position == "off":
         message = f'the host\'s row "{row.label}" is off; the one that agents use is in preset {quoted(presets)}'
-        yield Finding("row-in-preset", "error", message, f"add {listing((f'--preset {p}' for p in presets), 'or')}")
+        yield Finding("row-in-preset", "error", message, add_preset(presets))
 
 
 def _presets_with_twin(outcome: Outcome) -> list[str]:
@@ -156,7 +155,7 @@ def _about_the_write(outcome: Outcome, edited: Row) -> Iterator[Finding]:
     if layer.kind == "home":
         yield notice("home-layer", "the home patch applies to every profile, and outranks each profile's own patch")
     if layer.kind == "overlay" and target.found is None:
-        yield notice("new-overlay", f"dsh applies this file only when given {shell_words('--patch', layer.name)}")
+        yield advice("new-overlay", ("dsh applies this file only when given ", Option("patch", layer.name)))
     if outcome.target.may_be_shared:
         yield from _copied_secret(outcome, edited, layer)
 

@@ -13,11 +13,11 @@ from dshconf.editing.plan import Write, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.lines import newline_of
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location, listing, notice, quoted
+from dshconf.findings import Location, advice, listing, quoted
+from dshconf.hints import CHECK_FIX, add_preset, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, check_name
 from dshconf.installation.home.stack import Selection
-from dshconf.installation.shell import shell_words
 from dshconf.syntax.document import split_lines
 
 
@@ -65,8 +65,9 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFil
     inspection = inspect_with(selection, [(file, to_bytes(text))])
     stack = inspection.stack
     if stack.fatal:
-        command = shell_words("dshconf", "check", selection.profile, "--fix")
-        raise DshconfError(*stack.fatal, notice("cannot-edit", f"nothing was written; `{command}` mends common faults"))
+        raise DshconfError(
+            *stack.fatal, advice("cannot-edit", phrase("nothing was written; ", CHECK_FIX, " mends common faults"))
+        )
     position = max(n for n, each in enumerate(stack.layers) if each.is_users and each.name == str(file))
     return EditedFile(inspection, position, file, found, text, created)
 
@@ -108,7 +109,7 @@ def choose_row(rows: Sequence[Row], wanted: str | RowKey, preset: str | None) ->
     if preset is None and found[0].preset and found[0].address != wanted:
         presets = list(dict.fromkeys(row.preset or "" for row in found))
         message = f'"{wanted}" is no row of the host, but of preset {quoted(presets)}'
-        raise refusal("row-in-preset", message, f"add {listing((f'--preset {name}' for name in presets), 'or')}")
+        raise refusal("row-in-preset", message, add_preset(presets))
     found = [row for row in found if row.preset == found[0].preset]
     if len({row.id or row.address for row in found}) > 1:
         hint = f"name one of {listing(row.id or row.address for row in found)}"

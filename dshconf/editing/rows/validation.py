@@ -10,6 +10,7 @@ from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.secrets import MASK
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Severity, close_matches, listing, quoted
+from dshconf.hints import Hint, Option
 from dshconf.inspection import Inspection
 from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, leaves, value_at
 
@@ -18,7 +19,9 @@ def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[F
     """What is wrong with a value under any key."""
     if any(MASK in re.findall(r"\*+", str(leaf)) for _, leaf in leaves(written)):
         message = f"the value holds {MASK}, which is how dshconf shows a secret"
-        yield Finding("masked-value", "error", message, "give the secret itself; --show-secrets prints it")
+        yield Finding(
+            "masked-value", "error", message, ("give the secret itself; ", Option("show-secrets"), " prints it")
+        )
     for _, expression in expressions_in(written):
         decision = inspection.decider.decide(expression)
         # With variables it may be their values that fail to parse, and those can still change.
@@ -39,11 +42,11 @@ def config_faults(inspection: Inspection, row: Row, config: Value, *, is_new: bo
         known = [] if is_new else violations(schema, old)
         for violation in (each for each in found if each not in known):
             value = value_at(config, *violation.path)
-            hint = ""
+            hint: Hint = ""
             if violation.missing and not is_new:
                 hint = f"keep it, or set {dotted(('config', *violation.path[:-1]))} whole"
             elif "text" in violation.problem and not isinstance(value, str) and not is_js(value):
-                hint = "--string takes a value as text"
+                hint = Option("string"), " takes a value as text"
             yield Finding("invalid-config", severity, f'{violation}, or row "{row.label}" fails at boot', hint)
     strange = {path for path, _ in unknown_keys(schema, old)}
     for path, meant in unknown_keys(schema, config):

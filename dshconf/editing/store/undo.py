@@ -9,6 +9,7 @@ from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.editing.store.history import History, Record, undone
 from dshconf.errors import refusal
 from dshconf.findings import Location, notice
+from dshconf.hints import Command, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 
@@ -45,7 +46,7 @@ def _choose(records: list[Record], number: int | None, selection: Selection) -> 
         message = f'there is no write to undo in profile "{selection.profile}"'
         if number is not None:
             message = f"write {number} is already undone" if number in reverted else f"there is no write {number}"
-        raise refusal("nothing-to-undo", message, "`dshconf history` lists the writes")
+        raise refusal("nothing-to-undo", message, phrase(Command("history"), " lists the writes"))
     if not chosen[-1].writes:
         message = f"`{chosen[-1].summary}` created this profile, and undo deletes no profile"
         raise refusal("nothing-to-undo", message, f"delete {profile_dir(selection)} yourself")

@@ -130,6 +130,7 @@ def file_layer(reader: PatchReader, kind: Kind, file: File) -> Layer:
             fault.with_effect(WILL_NOT_START),
             fault.hint,
             Location(name, name, fault.line),
+            cause=fault.cause,
         )
         for fault in faults
     )

@@ -9,13 +9,21 @@ from typing import Literal
 
 from dshconf.composition.layers import Bundle, BundleCopy, Layer
 from dshconf.errors import refusal
-from dshconf.findings import SKIPS_BUNDLE, WILL_NOT_START, Finding, Location, Related, did_you_mean
+from dshconf.findings import (
+    SKIPS_BUNDLE,
+    WILL_NOT_START,
+    Finding,
+    Location,
+    Related,
+    close_matches,
+    question,
+)
+from dshconf.hints import Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import File, join, list_dir, real
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle, Profile
 from dshconf.installation.packages.version_gate import conflict
 from dshconf.installation.runtime.runtime import module_folders
-from dshconf.installation.shell import shell_words
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, value_at
@@ -37,7 +45,7 @@ class BundleLoader:
         copies = self._copies(name) if isinstance(listed.name, str) else []
         if not copies:
             message = "is installed neither with dsh nor in the profile"
-            return self._failed(layer, "bundle-not-installed", message, self._install_hint(name), listed.location)
+            return self._failed(layer, "bundle-not-installed", message, self.install_hint(name), listed.location)
         found = [BundleCopy(str(directory), anchor, self._version(directory)) for directory, anchor in copies]
         # An installation may hold one release of its own bundle twice, which tells the user nothing.
         lost = tuple(copy for copy in found[1:] if (copy.anchor, copy.version) != ("install", found[0].version))
@@ -116,7 +124,7 @@ class BundleLoader:
                     layer = self._failed(layer, fault.rule, f"cannot be read: {fault.cause}", fault.hint, where)
         return layer
 
-    def _failed(self, layer: Layer, rule: str, message: str, hint: str, where: Location) -> Layer:
+    def _failed(self, layer: Layer, rule: str, message: str, hint: Hint, where: Location) -> Layer:
         assert layer.bundle
         ours = rule in limits.RULES
         skipped = self.reader.runtime.behaviour.skips_bad_bundles and not ours
@@ -124,20 +132,20 @@ class BundleLoader:
         listed = layer.bundle.listed_at
         related = (Related(listed, "the bundle is listed here"),) if listed.line and listed != where else ()
         severity: Literal["warning", "error"] = "warning" if skipped else "error"
-        problem = Finding(rule, severity, f'bundle "{layer.name}" {message}{effect}', hint, where, related)
+        cause = f'bundle "{layer.name}" {message}'
+        problem = Finding(rule, severity, cause + effect, hint, where, related, cause=cause)
         return replace(layer, status="skipped" if skipped else "broken", problems=(*layer.problems, problem))
 
-    def _install_hint(self, name: str) -> str:
+    def install_hint(self, name: str, *, is_listed: bool = True) -> Hint:
         scope = name.rpartition("/")[0] if name.startswith("@") else ""
         folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
         names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))
         known = [other for other in names if other[:3] == name[:3] and self._is_bundle(other)]
         verb = ["install"] if value_at(self.profile.manifest, "dependencies", name) is not ABSENT else ["add", name]
-        install = (
-            f"run `{shell_words('dsh', 'plugin', '--profile', self.profile.name, *verb)}`, or take it off the list"
-        )
-        guess = did_you_mean(name.removeprefix(scope), [other.removeprefix(scope) for other in known])
-        return f"{guess.replace(chr(34) + '/', chr(34) + scope + '/')} If not, {install}" if guess else install
+        guesses = close_matches(name.removeprefix(scope), [other.removeprefix(scope) for other in known])
+        unlist = ", or take it off the list" if is_listed else ""
+        install = phrase("run ", dsh_plugin(self.profile.name, *verb), unlist)
+        return joined(" If not, ", [question([scope + guess for guess in guesses]), install])
 
     def _is_bundle(self, name: str) -> bool:
         manifests = (self.reader.texts.optional_manifest(folder / "package.json") for folder, _ in self._copies(name))

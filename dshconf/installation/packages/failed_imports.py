@@ -9,6 +9,7 @@ from typing import Literal
 
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Related
+from dshconf.hints import Hint
 from dshconf.installation.files import File, is_dir, is_file, join, real
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
@@ -29,7 +30,7 @@ class Fault:
 
     rule: Literal["missing-plugin", "incompatible-version", "unreachable-import"]
     reason: str
-    hint: str
+    hint: Hint
     related: tuple[Related, ...] = ()
 
 

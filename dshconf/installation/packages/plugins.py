@@ -10,7 +10,8 @@ from typing import Literal
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import url_path
 from dshconf.composition.rows import GROUP_PLUGINS
-from dshconf.findings import Location, Related, did_you_mean
+from dshconf.findings import Location, Related, close_matches, question
+from dshconf.hints import Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import File, is_dir, is_file, is_packed_name, join, real
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import entry_file, split_specifier
@@ -18,7 +19,6 @@ from dshconf.installation.packages.failed_imports import Fault, unreachable, unr
 from dshconf.installation.packages.version_gate import conflict
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import Plugin
-from dshconf.installation.shell import shell_words
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.javascript import Declarations, scan
 
@@ -114,20 +114,14 @@ class Packages:
 
     def _absent(self, name: str, package: str) -> Package:
         runtime = self.stack.runtime
-        guess = did_you_mean(
-            name.removeprefix(f"{SCOPE}dsh-"), (n.removeprefix(f"{SCOPE}dsh-") for n in self.catalog.names)
-        )
-        install = (
-            f"install it with `{shell_words('dsh', 'plugin', '--profile', self.stack.profile.name, 'add', package)}`"
-        )
+        prefix = f"{SCOPE}dsh-"
+        names = {known.removeprefix(prefix): known for known in self.catalog.names}
+        guess = question([names[match] for match in close_matches(name.removeprefix(prefix), names)])
+        install = phrase("install it with ", dsh_plugin(self.stack.profile.name, "add", package))
         if name.endswith((".js", ".mjs", ".cjs", ".ts")) and not name.startswith("@"):
             return _missing(name, f'"{name}" is taken for a package', "start a local file's name with ./")
         if name.startswith(SCOPE):
-            hint = (
-                f"{guess.replace(' ' + chr(34), ' ' + chr(34) + SCOPE + 'dsh-')} If not, {install}"
-                if guess
-                else install
-            )
+            hint = joined(" If not, ", [guess, install])
             return _missing(name, f'"{name}" is neither part of dsh {runtime.version} nor installed', hint)
         return _missing(name, f'"{name}" is not installed', install)
 
@@ -249,5 +243,5 @@ def _opaque(kind: Kind, plugin: Plugin) -> Package:
     return Package(kind, plugin, hides_tools=True, hides_services=True, hides_needs=kind != "shipped", words=None)
 
 
-def _missing(name: str, reason: str, hint: str, related: tuple[Related, ...] = ()) -> Package:
+def _missing(name: str, reason: str, hint: Hint, related: tuple[Related, ...] = ()) -> Package:
     return Package("missing", Plugin(name, {}), Fault("missing-plugin", reason, hint, related))

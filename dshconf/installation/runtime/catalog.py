@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dshconf.errors import refusal
 from dshconf.findings import Finding, notice
+from dshconf.hints import Command, phrase
 from dshconf.installation.data import data_dir
 from dshconf.installation.packages import semver
 from dshconf.installation.runtime.plugin_facts import Plugin
@@ -41,7 +42,7 @@ class Catalog:
         if not self.approximate:
             return ()
         message = f"there is no catalog of dsh {self.runtime_version}, so answers rest on that of {self.version}"
-        return (notice("approximate-catalog", message, "build one with `dshconf catalog`"),)
+        return (notice("approximate-catalog", message, phrase("build one with ", Command("catalog"))),)
 
     @property
     def launcher_services(self) -> frozenset[str]:
@@ -107,7 +108,9 @@ def load_catalog(runtime: Runtime) -> Catalog:
     older = [order for order in shipped if wanted and order[:3] <= wanted[:3]]
     if shipped and (catalog := read_catalog(shipped[max(older) if older else min(shipped)], runtime)):
         return catalog
-    raise refusal("no-catalog", "dshconf's catalogs are missing or damaged", "reinstall it, or run `dshconf catalog`")
+    raise refusal(
+        "no-catalog", "dshconf's catalogs are missing or damaged", phrase("reinstall it, or run ", Command("catalog"))
+    )
 
 
 def read_catalog(file: Path, runtime: Runtime) -> Catalog | None:

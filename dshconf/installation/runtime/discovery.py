@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dshconf.errors import DshconfError, refusal
+from dshconf.hints import Option
 from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import NotPackedError, PackedPath
 from dshconf.installation.files import File, Texts, list_dir, real
@@ -23,7 +24,8 @@ _WHEEL_MODULE = "deepseek_harness_runtime"
 _SMALL_FILE = 1 << 20  # shims and Windows launchers are smaller; a packed dsh is far larger
 _HOW_TO_GET = (
     "install one with `pip install --pre deepseek-harness-runtime-bin` (what dshconf[runtime] brings; no Node.js "
-    "needed) or `npm install -g @deepseek-ai/dsh`, or name yours with --runtime"
+    "needed) or `npm install -g @deepseek-ai/dsh`, or name yours with ",
+    Option("runtime"),
 )
 
 
@@ -31,9 +33,11 @@ class _NotDshError(Exception):
     """Why a path is not a dsh installation."""
 
 
-def find_runtime(given: str | os.PathLike[str] | None, machine: Machine, profile: str | None = None) -> Runtime:
+def find_runtime(
+    given: str | os.PathLike[str] | None, machine: Machine, profile: str | None = None, *, source: str = "--runtime"
+) -> Runtime:
     """The runtime that was named, else that of the app which starts `profile`, else the first in the usual places."""
-    source = "--runtime" if given else "DSHCONF_RUNTIME"
+    source = source if given else "DSHCONF_RUNTIME"
     if named := os.fspath(given or machine.environ.get("DSHCONF_RUNTIME", "").strip()):
         path = machine.expand(named)
         if os.path.basename(named) == named and not os.path.exists(path):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, notice
+from dshconf.hints import Option
 from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import PackedPath
 from dshconf.installation.files import File, Texts, exists, join, read_bytes, real
@@ -53,7 +54,7 @@ class Runtime:
         notices = []
         if self.passed_over:
             message = f"{self.passed_over}; using dsh {self.version} from {self.path}"
-            hint = "name the dsh that you run with --runtime or DSHCONF_RUNTIME"
+            hint = ("name the dsh that you run with ", Option("runtime"), " or DSHCONF_RUNTIME")
             notices.append(notice("other-runtime", message, hint))
         if not behaviour_of(self.version)[1]:
             release = ".".join(map(str, self.behaviour.release))

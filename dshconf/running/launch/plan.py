@@ -12,6 +12,7 @@ from dshconf.composition.layers import Layer
 from dshconf.editing.store.folders import copy_file
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Related, Tell
+from dshconf.hints import CHECK_FIX, Command, phrase
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
 from dshconf.running.homes.relocated_patches import relocated_patches
@@ -108,11 +109,11 @@ class LaunchPlan:
 
 def check_launchable(stack: Stack) -> None:
     """Refuse the profile of a desktop app, whose window only the app can open."""
-    if stack.runtime.is_apps_alone(name := stack.profile.name):
+    if stack.runtime.is_apps_alone(stack.profile.name):
         message = "dshconf cannot start the desktop app, and its profile needs the app's window"
-        hint = (
-            f"mend it with `dshconf check {name} --fix`, or switch off the row at fault with "
-            f"`dshconf disable {name} ROW`; then open the app"
+        disable = Command("disable", ("ROW",))
+        hint = phrase(
+            "mend it with ", CHECK_FIX, ", or switch off the row at fault with ", disable, "; then open the app"
         )
         raise refusal("desktop-app", message, hint)
 

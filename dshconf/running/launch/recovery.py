@@ -8,6 +8,7 @@ from dataclasses import replace
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, counted, notice
+from dshconf.hints import phrase
 from dshconf.inspection import Inspection
 from dshconf.running.launch.plan import OVERLAID, LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
@@ -20,7 +21,9 @@ def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool) ->
     check_working_directory(full)
     overlays = [layer for layer in stack.layers if layer.kind in OVERLAID]
     if broken := [problem for layer in overlays for problem in layer.problems]:
-        raise DshconfError(*(replace(problem, hint=f"{problem.hint}, or leave out this --patch") for problem in broken))
+        raise DshconfError(
+            *(replace(problem, hint=phrase(problem.hint, ", or leave out this --patch")) for problem in broken)
+        )
     bundles, notices = choose_bundles(stack, stock=stock)
     notices[:0] = stack.runtime_notices
     left_out = [layer for layer in stack.layers if layer.kind in ("profile", "home") and layer.status != "absent"]

@@ -11,6 +11,7 @@ from dshconf.composition.layers import TELEMETRY_SWITCH, generated
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, notice
+from dshconf.hints import phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.saved_settings import SETTINGS_FILE
@@ -65,7 +66,7 @@ def check_working_directory(inspection: Inspection) -> None:
     file = read_env_file(stack.runtime.machine.cwd, frozenset(), stack.texts)
     if file and file.problems:
         extra = "; recovery cannot bypass the working directory's .env, but you can start from another directory"
-        raise DshconfError(*(replace(problem, hint=problem.hint + extra) for problem in file.problems))
+        raise DshconfError(*(replace(problem, hint=phrase(problem.hint, extra)) for problem in file.problems))
 
 
 def _our_patches(full: Inspection, reduced: Inspection) -> tuple[list[Value], list[Finding]]:

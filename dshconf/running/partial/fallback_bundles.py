@@ -5,6 +5,7 @@ from __future__ import annotations
 from dshconf.composition.layers import Layer
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, cause_of, notice
+from dshconf.hints import phrase
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle
 from dshconf.installation.home.stack import Stack
@@ -32,7 +33,7 @@ def choose_bundles(stack: Stack, *, stock: bool) -> tuple[list[Layer], list[Find
             raise refusal(
                 "cannot-recover",
                 message,
-                f"{profile.problem.hint}, or recover a shipped profile such as web",
+                phrase(profile.problem.hint, ", or recover a shipped profile such as web"),
                 profile.problem.location,
             )
         source = f'the shipped profile "{profile.name}"' if template else "the shipped bundles that are legible in it"

@@ -1,0 +1,84 @@
+"""Put hints into words for a front end. Every suggested command is built here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from dshconf.hints import Command, DshCommand, Hint, Option, Part, parts
+from dshconf.options import Options
+from dshconf.report.shell import shell_words
+
+_EDITS = ("set", "unset", "enable", "disable", "undo", "bundle")
+_BOOTS = ("launch", "bisect")
+_IN_PYTHON = {"live": "live=True", "force": "force=True", "string": "a str", "show-secrets": "show_secrets=True"}
+
+
+class Wording:
+    """For the command line and the terminal interface."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    def hint(self, hint: Hint, profile: str, mask: Callable[[str], str]) -> str:
+        """Word a hint. `mask` sees each word before it is quoted, which could hide a secret from it."""
+        return "".join(self._part(part, profile, mask) for part in parts(hint))
+
+    def _part(self, part: Part, profile: str, mask: Callable[[str], str]) -> str:
+        if isinstance(part, Option):
+            return self.option(part)
+        if isinstance(part, Command):
+            return self.command(part, profile, mask)
+        return self.dsh_command(part) if isinstance(part, DshCommand) else part
+
+    def option(self, option: Option) -> str:
+        return shell_words(_words(option))
+
+    def command(self, command: Command, profile: str, mask: Callable[[str], str] = str) -> str:
+        return shell_words(["dshconf", *map(mask, self.arguments(command, profile))])
+
+    def arguments(self, command: Command, profile: str) -> list[str]:
+        """List the words after `dshconf`, with each given option that the command takes."""
+        given, name = self.options, command.name.partition(" ")[0]
+        kept = [Option("home", given.home)] if given.home and name != "catalog" else []
+        kept += [Option("runtime", given.runtime)] if given.runtime else []
+        if name not in ("catalog", "new"):
+            overlays = given.patches if command.overlays is None else command.overlays
+            kept += [Option("patch", file) for file in overlays]
+            kept += [] if given.user_layers or name in (*_EDITS, "launch") else [Option("no-user-layer")]
+        if name != "catalog":
+            boots = name in _BOOTS or Option("live") in command.options
+            kept += [Option("platform", given.platform)] if given.platform and not boots else []
+            kept += [Option("env", "=".join(pair)) for pair in given.env]
+        own = [Option("with-bundle", folder) for folder in given.bundle_folders if name == "check"]
+        options = [word for option in (*own, *command.options, *kept) for word in _words(option)]
+        arguments = [] if name == "catalog" else [command.profile or profile, *command.arguments]
+        if any(word.startswith("-") for word in arguments):
+            return [*command.name.split(), *options, "--", *arguments, *command.app_arguments]
+        rest = ["--", *command.app_arguments] if command.app_arguments else []
+        return [*command.name.split(), *arguments, *options, *rest]
+
+    def dsh_command(self, command: DshCommand) -> str:
+        home, runtime = self.options.home, os.path.expanduser(self.options.runtime or "")
+        is_program = os.path.isfile(runtime) and os.access(runtime, os.X_OK) and not runtime.endswith(".asar")
+        words = [os.path.abspath(runtime) if is_program else "dsh", *command.arguments]
+        return shell_words(words, dsh_home=home and os.path.abspath(os.path.expanduser(home)))
+
+
+class PythonWording(Wording):
+    """For the API, where options are arguments. A command stays one, unless it edits an overlay that is no file."""
+
+    def option(self, option: Option) -> str:
+        if option.value is not None:
+            return f'{option.name}="{option.value}"'
+        return _IN_PYTHON.get(option.name, f"`{option.name}`")
+
+    def command(self, command: Command, profile: str, mask: Callable[[str], str] = str) -> str:
+        layers = (option.value or "" for option in command.options if option.name == "layer")
+        if any(os.path.basename(layer).startswith("<overlay ") for layer in layers):
+            return f"Overlay.{command.name}()"
+        return super().command(command, profile, mask)
+
+
+def _words(option: Option) -> list[str]:
+    return [f"--{option.name}", *(() if option.value is None else (option.value,))]
