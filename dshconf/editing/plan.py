@@ -86,12 +86,12 @@ def to_bytes(text: str) -> bytes:
 
 
 def inspect_with(selection: Selection, contents: Iterable[tuple[Path, bytes]]) -> Inspection:
-    """The profile, if these files held these bytes."""
+    """Return the profile, if these files held these bytes."""
     return Inspection(load_stack(selection, Texts({str(file): decode(data) for file, data in contents})))
 
 
 def foresee(before: Inspection, writes: Iterable[Write]) -> Inspection:
-    """The profile after some writes. No other file is read again, so nothing else can differ."""
+    """Return the profile after some writes. No other file is read again, so nothing else can differ."""
     stack = before.stack
     # A patch file that is gone composes as an empty one does.
     changed = {str(write.file): "[]" if write.after is None else decode(write.after) for write in writes}

@@ -41,7 +41,7 @@ class Reader:
         )
 
     def patches(self, row_id: Value) -> bool:
-        """Whether a patch of the file reaches a row of this id here."""
+        """Return whether a patch of the file reaches a row of this id here."""
         events = (event for event in self.inspection.composition.events if isinstance(event, Replaced))
         return any(e.patch.layer.name == str(self.file) and same(e.patch.data["id"], row_id) for e in events)
 
@@ -53,7 +53,7 @@ class Readers:
 
 
 def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool = False) -> Readers:
-    """The other profiles that read `file`, shipped ones included. With `as_overlay`, every one is given it."""
+    """Return the other profiles that read `file`, shipped ones included. With `as_overlay`, every one is given it."""
     selection, real = inspection.stack.selection, os.path.realpath(file)
     known, unread = [], []
     for name in profile_names(selection.home, selection.runtime):
@@ -78,7 +78,7 @@ def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool =
 
 
 def spills(target: EditedFile, text: str, row: Row, path: KeyPath) -> Iterator[Finding]:
-    """An objection if the new text changes more than `path` of this row in another profile."""
+    """Return an objection if the new text changes more than `path` of this row in another profile."""
     others = readers(target.inspection, target.file, target.text)
     alike: dict[tuple[str, Severity], list[str]] = {}
     for reader in others.known:

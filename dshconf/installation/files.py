@@ -36,12 +36,12 @@ def exists(file: File) -> bool:
 
 
 def is_packed_name(name: str) -> bool:
-    """Whether a location's file is `ARCHIVE!/inner/path`. A folder on disk may end in `!` too."""
+    """Return whether a location's file is `ARCHIVE!/inner/path`. A folder on disk may end in `!` too."""
     return any(os.path.isfile(name[: mark.start()]) for mark in re.finditer("!/", name))
 
 
 def is_absent(file: Path) -> bool:
-    """Unlike `not exists`, false for a file behind a locked folder or a loop of links."""
+    """Return whether a file surely does not exist, which one behind a locked folder or a loop of links may."""
     try:
         file.stat()
     except (OSError, ValueError) as error:
@@ -50,7 +50,7 @@ def is_absent(file: Path) -> bool:
 
 
 def list_dir(folder: File) -> list[File]:
-    """A folder's entries by name; none if it cannot be listed."""
+    """Return a folder's entries by name; none if it cannot be listed."""
     try:
         entries: list[File] = list(folder.iterdir())
     except OSError:
@@ -59,7 +59,7 @@ def list_dir(folder: File) -> list[File]:
 
 
 def join(folder: File, relative: str) -> File:
-    """Node's `path.join`: `..` is resolved on the text, and a leading slash does not restart the path."""
+    """Join as Node's `path.join` does: `..` is resolved on the text, and a leading slash restarts nothing."""
     if isinstance(folder, PackedPath):
         return folder / relative.lstrip("/")
     return Path(os.path.normpath(f"{folder}{os.sep}{relative}"))
@@ -72,7 +72,7 @@ def real(file: File) -> File:
 
 
 def read_bytes(file: File) -> bytes:
-    """Raises UnreadableError. Nothing but a regular file is opened: reading a FIFO would wait for ever."""
+    """Read a regular file, or raise UnreadableError. Reading a FIFO would wait for ever."""
     try:
         if isinstance(file, Path):
             status = file.stat()
@@ -92,7 +92,7 @@ def read_bytes(file: File) -> bytes:
 
 
 def patiently(action: Callable[[], object]) -> None:
-    """Windows refuses to rename or remove a file for as long as a reader or a virus scanner has it open."""
+    """Retry a rename or removal, which Windows refuses while a reader or a virus scanner has the file open."""
     for _ in range(10 if sys.platform == "win32" else 0):
         with contextlib.suppress(PermissionError):
             action()
@@ -103,7 +103,7 @@ def patiently(action: Callable[[], object]) -> None:
 
 @contextlib.contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A name beside `target` to write to. It takes the target's place only when it is whole."""
+    """Yield a name beside `target` to write to. It takes the target's place only when it is whole."""
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{target.name[:50]}.{os.getpid()}.tmp")
     try:
@@ -127,7 +127,7 @@ class Texts:
         return self.seen[name]
 
     def manifest(self, file: File) -> Mapping:
-        """A JSON file that holds an object. Raises UnreadableError."""
+        """Read a JSON file that holds an object. Raises UnreadableError."""
         value = read_json(self.read(file), file.name)
         if not isinstance(value, dict):
             raise UnreadableError("invalid-json", f"this {file.name} must hold a JSON object", "wrap it in `{}`", 1)
@@ -140,7 +140,7 @@ class Texts:
             return {}
 
     def json_line(self, file: File, *path: str | int) -> int:
-        """The line of a key in a manifest that has been read, or of the nearest key above it."""
+        """Return the line of a key in a manifest that has been read, or of the nearest key above it."""
         text = self.read(file)
         if text not in self._json_lines:
             self._json_lines[text] = json_lines(text)

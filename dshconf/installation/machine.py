@@ -34,7 +34,7 @@ class Variables(Mapping[str, str]):
         return Variables(self.platform, self, later)
 
     def normalized(self) -> Variables:
-        """With the names as `os.environ` spells them, so that a plain dict of these can be merged with dsh's own."""
+        """Spell the names as `os.environ` does, so that a plain dict of these can be merged with dsh's own."""
         return Variables(self.platform, {key: value for key, (_, value) in self._items.items()})
 
 
@@ -54,7 +54,7 @@ class Machine:
         return Machine(dict(os.environ), cwd, Path(os.path.expanduser("~")), sys.platform)
 
     def absolute(self, path: str | os.PathLike[str]) -> Path:
-        """Node's `path.resolve`: symbolic links stay, since dsh prints paths that way."""
+        """Resolve a path as Node's `path.resolve` does: links stay, since dsh prints paths that way."""
         return Path(os.path.normpath(self.cwd / path))
 
     def expand(self, path: str | os.PathLike[str]) -> Path:
@@ -62,7 +62,7 @@ class Machine:
         return self.absolute(self.user_home / text[2:] if text == "~" or text.startswith(("~/", "~\\")) else text)
 
     def with_home(self, given: str | os.PathLike[str] | None) -> Machine:
-        """dsh learns of another home only through this variable, so `!!js` sees it too."""
+        """Set `DSH_HOME`, through which alone dsh and its `!!js` learn of another home."""
         return replace(self, environ={**self.environ, "DSH_HOME": str(self.expand(given))}) if given else self
 
     def dsh_home(self) -> Path:

@@ -25,7 +25,7 @@ _KINDS = {"object": "a mapping", "array": "a list", "string": "text", "boolean":
 
 @dataclass(frozen=True)
 class Policy:
-    """Its document is valid against schemas/policy.schema.json."""
+    """A policy file that is valid against schemas/policy.schema.json."""
 
     file: str
     document: Document

@@ -17,7 +17,7 @@ class ShippedRow(NamedTuple):
 
 
 def shipped_rows() -> dict[str, dict[str, ShippedRow]]:
-    """By version, then by id."""
+    """Read the rows of the shipped profiles, by version, then by id."""
     versions = json.loads(ROW_INDEX.read_bytes())
     return {v: {name: ShippedRow(row[0], tuple(row[1:])) for name, row in rows.items()} for v, rows in versions.items()}
 

@@ -27,7 +27,7 @@ from dshconf.syntax.values import ABSENT, Value, same, value_at
 
 @dataclass(frozen=True)
 class BundleEdit:
-    """A place is `before` or `after` another bundle, or a `position` from 1. Without one, `add` puts it last."""
+    """A change to the bundle list: `before` or `after` a bundle, at a `position` from 1, or by default last."""
 
     action: Literal["add", "remove", "move"]
     name: str
@@ -41,7 +41,7 @@ class BundleEdit:
 
 
 def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, own: OwnBundle | None = None) -> Plan:
-    """`force` lists a bundle that dsh cannot load, or removes one of the profile's own shipped bundles.
+    """Plan a change to the bundle list. `force` lists one that cannot load, or removes a stock one.
 
     `own` is a bundle that the caller installs before the plan is written. It also becomes a dependency.
     """

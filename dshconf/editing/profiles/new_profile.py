@@ -47,7 +47,7 @@ class NewProfile:
 
 
 def plan_new(selection: Selection, source: str, tell: Tell | None = None) -> NewProfile:
-    """Each kind of source is one branch here, and differs only in its bundles and its `fill`."""
+    """Plan a new profile. Each kind of source differs only in its bundles and its `fill`."""
     check_name(selection.profile, selection.runtime)
     _check_free(selection)
     runtime = selection.runtime

@@ -20,7 +20,7 @@ from dshconf.syntax.values import Value, children, same, value_at
 
 
 def relocate(folder: Path, origin: Profile, final: Path) -> None:
-    """`folder` holds the copy, and will become `final`. A file that cannot be read stays as it was copied."""
+    """Rewrite a copied profile in `folder` for its `final` place. A file that cannot be read stays as copied."""
     if origin.problem is None:
         _manifest(folder / "package.json", origin, final)
     if (folder / PATCH_FILE).is_file():

@@ -23,7 +23,7 @@ def package_name(profile: str) -> str:
 
 
 def starter_files(name: str, bundles: Sequence[str], runtime: Runtime, like: str) -> dict[str, bytes]:
-    """`like` is the shipped profile that it starts from. The manifest comes last, since it makes a folder a profile."""
+    """Make the files of a profile `like` a shipped one. The manifest, which makes it a profile, comes last."""
     settings: dict[str, object] = {"bundles": list(bundles)}
     if runtime.behaviour.checks_patch_reload:
         settings["patchReload"] = "live" if like == "web" else "startup"
@@ -36,7 +36,7 @@ def starter_files(name: str, bundles: Sequence[str], runtime: Runtime, like: str
 
 
 def add_starters(files: dict[str, bytes], folder: Path) -> None:
-    """Those that the folder lacks. The patch is private, since dsh saves settings in it, keys included."""
+    """Write the starters that a folder lacks. The patch is private, since dsh saves keys in it."""
     for name, data in files.items():
         create(folder / name, data, durable=False, private=name == PATCH_FILE)
 
@@ -46,7 +46,7 @@ def profile_dir(selection: Selection) -> Path:
 
 
 def scaffold(selection: Selection) -> tuple[Write, ...]:
-    """What is missing of a shipped profile that dsh has not created yet."""
+    """Plan to write what is missing of a shipped profile that dsh has not created yet."""
     name, folder = selection.profile, profile_dir(selection)
     bundles = selection.runtime.stock_bundles(name)
     if not bundles or os.path.exists(folder / "package.json"):
@@ -59,5 +59,5 @@ def scaffold(selection: Selection) -> tuple[Write, ...]:
 
 
 def starting_bytes(file: Path, created: Sequence[Write]) -> bytes | None:
-    """What a file holds once the scaffold stands."""
+    """Return what a file holds once the scaffold stands."""
     return next((write.after for write in created if write.file == file), None) or current_bytes(file)

@@ -45,11 +45,11 @@ class OwnBundle:
         return f"link:{self.inner_path}"
 
     def source(self, profile: Path) -> Path:
-        """The folder whose files a profile has, or would get."""
+        """Return the folder whose files a profile has, or would get."""
         return profile / self.inner_path if (profile / self.inner_path).is_dir() else self.folder
 
     def misfits(self, listed: Sequence[Value], runtime: Runtime) -> Iterator[Finding]:
-        """Why it would not do what it says, in a profile with this list."""
+        """Yield why it would not do what it says, in a profile with this list."""
         if self.runtimes and not satisfies(runtime.version, self.runtimes):
             message = f'bundle "{self.name}" was not written for the rows of dsh {runtime.version}'
             hint = f"use dsh {self.runtimes.removesuffix('-0')}"
@@ -84,7 +84,7 @@ def own_bundles() -> list[OwnBundle]:
 
 
 def own_bundle(name: str) -> OwnBundle | None:
-    """By its package name, or by the short one of its folder."""
+    """Find one of dshconf's bundles by its package name, or by the short one of its folder."""
     return next((bundle for bundle in own_bundles() if name in (bundle.name, bundle.folder.name)), None)
 
 
@@ -100,7 +100,7 @@ def templates() -> dict[str, Template]:
 
 
 def find_template(source: str, profiles: Collection[str] = ()) -> Template:
-    """`profiles` are the other names that `source` could have been. `template:NAME` is never one of those."""
+    """Find a template. `profiles` are the other names that `source` could be, unless it is `template:NAME`."""
     known, name = templates(), source.removeprefix("template:")
     if name in known:
         return known[name]
@@ -135,7 +135,7 @@ def fill_template(template: Template, name: str, runtime: Runtime, folder: Path)
 
 
 def install_bundle(bundle: OwnBundle, profile: Path) -> None:
-    """Adds what is missing and replaces nothing, since the user may have edited an earlier copy."""
+    """Add the files of a bundle that are missing. The user may have edited those of an earlier copy."""
     source, link = profile / bundle.inner_path, profile / "node_modules" / bundle.name
     if not os.path.lexists(source):
         create_folder(source, partial(_copy, bundle.folder))

@@ -27,7 +27,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js
 
 @dataclass(frozen=True)
 class Edit:
-    """`unset` takes a key out of the row. `inherit` gives it the value that the layers below give it."""
+    """A change to one key of a row. `unset` takes the key out, and `inherit` gives it the lower layers' value."""
 
     action: Literal["set", "unset", "inherit", "enable", "disable"]
     row: str | RowKey  # text is an id, an address or a package
@@ -37,12 +37,12 @@ class Edit:
 
 
 def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *, force: bool = False) -> Plan:
-    """`force` turns objections into warnings: a later layer hides the edit, or the value looks wrong."""
+    """Plan an edit of a layer. `force` turns objections, such as a later layer that hides it, into warnings."""
     return plan_on(open_layer(selection, layer), edit, force=force)
 
 
 def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool = False) -> Plan:
-    """`strict` objects to a doubtful config too, for a caller who cannot be shown a warning."""
+    """Plan an edit of an open file. `strict` objects to a doubtful config too, for a caller who sees no warning."""
     before = target.inspection
     row = _row_within(target, edit)
     path = parse_key(edit.key, row.data)
@@ -78,7 +78,7 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
 
 
 def rewrite(target: EditedFile, row: Row, data: Mapping) -> tuple[Write, Inspection]:
-    """The write that gives a row of `target.through` this data, which differs from its own in one key."""
+    """Plan the write that gives a row of `target.through` this data, which differs from its own in one key."""
     key = next(key for key in {**row.data, **data} if not same(value_at(row.data, key), value_at(data, key)))
     expected = with_value(row.composition.entries, full_path(row), data)
     splicer = Splicer.of(target.text, target.file.name)

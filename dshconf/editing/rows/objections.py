@@ -51,7 +51,7 @@ def _with_way_on(objection: Finding) -> Finding:
 
 
 def hidden(outcome: Outcome, final: Row | None) -> Finding:
-    """`final` is the row once every layer is applied."""
+    """Object to an edit that a later layer hides. `final` is the row once every layer is applied."""
     row, key = outcome.row, outcome.path[0]
     if final is None:
         above = {row_key(each) for each in row.ancestors()}

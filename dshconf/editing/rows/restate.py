@@ -22,7 +22,7 @@ _MARK = "\0reached"
 
 
 def path_in_parent(row: Row) -> KeyPath:
-    """From the parent's data, or from the composed entries, to the row."""
+    """Return the path from the parent's data, or from the composed entries, to the row."""
     nested = (children_path(row.parent.data) if row.parent else ()) or ()
     siblings = value_at(row.parent.data, *nested) if row.parent else row.composition.entries
     return (*nested, next(index for index, data in enumerate(siblings) if data is row.data))
@@ -33,7 +33,7 @@ def full_path(row: Row) -> KeyPath:
 
 
 def ways(row: Row, key: str, value: Value) -> Iterator[Way]:
-    """Give a row's `key` this value, in the last layer of the row's composition.
+    """Yield the texts that give a row's `key` this value, in the last layer of the row's composition.
 
     A row that no patch reaches, such as one of a preset, is changed through the `config` of a row above it.
     """
@@ -53,7 +53,7 @@ def ways(row: Row, key: str, value: Value) -> Iterator[Way]:
 
 
 def inherited_data(row: Row, below: Sequence[Row]) -> Mapping:
-    """What a row would hold without the patches that the last layer of its composition aims at it."""
+    """Return what a row would hold without the patches that the last layer of its composition aims at it."""
     earlier = find_by_key(below, row_key(row))
     data = earlier.data if earlier else {}
     for event in reversed(_own_events(row.composition, row.composition.layers[-1], row.data)):

@@ -37,7 +37,7 @@ class EditedFile:
         return self.inspection.stack.layers[self.position].kind != "profile" or os.path.islink(self.file)
 
     def through(self, inspection: Inspection) -> Inspection:
-        """The layers up to and including this one. An edit copies from these, never from one above."""
+        """Return the layers up to and including this one. An edit never copies from one above."""
         return inspection.with_layers(inspection.stack.layers[: self.position + 1])
 
     @property
@@ -46,7 +46,7 @@ class EditedFile:
 
 
 def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFile:
-    """`layer` is "profile", "home" or a file. A file that is not among the overlays becomes the last one."""
+    """Open "profile", "home" or a file for editing. A file that is not among the overlays becomes the last one."""
     check_name(selection.profile, selection.runtime)
     own = {"profile": profile_dir(selection) / PATCH_FILE, "home": selection.home / PATCH_FILE}
     file = own[layer] if isinstance(layer, str) and layer in own else selection.runtime.machine.expand(layer)
@@ -88,7 +88,7 @@ def _check_overlay(file: Path) -> None:
 
 
 def is_installed(file: Path, selection: Selection) -> bool:
-    """Whether a file lies in a `node_modules`, apart from one that holds the whole home."""
+    """Return whether a file lies in a `node_modules`, apart from one that holds the whole home."""
     real, home = Path(os.path.realpath(file)), os.path.realpath(selection.home)
     return "node_modules" in (real.relative_to(home) if real.is_relative_to(home) else real).parts
 
@@ -100,7 +100,7 @@ def check_not_installed(file: Path, selection: Selection) -> None:
 
 
 def choose_row(rows: Sequence[Row], wanted: str | RowKey, preset: str | None) -> Row:
-    """By key, id, address or package. Of rows that share an id, the last is the one that a patch reaches."""
+    """Find a row by key, id, address or package. Of rows that share an id, a patch reaches the last."""
     if not isinstance(wanted, str):
         if row := find_by_key(rows, wanted):
             return row

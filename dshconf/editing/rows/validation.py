@@ -16,7 +16,7 @@ from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, leaves,
 
 
 def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[Finding]:
-    """What is wrong with a value under any key."""
+    """Find what is wrong with a value under any key."""
     if any(MASK in re.findall(r"\*+", str(leaf)) for _, leaf in leaves(written)):
         message = f"the value holds {MASK}, which is how dshconf shows a secret"
         yield Finding(
@@ -31,7 +31,7 @@ def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[F
 
 
 def config_faults(inspection: Inspection, row: Row, config: Value, *, is_new: bool = False) -> Iterator[Finding]:
-    """What is wrong with `config` and not with the row's present one. An error is an objection to writing it."""
+    """Find what is wrong with `config` and not with the row's present one. An error objects to writing it."""
     listed = inspection.mount.inputs.package(row.name).plugin.schema if row.name else None
     schema = listed or _own_schema(row.name)
     old = ABSENT if is_new else value_at(row.data, "config")

@@ -16,7 +16,7 @@ _TEMPORARY = re.compile(r"\.dshconf-(\d+)-[0-9a-f]{8}\.tmp")
 
 
 def temporary_name() -> str:
-    """It names its process, so that a later run can tell what a killed one left."""
+    """Name a temporary file after this process, so that a later run can tell what a killed one left."""
     return f".dshconf-{os.getpid()}-{os.urandom(4).hex()}.tmp"
 
 
@@ -26,7 +26,7 @@ def leftovers(folder: Path) -> list[Path]:
 
 
 def has_ended(pid: int) -> bool:
-    """True only if it is certain."""
+    """Return whether a process has certainly ended."""
     if not 0 < pid < 2**31:
         return False
     if sys.platform == "win32":  # where os.kill would end the process
@@ -49,7 +49,7 @@ def has_ended(pid: int) -> bool:
 
 @contextlib.contextmanager
 def staged(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> Iterator[Path]:
-    """A complete temporary file beside `file`, with its mode and owner. A new file is private: it may get secrets."""
+    """Write a temporary file beside `file`, with its mode and owner. A new file is private: it may get secrets."""
     temporary, mode = file.with_name(temporary_name()), 0o600 if private else 0o666
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
@@ -78,7 +78,7 @@ def _take_over_status(file: Path, temporary: Path) -> None:
 
 
 def rename_folder(source: Path, target: Path) -> None:
-    """Fails rather than replace a folder that holds anything."""
+    """Rename a folder, and fail rather than replace one that holds anything."""
     patiently(lambda: os.rename(source, target))
 
 

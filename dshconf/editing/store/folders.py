@@ -16,7 +16,7 @@ _WINDOWS_TRIES = 10
 
 
 def extended(path: str | Path) -> Path:
-    """The spelling with which Windows takes more than 260 characters. Node uses it for every file that dsh opens."""
+    """Spell a path so that Windows takes more than 260 characters, as Node does for every file of dsh."""
     if sys.platform != "win32":
         return Path(path)
     full = os.path.abspath(plain(path))
@@ -24,7 +24,7 @@ def extended(path: str | Path) -> Path:
 
 
 def plain(path: str | Path) -> str:
-    """The usual spelling of an extended path, for messages and for the targets of links."""
+    """Return the usual spelling of an extended path, for messages and for the targets of links."""
     text = os.fspath(path)
     if text.startswith(_EXTENDED_SHARE):
         return "\\\\" + text.removeprefix(_EXTENDED_SHARE)
@@ -32,12 +32,12 @@ def plain(path: str | Path) -> str:
 
 
 def real_path(path: str | Path) -> Path:
-    """Extended, and with links resolved."""
+    """Resolve a path's links, and return its extended spelling."""
     return extended(os.path.realpath(extended(path)))
 
 
 def is_link(path: str | Path) -> bool:
-    """True for junctions too, which `os.path.islink` passes over."""
+    """Return whether a path is a link or a junction, which `os.path.islink` passes over."""
     try:
         os.readlink(path)
     except (OSError, ValueError):
@@ -56,7 +56,7 @@ def link_folder(link: Path, target: Path) -> bool:
 
 
 def make_junction(link: Path, target: Path) -> bool:
-    """A junction needs no privilege, but it needs NTFS and a local target that exists. False leaves nothing behind."""
+    """Make a junction, which needs no privilege, but NTFS and a local target. False leaves nothing behind."""
     if sys.platform == "win32" and not os.path.lexists(link := extended(link)):
         import _winapi
 
@@ -83,7 +83,7 @@ def link_file(source: str | Path, target: str | Path) -> bool:
 
 
 def copy_file(source: str | Path, target: str | Path) -> None:
-    """`shutil.copy2`, whose errors name no file on Windows."""
+    """Copy as `shutil.copy2` does, but name the file in an error, which on Windows that does not."""
     try:
         shutil.copy2(source, target)
     except OSError as error:
@@ -109,7 +109,7 @@ def remove_tree(folder: Path) -> None:
 
 
 def walk(folder: Path) -> Iterator[tuple[list[str], list[str]]]:
-    """The paths of the folders and files in each folder below. Unlike `os.walk`, it enters no junction."""
+    """Yield the paths of the folders and files in each folder below. Unlike `os.walk`, it enters no junction."""
     for parent, folders, files in os.walk(extended(folder)):
         folders[:] = [name for name in folders if not is_link(os.path.join(parent, name))]
         yield [os.path.join(parent, name) for name in folders], [os.path.join(parent, name) for name in files]

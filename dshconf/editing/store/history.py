@@ -48,7 +48,7 @@ class History:
         return History(selection.runtime.machine.state_dir / "history" / key, home, selection.profile)
 
     def records(self) -> list[Record]:
-        """Oldest first. One that a killed writer left pending counts if its bytes did arrive."""
+        """List the records, oldest first. One that a killed writer left pending counts if its bytes did arrive."""
         found = []
         for number, file in self._files():
             with contextlib.suppress(FileNotFoundError):  # another writer has just settled it
@@ -67,7 +67,7 @@ class History:
 
     @contextlib.contextmanager
     def recording(self, summary: str, writes: Sequence[Write], undoes: int | None = None) -> Iterator[Record]:
-        """The record is on disk before the block changes any file. The caller holds the history's lock."""
+        """Record a write on disk before the block changes any file. The caller holds the history's lock."""
         self._settle()
         files = self._files()
         stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
@@ -107,7 +107,7 @@ class History:
 
 
 def undone(records: Sequence[Record]) -> set[int]:
-    """The numbers of the records that are reverted. Reverting an undo brings its record back."""
+    """Return the numbers of the records that are reverted. Reverting an undo brings its record back."""
     numbers: set[int] = set()
     for record in reversed(records):
         if record.undoes is not None and record.number not in numbers:

@@ -36,7 +36,7 @@ def replace(text: str, member: Member, value: Value) -> str:
 
 
 def remove(text: str, node: Node, member: Member) -> str:
-    """`node` has other members."""
+    """Remove a member from a node that has others."""
     before, end = lead(text, member.start), line_end(text, member.value.end)
     separator = newline_of(text) + " " * len(before)
     comments = [comment[0] for comment in comments_in(text, member)]
@@ -50,7 +50,7 @@ def remove(text: str, node: Node, member: Member) -> str:
 
 
 def replace_root(text: str, root: Node, value: Value) -> str:
-    """From `[]` to a list of entries, or back."""
+    """Turn `[]` into a list of entries, or back."""
     whole = Member(0, root.start, root.start, root)
     before, end = lead(text, root.start), line_end(text, root.end)
     if before.strip():  # after `---`, where no block can start

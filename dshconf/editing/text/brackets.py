@@ -22,7 +22,7 @@ def replace(text: str, node: Node, value: Value, *, as_json: bool) -> str:
 
 
 def append(text: str, node: Node, key: str | int, value: Value, *, as_json: bool) -> str:
-    """`node` has members."""
+    """Add a member to a node that has some."""
     last = node.members[-1]
     indent, end = lead(text, last.start), last.value.end
     own_line = not indent.strip()
@@ -37,7 +37,7 @@ def append(text: str, node: Node, key: str | int, value: Value, *, as_json: bool
 
 
 def remove(text: str, node: Node, member: Member) -> str:
-    """`node` has other members. The member goes with the comma after it, or else the one before it."""
+    """Remove a member from a node that has others, with the comma after it, or else the one before it."""
     index = node.members.index(member)
     start, end = member.start, member.value.end
     if after := _TO_COMMA.match(text, end):

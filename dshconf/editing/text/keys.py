@@ -25,7 +25,7 @@ _STEP = re.compile(r"""\.?(?:\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[\]"
 
 
 def parse_key(key: str | KeyPath, row: Mapping) -> KeyPath:
-    """A path into a row. A number is an index where the row has a list, and a key anywhere else."""
+    """Parse a path into a row. A number is an index where the row has a list, and a key anywhere else."""
     steps = _steps(key) if isinstance(key, str) else [str(step) for step in key]
     if not steps or "__proto__" in steps:
         raise refusal("bad-key", f'"{key}" cannot be a key', 'write a dotted path, such as config.headers."x.y"')
@@ -67,7 +67,7 @@ def _check_first(steps: list[str], row: Mapping) -> None:
 
 
 def parse_value(text: str, kind: ValueKind = "yaml", second_opinion: JsYaml | None = None) -> Value:
-    """Only brackets, quotes and tags are YAML. Anything else is one scalar, so `a: b` and `a #b` stay whole."""
+    """Parse a typed value. Only brackets, quotes and tags are YAML, so `a: b` and `a #b` stay one text."""
     if re.search("[\ud800-\udfff]", text):
         raise refusal("bad-value", "the value is not valid UTF-8", "check the encoding of your terminal")
     if kind == "yaml" and re.match(r"!!js\s+[^\s'\"|>]", text):
@@ -123,7 +123,7 @@ def _without_the_value(error: UnreadableError) -> tuple[str, str]:
 
 
 def with_value(holder: Value, path: KeyPath, value: Value) -> Value:
-    """A copy with `value` at `path`. ABSENT removes it. Only the containers on the way are copied."""
+    """Return a copy with `value` at `path`. ABSENT removes it. Only the containers on the way are copied."""
     if not path:
         return value
     if value is ABSENT and value_at(holder, *path) is ABSENT:

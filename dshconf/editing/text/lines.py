@@ -27,12 +27,12 @@ def line_end(text: str, position: int) -> int:
 
 
 def lead(text: str, position: int) -> str:
-    """What stands before a position on its line."""
+    """Return what stands before a position on its line."""
     return text[line_start(text, position) : position]
 
 
 def line_span(text: str, number: int) -> tuple[int, int]:
-    """Where a 1-based line starts and ends, without its break or a BOM."""
+    """Return where a 1-based line starts and ends, without its break or a BOM."""
     breaks = islice(LINE_BREAK.finditer(text), max(0, number - 1))
     start = max((found.end() for found in breaks), default=int(text.startswith("\ufeff")))
     return start, line_end(text, start)
@@ -47,7 +47,7 @@ def without_lines(text: str, start: int, end: int) -> str:
 
 
 def comments_in(text: str, member: Member) -> list[re.Match[str]]:
-    """The comments between a member's first character and the end of its last line."""
+    """Return the comments between a member's first character and the end of its last line."""
     comments: list[re.Match[str]] = []
     position = member.start
     for inner in (member, *(inner for _, inner in member.value.walk())):

@@ -19,7 +19,7 @@ from dshconf.syntax.writer import to_flow
 
 @dataclass(frozen=True)
 class Splicer:
-    """A file's text. Each method gives a new draft, or raises UnreadableError."""
+    """Edits a file's text. Each method gives a new splicer, or raises UnreadableError."""
 
     body: str
     bom: str = ""
@@ -27,7 +27,7 @@ class Splicer:
 
     @staticmethod
     def of(text: str, name: str = "") -> Splicer:
-        """A bare `[]` is both YAML and JSON, so there the file's name decides."""
+        """Open a text as YAML or JSON. A bare `[]` is both, so there the file's name decides."""
         body = text.removeprefix("\ufeff")
         try:
             is_json = bool(json.loads(body)) or name.lower().endswith(".json")
@@ -72,7 +72,7 @@ class Splicer:
         return self.add((len(self.root.members),), value)
 
     def add(self, path: KeyPath, value: Value) -> Splicer:
-        """A new key, or a new last item."""
+        """Add a new key, or a new last item."""
         node, key = self._node(path[:-1]), path[-1]
         if node.kind != ("list" if isinstance(key, int) else "mapping"):
             raise _lost()

@@ -14,26 +14,26 @@ class NotPackedError(Exception):
 
 
 class Archive(Protocol):
-    """Names inside it are absolute, with forward slashes."""
+    """A file that holds other files, whose names are absolute and have forward slashes."""
 
     file: Path
 
     def is_file(self, inner: str) -> bool: ...
 
     def names_in(self, inner: str) -> list[str] | None:
-        """The entries of a folder, or None if there is no such folder."""
+        """Return the entries of a folder, or None if there is no such folder."""
 
     def real(self, inner: str) -> str:
-        """The name with its links followed."""
+        """Return the name with its links followed."""
 
     def read(self, inner: str) -> bytes:
-        """The content of a file. Raises OSError."""
+        """Return the content of a file. Raises OSError."""
 
     def walk(self) -> Iterator[tuple[str, str | None, bool]]:
-        """Each file and link: its name, where it leads if it is a link, and whether it is a program."""
+        """Yield each file and link: its name, where it leads if it is a link, and whether it is a program."""
 
     def node_path(self, inner: str) -> str:
-        """The path that Node.js sees for it at run time."""
+        """Return the path that Node.js sees for it at run time."""
 
 
 @dataclass(frozen=True)

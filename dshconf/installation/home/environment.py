@@ -80,7 +80,7 @@ def read_environment(inherited: Variables, cwd: Path, home: Path, behaviour: Beh
 
 
 def read_env_file(folder: Path, allowed: frozenset[str], texts: Texts) -> EnvFile | None:
-    """dsh passes over a `.env` that it cannot open, so we do too."""
+    """Read a folder's `.env`. One that cannot be opened is passed over, as dsh does."""
     file = folder / ".env"
     try:
         text = texts.read(file)

@@ -21,7 +21,7 @@ class PatchReader:
     always_ask: bool = False  # have js-yaml read every file that is not the runtime's own
 
     def load(self, file: File) -> tuple[Source, list[UnreadableError]]:
-        """The patches, and every reason why dsh refuses the file."""
+        """Read a file's patches, and find every reason why dsh refuses it."""
         try:
             text = self.texts.read(file)
         except UnreadableError as error:

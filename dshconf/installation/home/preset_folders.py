@@ -34,7 +34,7 @@ def preset_files(root: File) -> dict[str, File]:
 
 
 def load_preset_folders(stack: Stack, roster_config: Value) -> list[PresetFolder]:
-    """Shipped presets, then the roster's own roots, then the home's. The first of an id wins."""
+    """Load shipped presets, then the roster's own roots, then the home's. The first of an id wins."""
     runtime = stack.runtime
     roots: list[tuple[str | None, File]] = []
     if runtime.behaviour.shipped_presets and value_at(roster_config, "includeShippedRoot") is not False:

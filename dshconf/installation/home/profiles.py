@@ -48,7 +48,7 @@ class Profile:
 
 
 def profile_names(home: Path, runtime: Runtime) -> list[str]:
-    """The profiles in a home, and the shipped ones."""
+    """Return the profiles in a home, and the shipped ones."""
     folders = [folder for folder in list_dir(home / "profiles") if exists(folder / "package.json")]
     names = {*(folder.name for folder in folders), *runtime.behaviour.templates, runtime.app and runtime.app.profile}
     return sorted(name for name in names if name and name != "node_modules")
@@ -64,7 +64,7 @@ def check_name(name: str, runtime: Runtime) -> None:
 
 
 def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profile:
-    """Unlike dsh, this creates and rewrites nothing."""
+    """Read a profile's manifest. Unlike dsh, this creates and rewrites nothing."""
     check_name(name, runtime)
     file = home / "profiles" / name / "package.json"
     place = Location(None, str(file))
@@ -127,7 +127,7 @@ def _legible(text: str, place: Location) -> tuple[ListedBundle, ...]:
 
 
 def rewrite_problems(profile: Profile) -> list[Finding]:
-    """dsh rewrites `cordis.yml` at every start, which a trial boot in a copy of the profile cannot show."""
+    """Check that dsh can rewrite `cordis.yml`, as every start does. A boot in a copy cannot show that."""
     file = profile.directory / "cordis.yml"
     said, place = "dsh rewrites this file at every start, and will not start", Location(None, str(file))
     if not profile.exists:

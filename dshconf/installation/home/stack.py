@@ -88,7 +88,7 @@ class Stack:
 
 
 def load_stack(selection: Selection, texts: Texts | None = None) -> Stack:
-    """A layer that cannot be read stays in the stack with its problems. `texts` may hold files that are not on disk."""
+    """Load a profile's layers, broken ones with their problems. `texts` may hold files that are not on disk."""
     runtime, texts = selection.runtime, texts or Texts()
     profile = read_profile(selection.profile, selection.home, runtime, texts)
     exemptions, ignored = read_exemptions(profile.directory, texts) if runtime.behaviour.version_gate else ({}, [])

@@ -52,7 +52,7 @@ class BundleLoader:
         return self._open(replace(layer, bundle=Bundle(listed.location, found[0], lost)), copies[0][0])
 
     def load_folder(self, folder: Path) -> Layer:
-        """A bundle's source folder, as if it were installed in the profile."""
+        """Load a bundle's source folder, as if it were installed in the profile."""
         file = folder / "package.json"
         if not file.is_file():
             raise refusal("bad-option", f"{folder} is not a bundle's folder: it has no package.json", "check the path")

@@ -16,7 +16,7 @@ _MOST_MODULES = 200
 
 
 def bundle_digest(layer: Layer) -> str | None:
-    """Of a shipped bundle only the patches count: npm and the wheel pack its other files differently."""
+    """Hash a bundle. Of a shipped one only the patches count: npm and the wheel pack the rest differently."""
     found = layer.bundle.found if layer.bundle else None
     if found is None:
         return None
@@ -26,7 +26,7 @@ def bundle_digest(layer: Layer) -> str | None:
 
 
 def folder_digest(folder: str) -> str:
-    """Without dependencies, and without the dot files that editors and version control leave in a linked package."""
+    """Hash a package, without its dependencies and the dot files that editors and version control leave."""
 
     def files() -> Iterator[tuple[str, bytes]]:
         for top, folders, names in os.walk(folder):
@@ -39,7 +39,7 @@ def folder_digest(folder: str) -> str:
 
 
 def module_digest(entry: File, texts: Texts) -> str | None:
-    """Of a local plugin and the files that it imports. Its folder may be the whole home, so that cannot count."""
+    """Hash a local plugin and the files that it imports. Its folder may be the whole home, so cannot count."""
     files, sources = [entry], []
     for file in files:
         try:

@@ -9,14 +9,14 @@ _CONDITIONS = ("node", "import", "module-sync", "node-addons", "default")
 
 
 def split_specifier(specifier: str) -> tuple[str, str]:
-    """`@a/b/c` is the package `@a/b` and the sub-path `./c`."""
+    """Split a specifier such as `@a/b/c` into the package `@a/b` and the sub-path `./c`."""
     parts = specifier.split("/")
     size = 2 if specifier.startswith("@") else 1
     return "/".join(parts[:size]), "/".join([".", *parts[size:]])
 
 
 def entry_file(folder: File, manifest: Mapping, subpath: str) -> File | None:
-    """The file, which need not exist; None if the package does not export the sub-path."""
+    """Return the file that an import loads, which need not exist, or None if the sub-path is not exported."""
     exports = manifest.get("exports")
     if exports is None:
         if subpath != ".":

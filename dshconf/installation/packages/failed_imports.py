@@ -35,7 +35,7 @@ class Fault:
 
 
 def unresolved(stack: Stack, entry: File, module: Declarations, lent: Callable[[str], File | None]) -> Fault | None:
-    """The first import of a file or package that is nowhere. `lent` finds a package that dsh may lend."""
+    """Find the first import of a file or package that is nowhere. `lent` finds a package that dsh may lend."""
     if not entry.name.endswith((".js", ".mjs")):
         return None
     for specifier in module.sure_imports:
@@ -65,7 +65,7 @@ def _is_near(stack: Stack, entry: File, package: str) -> bool:
 
 
 def unreachable(stack: Stack, entry: File, module: Declarations) -> Fault | None:
-    """dsh lends its packages to files inside a profile, and to linked packages that list them as peers."""
+    """Find an import of a package that dsh lends only inside a profile, or to a linked package as a peer."""
     profiles = real(stack.selection.home / "profiles")
     inside = (profiles, real(stack.profile.directory), *map(real, stack.selection.bundle_folders))
     if not isinstance(entry, Path) or any(entry.is_relative_to(str(top)) for top in inside):

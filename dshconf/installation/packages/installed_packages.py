@@ -43,7 +43,7 @@ def installed_packages(stack: Stack) -> list[Installed]:
 
 
 def manifest_location(stack: Stack, *path: str) -> Location:
-    """A key of the profile's package.json; by default the bundle list."""
+    """Locate a key of the profile's package.json; by default the bundle list."""
     profile = stack.profile
     readable = profile.exists and not profile.problem
     line = stack.texts.json_line(profile.manifest_file, *(path or BUNDLES_KEY)) if readable else None
@@ -51,6 +51,6 @@ def manifest_location(stack: Stack, *path: str) -> Location:
 
 
 def peek_bundle(stack: Stack, name: str) -> Layer:
-    """A bundle's patches as far as they can be read, whether or not the version gate would let it load."""
+    """Load a bundle's patches as far as they can be read, whether or not the version gate would let it load."""
     reader = PatchReader(stack.runtime, stack.texts)
     return BundleLoader(reader, stack.profile, {}, waives_gate=True).load(ListedBundle(name, manifest_location(stack)))

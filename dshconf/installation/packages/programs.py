@@ -11,7 +11,7 @@ from dshconf.syntax.values import Value, is_js, value_at
 
 
 def has_program(stack: Stack, environ: Mapping[str, str], command: str, config: Value) -> bool | None:
-    """As an MCP server is started: from its `cwd`, with the PATH of its `env`. None for another platform."""
+    """Look for an MCP server's program from its `cwd`, with the PATH of its `env`. None for another platform."""
     machine = stack.runtime.machine
     search, folder = value_at(config, "env", "PATH"), value_at(config, "cwd")
     if stack.selection.platform not in (None, machine.platform) or any(

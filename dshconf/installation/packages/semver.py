@@ -28,13 +28,13 @@ _LONGEST_RANGE = 2000
 
 
 def order(version: str) -> Order | None:
-    """A key that sorts versions by precedence, or None if the text is not an exact version."""
+    """Return a key that sorts versions by precedence, or None if the text is not an exact version."""
     found = re.fullmatch(_EXACT, version[:257])
     return _order([int(part) for part in found.groups()[:3]], found[4]) if found else None
 
 
 def satisfies(version: str, wanted: str) -> bool:
-    """Whether a version lies in a range. A range that npm rejects matches nothing."""
+    """Return whether a version lies in a range. A range that npm rejects matches nothing."""
     key = order(version)
     if key is None or len(wanted) > _LONGEST_RANGE:
         return False

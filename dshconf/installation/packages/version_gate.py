@@ -27,7 +27,7 @@ class Conflict(NamedTuple):
 
 
 def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str]], list[Finding]]:
-    """`name@version` to the dsh versions on which it may run anyway, and the records that dsh ignores."""
+    """Read on which dsh versions each `name@version` may run anyway, and report the records dsh ignores."""
     file = profile_dir / FILE_NAME
     if not exists(file):
         return {}, []
@@ -52,7 +52,7 @@ def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str
 
 
 def conflict(manifest: Mapping, runtime_version: str, exemptions: dict[str, list[str]]) -> Conflict | None:
-    """`engines.dsh` decides alone. Without it, every dsh peer range must match."""
+    """Check a package against the gate. `engines.dsh` decides alone; without it, every dsh peer range must match."""
     engines, peers = manifest.get("engines", {}), manifest.get("peerDependencies", {})
     if not isinstance(engines, dict):
         return Conflict("its engines is not an object", ("engines",))

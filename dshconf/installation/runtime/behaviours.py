@@ -95,7 +95,7 @@ BEHAVIOURS = (_V0_2_1, _V0_1_5, _V0_1_2, _V0_1_0)
 
 
 def behaviour_of(version: str) -> tuple[Behaviour, bool]:
-    """The rules of the newest known release that is not newer than `version`, and whether it is that release."""
+    """Return the behaviour of the newest known release that is not newer, and whether it is that release."""
     key = semver.order(version)
     release = key[:3] if key else BEHAVIOURS[0].release
     behaviour = next((known for known in BEHAVIOURS if known.release <= release), BEHAVIOURS[-1])

@@ -59,22 +59,22 @@ class Catalog:
         return {bundle: tuple(plugins) for bundle, plugins in self.data["optionalBundles"].items()}
 
     def plugin(self, name: str) -> Plugin | None:
-        """By a row's `name`, such as `@deepseek-ai/dsh-tool-subagent-control/list-agents`."""
+        """Look a plugin up by a row's `name`, such as `@deepseek-ai/dsh-tool-subagent-control/list-agents`."""
         record = self.data["plugins"].get(name)
         # Imports fail for the way a wheel was packed, which says nothing about npm or another version.
         same_build = not self.approximate and self.data["build"] == self.runtime_build
         return None if record is None else Plugin(name, record, same_build)
 
     def is_library(self, name: str) -> bool:
-        """Whether `name` can be imported but is no plugin, so that a row of it fails."""
+        """Return whether `name` can be imported but is no plugin, so that a row of it fails."""
         return name in self.data["libraries"]
 
     def packages_with_tool(self, tool: str) -> list[str]:
-        """The plugins that can register it, under their default names."""
+        """Return the plugins that can register it, under their default names."""
         return [plugin.name for plugin in self._having("tools") if any(t.name == tool for t in plugin.tools())]
 
     def packages_with_service(self, service: str) -> list[str]:
-        """The plugins that can provide it, under their default names."""
+        """Return the plugins that can provide it, under their default names."""
         return list(self._providers.get(service, ()))
 
     @cached_property
@@ -90,7 +90,7 @@ class Catalog:
         return sorted({tool.name for plugin in self._having("tools") for tool in plugin.tools()})
 
     def bundles_with(self, plugin: str) -> list[str]:
-        """The optional bundles that insert a row of it."""
+        """Return the optional bundles that insert a row of it."""
         return [bundle for bundle, plugins in self.optional_bundles.items() if plugin in plugins]
 
     def _having(self, kind: str) -> list[Plugin]:
@@ -98,7 +98,7 @@ class Catalog:
 
 
 def load_catalog(runtime: Runtime) -> Catalog:
-    """The shipped one of this version, else the user's own, else the nearest shipped one."""
+    """Load the shipped catalog of this version, else the user's own, else the nearest shipped one."""
     for file in (shipped_file(runtime.version), cached_file(runtime)):
         if catalog := read_catalog(file, runtime):
             return catalog
@@ -114,7 +114,7 @@ def load_catalog(runtime: Runtime) -> Catalog:
 
 
 def read_catalog(file: Path, runtime: Runtime) -> Catalog | None:
-    """None for a file that is absent, damaged or of another format."""
+    """Read a catalog, or return None for a file that is absent, damaged or of another format."""
     try:
         data = json.loads(file.read_bytes())
     except (OSError, ValueError):

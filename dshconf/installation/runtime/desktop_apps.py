@@ -38,7 +38,7 @@ MAKERS_APP = App("the DeepSeek Harness app", DESKTOP_PROFILE, port=19387)
 
 
 def app_folders(machine: Machine) -> Iterator[Path]:
-    """Where the installers put an app, as far as those folders exist."""
+    """Yield the folders of the apps that are installed in their usual places."""
     environ, user = machine.environ, machine.user_home
     if machine.platform == "win32":
         local = Path(environ.get("LOCALAPPDATA") or user / "AppData/Local")
@@ -54,14 +54,14 @@ def app_folders(machine: Machine) -> Iterator[Path]:
 
 
 def app_contents(folder: Path) -> Iterator[Path]:
-    """The archives and folders in an app's folder that may hold its `node_modules`, best first."""
+    """Yield the archives and folders in an app's folder that may hold its `node_modules`, best first."""
     for resources in (folder, folder / "resources", folder / "Resources", folder / "Contents" / "Resources"):
         yield from filter(os.path.exists, (resources / name for name in ("app.asar", "app", "app.asar.unpacked")))
     yield from filter(os.path.isdir, [folder / "dependencies" / "dsh"])
 
 
 def identify_app(root: File, machine: Machine) -> App | None:
-    """The app that the folder of @deepseek-ai/dsh belongs to, by its files: apps get installed anywhere."""
+    """Tell by its files which app the folder of @deepseek-ai/dsh belongs to: apps get installed anywhere."""
     if isinstance(root, PackedPath):
         container, top = root.archive.file, PackedPath(root.archive, "/")
         if container.suffix != ".asar":

@@ -36,7 +36,7 @@ class _NotDshError(Exception):
 def find_runtime(
     given: str | os.PathLike[str] | None, machine: Machine, profile: str | None = None, *, source: str = "--runtime"
 ) -> Runtime:
-    """The runtime that was named, else that of the app which starts `profile`, else the first in the usual places."""
+    """Find the runtime that was named, else that of the app which starts `profile`, else the first at hand."""
     source = source if given else "DSHCONF_RUNTIME"
     if named := os.fspath(given or machine.environ.get("DSHCONF_RUNTIME", "").strip()):
         path = machine.expand(named)
@@ -65,7 +65,7 @@ def find_runtime(
 
 
 def all_runtimes(machine: Machine) -> list[Runtime]:
-    """Every installation in the usual places, once."""
+    """Find every installation in the usual places, once."""
     found: dict[Path, Runtime] = {}
     for path in (path for _, candidates in _usual_places(machine) for path in candidates):
         with contextlib.suppress(_NotDshError, DshconfError):

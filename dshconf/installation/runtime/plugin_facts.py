@@ -49,7 +49,7 @@ class Tool:
 
 
 def is_pseudo_service(name: str) -> bool:
-    """Names such as `subagentProvider:fork` stand for an entry in a registry, which no realm hides."""
+    """Return whether a name, such as `subagentProvider:fork`, is a registry's entry, which no realm hides."""
     return ":" in name
 
 
@@ -61,7 +61,7 @@ class Plugin:
 
     @property
     def observed(self) -> bool:
-        """False if it could not be made to start: `provides` and `tools` are then unknown, not empty."""
+        """Whether it could be made to start. If not, `provides` and `tools` are unknown, not empty."""
         return not self.record.get("unobserved", False)
 
     @property
@@ -75,11 +75,11 @@ class Plugin:
 
     @property
     def schema(self) -> Mapping | None:
-        """JSON Schema for a config without nulls: dsh reads a null as an absent key, and no config as `{}`."""
+        """The JSON Schema for a config without nulls: dsh reads a null as an absent key, and no config as `{}`."""
         return self.record.get("schema")
 
     def needs(self, config: Value = None) -> list[Need]:
-        """Beside these, a row waits for the services in its own `inject` key."""
+        """List the services that it needs. A row also waits for those in its own `inject` key."""
         found = [Need(service, "waits") for service in self.record.get("inject", ())]
         for fact in self.record.get("needs", ()):
             if self._off_by(fact, config) is None:
@@ -88,14 +88,14 @@ class Plugin:
         return found
 
     def provides(self, config: Value = None) -> list[Provision]:
-        """Those with `off_by` are not provided."""
+        """List the services that it can provide. Those with `off_by` are not provided."""
         return [
             Provision(name, self._needs_of(fact, config), off_by, _named_by(fact))
             for name, fact, off_by in self._select("provides", config)
         ]
 
     def tools(self, config: Value = None) -> list[Tool]:
-        """Those with `off_by` are not registered."""
+        """List the tools that it can register. Those with `off_by` are not registered."""
         return [
             Tool(
                 name,
@@ -111,12 +111,12 @@ class Plugin:
         ]
 
     def tool_prefix(self, config: Value = None) -> str | None:
-        """How the names of its further tools begin, if only a boot can list them, as for an MCP server."""
+        """Return how the names of its further tools begin, if only a boot can list them, as for an MCP server."""
         prefix = self.record.get("toolPrefix")
         return self._fill(prefix, config) if prefix else None
 
     def undecided(self, config: Value) -> list[str]:
-        """The keys that bear on the answers above and are still expressions."""
+        """Return the keys that bear on the answers above and are still expressions."""
         keys: set[str] = set()
         for fact in (fact for kind in ("needs", "provides", "tools") for fact in self.record.get(kind, ())):
             keys.update(fact.get("when", ()), *map(_PLACEHOLDER.findall, (fact["name"], *fact.get("needs", ()))))

@@ -63,21 +63,21 @@ class Runtime:
         return tuple(notices)
 
     def app_for(self, profile: str) -> App | None:
-        """The desktop app that starts this profile."""
+        """Return the desktop app that starts this profile."""
         if self.app and self.app.profile == profile:
             return self.app
         return MAKERS_APP if profile == DESKTOP_PROFILE and self.behaviour.reserves_desktop else None
 
     def is_apps_alone(self, profile: str) -> bool:
-        """Whether only a desktop app can start this profile."""
+        """Return whether only a desktop app can start this profile."""
         return profile == DESKTOP_PROFILE and self.app_for(profile) is not None
 
     def stock_bundles(self, profile: str) -> tuple[str, ...]:
-        """The bundles with which dsh, or the desktop app, creates a profile of this name."""
+        """Return the bundles with which dsh, or the desktop app, creates a profile of this name."""
         return self.behaviour.templates.get("web" if self.is_apps_alone(profile) else profile, ())
 
     def own_variables(self, profile: str) -> dict[str, str]:
-        """What the app, or the wheel of 0.2.1, adds to dsh's environment. Rows of `desktop` and `sdk` depend on it."""
+        """Return what the app, or the wheel of 0.2.1, adds to the environment of `desktop` or `sdk`."""
         if self.is_apps_alone(profile):
             return {"DSH_CLIENT_VERSION": self.version}
         records = sorted(self.path.parent.glob("*/downloads.json")) if self.is_wheel else []
@@ -108,7 +108,7 @@ class Runtime:
         return Path(found) if found else None
 
     def lookup(self, name: str, start: File | None = None) -> Iterator[File]:
-        """Each folder in which Node finds a package from `start` (by default the install anchor), best first."""
+        """Yield each folder in which Node finds a package from `start` (by default the install anchor), best first."""
         if name.startswith(("./", "../")):
             folders: list[File] = [start or self.root]
         else:
@@ -142,7 +142,7 @@ class Runtime:
 
 
 def module_folders(start: File) -> Iterator[File]:
-    """The `node_modules` folders that Node tries, from `start` upwards."""
+    """Yield the `node_modules` folders that Node tries, from `start` upwards."""
     while True:
         if start.name != "node_modules":
             yield start / "node_modules"

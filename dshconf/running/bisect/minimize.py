@@ -15,7 +15,7 @@ T = TypeVar("T", bound=Hashable)
 
 
 class Priorities(NamedTuple, Generic[T]):
-    """`likely` gets a trial of its own. `possible` goes first, but never costs an extra trial."""
+    """The pieces to suspect first. `likely` gets a trial of its own, and `possible` never costs an extra one."""
 
     likely: Collection[T] = ()
     possible: Collection[T] = ()
@@ -33,7 +33,7 @@ def find_faults(
     priorities: Callable[[frozenset[T]], Priorities[T]] = lambda _: Priorities(),
     precious: Collection[T] = (),
 ) -> list[Fault[T]]:
-    """Faults without whose `dropped` pieces the rest shows no symptoms. The empty set must show none.
+    """Find faults without whose `dropped` pieces the rest shows no symptoms. The empty set must show none.
 
     `symptoms` is asked about some sets twice, so it should remember. Of a set, the last piece that is
     not `precious` is dropped.
@@ -58,7 +58,7 @@ def find_faults(
 def smallest(
     pieces: Sequence[T], holds: Callable[[frozenset[T]], bool], priorities: Priorities[T] | None = None
 ) -> tuple[T, ...]:
-    """A subset for which `holds`, and from which no piece can be taken. It must hold for all, and not for none."""
+    """Find a subset for which `holds`, and from which no piece can be taken. It must hold for all, not for none."""
     likely, possible = priorities or Priorities()
     pool = [piece for piece in pieces if piece in likely]
     if not (pool and holds(frozenset(pool))):

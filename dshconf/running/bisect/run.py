@@ -37,7 +37,7 @@ class Bisection:
 
 
 def bisect(full: Inspection, parts: ReadableParts, goal: Goal, watch: Watch, *, unprotected: bool = False) -> Bisection:
-    """The user's own test may run a real agent, so it keeps their protections unless it is `unprotected`."""
+    """Find what breaks a profile. A test of the user's may run an agent, so keeps protections unless `unprotected`."""
     unreadable = tuple(dict.fromkeys([*parts.mended, *parts.whole.boot_errors]))
     if beyond := [problem for problem in unreadable if problem.rule in limits.RULES]:
         raise DshconfError(*beyond)
@@ -67,7 +67,7 @@ def bisect(full: Inspection, parts: ReadableParts, goal: Goal, watch: Watch, *, 
 
 
 def protecting(parts: ReadableParts) -> list[Piece]:
-    """The pieces without which an agent could do more, or the key would go elsewhere."""
+    """Return the pieces without which an agent could do more, or the key would go elsewhere."""
     every, stock = parts.sound, parts.with_pieces(())
     lost = lost_protections(every.tree, stock.tree)
     lost += guarding_pieces(parts.pieces.all, every.rows)

@@ -32,7 +32,7 @@ class SearchResult:
 
 
 def errors(inspection: Inspection) -> list[Finding]:
-    """What `check` knows to be fatal."""
+    """Return what `check` knows to be fatal."""
     return [finding for finding in check(inspection) if finding.severity == "error"]
 
 
@@ -105,7 +105,7 @@ def _passing_part(trials: Trials, pieces: Collection[Piece], pinned: frozenset[P
 
 
 def doubts(trials: Trials) -> list[Finding]:
-    """What the trials could not settle, or may have got wrong."""
+    """Return what the trials could not settle, or may have got wrong."""
     ended = [(step.seconds, step.verdict) for step in trials.steps if step.verdict]
     notices = list(dict.fromkeys(note for _, verdict in ended for note in verdict.notices))
     slowest = max((seconds for seconds, verdict in ended if not verdict.symptoms), default=0)

@@ -55,7 +55,7 @@ Watch = Callable[[Step], None]
 
 @dataclass(eq=False)
 class Trials:
-    """No set of pieces is tried twice."""
+    """Runs trials, and remembers them so that no set of pieces is tried twice."""
 
     parts: ReadableParts
     goal: Goal
@@ -71,7 +71,7 @@ class Trials:
         return self.verdicts[chosen]
 
     def of_originals(self, full: Inspection) -> Verdict:
-        """For files that dsh should refuse to read, so as to have its own words."""
+        """Try the files that dsh should refuse to read, so as to have its own words."""
         if full.stack.fatal:
             return self._run("your files as they are", lambda tick: _dump(full.stack, self.goal.timeout, tick))
         return self._run("your files as they are", lambda tick: _boot(full, {}, self.goal, tick))

@@ -35,7 +35,7 @@ class Verdict:
 
 
 def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | None = None) -> Verdict:
-    """A boot passes if an agent can make a request, and is sent `tool`. Rows that dsh only warns about may fail."""
+    """Judge a boot: it passes if an agent can make a request, and is sent `tool`. Rows that only warn may fail."""
     mount = with_boot(expected, boot)
     seen = match_rows(mount, boot.observation) if boot.observation else {}
     starting = [row for row, observed in seen.items() if observed.state == "starting" and not row.children]
@@ -77,7 +77,7 @@ def _in_trace(name: str, frames: str) -> bool:
 
 
 def gist(output: str) -> list[str]:
-    """The lines of dsh's error output that tell a user something. Of a stack trace, the first frame outside dsh."""
+    """Pick the lines of dsh's errors that tell a user something. Of a stack trace, the first frame outside dsh."""
     kept: list[str] = []
     traced = False
     # Node prints an error's causes after it, though dsh has already put them in its message.

@@ -51,7 +51,7 @@ class Isolation:
         return [layer for layer in self.stack.layers if layer.kind == "bundle" and layer.status == "loaded"]
 
     def environment(self, home: Path) -> dict[str, str]:
-        """All of the child's environment. dsh would also load the skills that it finds in `~/.agents`."""
+        """Build the child's whole environment. dsh would also load the skills in `~/.agents`."""
         return {"DSH_AGENTS_HOME": str(home.parent / "agents"), **self.stack.selection.inherited, "DSH_HOME": str(home)}
 
 
@@ -83,7 +83,7 @@ def _is_allowed(name: str, platform: str) -> bool:
 
 
 def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> Isolation:
-    """Takes the bundles and overlays of `full`, or of `layers`. Refuses where dsh would not start with them."""
+    """Plan a boot of the bundles and overlays of `full`, or of `layers`. Refuse if dsh would not start."""
     check_launchable(stack := full.stack)
     kept = [layer for layer in (stack.layers if layers is None else layers) if layer.kind in ("bundle", *OVERLAID)]
     profile = stack.profile if layers is None else replace(stack.profile, problem=None)
@@ -106,7 +106,7 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
 
 @contextlib.contextmanager
 def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
-    """Wait for dsh inside the block, or hand `before_removal` a function that does."""
+    """Make the temporary home. Wait for dsh inside the block, or hand `before_removal` a function that does."""
     stack = isolation.stack
     with scratch_dir(isolation.host, "isolated") as folder, contextlib.ExitStack() as processes:
         (home := folder / "home").mkdir(mode=0o700)

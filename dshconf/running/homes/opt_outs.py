@@ -14,7 +14,7 @@ _UPLOADERS = ("@deepseek-ai/dsh-session-log-deepseek", "@deepseek-ai/dsh-plugin-
 
 
 def unstartable(runtime: Runtime, rows: Iterable[Row]) -> list[str]:
-    """The ids of the rows that would stop this build, and are not disabled yet."""
+    """Return the ids of the rows that would stop this build, and are not disabled yet."""
     enabled = {row.id for row in rows if row.preset is None and row.data.get("disabled") is not True}
     return [row_id for row_id in runtime.unstartable_rows if row_id in enabled]
 

@@ -15,7 +15,7 @@ from dshconf.syntax.values import JS_KEY, Value, as_text, is_js, js
 
 
 def relocated_patches(layers: Iterable[Layer], profile: Profile, home: Path, *, real_data: bool = True) -> list[Value]:
-    """The patches of `layers`, for a copy of the profile in `home`. With `real_data`, `!!js` names real paths."""
+    """Adapt patches to a copy of the profile in `home`. With `real_data`, `!!js` names real paths."""
     copy = Replica(profile.directory, home / "profiles" / profile.name, ())
     urls = f"{json.dumps(file_url(str(copy.home)))}, () => {json.dumps(file_url(str(copy.real)))}"
     paths = f"{json.dumps(str(home))}, () => {json.dumps(str(profile.home))}"

@@ -30,7 +30,7 @@ class Replica:
     too_large: tuple[str, ...]  # what was not copied, and so is still addressed in the real home
 
     def inwards(self, value: Value) -> Value:
-        """`value`, with each path and `file:` URL into the real home leading into the copy instead."""
+        """Point each path and `file:` URL into the real home at the copy instead."""
         if isinstance(value, dict):
             return {key: self.inwards(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -49,7 +49,7 @@ class Replica:
         return value
 
     def outwards(self, value: Value) -> Value:
-        """`value`, with the real home named wherever the copy is."""
+        """Name the real home wherever a value names the copy."""
         if isinstance(value, dict):
             return {key: self.outwards(item) for key, item in value.items()}
         if isinstance(value, list):

@@ -19,7 +19,7 @@ _UNCLAIMED_SECONDS = 3600
 
 
 def private_dir(machine: Machine, name: str) -> Path:
-    """A folder of ours that only the user can enter.
+    """Make a folder of ours that only the user can enter.
 
     The state folder comes first: it is usually on the home's file system, so hard links work, and it
     outlives a reboot, so data from a killed recovery can still be brought home.
@@ -44,7 +44,7 @@ def private_dir(machine: Machine, name: str) -> Path:
 def scratch_dir(
     machine: Machine, kind: str = "scratch", settle: Callable[[Path], bool] | None = None
 ) -> Iterator[Path]:
-    """A new private folder, removed on exit.
+    """Make a new private folder, removed on exit.
 
     `settle` is called before a folder of this kind is removed, ours or a stale one, and keeps it by returning False.
     """

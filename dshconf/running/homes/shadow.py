@@ -59,7 +59,7 @@ def write_profile(
 
 @contextlib.contextmanager
 def shadow_home(machine: Machine, real: Path, fill: Callable[[Path], None], tell: Tell) -> Iterator[Path]:
-    """A home that shares the data of `real` and none of its configuration. `fill` writes the profile into it.
+    """Make a home with the data of `real` and none of its configuration. `fill` writes the profile into it.
 
     On exit, new data moves to the real home and changed settings are kept aside.
     """

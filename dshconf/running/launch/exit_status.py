@@ -24,7 +24,7 @@ def failed_by_itself(status: int, arguments: Sequence[str]) -> bool:
 
 
 def died_starting(home: Path, began: float) -> Literal["yes", "no", "perhaps"]:
-    """0.2.1 keeps a log when a required row fails. A crash leaves no trace, but then neither is there a session."""
+    """Tell whether dsh ended before it started: by the log of 0.2.1, or by the lack of a new session."""
     if _written_since(began, home, "logs/startup-*"):
         return "yes"
     return "no" if time.time() - began > _LONGEST_START or _written_since(began, home, "sessions/*/*/*") else "perhaps"

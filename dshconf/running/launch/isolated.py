@@ -48,7 +48,7 @@ class IsolatedPlan(LaunchPlan):
 
 
 def plan_isolated(full: Inspection, arguments: Sequence[str], *, recover: bool, stock: bool) -> IsolatedPlan:
-    """With `recover`, it also gets past a broken manifest or bundle."""
+    """Plan a launch in a temporary home. With `recover`, it also gets past a broken manifest or bundle."""
     if not recover:
         return _plan(full, plan_isolation(full), arguments, ())
     bundles, notices = choose_bundles(full.stack, stock=stock)

@@ -54,7 +54,7 @@ class LaunchPlan:
 
     @property
     def layers(self) -> list[Layer]:
-        """Those that dsh is given, without ours."""
+        """The layers that dsh is given, without ours."""
         if self.shadow is None:
             return [layer for layer in self.stack.layers if layer.status == "loaded"]
         given = [layer for layer in self.stack.layers if layer.kind == "app" or Path(layer.name) in self.overlays]
@@ -66,7 +66,7 @@ class LaunchPlan:
         return f"a private shadow of {real}, removed afterwards" if self.shadow else str(real)
 
     def added_variables(self, home: Path) -> dict[str, str]:
-        """What dsh gets that it would not get from the shell."""
+        """Return what dsh gets that it would not get from the shell."""
         dotenv = self.shadow.dotenv if self.shadow else {}
         return {**dotenv, **self.stack.selection.env, **self.variables, "DSH_HOME": str(home)}
 
@@ -79,7 +79,7 @@ class LaunchPlan:
 
     @contextlib.contextmanager
     def prepared(self, tell: Tell) -> Iterator[Path]:
-        """The home to boot in."""
+        """Prepare the home to boot in."""
         real, shadow = self.stack.selection.home, self.shadow
         if shadow is None:
             clear_stale_shadows(self.stack.runtime.machine, tell)
@@ -119,7 +119,7 @@ def check_launchable(stack: Stack) -> None:
 
 
 def check_arguments(arguments: Sequence[str]) -> tuple[str, ...]:
-    """dsh takes leading app arguments that it knows for its own, and one of them destroys the profile."""
+    """Refuse the one app argument that dsh takes for its own, and that destroys the profile."""
     if any(word.partition("=")[0] == "--from-default-profile" for word in arguments):
         message = (
             "--from-default-profile makes dsh delete the profile, packages and all, so dshconf does not pass it on"

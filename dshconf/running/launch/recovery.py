@@ -16,7 +16,7 @@ from dshconf.running.partial.fallback_bundles import choose_bundles
 
 
 def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool) -> LaunchPlan:
-    """`full` has the user's layers, as far as they can be read. They are only searched for protections."""
+    """Plan a boot without the user's layers, which in `full` are only searched for protections."""
     stack = full.stack
     check_working_directory(full)
     overlays = [layer for layer in stack.layers if layer.kind in OVERLAID]

@@ -56,7 +56,7 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
 
 
 def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str]) -> LaunchPlan:
-    """`full` is searched for the protections that `saved` lacks."""
+    """Plan the boot of what was salvaged. `full` is searched for the protections that `saved` lacks."""
     stack = saved.kept.stack
     bundles = tuple(layer for layer in stack.layers if layer.bundle)
     users = tuple(layer for layer in stack.layers if layer.is_users)
@@ -66,7 +66,7 @@ def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str]) -> 
 
 
 def lost_guards(saved: Salvage, named: Sequence[Related]) -> list[Related]:
-    """What is left out and concerns the sandbox or approvals, beyond the lines that are `named` already."""
+    """Return what is left out and concerns the sandbox or approvals, beyond the lines that are `named` already."""
     parts = saved.parts
     covered = parts.pieces.at(related.location for related in named if related.message != NOT_COMPARED)
     pieces = guarding_pieces([piece for piece in saved.dropped if piece not in covered], parts.sound.rows)

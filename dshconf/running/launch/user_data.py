@@ -61,7 +61,7 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> Laun
 
 
 def check_working_directory(inspection: Inspection) -> None:
-    """A shadow boot reads `.env` in the working directory too, and takes the real home's for a project's."""
+    """Refuse a `.env` in the working directory that would stop a shadow boot too."""
     stack = inspection.stack
     file = read_env_file(stack.runtime.machine.cwd, frozenset(), stack.texts)
     if file and file.problems:

@@ -36,7 +36,7 @@ class Survey:
 def survey(
     runtime: Runtime, *, timeout: float = DEFAULT_TIMEOUT, on_progress: Callable[[int, int], None] | None = None
 ) -> Survey:
-    """`on_progress` is given the number of plugins studied, and their total once that is known."""
+    """Boot every plugin to build a catalog. `on_progress` gets the number studied, and the total once known."""
     with scratch_dir(runtime.machine) as folder:
         _write_profile(runtime, folder)
         (user := folder / "user").mkdir()
@@ -60,7 +60,7 @@ def survey(
 
 
 def check_replaceable(file: Path) -> None:
-    """A slip of `-o` must not cost a patch file, so only a catalog is replaced."""
+    """Refuse to replace anything but a catalog, since a slip of `-o` must not cost a patch file."""
     if os.path.lexists(file) and not {"format", "plugins", "launcher"} <= Texts().optional_manifest(file).keys():
         message = f"{file} exists and is not a catalog, so it is left as it is"
         raise refusal("not-a-catalog", message, "choose another name")

@@ -22,7 +22,7 @@ def check_platform(inspection: Inspection) -> None:
 def observe(
     inspection: Inspection, timeout: float, on_progress: Callable[[Progress], None] | None = None
 ) -> tuple[Mount, list[Finding]]:
-    """The mount, and what qualifies it. Files that stop the boot leave nothing to observe."""
+    """Boot, and return the mount with what qualifies it. Files that stop the boot leave nothing to observe."""
     check_platform(inspection)
     if inspection.boot_errors:
         return inspection.mount, [notice("not-booted", "dsh cannot start with these files, so no boot was tried")]

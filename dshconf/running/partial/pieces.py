@@ -34,13 +34,13 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """`layers` are those that can be read, whole or in part. Their other patches are the stock profile."""
+    """A profile's pieces, and its readable `layers`, whose other patches are the stock profile."""
 
     layers: tuple[Layer, ...]
     all: tuple[Piece, ...]
 
     def layers_with(self, chosen: Collection[Piece]) -> list[Layer]:
-        """The stock profile with these pieces. Each patch still knows its file and line."""
+        """Return the stock profile with these pieces. Each patch still knows its file and line."""
         optional = {piece.layer for piece in self.all if piece.kind == "bundle"}
         wanted = {piece.layer for piece in chosen}
         return [
@@ -52,7 +52,7 @@ class Pieces:
         ]
 
     def at(self, places: Iterable[Location | None]) -> set[Piece]:
-        """The pieces that these lines belong to."""
+        """Return the pieces that these lines belong to."""
         found: set[Piece] = set()
         for place in filter(None, places):
             found.update(p for p in self.all if p.kind == "bundle" and p.layer.name == place.layer)

@@ -16,7 +16,7 @@ NOT_COMPARED = "cannot be read for what it protects"
 
 
 def compared(full: Inspection, after: DecidedRows) -> list[Related]:
-    """A bundle that dsh skips protects nobody today, but one that is left out because it is broken may."""
+    """Find the protections that `after` lacks. A skipped bundle protects nobody, but a broken one may."""
     try:
         return lost_protections(full.tree, after)
     except DshconfError as error:
@@ -24,7 +24,7 @@ def compared(full: Inspection, after: DecidedRows) -> list[Related]:
 
 
 def unread_lines(stack: Stack) -> Iterator[tuple[Location, str]]:
-    """The lines of broken files that belong to no entry that could be read."""
+    """Yield the lines of broken files that belong to no entry that could be read."""
     for layer in stack.layers:
         for source in layer.sources if layer.status == "broken" else ():
             document = source.document

@@ -42,7 +42,7 @@ class ReadableParts:
 
 
 def readable_parts(full: Inspection, *, mend_bundles: bool) -> ReadableParts:
-    """Refuses an overlay that does not exist: that is a slip in the command, not damage."""
+    """Keep what can be read of a profile. An overlay that does not exist is a slip, and is refused."""
     overlays = (layer for layer in full.stack.layers if layer.kind == "overlay")
     if missing := [problem for layer in overlays for problem in layer.problems if problem.rule == "missing-file"]:
         raise DshconfError(*missing)

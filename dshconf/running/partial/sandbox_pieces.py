@@ -16,7 +16,7 @@ _TOUCHES = "concerns the sandbox or approvals"
 
 
 def guarding_pieces(pieces: Iterable[Piece], rows: Sequence[Row]) -> list[Related]:
-    """A comparison of values misses the entry that is left out for its very value, such as `mode: readonly`."""
+    """Find pieces that concern the sandbox. Comparing values misses one such as `mode: readonly`."""
     ids = _guard_ids(rows)
     return [
         Related(piece.location, f"{piece.label} {_TOUCHES}")
@@ -27,7 +27,7 @@ def guarding_pieces(pieces: Iterable[Piece], rows: Sequence[Row]) -> list[Relate
 
 
 def guarding_lines(lines: Iterable[tuple[Location, str]], rows: Sequence[Row]) -> Iterator[Related]:
-    """Lines of an entry that cannot be read, which name such a row."""
+    """Yield the lines of unreadable entries that name a row of the sandbox or approvals."""
     ids = _guard_ids(rows)
     for place, line in lines:
         found = re.match(r"[^#]*?\bid['\"]?\s*[:： ]\s*['\"]?([\w-]+)", line)

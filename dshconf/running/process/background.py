@@ -48,7 +48,7 @@ def run_background(
     *,
     users_own: bool = False,
 ) -> Ended:
-    """`folder` is a scratch folder whose `home` is the dsh home. `tick` is called a few times a second.
+    """Run a command on the dsh home in the scratch `folder`, calling `tick` a few times a second.
 
     A command of the user's own keeps its endpoints and gets no input, and its output counts as its errors do.
     """
@@ -73,7 +73,7 @@ def run_background(
 
 
 def read_json(file: Path) -> Any:
-    """What a plugin of ours has written to `file` so far, or None."""
+    """Read what a plugin of ours has written to `file` so far, or None."""
     try:
         return json.loads(file.read_bytes())
     except (OSError, ValueError):

@@ -23,7 +23,7 @@ _SIGNALS = tuple(getattr(signal, name) for name in _SIGNAL_NAMES if hasattr(sign
 
 
 def run_foreground(command: Sequence[str], env: Mapping[str, str]) -> int:
-    """The exit status, or minus the signal that ended it."""
+    """Run dsh, and return the exit status, or minus the signal that ended it."""
     early: list[int] = []
     wanted = [number for number in _SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]  # nohup
     previous = {number: signal.signal(number, lambda received, _: early.append(received)) for number in wanted}
