@@ -33,6 +33,7 @@ def run_foreground(command: Sequence[str], env: Mapping[str, str]) -> int:
         except OSError as error:
             raise cannot_start(command[0], error) from None
         if sys.platform == "win32":
+            _end_with_us(child.pid)
             return child.wait()  # the console sends Ctrl-C to both of us
         with contextlib.closing(_Witness(child.pid)) as witness:
 
@@ -63,6 +64,23 @@ def exit_like(status: int) -> NoReturn:
     if status >= 1 << 31:  # as Windows reports a crash or Ctrl-C; `sys.exit` takes a signed number
         sys.exit(status - (1 << 32))
     sys.exit(status if status >= 0 else 128 - status)
+
+
+def _end_with_us(process: int) -> None:
+    """Have Windows end dsh if we are killed, or the next launch would clear its shadow home away under it."""
+    if sys.platform == "win32":
+        import _winapi
+        import ctypes
+
+        kernel, pointer = ctypes.WinDLL("kernel32"), ctypes.c_void_p
+        kernel.CreateJobObjectW.restype = pointer
+        job = pointer(kernel.CreateJobObjectW(None, None))  # its handle closes when we end
+        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, with KILL_ON_JOB_CLOSE, and SILENT_BREAKAWAY_OK to spare a browser.
+        limits = (ctypes.c_uint32 * (36 if ctypes.sizeof(pointer) == 8 else 28))(0, 0, 0, 0, 0x2000 | 0x1000)
+        kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
+        handle = _winapi.OpenProcess(0x0101, False, process)  # PROCESS_SET_QUOTA and PROCESS_TERMINATE
+        kernel.AssignProcessToJobObject(job, pointer(handle))
+        _winapi.CloseHandle(handle)
 
 
 class _Witness:
