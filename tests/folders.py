@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from runtimes import CURRENT, installed, pip_install, wheel
+from systems import SYSTEM_PATH
 
 from dshconf.installation.archives.executable import Executable
 from dshconf.running.process.unpack import unpack
@@ -93,5 +94,5 @@ def from_npm():
 def use_folder(box, modules):
     """Point dshconf at the installation. Returns the command that starts it."""
     package = modules / "@deepseek-ai" / "dsh"
-    box.env |= {"DSHCONF_RUNTIME": str(package), "PATH": f"{node_folder()}{os.pathsep}{os.defpath}"}
+    box.env |= {"DSHCONF_RUNTIME": str(package), "PATH": f"{node_folder()}{os.pathsep}{SYSTEM_PATH}"}
     return [node_folder() / "node", package / "lib" / "bin.js"]

@@ -19,6 +19,7 @@ import jsonschema
 import pytest
 import referencing
 from runtimes import CURRENT, wheel
+from systems import SYSTEM_VARIABLES
 
 from dshconf.cli.main import main
 
@@ -36,12 +37,11 @@ class Sandbox:
         for name in ("home", "user", "cwd", "tmp"):
             (self.root / name).mkdir(parents=True, exist_ok=True)
         self.env = {
-            **{name: value for name, value in os.environ.items() if name.upper() in ("SYSTEMROOT", "LD_LIBRARY_PATH")},
-            "PATH": os.defpath,
+            **SYSTEM_VARIABLES,
             "LANG": "C.UTF-8",
             "HOME": str(self.root / "user"),
             "USERPROFILE": str(self.root / "user"),
-            "TMPDIR": str(self.root / "tmp"),
+            **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.root / "tmp")),
             "DSH_HOME": str(self.home),
             # dsh's defaults reach public hosts.
             "DSH_TELEMETRY_DISABLED": "1",

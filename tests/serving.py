@@ -10,9 +10,6 @@ import threading
 import time
 from pathlib import Path
 
-import pytest
-
-posix = pytest.mark.skipif(os.name == "nt", reason="needs signals, links or permission bits")
 INITIALIZE = {"cwd": ".", "provider": "deepseek-official", "model": "deepseek-flash"}
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 from runtimes import OLDER, VERSIONS
 from sandbox import BASE
+from systems import SHELL_TOOL
 
 FS_LOCAL = "- insert:\n    - {id: my-fs, name: '@deepseek-ai/dsh-fs-local'}\n"
 FULL_BY_PRESET = "- id: permission\n  config:\n    defaultPreset: danger-full-access\n"
@@ -48,7 +49,7 @@ def test_stock_web_raises_no_alarm_and_tells_what_it_sends(box):
     assert summary["approvals"][0].startswith("ask")
     assert summary["endpoints"][0] == "https://api.deepseek.com (model, search)"
     assert summary["listens"][0].startswith("127.0.0.1:3080, for this machine only")
-    assert "minimal: bash (persistent)" in summary["shell"]
+    assert f"minimal: {SHELL_TOOL} (persistent)" in summary["shell"]
     assert rules(answer) == {"mode-from-environment", "self-extending", "session-upload", "package-upload", "telemetry"}
     assert all(finding["file"] and finding["line"] for finding in answer["findings"])
     assert box.files() == {}
@@ -58,7 +59,7 @@ def test_stock_web_raises_no_alarm_and_tells_what_it_sends(box):
 def test_sdk_minimal_plainly_has_full_access(box, version):
     lines = box.use(version).dshconf("audit", "sdk-minimal", status=1).stdout.splitlines()
     assert "FULL ACCESS" in lines[2]
-    assert "shell tools  bash (persistent)" in lines
+    assert f"shell tools  {SHELL_TOOL} (persistent)" in lines
     assert any(line.startswith("error[full-access]") for line in lines)
 
 

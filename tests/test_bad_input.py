@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from judge import check_parity
-from serving import posix
+from systems import needs_terminal
 
 PATCH, MANIFEST = "home/profiles/sdk-minimal/cordis.patch.yml", "home/profiles/sdk-minimal/package.json"
 REFUSED = [
@@ -127,7 +127,7 @@ def test_escape_codes_in_a_file_are_shown_not_sent(box, command):
     assert result.stdout and not set(result.stdout + result.stderr) & set("\x1b\x07\x9b\u202e")
 
 
-@posix
+@needs_terminal
 @pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_colour_on_a_terminal_unless_declined(box, env, coloured):
     ours, theirs = os.openpty()

@@ -9,7 +9,8 @@ import sys
 import pytest
 from breakages import BREAKAGES, MINIMAL, PATIENCE, PROFILE, break_profile, leftovers, rows
 from runtimes import OLDER
-from serving import plugin, posix, wait_for
+from serving import plugin, wait_for
+from systems import needs_sh, needs_signals
 from test_recovery_boots import tool_plugin
 
 
@@ -137,7 +138,7 @@ def own_test(box, body):
     return "--run", subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-@posix
+@needs_sh
 def test_the_users_own_test_starts_dsh_on_the_scratch_home(box):
     break_profile(box, rows("idle"))
     overlay = box.write("extra.yml", "- {id: timer, config: {}}\n- {id: jobs, config: {marker: 1}}\n")
@@ -168,8 +169,8 @@ def test_the_users_test_never_runs_without_their_sandbox_or_endpoint_unless_they
     assert "was not run" in box.dshconf("bisect", PROFILE, *own_test(box, "sys.exit(200)"), status=1).stderr
 
 
+@needs_signals
 @pytest.mark.boot
-@posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stop_leaves_no_process_or_folder(box, number):
     spins = "fs.writeFileSync('pid.part', `${process.pid}`); fs.renameSync('pid.part', 'pid'); for (;;);"

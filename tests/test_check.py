@@ -11,6 +11,7 @@ from folders import node_folder
 from runtimes import OLDER, VERSIONS
 from sandbox import BASE, ROOT
 from serving import INITIALIZE, Launch
+from systems import SHELL_TOOL
 
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.discovery import find_runtime
@@ -63,7 +64,7 @@ def test_one_cause_gives_one_finding(box):
     (finding,) = box.json("check", "sdk", status=1)["findings"]
     assert (finding["rule"], finding["line"]) == ("text-as-boolean", 2)
     assert '"subprocess"' in finding["related"][0]["message"]
-    assert "tool-bash" in json.dumps(finding["related"])
+    assert f"tool-{SHELL_TOOL}" in json.dumps(finding["related"])
 
 
 def test_faults_on_one_line_stay_apart(box):

@@ -2,11 +2,12 @@
 
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 from runtimes import VERSIONS, wheel
-from serving import posix
+from systems import WINDOWS, needs_sh, not_on_windows
 
 from dshconf.errors import DshconfError
 from dshconf.installation.machine import Machine
@@ -38,7 +39,7 @@ def link(path, target):
     path.symlink_to(os.path.relpath(target, path.parent))
 
 
-@posix
+@not_on_windows("npm links its commands only on other systems")
 def test_npm_global(box, find):
     root = install(box, "prefix/lib")
     link(box.root / "prefix/bin/dsh", root / "lib/bin.js")
@@ -59,7 +60,7 @@ def test_the_newest_in_the_npx_cache(box, find):
     assert find().version == "0.2.1-rc.10"
 
 
-@posix
+@needs_sh
 def test_pnpm_resolves_from_the_store_and_starts_through_its_shim(box, find):
     store = "pnpm/global/5/.pnpm/@deepseek-ai+dsh@0.2.1"
     root = install(box, store)
@@ -88,7 +89,9 @@ def test_windows_shims_are_read_and_bypassed(box, find, name, text):
 
 
 def test_the_wheels_shim_and_the_wheel_beside_dshconf(box):
-    shim = next(Path(sys.executable).parent.glob("dsh" + ".exe" * (os.name == "nt")))
+    shim = Path(sysconfig.get_path("scripts"), "dsh.exe" if WINDOWS else "dsh")
+    if not shim.exists():
+        pytest.skip("the wheel was installed without its command")
     for env in ({"DSHCONF_RUNTIME": str(shim)}, {"DSHCONF_RUNTIME": None, "PATH": ""}):
         assert Path(box.json("layers", "web", **env)["runtime"]["path"]).samefile(wheel())
 
@@ -108,7 +111,7 @@ def test_an_unrelated_dsh_is_passed_over_and_never_run(box, find):
     assert not (box.root / "ran").exists()
 
 
-@posix
+@needs_sh
 def test_a_wrapper_on_the_path_is_not_replaced_in_silence(box):
     box.write("bin/dsh", f'#!/bin/sh\nexec "{wheel(VERSIONS[1])}" "$@"\n').chmod(0o755)
     said = box.dshconf("layers", "sdk", status=0, DSHCONF_RUNTIME=None, PATH=str(box.root / "bin")).stderr

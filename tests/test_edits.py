@@ -5,6 +5,7 @@ import json
 import pytest
 from editing_rig import DEMO, demo, dumped, selection
 from runtimes import VERSIONS
+from systems import SHELL_TOOL
 
 from dshconf.installation.home.stack import load_stack
 from dshconf.running.live.probe import probe
@@ -246,8 +247,8 @@ def test_preset_edits_hold_in_a_real_boot(box):
 
     seen = probe(load_stack(selection(box, "web"))).observation
     tools = {preset.id: set(preset.tools.names) for preset in seen.presets}
-    assert "web_search" in tools["cordis"] - tools["standard"] and "bash" in tools["standard"]
-    assert {"read", "read_image", "bash"} <= tools["minimal"] and "write" not in tools["minimal"]
+    assert "web_search" in tools["cordis"] - tools["standard"] and SHELL_TOOL in tools["standard"]
+    assert {"read", "read_image", SHELL_TOOL} <= tools["minimal"] and "write" not in tools["minimal"]
 
     box.dshconf("enable", "web", "tool-web", "--preset", "standard", status=0)
     box.dshconf("set", "web", "tool-fs", "config.read", "false", "--preset", "minimal", status=0)

@@ -208,6 +208,8 @@ def test_the_how_to_runs(box, model):
     script(model, *calls, "Two minutes.", ("today", {}), "It is today.")
     result = box.run([sys.executable, program], **model.env)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.splitlines() == re.findall(r"^# prints: (.*)", program.read_text(), re.MULTILINE)
+    assert result.stdout.splitlines() == re.findall(
+        r"^# prints: (.*)", program.read_text(encoding="utf-8"), re.MULTILINE
+    )
     assert "two minutes" in tool_results(model.requests[2])[1]["text"]
     assert re.fullmatch(r"\d{4}-\d\d-\d\d", tool_results(model.requests[-1])[0]["date"])

@@ -1,10 +1,9 @@
 """check --fix."""
 
-import shlex
-
 import pytest
 from editing_rig import dumped, selection
 from sandbox import BASE
+from systems import command_words
 
 from dshconf import inspection
 from dshconf.check.fix_planner import FIXABLE_RULES, plan_fixes
@@ -164,7 +163,7 @@ def test_the_command_in_a_hint_moves_patches_into_their_preset(box):
     findings = box.json("check", "web", "--patch", "my overlay.yml", status=1)["findings"]
     hints = {item["rule"]: item["hint"].split("`")[-2] for item in findings if item["severity"] != "note"}
     assert hints.keys() == {"preset-twin", "unreachable-row"} and len(set(hints.values())) == 1
-    box.dshconf(*shlex.split(hints["preset-twin"])[1:])
+    box.dshconf(*command_words(hints["preset-twin"])[1:])
     rows = dumped(box, "web", "--patch", "my overlay.yml")
     assert rows["standard:tool-web"]["disabled"] and rows["standard:persona"]["config"] == {"prefix": "Be brief."}
 

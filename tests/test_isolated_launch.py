@@ -7,7 +7,8 @@ import signal
 import pytest
 from breakages import BEFORE, MINIMAL, PERSONA, PROFILE, leftovers, rows
 from runtimes import OLDER
-from serving import Launch, overlay_running, posix
+from serving import Launch, overlay_running
+from systems import needs_signals
 from test_recovery_boots import tool_plugin, uploads
 
 TELLS = "fs.writeFileSync('seen.json', JSON.stringify(process.env));"
@@ -24,7 +25,7 @@ def test_boots_the_bundles_and_overlays_with_nothing_else_of_the_hosts(box, mode
     before = box.files()
     with Launch(box, "mine", "--isolated", *options, MARKER="1", DSH_TELEMETRY_DISABLED="", **model.env) as launch:
         request = launch.ready().prompt(model, "hi")
-        seen = json.loads((box.cwd / "seen.json").read_text())
+        seen = json.loads((box.cwd / "seen.json").read_text(encoding="utf-8"))
         assert [str(home) for home in leftovers(box) if home.name == "home"] == [seen["DSH_HOME"]]
         assert launch.finish() == 0
         assert launch.stderr == ""
@@ -42,8 +43,8 @@ def test_an_older_wheel_starts_and_sees_no_skills_of_the_users(box, model):
     assert result.stdout.strip() == "ok" and "Knits" not in json.dumps(model.requests)
 
 
+@needs_signals
 @pytest.mark.boot
-@posix
 def test_the_home_stays_until_dsh_has_ended(box):
     lingers = """
         process.removeAllListeners('SIGTERM');

@@ -1,13 +1,13 @@
 """`launch` stands between the user and dsh, and neither should notice."""
 
 import os
-import shlex
 import signal
 import time
 
 import pytest
 from runtimes import OLDER
-from serving import Launch, overlay_running, posix, shadows, wait_for
+from serving import Launch, overlay_running, shadows, wait_for
+from systems import command_words, needs_signals
 
 BOTH_WAYS = pytest.mark.parametrize("mode", [[], ["--recover"]], ids=["plain", "recover"])
 
@@ -28,16 +28,16 @@ def test_passes_the_exit_status(box, mode):
     assert shadows(box) == []
 
 
+@needs_signals
 @pytest.mark.boot
-@posix
 def test_dies_of_the_signal_that_dsh_died_of(box):
     spy = overlay_running(box, "process.kill(process.pid, 'SIGKILL');")
     box.dshconf("launch", "sdk-minimal", "--recover", *spy, status=-signal.SIGKILL)
     assert shadows(box) == []
 
 
+@needs_signals
 @pytest.mark.boot
-@posix
 def test_each_signal_arrives_once_whether_sent_to_us_or_to_the_group(box):
     spy = """
         for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
@@ -60,7 +60,7 @@ def test_each_signal_arrives_once_whether_sent_to_us_or_to_the_group(box):
 
 
 @pytest.mark.boot
-@posix
+@needs_signals
 @BOTH_WAYS
 def test_ctrl_c_lets_dsh_shut_down_in_its_own_way(box, mode):
     with Launch(box, "sdk-minimal", *mode) as launch:
@@ -85,7 +85,7 @@ def test_names_the_line_and_offers_a_command_that_works(box, name, text, line):
     result = box.dshconf("launch", "web", "--home", box.home, "--", "--dump-config", status=2)
     assert f"{file}:{line}" in result.stderr
     assert (result.stdout, box.files()) == ("", before)
-    offered = shlex.split(result.stderr.partition("run: dshconf ")[2])
+    offered = command_words(result.stderr.partition("run: dshconf ")[2])
     assert "--recover" in offered
     assert "dsh-web-app" in box.dshconf(*offered, status=0, DSH_HOME=None).stdout
 
@@ -116,7 +116,7 @@ def test_names_the_row_that_an_older_wheel_cannot_start(box):
 def test_after_a_crash_that_nothing_foretold_it_offers_a_search_that_works(box):
     said = box.dshconf("launch", "sdk-minimal", *overlay_running(box, "process.exit(1);"), status=1).stderr
     assert "--salvage" in said
-    offered = shlex.split(said.partition("at fault: dshconf ")[2].splitlines()[0])
+    offered = command_words(said.partition("at fault: dshconf ")[2].splitlines()[0])
     assert 'the inserted row "spy"' in box.dshconf(*offered, status=1).stdout
 
 
@@ -136,7 +136,7 @@ def test_warns_of_an_env_that_dsh_misreads(box, content):
 def test_a_broken_overlay_needs_no_recovery(box):
     good, bad = box.write("good.yml", "[]"), box.write("bad.yml", "- [")
     result = box.dshconf("launch", "web", "--patch", good, "--patch", bad, status=2)
-    assert shlex.split(result.stderr.partition("run: ")[2]) == ["dshconf", "launch", "web", "--patch", str(good)]
+    assert command_words(result.stderr.partition("run: ")[2]) == ["dshconf", "launch", "web", "--patch", str(good)]
     assert "leave out this --patch" in box.dshconf("launch", "web", "--recover", "--patch", bad, status=2).stderr
 
 

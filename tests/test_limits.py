@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from serving import posix
+from systems import not_on_windows
 
 from dshconf.syntax import limits
 from dshconf.syntax.entries import read_entries
@@ -42,8 +42,8 @@ PAST = {
 }
 
 
+@not_on_windows("Windows has no wait4, which measures the memory")
 @pytest.mark.slow
-@posix
 @pytest.mark.parametrize("case", PAST)
 def test_past_a_limit(box, case):
     name, content, words = PAST[case]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from runtimes import OLDER
-from serving import posix
+from systems import SHELL_TOOL, needs_links
 
 INJECT = "export const inject = ['tools']\n"
 APPLY = """function apply(ctx) {
@@ -24,7 +24,7 @@ def mount(box, source, name="./p.mjs", **keys):
 
 def is_sent(box, model, **env):
     box.dsh("--profile", "headless", "hi", **model.env, **env)
-    assert "bash" in model.tools()
+    assert SHELL_TOOL in model.tools()
     return "greet" in model.tools()
 
 
@@ -108,10 +108,10 @@ def test_a_preset_folder_holds_its_own_plugin(box):
     assert box.json("why", "web", "greet", "--preset", "mine")["available"] is True
 
 
-@posix
+@needs_links
 def test_peer_dependencies_of_the_wrong_type_lend_nothing(box):
     box.write("pkg/package.json", {"name": "pkg", "main": "i.mjs", "engines": {"dsh": "*"}, "peerDependencies": True})
     box.write("pkg/i.mjs", f"import '@deepseek-ai/dsh-tools'\n{WHOLE}")
     mount(box, "", "pkg")
-    (box.home / "profiles/headless/node_modules/pkg").symlink_to(box.root / "pkg")
+    (box.home / "profiles/headless/node_modules/pkg").symlink_to(box.root / "pkg", target_is_directory=True)
     assert "unreachable-import" in box.dshconf("check", "headless", status=1).stdout

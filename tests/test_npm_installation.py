@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from folders import from_npm, use_folder
+from systems import SHELL_TOOL
 
 from dshconf.installation.runtime.catalog import shipped_file
 
@@ -36,7 +37,7 @@ def test_a_plugin_that_throws_is_found_and_left_out(box, dsh, model):
     said = box.dshconf("bisect", "headless", status=1).stdout
     assert ("status 1" in said, "boom" in said, "cordis.patch.yml:2" in said) == (True, True, True)
     box.dshconf("launch", "headless", "--salvage", "--", "hi", status=0, **model.env)
-    assert ("bash" in model.tools(), "web_search" in model.tools()) == (True, False)
+    assert (SHELL_TOOL in model.tools(), "web_search" in model.tools()) == (True, False)
 
 
 @pytest.mark.boot

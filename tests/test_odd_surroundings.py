@@ -10,11 +10,11 @@ import subprocess
 import pytest
 from runtimes import wheel
 from sandbox import Sandbox
-from serving import overlay_running, posix, wait_for
+from serving import overlay_running, wait_for
+from systems import needs_fifos, needs_links, needs_modes, needs_sh, needs_signals, not_on_windows
 
 MINIMAL, FOLDER = "@deepseek-ai/dsh-sdk-minimal", "home/profiles/p"
 PLUGIN = "export function apply() {}\n"
-pytestmark = posix
 
 
 def furnish(box):
@@ -24,7 +24,9 @@ def furnish(box):
     box.write(f"{FOLDER}/mine.mjs", PLUGIN)
 
 
-@pytest.mark.parametrize("kind", ["loop", "pipe", "folder"])
+@pytest.mark.parametrize(
+    "kind", [pytest.param("loop", marks=needs_links), pytest.param("pipe", marks=needs_fifos), "folder"]
+)
 @pytest.mark.parametrize("name", ["cordis.patch.yml", "package.json", "node_modules/kit/cordis.patch.yml", "mine.mjs"])
 def test_something_else_in_a_files_place_is_named(box, name, kind):
     furnish(box)
@@ -37,6 +39,7 @@ def test_something_else_in_a_files_place_is_named(box, name, kind):
         assert result.stdout or result.stderr
 
 
+@needs_modes
 @pytest.mark.parametrize("name", [FOLDER, f"{FOLDER}/cordis.patch.yml", f"{FOLDER}/mine.mjs", "home/.env"])
 def test_what_may_not_be_read_is_named(box, name):
     humble = []
@@ -55,6 +58,7 @@ def test_what_may_not_be_read_is_named(box, name):
     assert result.returncode == 1 and "permission denied" in result.stdout and name in result.stdout
 
 
+@not_on_windows("Windows has other words for a loop of links")
 def test_a_shipped_profile_out_of_reach_is_not_taken_for_a_fresh_one(box):
     (box.home / "profiles").symlink_to("profiles")
     assert box.dsh("--profile", "sdk-minimal", "--dump-config").returncode == 1
@@ -80,6 +84,7 @@ def test_a_closed_pipe_ends_it_quietly(box, command):
     assert result.stderr == b""
 
 
+@needs_signals
 @pytest.mark.boot
 def test_ctrl_c_during_a_live_boot_ends_dsh_and_leaves_nothing(box):
     marker = box.root / "pid"
@@ -130,6 +135,7 @@ def test_a_home_with_spaces_cjk_and_marks_that_urls_escape(tmp_path):
     assert "booted" in box.dshconf("launch", "p", "--recover", *spy, status=0).stdout
 
 
+@needs_sh
 @pytest.mark.parametrize(
     ("command", "status"), [("check sdk >&-", 0), ("compose sdk >&- 2>&- <&-", 0), ("--help >/dev/full", 2)]
 )
@@ -146,7 +152,7 @@ def test_ctrl_c_while_it_starts(box):
 
 
 @pytest.mark.boot
-@pytest.mark.parametrize("kind", ["loop", "folder"])
+@pytest.mark.parametrize("kind", [pytest.param("loop", marks=needs_links), "folder"])
 def test_the_file_that_dsh_rewrites_is_blocked(box, kind):
     furnish(box)
     file = box.root / FOLDER / "cordis.yml"
@@ -174,6 +180,7 @@ def test_without_quickjs_expressions_are_unknown(box):
     assert box.json("why", "sdk", "web_fetch", process=True, PYTHONPATH=str(box.root / "site"))["available"] is None
 
 
+@needs_fifos
 @pytest.mark.parametrize("name", ["package.json", "cordis.patch.yml"])
 def test_a_profile_with_a_pipe_in_it_is_not_copied(box, name):
     furnish(box)

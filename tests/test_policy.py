@@ -4,6 +4,7 @@ import json
 
 import pytest
 from sandbox import BASE, ROOT
+from systems import SHELL_TOOL
 
 from dshconf.analysis.audit.model import RULES
 
@@ -40,7 +41,7 @@ def test_the_strict_example_refuses_stock_and_passes_a_hardened_profile_that_boo
     box.patch("headless", HARDENED)
     assert box.json("audit", "headless", "--policy", "strict", status=0, DSH_TELEMETRY_DISABLED=None)["findings"] == []
     box.dsh("--profile", "headless", "hi", **model.env)
-    assert "bash" in model.tools()
+    assert SHELL_TOOL in model.tools()
     assert "web_fetch" not in model.tools()
     assert not [key for request in model.requests for key in request if key.startswith("dsh_")]
 

@@ -10,6 +10,7 @@ from boots import seen_row
 from editing_rig import demo, dumped, selection
 from runtimes import VERSIONS
 from sandbox import BASE
+from systems import needs_links, needs_modes
 
 from dshconf.installation.home.stack import load_stack
 from dshconf.running.live.probe import probe
@@ -40,8 +41,8 @@ def test_a_copy_of_a_shipped_profile_composes_as_it_does(box, version):
     assert "deletes no profile" in box.dshconf("undo", "mine", status=2).stderr
 
 
+@needs_links
 @pytest.mark.boot
-@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
 def test_a_copy_boots_with_its_local_and_linked_plugins_once_the_original_is_gone(box):
     old = box.home / "profiles/old"
     for folder in ("user/outside", "home/profiles/old/vendor/inside"):
@@ -71,8 +72,8 @@ def test_a_copy_boots_with_its_local_and_linked_plugins_once_the_original_is_gon
     assert (booted.returncode, booted.stderr) == (0, "")
 
 
+@needs_modes
 @pytest.mark.boot
-@pytest.mark.skipif(os.name != "posix", reason="needs modes")
 def test_a_shipped_profile_without_a_manifest_is_copied_with_its_plugins_and_modes(box):
     box.patch("sdk-minimal", "- insert: [{id: a, name: ./local.mjs}]\n").chmod(0o600)
     box.write("home/profiles/sdk-minimal/local.mjs", "export function apply() { console.error('local runs') }")

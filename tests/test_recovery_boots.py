@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 from runtimes import CURRENT, VERSIONS
 from sandbox import BASE
-from serving import Launch, overlay_running, posix, shadows
+from serving import Launch, overlay_running, shadows
+from systems import CAN_LINK, SHELL_TOOL, WINDOWS, needs_links, needs_signals
+
+from dshconf.editing.store.folders import make_junction
 
 HEADLESS, MINIMAL = "@deepseek-ai/dsh-headless", "@deepseek-ai/dsh-sdk-minimal"
 BROKEN = "[]\n- id: tool-web\n  disabled: true\n"
@@ -35,7 +38,10 @@ def install_third_party(box, profile, shipped):
         patch = f"- insert: [{{id: {name}, name: {name}}}]\n"
         folder = box.bundle(profile, name, patch, {"index.js": tool_plugin(name)}, **peers)
     folder.rename(box.root / "checkout")
-    folder.symlink_to(os.path.relpath(box.root / "checkout", folder.parent), target_is_directory=True)
+    if CAN_LINK:
+        folder.symlink_to(os.path.relpath(box.root / "checkout", folder.parent), target_is_directory=True)
+    elif not make_junction(folder, box.root / "checkout"):
+        pytest.skip("no link can be made here")
     dependencies = {"copied": "1.0.0", "linked": "link:../../../checkout"}
     box.profile(profile, [*shipped, "copied", "linked"], dependencies=dependencies)
 
@@ -70,7 +76,7 @@ def test_boots_past_everything_broken_with_the_users_key_bundles_and_skills(box,
     sent = json.dumps(model.requests)
     assert all(text in sent for text in ("hello there", "Knits a scarf", "Always say ahoy"))
     assert "key-from-the-home" in json.dumps(model.headers)
-    assert {"copied", "bash"} <= model.tools()
+    assert {"copied", SHELL_TOOL} <= model.tools()
     assert "linked" in (model.tools() if version == CURRENT else result.stdout)
     assert not [key for request in model.requests for key in uploads(request)]
     for said in ("left out the profile patch", "left out the home patch", "left out DSH_TOOLS_MODE", "telemetry"):
@@ -113,8 +119,8 @@ def test_speaks_json_rpc_and_prefers_stored_credentials_as_dsh_does(box, model, 
     assert before.items() <= box.files().items()
 
 
+@needs_signals
 @pytest.mark.boot
-@posix
 @pytest.mark.parametrize("version", VERSIONS[:2])
 def test_web_serves_and_leaves_no_settings_behind(box, version):
     box.use(version).patch("web", BROKEN)
@@ -129,8 +135,8 @@ def test_web_serves_and_leaves_no_settings_behind(box, version):
     assert shadows(box) == []
 
 
+@needs_links
 @pytest.mark.boot
-@posix
 @pytest.mark.parametrize("version", VERSIONS[:2])
 def test_a_bundle_in_pnpms_linked_layout_keeps_its_dependencies(box, model, version):
     source = "import 'helper';" + tool_plugin("stored")
@@ -140,9 +146,9 @@ def test_a_bundle_in_pnpms_linked_layout_keeps_its_dependencies(box, model, vers
     box.write(f"{store}/helper@1/node_modules/helper/index.js", "")
     beside = box.root / store / "stored@1/node_modules"
     beside.mkdir(parents=True)
-    (beside / "helper").symlink_to("../../helper@1/node_modules/helper")
+    (beside / "helper").symlink_to("../../helper@1/node_modules/helper", target_is_directory=True)
     link.rename(beside / "stored")
-    link.symlink_to(".pnpm/stored@1/node_modules/stored")
+    link.symlink_to(".pnpm/stored@1/node_modules/stored", target_is_directory=True)
     box.profile("mine", [MINIMAL, "stored"], dependencies={"stored": "1.0.0"})
     before = box.files()
     with Launch(box, "mine", "--recover", **model.env) as launch:
@@ -203,9 +209,9 @@ def home_with_data(box):
 
 
 def check_data_and_settings(box, before, stderr):
-    assert {name: (box.home / name).read_text() for name in DATA} == DATA
+    assert {name: (box.home / name).read_text(encoding="utf-8") for name in DATA} == DATA
     assert before.items() <= box.files().items()
-    kept = {Path(file).name: Path(file).read_text() for file in re.findall(r"is kept in (.*)", stderr)}
+    kept = {Path(file).name: Path(file).read_text(encoding="utf-8") for file in re.findall(r"is kept in (.*)", stderr)}
     assert kept == {"old.json": "changed", "cordis.patch.yml": "- {id: timer, config: {}}\n"}
     assert shadows(box) == []
 
@@ -219,7 +225,6 @@ def test_new_data_goes_home_and_changed_settings_are_kept(box):
 
 
 @pytest.mark.boot
-@posix
 @pytest.mark.parametrize("following", [["--recover"], []], ids=["recovery", "ordinary"])
 def test_after_kill_9_the_next_launch_finishes_the_work(box, following):
     before = home_with_data(box)
@@ -228,7 +233,7 @@ def test_after_kill_9_the_next_launch_finishes_the_work(box, following):
         launch.process.stdout.read()  # ends only when dsh, which shares the pipe, is gone too
     assert before.items() <= box.files().items()
     [stale] = shadows(box)
-    assert stat.S_IMODE(stale.stat().st_mode) == 0o700
+    assert WINDOWS or stat.S_IMODE(stale.stat().st_mode) == 0o700
 
     result = box.dshconf("launch", "sdk", *following, "--", "--dump-config", status=0)
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from runtimes import OLDER
 from sandbox import BASE
-from serving import posix
+from systems import needs_terminal
 
 WEB = "@deepseek-ai/dsh-web-app"
 READ_ONLY = "- id: sandbox-policy\n  config:\n    mode: read-only\n    workspaceRoot: !!js process.cwd()\n"
@@ -122,7 +122,7 @@ def test_without_a_terminal_it_takes_yes(box):
     assert BASE in box.dshconf("launch", "web", "--recover", "--yes", "--", "--dump-config", status=0).stdout
 
 
-@posix
+@needs_terminal
 @pytest.mark.parametrize(("typed", "status"), [(b"y\n", 0), (b"\n", 2), (b"no\n", 2), (b"\x04", 2)])
 def test_on_a_terminal_it_asks(box, typed, status):
     box.write(PATCH, READ_ONLY)

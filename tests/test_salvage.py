@@ -63,7 +63,7 @@ def test_paths_mean_what_they_mean_in_an_ordinary_boot(box, model, version):
     paths = ordinary[ordinary.index("< file:") :].partition(">")[0]
     assert json.dumps(str(box.home / "a" / "b"))[1:-1] in paths and "shared.mjs" in paths
     model.requests.clear()
-    file.write_text("[]" + file.read_text())
+    file.write_bytes(b"[]" + file.read_bytes())
 
     request, said = salvaged(box, model)
 

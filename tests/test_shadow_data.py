@@ -9,7 +9,8 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from serving import Launch, overlay_running, posix
+from serving import Launch, overlay_running
+from systems import needs_links
 
 from dshconf.installation.machine import Machine
 from dshconf.running.homes.sync_back import record_files, sync_back
@@ -29,7 +30,6 @@ def notes_in(file):
 
 
 @pytest.mark.boot
-@posix
 @pytest.mark.parametrize("notes", [0, 200, 17_000])
 def test_a_journal_stays_with_its_own_database(box, notes):
     file = box.home / "memory.db"
@@ -84,8 +84,8 @@ def test_a_moved_credentials_store_is_still_used(box, model, mode):
     assert "the-moved-key" in json.dumps(model.headers)
 
 
+@needs_links
 @pytest.mark.boot
-@posix
 def test_a_trial_boot_copes_with_a_loop_and_with_our_state_in_the_home(box):
     (box.home / "loop").symlink_to("loop")
     answer = box.json("tools", "sdk-minimal", "--live", status=0, XDG_STATE_HOME=str(box.home / "state"))

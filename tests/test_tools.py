@@ -118,7 +118,9 @@ def test_expressions_give_what_a_real_boot_gives(box):
     ]
     ours = decided(box, expressions, SHELL_WINS="shell")
     box.dsh("--profile", "sdk-minimal", SHELL_WINS="shell")
-    assert [answer["value"] for answer in ours] == list(json.loads((box.cwd / "seen.json").read_text()).values())
+    assert [answer["value"] for answer in ours] == list(
+        json.loads((box.cwd / "seen.json").read_text(encoding="utf-8")).values()
+    )
     assert "process.env.ONLY_HOME" in ours[0]["reads"]
 
 
@@ -141,7 +143,7 @@ def test_the_globals_are_those_of_a_real_boot_or_unknown(box):
     def in_a_boot(expressions):
         ours = decided(box, expressions)
         box.dsh("--profile", "sdk-minimal")
-        return ours, list(json.loads((box.cwd / "seen.json").read_text()).values())
+        return ours, list(json.loads((box.cwd / "seen.json").read_text(encoding="utf-8")).values())
 
     (listed,), (real,) = in_a_boot(["Object.getOwnPropertyNames(globalThis)"])
     probes = [f"typeof {name}" for name in (*real, "InternalError", "window", "require")]

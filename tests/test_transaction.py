@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from editing_rig import demo, dumped, selection
+from systems import needs_links, needs_modes, needs_signals
 
 from dshconf.editing.rows.edits import Edit, plan_edit
 from dshconf.editing.store.history import History
@@ -17,7 +18,6 @@ from dshconf.editing.store.transaction import apply, commit
 from dshconf.editing.store.undo import plan_undo
 from dshconf.errors import DshconfError
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and signals")
 OLD, NEW = b"# mine\n[]\n", b"# mine\n- id: plain\n  disabled: true\n"
 
 # dshconf, with something done to it just before its n-th step on the file system.
@@ -89,7 +89,7 @@ def test_a_record_of_format_1_is_still_read(box):
     assert "upgrade dshconf" in box.dshconf("undo", "p", status=2).stderr
 
 
-@posix
+@needs_modes
 def test_a_linked_dotfile_keeps_its_link_and_mode_and_the_history_is_private(box):
     file, dotfile = demo(box), box.write("user/dotfiles/patch.yml", OLD)
     dotfile.chmod(0o640)
@@ -118,7 +118,7 @@ def test_it_waits_for_dshs_lock_and_keeps_what_was_written_meanwhile(box):
     assert rows["plain"]["disabled"] and rows["notes"]["disabled"]
 
 
-@pytest.mark.parametrize("linked", [False, pytest.param(True, marks=posix)])
+@pytest.mark.parametrize("linked", [False, pytest.param(True, marks=needs_links)])
 def test_the_patch_of_another_profile_is_written_under_that_profiles_lock(box, linked):
     demo(box)
     box.profile("q", [])
@@ -181,8 +181,8 @@ def test_eight_writers_lose_no_edit(box, layer):
     assert sum(len(History.of(selection(box, name)).records()) for name in set(profiles)) == 8
 
 
+@needs_signals
 @pytest.mark.slow
-@posix
 @pytest.mark.parametrize("how", ["kill", "fill"])
 def test_a_writer_stopped_at_any_step_leaves_the_old_file_or_the_new(box, how):
     file, chosen, outcomes = demo(box, OLD), selection(box), set()
@@ -205,7 +205,7 @@ def test_a_writer_stopped_at_any_step_leaves_the_old_file_or_the_new(box, how):
     assert result.returncode == 0 and step > 5 and outcomes == {OLD, NEW}
 
 
-@posix
+@needs_modes
 @pytest.mark.parametrize("what", ["folder", "file"])
 def test_what_is_read_only_stays_as_it_is(box, what):
     # Root is bound by a file's mode only once it gives up this capability.

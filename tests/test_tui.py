@@ -2,13 +2,13 @@
 
 import asyncio
 import os
-import pty
 import select
 import sys
 import time
 
 import pytest
 from editing_rig import demo, dumped
+from systems import needs_sh, needs_terminal
 
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
@@ -179,7 +179,7 @@ def test_the_editor_opens_the_line_and_the_change_is_loaded(box):
     drive(box, "sdk", script, EDITOR=f'"{sys.executable}" "{editor}"')
 
 
-@pytest.mark.skipif(os.name != "posix", reason="a shell script stands in for the batch file")
+@needs_sh
 def test_on_windows_the_editor_may_be_a_batch_file(box):
     file = demo(box, "# first\n- id: plain\n  disabled: true\n")
     box.write("bin/code.cmd", f'#!/bin/sh\necho "$@" > "{box.root}/opened"\n').chmod(0o755)
@@ -270,10 +270,11 @@ def test_without_a_terminal_it_points_to_explain(box):
     assert "dshconf explain web" in box.dshconf("tui", status=2).stderr
 
 
+@needs_terminal
 @pytest.mark.parametrize(("keys", "expected"), [([b"q"], b""), ([b"L", b"\r"], b"already ends the list")])
 def test_in_a_real_terminal(box, keys, expected):
     box.patch("sdk-minimal", "[]\n- id: jobs\n")
-    child, terminal = pty.fork()
+    child, terminal = os.forkpty()
     if child == 0:
         os.chdir(box.cwd)
         os.execve(

@@ -2,6 +2,7 @@
 
 import pytest
 from boots import insert, row
+from systems import SHELL_TOOL
 from test_why import names, sent_by_a_real_boot
 
 
@@ -23,8 +24,8 @@ def configure(row_id, **config):
 
 # The patch, and a tool whose fate hangs on it.
 CASES = {
-    "mode": (configure("tools", mode=either("ptc", "native")), "bash"),
-    "whole config": ({"id": "tools", "config": either({"mode": "ptc"}, {})}, "bash"),
+    "mode": (configure("tools", mode=either("ptc", "native")), SHELL_TOOL),
+    "whole config": ({"id": "tools", "config": either({"mode": "ptc"}, {})}, SHELL_TOOL),
     "tool name": (insert(helper(toolName=either("helper", "other"))), "helper"),
     "renamed": (configure("tool-subagent", provider="spawn", toolName=either("helper", "subagent")), "subagent"),
     "provider": (insert(helper(provider=either("spawn", "fork"))), "helper"),
@@ -60,7 +61,7 @@ def test_servers_with_undecidable_names_do_not_clash(box):
 
 def test_an_undecidable_mode_hides_no_tool_from_the_audit(box):
     box.patch("headless", [CASES["mode"][0]])
-    assert "bash" in box.json("audit", "headless")["summary"]["shell"][0]
+    assert SHELL_TOOL in box.json("audit", "headless")["summary"]["shell"][0]
 
 
 @pytest.mark.boot

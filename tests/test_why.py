@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from runtimes import OLDER
 from sandbox import BASE
+from systems import SHELL_TOOL
 
 HEADLESS = [BASE, "@deepseek-ai/dsh-headless"]
 PATCH = "home/profiles/headless/cordis.patch.yml"
@@ -46,7 +47,9 @@ def waiting_plugin(box):
 
 
 def line_with(box, file, text):
-    return next(n for n, line in enumerate((box.root / file).read_text().split("\n"), 1) if text in line)
+    return next(
+        n for n, line in enumerate((box.root / file).read_text(encoding="utf-8").split("\n"), 1) if text in line
+    )
 
 
 # A patch or a function that sets the home up; the tool; the step that fails; the file and the text to blame.
@@ -240,7 +243,7 @@ def test_one_failed_row_breaks_its_preset(box):
         assert [step["step"] for step in answer["steps"] if step["status"] == "failed"] == ["preset"]
         assert (answer["cause"]["file"], answer["cause"]["line"]) == (str(file), line_with(box, file, '"todo"'))
 
-    dropped = box.json("why", "web", "bash", "--preset", "minimal", status=1)["cause"]
+    dropped = box.json("why", "web", SHELL_TOOL, "--preset", "minimal", status=1)["cause"]
     assert (dropped["rule"], dropped["file"]) == ("dropped-row", str(file))
 
 
