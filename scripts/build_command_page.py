@@ -19,7 +19,7 @@ _OPENING = """\
 
 Options follow the command. Answers go to stdout, and notices and progress to stderr. `--format json` prints one object
 with `"format": 1`, valid against the command's file in `schemas/`. Colour is used only on a terminal, and never with
-`NO_COLOR` set.
+`NO_COLOR` set. Arguments are taken as the shell gives them, except that a path may start with `~`.
 
 | Exit | Means |
 |---|---|
