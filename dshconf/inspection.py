@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterable
-from dataclasses import replace
-from functools import cached_property, partial
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from dshconf.analysis.secrets import Secrets
@@ -19,6 +19,8 @@ from dshconf.installation.home.environment import Environment, read_environment
 from dshconf.installation.home.stack import Selection, Stack, load_stack
 
 if TYPE_CHECKING:
+    from builtins import property as fact  # mypy would let a cached_property be assigned to
+
     from dshconf.analysis.audit.model import Audit
     from dshconf.analysis.expressions.decide import Decider
     from dshconf.analysis.lost_protections import DecidedRows
@@ -26,25 +28,32 @@ if TYPE_CHECKING:
     from dshconf.analysis.why.lookup import WhyContext
     from dshconf.analysis.why.missing_rows import UnloadedBundle
     from dshconf.installation.home.preset_folders import PresetFolder
+    from dshconf.installation.home.saved_settings import SavedSettings
     from dshconf.installation.packages.installed_packages import Installed
     from dshconf.installation.runtime.catalog import Catalog
+else:
+    from functools import cached_property as fact
 
 
+@dataclass(frozen=True, eq=False)
 class Inspection:
-    def __init__(self, stack: Stack) -> None:
-        self.stack = stack
+    """The facts about one stack of layers. A `known_` fact is taken as given, and not gathered."""
+
+    stack: Stack
+    _: KW_ONLY
+    known_environment: Environment | None = None
+    known_decider: Decider | None = None
+    known_catalog: Catalog | None = None
+    looks_for_programs: bool = True  # if not, it stays unknown whether an MCP server's program is installed
 
     @staticmethod
     def load(selection: Selection) -> Inspection:
         return Inspection(load_stack(selection))
 
     def with_layers(self, layers: Iterable[Layer]) -> Inspection:
-        """The same profile with another stack: a what-if that reads and writes nothing."""
-        other = Inspection(replace(self.stack, layers=tuple(layers)))
-        other.decider = self.decider
-        if "catalog" in self.__dict__:
-            other.catalog = self.catalog
-        return other
+        """Derive the same profile with other layers: a what-if that reads and writes nothing."""
+        stack, catalog = replace(self.stack, layers=tuple(layers)), vars(self).get("catalog", self.known_catalog)
+        return replace(self, stack=stack, known_decider=self.decider, known_catalog=catalog)
 
     def strict(self) -> Inspection:
         """Refuse where `dsh --dump-config` refuses."""
@@ -52,15 +61,15 @@ class Inspection:
             raise DshconfError(*fatal)
         return self
 
-    @cached_property
+    @fact
     def composition(self) -> Composition:
         return compose(self.stack.layers)
 
-    @cached_property
+    @fact
     def composed_rows(self) -> list[Row]:
         return build_rows(self.composition)
 
-    @cached_property
+    @fact
     def preset_folders(self) -> list[PresetFolder]:
         if self.stack.runtime.behaviour.presets != "folders":
             return []
@@ -69,7 +78,7 @@ class Inspection:
         roster = next((row for row in reversed(self.composed_rows) if row.name == ROSTER_PLUGIN), None)
         return load_preset_folders(self.stack, roster.data.get("config")) if roster else []
 
-    @cached_property
+    @fact
     def rows(self) -> list[Row]:
         """Every row of the host and of every preset, parents first."""
         folders = (build_rows(compose([folder.layer]), folder.id) for folder in self.preset_folders)
@@ -81,17 +90,19 @@ class Inspection:
         unread = (problem for folder in self.preset_folders for problem in folder.layer.problems)
         return [*self.stack.notices, *self.stack.skipped, *unread]
 
-    @cached_property
+    @fact
     def environment(self) -> Environment:
         selection, runtime = self.stack.selection, self.stack.runtime
-        return read_environment(
+        return self.known_environment or read_environment(
             selection.inherited, runtime.machine.cwd, selection.home, runtime.behaviour, self.stack.texts
         )
 
-    @cached_property
+    @fact
     def decider(self) -> Decider:
         from dshconf.analysis.expressions.decide import BootConditions, Decider
 
+        if self.known_decider:
+            return self.known_decider
         selection, runtime = self.stack.selection, self.stack.runtime
         machine = runtime.machine
         target = BootConditions(
@@ -116,7 +127,7 @@ class Inspection:
         self.decider.prepare(expression for _, expression in expressions_in(wanted))
         return self.decider
 
-    @cached_property
+    @fact
     def tree(self) -> DecidedRows:
         """The rows with their expressions decided, to compare what protects them."""
         from dshconf.analysis.lost_protections import DecidedRows
@@ -134,13 +145,13 @@ class Inspection:
             raise DshconfError(*boot_errors)
         return self
 
-    @cached_property
+    @fact
     def catalog(self) -> Catalog:
         from dshconf.installation.runtime.catalog import load_catalog
 
-        return load_catalog(self.stack.runtime)
+        return self.known_catalog or load_catalog(self.stack.runtime)
 
-    @cached_property
+    @fact
     def mount(self) -> Mount:
         """What a boot would make of the rows, worked out from the catalog."""
         from dshconf.analysis.mounting.model import MountInputs
@@ -148,11 +159,10 @@ class Inspection:
         from dshconf.installation.packages.plugins import Packages
         from dshconf.installation.packages.programs import has_program
 
-        programs = partial(has_program, self.stack, self.environment.values)
-        packages = Packages(self.stack, self.catalog)
-        return mount(
-            self.rows, MountInputs(self.stack, self.catalog, self.decide_all(self.rows), packages.find, programs)
-        )
+        stack, catalog = self.stack, self.catalog
+        programs = partial(has_program, stack, self.environment.values) if self.looks_for_programs else lambda *_: None
+        inputs = MountInputs(stack, catalog, self.decide_all(self.rows), Packages(stack, catalog).find, programs)
+        return mount(self.rows, inputs)
 
     def mount_notices(self, *, live: bool = False) -> list[Finding]:
         """What qualifies an answer that rests on the mount."""
@@ -170,13 +180,19 @@ class Inspection:
             notices.append(notice("wheel-workaround", message))
         return notices
 
-    @cached_property
+    @fact
+    def saved_settings(self) -> SavedSettings | None:
+        from dshconf.installation.home.saved_settings import read_saved_settings
+
+        return read_saved_settings(self.stack)
+
+    @fact
     def installed(self) -> list[Installed]:
         from dshconf.installation.packages.installed_packages import installed_packages
 
         return installed_packages(self.stack)
 
-    @cached_property
+    @fact
     def unloaded_bundles(self) -> list[UnloadedBundle]:
         """Bundles that are listed but not loaded, then those that are installed but not listed."""
         from dshconf.analysis.why.missing_rows import UnloadedBundle, unlisted

@@ -9,7 +9,8 @@ from dshconf.cli.options import FormatOption, with_run
 from dshconf.cli.run import Run
 from dshconf.findings import counted, listing
 from dshconf.installation.runtime.catalog import cached_file, load_catalog, shipped_file
-from dshconf.running.live.build_catalog import DEFAULT_TIMEOUT, check_replaceable, save_catalog, survey
+from dshconf.running.live.build_catalog import check_replaceable, save_catalog, survey
+from dshconf.syntax.limits import CATALOG_SECONDS
 
 OutputOption = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="Build it into this file, not into the cache.")
@@ -23,7 +24,7 @@ def command(
     run: Run,
     output: OutputOption = None,
     rebuild: RebuildOption = False,
-    timeout: TimeoutOption = DEFAULT_TIMEOUT,
+    timeout: TimeoutOption = CATALOG_SECONDS,
     format: FormatOption = "text",
 ) -> int:
     """Build and cache the plugin catalog for a dsh version that dshconf ships none for. Runs dsh's own plugins."""

@@ -51,7 +51,8 @@ def _of_profiles(run: Run, old: str, new: str | None) -> Comparison:
     before = run.inspect(old, overlays=(), user_layers=new is not None and not run.no_user_layer).strict()
     after = run.inspect(new or old).strict()
     if before.decider.target == after.decider.target:
-        before.decider = after.decide_all([*before.rows, *after.rows])
+        before = replace(before, known_decider=after.decider)
+        after.decide_all([*before.rows, *after.rows])
     run.tell(*before.warnings, *after.warnings, *after.catalog.notices)
     return Comparison(diff_summaries(summarize(before), summarize(after)), diff(before.rows, after.rows))
 

@@ -8,7 +8,7 @@ from dshconf.cli.options import FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.cli.sides import take
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import counted
+from dshconf.findings import cause_of, counted
 from dshconf.snapshots.files import parse_snapshot, snapshot_text, write_snapshot
 from dshconf.snapshots.load import restore
 
@@ -31,7 +31,7 @@ def command(
     try:
         rows = len(restore(parse_snapshot(text, profile), profile).rows)
     except DshconfError as error:
-        message = f"this profile holds a value that a snapshot cannot: {error.findings[0].message.partition(': ')[2]}"
+        message = f"this profile holds a value that a snapshot cannot: {cause_of(error.findings[0])}"
         hint = "look for nesting near 100 levels, a key of over 1,000 characters, or half a surrogate pair"
         raise refusal("beyond-dshconf", message, hint) from None
     file = None if output in (None, "-") else run.machine.expand(output or "")

@@ -100,8 +100,7 @@ def foresee(before: Inspection, writes: Iterable[Write]) -> Inspection:
     if changed.keys() == {layer.name for layer in own}:  # then the bundles need not be parsed again
         reader = PatchReader(stack.runtime, texts, stack.selection.thorough)
         layers = (file_layer(reader, each.kind, Path(each.name)) if each in own else each for each in stack.layers)
-        after = Inspection(replace(stack, layers=tuple(layers), texts=texts))
+        after = replace(stack, layers=tuple(layers), texts=texts)
     else:
-        after = Inspection(load_stack(stack.selection, texts))
-    after.decider, after.catalog = before.decider, before.catalog
-    return after
+        after = load_stack(stack.selection, texts)
+    return Inspection(after, known_decider=before.decider, known_catalog=before.catalog)

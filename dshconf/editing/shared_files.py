@@ -66,8 +66,7 @@ def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool =
             selection, profile=name, overlays=overlays, user_layers=True, bundle_folders=(), thorough=False
         )
         try:
-            other = inspect_with(chosen, [(seen_as or file, to_bytes(text))])
-            other.catalog = inspection.catalog
+            other = replace(inspect_with(chosen, [(seen_as or file, to_bytes(text))]), known_catalog=inspection.catalog)
             if other.rows:
                 known.append(Reader(name, seen_as or file, other))
             if other.stack.fatal:

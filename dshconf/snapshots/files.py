@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location
+from dshconf.findings import Finding, Location
 from dshconf.installation.files import exists, is_file, read_bytes, replacing
 from dshconf.installation.runtime.behaviours import BEHAVIOURS
 from dshconf.syntax import libyaml
@@ -45,7 +45,8 @@ def _checksum(framed: Mapping) -> str:
 
 
 def damaged(file: str, cause: str, line: int | None = None, hint: str = _AGAIN) -> DshconfError:
-    return refusal("damaged-snapshot", f"this snapshot is damaged: {cause}", hint, Location(None, file, line))
+    message, place = f"this snapshot is damaged: {cause}", Location(None, file, line)
+    return DshconfError(Finding("damaged-snapshot", "error", message, hint, place, cause=cause))
 
 
 def read_snapshot(file: Path) -> Mapping:

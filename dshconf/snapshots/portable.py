@@ -7,39 +7,32 @@ import posixpath
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.analysis.mounting.model import MountInputs
-from dshconf.analysis.mounting.settle import mount
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import url_path
 from dshconf.findings import Location
 from dshconf.inspection import Inspection
+from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import Environment
-from dshconf.installation.home.stack import Selection
+from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.machine import Variables
-from dshconf.installation.packages.plugins import Packages
 from dshconf.snapshots.load import HOME, neutral_decider
 from dshconf.syntax.values import Value
 
 _FOR_LOOKUPS = ("PATH", "PATHEXT", "NODE_PATH")
 
 
-def isolated(selection: Selection) -> Inspection:
+def isolated(selection: Selection, texts: Texts | None = None) -> Inspection:
     """Expressions see only `selection.env`. A .env file counts as ambient: it is rarely committed, so CI lacks it."""
     runtime = selection.runtime
     environ = {name: value for name, value in runtime.machine.environ.items() if name in _FOR_LOOKUPS}
     runtime = replace(runtime, machine=replace(runtime.machine, environ=environ))
-    inspection = Inspection.load(replace(selection, runtime=runtime))
     platform = selection.platform or runtime.machine.platform
-    inspection.environment = Environment(Variables(platform, selection.env), None, None)
-    inspection.decider = neutral_decider(selection.profile, runtime.version, platform, selection.env)
-    return inspection
-
-
-def mount_anywhere(inspection: Inspection) -> None:
-    """Whether an MCP server's program is installed is a fact of this machine, so it stays unknown."""
-    stack, catalog, rows = inspection.stack, inspection.catalog, inspection.rows
-    inputs = MountInputs(stack, catalog, inspection.decide_all(rows), Packages(stack, catalog).find, lambda *_: None)
-    inspection.mount = mount(rows, inputs)
+    return Inspection(
+        load_stack(replace(selection, runtime=runtime), texts),
+        known_environment=Environment(Variables(platform, selection.env), None, None),
+        known_decider=neutral_decider(selection.profile, runtime.version, platform, selection.env),
+        looks_for_programs=False,  # which are installed is a fact of this machine
+    )
 
 
 class PortableNames:

@@ -14,10 +14,11 @@ from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, listing, notice
 from dshconf.inspection import Inspection
+from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.stack import Selection
 from dshconf.snapshots.load import summary_record
-from dshconf.snapshots.portable import PortableNames, isolated, mount_anywhere
+from dshconf.snapshots.portable import PortableNames, isolated
 from dshconf.snapshots.row_records import Record, Recorder
 from dshconf.snapshots.summary import summarize
 from dshconf.snapshots.summary_diff import Summary
@@ -41,7 +42,7 @@ class Recording:
     secrets: Secrets
 
     @staticmethod
-    def of(selection: Selection, recorded: Mapping[str, str] | None = None) -> Recording:
+    def of(selection: Selection, recorded: Mapping[str, str] | None = None, texts: Texts | None = None) -> Recording:
         """`recorded` are the variables of an earlier snapshot, which `selection.env` overrides.
 
         Expressions see a secret variable as its fingerprint, since that is all that a later `diff` will have.
@@ -52,7 +53,7 @@ class Recording:
             name: secrets.redact(value, (name,), partial(fingerprint, "", ("env", name)))
             for name, value in selection.env.items()
         }
-        inspection = isolated(replace(selection, env={**(recorded or {}), **given}))
+        inspection = isolated(replace(selection, env={**(recorded or {}), **given}), texts)
         names = PortableNames(inspection)
         for layer in names.layers:
             for source in () if layer.is_shipped else layer.sources:
@@ -63,7 +64,6 @@ class Recording:
 
     def record(self) -> Record:
         inspection = self.inspection.strict()
-        mount_anywhere(inspection)
         recorder = Recorder(self.names.place, self.names.relocate, self._conceal)
         tops: dict[str | None, list[Row]] = {}
         for row in inspection.rows:

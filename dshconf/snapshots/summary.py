@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dshconf.analysis.audit.model import RULES
+from dshconf.analysis.audit.run import audit
 from dshconf.analysis.audit.third_party_code import is_local
 from dshconf.composition.patches import url_path
 from dshconf.inspection import Inspection
@@ -25,7 +26,7 @@ def summarize(inspection: Inspection) -> Summary:
         for layer in stack.layers
         if layer.bundle
     )
-    risks = tuple(RecordedRisk(r.rule, RULES[r.rule], r.title) for r in inspection.audit().risks)
+    risks = tuple(RecordedRisk(r.rule, RULES[r.rule], r.title) for r in audit(mount, inspection.saved_settings).risks)
     code = tuple(sorted(_code(inspection, {bundle.name for bundle in bundles}), key=lambda part: part.name))
     platform = inspection.decider.target.platform
     return Summary(stack.runtime.version, platform, stack.selection.env, bundles, code, tool_names(mount), risks)

@@ -13,6 +13,7 @@ EXPRESSIONS_SECONDS = 0.7  # time that the slow expressions of one run may waste
 EXPRESSION_BYTES = 64 * 1024 * 1024
 EXPRESSION_RESULT_CHARACTERS = 1024 * 1024
 BOOT_SECONDS = 60.0  # for a trial boot, unless the user gives another time
+CATALOG_SECONDS = 600.0  # likewise, for building a catalog
 
 # The rules for input that dsh may accept, but that dshconf will not or cannot follow.
 RULES = ("beyond-dshconf", "alias-expansion")

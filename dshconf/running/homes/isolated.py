@@ -89,7 +89,7 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
     profile = stack.profile if layers is None else replace(stack.profile, problem=None)
     alone = Inspection(replace(stack, selection=_restricted(stack.selection), profile=profile, layers=(*kept,)))
     project = read_env_file(stack.runtime.machine.cwd, frozenset(), stack.texts)
-    alone.environment = alone.environment._replace(project=project, home=None)
+    alone = replace(alone, known_environment=alone.environment._replace(project=project, home=None))
     if alone.boot_errors:
         raise DshconfError(*alone.boot_errors)
     patches, notices = opt_out_patches(alone)

@@ -18,9 +18,9 @@ from dshconf.running.bisect.verdict import gist
 from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.process.background import read_json, run_background
 from dshconf.running.process.command_line import boot_command
+from dshconf.syntax.limits import CATALOG_SECONDS
 from dshconf.syntax.values import Mapping, Value
 
-DEFAULT_TIMEOUT = 600.0
 _PROFILE = "survey"
 # Nothing else of the user's environment may shape a catalog, or end up in one.
 _KEPT_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LD_LIBRARY_PATH")
@@ -34,7 +34,7 @@ class Survey:
 
 
 def survey(
-    runtime: Runtime, *, timeout: float = DEFAULT_TIMEOUT, on_progress: Callable[[int, int], None] | None = None
+    runtime: Runtime, *, timeout: float = CATALOG_SECONDS, on_progress: Callable[[int, int], None] | None = None
 ) -> Survey:
     """Boot every plugin to build a catalog. `on_progress` gets the number studied, and the total once known."""
     with scratch_dir(runtime.machine) as folder:

@@ -28,9 +28,7 @@ class ReadableParts:
     packages: Mapping[Path, bytes]  # mended files of bundles, by their place in the home
 
     def with_pieces(self, chosen: Collection[Piece]) -> Inspection:
-        part = self.sound.with_layers(self.pieces.layers_with(chosen))
-        part.environment = self.sound.environment
-        return part
+        return self.sound.with_layers(self.pieces.layers_with(chosen))
 
     @property
     def files(self) -> dict[Path, bytes]:
@@ -54,11 +52,12 @@ def readable_parts(full: Inspection, *, mend_bundles: bool) -> ReadableParts:
     # A file can be good YAML although a line has slipped out of its entry, and then that entry was read in half.
     whole_entries = (p for p in pieces.all if not damage_at(damage.get(p.layer, ()), p.location))
     pieces = replace(pieces, all=tuple(whole_entries))
-    sound = Inspection(replace(stack, layers=tuple(pieces.layers_with(pieces.all))))
-    sound.decider = whole.decider
-    if file := whole.environment.home:
+    environment = whole.environment
+    if file := environment.home:
         usable = {name: assignment for name, assignment in file.assignments.items() if name not in file.refused}
-        sound.environment = whole.environment._replace(home=file._replace(assignments=usable, refused=()))
+        environment = environment._replace(home=file._replace(assignments=usable, refused=()))
+    readable = replace(stack, layers=tuple(pieces.layers_with(pieces.all)))
+    sound = Inspection(readable, known_environment=environment, known_decider=whole.decider)
     folder = stack.profile.directory.relative_to(stack.selection.home)
     packages = {folder / name: text.encode() for name, text in mended.packages.items()}
     return ReadableParts(whole, mended.problems, damage, sound, pieces, packages)
