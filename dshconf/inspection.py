@@ -17,6 +17,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice
 from dshconf.installation.home.environment import Environment, read_environment
 from dshconf.installation.home.stack import Selection, Stack, load_stack
+from dshconf.installation.runtime.roles import PRESET_ROSTER
 
 if TYPE_CHECKING:
     from builtins import property as fact  # mypy would let a cached_property be assigned to
@@ -73,9 +74,9 @@ class Inspection:
     def preset_folders(self) -> list[PresetFolder]:
         if self.stack.runtime.behaviour.presets != "folders":
             return []
-        from dshconf.installation.home.preset_folders import ROSTER_PLUGIN, load_preset_folders
+        from dshconf.installation.home.preset_folders import load_preset_folders
 
-        roster = next((row for row in reversed(self.composed_rows) if row.name == ROSTER_PLUGIN), None)
+        roster = next((row for row in reversed(self.composed_rows) if row.name == PRESET_ROSTER), None)
         return load_preset_folders(self.stack, roster.data.get("config")) if roster else []
 
     @fact

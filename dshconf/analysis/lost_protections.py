@@ -11,14 +11,12 @@ from dshconf.analysis.config_schemas import decided_config, held_at
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.permissions import ACCESS, FULL, offered_presets
 from dshconf.analysis.switches import row_states
-from dshconf.analysis.vocabulary import DSH
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related
+from dshconf.installation.runtime.roles import APPROVAL, DEFAULT_MODEL, PERMISSION_PRESETS, SANDBOX_POLICY, is_sandboxed
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, leaves, same, value_at
 from dshconf.syntax.writer import to_flow
 
-_POLICY, _PERMISSIONS, _APPROVAL = f"{DSH}sandbox-policy", f"{DSH}permission-presets", f"{DSH}user-approval"
-_SANDBOXING = (f"{DSH}fs-sandbox", f"{DSH}bash-sandbox", f"{DSH}pwsh-sandbox", _APPROVAL)
 _ENDPOINT_KEY = re.compile(r"base_?url|endpoint|api_?base", re.IGNORECASE)
 _MODEL_PLUGIN = re.compile(r"llm|model|provider|deepseek-api|search-deepseek")
 _PUBLIC_ENDPOINT = re.compile(r"https://api\.deepseek\.com(?:/\S*)?")
@@ -51,15 +49,15 @@ class DecidedRows:
         return row, held_at(self.config(row), *path) if row else ABSENT
 
     def mode(self) -> Value:
-        row, mode = self.setting(_POLICY, "mode")
+        row, mode = self.setting(SANDBOX_POLICY, "mode")
         return ACCESS[0] if row and mode is ABSENT else mode
 
     def granted(self, key: str) -> Value:
         """The `sandbox` or `approval` of the default permission preset, which outranks the rows for those."""
-        name = self.setting(_PERMISSIONS, "defaultPreset")[1]
+        name = self.setting(PERMISSION_PRESETS, "defaultPreset")[1]
         if not isinstance(name, str):
             return name
-        return held_at(offered_presets(self.setting(_PERMISSIONS, "presets")[1]), name, key)
+        return held_at(offered_presets(self.setting(PERMISSION_PRESETS, "presets")[1]), name, key)
 
     def access(self) -> int:
         """How much a new session may do, as an index of ACCESS. In doubt, the most."""
@@ -96,13 +94,13 @@ def _changed(full: DecidedRows, reduced: DecidedRows, name: str, key: str) -> Ro
 
 def _access(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
     stricter, mode, granted = ACCESS[: reduced.access()], full.mode(), full.granted("sandbox")
-    row = full.setting(_POLICY, "mode")[0]
+    row = full.setting(SANDBOX_POLICY, "mode")[0]
     # An equal mode counts too if only `reduced` has a preset that outranks it.
     if row and ((mode in stricter and granted is ABSENT) or _may_tighten(mode, reduced.mode(), stricter)):
         yield _said(full, row, ("mode",), _SANDBOX)
-    row = full.setting(_PERMISSIONS, "defaultPreset")[0]
+    row = full.setting(PERMISSION_PRESETS, "defaultPreset")[0]
     # A name that is none of the presets fails the row, but may well be meant to protect.
-    is_dangling = granted is ABSENT and _changed(full, reduced, _PERMISSIONS, "defaultPreset")
+    is_dangling = granted is ABSENT and _changed(full, reduced, PERMISSION_PRESETS, "defaultPreset")
     if row and (is_dangling or _may_tighten(granted, reduced.granted("sandbox"), stricter)):
         yield _said(full, row, ("defaultPreset",), _SANDBOX)
 
@@ -112,17 +110,17 @@ def _may_tighten(mode: Value, instead: Value, stricter: Sequence[str]) -> bool:
 
 
 def _confinement(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
-    if row := _changed(full, reduced, _POLICY, "workspaceRoot"):
+    if row := _changed(full, reduced, SANDBOX_POLICY, "workspaceRoot"):
         yield _said(full, row, ("workspaceRoot",), "confines the sandbox to a folder")
-    if row := _changed(full, reduced, _PERMISSIONS, "presets"):
-        ours, theirs = (offered_presets(tree.setting(_PERMISSIONS, "presets")[1]) for tree in (full, reduced))
+    if row := _changed(full, reduced, PERMISSION_PRESETS, "presets"):
+        ours, theirs = (offered_presets(tree.setting(PERMISSION_PRESETS, "presets")[1]) for tree in (full, reduced))
         if is_js(ours):
             yield _undecided(row, ("config", "presets"))
         elif _offers_full(theirs) and not _offers_full(ours):
             yield Related(row.origin_of("config", "presets"), f"{_SANDBOX}: {row.label} offers no full access")
     remaining = {row.name for row in reduced.active}
     for guard in full.active:
-        if guard.name in _SANDBOXING and guard.name not in remaining:
+        if (is_sandboxed(guard.name) or guard.name == APPROVAL) and guard.name not in remaining:
             yield Related(guard.origin, f"{_SANDBOX}: it mounts {guard.name}")
 
 
@@ -135,11 +133,11 @@ def _approvals(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
         """`never` refuses every request to leave the sandbox, which is strict unless there is no sandbox."""
         return is_js(policy) or (policy == "never") == (ACCESS[full.access()] != FULL)
 
-    if (row := _changed(full, reduced, _APPROVAL, "policy")) and is_strict(full.setting(_APPROVAL, "policy")[1]):
+    if (row := _changed(full, reduced, APPROVAL, "policy")) and is_strict(full.setting(APPROVAL, "policy")[1]):
         yield _said(full, row, ("policy",), "tightens approvals")
-    row, granted = full.setting(_PERMISSIONS, "defaultPreset")[0], full.granted("approval")
+    row, granted = full.setting(PERMISSION_PRESETS, "defaultPreset")[0], full.granted("approval")
     if (instead := reduced.granted("approval")) is ABSENT:
-        instead = reduced.setting(_APPROVAL, "policy")[1]
+        instead = reduced.setting(APPROVAL, "policy")[1]
     if row and granted is not ABSENT and is_strict(granted) and not same(granted, instead):
         yield _said(full, row, ("defaultPreset",), _SANDBOX)
 
@@ -161,7 +159,7 @@ def _endpoints(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
                     yield _said(full, row, keys, _ENDPOINT)
             elif is_js(url) and _may_hold_endpoint(keys, url) and not same(url, instead):
                 yield _undecided(row, ("config", *keys))
-    if chooser := _changed(full, reduced, f"{DSH}agent-default-model", "provider"):
+    if chooser := _changed(full, reduced, DEFAULT_MODEL, "provider"):
         yield _said(full, chooser, ("provider",), "sends prompts to another provider")
 
 

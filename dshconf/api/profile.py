@@ -25,6 +25,7 @@ from dshconf.findings import Location, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.machine import Machine, Variables
+from dshconf.installation.runtime.roles import SDK_SERVER
 from dshconf.report.compose import check_printable
 from dshconf.report.diff import change_json
 from dshconf.report.effective import effective_entries
@@ -37,7 +38,6 @@ from dshconf.syntax.limits import BOOT_SECONDS
 if TYPE_CHECKING:
     from dshconf.api.isolated import IsolatedHome
 
-_SDK_SERVER = "@deepseek-ai/dsh-sdk-jsonrpc-server"
 _Overlays = tuple[tuple[Request, ...], ...]
 
 
@@ -209,8 +209,8 @@ def _remarks(full: Inspection, alone: Inspection) -> Iterator[internal.Finding]:
         if layer.kind in ("profile", "home") and (layer.patch_count or layer.problems):
             message, hint = f"an isolated home leaves out the {layer.kind} patch", "put what you need in an overlay"
             yield notice("layer-left-out", message, hint, Location(layer.name, layer.name))
-    if not any(row.name == _SDK_SERVER for row in alone.rows):
-        message = f"no row uses {_SDK_SERVER}, so the SDK may get no answer"
+    if not any(row.name == SDK_SERVER for row in alone.rows):
+        message = f"no row uses {SDK_SERVER}, so the SDK may get no answer"
         yield notice("no-sdk-server", message, "use a profile that is built on sdk or sdk-minimal")
 
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
-from dshconf.analysis.vocabulary import PATCH_KEYS
 from dshconf.check.context import CheckContext, inserted_ids
 from dshconf.composition.layers import Layer
+from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Skipped
 from dshconf.findings import Finding, Related, did_you_mean, listing, quoted

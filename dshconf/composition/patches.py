@@ -10,6 +10,8 @@ from types import ModuleType
 from dshconf.syntax.document import Document, UnreadableError, split_lines
 from dshconf.syntax.values import ABSENT, Mapping, Value, truthy
 
+ROW_KEYS = ("id", "name", "config", "disabled", "group", "inject", "intercept", "isolate")
+PATCH_KEYS = (*ROW_KEYS, "insert")
 _URL_SAFE = "/!$&'()*+,;=:@"
 
 

@@ -20,6 +20,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.installation.runtime.roles import PREFIX
 from dshconf.options import Options
 from dshconf.report.presenter import Presenter
 from dshconf.report.wording import Wording
@@ -149,7 +150,7 @@ class View:
         if layer and layer.kind in ("profile", "home", "telemetry"):
             return layer.kind
         text = name or ""
-        return os.path.basename(text) if os.path.isabs(text) else text.removeprefix("@deepseek-ai/dsh-")
+        return os.path.basename(text) if os.path.isabs(text) else text.removeprefix(PREFIX)
 
     def state(self, row: Row) -> str:
         mounted = self.mount.rows.get(row)

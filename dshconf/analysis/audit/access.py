@@ -10,9 +10,9 @@ from dshconf.analysis.audit.model import Fact, Risk, Topic
 from dshconf.analysis.mounting.model import Mounted, named, realm_of
 from dshconf.analysis.permissions import FULL, offered_presets
 from dshconf.analysis.tools import is_registered
-from dshconf.analysis.vocabulary import DSH
 from dshconf.findings import Related, listing
 from dshconf.hints import phrase
+from dshconf.installation.runtime import roles
 from dshconf.syntax.values import ABSENT, Value, as_text, value_at
 
 _MODES = {
@@ -40,10 +40,10 @@ def access(deployment: Deployment) -> Iterator[Fact | Risk]:
 
 
 def permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
-    modes = [deployment.setting(mounted, "mode") for mounted in deployment.of("sandbox-policy")]
-    policies = [deployment.setting(mounted, "policy") for mounted in deployment.of("user-approval")]
+    modes = [deployment.setting(mounted, "mode") for mounted in deployment.of(roles.SANDBOX_POLICY)]
+    policies = [deployment.setting(mounted, "policy") for mounted in deployment.of(roles.APPROVAL)]
     overridden: tuple[Related, ...] = ()
-    for mounted in deployment.of("permission-presets") if modes and policies else ():
+    for mounted in deployment.of(roles.PERMISSION_PRESETS) if modes and policies else ():
         chosen, presets = deployment.setting(mounted, "defaultPreset"), deployment.setting(mounted, "presets")
         table = offered_presets(presets.value)
         if doubtful := next((setting for setting in (chosen, presets) if setting.doubt), None):
@@ -70,7 +70,7 @@ def _permission_fault(
     """The permission plugin checks these when it starts, so no schema knows of them."""
     pair = {"sandbox": mode.value, "approval": policy.value}
     shells = [m for m, _ in deployment.mount.providers.get("shell", ()) if m.state != "off" and not m.row.preset]
-    if shells and all(m.row.name in (f"{DSH}bash-local", f"{DSH}pwsh-local") for m in shells):
+    if shells and all(m.row.name in roles.UNSANDBOXED_SHELLS for m in shells):
         cause, place, hint = "the shell is not sandboxed", shells[0].row.origin, "use the sandboxed shell"
     elif chosen.written and not (isinstance(chosen.value, str) and chosen.value in table):
         cause, place, hint = "its defaultPreset is none of its presets", chosen.location, f"use {listing(table, 'or')}"
@@ -135,10 +135,10 @@ def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
                 title = f'{named(row)} provides the service "{service}" with code that is not dsh\'s own'
                 yield Fact("sandbox", f"unknown: {title}", True)
                 yield Risk("undecided", title, row.origin, "review that code", row, ", and the sandbox rests on it")
-            elif service not in _GUARDS and not str(row.name).endswith("-sandbox"):
+            elif service not in _GUARDS and not roles.is_sandboxed(row.name):
                 rivals = [m for m in offers if realm_of(m.row, service) == realm_of(row, service) and m is not mounted]
                 yield from _unsandboxed(deployment, mounted, service, rivals)
-    for mounted in deployment.of("sandbox-local"):
+    for mounted in deployment.of(roles.SANDBOX_RUNNER):
         runner = deployment.setting(mounted, "runnerCommand")
         if runner.doubt or runner.value not in (ABSENT, []):
             title = f"{named(mounted.row)} leaves confinement to a runnerCommand of its own"
@@ -182,7 +182,7 @@ def _tools(deployment: Deployment) -> Iterator[Fact | Risk]:
         presets: dict[str, list[str]] = defaultdict(list)
         for preset, tools in within.items():
             labels = [
-                f"{name} (persistent)" if row and str(row.name).endswith("-persistent") else name
+                f"{name} (persistent)" if row and row.name in roles.PERSISTENT_SHELLS else name
                 for name, row in sorted(tools, key=lambda tool: tool.name)
                 if name in names
             ]

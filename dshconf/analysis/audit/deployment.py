@@ -11,14 +11,11 @@ from dshconf.analysis.config_schemas import schema_at
 from dshconf.analysis.expressions.decide import Decision
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.tools import Surface, surfaces
-from dshconf.analysis.vocabulary import DSH
 from dshconf.composition.rows import Row
 from dshconf.findings import Location
 from dshconf.installation.home.saved_settings import SavedSettings
+from dshconf.installation.runtime.roles import SAVED_SECTIONS
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, leaves, value_at
-
-# The sections of settings.yaml that bear on an audit. Each is named after its row.
-_SAVED_SECTIONS = ("permission", "llm-deepseek", "llm-pi-ai", "web-search-deepseek")
 
 
 @dataclass(frozen=True)
@@ -67,9 +64,8 @@ class Deployment:
         return self.saved is not None and any(m.state != "off" for m, _ in self.mount.providers.get("settings", ()))
 
     def of(self, *plugins: str) -> list[Mounted]:
-        """The enabled rows of these plugins of dsh, named without their common prefix."""
-        names = [DSH + plugin for plugin in plugins]
-        return [mounted for mounted in self.enabled if mounted.row.name in names]
+        """Return the enabled rows of these plugins."""
+        return [mounted for mounted in self.enabled if mounted.row.name in plugins]
 
     def variable(self, name: str) -> str | None:
         return self.mount.inputs.decider.target.env.get(name)
@@ -106,6 +102,6 @@ class Deployment:
         return iter(dict.fromkeys(path for source in sources for path, _ in leaves(source) if path))
 
     def _section(self, row: Row) -> Value:
-        if not (self.reads_saved and self.saved and self.saved.document) or row.preset or row.id not in _SAVED_SECTIONS:
+        if not (self.reads_saved and self.saved and self.saved.document) or row.preset or row.id not in SAVED_SECTIONS:
             return ABSENT
         return value_at(self.saved.document.value, str(row.id))

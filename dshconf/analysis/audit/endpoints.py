@@ -4,46 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 from dshconf.analysis.audit.addresses import Address, read_address
 from dshconf.analysis.audit.deployment import Deployment, Setting
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.analysis.secrets import is_secret_place
-from dshconf.analysis.vocabulary import DSH
 from dshconf.composition.rows import children_path
-from dshconf.syntax.values import KeyPath, dotted, value_at
+from dshconf.installation.runtime.roles import ENDPOINTS, MODEL_ROUTER, Endpoint
+from dshconf.syntax.values import dotted, value_at
 
 _ADDRESS_KEY = re.compile(r"(?i)(?:url|uri|endpoint|origin|proxy|api_?base)$")
-_DEEPSEEK = "https://api.deepseek.com"
-_COLLECTOR = "https://dsh-otel-collector.deepseeksvc.com"
-
-
-@dataclass(frozen=True)
-class _Known:
-    """A plugin's own order: its config key, then the variable, then the default."""
-
-    purpose: str
-    default: str | None
-    variable: str | None = None
-    key: KeyPath = ("baseURL",)
-    sends_key: bool = True
-
-
-_MODEL = _Known("model", _DEEPSEEK, "DEEPSEEK_BASE_URL")
-_KNOWN = {
-    "llm-deepseek": _MODEL,
-    "llm-deepseek-api-key": _MODEL,
-    "deepseek-account-platform": _Known("account", "https://platform.deepseek.com", key=("platformOrigin",)),
-    "web-search-deepseek": _Known("search", _DEEPSEEK, "DEEPSEEK_SEARCH_BASE_URL"),
-    "web-deepseek-api": _Known("search", _DEEPSEEK),
-    "web-search-exa": _Known("search", "https://api.exa.ai"),
-    "web-search-perplexity": _Known("search", "https://api.perplexity.ai"),
-    "session-telemetry-otel": _Known("telemetry", None, key=("exporter", "url"), sends_key=False),
-    "host-product-telemetry-otel": _Known("analytics", _COLLECTOR, key=("endpoint",), sends_key=False),
-    "mcp-client": _Known("MCP server", None, key=("url",), sends_key=False),
-}
 _NOT_CALLED = ("publicUrl", "contactFormUrl")
 
 
@@ -69,28 +40,21 @@ def endpoints(deployment: Deployment) -> Iterator[Fact | Risk]:
         yield Fact("endpoints", "whatever the model asks for, through web_fetch")
 
 
-def _addresses(deployment: Deployment, mounted: Mounted) -> Iterator[tuple[Setting, _Known]]:
-    row = mounted.row
-    plugin = (row.name or "").removeprefix(DSH) if (row.name or "").startswith(DSH) else ""
-    known = _KNOWN.get(plugin)
-    if children_path(row.data) or (
-        plugin == "session-telemetry-otel" and value_at(mounted.config, "mode") == "DISABLED"
-    ):
+def _addresses(deployment: Deployment, mounted: Mounted) -> Iterator[tuple[Setting, Endpoint]]:
+    row, known = mounted.row, ENDPOINTS.get(mounted.row.name or "")
+    if children_path(row.data):
         return
-    if known and not (plugin == "mcp-client" and value_at(mounted.config, "transport") == "stdio"):
+    if known and not (known.unless and value_at(mounted.config, known.unless[0]) == known.unless[1]):
         yield deployment.setting(mounted, *known.key), known
-    other = _Known(f'row "{row.id}"' if row.id else "a row without an id", None, sends_key=False)
+    other = Endpoint(f'row "{row.id}"' if row.id else "a row without an id", sends_key=False)
     for path in deployment.paths(mounted):
         if _ADDRESS_KEY.search(str(path[-1])) and path[-1] not in _NOT_CALLED and not (known and path == known.key):
-            is_route = plugin == "llm-pi-ai" or path == ("inferenceOrigin",)
-            yield (
-                deployment.setting(mounted, *path),
-                replace(other, purpose="model", sends_key=True) if is_route else other,
-            )
+            is_route = row.name == MODEL_ROUTER or path == ("inferenceOrigin",)
+            yield deployment.setting(mounted, *path), Endpoint("model") if is_route else other
 
 
 def _judge(
-    deployment: Deployment, mounted: Mounted, setting: Setting, known: _Known, address: Address, source: str
+    deployment: Deployment, mounted: Mounted, setting: Setting, known: Endpoint, address: Address, source: str
 ) -> Iterator[Risk]:
     row, place = mounted.row, setting.location
     keyed = known.sends_key or address.has_secret or _has_key(deployment, mounted)

@@ -11,13 +11,14 @@ from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.findings import listing
 from dshconf.hints import phrase
+from dshconf.installation.runtime import roles
 from dshconf.syntax.values import ABSENT, JS_KEY, Value, as_text, is_js, truthy, value_at
 
-# For each plugin: its rule, what it sends, and how.
-_UPLOADS = {
-    "session-log-deepseek": ("session-upload", "the session's events", "to the model endpoint"),
-    "plugin-package-inventory-deepseek": ("package-upload", "the names of installed packages", "to the model endpoint"),
-    "host-product-telemetry-otel": ("telemetry", "usage statistics", "to a collector"),
+# For each kind of upload that `enabled` switches: its rule, what is sent, and where.
+_UPLOADS: dict[roles.Upload, tuple[str, str, str]] = {
+    "session-events": ("session-upload", "the session's events", "to the model endpoint"),
+    "package-names": ("package-upload", "the names of installed packages", "to the model endpoint"),
+    "usage": ("telemetry", "usage statistics", "to a collector"),
 }
 _TELEMETRY_MODES = {"FEEDBACK_ONLY": "a session's log when its user gives feedback", "FULL": "every session's log"}
 # The shipped way to take a value from the command line, with or without a fallback.
@@ -26,30 +27,37 @@ _FLAG_HOSTS = re.compile(r"\.\.\.ctx\.web(?:Startup|Runtime)\.trustedHosts")
 
 
 def uploads(deployment: Deployment) -> Iterator[Fact | Risk]:
-    command = deployment.mount.inputs.command
-    for plugin, (rule, what, where) in _UPLOADS.items():
+    for plugin, kind in roles.UPLOADERS.items():
         for mounted in deployment.of(plugin):
-            row, switch = mounted.row, deployment.setting(mounted, "enabled")
-            if switch.value is False or mounted.is_broken:
-                continue
-            unsure = switch.doubt or mounted.state == "unknown"
-            title = f"{named(row)} {'may send' if unsure else 'sends'} {what} {where}"
-            detail = "; DSH_TELEMETRY_DISABLED does not stop it"
-            place = switch.location if switch.written else row.origin
-            yield Fact("uploads", f"{'perhaps ' if unsure else ''}{what}, {where}")
-            yield Risk(rule, title, place, phrase("switch it off with ", command("disable", row)), row, detail)
-    for mounted in deployment.of("session-telemetry-otel"):
-        mode = deployment.setting(mounted, "mode")
-        if sent := "perhaps sessions' logs" if mode.doubt else _TELEMETRY_MODES.get(as_text(mode.value)):
-            hint = phrase("set DSH_TELEMETRY_DISABLED=1, or use ", command("disable", mounted.row))
-            yield Fact("uploads", f"{sent}, to a collector")
-            yield Risk("telemetry", f"{named(mounted.row)} sends a collector {sent}", mode.location, hint, mounted.row)
+            yield from (
+                _log_upload(deployment, mounted) if kind == "session-logs" else _upload(deployment, mounted, kind)
+            )
+
+
+def _upload(deployment: Deployment, mounted: Mounted, kind: roles.Upload) -> Iterator[Fact | Risk]:
+    row, switch = mounted.row, deployment.setting(mounted, "enabled")
+    if switch.value is False or mounted.is_broken:
+        return
+    (rule, what, where), unsure = _UPLOADS[kind], switch.doubt or mounted.state == "unknown"
+    title = f"{named(row)} {'may send' if unsure else 'sends'} {what} {where}"
+    hint = phrase("switch it off with ", deployment.mount.inputs.command("disable", row))
+    place = switch.location if switch.written else row.origin
+    yield Fact("uploads", f"{'perhaps ' if unsure else ''}{what}, {where}")
+    yield Risk(rule, title, place, hint, row, "; DSH_TELEMETRY_DISABLED does not stop it")
+
+
+def _log_upload(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
+    row, mode = mounted.row, deployment.setting(mounted, "mode")
+    if sent := "perhaps sessions' logs" if mode.doubt else _TELEMETRY_MODES.get(as_text(mode.value)):
+        hint = phrase("set DSH_TELEMETRY_DISABLED=1, or use ", deployment.mount.inputs.command("disable", row))
+        yield Fact("uploads", f"{sent}, to a collector")
+        yield Risk("telemetry", f"{named(row)} sends a collector {sent}", mode.location, hint, row)
 
 
 def listeners(deployment: Deployment) -> Iterator[Fact | Risk]:
-    for mounted in deployment.of("host-webserver", "experimental-inspector"):
+    for mounted in deployment.of(*roles.LISTENERS):
         yield from _listener(deployment, mounted)
-    for mounted in deployment.of("client-connection", "web-app"):
+    for mounted in deployment.of(*roles.HOST_CHECKERS):
         hosts = deployment.setting(mounted, "trustedHosts")
         names = hosts.value
         if hosts.doubt and (names := _without_flags(hosts)) is None:

@@ -13,13 +13,12 @@ from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.mounting.blockers import undecided_default
 from dshconf.analysis.mounting.model import named
 from dshconf.analysis.tools import Surface, choose_preset, surface
-from dshconf.analysis.vocabulary import DSH
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import GROUP_PLUGINS
 from dshconf.findings import Finding, Location, Related, close_matches, did_you_mean, notice, quoted
 from dshconf.installation.packages.entry_points import split_specifier
-from dshconf.installation.packages.plugins import INCLUDE_PLUGINS
 from dshconf.installation.policy import Policy
+from dshconf.installation.runtime import roles
 from dshconf.syntax.values import KeyPath
 
 
@@ -87,7 +86,7 @@ def _bundles(deployment: Deployment) -> Iterator[_Present]:
 def _packages(deployment: Deployment) -> Iterator[_Present]:
     for mounted in deployment.enabled:
         row, name = mounted.row, mounted.row.name
-        if name in INCLUDE_PLUGINS:
+        if name in roles.INCLUDE_PLUGINS:
             yield _Present("*", row.origin, doubt=f"{named(row)} includes rows from a file")
         elif name and name not in GROUP_PLUGINS:
             doubt = mounted.stop.message if mounted.stop and mounted.stop.rule == "undecided" else None
@@ -167,8 +166,8 @@ def _undecided(question: str, item: _Present, place: Location) -> Finding:
 
 def _unheard_of(noun: str, name: str, known: Iterable[str], place: Location) -> Iterator[Finding]:
     """Forbidding a misspelt name would pass for ever."""
-    by_stem = {other.removeprefix(DSH): other for other in known}
-    stem = name.removeprefix(DSH)
+    by_stem = {other.removeprefix(roles.PREFIX): other for other in known}
+    stem = name.removeprefix(roles.PREFIX)
     near = [by_stem[stem]] if stem in by_stem else [by_stem[match] for match in close_matches(stem, by_stem)]
     message = f'the policy forbids the {noun} "{name}", which neither this dsh nor this profile knows'
     if near:

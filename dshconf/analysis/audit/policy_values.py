@@ -10,7 +10,7 @@ from dshconf.analysis.config_schemas import known_keys, schema_at
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.analysis.secrets import MASK, Secrets
 from dshconf.analysis.switches import switch
-from dshconf.analysis.vocabulary import ROW_KEYS
+from dshconf.composition.patches import ROW_KEYS
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, did_you_mean, listing
 from dshconf.hints import Command, phrase

@@ -14,8 +14,8 @@ from dshconf.composition.rows import own_data
 from dshconf.findings import Location, counted, listing
 from dshconf.hints import Command, phrase
 from dshconf.installation.packages.entry_points import split_specifier
-from dshconf.installation.packages.plugins import INCLUDE_PLUGINS
 from dshconf.installation.packages.version_gate import FILE_NAME
+from dshconf.installation.runtime import roles
 from dshconf.syntax.values import JS_KEY, as_text, dotted, value_at
 
 _OUTSIDE = ", with dsh's own rights and outside the sandbox"
@@ -29,7 +29,7 @@ def foreign_code(deployment: Deployment) -> Iterator[Fact | Risk]:
     yield from _bundles(deployment)
     for mounted in deployment.enabled:
         yield from _plugin(mounted)
-    for mounted in deployment.of("mcp-client", "subagent-acp"):
+    for mounted in deployment.of(*roles.PROGRAM_STARTERS):
         yield from _program(deployment, mounted)
     yield from _expressions(deployment)
     yield from _exemptions(deployment)
@@ -59,7 +59,7 @@ def _bundles(deployment: Deployment) -> Iterator[Fact | Risk]:
 def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
     row, kind, name = mounted.row, mounted.package.kind, mounted.row.name or ""
     place, hint = row.origin_of("name"), "review its code"
-    if name in INCLUDE_PLUGINS:
+    if name in roles.INCLUDE_PLUGINS:
         title = f"{named(row)} includes further rows from a file, which this audit leaves out"
         yield Fact("code", f"unknown: the rows that {named(row)} includes", True)
         yield Risk("undecided", title, place, "insert those rows with a patch instead", row)

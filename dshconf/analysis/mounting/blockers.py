@@ -7,20 +7,16 @@ from collections.abc import Iterator
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, undecided_key
 from dshconf.analysis.mounting.settle import lack
-from dshconf.analysis.vocabulary import DSH, LOOP_SERVICE
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, did_you_mean, listing
 from dshconf.hints import Command, phrase
+from dshconf.installation.runtime import roles
+from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.plugin_facts import is_pseudo_service
 from dshconf.syntax.values import ABSENT, Value, is_js
 
 Blocker = tuple[Row | None, Stop]
 _PRESET_SERVICE = "agentPresets"
-# The catalog cannot show these two kinds, since the rows that use them start all the same.
-_APP_NAMES = ("headless", "sdk-jsonrpc-server", "acp", "web-app")
-APP_PLUGINS = tuple(DSH + name for name in _APP_NAMES)
-_DEFAULT_PROVIDER = "deepseek-official"
-_DEFAULT_ADAPTERS = (f"{DSH}llm-deepseek-api-key", f"{DSH}llm-deepseek")
 
 
 def preset_registry(mount: Mount) -> Row | None:
@@ -116,13 +112,13 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
             if need.effect == "blocks" and mount.has(mounted.row, need.service) is False:
                 yield mounted.row, lack(mounted.row, need)
     yield from _without_app_or_model(mount)
-    if (LOOP_SERVICE, None) not in mount.possible:
-        loop = next((mounted for mounted, _ in mount.providers.get(LOOP_SERVICE, ()) if mounted.stop), None)
+    if (roles.LOOP_SERVICE, None) not in mount.possible:
+        loop = next((mounted for mounted, _ in mount.providers.get(roles.LOOP_SERVICE, ()) if mounted.stop), None)
         if loop and loop.stop:
             yield loop.row, loop.stop
         else:
             place = Location(None, str(mount.inputs.stack.profile.manifest_file))
-            yield None, Stop("missing-base-bundle", "no row runs an agent", place, "list @deepseek-ai/dsh-base first")
+            yield None, Stop("missing-base-bundle", "no row runs an agent", place, f"list {BASE_BUNDLE} first")
 
 
 def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:
@@ -134,7 +130,7 @@ def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:
     def has_stand_in(service: str) -> bool:
         return any(m.package.hides_needs or any(need.service == service for need in m.needs) for m in foreign)
 
-    kinds = [(APP_PLUGINS, "agents"), *([(_DEFAULT_ADAPTERS, "llm")] if _needs_default_adapter(running) else [])]
+    kinds = [(roles.APPS, "agents"), *([(roles.DEFAULT_ADAPTERS, "llm")] if _needs_default_adapter(running) else [])]
     for plugins, service in kinds:
         rows = [mounted for mounted in host if mounted.row.name in plugins]
         if rows and rows[-1].stop and not any(m.row.name in plugins for m in running) and not has_stand_in(service):
@@ -143,10 +139,12 @@ def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:
 
 def _needs_default_adapter(running: list[Mounted]) -> bool:
     def held(plugin: str, *keys: str) -> list[Value]:
-        return [held_at(mounted.config, *keys) for mounted in running if mounted.row.name == DSH + plugin]
+        return [held_at(mounted.config, *keys) for mounted in running if mounted.row.name == plugin]
 
     # An SDK client names its provider, and the server mounts the default adapter itself if no row has.
-    if held("sdk-jsonrpc-server") or any(r is not ABSENT for r in held("llm-pi-ai", "providers", _DEFAULT_PROVIDER)):
+    if held(roles.SDK_SERVER) or any(
+        r is not ABSENT for r in held(roles.MODEL_ROUTER, "providers", roles.DEFAULT_PROVIDER)
+    ):
         return False
-    providers = [name for name in held("acp", "provider") if name is not ABSENT]
-    return (providers or held("agent-default-model", "provider")) == [_DEFAULT_PROVIDER]
+    providers = [name for name in held(roles.ACP_SERVER, "provider") if name is not ABSENT]
+    return (providers or held(roles.DEFAULT_MODEL, "provider")) == [roles.DEFAULT_PROVIDER]

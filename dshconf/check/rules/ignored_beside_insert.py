@@ -21,8 +21,8 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.vocabulary import ROW_KEYS
 from dshconf.check.context import CheckContext
+from dshconf.composition.patches import ROW_KEYS
 from dshconf.findings import Finding, quoted
 from dshconf.syntax.values import truthy
 

@@ -15,17 +15,16 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.blockers import APP_PLUGINS
-from dshconf.analysis.vocabulary import LOOP_SERVICE
 from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, listing
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
+from dshconf.installation.runtime.roles import APPS, LOOP_SERVICE
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     stack, rows = context.stack, context.mount.scopes[None]
-    if LOOP_SERVICE not in context.mount.providers or any(mounted.row.name in APP_PLUGINS for mounted in rows):
+    if LOOP_SERVICE not in context.mount.providers or any(mounted.row.name in APPS for mounted in rows):
         return
     if stack.profile.problem or context.skips_dsh_bundle:
         return

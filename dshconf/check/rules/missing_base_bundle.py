@@ -13,11 +13,11 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.vocabulary import LOOP_SERVICE
 from dshconf.check.context import CheckContext
 from dshconf.findings import Finding, listing
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
+from dshconf.installation.runtime.roles import LOOP_SERVICE
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -17,8 +17,8 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.vocabulary import PATCH_KEYS, ROW_KEYS
 from dshconf.check.context import CheckContext
+from dshconf.composition.patches import PATCH_KEYS, ROW_KEYS
 from dshconf.findings import Finding, Related, did_you_mean, quoted
 from dshconf.syntax.values import truthy
 

@@ -7,7 +7,7 @@ import re
 from typing import Literal
 
 from dshconf.analysis.secrets import MASK
-from dshconf.analysis.vocabulary import ROW_KEYS
+from dshconf.composition.patches import ROW_KEYS
 from dshconf.errors import refusal
 from dshconf.findings import close_matches
 from dshconf.syntax.document import UnreadableError

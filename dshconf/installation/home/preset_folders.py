@@ -15,7 +15,6 @@ from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, value_at
 
-ROSTER_PLUGIN = "@deepseek-ai/dsh-agent-presets"
 USER_FOLDER = ".agent-presets"
 _ROWS_FILE = "agent.cordis.yml"
 

@@ -17,14 +17,12 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import entry_file, split_specifier
 from dshconf.installation.packages.failed_imports import Fault, unreachable, unresolved
 from dshconf.installation.packages.version_gate import conflict
+from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import Plugin
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.javascript import Declarations, scan
 
-INCLUDE_PLUGINS = ("cordis:include", "@deepseek-ai/cordis-plugin-include")
-# The wheels cannot start these, so the catalog has not seen them. They have no tools on a folder installation.
-_TOOLLESS = ("api-workspace-controller", "office-to-pdf", "experimental-inspector", "session-title-first-prompt-llm")
 _MOST_FILES, _MOST_CHARACTERS = 40, 1 << 20
 # copy: a package that dsh ships, loaded from the profile instead.
 Kind = Literal["group", "shipped", "copy", "installed", "local", "missing"]
@@ -61,7 +59,7 @@ class Packages:
     def _find(self, name: str) -> Package:
         if name in GROUP_PLUGINS:
             return Package("group", Plugin(name, {}))
-        if name in INCLUDE_PLUGINS:
+        if name in roles.INCLUDE_PLUGINS:
             return _opaque("shipped", Plugin(name, {}))
         if name.startswith(("file:", "./", "../")) or os.path.isabs(name):
             return self._local(name)
@@ -95,7 +93,7 @@ class Packages:
                 "missing-plugin", f"cannot be imported in this build of dsh{cause}", "an npm installation has it"
             )
             return Package("shipped", plugin, fault)
-        known = plugin.observed or plugin.name.removeprefix(f"{SCOPE}dsh-") in _TOOLLESS
+        known = plugin.observed or plugin.name in roles.TOOLLESS
         return Package("shipped", plugin, hides_tools=not known)
 
     def _elsewhere(self, package: str) -> File | None:
@@ -114,9 +112,8 @@ class Packages:
 
     def _absent(self, name: str, package: str) -> Package:
         runtime = self.stack.runtime
-        prefix = f"{SCOPE}dsh-"
-        names = {known.removeprefix(prefix): known for known in self.catalog.names}
-        guess = question([names[match] for match in close_matches(name.removeprefix(prefix), names)])
+        names = {known.removeprefix(roles.PREFIX): known for known in self.catalog.names}
+        guess = question([names[match] for match in close_matches(name.removeprefix(roles.PREFIX), names)])
         install = phrase("install it with ", dsh_plugin(self.stack.profile.name, "add", package))
         if name.endswith((".js", ".mjs", ".cjs", ".ts")) and not name.startswith("@"):
             return _missing(name, f'"{name}" is taken for a package', "start a local file's name with ./")

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 from dshconf.installation.packages import semver
 
 BASE_BUNDLE = "@deepseek-ai/dsh-base"
-_WEB, _HEADLESS = "@deepseek-ai/dsh-web-app", "@deepseek-ai/dsh-headless"
+WEB_BUNDLE, _HEADLESS = "@deepseek-ai/dsh-web-app", "@deepseek-ai/dsh-headless"
 _PROXY_NAMES = frozenset({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"})
 
 # dsh rewrites a profile whose bundle list is exactly this to the shipped one of that name.
-OUTDATED_LISTS = {"headless": (BASE_BUNDLE, _WEB, _HEADLESS)}
+OUTDATED_LISTS = {"headless": (BASE_BUNDLE, WEB_BUNDLE, _HEADLESS)}
 
 
 class Behaviour(NamedTuple):
@@ -39,7 +39,7 @@ class Behaviour(NamedTuple):
 _V0_2_1 = Behaviour(
     release=(0, 2, 1),
     templates={
-        "web": (BASE_BUNDLE, _WEB),
+        "web": (BASE_BUNDLE, WEB_BUNDLE),
         "headless": (BASE_BUNDLE, _HEADLESS),
         "sdk": (BASE_BUNDLE, "@deepseek-ai/dsh-sdk-app"),
         "sdk-minimal": ("@deepseek-ai/dsh-sdk-minimal",),

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from dshconf.installation.archives.paths import PackedPath
 from dshconf.installation.files import File, Texts, is_file, list_dir
 from dshconf.installation.machine import Machine
+from dshconf.installation.runtime.behaviours import WEB_BUNDLE
 
 DESKTOP_PROFILE = "desktop"
 _INSTALLED_AS = ("DeepSeek Harness", "DSH Desktop", "dsh-desktop", "dsh-plugin-desktop")
@@ -85,8 +86,9 @@ def _electron_app(top: File, resources: Path, machine: Machine) -> App | None:
         return App("dataelement's DSH Desktop", "web", home, port=0, patch=overlay, node=node)
     package = Texts().optional_manifest(top / "package.json").get("name")
     if isinstance(package, str) and is_file(patch := top / "cordis.patch.yml"):
-        follows = "@deepseek-ai/dsh-web-app"
-        return App("anywhere-labs' DSH Desktop", DESKTOP_PROFILE, patch=patch, patch_follows=follows, package=package)
+        return App(
+            "anywhere-labs' DSH Desktop", DESKTOP_PROFILE, patch=patch, patch_follows=WEB_BUNDLE, package=package
+        )
     return None
 
 

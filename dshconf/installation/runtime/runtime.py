@@ -17,6 +17,7 @@ from dshconf.installation.files import File, Texts, exists, join, read_bytes, re
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.behaviours import Behaviour, behaviour_of
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, MAKERS_APP, App
+from dshconf.installation.runtime.roles import BOOT_LIBRARY
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.jsyaml import JsYaml
 
@@ -132,7 +133,7 @@ class Runtime:
         return JsYaml(self._js_yaml_source)
 
     def _js_yaml_source(self) -> str | None:
-        boot = next(self.lookup("@deepseek-ai/dsh-app-boot"), self.root)
+        boot = next(self.lookup(BOOT_LIBRARY), self.root)
         for folder in self.lookup("js-yaml", real(boot)):
             try:
                 return decode(read_bytes(folder / "dist" / "js-yaml.min.js"))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from dshconf.composition.layers import TELEMETRY_ROW
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, listing, notice
 from dshconf.inspection import Inspection
+from dshconf.installation.runtime.roles import UPLOAD_CLIENTS, UPLOADERS
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.syntax.values import Value
-
-_UPLOADERS = ("@deepseek-ai/dsh-session-log-deepseek", "@deepseek-ai/dsh-plugin-package-inventory-deepseek")
 
 
 def unstartable(runtime: Runtime, rows: Iterable[Row]) -> list[str]:
@@ -23,7 +23,9 @@ def opt_out_patches(reduced: Inspection) -> tuple[list[Value], list[Finding]]:
     """Disable the uploads, of which what is left out may have opted out, and the rows that this build cannot start."""
     runtime = reduced.stack.runtime
     rows = [row for row in reduced.rows if row.id and not row.preset]
-    patches: list[Value] = [{"id": row.data["id"], "disabled": True} for row in rows if row.name in _UPLOADERS]
+    # Each such boot also sets dsh's own switch, which reaches the one row of that id.
+    uploads = (row for row in rows if row.name in (*UPLOADERS, *UPLOAD_CLIENTS) and row.address != TELEMETRY_ROW)
+    patches: list[Value] = [{"id": row.data["id"], "disabled": True} for row in uploads]
     broken = unstartable(runtime, rows)
     patches += [{"id": name, "disabled": True} for name in broken]
     message = f"disabled {listing(broken)}, which the wheel of dsh {runtime.version} cannot start"

@@ -16,6 +16,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.saved_settings import SETTINGS_FILE
 from dshconf.installation.home.stack import Stack
+from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.shadow import CREDENTIALS_FILE
 from dshconf.running.launch.plan import LaunchPlan
@@ -24,14 +25,6 @@ from dshconf.syntax.document import UnreadableError, split_lines
 from dshconf.syntax.dotenv import assignment_text
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, Value, value_at
-
-_CREDENTIALS = "@deepseek-ai/dsh-credentials-local"
-# Keys with which users move their data. They are kept when the place exists, or the data would be out of reach.
-_DATA_PLACES = {
-    _CREDENTIALS: "path",
-    "@deepseek-ai/dsh-session-persistence-jsonl": "root",
-    "@deepseek-ai/dsh-storage-json": "root",
-}
 
 
 def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> LaunchPlan:
@@ -74,7 +67,7 @@ def _our_patches(full: Inspection, reduced: Inspection) -> tuple[list[Value], li
     message = "telemetry, the session-log upload and the package inventory are off, in case what is left out opted out"
     notices.insert(0, notice("opted-out", message))
     for row in (row for row in reduced.rows if row.id and not row.preset):
-        if (key := _DATA_PLACES.get(row.name or "")) and (place := _data_place(full, row, key)) is not ABSENT:
+        if (key := DATA_FOLDERS.get(row.name or "")) and (place := _data_place(full, row, key)) is not ABSENT:
             config = row.data.get("config")
             patches.append(
                 {"id": row.data["id"], "config": (config if isinstance(config, dict) else {}) | {key: place}}
@@ -90,11 +83,12 @@ def _setting(full: Inspection, row: Row, key: str) -> Value:
 
 
 def _data_place(full: Inspection, row: Row, key: str) -> Value:
+    """Return where the user moved this data. A place that exists is kept, or the data would be out of reach."""
     chosen = _setting(full, row, key)
     machine, home = full.stack.runtime.machine, full.stack.selection.home
     if isinstance(chosen, str) and chosen and os.path.exists(machine.absolute(chosen)):
         return chosen
-    if row.name != _CREDENTIALS or value_at(row.data, "config", key) is not ABSENT:
+    if row.name != CREDENTIALS or value_at(row.data, "config", key) is not ABSENT:
         return ABSENT
     moved = _setting(full, row, "dshHome")
     if isinstance(moved, str) and moved.strip() and os.path.isdir(machine.expand(moved)):

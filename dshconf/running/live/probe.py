@@ -19,6 +19,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.stack import Stack
+from dshconf.installation.runtime.roles import UNATTENDED_ARGUMENTS
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.homes.opt_outs import unstartable
 from dshconf.running.homes.replica import build_replica, replace_files
@@ -33,11 +34,6 @@ from dshconf.syntax.writer import to_yaml
 _GRACE_SECONDS = 1.0
 # After this, 0.2.1 winds down and exits with 1. The probe can see it get ready meanwhile, and leave first.
 _FATAL = re.compile(r"^dsh: fatal (?:load failure|uncaught exception)", re.MULTILINE)
-# What each app needs on its command line to start without a browser, a fixed port or a task from stdin.
-_APP_ARGUMENTS = {
-    "@deepseek-ai/dsh-web-app/startup": ("--no-open", "--port", "0"),
-    "@deepseek-ai/dsh-headless/startup": ("probe",),
-}
 
 
 @dataclass(frozen=True)
@@ -119,7 +115,7 @@ def _probe_row(folder: Path, timeout: float, *, network: bool) -> Mapping:
 
 def _app_arguments(rows: Sequence[Row]) -> Sequence[str]:
     names = {row.name for row in rows if row.data.get("disabled") is not True}
-    return next((arguments for name, arguments in _APP_ARGUMENTS.items() if name in names), ())
+    return next((arguments for name, arguments in UNATTENDED_ARGUMENTS.items() if name in names), ())
 
 
 def _notices(runtime: Runtime, avoided: Sequence[str], observation: Observation | None) -> list[Finding]:

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dshconf.analysis.permissions import FULL
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related
+from dshconf.installation.runtime.roles import is_guard
 from dshconf.running.partial.pieces import Piece
 from dshconf.syntax.values import leaves, truthy, value_at
 
-_GUARD = re.compile(r"@deepseek-ai/dsh-(?:sandbox-\w+|\w+-sandbox|permission-presets|user-approval)")
 _TOUCHES = "concerns the sandbox or approvals"
 
 
@@ -21,7 +21,7 @@ def guarding_pieces(pieces: Iterable[Piece], rows: Sequence[Row]) -> list[Relate
     return [
         Related(piece.location, f"{piece.label} {_TOUCHES}")
         for piece in pieces
-        if value_at(piece.value, "id") in ids or _GUARD.fullmatch(str(value_at(piece.value, "name")))
+        if value_at(piece.value, "id") in ids or is_guard(str(value_at(piece.value, "name")))
         if not _only_loosens(piece)
     ]
 
@@ -36,7 +36,7 @@ def guarding_lines(lines: Iterable[tuple[Location, str]], rows: Sequence[Row]) -
 
 
 def _guard_ids(rows: Sequence[Row]) -> list[str]:
-    return [row.id for row in rows if row.id and _GUARD.fullmatch(row.name or "")]
+    return [row.id for row in rows if row.id and is_guard(row.name)]
 
 
 def _only_loosens(piece: Piece) -> bool:
