@@ -1,9 +1,17 @@
 """The entry point. It imports next to nothing, so that Ctrl-C and odd streams are dealt with from the start."""
 
+import errno
 import gc
 import io
 import os
 import sys
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """On Windows, a write that has no reader any more fails as an invalid argument."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL:
+        return error.filename is None and error.winerror is None
+    return isinstance(error, BrokenPipeError)
 
 
 def main() -> None:
@@ -27,6 +35,8 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:  # while printing help, since a command reports its own
+        if is_closed_pipe(error):
+            sys.exit(141)
         print(f"dshconf: {error.strerror or error}", file=sys.stderr)
         sys.exit(2)
     finally:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 import typer
 
+from dshconf.cli.main import is_closed_pipe
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError, refusal
 
@@ -51,9 +52,9 @@ def with_run(*, without: tuple[str, ...] = ()) -> Callable[[Callable[..., int | 
             run = Run(**{name: arguments.pop(name, default) for name, (_, default) in shared.items()})
             try:
                 status = function(run, **arguments)
-            except BrokenPipeError:
-                status = 141
             except (DshconfError, OSError) as error:
+                if isinstance(error, OSError) and is_closed_pipe(error):
+                    raise typer.Exit(141) from None
                 run.tell(*(error if isinstance(error, DshconfError) else _system_error(error)).findings)
                 status = 2
             raise typer.Exit(status or 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -49,10 +50,27 @@ def _claim(lock: Path) -> bool:
 
 def _holder(lock: Path) -> int | None:
     try:
-        record = lock.read_bytes() if lock.is_file() else b""
+        record = _read(lock) if lock.is_file() else b""
     except OSError:
         return None
     return int(record) if re.fullmatch(rb"\d{1,10}\n", record) else None
+
+
+def _read(lock: Path) -> bytes:
+    """While Python's `open` has a file on Windows, its owner cannot delete it, and so could not release the lock."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        kernel.CreateFileW.restype = ctypes.c_ssize_t
+        # GENERIC_READ, with every kind of sharing, and OPEN_EXISTING.
+        handle = kernel.CreateFileW(str(lock), ctypes.c_uint32(0x80000000), 7, None, 3, 0, None)
+        if handle == -1:
+            raise ctypes.WinError(ctypes.get_last_error())
+        with open(msvcrt.open_osfhandle(handle, os.O_RDONLY), "rb") as stream:
+            return stream.read()
+    return lock.read_bytes()
 
 
 def _take_over(lock: Path, holder: int) -> bool:
