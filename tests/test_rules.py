@@ -46,7 +46,7 @@ def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
 
 
 def test_every_rule_file_is_listed():
-    files = {file.stem.replace("_", "-") for file in (ROOT / "dshconf/analysis/rules").glob("[a-z]*.py")}
+    files = {file.stem.replace("_", "-") for file in (ROOT / "dshconf/check/rules").glob("[a-z]*.py")}
     assert files == set(RULES)
 
 

@@ -64,7 +64,7 @@ def test_search_finds_ids_packages_keys_and_values(box):
         screen = await press(pilot, "/", ["needle"])
         assert "1 of 299 rows" in screen
         assert "你好 [bold]needle\\u001b[2J" in screen
-        assert "profiles/web/cordis.patch.yml:2" in screen
+        assert os.path.normpath("profiles/web/cordis.patch.yml:2") in screen
         for query, count in (("dsh-tool-web", 4), ("fetchProvider", 1), ("tool-fs-search", 4)):
             assert f"{count} of 299 rows" in await press(pilot, "escape", "/", [query])
         screen = await press(pilot, "escape", "m")
@@ -140,7 +140,7 @@ def test_a_broken_patch_shows_its_line_and_the_rest_and_can_be_fixed(box):
 
     async def script(pilot, main):
         screen = await press(pilot, "m")
-        assert "profiles/sdk/cordis.patch.yml:1: `[]` on line 1 already ends the list" in screen
+        assert os.path.normpath("profiles/sdk/cordis.patch.yml") + ":1: `[]` on line 1 already ends the list" in screen
         assert "profile BROKEN" in screen
         assert "off    tool-todo" in screen
         assert "BROKEN" not in await press(pilot, "f", "y")
