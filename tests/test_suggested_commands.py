@@ -42,8 +42,10 @@ def run_in(box, shell, line):
     (box.root / "bin").mkdir(exist_ok=True)
     path = os.pathsep.join(map(str, folders))
     if shell == "cmd":  # typed at its prompt, since /c and batch files have other rules for quotes and percent signs
-        box.write("bin/dshconf.cmd", f'@"{sys.executable}" -m dshconf %*\r\n')
-        return box.run([program, "/d", "/q", "/k", "prompt $S"], input=f"{line}\nexit %errorlevel%\n", PATH=path)
+        box.write("bin/dshconf.cmd", f'@"{sys.executable}" -m dshconf %*\r\n@exit /b %errorlevel%\r\n')
+        result = box.run([program, "/d", "/q", "/k"], input=f"{line}\necho status=%errorlevel%\nexit\n", PATH=path)
+        result.returncode = int(re.search(r"status=(\d+)", result.stdout)[1])
+        return result
     return box.run([program, *(["-NoProfile"] if shell == "powershell" else []), "-c", line], PATH=path)
 
 
@@ -52,7 +54,7 @@ def test_a_shell_reads_back_each_word_and_the_home(box, shell):
     words = [word for word in WORDS if word.isascii() or shell != "cmd"]  # its input has the console's code page
     show = box.write("show me.py", "import json, os, sys; print(json.dumps([os.environ['DSH_HOME'], *sys.argv[1:]]))")
     line = shell_words([sys.executable, str(show), *words], dsh_home="a b's", shell=shell)
-    assert json.loads(re.search(r"\[.*\]", run_in(box, shell, line).stdout)[0]) == ["a b's", *words]
+    assert json.loads(re.search(r'\[".*\]', run_in(box, shell, line).stdout)[0]) == ["a b's", *words]
 
 
 class Elsewhere:
