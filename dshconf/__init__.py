@@ -7,11 +7,12 @@ TYPE_CHECKING = False  # type checkers take it as true, and importing `typing` w
 
 if TYPE_CHECKING:
     from dshconf.api.isolated import IsolatedHome
-    from dshconf.api.loading import load, load_template
+    from dshconf.api.loading import load, load_snapshot, load_template
     from dshconf.api.overlay import Overlay, js
-    from dshconf.api.profile import Profile
+    from dshconf.api.profile import Profile, Snapshot
     from dshconf.api.results import (
         Change,
+        Comparison,
         Dropped,
         Error,
         Explanation,
@@ -21,13 +22,20 @@ if TYPE_CHECKING:
         Report,
         Setting,
         Step,
+        SummaryChange,
         Tool,
         Tools,
         Why,
     )
+
+    __version__: str
 else:
 
     def __getattr__(name):
+        if name == "__version__":
+            from importlib.metadata import version
+
+            return version(__name__)
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
@@ -35,19 +43,22 @@ else:
         return getattr(import_module(f"dshconf.api.{_MODULES.get(name, 'results')}"), name)
 
     def __dir__():
-        return sorted({*__all__, *(name for name in globals() if name.startswith("__"))})
+        return sorted({*__all__, "__version__", *(name for name in globals() if name.startswith("__"))})
 
 
 _MODULES = {
     "IsolatedHome": "isolated",
     "load": "loading",
+    "load_snapshot": "loading",
     "load_template": "loading",
     "Overlay": "overlay",
     "js": "overlay",
     "Profile": "profile",
+    "Snapshot": "profile",
 }
 __all__ = [
     "Change",
+    "Comparison",
     "Dropped",
     "Error",
     "Explanation",
@@ -59,11 +70,14 @@ __all__ = [
     "Related",
     "Report",
     "Setting",
+    "Snapshot",
     "Step",
+    "SummaryChange",
     "Tool",
     "Tools",
     "Why",
     "js",
     "load",
+    "load_snapshot",
     "load_template",
 ]

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from dshconf.analysis.secrets import Secrets
 from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row, build_rows, own_data
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding
 from dshconf.installation.home.environment import Environment, read_environment
 from dshconf.installation.home.stack import Selection, Stack, load_stack
 from dshconf.installation.runtime.roles import PRESET_ROSTER
@@ -22,7 +19,6 @@ from dshconf.installation.runtime.roles import PRESET_ROSTER
 if TYPE_CHECKING:
     from builtins import property as fact  # mypy would let a cached_property be assigned to
 
-    from dshconf.analysis.audit.model import Audit
     from dshconf.analysis.expressions.decide import Decider
     from dshconf.analysis.lost_protections import DecidedRows
     from dshconf.analysis.mounting.model import Mount
@@ -165,22 +161,6 @@ class Inspection:
         inputs = MountInputs(stack, catalog, self.decide_all(self.rows), Packages(stack, catalog).find, programs)
         return mount(self.rows, inputs)
 
-    def mount_notices(self, *, live: bool = False) -> list[Finding]:
-        """What qualifies an answer that rests on the mount."""
-        runtime = self.stack.runtime
-        notices = list(() if live else self.catalog.notices)
-        notices += [file.misread for file in self.environment.files if file.misread]
-        if fatal := self.stack.fatal:
-            files = listing(dict.fromkeys(str(problem.location.file) for problem in fatal if problem.location))
-            notices.append(notice("partial", f"this answer is partial: it rests on what could be read of {files}"))
-        stuck = [m.row.label for m in self.mount.scopes[None] if m.is_broken and m.row.id in runtime.unstartable_rows]
-        if stuck and not live:
-            message = (
-                f"the wheel of dsh {runtime.version} starts only with {listing(stuck)} disabled; this answer assumes so"
-            )
-            notices.append(notice("wheel-workaround", message))
-        return notices
-
     @fact
     def saved_settings(self) -> SavedSettings | None:
         from dshconf.installation.home.saved_settings import read_saved_settings
@@ -219,26 +199,3 @@ class Inspection:
         return WhyContext(
             self.composition, manifest_location(self.stack), self.boot_errors, lambda: self.unloaded_bundles
         )
-
-    def audit(self, policy: str | os.PathLike[str] | None = None, mount: Mount | None = None) -> Audit:
-        """`policy` is a file, or the name of the shipped one."""
-        from dshconf.analysis.audit.run import audit
-        from dshconf.installation.home.saved_settings import read_saved_settings
-        from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
-
-        stack, demands = self.stack, None
-        if policy is not None:
-            file = strict_policy_file() if policy == STRICT else stack.runtime.machine.expand(policy)
-            demands = read_policy(file, stack.texts, stack.runtime.js_yaml)
-        return audit(mount or self.mount, read_saved_settings(stack), demands)
-
-    def register_secrets(self, secrets: Secrets) -> None:
-        """Let `secrets` meet every secret of this profile, so that it knows them anywhere."""
-        layers = [layer for layer in self.stack.layers if not layer.is_shipped]
-        with contextlib.suppress(DshconfError):  # then no row of a preset is shown either
-            layers += [folder.layer for folder in self.preset_folders if folder.layer.is_users]
-        for source in (source for layer in layers for source in layer.sources):
-            secrets.learn(source.document.value)
-        secrets.learn_variables(self.stack.selection.inherited)
-        for file in self.environment.files:
-            secrets.learn_variables({name: assignment.value for name, assignment in file.assignments.items()})

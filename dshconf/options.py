@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Options(NamedTuple):
+    """What selects a profile's facts. Every suggested command repeats those that it takes."""
+
     home: str | None = None
     runtime: str | None = None
     patches: tuple[str, ...] = ()
@@ -13,3 +15,4 @@ class Options(NamedTuple):
     platform: str | None = None
     env: tuple[tuple[str, str], ...] = ()
     bundle_folders: tuple[str, ...] = ()
+    upgrade_to: str | None = None  # a second runtime, which is then the one that suggestions are about

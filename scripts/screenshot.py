@@ -9,11 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.operations.session import Session
+from dshconf.options import Options
 from dshconf.tui.app import Dshconf
-from dshconf.tui.view import View, load
+from dshconf.tui.view import View
 
 PATCH = """\
 - id: sandbox-policy
@@ -28,7 +28,7 @@ async def draw(root: Path, size: tuple[int, int], keys: list[str]) -> str:
     (profile := root / "home" / "profiles" / "web").mkdir(parents=True)
     (profile / "cordis.patch.yml").write_text(PATCH, encoding="utf-8")
     machine = Machine({}, root, root, sys.platform)
-    app = Dshconf(View(load(Selection(find_runtime(None, machine), root / "home", "web"))))
+    app = Dshconf(View.open(Session(Options(home="home"), given_machine=machine), "web"))
     async with app.run_test(size=size) as pilot:
         await pilot.pause()
         app.main.row_tree.go_to("sandbox-policy")

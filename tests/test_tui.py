@@ -10,12 +10,12 @@ import pytest
 from editing_rig import demo, dumped
 from systems import needs_sh, needs_terminal
 
-from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.operations.session import Session
+from dshconf.options import Options
 from dshconf.syntax.reader import read_yaml
 from dshconf.tui.app import Dshconf
-from dshconf.tui.view import View, load
+from dshconf.tui.view import View
 
 SECRET = "hunter2-hunter2"
 
@@ -23,7 +23,7 @@ SECRET = "hunter2-hunter2"
 def drive(box, profile, script, size=(80, 24), platform=sys.platform, **env):
     """Run `script(pilot, main)` on the interface, and return what the application returns."""
     machine = Machine(box.env | env, box.cwd, box.root / "user", platform)
-    app = Dshconf(View(load(Selection(find_runtime(None, machine), box.home, profile))))
+    app = Dshconf(View.open(Session(Options(), given_machine=machine), profile))
 
     async def run():
         async with app.run_test(size=size) as pilot:

@@ -8,26 +8,41 @@ from collections.abc import Iterable, Iterator
 import dshconf.findings as internal
 from dshconf.api.results import (
     Change,
+    Comparison,
     Dropped,
     Error,
     Explanation,
     Finding,
     Location,
     Related,
+    Report,
     Setting,
     Step,
+    SummaryChange,
     Tool,
     Tools,
     Why,
 )
 from dshconf.errors import DshconfError
+from dshconf.operations.session import Session
+from dshconf.options import Options
 from dshconf.report.findings import finding_json
 from dshconf.report.presenter import Presenter
+from dshconf.report.wording import PythonWording
 from dshconf.syntax.values import Mapping
 
 
 @contextlib.contextmanager
+def presenting(options: Options, show_secrets: bool) -> Iterator[Presenter]:
+    """Open a session for one call. A session keeps all that it reads, and a server makes many calls."""
+    show = Presenter(Session(options, runtime_option="`runtime`"), PythonWording, show_secrets=show_secrets)
+    with public_errors(show):
+        yield show
+
+
+@contextlib.contextmanager
 def public_errors(show: Presenter) -> Iterator[None]:
+    """Turn a refusal into the API's `Error`, worded and masked."""
     try:
         yield
     except DshconfError as error:
@@ -83,6 +98,16 @@ def _setting(item: Mapping, path: tuple[str | int, ...]) -> Setting:
 def to_change(change: Mapping) -> Change:
     plain = {key: change[key] for key in ("kind", "id", "preset", "old", "new")}
     return Change(**plain, path=tuple(change["path"]), origin=_location(change["origin"]))
+
+
+def to_comparison(answer: Mapping, notices: tuple[Finding, ...]) -> Comparison:
+    fields = ("subject", "kind", "name", "old", "new", "preset", "severity")
+    summary = tuple(SummaryChange(**{key: change[key] for key in fields}) for change in answer["meaning"])
+    return Comparison(summary_changes=summary, changes=tuple(map(to_change, answer["changes"])), notices=notices)
+
+
+def to_report(findings: Iterable[internal.Finding], notices: Iterable[internal.Finding], show: Presenter) -> Report:
+    return Report(findings=to_findings(findings, show), notices=to_findings(notices, show))
 
 
 def to_tools(answer: Mapping, notices: tuple[Finding, ...]) -> Tools:

@@ -1,25 +1,15 @@
-"""The two ways to a `Profile`."""
+"""The ways to a `Profile` or a `Snapshot`."""
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from pathlib import Path
 from typing import Literal
 
-from dshconf.api.conversion import public_errors
-from dshconf.api.profile import Profile, checked_variables
-from dshconf.editing.profiles.templates import Template, check_template, create_folder, fill_template, find_template
-from dshconf.installation.home.stack import Selection
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.runtime import Runtime
+from dshconf.api.conversion import presenting
+from dshconf.api.profile import Profile, Snapshot, checked_variables
+from dshconf.operations import snapshot
 from dshconf.options import Options
-from dshconf.report.presenter import Presenter
-from dshconf.report.wording import PythonWording
-from dshconf.running.homes.scratch import private_dir
 
 StrPath = str | os.PathLike[str]
 Platform = Literal["linux", "darwin", "win32"]
@@ -38,8 +28,8 @@ def load(
 ) -> Profile:
     """Read a profile. The options are those of the commands. Nothing is written, and no plugin runs."""
     options = _options(home, runtime, patches, platform, env)._replace(user_layers=user_layers)
-    with public_errors(show := Presenter(PythonWording(options), show_secrets=show_secrets)):
-        return Profile(_selection(name, options), show)
+    with presenting(options, show_secrets) as show:
+        return Profile(show.session.selection(name), show)
 
 
 def load_template(
@@ -52,13 +42,17 @@ def load_template(
     show_secrets: bool = False,
 ) -> Profile:
     """Read one of dshconf's templates, such as `notes-agent`, without installing it in any dsh home."""
+    from dshconf.operations.templates import select_template
+
     options = _options(None, runtime, patches, platform, env)._replace(user_layers=False)
-    with public_errors(show := Presenter(PythonWording(options), show_secrets=show_secrets)):
-        template = find_template(name)
-        selection = _selection(template.name, options)
-        check_template(template, selection.runtime)
-        home = _template_home(template, selection.runtime)
-        return Profile(replace(selection, home=home), show)
+    with presenting(options, show_secrets) as show:
+        return Profile(select_template(show.session, name), show)
+
+
+def load_snapshot(path: StrPath) -> Snapshot:
+    """Read a file that `dshconf snapshot` wrote. No dsh is needed."""
+    with presenting(Options(), False) as show:
+        return Snapshot(snapshot.load_snapshot(show.session, path))
 
 
 def _options(
@@ -79,31 +73,3 @@ def _options(
         platform=platform,
         env=tuple(checked_variables(env).items()),
     )
-
-
-def _selection(name: str, options: Options) -> Selection:
-    machine = Machine.current().with_home(options.home)
-    found = find_runtime(options.runtime, machine, name, source="`runtime`")
-    return Selection(
-        runtime=found,
-        home=found.machine.dsh_home(),
-        profile=name,
-        overlays=tuple(map(machine.expand, options.patches)),
-        user_layers=options.user_layers,
-        platform=options.platform,
-        env=dict(options.env),
-    )
-
-
-def _template_home(template: Template, runtime: Runtime) -> Path:
-    """A home of ours that holds only the template. Its name follows the content, so an upgrade gets a new one."""
-    digest = hashlib.sha256(f"{template.name} {runtime.version}".encode())
-    for folder in (template.folder, *(bundle.folder for bundle in template.own_bundles)):
-        for file in sorted(filter(Path.is_file, folder.rglob("*"))):
-            digest.update(file.name.encode() + file.read_bytes())
-    home = private_dir(runtime.machine, "templates") / digest.hexdigest()[:16]
-    if not home.is_dir():
-        create_folder(
-            home, lambda new: fill_template(template, template.name, runtime, new / "profiles" / template.name)
-        )
-    return home

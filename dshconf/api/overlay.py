@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from dshconf.api.conversion import public_errors
-from dshconf.api.memory_overlay import Assign, Insert, Request, carry_out, memory_overlay
-from dshconf.composition.patches import file_url
-from dshconf.errors import refusal
-from dshconf.inspection import Inspection
-from dshconf.installation.machine import Machine
+from dshconf.operations.overlay import (
+    Assign,
+    Insert,
+    Request,
+    absolute_path,
+    change_overlay,
+    empty_overlay,
+    plugin_name,
+)
 from dshconf.report.presenter import Presenter
 from dshconf.syntax import limits, values
 
+if TYPE_CHECKING:
+    from dshconf.inspection import Inspection
+
 
 def js(source: str) -> dict[str, str]:
-    """A `!!js` value: JavaScript that dsh evaluates at boot, such as `process.env.NAME`."""
+    """Make a `!!js` value: JavaScript that dsh evaluates at boot, such as `process.env.NAME`."""
     if not isinstance(source, str) or not source.strip():
         raise ValueError('js() takes the text of an expression, such as "process.env.NAME"')
     return values.js(source)
@@ -31,7 +38,7 @@ class Overlay:
     """
 
     def __init__(self, inspection: Inspection, show: Presenter) -> None:
-        self._target, self._show = memory_overlay(inspection), show
+        self._target, self._show = empty_overlay(show.session.inspect(inspection)), show
         self._requests: tuple[Request, ...] = ()
 
     def __repr__(self) -> str:
@@ -59,28 +66,18 @@ class Overlay:
         """Add a row. `plugin` is a package, or a local file as a `Path` or as text that starts with `./`."""
         if not isinstance(id, str) or not id:
             raise ValueError("a row's id must be text that is not empty")
-        is_file = not isinstance(plugin, str) or plugin.startswith(("./", "../", "~/")) or os.path.isabs(plugin)
-        data = {"id": id, "name": file_url(_absolute(plugin)) if is_file else plugin}
+        data = {"id": id, "name": plugin_name(plugin)}
         return self._take(Insert(_plain(data if config is None else {**data, "config": config}), force))
 
     def to_yaml(self) -> str:
-        """The text of a file for dsh's `--patch`. Since dsh must read it, its secrets are not masked."""
+        """Return the text of a file for dsh's `--patch`. Since dsh must read it, its secrets are not masked."""
         return self._target.text
 
     def _take(self, *requests: Request) -> Self:
-        target = self._target
         with public_errors(self._show):
-            for request in requests:
-                self._show.secrets.learn(request.data if isinstance(request, Insert) else request.value)
-                if isinstance(request, Assign) and not isinstance(request.row, str):
-                    raise refusal("unknown-row", "a row is named by its id, as text", "pass each id by itself")
-                target = carry_out(target, request)
-        self._target, self._requests = target, (*self._requests, *requests)
+            self._target = change_overlay(self._show.session, self._target, requests)
+        self._requests += requests
         return self
-
-
-def _absolute(path: str | os.PathLike[str]) -> str:
-    return str(Machine.current().expand(path))
 
 
 def _plain(value: object, depth: int = 0) -> Any:
@@ -96,7 +93,7 @@ def _plain(value: object, depth: int = 0) -> Any:
             raise ValueError("JavaScript cannot hold so large a whole number exactly; pass it as text")
         return values.number(float(value))
     if isinstance(value, os.PathLike):
-        return _absolute(value)
+        return absolute_path(value)
     if isinstance(value, list | tuple):
         return [_plain(item, depth + 1) for item in value]
     if isinstance(value, Mapping):

@@ -1,34 +1,27 @@
-"""A loaded profile, and the questions that it answers."""
+"""A loaded profile or snapshot, and the questions that it answers."""
 
 from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-import dshconf.findings as internal
-from dshconf.analysis.diff import diff
-from dshconf.analysis.explain import explain
-from dshconf.analysis.mounting.model import Mount
-from dshconf.analysis.switches import row_states
-from dshconf.analysis.tools import choose_preset, surface
-from dshconf.analysis.why.lookup import why
 from dshconf.api import conversion
-from dshconf.api.memory_overlay import Request, memory_overlay, memory_texts
+from dshconf.api.conversion import presenting, to_findings
 from dshconf.api.overlay import Overlay
-from dshconf.api.results import Change, Explanation, Finding, Report, Tools, Why
-from dshconf.check.run import check
-from dshconf.errors import DshconfError
-from dshconf.findings import Location, notice
-from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.installation.machine import Machine, Variables
-from dshconf.installation.runtime.roles import SDK_SERVER
-from dshconf.report.compose import check_printable
+from dshconf.api.results import Change, Comparison, Explanation, Finding, Report, Tools, Why
+from dshconf.operations.audit import audit
+from dshconf.operations.check import check
+from dshconf.operations.compose import compose
+from dshconf.operations.diff import compare, compare_rows
+from dshconf.operations.explain import explain
+from dshconf.operations.overlay import Overlays, read_with_overlays
+from dshconf.operations.tools import tools, why
+from dshconf.options import Options
+from dshconf.report.compose import compose_json
 from dshconf.report.diff import change_json
-from dshconf.report.effective import effective_entries
 from dshconf.report.explain import explain_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.tools import tools_json
@@ -37,8 +30,8 @@ from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
     from dshconf.api.isolated import IsolatedHome
-
-_Overlays = tuple[tuple[Request, ...], ...]
+    from dshconf.installation.home.stack import Selection
+    from dshconf.snapshots import load
 
 
 class Profile:
@@ -47,10 +40,9 @@ class Profile:
     `live=True` boots the real dsh in a scratch copy, for at most `timeout` seconds, and so runs plugin code.
     """
 
-    def __init__(self, selection: Selection, show: Presenter, in_memory: _Overlays = ()) -> None:
-        self._selection, self._in_memory = selection, in_memory
-        self._show = show
-        self._inspection = _read(selection, in_memory, self._show)
+    def __init__(self, selection: Selection, show: Presenter, in_memory: Overlays = ()) -> None:
+        self._selection, self._in_memory, self._show = selection, in_memory, show
+        self._read = read_with_overlays(show.session, selection, in_memory)
 
     def __repr__(self) -> str:
         return f"<dshconf.Profile {self.name!r} on dsh {self.runtime_version}>"
@@ -67,157 +59,130 @@ class Profile:
     @property
     def notices(self) -> tuple[Finding, ...]:
         """What qualifies every answer, such as a bundle that dsh skips."""
-        return self._findings(self._inspection.warnings)
+        return to_findings(self._read.warnings, self._show)
 
     def compose(self, *, effective: bool = False) -> list[Any]:
-        """The final rows, as in dsh's dump. `effective` decides `!!js` where it can, and collapses repeated ids."""
-        with conversion.public_errors(self._show):
-            inspection = self._inspection.strict()
-            composition = (inspection if effective else Inspection(inspection.stack.without("telemetry"))).composition
-            check_printable(composition)
-            entries = effective_entries(composition, inspection.mount, self._show)[0] if effective else None
-            return [self._show.json(entry) for entry in (composition.entries if entries is None else entries)]
+        """List the final rows, as dsh's dump does. `effective` decides `!!js`, and collapses repeated ids."""
+        with _asking(self) as show:
+            return list(compose_json(compose(show.session, self._read, effective=effective).answer, show)["entries"])
 
     def explain(
         self, row: str | None = None, key: str | None = None, *, preset: str | None = None
     ) -> tuple[Explanation, ...]:
-        """Who set each value of the rows of this id, or of all rows. `key` is a dotted path, such as `config.mode`."""
-        with conversion.public_errors(self._show):
-            inspection = self._inspection.strict()
-            found = explain(inspection.composition, inspection.rows, row, key, preset)
-            decider = inspection.decide_all(item.row for item in found)
-            answer = explain_json(found, row_states(inspection.rows, decider), decider, self._show)
-            return tuple(map(conversion.to_explanation, answer["rows"]))
+        """Say who set each value of the rows of this id, or of all rows. `key` is a path, such as `config.mode`."""
+        with _asking(self) as show:
+            found = explain(show.session, self._read, row, key, preset).answer
+            return tuple(map(conversion.to_explanation, explain_json(found, show)["rows"]))
+
+    def compare(self, new: Profile | Snapshot) -> Comparison:
+        """Give all that `dshconf diff` prints. Secrets show only if each profile was loaded with `show_secrets`."""
+        return _compare(self, new)
 
     def diff(self, new: Profile) -> tuple[Change, ...]:
-        """What changes from this profile to `new`. Secrets show only if both were loaded with `show_secrets`."""
-        show = Presenter(new._show.wording, show_secrets=self._show.show_secrets and new._show.show_secrets)
-        with conversion.public_errors(show):
-            before, after = show.register(self._inspection), show.register(new._inspection)
-            changes = diff(before.strict().rows, after.strict().rows)
+        """List what changes in the rows alone. `compare` is the whole answer, with bundles, tools and risks."""
+        with _asking(self, new) as show:
+            changes = compare_rows(show.session, self._read, new._read).answer
             return tuple(conversion.to_change(change_json(change, show)) for change in changes)
 
     def check(self, *, live: bool = False, timeout: float = BOOT_SECONDS) -> Report:
-        """What is wrong. A broken file is a finding here, and raises nothing."""
-        with conversion.public_errors(self._show):
-            stack = self._inspection.stack
-            inspection = Inspection(load_stack(replace(stack.selection, thorough=True), stack.texts))
-            mount, notices = _mount(inspection, live, timeout)
-            found = check(inspection, mount)
-            return Report(findings=self._findings(found), notices=self._findings([*stack.runtime_notices, *notices]))
+        """Find what is wrong. A broken file is a finding here, and raises nothing."""
+        with _asking(self) as show:
+            found, notices = check(show.session, self._read, live, timeout)
+            return conversion.to_report(found.findings, notices, show)
 
     def audit(self, *, policy: str | os.PathLike[str] | None = None) -> Report:
-        """What the deployment may do and send. `policy` is a file, or "strict" for the one that dshconf ships."""
-        with conversion.public_errors(self._show):
-            found = self._inspection.bootable().audit(policy).findings
-            notices = self.notices + self._findings(self._inspection.mount_notices())
-            return Report(findings=self._findings(found), notices=notices)
+        """Find what the deployment may do and send. `policy` is a file, or "strict" for the one that dshconf ships."""
+        with _asking(self) as show:
+            found, notices = audit(show.session, self._read, policy)
+            return conversion.to_report(found.findings, notices, show)
 
     def tools(self, *, preset: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS) -> Tools:
-        """The tools that the model is sent."""
-        with conversion.public_errors(self._show):
-            choose_preset(self._inspection.bootable().mount, preset)
-            mount, notices = _mount(self._inspection, live, timeout)
-            found = surface(mount, choose_preset(mount, preset))
-            return conversion.to_tools(
-                tools_json(found, (), self._show, live=live), self.notices + self._findings(notices)
-            )
+        """List the tools that the model is sent."""
+        with _asking(self) as show:
+            found, notices = tools(show.session, self._read, preset, live, timeout)
+            return conversion.to_tools(tools_json(found, show), to_findings(notices, show))
 
     def why(self, tool: str, *, preset: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS) -> Why:
-        """Why a tool, a row or a package is there or not."""
-        with conversion.public_errors(self._show):
-            choose_preset(self._inspection.mount, preset)
-            mount, notices = _mount(self._inspection, live, timeout)
-            found = why(mount, self._inspection.why_context, tool, choose_preset(mount, preset))
-            return conversion.to_why(why_json(found, self._show), self.notices + self._findings(notices))
+        """Say why a tool, a row or a package is there or not."""
+        with _asking(self) as show:
+            found, notices = why(show.session, self._read, tool, preset, live, timeout)
+            return conversion.to_why(why_json(found, show), to_findings(notices, show))
 
     def overlay(self) -> Overlay:
-        """An empty overlay, whose changes are checked against this profile."""
-        with conversion.public_errors(show := self._new_presenter()):
-            return Overlay(show.register(self._inspection), show)
+        """Start an empty overlay, whose changes are checked against this profile."""
+        with _asking(self) as show:
+            return Overlay(self._read, show)
 
     def with_overlay(self, overlay: Overlay) -> Profile:
-        """This profile read again, with the overlay, as it is now, for its last layer."""
-        with conversion.public_errors(self._show):
-            return Profile(self._selection, self._new_presenter(), self._overlays_with([overlay]))
+        """Read this profile again, with the overlay, as it is now, for its last layer."""
+        with _asking(self) as show:
+            return Profile(self._selection, show, self._overlays_with([overlay]))
 
     def isolated(self, *overlays: Overlay, env: Mapping[str, str] | None = None) -> IsolatedHome:
-        """A temporary home with this profile's bundles and overlays, and without its profile and home patches.
+        """Make a temporary home with this profile's bundles and overlays, and without its profile and home patches.
 
         The child's environment holds what a process needs to start, the model's key and address, and `env`.
         """
         from dshconf.api.isolated import IsolatedHome
-        from dshconf.running.homes.isolated import plan_isolation
-        from dshconf.running.homes.scratch import private_dir
+        from dshconf.operations.sdk_home import isolate
 
-        with conversion.public_errors(show := self._new_presenter()):
-            selection, machine = self._selection, Machine.current()
-            # It stands for the empty folder in which dsh will start, and likewise has no .env.
-            machine = replace(machine, cwd=private_dir(machine, "isolated"))
-            alone = replace(
-                selection,
-                runtime=replace(selection.runtime, machine=machine),
-                user_layers=False,
-                platform=None,
-                env={**selection.env, **checked_variables(env)},
-            )
-            inspection = _read(alone, self._overlays_with(overlays), show)
-            if skipped := inspection.stack.skipped:
-                # dsh would go on without the bundle, and so without whatever it restricts.
-                raise DshconfError(*(replace(problem, severity="error") for problem in skipped))
-            isolation = plan_isolation(inspection)
-            remarks = [*_remarks(self._inspection, isolation.inspection), *isolation.notices]
-            notices = conversion.to_findings(remarks, show)
-            home = IsolatedHome(isolation, memory_texts(inspection, selection.overlays), notices)
-            home._notices += conversion.to_findings(home._left_out, show)
-            return home
+        variables, requests = checked_variables(env), self._overlays_with(overlays)
+        with _asking(self) as show:
+            made, notices = isolate(show.session, self._read, self._selection, requests, variables)
+            return IsolatedHome(made, to_findings(notices, show))
 
-    def _new_presenter(self) -> Presenter:
-        """A presenter keeps all that it meets, and a server asks for a home for each request."""
-        return Presenter(self._show.wording, show_secrets=self._show.show_secrets)
-
-    def _overlays_with(self, overlays: Sequence[Overlay]) -> _Overlays:
+    def _overlays_with(self, overlays: Sequence[Overlay]) -> Overlays:
         if not all(isinstance(overlay, Overlay) for overlay in overlays):
             raise TypeError("an overlay comes from Profile.overlay(); give a file to load(patches=[...])")
         return *self._in_memory, *(overlay._requests for overlay in overlays)
 
-    def _findings(self, findings: Iterable[internal.Finding]) -> tuple[Finding, ...]:
-        return conversion.to_findings(findings, self._show)
+
+class Snapshot:
+    """A snapshot file as it was when `load_snapshot` read it."""
+
+    def __init__(self, read: load.Snapshot) -> None:
+        self._read = read
+
+    def __repr__(self) -> str:
+        return f"<dshconf.Snapshot of {self.name!r} on dsh {self.runtime_version}>"
+
+    @property
+    def name(self) -> str:
+        """The profile that it was taken of."""
+        return self._read.profile
+
+    @property
+    def runtime_version(self) -> str:
+        """The version of the dsh that it was taken with."""
+        return self._read.summary.runtime
+
+    def compare(self, new: Profile | Snapshot) -> Comparison:
+        """Give all that `dshconf diff` prints. A profile is read for this snapshot's platform and variables."""
+        return _compare(self, new)
 
 
-def _read(selection: Selection, in_memory: _Overlays, show: Presenter) -> Inspection:
-    with conversion.public_errors(show):
-        inspection = show.register(Inspection.load(selection))
-        for requests in in_memory:
-            inspection = show.register(memory_overlay(inspection, requests).inspection)
-        return inspection
+def _compare(old: Profile | Snapshot, new: Profile | Snapshot) -> Comparison:
+    from dshconf.report.comparison import diff_json
+
+    if not isinstance(new, Profile | Snapshot):
+        raise TypeError("compare() takes what load(), load_template() or load_snapshot() returns")
+    with _asking(old, new) as show:
+        found, notices = compare(show.session, old._read, new._read)
+        return conversion.to_comparison(diff_json(found, show), to_findings(notices, show))
 
 
-def _mount(inspection: Inspection, live: bool, timeout: float) -> tuple[Mount, list[internal.Finding]]:
-    """The worked-out mount, or with `live` the observed one, and what qualifies it."""
-    notices = inspection.mount_notices(live=live)
-    if not live:
-        return inspection.mount, notices
-    from dshconf.running.live.observe import observe
-
-    mount, observed = observe(inspection, timeout)
-    return mount, [*notices, *observed]
-
-
-def _remarks(full: Inspection, alone: Inspection) -> Iterator[internal.Finding]:
-    for layer in full.stack.layers:
-        if layer.kind in ("profile", "home") and (layer.patch_count or layer.problems):
-            message, hint = f"an isolated home leaves out the {layer.kind} patch", "put what you need in an overlay"
-            yield notice("layer-left-out", message, hint, Location(layer.name, layer.name))
-    if not any(row.name == SDK_SERVER for row in alone.rows):
-        message = f"no row uses {SDK_SERVER}, so the SDK may get no answer"
-        yield notice("no-sdk-server", message, "use a profile that is built on sdk or sdk-minimal")
+def _asking(*sides: Profile | Snapshot) -> AbstractContextManager[Presenter]:
+    """Suggestions are about the last profile, and secrets show only if every profile allows it."""
+    shows = [side._show for side in sides if isinstance(side, Profile)]
+    options = shows[-1].session.options if shows else Options()
+    return presenting(options, bool(shows) and all(show.show_secrets for show in shows))
 
 
 def checked_variables(env: Mapping[str, str] | None) -> dict[str, str]:
+    """Refuse what no process can have in its environment, and spell the names as `os.environ` does."""
     for name, value in (env or {}).items():
         if not isinstance(name, str) or not isinstance(value, str):
             raise TypeError(f"the name and the value of the variable {name!r} must be text")
         if not name or "=" in name or "\0" in name + value:
             raise ValueError(f"{name!r} cannot be set in a process's environment")
-    return dict(Variables(sys.platform, env or {}).normalized())
+    return {name.upper() if sys.platform == "win32" else name: value for name, value in (env or {}).items()}

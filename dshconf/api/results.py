@@ -103,7 +103,7 @@ class Explanation:
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """With an empty `path`, a whole row was added, removed or moved."""
+    """One difference between rows. With an empty `path`, a whole row was added, removed or moved."""
 
     kind: Literal["added", "removed", "changed", "moved"]
     id: str | None
@@ -112,6 +112,33 @@ class Change:
     old: Any
     new: Any
     origin: Location
+
+
+@dataclass(frozen=True, kw_only=True)
+class SummaryChange:
+    """A difference in what the rows rest on or amount to, such as an upgraded bundle, a lost tool or a new risk."""
+
+    subject: Literal["runtime", "platform", "env", "bundle", "code", "preset", "tool", "risk"]
+    kind: Literal["added", "removed", "changed", "upgraded", "downgraded", "reordered"]
+    name: str
+    old: str | None
+    new: str | None
+    preset: str | None
+    severity: Literal["error", "warning", "note"] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """All that `dshconf diff` prints."""
+
+    summary_changes: tuple[SummaryChange, ...]
+    changes: tuple[Change, ...]
+    notices: tuple[Finding, ...]
+
+    @property
+    def same(self) -> bool:
+        """True where the command exits with 0: nothing differs."""
+        return not (self.summary_changes or self.changes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +151,7 @@ class Tool:
 
 @dataclass(frozen=True, kw_only=True)
 class Tools:
-    """The list is whole only if `unknown`, the rows whose tools only a boot can tell, is empty."""
+    """The tools that the model is sent. The list is whole only if no row is `unknown`, which takes a boot to tell."""
 
     preset: str | None
     tools: tuple[Tool, ...]
@@ -149,7 +176,7 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Why:
-    """`available` is None where only a boot can tell."""
+    """Why a tool is there or not. `available` is None where only a boot can tell."""
 
     available: bool | None
     steps: tuple[Step, ...]

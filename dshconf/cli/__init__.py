@@ -1,1 +1,1 @@
-"""The command line: one module a command, with no rules of its own."""
+"""The command line: one module a job. A command imports its operation when it runs, since start-up is most of a run."""

@@ -1,11 +1,11 @@
-"""The commands as one application. Only the command that was named is imported, since start-up is most of a run."""
+"""The commands as one application. Only the command that was named is built, since start-up is most of a run."""
 
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS
+from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS, MODULES
 
 
 def _root(
@@ -13,14 +13,20 @@ def _root(
 ) -> None:
     """Explain, review and rescue the configuration of DeepSeek Harness (dsh)."""
     if version:
-        from importlib import metadata
+        from dshconf import __version__
 
-        print(f"dshconf {metadata.version('dshconf')}")
+        print(f"dshconf {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        from dshconf.cli.welcome import welcome
+        _welcome()
 
-        welcome()
+
+def _welcome() -> None:
+    from dshconf.cli.options import with_run
+    from dshconf.operations.profiles import overview
+    from dshconf.report.profiles import overview_text
+
+    with_run()(lambda run: run.print(overview_text(overview(run.session).answer, FIRST_STEPS)))()
 
 
 def _examples(examples: tuple[str, ...]) -> str:
@@ -28,6 +34,7 @@ def _examples(examples: tuple[str, ...]) -> str:
 
 
 def build_app(only: str | None = None) -> typer.Typer:
+    """Build the application, with every command or with `only` one."""
     app = typer.Typer(
         invoke_without_command=True,
         add_completion=only is None,
@@ -38,7 +45,8 @@ def build_app(only: str | None = None) -> typer.Typer:
     app.callback()(_root)
     for name, job in COMMANDS.items():
         if only in (None, name):
-            command, epilog = import_module(f"dshconf.cli.{name}").command, _examples(JOBS[job][name])
+            command = getattr(import_module(f"dshconf.cli.{MODULES[job]}"), f"{name}_command")
+            epilog = _examples(JOBS[job][name])
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=job, epilog=epilog)
             else:

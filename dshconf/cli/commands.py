@@ -1,6 +1,6 @@
 """The commands by job, each with the examples that its --help shows.
 
-A command is the function or Typer app `command` in the module of its name.
+A command is the function or Typer app `NAME_command` in the module of its job.
 """
 
 JOBS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -42,6 +42,7 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "bundle": ("bundle add web @deepseek-ai/dsh-experimental-ralph-bundle",),
     },
 }
+MODULES = dict(zip(JOBS, ("inspecting", "reviewing", "booting", "editing", "managing"), strict=True))
 COMMANDS = {name: job for job, commands in JOBS.items() for name in commands}
 FIRST_STEPS = {
     "why PROFILE TOOL": "why a tool is missing",

@@ -1,29 +1,34 @@
 """The options that commands share, declared once."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import os
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args, get_type_hints
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
 from dshconf.cli.main import is_closed_pipe
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError, refusal
+from dshconf.operations.session import as_refusal
+from dshconf.options import Options
 
 ProfileArgument = Annotated[str, typer.Argument(metavar="PROFILE", help="A profile's name, such as web.")]
 PresetOption = Annotated[str | None, typer.Option("--preset", metavar="ID", help="Look inside this agent preset.")]
-FormatOption = Annotated[Literal["text", "json"], typer.Option("--format", help="The form of the answer.")]
+FORMAT = typer.Option("--format", help="The form of the answer.")
+FormatOption = Annotated[Literal["text", "json"], FORMAT]
+LiveOption = Annotated[bool, typer.Option("--live", help="Boot the real runtime in a scratch copy. Runs plugin code.")]
+TimeoutOption = Annotated[float, typer.Option("--timeout", metavar="SECONDS", min=1, help="When to give up on a boot.")]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the change and its effect, and write nothing.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Write it in spite of an objection.")]
 
 
 def _option(kind: Any, flag: str, help: str, metavar: str | None = None) -> Any:
     return Annotated[kind, typer.Option(flag, metavar=metavar, help=help, rich_help_panel="Common options")]
 
 
-# The keyword arguments of Run, each with its declaration and default.
+# What every command takes unless it goes `without`, each with its declaration and default.
 _SHARED: dict[str, tuple[Any, Any]] = {
     "home": (_option(str | None, "--home", "The dsh home; by default $DSH_HOME, else ~/.dsh.", "DIR"), None),
     "runtime": (
@@ -39,33 +44,48 @@ _SHARED: dict[str, tuple[Any, Any]] = {
     "env": (_option(list[str] | None, "--env", "Set a variable for the boot. Repeatable.", "NAME=VALUE"), None),
     "show_secrets": (_option(bool, "--show-secrets", "Print secrets instead of masking them."), False),
 }
+# What a command can `also` take. These are here because suggested commands depend on them, as on the shared ones.
+_RARE: dict[str, tuple[Any, Any]] = {
+    "bundle_folders": (
+        Annotated[
+            list[str] | None,
+            typer.Option("--with-bundle", metavar="DIR", help="Check this bundle folder as if installed."),
+        ],
+        None,
+    ),
+    "upgrade_to": (
+        Annotated[str, typer.Option("--to", metavar="RUNTIME", help="The other dsh, given as for --runtime.")],
+        inspect.Parameter.empty,
+    ),
+}
 
 
-def with_run(*, without: tuple[str, ...] = ()) -> Callable[[Callable[..., int | None]], Callable[..., None]]:
+def with_run(
+    *, without: tuple[str, ...] = (), also: tuple[str, ...] = ()
+) -> Callable[[Callable[..., int | None]], Callable[..., None]]:
     """Make a command of a function whose first parameter is a Run, and whose result is the exit status."""
 
     def decorate(function: Callable[..., int | None]) -> Callable[..., None]:
-        shared = {name: declaration for name, declaration in _SHARED.items() if name not in without}
+        added = {name: _RARE[name] for name in also} | {name: _SHARED[name] for name in _SHARED if name not in without}
 
         @functools.wraps(function)
         def command(**arguments: Any) -> None:
-            run = Run(**{name: arguments.pop(name, default) for name, (_, default) in shared.items()})
+            given = {name: arguments.pop(name, None) for name in added}
+            run = Run(_options(given), show_secrets=bool(given.get("show_secrets")))
             try:
+                if not all(assignment.find("=") > 0 for assignment in given.get("env") or ()):
+                    raise refusal("bad-option", "--env needs a name, `=` and a value", "write it as --env NAME=VALUE")
                 status = function(run, **arguments)
             except (DshconfError, OSError) as error:
                 if isinstance(error, OSError) and is_closed_pipe(error):
                     raise typer.Exit(141) from None
-                run.tell(*(error if isinstance(error, DshconfError) else _system_error(error)).findings)
+                run.tell(*as_refusal(error).findings)
                 status = 2
             raise typer.Exit(status or 0)
 
-        hints = get_type_hints(function, include_extras=True)
-        parameters = [
-            p.replace(annotation=hints[p.name]) for p in list(inspect.signature(function).parameters.values())[1:]
-        ]
-        parameters += [
+        parameters = list(inspect.signature(function).parameters.values())[1:] + [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
-            for name, (annotation, default) in shared.items()
+            for name, (annotation, default) in added.items()
         ]
         if "_DSHCONF_COMPLETE" in os.environ:
             _offer_completions(parameters)
@@ -76,16 +96,24 @@ def with_run(*, without: tuple[str, ...] = ()) -> Callable[[Callable[..., int | 
     return decorate
 
 
+def _options(given: dict[str, Any]) -> Options:
+    """Collect the Options from a command's parsed parameters."""
+    assignments = (assignment.partition("=") for assignment in given.get("env") or ())
+    return Options(
+        home=given.get("home"),
+        runtime=given.get("runtime"),
+        patches=tuple(given.get("patch") or ()),
+        user_layers=not given.get("no_user_layer"),
+        platform=given.get("platform"),
+        env=tuple((name, value) for name, _, value in assignments),
+        bundle_folders=tuple(given.get("bundle_folders") or ()),
+        upgrade_to=given.get("upgrade_to"),
+    )
+
+
 def _offer_completions(parameters: list[inspect.Parameter]) -> None:
     from dshconf.cli.completion import completer
 
     for parameter in parameters:
         if complete := completer(parameter.name):
             get_args(parameter.annotation)[1].autocompletion = complete
-
-
-def _system_error(error: OSError) -> DshconfError:
-    from dshconf.editing.store.folders import plain
-
-    message = f"{plain(str(error.filename))}: {error.strerror}" if error.filename else str(error.strerror or error)
-    return refusal("system-error", message, "check the permissions and the free space, then try again")

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Sequence
 from itertools import groupby
 
-from dshconf.analysis.audit.model import TOPICS, Audit
-from dshconf.findings import Finding
+from dshconf.analysis.audit.model import TOPICS
+from dshconf.operations.audit import Audited
 from dshconf.report.check import tally
-from dshconf.report.ci import github, sarif
 from dshconf.report.findings import finding_json, findings_text
 from dshconf.report.markdown import document, findings_markdown, prose
 from dshconf.report.presenter import Presenter
@@ -19,14 +16,16 @@ from dshconf.syntax.values import Mapping
 _TITLES = {"shell": "shell tools", "files": "file tools", "listens": "listens on", "code": "other code"}
 
 
-def audit_json(found: Audit, show: Presenter) -> Mapping:
+def audit_json(audited: Audited, show: Presenter) -> Mapping:
+    found = audited.audit
     return {
         "summary": {topic: [show.text(fact.text) for fact in found.summary if fact.topic == topic] for topic in TOPICS},
         "findings": [finding_json(finding, show) for finding in found.findings],
     }
 
 
-def audit_text(found: Audit, subject: str, show: Presenter) -> list[Line]:
+def audit_text(audited: Audited, show: Presenter) -> list[Line]:
+    found, subject = audited
     cells: list[Line] = [
         [
             Span("" if number else _TITLES.get(topic, topic), "bold"),
@@ -39,7 +38,8 @@ def audit_text(found: Audit, subject: str, show: Presenter) -> list[Line]:
     return [[Span(f"{subject}: {tally(found.findings)}", "bold")], [], *table(cells), *details]
 
 
-def audit_markdown(found: Audit, subject: str, show: Presenter) -> str:
+def audit_markdown(audited: Audited, show: Presenter) -> str:
+    found, subject = audited
     summary = [
         f"- **{_TITLES.get(topic, topic).capitalize()}:** " + "; ".join(prose(show.text(fact.text)) for fact in facts)
         for topic, facts in groupby(found.summary, key=lambda fact: fact.topic)
@@ -48,7 +48,3 @@ def audit_markdown(found: Audit, subject: str, show: Presenter) -> str:
     return document(
         title, summary, ["#### Findings"] if found.findings else [], findings_markdown(found.findings, show)
     )
-
-
-def for_ci(format: str, findings: Sequence[Finding], show: Presenter) -> str:
-    return json.dumps(sarif(findings, show), indent=2) + "\n" if format == "sarif" else github(findings, show)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from dshconf.findings import Finding, Location, Related, counted, listing
 from dshconf.hints import CHECK_LIVE, Command, Option, phrase
+from dshconf.operations.bisect import Bisected
 from dshconf.report.findings import excerpt, finding_json, finding_text, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
-from dshconf.running.bisect.run import Bisection
 from dshconf.running.bisect.search import Culprit
 from dshconf.running.bisect.trials import Step
 from dshconf.running.bisect.verdict import Verdict, gist
@@ -38,7 +38,9 @@ def _lines(culprit: Culprit) -> list[Related]:
     return [Related(piece.location, piece.label) for piece in culprit.pieces]
 
 
-def bisection_json(found: Bisection, show: Presenter) -> Mapping:
+def bisection_json(bisected: Bisected, show: Presenter) -> Mapping:
+    found = bisected.bisection
+
     def verdict_json(verdict: Verdict | None) -> Mapping:
         return {
             "summary": show.text(verdict.summary) if verdict else "",
@@ -65,7 +67,8 @@ def bisection_json(found: Bisection, show: Presenter) -> Mapping:
     }
 
 
-def bisection_text(found: Bisection, show: Presenter, *, salvageable: bool) -> list[Line]:
+def bisection_text(bisected: Bisected, show: Presenter) -> list[Line]:
+    found, salvageable = bisected
     count = len(found.unreadable) + len(found.culprits)
     blocks: list[list[Line]] = []
     if count:

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from dshconf.findings import Finding, counted
-from dshconf.report.findings import STYLES, findings_text
+from dshconf.report.findings import STYLES, finding_json, findings_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
+from dshconf.syntax.values import Mapping
+
+if TYPE_CHECKING:
+    from dshconf.operations.check import Checked
 
 
 def tally(findings: Sequence[Finding]) -> str:
@@ -16,6 +21,12 @@ def tally(findings: Sequence[Finding]) -> str:
     return ", ".join(counted(counts[severity], severity) for severity in STYLES if counts[severity]) or "no findings"
 
 
-def check_text(profile: str, findings: Sequence[Finding], ignored: int, show: Presenter) -> list[Line]:
+def check_text(checked: Checked, show: Presenter) -> list[Line]:
+    profile, findings, ignored, _ = checked
     summary: Line = [Span(f"{profile}: {tally(findings)}", "bold"), f" ({ignored} ignored)" if ignored else ""]
     return [summary, [], *findings_text(findings, show)] if findings else [summary]
+
+
+def check_json(checked: Checked, show: Presenter) -> Mapping:
+    findings = [finding_json(finding, show) for finding in checked.findings]
+    return {"findings": findings, "ignored": checked.ignored, "partial": checked.is_partial}

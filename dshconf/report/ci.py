@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Protocol
 from urllib.parse import quote
 
 from dshconf.findings import Finding, Location
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import inert
 from dshconf.syntax.values import Mapping
+
+
+class _WithFindings(Protocol):
+    @property
+    def findings(self) -> Sequence[Finding]: ...
+
+
+# The renderers of any answer that has findings, by format.
+CI_FORMATS: dict[str, Callable[[_WithFindings, Presenter], str]] = {
+    "sarif": lambda answer, show: json.dumps(sarif(answer.findings, show), indent=2) + "\n",
+    "github": lambda answer, show: github(answer.findings, show),
+}
 
 
 def _relative(file: str) -> str | None:

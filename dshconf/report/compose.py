@@ -3,35 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 
-from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
-from dshconf.errors import refusal
+from dshconf.operations.compose import Composed
+from dshconf.report.findings import finding_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import inert
-from dshconf.syntax.values import JS_KEY, Value, is_js, leaves
+from dshconf.syntax.values import Mapping, Value
 from dshconf.syntax.writer import to_yaml
 
 
-def check_printable(composition: Composition) -> None:
-    """dsh composes a `__jsExpr` that is not text, and then fails to print it."""
-    if any(JS_KEY in source.document.text for layer in composition.layers for source in layer.sources):
-        for _, value in leaves(composition.entries):
-            if is_js(value) and not isinstance(value[JS_KEY], str):
-                message = f"`{JS_KEY}` must hold the text of an expression; dsh cannot print this one"
-                raise refusal("invalid-expression", message, "put it in quotes", composition.origins.of_start(value))
+def compose_json(composed: Composed, show: Presenter) -> Mapping:
+    return {
+        "entries": [show.json(entry) for entry, _ in _entries(composed, show)],
+        "warnings": [finding_json(warning, show) for warning in composed.warnings],
+    }
 
 
-def origin_comment(layers: Sequence[Layer]) -> str:
-    first, *later = (layer.name for layer in layers)
-    return f"{first}, patched by {', '.join(later)}" if later else first
-
-
-def entries_yaml(entries: Sequence[Value], comments: Sequence[str], show: Presenter) -> str:
-    """Runs of entries under the `# ==` comments of dsh's dump."""
+def compose_yaml(composed: Composed, show: Presenter) -> str:
+    """Write runs of entries under the `# ==` comments of dsh's dump."""
     parts = [
-        f"# == {inert(comment)}\n{to_yaml([show.value(entry) for _, entry in run])}"
-        for comment, run in groupby(zip(comments, entries, strict=True), key=lambda pair: pair[0])
+        f"# == {inert(comment)}\n{to_yaml([show.value(entry) for entry, _ in run])}"
+        for comment, run in groupby(_entries(composed, show), key=lambda pair: _origin_comment(pair[1]))
     ]
     return "".join(parts) or "[]\n"
+
+
+def _entries(composed: Composed, show: Presenter) -> list[tuple[Value, Sequence[Layer]]]:
+    """Each entry with the layers that touched it. What an expression took from a secret variable is masked."""
+    touched = zip(composed.composition.entries, composed.composition.touched_by, strict=True)
+    if composed.mount is None:
+        return list(touched)
+    from dshconf.analysis.effective_rows import effective_data
+    from dshconf.report.decisions import decided_value
+
+    layers, reveal = {id(entry): by for entry, by in touched}, partial(decided_value, show=show)
+    return [(effective_data(row, composed.mount, reveal), layers[id(row.data)]) for row in composed.rows]
+
+
+def _origin_comment(layers: Sequence[Layer]) -> str:
+    first, *later = (layer.name for layer in layers)
+    return f"{first}, patched by {', '.join(later)}" if later else first

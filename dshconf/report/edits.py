@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import difflib
-from dataclasses import replace
 
 from dshconf.analysis.secrets import replace_spans
 from dshconf.editing.effects import Effect
-from dshconf.editing.plan import Plan, Write
-from dshconf.editing.store.history import Record
-from dshconf.findings import Finding, counted, listing
+from dshconf.editing.plan import Write
+from dshconf.findings import counted, listing
+from dshconf.operations.edit import Written
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.excerpts import secret_spans
 from dshconf.report.findings import finding_json, location_json
@@ -21,13 +20,6 @@ from dshconf.syntax.values import Mapping
 _STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_LINES = 60
 _LONGEST_LINE = 4000
-
-
-def register_plan(plan: Plan, show: Presenter) -> Plan:
-    """Both sides, so that a secret is known whether it comes or goes."""
-    show.register(plan.before)
-    show.register(plan.after)
-    return plan
 
 
 def text_diff(write: Write, show: Presenter) -> list[str]:
@@ -87,8 +79,9 @@ def _diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
     return lines
 
 
-def plan_text(plan: Plan, record: Record | None, show: Presenter) -> list[Line]:
+def plan_text(written: Written, show: Presenter) -> list[Line]:
     """Without a record it is a preview, which leaves out no line."""
+    plan, record = written
     summary = show.text(plan.summary)
     if not plan.writes:
         return [[Span("nothing to change", "bold"), f": {summary}"]]
@@ -129,11 +122,8 @@ def _effect_text(effect: Effect, show: Presenter) -> list[Line]:
     return lines
 
 
-def plan_notices(plan: Plan) -> list[Finding]:
-    return [*plan.notices, *(replace(blocker, severity="warning") for blocker in plan.effect.blockers)]
-
-
-def plan_json(plan: Plan, record: Record | None, show: Presenter) -> Mapping:
+def plan_json(written: Written, show: Presenter) -> Mapping:
+    plan, record = written
     return {
         "summary": show.text(plan.summary),
         "changed": bool(plan.writes),
@@ -158,5 +148,5 @@ def plan_json(plan: Plan, record: Record | None, show: Presenter) -> Mapping:
             for change in plan.effect.tools
         ],
         "brokenRows": [show.text(row.address) for row in plan.effect.broken],
-        "notices": [finding_json(finding, show) for finding in plan_notices(plan)],
+        "notices": [finding_json(finding, show) for finding in written.notices],
     }

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from dshconf.analysis.blame import ValueBlame
 from dshconf.analysis.explain import Explanation
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, counted, listing
+from dshconf.operations.explain import Explained
 from dshconf.report.decisions import decision_json, decision_text
 from dshconf.report.findings import location_json
 from dshconf.report.presenter import Presenter
@@ -20,7 +21,9 @@ StateOf = Callable[[Row], tuple[str, str]]  # a row's state in one word, and the
 STATE_STYLES: dict[str, Style] = {"on": "green", "off": "dim", "unknown": "yellow"}
 
 
-def explain_json(explanations: Sequence[Explanation], state: StateOf, decider: Decider, show: Presenter) -> Mapping:
+def explain_json(explained: Explained, show: Presenter) -> Mapping:
+    explanations, state, decider = explained
+
     def value_json(blame: ValueBlame) -> Mapping:
         result = _written_json(blame.path, blame.value, blame.origin, show)
         result["overridden"] = [
@@ -56,7 +59,8 @@ def _written_json(path: KeyPath, value: Value, origin: Location, show: Presenter
     return {"path": show.value(list(path)), "value": show.json(value, path), "origin": location_json(origin)}
 
 
-def overview_text(explanations: Sequence[Explanation], state: StateOf, show: Presenter) -> list[Line]:
+def overview_text(explained: Explained, show: Presenter) -> list[Line]:
+    explanations, state, _ = explained
     cells: list[Line] = [[Span(title, "bold") for title in ("ROW", "STATE", "INSERTED BY", "LAST CHANGED BY")]]
     counts: Counter[str] = Counter()
     folder = None
@@ -80,14 +84,8 @@ def overview_text(explanations: Sequence[Explanation], state: StateOf, show: Pre
     return [*table(cells), [], [f"{counted(len(explanations), 'row')}{summary and ': '}{summary}"]]
 
 
-def explain_text(
-    explanations: Sequence[Explanation],
-    state: StateOf,
-    decider: Decider,
-    show: Presenter,
-    *,
-    whole_values: bool = False,
-) -> list[Line]:
+def explain_text(explained: Explained, show: Presenter, *, whole_values: bool = False) -> list[Line]:
+    explanations, state, decider = explained
     lines: list[Line] = []
     for item in explanations:
         lines += [[], *_heading(item, state, show), *_values(item, decider, show, whole_values)]

@@ -7,12 +7,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.secrets import MASK, Secrets, replace_spans
-from dshconf.composition.layers import Layer
+from dshconf.analysis.secrets import MASK, replace_spans
 from dshconf.findings import Finding, Location, Related, Severity
 from dshconf.hints import Hint
-from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
+from dshconf.operations.session import Session
 from dshconf.report.terminal import shorten
 from dshconf.report.wording import Wording
 from dshconf.syntax.document import looks_like_utf16, split_lines
@@ -34,24 +33,15 @@ class ShownFinding(NamedTuple):
 
 
 class Presenter:
-    def __init__(self, wording: Wording, *, show_secrets: bool = False) -> None:
-        self.wording, self.show_secrets = wording, show_secrets
-        self.secrets = Secrets()
-        self._inspections: list[Inspection] = []
-        self._layers: dict[str | None, Layer] = {}
-        self._lines: dict[str, list[str]] = {}
-        self._hidden: dict[tuple[str | None, int], list[tuple[int, int]]] = {}
-        self._names: dict[tuple[str | None, str], str] = {}
+    """Words, masks and names what a session has read."""
 
-    def register(self, inspection: Inspection) -> Inspection:
-        """Learn a profile's secrets, files and layers, before anything of it is shown."""
-        self._inspections.append(inspection)
-        self._layers.update((layer.name, layer) for layer in inspection.stack.layers)
-        self._lines.clear()
-        self._hidden.clear()
-        if not self.show_secrets:
-            inspection.register_secrets(self.secrets)
-        return inspection
+    def __init__(self, session: Session, wording: type[Wording] = Wording, *, show_secrets: bool = False) -> None:
+        self.session, self.secrets = session, session.secrets
+        self.wording, self.show_secrets = wording(session.options), show_secrets
+        # By a file's text and not its name, since a later inspection may have read it after an edit.
+        self._lines: dict[str, list[str]] = {}
+        self._hidden: dict[tuple[str, int], list[tuple[int, int]]] = {}
+        self._names: dict[tuple[str | None, str], str] = {}
 
     def value(self, value: Value, path: KeyPath = ()) -> Value:
         return value if self.show_secrets else self.secrets.redact(value, path)
@@ -67,7 +57,7 @@ class Presenter:
 
     def hint(self, hint: Hint) -> str:
         """Word a hint, for the profile that was registered last."""
-        profile = self._inspections[-1].stack.profile.name if self._inspections else "PROFILE"
+        profile = self.session.inspections[-1].stack.profile.name if self.session.inspections else "PROFILE"
         return self.text(self.wording.hint(hint, profile, self._argument))
 
     def _argument(self, word: str) -> str:
@@ -101,21 +91,22 @@ class Presenter:
 
     def _secret_spans(self, file: str | None, number: int) -> list[tuple[int, int]]:
         """Remembered, since every finding of a one-line JSON file shows the same line."""
-        if (file, number) not in self._hidden:
+        if (key := (self._text(file), number)) not in self._hidden:
             from dshconf.report.excerpts import secret_spans
 
-            self._hidden[file, number] = list(secret_spans(self._source(file), number - 1))
-        return self._hidden[file, number]
+            self._hidden[key] = list(secret_spans(self._source(file), number - 1))
+        return self._hidden[key]
+
+    def _text(self, file: str | None) -> str:
+        read = (each.stack.texts.seen for each in reversed(self.session.inspections))
+        return next((seen[file] for seen in read if file and file in seen), "")
 
     def _source(self, file: str | None) -> list[str]:
         if file is None:
             return []
-        if file not in self._lines:
-            text = next(
-                (seen[file] for each in reversed(self._inspections) if file in (seen := each.stack.texts.seen)), ""
-            )
-            self._lines[file] = [] if looks_like_utf16(text) else [line[:_LONGEST_LINE] for line in split_lines(text)]
-        return self._lines[file]
+        if (text := self._text(file)) not in self._lines:
+            self._lines[text] = [] if looks_like_utf16(text) else [line[:_LONGEST_LINE] for line in split_lines(text)]
+        return self._lines[text]
 
     def _secret_pieces(self, place: Location | None) -> list[str]:
         lines = self._source(place.file) if place and not self.show_secrets else []
@@ -126,7 +117,7 @@ class Presenter:
         return [piece for text in hidden for piece in re.findall(r"[^\s'\"!*&@,\[\]{}]{4,}", text.split(" #")[0])[:1]]
 
     def layer_name(self, name: str | None) -> str:
-        layer = self._layers.get(name)
+        layer = self.session.layers.get(name)
         if layer and layer.kind in ("profile", "home"):
             return f"{layer.kind} patch"
         return self.path(name) if name and os.path.isabs(name) else name or ""
@@ -141,7 +132,7 @@ class Presenter:
         return f"{self._names[key]}:{location.line}" if location.line else self._names[key]
 
     def _file_name(self, layer: str | None, file: str) -> str:
-        known = self._layers.get(layer)
+        known = self.session.layers.get(layer)
         found = known.bundle.found if known and known.bundle else None
         if found and file.startswith(found.directory):
             return f"{layer}{file[len(found.directory) :]}".replace("\\", "/")
@@ -152,7 +143,7 @@ class Presenter:
         )
 
     def path(self, file: str) -> str:
-        for each in self._inspections:
+        for each in self.session.inspections:
             home, cwd = each.stack.selection.home, each.stack.runtime.machine.cwd
             if Path(file).is_relative_to(home):
                 relative = Path(file).relative_to(home)

@@ -1,16 +1,16 @@
-"""The profiles of a home, and a new one."""
+"""The profiles of a home, a new one, and the overview of a bare `dshconf`."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import Finding, counted
+from dshconf.findings import counted
 from dshconf.hints import DshCommand
-from dshconf.installation.home.stack import Stack
+from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.operations.profiles import Health, Listing, Overview
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
 from dshconf.syntax.values import Mapping
@@ -18,40 +18,7 @@ from dshconf.syntax.values import Mapping
 if TYPE_CHECKING:
     from dshconf.editing.profiles.new_profile import NewProfile
 
-Health = Literal["ok", "warnings", "errors", "broken", "unchecked"]
 _STYLES: dict[Health, Style] = {"ok": "green", "warnings": "yellow", "errors": "red", "broken": "red"}
-
-
-@dataclass(frozen=True)
-class Listing:
-    """`stack` is None for a folder that the dsh command does not take as a profile."""
-
-    name: str
-    directory: str
-    stack: Stack | None
-    findings: Sequence[Finding] = ()
-
-    @property
-    def bundles(self) -> list[str]:
-        return [layer.name for layer in self.stack.layers if layer.kind == "bundle"] if self.stack else []
-
-    @property
-    def shipped(self) -> bool:
-        return self.stack is not None and bool(self.stack.runtime.stock_bundles(self.name))
-
-    @property
-    def exists(self) -> bool:
-        return self.stack is None or self.stack.profile.exists
-
-    @property
-    def counts(self) -> Counter[str]:
-        return Counter(finding.severity for finding in self.findings)
-
-    @property
-    def health(self) -> Health:
-        if self.stack is None or self.stack.fatal:
-            return "broken" if self.stack else "unchecked"
-        return "errors" if self.counts["error"] else "warnings" if self.counts["warning"] else "ok"
 
 
 def profiles_json(listings: Sequence[Listing], show: Presenter) -> Mapping:
@@ -83,7 +50,7 @@ def profiles_text(listings: Sequence[Listing], show: Presenter) -> list[Line]:
     return table(rows)
 
 
-def new_json(new: NewProfile, *, created: bool) -> Mapping:
+def new_json(new: NewProfile, show: Presenter, *, created: bool) -> Mapping:
     about = {"name": new.selection.profile, "source": new.source, "directory": str(new.directory)}
     return {**about, "bundles": list(new.bundles), "created": created}
 
@@ -97,3 +64,28 @@ def new_text(new: NewProfile, show: Presenter, *, created: bool) -> list[Line]:
         [Span("created" if created else "would create", "bold"), f" profile {name} from {new.source}"],
         *table(details),
     ]
+
+
+def overview_text(found: Overview, first_steps: dict[str, str]) -> list[Line]:
+    """Say what was found, and which of the `first_steps` to try on which profile."""
+    broken = found.broken
+    listed = ", ".join(f"{name} (will not start)" if name in broken else name for name in found.profiles)
+    facts: list[Line] = [
+        [Span("runtime", "dim"), _described(found.runtime)],
+        [Span("home", "dim"), f"{found.home}{'' if found.home_exists else ' (not created yet)'}"],
+        [Span("profiles", "dim"), listed],
+    ]
+    for other in found.other_runtimes:
+        is_desktops = other.path == found.desktop_runtime.path
+        use = f"used for the profile {DESKTOP_PROFILE}" if is_desktops else "choose it with --runtime"
+        facts.append([Span("other runtime", "dim"), f"{_described(other)}; {use}"])
+    facts += [[Span("other home", "dim"), f"{folder}; choose it with --home"] for folder in found.other_homes]
+    example = (*broken, *(["web"] if "web" in found.created else found.created), "web")[0]
+    steps = sorted(first_steps.items(), key=lambda step: bool(broken) and not step[0].startswith("check"))
+    steps = [step for step in steps if not (example == DESKTOP_PROFILE and step[0].startswith("launch"))]
+    tries: list[Line] = [[f"  dshconf {words.replace('PROFILE', example)}", Span(text, "dim")] for words, text in steps]
+    return [*table(facts), [], ["Try:"], *table([*tries, ["  dshconf --help", Span("every command", "dim")]])]
+
+
+def _described(runtime: Runtime) -> str:
+    return f"dsh {runtime.version}{f' of {runtime.app.name}' if runtime.app else ''} at {runtime.path}"

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from dshconf.analysis.tools import Surface
 from dshconf.findings import counted, listing
+from dshconf.operations.tools import ToolList
 from dshconf.report.findings import finding_json, finding_text, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
 from dshconf.syntax.values import Mapping
 
 
-def tools_json(surface: Surface, presets: Sequence[str], show: Presenter, *, live: bool) -> Mapping:
+def tools_json(found: ToolList, show: Presenter) -> Mapping:
+    surface = found.surface
     return {
         "preset": surface.preset,
-        "presets": list(presets),
-        "live": live,
+        "presets": found.presets,
+        "live": found.live,
         "tools": [
             {
                 "name": show.text(name),
@@ -39,7 +38,8 @@ def tools_json(surface: Surface, presets: Sequence[str], show: Presenter, *, liv
     }
 
 
-def tools_text(surface: Surface, presets: Sequence[str], show: Presenter) -> list[Line]:
+def tools_text(found: ToolList, show: Presenter) -> list[Line]:
+    surface = found.surface
     scope = f" in preset {surface.preset}" if surface.preset else ""
     if surface.blocked:
         return [[Span(f"The model is sent no tools{scope}.", "bold")], [], *finding_text(surface.blocked, show)]
@@ -62,6 +62,6 @@ def tools_text(surface: Surface, presets: Sequence[str], show: Presenter) -> lis
     if surface.unknown:
         lines += [[], [Span("Unknown without --live:", "yellow")]]
         lines += table([[f"  {show.text(item.row.label)}", show.text(item.reason)] for item in surface.unknown])
-    if others := [name for name in presets if name != surface.preset]:
+    if others := [name for name in found.presets if name != surface.preset]:
         lines += [[], [Span(f"Other presets (--preset): {listing(others)}", "dim")]]
     return lines

@@ -18,7 +18,7 @@ class Wording:
     """For the command line and the terminal interface."""
 
     def __init__(self, options: Options) -> None:
-        self.options = options
+        self.options = options._replace(runtime=options.upgrade_to or options.runtime)
 
     def hint(self, hint: Hint, profile: str, mask: Callable[[str], str]) -> str:
         """Word a hint. `mask` sees each word before it is quoted, which could hide a secret from it."""

@@ -1,1 +1,1 @@
-"""The terminal interface: a view over the same code as the commands, with no rules of its own."""
+"""The terminal interface: it calls the same operations as the commands, and has no rules of its own."""

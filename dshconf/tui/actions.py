@@ -6,27 +6,27 @@ import contextlib
 import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 from textual import on
 from textual.app import SuspendNotSupported
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding
-from dshconf.installation.home.profiles import profile_names
-from dshconf.installation.home.stack import Selection
+from dshconf.operations import edit
+from dshconf.operations.background import BackgroundProbe, Watcher
+from dshconf.operations.check import fix
+from dshconf.operations.profiles import names_of_profiles
+from dshconf.operations.session import Result, as_refusal
 from dshconf.report.findings import findings_text
 from dshconf.report.terminal import inert
 from dshconf.syntax.values import dotted
 from dshconf.tui.browser import Browser
 from dshconf.tui.dialogs import Choice, Notice, Prompt
+from dshconf.tui.editor import editor_command
 from dshconf.tui.keys import help_lines
 from dshconf.tui.lists import ItemList
-from dshconf.tui.system import BackgroundProbe, Watcher, editor_command
-from dshconf.tui.view import View, load
-
-if TYPE_CHECKING:
-    from dshconf.editing.plan import Plan
+from dshconf.tui.view import View
 
 _POLL_SECONDS = 0.5
 _LOCK_SECONDS = 3.0  # the screen stands still meanwhile
@@ -53,10 +53,8 @@ class Main(Browser):
     def refusals(self) -> Iterator[None]:
         try:
             yield
-        except DshconfError as error:
-            self.tell("Not done", *error.findings)
-        except OSError as error:
-            self.tell("Not done", Finding("system-error", "error", str(error)))
+        except (DshconfError, OSError) as error:
+            self.tell("Not done", *as_refusal(error).findings)
 
     def tell(self, title: str, *findings: Finding) -> None:
         self.app.push_screen(Notice(title, findings_text(findings, self.view.show)))
@@ -64,14 +62,11 @@ class Main(Browser):
     def flash(self, text: str) -> None:
         self.notify(inert(self.view.show.text(text)), markup=False, timeout=3)
 
-    def reload(self, **changes: Any) -> None:
-        """Read the files again. `changes` are fields of the Selection."""
+    def reload(self, profile: str | None = None, platform: str | None = None) -> None:
         self.stop_probe()
         with self.refusals():
-            loaded = load(replace(self.view.selection, **changes))
-            off = self.view.off & {layer.name for layer in loaded.stack.layers if "profile" not in changes}
-            self.present(replace(self.view, loaded=loaded, off=off, boot=None))
-            self.watcher = Watcher(loaded.stack)
+            self.present(self.view.reopened(profile, platform))
+            self.watcher = Watcher(self.view.loaded.stack)
 
     def poll(self) -> None:
         if self.watcher.changed():
@@ -95,11 +90,8 @@ class Main(Browser):
         self.probe, self.activity = None, ""
 
     def action_probe(self) -> None:
-        from dshconf.running.live.observe import check_platform
-
         with self.refusals():
-            check_platform(self.view.inspection.bootable())
-            self.probe = self.probe or BackgroundProbe(self.view.inspection.stack)
+            self.probe = self.probe or BackgroundProbe(self.view.inspection)
             self.poll()
 
     @on(ItemList.OptionSelected, "#layers")
@@ -110,12 +102,10 @@ class Main(Browser):
 
     @on(ItemList.OptionSelected, "#tool-list")
     def _why(self) -> None:
-        from dshconf.analysis.why.lookup import why
         from dshconf.report.why import why_text
 
         if name := self.tools.item:
-            answer = why(self.view.mount, self.view.inspection.why_context, name, self.preset)
-            self.app.push_screen(Notice("Why", why_text(answer, self.view.show)))
+            self.app.push_screen(Notice("Why", why_text(self.view.why(name, self.preset), self.view.show)))
 
     @on(ItemList.OptionSelected, "#finding-list")
     def _go_to_finding(self) -> None:
@@ -126,7 +116,7 @@ class Main(Browser):
     @on(ItemList.OptionSelected, "#detail")
     def action_open(self) -> None:
         with self.refusals():
-            command = editor_command(self.selected_place, self.view.selection.runtime.machine)
+            command = editor_command(self.selected_place, self.view)
             with contextlib.ExitStack() as stack:
                 with contextlib.suppress(SuspendNotSupported):
                     stack.enter_context(self.app.suspend())
@@ -138,51 +128,41 @@ class Main(Browser):
                 raise refusal("no-editor", f'the editor "{command[0]}" cannot be started', "set $EDITOR")
             self.poll()
 
-    def write(self, planner: Callable[[Selection], Plan]) -> None:
+    def write(self, dry_run: Callable[[View], Result[edit.Written]]) -> None:
         """Preview, ask, and then write exactly what was shown."""
-        from dshconf.editing.store.transaction import commit
-        from dshconf.report.edits import plan_notices, plan_text, register_plan
+        from dshconf.report.edits import plan_text
 
         def confirmed(yes: bool | None) -> None:
             if yes:
                 with self.refusals():
-                    commit(plan, wait=_LOCK_SECONDS)
+                    edit.confirm(preview, _LOCK_SECONDS)
                     self.reload()
-                    self.flash(f"Done: {plan.summary}. u undoes it.")
+                    self.flash(f"Done: {preview.plan.summary}. u undoes it.")
 
-        show = self.view.show
         with self.refusals():
-            plan = register_plan(planner(self.view.selection), show)
-            lines = [*plan_text(plan, None, show), [], *findings_text(plan_notices(plan), show)]
+            preview, notices = dry_run(self.view)
+            lines = [*plan_text(preview, self.view.show), [], *findings_text(notices, self.view.show)]
             title = "Preview, of the real files and not the what-if" if self.view.off else "Preview"
-            self.app.push_screen(Notice(title, lines, confirm=bool(plan.writes)), confirmed)
+            self.app.push_screen(Notice(title, lines, confirm=bool(preview.plan.writes)), confirmed)
 
     def action_switch(self, action: Literal["enable", "disable"]) -> None:
-        from dshconf.editing.rows.edits import Edit, plan_edit
-
         if (row := self.row_tree.row) and self.tabs.active == "rows":
-            self.write(lambda selection: plan_edit(selection, Edit(action, self.view.key_in_files(row))))
+            chosen = edit.RowEdit(self.view.key_in_files(row), dry_run=True)
+            self.write(lambda view: edit.switch(view.session, view.loaded, chosen, action))
 
     def action_set(self) -> None:
-        from dshconf.editing.rows.edits import Edit, plan_edit
-        from dshconf.editing.text.keys import parse_value
-
         row, spot = self.row_tree.row, self.detail.item if self.focused is self.detail else None
         if row is None or self.tabs.active != "rows":
             return
-        chosen = self.view.key_in_files(row)
-
-        def planner(typed: str, selection: Selection) -> Plan:
-            key, equals, text = (part.strip() for part in typed.partition("="))
-            if not equals:
-                raise refusal("bad-value", "there is no `=`", "write KEY = VALUE, as in config.mode = read-only")
-            value = parse_value(text, "yaml", selection.runtime.js_yaml)
-            self.view.show.secrets.learn(value, tuple(key.split(".")))
-            return plan_edit(selection, Edit("set", chosen, key, value))
+        chosen = edit.RowEdit(self.view.key_in_files(row), dry_run=True)
 
         def entered(typed: str | None) -> None:
-            if typed:
-                self.write(lambda selection: planner(typed, selection))
+            key, equals, text = (part.strip() for part in (typed or "").partition("="))
+            if equals:
+                self.write(lambda view: edit.set_value(view.session, view.loaded, chosen, key, text, "yaml"))
+            elif typed:
+                error = refusal("bad-value", "there is no `=`", "write KEY = VALUE, as in config.mode = read-only")
+                self.tell("Not done", *error.findings)
 
         # The old value is not offered, since it may be masked.
         start = f"{dotted(spot.path)} = " if spot and spot.path else "config."
@@ -190,14 +170,10 @@ class Main(Browser):
         self.app.push_screen(Prompt(f"Set a value of {row.label}", advice, start), entered)
 
     def action_fix(self) -> None:
-        from dshconf.check.fix_planner import plan_fixes
-
-        self.write(plan_fixes)
+        self.write(lambda view: fix(view.session, view.loaded, dry_run=True))
 
     def action_undo(self) -> None:
-        from dshconf.editing.store.undo import plan_undo
-
-        self.write(plan_undo)
+        self.write(lambda view: edit.undo(view.session, view.loaded, dry_run=True))
 
     def choose(self, title: str, options: dict[str, str], current: str | None, then: Callable[[str], object]) -> None:
         def chosen(answer: str | None) -> None:
@@ -207,11 +183,9 @@ class Main(Browser):
         self.app.push_screen(Choice(title, options, current), chosen)
 
     def action_profile(self) -> None:
-        selection = self.view.selection
-        names = profile_names(selection.home, selection.runtime)
-        self.choose(
-            "Profile", {name: name for name in names}, selection.profile, lambda name: self.reload(profile=name)
-        )
+        current = self.view.selection.profile
+        names = {name: name for name in names_of_profiles(self.view.session, current)}
+        self.choose("Profile", names, current, self.reload)
 
     def action_platform(self) -> None:
         selection = self.view.selection

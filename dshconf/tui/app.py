@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import gc
+from dataclasses import replace
+
 from textual.app import App
 
+from dshconf.operations.session import Session
 from dshconf.tui.actions import Main
 from dshconf.tui.view import View
 
@@ -23,3 +27,14 @@ class Dshconf(App[list[str]]):
 
     def get_default_screen(self) -> Main:
         return self.main
+
+
+def browse(session: Session, profile: str, *, show_secrets: bool) -> tuple[int, list[str] | None]:
+    """Run the interface. Returns its exit status, and the arguments of `launch` if the user leaves that way."""
+    session.on_notices = None  # nothing may be printed while the interface has the screen
+    app = Dshconf(replace(View.open(session, profile), show_secrets=show_secrets))
+    # Unlike a command it runs on, and the rare, long collections that suit a command would stall a key.
+    gc.freeze()
+    gc.set_threshold(10_000, 100, 100)
+    way_out = app.run()
+    return app.return_code or 0, way_out

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual import on
@@ -13,9 +13,6 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer, Input, Static, TabbedContent, TabPane
 
-from dshconf.analysis.explain import row_key
-from dshconf.composition.layers import Layer
-from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, counted
 from dshconf.report.findings import excerpt
 from dshconf.report.terminal import Line, Span, inert
@@ -26,8 +23,12 @@ from dshconf.tui.rows import RowTree
 from dshconf.tui.text import Wrapped, rich_line, rich_lines
 from dshconf.tui.view import View
 
+if TYPE_CHECKING:
+    from dshconf.composition.layers import Layer  # noqa: F401  (ruff does not read the quoted base class)
+    from dshconf.composition.rows import Row
 
-class LayerList(ItemList[Layer]):
+
+class LayerList(ItemList["Layer"]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("space", "select", show=False)]
     wraps = False
 
@@ -69,7 +70,7 @@ class Browser(Screen[None]):
         self.present(self.view)
 
     def present(self, view: View) -> None:
-        """Tabs that are out of sight are filled when they are opened."""
+        """Show a view. Tabs that are out of sight are filled when they are opened."""
         self.view = view
         self.preset = self.preset if self.preset in view.surfaces else view.default_preset
         self.layer_list.fill(list(contents.layers(view)))
@@ -187,7 +188,7 @@ class Browser(Screen[None]):
         self.only_users = False
         self.action_clear()
         self.action_tab("rows")
-        self.row_tree.go_to_key(row_key(row))
+        self.row_tree.go_to_key(self.view.key_of(row))
 
     @property
     def selected_place(self) -> Location | None:

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
-from dshconf.analysis.explain import explain_rows
-from dshconf.analysis.mounting.root_causes import Tracer
-from dshconf.composition.layers import Layer
-from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, counted
 from dshconf.report.decisions import decision_text
 from dshconf.report.diff import changes_text, diff_summary
@@ -17,6 +13,10 @@ from dshconf.report.terminal import Line, Span, Style, table
 from dshconf.syntax.values import KeyPath, dotted, is_js, same
 from dshconf.tui.rows import STATES
 from dshconf.tui.view import View
+
+if TYPE_CHECKING:
+    from dshconf.composition.layers import Layer
+    from dshconf.composition.rows import Row
 
 T = TypeVar("T")
 Entry: TypeAlias = tuple[Sequence[Line], T | None]
@@ -34,8 +34,7 @@ def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
     if row not in view.mount.rows:
         yield [[Span("Not there without the layers that are switched off.", "yellow")]], None
         view = view.actual
-    show, mounted = view.show, view.mount.rows[row]
-    (item,) = explain_rows(view.inspection.composition, view.inspection.rows, [row])
+    show, item = view.show, view.explain(row)
 
     def written(line: Line, place: Location, *, source: bool = False) -> list[Line]:
         quoted = excerpt(place, show, context=False) if source else []
@@ -48,9 +47,8 @@ def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
         Span(state.text.strip(), state.style),
     ]
     yield [title, *written([Span("inserted at", "dim")], item.inserted)], Spot(item.inserted)
-    if mounted.stop and (mounted.state != "off" or mounted.stop.location != row.origin_of("disabled")):
-        chain = Tracer(view.mount).chain(row, mounted.stop)
-        yield finding_text(chain.root.finding(related=chain.related), show), Spot(chain.root.location)
+    if cause := view.root_cause(row):
+        yield finding_text(cause[0], show), Spot(cause[1])
     for blame in item.blame.values[:_MOST_ITEMS]:
         if blame.path in (("id",), ("name",)):
             continue
@@ -82,7 +80,7 @@ def layers(view: View) -> Iterator[Entry[Layer]]:
 
 
 def tools(view: View, preset: str | None) -> Iterator[Entry[str]]:
-    """Those that a what-if affects, then those that some row has and that are not sent, then the rest."""
+    """List the tools that a what-if affects, then those that some row has and that are not sent, then the rest."""
     surface, show = view.surfaces[preset], view.show
     actual = view.actual.surfaces.get(preset)
     before, sent = set(actual.names if actual else ()), set(surface.names)

@@ -24,7 +24,7 @@ def _framed(title: str, keys: str) -> Vertical:
 
 
 class Notice(ModalScreen[bool]):
-    """With `confirm` it asks, and only `y` says yes."""
+    """Shows lines of text. With `confirm` it asks, and only `y` says yes."""
 
     BINDINGS: ClassVar[list[BindingType]] = [("escape,q,n", "close"), ("enter", "enter"), ("y", "agree")]
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
-from dshconf.analysis.explain import RowKey, row_key
-from dshconf.composition.rows import Row
 from dshconf.report.diff import SIGNS
 from dshconf.report.terminal import Span, inert, width
 from dshconf.tui.text import rich_line
 from dshconf.tui.view import View
+
+if TYPE_CHECKING:
+    from dshconf.analysis.explain import RowKey
+    from dshconf.composition.rows import Row
 
 # A word for each state, so that none rests on colour.
 STATES = {
@@ -28,7 +30,7 @@ STATES = {
 _NAME_COLUMN = 27
 
 
-class RowTree(Tree[Row]):
+class RowTree(Tree["Row"]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("j", "cursor_down", show=False),
         Binding("k", "cursor_up", show=False),
@@ -55,20 +57,20 @@ class RowTree(Tree[Row]):
         ]
         shown = {*matches, *(above for row in matches for above in row.ancestors())}
         gone = [] if words else [row for row, mark in view.marks.items() if mark == "removed"]
-        current = row_key(self.row) if self.row else None
+        current = view.key_of(self.row) if self.row else None
         opened = {key for key, node in self._by_key.items() if node.is_expanded}
         self.clear()
         self._by_key = {}
         folders: dict[str | None, TreeNode[Row]] = {None: self.root}
         for row in (*(row for row in view.mount.rows if row in shown), *gone):
-            key, narrowed = row_key(row), bool(words or only_users)
+            key, narrowed = view.key_of(row), bool(words or only_users)
             if row.preset not in folders and not row.parent:
                 folders[row.preset] = self.root.add(Text(inert(f"preset {row.preset}"), "bold"), expand=narrowed)
             parent = self._by_key.get(key[:-1], self.root) if row.parent else folders[row.preset]
             expand = narrowed or key in opened or (row.parent is not None and row.preset is not None)
             node = parent.add(self._label(view, row), row, expand=expand, allow_expand=bool(row.children))
             self._by_key.setdefault(key, node)
-        keys = [row_key(row) for row in matches]
+        keys = [view.key_of(row) for row in matches]
         self.go_to_key(current if current in keys else next(iter(keys), None))
         return matches
 

@@ -54,18 +54,6 @@ def run_foreground(command: Sequence[str], env: Mapping[str, str]) -> int:
             signal.signal(number, handler)
 
 
-def exit_like(status: int) -> NoReturn:
-    """End this process the way the child ended."""
-    if status < 0:
-        sys.stderr.flush()
-        with contextlib.suppress(OSError):  # SIGKILL has no handler to reset
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
-    if status >= 1 << 31:  # as Windows reports a crash or Ctrl-C; `sys.exit` takes a signed number
-        sys.exit(status - (1 << 32))
-    sys.exit(status if status >= 0 else 128 - status)
-
-
 def _end_with_us(process: int) -> None:
     """Have Windows end dsh if we are killed, or the next launch would clear its shadow home away under it."""
     if sys.platform == "win32":

@@ -1,0 +1,95 @@
+"""The commands that boot a profile whose patches may be broken."""
+
+import contextlib
+import os
+import signal
+import sys
+from functools import partial
+from typing import Annotated, NoReturn
+
+import typer
+
+from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, TimeoutOption, with_run
+from dshconf.cli.progress import watch_trials
+from dshconf.cli.run import Run
+from dshconf.errors import refusal
+from dshconf.syntax.limits import BOOT_SECONDS
+
+
+@with_run(without=("platform",))
+def launch_command(
+    run: Run,
+    profile: ProfileArgument,
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- APP ARGS]", help="For dsh's app.")] = None,
+    salvage: Annotated[bool, typer.Option("--salvage", help="Leave out only what is broken.")] = False,
+    recover: Annotated[bool, typer.Option("--recover", help="Boot the bundles alone, without your patches.")] = False,
+    stock: Annotated[bool, typer.Option("--stock", help="With --recover: only the shipped bundles.")] = False,
+    isolated: Annotated[
+        bool, typer.Option("--isolated", help="In a temporary home, without your patches, data or environment.")
+    ] = False,
+    timeout: Annotated[
+        float | None,
+        typer.Option("--timeout", metavar="SECONDS", min=1, help="With --salvage: when to give up on a trial boot."),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Go on even if a protection of yours is left out.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and the command, and stop.")] = False,
+    format: FormatOption = "text",
+) -> None:
+    """Start the real dsh. With --salvage or --recover, start it past broken patches, and change none of your files."""
+    from dshconf.operations.launch import Mode, launch, plan_launch
+    from dshconf.report.launch import lost_protections_text, plan_json, plan_text
+
+    mode = Mode(salvage, recover, stock, isolated, timeout, dry_run)
+    plan, notices = plan_launch(run.session, profile, arguments or (), mode, partial(watch_trials, run))
+    run.tell(*notices)
+    if plan.lost_protections:
+        run.print(lost_protections_text(plan, run.show), sys.stderr)
+    if dry_run:
+        return run.render(plan, format, text=plan_text, json=plan_json)
+    status, notices = launch(run.session, plan, consent=lambda: yes or _ask())
+    run.tell(*notices)
+    _exit_like(status)
+
+
+def _ask() -> bool:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        hint = "add --yes to boot anyway, or restate those lines in a file and give it with --patch"
+        raise refusal("needs-consent", "there is no terminal on which to ask", hint)
+    print("Boot without them? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _exit_like(status: int) -> NoReturn:
+    """End this process the way the child ended."""
+    if status < 0:
+        sys.stderr.flush()
+        with contextlib.suppress(OSError):  # SIGKILL has no handler to reset
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    if status >= 1 << 31:  # as Windows reports a crash or Ctrl-C; `sys.exit` takes a signed number
+        sys.exit(status - (1 << 32))
+    sys.exit(status if status >= 0 else 128 - status)
+
+
+@with_run(without=("platform",))
+def bisect_command(
+    run: Run,
+    profile: ProfileArgument,
+    tool: Annotated[str | None, typer.Option("--tool", metavar="NAME", help="Hunt the loss of this tool.")] = None,
+    test: Annotated[
+        str | None, typer.Option("--run", metavar="COMMAND", help="Your own test, run with a scratch $DSH_HOME.")
+    ] = None,
+    preset: PresetOption = None,
+    timeout: TimeoutOption = BOOT_SECONDS,
+    network: Annotated[bool, typer.Option("--network", help="Let plugins reach other machines in trials.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --run: also try without your protections.")] = False,
+    format: FormatOption = "text",
+) -> int:
+    """Find the patches or bundles that break the boot, by trial boots in scratch homes. Exits 1 if it finds any."""
+    from dshconf.operations.bisect import bisect
+    from dshconf.report.bisect import bisection_json, bisection_text
+
+    search = partial(bisect, tool=tool, preset=preset, test=test, timeout=timeout, network=network, unprotected=yes)
+    result = search(run.session, profile, partial(watch_trials, run))
+    found = run.answer(result, format, text=bisection_text, json=bisection_json)
+    return {"passes": 0, "found": 1}.get(found.bisection.outcome, 2)

@@ -1,0 +1,113 @@
+"""The commands that edit a profile's rows, and take edits back."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import typer
+
+from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, with_run
+from dshconf.cli.run import Run
+from dshconf.errors import refusal
+from dshconf.operations.edit import RowEdit, Written, history, set_value, switch, undo, unset
+from dshconf.operations.session import Result
+
+RowArgument = Annotated[str, typer.Argument(metavar="ROW", help="A row's id, as `explain` lists it.")]
+KeyArgument = Annotated[str, typer.Argument(metavar="KEY", help="A dotted path, such as config.mode.")]
+InPresetOption = Annotated[
+    str | None, typer.Option("--preset", metavar="ID", help="Change the row inside this preset, by restating it.")
+]
+LayerOption = Annotated[str, typer.Option("--layer", metavar="profile|home|FILE", help="The patch file to edit.")]
+
+
+def report_write(run: Run, result: Result[Written], format: str) -> None:
+    """Print what a write changed, and then its notices, which would scroll away above a long diff."""
+    from dshconf.report.edits import plan_json, plan_text
+
+    run.render(result.answer, format, text=plan_text, json=plan_json)
+    run.tell(*result.notices)
+
+
+@with_run()
+def set_command(
+    run: Run,
+    profile: ProfileArgument,
+    row: RowArgument,
+    key: KeyArgument,
+    value: Annotated[str, typer.Argument(metavar="VALUE", help="As dsh reads it: 8, true, text, [a, b], {k: v}.")],
+    string: Annotated[bool, typer.Option("--string", help="Take VALUE as text, whatever it looks like.")] = False,
+    js: Annotated[bool, typer.Option("--js", help="Take VALUE as a !!js expression.")] = False,
+    preset: InPresetOption = None,
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Change one value of a row, and keep the rest of its config.
+
+    Put `--` before a VALUE that starts with a dash.
+    """
+    if string and js:
+        raise refusal("bad-option", "a value cannot be both text and an expression", "give --string or --js")
+    edit = RowEdit(row, preset, layer, force, dry_run)
+    result = set_value(run.session, profile, edit, key, value, "string" if string else "js" if js else "yaml")
+    report_write(run, result, format)
+
+
+@with_run()
+def unset_command(
+    run: Run,
+    profile: ProfileArgument,
+    row: RowArgument,
+    key: KeyArgument,
+    inherit: Annotated[bool, typer.Option("--inherit", help="Go back to the value of the lower layers.")] = False,
+    preset: InPresetOption = None,
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Take one key out of a row's config, and keep the others."""
+    edit = RowEdit(row, preset, layer, force, dry_run)
+    report_write(run, unset(run.session, profile, edit, key, inherit=inherit), format)
+
+
+def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[..., None]:
+    def command(
+        run: Run,
+        profile: ProfileArgument,
+        row: RowArgument,
+        preset: InPresetOption = None,
+        layer: LayerOption = "profile",
+        dry_run: DryRunOption = False,
+        force: ForceOption = False,
+        format: FormatOption = "text",
+    ) -> None:
+        report_write(run, switch(run.session, profile, RowEdit(row, preset, layer, force, dry_run), action), format)
+
+    command.__doc__ = summary
+    return with_run()(command)
+
+
+enable_command = _switching("enable", "Switch a row on. A patch that did nothing but disable it is removed.")
+disable_command = _switching("disable", "Switch a row off.")
+
+
+@with_run()
+def history_command(run: Run, profile: ProfileArgument, format: FormatOption = "text") -> None:
+    """List dshconf's own writes through a profile, newest first."""
+    from dshconf.report.history import history_json, history_text
+
+    run.answer(history(run.session, profile), format, text=history_text, json=history_json)
+
+
+@with_run()
+def undo_command(
+    run: Run,
+    profile: ProfileArgument,
+    number: Annotated[int | None, typer.Argument(metavar="[NUMBER]", help="A write that `history` lists.")] = None,
+    dry_run: DryRunOption = False,
+    force: Annotated[bool, typer.Option("--force", help="Discard later edits too; the history keeps them.")] = False,
+    format: FormatOption = "text",
+) -> None:
+    """Restore the exact bytes from before dshconf's last write. Repeat it to go further back."""
+    report_write(run, undo(run.session, profile, number, force=force, dry_run=dry_run), format)

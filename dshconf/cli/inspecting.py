@@ -1,0 +1,184 @@
+"""The commands that find out why a tool is missing."""
+
+import sys
+from functools import partial
+from typing import Annotated, Literal
+
+import typer
+
+from dshconf.cli.options import FORMAT, FormatOption, LiveOption, PresetOption, ProfileArgument, TimeoutOption, with_run
+from dshconf.cli.run import Run
+from dshconf.errors import refusal
+from dshconf.findings import passes
+from dshconf.hints import Command, Option, phrase
+from dshconf.syntax.limits import BOOT_SECONDS, CATALOG_SECONDS
+
+
+@with_run()
+def why_command(
+    run: Run,
+    profile: ProfileArgument,
+    tool: Annotated[str, typer.Argument(metavar="TOOL", help="A tool's name, a row's id or a package.")],
+    preset: PresetOption = None,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
+    format: FormatOption = "text",
+) -> int:
+    """Say why a tool is there or not, and which line to change. Exits 1 if it is missing, and 2 if unknown."""
+    from dshconf.operations.tools import why
+    from dshconf.report.why import why_json, why_text
+
+    found = run.answer(why(run.session, profile, tool, preset, live, timeout), format, text=why_text, json=why_json)
+    return {True: 0, False: 1, None: 2}[found.available]
+
+
+@with_run()
+def tools_command(
+    run: Run,
+    profile: ProfileArgument,
+    preset: PresetOption = None,
+    expect: Annotated[
+        str | None, typer.Option("--expect", metavar="A,B", help="Exit 1 unless these are exactly the tools.")
+    ] = None,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
+    format: FormatOption = "text",
+) -> int:
+    """List the tools that the model is sent, each with its row."""
+    from dshconf.operations.tools import tools
+    from dshconf.report.tools import tools_json, tools_text
+
+    expected = None if expect is None else {name.strip() for name in expect.split(",")} - {""}
+    result = tools(run.session, profile, preset, live, timeout, expected)
+    found = run.answer(result, format, text=tools_text, json=tools_json)
+    if found.mismatch:
+        run.tell(found.mismatch)
+    return 1 if found.mismatch or found.surface.blocked else 0
+
+
+@with_run(also=("bundle_folders",))
+def check_command(
+    run: Run,
+    profile: ProfileArgument,
+    live: LiveOption = False,
+    fix: Annotated[bool, typer.Option("--fix", help="Apply the fixes that keep your evident meaning.")] = False,
+    unsafe_fixes: Annotated[
+        bool, typer.Option("--unsafe-fixes", help="With --fix: also those that may change it.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="With --fix: show the fixes, and write nothing.")] = False,
+    ignore: Annotated[
+        list[str] | None, typer.Option("--ignore", metavar="RULE", help="Accept a rule's findings.")
+    ] = None,
+    timeout: TimeoutOption = BOOT_SECONDS,
+    format: Annotated[Literal["text", "json", "sarif", "github"], FORMAT] = "text",
+) -> int:
+    """Find what is wrong with a profile, before the boot. Exits 1 on an error or a warning."""
+    from dshconf.operations.check import check
+    from dshconf.report.check import check_json, check_text
+    from dshconf.report.ci import CI_FORMATS
+
+    if (unsafe_fixes or dry_run) and not fix:
+        raise refusal("bad-option", f"{'--unsafe-fixes' if unsafe_fixes else '--dry-run'} goes with --fix", "add --fix")
+    ignored = {name.strip() for names in ignore or () for name in names.split(",")}
+    fixed = _fix(run, profile, ignored, format, unsafe=unsafe_fixes, dry_run=dry_run) if fix else {}
+    result = check(run.session, profile, live, timeout, ignored)
+    found = run.answer(result, format, text=check_text, json=lambda *given: check_json(*given) | fixed, **CI_FORMATS)
+    return int(not passes(found.findings))
+
+
+def _fix(run: Run, profile: str, ignore: set[str], format: str, *, unsafe: bool, dry_run: bool) -> dict[str, object]:
+    """Fix and report it, or return the report for a JSON answer. The check that follows stands for its notices."""
+    from dshconf.operations.check import fix
+    from dshconf.report.edits import plan_json, plan_text
+
+    written = fix(run.session, profile, unsafe=unsafe, ignore=ignore, dry_run=dry_run).answer
+    if format == "json":
+        return {"fix": plan_json(written, run.show)}
+    lines = plan_text(written, run.show) if written.plan.writes else [["nothing to fix automatically"]]
+    run.print([*lines, []], sys.stdout if format == "text" else sys.stderr)
+    return {}
+
+
+@with_run()
+def explain_command(
+    run: Run,
+    profile: Annotated[str, typer.Argument(metavar="PROFILE", help="A profile's name, or a snapshot file.")],
+    row: Annotated[str | None, typer.Argument(metavar="[ROW]", help="A row's id. Without it, all rows.")] = None,
+    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="A dotted path, such as config.mode.")] = None,
+    preset: PresetOption = None,
+    format: FormatOption = "text",
+) -> None:
+    """Show which layer and line set each row and value, and what they overrode."""
+    from dshconf.operations.explain import explain
+    from dshconf.report.explain import explain_json, explain_text, overview_text
+
+    text = overview_text if row is None else partial(explain_text, whole_values=key is not None)
+    run.answer(explain(run.session, profile, row, key, preset), format, text=text, json=explain_json)
+
+
+@with_run()
+def layers_command(run: Run, profile: ProfileArgument, format: FormatOption = "text") -> None:
+    """List a profile's layers in order, and where each bundle was found. A broken layer is marked."""
+    from dshconf.operations.compose import layers
+    from dshconf.report.layers import layers_json, layers_text
+
+    run.answer(layers(run.session, profile), format, text=layers_text, json=layers_json)
+
+
+@with_run()
+def services_command(
+    run: Run,
+    profile: ProfileArgument,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
+    format: Annotated[Literal["text", "json", "mermaid"], FORMAT] = "text",
+) -> None:
+    """List who provides and who needs each service, and mark those with no provider or two."""
+    from dshconf.operations.tools import services
+    from dshconf.report.services import services_json, services_mermaid, services_text
+
+    result = services(run.session, profile, live, timeout)
+    run.answer(result, format, text=services_text, json=services_json, mermaid=services_mermaid)
+
+
+@with_run()
+def tui_command(
+    run: Run, profile: Annotated[str, typer.Argument(metavar="[PROFILE]", help="The profile to open.")] = "web"
+) -> int:
+    """Browse a profile: its rows, layers, tools and findings, with what-ifs and edits."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        hint = phrase("use ", Command("explain", profile=profile), ", which prints the same facts")
+        raise refusal("no-terminal", "the interface needs a terminal", hint)
+    from dshconf.cli.app import build_app
+    from dshconf.tui.app import browse
+
+    status, way_out = browse(run.session, profile, show_secrets=run.show.show_secrets)
+    if way_out:
+        name, *way = way_out
+        words = run.show.wording.arguments(Command("launch", options=tuple(Option(w[2:]) for w in way)), name)
+        build_app("launch")(
+            [*words, *([] if run.session.options.user_layers else ["--no-user-layer"])], prog_name="dshconf"
+        )
+    return status
+
+
+@with_run(without=("home", "patch", "no_user_layer", "platform", "env", "show_secrets"))
+def catalog_command(
+    run: Run,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Build it into this file, not into the cache.")
+    ] = None,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Build it again although one is cached.")] = False,
+    timeout: Annotated[
+        float, typer.Option("--timeout", metavar="SECONDS", min=1, help="Give up after this long.")
+    ] = CATALOG_SECONDS,
+    format: FormatOption = "text",
+) -> None:
+    """Build and cache the plugin catalog for a dsh version that dshconf ships none for. Runs dsh's own plugins."""
+    from dshconf.cli.progress import watch_catalog
+    from dshconf.operations.catalog import catalog
+    from dshconf.report.saved_files import catalog_json, catalog_text
+
+    run.answer(
+        catalog(run.session, output, rebuild, timeout, watch_catalog), format, text=catalog_text, json=catalog_json
+    )

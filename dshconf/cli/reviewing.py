@@ -1,0 +1,106 @@
+"""The commands that review a profile before a deploy."""
+
+from functools import partial
+from typing import Annotated, Literal
+
+import typer
+
+from dshconf.cli.options import FORMAT, FormatOption, ProfileArgument, with_run
+from dshconf.cli.run import Run
+from dshconf.findings import passes
+
+ReportFormat = Annotated[Literal["text", "json", "markdown", "sarif", "github"], FORMAT]
+
+
+@with_run()
+def audit_command(
+    run: Run,
+    profile: ProfileArgument,
+    policy: Annotated[
+        str | None,
+        typer.Option("--policy", metavar="FILE", help="Hold it against this policy; `strict` is the shipped one."),
+    ] = None,
+    format: ReportFormat = "text",
+) -> int:
+    """Show what a deployment may do, and what it sends where. Exits 1 on an error or a warning."""
+    from dshconf.operations.audit import audit
+    from dshconf.report.audit import audit_json, audit_markdown, audit_text
+    from dshconf.report.ci import CI_FORMATS
+
+    result = audit(run.session, profile, policy)
+    found = run.answer(result, format, text=audit_text, json=audit_json, markdown=audit_markdown, **CI_FORMATS)
+    return int(not passes(found.findings))
+
+
+@with_run()
+def snapshot_command(
+    run: Run,
+    profile: ProfileArgument,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="The file to write; by default, print it.")
+    ] = None,
+    format: FormatOption = "text",
+) -> None:
+    """Record a profile's effective configuration for review. The file holds no secret and no path of this machine.
+
+    Only --platform and --env count, not the environment. Compare it later with `dshconf diff FILE PROFILE`.
+    """
+    from dshconf.operations.snapshot import snapshot
+    from dshconf.report.saved_files import snapshot_json, snapshot_text
+
+    result = snapshot(run.session, profile, None if output == "-" else output)
+    run.answer(result, format, text=partial(snapshot_text, output=output), json=snapshot_json)
+
+
+@with_run()
+def diff_command(
+    run: Run,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A profile, or a snapshot file.")],
+    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Another one, or the same profile.")] = None,
+    format: Annotated[Literal["text", "json", "markdown"], FORMAT] = "text",
+) -> int:
+    """Show what changes between two profiles or snapshots, and what that means. Exits 1 if anything does.
+
+    One profile is compared without and with your own layers, and one snapshot with its profile as it is now.
+    --patch applies to the new side, so `diff web web --patch x.yml` previews an overlay.
+    """
+    from dshconf.operations.diff import diff
+    from dshconf.report.comparison import diff_json, diff_markdown, diff_text
+
+    markdown = partial(diff_markdown, old=old, new=new)
+    found = run.answer(diff(run.session, old, new), format, text=diff_text, json=diff_json, markdown=markdown)
+    return 1 if found.summary_changes or found.changes else 0
+
+
+@with_run()
+def compose_command(
+    run: Run,
+    profile: ProfileArgument,
+    effective: Annotated[
+        bool, typer.Option("--effective", help="As a boot would mount it: !!js decided, repeated ids collapsed.")
+    ] = False,
+    format: FormatOption = "text",
+) -> None:
+    """Print the final list of rows, as `dsh --dump-config` does, without writing or running anything."""
+    from dshconf.operations.compose import compose
+    from dshconf.report.compose import compose_json, compose_yaml
+
+    run.answer(compose(run.session, profile, effective=effective), format, text=compose_yaml, json=compose_json)
+
+
+@with_run(also=("upgrade_to",))
+def upgrade_command(
+    run: Run,
+    profile: ProfileArgument,
+    rows: Annotated[bool, typer.Option("--rows", help="Also list every row and value that changes.")] = False,
+    format: ReportFormat = "text",
+) -> int:
+    """Show what another dsh version would break or change. Changes nothing. Exits 1 on an error or a warning."""
+    from dshconf.operations.upgrade import upgrade
+    from dshconf.report.ci import CI_FORMATS
+    from dshconf.report.comparison import upgrade_json, upgrade_markdown, upgrade_text
+
+    result, text = upgrade(run.session, profile), partial(upgrade_text, rows=rows)
+    found = run.answer(result, format, text=text, json=upgrade_json, markdown=upgrade_markdown, **CI_FORMATS)
+    # A profile that does not start today has no upgrade that could be called safe.
+    return 2 if found.starts_on_neither else int(not passes(found.findings))

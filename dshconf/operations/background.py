@@ -1,0 +1,77 @@
+"""What goes on while a profile is browsed: its files are watched, and it may be booted."""
+
+from __future__ import annotations
+
+import os
+import threading
+
+from dshconf.analysis.mounting.boot_report import Boot
+from dshconf.errors import DshconfError
+from dshconf.findings import listing
+from dshconf.inspection import Inspection
+from dshconf.installation.files import is_packed_name
+from dshconf.installation.home.stack import Stack
+from dshconf.operations.session import as_refusal
+
+
+class Watcher:
+    """Notices changes to a profile's files. It polls, which works on every system and sees a rename too."""
+
+    def __init__(self, stack: Stack) -> None:
+        folders = (stack.selection.home, stack.runtime.machine.cwd)
+        files = {*stack.texts.seen, *(file for layer in stack.layers for file in layer.files)}
+        files |= {str(stack.profile.manifest_file), str(stack.profile.directory / "compatibility.json")}
+        self._stamps = {
+            file: _stamp(file) for file in files | {str(f / ".env") for f in folders} if not is_packed_name(file)
+        }
+
+    def changed(self) -> bool:
+        """Whether any file has changed since the last call."""
+        before, self._stamps = self._stamps, {file: _stamp(file) for file in self._stamps}
+        return before != self._stamps
+
+
+def _stamp(file: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+class _CancelledError(Exception):
+    """Raised inside the probe, which then ends dsh and clears its folder."""
+
+
+class BackgroundProbe:
+    """One contained boot in a thread. The interface polls `progress` and `result`, so the thread never calls it."""
+
+    def __init__(self, inspection: Inspection) -> None:
+        from dshconf.running.live.observe import check_platform
+
+        check_platform(inspection.bootable())
+        self.progress = "booting"
+        self.result: Boot | DshconfError | None = None
+        self._cancelled = False
+        self._thread = threading.Thread(target=self._run, args=(inspection.stack,))
+        self._thread.start()
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self._thread.join()
+
+    def _run(self, stack: Stack) -> None:
+        from dshconf.running.live.probe import Progress, probe
+
+        def tick(progress: Progress) -> None:
+            if self._cancelled:
+                raise _CancelledError
+            starting = f" {listing(progress.starting, limit=2)}" if progress.starting else ""
+            self.progress = f"booting {progress.seconds:.0f} s{starting}"
+
+        try:
+            self.result = probe(stack, on_progress=tick)
+        except _CancelledError:
+            pass
+        except (DshconfError, OSError) as error:
+            self.result = as_refusal(error)

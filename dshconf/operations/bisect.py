@@ -1,0 +1,69 @@
+"""`bisect`, and what `launch --salvage` shares with it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from dshconf.analysis.secrets import is_secret_place
+from dshconf.analysis.tools import choose_preset
+from dshconf.errors import refusal
+from dshconf.inspection import Inspection
+from dshconf.operations.session import Session, operation
+from dshconf.running.bisect import run
+from dshconf.running.bisect.trials import Goal, Watch
+from dshconf.running.partial.readable_parts import ReadableParts, readable_parts
+from dshconf.syntax.values import leaves
+
+WatchTrials = Callable[[], AbstractContextManager[Watch]]  # is entered around the trial boots
+
+
+class Bisected(NamedTuple):
+    """What the search found, and whether `launch --salvage` would get past it."""
+
+    bisection: run.Bisection
+    salvageable: bool
+
+
+@operation
+def bisect(
+    session: Session,
+    profile: str,
+    watching: WatchTrials,
+    *,
+    tool: str | None,
+    preset: str | None,
+    test: str | None,
+    timeout: float,
+    network: bool,
+    unprotected: bool,
+) -> Bisected:
+    """Find the patches or bundles that break the boot, lose `tool`, or fail the user's own `test`."""
+    if test is not None and (tool or preset):
+        raise refusal("bad-option", "with --run, your test alone decides what passes", "leave out --tool and --preset")
+    if any(given is not None and not given.strip() for given in (test, tool)):
+        raise refusal("bad-option", "--run and --tool cannot be empty", "give a command, or a tool's name")
+    inspection = session.inspect(profile, thorough=True)
+    parts = read_parts(session, inspection, mend_bundles=False)
+    choose_preset(parts.sound.mount, preset)
+    with watching() as watch:
+        found = run.bisect(
+            inspection, parts, Goal(tool, preset, test, timeout, network), watch, unprotected=unprotected
+        )
+    session.note(*found.notices)
+    return Bisected(found, not (tool or test or preset or inspection.stack.runtime.is_apps_alone(profile)))
+
+
+def read_parts(session: Session, inspection: Inspection, *, mend_bundles: bool) -> ReadableParts:
+    """Take a profile apart for trial boots, and record the secrets that those could print."""
+    parts = readable_parts(inspection, mend_bundles=mend_bundles)
+    # A mended file can show more secrets. Excerpts come from the files that were met last, the originals.
+    session.register(parts.whole)
+    session.register(inspection)
+    # dsh's errors quote values without their keys, so those that are secret by their place must be known by heart.
+    for row in parts.sound.rows:
+        for path, value in leaves(row.data):
+            if isinstance(value, str) and is_secret_place(path):
+                session.secrets.remember(value)
+    return parts

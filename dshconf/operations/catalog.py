@@ -1,0 +1,41 @@
+"""`catalog`: find or build the catalog of what the plugins of a runtime need and give."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from dshconf.installation.runtime.catalog import cached_file, load_catalog, shipped_file
+from dshconf.operations.session import Session, operation
+from dshconf.running.live.build_catalog import check_replaceable, save_catalog, survey
+
+# Is called with the version before a build, and gives the function that takes the plugins done and their total.
+WatchBuild = Callable[[str], Callable[[int, int], None] | None]
+
+
+class CatalogFile(NamedTuple):
+    """Where a version's catalog is. `unobserved` are the plugins that would not start."""
+
+    version: str
+    source: Literal["shipped", "cached", "built"]
+    file: Path
+    plugins: int
+    unobserved: list[str]
+
+
+@operation
+def catalog(session: Session, output: str | None, rebuild: bool, timeout: float, watch: WatchBuild) -> CatalogFile:
+    """Build a catalog into `output`, or into the cache if the runtime has none yet."""
+    runtime = session.runtime()
+    known = load_catalog(runtime)
+    is_shipped = known.file == shipped_file(runtime.version)
+    if output is None and (is_shipped or not (rebuild or known.approximate)):
+        idle = [name for name in known.names if (plugin := known.plugin(name)) and not plugin.observed]
+        return CatalogFile(runtime.version, "shipped" if is_shipped else "cached", known.file, len(known.names), idle)
+    file = cached_file(runtime) if output is None else session.machine.expand(output)
+    if output is not None:
+        check_replaceable(file)
+    built = survey(runtime, timeout=timeout, on_progress=watch(runtime.version))
+    save_catalog(built.text, file)
+    return CatalogFile(runtime.version, "built", file, built.plugins, sorted(built.unobserved))

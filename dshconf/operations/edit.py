@@ -1,0 +1,138 @@
+"""The commands that write to a profile, and the history of their writes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from dshconf.editing.plan import Plan
+from dshconf.editing.store.history import History, Record
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding
+from dshconf.installation.home.stack import Selection
+from dshconf.operations.session import Profile, Session, operation
+from dshconf.syntax.values import ABSENT, Value
+
+if TYPE_CHECKING:
+    from dshconf.analysis.explain import RowKey
+
+
+class Written(NamedTuple):
+    """A plan, and its entry in the history. There is none for a dry run, or if nothing had to change."""
+
+    plan: Plan
+    record: Record | None
+
+    @property
+    def notices(self) -> list[Finding]:
+        return [*self.plan.notices, *(replace(blocker, severity="warning") for blocker in self.plan.effect.blockers)]
+
+
+class RowEdit(NamedTuple):
+    """Which row to change, in which patch file, and whether in spite of objections."""
+
+    row: str | RowKey
+    preset: str | None = None
+    layer: str = "profile"
+    force: bool = False
+    dry_run: bool = False
+
+
+@operation
+def set_value(
+    session: Session, profile: Profile, edit: RowEdit, key: str, text: str, form: Literal["yaml", "string", "js"]
+) -> Written:
+    """Change one value of a row to `text`, read in the given form."""
+    from dshconf.editing.text.keys import parse_value
+
+    value = parse_value(text, form, session.selection(profile).runtime.js_yaml)
+    session.secrets.learn(value, tuple(key.split(".")))
+    return _change_row(session, profile, edit, "set", key, value)
+
+
+@operation
+def unset(session: Session, profile: Profile, edit: RowEdit, key: str, *, inherit: bool = False) -> Written:
+    """Take a key out of a row, or with `inherit` give it the value of the lower layers."""
+    return _change_row(session, profile, edit, "inherit" if inherit else "unset", key)
+
+
+@operation
+def switch(session: Session, profile: Profile, edit: RowEdit, action: Literal["enable", "disable"]) -> Written:
+    """Switch a row on or off."""
+    return _change_row(session, profile, edit, action)
+
+
+def _change_row(
+    session: Session,
+    profile: Profile,
+    edit: RowEdit,
+    action: Literal["set", "unset", "inherit", "enable", "disable"],
+    key: str = "disabled",
+    value: Value = ABSENT,
+) -> Written:
+    from dshconf.editing.rows.edits import Edit, plan_edit
+
+    change = Edit(action, edit.row, key, value, edit.preset)
+    return write(session, profile, lambda chosen: plan_edit(chosen, change, edit.layer, force=edit.force), edit.dry_run)
+
+
+@operation
+def bundle(
+    session: Session,
+    profile: Profile,
+    action: Literal["add", "remove", "move"],
+    name: str,
+    place: tuple[str | None, str | None, int | None] = (None, None, None),
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+) -> Written:
+    """Edit a profile's list of bundles. `place` is the bundle to go before, the one to go after, or a position."""
+    from dshconf.editing.profiles.bundle_list import BundleEdit
+    from dshconf.editing.profiles.own_bundles import prepare_bundle
+
+    edit = BundleEdit(action, name, *place)
+    return write(session, profile, lambda chosen: prepare_bundle(chosen, edit, force=force, dry_run=dry_run), dry_run)
+
+
+@operation
+def undo(
+    session: Session, profile: Profile, number: int | None = None, *, force: bool = False, dry_run: bool = False
+) -> Written:
+    """Revert the last write that still stands, or the one of this number."""
+    from dshconf.editing.store.undo import plan_undo
+
+    return write(session, profile, lambda chosen: plan_undo(chosen, number, force=force), dry_run)
+
+
+@operation
+def history(session: Session, profile: Profile) -> list[Record]:
+    """List dshconf's own writes through a profile, oldest first."""
+    return History.of(session.inspect(profile).stack.selection).records()
+
+
+def write(session: Session, profile: Profile, planner: Callable[[Selection], Plan], dry_run: bool) -> Written:
+    """Plan a change, and unless it is a dry run, write it."""
+    from dshconf.editing.store.transaction import apply
+
+    def plan() -> Plan:
+        planned = planner(session.selection(profile))
+        session.register(planned.before)  # both sides, so that a secret is known whether it comes or goes
+        session.register(planned.after)
+        return planned
+
+    try:
+        written = Written(plan(), None) if dry_run else Written(*apply(plan, tell=session.tell))
+    except DshconfError:
+        session.inspect(profile)  # so that the refusal can quote its lines, masked
+        raise
+    session.note(*written.notices)
+    return written
+
+
+def confirm(preview: Written, wait: float) -> None:
+    """Write exactly what a dry run showed. Refuses if a file has changed since, or is locked for `wait` seconds."""
+    from dshconf.editing.store.transaction import commit
+
+    commit(preview.plan, wait=wait)

@@ -1,0 +1,82 @@
+"""What `launch` says when dsh will not start, or did not: the lines at fault, and the command to run next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, Location, advice, counted, listing, notice
+from dshconf.hints import Command, Option, phrase
+from dshconf.inspection import Inspection
+from dshconf.installation.home.stack import Stack
+from dshconf.running.launch.plan import LaunchPlan
+
+_MOST_CAUSES = 3
+
+
+def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> list[Finding]:
+    """Return the findings that explain a failed launch. They are predictions, which is why dsh got to try first."""
+    from dshconf.operations.check import judge
+    from dshconf.operations.mounting import mount_notices
+    from dshconf.running.launch.exit_status import died_starting, failed_by_itself
+    from dshconf.running.partial.pieces import split
+
+    if not failed_by_itself(status, plan.arguments):
+        return []
+    stack, notes = plan.stack, []
+    if plan.shadow and plan.shares_data:
+        notes.append(notice("shadow-removed", f"any file that dsh named in {home} is now in {stack.selection.home}"))
+    if stack.runtime.is_wheel and (drive := stack.runtime.machine.cwd.drive.upper()) not in ("", "C:"):
+        # It looks for its native modules in \snapshot on the current drive, and has them only in C:\snapshot.
+        message = f'if dsh said "Module not found" of a file in {drive}\\snapshot, its wheel needs to start on drive C:'
+        notes.append(notice("workaround", message, "start it in a folder on C:, or install dsh from npm"))
+    booted = Inspection(stack).with_layers(plan.layers)
+    try:
+        known = [f for f in judge(booted).findings if f.severity == "error" and f not in booted.boot_errors]
+        stuck = any(note.rule == "wheel-workaround" for note in mount_notices(booted))
+    except DshconfError:
+        return notes
+    if stuck and not plan.shadow:
+        message = f"the wheel of dsh {stack.runtime.version} cannot start {listing(stack.runtime.unstartable_rows)}"
+        notes.append(notice("workaround", message, "disable that row in the profile's patch, as --recover does"))
+    if causes := known[:_MOST_CAUSES]:
+        if more := len(known) - len(causes):
+            hint = phrase("run ", Command("check"))
+            notes.append(notice("more-errors", f"{counted(more, 'further error')} would stop dsh too", hint))
+        mode = () if plan.shares_data else ("isolated",)
+        return [*causes, *notes, *ways_out(stack, causes, plan.arguments, *mode)]
+    if plan.shadow or stuck or not split(stack).all or (verdict := died_starting(home, began)) == "no":
+        return notes
+    how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+    when = "while it started" if verdict == "yes" else "early, perhaps while it started"
+    return [
+        notice("died-starting", f"dsh {how} {when}; nothing in your patches is known to be fatal, but a plugin may be"),
+        advice("recovery", ("to find the patch or bundle at fault: ", Command("bisect"))),
+        _salvaging(plan.arguments),
+    ]
+
+
+def ways_out(stack: Stack, fatal: Sequence[Finding], arguments: Sequence[str], *mode: str) -> list[Finding]:
+    """Suggest the launches that get past these errors. `mode` holds options of the launch that they must keep."""
+    places = [problem.location or Location(None, None) for problem in fatal]
+    blamed = {place.file for place in places}
+    if str(stack.runtime.machine.cwd / ".env") in blamed:
+        return []
+    given = [str(file) for file in stack.selection.overlays]
+    usable = {layer.name for layer in stack.layers if layer.bundle and layer.status == "loaded"}
+    if blamed.issubset(given):
+        options, without = [], "that overlay"
+    elif any(place.layer in usable for place in places):
+        options, without = ["recover", "stock"], "third-party bundles or your own patches, and change no file"
+    else:
+        options, without = ["recover"], "your own patches, and change no file"
+    overlays = tuple(file for file in given if file not in blamed)
+    command = Command("launch", (), tuple(map(Option, (*mode, *options))), None, overlays, tuple(arguments))
+    gentler = [] if any(p.rule == "missing-file" for p in fatal) else [_salvaging(arguments, *mode)]
+    return [*gentler, advice("recovery", (f"to boot without {without}, run: ", command))]
+
+
+def _salvaging(arguments: Sequence[str], *mode: str) -> Finding:
+    command = Command("launch", options=tuple(map(Option, (*mode, "salvage"))), app_arguments=tuple(arguments))
+    return advice("recovery", ("to boot with everything that still works: ", command))

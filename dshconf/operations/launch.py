@@ -1,0 +1,114 @@
+"""`launch`, in two steps: a plan that can be shown, and then the boot."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import notice
+from dshconf.inspection import Inspection
+from dshconf.operations.failed_launch import after_failure, ways_out
+from dshconf.operations.session import Session, operation
+from dshconf.running.launch.plan import LaunchPlan, check_arguments, check_launchable
+from dshconf.running.process.foreground import run_foreground
+from dshconf.syntax.limits import BOOT_SECONDS
+
+if TYPE_CHECKING:
+    from dshconf.operations.bisect import WatchTrials
+
+
+class Mode(NamedTuple):
+    """How to launch. Each field is the option of its name."""
+
+    salvage: bool
+    recover: bool
+    stock: bool
+    isolated: bool
+    timeout: float | None
+    dry_run: bool
+
+
+@operation
+def plan_launch(
+    session: Session, profile: str, arguments: Sequence[str], mode: Mode, watching: WatchTrials
+) -> LaunchPlan:
+    """Decide what dsh is given. Only a salvage that is no dry run starts anything: its trial boots."""
+    if mode.salvage and mode.recover:
+        raise refusal("bad-option", "--salvage keeps the patches that work, and --recover none", "choose one of them")
+    if mode.timeout and not mode.salvage:
+        raise refusal("bad-option", "--timeout is for the trial boots of --salvage", "put dsh's own options after `--`")
+    user_layers = session.options.user_layers
+    # dsh has no flag like --no-user-layer, so that takes a shadow home.
+    recover = mode.recover or not (user_layers or mode.salvage or mode.isolated)
+    if mode.stock and not recover:
+        raise refusal("bad-option", "--stock is a kind of recovery", "add --recover")
+    # Layers that are left out are still searched for protections, unless an isolated boot is told not to open them.
+    inspection = session.inspect(profile, user_layers=user_layers or not mode.isolated, thorough=mode.salvage)
+    check_launchable(inspection.stack)
+    session.secrets.learn(list(arguments))
+    words = check_arguments(arguments)
+    if mode.salvage:
+        plan = _salvage_plan(session, inspection, words, mode, watching)
+    elif mode.isolated:
+        plan = _isolated_plan(inspection, words, recover=recover, stock=mode.stock)
+    elif recover:
+        from dshconf.running.launch.recovery import plan_recovery
+
+        plan = plan_recovery(inspection, words, stock=mode.stock)
+    else:
+        plan = _plain_plan(inspection, words)
+    session.note(*plan.notices, *(file.misread for file in inspection.environment.files if file.misread))
+    return plan
+
+
+@operation
+def launch(session: Session, plan: LaunchPlan, consent: Callable[[], bool]) -> int:
+    """Run dsh and return its status. `consent` is asked first if the plan leaves out a protection."""
+    if plan.lost_protections and not consent():
+        raise refusal("needs-consent", "dsh was not started", "restate those lines in a file and give it with --patch")
+    with plan.prepared(session.tell) as home:
+        began = time.time()
+        status = run_foreground(plan.command(home), plan.environment(home))
+    if status:
+        session.note(*after_failure(plan, status, began, home))
+    return status
+
+
+def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPlan:
+    stack = inspection.stack
+    problems = [*inspection.environment.problems, *stack.fatal]
+    # dsh may well accept a file that is past our own size limit, so it gets to try.
+    unchecked = [problem for problem in problems if problem.rule == "beyond-dshconf"]
+    if fatal := [problem for problem in problems if problem not in unchecked]:
+        raise DshconfError(*fatal, *ways_out(stack, fatal, arguments))
+    notices = [notice(p.rule, f"not checked: {p.message}", location=p.location) for p in unchecked]
+    return LaunchPlan(stack, stack.selection.overlays, arguments, notices=tuple(notices))
+
+
+def _isolated_plan(full: Inspection, arguments: tuple[str, ...], *, recover: bool, stock: bool) -> LaunchPlan:
+    from dshconf.running.launch.isolated import plan_isolated
+
+    try:
+        return plan_isolated(full, arguments, recover=recover, stock=stock)
+    except DshconfError as error:
+        ways = [] if recover else ways_out(full.stack, error.findings, arguments, "isolated")
+        raise DshconfError(*error.findings, *ways) from None
+
+
+def _salvage_plan(
+    session: Session, full: Inspection, arguments: tuple[str, ...], mode: Mode, watching: WatchTrials
+) -> LaunchPlan:
+    from dshconf.operations.bisect import read_parts
+    from dshconf.running.bisect.trials import Goal, Trials
+    from dshconf.running.launch.isolated import plan_isolated_salvage
+    from dshconf.running.launch.salvage import plan_salvage, salvage
+
+    with_users = session.options.user_layers and not mode.isolated
+    wanted = full if with_users else session.inspect(full.stack.profile.name, user_layers=False, thorough=True)
+    parts, goal = read_parts(session, wanted, mend_bundles=True), Goal(timeout=mode.timeout or BOOT_SECONDS)
+    with watching() as watch:
+        saved = salvage(parts, None if mode.dry_run else Trials(parts, goal, watch))
+    protected = parts.whole if with_users else full
+    return (plan_isolated_salvage if mode.isolated else plan_salvage)(protected, saved, arguments)

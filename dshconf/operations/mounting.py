@@ -1,0 +1,43 @@
+"""The mount that an answer rests on: worked out from the catalog, or with `live` observed in a boot."""
+
+from __future__ import annotations
+
+import contextlib
+
+from dshconf.analysis.mounting.model import Mount
+from dshconf.findings import Finding, listing, notice
+from dshconf.inspection import Inspection
+from dshconf.operations.session import Session
+from dshconf.syntax.limits import BOOT_SECONDS
+
+
+def mount_of(session: Session, inspection: Inspection, live: bool = False, timeout: float = BOOT_SECONDS) -> Mount:
+    """Return the worked-out mount, or with `live` the observed one, and note what qualifies it."""
+    session.note(*mount_notices(inspection, live=live))
+    if not live:
+        return inspection.mount
+    from dshconf.running.live.observe import observe
+
+    session.tell()
+    watch = session.watch_boot
+    with watch(inspection.stack.profile.name) if watch else contextlib.nullcontext() as on_progress:
+        mount, notices = observe(inspection, timeout, on_progress)
+    session.note(*notices)
+    return mount
+
+
+def mount_notices(inspection: Inspection, *, live: bool = False) -> list[Finding]:
+    """List what qualifies an answer that rests on the mount."""
+    runtime = inspection.stack.runtime
+    notices = list(() if live else inspection.catalog.notices)
+    notices += [file.misread for file in inspection.environment.files if file.misread]
+    if fatal := inspection.stack.fatal:
+        files = listing(dict.fromkeys(str(problem.location.file) for problem in fatal if problem.location))
+        notices.append(notice("partial", f"this answer is partial: it rests on what could be read of {files}"))
+    stuck = [m.row.label for m in inspection.mount.scopes[None] if m.is_broken and m.row.id in runtime.unstartable_rows]
+    if stuck and not live:
+        message = (
+            f"the wheel of dsh {runtime.version} starts only with {listing(stuck)} disabled; this answer assumes so"
+        )
+        notices.append(notice("wheel-workaround", message))
+    return notices

@@ -1,0 +1,96 @@
+"""An overlay that exists only in memory, changed by the same proved edits as a file on disk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import count
+
+from dshconf.composition.patches import file_url
+from dshconf.editing.plan import to_text
+from dshconf.editing.rows.edits import Edit, plan_on
+from dshconf.editing.rows.insert import plan_insert
+from dshconf.editing.rows.targets import EditedFile
+from dshconf.errors import refusal
+from dshconf.inspection import Inspection
+from dshconf.installation.files import Texts
+from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.installation.machine import Machine
+from dshconf.operations.session import Session
+from dshconf.syntax.values import KeyPath, Mapping, Value
+
+_EMPTY = "[]\n"
+
+
+@dataclass(frozen=True)
+class Assign:
+    """A request to change one value of a row."""
+
+    row: str
+    key: str | KeyPath
+    value: Value
+    preset: str | None = None
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Insert:
+    """A request to add a row."""
+
+    data: Mapping
+    force: bool = False
+
+
+Request = Assign | Insert
+Overlays = tuple[tuple[Request, ...], ...]  # each as its requests, which give other patches on another stack
+
+
+def read_with_overlays(session: Session, selection: Selection, overlays: Overlays) -> Inspection:
+    """Read a profile from the disk, and put these overlays on top of it."""
+    inspection = session.register(Inspection.load(selection))
+    for requests in overlays:
+        inspection = session.register(change_overlay(session, empty_overlay(inspection), requests).inspection)
+    return inspection
+
+
+def empty_overlay(below: Inspection) -> EditedFile:
+    """Give a profile a new last overlay."""
+    stack = below.strict().stack
+    names = (stack.runtime.machine.cwd / f"<overlay {number}>" for number in count(1))
+    file = next(name for name in names if name not in stack.selection.overlays)
+    selection = replace(stack.selection, overlays=(*stack.selection.overlays, file))
+    inspection = Inspection(load_stack(selection, Texts(stack.texts.seen | {str(file): _EMPTY})))
+    position = next(n for n, layer in enumerate(inspection.stack.layers) if layer.name == str(file))
+    return EditedFile(inspection, position, file, None, _EMPTY)
+
+
+def change_overlay(session: Session, target: EditedFile, requests: Iterable[Request]) -> EditedFile:
+    """Carry out requests in order, each checked against the profile and those before it."""
+    for request in requests:
+        session.secrets.learn(request.data if isinstance(request, Insert) else request.value)
+        if isinstance(request, Assign) and not isinstance(request.row, str):
+            raise refusal("unknown-row", "a row is named by its id, as text", "pass each id by itself")
+        target = _carry_out(target, request)
+    return target
+
+
+def _carry_out(target: EditedFile, request: Request) -> EditedFile:
+    if isinstance(request, Insert):
+        plan = plan_insert(target, request.data, force=request.force)
+    else:
+        edit = Edit("set", request.row, request.key, request.value, request.preset)
+        plan = plan_on(target, edit, force=request.force, strict=True)
+    return replace(target, inspection=plan.after, text=to_text(plan.writes[0].after or b"")) if plan.writes else target
+
+
+def absolute_path(path: str | os.PathLike[str]) -> str:
+    """Resolve a path against the working directory, since an overlay in memory has no folder of its own."""
+    return str(Machine.current().expand(path))
+
+
+def plugin_name(plugin: str | os.PathLike[str]) -> str:
+    """Return the `name` of a row for a package or a local file."""
+    if isinstance(plugin, str) and not (plugin.startswith(("./", "../", "~/")) or os.path.isabs(plugin)):
+        return plugin
+    return file_url(absolute_path(plugin))

@@ -1,0 +1,139 @@
+"""What every operation works in: the options, the profiles that were read, their secrets, and the notices."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeAlias, TypeVar
+
+from dshconf.analysis.secrets import Secrets
+from dshconf.composition.layers import Layer
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Finding
+from dshconf.inspection import Inspection
+from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.installation.machine import Machine
+from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.options import Options
+
+if TYPE_CHECKING:
+    from dshconf.running.live.probe import Progress
+
+T = TypeVar("T")
+P = ParamSpec("P")
+Profile: TypeAlias = str | Inspection  # a name, or a profile that has been read
+# Is entered around a live boot of the named profile, and gives the function that takes its progress.
+WatchBoot: TypeAlias = "Callable[[str], contextlib.AbstractContextManager[Callable[[Progress], None] | None]]"
+
+
+class Result(NamedTuple, Generic[T]):
+    """An operation's answer, and those of its notices that have not gone to `Session.on_notices`."""
+
+    answer: T
+    notices: tuple[Finding, ...]
+
+
+@dataclass(eq=False)
+class Session:
+    """Reads profiles as the options say, and records their secrets before anything of them can be shown."""
+
+    options: Options
+    on_notices: Callable[..., None] | None = None  # takes those that cannot wait; without it, all wait for the result
+    watch_boot: WatchBoot | None = None
+    runtime_option: str = "--runtime"  # as the front end calls it
+    given_machine: Machine | None = None  # by default this one
+    runtimes: dict[bool, Runtime] = field(default_factory=dict)  # those found, by whether it was for `desktop`
+    secrets: Secrets = field(default_factory=Secrets, init=False)
+    inspections: list[Inspection] = field(default_factory=list, init=False)
+    layers: dict[str | None, Layer] = field(default_factory=dict, init=False)
+    waiting: list[Finding] = field(default_factory=list, init=False)
+
+    @functools.cached_property
+    def machine(self) -> Machine:
+        return (self.given_machine or Machine.current()).with_home(self.options.home)
+
+    def runtime(self, profile: str | None = None) -> Runtime:
+        """Find the dsh that starts a profile. For `desktop` that may be an app's own."""
+        if (is_desktop := profile == DESKTOP_PROFILE) not in self.runtimes:
+            found = find_runtime(self.options.runtime, self.machine, profile, source=self.runtime_option)
+            self.runtimes[is_desktop] = found
+        return self.runtimes[is_desktop]
+
+    def selection(self, profile: Profile) -> Selection:
+        """Resolve the options for one profile."""
+        if isinstance(profile, Inspection):
+            return profile.stack.selection
+        options, runtime = self.options, self.runtime(profile)
+        return Selection(
+            runtime=runtime,
+            home=runtime.machine.dsh_home(),
+            profile=profile,
+            overlays=tuple(map(self.machine.expand, options.patches)),
+            user_layers=options.user_layers,
+            platform=options.platform,
+            env=dict(options.env),
+            bundle_folders=tuple(map(self.machine.expand, options.bundle_folders)),
+        )
+
+    def inspect(self, profile: Profile, **changes: Any) -> Inspection:
+        """Read and register a profile. `changes` are fields of the Selection. No file is read a second time."""
+        if isinstance(profile, Inspection) and not changes:
+            return self.register(profile)
+        texts = profile.stack.texts if isinstance(profile, Inspection) else None
+        return self.register(Inspection(load_stack(replace(self.selection(profile), **changes), texts)))
+
+    def register(self, inspection: Inspection) -> Inspection:
+        """Record a profile's secrets, so that output masks them, and its files and layers, so that it can name them."""
+        stack = inspection.stack
+        self.inspections.append(inspection)
+        self.layers.update((layer.name, layer) for layer in stack.layers)
+        layers = [layer for layer in stack.layers if not layer.is_shipped]
+        with contextlib.suppress(DshconfError):  # then no row of a preset is shown either
+            layers += [folder.layer for folder in inspection.preset_folders if folder.layer.is_users]
+        for source in (source for layer in layers for source in layer.sources):
+            self.secrets.learn(source.document.value)
+        self.secrets.learn_variables(stack.selection.inherited)
+        for file in inspection.environment.files:
+            self.secrets.learn_variables({name: assignment.value for name, assignment in file.assignments.items()})
+        return inspection
+
+    def note(self, *notices: Finding) -> None:
+        """Add notices to the result."""
+        self.waiting += notices
+
+    def tell(self, *notices: Finding) -> None:
+        """Pass on notices that cannot wait, as before a boot or a lock, after those that were noted so far."""
+        self.note(*notices)
+        if self.on_notices:
+            told, self.waiting = self.waiting, []
+            self.on_notices(*told)
+
+
+def operation(function: Callable[Concatenate[Session, P], T]) -> Callable[Concatenate[Session, P], Result[T]]:
+    """Make a function return its answer with the notices that it noted. If it refuses, those are told first."""
+
+    @functools.wraps(function)
+    def run(session: Session, /, *arguments: P.args, **named: P.kwargs) -> Result[T]:
+        try:
+            return Result(function(session, *arguments, **named), tuple(dict.fromkeys(session.waiting)))
+        except (DshconfError, OSError):
+            session.tell()
+            raise
+        finally:
+            session.waiting.clear()
+
+    return run
+
+
+def as_refusal(error: DshconfError | OSError) -> DshconfError:
+    """Give an error of the system a rule and a next step, as every refusal has."""
+    if isinstance(error, DshconfError):
+        return error
+    from dshconf.editing.store.folders import plain
+
+    message = f"{plain(str(error.filename))}: {error.strerror}" if error.filename else str(error.strerror or error)
+    return refusal("system-error", message, "check the permissions and the free space, then try again")

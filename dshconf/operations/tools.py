@@ -1,0 +1,82 @@
+"""`tools`, `why` and `services`: what a boot gives the model, and what its rows give each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.tools import Surface, choose_preset, surface
+from dshconf.findings import Finding, quoted
+from dshconf.hints import ADD_LIVE, Command, Option, joined, phrase
+from dshconf.inspection import Inspection
+from dshconf.operations.mounting import mount_of
+from dshconf.operations.session import Profile, Session, operation
+
+if TYPE_CHECKING:
+    from dshconf.analysis.services import Service
+    from dshconf.analysis.why.answer import Answer
+
+
+class ToolList(NamedTuple):
+    """The tools of one preset, the names of all presets, and how the tools differ from those expected."""
+
+    surface: Surface
+    presets: list[str]
+    live: bool
+    mismatch: Finding | None
+
+
+@operation
+def tools(
+    session: Session, profile: Profile, preset: str | None, live: bool, timeout: float, expect: set[str] | None = None
+) -> ToolList:
+    """List the tools that the model is sent."""
+    mount, preset = _mount_and_preset(session, session.inspect(profile).bootable(), preset, live, timeout)
+    found, presets = surface(mount, preset), [name for name in mount.scopes if name]
+    return ToolList(found, presets, live, None if expect is None else _mismatch(found, expect))
+
+
+@operation
+def why(session: Session, profile: Profile, tool: str, preset: str | None, live: bool, timeout: float) -> Answer:
+    """Say why a tool, a row or a package is there or not."""
+    from dshconf.analysis.why import lookup
+
+    inspection = session.inspect(profile)
+    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout)
+    return lookup.why(mount, inspection.why_context, tool, preset)
+
+
+@operation
+def services(session: Session, profile: Profile, live: bool, timeout: float) -> Sequence[Service]:
+    """List who provides and who needs each service."""
+    from dshconf.analysis import services as analysis
+
+    inspection = session.inspect(profile).strict()
+    session.note(*inspection.warnings)
+    return analysis.services(mount_of(session, inspection, live, timeout))
+
+
+def _mount_and_preset(
+    session: Session, inspection: Inspection, preset: str | None, live: bool, timeout: float
+) -> tuple[Mount, str | None]:
+    choose_preset(inspection.mount, preset)  # refuses a misspelt one before the boot
+    session.note(*inspection.warnings)
+    mount = mount_of(session, inspection, live, timeout)
+    return mount, choose_preset(mount, preset)
+
+
+def _mismatch(found: Surface, expected: set[str]) -> Finding | None:
+    missing, extra = sorted(expected - set(found.names)), sorted(set(found.names) - expected)
+    parts = [
+        f"{title}: {', '.join(names)}" for title, names in (("missing", missing), ("not expected", extra)) if names
+    ]
+    if found.unknown:
+        parts.append(f"the tools of {quoted(item.row.label for item in found.unknown)} are unknown")
+    if not parts:
+        return None
+    options = (Option("preset", found.preset),) if found.preset else ()
+    hints = [ADD_LIVE] if found.unknown else []
+    hints += [phrase("run ", Command("why", (name,), options)) for name in (*missing, *extra)[:1]]
+    message = f"these are not the expected tools; {'; '.join(parts)}"
+    return Finding("unexpected-tools", "error", message, joined(" or ", hints))
