@@ -83,9 +83,55 @@ def test_answers_are_those_of_the_commands(box):
     why = profile.why("todo_write")
     assert (why.available, why.cause.rule, why.cause.location.line) == (False, "row-disabled", 5)
     assert gist(profile.check().findings) == command_gist(box.json("check", "sdk", status=1))
+    assert [f.hint for f in profile.check().findings] == [f["hint"] for f in box.json("check", "sdk")["findings"]]
     assert not profile.check().ok
     assert gist(profile.audit(policy="strict").findings) == command_gist(box.json("audit", "sdk", "--policy", "strict"))
     assert box.files() == before
+
+
+def assert_compares_as_the_command(box, found, *sides):
+    answer = box.json("diff", *sides, status=int(not found.same))
+    summary = [dataclasses.asdict(change) for change in found.summary_changes]
+    assert summary == answer["meaning"]
+    assert [(c.kind, c.id, list(c.path), c.old, c.new, place(c.origin)) for c in found.changes] == [
+        tuple(c[key] for key in ("kind", "id", "path", "old", "new", "origin")) for c in answer["changes"]
+    ]
+
+
+def test_compare_gives_all_that_diff_prints(box):
+    for name, version in (("old", "1.0.0"), ("new", "1.1.0")):
+        box.profile(name, ["@deepseek-ai/dsh-base", "mine", "not-installed"])
+        box.bundle(name, "mine", "[]\n", version=version)
+    old, new = dshconf.load("old"), dshconf.load("new")
+    found = old.compare(new)
+    assert [(c.subject, c.kind, c.old, c.new) for c in found.summary_changes] == [
+        ("bundle", "upgraded", "1.0.0", "1.1.0")
+    ]
+    assert found.changes == old.diff(new) == () and not found.same
+    assert found.notices and all(n.message in box.dshconf("diff", "old", "new").stderr for n in found.notices)
+    assert_compares_as_the_command(box, found, "old", "new")
+
+
+def test_a_snapshot_compares_with_a_profile_or_another_snapshot(box):
+    box.patch("sdk", "[]\n")
+    box.dshconf("snapshot", "sdk", "-o", "sdk.snapshot", status=0)
+    snapshot, stock = dshconf.load_snapshot("sdk.snapshot"), dshconf.load("sdk")
+    assert (snapshot.name, snapshot.runtime_version) == ("sdk", stock.runtime_version)
+    box.patch("sdk", PATCH)
+    assert snapshot.compare(snapshot).same and snapshot.compare(stock).same  # as it was when it was loaded
+    profile = dshconf.load("sdk")
+    assert_compares_as_the_command(box, found := snapshot.compare(profile), "sdk.snapshot", "sdk")
+    assert_compares_as_the_command(box, profile.compare(snapshot), "sdk", "sdk.snapshot")
+    assert found.changes and SECRET not in repr(found)
+    overlaid = stock.with_overlay(stock.overlay().disable("tool-goal"))
+    assert "tool-goal" in [change.id for change in snapshot.compare(overlaid).changes]
+    with pytest.raises(dshconf.Error, match=r"none\.snapshot"):
+        dshconf.load_snapshot("none.snapshot")
+
+
+def test_the_version_is_that_of_the_command(box):
+    assert box.dshconf("--version").stdout == f"dshconf {dshconf.__version__}\n"
+    assert f'version = "{dshconf.__version__}"' in (ROOT / "pyproject.toml").read_text(encoding="utf-8")
 
 
 @pytest.mark.boot

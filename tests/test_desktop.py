@@ -15,6 +15,9 @@ from dshconf.installation.archives.asar import Asar
 from dshconf.installation.archives.paths import NotPackedError
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.operations.browse import ProfileView
+from dshconf.operations.session import Session
+from dshconf.options import Options
 
 WEB = [BASE, "@deepseek-ai/dsh-web-app"]
 PACKAGE = "node_modules/@deepseek-ai/dsh"
@@ -156,6 +159,15 @@ def test_the_app_is_found_and_preferred_for_its_own_profile(box, platform, resou
     assert find_runtime(None, machine, "web").path.samefile(wheel())
     archive.write_bytes(b"")
     assert "app.asar is damaged" in find_runtime(None, machine, "desktop").notices[0].message
+
+
+def test_browsing_chooses_the_runtime_again_for_each_profile(box):
+    archive = tiny_app(box, "user/Applications/DeepSeek Harness.app/Contents/Resources")
+    box.profile("desktop", WEB)
+    session = Session(Options(home=str(box.home)), given_machine=Machine({}, box.cwd, box.root / "user", "darwin"))
+    desktop = ProfileView.open(session, "web").reopened("desktop")
+    assert desktop.selection.runtime.path == archive
+    assert desktop.reopened("web").selection.runtime.path.samefile(wheel())
 
 
 def data_folder(box):
