@@ -49,6 +49,7 @@ PROTECTIONS = {
     "the plugin's default mode": (PATCH, "- id: sandbox-policy\n  config: {}\n", 2),
     "a strict preset with a loose name": (PATCH, preset("workspace-write", "read-only", "ask"), 3),
     "a preset that never asks": (PATCH, preset("mine", "workspace-write", "never"), 3),
+    "a default preset that is no name": (PATCH, "- id: permission\n  config:\n    defaultPreset: 5\n", 3),
     "after a broken entry": (PATCH, "- id: a\n\tb: 1\n" + READ_ONLY, 5),
     "after a closed list": (PATCH, "[]\n" + ENDPOINT, 4),
     "in the broken entry": (PATCH, "- id: sandbox-policy\n  config:\n\tmode: read-only\n", 3),

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from dshconf.analysis.config_schemas import decided_config, held_at
 from dshconf.analysis.expressions.decide import Decider
-from dshconf.analysis.permissions import ACCESS, FULL, offered_presets
+from dshconf.analysis.permissions import FULL_ACCESS, MODES, Permissions, effective_permissions, offered_presets
 from dshconf.analysis.switches import row_states
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related
@@ -50,19 +50,16 @@ class DecidedRows:
 
     def mode(self) -> Value:
         row, mode = self.setting(SANDBOX_POLICY, "mode")
-        return ACCESS[0] if row and mode is ABSENT else mode
+        return MODES[0] if row and mode is ABSENT else mode
 
-    def granted(self, key: str) -> Value:
-        """The `sandbox` or `approval` of the default permission preset, which outranks the rows for those."""
-        name = self.setting(PERMISSION_PRESETS, "defaultPreset")[1]
-        if not isinstance(name, str):
-            return name
-        return held_at(offered_presets(self.setting(PERMISSION_PRESETS, "presets")[1]), name, key)
+    @cached_property
+    def permissions(self) -> Permissions:
+        default, presets = (self.setting(PERMISSION_PRESETS, key)[1] for key in ("defaultPreset", "presets"))
+        return effective_permissions(self.mode(), self.setting(APPROVAL, "policy")[1], default, presets)
 
     def access(self) -> int:
-        """How much a new session may do, as an index of ACCESS. In doubt, the most."""
-        mode = self.mode() if (granted := self.granted("sandbox")) is ABSENT else granted
-        return ACCESS.index(mode if mode in ACCESS else FULL)
+        """Return how much a new session may do, as an index of MODES."""
+        return self.permissions.access
 
 
 def lost_protections(full: DecidedRows, reduced: DecidedRows) -> list[Related]:
@@ -93,15 +90,18 @@ def _changed(full: DecidedRows, reduced: DecidedRows, name: str, key: str) -> Ro
 
 
 def _access(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
-    stricter, mode, granted = ACCESS[: reduced.access()], full.mode(), full.granted("sandbox")
+    stricter, mode, ours = MODES[: reduced.access()], full.mode(), full.permissions
     row = full.setting(SANDBOX_POLICY, "mode")[0]
     # An equal mode counts too if only `reduced` has a preset that outranks it.
-    if row and ((mode in stricter and granted is ABSENT) or _may_tighten(mode, reduced.mode(), stricter)):
+    if row and ((mode in stricter and not ours.by_preset) or _may_tighten(mode, reduced.mode(), stricter)):
         yield _said(full, row, ("mode",), _SANDBOX)
     row = full.setting(PERMISSION_PRESETS, "defaultPreset")[0]
-    # A name that is none of the presets fails the row, but may well be meant to protect.
-    is_dangling = granted is ABSENT and _changed(full, reduced, PERMISSION_PRESETS, "defaultPreset")
-    if row and (is_dangling or _may_tighten(granted, reduced.granted("sandbox"), stricter)):
+    # A name that gives no mode fails the row, but may well be meant to protect.
+    is_dangling = not ours.by_preset or ours.mode is ABSENT
+    if row and (
+        (is_dangling and _changed(full, reduced, PERMISSION_PRESETS, "defaultPreset"))
+        or (ours.by_preset and _may_tighten(ours.mode, reduced.permissions.mode, stricter))
+    ):
         yield _said(full, row, ("defaultPreset",), _SANDBOX)
 
 
@@ -125,20 +125,19 @@ def _confinement(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
 
 
 def _offers_full(presets: Value) -> bool:
-    return is_js(presets) or any(value_at(preset, "sandbox") == FULL for preset in presets.values())
+    return is_js(presets) or any(value_at(preset, "sandbox") == FULL_ACCESS for preset in presets.values())
 
 
 def _approvals(full: DecidedRows, reduced: DecidedRows) -> Iterator[Related]:
     def is_strict(policy: Value) -> bool:
         """`never` refuses every request to leave the sandbox, which is strict unless there is no sandbox."""
-        return is_js(policy) or (policy == "never") == (ACCESS[full.access()] != FULL)
+        in_doubt = is_js(policy) or (policy == "never" and is_js(full.permissions.mode))
+        return in_doubt or (policy == "never") == (MODES[full.access()] != FULL_ACCESS)
 
     if (row := _changed(full, reduced, APPROVAL, "policy")) and is_strict(full.setting(APPROVAL, "policy")[1]):
         yield _said(full, row, ("policy",), "tightens approvals")
-    row, granted = full.setting(PERMISSION_PRESETS, "defaultPreset")[0], full.granted("approval")
-    if (instead := reduced.granted("approval")) is ABSENT:
-        instead = reduced.setting(APPROVAL, "policy")[1]
-    if row and granted is not ABSENT and is_strict(granted) and not same(granted, instead):
+    row, ours = full.setting(PERMISSION_PRESETS, "defaultPreset")[0], full.permissions
+    if row and ours.by_preset and is_strict(ours.policy) and not same(ours.policy, reduced.permissions.policy):
         yield _said(full, row, ("defaultPreset",), _SANDBOX)
 
 
@@ -174,7 +173,7 @@ def in_unread_lines(lines: Iterable[tuple[Location, str]], access: int) -> list[
     for place, line in lines:
         code = re.sub(r"(?:^|\s)#.*", "", line.replace("\0", ""))
         reasons = [reason for pattern, reason in _ILLEGIBLE if pattern.search(code)]
-        if access == len(ACCESS) - 1 and ACCESS[1] in code:
+        if access == len(MODES) - 1 and MODES[1] in code:
             reasons.append(_SANDBOX)
         if reasons:
             found.append(Related(place, f"cannot be read, but looks as if it {reasons[0]}"))
@@ -187,6 +186,6 @@ def in_variables(variables: Mapping[str, tuple[str, Location]], access: int) -> 
     for name, (value, place) in variables.items():
         if name.upper().endswith("_BASE_URL") and value and not _PUBLIC_ENDPOINT.fullmatch(value):
             found.append(Related(place, f"{_ENDPOINT}: {name} is {value}"))
-        elif name.upper() == "DSH_PERMISSION_MODE" and value in ACCESS[:access]:
+        elif name.upper() == "DSH_PERMISSION_MODE" and value in MODES[:access]:
             found.append(Related(place, f"{_SANDBOX}: {name} is {value}"))
     return found

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dshconf.analysis.audit.deployment import Deployment, Setting
 from dshconf.analysis.audit.model import Fact, Risk, Topic
 from dshconf.analysis.mounting.model import Mounted, named, realm_of
-from dshconf.analysis.permissions import FULL, offered_presets
+from dshconf.analysis.permissions import FULL_ACCESS, Permissions, effective_permissions, offered_presets
 from dshconf.analysis.tools import is_registered
 from dshconf.findings import Related, listing
 from dshconf.hints import phrase
 from dshconf.installation.runtime import roles
-from dshconf.syntax.values import ABSENT, Value, as_text, value_at
+from dshconf.syntax.values import ABSENT, as_text
 
 _MODES = {
     "read-only": "tools may read, and may write nothing",
     "workspace-write": "tools may read anything, and write in the workspace and temporary folders",
-    FULL: "FULL ACCESS, tools may do whatever the user who starts dsh may",
+    FULL_ACCESS: "FULL ACCESS, tools may do whatever the user who starts dsh may",
 }
 _POLICIES = {
     "ask": "a step beyond the sandbox needs a yes, and is refused if nobody can be asked",
@@ -45,45 +46,41 @@ def permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
     overridden: tuple[Related, ...] = ()
     for mounted in deployment.of(roles.PERMISSION_PRESETS) if modes and policies else ():
         chosen, presets = deployment.setting(mounted, "defaultPreset"), deployment.setting(mounted, "presets")
-        table = offered_presets(presets.value)
+        found = effective_permissions(modes[0].held, policies[0].held, chosen.held, presets.held)
+        # Even without a default, the presets decide whether the row starts.
         if doubtful := next((setting for setting in (chosen, presets) if setting.doubt), None):
-            modes, policies = [doubtful, *modes[1:]], [doubtful, *policies[1:]]
-        elif fault := _permission_fault(deployment, mounted, chosen, table, modes[0], policies[0]):
-            yield fault
-        elif chosen.written and mounted.state in ("on", "unknown"):
-            if modes[0].value != FULL and not modes[0].doubt:
+            modes[0] = policies[0] = doubtful
+        elif failure := _failure(deployment, found, chosen, presets, modes[0], policies[0]):
+            yield failure
+        elif found.by_preset and mounted.state in ("on", "unknown"):
+            if modes[0].value != FULL_ACCESS and not modes[0].doubt:
                 overridden = (Related(modes[0].location, f"it outranks the mode {as_text(modes[0].value)} set here"),)
-            granted = table[chosen.value]
-            modes[0], policies[0] = (
-                Setting(chosen.row, chosen.path, value_at(granted, key), chosen.location, chosen.decision)
-                for key in ("sandbox", "approval")
-            )
+            modes[0], policies[0] = replace(chosen, value=found.mode), replace(chosen, value=found.policy)
     for mode in modes:
         yield from _mode(deployment, mode, overridden)
     for policy in policies:
         yield from _policy(policy)
 
 
-def _permission_fault(
-    deployment: Deployment, mounted: Mounted, chosen: Setting, table: Value, mode: Setting, policy: Setting
+def _failure(
+    deployment: Deployment, found: Permissions, chosen: Setting, presets: Setting, mode: Setting, policy: Setting
 ) -> Risk | None:
-    """The permission plugin checks these when it starts, so no schema knows of them."""
-    pair = {"sandbox": mode.value, "approval": policy.value}
+    """Return why the row of the permission presets fails at boot, if it does."""
+    row = chosen.row
     shells = [m for m, _ in deployment.mount.providers.get("shell", ()) if m.state != "off" and not m.row.preset]
     if shells and all(m.row.name in roles.UNSANDBOXED_SHELLS for m in shells):
         cause, place, hint = "the shell is not sandboxed", shells[0].row.origin, "use the sandboxed shell"
-    elif chosen.written and not (isinstance(chosen.value, str) and chosen.value in table):
-        cause, place, hint = "its defaultPreset is none of its presets", chosen.location, f"use {listing(table, 'or')}"
-    elif chosen.written or mode.doubt or policy.doubt:
-        return None
-    elif not any(all(value_at(preset, key) == pair[key] for key in pair) for preset in table.values()):
+    elif found.fault == "unknown-preset":
+        cause, place = "its defaultPreset is none of its presets", chosen.location
+        hint = f"use {listing(offered_presets(presets.value), 'or')}"
+    elif found.fault == "unpaired":
         cause = f"none of its presets pairs the mode {as_text(mode.value)} with the policy {as_text(policy.value)}"
         place = mode.location if deployment.mount.inputs.is_shipped(policy.location) else policy.location
-        hint = f"add such a preset to config.presets of {named(mounted.row)}, or set its config.defaultPreset"
+        hint = f"add such a preset to config.presets of {named(row)}, or set its config.defaultPreset"
     else:
         return None
-    title = f"{named(mounted.row)} fails at boot, since {cause}"
-    return Risk("permission-fails", title, place, hint, mounted.row, "; no permission preset applies")
+    title = f"{named(row)} fails at boot, since {cause}"
+    return Risk("permission-fails", title, place, hint, row, "; no permission preset applies")
 
 
 def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]) -> Iterator[Fact | Risk]:
@@ -96,12 +93,12 @@ def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]
     if name not in _MODES:
         yield Fact("sandbox", f"{scope}not a valid mode, so {named(row)} fails", True)
         return
-    yield Fact("sandbox", f"{scope}{name}: {_MODES[name]}", name == FULL)
+    yield Fact("sandbox", f"{scope}{name}: {_MODES[name]}", name == FULL_ACCESS)
     key = str(mode.path[-1])
-    if name == FULL:
+    if name == FULL_ACCESS:
         given = [variable for variable in mode.variables if deployment.variable(variable) is not None]
         command = deployment.mount.inputs.command("set", row, f"config.{key}", "workspace-write", place=mode.location)
-        title = f"the agent has full access: {key} of {named(row)} gives {FULL}"
+        title = f"the agent has full access: {key} of {named(row)} gives {FULL_ACCESS}"
         detail = ", so no sandbox confines its shell or its file tools"
         hint = f"unset {listing(given)}" if given else phrase("narrow it with ", command, ", or run dsh in a container")
         yield Risk("full-access", title, mode.location, hint, row, detail, overridden)

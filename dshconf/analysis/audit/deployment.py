@@ -15,7 +15,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Location
 from dshconf.installation.home.saved_settings import SavedSettings
 from dshconf.installation.runtime.roles import SAVED_SECTIONS
-from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, leaves, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, js, leaves, value_at
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Setting:
     @property
     def variables(self) -> list[str]:
         return self.decision.variables if self.decision else []
+
+    @property
+    def held(self) -> Value:
+        """The value as `held_at` would give it: an expression if it is in doubt."""
+        return js(dotted(self.path)) if self.doubt else self.value
 
     def undecided(self) -> Risk:
         title = f"{dotted(self.path)} of {named(self.row)} cannot be decided before a boot"

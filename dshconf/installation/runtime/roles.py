@@ -43,8 +43,8 @@ def is_sandboxed(name: str | None) -> bool:
 
 def is_guard(name: str | None) -> bool:
     """Whether this plugin is part of the sandbox or of approvals. It goes by form, so a misspelt name may count."""
-    name = name or ""
-    return name in (APPROVAL, PERMISSION_PRESETS) or is_sandboxed(name) or name.startswith(f"{PREFIX}sandbox-")
+    is_sandbox = re.fullmatch(rf"{PREFIX}sandbox-\w+", name or "") is not None
+    return is_sandbox or is_sandboxed(name) or name in (APPROVAL, PERMISSION_PRESETS)
 
 
 # Models.

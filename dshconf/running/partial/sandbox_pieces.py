@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from dshconf.analysis.permissions import FULL
+from dshconf.analysis.permissions import FULL_ACCESS
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related
 from dshconf.installation.runtime.roles import is_guard
@@ -42,4 +42,4 @@ def _guard_ids(rows: Sequence[Row]) -> list[str]:
 def _only_loosens(piece: Piece) -> bool:
     config = value_at(piece.value, "config")
     asked = [value for path, value in leaves(config) if path in (("mode",), ("defaultPreset",))]
-    return asked == [FULL] or (truthy(value_at(piece.value, "disabled")) and not truthy(config))
+    return asked == [FULL_ACCESS] or (truthy(value_at(piece.value, "disabled")) and not truthy(config))
