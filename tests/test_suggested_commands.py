@@ -43,8 +43,8 @@ def run_in(box, shell, line):
     path = os.pathsep.join(map(str, folders))
     if shell == "cmd":  # typed at its prompt, since /c and batch files have other rules for quotes and percent signs
         box.write("bin/dshconf.cmd", f'@"{sys.executable}" -m dshconf %*\r\n@exit /b %errorlevel%\r\n')
-        result = box.run([program, "/d", "/q", "/k"], input=f"{line}\necho status=%errorlevel%\nexit\n", PATH=path)
-        result.returncode = int(re.search(r"status=(\d+)", result.stdout)[1])
+        result = box.run([program, "/d", "/q", "/k"], input=f"{line} && echo it suc^ceeded\n", PATH=path)
+        result.returncode = int("it succeeded" not in result.stdout)
         return result
     return box.run([program, *(["-NoProfile"] if shell == "powershell" else []), "-c", line], PATH=path)
 
