@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import shutil
 
 import jsonschema
@@ -10,6 +11,7 @@ from folders import unpacked
 from runtimes import CURRENT, OLDER
 from sandbox import BASE, ROOT, Sandbox
 
+from dshconf.analysis.audit.model import Risk
 from dshconf.snapshots.files import read_snapshot, snapshot_text
 
 FROZEN = ROOT / "tests/data/format-1.snapshot"
@@ -180,10 +182,39 @@ def test_the_frozen_file_of_format_1_is_still_read_and_matched(box):
     assert box.json("diff", "frozen", "small")["changes"] == []
 
 
+def test_the_frozen_file_of_format_2_is_still_read_and_matched(box):
+    """Until format 2 is released, DSHCONF_REWRITE=1 writes the file anew."""
+    small(box)
+    frozen = FROZEN.with_name("format-2.snapshot")
+    if os.environ.get("DSHCONF_REWRITE"):
+        box.dshconf("snapshot", "small", "--platform", "linux", "-o", frozen, status=0)
+    assert read_snapshot(frozen)["dshconf-snapshot"] == 2
+    box.dshconf("diff", frozen, "small", status=0)
+
+
+def test_risks_are_compared_by_identity_in_both_formats(box, monkeypatch):
+    shutil.copytree(ROOT / "tests/data/released/home", box.home, dirs_exist_ok=True)
+    take(box, "rich", "new.snapshot", "--platform", "linux")
+    files = ("new.snapshot", ROOT / "tests/data/released/rich.snapshot")
+    make = Risk.__init__
+
+    def reworded(self, rule, title, *rest, **named):
+        make(self, rule, title.upper(), *rest, **named)
+
+    monkeypatch.setattr(Risk, "__init__", reworded)
+    for file in files:
+        box.dshconf("diff", file, "rich", status=0)
+    patch = (box.home / "profiles/rich/cordis.patch.yml").read_bytes()
+    box.patch("rich", patch.replace(b"tracker.example", b"other.example"))
+    for file in files:
+        added, removed = box.json("diff", file, "rich", status=1)["meaning"]
+        assert "OTHER.EXAMPLE" in added["new"] and "tracker.example" in removed["old"]
+
+
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda text: text.replace("snapshot: 1", "snapshot: 2") + "\t{", "newer format 2"),
+        (lambda text: text.replace("snapshot: 1", "snapshot: 3") + "\t{", "newer format 3"),
         (lambda text: text[: text.index("\nrows:")], "its end is missing"),
         (lambda text: text.replace("kept: 3", "kept: 4"), "changed after it was written"),
         (lambda text: text.replace("\nrows:", "\n<<<<<<< HEAD\nrows:"), "merge conflict"),

@@ -41,11 +41,11 @@ def upgrade(old: Side, new: Side, saved: SavedSettings | None = None) -> tuple[F
         places = (event.patch.location, new.composition.origins.of_key(event.patch.data, "name"))
         covered.update((rule, place) for rule in _ABOUT_DEAD_PATCHES for place in places)
     fresh = [finding for finding in _fresh(old, new) if (finding.rule, finding.location) not in covered]
-    had = {(risk.rule, risk.title) for risk in old.risks}
+    had = {risk.identity for risk in old.risks}
     risks = [
         risk.finding
         for risk in new.risks
-        if (risk.rule, risk.title) not in had and RULES[risk.rule] != "note" and risk.rule != "does-not-start"
+        if risk.identity not in had and RULES[risk.rule] != "note" and risk.rule != "does-not-start"
     ]
     presets = _lost_presets(old, new, {finding.location.file for finding in fresh if finding.location})
     return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *_settings(old, new, saved)])

@@ -16,7 +16,7 @@ from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.values import Mapping, expansion_fault
 from dshconf.syntax.writer import to_yaml
 
-FORMAT = 1
+FORMAT = 2
 VERSION_KEY, CHECKSUM_KEY = "dshconf-snapshot", "checksum"
 _HEADER = "# Written by `dshconf snapshot`. Do not edit it: change the configuration, and take it again.\n"
 _VERSION_LINE = re.compile(rf"""^[^\w\n#]{{0,20}}{VERSION_KEY}["']?: *(\d{{1,9}})\b""", re.MULTILINE)
@@ -66,7 +66,7 @@ def parse_snapshot(text: str, file: str) -> Mapping:
         hint = "give a profile's name, or a file that `dshconf snapshot` wrote"
         raise refusal("not-a-snapshot", "this file is not a snapshot", hint, Location(None, file, 1))
     if int(version[1]) > FORMAT:
-        message = f"this snapshot has the newer format {version[1]}, and this dshconf reads format {FORMAT}"
+        message = f"this snapshot has the newer format {version[1]}, and this dshconf reads up to format {FORMAT}"
         place = Location(None, file, text.count("\n", 0, version.end()) + 1)
         raise refusal("newer-snapshot", message, "upgrade dshconf", place)
     if conflict := re.search(r"^<{7} ", text, re.MULTILINE):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.expressions.decide import BootConditions, Decider
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
@@ -51,9 +52,21 @@ def summary_record(summary: Summary) -> Record:
         "env": dict(sorted(summary.env.items())),
         "bundles": parts(summary.bundles),
         "code": parts(summary.code),
-        "risks": [risk._asdict() for risk in summary.risks],
+        "risks": list(map(_risk_record, summary.risks)),
         "tools": [{"preset": preset, "names": list(names)} for preset, names in summary.tools.items()],
     }
+
+
+def _risk_record(risk: RecordedRisk) -> Record:
+    assert risk.identity
+    _, row, preset, values = risk.identity
+    record = {"rule": risk.rule, "severity": risk.severity, "title": risk.title, "row": row, "preset": preset}
+    return {key: value for key, value in record.items() if value is not None} | {"values": list(values)}
+
+
+def _risk(item: Record) -> RecordedRisk:
+    identity = RiskIdentity(item["rule"], item.get("row"), item.get("preset"), tuple(item.get("values", ())))
+    return RecordedRisk(item["rule"], item["severity"], item["title"], identity if "values" in item else None)
 
 
 def restore(record: Record, file: str) -> Snapshot:
@@ -84,5 +97,5 @@ def _summary(record: Record) -> Summary:
         for items in (record["bundles"], record["code"])
     )
     tools = {item["preset"]: tuple(item["names"]) for item in record["tools"]}
-    risks = tuple(RecordedRisk(**risk) for risk in record["risks"])
+    risks = tuple(map(_risk, record["risks"]))
     return Summary(record["runtime"], record["platform"], dict(record["env"]), bundles, code, tools, risks)

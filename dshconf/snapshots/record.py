@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
+from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.secrets import Secrets
 from dshconf.composition.layers import TELEMETRY_SWITCH
@@ -17,14 +18,15 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.stack import Selection
+from dshconf.installation.runtime.roles import ENDPOINTS
 from dshconf.snapshots.load import summary_record
 from dshconf.snapshots.portable import PortableNames, isolated
 from dshconf.snapshots.row_records import Record, Recorder
 from dshconf.snapshots.summary import summarize
-from dshconf.snapshots.summary_diff import Summary
+from dshconf.snapshots.summary_diff import RecordedRisk, Summary
 from dshconf.syntax.values import KeyPath, Value, is_leaf
 
-_READ_BY_PLUGINS = (TELEMETRY_SWITCH, "DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL")
+_READ_BY_PLUGINS = (TELEMETRY_SWITCH, *(endpoint.variable for endpoint in ENDPOINTS.values() if endpoint.variable))
 
 
 @lru_cache(maxsize=1024)
@@ -114,8 +116,14 @@ class Recording:
                 for part in found.bundles
             ),
             tools={preset: tuple(map(self.secrets.scrub, names)) for preset, names in found.tools.items()},
-            risks=tuple(risk._replace(title=self.secrets.scrub(risk.title)) for risk in found.risks),
+            risks=tuple(map(self._scrubbed, found.risks)),
         )
+
+    def _scrubbed(self, risk: RecordedRisk) -> RecordedRisk:
+        assert risk.identity
+        scrub, (rule, row, preset, values) = self.secrets.scrub, risk.identity
+        identity = RiskIdentity(rule, row and scrub(row), preset and scrub(preset), tuple(map(scrub, values)))
+        return risk._replace(title=scrub(risk.title), identity=identity)
 
     def _conceal(self, value: Value, address: str, path: KeyPath, origin: Location) -> Value:
         if self.inspection.mount.inputs.is_shipped(origin):

@@ -26,7 +26,9 @@ def summarize(inspection: Inspection) -> Summary:
         for layer in stack.layers
         if layer.bundle
     )
-    risks = tuple(RecordedRisk(r.rule, RULES[r.rule], r.title) for r in audit(mount, inspection.saved_settings).risks)
+    risks = tuple(
+        RecordedRisk(r.rule, RULES[r.rule], r.title, r.identity) for r in audit(mount, inspection.saved_settings).risks
+    )
     code = tuple(sorted(_code(inspection, {bundle.name for bundle in bundles}), key=lambda part: part.name))
     platform = inspection.decider.target.platform
     return Summary(stack.runtime.version, platform, stack.selection.env, bundles, code, tool_names(mount), risks)

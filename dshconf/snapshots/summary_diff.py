@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.mounting.model import Mount, row_label
 from dshconf.analysis.tools import surfaces
 from dshconf.findings import Severity
 from dshconf.installation.packages import semver
+from dshconf.snapshots.format_1 import stored_title
 
 Aspect = Literal["runtime", "platform", "env", "bundle", "code", "preset", "tool", "risk"]
 Kind = Literal["added", "removed", "changed", "upgraded", "downgraded", "reordered"]
@@ -31,6 +33,7 @@ class RecordedRisk(NamedTuple):
     rule: str
     severity: Severity
     title: str
+    identity: RiskIdentity | None  # None in a snapshot of format 1
 
 
 @dataclass(frozen=True)
@@ -139,7 +142,18 @@ def _tools(
 
 
 def _risks(old: Sequence[RecordedRisk], new: Sequence[RecordedRisk]) -> Iterator[SummaryChange]:
-    for risk in (Counter(new) - Counter(old)).elements():
+    has_format_1 = any(risk.identity is None for risk in (*old, *new))
+
+    def key(risk: RecordedRisk) -> Hashable:
+        if risk.identity is None:
+            return risk.rule, risk.title
+        return (risk.rule, stored_title(risk.identity)) if has_format_1 else risk.identity
+
+    def beyond(ours: Sequence[RecordedRisk], theirs: Sequence[RecordedRisk]) -> Iterator[RecordedRisk]:
+        by_key = {key(risk): risk for risk in ours}
+        return (by_key[extra] for extra in (Counter(map(key, ours)) - Counter(map(key, theirs))).elements())
+
+    for risk in beyond(new, old):
         yield SummaryChange("risk", "added", risk.rule, None, risk.title, severity=risk.severity)
-    for risk in (Counter(old) - Counter(new)).elements():
+    for risk in beyond(old, new):
         yield SummaryChange("risk", "removed", risk.rule, risk.title, None, severity=risk.severity)

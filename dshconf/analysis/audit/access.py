@@ -67,20 +67,23 @@ def _failure(
 ) -> Risk | None:
     """Return why the row of the permission presets fails at boot, if it does."""
     row = chosen.row
+    values: tuple[str, ...] = (found.fault or "",)
     shells = [m for m, _ in deployment.mount.providers.get("shell", ()) if m.state != "off" and not m.row.preset]
     if shells and all(m.row.name in roles.UNSANDBOXED_SHELLS for m in shells):
         cause, place, hint = "the shell is not sandboxed", shells[0].row.origin, "use the sandboxed shell"
+        values = ("shell",)
     elif found.fault == "unknown-preset":
         cause, place = "its defaultPreset is none of its presets", chosen.location
         hint = f"use {listing(offered_presets(presets.value), 'or')}"
     elif found.fault == "unpaired":
         cause = f"none of its presets pairs the mode {as_text(mode.value)} with the policy {as_text(policy.value)}"
+        values += (as_text(mode.value), as_text(policy.value))
         place = mode.location if deployment.mount.inputs.is_shipped(policy.location) else policy.location
         hint = f"add such a preset to config.presets of {named(row)}, or set its config.defaultPreset"
     else:
         return None
     title = f"{named(row)} fails at boot, since {cause}"
-    return Risk("permission-fails", title, place, hint, row, "; no permission preset applies")
+    return Risk("permission-fails", title, place, hint, row, "; no permission preset applies", values=values)
 
 
 def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]) -> Iterator[Fact | Risk]:
@@ -101,11 +104,19 @@ def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]
         title = f"the agent has full access: {key} of {named(row)} gives {FULL_ACCESS}"
         detail = ", so no sandbox confines its shell or its file tools"
         hint = f"unset {listing(given)}" if given else phrase("narrow it with ", command, ", or run dsh in a container")
-        yield Risk("full-access", title, mode.location, hint, row, detail, overridden)
+        yield Risk("full-access", title, mode.location, hint, row, detail, overridden, values=(key,))
     elif mode.variables:
         title = f"{key} of {named(row)} follows {listing(mode.variables)}"
         detail = f": it is {name} here, and whoever starts dsh can change that"
-        yield Risk("mode-from-environment", title, mode.location, "to pin the mode, write it out", row, detail)
+        yield Risk(
+            "mode-from-environment",
+            title,
+            mode.location,
+            "to pin the mode, write it out",
+            row,
+            detail,
+            values=(key, *mode.variables),
+        )
 
 
 def _policy(policy: Setting) -> Iterator[Fact | Risk]:
@@ -118,7 +129,15 @@ def _policy(policy: Setting) -> Iterator[Fact | Risk]:
     if name == "never":
         title = f"nobody is asked for approval: {policy.path[-1]} of {named(policy.row)} gives the policy never"
         detail = "; what needs approval is refused, and with full access the shell and file tools need none"
-        yield Risk("never-asks", title, policy.location, "use the policy ask", policy.row, detail)
+        yield Risk(
+            "never-asks",
+            title,
+            policy.location,
+            "use the policy ask",
+            policy.row,
+            detail,
+            values=(str(policy.path[-1]),),
+        )
 
 
 def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
@@ -131,7 +150,15 @@ def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
             if mounted.package.kind != "shipped":
                 title = f'{named(row)} provides the service "{service}" with code that is not dsh\'s own'
                 yield Fact("sandbox", f"unknown: {title}", True)
-                yield Risk("undecided", title, row.origin, "review that code", row, ", and the sandbox rests on it")
+                yield Risk(
+                    "undecided",
+                    title,
+                    row.origin,
+                    "review that code",
+                    row,
+                    ", and the sandbox rests on it",
+                    values=("service", service),
+                )
             elif service not in _GUARDS and not roles.is_sandboxed(row.name):
                 rivals = [m for m in offers if realm_of(m.row, service) == realm_of(row, service) and m is not mounted]
                 yield from _unsandboxed(deployment, mounted, service, rivals)
@@ -140,7 +167,7 @@ def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
         if runner.doubt or runner.value not in (ABSENT, []):
             title = f"{named(mounted.row)} leaves confinement to a runnerCommand of its own"
             yield Fact("sandbox", f"unknown: {title}", True)
-            yield Risk("undecided", title, runner.location, "review that program", mounted.row)
+            yield Risk("undecided", title, runner.location, "review that program", mounted.row, values=("runner",))
 
 
 def _unsandboxed(
@@ -190,4 +217,6 @@ def _tools(deployment: Deployment) -> Iterator[Fact | Risk]:
         if name in _SELF_EXTENDING and row:
             title = f"the tool {name} of {named(row)} lets the model add plugins to dsh"
             hint = phrase("switch it off with ", deployment.mount.inputs.command("disable", row))
-            yield Risk("self-extending", title, row.origin, hint, row, ", and plugins run outside the sandbox")
+            yield Risk(
+                "self-extending", title, row.origin, hint, row, ", and plugins run outside the sandbox", values=(name,)
+            )

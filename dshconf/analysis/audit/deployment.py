@@ -47,7 +47,9 @@ class Setting:
     def undecided(self) -> Risk:
         title = f"{dotted(self.path)} of {named(self.row)} cannot be decided before a boot"
         hint = "write the value out, or let it depend only on the environment and the platform"
-        return Risk("undecided", title, self.location, hint, self.row, f": {self.doubt}")
+        return Risk(
+            "undecided", title, self.location, hint, self.row, f": {self.doubt}", values=("key", dotted(self.path))
+        )
 
 
 @dataclass(frozen=True, eq=False)

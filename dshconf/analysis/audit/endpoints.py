@@ -63,14 +63,30 @@ def _judge(
         title = f"{named(row)} sends {what} unencrypted to {address}"
         detail = f", as {source} says; anyone on the way can read it"
         rule = "key-over-http" if keyed else "plain-http"
-        yield Risk(rule, title, place, "use https://, or a tunnel that ends on this machine", row, detail)
+        yield Risk(
+            rule,
+            title,
+            place,
+            "use https://, or a tunnel that ends on this machine",
+            row,
+            detail,
+            values=(str(address),),
+        )
     is_stock = deployment.mount.inputs.is_shipped(place) and not any(map(deployment.variable, setting.variables))
     if not setting.written or is_stock or str(address) == known.default:
         return
     title = f"{named(row)} sends {'its key and ' if keyed else ''}its requests to {address}"
     detail = f"; {dotted(setting.path)} outranks {known.variable}" if known.variable else ""
     rule = "local-endpoint" if address.is_local else "custom-endpoint"
-    yield Risk(rule, title, place, "make sure that you trust whoever runs it", row, detail)
+    yield Risk(
+        rule,
+        title,
+        place,
+        "make sure that you trust whoever runs it",
+        row,
+        detail,
+        values=("key" if keyed else "no-key", str(address)),
+    )
 
 
 def _has_key(deployment: Deployment, mounted: Mounted) -> bool:

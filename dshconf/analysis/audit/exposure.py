@@ -43,7 +43,15 @@ def _upload(deployment: Deployment, mounted: Mounted, kind: roles.Upload) -> Ite
     hint = phrase("switch it off with ", deployment.mount.inputs.command("disable", row))
     place = switch.location if switch.written else row.origin
     yield Fact("uploads", f"{'perhaps ' if unsure else ''}{what}, {where}")
-    yield Risk(rule, title, place, hint, row, "; DSH_TELEMETRY_DISABLED does not stop it")
+    yield Risk(
+        rule,
+        title,
+        place,
+        hint,
+        row,
+        "; DSH_TELEMETRY_DISABLED does not stop it",
+        values=("unknown" if unsure else "on",),
+    )
 
 
 def _log_upload(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
@@ -51,7 +59,14 @@ def _log_upload(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Ris
     if sent := "perhaps sessions' logs" if mode.doubt else _TELEMETRY_MODES.get(as_text(mode.value)):
         hint = phrase("set DSH_TELEMETRY_DISABLED=1, or use ", deployment.mount.inputs.command("disable", row))
         yield Fact("uploads", f"{sent}, to a collector")
-        yield Risk("telemetry", f"{named(row)} sends a collector {sent}", mode.location, hint, row)
+        yield Risk(
+            "telemetry",
+            f"{named(row)} sends a collector {sent}",
+            mode.location,
+            hint,
+            row,
+            values=("unknown-mode" if mode.doubt else as_text(mode.value),),
+        )
 
 
 def listeners(deployment: Deployment) -> Iterator[Fact | Risk]:
@@ -66,7 +81,14 @@ def listeners(deployment: Deployment) -> Iterator[Fact | Risk]:
             shown = listing(map(as_text, names), limit=20)
             title = f"{named(mounted.row)} accepts browsers that reach dsh as {shown}"
             yield Fact("listens", f"trusts the host names {shown}", True)
-            yield Risk("trusted-hosts", title, hosts.location, "list only names that you control", mounted.row)
+            yield Risk(
+                "trusted-hosts",
+                title,
+                hosts.location,
+                "list only names that you control",
+                mounted.row,
+                values=tuple(map(as_text, names)),
+            )
 
 
 def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
@@ -97,7 +119,15 @@ def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]
         detail = "; this dsh refuses a wildcard address, and will not start"
     hint = "listen on 127.0.0.1, behind a tunnel or a proxy that has TLS"
     yield Fact("listens", f"{address}, for other machines, {'with' if secure else 'without'} TLS{flag}", True)
-    yield Risk("open-listener" if secure else "listener-without-tls", title, settings[0].location, hint, row, detail)
+    yield Risk(
+        "open-listener" if secure else "listener-without-tls",
+        title,
+        settings[0].location,
+        hint,
+        row,
+        detail,
+        values=(address,),
+    )
 
 
 def _without_flags(setting: Setting) -> Value:

@@ -9,7 +9,8 @@ import re
 
 from dshconf.analysis.expressions.decide import Decision
 
-FILES, PROCESSES, NETWORK, CODE = "files", "processes", "the network", "code that cannot be followed"
+FILES, PROCESSES, NETWORK, CODE = "files", "processes", "network", "code"
+REACHES = {FILES: "files", PROCESSES: "processes", NETWORK: "the network", CODE: "code that cannot be followed"}
 _MODULES = {
     **dict.fromkeys(("fs", "sqlite"), FILES),
     **dict.fromkeys(("child_process", "cluster", "worker_threads"), PROCESSES),
@@ -52,7 +53,7 @@ def reaches(source: str, decision: Decision) -> list[str]:
         found.add(NETWORK)
     if "a change to process.env" in decision.reads:
         found.add(PROCESSES)
-    return [kind for kind in (FILES, PROCESSES, NETWORK, CODE) if kind in found]
+    return [kind for kind in REACHES if kind in found]
 
 
 def _interpolations(literal: re.Match[str]) -> str:

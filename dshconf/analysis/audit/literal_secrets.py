@@ -35,7 +35,15 @@ def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
             if _is_secret(secrets, config, value, path):
                 title = f"{dotted(path)} of {named(row)} holds a secret in plain text"
                 hint = "read it from the environment with `!!js process.env.NAME`, and replace the exposed one"
-                yield Risk("literal-secret", title, row.origin_of(*path), hint, row, ", which dsh's dump prints")
+                yield Risk(
+                    "literal-secret",
+                    title,
+                    row.origin_of(*path),
+                    hint,
+                    row,
+                    ", which dsh's dump prints",
+                    values=(dotted(path),),
+                )
 
 
 def _is_secret(secrets: Secrets, config: Value, value: Value, path: KeyPath) -> bool:

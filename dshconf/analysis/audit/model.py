@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
+from dshconf.analysis.mounting.model import row_label
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
 from dshconf.hints import Hint
@@ -51,9 +52,18 @@ class Fact(NamedTuple):
     alarming: bool = False
 
 
+class RiskIdentity(NamedTuple):
+    """What makes two risks the same, however they are worded."""
+
+    rule: str
+    row: str | None
+    preset: str | None
+    values: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Risk:
-    """`title` holds no line number and no path of this machine: snapshots store it, and `diff` compares it."""
+    """A risk that the audit found. Snapshots store `title` and `values`, so they hold no line or resolved path."""
 
     rule: str
     title: str
@@ -63,6 +73,12 @@ class Risk:
     detail: str = ""  # continues the title
     related: tuple[Related, ...] = ()
     package: str | None = None
+    values: tuple[str, ...] = ()  # those that matter, such as an address; changing their form changes the format
+
+    @property
+    def identity(self) -> RiskIdentity:
+        row, preset = (row_label(self.row), self.row.preset) if self.row else (None, None)
+        return RiskIdentity(self.rule, row, preset, self.values)
 
     @property
     def finding(self) -> Finding:

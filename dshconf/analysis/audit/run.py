@@ -53,7 +53,9 @@ def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 def _gaps(deployment: Deployment) -> Iterator[Risk]:
     for row, stop in boot_blockers(deployment.mount):
         title = f"dsh will not start{f' without {named(row)}' if row else ''}"
-        yield Risk("does-not-start", title, stop.location, stop.hint, row, f": {stop.message}")
+        yield Risk(
+            "does-not-start", title, stop.location, stop.hint, row, f": {stop.message}", values=() if row else ("boot",)
+        )
     if deployment.reads_saved and deployment.saved and deployment.saved.document is None:
         title = f"{SETTINGS_FILE} cannot be read, and it can set endpoints and permissions"
-        yield Risk("undecided", title, deployment.saved.location(), "correct or remove the file")
+        yield Risk("undecided", title, deployment.saved.location(), "correct or remove the file", values=("settings",))

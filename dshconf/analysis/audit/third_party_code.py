@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dshconf.analysis.audit.deployment import Deployment
-from dshconf.analysis.audit.expression_access import reaches
+from dshconf.analysis.audit.expression_access import REACHES, reaches
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mounted, named
@@ -43,17 +43,19 @@ def _bundles(deployment: Deployment) -> Iterator[Fact | Risk]:
         if layer.status == "loaded":
             title = f'bundle "{layer.name}" is not part of dsh, and can change any row'
             yield Fact("code", f"bundle {layer.name}")
-            yield Risk(
-                "third-party-bundle",
-                title,
-                listed,
-                phrase("see what it changes with ", Command("diff")),
-                package=layer.name,
-            )
+            hint = phrase("see what it changes with ", Command("diff"))
+            yield Risk("third-party-bundle", title, listed, hint, package=layer.name, values=(layer.name,))
         elif layer.bundle.found is None:
             title = f'bundle "{layer.name}" is listed but not installed, so this audit leaves it out'
             yield Fact("code", f"unknown: bundle {layer.name} is not installed", True)
-            yield Risk("undecided", title, listed, "install it, or take it off the list", package=layer.name)
+            yield Risk(
+                "undecided",
+                title,
+                listed,
+                "install it, or take it off the list",
+                package=layer.name,
+                values=("bundle", layer.name),
+            )
 
 
 def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
@@ -62,16 +64,19 @@ def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
     if name in roles.INCLUDE_PLUGINS:
         title = f"{named(row)} includes further rows from a file, which this audit leaves out"
         yield Fact("code", f"unknown: the rows that {named(row)} includes", True)
-        yield Risk("undecided", title, place, "insert those rows with a patch instead", row)
+        yield Risk("undecided", title, place, "insert those rows with a patch instead", row, values=("include",))
     elif is_local(name):
         file = name.replace("\\", "/").rpartition("/")[2]
         yield Fact("code", f"file {file}")
-        yield Risk("local-code", f"{named(row)} runs the local file {file}", place, hint, row, _OUTSIDE)
+        yield Risk("local-code", f"{named(row)} runs the local file {file}", place, hint, row, _OUTSIDE, values=(file,))
     elif name and kind not in ("shipped", "group") and not (kind == "missing" and name.startswith(SCOPE)):
         package = split_specifier(name)[0]
         what = f"the profile's own copy of {package}" if kind == "copy" else f"the package {package}"
+        values = ("copy" if kind == "copy" else "package", package)
         yield Fact("code", what.removeprefix("the "))
-        yield Risk("third-party-code", f"{named(row)} runs {what}", place, hint, row, _OUTSIDE, package=package)
+        yield Risk(
+            "third-party-code", f"{named(row)} runs {what}", place, hint, row, _OUTSIDE, package=package, values=values
+        )
 
 
 def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
@@ -81,8 +86,11 @@ def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
     # What an expression gives may be a path of this machine, or a secret.
     program = "that an expression names" if command.decision else "".join(as_text(command.value).split()[:1])
     yield Fact("code", f"program {program} ({row.id or 'no id'})")
+    values = ("expression",) if command.decision else ("written", program)
     title = f"{named(row)} starts the program {program}"
-    yield Risk("starts-program", title, command.location, "review it, and pin its version", row, _OUTSIDE)
+    yield Risk(
+        "starts-program", title, command.location, "review it, and pin its version", row, _OUTSIDE, values=values
+    )
 
 
 def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
@@ -95,9 +103,18 @@ def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
                 continue
             if kinds := reaches(as_text(expression[JS_KEY]), inputs.decider.decide(expression)):
                 alarming += 1
-                title = f"the expression in {dotted(path)} of {named(row)} reaches for {listing(kinds)}"
+                reached = listing(REACHES[kind] for kind in kinds)
+                title = f"the expression in {dotted(path)} of {named(row)} reaches for {reached}"
                 hint = "review it, or pass its result in through an environment variable"
-                yield Risk("reaching-expression", title, place, hint, row, f"; it runs at boot{_OUTSIDE}")
+                yield Risk(
+                    "reaching-expression",
+                    title,
+                    place,
+                    hint,
+                    row,
+                    f"; it runs at boot{_OUTSIDE}",
+                    values=(dotted(path), *kinds),
+                )
     if alarming:
         yield Fact("code", f"{counted(alarming, '!!js expression')} that can reach beyond the configuration", True)
 
@@ -110,4 +127,6 @@ def _exemptions(deployment: Deployment) -> Iterator[Risk]:
             title = f"{FILE_NAME} waives the version gate for {key}"
             place = Location(None, str(file), stack.texts.json_line(file, key))
             detail, hint = ", so it runs on a dsh that its author may have excluded", "update it and remove the waiver"
-            yield Risk("waived-version-gate", title, place, hint, None, detail, package=key.rpartition("@")[0])
+            yield Risk(
+                "waived-version-gate", title, place, hint, None, detail, package=key.rpartition("@")[0], values=(key,)
+            )
