@@ -16,7 +16,7 @@ from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Mapping, Value, as_te
 
 @dataclass(frozen=True)
 class Change:
-    """With an empty `path` a whole row was added, removed or moved; `old` and `new` of a move are positions."""
+    """One difference. With an empty `path` it is of a whole row; `old` and `new` of a move are positions."""
 
     kind: Literal["added", "removed", "changed", "moved"]
     row: Row
@@ -27,7 +27,7 @@ class Change:
 
 
 def diff(old: Sequence[Row], new: Sequence[Row]) -> list[Change]:
-    """Changes in the order of the new tree, then the removed rows."""
+    """Compare two trees. Changes come in the order of the new tree, then the removed rows."""
     partners = _match(old, new)
     moved = _moved(old, new, partners)
     old_positions, new_positions = _positions(old), _positions(new)

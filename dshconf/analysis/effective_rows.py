@@ -19,7 +19,7 @@ def mounted_rows(rows: Iterable[Row]) -> list[Row]:
 
 
 def effective_data(row: Row, mount: Mount, reveal: Reveal) -> Mapping:
-    """Expressions that throw, or that only a boot can decide, stay as they are."""
+    """Return a row's data with its expressions decided. Those that throw or need a boot stay as they are."""
 
     def decide(value: Value, path: KeyPath) -> Value:
         if is_js(value):

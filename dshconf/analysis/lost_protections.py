@@ -44,7 +44,7 @@ class DecidedRows:
         return decided_config(row, self.decider)
 
     def setting(self, name: str, *path: str) -> tuple[Row | None, Value]:
-        """An expression that cannot be decided stands for all that it hides, and equals only itself."""
+        """Return a plugin's last active row and its value at `path`, or the undecided expression that hides it."""
         row = next((row for row in reversed(self.active) if row.name == name), None)
         return row, held_at(self.config(row), *path) if row else ABSENT
 
@@ -63,7 +63,7 @@ class DecidedRows:
 
 
 def lost_protections(full: DecidedRows, reduced: DecidedRows) -> list[Related]:
-    """The lines of `full` that protect the user, and that `reduced` lacks."""
+    """Return the lines of `full` that protect the user, and that `reduced` lacks."""
     parts = (_access, _confinement, _approvals, _endpoints)
     return list(dict.fromkeys(found for part in parts for found in part(full, reduced)))
 
@@ -181,7 +181,7 @@ def in_unread_lines(lines: Iterable[tuple[Location, str]], access: int) -> list[
 
 
 def in_variables(variables: Mapping[str, tuple[str, Location]], access: int) -> list[Related]:
-    """Launch-only variables of a `.env` that will be left out."""
+    """Return the protections among the launch-only variables of a `.env` that will be left out."""
     found = []
     for name, (value, place) in variables.items():
         if name.upper().endswith("_BASE_URL") and value and not _PUBLIC_ENDPOINT.fullmatch(value):

@@ -29,7 +29,7 @@ def own_switch(row: Row, decider: Decider) -> Switch:
 
 
 def switch(row: Row, decider: Decider) -> Switch:
-    """A certain "off" anywhere above wins over a doubt."""
+    """Decide whether a row is on. A certain "off" anywhere above wins over a doubt."""
     above = (each for each in row.ancestors() if not (row.ignores_disabled and truthy(each.data.get("group"))))
     chain = [own_switch(member, decider) for member in (row, *above)]
     settled = next((link for link in chain if link.position in ("off", "error")), None)

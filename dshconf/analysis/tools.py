@@ -63,7 +63,7 @@ def choose_preset(mount: Mount, wanted: str | None) -> str | None:
 
 
 def surfaces(mount: Mount) -> dict[str | None, Surface]:
-    """Of each preset, or under None of a profile that has none."""
+    """Return the tools of each preset, or under None those of a profile that has none."""
     presets: list[str | None] = [name for name in mount.scopes if name]
     return {preset: surface(mount, preset) for preset in presets or [None]}
 
@@ -158,7 +158,7 @@ def _contested(mount: Mount, rows: list[Mounted]) -> Iterator[SentTool]:
 
 
 def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
-    """An MCP server whose command does not exist has no tools, and dsh says nothing."""
+    """Report an MCP server whose command does not exist. It has no tools, and dsh says nothing."""
     command, row = value_at(mounted.config, "command"), mounted.row
     is_server = (
         mounted.package.plugin.tool_prefix(mounted.config)

@@ -24,7 +24,7 @@ _AGAIN = "restore it from version control, or take it again with `dshconf snapsh
 
 
 def names_a_snapshot(word: str, cwd: Path, home: Path) -> bool:
-    """A profile wins over a file of its name, which `./` then reaches."""
+    """Whether an argument names a snapshot. A profile wins over a file of its name, which `./` then reaches."""
     if "/" in word or "\\" in word:
         return True
     if "\0" in word or word in BEHAVIOURS[0].templates or exists(home / "profiles" / word / "package.json"):
@@ -86,7 +86,7 @@ def parse_snapshot(text: str, file: str) -> Mapping:
 
 
 def write_snapshot(file: Path, text: str) -> bool:
-    """Whether the file changed. A slip of `-o` must not cost a patch file, so only a snapshot is replaced."""
+    """Write it, and return whether the file changed. Only a snapshot is replaced, in case `-o` was a slip."""
     target, content = Path(os.path.realpath(file)), text.encode()
     if exists(target):
         old = target.read_bytes() if is_file(target) else None

@@ -31,7 +31,7 @@ class Snapshot:
 
 
 def neutral_decider(profile: str, runtime: str, platform: str, env: Mapping[str, str]) -> Decider:
-    """For a machine of which only the platform and these variables are known."""
+    """Return a decider for a machine of which only the platform and these variables are known."""
     home = f"/{HOME}"
     has_context = behaviour_of(runtime)[0].profile_context
     env = Variables(platform, env)
@@ -70,7 +70,7 @@ def _risk(item: Record) -> RecordedRisk:
 
 
 def restore(record: Record, file: str) -> Snapshot:
-    """The checksum has vouched for the record, so only one that was put together by other means can fail here."""
+    """Rebuild a snapshot from its record. After the checksum, only one made by other means can fail here."""
     try:
         layers = {
             name: layer

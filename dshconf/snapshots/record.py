@@ -45,7 +45,7 @@ class Recording:
 
     @staticmethod
     def of(selection: Selection, recorded: Mapping[str, str] | None = None, texts: Texts | None = None) -> Recording:
-        """`recorded` are the variables of an earlier snapshot, which `selection.env` overrides.
+        """Load a profile to record it. `recorded` are an earlier snapshot's variables; `selection.env` wins.
 
         Expressions see a secret variable as its fingerprint, since that is all that a later `diff` will have.
         """

@@ -30,7 +30,7 @@ class Recorder:
     conceal: Callable[[Value, str, KeyPath, Location], Value]
 
     def records(self, rows: Sequence[Row], prefix: str = "") -> list[Record]:
-        """Of siblings. `prefix` is the address of what holds them."""
+        """Return the records of sibling rows. `prefix` is the address of what holds them."""
         own = [self.relocate(own_data(row), row.origin) for row in rows]
         return [self._record(row, data, prefix + step) for row, (step, data) in zip(rows, steps(own), strict=True)]
 
@@ -104,7 +104,7 @@ def _lines(distances: list[int], first: int = 0) -> Record:
 
 
 class Restorer:
-    """Raises KeyError, TypeError and the like for records that no Recorder wrote."""
+    """Rebuilds rows from records. Raises KeyError, TypeError and the like for records that no Recorder wrote."""
 
     def __init__(self, layers: Mapping[str, Layer]) -> None:
         self.layers = layers  # by the name of each file

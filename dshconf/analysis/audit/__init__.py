@@ -1,1 +1,1 @@
-"""What a deployment may do, and what it sends where. The entry point is `survey.audit`."""
+"""What a deployment may do, and what it sends where. The entry point is `run.audit`."""

@@ -13,7 +13,7 @@ _URL = re.compile(r"(?i)(https?|wss?):[/\\]*(?:([^/\\?#]*)@)?((\[[^\]/]*\]|[^/\\
 
 @dataclass(frozen=True)
 class Address:
-    """It keeps no user, path or query, since those can hold a secret."""
+    """A URL's scheme and host. It keeps no user, path or query, since those can hold a secret."""
 
     scheme: str
     authority: str

@@ -20,7 +20,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, js, lea
 
 @dataclass(frozen=True)
 class Setting:
-    """`value` is ABSENT if nothing sets it and it has no default, or if it is in `doubt`."""
+    """The value of one key of a row: ABSENT if nothing sets it and it has no default, or if it is in `doubt`."""
 
     row: Row
     path: KeyPath
@@ -59,7 +59,7 @@ class Deployment:
 
     @cached_property
     def enabled(self) -> list[Mounted]:
-        """Rows that fail here count too: a package that this machine lacks may be installed where it is deployed."""
+        """The rows that are not off. Failing ones count: a package missing here may be there when deployed."""
         return [mounted for mounted in self.mount.rows.values() if mounted.state != "off"]
 
     @cached_property

@@ -40,7 +40,7 @@ _SIGNS = {
 
 
 def reaches(source: str, decision: Decision) -> list[str]:
-    """Empty for an expression that only reads the environment, the platform, paths or dsh's own state."""
+    """Return what an expression reaches for beyond the environment, the platform, paths and dsh's own state."""
     code = _LITERAL.sub(_interpolations, source)
     found = {kind for kind, sign in _SIGNS.items() if sign.search(code)}
     touched = [read.removeprefix("node:") for read in decision.reads if read.startswith("node:")]

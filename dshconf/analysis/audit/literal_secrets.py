@@ -24,7 +24,7 @@ _SCHEME_KEY = re.compile(r"auth(?:orization)?|credentials?|signature", re.IGNORE
 
 
 def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
-    """In disabled rows too: whoever can read the file has the secret."""
+    """Report each secret in a config, in disabled rows too: whoever can read the file has the secret."""
     inputs = deployment.mount.inputs
     for row in deployment.mount.rows:
         if inputs.is_shipped(row.origin_of("config")):

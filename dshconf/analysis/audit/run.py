@@ -1,4 +1,4 @@
-"""`audit`: the one entry point."""
+"""Audit a mounted profile: gather its facts and risks, and apply a policy."""
 
 from __future__ import annotations
 

@@ -49,7 +49,7 @@ def expressions_in(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, 
 
 
 class Decider:
-    """Remembers its answers. `prepare` decides many expressions for the price of one child process."""
+    """Decides expressions, and remembers the answers. `prepare` decides many for the price of one child process."""
 
     def __init__(self, target: BootConditions) -> None:
         self.target = target
