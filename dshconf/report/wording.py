@@ -11,7 +11,12 @@ from dshconf.report.shell import shell_words
 
 _EDITS = ("set", "unset", "enable", "disable", "undo", "bundle")
 _BOOTS = ("launch", "bisect")
-_IN_PYTHON = {"live": "live=True", "force": "force=True", "string": "a str", "show-secrets": "show_secrets=True"}
+_IN_PYTHON = {
+    "live": "live=True",
+    "force": "force=True",
+    "string": "a str",
+    "show-secrets": "a profile loaded with `show_secrets`",
+}
 
 
 class Wording:
