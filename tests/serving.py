@@ -3,11 +3,13 @@
 import contextlib
 import json
 import os
+import queue
 import signal
 import subprocess
 import tempfile
 import threading
 import time
+from functools import cached_property
 from pathlib import Path
 
 INITIALIZE = {"cwd": ".", "provider": "deepseek-official", "model": "deepseek-flash"}
@@ -76,12 +78,27 @@ class Launch:
         self._errors.seek(0)
         return self._errors.read().decode()
 
+    @cached_property
+    def _answers(self):
+        """Its lines, read as they come: a pipe on Windows is so small that unread events would stall dsh."""
+        lines = queue.SimpleQueue()
+        output, self.process.stdout = self.process.stdout, None
+
+        def read():
+            with output:
+                for line in output:
+                    lines.put(line)
+            lines.put(None)
+
+        threading.Thread(target=read, daemon=True).start()
+        return lines
+
     def call(self, method, params=None):
         """One JSON-RPC call. Anything else than JSON on stdout fails the test."""
         self._calls += 1
         request = {"jsonrpc": "2.0", "id": self._calls, "method": method, "params": params or {}}
         print(json.dumps(request), file=self.process.stdin, flush=True)
-        for line in self.process.stdout:
+        for line in iter(self._answers.get, None):
             if (message := json.loads(line)).get("id") == self._calls:
                 assert "result" in message, message
                 return message["result"]
