@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path += [str(Path(__file__).resolve().parents[1] / folder) for folder in (".", "guard")]
+sys.path += [str(Path(__file__).resolve().parents[1] / folder) for folder in ("support", "support/guard")]
 
 import pins
 from released_runs import BOOTS, RALPH, RUNS, last_command, prepare

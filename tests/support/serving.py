@@ -118,3 +118,20 @@ class Launch:
         self.process.stdin.close()
         self.process.stdin = None
         return self.process.wait()
+
+
+def tool_plugin(name):
+    """It loads only where it can import the runtime's own packages."""
+    return f"""
+        import {{ defineTool }} from '@deepseek-ai/dsh-tools';
+        export const inject = ['tools'];
+        export function apply(ctx) {{
+          const output = {{ schema: {{ type: 'string' }}, render: (_, text) => [{{ type: 'text', text }}] }};
+          const tool = {{ name: '{name}', description: 'A test.', parameters: {{}}, output, execute: async () => '' }};
+          ctx.tools.register(defineTool(tool));
+        }}
+        """
+
+
+def uploads(request):
+    return [key for key in request if key.startswith("dsh_")]

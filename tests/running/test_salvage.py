@@ -6,8 +6,7 @@ import pytest
 from breakages import BEFORE, BREAKAGES, MINIMAL, PATIENCE, PERSONA, PROFILE, break_profile, leftovers, rows
 from runtimes import CURRENT, OLDER
 from sandbox import BASE
-from serving import Launch, plugin
-from test_recovery_boots import tool_plugin, uploads
+from serving import Launch, plugin, tool_plugin, uploads
 
 
 def salvaged(box, model, *options, profile=PROFILE):

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from judge import names, sent_by_a_real_boot
 from runtimes import OLDER
 from sandbox import BASE
 from systems import SHELL_TOOL
@@ -119,15 +120,6 @@ CAUSES = {
 }
 # A boot each, so one of each kind of thing that the probe must confirm.
 ALSO_LIVE = ("id reused", "optional registration", "MCP command", "schema", "chain of services", "version gate")
-
-
-def sent_by_a_real_boot(box, model):
-    box.dsh("--profile", "headless", "hi", **model.env)
-    return model.tools()
-
-
-def names(answer):
-    return {tool["name"] for tool in answer["tools"]}
 
 
 @pytest.mark.boot

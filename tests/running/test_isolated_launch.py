@@ -7,9 +7,8 @@ import signal
 import pytest
 from breakages import BEFORE, MINIMAL, PERSONA, PROFILE, leftovers, rows
 from runtimes import OLDER
-from serving import Launch, overlay_running
+from serving import Launch, overlay_running, tool_plugin, uploads
 from systems import needs_signals
-from test_recovery_boots import tool_plugin, uploads
 
 TELLS = "fs.writeFileSync('seen.json', JSON.stringify(process.env));"
 

@@ -2,13 +2,13 @@
 
 import json
 import random
-from pathlib import Path
 
 import pytest
 from folders import node_folder, unpacked
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from judge import js_yaml
+from sandbox import DATA
 
 from dshconf.installation.packages import semver
 from dshconf.syntax import libyaml
@@ -18,7 +18,7 @@ from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import children, js, number, same
 from dshconf.syntax.writer import to_flow, to_yaml
 
-SAMPLES = [decode(file.read_bytes()) for file in sorted(Path(__file__).with_name("data").glob("dialect/*.yml"))]
+SAMPLES = [decode(file.read_bytes()) for file in sorted(DATA.glob("dialect/*.yml"))]
 SLIPS = [
     *" \n:-#\"'[]{},!&*|>?%@`\\.0a\t",
     "\n  ",

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from folders import unpacked, use_folder
-from test_why import names, sent_by_a_real_boot
+from judge import names, sent_by_a_real_boot
 
 from dshconf.syntax.javascript import scan
 

@@ -5,10 +5,10 @@ import json
 import random
 import re
 import struct
-from pathlib import Path
 
 import pytest
 from judge import js_yaml
+from sandbox import DATA
 from test_syntax_properties import SAMPLES, mistyped
 
 from dshconf.editing.text.keys import with_value
@@ -26,7 +26,7 @@ from dshconf.syntax.manifest import read_json, spans
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, leaves, same, value_at
 
-SNAPSHOT = Path(__file__).with_name("data").joinpath("format-1.snapshot").read_text(encoding="utf-8")
+SNAPSHOT = DATA.joinpath("format-1.snapshot").read_text(encoding="utf-8")
 PACKED = {"/node/a/package.json": b'{"name": "a"}', "/node/a/lib/empty.js": b"", "/node/b.txt": b"text"}
 
 

@@ -1,19 +1,18 @@
 """`compose` against the real `dsh --dump-config`."""
 
 import random
-from pathlib import Path
 
 import pytest
 from folders import from_npm, unpacked, use_folder
 from judge import check_parity, js_yaml
 from runtimes import VERSIONS
-from sandbox import BASE
+from sandbox import BASE, DATA
 
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.writer import to_yaml
 
-DIALECT = sorted(Path(__file__).with_name("data").glob("dialect/*.yml"))
+DIALECT = sorted(DATA.glob("dialect/*.yml"))
 # Forms that only JavaScript's object model explains, and that dshconf may refuse.
 BEYOND = {"compose-proto-override", "compose-id-object", "compose-row-jsexpr-key", "compose-alias-cycle-group"}
 IDS = ("a", "b", "c", "d", "e", "g", "h", 1, "1")

@@ -8,19 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from deepseek_harness import DeepSeekHarness
-from hosting import NOTES, host, script, tool_results  # noqa: F401
+from hosting import NOTES, harness, host, script, tool_results  # noqa: F401
 from sandbox import ROOT
 
 import dshconf
 
 pytestmark = pytest.mark.usefixtures("host")
-
-
-def harness(home, **options):
-    # By default the SDK gives dsh one second to stop, which on a busy machine loses what it had yet to write.
-    timeouts = {f"{phase}_timeout_seconds": 120 for phase in ("initialize", "request", "shutdown")}
-    return DeepSeekHarness(**home.arguments, **timeouts, **options)
 
 
 def notes_agent(box, notes=NOTES):

@@ -41,3 +41,12 @@ def check_parity(box, profile, *overlays, dsh=None):
         for name in re.findall(r'(?m)^[^"]*"([\w@/.-]+)"', "\n".join(warned)):
             assert name in ours.stderr
     return ours
+
+
+def sent_by_a_real_boot(box, model):
+    box.dsh("--profile", "headless", "hi", **model.env)
+    return model.tools()
+
+
+def names(answer):
+    return {tool["name"] for tool in answer["tools"]}

@@ -9,26 +9,13 @@ from pathlib import Path
 import pytest
 from runtimes import CURRENT, VERSIONS
 from sandbox import BASE
-from serving import Launch, overlay_running, shadows
+from serving import Launch, overlay_running, shadows, tool_plugin, uploads
 from systems import CAN_LINK, SHELL_TOOL, WINDOWS, needs_links, needs_signals
 
 from dshconf.editing.store.folders import make_junction
 
 HEADLESS, MINIMAL = "@deepseek-ai/dsh-headless", "@deepseek-ai/dsh-sdk-minimal"
 BROKEN = "[]\n- id: tool-web\n  disabled: true\n"
-
-
-def tool_plugin(name):
-    """It loads only where it can import the runtime's own packages."""
-    return f"""
-        import {{ defineTool }} from '@deepseek-ai/dsh-tools';
-        export const inject = ['tools'];
-        export function apply(ctx) {{
-          const output = {{ schema: {{ type: 'string' }}, render: (_, text) => [{{ type: 'text', text }}] }};
-          const tool = {{ name: '{name}', description: 'A test.', parameters: {{}}, output, execute: async () => '' }};
-          ctx.tools.register(defineTool(tool));
-        }}
-        """
 
 
 def install_third_party(box, profile, shipped):
@@ -49,10 +36,6 @@ def install_third_party(box, profile, shipped):
 def from_dsh(stderr):
     """stderr without our notes."""
     return re.sub(r"(?m)^note.*\n(?:(?:  .*)?\n)*", "", stderr)
-
-
-def uploads(request):
-    return [key for key in request if key.startswith("dsh_")]
 
 
 @pytest.mark.boot

@@ -12,11 +12,13 @@ from pathlib import Path
 import pytest
 from editing_rig import selection
 from folders import node_folder
-from hosting import host  # noqa: F401
+from hosting import (
+    harness,
+    host,  # noqa: F401
+)
 from sandbox import BASE
 from serving import overlay_running
 from systems import needs_links, only_windows
-from test_embedding import harness
 
 import dshconf
 from dshconf.composition.patches import anchor_names, file_url, url_path

@@ -3,7 +3,7 @@
 from pathlib import Path
 from textwrap import dedent
 
-from test_recovery_boots import tool_plugin
+from serving import tool_plugin
 
 PROFILE, MINIMAL = "sdk-minimal", "@deepseek-ai/dsh-sdk-minimal"
 PERSONA = "You are a parrot."

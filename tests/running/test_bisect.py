@@ -9,9 +9,8 @@ import sys
 import pytest
 from breakages import BREAKAGES, MINIMAL, PATIENCE, PROFILE, break_profile, leftovers, rows
 from runtimes import OLDER
-from serving import plugin, wait_for
+from serving import plugin, tool_plugin, wait_for
 from systems import needs_sh, needs_signals
-from test_recovery_boots import tool_plugin
 
 
 def lines(fault):

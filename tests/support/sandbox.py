@@ -23,7 +23,8 @@ from systems import SYSTEM_VARIABLES
 
 from dshconf.cli.main import main
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests" / "data"
 BASE = "@deepseek-ai/dsh-base"
 PATIENCE_SECONDS = 180
 

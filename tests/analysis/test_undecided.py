@@ -2,8 +2,8 @@
 
 import pytest
 from boots import insert, row
+from judge import names, sent_by_a_real_boot
 from systems import SHELL_TOOL
-from test_why import names, sent_by_a_real_boot
 
 
 def either(first, second):

@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from deepseek_harness import DeepSeekHarness
 
 NOTES = [
     {"id": "tea", "title": "Green tea", "text": "Steep it for two minutes at 80 degrees."},
@@ -37,3 +38,9 @@ def tool_results(request):
         text = content if isinstance(content, str) else "".join(part["text"] for part in content)
         results.append(text if block.get("is_error") else json.loads(text))
     return results
+
+
+def harness(home, **options):
+    # By default the SDK gives dsh one second to stop, which on a busy machine loses what it had yet to write.
+    timeouts = {f"{phase}_timeout_seconds": 120 for phase in ("initialize", "request", "shutdown")}
+    return DeepSeekHarness(**home.arguments, **timeouts, **options)

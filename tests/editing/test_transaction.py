@@ -6,10 +6,10 @@ import stat
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from editing_rig import demo, dumped, selection
+from sandbox import DATA
 from systems import needs_links, needs_modes, needs_signals
 
 from dshconf.editing.rows.edits import Edit, plan_edit
@@ -80,7 +80,7 @@ def test_a_record_of_format_1_is_still_read(box):
     file = demo(box, NEW)
     folder = History.of(selection(box)).folder
     folder.mkdir(parents=True)
-    frozen = (Path(__file__).parent / "data/history-1.json").read_text()
+    frozen = (DATA / "history-1.json").read_text()
     (folder / "000007.json").write_text(frozen.replace("/home/me/.dsh", box.home.as_posix()))
     assert "disable plain" in box.dshconf("history", "p", status=0).stdout
     box.dshconf("undo", "p", status=0)
