@@ -6,20 +6,17 @@ Only a front end turns them into text, since only it knows the options that were
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     """An option of a command, which in Python is an argument."""
 
     name: str  # without dashes
     value: str | None = None
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     """A dshconf command to run. The front end adds the profile, and the options that selected it."""
 
     name: str  # such as "enable" or "bundle add"
@@ -30,8 +27,7 @@ class Command:
     app_arguments: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class DshCommand:
+class DshCommand(NamedTuple):
     """A command of dsh's own. The front end points it at the home and the runtime that were asked about."""
 
     arguments: tuple[str, ...]
