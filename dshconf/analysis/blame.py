@@ -58,7 +58,7 @@ class RowHistory:
         return Blame(row, tuple(values), tuple(dropped))
 
     def lives(self, row: Row) -> list[Written]:
-        """The row's data in each version of its parent's `config`, oldest first.
+        """Return the row's data in each version of its parent's `config`, oldest first.
 
         Restating a group or a preset makes new rows, which users think of as the old ones changed.
         """
@@ -74,7 +74,7 @@ class RowHistory:
         return self._lives[row]
 
     def key_history(self, row: Row, key: str) -> list[Written]:
-        """Every version of one of the row's own keys, oldest first."""
+        """Return every version of one of the row's own keys, oldest first."""
         history: list[Written] = []
         lives = self.lives(row)
         for number, (data, since) in enumerate(lives, 1):
@@ -90,7 +90,7 @@ class RowHistory:
         return history
 
     def last_change(self, row: Row) -> Location | None:
-        """The newest line that changed the row after it was first inserted."""
+        """Return the newest line that changed the row after it was first inserted."""
         if replacements := row.composition.replacements.get(id(row.data)):
             return replacements[-1].origin
         return row.origin if len(self.lives(row)) > 1 else None

@@ -14,7 +14,7 @@ Reveal = Callable[[Decision, Value, KeyPath], Value]
 
 
 def mounted_rows(rows: Iterable[Row]) -> list[Row]:
-    """Siblings with repeated ids collapsed: the last row of an id, in the place of the first."""
+    """Collapse siblings with repeated ids: the last row of an id takes the place of the first."""
     return list({row.slot: row for row in rows}.values())
 
 

@@ -33,7 +33,7 @@ class Explanation(NamedTuple):
 
 
 def row_key(row: Row) -> RowKey:
-    """Finds the same row in another composition. An address may not: an id can itself look like `g/b` or `a#2`."""
+    """Make a key that finds the same row in another composition. An address may not: an id can look like `a#2`."""
     return (*(row_key(row.parent) if row.parent else ((row.preset,),)), (row.id, row.step))
 
 
@@ -53,7 +53,7 @@ def check_preset(rows: Sequence[Row], preset: str) -> None:
 
 
 def find_rows(rows: Sequence[Row], wanted: str | None, preset: str | None) -> list[Row]:
-    """Rows by id, else by address or package. Without a preset, those of the host come first."""
+    """Find rows by id, else by address or package. Without a preset, those of the host come first."""
     if preset is not None:
         check_preset(rows, preset)
     scope = [row for row in rows if preset is None or row.preset == preset]

@@ -168,7 +168,7 @@ def _may_hold_endpoint(keys: KeyPath, expression: Value) -> bool:
 
 
 def in_unread_lines(lines: Iterable[tuple[Location, str]], access: int) -> list[Related]:
-    """Lines that could not be parsed, but look as if they protect the user. `access` is that of the reduced boot."""
+    """Find unparsed lines that look as if they protect the user. `access` is that of the reduced boot."""
     found = []
     for place, line in lines:
         code = re.sub(r"(?:^|\s)#.*", "", line.replace("\0", ""))

@@ -64,14 +64,14 @@ def _words(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    """True for `apiKey`, `GITHUB_TOKEN` and `--password`; false for `apiKeyEnv` and `maxTokens`."""
+    """Return whether a name is a secret's: `apiKey` and `--password` are, and `apiKeyEnv` is not."""
     words = _words(name)
     return name != "PWD" and _SECRET_WORD.search(words) is not None and not _NOT_SECRET.search(words)
 
 
 @lru_cache(maxsize=4096)
 def is_bag(name: str) -> bool:
-    """Whether values under this key are secret whatever they are called, as under `headers` and `env`."""
+    """Return whether values under this key are secret whatever they are called, as under `headers` and `env`."""
     return _BAGS.search(_words(name)) is not None
 
 
@@ -115,7 +115,7 @@ def is_secret_place(path: KeyPath) -> bool:
 
 @lru_cache(maxsize=256)
 def spans_in_text(text: str) -> tuple[tuple[int, int], ...]:
-    """Secrets that show by their shape: tokens, passwords in URLs, `?key=…` and `--token …`."""
+    """Find secrets that show by their shape: tokens, passwords in URLs, `?key=…` and `--token …`."""
     return tuple(_shaped_spans(text)) if len(text) >= 6 else ()
 
 
@@ -223,7 +223,7 @@ class Secrets:
         return [*self._known_spans(text), *spans_in_text(text)]
 
     def scrub(self, text: str, replace: Replace = _mask) -> str:
-        """Free text without its secrets."""
+        """Mask the secrets in a free text."""
         if text in self._clean:
             return text
         if not (spans := self.spans(text)):
@@ -238,7 +238,7 @@ class Secrets:
         return text[:limit]
 
     def redact(self, value: Value, path: KeyPath = (), replace: Replace = _mask) -> Value:
-        """A copy of the value at `path` without its secrets."""
+        """Return a copy of the value at `path` without its secrets."""
         if is_js(value):
             source = as_text(value[JS_KEY])
             spans = [*self._known_spans(source), *_spans_in_code(source, is_secret_place(path))]

@@ -116,7 +116,7 @@ class Change:
 
 @dataclass(frozen=True, kw_only=True)
 class SummaryChange:
-    """A difference in what the rows rest on or amount to, such as an upgraded bundle, a lost tool or a new risk."""
+    """A change to a bundle, code, tool or risk. For a risk `name` is its rule, and `old` or `new` its title."""
 
     subject: Literal["runtime", "platform", "env", "bundle", "code", "preset", "tool", "risk"]
     kind: Literal["added", "removed", "changed", "upgraded", "downgraded", "reordered"]

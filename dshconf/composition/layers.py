@@ -43,7 +43,7 @@ class Bundle(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """`name` is the label in dsh's dump: a bundle's package name, or a patch file's absolute path.
+    """One layer of a profile. Its `name` is that in dsh's dump: a bundle's package, or a patch file's path.
 
     A broken layer keeps in `sources` the entries that could still be read, and in `problems` the rest.
     """
@@ -71,7 +71,7 @@ class Layer:
 
 
 def generated(name: str, kind: Kind, patches: list[dict[str, object]]) -> Layer:
-    """A layer that comes from no file."""
+    """Return a layer that comes from no file."""
     return Layer(name, kind, "loaded", sources=(Source(None, Document(patches, {}, "")),))
 
 

@@ -18,7 +18,7 @@ class Origins:
         self._moved: dict[tuple[int, str | int], Location] = {}
 
     def adopt(self, value: Value, lines: LineTable, place: Location) -> Value:
-        """A deep copy that is free to change. Aliased parts stay shared, as in `structuredClone`."""
+        """Return a deep copy that is free to change. Aliased parts stay shared, as in `structuredClone`."""
         copies: dict[int, Value] = {}
         written = self._written
 
@@ -48,14 +48,14 @@ class Origins:
         return Location(place.layer, place.file, table.get(key, line))
 
     def of_start(self, container: Value) -> Location:
-        """The line of a container's first key or item."""
+        """Return the line of a container's first key or item."""
         if id(container) not in self._written:
             return NOWHERE
         _, place, table, line = self._written[id(container)]
         return Location(place.layer, place.file, min(table.values(), default=line))
 
     def of_path(self, root: Value, *path: str | int, default: Location | None = None) -> Location:
-        """The line of the key at `path`, or of the nearest key above it that exists."""
+        """Return the line of the key at `path`, or of the nearest key above it that exists."""
         place = default or self.of_start(root)
         for key in path:
             if isinstance(root, list):

@@ -16,14 +16,14 @@ _URL_SAFE = "/!$&'()*+,;=:@"
 
 
 def nested_rows(row: Value) -> list[Value]:
-    """The children that patches can reach: those of a row with a truthy `group` and a list for `config`."""
+    """Return the children that patches can reach: those of a row with a truthy `group` and a list for `config`."""
     if isinstance(row, dict) and truthy(row.get("group")) and isinstance(config := row.get("config"), list):
         return config
     return []
 
 
 def inserted_rows(patch: Mapping) -> Iterator[Value]:
-    """The rows that a patch inserts, with their reachable children, parents first."""
+    """Return the rows that a patch inserts, with their reachable children, parents first."""
     insert = patch.get("insert")
     pending = insert[::-1] if isinstance(insert, list) else []
     while pending:
@@ -49,7 +49,10 @@ def check_is_list(document: Document) -> None:
 
 
 def patch_fault(document: Document, index: int, *, strict_insert: bool) -> UnreadableError | None:
-    """Why dsh refuses the whole file because of one entry. 0.1.0 is not strict: it passes over a falsy `insert`."""
+    """Return why dsh refuses the whole file because of one entry.
+
+    0.1.0 is not strict: it passes over a falsy `insert`.
+    """
     patch = document.value[index]
     if not isinstance(patch, dict):
         cause, hint = f"entry {index + 1} is {_kind(patch)}, not a patch", "give it an `id:` or an `insert:`"
@@ -82,7 +85,7 @@ def anchor_names(patches: list[Mapping], file: str, *, absolute: bool, paths: Mo
 
 
 def file_url(path: str, paths: ModuleType = os.path) -> str:
-    """Node's `pathToFileURL`, which escapes other characters than `Path.as_uri` does."""
+    """Make a URL as Node's `pathToFileURL` does, which escapes other characters than `Path.as_uri`."""
     from urllib.parse import quote
 
     if paths.sep == "\\":
@@ -94,7 +97,7 @@ def file_url(path: str, paths: ModuleType = os.path) -> str:
 
 
 def url_path(url: str, paths: ModuleType = os.path) -> str:
-    """The path of a `file:` URL."""
+    """Return the path of a `file:` URL."""
     from urllib.parse import unquote
 
     found = re.match(r"file:(?://([^/]*))?([^?#]*)", url)

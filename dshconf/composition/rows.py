@@ -68,12 +68,12 @@ class Row:
             row = row.parent
 
     def origin_of(self, *path: str | int) -> Location:
-        """The line of the key at `path`, or of the nearest key above it."""
+        """Return the line of the key at `path`, or of the nearest key above it."""
         return self.composition.origins.of_path(self.data, *path, default=self.origin)
 
 
 def children_path(data: Mapping) -> KeyPath | None:
-    """Where a row keeps other rows."""
+    """Return where a row keeps other rows."""
     if data.get("name") == PRESET_PLUGIN:
         return ("config", "plugins") if isinstance(value_at(data, "config", "plugins"), list) else None
     if isinstance(data.get("config"), list) and (truthy(data.get("group")) or data.get("name") in GROUP_PLUGINS):
@@ -82,7 +82,7 @@ def children_path(data: Mapping) -> KeyPath | None:
 
 
 def own_data(row: Row) -> Mapping:
-    """A row's data less its children, which are rows of their own."""
+    """Return a row's data less its children, which are rows of their own."""
     nested = children_path(row.data)
     if nested is None:
         return row.data
@@ -92,7 +92,7 @@ def own_data(row: Row) -> Mapping:
 
 
 def steps(entries: Iterable[Value]) -> Iterator[tuple[str, Mapping]]:
-    """Each row of a list with the name that identifies it there."""
+    """Return each row of a list with the name that identifies it there."""
     seen: Counter[str] = Counter()
     for data in entries:
         if isinstance(data, dict):
@@ -102,7 +102,7 @@ def steps(entries: Iterable[Value]) -> Iterator[tuple[str, Mapping]]:
 
 
 def build_rows(composition: Composition, preset: str | None = None) -> list[Row]:
-    """Every row, parents first. `preset` is given for the entries of a 0.1.x preset folder."""
+    """Return every row, parents first. `preset` is given for the entries of a 0.1.x preset folder."""
     rows: list[Row] = []
     origins: Origins = composition.origins
 

@@ -26,7 +26,7 @@ class Watcher:
         }
 
     def changed(self) -> bool:
-        """Whether any file has changed since the last call."""
+        """Return whether any file has changed since the last call."""
         before, self._stamps = self._stamps, {file: _stamp(file) for file in self._stamps}
         return before != self._stamps
 

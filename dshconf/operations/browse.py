@@ -138,7 +138,7 @@ class ProfileView:
         return self.mount.inputs.row_history.last_change(row) or row.origin
 
     def is_users(self, row: Row) -> bool:
-        """Whether the user's layers touch it, or the what-if does."""
+        """Return whether the user's layers touch it, or the what-if does."""
         places = (row.origin, *(event.origin for event in row.composition.replacements.get(id(row.data), ())))
         layers = (self.session.layers.get(place.layer) for place in places)
         return row in self.marks or any(layer and layer.is_users for layer in layers)
@@ -180,7 +180,7 @@ class ProfileView:
         return why(self.mount, self.inspection.why_context, tool, preset)
 
     def row_at(self, finding: Finding) -> Row | None:
-        """The row that a finding is about: the one that was written nearest above its line."""
+        """Return the row that a finding is about: the one that was written nearest above its line."""
         for place in filter(None, (finding.location, *(related.location for related in finding.related))):
             starts = [
                 (start.line or 0, finding.row == row.label, row)

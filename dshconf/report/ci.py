@@ -48,7 +48,7 @@ def _sarif_text(text: str) -> Mapping:
 
 
 def sarif(findings: Sequence[Finding], show: Presenter) -> Mapping:
-    """A SARIF 2.1.0 log."""
+    """Return a SARIF 2.1.0 log."""
     from importlib.metadata import version
 
     results = [
@@ -75,7 +75,7 @@ def sarif(findings: Sequence[Finding], show: Presenter) -> Mapping:
 
 
 def github(findings: Sequence[Finding], show: Presenter) -> str:
-    """One annotation a line. Escaping keeps a value from starting a command of its own."""
+    """Write one annotation a line. Escaping keeps a value from starting a command of its own."""
 
     def escaped(text: str) -> str:
         return "%0A".join(map(inert, text.replace("%", "%25").split("\n")))

@@ -10,7 +10,10 @@ from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, jsonable
 
 
 def decided_value(decision: Decision, expression: Value, path: KeyPath, show: Presenter) -> Value:
-    """The value, masked if it came from a secret variable or a secret literal. Yes, no and nothing tell no secret."""
+    """Return the value, masked if it came from a secret variable or a secret literal.
+
+    Yes, no and nothing tell no secret.
+    """
     value = decision.value
     if show.show_secrets or value is ABSENT or value is None or value == "" or isinstance(value, bool):
         return value

@@ -23,7 +23,7 @@ _LONGEST_LINE = 4000
 
 
 def text_diff(write: Write, show: Presenter) -> list[str]:
-    """The hunks of a unified diff. Lines are compared as they are, and masked afterwards."""
+    """Return the hunks of a unified diff. Lines are compared as they are, and masked afterwards."""
     sides = [_lines(write.before), _lines(write.after)]
 
     def shown(sign: str, side: int, start: int, end: int) -> list[str]:
@@ -80,7 +80,7 @@ def _diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
 
 
 def plan_text(written: Written, show: Presenter) -> list[Line]:
-    """Without a record it is a preview, which leaves out no line."""
+    """Show a plan. Without a record it is a preview, which leaves out no line."""
     plan, record = written
     summary = show.text(plan.summary)
     if not plan.writes:

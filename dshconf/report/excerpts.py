@@ -19,7 +19,7 @@ _ANCESTOR_LINES = 500
 
 
 def secret_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
-    """Where `lines[index]` may hold a secret. In doubt it hides more."""
+    """Return where `lines[index]` may hold a secret. In doubt it hides more."""
     # Nobody knows how wide a stray tab was meant to be.
     tabbed = "\t" in "".join(lines[max(0, index - _ANCESTOR_LINES) : index + 1])
     for above in {_keys_above(lines, index, tab) for tab in ((0, 2, 8) if tabbed else (0,))}:

@@ -25,7 +25,7 @@ def code(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """A sentence of ours with users' words in it: whatever is not a plain word becomes code."""
+    """Return a sentence of ours with users' words in it: whatever is not a plain word becomes code."""
 
     def word(token: str) -> str:
         found = None if _PLAIN_WORD.fullmatch(token) else _QUOTED.fullmatch(token)
@@ -35,7 +35,7 @@ def prose(text: str) -> str:
 
 
 def fenced(lines: Iterable[Line], language: str, summary: str) -> list[str]:
-    """A block that a reader unfolds."""
+    """Return a block that a reader unfolds."""
     body = [shorten(line, _LONGEST_LINE) for line in render(lines, colour=False).split("\n")[:-1]]
     body = _fitting(body, _MOST_CHARACTERS // 2)
     fence = "`" * max(3, _longest_ticks("\n".join(body)) + 1)
@@ -54,7 +54,7 @@ def findings_markdown(findings: Sequence[Finding], show: Presenter) -> list[str]
 
 
 def document(title: str, *sections: Sequence[str], block: Sequence[str] = ()) -> str:
-    """Lists are cut short to leave room for the block, which must stay whole to stay closed."""
+    """Assemble a comment. Lists are cut short to leave room for the block, which must stay whole to stay closed."""
     lines = [line for section in sections if section for line in ("", *section)]
     lines = _fitting(lines, _MOST_CHARACTERS - sum(len(line) + 1 for line in block))
     return "\n".join([f"### {title}", *lines, *(("", *block) if block else ())]) + "\n"

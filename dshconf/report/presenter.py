@@ -80,7 +80,7 @@ class Presenter:
         return ShownFinding(finding.rule, finding.severity, message, hint, finding.location, related)
 
     def source_line(self, file: str | None, number: int) -> str | None:
-        """A line of a file that was read, or None if there is none fit to show."""
+        """Return a line of a file that was read, or None if there is none fit to show."""
         lines = self._source(file)
         if not 0 < number <= len(lines):
             return None
@@ -123,7 +123,7 @@ class Presenter:
         return self.path(name) if name and os.path.isabs(name) else name or ""
 
     def place(self, location: Location | None) -> str:
-        """A short name for a line: inside its bundle, its home or the working directory."""
+        """Return a short name for a line: inside its bundle, its home or the working directory."""
         if location is None or location.file is None:
             return (location and location.layer) or ""
         key = location.layer, location.file

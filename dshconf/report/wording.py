@@ -20,7 +20,7 @@ _IN_PYTHON = {
 
 
 class Wording:
-    """For the command line and the terminal interface."""
+    """Words hints for the command line and the terminal interface."""
 
     def __init__(self, options: Options) -> None:
         self.options = options._replace(runtime=options.upgrade_to or options.runtime)
@@ -71,7 +71,7 @@ class Wording:
 
 
 class PythonWording(Wording):
-    """For the API, where options are arguments. A command stays one, unless it edits an overlay that is no file."""
+    """Words hints for the API: options are arguments, and so is an edit of an overlay that is no file."""
 
     def option(self, option: Option) -> str:
         if option.value is not None:

@@ -24,7 +24,7 @@ _AGAIN = "restore it from version control, or take it again with `dshconf snapsh
 
 
 def names_a_snapshot(word: str, cwd: Path, home: Path) -> bool:
-    """Whether an argument names a snapshot. A profile wins over a file of its name, which `./` then reaches."""
+    """Return whether an argument names a snapshot. A profile wins over a file of its name, which `./` then reaches."""
     if "/" in word or "\\" in word:
         return True
     if "\0" in word or word in BEHAVIOURS[0].templates or exists(home / "profiles" / word / "package.json"):

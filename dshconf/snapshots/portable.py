@@ -22,7 +22,7 @@ _FOR_LOOKUPS = ("PATH", "PATHEXT", "NODE_PATH")
 
 
 def isolated(selection: Selection, texts: Texts | None = None) -> Inspection:
-    """Expressions see only `selection.env`. A .env file counts as ambient: it is rarely committed, so CI lacks it."""
+    """Load a profile whose expressions see only `selection.env`. A .env is rarely committed, so CI lacks it."""
     runtime = selection.runtime
     environ = {name: value for name, value in runtime.machine.environ.items() if name in _FOR_LOOKUPS}
     runtime = replace(runtime, machine=replace(runtime.machine, environ=environ))
@@ -68,7 +68,7 @@ class PortableNames:
         return f"{self.files[location[:2]]}:{location.line or 1}" if location.file else location.layer or ""
 
     def real(self, place: Location) -> Location:
-        """The way back, for a line of the profile that these names were made for."""
+        """Return the way back, for a line of the profile that these names were made for."""
         found = (Location(layer, file, place.line) for (layer, file), name in self.files.items() if name == place.file)
         return next(found, place)
 

@@ -31,7 +31,7 @@ _READ_BY_PLUGINS = (TELEMETRY_SWITCH, *(endpoint.variable for endpoint in ENDPOI
 
 @lru_cache(maxsize=1024)
 def fingerprint(address: str, path: KeyPath, secret: str) -> str:
-    """Slow, to make guessing dear, and salted, so that one guess tests one place. Changing it changes the format."""
+    """Hash a secret, slowly to make guessing dear, and salted by its place. Changing it changes the format."""
     salt = json.dumps(["dshconf-snapshot", address, *path]).encode()
     digest = hashlib.scrypt(secret.encode("utf-8", "surrogatepass"), salt=salt, n=1 << 13, r=8, p=1, dklen=8)
     return f"<secret-{digest.hex()}>"
@@ -81,7 +81,7 @@ class Recording:
         return record | ({"preset-folders": folders} if folders else {})
 
     def ignored(self, ambient: Mapping[str, str]) -> list[Finding]:
-        """A notice, if variables that are set here would have mattered."""
+        """Return a notice, if variables that are set here would have mattered."""
         decider = self.inspection.decider
         sources = (value for row in self.inspection.rows if not row.parent for _, value in expressions_in(row.data))
         read = {*_READ_BY_PLUGINS, *(name for source in sources for name in decider.decide(source).variables)}

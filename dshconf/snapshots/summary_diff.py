@@ -49,7 +49,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class SummaryChange:
-    """For a risk `name` is its rule, and `old` or `new` its title."""
+    """A change to a bundle, code, tool or risk. For a risk `name` is its rule, and `old` or `new` its title."""
 
     subject: Aspect
     kind: Kind
@@ -61,7 +61,7 @@ class SummaryChange:
 
 
 def tool_names(mount: Mount) -> dict[str | None, tuple[str, ...]]:
-    """What the model is sent. Tools that only a boot can list have a name with `*` or `?`."""
+    """Return what the model is sent. Tools that only a boot can list have a name with `*` or `?`."""
     names: dict[str | None, tuple[str, ...]] = {}
     for preset, found in surfaces(mount).items():
         unsure = []

@@ -78,7 +78,7 @@ class Deployment:
         return self.mount.inputs.decider.target.env.get(name)
 
     def setting(self, mounted: Mounted, *keys: str | int) -> Setting:
-        """A key of the config: from settings.yaml, else from the row, else the plugin's default."""
+        """Return a key of the config: from settings.yaml, else from the row, else the plugin's default."""
         row, path = mounted.row, ("config", *keys)
         if self.saved and (value := value_at(self._section(row), *keys)) not in (ABSENT, None):
             return Setting(row, path, value, self.saved.location(str(row.id), *keys))
@@ -89,7 +89,7 @@ class Deployment:
         return Setting(row, path, default, found.location, found.decision, written=False)
 
     def written(self, row: Row, path: KeyPath) -> Setting:
-        """What the row holds at `path`, with the expressions on the way there and below it decided."""
+        """Return what the row holds at `path`, with the expressions on the way there and below it decided."""
         decider, place = self.mount.inputs.decider, row.origin_of(*path)
         for end in range(1, len(path) + 1):
             if is_js(expression := value_at(row.data, *path[:end])):
@@ -104,7 +104,7 @@ class Deployment:
         return Setting(row, path, value_at(row.data, *path), place)
 
     def paths(self, mounted: Mounted) -> Iterator[KeyPath]:
-        """The path of each leaf of a config, with those that settings.yaml adds."""
+        """Return the path of each leaf of a config, with those that settings.yaml adds."""
         sources = (mounted.config, self._section(mounted.row))
         return iter(dict.fromkeys(path for source in sources for path, _ in leaves(source) if path))
 

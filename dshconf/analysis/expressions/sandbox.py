@@ -17,7 +17,7 @@ _LONGEST_QUICK = 500
 
 
 def evaluate(sources: Sequence[str], facts: dict[str, Any]) -> list[dict[str, Any]]:
-    """One raw answer for each source, as scope.js gives it."""
+    """Return one raw answer for each source, as scope.js gives it."""
     engine = find_spec("_quickjs")
     if engine is None or engine.origin is None:
         return [{"unknown": "quickjs-ng, which is not installed"}] * len(sources)
@@ -33,7 +33,7 @@ def evaluate(sources: Sequence[str], facts: dict[str, Any]) -> list[dict[str, An
 
 
 def is_quick(source: str) -> bool:
-    """Whether it plainly cannot run long, and so needs no process of its own. All of dsh's own are like this.
+    """Return whether it plainly cannot run long, and so needs no process of its own. All of dsh's own are like this.
 
     It may only read, compare and choose: no loop, function, pattern or assignment, and only a few calls by name.
     """
