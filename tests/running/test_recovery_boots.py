@@ -108,7 +108,7 @@ def test_speaks_json_rpc_and_prefers_stored_credentials_as_dsh_does(box, model, 
 def test_web_serves_and_leaves_no_settings_behind(box, version):
     box.use(version).patch("web", BROKEN)
     with Launch(box, "web", "--recover", "--", "--no-open", "--port", "0") as launch:
-        assert any("http://127.0.0.1:" in line for line in launch.process.stdout), launch.stderr
+        assert any("http://127.0.0.1:" in line for line in launch.lines()), launch.stderr
         launch.process.terminate()
         assert launch.process.wait() == 0
         # The wheel of 0.2.1 cannot import these two in any boot.
@@ -213,7 +213,7 @@ def test_after_kill_9_the_next_launch_finishes_the_work(box, following):
     before = home_with_data(box)
     with Launch(box, "sdk-minimal", "--recover", *overlay_running(box, WRITES)) as launch:
         launch.ready().process.kill()
-        launch.process.stdout.read()  # ends only when dsh, which shares the pipe, is gone too
+        list(launch.lines())  # ends only when dsh, which shares the pipe, is gone too
     assert before.items() <= box.files().items()
     [stale] = shadows(box)
     assert WINDOWS or stat.S_IMODE(stale.stat().st_mode) == 0o700

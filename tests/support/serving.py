@@ -93,12 +93,16 @@ class Launch:
         threading.Thread(target=read, daemon=True).start()
         return lines
 
+    def lines(self):
+        """The rest of its output."""
+        return iter(self._answers.get, None)
+
     def call(self, method, params=None):
         """One JSON-RPC call. Anything else than JSON on stdout fails the test."""
         self._calls += 1
         request = {"jsonrpc": "2.0", "id": self._calls, "method": method, "params": params or {}}
         print(json.dumps(request), file=self.process.stdin, flush=True)
-        for line in iter(self._answers.get, None):
+        for line in self.lines():
             if (message := json.loads(line)).get("id") == self._calls:
                 assert "result" in message, message
                 return message["result"]
