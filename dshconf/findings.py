@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from dshconf.hints import Command, Hint, joined, parts
 
 Severity = Literal["error", "warning", "note"]
+RANK: dict[Severity, int] = {"error": 0, "warning": 1, "note": 2}  # the worst first
 WILL_NOT_START, SKIPS_BUNDLE = "dsh will not start", "dsh skips the bundle"
 
 
@@ -46,6 +47,7 @@ class Finding:
     _: KW_ONLY
     row: str | None = None  # the id of the row or patch that it is about, or without one its plugin
     key: tuple[str | int, ...] = ()  # the path from that row to the key
+    subject: str | None = None  # the bundle or service that it is about
     suggestion: str | None = None  # the name that was probably meant, if only one is likely
     cause: str = ""  # the message less what dsh does about it, for where dshconf does something else
 
@@ -111,6 +113,11 @@ def close_matches(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A question to put in a hint, or "" when nothing is close."""
     return question(close_matches(word, known))
+
+
+def sole(matches: Sequence[str]) -> str | None:
+    """Return the match to suggest, if there is no other."""
+    return matches[0] if len(matches) == 1 else None
 
 
 def question(matches: Sequence[str]) -> str:

@@ -45,11 +45,20 @@ def held_at(config: Value, *path: str | int) -> Value:
 
 @dataclass(frozen=True)
 class Violation:
-    """`path` starts inside the config. For a missing key it ends with that key."""
+    """A value that fails its schema. `path` starts inside the config, and for a missing key ends with that key."""
 
     path: KeyPath
-    problem: str
-    missing: bool = False
+    keyword: str  # of JSON Schema
+    wanted: str = ""
+    takes_text: bool = False
+
+    @property
+    def missing(self) -> bool:
+        return self.keyword == "required"
+
+    @property
+    def problem(self) -> str:
+        return "is required" if self.missing else f"must be {self.wanted}"
 
     def __str__(self) -> str:
         return f"{dotted(('config', *self.path))} {self.problem}"
@@ -82,11 +91,12 @@ def _explain(error: Any) -> Iterator[Violation]:
     if is_js(error.instance) or "__jsExpr" in path or error.instance is None:
         return
     if kind == "required":
-        yield from (Violation((*path, key), "is required", True) for key in wanted if key not in error.instance)
+        yield from (Violation((*path, key), kind) for key in wanted if key not in error.instance)
     elif kind == "anyOf":
         yield from _closest_branch(error)
     else:
-        yield Violation(path, f"must be {_wanted(kind, wanted)}")
+        takes_text = kind == "pattern" or (kind == "type" and "string" in wanted)
+        yield Violation(path, kind, _wanted(kind, wanted), takes_text)
 
 
 def _closest_branch(error: Any) -> list[Violation]:
@@ -96,11 +106,8 @@ def _closest_branch(error: Any) -> list[Violation]:
     explained = [[violation for inner in branch for violation in _explain(inner)] for branch in branches]
     path = tuple(error.absolute_path)
     if all(len(found) == 1 and found[0].path == path for found in explained):
-        return [
-            Violation(
-                path, "must be " + listing((found[0].problem.removeprefix("must be ") for found in explained), "or")
-            )
-        ]
+        wanted = listing((found[0].wanted for found in explained), "or")
+        return [Violation(path, "anyOf", wanted, any(found[0].takes_text for found in explained))]
     # A wrong constant, such as `transport`, says that the author meant another branch.
     misses = [
         sum(10 if inner.validator in ("enum", "type") and len(inner.relative_path) < 2 else 1 for inner in b)

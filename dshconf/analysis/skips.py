@@ -4,14 +4,29 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from dshconf.composition.apply import Composition
+from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Replaced, Skipped
-from dshconf.findings import Finding, did_you_mean
-from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, jsonable
+from dshconf.findings import Finding, Related, close_matches, listing, question, quoted, sole
+from dshconf.hints import Hint, phrase
+from dshconf.installation.packages import semver
+from dshconf.installation.references import ShippedRow, shipped_rows
+from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, jsonable, truthy, value_at
 
-_MOST_SUGGESTIONS = 50  # each compares with every id
+if TYPE_CHECKING:
+    from dshconf.analysis.mounting.model import Mount, Mounted, MountInputs
+
+_MOST_COMPARISONS = 50_000  # of ids, for suggestions
+
+
+def label_of(data: Mapping) -> str:
+    """Return the id of a patch or row as it is written, or without one its plugin."""
+    return next((value for key in ("id", "name") if isinstance(value := data.get(key), str) and value), "(no id)")
 
 
 def _shown(value: Value) -> str:
@@ -37,27 +52,12 @@ def skipped_events(composition: Composition) -> list[Skipped]:
 
 
 def dump_warnings(composition: Composition, rows: Iterable[Row]) -> list[Finding]:
-    """One finding for each warning about a patch that `dsh --dump-config` prints."""
-    rows = list(rows)
-    hosts = {row.id for row in rows if row.id and not row.preset}
-    presets = {row.id: row.preset for row in reversed(rows) if row.preset}
-    findings = []
-    for number, event in enumerate(skipped_events(composition)):
-        target = as_text(event.patch.data.get("id"))
-        if event.reason == "no-id":
-            hint = "add the `id:` of the row to change, or put new rows under `insert:`"
-        elif event.reason == "name-mismatch":
-            hint = "`name` only checks which plugin a row has; remove it, or disable the row and insert another"
-        elif event.reason == "not-a-group":
-            hint = "remove the `id:` to insert at the top level"
-        elif target in presets and target not in hosts:
-            hint = f'it is a row of preset "{presets[target]}", which patches cannot reach; restate the preset'
-        else:
-            guess = did_you_mean(target, hosts) if number * len(hosts) < _MOST_SUGGESTIONS * 1000 else ""
-            hint = guess or "to add a row, put it under `insert:`; a row must be inserted before it is patched"
-        message = f"{skip_reason(event)}, so dsh skips this patch"
-        findings.append(Finding(event.reason, "warning", message, hint, event.patch.location))
-    return findings
+    """Return a finding for each warning about a patch that `dsh --dump-config` prints."""
+    explainer = SkipExplainer(composition, rows)
+    return [
+        replace(explainer.explain(event), rule=event.reason, location=event.patch.location, related=())
+        for event in skipped_events(composition)
+    ]
 
 
 def swallowed(composition: Composition, rows: Iterable[Row]) -> Iterator[tuple[Patch, Mapping]]:
@@ -69,3 +69,155 @@ def swallowed(composition: Composition, rows: Iterable[Row]) -> Iterator[tuple[P
         if target is not None and id(target) not in present and event.patch is not last:
             last = event.patch
             yield event.patch, target
+
+
+class SkipExplainer:
+    """Says why dsh skips a patch, and what to do about it. Without `inputs` it goes by the rows alone, and is quick."""
+
+    def __init__(self, composition: Composition, rows: Iterable[Row], inputs: MountInputs | None = None) -> None:
+        self.composition, self.rows, self.inputs = composition, list(rows), inputs
+        self.by_id = {row.id: row for row in reversed(self.rows)}
+        self._hosts = [row for row in self.rows if not row.preset]
+        self._host_ids = list(dict.fromkeys(row.id for row in self._hosts if row.id))
+        self._comparisons_left = _MOST_COMPARISONS * (4 if inputs else 1)
+
+    @cached_property
+    def _inserters(self) -> dict[str, Patch]:
+        patches = (event.patch for event in self.composition.events if isinstance(event, Inserted))
+        rows = ((row, patch) for patch in patches for row in inserted_rows(patch.data) if isinstance(row, dict))
+        return {as_text(row["id"]): patch for row, patch in rows if truthy(row.get("id"))}
+
+    @cached_property
+    def _versions(self) -> dict[str, dict[str, ShippedRow]]:
+        return shipped_rows()
+
+    def inserted_later(self, event: Skipped) -> Patch | None:
+        """Return the patch that inserts the row too late for this one."""
+        patch = self._inserters.get(as_text(event.patch.data.get("id"))) if event.target is None else None
+        return patch if patch and event.reason != "no-id" and patch.number > event.patch.number else None
+
+    def explain(self, event: Skipped) -> Finding:
+        data, origins = event.patch.data, self.composition.origins
+        message = f"{skip_reason(event)}, so dsh skips this patch"
+        finding = Finding("unknown-target", "warning", message, "", event.patch.location, row=label_of(data))
+        if event.reason == "no-id":
+            if list(data) == ["insert"]:
+                message = "this `insert` is empty, so dsh skips it"
+                return replace(finding, message=message, hint="indent its rows, so that they stand under it")
+            hint = "put the row under `insert:`" if "name" in data else "add the `id:` of the row to change"
+            has_list = "name" not in data and any(isinstance(value, list) for value in data.values())
+            return replace(finding, hint=f"{hint}, or put new rows under `insert:`" if has_list else hint)
+        if event.target is not None:
+            finding = replace(finding, rule=event.reason, related=(Related(origins.of_start(event.target), "the row"),))
+            if event.reason == "name-mismatch":
+                hint = "`name` cannot change a row's plugin; remove it, or disable the row and insert another"
+                return replace(finding, hint=hint, location=origins.of_key(data, "name"), key=("name",))
+            if value_at(event.target, "config", "plugins") is not ABSENT:
+                return replace(finding, hint="restate the preset's config with the new row")
+            return replace(finding, hint="remove the `id:` to insert at the top level")
+        if later := self.inserted_later(event):
+            hint = "the row is inserted only later; move this patch after that"
+            return replace(finding, hint=hint, related=(Related(later.location, "inserted here"),))
+        row = self.by_id.get(as_text(data["id"]))
+        return self._out_of_reach(data, row, finding) if row else self._unknown(event, finding)
+
+    def _out_of_reach(self, patch: Mapping, row: Row, finding: Finding) -> Finding:
+        holder = f'the config of group "{row.parent.label if row.parent else ""}"'
+        hint: Hint = "make the change where that config is written"
+        if row.preset:
+            holder, hint = f'preset "{row.preset}"', "restate the preset"
+        if row.preset and self.inputs:
+            verb = "disable" if patch.get("disabled") is True else "enable" if "disabled" in patch else "set"
+            command = self.inputs.command(verb, row, *(("KEY", "VALUE") if verb == "set" else ()))
+            hint = phrase(hint, ", as ", command, " does")
+        message = f'"{row.id}" is a row inside {holder}, which patches cannot reach, so dsh skips this patch'
+        related = (Related(row.origin, "the row"),)
+        return replace(finding, rule="unreachable-row", message=message, hint=hint, related=related)
+
+    def _unknown(self, event: Skipped, finding: Finding) -> Finding:
+        patch, target = event.patch, as_text(event.patch.data["id"])
+        is_row = "name" in patch.data and event.reason == "unknown-id"
+        hints = ["to add the row, put it under `insert:`"] if is_row else []
+        whereabouts, is_found, is_for_others = self._shipped(target, self.inputs) if self.inputs else ([], False, False)
+        guess, suggestion = ("", None) if is_found else self._guess(target)
+        hints += filter(None, [*whereabouts, guess])
+        unloaded = [layer.name for layer in self.composition.layers if layer.bundle and layer.status != "loaded"]
+        if hints:
+            hint = "; ".join(hints)
+        elif unloaded:
+            hint = f"it may be a row of {listing(unloaded, 'or')}, which is not loaded"
+        else:
+            hint = "remove the patch, or add the row under `insert:`"
+            if event.reason == "unknown-group":
+                hint = "beside `insert`, an `id` names the group to insert into; remove it to insert at the top level"
+            if patch.layer.kind == "home":
+                hint += "; the home patch serves every profile, so first make sure that no other profile has the row"
+        # The home patch and a bundle serve many profiles, so they may mean another one.
+        if is_for_others and patch.layer.kind in ("home", "bundle") and not is_row:
+            finding = replace(finding, severity="note")
+        return replace(finding, hint=hint, key=("id",), suggestion=suggestion)
+
+    def _shipped(self, target: str, inputs: MountInputs) -> tuple[list[str], bool, bool]:
+        """Say where dsh ships a row of this id, whether it is still to be had, and whether only in other profiles."""
+        version = inputs.stack.runtime.version
+        having = {other: rows[target] for other, rows in self._versions.items() if target in rows}
+        if here := next((row for other, row in having.items() if _release(other) == _release(version)), None):
+            is_for_others = inputs.stack.profile.name not in here.profiles
+            return [f"it is a row of the shipped {listing(here.profiles)}"], True, is_for_others
+        if not having:
+            return [], False, False
+        older = sorted((other for other in having if _release(other) < _release(version)), key=_release)
+        other = older[-1] if older else min(having, key=_release)
+        plugin = having[other].plugin
+        now = [f'its plugin is now row "{row.label}"' for row in self._hosts if row.name == plugin]
+        now += [f"its plugin is now in the optional bundle {name}" for name in inputs.catalog.bundles_with(plugin)]
+        then = f"dsh {other} {'still had' if older else 'has'} this row, and {version} does not"
+        return [then, *now[:1]], bool(now), False
+
+    def _guess(self, target: str) -> tuple[str, str | None]:
+        """Return a question about the ids that may be meant, and the id if it is only one."""
+        self._comparisons_left -= len(self._host_ids)
+        if self._comparisons_left < 0:
+            return "", None
+        for row in self._hosts:
+            if target in (row.name, (row.name or "").rpartition("/")[2]):
+                return f"patches go by id, not by package: {question([row.label])}", row.label
+        matches = close_matches(target, self._host_ids)
+        return question(matches), sole(matches)
+
+
+def _release(version: str) -> tuple[int, ...]:
+    return (semver.order(version) or (0, 0, 0))[:3]
+
+
+def successor(event: Skipped, was: Mounted, old: Mount, new: Mount) -> tuple[Hint, list[Row]]:
+    """Return the next step for a patch that reached `was` before an upgrade, and the likely new rows.
+
+    Those are rows of the same plugin, else new ones that do the same job, else ones of a similar id.
+    """
+    if event.reason == "name-mismatch" and event.target:
+        return f"its plugin is now {as_text(event.target.get('name'))}; change the patch's `name`, or remove it", []
+    unloaded = [layer.name for layer in new.inputs.stack.layers if layer.status in ("skipped", "broken")]
+    if was.row.origin.layer in unloaded:
+        return f"the row is in {was.row.origin.layer}, which does not load; mend that first", []
+    before = {row.id for row in old.rows if not row.preset}
+    added = [mounted for mounted in new.scopes[None] if mounted.row.id and mounted.row.id not in before]
+    similar = close_matches(was.row.label, [mounted.row.label for mounted in added])
+    for heirs in (
+        [mounted.row for mounted in added if mounted.row.name == was.row.name],
+        [mounted.row for mounted in added if _jobs(mounted) & _jobs(was)],
+        [row for row in new.rows if row.name == was.row.name and (row.preset or row.id not in before)],
+    ):
+        if heirs and heirs[0].preset:
+            presets = listing(dict.fromkeys(row.preset or "" for row in heirs))
+            return f'it is now the row "{heirs[0].label}" inside the presets {presets}; use --preset to edit it', heirs
+        if heirs:
+            return f"the likely new row is {quoted((row.label for row in heirs), 'or')}", heirs
+    if bundles := new.inputs.catalog.bundles_with(was.row.name or ""):
+        return phrase("its plugin is now in an optional bundle: ", new.inputs.add_bundle(bundles[0])), []
+    heirs = [mounted.row for mounted in added if mounted.row.label in similar]
+    return f"the new row may be {quoted(similar, 'or')}" if heirs else "the row is gone; remove the patch", heirs
+
+
+def _jobs(mounted: Mounted) -> set[str]:
+    return {*(provision.service for provision in mounted.provides), *(f"tool {tool.name}" for tool in mounted.tools)}

@@ -15,7 +15,7 @@ from dshconf.analysis.mounting.blockers import (
     request_blockers,
     undecided_default,
 )
-from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, undecided_key
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at, undecided_key
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.composition.rows import Row
@@ -168,7 +168,7 @@ def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
         return None
     hint = "put its arguments under `args`" if " " in command.strip() else "install it, or give its full path"
     message = f'the command "{command}" of MCP server {named(row)} is not found on this machine'
-    return Stop("missing-command", message, row.origin_of("config", "command"), hint)
+    return stop_at(row, "missing-command", message, hint, "config", "command")
 
 
 def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterator[UndecidedRow]:

@@ -8,15 +8,13 @@ from dataclasses import dataclass, replace
 from dshconf.analysis.audit.model import RULES, Risk
 from dshconf.analysis.audit.run import worst_first
 from dshconf.analysis.config_schemas import schema_at
-from dshconf.analysis.mounting.model import Mount, Mounted, named
-from dshconf.analysis.skips import skip_reason, skipped_events
+from dshconf.analysis.mounting.model import Mount, named
+from dshconf.analysis.skips import skip_reason, skipped_events, successor
 from dshconf.composition.apply import Composition
-from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Replaced, Skipped
-from dshconf.findings import Finding, Location, Related, close_matches, listing, notice, quoted
-from dshconf.hints import Hint, phrase
+from dshconf.findings import RANK, Finding, Location, Related, listing, notice
 from dshconf.installation.home.saved_settings import SETTINGS_FILE, SavedSettings
-from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, dotted, is_js, same, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, same, value_at
 
 _ABOUT_DEAD_PATCHES = ("unknown-target", "name-mismatch", "not-a-group", "unreachable-row", "entry-list")
 
@@ -55,7 +53,7 @@ def _fresh(old: Side, new: Side) -> Iterator[Finding]:
     def identity(finding: Finding, side: Side) -> Hashable:
         """The runtime's own lines move from one version to the next, and the user's stay."""
         if finding.location is None or side.mount.inputs.is_shipped(finding.location):
-            return finding.rule, finding.message.replace(side.version, "")
+            return finding.rule, finding.row, finding.key, finding.subject
         return finding.rule, finding.location
 
     known = {identity(finding, old): finding.severity for finding in old.findings}
@@ -63,11 +61,7 @@ def _fresh(old: Side, new: Side) -> Iterator[Finding]:
         before = known.get(identity(finding, new))
         if before is None and finding.rule == "misspelt-config-key":
             yield replace(finding, severity="warning", message=f"{finding.message} from {new.version} on")
-        elif before is None or (before, finding.severity) in (
-            ("note", "warning"),
-            ("note", "error"),
-            ("warning", "error"),
-        ):
+        elif before is None or RANK[finding.severity] < RANK[before]:
             yield finding
 
 
@@ -83,39 +77,9 @@ def _dead_patches(old: Side, new: Side) -> Iterator[tuple[Skipped, Finding]]:
         if was is None or event.patch.layer.is_shipped:
             continue
         message = f"this patch stops working: on dsh {new.version} {skip_reason(event)}, so dsh skips it"
-        hint, heirs = _successor(event, old.mount.rows[was], old, new)
+        hint, heirs = successor(event, old.mount.rows[was], old.mount, new.mount)
         related = tuple(Related(row.origin, f"{named(row)}, of {row.name}") for row in heirs[:3])
         yield event, Finding("dead-patch", "warning", message, hint, event.patch.location, related)
-
-
-def _successor(event: Skipped, was: Mounted, old: Side, new: Side) -> tuple[Hint, list[Row]]:
-    """The likely new row: of the same plugin, else a new one that does the same job, else one of a similar id."""
-    if event.reason == "name-mismatch" and event.target:
-        return f"its plugin is now {as_text(event.target.get('name'))}; change the patch's `name`, or remove it", []
-    unloaded = [layer.name for layer in new.composition.layers if layer.status in ("skipped", "broken")]
-    if was.row.origin.layer in unloaded:
-        return f"the row is in {was.row.origin.layer}, which does not load; mend that first", []
-    before = {row.id for row in old.mount.rows if not row.preset}
-    added = [mounted for mounted in new.mount.scopes[None] if mounted.row.id and mounted.row.id not in before]
-    similar = close_matches(was.row.label, [mounted.row.label for mounted in added])
-    for heirs in (
-        [mounted.row for mounted in added if mounted.row.name == was.row.name],
-        [mounted.row for mounted in added if _jobs(mounted) & _jobs(was)],
-        [row for row in new.mount.rows if row.name == was.row.name and (row.preset or row.id not in before)],
-    ):
-        if heirs and heirs[0].preset:
-            presets = listing(dict.fromkeys(row.preset or "" for row in heirs))
-            return f'it is now the row "{heirs[0].label}" inside the presets {presets}; use --preset to edit it', heirs
-        if heirs:
-            return f"the likely new row is {quoted((row.label for row in heirs), 'or')}", heirs
-    if bundles := new.mount.inputs.catalog.bundles_with(was.row.name or ""):
-        return phrase("its plugin is now in an optional bundle: ", new.mount.inputs.add_bundle(bundles[0])), []
-    heirs = [mounted.row for mounted in added if mounted.row.label in similar]
-    return f"the new row may be {quoted(similar, 'or')}" if heirs else "the row is gone; remove the patch", heirs
-
-
-def _jobs(mounted: Mounted) -> set[str]:
-    return {*(provision.service for provision in mounted.provides), *(f"tool {tool.name}" for tool in mounted.tools)}
 
 
 def _hidden_defaults(old: Side, new: Side) -> Iterator[Finding]:

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.analysis.mounting.model import Mount, Mounted, MountInputs
+from dshconf.analysis.skips import label_of
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import SCOPE, Layer
-from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
-from dshconf.composition.trace import Patch
-from dshconf.findings import Finding, Location
+from dshconf.findings import Finding, Location, Severity
+from dshconf.hints import Hint
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import rewrite_problems
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.installed_packages import Installed
 from dshconf.syntax.document import split_lines
-from dshconf.syntax.values import KeyPath, Mapping, Value, as_text, children, is_js, truthy, value_at
+from dshconf.syntax.values import KeyPath, Mapping, Value, children, dotted, is_js, value_at
 
 
 class Entry(NamedTuple):
@@ -33,7 +33,14 @@ class Entry(NamedTuple):
 
     @property
     def label(self) -> str:
-        return next((v for key in ("id", "name") if isinstance(v := self.data.get(key), str) and v), "(no id)")
+        return label_of(self.data)
+
+    def named(self, path: KeyPath) -> str:
+        return f'{dotted(path)} of "{self.label}"'
+
+    def finding(self, rule: str, severity: Severity, message: str, hint: Hint, *key: str | int) -> Finding:
+        """Make a finding about one of its keys."""
+        return Finding(rule, severity, message, hint, self.at(*key), row=self.label, key=key)
 
     def at(self, *path: str | int) -> Location:
         value, line = self.data, self.place.line
@@ -97,16 +104,15 @@ class CheckContext:
         """Whether a listed bundle in dsh's own scope is not loaded, as with a misspelt name."""
         return any(layer.status != "loaded" and layer.name.startswith(SCOPE) for layer in self.bundles)
 
-    @cached_property
-    def reported(self) -> list[Finding]:
-        """Findings that loading, composing and mounting have already worked out, each under its rule's name."""
-        from dshconf.check.failed_rows import failed_rows
-        from dshconf.check.skipped_patches import skipped_patches
+    @property
+    def load_problems(self) -> list[Finding]:
+        """What loading the files has found already, each under its rule's id."""
+        return [*self.inspection.boot_errors, *self.inspection.warnings]
 
-        inspection = self.inspection
-        misread = (file.misread for file in inspection.environment.files if file.misread)
-        problems = [*inspection.boot_errors, *inspection.warnings, *misread, *rewrite_problems(self.stack.profile)]
-        return [*problems, *skipped_patches(self), *failed_rows(self)]
+    def manifest_key(self, folder: Path, *key: str | int) -> Location:
+        """Return the place of a key in the package.json of a folder."""
+        file = folder / "package.json"
+        return Location(None, str(file), self.stack.texts.json_line(file, *key))
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -154,16 +160,3 @@ class CheckContext:
     def line(self, place: Location) -> str:
         lines = self.lines(place.file)
         return lines[place.line - 1] if place.line and place.line <= len(lines) else ""
-
-
-def inserted_ids(patch: Patch) -> Iterator[str]:
-    rows = inserted_rows(patch.data)
-    return (as_text(row["id"]) for row in rows if isinstance(row, dict) and truthy(row.get("id")))
-
-
-Check: TypeAlias = Callable[[CheckContext], Iterable[Finding]]
-
-
-def reported(rule: str) -> Check:
-    """The check of a rule whose findings arise while the profile is loaded, composed or mounted."""
-    return lambda context: [finding for finding in context.reported if finding.rule == rule]

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from dshconf.check.rules import RULES
 from dshconf.check.run import check
-from dshconf.editing.fixes import naming, quoting, rows, unreadable
-from dshconf.editing.fixes.context import FixContext, Fixer, Repair
+from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.file_text import FileText
 from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
 from dshconf.editing.rows.targets import is_installed
@@ -19,37 +19,9 @@ from dshconf.findings import Finding, listing
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.repairs import Repair
 
-_ON_TEXT: dict[str, tuple[Fixer, ...]] = {
-    "list-already-ended": (unreadable.stray_list,),
-    "empty-patch-file": (unreadable.missing_list,),
-    "not-a-patch-list": (unreadable.lone_patch,),
-    "insert-not-a-list": (unreadable.lone_row,),
-    "manifest-bom": (unreadable.byte_order_mark,),
-    "invalid-json": (unreadable.last_comma,),
-    "wrong-encoding": (unreadable.utf16,),
-    "tab-indentation": (unreadable.odd_indentation,),
-    "full-width-punctuation": (quoting.curly_quotes, unreadable.full_width),
-    "unquoted-value": (quoting.expression, quoting.bare_value),
-    "unquoted-expression": (quoting.expression,),
-    "wrong-js-tag": (quoting.js_tag,),
-    "text-as-boolean": (quoting.text_as_boolean,),
-    "merge-key": (naming.merge_key,),
-    "unknown-patch-key": (naming.invented_switch, naming.misspelt_key),
-}
-# While a layer cannot be read, these findings may only be its echo.
-_ON_ROWS: dict[str, tuple[Fixer, ...]] = {
-    "duplicate-id": (rows.repeated_insert,),
-    "repeated-bundle": (rows.repeated_bundle,),
-    "dropped-config-keys": (rows.dropped_keys,),
-    "misspelt-config-key": (naming.misspelt_key,),
-    "unknown-target": (naming.retarget, naming.missing_insert),
-    "entry-list": (naming.missing_insert,),
-    "name-mismatch": (naming.wrong_name,),
-    "preset-twin": (rows.into_preset,),
-    "unreachable-row": (rows.into_preset,),
-}
-FIXABLE_RULES = (*_ON_TEXT, *_ON_ROWS)
+FIXABLE_RULES = tuple(name for name, rule in RULES.items() if rule.fixes or rule.row_fixes)
 # A trial reads its file again, and for some rules composes the rows again. A row costs as much as this many characters.
 _MOST_TRIALS, _MOST_CHARACTERS, _ROW_CHARACTERS = 50, 300_000, 50
 
@@ -79,8 +51,8 @@ def _cost(inspection: Inspection, finding: Finding) -> int:
     file, stack = str(_file_of(finding)), inspection.stack
     cost = len(stack.texts.seen.get(file, ""))
     aliased = any(s.document.aliased for layer in stack.layers for s in layer.sources if s.file == file)
-    fixers = _ON_ROWS.get(finding.rule, ())
-    if rows.into_preset in fixers or (aliased and rows.dropped_keys in fixers):
+    recomposes = RULES[finding.rule].recomposes
+    if recomposes == "always" or (aliased and recomposes == "with aliases"):
         cost += _ROW_CHARACTERS * len(inspection.rows)
     return cost
 
@@ -129,7 +101,8 @@ def _is_better(before: _State, after: _State, finding: Finding, repair: Repair) 
 
 def _propose(state: _State, finding: Finding) -> Repair | None:
     inspection, file = state.inspection, _file_of(finding)
-    fixers = _ON_TEXT.get(finding.rule) or (() if inspection.stack.fatal else _ON_ROWS.get(finding.rule, ()))
+    rule = RULES[finding.rule]
+    fixers = rule.fixes if inspection.stack.fatal else (*rule.fixes, *rule.row_fixes)
     if not (fixers and (file_text := _file_text(state, file))):
         return None
     context = FixContext(file_text, finding)

@@ -4,31 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
-from dshconf.check.rules import RULES, load_rule
+from dshconf.check.rules import MODULES, RULES
 from dshconf.errors import refusal
-from dshconf.findings import Finding, Location, Related, did_you_mean
+from dshconf.findings import RANK, Finding, Location, Related, did_you_mean
 from dshconf.inspection import Inspection
 from dshconf.syntax.document import split_lines
 
-_RANK = {"error": 0, "warning": 1, "note": 2}
-# What these say follows from another finding, if that one is about the same line and row.
-_CONSEQUENCES = (
-    "invalid-config",
-    "expression-throws",
-    "missing-service",
-    "lost-provider",
-    "missing-plugin",
-    "unknown-target",
-    "dropped-config-keys",
-    "invalid-shape",
-    "unknown-patch-key",
-    "misspelt-config-key",
-)
 _IGNORE = re.compile(r"#\s*dshconf:\s*ignore\[([^\]]*)\]")
 
 
@@ -44,9 +31,10 @@ def accepts(inspection: Inspection, finding: Finding) -> bool:
 
 
 def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
-    """The worst first, then in the order of the layers."""
+    """Return every finding, accepted or not: the worst first, then in the order of the layers."""
     context = CheckContext(inspection, mount or inspection.mount)
-    findings = list(dict.fromkeys(finding for name in RULES for finding in load_rule(name).check(context)))
+    found = chain(context.load_problems, *(module.check(context) for module in MODULES))
+    findings = [finding for finding in dict.fromkeys(found) if finding.rule in RULES]
     files = [
         str(context.stack.profile.manifest_file),
         *(file for layer in context.stack.layers for file in layer.files),
@@ -55,57 +43,35 @@ def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
 
     def rank(finding: Finding) -> tuple[int, int, int]:
         place = finding.location or Location(None, None)
-        return _RANK[finding.severity], order.get(place.file, 0), place.line or 0
+        return RANK[finding.severity], order.get(place.file, 0), place.line or 0
 
     return sorted(_fold(findings), key=rank)
 
 
 def _fold(findings: list[Finding]) -> list[Finding]:
+    """Put each finding that follows from another one among the related places of that one."""
     kept: list[Finding] = []
-    near: dict[tuple[Location | None, str], list[int]] = defaultdict(list)  # by line, and a name that is quoted
-    sweeping: dict[str, int] = {}
-    for finding in sorted(
-        findings, key=lambda f: (f.rule in _CONSEQUENCES, f.rule in _SWEPT and f.rule != "shadowed-package")
-    ):
-        names = re.findall(r'"([^"]+)"', finding.message)[:3]
-        causes = [n for name in names for n in near[finding.location, name][:20] if kept[n].rule != finding.rule]
-        index = causes[0] if causes and finding.rule in _CONSEQUENCES else None
-        if index is None:
-            index = next((n for rule, n in sweeping.items() if _is_swept(finding, rule, kept[n])), None)
-        if index is None:
-            for name in names if finding.severity != "note" else ():
-                near[finding.location, name].append(len(kept))
-            if finding.rule in _SWEEPS:
-                sweeping.setdefault(finding.rule, len(kept))
-            kept.append(finding)
-        else:
-            kept[index] = _absorb(kept[index], finding)
+    near: dict[tuple[Location | None, str | None], list[int]] = defaultdict(list)  # by line and row
+    sweeping: dict[Callable[[Finding, Finding], bool], int] = {}  # the first finding of each rule that explains others
+    turn = {name: (rule.consequence, not rule.explains, n) for n, (name, rule) in enumerate(RULES.items())}
+    for finding in sorted(findings, key=lambda finding: turn[finding.rule]):
+        rule, neighbours = RULES[finding.rule], near[finding.location, finding.row]
+        causes = [n for n in neighbours[:20] if rule.consequence and kept[n].rule != rule.id]
+        causes += [n for explains, n in sweeping.items() if explains(kept[n], finding)]
+        if causes:
+            kept[causes[0]] = _absorb(kept[causes[0]], finding)
+            continue
+        if finding.row and finding.severity != "note":
+            neighbours.append(len(kept))
+        if rule.explains:
+            sweeping.setdefault(rule.explains, len(kept))
+        kept.append(finding)
     return kept
-
-
-# A fault of the bundle list, or a stray copy of a core package, causes findings all over the tree.
-_SWEEPS = {
-    "missing-base-bundle": ("missing-service", "unknown-target", "lost-provider", "misplaced-row", "failed-at-boot"),
-    "permission-fails": ("failed-at-boot",),
-    "repeated-bundle": ("duplicate-id",),
-    "shadowed-package": ("shadowed-package",),
-}
-_SWEPT = {rule for rules in _SWEEPS.values() for rule in rules}
-
-
-def _is_swept(finding: Finding, rule: str, cause: Finding) -> bool:
-    if finding.rule not in _SWEEPS[rule]:
-        return False
-    if rule == "permission-fails":
-        return finding.message.split(" failed")[0] in cause.message
-    if rule == "repeated-bundle":
-        return finding.location is not None and f'"{finding.location.layer}"' in cause.message
-    return rule != "shadowed-package" or any(place == finding.location for place, _ in cause.related)
 
 
 def _absorb(cause: Finding, effect: Finding) -> Finding:
     related = (Related(effect.location or Location(None, None), effect.message), *effect.related[:3])
-    severity = min(cause.severity, effect.severity, key=_RANK.__getitem__)
+    severity = min(cause.severity, effect.severity, key=RANK.__getitem__)
     return replace(
         cause, severity=severity, related=(*cause.related, *related) if len(cause.related) < 40 else cause.related
     )

@@ -7,21 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from dshconf.syntax import limits
-from dshconf.syntax.document import UnreadableError, looks_like_utf16, split_lines
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, split_lines, utf16_error
 
-_FULL_WIDTH = {
-    "：": ":",
-    "，": ",",
-    "－": "-",
-    "—": "-",
-    "–": "-",
-    "【": "[",
-    "】": "]",
-    "｛": "{",
-    "｝": "}",
-    "“": '"',
-    "”": '"',
-}
+_FULL_WIDTH = {"：": ":", "，": ",", "－": "-", "—": "-", "–": "-", "】": "]", "｝": "}"}
 _ODD_SPACES = {"\u3000": "a full-width space (U+3000)", "\xa0": "a no-break space (U+00A0)"}
 _KEY = r"""\s*(?:-\s+)*(?:[^\s:#'"][^:#]*|'[^']*'|"[^"]*"):\s+"""
 
@@ -32,6 +20,10 @@ class _Complaint:
     reason: str
     line: int
     column: int
+    mask: str
+
+    def shown(self, quotation: str) -> str:
+        return self.mask if self.mask and re.search(r"\w", quotation) else quotation
 
     def text(self, line: int) -> str:
         return self.lines[line - 1][:2000] if 0 < line <= len(self.lines) else ""
@@ -52,28 +44,32 @@ class _Complaint:
         return [self.line, *(number for number, _ in zip(above, range(2), strict=False))]
 
 
-def explain(text: str, error: UnreadableError) -> UnreadableError:
+def explain(text: str, error: UnreadableError, mask: str = "") -> UnreadableError:
+    """Put a parser's error into plain words. A `mask` stands in for all that they would quote of the text."""
     if looks_like_utf16(text):
         return utf16_error()
     lines = split_lines(text)
     last = max((number for number, line in enumerate(lines, 1) if line.strip()), default=1)
-    complaint = _Complaint(lines, error.cause, min(error.line or 1, last), error.column)
-    for cause in _CAUSES:
-        if found := cause(complaint):
-            return found
+    complaint = _Complaint(lines, error.complaint, min(error.line or 1, last), error.column, mask)
+    found = next(filter(None, (cause(complaint) for cause in _CAUSES)), None) or _in_parsers_words(complaint)
+    found.complaint = error.complaint
+    return found
+
+
+def _in_parsers_words(complaint: _Complaint) -> UnreadableError:
     hint = "correct the YAML at or just above this line"
-    if "indentation" in error.cause:
+    if "indentation" in complaint.reason:
         hint = "line the keys of one entry up in one column, with a space after each `-` and `:`"
-    return UnreadableError("yaml-syntax", f"invalid YAML: {error.cause}", hint, complaint.line)
-
-
-def utf16_error() -> UnreadableError:
-    hint = "save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)"
-    return UnreadableError("wrong-encoding", "this file is saved as UTF-16, and dsh reads only UTF-8", hint, 1)
+    reason = re.sub(r"""`[^`]*`|".*"|(?<!\w)'.*'""", lambda found: complaint.shown(found[0]), complaint.reason)
+    return UnreadableError("yaml-syntax", f"invalid YAML: {reason}", hint, complaint.line)
 
 
 def _is_content(line: str) -> bool:
     return bool(line.strip()) and not line.lstrip().startswith("#")
+
+
+def _on_line(before: str, after: str) -> Callable[[int], str]:
+    return lambda line: f"{before} on line {line} {after}"
 
 
 def _inner_bom(complaint: _Complaint) -> UnreadableError | None:
@@ -87,7 +83,7 @@ def _several_documents(complaint: _Complaint) -> UnreadableError | None:
         return None
     content = [number for number, line in enumerate(complaint.lines, 1) if _is_content(line)]
     line = next((number for number in content[1:] if re.match(r"---|\.\.\.", complaint.text(number))), 1)
-    cause = f"`{complaint.text(line)[:3]}` on line {line} starts a second YAML document, and dsh reads only one"
+    cause = _on_line(f"`{complaint.text(line)[:3]}`", "starts a second YAML document, and dsh reads only one")
     return UnreadableError("yaml-syntax", cause, "delete that line, so that the entries form one list", line)
 
 
@@ -96,19 +92,18 @@ def _list_already_ended(complaint: _Complaint) -> UnreadableError | None:
     if len(content) < 2:
         return None
     first, opening = content[0]
+    ends = "already ends the list, so the entries after it cannot be read"
     if re.fullmatch(r"\s*\[\s*\]\s*(#.*)?", opening):
-        cause = f"`[]` on line {first} already ends the list, so the entries after it cannot be read"
-        return UnreadableError("list-already-ended", cause, "delete the `[]` line", first)
+        return UnreadableError("list-already-ended", _on_line("`[]`", ends), "delete the `[]` line", first)
     here = complaint.text(complaint.line)
     if opening.lstrip().startswith("[") and here.lstrip().startswith("- "):
         closing = [n for n, line in content if n < complaint.line and re.search(r"\]\s*(#.*)?$", line)]
         if closing:
-            cause = f"`]` on line {closing[-1]} already ends the list, so the entries after it cannot be read"
             hint = "write every entry in one style: each on a `- ` line, or all inside the brackets"
-            return UnreadableError("list-already-ended", cause, hint, closing[-1])
+            return UnreadableError("list-already-ended", _on_line("`]`", ends), hint, closing[-1])
     for number, line in content:
         if complaint.line - 1 <= number <= complaint.line and re.fullmatch(r"\[\s*\]\s*(#.*)?", line):
-            cause = f"`[]` on line {number} starts a second list after the entries above it"
+            cause = _on_line("`[]`", "starts a second list after the entries above it")
             return UnreadableError("list-already-ended", cause, "delete the `[]` line", number)
     return None
 
@@ -120,7 +115,8 @@ def _plainly_named(complaint: _Complaint) -> UnreadableError | None:
         return UnreadableError("yaml-syntax", cause, "flatten the structure", line)
     if "duplicated mapping key" in reason:
         key = re.match(r"[^:]*", complaint.text(line)[complaint.column :])
-        cause = f"the key `{key[0].strip() if key else ''}` appears twice in one mapping"
+        name = complaint.shown(f"`{key[0].strip() if key else ''}`")
+        cause = f"the key {name} appears twice in one mapping"
         return UnreadableError("yaml-syntax", cause, "remove one; if a new entry begins here, start it with `- `", line)
     if "escape" in reason or "hexadecimal" in reason or "hexdecimal" in reason:
         cause = "a backslash inside double quotes starts an escape, and this one is not valid"
@@ -145,6 +141,9 @@ def _bad_tag(complaint: _Complaint) -> UnreadableError | None:
     if "!!js" in complaint.text(line):
         cause = "`!!js` needs the expression as one piece of text, and YAML reads this as something else"
         return UnreadableError("unquoted-value", cause, "put the whole expression in double quotes", line)
+    if complaint.mask:
+        cause = "`!` starts a YAML tag, and dsh cannot read this one"
+        return UnreadableError("yaml-syntax", cause, "remove the tag", line)
     cause = f"`{name}` is not a tag that dsh can read here" if tag else f"invalid YAML: {complaint.reason}"
     return UnreadableError("yaml-syntax", cause, "remove the tag, or quote a value that starts with `!`", line)
 
@@ -155,7 +154,7 @@ def _unclosed(complaint: _Complaint) -> UnreadableError | None:
     for number in range(complaint.line, 0, -1) if quote else complaint.nearby():
         opened = re.fullmatch(rf"""(?:{_KEY}|\s*-\s+)(?:!!js\s+)?([{marks}])(?:(?!\1).)*""", complaint.text(number))
         if opened:
-            cause = f"the quote {opened[1]} opened on line {number} is not closed"
+            cause = _on_line(f"the quote {opened[1]} opened", "is not closed")
             return UnreadableError("yaml-syntax", cause, "add the closing quote", number)
     return None
 
@@ -188,9 +187,9 @@ def _needs_quotes(complaint: _Complaint) -> UnreadableError | None:
     line = complaint.text(complaint.line)
     found = re.match(rf"(?:{_KEY}|\s*-\s+|.*[\[{{,:]\s*)(([@`%*])[^\s,\]}}]*)", line)
     if found and (found[2] != "*" or "alias" in complaint.reason):
-        value = found[1] if found[2] == "@" else found[2] + "…"
+        value = complaint.shown(f"'{found[1]}'" if found[2] == "@" else f"'{found[2]}…'")
         cause = f"an unquoted value cannot start with `{found[2]}`"
-        return UnreadableError("unquoted-value", cause, f"put it in quotes: '{value}'", complaint.line)
+        return UnreadableError("unquoted-value", cause, f"put it in quotes: {value}", complaint.line)
     if re.match(rf"{_KEY}!!js\s+(?:[`!\[{{]|['\"].*['\"]\s*[^\s#]|[^'\"].*: )", line):
         cause = "this `!!js` expression holds characters that mean something to YAML"
         return UnreadableError("unquoted-value", cause, "put the whole expression in double quotes", complaint.line)
@@ -208,7 +207,7 @@ def _leftover(complaint: _Complaint) -> UnreadableError | None:
         if line.startswith("```"):
             return UnreadableError("yaml-syntax", "this is a Markdown code fence", "delete the line", number)
         if found := re.match(r"[ -]*([A-Za-z]\w*):(?!//)[^\s:]", line):
-            cause = f"`{found[1]}:` needs a space after the colon"
+            cause = complaint.shown(f"`{found[1]}:`") + " needs a space after the colon"
             return UnreadableError("yaml-syntax", cause, "add the space", number)
     return None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -35,11 +36,22 @@ class Document:
 
 
 class UnreadableError(Exception):
-    """Text that cannot be parsed. `rule` names the kind of cause."""
+    """Text that cannot be parsed. `rule` names the kind of cause.
 
-    def __init__(self, rule: str, cause: str, hint: str, line: int | None = None, column: int = 0) -> None:
-        super().__init__(cause)
-        self.rule, self.cause, self.hint, self.line, self.column = rule, cause, hint, line, column
+    A cause that names its line is given as a function of it, since a piece of a file is moved to its place later.
+    """
+
+    def __init__(self, rule: str, cause: str | Callable[[int], str], hint: str, line: int | None = None) -> None:
+        super().__init__(rule)
+        self.rule, self._cause, self.hint, self.line = rule, cause, hint, line
+        self.complaint, self.column = "", 0  # the parser's own words, and where it stumbled
+
+    def __str__(self) -> str:
+        return self.cause
+
+    @property
+    def cause(self) -> str:
+        return self._cause if isinstance(self._cause, str) else self._cause(self.line or 1)
 
     @property
     def is_ours(self) -> bool:
@@ -49,6 +61,18 @@ class UnreadableError(Exception):
     def with_effect(self, effect: str) -> str:
         """The cause, and what dsh does about it if we can know that."""
         return self.cause if self.is_ours else f"{self.cause}; {effect}"
+
+
+def parser_error(complaint: str, line: int | None, column: int) -> UnreadableError:
+    """Wrap a YAML parser's complaint, for `causes.explain` to put into plain words."""
+    error = UnreadableError("yaml-syntax", complaint, "", line)
+    error.complaint, error.column = complaint, column
+    return error
+
+
+def utf16_error() -> UnreadableError:
+    hint = "save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)"
+    return UnreadableError("wrong-encoding", "this file is saved as UTF-16, and dsh reads only UTF-8", hint, 1)
 
 
 def too_many_values(line: int) -> UnreadableError:

@@ -9,7 +9,7 @@ from functools import partial
 
 from dshconf.syntax import limits
 from dshconf.syntax.boundaries import DASH, find_entries
-from dshconf.syntax.document import Document, LineTable, UnreadableError, looks_like_utf16, split_lines
+from dshconf.syntax.document import Document, LineTable, UnreadableError, looks_like_utf16, split_lines, utf16_error
 from dshconf.syntax.jsyaml import JsYaml
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, expansion_fault
@@ -31,8 +31,6 @@ def read_entries(text: str, second_opinion: JsYaml | None) -> tuple[Document, li
     """Every entry that parses, as one document with the file's own line numbers, and the rest as damage."""
     lines = split_lines(text)
     if looks_like_utf16(text):
-        from dshconf.syntax.causes import utf16_error
-
         return Document([], {}, text), [Damage(1, len(lines), utf16_error())]
     entries: list[Value] = []
     table: LineTable = {id(entries): {}}
@@ -46,11 +44,8 @@ def read_entries(text: str, second_opinion: JsYaml | None) -> tuple[Document, li
         reread += sum(map(len, before))
         if len(damage) >= limits.DAMAGED_ENTRIES or reread > _MOST_REREAD:
             cause = "dshconf has not read this damaged file from here on, as it has too many faults or aliases"
-            damage.append(
-                Damage(
-                    first, len(lines), UnreadableError("beyond-dshconf", cause, "mend the faults above first", first)
-                )
-            )
+            too_much = UnreadableError("beyond-dshconf", cause, "mend the faults above first", first)
+            damage.append(Damage(first, len(lines), too_much))
             break
         shift = first - 1 - len(before)
         try:
@@ -62,7 +57,6 @@ def read_entries(text: str, second_opinion: JsYaml | None) -> tuple[Document, li
                 raise UnreadableError("not-a-patch-list", cause, "indent it, or delete it", stray - shift)
         except UnreadableError as error:
             error.line = max(first, (error.line or 1) + shift)
-            error.cause = re.sub(r"(?<=on line )\d+", str(error.line), error.cause)
             damage.append(Damage(first, last, error))
             continue
         aliased = aliased or document.aliased
@@ -76,9 +70,8 @@ def read_entries(text: str, second_opinion: JsYaml | None) -> tuple[Document, li
                 # What looks like an anchor may be part of a text, so it does not displace an earlier one.
                 anchored.setdefault(name, set()).update(needed, [(first, last)])
     if aliased and (fault := expansion_fault(entries)):
-        return Document([], {}, text), [
-            Damage(1, len(lines), UnreadableError("alias-expansion", fault, "use fewer aliases", 1))
-        ]
+        too_much = UnreadableError("alias-expansion", fault, "use fewer aliases", 1)
+        return Document([], {}, text), [Damage(1, len(lines), too_much)]
     return Document(entries, table, text, aliased), damage
 
 
@@ -86,7 +79,8 @@ def _is_patch(second_opinion: JsYaml | None, lines: Sequence[str]) -> bool:
     try:
         value = read_yaml("\n".join([*lines, ""]), second_opinion).value
     except UnreadableError as error:
-        return "alias" in error.cause  # its anchor is in another entry
+        # Its anchor may be in another entry.
+        return error.rule == "alias-expansion" or (error.rule == "yaml-syntax" and "alias" in error.complaint)
     return isinstance(value, list) and all(isinstance(entry, dict) for entry in value)
 
 

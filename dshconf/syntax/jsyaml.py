@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from dshconf.syntax.document import Document, LineTable, UnreadableError
+from dshconf.syntax.document import Document, LineTable, parser_error
 from dshconf.syntax.values import ABSENT, Value, number
 
 _MEMORY_BYTES = 400 * 1024 * 1024
@@ -36,7 +36,7 @@ class JsYaml:
         if "reason" in answer:
             line = answer.get("line")
             column = answer.get("column", 0)
-            raise UnreadableError("yaml-syntax", answer["reason"], "", None if line is None else line + 1, column)
+            raise parser_error(answer["reason"], None if line is None else line + 1, column)
         return _document(answer, text)
 
     def _context(self) -> Any:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dshconf.syntax import limits
-from dshconf.syntax.document import Document, LineTable, UnreadableError, too_many_values
+from dshconf.syntax.document import Document, LineTable, UnreadableError, parser_error, too_many_values
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import ABSENT, Value, as_text, is_index, js, put_indexes_first
 
@@ -40,7 +40,7 @@ def parse_events(text: str) -> Iterator[Any]:
         mark = getattr(error, "problem_mark", None)
         reason = getattr(error, "problem", None) or "the file holds a character that YAML does not allow"
         line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
-        raise UnreadableError("yaml-syntax", reason, "", line, mark.column if mark else 0) from None
+        raise parser_error(reason, line, mark.column if mark else 0) from None
 
 
 def read(text: str) -> Document:
@@ -187,4 +187,4 @@ class _Builder:
 
 
 def _error(reason: str, event: Any) -> UnreadableError:
-    return UnreadableError("yaml-syntax", reason, "", event.start_mark.line + 1, event.start_mark.column)
+    return parser_error(reason, event.start_mark.line + 1, event.start_mark.column)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 
 from dshconf.syntax import limits
-from dshconf.syntax.document import UnreadableError, looks_like_utf16, too_many_values
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, too_many_values, utf16_error
 from dshconf.syntax.values import KeyPath, Value, number
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]+')
@@ -28,8 +28,6 @@ def read_json(text: str, name: str) -> Value:
         cause = f"this {name} starts with a BOM (byte order mark), which dsh cannot read in JSON"
         raise UnreadableError("manifest-bom", cause, 'save it as "UTF-8" rather than "UTF-8 with BOM"', 1)
     if looks_like_utf16(text):
-        from dshconf.syntax.causes import utf16_error
-
         raise utf16_error()
 
     def no_constants(word: str) -> NoReturn:

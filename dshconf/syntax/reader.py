@@ -13,10 +13,10 @@ from dshconf.syntax.values import expansion_fault
 _LARGEST_ALWAYS_ASKED = 256 * 1024
 
 
-def read_yaml(text: str, second_opinion: JsYaml | None, *, always_ask: bool = False) -> Document:
+def read_yaml(text: str, second_opinion: JsYaml | None, *, always_ask: bool = False, mask: str = "") -> Document:
     """Parse with libyaml, and let js-yaml decide wherever the two might disagree.
 
-    Raises UnreadableError with the cause in plain words.
+    Raises UnreadableError with the cause in plain words, in which a `mask` stands in for any piece of the text.
     """
     try:
         return _parse(text, second_opinion, always_ask)
@@ -25,7 +25,7 @@ def read_yaml(text: str, second_opinion: JsYaml | None, *, always_ask: bool = Fa
             raise
         from dshconf.syntax.causes import explain
 
-        fault = explain(text, error)
+        fault = explain(text, error, mask)
         if len(text) > limits.DAMAGED_CHARACTERS and fault.rule != "wrong-encoding":
             size = limits.DAMAGED_CHARACTERS >> 20
             cause = f"{fault.cause}; past dshconf's limit of {size} MB, dsh's own parser is not asked to confirm this"

@@ -8,8 +8,10 @@ import shutil
 import pytest
 from sandbox import ROOT
 
-from dshconf.check.rules import RULES, load_rule
+from dshconf.check.rules import RULES
 
+SCRIPT = runpy.run_path(str(ROOT / "scripts/build_rules_page.py"))
+DOCS = SCRIPT["rule_docs"]()
 FENCE = re.compile(r"(?s)```\w+ ?(\S*) ?(\S*)\n(.*?)```")
 
 
@@ -28,7 +30,7 @@ def write_example(box, profile, text):
     "rule", [pytest.param(rule, marks=pytest.mark.boot) if rule == "failed-at-boot" else rule for rule in RULES]
 )
 def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
-    found = re.fullmatch(r"(?s).*?\nBad(?: \((.*?)\))?:\n(.*)\nGood:\n(.*)", load_rule(rule).__doc__)
+    found = re.fullmatch(r"(?s).*?\nBad(?: \((.*?)\))?:\n(.*)\nGood:\n(.*)", DOCS[rule])
     profile, *options = (found[1] or "sdk").split()
     options = [box.home / "profiles" / profile / word if word == "draft" else word for word in options]
 
@@ -45,11 +47,6 @@ def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
     assert [finding for finding in left if str(box.home) in finding["file"]] == []
 
 
-def test_every_rule_file_is_listed():
-    files = {file.stem.replace("_", "-") for file in (ROOT / "dshconf/check/rules").glob("[a-z]*.py")}
-    assert files == set(RULES)
-
-
 def test_the_page_of_rules_is_current():
-    page = runpy.run_path(str(ROOT / "scripts/build_rules_page.py"))["page"]()
+    page = SCRIPT["page"]()
     assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == page, "run scripts/build_rules_page.py"

@@ -61,7 +61,6 @@ def known_rule_ids():
     """Every string of the source and every module's name, with the ids that are put together at run time."""
     known = {verdict.split()[0] for verdict in frozen("policy-findings")} & set(frozen("rule-ids")["policy lists"])
     for file in SOURCE.rglob("*.py"):
-        known.add(file.stem.replace("_", "-") if "rules" in file.parts else None)
         known.update(node.value for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Constant))
     return known
 

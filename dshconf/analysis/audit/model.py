@@ -82,7 +82,15 @@ class Risk:
 
     @property
     def finding(self) -> Finding:
-        return Finding(self.rule, RULES[self.rule], self.title + self.detail, self.hint, self.location, self.related)
+        return Finding(
+            self.rule,
+            RULES[self.rule],
+            self.title + self.detail,
+            self.hint,
+            self.location,
+            self.related,
+            row=self.row.label if self.row else None,
+        )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dshconf.analysis.config_schemas import Violation, decided_config, violations
 from dshconf.analysis.expressions.decide import Decision, expressions_in
-from dshconf.analysis.mounting.model import Mounted, MountInputs, State, Stop, named
+from dshconf.analysis.mounting.model import Mounted, MountInputs, State, Stop, named, stop_at
 from dshconf.analysis.mounting.row_facts import own_inject, with_facts
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
@@ -44,12 +44,12 @@ def _held_back(row: Row, admitted: dict[Row, Mounted]) -> Verdict | None:
     parent = admitted[row.parent]
     if parent.stop and parent.stop.rule in ("row-disabled", "condition") and row.ignores_disabled:
         message = f"{named(row)} is marked as a group, so it may run although a group above it is disabled"
-        return "unknown", Stop("invalid-shape", message, row.origin_of("group"), "remove its `group` key")
+        return "unknown", stop_at(row, "invalid-shape", message, "remove its `group` key", "group")
     if parent.stop:
         return ("unknown" if parent.state == "unknown" else "off"), parent.stop
     if row.parent.name not in GROUP_PLUGINS and not row.parent.defines_preset:
         message = f"{named(row.parent)} is marked as a group, but its plugin does not mount the rows in it"
-        return "off", Stop("not-a-group", message, row.parent.origin_of("name"), "give it `name: cordis:group`")
+        return "off", stop_at(row.parent, "not-a-group", message, "give it `name: cordis:group`", "name")
     return None
 
 
@@ -59,11 +59,12 @@ def _displaced(row: Row, winner: Row, inputs: MountInputs) -> Verdict | None:
     runtime = inputs.stack.runtime
     hint = "give the new row an id of its own; to change the old row, patch it by id without `insert`"
     related = (Related(row.origin, f'"{row.id}" was first used here, for {row.name}'),)
-    if runtime.behaviour.required_rows is None:
-        message = f'the id "{row.id}" is used twice, which dsh {runtime.version} refuses'
-        return "failed", Stop("duplicate-id", message, winner.origin, hint, related, other=winner)
+    is_refused = runtime.behaviour.required_rows is None
     message = f'this row reuses the id "{row.id}", and so replaces the row of {row.name} from {row.origin.layer}'
-    return "off", Stop("duplicate-id", message, winner.origin, hint, related, other=winner)
+    if is_refused:
+        message = f'the id "{row.id}" is used twice, which dsh {runtime.version} refuses'
+    stop = Stop("duplicate-id", message, winner.origin, hint, related, other=winner, row=winner)
+    return "failed" if is_refused else "off", stop
 
 
 def _switched(row: Row, inputs: MountInputs) -> Verdict | None:
@@ -75,27 +76,23 @@ def _switched(row: Row, inputs: MountInputs) -> Verdict | None:
     if switch.decision is None:
         spelled = f" by `disabled: {value}`, since any text counts as true" if isinstance(value, str) else ""
         if place.file is None:
-            return "off", Stop(
-                "row-disabled", f"{named(row)} is disabled by {place.layer}", place, f"unset {place.layer}"
-            )
-        return "off", Stop("row-disabled", f"{named(row)} is disabled{spelled}", place, enable)
+            spelled, enable = f" by {place.layer}", f"unset {place.layer}"
+        return "off", stop_at(row, "row-disabled", f"{named(row)} is disabled{spelled}", enable, "disabled")
     source = f"`{as_text(value[JS_KEY]).strip()}`"
     if _throws(switch.decision, row, inputs):
         return "failed", _thrown(row, ("disabled",), switch.decision)
     if switch.position != "off":
         message = f"{named(row)} is disabled if {source}, and only a boot can tell: it needs {switch.decision.detail}"
-        return "unknown", Stop("undecided", message, place, ADD_LIVE)
+        return "unknown", stop_at(row, "undecided", message, ADD_LIVE, "disabled")
     facts = [f"the platform is {inputs.decider.target.platform}"] if "process.platform" in switch.decision.reads else []
     facts += [
         f"{name} is {'set' if name in inputs.decider.target.env else 'unset'}" for name in switch.decision.variables
     ]
     message = f"{named(row)} is disabled by the condition {source}{f': {listing(facts)}' if facts else ''}"
-    hint = (
-        "set the variable where dsh starts, or "
-        if switch.decision.variables
-        else "it is meant for another system; you can "
-    )
-    return "off", Stop("condition", message, place, phrase(hint if facts else "", enable))
+    hint = "it is meant for another system; you can "
+    if switch.decision.variables:
+        hint = "set the variable where dsh starts, or "
+    return "off", stop_at(row, "condition", message, phrase(hint if facts else "", enable), "disabled")
 
 
 def _throws(decision: Decision, row: Row, inputs: MountInputs) -> bool:
@@ -119,22 +116,17 @@ def _thrown(row: Row, path: KeyPath, decision: Decision) -> Stop:
         hint = "there is no `require` here; use process.getBuiltinModule()"
     elif decision.undefined_name:
         hint = "correct the name, or quote it if it is meant as text"
-    return Stop("expression-throws", message, row.origin_of(*path), hint)
+    return stop_at(row, "expression-throws", message, hint, *path)
 
 
 def _loads(mounted: Mounted) -> Verdict | None:
     row, fault = mounted.row, mounted.package.fault
     if not row.name:
-        return "failed", Stop("missing-plugin", f"{named(row)} names no plugin", row.origin, "give it a `name:`")
+        return "failed", stop_at(row, "missing-plugin", f"{named(row)} names no plugin", "give it a `name:`")
     if fault is None:
         return None
-    stop = Stop(
-        fault.rule,
-        f"the plugin of {named(row)} {_joined(fault.reason)}",
-        row.origin_of("name"),
-        fault.hint,
-        fault.related,
-    )
+    reason = f"cannot be imported: {fault.reason}" if fault.is_sentence else fault.reason
+    stop = stop_at(row, fault.rule, f"the plugin of {named(row)} {reason}", fault.hint, "name", related=fault.related)
     return ("off" if fault.rule == "incompatible-version" else "failed"), stop
 
 
@@ -143,12 +135,8 @@ def _misshapen(row: Row) -> Verdict | None:
     for key, form in (("inject", "a list of services, as in `inject: [tools]`"), ("intercept", "a mapping")):
         if truthy(value := row.data.get(key)) and not isinstance(value, list | dict):
             message = f"{key} of {named(row)} is a single value, on which the row fails to start"
-            return "failed", Stop("invalid-shape", message, row.origin_of(key), f"make it {form}")
+            return "failed", stop_at(row, "invalid-shape", message, f"make it {form}", key)
     return None
-
-
-def _joined(reason: str) -> str:
-    return reason if reason.startswith(("is ", "cannot ", "imports ")) else f"cannot be imported: {reason}"
 
 
 def _configured(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
@@ -157,7 +145,7 @@ def _configured(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
         if isinstance(mounted.config, list):
             return None
         message = f"the config of group {named(row)} is not a list of rows"
-        return "failed", Stop("invalid-config", message, row.origin_of("config"), "make it a list")
+        return "failed", stop_at(row, "invalid-config", message, "make it a list", "config")
     is_stock = inputs.is_shipped(row.origin_of("config"))
     for path, expression in () if children_path(row.data) else expressions_in(row.data.get("config"), ("config",)):
         decision = inputs.decider.decide(expression)
@@ -182,7 +170,7 @@ def _invalid(row: Row, found: list[Violation], inputs: MountInputs) -> Stop:
     hint = phrase("set it with ", inputs.command("set", row, dotted(path), "VALUE", place=row.origin_of(*path)))
     if is_js(expression := value_at(row.data, *path)) and (variables := inputs.decider.decide(expression).variables):
         hint = f"its value comes from {listing(variables)}; correct that"
-    return Stop("invalid-config", message, row.origin_of(*path), hint, tuple(related))
+    return stop_at(row, "invalid-config", message, hint, *path, related=related)
 
 
 def _doubt_shared_ids(admitted: dict[Row, Mounted]) -> None:
@@ -201,7 +189,7 @@ def _doubt_shared_ids(admitted: dict[Row, Mounted]) -> None:
             continue
         message = f'the id "{row.id}" is used both inside and outside a group, and the loader mixes the two rows up'
         related = (Related(first.origin, f'"{row.id}" is also used here, for {first.name}'),)
-        stop = Stop("duplicate-id", message, row.origin, "give this row an id of its own", related, other=row)
+        stop = Stop("duplicate-id", message, row.origin, "give this row an id of its own", related, other=row, row=row)
         for member in (first, row):
             if admitted[member].state == "on":
                 admitted[member] = replace(admitted[member], state="unknown", stop=stop)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dshconf.analysis.config_schemas import held_at
-from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, undecided_key
+from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, stop_at, undecided_key
 from dshconf.analysis.mounting.settle import lack
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, did_you_mean, listing
@@ -62,15 +62,8 @@ def boot_blockers(mount: Mount) -> Iterator[Blocker]:
         how = "did not finish starting" if mount.boot.hung else f"exited with status {mount.boot.status}"
         said = mount.secrets.clip("\n".join(lines), min(LONGEST_ERROR, len("\n".join(lines[:4]))))
         message = f"dsh {how}{': ' if lines else ''}{' '.join(said.split())}"
-        yield (
-            None,
-            Stop(
-                "failed-at-boot",
-                message,
-                Location(None, None),
-                phrase("find the patch at fault with ", Command("bisect")),
-            ),
-        )
+        hint = phrase("find the patch at fault with ", Command("bisect"))
+        yield None, Stop("failed-at-boot", message, Location(None, None), hint)
 
 
 def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
@@ -79,15 +72,8 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
         chosen = default_preset(mount)
         known = [name for name in mount.scopes if name]
         hint = did_you_mean(preset, known) or f"the presets are {listing(known) or 'none'}"
-        yield (
-            None,
-            Stop(
-                "unknown-preset",
-                f'the default preset "{preset}" does not exist',
-                chosen[1] if chosen else Location(None, None),
-                hint,
-            ),
-        )
+        place, message = chosen[1] if chosen else Location(None, None), f'the default preset "{preset}" does not exist'
+        yield None, Stop("unknown-preset", message, place, hint, row=preset_registry(mount))
         return
     holders = [mounted for mounted in mount.scopes[None] if mounted.row.defines_preset == preset]
     if holders and all(holder.state not in ("on", "unknown") for holder in holders) and holders[-1].stop:
@@ -101,7 +87,7 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
             if not provision.off_by and not is_pseudo_service(service) and realm_of(row, service) is None:
                 message = f'{named(row)} provides the service "{service}" outside a realm, which a preset may not do'
                 hint = f"put it in a group with `isolate: {{{service}: true}}`, or move it to the host"
-                yield row, Stop("leaked-service", message, row.origin, hint)
+                yield row, stop_at(row, "leaked-service", message, hint)
 
 
 def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:

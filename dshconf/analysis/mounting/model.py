@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -19,7 +19,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.plugins import Package
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision, Tool, is_pseudo_service
-from dshconf.syntax.values import ABSENT, Value, as_text, truthy, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
 LONGEST_ERROR = 600
@@ -69,10 +69,20 @@ class Stop:
     related: tuple[Related, ...] = ()
     service: str | None = None
     other: Row | None = None  # the row that displaced it, or that it clashes with
+    row: Row | None = None  # the one that `location` belongs to
+    key: KeyPath = ()
+    race: str = ""  # the message less its outcome, if only a boot can tell which of two rows fails
 
     def finding(self, severity: Severity = "warning", effect: str = "", related: Sequence[Related] = ()) -> Finding:
         message, cause = self.message + effect, self.message if effect == f"; {WILL_NOT_START}" else ""
-        return Finding(self.rule, severity, message, self.hint, self.location, (*self.related, *related), cause=cause)
+        finding = Finding(self.rule, severity, message, self.hint, self.location, (*self.related, *related))
+        row = self.row.label if self.row else None
+        return replace(finding, row=row, key=self.key, subject=self.service, cause=cause)
+
+
+def stop_at(row: Row, rule: str, message: str, hint: Hint, *key: str | int, related: Sequence[Related] = ()) -> Stop:
+    """Make a stop at the line of a row, or of one of its keys."""
+    return Stop(rule, message, row.origin_of(*key) if key else row.origin, hint, tuple(related), row=row, key=key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +104,12 @@ class Mounted:
     def doubt_about(self, fact: Tool | Provision) -> str | None:
         """The undecided key that switches or names it."""
         return next((key for key in self.undecided if key in (fact.off_by, fact.named_by)), None)
+
+    @property
+    def is_displaced(self) -> bool:
+        """Whether a row of another plugin has taken its id."""
+        stop = self.stop
+        return bool(stop and stop.rule == "duplicate-id" and stop.other and stop.other.name != self.row.name)
 
     @property
     def is_broken(self) -> bool:
@@ -133,6 +149,21 @@ class Mount:
                 found.setdefault(row.defines_preset, [])
             found.setdefault(row.preset, []).append(mounted)
         return found
+
+    @cached_property
+    def preset_twins(self) -> dict[Row, list[Row]]:
+        """Host rows that the runtime keeps off because its presets have their own, each with those that are on."""
+        twins = defaultdict(list)
+        for row, mounted in self.rows.items():
+            if row.preset and mounted.state != "off":
+                twins[row.id].append(row)
+        history, is_shipped = self.inputs.row_history, self.inputs.is_shipped
+        return {
+            mounted.row: twins[mounted.row.id]
+            for mounted in self.scopes[None]
+            if mounted.state == "off" and mounted.row.id in twins
+            if any(value is True and is_shipped(at) for value, at in history.key_history(mounted.row, "disabled"))
+        }
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -175,4 +206,4 @@ def named(row: Row) -> str:
 
 def undecided_key(row: Row, key: str) -> Stop:
     message = f"config.{key} of {named(row)} can be decided only in a boot"
-    return Stop("undecided", message, row.origin_of("config", key), ADD_LIVE)
+    return stop_at(row, "undecided", message, ADD_LIVE, "config", key)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
-from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, State, Stop, named, realm_of
+from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, State, named, realm_of, stop_at
 from dshconf.analysis.mounting.row_facts import decided_by_boot
 from dshconf.analysis.mounting.settle import lack, unnamed_services
 from dshconf.composition.rows import Row
@@ -93,27 +93,19 @@ def _corrected(mount: Mount, mounted: Mounted, observed: ObservedRow, tools: lis
     if state == mounted.state and (state != "waiting" or (stop and stop.service in observed.lacks)):
         return mounted
     if stop and stop.rule.startswith("duplicate-") and state == "failed":
-        return replace(
-            mounted,
-            state=state,
-            stop=replace(stop, message=stop.message.replace("whichever starts second", f'"{row.label}"')),
-        )
+        message = f'{stop.race}, so "{row.label}" fails' if stop.race else stop.message
+        return replace(mounted, state=state, stop=replace(stop, message=message))
     if state == "waiting" and observed.lacks:
         return replace(mounted, state=state, stop=lack(row, Need(observed.lacks[0], "waits")))
     if state == "off":
         holder = next((member for member in (row, *row.ancestors()) if "disabled" in member.data), row)
         message = f"{named(holder)} was disabled in a real boot"
         return replace(
-            mounted, state=state, stop=Stop("condition", message, holder.origin_of("disabled"), "check its condition")
+            mounted, state=state, stop=stop_at(holder, "condition", message, "check its condition", "disabled")
         )
     error = (observed.error or "it never finished starting").strip().split("\n    at ")[0]
     error = mount.secrets.clip(error, LONGEST_ERROR)
-    what = "could not be imported" if observed.state == "import-failed" else "failed"
-    place = row.origin_of("name" if observed.state == "import-failed" else "config")
-    stop = Stop(
-        "failed-at-boot",
-        f"{named(row)} {what} in a real boot: {' '.join(error.split())}",
-        place,
-        "correct the row or its plugin, or disable it",
-    )
-    return replace(mounted, state=state, stop=stop)
+    what, key = ("could not be imported", "name") if observed.state == "import-failed" else ("failed", "config")
+    message = f"{named(row)} {what} in a real boot: {' '.join(error.split())}"
+    hint = "correct the row or its plugin, or disable it"
+    return replace(mounted, state=state, stop=stop_at(row, "failed-at-boot", message, hint, key))

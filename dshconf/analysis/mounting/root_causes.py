@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, realm_of
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, realm_of, stop_at
 from dshconf.analysis.mounting.settle import lack
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
@@ -42,7 +42,7 @@ class Lost:
         label, kind = as_text(self.data.get("id")), "preset" if self.holder.defines_preset else "group"
         message = f'this replaces the whole config of {kind} "{self.holder.label}", and leaves out its row "{label}"'
         related = (Related(self.holder.composition.origins.of_start(self.data), f'"{label}" was here'),)
-        return Stop("dropped-row", message, self.by, "restate the row in this config too", related)
+        return Stop("dropped-row", message, self.by, "restate the row in this config too", related, row=self.holder)
 
 
 def lost_rows(mount: Mount) -> Iterator[Lost]:
@@ -135,14 +135,14 @@ class Tracer:
             hint = phrase(
                 "change it with ", self.mount.inputs.command("set", row, f"config.{provision.off_by}", "true")
             )
-            return Chain((), Stop("switched-off", message, row.origin_of("config", provision.off_by), hint))
+            return Chain((), stop_at(row, "switched-off", message, hint, "config", provision.off_by))
         missing = next((service for service in provision.needs if not self.mount.has(row, service)), None)
         if missing:
             return self.chain(row, lack(row, Need(missing, "fails")), seen)
         if mounted.package.kind == "copy":
             message = f'{named(row)} loads the profile\'s own copy of {row.name}, which lacks "{provision.service}"'
             place = Location(None, f"{mounted.package.directory}{os.sep}package.json", 1)
-            return Chain((), Stop("shadowed-package", message, place, "remove that copy from the profile"))
+            return Chain((), Stop("shadowed-package", message, place, "remove that copy from the profile", row=row))
         return None
 
     def _offers(self, data: Mapping, service: str) -> bool:
@@ -158,15 +158,8 @@ class Tracer:
                 self._offers({**row.data, "config": v}, service) for v, _ in versions
             ):
                 message = f'config.{key} of {named(row)} no longer gives it the name "{service}"'
-                yield Chain(
-                    (),
-                    Stop(
-                        "switched-off",
-                        message,
-                        row.origin_of("config", key),
-                        "restore the name, or change it where it is used too",
-                    ),
-                )
+                hint = "restore the name, or change it where it is used too"
+                yield Chain((), stop_at(row, "switched-off", message, hint, "config", key))
 
     def _walled_off(self, row: Row, provider: Mounted, service: str) -> Stop:
         walls = (member for side in (row, provider.row) for member in (side, *side.ancestors()))
@@ -177,13 +170,8 @@ class Tracer:
         )
         message = f'{named(provider.row)} provides "{service}" in another realm: {named(wall)} isolates it'
         hint = f"put both rows on the same side of that group, or take {service} out of its `isolate`"
-        return Stop(
-            "other-realm",
-            message,
-            wall.origin_of("isolate", service),
-            hint,
-            (Related(provider.row.origin, "the provider"),),
-        )
+        related = [Related(provider.row.origin, "the provider")]
+        return stop_at(wall, "other-realm", message, hint, "isolate", service, related=related)
 
     def _unprovided(self, row: Row, stop: Stop) -> Stop:
         inputs, service = self.mount.inputs, stop.service or ""
@@ -195,8 +183,4 @@ class Tracer:
             hint = f"insert a row of {listing(plugins, 'or', 3)}, or use a profile that has one"
         else:
             hint = "no plugin of dsh provides it; check its spelling, or install the plugin that does"
-        return replace(
-            stop,
-            message=f"{stop.message}, which no row provides",
-            hint=joined(", or ", (stop.hint, hint)),
-        )
+        return replace(stop, message=f"{stop.message}, which no row provides", hint=joined(", or ", (stop.hint, hint)))

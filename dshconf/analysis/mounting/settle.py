@@ -16,12 +16,14 @@ from dshconf.analysis.mounting.model import (
     Stop,
     named,
     realm_of,
+    stop_at,
     undecided_key,
 )
 from dshconf.composition.rows import Row
 from dshconf.findings import Related
 from dshconf.hints import ADD_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision
+from dshconf.syntax.values import KeyPath
 
 Key = tuple[str, Realm]
 
@@ -142,26 +144,23 @@ def _unstarted(mounted: Mounted, mount: Mount, may_run: bool) -> Mounted:
     )
 
 
-def lack(row: Row, need: Need, doubtful: bool = False) -> Stop:
+def lack(row: Row, need: Need, doubtful: bool = False, tool: str | None = None) -> Stop:
+    """Say that a row lacks a service, or may. With `tool`, only that tool of the row needs it."""
     because = f" because of its config.{need.key}" if need.key else ""
-    place = row.origin_of("config", need.key) if need.key else row.origin
+    key: KeyPath = ("config", need.key) if need.key else ()
     if isinstance(inject := row.data.get("inject"), list | dict) and need.service in inject:
-        place = row.origin_of("inject")
+        key = ("inject",)
     if need.service == PRESET_SCOPE:
         hint = f"move the row into a preset{f', or remove {need.key}' if need.key else ''}"
-        return Stop("misplaced-row", f"{named(row)} works only inside a preset{because}", place, hint)
+        return stop_at(row, "misplaced-row", f"{named(row)} works only inside a preset{because}", hint, *key)
+    verb = "never gets" if need.effect == "waits" and not doubtful else "needs"
+    verb = f'registers "{tool}" only with' if tool else verb
+    wants = f'{named(row)} {verb} the service "{need.service}"'
     if doubtful:
-        message = f'{named(row)} needs the service "{need.service}", and only a boot can tell whether it is provided'
-        return Stop("undecided", message, place, ADD_LIVE, service=need.service)
-    verb = "never gets" if need.effect == "waits" else "needs"
-    hint = f"remove config.{need.key}" if need.key else ""
-    return Stop(
-        "missing-service",
-        f'{named(row)} {verb} the service "{need.service}"{because}',
-        place,
-        hint,
-        service=need.service,
-    )
+        stop = stop_at(row, "undecided", f"{wants}, and only a boot can tell whether it is provided", ADD_LIVE, *key)
+    else:
+        stop = stop_at(row, "missing-service", wants + because, f"remove config.{need.key}" if need.key else "", *key)
+    return replace(stop, service=need.service)
 
 
 def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[str, str, Hashable]]:
@@ -199,17 +198,14 @@ def _clashes(mount: Mount) -> Iterator[tuple[Row, Mounted]]:
         if not taken:
             continue
         (kind, name, _), first = taken[0], holders[taken[0]]
-        if first.row.name == mounted.row.name:
-            yield (
-                mounted.row,
-                replace(mounted, state="failed", stop=_clash(kind, name, first.row, mounted.row, mount, race=False)),
-            )
-        else:
-            stop = _clash(kind, name, first.row, mounted.row, mount, race=True)
+        stop = _clash(kind, name, first.row, mounted.row, mount)
+        if stop.race:
             yield from ((side.row, replace(side, state="unknown", stop=stop)) for side in (first, mounted))
+        else:
+            yield mounted.row, replace(mounted, state="failed", stop=stop)
 
 
-def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount, *, race: bool) -> Stop:
+def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount) -> Stop:
     def place(row: Row) -> tuple[bool, Row, Related]:
         changed = mount.inputs.row_history.last_change(row) if mount.inputs.is_shipped(row.origin) else None
         return (
@@ -220,10 +216,10 @@ def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount, *, race:
 
     (_, blamed, (location, _)), (_, _, other) = sorted((place(second), place(first)), key=lambda side: side[0])
     verb = {"service": "provide the service", "tool": "register the tool", "preset": "define the preset"}[kind]
-    twice = (
-        f"{first.name} is mounted twice: " if not race and first.data.get("config") == second.data.get("config") else ""
-    )
-    outcome = "whichever starts second fails" if race else f'"{second.label}" fails'
-    message = f'{twice}{named(first)} and {named(second)} both {verb} "{name}", so {outcome}'
+    both = f'{named(first)} and {named(second)} both {verb} "{name}"'
+    race = both if first.name != second.name else ""
+    if not race and first.data.get("config") == second.data.get("config"):
+        both = f"{first.name} is mounted twice: {both}"
+    message = f"{both}, so whichever starts second fails" if race else f'{both}, so "{second.label}" fails'
     hint = phrase("switch one off, as with ", mount.inputs.command("disable", blamed))
-    return Stop(f"duplicate-{kind}", message, location, hint, (other,), other=first)
+    return Stop(f"duplicate-{kind}", message, location, hint, (other,), other=first, row=blamed, race=race)

@@ -10,6 +10,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location
 
 STEPS = ("bundle", "row", "services", "preset", "conditions", "name")
+SubjectKind = Literal["tool", "row", "package"]
 Outcome = Literal["passed", "failed", "unknown", "skipped"]
 
 
@@ -24,7 +25,7 @@ class Step:
 @dataclass(frozen=True)
 class Answer:
     subject: str
-    kind: Literal["tool", "row", "package"]
+    kind: SubjectKind
     preset: str | None
     available: bool | None
     steps: tuple[Step, ...]

@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 from dshconf.analysis.mounting.blockers import boot_blockers, undecided_default
-from dshconf.analysis.mounting.model import Mount, Mounted, Stop
-from dshconf.analysis.mounting.preset_twins import replaced_by_presets
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, stop_at
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.switches import own_switch
 from dshconf.analysis.tools import Surface, is_registered, surface
 from dshconf.analysis.why import missing_rows
-from dshconf.analysis.why.answer import Answer, Step, all_steps
+from dshconf.analysis.why.answer import Answer, Step, SubjectKind, all_steps
 from dshconf.analysis.why.obstacles import Obstacle, obstacles, passed_steps
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
@@ -95,24 +93,16 @@ class _Question:
     def matches(self, data: Mapping) -> bool:
         return self.has_tool(data) or self.is_package(data) or as_text(data.get("id")) == self.subject
 
-    def among(self, kind: Literal["tool", "row", "package"], candidates: list[Mounted]) -> Answer:
+    def among(self, kind: SubjectKind, candidates: list[Mounted]) -> Answer:
         name = self.subject if kind == "tool" else None
         sent = next((tool for tool in self.surface.tools if tool.name == name), None)
         if sent:
             steps = passed_steps(self.mount, self.surface, self.mount.rows[sent.row], name) if sent.row else []
             return Answer(self.subject, kind, self.preset, True, all_steps(steps), None, sent.row)
-        parked = replaced_by_presets(self.mount) if self.preset else {}
+        parked = self.mount.preset_twins if self.preset else {}
         near = [m for m in candidates if m.row.preset in (None, self.preset) and m.row not in parked]
         # A row that took over the id is not the row that was asked about.
-        displaced = [
-            m
-            for m in near
-            if kind == "row"
-            and m.stop
-            and m.stop.rule == "duplicate-id"
-            and m.stop.other
-            and m.stop.other.name != m.row.name
-        ]
+        displaced = [m for m in near if kind == "row" and m.is_displaced]
         walks = [(mounted, self.obstacles(mounted, name)) for mounted in displaced or near]
         mounted, found = min(walks, key=self.rank, default=(None, []))
         if mounted is None:
@@ -155,12 +145,8 @@ class _Question:
             )
             found.append(Obstacle("preset" if self.preset and not fatal else "services", Chain((), stop), True))
         elif name and not found and all(is_registered(self.mount, mounted, t) for t in mounted.tools if t.name == name):
-            stop = Stop(
-                "failed-at-boot",
-                f'"{name}" was not sent in a real boot',
-                mounted.row.origin,
-                phrase("another plugin may hide it; try ", Command("bisect", options=(Option("tool", name),))),
-            )
+            hint = phrase("another plugin may hide it; try ", Command("bisect", options=(Option("tool", name),)))
+            stop = stop_at(mounted.row, "failed-at-boot", f'"{name}" was not sent in a real boot', hint)
             found.append(Obstacle("name", Chain((), stop), True))
         return found
 
@@ -177,11 +163,11 @@ class _Question:
             root is not None and root.rule == "condition",
         )
 
-    def failed_at(self, kind: Literal["tool", "row", "package"], step: str, cause: Finding, *passed: Step) -> Answer:
+    def failed_at(self, kind: SubjectKind, step: str, cause: Finding, *passed: Step) -> Answer:
         steps = all_steps([*passed, Step(step, "failed", cause.message, cause.location)])
         return Answer(self.subject, kind, self.preset, False, steps, cause)
 
-    def attempt(self, kind: Literal["tool", "row", "package"]) -> Answer | None:
+    def attempt(self, kind: SubjectKind) -> Answer | None:
         if stop := missing_rows.lost_or_missed(self.tracer, self.context.composition, self.preset, self.matches):
             return self.failed_at(
                 kind, "row", stop.finding(), Step("bundle", "passed", "a layer that is loaded names it")
@@ -189,7 +175,7 @@ class _Question:
         cause = missing_rows.in_unloaded_bundle(self.context.unloaded_bundles(), self.matches, self.subject)
         return self.failed_at(kind, "bundle", cause) if cause else None
 
-    def without_row(self, kind: Literal["tool", "row", "package"], elsewhere: Sequence[Mounted] = ()) -> Answer:
+    def without_row(self, kind: SubjectKind, elsewhere: Sequence[Mounted] = ()) -> Answer:
         if found := self.attempt(kind):
             return found
         catalog = self.inputs.catalog
@@ -201,11 +187,8 @@ class _Question:
         plugins = plugins or list(catalog.optional_bundles.get(self.subject, ()))
         unsure = [item for item in self.surface.unknown if "*" in item.tools]
         if plugins:
-            return self.failed_at(
-                kind,
-                "bundle",
-                missing_rows.shipped_but_unused(self.mount, plugins, self.context.bundle_list, self.subject),
-            )
+            unused = missing_rows.shipped_but_unused(self.mount, plugins, self.context.bundle_list, self.subject)
+            return self.failed_at(kind, "bundle", unused)
         known = {*catalog.tool_names(), *(t.name for m in self.mount.rows.values() for t in m.tools)}
         guess = did_you_mean(self.subject, known) or did_you_mean(
             self.subject, (row.id for row in self.mount.rows if row.id)
@@ -221,13 +204,7 @@ class _Question:
         if unsure:
             rows = quoted(item.row.label for item in unsure)
             message = f'no plugin is known to have "{self.subject}", but only a boot can list the tools of {rows}'
-            cause = Finding(
-                "undecided",
-                "note",
-                message,
-                joined(" If not, ", [guess, ADD_LIVE]),
-                unsure[0].row.origin,
-            )
+            cause = Finding("undecided", "note", message, joined(" If not, ", [guess, ADD_LIVE]), unsure[0].row.origin)
             return Answer(self.subject, kind, self.preset, None, all_steps([Step("bundle", "unknown", message)]), cause)
         unread = (
             self.context.fatal[0]
@@ -242,13 +219,10 @@ class _Question:
         if unread:
             return self.failed_at(kind, "bundle", replace(unread, hint=joined(" If not, ", [guess, unread.hint])))
         hint = guess or phrase(Command("tools"), " lists the tools, and ", Command("explain"), " the rows")
-        return self.failed_at(
-            kind,
-            "bundle",
-            Finding("unknown-tool", "warning", f'no tool, row or package is called "{self.subject}"', hint),
-        )
+        message = f'no tool, row or package is called "{self.subject}"'
+        return self.failed_at(kind, "bundle", Finding("unknown-tool", "warning", message, hint))
 
-    def in_other_presets(self, kind: Literal["tool", "row", "package"], rows: Sequence[Mounted]) -> Answer:
+    def in_other_presets(self, kind: SubjectKind, rows: Sequence[Mounted]) -> Answer:
         working = [m for m in rows if m.row.preset and m.state == "on"]
         others = list(dict.fromkeys(m.row.preset or "" for m in working))
         own = self.mount.scopes.get(self.preset, []) if self.preset else []
@@ -262,14 +236,8 @@ class _Question:
             else "add its row to this preset"
         )
         related = tuple(Related(m.row.origin, f'preset "{m.row.preset}" has it') for m in working[:3])
-        cause = Finding(
-            "not-in-preset",
-            "warning",
-            f'preset "{self.preset}" has no row for "{self.subject}"',
-            joined(", or ", hints),
-            place,
-            related,
-        )
+        message = f'preset "{self.preset}" has no row for "{self.subject}"'
+        cause = Finding("not-in-preset", "warning", message, joined(", or ", hints), place, related)
         passed = (
             Step("bundle", "passed", f"{rows[0].row.origin.layer} is loaded, and has it"),
             Step("row", "passed", "no patch of yours touches it"),

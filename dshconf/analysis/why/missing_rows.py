@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from dshconf.analysis.mounting.model import Mount, MountInputs, Stop
 from dshconf.analysis.mounting.root_causes import Tracer
-from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
+from dshconf.analysis.skips import SkipExplainer, skipped_events, swallowed
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
@@ -48,25 +48,17 @@ def unlisted(package: Installed, inputs: MountInputs) -> Finding:
 
 
 def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None, matches: Matches) -> Stop | None:
-    """A patch that was meant to add the row and missed, or a replaced config that dropped it."""
+    """Find a patch that was meant to add the row and missed, or a replaced config that dropped it."""
     for event in skipped_events(composition):
-        patch = event.patch
-        message = f"{skip_reason(event)}, so dsh skips this patch"
-        if event.reason != "name-mismatch" and "name" in patch.data and matches(patch.data):
-            return Stop(event.reason, message, patch.location, "to add a row, put it under `insert:`")
-        if event.reason == "name-mismatch" and matches({**patch.data, "id": None}):
-            return Stop(
-                event.reason,
-                message,
-                patch.location,
-                "a patch cannot change a row's plugin; insert a row with a new id",
-            )
-        if any(isinstance(row, dict) and matches(row) for row in inserted_rows(patch.data)):
-            return Stop(event.reason, message, patch.location, "remove the `id:` to insert at the top level")
-        # A misspelt `insert` leaves a patch with no id.
-        listed = (row for value in patch.data.values() if isinstance(value, list) for row in value)
-        if event.reason == "no-id" and any(isinstance(row, dict) and matches(row) for row in listed):
-            return Stop(event.reason, message, patch.location, "rows are added under `insert:`")
+        data = event.patch.data
+        meant = list(inserted_rows(data))
+        if "name" in data:
+            meant.append({**data, "id": None} if event.reason == "name-mismatch" else data)
+        if event.reason == "no-id":  # which a misspelt `insert` leaves it with
+            meant += [row for value in data.values() if isinstance(value, list) for row in value]
+        if any(isinstance(row, dict) and matches(row) for row in meant):
+            skip = SkipExplainer(composition, tracer.mount.rows, tracer.mount.inputs).explain(event)
+            return Stop(event.reason, skip.message, event.patch.location, skip.hint)
     for patch, _ in swallowed(composition, tracer.mount.rows):
         if any(isinstance(row, dict) and matches(row) for row in inserted_rows(patch.data)):
             message = "this inserts into a group that a replaced config has taken out of the tree"

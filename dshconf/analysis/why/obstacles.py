@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dshconf.analysis.config_schemas import held_at
-from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Stop, named, undecided_key
+from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Stop, named, stop_at, undecided_key
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.mounting.settle import lack
-from dshconf.analysis.skips import skip_reason, skipped_events
+from dshconf.analysis.skips import SkipExplainer, skipped_events
 from dshconf.analysis.tools import Surface, missing_program
 from dshconf.analysis.why.answer import Step
 from dshconf.findings import Related, close_matches, listing
@@ -70,16 +70,14 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
         if ANY in service and mounted.undecided:
             yield obstacle(undecided_key(row, mounted.undecided[0]), False)
         elif not (has := mount.has(row, service)):
-            stop = lack(row, Need(service, "fails"), has is None)
-            message = stop.message.replace(f"{named(row)} needs", f'{named(row)} registers "{name}" only with', 1)
-            yield obstacle(Stop(stop.rule, message, stop.location, stop.hint, service=stop.service), has is False)
+            yield obstacle(lack(row, Need(service, "fails"), has is None, name), has is False)
     if surface.doubt:
         yield obstacle(surface.doubt, False)
     if (holder := surface.exclusive) and name not in surface.names:
         message = f'config.mode of {named(holder)} is ptc, so the model is sent only "{listing(surface.names)}"'
         command = mount.inputs.command("set", holder, "config.mode", "native", place=holder.origin_of("config", "mode"))
         hint = phrase(f'it can call "{name}" from code; to send it too, run ', command)
-        yield obstacle(Stop("switched-off", message, holder.origin_of("config", "mode"), hint))
+        yield obstacle(stop_at(holder, "switched-off", message, hint, "config", "mode"))
 
 
 def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) -> Stop | None:
@@ -89,26 +87,16 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
         if mount.boot and mount.boot.started:
             names = [tool.name for tool in mounted.tools if tool.name.startswith(prefix)]
             listed = f"lists only {listing(names)}" if names else "listed no tools in a real boot"
-            seen = Stop(
-                "missing-command",
-                f"the MCP server of {named(row)} {listed}",
-                row.origin_of("config"),
-                "run the server by hand",
-            )
-            return missing_program(mount, mounted) or seen
-        unsure = Stop("undecided", f"only the MCP server of {named(row)} knows its tools", row.origin, ADD_LIVE)
-        return missing_program(mount, mounted) or unsure
+            message = f"the MCP server of {named(row)} {listed}"
+            stop = stop_at(row, "missing-command", message, "run the server by hand", "config")
+        else:
+            stop = stop_at(row, "undecided", f"only the MCP server of {named(row)} knows its tools", ADD_LIVE)
+        return missing_program(mount, mounted) or stop
     if tool is None and name in mounted.package.possible_tools:
         if mount.boot and mount.boot.started:
-            return Stop(
-                "switched-off",
-                f'{named(row)} did not register "{name}" in a real boot',
-                row.origin_of("config"),
-                "see its plugin's options",
-            )
-        return Stop(
-            "undecided", f'the source of {named(row)} registers "{name}" only in some cases', row.origin, ADD_LIVE
-        )
+            message = f'{named(row)} did not register "{name}" in a real boot'
+            return stop_at(row, "switched-off", message, "see its plugin's options", "config")
+        return stop_at(row, "undecided", f'the source of {named(row)} registers "{name}" only in some cases', ADD_LIVE)
     if tool is None:
         renamed = next((tool for tool in mounted.tools if tool.named_by), None)
         if renamed is None:  # a boot has decided the name, and the row registered another
@@ -117,24 +105,17 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
             return undecided_key(row, undecided)
         key = f"config.{renamed.named_by}"
         hint = phrase("use that name, or run ", inputs.command("set", row, key, name))
-        return Stop(
-            "switched-off",
-            f'{key} of {named(row)} names the tool "{renamed.name}"',
-            row.origin_of("config", renamed.named_by or ""),
-            hint,
-        )
+        message = f'{key} of {named(row)} names the tool "{renamed.name}"'
+        return stop_at(row, "switched-off", message, hint, "config", renamed.named_by or "")
     if tool.off_by in (None, *mounted.undecided) and (undecided := mounted.doubt_about(tool)):
         return undecided_key(row, undecided)
     if tool.off_by:
         place, value = row.origin_of("config", tool.off_by), held_at(mounted.config, tool.off_by)
         said = f"is {to_flow(value)}" if isinstance(value, str | bool | int) else "is not set"
         said = "was decided in a real boot" if is_js(value) else said
-        hint = phrase(
-            "run ", inputs.command("set", row, f"config.{tool.off_by}", as_text(tool.on_values[0]), place=place)
-        )
-        return Stop(
-            "switched-off", f'config.{tool.off_by} of {named(row)} {said}, so "{name}" is not registered', place, hint
-        )
+        command = inputs.command("set", row, f"config.{tool.off_by}", as_text(tool.on_values[0]), place=place)
+        message = f'config.{tool.off_by} of {named(row)} {said}, so "{name}" is not registered'
+        return stop_at(row, "switched-off", message, phrase("run ", command), "config", tool.off_by)
     return None
 
 
@@ -149,9 +130,10 @@ def _missed_patch(mount: Mount, mounted: Mounted, stop: Stop) -> Stop | None:
         target, patch = as_text(event.patch.data.get("id")), event.patch.data
         aimed = target == row.id or (target not in ids and row.id in close_matches(target, ids, 1))
         if aimed and key in patch and patch[key] is not True:
-            hint = f"write `id: {row.id}`" if target != row.id and not row.preset else stop.hint
-            message = f"{skip_reason(event)}, so dsh skips this patch"
-            return Stop(event.reason, message, event.patch.location, hint, (Related(stop.location, stop.message),))
+            skip = SkipExplainer(row.composition, mount.rows, mount.inputs).explain(event)
+            # Where the id is not the fault, the command that edits the row is the shorter way.
+            hint = skip.hint if target != row.id and not row.preset else stop.hint
+            return Stop(event.reason, skip.message, event.patch.location, hint, (Related(stop.location, stop.message),))
     return None
 
 
@@ -159,12 +141,14 @@ def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | N
     """The steps that hold for a row, for the obstacles to override."""
     row = mounted.row
     layer = next((layer for layer in mount.inputs.stack.layers if layer.name == row.origin.layer), None)
-    source = f"the {layer.kind} patch" if layer and layer.is_users else f"bundle {row.origin.layer} is loaded, and"
+    source = f"bundle {row.origin.layer} is loaded, and"
+    if layer and layer.is_users:
+        source = "the overlay" if layer.kind == "overlay" else f"the {layer.kind} patch"
     tool = next((tool for tool in mounted.tools if tool.name == name), None)
     needs = [need.service for need in mounted.certain_needs] + list(tool.needs if tool else ())
     needs = [service for service in dict.fromkeys(needs) if service != PRESET_SCOPE]
     steps = [
-        Step("bundle", "passed", f"{source.replace('overlay patch', 'overlay')} inserts {row.name}", row.origin),
+        Step("bundle", "passed", f"{source} inserts {row.name}", row.origin),
         Step("row", "passed", f"no layer disables or replaces {named(row)}"),
     ]
     if mounted.state == "off" and mounted.stop and mounted.stop.rule != "condition":

@@ -19,16 +19,30 @@ Good:
 ```
 """
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from dshconf.analysis.blame import Dropped
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from dshconf.analysis.blame import Dropped, RowHistory
 from dshconf.analysis.config_schemas import schema_at, unknown_keys
-from dshconf.analysis.mounting.model import Mounted, named
+from dshconf.analysis.mounting.model import Mounted, named, stop_at
 from dshconf.analysis.secrets import is_secret_place
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.composition.rows import Row
+from dshconf.editing.fixes.context import FixContext
+from dshconf.editing.fixes.shared import edited_file
+from dshconf.editing.text.keys import with_value
 from dshconf.findings import Finding, Related, listing
-from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, same, value_at
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.repairs import Repair
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, same, value_at
 from dshconf.syntax.writer import to_flow
+
+if TYPE_CHECKING:
+    from dshconf.editing.shared_files import Reader
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -61,9 +75,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
             is_js(lost.value) and _value(lost, context) in (ABSENT, _default(lost, schema)) for lost in dropped
         )
         hint = "restate the keys that you want to keep"
-        yield Finding(
-            "dropped-config-keys", "note" if harmless else "warning", message, hint, row.origin_of("config"), related
-        )
+        stop = stop_at(row, "dropped-config-keys", message, hint, "config", related=related)
+        yield stop.finding("note" if harmless else "warning")
 
 
 def _default(lost: Dropped, schema: Mapping | None) -> Value:
@@ -106,3 +119,59 @@ def _what_applies(lost: Dropped, schema: Mapping | None, context: CheckContext) 
     is_hidden = is_secret_place(lost.path) or secrets.scrub(text) != to_flow(secrets.redact(lost.value, lost.path))
     value = "" if is_hidden else f": {secrets.clip(text, 80)}"
     return f"{dotted(lost.path[1:])}{value} was set by {lost.origin.layer}; now {instead}"
+
+
+def fix(context: FixContext) -> Repair | None:
+    reported = {related.location for related in context.finding.related}
+    namesakes = (row for row in context.inspection.rows if "config" in row.data and row.label == context.finding.row)
+    for row in (row for row in namesakes if row.origin_of("config") == context.finding.location):
+        dropped = [lost for lost in RowHistory().blame(row).dropped if lost.path[0] == "config"]
+        wanted = {_up_to_a_list(lost.path) for lost in dropped if lost.origin in reported}
+        restored = [lost for lost in dropped if _up_to_a_list(lost.path) in wanted]
+        data = row.data
+        for lost in restored:
+            data = with_value(data, lost.path, lost.value)
+        text = None if same(data, row.data) else _with_config(context, row, data["config"])
+        if text and all(_lost_the_same(reader, row, restored) for reader in context.file_text.readers.known):
+            return Repair(text, "restates them", safe=False)
+    return None
+
+
+def _with_config(context: FixContext, row: Row, config: Value) -> str | None:
+    """Where a config is written out once, reading the file again proves the change, and nothing needs composing."""
+    from dshconf.analysis.explain import row_key
+    from dshconf.editing.plan import to_text
+    from dshconf.editing.rows.edits import rewrite
+    from dshconf.editing.rows.targets import choose_row
+
+    target = edited_file(context, context.inspection, context.text)
+    if target is None:
+        return None
+    written = [path for path, value in context.on_line() if path[-1] == "config" and same(value, row.data["config"])]
+    if len(written) == 1 and not context.document.aliased:
+        path, events = written[0], row.composition.replacements.get(id(row.data), ())
+        if len(path) == 2 and same([event.old for event in events if event.key == "config"][-1:], [config]):
+            is_all = context.document.value[path[0]].keys() <= {"id", "name", "config"}
+            path, config = path[:1] if is_all else path, ABSENT
+        with contextlib.suppress(UnreadableError):
+            return context.changed(path, config)
+    own = choose_row(target.through(context.inspection).rows, row_key(row), None)
+    return to_text(rewrite(target, own, {**own.data, "config": config})[0].after or b"")
+
+
+def _lost_the_same(reader: Reader, row: Row, restored: list[Dropped]) -> bool:
+    """Whether another profile would get back only values of its own, and none of this profile's."""
+    place = str(reader.file), row.origin_of("config").line
+    for other in reader.inspection.rows:
+        if other.id == row.id and "config" in other.data and other.origin_of("config")[1:] == place:
+            own = {lost.path: lost.value for lost in RowHistory().blame(other).dropped}
+            if not all(same(own.get(lost.path, ABSENT), lost.value) for lost in restored):
+                return False
+    return True
+
+
+def _up_to_a_list(path: KeyPath) -> KeyPath:
+    return path[: next((n for n, key in enumerate(path) if isinstance(key, int)), len(path))]
+
+
+RULE = Rule("dropped-config-keys", Section.CONFIGS, row_fixes=(fix,), recomposes="with aliases", consequence=2)

@@ -22,6 +22,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.findings import Finding, quoted
 from dshconf.syntax.values import truthy
@@ -33,4 +34,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if entry.is_patch and truthy(entry.data.get("insert")) and keys:
             message = f"dsh ignores {quoted(keys)} beside `insert`"
             hint = "indent it into the row that it belongs to, or give it a patch of its own"
-            yield Finding("ignored-beside-insert", "warning", message, hint, entry.at(keys[0]))
+            yield entry.finding("ignored-beside-insert", "warning", message, hint, keys[0])
+
+
+RULE = Rule("ignored-beside-insert", Section.MISREAD)

@@ -22,8 +22,9 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.composition.rows import PRESET_PLUGIN
-from dshconf.findings import Finding, Location
+from dshconf.findings import Finding, Location, Severity
 from dshconf.installation.home.preset_folders import USER_FOLDER, preset_files
 
 
@@ -34,10 +35,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if name not in presets:
             message = f'dsh {runtime.version} does not read .agent-presets, so there is no preset "{name}"'
             hint = f"insert a row of {PRESET_PLUGIN} with config.id: {name}, and these rows under config.plugins"
-            yield Finding(
-                "ignored-preset-folder",
-                "warning" if len(presets) > 1 else "note",
-                message,
-                hint,
-                Location(None, str(file), 1),
-            )
+            severity: Severity = "warning" if len(presets) > 1 else "note"
+            yield Finding("ignored-preset-folder", severity, message, hint, Location(None, str(file), 1))
+
+
+RULE = Rule("ignored-preset-folder", Section.PRESETS)

@@ -17,9 +17,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dshconf.analysis.config_schemas import unknown_keys, violations
-from dshconf.analysis.mounting.model import named
+from dshconf.analysis.mounting.model import named, stop_at
 from dshconf.check.context import CheckContext
-from dshconf.findings import Finding, Location
+from dshconf.check.rule import Rule, Section
+from dshconf.findings import Finding
 from dshconf.installation.home.profiles import BUNDLES_KEY
 from dshconf.installation.references import read_schema
 from dshconf.syntax.values import KeyPath, Value, dotted, truthy, value_at
@@ -37,14 +38,14 @@ _USUAL: dict[str, tuple[type, ...]] = {
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
-    stops = [finding for finding in context.reported if finding.rule == "invalid-shape"]
-    places = {finding.location for finding in stops}
-    yield from stops
+    # A row that fails on such a value is reported with what that costs.
+    stops = (mounted.stop for mounted in context.mount.rows.values() if mounted.is_broken)
+    places = {stop.location for stop in stops if stop and stop.rule == "invalid-shape"}
     yield from (finding for finding in _entries(context) if finding.location not in places)
     for row in context.mount.rows:
         if row.ignores_disabled and truthy(row.data.get("disabled")):
             message = f"{named(row)} is marked as a group and is none, so dsh ignores its `disabled` and starts it"
-            yield Finding("invalid-shape", "warning", message, "remove its `group` key", row.origin_of("group"))
+            yield stop_at(row, "invalid-shape", message, "remove its `group` key", "group").finding()
     profile = context.stack.profile
     if profile.exists and not profile.problem and not _is_plain(profile.manifest.get("dsh")):
         yield from _manifest(context, "profile-manifest", profile.manifest_file)
@@ -65,21 +66,23 @@ def _entries(context: CheckContext) -> Iterator[Finding]:
                 continue
             for violation in violations({**shapes["row"]["properties"][key], "$defs": shapes}, value)[:1]:
                 path = (key, *violation.path)
-                message = f'{dotted(path)} of "{entry.label}" {violation.problem}; dsh does not check this'
-                yield Finding("invalid-shape", "warning", message, "correct the value", entry.at(*path))
+                message = f"{entry.named(path)} {violation.problem}; dsh does not check this"
+                yield entry.finding("invalid-shape", "warning", message, "correct the value", *path)
 
 
 def _manifest(context: CheckContext, schema: str, file: Path) -> Iterator[Finding]:
-    texts = context.stack.texts
-    shape, manifest = read_schema(schema), texts.optional_manifest(file)
+    shape, manifest = read_schema(schema), context.stack.texts.optional_manifest(file)
 
     def finding(path: KeyPath, problem: str, hint: str) -> Finding:
-        place = Location(None, str(file), texts.json_line(file, *path))
+        place = context.manifest_key(file.parent, *path)
         return Finding("invalid-shape", "warning", f"{dotted(path)} in this package.json {problem}", hint, place)
 
     for violation in violations(shape, manifest):
-        if violation.path[:3] != BUNDLES_KEY and "additionalProperties" not in violation.problem:
+        if violation.path[:3] != BUNDLES_KEY and violation.keyword != "additionalProperties":
             yield finding(violation.path, violation.problem, "correct it")
     for path, guesses in unknown_keys(shape["properties"]["dsh"], manifest.get("dsh"), ("dsh",)):
         if schema == "profile-manifest" and (guesses or path[-1] == "bundles"):
             yield finding(path, "means nothing to dsh", "the bundle list is dsh.profile.bundles")
+
+
+RULE = Rule("invalid-shape", Section.MISREAD, consequence=2)

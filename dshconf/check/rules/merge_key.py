@@ -18,7 +18,11 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding, listing
+from dshconf.syntax.repairs import Repair
+from dshconf.syntax.values import value_at
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -26,4 +30,17 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if path[-1] == "<<":
             lost = f": {listing(value)} will not be set" if isinstance(value, dict) and value else ""
             message = f'`<<` in "{entry.label}" is an ordinary key to dsh, and merges nothing{lost}'
-            yield Finding("merge-key", "warning", message, "write the keys out", entry.at(*path))
+            yield entry.finding("merge-key", "warning", message, "write the keys out", *path)
+
+
+def fix(context: FixContext) -> Repair | None:
+    for path, value in context.on_line():
+        sources = value if isinstance(value, list) else [value]
+        if path[-1] == "<<" and all(isinstance(source, dict) for source in sources):
+            own = {key: item for key, item in value_at(context.document.value, *path[:-1]).items() if key != "<<"}
+            merged = {key: item for source in (*reversed(sources), own) for key, item in source.items()}
+            return Repair(context.changed(path[:-1], merged), "writes the merged keys out", safe=False)
+    return None
+
+
+RULE = Rule("merge-key", Section.MISREAD, fixes=(fix,))

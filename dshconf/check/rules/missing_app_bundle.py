@@ -16,6 +16,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.findings import Finding, listing
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
@@ -41,3 +42,6 @@ def check(context: CheckContext) -> Iterator[Finding]:
     message = "the bundle list has no app bundle of dsh's, so it starts no server and runs no task"
     hint = f"list {listing(apps, 'or')} after {BASE_BUNDLE}"
     yield Finding("missing-app-bundle", "note" if may_be_app else "warning", message, hint, manifest_location(stack))
+
+
+RULE = Rule("missing-app-bundle", Section.PACKAGES)

@@ -14,10 +14,13 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.findings import Finding, listing
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import LOOP_SERVICE
+
+_EFFECTS = ("missing-service", "unknown-target", "lost-provider", "misplaced-row", "failed-at-boot")
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -35,3 +38,6 @@ def check(context: CheckContext) -> Iterator[Finding]:
     yield Finding(
         "missing-base-bundle", "error", message, f"start the list with {listing(shipped)}", manifest_location(stack)
     )
+
+
+RULE = Rule("missing-base-bundle", Section.PACKAGES, explains=lambda _, effect: effect.rule in _EFFECTS)

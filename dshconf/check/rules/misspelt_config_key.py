@@ -18,11 +18,14 @@ Good:
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys
-from dshconf.analysis.mounting.model import named
+from dshconf.analysis.mounting.model import named, stop_at
 from dshconf.check.context import CheckContext
-from dshconf.findings import Finding, listing, quoted
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.shared import rename_key
+from dshconf.findings import Finding, listing, question, sole
 from dshconf.syntax.values import dotted
 
 
@@ -34,17 +37,13 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 continue
             misplaced = len(path) == 1 and path[0] in ("disabled", "enabled", "inject", "config")
             known = listing(known_keys(schema_at(schema, path[:-1])) or (), limit=12)
-            hint = f"did you mean {quoted(guesses, 'or')}?" if guesses else f"its keys are {known}"
-            hint = (
-                "it belongs beside `config`, not inside it; a row is switched off with `disabled: true`"
-                if misplaced and not guesses
-                else hint
-            )
-            message = f"the plugin of {named(row)} does not know {dotted(('config', *path))}, and dsh ignores it"
-            yield Finding(
-                "misspelt-config-key",
-                "warning" if guesses or misplaced else "note",
-                message,
-                hint,
-                row.origin_of("config", *path),
-            )
+            hint = question(guesses) or f"its keys are {known}"
+            if misplaced and not guesses:
+                hint = "it belongs beside `config`, not inside it; a row is switched off with `disabled: true`"
+            key = ("config", *path)
+            message = f"the plugin of {named(row)} does not know {dotted(key)}, and dsh ignores it"
+            stop = stop_at(row, "misspelt-config-key", message, hint, *key)
+            yield replace(stop.finding("warning" if guesses or misplaced else "note"), suggestion=sole(guesses))
+
+
+RULE = Rule("misspelt-config-key", Section.CONFIGS, row_fixes=(rename_key,), consequence=2)

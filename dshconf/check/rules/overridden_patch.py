@@ -22,6 +22,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.findings import Finding, Related, listing
 from dshconf.syntax.values import dotted, leaves, same, value_at
 
@@ -32,33 +33,20 @@ def check(context: CheckContext) -> Iterator[Finding]:
         for event in events:
             last, row = final[event.key], context.row_of.get(id(event.row))
             mine, theirs = event.patch.layer, last.patch.layer
-            if (
-                event is last
-                or row is None
-                or mine.is_shipped
-                or last.origin.file is None
-                or (mine.bundle and theirs.is_users)
-            ):
+            if event is last or row is None or last.origin.file is None:
+                continue
+            if mine.is_shipped or (mine.bundle and theirs.is_users):
                 continue
             wanted = (leaf for leaf in leaves(event.new) if not same(leaf[1], value_at(event.old, *leaf[0])))
             lost = [dotted((event.key, *path)) for path, value in wanted if not same(value, value_at(last.new, *path))]
-            if lost:
-                later = (
-                    "a later patch in this file"
-                    if mine is theirs
-                    else f"bundle {theirs.name}"
-                    if theirs.bundle
-                    else f"the {theirs.kind} layer"
-                )
-                message = (
-                    f'{listing(lost, limit=4)} of "{row.label}" has no effect: {later} replaces its whole {event.key}'
-                )
-                related = (Related(last.origin, "this comes later, and wins"),)
-                yield Finding(
-                    "overridden-patch",
-                    "warning",
-                    message,
-                    "make the change in the later patch, or remove one of them",
-                    event.origin,
-                    related,
-                )
+            if not lost:
+                continue
+            later = f"bundle {theirs.name}" if theirs.bundle else f"the {theirs.kind} layer"
+            later = "a later patch in this file" if mine is theirs else later
+            message = f'{listing(lost, limit=4)} of "{row.label}" has no effect: {later} replaces its whole {event.key}'
+            hint = "make the change in the later patch, or remove one of them"
+            related = (Related(last.origin, "this comes later, and wins"),)
+            yield Finding("overridden-patch", "warning", message, hint, event.origin, related, row=row.label)
+
+
+RULE = Rule("overridden-patch", Section.NO_EFFECT)

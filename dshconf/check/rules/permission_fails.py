@@ -22,6 +22,7 @@ from dshconf.analysis.audit.access import permissions
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Risk
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.findings import Finding
 
 
@@ -32,3 +33,10 @@ def check(context: CheckContext) -> Iterator[Finding]:
             fatal = mount.is_required(risk.row)
             message = f"{risk.title}; dsh will not start" if fatal else risk.finding.message
             yield replace(risk.finding, severity="error" if fatal else "warning", message=message, cause=risk.title)
+
+
+def _explains(cause: Finding, effect: Finding) -> bool:
+    return effect.rule == "failed-at-boot" and effect.row == cause.row
+
+
+RULE = Rule("permission-fails", Section.CONFIGS, explains=_explains)

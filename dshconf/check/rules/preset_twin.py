@@ -16,8 +16,9 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.preset_twins import replaced_by_presets
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.shared import move_into_preset
 from dshconf.findings import Finding, Related, quoted
 from dshconf.hints import phrase
 from dshconf.syntax.values import same, value_at
@@ -25,7 +26,7 @@ from dshconf.syntax.values import same, value_at
 
 def check(context: CheckContext) -> Iterator[Finding]:
     inputs = context.inputs
-    for row, in_presets in replaced_by_presets(context.mount).items():
+    for row, in_presets in context.mount.preset_twins.items():
         events = context.composition.replacements.get(id(row.data), [])
         for patch in dict.fromkeys(event.patch for event in events if not event.patch.layer.is_shipped):
             twins = in_presets
@@ -41,4 +42,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             command = inputs.command(words[0], twins[0], *words[1:])
             hint = phrase("patches cannot reach into a preset; restate it, as ", command, " does")
             related = tuple(Related(twin.origin, f'the row of preset "{twin.preset}"') for twin in twins)
-            yield Finding("preset-twin", "warning", message, hint, patch.location, related)
+            yield Finding("preset-twin", "warning", message, hint, patch.location, related, row=row.label)
+
+
+RULE = Rule("preset-twin", Section.NO_EFFECT, row_fixes=(move_into_preset,), recomposes="always")

@@ -19,15 +19,15 @@ Good:
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.preset_twins import replaced_by_presets
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.composition.trace import Patch, Replaced
 from dshconf.findings import Finding, Related, listing
 from dshconf.syntax.values import same, truthy
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
-    parked = replaced_by_presets(context.mount)
+    parked = context.mount.preset_twins
     changes: dict[Patch, list[Replaced]] = defaultdict(list)
     for event in context.composition.events:
         if isinstance(event, Replaced) and event.patch.layer.is_users:
@@ -40,7 +40,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             )
             keys = listing(f"`{event.key}`" for event in events)
             message = f'this patch changes nothing: row "{row.label}" has the same {keys} without it'
-            yield Finding("redundant-patch", "note", message, "remove it", patch.location, related)
+            yield Finding("redundant-patch", "note", message, "remove it", patch.location, related, row=row.label)
 
 
 def _changes_nothing(event: Replaced) -> bool:
@@ -50,3 +50,6 @@ def _changes_nothing(event: Replaced) -> bool:
 def _may_serve_others(event: Replaced) -> bool:
     layer = event.patch.layer
     return layer.kind == "home" and not (event.old_origin and event.old_origin.layer == layer.name)
+
+
+RULE = Rule("redundant-patch", Section.NO_EFFECT)

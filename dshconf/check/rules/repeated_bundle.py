@@ -11,11 +11,18 @@ Good:
 ```
 """
 
+import json
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.composition.layers import Layer
+from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding, Related
+from dshconf.installation.home.profiles import BUNDLES_KEY
+from dshconf.syntax.manifest import json_lines
+from dshconf.syntax.repairs import Repair
+from dshconf.syntax.values import value_at
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -25,4 +32,23 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if earlier is not layer and earlier.bundle and layer.bundle:
             message = f'bundle "{layer.name}" is listed twice, so dsh applies its patches twice'
             related = (Related(earlier.bundle.listed_at, "first listed here"),)
-            yield Finding("repeated-bundle", "warning", message, "remove this one", layer.bundle.listed_at, related)
+            place = layer.bundle.listed_at
+            yield Finding("repeated-bundle", "warning", message, "remove this one", place, related, subject=layer.name)
+
+
+def _explains(cause: Finding, effect: Finding) -> bool:
+    return effect.rule == "duplicate-id" and effect.location is not None and effect.location.layer == cause.subject
+
+
+def fix(context: FixContext) -> Repair | None:
+    from dshconf.editing.text.splices import Splicer
+
+    names, lines = value_at(json.loads(context.text), *BUNDLES_KEY), json_lines(context.text)
+    for index, name in enumerate(names):
+        if name in names[:index] and lines[*BUNDLES_KEY, index] == context.number:
+            text = Splicer(context.text, is_json=True).remove((*BUNDLES_KEY, index)).text
+            return Repair(text, "removes the repeat", names[index - 1] == name)  # else it outranks those in between
+    return None
+
+
+RULE = Rule("repeated-bundle", Section.PACKAGES, row_fixes=(fix,), explains=_explains)

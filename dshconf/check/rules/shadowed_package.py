@@ -15,14 +15,15 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.check.context import CheckContext, reported
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import Finding, Location, Related
+from dshconf.findings import Finding, Location, Related, Severity
 from dshconf.syntax.values import ABSENT, value_at
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
-    stack, catalog = context.stack, context.inputs.catalog
+    catalog = context.inputs.catalog
     mounted = {
         m.package.directory for m in context.mount.rows.values() if m.package.kind == "copy" and m.state != "off"
     }
@@ -33,11 +34,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             continue
         own = Location(None, str(package.directory / "package.json"), 1)
         wanters = [
-            Location(
-                None,
-                str(other.directory / "package.json"),
-                stack.texts.json_line(other.directory / "package.json", "dependencies", name),
-            )
+            context.manifest_key(other.directory, "dependencies", name)
             for other in context.installed
             if value_at(other.manifest, "dependencies", name) is not ABSENT and not other.name.startswith(SCOPE)
         ]
@@ -48,12 +45,13 @@ def check(context: CheckContext) -> Iterator[Finding]:
         message = f"the profile has a second copy of {name} ({version}), which dsh ships; {effect}"
         hint = "remove it from the profile; a plugin should list it under peerDependencies, not dependencies"
         related = tuple(Related(other, "the copy" if other is own else "this depends on it too") for other in others)
-        yield Finding(
-            "shadowed-package",
-            "warning" if is_used else "note",
-            message,
-            hint,
-            place,
-            related or (Related(own, "the copy"),),
-        )
-    yield from reported("shadowed-package")(context)
+        severity: Severity = "warning" if is_used else "note"
+        yield Finding("shadowed-package", severity, message, hint, place, related or (Related(own, "the copy"),))
+
+
+def _explains(cause: Finding, effect: Finding) -> bool:
+    """Rows that fail because of the copy are reported at the copy."""
+    return effect.rule == cause.rule and any(place == effect.location for place, _ in cause.related)
+
+
+RULE = Rule("shadowed-package", Section.PACKAGES, explains=_explains)

@@ -17,10 +17,15 @@ import re
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding
+from dshconf.syntax.repairs import Repair
+from dshconf.syntax.values import js
 from dshconf.syntax.writer import to_flow
 
 _MEANT_AS_TRUE = ("yes", "y", "on", "true", "1")
+_MEANT_AS_FALSE = ("no", "n", "off", "false", "0")
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -32,4 +37,17 @@ def check(context: CheckContext) -> Iterator[Finding]:
         is_code = re.search(r"process\.|ctx\.|[=!]==?", value) is not None
         message = f'`disabled: {to_flow(value)}` is text, and any text counts as true, so dsh disables "{entry.label}"'
         hint = "put `!!js` before the expression" if is_code else f"write `disabled: {'true' if as_meant else 'false'}`"
-        yield Finding("text-as-boolean", "note" if as_meant else "warning", message, hint, entry.at("disabled"))
+        yield entry.finding("text-as-boolean", "note" if as_meant else "warning", message, hint, "disabled")
+
+
+def fix(context: FixContext) -> Repair | None:
+    for path, value in context.on_line():
+        if path[-1] == "disabled" and isinstance(value, str) and context.is_about(path[:-1]):
+            if (meant := value.lower() in _MEANT_AS_TRUE) or value.lower() in _MEANT_AS_FALSE:
+                return Repair(context.changed(path, meant), f"writes `disabled: {str(meant).lower()}`")
+            if re.search(r"process\.|ctx\.", value):
+                return Repair(context.changed(path, js(value)), "makes it an expression", safe=False)
+    return None
+
+
+RULE = Rule("text-as-boolean", Section.MISREAD, fixes=(fix,))

@@ -22,9 +22,10 @@ import re
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding
-from dshconf.syntax.values import as_text, dotted
+from dshconf.syntax.values import as_text
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -45,5 +46,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
             continue
         # A third-party plugin may have a template language of its own.
         foreign = isinstance(value, str) and not as_text(entry.data.get("name", SCOPE)).startswith(SCOPE)
-        message = f'{dotted(path)} of "{entry.label}" is a placeholder that was not filled in; {effect}'
-        yield Finding("unfilled-placeholder", "note" if foreign else "warning", message, hint, entry.at(*path))
+        message = f"{entry.named(path)} is a placeholder that was not filled in; {effect}"
+        yield entry.finding("unfilled-placeholder", "note" if foreign else "warning", message, hint, *path)
+
+
+RULE = Rule("unfilled-placeholder", Section.MISREAD)

@@ -16,10 +16,15 @@ Good:
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.composition.patches import PATCH_KEYS, ROW_KEYS
-from dshconf.findings import Finding, Related, did_you_mean, quoted
+from dshconf.editing.fixes.context import FixContext
+from dshconf.editing.fixes.shared import rename_key
+from dshconf.findings import Finding, Related, close_matches, question, quoted, sole
+from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import truthy
 
 _INSTEAD = {
@@ -48,11 +53,26 @@ def check(context: CheckContext) -> Iterator[Finding]:
             continue
         has_target = not entry.is_patch or truthy(entry.data.get("id")) or truthy(entry.data.get("insert"))
         effect = f'on "{entry.label}" and ignores it' if has_target else "and skips this patch, which has no id"
-        hint = next((hint for hint, words in _INSTEAD.items() if keys[0] in words), "") or did_you_mean(
-            keys[0], allowed
-        )
+        instead = next((hint for hint, words in _INSTEAD.items() if keys[0] in words), "")
+        matches = [] if instead else close_matches(keys[0], allowed)
+        hint = "if it is an option of the plugin, indent it under `config:`"
+        if not has_target:
+            hint = "a patch has an `id:` with the keys to replace, or an `insert:`"
         message = f"dsh does not know {quoted(keys)} as a key {effect}"
+        finding = entry.finding("unknown-patch-key", "warning", message, instead or question(matches) or hint, keys[0])
         related = tuple(Related(entry.at(key), f'"{key}"') for key in keys[1:])
-        nest = "if it is an option of the plugin, indent it under `config:`"
-        hint = hint or (nest if has_target else "a patch has an `id:` with the keys to replace, or an `insert:`")
-        yield Finding("unknown-patch-key", "warning", message, hint, entry.at(keys[0]), related)
+        yield replace(finding, related=related, suggestion=sole(matches))
+
+
+def _invented_switch(context: FixContext) -> Repair | None:
+    for path, value in context.on_line():
+        is_switch = path[-1] in ("enabled", "enable", "active", "disable") and isinstance(value, bool)
+        if is_switch and context.is_about(path[:-1]) and context.can_rename(path, "disabled"):
+            off = value if path[-1] == "disable" else not value
+            renamed = replace(context, file_text=replace(context.file_text, text=context.renamed(path, "disabled")))
+            text = renamed.changed((*path[:-1], "disabled"), off)
+            return Repair(text, f"writes `disabled: {str(off).lower()}`", safe=False)
+    return None
+
+
+RULE = Rule("unknown-patch-key", Section.MISREAD, fixes=(_invented_switch, rename_key), consequence=1)

@@ -18,6 +18,7 @@ from collections.abc import Iterator
 
 from dshconf.analysis.why.missing_rows import unlisted
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.findings import Finding
 from dshconf.installation.packages.entry_points import package_of
 
@@ -29,3 +30,6 @@ def check(context: CheckContext) -> Iterator[Finding]:
         # A bundle's plugin may be mounted by hand, or by a collection, instead of through its own patch.
         if package.is_bundle and package.wanted_at and package.name not in listed | used:
             yield unlisted(package, context.inputs)
+
+
+RULE = Rule("unlisted-bundle", Section.PACKAGES)

@@ -19,7 +19,8 @@ from pathlib import Path, PurePosixPath
 
 from dshconf.check.context import CheckContext
 from dshconf.check.npm_files import is_packed
-from dshconf.findings import Finding, Location, listing
+from dshconf.check.rule import Rule, Section
+from dshconf.findings import Finding, listing
 from dshconf.syntax.values import as_text, leaves
 
 
@@ -47,8 +48,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
             if "node_modules" not in file.parts and file not in always and is_packed(file, globs) is False
         ]
         if left:
-            place = Location(
-                layer.name, str(folder / "package.json"), texts.json_line(folder / "package.json", "files")
-            )
+            place = context.manifest_key(folder, "files")._replace(layer=layer.name)
             message = f'"files" leaves {listing(left)} out of the published package "{layer.name}"'
             yield Finding("unpublished-file", "warning", message, 'add it to "files"', place)
+
+
+RULE = Rule("unpublished-file", Section.PACKAGES)

@@ -21,6 +21,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.findings import Finding
 from dshconf.installation.packages.entry_points import package_of
 
@@ -46,3 +47,6 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 f"if it is a plugin, add: - insert: [{{id: {package.name.rpartition('/')[2]}, name: '{package.name}'}}]"
             )
             yield Finding("unused-package", "note", message, hint, package.wanted_at)
+
+
+RULE = Rule("unused-package", Section.PACKAGES)

@@ -20,23 +20,26 @@ Good:
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from dshconf.check.context import CheckContext, reported
+from dshconf.check.context import CheckContext, Entry
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.shared import repair_file
 from dshconf.findings import Finding, Related
-from dshconf.syntax.values import dotted
+from dshconf.syntax.values import KeyPath
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
-    yield from reported("wrong-encoding")(context)
-    damaged: dict[str | None, list[Related]] = {}
+    damaged: dict[str | None, list[tuple[Entry, KeyPath]]] = {}
     for entry, path, value in context.values:
         # The second pattern is UTF-8 that was read as Latin-1 or Windows-1252, and saved again.
         if isinstance(value, str) and re.search("\ufffd|(?:[\xc3\xe2-\xe9][\x80-\xbf\u0152-\u2122]{1,2}){2}|â€", value):
-            damaged.setdefault(entry.place.file, []).append(
-                Related(entry.at(*path), f'{dotted(path)} of "{entry.label}"')
-            )
-    for first, *others in damaged.values():
-        message = f"the text of {first.message} was damaged by an encoding other than UTF-8, and dsh uses it as it is"
-        yield Finding(
-            "wrong-encoding", "warning", message, "save the original text as UTF-8", first.location, tuple(others)
-        )
+            damaged.setdefault(entry.place.file, []).append((entry, path))
+    for (entry, path), *others in damaged.values():
+        what = f"the text of {entry.named(path)}"
+        message = f"{what} was damaged by an encoding other than UTF-8, and dsh uses it as it is"
+        finding = entry.finding("wrong-encoding", "warning", message, "save the original text as UTF-8", *path)
+        yield replace(finding, related=tuple(Related(other.at(*key), other.named(key)) for other, key in others))
+
+
+RULE = Rule("wrong-encoding", Section.UNREADABLE, fixes=(repair_file,))

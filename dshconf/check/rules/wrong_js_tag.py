@@ -20,18 +20,33 @@ Good:
 import re
 from collections.abc import Iterator
 
-from dshconf.check.context import CheckContext, reported
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding
-from dshconf.syntax.values import dotted, is_js
+from dshconf.syntax.repairs import Repair
+from dshconf.syntax.values import is_js, js
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
-    yield from reported("wrong-js-tag")(context)
     for entry, path, value in context.values:
-        what = f'{dotted(path)} of "{entry.label}"'
+        what = entry.named(path)
         if isinstance(value, str) and re.match(r"!!?js\s", value):
             message = f"{what} has `!!js` inside its quotes, so it is plain text"
-            yield Finding("wrong-js-tag", "warning", message, "put the tag before the quotes", entry.at(*path))
+            yield entry.finding("wrong-js-tag", "warning", message, "put the tag before the quotes", *path)
         elif is_js(value) and path[0] in ("id", "name", "inject", "isolate", "group", "insert"):
             message = f"{what} is an expression, and dsh evaluates those only in config and disabled"
-            yield Finding("wrong-js-tag", "warning", message, "write the value out", entry.at(*path))
+            yield entry.finding("wrong-js-tag", "warning", message, "write the value out", *path)
+
+
+def fix(context: FixContext) -> Repair | None:
+    line = re.sub(r"(?<=[:,\[-] )!js(?=\s)", "!!js", context.line, count=1)
+    if line != context.line and context.finding.severity == "error" and not context.is_in_text:
+        return Repair(context.with_line(line), "writes `!!js`")
+    for path, value in context.on_line():
+        if isinstance(value, str) and (inside := re.match(r"!!?js\s+", value)):
+            return Repair(context.changed(path, js(value[inside.end() :])), "makes it an expression", safe=False)
+    return None
+
+
+RULE = Rule("wrong-js-tag", Section.MISREAD, fixes=(fix,))

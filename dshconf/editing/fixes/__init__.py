@@ -1,1 +1,1 @@
-"""The fixes of `check --fix`. Each turns one finding into the new text of its file; `planner` runs and proves them."""
+"""The toolkit of `check --fix`. The fixes themselves stand beside their rules, in `check/rules/`."""

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from dshconf.editing.fixes.file_text import FileText
+from dshconf.analysis.skips import label_of
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.lines import line_span
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.syntax.document import Document, UnreadableError
+from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, same, value_at
 
-
-class Repair(NamedTuple):
-    """A safe one keeps what the author evidently meant. `what` names no value, since one may be a secret."""
-
-    text: str
-    what: str
-    safe: bool = True
-    leaves_finding: bool = False  # the entry that it is about has to stay
+if TYPE_CHECKING:  # every `check` loads this module, and few need the splicer
+    from dshconf.editing.fixes.file_text import FileText
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +55,6 @@ class FixContext:
         start, end = line_span(self.text, self.number)
         return self.text[:start] + line + self.text[end:]
 
-    @property
-    def guess(self) -> str | None:
-        """The name that the finding suggests, if it suggests only one."""
-        found = re.search(r'did you mean "([^"]+)"\?', str(self.finding.hint))
-        return found[1] if found else None
-
     def on_line(self) -> list[tuple[KeyPath, Value]]:
         """The keys and items that start on the finding's line, outermost first."""
         return self.file_text.members.get(self.number, [])
@@ -76,10 +64,12 @@ class FixContext:
         return next(((path, item) for path, item in self.on_line() if len(path) == 1 and self.is_about(path)), None)
 
     def is_about(self, path: KeyPath) -> bool:
-        """Whether the finding names the patch or row at `path`."""
-        names = (value_at(self.document.value, *path, key) for key in ("id", "name"))
-        name = next((name for name in names if name is not ABSENT), None)
-        return f'"{name}"' in self.finding.message or (name is not None and "neither an id" in self.finding.message)
+        """Whether the finding is about the patch or row at `path`."""
+        entry = value_at(self.document.value, *path)
+        return isinstance(entry, dict) and bool(entry.keys() & {"id", "name"}) and label_of(entry) == self.finding.row
+
+    def can_rename(self, path: KeyPath, name: str) -> bool:
+        return value_at(self.document.value, *path[:-1], name) is ABSENT
 
     def changed(self, path: KeyPath, value: Value) -> str:
         """The text with `value` at `path`, and nothing else changed."""

@@ -45,7 +45,7 @@ def config_faults(inspection: Inspection, row: Row, config: Value, *, is_new: bo
             hint: Hint = ""
             if violation.missing and not is_new:
                 hint = f"keep it, or set {dotted(('config', *violation.path[:-1]))} whole"
-            elif "text" in violation.problem and not isinstance(value, str) and not is_js(value):
+            elif violation.takes_text and not isinstance(value, str) and not is_js(value):
                 hint = Option("string"), " takes a value as text"
             yield Finding("invalid-config", severity, f'{violation}, or row "{row.label}" fails at boot', hint)
     strange = {path for path, _ in unknown_keys(schema, old)}

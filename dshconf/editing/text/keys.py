@@ -82,11 +82,10 @@ def parse_value(text: str, kind: ValueKind = "yaml", second_opinion: JsYaml | No
         _check_exact(text, "add --string to take it as text")
         return resolve_plain(text)
     try:
-        value = read_yaml(text, second_opinion).value
+        value = read_yaml(text, second_opinion, mask=MASK).value  # what was typed may be a password
     except UnreadableError as error:
-        cause, hint = _without_the_value(error)
-        hint = f"{hint}, or add --string to take it as text" if hint else "add --string to take it as text"
-        raise refusal("bad-value", f"the value cannot be read: {cause}", hint) from None
+        hint = f"{error.hint}, or add --string to take it as text" if error.hint else "add --string to take it as text"
+        raise refusal("bad-value", f"the value cannot be read: {error.cause}", hint) from None
     if len(text) > _EXACT_DIGITS:
         with contextlib.suppress(UnreadableError):  # YAML that only js-yaml reads gives no positions
             root = yaml_nodes(text)
@@ -108,18 +107,6 @@ def _check_exact(written: str, as_text: str) -> None:
     if meant != Decimal(repr(value)):
         message = "dsh would round this number, since it has more digits than JavaScript holds"
         raise refusal("bad-value", message, f"{as_text}, or give at most {_EXACT_DIGITS} digits")
-
-
-def _without_the_value(error: UnreadableError) -> tuple[str, str]:
-    """The cause and the hint. A parser quotes what it stumbled on, and what was typed may be a password."""
-    if error.rule == "yaml-syntax" and re.search(r"\btag\b", error.cause):
-        return "`!` starts a YAML tag, and dsh cannot read this one", "remove the tag"
-
-    def masked(piece: re.Match[str]) -> str:
-        return MASK if re.search(r"\w", piece[0]) and piece[0] not in ("`!js`", "`!!js`") else piece[0]
-
-    quotation = r"""`[^`]*`|".*"|(?<!\w)'.*'"""
-    return re.sub(quotation, masked, error.cause), re.sub(quotation, masked, error.hint)
 
 
 def with_value(holder: Value, path: KeyPath, value: Value) -> Value:

@@ -26,12 +26,13 @@ _BUILT_IN = """assert async_hooks buffer child_process cluster console constants
 
 @dataclass(frozen=True)
 class Fault:
-    """Why a plugin cannot be loaded. `reason` completes "its plugin ..."."""
+    """Why a plugin cannot be loaded. `reason` completes "its plugin ...", unless it is a sentence of its own."""
 
     rule: Literal["missing-plugin", "incompatible-version", "unreachable-import"]
     reason: str
     hint: Hint
     related: tuple[Related, ...] = ()
+    is_sentence: bool = False
 
 
 def unresolved(stack: Stack, entry: File, module: Declarations, lent: Callable[[str], File | None]) -> Fault | None:

@@ -241,4 +241,4 @@ def _opaque(kind: Kind, plugin: Plugin) -> Package:
 
 
 def _missing(name: str, reason: str, hint: Hint, related: tuple[Related, ...] = ()) -> Package:
-    return Package("missing", Plugin(name, {}), Fault("missing-plugin", reason, hint, related))
+    return Package("missing", Plugin(name, {}), Fault("missing-plugin", reason, hint, related, is_sentence=True))

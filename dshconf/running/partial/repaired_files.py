@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +10,7 @@ from dshconf.findings import Finding
 from dshconf.installation.files import Texts, read_bytes
 from dshconf.installation.home.stack import Stack, load_stack
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
-from dshconf.syntax.manifest import read_json
-
-_STRING = r'("(?:[^"\\]|\\.)*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])")
+from dshconf.syntax.repairs import is_json, repairs
 
 
 @dataclass(frozen=True)
@@ -26,7 +21,7 @@ class Mended:
 
 
 def mend(stack: Stack, *, bundles: bool) -> Mended:
-    """Undo UTF-16, and in a manifest a BOM, comments and a last comma. `bundles` has their files mended too."""
+    """Load the stack again with its unreadable files repaired, and with `bundles` those of bundles too."""
     gone: list[Finding] = []
     packages: dict[Path, str] = {}
     folder = stack.profile.directory.resolve()
@@ -50,16 +45,9 @@ def mend(stack: Stack, *, bundles: bool) -> Mended:
 
 
 def _mended(file: Path, original: str) -> str | None:
-    text = original
-    with contextlib.suppress(UnreadableError, UnicodeError):
-        if looks_like_utf16(text):
-            data = read_bytes(file)
-            big_endian = data.startswith((b"\xfe\xff", b"\0"))
-            text = data.decode("utf-16-be" if big_endian else "utf-16-le")
-        if file.name == "package.json":
-            text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text.removeprefix("\ufeff"))
-            text = _LAST_COMMA.sub(lambda found: found[1] or "", text)
-            read_json(text, file.name)
-        if text != original and "\0" not in text:
-            return text
+    with contextlib.suppress(UnreadableError):
+        data = read_bytes(file) if looks_like_utf16(original) else original.encode(errors="replace")
+        steps = list(repairs(data, file.name, keep_lines=True))
+        if steps and (file.name != "package.json" or is_json(steps[-1].text)):
+            return steps[-1].text
     return None

@@ -1,28 +1,44 @@
-"""Fixes for a value that YAML does not read as it was meant."""
-
-from __future__ import annotations
+"""Values and expressions that YAML refuses or cuts short, for want of quotes."""
 
 import re
+from collections.abc import Iterator
 
-from dshconf.editing.fixes.context import FixContext, Repair
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.lines import line_span
+from dshconf.findings import Finding
 from dshconf.syntax.document import LINE_BREAK
-from dshconf.syntax.values import ABSENT, js
+from dshconf.syntax.repairs import Repair
+from dshconf.syntax.values import is_js
 
+_HINT = "put the whole expression in double quotes"
+_COMMENTED = re.compile(r"""!!js\s+[^\s'"|>].*\s#""")
 _MEMBER = re.compile(r"""(?P<head>\s*(?:-\s+)*(?:(?P<key>[\w$./-]+|'[^']*'|"[^"]*"):\s+)?)(?P<value>\S.*?)\s*""")
 _IN_BRACKETS = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\s#.*|(?<=[\s\[{,])(?P<bare>(?:[@%]|\*\W)[^\s,\]}]*)""")
 _CODE_STRING = re.compile(r"""(['"`])(?:\\.|(?!\1)[^\\])*\1""")
 _ROW_KEYS = ("id", "name", "config", "disabled", "insert")
-_BOOLEANS = dict.fromkeys(("no", "n", "off", "false", "0"), False) | dict.fromkeys(
-    ("yes", "y", "on", "true", "1"), True
-)
 
 
-def _quoted(text: str) -> str:
-    return f'"{text}"' if "'" in text and not re.search(r'["\\]', text) else "'" + text.replace("'", "''") + "'"
+def check(context: CheckContext) -> Iterator[Finding]:
+    decide = context.inputs.decider.decide
+    for entry, path, value in context.values:
+        if not isinstance(value, dict):
+            continue
+        what = f"the expression in {entry.named(path)}"
+        if "[object Object]" in value and "!!js" in context.line(entry.at(*path, "[object Object]")):
+            message = f"{what} holds ` : `, so YAML reads it as a mapping, and dsh never evaluates it"
+            message += ": a mapping counts as true, so the row is always disabled" if path == ("disabled",) else ""
+            yield entry.finding("unquoted-expression", "warning", message, _HINT, *path)
+        # A comment after an expression is fine, so it counts only if what is left does not parse.
+        elif (
+            is_js(value) and _COMMENTED.search(context.line(entry.at(*path))) and "SyntaxError" in decide(value).detail
+        ):
+            message = f"{what} is cut off at ` #`, which starts a comment"
+            yield entry.finding("unquoted-expression", "warning", message, _HINT, *path)
 
 
-def expression(context: FixContext) -> Repair | None:
+def _expression(context: FixContext) -> Repair | None:
     member = _MEMBER.fullmatch(context.line)
     tag = re.match(r"!!js\s+", member["value"]) if member else None
     if not (member and tag) or context.is_in_text or context.number in context.file_text.layout.bracketed:
@@ -35,7 +51,7 @@ def expression(context: FixContext) -> Repair | None:
     return Repair(text, "quotes the expression", not rest.startswith("{")) if text else None
 
 
-def bare_value(context: FixContext) -> Repair | None:
+def _bare_value(context: FixContext) -> Repair | None:
     member = _MEMBER.fullmatch(context.line)
     if member is None or member["value"].startswith("!!js") or context.is_in_text:
         return None
@@ -82,28 +98,44 @@ def _with_quotes(context: FixContext, start: int, rest: str, length: int) -> str
     return context.text[:start] + _quoted(rest[:length]) + context.text[start + length :]
 
 
-def js_tag(context: FixContext) -> Repair | None:
-    line = re.sub(r"(?<=[:,\[-] )!js(?=\s)", "!!js", context.line, count=1)
-    if line != context.line and context.finding.severity == "error" and not context.is_in_text:
-        return Repair(context.with_line(line), "writes `!!js`")
-    for path, value in context.on_line():
-        if isinstance(value, str) and (inside := re.match(r"!!?js\s+", value)):
-            return Repair(context.changed(path, js(value[inside.end() :])), "makes it an expression", safe=False)
-    return None
+def _quoted(text: str) -> str:
+    return f'"{text}"' if "'" in text and not re.search(r'["\\]', text) else "'" + text.replace("'", "''") + "'"
 
 
-def curly_quotes(context: FixContext) -> Repair | None:
-    for path, value in context.on_line():
-        if isinstance(value, str) and re.fullmatch(r"[“‘][!-~]+[”’]", value):
-            return Repair(context.changed(path, value[1:-1]), "takes the curly quotes away")
-    return None
+UNQUOTED_VALUE = Rule("unquoted-value", Section.UNREADABLE, fixes=(_expression, _bare_value))
+"""A value starts with, or holds, a character that means something to YAML, such as the `@` of a package.
 
+Bad:
+```yaml
+- insert:
+    - id: editor
+      name: @deepseek-ai/dsh-tool-str-replace-editor
+```
 
-def text_as_boolean(context: FixContext) -> Repair | None:
-    for path, value in context.on_line():
-        if path[-1] == "disabled" and isinstance(value, str) and context.is_about(path[:-1]):
-            if (meant := _BOOLEANS.get(value.lower(), ABSENT)) is not ABSENT:
-                return Repair(context.changed(path, meant), f"writes `disabled: {str(meant).lower()}`")
-            if re.search(r"process\.|ctx\.", value):
-                return Repair(context.changed(path, js(value)), "makes it an expression", safe=False)
-    return None
+Good:
+```yaml
+- insert:
+    - id: editor
+      name: '@deepseek-ai/dsh-tool-str-replace-editor'
+```
+"""
+
+UNQUOTED_EXPRESSION = Rule("unquoted-expression", Section.MISREAD, fixes=(_expression,))
+"""YAML cut a `!!js` expression short, because it is not in quotes.
+
+In `a ? b : c` the colon makes it a mapping with the key `[object Object]`, and ` #` starts a comment.
+
+Bad:
+```yaml
+- id: agent-instructions
+  config:
+    maxBytes: !!js process.env.BIG ? 65536 : 1024
+```
+
+Good:
+```yaml
+- id: agent-instructions
+  config:
+    maxBytes: !!js "process.env.BIG ? 65536 : 1024"
+```
+"""

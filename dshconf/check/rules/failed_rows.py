@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
 from dshconf.analysis.mounting.model import Mount, Stop, named
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.tools import missing_program
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
 from dshconf.composition.rows import Row
 from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, counted, listing, quoted
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE
-
-if TYPE_CHECKING:
-    from dshconf.check.context import CheckContext
 
 # These are no faults by themselves. They become one when another row needed what they took away.
 _DELIBERATE = (
@@ -42,7 +40,7 @@ class _Failure:
     mute: bool = False  # dsh starts, and makes no request
 
 
-def failed_rows(context: CheckContext) -> Iterator[Finding]:
+def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
     tracer = Tracer(mount)
     found: dict[Hashable, _Failure] = {}
@@ -67,14 +65,14 @@ def failed_rows(context: CheckContext) -> Iterator[Finding]:
             if stop.service and failure.root.location != stop.location:
                 failure.victims[row] = None
             failure.fatal |= mounted.is_broken and mount.is_required(row)
-            if stop.rule == "duplicate-id" and stop.other and stop.other.name != row.name:
+            if mounted.is_displaced:
                 failure.tools.update(dict.fromkeys(tool.name for tool in mounted.tools if not tool.off_by))
         elif mounted.state == "on":
             if stop := missing_program(mount, mounted):
                 add(row, stop)
             for name, service, place in _optional_gaps(mount, row):
                 message = f'{named(row)} registers "{name}" only with the service "{service}"'
-                stop = Stop("missing-service", message, place, service=service)
+                stop = Stop("missing-service", message, place, service=service, row=row)
                 if not mount.inputs.is_shipped(tracer.chain(row, stop).root.location):
                     add(row, stop).tools[name] = None
     chosen = default_preset(mount)
@@ -135,17 +133,11 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     if mount.inputs.is_shipped(root.location) and severity == "warning" and not _follows_environment(root):
         severity = "note"
     finding = root.finding(severity, f"; {listing(effects)}" if effects else "", list(failure.links))
-    if root.rule in _DELIBERATE:
-        finding = replace(finding, related=(*map(_meant_instead, unimportable[:2]), *finding.related))
-        rule = (
-            "not-a-group"
-            if root.rule == "not-a-group"
-            else "missing-service"
-            if victims or root.service
-            else "lost-provider"
-        )
-        return replace(finding, rule=rule)
-    return finding
+    if root.rule not in _DELIBERATE:
+        return finding
+    rule = "missing-service" if victims or root.service else "lost-provider"
+    related = (*map(_meant_instead, unimportable[:2]), *finding.related)
+    return replace(finding, rule=root.rule if root.rule == "not-a-group" else rule, related=related)
 
 
 def _meant_instead(row: Row) -> Related:
@@ -156,3 +148,210 @@ def _meant_instead(row: Row) -> Related:
 def _follows_environment(root: Stop) -> bool:
     """The runtime's own configs are sound, so it takes a variable of the user's to break one."""
     return root.rule in ("invalid-config", "expression-throws")
+
+
+MISSING_PLUGIN = Rule("missing-plugin", Section.PACKAGES, consequence=2)
+"""A row's package, its entry file, its local file or something that this imports does not exist, so the row fails.
+
+Bad:
+```yaml
+- insert:
+    - {id: hello, name: ./hello.js}
+```
+
+Good:
+```js hello.js
+export function apply() {}
+```
+"""
+
+UNREACHABLE_IMPORT = Rule("unreachable-import", Section.PACKAGES)
+"""A plugin outside the profile imports a package of dsh's, which dsh lends only to files inside it.
+
+A linked package gets those that it lists as peer dependencies.
+
+Bad:
+```js ../../hello.js
+import { Service } from '@deepseek-ai/cordis'
+export function apply() {}
+```
+```yaml
+- insert:
+    - {id: hello, name: ../../hello.js}
+```
+
+Good:
+```js hello.js
+import { Service } from '@deepseek-ai/cordis'
+export function apply() {}
+```
+```yaml
+- insert:
+    - {id: hello, name: ./hello.js}
+```
+"""
+
+EXPRESSION_THROWS = Rule("expression-throws", Section.MISREAD, consequence=2)
+"""A `!!js` expression throws for this platform and environment, which fails its row.
+
+Bad:
+```yaml
+- id: tool-web
+  disabled: !!js process.env.MODE.startsWith('offline')
+```
+
+Good:
+```yaml
+- id: tool-web
+  disabled: !!js process.env.MODE?.startsWith('offline')
+```
+"""
+
+INVALID_CONFIG = Rule("invalid-config", Section.CONFIGS, consequence=2)
+"""A row's config fails its plugin's schema, so the row fails. Inside a preset, the whole preset fails.
+
+Bad:
+```yaml
+- id: tool-todo
+  config:
+    allowParallelInProgress: sometimes
+```
+
+Good:
+```yaml
+- id: tool-todo
+  config:
+    allowParallelInProgress: false
+```
+"""
+
+MISSING_COMMAND = Rule("missing-command", Section.CONFIGS)
+"""An MCP server's command is not found on this machine. dsh starts, says nothing, and has none of its tools.
+
+Bad:
+```yaml
+- insert:
+    - id: search
+      name: '@deepseek-ai/dsh-mcp-client'
+      config: {transport: stdio, serverName: search, command: no-such-program}
+```
+
+Good:
+```yaml
+- insert:
+    - id: search
+      name: '@deepseek-ai/dsh-mcp-client'
+      config: {transport: streamable-http, serverName: search, url: 'http://127.0.0.1:8000/mcp'}
+```
+"""
+
+MISSING_SERVICE = Rule("missing-service", Section.SERVICES, consequence=3)
+"""A row needs a service that nothing provides, so it waits for ever. The finding is at the line that took the provider
+away, if there is one.
+
+Bad:
+```yaml
+- id: web
+  disabled: true
+```
+
+Good:
+```yaml
+- id: tool-web
+  disabled: true
+```
+"""
+
+LOST_PROVIDER = Rule("lost-provider", Section.SERVICES, consequence=4)
+"""A row that is switched off is needed: a tool that rests on it silently vanishes, or no request can be made.
+
+Bad:
+```yaml
+- id: subagent-fork-in-process
+  disabled: true
+```
+
+Good:
+```yaml
+- id: subagent-fork-in-process
+  disabled: true
+- id: tool-subagent-fork
+  disabled: true
+```
+"""
+
+FAILED_AT_BOOT = Rule("failed-at-boot", Section.SERVICES)
+"""With `--live`: a row failed in a real boot, for a reason that no other rule can see.
+
+Bad (sdk-minimal --live):
+```js hello.js
+export function apply() { throw new Error('no licence file') }
+```
+```yaml
+- insert:
+    - {id: hello, name: ./hello.js}
+```
+
+Good:
+```js hello.js
+export function apply() {}
+```
+"""
+
+MISPLACED_ROW = Rule("misplaced-row", Section.PRESETS)
+"""A row that works only inside a preset is mounted on the host, where it fails.
+
+Bad:
+```yaml
+- insert:
+    - {id: persona, name: '@deepseek-ai/dsh-persona', config: {prefix: You review code.}}
+```
+
+Good:
+```yaml
+- id: system-prompt
+  config: {personaPrefix: You review code.}
+```
+"""
+
+LEAKED_SERVICE = Rule("leaked-service", Section.PRESETS)
+"""A preset's row provides a service outside a realm, so the preset will not mount.
+
+Bad (web):
+```yaml
+- insert:
+    - id: preset-planner
+      name: '@deepseek-ai/dsh-agent-preset'
+      config:
+        id: planner
+        plugins:
+          - {id: terminals, name: '@deepseek-ai/dsh-terminal'}
+```
+
+Good:
+```yaml
+- insert:
+    - id: preset-planner
+      name: '@deepseek-ai/dsh-agent-preset'
+      config:
+        id: planner
+        plugins:
+          - {id: terminals, name: '@deepseek-ai/dsh-terminal', isolate: {terminals: true}}
+```
+"""
+
+UNKNOWN_PRESET = Rule("unknown-preset", Section.PRESETS)
+"""The default preset does not exist, so no new session can start.
+
+Bad (web):
+```yaml
+- id: agent-preset-registry
+  config: {default: minimall}
+```
+
+Good:
+```yaml
+- id: agent-preset-registry
+  config: {default: minimal}
+```
+"""

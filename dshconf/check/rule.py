@@ -1,0 +1,37 @@
+"""What a rule of `check` declares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Literal, NamedTuple
+
+from dshconf.editing.fixes.context import Fixer
+from dshconf.findings import Finding
+
+
+class Section(Enum):
+    """The headings of docs/rules.md, in their order."""
+
+    UNREADABLE = "Unreadable files"
+    MISREAD = "Read, but not as meant"
+    NO_EFFECT = "Patches with no effect"
+    CONFIGS = "Configs"
+    DUPLICATES = "Duplicates"
+    PACKAGES = "Bundles and packages"
+    SERVICES = "Services"
+    PRESETS = "Presets"
+
+
+class Rule(NamedTuple):
+    """A rule's id, its fixes, and how its findings fold into others. The first fix that gives a repair is taken."""
+
+    id: str
+    section: Section
+    fixes: tuple[Fixer, ...] = ()
+    # These wait until every layer can be read, since till then the finding may only be the echo of one that cannot.
+    row_fixes: tuple[Fixer, ...] = ()
+    recomposes: Literal["never", "with aliases", "always"] = "never"  # whether its fix is costly to prove
+    # Above 0, a finding follows from another one about the same line and row, unless that one's number is higher.
+    consequence: int = 0
+    explains: Callable[[Finding, Finding], bool] | None = None  # whether its finding causes one anywhere else

@@ -1,0 +1,170 @@
+"""Two rows where there is room for one. Those that cost a row come from the mount, through `failed_rows.py`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING
+
+from dshconf.analysis.mounting.model import named
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.composition.rows import Row
+from dshconf.editing.fixes.context import FixContext
+from dshconf.editing.text.keys import with_value
+from dshconf.findings import Finding, Related
+from dshconf.hints import phrase
+from dshconf.syntax.repairs import Repair
+from dshconf.syntax.values import ABSENT, Mapping, same
+
+if TYPE_CHECKING:
+    from dshconf.editing.shared_files import Reader
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    first: dict[Hashable, Row] = {}
+    for row, mounted in context.mount.rows.items():
+        if (
+            mounted.state != "on"
+            or mounted.package.kind == "group"
+            or any(a.data.get("isolate") for a in (row, *row.ancestors()))
+        ):
+            continue
+        earlier = first.setdefault((row.preset, row.name, repr(mounted.config or None)), row)
+        if earlier is not row and not context.inputs.is_shipped(row.origin):
+            message = f"{row.name} is mounted twice with the same config, as {named(earlier)} and {named(row)}"
+            related = (Related(earlier.origin, f'"{earlier.label}" is inserted here'),)
+            hint = phrase("remove one, or run ", context.inputs.command("disable", row))
+            yield Finding("duplicate-plugin", "warning", message, hint, row.origin, related, row=row.label)
+
+
+DUPLICATE_PLUGIN = Rule("duplicate-plugin", Section.DUPLICATES)
+"""One third-party plugin is mounted twice with the same config, under two ids, so it does everything twice.
+
+Bad:
+```js hello.js
+export function apply() {}
+```
+```yaml
+- insert:
+    - {id: hello, name: ./hello.js}
+    - {id: hello-again, name: ./hello.js}
+```
+
+Good:
+```yaml
+- insert:
+    - {id: hello, name: ./hello.js}
+```
+"""
+
+DUPLICATE_SERVICE = Rule("duplicate-service", Section.DUPLICATES)
+"""Two rows provide one service in one realm, and the one that starts second fails.
+
+Between two different plugins that is a race, which an inserted row can win against a shipped one.
+
+Bad:
+```yaml
+- insert:
+    - {id: my-jobs, name: '@deepseek-ai/dsh-jobs-local'}
+```
+
+Good:
+```yaml
+- {id: jobs, disabled: true}
+- insert:
+    - {id: my-jobs, name: '@deepseek-ai/dsh-jobs-local'}
+```
+"""
+
+DUPLICATE_TOOL = Rule("duplicate-tool", Section.DUPLICATES)
+"""Two rows register a tool of one name, or two MCP servers have one name. The second to start loses.
+
+Bad:
+```yaml
+- insert:
+    - {id: helper, name: '@deepseek-ai/dsh-tool-subagent', config: {provider: spawn}}
+```
+
+Good:
+```yaml
+- insert:
+    - {id: helper, name: '@deepseek-ai/dsh-tool-subagent', config: {provider: spawn, toolName: helper}}
+```
+"""
+
+DUPLICATE_PRESET = Rule("duplicate-preset", Section.PRESETS)
+"""Two rows define a preset of one id, and the later one fails.
+
+Bad (web):
+```yaml
+- insert:
+    - {id: mine, name: '@deepseek-ai/dsh-agent-preset', config: {id: standard, plugins: []}}
+```
+
+Good:
+```yaml
+- insert:
+    - {id: mine, name: '@deepseek-ai/dsh-agent-preset', config: {id: mine, plugins: []}}
+```
+"""
+
+
+def _repeated_insert(context: FixContext) -> Repair | None:
+    """The later row wins an id. Without it the earlier one stays, which is the same only if the two are alike."""
+    rows = context.inspection.rows
+    for path, written in context.on_line():
+        if not (isinstance(written, dict) and path[1:2] == ("insert",) and len(path) == 3):
+            continue
+        twins = [row for row in rows if row.id == written.get("id") and not row.preset]
+        later = next((row for row in reversed(twins[1:]) if row.origin == context.finding.location), None)
+        earlier = twins[twins.index(later) - 1] if later else None
+        if not (later and earlier and (earlier.name, earlier.parent) == (later.name, later.parent)):
+            continue
+        patch = context.document.value[path[0]]
+        alone = len(patch["insert"]) == 1
+        if same(earlier.data, _as_inserted(later)):
+            text, what, safe = context.changed(path[:1] if alone else path, ABSENT), "removes the repeat", True
+        elif alone:
+            own = {key: value for key, value in written.items() if key != "name"}
+            text = context.changed(path[:1], own if len(own) > 1 else ABSENT)
+            what, safe = "keeps the earlier row, and patches it instead", False
+        else:
+            continue
+        if earlier.origin.file == later.origin.file:
+            return Repair(text, what, safe)
+        # Another profile may have the row only from this file.
+        others = context.file_text.possible_readers
+        if all(_has_from_elsewhere(reader, later.id) for reader in others.known):
+            return Repair(text, what, safe and not (context.file_text.is_portable or others.unread))
+    return None
+
+
+def _has_from_elsewhere(reader: Reader, row_id: str | None) -> bool:
+    namesakes = (row for row in reader.inspection.rows if row.id == row_id and not row.preset)
+    return any(row.origin.file != str(reader.file) for row in namesakes)
+
+
+def _as_inserted(row: Row) -> Mapping:
+    data = row.data
+    for event in reversed(row.composition.replacements.get(id(data), ())):
+        data = with_value(data, (event.key,), event.old)
+    return data
+
+
+DUPLICATE_ID = Rule("duplicate-id", Section.DUPLICATES, row_fixes=(_repeated_insert,))
+"""Two rows have one id. From 0.2.1 the later one silently replaces the earlier; before, the boot stops.
+
+Bad:
+```yaml
+- insert:
+    - id: tool-todo
+      name: '@deepseek-ai/dsh-tool-ask-user'
+```
+
+Good:
+```yaml
+- insert:
+    - id: ask
+      name: '@deepseek-ai/dsh-tool-ask-user'
+```
+"""

@@ -1,0 +1,65 @@
+"""Undo damage that leaves no doubt about what a file means. `--fix` writes the result, and `--salvage` reads it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
+from dshconf.syntax.manifest import read_json
+
+_STRING = r'("(?:[^"\\]|\\.)*")'
+_COMMENT = r"(?>//[^\r\n]*|/\*.*?\*/)"
+
+
+class Repair(NamedTuple):
+    """The new text of a file. A safe one keeps what the author evidently meant."""
+
+    text: str
+    what: str  # names no value, since one may be a secret
+    safe: bool = True
+    leaves_finding: bool = False  # the entry that it is about has to stay
+
+
+def repairs(data: bytes, name: str, *, keep_lines: bool = False) -> Iterator[Repair]:
+    """Yield one repair after another, each on top of the last: of UTF-16, and in a manifest a BOM, comments and commas.
+
+    With `keep_lines`, whatever stays keeps its line number.
+    """
+    text = data.decode("utf-8", "surrogateescape")
+    if looks_like_utf16(decode(data)):
+        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-16-le" if data[0] else "utf-16-be"
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            return
+        if "\0" in text:
+            return
+        yield Repair(text, "saves the file as UTF-8")
+    if name != "package.json":
+        return
+    if text.startswith("\ufeff"):
+        yield Repair(text := text.lstrip("\ufeff"), "removes the BOM")
+    # Where a quote is missing, the `//` of an address would pass for a comment.
+    if (bare := _without_comments(text, keep_lines)) != text and is_json(_without_last_commas(bare)):
+        yield Repair(text := bare, "deletes the comments, which the history keeps")
+    if (bare := _without_last_commas(text)) != text:
+        yield Repair(bare, "deletes the comma")
+
+
+def is_json(text: str) -> bool:
+    try:
+        read_json(text, "")
+    except UnreadableError:
+        return False
+    return True
+
+
+def _without_comments(text: str, keep_lines: bool) -> str:
+    pattern = rf"(?ms){_STRING}|^[ \t]*+{_COMMENT}[ \t]*+\r?\n|(?<![ \t])[ \t]*+{_COMMENT}"
+    return re.sub(pattern, lambda found: found[1] or "\n" * (found[0].count("\n") if keep_lines else 0), text)
+
+
+def _without_last_commas(text: str) -> str:
+    return re.sub(rf"{_STRING}|,(?=\s*[\]}}])", lambda found: found[1] or "", text)
