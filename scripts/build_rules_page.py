@@ -30,7 +30,8 @@ def rule_docs() -> dict[str, str]:
         for statement, following in zip_longest(body, body[1:]):
             name = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else ""
             if isinstance(rule := vars(module).get(name), Rule):
-                docs[rule.id] = ast.literal_eval(following.value) if isinstance(following, ast.Expr) else module.__doc__
+                doc = ast.literal_eval(following.value) if isinstance(following, ast.Expr) else module.__doc__
+                docs[rule.id] = doc or ""
     return docs
 
 
