@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from dshconf.analysis.audit.model import RULES, Risk
+from dshconf.analysis.audit.model import Risk
 from dshconf.analysis.audit.run import worst_first
 from dshconf.analysis.config_schemas import schema_at
 from dshconf.analysis.mounting.model import Mount, named
@@ -43,7 +43,7 @@ def upgrade(old: Side, new: Side, saved: SavedSettings | None = None) -> tuple[F
     risks = [
         risk.finding
         for risk in new.risks
-        if risk.identity not in had and RULES[risk.rule] != "note" and risk.rule != "does-not-start"
+        if risk.identity not in had and risk.severity != "note" and risk.rule != "does-not-start"
     ]
     presets = _lost_presets(old, new, {finding.location.file for finding in fresh if finding.location})
     return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *_settings(old, new, saved)])

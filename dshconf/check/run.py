@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
 
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rules import MODULES, RULES
-from dshconf.errors import refusal
-from dshconf.findings import RANK, Finding, Location, Related, did_you_mean
+from dshconf.findings import RANK, Finding, Location, Related
 from dshconf.inspection import Inspection
 from dshconf.syntax.document import split_lines
 
@@ -75,16 +74,6 @@ def _absorb(cause: Finding, effect: Finding) -> Finding:
     return replace(
         cause, severity=severity, related=(*cause.related, *related) if len(cause.related) < 40 else cause.related
     )
-
-
-def check_rule_names(names: Collection[str]) -> None:
-    for name in names:
-        if name not in RULES:
-            raise refusal(
-                "bad-option",
-                f'there is no rule "{name}"',
-                did_you_mean(name, RULES) or "the name of a rule is in the brackets of its finding",
-            )
 
 
 def is_accepted(finding: Finding, lines: Sequence[str]) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.mounting.model import Mount
-from dshconf.check.run import accepts, check_rule_names, review
+from dshconf.check.registry import check_rule_names
+from dshconf.check.run import accepts, review
 from dshconf.findings import Finding, with_further_step
 from dshconf.hints import CHECK_FIX, Command, Option, phrase
 from dshconf.inspection import Inspection

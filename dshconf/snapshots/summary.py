@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.analysis.audit.model import RULES
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.audit.third_party_code import is_local
 from dshconf.composition.patches import url_path
@@ -27,7 +26,7 @@ def summarize(inspection: Inspection) -> Summary:
         if layer.bundle
     )
     risks = tuple(
-        RecordedRisk(r.rule, RULES[r.rule], r.title, r.identity) for r in audit(mount, inspection.saved_settings).risks
+        RecordedRisk(r.rule, r.severity, r.title, r.identity) for r in audit(mount, inspection.saved_settings).risks
     )
     code = tuple(sorted(_code(inspection, {bundle.name for bundle in bundles}), key=lambda part: part.name))
     platform = inspection.decider.target.platform

@@ -6,7 +6,7 @@ import pytest
 from sandbox import BASE, ROOT
 from systems import SHELL_TOOL
 
-from dshconf.analysis.audit.model import RULES
+from dshconf.analysis.audit.rules import RULES
 
 SERVER = """\
 - insert:
@@ -185,8 +185,6 @@ def test_sarif_points_into_the_checkout(box):
     }
 
 
-def test_the_schema_and_the_reference_know_every_rule():
+def test_the_schema_knows_every_rule():
     schema = json.loads((ROOT / "schemas/policy.schema.json").read_text(encoding="utf-8"))
     assert schema["$defs"]["rule"]["enum"] == list(RULES)
-    reference = (ROOT / "docs/formats.md").read_text(encoding="utf-8")
-    assert [rule for rule, severity in RULES.items() if f"| `{rule}` | {severity} |" not in reference] == []

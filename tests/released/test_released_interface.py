@@ -1,12 +1,13 @@
 """A program written against the release keeps working. Additions pass; what is lost or changed fails."""
 
-import ast
 import json
 
 import pytest
-from pins import SOURCE, answer_fields, api_facts, command_facts, frozen, lost, schema_facts
+from pins import answer_fields, api_facts, command_facts, frozen, lost, schema_facts
 from released_runs import BOOTS, RUNS, last_command, prepare
 from sandbox import validator
+
+from dshconf.check.registry import RULE_IDS
 
 
 def test_the_python_names_and_signatures():
@@ -57,16 +58,8 @@ def test_the_exit_status_of_a_real_process(box, line, status):
     prepare(box).dshconf(*line.split(), status=status, process=True)
 
 
-def known_rule_ids():
-    """Every string of the source and every module's name, with the ids that are put together at run time."""
-    known = {verdict.split()[0] for verdict in frozen("policy-findings")} & set(frozen("rule-ids")["policy lists"])
-    for file in SOURCE.rglob("*.py"):
-        known.update(node.value for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Constant))
-    return known
-
-
 def test_every_rule_id_is_still_there():
-    assert sorted({rule for rules in frozen("rule-ids").values() for rule in rules} - known_rule_ids()) == []
+    assert sorted({rule for rules in frozen("rule-ids").values() for rule in rules} - RULE_IDS) == []
 
 
 def test_every_rule_of_check_can_still_be_ignored(box):

@@ -5,6 +5,7 @@ import gc
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -21,12 +22,14 @@ import referencing
 from runtimes import CURRENT, wheel
 from systems import SYSTEM_VARIABLES
 
+from dshconf.check.registry import RULE_IDS
 from dshconf.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
 BASE = "@deepseek-ai/dsh-base"
 PATIENCE_SECONDS = 180
+_SHOWN_RULE = re.compile(r'(?m)^(?:error|warning|note)\[([\w-]+)\]|^ *"rule": "([\w-]+)",$')
 
 
 class Sandbox:
@@ -121,6 +124,8 @@ class Sandbox:
         else:
             result = self._run_here(words, **options)
         assert "Traceback" not in result.stderr, result.stderr
+        shown = {name for names in _SHOWN_RULE.findall(result.stdout + result.stderr) for name in names if name}
+        assert process or shown <= RULE_IDS, f"add {shown - RULE_IDS} to dshconf/check/registry.py"
         assert status in (None, result.returncode), result.stdout + result.stderr
         return result
 

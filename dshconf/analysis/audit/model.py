@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
+from dshconf.analysis.audit.rules import RULES
 from dshconf.analysis.mounting.model import row_label
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
@@ -12,36 +13,6 @@ from dshconf.hints import Hint
 
 Topic = Literal["sandbox", "approvals", "shell", "files", "endpoints", "uploads", "listens", "code"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
-
-# What the shipped profiles do by design is a note, so that it takes a policy to refuse it.
-RULES: dict[str, Severity] = {
-    "full-access": "error",
-    "unsandboxed-files": "error",
-    "unsandboxed-shell": "error",
-    "mode-from-environment": "note",
-    "never-asks": "note",
-    "permission-fails": "warning",
-    "self-extending": "note",
-    "session-upload": "note",
-    "package-upload": "note",
-    "telemetry": "note",
-    "custom-endpoint": "warning",
-    "local-endpoint": "note",
-    "key-over-http": "error",
-    "plain-http": "warning",
-    "open-listener": "warning",
-    "listener-without-tls": "error",
-    "trusted-hosts": "warning",
-    "literal-secret": "warning",
-    "starts-program": "warning",
-    "reaching-expression": "warning",
-    "local-code": "warning",
-    "third-party-code": "warning",
-    "third-party-bundle": "note",
-    "waived-version-gate": "warning",
-    "does-not-start": "error",
-    "undecided": "warning",
-}
 
 
 class Fact(NamedTuple):
@@ -76,6 +47,10 @@ class Risk:
     values: tuple[str, ...] = ()  # those that matter, such as an address; changing their form changes the format
 
     @property
+    def severity(self) -> Severity:
+        return RULES[self.rule].severity
+
+    @property
     def identity(self) -> RiskIdentity:
         row, preset = (row_label(self.row), self.row.preset) if self.row else (None, None)
         return RiskIdentity(self.rule, row, preset, self.values)
@@ -84,7 +59,7 @@ class Risk:
     def finding(self) -> Finding:
         return Finding(
             self.rule,
-            RULES[self.rule],
+            self.severity,
             self.title + self.detail,
             self.hint,
             self.location,
