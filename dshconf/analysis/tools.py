@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
 from dshconf.analysis.explain import check_preset
 from dshconf.analysis.mounting.blockers import (
+    Blocker,
     boot_blockers,
     default_preset,
     preset_blockers,
@@ -19,7 +20,7 @@ from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.composition.rows import Row
-from dshconf.findings import WILL_NOT_START, Finding, listing
+from dshconf.findings import Finding, listing
 from dshconf.hints import CHECK_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import Tool
 from dshconf.syntax.values import value_at
@@ -69,19 +70,19 @@ def surfaces(mount: Mount) -> dict[str | None, Surface]:
 
 
 def blocker(mount: Mount, preset: str | None) -> Finding | None:
-    causes = chain(
-        ((found, f"; {WILL_NOT_START}") for found in boot_blockers(mount)),
+    causes: Iterable[tuple[Blocker, bool, list[str]]] = chain(
+        ((found, True, []) for found in boot_blockers(mount)),
         (
-            (found, f'; preset "{preset}" will not mount')
+            (found, False, [f'preset "{preset}" will not mount'])
             for found in (preset_blockers(mount, preset) if preset else ())
         ),
-        ((found, "; no request can be made") for found in request_blockers(mount, preset)),
+        ((found, False, ["no request can be made"]) for found in request_blockers(mount, preset)),
     )
-    for (row, stop), effect in causes:
+    for (row, stop), fatal, effects in causes:
         if row is None:
             return stop.finding("error")
         found = Tracer(mount).chain(row, stop)
-        return found.root.finding("error", effect, found.related)
+        return found.root.finding("error", effects, found.related, fatal=fatal)
     return None
 
 

@@ -71,11 +71,18 @@ def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
         yield Risk("local-code", f"{named(row)} runs the local file {file}", place, hint, row, _OUTSIDE, values=(file,))
     elif name and kind not in ("shipped", "group") and not (kind == "missing" and name.startswith(SCOPE)):
         package = split_specifier(name)[0]
-        what = f"the profile's own copy of {package}" if kind == "copy" else f"the package {package}"
+        what = f"profile's own copy of {package}" if kind == "copy" else f"package {package}"
         values = ("copy" if kind == "copy" else "package", package)
-        yield Fact("code", what.removeprefix("the "))
+        yield Fact("code", what)
         yield Risk(
-            "third-party-code", f"{named(row)} runs {what}", place, hint, row, _OUTSIDE, package=package, values=values
+            "third-party-code",
+            f"{named(row)} runs the {what}",
+            place,
+            hint,
+            row,
+            _OUTSIDE,
+            package=package,
+            values=values,
         )
 
 

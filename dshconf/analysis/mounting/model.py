@@ -13,7 +13,7 @@ from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.secrets import Secrets
 from dshconf.composition.rows import Row
-from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity
+from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, listing
 from dshconf.hints import ADD_LIVE, Command, Hint, Option, phrase
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.plugins import Package
@@ -73,8 +73,18 @@ class Stop:
     key: KeyPath = ()
     race: str = ""  # the message less its outcome, if only a boot can tell which of two rows fails
 
-    def finding(self, severity: Severity = "warning", effect: str = "", related: Sequence[Related] = ()) -> Finding:
-        message, cause = self.message + effect, self.message if effect == f"; {WILL_NOT_START}" else ""
+    def finding(
+        self,
+        severity: Severity = "warning",
+        effects: Sequence[str] = (),
+        related: Sequence[Related] = (),
+        *,
+        fatal: bool = False,
+    ) -> Finding:
+        """Make a finding whose message ends with the `effects`, and if `fatal` with dsh not starting."""
+        outcome = listing([*effects, WILL_NOT_START] if fatal else effects)
+        message = f"{self.message}; {outcome}" if outcome else self.message
+        cause = self.message if fatal and not effects else ""
         finding = Finding(self.rule, severity, message, self.hint, self.location, (*self.related, *related))
         row = self.row.label if self.row else None
         return replace(finding, row=row, key=self.key, subject=self.service, cause=cause)

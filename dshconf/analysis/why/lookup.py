@@ -213,9 +213,8 @@ class _Question:
         )
         if suspects and suspects[0].stop and not unread:
             chain = self.tracer.chain(suspects[0].row, suspects[0].stop)
-            unread = chain.root.finding(
-                effect=f', and it may be the one that has "{self.subject}"', related=chain.related
-            )
+            message = f'{chain.root.message}, and it may be the one that has "{self.subject}"'
+            unread = replace(chain.root, message=message).finding(related=chain.related)
         if unread:
             return self.failed_at(kind, "bundle", replace(unread, hint=joined(" If not, ", [guess, unread.hint])))
         hint = guess or phrase(Command("tools"), " lists the tools, and ", Command("explain"), " the rows")

@@ -13,7 +13,7 @@ from dshconf.analysis.tools import missing_program
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.composition.rows import Row
-from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, counted, listing, quoted
+from dshconf.findings import Finding, Location, Related, Severity, counted, listing, quoted
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE
 
 # These are no faults by themselves. They become one when another row needed what they took away.
@@ -119,20 +119,17 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
         )
     if failure.tools:
         effects.append(f"the model loses {quoted(failure.tools)}")
-    if failure.fatal:
-        effects.append(WILL_NOT_START)
-    elif failure.presets and root.rule != "unknown-preset":
-        effects.append(
-            f"{'presets' if len(failure.presets) > 1 else 'preset'} {quoted(failure.presets)} will not mount"
-        )
-    elif failure.mute:
-        effects.append("no request can be made")
-    elif not effects and root.rule in ("missing-plugin", "invalid-config", "expression-throws", "missing-service"):
-        effects.append("dsh warns, and goes on without the row")
+    if not failure.fatal:
+        if (presets := failure.presets) and root.rule != "unknown-preset":
+            effects.append(f"{'presets' if len(presets) > 1 else 'preset'} {quoted(presets)} will not mount")
+        elif failure.mute:
+            effects.append("no request can be made")
+        elif not effects and root.rule in ("missing-plugin", "invalid-config", "expression-throws", "missing-service"):
+            effects.append("dsh warns, and goes on without the row")
     severity: Severity = "error" if failure.fatal or failure.mute else "warning"
     if mount.inputs.is_shipped(root.location) and severity == "warning" and not _follows_environment(root):
         severity = "note"
-    finding = root.finding(severity, f"; {listing(effects)}" if effects else "", list(failure.links))
+    finding = root.finding(severity, effects, list(failure.links), fatal=failure.fatal)
     if root.rule not in _DELIBERATE:
         return finding
     rule = "missing-service" if victims or root.service else "lost-provider"

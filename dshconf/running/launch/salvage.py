@@ -19,7 +19,7 @@ from dshconf.running.bisect.verdict import Verdict, gist
 from dshconf.running.launch.plan import LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.pieces import Piece
-from dshconf.running.partial.protections import NOT_COMPARED, unread_lines
+from dshconf.running.partial.protections import Uncompared, unread_lines
 from dshconf.running.partial.readable_parts import ReadableParts, damage_at
 from dshconf.running.partial.sandbox_pieces import guarding_lines, guarding_pieces
 from dshconf.syntax.entries import Damage
@@ -68,7 +68,7 @@ def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str]) -> 
 def lost_guards(saved: Salvage, named: Sequence[Related]) -> list[Related]:
     """Return what is left out and concerns the sandbox or approvals, beyond the lines that are `named` already."""
     parts = saved.parts
-    covered = parts.pieces.at(related.location for related in named if related.message != NOT_COMPARED)
+    covered = parts.pieces.at(related.location for related in named if not isinstance(related, Uncompared))
     pieces = guarding_pieces([piece for piece in saved.dropped if piece not in covered], parts.sound.rows)
     stack = parts.whole.stack
     unopened = [

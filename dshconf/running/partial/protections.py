@@ -12,7 +12,9 @@ from dshconf.installation.home.stack import Stack
 from dshconf.syntax.document import LineTable, split_lines
 from dshconf.syntax.values import Value, children
 
-NOT_COMPARED = "cannot be read for what it protects"
+
+class Uncompared(Related):
+    """A place that may hold a protection, but whose fault kept the comparison from being made."""
 
 
 def compared(full: Inspection, after: DecidedRows) -> list[Related]:
@@ -20,7 +22,8 @@ def compared(full: Inspection, after: DecidedRows) -> list[Related]:
     try:
         return lost_protections(full.tree, after)
     except DshconfError as error:
-        return [Related(f.location or Location(None, None), NOT_COMPARED) for f in error.findings]
+        places = (finding.location or Location(None, None) for finding in error.findings)
+        return [Uncompared(place, "cannot be read for what it protects") for place in places]
 
 
 def unread_lines(stack: Stack) -> Iterator[tuple[Location, str]]:
