@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 
 from dshconf.inspection import Inspection
+from dshconf.installation.data import ROW_INDEX
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.machine import Machine
-from dshconf.installation.references import ROW_INDEX
 from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.installation.runtime.runtime import Runtime
 

@@ -47,7 +47,7 @@ class BackgroundProbe:
     """One contained boot in a thread. The interface polls `progress` and `result`, so the thread never calls it."""
 
     def __init__(self, inspection: Inspection) -> None:
-        from dshconf.running.live.observe import check_platform
+        from dshconf.running.live.probe import check_platform
 
         check_platform(inspection.bootable())
         self.progress = "booting"

@@ -16,7 +16,7 @@ def mount_of(session: Session, inspection: Inspection, live: bool = False, timeo
     session.note(*mount_notices(inspection, live=live))
     if not live:
         return inspection.mount
-    from dshconf.running.live.observe import observe
+    from dshconf.running.live.probe import observe
 
     session.tell()
     watch = session.watch_boot

@@ -21,8 +21,8 @@ from dshconf.analysis.mounting.model import named, stop_at
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.findings import Finding
+from dshconf.installation.data import read_schema
 from dshconf.installation.home.profiles import BUNDLES_KEY
-from dshconf.installation.references import read_schema
 from dshconf.syntax.values import KeyPath, Value, dotted, truthy, value_at
 
 # Values of these types are fine or have a rule of their own, and so need no validator.

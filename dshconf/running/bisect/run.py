@@ -14,8 +14,8 @@ from dshconf.running.bisect.search import Culprit, SearchResult, doubts, search
 from dshconf.running.bisect.trials import Goal, Trials, Watch
 from dshconf.running.bisect.verdict import Verdict
 from dshconf.running.partial.pieces import Piece
+from dshconf.running.partial.protections import guarding_pieces
 from dshconf.running.partial.readable_parts import ReadableParts
-from dshconf.running.partial.sandbox_pieces import guarding_pieces
 from dshconf.syntax import limits
 
 

@@ -19,9 +19,8 @@ from dshconf.running.bisect.verdict import Verdict, gist
 from dshconf.running.launch.plan import LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.pieces import Piece
-from dshconf.running.partial.protections import Uncompared, unread_lines
+from dshconf.running.partial.protections import Uncompared, guarding_lines, guarding_pieces, unread_lines
 from dshconf.running.partial.readable_parts import ReadableParts, damage_at
-from dshconf.running.partial.sandbox_pieces import guarding_lines, guarding_pieces
 from dshconf.syntax.entries import Damage
 
 # These leave every entry of a file readable, unless they are inside one.

@@ -12,11 +12,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.analysis.mounting.boot_report import Boot, Observation, read_observation
+from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.mounting.observed import with_boot
 from dshconf.composition.apply import compose
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer
 from dshconf.composition.rows import Row, build_rows
-from dshconf.errors import DshconfError
+from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, listing, notice
+from dshconf.inspection import Inspection
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.roles import UNATTENDED_ARGUMENTS
@@ -133,3 +136,21 @@ def _notices(runtime: Runtime, avoided: Sequence[str], observation: Observation 
     if observation:
         notices += [notice("probe-gap", f"the probe could not see everything: {gap}") for gap in observation.gaps]
     return notices
+
+
+def check_platform(inspection: Inspection) -> None:
+    selection = inspection.stack.selection
+    if selection.platform not in (None, selection.runtime.machine.platform):
+        message = "a live boot runs on this machine, so it cannot stand for another platform"
+        raise refusal("bad-option", message, "leave out the platform, or do without the boot")
+
+
+def observe(
+    inspection: Inspection, timeout: float, on_progress: Callable[[Progress], None] | None = None
+) -> tuple[Mount, list[Finding]]:
+    """Boot, and return the mount with what qualifies it. Files that stop the boot leave nothing to observe."""
+    check_platform(inspection)
+    if inspection.boot_errors:
+        return inspection.mount, [notice("not-booted", "dsh cannot start with these files, so no boot was tried")]
+    boot = probe(inspection.stack, timeout=timeout, on_progress=on_progress)
+    return with_boot(inspection.mount, boot), list(boot.notices)
