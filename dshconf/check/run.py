@@ -32,7 +32,7 @@ def accepts(inspection: Inspection, finding: Finding) -> bool:
 def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
     """Return every finding, accepted or not: the worst first, then in the order of the layers."""
     context = CheckContext(inspection, mount or inspection.mount)
-    found = chain(context.load_problems, *(module.check(context) for module in MODULES))
+    found = chain(context.load_problems, *(module.check(context) for module in MODULES if hasattr(module, "check")))
     findings = [finding for finding in dict.fromkeys(found) if finding.rule in RULES]
     files = [
         str(context.stack.profile.manifest_file),

@@ -1,4 +1,4 @@
-"""The rules of `check`. Every module in this folder is found, with the rules that it holds and its `check(context)`.
+"""The rules of `check`. Every module in this folder is found, with its rules and, if it has one, its `check(context)`.
 
 A rule's page is the string below its definition, or else its module's docstring, and its examples are run as tests.
 An example is a heading, `Bad:` or `Good:`, and fenced files. The heading may give the arguments of `check`, as in

@@ -1,4 +1,8 @@
-"""Rows that will not run and tools that silently vanish, grouped by the one cause behind them."""
+"""Rows that will not run and tools that silently vanish, grouped by the one cause behind them.
+
+`check` here reports every `Stop` of the mount, under whichever rule the stop names. The rules below are those of
+rows that fail as they start; others are in `unloadable_plugins.py`, `services_and_presets.py` and `duplicates.py`.
+"""
 
 from __future__ import annotations
 
@@ -147,47 +151,6 @@ def _follows_environment(root: Stop) -> bool:
     return root.rule in ("invalid-config", "expression-throws")
 
 
-MISSING_PLUGIN = Rule("missing-plugin", Section.PACKAGES, consequence=2)
-"""A row's package, its entry file, its local file or something that this imports does not exist, so the row fails.
-
-Bad:
-```yaml
-- insert:
-    - {id: hello, name: ./hello.js}
-```
-
-Good:
-```js hello.js
-export function apply() {}
-```
-"""
-
-UNREACHABLE_IMPORT = Rule("unreachable-import", Section.PACKAGES)
-"""A plugin outside the profile imports a package of dsh's, which dsh lends only to files inside it.
-
-A linked package gets those that it lists as peer dependencies.
-
-Bad:
-```js ../../hello.js
-import { Service } from '@deepseek-ai/cordis'
-export function apply() {}
-```
-```yaml
-- insert:
-    - {id: hello, name: ../../hello.js}
-```
-
-Good:
-```js hello.js
-import { Service } from '@deepseek-ai/cordis'
-export function apply() {}
-```
-```yaml
-- insert:
-    - {id: hello, name: ./hello.js}
-```
-"""
-
 EXPRESSION_THROWS = Rule("expression-throws", Section.MISREAD, consequence=2)
 """A `!!js` expression throws for this platform and environment, which fails its row.
 
@@ -242,41 +205,6 @@ Good:
 ```
 """
 
-MISSING_SERVICE = Rule("missing-service", Section.SERVICES, consequence=3)
-"""A row needs a service that nothing provides, so it waits for ever. The finding is at the line that took the provider
-away, if there is one.
-
-Bad:
-```yaml
-- id: web
-  disabled: true
-```
-
-Good:
-```yaml
-- id: tool-web
-  disabled: true
-```
-"""
-
-LOST_PROVIDER = Rule("lost-provider", Section.SERVICES, consequence=4)
-"""A row that is switched off is needed: a tool that rests on it silently vanishes, or no request can be made.
-
-Bad:
-```yaml
-- id: subagent-fork-in-process
-  disabled: true
-```
-
-Good:
-```yaml
-- id: subagent-fork-in-process
-  disabled: true
-- id: tool-subagent-fork
-  disabled: true
-```
-"""
-
 FAILED_AT_BOOT = Rule("failed-at-boot", Section.SERVICES)
 """With `--live`: a row failed in a real boot, for a reason that no other rule can see.
 
@@ -292,63 +220,5 @@ export function apply() { throw new Error('no licence file') }
 Good:
 ```js hello.js
 export function apply() {}
-```
-"""
-
-MISPLACED_ROW = Rule("misplaced-row", Section.PRESETS)
-"""A row that works only inside a preset is mounted on the host, where it fails.
-
-Bad:
-```yaml
-- insert:
-    - {id: persona, name: '@deepseek-ai/dsh-persona', config: {prefix: You review code.}}
-```
-
-Good:
-```yaml
-- id: system-prompt
-  config: {personaPrefix: You review code.}
-```
-"""
-
-LEAKED_SERVICE = Rule("leaked-service", Section.PRESETS)
-"""A preset's row provides a service outside a realm, so the preset will not mount.
-
-Bad (web):
-```yaml
-- insert:
-    - id: preset-planner
-      name: '@deepseek-ai/dsh-agent-preset'
-      config:
-        id: planner
-        plugins:
-          - {id: terminals, name: '@deepseek-ai/dsh-terminal'}
-```
-
-Good:
-```yaml
-- insert:
-    - id: preset-planner
-      name: '@deepseek-ai/dsh-agent-preset'
-      config:
-        id: planner
-        plugins:
-          - {id: terminals, name: '@deepseek-ai/dsh-terminal', isolate: {terminals: true}}
-```
-"""
-
-UNKNOWN_PRESET = Rule("unknown-preset", Section.PRESETS)
-"""The default preset does not exist, so no new session can start.
-
-Bad (web):
-```yaml
-- id: agent-preset-registry
-  config: {default: minimall}
-```
-
-Good:
-```yaml
-- id: agent-preset-registry
-  config: {default: minimal}
 ```
 """
