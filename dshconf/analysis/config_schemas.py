@@ -22,7 +22,10 @@ _TYPES = {
 
 
 def decided_config(row: Row, decider: Decider) -> Value:
-    """Expressions that throw or need a boot stay as they are, and so do child rows: each decides its own."""
+    """Return a row's config with its expressions decided.
+
+    Those that throw or need a boot stay as they are, and so do child rows: each decides its own.
+    """
 
     def decide(value: Value) -> Value:
         if is_js(value):
@@ -37,7 +40,7 @@ def decided_config(row: Row, decider: Decider) -> Value:
 
 
 def held_at(config: Value, *path: str | int) -> Value:
-    """The value at a path, or the expression on the way there that hides it. dsh reads a null as ABSENT."""
+    """Return the value at a path, or the expression on the way there that hides it. dsh reads a null as ABSENT."""
     for key in path:
         config = config if is_js(config) else value_at(config, key)
     return ABSENT if config is None else config
@@ -65,7 +68,7 @@ class Violation:
 
 
 def violations(schema: Mapping | None, config: Value) -> list[Violation]:
-    """Why dsh would refuse the config. Expressions that are still undecided get the benefit of the doubt."""
+    """List why dsh would refuse the config. Expressions that are still undecided get the benefit of the doubt."""
     if not schema or is_js(config):
         return []
     from jsonschema import Draft202012Validator
@@ -134,7 +137,7 @@ def _branches(schema: Mapping) -> list[Mapping]:
 
 
 def known_keys(schema: Mapping | None) -> dict[str, Mapping] | None:
-    """The keys that a schema names, or None if it takes any."""
+    """Return the keys that a schema names, or None if it takes any."""
     branches = _branches(schema or {})
     keys = {key: inner for branch in branches for key, inner in branch.get("properties", {}).items()}
     return None if not keys or any("additionalProperties" in branch for branch in branches) else keys
@@ -156,7 +159,10 @@ def schema_at(schema: Mapping | None, path: KeyPath) -> Mapping | None:
 
 
 def unknown_keys(schema: Mapping | None, config: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, list[str]]]:
-    """Keys that the schema does not name, each with the known ones that it resembles. dsh ignores them silently."""
+    """Yield the keys that the schema does not name, each with the known ones it resembles.
+
+    dsh ignores them silently.
+    """
     if not schema or is_js(config) or not isinstance(config, dict | list):
         return
     known = known_keys(schema) if isinstance(config, dict) else None

@@ -61,7 +61,7 @@ def dump_warnings(composition: Composition, rows: Iterable[Row]) -> list[Finding
 
 
 def swallowed(composition: Composition, rows: Iterable[Row]) -> Iterator[tuple[Patch, Mapping]]:
-    """Patches whose target is no longer in the tree, since its group's `config` was replaced."""
+    """Yield the patches whose target is no longer in the tree, since its group's `config` was replaced."""
     present = {id(row.data) for row in rows}
     last = None
     for event in composition.events:
@@ -72,7 +72,10 @@ def swallowed(composition: Composition, rows: Iterable[Row]) -> Iterator[tuple[P
 
 
 class SkipExplainer:
-    """Says why dsh skips a patch, and what to do about it. Without `inputs` it goes by the rows alone, and is quick."""
+    """An explainer of why dsh skips a patch, and what to do.
+
+    Without `inputs` it goes by the rows alone, and is quick.
+    """
 
     def __init__(self, composition: Composition, rows: Iterable[Row], inputs: MountInputs | None = None) -> None:
         self.composition, self.rows, self.inputs = composition, list(rows), inputs

@@ -55,7 +55,7 @@ class Surface:
 
 
 def choose_preset(mount: Mount, wanted: str | None) -> str | None:
-    """The preset that was named, else the default one, else None: there are no presets, or the default is undecided."""
+    """Return the named preset, else the default one, else None: there are no presets, or the default is undecided."""
     if wanted is not None:
         check_preset(list(mount.rows), wanted)
         return wanted

@@ -1,4 +1,4 @@
-"""`upgrade`: what breaks when the same home is composed under another runtime."""
+"""`upgrade`: find what breaks when the same home is composed under another runtime."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Side:
 
 
 def upgrade(old: Side, new: Side, saved: SavedSettings | None = None) -> tuple[Finding, ...]:
-    """What is wrong already is left to `check`."""
+    """Return the findings that the new runtime brings. What is wrong already is left to `check`."""
     dead, hidden = dict(_dead_patches(old, new)), list(_hidden_defaults(old, new))
     covered: set[tuple[str, Location | None]] = {("dropped-config-keys", finding.location) for finding in hidden}
     for event in dead:

@@ -1,4 +1,4 @@
-"""Everything that a rule may look at."""
+"""The context of a check: everything that a rule may look at."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Entry(NamedTuple):
         return self.place.at(line)
 
     def values(self) -> Iterator[tuple[KeyPath, Value]]:
-        """Every value at every depth, less the rows that it holds, which are entries of their own."""
+        """Yield every value at every depth, less the rows that it holds, which are entries of their own."""
         pending: list[tuple[KeyPath, Value]] = [((key,), value) for key, value in reversed(self.data.items())]
         rows = {id(row) for row in held_rows(self.data)}
         while pending:
@@ -60,7 +60,10 @@ class Entry(NamedTuple):
 
 
 def held_rows(data: Mapping) -> list[Mapping]:
-    """A patch does not say whether its target is a group or a preset, so a list of named mappings is taken for rows."""
+    """List the rows that a patch or row holds.
+
+    A patch does not say whether its target is a group or a preset, so a list of named mappings is taken for rows.
+    """
     path = children_path(data)
     lists = [data.get("insert"), value_at(data, *path)] if path else [data.get("insert")]
     for guess in (data.get("config"), value_at(data, "config", "plugins")) if "name" not in data and not path else ():
@@ -84,7 +87,7 @@ class CheckContext:
 
     @property
     def unpublished(self) -> list[Layer]:
-        """Bundles that are not published yet."""
+        """List the bundles that are not published yet."""
         return [layer for layer in self.bundles if layer.bundle and layer.bundle.is_unpublished]
 
     @property
@@ -101,12 +104,12 @@ class CheckContext:
 
     @property
     def skips_dsh_bundle(self) -> bool:
-        """Whether a listed bundle in dsh's own scope is not loaded, as with a misspelt name."""
+        """Tell whether a listed bundle in dsh's own scope is not loaded, as with a misspelt name."""
         return any(layer.status != "loaded" and layer.name.startswith(SCOPE) for layer in self.bundles)
 
     @property
     def load_problems(self) -> list[Finding]:
-        """What loading the files has found already, each under its rule's id."""
+        """List the findings that loading the files has made already, each under its rule's id."""
         return [*self.inspection.boot_errors, *self.inspection.warnings]
 
     def manifest_key(self, folder: Path, *key: str | int) -> Location:
@@ -137,12 +140,12 @@ class CheckContext:
 
     @cached_property
     def row_of(self) -> dict[int, Row]:
-        """By id() of a row's data, which is how the trace names it."""
+        """Map the id() of each row's data, which is how the trace names it, to the row."""
         return {id(row.data): row for row in self.mount.rows}
 
     @cached_property
     def configured(self) -> list[Mounted]:
-        """Rows that are not off, and whose config is not the runtime's own."""
+        """List the rows that are not off, and whose config is not the runtime's own."""
         rows = (
             mounted for mounted in self.mount.rows.values() if mounted.state != "off" and "config" in mounted.row.data
         )

@@ -38,7 +38,10 @@ class _State:
 
 
 def proposals(inspection: Inspection, findings: Iterable[Finding]) -> Iterator[tuple[Finding, Repair]]:
-    """The fixes that `plan_fixes` would try on the files on disk. One that costs too much to prove is left out."""
+    """Yield the fixes that `plan_fixes` would try on the files on disk.
+
+    One that costs too much to prove is left out.
+    """
     state, budget = _State(inspection, {}), _MOST_CHARACTERS
     for finding in [finding for finding in findings if finding.rule in FIXABLE_RULES][:_MOST_TRIALS]:
         if (cost := _cost(inspection, finding)) <= budget:
@@ -58,7 +61,10 @@ def _cost(inspection: Inspection, finding: Finding) -> int:
 
 
 def plan_fixes(selection: Selection, *, unsafe: bool = False, ignore: Collection[str] = ()) -> Plan:
-    """Each fix is checked against the files as the one before left them, so a second run finds nothing to do."""
+    """Plan the fixes of a profile's findings.
+
+    Each fix is checked against the files as the one before left them, so a second run finds nothing to do.
+    """
     before = Inspection.load(replace(selection, thorough=True))
     state, fixes = _State(before, {}), []
     seen: set[tuple[Path, str]] = set()  # so that no two fixes take turns for ever

@@ -1,4 +1,4 @@
-"""Whether `npm pack` takes a file, given the `files` of its package.json. It follows npm 11."""
+"""A matcher for the `files` of a package.json, which tells what `npm pack` takes. It follows npm 11."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ Rule = tuple[bool, str]  # whether it takes or leaves what its glob matches
 
 
 def is_packed(file: PurePosixPath, patterns: Sequence[str]) -> bool | None:
-    """None if a pattern has a form that we do not follow."""
+    """Tell whether npm packs the file. Return None if a pattern has a form that we do not follow."""
     rules: list[Rule] = []
     exact: list[Rule] = []
     for written in patterns:

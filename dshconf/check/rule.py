@@ -1,4 +1,4 @@
-"""What a rule of `check` declares."""
+"""The declaration of a rule of `check`, and the sections that rules are listed in."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ def check(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
 
 
 def accepts(inspection: Inspection, finding: Finding) -> bool:
-    """Whether a comment in the file accepts the finding."""
+    """Tell whether a comment in the file accepts the finding."""
     text = inspection.stack.texts.seen.get((finding.location and finding.location.file) or "", "")
     return "dshconf:" in text and is_accepted(finding, split_lines(text))
 
@@ -77,7 +77,7 @@ def _absorb(cause: Finding, effect: Finding) -> Finding:
 
 
 def is_accepted(finding: Finding, lines: Sequence[str]) -> bool:
-    """Whether `# dshconf: ignore[rule]` stands on or above the finding's line, or those of the entries that hold it."""
+    """Tell whether `# dshconf: ignore[rule]` is on or above the finding's line, or that of an entry that holds it."""
     number = finding.location.line if finding.location else None
     if not number or number > len(lines):
         return False

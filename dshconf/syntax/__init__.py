@@ -1,1 +1,1 @@
-"""Text to values with positions, and back."""
+"""Parse text into values with positions, and write values as text."""

@@ -1,4 +1,4 @@
-"""Where the top-level entries of a patch file begin and end, when a parser cannot tell.
+"""Find where the top-level entries of a patch file begin and end, when a parser cannot tell.
 
 In doubt, lines go with the entry above, which is then lost whole: half a `config` would replace the entire one.
 """
@@ -31,7 +31,7 @@ class Extent(NamedTuple):
 
 
 def find_entries(lines: list[str], is_patch: IsPatch) -> list[Extent]:
-    """Lines count from 1."""
+    """List the extent of each top-level entry. Lines count from 1."""
     margin = next((len(dash[1]) for line in lines if (dash := DASH.match(line))), 0)
     if any(line.startswith("- ") for line in lines):
         margin = 0

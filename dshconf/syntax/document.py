@@ -25,7 +25,7 @@ class Document:
     doubt: str | None = None  # a form that js-yaml may read differently, when it could not be asked
 
     def line_of(self, *path: str | int) -> int:
-        """The line of the key at `path`, or of the nearest key above it that exists."""
+        """Return the line of the key at `path`, or of the nearest key above it that exists."""
         value, line = self.value, 1
         for key in path:
             known = self.lines.get(id(value), {})
@@ -55,11 +55,11 @@ class UnreadableError(Exception):
 
     @property
     def is_ours(self) -> bool:
-        """Whether it is a limit of dshconf, so that dsh may well read the text."""
+        """Tell whether it is a limit of dshconf, so that dsh may well read the text."""
         return self.rule in limits.RULES
 
     def with_effect(self, effect: str) -> str:
-        """The cause, and what dsh does about it if we can know that."""
+        """Return the cause, and what dsh does about it if we can know that."""
         return self.cause if self.is_ours else f"{self.cause}; {effect}"
 
 
@@ -81,12 +81,12 @@ def too_many_values(line: int) -> UnreadableError:
 
 
 def decode(data: bytes) -> str:
-    """Bytes to text as Node does it: lossy UTF-8, and a BOM stays."""
+    """Decode bytes as Node does: lossy UTF-8, and a BOM stays."""
     return data.decode("utf-8", "replace")
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines as YAML counts them; `str.splitlines` also breaks at form feeds and U+2028."""
+    """Split text into lines as YAML counts them; `str.splitlines` also breaks at form feeds and U+2028."""
     return LINE_BREAK.split(text.removeprefix("\ufeff"))
 
 

@@ -43,7 +43,7 @@ def read_dotenv(text: str) -> dict[str, Assignment]:
 
 
 def assignment_text(name: str, value: str) -> str | None:
-    """The line that is read back as this variable, or None: the format has no escape for a quote."""
+    """Return the line that is read back as this variable, or None: the format has no escape for a quote."""
     for quote in ("'", "`", '"', ""):
         line = f"{name}={quote}{value}{quote}\n"
         # An open quote would reach into the lines that follow.
@@ -77,5 +77,5 @@ def _skip_space(text: str, position: int) -> int:
 
 
 def dotenv_text(variables: Mapping[str, str]) -> str:
-    """A file with those of the variables that a `.env` can hold."""
+    """Return the text of a `.env` file, with those of the variables that it can hold."""
     return "".join(assignment_text(name, value) or "" for name, value in variables.items())

@@ -28,7 +28,7 @@ class Damage:
 
 
 def read_entries(text: str, second_opinion: JsYaml | None) -> tuple[Document, list[Damage]]:
-    """Every entry that parses, as one document with the file's own line numbers, and the rest as damage."""
+    """Return every entry that parses, as one document with the file's own line numbers, and the rest as damage."""
     lines = split_lines(text)
     if looks_like_utf16(text):
         return Document([], {}, text), [Damage(1, len(lines), utf16_error())]

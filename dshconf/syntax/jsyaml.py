@@ -16,14 +16,14 @@ _STACK_BYTES = 1024 * 1024
 
 
 class JsYaml:
-    """`source` gives the text of js-yaml.min.js, or None. It is called on first use."""
+    """A reader that runs js-yaml. `source` gives the text of js-yaml.min.js, or None, and is called on first use."""
 
     def __init__(self, source: Callable[[], str | None]) -> None:
         self._source = source
         self._contexts: dict[int, Any] = {}
 
     def read(self, text: str) -> Document | None:
-        """The document as dsh reads it, or None if the parser cannot be run here."""
+        """Return the document as dsh reads it, or None if the parser cannot be run here."""
         context = self._context()
         if context is None:
             return None

@@ -32,7 +32,7 @@ _BLOCK_HEADER = re.compile(r"(?:!!js +)?[|>][-+]?(?: +#[^\n]*| *\r?)\n +[^ \r\n]
 
 
 def parse_events(text: str) -> Iterator[Any]:
-    """libyaml's events. Their marks count characters, so `text` should not start with a BOM."""
+    """Yield libyaml's events. Their marks count characters, so `text` should not start with a BOM."""
     parser = CParser(text)
     try:
         yield from iter(parser.get_event, None)

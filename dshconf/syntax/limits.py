@@ -1,4 +1,4 @@
-"""How much input dshconf takes on. docs/limits.md states the same figures."""
+"""The limits on the input that dshconf takes. docs/limits.md states the same figures."""
 
 FILE_BYTES = 8 * 1024 * 1024
 FILE_VALUES = 300_000

@@ -15,7 +15,7 @@ _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]+')
 
 
 class Span(NamedTuple):
-    """Where a member lies in JSON text: from its key (or the item itself) to the end of its value."""
+    """The place of a member in JSON text: from its key (or the item itself) to the end of its value."""
 
     start: int
     value_start: int
@@ -23,7 +23,7 @@ class Span(NamedTuple):
 
 
 def read_json(text: str, name: str) -> Value:
-    """`name` is the file's name, for the message of the UnreadableError."""
+    """Parse JSON text. `name` is the file's name, for the message of the UnreadableError."""
     if text.startswith("\ufeff"):
         cause = f"this {name} starts with a BOM (byte order mark), which dsh cannot read in JSON"
         raise UnreadableError("manifest-bom", cause, 'save it as "UTF-8" rather than "UTF-8 with BOM"', 1)
@@ -79,7 +79,7 @@ def _explain(text: str, error: json.JSONDecodeError, name: str) -> UnreadableErr
 
 
 def spans(text: str) -> dict[KeyPath, Span]:
-    """The place of every member of valid JSON text. A repeated key keeps its last place, as its value does."""
+    """Return the place of every member of valid JSON text. A repeated key keeps its last place, as its value does."""
     found: dict[KeyPath, Span] = {}
     tokens: Iterator[re.Match[str]] = _TOKEN.finditer(text)
 
@@ -103,7 +103,7 @@ def spans(text: str) -> dict[KeyPath, Span]:
 
 
 def json_lines(text: str) -> dict[KeyPath, int]:
-    """The line of every member of valid JSON text."""
+    """Return the line of every member of valid JSON text."""
     lines, line, position = {}, 1, 0
     for path, span in sorted(spans(text).items(), key=lambda item: item[1].start):
         line += text.count("\n", position, span.start)

@@ -1,4 +1,4 @@
-"""Where each value lies in the text of a YAML or JSON file, for edits that leave the rest alone."""
+"""The place of each value in the text of a YAML or JSON file, for edits that leave the rest alone."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _TO_COLON = re.compile(r"(?:\s|#[^\r\n]*+)*+:")
 
 
 class Member(NamedTuple):
-    """It starts at its key or dash. `mark_end` is just past its colon or dash."""
+    """A key or item with its value. It starts at its key or dash, and `mark_end` is just past its colon or dash."""
 
     key: str | int
     start: int
@@ -31,7 +31,10 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class Node:
-    """From its anchor or tag to its last character. `style` is a scalar's quote, `|` or `>`."""
+    """A value's place in text, from its anchor or tag to its last character.
+
+    `style` is a scalar's quote, `|` or `>`.
+    """
 
     kind: Literal["scalar", "alias", "list", "mapping"]
     start: int
@@ -54,14 +57,14 @@ class Node:
         return member.value.at(*path[1:]) if member else None
 
     def walk(self, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Member]]:
-        """Every member below this node, in the order of the text."""
+        """Yield every member below this node, in the order of the text."""
         for member in self.members:
             yield (*path, member.key), member
             yield from member.value.walk((*path, member.key))
 
 
 def yaml_nodes(text: str) -> Node:
-    """`text` has no BOM. Raises UnreadableError."""
+    """Parse YAML text without a BOM into nodes, or raise UnreadableError."""
     text = _FOREIGN.sub("x", text)
     stream = parse_events(text)
     next(stream)
@@ -106,7 +109,7 @@ def _block_end(text: str, start: int, end: int) -> int:
 
 
 def json_nodes(text: str) -> Node:
-    """`text` is valid JSON."""
+    """Parse valid JSON text into nodes."""
     places = spans(text)
     below: dict[KeyPath, list[KeyPath]] = defaultdict(list)
     for path in sorted(places, key=lambda path: places[path].start):

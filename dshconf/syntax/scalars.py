@@ -1,4 +1,4 @@
-"""What an unquoted scalar means under js-yaml's JSON schema."""
+"""Resolve unquoted scalars under js-yaml's JSON schema."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ _DECIMAL = re.compile(r"(?:[-+]?[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)
 
 
 def resolve_plain(text: str) -> Value:
-    """Dates, `1_000`, `yes` and `no` are strings, and so is a number too large for a double."""
+    """Return the value of an unquoted scalar.
+
+    Dates, `1_000`, `yes` and `no` are strings, and so is a number too large for a double.
+    """
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "0123456789+-.":

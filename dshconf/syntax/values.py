@@ -41,20 +41,20 @@ def is_js(value: Value) -> bool:
 
 
 def truthy(value: Value) -> bool:
-    """JavaScript's truthiness: `[]` and `{}` are true, NaN is false."""
+    """Tell whether JavaScript takes the value for true: `[]` and `{}` are true, NaN is false."""
     if isinstance(value, dict | list):
         return True
     return value is not ABSENT and bool(value) and value == value
 
 
 def number(value: float) -> int | float:
-    """A double in its one Python form, so that 1.0 and 1 are the same value."""
+    """Return a double in its one Python form, so that 1.0 and 1 are the same value."""
     whole = math.isfinite(value) and value == int(value) and abs(value) <= 2**53
     return int(value) if whole and not (value == 0 and math.copysign(1, value) < 0) else value
 
 
 def number_text(value: int | float) -> str:
-    """`String(value)`."""
+    """Format a number as JavaScript's `String(value)` does."""
     if isinstance(value, int) or value == 0:
         return str(int(value))
     if not math.isfinite(value):
@@ -68,7 +68,7 @@ def number_text(value: int | float) -> str:
 
 
 def as_text(value: Value) -> str:
-    """`String(value)`, which is how any value becomes a key."""
+    """Convert a value to text as `String(value)` does, which is how any value becomes a key."""
     if isinstance(value, str):
         return value
     if value is None or isinstance(value, bool):
@@ -92,7 +92,7 @@ def put_indexes_first(mapping: Mapping) -> None:
 
 
 def same(left: Value, right: Value) -> bool:
-    """Deep equality in which 1 is not true, NaN equals itself, and the order of keys is free."""
+    """Tell whether two values are deeply equal: 1 is not true, NaN equals itself, and the order of keys is free."""
     if isinstance(left, dict):
         return isinstance(right, dict) and left.keys() == right.keys() and all(same(left[k], right[k]) for k in left)
     if isinstance(left, list):
@@ -103,7 +103,7 @@ def same(left: Value, right: Value) -> bool:
 
 
 def jsonable(value: Value) -> Value:
-    """What `JSON.stringify` keeps: NaN and the infinities become null, and -0 becomes 0."""
+    """Return what `JSON.stringify` keeps: NaN and the infinities become null, and -0 becomes 0."""
     if isinstance(value, dict):
         return {key: jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -114,7 +114,7 @@ def jsonable(value: Value) -> Value:
 
 
 def children(value: Value) -> Iterator[tuple[str | int, Value]]:
-    """The keys or indexes of a container with their values. An expression has none."""
+    """Yield the keys or indexes of a container with their values. An expression has none."""
     if isinstance(value, list):
         return enumerate(value)
     return iter(value.items() if isinstance(value, dict) and JS_KEY not in value else ())
@@ -125,7 +125,7 @@ def is_leaf(value: Value) -> bool:
 
 
 def leaves(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Value]]:
-    """Scalars, expressions and empty containers, each with its path."""
+    """Yield the scalars, expressions and empty containers, each with its path."""
     if is_leaf(value):
         yield path, value
     else:
@@ -134,7 +134,7 @@ def leaves(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Value]]:
 
 
 def value_at(value: Value, *path: str | int) -> Value:
-    """The value at a path, or ABSENT."""
+    """Return the value at a path, or ABSENT."""
     for key in path:
         if isinstance(value, dict):
             value = value.get(key, ABSENT)
@@ -150,7 +150,7 @@ def dotted(path: KeyPath) -> str:
 
 
 def expansion_fault(root: Value) -> str | None:
-    """Why writing out a value that shares parts would not end, or would pass a limit."""
+    """Return why writing out a value that shares parts would not end or would pass a limit, or else None."""
     sizes: dict[int, tuple[int, int, int] | None] = {}
     distinct = 0
 

@@ -1,4 +1,4 @@
-"""Values to YAML that js-yaml reads back unchanged.
+"""Write values as YAML that js-yaml reads back unchanged.
 
 ruamel.yaml's dumper follows other scalar rules, and takes longer than dsh's whole dump.
 """
@@ -24,7 +24,7 @@ _MISLEADING = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[-+]?[0-9][-0-9_:.]*")
 
 
 def to_yaml(value: Value, indent: int = 0) -> str:
-    """Block YAML that ends in a newline, with each line indented by `indent` spaces."""
+    """Format a value as block YAML that ends in a newline, with each line indented by `indent` spaces."""
     pad = " " * indent
     if is_leaf(value):
         return f"{pad}{to_flow(value)}\n"
@@ -34,7 +34,7 @@ def to_yaml(value: Value, indent: int = 0) -> str:
 
 
 def to_flow(value: Value, *, nested: bool = False) -> str:
-    """A value on one line. `nested` says that it will stand inside brackets."""
+    """Format a value on one line. `nested` says that it will stand inside brackets."""
     if isinstance(value, str):
         return _string(value, nested)
     if is_js(value):

@@ -20,7 +20,7 @@ _MOST_VIOLATIONS = 5
 
 
 def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
-    """Rows that pass are "on" for now; whether their services exist is settled afterwards."""
+    """Judge each row by itself. Those that pass are "on" for now; their services are settled afterwards."""
     winners = {row.slot: row for row in rows}
     admitted: dict[Row, Mounted] = {}
     for row in rows:

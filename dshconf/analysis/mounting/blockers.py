@@ -1,4 +1,4 @@
-"""What keeps a whole profile or preset from reaching the model."""
+"""Find what keeps a whole profile or preset from reaching the model."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def _default_key(mount: Mount) -> tuple[Mounted, str, Value] | None:
 
 
 def default_preset(mount: Mount) -> tuple[str, Location] | None:
-    """The preset of a new session, and the line that chooses it. None also if only a boot can tell."""
+    """Return the preset of a new session and the line that chooses it. None also if only a boot can tell."""
     if not (found := _default_key(mount)):
         return None
     registry, key, name = found
@@ -45,7 +45,7 @@ def default_preset(mount: Mount) -> tuple[str, Location] | None:
 
 
 def undecided_default(mount: Mount) -> tuple[Row, Stop] | None:
-    """The registry and the doubt, if there are presets and only a boot can tell which is the default."""
+    """Return the registry and the doubt, if there are presets and only a boot can tell which is the default."""
     found = _default_key(mount)
     if not found or found[0].is_broken or default_preset(mount):
         return None
@@ -53,7 +53,7 @@ def undecided_default(mount: Mount) -> tuple[Row, Stop] | None:
 
 
 def boot_blockers(mount: Mount) -> Iterator[Blocker]:
-    """Rows without which dsh exits."""
+    """Yield the failed rows without which dsh exits, and the failure of a real boot that did not start."""
     for mounted in mount.scopes[None]:
         if mounted.stop and mounted.is_broken and mount.is_required(mounted.row):
             yield mounted.row, mounted.stop
@@ -67,7 +67,7 @@ def boot_blockers(mount: Mount) -> Iterator[Blocker]:
 
 
 def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
-    """One failed or waiting row breaks its whole preset."""
+    """Yield what keeps a preset from mounting. One failed or waiting row breaks its whole preset."""
     if preset not in mount.scopes:
         chosen = default_preset(mount)
         known = [name for name in mount.scopes if name]
@@ -91,7 +91,7 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
 
 
 def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
-    """With these dsh starts, and yet no request is made."""
+    """Yield the faults with which dsh starts, and yet makes no request."""
     rows = [*mount.scopes[None], *(mount.scopes.get(preset, ()) if preset else ())]
     for mounted in rows:
         for need in mounted.certain_needs if mounted.state == "on" else ():

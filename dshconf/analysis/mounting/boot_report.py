@@ -1,4 +1,4 @@
-"""What the probe saw in one real boot, as plain values."""
+"""The probe's report of one real boot, as plain values."""
 
 from __future__ import annotations
 
@@ -89,12 +89,12 @@ class Boot:
 
     @property
     def started(self) -> bool:
-        """Whether dsh got as far as being ready."""
+        """Tell whether dsh got as far as being ready."""
         return self.observation is not None and self.observation.outcome == "ready"
 
 
 def read_observation(report: dict[str, Any]) -> Observation:
-    """From the JSON that `bundles/probe` writes."""
+    """Build an observation from the JSON that `bundles/probe` writes."""
     rows = tuple(_row(row) for row in report["rows"])
 
     def tools(listed: list[dict[str, Any]]) -> tuple[ObservedTool, ...]:

@@ -42,7 +42,7 @@ class MountInputs:
         return {layer.name for layer in self.stack.layers if layer.is_shipped} | ({shipped[0]} if shipped else set())
 
     def is_shipped(self, place: Location | None) -> bool:
-        """Whether a line is the runtime's own, which the user cannot change."""
+        """Tell whether a line is the runtime's own, which the user cannot change."""
         return place is not None and place.layer in self._shipped_layers
 
     def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> Hint:
@@ -60,7 +60,7 @@ class MountInputs:
 
 @dataclass(frozen=True, eq=False)
 class Stop:
-    """Why a row does not run, or may not. With a `service`, the reason lies further up the chain."""
+    """A reason why a row does not run, or may not. With a `service`, the cause lies further up the chain."""
 
     rule: str
     message: str
@@ -112,12 +112,12 @@ class Mounted:
         return tuple(need for need in self.needs if need.key not in self.undecided) if self.undecided else self.needs
 
     def doubt_about(self, fact: Tool | Provision) -> str | None:
-        """The undecided key that switches or names it."""
+        """Return the undecided key that switches or names a tool or service, if any."""
         return next((key for key in self.undecided if key in (fact.off_by, fact.named_by)), None)
 
     @property
     def is_displaced(self) -> bool:
-        """Whether a row of another plugin has taken its id."""
+        """Tell whether a row of another plugin has taken its id."""
         stop = self.stop
         return bool(stop and stop.rule == "duplicate-id" and stop.other and stop.other.name != self.row.name)
 
@@ -135,7 +135,7 @@ class Mount:
     boot: Boot | None = None  # set if the states were observed
 
     def has(self, row: Row, service: str) -> bool | None:
-        """Whether a row can see a service."""
+        """Tell whether a row can see a service."""
         if service == PRESET_SCOPE:
             return row.preset is not None
         key = service, realm_of(row, service)
@@ -143,7 +143,7 @@ class Mount:
 
     @cached_property
     def providers(self) -> dict[str, list[tuple[Mounted, Provision]]]:
-        """Every row that could provide a service, running or not."""
+        """Map each service to every row that could provide it, running or not."""
         found = defaultdict(list)
         for mounted in self.rows.values():
             for provision in mounted.provides:
@@ -152,7 +152,7 @@ class Mount:
 
     @cached_property
     def scopes(self) -> dict[str | None, list[Mounted]]:
-        """The rows of the host, under None, and of each preset."""
+        """Return the rows of the host, under None, and of each preset."""
         found: dict[str | None, list[Mounted]] = {None: []}
         for row, mounted in self.rows.items():
             if row.defines_preset:
@@ -162,7 +162,7 @@ class Mount:
 
     @cached_property
     def preset_twins(self) -> dict[Row, list[Row]]:
-        """Host rows that the runtime keeps off because its presets have their own, each with those that are on."""
+        """Map each host row that the runtime keeps off, because its presets have their own, to those that are on."""
         twins = defaultdict(list)
         for row, mounted in self.rows.items():
             if row.preset and mounted.state != "off":
@@ -177,7 +177,10 @@ class Mount:
 
     @cached_property
     def secrets(self) -> Secrets:
-        """For messages that quote only a part of something. Masking itself is left to the report."""
+        """Return the secrets, for messages that quote only a part of something.
+
+        Masking itself is left to the report.
+        """
         secrets = Secrets()
         secrets.learn_variables(self.inputs.decider.target.env)
         layers = (layer for layer in self.inputs.stack.layers if not layer.is_shipped)
@@ -186,7 +189,7 @@ class Mount:
         return secrets
 
     def is_required(self, row: Row) -> bool:
-        """Whether dsh exits when this row is enabled but does not become active."""
+        """Tell whether dsh exits when this row is enabled but does not become active."""
         runtime = self.inputs.stack.runtime
         if row.preset or row.id in runtime.unstartable_rows:
             return False
@@ -206,7 +209,10 @@ def realm_of(row: Row, service: str) -> Realm:
 
 
 def row_label(row: Row) -> str:
-    """A row without an id goes by its plugin, and a local plugin's name holds a path of this machine."""
+    """Return a row's label without a path of this machine.
+
+    A row without an id goes by its plugin, and a local plugin's name holds such a path.
+    """
     return row.label.rpartition("/")[2] if not row.id and row.label.startswith("file:") else row.label
 
 

@@ -46,7 +46,10 @@ def with_boot(mount: Mount, boot: Boot) -> Mount:
 
 
 def match_rows(mount: Mount, observation: Observation) -> dict[Row, ObservedRow]:
-    """By id; dsh makes one up for a row without, which is then known by its plugin."""
+    """Pair each row with the one that the boot showed, by id.
+
+    dsh makes up an id for a row without one, so such a row is matched by its plugin.
+    """
     by_id = {(observed.preset, observed.id): observed for observed in observation.rows}
     taken = {(row.preset, row.id) for row in mount.rows}
     spare = [observed for key, observed in by_id.items() if key not in taken]

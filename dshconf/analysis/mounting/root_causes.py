@@ -20,7 +20,7 @@ from dshconf.syntax.values import Mapping, as_text, value_at
 
 @dataclass(frozen=True)
 class Chain:
-    """`links` lead from the row that was asked about to `root`, which is what to change."""
+    """A chain of causes: `links` lead from the row that was asked about to `root`, which is what to change."""
 
     links: tuple[Stop, ...]
     root: Stop
@@ -64,7 +64,7 @@ def lost_rows(mount: Mount) -> Iterator[Lost]:
 
 
 class Tracer:
-    """Gives one and the same root for all rows that suffer from it."""
+    """A finder of root causes. It gives one and the same root for all rows that suffer from it."""
 
     def __init__(self, mount: Mount) -> None:
         self.mount = mount

@@ -1,4 +1,4 @@
-"""What a row needs, provides and registers, where its config may hold keys that only a boot can decide."""
+"""Work out what a row needs, provides and registers, where its config may hold keys that only a boot can decide."""
 
 from __future__ import annotations
 
@@ -13,7 +13,11 @@ from dshconf.syntax.values import Value, as_text, is_js
 
 
 def with_facts(row: Row, package: Package, config: Value) -> Mounted:
-    """The catalog would take an undecided key for its default. ANY meets no condition, and shows in a name."""
+    """Return the row as mounted, with its needs, services and tools.
+
+    The catalog would take an undecided key for its default, so such a key is set to ANY, which meets no condition and
+    shows in a name.
+    """
     if package.given_tools and "tools" in own_inject(row):
         package = package.given_tools
     plugin = package.plugin
@@ -38,7 +42,7 @@ def _possible_needs(plugin: Plugin, undecided: tuple[str, ...]) -> Iterator[Need
 
 
 def decided_by_boot(mounted: Mounted, registered: list[str]) -> Mounted:
-    """The facts of a row that was seen in a boot, less what rested on its undecided keys."""
+    """Return the facts of a row that was seen in a boot, less what rested on its undecided keys."""
 
     def known(services: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(service for service in services if ANY not in service)

@@ -29,7 +29,10 @@ Key = tuple[str, Realm]
 
 
 def mount(rows: Sequence[Row], inputs: MountInputs) -> Mount:
-    """Worked out twice, with every doubt against a row and with every doubt for it. Where they differ it is unknown."""
+    """Work out which rows a boot would start.
+
+    It is done twice, with every doubt against a row and with every doubt for it. Where they differ it is unknown.
+    """
     admitted = admit(rows, inputs)
     result = _settle(admitted, inputs)
     clashes = dict(_clashes(result))
@@ -73,7 +76,7 @@ def _settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key] |
 
 
 def unnamed_services(rows: Sequence[Mounted]) -> set[Key]:
-    """Services that are wanted and may exist, because an undecided key names them on one side or the other."""
+    """Return the services that are wanted and may exist, since an undecided key names them on either side."""
     starts = tuple(p.service.partition(ANY)[0] for m in rows for p in m.provides if p.named_by in m.undecided)
     return {
         (service, realm_of(mounted.row, service))
@@ -164,7 +167,7 @@ def lack(row: Row, need: Need, doubtful: bool = False, tool: str | None = None) 
 
 
 def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[str, str, Hashable]]:
-    """The names that a running row takes: a kind, the name, and where it must be unique."""
+    """Yield the names that a running row takes: a kind, the name, and where it must be unique."""
     row = mounted.row
     for provision in mounted.provides:
         if not (provision.off_by or mounted.doubt_about(provision)) and all(

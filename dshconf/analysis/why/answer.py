@@ -34,6 +34,6 @@ class Answer:
 
 
 def all_steps(known: Sequence[Step]) -> tuple[Step, ...]:
-    """Each step in order. The last verdict given for a step holds, and one without any was not reached."""
+    """List each step in order. The last verdict given for a step holds, and one without any was not reached."""
     by_name = {step.name: step for step in known}
     return tuple(by_name.get(name, Step(name, "skipped")) for name in STEPS)

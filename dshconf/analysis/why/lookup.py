@@ -23,7 +23,7 @@ from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
 @dataclass(frozen=True)
 class WhyContext:
-    """What lies outside the mounted tree."""
+    """The facts that `why` needs from outside the mounted tree."""
 
     composition: Composition
     bundle_list: Location

@@ -1,4 +1,4 @@
-"""Why no row of the tree stands for what was asked about."""
+"""Explain why no row of the tree stands for what was asked about."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def in_unloaded_bundle(unloaded_bundles: Sequence[UnloadedBundle], matches: Matc
 
 
 def in_unread_bundle(unloaded_bundles: Sequence[UnloadedBundle], subject: str) -> Finding | None:
-    """A bundle that cannot be read may be the one that had it."""
+    """Return a finding about the bundles that cannot be read, if any, since one of them may have had the subject."""
     unread = [
         bundle.reason
         for bundle in unloaded_bundles

@@ -50,7 +50,7 @@ class Obstacle:
 
 
 def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | None) -> Iterator[Obstacle]:
-    """What stands between a row and the model, the nearest first. `name` is the tool that is wanted of it."""
+    """Yield what stands between a row and the model, the nearest first. `name` is the tool that is wanted of it."""
     mount, row = tracer.mount, mounted.row
 
     def obstacle(stop: Stop, certain: bool = True) -> Obstacle:
@@ -138,7 +138,7 @@ def _missed_patch(mount: Mount, mounted: Mounted, stop: Stop) -> Stop | None:
 
 
 def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | None) -> list[Step]:
-    """The steps that hold for a row, for the obstacles to override."""
+    """List the steps that hold for a row, for the obstacles to override."""
     row = mounted.row
     layer = next((layer for layer in mount.inputs.stack.layers if layer.name == row.origin.layer), None)
     source = f"bundle {row.origin.layer} is loaded, and"

@@ -1,4 +1,4 @@
-"""Two rows where there is room for one. Those that cost a row come from the mount, through `failed_rows.py`."""
+"""Rules about two rows where there is room for one. Those that cost a row are reported by `failed_rows.py`."""
 
 from __future__ import annotations
 

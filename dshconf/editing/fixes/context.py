@@ -1,4 +1,4 @@
-"""What a fixer is given and gives back."""
+"""The context that a fixer is given, and the type of a fixer."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class FixContext:
 
     @property
     def is_in_text(self) -> bool:
-        """Whether the finding's line only goes on with a value, such as a prompt, that starts above it."""
+        """Tell whether the finding's line only goes on with a value, such as a prompt, that starts above it."""
         return self.number in self.file_text.layout.texts
 
     @property
@@ -56,15 +56,15 @@ class FixContext:
         return self.text[:start] + line + self.text[end:]
 
     def on_line(self) -> list[tuple[KeyPath, Value]]:
-        """The keys and items that start on the finding's line, outermost first."""
+        """List the keys and items that start on the finding's line, outermost first."""
         return self.file_text.members.get(self.number, [])
 
     def patch(self) -> tuple[KeyPath, Mapping] | None:
-        """The patch that starts on the finding's line. In JSON, several can."""
+        """Return the patch that starts on the finding's line. In JSON, several can."""
         return next(((path, item) for path, item in self.on_line() if len(path) == 1 and self.is_about(path)), None)
 
     def is_about(self, path: KeyPath) -> bool:
-        """Whether the finding is about the patch or row at `path`."""
+        """Tell whether the finding is about the patch or row at `path`."""
         entry = value_at(self.document.value, *path)
         return isinstance(entry, dict) and bool(entry.keys() & {"id", "name"}) and label_of(entry) == self.finding.row
 
@@ -72,13 +72,13 @@ class FixContext:
         return value_at(self.document.value, *path[:-1], name) is ABSENT
 
     def changed(self, path: KeyPath, value: Value) -> str:
-        """The text with `value` at `path`, and nothing else changed."""
+        """Return the text with `value` at `path`, and nothing else changed."""
         return self.proved(
             self.file_text.splicer.revise(path, value_at(self.document.value, *path), value).text, path, value
         )
 
     def renamed(self, path: KeyPath, name: str) -> str:
-        """The text with another name for the key at `path`, which keeps its place and its quotes."""
+        """Return the text with another name for the key at `path`, which keeps its place and its quotes."""
         holder, key, splicer = value_at(self.document.value, *path[:-1]), str(path[-1]), self.file_text.splicer
         member = (node := splicer.root.at(*path[:-1])) and node.member(key)
         body = splicer.body[: member.start] + splicer.body[member.start :].replace(key, name, 1) if member else ""

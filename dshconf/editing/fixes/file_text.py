@@ -1,4 +1,4 @@
-"""A file's text, and what is worked out about it once for all of its findings."""
+"""A file's text, with the facts about it that all of its findings share."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from dshconf.syntax.values import KeyPath, Value, children
 
 @dataclass(frozen=True, eq=False)
 class FileText:
-    """The members that parse the text raise UnreadableError."""
+    """A file's text and the facts worked out from it. The members that parse the text raise UnreadableError."""
 
     inspection: Inspection
     file: Path
@@ -47,7 +47,7 @@ class FileText:
 
     @cached_property
     def members(self) -> dict[int | None, list[tuple[KeyPath, Value]]]:
-        """The keys and items that start on each line, outermost first."""
+        """Map each line to the keys and items that start on it, outermost first."""
         found: dict[int | None, list[tuple[KeyPath, Value]]] = defaultdict(list)
 
         def walk(holder: Value, path: KeyPath) -> None:
@@ -61,12 +61,12 @@ class FileText:
 
     @cached_property
     def readers(self) -> Readers:
-        """The other profiles that read this file."""
+        """Return the other profiles that read this file."""
         return readers(self.inspection, self.file, self.text)
 
     @cached_property
     def is_portable(self) -> bool:
-        """Whether it is an overlay or a bundle's patch, of which nothing says who else uses it."""
+        """Tell whether it is an overlay or a bundle's patch, of which nothing says who else uses it."""
         own = (layer.name for layer in self.inspection.stack.layers if layer.kind in ("profile", "home"))
         return os.path.realpath(self.file) not in map(os.path.realpath, own)
 
@@ -75,5 +75,5 @@ class FileText:
         return readers(self.inspection, self.file, self.text, as_overlay=True) if self.is_portable else self.readers
 
     def serves_others(self, row_id: Value) -> bool:
-        """Whether its patch for this id may be at work in another profile, however idle it is in this one."""
+        """Tell whether its patch for this id may be at work in another profile, however idle it is in this one."""
         return bool(self.readers.unread) or any(reader.patches(row_id) for reader in self.possible_readers.known)

@@ -1,4 +1,4 @@
-"""Which lines of a file only go on with a value, judged by their look, since the file may not parse.
+"""Find the lines of a file that only go on with a value, by their look, since the file may not parse.
 
 A fix that mends one line must not take a line of a prompt for a key.
 """
@@ -23,7 +23,7 @@ _NO_BRACKET = re.compile(rf"(?<![^\s\[{{,:])(?:{_QUOTED})|(?<!\S)#.*")
 
 
 class Layout(NamedTuple):
-    """Lines count from 1."""
+    """The lines that go on with a text or stand inside brackets. Lines count from 1."""
 
     texts: dict[int, int]  # each further line of a text, and the line on which that text starts
     bracketed: set[int]  # lines that start inside brackets
@@ -36,7 +36,7 @@ def ascii_punctuation(line: str) -> str:
 
 
 def layout(lines: Sequence[str]) -> Layout:
-    """As the lines were meant, with full-width punctuation taken for the ASCII kind."""
+    """Work out the layout of lines as they were meant, with full-width punctuation taken for the ASCII kind."""
     found, depth = Layout({}, set()), 0
     for number, line in enumerate(lines, 1):
         if number in found.texts or line.rstrip() == "---":

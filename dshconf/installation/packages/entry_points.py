@@ -1,4 +1,4 @@
-"""Which file Node loads for an `import` of a package."""
+"""Find the file that Node loads for an `import` of a package."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Why Node cannot load a plugin whose entry file exists: an import that leads nowhere."""
+"""Find imports that lead nowhere, for which Node cannot load a plugin whose entry file exists."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ _BUILT_IN = """assert async_hooks buffer child_process cluster console constants
 
 @dataclass(frozen=True)
 class Fault:
-    """Why a plugin cannot be loaded. `reason` completes "its plugin ...", unless it is a sentence of its own."""
+    """A reason why a plugin cannot be loaded.
+
+    `reason` completes "its plugin ...", unless it is a sentence of its own.
+    """
 
     rule: Literal["missing-plugin", "incompatible-version", "unreachable-import"]
     reason: str

@@ -1,4 +1,4 @@
-"""What a profile has at hand but does not load: its packages, and the bundles that are unlisted or skipped."""
+"""List what a profile has at hand but does not load: its packages, and the bundles that are unlisted or skipped."""
 
 from __future__ import annotations
 

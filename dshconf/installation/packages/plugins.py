@@ -1,4 +1,4 @@
-"""What a row's `name` leads to: a shipped plugin, an installed package or a local file, and what it declares."""
+"""Resolve a row's `name` to a shipped plugin, an installed package or a local file, and read what that declares."""
 
 from __future__ import annotations
 

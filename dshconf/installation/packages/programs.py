@@ -1,4 +1,4 @@
-"""Whether the program that a row starts exists on this machine."""
+"""Check that the program which a row starts exists on this machine."""
 
 from __future__ import annotations
 

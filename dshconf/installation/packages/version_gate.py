@@ -19,7 +19,7 @@ _ANY_WORKSPACE_VERSION = ("workspace:*", "workspace:^", "workspace:~")
 
 
 class Conflict(NamedTuple):
-    """Why the gate stops a package. `path` is the key of its manifest to blame."""
+    """A reason why the gate stops a package. `path` is the key of its manifest to blame."""
 
     reason: str
     path: KeyPath
