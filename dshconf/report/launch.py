@@ -69,7 +69,8 @@ def plan_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
 
 def lost_protections_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
     message = "booting without these lines may widen access, or send your key and prompts to another endpoint"
-    lines: list[Line] = [[Span("warning[protection-left-out]", "yellow"), ": ", message]]
+    rule = "protection-left-out"
+    lines: list[Line] = [[Span(f"warning[{rule}]", "yellow"), ": ", message]]
     for place, why in plan.lost_protections:
         lines += [
             [Span("  --> ", "dim"), f"{place.file}:{place.line}  {show.text(why)}"],
