@@ -48,6 +48,7 @@ class Finding:
     row: str | None = None  # the id of the row or patch that it is about, or without one its plugin
     key: tuple[str | int, ...] = ()  # the path from that row to the key
     subject: str | None = None  # the bundle or service that it is about
+    package: str | None = None  # the third-party package at fault
     suggestion: str | None = None  # the name that was probably meant, if only one is likely
     cause: str = ""  # the message less what dsh does about it, for where dshconf does something else
 

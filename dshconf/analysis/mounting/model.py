@@ -16,12 +16,14 @@ from dshconf.composition.rows import Row
 from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, listing
 from dshconf.hints import ADD_LIVE, Command, Hint, Option, phrase
 from dshconf.installation.home.stack import Stack
+from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.packages.plugins import Package
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision, Tool, is_pseudo_service
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
+Source = Literal["catalog", "source", "remembered", "boot"]  # what an answer rests on
 LONGEST_ERROR = 600
 ANY = "*"  # in the name of a tool or a service, the part that only a boot can tell
 Realm = Hashable  # None for the host's, the row that opens one, or a shared label
@@ -44,6 +46,10 @@ class MountInputs:
     def is_shipped(self, place: Location | None) -> bool:
         """Tell whether a line is the runtime's own, which the user cannot change."""
         return place is not None and place.layer in self._shipped_layers
+
+    def is_third_party(self, name: str | None) -> bool:
+        """Whether this is the name of one of the profile's bundles that dsh does not ship."""
+        return any(layer.name == name and layer.bundle and not layer.is_shipped for layer in self.stack.layers)
 
     def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> Hint:
         """Suggest the command that edits a row, in the layer of `place` if that is one of the user's."""
@@ -106,6 +112,12 @@ class Mounted:
     provides: tuple[Provision, ...]
     tools: tuple[Tool, ...]
     undecided: tuple[str, ...] = ()  # config keys that bear on the three above and could not be decided
+    seen_in: Literal["remembered", "boot"] | None = None  # set if its state and its tools were observed
+
+    @property
+    def source(self) -> Source:
+        """Say how its state and its tools are known."""
+        return self.seen_in or ("catalog" if self.package.kind in ("shipped", "group") else "source")
 
     @property
     def certain_needs(self) -> tuple[Need, ...]:
@@ -187,6 +199,16 @@ class Mount:
         secrets.learn([source.document.value for layer in layers for source in layer.sources])
         secrets.learn([m.config for row, m in self.rows.items() if not self.inputs.is_shipped(row.origin_of("config"))])
         return secrets
+
+    def owner(self, row: Row) -> str | None:
+        """Return the third-party package that a row's plugin comes from: by its name, else by its bundle."""
+        kind, name = self.rows[row].package.kind, row.name or ""
+        if kind in ("installed", "copy") or (
+            kind == "missing" and self.inputs.is_third_party(split_specifier(name)[0])
+        ):
+            return split_specifier(name)[0]
+        is_bundled = kind in ("local", "missing") and self.inputs.is_third_party(row.origin.layer)
+        return row.origin.layer if is_bundled else None
 
     def is_required(self, row: Row) -> bool:
         """Tell whether dsh exits when this row is enabled but does not become active."""

@@ -84,6 +84,7 @@ def _corrected(mount: Mount, mounted: Mounted, observed: ObservedRow, tools: lis
     registered = {tool.name for tool in mounted.tools}
     mounted = replace(
         mounted,
+        seen_in="boot",
         needs=(*mounted.needs, *(Need(service, "waits") for service in observed.needs if service not in needed)),
         provides=(*mounted.provides, *(Provision(s.name) for s in observed.provides if s.name not in offered)),
         tools=(*mounted.tools, *(Tool(name) for name in dict.fromkeys(tools) if name not in registered)),

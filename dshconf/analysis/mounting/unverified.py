@@ -1,0 +1,30 @@
+"""The rows of which dshconf cannot say that they work."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from dshconf.analysis.mounting.model import Mount, Mounted
+from dshconf.composition.rows import Row
+
+
+class Unverified(NamedTuple):
+    """A row in which no fault was found, and which only a boot can judge."""
+
+    row: Row
+    reason: str
+
+
+def unverified(mount: Mount) -> list[Unverified]:
+    return [Unverified(row, reason) for row, mounted in mount.rows.items() if (reason := doubt(mounted))]
+
+
+def doubt(mounted: Mounted) -> str | None:
+    """Return why a row that is not known to be off or broken may still not work, or None if it is known to."""
+    if mounted.seen_in or mounted.state not in ("on", "unknown"):
+        return None
+    if mounted.state == "unknown" and mounted.stop:
+        return mounted.stop.message
+    if mounted.package.plugin.tool_prefix(mounted.config):
+        return "its MCP server has not been started"
+    return "its code has not been run" if mounted.source == "source" else None

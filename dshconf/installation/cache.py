@@ -1,0 +1,66 @@
+"""What earlier runs worked out, in files that are private to the user and lie outside the dsh home.
+
+Nothing depends on it: an entry that is missing, damaged or can't be written only costs time.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dshconf.installation.files import replacing
+from dshconf.installation.machine import Machine
+
+MOST_ENTRIES = 500  # of one kind; those that were used least recently go first
+
+
+@dataclass(frozen=True)
+class Cache:
+    """JSON values of one kind. A key is any JSON value, and must hold all that the value depends on."""
+
+    machine: Machine
+    kind: str  # the name of its folder. End it with a number, and raise that when the values change their meaning.
+    most_entries: int = MOST_ENTRIES
+
+    @property
+    def folder(self) -> Path:
+        return self.machine.cache_dir / self.kind
+
+    def get(self, key: object) -> Any:
+        """Return the value that was put under a key, or None."""
+        file = self._file(key)
+        try:
+            checksum, _, body = file.read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        if checksum != _checksum(file, body):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(file)
+        return json.loads(body)
+
+    def put(self, key: object, value: object) -> None:
+        file, body = self._file(key), json.dumps(value, separators=(",", ":")).encode()
+        with contextlib.suppress(OSError):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with replacing(file) as temporary:
+                temporary.write_bytes(_checksum(file, body) + b"\n" + body)
+            self._prune()
+
+    def _file(self, key: object) -> Path:
+        return self.folder / hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
+
+    def _prune(self) -> None:
+        files = list(self.folder.iterdir())
+        if len(files) > self.most_entries:
+            for file in sorted(files, key=os.path.getmtime)[: -(self.most_entries * 3 // 4)]:
+                file.unlink()
+
+
+def _checksum(file: Path, body: bytes) -> bytes:
+    return hashlib.sha256(file.name.encode() + body).hexdigest().encode()
