@@ -16,3 +16,4 @@ class Options(NamedTuple):
     env: tuple[tuple[str, str], ...] = ()
     bundle_folders: tuple[str, ...] = ()
     upgrade_to: str | None = None  # a second runtime, which is then the one that suggestions are about
+    turn: bool = True  # a trial boot goes on to run one turn

@@ -25,9 +25,10 @@ def load(
     platform: Platform | None = None,
     env: Mapping[str, str] | None = None,
     show_secrets: bool = False,
+    turn: bool = True,
 ) -> Profile:
     """Read a profile. The options are those of the commands. Nothing is written, and no plugin runs."""
-    options = _options(home, runtime, patches, platform, env)._replace(user_layers=user_layers)
+    options = _options(home, runtime, patches, platform, env)._replace(user_layers=user_layers, turn=turn)
     with presenting(options, show_secrets) as show:
         return Profile(show.session.selection(name), show)
 
@@ -40,11 +41,12 @@ def load_template(
     platform: Platform | None = None,
     env: Mapping[str, str] | None = None,
     show_secrets: bool = False,
+    turn: bool = True,
 ) -> Profile:
     """Read one of dshconf's templates, such as `notes-agent`, without installing it in any dsh home."""
     from dshconf.operations.templates import select_template
 
-    options = _options(None, runtime, patches, platform, env)._replace(user_layers=False)
+    options = _options(None, runtime, patches, platform, env)._replace(user_layers=False, turn=turn)
     with presenting(options, show_secrets) as show:
         return Profile(select_template(show.session, name), show)
 

@@ -38,6 +38,7 @@ class Profile:
     """A profile as it was when `load` or `load_template` read it. No method changes it, or its home.
 
     `live=True` boots the real dsh in a scratch copy, for at most `timeout` seconds, and so runs plugin code.
+    The boot runs one turn, unless the profile was loaded with `turn=False`.
     """
 
     def __init__(self, selection: Selection, show: Presenter, in_memory: Overlays = ()) -> None:

@@ -16,7 +16,7 @@ from dshconf.errors import refusal
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
-@with_run(without=("platform",))
+@with_run(without=("platform",), also=("no_turn",))
 def launch_command(
     run: Run,
     profile: ProfileArgument,
@@ -71,7 +71,7 @@ def _exit_like(status: int) -> NoReturn:
     sys.exit(status if status >= 0 else 128 - status)
 
 
-@with_run(without=("platform",))
+@with_run(without=("platform",), also=("no_turn",))
 def bisect_command(
     run: Run,
     profile: ProfileArgument,

@@ -141,7 +141,7 @@ def services_command(
     run.answer(result, format, text=services_text, json=services_json, mermaid=services_mermaid)
 
 
-@with_run()
+@with_run(also=("no_turn",))
 def tui_command(
     run: Run, profile: Annotated[str, typer.Argument(metavar="[PROFILE]", help="The profile to open.")] = "web"
 ) -> int:

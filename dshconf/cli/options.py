@@ -57,16 +57,24 @@ _RARE: dict[str, tuple[Any, Any]] = {
         Annotated[str, typer.Option("--to", metavar="RUNTIME", help="The other dsh, given as for --runtime.")],
         inspect.Parameter.empty,
     ),
+    "no_turn": (
+        Annotated[bool, typer.Option("--no-turn", help="In a trial boot, run no turn for plugins to see.")],
+        False,
+    ),
 }
 
 
 def with_run(
     *, without: tuple[str, ...] = (), also: tuple[str, ...] = ()
 ) -> Callable[[Callable[..., int | None]], Callable[..., None]]:
-    """Make a command of a function whose first parameter is a Run, and whose result is the exit status."""
+    """Make a command of a function whose first parameter is a Run, and whose result is the exit status.
+
+    A command that has `live` gets `--no-turn` with it.
+    """
 
     def decorate(function: Callable[..., int | None]) -> Callable[..., None]:
-        added = {name: _RARE[name] for name in also} | {name: _SHARED[name] for name in _SHARED if name not in without}
+        rare = (*also, "no_turn") if "live" in inspect.signature(function).parameters else also
+        added = {name: _RARE[name] for name in rare} | {name: _SHARED[name] for name in _SHARED if name not in without}
 
         @functools.wraps(function)
         def command(**arguments: Any) -> None:
@@ -108,6 +116,7 @@ def _options(given: dict[str, Any]) -> Options:
         env=tuple((name, value) for name, _, value in assignments),
         bundle_folders=tuple(given.get("bundle_folders") or ()),
         upgrade_to=given.get("upgrade_to"),
+        turn=not given.get("no_turn"),
     )
 
 

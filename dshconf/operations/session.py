@@ -77,6 +77,7 @@ class Session:
             platform=options.platform,
             env=dict(options.env),
             bundle_folders=tuple(map(self.machine.expand, options.bundle_folders)),
+            turn=options.turn,
         )
 
     def inspect(self, profile: Profile, **changes: Any) -> Inspection:

@@ -13,6 +13,7 @@ _EDITS = ("set", "unset", "enable", "disable", "undo", "bundle")
 _BOOTS = ("launch", "bisect")
 _IN_PYTHON = {
     "live": "live=True",
+    "no-turn": "turn=False",
     "force": "force=True",
     "string": "a str",
     "show-secrets": "a profile loaded with `show_secrets`",
@@ -55,6 +56,8 @@ class Wording:
             boots = name in _BOOTS or Option("live") in command.options
             kept += [Option("platform", given.platform)] if given.platform and not boots else []
             kept += [Option("env", "=".join(pair)) for pair in given.env]
+            tries = name == "bisect" or Option("live") in command.options or Option("salvage") in command.options
+            kept += [Option("no-turn")] if tries and not given.turn else []
         own = [Option("with-bundle", folder) for folder in given.bundle_folders if name == "check"]
         options = [word for option in (*own, *command.options, *kept) for word in _words(option)]
         arguments = [] if name == "catalog" else [command.profile or profile, *command.arguments]

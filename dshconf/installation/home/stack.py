@@ -31,6 +31,7 @@ class Selection:
     env: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
     bundle_folders: tuple[Path, ...] = ()  # bundle folders to load as if they were installed and listed
     thorough: bool = False  # have js-yaml read every file
+    turn: bool = True  # a trial boot goes on to run one turn
 
     @property
     def inherited(self) -> Variables:

@@ -76,7 +76,7 @@ def probe(
         replace_files(replica.home, files or {})
         avoided = unstartable(runtime, rows)
         overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
-        overlay.append({"insert": [_probe_row(folder, timeout, network=network)]})
+        overlay.append({"insert": [_probe_row(folder, timeout, network=network, turn=stack.selection.turn)]})
         (folder / "overlay.yml").write_text(to_yaml(overlay), encoding="utf-8")
         command = boot_command(runtime, stack.profile.name, [folder / "overlay.yml"], _app_arguments(rows))
         began = time.monotonic()
@@ -96,7 +96,7 @@ def probe(
     return Boot(observation, status, replica.outwards(ended.stderr), ended.seconds, tuple(notices))
 
 
-def _probe_row(folder: Path, timeout: float, *, network: bool) -> Mapping:
+def _probe_row(folder: Path, timeout: float, *, network: bool, turn: bool) -> Mapping:
     module = data_dir("bundles") / "probe" / "index.js"
     config = {
         "report": str(folder / REPORT_FILE),
@@ -105,6 +105,7 @@ def _probe_row(folder: Path, timeout: float, *, network: bool) -> Mapping:
         "deadline": round((time.time() + timeout) * 1000),
         "stores": str(folder),
         "network": network,
+        "turn": turn,
         "caller": os.getpid(),
     }
     # The loader decides `disabled` before any row's import has ended, which is the only moment early
