@@ -21,6 +21,7 @@ from dshconf.syntax.manifest import json_lines, read_json
 from dshconf.syntax.values import KeyPath, Mapping
 
 File: TypeAlias = Path | PackedPath
+_COARSEST_TICK = 2  # seconds, on FAT
 
 
 def is_file(file: File) -> bool:
@@ -33,6 +34,20 @@ def is_dir(file: File) -> bool:
 
 def exists(file: File) -> bool:
     return is_file(file) if isinstance(file, PackedPath) else os.path.exists(file)
+
+
+def stamp(path: str) -> str | None:
+    """Return a text that changes whenever a file does.
+
+    None if the file is absent, or so new that a second change could fall in the same tick of its clock.
+    """
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    if any(abs(time.time() - moment) < _COARSEST_TICK for moment in (status.st_mtime, status.st_ctime)):
+        return None
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def is_packed_name(name: str) -> bool:

@@ -11,7 +11,7 @@ from dshconf.analysis.audit.third_party_code import is_local
 from dshconf.composition.patches import url_path
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
-from dshconf.installation.packages.digests import bundle_digest, folder_digest, module_digest
+from dshconf.installation.packages.digests import bundle_digest, module_digest, package_digest
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary, tool_names
 
@@ -20,7 +20,10 @@ def summarize(inspection: Inspection) -> Summary:
     stack, mount = inspection.stack, inspection.mount
     bundles = tuple(
         Component(
-            layer.name, found.version if (found := layer.bundle.found) else None, bundle_digest(layer), layer.status
+            layer.name,
+            found.version if (found := layer.bundle.found) else None,
+            bundle_digest(layer, stack.runtime.machine),
+            layer.status,
         )
         for layer in stack.layers
         if layer.bundle
@@ -55,5 +58,8 @@ def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Component]:
             if package.kind == "copy" or label not in bundles:
                 version = stack.texts.optional_manifest(Path(package.directory, "package.json")).get("version")
                 yield Component(
-                    label, version if isinstance(version, str) else None, folder_digest(package.directory), "loaded"
+                    label,
+                    version if isinstance(version, str) else None,
+                    package_digest(package.directory, stack.runtime.machine),
+                    "loaded",
                 )

@@ -8,34 +8,62 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dshconf.composition.layers import Layer
-from dshconf.installation.files import File, Texts, is_file, is_packed_name, join
+from dshconf.installation.cache import Cache
+from dshconf.installation.files import File, Texts, is_packed_name, join, stamp
+from dshconf.installation.machine import Machine
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.javascript import scan
 
 _MOST_MODULES = 200
 
 
-def bundle_digest(layer: Layer) -> str | None:
+def bundle_digest(layer: Layer, machine: Machine) -> str | None:
     """Hash a bundle. Of a shipped one only the patches count: npm and the wheel pack the rest differently."""
     found = layer.bundle.found if layer.bundle else None
     if found is None:
         return None
     if layer.is_shipped or is_packed_name(found.directory):
         return _digest(("", source.document.text.encode()) for source in layer.sources)
-    return folder_digest(found.directory)
+    return package_digest(found.directory, machine)
 
 
-def folder_digest(folder: str) -> str:
-    """Hash a package, without its dependencies and the dot files that editors and version control leave."""
+def package_digest(folder: str | Path, machine: Machine) -> str:
+    """Hash a package, without its dependencies and the dot files that editors and version control leave.
 
-    def files() -> Iterator[tuple[str, bytes]]:
-        for top, folders, names in os.walk(folder):
-            folders[:] = sorted(name for name in folders if name != "node_modules" and not name.startswith("."))
-            for file in (Path(top, name) for name in sorted(names) if not name.startswith(".")):
-                if is_file(file):
-                    yield file.relative_to(folder).as_posix(), file.read_bytes()
+    The files are read again only when the stamp of one has changed.
+    """
+    top = os.path.realpath(folder)
+    stamps = {name: stamp(os.path.join(top, name)) for name in _files(top)}
+    cache, listing = Cache(machine, "digests-1"), hashlib.sha256(ascii(stamps).encode()).hexdigest()
+    known = cache.get(top)
+    if known and known["listing"] == listing:
+        return str(known["digest"])
+    digest = _digest((name, _content(Path(top, name))) for name in stamps)
+    if all(stamps.values()):
+        cache.put(top, {"listing": listing, "digest": digest})
+    return digest
 
-    return _digest(files())
+
+def _files(top: str, prefix: str = "") -> Iterator[str]:
+    """List a folder's own files by name, then those of each folder in it. Links to folders are not followed."""
+    try:
+        with os.scandir(os.path.join(top, prefix)) as listed:
+            entries = sorted((entry for entry in listed if not entry.name.startswith(".")), key=lambda e: e.name)
+    except OSError:
+        return
+    for entry in entries:
+        if os.path.isfile(entry.path) if entry.is_symlink() else entry.is_file():
+            yield prefix + entry.name
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False) and entry.name != "node_modules":
+            yield from _files(top, f"{prefix}{entry.name}/")
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError:
+        return b"\0unreadable"
 
 
 def module_digest(entry: File, texts: Texts) -> str | None:
