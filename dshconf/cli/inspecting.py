@@ -100,6 +100,22 @@ def _fix(run: Run, profile: str, ignore: set[str], format: str, *, unsafe: bool,
 
 
 @with_run()
+def plugins_command(
+    run: Run,
+    profile: ProfileArgument,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
+    format: FormatOption = "text",
+) -> int:
+    """List the third-party plugins: whether each works, its tools and its rows. Exits 1 if one fails."""
+    from dshconf.operations.plugins import plugins
+    from dshconf.report.plugins import plugins_json, plugins_text
+
+    found = run.answer(plugins(run.session, profile, live, timeout), format, text=plugins_text, json=plugins_json)
+    return int(found.has_failure)
+
+
+@with_run()
 def explain_command(
     run: Run,
     profile: Annotated[str, typer.Argument(metavar="PROFILE", help="A profile's name, or a snapshot file.")],

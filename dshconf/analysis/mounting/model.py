@@ -145,6 +145,7 @@ class Mount:
     certain: set[tuple[str, Realm]]  # services that will exist
     possible: set[tuple[str, Realm]]
     boot: Boot | None = None  # set if the states were observed
+    is_remembered: bool = False  # an earlier run saw that boot, or some of the rows
 
     def has(self, row: Row, service: str) -> bool | None:
         """Tell whether a row can see a service."""

@@ -1,0 +1,158 @@
+"""The third-party packages of a profile: whether each works, and what it brings."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from dshconf.analysis.mounting.blockers import boot_blockers
+from dshconf.analysis.mounting.model import Mount, Mounted, Source
+from dshconf.analysis.mounting.root_causes import Tracer
+from dshconf.analysis.mounting.unverified import doubt
+from dshconf.analysis.tools import missing_program, surfaces
+from dshconf.composition.layers import Layer
+from dshconf.composition.patches import url_path
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, cause_of
+from dshconf.installation.packages.entry_points import package_of
+from dshconf.installation.packages.installed_packages import Installed
+
+PluginState = Literal["running", "off", "failed", "unknown"]
+# A row that is off for one of these reasons was meant to run.
+_UNINTENDED = ("incompatible-version", "duplicate-id", "not-a-group")
+
+
+class PluginStatus(NamedTuple):
+    """A third-party package, or a local plugin, whose `name` is then its file."""
+
+    name: str
+    version: str | None
+    is_local: bool
+    state: PluginState
+    reason: str  # why it is not running, or not known to be
+    source: Source
+    tools: tuple[str, ...]  # in any preset
+    all_tools_known: bool
+    adds: tuple[Row, ...]
+    patches: tuple[Row, ...]
+
+
+@dataclass
+class _Parts:
+    """What a profile holds of one package."""
+
+    layer: Layer | None = None
+    installed: Installed | None = None
+    rows: list[Mounted] = field(default_factory=list)  # those that its bundle inserts, and those of its plugins
+    is_local: bool = False
+
+
+def plugin_of(mount: Mount, row: Row) -> str | None:
+    """Name the third-party package or the local file that a row's code comes from."""
+    name, kind = row.name or "", mount.rows[row].package.kind
+    if owner := mount.owner(row):
+        return owner
+    if kind not in ("local", "missing") or not name or mount.inputs.is_shipped(row.origin_of("name")):
+        return None
+    return url_path(name) if name.startswith("file:") else name if kind == "local" else package_of(name)
+
+
+def plugins(mount: Mount, installed: Sequence[Installed], faults: Sequence[Finding]) -> list[PluginStatus]:
+    """List the packages by name, then the local plugins. `faults` keep the package that they name from working."""
+    sent: dict[Row | None, set[str]] = defaultdict(set)
+    unlisted: set[Row] = set()
+    for surface in surfaces(mount).values():
+        unlisted.update(item.row for item in surface.unknown)
+        for tool in (*surface.tools, *surface.withheld):
+            sent[tool.row].add(tool.name)
+    found = []
+    for name, parts in _gather(mount, installed).items():
+        rows = tuple(mounted.row for mounted in parts.rows)
+        patched = tuple(row for row in mount.rows if row not in rows and _is_patched_by(row, name))
+        state, reason = _state(mount, parts, patched, [fault for fault in faults if fault.package == name])
+        tools = tuple(sorted({tool for row in rows for tool in sent[row]}))
+        version, source = _version(mount, parts), _source(mount, parts)
+        is_whole = unlisted.isdisjoint(rows)
+        found.append(PluginStatus(name, version, parts.is_local, state, reason, source, tools, is_whole, rows, patched))
+    return sorted(found, key=lambda status: (status.is_local, status.name))
+
+
+def _gather(mount: Mount, installed: Sequence[Installed]) -> dict[str, _Parts]:
+    inputs = mount.inputs
+    found: dict[str, _Parts] = defaultdict(_Parts)
+    for layer in inputs.stack.layers:
+        if layer.bundle and not layer.is_shipped:
+            found[layer.name].layer = layer
+    bundles = set(found)
+    for row, mounted in mount.rows.items():
+        if name := plugin_of(mount, row):
+            found[name].rows.append(mounted)
+            is_file = mounted.package.kind == "local" or (row.name or "").startswith("file:")
+            found[name].is_local = is_file and name not in bundles
+        if row.origin.layer in bundles and row.origin.layer != name:
+            found[row.origin.layer].rows.append(mounted)
+    for package in installed:
+        is_spare = (package.is_bundle or package.wanted_at) and not inputs.catalog.is_library(package.name)
+        if is_spare or package.name in found:
+            found[package.name].installed = package
+    return found
+
+
+def _is_patched_by(row: Row, layer: str) -> bool:
+    return any(event.patch.layer.name == layer for event in row.composition.replacements.get(id(row.data), ()))
+
+
+def _version(mount: Mount, parts: _Parts) -> str | None:
+    if parts.layer and parts.layer.bundle and parts.layer.bundle.found:
+        return parts.layer.bundle.found.version
+    if parts.installed:
+        version = parts.installed.manifest.get("version")
+        return version if isinstance(version, str) else None
+    return next((version_of(mount, mounted) for mounted in parts.rows), None)
+
+
+def version_of(mount: Mount, mounted: Mounted) -> str | None:
+    """Return the version of the package that a row's plugin comes from. A local plugin has none."""
+    if not (mounted.package.directory and mount.owner(mounted.row)):
+        return None
+    version = mount.inputs.stack.texts.optional_manifest(Path(mounted.package.directory, "package.json")).get("version")
+    return version if isinstance(version, str) else None
+
+
+def _source(mount: Mount, parts: _Parts) -> Source:
+    """A bundle without rows of its own is seen with the boot as a whole."""
+    rows = [mounted for mounted in parts.rows if mounted.state != "off"]
+    if not parts.rows and parts.layer and parts.layer.status == "loaded" and mount.boot:
+        return "remembered" if mount.is_remembered else "boot"
+    return rows[0].source if rows and all(mounted.seen_in for mounted in rows) else "source"
+
+
+def _state(mount: Mount, parts: _Parts, patched: Sequence[Row], faults: Sequence[Finding]) -> tuple[PluginState, str]:
+    layer, rows = parts.layer, [mounted for mounted in parts.rows if mounted.package.kind != "group"]
+    if layer and layer.problems and layer.status != "loaded":
+        return "failed", cause_of(layer.problems[0])
+    if not (layer or rows):
+        is_bundle = parts.installed and parts.installed.is_bundle
+        return "off", "it is not listed in dsh.profile.bundles" if is_bundle else "no row mounts it"
+    # A row that its patch breaks counts against it too.
+    spoilt = [m for row in patched if (m := mount.rows[row]).stop and layer and m.stop.location.layer == layer.name]
+    for mounted in (*rows, *spoilt):
+        stop = mounted.stop
+        if stop and (mounted.is_broken or (mounted.state == "off" and stop.rule in _UNINTENDED)):
+            root = Tracer(mount).chain(mounted.row, stop).root
+            return "failed", stop.message if root.location == stop.location else f"{stop.message}: {root.message}"
+        if mounted.state == "on" and (stop := missing_program(mount, mounted)):
+            return "failed", stop.message
+    if faults:
+        return "failed", faults[0].message
+    enabled = [mounted for mounted in rows if mounted.state != "off"]
+    if rows and not enabled:
+        return "off", next((mounted.stop.message for mounted in rows if mounted.stop), "")
+    if any(boot_blockers(mount)) or mount.inputs.stack.fatal:
+        return "unknown", "dsh does not start"
+    if all(mounted.seen_in for mounted in enabled) and (enabled or mount.boot):
+        return "running", ""
+    return "unknown", next(filter(None, map(doubt, enabled)), "no boot has shown it")

@@ -1,0 +1,37 @@
+"""`plugins`: the third-party packages of a profile."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from dshconf.analysis import plugins as analysis
+from dshconf.analysis.tools import blocker, choose_preset
+from dshconf.check.run import review
+from dshconf.findings import Finding
+from dshconf.operations.mounting import mount_of
+from dshconf.operations.session import Profile, Session, operation
+
+
+class PluginList(NamedTuple):
+    """The packages of a profile, and in `blocked` why a new session can make no request."""
+
+    profile: str
+    plugins: list[analysis.PluginStatus]
+    live: bool
+    blocked: Finding | None
+
+    @property
+    def has_failure(self) -> bool:
+        return bool(self.blocked) or any(plugin.state == "failed" for plugin in self.plugins)
+
+
+@operation
+def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> PluginList:
+    """Say of each third-party package whether it works, and what it brings."""
+    inspection = session.inspect(profile)
+    session.note(*inspection.stack.notices)  # a skipped bundle has its line in the answer
+    mount = mount_of(session, inspection, live, timeout)
+    faults = [finding for finding in review(inspection, mount) if finding.package and finding.severity == "error"]
+    blocked = next(iter(inspection.boot_errors), None) or blocker(mount, choose_preset(mount, None))
+    found = analysis.plugins(mount, inspection.installed, faults)
+    return PluginList(inspection.stack.profile.name, found, live, blocked)
