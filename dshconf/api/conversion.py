@@ -113,7 +113,7 @@ def to_report(findings: Iterable[internal.Finding], notices: Iterable[internal.F
 def to_tools(answer: Mapping, notices: tuple[Finding, ...]) -> Tools:
     return Tools(
         preset=answer["preset"],
-        tools=tuple(Tool(name=tool["name"], row=tool["row"]) for tool in answer["tools"]),
+        tools=tuple(Tool(name=tool["name"], row=tool["row"], source=tool["source"]) for tool in answer["tools"]),
         unknown=tuple(dict.fromkeys(item["row"] for item in answer["unknown"])),
         blocked=answer["blocked"] and _finding(answer["blocked"]),
         notices=notices,
@@ -126,4 +126,4 @@ def to_why(answer: Mapping, notices: tuple[Finding, ...]) -> Why:
         for step in answer["steps"]
     )
     cause = answer["cause"] and _finding(answer["cause"])
-    return Why(available=answer["available"], steps=tuple(steps), cause=cause, notices=notices)
+    return Why(available=answer["available"], steps=tuple(steps), cause=cause, notices=notices, source=answer["source"])

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from dshconf.api import conversion
@@ -89,7 +90,8 @@ class Profile:
         """Find what is wrong. A broken file is a finding here, and raises nothing."""
         with _asking(self) as show:
             found, notices = check(show.session, self._read, live, timeout)
-            return conversion.to_report(found.findings, notices, show)
+            unverified = tuple(dict.fromkeys(item.row.label for item in found.unverified))
+            return replace(conversion.to_report(found.findings, notices, show), unverified=unverified)
 
     def audit(self, *, policy: str | os.PathLike[str] | None = None) -> Report:
         """Find what the deployment may do and send. `policy` is a file, or "strict" for the one that dshconf ships."""

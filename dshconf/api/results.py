@@ -5,7 +5,7 @@ Values of a configuration are those of JSON. A `!!js` expression is `{"__jsExpr"
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
@@ -57,10 +57,14 @@ class Error(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """What a check or an audit found. `notices` say what it could not see."""
+    """What a check or an audit found. `notices` say what it could not see.
+
+    After a check, `unverified` holds the ids of the rows that only a boot can judge.
+    """
 
     findings: tuple[Finding, ...]
     notices: tuple[Finding, ...]
+    unverified: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def ok(self) -> bool:
@@ -143,10 +147,11 @@ class Comparison:
 
 @dataclass(frozen=True, kw_only=True)
 class Tool:
-    """A tool that the model is sent, and the row that registers it."""
+    """A tool that the model is sent, the row that registers it, and how that is known."""
 
     name: str
     row: str | None
+    source: Literal["catalog", "source", "remembered", "boot"] = field(default="catalog", compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,3 +187,4 @@ class Why:
     steps: tuple[Step, ...]
     cause: Finding | None
     notices: tuple[Finding, ...]
+    source: Literal["catalog", "source", "remembered", "boot"] | None = field(default=None, compare=False)

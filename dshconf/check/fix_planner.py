@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from dshconf.check.accepted import is_ignored
 from dshconf.check.rules import RULES
 from dshconf.check.run import check
 from dshconf.editing.fixes.context import FixContext
@@ -80,7 +81,7 @@ def _step(
     state: _State, seen: set[tuple[Path, str]], ignore: Collection[str], unsafe: bool
 ) -> tuple[_State, Fix] | None:
     for finding in state.findings:
-        repair = None if finding.rule in ignore else _propose(state, finding)
+        repair = None if is_ignored(finding, ignore) else _propose(state, finding)
         file = _file_of(finding)
         if repair is None or not (repair.safe or unsafe) or (file, repair.text) in seen:
             continue

@@ -5,13 +5,10 @@ The rules of `check` and `audit` are defined beside their detection. An id that 
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from dshconf.analysis.audit.rules import RULES as AUDIT_RULES
 from dshconf.check.rules import RULES
-from dshconf.errors import refusal
-from dshconf.findings import did_you_mean
 
 
 class Group(NamedTuple):
@@ -60,6 +57,7 @@ _CAUSES = Group(
         "switched-off": "A config key switches the tool or service off.",
         "dropped-row": "A replaced config no longer holds the row.",
         "other-realm": "The service exists only inside another group's `isolate`.",
+        "possible-owners": "Several plugins that do not run may have the tool.",
         "not-in-preset": "The tool is in other presets only.",
         "not-inserted": "No layer inserts the tool's plugin.",
         "swallowed-patch": "The patch hit a row that a replaced config had dropped.",
@@ -184,12 +182,3 @@ _REFUSALS = Group(
 )
 GROUPS = (_AUDIT, _POLICY, _UPGRADE, _CAUSES, _EDITS, _NOTICES, _REFUSALS)
 RULE_IDS = frozenset(RULES).union(*(group.meanings for group in GROUPS))
-
-
-def check_rule_names(names: Collection[str]) -> None:
-    """Refuse a name that is no rule of `check`."""
-    for name in (name for name in names if name not in RULES):
-        if name in AUDIT_RULES:
-            raise refusal("bad-option", f'"{name}" is a rule of audit, not of check', "accept it in a policy")
-        hint = did_you_mean(name, RULES) or "the name of a rule is in the brackets of its finding"
-        raise refusal("bad-option", f'there is no rule "{name}"', hint)

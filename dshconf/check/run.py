@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
 from dshconf.analysis.mounting.model import Mount
+from dshconf.check.accepted import accepts
 from dshconf.check.context import CheckContext
 from dshconf.check.rules import MODULES, RULES
 from dshconf.findings import RANK, Finding, Location, Related
 from dshconf.inspection import Inspection
-from dshconf.syntax.document import split_lines
-
-_IGNORE = re.compile(r"#\s*dshconf:\s*ignore\[([^\]]*)\]")
 
 
 def check(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
     """Return the findings that no comment accepts, by default those of the worked-out mount."""
     return [finding for finding in review(inspection, mount) if not accepts(inspection, finding)]
-
-
-def accepts(inspection: Inspection, finding: Finding) -> bool:
-    """Tell whether a comment in the file accepts the finding."""
-    text = inspection.stack.texts.seen.get((finding.location and finding.location.file) or "", "")
-    return "dshconf:" in text and is_accepted(finding, split_lines(text))
 
 
 def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
@@ -44,7 +35,7 @@ def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
         place = finding.location or Location(None, None)
         return RANK[finding.severity], order.get(place.file, 0), place.line or 0
 
-    return sorted(_fold(findings), key=rank)
+    return sorted(_with_packages(_fold(findings), context.mount), key=rank)
 
 
 def _fold(findings: list[Finding]) -> list[Finding]:
@@ -76,19 +67,12 @@ def _absorb(cause: Finding, effect: Finding) -> Finding:
     )
 
 
-def is_accepted(finding: Finding, lines: Sequence[str]) -> bool:
-    """Tell whether `# dshconf: ignore[rule]` is on or above the finding's line, or that of an entry that holds it."""
-    number = finding.location.line if finding.location else None
-    if not number or number > len(lines):
-        return False
-    depth, listening = len(lines[number - 1]) + 1, True
-    for line in (lines[index] for index in range(number - 1, -1, -1)):
-        text = line.lstrip()
-        if text and not text.startswith("#"):
-            if depth == 0:
-                break
-            indent = len(line) - len(text) + (0 if text.startswith("-") else 1)
-            listening, depth = indent < depth, min(depth, indent)
-        if listening and (found := _IGNORE.search(line)) and finding.rule in re.split(r"[\s,]+", found[1]):
-            return True
-    return False
+def _with_packages(findings: list[Finding], mount: Mount) -> list[Finding]:
+    """Name the third-party package of each finding that is in a bundle's file, or about its plugin's row."""
+    owners = {row.label: owner for row in mount.rows if (owner := mount.owner(row))} if findings else {}
+
+    def package(finding: Finding) -> str | None:
+        layer = finding.location and finding.location.layer
+        return layer if mount.inputs.is_third_party(layer) else owners.get(finding.row or "")
+
+    return [finding if finding.package else replace(finding, package=package(finding)) for finding in findings]

@@ -67,7 +67,8 @@ def check_command(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="With --fix: show the fixes, and write nothing.")] = False,
     ignore: Annotated[
-        list[str] | None, typer.Option("--ignore", metavar="RULE", help="Accept a rule's findings.")
+        list[str] | None,
+        typer.Option("--ignore", metavar="RULE", help="Accept the findings of a RULE, a PACKAGE, or RULE:PACKAGE."),
     ] = None,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: Annotated[Literal["text", "json", "sarif", "github"], FORMAT] = "text",

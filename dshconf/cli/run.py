@@ -11,7 +11,7 @@ from typing import Any, TextIO, TypeVar
 from dshconf.findings import Finding
 from dshconf.operations.session import Result, Session
 from dshconf.options import Options
-from dshconf.report.findings import findings_text
+from dshconf.report.folding import notices_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, render
 from dshconf.syntax.values import Mapping
@@ -43,7 +43,7 @@ class Run:
 
     def tell(self, *findings: Finding) -> None:
         """Print notices on stderr."""
-        self.print(findings_text(dict.fromkeys(findings), self.show), sys.stderr)
+        self.print(notices_text(findings, self.show), sys.stderr)
 
     def print(self, lines: Iterable[Line], stream: TextIO | None = None) -> None:
         stream = stream or sys.stdout

@@ -14,6 +14,7 @@ from dshconf.analysis.mounting.blockers import preset_blockers
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.root_causes import Tracer
+from dshconf.analysis.mounting.unverified import Unverified, doubt, unverified
 from dshconf.analysis.tools import Surface, choose_preset, surfaces
 from dshconf.composition.rows import Row, own_data
 from dshconf.errors import DshconfError
@@ -112,6 +113,10 @@ class ProfileView:
         return [*(("check", finding) for finding in checked), *(("audit", finding) for finding in audited)]
 
     @cached_property
+    def unverified(self) -> list[Unverified]:
+        return unverified(self.mount)
+
+    @cached_property
     def changes(self) -> list[Change]:
         """What the what-if changes, or else what the user's layers do."""
         if self.off:
@@ -160,6 +165,8 @@ class ProfileView:
             return "broken"
         if mounted.state == "unknown":
             return "unknown"
+        if doubt(mounted):
+            return "unverified"
         return f"{mounted.state} if" if is_js(row.data.get("disabled")) else mounted.state
 
     def explain(self, row: Row) -> Explanation:

@@ -6,8 +6,9 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.mounting.model import Mount
-from dshconf.check.registry import check_rule_names
-from dshconf.check.run import accepts, review
+from dshconf.analysis.mounting.unverified import Unverified, unverified
+from dshconf.check.accepted import accepts, check_ignored, is_ignored
+from dshconf.check.run import review
 from dshconf.findings import Finding, with_further_step
 from dshconf.hints import CHECK_FIX, Command, Option, phrase
 from dshconf.inspection import Inspection
@@ -25,20 +26,24 @@ class Checked(NamedTuple):
     findings: list[Finding]
     ignored: int
     is_partial: bool
+    unverified: list[Unverified]
+    live: bool
 
 
 def judge(inspection: Inspection, mount: Mount | None = None, ignore: Collection[str] = ()) -> Checked:
     """Run the rules, and leave out what a comment or `ignore` accepts. Every verdict on a profile comes from here."""
+    mount = mount or inspection.mount
     every, stack = review(inspection, mount), inspection.stack
-    findings = [finding for finding in every if finding.rule not in ignore and not accepts(inspection, finding)]
-    return Checked(stack.profile.name, findings, len(every) - len(findings), stack.is_partial)
+    findings = [finding for finding in every if not (is_ignored(finding, ignore) or accepts(inspection, finding))]
+    ignored = len(every) - len(findings)
+    return Checked(stack.profile.name, findings, ignored, stack.is_partial, unverified(mount), mount.boot is not None)
 
 
 @operation
 def check(session: Session, profile: Profile, live: bool, timeout: float, ignore: Collection[str] = ()) -> Checked:
     """Find what is wrong with a profile. A finding that can be fixed names the command that does it."""
-    check_rule_names(ignore)
     inspection = session.inspect(profile, thorough=True)
+    check_ignored(inspection, ignore)
     session.note(*inspection.stack.runtime_notices)  # its other warnings are findings here
     checked = judge(inspection, mount_of(session, inspection, live, timeout), ignore)
     return checked._replace(findings=_with_fix_hints(inspection, checked.findings)) if checked.findings else checked
@@ -52,7 +57,8 @@ def fix(
     from dshconf.check.fix_planner import plan_fixes
     from dshconf.operations.edit import write
 
-    check_rule_names(ignore)
+    if ignore:
+        check_ignored(session.inspect(profile), ignore)
     return write(session, profile, lambda selection: plan_fixes(selection, unsafe=unsafe, ignore=ignore), dry_run)
 
 

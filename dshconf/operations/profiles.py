@@ -18,6 +18,7 @@ from dshconf.installation.runtime.runtime import Runtime
 from dshconf.operations.session import Session, operation
 
 if TYPE_CHECKING:
+    from dshconf.analysis.mounting.unverified import Unverified
     from dshconf.editing.profiles.new_profile import NewProfile
 
 Health = Literal["ok", "warnings", "errors", "broken", "unchecked"]
@@ -31,6 +32,7 @@ class Listing:
     directory: str
     stack: Stack | None
     findings: Sequence[Finding] = ()
+    unverified: Sequence[Unverified] = ()
 
     @property
     def bundles(self) -> list[str]:
@@ -84,7 +86,8 @@ def profiles(session: Session) -> list[Listing]:
     for name in names_of_profiles(session):
         try:
             inspection = session.inspect(name, thorough=True)
-            listings.append(Listing(name, str(folder / name), inspection.stack, judge(inspection).findings))
+            checked = judge(inspection)
+            listings.append(Listing(name, str(folder / name), inspection.stack, checked.findings, checked.unverified))
         except DshconfError as error:
             session.note(notice("profiles", f"{name} was not checked: {error.findings[0].message}"))
             listings.append(Listing(name, str(folder / name), None))

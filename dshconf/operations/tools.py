@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.mounting.model import Mount, Source
+from dshconf.analysis.mounting.unverified import Unverified, unverified
 from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.findings import Finding, quoted
 from dshconf.hints import ADD_LIVE, Command, Option, joined, phrase
@@ -25,6 +26,8 @@ class ToolList(NamedTuple):
     presets: list[str]
     live: bool
     mismatch: Finding | None
+    sources: dict[str, Source]  # how each tool is known
+    unverified: list[Unverified]
 
 
 @operation
@@ -34,7 +37,9 @@ def tools(
     """List the tools that the model is sent."""
     mount, preset = _mount_and_preset(session, session.inspect(profile).bootable(), preset, live, timeout)
     found, presets = surface(mount, preset), [name for name in mount.scopes if name]
-    return ToolList(found, presets, live, None if expect is None else _mismatch(found, expect))
+    sources: dict[str, Source] = {name: mount.rows[row].source if row else "boot" for name, row in found.tools}
+    doubts = [item for item in unverified(mount) if item.row.preset in (None, preset)]
+    return ToolList(found, presets, live, None if expect is None else _mismatch(found, expect), sources, doubts)
 
 
 @operation

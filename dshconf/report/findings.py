@@ -26,6 +26,7 @@ def finding_json(found: Finding, show: Presenter) -> Mapping:
         "message": finding.message,
         "hint": finding.hint,
         **location_json(finding.location),
+        **({"package": show.text(found.package)} if found.package else {}),
         "related": [location_json(place) | {"message": message} for place, message in finding.related],
     }
 

@@ -13,6 +13,7 @@ from dshconf.installation.runtime.runtime import Runtime
 from dshconf.operations.profiles import Health, Listing, Overview
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.report.unverified import unverified_json
 from dshconf.syntax.values import Mapping
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def profiles_json(listings: Sequence[Listing], show: Presenter) -> Mapping:
                 "health": item.health,
                 "errors": item.counts["error"],
                 "warnings": item.counts["warning"],
+                "unverified": unverified_json(item.unverified, show),
             }
             for item in listings
         ]
@@ -44,9 +46,13 @@ def profiles_text(listings: Sequence[Listing], show: Presenter) -> list[Line]:
     for item in listings:
         found = ", ".join(counted(item.counts[kind], kind) for kind in ("error", "warning") if item.counts[kind])
         health = found if item.health in ("errors", "warnings") else item.health
+        style = _STYLES.get(item.health, "dim")
+        if item.unverified and item.health != "broken":
+            health = f"{found or 'no findings'}, {counted(len(item.unverified), 'row')} not judged"
+            style = "yellow" if item.health == "ok" else style
         kind = "own" if not item.shipped else "shipped" if item.exists else "shipped, not created"
         bundles = ", ".join(name.removeprefix(SCOPE) for name in item.bundles)
-        rows.append([Span(item.name, "bold"), kind, Span(health, _STYLES.get(item.health, "dim")), show.text(bundles)])
+        rows.append([Span(item.name, "bold"), kind, Span(health, style), show.text(bundles)])
     return table(rows)
 
 

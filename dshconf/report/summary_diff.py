@@ -70,16 +70,22 @@ def _sentences(summary_changes: Sequence[SummaryChange]) -> list[_Sentence]:
     tools: dict[tuple[str, str | None], list[SummaryChange]] = defaultdict(list)
     for shift in summary_changes:
         if shift.subject == "tool":
-            tools[shift.kind, shift.preset].append(shift)
+            tools[_tool_verb(shift), shift.preset].append(shift)
     presets: dict[tuple[str, ...], list[SummaryChange]] = defaultdict(list)
-    for (kind, _), members in tools.items():
-        presets[kind, *(shift.name for shift in members)].append(members[0])
+    for (verb, _), members in tools.items():
+        presets[verb, *(shift.name for shift in members)].append(members[0])
     shared = {}
-    for (kind, *names), firsts in presets.items():
+    for (verb, *names), firsts in presets.items():
         where = listing((shift.preset for shift in firsts if shift.preset), limit=20)
-        lead = f"{'gained' if kind == 'added' else 'lost'}{f' in {where}' if where else ''}:"
+        lead = f"{verb}{f' in {where}' if where else ''}:"
         shared[firsts[0]] = _Sentence(firsts[0], lead, names)
     return [shared.get(s) or _Sentence(s, _phrase(s)) for s in summary_changes if s.subject != "tool" or s in shared]
+
+
+def _tool_verb(shift: SummaryChange) -> str:
+    if shift.kind == "changed":
+        return "now certain" if shift.new == shift.name else "now in doubt"
+    return "gained" if shift.kind == "added" else "lost"
 
 
 def _phrase(shift: SummaryChange) -> str:

@@ -7,7 +7,10 @@ from dshconf.operations.tools import ToolList
 from dshconf.report.findings import finding_json, finding_text, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
+from dshconf.report.unverified import unverified_json, unverified_text
 from dshconf.syntax.values import Mapping
+
+_SOURCES: dict[str, Line] = {"source": [Span("from its source", "yellow")], "remembered": [Span("remembered", "dim")]}
 
 
 def tools_json(found: ToolList, show: Presenter) -> Mapping:
@@ -22,6 +25,7 @@ def tools_json(found: ToolList, show: Presenter) -> Mapping:
                 "row": row and row.label,
                 "preset": row and row.preset,
                 "origin": location_json(row.origin if row else None),
+                "source": found.sources[name],
             }
             for name, row in surface.tools
         ],
@@ -34,6 +38,7 @@ def tools_json(found: ToolList, show: Presenter) -> Mapping:
             }
             for item in surface.unknown
         ],
+        "unverified": unverified_json(found.unverified, show),
         "blocked": surface.blocked and finding_json(surface.blocked, show),
     }
 
@@ -49,6 +54,7 @@ def tools_text(found: ToolList, show: Presenter) -> list[Line]:
             Span(show.text(name), "bold"),
             show.text(row.label) if row else "?",
             Span(show.place(row.origin if row else None), "dim"),
+            *_SOURCES.get(found.sources[name], ()),
         ]
         for name, row in surface.tools
     ]
@@ -60,8 +66,14 @@ def tools_text(found: ToolList, show: Presenter) -> list[Line]:
     if surface.exclusive and surface.withheld:
         lines += [[], [f"It can call {counted(len(surface.withheld), 'more tool')} from code."]]
     if surface.unknown:
+        rows: dict[str, list[str]] = {}
+        for item in surface.unknown:
+            rows.setdefault(item.reason, []).append(item.row.label)
         lines += [[], [Span("Unknown without --live:", "yellow")]]
-        lines += table([[f"  {show.text(item.row.label)}", show.text(item.reason)] for item in surface.unknown])
+        lines += [[show.text(f"  {', '.join(labels)}: {reason}")] for reason, labels in rows.items()]
+    unknown = {item.row for item in surface.unknown}
+    if rest := unverified_text([item for item in found.unverified if item.row not in unknown], show, live=found.live):
+        lines += [[], *rest]
     if others := [name for name in found.presets if name != surface.preset]:
         lines += [[], [Span(f"Other presets (--preset): {listing(others)}", "dim")]]
     return lines

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dshconf.analysis.mounting.unverified import Unverified
 from dshconf.analysis.why.answer import Answer
 from dshconf.report.findings import finding_json, finding_text, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten, table
+from dshconf.report.unverified import unverified_json, unverified_text
 from dshconf.syntax.values import Mapping
 
 _MARKS: dict[str, tuple[str, Style]] = {
@@ -23,6 +25,8 @@ def why_json(answer: Answer, show: Presenter) -> Mapping:
         "preset": answer.preset,
         "available": answer.available,
         "row": answer.row and answer.row.label,
+        "source": answer.source,
+        "unverified": unverified_json(_unverified(answer), show),
         "steps": [
             {
                 "step": step.name,
@@ -44,10 +48,12 @@ def why_text(answer: Answer, show: Presenter) -> list[Line]:
         None: ("may be there", "yellow"),
     }
     verdict, style = verdicts[answer.available]
+    if answer.unverified:
+        verdict, style = "should be available" if answer.available else "is not judged without a boot", "yellow"
     scope = f" in preset {answer.preset}" if answer.preset else ""
     subject = answer.subject if answer.kind == "tool" else f"{answer.kind} {answer.subject}"
     lines: list[Line] = [[Span(f"{subject} {verdict}{scope}.", style)]]
-    if answer.available and (row := answer.row):
+    if (answer.available or answer.unverified) and (row := answer.row):
         lines.append(
             [show.text(f'It comes from row "{row.label}" ({row.name}), at '), Span(show.place(row.origin), "cyan")]
         )
@@ -55,4 +61,9 @@ def why_text(answer: Answer, show: Presenter) -> list[Line]:
         [f"  {number}", step.name, Span(*_MARKS[step.outcome]), shorten(show.text(step.message), 140)]
         for number, step in enumerate(answer.steps, 1)
     ]
-    return [*lines, [], *table(cells), *([[], *finding_text(answer.cause, show)] if answer.cause else [])]
+    closing = finding_text(answer.cause, show) if answer.cause else unverified_text(_unverified(answer), show)
+    return [*lines, [], *table(cells), *([[], *closing] if closing else [])]
+
+
+def _unverified(answer: Answer) -> list[Unverified]:
+    return [Unverified(answer.row, answer.unverified)] if answer.row and answer.unverified else []

@@ -136,9 +136,16 @@ def _tools(
         # Between a profile with presets and one without, each preset is held against the one list.
         if preset is None and (preset in old) != (preset in new):
             continue
-        before, after = (side.get(preset, side.get(None, ())) for side in (old, new))
-        yield from (SummaryChange("tool", "added", name, preset=preset) for name in after if name not in before)
-        yield from (SummaryChange("tool", "removed", name, preset=preset) for name in before if name not in after)
+        before, after = (
+            {name.removesuffix("?"): name for name in reversed(side.get(preset, side.get(None, ())))}
+            for side in (old, new)
+        )
+        for name in sorted({*before, *after}):
+            was, now = before.get(name), after.get(name)
+            if was and now and was != now:
+                yield SummaryChange("tool", "changed", name, was, now, preset)
+            elif was != now:
+                yield SummaryChange("tool", "added" if now else "removed", now or was or name, preset=preset)
 
 
 def _risks(old: Sequence[RecordedRisk], new: Sequence[RecordedRisk]) -> Iterator[SummaryChange]:

@@ -10,11 +10,13 @@ from dshconf.report.decisions import decision_text
 from dshconf.report.diff import changes_text, diff_summary
 from dshconf.report.findings import STYLES, excerpt, finding_text
 from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.report.unverified import unverified_text
 from dshconf.syntax.values import KeyPath, dotted, is_js, same
 from dshconf.tui.rows import STATES
 from dshconf.tui.view import View
 
 if TYPE_CHECKING:
+    from dshconf.analysis.mounting.unverified import Unverified
     from dshconf.composition.layers import Layer
     from dshconf.composition.rows import Row
 
@@ -49,6 +51,8 @@ def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
     yield [title, *written([Span("inserted at", "dim")], item.inserted)], Spot(item.inserted)
     if cause := view.root_cause(row):
         yield finding_text(cause[0], show), Spot(cause[1])
+    elif doubts := [each for each in view.unverified if each.row is row]:
+        yield _not_judged(view, doubts), None
     for blame in item.blame.values[:_MOST_ITEMS]:
         if blame.path in (("id",), ("name",)):
             continue
@@ -86,10 +90,11 @@ def tools(view: View, preset: str | None) -> Iterator[Entry[str]]:
     before, sent = set(actual.names if actual else ()), set(surface.names)
     doubtful = {name for item in surface.unknown for name in item.tools}
     owners = {tool.name: row for side in (view.actual, view) for row, m in side.mount.rows.items() for tool in m.tools}
+    unverified = {item.row for item in view.unverified}
     cells: list[tuple[Line, str]] = []
     for name, row in (*sorted(item for item in owners.items() if item[0] not in sent), *surface.tools):
         state = (
-            Span("sent", "green")
+            (Span("sent ?", "yellow") if row in unverified else Span("sent", "green"))
             if name in sent
             else Span("?", "yellow")
             if name in doubtful
@@ -132,6 +137,12 @@ def findings(view: View) -> Iterator[Entry[Finding]]:
         yield [[f"`dshconf check` lists all {counted(len(now), 'finding')}"]], None
     elif not now and not solved:
         yield [["No findings."]], None
+    if view.unverified:
+        yield _not_judged(view, view.unverified), None
+
+
+def _not_judged(view: View, rows: Sequence[Unverified]) -> list[Line]:
+    return unverified_text(rows, view.show, live=view.boot is not None, next_step="press b to boot")
 
 
 def changes(view: View) -> list[Line]:

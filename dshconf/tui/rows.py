@@ -25,6 +25,7 @@ STATES = {
     "on if": Span("on if ", "green"),
     "off if": Span("off if", "dim"),
     "unknown": Span("?     ", "yellow"),
+    "unverified": Span("on ?  ", "yellow"),
     "broken": Span("BROKEN", "red"),
 }
 _NAME_COLUMN = 27

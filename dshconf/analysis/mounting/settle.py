@@ -52,6 +52,21 @@ def mount(rows: Sequence[Row], inputs: MountInputs) -> Mount:
     return _settle(admitted | clashes, inputs, contested)
 
 
+def without_hidden_abilities(worked_out: Mount) -> Mount:
+    """Settle the rows again, supposing that each plugin provides and needs only what it is known to."""
+
+    def taken_at_its_word(mounted: Mounted) -> Mounted:
+        if mounted.package.hides_services or mounted.package.hides_needs:
+            mounted = replace(mounted, package=replace(mounted.package, hides_services=False, hides_needs=False))
+        waits = (
+            mounted.state == "unknown" and mounted.stop and mounted.stop.rule == "undecided" and mounted.stop.service
+        )
+        return replace(mounted, state="on", stop=None) if waits else mounted
+
+    rows = {row: taken_at_its_word(mounted) for row, mounted in worked_out.rows.items()}
+    return _settle(rows, worked_out.inputs, worked_out.certain)
+
+
 def _settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key] | None = None) -> Mount:
     base = {(name, None) for name in inputs.catalog.launcher_services} | (given or set())
     running, certain = _start([m for m in admitted.values() if m.state == "on"], base, doubts_count=False)

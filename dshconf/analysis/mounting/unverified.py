@@ -16,7 +16,9 @@ class Unverified(NamedTuple):
 
 
 def unverified(mount: Mount) -> list[Unverified]:
-    return [Unverified(row, reason) for row, mounted in mount.rows.items() if (reason := doubt(mounted))]
+    """List those rows, with dsh's own last: they are mostly in doubt because of the others."""
+    rows = sorted(mount.rows.values(), key=lambda mounted: mounted.source == "catalog")
+    return [Unverified(mounted.row, reason) for mounted in rows if (reason := doubt(mounted))]
 
 
 def doubt(mounted: Mounted) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from dshconf.analysis.mounting.model import Source
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location
 
@@ -31,6 +32,8 @@ class Answer:
     steps: tuple[Step, ...]
     cause: Finding | None
     row: Row | None = None
+    source: Source | None = None  # how the row is known
+    unverified: str | None = None  # why the row may not work, though nothing was found against it
 
 
 def all_steps(known: Sequence[Step]) -> tuple[Step, ...]:

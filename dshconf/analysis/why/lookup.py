@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dshconf.analysis.mounting.blockers import boot_blockers, undecided_default
-from dshconf.analysis.mounting.model import Mount, Mounted, Stop, stop_at
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
+from dshconf.analysis.mounting.unverified import doubt
 from dshconf.analysis.switches import own_switch
 from dshconf.analysis.tools import Surface, is_registered, surface
-from dshconf.analysis.why import missing_rows
+from dshconf.analysis.why import missing_rows, possible_owners
 from dshconf.analysis.why.answer import Answer, Step, SubjectKind, all_steps
 from dshconf.analysis.why.obstacles import Obstacle, obstacles, passed_steps
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, did_you_mean, listing, quoted
-from dshconf.hints import ADD_LIVE, Command, Hint, Option, joined, phrase
+from dshconf.hints import Command, Hint, Option, joined, phrase
 from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
 
@@ -37,14 +38,25 @@ def why(mount: Mount, context: WhyContext, subject: str, preset: str | None) -> 
     answer, *others = (_Question(mount, context, subject, each).answer() for each in presets or [preset])
     answer = replace(answer, preset=preset)
     if undecided and any(other.available != answer.available for other in others):
-        doubt = undecided[1]
-        steps = all_steps([Step("preset", "unknown", doubt.message, doubt.location)])
-        answer = Answer(subject, answer.kind, None, None, steps, doubt.finding("note"))
+        stop = undecided[1]
+        steps = all_steps([Step("preset", "unknown", stop.message, stop.location)])
+        answer = Answer(subject, answer.kind, None, None, steps, stop.finding("note"))
     if context.fatal and answer.available is not False:
         cause = context.fatal[0]
         failed = Step("row", "failed", cause.message, cause.location)
         return replace(answer, available=False, cause=cause, steps=all_steps([*answer.steps, failed]))
-    return answer
+    return _with_evidence(answer, mount.rows[answer.row]) if answer.row else answer
+
+
+def _with_evidence(answer: Answer, mounted: Mounted) -> Answer:
+    """Add what the answer rests on. A tool may be known from source, but never that a plugin runs."""
+    reason = doubt(mounted) if answer.available else None
+    available = None if reason and answer.kind != "tool" else answer.available
+    return replace(answer, available=available, source=mounted.source, unverified=reason)
+
+
+def _or_misspelt(cause: Finding, guess: str) -> Finding:
+    return replace(cause, hint=joined(" If not, ", [guess, cause.hint]))
 
 
 class _Question:
@@ -104,7 +116,9 @@ class _Question:
         # A row that took over the id is not the row that was asked about.
         displaced = [m for m in near if kind == "row" and m.is_displaced]
         walks = [(mounted, self.obstacles(mounted, name)) for mounted in displaced or near]
-        mounted, found = min(walks, key=self.rank, default=(None, []))
+        # A package does not work while any of its rows is broken.
+        broken = [walk for walk in walks if kind == "package" and walk[0].is_broken and self.mount.owner(walk[0].row)]
+        mounted, found = min(broken or walks, key=self.rank, default=(None, []))
         if mounted is None:
             return self.without_row(kind, candidates)
         # What the user tried, and missed, says more than a row that the runtime itself leaves off.
@@ -116,9 +130,18 @@ class _Question:
         first = next((obstacle for obstacle in found if obstacle.certain), found[0])
         cause = first.chain.root.finding("warning" if first.certain else "note", related=first.chain.related)
         cause = self.with_counterpart(cause, mounted.row)
+        cause = replace(cause, related=(*cause.related, *self.other_owners(mounted, walks if name else [])))
         return Answer(
             self.subject, kind, self.preset, False if first.certain else None, all_steps(steps), cause, mounted.row
         )
+
+    def other_owners(self, chosen: Mounted, walks: list[tuple[Mounted, list[Obstacle]]]) -> Iterator[Related]:
+        """Name the other plugins that have the tool, if a third party's is among them, and what stops each."""
+        for mounted, found in walks:
+            kinds = {mounted.package.kind, chosen.package.kind}
+            if found and mounted.row.name != chosen.row.name and kinds != {"shipped"}:
+                root = found[0].chain.root
+                yield Related(root.location, f"{named(mounted.row)} has it too, but {root.message}")
 
     def with_counterpart(self, cause: Finding, row: Row) -> Finding:
         """Name the tools that take the place of a row which is meant for another system, as `pwsh` does for `bash`."""
@@ -157,6 +180,7 @@ class _Question:
         shipped = root is not None and self.inputs.is_shipped(root.location)
         return (
             bool(found),
+            not (found or doubt(mounted)),  # so that a row that is sure to work does not vouch for the others
             any(o.certain for o in found),
             not mounted.row.preset,
             shipped,
@@ -193,30 +217,14 @@ class _Question:
         guess = did_you_mean(self.subject, known) or did_you_mean(
             self.subject, (row.id for row in self.mount.rows if row.id)
         )
-        stopped = [
-            m
-            for m in self.mount.rows.values()
-            if m.stop and m.state != "unknown" and m.row.preset in (None, self.preset)
-        ]
-        suspects = [
-            m for m in stopped if m.package.kind != "shipped" and (m.package.kind == "missing" or m.package.hides_tools)
-        ]
+        absent = possible_owners.absentees(self.tracer, self.preset, self.context.unloaded_bundles())
         if unsure:
-            rows = quoted(item.row.label for item in unsure)
-            message = f'no plugin is known to have "{self.subject}", but only a boot can list the tools of {rows}'
-            cause = Finding("undecided", "note", message, joined(" If not, ", [guess, ADD_LIVE]), unsure[0].row.origin)
-            return Answer(self.subject, kind, self.preset, None, all_steps([Step("bundle", "unknown", message)]), cause)
-        unread = (
-            self.context.fatal[0]
-            if self.context.fatal
-            else missing_rows.in_unread_bundle(self.context.unloaded_bundles(), self.subject)
-        )
-        if suspects and suspects[0].stop and not unread:
-            chain = self.tracer.chain(suspects[0].row, suspects[0].stop)
-            message = f'{chain.root.message}, and it may be the one that has "{self.subject}"'
-            unread = replace(chain.root, message=message).finding(related=chain.related)
-        if unread:
-            return self.failed_at(kind, "bundle", replace(unread, hint=joined(" If not, ", [guess, unread.hint])))
+            cause = possible_owners.undecided(self.subject, unsure, absent)
+            steps = all_steps([Step("bundle", "unknown", cause.message)])
+            return Answer(self.subject, kind, self.preset, None, steps, _or_misspelt(cause, guess))
+        if self.context.fatal or absent:
+            cause = next(iter(self.context.fatal), None) or possible_owners.among_absentees(self.subject, absent)
+            return self.failed_at(kind, "bundle", _or_misspelt(cause, guess))
         hint = guess or phrase(Command("tools"), " lists the tools, and ", Command("explain"), " the rows")
         message = f'no tool, row or package is called "{self.subject}"'
         return self.failed_at(kind, "bundle", Finding("unknown-tool", "warning", message, hint))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dshconf.analysis.mounting.model import Mount, MountInputs, Stop
 from dshconf.analysis.mounting.root_causes import Tracer
@@ -42,9 +42,8 @@ def unlisted(package: Installed, inputs: MountInputs) -> Finding:
         f'the bundle "{package.name}" is installed, but it is not listed in dsh.profile.bundles, so dsh never loads it'
     )
     related = (Related(package.wanted_at, "it is a dependency"),) if package.wanted_at else ()
-    return Finding(
-        "unlisted-bundle", "warning", message, phrase("run ", inputs.add_bundle(package.name)), place, related
-    )
+    hint = phrase("run ", inputs.add_bundle(package.name))
+    return Finding("unlisted-bundle", "warning", message, hint, place, related, package=package.name)
 
 
 def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None, matches: Matches) -> Stop | None:
@@ -74,23 +73,6 @@ def in_unloaded_bundle(unloaded_bundles: Sequence[UnloadedBundle], matches: Matc
         if bundle.layer.name == subject or any(map(matches, bundle.rows())):
             return bundle.reason
     return None
-
-
-def in_unread_bundle(unloaded_bundles: Sequence[UnloadedBundle], subject: str) -> Finding | None:
-    """Return a finding about the bundles that cannot be read, if any, since one of them may have had the subject."""
-    unread = [
-        bundle.reason
-        for bundle in unloaded_bundles
-        if bundle.layer.status != "loaded" and bundle.reason.rule != "unlisted-bundle"
-    ]
-    if not unread:
-        return None
-    others = tuple(Related(reason.location, reason.message) for reason in unread[1:] if reason.location)
-    return replace(
-        unread[0],
-        message=f'{unread[0].message}, and it may be the one that has "{subject}"',
-        related=(*unread[0].related, *others),
-    )
 
 
 def shipped_but_unused(mount: Mount, plugins: Sequence[str], bundle_list: Location, subject: str) -> Finding:

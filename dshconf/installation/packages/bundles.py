@@ -133,7 +133,7 @@ class BundleLoader:
         related = (Related(listed, "the bundle is listed here"),) if listed.line and listed != where else ()
         severity: Literal["warning", "error"] = "warning" if skipped else "error"
         cause = f'bundle "{layer.name}" {message}'
-        problem = Finding(rule, severity, cause + effect, hint, where, related, cause=cause)
+        problem = Finding(rule, severity, cause + effect, hint, where, related, package=layer.name, cause=cause)
         return replace(layer, status="skipped" if skipped else "broken", problems=(*layer.problems, problem))
 
     def install_hint(self, name: str, *, is_listed: bool = True) -> Hint:

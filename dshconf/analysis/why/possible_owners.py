@@ -1,0 +1,74 @@
+"""Answer for a name that no plugin is known to have, by listing the plugins that may have it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dshconf.analysis.mounting.model import named
+from dshconf.analysis.mounting.root_causes import Tracer
+from dshconf.analysis.tools import UndecidedRow
+from dshconf.analysis.why.missing_rows import UnloadedBundle
+from dshconf.findings import Finding, Related, listing
+from dshconf.hints import ADD_LIVE, Command, phrase
+from dshconf.installation.packages.plugins import Package
+from dshconf.syntax.values import as_text
+
+
+class Absentee(NamedTuple):
+    """A row or bundle that does not run, and whose tools are not known."""
+
+    name: str
+    reason: Finding
+
+
+def absentees(tracer: Tracer, preset: str | None, unloaded: Sequence[UnloadedBundle]) -> list[Absentee]:
+    return list({found.name: found for found in _absentees(tracer, preset, unloaded)}.values())
+
+
+def _absentees(tracer: Tracer, preset: str | None, unloaded: Sequence[UnloadedBundle]) -> Iterator[Absentee]:
+    mount = tracer.mount
+    for bundle in unloaded:
+        is_unread = bundle.layer.status != "loaded" and bundle.reason.rule != "unlisted-bundle"
+        if is_unread or any(_is_opaque(mount.inputs.package(as_text(row.get("name")))) for row in bundle.rows()):
+            yield Absentee(bundle.layer.name, bundle.reason)
+    for row, mounted in mount.rows.items():
+        if mounted.stop and mounted.state != "unknown" and row.preset in (None, preset) and _is_opaque(mounted.package):
+            chain = tracer.chain(row, mounted.stop)
+            yield Absentee(row.label, chain.root.finding(related=chain.related))
+
+
+def _is_opaque(package: Package) -> bool:
+    return package.kind != "shipped" and (package.kind == "missing" or package.hides_tools)
+
+
+def among_absentees(subject: str, absent: Sequence[Absentee]) -> Finding:
+    """Say which of the plugins that do not run may be the owner. Only a sole one is blamed."""
+    if len(absent) == 1:
+        reason = absent[0].reason
+        return replace(reason, message=f'{reason.message}, and it may be the one that has "{subject}"')
+    message = f'no plugin that runs has "{subject}"; it may belong to {_every(absent)}, none of which runs'
+    hint = phrase(Command("why", (absent[0].name,)), " gives the next step for the first, and so on for each")
+    return Finding("possible-owners", "warning", message, hint, related=_reasons(absent))
+
+
+def undecided(subject: str, unlisted: Sequence[UndecidedRow], absent: Sequence[Absentee]) -> Finding:
+    """Say that only a boot can tell, and name every possible owner."""
+    labels = dict.fromkeys(f'"{item.row.label}"' for item in unlisted)
+    rows = listing(labels, limit=len(labels))
+    message = f'no plugin is known to have "{subject}", but only a boot can list the tools of {rows}'
+    if absent:
+        message += f"; it may also belong to {_every(absent)}, which {'do' if absent[1:] else 'does'} not run"
+    is_sole = len(unlisted) == 1 and not absent
+    places = () if is_sole else tuple(Related(item.row.origin, f"{named(item.row)} may have it") for item in unlisted)
+    place = unlisted[0].row.origin if is_sole else None
+    return Finding("undecided", "note", message, ADD_LIVE, place, (*_reasons(absent), *places))
+
+
+def _every(absent: Sequence[Absentee]) -> str:
+    return listing((f'"{name}"' for name, _ in absent), "or", len(absent))
+
+
+def _reasons(absent: Sequence[Absentee]) -> tuple[Related, ...]:
+    return tuple(Related(reason.location, reason.message) for _, reason in absent if reason.location)

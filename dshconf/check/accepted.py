@@ -1,0 +1,64 @@
+"""Tell which findings the user accepts, with a comment or with `--ignore`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+
+from dshconf.analysis.audit.rules import RULES as AUDIT_RULES
+from dshconf.check.rules import RULES
+from dshconf.errors import refusal
+from dshconf.findings import Finding, did_you_mean
+from dshconf.inspection import Inspection
+from dshconf.syntax.document import split_lines
+
+_IGNORE = re.compile(r"#\s*dshconf:\s*ignore\[([^\]]*)\]")
+
+
+def is_ignored(finding: Finding, ignore: Collection[str]) -> bool:
+    """Tell whether `ignore` names the finding's rule, its package, or both as RULE:PACKAGE."""
+    return finding.rule in ignore or finding.package in ignore or f"{finding.rule}:{finding.package}" in ignore
+
+
+def check_ignored(inspection: Inspection, ignore: Collection[str]) -> None:
+    """Refuse a name that is neither a rule of `check` nor one of the profile's packages."""
+    for name in ignore:
+        rule, colon, _ = name.partition(":")
+        if rule in RULES:
+            continue
+        if rule in AUDIT_RULES:
+            raise refusal("bad-option", f'"{rule}" is a rule of audit, not of check', "accept it in a policy")
+        packages = set() if colon else _packages(inspection)
+        if name not in packages:
+            hint = did_you_mean(rule, [*RULES, *packages]) or "the name of a rule is in the brackets of its finding"
+            raise refusal("bad-option", f'there is no rule "{rule}"{"" if colon else ", and no such package"}', hint)
+
+
+def _packages(inspection: Inspection) -> set[str]:
+    bundles = (layer.name for layer in inspection.stack.layers if layer.bundle and not layer.is_shipped)
+    owners = filter(None, map(inspection.mount.owner, inspection.mount.rows))
+    return {*bundles, *owners, *(package.name for package in inspection.installed)}
+
+
+def accepts(inspection: Inspection, finding: Finding) -> bool:
+    """Tell whether a comment in the file accepts the finding."""
+    text = inspection.stack.texts.seen.get((finding.location and finding.location.file) or "", "")
+    return "dshconf:" in text and is_accepted(finding, split_lines(text))
+
+
+def is_accepted(finding: Finding, lines: Sequence[str]) -> bool:
+    """Tell whether `# dshconf: ignore[rule]` is on or above the finding's line, or that of an entry that holds it."""
+    number = finding.location.line if finding.location else None
+    if not number or number > len(lines):
+        return False
+    depth, listening = len(lines[number - 1]) + 1, True
+    for line in (lines[index] for index in range(number - 1, -1, -1)):
+        text = line.lstrip()
+        if text and not text.startswith("#"):
+            if depth == 0:
+                break
+            indent = len(line) - len(text) + (0 if text.startswith("-") else 1)
+            listening, depth = indent < depth, min(depth, indent)
+        if listening and (found := _IGNORE.search(line)) and finding.rule in re.split(r"[\s,]+", found[1]):
+            return True
+    return False

@@ -1,0 +1,62 @@
+"""Faults that only a plugin whose source cannot be judged might make good."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dshconf.analysis.mounting.settle import without_hidden_abilities
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.check.rules import failed_rows
+from dshconf.findings import Finding, listing
+from dshconf.hints import ADD_LIVE, joined
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    mount = context.mount
+    opaque = dict.fromkeys(
+        f'"{row.label}"'
+        for row, m in mount.rows.items()
+        if m.state in ("on", "unknown") and not m.seen_in and (m.package.hides_services or m.package.hides_needs)
+    )
+    if mount.boot or not opaque:
+        return
+    certain = {(finding.location, finding.severity) for finding in failed_rows.check(context)}
+    for finding in failed_rows.check(replace(context, mount=without_hidden_abilities(mount))):
+        is_error = finding.severity == "error"
+        # Plugins give each other services all the time, so one that dsh has never heard of is no cause for a word.
+        is_between_plugins = finding.subject and not mount.inputs.catalog.packages_with_service(finding.subject)
+        is_worth_a_note = finding.severity == "warning" and not is_between_plugins
+        if (is_error or is_worth_a_note) and (finding.location, finding.severity) not in certain:
+            unless = f"unless the plugin of row {listing(opaque, 'or', 4)} makes up for it, which only a boot can tell"
+            yield replace(
+                finding,
+                rule=UNPROVEN_PROVIDER.id,
+                severity="warning" if is_error else "note",
+                message=f"{finding.message}, {unless}",
+                hint=joined(", or ", [finding.hint, ADD_LIVE]),
+            )
+
+
+UNPROVEN_PROVIDER = Rule("unproven-provider", Section.SERVICES, consequence=5)
+"""A row needs a service that no known plugin provides, but the source of some plugin does not say plainly what it
+provides. It is a warning if dsh would not start or make no request, and otherwise a note. `--live` settles it.
+
+Bad:
+```js notes.mjs
+export function apply(ctx) { for (const name of Object.keys(ctx.fiber.config)) ctx.provide(name, {}) }
+```
+```yaml
+- insert:
+    - {id: notes, name: ./notes.mjs, config: {notebook: true}}
+- id: agent-loop
+  inject: [diary]
+```
+
+Good:
+```yaml
+- insert:
+    - {id: notes, name: ./notes.mjs, config: {notebook: true}}
+```
+"""

@@ -1,0 +1,54 @@
+"""Shorter text for findings that differ only by their package. JSON keeps each one whole."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from dshconf.findings import Finding, counted, listing
+from dshconf.hints import Command, phrase
+from dshconf.report.findings import STYLES, finding_text, findings_text
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span
+
+
+def folded_text(findings: Sequence[Finding], show: Presenter) -> list[Line]:
+    """Show the first of each kind in full, and under it a line for each other package. Errors stay whole."""
+    lines: list[Line] = []
+    for first, *others in _kinds(findings):
+        lines += [*finding_text(first, show), *_likewise(first, others, show), *([[]] if first.location else [])]
+    return lines[:-1] if lines and not lines[-1] else lines
+
+
+def _kinds(findings: Sequence[Finding]) -> Iterator[list[Finding]]:
+    kinds: dict[Hashable, list[Finding]] = {}
+    for number, finding in enumerate(findings):
+        can_fold = finding.package and finding.severity != "error"
+        kinds.setdefault((finding.rule, finding.severity, finding.key) if can_fold else number, []).append(finding)
+    for members in kinds.values():
+        if len({finding.package for finding in members}) > 1:
+            yield members
+        else:
+            yield from ([finding] for finding in members)
+
+
+def _likewise(first: Finding, others: Sequence[Finding], show: Presenter) -> Iterator[Line]:
+    if others:
+        yield [Span(f"  Likewise, {counted(len(others), 'more finding')}:", "bold")]
+    for other in others:
+        shown = show.finding(other)
+        yield [f"  - {shown.message}", Span(f" ({show.place(other.location)})" if other.location else "", "dim")]
+        if other.hint and other.hint != first.hint:
+            yield [Span("    next: ", "bold"), shown.hint]
+
+
+def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:
+    """Show the notices of another answer. The bundles that the version gate skips get one line between them."""
+    every = list(dict.fromkeys(notices))
+    gated = [n for n in every if n.rule == "incompatible-version" and n.severity == "warning" and n.package]
+    lines = findings_text((notice for notice in every if notice not in gated), show)
+    if not gated:
+        return lines
+    names = dict.fromkeys(notice.package or "" for notice in gated)
+    message = f"dsh skips {counted(len(names), 'bundle')} made for another version ({listing(names, limit=5)})"
+    label = Span("warning[incompatible-version]", STYLES["warning"])
+    return [[label, show.text(f": {message}; "), show.hint(phrase("see ", Command("check")))], *lines]
