@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import counted
+from dshconf.findings import counted, listing
 from dshconf.hints import DshCommand
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.runtime import Runtime
@@ -19,6 +19,7 @@ from dshconf.syntax.values import Mapping
 if TYPE_CHECKING:
     from dshconf.editing.profiles.new_profile import NewProfile
 
+_MOST_BUNDLES = 5
 _STYLES: dict[Health, Style] = {"ok": "green", "warnings": "yellow", "errors": "red", "broken": "red"}
 
 
@@ -51,7 +52,8 @@ def profiles_text(listings: Sequence[Listing], show: Presenter) -> list[Line]:
             health = f"{found or 'no findings'}, {counted(len(item.unverified), 'row')} not judged"
             style = "yellow" if item.health == "ok" else style
         kind = "own" if not item.shipped else "shipped" if item.exists else "shipped, not created"
-        bundles = ", ".join(name.removeprefix(SCOPE) for name in item.bundles)
+        names = [name.removeprefix(SCOPE) for name in item.bundles]
+        bundles = ", ".join(names) if len(names) <= _MOST_BUNDLES else listing(names, limit=_MOST_BUNDLES)
         rows.append([Span(item.name, "bold"), kind, Span(health, style), show.text(bundles)])
     return table(rows)
 

@@ -3,6 +3,8 @@
 import pytest
 from sandbox import BASE
 
+import dshconf
+
 APP = "@deepseek-ai/dsh-headless"
 PLAIN = """\
 export const inject = ['tools']
@@ -72,7 +74,7 @@ def test_an_opaque_plugin_does_not_silence_a_fatal_wait(box, model, names, start
     (found,) = box.json("check", "headless", status=1)["findings"]
     assert (found["rule"], found["severity"], found["line"]) == ("unproven-provider", "warning", 1)
     assert rules(box, "--live") == ([] if starts else [("missing-service", "error")])
-    assert (box.dsh("--profile", "headless", "hi").returncode == 0) is starts
+    assert (box.dsh("--profile", "headless", "hi", **model.env).returncode == 0) is starts
 
 
 @pytest.mark.parametrize(
@@ -154,6 +156,21 @@ def test_ignore_names_a_package(gated, ignore, left):
 @pytest.mark.parametrize("ignore", ["betta", "incompatible:beta"])
 def test_ignore_refuses_what_is_no_rule_and_no_package(gated, ignore):
     assert "[bad-option]" in gated.dshconf("check", "headless", "--ignore", ignore, status=2).stderr
+
+
+def test_an_installed_mcp_server_is_no_unused_package(box):
+    box.profile("headless", [BASE, APP], dependencies={"server": "1.0.0", "library": "1.0.0"})
+    box.write("home/profiles/headless/node_modules/server/package.json", {"name": "server", "bin": "serve.js"})
+    box.write("home/profiles/headless/node_modules/library/package.json", {"name": "library"})
+    assert [found["package"] for found in box.json("check", "headless")["findings"]] == ["library"]
+
+
+def test_the_api_says_what_was_verified(box):
+    install(box, greeter=(PLAIN, {}))
+    profile = dshconf.load_profile("headless", home=box.home, runtime=box.runtime)
+    assert profile.check().unverified == ("greeter-row",)
+    assert [tool.name for tool in profile.tools().tools if tool.source == "source"] == ["greet"]
+    assert profile.why("greet").source == "source"
 
 
 def test_a_tool_that_comes_into_doubt_is_neither_gained_nor_lost(box):

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from dshconf.analysis.mounting.model import named
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.tools import UndecidedRow
 from dshconf.analysis.why.missing_rows import UnloadedBundle
@@ -60,10 +59,8 @@ def undecided(subject: str, unlisted: Sequence[UndecidedRow], absent: Sequence[A
     message = f'no plugin is known to have "{subject}", but only a boot can list the tools of {rows}'
     if absent:
         message += f"; it may also belong to {_every(absent)}, which {'do' if absent[1:] else 'does'} not run"
-    is_sole = len(unlisted) == 1 and not absent
-    places = () if is_sole else tuple(Related(item.row.origin, f"{named(item.row)} may have it") for item in unlisted)
-    place = unlisted[0].row.origin if is_sole else None
-    return Finding("undecided", "note", message, ADD_LIVE, place, (*_reasons(absent), *places))
+    place = unlisted[0].row.origin if len(unlisted) == 1 and not absent else None
+    return Finding("undecided", "note", message, ADD_LIVE, place, _reasons(absent))
 
 
 def _every(absent: Sequence[Absentee]) -> str:

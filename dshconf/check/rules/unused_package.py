@@ -1,4 +1,5 @@
 """A dependency of the profile is not a bundle, and no row mounts it. This is a note, since it may be a library.
+A package with a command, such as an MCP server, is left alone.
 
 Bad:
 ```json package.json
@@ -39,6 +40,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if (
             package.wanted_at
             and not package.is_bundle
+            and "bin" not in package.manifest
             and package.name not in used
             and not context.inputs.catalog.is_library(package.name)
         ):
@@ -46,7 +48,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             hint = (
                 f"if it is a plugin, add: - insert: [{{id: {package.name.rpartition('/')[2]}, name: '{package.name}'}}]"
             )
-            yield Finding("unused-package", "note", message, hint, package.wanted_at)
+            yield Finding("unused-package", "note", message, hint, package.wanted_at, package=package.name)
 
 
 RULE = Rule("unused-package", Section.PACKAGES)
