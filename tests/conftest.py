@@ -1,4 +1,5 @@
 import gc
+import uuid
 from pathlib import Path
 
 import boot_guard
@@ -35,6 +36,12 @@ def boots_are_marked(request, boot_log):
     boots = boot_log.read_text(encoding="utf-8")
     boot_log.unlink()
     assert not boots, "this test boots dsh, and needs @pytest.mark.boot"
+
+
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path_factory):
+    """Keep a test that runs outside a sandbox from the user's cache, and from what other tests have booted."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex))
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Finding, cause_of
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.installed_packages import Installed
+from dshconf.syntax.values import as_text, value_at
 
 PluginState = Literal["running", "off", "failed", "unknown"]
 # A row that is off for one of these reasons was meant to run.
@@ -94,11 +95,32 @@ def _gather(mount: Mount, installed: Sequence[Installed]) -> dict[str, _Parts]:
             found[name].is_local = is_file and name not in bundles
         if row.origin.layer in bundles and row.origin.layer != name:
             found[row.origin.layer].rows.append(mounted)
+    servers = [mounted for mounted in mount.rows.values() if mounted.package.plugin.tool_prefix(mounted.config)]
     for package in installed:
+        for server in servers:
+            if _runs(server, package) and server not in found[package.name].rows:
+                found[package.name].rows.append(server)
         is_spare = (package.is_bundle or package.wanted_at) and not inputs.catalog.is_library(package.name)
         if is_spare or package.name in found:
             found[package.name].installed = package
     return found
+
+
+def _runs(server: Mounted, package: Installed) -> bool:
+    """Tell whether an MCP server's command line names a package, a file in it, or one of its programs."""
+    command, arguments = value_at(server.config, "command"), value_at(server.config, "args")
+    words = [
+        as_text(word).replace("\\", "/") for word in (command, *(arguments if isinstance(arguments, list) else ()))
+    ]
+    programs = package.manifest.get("bin") or {}
+    programs = programs if isinstance(programs, dict) else [package.name.rpartition("/")[2]]
+    is_npx = words[0].rpartition("/")[2].removesuffix(".cmd") == "npx"
+    return any(
+        f"/node_modules/{package.name}/" in f"/{word}"
+        or (is_npx and word == package.name)
+        or any(word.removesuffix(".cmd").endswith(f"node_modules/.bin/{program}") for program in programs)
+        for word in words
+    )
 
 
 def _is_patched_by(row: Row, layer: str) -> bool:

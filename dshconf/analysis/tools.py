@@ -174,7 +174,7 @@ def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
 
 def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterator[UndecidedRow]:
     row, package = mounted.row, mounted.package
-    if mounted.state not in ("on", "unknown"):
+    if mounted.state not in ("on", "unknown") or (mounted.seen_in and not doubtful):
         return
     if prefix := package.plugin.tool_prefix(mounted.config):
         if not missing_program(mount, mounted):

@@ -11,7 +11,8 @@ from dshconf.findings import listing
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.installation.home.stack import Stack
-from dshconf.operations.session import as_refusal
+from dshconf.memory.boots import BeforeBoot
+from dshconf.operations.session import Session, as_refusal
 
 
 class Watcher:
@@ -52,9 +53,15 @@ class BackgroundProbe:
         check_platform(inspection.bootable())
         self.progress = "booting"
         self.result: Boot | DshconfError | None = None
-        self._cancelled = False
+        self._cancelled, self._before = False, BeforeBoot.of(inspection)
         self._thread = threading.Thread(target=self._run, args=(inspection.stack,))
         self._thread.start()
+
+    def remember(self, session: Session, boot: Boot) -> None:
+        """Keep the result for later runs."""
+        from dshconf.analysis.mounting.observed import with_boot
+
+        self._before.remember(with_boot(self._before.inspection.mount, boot), session.secrets)
 
     def cancel(self) -> None:
         self._cancelled = True

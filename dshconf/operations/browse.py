@@ -24,7 +24,9 @@ from dshconf.installation.files import is_packed_name
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import PREFIX
 from dshconf.operations.check import judge
+from dshconf.operations.mounting import remembered_mount
 from dshconf.operations.session import Session
+from dshconf.operations.tools import answer_why
 from dshconf.syntax.values import is_js
 
 if TYPE_CHECKING:
@@ -91,7 +93,7 @@ class ProfileView:
     @cached_property
     def mount(self) -> Mount:
         if self.boot is None:
-            return self.inspection.mount
+            return remembered_mount(self.inspection)[0]
         from dshconf.analysis.mounting.observed import with_boot
 
         return with_boot(self.inspection.mount, self.boot)
@@ -109,7 +111,7 @@ class ProfileView:
     def findings(self) -> list[tuple[str, Finding]]:
         """The findings of `check` and `audit`, each with the name of its command."""
         checked = judge(self.inspection, self.mount).findings
-        audited = audit(self.mount, self.inspection.saved_settings).findings
+        audited = audit(self.mount if self.boot else self.inspection.mount, self.inspection.saved_settings).findings
         return [*(("check", finding) for finding in checked), *(("audit", finding) for finding in audited)]
 
     @cached_property
@@ -182,9 +184,7 @@ class ProfileView:
         return chain.root.finding(related=chain.related), chain.root.location
 
     def why(self, tool: str, preset: str | None) -> Answer:
-        from dshconf.analysis.why.lookup import why
-
-        return why(self.mount, self.inspection.why_context, tool, preset)
+        return answer_why(self.inspection, self.mount, tool, preset)
 
     def row_at(self, finding: Finding) -> Row | None:
         """Return the row that a finding is about: the one that was written nearest above its line."""

@@ -45,7 +45,7 @@ def check(session: Session, profile: Profile, live: bool, timeout: float, ignore
     inspection = session.inspect(profile, thorough=True)
     check_ignored(inspection, ignore)
     session.note(*inspection.stack.runtime_notices)  # its other warnings are findings here
-    checked = judge(inspection, mount_of(session, inspection, live, timeout), ignore)
+    checked = judge(inspection, mount_of(session, inspection, live, timeout, recall=True), ignore)
     return checked._replace(findings=_with_fix_hints(inspection, checked.findings)) if checked.findings else checked
 
 

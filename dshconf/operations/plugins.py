@@ -30,7 +30,7 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
     """Say of each third-party package whether it works, and what it brings."""
     inspection = session.inspect(profile)
     session.note(*inspection.stack.notices)  # a skipped bundle has its line in the answer
-    mount = mount_of(session, inspection, live, timeout)
+    mount = mount_of(session, inspection, live, timeout, recall=True)
     faults = [finding for finding in review(inspection, mount) if finding.package and finding.severity == "error"]
     blocked = next(iter(inspection.boot_errors), None) or blocker(mount, choose_preset(mount, None))
     found = analysis.plugins(mount, inspection.installed, faults)

@@ -34,10 +34,12 @@ class ToolList(NamedTuple):
 def tools(
     session: Session, profile: Profile, preset: str | None, live: bool, timeout: float, expect: set[str] | None = None
 ) -> ToolList:
-    """List the tools that the model is sent."""
-    mount, preset = _mount_and_preset(session, session.inspect(profile).bootable(), preset, live, timeout)
+    """List the tools that the model is sent. With `expect` it is a gate, so no earlier boot counts."""
+    inspection = session.inspect(profile).bootable()
+    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout, recall=expect is None)
     found, presets = surface(mount, preset), [name for name in mount.scopes if name]
-    sources: dict[str, Source] = {name: mount.rows[row].source if row else "boot" for name, row in found.tools}
+    seen_in: Source = "remembered" if mount.is_remembered else "boot"
+    sources = {name: mount.rows[row].source if row else seen_in for name, row in found.tools}
     doubts = [item for item in unverified(mount) if item.row.preset in (None, preset)]
     return ToolList(found, presets, live, None if expect is None else _mismatch(found, expect), sources, doubts)
 
@@ -45,11 +47,23 @@ def tools(
 @operation
 def why(session: Session, profile: Profile, tool: str, preset: str | None, live: bool, timeout: float) -> Answer:
     """Say why a tool, a row or a package is there or not."""
+    inspection = session.inspect(profile)
+    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout, recall=True)
+    return answer_why(inspection, mount, tool, preset)
+
+
+def answer_why(inspection: Inspection, mount: Mount, tool: str, preset: str | None) -> Answer:
+    """Look a name up in a mount, and if it is not there, among the tools of earlier boots."""
     from dshconf.analysis.why import lookup
 
-    inspection = session.inspect(profile)
-    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout)
-    return lookup.why(mount, inspection.why_context, tool, preset)
+    answer = lookup.why(mount, inspection.why_context, tool, preset)
+    if answer.available:
+        return answer
+    from dshconf.analysis.why.former_owner import with_former_owner
+    from dshconf.memory.tool_owners import former_owner
+
+    owner = former_owner(inspection.stack, tool)
+    return with_former_owner(answer, owner, mount, inspection.why_context) if owner else answer
 
 
 @operation
@@ -59,15 +73,15 @@ def services(session: Session, profile: Profile, live: bool, timeout: float) -> 
 
     inspection = session.inspect(profile).strict()
     session.note(*inspection.warnings)
-    return analysis.services(mount_of(session, inspection, live, timeout))
+    return analysis.services(mount_of(session, inspection, live, timeout, recall=True))
 
 
 def _mount_and_preset(
-    session: Session, inspection: Inspection, preset: str | None, live: bool, timeout: float
+    session: Session, inspection: Inspection, preset: str | None, live: bool, timeout: float, *, recall: bool
 ) -> tuple[Mount, str | None]:
     choose_preset(inspection.mount, preset)  # refuses a misspelt one before the boot
     session.note(*inspection.warnings)
-    mount = mount_of(session, inspection, live, timeout)
+    mount = mount_of(session, inspection, live, timeout, recall=recall)
     return mount, choose_preset(mount, preset)
 
 

@@ -75,10 +75,12 @@ class Main(Browser):
             return
         self.activity, result = self.probe.progress, self.probe.result
         if result is not None:
+            finished = self.probe
             self.stop_probe()
             if isinstance(result, DshconfError):
                 self.tell("No boot", *result.findings)
             else:
+                finished.remember(self.view.session, result)
                 self.present(replace(self.view, boot=result))
                 for note in result.notices:
                     self.flash(note.message)

@@ -83,8 +83,9 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
 def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) -> Stop | None:
     row, inputs = mounted.row, mount.inputs
     prefix = mounted.package.plugin.tool_prefix(mounted.config)
+    was_seen = mount.boot.started if mount.boot else bool(mounted.seen_in)
     if tool is None and prefix:
-        if mount.boot and mount.boot.started:
+        if was_seen:
             names = [tool.name for tool in mounted.tools if tool.name.startswith(prefix)]
             listed = f"lists only {listing(names)}" if names else "listed no tools in a real boot"
             message = f"the MCP server of {named(row)} {listed}"
@@ -93,7 +94,7 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
             stop = stop_at(row, "undecided", f"only the MCP server of {named(row)} knows its tools", ADD_LIVE)
         return missing_program(mount, mounted) or stop
     if tool is None and name in mounted.package.possible_tools:
-        if mount.boot and mount.boot.started:
+        if was_seen:
             message = f'{named(row)} did not register "{name}" in a real boot'
             return stop_at(row, "switched-off", message, "see its plugin's options", "config")
         return stop_at(row, "undecided", f'the source of {named(row)} registers "{name}" only in some cases', ADD_LIVE)
