@@ -161,6 +161,17 @@ class Inspection:
         inputs = MountInputs(stack, catalog, self.decide_all(self.rows), Packages(stack, catalog).find, programs)
         return mount(self.rows, inputs)
 
+    def browser_faults(self, mount: Mount) -> list[Finding]:
+        """List what is certainly wrong with the browser halves and typert manifests of a mount's plugins."""
+        if not any(mounted.package.directory for mounted in mount.rows.values()):
+            return []
+        from dshconf.analysis.browser_faults import BrowserFacts, browser_faults
+        from dshconf.installation.packages.browser_half import find_extras
+        from dshconf.installation.runtime.web_page import web_page
+
+        facts = BrowserFacts(partial(find_extras, self.stack), partial(web_page, self.stack.runtime))
+        return browser_faults(mount, facts)
+
     @fact
     def saved_settings(self) -> SavedSettings | None:
         from dshconf.installation.home.saved_settings import read_saved_settings
@@ -197,5 +208,9 @@ class Inspection:
         from dshconf.installation.packages.installed_packages import manifest_location
 
         return WhyContext(
-            self.composition, manifest_location(self.stack), self.boot_errors, lambda: self.unloaded_bundles
+            self.composition,
+            manifest_location(self.stack),
+            self.boot_errors,
+            lambda: self.unloaded_bundles,
+            self.browser_faults,
         )

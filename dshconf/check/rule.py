@@ -19,6 +19,7 @@ class Section(Enum):
     CONFIGS = "Configs"
     DUPLICATES = "Duplicates"
     PACKAGES = "Bundles and packages"
+    BROWSER = "Browser halves"
     SERVICES = "Services"
     PRESETS = "Presets"
 

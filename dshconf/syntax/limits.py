@@ -12,6 +12,7 @@ EXPRESSION_SECONDS = 0.1  # processor time for one !!js expression
 EXPRESSIONS_SECONDS = 0.7  # time that the slow expressions of one run may waste together
 EXPRESSION_BYTES = 64 * 1024 * 1024
 EXPRESSION_RESULT_CHARACTERS = 1024 * 1024
+SCRIPT_PUNCTUATION = 300_000  # brackets, commas and the like in a browser script that is parsed: 2 MB, if minified
 BOOT_SECONDS = 60.0  # for a trial boot, unless the user gives another time
 CATALOG_SECONDS = 600.0  # likewise, for building a catalog
 

@@ -17,7 +17,7 @@ from dshconf.analysis.why.answer import Answer, Step, SubjectKind, all_steps
 from dshconf.analysis.why.obstacles import Obstacle, obstacles, passed_steps
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, did_you_mean, listing, quoted
+from dshconf.findings import Finding, Location, Related, cause_of, did_you_mean, listing, quoted
 from dshconf.hints import Command, Hint, Option, joined, phrase
 from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
@@ -30,6 +30,7 @@ class WhyContext:
     bundle_list: Location
     fatal: Sequence[Finding]  # files with which dsh will not start
     unloaded_bundles: Callable[[], Sequence[missing_rows.UnloadedBundle]]
+    browser_faults: Callable[[Mount], Sequence[Finding]]
 
 
 def why(mount: Mount, context: WhyContext, subject: str, preset: str | None) -> Answer:
@@ -45,7 +46,18 @@ def why(mount: Mount, context: WhyContext, subject: str, preset: str | None) -> 
         cause = context.fatal[0]
         failed = Step("row", "failed", cause.message, cause.location)
         return replace(answer, available=False, cause=cause, steps=all_steps([*answer.steps, failed]))
+    if answer.available is not False and (fault := _browser_fault(mount, context, answer)):
+        failed = Step("row", "failed", cause_of(fault), fault.location)
+        return replace(answer, available=False, cause=fault, steps=all_steps([*answer.steps, failed]))
     return _with_evidence(answer, mount.rows[answer.row]) if answer.row else answer
+
+
+def _browser_fault(mount: Mount, context: WhyContext, answer: Answer) -> Finding | None:
+    """Find a fault in the browser half of the package or row that was asked about. Its tools do not depend on that."""
+    if answer.kind == "tool" or not answer.row or mount.rows[answer.row].source == "catalog":
+        return None
+    faults = context.browser_faults(mount)
+    return next((f for f in faults if f.row == answer.row.label or f.package == answer.subject), None)
 
 
 def _with_evidence(answer: Answer, mounted: Mounted) -> Answer:

@@ -103,3 +103,7 @@ INCLUDE_PLUGINS = ("cordis:include", f"{SCOPE}cordis-plugin-include")
 PRESET_ROSTER = f"{PREFIX}agent-presets"  # it reads the preset folders of 0.1.x
 # The wheels cannot start these, so the catalog has not seen them. They have no tools on a folder installation.
 TOOLLESS = _dsh("api-workspace-controller", "office-to-pdf", "experimental-inspector", "session-title-first-prompt-llm")
+
+# These two read the manifest of every other row's package: for its browser half, and for its remote methods.
+CLIENT_MODULES, TYPERT_LOADER = _dsh("client-modules", "typert-loader")
+WEB_FRONTEND = f"{PREFIX}web-frontend"  # the page's own script

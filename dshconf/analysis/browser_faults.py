@@ -1,0 +1,219 @@
+"""Find the faults of third-party browser halves and typert manifests, of which a boot shows little or nothing."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from dshconf.analysis.mounting.model import Mount, Mounted, named
+from dshconf.findings import WILL_NOT_START, Finding, Location, Related, close_matches, question, quoted, sole
+from dshconf.hints import Hint, joined, phrase
+from dshconf.installation.packages.browser_half import BrowserHalf, Extras
+from dshconf.installation.runtime.roles import CLIENT_MODULES, TYPERT_LOADER
+from dshconf.installation.runtime.web_page import WebPage
+
+_PAGE_FAILS = 'the page shows only "Failed to load plugins"'
+_UPDATE = "install a version of the package that is made for this dsh"
+
+
+class BrowserFacts(NamedTuple):
+    """The readers of the disk that the faults are worked out from."""
+
+    extras: Callable[[str, str], Extras | None]  # by a row's `name` and its package's folder
+    page: Callable[[], WebPage | None]
+
+
+def browser_faults(mount: Mount, facts: BrowserFacts) -> list[Finding]:
+    """List the faults that are certain. Each names its package, and the row that mounts it."""
+    host = {m.row.name: m for m in mount.scopes[None] if m.state != "off"}
+    if not (CLIENT_MODULES in host or TYPERT_LOADER in host):
+        return []
+    plugins = [
+        _Plugin(mount, mounted, extras)
+        for mounted in mount.rows.values()
+        if mounted.state != "off" and mounted.package.directory and mounted.row.name
+        if (extras := facts.extras(mounted.row.name, mounted.package.directory))
+    ]
+    loaded = list({plugin.mounted.row.name: plugin for plugin in plugins if plugin.is_loaded}.values())
+    found: list[Finding] = []
+    if modules := host.get(CLIENT_MODULES):
+        page = _Page(mount, facts.page, [plugin.extras.half for plugin in plugins if plugin.extras.half])
+        by_package: dict[str, list[_Plugin]] = defaultdict(list)
+        for plugin in loaded:
+            by_package[plugin.extras.name].append(plugin)
+        for plugin, *twins in by_package.values():
+            if half := plugin.extras.half:
+                refused = _refused(plugin, half, twins, modules)
+                found += [refused] if refused else _in_page(plugin, half, page) if half.is_for_web else []
+    if loader := host.get(TYPERT_LOADER):
+        found += filter(None, (_typert(plugin, loader) for plugin in loaded))
+    return found
+
+
+class _Plugin(NamedTuple):
+    mount: Mount
+    mounted: Mounted
+    extras: Extras
+
+    @property
+    def is_loaded(self) -> bool:
+        """Tell whether the loader surely has it. That is enough for dsh, even if the row waits for a service."""
+        mounted = self.mounted
+        lacks_service = bool(mounted.stop and mounted.stop.service and mounted.state != "off")
+        return not mounted.row.preset and (mounted.state == "on" or lacks_service)
+
+    def finding(self, rule: str, message: str, effect: str, step: Hint, file: object, line: int) -> Finding:
+        row, inputs, name = self.mounted.row, self.mount.inputs, self.extras.name
+        hint = phrase(step, ", or switch its row off with ", inputs.command("disable", row))
+        place = Location(name if inputs.is_third_party(name) else None, str(file), line)
+        related = (Related(row.origin, f"{named(row)} mounts it"),)
+        text = f"{message}; {effect}"
+        return Finding(rule, "error", text, hint, place, related, row=row.label, package=name, cause=message)
+
+
+def _refused(plugin: _Plugin, half: BrowserHalf, twins: list[_Plugin], modules: Mounted) -> Finding | None:
+    """The `modules` row throws on a fault of a plugin that was imported before it, and passes over a later one."""
+    key, fault = next(half.manifest_faults(), ((), ""))
+    step = "update, rebuild or reinstall the package"
+    if not fault and twins and half.is_for_web:
+        rows = quoted(each.mounted.row.label for each in (plugin, *twins))
+        key, fault = ("dsh", "client"), f"has one browser half, but the rows {rows} mount it under different names"
+        step = "give the rows packages of their own"
+    if not fault:
+        return None
+    is_spared = modules.seen_in == "boot" and modules.state == "on"
+    effect = f"{named(modules.row)} fails on it, and {WILL_NOT_START}"
+    if is_spared:
+        effect = "the page lacks that half, and dsh exits whenever the plugin loads sooner than in this boot"
+    elif modules.seen_in != "boot":
+        effect += ", unless the plugin is slow to load: then the page only lacks that half"
+    file = half.folder / "package.json"
+    line = plugin.mount.inputs.stack.texts.json_line(file, *key)
+    finding = plugin.finding("unserved-browser-half", f'"{half.name}" {fault}', effect, step, file, line)
+    return replace(finding, severity="warning" if is_spared else "error", subject=modules.row.label)
+
+
+def _typert(plugin: _Plugin, loader: Mounted) -> Finding | None:
+    if not (fault := plugin.extras.typert_fault()):
+        return None
+    version = plugin.mount.inputs.stack.runtime.version
+    message = f'dsh {version} refuses the typert manifest of "{plugin.extras.name}", which {fault.words}'
+    is_fatal = plugin.mount.is_required(loader.row) and not (loader.seen_in == "boot" and loader.state == "on")
+    effect = f"its remote methods are not registered, and {named(loader.row)} fails unless the plugin is slow to load"
+    effect += f", so {WILL_NOT_START}" if is_fatal else ""
+    finding = plugin.finding("refused-typert-manifest", message, effect, _UPDATE, fault.file, fault.line)
+    return replace(finding, severity="error" if is_fatal else "warning", subject=loader.row.label)
+
+
+@dataclass(frozen=True, eq=False)
+class _Page:
+    """What the page of this profile may have. Every doubt counts for the plugin."""
+
+    mount: Mount
+    read: Callable[[], WebPage | None]
+    halves: list[BrowserHalf]  # of third parties
+
+    @cached_property
+    def shipped(self) -> WebPage | None:
+        return self.read()
+
+    @cached_property
+    def absent(self) -> dict[str, tuple[str, Hint]]:
+        """Map the shipped halves that are not served to why, and the next step.
+
+        One that no bundle has a row for may still be served, since some plugins mount others.
+        """
+        inputs, rows = self.mount.inputs, defaultdict(list)
+        for mounted in self.mount.rows.values():
+            rows[mounted.row.name].append(mounted)
+        found = {}
+        for name in self.shipped.halves if self.shipped else ():
+            if rows[name] and all(mounted.state == "off" for mounted in rows[name]):
+                row = rows[name][-1].row
+                step = phrase("run ", inputs.command("enable", row, place=row.origin_of("disabled")))
+                found[name] = f"which comes from {named(row)}, and that is off", step
+            elif not rows[name] and (bundles := inputs.catalog.bundles_with(name)):
+                step = phrase("run ", inputs.add_bundle(bundles[0]))
+                found[name] = f"which comes with the bundle {bundles[0]}, and that is not listed", step
+        return found
+
+    @cached_property
+    def services(self) -> set[str]:
+        halves = self.shipped.halves if self.shipped else {}
+        served = (services for name, services in halves.items() if name not in self.absent)
+        return set(self.shipped.services if self.shipped else ()).union(*served)
+
+    def has_module(self, name: str) -> bool:
+        """Tell whether the page has a module by itself, or as the half of a package."""
+        if not self.shipped or name in self.shipped.modules:
+            return True
+        name = name.removesuffix("/client")
+        return (name in self.shipped.halves and name not in self.absent) or any(h.name == name for h in self.halves)
+
+    def lacks_module(self, name: str) -> bool:
+        shims = (half.may_register(name.removesuffix("/client")) for half in self.halves)
+        return not (self.has_module(name) or any(shims))
+
+    def has_service(self, name: str) -> bool:
+        return not self.shipped or name in self.services
+
+    def lacks_service(self, name: str) -> bool:
+        """A half that waits for a service never gets to provide it."""
+        return not self.has_service(name) and not any(
+            half.may_provide(name) and name not in dict(half.facts.get("inject", ())) for half in self.halves
+        )
+
+
+def _in_page(plugin: _Plugin, half: BrowserHalf, page: _Page) -> Iterator[Finding]:
+    """Yield the first fault that the page meets. Only a script whose outline gives cause is parsed."""
+    if not (outline := half.outline):
+        return
+    is_plain = not outline.is_odd and outline.ids == [half.name]
+    if is_plain and all(map(page.has_module, outline.requires)) and all(map(page.has_service, outline.inject)):
+        return
+    facts, version = half.facts, plugin.mount.inputs.stack.runtime.version
+    step: Hint
+
+    def finding(rule: str, fault: str, line: int, step: Hint) -> Finding:
+        half.keep_text()
+        return plugin.finding(rule, f'the browser half of "{half.name}" {fault}', _PAGE_FAILS, step, half.script, line)
+
+    if line := facts.get("module_syntax"):
+        fault = "is an ES module, where the page needs a script that calls __ModuleLoader__.load"
+        yield finding("unregistered-browser-half", fault, line, "rebuild or update the package")
+    elif "ids" in facts and not any(other.may_register(half.name) for other in page.halves if other is not half):
+        ids = dict(facts["ids"])
+        fault = f"registers as {quoted(ids)}, not under its name" if ids else "never calls __ModuleLoader__.load"
+        step = f'update the package to one that registers the id "{half.name}"'
+        yield finding("unregistered-browser-half", fault, min(ids.values(), default=1), step)
+    elif modules := {name: line for name, line in facts.get("requires", ()) if page.lacks_module(name)}:
+        first = next(iter(modules))
+        reason, step = f"which the page of dsh {version} lacks", _UPDATE
+        reason, step = page.absent.get(first.removesuffix("/client"), (reason, step))
+        fault = f"requires {quoted(modules if step is _UPDATE else [first])}, {reason}"
+        yield replace(finding("missing-browser-module", fault, modules[first], step), subject=first)
+    elif line := facts.get("no_plugin"):
+        fault = "has a factory that returns no plugin with an `apply` function"
+        yield finding("unregistered-browser-half", fault, line, "update the package to one whose factory does")
+    elif services := {name: line for name, line in facts.get("inject", ()) if page.lacks_service(name)}:
+        first = next(iter(services))
+        owners = (name for name in page.absent if page.shipped and first in page.shipped.halves[name])
+        reason, step = f"which nothing provides in the page of dsh {version}", _UPDATE
+        reason, step = page.absent.get(next(owners, ""), (reason, step))
+        names = list(services) if step is _UPDATE else [first]
+        fault = f"waits for the browser service{'s' if names[1:] else ''} {quoted(names)}, {reason}"
+        guesses = [name for name in close_matches(first, page.services, 1) if _is_slip(name, first)]
+        if first in ("required", "optional"):
+            step = "update the package to one whose `inject` is a list of names"
+        found = finding(
+            "missing-browser-service", fault, services[first], joined(" If not, ", [question(guesses), step])
+        )
+        yield replace(found, subject=first, suggestion=sole(guesses))
+
+
+def _is_slip(known: str, written: str) -> bool:
+    """A removed service often has a namesake that does something else, so only a slip of the keyboard counts."""
+    return len(set(enumerate(known.lower())) ^ set(enumerate(written.lower()))) <= 1

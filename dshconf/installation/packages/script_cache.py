@@ -1,0 +1,33 @@
+"""Remember what was found in a plugin's browser or typert script, for as long as the file does not change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from dshconf.installation.cache import Cache
+from dshconf.installation.files import File, stamp
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.runtime.web_page import script_text
+from dshconf.syntax import limits
+from dshconf.syntax.document import UnreadableError
+
+
+def cached_answer(stack: Stack, file: File, question: object, answer: Callable[[str], object]) -> Any:
+    """Answer a question about a script's text, or return None if it cannot be read."""
+    cache, mark = Cache(stack.runtime.machine, "browser-script-1", 2000), stamp(str(file))
+    key = [str(file), mark, question]
+    if mark and (known := cache.get(key)) is not None:
+        return known
+    try:
+        found = answer(script_text(file))
+    except UnreadableError:
+        return None
+    if mark:
+        cache.put(key, found)
+    return found
+
+
+def is_too_dense(source: str) -> bool:
+    """Tell whether a script's syntax tree would take too much memory. Long texts, such as images, cost nothing."""
+    return sum(map(source.count, "({[,;.=")) > limits.SCRIPT_PUNCTUATION
