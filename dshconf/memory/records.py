@@ -23,7 +23,7 @@ from dshconf.syntax.values import Value, as_text, leaves
 _NAMES = frozenset(
     "id package preset group state name realm needs lacks outcome launcher_services default_preset".split()  # noqa: SIM905
 )
-_SHORTEST_SECRET = 4
+_SHORTEST_SECRET, _SHORTEST_CLIPPED = 4, 200
 
 
 def to_record(boot: Boot, mount: Mount, secrets: Secrets) -> dict[str, Any]:
@@ -33,6 +33,8 @@ def to_record(boot: Boot, mount: Mount, secrets: Secrets) -> dict[str, Any]:
     def plain(value: Any, field: str) -> Any:
         if dataclasses.is_dataclass(value):
             return {each.name: plain(getattr(value, each.name), each.name) for each in dataclasses.fields(value)}
+        if hasattr(value, "_asdict"):
+            return {name: plain(item, name) for name, item in value._asdict().items()}
         if isinstance(value, tuple):
             return [plain(item, field) for item in value]
         return value if not isinstance(value, str) else secrets.scrub(value) if field in _NAMES else mask(value)
@@ -52,7 +54,7 @@ def from_record(record: dict[str, Any]) -> Boot:
         if isinstance(value, list):
             return tuple(build(kind.__args__[0], item) for item in value)
         made = kind(**{name: build(_field_types(kind)[name], item) for name, item in value.items()})
-        return built.setdefault(made, made)
+        return built.setdefault((kind, made), made)
 
     boot: Boot = build(Boot, record["boot"])
     return dataclasses.replace(boot, notices=tuple(notice(*each) for each in record["notices"]))
@@ -82,9 +84,19 @@ def _masker(mount: Mount, secrets: Secrets) -> Callable[[str], str]:
     @cache
     def mask(text: str) -> str:
         found = (match.span() for word in spellings if word in text for match in re.finditer(re.escape(word), text))
-        return replace_spans(text, [*found, *secrets.spans(text), *mount.secrets.spans(text)])
+        cut = (span for word in spellings for span in _cut_off(word, text)) if len(text) > _SHORTEST_CLIPPED else ()
+        return replace_spans(text, [*found, *cut, *secrets.spans(text), *mount.secrets.spans(text)])
 
     return mask
+
+
+def _cut_off(secret: str, text: str) -> Iterator[tuple[int, int]]:
+    """Find the piece of a secret with which a clipped text begins or ends."""
+    for size in range(_SHORTEST_SECRET, min(len(secret), len(text))):
+        if text.startswith(secret[-size:]):
+            yield 0, size
+        if text.endswith(secret[:size]):
+            yield len(text) - size, len(text)
 
 
 def _behind_secret_flags(config: Value) -> Iterator[str]:
