@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dshconf.analysis.mounting.model import Mount, Mounted, named
-from dshconf.findings import WILL_NOT_START, Finding, Location, Related, close_matches, question, quoted, sole
-from dshconf.hints import Hint, joined, phrase
+from dshconf.findings import WILL_NOT_START, Finding, Location, Related, quoted
+from dshconf.hints import Hint, phrase
 from dshconf.installation.packages.browser_half import BrowserHalf, Extras
 from dshconf.installation.runtime.roles import CLIENT_MODULES, TYPERT_LOADER
 from dshconf.installation.runtime.web_page import WebPage
@@ -153,18 +153,21 @@ class _Page:
         name = name.removesuffix("/client")
         return (name in self.shipped.halves and name not in self.absent) or any(h.name == name for h in self.halves)
 
-    def lacks_module(self, name: str) -> bool:
+    def lacks_module(self, name: str, asker: BrowserHalf) -> bool:
         shims = (half.may_register(name.removesuffix("/client")) for half in self.halves)
-        return not (self.has_module(name) or any(shims))
+        return not (self.has_module(name) or any(shims) or asker.may_mend(name))
+
+    def may_register_for(self, half: BrowserHalf) -> bool:
+        others = (other.may_register(half.name) for other in self.halves if other.name != half.name)
+        return any(others) or bool(half.loader_patches)
 
     def has_service(self, name: str) -> bool:
         return not self.shipped or name in self.services
 
-    def lacks_service(self, name: str) -> bool:
+    def lacks_service(self, name: str, asker: BrowserHalf) -> bool:
         """A half that waits for a service never gets to provide it."""
-        return not self.has_service(name) and not any(
-            half.may_provide(name) and name not in dict(half.facts.get("inject", ())) for half in self.halves
-        )
+        offers = (half.may_provide(name) and name not in dict(half.facts.get("inject", ())) for half in self.halves)
+        return not (self.has_service(name) or any(offers) or asker.may_mend(name))
 
 
 def _in_page(plugin: _Plugin, half: BrowserHalf, page: _Page) -> Iterator[Finding]:
@@ -184,12 +187,12 @@ def _in_page(plugin: _Plugin, half: BrowserHalf, page: _Page) -> Iterator[Findin
     if line := facts.get("module_syntax"):
         fault = "is an ES module, where the page needs a script that calls __ModuleLoader__.load"
         yield finding("unregistered-browser-half", fault, line, "rebuild or update the package")
-    elif "ids" in facts and not any(other.may_register(half.name) for other in page.halves if other is not half):
+    elif "ids" in facts and not page.may_register_for(half):
         ids = dict(facts["ids"])
         fault = f"registers as {quoted(ids)}, not under its name" if ids else "never calls __ModuleLoader__.load"
         step = f'update the package to one that registers the id "{half.name}"'
         yield finding("unregistered-browser-half", fault, min(ids.values(), default=1), step)
-    elif modules := {name: line for name, line in facts.get("requires", ()) if page.lacks_module(name)}:
+    elif modules := {name: line for name, line in facts.get("requires", ()) if page.lacks_module(name, half)}:
         first = next(iter(modules))
         reason, step = f"which the page of dsh {version} lacks", _UPDATE
         reason, step = page.absent.get(first.removesuffix("/client"), (reason, step))
@@ -198,22 +201,13 @@ def _in_page(plugin: _Plugin, half: BrowserHalf, page: _Page) -> Iterator[Findin
     elif line := facts.get("no_plugin"):
         fault = "has a factory that returns no plugin with an `apply` function"
         yield finding("unregistered-browser-half", fault, line, "update the package to one whose factory does")
-    elif services := {name: line for name, line in facts.get("inject", ()) if page.lacks_service(name)}:
+    elif services := {name: line for name, line in facts.get("inject", ()) if page.lacks_service(name, half)}:
         first = next(iter(services))
         owners = (name for name in page.absent if page.shipped and first in page.shipped.halves[name])
         reason, step = f"which nothing provides in the page of dsh {version}", _UPDATE
         reason, step = page.absent.get(next(owners, ""), (reason, step))
         names = list(services) if step is _UPDATE else [first]
         fault = f"waits for the browser service{'s' if names[1:] else ''} {quoted(names)}, {reason}"
-        guesses = [name for name in close_matches(first, page.services, 1) if _is_slip(name, first)]
         if first in ("required", "optional"):
             step = "update the package to one whose `inject` is a list of names"
-        found = finding(
-            "missing-browser-service", fault, services[first], joined(" If not, ", [question(guesses), step])
-        )
-        yield replace(found, subject=first, suggestion=sole(guesses))
-
-
-def _is_slip(known: str, written: str) -> bool:
-    """A removed service often has a namesake that does something else, so only a slip of the keyboard counts."""
-    return len(set(enumerate(known.lower())) ^ set(enumerate(written.lower()))) <= 1
+        yield replace(finding("missing-browser-service", fault, services[first], step), subject=first)

@@ -65,6 +65,12 @@ def may_offer(source: str, service: str) -> bool:
     return bool(is_named and (_COMPUTES_OFFER.search(source) or service in offered(source)))
 
 
+def may_stand_in(source: str, name: str) -> bool:
+    """Tell whether a script that wraps the loader could make up for a module or a service that it names."""
+    is_module = "/" in name or "-" in name
+    return name in source and (is_module or bool(re.search(r"\.inject\s*=|\binject\s*:|\.provide\(", source)))
+
+
 def _word(name: str) -> str:
     """Match a whole name. The check comes after it, since a search for a leading literal is many times faster."""
     return rf"{re.escape(name)}(?<![\w$.]{re.escape(name)})"

@@ -17,8 +17,8 @@ from dshconf.syntax.js_tree import line_of, string_value, text_of
 
 _FUNCTIONS = ("arrow_function", "function_expression", "function_declaration", "method_definition")
 _INERT = ("comment", "empty_statement", "function_declaration", "import_statement", "number", "regex", "null")
+_ASSIGNING = ("assignment_expression", "augmented_assignment_expression", "variable_declarator")
 _NAME = re.compile(r"[\w$]+")
-_ASSIGNED = re.compile(r"(?<![\w$.])([\w$]+)\s*(?:\?\?|\|\||&&|\+)?=(?![=>])")
 
 
 class Text(NamedTuple):
@@ -141,11 +141,15 @@ def _pass_over(statement: Node, scope: Scope) -> _Return | None:
 
 def _forget(node: Node, scope: Scope) -> None:
     """Give up on the variables that a piece of code assigns to, and on the objects that it names."""
-    source = text_of(node)
-    for name in set(_NAME.findall(source)):
-        _escape(scope.get(name))
-    for name in _ASSIGNED.findall(source):
-        _assign(name, None, scope)
+    pending = [node]
+    while pending:
+        each = pending.pop()
+        if each.type in ("identifier", "shorthand_property_identifier"):
+            _escape(scope.get(text_of(each)))
+        elif each.type in _ASSIGNING and (target := each.named_children[0]).type != "member_expression":
+            for name in _NAME.findall(text_of(target)):
+                _assign(name, None, scope)
+        pending += each.named_children
 
 
 def _escape(value: Known) -> None:
@@ -246,6 +250,8 @@ def _binary(node: Node, scope: Scope) -> Known:
         one, other = _value(node.child_by_field_name("left"), scope), _value(right, scope)
         if isinstance(one, Text) and isinstance(other, Text):
             return (one.text == other.text) == operator.startswith("=")
+        is_object_and_null = isinstance(one, Record) and text_of(right) in ("null", "undefined")
+        return operator.startswith("!") if is_object_and_null else None
     _forget(node, scope)
     return None
 

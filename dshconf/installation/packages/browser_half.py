@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.script_cache import cached_answer, is_too_dense
 from dshconf.installation.packages.typert import TypertFault, typert_fault
 from dshconf.installation.runtime.web_page import exported_file
-from dshconf.syntax.browser_outline import Outline, may_offer, outline
+from dshconf.syntax.browser_outline import Outline, may_offer, may_stand_in, outline
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, value_at
 
@@ -97,11 +98,27 @@ class BrowserHalf:
         named = re.compile(rf"""(?<!require\()["'`]{re.escape(module)}(/client)?["'`]""")
 
         def registers(source: str) -> bool:
-            return module in outline(source).ids or (
-                len(re.findall(r"\.load\(", source)) > len(outline(source).ids) and bool(named.search(source))
-            )
+            ids = outline(source).ids
+            return module in ids or (source.count(".load(") > len(ids) and bool(named.search(source)))
 
         return self._any_script(f"registers {module}", lambda source: module in source and registers(source))
+
+    @cached_property
+    def loader_patches(self) -> list[str]:
+        """Return the files with which its host side writes scripts into the page that may stand in for the loader."""
+        sources = []
+        for top, folders, names in os.walk(self.folder):
+            folders[:] = [name for name in folders if name != "node_modules" and not name.startswith(".")]
+            for file in (Path(top, name) for name in names if name.endswith((".js", ".mjs", ".cjs"))):
+                with contextlib.suppress(UnreadableError):
+                    source = "" if file == self.script else script_text(file)
+                    if "__ModuleLoader__" in source and ("tapIndex" in source or "index-inject" in source):
+                        sources.append(source)
+        return sources
+
+    def may_mend(self, name: str) -> bool:
+        """Tell whether such a script could supply a module or a service, or take it out of `inject`."""
+        return any(may_stand_in(source, name) for source in self.loader_patches)
 
     def _any_script(self, question: str, test: Callable[[str], bool]) -> bool:
         """A script that cannot be read may do anything."""
