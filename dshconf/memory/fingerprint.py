@@ -67,12 +67,13 @@ def row_digests(inspection: Inspection) -> dict[str, str]:
     """Hash each row. The code of one that is off does not count."""
     mount, stack = inspection.mount, inspection.stack
     of_package = cache(lambda folder: package_digest(folder, stack.runtime.machine))
+    of_module = cache(lambda file: module_digest(real(file), stack.texts))
 
     def code(mounted: Mounted) -> object:
         folder, file = mounted.package.directory, local_file(mount, mounted)
         if file and not mount.owner(mounted.row):
             holder = stack.texts.optional_manifest(Path(folder, "package.json")) if folder else {}
-            return module_digest(real(file), stack.texts), holder.get("type")
+            return of_module(file), holder.get("type")
         return of_package(folder) if folder and not is_packed_name(folder) else None
 
     def of_row(mounted: Mounted) -> str:

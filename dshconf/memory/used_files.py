@@ -45,12 +45,15 @@ def rows_with_changed_files(stamps: dict[str, Stamps]) -> set[str]:
 class _Finder:
     mount: Mount
     texts: Texts = field(default_factory=Texts)
+    scripts: dict[Path, list[str]] = field(default_factory=dict)
     lookups: dict[tuple[Path, str], tuple[list[str], Path | None]] = field(default_factory=dict)
 
     def of_row(self, mounted: Mounted) -> Iterator[str]:
         folder, file = mounted.package.directory, local_file(self.mount, mounted)
         if file and not self.mount.owner(mounted.row):
-            yield from self._of_script(file)
+            if file not in self.scripts:
+                self.scripts[file] = list(self._of_script(file))
+            yield from self.scripts[file]
         elif folder and not is_packed_name(folder):
             start = Path(os.path.realpath(folder))
             yield from self._of_packages(start, self._dependencies(start))

@@ -12,7 +12,7 @@ from dshconf.errors import refusal
 from dshconf.inspection import Inspection
 from dshconf.operations.session import Session, operation
 from dshconf.running.bisect import run
-from dshconf.running.bisect.trials import Goal, Watch
+from dshconf.running.bisect.trials import Goal, Trials, Watch
 from dshconf.running.partial.readable_parts import ReadableParts, readable_parts
 from dshconf.syntax.values import leaves
 
@@ -48,9 +48,8 @@ def bisect(
     parts = read_parts(session, inspection, mend_bundles=False)
     choose_preset(parts.sound.mount, preset)
     with watching() as watch:
-        found = run.bisect(
-            inspection, parts, Goal(tool, preset, test, timeout, network), watch, unprotected=unprotected
-        )
+        trials = Trials(parts, Goal(tool, preset, test, timeout, network), watch, session.secrets)
+        found = run.bisect(inspection, trials, unprotected=unprotected)
     session.note(*found.notices)
     return Bisected(found, not (tool or test or preset or inspection.stack.runtime.is_apps_alone(profile)))
 

@@ -23,7 +23,8 @@ def step_text(step: Step, show: Presenter) -> Line:
     if step.verdict is None:
         return [head, f"{step.seconds:.0f} s"]
     style: Style = "red" if step.verdict.symptoms else "yellow" if step.verdict.untested else "green"
-    return [head, Span(show.text(step.verdict.summary), style), Span(f" ({step.seconds:.1f} s)", "dim")]
+    cost = "remembered" if step.verdict.is_remembered else f"{step.seconds:.1f} s"
+    return [head, Span(show.text(step.verdict.summary), style), Span(f" ({cost})", "dim")]
 
 
 def _said(verdict: Verdict | None, show: Presenter, about: Sequence[Finding] = ()) -> list[str]:

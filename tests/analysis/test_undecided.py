@@ -42,9 +42,9 @@ def test_it_is_unknown_until_a_boot(box, model, patch, tool):
     sent, listed = sent_by_a_real_boot(box, model), box.json("tools", "headless")
     assert listed["unknown"] and names(listed) <= sent - {tool}
     assert box.json("why", "headless", tool, status=2)["available"] is None
-    assert box.json("why", "headless", tool, "--live")["available"] is (tool in sent)
     for live in ([], ["--live"]):
         assert [message for message in own_findings(box, "headless", *live) if "whole config" not in message] == []
+    assert box.json("why", "headless", tool, "--live")["available"] is (tool in sent)
 
 
 def test_it_leaves_the_other_tools_of_its_row_certain(box):

@@ -11,7 +11,7 @@ from dshconf.findings import Finding, listing, notice, passes
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import rewrite_problems
 from dshconf.running.bisect.search import Culprit, SearchResult, doubts, search
-from dshconf.running.bisect.trials import Goal, Trials, Watch
+from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.protections import guarding_pieces
@@ -36,14 +36,14 @@ class Bisection:
         return "stock-fails" if self.stock else "untested" if self.rest and self.rest.untested else "passes"
 
 
-def bisect(full: Inspection, parts: ReadableParts, goal: Goal, watch: Watch, *, unprotected: bool = False) -> Bisection:
+def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bisection:
     """Find what breaks a profile. A test of the user's may run an agent, so keeps protections unless `unprotected`."""
+    parts, goal = trials.parts, trials.goal
     unreadable = tuple(dict.fromkeys([*parts.mended, *parts.whole.boot_errors]))
     if beyond := [problem for problem in unreadable if problem.rule in limits.RULES]:
         raise DshconfError(*beyond)
     if not passes(unwritable := rewrite_problems(full.stack.profile)):
         raise DshconfError(*unwritable)
-    trials = Trials(parts, goal, watch)
     # A file that cannot be opened cannot be copied for dsh to try.
     can_copy = all(problem.rule != "unreadable-file" for problem in unreadable)
     refusal = trials.of_originals(full) if unreadable and can_copy else None
