@@ -1,6 +1,7 @@
 """Answers say what was verified, and stay short on a home with many plugins."""
 
 import pytest
+from hosting import host  # noqa: F401
 from sandbox import BASE
 
 import dshconf
@@ -165,9 +166,10 @@ def test_an_installed_mcp_server_is_no_unused_package(box):
     assert [found["package"] for found in box.json("check", "headless")["findings"]] == ["library"]
 
 
+@pytest.mark.usefixtures("host")
 def test_the_api_says_what_was_verified(box):
     install(box, greeter=(PLAIN, {}))
-    profile = dshconf.load_profile("headless", home=box.home, runtime=box.runtime)
+    profile = dshconf.load("headless")
     assert profile.check().unverified == ("greeter-row",)
     assert [tool.name for tool in profile.tools().tools if tool.source == "source"] == ["greet"]
     assert profile.why("greet").source == "source"

@@ -255,7 +255,7 @@ def test_the_probe_runs_in_the_background(box):
     box.patch("sdk-minimal", "- insert: [{id: bad, name: ./bad.js}]")
 
     async def script(pilot, main):
-        assert "on     bad" in await press(pilot, "m")
+        assert "on ?   bad" in await press(pilot, "m")
         assert "booting" in await press(pilot, "b")
         screen = await until(pilot, "observed in a boot")
         assert "BROKEN bad" in screen
