@@ -40,12 +40,19 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
     if stuck and not plan.shadow:
         message = f"the wheel of dsh {stack.runtime.version} cannot start {listing(stack.runtime.unstartable_rows)}"
         notes.append(notice("workaround", message, "disable that row in the profile's patch, as --recover does"))
+    mode = () if plan.shares_data else ("isolated",)
+    added = [layer.name for layer in plan.layers if layer.bundle and not layer.is_shipped] if plan.is_recovery else []
     if causes := known[:_MOST_CAUSES]:
         if more := len(known) - len(causes):
             hint = phrase("run ", Command("check"))
             notes.append(notice("more-errors", f"{counted(more, 'further error')} would stop dsh too", hint))
-        mode = () if plan.shares_data else ("isolated",)
-        return [*causes, *notes, *ways_out(stack, causes, plan.arguments, *mode)]
+        is_overlays = {str(file) for file in plan.overlays} >= {c.location and c.location.file for c in causes}
+        past = _past_bundles(plan, *mode) if added and not is_overlays else ways_out(stack, causes, plan.arguments, *mode)
+        return [*causes, *notes, *past]
+    if added:
+        # A bundle can also fail every turn, and its output is all that tells that from a wrong key.
+        message = f"a recovery keeps third-party bundles, and one may be at fault: {listing(added)}"
+        return [*notes, notice("died-starting", message), *_past_bundles(plan, *mode)]
     if plan.shadow or stuck or not split(stack).all or (verdict := died_starting(home, began)) == "no":
         return notes
     how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
@@ -75,6 +82,11 @@ def ways_out(stack: Stack, fatal: Sequence[Finding], arguments: Sequence[str], *
     command = Command("launch", (), tuple(map(Option, (*mode, *options))), None, overlays, tuple(arguments))
     gentler = [] if any(p.rule == "missing-file" for p in fatal) else [_salvaging(arguments, *mode)]
     return [*gentler, advice("recovery", (f"to boot without {without}, run: ", command))]
+
+
+def _past_bundles(plan: LaunchPlan, *mode: str) -> list[Finding]:
+    stock = Command("launch", options=tuple(map(Option, (*mode, "recover", "stock"))), app_arguments=plan.arguments)
+    return [_salvaging(plan.arguments, *mode), advice("recovery", ("to boot the shipped bundles alone: ", stock))]
 
 
 def _salvaging(arguments: Sequence[str], *mode: str) -> Finding:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.errors import DshconfError, refusal
@@ -60,7 +61,7 @@ def plan_launch(
     else:
         plan = _plain_plan(inspection, words)
     session.note(*plan.notices, *(file.misread for file in inspection.environment.files if file.misread))
-    return plan
+    return replace(plan, is_recovery=recover)
 
 
 @operation

@@ -1,6 +1,7 @@
 """`launch --isolated` on the real runtime."""
 
 import json
+from pathlib import Path
 import os
 import signal
 
@@ -25,7 +26,7 @@ def test_boots_the_bundles_and_overlays_with_nothing_else_of_the_hosts(box, mode
     with Launch(box, "mine", "--isolated", *options, MARKER="1", DSH_TELEMETRY_DISABLED="", **model.env) as launch:
         request = launch.ready().prompt(model, "hi")
         seen = json.loads((box.cwd / "seen.json").read_text(encoding="utf-8"))
-        assert [str(home) for home in leftovers(box) if home.name == "home"] == [seen["DSH_HOME"]]
+        assert Path(seen["DSH_HOME"]).parents[len(box.home.parts) - 2] in leftovers(box)
         assert launch.finish() == 0
         assert launch.stderr == ""
     assert PERSONA in json.dumps(request) and "extra" in model.tools() and not uploads(request)

@@ -59,7 +59,7 @@ def test_a_move_that_is_cut_short_leaves_no_half_file(box, monkeypatch):
 
     folder, told = box.root / "shadow", []
     (folder / "home").mkdir(parents=True)
-    record_files(folder, box.home)
+    record_files(folder, box.home, folder / "home")
     made = {"m.db": b"data", "m.db-wal": b"half and half", "sessions-journal": b"no database's"}
     for name, content in made.items():
         box.write(f"shadow/home/{name}", content)

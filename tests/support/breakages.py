@@ -44,4 +44,4 @@ def break_profile(box, middle, profile=PROFILE):
 
 def leftovers(box):
     """Temporary homes of any kind, and anything in the temporary folder."""
-    return [*Path(box.env["HOME"]).glob("**/dshconf/*/*/home"), *(box.root / "tmp").glob("dsh*")]
+    return [*Path(box.env["HOME"]).glob("**/dshconf/*/*/root"), *(box.root / "tmp").glob("dsh*")]

@@ -35,7 +35,7 @@ def overlay_running(box, body):
 
 
 def shadows(box):
-    return [home.parent for home in Path(box.env["HOME"]).glob("**/dshconf/shadows/*/home")]
+    return list(Path(box.env["HOME"]).glob("**/dshconf/shadows/*"))
 
 
 class Launch:

@@ -8,7 +8,7 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 _EXTENDED, _EXTENDED_SHARE = "\\\\?\\", "\\\\?\\UNC\\"
@@ -108,10 +108,10 @@ def remove_tree(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def walk(folder: Path) -> Iterator[tuple[list[str], list[str]]]:
+def walk(folder: Path, skip: Collection[str] = ()) -> Iterator[tuple[list[str], list[str]]]:
     """Yield the paths of the folders and files in each folder below. Unlike `os.walk`, it enters no junction."""
     for parent, folders, files in os.walk(extended(folder)):
-        folders[:] = [name for name in folders if not is_link(os.path.join(parent, name))]
+        folders[:] = [name for name in folders if name not in skip and not is_link(os.path.join(parent, name))]
         yield [os.path.join(parent, name) for name in folders], [os.path.join(parent, name) for name in files]
 
 

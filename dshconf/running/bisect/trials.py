@@ -20,7 +20,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.memory.trial_boots import TrialBoot
 from dshconf.running.bisect.verdict import Verdict, judge
 from dshconf.running.homes.opt_outs import opt_out_patches
-from dshconf.running.homes.replica import Replica, build_replica, replace_files
+from dshconf.running.homes.replica import Replica, build_replica
 from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.live.probe import probe
 from dshconf.running.partial.pieces import Piece
@@ -145,7 +145,9 @@ def _own_test(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: C
     }
     with _copy(stack, layers, files) as (replica, notices):
         env, cwd = stack.selection.inherited | variables, stack.runtime.machine.cwd
-        ended = run_background(goal.command or "", env, cwd, replica.home.parent, goal.timeout, tick, users_own=True)
+        ended = run_background(
+            goal.command or "", env, cwd, replica.copy.folder, goal.timeout, tick, home=replica.home, users_own=True
+        )
     if ended.status is not None and not 0 <= ended.status < _GIVE_UP:
         how = f"exited with status {ended.status}" if ended.status > 0 else f"was ended by signal {-ended.status}"
         hint = f"have it exit with 0 to pass, {_CANNOT_TELL} if it cannot tell, or another status below {_GIVE_UP}"
@@ -165,7 +167,7 @@ def _dump(stack: Stack, timeout: float, tick: Callable[[], None]) -> Verdict:
     command = boot_command(stack.runtime, stack.profile.name, stack.selection.overlays, ["--dump-config"])
     with _copy(stack, stack.layers, originals) as (replica, notices):
         env, cwd = stack.selection.inherited, stack.runtime.machine.cwd
-        ended = run_background(command, env, cwd, replica.home.parent, timeout, tick)
+        ended = run_background(command, env, cwd, replica.copy.folder, timeout, tick, home=replica.home)
     return replace(_verdict("dsh", ended, replica), notices=notices)
 
 
@@ -174,8 +176,7 @@ def _copy(
     stack: Stack, layers: Sequence[Layer], files: Mapping[Path, bytes]
 ) -> Iterator[tuple[Replica, tuple[Finding, ...]]]:
     with scratch_dir(stack.runtime.machine) as folder:
-        replica, _, notices = build_replica(stack, layers, folder / "home")
-        replace_files(replica.home, files)
+        replica, _, notices = build_replica(stack, layers, folder, files)
         yield replica, tuple(notices)
 
 

@@ -16,14 +16,18 @@ from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.machine import Machine
 from dshconf.running.homes.opt_outs import opt_out_patches
+from dshconf.running.homes.profile_copy import write_profile
+from dshconf.running.homes.replica import LEFT_OUT
 from dshconf.running.homes.scratch import scratch_dir
-from dshconf.running.homes.shadow import write_profile
+from dshconf.running.homes.shadow import CONFIGURATION
+from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.launch.plan import OVERLAID, check_launchable
 from dshconf.running.process.command_line import boot_options, dsh_program
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
 
 API_KEY = "DEEPSEEK_API_KEY"
+_USERS_OWN = (*CONFIGURATION, *LEFT_OUT, "skills", "AGENTS.md", ".agent-presets")
 # What a process needs to start and to write on a terminal, on POSIX and on Windows, and the model's address and key.
 _ALLOWED = frozenset(
     f"""PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_ALL LC_CTYPE TERM COLORTERM NO_COLOR LD_LIBRARY_PATH
@@ -52,19 +56,24 @@ class Isolation:
 
     def environment(self, home: Path) -> dict[str, str]:
         """Build the child's whole environment. dsh would also load the skills in `~/.agents`."""
-        return {"DSH_AGENTS_HOME": str(home.parent / "agents"), **self.stack.selection.inherited, "DSH_HOME": str(home)}
+        agents = home.parent / "dshconf-agents"
+        return {"DSH_AGENTS_HOME": str(agents), **self.stack.selection.inherited, "DSH_HOME": str(home)}
 
 
 @dataclass(frozen=True)
 class IsolatedHome:
     folder: Path  # private, and removed with the home, for files such as a generated overlay
-    home: Path
+    copy: SparseCopy
     profile: str
     program: tuple[str, ...]
     overlays: tuple[Path, ...]
     environment: Mapping[str, str]
     # Takes a function that ends a process and waits for it. It is called before the home is removed.
     before_removal: Callable[[Callable[[], object]], object]
+
+    @property
+    def home(self) -> Path:
+        return self.copy.home
 
     def command(self, *arguments: str) -> list[str]:
         return [*self.program, *boot_options(self.profile, self.overlays), *arguments]
@@ -109,10 +118,12 @@ def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
     """Make the temporary home. Wait for dsh inside the block, or hand `before_removal` a function that does."""
     stack = isolation.stack
     with scratch_dir(isolation.host, "isolated") as folder, contextlib.ExitStack() as processes:
-        (home := folder / "home").mkdir(mode=0o700)
-        write_profile(stack, home, isolation.bundles, tell, with_packages=isolation.with_packages)
+        copy = SparseCopy(folder, stack.selection.home, tell)
+        copy.withhold(copy.real_home, _USERS_OWN)
+        home, overlaid = copy.home, (layer for layer in stack.layers if layer.kind in OVERLAID)
+        write_profile(stack, copy, [*isolation.bundles, *overlaid], with_packages=isolation.with_packages)
         (home / PATCH_FILE).write_text(to_yaml(isolation.patches), encoding="utf-8")
         program, environment = tuple(dsh_program(stack.runtime)), isolation.environment(home)
         yield IsolatedHome(
-            folder, home, stack.profile.name, program, stack.selection.overlays, environment, processes.callback
+            folder, copy, stack.profile.name, program, stack.selection.overlays, environment, processes.callback
         )

@@ -8,57 +8,94 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.editing.store.folders import extended, is_link, link_file, link_folder, plain, real_path
 from dshconf.findings import Finding, Tell, notice
 
+MODULES = "node_modules"
 _MOST_NAMED = 5
 
 
-def mirror(source: Path, target: Path, tell: Tell, leave_out: Collection[str] = ()) -> None:
-    """Copy a file, or all of a folder but the top-level names in `leave_out`. `tell` hears what could not be copied.
+class Link(NamedTuple):
+    """A link that was met, and is yet to be made in the copy."""
 
-    Installed packages are hard-linked, which is fast. `node_modules` itself cannot be a link: plugins
-    would then lie outside the profile, where they cannot import the runtime's packages.
-    """
-    copy = _Copy(str(real_path(source)), str(extended(target)))
-    with copy.attempt(copy.source):
-        if is_link(source) and not os.path.isdir(source):
-            copy.link(str(source), copy.target, ())
-        elif stat.S_ISDIR(os.stat(copy.source).st_mode):
-            os.makedirs(copy.target, exist_ok=True)
-            copy.folder(copy.source, copy.target, 0, (), leave_out)
-        else:
-            copy.file(copy.source, copy.target)
+    path: str
+    destination: str
+    above: tuple[str, ...] = ()  # the linked folders that are being copied in place of links
+
+
+def mirror(source: Path, target: Path, tell: Tell) -> None:
+    """Copy a file or a folder. Its links lead into the copy if they led into it. `tell` hears what was left out."""
+    top, copier = real_path(source), Copier(str(extended(target)))
+    copier.copy(top, target)
+    while copier.modules:
+        folder, destination = copier.modules.pop()
+        copier.copy(Path(folder), Path(destination))
     # Last, since a junction can only be made to a folder that exists.
-    while copy.links:
-        link, destination, above = copy.links.pop()
-        with copy.attempt(link):
-            copy.link(link, destination, above)
-    for finding in _not_copied(source, copy.failures):
+    while copier.links:
+        resolved = real_path((link := copier.links.pop()).path)
+        inside = target / resolved.relative_to(top) if resolved.is_relative_to(top) else resolved
+        copier.link(link, inside if os.path.isdir(resolved) else None)
+    for finding in copier.notices():
         tell(finding)
 
 
-def _not_copied(source: Path, failures: dict[str, str]) -> Iterator[Finding]:
-    hint = "dsh boots from a copy, and will not find it there"
-    for path, cause in sorted(failures.items())[:_MOST_NAMED]:
-        yield notice("left-out", f"left out {plain(path)}, which could not be copied: {cause}", hint)
-    if len(failures) > _MOST_NAMED:
-        yield notice("left-out", f"left out {len(failures) - _MOST_NAMED} more of {source} that could not be copied")
-
-
 @dataclass
-class _Copy:
-    source: str
-    target: str
+class Copier:
+    """Copies plain files and folders, and lists the links and the nested `node_modules` for its caller."""
+
+    own: str  # a folder that is never copied: dshconf's own state may lie in what is
+    links: list[Link] = field(default_factory=list)
+    modules: list[tuple[str, str]] = field(default_factory=list)  # each with its place in the copy
+    files: list[str] = field(default_factory=list)  # those that were copied, but for installed packages
     failures: dict[str, str] = field(default_factory=dict)  # causes, by path
-    links: list[tuple[str, str, tuple[str, ...]]] = field(default_factory=list)  # the arguments of `link`
+
+    def copy(self, source: Path, target: Path) -> None:
+        """Copy a file or a folder. The files of installed packages are hard-linked, which is fast."""
+        path, destination = str(extended(source)), str(extended(target))
+        with self._attempt(path):
+            if stat.S_ISDIR(os.stat(path).st_mode):
+                os.makedirs(destination, exist_ok=True)
+                depth = source.parts[::-1].index(MODULES) + 1 if MODULES in source.parts[-3:] else 0
+                self._folder(path, destination, depth, ())
+            else:
+                self._file(path, destination)
+                self.files.append(path)
+
+    def link(self, link: Link, target: Path | None) -> None:
+        """Make a link that leads to `target`. Without one, or where none can be made, copy what it led to."""
+        path, destination, above = link
+        with self._attempt(path):
+            try:
+                is_folder = stat.S_ISDIR(os.stat(path).st_mode)
+            except FileNotFoundError:
+                return  # it leads nowhere, so the copy lacks nothing
+            if not is_folder:
+                if not (target and _link_to_file(destination, target)):
+                    self._file(path, destination)
+            elif not (target and link_folder(Path(destination), target)):
+                resolved = str(real_path(path))
+                if resolved in above or (path + os.sep).startswith(resolved + os.sep):
+                    self.failures[path] = "it links to a folder that holds it, and no link can be made here"
+                else:
+                    os.mkdir(destination)
+                    self._folder(resolved, destination, 0, (*above, resolved))
+
+    def notices(self) -> Iterator[Finding]:
+        """Name what could not be copied since the last call."""
+        failures, self.failures = sorted(self.failures.items()), {}
+        hint = "dsh boots from a copy, and will not find it there"
+        for path, cause in failures[:_MOST_NAMED]:
+            yield notice("left-out", f"left out {plain(path)}, which could not be copied: {cause}", hint)
+        if len(failures) > _MOST_NAMED:
+            yield notice("left-out", f"left out {len(failures) - _MOST_NAMED} more that could not be copied")
 
     @contextlib.contextmanager
-    def attempt(self, path: str) -> Iterator[None]:
+    def _attempt(self, path: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -66,47 +103,38 @@ class _Copy:
                 raise
             self.failures[path] = (error.strerror or str(error)).lower()
 
-    def folder(
-        self, source: str, target: str, depth: int, above: tuple[str, ...], leave_out: Collection[str] = ()
-    ) -> None:
-        """`depth` counts folders below a `node_modules`, and `above` are the linked ones that are being copied."""
+    def _folder(self, source: str, target: str, depth: int, above: tuple[str, ...]) -> None:
+        """`depth` counts folders from a `node_modules` down."""
         with os.scandir(source) as scan:
-            entries = [entry for entry in scan if entry.name not in leave_out and entry.name != ".git"]
+            entries = [entry for entry in scan if entry.name != ".git"]
         # pnpm rewrites its own records, directly in node_modules and .pnpm, in place.
         is_shared = depth > 1 and not source.endswith(".pnpm")
         for entry in entries:
             destination = f"{target}{os.sep}{entry.name}"
-            with self.attempt(entry.path):
+            if is_shared and entry.is_file(follow_symlinks=False) and link_file(entry.path, destination):
+                continue
+            with self._attempt(entry.path):
                 if entry.is_symlink() or (sys.platform == "win32" and entry.is_dir() and is_link(entry.path)):
-                    self.links.append((entry.path, destination, above))
-                elif entry.is_dir():
-                    if entry.path != self.target:  # dshconf's own state may lie in what is copied
-                        os.mkdir(destination)
-                        below = depth + 1 if depth or entry.name == "node_modules" else 0
-                        self.folder(entry.path, destination, below, above)
-                elif not (is_shared and entry.is_file() and link_file(entry.path, destination)):
-                    self.file(entry.path, destination)
+                    self.links.append(Link(entry.path, destination, above))
+                elif not entry.is_dir():
+                    self._file(entry.path, destination)
+                    self.files += [] if depth else [entry.path]
+                elif entry.name == MODULES and not (depth or above):
+                    self.modules.append((entry.path, destination))
+                elif entry.path != self.own:
+                    os.mkdir(destination)
+                    self._folder(entry.path, destination, depth + 1 if depth or entry.name == MODULES else 0, above)
 
-    def file(self, source: str, target: str) -> None:
+    def _file(self, source: str, target: str) -> None:
         if stat.S_ISREG(os.stat(source).st_mode):
             shutil.copy2(source, target)
         else:
             self.failures[source] = "it is not a regular file"
 
-    def link(self, link: str, destination: str, above: tuple[str, ...]) -> None:
-        """Re-point a link: into the copy if it leads into the original, else to where it really leads."""
-        try:
-            is_folder = stat.S_ISDIR(os.stat(link).st_mode)
-        except FileNotFoundError:
-            return  # it leads nowhere, so the copy lacks nothing
-        if not is_folder:
-            return self.file(link, destination)  # a linked file would let a write through
-        resolved = str(real_path(link))
-        inside = resolved == self.source or resolved.startswith(self.source + os.sep)
-        if link_folder(Path(destination), Path(self.target + resolved[len(self.source) :] if inside else resolved)):
-            return
-        if resolved in above or (link + os.sep).startswith(resolved + os.sep):
-            self.failures[link] = "it links to a folder that holds it, and no link can be made here"
-        else:
-            os.mkdir(destination)
-            self.folder(resolved, destination, 0, (*above, resolved))
+
+def _link_to_file(link: str, target: Path) -> bool:
+    try:
+        os.symlink(plain(target), link)
+    except (OSError, NotImplementedError):
+        return False
+    return True

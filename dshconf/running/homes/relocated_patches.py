@@ -5,19 +5,22 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import file_url
 from dshconf.installation.home.profiles import Profile
 from dshconf.running.homes.replica import Replica
+from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.syntax.values import JS_KEY, Value, as_text, is_js, js
 
 
-def relocated_patches(layers: Iterable[Layer], profile: Profile, home: Path, *, real_data: bool = True) -> list[Value]:
-    """Adapt patches to a copy of the profile in `home`. With `real_data`, `!!js` names real paths."""
-    copy = Replica(profile.directory, home / "profiles" / profile.name, ())
-    urls = f"{json.dumps(file_url(str(copy.home)))}, () => {json.dumps(file_url(str(copy.real)))}"
+def relocated_patches(
+    layers: Iterable[Layer], profile: Profile, copy: SparseCopy, *, real_data: bool = True
+) -> list[Value]:
+    """Adapt patches to the copy of the profile. With `real_data`, `!!js` names real paths."""
+    home, replica = copy.home, Replica(profile, copy, lambda _: False)
+    folders = (file_url(str(folder)) for folder in (copy.place(profile.directory), profile.directory))
+    urls = ", () => ".join(map(json.dumps, folders))
     paths = f"{json.dumps(str(home))}, () => {json.dumps(str(profile.home))}"
     scope = {
         "baseUrl": f"baseUrl.replace({urls})",
@@ -32,7 +35,7 @@ def relocated_patches(layers: Iterable[Layer], profile: Profile, home: Path, *, 
         if isinstance(value, list):
             return [moved(item) for item in value]
         # A plugin can import the runtime's packages only from inside the profile that is being booted.
-        return copy.inwards(value) if key == "name" else value
+        return replica.inwards(value) if key == "name" else value
 
     return [moved(patch) for layer in layers for source in layer.sources for patch in source.document.value]
 

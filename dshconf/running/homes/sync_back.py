@@ -32,10 +32,11 @@ _ANY_WILL_DO = ".anonymous-user-id"  # two first recoveries at once each make on
 _JOURNALS = ("-wal", "-shm", "-journal")
 
 
-def record_files(folder: Path, real: Path) -> None:
-    """Record the files of `folder`/home before the boot. The record outlives us, in case we are killed."""
-    home = extended(folder / "home")
-    record = {"home": str(real), "files": {name.as_posix(): _state(home, name) for name in _own_files(home)}}
+def record_files(folder: Path, real: Path, shadow: Path) -> None:
+    """Record the files of the `shadow` in `folder` before the boot. The record outlives us, in case we are killed."""
+    home = extended(shadow)
+    files = {name.as_posix(): _state(home, name) for name in _own_files(home)}
+    record = {"home": str(real), "shadow": str(shadow.relative_to(folder)), "files": files}
     (folder / _RECORD).write_text(json.dumps(record), encoding="utf-8")
 
 
@@ -43,7 +44,7 @@ def sync_back(folder: Path, machine: Machine, tell: Tell) -> bool:
     """Deal with each file that the boot made or changed. False if that failed, and the folder must stay."""
     try:
         record = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
-        home, real, before = extended(folder / "home"), extended(record["home"]), record["files"]
+        home, real, before = extended(folder / record.get("shadow", "home")), extended(record["home"]), record["files"]
     except (OSError, ValueError, KeyError):
         return True  # dsh never ran in it
     try:
@@ -71,7 +72,7 @@ def _own_files(home: Path, below: Path = Path()) -> Iterator[Path]:
         in_profiles = name.parts[0] == "profiles"
         if in_profiles and entry.name in _DERIVED:
             continue
-        if is_link(entry):
+        if is_link(entry) and not (in_profiles and len(name.parts) < 3):  # a linked profile leads to its copy
             if below.parts and not in_profiles:  # the others are ours
                 yield name
         elif entry.is_dir():

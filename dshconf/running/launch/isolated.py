@@ -12,8 +12,8 @@ from dshconf.findings import Finding, Location, Related, Tell
 from dshconf.inspection import Inspection
 from dshconf.installation.home.saved_settings import SETTINGS_FILE
 from dshconf.running.homes.isolated import Isolation, isolated_home, plan_isolation
+from dshconf.running.homes.profile_copy import replace_files
 from dshconf.running.homes.relocated_patches import relocated_patches
-from dshconf.running.homes.replica import replace_files
 from dshconf.running.launch.plan import OUR_OVERLAY, LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.salvage import Salvage, lost_guards
 from dshconf.running.partial.fallback_bundles import choose_bundles
@@ -41,9 +41,9 @@ class IsolatedPlan(LaunchPlan):
     def prepared(self, tell: Tell) -> Iterator[Path]:
         assert self.shadow
         with isolated_home(self.isolation, tell) as temporary:
-            replace_files(temporary.home, self.shadow.packages)
-            salvaged = relocated_patches(self.shadow.kept, self.stack.profile, temporary.home, real_data=False)
-            (temporary.folder / OUR_OVERLAY).write_text(to_yaml(salvaged), encoding="utf-8")
+            replace_files(temporary.copy, self.shadow.packages)
+            salvaged = relocated_patches(self.shadow.kept, self.stack.profile, temporary.copy, real_data=False)
+            (temporary.home.parent / OUR_OVERLAY).write_text(to_yaml(salvaged), encoding="utf-8")
             yield temporary.home
 
 

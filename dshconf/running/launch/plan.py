@@ -15,9 +15,10 @@ from dshconf.findings import Finding, Related, Tell
 from dshconf.hints import CHECK_FIX, Command, phrase
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
+from dshconf.running.homes.profile_copy import replace_files, write_profile
 from dshconf.running.homes.relocated_patches import relocated_patches
-from dshconf.running.homes.replica import replace_files
-from dshconf.running.homes.shadow import clear_stale_shadows, shadow_home, write_profile
+from dshconf.running.homes.shadow import clear_stale_shadows, shadow_home
+from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.process.command_line import boot_command
 from dshconf.syntax.dotenv import dotenv_text
 from dshconf.syntax.values import Value
@@ -49,6 +50,7 @@ class LaunchPlan:
     shadow: Shadow | None = None
     notices: tuple[Finding, ...] = ()
     lost_protections: tuple[Related, ...] = ()  # protections that are left out, which the user must agree to
+    is_recovery: bool = False
 
     shares_data: ClassVar[bool] = True  # with the real home
 
@@ -86,13 +88,14 @@ class LaunchPlan:
             yield real
             return
 
-        def fill(home: Path) -> None:
-            profile = write_profile(self.stack, home, shadow.bundles, tell, with_packages=shadow.with_packages)
-            replace_files(home, shadow.packages)
+        def fill(copy: SparseCopy) -> None:
+            home = copy.home
+            profile = write_profile(self.stack, copy, self.layers, with_packages=shadow.with_packages)
+            replace_files(copy, shadow.packages)
             files = {"profile": profile / PATCH_FILE, "home": home / PATCH_FILE, "overlay": home.parent / OUR_OVERLAY}
             for kind, file in files.items():
                 patches = relocated_patches(
-                    (layer for layer in shadow.kept if layer.kind == kind), self.stack.profile, home
+                    (layer for layer in shadow.kept if layer.kind == kind), self.stack.profile, copy
                 )
                 patches += shadow.patches if kind == "overlay" else []
                 if patches or kind == "overlay":

@@ -48,7 +48,7 @@ def survey(
                 seen = read_json(folder / "progress.json") or {}
                 on_progress(seen.get("done", 0), seen.get("total", 0))
 
-        ended = run_background(boot_command(runtime, _PROFILE), env, user, folder, timeout, tick)
+        ended = run_background(boot_command(runtime, _PROFILE), env, user, folder, timeout, tick, home=folder / "home")
         facts = read_json(folder / "facts.json")
         last = (read_json(folder / "progress.json") or {}).get("name")
     if not facts:

@@ -25,7 +25,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.roles import UNATTENDED_ARGUMENTS
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.homes.opt_outs import unstartable
-from dshconf.running.homes.replica import build_replica, replace_files
+from dshconf.running.homes.replica import build_replica
 from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.process.background import CHILDREN_FILE, REPORT_FILE, read_json, run_background
 from dshconf.running.process.command_line import boot_command
@@ -72,8 +72,7 @@ def probe(
     if any(layer.kind == "telemetry" for layer in chosen):
         env[TELEMETRY_SWITCH] = stack.selection.inherited.get(TELEMETRY_SWITCH) or "1"
     with scratch_dir(runtime.machine) as folder:
-        replica, overlay, notices = build_replica(stack, chosen, folder / "home")
-        replace_files(replica.home, files or {})
+        replica, overlay, notices = build_replica(stack, chosen, folder, files or {})
         avoided = unstartable(runtime, rows)
         overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
         overlay.append({"insert": [_probe_row(folder, timeout, network=network, turn=stack.selection.turn)]})
@@ -86,7 +85,9 @@ def probe(
                 seen = read_json(folder / "progress.json") or {"rows": 0, "starting": []}
                 on_progress(Progress(time.monotonic() - began, seen["rows"], tuple(seen["starting"])))
 
-        ended = run_background(command, env, runtime.machine.cwd, folder, timeout + _GRACE_SECONDS, tick)
+        ended = run_background(
+            command, env, runtime.machine.cwd, folder, timeout + _GRACE_SECONDS, tick, home=replica.home
+        )
         report = read_json(folder / REPORT_FILE)
     observation = read_observation(replica.outwards(report)) if report else None
     status = None if observation and observation.outcome == "hung" else ended.status

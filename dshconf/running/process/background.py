@@ -46,9 +46,10 @@ def run_background(
     timeout: float,
     tick: Callable[[], None],
     *,
+    home: Path,
     users_own: bool = False,
 ) -> Ended:
-    """Run a command on the dsh home in the scratch `folder`, calling `tick` a few times a second.
+    """Run a command on a dsh `home` in the scratch `folder`, calling `tick` a few times a second.
 
     A command of the user's own keeps its endpoints and gets no input, and its output counts as its errors do.
     """
@@ -58,7 +59,7 @@ def run_background(
         **env,
         **dict.fromkeys(() if users_own else _ENDPOINTS, _NOWHERE),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
-        "DSH_HOME": str(folder / "home"),
+        "DSH_HOME": str(home),
     }
     began = time.monotonic()
     # A file, since a pipe would stay open for as long as any grandchild lives.

@@ -1,0 +1,91 @@
+"""A generated profile in a temporary home, with all that the real one reaches."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from dshconf.composition.layers import SCOPE, Layer
+from dshconf.composition.patches import url_path
+from dshconf.editing.store.folders import extended, link_folder, real_path, remove_tree
+from dshconf.installation.files import list_dir
+from dshconf.installation.home.profiles import PATCH_FILE
+from dshconf.installation.home.stack import Stack
+from dshconf.running.homes.mirror import MODULES, mirror
+from dshconf.running.homes.named_paths import paths_in_text, strings_in
+from dshconf.running.homes.sparse_copy import SparseCopy
+from dshconf.syntax.values import Value, jsonable, value_at
+
+_GENERATED = ("package.json", "package.json.lock", PATCH_FILE, "cordis.yml", ".dsh-module-fallback")
+
+
+def write_profile(stack: Stack, copy: SparseCopy, layers: Sequence[Layer], *, with_packages: bool = True) -> Path:
+    """Make a profile of the same name, with the bundles among `layers` and an empty patch. Returns its folder.
+
+    What the patches of `layers` name is copied too.
+    """
+    profile, bundles = stack.profile, [layer for layer in layers if layer.kind == "bundle"]
+    copy.withhold(profile.directory, _GENERATED)
+    copy.withhold(profile.home / "profiles" / MODULES, _stand_ins(stack))
+    folder = copy.open(profile.directory)
+    if with_packages:
+        copy.copy(profile.directory)
+        copy.finish(profile.directory, _named_paths(stack, layers))
+    for layer in bundles:
+        _link_bundle(layer, copy, folder)
+    manifest: dict[str, Value] = {"name": f"dsh-profile-{profile.name}", "private": True}
+    if with_packages:
+        manifest |= profile.manifest
+    settings = value_at(manifest, "dsh", "profile")
+    manifest["dsh"] = {
+        "profile": (settings if isinstance(settings, dict) else {}) | {"bundles": [b.name for b in bundles]}
+    }
+    (folder / "package.json").write_text(json.dumps(jsonable(manifest), indent=2) + "\n", encoding="utf-8")
+    (folder / PATCH_FILE).write_text("[]\n", encoding="utf-8")
+    return folder
+
+
+def replace_files(copy: SparseCopy, files: Mapping[Path, bytes]) -> None:
+    """Write files into a generated home, by their place in it, and never through a link to an original."""
+    for name, content in files.items():
+        file = extended(copy.home / name)
+        if copy.holds(file.parent):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.unlink(missing_ok=True)
+            file.write_bytes(content)
+
+
+def _stand_ins(stack: Stack) -> Iterator[str]:
+    """0.1.x keeps one for each of its packages in profiles/node_modules, and makes them again when they are gone."""
+    yield SCOPE.rstrip("/")
+    for entry in list_dir(stack.profile.home / "profiles" / MODULES):
+        is_scope = entry.name.startswith("@") and entry.name != SCOPE.rstrip("/")
+        names = [f"{entry.name}/{inner.name}" for inner in list_dir(entry)] if is_scope else [entry.name]
+        yield from (name for name in names if any(stack.runtime.lookup(name)))
+
+
+def _named_paths(stack: Stack, layers: Iterable[Layer]) -> Iterator[Path]:
+    home, profile = stack.profile.home, stack.profile.directory
+    patches = [source.document.value for layer in layers if not layer.is_shipped for source in layer.sources]
+    for text in set(strings_in(patches)):
+        path = Path(url_path(text) if text.startswith("file:") else text)
+        if path.is_relative_to(home / "profiles"):
+            yield Path(os.path.normpath(path))
+        elif not path.is_absolute():
+            yield from paths_in_text(text, profile, home, profile)
+
+
+def _link_bundle(layer: Layer, copy: SparseCopy, profile: Path) -> None:
+    """Install a bundle that the copy lacks: a folder that was given, or one that was found through NODE_PATH."""
+    if not (layer.bundle and (found := layer.bundle.found) and found.anchor == "profile"):
+        return
+    link, directory = extended(profile / MODULES / layer.name), Path(found.directory)
+    folders = (above for above in (profile, *profile.parents) if above.is_relative_to(copy.folder))
+    is_reached = any(os.path.exists(extended(above / MODULES / layer.name)) for above in folders)
+    if (is_reached and not layer.bundle.is_unpublished) or not copy.holds(link.parent):
+        return
+    remove_tree(link)
+    if not link_folder(link, real_path(directory)):
+        mirror(directory, link, copy.tell)
