@@ -158,7 +158,8 @@ class Inspection:
 
         stack, catalog = self.stack, self.catalog
         programs = partial(has_program, stack, self.environment.values) if self.looks_for_programs else lambda *_: None
-        inputs = MountInputs(stack, catalog, self.decide_all(self.rows), Packages(stack, catalog).find, programs)
+        decider, find = self.decide_all(self.rows), Packages(stack, catalog).find
+        inputs = MountInputs(stack, catalog, decider, find, programs, lambda: self.saved_settings)
         return mount(self.rows, inputs)
 
     def browser_faults(self, mount: Mount) -> list[Finding]:

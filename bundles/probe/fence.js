@@ -3,7 +3,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { ChildProcess } from "node:child_process";
 import net from "node:net";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 
 import { around, onServiceClass } from "./hooks.js";
 
@@ -39,30 +39,54 @@ function tcpTarget(args) {
   return Number.isNaN(Number(first)) ? undefined : [typeof second === "string" ? second : "localhost", Number(first)];
 }
 
-/** Refuse each TCP connection that `permits` does not, except for fetches from the origins of `urls()`. */
-export function fenceNetwork({ permits, urls, onRefusal }) {
+/** Whether a connection goes to a `baseURL` that is anywhere in `config`. */
+export function isEndpointIn(config, host, port) {
+  if (typeof config !== "object" || !config) return false;
+  const url = typeof config.baseURL === "string" ? parseUrl(config.baseURL) : undefined;
+  const isSameHost = url && (url.hostname === host || (isLoopback(url.hostname) && isLoopback(host)));
+  if (isSameHost && Number(url.port || DEFAULT_PORTS[url.protocol]) === port) return true;
+  return Object.values(config).some((value) => isEndpointIn(value, host, port));
+}
+
+/**
+ * Refuse each TCP connection that `permits` does not, except for fetches from the origins of `urls()`.
+ * Code for which `modelCall()` gives a call is refused every connection and every program, and the call is marked.
+ */
+export function fenceNetwork({ permits, urls, onRefusal, modelCall = () => undefined }) {
   const exempt = new AsyncLocalStorage();
+  const refuse = (target, what = "a connection to") => {
+    onRefusal(target);
+    if (modelCall()) modelCall().refused = true;
+    return Object.assign(new Error(`dshconf's trial boot refused ${what} ${target}`), { code: "ECONNREFUSED" });
+  };
   around(globalThis, "fetch", (_, call, [input]) => {
-    const origin = parseUrl(String(input?.url ?? input))?.origin;
-    return exempt.run(origin !== undefined && urls().some((url) => parseUrl(url)?.origin === origin), call);
+    const url = parseUrl(String(input?.url ?? input));
+    // It could go over a connection that is open already.
+    if (modelCall() && url?.host) return Promise.reject(refuse(url.host));
+    return exempt.run(url !== undefined && urls().some((other) => parseUrl(other)?.origin === url.origin), call);
   });
   around(net.Socket.prototype, "connect", (socket, call, args) => {
     const target = tcpTarget(args);
-    if (!target || exempt.getStore() || permits(...target)) return call();
-    onRefusal(target.join(":"));
-    const refusal = new Error(`dshconf's trial boot refused a connection to ${target.join(":")}`);
+    if (!modelCall() && (!target || exempt.getStore() || permits(...target))) return call();
+    const refusal = refuse(target?.join(":") ?? "a local socket");
     // As for a real refusal: writes queue up, and the error arrives after the caller has added listeners.
     socket.connecting = true;
-    setImmediate(() => socket.destroy(Object.assign(refusal, { code: "ECONNREFUSED" })));
+    setImmediate(() => socket.destroy(refusal));
     return socket;
+  });
+  around(ChildProcess.prototype, "spawn", (_, call, [options]) => {
+    if (modelCall()) throw refuse(basename(options.file), "to start");
+    return call();
   });
 }
 
-/** Leave every model call, and the one-shot task of `headless`, waiting for ever. */
-export function holdModelCalls(root) {
+/** Leave the one-shot task of `headless` waiting for ever, and every model call to a service that is not `covered`. */
+export function holdModelCalls(root, covered = () => false) {
   const never = new Promise(() => {});
-  const silence = () => ({ [Symbol.asyncIterator]: () => ({ next: () => never }) });
-  root.on("llm/stream", silence, { global: true, prepend: true });
+  function gate(_, next) {
+    return covered(this) ? next() : { [Symbol.asyncIterator]: () => ({ next: () => never }) };
+  }
+  root.on("llm/stream", gate, { global: true, prepend: true });
   // Otherwise its runner could end the process, on an error in its turn, before the report is written.
   onServiceClass(root, "agents", "create", (prototype) =>
     around(prototype, "create", (agents, call) =>

@@ -1,5 +1,7 @@
 // The few ways in which the probe reaches into a running Cordis tree.
 
+import { inspect } from "node:util";
+
 export const PENDING = 0;
 export const LOADING = 1;
 export const ACTIVE = 2;
@@ -65,11 +67,13 @@ export function whenReady(root, listener) {
   idle.then(() => pause(500)).then(listener, () => {});
 }
 
+export class Late extends Error {}
+
 /** `work`, or a rejection once it has taken too long. */
 export async function within(milliseconds, work) {
   let timer;
   const late = new Promise((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`no answer within ${milliseconds} ms`)), milliseconds);
+    timer = setTimeout(() => reject(new Late(`no answer within ${Math.ceil(milliseconds / 1000)} s`)), milliseconds);
   });
   try {
     return await Promise.race([work, late]);
@@ -78,12 +82,39 @@ export async function within(milliseconds, work) {
   }
 }
 
+/** `stream`, with each step taken through `take`. */
+export async function* watchStream(stream, take) {
+  const iterator = stream[Symbol.asyncIterator]();
+  try {
+    for (let step; !(step = await take(() => iterator.next())).done; ) yield step.value;
+  } finally {
+    await iterator.return?.();
+  }
+}
+
+/** An error, then its cause, and so on. */
+export function causes(error) {
+  const chain = [];
+  for (; error !== undefined && chain.length < 8; error = error?.cause) chain.push(error);
+  return chain;
+}
+
 /** An error's message, followed by those of its causes that add something. */
 export function errorText(error) {
   const lines = [];
-  for (let depth = 0; error !== undefined && depth < 8; depth += 1, error = error?.cause) {
-    const text = String(error?.message ?? error);
+  for (const cause of causes(error)) {
+    const text = typeof cause === "object" && cause && !cause.message ? inspect(cause) : String(cause?.message ?? cause);
     if (!lines.some((line) => line.includes(text))) lines.push(text);
   }
   return lines.join(": ");
+}
+
+/** The places outside dsh and the probe that an error came through, each as a path or URL and a line. */
+export function framesOf(error) {
+  const own = new URL(".", import.meta.url).href;
+  return causes(error)
+    .reverse()
+    .flatMap((cause) => [...String(cause?.stack ?? "").matchAll(/^ +at (?:.*? \(|async )?(.+):(\d+):\d+\)?$/gm)])
+    .filter(([, file]) => !file.startsWith(own) && !/^node:|[\\/]@deepseek-ai[\\/]/.test(file))
+    .map(([, file, line]) => ({ file, line: Number(line) }));
 }

@@ -1,16 +1,17 @@
 // The probe: watches one boot of dsh, writes one JSON report, and ends the process.
 //
-// Config: `report` (the file to write), and optionally `progress` and `children` (files kept up to
-// date for the caller), `deadline` (epoch milliseconds at which to give up), `network` (no fence), `stores` (a
-// folder for session data) and `caller` (a process that this one must not outlive).
+// Config: `report` (the file to write), and optionally `progress` and `children` (files kept up to date for the
+// caller), `turn` (run one), `draft` (a file for the report as it stands before a turn), `deadline` (epoch
+// milliseconds at which to give up), `network` (let plugins reach other machines), `stores` (a folder for session
+// data) and `caller` (a process that this one must not outlive).
 
-import { dieWith, divertStores, fenceNetwork, holdModelCalls, staysLocal, trackChildren } from "./fence.js";
+import { dieWith, divertStores, fenceNetwork, holdModelCalls, isEndpointIn, staysLocal, trackChildren } from "./fence.js";
 import { LOADING, around, fibers, pause, whenReady, within } from "./hooks.js";
 import { Report } from "./report.js";
 import { save } from "./save.js";
 
 const STARTED = Symbol.for("dshconf.probe");
-const MCP_CLIENT = "@deepseek-ai/dsh-mcp-client";
+const ADAPTER = /^@deepseek-ai\/dsh-llm-/;
 const TICK_MS = 200;
 const CLEAN_UP_MS = 1500;
 
@@ -35,15 +36,16 @@ export function start(ctx, entry, config) {
     if (!written) save(config.report, report.toJSON(outcome));
     written = true;
   };
+  const draft = () => config.draft && save(config.draft, report.toJSON("ready"));
   const conclude = (outcome) =>
     (concluded ??= settle(root, entry)
-      .then(() => report.inspect())
+      .then(() => report.inspect(config.turn && outcome === "ready" ? draft : undefined))
       .then(() => write(outcome)));
-  const report = new Report(root, entry, () => conclude("failed"));
+  const report = new Report(root, entry, { deadline: config.deadline, beforeRollback: () => conclude("failed") });
 
-  report.guard("holding model calls", () => holdModelCalls(root));
+  report.guard("holding model calls", () => holdModelCalls(root, (llm) => report.standIn?.covers(llm)));
   if (config.stores) report.guard("diverting stores", () => divertStores(root, config.stores));
-  if (!config.network) fence(report);
+  fence(report, config.network);
   if (config.children) trackChildren((ids) => save(config.children, ids));
   if (config.caller) dieWith(config.caller);
   if (config.progress) setInterval(() => report.guard("progress", () => showProgress(report, config)), TICK_MS).unref();
@@ -76,13 +78,16 @@ async function settle(root, entry) {
   for (let round = 0; round < 50 && busy(); round += 1) await pause(20);
 }
 
-function fence(report) {
-  const mcpRows = () => report.rows?.entries().filter((entry) => entry.options.name === MCP_CLIENT) ?? [];
+function fence(report, network) {
+  const adapters = () => report.rows?.entries().filter((entry) => ADAPTER.test(entry.options.name)) ?? [];
+  // A gateway on this machine would pass a plugin's own request on.
+  const isModel = (host, port) => adapters().some((entry) => isEndpointIn(entry.options.config, host, port));
   fenceNetwork({
-    permits: (host, port) => staysLocal(host, port, process.env),
+    permits: (host, port) => (network || staysLocal(host, port, process.env)) && !isModel(host, port),
     // An MCP server has to be asked for its tools.
-    urls: () => mcpRows().map((entry) => String(entry.fiber?.config?.url)),
-    onRefusal: (target) => report.refused.add(target),
+    urls: () => report.servers?.urls() ?? [],
+    onRefusal: (target) => report.refused.push(target),
+    modelCall: () => report.standIn?.currentCall(),
   });
 }
 

@@ -2,26 +2,41 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
-import { around, errorText, onServiceClass, services, within } from "./hooks.js";
+import { Claims } from "./claims.js";
+import { around, errorText, framesOf, onServiceClass, services, within } from "./hooks.js";
+import { Listeners } from "./listeners.js";
+import { StandIn } from "./model.js";
 import { Rows, realmOf } from "./rows.js";
+import { Servers } from "./servers.js";
 import { Registrations, surface } from "./tools.js";
+import { Turn, describeClash, routeOf } from "./turn.js";
 
-const FORMAT = 1;
+const FORMAT = 2;
 const PATIENCE_MS = 10_000;
+// Of the time that a trial has, the share for MCP servers to answer in, and what is kept back to write the report.
+const SERVERS_SHARE = 2 / 3;
+const RESERVE_MS = 1500;
 
 export class Report {
   gaps = new Set();
-  refused = new Set();
+  refused = [];
   #mounting = new AsyncLocalStorage();
   #host = null;
   #presets = [];
   #defaultPreset = null;
 
-  constructor(root, ownEntry, beforeRollback) {
+  constructor(root, ownEntry, { deadline, beforeRollback }) {
     this.root = root;
+    this.deadline = deadline;
     const mounting = () => this.#mounting.getStore();
+    const actor = (fiber) => this.listeners?.actor(fiber) ?? fiber;
+    const cutOff = deadline && Date.now() + (deadline - Date.now()) * SERVERS_SHARE;
+    this.standIn = this.guard("the stand-in for the model", () => new StandIn(root, this.gaps));
     this.rows = this.guard("rows", () => new Rows(root, ownEntry, { gaps: this.gaps, mounting, beforeRollback }));
-    this.registrations = this.guard("the row behind each tool", () => new Registrations(root));
+    this.listeners = this.guard("listeners", () => new Listeners(root));
+    this.claims = this.guard("clashes", () => new Claims(root, actor));
+    this.servers = this.guard("MCP servers", () => new Servers(() => this.rows?.entries() ?? [], cutOff));
+    this.registrations = this.guard("the row behind each tool", () => new Registrations(root, actor));
     this.guard("rows of presets", () => {
       // 0.2.1 mounts a preset when it is registered, and 0.1.x when it is first used.
       for (const method of ["register", "ensureStanding"]) {
@@ -43,14 +58,19 @@ export class Report {
     }
   }
 
-  /** Ask everything that takes a running tree. */
-  async inspect() {
-    this.#host = await this.guard("the host's tools", () => this.#surface(null));
-    await this.guard("presets", () => this.#inspectPresets());
+  /** Ask everything that takes a running tree. With `beforeTurn`, each kind of session runs a turn after a call of it. */
+  async inspect(beforeTurn) {
     await this.guard("import errors", () => within(PATIENCE_MS, this.rows.explainImports()));
+    await this.guard("presets", () => this.#listPresets());
+    // Where there are presets, no session is without one.
+    await this.#inspect(null, (tools) => (this.#host = tools), this.#presets.length ? undefined : beforeTurn);
+    const isDefault = ({ id }) => Number(id === this.#defaultPreset);
+    for (const preset of this.#presets.toSorted((a, b) => isDefault(b) - isDefault(a))) {
+      if (!preset.broken) await this.#inspect(preset.id, (tools) => (preset.tools = tools), beforeTurn);
+    }
   }
 
-  async #inspectPresets() {
+  async #listPresets() {
     const registry = this.root.get("agentPresets");
     if (!registry) return;
     this.#defaultPreset = registry.defaultId ?? null;
@@ -59,13 +79,30 @@ export class Report {
       this.#presets.push(preset);
       // 0.1.x finds out that a preset's rows fail only by mounting it.
       if (!broken) await registry.standingKeyFor?.(id).catch((error) => (preset.broken = errorText(error)));
-      if (!preset.broken) preset.tools = await this.guard(`the tools of preset ${id}`, () => this.#surface(id));
     }
   }
 
-  #surface(preset) {
-    this.guard("the row behind tools added to each agent", () => this.registrations.followAgentListeners());
-    return surface(this.root, preset, (definition) => this.#entryOf(definition, preset));
+  #inspect(preset, keep, beforeTurn) {
+    this.guard("listeners", () => this.listeners.restart());
+    return this.guard(preset ? `the tools of preset ${preset}` : "the host's tools", async () => {
+      const route = routeOf(this.root, this.rows?.entries() ?? []);
+      const isLate = this.#timeLeft() <= 0;
+      const turn = beforeTurn && new Turn(this.root, route, this);
+      if (turn && isLate) turn.skip("no time was left for it");
+      else if (turn) {
+        // If a plugin never yields, this is the last that the probe can say.
+        keep({ sent: [], withheld: [], error: null, turn });
+        beforeTurn();
+      }
+      const entryOf = (definition) => this.#entryOf(definition, preset);
+      const patience = () => (turn ? Math.max(this.#timeLeft(), RESERVE_MS / 10) : PATIENCE_MS);
+      const asked = { entryOf, agentOptions: route.options, turn: isLate ? undefined : turn, patience };
+      keep({ ...(await surface(this.root, preset, asked)), turn });
+    });
+  }
+
+  #timeLeft() {
+    return this.deadline ? this.deadline - Date.now() - RESERVE_MS : PATIENCE_MS;
   }
 
   #entryOf(definition, preset) {
@@ -80,13 +117,25 @@ export class Report {
   /** The report as it stands. Synchronous, so that it can be written while the process exits. */
   toJSON(outcome) {
     const rows = this.guard("rows", () => this.rows?.describe()) ?? [];
+    const places = new Map(rows.map(({ entry }, index) => [entry, index]));
+    const indexOf = (entry) => places.get(entry) ?? null;
     const indexed = ({ name, entry }) => {
-      const row = rows.findIndex((candidate) => candidate.entry === entry);
-      if (row < 0) this.gaps.add(`the row behind ${name} is not known`);
-      return { name, row: row < 0 ? null : row };
+      if (!places.has(entry)) this.gaps.add(`the row behind ${name} is not known`);
+      return { name, row: indexOf(entry) };
     };
     const plain = (tools) =>
-      tools ? { sent: tools.sent.map(indexed), withheld: tools.withheld.map(indexed), error: tools.error } : null;
+      tools && {
+        sent: tools.sent.map(indexed),
+        withheld: tools.withheld.map(indexed),
+        error: tools.error,
+        turn: tools.turn?.describe(indexOf) ?? null,
+      };
+    const plainRow = ({ entry, thrown, ...row }) => ({
+      ...row,
+      frames: framesOf(thrown),
+      clash: describeClash(this.claims?.clashOf(thrown), indexOf),
+      server: this.servers?.describe(entry) ?? null,
+    });
     const launcher = () =>
       services(this.root)
         .filter(({ fiber }) => !fiber.entry)
@@ -94,12 +143,12 @@ export class Report {
     return {
       format: FORMAT,
       outcome,
-      rows: rows.map(({ entry, ...row }) => row),
+      rows: rows.map(plainRow),
       launcher: this.guard("the launcher's services", launcher) ?? [],
       host: plain(this.#host),
       presets: this.#presets.map((preset) => ({ ...preset, tools: plain(preset.tools) })),
       defaultPreset: this.#defaultPreset,
-      refused: [...this.refused],
+      refused: [...new Set(this.refused)],
       gaps: [...this.gaps],
     };
   }

@@ -2,10 +2,17 @@
 
 import { ACTIVE, FAILED, PENDING, around, definer, errorText, lineage, services } from "./hooks.js";
 
+// These stay active when a server or a package fails them, and only log it.
+const ONLY_LOGS = /^@deepseek-ai\/dsh-(mcp-client|typert-loader|client-modules)$/;
+const MOST_COMPLAINTS = 10;
+
 export class Rows {
   #entries = new Set();
   #options = new Map();
   #errors = new Map();
+  #partErrors = new Map();
+  #complaints = new Map();
+  #thrown = new WeakMap();
   #importErrors = new Map();
   #lastSeen = new Map();
   #presetOfTree = new Map();
@@ -21,14 +28,25 @@ export class Rows {
     }
     root.on("loader/entry-init", (entry) => void this.#entries.add(entry), { global: true });
     root.on("internal/status", (fiber) => this.#noteFailure(fiber), { global: true });
+    root.logger.exporter?.({ levels: { default: Infinity }, export: (message) => this.#noteComplaint(message) });
     if (!this.#watchTrees(mounting) || !this.#watchRemoval(beforeRollback)) {
       gaps.add("rows of a broken preset or of a failed boot may be missing: the loader's internals have changed");
     }
   }
 
   #noteFailure(fiber) {
-    const isRowsOwn = fiber.entry && fiber.parent.fiber.entry !== fiber.entry;
-    if (isRowsOwn && fiber.state === FAILED) this.#errors.set(fiber.entry, errorText(fiber._error));
+    if (!fiber.entry || fiber.state !== FAILED) return;
+    // What a row starts with `ctx.inject` or `ctx.plugin` fails alone, and the row stays active.
+    const isPart = fiber.parent.fiber.entry === fiber.entry;
+    (isPart ? this.#partErrors : this.#errors).set(fiber.entry, fiber);
+    this.#thrown.set(fiber, fiber._error);
+  }
+
+  #noteComplaint({ type, fiber, args }) {
+    const entry = fiber?.deref()?.entry;
+    if (!["warn", "error"].includes(type) || !ONLY_LOGS.test(entry?.options.name)) return;
+    const said = this.#complaints.get(entry) ?? new Set();
+    if (said.size < MOST_COMPLAINTS) this.#complaints.set(entry, said.add(args.map(errorText).join(" ")));
   }
 
   #watchTrees(mounting) {
@@ -106,7 +124,7 @@ export class Rows {
       const gone = entry.parent.tree.store[entry.options.id] !== entry || entry.fiber?.uid === null;
       const row = (gone && this.#lastSeen.get(entry)) || this.#describe(entry, provided);
       const importError = row.state === "import-failed" ? this.#importErrors.get(entry) : undefined;
-      return { ...row, error: importError ?? row.error, entry };
+      return { ...row, error: importError ?? row.error, complaints: [...(this.#complaints.get(entry) ?? [])], entry };
     });
   }
 
@@ -135,9 +153,11 @@ export class Rows {
       return { state: "failed", error: errorText(error) };
     }
     const state = entry.fiber?.state;
-    if (state === ACTIVE) return { state: "active", error: null };
+    const failure = (fiber) => ({ error: errorText(this.#thrown.get(fiber)), thrown: this.#thrown.get(fiber) });
+    const part = this.#partErrors.get(entry);
+    if (state === ACTIVE) return { state: "active", ...(part?.state === FAILED ? failure(part) : { error: null }) };
     if (state === PENDING) return { state: "pending", error: null };
-    if (this.#errors.has(entry)) return { state: "failed", error: this.#errors.get(entry) };
+    if (this.#errors.has(entry)) return { state: "failed", ...failure(this.#errors.get(entry)) };
     return { state: entry.fiber || entry._initTask ? "starting" : "import-failed", error: null };
   }
 }

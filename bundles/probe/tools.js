@@ -1,27 +1,19 @@
 // Finds the tools that an agent is sent, and the row behind each.
 
-import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 
-import { around, errorText, lineage, onServiceClass, within } from "./hooks.js";
+import { around, errorText, onServiceClass, within } from "./hooks.js";
 
-const AGENT_EVENT = /^(agent\/|tools\/change$)/;
-const PATIENCE_MS = 10_000;
-
-/** Remembers which fiber each tool definition came from. */
+/** Remembers which fiber each tool definition came from. `actor` gives the fiber on whose behalf another acts. */
 export class Registrations {
   #fiberOfTool = new WeakMap();
-  #causeOfFiber = new WeakMap();
-  #listener = new AsyncLocalStorage();
-  #followed = new WeakSet();
   #presenters = [];
 
-  constructor(root) {
-    this.root = root;
+  constructor(root, actor) {
     onServiceClass(root, "tools", "register", (prototype) => {
       around(prototype, "register", (tools, call, [definition]) => {
         const undo = call();
-        this.#fiberOfTool.set(definition, this.#listener.getStore() ?? tools.ctx.fiber);
+        this.#fiberOfTool.set(definition, actor(tools.ctx.fiber));
         return undo;
       });
       around(prototype, "presentAs", (tools, call) => {
@@ -30,29 +22,10 @@ export class Registrations {
         return undo;
       });
     });
-    root.on("internal/plugin", (fiber) => this.#noteCause(fiber), { global: true });
-  }
-
-  #noteCause(fiber) {
-    const cause = this.#listener.getStore();
-    if (cause && fiber.uid) this.#causeOfFiber.set(fiber, cause);
-  }
-
-  /** A row that adds a tool to each new agent does so through the agent's context, which is not the row's. */
-  followAgentListeners() {
-    for (const [event, hooks] of Object.entries(this.root.events._hooks)) {
-      if (!AGENT_EVENT.test(event)) continue;
-      for (const hook of hooks.filter((one) => !this.#followed.has(one))) {
-        this.#followed.add(hook);
-        around(hook, "callback", (_, call) => this.#listener.run(hook.ctx.fiber, call));
-      }
-    }
   }
 
   fiberOf(definition) {
-    const fiber = this.#fiberOfTool.get(definition);
-    const caused = [...lineage(fiber)].find((ancestor) => this.#causeOfFiber.has(ancestor));
-    return caused ? this.#causeOfFiber.get(caused) : fiber;
+    return this.#fiberOfTool.get(definition);
   }
 
   /** The live fibers that chose how a preset's tools are presented. */
@@ -62,12 +35,12 @@ export class Registrations {
 }
 
 /** A new, idle agent, made the way dsh's apps make theirs. */
-export async function createAgent(root, { preset, setup }) {
+export async function createAgent(root, { preset, setup, agentOptions }) {
   const { provider, model } = root.get("agentDefaultModel")?.currentSelection() ?? {};
   return root.get("agents").create({
     sessionId: `session-${randomUUID()}`,
     meta: { cwd: process.cwd(), ...(preset ? { agentPreset: preset } : {}) },
-    agentOptions: { provider: provider ?? "deepseek-official", model: model ?? "deepseek-chat" },
+    agentOptions: agentOptions ?? { provider: provider ?? "deepseek-official", model: model ?? "deepseek-chat" },
     setup,
   });
 }
@@ -85,9 +58,10 @@ async function scopeWithoutAgent(presets, preset) {
 
 /**
  * What an agent of `preset` (null for the host) is sent, and what is registered for it but withheld.
- * `error` says why no request could be made; the lists then hold what is registered all the same.
+ * With a `turn`, that is what its request held. `error` says why no request could be made; the lists then hold what is
+ * registered all the same. `patience` gives the milliseconds that the next step may take.
  */
-export async function surface(root, preset, entryOf) {
+export async function surface(root, preset, { entryOf, agentOptions, turn, patience }) {
   const [tools, presets] = [root.get("tools"), root.get("agentPresets")];
   if (!tools || !root.get("systemPrompt"))
     return { sent: [], withheld: [], error: "no row provides the tools service" };
@@ -96,16 +70,18 @@ export async function surface(root, preset, entryOf) {
   try {
     if (!root.get("agents")) throw new Error("no row provides the agents service");
     const setup = async (context) => void (preset !== null && (await presets.mount(context, preset)));
-    ({ agent } = await within(PATIENCE_MS, createAgent(root, { preset, setup })));
+    ({ agent } = await within(patience(), createAgent(root, { preset, setup, agentOptions })));
     // 0.1.x does not wait for what listeners add to a new agent.
     await new Promise(setImmediate);
   } catch (failure) {
     error = `no agent can be created: ${errorText(failure)}`;
+    turn?.fail(failure);
   }
   const scope = agent ?? (await scopeWithoutAgent(presets, preset));
-  let sent = [];
+  if (agent) await turn?.run(agent, patience());
+  let sent = turn?.tools ?? [];
   try {
-    if (agent) sent = await within(PATIENCE_MS, sentTools(root, scope, agent));
+    if (agent && !turn?.tools) sent = await within(patience(), sentTools(root, scope, agent));
   } catch (failure) {
     error = `no request can be assembled: ${errorText(failure)}`;
   }
@@ -114,5 +90,5 @@ export async function surface(root, preset, entryOf) {
     .map((tool) => tool.name)
     .filter((name) => !sent.includes(name));
   const withRow = (name) => ({ name, entry: entryOf(tools.get(name, scope), preset) });
-  return { sent: sent.map(withRow), withheld: withheld.sort().map(withRow), error };
+  return { sent: sent.map(withRow), withheld: withheld.sort().map(withRow), error, turn };
 }

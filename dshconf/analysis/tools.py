@@ -16,6 +16,7 @@ from dshconf.analysis.mounting.blockers import (
     request_blockers,
     undecided_default,
 )
+from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at, undecided_key
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
@@ -83,6 +84,9 @@ def blocker(mount: Mount, preset: str | None) -> Finding | None:
             return stop.finding("error")
         found = Tracer(mount).chain(row, stop)
         return found.root.finding("error", effects, found.related, fatal=fatal)
+    turn = turn_of(mount, preset)
+    if turn and not turn.requested and turn.outcome != "not-run" and (fault := turn_fault(mount, preset)):
+        return fault.finding("error", ["no request can be made"])
     return None
 
 

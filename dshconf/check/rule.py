@@ -22,6 +22,7 @@ class Section(Enum):
     BROWSER = "Browser halves"
     SERVICES = "Services"
     PRESETS = "Presets"
+    TURNS = "Turns"
 
 
 class Rule(NamedTuple):

@@ -80,9 +80,8 @@ def bisection_text(bisected: Bisected, show: Presenter) -> list[Line]:
     if found.stock:
         blocks.append(list(_stock_text(found.stock, show)))
     elif found.rest and found.rest.untested:
-        blocks.append(
-            [[Span(f"Your test cannot tell whether {'the rest' if count else 'the whole profile'} passes.", "yellow")]]
-        )
+        subject = "the rest" if count else "the whole profile"
+        blocks.append([[Span(show.text(f"It is not known whether {subject} passes: {found.rest.summary}."), "yellow")]])
     elif found.rest and not count:
         blocks.append(list(_passing_text(found.rest, show)))
     elif found.rest:

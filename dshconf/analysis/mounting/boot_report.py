@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from dshconf.findings import Finding
 
@@ -17,6 +17,30 @@ class ProvidedService:
     realm: str | None  # None is the host's; `#ID` is that of the isolating row, and `@LABEL` a shared one
 
 
+class Frame(NamedTuple):
+    """A line outside dsh that an error came through."""
+
+    file: str  # a path or a `file:` URL
+    line: int
+
+
+class Clash(NamedTuple):
+    """A name that could not be registered, since another row holds it."""
+
+    registry: str  # the service and its method, as in `webServer.register`
+    name: str
+    row: int | None  # the holder's place among the observed rows
+
+
+class Server(NamedTuple):
+    """What became of an MCP server."""
+
+    waited: int | None  # the seconds after which it was given up, if it never answered
+    status: int | None  # set, or the signal is, if it ended by itself
+    signal: str | None
+    output: str  # the end of what it printed
+
+
 @dataclass(frozen=True)
 class ObservedRow:
     """A row as the loader held it. dsh makes up an id for a row without one, and some rows add others."""
@@ -26,10 +50,46 @@ class ObservedRow:
     preset: str | None
     group: str | None
     state: State
-    error: str | None
+    error: str | None  # of an active row: that of a part of it
     needs: tuple[str, ...]
     lacks: tuple[str, ...]
     provides: tuple[ProvidedService, ...]
+    frames: tuple[Frame, ...] = ()  # of the error, the innermost first
+    complaints: tuple[str, ...] = ()  # what it logged, if it is one of the rows that log a failure and go on
+    server: Server | None = None
+    clash: Clash | None = None
+
+
+class Suspect(NamedTuple):
+    """A row that had a hand in a turn that went wrong."""
+
+    row: ObservedRow | None
+    # wrote: the prompt text at fault. interrupted: it did not pass an event on. routed: it changed the model.
+    how: Literal["wrote", "threw", "stalled", "interrupted", "routed"]
+    event: str | None
+
+
+class Route(NamedTuple):
+    """The model that a turn asked for."""
+
+    provider: str
+    model: str
+    chooser: ObservedRow | None  # the row that chooses it; None if the app's client does
+    adapter: ObservedRow | None  # the row that registered the provider
+    providers: tuple[str, ...]  # all that are registered
+
+
+class Turn(NamedTuple):
+    """One turn of a new session, up to the stand-in for the model."""
+
+    outcome: Literal["passed", "failed", "hung", "not-run"]
+    error: str | None
+    code: str | None  # dsh's code for the error
+    requested: bool  # it got as far as a request
+    route: Route
+    suspects: tuple[Suspect, ...]  # the likeliest first
+    frames: tuple[Frame, ...]
+    clash: Clash | None
 
 
 @dataclass(frozen=True)
@@ -45,6 +105,7 @@ class Surface:
     sent: tuple[ObservedTool, ...]  # in the order of the request
     withheld: tuple[ObservedTool, ...]  # registered, but not sent
     error: str | None
+    turn: Turn | None = None  # None if none was asked for, and for the host's agent where there are presets
 
     @property
     def names(self) -> list[str]:
@@ -72,6 +133,16 @@ class Observation:
     def preset(self, preset_id: str) -> ObservedPreset | None:
         return next((preset for preset in self.presets if preset.id == preset_id), None)
 
+    def turn(self, preset_id: str | None) -> Turn | None:
+        """Return the turn of a session of this preset, or the one without a preset if the boot showed none."""
+        preset = self.preset(preset_id) if preset_id else None
+        surface = preset.tools if preset else self.host
+        return surface.turn if surface else None
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [turn for preset in (None, *(each.id for each in self.presets)) if (turn := self.turn(preset))]
+
 
 @dataclass(frozen=True)
 class Boot:
@@ -97,11 +168,25 @@ def read_observation(report: dict[str, Any]) -> Observation:
     """Build an observation from the JSON that `bundles/probe` writes."""
     rows = tuple(_row(row) for row in report["rows"])
 
+    def row(index: int | None) -> ObservedRow | None:
+        return None if index is None else rows[index]
+
+    def turn(data: dict[str, Any] | None) -> Turn | None:
+        if not data:
+            return None
+        to = data["route"]
+        route = Route(to["provider"], to["model"], row(to["chooser"]), row(to["adapter"]), tuple(to["providers"]))
+        suspects = tuple(Suspect(row(each["row"]), each["how"], each["event"]) for each in data["suspects"])
+        what = data["outcome"], data["error"], data["code"], data["requested"]
+        return Turn(*what, route, suspects, _frames(data), _clash(data))
+
     def tools(listed: list[dict[str, Any]]) -> tuple[ObservedTool, ...]:
-        return tuple(ObservedTool(tool["name"], None if tool["row"] is None else rows[tool["row"]]) for tool in listed)
+        return tuple(ObservedTool(tool["name"], row(tool["row"])) for tool in listed)
 
     def surface(data: dict[str, Any] | None) -> Surface | None:
-        return Surface(tools(data["sent"]), tools(data["withheld"]), data["error"]) if data else None
+        return (
+            Surface(tools(data["sent"]), tools(data["withheld"]), data["error"], turn(data["turn"])) if data else None
+        )
 
     return Observation(
         report["outcome"],
@@ -126,4 +211,16 @@ def _row(data: dict[str, Any]) -> ObservedRow:
         tuple(data["needs"]),
         tuple(data["lacks"]),
         tuple(ProvidedService(service["name"], service["realm"]) for service in data["provides"]),
+        _frames(data),
+        tuple(data["complaints"]),
+        Server(**data["server"]) if data["server"] else None,
+        _clash(data),
     )
+
+
+def _frames(data: dict[str, Any]) -> tuple[Frame, ...]:
+    return tuple(Frame(**frame) for frame in data["frames"])
+
+
+def _clash(data: dict[str, Any]) -> Clash | None:
+    return Clash(**data["clash"]) if data["clash"] else None

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
@@ -22,6 +22,9 @@ from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision, Tool, is_pseudo_service
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
 
+if TYPE_CHECKING:
+    from dshconf.installation.home.saved_settings import SavedSettings
+
 State = Literal["on", "off", "failed", "waiting", "unknown"]
 Source = Literal["catalog", "source", "remembered", "boot"]  # what an answer rests on
 LONGEST_ERROR = 600
@@ -36,6 +39,7 @@ class MountInputs:
     decider: Decider
     package: Callable[[str], Package]
     has_program: Callable[[str, Value], bool | None]  # an MCP server's command and config; None if unknowable
+    saved_settings: Callable[[], SavedSettings | None] = lambda: None
     row_history: RowHistory = field(default_factory=RowHistory)
 
     @cached_property
@@ -78,6 +82,7 @@ class Stop:
     row: Row | None = None  # the one that `location` belongs to
     key: KeyPath = ()
     race: str = ""  # the message less its outcome, if only a boot can tell which of two rows fails
+    package: str | None = None  # the third-party package at fault
 
     def finding(
         self,
@@ -93,7 +98,7 @@ class Stop:
         cause = self.message if fatal and not effects else ""
         finding = Finding(self.rule, severity, message, self.hint, self.location, (*self.related, *related))
         row = self.row.label if self.row else None
-        return replace(finding, row=row, key=self.key, subject=self.service, cause=cause)
+        return replace(finding, row=row, key=self.key, subject=self.service, package=self.package, cause=cause)
 
 
 def stop_at(row: Row, rule: str, message: str, hint: Hint, *key: str | int, related: Sequence[Related] = ()) -> Stop:

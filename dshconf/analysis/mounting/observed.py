@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
-from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, State, named, realm_of, stop_at
+from dshconf.analysis.mounting.culprits import Culprits
+from dshconf.analysis.mounting.mcp_servers import server_fault
+from dshconf.analysis.mounting.model import Mount, Mounted, State, Stop, named, realm_of, stop_at
 from dshconf.analysis.mounting.row_facts import decided_by_boot
 from dshconf.analysis.mounting.settle import lack, unnamed_services
 from dshconf.composition.rows import Row
@@ -19,9 +21,10 @@ def with_boot(mount: Mount, boot: Boot) -> Mount:
     if observation is None:
         return replace(mount, boot=boot)
     seen = match_rows(mount, observation)
+    culprits = Culprits(mount, observation, seen)
     tools = _tools_by_row(observation)
     rows = {
-        row: _corrected(mount, mounted, seen[row], tools.get(id(seen[row]), [])) if row in seen else mounted
+        row: _corrected(culprits, mounted, seen[row], tools.get(id(seen[row]), [])) if row in seen else mounted
         for row, mounted in mount.rows.items()
     }
     # Entries in registries, such as a subagent provider, are not services, so the probe cannot list them.
@@ -43,6 +46,12 @@ def with_boot(mount: Mount, boot: Boot) -> Mount:
     # Nor can it tell under which name an undecided key has put such an entry there.
     unnamed = unnamed_services([mounted for row, mounted in mount.rows.items() if rows[row].state == "on"])
     return Mount(mount.inputs, rows, services, services | {key for key in unnamed if is_pseudo_service(key[0])}, boot)
+
+
+def culprits_of(mount: Mount) -> Culprits | None:
+    """Return the means to blame a row for an error of the mount's boot, if it has one."""
+    observation = mount.boot.observation if mount.boot else None
+    return Culprits(mount, observation, match_rows(mount, observation)) if observation else None
 
 
 def match_rows(mount: Mount, observation: Observation) -> dict[Row, ObservedRow]:
@@ -77,7 +86,7 @@ def _tools_by_row(observation: Observation) -> dict[int, list[str]]:
     return found
 
 
-def _corrected(mount: Mount, mounted: Mounted, observed: ObservedRow, tools: list[str]) -> Mounted:
+def _corrected(culprits: Culprits, mounted: Mounted, observed: ObservedRow, tools: list[str]) -> Mounted:
     mounted = decided_by_boot(mounted, tools)
     row, state = mounted.row, _STATES.get(observed.state, "failed")
     needed, offered = {need.service for need in mounted.needs}, {provision.service for provision in mounted.provides}
@@ -107,9 +116,20 @@ def _corrected(mount: Mount, mounted: Mounted, observed: ObservedRow, tools: lis
         return replace(
             mounted, state=state, stop=stop_at(holder, "condition", message, "check its condition", "disabled")
         )
-    error = (observed.error or "it never finished starting").strip().split("\n    at ")[0]
-    error = mount.secrets.clip(error, LONGEST_ERROR)
+    return replace(mounted, state=state, stop=_failure(culprits, mounted, observed))
+
+
+def _failure(culprits: Culprits, mounted: Mounted, observed: ObservedRow) -> Stop:
+    """Explain a row that failed, at the row that is at fault."""
+    row, error = mounted.row, observed.error or "it never finished starting"
+    if stop := (
+        culprits.clash(row, observed.clash, error, f'"{row.label}" fails')
+        or server_fault(culprits.mount, mounted, observed)
+        or culprits.broken_by_plugin(row, error, observed.frames)
+    ):
+        return stop
     what, key = ("could not be imported", "name") if observed.state == "import-failed" else ("failed", "config")
-    message = f"{named(row)} {what} in a real boot: {' '.join(error.split())}"
-    hint = "correct the row or its plugin, or disable it"
-    return replace(mounted, state=state, stop=stop_at(row, "failed-at-boot", message, hint, key))
+    message = f"{named(row)} {what} in a real boot: {culprits.quote(error)}"
+    lines = [line for owner, line in culprits.in_frames(observed.frames) if owner is row]
+    stop = stop_at(row, "failed-at-boot", message, culprits.remedy(row), key, related=lines[:1])
+    return replace(stop, package=culprits.mount.owner(row))

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dshconf.analysis.config_schemas import held_at
+from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Stop, named, stop_at, undecided_key
+from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.mounting.settle import lack
 from dshconf.analysis.skips import SkipExplainer, skipped_events
@@ -34,6 +36,9 @@ _STEP_OF = {
     "missing-command": "conditions",
     "duplicate-service": "name",
     "duplicate-tool": "name",
+    "duplicate-name": "name",
+    "broken-by-plugin": "conditions",
+    "mcp-server-fails": "conditions",
     "other-realm": "name",
 }
 
@@ -90,6 +95,9 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
             listed = f"lists only {listing(names)}" if names else "listed no tools in a real boot"
             message = f"the MCP server of {named(row)} {listed}"
             stop = stop_at(row, "missing-command", message, "run the server by hand", "config")
+            culprits = culprits_of(mount)
+            if culprits and row in culprits.seen and not names:
+                stop = server_fault(mount, mounted, culprits.seen[row]) or stop
         else:
             stop = stop_at(row, "undecided", f"only the MCP server of {named(row)} knows its tools", ADD_LIVE)
         return missing_program(mount, mounted) or stop

@@ -96,6 +96,22 @@ CREDENTIALS = f"{PREFIX}credentials-local"
 DATA_FOLDERS = {CREDENTIALS: "path", f"{PREFIX}session-persistence-jsonl": "root", f"{PREFIX}storage-json": "root"}
 # The ids of the rows whose sections of settings.yaml can set endpoints and permissions.
 SAVED_SECTIONS = ("permission", "llm-deepseek", "llm-pi-ai", "web-search-deepseek")
+SAVED_MODEL = "agent-default-model"  # the section that holds the UI's choice of model
+
+# What the name stands for that a row takes with each method of a service.
+REGISTRIES = {
+    "tools.register": "tool",
+    "commands.register": "command",
+    "skills.register": "skill",
+    **dict.fromkeys(("webServer.register", "webServer.registerUpgrade"), "web route"),
+    **dict.fromkeys(("llm.registerAdapter", "llm.registerConfigurableProviders"), "model provider"),
+    "web.registerSearchProvider": "search provider",
+    "web.registerFetchProvider": "fetch provider",
+    "skills.registerProvider": "skill provider",
+    "subagents.registerProvider": "subagent provider",
+    **dict.fromkeys(("systemPrompt.section", "systemPrompt.context"), "prompt section"),
+    "systemPrompt.variable": "prompt variable",
+}
 
 # Loading.
 BOOT_LIBRARY = f"{PREFIX}app-boot"  # it reads the patch files

@@ -35,7 +35,7 @@ _CANNOT_TELL, _GIVE_UP = 125, 128  # exit statuses, as for `git bisect run`
 
 @dataclass(frozen=True)
 class Goal:
-    """What a trial must show to pass. By default, that dsh starts and can make a request."""
+    """What a trial must show to pass. By default, that dsh starts and runs a turn."""
 
     tool: str | None = None
     preset: str | None = None

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dshconf.analysis.mounting.blockers import boot_blockers, default_preset
 from dshconf.analysis.mounting.boot_report import Boot
+from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
+from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.observed import match_rows, with_boot
 from dshconf.analysis.tools import surface
@@ -31,12 +33,12 @@ class Verdict:
     cause: Finding | None = None
     places: tuple[Location, ...] = ()  # the lines that the failure points to
     notices: tuple[Finding, ...] = ()
-    untested: bool = False  # the user's test said that it cannot tell
+    untested: bool = False  # the user's test said that it cannot tell, or the turn could not be run
     is_remembered: bool = False  # an earlier run made the boot
 
 
 def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | None = None) -> Verdict:
-    """Judge a boot: it passes if an agent can make a request, and is sent `tool`. Rows that only warn may fail."""
+    """Judge a boot: it passes if an agent can take a turn, and is sent `tool`. Rows that only warn may fail."""
     mount = with_boot(expected, boot)
     seen = match_rows(mount, boot.observation) if boot.observation else {}
     starting = [row for row, observed in seen.items() if observed.state == "starting" and not row.children]
@@ -61,12 +63,27 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
         if broken := [(row, stop) for row, stop in blocking if _is_named(row, boot.stderr)]:
             symptoms: set[Hashable] = {(row.address, seen[row].state, stop.service) for row, stop in broken}
             return failed(f"dsh {how}", symptoms, [row.origin for row, _ in broken], found.blocked)
-        return failed(f"dsh {how} while it starts", {status}, traced)
-    if found.blocked:
+        when = "in its first turn" if boot.observation and boot.observation.turns else "while it starts"
+        return failed(f"dsh {how} {when}", {status}, traced)
+    turn, fault = turn_of(mount, found.preset), turn_fault(mount, found.preset)
+    if found.blocked and not (fault and fault.rule == found.blocked.rule):
         return failed("dsh starts, but can make no request", {found.blocked.rule}, [], found.blocked)
+    if turn and fault and turn.outcome != "not-run":
+        what = "a turn does not end" if turn.outcome == "hung" else "every turn fails"
+        return failed(f"dsh starts, but {what}", {(fault.rule, turn.code)}, [], fault.finding("error"))
+    # dsh waits a minute or more for such a server at each start.
+    for row, observed in seen.items():
+        if observed.server and observed.server.waited is not None and not tool:
+            cause = server_fault(mount, mount.rows[row], observed)
+            summary = f"dsh is not ready after {observed.server.waited} s, stuck in {row.label}"
+            return failed(summary, {"hang"}, [row.origin], cause.finding() if cause else None)
     if tool and tool not in found.names:
         return failed(f"dsh starts, but the model is not sent {tool}", {"missing-tool"}, [])
-    return Verdict(f"the model is sent {tool}" if tool else "dsh starts", output=boot.stderr, notices=boot.notices)
+    passed = Verdict(f"the model is sent {tool}" if tool else "dsh starts", output=boot.stderr, notices=boot.notices)
+    if turn and not tool:
+        ending = "but its turn proves nothing" if fault else "and runs a turn"
+        return replace(passed, summary=f"dsh starts, {ending}", untested=bool(fault))
+    return passed
 
 
 def _is_named(row: Row, output: str) -> bool:

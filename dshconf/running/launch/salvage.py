@@ -50,7 +50,7 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
         if found.stock:
             raise DshconfError(*notices, *_stock_failure(found.stock), *doubts(trials))
         culprits += found.culprits
-        later = doubts(trials) if found.culprits else []
+        later = doubts(trials) if found.culprits or (found.rest and found.rest.untested) else []
     dropped = tuple(culprit.dropped for culprit in culprits)
     kept = parts.with_pieces([piece for piece in left if piece not in dropped])
     return Salvage(parts, kept, dropped, (*notices, *map(_left_out, culprits), *later))

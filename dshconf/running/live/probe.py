@@ -35,6 +35,7 @@ from dshconf.syntax.writer import to_yaml
 
 # After the probe's own deadline, at which it still says which rows were stuck.
 _GRACE_SECONDS = 1.0
+_DRAFT_FILE = "draft.json"  # the report as it stood before a turn
 # After this, 0.2.1 winds down and exits with 1. The probe can see it get ready meanwhile, and leave first.
 _FATAL = re.compile(r"^dsh: fatal (?:load failure|uncaught exception)", re.MULTILINE)
 
@@ -89,6 +90,9 @@ def probe(
             command, env, runtime.machine.cwd, folder, timeout + _GRACE_SECONDS, tick, home=replica.home
         )
         report = read_json(folder / REPORT_FILE)
+        # dsh was ready, and then a plugin kept it busy in a turn until it was killed.
+        if not report and ended.status is None and (report := read_json(folder / _DRAFT_FILE)):
+            ended = replace(ended, status=0)
     observation = read_observation(replica.outwards(report)) if report else None
     status = None if observation and observation.outcome == "hung" else ended.status
     if observation and observation.outcome == "ready" and _FATAL.search(ended.stderr):
@@ -107,6 +111,7 @@ def _probe_row(folder: Path, timeout: float, *, network: bool, turn: bool) -> Ma
         "stores": str(folder),
         "network": network,
         "turn": turn,
+        "draft": str(folder / _DRAFT_FILE),
         "caller": os.getpid(),
     }
     # The loader decides `disabled` before any row's import has ended, which is the only moment early
@@ -137,6 +142,8 @@ def _notices(runtime: Runtime, avoided: Sequence[str], observation: Observation 
         notices.append(notice("connection-refused", message, "a row that needs that may fare better in a real boot"))
     if observation:
         notices += [notice("probe-gap", f"the probe could not see everything: {gap}") for gap in observation.gaps]
+        reasons = dict.fromkeys(turn.error or "" for turn in observation.turns if turn.outcome == "not-run")
+        notices += [notice("probe-gap", f"a turn could not be run to its end: {reason}") for reason in reasons]
     return notices
 
 

@@ -1,0 +1,152 @@
+"""Explain a trial turn that did not pass, at the row or the line that is at fault."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from dshconf.analysis.mounting.boot_report import Turn
+from dshconf.analysis.mounting.culprits import Culprits
+from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
+from dshconf.analysis.mounting.observed import culprits_of
+from dshconf.composition.rows import Row
+from dshconf.findings import Location, Related, did_you_mean, listing
+from dshconf.hints import Command, Option, phrase
+from dshconf.installation.runtime.roles import SAVED_MODEL
+from dshconf.syntax.values import KeyPath, leaves, value_at
+
+# dsh's codes for a route that leads nowhere, each with the key of the choice that it is about.
+_ROUTE_KEYS = {
+    "NO_ADAPTER": "provider",
+    "UNKNOWN_MODEL": "model",
+    "MODEL_UNSUPPORTED": "model",
+    "UNSUPPORTED_REASONING_EFFORT": "reasoningEffort",
+}
+_PROVIDER_FAULTS = ("INVALID_CONFIG", "NO_KEY")
+_DEEDS = {
+    "threw": "throws in {event}",
+    "stalled": "does not return from {event}",
+    "interrupted": "does not pass {event} on",
+    "routed": "chooses the model in {event}",
+}
+_NOWHERE = Location(None, None)
+_BISECT = phrase("find the patch or bundle at fault with ", Command("bisect"))
+
+
+def turn_of(mount: Mount, preset: str | None) -> Turn | None:
+    """Return the turn that a session of this preset ran in a boot that started."""
+    observation = mount.boot.observation if mount.boot and mount.boot.started else None
+    return observation.turn(preset) if observation else None
+
+
+def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
+    """Return why the turn of this preset failed, hung or proves nothing. None if it passed, or none was asked for."""
+    turn = turn_of(mount, preset)
+    if not turn or turn.outcome == "passed" or not (culprits := culprits_of(mount)):
+        return None
+    error = culprits.quote(turn.error or "it kept dsh too busy to answer")
+    if turn.outcome == "not-run":
+        stop = _by_plugin(culprits, turn, "turn-not-run", "") or Stop("turn-not-run", "", _NOWHERE)
+        hint = phrase("try a real session, or accept this with ", Option("no-turn"))
+        return replace(stop, message=f"the trial turn proves nothing: {error}", hint=hint)
+    if turn.outcome == "hung":
+        hint = phrase(_BISECT, ", or allow it longer with ", Option("timeout"))
+        unplaced = Stop("turn-hangs", f"a turn did not end: {error}", _NOWHERE, hint)
+        return _by_plugin(culprits, turn, "turn-hangs", error) or unplaced
+    return (
+        _in_prompt(culprits, turn, error)
+        or _by_plugin(culprits, turn, "turn-fails", error)
+        or _in_route(culprits, turn, error)
+        or _by_own_row(culprits, turn, error)
+        or Stop("turn-fails", f"a turn failed: {error}", _NOWHERE, _BISECT)
+    )
+
+
+def _by_plugin(culprits: Culprits, turn: Turn, rule: str, error: str) -> Stop | None:
+    """Blame third-party code: what threw or stalled, else what the error came through or names, else what meddled."""
+    traced = list(culprits.in_frames(turn.frames))
+    deeds = [
+        (suspect.how, row, _DEEDS[suspect.how].format(event=suspect.event))
+        for suspect in turn.suspects
+        if (row := culprits.row(suspect.row)) and culprits.is_foreign(row) and suspect.how in _DEEDS
+    ]
+    is_route = turn.code in (*_ROUTE_KEYS, *_PROVIDER_FAULTS)
+    found = [
+        *((row, deed) for how, row, deed in deeds if how in ("threw", "stalled")),
+        *((row, "throws in a turn") for row, _ in traced if not is_route),
+        *((row, "fails a turn") for row in culprits.named_in(error) if not is_route),
+        *((row, deed) for how, row, deed in deeds if how == ("routed" if is_route else "interrupted")),
+    ]
+    if not found:
+        return None
+    row, deed = found[0]
+    if rule == "turn-fails" and (clash := culprits.clash(row, turn.clash, error, "a turn fails")):
+        return clash
+    lines = [line for owner, line in traced if owner is row][:1]
+    return culprits.blame(row, rule, f"{culprits.title(row)} {deed}: {error}", lines)
+
+
+def _in_prompt(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
+    row = next((row for s in turn.suspects if s.how == "wrote" and (row := culprits.row(s.row))), None)
+    if row is None:
+        return None
+    message = f"{culprits.title(row)} adds prompt text that dsh cannot fill in: {error}"
+    reference = re.search(r"\{\{[^{}\"…]*", error)
+    if key := _key_holding(row, reference[0] if reference else "{{"):
+        hint = "take the double braces out, or name a variable that is registered"
+        return replace(stop_at(row, "bad-prompt-variable", message, hint, *key), package=_author(culprits, row, key))
+    return culprits.blame(row, "bad-prompt-variable", message)
+
+
+def _key_holding(row: Row, text: str) -> KeyPath | None:
+    found = (path for path, value in leaves(row.data) if isinstance(value, str) and text in value)
+    return next((path for path in found if path[:1] == ("config",)), None)
+
+
+def _author(culprits: Culprits, row: Row, key: KeyPath) -> str | None:
+    """Return the third-party bundle that wrote a key, if one did."""
+    layer = row.origin_of(*key).layer
+    return layer if culprits.mount.inputs.is_third_party(layer) else None
+
+
+def _in_route(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
+    route, rows = turn.route, culprits.mount.rows
+    chooser, adapter = culprits.row(route.chooser), culprits.row(route.adapter)
+    message = f'model "{route.model}" of provider "{route.provider}" cannot be used: {error}'
+    if adapter and turn.code in _PROVIDER_FAULTS:
+        path = ("config", "providers", route.provider)
+        hint = "correct the provider here"
+        if turn.code == "NO_KEY":
+            hint = "add apiKeyEnv, and set that variable; any value does for a server that needs no key"
+        chosen = [Related(chooser.origin_of("config", "provider"), "it is chosen here")] if chooser else []
+        stop = stop_at(adapter, "bad-model-route", message, hint, *path, related=chosen)
+        return replace(stop, package=_author(culprits, adapter, path))
+    if not chooser or not (turn.code in _ROUTE_KEYS or not (route.provider and route.model)):
+        return None
+    key = _ROUTE_KEYS.get(turn.code or "", "model" if route.provider else "provider")
+    hint, related = f"choose another {key}", []
+    if turn.code == "NO_ADAPTER":
+        known = route.providers
+        hint = did_you_mean(route.provider, known) or f"the providers are {listing(known) or 'none'}"
+        broken = [row for row, seen in culprits.seen.items() if rows[row].is_broken and "llm" in seen.needs]
+        related = [Related(row.origin, f"{named(row)} may be meant to provide it, but fails") for row in broken[:2]]
+    stop = stop_at(chooser, "bad-model-route", message, hint, "config", key, related=related)
+    written = [value_at(rows[chooser].config, name) for name in ("provider", "model")]
+    if written != [route.provider, route.model] and (saved := _saved_settings(culprits.mount)):
+        return replace(stop, location=saved, related=(*related, Related(stop.location, "it outranks this")))
+    return replace(stop, package=_author(culprits, chooser, ("config", key)))
+
+
+def _saved_settings(mount: Mount) -> Location | None:
+    """Return the file in which dsh's UI saves the choice of model, if there is one."""
+    saved = mount.inputs.saved_settings()
+    return saved.location(SAVED_MODEL) if saved else None
+
+
+def _by_own_row(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
+    """Blame one of dsh's own plugins, which a config of the user's can make throw."""
+    for suspect in turn.suspects:
+        if suspect.how == "threw" and (row := culprits.row(suspect.row)):
+            message = f"{named(row)} throws in {suspect.event}: {error}"
+            return stop_at(row, "turn-fails", message, culprits.remedy(row), "config")
+    return None

@@ -1,0 +1,143 @@
+"""Turns that fail in a trial boot. One runs for each preset, up to a stand-in for the model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
+from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
+from dshconf.analysis.mounting.model import Stop
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.findings import Finding, Location, Severity, quoted
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    mount = context.mount
+    if not (mount.boot and mount.boot.observation) or any(boot_blockers(mount)):
+        return
+    chosen = default_preset(mount)
+    tried = [p for p in (None, *(preset.id for preset in mount.boot.observation.presets)) if turn_of(mount, p)]
+    found: dict[tuple[str, Location], tuple[Stop, list[str | None]]] = {}
+    for preset in tried:
+        # What is known to stop every request is reported as the cause, and the turn only follows from it.
+        is_explained = any(request_blockers(mount, preset)) or (preset and any(preset_blockers(mount, preset)))
+        if not is_explained and (stop := turn_fault(mount, preset)):
+            found.setdefault((stop.rule, stop.location), (stop, []))[1].append(preset)
+    has_hung = any(stop.rule == TURN_HANGS.id for stop, _ in found.values())
+    for stop, presets in found.values():
+        where = "" if presets == tried else f" of preset {quoted(filter(None, presets))}"
+        if stop.rule == TURN_NOT_RUN.id:
+            # A turn that hangs leaves no time for those of other presets.
+            yield from () if has_hung else [stop.finding("warning", [f"no turn{where} is known to work"])]
+            continue
+        severity: Severity = "error" if not chosen or {None, chosen[0]} & set(presets) else "warning"
+        effect = "a turn never ends" if stop.rule == TURN_HANGS.id else f"every turn{where} fails"
+        yield stop.finding(severity, [f"dsh starts, and {effect}"])
+
+
+TURN_FAILS = Rule("turn-fails", Section.TURNS, consequence=2)
+"""With `--live`: dsh starts, and a turn fails. A plugin throws in one of its hooks, or does not pass it on.
+
+Bad (sdk-minimal --live):
+```js hook.js
+export function apply(ctx) {
+  ctx.on('agent/pre-step', () => { throw new Error('no savepoint folder') })
+}
+```
+```yaml
+- insert:
+    - {id: hook, name: ./hook.js}
+```
+
+Good:
+```js hook.js
+export function apply(ctx) {
+  ctx.on('agent/pre-step', (step, next) => next())
+}
+```
+"""
+
+TURN_HANGS = Rule("turn-hangs", Section.TURNS)
+"""With `--live`: a turn has not ended when the time of the trial is up.
+
+Bad (sdk-minimal --live --timeout 15):
+```js hook.js
+export function apply(ctx) {
+  ctx.on('agent/pre-step', () => new Promise(() => {}))
+}
+```
+```yaml
+- insert:
+    - {id: hook, name: ./hook.js}
+```
+
+Good:
+```js hook.js
+export function apply(ctx) {
+  ctx.on('agent/pre-step', (step, next) => next())
+}
+```
+"""
+
+TURN_NOT_RUN = Rule("turn-not-run", Section.TURNS)
+"""With `--live`: the trial could not take a turn to its end, so it says nothing about real ones.
+
+A plugin may need a host that the trial keeps it from, answer in the model's place, or wait for an answer that the
+stand-in never gives. `--no-turn` does without the turn.
+
+Bad (sdk-minimal --live):
+```js hook.js
+export function apply(ctx) {
+  ctx.on('agent/turn-stopping', ({ agent }) => {
+    const content = [{ type: 'text', text: 'Go on until you are done.' }]
+    agent.steer({ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'user' } })
+  })
+}
+```
+```yaml
+- insert:
+    - {id: hook, name: ./hook.js}
+```
+
+Good:
+```js hook.js
+export function apply() {}
+```
+"""
+
+BAD_PROMPT_VARIABLE = Rule("bad-prompt-variable", Section.TURNS, consequence=2)
+"""With `--live`: prompt text holds `{{name}}`, and no such variable is registered. Every turn fails.
+
+Bad (sdk-minimal --live):
+```yaml
+- id: system-prompt
+  config:
+    personaPrefix: 'Today is {{date}}.'
+```
+
+Good:
+```yaml
+- id: system-prompt
+  config:
+    personaPrefix: 'You run on {{model}}.'
+```
+"""
+
+BAD_MODEL_ROUTE = Rule("bad-model-route", Section.TURNS, consequence=2)
+"""With `--live`: the provider, model or reasoning effort of a new session cannot be used. Every turn fails.
+
+A trial reads no key, so it does not find one that is missing or wrong.
+
+Bad (headless --live):
+```yaml
+- id: agent-default-model
+  config: {provider: deepseek, model: deepseek-flash}
+```
+
+Good:
+```yaml
+- id: agent-default-model
+  config: {provider: deepseek-official, model: deepseek-flash}
+```
+"""

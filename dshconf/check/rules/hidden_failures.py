@@ -1,0 +1,130 @@
+"""Failures in a trial boot that leave their row running, and those of one row that another has caused."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dshconf.analysis.mounting.boot_report import ObservedRow
+from dshconf.analysis.mounting.culprits import Culprits
+from dshconf.analysis.mounting.mcp_servers import server_fault
+from dshconf.analysis.mounting.model import Stop
+from dshconf.analysis.mounting.observed import culprits_of
+from dshconf.analysis.tools import missing_program
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    if not (culprits := culprits_of(context.mount)):
+        return
+    for row, observed in culprits.seen.items():
+        if observed.state == "active":
+            yield from (stop.finding() for stop in _faults(culprits, row, observed) if stop)
+
+
+def _faults(culprits: Culprits, row: Row, observed: ObservedRow) -> Iterator[Stop | None]:
+    mount = culprits.mount
+    if mount.rows[row].package.plugin.tool_prefix(mount.rows[row].config):
+        yield None if missing_program(mount, mount.rows[row]) else server_fault(mount, mount.rows[row], observed)
+    else:
+        yield from (culprits.broken_by_plugin(row, complaint) for complaint in observed.complaints)
+    if not (error := observed.error):
+        return
+    stop = culprits.clash(row, observed.clash, error, f'a part of "{row.label}" fails')
+    if not stop and culprits.is_foreign(row):
+        message = f"{culprits.title(row)} runs, but a part of it failed in a real boot: {culprits.quote(error)}"
+        lines = [line for owner, line in culprits.in_frames(observed.frames) if owner is row]
+        stop = culprits.blame(row, PARTLY_FAILED.id, message, lines[:1])
+    yield stop or culprits.broken_by_plugin(row, error, observed.frames)
+
+
+MCP_SERVER_FAILS = Rule("mcp-server-fails", Section.SERVICES)
+"""With `--live`: an MCP server exits, cannot be reached, or never answers. dsh starts without its tools.
+
+The finding quotes the server's last words, with secrets masked. A server has two thirds of `--timeout` to answer.
+
+Bad (sdk-minimal --live):
+```yaml
+- insert:
+    - id: search
+      name: '@deepseek-ai/dsh-mcp-client'
+      config: {transport: streamable-http, serverName: search, url: 'http://127.0.0.1:9/mcp'}
+```
+
+Good:
+```yaml
+[]
+```
+"""
+
+PARTLY_FAILED = Rule("partly-failed", Section.SERVICES)
+"""With `--live`: what a plugin starts with `ctx.inject` or `ctx.plugin` failed. Its row runs on without that part.
+
+Bad (sdk-minimal --live):
+```js hello.js
+export function apply(ctx) {
+  ctx.inject(['tools'], (ctx) => ctx.tools.add('hello'))
+}
+```
+```yaml
+- insert:
+    - {id: hello, name: ./hello.js}
+```
+
+Good:
+```js hello.js
+export function apply() {}
+```
+"""
+
+DUPLICATE_NAME = Rule("duplicate-name", Section.DUPLICATES)
+"""With `--live`: two rows register one web route, provider, command or prompt section. The second to do so fails.
+
+Bad (sdk-minimal --live):
+```js rules.js
+export const inject = ['systemPrompt']
+export function apply(ctx, { name }) {
+  ctx.systemPrompt.section({ name, order: 500, text: 'Be brief.' })
+}
+```
+```yaml
+- insert:
+    - {id: team, name: ./rules.js, config: {name: rules}}
+    - {id: mine, name: ./rules.js, config: {name: rules}}
+```
+
+Good:
+```yaml
+- insert:
+    - {id: team, name: ./rules.js, config: {name: team}}
+    - {id: mine, name: ./rules.js, config: {name: mine}}
+```
+"""
+
+BROKEN_BY_PLUGIN = Rule("broken-by-plugin", Section.PACKAGES, consequence=2)
+"""With `--live`: one of dsh's own rows fails on what a plugin gives it, such as its `./typert` or `./client` export.
+
+The finding is at the plugin's row, since other rows need the one that failed.
+
+Bad (web --live):
+```json node_modules/my-notes/package.json
+{"name": "my-notes", "version": "1.0.0", "type": "module", "exports": {".": "./index.js", "./typert": "./typert.js"}}
+```
+```js node_modules/my-notes/index.js
+export function apply() {}
+```
+```js node_modules/my-notes/typert.js
+export const TYPERT = {}
+```
+```yaml
+- insert:
+    - {id: notes, name: my-notes}
+```
+
+Good:
+```json node_modules/my-notes/package.json
+{"name": "my-notes", "version": "1.0.0", "type": "module", "exports": "./index.js"}
+```
+"""
