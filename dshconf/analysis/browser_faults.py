@@ -84,11 +84,11 @@ def _refused(plugin: _Plugin, half: BrowserHalf, twins: list[_Plugin], modules: 
         step = "give the rows packages of their own"
     if not fault:
         return None
-    is_spared = modules.seen_in == "boot" and modules.state == "on"
+    is_spared = bool(modules.seen_in) and modules.state == "on"
     effect = f"{named(modules.row)} fails on it, and {WILL_NOT_START}"
     if is_spared:
-        effect = "the page lacks that half, and dsh exits whenever the plugin loads sooner than in this boot"
-    elif modules.seen_in != "boot":
+        effect = "the page lacks that half, and dsh exits whenever the plugin loads sooner than in the trial boot"
+    elif not modules.seen_in:
         effect += ", unless the plugin is slow to load: then the page only lacks that half"
     file = half.folder / "package.json"
     line = plugin.mount.inputs.stack.texts.json_line(file, *key)
@@ -101,7 +101,7 @@ def _typert(plugin: _Plugin, loader: Mounted) -> Finding | None:
         return None
     version = plugin.mount.inputs.stack.runtime.version
     message = f'dsh {version} refuses the typert manifest of "{plugin.extras.name}", which {fault.words}'
-    is_fatal = plugin.mount.is_required(loader.row) and not (loader.seen_in == "boot" and loader.state == "on")
+    is_fatal = plugin.mount.is_required(loader.row) and not (loader.seen_in and loader.state == "on")
     effect = f"its remote methods are not registered, and {named(loader.row)} fails unless the plugin is slow to load"
     effect += f", so {WILL_NOT_START}" if is_fatal else ""
     finding = plugin.finding("refused-typert-manifest", message, effect, _UPDATE, fault.file, fault.line)

@@ -42,19 +42,19 @@ def _fold(findings: list[Finding]) -> list[Finding]:
     """Put each finding that follows from another one among the related places of that one."""
     kept: list[Finding] = []
     near: dict[tuple[Location | None, str | None], list[int]] = defaultdict(list)  # by line and row
-    sweeping: dict[Callable[[Finding, Finding], bool], int] = {}  # the first finding of each rule that explains others
+    sweeping: dict[Callable[[Finding, Finding], bool], list[int]] = defaultdict(list)  # findings that explain others
     turn = {name: (rule.consequence, not rule.explains, n) for n, (name, rule) in enumerate(RULES.items())}
     for finding in sorted(findings, key=lambda finding: turn[finding.rule]):
         rule, neighbours = RULES[finding.rule], near[finding.location, finding.row]
         causes = [n for n in neighbours[:20] if rule.consequence and kept[n].rule != rule.id]
-        causes += [n for explains, n in sweeping.items() if explains(kept[n], finding)]
+        causes += [n for explains, found in sweeping.items() for n in found[:20] if explains(kept[n], finding)]
         if causes:
             kept[causes[0]] = _absorb(kept[causes[0]], finding)
             continue
         if finding.row and finding.severity != "note":
             neighbours.append(len(kept))
         if rule.explains:
-            sweeping.setdefault(rule.explains, len(kept))
+            sweeping[rule.explains].append(len(kept))
         kept.append(finding)
     return kept
 

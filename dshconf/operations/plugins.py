@@ -32,6 +32,7 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
     session.note(*inspection.stack.notices)  # a skipped bundle has its line in the answer
     mount = mount_of(session, inspection, live, timeout, recall=True)
     faults = [finding for finding in review(inspection, mount) if finding.package and finding.severity == "error"]
+    faults += inspection.browser_faults(mount)  # some are warnings, and yet a part of the package does not work
     blocked = next(iter(inspection.boot_errors), None) or blocker(mount, choose_preset(mount, None))
     found = analysis.plugins(mount, inspection.installed, faults)
     return PluginList(inspection.stack.profile.name, found, live, blocked)

@@ -12,12 +12,8 @@ def check(context: CheckContext) -> Iterable[Finding]:
 
 
 def _fails_row(cause: Finding, other: Finding) -> bool:
-    """Tell whether a boot's finding is about the shipped row that the plugin brings down, its `subject`."""
-    return other.rule == "failed-at-boot" and other.row == cause.subject
-
-
-def _fails_loader(cause: Finding, other: Finding) -> bool:
-    return _fails_row(cause, other)
+    """Tell whether a boot's finding is about the shipped row, the `subject`, that the same plugin brings down."""
+    return (other.rule, other.row) in (("failed-at-boot", cause.subject), ("broken-by-plugin", cause.row))
 
 
 UNSERVED_BROWSER_HALF = Rule("unserved-browser-half", Section.BROWSER, explains=_fails_row)
@@ -123,7 +119,7 @@ window.__ModuleLoader__.load({ id: 'notes', factory: () => ({ inject: ['slots'],
 ```
 """
 
-REFUSED_TYPERT_MANIFEST = Rule("refused-typert-manifest", Section.BROWSER, explains=_fails_loader)
+REFUSED_TYPERT_MANIFEST = Rule("refused-typert-manifest", Section.BROWSER, explains=_fails_row)
 """A package's `./typert` export is missing, names another package, or gives its schemas in another version's form.
 
 0.2.1 needs a `create()` on each schema, and 0.1.x a `schema`. The plugin's remote methods are not registered. If it is

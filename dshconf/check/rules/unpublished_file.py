@@ -21,6 +21,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.npm_files import is_packed
 from dshconf.check.rule import Rule, Section
 from dshconf.findings import Finding, listing
+from dshconf.installation.runtime.web_page import exported_file
 from dshconf.syntax.values import as_text, leaves
 
 
@@ -39,12 +40,14 @@ def check(context: CheckContext) -> Iterator[Finding]:
             for file in map(Path, texts.seen)
             if file.is_relative_to(folder)
         ]
+        served = (exported_file(manifest, subpath) for subpath in ("./client", "./typert"))  # dsh reads these itself
+        needed += [PurePosixPath(name) for name in served if isinstance(name, str)]
         entries = leaves(["package.json", *map(manifest.get, ("main", "browser", "bin"))])
         always = {PurePosixPath(name) for _, name in entries if isinstance(name, str)}  # npm packs these in any case
         globs = [as_text(pattern) for pattern in patterns]
         left = [
             file.as_posix()
-            for file in needed
+            for file in dict.fromkeys(needed)
             if "node_modules" not in file.parts and file not in always and is_packed(file, globs) is False
         ]
         if left:

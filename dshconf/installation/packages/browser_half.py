@@ -16,7 +16,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.script_cache import cached_answer, is_too_dense
 from dshconf.installation.packages.typert import TypertFault, typert_fault
-from dshconf.installation.runtime.web_page import exported_file
+from dshconf.installation.runtime.web_page import exported_file, script_text
 from dshconf.syntax.browser_outline import Outline, may_offer, may_stand_in, outline
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, value_at

@@ -1,0 +1,296 @@
+"""Browser halves and typert manifests. The real page judges them where Chromium is installed, and a real boot always."""
+
+import html
+import os
+import re
+import shutil
+import subprocess
+import time
+
+import pytest
+from folders import from_npm, unpacked, use_folder
+from runtimes import CURRENT, OLDER, wheel
+from sandbox import BASE
+
+from dshconf.check.rule import Section
+from dshconf.check.rules import RULES
+from dshconf.syntax import limits
+
+ID, MODULE, SERVICE = "unregistered-browser-half", "missing-browser-module", "missing-browser-service"
+UNSERVED, TYPERT = "unserved-browser-half", "refused-typert-manifest"
+CJS = "var module = { exports: {} }; var exports = module.exports; "
+ESBUILD = (
+    CJS
+    + """var __defProp = Object.defineProperty;
+    var __export = (target, all) => { for (var name in all) __defProp(target, name, { get: all[name], enumerable: true }) };
+    var __toCommonJS = (mod) => Object.create(mod, { "__esModule": { value: true } });
+    var index_exports = {}; __export(index_exports, { apply: () => apply, inject: () => inject });
+    module.exports = __toCommonJS(index_exports); var inject = ["slots", "gone"]; function apply() {}
+    return module.exports"""
+)
+
+
+def script(body, id="NAME"):
+    return f"window.__ModuleLoader__.load({{\n  id: '{id}',\n  factory: (require) => {{\n{body}\n}} }})\n"
+
+
+def waits(*services):
+    return script(f"return {{ inject: {list(services)}, apply() {{}} }}")
+
+
+def runs(statements):
+    return script(f"{statements}; return {{ apply() {{}} }}")
+
+
+# By package: its script, and the rule that it breaks.
+HALVES = {
+    "other-id": (script("return { apply() {} }", "former-name"), ID),
+    "no-call": ("console.log('hello')", ID),
+    "es-module": ("export function apply() {}", ID),
+    "removed-module": (runs("const { x } = require('@deepseek-ai/dsh-client-runtime/client')"), MODULE),
+    "node-module": (runs("var fs = Object(require('node:fs'), 1)"), MODULE),
+    "removed-service": (waits("slots", "settingsScope"), SERVICE),
+    "same-removed-service": (script("return { inject: ['settingsScope'], apply(c) { c.provide('x', 1) } }"), SERVICE),
+    "host-service": (waits("tools"), SERVICE),
+    "remote-service": (waits("remote.gone"), SERVICE),
+    "object-inject": (script("return { inject: { required: ['slots'] }, apply() {} }"), SERVICE),
+    "default-export": (script("return { default: { inject: ['gone'], apply() {} } }"), SERVICE),
+    "esbuild": (script(ESBUILD), SERVICE),
+    "rolldown": (script(CJS + "const inject = ['gone']; exports.apply = () => {}; exports.inject = inject; return module.exports"), SERVICE),
+    "minified": (
+        "window.__ModuleLoader__.load({id:`NAME`,factory:e=>{var t={exports:{}},n=t.exports;"
+        "Object.defineProperty(n,Symbol.toStringTag,{value:`Module`});let r=e(`react`),c=`a\\n.module{}`+1;"
+        "return n.apply=()=>{},n.inject=[`gone`],t.exports}});",
+        SERVICE,
+    ),
+    "sound": (script("require('react'); require('zod'); return { inject: ['loader', 'remote.settings'], apply() {} }"), None),
+    "id-with-suffix": (script("return { apply() {} }", "NAME/client"), None),
+    "computed-id": ("__ModuleLoader__.load({ id: ['computed', 'id'].join('-'), factory: () => ({ apply() {} }) })", None),
+    "uses-halves": (runs("require('sound/client'); require('@deepseek-ai/dsh-api-gateway/client')"), None),
+    "guarded-require": (runs("try { require('vue') } catch {}; if (window.vue) require('vue'); const f = () => require('vue')"), None),
+    "early-return": (runs("if (!window.vue) return { apply() {} }; require('vue')"), None),
+    "own-require": (runs("if (!window.vue) require = () => 1; require('vue'); ((require) => require('vue'))(String)"), None),
+    "shim": (runs("") + script("return {}", "old-library"), None),
+    "uses-shim": (runs("require('old-library')"), None),
+    "provider": (script("const NOTES = 'notes'; return { apply(ctx) { ctx.provide(NOTES, {}) } }"), None),
+    "uses-provider": (waits("notes"), None),
+    "optional-service": (script("return { apply(ctx) { ctx.plugin({ inject: ['gone'], apply() {} }) } }"), None),
+    "trimmed-inject": (script("const inject = ['gone']; if (!window.old) inject.pop(); return { inject, apply() {} }"), None),
+    "replaced-inject": (script(CJS + "exports.inject = ['gone']; exports.apply = () => {}; if (!window.old) exports.inject = []; return exports"), None),
+}  # fmt: skip
+
+
+def install(box, halves, profile="web", client=None, files=(), **fields):
+    """Install and list a package for each script. One that is None has no file."""
+    for name, source in halves.items():
+        dsh = {"bundle": {"patch": "cordis.patch.yml"}, "client": {"platform": "web"} if client is None else client}
+        manifest = {"dsh": dsh, "exports": {".": "./index.js", "./client": "./client.js"}} | fields
+        own = {"index.js": "export function apply() {}", **dict(files)}
+        own |= {} if source is None else {"client.js": source.replace("NAME", name)}
+        box.bundle(profile, name, f"- insert:\n    - {{id: {name}, name: {name}}}\n", own, **manifest)
+    app = "@deepseek-ai/dsh-web-app" if profile == "web" else "@deepseek-ai/dsh-sdk-app"
+    box.profile(profile, [BASE, app, *halves])
+
+
+def faults(box, *arguments, command="check"):
+    findings = box.json(command, *(arguments or ["web"]))["findings"]
+    return [f for f in findings if f["rule"] in RULES and RULES[f["rule"]].section is Section.BROWSER]
+
+
+def rules(box, *arguments, **options):
+    return {finding["package"]: finding["rule"] for finding in faults(box, *arguments, **options)}
+
+
+def test_each_form_of_script_is_judged(box):
+    install(box, {name: source for name, (source, _) in HALVES.items()})
+    assert rules(box) == {name: rule for name, (_, rule) in HALVES.items() if rule}
+
+
+@pytest.mark.boot
+@pytest.mark.skipif(not shutil.which("chromium"), reason="the page is judged in Chromium")
+def test_the_real_page_lists_the_same_packages(box):
+    install(box, {name: source for name, (source, _) in HALVES.items()})
+    command = [box.runtime, "--profile", "web", "--no-open", "--port", "0"]
+    with subprocess.Popen(command, env=box.env, cwd=box.cwd, stdout=subprocess.PIPE, text=True) as dsh:
+        try:
+            url = next(found[0] for line in dsh.stdout if (found := re.search(r"http://127\.0\.0\.1\S+", line)))
+            flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+            flags += ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
+            flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={box.root}/browser"]
+            flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+            page = box.run(
+                [shutil.which("chromium"), *flags, "--virtual-time-budget=10000", "--timeout=40000", "--dump-dom", url]
+            )
+        finally:
+            dsh.kill()
+    listed = html.unescape(page.stdout).partition("did not activate")[2]
+    assert set(re.findall(r"(?m)^([\w-]+): ", listed)) == set(rules(box)), page.stderr
+
+
+@pytest.mark.parametrize("body", ["const plugin = { apply() {} }", "return { name: 'notes' }"])
+def test_a_factory_must_return_a_plugin(box, body):
+    install(box, {"notes": script(body)})
+    assert rules(box) == {"notes": ID}
+
+
+def test_a_finding_is_at_the_line_of_the_name(box):
+    install(box, {"notes": "\ufeff// 笔记\r\n" + script("return {\n  inject: [\n    'gone'],\n  apply() {} }")})
+    (finding,) = faults(box)
+    assert (os.path.basename(finding["file"]), finding["line"], finding["severity"]) == ("client.js", 7, "error")
+    assert "dshconf disable web notes" in finding["hint"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"exports": {".": "./index.js"}},
+        {"exports": {".": "./index.js", "./*": "./*.js"}},
+        {"exports": {".": "./index.js", "./client": {"browser": "./client.js"}}},
+        {"client": True},
+        {"client": {}},
+        {"client": {"platform": "web", "inject": "slots"}},
+        {"client": {"platform": "web", "immediately": "yes"}},
+        {"client": {"platform": "web", "external": ["notes/client"]}},
+    ],
+    ids=str,
+)
+def test_a_declaration_that_dsh_refuses(box, changes):
+    install(box, {"notes": runs("")}, **changes)
+    assert rules(box) == {"notes": UNSERVED}
+
+
+def test_one_package_under_two_names(box):
+    install(box, {"notes": runs("")})
+    box.patch("web", "- insert: [{id: again, name: ./node_modules/notes/index.js}]")
+    assert rules(box) == {"notes": UNSERVED}
+
+
+@pytest.mark.boot
+def test_a_missing_file_stays_one_finding_in_a_boot_that_it_stops(box):
+    install(box, {"notes": None, "todo": None})
+    findings = [f for f in box.json("check", "web", "--live", status=1)["findings"] if f["severity"] != "note"]
+    assert [(f["rule"], f["severity"], f["package"]) for f in findings] == [
+        (UNSERVED, "error", name) for name in ("notes", "todo")
+    ]
+    assert not any("disable web modules" in finding["hint"] for finding in findings)
+
+
+@pytest.mark.boot
+def test_dsh_starts_without_the_half_of_a_slow_plugin(box):
+    slow = "await new Promise((done) => setTimeout(done, 8000))\nexport function apply() {}"
+    install(box, {"notes": None}, files={"index.js": slow})
+    assert [(f["rule"], f["severity"]) for f in faults(box, "web", "--live")] == [(UNSERVED, "warning")]
+
+
+def test_only_a_half_that_is_served_is_judged(box):
+    install(box, {"notes": None}, profile="sdk")
+    assert rules(box, "sdk") == {}
+    install(box, {"notes": None}, client={"platform": "mobile"})
+    assert rules(box) == {}
+    install(box, {"notes": None})
+    box.dshconf("disable", "web", "notes", status=0)
+    assert rules(box) == {}
+
+
+def test_a_provider_that_is_off_does_not_count(box):
+    install(box, {"provider": HALVES["provider"][0], "notes": waits("notes"), "skin": waits("theme")})
+    assert rules(box) == {}
+    box.patch("web", "- {id: provider, disabled: true}\n- {id: ui-theme, disabled: true}")
+    notes, skin = faults(box)
+    assert (notes["package"], skin["package"]) == ("notes", "skin")
+    assert "dshconf enable web ui-theme" in skin["hint"]
+
+
+def test_a_host_side_that_wraps_the_loader_may_supply_a_module(box):
+    shim = "export const tap = (server) => server.tapIndex((page) => page + `__ModuleLoader__.load({ id: 'old-ui' })`)"
+    install(box, {"notes": runs("require('old-ui')"), "todo": runs("require('other-ui')")}, files={"shim.js": shim})
+    assert rules(box) == {"todo": MODULE}
+
+
+def test_why_and_plugins_show_the_fault(box):
+    install(box, {"@me/notes": waits("gone")})
+    box.write("home/profiles/web/node_modules/@me/notes/cordis.patch.yml", "- insert: [{id: jot, name: '@me/notes'}]")
+    for subject in ("@me/notes", "jot"):
+        answer = box.json("why", "web", subject, status=1)
+        assert (answer["available"], answer["cause"]["rule"]) == (False, SERVICE)
+    assert [plugin["state"] for plugin in box.json("plugins", "web")["plugins"]] == ["failed"]
+
+
+@pytest.mark.parametrize("older", OLDER)
+def test_upgrade_names_what_the_other_page_lacks(box, older):
+    install(box, {"old": waits("settingsScope"), "new": runs("require('zod')"), "both": waits("slots")})
+    assert rules(box.use(older), "web", "--to", wheel(), command="upgrade") == {"old": SERVICE}
+    assert rules(box.use(CURRENT), "web", "--to", wheel(older), command="upgrade") == {"new": MODULE}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("modules", [unpacked, from_npm])
+def test_the_page_of_a_folder_installation_is_read(box, modules):
+    use_folder(box, modules())
+    install(box, {"notes": waits("slots", "gone"), "todo": runs("require('vue')"), "sound": runs("require('react')")})
+    notes, todo = faults(box)
+    assert ('service "gone"' in notes["message"], todo["rule"]) == (True, MODULE)
+
+
+def typert(box, schemas="", invocations="", package="notes"):
+    source = f"""const model = {{ services: [], events: [], objects: [] }}
+    const codec = {{ mode: 'strict', typeSymbol: 'Note', schema: {{}} }}
+    export const TYPERT = {{ package: '{package}', face: 'host', model, schemas: [{schemas}], invocations: [{invocations}] }}"""
+    exports = {".": "./index.js", "./typert": "./typert.js"}
+    install(box, {"notes": None}, "sdk", {"platform": "none"}, {"typert.js": source}, exports=exports)
+
+
+@pytest.mark.parametrize(
+    ("version", "parts", "severity"),
+    [
+        (CURRENT, {"schemas": "{ name: 'Note', schema: {} }"}, "warning"),
+        (CURRENT, {"invocations": "{ parameters: [], result: codec }"}, "warning"),
+        (CURRENT, {"package": "former-name"}, "warning"),
+        (CURRENT, {"schemas": "{ name: 'Note', create() {} }"}, None),
+        (CURRENT, {"schemas": "{ name: 'Note', ...globalThis.more }"}, None),
+        (OLDER[0], {"schemas": "{ name: 'Note', create() {} }"}, "error"),
+        (OLDER[0], {"invocations": "{ parameters: [], result: codec }"}, None),
+    ],
+)
+def test_a_typert_manifest_is_held_to_the_form_of_this_version(box, version, parts, severity):
+    typert(box.use(version), **parts)
+    assert [(f["rule"], f["severity"]) for f in faults(box, "sdk")] == ([(TYPERT, severity)] if severity else [])
+
+
+@pytest.mark.boot
+def test_a_real_boot_refuses_that_manifest_too_and_it_stays_one_finding(box):
+    typert(box, "{ name: 'Note', schema: {} }")
+    (finding,) = [f for f in box.json("check", "sdk", "--live")["findings"] if f["severity"] != "note"]
+    assert finding["rule"] == TYPERT
+    assert any('schema "Note" has no create()' in related["message"] for related in finding["related"])
+
+
+def test_a_script_that_changes_is_read_again(box):
+    install(box, {"notes": waits("gonee")})
+    time.sleep(2.1)  # a newer file is not cached
+    assert rules(box) == rules(box) == {"notes": SERVICE}
+    install(box, {"notes": waits("slots")})
+    assert rules(box) == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        runs("require('vue'); " + "f(a);" * limits.SCRIPT_PUNCTUATION),
+        runs("const deep = " + "[" * 5000 + "]" * 5000 + "; require('vue')"),
+        runs("require('vue'); ) ("),
+    ],
+    ids=["dense", "deep", "unparsed"],
+)
+def test_a_script_beyond_the_reader_is_not_judged(box, source):
+    install(box, {"notes": source})
+    assert rules(box) == {}
+
+
+def test_a_half_that_would_not_be_published(box):
+    install(box, {"notes": runs("")}, files={})
+    folder = box.bundle("draft", "notes", "[]", {"client.js": ""}, exports={"./client": "./client.js"})
+    manifest = folder / "package.json"
+    manifest.write_text(manifest.read_text().replace('"type"', '"files": ["*.yml"], "type"'))
+    findings = box.json("check", "web", "--with-bundle", folder)["findings"]
+    assert ["client.js" in f["message"] for f in findings if f["rule"] == "unpublished-file"] == [True]
