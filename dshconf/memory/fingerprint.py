@@ -67,7 +67,7 @@ def row_digests(inspection: Inspection) -> dict[str, str]:
     """Hash each row. The code of one that is off does not count."""
     mount, stack = inspection.mount, inspection.stack
     of_package = cache(lambda folder: package_digest(folder, stack.runtime.machine))
-    of_module = cache(lambda file: module_digest(real(file), stack.texts))
+    of_module = cache(lambda file: module_digest(real(file), stack.runtime.machine))
 
     def code(mounted: Mounted) -> object:
         folder, file = mounted.package.directory, local_file(mount, mounted)

@@ -47,7 +47,9 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
             hint = phrase("run ", Command("check"))
             notes.append(notice("more-errors", f"{counted(more, 'further error')} would stop dsh too", hint))
         is_overlays = {str(file) for file in plan.overlays} >= {c.location and c.location.file for c in causes}
-        past = _past_bundles(plan, *mode) if added and not is_overlays else ways_out(stack, causes, plan.arguments, *mode)
+        past = (
+            _past_bundles(plan, *mode) if added and not is_overlays else ways_out(stack, causes, plan.arguments, *mode)
+        )
         return [*causes, *notes, *past]
     if added:
         # A bundle can also fail every turn, and its output is all that tells that from a wrong key.

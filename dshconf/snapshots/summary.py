@@ -46,7 +46,7 @@ def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Component]:
             label = next(
                 text for n in range(len(taken) + 1) if (text := file.name + f"#{n + 1}" * bool(n)) not in taken
             )
-            digest = module_digest(file, stack.texts)
+            digest = module_digest(file, stack.runtime.machine)
             taken.add(label)
             yield Component(label, None, digest, "loaded" if digest else "missing")
         elif (

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import time
 from functools import cache
 
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 _LANGUAGE = Language(tree_sitter_javascript.language())
+_CHUNK_BYTES, _SECONDS, _SECONDS_A_BYTE = 4096, 0.5, 4e-6  # ten times what dense, sound source takes
 
 
 def parse(source: bytes) -> Node:
     """Return the root of the tree. Its `has_error` says whether some of the source was not understood."""
-    return Parser(_LANGUAGE).parse(source).root_node
+    parser = Parser(_LANGUAGE)
+    if len(source) <= _CHUNK_BYTES:
+        return parser.parse(source).root_node
+    # Recovery from some errors takes quadratic time, so the source ends early once the time is up.
+    deadline = time.thread_time() + _SECONDS + len(source) * _SECONDS_A_BYTE
+    tree = parser.parse(lambda at, _: source[at : at + _CHUNK_BYTES] if time.thread_time() < deadline else b"")
+    if time.thread_time() >= deadline:
+        return parser.parse(b")").root_node
+    return parser.parse(source, tree).root_node  # reuses the tree, and lets its nodes slice their text
 
 
 @cache

@@ -8,8 +8,6 @@ import pytest
 from folders import unpacked, use_folder
 from judge import names, sent_by_a_real_boot
 
-from dshconf.syntax.javascript import scan
-
 
 @pytest.mark.boot
 def test_headless_is_sent_what_tools_lists(box, model):
@@ -227,22 +225,3 @@ def test_the_effective_tree(box):
         False,
         {"id": "child", "name": "@deepseek-ai/dsh-web", "config": {}},
     )
-
-
-@pytest.mark.parametrize(
-    ("body", "tools", "hidden"),
-    [
-        ("ctx.tools.register(defineTool({ name: 'a', parameters: { name: { type: 'x' } } }))", ("a",), False),
-        ("ctx.tools.register({ parameters: { name: 'b' }, name: \"a\" })", ("a",), False),
-        ("// ctx.tools.register({ name: 'a' })\nconst s = 'ctx.tools.register({ name: 1 })'", (), False),
-        ("ctx.on('x', () => { return 1 })\nctx.tools.register({ name: 'a' })", ("a",), False),
-        ("if (config.on) ctx.tools.register({ name: 'a' })", (), True),
-        ("if (config.on) { ctx.tools.register({ name: 'a' }) }", (), True),
-        ("if (!config.on) return\nctx.tools.register({ name: 'a' })", (), True),
-        ("ctx.tools.register({ name: config.prefix + 'a' })", (), True),
-        ("const { tools } = ctx; add(tools)", (), True),
-    ],
-)
-def test_only_a_plain_registration_counts(body, tools, hidden):
-    found = scan(f"export const inject = ['tools']\nexport function apply(ctx, config) {{\n{body}\n}}")
-    assert (found.inject, found.tools, found.hides_tools) == (("tools",), tools, hidden)

@@ -31,7 +31,10 @@ def write_example(box, profile, text):
 )
 def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
     found = re.fullmatch(r"(?s).*?\nBad(?: \((.*?)\))?:\n(.*)\nGood:\n(.*)", DOCS[rule])
-    profile, *options = (found[1] or "sdk").split()
+    arguments, _, version = (found[1] or "sdk").partition(", dsh ")
+    profile, *options = arguments.split()
+    if version:
+        box.use(f"{version}rc1")
     options = [box.home / "profiles" / profile / word if word == "draft" else word for word in options]
 
     write_example(box, profile, found[2])

@@ -39,9 +39,9 @@ def is_sent(box, model, **env):
         (f"// needs `gone`\nimport './gone.mjs'\n{WHOLE}", False, False),
         (f"import './helper'\n{WHOLE}", False, False),
         (f"import pad from 'left-pad'\n{WHOLE}", False, False),
-        (f"const inject = ['tools']\nexport {APPLY}", None, False),
-        (f"export {APPLY}", None, False),
-        (INJECT + APPLY, None, False),
+        (f"const inject = ['tools']\nexport {APPLY}", False, False),
+        (f"export {APPLY}", False, False),
+        (INJECT + APPLY, False, False),
     ],
     ids=[
         "sound",
@@ -59,8 +59,7 @@ def is_sent(box, model, **env):
 def test_a_plugin_that_cannot_load_is_never_said_to_work(box, model, source, available, sent):
     mount(box, source)
     assert box.json("why", "headless", "greet")["available"] is available
-    rules = [finding["rule"] for finding in box.json("check", "headless")["findings"]]
-    assert ("missing-plugin" in rules) == (available is False)
+    assert len(box.json("check", "headless")["findings"]) == (not available)
     assert is_sent(box, model) is sent
 
 

@@ -38,9 +38,13 @@ def test_a_refusal_does_not_rest_on_remembered_trials(box, model):
     """Every boot dies while a file exists that dshconf cannot know of, and that is gone by the launch."""
     box.env |= model.env
     flag = box.write("flag", "")
-    exits = f"if (process.getBuiltinModule('fs').existsSync({str(flag)!r})) process.exit(7)\nexport function apply() {{}}"
+    exits = (
+        f"if (process.getBuiltinModule('fs').existsSync({str(flag)!r})) process.exit(7)\nexport function apply() {{}}"
+    )
     copy = f"home/profiles/{PROFILE}/node_modules/@deepseek-ai/dsh-tool-working-directory"
-    box.write(f"{copy}/package.json", {"name": copy.partition("node_modules/")[2], "version": "1.0.0", "type": "module"})
+    box.write(
+        f"{copy}/package.json", {"name": copy.partition("node_modules/")[2], "version": "1.0.0", "type": "module"}
+    )
     box.write(f"{copy}/index.js", exits)
     install(box, "sound", source("sound_tool"))
     listed(box, "sound")

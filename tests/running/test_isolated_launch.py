@@ -1,9 +1,9 @@
 """`launch --isolated` on the real runtime."""
 
 import json
-from pathlib import Path
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from breakages import BEFORE, MINIMAL, PERSONA, PROFILE, leftovers, rows

@@ -21,7 +21,6 @@ from dshconf.snapshots.files import parse_snapshot
 from dshconf.snapshots.load import restore
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.entries import read_entries
-from dshconf.syntax.javascript import scan
 from dshconf.syntax.manifest import read_json, spans
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, leaves, same, value_at
@@ -117,26 +116,6 @@ def test_salvage_of_any_text_accounts_for_its_lines():
         document, damage = read_entries(text, js_yaml())
         starts = [document.line_of(n) for n in range(len(document.value))]
         assert not any(piece.first_line <= line <= piece.last_line for piece in damage for line in starts), text
-
-
-def test_the_scanner_names_only_what_the_source_holds():
-    rng = random.Random(5)
-    pieces = [
-        *"(){}[]'\"`/\\\n;, ",
-        *("/*", "*/", "//", "=>", "return ", "if (x) ", "function ", "x = /", "import a from 'dep'"),
-        *("export function apply(ctx) {", "ctx.tools.register({name: 'tool'});", "export const inject = ['need'];"),
-        "ctx.provide('gift');",
-    ]
-    seen = set()
-    for _ in range(3000):
-        source = "".join(rng.choices(pieces, k=rng.randrange(16)))
-        found = scan(source)
-        names = {*found.imports, *(found.inject or ()), *found.provides, *found.tools, *found.possible_tools}
-        assert all(name in source for name in names), source
-        seen |= names
-        hidden = scan("/*" + source.replace("*/", "* /") + " */")
-        assert not (hidden.imports or hidden.provides or hidden.tools or hidden.words), source
-    assert seen >= {"dep", "tool", "need", "gift"}
 
 
 def test_json_spans_hold_their_values():

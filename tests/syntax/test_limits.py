@@ -10,7 +10,6 @@ from systems import not_on_windows
 
 from dshconf.syntax import limits
 from dshconf.syntax.entries import read_entries
-from dshconf.syntax.javascript import scan
 
 PATCH, MANIFEST = "home/profiles/sdk-minimal/cordis.patch.yml", "home/profiles/sdk-minimal/package.json"
 GROUP = "name: 'cordis:group', group: true, config: []"
@@ -79,8 +78,10 @@ def test_salvage_gives_up_on_a_hopeless_file_and_says_from_where(text):
     "piece",
     ["/* ", "export {a}\n", "x=/[", " tools", '\\"', "const inject ", "'a'  ", "ctx.tools.register({x(){return}});\n"],
 )
-def test_a_large_plugin_source_is_scanned_in_linear_time(piece):
-    source = "import 'first';\nfunction apply(ctx) {\nconst inject = [" + piece * (300_000 // len(piece)) + "x]"
+def test_a_large_plugin_source_is_read_in_linear_time(box, piece):
+    source = "import 'first';\nfunction apply(ctx) {\nconst inject = [" + piece * (200_000 // len(piece)) + "x]"
+    box.write("home/profiles/sdk-minimal/p.mjs", source)
+    box.write(PATCH, "- insert: [{id: p, name: ./p.mjs}]")
     start = time.process_time()
-    assert scan(source).imports == ("first",)
+    assert [finding["rule"] for finding in box.json("check", "sdk-minimal")["findings"]] == ["invalid-source"]
     assert time.process_time() - start < SECONDS

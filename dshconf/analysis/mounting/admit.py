@@ -127,7 +127,7 @@ def _loads(mounted: Mounted) -> Verdict | None:
         return None
     reason = f"cannot be imported: {fault.reason}" if fault.is_sentence else fault.reason
     stop = stop_at(row, fault.rule, f"the plugin of {named(row)} {reason}", fault.hint, "name", related=fault.related)
-    return ("off" if fault.rule == "incompatible-version" else "failed"), stop
+    return fault.state, stop
 
 
 def _misshapen(row: Row) -> Verdict | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dshconf.analysis.config_schemas import held_at
+from dshconf.analysis.mounting.inventory import unversioned
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, stop_at, undecided_key
 from dshconf.analysis.mounting.settle import lack
 from dshconf.composition.rows import Row
@@ -98,6 +99,8 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
             if need.effect == "blocks" and mount.has(mounted.row, need.service) is False:
                 yield mounted.row, lack(mounted.row, need)
     yield from _without_app_or_model(mount)
+    if (stops := list(unversioned(mount, rows))) and _needs_default_adapter([m for m in rows if m.state == "on"]):
+        yield from stops
     if (roles.LOOP_SERVICE, None) not in mount.possible:
         loop = next((mounted for mounted, _ in mount.providers.get(roles.LOOP_SERVICE, ()) if mounted.stop), None)
         if loop and loop.stop:

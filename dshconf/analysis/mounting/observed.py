@@ -103,7 +103,9 @@ def _corrected(culprits: Culprits, mounted: Mounted, observed: ObservedRow, tool
         return mounted  # a disabled group is itself active, and only its rows are off
     if state == "on":
         return replace(mounted, state=state, stop=None)
-    if state == mounted.state and (state != "waiting" or (stop and stop.service in observed.lacks)):
+    if state == mounted.state and (
+        state != "waiting" or (stop and (stop.service in observed.lacks or stop.rule == "misread-inject"))
+    ):
         return mounted
     if stop and stop.rule.startswith("duplicate-") and state == "failed":
         message = f'{stop.race}, so "{row.label}" fails' if stop.race else stop.message

@@ -18,7 +18,8 @@ def with_facts(row: Row, package: Package, config: Value) -> Mounted:
     The catalog would take an undecided key for its default, so such a key is set to ANY, which meets no condition and
     shows in a name.
     """
-    if package.given_tools and "tools" in own_inject(row):
+    # A row may also use the services of the plugins above it, such as that of its preset.
+    if package.given_tools and (row.preset or any("tools" in own_inject(up) for up in (row, *row.ancestors()))):
         package = package.given_tools
     plugin = package.plugin
     undecided = tuple(plugin.undecided(config))

@@ -30,6 +30,10 @@ _DELIBERATE = (
     "missing-service",
     "not-a-group",
 )
+_LOSES_THE_ROW = (
+    *("missing-plugin", "missing-export", "invalid-source", "not-a-plugin", "misread-inject", "missing-inject"),
+    *("invalid-config", "expression-throws", "missing-service"),
+)
 
 
 @dataclass
@@ -62,7 +66,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for row, mounted in mount.rows.items():
         stop = mounted.stop
         displaced = stop and (
-            stop.rule.startswith("duplicate-") or stop.rule in ("incompatible-version", "not-a-group")
+            stop.rule.startswith("duplicate-")
+            or stop.rule in ("incompatible-version", "unreadable-manifest", "not-a-group")
         )
         if stop and (mounted.is_broken or displaced):
             failure = add(row, stop)
@@ -128,7 +133,7 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
             effects.append(f"{'presets' if len(presets) > 1 else 'preset'} {quoted(presets)} will not mount")
         elif failure.mute:
             effects.append("no request can be made")
-        elif not effects and root.rule in ("missing-plugin", "invalid-config", "expression-throws", "missing-service"):
+        elif not effects and root.rule in _LOSES_THE_ROW:
             effects.append("dsh warns, and goes on without the row")
     severity: Severity = "error" if failure.fatal or failure.mute else "warning"
     if mount.inputs.is_shipped(root.location) and severity == "warning" and not _follows_environment(root):

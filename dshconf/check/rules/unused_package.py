@@ -30,12 +30,7 @@ from dshconf.installation.packages.entry_points import package_of
 def check(context: CheckContext) -> Iterator[Finding]:
     rows = context.mount.rows
     used = {layer.name for layer in context.bundles} | {package_of(row.name or "") for row in rows}
-    used |= {
-        package_of(word)
-        for mounted in rows.values()
-        if mounted.package.kind == "local"
-        for word in mounted.package.words or ()
-    }
+    used |= {name for mounted in rows.values() for name in mounted.package.imports}
     for package in context.installed:
         if (
             package.wanted_at

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from dshconf.composition.layers import Layer
 from dshconf.installation.cache import Cache
-from dshconf.installation.files import File, Texts, is_packed_name, join, stamp
+from dshconf.installation.files import File, is_packed_name, join, stamp
 from dshconf.installation.machine import Machine
-from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.javascript import scan
+from dshconf.installation.packages.watched_disk import WatchedDisk
+from dshconf.syntax.document import UnreadableError, decode
 
-_MOST_MODULES = 200
+_MOST_MODULES, _CACHE = 200, "digests-1"
 
 
 def bundle_digest(layer: Layer, machine: Machine) -> str | None:
@@ -34,7 +34,7 @@ def package_digest(folder: str | Path, machine: Machine) -> str:
     """
     top = os.path.realpath(folder)
     stamps = {name: stamp(os.path.join(top, name)) for name in _files(top)}
-    cache, listing = Cache(machine, "digests-1"), hashlib.sha256(ascii(stamps).encode()).hexdigest()
+    cache, listing = Cache(machine, _CACHE), hashlib.sha256(ascii(stamps).encode()).hexdigest()
     known = cache.get(top)
     if known and known["listing"] == listing:
         return str(known["digest"])
@@ -66,18 +66,27 @@ def _content(file: Path) -> bytes:
         return b"\0unreadable"
 
 
-def module_digest(entry: File, texts: Texts) -> str | None:
+def module_digest(entry: File, machine: Machine) -> str | None:
     """Hash a local plugin and the files that it imports. Its folder may be the whole home, so cannot count."""
+    disk = WatchedDisk()
+    digest: str | None = disk.cached(Cache(machine, _CACHE), ["module", str(entry)], lambda: _of_modules(entry, disk))
+    return digest
+
+
+def _of_modules(entry: File, disk: WatchedDisk) -> str | None:
+    from dshconf.syntax.js_module import JsModule
+
     files, sources = [entry], []
     for file in files:
         try:
-            sources.append(source := texts.read(file))
+            sources.append(source := decode(disk.read(file)).encode())
         except UnreadableError:
             continue
-        module = scan(source)
-        near = (join(file.parent, name) for name in (*module.imports, *module.late_imports) if name.startswith("."))
+        module = JsModule(source)
+        names = (*(request.specifier for request in module.requests), *module.late_imports)
+        near = (join(file.parent, name) for name in names if name.startswith("."))
         files += [found for found in near if found not in files and len(files) < _MOST_MODULES]
-    return _digest(("", source.encode()) for source in sources) if sources else None
+    return _digest(("", source) for source in sources) if sources else None
 
 
 def _digest(files: Iterable[tuple[str, bytes]]) -> str:

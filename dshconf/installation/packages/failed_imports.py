@@ -1,97 +1,136 @@
-"""Find imports that lead nowhere, for which Node cannot load a plugin whose entry file exists."""
+"""Find what makes Node refuse a plugin before it runs, in its own files or in those that they import."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import Related
-from dshconf.hints import Hint
-from dshconf.installation.files import File, is_dir, is_file, join, real
-from dshconf.installation.home.stack import Stack
+from dshconf.findings import close_matches, question, quoted
 from dshconf.installation.packages.entry_points import package_of
-from dshconf.installation.runtime.runtime import module_folders
-from dshconf.syntax.javascript import Declarations
-from dshconf.syntax.values import ABSENT, value_at
-
-_DEPENDENCIES = ("dependencies", "optionalDependencies", "peerDependencies")
-# The modules of Node 24 that need no `node:` before them.
-_BUILT_IN = """assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns
-    domain events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline repl
-    stream string_decoder sys timers tls trace_events tty url util v8 vm wasi worker_threads zlib"""
+from dshconf.installation.packages.module_graph import ModuleGraph, Script
+from dshconf.installation.packages.resolution import REINSTALL, UnresolvedError
+from dshconf.installation.packages.source_facts import Defect
+from dshconf.syntax.js_module import LARGEST_PIECE_BYTES, Request
+from dshconf.syntax.js_syntax_errors import syntax_error
 
 
-@dataclass(frozen=True)
-class Fault:
-    """A reason why a plugin cannot be loaded.
+def import_defects(graph: ModuleGraph, entry: Script) -> Iterator[Defect]:
+    """Walk the imports that always happen, nearest first. Of the runtime's files only the exports are read."""
+    if reason := _unloadable(entry):
+        yield Defect("invalid-source", f"is {entry.file.name}, {reason}", "build it to JavaScript", str(entry.file), 1)
+        return
+    scripts, is_own = [entry], {entry: True}
+    for script in scripts:
+        # A dependency in CommonJS may catch any error, or be large, and tells little.
+        if script.source is None or (script.format != "module" and not is_own[script]):
+            continue
+        if defect := _misread(script):
+            yield defect
+            continue
+        if not script.is_understood:
+            continue
+        by_require = script.format == "commonjs"
+        for request in script.module.requires if by_require else script.module.requests:
+            found = graph.link(script, request.specifier, by_require=by_require)
+            if problem := _problem(graph, request, found, by_require):
+                place = str(script.file), script.module.line_at(request.offset)
+                through = "" if is_own[script] else f"depends on {_package_name(graph, script)}, which "
+                yield problem._replace(reason=through + problem.reason, file=place[0], line=place[1])
+            if isinstance(found, Script) and found not in is_own and not found.target.is_lent:
+                is_own[found] = is_own[script] and request.specifier.startswith((".", "#"))
+                scripts.append(found)
 
-    `reason` completes "its plugin ...", unless it is a sentence of its own.
-    """
 
-    rule: Literal["missing-plugin", "incompatible-version", "unreachable-import"]
-    reason: str
-    hint: Hint
-    related: tuple[Related, ...] = ()
-    is_sentence: bool = False
-
-
-def unresolved(stack: Stack, entry: File, module: Declarations, lent: Callable[[str], File | None]) -> Fault | None:
-    """Find the first import of a file or package that is nowhere. `lent` finds a package that dsh may lend."""
-    if not entry.name.endswith((".js", ".mjs")):
+def _problem(
+    graph: ModuleGraph, request: Request, found: Script | UnresolvedError | None, by_require: bool
+) -> Defect | None:
+    imports = f'imports "{request.specifier}"'
+    if isinstance(found, UnresolvedError):
+        return Defect(found.rule, f"{imports}, {found.reason}", found.hint, absent=found.absent)
+    if found is None or by_require:
         return None
-    for specifier in module.sure_imports:
-        if specifier.startswith(("./", "../")):
-            if not is_file(file := join(entry.parent, specifier)):
-                hint = "create it, or correct the import; Node needs the file's full name, with its extension"
-                return Fault("missing-plugin", f"imports {specifier}, but there is no file {file}", hint)
-        elif not (specifier.startswith((".", "/", "_", SCOPE)) or ":" in specifier):
-            package = package_of(specifier)
-            if not (package in _BUILT_IN.split() or _is_near(stack, entry, package) or lent(package)):
-                hint = "install it beside the plugin, or in the profile"
-                return Fault("missing-plugin", f'imports "{package}", which is not installed', hint)
+    if found.extension == "json" and not request.has_attributes:
+        return Defect("invalid-source", f"{imports} as if it were code", "add `with { type: 'json' }` to the import")
+    if not request.has_attributes and (reason := _unloadable(found)):
+        return Defect("invalid-source", f"{imports}, {reason}", "build the plugin to JavaScript")
+    return _missing_names(graph, request, found) if not found.ends_with_exports(request.names) else None
+
+
+def _missing_names(graph: ModuleGraph, request: Request, found: Script) -> Defect | None:
+    runtime = graph.resolver.runtime
+    names = graph.exported_names(found) if found.source is not None else None
+    if names is not None:
+        has_default = found.target.is_lent and runtime.is_wheel and runtime.behaviour.wheel_lends_by_proxy
+        missing = [name for name in request.names if name not in names and not (name == "default" and has_default)]
+    elif found.format == "commonjs" and found.source is not None and b"require" not in found.source:
+        # Node takes the names of such a file from its text.
+        wanted = (name for name in request.names if name not in ("default", "module.exports") and name.isascii())
+        missing = [name for name in wanted if name.encode() not in found.source]
+    else:
+        return None
+    if not (missing := list(dict.fromkeys(missing))):
+        return None
+    whose = "that file"
+    if found.target.is_lent:
+        whose = f"dsh {runtime.version}"
+    elif not request.specifier.startswith((".", "#")):
+        whose = f"the installed {_package_name(graph, found, with_version=True)}"
+    reason = f'imports {quoted(missing)} from "{request.specifier}", which {whose} does not export'
+    is_dsh = package_of(request.specifier).startswith(SCOPE)
+    guess = "" if is_dsh and len(missing) > 1 else question(close_matches(missing[0], sorted(names or ()), limit=1))
+    return Defect("missing-export", reason, "", guess=guess)
+
+
+def _package_name(graph: ModuleGraph, script: Script, *, with_version: bool = False) -> str:
+    manifests, folder = graph.resolver.manifests, script.file.parent
+    while scope := manifests.scope_of(folder):
+        manifest, folder = manifests.optional(scope), scope.parent
+        if name := manifest.get("name"):
+            return f"{name} {manifest.get('version', '')}".strip() if with_version else str(name)
+    return script.file.name
+
+
+def _unloadable(script: Script) -> str | None:
+    if script.is_typescript and "node_modules" in Path(str(script.file)).parts:
+        return "and Node loads no TypeScript from node_modules"
+    if script.declared == "not code" and script.extension not in ("wasm", "node", "json"):
+        return f"and Node loads no .{script.extension} files"
     return None
 
 
-def _is_near(stack: Stack, entry: File, package: str) -> bool:
-    """Whether it is in a `node_modules` above the file, is the file's own package, or comes with installing that."""
-    for unpublished in map(real, stack.selection.bundle_folders):
-        manifest = stack.texts.optional_manifest(unpublished / "package.json")
-        is_inside = isinstance(entry, Path) and entry.is_relative_to(str(unpublished))
-        if is_inside and any(value_at(manifest, key, package) is not ABSENT for key in _DEPENDENCIES):
-            return True
-    folders = list(module_folders(entry.parent))
-    return any(is_dir(folder / package) for folder in folders) or any(
-        stack.texts.optional_manifest(folder.parent / "package.json").get("name") == package for folder in folders
-    )
-
-
-def unreachable(stack: Stack, entry: File, module: Declarations) -> Fault | None:
-    """Find an import of a package that dsh lends only inside a profile, or to a linked package as a peer."""
-    profiles = real(stack.selection.home / "profiles")
-    inside = (profiles, real(stack.profile.directory), *map(real, stack.selection.bundle_folders))
-    if not isinstance(entry, Path) or any(entry.is_relative_to(str(top)) for top in inside):
+def _misread(script: Script) -> Defect | None:
+    """Find source that is no JavaScript, or not of the kind that Node takes the file for."""
+    module, file, name = script.module, str(script.file), script.file.name
+    if script.is_typescript:
         return None
-    for package in (package_of(specifier) for specifier in module.imports if specifier.startswith(SCOPE)):
-        if any(is_dir(folder / package) for folder in module_folders(entry.parent)):
-            continue
-        holder = next((folder for folder in entry.parents if is_file(folder / "package.json")), entry.parent)
-        manifest = stack.texts.optional_manifest(holder / "package.json")
-        own = stack.profile.directory / "node_modules" / str(manifest.get("name"))
-        linked = real(own) == holder or any(
-            layer.bundle and layer.bundle.found and real(Path(layer.bundle.found.directory)) == holder
-            for layer in stack.layers
-        )
-        if linked and value_at(manifest, "peerDependencies", package) is not ABSENT:
-            continue
-        hint = (
-            f"list {package} in its peerDependencies"
-            if linked
-            else "move it into the profile's folder, or link its package there"
-        )
-        return Fault(
-            "unreachable-import", f"imports {package}, which {entry} cannot reach from outside the profile", hint
-        )
+    if not module.understood:
+        source, is_small = module.source, len(module.source) <= LARGEST_PIECE_BYTES
+        kinds = {"module": [True], "commonjs": [False]}.get(script.declared, [False, True]) if is_small else []
+        errors = [error for is_esm in kinds if (error := syntax_error(source, is_esm=is_esm))]
+        if not errors or len(errors) < len(kinds):
+            return None
+        message, line = errors[0 if module.esm_offset is None else -1]
+        hint = REINSTALL if "node_modules" in Path(file).parts else "correct that line"
+        return Defect("invalid-source", f"has a syntax error in {name}: {message}", hint, file, line)
+    if script.declared == "commonjs" and module.esm_offset is not None:
+        hint = 'name it .mjs, or set "type": "module" in its package.json'
+        reason = f"uses import or export in {name}, which Node takes for CommonJS"
+        return Defect("invalid-source", reason, hint, file, module.line_at(module.esm_offset))
+    if script.format == "module" and (offset := _commonjs_offset(script)) is not None:
+        hint = "use import and export, or name it .cjs"
+        reason = f"uses CommonJS in {name}, which Node takes for an ES module"
+        return Defect("invalid-source", reason, hint, file, module.line_at(offset))
+    return None
+
+
+def _commonjs_offset(script: Script) -> int | None:
+    """Find a top-level use of `require`, `module` or `exports`, which an ES module must declare to have."""
+    module = script.module
+    uses = [("require", request.offset) for request in module.requires]
+    uses += [(name.partition(".")[0], at) for name, at in module.declared.items() if "." in name]
+    for name, offset in uses:
+        if name in ("require", "module", "exports") and name not in module.declared and name not in module.imports:
+            # Some plugins put such a name on globalThis, here or in a file that they import.
+            return None if b"global" in module.source or any(not r.names for r in module.requests) else offset
     return None

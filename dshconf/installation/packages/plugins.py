@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import url_path
 from dshconf.composition.rows import GROUP_PLUGINS
-from dshconf.findings import Location, Related, close_matches, question
+from dshconf.findings import close_matches, question
 from dshconf.hints import Hint, dsh_plugin, joined, phrase
-from dshconf.installation.files import File, is_dir, is_file, is_packed_name, join, real
+from dshconf.installation.files import is_dir, is_file, is_packed_name, real
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.packages.entry_points import entry_file, split_specifier
-from dshconf.installation.packages.failed_imports import Fault, unreachable, unresolved
-from dshconf.installation.packages.version_gate import conflict
+from dshconf.installation.packages.entry_points import split_specifier
+from dshconf.installation.packages.faults import Fault, Unversioned, gate_fault, source_fault, version_lack
+from dshconf.installation.packages.source_facts import SourceFacts, Sources
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import Plugin
-from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.javascript import Declarations, scan
 
-_MOST_FILES, _MOST_CHARACTERS = 40, 1 << 20
 # copy: a package that dsh ships, loaded from the profile instead.
 Kind = Literal["group", "shipped", "copy", "installed", "local", "missing"]
 
@@ -38,11 +36,14 @@ class Package:
     hides_services: bool = False
     hides_needs: bool = False
     possible_tools: tuple[str, ...] = ()
+    possible_services: frozenset[str] | None = frozenset()  # those that it hides; None for any
+    imports: tuple[str, ...] = ()  # the packages that its own files import
     words: frozenset[str] | None = frozenset()  # the names in its source; None if that could not all be read
+    unversioned: Unversioned | None = None
     given_tools: Package | None = None  # what it is in a row that injects `tools` for it
 
     def may_provide(self, service: str) -> bool:
-        return self.hides_services and (self.words is None or service in self.words)
+        return self.hides_services and (self.possible_services is None or service in self.possible_services)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,10 @@ class Packages:
     stack: Stack
     catalog: Catalog
     _found: dict[str, Package] = field(default_factory=dict)
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return Sources(self.stack)
 
     def find(self, name: str) -> Package:
         if name not in self._found:
@@ -63,22 +68,26 @@ class Packages:
             return _opaque("shipped", Plugin(name, {}))
         if name.startswith(("file:", "./", "../")) or os.path.isabs(name):
             return self._local(name)
-        package, subpath = split_specifier(name)
+        package = split_specifier(name)[0]
         if (app := self.stack.runtime.app) and package == app.package:
             return _opaque("shipped", Plugin(name, {}))
         own = self.stack.profile.directory / "node_modules" / package
         known = self.catalog.plugin(name)
         if known and "\0" not in name and is_dir(own) and not self._is_stand_in(own):
             return replace(
-                self._shipped(known), kind="copy", directory=str(own), fault=self._gate(own), hides_needs=True
+                self._shipped(known),
+                kind="copy",
+                directory=str(own),
+                fault=gate_fault(self.stack, own),
+                hides_needs=True,
             )
         if known:
             return self._shipped(known)
         if self.catalog.is_library(name):
             hint = "if it is a bundle, list it in dsh.profile.bundles instead"
             return _missing(name, f'"{name}" is a library or a bundle, not a plugin', hint)
-        folder = own if "\0" not in name and is_dir(own) else self._elsewhere(package)
-        return self._installed(name, folder, subpath) if folder else self._absent(name, package)
+        facts = self._sources.of(name) if "\0" not in name else SourceFacts()
+        return self._scanned("installed", name, facts) if facts.folder else self._absent(name, package)
 
     def _is_stand_in(self, folder: Path) -> bool:
         """A link to the runtime's own package, such as 0.1.x leaves in a profile."""
@@ -96,20 +105,6 @@ class Packages:
         known = plugin.observed or plugin.name in roles.TOOLLESS
         return Package("shipped", plugin, hides_tools=not known)
 
-    def _elsewhere(self, package: str) -> File | None:
-        """The runtime's dependencies, then those of the bundles, then Node's own walk."""
-        found = (layer.bundle.found for layer in self.stack.layers if layer.bundle and layer.status == "loaded")
-        copies = [copy for copy in found if copy and not is_packed_name(copy.directory)]
-        for layer in self.stack.layers:
-            if layer.name == package and layer.bundle and layer.bundle.found in copies and layer.bundle.found:
-                return Path(layer.bundle.found.directory)
-        starts = [
-            self.stack.runtime.root,
-            *(real(Path(copy.directory)) for copy in copies),
-            self.stack.profile.directory,
-        ]
-        return next((folder for start in starts for folder in self.stack.runtime.lookup(package, start)), None)
-
     def _absent(self, name: str, package: str) -> Package:
         runtime = self.stack.runtime
         names = {known.removeprefix(roles.PREFIX): known for known in self.catalog.names}
@@ -117,23 +112,14 @@ class Packages:
         install = phrase("install it with ", dsh_plugin(self.stack.profile.name, "add", package))
         if name.endswith((".js", ".mjs", ".cjs", ".ts")) and not name.startswith("@"):
             return _missing(name, f'"{name}" is taken for a package', "start a local file's name with ./")
+        if "\0" not in name and (elsewhere := next(runtime.lookup(package), None)):
+            return _missing(
+                name, f'"{name}" is installed only in {elsewhere.parent}, where dsh loads no plugin', install
+            )
         if name.startswith(SCOPE):
             hint = joined(" If not, ", [guess, install])
             return _missing(name, f'"{name}" is neither part of dsh {runtime.version} nor installed', hint)
         return _missing(name, f'"{name}" is not installed', install)
-
-    def _installed(self, name: str, folder: File, subpath: str) -> Package:
-        file = folder / "package.json"
-        manifest = self.stack.texts.optional_manifest(file)
-        entry = entry_file(folder, manifest, subpath)
-        if entry is None or not is_file(entry):
-            lack = (
-                f'does not export "{subpath}"' if entry is None else f"has no entry file: {entry.name} does not exist"
-            )
-            hint = "build or reinstall the package; a bundle that is only configuration needs no row for itself"
-            related = (Related(Location(None, str(file), 1), "its manifest"),)
-            return _missing(name, f'"{name}" {lack}', hint, related)
-        return self._scanned("installed", name, entry, folder)
 
     def _local(self, name: str) -> Package:
         path = url_path(name) if name.startswith("file:") else os.path.join(self.stack.profile.directory, name)
@@ -141,104 +127,55 @@ class Packages:
         if "\0" in path or not is_file(file):
             state = "is a folder, which Node cannot import" if "\0" not in path and is_dir(file) else "does not exist"
             return _missing(name, f"{file} {state}", "name the file, with its extension, relative to the patch file")
-        holder = next((folder for folder in Path(str(real(file))).parents if is_file(folder / "package.json")), None)
-        return self._scanned("local", name, file, holder)
+        return self._scanned("local", name, self._sources.of(str(file)), file)
 
-    def _gate(self, folder: File | None) -> Fault | None:
-        runtime, texts = self.stack.runtime, self.stack.texts
-        if folder is None or not runtime.behaviour.version_gate:
-            return None
-        file = folder / "package.json"
-        issue = conflict(texts.optional_manifest(file), runtime.version, self.stack.exemptions)
-        if issue is None or issue.exempted:
-            return None
-        related = (Related(Location(None, str(file), texts.json_line(file, *issue.path)), "the range"),)
-        hint = "update the package, or exempt it in the profile's compatibility.json"
-        return Fault("incompatible-version", f"is stopped by the version gate: {issue.reason}", hint, related)
-
-    def _scanned(self, kind: Kind, name: str, entry: File, folder: File | None) -> Package:
-        try:
-            self.stack.texts.read(real(entry))
-        except UnreadableError as error:
-            if not error.is_ours:
-                return _missing(name, f"{entry}: {error.cause}", error.hint)
-        modules, whole = self._read_modules(real(entry))
-        if not modules:
-            return replace(
-                _opaque(kind, Plugin(name, {})), fault=self._gate(folder), directory=str(folder) if folder else None
-            )
-        main, *others = modules
-        imports = {specifier for module in modules for specifier in (*module.imports, *module.late_imports)}
-        foreign = any(not specifier.startswith((".", "node:", SCOPE)) for specifier in imports)
-        # A module that only passes another on, as bundlers and shims do, declares nothing by itself.
-        inject = main.inject if main.inject or not any(module.inject != () for module in others) else None
-        tools_elsewhere = any(module.hides_tools or module.tools for module in others)
+    def _scanned(self, kind: Kind, name: str, facts: SourceFacts, file: Path | None = None) -> Package:
+        declared, folder = facts.declared, facts.folder
+        fault = None
+        if facts.defects:
+            owner = split_specifier(name)[0] if kind == "installed" else None
+            fault = source_fault(self.stack, facts.defects, owner, declared.inject or ())
+        on_disk = Path(folder) if folder and not is_packed_name(folder) else None
+        if on_disk and (gate := gate_fault(self.stack, on_disk)):
+            fault = gate
+        if facts.entry is None:
+            return Package("missing", Plugin(name, {}), fault)
+        tools = [{"name": tool, "needs": ["tools"] * (tool in declared.late_tools)} for tool in declared.tools]
         record = {
-            "inject": list(inject or ()),
-            "provides": [{"name": service} for service in main.provides],
-            "tools": [{"name": tool} for tool in main.tools],
+            "inject": list(declared.inject or ()),
+            "provides": [{"name": service} for service in declared.provides],
+            "tools": tools,
         }
-        is_front = foreign and "apply" not in self.stack.texts.read(real(entry))
+        services = declared.possible_services
         package = Package(
             kind,
             Plugin(name, record),
-            self._gate(folder)
-            or unreachable(self.stack, real(entry), main)
-            or unresolved(self.stack, real(entry), main, self._elsewhere),
-            str(folder) if folder else None,
-            hides_tools=not whole
-            or is_front
-            or main.hides_tools
-            or tools_elsewhere
-            or (foreign and "tools" in (inject or ()) and not main.tools),
-            hides_services=not whole
-            or is_front
-            or main.hides_services
-            or any(m.hides_services or m.provides for m in others),
-            hides_needs=inject is None or is_front,
-            possible_tools=(
-                *main.possible_tools,
-                *(tool for module in others for tool in module.tools + module.possible_tools),
-            ),
-            words=frozenset().union(*(module.words for module in modules))
-            if whole and not is_front and not main.hides_services
-            else None,
+            fault,
+            folder,
+            hides_tools=declared.hides_tools,
+            hides_services=services is None or bool(services),
+            hides_needs=declared.inject is None,
+            possible_tools=tuple(declared.possible_tools),
+            possible_services=None if services is None else frozenset(services),
+            unversioned=version_lack(self.stack, on_disk, file),
+            imports=tuple(declared.packages),
+            words=None if declared.words is None else frozenset(declared.words),
         )
-        lacks_tools = "tools" not in inject if inject else not any(module.mentions_inject for module in modules)
-        if not main.tools or (main.exports_plugin and not lacks_tools):
-            return package
-        # As it stands, it seems to fail before it has registered anything.
-        return replace(
-            package,
-            plugin=Plugin(name, record | {"tools": []}),
-            hides_tools=True,
-            possible_tools=(*main.tools, *package.possible_tools),
-            given_tools=package if main.exports_plugin else None,
-        )
-
-    def _read_modules(self, entry: File) -> tuple[list[Declarations], bool]:
-        """The entry and the files that it imports, and whether those are all of them."""
-        modules: list[Declarations] = []
-        files, size, whole = [entry], 0, True
-        for file in files:
-            try:
-                source = self.stack.texts.read(file)
-            except UnreadableError:
-                whole = False
-                continue
-            size += len(source)
-            if len(modules) >= _MOST_FILES or size > _MOST_CHARACTERS:
-                return modules, False
-            modules.append(module := scan(source))
-            whole = whole and "" not in module.late_imports
-            relative = (specifier for specifier in (*module.imports, *module.late_imports) if specifier.startswith("."))
-            files += [found for specifier in relative if (found := join(file.parent, specifier)) not in files]
-        return modules, whole
+        is_mendable = fault and fault.rule == "missing-inject"
+        return replace(package, given_tools=replace(package, fault=None)) if is_mendable else package
 
 
 def _opaque(kind: Kind, plugin: Plugin) -> Package:
-    return Package(kind, plugin, hides_tools=True, hides_services=True, hides_needs=kind != "shipped", words=None)
+    return Package(
+        kind,
+        plugin,
+        hides_tools=True,
+        hides_services=True,
+        hides_needs=kind != "shipped",
+        possible_services=None,
+        words=None,
+    )
 
 
-def _missing(name: str, reason: str, hint: Hint, related: tuple[Related, ...] = ()) -> Package:
-    return Package("missing", Plugin(name, {}), Fault("missing-plugin", reason, hint, related, is_sentence=True))
+def _missing(name: str, reason: str, hint: Hint) -> Package:
+    return Package("missing", Plugin(name, {}), Fault("missing-plugin", reason, hint, is_sentence=True))

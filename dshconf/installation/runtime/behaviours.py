@@ -33,6 +33,9 @@ class Behaviour(NamedTuple):
     settings_file: bool  # UI settings live in settings.yaml, not in the profile patch
     profile_context: bool  # !!js can see profileContext
     required_rows: frozenset[str] | None  # ids that stop the boot when inactive; None means every row
+    lends_to_links: bool  # a package that is linked into a profile gets its peer dependencies from dsh
+    wheel_lends_by_proxy: bool  # the packed build lends a package through a module that passes on its named sub-paths
+    inventory_needs_versions: bool  # a running package without a name or a version fails every DeepSeek request
     wheel_workarounds: tuple[str, ...]  # rows that the packed build cannot start
 
 
@@ -63,6 +66,9 @@ _V0_2_1 = Behaviour(
         {"agent-loop", "webserver", "web-runtime", "modules", "connection"}
         | {"headless-runner", "acp", "sdk-jsonrpc-server"}
     ),
+    lends_to_links=True,
+    wheel_lends_by_proxy=False,
+    inventory_needs_versions=False,
     wheel_workarounds=(),
 )
 _V0_1_5 = _V0_2_1._replace(
@@ -78,6 +84,9 @@ _V0_1_5 = _V0_2_1._replace(
     settings_file=True,
     profile_context=False,
     required_rows=None,
+    lends_to_links=False,
+    wheel_lends_by_proxy=True,
+    inventory_needs_versions=True,
     wheel_workarounds=("session-title-llm",),
 )
 _V0_1_2 = _V0_1_5._replace(

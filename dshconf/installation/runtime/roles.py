@@ -20,10 +20,11 @@ def _dsh(*names: str) -> tuple[str, ...]:
 
 # Uploaders, by what each sends unasked. `audit` reports them, and a recovery switches them off.
 Upload = Literal["session-events", "package-names", "usage", "session-logs"]
+PACKAGE_INVENTORY = f"{PREFIX}plugin-package-inventory-deepseek"
 _PRODUCT_TELEMETRY, _SESSION_TELEMETRY = _dsh("host-product-telemetry-otel", "session-telemetry-otel")
 UPLOADERS: dict[str, Upload] = {
     f"{PREFIX}session-log-deepseek": "session-events",
-    f"{PREFIX}plugin-package-inventory-deepseek": "package-names",
+    PACKAGE_INVENTORY: "package-names",
     _PRODUCT_TELEMETRY: "usage",
     _SESSION_TELEMETRY: "session-logs",
 }

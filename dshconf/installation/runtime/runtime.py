@@ -113,13 +113,14 @@ class Runtime:
         if name.startswith(("./", "../")):
             folders: list[File] = [start or self.root]
         else:
-            folders = [*module_folders(start or self.root), *self._global_folders]
+            folders = [*module_folders(start or self.root), *self.global_folders]
         for folder in folders:
             if exists((candidate := join(folder, name)) / "package.json"):
                 yield candidate
 
     @cached_property
-    def _global_folders(self) -> list[File]:
+    def global_folders(self) -> list[File]:
+        """The folders in which `require` and the search for a bundle end. An `import` never looks there."""
         machine = self.machine
         folders: list[File] = [machine.absolute(p) for p in machine.environ.get("NODE_PATH", "").split(os.pathsep) if p]
         folders += [machine.user_home / ".node_modules", machine.user_home / ".node_libraries"]

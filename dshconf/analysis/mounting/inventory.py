@@ -1,0 +1,35 @@
+"""Find the running plugins that the package inventory of 0.1.x cannot list, which fails each request to DeepSeek."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from dshconf.analysis.config_schemas import held_at
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
+from dshconf.composition.rows import Row
+from dshconf.findings import Related
+from dshconf.hints import phrase
+from dshconf.installation.runtime import roles
+from dshconf.syntax.values import is_js
+
+
+def unversioned(mount: Mount, rows: Iterable[Mounted]) -> Iterator[tuple[Row, Stop]]:
+    """Yield each of these rows that has such a package.json, with the fault."""
+    faulty = [mounted for mounted in rows if mounted.state == "on" and mounted.package.unversioned]
+    inventory = next(filter(_lists_packages, mount.scopes[None]), None) if faulty else None
+    for mounted in faulty:
+        if inventory and (lack := mounted.package.unversioned):
+            version = mount.inputs.stack.runtime.version
+            message = f'{lack.holder} has no "{lack.key}", for which dsh {version} fails every request to DeepSeek'
+            related = (Related(mounted.row.origin, f"{named(mounted.row)} loads its plugin from there"),)
+            hint = phrase(
+                lack.hint, ", or stop sending package names with ", mount.inputs.command("disable", inventory.row)
+            )
+            yield mounted.row, Stop("missing-version", message, lack.location, hint, related, row=mounted.row)
+
+
+def _lists_packages(mounted: Mounted) -> bool:
+    if mounted.row.name != roles.PACKAGE_INVENTORY or mounted.state != "on":
+        return False
+    enabled = held_at(mounted.config, "enabled")
+    return enabled is not False and not is_js(enabled)

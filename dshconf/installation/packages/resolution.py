@@ -1,0 +1,133 @@
+"""Find the file that an import in a plugin leads to, as Node does inside dsh, or say why it leads nowhere."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from dshconf.composition.layers import SCOPE
+from dshconf.composition.patches import url_path
+from dshconf.installation.files import File, join
+from dshconf.installation.packages.entry_points import (
+    IMPORT,
+    REQUIRE,
+    InvalidMapError,
+    exported_file,
+    has_exports,
+    imported_target,
+    split_specifier,
+    url_join,
+)
+from dshconf.installation.packages.lent_packages import Found, PackageFinder
+from dshconf.installation.packages.manifests import BadManifestError
+from dshconf.installation.runtime.runtime import module_folders
+from dshconf.syntax.values import Mapping
+
+# The modules of Node 24 that need no `node:` before them.
+_BUILT_IN = frozenset(
+    """assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns domain
+    events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline repl stream
+    string_decoder sys timers tls trace_events tty url util v8 vm wasi worker_threads zlib""".split()  # noqa: SIM905
+)
+REINSTALL = "build or reinstall the package"
+
+
+class Target(NamedTuple):
+    file: File  # without links in its path
+    is_lent: bool = False  # it is part of the runtime
+
+
+class UnresolvedError(Exception):
+    """`reason` follows the specifier in a sentence. Without a `hint`, the cure is another release of the plugin."""
+
+    def __init__(self, reason: str, hint: str = "", rule: str = "missing-plugin", absent: str = "") -> None:
+        self.reason, self.hint, self.rule = reason, hint, rule
+        self.absent = absent  # the package to install
+
+
+class Resolver:
+    def __init__(self, finder: PackageFinder) -> None:
+        self.finder, self.disk, self.manifests = finder, finder.disk, finder.manifests
+        self.runtime = finder.stack.runtime
+
+    def resolve(self, specifier: str, importer: Target, *, by_require: bool = False) -> Target | None:
+        """Return None for a built-in module, and where only a boot can tell. Raises UnresolvedError."""
+        try:
+            return self._resolve(specifier, importer.file.parent, importer.is_lent, by_require)
+        except BadManifestError as bad:
+            if not bad.is_refused:
+                return None
+            raise UnresolvedError(f"but Node cannot read {bad.file}: {bad.error.cause}", REINSTALL) from None
+        except InvalidMapError as error:
+            raise UnresolvedError(f"but its package.json is invalid: {error}") from None
+
+    def _resolve(self, specifier: str, folder: File, is_lent: bool, by_require: bool) -> Target | None:
+        name, subpath = split_specifier(specifier)
+        if name in (".", ".."):
+            return self._file((join if by_require else url_join)(folder, specifier), is_lent, by_require)
+        if specifier.startswith("file:///") and not by_require:
+            return self._file(Path(url_path(specifier)), is_lent, by_require)
+        if specifier.startswith(("bun:", "npm:", "jsr:", "http:", "https:")):
+            raise UnresolvedError("which Node cannot load", "import an installed package instead")
+        if ":" in name or not name or name in _BUILT_IN or name.startswith("_"):
+            return None
+        scope = self.manifests.scope_of(folder)
+        own, conditions = self.manifests.of(scope), REQUIRE if by_require else IMPORT
+        if specifier.startswith("#"):
+            target = imported_target(own, specifier, conditions)
+            if target is None or scope is None:
+                raise UnresolvedError('which is not among the "imports" of its package.json')
+            return None if target.startswith("#") else self._resolve(target, scope, is_lent, by_require)
+        is_own = scope and has_exports(own) and own.get("name") == name
+        found = Found(scope, is_lent) if scope and is_own else self.finder.find(name, folder)
+        if found is None:
+            # `require` also searches NODE_PATH and the global folders, and takes a lone file for a package.
+            if self.finder.awaits_install(name, folder) or (by_require and self._may_require(name, folder)):
+                return None
+            raise self._absent(name, folder)
+        manifest = self.manifests.of(found.folder)
+        file = exported_file(found.folder, manifest, subpath, conditions, self.disk.is_file)
+        if file is None or (found.is_lent and not is_lent and self._is_withheld(manifest, subpath)):
+            whose = f"dsh {self.runtime.version}" if found.is_lent else "the installed version"
+            raise UnresolvedError(f"which {whose} does not export")
+        return self._file(file, is_lent or found.is_lent, by_require and not has_exports(manifest))
+
+    def _file(self, file: File, is_lent: bool, by_require: bool) -> Target | None:
+        endings = ("", ".js", ".json", ".node", "/index.js", "/index.json", "/index.node") if by_require else ("",)
+        for candidate in (join(file.parent, file.name + ending) for ending in endings):
+            if self.disk.is_file(candidate):
+                return Target(self.disk.real(candidate), is_lent)
+        if by_require and self.disk.is_file(file / "package.json"):
+            return None
+        if self.disk.is_dir(file):
+            raise UnresolvedError("which is a folder", "name the file in it; Node imports no folders")
+        is_short = any(self.disk.is_file(join(file.parent, file.name + ending)) for ending in (".js", ".mjs", ".ts"))
+        hint = "Node needs the file's full name, with its extension" if is_short else "create it, or correct the import"
+        is_installed = "node_modules" in Path(str(file)).parts
+        raise UnresolvedError(f"but there is no file {file}", REINSTALL if is_installed and not is_short else hint)
+
+    def _is_withheld(self, manifest: Mapping, subpath: str) -> bool:
+        """Whether a proxy stands in for the package, which has only the sub-paths that `exports` spells out."""
+        if not (self.runtime.is_wheel and self.runtime.behaviour.wheel_lends_by_proxy) or subpath == ".":
+            return False
+        exports = manifest.get("exports")
+        return subpath == "./package.json" or not (isinstance(exports, dict) and subpath in exports)
+
+    def _may_require(self, name: str, folder: File) -> bool:
+        places = [*module_folders(folder), *self.runtime.global_folders]
+        files = (modules / f"{name}{ending}" for modules in places for ending in (".js", ".json", ".node"))
+        return any(self.disk.is_dir(modules / name) for modules in places) or any(map(self.disk.is_file, files))
+
+    def _absent(self, name: str, folder: File) -> UnresolvedError:
+        finder = self.finder
+        if not finder.is_inside(folder) and finder.lent(name):
+            hint = "move it into the profile's folder"
+            if self.runtime.behaviour.lends_to_links:
+                is_linked = finder.is_linked(folder)
+                hint = f"list {name} in its peerDependencies" if is_linked else f"{hint}, or link its package there"
+            return UnresolvedError(f"which {folder} cannot reach from outside the profile", hint, "unreachable-import")
+        if name.startswith(SCOPE):
+            return UnresolvedError(f"which dsh {self.runtime.version} does not have")
+        if not finder.is_inside(folder):
+            return UnresolvedError("which is not installed", "install it beside the plugin")
+        return UnresolvedError("which is not installed", absent=name)

@@ -1,0 +1,88 @@
+"""Read one plugin from the disk: find its entry file, follow its imports, and see what it declares."""
+
+from __future__ import annotations
+
+import os
+from itertools import islice
+from pathlib import Path
+
+from dshconf.installation.files import File
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.packages.declarations import PluginReader
+from dshconf.installation.packages.entry_points import InvalidMapError, exported_file, split_specifier
+from dshconf.installation.packages.failed_imports import import_defects
+from dshconf.installation.packages.lent_packages import Found, PackageFinder
+from dshconf.installation.packages.manifests import BadManifestError
+from dshconf.installation.packages.module_graph import ModuleGraph, Script
+from dshconf.installation.packages.profile_links import own_bundles
+from dshconf.installation.packages.resolution import REINSTALL, Resolver, Target
+from dshconf.installation.packages.source_facts import Defect, SourceFacts
+from dshconf.installation.packages.watched_disk import WatchedDisk
+from dshconf.syntax.document import UnreadableError
+
+_MOST_DEFECTS = 6
+
+
+class SourceReader:
+    def __init__(self, stack: Stack, disk: WatchedDisk) -> None:
+        self.stack, self.disk = stack, disk
+        self.finder = PackageFinder(stack, disk)
+        self._scripts: dict[Target, Script] = {}
+
+    def read(self, name: str) -> SourceFacts:
+        folder: File | None = None
+        try:
+            if os.path.isabs(name):
+                target = Target(self.disk.real(Path(name)))
+                folder = self.finder.manifests.scope_of(target.file.parent)
+                if name.endswith(".js"):
+                    self.finder.manifests.of(folder)
+            elif found := self._package(split_specifier(name)[0]):
+                folder = found.folder
+                if isinstance(entry := self._entry(name, found), Defect):
+                    return SourceFacts(str(folder), None, [entry])
+                target = entry
+            else:
+                return SourceFacts()
+        except BadManifestError as bad:
+            reason = f"has a package.json that Node cannot read: {bad.error.cause}"
+            defect = Defect("unreadable-manifest", reason, bad.error.hint, str(bad.file), bad.error.line or 1)
+            return SourceFacts(str(folder), str(bad.file), [defect] if bad.is_refused else [])
+        return self._read_from(target)._replace(folder=str(folder) if folder else None)
+
+    def _package(self, name: str) -> Found | None:
+        """A bundle that is tried from a folder counts as installed."""
+        listed = own_bundles(self.stack).get(name)
+        if listed and self.disk.real(Path(listed)) in self.finder.drafts:
+            return Found(Path(listed))
+        own = self.stack.profile.directory / "node_modules" / name
+        found = self.finder.find(name, self.finder.profile)
+        return Found(own) if found and found.folder == self.finder.profile / "node_modules" / name else found
+
+    def _entry(self, name: str, found: Found) -> Target | Defect:
+        folder, subpath = found.folder, split_specifier(name)[1]
+        try:
+            file = exported_file(folder, self.finder.manifests.of(folder), subpath, exists=self.disk.is_file)
+            if file and self.disk.is_file(file):
+                return Target(self.disk.real(file), found.is_lent)
+            lack = f"has no entry file: {file.name} does not exist" if file else f'does not export "{subpath}"'
+        except InvalidMapError as error:
+            lack = f'has an "exports" that Node refuses: {error}'
+        hint = f"{REINSTALL}; a bundle that is only configuration needs no row for itself"
+        return Defect("missing-plugin", f'"{name}" {lack}', hint, str(folder / "package.json"), is_sentence=True)
+
+    def _read_from(self, target: Target) -> SourceFacts:
+        graph = ModuleGraph(Resolver(self.finder), self._scripts)
+        entry = graph.load(target)
+        if entry.source is None and entry.declared != "not code":
+            try:
+                self.disk.read(target.file)
+            except UnreadableError as error:
+                defect = Defect("missing-plugin", f"{target.file}: {error.cause}", error.hint, is_sentence=True)
+                return SourceFacts(None, str(target.file)) if error.is_ours else SourceFacts(None, None, [defect])
+        defects = list(islice(import_defects(graph, entry), _MOST_DEFECTS))
+        plugin = PluginReader(graph, entry)
+        declared = plugin.declarations()
+        for script in graph.scripts.values():
+            script.forget_trees()
+        return SourceFacts(None, str(target.file), defects or list(plugin.defects()), declared)
