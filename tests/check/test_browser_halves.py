@@ -1,100 +1,28 @@
-"""Browser halves and typert manifests. The real page judges them where Chromium is installed, and a real boot always."""
+"""Browser halves and typert manifests. The real page judges them too, where Chromium is installed."""
 
-import html
+import contextlib
 import os
 import re
 import shutil
 import subprocess
+import threading
 import time
 
 import pytest
+from browser_plugins import HALVES, ID, MODULE, SERVICE, TYPERT, UNSERVED, install, runs, script, waits
 from folders import from_npm, unpacked, use_folder
 from runtimes import CURRENT, OLDER, wheel
-from sandbox import BASE
+from sandbox import PATIENCE_SECONDS
 
 from dshconf.check.rule import Section
 from dshconf.check.rules import RULES
 from dshconf.syntax import limits
 
-ID, MODULE, SERVICE = "unregistered-browser-half", "missing-browser-module", "missing-browser-service"
-UNSERVED, TYPERT = "unserved-browser-half", "refused-typert-manifest"
-CJS = "var module = { exports: {} }; var exports = module.exports; "
-ESBUILD = (
-    CJS
-    + """var __defProp = Object.defineProperty;
-    var __export = (target, all) => { for (var name in all) __defProp(target, name, { get: all[name], enumerable: true }) };
-    var __toCommonJS = (mod) => Object.create(mod, { "__esModule": { value: true } });
-    var index_exports = {}; __export(index_exports, { apply: () => apply, inject: () => inject });
-    module.exports = __toCommonJS(index_exports); var inject = ["slots", "gone"]; function apply() {}
-    return module.exports"""
-)
-
-
-def script(body, id="NAME"):
-    return f"window.__ModuleLoader__.load({{\n  id: '{id}',\n  factory: (require) => {{\n{body}\n}} }})\n"
-
-
-def waits(*services):
-    return script(f"return {{ inject: {list(services)}, apply() {{}} }}")
-
-
-def runs(statements):
-    return script(f"{statements}; return {{ apply() {{}} }}")
-
-
-# By package: its script, and the rule that it breaks.
-HALVES = {
-    "other-id": (script("return { apply() {} }", "former-name"), ID),
-    "no-call": ("console.log('hello')", ID),
-    "es-module": ("export function apply() {}", ID),
-    "removed-module": (runs("const { x } = require('@deepseek-ai/dsh-client-runtime/client')"), MODULE),
-    "node-module": (runs("var fs = Object(require('node:fs'), 1)"), MODULE),
-    "removed-service": (waits("slots", "settingsScope"), SERVICE),
-    "same-removed-service": (script("return { inject: ['settingsScope'], apply(c) { c.provide('x', 1) } }"), SERVICE),
-    "host-service": (waits("tools"), SERVICE),
-    "remote-service": (waits("remote.gone"), SERVICE),
-    "object-inject": (script("return { inject: { required: ['slots'] }, apply() {} }"), SERVICE),
-    "default-export": (script("return { default: { inject: ['gone'], apply() {} } }"), SERVICE),
-    "esbuild": (script(ESBUILD), SERVICE),
-    "rolldown": (script(CJS + "const inject = ['gone']; exports.apply = () => {}; exports.inject = inject; return module.exports"), SERVICE),
-    "minified": (
-        "window.__ModuleLoader__.load({id:`NAME`,factory:e=>{var t={exports:{}},n=t.exports;"
-        "Object.defineProperty(n,Symbol.toStringTag,{value:`Module`});let r=e(`react`),c=`a\\n.module{}`+1;"
-        "return n.apply=()=>{},n.inject=[`gone`],t.exports}});",
-        SERVICE,
-    ),
-    "sound": (script("require('react'); require('zod'); return { inject: ['loader', 'remote.settings'], apply() {} }"), None),
-    "id-with-suffix": (script("return { apply() {} }", "NAME/client"), None),
-    "computed-id": ("__ModuleLoader__.load({ id: ['computed', 'id'].join('-'), factory: () => ({ apply() {} }) })", None),
-    "uses-halves": (runs("require('sound/client'); require('@deepseek-ai/dsh-api-gateway/client')"), None),
-    "guarded-require": (runs("try { require('vue') } catch {}; if (window.vue) require('vue'); const f = () => require('vue')"), None),
-    "early-return": (runs("if (!window.vue) return { apply() {} }; require('vue')"), None),
-    "own-require": (runs("if (!window.vue) require = () => 1; require('vue'); ((require) => require('vue'))(String)"), None),
-    "shim": (runs("") + script("return {}", "old-library"), None),
-    "uses-shim": (runs("require('old-library')"), None),
-    "provider": (script("const NOTES = 'notes'; return { apply(ctx) { ctx.provide(NOTES, {}) } }"), None),
-    "uses-provider": (waits("notes"), None),
-    "optional-service": (script("return { apply(ctx) { ctx.plugin({ inject: ['gone'], apply() {} }) } }"), None),
-    "trimmed-inject": (script("const inject = ['gone']; if (!window.old) inject.pop(); return { inject, apply() {} }"), None),
-    "replaced-inject": (script(CJS + "exports.inject = ['gone']; exports.apply = () => {}; if (!window.old) exports.inject = []; return exports"), None),
-}  # fmt: skip
-
-
-def install(box, halves, profile="web", client=None, files=(), **fields):
-    """Install and list a package for each script. One that is None has no file."""
-    for name, source in halves.items():
-        dsh = {"bundle": {"patch": "cordis.patch.yml"}, "client": {"platform": "web"} if client is None else client}
-        manifest = {"dsh": dsh, "exports": {".": "./index.js", "./client": "./client.js"}} | fields
-        own = {"index.js": "export function apply() {}", **dict(files)}
-        own |= {} if source is None else {"client.js": source.replace("NAME", name)}
-        box.bundle(profile, name, f"- insert:\n    - {{id: {name}, name: {name}}}\n", own, **manifest)
-    app = "@deepseek-ai/dsh-web-app" if profile == "web" else "@deepseek-ai/dsh-sdk-app"
-    box.profile(profile, [BASE, app, *halves])
-
 
 def faults(box, *arguments, command="check"):
     findings = box.json(command, *(arguments or ["web"]))["findings"]
-    return [f for f in findings if f["rule"] in RULES and RULES[f["rule"]].section is Section.BROWSER]
+    own = [f for f in findings if f["rule"] in RULES and RULES[f["rule"]].section is Section.BROWSER]
+    return sorted(own, key=lambda finding: finding["package"])
 
 
 def rules(box, *arguments, **options):
@@ -106,25 +34,32 @@ def test_each_form_of_script_is_judged(box):
     assert rules(box) == {name: rule for name, (_, rule) in HALVES.items() if rule}
 
 
+def first_match(command, pattern, env, cwd, stack):
+    """Start a program, and wait for a line of its output. It runs until the stack is closed."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8", "errors": "replace"}
+    process = stack.enter_context(subprocess.Popen(command, env=env, cwd=cwd, **options))
+    deadline = threading.Timer(PATIENCE_SECONDS, process.terminate)
+    deadline.start()
+    stack.callback(deadline.cancel)
+    stack.callback(process.terminate)
+    return next(found[0] for line in process.stdout if (found := re.search(pattern, line)))
+
+
 @pytest.mark.boot
 @pytest.mark.skipif(not shutil.which("chromium"), reason="the page is judged in Chromium")
 def test_the_real_page_lists_the_same_packages(box):
-    install(box, {name: source for name, (source, _) in HALVES.items()})
-    command = [box.runtime, "--profile", "web", "--no-open", "--port", "0"]
-    with subprocess.Popen(command, env=box.env, cwd=box.cwd, stdout=subprocess.PIPE, text=True) as dsh:
-        try:
-            url = next(found[0] for line in dsh.stdout if (found := re.search(r"http://127\.0\.0\.1\S+", line)))
-            flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-            flags += ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
-            flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={box.root}/browser"]
-            flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-            page = box.run(
-                [shutil.which("chromium"), *flags, "--virtual-time-budget=10000", "--timeout=40000", "--dump-dom", url]
-            )
-        finally:
-            dsh.kill()
-    listed = html.unescape(page.stdout).partition("did not activate")[2]
-    assert set(re.findall(r"(?m)^([\w-]+): ", listed)) == set(rules(box)), page.stderr
+    reporter = runs("setInterval(() => console.log(document.body.innerText.replaceAll('\\n', '|')), 500)")
+    install(box, {name: source for name, (source, _) in HALVES.items()} | {"reporter": reporter})
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--no-proxy-server"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--enable-logging=stderr"]
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={box.root / 'browser'}"]
+    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    env = {name: value for name, value in box.env.items() if name != "TMPDIR"}  # too long for Chromium's socket
+    with contextlib.ExitStack() as stack:
+        dsh = [box.runtime, "--profile", "web", "--no-open", "--port", "0"]
+        url = first_match(dsh, r"http://127\.0\.0\.1\S+", box.env, box.cwd, stack)
+        page = first_match([shutil.which("chromium"), *flags, url], r"did not activate\|.*", env, box.cwd, stack)
+    assert set(re.findall(r"\|([\w-]+): ", page)) == set(rules(box))
 
 
 @pytest.mark.parametrize("body", ["const plugin = { apply() {} }", "return { name: 'notes' }"])
@@ -235,7 +170,8 @@ def test_the_page_of_a_folder_installation_is_read(box, modules):
 def typert(box, schemas="", invocations="", package="notes"):
     source = f"""const model = {{ services: [], events: [], objects: [] }}
     const codec = {{ mode: 'strict', typeSymbol: 'Note', schema: {{}} }}
-    export const TYPERT = {{ package: '{package}', face: 'host', model, schemas: [{schemas}], invocations: [{invocations}] }}"""
+    export const TYPERT = {{ package: '{package}', face: 'host', model,
+      schemas: [{schemas}], invocations: [{invocations}] }}"""
     exports = {".": "./index.js", "./typert": "./typert.js"}
     install(box, {"notes": None}, "sdk", {"platform": "none"}, {"typert.js": source}, exports=exports)
 
@@ -288,7 +224,6 @@ def test_a_script_beyond_the_reader_is_not_judged(box, source):
 
 
 def test_a_half_that_would_not_be_published(box):
-    install(box, {"notes": runs("")}, files={})
     folder = box.bundle("draft", "notes", "[]", {"client.js": ""}, exports={"./client": "./client.js"})
     manifest = folder / "package.json"
     manifest.write_text(manifest.read_text().replace('"type"', '"files": ["*.yml"], "type"'))
