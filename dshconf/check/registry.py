@@ -133,6 +133,7 @@ _NOTICES = Group(
         "shadow-removed": "The temporary home is gone.",
         "settings-kept": "Settings changed in a recovery were kept aside.",
         "data-left-behind": "Data of a recovery could not be moved home.",
+        "culprit": "What `bisect` found, in its text output.",
         "not-searched": "`bisect` could not search part of the profile.",
         "protections-kept": "`bisect` kept the patches that protect you.",
         "stock-extended": "`bisect` needed more than the stock bundles.",

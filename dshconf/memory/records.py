@@ -73,6 +73,7 @@ def _masker(mount: Mount, secrets: Secrets) -> Callable[[str], str]:
             held = ((path, value) for path, value in leaves(mounted.config) if isinstance(value, str | int))
             values.update(as_text(value) for path, value in held if is_secret_place(path))
             values.update(_behind_secret_flags(mounted.config))
+    values |= {value.partition(" ")[2] for value in values}  # as in "Bearer TOKEN"
     values -= {"true", "false"}
     spellings = {
         spelling

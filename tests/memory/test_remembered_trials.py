@@ -9,10 +9,10 @@ from small_plugins import PROFILE, install, listed, source
 pytestmark = pytest.mark.boot
 
 
-def salvaged(box, model):
+def salvaged(box, model, session="one"):
     """Launch, and return what each trial cost, and all that was said."""
     with Launch(box, PROFILE, "--salvage") as launch:
-        launch.ready().prompt(model, "hello")
+        launch.ready().prompt(model, "hello", session)
         assert launch.finish() == 0
         return re.findall(r"(?m)^trial \d+, .*\((.*)\)$", launch.stderr), launch.stderr
 
@@ -30,7 +30,7 @@ def test_salvage_repeats_only_the_trials_that_a_change_has_reached(box, model):
     assert b"key ****" in stored and b"plain-looking-value" not in stored
 
     install(box, "crasher", source("mended_tool"))
-    costs, said = salvaged(box, model)
+    costs, said = salvaged(box, model, "two")
     assert "remembered" not in costs and "left out" not in said and "mended_tool" in model.tools()
 
 
