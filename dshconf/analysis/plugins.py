@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dshconf.analysis.mounting.blockers import boot_blockers
-from dshconf.analysis.mounting.model import Mount, Mounted, Source
+from dshconf.analysis.mounting.culprits import Culprits
+from dshconf.analysis.mounting.mcp_servers import server_fault
+from dshconf.analysis.mounting.model import Mount, Mounted, Source, named
+from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.mounting.unverified import doubt
 from dshconf.analysis.tools import missing_program, surfaces
@@ -69,16 +72,22 @@ def plugins(mount: Mount, installed: Sequence[Installed], faults: Sequence[Findi
         unlisted.update(item.row for item in surface.unknown)
         for tool in (*surface.tools, *surface.withheld):
             sent[tool.row].add(tool.name)
-    found = []
+    found, culprits = [], culprits_of(mount)
     for name, parts in _gather(mount, installed).items():
         rows = tuple(mounted.row for mounted in parts.rows)
         patched = tuple(row for row in mount.rows if row not in rows and _is_patched_by(row, name))
-        state, reason = _state(mount, parts, patched, [fault for fault in faults if fault.package == name])
+        state, reason = _state(mount, parts, patched, list(_own(faults, name, rows)), culprits)
         tools = tuple(sorted({tool for row in rows for tool in sent[row]}))
         version, source = _version(mount, parts), _source(mount, parts)
         is_whole = unlisted.isdisjoint(rows)
         found.append(PluginStatus(name, version, parts.is_local, state, reason, source, tools, is_whole, rows, patched))
     return sorted(found, key=lambda status: (status.is_local, status.name))
+
+
+def _own(faults: Sequence[Finding], name: str, rows: Sequence[Row]) -> Iterator[Finding]:
+    """A local plugin is no package, so its faults are known by their row."""
+    labels = {row.label for row in rows}
+    return (fault for fault in faults if (fault.package == name if fault.package else fault.row in labels))
 
 
 def _gather(mount: Mount, installed: Sequence[Installed]) -> dict[str, _Parts]:
@@ -152,7 +161,19 @@ def _source(mount: Mount, parts: _Parts) -> Source:
     return rows[0].source if rows and all(mounted.seen_in for mounted in rows) else "source"
 
 
-def _state(mount: Mount, parts: _Parts, patched: Sequence[Row], faults: Sequence[Finding]) -> tuple[PluginState, str]:
+def _hidden_failure(mount: Mount, mounted: Mounted, culprits: Culprits | None) -> str | None:
+    """Say what fails of a row that is active."""
+    seen = culprits.seen.get(mounted.row) if culprits else None
+    if stop := missing_program(mount, mounted) or (seen and server_fault(mount, mounted, seen)):
+        return stop.message
+    if culprits and seen and seen.error and culprits.is_foreign(mounted.row):
+        return f"a part of {named(mounted.row)} failed in a real boot: {culprits.quote(seen.error)}"
+    return None
+
+
+def _state(
+    mount: Mount, parts: _Parts, patched: Sequence[Row], faults: Sequence[Finding], culprits: Culprits | None
+) -> tuple[PluginState, str]:
     layer, rows = parts.layer, [mounted for mounted in parts.rows if mounted.package.kind != "group"]
     if layer and layer.problems and layer.status != "loaded":
         return "failed", cause_of(layer.problems[0])
@@ -166,8 +187,8 @@ def _state(mount: Mount, parts: _Parts, patched: Sequence[Row], faults: Sequence
         if stop and (mounted.is_broken or (mounted.state == "off" and stop.rule in _UNINTENDED)):
             root = Tracer(mount).chain(mounted.row, stop).root
             return "failed", stop.message if root.location == stop.location else f"{stop.message}: {root.message}"
-        if mounted.state == "on" and (stop := missing_program(mount, mounted)):
-            return "failed", stop.message
+        if mounted.state == "on" and (reason := _hidden_failure(mount, mounted, culprits)):
+            return "failed", reason
     if faults:
         return "failed", faults[0].message
     enabled = [mounted for mounted in rows if mounted.state != "off"]

@@ -20,6 +20,7 @@ from dshconf.installation.data import data_dir
 from dshconf.installation.files import is_packed_name, list_dir, read_bytes, real
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.packages.digests import module_digest, package_digest
+from dshconf.memory.records import LAYOUT
 from dshconf.syntax.document import UnreadableError
 
 # Variables that differ between two terminals, or two commands, of one user. Any other may decide what a plugin does.
@@ -59,7 +60,7 @@ def shared_digest(inspection: Inspection) -> str:
         [runtime.version, runtime.path, size_and_time(runtime.path), None if runtime.is_wheel else runtime.node],
         sorted(item for item in variables if item[0] != "DSH_HOME" and not _OF_THE_TERMINAL.fullmatch(item[0])),
         list(_settings(selection.home)),
-        package_digest(data_dir("bundles") / "probe", machine),  # another probe sees other things
+        [package_digest(data_dir("bundles") / "probe", machine), LAYOUT],  # another probe sees other things
     )
 
 

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import re
-import typing
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
-from types import UnionType
 from typing import Any
 from urllib.parse import quote
 
+from dshconf.analysis.mounting import boot_report
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.secrets import Secrets, is_secret_name, is_secret_place, replace_spans
 from dshconf.findings import notice
 from dshconf.syntax.values import Value, as_text, leaves
 
+# The fields of each record in a boot's report.
+LAYOUT = {
+    name: list(kind.__annotations__)
+    for name, kind in vars(boot_report).items()
+    if isinstance(kind, type) and kind.__module__ == boot_report.__name__
+}
 # Fields that name rows, tools and services. Any other may hold whatever a plugin or a server chose to say.
 _NAMES = frozenset(
-    "id package preset group state name realm needs lacks outcome launcher_services default_preset".split()  # noqa: SIM905
+    "id package preset group state name realm needs lacks outcome how launcher_services default_preset".split()  # noqa: SIM905
 )
 _SHORTEST_SECRET, _SHORTEST_CLIPPED = 4, 200
 
@@ -30,39 +35,37 @@ def to_record(boot: Boot, mount: Mount, secrets: Secrets) -> dict[str, Any]:
     """Make a boot fit to store. `mount` has the decided configs, and `secrets` those that the run has met."""
     mask = _masker(mount, secrets)
 
+    places: dict[tuple[type, object], int] = {}
+    table: list[list[Any]] = []
+
     def plain(value: Any, field: str) -> Any:
-        if dataclasses.is_dataclass(value):
-            return {each.name: plain(getattr(value, each.name), each.name) for each in dataclasses.fields(value)}
-        if hasattr(value, "_asdict"):
-            return {name: plain(item, name) for name, item in value._asdict().items()}
+        """Put each record into the table once, after those that it holds, and refer to it by its place."""
+        if (kind := type(value)).__name__ in LAYOUT:
+            if (kind, value) not in places:
+                fields = [plain(getattr(value, name), name) for name in LAYOUT[kind.__name__]]
+                places[kind, value] = len(table)
+                table.append([kind.__name__, *fields])
+            return {"at": places[kind, value]}
         if isinstance(value, tuple):
             return [plain(item, field) for item in value]
         return value if not isinstance(value, str) else secrets.scrub(value) if field in _NAMES else mask(value)
 
+    plain(replace(boot, notices=()), "")
     notices = [[n.rule, mask(n.message), mask(n.hint) if isinstance(n.hint, str) else ""] for n in boot.notices]
-    return {"boot": plain(dataclasses.replace(boot, notices=()), ""), "notices": notices}
+    return {"boot": table, "notices": notices}
 
 
 def from_record(record: dict[str, Any]) -> Boot:
-    built: dict[Any, Any] = {}  # a tool's row must be the very object that is among the rows
+    """Rebuild a boot. As in the original, a tool's row is the very object that is among the rows."""
+    built: list[Any] = []
 
-    def build(kind: Any, value: Any) -> Any:
-        if not isinstance(value, list | dict):
-            return value
-        if isinstance(kind, UnionType):
-            kind = kind.__args__[0]
-        if isinstance(value, list):
-            return tuple(build(kind.__args__[0], item) for item in value)
-        made = kind(**{name: build(_field_types(kind)[name], item) for name, item in value.items()})
-        return built.setdefault((kind, made), made)
+    def resolved(values: list[Any]) -> list[Any]:
+        return [built[v["at"]] if type(v) is dict else tuple(resolved(v)) if type(v) is list else v for v in values]
 
-    boot: Boot = build(Boot, record["boot"])
-    return dataclasses.replace(boot, notices=tuple(notice(*each) for each in record["notices"]))
-
-
-@cache
-def _field_types(kind: Any) -> dict[str, Any]:
-    return typing.get_type_hints(kind)
+    for kind, *fields in record["boot"]:
+        built.append(getattr(boot_report, kind)(*resolved(fields)))
+    boot: Boot = built[-1]
+    return replace(boot, notices=tuple(notice(*each) for each in record["notices"]))
 
 
 def _masker(mount: Mount, secrets: Secrets) -> Callable[[str], str]:

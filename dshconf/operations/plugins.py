@@ -5,15 +5,19 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dshconf.analysis import plugins as analysis
+from dshconf.analysis.mounting.failed_turn import turn_fault
 from dshconf.analysis.tools import blocker, choose_preset
 from dshconf.check.run import review
 from dshconf.findings import Finding
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Profile, Session, operation
 
+# These are warnings where dsh or its default preset works all the same.
+_HARM = ("broken-by-plugin", "turn-fails", "turn-hangs")
+
 
 class PluginList(NamedTuple):
-    """The packages of a profile, and in `blocked` why a new session can make no request."""
+    """The packages of a profile, and in `blocked` why a new session cannot take a turn."""
 
     profile: str
     plugins: list[analysis.PluginStatus]
@@ -31,8 +35,11 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
     inspection = session.inspect(profile)
     session.note(*inspection.stack.notices)  # a skipped bundle has its line in the answer
     mount = mount_of(session, inspection, live, timeout, recall=True)
-    faults = [finding for finding in review(inspection, mount) if finding.package and finding.severity == "error"]
+    faults = [finding for finding in review(inspection, mount) if finding.severity == "error" or finding.rule in _HARM]
     faults += inspection.browser_faults(mount)  # some are warnings, and yet a part of the package does not work
-    blocked = next(iter(inspection.boot_errors), None) or blocker(mount, choose_preset(mount, None))
+    preset = choose_preset(mount, None)
+    blocked = next(iter(inspection.boot_errors), None) or blocker(mount, preset)
+    if not blocked and (stop := turn_fault(mount, preset)):
+        blocked = stop.finding("warning")
     found = analysis.plugins(mount, inspection.installed, faults)
     return PluginList(inspection.stack.profile.name, found, live, blocked)

@@ -260,5 +260,27 @@ def test_no_secret_is_stored(box):
     assert b"apiKey" in stored
     for secret in ("plain-looking-value", "hunter2", "blue", "from-dotenv-456"):
         assert secret in shown and secret.encode() not in stored
-    assert b"in-a-bag-123" not in stored
+    assert b"cannot log in" in stored and b"in-a-bag-123" not in stored
     assert states(box) == {"teller": "failed"}
+
+
+def test_a_failed_turn_is_remembered_and_vouches_for_no_plugin_after_a_change(box):
+    install(box, "alone", source("alone_tool"))
+    install(box, "hooker", source(first="ctx.on('agent/pre-step', () => { throw new Error('no savepoint') })"))
+    listed(box, "alone", "hooker")
+    assert states(box, "--live", status=1) == {"alone": "running", "hooker": "failed"}
+    box.dshconf("check", PROFILE, "--live", "--no-turn", status=0)
+    assert [finding["rule"] for finding in box.json("check", PROFILE, status=1)["findings"]] == ["turn-fails"]
+    install(box, "alone", source("other_tool"))
+    assert states(box) == {"alone": "unknown", "hooker": "unknown"}
+
+
+def test_a_fault_that_leaves_its_row_active_is_never_remembered_as_working(box):
+    install(box, "alone", source("alone_tool"))
+    install(box, "partly", source(first="ctx.inject(['tools'], () => { throw new Error('half of it') })"))
+    box.bundle(PROFILE, "server", [{"insert": [server_row(box, "srv", "raise SystemExit('no database')")]}])
+    listed(box, "alone", "partly", "server")
+    assert states(box, "--live") == states(box) == {"alone": "running", "partly": "failed", "server": "failed"}
+    assert "no database" in box.dshconf("check", PROFILE, status=1).stdout
+    install(box, "alone", source("other_tool"))
+    assert set(states(box).values()) == {"unknown"}

@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from dshconf.analysis.mounting.admit import admit
 from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
+from dshconf.analysis.mounting.culprits import Culprits
+from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.analysis.mounting.observed import match_rows, with_boot
 from dshconf.analysis.mounting.settle import settle
@@ -44,7 +46,8 @@ def is_accounted_for(observed: Mount) -> bool:
 
     It is not if dsh, a preset or a turn failed, if a tool has no row, or if a plugin hides another's tool.
     """
-    if not (observed.boot and observed.boot.started):
+    observation = observed.boot.observation if observed.boot and observed.boot.started else None
+    if not observation or any(turn.outcome != "passed" for turn in observation.turns):
         return False
     for preset, surface in surfaces(observed).items():
         if surface.blocked or any(tool.row is None for tool in surface.tools):
@@ -89,6 +92,7 @@ class _EarlierBoot:
     def __init__(self, mount: Mount, observed: Mount, observation: Observation) -> None:
         self.mount, self.observed, self.observation = mount, observed, observation
         self.seen = match_rows(mount, observation)
+        self.culprits = Culprits(mount, observation, self.seen)
         by_scope = {None: observation.host} | {preset.id: preset.tools for preset in observation.presets}
         self.tools: dict[ObservedRow | None, dict[str | None, set[str]]] = {}
         for preset, surface in by_scope.items():
@@ -120,9 +124,9 @@ class _EarlierBoot:
         services = {service.name for then in gone for service in then.provides}
         claimed = [self.mount.rows[row] for row in changed if self.mount.rows[row].state != "off"]
         stale = changed | {row for row in self.seen if self._is_fragile(row, claimed)}
-        ties = {row: list(self._parties(row)) for row, then in self.seen.items() if then.error}
+        ties = {row: list(self._parties(row)) for row, then in self.seen.items() if then.error or then.complaints}
         for row, parties in ties.items():
-            is_clash = _CLASH.search(self.seen[row].error or "")
+            is_clash = self.seen[row].clash or _CLASH.search(self.seen[row].error or "")
             if any(party not in matched for party in parties) or (is_clash and (is_reordered or not parties)):
                 stale.add(row)
         groups = [{row, *(other for other, then in self.seen.items() if then in ties[row])} for row in ties]
@@ -149,9 +153,13 @@ class _EarlierBoot:
         return package.kind in ("installed", "local") and (package.words is None or bool(services & package.words))
 
     def _is_fragile(self, row: Row, changed: Sequence[Mounted]) -> bool:
-        """Tell whether a row's tools depend on the preset, or a changed row may now take one of their names."""
+        """Tell whether a row's state and tools leave out part of its outcome, or a changed row may take a tool's name."""
         then = self.seen[row]
         names, by_preset = self.tools_of(then), self.tools.get(then, {})
+        if then.state == "active" and (
+            then.error or then.complaints or server_fault(self.mount, self.mount.rows[row], then)
+        ):
+            return True
         if not _needs_a_boot(self.mount, self.mount.rows[row], self.observed.rows[row]):
             return False
         if then.state == "starting" or (not row.preset and any(by_preset.get(p, set()) != names for p in self.presets)):
@@ -167,12 +175,17 @@ class _EarlierBoot:
         )
 
     def _parties(self, row: Row) -> Iterator[ObservedRow]:
-        """Yield the other rows that a row's error names: by their plugin, or by a tool or a service of theirs."""
+        """Yield the other rows that had a hand in a row's error, or that it names by their plugin, tool or service."""
         own = self.seen[row]
-        error = (own.error or "").split("\n    at ")[0]
-        words = set(_WORD.findall(error))
+        if own.state == "import-failed":
+            return
+        if own.clash and own.clash.row is not None:
+            yield self.observation.rows[own.clash.row]
+        said = " ".join(text.split("\n    at ")[0] for text in (own.error or "", *own.complaints))
+        involved = (*self.culprits.named_in(said), *(other for other, _ in self.culprits.in_frames(own.frames)))
+        yield from (self.seen[other] for other in involved if other is not row)
+        words = set(_WORD.findall(said))
         for other in self.observation.rows:
-            held = {*self.tools_of(other), *(service.name for service in other.provides)}
-            is_named = other.package in words or (_CLASH.search(error) and not held.isdisjoint(words))
-            if other is not own and is_named and own.state != "import-failed":
+            held = {*self.tools_of(other), *(service.name for service in other.provides)} if _CLASH.search(said) else ()
+            if other is not own and (other.package in words or not words.isdisjoint(held)):
                 yield other
