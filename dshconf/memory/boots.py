@@ -54,7 +54,7 @@ class BeforeBoot:
         record = {"time": time.time(), "turn": turn, "rows": self.state.rows, "files": self.files}
         record |= {"accounted_for": is_accounted_for(observed), **to_record(boot, observed, secrets)}
         # A boot that ran out of time says more about the timeout and the machine than about the profile.
-        boots.put(self.state.whole, None if boot.hung else record)
+        boots.put(self.state.whole, None if boot.ran_out_of_time else record)
         boots.put(self.state.shared, self.state.whole)
 
     def _hides_a_failed_turn(self, boot: Boot) -> bool:

@@ -26,8 +26,12 @@ def write_example(box, profile, text):
             box.write(path, content.replace("⇥", "\t").encode(remark or "utf-8"))
 
 
+def boots(rule):
+    return re.search(r"\nBad \(.*--live", DOCS[rule])
+
+
 @pytest.mark.parametrize(
-    "rule", [pytest.param(rule, marks=pytest.mark.boot) if rule == "failed-at-boot" else rule for rule in RULES]
+    "rule", [pytest.param(rule, marks=pytest.mark.boot) if boots(rule) else rule for rule in RULES]
 )
 def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
     found = re.fullmatch(r"(?s).*?\nBad(?: \((.*?)\))?:\n(.*)\nGood:\n(.*)", DOCS[rule])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.inventory import unversioned
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, stop_at, undecided_key
+from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.mounting.settle import lack
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, did_you_mean, listing
@@ -64,7 +65,9 @@ def boot_blockers(mount: Mount) -> Iterator[Blocker]:
         said = mount.secrets.clip("\n".join(lines), min(LONGEST_ERROR, len("\n".join(lines[:4]))))
         message = f"dsh {how}{': ' if lines else ''}{' '.join(said.split())}"
         hint = phrase("find the patch at fault with ", Command("bisect"))
-        yield None, Stop("failed-at-boot", message, Location(None, None), hint)
+        culprits = culprits_of(mount)
+        crash = culprits.crash(mount.boot.stderr, message) if culprits else None
+        yield None, crash or Stop("failed-at-boot", message, Location(None, None), hint)
 
 
 def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:

@@ -15,6 +15,7 @@ from dshconf.findings import Location, Related, listing
 from dshconf.hints import Command, Hint, phrase
 from dshconf.installation.runtime.roles import REGISTRIES
 
+_FRAME = re.compile(r"^ +at (?:.*? \(|async )?(.+):(\d+):\d+\)?\r?$", re.MULTILINE)
 _SERVICE_TAKEN = re.compile(r'service "([^"]+)" has been registered')
 
 
@@ -97,6 +98,14 @@ class Culprits:
         message = f"{who} {'breaks' if len(rows) == 1 else 'break'} dsh's {named(victim)}: {self.quote(error)}"
         others = [Related(row.origin, f"{self.title(row)} is at fault too") for row in rows[1:]]
         return self.blame(rows[0], "broken-by-plugin", message, [*others, *traced.values()])
+
+    def crash(self, stderr: str, message: str) -> Stop | None:
+        """Blame the plugin whose code threw the error that ended dsh."""
+        frames = (Frame(file, int(line)) for file, line in _FRAME.findall(stderr.partition("dsh: fatal ")[2] or stderr))
+        for row, line in self.in_frames(frames):
+            if self.seen[row].state in ("active", "starting"):
+                return self.blame(row, "failed-at-boot", f"{self.title(row)} throws, and {message}", [line])
+        return None
 
     def clash(self, loser: Row, clash: Clash | None, error: str, outcome: str) -> Stop | None:
         """Name both rows that want one name, if that is what an error is about."""

@@ -162,6 +162,8 @@ class _EarlierBoot:
             return True
         if not _needs_a_boot(self.mount, self.mount.rows[row], self.observed.rows[row]):
             return False
+        if then.state == "active" and (then.error or then.complaints):  # only a whole boot keeps such a fault
+            return True
         if then.state == "starting" or (not row.preset and any(by_preset.get(p, set()) != names for p in self.presets)):
             return True
         if then.error and self.mount.rows[row].package.kind == "shipped":
