@@ -16,9 +16,11 @@ export class Servers {
     this.rows = () => entries().filter((entry) => entry.options.name === MCP_CLIENT && entry.fiber?.config);
     around(ChildProcess.prototype, "spawn", (child, call, [options]) => {
       const owners = this.#starting(options);
-      if (owners.length && options.stdio?.[2] === "inherit") options.stdio = options.stdio.with(2, "pipe");
+      // 0.2.1 first asks a second copy, with its errors ignored, which protocol it speaks. That one may well exit.
+      const isScout = options.stdio?.[2] === "ignore";
+      if (owners.length && Array.isArray(options.stdio)) options.stdio = options.stdio.with(2, "pipe");
       const result = call();
-      for (const entry of owners) this.#follow(this.#of(entry), child);
+      for (const entry of owners) this.#follow(this.#of(entry), child, isScout);
       return result;
     });
     around(globalThis, "fetch", (_, call, [input]) => {
@@ -54,7 +56,7 @@ export class Servers {
     return fits.filter((entry) => detail(entry) === Math.max(...fits.map(detail)));
   }
 
-  #follow(server, child) {
+  #follow(server, child, isScout) {
     let output = "";
     const keep = (text) => {
       output += text;
@@ -67,7 +69,7 @@ export class Servers {
     child.stdout?.once("data", (data) => /^\s*\{/.test(data) || keep(String(data)));
     // dsh itself ends a server that it has no use for, by closing its input.
     child.once("exit", (status, signal) => {
-      if (!child.killed && (status || !child.stdin?.writableEnded)) server.exit = { status, signal };
+      if (!isScout && !child.killed && (status || !child.stdin?.writableEnded)) server.exit = { status, signal };
     });
     this.#onCutOff(server, () => {
       child.kill("SIGKILL");

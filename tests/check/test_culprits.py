@@ -72,7 +72,12 @@ def server(name, code, **config):
 @every_runtime
 def test_an_mcp_server_that_exits_is_quoted_without_its_secrets(box, version):
     code = "import os, sys; sys.exit('login ' + os.environ['LOGIN'] + ' expired')"
-    servers = [mcp_row(sys.executable), server("tickets", code, env={"LOGIN": "Hunter2-Hunter2"})]
+    sound = mcp_row(sys.executable)
+    # Like many, this one exits on a method that it does not know, which dsh allows for.
+    sound["config"]["args"][1] = sound["config"]["args"][1].replace(
+        'answer = {"error"', '"id" in call and sys.exit(3); answer = {"error"'
+    )
+    servers = [sound, server("tickets", code, env={"LOGIN": "Hunter2-Hunter2"})]
     box.use(version).patch("sdk-minimal", [insert(*servers)])
     (finding,) = faults(box, "sdk-minimal")
     assert (finding["rule"], "Hunter2" in json.dumps(finding)) == ("mcp-server-fails", False)

@@ -1,9 +1,11 @@
 """The turn of a trial boot: what it finds, whom it blames, and that it reaches no model."""
 
 import json
+import os
 
 import pytest
 from boots import Listener, every_runtime
+from folders import node_folder, unpacked
 from runtimes import CURRENT, OLDER
 from sandbox import BASE
 
@@ -70,7 +72,7 @@ def test_a_throw_in_a_hook_is_found_as_a_real_run_meets_it(box, model, version):
         ("ctx.on('agent/turn-stopping', () => ctx.missing.save())", "turn-fails", "agent/turn-stopping"),
         ("ctx.on('llm/stream', async function* () { throw new Error('meter') })", "turn-fails", "llm/stream: meter"),
         ("ctx.systemPrompt.variable('day', () => { throw new Error('no clock') })", "turn-fails", "no clock"),
-        ("ctx.systemPrompt.context({ name: 'c', order: 1, text: () => '{{day}}' })", "bad-prompt-variable", "{{day}}"),
+        ("ctx.systemPrompt.section({ name: 'c', order: 1, text: () => '{{day}}' })", "bad-prompt-variable", "{{day}}"),
         ("ctx.on('agent/request', async (_, next) => ({ ...await next(), provider: 'gone' }))", "turn-fails", "gone"),
         ("ctx.on('agent/status', () => setImmediate(() => { throw new Error('late') }))", "failed-at-boot", "late"),
     ],
@@ -92,6 +94,26 @@ def test_every_app_runs_a_turn_unless_told_not_to(box, profile, version):
     with_hook(box.use(version), profile, THROWS)
     assert [finding["rule"] for finding in faults(box, profile, status=1)] == ["turn-fails"]
     assert faults(box, profile, "--no-turn", status=0) == []
+
+
+def test_the_desktop_profile_runs_a_turn(box):
+    with_hook(box, "desktop", THROWS)
+    path = f"{node_folder()}{os.pathsep}{box.env['PATH']}"
+    found = faults(box, "desktop", "--runtime", unpacked() / "@deepseek-ai/dsh", status=1, PATH=path)
+    assert [finding["rule"] for finding in found] == ["turn-fails"]
+
+
+def test_a_fault_in_another_preset_than_the_default_is_a_warning(box):
+    persona = {"id": "persona", "name": "@deepseek-ai/dsh-persona", "config": {"prefix": "It is {{date}}."}}
+    preset = {"id": "mine", "name": "@deepseek-ai/dsh-agent-preset", "config": {"id": "mine", "plugins": [persona]}}
+    file = box.patch("web", [{"insert": [preset]}])
+    (finding,) = faults(box, "web", status=1)
+    assert (finding["rule"], finding["severity"], 'preset "mine"' in finding["message"]) == (
+        "bad-prompt-variable",
+        "warning",
+        True,
+    )
+    assert "{{date}}" in file.read_text().splitlines()[finding["line"] - 1]
 
 
 def test_tools_are_those_of_the_request_even_if_a_turn_changes_them(box, model):
@@ -137,7 +159,7 @@ def test_a_plugin_that_calls_the_model_itself_is_refused_and_the_turn_proves_not
     listener = f"async function{'*' if event == 'llm/stream' else ''} () {{ {call} }}"
     endpoint = f"- {{id: llm-deepseek, config: {{baseURL: '{model.url}'}}}}\n" if event == "agent/pre-step" else ""
     with_hook(box, "sdk-minimal", f"ctx.on('{event}', {listener})", before=endpoint)
-    (finding,) = faults(box, "sdk-minimal", status=1, **model.env)
+    (finding,) = faults(box, "sdk-minimal", "--ignore", "dropped-config-keys", status=1, **model.env)
     assert (finding["rule"], finding["line"], model.requests) == ("turn-not-run", 3, [])
     assert box.json("bisect", "sdk-minimal", status=2, **model.env)["outcome"] == "untested"
 

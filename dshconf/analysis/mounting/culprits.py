@@ -127,6 +127,9 @@ class Culprits:
         message = f"{self.title(other)} and {self.title(blamed)} both {what}, so {outcome}"
         rule = f"duplicate-{kind if kind in ('tool', 'service') else 'name'}"
         stop = self.blame(blamed, rule, message, [Related(other.origin, f"{named(other)} is set up here")])
+        if self._is_users(blamed):
+            command = self.mount.inputs.command("disable", blamed, place=blamed.origin)
+            stop = replace(stop, hint=phrase("switch one off, as with ", command))
         return replace(stop, other=holder)
 
     def _is_users(self, row: Row) -> bool:
