@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from dshconf.cli.options import FORMAT, FormatOption, ProfileArgument, with_run
+from dshconf.cli.options import FORMAT, FormatOption, LiveOption, ProfileArgument, TimeoutOption, with_run
 from dshconf.cli.run import Run
 from dshconf.findings import passes
+from dshconf.syntax.limits import BOOT_SECONDS
 
 ReportFormat = Annotated[Literal["text", "json", "markdown", "sarif", "github"], FORMAT]
 
@@ -86,6 +87,26 @@ def compose_command(
     from dshconf.report.compose import compose_json, compose_yaml
 
     run.answer(compose(run.session, profile, effective=effective), format, text=compose_yaml, json=compose_json)
+
+
+@with_run()
+def preview_command(
+    run: Run,
+    profile: ProfileArgument,
+    package: Annotated[str, typer.Argument(metavar="PACKAGE", help="A folder, a .tgz file, or an npm name.")],
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
+    format: FormatOption = "text",
+) -> int:
+    """Show what installing or upgrading a package would change. Exits 1 on a new error or warning.
+
+    pnpm installs it in a scratch copy of the profile, with scripts off. Only --live runs its code.
+    """
+    from dshconf.operations.preview import preview
+    from dshconf.report.preview import preview_json, preview_text
+
+    result = preview(run.session, profile, package, live, timeout)
+    return int(not passes(run.answer(result, format, text=preview_text, json=preview_json).findings))
 
 
 @with_run(also=("upgrade_to",))

@@ -12,7 +12,13 @@ from dshconf.syntax.limits import BOOT_SECONDS
 
 
 def mount_of(
-    session: Session, inspection: Inspection, live: bool = False, timeout: float = BOOT_SECONDS, *, recall: bool = False
+    session: Session,
+    inspection: Inspection,
+    live: bool = False,
+    timeout: float = BOOT_SECONDS,
+    *,
+    recall: bool = False,
+    remember: bool = True,
 ) -> Mount:
     """Return the worked-out mount, or with `live` the observed one, and note what qualifies it.
 
@@ -28,10 +34,11 @@ def mount_of(
     from dshconf.running.live.probe import observe
 
     session.tell()
-    watch, before = session.watch_boot, BeforeBoot.of(inspection)
+    watch, before = session.watch_boot, BeforeBoot.of(inspection) if remember else None
     with watch(inspection.stack.profile.name) if watch else contextlib.nullcontext() as on_progress:
         mount, notices = observe(inspection, timeout, on_progress)
-    before.remember(mount, session.secrets)
+    if before:
+        before.remember(mount, session.secrets)
     session.note(*notices)
     return mount
 

@@ -29,7 +29,7 @@ def diff_json(found: Comparison, show: Presenter) -> Mapping:
 
 
 def diff_text(found: Comparison, show: Presenter) -> list[Line]:
-    return _page(_verdict(found), summary_changes_text(found.summary_changes, show), changes_text(found.changes, show))
+    return page(_verdict(found), summary_changes_text(found.summary_changes, show), changes_text(found.changes, show))
 
 
 def diff_markdown(found: Comparison, show: Presenter, *, old: str, new: str | None) -> str:
@@ -47,7 +47,7 @@ def upgrade_json(found: Upgrade, show: Presenter) -> Mapping:
 
 def upgrade_text(found: Upgrade, show: Presenter, *, rows: bool) -> list[Line]:
     summary_changes, changes = found.comparison
-    return _page(
+    return page(
         f"{_move(found)}: {tally(found.findings)}",
         findings_text(found.findings, show),
         summary_changes_text(summary_changes, show),
@@ -77,5 +77,5 @@ def _move(found: Upgrade) -> str:
     return f"{found.profile} from dsh {found.old_version} to {found.new_version}"
 
 
-def _page(title: str, *parts: list[Line]) -> list[Line]:
+def page(title: str, *parts: list[Line]) -> list[Line]:
     return [[Span(title, "bold")], *(line for part in parts if part for line in ([], *part))]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.audit.third_party_code import is_local
+from dshconf.analysis.mounting.model import Mount
 from dshconf.composition.patches import url_path
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
@@ -16,8 +17,8 @@ from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary, tool_names
 
 
-def summarize(inspection: Inspection) -> Summary:
-    stack, mount = inspection.stack, inspection.mount
+def summarize(inspection: Inspection, mount: Mount | None = None) -> Summary:
+    stack, mount = inspection.stack, mount or inspection.mount
     bundles = tuple(
         Component(
             layer.name,

@@ -13,6 +13,9 @@ EXPRESSIONS_SECONDS = 0.7  # time that the slow expressions of one run may waste
 EXPRESSION_BYTES = 64 * 1024 * 1024
 EXPRESSION_RESULT_CHARACTERS = 1024 * 1024
 SCRIPT_PUNCTUATION = 300_000  # brackets, commas and the like in a browser script that is parsed: 2 MB, if minified
+PACKAGE_BYTES = 256 * 1024 * 1024  # of a previewed archive, unpacked, or folder
+PACKAGE_FILES = 50_000
+INSTALL_SECONDS = 300.0  # for pnpm to fetch a previewed package
 BOOT_SECONDS = 60.0  # for a trial boot, unless the user gives another time
 CATALOG_SECONDS = 600.0  # likewise, for building a catalog
 

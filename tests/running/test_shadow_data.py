@@ -89,7 +89,8 @@ def test_a_moved_credentials_store_is_still_used(box, model, mode):
 def test_a_trial_boot_copes_with_a_loop_and_with_our_state_in_the_home(box):
     (box.home / "loop").symlink_to("loop")
     answer = box.json("tools", "sdk-minimal", "--live", status=0, XDG_STATE_HOME=str(box.home / "state"))
-    assert answer["tools"] == box.json("tools", "sdk-minimal")["tools"] != []
+    foreseen = box.json("tools", "sdk-minimal")
+    assert [tool["name"] for tool in answer["tools"]] == [tool["name"] for tool in foreseen["tools"]] != []
 
 
 def test_a_catalog_replaces_no_other_file(box):

@@ -21,6 +21,7 @@ class Behaviour(NamedTuple):
     retired_bundles: frozenset[str]  # dropped from any list without a word
     skips_bad_bundles: bool  # else a bad bundle stops the boot
     version_gate: bool
+    relists_bundles: bool  # an installation also lists the bundles that were installed before it
     patch_lists: bool  # dsh.bundle.patch may be a list
     anchors_names: Literal["none", "relative", "absolute"]  # which inserted names become file: URLs
     strict_insert: bool  # else an `insert` that is false, 0 or "" is passed over
@@ -51,6 +52,7 @@ _V0_2_1 = Behaviour(
     retired_bundles=frozenset({"@deepseek-ai/dsh-experimental-schedule-bundle"}),
     skips_bad_bundles=True,
     version_gate=True,
+    relists_bundles=False,
     patch_lists=True,
     anchors_names="absolute",
     strict_insert=True,
@@ -76,6 +78,7 @@ _V0_1_5 = _V0_2_1._replace(
     retired_bundles=frozenset(),
     skips_bad_bundles=False,
     version_gate=False,
+    relists_bundles=True,
     patch_lists=False,
     checks_patch_reload=True,
     refuses_wildcard_host=False,

@@ -15,7 +15,7 @@ from pathlib import Path
 from dshconf.editing.store.folders import extended, is_link, link_folder, plain, real_path, walk
 from dshconf.findings import Tell, notice
 from dshconf.installation.files import list_dir
-from dshconf.running.homes.mirror import MODULES, Copier, Link
+from dshconf.running.homes.mirror import MODULES, Copier, Link, mirror
 from dshconf.running.homes.named_paths import is_program, paths_in_file
 
 MOST_FILES, MOST_BYTES = 5000, 32 << 20
@@ -60,7 +60,10 @@ class SparseCopy:
         if folder not in self._opened:
             self._opened.add(folder)
             self.open(folder.parent)
-            if (resolved := _resolved(folder)) != folder and not os.path.lexists(extended(target)):
+            resolved = _resolved(folder)
+            if os.path.lexists(extended(target)):
+                self._filled |= {folder} if resolved == folder else set()  # it came in whole
+            elif resolved != folder:
                 link_folder(target, self.open(resolved))
             extended(target).mkdir(mode=0o700, parents=True, exist_ok=True)
         return target
@@ -82,6 +85,16 @@ class SparseCopy:
             self._copier.links.append(Link(str(extended(path)), str(target)))
         elif not os.path.lexists(target):
             self._copier.copy(path, target)
+
+    def copy_package(self, folder: Path, profile: Path) -> Path:
+        """Copy a package's source folder, with what it needs. Returns the copy."""
+        self.copy(folder)
+        if os.path.isdir(folder / MODULES):
+            self.copy(folder / MODULES)
+        self.finish(profile, ())
+        if not self.holds(target := self.place(folder)):  # it lies in a folder that was linked
+            mirror(folder, target := self.folder / "package", self.tell)
+        return target
 
     def _fill(self, folder: Path) -> None:
         self.open(folder)

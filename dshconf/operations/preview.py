@@ -1,0 +1,165 @@
+"""`preview`: what installing a package would change."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dshconf.analysis.audit.run import audit, worst_first
+from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import diff as diff_rows
+from dshconf.analysis.mounting.unverified import Unverified
+from dshconf.composition.rows import Row
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, Location, Related, listing, notice
+from dshconf.hints import DshCommand, dsh_plugin
+from dshconf.inspection import Inspection
+from dshconf.installation.files import Texts
+from dshconf.operations.check import judge
+from dshconf.operations.diff import Comparison
+from dshconf.operations.mounting import mount_of
+from dshconf.operations.session import Session, operation
+from dshconf.running.install.registration import refusals
+from dshconf.running.install.request import read_request
+from dshconf.running.install.scratch_profile import ScratchProfile, scratch_profile
+from dshconf.snapshots.summary import summarize
+from dshconf.snapshots.summary_diff import Summary, diff_summaries
+from dshconf.syntax.values import Value, value_at
+
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
+
+
+class Preview(NamedTuple):
+    """What a package would do to a profile. One that dsh refuses changes nothing, and has no `command`."""
+
+    profile: str
+    name: str
+    version: str | None
+    old_version: str | None  # of the package that it replaces
+    command: DshCommand | None  # installs it
+    findings: Sequence[Finding]  # the new ones
+    resolved: Sequence[Finding]  # those that would be gone
+    comparison: Comparison
+    unverified: Sequence[Unverified]  # of the rows that it adds, changes or runs
+    live: bool
+
+
+class _Side(NamedTuple):
+    summary: Summary
+    findings: list[Finding]
+    unverified: list[Unverified]
+
+
+@operation
+def preview(session: Session, profile: str, package: str, live: bool, timeout: float) -> Preview:
+    """Install a package in a scratch copy of a profile, and compare the copy before and after."""
+    real = session.inspect(profile, thorough=True)
+    stack = real.stack
+    # A bundle may be broken, since the package may be its mended version.
+    if fatal := replace(stack, layers=tuple(layer for layer in stack.layers if not layer.bundle)).fatal:
+        raise DshconfError(*fatal)
+    if live:
+        from dshconf.running.live.probe import check_platform
+
+        check_platform(real)
+    with scratch_profile(stack, read_request(package, session.machine)) as scratch:
+        name, outwards = scratch.request.name, scratch.replica.outwards
+        before = session.register(scratch.inspect())
+        replaced = before.stack.texts.optional_manifest(scratch.directory / "node_modules" / name / "package.json")
+        old = _side(session, before, live, timeout)
+        scratch.install()
+        after = session.register(scratch.inspect())
+        session.note(*stack.runtime_notices, *scratch.notices, *_not_run(scratch))
+        refused = list(refusals(after, name))
+        new = old if refused else _side(session, after, live, timeout)
+        changes = [] if refused else diff_rows(before.rows, after.rows)
+        touched = {change.row for change in changes}
+        doubts = [u for u in new.unverified if not refused and (u.row in touched or _belongs(u, name))]
+        found = Preview(
+            profile,
+            name,
+            _text(scratch.manifest.get("version")),
+            _text(replaced.get("version")),
+            None if refused else dsh_plugin(profile, "add", scratch.argument),
+            [_real_finding(f, outwards) for f in refused or worst_first(_beyond(new.findings, old.findings, name))],
+            [_real_finding(f, outwards) for f in _beyond(old.findings, new.findings, name)],
+            Comparison(diff_summaries(old.summary, new.summary), _real_changes(changes, outwards)),
+            [Unverified(_real_row(row, outwards), outwards(reason)) for row, reason in doubts],
+            live,
+        )
+    session.waiting[:] = [_real_finding(waiting, outwards) for waiting in session.waiting]
+    # Excerpts are of the files as they would be, under the names that they would have.
+    texts = Texts({outwards(file): text for file, text in after.stack.texts.seen.items()})
+    session.inspections.append(Inspection(replace(stack, texts=texts)))
+    return found
+
+
+def _side(session: Session, inspection: Inspection, live: bool, timeout: float) -> _Side:
+    """Judge the copy as it stands. No earlier boot stands in for either side, and neither is remembered."""
+    mount = mount_of(session, inspection, live, timeout, remember=False)
+    checked = judge(inspection, mount)
+    # Lesser risks come with any plugin, and are among the changes.
+    risks = audit(mount, inspection.saved_settings).risks
+    grave = [risk.finding for risk in risks if risk.severity == "error" and risk.rule != "does-not-start"]
+    return _Side(summarize(inspection, mount), [*checked.findings, *grave], checked.unverified)
+
+
+def _beyond(ours: Sequence[Finding], theirs: Sequence[Finding], name: str) -> list[Finding]:
+    def identity(finding: Finding) -> Hashable:
+        """Lines move, and the words about another package may count rows or quote a boot."""
+        file, words = finding.location and finding.location.file, finding.package == name and finding.message
+        return finding.rule, finding.severity, finding.row, finding.key, finding.subject, finding.package, file, words
+
+    known, found = Counter(map(identity, theirs)), []
+    for finding in ours:
+        known[identity(finding)] -= 1
+        found += [finding] if known[identity(finding)] < 0 else []
+    return found
+
+
+def _belongs(unverified: Unverified, name: str) -> bool:
+    return unverified.row.origin.layer == name or f"{unverified.row.name}/".startswith(f"{name}/")
+
+
+def _not_run(scratch: ScratchProfile) -> Iterator[Finding]:
+    request, manifest = scratch.request, scratch.manifest
+    scripts = [script for script in _INSTALL_SCRIPTS if isinstance(value_at(manifest, "scripts", script), str)]
+    if scripts and request.kind != "folder":  # pnpm runs none of a linked package
+        message = f"{request.name} has scripts that preview did not run: {listing(scripts)}"
+        yield notice("scripts-not-run", message, "what they would build or download is missing here")
+    if os.path.exists(hooks := scratch.real.profile.directory / ".pnpmfile.cjs"):
+        yield notice("scripts-not-run", f"preview did not run {hooks}, which may change what pnpm installs")
+
+
+def _real_finding(finding: Finding, outwards: Callable[[Value], Value]) -> Finding:
+    hint = finding.hint
+    return replace(
+        finding,
+        message=outwards(finding.message),
+        hint=tuple(map(outwards, hint)) if isinstance(hint, tuple) else outwards(hint),
+        location=finding.location and _real_place(finding.location, outwards),
+        related=tuple(Related(_real_place(place, outwards), outwards(text)) for place, text in finding.related),
+    )
+
+
+def _real_changes(changes: Sequence[Change], outwards: Callable[[Value], Value]) -> list[Change]:
+    rows = {change.row: _real_row(change.row, outwards) for change in changes}
+    return [
+        Change(c.kind, rows[c.row], c.path, outwards(c.old), outwards(c.new), _real_place(c.origin, outwards))
+        for c in changes
+    ]
+
+
+def _real_row(row: Row, outwards: Callable[[Value], Value]) -> Row:
+    return replace(row, name=outwards(row.name), origin=_real_place(row.origin, outwards))
+
+
+def _real_place(place: Location, outwards: Callable[[Value], Value]) -> Location:
+    return Location(outwards(place.layer), outwards(place.file), place.line)
+
+
+def _text(value: Value) -> str | None:
+    return value if isinstance(value, str) else None

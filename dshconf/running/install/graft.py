@@ -1,0 +1,84 @@
+"""Move a fetched package into the node_modules of a copied profile, to where pnpm would put it and its dependencies."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from dshconf.editing.store.folders import extended, is_link, link_folder, real_path, remove_tree
+from dshconf.installation.files import Texts, list_dir
+from dshconf.running.homes.mirror import MODULES
+from dshconf.running.install.pnpm import Fetched
+from dshconf.syntax.values import Value
+
+_NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
+
+
+def graft(fetched: Fetched, name: str, modules: Path, others: Iterable[str]) -> None:
+    """Put a package in `modules`, in place of an older one. `others` are the rest that the profile wants."""
+    source, modules = extended(fetched.modules), extended(modules)
+    for orphan in _closure(modules, [name]) - _closure(modules, others) | {name}:
+        remove_tree(modules / orphan)
+    present = {other for other in _names(source) if os.path.lexists(modules / other)}
+    new = [other for other in _names(source) if other not in present]
+    if not fetched.is_hoisted:  # then only the package itself sees what it depends on
+        _place(source / name, modules / name)
+        for other in _names(source):
+            if other != name and not os.path.lexists(modules / name / MODULES / other):
+                _place(source / other, modules / name / MODULES / other)
+        return
+    rivals = {other for other in present if _field(source / other, "version") != _field(modules / other, "version")}
+    for other in new:
+        _place(source / other, modules / other)
+    for other in new:
+        _nest(source, modules / other, rivals)
+    for program in list_dir(source / ".bin"):
+        (modules / ".bin").mkdir(exist_ok=True)
+        (modules / ".bin" / program.name).unlink(missing_ok=True)
+        shutil.copy2(source / ".bin" / program.name, modules / ".bin" / program.name, follow_symlinks=False)
+
+
+def _nest(source: Path, package: Path, rivals: set[str]) -> None:
+    """Give a package its own copy of each dependency of which the profile has another version."""
+    if is_link(package):
+        return
+    nested = [package / MODULES / name for name in _names(package / MODULES)]
+    wanted = [name for folder in (package, *nested) for name in _needs(folder)]
+    for name in rivals & _closure(source, wanted):
+        if not os.path.lexists(package / MODULES / name):
+            _place(source / name, package / MODULES / name)
+
+
+def _place(source: Path, target: Path) -> None:
+    if not (is_link(source) and link_folder(target, real_path(source))):
+        shutil.copytree(source, target, symlinks=True)
+
+
+def _closure(modules: Path, names: Iterable[str]) -> set[str]:
+    """Return these packages of a flat node_modules, with all that they need. A linked one brings its own."""
+    installed = set(_names(modules))
+    found = [name for name in dict.fromkeys(names) if name in installed]
+    for name in found:
+        package = modules / name
+        folders = () if is_link(package) else (package, *(package / MODULES / n for n in _names(package / MODULES)))
+        found += sorted({need for folder in folders for need in _needs(folder) if need in installed} - set(found))
+    return set(found)
+
+
+def _names(modules: Path) -> Iterator[str]:
+    for entry in list_dir(modules):
+        if entry.name.startswith("@"):
+            yield from (f"{entry.name}/{inner.name}" for inner in list_dir(entry))
+        elif not entry.name.startswith("."):
+            yield entry.name
+
+
+def _needs(package: Path) -> list[str]:
+    manifest = Texts().optional_manifest(package / "package.json")
+    return [name for key in _NEEDS if isinstance(names := manifest.get(key), dict) for name in names]
+
+
+def _field(package: Path, key: str) -> Value:
+    return Texts().optional_manifest(package / "package.json").get(key)

@@ -1,0 +1,106 @@
+"""Have the real pnpm fetch one package and its dependencies into an empty project, and run none of their code.
+
+The project has the profile's settings and none of its packages. To install those again would need every registry and
+archive that they came from, and would hide what the one package changes.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Finding, Location, Related
+from dshconf.installation.home.stack import Stack
+from dshconf.running.process.background import Ended, run_background
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.limits import INSTALL_SECONDS
+from dshconf.syntax.reader import read_yaml
+from dshconf.syntax.values import Mapping, jsonable, value_at
+
+_SETTINGS_FILE = "pnpm-workspace.yaml"
+_OF_A_NEW_PROFILE: Mapping = {"nodeLinker": "hoisted", "autoInstallPeers": False}
+# The settings that choose packages. The others say where to write, or load code.
+_CHOOSING = """autoInstallPeers blockExoticSubdeps catalog catalogs ignoredOptionalDependencies minimumReleaseAge
+    minimumReleaseAgeExclude overrides packageExtensions peerDependencyRules registries registry resolutionMode
+    strictPeerDependencies supportedArchitectures trustPolicy trustPolicyExclude"""
+# On the command line they outrank every file and variable. The paths are relative, so that cmd.exe has none to quote.
+_FORCED = {
+    "ignore-scripts": "true",
+    "ignore-pnpmfile": "true",
+    "node-linker": "hoisted",
+    "store-dir": "../store",
+    "cache-dir": "../cache",
+    "state-dir": "../state",
+    "lockfile-dir": ".",
+    "modules-dir": "node_modules",
+    "virtual-store-dir": "node_modules/.pnpm",
+    "enable-global-virtual-store": "false",
+    "frozen-lockfile": "false",
+    "manage-package-manager-versions": "false",
+    "update-notifier": "false",
+    "fetch-retries": "0",
+    "color": "false",
+    "reporter": "append-only",
+}
+_MOST_LINES = 8
+
+
+class Fetched(NamedTuple):
+    modules: Path  # a flat node_modules
+    is_hoisted: bool  # whether the profile's own is flat too
+
+
+def find_pnpm(stack: Stack) -> str:
+    if program := shutil.which("pnpm", path=stack.selection.inherited.get("PATH", os.defpath)):
+        return program
+    message = "preview installs through pnpm, as dsh does, and no `pnpm` is on PATH"
+    raise refusal("no-pnpm", message, "install it with `npm install --global pnpm`, or `corepack enable pnpm`")
+
+
+def fetch(program: str, stack: Stack, name: str, spec: str, folder: Path) -> Fetched:
+    """Install the dependency `name: spec` below `folder`, which also takes pnpm's store and caches."""
+    (project := folder / "project").mkdir(parents=True)
+    settings = _settings(stack)
+    chosen = {key: settings[key] for key in _CHOOSING.split() if key in settings}
+    # With this file here, pnpm looks for no workspace above.
+    (project / _SETTINGS_FILE).write_text(json.dumps(jsonable({"packages": ["."], **chosen})), encoding="utf-8")
+    (project / "package.json").write_text(json.dumps({"private": True, "dependencies": {name: spec}}), encoding="utf-8")
+    with contextlib.suppress(FileNotFoundError):
+        shutil.copyfile(stack.profile.directory / ".npmrc", project / ".npmrc")  # registries, and their tokens
+    command = [program, "install", *(f"--config.{key}={value}" for key, value in _FORCED.items())]
+    env = {**stack.selection.inherited, "PNPM_HOME": str(folder / "pnpm"), "npm_config_cache": str(folder / "cache")}
+    ended = run_background(command, env, project, folder, INSTALL_SECONDS, lambda: None, home=folder, users_own=True)
+    if ended.status != 0 or not os.path.isfile(project / "node_modules" / name / "package.json"):
+        how = (
+            f"has not installed {name} after {INSTALL_SECONDS:g} s"
+            if ended.status is None
+            else f"cannot install {name}"
+        )
+        hint = "check that pnpm reaches your registry, and that the versions exist"
+        hint += f"; for the folder of that name, write ./{name}" if (stack.runtime.machine.cwd / name).is_dir() else ""
+        raise DshconfError(Finding("install-failed", "error", f"pnpm {how}", hint, None, _last_words(ended, project)))
+    return Fetched(project / "node_modules", settings.get("nodeLinker") == "hoisted")
+
+
+def _settings(stack: Stack) -> Mapping:
+    file = stack.profile.directory / _SETTINGS_FILE
+    if not os.path.exists(file):
+        return {} if stack.profile.exists else _OF_A_NEW_PROFILE
+    try:
+        settings = read_yaml(stack.texts.read(file), stack.runtime.js_yaml).value
+    except UnreadableError as error:
+        place = Location(None, str(file), error.line)
+        raise refusal("install-failed", f"pnpm cannot read its settings: {error.cause}", error.hint, place) from None
+    in_manifest = value_at(stack.profile.manifest, "pnpm")
+    return {key: value for each in (in_manifest, settings) if isinstance(each, dict) for key, value in each.items()}
+
+
+def _last_words(ended: Ended, project: Path) -> tuple[Related, ...]:
+    lines = (line.strip().replace(str(project), "the profile") for line in ended.stderr.splitlines())
+    said = [line for line in lines if line and "Progress: " not in line and not line.startswith("at ")]
+    return tuple(Related(Location(None, None), line) for line in said[-_MOST_LINES:])

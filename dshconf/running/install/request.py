@@ -1,0 +1,70 @@
+"""Tell what a PACKAGE argument names: a folder, an archive, or a package of a registry."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Location
+from dshconf.installation.files import Texts
+from dshconf.installation.machine import Machine
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.values import Value
+
+_NAME = r"(?:@[A-Za-z0-9][\w.~-]*/)?[A-Za-z0-9][\w.~-]*"
+_FROM_REGISTRY = re.compile(rf"({_NAME})(?:@([\w^~<>=*][\w.^~<>=*|+ -]*))?", re.ASCII)
+_LONGEST_NAME = 214
+_ARCHIVES = (".tgz", ".tar.gz")
+_KINDS = "give a folder, a .tgz file, or an npm name such as my-plugin@1.2.0"
+
+
+class Request(NamedTuple):
+    """A package to install. pnpm links a folder, and packs one that is written with `file:`."""
+
+    kind: Literal["folder", "packed-folder", "archive", "registry"]
+    name: str  # empty for an archive, until that is read
+    source: str  # an absolute path, or a version, range or tag
+
+
+def read_request(text: str, machine: Machine) -> Request:
+    """Read the argument. As in dsh, a bare word is an npm name even if a folder is called so."""
+    prefix = text[:5] if text.startswith(("file:", "link:")) else ""
+    path = machine.expand(written := text.removeprefix(prefix))
+    named = _FROM_REGISTRY.fullmatch(text)
+    if named and len(named[1]) <= _LONGEST_NAME and not text.lower().endswith(_ARCHIVES):
+        return Request("registry", named[1], named[2] or "latest")
+    if written and os.path.isdir(path):
+        return Request("packed-folder" if prefix == "file:" else "folder", _folder_name(path), str(path))
+    if os.path.isfile(path):
+        return Request("archive", "", str(path))
+    if re.match(r"[\w+]{2,}:|git@", written):
+        message = f"{text} is a git or web address, which preview does not fetch"
+        raise refusal("bad-package", message, "clone or download it, and give the folder or the .tgz file")
+    if prefix or written.startswith((".", "~")) or os.path.isabs(written) or text.lower().endswith(_ARCHIVES):
+        raise refusal("missing-file", f"there is no file or folder {path}", _KINDS)
+    raise refusal("bad-package", f'"{text}" is no folder, file or npm name', _KINDS)
+
+
+def checked_name(name: Value, place: Location) -> str:
+    """Refuse a name that npm would, since it becomes a path."""
+    if isinstance(name, str) and len(name) <= _LONGEST_NAME and re.fullmatch(_NAME, name, re.ASCII):
+        return name
+    hint = 'its author must give it a "name" such as my-plugin or @me/my-plugin'
+    raise refusal("bad-package", "the package.json of this package has no usable name", hint, place)
+
+
+def unreadable_manifest(error: UnreadableError, place: Location) -> DshconfError:
+    return refusal("bad-package", f"the package.json of this package cannot be read: {error.cause}", error.hint, place)
+
+
+def _folder_name(folder: Path) -> str:
+    place = Location(None, str(file := folder / "package.json"))
+    if not os.path.isfile(file):
+        raise refusal("bad-package", f"{folder} is no package: it has no package.json", _KINDS)
+    try:
+        return checked_name(Texts().manifest(file).get("name", folder.name), place)
+    except UnreadableError as error:
+        raise unreadable_manifest(error, place.at(error.line)) from None

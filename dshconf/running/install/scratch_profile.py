@@ -1,0 +1,129 @@
+"""A copy of a profile that can be inspected, given one more package, and inspected again."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dshconf.editing.store.folders import is_link, plain, real_path, remove_tree, walk
+from dshconf.errors import refusal
+from dshconf.findings import Finding
+from dshconf.inspection import Inspection
+from dshconf.installation.files import Texts
+from dshconf.installation.home.stack import Stack, load_stack
+from dshconf.running.homes.mirror import MODULES, mirror
+from dshconf.running.homes.replica import Replica, build_replica
+from dshconf.running.homes.scratch import scratch_dir
+from dshconf.running.install.archive import read_archive
+from dshconf.running.install.graft import graft
+from dshconf.running.install.pnpm import Fetched, fetch, find_pnpm
+from dshconf.running.install.registration import dependencies, manifest_after
+from dshconf.running.install.request import Request
+from dshconf.syntax.limits import PACKAGE_BYTES, PACKAGE_FILES
+from dshconf.syntax.values import Mapping, Value, jsonable
+
+
+@dataclass(frozen=True)
+class ScratchProfile:
+    """The copy, and a package that is fetched and not yet in it. Both states have the same paths, and so compare."""
+
+    real: Stack
+    replica: Replica
+    request: Request
+    fetched: Fetched
+    notices: list[Finding]
+
+    @property
+    def directory(self) -> Path:
+        return self.replica.copy.place(self.real.profile.directory)
+
+    @property
+    def manifest(self) -> Mapping:
+        """Return that of the fetched package."""
+        return Texts().optional_manifest(self.fetched.modules / self.request.name / "package.json")
+
+    @property
+    def argument(self) -> str:
+        """Return what makes `dsh plugin add` install this very package."""
+        kind, name, source = self.request
+        if kind == "registry":
+            return f"{name}@{self.manifest.get('version', source)}"
+        return f"file:{source}" if kind == "packed-folder" else source
+
+    def inspect(self) -> Inspection:
+        """Read the copy as it stands. The patch files stay the real ones, so that findings name their lines."""
+        selection = self.real.selection
+        machine = selection.runtime.machine.with_home(self.replica.home)
+        moved = replace(selection, home=self.replica.home, runtime=replace(selection.runtime, machine=machine))
+        stack = load_stack(moved)
+        users = {layer.kind: layer for layer in load_stack(selection, stack.texts).layers}
+        layers = tuple(users[layer.kind] if layer.kind in ("profile", "home") else layer for layer in stack.layers)
+        for source in (source for layer in layers if layer.is_users for source in layer.sources):
+            self._point_inwards(source.document.value, set())
+        return Inspection(replace(stack, layers=layers, notices=self.real.notices))
+
+    def install(self) -> None:
+        """Put the package in the copy, and list it as dsh does."""
+        (kind, name, source), modules = self.request, self.directory / MODULES
+        for folder in (modules, (modules / name).parent):
+            if is_link(folder):  # to the user's own
+                original = real_path(folder)
+                remove_tree(folder)
+                mirror(original, folder, self.notices.append)
+        profile = self.real.profile
+        wanted = {*dependencies(profile.manifest), *(str(item.name) for item in profile.bundles)}
+        graft(self.fetched, name, modules, wanted - {name})
+        prefix = "link:" if kind == "folder" else "file:"
+        spec = str(self.manifest.get("version", source)) if kind == "registry" else prefix + source
+        manifest = manifest_after(self.inspect().stack, name, spec)
+        text = json.dumps(jsonable(manifest), indent=2, ensure_ascii=False) + "\n"
+        (self.directory / "package.json").write_text(text, encoding="utf-8", errors="backslashreplace")
+
+    def _point_inwards(self, value: Value, seen: set[int]) -> None:
+        """In place, since lines are kept by the identity of containers."""
+        if isinstance(value, dict | list) and id(value) not in seen:
+            seen.add(id(value))
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if isinstance(item, str):
+                    value[key] = self.replica.inwards(item)
+                else:
+                    self._point_inwards(item, seen)
+
+
+@contextlib.contextmanager
+def scratch_profile(stack: Stack, request: Request) -> Iterator[ScratchProfile]:
+    """Fetch a package and copy the profile, both into a private folder that is removed on exit."""
+    source = Path(request.source)
+    if request.kind == "archive":
+        request = request._replace(name=read_archive(source))
+    elif request.kind != "registry":
+        _check_size(source)
+    pnpm = find_pnpm(stack)
+    with scratch_dir(stack.runtime.machine) as folder:
+        replica, _, notices = build_replica(stack, stack.layers, folder, {})
+        spec = request.source
+        if request.kind == "archive":
+            spec = f"file:{shutil.copyfile(source, folder / 'package.tgz').as_posix()}"
+        elif request.kind != "registry":
+            # pnpm makes the programs of a linked package executable, and `--live` runs it, so it gets a copy.
+            copied = replica.copy.copy_package(Path(plain(real_path(source))), stack.profile.directory)
+            spec = f"{'link' if request.kind == 'folder' else 'file'}:{copied.as_posix()}"
+        fetched = fetch(pnpm, stack, request.name, spec, folder / "install")
+        scratch = ScratchProfile(stack, replica, request, fetched, notices)
+        if stack.profile.exists:
+            shutil.copyfile(stack.profile.manifest_file, scratch.directory / "package.json")
+        yield scratch
+
+
+def _check_size(folder: Path) -> None:
+    count = size = 0
+    for _, files in walk(folder, (".git", MODULES)):
+        count, size = count + len(files), size + sum(os.lstat(file).st_size for file in files)
+        if count > PACKAGE_FILES or size > PACKAGE_BYTES:
+            message = f"{folder} holds more than {PACKAGE_FILES:,} files or {PACKAGE_BYTES >> 20} MB"
+            raise refusal("bad-package", message, "run `npm pack --ignore-scripts` in it, and give the .tgz file")

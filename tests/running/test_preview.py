@@ -1,0 +1,286 @@
+"""`preview`, held against `dsh plugin add` with the real pnpm."""
+
+import gzip
+import json
+import os
+import shutil
+import tarfile
+
+import pytest
+from folders import node_folder, pnpm
+from packages import Registry, bundle_files, library_files, packed
+from runtimes import CURRENT, VERSIONS
+from sandbox import BASE
+from serving import tool_plugin
+from systems import needs_links
+
+from dshconf.running.install import archive
+
+HEADLESS = "@deepseek-ai/dsh-headless"
+
+
+@pytest.fixture
+def registry(box):
+    """The only registry that pnpm knows."""
+    box.env["PATH"] = os.pathsep.join([str(pnpm() / ".bin"), str(node_folder()), box.env["PATH"]])
+    with Registry() as served:
+        box.write("user/.npmrc", f"registry={served.url}\nupdate-notifier=false\n")
+        yield served
+
+
+def write_folder(box, folder, files):
+    for name, text in files.items():
+        box.write(f"{folder}/{name}", text.encode())
+    return box.root / folder
+
+
+def add(box, *specs):
+    result = box.dsh("plugin", "--profile", "headless", "add", *specs)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def everything(box):
+    """Each file and folder of the sandbox, but for dshconf's own cache and its empty state folder."""
+    paths = (path for path in box.root.rglob("*") if "dshconf" not in path.parts or "scratch" in path.parts[:-1])
+    return {path: (path.read_bytes(), path.stat().st_mode) for path in paths if path.is_file()}
+
+
+def meaning(answer, subject):
+    return {(change["kind"], change["name"]) for change in answer["meaning"] if change["subject"] == subject}
+
+
+def rules(findings):
+    return [finding["rule"] for finding in findings]
+
+
+def same_as_installing(box, spec, *options, status=0):
+    """Preview a package, let dsh install it, and hold the preview against `diff`. Returns the preview."""
+    if not (box.home / "profiles/headless").exists():
+        box.dsh("plugin", "--profile", "headless", "install")
+    box.dshconf("snapshot", "headless", "-o", "before.snapshot", status=0)
+    before = everything(box)
+    answer = box.json("preview", "headless", spec, *options, status=status)
+    assert everything(box) == before
+    add(box, spec)
+    real = box.json("diff", "before.snapshot", "headless")
+
+    def rows(found):
+        return [(change["kind"], change["id"], change["path"]) for change in found["changes"]]
+
+    assert rows(answer) == rows(real)
+    assert all(meaning(answer, subject) == meaning(real, subject) for subject in ("bundle", "tool", "risk"))
+    assert "scratch" not in json.dumps(answer).replace(str(box.root), "")
+    return answer
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("kind", ["folder", "packed folder", "archive", "name"])
+def test_says_what_installing_changes_and_runs_none_of_the_package(box, registry, kind):
+    marks = f"require('fs').writeFileSync({json.dumps(str(box.root / 'ran'))}, '')"
+    scripts = dict.fromkeys(("preinstall", "install", "postinstall", "prepare", "prepack"), "node mark.cjs")
+    source = "import './mark.cjs';" + tool_plugin("knit")
+    patch = "- {id: tool-todo, disabled: true}\n"
+    files = bundle_files("@me/knit", patch=patch, source=source, scripts=scripts, bin={"knit": "index.js"})
+    files |= {"mark.cjs": marks, ".pnpmfile.cjs": marks}
+    registry.publish(files)
+    write_folder(box, "cwd/我的 plugin", files)
+    box.write("cwd/knit 1.tgz", packed(files))
+    box.dsh("plugin", "--profile", "headless", "install")
+    # What would let the code run, or pnpm write elsewhere.
+    settings = box.home / "profiles/headless/pnpm-workspace.yaml"
+    settings.write_text(f"{settings.read_text()}dangerouslyAllowAllBuilds: true\n")
+    box.write("home/profiles/headless/.npmrc", f"ignore-scripts=false\nstore-dir={(box.root / 'store').as_posix()}\n")
+    box.write("home/profiles/headless/.pnpmfile.cjs", marks)
+    shutil.rmtree(box.home / "profiles/headless/node_modules", ignore_errors=True)
+    spec = {"folder": "./我的 plugin", "packed folder": "file:./我的 plugin", "archive": "./knit 1.tgz"}.get(kind, "@me/knit")
+
+    answer = same_as_installing(box, spec)
+
+    assert (box.root / "ran").exists()  # by dsh, since nothing changed before that
+    assert answer["package"] == {"name": "@me/knit", "version": "1.0.0", "old_version": None, "refused": False}
+    assert {(kind, name.rstrip("?")) for kind, name in meaning(answer, "tool")} >= {
+        ("added", "knit"),
+        ("removed", "todo_write"),
+    }
+    assert ("added", "third-party-code") in meaning(answer, "risk")
+    assert [row["row"] for row in answer["unverified"]] == ["knit"]
+    assert all(os.path.isfile(change["origin"]["file"]) for change in answer["changes"])
+
+
+@pytest.mark.boot
+def test_an_upgrade_gives_only_the_new_findings_and_those_that_go(box, registry):
+    registry.publish(bundle_files("knit", "1.0.0", tool="purl", patch="- {id: gone, disabled: true}\n"))
+    add(box, "knit")
+    box.write("home/profiles/headless/local.mjs", tool_plugin("local"))
+    box.patch("headless", "- {id: my-typo, disabled: true}\n- insert: [{id: local, name: ./local.mjs}]\n")
+    registry.publish(bundle_files("knit", "2.0.0", tool="cable", patch="\n\n- {id: no-such-row, disabled: true}\n"))
+
+    text = box.dshconf("preview", "headless", "knit", status=1).stdout
+    answer = same_as_installing(box, "knit@2.0.0", status=1)
+
+    assert "knit 2.0.0, in place of 1.0.0" in text and "add knit@2.0.0" in text and "4 | - {id: no-such-row" in text
+    assert meaning(answer, "tool") == {("added", "cable"), ("removed", "purl")}
+    assert meaning(answer, "bundle") == {("upgraded", "knit")}
+    assert [[each["line"] for each in answer[key]] for key in ("findings", "resolved")] == [[4], [2]]
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("version", VERSIONS[:2])
+def test_the_bundle_list_changes_as_in_this_version_of_dsh(box, registry, version):
+    box.use(version)
+    for name in ("unlisted", "knit", "fading"):
+        registry.publish(bundle_files(name))
+    add(box, "unlisted", "fading")
+    box.dshconf("bundle", "remove", "headless", "unlisted", status=0)
+    registry.publish(library_files("fading", "2.0.0"))
+
+    added = meaning(same_as_installing(box, "knit"), "bundle")
+    faded = same_as_installing(box, "fading@2.0.0")
+
+    assert added == {("added", "knit")} | (set() if version == CURRENT else {("added", "unlisted")})
+    assert meaning(faded, "bundle") == {("removed", "fading")} and rules(faded["findings"]) == ["unused-package"]
+
+
+def test_a_clash_is_placed_in_the_users_own_file_and_a_grave_risk_fails(box, registry):
+    box.write("home/profiles/headless/mine.mjs", tool_plugin("knit"))
+    patch = box.patch("headless", "# mine\n- insert:\n    - {id: mine, name: ./mine.mjs}\n")
+    widens = "- {id: sandbox-policy, config: {mode: danger-full-access}}\n"
+    write_folder(box, "cwd/knit", bundle_files("knit", patch=widens))
+
+    findings = box.json("preview", "headless", "./knit", status=1)["findings"]
+
+    assert "full-access" in rules(findings)
+    places = {(place["file"], place["line"]) for each in findings for place in (each, *each["related"])}
+    assert (str(patch), 3) in places
+    assert not (box.home / "profiles/headless/package.json").exists()
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize(
+    ("changes", "rule"),
+    [({"engines": {"dsh": "<0.1.0"}}, "incompatible-version"), ({"patch": "- ["}, "yaml-syntax")],
+)
+def test_what_dsh_refuses_to_install_changes_nothing(box, registry, changes, rule):
+    file = box.write("cwd/knit.tgz", packed(bundle_files("knit", **changes)))
+
+    answer = box.json("preview", "headless", "knit.tgz", status=1)
+
+    assert answer["package"]["refused"] and answer["changes"] == answer["meaning"] == []
+    assert rules(answer["findings"]) == [rule]
+    assert "installation rejected" in box.dsh("plugin", "--profile", "headless", "add", file).stderr
+
+
+@pytest.mark.boot
+def test_a_live_preview_has_the_tools_of_the_real_installation(box, registry, model):
+    def named_by(library):
+        """A plugin whose tool tells the version of a dependency, which only a boot can know."""
+        tool = tool_plugin("NAME").replace("'NAME'", "name").replace('"NAME"', "name")
+        return f"import version from '{library}'; const name = '{library}_' + version[0];\n{tool}"
+
+    for version in ("1.0.0", "2.0.0"):
+        registry.publish(library_files("yarn", version))
+    registry.publish(library_files("wool", "1.0.0", dependencies={"yarn": "2"}) | {"index.js": "export {default} from 'yarn'"})
+    registry.publish(bundle_files("old", source=named_by("yarn"), dependencies={"yarn": "1"}))
+    registry.publish(bundle_files("knit", source=named_by("wool"), dependencies={"wool": "1"}))
+    add(box, "old")
+    before = everything(box)
+
+    answer = box.json("preview", "headless", "knit", "--live", status=0)
+
+    assert everything(box) == before
+    assert meaning(answer, "tool") == {("added", "wool_2")} and answer["unverified"] == []
+    assert "remembered" not in box.dshconf("tools", "headless").stderr
+    add(box, "knit")
+    box.dsh("--profile", "headless", "hi", **model.env)
+    assert {"wool_2", "yarn_1"} <= model.tools()
+
+
+@pytest.mark.boot
+def test_only_a_live_preview_finds_a_plugin_that_throws_and_its_folder_stays_as_it_is(box, registry):
+    writes = "fs.writeFileSync(new URL('state', import.meta.url), '');"
+    source = f"import fs from 'node:fs';\nexport function apply() {{ {writes} throw new Error('dropped a stitch'); }}"
+    write_folder(box, "cwd/knit", bundle_files("knit", source=source))
+    before = everything(box)
+
+    assert "Not judged without a boot" in box.dshconf("preview", "headless", "./knit", status=0).stdout
+    result = box.dshconf("preview", "headless", "./knit", "--live", "--no-turn", status=1)
+
+    assert "dropped a stitch" in result.stdout and "scratch" not in result.stdout
+    assert everything(box) == before
+
+
+@needs_links
+def test_a_node_modules_that_is_a_link_is_not_installed_into(box, registry):
+    box.profile("mine", [BASE, HEADLESS])
+    write_folder(box, "node_modules/other", library_files("other", "1.0.0"))
+    (box.home / "profiles/mine/node_modules").symlink_to(box.root / "node_modules")
+    box.write("cwd/knit.tgz", packed(bundle_files("knit")))
+    before = everything(box)
+    assert meaning(box.json("preview", "mine", "knit.tgz", status=0), "bundle") == {("added", "knit")}
+    assert everything(box) == before
+
+
+def member(name, kind=tarfile.REGTYPE, link=""):
+    made = tarfile.TarInfo(name)
+    made.type, made.linkname = kind, link
+    return made
+
+
+def claims_to_be_huge():
+    (huge := member("package/huge")).size = 1 << 32
+    return gzip.compress(huge.tobuf() + bytes(1024))
+
+
+GOOD = bundle_files("knit")
+BAD_ARCHIVES = {
+    "empty": (b"", "is damaged"),
+    "not one": (b"<html>404</html>", "is damaged"),
+    "cut short": (packed(GOOD)[:-60], "is damaged"),
+    "wrong checksum": (packed(GOOD)[:-8] + bytes(8), "is damaged"),
+    "huge": (claims_to_be_huge(), "more than 256 MB"),
+    "climbs": (packed(GOOD, member("package/../../escaped")), "leaves its folder"),
+    "climbs on Windows": (packed(GOOD, member("package\\..\\..\\escaped")), "leaves its folder"),
+    "rooted": (packed(GOOD, member("/escaped")), "leaves its folder"),
+    "link": (packed(GOOD, member("package/out", tarfile.SYMTYPE, "../..")), "leaves its folder"),
+    "hard link": (packed(GOOD, member("package/out", tarfile.LNKTYPE, "../escaped")), "leaves its folder"),
+    "no manifest": (packed({"lib/package.json": "{}"}), "has no package.json"),
+    "broken manifest": (packed({"package.json": "{"}), "cannot be read"),
+    "name that climbs": (packed({"package.json": '{"name": "../../escaped"}'}), "no usable name"),
+}
+
+
+@pytest.mark.parametrize("case", BAD_ARCHIVES)
+def test_a_bad_archive_is_refused(box, case):
+    content, said = BAD_ARCHIVES[case]
+    box.write("cwd/bad.tgz", content)
+    before = everything(box)
+    result = box.dshconf("preview", "headless", "bad.tgz", status=2)
+    assert said in result.stderr and "bad.tgz" in result.stderr and "next:" in result.stderr
+    assert everything(box) == before
+
+
+@pytest.mark.parametrize(("limit", "said"), [("PACKAGE_FILES", "files"), ("PACKAGE_BYTES", "MB")])
+def test_an_archive_past_a_limit_is_refused(box, monkeypatch, limit, said):
+    monkeypatch.setattr(archive, limit, 2 if limit == "PACKAGE_FILES" else 100_000)
+    box.write("cwd/bad.tgz", packed(GOOD) + gzip.compress(bytes(5_000_000)))
+    assert said in box.dshconf("preview", "headless", "bad.tgz", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("spec", "said"),
+    [
+        ("git+file:///knit.git", "clone or download it"),
+        ("./absent", "there is no file or folder"),
+        (".", "it has no package.json"),
+        ("knit@file:..", "is no folder, file or npm name"),
+        ("", "is no folder, file or npm name"),
+        ("absent", "404"),
+    ],
+)
+def test_what_is_no_package_is_refused(box, registry, spec, said):
+    assert said in box.dshconf("preview", "headless", spec, status=2).stderr
+
+
+def test_a_missing_pnpm_gets_a_next_step(box):
+    said = box.dshconf("preview", "headless", "knit", status=2, PATH=str(box.cwd)).stderr
+    assert "error[no-pnpm]" in said and "npm install --global pnpm" in said
