@@ -92,7 +92,9 @@ def test_says_what_installing_changes_and_runs_none_of_the_package(box, registry
     box.write("home/profiles/headless/.npmrc", f"ignore-scripts=false\nstore-dir={(box.root / 'store').as_posix()}\n")
     box.write("home/profiles/headless/.pnpmfile.cjs", marks)
     shutil.rmtree(box.home / "profiles/headless/node_modules", ignore_errors=True)
-    spec = {"folder": "./我的 plugin", "packed folder": "file:./我的 plugin", "archive": "./knit 1.tgz"}.get(kind, "@me/knit")
+    spec = {"folder": "./我的 plugin", "packed folder": "file:./我的 plugin", "archive": "./knit 1.tgz"}.get(
+        kind, "@me/knit"
+    )
 
     answer = same_as_installing(box, spec)
 
@@ -118,7 +120,8 @@ def test_an_upgrade_gives_only_the_new_findings_and_those_that_go(box, registry)
     text = box.dshconf("preview", "headless", "knit", status=1).stdout
     answer = same_as_installing(box, "knit@2.0.0", status=1)
 
-    assert "knit 2.0.0, in place of 1.0.0" in text and "add knit@2.0.0" in text and "4 | - {id: no-such-row" in text
+    assert "knit 2.0.0, in place of 1.0.0" in text and "4 | - {id: no-such-row" in text
+    assert "knit@2.0.0" in text.splitlines()[-1]
     assert meaning(answer, "tool") == {("added", "cable"), ("removed", "purl")}
     assert meaning(answer, "bundle") == {("upgraded", "knit")}
     assert [[each["line"] for each in answer[key]] for key in ("findings", "resolved")] == [[4], [2]]
@@ -179,7 +182,9 @@ def test_a_live_preview_has_the_tools_of_the_real_installation(box, registry, mo
 
     for version in ("1.0.0", "2.0.0"):
         registry.publish(library_files("yarn", version))
-    registry.publish(library_files("wool", "1.0.0", dependencies={"yarn": "2"}) | {"index.js": "export {default} from 'yarn'"})
+    registry.publish(
+        library_files("wool", "1.0.0", dependencies={"yarn": "2"}) | {"index.js": "export {default} from 'yarn'"}
+    )
     registry.publish(bundle_files("old", source=named_by("yarn"), dependencies={"yarn": "1"}))
     registry.publish(bundle_files("knit", source=named_by("wool"), dependencies={"wool": "1"}))
     add(box, "old")
@@ -214,7 +219,7 @@ def test_a_node_modules_that_is_a_link_is_not_installed_into(box, registry):
     box.profile("mine", [BASE, HEADLESS])
     write_folder(box, "node_modules/other", library_files("other", "1.0.0"))
     (box.home / "profiles/mine/node_modules").symlink_to(box.root / "node_modules")
-    box.write("cwd/knit.tgz", packed(bundle_files("knit")))
+    box.write("cwd/knit.tgz", packed(bundle_files("knit", source="export function apply() {}", peerDependencies={})))
     before = everything(box)
     assert meaning(box.json("preview", "mine", "knit.tgz", status=0), "bundle") == {("added", "knit")}
     assert everything(box) == before

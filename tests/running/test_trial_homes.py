@@ -176,7 +176,9 @@ def test_a_home_and_a_profile_that_are_links_into_dotfiles(box, model):
 @pytest.mark.boot
 def test_a_trial_writes_to_none_of_what_it_reaches(box):
     beside = "fs.writeFileSync(new URL('state.txt', import.meta.url), 'written');"
-    package(box, "node_modules/above", plugin("above", beside))
+    for folder, name in (("node_modules", "above"), (f"{PROFILE}/node_modules", "own")):
+        package(box, f"{folder}/{name}", plugin(name, beside))
+        box.write(f"{folder}/{name}/state.txt", "the user's")
     box.write("dotfiles/dsh/file.mjs", plugin("file", beside))
     link(box, f"{PROFILE}/file.mjs", "dotfiles/dsh/file.mjs")
     targets = ("../../../notes/a.txt", "../../../b.txt", "../../memory/c.txt", "./data/d.txt", "./e.txt")
@@ -187,10 +189,10 @@ def test_a_trial_writes_to_none_of_what_it_reaches(box):
     link(box, f"{PROFILE}/e.txt", "dotfiles/e.txt")
     writes = f"for (const name of {json.dumps(targets)}) fs.writeFileSync(new URL(name, import.meta.url), 'x', {{ flag: 'r+' }});"  # noqa: E501
     box.write(f"{PROFILE}/writer.mjs", plugin("writer", writes))
-    mount(box, ["above", "../../file.mjs", "../../writer.mjs"])
+    mount(box, ["above", "own", "../../file.mjs", "../../writer.mjs"])
     before = users_files(box)
 
-    assert by_trial(box) == {"x_above", "x_file", "x_writer"}
+    assert by_trial(box) == {"x_above", "x_own", "x_file", "x_writer"}
     assert users_files(box) == before
 
 

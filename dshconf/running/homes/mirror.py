@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import re
 import shutil
 import stat
 import sys
@@ -18,6 +19,8 @@ from dshconf.findings import Finding, Tell, notice
 
 MODULES = "node_modules"
 _MOST_NAMED = 5
+# Some plugins keep their settings or state in their own package, and a write to a hard link would reach the original.
+_WRITTEN = re.compile(r"(?<!package)\.(?:jsonl?|ya?ml|toml|ini|env|txt|log|db|sqlite3?)(?:-wal|-shm)?$")
 
 
 class Link(NamedTuple):
@@ -55,7 +58,7 @@ class Copier:
     failures: dict[str, str] = field(default_factory=dict)  # causes, by path
 
     def copy(self, source: Path, target: Path) -> None:
-        """Copy a file or a folder. The files of installed packages are hard-linked, which is fast."""
+        """Copy a file or a folder. The code of installed packages is hard-linked, which is fast."""
         path, destination = str(extended(source)), str(extended(target))
         with self._attempt(path):
             if stat.S_ISDIR(os.stat(path).st_mode):
@@ -111,7 +114,8 @@ class Copier:
         is_shared = depth > 1 and not source.endswith(".pnpm")
         for entry in entries:
             destination = f"{target}{os.sep}{entry.name}"
-            if is_shared and entry.is_file(follow_symlinks=False) and link_file(entry.path, destination):
+            is_code = is_shared and entry.is_file(follow_symlinks=False) and not _WRITTEN.search(entry.name)
+            if is_code and link_file(entry.path, destination):
                 continue
             with self._attempt(entry.path):
                 if entry.is_symlink() or (sys.platform == "win32" and entry.is_dir() and is_link(entry.path)):
