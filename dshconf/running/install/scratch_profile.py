@@ -15,7 +15,8 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
-from dshconf.installation.home.stack import Stack, load_stack
+from dshconf.installation.home.patch_files import PatchReader
+from dshconf.installation.home.stack import Stack, file_layer, load_stack
 from dshconf.running.homes.mirror import MODULES, mirror
 from dshconf.running.homes.replica import Replica, build_replica
 from dshconf.running.homes.scratch import scratch_dir
@@ -61,8 +62,13 @@ class ScratchProfile:
         machine = selection.runtime.machine.with_home(self.replica.home)
         moved = replace(selection, home=self.replica.home, runtime=replace(selection.runtime, machine=machine))
         stack = load_stack(moved)
-        users = {layer.kind: layer for layer in load_stack(selection, stack.texts).layers}
-        layers = tuple(users[layer.kind] if layer.kind in ("profile", "home") else layer for layer in stack.layers)
+        reader = PatchReader(selection.runtime, stack.texts, selection.thorough)
+        users = {
+            layer.kind: layer if layer.status == "excluded" else file_layer(reader, layer.kind, Path(layer.name))
+            for layer in self.real.layers
+            if layer.kind in ("profile", "home")
+        }
+        layers = tuple(users.get(layer.kind, layer) for layer in stack.layers)
         for source in (source for layer in layers if layer.is_users for source in layer.sources):
             self._point_inwards(source.document.value, set())
         return Inspection(replace(stack, layers=layers, notices=self.real.notices))
@@ -71,7 +77,7 @@ class ScratchProfile:
         """Put the package in the copy, and list it as dsh does."""
         (kind, name, source), modules = self.request, self.directory / MODULES
         for folder in (modules, (modules / name).parent):
-            if is_link(folder):  # to the user's own
+            if is_link(folder) and not self.replica.copy.holds(folder):
                 original = real_path(folder)
                 remove_tree(folder)
                 mirror(original, folder, self.notices.append)
