@@ -22,6 +22,8 @@ FUNCTIONS = frozenset(
 CLASSES = frozenset({"class", "class_declaration"})
 UNDEFINED = object()  # a member that is known not to exist
 _MOST_STEPS, _DEEPEST, _LONGEST = 50_000, 40, 1000
+_ASSIGNED = rb"\s{0,9}(?:\+|\?\?|\|\||&&)?=(?![=>])"
+_CHANGED = rb"(?:\.(?:push|pop|shift|unshift|splice)\b|(?:\.length|\[[^\]]{0,99}\])%b)" % _ASSIGNED
 
 
 class Place(NamedTuple):
@@ -63,7 +65,7 @@ class Evaluator:
     def __init__(self, follow: Callable[[JsModule, str], JsModule | None], is_identity: Callable[[str], bool]) -> None:
         self._follow, self._is_identity = follow, is_identity
         self._blocks: dict[Node, dict[str, Node]] = {}
-        self._assignments: dict[tuple[JsModule, Node | None, str], int] = {}
+        self._assignments: dict[tuple[JsModule, Node | None, str, bytes], int] = {}
         self._steps = self._depth = 0
 
     def spend(self) -> bool:
@@ -166,13 +168,15 @@ class Evaluator:
         if not is_constant and self._count(name, block, place.module) > 1:
             return None
         value = self.value(field(declaration, "value"), place)
+        if isinstance(value, list) and self._count(name, block, place.module, _CHANGED):
+            return None
         return dict(self.destructure(field(declaration, "name"), value)).get(name)
 
-    def _count(self, name: str, block: Node | None, module: JsModule) -> int:
-        """Count what looks like an assignment to a name."""
-        if (key := (module, block, name)) not in self._assignments:
+    def _count(self, name: str, block: Node | None, module: JsModule, ending: bytes = _ASSIGNED) -> int:
+        """Count what looks like an assignment to a name, or the name with another ending."""
+        if (key := (module, block, name, ending)) not in self._assignments:
             word = re.escape(name.encode())
-            pattern = rb"%b(?<![\w$.]%b)\s{0,9}(?:\+|\?\?|\|\||&&)?=(?![=>])" % (word, word)
+            pattern = rb"%b(?<![\w$.]%b)%b" % (word, word, ending)
             self._assignments[key] = len(re.findall(pattern, (block.text or b"") if block else module.source))
         return self._assignments[key]
 
@@ -214,6 +218,8 @@ class Evaluator:
         node, place = holder
         if (assigned := f"{name_of(node)}.{name}") in place.module.declared:
             return self.top_level(place.module, assigned)
+        if not assigned.startswith(".") and self._count(assigned, None, place.module):
+            return None
         members = parts_of(node if node.type == "object" else field(node, "body") if node.type in CLASSES else None)
         for member in reversed(members):
             if member.type == "spread_element":
