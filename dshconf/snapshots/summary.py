@@ -53,6 +53,7 @@ def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Component]:
         elif (
             (label := split_specifier(name)[0]) not in taken
             and package.directory
+            and package.kind != "missing"
             and not is_packed_name(package.directory)
         ):
             taken.add(label)

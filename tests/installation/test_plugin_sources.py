@@ -25,7 +25,11 @@ def files_of(cases):
 def rules_by_row(box, profile):
     """Each case is a package of its own, and its row has its name."""
     findings = box.json("check", profile)["findings"]
-    return {finding.get("package", finding["message"]): finding["rule"] for finding in findings if finding["severity"] != "note"}
+    return {
+        finding.get("package", finding["message"]): finding["rule"]
+        for finding in findings
+        if finding["severity"] != "note"
+    }
 
 
 @pytest.mark.boot

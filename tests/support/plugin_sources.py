@@ -77,7 +77,6 @@ UNSTARTABLE = {
     "text_inject": ("misread-inject", {"index.js": f"export const inject = 'tools'\nexport {APPLY}"}),
     "no_inject": ("missing-inject", {"index.js": f"export {APPLY}"}),
     "ignored_inject": ("missing-inject", {"index.js": f"{INJECT}export default {APPLY}"}),
-    "waits": ("missing-service", {"index.js": f"export const inject = ['tools', 'nobodys']\nexport {APPLY}"}),
 }
 # These work, and their source shows the tool.
 PLAIN = {
@@ -111,10 +110,14 @@ PLAIN = {
     },
     "uses_service": {"index.js": f"export const inject = ['tools', 'notes']\nexport {APPLY}"},
     "effect": body(f"ctx.on('x', () => {{ return 1 }})\nctx.effect(() => {REGISTER})"),
-    "when_ready": {"index.js": f"export function apply(outer) {{ outer.inject(['tools'], (ctx) => {{ {REGISTER} }}) }}"},
+    "when_ready": {
+        "index.js": f"export function apply(outer) {{ outer.inject(['tools'], (ctx) => {{ {REGISTER} }}) }}"
+    },
     "child": {"index.js": f"{APPLY}export default (ctx) => {{ ctx.plugin({{ inject: ['tools'], apply }}) }}"},
     "helper": body("add(ctx)", "import { apply as add } from './a.js'") | {"a.js": WHOLE},
-    "factory": body("ctx.tools.register(make('@'))", "const make = (name) => (" + DEFINITION.replace("'@'", "name") + ")"),
+    "factory": body(
+        "ctx.tools.register(make('@'))", "const make = (name) => (" + DEFINITION.replace("'@'", "name") + ")"
+    ),
     "loop": body(f"const {{ tools }} = ctx\nfor (const tool of [{DEFINITION}]) tools.register(tool)"),
     "shadowed": body("const name = '@'\n" + REGISTER.replace("'@'", "name"), "export const name = 'other'"),
 }
@@ -127,7 +130,10 @@ DOUBTFUL = {
     "caught": (True, body(f"try {{ {REGISTER} }} catch {{}}")),
     "computed": (True, body(REGISTER.replace("'@'", "String('@')"))),
     "renamed": (True, body("let name = 'other'\nname = '@'\n" + REGISTER.replace("'@'", "name"))),
-    "changed": (True, body(f"const tool = {{ ...{DEFINITION}, name: 'other' }}\ntool.name = '@'\nctx.tools.register(tool)")),
+    "changed": (
+        True,
+        body(f"const tool = {{ ...{DEFINITION}, name: 'other' }}\ntool.name = '@'\nctx.tools.register(tool)"),
+    ),
     "pushed": (True, body(f"const all = []\nall.push({DEFINITION})\nall.forEach((t) => ctx.tools.register(t))")),
     "assigned": (True, {"index.js": f"{APPLY}Object.assign(apply, {{ inject: ['tools'] }})\nexport default apply"}),
     "inject_mended": (

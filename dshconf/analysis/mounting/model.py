@@ -210,7 +210,8 @@ class Mount:
         """Return the third-party package that a row's plugin comes from: by its name, else by its bundle."""
         kind, name = self.rows[row].package.kind, row.name or ""
         if kind in ("installed", "copy") or (
-            kind == "missing" and self.inputs.is_third_party(split_specifier(name)[0])
+            kind == "missing"
+            and (self.rows[row].package.directory or self.inputs.is_third_party(split_specifier(name)[0]))
         ):
             return split_specifier(name)[0]
         is_bundled = kind in ("local", "missing") and self.inputs.is_third_party(row.origin.layer)

@@ -107,8 +107,8 @@ class PluginReader:
 
     @cached_property
     def _startup(self) -> Startup:
-        startup = Startup(self.evaluator, self.inject if self.inject is not None else [TOOLS])
-        if self.entry.is_understood:
+        startup = Startup(self.evaluator, self.inject or ())
+        if self.entry.is_understood and self.inject is not None:
             startup.start(self.callback, startup.context)
         return startup
 

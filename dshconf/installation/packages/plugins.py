@@ -139,7 +139,7 @@ class Packages:
         if on_disk and (gate := gate_fault(self.stack, on_disk)):
             fault = gate
         if facts.entry is None:
-            return Package("missing", Plugin(name, {}), fault)
+            return Package("missing", Plugin(name, {}), fault, folder if kind == "installed" else None)
         tools = [{"name": tool, "needs": ["tools"] * (tool in declared.late_tools)} for tool in declared.tools]
         record = {
             "inject": list(declared.inject or ()),

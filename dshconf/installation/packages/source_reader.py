@@ -65,7 +65,8 @@ class SourceReader:
             file = exported_file(folder, self.finder.manifests.of(folder), subpath, exists=self.disk.is_file)
             if file and self.disk.is_file(file):
                 return Target(self.disk.real(file), found.is_lent)
-            lack = f"has no entry file: {file.name} does not exist" if file else f'does not export "{subpath}"'
+            inner = str(file).removeprefix(str(folder))[1:]
+            lack = f"has no entry file: {inner} does not exist" if file else f'does not export "{subpath}"'
         except InvalidMapError as error:
             lack = f'has an "exports" that Node refuses: {error}'
         hint = f"{REINSTALL}; a bundle that is only configuration needs no row for itself"
