@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from dshconf.installation.home.preset_folders import PresetFolder
     from dshconf.installation.home.saved_settings import SavedSettings
     from dshconf.installation.packages.installed_packages import Installed
+    from dshconf.installation.packages.plugins import Packages
     from dshconf.installation.runtime.catalog import Catalog
 else:
     from functools import cached_property as fact
@@ -41,6 +42,7 @@ class Inspection:
     known_environment: Environment | None = None
     known_decider: Decider | None = None
     known_catalog: Catalog | None = None
+    known_packages: Packages | None = None
     looks_for_programs: bool = True  # if not, it stays unknown whether an MCP server's program is installed
 
     @staticmethod
@@ -50,7 +52,13 @@ class Inspection:
     def with_layers(self, layers: Iterable[Layer]) -> Inspection:
         """Derive the same profile with other layers: a what-if that reads and writes nothing."""
         stack, catalog = replace(self.stack, layers=tuple(layers)), vars(self).get("catalog", self.known_catalog)
-        return replace(self, stack=stack, known_decider=self.decider, known_catalog=catalog)
+        return replace(self, stack=stack, known_decider=self.decider, known_catalog=catalog, known_packages=None)
+
+    def bundles_alone(self) -> Inspection:
+        """Derive the same profile without its user layers and overlays. Its bundles are not read again."""
+        selection = replace(self.stack.selection, overlays=(), user_layers=False)
+        stack = load_stack(selection, self.stack.texts, [layer for layer in self.stack.layers if layer.bundle])
+        return Inspection(stack, known_catalog=self.catalog, known_packages=self.packages)
 
     def strict(self) -> Inspection:
         """Refuse where `dsh --dump-config` refuses."""
@@ -149,17 +157,24 @@ class Inspection:
         return self.known_catalog or load_catalog(self.stack.runtime)
 
     @fact
+    def packages(self) -> Packages:
+        from dshconf.installation.packages.plugins import Packages
+
+        return self.known_packages or Packages(self.stack, self.catalog)
+
+    @fact
     def mount(self) -> Mount:
         """What a boot would make of the rows, worked out from the catalog."""
         from dshconf.analysis.mounting.model import MountInputs
         from dshconf.analysis.mounting.settle import mount
-        from dshconf.installation.packages.plugins import Packages
+        from dshconf.installation.cache import Cache, Verdicts
         from dshconf.installation.packages.programs import has_program
 
         stack, catalog = self.stack, self.catalog
         programs = partial(has_program, stack, self.environment.values) if self.looks_for_programs else lambda *_: None
-        decider, find = self.decide_all(self.rows), Packages(stack, catalog).find
-        inputs = MountInputs(stack, catalog, decider, find, programs, lambda: self.saved_settings)
+        decider, find = self.decide_all(self.rows), self.packages.find
+        valid = Verdicts(Cache(stack.runtime.machine, "valid-configs-1"))
+        inputs = MountInputs(stack, catalog, decider, find, programs, lambda: self.saved_settings, valid)
         return mount(self.rows, inputs)
 
     def browser_faults(self, mount: Mount) -> list[Finding]:

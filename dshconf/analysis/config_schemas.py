@@ -10,6 +10,7 @@ from typing import Any
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.composition.rows import Row, children_path
 from dshconf.findings import close_matches, listing
+from dshconf.installation.cache import Verdicts
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, is_js, value_at
 
 _TYPES = {
@@ -67,10 +68,15 @@ class Violation:
         return f"{dotted(('config', *self.path))} {self.problem}"
 
 
-def violations(schema: Mapping | None, config: Value) -> list[Violation]:
-    """List why dsh would refuse the config. Expressions that are still undecided get the benefit of the doubt."""
+def violations(schema: Mapping | None, config: Value, passed: Verdicts | None = None) -> list[Violation]:
+    """List why dsh would refuse the config. Expressions that are still undecided get the benefit of the doubt.
+
+    What has `passed` before spares the import of jsonschema.
+    """
     if not schema or is_js(config):
         return []
+    if passed:
+        return passed.failures([schema, config], lambda: violations(schema, config))
     from jsonschema import Draft202012Validator
 
     try:

@@ -9,14 +9,16 @@ import contextlib
 import hashlib
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dshconf.installation.files import replacing
 from dshconf.installation.machine import Machine
 
 MOST_ENTRIES = 500  # of one kind; those that were used least recently go first
+_Failure = TypeVar("_Failure")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,23 @@ class Cache:
         if len(files) > self.most_entries:
             for file in sorted(files, key=os.path.getmtime)[: -(self.most_entries * 3 // 4)]:
                 file.unlink()
+
+
+@dataclass
+class Verdicts:
+    """The checks that were passed before. Only a run's first few are looked up: past those, checking is faster."""
+
+    cache: Cache
+    left: int = 100
+
+    def failures(self, key: object, check: Callable[[], list[_Failure]]) -> list[_Failure]:
+        self.left -= 1
+        if self.left >= 0 and self.cache.get(ascii(key)):
+            return []
+        found = check()
+        if self.left >= 0 and not found:
+            self.cache.put(ascii(key), True)
+        return found
 
 
 def _checksum(file: Path, body: bytes) -> bytes:

@@ -38,8 +38,10 @@ def diff(session: Session, old: str, new: str | None = None) -> Comparison:
         raise refusal("bad-option", message, "take the snapshots with them instead")
     if before or after:
         return _compare(session, before or old, after or new or (before.profile if before else old))
-    plain = session.inspect(old, overlays=(), user_layers=new is not None and options.user_layers)
-    return _compare(session, plain, new or old)
+    if new is None:
+        whole = session.inspect(old)
+        return _compare(session, whole.bundles_alone(), whole)
+    return _compare(session, session.inspect(old, overlays=(), user_layers=options.user_layers), new)
 
 
 @operation
@@ -57,7 +59,9 @@ def compare_rows(session: Session, old: Inspection, new: Inspection) -> list[Cha
 
 def compare_profiles(before: Inspection, after: Inspection) -> Comparison:
     """Compare two profiles, as far as they can be read."""
-    return Comparison(diff_summaries(summarize(before), summarize(after)), diff_rows(before.rows, after.rows))
+    shared = [layer for layer in before.stack.layers if any(layer is other for other in after.stack.layers)]
+    old, new = (summarize(side, unhashed=shared) for side in (before, after))
+    return Comparison(diff_summaries(old, new), diff_rows(before.rows, after.rows))
 
 
 def _compare(session: Session, old: Profile | Snapshot, new: Profile | Snapshot) -> Comparison:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.audit.third_party_code import is_local
 from dshconf.analysis.mounting.model import Mount
+from dshconf.composition.layers import Layer
 from dshconf.composition.patches import url_path
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
@@ -17,13 +18,14 @@ from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary, tool_names
 
 
-def summarize(inspection: Inspection, mount: Mount | None = None) -> Summary:
+def summarize(inspection: Inspection, mount: Mount | None = None, unhashed: Sequence[Layer] = ()) -> Summary:
+    """Sum up a profile. The `unhashed` bundles get no digest, as when both sides of a comparison hold them."""
     stack, mount = inspection.stack, mount or inspection.mount
     bundles = tuple(
         Component(
             layer.name,
             found.version if (found := layer.bundle.found) else None,
-            bundle_digest(layer, stack.runtime.machine),
+            None if any(layer is other for other in unhashed) else bundle_digest(layer, stack.runtime.machine),
             layer.status,
         )
         for layer in stack.layers

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -22,8 +23,8 @@ FUNCTIONS = frozenset(
 CLASSES = frozenset({"class", "class_declaration"})
 UNDEFINED = object()  # a member that is known not to exist
 _MOST_STEPS, _DEEPEST, _LONGEST = 50_000, 40, 1000
-_ASSIGNED = rb"\s{0,9}(?:\+|\?\?|\|\||&&)?=(?![=>])"
-_CHANGED = rb"(?:\.(?:push|pop|shift|unshift|splice)\b|(?:\.length|\[[^\]]{0,99}\])%b)" % _ASSIGNED
+_ASSIGNED, _IN_A_NAME = re.compile(rb"\s{0,9}(?:\+|\?\?|\|\||&&)?=(?![=>])"), re.compile(rb"[\w$.]")
+_CHANGED = re.compile(rb"(?:\.(?:push|pop|shift|unshift|splice)\b|(?:\.length|\[[^\]]{0,99}\])%b)" % _ASSIGNED.pattern)
 
 
 class Place(NamedTuple):
@@ -65,7 +66,7 @@ class Evaluator:
     def __init__(self, follow: Callable[[JsModule, str], JsModule | None], is_identity: Callable[[str], bool]) -> None:
         self._follow, self._is_identity = follow, is_identity
         self._blocks: dict[Node, dict[str, Node]] = {}
-        self._assignments: dict[tuple[JsModule, Node | None, str, bytes], int] = {}
+        self._assignments: dict[tuple[JsModule, Node | None, str, re.Pattern[bytes]], int] = {}
         self._steps = self._depth = 0
 
     def spend(self) -> bool:
@@ -172,12 +173,13 @@ class Evaluator:
             return None
         return dict(self.destructure(field(declaration, "name"), value)).get(name)
 
-    def _count(self, name: str, block: Node | None, module: JsModule, ending: bytes = _ASSIGNED) -> int:
+    def _count(self, name: str, block: Node | None, module: JsModule, ending: re.Pattern[bytes] = _ASSIGNED) -> int:
         """Count what looks like an assignment to a name, or the name with another ending."""
         if (key := (module, block, name, ending)) not in self._assignments:
-            word = re.escape(name.encode())
-            pattern = rb"%b(?<![\w$.]%b)%b" % (word, word, ending)
-            self._assignments[key] = len(re.findall(pattern, (block.text or b"") if block else module.source))
+            pieces = ((block.text or b"") if block else module.source).split(name.encode())
+            self._assignments[key] = sum(
+                1 for before, after in pairwise(pieces) if ending.match(after) and not _IN_A_NAME.match(before[-1:])
+            )
         return self._assignments[key]
 
     def top_level(self, module: JsModule, name: str) -> object:

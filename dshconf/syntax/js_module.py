@@ -17,6 +17,7 @@ from dshconf.syntax.js_tree import parse, string_value, text_of
 
 _PIECE_BYTES, LARGEST_PIECE_BYTES = 256 << 10, 2 << 20
 _LATE_IMPORT = re.compile(rb"(?:import|require)\s*\(")
+_IMPORTED_FROM = re.compile(rb"""(?:from|import)\s*(?:"[^"\n]*"|'[^'\n]*')(?:\s*with\s*\{[^{}]*\})?""")
 _DECLARATIONS = ("lexical_declaration", "variable_declaration")
 _NAMED = ("function_declaration", "generator_function_declaration", "class_declaration")
 NAMESPACE = "*"
@@ -156,6 +157,13 @@ class JsModule:
             self.imports.update((local, (specifier, name)) for local, name in taken.items())
             wanted = tuple(name for name in taken.values() if name != NAMESPACE)
             self.requests.append(Request(specifier, offset, wanted, "import_attribute" in parts))
+
+
+def head_of(source: bytes) -> JsModule | None:
+    """Read only as far as the last import may stand, which is seldom far. None if no statement ends there."""
+    end = max((found.end() for found in _IMPORTED_FROM.finditer(source)), default=0)
+    head = JsModule(source[:end]) if end < len(source) // 2 else None
+    return head if head and head.understood else None
 
 
 def _before_the_cut(root: Node) -> list[Node]:

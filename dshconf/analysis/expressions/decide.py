@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from dshconf.analysis.secrets import is_secret_name
 from dshconf.composition.patches import file_url
-from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, is_js, leaves, number
+from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, children, is_js, number
 
 _VARIABLE = "process.env."
 
@@ -45,7 +45,11 @@ class Decision(NamedTuple):
 
 
 def expressions_in(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Value]]:
-    return ((place, leaf) for place, leaf in leaves(value, path) if is_js(leaf))
+    if is_js(value):
+        yield path, value
+    for key, item in children(value):
+        if isinstance(item, (dict, list)):
+            yield from expressions_in(item, (*path, key))
 
 
 class Decider:

@@ -153,7 +153,7 @@ def _configured(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
             return "failed", _thrown(row, path, decision)
         is_stock = is_stock and not any(name in inputs.stack.selection.inherited for name in decision.variables)
     # The runtime's own configs are valid, and not checking them spares the import of jsonschema.
-    found = [] if is_stock else violations(mounted.package.plugin.schema, mounted.config)
+    found = [] if is_stock else violations(mounted.package.plugin.schema, mounted.config, inputs.valid_configs)
     return ("failed", _invalid(row, found, inputs)) if found else None
 
 

@@ -15,6 +15,7 @@ from dshconf.analysis.secrets import Secrets
 from dshconf.composition.rows import Row
 from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, listing
 from dshconf.hints import ADD_LIVE, Command, Hint, Option, phrase
+from dshconf.installation.cache import Verdicts
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.packages.plugins import Package
@@ -23,7 +24,8 @@ from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provis
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
 
 if TYPE_CHECKING:
-    from dshconf.installation.home.saved_settings import SavedSettings
+    from dshconf.installation.cache import Verdicts
+from dshconf.installation.home.saved_settings import SavedSettings
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
 Source = Literal["catalog", "source", "remembered", "boot"]  # what an answer rests on
@@ -40,6 +42,7 @@ class MountInputs:
     package: Callable[[str], Package]
     has_program: Callable[[str, Value], bool | None]  # an MCP server's command and config; None if unknowable
     saved_settings: Callable[[], SavedSettings | None] = lambda: None
+    valid_configs: Verdicts | None = None
     row_history: RowHistory = field(default_factory=RowHistory)
 
     @cached_property
@@ -230,7 +233,7 @@ def realm_of(row: Row, service: str) -> Realm:
         return None
     holder: Row | None = row
     while holder:
-        if (label := value_at(holder.data, "isolate", service)) is not ABSENT:
+        if "isolate" in holder.data and (label := value_at(holder.data, "isolate", service)) is not ABSENT:
             # Even `false` cuts the row off from the service outside.
             return holder if label is True else as_text(label) if truthy(label) else ""
         holder = holder.parent

@@ -77,7 +77,7 @@ def _manifest(context: CheckContext, schema: str, file: Path) -> Iterator[Findin
         place = context.manifest_key(file.parent, *path)
         return Finding("invalid-shape", "warning", f"{dotted(path)} in this package.json {problem}", hint, place)
 
-    for violation in violations(shape, manifest):
+    for violation in violations(shape, manifest, context.inputs.valid_configs):
         if violation.path[:3] != BUNDLES_KEY and violation.keyword != "additionalProperties":
             yield finding(violation.path, violation.problem, "correct it")
     for path, guesses in unknown_keys(shape["properties"]["dsh"], manifest.get("dsh"), ("dsh",)):

@@ -88,15 +88,18 @@ class Stack:
         return [problem for layer in self.layers if layer.status == "skipped" for problem in layer.problems]
 
 
-def load_stack(selection: Selection, texts: Texts | None = None) -> Stack:
-    """Load a profile's layers, broken ones with their problems. `texts` may hold files that are not on disk."""
+def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[Layer] | None = None) -> Stack:
+    """Load a profile's layers, broken ones with their problems.
+
+    `texts` may hold files that are not on disk, and `loaded` all its bundles.
+    """
     runtime, texts = selection.runtime, texts or Texts()
     profile = read_profile(selection.profile, selection.home, runtime, texts)
     exemptions, ignored = read_exemptions(profile.directory, texts) if runtime.behaviour.version_gate else ({}, [])
     reader = PatchReader(runtime, texts, selection.thorough)
     bundles = BundleLoader(reader, profile, exemptions)
-    layers = [bundles.load(listed) for listed in profile.bundles]
-    for folder in selection.bundle_folders:
+    layers = list(loaded or map(bundles.load, profile.bundles))
+    for folder in () if loaded else selection.bundle_folders:
         unpublished = bundles.load_folder(folder)
         listed = [unpublished if layer.name == unpublished.name else layer for layer in layers]
         layers = listed if unpublished in listed else [*layers, unpublished]

@@ -11,7 +11,7 @@ from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.module_graph import ModuleGraph, Script
 from dshconf.installation.packages.resolution import REINSTALL, UnresolvedError
 from dshconf.installation.packages.source_facts import Defect
-from dshconf.syntax.js_module import LARGEST_PIECE_BYTES, Request
+from dshconf.syntax.js_module import LARGEST_PIECE_BYTES, JsModule, Request
 from dshconf.syntax.js_syntax_errors import syntax_error
 
 
@@ -25,16 +25,17 @@ def import_defects(graph: ModuleGraph, entry: Script) -> Iterator[Defect]:
         # A dependency in CommonJS may catch any error, or be large, and tells little.
         if script.source is None or (script.format != "module" and not is_own[script]):
             continue
-        if defect := _misread(script):
+        module = script.module if is_own[script] else script.head
+        if defect := _misread(script, module):
             yield defect
             continue
-        if not script.is_understood:
+        if not module.understood:
             continue
         by_require = script.format == "commonjs"
-        for request in script.module.requires if by_require else script.module.requests:
+        for request in module.requires if by_require else module.requests:
             found = graph.link(script, request.specifier, by_require=by_require)
             if problem := _problem(graph, request, found, by_require):
-                place = str(script.file), script.module.line_at(request.offset)
+                place = str(script.file), module.line_at(request.offset)
                 through = "" if is_own[script] else f"depends on {_package_name(graph, script)}, which "
                 yield problem._replace(reason=through + problem.reason, file=place[0], line=place[1])
             if isinstance(found, Script) and found not in is_own and not found.target.is_lent:
@@ -54,7 +55,7 @@ def _problem(
         return Defect("invalid-source", f"{imports} as if it were code", "add `with { type: 'json' }` to the import")
     if not request.has_attributes and (reason := _unloadable(found)):
         return Defect("invalid-source", f"{imports}, {reason}", "build the plugin to JavaScript")
-    return _missing_names(graph, request, found) if not found.ends_with_exports(request.names) else None
+    return _missing_names(graph, request, found) if not graph.seems_to_export(found, request.names) else None
 
 
 def _missing_names(graph: ModuleGraph, request: Request, found: Script) -> Defect | None:
@@ -99,9 +100,9 @@ def _unloadable(script: Script) -> str | None:
     return None
 
 
-def _misread(script: Script) -> Defect | None:
+def _misread(script: Script, module: JsModule) -> Defect | None:
     """Find source that is no JavaScript, or not of the kind that Node takes the file for."""
-    module, file, name = script.module, str(script.file), script.file.name
+    file, name = str(script.file), script.file.name
     if script.is_typescript:
         return None
     if not module.understood:
@@ -117,16 +118,19 @@ def _misread(script: Script) -> Defect | None:
         hint = 'name it .mjs, or set "type": "module" in its package.json'
         reason = f"uses import or export in {name}, which Node takes for CommonJS"
         return Defect("invalid-source", reason, hint, file, module.line_at(module.esm_offset))
-    if script.format == "module" and (offset := _commonjs_offset(script)) is not None:
+    if (
+        script.format == "module"
+        and module.source == script.source
+        and (offset := _commonjs_offset(module)) is not None
+    ):
         hint = "use import and export, or name it .cjs"
         reason = f"uses CommonJS in {name}, which Node takes for an ES module"
         return Defect("invalid-source", reason, hint, file, module.line_at(offset))
     return None
 
 
-def _commonjs_offset(script: Script) -> int | None:
+def _commonjs_offset(module: JsModule) -> int | None:
     """Find a top-level use of `require`, `module` or `exports`, which an ES module must declare to have."""
-    module = script.module
     uses = [("require", request.offset) for request in module.requires]
     uses += [(name.partition(".")[0], at) for name, at in module.declared.items() if "." in name]
     for name, offset in uses:

@@ -24,10 +24,11 @@ class Manifests:
     def __init__(self, disk: WatchedDisk) -> None:
         self.disk = disk
         self._read: dict[File, Mapping | BadManifestError] = {}
+        self._files: dict[File, File] = {}
 
     def of(self, folder: File | None) -> Mapping:
         """Return a folder's manifest, which is empty if there is none. Raises BadManifestError."""
-        if folder is None or not self.disk.is_file(file := folder / "package.json"):
+        if folder is None or not self.disk.is_file(file := self._file_in(folder)):
             return {}
         self.disk.watch(file)
         if file not in self._read:
@@ -45,10 +46,16 @@ class Manifests:
     def scope_of(self, folder: File) -> File | None:
         """Return the nearest folder with a package.json, which governs the files in this one."""
         while folder.name != "node_modules" and folder.parent != folder:
-            if self.disk.is_file(folder / "package.json"):
+            if self.disk.is_file(self._file_in(folder)):
                 return folder
             folder = folder.parent
         return None
+
+    def _file_in(self, folder: File) -> File:
+        """Joining paths took a tenth of a first run."""
+        if folder not in self._files:
+            self._files[folder] = folder / "package.json"
+        return self._files[folder]
 
     def _parsed(self, file: File) -> Mapping | BadManifestError:
         text = None

@@ -12,13 +12,14 @@ from dshconf.installation.files import File
 from dshconf.installation.packages.manifests import BadManifestError
 from dshconf.installation.packages.resolution import Resolver, Target, UnresolvedError
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.js_module import JsModule
+from dshconf.syntax.js_module import JsModule, head_of
 
 Format = Literal["module", "commonjs", "unknown", "not code"]
 MOST_FILES, MOST_BYTES = 3000, 24 << 20  # of one plugin, with its dependencies
 _BY_EXTENSION: dict[str, Format] = {"mjs": "module", "mts": "module", "cjs": "commonjs", "cts": "commonjs"}
 _MAY_BE_ESM = re.compile(rb"""(?:im|ex)port(?:\s*[{*"']|\s+[\w$\x80-\xff])""")
-_EXPORT_LIST = re.compile(rb"\nexport \{[\w$,\s]*\};?\s*(?://# \S*\s*)?")
+_EXPORT_LIST = re.compile(rb"\nexport ?\{([\w$,\s]*+)\}")
+_EXPORTED = re.compile(rb"\nexport (?:(?:async )?function\*? |class |const |let |var |\* as |(?=default\b))([\w$]+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +52,26 @@ class Script:
             return self.declared
         if not _MAY_BE_ESM.search(self.source):
             return "commonjs"
+        if self.head.esm_offset is not None:
+            return "module"
         return "module" if self.module.esm_offset is not None else "commonjs" if self.module.understood else "unknown"
 
     @property
     def is_understood(self) -> bool:
         return self.source is not None and self.declared != "not code" and self.module.understood
 
-    def ends_with_exports(self, names: Iterable[str]) -> bool:
-        """Whether the last line is a list of exports that has these names. Bundlers write one, which spares a parse."""
-        return self._last_exports.issuperset(names)
+    @cached_property
+    def head(self) -> JsModule:
+        """The module, or else enough of it to hold its imports."""
+        return vars(self).get("module") or head_of(self.source or b"") or self.module
 
     @cached_property
-    def _last_exports(self) -> frozenset[str]:
-        source = self.source or b""
-        start = source.rfind(b"\nexport {")
-        is_last = start >= 0 and _EXPORT_LIST.fullmatch(source, start)
-        return frozenset(JsModule(source[start:]).exports if is_last else ())
+    def apparent_exports(self) -> frozenset[str]:
+        """Names that it seems to export, found without a parse. Only a parse can show that it lacks one."""
+        source = b"\n" + (self.source or b"")
+        listed = (item.split() for items in _EXPORT_LIST.findall(source) for item in items.split(b","))
+        names = (*_EXPORTED.findall(source), *(words[-1] for words in listed if words))
+        return frozenset(name.decode() for name in names) if self.declared != "commonjs" else frozenset()
 
     def forget_trees(self) -> None:
         if "module" in vars(self):
@@ -127,6 +132,16 @@ class ModuleGraph:
                 if other not in scripts:
                     scripts.append(other)
         return names
+
+    def seems_to_export(self, script: Script, names: Iterable[str]) -> bool:
+        """Whether the text of a module, or of those that it passes on, shows all these names."""
+        wanted, scripts = set(names), [script]
+        for each in scripts:
+            wanted -= each.apparent_exports - ({"default"} if each is not script else set())
+            if wanted and b"export *" in (each.source or b""):
+                passed_on = (self.follow(each, specifier) for specifier in each.head.stars)
+                scripts += [other for other in passed_on if other and other not in scripts]
+        return not wanted
 
     def own_scripts(self, *starts: Script) -> Iterator[Script | None]:
         """Yield files and those of their package that they import, early or late. None for one that can't be found."""

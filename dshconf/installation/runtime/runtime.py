@@ -13,7 +13,7 @@ from dshconf.findings import Finding, notice
 from dshconf.hints import Option
 from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import PackedPath
-from dshconf.installation.files import File, Texts, exists, join, read_bytes, real
+from dshconf.installation.files import File, Texts, exists, is_dir, join, read_bytes, real
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.behaviours import Behaviour, behaviour_of
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, MAKERS_APP, App
@@ -113,10 +113,16 @@ class Runtime:
         if name.startswith(("./", "../")):
             folders: list[File] = [start or self.root]
         else:
-            folders = [*module_folders(start or self.root), *self.global_folders]
+            if start not in self._searched:
+                self._searched[start] = [*module_folders(start or self.root), *self.global_folders]
+            folders = [f for f in self._searched[start] if isinstance(f, PackedPath) or ".." in name or is_dir(f)]
         for folder in folders:
             if exists((candidate := join(folder, name)) / "package.json"):
                 yield candidate
+
+    @cached_property
+    def _searched(self) -> dict[File | None, list[File]]:
+        return {}
 
     @cached_property
     def global_folders(self) -> list[File]:
