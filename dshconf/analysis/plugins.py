@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from dshconf.analysis.mounting.blockers import boot_blockers
 from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.mcp_servers import server_fault
-from dshconf.analysis.mounting.model import Mount, Mounted, Source, named
+from dshconf.analysis.mounting.model import Mount, Mounted, Source, Stop, named
 from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.mounting.unverified import doubt
@@ -36,7 +36,7 @@ class PluginStatus(NamedTuple):
     version: str | None
     is_local: bool
     state: PluginState
-    reason: str  # why it is not running, or not known to be
+    reason: str  # why it is not running or not known to be, or which part of a running one has failed
     source: Source
     tools: tuple[str, ...]  # in any preset
     all_tools_known: bool
@@ -161,14 +161,15 @@ def _source(mount: Mount, parts: _Parts) -> Source:
     return rows[0].source if rows and all(mounted.seen_in for mounted in rows) else "source"
 
 
-def _hidden_failure(mount: Mount, mounted: Mounted, culprits: Culprits | None) -> str | None:
-    """Say what fails of a row that is active."""
+def _dead_server(mount: Mount, mounted: Mounted, culprits: Culprits | None) -> Stop | None:
     seen = culprits.seen.get(mounted.row) if culprits else None
-    if stop := missing_program(mount, mounted) or (seen and server_fault(mount, mounted, seen)):
-        return stop.message
-    if culprits and seen and seen.error and culprits.is_foreign(mounted.row):
-        return f"a part of {named(mounted.row)} failed in a real boot: {culprits.quote(seen.error)}"
-    return None
+    return missing_program(mount, mounted) or (server_fault(mount, mounted, seen) if seen else None)
+
+
+def _failed_parts(rows: Sequence[Mounted], culprits: Culprits | None) -> Iterator[str]:
+    for row in (mounted.row for mounted in rows):
+        if culprits and culprits.is_foreign(row) and (seen := culprits.seen.get(row)) and seen.error:
+            yield f"a part of {named(row)} failed in a real boot: {culprits.quote(seen.error)}"
 
 
 def _state(
@@ -187,8 +188,8 @@ def _state(
         if stop and (mounted.is_broken or (mounted.state == "off" and stop.rule in _UNINTENDED)):
             root = Tracer(mount).chain(mounted.row, stop).root
             return "failed", stop.message if root.location == stop.location else f"{stop.message}: {root.message}"
-        if mounted.state == "on" and (reason := _hidden_failure(mount, mounted, culprits)):
-            return "failed", reason
+        if mounted.state == "on" and (stop := _dead_server(mount, mounted, culprits)):
+            return "failed", stop.message
     if faults:
         return "failed", faults[0].message
     enabled = [mounted for mounted in rows if mounted.state != "off"]
@@ -197,5 +198,5 @@ def _state(
     if any(boot_blockers(mount)) or mount.inputs.stack.fatal:
         return "unknown", "dsh does not start"
     if all(mounted.seen_in for mounted in enabled) and (enabled or mount.boot):
-        return "running", ""
+        return "running", next(_failed_parts(enabled, culprits), "")
     return "unknown", next(filter(None, map(doubt, enabled)), "no boot has shown it")

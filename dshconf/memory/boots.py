@@ -11,12 +11,10 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.secrets import Secrets
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
-from dshconf.installation.cache import Cache
+from dshconf.memory.boot_cache import boot_cache, profile_key
 from dshconf.memory.fingerprint import Fingerprint, fingerprint, row_digests, shared_digest
 from dshconf.memory.records import from_record, to_record
 from dshconf.memory.used_files import Stamps, rows_with_changed_files, used_files
-
-_MOST_BOOTS = 60
 
 
 class Recalled(NamedTuple):
@@ -45,27 +43,31 @@ class BeforeBoot:
         from dshconf.analysis.mounting.remembered import is_accounted_for
         from dshconf.memory.tool_owners import remember_owners
 
-        boot, boots, turn = observed.boot, _boots(self.inspection), self.inspection.stack.selection.turn
+        boot, boots, turn = observed.boot, boot_cache(self.inspection.stack), self.inspection.stack.selection.turn
         if boot is None:
             return
         remember_owners(observed, secrets)
         if not turn and self._hides_a_failed_turn(boot):
             return
         record = {"time": time.time(), "turn": turn, "rows": self.state.rows, "files": self.files}
-        record |= {"accounted_for": is_accounted_for(observed), **to_record(boot, observed, secrets)}
+        record |= {
+            "accounted_for": is_accounted_for(self.inspection.mount, observed),
+            **to_record(boot, observed, secrets),
+        }
         # A boot that ran out of time says more about the timeout and the machine than about the profile.
         boots.put(self.state.whole, None if boot.ran_out_of_time else record)
         boots.put(self.state.shared, self.state.whole)
+        boots.put(profile_key(self.inspection.stack), True)
 
     def _hides_a_failed_turn(self, boot: Boot) -> bool:
-        earlier = _boots(self.inspection).get(self.state.whole)
+        earlier = boot_cache(self.inspection.stack).get(self.state.whole)
         is_same = earlier and earlier["turn"] and earlier["files"] == self.files
         return bool(is_same and boot.started and not earlier["accounted_for"] and from_record(earlier).started)
 
 
 def recall(inspection: Inspection) -> Recalled | None:
     """Apply the boot of this very state, or else the last one to the rows that have not changed since."""
-    boots = _boots(inspection)
+    boots = boot_cache(inspection.stack)
     if inspection.boot_errors or not (last := boots.get(shared := shared_digest(inspection))):
         return None
     from dshconf.analysis.mounting.remembered import with_remembered_boot, with_remembered_rows
@@ -85,8 +87,3 @@ def recall(inspection: Inspection) -> Recalled | None:
     if not (mount.boot or any(mounted.seen_in for mounted in mount.rows.values())):
         return None
     return Recalled(mount, time.time() - record["time"], record["turn"], boot.notices)
-
-
-def _boots(inspection: Inspection) -> Cache:
-    """Under a whole fingerprint is its boot, and under the shared part of one the fingerprint of the last boot."""
-    return Cache(inspection.stack.runtime.machine, "boots-1", 2 * _MOST_BOOTS)

@@ -11,6 +11,7 @@ from dshconf.analysis.tools import surfaces
 from dshconf.analysis.why.former_owner import FormerOwner
 from dshconf.installation.cache import Cache
 from dshconf.installation.home.stack import Stack
+from dshconf.memory.boot_cache import profile_key
 
 _MOST_TOOLS = 2000  # of one profile; those that were seen longest ago go first
 
@@ -38,4 +39,4 @@ def former_owner(stack: Stack, tool: str) -> FormerOwner | None:
 
 
 def _place(stack: Stack) -> tuple[Cache, list[str]]:
-    return Cache(stack.runtime.machine, "tool-owners-1"), [str(stack.selection.home), stack.profile.name]
+    return Cache(stack.runtime.machine, "tool-owners-1"), profile_key(stack)

@@ -7,6 +7,7 @@ import contextlib
 from dshconf.analysis.mounting.model import Mount
 from dshconf.findings import Finding, counted, listing, notice
 from dshconf.inspection import Inspection
+from dshconf.memory.boot_cache import was_booted
 from dshconf.operations.session import Session
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -45,6 +46,8 @@ def mount_of(
 
 def remembered_mount(inspection: Inspection) -> tuple[Mount, list[Finding]]:
     """Return the worked-out mount with what an earlier boot still says of it, and the notices that say so."""
+    if not was_booted(inspection.stack):
+        return inspection.mount, []
     from dshconf.memory.boots import recall
 
     if not (found := recall(inspection)):

@@ -55,7 +55,7 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
         [],
         *table([header, *(_cells(plugin, show) for plugin in found.plugins)]),
     ]
-    if stopped := [plugin for plugin in found.plugins if plugin.state in ("failed", "off")]:
+    if stopped := [plugin for plugin in found.plugins if plugin.reason and plugin.state != "unknown"]:
         reasons = (shorten(show.text(plugin.reason), _LONGEST_REASON) for plugin in stopped)
         lines += [[], *table([[_name(p, show), reason] for p, reason in zip(stopped, reasons, strict=True)])]
     steps = [phrase(Command("check", options=(Option("live"),) * found.live), " shows the lines at fault")]
@@ -69,6 +69,8 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
 
 def _cells(plugin: PluginStatus, show: Presenter) -> Line:
     is_remembered = plugin.source == "remembered" and plugin.state in ("running", "failed")
+    in_part = plugin.state == "running" and bool(plugin.reason)
+    style = "yellow" if in_part else _STYLES[plugin.state]
     tools = _few(show.text(name) for name in plugin.tools)
     if not plugin.all_tools_known:
         tools = f"{tools}, ?" if tools else "?"
@@ -76,7 +78,7 @@ def _cells(plugin: PluginStatus, show: Presenter) -> Line:
     return [
         _name(plugin, show),
         show.text(plugin.version or "-"),
-        Span(plugin.state + " (remembered)" * is_remembered, _STYLES[plugin.state]),
+        Span(plugin.state + " in part" * in_part + " (remembered)" * is_remembered, style),
         tools or "-",
         Span("; ".join(f"{verb} {_few(_labels(each, show))}" for verb, each in rows if each) or "-", "dim"),
     ]

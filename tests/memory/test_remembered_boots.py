@@ -275,12 +275,14 @@ def test_a_failed_turn_is_remembered_and_vouches_for_no_plugin_after_a_change(bo
     assert states(box) == {"alone": "unknown", "hooker": "unknown"}
 
 
-def test_a_fault_that_leaves_its_row_active_is_never_remembered_as_working(box):
+def test_a_fault_that_leaves_its_row_active_outlasts_a_change_to_another_plugin(box):
     install(box, "alone", source("alone_tool"))
     install(box, "partly", source(first="ctx.inject(['tools'], () => { throw new Error('half of it') })"))
     box.bundle(PROFILE, "server", [{"insert": [server_row(box, "srv", "raise SystemExit('no database')")]}])
     listed(box, "alone", "partly", "server")
-    assert states(box, "--live") == states(box) == {"alone": "running", "partly": "failed", "server": "failed"}
-    assert "no database" in box.dshconf("check", PROFILE, status=1).stdout
+    assert states(box, "--live") == states(box) == {"alone": "running", "partly": "running", "server": "failed"}
     install(box, "alone", source("other_tool"))
-    assert set(states(box).values()) == {"unknown"}
+    assert states(box) == {"alone": "unknown", "partly": "running", "server": "failed"}
+    assert "running in part (remembered)" in box.dshconf("plugins", PROFILE).stdout
+    said = box.dshconf("check", PROFILE, status=1).stdout
+    assert "no database" in said and "half of it" in said

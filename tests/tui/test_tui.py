@@ -262,8 +262,13 @@ def test_the_probe_runs_in_the_background(box):
         assert "no licence" in screen
         await press(pilot, "b")  # and quit while it runs
 
+    async def later(pilot, main):
+        screen = await press(pilot, "m")
+        assert "remembered from a boot" in screen and "BROKEN bad" in screen
+
     drive(box, "sdk-minimal", script)
     assert list((box.root / "user").glob("**/scratch/*")) == []
+    drive(box, "sdk-minimal", later)
 
 
 def test_without_a_terminal_it_points_to_explain(box):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
-from dshconf.analysis.mounting.boot_report import Boot
+from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
 from dshconf.analysis.secrets import Secrets
 from dshconf.composition.rows import Row
 from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, listing
@@ -154,6 +154,7 @@ class Mount:
     possible: set[tuple[str, Realm]]
     boot: Boot | None = None  # set if the states were observed
     is_remembered: bool = False  # an earlier run saw that boot, or some of the rows
+    still_seen: tuple[Observation, dict[Row, ObservedRow]] | None = None  # without `boot`: those rows, as it saw them
 
     def has(self, row: Row, service: str) -> bool | None:
         """Tell whether a row can see a service."""

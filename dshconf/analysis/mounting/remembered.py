@@ -9,14 +9,13 @@ from dataclasses import replace
 from dshconf.analysis.mounting.admit import admit
 from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
 from dshconf.analysis.mounting.culprits import Culprits
-from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.analysis.mounting.observed import match_rows, with_boot
 from dshconf.analysis.mounting.settle import settle
 from dshconf.analysis.mounting.unverified import doubt
 from dshconf.analysis.tools import is_registered, surfaces
 from dshconf.composition.rows import Row
-from dshconf.installation.runtime.plugin_facts import Provision, Tool
+from dshconf.installation.runtime.plugin_facts import Provision, Tool, is_pseudo_service
 
 _CLASH = re.compile(r"already|duplicate|conflict|in ?use|taken", re.IGNORECASE)  # in a plugin's or dsh's error
 _WORD = re.compile(r"[\w@/.:-]*\w")
@@ -37,26 +36,34 @@ def _needs_a_boot(mount: Mount, expected: Mounted, seen: Mounted) -> bool:
     if expected.state == seen.state == "off":
         return False
     is_same = (expected.state, expected.tools, expected.stop) == (seen.state, seen.tools, seen.stop)
-    is_open = expected.package.hides_tools or doubt(expected) or mount.inputs.is_third_party(seen.row.origin.layer)
+    is_open = expected.package.hides_tools or doubt(expected) or _is_from_a_bundle(mount, seen.row)
     return bool(is_open) or not is_same or any(is_registered(mount, expected, t) is None for t in expected.tools)
 
 
-def is_accounted_for(observed: Mount) -> bool:
+def _is_from_a_bundle(mount: Mount, row: Row) -> bool:
+    return not mount.inputs.is_shipped(row.origin) and mount.inputs.is_third_party(row.origin.layer)
+
+
+def is_accounted_for(expected: Mount, observed: Mount) -> bool:
     """Tell whether all that a boot showed is the doing of single rows, so that it can be remembered row by row.
 
-    It is not if dsh, a preset or a turn failed, if a tool has no row, or if a plugin hides another's tool.
+    It is not if dsh, a preset or a turn failed, if one of dsh's rows failed for no known cause, if a tool has no row,
+    or if a plugin hides another's tool.
     """
     observation = observed.boot.observation if observed.boot and observed.boot.started else None
     if not observation or any(turn.outcome != "passed" for turn in observation.turns):
         return False
+    own = [(m, observed.rows[row]) for row, m in expected.rows.items() if m.source == "catalog" and not doubt(m)]
+    if any(m.state == "on" and seen.state == "failed" and not (seen.stop and seen.stop.package) for m, seen in own):
+        return False
     for preset, surface in surfaces(observed).items():
         if surface.blocked or any(tool.row is None for tool in surface.tools):
             return False
-        rows = (mounted for mounted in observed.rows.values() if mounted.row.preset in (None, preset))
-        expected = (
-            t.name for m in rows if m.package.kind == "shipped" for t in m.tools if is_registered(observed, m, t)
+        rows = (m for m, seen in own if m.row.preset in (None, preset) and seen.state == "on")
+        sure = (
+            t.name for m in rows for t in m.tools if is_registered(expected, m, t) and is_registered(observed, m, t)
         )
-        if not surface.exclusive and (surface.withheld or not set(surface.names).issuperset(expected)):
+        if not surface.exclusive and (surface.withheld or not set(surface.names).issuperset(sure)):
             return False
     return True
 
@@ -70,20 +77,22 @@ def with_remembered_rows(mount: Mount, boot: Boot, changed: Collection[str], ord
     today = [row.address for row in mount.rows]
     common = set(today) & set(order)
     is_reordered = [each for each in today if each in common] != [each for each in order if each in common]
-    stale, services = earlier.reached_by({row for row in mount.rows if row.address in changed}, is_reordered)
+    removed = [address for address in order if address not in common]
+    stale, services = earlier.reached_by({row for row in mount.rows if row.address in changed}, removed, is_reordered)
     kept = {
         row: earlier.as_seen(row)
         for row in earlier.seen
         if row not in stale and _needs_a_boot(mount, mount.rows[row], observed.rows[row])
     }
-    given = {key for key in observed.certain if key[0] not in services}
+    given = {key for key in observed.certain if key[0] not in services and not is_pseudo_service(key[0])}
     settled = settle(admit(list(mount.rows), mount.inputs) | kept, mount.inputs, given)
     # A row that a change has now stopped is back to what can be worked out.
     rows = {
         row: now if row not in kept or now.state == kept[row].state else replace(now, seen_in=None)
         for row, now in settled.rows.items()
     }
-    return replace(settled, rows=rows, is_remembered=True)
+    still_seen = {row: then for row, then in earlier.seen.items() if row not in stale and rows[row].state != "off"}
+    return replace(settled, rows=rows, is_remembered=True, still_seen=(boot.observation, still_seen))
 
 
 class _EarlierBoot:
@@ -108,7 +117,11 @@ class _EarlierBoot:
         mounted = replace(self.observed.rows[row], seen_in="remembered")
         package, then = mounted.package, self.seen[row]
         if package.kind in ("shipped", "group") and not package.hides_tools:
-            return mounted
+            names = self.tools_of(then)
+            known = (
+                t for t in mounted.tools if t.name in names or t.off_by or t.needs or t.via or mounted.state != "on"
+            )
+            return replace(mounted, tools=tuple(known))
         possible = (*package.possible_tools, *(tool.name for tool in mounted.tools))
         package = replace(package, hides_tools=False, hides_services=False, hides_needs=False, possible_tools=possible)
         if mounted.state != "on":
@@ -117,10 +130,10 @@ class _EarlierBoot:
         tools = tuple(Tool(name, per_agent=True) for name in sorted(self.tools_of(then)))
         return replace(mounted, package=package, tools=tools, provides=tuple(Provision(s.name) for s in then.provides))
 
-    def reached_by(self, changed: set[Row], is_reordered: bool) -> tuple[set[Row], set[str]]:
+    def reached_by(self, changed: set[Row], removed: Sequence[str], is_reordered: bool) -> tuple[set[Row], set[str]]:
         """Return the rows whose outcome a change may have altered, and the services that it may have."""
         matched = set(self.seen.values())
-        gone = [then for then in self.observation.rows if then not in matched]
+        gone = [then for then in self.observation.rows if then not in matched and self._may_be_gone(then, removed)]
         services = {service.name for then in gone for service in then.provides}
         claimed = [self.mount.rows[row] for row in changed if self.mount.rows[row].state != "off"]
         stale = changed | {row for row in self.seen if self._is_fragile(row, claimed)}
@@ -138,6 +151,11 @@ class _EarlierBoot:
                 return stale, services
             stale |= reached
 
+    def _may_be_gone(self, then: ObservedRow, removed: Sequence[str]) -> bool:
+        """dsh adds rows of its own plugins at run time, which are in no file and yet still there."""
+        is_shipped = self.mount.inputs.catalog.plugin(then.package or "")
+        return not is_shipped or any(f"({then.package})" in each or each.endswith(then.id or "") for each in removed)
+
     def _offers(self, row: Row) -> Iterator[str]:
         mounted = self.mount.rows[row]
         yield from (provision.service for provision in mounted.provides if mounted.state != "off")
@@ -153,21 +171,15 @@ class _EarlierBoot:
         return package.kind in ("installed", "local") and (package.words is None or bool(services & package.words))
 
     def _is_fragile(self, row: Row, changed: Sequence[Mounted]) -> bool:
-        """Tell whether a row's state and tools leave out part of its outcome, or a changed row may take a tool's name."""
+        """Tell whether a row's tools depend on the preset, or a changed row may now take one of their names."""
         then = self.seen[row]
         names, by_preset = self.tools_of(then), self.tools.get(then, {})
-        if then.state == "active" and (
-            then.error or then.complaints or server_fault(self.mount, self.mount.rows[row], then)
-        ):
-            return True
         if not _needs_a_boot(self.mount, self.mount.rows[row], self.observed.rows[row]):
             return False
         if then.state == "active" and (then.error or then.complaints):  # only a whole boot keeps such a fault
             return True
         if then.state == "starting" or (not row.preset and any(by_preset.get(p, set()) != names for p in self.presets)):
             return True
-        if then.error and self.mount.rows[row].package.kind == "shipped":
-            return not any(self._parties(row))
         telling = {name for name in names if "_" in name}  # a plain word may be in a source for any reason
         return any(
             not names.isdisjoint((*(tool.name for tool in other.tools), *other.package.possible_tools))
