@@ -20,7 +20,11 @@ export class Claims {
   #watch(service, value) {
     // Only a class that extends Cordis's Service learns, from `this.ctx`, who calls it.
     if (!value || !Object.hasOwn(value, "ctx")) return;
-    for (let type = Object.getPrototypeOf(value); type && !this.#watched.has(type); type = Object.getPrototypeOf(type)) {
+    for (
+      let type = Object.getPrototypeOf(value);
+      type && !this.#watched.has(type);
+      type = Object.getPrototypeOf(type)
+    ) {
       this.#watched.add(type);
       for (const [method, { writable }] of Object.entries(Object.getOwnPropertyDescriptors(type))) {
         if (!writable || !REGISTERS.test(method)) continue;
@@ -38,7 +42,8 @@ export class Claims {
       return made;
     };
     try {
-      const result = registry === "skills.registerProvider" && typeof first === "function" ? call(make, ...rest) : call();
+      const result =
+        registry === "skills.registerProvider" && typeof first === "function" ? call(make, ...rest) : call();
       this.#taken.push(claim);
       return result;
     } catch (error) {
@@ -62,7 +67,10 @@ export class Claims {
       /^systemPrompt\.(section|context)$/.test(registry) && text.includes(`${registry.split(".")[1]} "${names[0]}"`);
     const reference = /\{\{[^{}]*\}\}/.exec(text)?.[0] ?? "{{";
     const holds = ({ what }) => typeof what.text !== "string" || what.text.includes(reference);
-    return this.#taken.filter((claim) => isNamed(claim) && holds(claim)).map(({ fiber }) => ({ entry: fiber?.entry })).reverse();
+    return this.#taken
+      .filter((claim) => isNamed(claim) && holds(claim))
+      .map(({ fiber }) => ({ entry: fiber?.entry }))
+      .reverse();
   }
 }
 

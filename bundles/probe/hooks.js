@@ -86,7 +86,7 @@ export async function within(milliseconds, work) {
 export async function* watchStream(stream, take) {
   const iterator = stream[Symbol.asyncIterator]();
   try {
-    for (let step; !(step = await take(() => iterator.next())).done; ) yield step.value;
+    for (let step; !(step = await take(() => iterator.next())).done;) yield step.value;
   } finally {
     await iterator.return?.();
   }
@@ -103,7 +103,8 @@ export function causes(error) {
 export function errorText(error) {
   const lines = [];
   for (const cause of causes(error)) {
-    const text = typeof cause === "object" && cause && !cause.message ? inspect(cause) : String(cause?.message ?? cause);
+    const text =
+      typeof cause === "object" && cause && !cause.message ? inspect(cause) : String(cause?.message ?? cause);
     if (!lines.some((line) => line.includes(text))) lines.push(text);
   }
   return lines.join(": ");

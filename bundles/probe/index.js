@@ -5,7 +5,15 @@
 // milliseconds at which to give up), `network` (let plugins reach other machines), `stores` (a folder for session
 // data) and `caller` (a process that this one must not outlive).
 
-import { dieWith, divertStores, fenceNetwork, holdModelCalls, isEndpointIn, staysLocal, trackChildren } from "./fence.js";
+import {
+  dieWith,
+  divertStores,
+  fenceNetwork,
+  holdModelCalls,
+  isEndpointIn,
+  staysLocal,
+  trackChildren,
+} from "./fence.js";
 import { LOADING, around, fibers, pause, whenReady, within } from "./hooks.js";
 import { Report } from "./report.js";
 import { save } from "./save.js";

@@ -69,9 +69,14 @@ export class Listeners {
     };
   }
 
+  of(event) {
+    return this.#calls.filter((call) => call.event === event);
+  }
+
   /** The listeners that threw one of `errors` themselves, the innermost first. */
   throwers(errors) {
-    const own = ({ threw, error, next }) => threw && errors.includes(error) && !(next?.threw && errors.includes(next.error));
+    const own = ({ threw, error, next }) =>
+      threw && errors.includes(error) && !(next?.threw && errors.includes(next.error));
     return this.#calls.filter(own).reverse();
   }
 

@@ -72,7 +72,12 @@ export class StandIn {
       if (!call.refused && !NEEDS_HOST.test(error?.code)) throw error;
       this.gaps.add(`whether provider "${provider}" has the model "${model}", which only its host can say`);
       const effort = this.root.get("agentDefaultModel")?.currentSelection().reasoningEffort;
-      return { provider, id: model, name: model, ...(effort && { reasoning: { efforts: [{ id: effort, name: effort }] } }) };
+      return {
+        provider,
+        id: model,
+        name: model,
+        ...(effort && { reasoning: { efforts: [{ id: effort, name: effort }] } }),
+      };
     }
   }
 

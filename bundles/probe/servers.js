@@ -24,8 +24,12 @@ export class Servers {
       return result;
     });
     around(globalThis, "fetch", (_, call, [input]) => {
-      const entry = this.rows().find(({ fiber }) => URL.canParse(fiber.config.url) && new URL(fiber.config.url).href === String(input));
-      return entry ? Promise.race([call(), new Promise((_, reject) => this.#onCutOff(this.#of(entry), reject))]) : call();
+      const entry = this.rows().find(
+        ({ fiber }) => URL.canParse(fiber.config.url) && new URL(fiber.config.url).href === String(input),
+      );
+      return entry
+        ? Promise.race([call(), new Promise((_, reject) => this.#onCutOff(this.#of(entry), reject))])
+        : call();
     });
     if (deadline) setTimeout(() => this.#cutOff(), deadline - Date.now()).unref();
   }

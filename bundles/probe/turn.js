@@ -2,13 +2,15 @@
 
 import { randomUUID } from "node:crypto";
 
-import { Late, causes, errorText, framesOf, services, within } from "./hooks.js";
+import { Late, around, causes, errorText, framesOf, services, within } from "./hooks.js";
 
 const PROMPT = "This is a trial turn of dshconf. Answer ok.";
 const DEFAULT_ROUTE = { provider: "deepseek-official", model: "deepseek-flash" };
 const [ACP, SDK] = ["@deepseek-ai/dsh-acp", "@deepseek-ai/dsh-sdk-jsonrpc-server"];
 // A plugin can keep a turn going until the model says something that the stand-in never does.
 const MOST_REQUESTS = 10;
+// A turn that had less time than this may only have been slow.
+const SHORTEST_HANG_MS = 3000;
 
 /** The provider and model that the profile's app gives a new session, and the row that chooses them. */
 export function routeOf(root, entries) {
@@ -31,6 +33,7 @@ export class Turn {
   clash = undefined;
   tools = null; // those of its first request
   #suspects = [];
+  #began = Date.now();
 
   constructor(root, route, { listeners, claims, standIn, refused }) {
     Object.assign(this, { root, route, listeners, claims, standIn, refused });
@@ -48,7 +51,8 @@ export class Turn {
     const seen = this.#watch(agent);
     const before = this.refused.length;
     try {
-      agent.followup({ id: randomUUID(), role: "user", content: [{ type: "text", text: PROMPT }], source: { kind: "user" } });
+      const content = [{ type: "text", text: PROMPT }];
+      agent.followup({ id: randomUUID(), role: "user", content, source: { kind: "user" } });
       await within(milliseconds, agent.whenIdle());
       if ("error" in seen) throw seen.error;
       this.#judge(seen);
@@ -71,6 +75,7 @@ export class Turn {
       this.tools ??= (tools ?? []).map((tool) => tool.name);
       if ((seen.requests += 1) > MOST_REQUESTS) agent.cancel({ kind: "user" });
     };
+    around(agent, "send", (_, call) => ((seen.sender = this.listeners.actor()), call()));
     seen.stops = [
       on("agent/error", ({ agent: subject, error }) => void (subject === agent && (seen.error ??= error))),
       on("session/event", (session, { type, data }) => {
@@ -82,8 +87,11 @@ export class Turn {
     return seen;
   }
 
-  #judge({ requests, end, asked }) {
-    if (requests > MOST_REQUESTS) return this.skip(`it was still going after ${MOST_REQUESTS} requests`);
+  #judge({ requests, end, asked, sender }) {
+    if (requests > MOST_REQUESTS) {
+      this.#suspect("prolonged", [{ entry: sender?.entry }]);
+      return this.skip(`it was still going after ${MOST_REQUESTS} requests`);
+    }
     if (requests && end === "completed") return this.#end("passed", null);
     this.#suspect("interrupted", this.listeners.interrupters());
     if (asked && end === "completed") return this.skip("a plugin answered in the model's place");
@@ -93,6 +101,8 @@ export class Turn {
   /** Record what ended the turn, or the making of its agent, with the likeliest culprits first. */
   fail(error) {
     if (error instanceof Late) {
+      if (Date.now() - this.#began < SHORTEST_HANG_MS)
+        return this.skip("too little of the trial's time was left for it");
       this.#suspect("stalled", this.listeners.stalled());
       return this.#end("hung", error.message);
     }
@@ -103,6 +113,7 @@ export class Turn {
     const routers = this.listeners.routers();
     Object.assign(this.request, routers[0]?.value);
     this.#suspect("wrote", this.claims?.promptWriters(this.error) ?? []);
+    this.#suspect("assembled", this.listeners.of("system-prompt/assemble"));
     this.#suspect("threw", this.listeners.throwers(causes(error)));
     this.#suspect("interrupted", this.listeners.interrupters());
     this.#suspect("routed", routers);
@@ -137,7 +148,11 @@ export class Turn {
         model: String(model),
         chooser: indexOf(this.route.entry),
         adapter: indexOf(this.standIn?.ownerOf(provider)),
-        providers: this.root.get("llm")?.listProviders?.().map(({ id }) => id) ?? [],
+        providers:
+          this.root
+            .get("llm")
+            ?.listProviders?.()
+            .map(({ id }) => id) ?? [],
       },
     };
   }

@@ -74,6 +74,11 @@ def test_a_throw_in_a_hook_is_found_as_a_real_run_meets_it(box, model, version):
         ("ctx.systemPrompt.variable('day', () => { throw new Error('no clock') })", "turn-fails", "no clock"),
         ("ctx.systemPrompt.section({ name: 'c', order: 1, text: () => '{{day}}' })", "bad-prompt-variable", "{{day}}"),
         ("ctx.on('agent/request', async (_, next) => ({ ...await next(), provider: 'gone' }))", "turn-fails", "gone"),
+        (
+            "ctx.on('system-prompt/assemble', (it, _, next) => (it.sections.push({ name: 's', text: '{{ a }}' }), next()))",
+            "bad-prompt-variable",
+            "{{ a }}",
+        ),
         ("ctx.on('agent/status', () => setImmediate(() => { throw new Error('late') }))", "failed-at-boot", "late"),
     ],
 )
@@ -185,6 +190,12 @@ def test_a_bad_route_is_placed_at_its_line(box, model, fields, chosen, line, sai
     assert (finding["rule"], finding["file"], finding["line"]) == ("bad-model-route", str(file), line)
     assert said in finding["message"]
     assert (box.dsh("--profile", "headless", "hi", **model.env).returncode, model.requests) == (1, [])
+
+
+def test_a_key_that_dsh_refuses_only_in_a_turn_is_placed_at_its_line(box):
+    box.patch("sdk-minimal", "- id: system-prompt\n  config:\n    toolOrder: [gone, <unlisted-tools>]\n")
+    (finding,) = faults(box, "sdk-minimal", "--ignore", "dropped-config-keys", status=1)
+    assert (finding["rule"], finding["line"], "gone" in finding["message"]) == ("turn-fails", 3, True)
 
 
 def test_a_route_that_the_ui_saved_is_placed_in_its_file(box):

@@ -64,8 +64,9 @@ class Suspect(NamedTuple):
     """A row that had a hand in a turn that went wrong."""
 
     row: ObservedRow | None
-    # wrote: the prompt text at fault. interrupted: it did not pass an event on. routed: it changed the model.
-    how: Literal["wrote", "threw", "stalled", "interrupted", "routed"]
+    # wrote: the prompt text at fault. assembled: it could change the prompt. interrupted: it did not pass an event on.
+    # routed: it changed the model. prolonged: it sent the agent further messages.
+    how: Literal["wrote", "assembled", "threw", "stalled", "interrupted", "routed", "prolonged"]
     event: str | None
 
 

@@ -13,7 +13,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related, did_you_mean, listing
 from dshconf.hints import Command, Option, phrase
 from dshconf.installation.runtime.roles import SAVED_MODEL
-from dshconf.syntax.values import KeyPath, leaves, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, leaves, value_at
 
 # dsh's codes for a route that leads nowhere, each with the key of the choice that it is about.
 _ROUTE_KEYS = {
@@ -28,7 +28,9 @@ _DEEDS = {
     "stalled": "does not return from {event}",
     "interrupted": "does not pass {event} on",
     "routed": "chooses the model in {event}",
+    "prolonged": "keeps a turn going",
 }
+_BAD_REFERENCE = re.compile(r'prompt variable (?:reference (?:at )?)?"(\{\{[^"…]*)')
 _NOWHERE = Location(None, None)
 _BISECT = phrase("find the patch or bundle at fault with ", Command("bisect"))
 
@@ -52,7 +54,12 @@ def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
     if turn.outcome == "hung":
         hint = phrase(_BISECT, ", or allow it longer with ", Option("timeout"))
         unplaced = Stop("turn-hangs", f"a turn did not end: {error}", _NOWHERE, hint)
-        return _by_plugin(culprits, turn, "turn-hangs", error) or unplaced
+        blamed = _by_plugin(culprits, turn, "turn-hangs", error)
+        return (
+            replace(blamed, hint=phrase(blamed.hint, "; if it is only slow, raise ", Option("timeout")))
+            if blamed
+            else unplaced
+        )
     return (
         _in_prompt(culprits, turn, error)
         or _by_plugin(culprits, turn, "turn-fails", error)
@@ -72,7 +79,7 @@ def _by_plugin(culprits: Culprits, turn: Turn, rule: str, error: str) -> Stop | 
     ]
     is_route = turn.code in (*_ROUTE_KEYS, *_PROVIDER_FAULTS)
     found = [
-        *((row, deed) for how, row, deed in deeds if how in ("threw", "stalled")),
+        *((row, deed) for how, row, deed in deeds if how in ("threw", "stalled", "prolonged")),
         *((row, "throws in a turn") for row, _ in traced if not is_route),
         *((row, "fails a turn") for row in culprits.named_in(error) if not is_route),
         *((row, deed) for how, row, deed in deeds if how == ("routed" if is_route else "interrupted")),
@@ -87,20 +94,26 @@ def _by_plugin(culprits: Culprits, turn: Turn, rule: str, error: str) -> Stop | 
 
 
 def _in_prompt(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
-    row = next((row for s in turn.suspects if s.how == "wrote" and (row := culprits.row(s.row))), None)
-    if row is None:
+    """Find who wrote a reference that dsh cannot fill in: a line of a config, or else a plugin's code."""
+    if not (reference := _BAD_REFERENCE.search(error)):
         return None
-    message = f"{culprits.title(row)} adds prompt text that dsh cannot fill in: {error}"
-    reference = re.search(r"\{\{[^{}\"…]*", error)
-    if key := _key_holding(row, reference[0] if reference else "{{"):
-        hint = "take the double braces out, or name a variable that is registered"
-        return replace(stop_at(row, "bad-prompt-variable", message, hint, *key), package=_author(culprits, row, key))
-    return culprits.blame(row, "bad-prompt-variable", message)
 
+    def suspects(how: str) -> list[Row]:
+        return list(dict.fromkeys(row for s in turn.suspects if s.how == how and (row := culprits.row(s.row))))
 
-def _key_holding(row: Row, text: str) -> KeyPath | None:
-    found = (path for path, value in leaves(row.data) if isinstance(value, str) and text in value)
-    return next((path for path in found if path[:1] == ("config",)), None)
+    def message(row: Row) -> str:
+        return f"{culprits.title(row)} adds prompt text that dsh cannot fill in: {error}"
+
+    mount, writers = culprits.mount, suspects("wrote")[:1]
+    # The row that builds the prompt adds its own text before the probe can see that.
+    for row in writers or [row for row, seen in culprits.seen.items() if seen.state == "active" and not row.children]:
+        held = (path for path, text in leaves(mount.rows[row].config) if isinstance(text, str) and reference[1] in text)
+        if key := next((("config", *path) for path in held), None):
+            hint = "take the double braces out, or name a variable that is registered"
+            stop = stop_at(row, "bad-prompt-variable", message(row), hint, *key)
+            return replace(stop, package=_author(culprits, row, key))
+    rows = writers or [row for row in suspects("assembled") if culprits.is_foreign(row)]
+    return culprits.blame(rows[0], "bad-prompt-variable", message(rows[0])) if len(rows) == 1 else None
 
 
 def _author(culprits: Culprits, row: Row, key: KeyPath) -> str | None:
@@ -149,4 +162,11 @@ def _by_own_row(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
         if suspect.how == "threw" and (row := culprits.row(suspect.row)):
             message = f"{named(row)} throws in {suspect.event}: {error}"
             return stop_at(row, "turn-fails", message, culprits.remedy(row), "config")
+    # dsh's complaint about a key, such as `toolOrder`, begins with the key.
+    key = error.partition(" ")[0]
+    for row, mounted in culprits.mount.rows.items():
+        if mounted.state == "on" and not culprits.is_foreign(row) and value_at(mounted.config, key) is not ABSENT:
+            return stop_at(
+                row, "turn-fails", f"config.{key} of {named(row)} is refused: {error}", "correct it", "config", key
+            )
     return None

@@ -61,7 +61,7 @@ export function apply(ctx) {
 TURN_HANGS = Rule("turn-hangs", Section.TURNS)
 """With `--live`: a turn has not ended when the time of the trial is up.
 
-Bad (sdk-minimal --live --timeout 15):
+Bad (sdk-minimal --live --timeout 20):
 ```js hook.js
 export function apply(ctx) {
   ctx.on('agent/pre-step', () => new Promise(() => {}))
@@ -109,7 +109,7 @@ export function apply() {}
 BAD_PROMPT_VARIABLE = Rule("bad-prompt-variable", Section.TURNS, consequence=2)
 """With `--live`: prompt text holds `{{name}}`, and no such variable is registered. Every turn fails.
 
-Bad (sdk-minimal --live):
+Bad (headless --live):
 ```yaml
 - id: system-prompt
   config:
@@ -132,12 +132,12 @@ A trial reads no key, so it does not find one that is missing or wrong.
 Bad (headless --live):
 ```yaml
 - id: agent-default-model
-  config: {provider: deepseek, model: deepseek-flash}
+  config: {provider: deepseek, model: deepseek-v4-pro}
 ```
 
 Good:
 ```yaml
 - id: agent-default-model
-  config: {provider: deepseek-official, model: deepseek-flash}
+  config: {provider: deepseek-official, model: deepseek-v4-pro}
 ```
 """
