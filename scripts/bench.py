@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,8 +13,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+import large_plugins
 from stage import Stage, scratch_stage
 
 DUMP = "dsh --profile web --dump-config"
@@ -30,6 +32,11 @@ class Case(NamedTuple):
     bar: float
     runs: int = 11
     before: str = ""  # a command that prepares each run of ours, and is not timed
+    home: Literal["stock", "plugins", "plugins, first run"] = "stock"  # before a first run, the cache is emptied
+
+    @property
+    def label(self) -> str:
+        return f"`{self.ours}`" + ("" if self.home == "stock" else f", {self.home}")
 
 
 def cases() -> Iterator[Case]:
@@ -50,6 +57,10 @@ def cases() -> Iterator[Case]:
     yield Case("upgrade web --runtime OLD --to NEW", DUMP, 3)
     yield Case("set web sandbox-policy config.mode ALTERNATE", DUMP, 2)
     yield Case("undo web", DUMP, 2, before="set web sandbox-policy config.mode read-only")
+    for command in ("check web", "why web large_0_0", "diff web --patch mine.yml"):
+        yield Case(command, DUMP, 2, home="plugins")
+        yield Case(command, DUMP, 8, 5, home="plugins, first run")
+    yield Case("check headless --live", HEADLESS, 1.5, 5, home="plugins")
 
 
 class Cost(NamedTuple):
@@ -120,8 +131,14 @@ def compare(case: Case) -> list[Cost]:
     with scratch_stage() as stage:
         (stage.cwd / "mine.yml").write_text("- id: sandbox-policy\n  config:\n    mode: read-only\n", encoding="utf-8")
         texts = [text for text in (case.before, case.ours, case.against) if text]
-        turns = range(case.runs + (case.runs > 1))
-        rounds = [[measure(command_of(text, stage, turn), stage) for text in texts] for turn in turns]
+        if case.home != "stock":
+            large_plugins.install(stage.home, "web", "@deepseek-ai/dsh-web-app")
+            large_plugins.install(stage.home, "headless", "@deepseek-ai/dsh-headless")
+        rounds = []
+        for turn in range(case.runs + (case.runs > 1)):
+            if case.home == "plugins, first run":
+                shutil.rmtree(Path(stage.env["XDG_CACHE_HOME"], "dshconf"), ignore_errors=True)
+            rounds.append([measure(command_of(text, stage, turn), stage) for text in texts])
     timed = [costs[-2:] for costs in rounds[-case.runs :]]
     return [
         Cost(median(c.wall for c in costs), median(c.cpu for c in costs), max(c.megabytes for c in costs))
@@ -136,10 +153,10 @@ def main() -> None:
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n")
     print("| dshconf | Against | Time, s | Ratio | Bar | CPU ratio | Peak MB |\n|---|---|---|---|---|---|---|")
     for case in cases():
-        if wanted in case.ours:
+        if wanted in case.label:
             a, b = compare(case)
             ratio = f"{a.wall / b.wall:.2f}{'' if a.wall / b.wall <= case.bar else ' (missed)'}"
-            cells = (f"`{case.ours}`", f"`{case.against}`", f"{a.wall:.2f} / {b.wall:.2f}", ratio, f"{case.bar:g}")
+            cells = (case.label, f"`{case.against}`", f"{a.wall:.2f} / {b.wall:.2f}", ratio, f"{case.bar:g}")
             print(
                 "|",
                 " | ".join((*cells, f"{a.cpu / b.cpu:.2f}", f"{a.megabytes:.0f} / {b.megabytes:.0f}")),

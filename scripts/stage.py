@@ -80,6 +80,7 @@ def scratch_stage() -> Iterator[Stage]:
             "HOME": str(user),
             "USERPROFILE": str(user),
             "TMPDIR": str(user),
+            "XDG_CACHE_HOME": str(user / "cache"),
             "DSH_HOME": str(home),
             # dsh's defaults reach public hosts.
             "DSH_TELEMETRY_DISABLED": "1",
