@@ -15,6 +15,9 @@ class Option(NamedTuple):
     name: str  # without dashes
     value: str | None = None
 
+    def __str__(self) -> str:
+        return f"--{self.name}"
+
 
 class Command(NamedTuple):
     """A dshconf command to run. The front end adds the profile, and the options that selected it."""
@@ -25,6 +28,10 @@ class Command(NamedTuple):
     profile: str | None = None  # by default the one that was asked about
     overlays: tuple[str, ...] | None = None  # in place of those that were given
     app_arguments: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        """Only its name, for an error that no front end has worded."""
+        return f"dshconf {self.name}"
 
 
 class DshCommand(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -13,6 +14,7 @@ from dshconf.composition.rows import Row, build_rows, own_data
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding
 from dshconf.installation.home.environment import Environment, read_environment
+from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.stack import Selection, Stack, load_stack
 from dshconf.installation.runtime.roles import PRESET_ROSTER
 
@@ -22,12 +24,14 @@ if TYPE_CHECKING:
     from dshconf.analysis.expressions.decide import Decider
     from dshconf.analysis.lost_protections import DecidedRows
     from dshconf.analysis.mounting.model import Mount
+    from dshconf.analysis.saved_settings import SavedSettings
     from dshconf.analysis.why.lookup import WhyContext
     from dshconf.analysis.why.missing_rows import UnloadedBundle
     from dshconf.installation.home.preset_folders import PresetFolder
-    from dshconf.installation.home.saved_settings import SavedSettings
+    from dshconf.installation.home.state import HomeState
     from dshconf.installation.packages.installed_packages import Installed
-    from dshconf.installation.packages.plugins import Packages
+    from dshconf.installation.packages.plugins import Package, Packages
+    from dshconf.installation.runtime.builtin_models import BuiltinModels
     from dshconf.installation.runtime.catalog import Catalog
 else:
     from functools import cached_property as fact
@@ -43,7 +47,7 @@ class Inspection:
     known_decider: Decider | None = None
     known_catalog: Catalog | None = None
     known_packages: Packages | None = None
-    looks_for_programs: bool = True  # if not, it stays unknown whether an MCP server's program is installed
+    sees_machine: bool = True  # if not, an MCP server's program may be installed, and credentials and stores are sound
 
     @staticmethod
     def load(selection: Selection) -> Inspection:
@@ -53,6 +57,11 @@ class Inspection:
         """Derive the same profile with other layers: a what-if that reads and writes nothing."""
         stack, catalog = replace(self.stack, layers=tuple(layers)), vars(self).get("catalog", self.known_catalog)
         return replace(self, stack=stack, known_decider=self.decider, known_catalog=catalog, known_packages=None)
+
+    def in_shadow(self) -> Inspection:
+        """Derive the same profile as a recovery finds it: without damaged credentials, settings and stores."""
+        stack = replace(self.stack, selection=replace(self.stack.selection, in_shadow=True))
+        return replace(self, stack=stack).with_layers(stack.layers)
 
     def bundles_alone(self) -> Inspection:
         """Derive the same profile without its user layers and overlays. Its bundles are not read again."""
@@ -171,11 +180,11 @@ class Inspection:
         from dshconf.installation.packages.programs import has_program
 
         stack, catalog = self.stack, self.catalog
-        programs = partial(has_program, stack, self.environment.values) if self.looks_for_programs else lambda *_: None
+        programs = partial(has_program, stack, self.environment.values) if self.sees_machine else lambda *_: None
         decider, find = self.decide_all(self.rows), self.packages.find
         valid = Verdicts(Cache(stack.runtime.machine, "valid-configs-1"))
-        inputs = MountInputs(stack, catalog, decider, find, programs, lambda: self.saved_settings, valid)
-        return mount(self.rows, inputs)
+        state = self.home, self.saved_settings, self.builtin_models
+        return mount(self.rows, MountInputs(stack, catalog, decider, find, programs, *state, valid))
 
     def browser_faults(self, mount: Mount) -> list[Finding]:
         """List what is certainly wrong with the browser halves and typert manifests of a mount's plugins."""
@@ -189,10 +198,29 @@ class Inspection:
         return browser_faults(mount, facts)
 
     @fact
-    def saved_settings(self) -> SavedSettings | None:
-        from dshconf.installation.home.saved_settings import read_saved_settings
+    def home(self) -> HomeState:
+        from dshconf.installation.home.state import HomeState
 
-        return read_saved_settings(self.stack)
+        return HomeState(self.stack, self.sees_machine and not self.stack.selection.in_shadow)
+
+    @fact
+    def builtin_models(self) -> BuiltinModels:
+        from dshconf.installation.runtime.builtin_models import BuiltinModels
+
+        return BuiltinModels(self.stack.runtime)
+
+    @fact
+    def saved_settings(self) -> SavedSettings | None:
+        """The home's settings.yaml, as it applies to these rows. The row that reads it in 0.1.x can move it."""
+        selection = self.stack.selection
+        if not (selection.runtime.behaviour.settings_file or os.path.lexists(selection.home / SETTINGS_FILE)):
+            return None
+        from dshconf.analysis.saved_settings import saved_settings
+
+        def package(name: str) -> Package:
+            return self.packages.find(name)
+
+        return saved_settings(self.rows, self.home, self.decider, package, self.builtin_models)
 
     @fact
     def installed(self) -> list[Installed]:

@@ -98,12 +98,15 @@ export function holdModelCalls(root, covered = () => false) {
 /** Keep the probe's agents out of the user's stores, which may lie outside the home. */
 export function divertStores(root, folder) {
   let count = 0;
+  let jsonStores;
   function divert(_, next) {
     const config = next();
     const key = this.parent.fiber.entry === this.entry ? undefined : STORES[this.entry?.options.name];
     const place = key && config?.[key];
     if (typeof place !== "string" || !place.trim() || place === ":memory:") return config;
-    return { ...config, [key]: join(folder, `store-${(count += 1)}`) };
+    // The scratch home's own folder holds the stand-ins for damaged stores.
+    const isJson = this.entry.options.name.endsWith("-storage-json") && (jsonStores ??= this.entry) === this.entry;
+    return { ...config, [key]: isJson ? join(process.env.DSH_HOME, "storages") : join(folder, `store-${(count += 1)}`) };
   }
   root.on("internal/config", divert, { global: true, prepend: true });
   // Nobody else writes to these stores, and a wheel takes half a second to unpack the addon that locks a session.

@@ -6,6 +6,7 @@ import { Claims } from "./claims.js";
 import { around, errorText, framesOf, onServiceClass, services, within } from "./hooks.js";
 import { Listeners } from "./listeners.js";
 import { StandIn } from "./model.js";
+import { providersOf } from "./providers.js";
 import { Rows, realmOf } from "./rows.js";
 import { Servers } from "./servers.js";
 import { Registrations, surface } from "./tools.js";
@@ -24,6 +25,8 @@ export class Report {
   #host = null;
   #presets = [];
   #defaultPreset = null;
+  #providers = { modelProviders: [], webProviders: [] };
+  #importing;
 
   constructor(root, ownEntry, { deadline, beforeRollback }) {
     this.root = root;
@@ -37,6 +40,11 @@ export class Report {
     this.claims = this.guard("clashes", () => new Claims(root, actor));
     this.servers = this.guard("MCP servers", () => new Servers(() => this.rows?.entries() ?? [], cutOff));
     this.registrations = this.guard("the row behind each tool", () => new Registrations(root, actor));
+    this.guard("the import of settings.yaml", () =>
+      onServiceClass(root, "settings", "importLegacyDocument", (prototype) =>
+        around(prototype, "importLegacyDocument", (_, call) => (this.#importing = call())),
+      ),
+    );
     this.guard("rows of presets", () => {
       // 0.2.1 mounts a preset when it is registered, and 0.1.x when it is first used.
       for (const method of ["register", "ensureStanding"]) {
@@ -61,6 +69,9 @@ export class Report {
   /** Ask everything that takes a running tree. With `beforeTurn`, each kind of session runs a turn after a call of it. */
   async inspect(beforeTurn) {
     await this.guard("import errors", () => within(PATIENCE_MS, this.rows.explainImports()));
+    // dsh does not wait for the import, so only its very first session may do without those settings.
+    await this.guard("the import of settings.yaml", () => within(PATIENCE_MS, this.#importing?.catch(() => {})));
+    this.guard("providers", () => (this.#providers = providersOf(this.root)));
     await this.guard("presets", () => this.#listPresets());
     // Where there are presets, no session is without one.
     await this.#inspect(null, (tools) => (this.#host = tools), this.#presets.length ? undefined : beforeTurn);
@@ -128,6 +139,7 @@ export class Report {
         sent: tools.sent.map(indexed),
         withheld: tools.withheld.map(indexed),
         error: tools.error,
+        skills: tools.skills ?? [],
         turn: tools.turn?.describe(indexOf) ?? null,
       };
     const plainRow = ({ entry, thrown, ...row }) => ({
@@ -148,6 +160,7 @@ export class Report {
       host: plain(this.#host),
       presets: this.#presets.map((preset) => ({ ...preset, tools: plain(preset.tools) })),
       defaultPreset: this.#defaultPreset,
+      ...this.#providers,
       refused: [...new Set(this.refused)],
       gaps: [...this.gaps],
     };

@@ -3,6 +3,9 @@
 import { randomUUID } from "node:crypto";
 
 import { around, errorText, onServiceClass, within } from "./hooks.js";
+import { skillsOf } from "./providers.js";
+
+const SKILLS_MS = 3000;
 
 /** Remembers which fiber each tool definition came from. `actor` gives the fiber on whose behalf another acts. */
 export class Registrations {
@@ -90,5 +93,6 @@ export async function surface(root, preset, { entryOf, agentOptions, turn, patie
     .map((tool) => tool.name)
     .filter((name) => !sent.includes(name));
   const withRow = (name) => ({ name, entry: entryOf(tools.get(name, scope), preset) });
-  return { sent: sent.map(withRow), withheld: withheld.sort().map(withRow), error, turn };
+  const skills = await within(Math.min(patience(), SKILLS_MS), skillsOf(root, scope)).catch(() => []);
+  return { sent: sent.map(withRow), withheld: withheld.sort().map(withRow), error, turn, skills };
 }

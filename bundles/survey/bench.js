@@ -14,7 +14,7 @@ import {
   within,
 } from "../probe/hooks.js";
 import { createAgent, sentTools } from "../probe/tools.js";
-import { ARGUMENTS, PRESET_SCOPE, REGISTRIES } from "./facts.js";
+import { ARGUMENTS, NAMED, PRESET_SCOPE, REGISTRIES } from "./facts.js";
 
 const PATIENCE_MS = 5000;
 const MARKER = {
@@ -44,6 +44,20 @@ export class Instruments {
       this.attempt?.registrars.set(definition.name, tools.ctx.fiber);
       return call();
     });
+    for (const { kind, service, add, of } of NAMED) {
+      this.#hook(root, service, add, (registry, call, given) => {
+        for (const name of of(given)) this.#take(registry, `${kind}:${name}`);
+        return call();
+      });
+    }
+    // A skill provider is made by the function that is registered.
+    this.#hook(root, "skills", "registerProvider", (registry, call, [make]) =>
+      call((control) => {
+        const provider = make(control);
+        this.#take(registry, `skill provider:${provider.name}`);
+        return provider;
+      }),
+    );
     for (const { prefix, service, add, find } of REGISTRIES) {
       this.#hook(root, service, add, (registry, call, [{ name }]) => {
         if (this.attempt?.owns(registry.ctx.fiber)) this.attempt.entries.add(`${prefix}:${name}`);
@@ -54,6 +68,13 @@ export class Instruments {
         return this.attempt?.hidden.includes(`${prefix}:${name}`) ? undefined : call();
       });
     }
+  }
+
+  #take(registry, name) {
+    const fiber = registry.ctx?.fiber;
+    // A service that does not track its callers gives no fiber of theirs, and only the subject is starting.
+    const tracks = Symbol.for("cordis.tracker") in registry;
+    if (!tracks || this.attempt?.owns(fiber)) this.attempt?.names.set(name, tracks ? fiber : undefined);
   }
 
   #hook(root, service, method, wrapper) {
@@ -119,7 +140,10 @@ export class Bench {
     for (const name of hidden) context = context.isolate(name);
     // Rows that the subject creates through the loader are its doing too.
     const owns = (fiber) => [...lineage(fiber)].some((one) => one === own || (one.entry && !before.has(one)));
-    const attempt = { owns, hidden, asked: new Set(), entries: new Set(), registrars: new Map() };
+    // A failure in a child plugin, such as the callback of `ctx.inject`, leaves the row itself running.
+    const inPart = (fiber) => Boolean(fiber) && fiber !== own && owns(fiber);
+    const found = { asked: new Set(), entries: new Set(), registrars: new Map(), names: new Map() };
+    const attempt = { owns, inPart, hidden, ...found };
     let own;
     this.instruments.attempt = attempt;
     this.#arguments = ARGUMENTS[subject.name] ?? [];
@@ -128,13 +152,19 @@ export class Bench {
       await this.#settle();
       const state = own.state === ACTIVE ? "active" : own.state === PENDING ? "pending" : "failed";
       const listens = (this.root.events._hooks["agent/created"] ?? []).some((hook) => owns(hook.ctx.fiber));
+      // What a registry's constructor puts into it is seen only if its class was hooked in an earlier attempt.
+      const isRegistry = services(this.root).some(
+        ({ name, fiber }) => fiber === own && NAMED.some(({ service }) => service === name),
+      );
+      const taken = isRegistry ? [] : [...attempt.names.keys()].sort();
+      const names = taken.map((name) => ({ name, inPart: inPart(attempt.names.get(name)) }));
       const tools = state === "active" ? await this.#tools(attempt, known, key, listens) : { tools: [] };
       for (const fiber of fibers(this.root).filter(owns))
         Object.keys(fiber.inject).forEach((name) => attempt.asked.add(name));
       const provided = services(this.root).filter(({ fiber }) => owns(fiber) && fiber.state === ACTIVE);
       const provides = [...provided.map(({ name }) => name), ...(state === "active" ? attempt.entries : [])].sort();
       const asked = [...attempt.asked].filter((name) => !provides.includes(name) && name !== PRESET_SCOPE).sort();
-      return { state, error: own._error, listens, provides, asked, ...tools };
+      return { state, error: own._error, listens, provides, asked, names, ...tools };
     } finally {
       this.instruments.attempt = undefined;
       await within(PATIENCE_MS, Promise.all([own?.dispose(), holder?.dispose()])).catch(() => {});
@@ -162,7 +192,8 @@ export class Bench {
       .sort()
       .map((name) => {
         const perAgent = !early.includes(name);
-        return { name, perAgent, via: perAgent ? undefined : this.#via(attempt, attempt.registrars.get(name)) };
+        const registrar = perAgent ? undefined : attempt.registrars.get(name);
+        return { name, perAgent, via: this.#via(attempt, registrar), inPart: attempt.inPart(registrar) };
       });
     const withdraw = registry.register(MARKER);
     const sent = await within(PATIENCE_MS, sentTools(this.root, scope, handle?.agent)).catch(() => undefined);

@@ -5,6 +5,26 @@ export const REGISTRIES = [
   { prefix: "subagentProvider", service: "subagents", add: "registerProvider", find: "getProvider" },
 ];
 
+const itsName = ([{ name }]) => [name];
+
+/** Registries in which a name can be taken only once. `of` gives the names in the arguments of `add`. */
+export const NAMED = [
+  { kind: "model provider", service: "llm", add: "registerAdapter", of: ([providers]) => providers },
+  { kind: "search provider", service: "web", add: "registerSearchProvider", of: ([{ id }]) => [id] },
+  { kind: "fetch provider", service: "web", add: "registerFetchProvider", of: ([{ id }]) => [id] },
+  { kind: "prompt variable", service: "systemPrompt", add: "variable", of: ([name]) => [name] },
+  { kind: "prompt section", service: "systemPrompt", add: "section", of: itsName },
+  { kind: "prompt context", service: "systemPrompt", add: "context", of: itsName },
+  { kind: "command", service: "commands", add: "register", of: itsName },
+  // One with a file for each record passes over those that it cannot read.
+  {
+    kind: "store",
+    service: "storageDomain",
+    add: "open",
+    of: ([{ name, layout }]) => (layout === "per-record" ? [] : [name]),
+  },
+];
+
 /** The pseudo-service that stands for being mounted inside a preset. */
 export const PRESET_SCOPE = "scope:preset";
 

@@ -14,6 +14,10 @@ function convert(node, above, isPortable) {
   if (!node || above.includes(node) || above.length > DEEPEST || node.meta?.loose) return {};
   const schema = shape(node, (child) => convert(child, [...above, node], isPortable));
   const fallback = node.meta?.default;
+  // dsh's UI, and its import of settings.yaml, can change only such keys.
+  if (node.meta?.volatile) schema.volatile = true;
+  if (Array.isArray(fallback) && fallback.length && fallback.every((item) => item?.id))
+    schema.defaultIds = fallback.map(({ id }) => id);
   const text = JSON.stringify(fallback) ?? "null";
   const isWorthKeeping =
     !["null", "{}", "[]"].includes(text) && text.length <= LONGEST_DEFAULT && !PROSE_OR_ADDRESS.test(text);

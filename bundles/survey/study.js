@@ -113,6 +113,10 @@ export class Study {
       const needs = lostWithout((other) => other.tools.some(({ name }) => name === tool.name));
       facts.push({ kind: "tools", ...tool, needs, ...(outcome.hides ? { exclusive: true } : {}) });
     }
+    for (const taken of outcome.names) {
+      const needs = lostWithout((other) => other.names.some(({ name }) => name === taken.name));
+      facts.push({ kind: "names", ...taken, needs });
+    }
     return facts;
   }
 
@@ -170,10 +174,10 @@ function switches(schema, pinned) {
   });
 }
 
-function names({ provides, asked, tools }) {
-  return [...provides, ...asked, ...tools.map(({ name }) => name)];
+function names({ provides, asked, tools, names: taken }) {
+  return [...provides, ...asked, ...[...tools, ...taken].map(({ name }) => name)];
 }
 
-function signature({ provides, asked, tools, hides, onHost }) {
-  return JSON.stringify([provides, asked, tools, hides, onHost?.state]);
+function signature({ provides, asked, tools, names: taken, hides, onHost }) {
+  return JSON.stringify([provides, asked, tools, taken, hides, onHost?.state]);
 }

@@ -149,6 +149,17 @@ def known_keys(schema: Mapping | None) -> dict[str, Mapping] | None:
     return None if not keys or any("additionalProperties" in branch for branch in branches) else keys
 
 
+def places_of_key(schema: Mapping | None, key: str, path: KeyPath = ()) -> Iterator[KeyPath]:
+    """Yield the paths at which a schema names a key, nearest first. `NAME` stands for a key of the user's choice."""
+    for branch in _branches(schema or {}):
+        if key in branch.get("properties", ()):
+            yield (*path, key)
+        if isinstance(inner := branch.get("additionalProperties"), dict):
+            yield from places_of_key(inner, key, (*path, "NAME"))
+        for name, inner in branch.get("properties", {}).items():
+            yield from places_of_key(inner, key, (*path, name))
+
+
 def _inner_schema(schema: Mapping, key: str | int) -> Mapping | None:
     for branch in _branches(schema):
         found = branch.get("items") if isinstance(key, int) else value_at(branch, "properties", key)

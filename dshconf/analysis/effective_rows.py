@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from dshconf.analysis.expressions.decide import Decision
 from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.saved_settings import merged
 from dshconf.composition.rows import Row, children_path
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, is_js
 
@@ -19,7 +20,10 @@ def mounted_rows(rows: Iterable[Row]) -> list[Row]:
 
 
 def effective_data(row: Row, mount: Mount, reveal: Reveal) -> Mapping:
-    """Return a row's data with its expressions decided. Those that throw or need a boot stay as they are."""
+    """Return a row's data with its expressions decided and its saved settings.
+
+    Expressions that throw or need a boot stay as they are.
+    """
 
     def decide(value: Value, path: KeyPath) -> Value:
         if is_js(value):
@@ -39,10 +43,12 @@ def effective_data(row: Row, mount: Mount, reveal: Reveal) -> Mapping:
         data["config"] = {**data["config"], nested[1]: children} if nested[1:] else children
     elif "config" in data and (config := decide(data.pop("config"), ("config",))) is not ABSENT:
         data["config"] = config
+    if mounted.saved:
+        data["config"] = merged(data.get("config"), mounted.saved.values)
     if mounted.state == "off":
         data["disabled"] = True
     elif "disabled" in data and not (
         is_js(data["disabled"]) and mount.inputs.decider.decide(data["disabled"]).outcome != "value"
     ):
         data["disabled"] = False
-    return {key: data[key] for key in (*row.data, "disabled") if key in data}
+    return {key: data[key] for key in (*row.data, "config", "disabled") if key in data}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from dshconf.analysis.blame import Blame, RowHistory
 from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
@@ -15,6 +15,9 @@ from dshconf.errors import refusal
 from dshconf.findings import Location, Related, did_you_mean, listing, quoted
 from dshconf.hints import Hint, Option
 from dshconf.syntax.values import KeyPath, as_text, dotted
+
+if TYPE_CHECKING:
+    from dshconf.analysis.saved_settings import SavedSettings
 
 _NO_PRESET: Hint = ("leave out ", Option("preset"))
 RowKey: TypeAlias = tuple[tuple[str | None, ...], ...]
@@ -72,24 +75,32 @@ def find_rows(rows: Sequence[Row], wanted: str | None, preset: str | None) -> li
 
 
 def explain(
-    composition: Composition, rows: Sequence[Row], wanted: str | None, key: str | None, preset: str | None
+    composition: Composition,
+    rows: Sequence[Row],
+    wanted: str | None,
+    key: str | None,
+    preset: str | None,
+    saved: SavedSettings | None = None,
 ) -> list[Explanation]:
-    explanations = explain_rows(composition, rows, find_rows(rows, wanted, preset))
+    explanations = explain_rows(composition, rows, find_rows(rows, wanted, preset), saved)
     return explanations if key is None else _only_key(explanations, key)
 
 
-def explain_rows(composition: Composition, rows: Sequence[Row], chosen: Sequence[Row]) -> list[Explanation]:
+def explain_rows(
+    composition: Composition, rows: Sequence[Row], chosen: Sequence[Row], saved: SavedSettings | None
+) -> list[Explanation]:
     row_history = RowHistory()
     namesakes: dict[str | None, list[Row]] = defaultdict(list)
     for row in rows:
         if row.id:
             namesakes[row.id].append(row)
     aimed = _aimed_at(composition, rows)
+    sections = saved.by_row if saved else {}
     return [
         Explanation(
-            row_history.blame(row),
+            sections[row].over(row_history.blame(row)) if row in sections else row_history.blame(row),
             row_history.first_origin(row),
-            row_history.last_change(row),
+            sections[row].origin_of() if row in sections else row_history.last_change(row),
             _missed(row, aimed.get(row.id, [])),
             tuple(twin for twin in namesakes[row.id][:100] if twin is not row),
         )

@@ -17,6 +17,7 @@ from dshconf.analysis.mounting.blockers import (
     undecided_default,
 )
 from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
+from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at, undecided_key
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
@@ -66,8 +67,7 @@ def choose_preset(mount: Mount, wanted: str | None) -> str | None:
 
 def surfaces(mount: Mount) -> dict[str | None, Surface]:
     """Return the tools of each preset, or under None those of a profile that has none."""
-    presets: list[str | None] = [name for name in mount.scopes if name]
-    return {preset: surface(mount, preset) for preset in presets or [None]}
+    return {preset: surface(mount, preset) for preset in mount.sessions}
 
 
 def blocker(mount: Mount, preset: str | None) -> Finding | None:
@@ -84,6 +84,8 @@ def blocker(mount: Mount, preset: str | None) -> Finding | None:
             return stop.finding("error")
         found = Tracer(mount).chain(row, stop)
         return found.root.finding("error", effects, found.related, fatal=fatal)
+    if foreseen := next((each for each in foreseen_faults(mount, preset) if not each.proviso), None):
+        return foreseen.finding("error", ["no request can be made"])
     turn = turn_of(mount, preset)
     if turn and not turn.requested and turn.outcome != "not-run" and (fault := turn_fault(mount, preset)):
         return fault.finding("error", ["no request can be made"])

@@ -13,7 +13,7 @@ from dshconf.analysis.skips import skip_reason, skipped_events, successor
 from dshconf.composition.apply import Composition
 from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.findings import RANK, Finding, Location, Related, listing, notice
-from dshconf.installation.home.saved_settings import SETTINGS_FILE, SavedSettings
+from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, same, value_at
 
 _ABOUT_DEAD_PATCHES = ("unknown-target", "name-mismatch", "not-a-group", "unreachable-row", "entry-list")
@@ -31,7 +31,7 @@ class Side:
         return self.mount.inputs.stack.runtime.version
 
 
-def upgrade(old: Side, new: Side, saved: SavedSettings | None = None) -> tuple[Finding, ...]:
+def upgrade(old: Side, new: Side) -> tuple[Finding, ...]:
     """Return the findings that the new runtime brings. What is wrong already is left to `check`."""
     dead, hidden = dict(_dead_patches(old, new)), list(_hidden_defaults(old, new))
     covered: set[tuple[str, Location | None]] = {("dropped-config-keys", finding.location) for finding in hidden}
@@ -46,7 +46,7 @@ def upgrade(old: Side, new: Side, saved: SavedSettings | None = None) -> tuple[F
         if risk.identity not in had and risk.severity != "note" and risk.rule != "does-not-start"
     ]
     presets = _lost_presets(old, new, {finding.location.file for finding in fresh if finding.location})
-    return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *_settings(old, new, saved)])
+    return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *_settings(old, new)])
 
 
 def _fresh(old: Side, new: Side) -> Iterator[Finding]:
@@ -143,8 +143,10 @@ def _lost_presets(old: Side, new: Side, reported: set[str | None]) -> Iterator[F
             yield Finding("ignored-preset", "warning", message, hint, place)
 
 
-def _settings(old: Side, new: Side, saved: SavedSettings | None) -> Iterator[Finding]:
+def _settings(old: Side, new: Side) -> Iterator[Finding]:
     before, after = (side.mount.inputs.stack.runtime.behaviour.settings_file for side in (old, new))
-    if saved and before and not after:
+    if (saved := new.mount.inputs.saved) and before and not after:
         message = f"dsh {new.version} moves {SETTINGS_FILE} into the patch of the first profile that boots"
-        yield notice("settings-move", message, "keep a copy for other profiles, and for going back", saved.location())
+        yield notice(
+            "settings-move", message, "keep a copy for other profiles, and for going back", saved.file.location()
+        )

@@ -146,10 +146,8 @@ class CheckContext:
     @cached_property
     def configured(self) -> list[Mounted]:
         """List the rows that are not off, and whose config is not the runtime's own."""
-        rows = (
-            mounted for mounted in self.mount.rows.values() if mounted.state != "off" and "config" in mounted.row.data
-        )
-        return [mounted for mounted in rows if not self.inputs.is_shipped(mounted.row.origin_of("config"))]
+        rows = (m for m in self.mount.rows.values() if m.state != "off" and (m.saved or "config" in m.row.data))
+        return [m for m in rows if m.saved or not self.inputs.is_shipped(m.row.origin_of("config"))]
 
     @cached_property
     def _lines(self) -> dict[str | None, list[str]]:

@@ -110,7 +110,7 @@ def _propose(state: _State, finding: Finding) -> Repair | None:
     inspection, file = state.inspection, _file_of(finding)
     rule = RULES[finding.rule]
     fixers = rule.fixes if inspection.stack.fatal else (*rule.fixes, *rule.row_fixes)
-    if not (fixers and (file_text := _file_text(state, file))):
+    if not (fixers and (file_text := _file_text(state, file, finding))):
         return None
     context = FixContext(file_text, finding)
     for fixer in fixers:
@@ -122,10 +122,10 @@ def _propose(state: _State, finding: Finding) -> Repair | None:
     return None
 
 
-def _file_text(state: _State, file: Path) -> FileText | None:
+def _file_text(state: _State, file: Path, finding: Finding) -> FileText | None:
     if file not in state.file_texts:
         data = None
-        if _is_users(file, state.inspection):
+        if _is_users(file, state.inspection, finding):
             data = state.writes[file].after if file in state.writes else _as_judged(state.inspection, file)
         state.file_texts[file] = None if data is None else FileText(state.inspection, file, to_text(data))
     return state.file_texts[file]
@@ -141,10 +141,12 @@ def _as_judged(inspection: Inspection, file: Path) -> bytes | None:
     return data if data is None or decode(data) == judged else judged.encode()
 
 
-def _is_users(file: Path, inspection: Inspection) -> bool:
+def _is_users(file: Path, inspection: Inspection, finding: Finding) -> bool:
     """The profile's manifest, the user's patches, and those of a bundle that its author is checking."""
     stack = inspection.stack
     own = {str(stack.profile.manifest_file)}
+    if RULES[finding.rule].fixes_any_file and finding.location and finding.location.layer is None:
+        own.add(str(file))
     for layer in stack.layers:
         if layer.is_users or (layer.bundle and layer.bundle.is_unpublished):
             own.update(layer.files)

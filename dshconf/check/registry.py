@@ -112,6 +112,8 @@ _NOTICES = Group(
         "progress": "A long step has begun.",
         "remembered": "The answer rests on an earlier boot.",
         "not-booted": "No boot was tried, since a file stops it.",
+        "not-in-trial": "A trial boot has none of your credentials, sessions and stores.",
+        "corrupt-session": "A session's log may be why dsh did not start.",
         "probe-gap": "The trial boot could not see everything.",
         "connection-refused": "A row tried to connect during the trial boot.",
         "scripts-not-run": "A preview left out code that an installation may run.",

@@ -23,6 +23,7 @@ class Section(Enum):
     SERVICES = "Services"
     PRESETS = "Presets"
     TURNS = "Turns"
+    HOME = "The rest of the home"
 
 
 class Rule(NamedTuple):
@@ -37,3 +38,4 @@ class Rule(NamedTuple):
     # Above 0, a finding follows from another one about the same line and row, unless that one's number is higher.
     consequence: int = 0
     explains: Callable[[Finding, Finding], bool] | None = None  # whether its finding causes one anywhere else
+    fixes_any_file: bool = False  # its fixes may also change a skill or settings.yaml, which are no layers

@@ -18,18 +18,20 @@ from dshconf.syntax.limits import BOOT_SECONDS, CATALOG_SECONDS
 def why_command(
     run: Run,
     profile: ProfileArgument,
-    tool: Annotated[str, typer.Argument(metavar="TOOL", help="A tool's name, a row's id or a package.")],
+    tool: Annotated[
+        str, typer.Argument(metavar="TOOL", help="A tool, a row's id, a package, a skill, a provider or a model.")
+    ],
     preset: PresetOption = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: FormatOption = "text",
 ) -> int:
-    """Say why a tool is there or not, and which line to change. Exits 1 if it is missing, and 2 if unknown."""
+    """Say why a tool is there or not, and which line to change. Exits 1 if it is missing or broken, 2 if unknown."""
     from dshconf.operations.tools import why
     from dshconf.report.why import why_json, why_text
 
     found = run.answer(why(run.session, profile, tool, preset, live, timeout), format, text=why_text, json=why_json)
-    return {True: 0, False: 1, None: 2}[found.available]
+    return 1 if found.always_fails else {True: 0, False: 1, None: 2}[found.available]
 
 
 @with_run()

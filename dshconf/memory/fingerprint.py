@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from dshconf.analysis.mounting.damaged_state import damaged_files
 from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.analysis.tools import missing_program
 from dshconf.composition.patches import url_path
@@ -60,6 +61,8 @@ def shared_digest(inspection: Inspection) -> str:
         [runtime.version, runtime.path, size_and_time(runtime.path), None if runtime.is_wheel else runtime.node],
         sorted(item for item in variables if item[0] != "DSH_HOME" and not _OF_THE_TERMINAL.fullmatch(item[0])),
         list(_settings(selection.home)),
+        [(each.file, each.cause) for each in damaged_files(inspection.mount)],
+        inspection.saved_settings is None,  # a salvage may leave the file out
         [package_digest(data_dir("bundles") / "probe", machine), LAYOUT],  # another probe sees other things
     )
 

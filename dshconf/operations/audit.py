@@ -33,5 +33,5 @@ def audit(session: Session, profile: Profile, policy: str | os.PathLike[str] | N
         file = strict_policy_file() if policy == STRICT else runtime.machine.expand(policy)
         demands = read_policy(file, stack.texts, runtime.js_yaml)
     session.note(*inspection.warnings)
-    found = analysis.audit(mount_of(session, inspection), inspection.saved_settings, demands)
+    found = analysis.audit(mount_of(session, inspection), demands)
     return Audited(found, f"{stack.profile.name} on {inspection.decider.target.platform} with dsh {runtime.version}")

@@ -111,7 +111,7 @@ class ProfileView:
     def findings(self) -> list[tuple[str, Finding]]:
         """The findings of `check` and `audit`, each with the name of its command."""
         checked = judge(self.inspection, self.mount).findings
-        audited = audit(self.mount if self.boot else self.inspection.mount, self.inspection.saved_settings).findings
+        audited = audit(self.mount if self.boot else self.inspection.mount).findings
         return [*(("check", finding) for finding in checked), *(("audit", finding) for finding in audited)]
 
     @cached_property
@@ -172,7 +172,9 @@ class ProfileView:
         return f"{mounted.state} if" if is_js(row.data.get("disabled")) else mounted.state
 
     def explain(self, row: Row) -> Explanation:
-        (explanation,) = explain_rows(self.inspection.composition, self.inspection.rows, [row])
+        (explanation,) = explain_rows(
+            self.inspection.composition, self.inspection.rows, [row], self.inspection.saved_settings
+        )
         return explanation
 
     def root_cause(self, row: Row) -> tuple[Finding, Location] | None:

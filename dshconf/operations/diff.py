@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.diff import Change
 from dshconf.analysis.diff import diff as diff_rows
+from dshconf.analysis.saved_changes import with_saved_settings
 from dshconf.errors import refusal
 from dshconf.inspection import Inspection
 from dshconf.operations.session import Profile, Session, operation
@@ -61,7 +62,10 @@ def compare_profiles(before: Inspection, after: Inspection) -> Comparison:
     """Compare two profiles, as far as they can be read."""
     shared = [layer for layer in before.stack.layers if any(layer is other for other in after.stack.layers)]
     old, new = (summarize(side, unhashed=shared) for side in (before, after))
-    return Comparison(diff_summaries(old, new), diff_rows(before.rows, after.rows))
+    changes = diff_rows(before.rows, after.rows)
+    if before.saved_settings or after.saved_settings:
+        changes = with_saved_settings(changes, before.mount, after.mount)
+    return Comparison(diff_summaries(old, new), changes)
 
 
 def _compare(session: Session, old: Profile | Snapshot, new: Profile | Snapshot) -> Comparison:

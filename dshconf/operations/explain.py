@@ -39,6 +39,6 @@ def explain(
         inspection = session.inspect(profile).strict()
         session.note(*inspection.warnings)
         rows = inspection.rows
-        explanations = analysis.explain(inspection.composition, rows, row, key, preset)
+        explanations = analysis.explain(inspection.composition, rows, row, key, preset, inspection.saved_settings)
         decider = inspection.decide_all(item.row for item in explanations)
     return Explained(explanations, row_states(rows, decider), decider)

@@ -9,8 +9,12 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, advice, counted, listing, notice
 from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
+from dshconf.installation.files import list_dir
 from dshconf.installation.home.stack import Stack
+from dshconf.installation.home.stored_data import corrupt_session_logs
+from dshconf.installation.runtime import roles
 from dshconf.running.launch.plan import LaunchPlan
+from dshconf.syntax.values import value_at
 
 _MOST_CAUSES = 3
 
@@ -32,6 +36,7 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
         message = f'if dsh said "Module not found" of a file in {drive}\\snapshot, its wheel needs to start on drive C:'
         notes.append(notice("workaround", message, "start it in a folder on C:, or install dsh from npm"))
     booted = Inspection(stack).with_layers(plan.layers)
+    booted = booted.in_shadow() if plan.shadow else booted
     try:
         known = [f for f in judge(booted).findings if f.severity == "error" and f not in booted.boot_errors]
         stuck = any(note.rule == "wheel-workaround" for note in mount_notices(booted))
@@ -51,6 +56,10 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
             _past_bundles(plan, *mode) if added and not is_overlays else ways_out(stack, causes, plan.arguments, *mode)
         )
         return [*causes, *notes, *past]
+    if plan.shares_data and died_starting(home, began) != "no" and (logs := _session_logs(booted)):
+        if logs[0].location:
+            return [*logs, *notes]
+        notes += logs
     if added:
         # A bundle can also fail every turn, and its output is all that tells that from a wrong key.
         message = f"a recovery keeps third-party bundles, and one may be at fault: {listing(added)}"
@@ -60,10 +69,26 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
     how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
     when = "while it started" if verdict == "yes" else "early, perhaps while it started"
     return [
+        *notes,
         notice("died-starting", f"dsh {how} {when}; nothing in your patches is known to be fatal, but a plugin may be"),
         advice("recovery", ("to find the patch or bundle at fault: ", Command("bisect"))),
         _salvaging(plan.arguments),
     ]
+
+
+def _session_logs(booted: Inspection) -> list[Finding]:
+    """dsh 0.1.x exits on a corrupt session log, and does not say which. A note with a place names one."""
+    rows = {mounted.row.name: mounted for mounted in booted.mount.scopes[None] if mounted.may_run}
+    lister, keeper = rows.get(roles.SESSION_LISTER), rows.get(roles.SESSION_LOGS)
+    root = value_at(keeper.config, "root") if keeper and lister and booted.mount.is_required(lister.row) else None
+    if not isinstance(root, str) or not list_dir(folder := booted.stack.runtime.machine.absolute(root)):
+        return []
+    said = 'if dsh said "corrupt" of a session log'
+    found = [
+        notice("corrupt-session", f"{said}, it means this one", f"move {log.parent} away", Location(None, str(log)))
+        for log in corrupt_session_logs(folder)[:_MOST_CAUSES]
+    ]
+    return found or [notice("corrupt-session", f"{said}, that is in {folder}", "move the newest folders there away")]
 
 
 def ways_out(stack: Stack, fatal: Sequence[Finding], arguments: Sequence[str], *mode: str) -> list[Finding]:

@@ -102,7 +102,7 @@ def _side(session: Session, inspection: Inspection, live: bool, timeout: float) 
     mount = mount_of(session, inspection, live, timeout, remember=False)
     checked = judge(inspection, mount)
     # Lesser risks come with any plugin, and are among the changes.
-    risks = audit(mount, inspection.saved_settings).risks
+    risks = audit(mount).risks
     grave = [risk.finding for risk in risks if risk.severity == "error" and risk.rule != "does-not-start"]
     return _Side(summarize(inspection, mount), [*checked.findings, *grave], checked.unverified)
 

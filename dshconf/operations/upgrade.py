@@ -34,7 +34,7 @@ def upgrade(session: Session, profile: str) -> Upgrade:
     target = find_runtime(session.options.upgrade_to or " ", session.machine, source="--to")
     after = session.inspect(profile, runtime=target)
     old, new = _side(before), _side(after)
-    findings = analysis.upgrade(old, new, after.saved_settings)
+    findings = analysis.upgrade(old, new)
     session.note(*before.boot_errors)
     for side in (before, after):
         session.note(*side.stack.runtime_notices, *mount_notices(side))
@@ -43,5 +43,5 @@ def upgrade(session: Session, profile: str) -> Upgrade:
 
 
 def _side(inspection: Inspection) -> analysis.Side:
-    risks = audit(inspection.mount, inspection.saved_settings).risks
+    risks = audit(inspection.mount).risks
     return analysis.Side(inspection.composition, inspection.mount, judge(inspection).findings, risks)

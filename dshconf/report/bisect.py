@@ -15,6 +15,7 @@ from dshconf.running.bisect.trials import Step
 from dshconf.running.bisect.verdict import Verdict, gist
 from dshconf.syntax.values import Mapping, as_text, truthy, value_at
 
+_RULE = "culprit"
 _SALVAGE = Command("launch", options=(Option("salvage"),))
 
 
@@ -103,7 +104,7 @@ def _culprit_text(culprit: Culprit, show: Presenter) -> Iterator[Line]:
     verdict, piece = culprit.verdict, culprit.dropped
     together = " together" if len(culprit.pieces) > 1 else ""
     message = f"with {listing(each.label for each in culprit.pieces)}{together}, {verdict.summary}"
-    yield [Span("error[culprit]", "red"), ": ", show.text(message)]
+    yield [Span(f"error[{_RULE}]", "red"), ": ", show.text(message)]
     for place, _ in _lines(culprit):
         yield [Span("  --> ", "dim"), ":".join(str(part) for part in place[1:] if part)]
         yield from excerpt(place, show, context=False)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from dshconf.operations.diff import Comparison
 from dshconf.report.check import tally
 from dshconf.report.diff import change_json, changes_text, diff_summary
-from dshconf.report.findings import finding_json, findings_text
+from dshconf.report.findings import finding_json
+from dshconf.report.folding import folded_text
 from dshconf.report.markdown import code, document, findings_markdown, prose
 from dshconf.report.presenter import Presenter
 from dshconf.report.summary_diff import (
@@ -49,7 +50,7 @@ def upgrade_text(found: Upgrade, show: Presenter, *, rows: bool) -> list[Line]:
     summary_changes, changes = found.comparison
     return page(
         f"{_move(found)}: {tally(found.findings)}",
-        findings_text(found.findings, show),
+        folded_text(found.findings, show),
         summary_changes_text(summary_changes, show),
         [[diff_summary(changes) + ("; --rows lists them" if changes and not rows else "")]],
         changes_text(changes, show) if rows else [],

@@ -41,7 +41,7 @@ def why_json(answer: Answer, show: Presenter) -> Mapping:
 
 
 def why_text(answer: Answer, show: Presenter) -> list[Line]:
-    words = ("is available", "is missing") if answer.kind == "tool" else ("is running", "is not running")
+    words = ("is running", "is not running") if answer.kind in ("row", "package") else ("is available", "is missing")
     verdicts: dict[bool | None, tuple[str, Style]] = {
         True: (words[0], "green"),
         False: (words[1], "red"),
@@ -50,10 +50,14 @@ def why_text(answer: Answer, show: Presenter) -> list[Line]:
     verdict, style = verdicts[answer.available]
     if answer.unverified:
         verdict, style = "should be available" if answer.available else "is not judged without a boot", "yellow"
+    if answer.always_fails:
+        verdict, style = "is sent, but cannot work", "red"
     scope = f" in preset {answer.preset}" if answer.preset else ""
     subject = answer.subject if answer.kind == "tool" else f"{answer.kind} {answer.subject}"
     lines: list[Line] = [[Span(f"{subject} {verdict}{scope}.", style)]]
-    if (answer.available or answer.unverified) and (row := answer.row):
+    if answer.available and answer.origin:
+        lines.append(["It is defined at ", Span(show.place(answer.origin), "cyan")])
+    elif (answer.available or answer.unverified) and (row := answer.row):
         lines.append(
             [show.text(f'It comes from row "{row.label}" ({row.name}), at '), Span(show.place(row.origin), "cyan")]
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,16 @@ _MEMORY_BYTES = 400 * 1024 * 1024
 _STACK_BYTES = 1024 * 1024
 
 
-class JsYaml:
-    """A reader that runs js-yaml. `source` gives the text of js-yaml.min.js, or None, and is called on first use."""
+class QuickJsReader(ABC):
+    """A reader that runs one of the installation's parsers. The script `driver` defines `readYaml` on top of it."""
 
-    def __init__(self, source: Callable[[], str | None]) -> None:
-        self._source = source
+    def __init__(self, driver: str) -> None:
+        self._driver = driver
         self._contexts: dict[int, Any] = {}
+
+    @abstractmethod
+    def load(self, context: Any) -> bool:
+        """Put the parser into a new context, and tell whether the installation has it."""
 
     def read(self, text: str) -> Document | None:
         """Return the document as dsh reads it, or None if the parser cannot be run here."""
@@ -52,18 +57,30 @@ class JsYaml:
             import _quickjs as quickjs
         except ImportError:
             return None
-        source = self._source()
-        if source is None:
-            return None
         context = quickjs.Context()
         context.set_memory_limit(_MEMORY_BYTES)
         context.set_max_stack_size(_STACK_BYTES)
         try:
-            context.eval(source)
-            context.eval(Path(__file__).with_suffix(".js").read_text(encoding="utf-8"))
+            if not self.load(context):
+                return None
+            for script in ("flat_document.js", self._driver):
+                context.eval(Path(__file__).with_name(script).read_text(encoding="utf-8"))
         except quickjs.JSException:
             return None
         return context
+
+
+class JsYaml(QuickJsReader):
+    """A reader that runs js-yaml. `source` gives the text of js-yaml.min.js, or None, and is called on first use."""
+
+    def __init__(self, source: Callable[[], str | None]) -> None:
+        super().__init__("jsyaml.js")
+        self._source = source
+
+    def load(self, context: Any) -> bool:
+        if source := self._source():
+            context.eval(source)
+        return bool(source)
 
 
 def _document(answer: dict[str, Any], text: str) -> Document:

@@ -6,14 +6,14 @@ import re
 
 from dshconf.syntax import libyaml, limits
 from dshconf.syntax.document import Document, UnreadableError, split_lines
-from dshconf.syntax.jsyaml import JsYaml
+from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.values import expansion_fault
 
 # js-yaml in QuickJS takes up to 3 s a megabyte, so a larger text goes to it only when there is a reason.
 _LARGEST_ALWAYS_ASKED = 256 * 1024
 
 
-def read_yaml(text: str, second_opinion: JsYaml | None, *, always_ask: bool = False, mask: str = "") -> Document:
+def read_yaml(text: str, second_opinion: QuickJsReader | None, *, always_ask: bool = False, mask: str = "") -> Document:
     """Parse with libyaml, and let js-yaml decide wherever the two might disagree.
 
     Raises UnreadableError with the cause in plain words, in which a `mask` stands in for any piece of the text.
@@ -33,7 +33,7 @@ def read_yaml(text: str, second_opinion: JsYaml | None, *, always_ask: bool = Fa
         raise fault from None
 
 
-def _parse(text: str, second_opinion: JsYaml | None, always_ask: bool) -> Document:
+def _parse(text: str, second_opinion: QuickJsReader | None, always_ask: bool) -> Document:
     """libyaml always goes first: unlike js-yaml, it stops at our limits."""
     try:
         fast = _bounded(libyaml.read(text))

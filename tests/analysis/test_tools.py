@@ -6,14 +6,14 @@ import time
 
 import pytest
 from folders import unpacked, use_folder
-from judge import names, sent_by_a_real_boot
+from judge import names, sent_by_a_real_boot, with_rows
 
 
 @pytest.mark.boot
 def test_headless_is_sent_what_tools_lists(box, model):
     listed, live = box.json("tools", "headless"), box.json("tools", "headless", "--live")
     assert names(listed) == sent_by_a_real_boot(box, model)
-    assert listed["tools"] == live["tools"]
+    assert with_rows(listed) == with_rows(live)
 
 
 @pytest.mark.boot
@@ -36,7 +36,7 @@ def test_the_catalog_agrees_with_a_boot(box, profile, preset, count):
     options = ["--preset", preset] if preset else []
     listed, live = (box.json("tools", profile, *options, *extra) for extra in ([], ["--live"]))
     assert (len(listed["tools"]), listed["unknown"]) == (count, [])
-    assert listed["tools"] == live["tools"]
+    assert with_rows(listed) == with_rows(live)
 
 
 @pytest.mark.boot

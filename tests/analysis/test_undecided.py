@@ -2,7 +2,7 @@
 
 import pytest
 from boots import insert, row
-from judge import names, sent_by_a_real_boot
+from judge import names, sent_by_a_real_boot, with_rows
 from systems import SHELL_TOOL
 
 
@@ -69,7 +69,7 @@ def test_an_undecidable_default_preset(box):
     box.patch("web", [configure("agent-preset-registry", default=either("minimal", "standard"))])
     listed, live = box.json("tools", "web"), box.json("tools", "web", "--live")
     assert (listed["tools"], [item["row"] for item in listed["unknown"]]) == ([], ["agent-preset-registry"])
-    assert (live["preset"], live["tools"]) == ("minimal", box.json("tools", "web", "--preset", "minimal")["tools"])
+    assert (live["preset"], with_rows(live)) == ("minimal", with_rows(box.json("tools", "web", "--preset", "minimal")))
     answers = {name: box.json("why", "web", name)["available"] for name in ("grep", "webserver", "no_such_tool")}
     assert answers == {"grep": None, "webserver": True, "no_such_tool": False}
     policy = box.write("policy.yml", "tools: {require: [grep]}")

@@ -23,7 +23,7 @@ def write_example(box, profile, text):
         if remark == "removed":
             shutil.rmtree(path.parent)
         else:
-            box.write(path, content.replace("⇥", "\t").encode(remark or "utf-8"))
+            box.write(path, content.replace("⇥", "\t").encode(remark or "utf-8")).chmod(0o600)
 
 
 def boots(rule):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from folders import desktop_app, node_folder, pack_asar, unpacked
-from judge import check_parity
+from judge import check_parity, with_rows
 from runtimes import STORE, wheel
 from sandbox import BASE
 
@@ -112,8 +112,10 @@ def test_a_live_boot_runs_under_its_own_name(box, app, node, runtime):
     before = box.files()
     options = ("--live", "--runtime", runtime())
     assert box.json("why", "desktop", "product-analytics", *options, status=0)["available"] is True
-    live = box.json("tools", "desktop", *options, status=0)["tools"]
-    assert live == box.json("tools", "desktop", *options[1:])["tools"]
+    live = box.json("tools", "desktop", *options, status=0)
+    assert with_rows(live) == with_rows(
+        box.json("tools", "desktop", *options[1:], XDG_CACHE_HOME=str(box.root / "new"))
+    )
     assert box.files() == before
 
 

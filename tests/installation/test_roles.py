@@ -38,12 +38,12 @@ def needing(*services):
 def test_every_name_exists_in_some_version():
     table = repr([value for name, value in vars(roles).items() if name.isupper() and name != "PREFIX"])
     names = set(FULL_NAME.findall(table))
-    assert len(names) > 30 and names - KNOWN == set()
+    assert len(names) > 30 and names - KNOWN == {roles.WEB_FRONTEND}  # which holds only the page
 
 
-def test_every_saved_section_is_a_shipped_row():
+def test_every_imported_section_has_a_shipped_row():
     index = json.loads((ROOT / "schemas/shipped-rows.json").read_bytes())
-    assert set(roles.SAVED_SECTIONS) <= {row for rows in index.values() for row in rows}
+    assert set().union(*roles.IMPORTED_INTO.values()) <= {row for rows in index.values() for row in rows}
 
 
 def test_every_config_key_is_in_its_schema():
@@ -55,6 +55,9 @@ def test_every_config_key_is_in_its_schema():
         *((name, (key,)) for name in roles.LISTENERS for key in ("host", "port")),
         *((name, ("command",)) for name in roles.PROGRAM_STARTERS),
         *((name, ("mode",)) for name, kind in roles.UPLOADERS.items() if kind == "session-logs"),
+        *((name, (key,)) for name, keys in roles.PROMPT_KEYS.items() for key in keys if name != roles.PLAN_MODE),
+        *((name, (key,)) for names, keys in roles.SAVED_SECTIONS.values() for name in names for key in keys or ()),
+        *((name, ("apiKey",)) for name in roles.SEARCH_KEYS),
         (roles.SANDBOX_POLICY, ("mode",)),
         (roles.SANDBOX_POLICY, ("workspaceRoot",)),
         (roles.SANDBOX_RUNNER, ("runnerCommand",)),

@@ -31,7 +31,7 @@ def test_salvage_repeats_only_the_trials_that_a_change_has_reached(box, model):
 
     install(box, "crasher", source("mended_tool"))
     costs, said = salvaged(box, model, "two")
-    assert "remembered" not in costs and "left out" not in said and "mended_tool" in model.tools()
+    assert "remembered" not in costs and "[left-out]" not in said and "mended_tool" in model.tools()
 
 
 def test_a_refusal_does_not_rest_on_remembered_trials(box, model):

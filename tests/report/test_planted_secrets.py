@@ -2,6 +2,7 @@
 
 import pytest
 import typer
+from folders import with_pnpm
 from runtimes import OLDER, wheel
 from sandbox import Sandbox
 
@@ -63,6 +64,8 @@ RUNS = {
     "check": [(P, "--patch", "broken.yml"), (P, "--fix", "--unsafe-fixes", "--dry-run")],
     "tools": [(P,)],
     "services": [(P,)],
+    "plugins": [(P,)],
+    "preview": [(P, "./draft")],
     "explain": [(P, "local", *GIVEN), (P, "web-search-deepseek"), (P, "web-deepseek-api"), ("a.snapshot", "local")],
     "layers": [(P, "--patch", "broken.yml")],
     "catalog": [()],
@@ -96,6 +99,10 @@ def planted(tmp_path_factory):
     box.write("cwd/policy.yml", POLICY)
     box.write("cwd/rotated.yml", "- {id: web-search-deepseek, config: {apiKey: plntd-rotated-19}}\n")
     box.write("cwd/broken.yml", "- id: web\n  config:\n    apiKey: 'plntd-broken-20\n   token: plntd-broken-21\n")
+    draft = {"name": "draft", "version": "1.0.0", "dsh": {"bundle": {"patch": "cordis.patch.yml"}}}
+    box.write("cwd/draft/package.json", draft)
+    box.write("cwd/draft/cordis.patch.yml", "- {id: llm-deepseek, config: {apiKey: plntd-previewed-24}}\n")
+    with_pnpm(box)
     box.env["SHELL_TOKEN"] = "plntd-shell-22"
     box.dshconf("set", P, "remote", "config.headers.X-Team", "plntd-edited-23", status=0)
     box.dshconf("snapshot", P, "-o", "a.snapshot", "--show-secrets", *GIVEN, status=0)

@@ -7,7 +7,7 @@ import shutil
 import tarfile
 
 import pytest
-from folders import node_folder, pnpm
+from folders import with_pnpm
 from packages import Registry, bundle_files, library_files, packed
 from runtimes import CURRENT, VERSIONS
 from sandbox import BASE
@@ -22,7 +22,7 @@ HEADLESS = "@deepseek-ai/dsh-headless"
 @pytest.fixture
 def registry(box):
     """The only registry that pnpm knows."""
-    box.env["PATH"] = os.pathsep.join([str(pnpm() / ".bin"), str(node_folder()), box.env["PATH"]])
+    with_pnpm(box)
     with Registry() as served:
         box.write("user/.npmrc", f"registry={served.url}\nupdate-notifier=false\n")
         yield served

@@ -138,11 +138,16 @@ def test_asks_nothing_about_protections_that_are_kept(box):
 
 def test_a_dry_run_runs_no_plugin_and_writes_nothing(box):
     break_profile(box, BREAKAGES["config"][0] + rows("exit"))
-    before = sorted(box.root.rglob("*"))
+    box.env["XDG_CACHE_HOME"] = str(box.root / "cache")
+
+    def files():
+        return sorted(file for file in box.root.rglob("*") if not file.is_relative_to(box.root / "cache"))
+
+    before = files()
     answer = plan(box)
     assert [line for line, _ in left_out(answer)] == [4]
     assert [entry["line"] for entry in answer["kept"]] == [1, 7, 9]
-    assert sorted(box.root.rglob("*")) == before
+    assert files() == before
 
 
 @pytest.mark.parametrize(

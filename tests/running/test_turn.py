@@ -75,7 +75,7 @@ def test_a_throw_in_a_hook_is_found_as_a_real_run_meets_it(box, model, version):
         ("ctx.systemPrompt.section({ name: 'c', order: 1, text: () => '{{day}}' })", "bad-prompt-variable", "{{day}}"),
         ("ctx.on('agent/request', async (_, next) => ({ ...await next(), provider: 'gone' }))", "turn-fails", "gone"),
         (
-            "ctx.on('system-prompt/assemble', (it, _, next) => (it.sections.push({ name: 's', text: '{{ a }}' }), next()))",
+            "ctx.on('system-prompt/assemble', (a, _, go) => (a.sections.push({ name: 's', text: '{{ a }}' }), go()))",
             "bad-prompt-variable",
             "{{ a }}",
         ),

@@ -53,6 +53,10 @@ def pnpm():
     return npm_install("pnpm", "10.18.3")
 
 
+def with_pnpm(box):
+    box.env["PATH"] = os.pathsep.join([str(pnpm() / ".bin"), str(node_folder()), box.env["PATH"]])
+
+
 def pack_asar(source, archive, *options):
     """Pack a folder with Electron's own tool."""
     _node(npm_install("@electron/asar", "4.3.4") / "@electron/asar/bin/asar.mjs", "pack", source, archive, *options)

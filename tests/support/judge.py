@@ -48,5 +48,10 @@ def sent_by_a_real_boot(box, model):
     return model.tools()
 
 
+def with_rows(answer):
+    """The tools of an answer, whatever they are known from."""
+    return [{key: value for key, value in tool.items() if key != "source"} for tool in answer["tools"]]
+
+
 def names(answer):
     return {tool["name"] for tool in answer["tools"]}

@@ -13,8 +13,6 @@ from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.tools import Surface, surfaces
 from dshconf.composition.rows import Row
 from dshconf.findings import Location
-from dshconf.installation.home.saved_settings import SavedSettings
-from dshconf.installation.runtime.roles import SAVED_SECTIONS
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, js, leaves, value_at
 
 
@@ -55,7 +53,6 @@ class Setting:
 @dataclass(frozen=True, eq=False)
 class Deployment:
     mount: Mount
-    saved: SavedSettings | None
 
     @cached_property
     def enabled(self) -> list[Mounted]:
@@ -65,10 +62,6 @@ class Deployment:
     @cached_property
     def surfaces(self) -> dict[str | None, Surface]:
         return surfaces(self.mount)
-
-    @cached_property
-    def reads_saved(self) -> bool:
-        return self.saved is not None and any(m.state != "off" for m, _ in self.mount.providers.get("settings", ()))
 
     def of(self, *plugins: str) -> list[Mounted]:
         """Return the enabled rows of these plugins."""
@@ -80,8 +73,8 @@ class Deployment:
     def setting(self, mounted: Mounted, *keys: str | int) -> Setting:
         """Return a key of the config: from settings.yaml, else from the row, else the plugin's default."""
         row, path = mounted.row, ("config", *keys)
-        if self.saved and (value := value_at(self._section(row), *keys)) not in (ABSENT, None):
-            return Setting(row, path, value, self.saved.location(str(row.id), *keys))
+        if mounted.saved and value_at(mounted.saved.values, *keys) not in (ABSENT, None):
+            return Setting(row, path, value_at(mounted.config, *keys), mounted.origin_of(*keys))
         found = self.written(row, path)
         if found.doubt or found.value not in (ABSENT, None):
             return found
@@ -105,10 +98,4 @@ class Deployment:
 
     def paths(self, mounted: Mounted) -> Iterator[KeyPath]:
         """Return the path of each leaf of a config, with those that settings.yaml adds."""
-        sources = (mounted.config, self._section(mounted.row))
-        return iter(dict.fromkeys(path for source in sources for path, _ in leaves(source) if path))
-
-    def _section(self, row: Row) -> Value:
-        if not (self.reads_saved and self.saved and self.saved.document) or row.preset or row.id not in SAVED_SECTIONS:
-            return ABSENT
-        return value_at(self.saved.document.value, str(row.id))
+        return (path for path, _ in leaves(mounted.config) if path)

@@ -65,6 +65,7 @@ class Risk:
             self.location,
             self.related,
             row=self.row.label if self.row else None,
+            package=self.package,
         )
 
 

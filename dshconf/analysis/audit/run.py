@@ -15,7 +15,7 @@ from dshconf.analysis.audit.third_party_code import foreign_code
 from dshconf.analysis.mounting.blockers import boot_blockers
 from dshconf.analysis.mounting.model import Mount, named
 from dshconf.findings import Finding, Severity
-from dshconf.installation.home.saved_settings import SETTINGS_FILE, SavedSettings
+from dshconf.installation.home.profiles import SETTINGS_FILE
 
 if TYPE_CHECKING:
     from dshconf.installation.policy import Policy
@@ -28,8 +28,8 @@ _NOTHING = {
 }
 
 
-def audit(mount: Mount, saved: SavedSettings | None = None, policy: Policy | None = None) -> Audit:
-    deployment = Deployment(mount, saved)
+def audit(mount: Mount, policy: Policy | None = None) -> Audit:
+    deployment = Deployment(mount)
     parts = (access, endpoints, uploads, listeners, foreign_code, literal_secrets, _gaps)
     found = [item for part in parts for item in part(deployment)]
     facts = list(dict.fromkeys(item for item in found if isinstance(item, Fact)))
@@ -56,6 +56,6 @@ def _gaps(deployment: Deployment) -> Iterator[Risk]:
         yield Risk(
             "does-not-start", title, stop.location, stop.hint, row, f": {stop.message}", values=() if row else ("boot",)
         )
-    if deployment.reads_saved and deployment.saved and deployment.saved.document is None:
+    if (saved := deployment.mount.inputs.saved) and saved.file.document is None:
         title = f"{SETTINGS_FILE} cannot be read, and it can set endpoints and permissions"
-        yield Risk("undecided", title, deployment.saved.location(), "correct or remove the file", values=("settings",))
+        yield Risk("undecided", title, saved.file.location(), "correct or remove the file", values=("settings",))

@@ -7,12 +7,16 @@ from dataclasses import replace
 
 from dshconf.analysis.config_schemas import Violation, decided_config, violations
 from dshconf.analysis.expressions.decide import Decision, expressions_in
+from dshconf.analysis.mounting.damaged_state import damaged_rows
 from dshconf.analysis.mounting.model import Mounted, MountInputs, State, Stop, named, stop_at
 from dshconf.analysis.mounting.row_facts import own_inject, with_facts
+from dshconf.analysis.provider_configs import first_flaw
+from dshconf.analysis.saved_settings import merged
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.findings import Related, listing
 from dshconf.hints import ADD_LIVE, phrase
+from dshconf.installation.runtime.roles import MODEL_ROUTER
 from dshconf.syntax.values import JS_KEY, KeyPath, as_text, dotted, is_js, truthy, value_at
 
 Verdict = tuple[State, Stop]
@@ -23,8 +27,12 @@ def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
     """Judge each row by itself. Those that pass are "on" for now; their services are settled afterwards."""
     winners = {row.slot: row for row in rows}
     admitted: dict[Row, Mounted] = {}
+    sections = inputs.saved.by_row if inputs.saved else {}
     for row in rows:
-        mounted = with_facts(row, inputs.package(row.name or ""), decided_config(row, inputs.decider))
+        config, package = decided_config(row, inputs.decider), inputs.package(row.name or "")
+        mounted = with_facts(row, package, config)
+        if (saved := sections.get(row)) and not is_js(config):
+            mounted = replace(with_facts(row, package, merged(config, saved.values)), saved=saved)
         verdicts = (
             _held_back(row, admitted),
             _displaced(row, winners[row.slot], inputs),
@@ -34,6 +42,8 @@ def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
         doubt = next(filter(None, verdicts), None)
         verdict = verdict or doubt or _loads(mounted) or _misshapen(row) or _configured(mounted, inputs)
         admitted[row] = replace(mounted, state=verdict[0], stop=verdict[1]) if verdict else mounted
+    for row, stop in damaged_rows(admitted, inputs):
+        admitted[row] = replace(admitted[row], state="failed", stop=stop)
     _doubt_shared_ids(admitted)
     return admitted
 
@@ -154,7 +164,17 @@ def _configured(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
         is_stock = is_stock and not any(name in inputs.stack.selection.inherited for name in decision.variables)
     # The runtime's own configs are valid, and not checking them spares the import of jsonschema.
     found = [] if is_stock else violations(mounted.package.plugin.schema, mounted.config, inputs.valid_configs)
-    return ("failed", _invalid(row, found, inputs)) if found else None
+    return ("failed", _invalid(row, found, inputs)) if found else _refused_provider(mounted, inputs)
+
+
+def _refused_provider(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
+    if mounted.row.name != MODEL_ROUTER or inputs.stack.runtime.behaviour.defers_provider_flaws:
+        return None
+    if not (found := first_flaw(mounted.config, inputs.builtin_models)):
+        return None
+    name, flaw = found
+    message = f'provider "{name}" {flaw.problem}, which fails {named(mounted.row)}'
+    return "failed", mounted.stop_at("unusable-provider", message, flaw.hint, "providers", name, *flaw.key)
 
 
 def _invalid(row: Row, found: list[Violation], inputs: MountInputs) -> Stop:

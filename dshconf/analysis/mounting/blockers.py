@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 from dshconf.analysis.config_schemas import held_at
+from dshconf.analysis.mounting.damaged_state import stop_for
 from dshconf.analysis.mounting.inventory import unversioned
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, stop_at, undecided_key
 from dshconf.analysis.mounting.observed import culprits_of
@@ -43,7 +45,7 @@ def default_preset(mount: Mount) -> tuple[str, Location] | None:
     registry, key, name = found
     if is_js(name) and mount.boot and mount.boot.observation:
         name = mount.boot.observation.default_preset
-    return (name, registry.row.origin_of("config", key)) if isinstance(name, str) else None
+    return (name, registry.origin_of(key)) if isinstance(name, str) else None
 
 
 def undecided_default(mount: Mount) -> tuple[Row, Stop] | None:
@@ -59,7 +61,9 @@ def boot_blockers(mount: Mount) -> Iterator[Blocker]:
     for mounted in mount.scopes[None]:
         if mounted.stop and mounted.is_broken and mount.is_required(mounted.row):
             yield mounted.row, mounted.stop
-    if mount.boot and not mount.boot.started:
+    if blocked := mount.inputs.home.blocked_links:
+        yield from ((None, stop_for(each)) for each in blocked)
+    elif mount.boot and not mount.boot.started:
         lines = [line for line in mount.boot.stderr.splitlines() if line.strip() and not line.startswith("    at ")]
         how = "did not finish starting" if mount.boot.hung else f"exited with status {mount.boot.status}"
         said = mount.secrets.clip("\n".join(lines), min(LONGEST_ERROR, len("\n".join(lines[:4]))))
@@ -82,9 +86,11 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
     holders = [mounted for mounted in mount.scopes[None] if mounted.row.defines_preset == preset]
     if holders and all(holder.state not in ("on", "unknown") for holder in holders) and holders[-1].stop:
         yield holders[-1].row, holders[-1].stop
+    racers = Counter(m.stop for m in mount.scopes[preset] if m.state == "unknown" and m.stop and m.stop.race)
     for mounted in mount.scopes[preset]:
         row = mounted.row
-        if mounted.stop and mounted.is_broken:
+        # Whichever of two of its rows loses a race, the preset has a failed row.
+        if mounted.stop and (mounted.is_broken or racers[mounted.stop] > 1):
             yield row, mounted.stop
         for provision in mounted.provides if mounted.state == "on" else ():
             service = provision.service

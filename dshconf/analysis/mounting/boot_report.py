@@ -107,6 +107,7 @@ class Surface:
     withheld: tuple[ObservedTool, ...]  # registered, but not sent
     error: str | None
     turn: Turn | None = None  # None if none was asked for, and for the host's agent where there are presets
+    skills: tuple[str, ...] = ()  # those that plugins register for the model, and not those in folders
 
     @property
     def names(self) -> list[str]:
@@ -120,6 +121,12 @@ class ObservedPreset:
     tools: Surface | None
 
 
+class WebProvider(NamedTuple):
+    kind: str  # "search provider" or "fetch provider"
+    name: str
+    is_usable: bool
+
+
 @dataclass(frozen=True)
 class Observation:
     outcome: Literal["ready", "failed", "hung"]
@@ -130,6 +137,8 @@ class Observation:
     default_preset: str | None  # which need not exist
     refused: tuple[str, ...]  # each `host:port` that the boot was kept from reaching
     gaps: tuple[str, ...]  # what could not be seen, and why
+    model_providers: tuple[str, ...] = ()
+    web_providers: tuple[WebProvider, ...] = ()
 
     def preset(self, preset_id: str) -> ObservedPreset | None:
         return next((preset for preset in self.presets if preset.id == preset_id), None)
@@ -192,9 +201,10 @@ def read_observation(report: dict[str, Any]) -> Observation:
         return tuple(ObservedTool(tool["name"], row(tool["row"])) for tool in listed)
 
     def surface(data: dict[str, Any] | None) -> Surface | None:
-        return (
-            Surface(tools(data["sent"]), tools(data["withheld"]), data["error"], turn(data["turn"])) if data else None
-        )
+        if not data:
+            return None
+        listed = tools(data["sent"]), tools(data["withheld"])
+        return Surface(*listed, data["error"], turn(data["turn"]), tuple(data["skills"]))
 
     return Observation(
         report["outcome"],
@@ -205,6 +215,8 @@ def read_observation(report: dict[str, Any]) -> Observation:
         report["defaultPreset"],
         tuple(report["refused"]),
         tuple(report["gaps"]),
+        tuple(report["modelProviders"]),
+        tuple(WebProvider(*each) for each in report["webProviders"]),
     )
 
 

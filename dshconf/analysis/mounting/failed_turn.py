@@ -12,7 +12,6 @@ from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related, did_you_mean, listing
 from dshconf.hints import Command, Option, phrase
-from dshconf.installation.runtime.roles import SAVED_MODEL
 from dshconf.syntax.values import ABSENT, KeyPath, leaves, value_at
 
 # dsh's codes for a route that leads nowhere, each with the key of the choice that it is about.
@@ -131,8 +130,8 @@ def _in_route(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
         hint = "correct the provider here"
         if turn.code == "NO_KEY":
             hint = "add apiKeyEnv, and set that variable; any value does for a server that needs no key"
-        chosen = [Related(chooser.origin_of("config", "provider"), "it is chosen here")] if chooser else []
-        stop = stop_at(adapter, "bad-model-route", message, hint, *path, related=chosen)
+        chosen = [Related(rows[chooser].origin_of("provider"), "it is chosen here")] if chooser else []
+        stop = rows[adapter].stop_at("bad-model-route", message, hint, *path[1:], related=chosen)
         return replace(stop, package=_author(culprits, adapter, path))
     if not chooser or not (turn.code in _ROUTE_KEYS or not (route.provider and route.model)):
         return None
@@ -143,17 +142,8 @@ def _in_route(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
         hint = did_you_mean(route.provider, known) or f"the providers are {listing(known) or 'none'}"
         broken = [row for row, seen in culprits.seen.items() if rows[row].is_broken and "llm" in seen.needs]
         related = [Related(row.origin, f"{named(row)} may be meant to provide it, but fails") for row in broken[:2]]
-    stop = stop_at(chooser, "bad-model-route", message, hint, "config", key, related=related)
-    written = [value_at(rows[chooser].config, name) for name in ("provider", "model")]
-    if written != [route.provider, route.model] and (saved := _saved_settings(culprits.mount)):
-        return replace(stop, location=saved, related=(*related, Related(stop.location, "it outranks this")))
+    stop = rows[chooser].stop_at("bad-model-route", message, hint, key, related=related)
     return replace(stop, package=_author(culprits, chooser, ("config", key)))
-
-
-def _saved_settings(mount: Mount) -> Location | None:
-    """Return the file in which dsh's UI saves the choice of model, if there is one."""
-    saved = mount.inputs.saved_settings()
-    return saved.location(SAVED_MODEL) if saved else None
 
 
 def _by_own_row(culprits: Culprits, turn: Turn, error: str) -> Stop | None:

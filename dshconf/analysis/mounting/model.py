@@ -6,26 +6,25 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
+from dshconf.analysis.saved_settings import SavedSettings, Section
 from dshconf.analysis.secrets import Secrets
 from dshconf.composition.rows import Row
 from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, listing
 from dshconf.hints import ADD_LIVE, Command, Hint, Option, phrase
 from dshconf.installation.cache import Verdicts
 from dshconf.installation.home.stack import Stack
+from dshconf.installation.home.state import HomeState
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.packages.plugins import Package
+from dshconf.installation.runtime.builtin_models import BuiltinModels
 from dshconf.installation.runtime.catalog import Catalog
-from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision, Tool, is_pseudo_service
+from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Name, Need, Provision, Tool, is_pseudo_service
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
-
-if TYPE_CHECKING:
-    from dshconf.installation.cache import Verdicts
-from dshconf.installation.home.saved_settings import SavedSettings
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
 Source = Literal["catalog", "source", "remembered", "boot"]  # what an answer rests on
@@ -41,7 +40,9 @@ class MountInputs:
     decider: Decider
     package: Callable[[str], Package]
     has_program: Callable[[str, Value], bool | None]  # an MCP server's command and config; None if unknowable
-    saved_settings: Callable[[], SavedSettings | None] = lambda: None
+    home: HomeState
+    saved: SavedSettings | None
+    builtin_models: BuiltinModels
     valid_configs: Verdicts | None = None
     row_history: RowHistory = field(default_factory=RowHistory)
 
@@ -86,6 +87,8 @@ class Stop:
     key: KeyPath = ()
     race: str = ""  # the message less its outcome, if only a boot can tell which of two rows fails
     package: str | None = None  # the third-party package at fault
+    suggestion: str | None = None  # the value that was probably meant
+    proviso: str = ""  # ends the message, if a plugin may yet make up for the fault
 
     def finding(
         self,
@@ -97,11 +100,12 @@ class Stop:
     ) -> Finding:
         """Make a finding whose message ends with the `effects`, and if `fatal` with dsh not starting."""
         outcome = listing([*effects, WILL_NOT_START] if fatal else effects)
-        message = f"{self.message}; {outcome}" if outcome else self.message
+        message = f"{self.message}; {outcome}{self.proviso}" if outcome else self.message + self.proviso
         cause = self.message if fatal and not effects else ""
         finding = Finding(self.rule, severity, message, self.hint, self.location, (*self.related, *related))
         row = self.row.label if self.row else None
-        return replace(finding, row=row, key=self.key, subject=self.service, package=self.package, cause=cause)
+        finding = replace(finding, row=row, key=self.key, subject=self.service, package=self.package)
+        return replace(finding, cause=cause, suggestion=self.suggestion)
 
 
 def stop_at(row: Row, rule: str, message: str, hint: Hint, *key: str | int, related: Sequence[Related] = ()) -> Stop:
@@ -115,12 +119,30 @@ class Mounted:
     state: State
     stop: Stop | None
     package: Package
-    config: Value  # with the expressions that could be decided replaced by their values
+    config: Value  # with the expressions that could be decided replaced by their values, and with `saved`
     needs: tuple[Need, ...]
     provides: tuple[Provision, ...]
     tools: tuple[Tool, ...]
     undecided: tuple[str, ...] = ()  # config keys that bear on the three above and could not be decided
     seen_in: Literal["remembered", "boot"] | None = None  # set if its state and its tools were observed
+    saved: Section | None = None  # of settings.yaml
+
+    def origin_of(self, *key: str | int) -> Location:
+        """Return the line that sets a key of its config, in settings.yaml or in a layer."""
+        return (self.saved and self.saved.origin_of(*key)) or self.row.origin_of("config", *key)
+
+    def stop_at(self, rule: str, message: str, hint: Hint, *key: str | int, related: Sequence[Related] = ()) -> Stop:
+        """Make a stop at the line of a key of its config."""
+        stop = stop_at(self.row, rule, message, hint, "config", *key, related=related)
+        return replace(stop, location=self.origin_of(*key))
+
+    @property
+    def names(self) -> list[Name]:
+        return self.package.plugin.names(self.config)
+
+    @property
+    def may_run(self) -> bool:
+        return self.state in ("on", "unknown")
 
     @property
     def source(self) -> Source:
@@ -181,6 +203,11 @@ class Mount:
                 found.setdefault(row.defines_preset, [])
             found.setdefault(row.preset, []).append(mounted)
         return found
+
+    @property
+    def sessions(self) -> list[str | None]:
+        """The presets that a session can have, or only None in a profile without any."""
+        return [name for name in self.scopes if name] or [None]
 
     @cached_property
     def preset_twins(self) -> dict[Row, list[Row]]:

@@ -176,8 +176,6 @@ class _EarlierBoot:
         names, by_preset = self.tools_of(then), self.tools.get(then, {})
         if not _needs_a_boot(self.mount, self.mount.rows[row], self.observed.rows[row]):
             return False
-        if then.state == "active" and (then.error or then.complaints):  # only a whole boot keeps such a fault
-            return True
         if then.state == "starting" or (not row.preset and any(by_preset.get(p, set()) != names for p in self.presets)):
             return True
         telling = {name for name in names if "_" in name}  # a plain word may be in a source for any reason

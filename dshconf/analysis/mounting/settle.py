@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from dshconf.analysis.mounting.admit import admit
 from dshconf.analysis.mounting.model import (
@@ -23,9 +24,10 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Related
 from dshconf.hints import ADD_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision
-from dshconf.syntax.values import KeyPath
+from dshconf.syntax.values import KeyPath, is_js
 
 Key = tuple[str, Realm]
+_UNSCOPED = ("model provider", "search provider", "fetch provider", "store")  # one name serves all presets
 
 
 def mount(rows: Sequence[Row], inputs: MountInputs) -> Mount:
@@ -185,41 +187,54 @@ def lack(row: Row, need: Need, doubtful: bool = False, tool: str | None = None) 
     return replace(stop, service=need.service)
 
 
-def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[str, str, Hashable]]:
-    """Yield the names that a running row takes: a kind, the name, and where it must be unique."""
+class Claim(NamedTuple):
+    """A name that a row takes, and where it must be unique."""
+
+    kind: str
+    name: str
+    scope: Hashable
+
+
+def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[Claim, bool]]:
+    """Yield the names that a running row takes, each with whether only a part of the row fails if it cannot."""
     row = mounted.row
+
+    def has(services: tuple[str, ...]) -> bool:
+        return all(mount.has(row, service) for service in services)
+
     for provision in mounted.provides:
-        if not (provision.off_by or mounted.doubt_about(provision)) and all(
-            mount.has(row, service) for service in provision.needs
-        ):
+        if not (provision.off_by or mounted.doubt_about(provision)) and has(provision.needs):
             realm = realm_of(row, provision.service)
             # A preset's service outside a realm breaks the preset, and is judged there.
             if realm is not None or not row.preset:
-                yield "service", provision.service, realm
+                yield Claim("service", provision.service, realm), False
     for tool in mounted.tools:
-        if not (tool.off_by or mounted.doubt_about(tool) or tool.via or tool.per_agent or tool.exclusive) and all(
-            mount.has(row, s) for s in tool.needs
-        ):
-            yield "tool", tool.name, row.preset
+        is_shared = tool.via or tool.per_agent or tool.exclusive
+        if not (tool.off_by or mounted.doubt_about(tool) or is_shared) and has(tool.needs):
+            yield Claim("tool", tool.name, row.preset), tool.in_part
     # A placeholder is left in the prefix if its key is undecided.
     if (prefix := mounted.package.plugin.tool_prefix(mounted.config)) and "{" not in prefix:
-        yield "tool", f"{prefix}*", row.preset
+        yield Claim("tool", f"{prefix}*", row.preset), False
     if row.defines_preset:
-        yield "preset", row.defines_preset, None
+        yield Claim("preset", row.defines_preset, None), False
+    for name in () if mounted.undecided or is_js(mounted.config) else mounted.names:
+        if has(name.needs):
+            yield Claim(name.kind, name.name, None if name.kind in _UNSCOPED else row.preset), name.in_part
 
 
 def _clashes(mount: Mount) -> Iterator[tuple[Row, Mounted]]:
     """The second to claim a name fails whole. Rows of one plugin start in order; between two plugins it is a race."""
-    holders: dict[Hashable, Mounted] = {}
+    holders: dict[Claim, tuple[Mounted, bool]] = {}
     for mounted in mount.rows.values():
-        taken = (
-            [claim for claim in claims(mounted, mount) if holders.setdefault(claim, mounted) is not mounted]
-            if mounted.state == "on"
-            else []
-        )
+        taken = [
+            (claim, first)
+            for claim, in_part in (claims(mounted, mount) if mounted.state == "on" else ())
+            for first, first_in_part in [holders.setdefault(claim, (mounted, in_part))]
+            if first is not mounted and not (in_part and first_in_part)
+        ]
         if not taken:
             continue
-        (kind, name, _), first = taken[0], holders[taken[0]]
+        (kind, name, _), first = taken[0]
         stop = _clash(kind, name, first.row, mounted.row, mount)
         if stop.race:
             yield from ((side.row, replace(side, state="unknown", stop=stop)) for side in (first, mounted))
@@ -237,11 +252,12 @@ def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount) -> Stop:
         )
 
     (_, blamed, (location, _)), (_, _, other) = sorted((place(second), place(first)), key=lambda side: side[0])
-    verb = {"service": "provide the service", "tool": "register the tool", "preset": "define the preset"}[kind]
+    verb = {"service": "provide the service", "preset": "define the preset"}.get(kind, f"register the {kind}")
     both = f'{named(first)} and {named(second)} both {verb} "{name}"'
     race = both if first.name != second.name else ""
     if not race and first.data.get("config") == second.data.get("config"):
         both = f"{first.name} is mounted twice: {both}"
     message = f"{both}, so whichever starts second fails" if race else f'{both}, so "{second.label}" fails'
     hint = phrase("switch one off, as with ", mount.inputs.command("disable", blamed))
-    return Stop(f"duplicate-{kind}", message, location, hint, (other,), other=first, row=blamed, race=race)
+    rule = f"duplicate-{kind}" if kind in ("service", "tool", "preset") else "duplicate-name"
+    return Stop(rule, message, location, hint, (other,), other=first, row=blamed, race=race)

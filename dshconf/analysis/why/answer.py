@@ -11,7 +11,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location
 
 STEPS = ("bundle", "row", "services", "preset", "conditions", "name")
-SubjectKind = Literal["tool", "row", "package"]
+SubjectKind = Literal["tool", "row", "package", "skill", "provider", "model"]
 Outcome = Literal["passed", "failed", "unknown", "skipped"]
 
 
@@ -34,6 +34,12 @@ class Answer:
     row: Row | None = None
     source: Source | None = None  # how the row is known
     unverified: str | None = None  # why the row may not work, though nothing was found against it
+    origin: Location | None = None  # the line that defines a skill or a provider
+
+    @property
+    def always_fails(self) -> bool:
+        """Whether it is a tool that is sent, and can never work."""
+        return self.available is True and self.cause is not None
 
 
 def all_steps(known: Sequence[Step]) -> tuple[Step, ...]:

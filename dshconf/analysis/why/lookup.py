@@ -12,9 +12,11 @@ from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.mounting.unverified import doubt
 from dshconf.analysis.switches import own_switch
 from dshconf.analysis.tools import Surface, is_registered, surface
+from dshconf.analysis.web_providers import call_fault
 from dshconf.analysis.why import missing_rows, possible_owners
 from dshconf.analysis.why.answer import Answer, Step, SubjectKind, all_steps
 from dshconf.analysis.why.obstacles import Obstacle, obstacles, passed_steps
+from dshconf.analysis.why.skills_and_models import OtherNames
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, cause_of, did_you_mean, listing, quoted
@@ -54,7 +56,7 @@ def why(mount: Mount, context: WhyContext, subject: str, preset: str | None) -> 
 
 def _browser_fault(mount: Mount, context: WhyContext, answer: Answer) -> Finding | None:
     """Find a fault in the browser half of the package or row that was asked about. Its tools do not depend on that."""
-    if answer.kind == "tool" or not answer.row or mount.rows[answer.row].source == "catalog":
+    if answer.kind not in ("row", "package") or not answer.row or mount.rows[answer.row].source == "catalog":
         return None
     faults = context.browser_faults(mount)
     return next((f for f in faults if f.row == answer.row.label or f.package == answer.subject), None)
@@ -89,7 +91,16 @@ class _Question:
         if by_id := [m for m in rows if self.subject in (m.row.id, m.row.address)]:
             return self.among("row", by_id)
         by_package = [m for m in rows if self.is_package(m.row.data) or m.row.origin.layer == self.subject]
-        return self.among("package", by_package) if by_package else self.without_row("tool")
+        return (
+            self.among("package", by_package) if by_package else self.other_names.answer() or self.without_row("tool")
+        )
+
+    @cached_property
+    def other_names(self) -> OtherNames:
+        def about_tool(name: str) -> Answer:
+            return _Question(self.mount, self.context, name, self.preset).answer()
+
+        return OtherNames(self.mount, self.subject, self.preset, lambda row: self.among("row", [row]), about_tool)
 
     def has_tool(self, data: Mapping, mounted: Mounted | None = None) -> bool:
         package, config = (
@@ -122,7 +133,10 @@ class _Question:
         sent = next((tool for tool in self.surface.tools if tool.name == name), None)
         if sent:
             steps = passed_steps(self.mount, self.surface, self.mount.rows[sent.row], name) if sent.row else []
-            return Answer(self.subject, kind, self.preset, True, all_steps(steps), None, sent.row)
+            stop = call_fault(self.mount, sent.name)
+            steps += [Step("conditions", "failed", stop.message, stop.location)] if stop else []
+            cause = stop.finding("warning", ["every call fails"]) if stop else None
+            return Answer(self.subject, kind, self.preset, True, all_steps(steps), cause, sent.row)
         parked = self.mount.preset_twins if self.preset else {}
         near = [m for m in candidates if m.row.preset in (None, self.preset) and m.row not in parked]
         # A row that took over the id is not the row that was asked about.
@@ -226,19 +240,20 @@ class _Question:
             unused = missing_rows.shipped_but_unused(self.mount, plugins, self.context.bundle_list, self.subject)
             return self.failed_at(kind, "bundle", unused)
         known = {*catalog.tool_names(), *(t.name for m in self.mount.rows.values() for t in m.tools)}
-        guess = did_you_mean(self.subject, known) or did_you_mean(
-            self.subject, (row.id for row in self.mount.rows if row.id)
-        )
+        groups = (known, (row.id for row in self.mount.rows if row.id), self.other_names.known)
+        guess = next(filter(None, (did_you_mean(self.subject, names) for names in groups)), "")
         absent = possible_owners.absentees(self.tracer, self.preset, self.context.unloaded_bundles())
         if unsure:
             cause = possible_owners.undecided(self.subject, unsure, absent)
             steps = all_steps([Step("bundle", "unknown", cause.message)])
             return Answer(self.subject, kind, self.preset, None, steps, _or_misspelt(cause, guess))
+        if (undecided := self.other_names.undecided()) and undecided.cause and not self.context.fatal:
+            return replace(undecided, cause=_or_misspelt(undecided.cause, guess))
         if self.context.fatal or absent:
             cause = next(iter(self.context.fatal), None) or possible_owners.among_absentees(self.subject, absent)
             return self.failed_at(kind, "bundle", _or_misspelt(cause, guess))
         hint = guess or phrase(Command("tools"), " lists the tools, and ", Command("explain"), " the rows")
-        message = f'no tool, row or package is called "{self.subject}"'
+        message = f'no tool, row, package, skill, provider or model is called "{self.subject}"'
         return self.failed_at(kind, "bundle", Finding("unknown-tool", "warning", message, hint))
 
     def in_other_presets(self, kind: SubjectKind, rows: Sequence[Mounted]) -> Answer:

@@ -7,14 +7,14 @@ Bad:
 ```yaml
 - id: web
   config:
-    searchProvider: exa
+    searchProvider: deepseek-search-api
 ```
 
 Good:
 ```yaml
 - id: web
   config:
-    searchProvider: exa
+    searchProvider: deepseek-search-api
     fetchProvider: http
 ```
 """

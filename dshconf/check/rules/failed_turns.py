@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
 from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
+from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.model import Stop
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
@@ -22,7 +23,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for preset in tried:
         # What is known to stop every request is reported as the cause, and the turn only follows from it.
         is_explained = any(request_blockers(mount, preset)) or (preset and any(preset_blockers(mount, preset)))
-        if not is_explained and (stop := turn_fault(mount, preset)):
+        if not (is_explained or any(foreseen_faults(mount, preset))) and (stop := turn_fault(mount, preset)):
             found.setdefault((stop.rule, stop.location), (stop, []))[1].append(preset)
     has_hung = any(stop.rule == TURN_HANGS.id for stop, _ in found.values())
     for stop, presets in found.values():
@@ -103,41 +104,5 @@ export function apply(ctx) {
 Good:
 ```js hook.js
 export function apply() {}
-```
-"""
-
-BAD_PROMPT_VARIABLE = Rule("bad-prompt-variable", Section.TURNS, consequence=2)
-"""With `--live`: prompt text holds `{{name}}`, and no such variable is registered. Every turn fails.
-
-Bad (headless --live):
-```yaml
-- id: system-prompt
-  config:
-    personaPrefix: 'Today is {{date}}.'
-```
-
-Good:
-```yaml
-- id: system-prompt
-  config:
-    personaPrefix: 'You run on {{model}}.'
-```
-"""
-
-BAD_MODEL_ROUTE = Rule("bad-model-route", Section.TURNS, consequence=2)
-"""With `--live`: the provider, model or reasoning effort of a new session cannot be used. Every turn fails.
-
-A trial reads no key, so it does not find one that is missing or wrong.
-
-Bad (headless --live):
-```yaml
-- id: agent-default-model
-  config: {provider: deepseek, model: deepseek-v4-pro}
-```
-
-Good:
-```yaml
-- id: agent-default-model
-  config: {provider: deepseek-official, model: deepseek-v4-pro}
 ```
 """

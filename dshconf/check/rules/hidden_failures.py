@@ -80,7 +80,9 @@ export function apply() {}
 """
 
 DUPLICATE_NAME = Rule("duplicate-name", Section.DUPLICATES)
-"""With `--live`: two rows register one web route, provider, command or prompt section. The second to do so fails.
+"""Two rows register one web route, provider, command or prompt section. The second to do so fails.
+
+Of third-party plugins, this takes `--live`.
 
 Bad (sdk-minimal --live):
 ```js rules.js

@@ -1,6 +1,6 @@
 """A config has a key that its plugin does not know. dsh passes over it without a word.
 
-It is a warning if the key resembles a known one, and otherwise a note.
+It is a warning if the key resembles a known one or belongs to another model adapter, and otherwise a note.
 
 Bad:
 ```yaml
@@ -21,7 +21,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys
-from dshconf.analysis.mounting.model import named, stop_at
+from dshconf.analysis.models import home_of_key
+from dshconf.analysis.mounting.model import named
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.editing.fixes.shared import rename_key
@@ -40,9 +41,11 @@ def check(context: CheckContext) -> Iterator[Finding]:
             hint = question(guesses) or f"its keys are {known}"
             if misplaced and not guesses:
                 hint = "it belongs beside `config`, not inside it; a row is switched off with `disabled: true`"
+            if home := home_of_key(context.inputs.catalog, row.name, path[-1]):
+                hint, misplaced = f"{home}; {hint}" if guesses else home, True
             key = ("config", *path)
             message = f"the plugin of {named(row)} does not know {dotted(key)}, and dsh ignores it"
-            stop = stop_at(row, "misspelt-config-key", message, hint, *key)
+            stop = mounted.stop_at("misspelt-config-key", message, hint, *path)
             yield replace(stop.finding("warning" if guesses or misplaced else "note"), suggestion=sole(guesses))
 
 

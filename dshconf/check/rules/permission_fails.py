@@ -28,7 +28,7 @@ from dshconf.findings import Finding
 
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
-    for risk in permissions(Deployment(mount, None)):
+    for risk in permissions(Deployment(mount)):
         if isinstance(risk, Risk) and risk.rule == "permission-fails" and risk.row:
             fatal = mount.is_required(risk.row)
             message = f"{risk.title}; dsh will not start" if fatal else risk.finding.message

@@ -25,7 +25,8 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding
-from dshconf.syntax.values import as_text
+from dshconf.installation.runtime.roles import PROMPT_KEYS
+from dshconf.syntax.values import KeyPath, as_text
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -40,7 +41,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             variable := re.fullmatch(r"(?:Bearer )?\$\{(?:env:)?([A-Z_][A-Z0-9_]*)(?::?-[^}]*)?\}", value)
         ):
             effect, hint = "dsh passes it on as it is", f"read the variable with `!!js process.env.{variable[1]}`"
-        elif isinstance(value, str) and re.fullmatch(r"\{\{\s*(?!model\b|cwd\b)[\w.]+\s*\}\}", value):
+        elif isinstance(value, str) and re.fullmatch(r"\{\{\s*[\w.]+\s*\}\}", value) and not _is_prompt(path):
             effect, hint = "dsh passes it on as it is", "fill it in"
         else:
             continue
@@ -48,6 +49,11 @@ def check(context: CheckContext) -> Iterator[Finding]:
         foreign = isinstance(value, str) and not as_text(entry.data.get("name", SCOPE)).startswith(SCOPE)
         message = f"{entry.named(path)} is a placeholder that was not filled in; {effect}"
         yield entry.finding("unfilled-placeholder", "note" if foreign else "warning", message, hint, *path)
+
+
+def _is_prompt(path: KeyPath) -> bool:
+    """dsh fills in the variables of such a text itself, or fails on them."""
+    return len(path) == 2 and any(path[1] in keys for keys in PROMPT_KEYS.values())
 
 
 RULE = Rule("unfilled-placeholder", Section.MISREAD)

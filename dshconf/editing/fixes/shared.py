@@ -29,6 +29,15 @@ def rename_key(context: FixContext) -> Repair | None:
     return None
 
 
+def use_suggestion(context: FixContext) -> Repair | None:
+    """Give the finding's key the value that it suggests."""
+    meant = context.finding.suggestion
+    for path, value in context.on_line() if meant else ():
+        if path[-1] == context.finding.key[-1] and isinstance(value, str):
+            return Repair(context.changed(path, meant), f"changes it to {meant}", safe=False)
+    return None
+
+
 def _is_alike(key: str, meant: str) -> bool:
     """A hint also offers any longer name that holds the key, which is too far a guess to act on.
 

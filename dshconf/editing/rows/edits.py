@@ -11,6 +11,7 @@ from dshconf.analysis.explain import RowKey, find_by_key, row_key
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import Row
 from dshconf.editing.plan import Plan, Write, foresee, to_bytes, to_text
+from dshconf.editing.rows.consequences import outranking_setting, session_faults
 from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
 from dshconf.editing.rows.restate import full_path, inherited_data, ways
 from dshconf.editing.rows.targets import EditedFile, choose_row, open_layer
@@ -61,6 +62,7 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
     faults = list(value_faults(before, row, wanted)) if edit.action == "set" else []
     if writes and path[0] == "config":
         faults += config_faults(before, row, value_at(data, "config"))
+        faults += [*outranking_setting(outcome), *session_faults(outcome)]
     if writes and target.may_be_shared:
         from dshconf.editing.shared_files import spills
 

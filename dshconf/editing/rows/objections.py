@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dshconf.analysis.config_schemas import known_keys
 from dshconf.analysis.explain import find_by_key, row_key
 from dshconf.analysis.secrets import Secrets
 from dshconf.analysis.switches import switch
@@ -154,10 +155,20 @@ def _about_the_write(outcome: Outcome, edited: Row) -> Iterator[Finding]:
         yield notice("row-in-preset", f'this is the host\'s row; a row "{row.label}" {effect} preset {quoted(presets)}')
     if layer.kind == "home":
         yield notice("home-layer", "the home patch applies to every profile, and outranks each profile's own patch")
+        yield from _locked_in_ui(outcome, edited, layer)
     if layer.kind == "overlay" and target.found is None:
         yield advice("new-overlay", ("dsh applies this file only when given ", Option("patch", layer.name)))
     if outcome.target.may_be_shared:
         yield from _copied_secret(outcome, edited, layer)
+
+
+def _locked_in_ui(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Finding]:
+    """0.2.1 saves settings to the profile's patch, and refuses those that a later layer would hide."""
+    is_locked = not edited.preset and edited.origin_of("config").layer == layer.name and "config" in edited.data
+    plugin = outcome.after.catalog.plugin(edited.name or "") if is_locked else None
+    if plugin and any(inner.get("volatile") for inner in (known_keys(plugin.schema) or {}).values()):
+        message = f'while the home patch sets the config of row "{edited.label}", dsh\'s UI cannot save its settings'
+        yield notice("home-layer", message, "set it in the profile's patch instead, if you change it in the UI too")
 
 
 def _copied_secret(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys, violations
 from dshconf.analysis.expressions.decide import expressions_in
+from dshconf.analysis.models import home_of_key
 from dshconf.analysis.secrets import MASK
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Severity, close_matches, listing, quoted
@@ -53,7 +54,9 @@ def config_faults(inspection: Inspection, row: Row, config: Value, *, is_new: bo
         if path not in strange:
             message = f'row "{row.label}" declares no {dotted(("config", *path))}, and dsh would silently ignore it'
             keys = known_keys(schema_at(schema, path[:-1])) or {}
-            if meant := meant or close_matches(str(path[-1]), keys):  # a restated config already has the right key
+            if home := home_of_key(inspection.catalog, row.name, path[-1]):
+                yield Finding("unknown-config-key", severity, message, home)
+            elif meant := meant or close_matches(str(path[-1]), keys):  # a restated config already has the right key
                 yield Finding("unknown-config-key", severity, message, f"did you mean {quoted(meant, 'or')}?")
             else:  # a plugin can read a key that its schema leaves out
                 yield Finding("unknown-config-key", "warning", message, f"its keys are {listing(keys, limit=20)}")

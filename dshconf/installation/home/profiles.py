@@ -18,6 +18,7 @@ from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, Value, value_at
 
 PATCH_FILE = "cordis.patch.yml"
+SETTINGS_FILE = "settings.yaml"
 BUNDLES_KEY = ("dsh", "profile", "bundles")
 
 

@@ -1,32 +1,44 @@
-"""The home's settings.yaml, which outranks the rows' configs: 0.1.x reads it, and 0.2.1 imports it at its next boot."""
+"""The home's settings.yaml, in which 0.1.x saves the choices of its UI, and which 0.2.1 imports at its next boot."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.findings import Location
-from dshconf.installation.files import exists
+from dshconf.installation.files import is_absent
+from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
 from dshconf.syntax.document import Document, UnreadableError
-from dshconf.syntax.reader import read_yaml
+from dshconf.syntax.values import ABSENT, Mapping
 
-SETTINGS_FILE = "settings.yaml"
+RULE = "unreadable-settings"
 
 
-@dataclass(frozen=True)
-class SavedSettings:
-    file: str
+class SettingsFile(NamedTuple):
+    path: Path
     document: Document | None  # None if it cannot be read
+    damage: Damage | None = None  # set if dsh cannot read it either
+
+    @property
+    def sections(self) -> Mapping:
+        return self.document.value if self.document and isinstance(self.document.value, dict) else {}
 
     def location(self, *path: str | int) -> Location:
-        return Location(None, self.file, self.document.line_of(*path) if self.document else None)
+        return Location(None, str(self.path), self.document.line_of(*path) if self.document else None)
 
 
-def read_saved_settings(stack: Stack) -> SavedSettings | None:
-    file = stack.selection.home / SETTINGS_FILE
-    if not (stack.selection.user_layers and exists(file)):
+def read_settings(file: Path, stack: Stack) -> SettingsFile | None:
+    if not stack.selection.user_layers or is_absent(file):
         return None
+
+    def damaged(line: int, cause: str, hint: str) -> SettingsFile:
+        return SettingsFile(file, None, Damage(RULE, file, line, f"{file.name} cannot be read: {cause}", hint, b"["))
+
     try:
-        return SavedSettings(str(file), read_yaml(stack.texts.read(file), stack.runtime.js_yaml))
-    except UnreadableError:
-        return SavedSettings(str(file), None)
+        document = stack.runtime.yaml_package.parse(stack.texts.read(file))
+    except UnreadableError as error:
+        return SettingsFile(file, None) if error.is_ours else damaged(error.line or 1, error.cause, error.hint)
+    if isinstance(document.value, dict) or document.value in (None, ABSENT):
+        return SettingsFile(file, document)
+    return damaged(1, "it holds no sections", "write each section as `NAME:`, with its keys indented below it")

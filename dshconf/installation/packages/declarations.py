@@ -13,6 +13,7 @@ from dshconf.installation.packages.mentions import Mentions
 from dshconf.installation.packages.module_graph import ModuleGraph, Script, specifiers_of
 from dshconf.installation.packages.source_facts import Declarations, Defect
 from dshconf.installation.packages.startup import TOOLS, Startup, callback_of
+from dshconf.installation.runtime.roles import EXTENSION_POINTS
 from dshconf.syntax.js_constants import UNDEFINED, Code, Evaluator, External, key_of, name_of
 from dshconf.syntax.js_module import JsModule, parts_of
 
@@ -141,6 +142,11 @@ class PluginReader:
             hides_tools=not is_whole or is_lent_out or any(name not in startup.tools for name in mentions.registered),
             packages=packages,
             words=sorted(word.decode() for word in words) if is_whole else None,
+            extends=[
+                kind
+                for kind, (_, *marks) in EXTENSION_POINTS.items()
+                if any(mark.encode() in script.module.source for script in filter(None, own) for mark in marks)
+            ],
         )
 
     def defects(self) -> Iterator[Defect]:

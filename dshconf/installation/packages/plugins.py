@@ -39,6 +39,7 @@ class Package:
     possible_services: frozenset[str] | None = frozenset()  # those that it hides; None for any
     imports: tuple[str, ...] = ()  # the packages that its own files import
     words: frozenset[str] | None = frozenset()  # the names in its source; None if that could not all be read
+    extends: tuple[str, ...] = ()  # what its source may add to dsh's registries, such as a "search provider"
     unversioned: Unversioned | None = None
     given_tools: Package | None = None  # what it is in a row that injects `tools` for it
 
@@ -158,6 +159,7 @@ class Packages:
             possible_tools=tuple(declared.possible_tools),
             possible_services=None if services is None else frozenset(services),
             unversioned=version_lack(self.stack, on_disk, file),
+            extends=tuple(declared.extends),
             imports=tuple(declared.packages),
             words=None if declared.words is None else frozenset(declared.words),
         )

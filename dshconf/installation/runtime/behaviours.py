@@ -32,6 +32,10 @@ class Behaviour(NamedTuple):
     presets: Literal["rows", "folders"]
     shipped_presets: tuple[str, str] | None  # the package and folder that hold them
     settings_file: bool  # UI settings live in settings.yaml, not in the profile patch
+    credentials: Literal["flat", "strict", "lenient"]  # without a version; with one; also with other top-level keys
+    links_own_packages: bool  # into profiles/node_modules, at each boot
+    defers_provider_flaws: bool  # a provider of llm-pi-ai that is badly defined fails its requests, and not the row
+    saves_flawed_providers: bool  # else one such provider voids its section of settings.yaml
     profile_context: bool  # !!js can see profileContext
     required_rows: frozenset[str] | None  # ids that stop the boot when inactive; None means every row
     lends_to_links: bool  # a package that is linked into a profile gets its peer dependencies from dsh
@@ -63,6 +67,10 @@ _V0_2_1 = Behaviour(
     presets="rows",
     shipped_presets=None,
     settings_file=False,
+    credentials="lenient",
+    links_own_packages=False,
+    defers_provider_flaws=True,
+    saves_flawed_providers=False,
     profile_context=True,
     required_rows=frozenset(
         {"agent-loop", "webserver", "web-runtime", "modules", "connection"}
@@ -85,6 +93,9 @@ _V0_1_5 = _V0_2_1._replace(
     presets="folders",
     shipped_presets=("@deepseek-ai/dsh-agent-presets", "presets"),
     settings_file=True,
+    credentials="strict",
+    links_own_packages=True,
+    saves_flawed_providers=True,
     profile_context=False,
     required_rows=None,
     lends_to_links=False,
@@ -93,13 +104,19 @@ _V0_1_5 = _V0_2_1._replace(
     wheel_workarounds=("session-title-llm",),
 )
 _V0_1_2 = _V0_1_5._replace(
-    release=(0, 1, 2), anchors_names="relative", reserves_desktop=False, home_env_allows=frozenset()
+    release=(0, 1, 2),
+    anchors_names="relative",
+    reserves_desktop=False,
+    home_env_allows=frozenset(),
+    defers_provider_flaws=False,
+    saves_flawed_providers=False,
 )
 _V0_1_0 = _V0_1_2._replace(
     release=(0, 1, 0),
     templates={name: _V0_2_1.templates[name] for name in ("web", "headless")},
     anchors_names="none",
     strict_insert=False,
+    credentials="flat",
     checks_patch_reload=False,
     shipped_presets=("@deepseek-ai/dsh", "config/agent-presets"),
 )

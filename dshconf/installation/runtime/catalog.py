@@ -77,6 +77,10 @@ class Catalog:
         """Return the plugins that can provide it, under their default names."""
         return list(self._providers.get(service, ()))
 
+    def packages_with_name(self, kind: str) -> dict[str, str]:
+        """Map the names of a kind, such as "search provider", to the plugins that register them."""
+        return {n.name: plugin.name for plugin in self._having("names") for n in plugin.names() if n.kind == kind}
+
     @cached_property
     def _providers(self) -> dict[str, list[str]]:
         """By service, since every row that lacks one asks."""
@@ -122,6 +126,8 @@ def read_catalog(file: Path, runtime: Runtime) -> Catalog | None:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         return None
     is_whole = all(isinstance(data.get(field), kind) for field, kind in _FIELDS.items())
+    # One that an older dshconf built lacks the names of providers, which would all seem unknown.
+    is_whole = is_whole and any("names" in record for record in data["plugins"].values())
     return Catalog(file, data, runtime.version, build_of(runtime)) if is_whole else None
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dshconf.syntax.values import Mapping, Value, as_text, is_js, same
 
@@ -46,6 +46,16 @@ class Tool:
     per_agent: bool = False  # added to each new agent, so it shadows a tool of its name and never clashes
     via: str | None = None  # this service's provider registers it, once for all rows that ask
     exclusive: bool = False  # while it is there, no other tool is sent
+    in_part: bool = False  # a child plugin registers it, and the row outlives that one's failure
+
+
+class Name(NamedTuple):
+    """An entry in a registry, such as the search provider "exa". No second row can take it."""
+
+    kind: str
+    name: str
+    needs: tuple[str, ...] = ()
+    in_part: bool = False
 
 
 def is_pseudo_service(name: str) -> bool:
@@ -106,8 +116,17 @@ class Plugin:
                 fact.get("perAgent", False),
                 fact.get("via"),
                 fact.get("exclusive", False),
+                fact.get("inPart", False),
             )
             for name, fact, off_by in self._select("tools", config)
+        ]
+
+    def names(self, config: Value = None) -> list[Name]:
+        """List the entries that it puts into registries."""
+        return [
+            Name(*name.partition(":")[::2], self._needs_of(fact, config), fact.get("inPart", False))
+            for name, fact, off_by in self._select("names", config)
+            if not off_by
         ]
 
     def tool_prefix(self, config: Value = None) -> str | None:

@@ -52,6 +52,8 @@ def is_guard(name: str | None) -> bool:
 DEFAULT_PROVIDER = "deepseek-official"
 DEFAULT_ADAPTERS = _dsh("llm-deepseek-api-key", "llm-deepseek")
 DEFAULT_MODEL, MODEL_ROUTER = _dsh("agent-default-model", "llm-pi-ai")
+MODEL_PLUGINS = (DEFAULT_MODEL, MODEL_ROUTER, *DEFAULT_ADAPTERS)
+MODEL_LIBRARY = "@earendil-works/pi-ai"  # it has the router's built-in providers
 
 
 class Endpoint(NamedTuple):
@@ -93,11 +95,43 @@ UNATTENDED_ARGUMENTS = {
 }
 
 # The user's data, by the config key that moves it.
-CREDENTIALS = f"{PREFIX}credentials-local"
-DATA_FOLDERS = {CREDENTIALS: "path", f"{PREFIX}session-persistence-jsonl": "root", f"{PREFIX}storage-json": "root"}
-# The ids of the rows whose sections of settings.yaml can set endpoints and permissions.
-SAVED_SECTIONS = ("permission", "llm-deepseek", "llm-pi-ai", "web-search-deepseek")
-SAVED_MODEL = "agent-default-model"  # the section that holds the UI's choice of model
+CREDENTIALS, SESSION_LOGS, STORES = _dsh("credentials-local", "session-persistence-jsonl", "storage-json")
+SESSION_LISTER = f"{PREFIX}workspace"  # it opens every session's log when it starts
+DATA_FOLDERS = {CREDENTIALS: "path", SESSION_LOGS: "root", STORES: "root"}
+
+# settings.yaml. The plugin that imports it, and the one that reads it in 0.1.x.
+SETTINGS = _dsh("settings", "settings-file")
+# In 0.1.x: the plugins that read each section, and the keys that they take from it if not all.
+SAVED_SECTIONS: dict[str, tuple[tuple[str, ...], tuple[str, ...] | None]] = {
+    "agent-default-model": ((DEFAULT_MODEL,), None),
+    "agent-loop": (_dsh("agent-loop"), ("maxParallelToolCalls",)),
+    "agent-presets": (_dsh("agent-presets"), ("default",)),
+    "llm-deepseek": (DEFAULT_ADAPTERS, None),
+    "llm-pi-ai": ((MODEL_ROUTER,), None),
+    "permission": ((PERMISSION_PRESETS,), ("defaultPreset",)),
+    "shell": ((*_dsh("bash-sandbox", "pwsh-sandbox"), *UNSANDBOXED_SHELLS), None),
+    "web-search-deepseek": (_dsh("web-search-deepseek"), None),
+}
+SAVED_PRESET = "agent-presets"  # 0.2.1 has no row for this one
+# In 0.2.1 a section goes to the row of its name, or to one of these.
+IMPORTED_INTO = {
+    "shell": ("bash-sandbox", "pwsh-sandbox"),
+    "ui-developer-tools": ("ui-settings",),
+    "ui-onboarding": ("ui-settings-general",),
+}
+
+# Prompt text, by the config keys that hold it. In a preset, a persona takes the place of the host's text.
+SYSTEM_PROMPT, PERSONA, PLAN_MODE = _dsh("system-prompt", "persona", "plan-mode")
+PROMPT_KEYS = {
+    SYSTEM_PROMPT: ("personaPrefix", "personaSuffix", "persona"),
+    PERSONA: ("prefix", "suffix", "text"),
+    PLAN_MODE: ("section",),
+}
+
+# Skills, and the web. A search provider with a variable here is passed over while it has no key.
+SKILL_FOLDERS, SKILL_TOOL = f"{PREFIX}skill-filesystem", "skill"
+WEB = f"{PREFIX}web"
+SEARCH_KEYS = {f"{PREFIX}web-search-exa": "EXA_API_KEY", f"{PREFIX}web-search-perplexity": "PERPLEXITY_API_KEY"}
 
 # What the name stands for that a row takes with each method of a service.
 REGISTRIES = {
@@ -112,6 +146,15 @@ REGISTRIES = {
     "subagents.registerProvider": "subagent provider",
     **dict.fromkeys(("systemPrompt.section", "systemPrompt.context"), "prompt section"),
     "systemPrompt.variable": "prompt variable",
+}
+# What a plugin may add or change: the service that it needs for that, and words that its source then has.
+EXTENSION_POINTS = {
+    "model provider": ("llm", "registerAdapter"),
+    "model route": ("", "agent/request'", 'agent/request"', "agent/request`"),
+    "search provider": ("web", "registerSearchProvider"),
+    "fetch provider": ("web", "registerFetchProvider"),
+    "prompt variable": ("systemPrompt", ".variable(", ".variables"),
+    "skill": ("skills", "kills.register", "kills?.register"),
 }
 
 # Loading.

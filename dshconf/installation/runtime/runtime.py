@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, notice
@@ -17,9 +18,12 @@ from dshconf.installation.files import File, Texts, exists, is_dir, join, read_b
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.behaviours import Behaviour, behaviour_of
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, MAKERS_APP, App
-from dshconf.installation.runtime.roles import BOOT_LIBRARY
+from dshconf.installation.runtime.roles import BOOT_LIBRARY, CREDENTIALS
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.jsyaml import JsYaml
+
+if TYPE_CHECKING:
+    from dshconf.syntax.yaml_package import YamlPackage
 
 PACKAGE = f"{SCOPE}dsh"
 
@@ -137,16 +141,25 @@ class Runtime:
 
     @cached_property
     def js_yaml(self) -> JsYaml:
-        return JsYaml(self._js_yaml_source)
+        """The parser of patch files."""
+        return JsYaml(lambda: self.dependency_text(BOOT_LIBRARY, "js-yaml", "dist/js-yaml.min.js"))
 
-    def _js_yaml_source(self) -> str | None:
-        boot = next(self.lookup(BOOT_LIBRARY), self.root)
-        for folder in self.lookup("js-yaml", real(boot)):
-            try:
-                return decode(read_bytes(folder / "dist" / "js-yaml.min.js"))
-            except UnreadableError:
-                return None
-        return None
+    @cached_property
+    def yaml_package(self) -> YamlPackage:
+        """The parser of skills, credentials and settings.yaml."""
+        from dshconf.syntax.yaml_package import YamlPackage
+
+        return YamlPackage(lambda name: self.dependency_text(CREDENTIALS, "yaml", f"dist/{name}"))
+
+    def dependency(self, user: str, name: str) -> File | None:
+        """Return the folder of the package that one of dsh's own gets by this name."""
+        return next(self.lookup(name, real(next(self.lookup(user), self.root))), None)
+
+    def dependency_text(self, user: str, name: str, file: str) -> str | None:
+        try:
+            return decode(read_bytes(join(folder, file))) if (folder := self.dependency(user, name)) else None
+        except UnreadableError:
+            return None
 
 
 def module_folders(start: File) -> Iterator[File]:

@@ -13,6 +13,7 @@ from dshconf.installation.home.profiles import rewrite_problems
 from dshconf.running.bisect.search import Culprit, SearchResult, doubts, search
 from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict
+from dshconf.running.homes.stand_ins import not_included
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.protections import guarding_pieces
 from dshconf.running.partial.readable_parts import ReadableParts
@@ -39,7 +40,7 @@ class Bisection:
 def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bisection:
     """Find what breaks a profile. A test of the user's may run an agent, so keeps protections unless `unprotected`."""
     parts, goal = trials.parts, trials.goal
-    unreadable = tuple(dict.fromkeys([*parts.mended, *parts.whole.boot_errors]))
+    unreadable = tuple(dict.fromkeys([*parts.mended, *parts.whole.boot_errors, *parts.fatal_damage]))
     if beyond := [problem for problem in unreadable if problem.rule in limits.RULES]:
         raise DshconfError(*beyond)
     if not passes(unwritable := rewrite_problems(full.stack.profile)):
@@ -61,7 +62,7 @@ def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bi
             message = f"every trial kept {listing(piece.label for piece in pinned)}, for your sandbox or endpoint"
             notices.append(notice("protections-kept", message, "add --yes to search those too"))
         found = search(trials, parts.pieces.all, pinned=pinned)
-    notices += [*found.notices, *doubts(trials)]
+    notices += [*found.notices, *doubts(trials), *not_included(full.stack)]
     refusal = refusal if refusal and refusal.symptoms else None
     return Bisection(unreadable, refusal, found.rest, found.stock, found.culprits, len(trials.steps), tuple(notices))
 

@@ -10,12 +10,14 @@ from functools import partial
 from pathlib import Path
 
 from dshconf.analysis.mounting.boot_report import Boot
+from dshconf.analysis.mounting.damaged_state import damaged_files
 from dshconf.analysis.secrets import Secrets
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated
 from dshconf.errors import refusal
 from dshconf.findings import Finding, counted
 from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
+from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
 from dshconf.memory.trial_boots import TrialBoot
 from dshconf.running.bisect.verdict import Verdict, judge
@@ -124,7 +126,13 @@ class Trials:
 def _boot(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: Callable[[], None]) -> Boot:
     stack = part.stack
     return probe(
-        stack, stack.layers, timeout=goal.timeout, network=goal.network, files=files, on_progress=lambda _: tick()
+        stack,
+        stack.layers,
+        timeout=goal.timeout,
+        network=goal.network,
+        files=files,
+        damaged=damaged_files(part.mount),
+        on_progress=lambda _: tick(),
     )
 
 
@@ -143,7 +151,7 @@ def _own_test(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: C
         "DSHCONF_PROFILE": stack.profile.name,
         "DSHCONF_RUNTIME": str(stack.runtime.path),
     }
-    with _copy(stack, layers, files) as (replica, notices):
+    with _copy(stack, layers, files, damaged_files(part.mount)) as (replica, notices):
         env, cwd = stack.selection.inherited | variables, stack.runtime.machine.cwd
         ended = run_background(
             goal.command or "", env, cwd, replica.copy.folder, goal.timeout, tick, home=replica.home, users_own=True
@@ -173,10 +181,10 @@ def _dump(stack: Stack, timeout: float, tick: Callable[[], None]) -> Verdict:
 
 @contextlib.contextmanager
 def _copy(
-    stack: Stack, layers: Sequence[Layer], files: Mapping[Path, bytes]
+    stack: Stack, layers: Sequence[Layer], files: Mapping[Path, bytes], damaged: Sequence[Damage] = ()
 ) -> Iterator[tuple[Replica, tuple[Finding, ...]]]:
     with scratch_dir(stack.runtime.machine) as folder:
-        replica, _, notices = build_replica(stack, layers, folder, files)
+        replica, _, notices = build_replica(stack, layers, folder, files, damaged)
         yield replica, tuple(notices)
 
 

@@ -11,16 +11,19 @@ from urllib.parse import unquote
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import file_url
 from dshconf.findings import Finding
-from dshconf.installation.home.profiles import PATCH_FILE, Profile
+from dshconf.installation.home.credentials import CREDENTIALS_FILE
+from dshconf.installation.home.damage import Damage
+from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE, Profile
 from dshconf.installation.home.stack import Stack
+from dshconf.installation.home.state import HomeState
 from dshconf.running.homes.mirror import MODULES
 from dshconf.running.homes.profile_copy import replace_files, write_profile
-from dshconf.running.homes.shadow import CREDENTIALS_FILE
 from dshconf.running.homes.sparse_copy import SparseCopy
+from dshconf.running.homes.stand_ins import place_stand_ins
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
 
-# Data decides no row's state. Stored credentials stay out because refreshing a token could spend the real one.
+# Sound data decides no row's state. Stored credentials stay out because refreshing a token could spend the real one.
 LEFT_OUT = ("sessions", "storages", "attachments", "logs", PATCH_FILE, CREDENTIALS_FILE)
 
 
@@ -86,14 +89,17 @@ class Replica:
 
 
 def build_replica(
-    stack: Stack, layers: Sequence[Layer], folder: Path, files: Mapping[Path, bytes]
+    stack: Stack, layers: Sequence[Layer], folder: Path, files: Mapping[Path, bytes], damaged: Sequence[Damage] = ()
 ) -> tuple[Replica, list[Value], list[Finding]]:
     """Make a home in the scratch `folder`, in which `files` replace the copies at those places.
 
+    The `damaged` files that it leaves out get stand-ins.
     Also returns the patches that belong in a `--patch` file, and what the user should know.
     """
     notices: list[Finding] = []
     copy = SparseCopy(folder, stack.selection.home, notices.append)
+    lacks_settings = stack.selection.in_shadow and not HomeState(stack).settings(None)
+    copy.withhold(copy.real_home, [SETTINGS_FILE] * lacks_settings)
     too_large = copy_home(copy)
     replica = Replica(stack.profile, copy, lambda name: name not in too_large)
     profile = write_profile(stack, copy, layers)
@@ -107,6 +113,7 @@ def build_replica(
     (profile / PATCH_FILE).write_text(to_yaml(patches("profile")), encoding="utf-8")
     (copy.home / PATCH_FILE).write_text(to_yaml(patches("home")), encoding="utf-8")
     replace_files(copy, files)
+    place_stand_ins(copy, damaged)
     return replica, patches("overlay"), notices
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from dshconf.editing.store.folders import link_folder
 from dshconf.findings import Tell, notice
-from dshconf.installation.home.profiles import PATCH_FILE
-from dshconf.installation.home.saved_settings import SETTINGS_FILE
+from dshconf.installation.home.credentials import CREDENTIALS_FILE
+from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE
+from dshconf.installation.home.stored_data import SESSIONS_FOLDER, STORES_FOLDER
 from dshconf.installation.machine import Machine
 from dshconf.running.homes.mirror import mirror
 from dshconf.running.homes.named_paths import is_program
@@ -18,23 +19,24 @@ from dshconf.running.homes.scratch import scratch_dir, sweep
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.homes.sync_back import record_files, sync_back
 
-CREDENTIALS_FILE = ".credentials.yaml"
 _KIND = "shadows"
 # Made in the real home first, so that these reach it even if we are killed.
-_USUAL_DATA = ("sessions", "storages")
+_USUAL_DATA = (SESSIONS_FOLDER, STORES_FOLDER)
 CONFIGURATION = (PATCH_FILE, ".env", CREDENTIALS_FILE, SETTINGS_FILE)
 _LARGEST_COPIED = 16 << 20
 
 
 @contextlib.contextmanager
-def shadow_home(machine: Machine, real: Path, fill: Callable[[SparseCopy], None], tell: Tell) -> Iterator[Path]:
+def shadow_home(
+    machine: Machine, real: Path, fill: Callable[[SparseCopy], None], tell: Tell, damaged_stores: Sequence[Path] = ()
+) -> Iterator[Path]:
     """Make a home with the data of `real` and none of its configuration. `fill` writes the profile into it.
 
     On exit, new data moves to the real home and changed settings are kept aside.
     """
     with scratch_dir(machine, _KIND, lambda folder: sync_back(folder, machine, tell)) as folder:
         copy = SparseCopy(folder, real, tell, shares=True)
-        _share_data(copy)
+        _share_data(copy, damaged_stores)
         fill(copy)
         record_files(folder, real, copy.home)
         yield copy.home
@@ -46,17 +48,26 @@ def clear_stale_shadows(machine: Machine, tell: Tell) -> None:
         sweep(parent, lambda folder: sync_back(folder, machine, tell))
 
 
-def _share_data(copy: SparseCopy) -> None:
+def _share_data(copy: SparseCopy, damaged_stores: Sequence[Path]) -> None:
     """Link folders, and copy files: dsh saves by rename, which would replace a link and strand the write."""
-    real, home, tell = copy.real_home, copy.home, copy.tell
+    real, home = copy.real_home, copy.home
     copy.withhold(real, CONFIGURATION)
     with contextlib.suppress(OSError):
         real.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name in _USUAL_DATA:
             (real / name).mkdir(mode=0o700, exist_ok=True)
-    for entry in real.iterdir() if real.is_dir() else ():
-        if entry.name in ("profiles", *CONFIGURATION):
-            continue
+    apart = ("profiles", *CONFIGURATION, *[STORES_FOLDER] * bool(damaged_stores))
+    _share(copy, (entry for entry in (real.iterdir() if real.is_dir() else ()) if entry.name not in apart), home)
+    if damaged_stores:
+        copy.withhold(real, [STORES_FOLDER])
+        (home / STORES_FOLDER).mkdir(mode=0o700, exist_ok=True)
+        sound = (entry for entry in damaged_stores[0].parent.iterdir() if entry not in damaged_stores)
+        _share(copy, sound, home / STORES_FOLDER)
+
+
+def _share(copy: SparseCopy, entries: Iterable[Path], home: Path) -> None:
+    tell = copy.tell
+    for entry in entries:
         if os.path.isdir(entry):
             if not link_folder(home / entry.name, entry):
                 mirror(entry, home / entry.name, tell)

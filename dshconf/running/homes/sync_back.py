@@ -16,8 +16,7 @@ from pathlib import Path
 from dshconf.editing.store.folders import extended, is_link, link_file, plain
 from dshconf.findings import Finding, Tell, notice
 from dshconf.installation.files import replacing
-from dshconf.installation.home.profiles import PATCH_FILE
-from dshconf.installation.home.saved_settings import SETTINGS_FILE
+from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE
 from dshconf.installation.machine import Machine
 from dshconf.running.homes.scratch import private_dir
 from dshconf.syntax.values import Value

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dshconf.composition.layers import Layer
 from dshconf.editing.store.folders import is_link, plain, real_path, remove_tree, walk
 from dshconf.errors import refusal
 from dshconf.findings import Finding
@@ -63,7 +64,7 @@ class ScratchProfile:
         moved = replace(selection, home=self.replica.home, runtime=replace(selection.runtime, machine=machine))
         stack = load_stack(moved)
         reader = PatchReader(selection.runtime, stack.texts, selection.thorough)
-        users = {
+        users: dict[str, Layer] = {
             layer.kind: layer if layer.status == "excluded" else file_layer(reader, layer.kind, Path(layer.name))
             for layer in self.real.layers
             if layer.kind in ("profile", "home")

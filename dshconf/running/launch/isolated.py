@@ -10,7 +10,7 @@ from pathlib import Path
 from dshconf.analysis.lost_protections import in_unread_lines
 from dshconf.findings import Finding, Location, Related, Tell
 from dshconf.inspection import Inspection
-from dshconf.installation.home.saved_settings import SETTINGS_FILE
+from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.running.homes.isolated import Isolation, isolated_home, plan_isolation
 from dshconf.running.homes.profile_copy import replace_files
 from dshconf.running.homes.relocated_patches import relocated_patches

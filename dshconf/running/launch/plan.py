@@ -39,6 +39,7 @@ class Shadow:
     dotenv: Mapping[str, str] = field(default_factory=dict)  # what is usable of the real home's .env
     kept: tuple[Layer, ...] = ()  # what is salvaged of the user's patch files and overlays
     packages: Mapping[Path, bytes] = field(default_factory=dict)  # mended files of bundles, by their place in the home
+    damaged_stores: tuple[Path, ...] = ()  # files that it lacks, all of one folder
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class LaunchPlan:
                 (file := home / ".env").touch(mode=0o600)
                 file.write_bytes(dotenv_text(shadow.dotenv).encode())
 
-        with shadow_home(self.stack.runtime.machine, real, fill, tell) as home:
+        with shadow_home(self.stack.runtime.machine, real, fill, tell, shadow.damaged_stores) as home:
             yield home
 
 

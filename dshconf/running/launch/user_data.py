@@ -7,35 +7,38 @@ from dataclasses import replace
 from pathlib import Path
 
 from dshconf.analysis.lost_protections import in_unread_lines, in_variables
+from dshconf.analysis.models import route_fault
 from dshconf.composition.layers import TELEMETRY_SWITCH, generated
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, notice
 from dshconf.hints import phrase
 from dshconf.inspection import Inspection
+from dshconf.installation.home.credentials import CREDENTIALS_FILE
+from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.environment import read_env_file
-from dshconf.installation.home.saved_settings import SETTINGS_FILE
-from dshconf.installation.home.stack import Stack
-from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS
+from dshconf.installation.home.profiles import SETTINGS_FILE
+from dshconf.installation.home.saved_settings import read_settings
+from dshconf.installation.home.stored_data import STORE_RULE, STORES_FOLDER
+from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS, STORES
 from dshconf.running.homes.opt_outs import opt_out_patches
-from dshconf.running.homes.shadow import CREDENTIALS_FILE
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.running.partial.protections import compared, unread_lines
-from dshconf.syntax.document import UnreadableError, split_lines
+from dshconf.syntax.document import split_lines
 from dshconf.syntax.dotenv import assignment_text
-from dshconf.syntax.reader import read_yaml
-from dshconf.syntax.values import ABSENT, Value, value_at
+from dshconf.syntax.values import ABSENT, Value, js, value_at
 
 
 def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> LaunchPlan:
     """Add what any boot in a shadow home needs: the user's data and key, the opt-outs, and the protections lost."""
     assert plan.shadow
-    patches, notices = _our_patches(full, reduced)
+    patches, damaged, notices = _our_patches(full, reduced)
     usable, dropped = _home_variables(full)
     # They stay in a .env, since on 0.1.x an inherited key would outrank the stored credentials.
     dotenv = {name: value for name, value in usable.items() if assignment_text(name, value)}
     variables = {name: value for name, value in usable.items() if name not in dotenv}
-    copies, settings_notices, unread = _settings(full.stack)
+    copies, settings_notices, unread = _settings(full, reduced)
+    stores = tuple(damage.file for damage in damaged if damage.rule == STORE_RULE)
     after = full.with_layers([*reduced.stack.layers, generated("dshconf", "overlay", patches)]).tree
     lost = [
         *compared(full, after),
@@ -47,7 +50,7 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> Laun
     return replace(
         plan,
         variables={**variables, TELEMETRY_SWITCH: "1"},
-        shadow=replace(plan.shadow, patches=patches, copies=copies, dotenv=dotenv),
+        shadow=replace(plan.shadow, patches=patches, copies=copies, dotenv=dotenv, damaged_stores=stores),
         notices=(*plan.notices, *notices, *settings_notices),
         lost_protections=tuple(dict.fromkeys(lost)),
     )
@@ -62,17 +65,37 @@ def check_working_directory(inspection: Inspection) -> None:
         raise DshconfError(*(replace(problem, hint=phrase(problem.hint, extra)) for problem in file.problems))
 
 
-def _our_patches(full: Inspection, reduced: Inspection) -> tuple[list[Value], list[Finding]]:
+def _our_patches(full: Inspection, reduced: Inspection) -> tuple[list[Value], list[Damage], list[Finding]]:
+    """Also returns the damaged files, which the patches lead dsh past."""
     patches, notices = opt_out_patches(reduced)
     message = "telemetry, the session-log upload and the package inventory are off, in case what is left out opted out"
     notices.insert(0, notice("opted-out", message))
-    for row in (row for row in reduced.rows if row.id and not row.preset):
-        if (key := DATA_FOLDERS.get(row.name or "")) and (place := _data_place(full, row, key)) is not ABSENT:
+    damaged: list[Damage] = []
+    for row in (row for row in reduced.rows if row.id and not row.preset and row.name in DATA_FOLDERS):
+        key = DATA_FOLDERS[row.name or ""]
+        place = _data_place(full, row, key)
+        if row in reduced.tree.active and (found := _damage(full, row, place)):
+            place = js(f"dshHomePath('{CREDENTIALS_FILE if row.name == CREDENTIALS else STORES_FOLDER}')")
+            lack = "stored keys and sign-ins; keys in the environment or a .env still work"
+            lack = lack if row.name == CREDENTIALS else "what that store holds"
+            notices += [notice("left-out", f"{d.cause}; dsh starts without {lack}", d.hint, d.location) for d in found]
+            damaged += found
+        if place is not ABSENT:
             config = row.data.get("config")
             patches.append(
                 {"id": row.data["id"], "config": (config if isinstance(config, dict) else {}) | {key: place}}
             )
-    return patches, notices
+    return patches, damaged, notices
+
+
+def _damage(full: Inspection, row: Row, place: Value) -> list[Damage]:
+    if row.name == CREDENTIALS and place is not ABSENT:
+        return list(filter(None, [full.home.credentials({"path": place}).damage]))
+    if row.name == STORES and place is not ABSENT:
+        return list(
+            full.home.stores({"root": place}, lambda name: name in full.catalog.packages_with_name("store")).values()
+        )
+    return []
 
 
 def _setting(full: Inspection, row: Row, key: str) -> Value:
@@ -109,19 +132,21 @@ def _home_variables(full: Inspection) -> tuple[dict[str, str], dict[str, tuple[s
     return passed, {name: (file.assignments[name].value, file.location(name)) for name in refused}
 
 
-def _settings(stack: Stack) -> tuple[tuple[Path, ...], list[Finding], list[tuple[Location, str]]]:
+def _settings(
+    full: Inspection, reduced: Inspection
+) -> tuple[tuple[Path, ...], list[Finding], list[tuple[Location, str]]]:
     """0.1.x keeps UI settings in a file of their own, which boots from a copy. 0.2.1 would import and rename it."""
-    file = stack.selection.home / SETTINGS_FILE
-    if not os.path.isfile(file):
+    stack = full.stack
+    if not (found := read_settings(stack.selection.home / SETTINGS_FILE, stack)):
         return (), [], []
-    try:
-        if stack.runtime.behaviour.settings_file:
-            settings = read_yaml(stack.texts.read(file), stack.runtime.js_yaml).value
-            if isinstance(settings, dict) or settings in (None, ABSENT):
-                return (file,), [], []
-        stack.texts.read(file)
-    except UnreadableError:
-        pass
-    lines = split_lines(stack.texts.seen.get(str(file), ""))
-    unread = [(Location(None, str(file), number), line) for number, line in enumerate(lines, 1)]
-    return (), [notice("left-out", f"left out {file}")], unread
+    cause = found.damage.cause if found.damage else "this dsh would move it into a patch that is thrown away"
+    if stack.runtime.behaviour.settings_file and not found.damage:
+        # It may choose a provider that only a left-out patch defines.
+        stop = route_fault(reduced.mount) if found.sections else None
+        if not (stop and stop.location.file == str(found.path)):
+            return (found.path,), [], []
+        cause = stop.message
+    lines = split_lines(stack.texts.seen.get(str(found.path), ""))
+    unread = [(Location(None, str(found.path), number), line) for number, line in enumerate(lines, 1)]
+    message = f"left out {found.path}, so the model, preset and permissions that it saves do not apply: {cause}"
+    return (), [notice("left-out", message)], unread

@@ -104,7 +104,7 @@ def _render(runtime: Runtime, facts: Mapping) -> str:
 
 def _without_blanks(record: Mapping) -> Mapping:
     kept = {key: value for key, value in record.items() if value}
-    for kind in kept.keys() & {"needs", "provides", "tools"}:
+    for kind in kept.keys() & {"needs", "provides", "tools", "names"}:
         kept[kind] = [{key: value for key, value in fact.items() if value} for fact in kept[kind]]
     return kept
 

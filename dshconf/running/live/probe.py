@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.analysis.mounting.boot_report import Boot, Observation, read_observation
+from dshconf.analysis.mounting.damaged_state import damaged_files
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.observed import with_boot
 from dshconf.composition.apply import compose
@@ -21,12 +22,14 @@ from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.data import data_dir
+from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.roles import UNATTENDED_ARGUMENTS
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.homes.opt_outs import unstartable
 from dshconf.running.homes.replica import build_replica
 from dshconf.running.homes.scratch import scratch_dir
+from dshconf.running.homes.stand_ins import not_included
 from dshconf.running.process.background import CHILDREN_FILE, REPORT_FILE, read_json, run_background
 from dshconf.running.process.command_line import boot_command
 from dshconf.syntax.limits import BOOT_SECONDS
@@ -54,6 +57,7 @@ def probe(
     timeout: float = BOOT_SECONDS,
     network: bool = False,
     files: abc.Mapping[Path, bytes] | None = None,
+    damaged: Sequence[Damage] = (),
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Boot:
     """Boot the profile with all its layers, or with `layers` instead.
@@ -73,7 +77,7 @@ def probe(
     if any(layer.kind == "telemetry" for layer in chosen):
         env[TELEMETRY_SWITCH] = stack.selection.inherited.get(TELEMETRY_SWITCH) or "1"
     with scratch_dir(runtime.machine) as folder:
-        replica, overlay, notices = build_replica(stack, chosen, folder, files or {})
+        replica, overlay, notices = build_replica(stack, chosen, folder, files or {}, damaged)
         avoided = unstartable(runtime, rows)
         overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
         overlay.append({"insert": [_probe_row(folder, timeout, network=network, turn=stack.selection.turn)]})
@@ -161,5 +165,5 @@ def observe(
     check_platform(inspection)
     if inspection.boot_errors:
         return inspection.mount, [notice("not-booted", "dsh cannot start with these files, so no boot was tried")]
-    boot = probe(inspection.stack, timeout=timeout, on_progress=on_progress)
-    return with_boot(inspection.mount, boot), list(boot.notices)
+    boot = probe(inspection.stack, timeout=timeout, damaged=damaged_files(inspection.mount), on_progress=on_progress)
+    return with_boot(inspection.mount, boot), [*boot.notices, *not_included(inspection.stack)]

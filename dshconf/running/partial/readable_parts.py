@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dshconf.analysis.mounting.damaged_state import damaged_files
+from dshconf.check.run import check
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
@@ -26,6 +28,7 @@ class ReadableParts:
     sound: Inspection  # without what dsh would refuse to read
     pieces: Pieces
     packages: Mapping[Path, bytes]  # mended files of bundles, by their place in the home
+    fatal_damage: tuple[Finding, ...]  # to credentials, settings and stores
 
     def with_pieces(self, chosen: Collection[Piece]) -> Inspection:
         return self.sound.with_layers(self.pieces.layers_with(chosen))
@@ -58,9 +61,13 @@ def readable_parts(full: Inspection, *, mend_bundles: bool) -> ReadableParts:
         environment = environment._replace(home=file._replace(assignments=usable, refused=()))
     readable = replace(stack, layers=tuple(pieces.layers_with(pieces.all)))
     sound = Inspection(readable, known_environment=environment, known_decider=whole.decider)
+    places = {each.location for each in damaged_files(sound.mount)}
+    fatal = tuple(f for f in (check(sound) if places else ()) if f.severity == "error" and f.location in places)
+    # A salvage boots past all such damage. A search leaves out only what would fail every trial.
+    sound = sound.in_shadow() if mend_bundles or fatal else sound
     folder = stack.profile.directory.relative_to(stack.selection.home)
     packages = {folder / name: text.encode() for name, text in mended.packages.items()}
-    return ReadableParts(whole, mended.problems, damage, sound, pieces, packages)
+    return ReadableParts(whole, mended.problems, damage, sound, pieces, packages, fatal)
 
 
 def damage_at(damage: Iterable[Damage], place: Location | None) -> Damage | None:

@@ -1,0 +1,53 @@
+"""Find the rows that fail on a damaged file of the home: its credentials, its settings or a store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from dshconf.analysis.mounting.model import Mount, Mounted, MountInputs, Stop, named
+from dshconf.composition.rows import Row
+from dshconf.findings import Related
+from dshconf.installation.home.damage import Damage
+from dshconf.installation.runtime import roles
+
+
+def stop_for(damage: Damage) -> Stop:
+    return Stop(damage.rule, damage.cause, damage.location, damage.hint)
+
+
+def damaged_rows(admitted: dict[Row, Mounted], inputs: MountInputs) -> list[tuple[Row, Stop]]:
+    """List the rows that would start but for a damaged file."""
+    running = [mounted for mounted in admitted.values() if mounted.state == "on"]
+    return [
+        (row, replace(stop_for(damage), row=row, related=(Related(row.origin, f"{named(row)} fails on it"),)))
+        for row, damage in _with_victims(running, inputs)
+        if row
+    ]
+
+
+def damaged_files(mount: Mount) -> list[Damage]:
+    """List the damaged files that this profile meets, whether or not a row is known to fail on them."""
+    enabled = [mounted for mounted in mount.rows.values() if mounted.state != "off"]
+    found = (damage for _, damage in _with_victims(enabled, mount.inputs))
+    return list(dict.fromkeys([*found, *mount.inputs.home.blocked_links]))
+
+
+def damaged_stores(rows: Iterable[Mounted], inputs: MountInputs) -> dict[str, Damage]:
+    def is_dshs(name: str) -> bool:
+        return name in inputs.catalog.packages_with_name("store")
+
+    found = (inputs.home.stores(mounted.config, is_dshs) for mounted in rows if mounted.row.name == roles.STORES)
+    return next(found, {})
+
+
+def _with_victims(rows: list[Mounted], inputs: MountInputs) -> Iterator[tuple[Row | None, Damage]]:
+    for mounted in rows:
+        if mounted.row.name == roles.CREDENTIALS and (damage := inputs.home.credentials(mounted.config).damage):
+            yield mounted.row, damage
+    if (saved := inputs.saved) and saved.file.damage:
+        fails = inputs.stack.runtime.behaviour.settings_file and any(m.row is saved.reader for m in rows)
+        yield saved.reader if fails else None, saved.file.damage
+    for name, damage in damaged_stores(rows, inputs).items():
+        owners = (m.row for m in rows if any(taken[:2] == ("store", name) for taken in m.names))
+        yield next(owners, None), damage

@@ -1,0 +1,66 @@
+"""Find why `web_search` or `web_fetch`, though it is sent, throws at every call."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from dshconf.analysis.config_schemas import held_at
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
+from dshconf.analysis.mounting.registrants import Registrants, registrants
+from dshconf.findings import Related, close_matches, listing, question, quoted, sole
+from dshconf.hints import Hint, joined, phrase
+from dshconf.installation.runtime import roles
+from dshconf.syntax.values import ABSENT, is_js
+
+RULE = "unusable-tool"
+TOOLS = {"web_search": "search", "web_fetch": "fetch"}
+
+
+def call_fault(mount: Mount, tool: str) -> Stop | None:
+    """Return why no provider can serve this tool. None also for any other tool, and if only a boot can tell."""
+    web = next((m for m in mount.scopes[None] if m.row.name == roles.WEB and m.may_run), None)
+    if tool not in TOOLS or web is None:
+        return None
+    kind, key, variable = f"{TOOLS[tool]} provider", f"{TOOLS[tool]}Provider", f"DSH_WEB_{TOOLS[tool].upper()}_PROVIDER"
+    chosen, source = held_at(web.config, key), f"config.{key} of {named(web.row)}"
+    if chosen is ABSENT:
+        chosen, source = mount.inputs.decider.target.env.get(variable, ABSENT), variable
+    if is_js(chosen):
+        return None
+    rows = {n.name: m for m in sorted(mount.rows.values(), key=lambda m: m.may_run) for n in m.names if n.kind == kind}
+    others = registrants(mount, kind, None if chosen is ABSENT else chosen)
+    if seen := mount.boot and mount.boot.started and mount.boot.observation:
+        usable = {each.name: each.is_usable for each in seen.web_providers if each.kind == kind}
+        others = Registrants([], [], others.stopped)
+    else:
+        usable = {name: _has_key(mount, mounted) for name, mounted in rows.items() if mounted.may_run}
+    ready = [name for name, is_usable in usable.items() if is_usable]
+
+    def choose(name: str) -> Hint:
+        return phrase(mount.inputs.command("set", web.row, f"config.{key}", name, place=web.row.origin_of("config")))
+
+    if chosen is ABSENT:
+        if len(ready) > 1:
+            message = f"{quoted(ready)} are each a {kind}, and {named(web.row)} chooses none"
+            return web.stop_at(RULE, message, phrase("choose one, as with ", choose(ready[0])), key)
+        if usable or others.likely:
+            return None
+        gone = next((mounted.stop for mounted in rows.values() if mounted.stop), None)
+        return replace(gone, rule=RULE) if gone else web.stop_at(RULE, f"no row registers a {kind}", "insert one", key)
+    if chosen in usable or others.likely:
+        return None
+    choice = f'{source} names the {kind} "{chosen}"'
+    if (own := rows.get(chosen)) and own.stop:
+        return replace(own.stop, rule=RULE, related=(*own.stop.related, Related(web.origin_of(key), choice)))
+    meant, shipped = close_matches(chosen, usable), mount.inputs.catalog.packages_with_name(kind).get(chosen)
+    instead = phrase(f"choose {listing(ready, 'or')}, as with ", choose(ready[0])) if ready else ""
+    hint = question(meant) or joined(", or ", [f"insert a row of {shipped}" if shipped else "", instead])
+    stop = web.stop_at(RULE, f"{choice}, which no row registers", hint or "install one", key, related=others.related)
+    return replace(stop, suggestion=sole(meant), proviso=others.proviso)
+
+
+def _has_key(mount: Mount, mounted: Mounted) -> bool:
+    if not (variable := roles.SEARCH_KEYS.get(mounted.row.name or "")):
+        return True
+    key = held_at(mounted.config, "apiKey")
+    return bool(mount.inputs.decider.target.env.get(variable) if key is ABSENT else key) and not is_js(key)

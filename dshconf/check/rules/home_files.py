@@ -1,0 +1,184 @@
+"""Credentials, saved settings and stores that dsh refuses or passes over.
+
+`failed_rows.py` reports those on which a row fails.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dshconf.analysis.mounting.damaged_state import damaged_stores, stop_for
+from dshconf.analysis.mounting.model import Mount, named
+from dshconf.analysis.saved_settings import SavedSettings
+from dshconf.analysis.saved_settings import Section as Saved
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.shared import repair_file
+from dshconf.findings import Finding, Related, close_matches, counted, notice, question, quoted, with_further_step
+from dshconf.hints import Hint, phrase
+from dshconf.installation.home import credentials, saved_settings
+from dshconf.installation.runtime import roles
+from dshconf.syntax.values import value_at
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    mount = context.mount
+    yield from _stores_of_plugins(mount)
+    if not (saved := mount.inputs.saved):
+        return
+    is_imported = not context.stack.runtime.behaviour.settings_file
+    if (damage := saved.file.damage) and is_imported:
+        effect = f"at its next boot dsh renames it to {damage.file.name}.imported, and every saved setting is lost"
+        yield with_further_step(stop_for(damage).finding("warning", [effect]), "do so before dsh starts")
+    for section in saved.sections:
+        yield from _refused(mount, section, is_imported)
+    if is_imported and saved.sections:
+        yield _pending(saved)
+
+
+def _stores_of_plugins(mount: Mount) -> Iterator[Finding]:
+    running = [mounted for mounted in mount.rows.values() if mounted.state != "off"]
+    for name, damage in damaged_stores(running, mount.inputs).items():
+        users = [
+            m for m in running if m.package.kind != "shipped" and any(n.service == "storageDomain" for n in m.needs)
+        ]
+        owners = [m for m in users if m.package.words is None or name in m.package.words]
+        if owners and name not in mount.inputs.catalog.packages_with_name("store"):
+            related = [Related(m.row.origin, f"it may be the store of {named(m.row)}") for m in owners[:3]]
+            yield stop_for(damage).finding("warning", ["the plugin that keeps it cannot open it"], related)
+
+
+def _refused(mount: Mount, section: Saved, is_imported: bool) -> Iterator[Finding]:
+    refusal, row, name = section.refusal, section.row, section.name
+    if refusal is None or (section.values is None and refusal.kind == "invalid"):
+        return
+    related: tuple[Related, ...] = ()
+    hint: Hint
+    if refusal.kind == "invalid":
+        reason, hint = refusal.detail, "correct it"
+    elif refusal.kind == "outranked" and row:
+        reason, hint = (
+            f"{refusal.detail} sets the config of {named(row)}",
+            "move the values there, or remove that config",
+        )
+        related = (Related(row.origin_of("config"), "this holds instead"),)
+    elif (preset := value_at(section.values, "default")) and name == roles.SAVED_PRESET and is_imported:
+        registry = next((m.row for m, _ in mount.providers.get("agentPresets", ()) if m.may_run), None)
+        if not (registry and isinstance(preset, str)):
+            return
+        reason = f'it knows no such section, so "{preset}" is no longer the default preset'
+        hint = phrase("keep it with ", mount.inputs.command("set", registry, "config.default", preset))
+    elif name not in roles.SAVED_SECTIONS and (meant := _slips(name)) and all(r.id != name for r in mount.rows):
+        reason, hint = "nothing reads it", question(meant)
+    else:
+        return
+    message = f'dsh {"will not import" if is_imported else "ignores"} the section "{name}", since {reason}'
+    yield Finding(IGNORED.id, "warning", message, hint, section.file.location(name, *refusal.key), related)
+
+
+def _slips(name: str) -> list[str]:
+    """Plugins have sections of their own, so only a name that is nearly one of dsh's counts."""
+    return [known for known in close_matches(name, roles.SAVED_SECTIONS, 1) if abs(len(known) - len(name)) < 2]
+
+
+def _pending(saved: SavedSettings) -> Finding:
+    lost = [section.name for section in saved.sections if not section.row]
+    message = (
+        f"dsh moves {saved.file.path.name} into the patch of the first profile that boots, and the answers here assume"
+        f" that it has; {counted(len(saved.by_row), 'section')} of {len(saved.sections)} would move into this one"
+    )
+    message += f", which has no row for {quoted(lost)}" if lost else ""
+    return notice(PENDING.id, message, "keep a copy if other profiles need it too", saved.file.location())
+
+
+CREDENTIALS = Rule(credentials.RULE, Section.HOME)
+"""dsh refuses `.credentials.yaml`, which stops `web`. Others may open it, or its YAML, `version` or shape is wrong.
+
+dshconf shows no line of this file, and has no fix for it, since the history of an edit would hold your keys.
+
+Bad (web):
+```yaml ../../.credentials.yaml
+version: '1'
+refs: {}
+```
+
+Good:
+```yaml ../../.credentials.yaml
+version: 1
+refs: {}
+```
+"""
+
+SETTINGS = Rule(saved_settings.RULE, Section.HOME, fixes=(repair_file,), fixes_any_file=True)
+"""`settings.yaml` does not parse. dsh 0.1.x will not start, and 0.2.1 renames the file and imports nothing.
+
+Bad (headless):
+```yaml ../../settings.yaml
+agent-default-model:
+  provider: deepseek-official
+   model: deepseek-v4-pro
+```
+
+Good:
+```yaml ../../settings.yaml
+```
+"""
+
+IGNORED = Rule("ignored-setting", Section.HOME)
+"""dsh passes over a whole section of `settings.yaml`, without a word.
+
+It is invalid or misspelt. On 0.2.1 it may also be gone, or be for a row that the home patch or an overlay sets.
+
+Bad (headless, dsh 0.1.5):
+```yaml ../../settings.yaml
+agent-default-model:
+  model: 4
+```
+
+Good:
+```yaml ../../settings.yaml
+agent-default-model:
+  model: deepseek-v4-pro
+```
+"""
+
+PENDING = Rule("pending-settings", Section.HOME)
+"""dsh 0.2.1 has yet to import `settings.yaml` into a profile's patch. The first `headless` run starts before it has.
+
+Bad (headless):
+```yaml ../../settings.yaml
+agent-default-model:
+  model: deepseek-v4-pro
+```
+
+Good:
+```yaml ../../settings.yaml
+```
+"""
+
+STORE = Rule("damaged-store", Section.HOME)
+"""A store under `storages/` is cut short, or is no store. Its row fails, and with it the rows that need that one.
+
+Bad (web):
+```json ../../storages/schedule.json
+{"unit": {"name": "schedule",
+```
+
+Good:
+```json ../../storages/schedule.json
+{"unit": {"name": "schedule", "version": 1}, "global": null, "tables": {}}
+```
+"""
+
+LINK = Rule("blocked-link", Section.HOME)
+"""A real folder lies in `profiles/node_modules` where dsh 0.1.x keeps a link to its own package. dsh will not start.
+
+Bad (headless, dsh 0.1.5):
+```json ../node_modules/@deepseek-ai/dsh-tools/package.json
+{"name": "@deepseek-ai/dsh-tools"}
+```
+
+Good:
+```json ../node_modules/@deepseek-ai/dsh-tools/package.json removed
+```
+"""

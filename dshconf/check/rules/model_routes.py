@@ -1,0 +1,147 @@
+"""Model routes, providers and prompt text with which dsh starts, and a turn fails. They are found without a boot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from dshconf.analysis import models, prompt_variables
+from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, request_blockers
+from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
+from dshconf.analysis.mounting.model import Mount, Stop
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.shared import use_suggestion
+from dshconf.findings import Finding, Location, Severity, quoted
+from dshconf.syntax.values import ABSENT
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    mount = context.mount
+    failing = list(_failing_turns(mount))
+    yield from failing
+    reported = {finding.location for finding in failing}
+    for provider in models.providers(mount).values():
+        faults = {stop.location: stop for stop in reversed(list(provider.faults()))} if provider.adapter.may_run else {}
+        yield from (stop.finding("warning", ["its requests fail"]) for at, stop in faults.items() if at not in reported)
+    for stop in prompt_variables.plan_mode_faults(mount):
+        yield stop.finding("warning", ["every turn in plan mode fails"])
+    yield from _unlisted_model(mount)
+
+
+def _failing_turns(mount: Mount) -> Iterator[Finding]:
+    presets = mount.sessions
+    found: dict[tuple[str, Location], tuple[Stop, list[str | None]]] = {}
+    for preset in presets:
+        for stop in foreseen_faults(mount, preset):
+            found.setdefault((stop.rule, stop.location), (stop, []))[1].append(preset)
+    chosen = default_preset(mount)
+    for stop, failing in found.values():
+        if stop.rule not in (BAD_MODEL_ROUTE.id, BAD_PROMPT_VARIABLE.id):
+            # The row of the provider does not run. If that was reported, it explains this too.
+            is_reported = any(request_blockers(mount, None)) or any(boot_blockers(mount))
+            if is_reported or stop.service:
+                continue
+            stop = replace(stop, rule=BAD_MODEL_ROUTE.id)
+        where = "" if failing == presets else f" of preset {quoted(filter(None, failing))}"
+        is_default = not chosen or {None, chosen[0]} & set(failing)
+        severity: Severity = "error" if is_default and not stop.proviso else "warning"
+        yield stop.finding(severity, [f"dsh starts, and every turn{where} fails"])
+
+
+def _unlisted_model(mount: Mount) -> Iterator[Finding]:
+    """DeepSeek's adapter sends any name, and its server may know more models than dsh lists."""
+    route = models.chosen_route(mount)
+    provider = models.providers(mount).get(route.provider) if route and isinstance(route.provider, str) else None
+    if not (route and provider and isinstance(route.model, str)) or provider.is_defined or not provider.models:
+        return
+    if route.model in provider.models or mount.inputs.is_shipped(route.chooser.origin_of("model")):
+        return
+    stop = replace(models.unknown_model(provider, route.model, route.chooser, "model"), rule=UNLISTED_MODEL.id)
+    is_slip = any(SequenceMatcher(None, route.model.lower(), name).ratio() > 0.92 for name in provider.models)
+    is_foreign = not route.model.lower().startswith("deepseek") and provider.setting("baseURL") is ABSENT
+    yield stop.finding(
+        "warning" if is_slip or is_foreign else "note", ["dsh sends the name, and the server may refuse it"]
+    )
+
+
+BAD_MODEL_ROUTE = Rule(
+    models.ROUTE_RULE, Section.TURNS, row_fixes=(use_suggestion,), consequence=2, fixes_any_file=True
+)
+"""The provider, model or reasoning effort of a new session cannot be used. Every turn fails.
+
+No key is read, so one that is missing or wrong is not found.
+
+Bad (headless):
+```yaml
+- id: agent-default-model
+  config: {provider: deepseek, model: deepseek-v4-pro}
+```
+
+Good:
+```yaml
+- id: agent-default-model
+  config: {provider: deepseek-official, model: deepseek-v4-pro}
+```
+"""
+
+UNUSABLE_PROVIDER = Rule(models.PROVIDER_RULE, Section.TURNS, consequence=2)
+"""A provider of `llm-pi-ai` lacks its models, `api`, `baseURL` or `apiKeyEnv`, so a session that chooses it fails.
+
+On dsh 0.1.2 and older, all but a missing `apiKeyEnv` fail the row itself.
+
+Bad (headless):
+```yaml
+- id: llm-pi-ai
+  config:
+    providers:
+      local: {api: openai-completions, baseURL: 'http://127.0.0.1:9/v1', models: [{id: small}]}
+```
+
+Good:
+```yaml
+- id: llm-pi-ai
+  config:
+    providers:
+      local: {api: openai-completions, baseURL: 'http://127.0.0.1:9/v1', models: [{id: small}], apiKeyEnv: LOCAL_KEY}
+```
+"""
+
+UNLISTED_MODEL = Rule("unlisted-model", Section.TURNS, row_fixes=(use_suggestion,), fixes_any_file=True)
+"""The default model is not among those that DeepSeek's adapter lists. dsh sends its name all the same.
+
+It is a warning if the name is nearly a listed one, or is not DeepSeek's at all, and otherwise a note.
+
+Bad (headless):
+```yaml
+- id: agent-default-model
+  config: {provider: deepseek-official, model: deepseek-v4-pr}
+```
+
+Good:
+```yaml
+- id: agent-default-model
+  config: {provider: deepseek-official, model: deepseek-v4-pro}
+```
+"""
+
+BAD_PROMPT_VARIABLE = Rule(prompt_variables.RULE, Section.TURNS, consequence=2)
+"""Prompt text holds `{{name}}`, and no such variable is registered. Every turn fails.
+
+Text that a plugin's code adds is judged only with `--live`.
+
+Bad (headless):
+```yaml
+- id: system-prompt
+  config:
+    personaPrefix: 'Today is {{date}}.'
+```
+
+Good:
+```yaml
+- id: system-prompt
+  config:
+    personaPrefix: 'You run on {{model}}.'
+```
+"""

@@ -1,0 +1,92 @@
+"""Skills that dsh drops without a word."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from dshconf.analysis.skills import readers, skills
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.context import FixContext
+from dshconf.editing.fixes.shared import repair_file
+from dshconf.findings import Finding, Related
+from dshconf.syntax.repairs import Repair
+from dshconf.syntax.writer import to_flow
+
+_MOST_RELATED = 20
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    mount = context.mount
+    sessions = ([m for m in readers(mount, preset) if m.may_run] for preset in mount.scopes)
+    # Most presets read the same folders.
+    distinct = {repr([(bool(m.row.preset), m.config) for m in rows]): rows for rows in sessions}
+    alike: dict[Path, dict[Finding, None]] = {}
+    for found in (found for rows in distinct.values() for found in skills(mount, rows)):
+        if finding := found.finding:
+            alike.setdefault(found.skill.collection or found.skill.file, {})[finding] = None
+    for first, *others in alike.values():
+        related = (Related(f.location, f'likewise "{f.subject}"') for f in others[:_MOST_RELATED] if f.location)
+        yield replace(first, related=(*first.related, *related))
+
+
+def _quote(context: FixContext) -> Repair | None:
+    """Quote a description that has a colon in it, or starts with a character that means something to YAML."""
+    found = re.fullmatch(r"((?:description|whenToUse|argument-hint): +)([^\s'\"|>].*?)\s*", context.line)
+    following = context.file_text.lines[context.number : context.number + 1]
+    if not found or re.match(r"\s+\S", "".join(following)) or not re.search(r":(?:\s|$)|^[@`%*\[{]", found[2]):
+        return None
+    return Repair(context.with_line(found[1] + to_flow(found[2])), "quotes the value")
+
+
+DROPPED = Rule("dropped-skill", Section.HOME, fixes=(repair_file, _quote), fixes_any_file=True)
+"""A skill is not where dsh looks, or its front matter is refused. dsh drops it without a word.
+
+dsh reads `NAME/SKILL.md` and `NAME.md` in UTF-8. The front matter must be valid YAML, with a `description` and a `name`
+of lower-case letters, digits and hyphens.
+
+Bad (headless):
+```md ../../skills/notes/SKILL.md
+---
+name: notes
+description: Use when: a release is due
+---
+```
+
+Good:
+```md ../../skills/notes/SKILL.md
+---
+name: notes
+description: 'Use when: a release is due'
+---
+```
+"""
+
+SHADOWED = Rule("shadowed-skill", Section.HOME)
+"""Two skills have one name, and dsh takes the one that it [finds first](home.md#skills). Equal copies do not count.
+
+Bad (headless):
+```md ../../skills/first.md
+---
+name: notes
+description: Write release notes.
+---
+```
+```md ../../skills/second.md
+---
+name: notes
+description: Take meeting notes.
+---
+```
+
+Good:
+```md ../../skills/second.md
+---
+name: minutes
+description: Take meeting notes.
+---
+```
+"""

@@ -1,0 +1,42 @@
+"""The model is sent `web_search` or `web_fetch`, and every call fails, since no one provider is there to serve it.
+
+The chosen provider is not registered, or there are several and none is chosen. dsh says nothing until the first call.
+
+Bad (headless):
+```yaml
+- id: web
+  config: {searchProvider: ddg, fetchProvider: http}
+```
+
+Good:
+```yaml
+- id: web
+  config: {searchProvider: deepseek-search-api, fetchProvider: http}
+```
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dshconf.analysis import web_providers
+from dshconf.analysis.tools import is_registered
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.fixes.shared import use_suggestion
+from dshconf.findings import Finding
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    mount = context.mount
+    offered = ((mounted, tool) for mounted in mount.rows.values() for tool in mounted.tools)
+    sent = {
+        tool.name
+        for mounted, tool in offered
+        if tool.name in web_providers.TOOLS and is_registered(mount, mounted, tool)
+    }
+    for name in sorted(sent, reverse=True):
+        if stop := web_providers.call_fault(mount, name):
+            yield replace(stop.finding("warning", [f"{name} is sent, and every call of it fails"]), subject=name)
+
+
+RULE = Rule(web_providers.RULE, Section.CONFIGS, row_fixes=(use_suggestion,), consequence=3)

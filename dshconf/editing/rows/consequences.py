@@ -1,0 +1,63 @@
+"""Find the faults that an edit of a config brings to a session: in its model route, its prompt or its web tools."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dshconf.analysis.explain import find_by_key, row_key
+from dshconf.analysis.models import providers
+from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
+from dshconf.analysis.mounting.model import Mount, Stop
+from dshconf.analysis.web_providers import TOOLS, call_fault
+from dshconf.composition.rows import Row
+from dshconf.editing.rows.objections import Outcome
+from dshconf.findings import Finding
+from dshconf.inspection import Inspection
+from dshconf.installation.runtime import roles
+from dshconf.syntax.values import dotted
+
+_DECISIVE = (*roles.MODEL_PLUGINS, *roles.PROMPT_KEYS, roles.ACP_SERVER, roles.WEB)
+
+
+def session_faults(outcome: Outcome) -> Iterator[Finding]:
+    """Yield an error for a new fault in the value that is written, and a warning for one in another key.
+
+    A route takes several keys, and they are set one at a time.
+    """
+    row, before = outcome.row, outcome.target.inspection
+    if row.name not in _DECISIVE:
+        return
+    known = {stop.message for stop, _ in _faults(before.mount)}
+    for stop, effect in _faults(outcome.after.mount):
+        if stop.message not in known:
+            known.add(stop.message)
+            is_own = stop.row is _final(outcome.after, row) and stop.key[: len(outcome.path)] == outcome.path
+            yield replace(stop.finding("error" if is_own and not stop.proviso else "warning", [effect]), location=None)
+
+
+def outranking_setting(outcome: Outcome) -> Iterator[Finding]:
+    """Object to an edit of a key that settings.yaml holds too."""
+    saved, key = outcome.after.saved_settings, outcome.path[1:]
+    section = saved.by_row.get(row) if saved and (row := _final(outcome.after, outcome.row)) else None
+    if section and section.values and (place := section.origin_of(*key)):
+        what = dotted(outcome.path) if key else "some of its config"
+        message = f'{section.file.path.name} sets {what} of row "{outcome.row.label}"'
+        if key:
+            yield Finding("hidden-edit", "error", f"{message}, so it would hide this edit", "change it there", place)
+        else:
+            yield Finding("hidden-edit", "warning", f"{message}, and outranks this edit", "change it there", place)
+
+
+def _final(inspection: Inspection, row: Row) -> Row | None:
+    return find_by_key(inspection.rows, row_key(row))
+
+
+def _faults(mount: Mount) -> Iterator[tuple[Stop, str]]:
+    for preset in mount.sessions:
+        yield from ((stop, "every turn would fail") for stop in foreseen_faults(mount, preset))
+    for provider in providers(mount).values():
+        yield from ((stop, "its requests would fail") for stop in provider.faults())
+    for tool in TOOLS:
+        if stop := call_fault(mount, tool):
+            yield stop, f"every call of {tool} would fail"

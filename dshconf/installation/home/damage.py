@@ -1,0 +1,24 @@
+"""A fault in one of the files that dsh keeps for itself in the home."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from dshconf.findings import Location
+
+
+class Damage(NamedTuple):
+    """`stand_in` has the same fault and none of the content. It takes the file's place in a trial boot."""
+
+    rule: str
+    file: Path
+    line: int
+    cause: str
+    hint: str
+    stand_in: bytes | None  # None for an empty folder
+    mode: int = 0o600
+
+    @property
+    def location(self) -> Location:
+        return Location(None, str(self.file), self.line)

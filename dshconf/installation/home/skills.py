@@ -1,0 +1,139 @@
+"""Read a folder of skills as dsh does, and say why it drops a file that was meant as one."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from dshconf.findings import Location
+from dshconf.installation.files import list_dir, read_bytes
+from dshconf.installation.home.stack import Stack
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, utf16_error
+from dshconf.syntax.values import Mapping, as_text
+
+SKILL_FILE = "SKILL.md"
+NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_FRONT_MATTER = re.compile(r"\ufeff?---\r?\n((?:.*\n)*?)---\r?(?:\n|\Z)")
+_NOT_SKILLS = re.compile(r"(?i)(?:readme|license|changelog|contributing|agents|claude|index|notes?|todo)\b")
+_SWITCHES = ("disable-model-invocation", "user-invocable")
+_OLD_KEYS = {"disableModelInvocation": _SWITCHES[0], "modelInvocable": _SWITCHES[0], "userInvocable": _SWITCHES[1]}
+_TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+_DEEPEST, _MOST_FOLDERS = 4, 500  # of the search for skills that lie too deep
+
+
+class Skill(NamedTuple):
+    """A skill, or with a `fault` a file that dsh drops. Its line is that of the fault, or else of the name."""
+
+    name: str  # from its front matter, or else from its place
+    file: Path
+    line: int = 1
+    fault: str = ""
+    hint: str = ""
+    hidden_at: int | None = None  # the line that keeps it from the model
+    collection: Path | None = None  # the folder in which it lies too deep
+
+    @property
+    def location(self) -> Location:
+        return Location(None, str(self.file), self.line)
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """Its name, and that of its folder or file."""
+        return self.name, _name_by_place(self.file)
+
+
+def read_skills(root: Path, stack: Stack, *, passed_over: str = "") -> Iterator[Skill]:
+    """Yield the skills of a folder in dsh's order, and those that it drops. One entry can be `passed_over`."""
+    for name in sorted((entry.name for entry in list_dir(root) if entry.name != passed_over), key=str.casefold):
+        entry = root / name
+        if os.path.isfile(entry / SKILL_FILE):
+            yield from _read(entry / SKILL_FILE, stack)
+        elif os.path.isdir(entry):
+            yield from () if name.startswith(".") else _misplaced(entry)
+        elif name.endswith(".md") and os.path.isfile(entry):
+            yield from (skill for skill in _read(entry, stack) if not (skill.fault and _NOT_SKILLS.match(name)))
+        elif os.path.islink(entry):
+            yield Skill(name.removesuffix(".md"), entry, 1, "it is a link that leads nowhere", "make the link again")
+
+
+def _name_by_place(file: Path) -> str:
+    return file.parent.name if file.name.lower().startswith("skill.") else file.name.removesuffix(".md")
+
+
+def _misplaced(folder: Path) -> Iterator[Skill]:
+    for place, folders, files in islice(os.walk(folder), _MOST_FOLDERS):
+        here = Path(place)
+        found = next(
+            (name for name in files if re.fullmatch(r"(?i)skills?\.(?:md|markdown)(?:\.txt|\.md)?", name)), None
+        )
+        is_last = found or len(here.relative_to(folder).parts) >= _DEEPEST
+        folders[:] = [] if is_last else sorted(n for n in folders if n[0] != "." and n != "node_modules")
+        if found and here == folder:
+            yield Skill(here.name, here / found, 1, f"its file is not called {SKILL_FILE}", "rename it")
+        elif found:
+            hint = f"move or link its folder into {folder.parent}, or add {here.parent} to customSkillDirs"
+            yield Skill(
+                here.name,
+                here / found,
+                1,
+                "it lies too deep, and dsh looks only one folder down",
+                hint,
+                collection=folder,
+            )
+
+
+def _read(file: Path, stack: Stack) -> Iterator[Skill]:
+    try:
+        fields, lines = _front_matter(file, stack)
+    except UnreadableError as error:
+        yield from (
+            () if error.is_ours else [Skill(_name_by_place(file), file, error.line or 1, error.cause, error.hint)]
+        )
+        return
+    name = fields["name"] if isinstance(fields.get("name"), str) and fields["name"] else _name_by_place(file)
+    if fault := next(_field_faults(fields, name), None):
+        yield Skill(name, file, lines.get(fault[0], 1), *fault[1:])
+    else:
+        is_hidden = as_text(fields.get(_SWITCHES[0])).lower() in _TRUE
+        yield Skill(name, file, lines["name"], hidden_at=lines[_SWITCHES[0]] if is_hidden else None)
+
+
+def _front_matter(file: Path, stack: Stack) -> tuple[Mapping, dict[str, int]]:
+    """Return the fields and their lines."""
+    text = stack.texts.read(file)
+    if looks_like_utf16(text):
+        raise utf16_error()
+    if "\0" in text[:8192] or ("\ufffd" in text and text.encode() != read_bytes(file)):
+        line = text.count("\n", 0, max(text.find("\ufffd"), text.find("\0"))) + 1
+        raise UnreadableError("", "it is not UTF-8 text", "save it as UTF-8", line)
+    if not (found := _FRONT_MATTER.match(text)):
+        is_open = re.match(r"\ufeff?---\r?\n", text)
+        cause = "its front matter has no closing `---` line" if is_open else "its first line is not exactly `---`"
+        raise UnreadableError("", cause, "start it with `---`, `name: ...`, `description: ...` and `---`, a line each")
+    # The blank line stands for the opening one, so that lines keep their numbers.
+    document = stack.runtime.yaml_package.parse("\n" + found[1])
+    fields = document.value if isinstance(document.value, dict) else {}
+    return fields, {key: document.line_of(key) for key in fields}
+
+
+def _field_faults(fields: Mapping, name: str) -> Iterator[tuple[str, str, str]]:
+    """Yield a key, what is wrong with it, and the next step."""
+    for key in ("name", "description"):
+        if fields.get(key) in (None, ""):
+            near = next((other for other in fields if other.lower().startswith(key[:4])), key)
+            yield near, f"its front matter has no `{key}`", f"add a line `{key}: ...`, with a space after the colon"
+        elif not isinstance(fields[key], str):
+            yield key, f"its `{key}` is not text", "put the value in quotes"
+    if not NAME.fullmatch(name):
+        better = "-".join(re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()))
+        hint = f"write `name: {better}`" if better else "choose such a name; the description may be in any language"
+        yield "name", "its `name` is not lower-case letters and digits, joined by hyphens", hint
+    for key in _OLD_KEYS.keys() & fields.keys():
+        yield key, f"dsh refuses the field `{key}`", f"use `{_OLD_KEYS[key]}`"
+    for key in _SWITCHES:
+        if key in fields and (isinstance(fields[key], list) or as_text(fields[key]).lower() not in (*_TRUE, *_FALSE)):
+            yield key, f"its `{key}` is neither true nor false", "write true or false"

@@ -1,0 +1,40 @@
+"""What a trial boot gets in place of the user's credentials and data, and what it says of that."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from dshconf.editing.store.folders import extended
+from dshconf.findings import Finding, listing, notice
+from dshconf.installation.home.credentials import CREDENTIALS_FILE
+from dshconf.installation.home.damage import Damage
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.home.stored_data import SESSIONS_FOLDER, STORE_RULE, STORES_FOLDER
+from dshconf.running.homes.sparse_copy import SparseCopy
+
+_PRIVATE = {CREDENTIALS_FILE: "stored credentials", SESSIONS_FOLDER: "sessions", STORES_FOLDER: "stores"}
+
+
+def place_stand_ins(copy: SparseCopy, damaged: Iterable[Damage]) -> None:
+    """Give the copy a stand-in for each damaged file of the home that it lacks."""
+    for damage in damaged:
+        # A trial keeps its stores in their usual place, wherever the real ones are.
+        place = copy.real_home / STORES_FOLDER / damage.file.name if damage.rule == STORE_RULE else damage.file
+        file = extended(copy.place(place))
+        if place.is_relative_to(copy.real_home) and not os.path.lexists(file) and copy.holds(file.parent):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if damage.stand_in is None:
+                file.mkdir()
+            else:
+                file.write_bytes(damage.stand_in)
+                file.chmod(damage.mode)
+
+
+def not_included(stack: Stack) -> list[Finding]:
+    """Name what the home has, and no trial does."""
+    home = stack.selection.home
+    if not (found := [what for name, what in _PRIVATE.items() if os.path.lexists(home / name)]):
+        return []
+    message = f"a trial has none of your {listing(found)}; of damage to them, it sees only what `check` does"
+    return [notice("not-in-trial", message)]

@@ -1,0 +1,35 @@
+"""Read YAML as npm's `yaml` package does. dsh uses that for skills, credentials and settings.yaml, and not js-yaml."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from dshconf.syntax.document import Document
+from dshconf.syntax.jsyaml import QuickJsReader
+from dshconf.syntax.reader import read_yaml
+
+# Beyond libyaml's own doubts: a quote or a bracket that does not end its line, or has a comment stuck to it; a tag;
+# an odd number; a colon or dash without a space; a long key.
+_DOUBT = re.compile(
+    r"""(?mx) (?:^|[:-]\ )\ *+
+    (?: (?!"[^"\\\n]*"\r?$|'[^'\n]*'\r?$|\[[\w ,.-]*\]\r?$) ["'\[{] | ! | [-+]?0[box] | - \S )
+    | ^[^:\n]{1000}"""
+)
+
+
+class YamlPackage(QuickJsReader):
+    """A reader that runs the package. `source` gives the text of a file below its `dist`, or None."""
+
+    def __init__(self, source: Callable[[str], str | None]) -> None:
+        super().__init__("yaml_package.js")
+        self._source = source
+
+    def load(self, context: Any) -> bool:
+        context.add_callable("sourceOf", self._source)
+        return self._source("index.js") is not None
+
+    def parse(self, text: str, mask: str = "") -> Document:
+        """Parse a text, or raise UnreadableError. Ordinary YAML is read by libyaml alone."""
+        return read_yaml(text, self, always_ask=bool(_DOUBT.search(text)), mask=mask)
