@@ -21,6 +21,7 @@ from stage import Stage, scratch_stage
 DUMP = "dsh --profile web --dump-config"
 OLDER = "deepseek-harness-runtime-bin==0.1.5rc1"
 _ROW = "    - id: row-{0}-{1}\n      name: ./plugin.mjs\n      config:\n        n: {0}.{1}\n"
+_SKILL = "---\nname: skill-{0}\ndescription: Use this for task {0}.\n---\n" + "Do the next step.\n" * 300
 HEADLESS = "dsh --profile headless hi"
 
 
@@ -32,7 +33,9 @@ class Case(NamedTuple):
     bar: float
     runs: int = 11
     before: str = ""  # a command that prepares each run of ours, and is not timed
-    home: Literal["stock", "plugins", "plugins, first run"] = "stock"  # before a first run, the cache is emptied
+    home: Literal["stock", "plugins", "plugins, first run", "200 skills"] = (
+        "stock"  # before a first run, the cache is emptied
+    )
 
     @property
     def label(self) -> str:
@@ -60,6 +63,7 @@ def cases() -> Iterator[Case]:
     for command in ("check web", "why web large_0_0", "diff web --patch mine.yml"):
         yield Case(command, DUMP, 2, home="plugins")
         yield Case(command, DUMP, 8, 5, home="plugins, first run")
+    yield Case("check web", DUMP, 2, home="200 skills")
     yield Case("check headless --live", HEADLESS, 1.5, 5, home="plugins")
 
 
@@ -131,7 +135,10 @@ def compare(case: Case) -> list[Cost]:
     with scratch_stage() as stage:
         (stage.cwd / "mine.yml").write_text("- id: sandbox-policy\n  config:\n    mode: read-only\n", encoding="utf-8")
         texts = [text for text in (case.before, case.ours, case.against) if text]
-        if case.home != "stock":
+        for number in range(200 * (case.home == "200 skills")):
+            (folder := stage.home / "skills" / f"skill-{number}").mkdir(parents=True)
+            (folder / "SKILL.md").write_text(_SKILL.format(number), encoding="utf-8")
+        if case.home.startswith("plugins"):
             large_plugins.install(stage.home, "web", "@deepseek-ai/dsh-web-app")
             large_plugins.install(stage.home, "headless", "@deepseek-ai/dsh-headless")
         rounds = []

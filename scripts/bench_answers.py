@@ -1,4 +1,4 @@
-"""Switch off each row of `headless` in turn, and seeded pairs, and hold `tools` against what a real boot sends."""
+"""Hold `tools` against real boots: with rows of `headless` switched off, and with seeded faulty presets on `web`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ import json
 import random
 import subprocess
 import sys
+from collections import Counter
 from typing import Any
 
+import faulty_presets
 from stage import Stage, scratch_stage
 
 # A boot with no app left never ends by itself.
@@ -37,7 +39,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--presets", type=int, default=300)
+    parser.add_argument("--only-presets", action="store_true")
     options = parser.parse_args()
+    boots = range(options.seed, options.seed + options.presets // faulty_presets.PER_BOOT)
+    verdicts: Counter[str] = Counter()
+    for verdict, fault in (found for seed in boots for found in faulty_presets.verdicts(seed)):
+        verdicts[verdict] += 1
+        if fault:
+            print(f"{verdict}: {fault}", flush=True)
+    print(f"{options.presets} presets: {verdicts['wrong']} answers wrong; {dict(verdicts)}")
+    if options.only_presets:
+        return int(verdicts["wrong"] > 0)
     with scratch_stage() as stage:
         rows = [row["id"] for row in ask(stage, "explain", "headless")["rows"] if row["state"] == "on"]
     chance = random.Random(options.seed)
@@ -48,7 +61,7 @@ def main() -> int:
             wrong += 1
             print(f"without {' and '.join(case)}: {fault}", flush=True)
     print(f"{len(rows)} rows and {options.pairs} pairs switched off: {wrong} answers wrong or unknown")
-    return int(wrong > 0)
+    return int(wrong + verdicts["wrong"] > 0)
 
 
 if __name__ == "__main__":

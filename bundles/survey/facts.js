@@ -45,6 +45,15 @@ export const CONFIGS = {
   "@deepseek-ai/dsh-agent-preset": { plugins: [] },
 };
 
+/** What a plugin without a schema demands of its config in code. */
+export const SCHEMAS = {
+  "@deepseek-ai/dsh-plan-mode": {
+    type: "object",
+    properties: { section: { type: "string", pattern: "\\S" } },
+    required: ["section"],
+  },
+};
+
 /** A tool that one plugin adds because of another's config, which no experiment on one plugin shows. */
 export const LINKED = {
   "@deepseek-ai/dsh-tool-subagent/model-selection-settings": [

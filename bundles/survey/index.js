@@ -13,7 +13,7 @@ import { dieWith, fenceNetwork } from "../probe/fence.js";
 import { around, errorText, services, whenReady } from "../probe/hooks.js";
 import { save } from "../probe/save.js";
 import { Instruments } from "./bench.js";
-import { CONFIGS, LINKED, TOOL_PREFIXES } from "./facts.js";
+import { CONFIGS, LINKED, SCHEMAS, TOOL_PREFIXES } from "./facts.js";
 import { bundleRows, entryPoints, findPackages, followLinks, presetRows } from "./inventory.js";
 import { example, jsonSchema, topLevel } from "./schema.js";
 import { Study } from "./study.js";
@@ -120,7 +120,8 @@ function subjectOf(specifier, plugin, seed, evaluate) {
   const places = [process.cwd(), homedir(), tmpdir(), process.env.DSH_HOME].map((place) =>
     JSON.stringify(place).slice(1, -1),
   );
-  const schema = jsonSchema(plugin.Config, (text) => !places.some((place) => text.includes(place)));
+  const isPortable = (text) => !places.some((place) => text.includes(place));
+  const schema = jsonSchema(plugin.Config, isPortable) ?? SCHEMAS[specifier] ?? null;
   const { properties, required } = topLevel(schema);
   const config = {};
   for (const [key, value] of Object.entries(seed ?? {})) {

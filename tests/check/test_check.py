@@ -280,7 +280,7 @@ def test_other_apps_need_the_adapter_of_their_provider(box):
     for profile in ("headless", "acp"):
         assert [rule for rule, _ in found(box, profile, status=1)] == ["lost-provider"]
     box.patch("acp", [{"id": "acp", "config": {"provider": "mine", "model": "m"}}])
-    assert found(box, "acp", status=0) == []
+    assert [rule for rule, _ in found(box, "acp", status=1)] == ["bad-model-route"]
 
 
 @pytest.mark.slow

@@ -149,6 +149,12 @@ def test_every_command_follows_the_saved_preset_and_permission(box):
     assert finding["rule"] == "ignored-setting" and "config.default gone" in finding["hint"]
 
 
+def test_settings_that_were_saved_as_utf16_are_fixed(box):
+    file = saved_model(box, CURRENT, text=PRO.encode("utf-16"))
+    box.dshconf("check", P, "--fix", status=0)
+    assert file.read_bytes() == PRO.encode()
+
+
 def test_a_milder_setting_that_is_not_imported_hides_no_risk(box):
     wide = {"id": "permission", "config": {"defaultPreset": "danger-full-access"}}
     saved_model(box, CURRENT, wide, text="permission:\n  defaultPreset: workspace-write\n")

@@ -162,12 +162,19 @@ def test_why_answers_for_providers_and_models(box, model):
     assert 'did you mean "deepseek-v4-pro"' in box.json("why", P, "deepseek-v4-pr")["cause"]["hint"]
 
 
-def test_an_unsafe_fix_corrects_the_provider(box):
-    file = box.patch(
-        P, "- id: agent-default-model\n  config:\n    provider: deepseek  # mine\n    model: deepseek-v4-pro\n"
-    )
+@pytest.mark.parametrize(
+    ("row", "keys", "slip", "meant"),
+    [
+        ("agent-default-model", "model: deepseek-flash, provider", "deepseek", "deepseek-official"),
+        ("agent-default-model", "provider: deepseek-official, model", "deepseek-v4-pr", "deepseek-v4-pro"),
+        ("web", "searchProvider: deepseek-search-api, fetchProvider", "htpp", "http"),
+    ],
+)
+def test_an_unsafe_fix_corrects_a_name(box, row, keys, slip, meant):
+    file = box.patch(P, f"- id: {row}\n  config: {{{keys}: {slip}}}  # mine\n")
+    box.dshconf("check", P, "--fix", status=1)
     box.dshconf("check", P, "--fix", "--unsafe-fixes", status=0)
-    assert "provider: deepseek-official  # mine" in file.read_text(encoding="utf-8")
+    assert f"{keys}: {meant}}}  # mine" in file.read_text(encoding="utf-8")
 
 
 ADAPTER = """

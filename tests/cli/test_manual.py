@@ -39,7 +39,7 @@ def test_the_chinese_readme_names_commands_that_work(box):
     assert len(commands) > 5
     for command in commands:
         words = shlex.split(command)
-        extra = {"launch": "--dry-run", "bisect": "--help", "tui": "--help"}.get(words[0])
+        extra = {"launch": "--dry-run", "bisect": "--help", "tui": "--help", "preview": "--help"}.get(words[0])
         assert box.dshconf(*words, *filter(None, [extra])).returncode in (0, 1), command
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -169,7 +170,8 @@ def test_a_catalog_holds_valid_schemas_and_no_prose(file: Path) -> None:
         return [str(value)] if items is None else [text for item in items for text in strings(item)]
 
     data = json.loads(file.read_bytes())
-    assert not [text for text in strings(data) if " " in text or "://" in text or text.startswith("/")]
+    texts = [re.sub(r"^\w+ \w+:", "", text) for text in strings(data)]  # less the kind of a name
+    assert not [text for text in texts if " " in text or "://" in text or text.startswith("/")]
     for record in data["plugins"].values():
         Draft202012Validator.check_schema(record.get("schema", {}))
 

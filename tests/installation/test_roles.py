@@ -55,7 +55,7 @@ def test_every_config_key_is_in_its_schema():
         *((name, (key,)) for name in roles.LISTENERS for key in ("host", "port")),
         *((name, ("command",)) for name in roles.PROGRAM_STARTERS),
         *((name, ("mode",)) for name, kind in roles.UPLOADERS.items() if kind == "session-logs"),
-        *((name, (key,)) for name, keys in roles.PROMPT_KEYS.items() for key in keys if name != roles.PLAN_MODE),
+        *((name, (key,)) for name, keys in roles.PROMPT_KEYS.items() for key in keys),
         *((name, (key,)) for names, keys in roles.SAVED_SECTIONS.values() for name in names for key in keys or ()),
         *((name, ("apiKey",)) for name in roles.SEARCH_KEYS),
         (roles.SANDBOX_POLICY, ("mode",)),
