@@ -12,7 +12,7 @@ from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row, build_rows, own_data
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding
+from dshconf.findings import Finding, notice
 from dshconf.installation.home.environment import Environment, read_environment
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.stack import Selection, Stack, load_stack
@@ -103,6 +103,17 @@ class Inspection:
         """What is left out of `rows`, and what qualifies any answer."""
         unread = (problem for folder in self.preset_folders for problem in folder.layer.problems)
         return [*self.stack.notices, *self.stack.skipped, *unread]
+
+    @property
+    def caveats(self) -> list[Finding]:
+        """The warnings, and that a settings.yaml which cannot be read has no part in the answer."""
+        damage = self.saved_settings.file.damage if self.saved_settings else None
+        if damage is None:
+            return self.warnings
+        return [
+            *self.warnings,
+            notice(damage.rule, f"{damage.cause}; this leaves it out", damage.hint, damage.location),
+        ]
 
     @fact
     def environment(self) -> Environment:

@@ -44,10 +44,10 @@ def main() -> int:
     options = parser.parse_args()
     boots = range(options.seed, options.seed + options.presets // faulty_presets.PER_BOOT)
     verdicts: Counter[str] = Counter()
-    for verdict, fault in (found for seed in boots for found in faulty_presets.verdicts(seed)):
+    for verdict, detail in (found for seed in boots for found in faulty_presets.verdicts(seed)):
         verdicts[verdict] += 1
-        if fault:
-            print(f"{verdict}: {fault}", flush=True)
+        if detail:
+            print(f"{verdict}: {detail}", flush=True)
     print(f"{options.presets} presets: {verdicts['wrong']} answers wrong; {dict(verdicts)}")
     if options.only_presets:
         return int(verdicts["wrong"] > 0)

@@ -32,6 +32,6 @@ def audit(session: Session, profile: Profile, policy: str | os.PathLike[str] | N
     if policy is not None:
         file = strict_policy_file() if policy == STRICT else runtime.machine.expand(policy)
         demands = read_policy(file, stack.texts, runtime.js_yaml)
-    session.note(*inspection.warnings)
+    session.note(*inspection.caveats)
     found = analysis.audit(mount_of(session, inspection), demands)
     return Audited(found, f"{stack.profile.name} on {inspection.decider.target.platform} with dsh {runtime.version}")

@@ -83,7 +83,7 @@ def _of_profiles(session: Session, before: Inspection, after: Inspection) -> Com
     if before.decider.target == after.decider.target:  # then one go decides the expressions of both
         before = replace(before, known_decider=after.decider)
         after.decide_all([*before.rows, *after.rows])
-    session.note(*before.warnings, *after.warnings, *after.catalog.notices)
+    session.note(*before.caveats, *after.caveats, *after.catalog.notices)
     return compare_profiles(before, after)
 
 

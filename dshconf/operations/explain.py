@@ -37,7 +37,7 @@ def explain(
         decider.prepare(value for each in rows if not each.parent for _, value in expressions_in(each.data))
     else:
         inspection = session.inspect(profile).strict()
-        session.note(*inspection.warnings)
+        session.note(*inspection.caveats)
         rows = inspection.rows
         explanations = analysis.explain(inspection.composition, rows, row, key, preset, inspection.saved_settings)
         decider = inspection.decide_all(item.row for item in explanations)

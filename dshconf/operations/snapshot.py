@@ -59,7 +59,7 @@ def record_profile(session: Session, profile: Profile, like: Snapshot | None = N
     ).values
     session.secrets.learn_variables(ambient)
     record = recording.record()
-    session.note(*inspection.warnings, *mount_notices(inspection), *recording.ignored(ambient))
+    session.note(*inspection.caveats, *mount_notices(inspection), *recording.ignored(ambient))
     return record, recording.names
 
 

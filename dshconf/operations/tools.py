@@ -72,7 +72,7 @@ def services(session: Session, profile: Profile, live: bool, timeout: float) -> 
     from dshconf.analysis import services as analysis
 
     inspection = session.inspect(profile).strict()
-    session.note(*inspection.warnings)
+    session.note(*inspection.caveats)
     return analysis.services(mount_of(session, inspection, live, timeout, recall=True))
 
 
@@ -80,7 +80,7 @@ def _mount_and_preset(
     session: Session, inspection: Inspection, preset: str | None, live: bool, timeout: float, *, recall: bool
 ) -> tuple[Mount, str | None]:
     choose_preset(inspection.mount, preset)  # refuses a misspelt one before the boot
-    session.note(*inspection.warnings)
+    session.note(*inspection.caveats)
     mount = mount_of(session, inspection, live, timeout, recall=recall)
     return mount, choose_preset(mount, preset)
 

@@ -129,6 +129,13 @@ def test_the_saved_model_is_the_one_that_dsh_asks_for(box, model, version, case)
     assert file.exists() == (version != CURRENT)
 
 
+@pytest.mark.parametrize("command", ["explain web agent-default-model", "tools web", "diff web", "audit web"])
+def test_an_answer_says_that_it_leaves_out_settings_that_cannot_be_read(box, command):
+    saved_model(box, CURRENT, text="agent-default-model:\n\tmodel: deepseek-v4-pro\n")
+    said = box.dshconf(*command.split()).stderr
+    assert "unreadable-settings" in said and "settings.yaml:2" in said
+
+
 def test_every_command_follows_the_saved_preset_and_permission(box):
     text = "agent-presets:\n  default: minimal\npermission:\n  defaultPreset: danger-full-access\n"
     file = saved_model(box, OLDER[0], text=text)

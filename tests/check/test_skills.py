@@ -36,6 +36,7 @@ FILES = {
     "full-width": "---\nname：full-width\ndescription：说明\n---\n",
     "blank-first": "\n" + skill("blank-first"),
     "trailing-space": skill("trailing-space").replace("---\n", "--- \n", 1),
+    "cr": skill("cr").replace("\n", "\r"),
     "unclosed": "---\nname: unclosed\ndescription: Open.\n",
     "bare": "# No front matter\n",
     "undescribed": "---\nname: undescribed\n---\n",
@@ -116,6 +117,14 @@ def test_a_skill_needs_the_rows_that_read_and_offer_it(box):
     box.patch(P, [{"id": "skill-filesystem", "disabled": True}])
     assert box.json("why", P, "notes", status=1)["cause"]["rule"] == "row-disabled"
     assert 'did you mean "notes"' in box.json("why", "web", "nodes", status=1)["cause"]["hint"]
+
+
+@pytest.mark.wording
+@pytest.mark.parametrize(("name", "cause"), [("cr", "CR alone"), ("trailing-space", "followed by a space")])
+def test_a_fault_that_cannot_be_seen_is_named(box, name, cause):
+    box.write(f"home/skills/{name}/SKILL.md", FILES[name].encode())
+    (finding,) = alarms(box)
+    assert cause in finding["message"]
 
 
 def test_a_cloned_collection_is_one_finding(box):

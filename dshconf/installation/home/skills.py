@@ -111,6 +111,10 @@ def _front_matter(file: Path, stack: Stack) -> tuple[Mapping, dict[str, int]]:
         line = text.count("\n", 0, max(text.find("\ufffd"), text.find("\0"))) + 1
         raise UnreadableError("", "it is not UTF-8 text", "save it as UTF-8", line)
     if not (found := _FRONT_MATTER.match(text)):
+        if re.match(r"\ufeff?---\r[^\n]", text):
+            raise UnreadableError("", "its lines end in CR alone", "save it with LF or CRLF line ends")
+        if re.match(r"\ufeff?---[ \t]+\r?\n", text):
+            raise UnreadableError("", "its first `---` is followed by a space", "delete the spaces after each `---`")
         is_open = re.match(r"\ufeff?---\r?\n", text)
         cause = "its front matter has no closing `---` line" if is_open else "its first line is not exactly `---`"
         raise UnreadableError("", cause, "start it with `---`, `name: ...`, `description: ...` and `---`, a line each")
