@@ -122,7 +122,9 @@ class SkipExplainer:
             hint = "the row is inserted only later; move this patch after that"
             return replace(finding, hint=hint, related=(Related(later.location, "inserted here"),))
         row = self.by_id.get(as_text(data["id"]))
-        return self._out_of_reach(data, row, finding) if row else self._unknown(event, finding)
+        # A row at the top is in reach: its id only prints like this one, as 1 and "1" do.
+        is_nested = row and (row.parent or row.preset)
+        return self._out_of_reach(data, row, finding) if row and is_nested else self._unknown(event, finding)
 
     def _out_of_reach(self, patch: Mapping, row: Row, finding: Finding) -> Finding:
         holder = f'the config of group "{row.parent.label if row.parent else ""}"'

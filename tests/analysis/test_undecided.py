@@ -67,10 +67,10 @@ def test_an_undecidable_mode_hides_no_tool_from_the_audit(box):
 @pytest.mark.boot
 def test_an_undecidable_default_preset(box):
     box.patch("web", [configure("agent-preset-registry", default=either("minimal", "standard"))])
+    answers = {name: box.json("why", "web", name)["available"] for name in ("grep", "webserver", "no_such_tool")}
     listed, live = box.json("tools", "web"), box.json("tools", "web", "--live")
     assert (listed["tools"], [item["row"] for item in listed["unknown"]]) == ([], ["agent-preset-registry"])
     assert (live["preset"], with_rows(live)) == ("minimal", with_rows(box.json("tools", "web", "--preset", "minimal")))
-    answers = {name: box.json("why", "web", name)["available"] for name in ("grep", "webserver", "no_such_tool")}
     assert answers == {"grep": None, "webserver": True, "no_such_tool": False}
     policy = box.write("policy.yml", "tools: {require: [grep]}")
     rules = {finding["rule"] for finding in box.json("audit", "web", "--policy", policy)["findings"]}

@@ -320,3 +320,11 @@ def test_unpublished_is_what_npm_leaves_out(box, patch, files):
     (packed,) = json.loads(box.run([node_folder() / "node", npm, "pack", *options]).stdout)
     expected = [] if patch in [file["path"] for file in packed["files"]] else ["unpublished-file"]
     assert [rule for rule, _ in found(box, "sdk-minimal", "--with-bundle", folder)] == expected
+
+
+def test_an_id_that_only_prints_like_that_of_a_row_is_unknown(box):
+    box.patch(
+        "headless", "- insert: [{id: 1, name: '@deepseek-ai/dsh-tool-todo', disabled: true}]\n- {id: '1', x: 1}\n"
+    )
+    rules = {finding["rule"] for finding in box.json("check", "headless")["findings"]}
+    assert "unknown-target" in rules and "unreachable-row" not in rules

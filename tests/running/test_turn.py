@@ -172,7 +172,7 @@ def test_a_plugin_that_calls_the_model_itself_is_refused_and_the_turn_proves_not
 @pytest.mark.parametrize(
     ("fields", "chosen", "line", "said"),
     [
-        ("baseURL: '{url}', apiKeyEnv: DEEPSEEK_API_KEY", "local-large", 5, "needs an api"),
+        ("baseURL: '{url}', apiKeyEnv: DEEPSEEK_API_KEY", "local-large", 5, "no `api`"),
         ("baseURL: '{url}', api: anthropic-messages", "local-large", 5, "apiKeyEnv"),
         ("baseURL: '{url}', api: anthropic-messages, apiKeyEnv: DEEPSEEK_API_KEY", "local-small", 9, "local-small"),
         (

@@ -114,8 +114,11 @@ class Launch:
 
     def prompt(self, model, text, session="one"):
         """The request that the model gets for this prompt."""
+        earlier = len(model.requests)
         self.call("session/prompt", {"sessionId": session, "contentBlocks": [{"type": "text", "text": text}]})
-        return wait_for(lambda: next((r for r in model.requests if text in json.dumps(r) and r.get("tools")), None))
+        return wait_for(
+            lambda: next((r for r in model.requests[earlier:] if text in json.dumps(r) and r.get("tools")), None)
+        )
 
     def finish(self):
         self.call("shutdown")
