@@ -326,5 +326,5 @@ def test_an_id_that_only_prints_like_that_of_a_row_is_unknown(box):
     box.patch(
         "headless", "- insert: [{id: 1, name: '@deepseek-ai/dsh-tool-todo', disabled: true}]\n- {id: '1', x: 1}\n"
     )
-    rules = {finding["rule"] for finding in box.json("check", "headless")["findings"]}
-    assert "unknown-target" in rules and "unreachable-row" not in rules
+    said = box.dshconf("compose", "headless").stderr
+    assert 'no row has the id "1"' in said and "cannot reach" not in said
