@@ -16,6 +16,8 @@ export const NAMED = [
   { kind: "prompt section", service: "systemPrompt", add: "section", of: itsName },
   { kind: "prompt context", service: "systemPrompt", add: "context", of: itsName },
   { kind: "command", service: "commands", add: "register", of: itsName },
+  { kind: "terminal backend", service: "terminals", add: "registerBackend", of: ([{ type }]) => [type] },
+  { kind: "inspect provider", service: "cordisInspect", add: "register", of: ([{ manifest }]) => [manifest.id] },
   // One with a file for each record passes over those that it cannot read.
   {
     kind: "store",

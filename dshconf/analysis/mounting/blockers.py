@@ -10,7 +10,7 @@ from dshconf.analysis.mounting.damaged_state import stop_for
 from dshconf.analysis.mounting.inventory import unversioned
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, stop_at, undecided_key
 from dshconf.analysis.mounting.observed import culprits_of
-from dshconf.analysis.mounting.settle import lack
+from dshconf.analysis.mounting.settle import lack, session_clashes
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, did_you_mean, listing
 from dshconf.hints import Command, phrase
@@ -92,12 +92,25 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
         # Whichever of two of its rows loses a race, the preset has a failed row.
         if mounted.stop and (mounted.is_broken or racers[mounted.stop] > 1):
             yield row, mounted.stop
+        for need in mounted.certain_needs if mounted.state == "on" else ():
+            if need.effect != "blocks" and _is_only_leaked(mount, row, need.service):
+                yield row, lack(row, need)
         for provision in mounted.provides if mounted.state == "on" else ():
             service = provision.service
             if not provision.off_by and not is_pseudo_service(service) and realm_of(row, service) is None:
                 message = f'{named(row)} provides the service "{service}" outside a realm, which a preset may not do'
                 hint = f"put it in a group with `isolate: {{{service}: true}}`, or move it to the host"
                 yield row, stop_at(row, "leaked-service", message, hint)
+
+
+def _is_only_leaked(mount: Mount, row: Row, service: str) -> bool:
+    """Tell whether only other presets provide a service, outside a realm. dsh unloads those, service and all."""
+    if realm_of(row, service) is not None or is_pseudo_service(service):
+        return False
+    offers = [m for m, _ in mount.providers.get(service, ()) if m.may_run and realm_of(m.row, service) is None]
+    if not offers or any(m.row.preset in (None, row.preset) for m in offers):
+        return False
+    return not any(m.may_run and m.package.hides_services for m in mount.scopes[None])
 
 
 def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
@@ -107,6 +120,7 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
         for need in mounted.certain_needs if mounted.state == "on" else ():
             if need.effect == "blocks" and mount.has(mounted.row, need.service) is False:
                 yield mounted.row, lack(mounted.row, need)
+    yield from session_clashes(mount, preset)
     yield from _without_app_or_model(mount)
     if (stops := list(unversioned(mount, rows))) and _needs_default_adapter([m for m in rows if m.state == "on"]):
         yield from stops

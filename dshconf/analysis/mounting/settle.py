@@ -24,10 +24,10 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Related
 from dshconf.hints import ADD_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision
+from dshconf.installation.runtime.roles import NAMES_OF_A_SERVICE
 from dshconf.syntax.values import KeyPath, is_js
 
 Key = tuple[str, Realm]
-_UNSCOPED = ("model provider", "search provider", "fetch provider", "store")  # one name serves all presets
 
 
 def mount(rows: Sequence[Row], inputs: MountInputs) -> Mount:
@@ -219,18 +219,22 @@ def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[Claim, bool]]:
         yield Claim("preset", row.defines_preset, None), False
     for name in () if mounted.undecided or is_js(mounted.config) else mounted.names:
         if has(name.needs):
-            yield Claim(name.kind, name.name, None if name.kind in _UNSCOPED else row.preset), name.in_part
+            service = NAMES_OF_A_SERVICE.get(name.kind)
+            yield Claim(name.kind, name.name, realm_of(row, service) if service else row.preset), name.in_part
 
 
 def _clashes(mount: Mount) -> Iterator[tuple[Row, Mounted]]:
     """The second to claim a name fails whole. Rows of one plugin start in order; between two plugins it is a race."""
     holders: dict[Claim, tuple[Mounted, bool]] = {}
+    # A preset in a folder is mounted only when a session asks for it, so two of them need never meet.
+    on_demand = mount.inputs.stack.runtime.behaviour.presets == "folders"
     for mounted in mount.rows.values():
         taken = [
             (claim, first)
             for claim, in_part in (claims(mounted, mount) if mounted.state == "on" else ())
             for first, first_in_part in [holders.setdefault(claim, (mounted, in_part))]
             if first is not mounted and not (in_part and first_in_part)
+            if not (on_demand and first.row.preset and first.row.preset != mounted.row.preset)
         ]
         if not taken:
             continue
@@ -242,7 +246,19 @@ def _clashes(mount: Mount) -> Iterator[tuple[Row, Mounted]]:
             yield mounted.row, replace(mounted, state="failed", stop=stop)
 
 
-def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount) -> Stop:
+def session_clashes(mount: Mount, preset: str | None) -> Iterator[tuple[Row, Stop]]:
+    """Yield the rows that give each session a tool which another row of their plugin gives it. No session starts."""
+    holders: dict[tuple[str | None, str], Row] = {}
+    for mounted in mount.scopes.get(preset, ()):
+        row = mounted.row
+        for tool in mounted.tools if mounted.state == "on" else ():
+            is_certain = not (tool.off_by or mounted.doubt_about(tool)) and all(mount.has(row, n) for n in tool.needs)
+            if tool.per_agent and is_certain and (first := holders.setdefault((row.name, tool.name), row)) is not row:
+                yield row, _clash("tool", tool.name, first, row, mount, "no session starts")
+                break
+
+
+def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount, outcome: str = "") -> Stop:
     def place(row: Row) -> tuple[bool, Row, Related]:
         changed = mount.inputs.row_history.last_change(row) if mount.inputs.is_shipped(row.origin) else None
         return (
@@ -257,7 +273,7 @@ def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount) -> Stop:
     race = both if first.name != second.name else ""
     if not race and first.data.get("config") == second.data.get("config"):
         both = f"{first.name} is mounted twice: {both}"
-    message = f"{both}, so whichever starts second fails" if race else f'{both}, so "{second.label}" fails'
+    outcome = outcome or ("whichever starts second fails" if race else f'"{second.label}" fails')
     hint = phrase("switch one off, as with ", mount.inputs.command("disable", blamed))
     rule = f"duplicate-{kind}" if kind in ("service", "tool", "preset") else "duplicate-name"
-    return Stop(rule, message, location, hint, (other,), other=first, row=blamed, race=race)
+    return Stop(rule, f"{both}, so {outcome}", location, hint, (other,), other=first, row=blamed, race=race)

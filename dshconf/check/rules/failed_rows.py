@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
 from dshconf.analysis.mounting.model import Mount, Stop, named
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
+from dshconf.analysis.mounting.settle import session_clashes
 from dshconf.analysis.tools import missing_program
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
@@ -92,6 +93,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 failure = add(holder, stop)
                 failure.presets[preset] = None
                 failure.mute |= is_default
+        for row, stop in session_clashes(mount, preset):
+            add(row, stop).mute |= chosen is not None and chosen[0] == preset
     for holder, stop in request_blockers(mount, None):
         if holder:
             add(holder, stop).mute = True
@@ -110,12 +113,21 @@ def _optional_gaps(mount: Mount, row: Row) -> Iterator[tuple[str, str, Location]
     mounted, row_history = mount.rows[row], mount.inputs.row_history
     for tool in mounted.tools:
         for service in () if tool.off_by else tool.needs:
-            if service != PRESET_SCOPE and mount.has(row, service) is False:
+            if service != PRESET_SCOPE and mount.has(row, service) is False and not _copies_gap(mount, row, service):
                 first_config = row_history.key_history(row, "config")[0].value
                 is_old = any(
                     service in old.needs and not old.off_by for old in mounted.package.plugin.tools(first_config)
                 )
                 yield tool.name, service, row_history.first_origin(row) if is_old else row.origin_of("config")
+
+
+def _copies_gap(mount: Mount, row: Row, service: str) -> bool:
+    """Tell whether the user's own preset has a row as a shipped preset has it, which lacks that service too."""
+    is_shipped = mount.inputs.is_shipped
+    return bool(row.preset and not is_shipped(row.origin)) and any(
+        twin.preset and twin.data == row.data and is_shipped(twin.origin) and mount.has(twin, service) is False
+        for twin in mount.rows
+    )
 
 
 def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Finding:

@@ -147,6 +147,14 @@ REGISTRIES = {
     **dict.fromkeys(("systemPrompt.section", "systemPrompt.context"), "prompt section"),
     "systemPrompt.variable": "prompt variable",
 }
+# The kinds of name that are unique in one instance of a service, whatever presets use it. Others are so in a preset.
+NAMES_OF_A_SERVICE = {
+    "model provider": "llm",
+    **dict.fromkeys(("search provider", "fetch provider"), "web"),
+    "store": "storageDomain",
+    "terminal backend": "terminals",
+    "inspect provider": "cordisInspect",
+}
 # What a plugin may add or change: the service that it needs for that, and words that its source then has.
 EXTENSION_POINTS = {
     "model provider": ("llm", "registerAdapter"),
