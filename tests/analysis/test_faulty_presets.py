@@ -7,7 +7,7 @@ from boots import DSH, Site
 from judge import names
 
 SUBAGENT = {"provider": "spawn", "toolName": "subagent", "modelSelectionSettings": True}
-# The shipped preset that each copies, the row that it gains (in a group, or for another row), and whether it still works.
+# The shipped preset that each copies, the row that it gains (in a group, or for another), and whether it works.
 PRESETS = {
     "two-shells": ("minimal", {"name": DSH + "tool-bash"}, False),
     "two-schedules": ("standard", {"name": DSH + "tool-schedule"}, True),
