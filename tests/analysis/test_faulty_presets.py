@@ -5,11 +5,12 @@ import copy
 import pytest
 from boots import DSH, Site
 from judge import names
+from systems import SHELL_TOOL
 
 SUBAGENT = {"provider": "spawn", "toolName": "subagent", "modelSelectionSettings": True}
 # The shipped preset that each copies, the row that it gains (in a group, or for another), and whether it works.
 PRESETS = {
-    "two-shells": ("minimal", {"name": DSH + "tool-bash"}, False),
+    "two-shells": ("minimal", {"name": DSH + f"tool-{SHELL_TOOL}"}, False),
     "two-schedules": ("standard", {"name": DSH + "tool-schedule"}, True),
     "two-subagents": ("standard", {"name": DSH + "tool-subagent", "config": SUBAGENT}, False),
     "other-subagent": (

@@ -7,6 +7,7 @@ from folders import from_npm, unpacked, use_folder
 from judge import check_parity, js_yaml
 from runtimes import VERSIONS
 from sandbox import BASE, DATA
+from systems import TOO_DEEP
 
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.reader import read_yaml
@@ -116,7 +117,10 @@ def test_the_awkward_yaml_that_parses_in_one_stack(box):
     files = [f for f in DIALECT if not f.stem.startswith(("compose-", "js-literal-map")) and is_accepted_list(f)]
     box.profile("bare", [])
     assert len(files) > 80
-    assert check_parity(box, "bare", *(file for file in files if file.stem != "key-proto")).returncode == 0
+    assert (
+        check_parity(box, "bare", *(file for file in files if file.stem not in ("key-proto", *TOO_DEEP))).returncode
+        == 0
+    )
 
 
 @pytest.mark.parametrize(

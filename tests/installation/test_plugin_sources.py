@@ -141,7 +141,10 @@ def test_a_second_run_loads_no_parser_and_still_sees_each_change(box):
     def rewrite(file, old, new):
         """Keep the size and the time, as unpacking a release over another does."""
         before = file.stat()
-        file.write_bytes(file.read_bytes().replace(old, new))
+        # Windows keeps no time of change, so only a file that takes another's place can be told from it there.
+        written = file.with_suffix(".new") if os.name == "nt" else file
+        written.write_bytes(file.read_bytes().replace(old, new))
+        written.replace(file)
         os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
 
     install(box, "sdk", {"notes": after("import { one } from 'lib'")})
@@ -150,9 +153,8 @@ def test_a_second_run_loads_no_parser_and_still_sees_each_change(box):
     library = box.write(folder / "lib/index.js", "export const one = 1")
     assert [run(), run()] == [(0, True), (0, False)]
     assert run("diff")[1] is False
-    if os.name != "nt":  # where a file has no time of change, and the stamp of an old one stays
-        time.sleep(2.1)
-        assert run() == (0, False)
+    time.sleep(2.1)
+    assert run() == (0, False)
     rewrite(library, b"one", b"two")
     assert run() == (1, True)
     box.write(folder / "notes/node_modules/lib/index.js", "export const one = 1")

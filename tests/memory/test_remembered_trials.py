@@ -14,7 +14,7 @@ def salvaged(box, model, session="one"):
     with Launch(box, PROFILE, "--salvage") as launch:
         launch.ready().prompt(model, "hello", session)
         assert launch.finish() == 0
-        return re.findall(r"(?m)^trial \d+, .*\((.*)\)$", launch.stderr), launch.stderr
+        return re.findall(r"(?m)^trial \d+, .*\((.*)\)\r?$", launch.stderr), launch.stderr
 
 
 def test_salvage_repeats_only_the_trials_that_a_change_has_reached(box, model):

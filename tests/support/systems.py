@@ -1,6 +1,7 @@
 """What a test may need of the system that it runs on."""
 
 import os
+import re
 import shlex
 import sys
 import tempfile
@@ -8,6 +9,7 @@ import tempfile
 import pytest
 
 WINDOWS = sys.platform == "win32"
+TOO_DEEP = ("depth-90",) if WINDOWS else ()  # the samples of YAML that overflow QuickJS's stack here
 SHELL_TOOL = "pwsh" if WINDOWS else "bash"
 # What a process needs to start, and to find the system's own programs and no others.
 _NEEDED = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "LD_LIBRARY_PATH")
@@ -48,5 +50,6 @@ def command_words(line):
 
     split, count = ctypes.WinDLL("shell32").CommandLineToArgvW, ctypes.c_int()
     split.restype = ctypes.POINTER(ctypes.c_wchar_p)
+    line = re.sub(r"(?<= )'([^']*)'", r'"\1"', line)  # PowerShell's quotes
     words = split(f"program {line.strip()}", ctypes.byref(count))
     return words[1 : count.value]

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from judge import js_yaml
 from sandbox import DATA
+from systems import TOO_DEEP
 
 from dshconf.installation.packages import semver
 from dshconf.syntax import libyaml
@@ -18,7 +19,7 @@ from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import children, js, number, same
 from dshconf.syntax.writer import to_flow, to_yaml
 
-SAMPLES = [decode(file.read_bytes()) for file in sorted(DATA.glob("dialect/*.yml"))]
+SAMPLES = [decode(file.read_bytes()) for file in sorted(DATA.glob("dialect/*.yml")) if file.stem not in TOO_DEEP]
 SLIPS = [
     *" \n:-#\"'[]{},!&*|>?%@`\\.0a\t",
     "\n  ",

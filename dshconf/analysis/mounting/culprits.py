@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -68,7 +69,7 @@ class Culprits:
             file = _as_path(frame.file)
             for row in running:
                 if self._holds(row, file):
-                    yield row, Related(Location(None, file, frame.line), "the error came from here")
+                    yield row, Related(Location(None, os.path.normpath(file), frame.line), "the error came from here")
 
     def _holds(self, row: Row, file: str) -> bool:
         owner, folder, file = self.mount.owner(row), self.mount.rows[row].package.directory, file.replace("\\", "/")
