@@ -19,7 +19,7 @@ _REFERENCE, _NAME = re.compile(r"\{\{(?:([^{}]*)\}\})?"), re.compile(r"[a-z][a-z
 
 def prompt_fault(mount: Mount, preset: str | None) -> Stop | None:
     """Return the first bad reference in the prompt of a new session of this preset."""
-    rows = _writers(mount, preset)
+    rows = [mounted for mounted in mount.session_rows(preset) if mounted.may_run]
     personas = [mounted for mounted in rows if mounted.row.name == roles.PERSONA and mounted.row.preset]
     for mounted in personas or (m for m in rows if m.row.name == roles.SYSTEM_PROMPT):
         keys = roles.PROMPT_KEYS[mounted.row.name or ""]
@@ -34,11 +34,6 @@ def plan_mode_faults(mount: Mount) -> Iterator[Stop]:
     for mounted in mount.rows.values():
         if mounted.row.name == roles.PLAN_MODE and mounted.may_run:
             yield from _faults(mount, mounted, list(roles.PROMPT_KEYS[roles.PLAN_MODE]))
-
-
-def _writers(mount: Mount, preset: str | None) -> list[Mounted]:
-    rows = (*mount.scopes[None], *(mount.scopes.get(preset, ()) if preset else ()))
-    return [mounted for mounted in rows if mounted.row.name in roles.PROMPT_KEYS and mounted.may_run]
 
 
 def _faults(mount: Mount, mounted: Mounted, keys: list[str]) -> Iterator[Stop]:

@@ -33,7 +33,7 @@ def services(mount: Mount) -> list[Service]:
     for row, mounted in mount.rows.items():
         clashing = mounted.stop is not None and mounted.stop.rule == "duplicate-service"
         for provision in mounted.provides:
-            runs = (mounted.state in ("on", "unknown") or clashing) and not provision.off_by
+            runs = (mounted.may_run or clashing) and not provision.off_by
             offered = runs and all(mount.has(row, service) is not False for service in provision.needs)
             service = entry(row, provision.service)
             (service.providers if offered else service.stopped).append(row)

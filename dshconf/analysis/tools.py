@@ -98,7 +98,7 @@ def surface(mount: Mount, preset: str | None) -> Surface:
         return _of_any_preset(mount, *undecided)
     if observed := _observed(mount, preset, blocked):
         return observed
-    rows = [*mount.scopes[None], *(mount.scopes.get(preset, ()) if preset else ())]
+    rows = mount.session_rows(preset)
     sure: dict[str, SentTool] = {}
     unknown: list[UndecidedRow] = []
     exclusive: SentTool | None = None
@@ -143,7 +143,7 @@ def _of_any_preset(mount: Mount, registry: Row, doubt: Stop) -> Surface:
 
 def is_registered(mount: Mount, mounted: Mounted, tool: Tool) -> bool | None:
     needs = [mount.has(mounted.row, service) for service in tool.needs]
-    if mounted.state not in ("on", "unknown") or False in needs or tool.off_by not in (None, *mounted.undecided):
+    if not mounted.may_run or False in needs or tool.off_by not in (None, *mounted.undecided):
         return False
     return None if mounted.state == "unknown" or None in needs or mounted.doubt_about(tool) else True
 
@@ -180,7 +180,7 @@ def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
 
 def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterator[UndecidedRow]:
     row, package = mounted.row, mounted.package
-    if mounted.state not in ("on", "unknown") or (mounted.seen_in and not doubtful):
+    if not mounted.may_run or (mounted.seen_in and not doubtful):
         return
     if prefix := package.plugin.tool_prefix(mounted.config):
         if not missing_program(mount, mounted):

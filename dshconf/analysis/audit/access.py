@@ -52,7 +52,7 @@ def permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
             modes[0] = policies[0] = doubtful
         elif failure := _failure(deployment, found, chosen, presets, modes[0], policies[0]):
             yield failure
-        elif found.by_preset and mounted.state in ("on", "unknown"):
+        elif found.by_preset and mounted.may_run:
             if modes[0].value != FULL_ACCESS and not modes[0].doubt:
                 overridden = (Related(modes[0].location, f"it outranks the mode {as_text(modes[0].value)} set here"),)
             modes[0], policies[0] = replace(chosen, value=found.mode), replace(chosen, value=found.policy)

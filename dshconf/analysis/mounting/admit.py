@@ -30,9 +30,10 @@ def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
     sections = inputs.saved.by_row if inputs.saved else {}
     for row in rows:
         config, package = decided_config(row, inputs.decider), inputs.package(row.name or "")
-        mounted = with_facts(row, package, config)
         if (saved := sections.get(row)) and not is_js(config):
             mounted = replace(with_facts(row, package, merged(config, saved.values)), saved=saved)
+        else:
+            mounted = with_facts(row, package, config)
         verdicts = (
             _held_back(row, admitted),
             _displaced(row, winners[row.slot], inputs),

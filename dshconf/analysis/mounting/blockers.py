@@ -84,7 +84,7 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
         yield None, Stop("unknown-preset", message, place, hint, row=preset_registry(mount))
         return
     holders = [mounted for mounted in mount.scopes[None] if mounted.row.defines_preset == preset]
-    if holders and all(holder.state not in ("on", "unknown") for holder in holders) and holders[-1].stop:
+    if holders and all(not holder.may_run for holder in holders) and holders[-1].stop:
         yield holders[-1].row, holders[-1].stop
     racers = Counter(m.stop for m in mount.scopes[preset] if m.state == "unknown" and m.stop and m.stop.race)
     for mounted in mount.scopes[preset]:
@@ -115,7 +115,7 @@ def _is_only_leaked(mount: Mount, row: Row, service: str) -> bool:
 
 def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
     """Yield the faults with which dsh starts, and yet makes no request."""
-    rows = [*mount.scopes[None], *(mount.scopes.get(preset, ()) if preset else ())]
+    rows = mount.session_rows(preset)
     for mounted in rows:
         for need in mounted.certain_needs if mounted.state == "on" else ():
             if need.effect == "blocks" and mount.has(mounted.row, need.service) is False:
@@ -136,7 +136,7 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
 def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:
     """Nobody asks the model if the app is off, or its adapter. A third-party row could stand in for either."""
     host = mount.scopes[None]
-    running = [mounted for mounted in host if mounted.state in ("on", "unknown")]
+    running = [mounted for mounted in host if mounted.may_run]
     foreign = [m for m in running if m.package.kind not in ("shipped", "group")]
 
     def has_stand_in(service: str) -> bool:

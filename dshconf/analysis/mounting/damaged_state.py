@@ -34,10 +34,7 @@ def damaged_files(mount: Mount) -> list[Damage]:
 
 
 def damaged_stores(rows: Iterable[Mounted], inputs: MountInputs) -> dict[str, Damage]:
-    def is_dshs(name: str) -> bool:
-        return name in inputs.catalog.packages_with_name("store")
-
-    found = (inputs.home.stores(mounted.config, is_dshs) for mounted in rows if mounted.row.name == roles.STORES)
+    found = (inputs.home.stores(m.config, inputs.catalog.has_store) for m in rows if m.row.name == roles.STORES)
     return next(found, {})
 
 

@@ -204,6 +204,10 @@ class Mount:
             found.setdefault(row.preset, []).append(mounted)
         return found
 
+    def session_rows(self, preset: str | None) -> list[Mounted]:
+        """List the rows that a session of this preset has: the host's, then its own."""
+        return [*self.scopes[None], *(self.scopes.get(preset, ()) if preset else ())]
+
     @property
     def sessions(self) -> list[str | None]:
         """The presets that a session can have, or only None in a profile without any."""

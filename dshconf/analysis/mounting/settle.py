@@ -76,7 +76,7 @@ def without_hidden_abilities(worked_out: Mount) -> Mount:
 def _settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key] | None = None) -> Mount:
     base = {(name, None) for name in inputs.catalog.launcher_services} | (given or set())
     running, certain = _start([m for m in admitted.values() if m.state == "on"], base, doubts_count=False)
-    hopeful = [m for m in admitted.values() if m.state in ("on", "unknown")]
+    hopeful = [m for m in admitted.values() if m.may_run]
     opaque = list({m.package.plugin.name: m.package for m in hopeful if m.package.hides_services}.values())
     wanted = {(service, realm_of(m.row, service)) for m in hopeful for service in _services_of(m)} if opaque else set()
     hidden = {key for key in wanted if any(package.may_provide(key[0]) for package in opaque)}
@@ -85,7 +85,7 @@ def _settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key] |
     for row, mounted in admitted.items():
         parent = result.rows.get(row.parent) if row.parent else None
         escapes_parent = mounted.stop is not None and mounted.stop.rule == "invalid-shape"
-        if mounted.state not in ("on", "unknown") or row in running or escapes_parent:
+        if not mounted.may_run or row in running or escapes_parent:
             result.rows[row] = mounted
         elif parent and parent.state != "on":
             result.rows[row] = replace(

@@ -23,7 +23,7 @@ def unverified(mount: Mount) -> list[Unverified]:
 
 def doubt(mounted: Mounted) -> str | None:
     """Return why a row that is not known to be off or broken may still not work, or None if it is known to."""
-    if mounted.seen_in or mounted.state not in ("on", "unknown"):
+    if mounted.seen_in or not mounted.may_run:
         return None
     if mounted.state == "unknown" and mounted.stop:
         return mounted.stop.message

@@ -43,7 +43,7 @@ def _stores_of_plugins(mount: Mount) -> Iterator[Finding]:
             m for m in running if m.package.kind != "shipped" and any(n.service == "storageDomain" for n in m.needs)
         ]
         owners = [m for m in users if m.package.words is None or name in m.package.words]
-        if owners and name not in mount.inputs.catalog.packages_with_name("store"):
+        if owners and not mount.inputs.catalog.has_store(name):
             related = [Related(m.row.origin, f"it may be the store of {named(m.row)}") for m in owners[:3]]
             yield stop_for(damage).finding("warning", ["the plugin that keeps it cannot open it"], related)
 

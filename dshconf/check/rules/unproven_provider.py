@@ -18,7 +18,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
     opaque = dict.fromkeys(
         f'"{row.label}"'
         for row, m in mount.rows.items()
-        if m.state in ("on", "unknown") and not m.seen_in and (m.package.hides_services or m.package.hides_needs)
+        if m.may_run and not m.seen_in and (m.package.hides_services or m.package.hides_needs)
     )
     if mount.boot or not opaque:
         return

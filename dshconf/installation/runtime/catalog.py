@@ -77,6 +77,10 @@ class Catalog:
         """Return the plugins that can provide it, under their default names."""
         return list(self._providers.get(service, ()))
 
+    def has_store(self, name: str) -> bool:
+        """Tell whether one of dsh's own plugins keeps a store of this name."""
+        return name in self.packages_with_name("store")
+
     def packages_with_name(self, kind: str) -> dict[str, str]:
         """Map the names of a kind, such as "search provider", to the plugins that register them."""
         return {n.name: plugin.name for plugin in self._having("names") for n in plugin.names() if n.kind == kind}

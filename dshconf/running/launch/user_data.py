@@ -92,9 +92,7 @@ def _damage(full: Inspection, row: Row, place: Value) -> list[Damage]:
     if row.name == CREDENTIALS and place is not ABSENT:
         return list(filter(None, [full.home.credentials({"path": place}).damage]))
     if row.name == STORES and place is not ABSENT:
-        return list(
-            full.home.stores({"root": place}, lambda name: name in full.catalog.packages_with_name("store")).values()
-        )
+        return list(full.home.stores({"root": place}, full.catalog.has_store).values())
     return []
 
 
