@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.model import Mount
-from dshconf.analysis.secrets import Secrets
+from dshconf.analysis.secrets.masking import Secrets
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.memory.boot_cache import boot_cache, profile_key

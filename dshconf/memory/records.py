@@ -14,7 +14,8 @@ from urllib.parse import quote
 from dshconf.analysis.mounting import boot_report
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.model import Mount
-from dshconf.analysis.secrets import Secrets, is_secret_name, is_secret_place, replace_spans
+from dshconf.analysis.secrets.masking import Secrets, replace_spans
+from dshconf.analysis.secrets.names import is_secret_name, is_secret_place
 from dshconf.findings import notice
 from dshconf.syntax.values import Value, as_text, leaves
 

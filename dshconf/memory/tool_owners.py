@@ -6,7 +6,7 @@ import time
 
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.plugins import plugin_of, version_of
-from dshconf.analysis.secrets import Secrets
+from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.tools import surfaces
 from dshconf.analysis.why.former_owner import FormerOwner
 from dshconf.installation.cache import Cache

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dshconf.analysis.mounting.boot_report import Boot
-from dshconf.analysis.secrets import Secrets
+from dshconf.analysis.secrets.masking import Secrets
 from dshconf.inspection import Inspection
 from dshconf.installation.cache import Cache
 from dshconf.memory.boots import BeforeBoot

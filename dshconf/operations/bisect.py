@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from dshconf.analysis.secrets import is_secret_place
+from dshconf.analysis.secrets.names import is_secret_place
 from dshconf.analysis.tools import choose_preset
 from dshconf.errors import refusal
 from dshconf.inspection import Inspection

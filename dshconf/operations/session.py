@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
-from dshconf.analysis.secrets import Secrets
+from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding
@@ -98,8 +98,9 @@ class Session:
         for source in (source for layer in layers for source in layer.sources):
             self.secrets.learn(source.document.value)
         self.secrets.learn_variables(stack.selection.inherited)
+        self.secrets.learn_variables(stack.selection.env, written=True)
         for file in inspection.environment.files:
-            self.secrets.learn_variables({name: assignment.value for name, assignment in file.assignments.items()})
+            self.secrets.learn_variables({name: line.value for name, line in file.assignments.items()}, written=True)
         return inspection
 
     def note(self, *notices: Finding) -> None:

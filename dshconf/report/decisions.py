@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dshconf.analysis.expressions.decide import Decision
-from dshconf.analysis.secrets import MASK
+from dshconf.analysis.secrets.masking import MASK
 from dshconf.findings import listing
 from dshconf.report.presenter import Presenter
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, jsonable
@@ -17,6 +17,8 @@ def decided_value(decision: Decision, expression: Value, path: KeyPath, show: Pr
     value = decision.value
     if show.show_secrets or value is ABSENT or value is None or value == "" or isinstance(value, bool):
         return value
+    if decision.variables:
+        show.secrets.learn(value, path)
     return MASK if decision.secret or show.value(expression, path) != expression else show.value(value, path)
 
 

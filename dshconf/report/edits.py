@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 
-from dshconf.analysis.secrets import replace_spans
+from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.editing.effects import Effect
 from dshconf.editing.plan import Write
 from dshconf.findings import counted, listing

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from dshconf.analysis.secrets import is_bag, is_secret_name, is_secret_place
+from dshconf.analysis.secrets.names import is_bag, is_secret_name, is_secret_place
+from dshconf.analysis.secrets.passwords import written_spans
 
 _KEY = re.compile(r"""["'“]?([\w.-]{1,80})["'”]?\s*[:：=](?!//)\s*""")
 _LEAD = re.compile(r"[\s\u3000#]*(?:[-－]\s*(?![-\w])|-\s+)*")
@@ -34,8 +35,10 @@ def _spans_under(lines: Sequence[str], index: int, above: tuple[str, ...]) -> It
         yield (key.end() if key and is_bag(above[-1]) else start), len(line)
         return
     previous = next((lines[n] for n in range(index - 1, max(-1, index - 4), -1) if lines[n].strip()), "")
-    if (flag := re.search(r"""(?<![\w-])(--?[\w-]+)["']?,?\s*$""", previous)) and is_secret_name(flag[1]):
+    flag = re.search(r"""(?<![\w-])(--?[\w-]+)["']?,?\s*$""", previous)
+    if flag and (is_secret_name(flag[1]) or written_spans(line[start:].strip("'\""), (), flag[1])):
         yield start, len(line)
+    yield from written_spans(line, (key[1],) if key and not is_bag(key[1]) else ())
     if not key and (bare := re.match(r"([\w-]+)\s+", line[start:])) and is_secret_name(bare[1]):
         yield start + bare.end(), len(line)  # the colon is missing
     yield from (found.span(2) for found in _FLAG.finditer(line) if is_secret_name(found[1]))

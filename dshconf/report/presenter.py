@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.secrets import MASK, replace_spans
+from dshconf.analysis.secrets.masking import MASK, replace_spans
 from dshconf.findings import Finding, Location, Related, Severity
 from dshconf.hints import Hint
 from dshconf.installation.files import is_packed_name

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 
 from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.expressions.decide import expressions_in
-from dshconf.analysis.secrets import Secrets
+from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, listing, notice

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from dshconf.analysis.secrets import spans_in_text
+from dshconf.analysis.secrets.shapes import spans_in_text
 
 # As in Node's URL parser, a backslash ends the host, and the slashes after the scheme are optional.
 _URL = re.compile(r"(?i)(https?|wss?):[/\\]*(?:([^/\\?#]*)@)?((\[[^\]/]*\]|[^/\\?#:]+)(?::\d*)?)(?:[/\\?#]|$)")

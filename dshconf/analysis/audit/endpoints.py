@@ -9,7 +9,7 @@ from dshconf.analysis.audit.addresses import Address, read_address
 from dshconf.analysis.audit.deployment import Deployment, Setting
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.mounting.model import Mounted, named
-from dshconf.analysis.secrets import is_secret_place
+from dshconf.analysis.secrets.names import is_secret_place
 from dshconf.composition.rows import children_path
 from dshconf.installation.runtime.roles import ENDPOINTS, MODEL_ROUTER, Endpoint
 from dshconf.syntax.values import dotted, value_at

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Risk
 from dshconf.analysis.mounting.model import named
-from dshconf.analysis.secrets import Secrets, is_secret_name
+from dshconf.analysis.secrets.masking import Secrets
+from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.composition.rows import own_data
-from dshconf.syntax.values import KeyPath, Value, dotted, is_js, leaves, value_at
+from dshconf.composition.trace import Replaced, Skipped
+from dshconf.syntax.values import JS_KEY, KeyPath, Mapping, Value, as_text, dotted, is_js, leaves, value_at
 
 _TOKEN_LIKE = re.compile(r"(?![/.~]|\w+://|[A-Za-z]:\\)(?:(?=.*\d).{8,}|\S{20,}|(?:Bearer|Basic) .+)", re.DOTALL)
 # Words that say how to authenticate, as in `auth: oauth` or `credentials: none`.
@@ -24,29 +26,44 @@ _SCHEME_KEY = re.compile(r"auth(?:orization)?|credentials?|signature", re.IGNORE
 
 
 def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
-    """Report each secret in a config, in disabled rows too: whoever can read the file has the secret."""
+    """Report each secret that was written down, even if dsh never uses it: whoever can read the file has it."""
     inputs = deployment.mount.inputs
+    hint = "read it from the environment with `!!js process.env.NAME`, and replace the exposed one"
     for row in deployment.mount.rows:
-        if inputs.is_shipped(row.origin_of("config")):
-            continue
-        secrets, config = Secrets(), own_data(row).get("config")
-        secrets.learn(config, ("config",))
-        for path, value in leaves(config, ("config",)):
-            if _is_secret(secrets, config, value, path):
-                title = f"{dotted(path)} of {named(row)} holds a secret in plain text"
-                hint = "read it from the environment with `!!js process.env.NAME`, and replace the exposed one"
-                yield Risk(
-                    "literal-secret",
-                    title,
-                    row.origin_of(*path),
-                    hint,
-                    row,
-                    ", which dsh's dump prints",
-                    values=(dotted(path),),
-                )
+        data = own_data(row)
+        for path in _secret_paths({key: data[key] for key in data if not inputs.is_shipped(row.origin_of(key))}):
+            title = f"{dotted(path)} of {named(row)} holds a secret in plain text"
+            place, detail = row.origin_of(*path), ", which dsh's dump prints"
+            yield Risk("literal-secret", title, place, hint, row, detail, values=(dotted(path),))
+    for composition in dict.fromkeys(row.composition for row in deployment.mount.rows):
+        for event in composition.events:
+            if isinstance(event, Skipped):
+                data, start, what = event.patch.data, event.patch.location, "a patch that dsh skips"
+            elif isinstance(event, Replaced) and event.old_origin:
+                data, start, what = {event.key: event.old}, event.old_origin, "a value that a later patch replaces"
+            else:
+                continue
+            target = as_text(event.patch.data.get("id", "no id"))
+            for path in () if inputs.is_shipped(start) else _secret_paths(data):
+                inner = (data, *path) if isinstance(event, Skipped) else (event.old, *path[1:])
+                place = composition.origins.of_path(*inner, default=start)
+                title = f'{dotted(path)} of {what} ("{target}") holds a secret in plain text'
+                yield Risk("literal-secret", title, place, hint, values=("unused", target, dotted(path)))
 
 
-def _is_secret(secrets: Secrets, config: Value, value: Value, path: KeyPath) -> bool:
+def _secret_paths(data: Mapping) -> Iterator[KeyPath]:
+    """Yield the path of each secret value. For a secret inside a key, it is that of the mapping."""
+    secrets = Secrets()
+    secrets.learn(data)
+    for path, value in leaves(data):
+        keys = (n for n, key in enumerate(path) if isinstance(key, str) and secrets.scrub(key) != key)
+        if (end := next(keys, None)) is not None:
+            yield path[:end]
+        elif path and _is_secret(secrets, data, value, path):
+            yield path
+
+
+def _is_secret(secrets: Secrets, data: Value, value: Value, path: KeyPath) -> bool:
     """Masking hides every header and variable to be safe, but `RETRIES: "3"` or `secretPolicy: reject` is no alarm."""
     hidden: list[str] = []
 
@@ -56,19 +73,20 @@ def _is_secret(secrets: Secrets, config: Value, value: Value, path: KeyPath) -> 
 
     secrets.redact(value, path, collect)
     key = path[-1]
-    if hidden == [value] and _SCHEME.fullmatch(value) and _names_scheme(config, path):
+    if hidden == [value] and _SCHEME.fullmatch(value) and _names_scheme(data, path):
         return False
     if isinstance(key, int) or (isinstance(value, str) and hidden != [value]):
         return bool(hidden)  # it follows a flag, or stands in a URL
     is_named = is_secret_name(key) and is_secret_name(_last_word(key))
     is_fallback = is_js(value) and any(map(is_secret_name, re.findall(r"env\.(\w+)", str(value))))
-    return any(is_named or is_fallback or _TOKEN_LIKE.fullmatch(piece) for piece in hidden)
+    is_telling = is_named or is_fallback or secrets.spans(as_text(value[JS_KEY] if is_js(value) else value))
+    return any(is_telling or _TOKEN_LIKE.fullmatch(piece) for piece in hidden)
 
 
-def _names_scheme(config: Value, path: KeyPath) -> bool:
+def _names_scheme(data: Value, path: KeyPath) -> bool:
     """Whether the key, or the flag before a list item, may ask for a scheme. `password: password` is a password."""
     key = path[-1]
-    name = value_at(config, *path[1:-1], key - 1) if isinstance(key, int) else key
+    name = value_at(data, *path[:-1], key - 1) if isinstance(key, int) else key
     return isinstance(name, str) and _SCHEME_KEY.fullmatch(_last_word(name)) is not None
 
 

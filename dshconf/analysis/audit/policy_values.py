@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dshconf.analysis.audit.deployment import Deployment, Setting
 from dshconf.analysis.config_schemas import known_keys, schema_at
 from dshconf.analysis.mounting.model import Mounted, named
-from dshconf.analysis.secrets import MASK, Secrets
+from dshconf.analysis.secrets.masking import MASK, Secrets
 from dshconf.analysis.switches import switch
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.composition.rows import Row

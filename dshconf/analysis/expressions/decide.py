@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from dshconf.analysis.secrets import is_secret_name
+from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.composition.patches import file_url
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, children, is_js, number
 

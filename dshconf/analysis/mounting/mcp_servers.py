@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from dshconf.analysis.mounting.boot_report import ObservedRow
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, stop_at
-from dshconf.analysis.secrets import Secrets, is_secret_place
+from dshconf.analysis.secrets.masking import Secrets
+from dshconf.analysis.secrets.names import is_secret_place
 from dshconf.hints import Hint, Option, phrase
 from dshconf.syntax.values import leaves, value_at
 

@@ -12,7 +12,7 @@ from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
 from dshconf.analysis.saved_settings import SavedSettings, Section
-from dshconf.analysis.secrets import Secrets
+from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.rows import Row
 from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, listing
 from dshconf.hints import ADD_LIVE, Command, Hint, Option, phrase

@@ -28,7 +28,7 @@ from typing import TYPE_CHECKING
 from dshconf.analysis.blame import Dropped, RowHistory
 from dshconf.analysis.config_schemas import schema_at, unknown_keys
 from dshconf.analysis.mounting.model import Mounted, named, stop_at
-from dshconf.analysis.secrets import is_secret_place
+from dshconf.analysis.secrets.names import is_secret_place
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.composition.rows import Row

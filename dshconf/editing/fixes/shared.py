@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from dshconf.analysis.secrets import is_secret_name
+from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.analysis.tools import choose_preset
 from dshconf.editing.fixes.context import FixContext
 from dshconf.inspection import Inspection

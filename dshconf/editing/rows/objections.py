@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dshconf.analysis.config_schemas import known_keys
 from dshconf.analysis.explain import find_by_key, row_key
-from dshconf.analysis.secrets import Secrets
+from dshconf.analysis.secrets.masking import has_secret
 from dshconf.analysis.switches import switch
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
@@ -18,7 +18,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, advice, did_you_mean, notice, quoted, with_further_step
 from dshconf.hints import FORCE, Hint, Option, add_preset
 from dshconf.inspection import Inspection
-from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, same, truthy, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, truthy, value_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +180,7 @@ def _copied_secret(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Find
     for old, new, key, data in holders:
         copied = value_at(data, key)
         restated = old.origin_of(key).layer != layer.name == new.origin_of(key).layer
-        if restated and not same(Secrets().redact(copied, (key,)), copied):
+        if restated and has_secret(copied, (key,)):
             message = f"restating `{key}` copies a secret from a lower layer into this file"
             hint = "every profile reads it there" if layer.kind == "home" else "keep it out of version control"
             yield Finding("secret-copied", "warning", message, hint, new.origin_of(key))

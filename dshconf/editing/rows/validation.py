@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys, violations
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.models import home_of_key
-from dshconf.analysis.secrets import MASK
+from dshconf.analysis.secrets.masking import MASK
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Severity, close_matches, listing, quoted
 from dshconf.hints import Hint, Option

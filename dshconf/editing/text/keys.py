@@ -6,7 +6,7 @@ import contextlib
 import re
 from typing import Literal
 
-from dshconf.analysis.secrets import MASK
+from dshconf.analysis.secrets.masking import MASK
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.errors import refusal
 from dshconf.findings import close_matches

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.damaged_state import damaged_files
-from dshconf.analysis.secrets import Secrets
+from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated
 from dshconf.errors import refusal
 from dshconf.findings import Finding, counted

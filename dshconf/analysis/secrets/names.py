@@ -1,0 +1,84 @@
+"""Keys, variables and flags that name a secret."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from dshconf.syntax.values import KeyPath, Value
+
+_SECRET_WORD = re.compile(
+    r"(?:^|_)(?:\w*(?:apikey|secret|password|passwd|passphrase|token|credential)s?|(?:pass|pwd|pat|auth|authorization"
+    r"|cookie|bearer|jwt|dsn|signature|sig|psk)|\w+_keys?|(?:access|private|license|app)key|session_id"
+    r"|auth(?:orization)?_header"
+    r"|connection_string|webhook(?:_url)?)(?:_(?:\d+|value|b64|base64|json|prod|dev|test|old|new))?$"
+    r"|^key$|(?:^|_)(?:secret|password|api_key)_|密钥|密码|令牌"
+)
+# Counts of model tokens, keys that index something, and names of where a secret is kept.
+_NOT_SECRET = re.compile(
+    r"(?:^|_)(?:max|min|total|input|output|num|budget|reserve|retain|inline)_\w*tokens?$|\w_tokens$(?<!auth_tokens)"
+    r"(?<!api_tokens)(?<!access_tokens)|_(?:env|envs|var|ref|file|path|dir|name|mode|type|ttl|ms|length|provider)$"
+    r"|(?<!auth)(?<!authorization)_header$"
+    r"|(?:^|_)(?:sort|cache|primary|storage|short|hot|public|locale|settings?|config|route|i18n)_keys?$"
+)
+_BAGS = re.compile(r"(?:^|_)(?:headers|env|environment|secrets|credentials|cookies)$")
+# A mapping under such a name holds one secret for each service, beside settings such as these.
+_KEYRING = re.compile(r"(?:apikey|secret|password|passphrase|token|_key)s?$")
+_BESIDE_KEYS = re.compile(
+    r"(?:max|min|total|input|output|budget|limit|reserve)(?:_\w+)?"
+    r"|(?:\w+_)?(?:env|var|ref|file|path|dir|name|header|mode|type|ttl|ms|length|provider|source|url)"
+    r"|from|encoding|tokenizer|model|(?:\w+_)?(?:at|count|threshold|window)"
+)
+_HARMLESS_IN_BAG = re.compile(
+    r"content_type|accept(?:_\w+)?|user_agent|path|home|lang|lc_\w+|tz|term|shell|node_env|no_color|debug"
+    r"|\w*(?:log_level|_dir|_path|_port|_host|_url|_proxy|_mode|_model|_version|_region)"
+)
+_HEADER_NAME = re.compile(r"authorization|(?:x-|api-)[a-z-]+", re.IGNORECASE)
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name[:200])).strip("_").lower()
+
+
+@lru_cache(maxsize=4096)
+def is_secret_name(name: str) -> bool:
+    """Return whether a name is a secret's: `apiKey` and `--password` are, and `apiKeyEnv` is not."""
+    words = _words(name)
+    return name != "PWD" and _SECRET_WORD.search(words) is not None and not _NOT_SECRET.search(words)
+
+
+@lru_cache(maxsize=4096)
+def is_bag(name: str) -> bool:
+    """Return whether values under this key are secret whatever they are called, as under `headers` and `env`."""
+    return _BAGS.search(_words(name)) is not None
+
+
+@lru_cache(maxsize=4096)
+def _is_keyring(name: str) -> bool:
+    return is_secret_name(name) and _KEYRING.search(_words(name)) is not None
+
+
+def in_keyring(names: Sequence[str]) -> bool:
+    return any(map(_is_keyring, names[:-1])) and not _BESIDE_KEYS.fullmatch(_words(names[-1]))
+
+
+def names_a_header(path: KeyPath, text: str) -> bool:
+    """`authHeader` holds a header's value for some plugins, and its name for others."""
+    return str(path[-1]).lower().endswith("header") and _HEADER_NAME.fullmatch(text) is not None
+
+
+def is_secret_flag(word: Value) -> bool:
+    return isinstance(word, str) and word.startswith("-") and "=" not in word and is_secret_name(word)
+
+
+def is_secret_place(path: KeyPath) -> bool:
+    names = [key for key in path if isinstance(key, str)]
+    if not names:
+        return False
+    if is_secret_name(names[-1]) or (names[-1] in ("value", "default") and any(map(is_secret_name, names[-2:-1]))):
+        return True
+    if in_keyring(names):
+        return True
+    return any(map(is_bag, names[:-1])) and not _HARMLESS_IN_BAG.fullmatch(_words(names[-1]))
