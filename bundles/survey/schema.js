@@ -18,6 +18,9 @@ function convert(node, above, isPortable) {
   if (node.meta?.volatile) schema.volatile = true;
   if (Array.isArray(fallback) && fallback.length && fallback.every((item) => item?.id))
     schema.defaultIds = fallback.map(({ id }) => id);
+  // A list of addresses is one of mirrors to download from. They get no data of the user's, and are not recorded.
+  if ([fallback].flat().some((url) => typeof url === "string" && /^(https?|wss?):\/\//.test(url)))
+    schema.defaultOrigins = Array.isArray(fallback) ? [] : [new URL(fallback).origin];
   const text = JSON.stringify(fallback) ?? "null";
   const isWorthKeeping =
     !["null", "{}", "[]"].includes(text) && text.length <= LONGEST_DEFAULT && !PROSE_OR_ADDRESS.test(text);

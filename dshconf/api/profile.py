@@ -93,10 +93,12 @@ class Profile:
             unverified = tuple(dict.fromkeys(item.row.label for item in found.unverified))
             return replace(conversion.to_report(found.findings, notices, show), unverified=unverified)
 
-    def audit(self, *, policy: str | os.PathLike[str] | None = None) -> Report:
+    def audit(
+        self, *, policy: str | os.PathLike[str] | None = None, live: bool = False, timeout: float = BOOT_SECONDS
+    ) -> Report:
         """Find what the deployment may do and send. `policy` is a file, or "strict" for the one that dshconf ships."""
         with _asking(self) as show:
-            found, notices = audit(show.session, self._read, policy)
+            found, notices = audit(show.session, self._read, policy, live, timeout)
             return conversion.to_report(found.findings, notices, show)
 
     def tools(self, *, preset: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS) -> Tools:

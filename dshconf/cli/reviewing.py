@@ -21,6 +21,8 @@ def audit_command(
         str | None,
         typer.Option("--policy", metavar="FILE", help="Hold it against this policy; `strict` is the shipped one."),
     ] = None,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
     format: ReportFormat = "text",
 ) -> int:
     """Show what a deployment may do, and what it sends where. Exits 1 on an error or a warning."""
@@ -28,7 +30,7 @@ def audit_command(
     from dshconf.report.audit import audit_json, audit_markdown, audit_text
     from dshconf.report.ci import CI_FORMATS
 
-    result = audit(run.session, profile, policy)
+    result = audit(run.session, profile, policy, live, timeout)
     found = run.answer(result, format, text=audit_text, json=audit_json, markdown=audit_markdown, **CI_FORMATS)
     return int(not passes(found.findings))
 

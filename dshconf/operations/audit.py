@@ -11,6 +11,7 @@ from dshconf.findings import Finding
 from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Profile, Session, operation
+from dshconf.syntax.limits import BOOT_SECONDS
 
 
 class Audited(NamedTuple):
@@ -25,13 +26,19 @@ class Audited(NamedTuple):
 
 
 @operation
-def audit(session: Session, profile: Profile, policy: str | os.PathLike[str] | None = None) -> Audited:
-    """Audit a profile. `policy` is a file, or the name of the shipped one."""
+def audit(
+    session: Session,
+    profile: Profile,
+    policy: str | os.PathLike[str] | None = None,
+    live: bool = False,
+    timeout: float = BOOT_SECONDS,
+) -> Audited:
+    """Audit a profile, with `live` as a boot shows it. `policy` is a file, or the name of the shipped one."""
     inspection = session.inspect(profile).bootable()
     stack, runtime, demands = inspection.stack, inspection.stack.runtime, None
     if policy is not None:
         file = strict_policy_file() if policy == STRICT else runtime.machine.expand(policy)
         demands = read_policy(file, stack.texts, runtime.js_yaml)
     session.note(*inspection.caveats)
-    found = analysis.audit(mount_of(session, inspection), demands)
+    found = analysis.audit(mount_of(session, inspection, live, timeout), demands)
     return Audited(found, f"{stack.profile.name} on {inspection.decider.target.platform} with dsh {runtime.version}")

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from dshconf.findings import Finding, counted, listing
+from dshconf.findings import RANK, Finding, counted, listing
 from dshconf.hints import Command, phrase
 from dshconf.report.findings import STYLES, finding_text, findings_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
+
+# The rules of an audit that have one sentence for any package, row or tool.
+_JOINED = (
+    *("third-party-code", "third-party-bundle", "waived-version-gate", "host-tools"),
+    *("forbidden-bundle", "forbidden-package", "forbidden-tool"),
+)
 
 
 def folded_text(findings: Sequence[Finding], show: Presenter) -> list[Line]:
@@ -39,6 +46,21 @@ def _likewise(first: Finding, others: Sequence[Finding], show: Presenter) -> Ite
         yield [f"  - {shown.message}", Span(f" ({show.place(other.location)})" if other.location else "", "dim")]
         if other.hint and other.hint != first.hint:
             yield [Span("    next: ", "bold"), shown.hint]
+
+
+def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
+    """Make one finding of three or more that differ only by what they are about. It follows the others of its rank."""
+    kinds: dict[Hashable, list[Finding]] = {}
+    for number, finding in enumerate(findings):
+        can_join = finding.rule in _JOINED and (finding.subject or finding.package or finding.row)
+        kinds.setdefault((finding.rule, finding.severity, finding.hint) if can_join else number, []).append(finding)
+    apart = [finding for members in kinds.values() if len(members) < 3 for finding in members]
+    for first, *others in (members for members in kinds.values() if len(members) >= 3):
+        names = dict.fromkeys(other.subject or other.package or other.row or "" for other in others)
+        apart.append(
+            replace(first, message=f"{first.message}; likewise {len(others)} more: {listing(names, limit=40)}")
+        )
+    return sorted(apart, key=lambda finding: RANK[finding.severity])
 
 
 def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:

@@ -39,6 +39,8 @@ severity:
   reaching-expression: error
   third-party-bundle: error
   waived-version-gate: error
+  host-tools: error
+  depends-on-variable: error
   undecided: error
 
 # accept:

@@ -166,7 +166,9 @@ def test_the_shipped_catalog_is_what_the_survey_finds(tmp_path: Path, version: s
 @pytest.mark.parametrize("file", SHIPPED, ids=lambda file: file.stem)
 def test_a_catalog_holds_valid_schemas_and_no_prose(file: Path) -> None:
     def strings(value: Any) -> list[str]:
-        items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+        if isinstance(value, dict):
+            value = [item for key, item in value.items() if key != "defaultOrigins"]
+        items = value if isinstance(value, list) else None
         return [str(value)] if items is None else [text for item in items for text in strings(item)]
 
     data = json.loads(file.read_bytes())

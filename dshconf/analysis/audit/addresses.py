@@ -21,6 +21,10 @@ class Address:
     has_secret: bool
 
     @property
+    def host(self) -> str:
+        return re.sub(r":\d*$", "", self.authority).lower()
+
+    @property
     def is_plain(self) -> bool:
         return not self.scheme.endswith("s") or self.scheme == "ws"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from dshconf.analysis.audit.model import Risk
@@ -11,9 +11,12 @@ from dshconf.analysis.config_schemas import schema_at
 from dshconf.analysis.expressions.decide import Decision
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.tools import Surface, surfaces
+from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import Row
 from dshconf.findings import Location
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, js, leaves, value_at
+
+_HIDDEN = "its source does not plainly declare its tools"
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,11 @@ class Setting:
 
 @dataclass(frozen=True, eq=False)
 class Deployment:
+    """It notes the settings and the variables that it is asked for, since the verdict rests on those."""
+
     mount: Mount
+    asked_settings: list[Setting] = field(default_factory=list)
+    asked_variables: dict[str, None] = field(default_factory=dict)
 
     @cached_property
     def enabled(self) -> list[Mounted]:
@@ -67,7 +74,23 @@ class Deployment:
         """Return the enabled rows of these plugins."""
         return [mounted for mounted in self.enabled if mounted.row.name in plugins]
 
+    def unlisted_tools(self, mounted: Mounted) -> tuple[str, str] | None:
+        """Return a pattern for the tools of a row that are not known by name, and why. None if it has no such tools.
+
+        An MCP server or a package that is missing here may well be there where this is deployed.
+        """
+        row, package, is_seen = mounted.row, mounted.package, mounted.seen_in is not None
+        if (prefix := package.plugin.tool_prefix(mounted.config)) and not (is_seen and mounted.tools):
+            why = "listed no tool in the trial boot" if is_seen else "lists its tools only when it starts"
+            return f"{prefix.partition('{')[0]}*", f"its MCP server {why}"
+        if package.kind == "missing" and row.name and not row.name.startswith(SCOPE) and not package.directory:
+            return "*", "its plugin is not installed here"
+        if (package.hides_tools or package.kind == "copy") and mounted.may_run and not is_seen:
+            return "*", "it runs the profile's own copy" if package.kind == "copy" else _HIDDEN
+        return None
+
     def variable(self, name: str) -> str | None:
+        self.asked_variables[name] = None
         return self.mount.inputs.decider.target.env.get(name)
 
     def setting(self, mounted: Mounted, *keys: str | int) -> Setting:
@@ -83,6 +106,10 @@ class Deployment:
 
     def written(self, row: Row, path: KeyPath) -> Setting:
         """Return what the row holds at `path`, with the expressions on the way there and below it decided."""
+        self.asked_settings.append(found := self._written(row, path))
+        return found
+
+    def _written(self, row: Row, path: KeyPath) -> Setting:
         decider, place = self.mount.inputs.decider, row.origin_of(*path)
         for end in range(1, len(path) + 1):
             if is_js(expression := value_at(row.data, *path[:end])):
@@ -92,7 +119,8 @@ class Deployment:
         if doubtful := next((decision for decision in inner if decision.outcome != "value"), None):
             return Setting(row, path, ABSENT, place, doubtful)
         if inner and path[0] == "config":
-            telling = next((decision for decision in inner if decision.secret), inner[0])
+            reads = tuple(dict.fromkeys(read for decision in inner for read in decision.reads))
+            telling = inner[0]._replace(reads=reads)
             return Setting(row, path, value_at(self.mount.rows[row].config, *path[1:]), place, telling)
         return Setting(row, path, value_at(row.data, *path), place)
 

@@ -11,7 +11,9 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
 from dshconf.hints import Hint
 
-Topic = Literal["sandbox", "approvals", "shell", "files", "endpoints", "uploads", "listens", "code"]
+Topic = Literal[
+    "sandbox", "approvals", "shell", "files", "tools", "model", "endpoints", "uploads", "listens", "code", "variables"
+]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 
@@ -21,6 +23,7 @@ class Fact(NamedTuple):
     topic: Topic
     text: str
     alarming: bool = False
+    kind: str = ""  # the first words of the text, if a report may join the facts that share them
 
 
 class RiskIdentity(NamedTuple):

@@ -14,9 +14,14 @@ from dshconf.installation.policy import Policy
 from dshconf.syntax.values import Mapping
 
 
-def enforce(policy: Policy, risks: Sequence[Risk], deployment: Deployment) -> Iterator[Finding]:
+def violated(policy: Policy, deployment: Deployment) -> Iterator[Finding]:
+    """Yield what breaks the policy's lists and values."""
     yield from name_violations(policy, deployment)
     yield from value_violations(policy, deployment)
+
+
+def rated(policy: Policy, risks: Sequence[Risk], deployment: Deployment) -> Iterator[Finding]:
+    """Yield each risk as the policy rates or accepts it, and the acceptances that cover none."""
     acceptances: list[Mapping] = policy.at().get("accept", [])
     for risk in risks:
         number = next((n for n, acceptance in enumerate(acceptances) if _covers(acceptance, risk)), None)
@@ -56,4 +61,4 @@ def _rated(policy: Policy, risk: Risk) -> Finding:
 def _accepted(policy: Policy, risk: Risk, number: int) -> Finding:
     message = f"{risk.title}; accepted: {' '.join(policy.at('accept', number, 'reason').split())}"
     related = (Related(policy.location("accept", number), "the policy accepts it here"),)
-    return Finding(risk.rule, "note", message, "", risk.location, related)
+    return Finding(risk.rule, "note", message, "", risk.location, related, package=risk.package)

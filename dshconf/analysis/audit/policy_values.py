@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from dshconf.analysis.audit.deployment import Deployment, Setting
-from dshconf.analysis.config_schemas import known_keys, schema_at
+from dshconf.analysis.audit.policy_names import SEPARATOR
+from dshconf.analysis.config_schemas import known_keys, schema_at, violations
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.analysis.secrets.masking import MASK, Secrets
 from dshconf.analysis.switches import switch
@@ -15,7 +17,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, did_you_mean, listing
 from dshconf.hints import Command, phrase
 from dshconf.installation.policy import Policy
-from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_index, same, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, is_index, same, value_at
 from dshconf.syntax.writer import to_flow
 
 _LONGEST_VALUE = 200
@@ -55,6 +57,10 @@ def _violations(deployment: Deployment, mounted: Mounted, demand: Mapping, place
     elif hint := _misspelling(mounted, path, setting, demand):
         message = f"the policy names {subject}, and that plugin has no such key"
         yield Finding("policy-mismatch", "error", message, hint, place)
+    elif faults := list(_never_equal(mounted, path, setting, demand)):
+        for item, hint in faults:
+            message = f"{subject} can never be {to_flow(Secrets().redact(item, path))}, so `none-of` would always pass"
+            yield Finding("policy-mismatch", "error", message, hint, place)
     elif mounted.state == "off" and demand.get("or-disabled", False):
         return
     elif wanted := _unmet(demand, setting.value, path):
@@ -103,6 +109,31 @@ def _misspelling(mounted: Mounted, path: KeyPath, setting: Setting, demand: Mapp
     if setting.value is ABSENT and "set" in demand and isinstance(held := value_at(mounted.config, *path[1:-1]), dict):
         return None if schema_at(schema, path[1:]) else did_you_mean(str(path[-1]), held) or None
     return None
+
+
+def _never_equal(mounted: Mounted, path: KeyPath, setting: Setting, demand: Mapping) -> Iterator[tuple[Value, str]]:
+    """Yield each value of `none-of` that the key cannot have, or that is its value misspelt, with a hint."""
+    schema = schema_at(mounted.package.plugin.schema, path[1:]) if path[0] == "config" else None
+    schema = {"type": "boolean"} if path == ("disabled",) else schema
+    listed = demand.get("none-of", ())
+    offered = [setting.value, *(schema or {}).get("enum", ()), *((True, False) if schema else ())]
+    possible = [value for value in offered if value is not ABSENT and not violations(schema, value)]
+    for item in (item for item in listed if not any(same(item, value) for value in (None, *possible))):
+        meant = [value for value in possible if _resembles(item, value) and not any(same(value, v) for v in listed)]
+        if meant and _held(setting) != MASK:
+            shown = listing(dict.fromkeys(to_flow(Secrets().redact(value, path)) for value in meant))
+            yield item, f"did you mean {shown}? List each value exactly as the config would have it"
+        elif broken := violations(schema, item):
+            yield item, f"it {broken[0].problem}"
+
+
+def _resembles(written: Value, value: Value) -> bool:
+    """Tell whether a value was meant: it has another type or spelling, is one of several, or fits a pattern."""
+    text, actual = (re.sub(r"[-_]", "", as_text(each)).lower().strip().rstrip("/") for each in (written, value))
+    if isinstance(value, bool):
+        return text in (("true", "yes", "on", "1") if value else ("false", "no", "off", "0"))
+    pieces = (text, *SEPARATOR.split(text))
+    return not isinstance(value, dict) and any(fnmatchcase(actual, piece.replace(".*", "*")) for piece in pieces)
 
 
 def _unmet(demand: Mapping, value: Value, path: KeyPath) -> str | None:

@@ -28,7 +28,9 @@ RULES = {
     "session-upload": AuditRule("note", "Session events go to the model endpoint."),
     "package-upload": AuditRule("note", "Package names go to the model endpoint."),
     "telemetry": AuditRule("note", "Logs or statistics go to a collector."),
-    "custom-endpoint": AuditRule("warning", "The configuration names another machine to call."),
+    "custom-endpoint": AuditRule(
+        "warning", "The configuration names another machine to call, by its address or as a built-in provider."
+    ),
     "local-endpoint": AuditRule("note", "It names this machine."),
     "key-over-http": AuditRule("error", "A key goes to another machine without TLS."),
     "plain-http": AuditRule("warning", "Other data does."),
@@ -36,7 +38,9 @@ RULES = {
     "listener-without-tls": AuditRule("error", "It does so without TLS."),
     "trusted-hosts": AuditRule("warning", "dsh accepts browsers under further host names."),
     "literal-secret": AuditRule("warning", "A secret is written into a config, even of a disabled row."),
-    "starts-program": AuditRule("warning", "An MCP server or an ACP agent is started as a program."),
+    "starts-program": AuditRule(
+        "warning", "A row starts a program: an MCP server, an ACP agent, hooks, or a shell of your choice."
+    ),
     "reaching-expression": AuditRule(
         "warning",
         "A `!!js` expression not from dsh reaches for files, processes, the network or further code.",
@@ -47,6 +51,10 @@ RULES = {
     ),
     "third-party-bundle": AuditRule("note", "A bundle is not dsh's."),
     "waived-version-gate": AuditRule("warning", "`compatibility.json` exempts a package on this version of dsh."),
+    "host-tools": AuditRule("note", "Tools that are not dsh's own reach every preset, whatever the preset lists."),
+    "depends-on-variable": AuditRule(
+        "warning", "A row, a tool or an address of yours depends on a variable that is not set here."
+    ),
     "does-not-start": AuditRule("error", "A row that dsh cannot do without will fail."),
     "undecided": AuditRule(
         "warning", "Something above cannot be known without a boot, or without a package that is missing here."

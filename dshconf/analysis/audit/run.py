@@ -11,7 +11,9 @@ from dshconf.analysis.audit.endpoints import endpoints
 from dshconf.analysis.audit.exposure import listeners, uploads
 from dshconf.analysis.audit.literal_secrets import literal_secrets
 from dshconf.analysis.audit.model import TOPICS, Audit, Fact, Risk
+from dshconf.analysis.audit.plugin_tools import plugin_tools
 from dshconf.analysis.audit.third_party_code import foreign_code
+from dshconf.analysis.audit.variables import variables
 from dshconf.analysis.mounting.blockers import boot_blockers
 from dshconf.analysis.mounting.model import Mount, named
 from dshconf.findings import Finding, Severity
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 _NOTHING = {
     "sandbox": "none is configured",
     "approvals": "none: nobody is ever asked",
+    "tools": "only dsh's own",
     "listens": "nowhere",
     "code": "only dsh's own",
 }
@@ -30,8 +33,14 @@ _NOTHING = {
 
 def audit(mount: Mount, policy: Policy | None = None) -> Audit:
     deployment = Deployment(mount)
-    parts = (access, endpoints, uploads, listeners, foreign_code, literal_secrets, _gaps)
+    parts = (access, plugin_tools, endpoints, uploads, listeners, foreign_code, literal_secrets, _gaps)
     found = [item for part in parts for item in part(deployment)]
+    violations: list[Finding] = []
+    if policy:
+        from dshconf.analysis.audit.policy import rated, violated
+
+        violations += violated(policy, deployment)
+    found += variables(deployment)  # last, since it looks at what the others have asked for
     facts = list(dict.fromkeys(item for item in found if isinstance(item, Fact)))
     risks = tuple(dict.fromkeys(item for item in found if isinstance(item, Risk)))
     summary = tuple(
@@ -39,11 +48,8 @@ def audit(mount: Mount, policy: Policy | None = None) -> Audit:
         for topic in TOPICS
         for fact in [fact for fact in facts if fact.topic == topic] or [Fact(topic, _NOTHING.get(topic, "none"))]
     )
-    if policy is None:
-        return Audit(summary, risks, worst_first(risk.finding for risk in risks))
-    from dshconf.analysis.audit.policy import enforce
-
-    return Audit(summary, risks, worst_first(enforce(policy, risks, deployment)))
+    findings = rated(policy, risks, deployment) if policy else (risk.finding for risk in risks)
+    return Audit(summary, risks, worst_first([*violations, *findings]))
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from dshconf.analysis.audit.deployment import Deployment
@@ -10,7 +11,7 @@ from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.composition.layers import SCOPE
-from dshconf.composition.rows import own_data
+from dshconf.composition.rows import children_path, own_data
 from dshconf.findings import Location, counted, listing
 from dshconf.hints import Command, phrase
 from dshconf.installation.packages.entry_points import split_specifier
@@ -19,6 +20,7 @@ from dshconf.installation.runtime import roles
 from dshconf.syntax.values import JS_KEY, as_text, dotted, value_at
 
 _OUTSIDE = ", with dsh's own rights and outside the sandbox"
+_PROGRAM_KEY = re.compile(r"(?:[a-z]Command|executable|(?:shell|pwsh|bootstrap)Path|shell\.path)$")
 
 
 def is_local(name: str) -> bool:
@@ -29,6 +31,9 @@ def foreign_code(deployment: Deployment) -> Iterator[Fact | Risk]:
     yield from _bundles(deployment)
     for mounted in deployment.enabled:
         yield from _plugin(mounted)
+        yield from _chosen_programs(deployment, mounted)
+    for mounted in deployment.of(*roles.HOOK_RUNNERS):
+        yield from _hooks(deployment, mounted)
     for mounted in deployment.of(*roles.PROGRAM_STARTERS):
         yield from _program(deployment, mounted)
     yield from _expressions(deployment)
@@ -42,7 +47,7 @@ def _bundles(deployment: Deployment) -> Iterator[Fact | Risk]:
         listed = layer.bundle.listed_at
         if layer.status == "loaded":
             title = f'bundle "{layer.name}" is not part of dsh, and can change any row'
-            yield Fact("code", f"bundle {layer.name}")
+            yield Fact("code", f"bundle {layer.name}", kind="bundle")
             hint = phrase("see what it changes with ", Command("diff"))
             yield Risk("third-party-bundle", title, listed, hint, package=layer.name, values=(layer.name,))
         elif layer.bundle.found is None:
@@ -66,14 +71,14 @@ def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
         yield Fact("code", f"unknown: the rows that {named(row)} includes", True)
         yield Risk("undecided", title, place, "insert those rows with a patch instead", row, values=("include",))
     elif is_local(name):
-        file = name.replace("\\", "/").rpartition("/")[2]
-        yield Fact("code", f"file {file}")
+        file = last_part(name)
+        yield Fact("code", f"file {file}", kind="file")
         yield Risk("local-code", f"{named(row)} runs the local file {file}", place, hint, row, _OUTSIDE, values=(file,))
     elif name and kind not in ("shipped", "group") and not (kind == "missing" and name.startswith(SCOPE)):
         package = split_specifier(name)[0]
         what = f"profile's own copy of {package}" if kind == "copy" else f"package {package}"
         values = ("copy" if kind == "copy" else "package", package)
-        yield Fact("code", what)
+        yield Fact("code", what, kind="" if kind == "copy" else "package")
         yield Risk(
             "third-party-code",
             f"{named(row)} runs the {what}",
@@ -98,6 +103,32 @@ def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
     yield Risk(
         "starts-program", title, command.location, "review it, and pin its version", row, _OUTSIDE, values=values
     )
+
+
+def _hooks(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
+    row, file = mounted.row, deployment.setting(mounted, "configPath")
+    name = "a file that an expression names" if file.decision else last_part(as_text(file.value))
+    yield Fact("code", f"hooks in {name} ({row.id or 'no id'})")
+    title = f"{named(row)} runs the shell commands of the hooks in {name}"
+    yield Risk("starts-program", title, file.location, "review that file", row, ", unasked", values=("hooks",))
+
+
+def _chosen_programs(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
+    """Report a program that takes the place of dsh's own choice, such as the shell of a terminal."""
+    row = mounted.row
+    if mounted.package.kind != "shipped" or row.name in (*roles.PROGRAM_STARTERS, roles.SANDBOX_RUNNER):
+        return
+    for path in () if children_path(row.data) else deployment.paths(mounted):
+        if _PROGRAM_KEY.search(dotted(path)) and not deployment.mount.inputs.is_shipped(mounted.origin_of(*path)):
+            setting = deployment.setting(mounted, *path)
+            program = "that an expression names" if setting.decision else last_part(as_text(setting.value))
+            yield Fact("code", f"program {program} ({row.id or 'no id'})")
+            title = f"{dotted(setting.path)} of {named(row)} makes it start the program {program}"
+            yield Risk("starts-program", title, setting.location, "review it", row, values=("key", dotted(path)))
+
+
+def last_part(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:

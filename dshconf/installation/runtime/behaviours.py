@@ -9,7 +9,7 @@ from dshconf.installation.packages import semver
 
 BASE_BUNDLE = "@deepseek-ai/dsh-base"
 WEB_BUNDLE, _HEADLESS = "@deepseek-ai/dsh-web-app", "@deepseek-ai/dsh-headless"
-_PROXY_NAMES = frozenset({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"})
+PROXY_NAMES = frozenset({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"})
 
 # dsh rewrites a profile whose bundle list is exactly this to the shipped one of that name.
 OUTDATED_LISTS = {"headless": (BASE_BUNDLE, WEB_BUNDLE, _HEADLESS)}
@@ -63,7 +63,7 @@ _V0_2_1 = Behaviour(
     checks_patch_reload=False,
     reserves_desktop=True,
     refuses_wildcard_host=True,
-    home_env_allows=_PROXY_NAMES,
+    home_env_allows=PROXY_NAMES,
     presets="rows",
     shipped_presets=None,
     settings_file=False,

@@ -57,7 +57,10 @@ MODEL_LIBRARY = "@earendil-works/pi-ai"  # it has the router's built-in provider
 
 
 class Endpoint(NamedTuple):
-    """An address that a plugin calls: that of its config key, else of the variable, else the default."""
+    """An address that a plugin calls: that of its config key, else of the variable, else the default.
+
+    A default that its schema has is in the catalog. Those here are in the plugins' code.
+    """
 
     purpose: str
     default: str | None = None
@@ -67,22 +70,29 @@ class Endpoint(NamedTuple):
     unless: tuple[str, str] | None = None  # a config key, and the value with which the plugin calls nothing
 
 
-_DEEPSEEK, _COLLECTOR = "https://api.deepseek.com", "https://dsh-otel-collector.deepseeksvc.com"
+_DEEPSEEK = "https://api.deepseek.com"
 _MCP_CLIENT = f"{PREFIX}mcp-client"
 ENDPOINTS = {
     **dict.fromkeys(DEFAULT_ADAPTERS, Endpoint("model", _DEEPSEEK, "DEEPSEEK_BASE_URL")),
-    f"{PREFIX}deepseek-account-platform": Endpoint("account", "https://platform.deepseek.com", key=("platformOrigin",)),
+    f"{PREFIX}deepseek-account-platform": Endpoint("account", key=("platformOrigin",)),
     f"{PREFIX}web-search-deepseek": Endpoint("search", _DEEPSEEK, "DEEPSEEK_SEARCH_BASE_URL"),
     f"{PREFIX}web-deepseek-api": Endpoint("search", _DEEPSEEK),
     f"{PREFIX}web-search-exa": Endpoint("search", "https://api.exa.ai"),
     f"{PREFIX}web-search-perplexity": Endpoint("search", "https://api.perplexity.ai"),
     _SESSION_TELEMETRY: Endpoint("telemetry", key=("exporter", "url"), sends_key=False, unless=("mode", "DISABLED")),
-    _PRODUCT_TELEMETRY: Endpoint("analytics", _COLLECTOR, key=("endpoint",), sends_key=False),
+    _PRODUCT_TELEMETRY: Endpoint("analytics", key=("endpoint",), sends_key=False),
     _MCP_CLIENT: Endpoint("MCP server", key=("url",), sends_key=False, unless=("transport", "stdio")),
+}
+# The variables that send a built-in provider's requests elsewhere. The first, if it is one, holds a whole address.
+PROVIDER_VARIABLES = {
+    **dict.fromkeys(("azure", "azure-openai-responses"), ("AZURE_OPENAI_BASE_URL", "AZURE_OPENAI_RESOURCE_NAME")),
+    "amazon-bedrock": ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_PROFILE"),
 }
 LISTENERS = _dsh("host-webserver", "experimental-inspector")  # on config.host and config.port
 HOST_CHECKERS = _dsh("client-connection", "web-app")  # they accept browsers by config.trustedHosts
 PROGRAM_STARTERS = (_MCP_CLIENT, f"{PREFIX}subagent-acp")  # they run config.command
+HOOK_RUNNERS = _dsh("hooks-claude-code", "hooks-codex")  # they run the shell commands in the file config.configPath
+INSTRUCTIONS = f"{PREFIX}agent-instructions"  # it reads the home's AGENTS.md
 
 # Apps, which put the agent to work. No catalog can show that, since the other rows start without them.
 LOOP_SERVICE = "agentLoop"
