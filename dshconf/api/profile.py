@@ -76,9 +76,9 @@ class Profile:
             found = explain(show.session, self._read, row, key, preset).answer
             return tuple(map(conversion.to_explanation, explain_json(found, show)["rows"]))
 
-    def compare(self, new: Profile | Snapshot) -> Comparison:
+    def compare(self, new: Profile | Snapshot, *, live: bool = False, timeout: float = BOOT_SECONDS) -> Comparison:
         """Give all that `dshconf diff` prints. Secrets show only if each profile was loaded with `show_secrets`."""
-        return _compare(self, new)
+        return _compare(self, new, live, timeout)
 
     def diff(self, new: Profile) -> tuple[Change, ...]:
         """List what changes in the rows alone. `compare` is the whole answer, with bundles, tools and risks."""
@@ -161,18 +161,18 @@ class Snapshot:
         """The version of the dsh that it was taken with."""
         return self._read.summary.runtime
 
-    def compare(self, new: Profile | Snapshot) -> Comparison:
+    def compare(self, new: Profile | Snapshot, *, live: bool = False, timeout: float = BOOT_SECONDS) -> Comparison:
         """Give all that `dshconf diff` prints. A profile is read for this snapshot's platform and variables."""
-        return _compare(self, new)
+        return _compare(self, new, live, timeout)
 
 
-def _compare(old: Profile | Snapshot, new: Profile | Snapshot) -> Comparison:
+def _compare(old: Profile | Snapshot, new: Profile | Snapshot, live: bool, timeout: float) -> Comparison:
     from dshconf.report.comparison import diff_json
 
     if not isinstance(new, Profile | Snapshot):
         raise TypeError("compare() takes what load(), load_template() or load_snapshot() returns")
     with _asking(old, new) as show:
-        found, notices = compare(show.session, old._read, new._read)
+        found, notices = compare(show.session, old._read, new._read, live, timeout)
         return conversion.to_comparison(diff_json(found, show), to_findings(notices, show))
 
 

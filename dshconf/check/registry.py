@@ -32,9 +32,9 @@ _POLICY = Group(
         **{f"required-{kind}": f"A {kind} is missing, or does not work." for kind in ("bundle", "package", "tool")},
         **{f"forbidden-{kind}": f"A {kind} is forbidden, or not allowed." for kind in ("bundle", "package", "tool")},
         "forbidden-value": "A value fails its test.",
-        "policy-undecided": "Only a boot could tell. The finding says why.",
-        "policy-mismatch": "The policy names a row, preset or config key that does not exist, or forbids a name that "
-        "looks misspelt. A forbidden name that resembles nothing is at most a note.",
+        "policy-undecided": "Only a boot could tell. The finding lists the rows, and says why.",
+        "policy-mismatch": "The policy names a row, preset or config key that does not exist, or forbids a name or "
+        "a value that can never match. A forbidden name that resembles nothing is at most a note.",
         "unused-acceptance": "An acceptance covers nothing. A note.",
     },
 )
@@ -108,10 +108,11 @@ _NOTICES = Group(
         "unconfirmed-yaml": "dsh's own parser could not confirm our reading of a file.",
         "telemetry-switch": "The telemetry switch is left out, as in dsh's dump.",
         "ignored-environment": "A snapshot does not use this shell's variables.",
+        "older-snapshot": "A new snapshot would cover more than this one.",
         "profiles": "A next step after listing or creating profiles.",
         "progress": "A long step has begun.",
         "remembered": "The answer rests on an earlier boot.",
-        "not-booted": "No boot was tried, since a file stops it.",
+        "not-booted": "No boot was tried, since a file stops it or a snapshot has none to compare with.",
         "not-in-trial": "A trial boot has none of your credentials, sessions and stores.",
         "corrupt-session": "A session's log may be why dsh did not start.",
         "probe-gap": "The trial boot could not see everything.",

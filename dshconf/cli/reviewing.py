@@ -42,6 +42,8 @@ def snapshot_command(
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="The file to write; by default, print it.")
     ] = None,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
     format: FormatOption = "text",
 ) -> None:
     """Record a profile's effective configuration for review. The file holds no secret and no path of this machine.
@@ -51,7 +53,7 @@ def snapshot_command(
     from dshconf.operations.snapshot import snapshot
     from dshconf.report.saved_files import snapshot_json, snapshot_text
 
-    result = snapshot(run.session, profile, None if output == "-" else output)
+    result = snapshot(run.session, profile, None if output == "-" else output, live, timeout)
     run.answer(result, format, text=partial(snapshot_text, output=output), json=snapshot_json)
 
 
@@ -60,6 +62,8 @@ def diff_command(
     run: Run,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A profile, or a snapshot file.")],
     new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Another one, or the same profile.")] = None,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
     format: Annotated[Literal["text", "json", "markdown"], FORMAT] = "text",
 ) -> int:
     """Show what changes between two profiles or snapshots, and what that means. Exits 1 if anything does.
@@ -71,7 +75,8 @@ def diff_command(
     from dshconf.report.comparison import diff_json, diff_markdown, diff_text
 
     markdown = partial(diff_markdown, old=old, new=new)
-    found = run.answer(diff(run.session, old, new), format, text=diff_text, json=diff_json, markdown=markdown)
+    result = diff(run.session, old, new, live, timeout)
+    found = run.answer(result, format, text=diff_text, json=diff_json, markdown=markdown)
     return 1 if found.summary_changes or found.changes else 0
 
 
@@ -116,6 +121,8 @@ def upgrade_command(
     run: Run,
     profile: ProfileArgument,
     rows: Annotated[bool, typer.Option("--rows", help="Also list every row and value that changes.")] = False,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
     format: ReportFormat = "text",
 ) -> int:
     """Show what another dsh version would break or change. Changes nothing. Exits 1 on an error or a warning."""
@@ -123,7 +130,7 @@ def upgrade_command(
     from dshconf.report.ci import CI_FORMATS
     from dshconf.report.comparison import upgrade_json, upgrade_markdown, upgrade_text
 
-    result, text = upgrade(run.session, profile), partial(upgrade_text, rows=rows)
+    result, text = upgrade(run.session, profile, live, timeout), partial(upgrade_text, rows=rows)
     found = run.answer(result, format, text=text, json=upgrade_json, markdown=upgrade_markdown, **CI_FORMATS)
     # A profile that does not start today has no upgrade that could be called safe.
     return 2 if found.starts_on_neither else int(not passes(found.findings))

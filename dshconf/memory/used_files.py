@@ -17,6 +17,7 @@ from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.composition.rows import children_path
 from dshconf.installation.files import Texts, is_packed_name, read_bytes
 from dshconf.installation.packages.entry_points import entry_file, package_of
+from dshconf.installation.packages.script_files import CODE_ENDINGS, MOST_FILES, imported_file
 from dshconf.installation.runtime.runtime import module_folders
 from dshconf.memory.fingerprint import local_file, size_and_time
 from dshconf.syntax.document import UnreadableError, decode
@@ -24,9 +25,9 @@ from dshconf.syntax.values import leaves, value_at
 
 Stamps = dict[str, list[int] | None]  # by path; None for a file that must stay absent
 _DEPENDENCIES = ("dependencies", "optionalDependencies", "peerDependencies")
-_CODE_ENDINGS = (".js", ".mjs", ".cjs", ".ts", ".py", ".json")
+_CODE_ENDINGS = (*CODE_ENDINGS, ".json")
 _QUOTED = re.compile(r"""["'`]([\w@./][\w@./ -]{0,200})(?=["'`])""")
-_MOST_FILES, _MOST_WORDS = 200, 2000  # of one script
+_MOST_WORDS = 2000  # of one script
 
 
 def used_files(mount: Mount) -> dict[str, Stamps]:
@@ -79,7 +80,8 @@ class _Finder:
             yield str(script)
             for word in _quoted_words(script) if script.suffix != ".json" else ():
                 near = Path(os.path.normpath(script.parent / word))
-                if os.path.isfile(near) and near not in pending and len(pending) < _MOST_FILES:
+                near = (word.startswith("./") and imported_file(script.parent, word)) or near
+                if os.path.isfile(near) and near not in pending and len(pending) < MOST_FILES:
                     pending += [near] if near.name != "package.json" else []
                 elif not word.startswith((".", "/")):
                     name = package_of(word)

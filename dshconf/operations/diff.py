@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.diff import Change
 from dshconf.analysis.diff import diff as diff_rows
+from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.saved_changes import with_saved_settings
 from dshconf.errors import refusal
+from dshconf.findings import notice
+from dshconf.hints import ADD_LIVE, Command, Option, phrase
 from dshconf.inspection import Inspection
+from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.operations.snapshot import named_snapshot, record_profile
+from dshconf.operations.snapshot import named_snapshot, record_profile, register
+from dshconf.snapshots.fingerprints import aligned
+from dshconf.snapshots.other_files import other_files
 from dshconf.snapshots.summary import summarize
 from dshconf.snapshots.summary_diff import SummaryChange, diff_summaries
+from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
     from dshconf.snapshots.load import Snapshot
@@ -28,9 +36,11 @@ class Comparison(NamedTuple):
 
 
 @operation
-def diff(session: Session, old: str, new: str | None = None) -> Comparison:
+def diff(
+    session: Session, old: str, new: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS
+) -> Comparison:
     """Compare what two arguments name. Alone, a profile is compared without and with the user's layers."""
-    options = session.options
+    options, seconds = session.options, timeout if live else None
     before, after = named_snapshot(session, old), named_snapshot(session, new) if new else None
     if after and options.patches:
         raise refusal("bad-option", "--patch applies to the new side, which is a snapshot", "swap the two sides")
@@ -38,17 +48,24 @@ def diff(session: Session, old: str, new: str | None = None) -> Comparison:
         message = "--no-user-layer, --platform and --env cannot change a snapshot"
         raise refusal("bad-option", message, "take the snapshots with them instead")
     if before or after:
-        return _compare(session, before or old, after or new or (before.profile if before else old))
+        return _compare(session, before or old, after or new or (before.profile if before else old), seconds)
     if new is None:
         whole = session.inspect(old)
-        return _compare(session, whole.bundles_alone(), whole)
-    return _compare(session, session.inspect(old, overlays=(), user_layers=options.user_layers), new)
+        return _compare(session, whole.bundles_alone(), whole, seconds)
+    return _compare(session, session.inspect(old, overlays=(), user_layers=options.user_layers), new, seconds)
 
 
 @operation
-def compare(session: Session, old: Inspection | Snapshot, new: Inspection | Snapshot) -> Comparison:
+def compare(
+    session: Session,
+    old: Inspection | Snapshot,
+    new: Inspection | Snapshot,
+    live: bool = False,
+    timeout: float = BOOT_SECONDS,
+) -> Comparison:
     """Compare two sides that have been read, each with its own options."""
-    return _compare(session, old, new)
+    old, new = (side if isinstance(side, Inspection) else register(session, side) for side in (old, new))
+    return _compare(session, old, new, timeout if live else None)
 
 
 @operation
@@ -58,48 +75,74 @@ def compare_rows(session: Session, old: Inspection, new: Inspection) -> list[Cha
     return diff_rows(before.strict().rows, after.strict().rows)
 
 
-def compare_profiles(before: Inspection, after: Inspection) -> Comparison:
-    """Compare two profiles, as far as they can be read."""
+def compare_profiles(
+    before: Inspection, after: Inspection, mounts: Sequence[Mount | None] = (None, None), *, files: bool = False
+) -> Comparison:
+    """Compare two profiles, as far as they can be read: as these `mounts` show them, and with their other `files`."""
     shared = [layer for layer in before.stack.layers if any(layer is other for other in after.stack.layers)]
-    old, new = (summarize(side, unhashed=shared) for side in (before, after))
+    old, new = (
+        replace(summarize(side, mount, shared), files=other_files(side) if files else ())
+        for side, mount in zip((before, after), mounts, strict=True)
+    )
     changes = diff_rows(before.rows, after.rows)
     if before.saved_settings or after.saved_settings:
         changes = with_saved_settings(changes, before.mount, after.mount)
     return Comparison(diff_summaries(old, new), changes)
 
 
-def _compare(session: Session, old: Profile | Snapshot, new: Profile | Snapshot) -> Comparison:
+def _compare(session: Session, old: Profile | Snapshot, new: Profile | Snapshot, seconds: float | None) -> Comparison:
+    """Compare two sides. Given `seconds`, each profile is booted, for at most so long."""
     if not isinstance(old, str | Inspection):
-        after, names = _recorded_like(session, new, old)
-        summary_changes, changes = _of_snapshots(old, after)
+        after, names = _recorded_like(session, new, old, seconds)
+        summary_changes, changes = _of_snapshots(session, old, after, is_live=seconds is not None)
         placed = [replace(c, origin=names.real(c.origin)) if names and _blames_new(c) else c for c in changes]
         return Comparison(summary_changes, placed)
     if not isinstance(new, str | Inspection):
-        return _of_snapshots(_recorded_like(session, old, new)[0], new)
-    return _of_profiles(session, session.inspect(old).strict(), session.inspect(new).strict())
+        return _of_snapshots(session, _recorded_like(session, old, new, seconds)[0], new, is_live=seconds is not None)
+    return _of_profiles(session, session.inspect(old).strict(), session.inspect(new).strict(), seconds)
 
 
-def _of_profiles(session: Session, before: Inspection, after: Inspection) -> Comparison:
+def _of_profiles(session: Session, before: Inspection, after: Inspection, seconds: float | None) -> Comparison:
     if before.decider.target == after.decider.target:  # then one go decides the expressions of both
         before = replace(before, known_decider=after.decider)
         after.decide_all([*before.rows, *after.rows])
     session.note(*before.caveats, *after.caveats, *after.catalog.notices)
-    return compare_profiles(before, after)
+    mounts = [mount_of(session, side, True, seconds, remember=False) if seconds else None for side in (before, after)]
+    return compare_profiles(before, after, mounts, files=before.stack.selection.home != after.stack.selection.home)
 
 
-def _of_snapshots(before: Snapshot, after: Snapshot) -> Comparison:
-    return Comparison(diff_summaries(before.summary, after.summary), diff_rows(before.rows, after.rows))
+def _of_snapshots(session: Session, before: Snapshot, after: Snapshot, *, is_live: bool) -> Comparison:
+    from dshconf.snapshots.load import restore
+
+    old, new = before.summary, after.summary
+    if old.format != new.format:
+        message = "this snapshot has format 1; a new one would also cover helpers, scripts, settings and skills"
+        session.note(
+            notice(
+                "older-snapshot",
+                f"{message}, and hide more secrets",
+                phrase("take it again with ", Command("snapshot")),
+            )
+        )
+    elif (old.booted_tools is None) != (new.booted_tools is None) or (is_live and old.booted_tools is None):
+        message = "the tools that only a boot lists were not compared, since that takes a boot on both sides"
+        again = phrase("take the snapshot with ", Command("snapshot", options=(Option("live"),)))
+        session.note(notice("not-booted", message, again if is_live else ADD_LIVE))
+    if (record := aligned(after.record, before.record)) is not after.record:
+        after = restore(record, after.profile)
+    changes = diff_rows(before.rows, after.rows)
+    return Comparison(diff_summaries(old, after.summary, changes), changes)
 
 
 def _recorded_like(
-    session: Session, side: Profile | Snapshot, other: Snapshot
+    session: Session, side: Profile | Snapshot, other: Snapshot, seconds: float | None
 ) -> tuple[Snapshot, PortableNames | None]:
     """A profile is recorded for the other side's platform and variables. The names lead back to its files."""
     from dshconf.snapshots.load import restore
 
     if not isinstance(side, str | Inspection):
         return side, None
-    record, names = record_profile(session, side, other)
+    record, names = record_profile(session, side, other, None if other.summary.booted_tools is None else seconds)
     return restore(record, record["profile"]), names
 
 

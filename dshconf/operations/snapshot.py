@@ -12,8 +12,11 @@ from dshconf.findings import cause_of
 from dshconf.installation.home.environment import read_environment
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.snapshots.files import names_a_snapshot, parse_snapshot, read_snapshot, snapshot_text, write_snapshot
+from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
+    from dshconf.analysis.mounting.model import Mount
+    from dshconf.inspection import Inspection
     from dshconf.snapshots.load import Snapshot
     from dshconf.snapshots.portable import PortableNames
     from dshconf.snapshots.row_records import Record
@@ -29,11 +32,13 @@ class Recorded(NamedTuple):
 
 
 @operation
-def snapshot(session: Session, profile: str, output: str | None = None) -> Recorded:
-    """Record a profile, prove that the text reads back, and write it to `output`."""
+def snapshot(
+    session: Session, profile: str, output: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS
+) -> Recorded:
+    """Record a profile, with `live` also the tools of a boot, prove that the text reads back, and write it."""
     from dshconf.snapshots.load import restore
 
-    text = snapshot_text(record_profile(session, profile)[0])
+    text = snapshot_text(record_profile(session, profile, None, timeout if live else None)[0])
     try:
         restored = restore(parse_snapshot(text, profile), profile)
     except DshconfError as error:
@@ -44,23 +49,46 @@ def snapshot(session: Session, profile: str, output: str | None = None) -> Recor
     return Recorded(restored, text, file, file is not None and write_snapshot(file, text))
 
 
-def record_profile(session: Session, profile: Profile, like: Snapshot | None = None) -> tuple[Record, PortableNames]:
-    """Record a profile in memory. Where the options leave them open, platform and variables are those of `like`."""
+def record_profile(
+    session: Session, profile: Profile, like: Snapshot | None = None, boot_seconds: float | None = None
+) -> tuple[Record, PortableNames]:
+    """Record a profile in memory, and given `boot_seconds` boot it too.
+
+    Where the options leave them open, platform and variables are those of `like`.
+    """
     from dshconf.operations.mounting import mount_notices
     from dshconf.snapshots.record import Recording
 
     selection, texts = session.selection(profile), None if isinstance(profile, str) else profile.stack.texts
     if like:
         selection = replace(selection, platform=selection.platform or like.summary.platform)
-    recording = Recording.of(selection, like.summary.env if like else None, texts)
+    recording = Recording.of(selection, like, texts)
     inspection, runtime = session.register(recording.inspection), selection.runtime
     ambient = read_environment(
         selection.inherited, runtime.machine.cwd, selection.home, runtime.behaviour, inspection.stack.texts
     ).values
     session.secrets.learn_variables(ambient)
-    record = recording.record()
+    booted = _booted(session, profile, recording.inspection, boot_seconds, like is None) if boot_seconds else None
+    record = recording.record(booted)
     session.note(*inspection.caveats, *mount_notices(inspection), *recording.ignored(ambient))
     return record, recording.names
+
+
+def _booted(session: Session, profile: Profile, recorded: Inspection, timeout: float, must_start: bool) -> Mount:
+    """Boot with this machine's environment, since servers need their keys, under the variables that are recorded."""
+    from dshconf.analysis.mounting.blockers import boot_blockers
+    from dshconf.operations.mounting import mount_of
+    from dshconf.snapshots.fingerprints import ALONE
+
+    selection = recorded.stack.selection
+    env = {name: value for name, value in selection.env.items() if not ALONE.search(value)}
+    inspection = session.inspect(profile, env=env | dict(session.selection(profile).env), platform=selection.platform)
+    mount = mount_of(session, inspection.bootable(), True, timeout)
+    stops = [stop.finding("error", fatal=True) for _, stop in boot_blockers(mount)]
+    if stops and must_start:
+        raise DshconfError(*stops)
+    session.note(*stops)
+    return mount
 
 
 def load_snapshot(session: Session, path: str | os.PathLike[str]) -> Snapshot:
@@ -68,7 +96,14 @@ def load_snapshot(session: Session, path: str | os.PathLike[str]) -> Snapshot:
     from dshconf.snapshots.load import restore
 
     file = session.machine.expand(path)
-    return restore(read_snapshot(file), str(file))
+    return register(session, restore(read_snapshot(file), str(file)))
+
+
+def register(session: Session, read: Snapshot) -> Snapshot:
+    """Record the secrets that a snapshot of format 1 did not yet hide, so that output masks them."""
+    if read.summary.format == 1:
+        session.secrets.learn(read.composition.entries)
+    return read
 
 
 def named_snapshot(session: Session, word: str) -> Snapshot | None:

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from dshconf.analysis import upgrade as analysis
 from dshconf.analysis.audit.run import audit
+from dshconf.analysis.mounting.model import Mount
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.operations.check import judge
 from dshconf.operations.diff import Comparison, compare_profiles
-from dshconf.operations.mounting import mount_notices
+from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Session, operation
+from dshconf.syntax.limits import BOOT_SECONDS
 
 
 class Upgrade(NamedTuple):
@@ -28,20 +30,20 @@ class Upgrade(NamedTuple):
 
 
 @operation
-def upgrade(session: Session, profile: str) -> Upgrade:
+def upgrade(session: Session, profile: str, live: bool = False, timeout: float = BOOT_SECONDS) -> Upgrade:
     """Compare a profile on its runtime with the same one on `Options.upgrade_to`."""
     before = session.inspect(profile)
     target = find_runtime(session.options.upgrade_to or " ", session.machine, source="--to")
     after = session.inspect(profile, runtime=target)
-    old, new = _side(before), _side(after)
+    old, new = (_side(side, mount_of(session, side, live, timeout, remember=False)) for side in (before, after))
     findings = analysis.upgrade(old, new)
     session.note(*before.boot_errors)
-    for side in (before, after):
-        session.note(*side.stack.runtime_notices, *mount_notices(side))
+    session.note(*before.stack.runtime_notices, *after.stack.runtime_notices)
     stuck = bool(before.boot_errors and after.boot_errors)
-    return Upgrade(profile, old.version, new.version, findings, compare_profiles(before, after), stuck)
+    return Upgrade(
+        profile, old.version, new.version, findings, compare_profiles(before, after, (old.mount, new.mount)), stuck
+    )
 
 
-def _side(inspection: Inspection) -> analysis.Side:
-    risks = audit(inspection.mount).risks
-    return analysis.Side(inspection.composition, inspection.mount, judge(inspection).findings, risks)
+def _side(inspection: Inspection, mount: Mount) -> analysis.Side:
+    return analysis.Side(inspection.composition, mount, judge(inspection, mount).findings, audit(mount).risks)

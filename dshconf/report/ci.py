@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
 
-from dshconf.findings import Finding, Location
-from dshconf.report.presenter import Presenter
+from dshconf.findings import Finding, Location, Related
+from dshconf.report.presenter import Presenter, ShownFinding
 from dshconf.report.terminal import inert
 from dshconf.syntax.values import Mapping
 
@@ -27,19 +27,44 @@ CI_FORMATS: dict[str, Callable[[_WithFindings, Presenter], str]] = {
 }
 
 
-def _relative(file: str) -> str | None:
-    """CI systems match files by their path in the checkout, which is the working directory."""
-    path = Path(file)
-    return path.relative_to(os.getcwd()).as_posix() if path.is_relative_to(os.getcwd()) else None
+def _relative(file: str | None) -> str | None:
+    """Return a file's path in the checkout, which is the working directory. What is installed is not part of it."""
+    if file is None or not Path(file).is_relative_to(os.getcwd()) or not os.path.isfile(file):
+        return None
+    path = Path(file).relative_to(os.getcwd())
+    return None if {"node_modules", "site-packages"} & set(path.parts) else path.as_posix()
 
 
-def _place(location: Location | None) -> list[Mapping]:
-    if location is None or location.file is None:
-        return []
+def _anchored(found: Finding, show: Presenter) -> ShownFinding:
+    """Move a finding to a file of the checkout, since CI systems show no other. Its message keeps the true place."""
+    finding, stack = show.finding(found), show.session.inspections[-1].stack
+    own = finding.location
+    if own and _relative(own.file):
+        return finding
+    layer = show.session.layers.get(own.layer) if own else None
+    places = [
+        *(related.location for related in finding.related),
+        *([layer.bundle.listed_at] if layer and layer.bundle else ()),
+        *(Location(None, file) for layer in stack.layers if not layer.bundle for file in layer.files),
+        manifest := Location(None, str(stack.profile.directory / "package.json")),
+        *(Location(None, file) for file in stack.texts.seen),
+    ]
+    on_disk = own if own and own.file and os.path.isfile(own.file) else manifest
+    place = next((place for place in places if place and _relative(place.file)), on_disk)
+    where = f" ({show.place(own)})" if place != own and show.place(own) else ""
+    return finding._replace(message=finding.message + where, location=place)
+
+
+def _physical(location: Location | None) -> Mapping:
+    assert location and location.file
     relative = _relative(location.file)
     uri = quote(relative, errors="replace") if relative else Path(location.file).absolute().as_uri()
-    region = {"region": {"startLine": location.line}} if location.line else {}
-    return [{"physicalLocation": {"artifactLocation": {"uri": uri}, **region}}]
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": location.line or 1}}}
+
+
+def _full_text(finding: ShownFinding, related: Sequence[Related], show: Presenter) -> str:
+    details = [f"{message} ({show.place(other)})" for other, message in related[:8]]
+    return "\n".join([finding.message, *details, *([f"Next: {finding.hint}"] if finding.hint else [])])
 
 
 def _sarif_text(text: str) -> Mapping:
@@ -55,15 +80,17 @@ def sarif(findings: Sequence[Finding], show: Presenter) -> Mapping:
         {
             "ruleId": finding.rule,
             "level": finding.severity,
-            "message": _sarif_text(f"{finding.message}\nNext: {finding.hint}" if finding.hint else finding.message),
-            "locations": _place(finding.location),
+            "message": _sarif_text(
+                _full_text(finding, [r for r in finding.related if not _relative(r.location.file)], show)
+            ),
+            "locations": [_physical(finding.location)],
             "relatedLocations": [
-                {"id": number, **physical, "message": _sarif_text(message)}
+                {"id": number, **_physical(place), "message": _sarif_text(message)}
                 for number, (place, message) in enumerate(finding.related)
-                for physical in _place(place)
+                if _relative(place.file)
             ],
         }
-        for finding in map(show.finding, findings)
+        for finding in (_anchored(found, show) for found in findings)
     ]
     rules = [{"id": rule} for rule in dict.fromkeys(finding.rule for finding in findings)]
     driver = {"name": "dshconf", "version": version("dshconf"), "rules": rules}
@@ -81,7 +108,7 @@ def github(findings: Sequence[Finding], show: Presenter) -> str:
         return "%0A".join(map(inert, text.replace("%", "%25").split("\n")))
 
     lines = []
-    for finding in map(show.finding, findings):
+    for finding in (_anchored(found, show) for found in findings):
         place = finding.location or Location(None, None)
         fields = {
             "file": place.file and (_relative(place.file) or place.file),
@@ -89,8 +116,7 @@ def github(findings: Sequence[Finding], show: Presenter) -> str:
             "title": finding.rule,
         }
         properties = (f"{k}={escaped(str(v)).replace(':', '%3A').replace(',', '%2C')}" for k, v in fields.items() if v)
-        details = [f"{message} ({show.place(other)})" for other, message in finding.related[:8]]
-        text = "\n".join([finding.message, *details, *([f"Next: {finding.hint}"] if finding.hint else [])])
+        text = _full_text(finding, finding.related, show)
         level = "notice" if finding.severity == "note" else finding.severity
         lines.append(f"::{level} {','.join(properties)}::{escaped(text)}\n")
     return "".join(lines)

@@ -12,6 +12,7 @@ from dshconf.findings import counted
 from dshconf.report.findings import location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.snapshots.fingerprints import FINGERPRINT, POOLED
 from dshconf.syntax.values import JS_KEY, Mapping, Value, dotted, is_js, leaves
 
 SIGNS: dict[str, tuple[str, Style]] = {
@@ -89,15 +90,13 @@ def _value_cells(change: Change, show: Presenter) -> list[Line]:
     before, after = show.inline(change.old, path, 400), show.inline(change.new, path, 400)
     if change.kind != "changed":
         return [[Span(f"{lead} {after if change.kind == 'added' else before}", style), place]]
-    return [
-        [
-            Span(
-                f"{lead} {before} -> {after}{' (a secret changed)' if before == after and '****' in after else ''}",
-                style,
-            ),
-            place,
-        ]
-    ]
+    is_secret = (before == after and "****" in after) or (
+        before != after and FINGERPRINT.sub("", before) == FINGERPRINT.sub("", after)
+    )
+    what = (
+        "this secret changed, or one that is hashed with it" if POOLED.search(str(change.new)) else "a secret changed"
+    )
+    return [[Span(f"{lead} {before} -> {after}{f' ({what})' if is_secret else ''}", style), place]]
 
 
 def _text(value: Value) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from dshconf.analysis.services import Service
 from dshconf.composition.rows import Row
@@ -14,6 +14,7 @@ from dshconf.report.terminal import Line, Span, table
 from dshconf.syntax.values import Mapping
 
 _LAUNCHER = "(launcher)"
+_MOST_EDGES, _MOST_CHARACTERS = 500, 49_900  # Mermaid refuses more, and a diagram cannot raise these limits
 
 
 def _label(row: Row) -> str:
@@ -64,26 +65,42 @@ def services_text(services: Sequence[Service], show: Presenter) -> list[Line]:
 
 
 def services_mermaid(services: Sequence[Service], show: Presenter) -> str:
-    """Node ids are made up, and labels are escaped, so that no name can add to the diagram."""
+    """Draw as much as Mermaid accepts. The rows of the busiest services become one node, and then services go."""
+    most = max((len(rows) for s in services for rows in (s.providers, s.consumers, s.optional)), default=1)
+    while not _fits(lines := _diagram(services, most, show)) and most > 1:
+        most //= 2
+    kept = sorted(services, key=lambda service: service.status == "ok")
+    while not _fits(lines):
+        del kept[len(kept) * 9 // 10 :]
+        lines = [*_diagram(kept, 1, show), f'  more["{len(services) - len(kept)} more services are left out"]']
+    return "\n".join([*lines, "  classDef trouble stroke:#c00,stroke-width:3px", ""])
 
-    def quote(text: str) -> str:
-        return '"' + re.sub(r"[^\w @./:()-]", lambda found: f"#{ord(found[0])};", show.text(text)) + '"'
 
-    nodes: dict[Row, str] = {}
+def _fits(lines: list[str]) -> bool:
+    return sum("->" in line for line in lines) <= _MOST_EDGES and len("\n".join(lines)) <= _MOST_CHARACTERS
+
+
+def _diagram(services: Sequence[Service], most: int, show: Presenter) -> list[str]:
+    """More than `most` rows at one end of a service share a node. Ids are made up, so no name can add to it."""
+    nodes: dict[tuple[Row, ...], str] = {}
     lines = ["flowchart LR"]
 
-    def node(row: Row) -> str:
-        if row not in nodes:
-            nodes[row] = f"r{len(nodes)}"
-            lines.append(f"  {nodes[row]}[{quote(_label(row))}]")
-        return nodes[row]
+    def quote(text: str) -> str:
+        return '"' + re.sub(r"[^\w @./:(),-]", lambda found: f"#{ord(found[0])};", show.text(text)) + '"'
+
+    def ends(rows: Sequence[Row]) -> Iterator[str]:
+        for group in [tuple(rows)] if len(rows) > most else [(row,) for row in rows]:
+            if group not in nodes:
+                nodes[group] = f"r{len(nodes)}"
+                lines.append(f"  {nodes[group]}[{quote(listing(map(_label, group), limit=3))}]")
+            yield nodes[group]
 
     for number, service in enumerate(services):
         name = f"{service.name} in {service.realm}" if service.realm else service.name
         mark = "" if service.status == "ok" else f" ({service.status})"
         lines.append(f"  s{number}([{quote(name + mark)}]){':::trouble' if mark else ''}")
-        edges = [f"  {node(row)} --> s{number}" for row in service.providers]
-        edges += [f"  s{number} --> {node(row)}" for row in service.consumers]
-        edges += [f"  s{number} -.-> {node(row)}" for row in service.optional]
+        edges = [f"  {node} --> s{number}" for node in ends(service.providers)]
+        edges += [f"  s{number} --> {node}" for node in ends(service.consumers)]
+        edges += [f"  s{number} -.-> {node}" for node in ends(service.optional)]
         lines += edges
-    return "\n".join([*lines, "  classDef trouble stroke:#c00,stroke-width:3px", ""])
+    return lines

@@ -8,16 +8,18 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 from dshconf.analysis.diff import Change
+from dshconf.analysis.secrets.masking import MASK
 from dshconf.findings import listing
 from dshconf.report.diff import SIGNS, changes_text
 from dshconf.report.findings import STYLES
 from dshconf.report.markdown import code, fenced, prose
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, table, text_of
+from dshconf.report.terminal import Line, Span, shorten, table, text_of
+from dshconf.snapshots.fingerprints import FINGERPRINT
 from dshconf.snapshots.summary_diff import SummaryChange
 from dshconf.syntax.values import Mapping
 
-_HEADINGS = {"env": "variable", "tool": "tools"}
+_HEADINGS = {"env": "variable", "tool": "tools", "skipped": "skipped patch"}
 
 
 class _Sentence(NamedTuple):
@@ -96,6 +98,12 @@ def _phrase(shift: SummaryChange) -> str:
         return f"reordered to {shift.new} (was {shift.old})"
     if shift.old and shift.new and shift.old.startswith(("sha256:", "scrypt:")):
         return f"{shift.name} has other content{' under the same version' if shift.subject == 'bundle' else ''}"
+    if shift.subject in ("setting", "skipped"):
+        old, new = (text and shorten(FINGERPRINT.sub(MASK, text), 200) for text in (shift.old, shift.new))
+        values = (
+            "a secret, or the end of a long value" if old == new else f"{old} -> {new}" if old and new else old or new
+        )
+        return f"{shift.name} {shift.kind}: {values}"
     if shift.old and shift.new:
         return f"{shift.name} {shift.kind} from {shift.old} to {shift.new}"
     return " ".join(filter(None, (shift.name, shift.old or shift.new, shift.kind)))

@@ -37,6 +37,7 @@ _TITLES = {
     "open-listener": "{row} listens on {0}, with TLS",
     "listener-without-tls": "{row} listens on {0}, without TLS",
     "trusted-hosts": "{row} accepts browsers that reach dsh as {every}",
+    "literal-secret unused": None,
     "literal-secret": "{0} of {row} holds a secret in plain text",
     "starts-program written": "{row} starts the program {1}",
     "starts-program expression": "{row} starts the program that an expression names",
@@ -55,16 +56,25 @@ _TITLES = {
     "undecided bundle": 'bundle "{1}" is listed but not installed, so this audit leaves it out',
     "undecided include": "{row} includes further rows from a file, which this audit leaves out",
 }
+_BEYOND_ROWS = frozenset(
+    {"full-access", "never-asks", "mode-from-environment", "permission-fails", "waived-version-gate"}
+    | {"custom-endpoint", "local-endpoint", "key-over-http", "plain-http"}
+)
 _REACHES = {"network": "the network", "code": "code that cannot be followed"}
 
 
 def stored_title(risk: RiskIdentity) -> str | None:
     """Return the title that format 1 has for this risk, or None for a kind that it did not know."""
     values = risk.values
-    template = _TITLES.get(" ".join((risk.rule, *values[:1]))) or _TITLES.get(risk.rule)
+    template = _TITLES.get(" ".join((risk.rule, *values[:1])), _TITLES.get(risk.rule))
     row = f'row "{risk.row}"' + (f' of preset "{risk.preset}"' if risk.preset else "")
     rest = tuple(_REACHES.get(value, value) if risk.rule == "reaching-expression" else value for value in values[1:])
     return template and template.format(*values, row=row, rest=_listed(rest, 8), every=_listed(values, 20))
+
+
+def is_beyond_rows(rule: str, title: str | None) -> bool:
+    """Tell whether a risk can change while the rows and the code do not: by settings.yaml or compatibility.json."""
+    return rule in _BEYOND_ROWS or title == _TITLES["undecided settings"]
 
 
 def _listed(words: tuple[str, ...], limit: int) -> str:

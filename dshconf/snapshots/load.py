@@ -12,7 +12,7 @@ from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.installation.machine import Variables
 from dshconf.installation.runtime.behaviours import behaviour_of
-from dshconf.snapshots.files import damaged
+from dshconf.snapshots.files import FORMAT, VERSION_KEY, damaged
 from dshconf.snapshots.row_records import Record, Restorer
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary
 
@@ -25,6 +25,7 @@ class Snapshot:
     summary: Summary
     composition: Composition
     rows: list[Row]
+    record: Record
 
     def decider(self) -> Decider:
         return neutral_decider(self.profile, self.summary.runtime, self.summary.platform, self.summary.env)
@@ -52,9 +53,16 @@ def summary_record(summary: Summary) -> Record:
         "env": dict(sorted(summary.env.items())),
         "bundles": parts(summary.bundles),
         "code": parts(summary.code),
+        "files": parts(summary.files),
+        "settings": dict(summary.settings),
+        "skipped": dict(summary.skipped),
         "risks": list(map(_risk_record, summary.risks)),
-        "tools": [{"preset": preset, "names": list(names)} for preset, names in summary.tools.items()],
-    }
+        "tools": _tools_record(summary.tools),
+    } | ({} if summary.booted_tools is None else {"booted-tools": _tools_record(summary.booted_tools)})
+
+
+def _tools_record(tools: Mapping[str | None, tuple[str, ...]]) -> list[Record]:
+    return [{"preset": preset, "names": list(names)} for preset, names in tools.items()]
 
 
 def _risk_record(risk: RecordedRisk) -> Record:
@@ -82,20 +90,25 @@ def restore(record: Record, file: str) -> Snapshot:
         rows = host.rows(record["rows"])
         for folder in record.get("preset-folders", ()):
             rows += Restorer(layers).rows(folder["rows"], folder["preset"])
-        return Snapshot(record["profile"], _summary(record), host.composition, rows)
+        return Snapshot(record["profile"], _summary(record), host.composition, rows, record)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else "it does not have the form of one"
         raise damaged(file, cause) from None
 
 
 def _summary(record: Record) -> Summary:
-    bundles, code = (
+    bundles, code, files = (
         tuple(
             Component(item["name"], item.get("version"), item.get("digest"), item.get("status", "loaded"))
             for item in items
         )
-        for items in (record["bundles"], record["code"])
+        for items in (record["bundles"], record["code"], record.get("files", ()))
     )
-    tools = {item["preset"]: tuple(item["names"]) for item in record["tools"]}
-    risks = tuple(map(_risk, record["risks"]))
-    return Summary(record["runtime"], record["platform"], dict(record["env"]), bundles, code, tools, risks)
+    tools, booted = (
+        {item["preset"]: tuple(item["names"]) for item in items}
+        for items in (record["tools"], record.get("booted-tools", ()))
+    )
+    risks, env = tuple(map(_risk, record["risks"])), dict(record["env"])
+    texts = dict(record.get("settings", {})), dict(record.get("skipped", {}))
+    more = (files, *texts, booted or None, record.get(VERSION_KEY, FORMAT))
+    return Summary(record["runtime"], record["platform"], env, bundles, code, tools, risks, *more)

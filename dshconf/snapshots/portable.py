@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from dshconf.composition.layers import Layer
-from dshconf.composition.patches import url_path
+from dshconf.composition.patches import file_url, url_path
 from dshconf.findings import Location
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
@@ -40,6 +41,9 @@ class PortableNames:
 
     def __init__(self, inspection: Inspection) -> None:
         self._home, self._texts = inspection.stack.selection.home, inspection.stack.texts
+        homes = (self._home, Path(os.path.realpath(self._home)))
+        spellings = {form for home in homes for form in (str(home), home.as_posix(), file_url(str(home))[7:])}
+        self._in_home = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, sorted(spellings)))})(?![\w.-])")
         self.layers = [*inspection.stack.layers, *(folder.layer for folder in inspection.preset_folders)]
         self.files: dict[tuple[str | None, str | None], str] = {}
         for layer in self.layers:
@@ -72,8 +76,13 @@ class PortableNames:
         found = (Location(layer, file, place.line) for (layer, file), name in self.files.items() if name == place.file)
         return next(found, place)
 
+    def from_home(self, text: str) -> str:
+        """Write the paths inside the home from its name. Where a text has that name itself, the `$` is doubled."""
+        text, count = self._in_home.subn(HOME, text.replace(HOME, f"${HOME}"))
+        return text.replace("\\", "/") if count and os.sep == "\\" and text.startswith(HOME) else text
+
     def relocate(self, value: Value, origin: Location) -> Value:
-        """Undo dsh's anchoring of `./x.js`. A path that its author wrote out is the same everywhere, and stays."""
+        """Undo dsh's anchoring of `./x.js`. A path that its author wrote out stays."""
         if isinstance(value, list):
             return [self.relocate(item, origin) for item in value]
         if not isinstance(value, dict):

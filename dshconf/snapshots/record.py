@@ -1,84 +1,110 @@
-"""Record a profile. A fingerprint stands for each secret, so that a change of one shows and the secret does not."""
+"""Record a profile, with a fingerprint for each secret."""
 
 from __future__ import annotations
 
-import hashlib
-import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 
-from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.expressions.decide import expressions_in
+from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.secrets.masking import Secrets
+from dshconf.analysis.skips import skipped_events
 from dshconf.composition.layers import TELEMETRY_SWITCH
-from dshconf.composition.rows import Row
+from dshconf.composition.rows import Row, steps
 from dshconf.findings import Finding, Location, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import read_env_file
+from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ENDPOINTS
-from dshconf.snapshots.load import summary_record
+from dshconf.snapshots.conceal import Concealer
+from dshconf.snapshots.fingerprints import fingerprint, stands_for
+from dshconf.snapshots.load import Snapshot, summary_record
+from dshconf.snapshots.other_files import other_files
 from dshconf.snapshots.portable import PortableNames, isolated
 from dshconf.snapshots.row_records import Record, Recorder
 from dshconf.snapshots.summary import summarize
-from dshconf.snapshots.summary_diff import RecordedRisk, Summary
-from dshconf.syntax.values import KeyPath, Value, is_leaf
+from dshconf.snapshots.summary_diff import tool_names
+from dshconf.syntax.values import KeyPath, Value, dotted, leaves
+from dshconf.syntax.writer import to_flow
 
 _READ_BY_PLUGINS = (TELEMETRY_SWITCH, *(endpoint.variable for endpoint in ENDPOINTS.values() if endpoint.variable))
-
-
-@lru_cache(maxsize=1024)
-def fingerprint(address: str, path: KeyPath, secret: str) -> str:
-    """Hash a secret, slowly to make guessing dear, and salted by its place. Changing it changes the format."""
-    salt = json.dumps(["dshconf-snapshot", address, *path]).encode()
-    digest = hashlib.scrypt(secret.encode("utf-8", "surrogatepass"), salt=salt, n=1 << 13, r=8, p=1, dklen=8)
-    return f"<secret-{digest.hex()}>"
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
     inspection: Inspection
     names: PortableNames
-    secrets: Secrets
+    concealer: Concealer
 
     @staticmethod
-    def of(selection: Selection, recorded: Mapping[str, str] | None = None, texts: Texts | None = None) -> Recording:
-        """Load a profile to record it. `recorded` are an earlier snapshot's variables; `selection.env` wins.
+    def of(selection: Selection, earlier: Snapshot | None = None, texts: Texts | None = None) -> Recording:
+        """Load a profile to record it, with the variables of the earlier snapshot; `selection.env` wins.
 
         Expressions see a secret variable as its fingerprint, since that is all that a later `diff` will have.
         """
-        secrets = Secrets()
-        secrets.learn_variables(selection.env)
+        secrets, recorded = Secrets(), earlier.summary.env if earlier else {}
+        secrets.learn_variables(selection.env, written=True)
         given = {
             name: secrets.redact(value, (name,), partial(fingerprint, "", ("env", name)))
             for name, value in selection.env.items()
+            if not (name in recorded and stands_for(recorded[name], value, "", ("env", name)))
         }
-        inspection = isolated(replace(selection, env={**(recorded or {}), **given}), texts)
+        inspection = isolated(replace(selection, env={**recorded, **given}), texts)
         names = PortableNames(inspection)
         for layer in names.layers:
             for source in () if layer.is_shipped else layer.sources:
                 secrets.learn(source.document.value)
         if file := read_env_file(selection.home, frozenset(), inspection.stack.texts):
             secrets.learn_variables(file.values)
-        return Recording(inspection, names, secrets)
+        return Recording(inspection, names, Concealer(names, secrets, earlier))
 
-    def record(self) -> Record:
-        inspection = self.inspection.strict()
-        recorder = Recorder(self.names.place, self.names.relocate, self._conceal)
+    def record(self, booted: Mount | None = None) -> Record:
+        """Make the record, with the tools of a `booted` mount."""
+        inspection, concealer = self.inspection.strict(), self.concealer
+
+        def conceal(value: Value, address: str, path: KeyPath, origin: Location) -> Value:
+            return value if inspection.mount.inputs.is_shipped(origin) else concealer.value(value, address, path)
+
+        recorder = Recorder(self.names.place, self.names.relocate, conceal)
         tops: dict[str | None, list[Row]] = {}
         for row in inspection.rows:
             if row.parent is None:
                 tops.setdefault(row.preset, []).append(row)
-        record = {
-            "profile": inspection.stack.profile.name,
-            **summary_record(self._concealed(summarize(inspection))),
-            "layers": self._layers(),
-            "rows": recorder.records(tops.pop(None, [])),
-        }
+        tree: Record = {"layers": self._layers(), "rows": recorder.records(tops.pop(None, []))}
         folders = [{"preset": name, "rows": recorder.records(rows, f"{name}:")} for name, rows in tops.items()]
-        return record | ({"preset-folders": folders} if folders else {})
+        tree |= {"preset-folders": folders} if folders else {}
+        settings, skipped = dict(self._settings()), dict(self._skipped())
+        compared = concealer.earlier and {key: value for key, value in concealer.earlier.record.items() if key != "env"}
+        fill = concealer.fingerprints.start(compared)  # they are hashed while the summary is worked out
+        summary = replace(summarize(inspection), settings=settings, skipped=skipped)
+        if concealer.earlier and concealer.as_format_1:
+            known = {name.removesuffix("?") for names in concealer.earlier.summary.tools.values() for name in names}
+            summary = replace(summary, tools=tool_names(inspection.mount, known))
+        else:
+            summary = replace(
+                summary, files=other_files(inspection), booted_tools=tool_names(booted) if booted else None
+            )
+        record: Record = fill(
+            {"profile": inspection.stack.profile.name, **summary_record(concealer.summary(summary)), **tree}
+        )
+        return record
+
+    def _settings(self) -> Iterator[tuple[str, str]]:
+        """Yield the values of settings.yaml. What only the UI reads does not change the agent."""
+        saved = self.inspection.saved_settings
+        sections = {name: item for name, item in saved.file.sections.items() if name[:3] != "ui-"} if saved else {}
+        self.concealer.secrets.learn(sections)
+        for path, value in leaves(self.concealer.value(sections, SETTINGS_FILE)) if sections else ():
+            yield dotted(path), to_flow(value)
+
+    def _skipped(self) -> Iterator[tuple[str, str]]:
+        patches = [e.patch for e in skipped_events(self.inspection.composition) if not e.patch.layer.is_shipped]
+        data = [self.names.relocate(patch.data, patch.location) for patch in patches]
+        for target, patch in steps(data):
+            yield self.concealer.secrets.scrub(target), to_flow(self.concealer.value(patch, f"skipped/{target}"))
 
     def ignored(self, ambient: Mapping[str, str]) -> list[Finding]:
         """Return a notice, if variables that are set here would have mattered."""
@@ -98,42 +124,3 @@ class Recording:
             for layer in self.names.layers
             if layer.patch_count and layer.status == "loaded"
         ]
-
-    def _concealed(self, found: Summary) -> Summary:
-        """The hash of a small bundle would be a fast way to test guesses at a secret in it."""
-        telling = {
-            layer.name
-            for layer in self.names.layers
-            for source in (layer.sources if layer.bundle and not layer.is_shipped else ())
-            if repr(self.secrets.redact(source.document.value)) != repr(source.document.value)
-        }
-        return replace(
-            found,
-            bundles=tuple(
-                part._replace(digest=f"scrypt:{fingerprint(part.name, (), part.digest)[8:-1]}")
-                if part.name in telling and part.digest
-                else part
-                for part in found.bundles
-            ),
-            tools={preset: tuple(map(self.secrets.scrub, names)) for preset, names in found.tools.items()},
-            risks=tuple(map(self._scrubbed, found.risks)),
-        )
-
-    def _scrubbed(self, risk: RecordedRisk) -> RecordedRisk:
-        assert risk.identity
-        scrub, (rule, row, preset, values) = self.secrets.scrub, risk.identity
-        identity = RiskIdentity(rule, row and scrub(row), preset and scrub(preset), tuple(map(scrub, values)))
-        return risk._replace(title=scrub(risk.title), identity=identity)
-
-    def _conceal(self, value: Value, address: str, path: KeyPath, origin: Location) -> Value:
-        if self.inspection.mount.inputs.is_shipped(origin):
-            return value
-        if is_leaf(value):
-            return self.secrets.redact(value, path, partial(fingerprint, address, path))
-        if isinstance(value, list):
-            return [self._conceal(item, address, (*path, n), origin) for n, item in enumerate(value)]
-        hide_key = partial(self.secrets.scrub, replace=partial(fingerprint, address, path))
-        return {
-            hide_key(key) if isinstance(key, str) else key: self._conceal(item, address, (*path, key), origin)
-            for key, item in value.items()
-        }

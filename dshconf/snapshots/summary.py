@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,11 +9,11 @@ from dshconf.analysis.audit.run import audit
 from dshconf.analysis.audit.third_party_code import is_local
 from dshconf.analysis.mounting.model import Mount
 from dshconf.composition.layers import Layer
-from dshconf.composition.patches import url_path
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.installation.packages.digests import bundle_digest, module_digest, package_digest
 from dshconf.installation.packages.entry_points import split_specifier
+from dshconf.snapshots.other_files import local_plugin
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary, tool_names
 
 
@@ -43,7 +42,7 @@ def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Component]:
     taken: set[str] = set()
     for name, package in packages.items():
         if is_local(name):
-            file = Path(os.path.normpath(stack.profile.directory / (url_path(name) if name[:5] == "file:" else name)))
+            file = local_plugin(inspection, name)
             label = next(
                 text for n in range(len(taken) + 1) if (text := file.name + f"#{n + 1}" * bool(n)) not in taken
             )

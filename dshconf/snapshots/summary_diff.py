@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from dshconf.analysis.audit.model import RiskIdentity
+from dshconf.analysis.diff import Change
 from dshconf.analysis.mounting.model import Mount, row_label
 from dshconf.analysis.tools import surfaces
+from dshconf.composition.rows import Row
 from dshconf.findings import Severity
 from dshconf.installation.packages import semver
-from dshconf.snapshots.format_1 import stored_title
+from dshconf.snapshots.files import FORMAT
+from dshconf.snapshots.format_1 import is_beyond_rows, stored_title
+from dshconf.syntax.values import KeyPath, dotted
 
-Aspect = Literal["runtime", "platform", "env", "bundle", "code", "preset", "tool", "risk"]
+Aspect = Literal["runtime", "platform", "env", "bundle", "code", "file", "setting", "skipped", "preset", "tool", "risk"]
 Kind = Literal["added", "removed", "changed", "upgraded", "downgraded", "reordered"]
 
 
@@ -45,6 +49,11 @@ class Summary:
     code: tuple[Component, ...]
     tools: Mapping[str | None, tuple[str, ...]]  # by preset, or under None without presets
     risks: tuple[RecordedRisk, ...]
+    files: tuple[Component, ...] = ()  # such as helpers, scripts and skills
+    settings: Mapping[str, str] = field(default_factory=dict)  # the values of settings.yaml, by their dotted keys
+    skipped: Mapping[str, str] = field(default_factory=dict)  # the patches that dsh skips, by their targets
+    booted_tools: Mapping[str | None, tuple[str, ...]] | None = None  # as `tools`, from a boot
+    format: int = FORMAT
 
 
 @dataclass(frozen=True)
@@ -60,29 +69,69 @@ class SummaryChange:
     severity: Severity | None = None
 
 
-def tool_names(mount: Mount) -> dict[str | None, tuple[str, ...]]:
-    """Return what the model is sent. Tools that only a boot can list have a name with `*` or `?`."""
+def tool_names(mount: Mount, only: Collection[str] | None = None) -> dict[str | None, tuple[str, ...]]:
+    """Return what the model is sent, and of other plugins than dsh's perhaps `only` some tools.
+
+    Tools that only a boot can list have a name with `*` or `?`.
+    """
+
+    def counts(row: Row | None, name: str) -> bool:
+        return only is None or not row or mount.rows[row].source != "source" or name in only
+
     names: dict[str | None, tuple[str, ...]] = {}
     for preset, found in surfaces(mount).items():
-        unsure = []
+        listed = [name for name, row in found.tools if counts(row, name)]
         for row, _, doubtful in found.unknown:
             mounted = mount.rows[row]
             prefix = mounted.package.plugin.tool_prefix(mounted.config)
-            unsure += [f"{prefix}*"] if prefix else []
-            unsure += [f"* (of {row_label(row)})" if name == "*" else f"{name}?" for name in doubtful]
-        names[preset] = tuple(sorted({*found.names, *unsure}))
+            listed += [f"{prefix}*"] if prefix else []
+            listed += [f"* (of {row_label(row)})" if n == "*" else f"{n}?" for n in doubtful if counts(row, n)]
+        names[preset] = tuple(sorted(set(listed)))
     return names
 
 
-def diff_summaries(old: Summary, new: Summary) -> list[SummaryChange]:
-    return [
+def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change] = ()) -> list[SummaryChange]:
+    """Compare what both sides have recorded."""
+    changes = [
         *_conditions(old, new),
         *_parts("bundle", old.bundles, new.bundles),
         *_order(old.bundles, new.bundles),
         *_parts("code", old.code, new.code),
-        *_tools(old.tools, new.tools),
-        *_risks(old.risks, new.risks),
     ]
+    risks = list(_risks(old.risks, new.risks))
+    if old.format == new.format:
+        changes += [*_parts("file", old.files, new.files), *_texts("setting", old.settings, new.settings)]
+        changes += _texts("skipped", old.skipped, new.skipped)
+        if old.booted_tools is not None and new.booted_tools is not None:
+            return [*changes, *_tools(old.booted_tools, new.booted_tools), *risks]
+        return [*changes, *_tools(old.tools, new.tools), *risks]
+    # Format 1 knew less of the same rows and code. That we now know more of them is no change.
+    if not (changes or changes_of_rows):
+        return [risk for risk in risks if is_beyond_rows(risk.name, risk.old or risk.new)]
+    touched = {(row_label(change.row), change.path) for change in changes_of_rows}
+    old_risks, new_risks = (
+        [risk for risk in side.risks if _is_comparable(risk, old, new, touched)] for side in (old, new)
+    )
+    tools = (tool for tool in _tools(old.tools, new.tools) if tool.kind != "changed" and tool.name[:3] != "* (")
+    return [*changes, *tools, *_risks(old_risks, new_risks)]
+
+
+def _is_comparable(risk: RecordedRisk, old: Summary, new: Summary, touched: set[tuple[str, KeyPath]]) -> bool:
+    """Tell whether format 1 had a secret, or else whether its value is new: we may only have learnt to see it."""
+    if risk.rule != "literal-secret" or not risk.identity:
+        return True
+    is_old = any(other.title == stored_title(risk.identity) for other in (*old.risks, *new.risks) if not other.identity)
+    return is_old or any(
+        row == risk.identity.row and risk.identity.values[0].startswith(dotted(path)) for row, path in touched
+    )
+
+
+def _texts(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[SummaryChange]:
+    for name in {**new, **old}:
+        if (was := old.get(name)) != (now := new.get(name)):
+            yield SummaryChange(
+                subject, "added" if was is None else "removed" if now is None else "changed", name, was, now
+            )
 
 
 def _conditions(old: Summary, new: Summary) -> Iterator[SummaryChange]:
@@ -157,6 +206,7 @@ def _risks(old: Sequence[RecordedRisk], new: Sequence[RecordedRisk]) -> Iterator
         return (risk.rule, stored_title(risk.identity)) if has_format_1 else risk.identity
 
     def beyond(ours: Sequence[RecordedRisk], theirs: Sequence[RecordedRisk]) -> Iterator[RecordedRisk]:
+        ours = [risk for risk in ours if not (has_format_1 and risk.identity and stored_title(risk.identity) is None)]
         by_key = {key(risk): risk for risk in ours}
         return (by_key[extra] for extra in (Counter(map(key, ours)) - Counter(map(key, theirs))).elements())
 

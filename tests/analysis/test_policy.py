@@ -115,7 +115,7 @@ def test_what_cannot_be_decided_fails_and_says_why(box):
         accept:
           - {rule: starts-program, reason: reviewed}
         """
-    assert violations(box, policy, "web", "--platform", "linux") == [("policy-undecided", line) for line in (3, 2, 5)]
+    assert violations(box, policy, "web", "--platform", "linux") == [("policy-undecided", line) for line in (3, 5)]
     text = box.dshconf("audit", "web", "--policy", "policy.yml").stdout
     assert "lists its tools only when it starts" in text
     assert "it needs ctx.webStartup" in text
@@ -188,3 +188,70 @@ def test_sarif_points_into_the_checkout(box):
 def test_the_schema_knows_every_rule():
     schema = json.loads((ROOT / "schemas/policy.schema.json").read_text(encoding="utf-8"))
     assert schema["$defs"]["rule"]["enum"] == list(RULES)
+
+
+@pytest.mark.parametrize(
+    ("section", "written", "meant"),
+    [
+        ("tools", "web-*", '"web_*"'),
+        ("tools", "web_.*", '"web_*"'),
+        ("tools", "^web_(fetch|search)$", "each as an entry"),
+        ("tools", "web_fetch, web_search", '"web_fetch" and "web_search"'),
+        ("tools", "web_fetch，web_search", '"web_fetch" and "web_search"'),
+        ("tools", "web_fetch web_search", '"web_fetch" and "web_search"'),
+        ("tools", "WebFetch", '"web_fetch"'),
+        ("tools", "web_＊", '"web_*"'),
+        ("tools", "tool-web", '"web_fetch"'),
+        ("tools", "tool-fs*", '"read"'),
+        ("tools", "@deepseek-ai/dsh-tool-web", '"web_fetch"'),
+        ("tools", "notes", '"mcp__notes__*"'),
+        ("tools", "mcp__notes", '"mcp__notes__*"'),
+        ("tools", "mcp.notes.delete", '"mcp__notes__delete"'),
+        ("tools", "mcp-*", '"mcp__'),
+        ("tools", "网页", "no name can match"),
+        ("packages", "dsh-tool-web", '"@deepseek-ai/dsh-tool-web"'),
+        ("packages", "dsh-tool-*", '"@deepseek-ai/dsh-tool-*"'),
+        ("packages", "tool-web", '"@deepseek-ai/dsh-tool-web"'),
+        ("packages", "deepseek-ai/dsh-mcp-client", '"@deepseek-ai/dsh-mcp-client"'),
+        ("packages", "@deepseek-ai/dsh-tool-web@0.2.1", '"@deepseek-ai/dsh-tool-web"'),
+        ("packages", "mine.js", '"file:mine.js"'),
+        ("bundles", "dsh-experimental-*", '"@deepseek-ai/dsh-experimental-*"'),
+        ("bundles", "@deepseek-ai/dsh-tool-web", "under `packages`"),
+    ],
+)
+def test_a_forbidden_name_that_can_never_match_is_an_error(box, section, written, meant):
+    box.patch("sdk", SERVER + "    - {id: own, name: ./mine.js}\n")
+    box.write("cwd/policy.yml", {section: {"forbid": [written]}})
+    findings = box.json("audit", "sdk", "--policy", "policy.yml", status=1)["findings"]
+    [error] = [finding for finding in findings if finding["severity"] == "error"]
+    assert error["rule"] == "policy-mismatch" and meant in error["message"] + error["hint"]
+
+
+def test_forbidding_what_is_not_there_stays_fine(box):
+    policy = """\
+        tools: {forbid: [pwsh, 'mcp__*', 'mcp_*', 'mcp__github__*', mcp__my-server__delete_all, 'browser_*', 'we[b]']}
+        packages: {forbid: ['dsh-*', '@other/*', some-plugin, 'file:*', '@deepseek-ai/dsh-fs-local']}
+        bundles: {forbid: ['dsh-*', '@deepseek-ai/dsh-experimental-*']}
+        values:
+          - {row: sandbox-policy, key: config.mode, none-of: [danger-full-access]}
+          - {row: agent-default-model, key: config.provider, none-of: [openai, openrouter]}
+          - {row: tool-web, key: disabled, none-of: [true]}
+        """
+    assert violations(box, policy, "sdk", "--platform", "linux") == []
+
+
+@pytest.mark.parametrize(
+    ("row", "key", "written", "meant"),
+    [
+        ("sandbox-policy", "config.mode", "workspace_write", "workspace-write"),
+        ("sandbox-policy", "config.mode", "full-access", "danger-full-access"),
+        ("sandbox-policy", "config.mode", "workspace-write, danger-full-access", "workspace-write and danger"),
+        ("session-log-deepseek", "config.enabled", "true", "true"),
+        ("tool-web", "disabled", "no", "false"),
+        ("agent-default-model", "config.provider", "DeepSeek*", "deepseek-official"),
+    ],
+)
+def test_a_forbidden_value_that_the_key_can_never_have_is_an_error(box, row, key, written, meant):
+    box.write("cwd/policy.yml", {"values": [{"row": row, "key": key, "none-of": [written]}]})
+    error = box.json("audit", "sdk", "--policy", "policy.yml", status=1)["findings"][0]
+    assert error["rule"] == "policy-mismatch" and meant in error["hint"]

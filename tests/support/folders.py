@@ -40,10 +40,10 @@ def _node(script, *arguments, **options):
     subprocess.run(command, check=True, capture_output=True, timeout=600, env=env, **options)
 
 
-def npm_install(name, version):
-    """The node_modules folder that holds a package from npm."""
+def npm_install(name, version, *others):
+    """The node_modules folder that holds a package from npm, and beside it the `others`."""
     npm = next(node_folder().parent.glob("**/node_modules/npm/bin/npm-cli.js"))
-    options = ["--no-audit", "--no-fund", "--ignore-scripts", "--no-package-lock", f"{name}@{version}"]
+    options = ["--no-audit", "--no-fund", "--ignore-scripts", "--no-package-lock", f"{name}@{version}", *others]
     label = f"{name.rpartition('/')[2]}-{version}"
     return installed(label, lambda folder: _node(npm, "install", "--prefix", folder, *options)) / "node_modules"
 

@@ -70,6 +70,12 @@ class Deployment:
     def surfaces(self) -> dict[str | None, Surface]:
         return surfaces(self.mount)
 
+    @property
+    def refused_hosts(self) -> tuple[str, ...]:
+        """Each `host:port` that a trial boot was kept from reaching."""
+        boot = self.mount.boot
+        return boot.observation.refused if boot and boot.observation else ()
+
     def of(self, *plugins: str) -> list[Mounted]:
         """Return the enabled rows of these plugins."""
         return [mounted for mounted in self.enabled if mounted.row.name in plugins]
@@ -85,6 +91,8 @@ class Deployment:
             return f"{prefix.partition('{')[0]}*", f"its MCP server {why}"
         if package.kind == "missing" and row.name and not row.name.startswith(SCOPE) and not package.directory:
             return "*", "its plugin is not installed here"
+        if mounted.stop and mounted.stop.rule == "failed-at-boot" and self.refused_hosts:
+            return "*", "it failed in the trial boot, which has no network"
         if (package.hides_tools or package.kind == "copy") and mounted.may_run and not is_seen:
             return "*", "it runs the profile's own copy" if package.kind == "copy" else _HIDDEN
         return None

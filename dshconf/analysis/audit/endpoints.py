@@ -25,6 +25,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, as_text, dotted, leaves, valu
 
 _ADDRESS_KEY = re.compile(r"(?i)(?:url|uri|endpoint|origin|proxy|api_?base)$")
 _NOT_CALLED = ("publicUrl", "contactFormUrl")
+_GETS_TOKEN = ("inferenceOrigin",)  # the one model address that an account's token may go to
 _MODEL = Endpoint("model")
 
 
@@ -45,7 +46,9 @@ def endpoints(deployment: Deployment) -> Iterator[Fact | Risk]:
     purposes: dict[str, set[str]] = {}
     for call in calls:
         purposes.setdefault(str(call.address or "unknown"), set()).add(call.known.purpose)
-        yield from _judge(deployment, call)
+        # One variable can move several rows.
+        if call.source != call.known.variable or call is next(other for other in calls if other.source == call.source):
+            yield from _judge(deployment, call)
     for place, purpose in (*_mentioned(deployment), *_proxies(deployment)):
         purposes.setdefault(place, {purpose})
     yield _route(deployment, calls)
@@ -70,9 +73,9 @@ def _calls(deployment: Deployment, mounted: Mounted) -> Iterator[_Call]:
         wanted[known.key] = known
     written = (path for path in deployment.paths(mounted) if _ADDRESS_KEY.search(str(path[-1])))
     by_default = ((key,) for key, inner in (known_keys(schema) or {}).items() if "defaultOrigins" in inner)
-    for path in (*written, *by_default):
+    for path in (*written, *(path for path in by_default if path != _GETS_TOKEN)):
         if path[-1] not in _NOT_CALLED and not (known and path == known.key):
-            is_route = row.name == roles.MODEL_ROUTER or path == ("inferenceOrigin",)
+            is_route = row.name == roles.MODEL_ROUTER or path == _GETS_TOKEN
             wanted[path] = _MODEL if is_route else Endpoint(_label(mounted), sends_key=False)
     for path, endpoint in wanted.items():
         setting = deployment.setting(mounted, *path)
@@ -182,9 +185,8 @@ def _route(deployment: Deployment, calls: list[_Call]) -> Fact:
 
 def _tried(deployment: Deployment, named_places: list[str]) -> Iterator[Fact | Risk]:
     """Report the hosts that a boot tried to reach, and that the configuration does not name."""
-    boot = deployment.mount.boot
     named_hosts = {address.host for address in map(read_address, named_places) if address}
-    refused = boot.observation.refused if boot and boot.observation else ()
+    refused = deployment.refused_hosts
     for host in dict.fromkeys(re.sub(r":\d+$", "", target) for target in refused if re.search(r"[.:]", target)):
         if host not in named_hosts and not is_loopback(host):
             yield Fact("endpoints", f"{host} (tried in the trial boot)", True)

@@ -6,15 +6,18 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from dshconf.composition.layers import Layer
 from dshconf.installation.cache import Cache
 from dshconf.installation.files import File, is_packed_name, join, stamp
 from dshconf.installation.machine import Machine
+from dshconf.installation.packages.script_files import CODE_ENDINGS, MOST_FILES
 from dshconf.installation.packages.watched_disk import WatchedDisk
 from dshconf.syntax.document import UnreadableError, decode
 
-_MOST_MODULES, _CACHE = 200, "digests-1"
+_MOST_FOLDERS, _CACHE = 5000, "digests-1"
+_NO_CODE = {"node_modules", "__pycache__", ".git", ".hg", ".svn", ".github", ".idea", ".vscode", ".venv"}
 
 
 def bundle_digest(layer: Layer, machine: Machine) -> str | None:
@@ -66,27 +69,72 @@ def _content(file: Path) -> bytes:
         return b"\0unreadable"
 
 
+def folder_files(folder: Path) -> list[str]:
+    """List a folder's files, hidden and linked ones too."""
+    return [*(name for name in _files(str(folder)) if "__pycache__" not in name), *hidden_files(folder)]
+
+
+def hidden_files(folder: str | Path) -> list[str]:
+    """List the code and the settings that `package_digest` leaves out: below a dot, or behind a link to a folder."""
+    found: list[str] = []
+    pending, seen = [("", False)], {os.path.realpath(folder)}
+    for prefix, is_hidden in pending:
+        try:
+            with os.scandir(os.path.join(folder, prefix)) as listed:
+                entries = sorted((entry for entry in listed if entry.name not in _NO_CODE), key=lambda e: e.name)
+        except OSError:
+            continue
+        for entry in entries:
+            has_dot = entry.name.startswith(".")
+            if os.path.isdir(entry.path):
+                if not (entry.is_symlink() and (real := os.path.realpath(entry.path)) in seen):
+                    seen.update([real] if entry.is_symlink() else [])
+                    pending.append((f"{prefix}{entry.name}/", is_hidden or has_dot or entry.is_symlink()))
+            elif entry.name.endswith((*CODE_ENDINGS, ".json", ".yml", ".yaml", ".md") if is_hidden else CODE_ENDINGS):
+                found += [prefix + entry.name] if is_hidden or has_dot else []
+        if len(pending) > _MOST_FOLDERS:
+            break
+    return found
+
+
+def files_digest(folder: str | Path, names: Iterable[str], without: Path | None = None) -> str:
+    """Hash these files of a folder, `without` the path of this machine that an installer may have put in them."""
+    contents = ((name, _content(Path(folder, name))) for name in names)
+    return _digest(
+        (name, content.replace(os.fsencode(without), b"") if without else content) for name, content in contents
+    )
+
+
 def module_digest(entry: File, machine: Machine) -> str | None:
-    """Hash a local plugin and the files that it imports. Its folder may be the whole home, so cannot count."""
-    disk = WatchedDisk()
-    digest: str | None = disk.cached(Cache(machine, _CACHE), ["module", str(entry)], lambda: _of_modules(entry, disk))
+    """Hash a local plugin and the files that it imports by their whole names. Its folder may be the whole home."""
+    digest: str | None = _modules(entry, machine)["digest"]
     return digest
 
 
-def _of_modules(entry: File, disk: WatchedDisk) -> str | None:
+def module_files(entry: File, machine: Machine) -> list[str]:
+    """List the files that `module_digest` covers."""
+    return list(_modules(entry, machine)["files"])
+
+
+def _modules(entry: File, machine: Machine) -> Any:
+    disk = WatchedDisk()
+    return disk.cached(Cache(machine, _CACHE), ["modules", str(entry)], lambda: _of_modules(entry, disk))
+
+
+def _of_modules(entry: File, disk: WatchedDisk) -> dict[str, Any]:
     from dshconf.syntax.js_module import JsModule
 
-    files, sources = [entry], []
+    files, sources = [entry], {}
     for file in files:
         try:
-            sources.append(source := decode(disk.read(file)).encode())
+            sources[str(file)] = source = decode(disk.read(file)).encode()
         except UnreadableError:
             continue
         module = JsModule(source)
         names = (*(request.specifier for request in module.requests), *module.late_imports)
         near = (join(file.parent, name) for name in names if name.startswith("."))
-        files += [found for found in near if found not in files and len(files) < _MOST_MODULES]
-    return _digest(("", source) for source in sources) if sources else None
+        files += [found for found in near if found not in files and len(files) < MOST_FILES]
+    return {"digest": _digest(("", source) for source in sources.values()) if sources else None, "files": [*sources]}
 
 
 def _digest(files: Iterable[tuple[str, bytes]]) -> str:

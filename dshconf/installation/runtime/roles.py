@@ -74,6 +74,7 @@ _DEEPSEEK = "https://api.deepseek.com"
 _MCP_CLIENT = f"{PREFIX}mcp-client"
 ENDPOINTS = {
     **dict.fromkeys(DEFAULT_ADAPTERS, Endpoint("model", _DEEPSEEK, "DEEPSEEK_BASE_URL")),
+    f"{PREFIX}llm-deepseek-account": Endpoint("model", _DEEPSEEK, "DEEPSEEK_BASE_URL", sends_key=False),
     f"{PREFIX}deepseek-account-platform": Endpoint("account", key=("platformOrigin",)),
     f"{PREFIX}web-search-deepseek": Endpoint("search", _DEEPSEEK, "DEEPSEEK_SEARCH_BASE_URL"),
     f"{PREFIX}web-deepseek-api": Endpoint("search", _DEEPSEEK),

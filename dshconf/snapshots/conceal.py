@@ -1,0 +1,97 @@
+"""Keep secrets and the path of the home out of what a snapshot records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from dshconf.analysis.audit.model import RiskIdentity
+from dshconf.analysis.secrets.masking import Secrets
+from dshconf.composition.rows import own_data
+from dshconf.snapshots.fingerprints import ALONE, Fingerprints, slow_digest, stands_for
+from dshconf.snapshots.load import HOME, Snapshot
+from dshconf.snapshots.portable import PortableNames
+from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary
+from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, is_js, is_leaf, js, value_at
+
+
+@dataclass(frozen=True, eq=False)
+class Concealer:
+    """`earlier` is the snapshot that the record will be compared with. What is the same is hidden as it is there."""
+
+    names: PortableNames
+    secrets: Secrets
+    earlier: Snapshot | None
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
+
+    @property
+    def as_format_1(self) -> bool:
+        return self.earlier is not None and self.earlier.summary.format == 1
+
+    def value(self, value: Value, address: str, path: KeyPath = ()) -> Value:
+        """Return a value of the row at `address`, with a placeholder for each secret."""
+        hide = partial(self.fingerprints.placeholder, address, path)
+        was = value_at(self._earlier_rows.get(address), *path)
+        if isinstance(value, list):
+            return [self.value(item, address, (*path, n)) for n, item in enumerate(value)]
+        if not is_leaf(value):
+            keys = (
+                k if isinstance(k, int) or value_at(was, k) is not ABSENT else self.secrets.scrub(k, hide)
+                for k in value
+            )
+            return {
+                shown: self.value(value[key], address, (*path, key)) for shown, key in zip(keys, value, strict=True)
+            }
+        text, stored = (as_text(each[JS_KEY] if is_js(each) else each) for each in (value, was))
+        is_text = isinstance(value, str) or is_js(value)
+        is_alike = type(was) is type(value) if is_text else ALONE.fullmatch(stored)
+        if is_alike and stands_for(stored, text, address, path):
+            return was
+        if is_text and (portable := self._portable(text)) != text:
+            value = js(portable) if is_js(value) else portable
+            self.secrets.learn(value, path)
+        return self.secrets.redact(value, path, hide)
+
+    def summary(self, found: Summary) -> Summary:
+        scrub = self.secrets.scrub
+
+        def tools(by_preset: Value) -> Value:
+            return by_preset and {preset: tuple(map(scrub, names)) for preset, names in by_preset.items()}
+
+        return replace(
+            found,
+            bundles=tuple(map(self._bundle, found.bundles)),
+            files=tuple(part._replace(name=scrub(part.name)) for part in found.files),
+            tools=tools(found.tools),
+            booted_tools=tools(found.booted_tools),
+            risks=tuple(map(self._risk, found.risks)),
+        )
+
+    def _bundle(self, bundle: Component) -> Component:
+        """The digest of a bundle whose patches hold a secret is a slow one."""
+        was = next((b for b in self.earlier.summary.bundles if b.name == bundle.name), None) if self.earlier else None
+        layers = (layer for layer in self.names.layers if layer.name == bundle.name and not layer.is_shipped)
+        values = [source.document.value for layer in layers for source in layer.sources]
+        is_slow = (
+            was.digest.startswith("scrypt:")
+            if was and was.digest
+            else repr(self.secrets.redact(values)) != repr(values)
+        )
+        return bundle._replace(digest=slow_digest(bundle.name, bundle.digest)) if is_slow and bundle.digest else bundle
+
+    def _risk(self, risk: RecordedRisk) -> RecordedRisk:
+        def scrub(text: str) -> str:
+            return self.secrets.scrub(self._portable(text))
+
+        assert risk.identity
+        rule, row, preset, values = risk.identity
+        identity = RiskIdentity(rule, row and scrub(row), preset and scrub(preset), tuple(map(scrub, values)))
+        return risk._replace(title=scrub(risk.title), identity=identity)
+
+    def _portable(self, text: str) -> str:
+        return text if self.as_format_1 or text.startswith(f"file:{HOME}") else self.names.from_home(text)
+
+    @cached_property
+    def _earlier_rows(self) -> dict[str, Value]:
+        """The rows of a snapshot of format 1, which masked less than we do."""
+        return {row.address: own_data(row) for row in self.earlier.rows} if self.earlier and self.as_format_1 else {}

@@ -1,0 +1,2 @@
+require('./h');
+exports.apply = () => {};

@@ -1,0 +1,1 @@
+- insert: [{id: extra, name: extra, config: {account: Hk3Wd8Qz5Lx2Fv9Gp6Js}}]
