@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import shlex
 import shutil
@@ -57,6 +58,10 @@ def cases() -> Iterator[Case]:
     yield Case("tools sdk --live", "dsh --profile sdk", 1.5, 5)
     for command in ("check web", "snapshot web -o web.snapshot", "diff web --patch mine.yml", "audit web"):
         yield Case(command, DUMP, 2)
+    yield Case("snapshot web --patch servers.yml", DUMP, 3)
+    yield Case(
+        "diff a.snapshot web --patch servers.yml", DUMP, 3, before="snapshot web --patch servers.yml -o a.snapshot"
+    )
     yield Case("upgrade web --runtime OLD --to NEW", DUMP, 3)
     yield Case("set web sandbox-policy config.mode ALTERNATE", DUMP, 2)
     yield Case("undo web", DUMP, 2, before="set web sandbox-policy config.mode read-only")
@@ -87,6 +92,13 @@ def overlays(stage: Stage, rows: int, layers: int) -> list[str]:
             )
             file.write_text("".join(["- insert:\n", *inserted, *changed]), encoding="utf-8")
     return options
+
+
+def server(number: int) -> dict[str, object]:
+    """An MCP row with six values that are masked."""
+    env = {f"SETTING_{n}": f"value-{number}-{n}" for n in range(6)}
+    config = {"transport": "stdio", "serverName": f"s{number}", "command": "node", "env": env}
+    return {"id": f"s{number}", "name": "@deepseek-ai/dsh-mcp-client", "config": config}
 
 
 def older_wheel() -> Path:
@@ -134,6 +146,7 @@ def compare(case: Case) -> list[Cost]:
     """Median times and peak memory of each command. A first round fills caches, unless a single run takes long."""
     with scratch_stage() as stage:
         (stage.cwd / "mine.yml").write_text("- id: sandbox-policy\n  config:\n    mode: read-only\n", encoding="utf-8")
+        (stage.cwd / "servers.yml").write_text(json.dumps([{"insert": list(map(server, range(20)))}]), encoding="utf-8")
         texts = [text for text in (case.before, case.ours, case.against) if text]
         for number in range(200 * (case.home == "200 skills")):
             (folder := stage.home / "skills" / f"skill-{number}").mkdir(parents=True)

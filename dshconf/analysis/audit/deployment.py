@@ -86,9 +86,10 @@ class Deployment:
         An MCP server or a package that is missing here may well be there where this is deployed.
         """
         row, package, is_seen = mounted.row, mounted.package, mounted.seen_in is not None
-        if (prefix := package.plugin.tool_prefix(mounted.config)) and not (is_seen and mounted.tools):
+        prefix = (package.plugin.tool_prefix(mounted.config) or "").partition("{")[0]
+        if prefix and not (is_seen and any(tool.name.startswith(prefix) for tool in mounted.tools)):
             why = "listed no tool in the trial boot" if is_seen else "lists its tools only when it starts"
-            return f"{prefix.partition('{')[0]}*", f"its MCP server {why}"
+            return f"{prefix}*", f"its MCP server {why}"
         if package.kind == "missing" and row.name and not row.name.startswith(SCOPE) and not package.directory:
             return "*", "its plugin is not installed here"
         if mounted.stop and mounted.stop.rule == "failed-at-boot" and self.refused_hosts:
