@@ -77,7 +77,7 @@ class Inspection:
 
     @fact
     def composition(self) -> Composition:
-        return compose(self.stack.layers)
+        return compose(self.stack.layers, self.stack.runtime.behaviour.patch_rules)
 
     @fact
     def composed_rows(self) -> list[Row]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import json
+import mmap
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -49,6 +51,8 @@ def cases() -> Iterator[Case]:
     for pattern in ("*-win_amd64", "*-macosx_*", "*-manylinux_*", "app-*"):  # as far as the tests have installed them
         for folder in filter(Path.is_dir, Path(sys.prefix, "runtimes").glob(pattern)):
             yield Case(f"compose web --runtime {shlex.quote(str(folder))}", "compose web", 1.25, 31)
+    for command in ("compose web", "check web"):
+        yield Case(f"{command} --runtime UNTESTED", command, 1.1, 31)
     yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.33, 5)
     for command in ("compose", "explain", "diff", "check"):
         for larger in ("20000x20", "20000x200"):
@@ -111,12 +115,24 @@ def older_wheel() -> Path:
     return folder
 
 
+def renumbered(stage: Stage) -> Path:
+    """The wheel's executable, calling itself by a number that was not tested."""
+    if not (copy := stage.cwd.with_name("dsh")).exists():
+        shutil.copy(stage.dsh()[0], copy)
+        with copy.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
+            for found in [found.start(1) for found in re.finditer(rb'"version": "0.2.1-rc.(2)"', data)]:
+                data[found] = ord("9")
+    return copy
+
+
 def command_of(text: str, stage: Stage, turn: int) -> list[str]:
     words: list[str] = []
     for word in shlex.split(text):
         rows, _, layers = word.partition("x")
         if rows.isdigit():
             words += overlays(stage, int(rows), int(layers))
+        elif word == "UNTESTED":
+            words.append(str(renumbered(stage)))
         elif word in ("OLD", "NEW"):
             words.append(str(older_wheel()) if word == "OLD" else stage.dsh()[0])
         else:

@@ -1,15 +1,25 @@
-"""Regenerate the catalogs that ship in schemas/catalog, one for each runtime named."""
+"""Regenerate the catalogs that ship in schemas/catalog, one for each runtime named, and their digests."""
 
 from __future__ import annotations
 
 import argparse
+import json
 import sys
 
 from dshconf.errors import DshconfError
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.catalog import shipped_file
+from dshconf.installation.runtime.contents import package_digests, tested_file
 from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.live.build_catalog import save_catalog, survey
+
+
+def record_digests(runtime: Runtime) -> None:
+    """Make this installation a tested one. Its version needs an entry in the table of behaviours."""
+    file = tested_file()
+    entry = {"rules": runtime.digest, "packages": package_digests(runtime)}
+    save_catalog(json.dumps(json.loads(file.read_bytes()) | {runtime.version: entry}, indent=1) + "\n", file)
 
 
 def main() -> int:
@@ -20,6 +30,8 @@ def main() -> int:
     stale = False
     for given in options.runtimes or [None]:
         runtime = find_runtime(given, Machine.current())
+        if not options.check:
+            record_digests(runtime)
         result, file = survey(runtime), shipped_file(runtime.version)
         differs = not file.exists() or file.read_text(encoding="utf-8") != result.text
         stale |= differs

@@ -103,7 +103,8 @@ def saved_settings(
         refusal = _invalid(schema, config, values)
         if not (refusal or behaviour.settings_file):
             refusal = _not_importable(row, schema, config, values, home)
-        if not refusal and row.name == roles.MODEL_ROUTER and not behaviour.saves_flawed_providers:
+        keeps_flawed = behaviour.settings_file and behaviour.defers_provider_flaws  # else one voids the section
+        if not refusal and row.name == roles.MODEL_ROUTER and not keeps_flawed:
             after = defined_providers(merged(config, values))
             changed = {"providers": {key: after[key] for key in defined_providers(values) if key in after}}
             if found := first_flaw(changed, builtin):

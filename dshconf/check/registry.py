@@ -101,7 +101,8 @@ _NOTICES = Group(
     "These go to stderr, and qualify an answer or a launch.",
     {
         "partial": "The answer rests on part of the configuration.",
-        "unknown-version": "This dsh version is not among the tested ones.",
+        "unknown-version": "This dsh is not among the tested ones, so its rules are measured or assumed.",
+        "not-cached": "A measurement could not be kept.",
         "approximate-catalog": "The catalog is another version's.",
         "other-runtime": "An installation that was found was passed over.",
         "desktop-app": "The profile belongs to a desktop app.",
@@ -164,6 +165,7 @@ _REFUSALS = Group(
         "cannot-start": "A program cannot be started.",
         "no-catalog": "dshconf's catalogs are missing.",
         "not-a-catalog": "The output file holds something else.",
+        "dump-failed": "dsh's own dump hung, crashed or printed something else.",
         "survey-failed": "A catalog could not be built.",
         "invalid-profile": "The name cannot be a profile's.",
         "profile-exists": "The name is taken.",
@@ -191,5 +193,10 @@ _REFUSALS = Group(
         "packed-file": "The line is inside the runtime.",
     },
 )
-GROUPS = (_AUDIT, _POLICY, _UPGRADE, _CAUSES, _EDITS, _NOTICES, _REFUSALS)
+_VERIFY = Group(
+    "Verification",
+    "`check --live` adds this finding to those of its rules.",
+    {"runtime-disagrees": "dsh's own dump differs from what dshconf composes. `verify` shows how."},
+)
+GROUPS = (_VERIFY, _AUDIT, _POLICY, _UPGRADE, _CAUSES, _EDITS, _NOTICES, _REFUSALS)
 RULE_IDS = frozenset(RULES).union(*(group.meanings for group in GROUPS))

@@ -9,6 +9,7 @@ from itertools import chain
 
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.accepted import accepts
+from dshconf.check.borrowed import qualified
 from dshconf.check.context import CheckContext
 from dshconf.check.rules import MODULES, RULES
 from dshconf.findings import RANK, Finding, Location, Related
@@ -35,7 +36,8 @@ def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
         place = finding.location or Location(None, None)
         return RANK[finding.severity], order.get(place.file, 0), place.line or 0
 
-    return sorted(_with_packages(_fold(findings), context.mount), key=rank)
+    folded = [qualified(finding, context.mount) for finding in _fold(findings)]
+    return sorted(_with_packages(folded, context.mount), key=rank)
 
 
 def _fold(findings: list[Finding]) -> list[Finding]:

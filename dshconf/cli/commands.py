@@ -20,6 +20,7 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "snapshot": ("snapshot web -o web.snapshot",),
         "diff": ("diff web", "diff web.snapshot web", "diff web web --patch extra.yml"),
         "compose": ("compose web", "compose web --effective --env DSH_PERMISSION_MODE=read-only"),
+        "verify": ("verify web",),
         "preview": ("preview web ./my-plugin", "preview web my-plugin@2.0.0 --live"),
         "upgrade": ("upgrade web --to path/to/newer/dsh",),
     },

@@ -21,7 +21,9 @@ def completer(parameter: str) -> Callable[[typer.Context, str], list[str]] | Non
 
     def complete(ctx: typer.Context, incomplete: str) -> list[str]:
         given = ctx.params
-        session = Session(Options(given.get("home"), given.get("runtime"), tuple(given.get("patch") or ())))
+        session = Session(
+            Options(given.get("home"), given.get("runtime"), tuple(given.get("patch") or ())), measures=False
+        )
         # While an option's value is being typed, the arguments before it are not parsed yet.
         profile = given.get("profile") or next(iter(ctx.args), "web")
         try:

@@ -193,7 +193,7 @@ def catalog_command(
     ] = CATALOG_SECONDS,
     format: FormatOption = "text",
 ) -> None:
-    """Build and cache the plugin catalog for a dsh version that dshconf ships none for. Runs dsh's own plugins."""
+    """Study a dsh that was not tested: what its plugins do, and how it boots. Runs dsh's own plugins."""
     from dshconf.cli.progress import watch_catalog
     from dshconf.operations.catalog import catalog
     from dshconf.report.saved_files import catalog_json, catalog_text

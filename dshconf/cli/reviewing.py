@@ -96,6 +96,17 @@ def compose_command(
     run.answer(compose(run.session, profile, effective=effective), format, text=compose_yaml, json=compose_json)
 
 
+@with_run(without=("platform",))
+def verify_command(
+    run: Run, profile: ProfileArgument, timeout: TimeoutOption = BOOT_SECONDS, format: FormatOption = "text"
+) -> int:
+    """Compare dshconf's rows with dsh's own dump, made in a scratch copy. Runs no plugin. Exits 1 if they differ."""
+    from dshconf.operations.verify import verify
+    from dshconf.report.verify import verify_json, verify_text
+
+    return int(not run.answer(verify(run.session, profile, timeout), format, text=verify_text, json=verify_json).agrees)
+
+
 @with_run()
 def preview_command(
     run: Run,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from dshconf.composition.layers import TELEMETRY_ROW, Layer
 from dshconf.composition.origins import Origins
-from dshconf.composition.patches import nested_rows
+from dshconf.composition.patches import PatchRules, nested_rows
 from dshconf.composition.trace import Event, Inserted, Patch, Replaced, Skipped
 from dshconf.errors import refusal
 from dshconf.findings import Location
@@ -25,6 +25,8 @@ from dshconf.syntax.values import (
     value_at,
 )
 
+_FIRST_RULES = PatchRules()
+
 
 @dataclass(frozen=True, eq=False)
 class Composition:
@@ -34,17 +36,18 @@ class Composition:
     events: list[Event]
     replacements: dict[int, list[Replaced]]  # by id() of the row
     origins: Origins
+    rules: PatchRules = _FIRST_RULES
 
 
-def compose(layers: Iterable[Layer]) -> Composition:
+def compose(layers: Iterable[Layer], rules: PatchRules = _FIRST_RULES) -> Composition:
     """Apply the layers in order over an empty list. The layers themselves are left as they are."""
-    composer = _Composer()
+    composer = _Composer(rules)
     stack = tuple(layers)
     for layer in stack:
         if layer.status != "skipped":
             composer.apply_layer(layer)
     return Composition(
-        stack, composer.entries, composer.touched_by, composer.events, composer.replacements, composer.origins
+        stack, composer.entries, composer.touched_by, composer.events, composer.replacements, composer.origins, rules
     )
 
 
@@ -56,7 +59,8 @@ def _identity(value: Value) -> Hashable:
 
 
 class _Composer:
-    def __init__(self) -> None:
+    def __init__(self, rules: PatchRules) -> None:
+        self.rules = rules
         self.entries: list[Value] = []
         self.touched_by: list[list[Layer]] = []
         self.events: list[Event] = []
@@ -140,10 +144,22 @@ class _Composer:
             self.events.append(Skipped(patch, "name-mismatch", row))
             return ()
         self.remember(position)
+        if "config" in patch.data and self.rules.forgets_old_children:
+            self.forget(nested_rows(row))
         for key, value in list(patch.data.items()):
             if key not in ("id", "insert", "name"):
                 self.write(patch, row, key, value, self.origins.of_key(patch.data, key))
+        if "config" in patch.data and self.rules.indexes_new_children:
+            self.guard(patch, (position,) if any(s.document.aliased for s in patch.layer.sources) else ())
+            for child in nested_rows(row):
+                self.register(patch, child, position, self.depths.get(id(row), 0) + 1)
         return (position,)
+
+    def forget(self, rows: list[Value]) -> None:
+        for row in rows:
+            if isinstance(row, dict) and self.index.get(key := _identity(row.get("id")), (None,))[0] is row:
+                del self.index[key]
+            self.forget(nested_rows(row))
 
     def target(self, patch: Patch) -> tuple[Mapping | None, int]:
         return self.index.get(_identity(patch.data["id"]), (None, 0))
@@ -167,7 +183,7 @@ class _Composer:
             put_indexes_first(row)
 
     def register(self, patch: Patch, row: Value, position: int, depth: int) -> None:
-        """The last row indexed wins an id. A replaced `config` is never indexed, and its old rows never leave."""
+        """The last row indexed wins an id."""
         if depth > limits.GROUP_NESTING:
             message = f"this patch nests groups deeper than dshconf's limit of {limits.GROUP_NESTING} levels"
             raise refusal("beyond-dshconf", message, "insert the rows into a group further up", patch.location)

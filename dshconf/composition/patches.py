@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import ModuleType
+from typing import NamedTuple
 
 from dshconf.syntax.document import Document, UnreadableError, split_lines
-from dshconf.syntax.values import ABSENT, Mapping, Value, truthy
+from dshconf.syntax.values import ABSENT, Mapping, Value, is_js, truthy
 
 ROW_KEYS = ("id", "name", "config", "disabled", "group", "inject", "intercept", "isolate")
 PATCH_KEYS = (*ROW_KEYS, "insert")
 _URL_SAFE = "/!$&'()*+,;=:@"
+
+
+class PatchRules(NamedTuple):
+    """What becomes of a group's children when a patch replaces its `config`. Up to 0.2.2 the index is left as it is."""
+
+    indexes_new_children: bool = False
+    forgets_old_children: bool = False
 
 
 def nested_rows(row: Value) -> list[Value]:
@@ -73,6 +81,34 @@ def patch_fault(document: Document, index: int, *, strict_insert: bool) -> Unrea
         cause = "`__proto__` changes a row's JavaScript prototype, which dshconf cannot follow"
         return UnreadableError("beyond-dshconf", cause, "remove the key", document.line_of(index, "__proto__"))
     return None
+
+
+def rejected_option(row: Mapping) -> tuple[str, str] | None:
+    """Return the key for which a dsh after 0.2.2 rejects a row, and the form that it wants."""
+
+    def is_mapping(value: Value) -> bool:
+        return isinstance(value, dict) and not is_js(value)
+
+    forms: dict[str, tuple[str, Callable[[Value], bool]]] = {
+        "id": ("text", lambda value: isinstance(value, str)),
+        "name": ("text", lambda value: isinstance(value, str)),
+        "group": ("true or false", lambda value: isinstance(value, bool)),
+        "disabled": ("true, false or a `!!js` expression", lambda value: isinstance(value, bool) or is_js(value)),
+        "inject": (
+            "a list of names or a mapping",
+            lambda value: is_mapping(value) or (isinstance(value, list) and all(isinstance(n, str) for n in value)),
+        ),
+        "intercept": ("a mapping", is_mapping),
+        "isolate": (
+            "a mapping to `true` or to labels",
+            lambda value: is_mapping(value) and all(v is True or isinstance(v, str) for v in value.values()),
+        ),
+    }
+    if row.get("group") is True and not isinstance(row.get("config"), list):
+        return "config", "a list of rows, even an empty one"
+    return next(
+        ((key, form) for key, (form, fits) in forms.items() if row.get(key) is not None and not fits(row[key])), None
+    )
 
 
 def anchor_names(patches: list[Mapping], file: str, *, absolute: bool, paths: ModuleType = os.path) -> None:

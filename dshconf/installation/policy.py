@@ -14,7 +14,7 @@ from dshconf.findings import Finding, Location, did_you_mean, listing
 from dshconf.installation.data import data_dir
 from dshconf.installation.files import Texts
 from dshconf.syntax.document import Document, UnreadableError
-from dshconf.syntax.jsyaml import JsYaml
+from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import KeyPath, Value, as_text, dotted, is_js, leaves, value_at
 
@@ -41,9 +41,9 @@ def strict_policy_file() -> Path:
     return data_dir("schemas") / "policies" / f"{STRICT}.yml"
 
 
-def read_policy(file: Path, texts: Texts, js_yaml: JsYaml | None = None) -> Policy:
+def read_policy(file: Path, texts: Texts, parser: QuickJsReader | None = None) -> Policy:
     try:
-        policy = Policy(str(file), read_yaml(texts.read(file), js_yaml))
+        policy = Policy(str(file), read_yaml(texts.read(file), parser))
     except UnreadableError as error:
         place = Location(None, str(file), error.line)
         raise refusal(_RULE, f"the policy cannot be read: {error.cause}", error.hint, place) from None

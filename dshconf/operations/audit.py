@@ -38,7 +38,7 @@ def audit(
     stack, runtime, demands = inspection.stack, inspection.stack.runtime, None
     if policy is not None:
         file = strict_policy_file() if policy == STRICT else runtime.machine.expand(policy)
-        demands = read_policy(file, stack.texts, runtime.js_yaml)
+        demands = read_policy(file, stack.texts, runtime.patch_parser)
     session.note(*inspection.caveats)
     found = analysis.audit(mount_of(session, inspection, live, timeout), demands)
     return Audited(found, f"{stack.profile.name} on {inspection.decider.target.platform} with dsh {runtime.version}")

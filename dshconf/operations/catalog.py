@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dshconf.installation.runtime.catalog import cached_file, load_catalog, shipped_file
+from dshconf.findings import listing, notice
+from dshconf.installation.runtime.catalog import cached_file, load_catalog
+from dshconf.installation.runtime.knowledge import keep_knowledge
 from dshconf.operations.session import Session, operation
 from dshconf.running.live.build_catalog import check_replaceable, save_catalog, survey
+from dshconf.running.measure.boot_probes import measure_boots
 
 # Is called with the version before a build, and gives the function that takes the plugins done and their total.
 WatchBuild = Callable[[str], Callable[[int, int], None] | None]
@@ -27,10 +31,10 @@ class CatalogFile(NamedTuple):
 @operation
 def catalog(session: Session, output: str | None, rebuild: bool, timeout: float, watch: WatchBuild) -> CatalogFile:
     """Build a catalog into `output`, or into the cache if the runtime has none yet."""
-    runtime = session.runtime()
+    runtime = session.runtime(again=True)
     known = load_catalog(runtime)
-    is_shipped = known.file == shipped_file(runtime.version)
-    if output is None and (is_shipped or not (rebuild or known.approximate)):
+    is_shipped = runtime.knowledge.is_tested
+    if output is None and (is_shipped or (known.file == cached_file(runtime) and not rebuild)):
         idle = [name for name in known.names if (plugin := known.plugin(name)) and not plugin.observed]
         return CatalogFile(runtime.version, "shipped" if is_shipped else "cached", known.file, len(known.names), idle)
     file = cached_file(runtime) if output is None else session.machine.expand(output)
@@ -38,4 +42,11 @@ def catalog(session: Session, output: str | None, rebuild: bool, timeout: float,
         check_replaceable(file)
     built = survey(runtime, timeout=timeout, on_progress=watch(runtime.version))
     save_catalog(built.text, file)
+    if not is_shipped:
+        session.tell(notice("progress", "measuring the behaviours that only a boot shows..."))
+        keep_knowledge(runtime := replace(runtime, known=measure_boots(runtime)))
+        if assumed := runtime.knowledge.assumed:
+            session.note(
+                notice("unknown-version", f"still assumed from {runtime.knowledge.closest}: {listing(assumed)}")
+            )
     return CatalogFile(runtime.version, "built", file, built.plugins, sorted(built.unobserved))

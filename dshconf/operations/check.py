@@ -46,6 +46,10 @@ def check(session: Session, profile: Profile, live: bool, timeout: float, ignore
     check_ignored(inspection, ignore)
     session.note(*inspection.stack.runtime_notices)  # its other warnings are findings here
     checked = judge(inspection, mount_of(session, inspection, live, timeout, recall=True), ignore)
+    if live:
+        from dshconf.operations.verify import disagreement
+
+        checked = checked._replace(findings=[*disagreement(session, inspection, timeout), *checked.findings])
     return checked._replace(findings=_with_fix_hints(inspection, checked.findings)) if checked.findings else checked
 
 

@@ -46,7 +46,7 @@ def set_value(
     """Change one value of a row to `text`, read in the given form."""
     from dshconf.editing.text.keys import parse_value
 
-    value = parse_value(text, form, session.selection(profile).runtime.js_yaml)
+    value = parse_value(text, form, session.selection(profile).runtime.patch_parser)
     session.secrets.learn(value, tuple(key.split(".")))
     return _change_row(session, profile, edit, "set", key, value)
 

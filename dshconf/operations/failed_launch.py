@@ -19,6 +19,15 @@ from dshconf.syntax.values import value_at
 _MOST_CAUSES = 3
 
 
+def assumed_errors(inspection: Inspection) -> list[Finding]:
+    """List the errors that stop the boot by a rule not shown to be this runtime's. No dump reads a .env."""
+    known = inspection.stack.runtime.knowledge
+    return [
+        *(() if known.is_tested else inspection.environment.problems),
+        *(() if known.composes_alike else inspection.stack.fatal),
+    ]
+
+
 def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> list[Finding]:
     """Return the findings that explain a failed launch. They are predictions, which is why dsh got to try first."""
     from dshconf.operations.check import judge
@@ -35,10 +44,13 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
         # It looks for its native modules in \snapshot on the current drive, and has them only in C:\snapshot.
         message = f'if dsh said "Module not found" of a file in {drive}\\snapshot, its wheel needs to start on drive C:'
         notes.append(notice("workaround", message, "start it in a folder on C:, or install dsh from npm"))
-    booted = Inspection(stack).with_layers(plan.layers)
+    booted = Inspection(stack)
+    if plan.shadow or not assumed_errors(booted):
+        booted = booted.with_layers(plan.layers)
     booted = booted.in_shadow() if plan.shadow else booted
     try:
-        known = [f for f in judge(booted).findings if f.severity == "error" and f not in booted.boot_errors]
+        confirmed = [problem for problem in booted.boot_errors if problem not in assumed_errors(booted)]
+        known = [f for f in judge(booted).findings if f.severity == "error" and f not in confirmed]
         stuck = any(note.rule == "wheel-workaround" for note in mount_notices(booted))
     except DshconfError:
         return notes

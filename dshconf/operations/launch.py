@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import notice
+from dshconf.findings import cause_of, notice
 from dshconf.inspection import Inspection
-from dshconf.operations.failed_launch import after_failure, ways_out
+from dshconf.operations.failed_launch import after_failure, assumed_errors, ways_out
 from dshconf.operations.session import Session, operation
 from dshconf.running.launch.plan import LaunchPlan, check_arguments, check_launchable
 from dshconf.running.process.foreground import run_foreground
@@ -80,11 +80,22 @@ def launch(session: Session, plan: LaunchPlan, consent: Callable[[], bool]) -> i
 def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPlan:
     stack = inspection.stack
     problems = [*inspection.environment.problems, *stack.fatal]
-    # dsh may well accept a file that is past our own size limit, so it gets to try.
-    unchecked = [problem for problem in problems if problem.rule == "beyond-dshconf"]
+    # dsh may well accept a file that is past our own size limit, or that only an assumed rule refuses. It gets to try.
+    unchecked = [
+        problem for problem in problems if problem.rule == "beyond-dshconf" or problem in assumed_errors(inspection)
+    ]
     if fatal := [problem for problem in problems if problem not in unchecked]:
         raise DshconfError(*fatal, *ways_out(stack, fatal, arguments))
-    notices = [notice(p.rule, f"not checked: {p.message}", location=p.location) for p in unchecked]
+    notices = [
+        notice(
+            p.rule,
+            f"not confirmed, so dsh gets to try: {cause_of(p)}"
+            if p.rule != "beyond-dshconf"
+            else f"not checked: {p.message}",
+            location=p.location,
+        )
+        for p in unchecked
+    ]
     return LaunchPlan(stack, stack.selection.overlays, arguments, notices=tuple(notices))
 
 

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSp
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding
+from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.knowledge import keep_knowledge
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.options import Options
 
@@ -45,6 +46,7 @@ class Session:
     on_notices: Callable[..., None] | None = None  # takes those that cannot wait; without it, all wait for the result
     watch_boot: WatchBoot | None = None
     runtime_option: str = "--runtime"  # as the front end calls it
+    measures: bool = True  # a runtime that was not tested; without it, what can be read of one has to do
     given_machine: Machine | None = None  # by default this one
     runtimes: dict[bool, Runtime] = field(default_factory=dict)  # those found, by whether it was for `desktop`
     secrets: Secrets = field(default_factory=Secrets, init=False)
@@ -56,12 +58,27 @@ class Session:
     def machine(self) -> Machine:
         return (self.given_machine or Machine.current()).with_home(self.options.home)
 
-    def runtime(self, profile: str | None = None) -> Runtime:
+    def runtime(self, profile: str | None = None, *, again: bool = False) -> Runtime:
         """Find the dsh that starts a profile. For `desktop` that may be an app's own."""
         if (is_desktop := profile == DESKTOP_PROFILE) not in self.runtimes:
             found = find_runtime(self.options.runtime, self.machine, profile, source=self.runtime_option)
-            self.runtimes[is_desktop] = found
+            self.runtimes[is_desktop] = self.measured(found, again=again)
         return self.runtimes[is_desktop]
+
+    def measured(self, runtime: Runtime, *, again: bool = False) -> Runtime:
+        """Measure the rules of a runtime that is new to us. With `again`, a failure to do so is not waited out."""
+        if not (self.measures and (runtime.knowledge.needs_probing or (again and runtime.knowledge.failure))):
+            return runtime
+        from dshconf.running.measure.dump_probes import measure_dumps
+
+        self.tell(
+            notice("progress", f"measuring the rules of dsh {runtime.version}, with its dump in a scratch folder...")
+        )
+        runtime = replace(runtime, known=measure_dumps(runtime))
+        if not keep_knowledge(runtime):
+            message = f"{self.machine.cache_dir} cannot be written, so every command has to measure again"
+            self.note(notice("not-cached", message, "set XDG_CACHE_HOME to a folder that you may write"))
+        return runtime
 
     def selection(self, profile: Profile) -> Selection:
         """Resolve the options for one profile."""

@@ -33,7 +33,7 @@ class Upgrade(NamedTuple):
 def upgrade(session: Session, profile: str, live: bool = False, timeout: float = BOOT_SECONDS) -> Upgrade:
     """Compare a profile on its runtime with the same one on `Options.upgrade_to`."""
     before = session.inspect(profile)
-    target = find_runtime(session.options.upgrade_to or " ", session.machine, source="--to")
+    target = session.measured(find_runtime(session.options.upgrade_to or " ", session.machine, source="--to"))
     after = session.inspect(profile, runtime=target)
     old, new = (_side(side, mount_of(session, side, live, timeout, remember=False)) for side in (before, after))
     findings = analysis.upgrade(old, new)

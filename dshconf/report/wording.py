@@ -10,7 +10,7 @@ from dshconf.options import Options
 from dshconf.report.shell import shell_words
 
 _EDITS = ("set", "unset", "enable", "disable", "undo", "bundle")
-_BOOTS = ("launch", "bisect")
+_BOOTS = ("launch", "bisect", "verify")
 _IN_PYTHON = {
     "live": "live=True",
     "no-turn": "turn=False",

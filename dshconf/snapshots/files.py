@@ -10,7 +10,7 @@ from pathlib import Path
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location
 from dshconf.installation.files import exists, is_file, read_bytes, replacing
-from dshconf.installation.runtime.behaviours import BEHAVIOURS
+from dshconf.installation.runtime.behaviours import COMING_PROFILES, NEWEST
 from dshconf.syntax import libyaml
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.values import Mapping, expansion_fault
@@ -27,7 +27,11 @@ def names_a_snapshot(word: str, cwd: Path, home: Path) -> bool:
     """Return whether an argument names a snapshot. A profile wins over a file of its name, which `./` then reaches."""
     if "/" in word or "\\" in word:
         return True
-    if "\0" in word or word in BEHAVIOURS[0].templates or exists(home / "profiles" / word / "package.json"):
+    if (
+        "\0" in word
+        or word in (*NEWEST.templates, *COMING_PROFILES)
+        or exists(home / "profiles" / word / "package.json")
+    ):
         return False
     return is_file(cwd / word) or word.endswith(".snapshot")
 

@@ -11,7 +11,6 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.installation.machine import Variables
-from dshconf.installation.runtime.behaviours import behaviour_of
 from dshconf.snapshots.files import FORMAT, VERSION_KEY, damaged
 from dshconf.snapshots.row_records import Record, Restorer
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary
@@ -28,13 +27,12 @@ class Snapshot:
     record: Record
 
     def decider(self) -> Decider:
-        return neutral_decider(self.profile, self.summary.runtime, self.summary.platform, self.summary.env)
+        return neutral_decider(self.profile, self.summary.profile_context, self.summary.platform, self.summary.env)
 
 
-def neutral_decider(profile: str, runtime: str, platform: str, env: Mapping[str, str]) -> Decider:
+def neutral_decider(profile: str, has_context: bool, platform: str, env: Mapping[str, str]) -> Decider:
     """Return a decider for a machine of which only the platform and these variables are known."""
     home = f"/{HOME}"
-    has_context = behaviour_of(runtime)[0].profile_context
     env = Variables(platform, env)
     return Decider(
         BootConditions(platform, env, "/$PWD", "/$HOME", home, profile, f"{home}/profiles/{profile}", has_context)
@@ -49,6 +47,7 @@ def summary_record(summary: Summary) -> Record:
 
     return {
         "runtime": summary.runtime,
+        "profile-context": summary.profile_context,
         "platform": summary.platform,
         "env": dict(sorted(summary.env.items())),
         "bundles": parts(summary.bundles),
@@ -111,4 +110,6 @@ def _summary(record: Record) -> Summary:
     risks, env = tuple(map(_risk, record["risks"])), dict(record["env"])
     texts = dict(record.get("settings", {})), dict(record.get("skipped", {}))
     more = (files, *texts, booted or None, record.get(VERSION_KEY, FORMAT))
-    return Summary(record["runtime"], record["platform"], env, bundles, code, tools, risks, *more)
+    # Format 1 went by the number.
+    has_context = record.get("profile-context", not str(record["runtime"]).startswith(("0.0.", "0.1.", "0.2.0")))
+    return Summary(record["runtime"], record["platform"], env, bundles, code, tools, risks, *more, has_context)

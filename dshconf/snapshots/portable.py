@@ -31,7 +31,7 @@ def isolated(selection: Selection, texts: Texts | None = None) -> Inspection:
     return Inspection(
         load_stack(replace(selection, runtime=runtime), texts),
         known_environment=Environment(Variables(platform, selection.env), None, None),
-        known_decider=neutral_decider(selection.profile, runtime.version, platform, selection.env),
+        known_decider=neutral_decider(selection.profile, runtime.behaviour.profile_context, platform, selection.env),
         sees_machine=False,  # which are installed is a fact of this machine
     )
 

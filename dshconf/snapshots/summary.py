@@ -33,7 +33,8 @@ def summarize(inspection: Inspection, mount: Mount | None = None, unhashed: Sequ
     risks = tuple(RecordedRisk(r.rule, r.severity, r.title, r.identity) for r in audit(mount).risks)
     code = tuple(sorted(_code(inspection, {bundle.name for bundle in bundles}), key=lambda part: part.name))
     platform = inspection.decider.target.platform
-    return Summary(stack.runtime.version, platform, stack.selection.env, bundles, code, tool_names(mount), risks)
+    facts = stack.runtime.version, platform, stack.selection.env, bundles, code, tool_names(mount), risks
+    return Summary(*facts, profile_context=stack.runtime.behaviour.profile_context)
 
 
 def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Component]:

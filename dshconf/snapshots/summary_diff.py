@@ -54,6 +54,7 @@ class Summary:
     skipped: Mapping[str, str] = field(default_factory=dict)  # the patches that dsh skips, by their targets
     booted_tools: Mapping[str | None, tuple[str, ...]] | None = None  # as `tools`, from a boot
     format: int = FORMAT
+    profile_context: bool = True  # whether its runtime shows `!!js` a profileContext
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import partial
 from dshconf.syntax import limits
 from dshconf.syntax.boundaries import DASH, find_entries
 from dshconf.syntax.document import Document, LineTable, UnreadableError, looks_like_utf16, split_lines, utf16_error
-from dshconf.syntax.jsyaml import JsYaml
+from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, expansion_fault
 
@@ -27,7 +27,7 @@ class Damage:
     error: UnreadableError
 
 
-def read_entries(text: str, second_opinion: JsYaml | None) -> tuple[Document, list[Damage]]:
+def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Document, list[Damage]]:
     """Return every entry that parses, as one document with the file's own line numbers, and the rest as damage."""
     lines = split_lines(text)
     if looks_like_utf16(text):
@@ -75,7 +75,7 @@ def read_entries(text: str, second_opinion: JsYaml | None) -> tuple[Document, li
     return Document(entries, table, text, aliased), damage
 
 
-def _is_patch(second_opinion: JsYaml | None, lines: Sequence[str]) -> bool:
+def _is_patch(second_opinion: QuickJsReader | None, lines: Sequence[str]) -> bool:
     try:
         value = read_yaml("\n".join([*lines, ""]), second_opinion).value
     except UnreadableError as error:

@@ -27,6 +27,14 @@ class QuickJsReader(ABC):
     def load(self, context: Any) -> bool:
         """Put the parser into a new context, and tell whether the installation has it."""
 
+    def doubts(self, text: str) -> bool:
+        """Tell whether a text has a form on which this parser differs from libyaml in a way that js-yaml does not."""
+        return False
+
+    def doubts_layout(self, text: str) -> bool:
+        """Likewise for forms that it may refuse, which need no asking in a file that dsh ships."""
+        return False
+
     def read(self, text: str) -> Document | None:
         """Return the document as dsh reads it, or None if the parser cannot be run here."""
         context = self._context()

@@ -16,6 +16,7 @@ SCRIPT_PUNCTUATION = 300_000  # brackets, commas and the like in a browser scrip
 PACKAGE_BYTES = 256 * 1024 * 1024  # of a previewed archive, unpacked, or folder
 PACKAGE_FILES = 50_000
 INSTALL_SECONDS = 300.0  # for pnpm to fetch a previewed package
+MEASURE_SECONDS = 13.0  # for all the dumps that measure a dsh which was not tested
 BOOT_SECONDS = 60.0  # for a trial boot, unless the user gives another time
 CATALOG_SECONDS = 600.0  # likewise, for building a catalog
 

@@ -43,7 +43,7 @@ def _parse(text: str, second_opinion: QuickJsReader | None, always_ask: bool) ->
             return _bounded(exact)
         raise
     ask = fast.doubt or (always_ask and len(text) <= _LARGEST_ALWAYS_ASKED)
-    if second_opinion and ask and (exact := second_opinion.read(text)):
+    if second_opinion and (ask or second_opinion.doubts(text)) and (exact := second_opinion.read(text)):
         return _bounded(exact)
     return fast
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Final, TypeAlias
 
 from dshconf.syntax import limits
@@ -111,6 +111,15 @@ def jsonable(value: Value) -> Value:
     if isinstance(value, float):
         return (value or 0) if math.isfinite(value) else None
     return None if value is ABSENT else value
+
+
+def map_strings(value: Value, change: Callable[[str], str]) -> Value:
+    """Return a copy in which each text value has been through `change`."""
+    if isinstance(value, dict):
+        return {key: map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def children(value: Value) -> Iterator[tuple[str | int, Value]]:

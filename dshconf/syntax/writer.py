@@ -20,7 +20,7 @@ _NOT_ONE_LINE = re.compile(f"[\t\n{_HIDDEN}]")
 _NOT_PLAIN = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`\s]|^\.\.\.|: | #|[:\s]$""")
 _NOT_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}?]")
 # Strings that dsh reads as text but other YAML readers do not.
-_MISLEADING = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[-+]?[0-9][-0-9_:.]*")
+_MISLEADING = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[-+]?[0-9][-0-9_:.]*|[-+]?[0-9.]+[eE][-+]?[0-9]+|\+\.[0-9]+")
 
 
 def to_yaml(value: Value, indent: int = 0) -> str:

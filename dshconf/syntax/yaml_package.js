@@ -24,6 +24,7 @@ function beside(path, name) {
 }
 
 const yaml = load("index.js");
+const EXPRESSION = { tag: "tag:yaml.org,2002:js", resolve: (source) => ({ __jsExpr: source }) };
 
 // The package's own messages may quote the text, which can be a secret. These are the words that causes.py knows.
 const REASONS = {
@@ -37,6 +38,7 @@ const REASONS = {
 
 function reasonOf({ code, message }) {
   const quote = /^Missing closing (["'])quote/.exec(message);
+  if (code === "TAG_RESOLVE_FAILED") return `unknown tag !<${message.split(" ").at(-1)}>`;
   if (quote) return `the text ends within a ${quote[1] === '"' ? "double" : "single"} quoted value`;
   return REASONS[code] ?? code.toLowerCase().replaceAll("_", " ");
 }
@@ -47,8 +49,9 @@ function readYaml(text) {
     const { line, col } = lineCounter.linePos(offset);
     return JSON.stringify({ reason, line: line - 1, column: col - 1 });
   };
-  const document = yaml.parseDocument(text, { lineCounter, prettyErrors: false, logLevel: "error" });
-  const [first] = document.errors;
+  const dialect = globalThis.readsPatches ? { schema: "core", customTags: [EXPRESSION] } : {};
+  const document = yaml.parseDocument(text, { lineCounter, ...dialect, prettyErrors: false, logLevel: "error" });
+  const [first] = [...document.errors, ...(globalThis.readsPatches ? document.warnings : [])];
   if (first) {
     // A line that is indented too far joins the value above it, and is found only where that starts.
     const hasJoined = document.errors.find(({ code }) => code === "MULTILINE_IMPLICIT_KEY");

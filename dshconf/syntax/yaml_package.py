@@ -1,4 +1,7 @@
-"""Read YAML as npm's `yaml` package does. dsh uses that for skills, credentials and settings.yaml, and not js-yaml."""
+"""Read YAML as npm's `yaml` package does. dsh uses that for skills, credentials and settings.yaml.
+
+Versions after 0.2.2 read patch files with it too.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +20,8 @@ _DOUBT = re.compile(
     (?: (?!"[^"\\\n]*"\r?$|'[^'\n]*'\r?$|\[[\w ,.-]*\]\r?$) ["'\[{] | ! | [-+]?0[box] | - \S )
     | ^[^:\n]{1000}"""
 )
+# An unquoted number that the core schema reads otherwise: 0b1, -0x1, -.5, or one too large for a double.
+_ODD_NUMBER = re.compile(r"(?<![^\s,\[{:])(?:[-+]?0b[01]|[-+]0[ox]\w|[-+]\.\d|[-+]?[\d.]+[eE]\+?\d{3}|\w{250})")
 
 
 class YamlPackage(QuickJsReader):
@@ -33,3 +38,17 @@ class YamlPackage(QuickJsReader):
     def parse(self, text: str, mask: str = "") -> Document:
         """Parse a text, or raise UnreadableError. Ordinary YAML is read by libyaml alone."""
         return read_yaml(text, self, always_ask=bool(_DOUBT.search(text)), mask=mask)
+
+
+class PatchYaml(YamlPackage):
+    """The package as it reads patch files: with `!!js`, and with any warning taken for an error."""
+
+    def load(self, context: Any) -> bool:
+        context.eval("globalThis.readsPatches = true")
+        return super().load(context)
+
+    def doubts(self, text: str) -> bool:
+        return bool(_ODD_NUMBER.search(text))
+
+    def doubts_layout(self, text: str) -> bool:
+        return text.startswith("\ufeff") or bool(_DOUBT.search(text.replace("!!js ", "")))

@@ -6,6 +6,8 @@ import runpy
 import shutil
 
 import pytest
+from altered import coming
+from folders import use_folder
 from sandbox import ROOT
 
 from dshconf.check.rules import RULES
@@ -37,7 +39,9 @@ def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
     found = re.fullmatch(r"(?s).*?\nBad(?: \((.*?)\))?:\n(.*)\nGood:\n(.*)", DOCS[rule])
     arguments, _, version = (found[1] or "sdk").partition(", dsh ")
     profile, *options = arguments.split()
-    if version:
+    if version == "0.3.0":
+        use_folder(box, coming())
+    elif version:
         box.use(f"{version}rc1")
     options = [box.home / "profiles" / profile / word if word == "draft" else word for word in options]
 

@@ -1,66 +1,19 @@
 """`compose` against the real `dsh --dump-config`."""
 
-import random
-
 import pytest
 from folders import from_npm, unpacked, use_folder
 from judge import check_parity, js_yaml
+from random_stacks import random_stack
 from runtimes import VERSIONS
 from sandbox import BASE, DATA
 from systems import TOO_DEEP
 
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.reader import read_yaml
-from dshconf.syntax.writer import to_yaml
 
 DIALECT = sorted(DATA.glob("dialect/*.yml"))
 # Forms that only JavaScript's object model explains, and that dshconf may refuse.
 BEYOND = {"compose-proto-override", "compose-id-object", "compose-row-jsexpr-key", "compose-alias-cycle-group"}
-IDS = ("a", "b", "c", "d", "e", "g", "h", 1, "1")
-NAMES = ("one", "two", "./local.js", "../up.js", "/absolute.js")
-
-
-def random_value(rng, depth=0):
-    scalars = [0, 1, True, False, None, "", "no", "1", 1.5, "two\nlines\n", "é: #", {"__jsExpr": "process.env.X"}]
-    if depth > 1 or rng.random() < 0.5:
-        return rng.choice(scalars)
-    if rng.random() < 0.3:
-        return [random_value(rng, depth + 1) for _ in range(rng.randrange(3))]
-    return {key: random_value(rng, depth + 1) for key in rng.sample(["x", "y", "10", "2"], rng.randrange(4))}
-
-
-def random_rows(rng, depth=0):
-    rows = [{"id": rng.choice(IDS), "name": rng.choice(NAMES)} for _ in range(rng.randrange(1, 4))]
-    for row in rows:
-        if depth < 2 and rng.random() < 0.35:
-            row |= {"group": rng.choice([True, True, 1, False]), "config": random_rows(rng, depth + 1)}
-        elif rng.random() < 0.6:
-            row["config"] = {"key": random_value(rng)}
-    return rows
-
-
-def random_layer(rng):
-    makers = [
-        lambda: {"insert": random_rows(rng)},
-        lambda: {"id": rng.choice(IDS), "insert": random_rows(rng), "disabled": True},
-        lambda: {"id": rng.choice(IDS), "config": random_rows(rng, 1)},
-        lambda: {"id": rng.choice(IDS), "config": {"key": random_value(rng)}},
-        lambda: {"id": rng.choice(IDS), "name": rng.choice(NAMES), "disabled": random_value(rng)},
-        lambda: {"id": rng.choice([*IDS, "", None]), rng.choice(["disabled", "group", "7"]): random_value(rng)},
-    ]
-    patches = [rng.choice(makers)() for _ in range(rng.randrange(9))]
-    return rng.choice([patches, to_yaml(patches)])
-
-
-def random_stack(box, seed):
-    """Writes the profile `mine`, and returns its overlays."""
-    rng = random.Random(seed)
-    box.bundle("mine", "first", [{"insert": random_rows(rng)} for _ in range(3)])
-    box.bundle("mine", "second", random_layer(rng))
-    box.profile("mine", ["first", "second"])
-    box.patch("mine", random_layer(rng))
-    box.write("home/cordis.patch.yml", random_layer(rng))
-    return [box.write(f"overlay {number}.yml", random_layer(rng)) for number in range(rng.randrange(4))]
 
 
 @pytest.mark.parametrize("version", VERSIONS)

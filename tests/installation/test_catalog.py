@@ -190,11 +190,9 @@ def test_a_tool_says_which_key_switched_it_off(catalog: Catalog) -> None:
     assert catalog.is_library(DSH + "base")
 
 
-@pytest.mark.parametrize(
-    ("version", "nearest"),
-    [("9.0.0", "0.2.1-rc.2"), ("0.2.1-rc.1", "0.2.1-rc.2"), ("0.1.7", "0.1.5-rc.1"), ("0.1.0", "0.1.0-rc.8")],
-)
-def test_another_version_gets_the_nearest_catalog_until_it_has_its_own(site: Site, version: str, nearest: str) -> None:
+@pytest.mark.parametrize("version", ["9.0.0", "0.1.7", "0.1.0"])
+def test_another_version_gets_the_catalog_most_alike_until_it_has_its_own(site: Site, version: str) -> None:
+    nearest = site.runtime.version
     runtime = replace(site.runtime, version=version)
     save_catalog('{"format": 1, "plugins"', cached_file(runtime))
     near = load_catalog(runtime)

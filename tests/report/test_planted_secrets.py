@@ -70,6 +70,7 @@ RUNS = {
     "layers": [(P, "--patch", "broken.yml")],
     "catalog": [()],
     "compose": [(P,), (P, "--effective", *GIVEN)],
+    "verify": [(P,), (P, "--patch", "broken.yml")],
     "diff": [(P,), ("a.snapshot", P, "--patch", "rotated.yml")],
     "snapshot": [(P, *GIVEN)],
     "audit": [(P, "--policy", "policy.yml", *GIVEN)],

@@ -48,6 +48,20 @@ def test_a_journal_stays_with_its_own_database(box, notes):
     assert ("larger than 16 MB" in said) == (notes == 17_000)
 
 
+@pytest.mark.boot
+def test_sessions_in_sqlite_stay_there_and_survive_a_crash(box):
+    (file := box.home / "sessions/.segments/sessions.sqlite").parent.mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(file)) as db, db:
+        db.execute("pragma journal_mode=wal")
+        db.execute("create table notes(text)")
+        db.executemany("insert into notes values (?)", [("x" * 1000,)] * 17_000)
+    box.patch("sdk", "- {id: session-persistence-jsonl, config: {storage: sqlite\n")
+    tell = "console.error('storage', [...ctx.get('loader').entries()].map((e) => e.options.config?.storage).join(''));"
+    crash = CRASH_WITH_OPEN_DATABASE.replace("memory.db", "sessions/.segments/sessions.sqlite")
+    assert "storage sqlite" in box.dshconf("launch", "sdk", "--recover", *overlay_running(box, tell + crash)).stderr
+    assert notes_in(file) == 17_001
+
+
 def test_a_move_that_is_cut_short_leaves_no_half_file(box, monkeypatch):
     def refuse(*_):
         raise OSError(errno.EXDEV, "another file system")

@@ -12,7 +12,7 @@ from dshconf.installation.runtime.discovery import find_runtime
 @cache
 def js_yaml():
     """The runtime's own parser."""
-    return find_runtime(wheel(), Machine.current()).js_yaml
+    return find_runtime(wheel(), Machine.current()).patch_parser
 
 
 def _rows(dump):

@@ -13,6 +13,7 @@ from dshconf.analysis.mounting.row_facts import own_inject, with_facts
 from dshconf.analysis.provider_configs import first_flaw
 from dshconf.analysis.saved_settings import merged
 from dshconf.analysis.switches import own_switch
+from dshconf.composition.patches import rejected_option
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.findings import Related, listing
 from dshconf.hints import ADD_LIVE, phrase
@@ -37,6 +38,7 @@ def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
         verdicts = (
             _held_back(row, admitted),
             _displaced(row, winners[row.slot], inputs),
+            _rejected(row) if inputs.stack.runtime.behaviour.validates_rows else None,
             _switched(row, inputs),
         )
         verdict = next((found for found in verdicts if found and found[0] != "unknown"), None)
@@ -76,6 +78,14 @@ def _displaced(row: Row, winner: Row, inputs: MountInputs) -> Verdict | None:
         message = f'the id "{row.id}" is used twice, which dsh {runtime.version} refuses'
     stop = Stop("duplicate-id", message, winner.origin, hint, related, other=winner, row=winner)
     return "failed" if is_refused else "off", stop
+
+
+def _rejected(row: Row) -> Verdict | None:
+    if not (found := rejected_option(row.data)):
+        return None
+    key, form = found
+    message = f"dsh rejects {named(row)}, since its `{key}` is not {form}"
+    return "failed", stop_at(row, "invalid-shape", message, f"make it {form}", key)
 
 
 def _switched(row: Row, inputs: MountInputs) -> Verdict | None:

@@ -33,11 +33,14 @@ def check(context: CheckContext) -> Iterator[Finding]:
         value = entry.data.get("disabled")
         if not isinstance(value, str) or not value or value.startswith("!!js"):
             continue
-        as_meant = value.lower() in _MEANT_AS_TRUE
+        as_meant, rejects = value.lower() in _MEANT_AS_TRUE, context.stack.runtime.behaviour.validates_rows
         is_code = re.search(r"process\.|ctx\.|[=!]==?", value) is not None
-        message = f'`disabled: {to_flow(value)}` is text, and any text counts as true, so dsh disables "{entry.label}"'
+        effect = "so dsh rejects" if rejects else "and any text counts as true, so dsh disables"
+        message = f'`disabled: {to_flow(value)}` is text, {effect} "{entry.label}"'
         hint = "put `!!js` before the expression" if is_code else f"write `disabled: {'true' if as_meant else 'false'}`"
-        yield entry.finding("text-as-boolean", "note" if as_meant else "warning", message, hint, "disabled")
+        yield entry.finding(
+            "text-as-boolean", "note" if as_meant and not rejects else "warning", message, hint, "disabled"
+        )
 
 
 def fix(context: FixContext) -> Repair | None:

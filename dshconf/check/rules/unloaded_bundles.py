@@ -93,6 +93,23 @@ Good:
 ```
 """
 
+UNSUPPORTED_PLATFORM = Rule("unsupported-platform", Section.PACKAGES)
+"""A bundle's `dsh.bundle.platforms` lacks this system. Versions after 0.2.1-rc.2 skip such a bundle.
+
+Bad (sdk, dsh 0.3.0):
+```json package.json
+{"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-sdk-minimal", "my-bundle"]}}}
+```
+```json node_modules/my-bundle/package.json
+{"name": "my-bundle", "version": "1.0.0", "dsh": {"bundle": {"patch": [], "platforms": ["aix"]}}}
+```
+
+Good:
+```json node_modules/my-bundle/package.json
+{"name": "my-bundle", "version": "1.0.0", "dsh": {"bundle": {"patch": []}}}
+```
+"""
+
 IGNORED_EXEMPTION = Rule("ignored-exemption", Section.PACKAGES)
 """dsh ignores a record of `compatibility.json`, or the whole file. Both sides need exact versions.
 

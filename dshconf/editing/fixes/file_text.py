@@ -27,7 +27,7 @@ class FileText:
     text: str
 
     def read(self, text: str) -> Document:
-        return read_yaml(decode(to_bytes(text)), self.inspection.stack.runtime.js_yaml)
+        return read_yaml(decode(to_bytes(text)), self.inspection.stack.runtime.patch_parser)
 
     @cached_property
     def lines(self) -> list[str]:

@@ -64,7 +64,7 @@ def inherited_data(row: Row, below: Sequence[Row]) -> Mapping:
 def _reachable(row: Row) -> set[RowKey]:
     """Ask the patch rules themselves which of a row and its ancestors a new patch would reach."""
     patches: list[dict[str, object]] = [{"id": r.data["id"], _MARK: True} for r in (row, *row.ancestors()) if r.id]
-    marked = compose((*row.composition.layers, generated(_MARK, "overlay", patches)))
+    marked = compose((*row.composition.layers, generated(_MARK, "overlay", patches)), row.composition.rules)
     return {row_key(each) for each in build_rows(marked) if _MARK in each.data}
 
 

@@ -11,7 +11,7 @@ from dshconf.composition.patches import ROW_KEYS
 from dshconf.errors import refusal
 from dshconf.findings import close_matches
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.jsyaml import JsYaml
+from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.nodes import yaml_nodes
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.scalars import resolve_plain
@@ -66,7 +66,7 @@ def _check_first(steps: list[str], row: Mapping) -> None:
         raise refusal("bad-key", f'dsh reads no key "{steps[0]}" on a row', f"did you mean {meant}?")
 
 
-def parse_value(text: str, kind: ValueKind = "yaml", second_opinion: JsYaml | None = None) -> Value:
+def parse_value(text: str, kind: ValueKind = "yaml", second_opinion: QuickJsReader | None = None) -> Value:
     """Parse a typed value. Only brackets, quotes and tags are YAML, so `a: b` and `a #b` stay one text."""
     if re.search("[\ud800-\udfff]", text):
         raise refusal("bad-value", "the value is not valid UTF-8", "check the encoding of your terminal")

@@ -18,18 +18,18 @@ from dshconf.syntax.reader import read_yaml
 class PatchReader:
     runtime: Runtime
     texts: Texts
-    always_ask: bool = False  # have js-yaml read every file that is not the runtime's own
+    always_ask: bool = False  # have dsh's parser read every file that is not the runtime's own
 
-    def load(self, file: File) -> tuple[Source, list[UnreadableError]]:
+    def load(self, file: File, *, is_shipped: bool = False) -> tuple[Source, list[UnreadableError]]:
         """Read a file's patches, and find every reason why dsh refuses it."""
         try:
             text = self.texts.read(file)
         except UnreadableError as error:
             return Source(str(file), Document([], {}, "")), [error]
-        ask = self.always_ask and not isinstance(file, PackedPath)
+        ask = not is_shipped and (self.always_ask or self.runtime.patch_parser.doubts_layout(text))
         faults: list[UnreadableError] = []
         try:
-            document = read_yaml(text, self.runtime.js_yaml, always_ask=ask)
+            document = read_yaml(text, self.runtime.patch_parser, always_ask=ask)
             check_is_list(document)
         except UnreadableError as error:
             document, faults = self._what_remains(text, error)
@@ -44,7 +44,7 @@ class PatchReader:
             return Document([], {}, text), [error]
         from dshconf.syntax.entries import read_entries
 
-        document, damage = read_entries(text, self.runtime.js_yaml)
+        document, damage = read_entries(text, self.runtime.patch_parser)
         line = error.line or 0
         if error.rule == "not-a-patch-list":
             return document, [error]

@@ -56,7 +56,7 @@ def load_preset_folders(stack: Stack, roster_config: Value) -> list[PresetFolder
 def _layer(preset: str, package: str | None, file: File, stack: Stack) -> Layer:
     layer = Layer(package or str(file), "bundle" if package else "home", "loaded", (str(file),))
     try:
-        document = read_yaml(stack.texts.read(file), stack.runtime.js_yaml)
+        document = read_yaml(stack.texts.read(file), stack.runtime.patch_parser)
         if not isinstance(document.value, list):
             raise UnreadableError("not-a-patch-list", "this file is not a list of rows", "start each with `- `", 1)
     except UnreadableError as error:

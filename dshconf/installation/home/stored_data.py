@@ -17,6 +17,7 @@ from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.values import value_at
 
 STORES_FOLDER, SESSIONS_FOLDER = "storages", "sessions"
+SESSIONS_DATABASE = ".segments/sessions.sqlite"  # below the folder of sessions, in versions after 0.2.2
 STORE_RULE = "damaged-store"
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 

@@ -16,6 +16,7 @@ from dshconf.findings import (
     Location,
     Related,
     close_matches,
+    listing,
     question,
 )
 from dshconf.hints import Hint, dsh_plugin, joined, phrase
@@ -29,6 +30,8 @@ from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 _PATCH_KEY = ("dsh", "bundle", "patch")
+_PLATFORMS_KEY = ("dsh", "bundle", "platforms")
+_PLATFORMS = ("linux", "darwin", "win32", "aix", "android", "cygwin", "freebsd", "haiku", "netbsd", "openbsd", "sunos")
 Anchor = Literal["install", "profile"]
 
 
@@ -38,6 +41,7 @@ class BundleLoader:
     profile: Profile
     exemptions: dict[str, list[str]]
     waives_gate: bool = False
+    platform: str | None = None  # by default this machine's
 
     def load(self, listed: ListedBundle) -> Layer:
         name = listed.name if isinstance(listed.name, str) else json.dumps(listed.name)
@@ -90,7 +94,10 @@ class BundleLoader:
             hint = "take it off the bundle list; if it is a plugin, mount it with an `insert` patch"
             message = "declares no dsh.bundle in its package.json"
             return self._failed(layer, "not-a-bundle", message, hint, layer.bundle.listed_at)
-        if runtime.behaviour.version_gate and (issue := conflict(manifest, runtime.version, self.exemptions)):
+        if runtime.behaviour.bundle_platforms and (reason := self._wrong_platform(manifest)):
+            hint, where = "take it off the list on this system", place.at(texts.json_line(file, *_PLATFORMS_KEY))
+            return self._failed(layer, "unsupported-platform", reason, hint, where)
+        if runtime.behaviour.version_gate and (issue := conflict(manifest, runtime, self.exemptions)):
             if not (issue.exempted or self.waives_gate):
                 where, hint = place.at(texts.json_line(file, *issue.path)), self._upgrade_hint(manifest)
                 return self._failed(layer, "incompatible-version", f"is incompatible: {issue.reason}", hint, where)
@@ -108,8 +115,16 @@ class BundleLoader:
             return self._failed(layer, "not-a-bundle", message, "update the bundle, or tell its author", where)
         return self._with_patches(layer, [join(directory, name) for name in names], file)
 
+    def _wrong_platform(self, manifest: Mapping) -> str:
+        platforms, platform = value_at(manifest, *_PLATFORMS_KEY), self.platform or self.reader.runtime.machine.platform
+        if platforms is ABSENT:
+            return ""
+        if not (isinstance(platforms, list) and platforms and all(name in _PLATFORMS for name in platforms)):
+            return "has a dsh.bundle.platforms that is not a list of Node's names for systems"
+        return "" if platform in platforms else f"is only for {listing(platforms)}, and this is {platform}"
+
     def _with_patches(self, layer: Layer, files: list[File], manifest_file: File) -> Layer:
-        loaded = [self.reader.load(file) for file in files]
+        loaded = [self.reader.load(file, is_shipped=layer.is_shipped) for file in files]
         layer = replace(layer, files=tuple(map(str, files)), sources=tuple(source for source, _ in loaded))
         for index, (file, (_, faults)) in enumerate(zip(files, loaded, strict=True)):
             for fault in faults:

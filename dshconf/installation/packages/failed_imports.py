@@ -62,7 +62,7 @@ def _missing_names(graph: ModuleGraph, request: Request, found: Script) -> Defec
     runtime = graph.resolver.runtime
     names = graph.exported_names(found) if found.source is not None else None
     if names is not None:
-        has_default = found.target.is_lent and runtime.is_wheel and runtime.behaviour.wheel_lends_by_proxy
+        has_default = found.target.is_lent and runtime.is_wheel and runtime.behaviour.links_own_packages
         missing = [name for name in request.names if name not in names and not (name == "default" and has_default)]
     elif found.format == "commonjs" and found.source is not None and b"require" not in found.source:
         # Node takes the names of such a file from its text.

@@ -70,7 +70,7 @@ def gate_fault(stack: Stack, folder: File) -> Fault | None:
     if not runtime.behaviour.version_gate:
         return None
     try:
-        issue = conflict(texts.manifest(file), runtime.version, stack.exemptions)
+        issue = conflict(texts.manifest(file), runtime, stack.exemptions)
     except UnreadableError as error:
         if error.is_ours or error.rule == "missing-file":
             return None

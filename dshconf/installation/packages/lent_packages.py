@@ -13,7 +13,6 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.manifests import Manifests
 from dshconf.installation.packages.profile_links import is_stand_in, own_bundles, profile_links
 from dshconf.installation.packages.watched_disk import WatchedDisk
-from dshconf.installation.runtime.behaviours import behaviour_of
 from dshconf.installation.runtime.runtime import PACKAGE, module_folders
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
@@ -54,7 +53,7 @@ class PackageFinder:
         if folder := self._of_runtime.find(name):
             return Found(folder, is_lent=True)
         beside = next(self._walk(name, self.disk.real(runtime.root)), None)
-        if beside and (runtime.app or not behaviour_of(runtime.version)[1]):  # these may lend by rules of their own
+        if beside and (runtime.app or not runtime.knowledge.is_tested):  # these may lend by rules of their own
             return Found(beside, is_lent=True)
         folder = _Closure(self._bundles, self.manifests.optional, self._walk, self.disk.real).find(name)
         return Found(folder) if folder else None

@@ -74,6 +74,11 @@ class Packages:
             return _opaque("shipped", Plugin(name, {}))
         own = self.stack.profile.directory / "node_modules" / package
         known = self.catalog.plugin(name)
+        if self.catalog.approximate and "\0" not in name:  # the runtime may have dropped a package, or added one
+            if not self.stack.runtime.own_package(package):
+                known = None
+            elif not known and package.startswith(SCOPE) and not is_dir(own):
+                return _opaque("shipped", Plugin(name, {}))
         if known and "\0" not in name and is_dir(own) and not self._is_stand_in(own):
             return replace(
                 self._shipped(known),

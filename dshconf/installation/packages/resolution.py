@@ -108,7 +108,7 @@ class Resolver:
 
     def _is_withheld(self, manifest: Mapping, subpath: str) -> bool:
         """Whether a proxy stands in for the package, which has only the sub-paths that `exports` spells out."""
-        if not (self.runtime.is_wheel and self.runtime.behaviour.wheel_lends_by_proxy) or subpath == ".":
+        if not (self.runtime.is_wheel and self.runtime.behaviour.links_own_packages) or subpath == ".":
             return False
         exports = manifest.get("exports")
         return subpath == "./package.json" or not (isinstance(exports, dict) and subpath in exports)

@@ -1,4 +1,4 @@
-"""The version gate of 0.2.1: which packages may run on a runtime."""
+"""The version gate: which packages may run on a runtime."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dshconf.findings import Finding, Location
 from dshconf.installation.files import Texts, exists
 from dshconf.installation.packages import semver
-from dshconf.installation.runtime.runtime import PACKAGE
+from dshconf.installation.runtime.runtime import PACKAGE, Runtime
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import KeyPath, Mapping
 
@@ -51,9 +51,10 @@ def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str
     return exemptions, findings
 
 
-def conflict(manifest: Mapping, runtime_version: str, exemptions: dict[str, list[str]]) -> Conflict | None:
+def conflict(manifest: Mapping, runtime: Runtime, exemptions: dict[str, list[str]]) -> Conflict | None:
     """Check a package against the gate. `engines.dsh` decides alone; without it, every dsh peer range must match."""
-    engines, peers = manifest.get("engines", {}), manifest.get("peerDependencies", {})
+    engines = manifest.get("engines", {}) if runtime.behaviour.gate_reads_engines else {}
+    peers, runtime_version = manifest.get("peerDependencies", {}), runtime.version
     if not isinstance(engines, dict):
         return Conflict("its engines is not an object", ("engines",))
     if "dsh" in engines:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 import json
 import re
 from dataclasses import dataclass
@@ -12,7 +13,6 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, notice
 from dshconf.hints import Command, phrase
 from dshconf.installation.data import data_dir
-from dshconf.installation.packages import semver
 from dshconf.installation.runtime.plugin_facts import Plugin
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.syntax.values import Mapping
@@ -42,6 +42,7 @@ class Catalog:
         if not self.approximate:
             return ()
         message = f"there is no catalog of dsh {self.runtime_version}, so answers rest on that of {self.version}"
+        message += ", whose packages are most alike"
         return (notice("approximate-catalog", message, phrase("build one with ", Command("catalog"))),)
 
     @property
@@ -106,16 +107,11 @@ class Catalog:
 
 
 def load_catalog(runtime: Runtime) -> Catalog:
-    """Load the shipped catalog of this version, else the user's own, else the nearest shipped one."""
-    for file in (shipped_file(runtime.version), cached_file(runtime)):
+    """Load the catalog that was built of this installation, or else that of the tested version which is most alike."""
+    known = runtime.knowledge
+    for file in (*(() if known.is_tested else (cached_file(runtime),)), shipped_file(known.closest)):
         if catalog := read_catalog(file, runtime):
             return catalog
-    shipped = {order: file for file in _shipped_dir().glob("*.json") if (order := semver.order(file.stem))}
-    wanted = semver.order(runtime.version) or max(shipped, default=None)
-    # As for the version table: the newest release that is not newer, whatever its prerelease tag.
-    older = [order for order in shipped if wanted and order[:3] <= wanted[:3]]
-    if shipped and (catalog := read_catalog(shipped[max(older) if older else min(shipped)], runtime)):
-        return catalog
     raise refusal(
         "no-catalog", "dshconf's catalogs are missing or damaged", phrase("reinstall it, or run ", Command("catalog"))
     )
@@ -144,7 +140,8 @@ def shipped_file(version: str) -> Path:
 
 
 def cached_file(runtime: Runtime) -> Path:
-    return runtime.machine.cache_dir / "catalog" / _file_name(runtime.version)
+    digest = binascii.crc32(json.dumps(runtime.identity).encode())
+    return runtime.machine.cache_dir / "catalog" / _file_name(f"{runtime.version}-{digest:08x}")
 
 
 def _shipped_dir() -> Path:

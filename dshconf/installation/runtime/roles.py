@@ -52,6 +52,7 @@ def is_guard(name: str | None) -> bool:
 DEFAULT_PROVIDER = "deepseek-official"
 DEFAULT_ADAPTERS = _dsh("llm-deepseek-api-key", "llm-deepseek")
 DEFAULT_MODEL, MODEL_ROUTER = _dsh("agent-default-model", "llm-pi-ai")
+MODEL_SERVICE = f"{PREFIX}llm"
 MODEL_PLUGINS = (DEFAULT_MODEL, MODEL_ROUTER, *DEFAULT_ADAPTERS)
 MODEL_LIBRARY = "@earendil-works/pi-ai"  # it has the router's built-in providers
 
@@ -178,7 +179,8 @@ EXTENSION_POINTS = {
 
 # Loading.
 BOOT_LIBRARY = f"{PREFIX}app-boot"  # it reads the patch files
-INCLUDE_PLUGINS = ("cordis:include", f"{SCOPE}cordis-plugin-include")
+LOADER, INCLUDER = f"{SCOPE}cordis-plugin-loader", f"{SCOPE}cordis-plugin-include"
+INCLUDE_PLUGINS = ("cordis:include", INCLUDER)
 PRESET_ROSTER = f"{PREFIX}agent-presets"  # it reads the preset folders of 0.1.x
 # The wheels cannot start these, so the catalog has not seen them. They have no tools on a folder installation.
 TOOLLESS = _dsh("api-workspace-controller", "office-to-pdf", "experimental-inspector", "session-title-first-prompt-llm")

@@ -16,11 +16,14 @@ from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import PackedPath
 from dshconf.installation.files import File, Texts, exists, is_dir, join, read_bytes, real
 from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.behaviours import Behaviour, behaviour_of
+from dshconf.installation.runtime.behaviours import NEWEST, Behaviour
+from dshconf.installation.runtime.contents import rules_digest
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, MAKERS_APP, App
-from dshconf.installation.runtime.roles import BOOT_LIBRARY, CREDENTIALS
+from dshconf.installation.runtime.knowledge import Knowledge, knowledge_of
+from dshconf.installation.runtime.roles import BOOT_LIBRARY, CREDENTIALS, INCLUDER
 from dshconf.syntax.document import UnreadableError, decode
-from dshconf.syntax.jsyaml import JsYaml
+from dshconf.syntax.jsyaml import JsYaml, QuickJsReader
+from dshconf.syntax.values import Value
 
 if TYPE_CHECKING:
     from dshconf.syntax.yaml_package import YamlPackage
@@ -36,6 +39,7 @@ class Runtime:
     shim: Path | None = None  # the command through which a folder installation was found
     passed_over: str = ""  # why a `dsh` on PATH is not this runtime
     app: App | None = None  # the desktop app that carries it
+    known: Knowledge | None = None  # what has just been measured
 
     @property
     def is_wheel(self) -> bool:
@@ -47,8 +51,22 @@ class Runtime:
         return self.root.archive.file if isinstance(self.root, PackedPath) else self.root
 
     @cached_property
+    def digest(self) -> str:
+        return rules_digest(self)
+
+    @cached_property
+    def identity(self) -> list[Value]:
+        """What tells it from any installation that may behave otherwise, wherever it lies."""
+        dependencies = Texts().optional_manifest(self.root / "package.json").get("dependencies")
+        return [self.version, self.digest, self.is_wheel, dependencies]
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        return self.known or knowledge_of(self)
+
+    @cached_property
     def behaviour(self) -> Behaviour:
-        return behaviour_of(self.version)[0]
+        return self.knowledge.behaviour
 
     @property
     def unstartable_rows(self) -> tuple[str, ...]:
@@ -61,11 +79,7 @@ class Runtime:
             message = f"{self.passed_over}; using dsh {self.version} from {self.path}"
             hint = ("name the dsh that you run with ", Option("runtime"), " or DSHCONF_RUNTIME")
             notices.append(notice("other-runtime", message, hint))
-        if not behaviour_of(self.version)[1]:
-            release = ".".join(map(str, self.behaviour.release))
-            message = f"dshconf does not know dsh {self.version}, and applies the rules of {release}"
-            notices.append(notice("unknown-version", message, "compare with `dsh --dump-config`, or upgrade dshconf"))
-        return tuple(notices)
+        return (*notices, *self.knowledge.notices(self.version))
 
     def app_for(self, profile: str) -> App | None:
         """Return the desktop app that starts this profile."""
@@ -140,8 +154,12 @@ class Runtime:
         return folders
 
     @cached_property
-    def js_yaml(self) -> JsYaml:
-        """The parser of patch files."""
+    def patch_parser(self) -> QuickJsReader:
+        if self.behaviour.yaml == "yaml":
+            from dshconf.syntax.yaml_package import PatchYaml
+
+            user = next((name for name in (INCLUDER, BOOT_LIBRARY) if self.dependency(name, "yaml")), CREDENTIALS)
+            return PatchYaml(lambda name: self.dependency_text(user, "yaml", f"dist/{name}"))
         return JsYaml(lambda: self.dependency_text(BOOT_LIBRARY, "js-yaml", "dist/js-yaml.min.js"))
 
     @cached_property
@@ -150,6 +168,11 @@ class Runtime:
         from dshconf.syntax.yaml_package import YamlPackage
 
         return YamlPackage(lambda name: self.dependency_text(CREDENTIALS, "yaml", f"dist/{name}"))
+
+    def own_package(self, name: str) -> File | None:
+        """Find a package of the installation. pnpm puts one only beside its users, so the bundles are asked too."""
+        users = (BOOT_LIBRARY, *NEWEST.templates["web"])
+        return next(self.lookup(name), None) or next(filter(None, (self.dependency(u, name) for u in users)), None)
 
     def dependency(self, user: str, name: str) -> File | None:
         """Return the folder of the package that one of dsh's own gets by this name."""

@@ -20,7 +20,7 @@ from dshconf.running.homes.mirror import MODULES
 from dshconf.running.homes.profile_copy import replace_files, write_profile
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.homes.stand_ins import place_stand_ins
-from dshconf.syntax.values import Value
+from dshconf.syntax.values import Value, map_strings
 from dshconf.syntax.writer import to_yaml
 
 # Sound data decides no row's state. Stored credentials stay out because refreshing a token could spend the real one.
@@ -39,12 +39,9 @@ class Replica:
 
     def inwards(self, value: Value) -> Value:
         """Point each path and `file:` URL into the real home at the copy instead."""
-        if isinstance(value, dict):
-            return {key: self.inwards(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.inwards(item) for item in value]
-        if not isinstance(value, str):
-            return value
+        return map_strings(value, self._inwards)
+
+    def _inwards(self, value: str) -> str:
         text, query = value, ""
         if is_url := value.startswith("file:"):
             path = value.partition("#")[0].partition("?")[0]
@@ -59,17 +56,15 @@ class Replica:
 
     def outwards(self, value: Value) -> Value:
         """Name the original wherever a value names a copy."""
-        if isinstance(value, dict):
-            return {key: self.outwards(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.outwards(item) for item in value]
-        if isinstance(value, str):
-            top = Path(self.profile.home.anchor)
-            copy = self.copy.place(top)
+        top = Path(self.profile.home.anchor)
+        copy = self.copy.place(top)
+
+        def original(text: str) -> str:
             for url in (Path.as_uri, lambda path: file_url(str(path))):
-                value = value.replace(url(copy), url(top).removesuffix("/"))
-            return value.replace(str(copy), str(top).removesuffix(os.sep))
-        return value
+                text = text.replace(url(copy), url(top).removesuffix("/"))
+            return text.replace(str(copy), str(top).removesuffix(os.sep))
+
+        return map_strings(value, original)
 
     def _spellings(self) -> list[tuple[str, str, str]]:
         """List how a path into the home may start, how the same in the copy does, and where in the home that is."""

@@ -92,7 +92,7 @@ def _settings(stack: Stack) -> Mapping:
     if not os.path.exists(file):
         return {} if stack.profile.exists else _OF_A_NEW_PROFILE
     try:
-        settings = read_yaml(stack.texts.read(file), stack.runtime.js_yaml).value
+        settings = read_yaml(stack.texts.read(file), stack.runtime.patch_parser).value
     except UnreadableError as error:
         place = Location(None, str(file), error.line)
         raise refusal("install-failed", f"pnpm cannot read its settings: {error.cause}", error.hint, place) from None

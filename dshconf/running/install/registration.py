@@ -57,7 +57,7 @@ def refusals(installed: Inspection, name: str) -> Iterator[Finding]:
     mounted = {package_of(row.name) for row in rows if row.name and ":" not in row.name} - {name}
     for file in (own, *filter(None, (_manifest_file(stack, package) for package in sorted(mounted)))):
         manifest, version = stack.texts.optional_manifest(file), stack.runtime.version
-        if (issue := conflict(manifest, version, stack.exemptions)) and not issue.exempted:
+        if (issue := conflict(manifest, stack.runtime, stack.exemptions)) and not issue.exempted:
             key = f"{manifest.get('name')}@{manifest.get('version')}"
             allow = dsh_plugin(stack.profile.name, "allow-version", key, "--dsh-version", version, "--accept-risk")
             message = f"{key} is incompatible: {issue.reason}; {_REFUSES}"

@@ -19,8 +19,8 @@ from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.saved_settings import read_settings
-from dshconf.installation.home.stored_data import STORE_RULE, STORES_FOLDER
-from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS, STORES
+from dshconf.installation.home.stored_data import SESSIONS_DATABASE, SESSIONS_FOLDER, STORE_RULE, STORES_FOLDER
+from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS, SESSION_LOGS, STORES
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.running.partial.protections import compared, unread_lines
@@ -80,12 +80,20 @@ def _our_patches(full: Inspection, reduced: Inspection) -> tuple[list[Value], li
             lack = lack if row.name == CREDENTIALS else "what that store holds"
             notices += [notice("left-out", f"{d.cause}; dsh starts without {lack}", d.hint, d.location) for d in found]
             damaged += found
-        if place is not ABSENT:
+        kept = {key: place, "storage": _session_storage(full, row, place) if row.name == SESSION_LOGS else ABSENT}
+        if kept := {name: value for name, value in kept.items() if value is not ABSENT}:
             config = row.data.get("config")
-            patches.append(
-                {"id": row.data["id"], "config": (config if isinstance(config, dict) else {}) | {key: place}}
-            )
+            patches.append({"id": row.data["id"], "config": (config if isinstance(config, dict) else {}) | kept})
     return patches, damaged, notices
+
+
+def _session_storage(full: Inspection, row: Row, root: Value) -> Value:
+    """Keep sessions in SQLite. Without the key, dsh would go on from the logs that it imported, which are behind."""
+    if isinstance(chosen := _setting(full, row, "storage"), str):
+        return chosen
+    machine, home = full.stack.runtime.machine, full.stack.selection.home
+    folder = machine.absolute(root) if isinstance(root, str) else home / SESSIONS_FOLDER
+    return "sqlite" if os.path.exists(folder / SESSIONS_DATABASE) else ABSENT
 
 
 def _damage(full: Inspection, row: Row, place: Value) -> list[Damage]:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.errors import refusal
 from dshconf.installation.data import data_dir
 from dshconf.installation.files import Texts, replacing
@@ -16,14 +15,11 @@ from dshconf.installation.runtime.catalog import FORMAT, build_of
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.bisect.verdict import gist
 from dshconf.running.homes.scratch import scratch_dir
+from dshconf.running.measure.probe_homes import PROFILE, probe_home, profile_files
 from dshconf.running.process.background import read_json, run_background
 from dshconf.running.process.command_line import boot_command
 from dshconf.syntax.limits import CATALOG_SECONDS
 from dshconf.syntax.values import Mapping, Value
-
-_PROFILE = "survey"
-# Nothing else of the user's environment may shape a catalog, or end up in one.
-_KEPT_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LD_LIBRARY_PATH")
 
 
 @dataclass(frozen=True)
@@ -38,17 +34,22 @@ def survey(
 ) -> Survey:
     """Boot every plugin to build a catalog. `on_progress` gets the number studied, and the total once known."""
     with scratch_dir(runtime.machine) as folder:
-        _write_profile(runtime, folder)
-        (user := folder / "user").mkdir()
-        env = {name: value for name, value in runtime.machine.environ.items() if name.upper() in _KEPT_VARIABLES}
-        env |= {"HOME": str(user), "USERPROFILE": str(user), TELEMETRY_SWITCH: "1"}
+        selection = probe_home(runtime, folder, _profile_files(runtime, folder))
 
         def tick() -> None:
             if on_progress:
                 seen = read_json(folder / "progress.json") or {}
                 on_progress(seen.get("done", 0), seen.get("total", 0))
 
-        ended = run_background(boot_command(runtime, _PROFILE), env, user, folder, timeout, tick, home=folder / "home")
+        ended = run_background(
+            boot_command(runtime, PROFILE),
+            selection.inherited,
+            selection.runtime.machine.cwd,
+            folder,
+            timeout,
+            tick,
+            home=selection.home,
+        )
         facts = read_json(folder / "facts.json")
         last = (read_json(folder / "progress.json") or {}).get("name")
     if not facts:
@@ -74,7 +75,7 @@ def save_catalog(text: str, file: Path) -> None:
         raise refusal("cannot-write", f"{file} cannot be written: {(error.strerror or '').lower()}") from None
 
 
-def _write_profile(runtime: Runtime, folder: Path) -> None:
+def _profile_files(runtime: Runtime, folder: Path) -> Mapping:
     config = {
         "output": str(folder / "facts.json"),
         "progress": str(folder / "progress.json"),
@@ -82,11 +83,7 @@ def _write_profile(runtime: Runtime, folder: Path) -> None:
         "caller": os.getpid(),
     }
     row = {"id": "dshconf-survey", "name": (data_dir("bundles") / "survey" / "index.js").as_uri(), "config": config}
-    # For live reloading, 0.1.x would mount plugins of its own, which would pass for the launcher's services.
-    manifest = {"name": _PROFILE, "private": True, "dsh": {"profile": {"bundles": [], "patchReload": "startup"}}}
-    (profile := folder / "home" / "profiles" / _PROFILE).mkdir(parents=True)
-    (profile / "package.json").write_text(json.dumps(manifest), encoding="utf-8")
-    (profile / "cordis.patch.yml").write_text(json.dumps([{"insert": [row]}], ensure_ascii=False), encoding="utf-8")
+    return profile_files([{"insert": [row]}])
 
 
 def _render(runtime: Runtime, facts: Mapping) -> str:

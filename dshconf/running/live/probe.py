@@ -70,7 +70,7 @@ def probe(
         raise DshconfError(*stack.fatal)
     chosen = stack.layers if layers is None else layers
     runtime = stack.runtime
-    rows = build_rows(compose(chosen))
+    rows = build_rows(compose(chosen, runtime.behaviour.patch_rules))
     env = {name: value for name, value in stack.selection.inherited.items() if name != TELEMETRY_SWITCH}
     if runtime.is_apps_alone(stack.profile.name):
         env = runtime.own_variables(stack.profile.name) | env

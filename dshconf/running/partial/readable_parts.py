@@ -76,7 +76,7 @@ def damage_at(damage: Iterable[Damage], place: Location | None) -> Damage | None
 
 
 def _damage(layer: Layer, stack: Stack) -> list[Damage]:
-    return read_entries(layer.sources[0].document.text, stack.runtime.js_yaml)[1] if layer.patch_count else []
+    return read_entries(layer.sources[0].document.text, stack.runtime.patch_parser)[1] if layer.patch_count else []
 
 
 def _with_legible_bundles(stack: Stack) -> Stack:

@@ -48,10 +48,12 @@ def run_background(
     *,
     home: Path,
     users_own: bool = False,
+    output: Path | None = None,
 ) -> Ended:
     """Run a command on a dsh `home` in the scratch `folder`, calling `tick` a few times a second.
 
     A command of the user's own keeps its endpoints and gets no input, and its output counts as its errors do.
+    Any other's output goes to the file `output`, or nowhere.
     """
     # A killed wheel leaves the files that it unpacked at start-up.
     (temporary := folder / "tmp").mkdir(exist_ok=True)
@@ -63,8 +65,8 @@ def run_background(
     }
     began = time.monotonic()
     # A file, since a pipe would stay open for as long as any grandchild lives.
-    with open(folder / "stderr", "w+b") as stderr:
-        process = _start(command, contained, cwd, stderr.fileno(), users_own=users_own)
+    with open(folder / "stderr", "w+b") as stderr, open(output or os.devnull, "wb") as stdout:
+        process = _start(command, contained, cwd, stdout.fileno(), stderr.fileno(), users_own=users_own)
         try:
             status = _wait(process, began + timeout, folder / REPORT_FILE, tick)
         finally:
@@ -82,7 +84,7 @@ def read_json(file: Path) -> Any:
 
 
 def _start(
-    command: Sequence[str] | str, env: Mapping[str, str], cwd: Path, stderr: int, *, users_own: bool
+    command: Sequence[str] | str, env: Mapping[str, str], cwd: Path, stdout: int, stderr: int, *, users_own: bool
 ) -> subprocess.Popen[bytes]:
     flags = 0
     if sys.platform == "win32":
@@ -95,7 +97,7 @@ def _start(
             cwd=cwd,
             shell=isinstance(command, str),
             stdin=subprocess.DEVNULL if users_own else subprocess.PIPE,
-            stdout=stderr if users_own else subprocess.DEVNULL,
+            stdout=stderr if users_own else stdout,
             stderr=stderr,
             start_new_session=sys.platform != "win32",
             creationflags=flags,

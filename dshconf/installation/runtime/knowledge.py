@@ -1,0 +1,97 @@
+"""What is known of how an installation behaves, and how it is known: tested, read, measured or assumed."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dshconf.findings import Finding, counted, notice
+from dshconf.hints import Command, phrase
+from dshconf.installation.runtime.behaviours import BEHAVIOURS, Behaviour
+from dshconf.installation.runtime.contents import closest_version, tested
+
+if TYPE_CHECKING:
+    from dshconf.installation.cache import Cache
+    from dshconf.installation.runtime.runtime import Runtime
+
+_RETRY_SECONDS = 3600  # after a runtime has hung, so that it does not hold up every command
+
+
+class Knowledge(NamedTuple):
+    closest: str  # the tested version that is most alike, from which all that was not found is assumed
+    found: dict[str, Any]  # fields of a Behaviour that were read or measured
+    is_tested: bool = False
+    probed_at: float | None = None
+    failure: str = ""  # why its dumps could not all be measured
+    agrees: bool = True  # whether we compose the probe home as its dump does
+
+    @property
+    def behaviour(self) -> Behaviour:
+        return BEHAVIOURS[self.closest]._replace(**self.found)
+
+    @property
+    def assumed(self) -> list[str]:
+        return [] if self.is_tested else [name for name in Behaviour._fields if name not in self.found]
+
+    @property
+    def differences(self) -> list[str]:
+        """The behaviours that are not those of the closest version."""
+        return [name for name, value in self.found.items() if value != getattr(BEHAVIOURS[self.closest], name)]
+
+    @property
+    def composes_alike(self) -> bool:
+        """Whether it is shown that dsh refuses and composes what we do."""
+        return self.is_tested or (self.probed_at is not None and self.agrees and not self.failure)
+
+    @property
+    def needs_probing(self) -> bool:
+        is_due = self.probed_at is None or (bool(self.failure) and abs(time.time() - self.probed_at) > _RETRY_SECONDS)
+        return is_due and not self.is_tested
+
+    def notices(self, version: str) -> tuple[Finding, ...]:
+        if self.is_tested:
+            return ()
+        subject = f"this dsh {version} is not {'the build' if version in BEHAVIOURS else 'a version'} that was tested"
+        verify = Command("verify")
+        if not self.agrees:
+            message = f"{subject}, and it composes by a rule that dshconf does not know, so any answer may be wrong"
+            return (notice("unknown-version", message, phrase("see whether that touches you with ", verify)),)
+        if not self.composes_alike:
+            reason = f" ({self.failure})" if self.failure else ""
+            message = f"{subject}, and could not be measured{reason}; the rules of {self.closest} are assumed"
+            return (notice("unknown-version", message, phrase("try again with ", verify)),)
+        rest = f"; {counted(len(self.assumed), 'behaviour')} assumed from {self.closest}" if self.assumed else ""
+        return (notice("unknown-version", f"{subject}, so its rules were measured{rest}"),)
+
+
+def knowledge_of(runtime: Runtime) -> Knowledge:
+    """Look an installation up among the tested ones and then the measured ones, or else read what can be read."""
+    if runtime.version in tested() and runtime.digest == tested()[runtime.version]["rules"]:
+        return Knowledge(runtime.version, {}, is_tested=True)
+    if (kept := _cache(runtime).get(runtime.identity)) and kept["closest"] in BEHAVIOURS:
+        return Knowledge(**kept | {"found": {name: _restored(name, value) for name, value in kept["found"].items()}})
+    from dshconf.installation.runtime.read_behaviours import read_behaviours
+
+    return Knowledge(closest_version(runtime), read_behaviours(runtime))
+
+
+def keep_knowledge(runtime: Runtime) -> bool:
+    """Put what is known of a runtime into the cache, and tell whether that could be done."""
+    known, cache = runtime.knowledge, _cache(runtime)
+    found = {name: sorted(value) if isinstance(value, frozenset) else value for name, value in known.found.items()}
+    cache.put(runtime.identity, known._asdict() | {"found": found})
+    return cache.get(runtime.identity) is not None
+
+
+def _cache(runtime: Runtime) -> Cache:
+    from dshconf.installation.cache import Cache
+
+    return Cache(runtime.machine, "behaviours-1")
+
+
+def _restored(name: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: tuple(items) for key, items in value.items()}
+    if isinstance(value, list):
+        return tuple(value) if name in ("shipped_presets", "wheel_workarounds") else frozenset(value)
+    return value

@@ -1,0 +1,75 @@
+"""Compose the user's own profile with dsh, in a scratch copy, and compare."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from dshconf.analysis.diff import Change
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Finding
+from dshconf.inspection import Inspection
+from dshconf.installation.files import read_bytes
+from dshconf.installation.home.stack import Stack
+from dshconf.running.homes.replica import build_replica
+from dshconf.running.homes.scratch import scratch_dir
+from dshconf.running.measure.dump import differences, run_dump
+from dshconf.running.measure.probe_homes import PROFILE
+from dshconf.syntax import limits
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.values import map_strings
+
+
+class Verification(NamedTuple):
+    """How our composition, as the old side of `changes`, compares with dsh's dump."""
+
+    stack: Stack
+    our_refusal: Finding | None
+    their_refusal: str | None
+    changes: list[Change]
+    rows: int
+
+    @property
+    def agrees(self) -> bool:
+        return (self.our_refusal is None) == (self.their_refusal is None) and not self.changes
+
+
+def verify(inspection: Inspection, timeout: float) -> Verification:
+    stack = inspection.stack.without("telemetry")
+    selection, profile = stack.selection, stack.profile
+    if beyond := [problem for problem in stack.fatal if problem.rule in limits.RULES]:
+        raise DshconfError(*beyond)
+    if any(layer.bundle and layer.bundle.is_unpublished for layer in stack.layers):
+        raise refusal("bad-option", "dsh cannot dump a bundle that is not installed", "leave out --with-bundle")
+    with scratch_dir(stack.runtime.machine) as folder:
+        # The files go in as they are: a copy that had passed through our parser would hide its mistakes.
+        replica = build_replica(stack, [layer for layer in stack.layers if layer.bundle], folder, _own_files(stack))[0]
+        copy = replica.home / "profiles" / profile.name
+        if not profile.exists and not stack.runtime.is_apps_alone(profile.name):
+            (copy / "package.json").unlink()  # dsh is to say what a shipped profile holds
+        inside = replace(selection, home=replica.home)
+        if stack.runtime.is_apps_alone(profile.name):  # the command refuses the name, on which no dump depends
+            copy.rename(renamed := copy.with_name(f"{PROFILE}-{profile.name}"))
+            inside = replace(inside, profile=renamed.name)
+        app = stack.runtime.app_for(profile.name)
+        dump = run_dump(inside, folder, timeout, (*(app.overlays if app else ()), *selection.overlays))
+    entries, complaint = replica.outwards([dump.entries, dump.complaint])
+    if inside.profile != profile.name:
+        entries = map_strings(entries, lambda text: text.replace(f"/{inside.profile}/", f"/{profile.name}/"))
+    ours = next(iter(stack.fatal), None)
+    if ours or entries is None:
+        return Verification(stack, ours, complaint if entries is None else None, [], 0)
+    composed = Inspection(stack)
+    return Verification(stack, None, None, differences(composed.composition, entries), len(composed.composed_rows))
+
+
+def _own_files(stack: Stack) -> dict[Path, bytes]:
+    opened = (Path(layer.name) for layer in stack.layers if layer.kind in ("profile", "home") and layer.sources)
+    files = {}
+    for file in (*[stack.profile.manifest_file] * stack.profile.exists, *opened):
+        try:
+            files[file.relative_to(stack.selection.home)] = read_bytes(file)
+        except UnreadableError as error:
+            raise refusal(error.rule, f"{file}: {error.cause}", error.hint) from None
+    return files
