@@ -45,6 +45,7 @@ Hint: TypeAlias = str | tuple[Part, ...]
 
 LIVE, FORCE = Option("live"), Option("force")
 ADD_LIVE: Hint = ("add ", LIVE)
+MIGRATE = Command("migrate")
 CHECK_LIVE, CHECK_FIX = Command("check", options=(LIVE,)), Command("check", options=(Option("fix"),))
 
 

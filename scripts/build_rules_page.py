@@ -39,6 +39,8 @@ def rule_docs() -> dict[str, str]:
 
 def _captioned(fence: re.Match[str]) -> str:
     file, remark = fence[2] or "cordis.patch.yml", fence[3]
+    if fence[1] == "sh":
+        return f"\n```sh\n{fence[4]}```\n"
     if remark == "removed":
         return f"\n`{file}` is removed.\n"
     return f"\n`{file}`{f', saved as {remark}' if remark else ''}\n\n```{fence[1]}\n{fence[4]}```\n"

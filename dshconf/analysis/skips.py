@@ -13,9 +13,10 @@ from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Replaced, Skipped
 from dshconf.findings import Finding, Related, close_matches, listing, question, quoted, sole
-from dshconf.hints import Hint, phrase
+from dshconf.hints import MIGRATE, Hint, phrase
 from dshconf.installation.data import ShippedRow, shipped_rows
 from dshconf.installation.packages import semver
+from dshconf.installation.runtime.roles import RENAMED_PLUGINS
 from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, jsonable, truthy, value_at
 
 if TYPE_CHECKING:
@@ -113,8 +114,10 @@ class SkipExplainer:
         if event.target is not None:
             finding = replace(finding, rule=event.reason, related=(Related(origins.of_start(event.target), "the row"),))
             if event.reason == "name-mismatch":
-                hint = "`name` cannot change a row's plugin; remove it, or disable the row and insert another"
-                return replace(finding, hint=hint, location=origins.of_key(data, "name"), key=("name",))
+                cure: Hint = "`name` cannot change a row's plugin; remove it, or disable the row and insert another"
+                if RENAMED_PLUGINS.get(as_text(data["name"])) == event.target.get("name", ""):
+                    cure = phrase("dsh has renamed the plugin; ", MIGRATE, " follows that")
+                return replace(finding, hint=cure, location=origins.of_key(data, "name"), key=("name",))
             if value_at(event.target, "config", "plugins") is not ABSENT:
                 return replace(finding, hint="restate the preset's config with the new row")
             return replace(finding, hint="remove the `id:` to insert at the top level")
@@ -147,7 +150,10 @@ class SkipExplainer:
         guess, suggestion = ("", None) if is_found else self._guess(target)
         hints += filter(None, [*whereabouts, guess])
         unloaded = [layer.name for layer in self.composition.layers if layer.bundle and layer.status != "loaded"]
-        if hints:
+        hint: Hint
+        if self._is_outdated(target):
+            hint = phrase("; ".join(hints), "; ", MIGRATE, " retargets or drops it")
+        elif hints:
             hint = "; ".join(hints)
         elif unloaded:
             hint = f"it may be a row of {listing(unloaded, 'or')}, which is not loaded"
@@ -156,11 +162,21 @@ class SkipExplainer:
             if event.reason == "unknown-group":
                 hint = "beside `insert`, an `id` names the group to insert into; remove it to insert at the top level"
             if patch.layer.kind == "home":
-                hint += "; the home patch serves every profile, so first make sure that no other profile has the row"
+                hint = f"{hint}; the home patch serves every profile, so first make sure that no other profile has it"
         # The home patch and a bundle serve many profiles, so they may mean another one.
         if is_for_others and patch.layer.kind in ("home", "bundle") and not is_row:
             finding = replace(finding, severity="note")
         return replace(finding, hint=hint, key=("id",), suggestion=suggestion)
+
+    def _is_outdated(self, target: str) -> bool:
+        """Tell whether only older versions had a row of this id, and its plugin is renamed or gone."""
+        if not self.inputs:
+            return False
+        having = {other: rows[target].plugin for other, rows in self._versions.items() if target in rows}
+        own, catalog = _release(self.inputs.stack.runtime.version), self.inputs.catalog
+        return bool(having) and all(
+            _release(other) < own and not catalog.plugin(name) for other, name in having.items()
+        )
 
     def _shipped(self, target: str, inputs: MountInputs) -> tuple[list[str], bool, bool]:
         """Say where dsh ships a row of this id, whether it is still to be had, and whether only in other profiles."""

@@ -13,9 +13,11 @@ from dshconf.analysis.skips import skip_reason, skipped_events, successor
 from dshconf.composition.apply import Composition
 from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.findings import RANK, Finding, Location, Related, listing, notice
+from dshconf.hints import MIGRATE
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, same, value_at
 
+_MIGRATED = ("dead-patch", "hidden-default", "ignored-preset", "misspelt-config-key", "settings-move")
 _ABOUT_DEAD_PATCHES = ("unknown-target", "name-mismatch", "not-a-group", "unreachable-row", "entry-list")
 
 
@@ -47,6 +49,11 @@ def upgrade(old: Side, new: Side) -> tuple[Finding, ...]:
     ]
     presets = _lost_presets(old, new, {finding.location.file for finding in fresh if finding.location})
     return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *_settings(old, new)])
+
+
+def needs_migration(findings: Sequence[Finding]) -> bool:
+    """Tell whether `migrate` has work among an upgrade's findings."""
+    return any(finding.rule in _MIGRATED or finding.action == MIGRATE for finding in findings)
 
 
 def _fresh(old: Side, new: Side) -> Iterator[Finding]:

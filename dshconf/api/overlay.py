@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from dshconf.api.conversion import public_errors
+from dshconf.operations import named_edits
 from dshconf.operations.overlay import (
     Assign,
+    ByName,
     Insert,
     Request,
     absolute_path,
@@ -68,6 +70,27 @@ class Overlay:
             raise ValueError("a row's id must be text that is not empty")
         data = {"id": id, "name": plugin_name(plugin)}
         return self._take(Insert(_plain(data if config is None else {**data, "config": config}), force))
+
+    def disable_tool(self, *tools: str, preset: str | None = None, force: bool = False) -> Self:
+        """Take tools from the model, each by its config switch or its row. Other tools of that row go with it."""
+        return self._take(*(ByName(named_edits.tool_switch("disable", tool, preset), force) for tool in tools))
+
+    def enable_tool(self, *tools: str, preset: str | None = None, force: bool = False) -> Self:
+        """Give the model tools that are switched off, or that only another preset has."""
+        return self._take(*(ByName(named_edits.tool_switch("enable", tool, preset), force) for tool in tools))
+
+    def copy_preset(self, source: str, new: str, *, force: bool = False) -> Self:
+        """Add a preset with the rows of another one."""
+        return self._take(ByName(named_edits.preset_copy(source, new), force))
+
+    def default_preset(self, preset: str, *, force: bool = False) -> Self:
+        """Start new sessions with this preset."""
+        return self._take(ByName(named_edits.preset_default(preset), force))
+
+    def add_mcp(self, name: str, server: Mapping[str, object], *, force: bool = False) -> Self:
+        """Add an MCP server, given as an entry of the usual `mcpServers` JSON. Its values are written as they are."""
+        planner = named_edits.mcp_add(self._show.session, name, _plain(server), as_given=True)
+        return self._take(ByName(planner, force))
 
     def to_yaml(self) -> str:
         """Return the text of a file for dsh's `--patch`. Since dsh must read it, its secrets are not masked."""

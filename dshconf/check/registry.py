@@ -93,7 +93,27 @@ _EDITS = Group(
         "core-bundle": "The profile cannot do without the bundle.",
         "misplaced-bundle": "The template's bundle does not fit this profile.",
         "installed": "A bundle of dshconf's own is copied into the profile.",
+        "default-preset": "The preset is the default one.",
+        "new-preset": "How to make the new preset the default.",
+        "other-tools": "More tools come or go than the one that was named.",
+        "mcp-name": "The server's name was changed to one that dsh allows.",
+        "ignored-field": "dsh has nothing like a field of the imported server.",
+        "set-variable": "The server reads a variable, which you have to set.",
         "still-installed": "The removed bundle's package stays.",
+    },
+)
+_MIGRATION = Group(
+    "Steps of a migration",
+    "`migrate` lists what it did, and leaves the last two to you, with any error or warning of `check`.",
+    {
+        "preset-moved": "A preset's folder became a row.",
+        "setting-carried": "A saved setting moved into a patch.",
+        "retargeted": "A patch, row or key follows its new name.",
+        "dropped": "A patch, row or key is gone, since dsh no longer has it.",
+        "rebased": "A copy took over a change of dsh's default.",
+        "tools-changed": "A moved preset gains or loses tools.",
+        "merge-conflict": "Both you and dsh changed a value. Yours stays.",
+        "lost-restriction": "A dropped key kept something from the agent.",
     },
 )
 _NOTICES = Group(
@@ -111,6 +131,7 @@ _NOTICES = Group(
         "ignored-environment": "A snapshot does not use this shell's variables.",
         "older-snapshot": "A new snapshot would cover more than this one.",
         "profiles": "A next step after listing or creating profiles.",
+        "migration": "How to bring the home up to the new dsh.",
         "progress": "A long step has begun.",
         "remembered": "The answer rests on an earlier boot.",
         "not-booted": "No boot was tried, since a file stops it or a snapshot has none to compare with.",
@@ -159,6 +180,7 @@ _REFUSALS = Group(
         "damaged-runtime": "The app's archive is damaged.",
         "no-pnpm": "pnpm is missing.",
         "bad-package": "The argument names no package that can be previewed.",
+        "bad-mcp-server": "The description of an MCP server cannot be used.",
         "bad-archive": "The archive is damaged, too large or unsafe.",
         "install-failed": "pnpm could not install the package.",
         "no-node": "Node.js is missing, or too old.",
@@ -198,5 +220,5 @@ _VERIFY = Group(
     "`check --live` adds this finding to those of its rules.",
     {"runtime-disagrees": "dsh's own dump differs from what dshconf composes. `verify` shows how."},
 )
-GROUPS = (_VERIFY, _AUDIT, _POLICY, _UPGRADE, _CAUSES, _EDITS, _NOTICES, _REFUSALS)
+GROUPS = (_VERIFY, _AUDIT, _POLICY, _UPGRADE, _CAUSES, _EDITS, _MIGRATION, _NOTICES, _REFUSALS)
 RULE_IDS = frozenset(RULES).union(*(group.meanings for group in GROUPS))

@@ -45,7 +45,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     app.callback()(_root)
     for name, job in COMMANDS.items():
         if only in (None, name):
-            command = getattr(import_module(f"dshconf.cli.{MODULES[job]}"), f"{name}_command")
+            command = getattr(import_module(f"dshconf.cli.{MODULES[name]}"), f"{name}_command")
             epilog = _examples(JOBS[job][name])
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=job, epilog=epilog)

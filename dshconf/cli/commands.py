@@ -1,6 +1,6 @@
 """The commands by job, each with the examples that its --help shows.
 
-A command is the function or Typer app `NAME_command` in the module of its job.
+A command is the function or Typer app `NAME_command` in the module that MODULES names.
 """
 
 JOBS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -22,7 +22,6 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "compose": ("compose web", "compose web --effective --env DSH_PERMISSION_MODE=read-only"),
         "verify": ("verify web",),
         "preview": ("preview web ./my-plugin", "preview web my-plugin@2.0.0 --live"),
-        "upgrade": ("upgrade web --to path/to/newer/dsh",),
     },
     "Boot when patches are broken": {
         "launch": ("launch web -- --no-open", "launch web --salvage", "launch web --recover --dry-run"),
@@ -34,19 +33,25 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
             "set web tool-web config.fetch false --preset standard",
         ),
         "unset": ("unset web sandbox-policy config.mode --inherit",),
-        "enable": ("enable headless tool-plugin-manager",),
-        "disable": ("disable web tool-web --preset standard --dry-run",),
+        "enable": ("enable headless tool-plugin-manager", "enable web --tool web_search --preset minimal"),
+        "disable": ("disable web --tool web_fetch", "disable web tool-web --preset standard --dry-run"),
+        "preset": ("preset copy web standard mine", "preset default web minimal"),
+        "mcp": ("mcp add web files -- npx -y @modelcontextprotocol/server-filesystem .", "mcp import web mcp.json"),
         "history": ("history web",),
         "undo": ("undo web",),
     },
-    "Manage profiles": {
+    "Manage profiles and upgrades": {
         "profiles": ("profiles",),
         "new": ("new work --from web", "new safe --from hardened"),
         "bundle": ("bundle add web @deepseek-ai/dsh-experimental-ralph-bundle",),
+        "upgrade": ("upgrade web --to path/to/newer/dsh",),
+        "migrate": ("migrate web --dry-run", "migrate web --from path/to/older/dsh"),
     },
 }
-MODULES = dict(zip(JOBS, ("inspecting", "reviewing", "booting", "editing", "managing"), strict=True))
 COMMANDS = {name: job for job, commands in JOBS.items() for name in commands}
+_OF_JOBS = dict(zip(JOBS, ("inspecting", "reviewing", "booting", "editing", "managing"), strict=True))
+MODULES = {name: _OF_JOBS[job] for name, job in COMMANDS.items()}
+MODULES |= dict.fromkeys(("preset", "mcp"), "named_edits") | dict.fromkeys(("upgrade", "migrate"), "upgrading")
 FIRST_STEPS = {
     "why PROFILE TOOL": "why a tool is missing",
     "audit PROFILE": "what a deployment may do and send",

@@ -5,26 +5,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, with_run
+from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, LayerOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
-from dshconf.operations.edit import RowEdit, Written, history, set_value, switch, undo, unset
-from dshconf.operations.session import Result
+from dshconf.operations.edit import RowEdit, history, set_value, switch, undo, unset
 
 RowArgument = Annotated[str, typer.Argument(metavar="ROW", help="A row's id, as `explain` lists it.")]
 KeyArgument = Annotated[str, typer.Argument(metavar="KEY", help="A dotted path, such as config.mode.")]
 InPresetOption = Annotated[
     str | None, typer.Option("--preset", metavar="ID", help="Change the row inside this preset, by restating it.")
 ]
-LayerOption = Annotated[str, typer.Option("--layer", metavar="profile|home|FILE", help="The patch file to edit.")]
-
-
-def report_write(run: Run, result: Result[Written], format: str) -> None:
-    """Print what a write changed, and then its notices, which would scroll away above a long diff."""
-    from dshconf.report.edits import plan_json, plan_text
-
-    run.render(result.answer, format, text=plan_text, json=plan_json)
-    run.tell(*result.notices)
 
 
 @with_run()
@@ -50,7 +40,7 @@ def set_command(
         raise refusal("bad-option", "a value cannot be both text and an expression", "give --string or --js")
     edit = RowEdit(row, preset, layer, force, dry_run)
     result = set_value(run.session, profile, edit, key, value, "string" if string else "js" if js else "yaml")
-    report_write(run, result, format)
+    run.written(result, format)
 
 
 @with_run()
@@ -68,28 +58,38 @@ def unset_command(
 ) -> None:
     """Take one key out of a row's config, and keep the others."""
     edit = RowEdit(row, preset, layer, force, dry_run)
-    report_write(run, unset(run.session, profile, edit, key, inherit=inherit), format)
+    run.written(unset(run.session, profile, edit, key, inherit=inherit), format)
 
 
 def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[..., None]:
     def command(
         run: Run,
         profile: ProfileArgument,
-        row: RowArgument,
+        row: Annotated[str | None, typer.Argument(metavar="[ROW]", help="A row's id, as `explain` lists it.")] = None,
+        tool: Annotated[str | None, typer.Option("--tool", metavar="NAME", help="A tool, in place of a row.")] = None,
         preset: InPresetOption = None,
         layer: LayerOption = "profile",
         dry_run: DryRunOption = False,
         force: ForceOption = False,
         format: FormatOption = "text",
     ) -> None:
-        report_write(run, switch(run.session, profile, RowEdit(row, preset, layer, force, dry_run), action), format)
+        if row is not None and tool is None:
+            result = switch(run.session, profile, RowEdit(row, preset, layer, force, dry_run), action)
+        elif tool is not None and row is None:
+            from dshconf.operations.named_edits import Destination, edit_by_name, tool_switch
+
+            planner = tool_switch(action, tool, preset)
+            result = edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run))
+        else:
+            raise refusal("bad-option", f"name one thing to {action}", "give a row's id, or --tool NAME")
+        run.written(result, format)
 
     command.__doc__ = summary
     return with_run()(command)
 
 
-enable_command = _switching("enable", "Switch a row on. A patch that did nothing but disable it is removed.")
-disable_command = _switching("disable", "Switch a row off.")
+enable_command = _switching("enable", "Switch a row or a tool on. A patch that did nothing but disable it is removed.")
+disable_command = _switching("disable", "Switch a row or a tool off, with the smallest edit.")
 
 
 @with_run()
@@ -110,4 +110,4 @@ def undo_command(
     format: FormatOption = "text",
 ) -> None:
     """Restore the exact bytes from before dshconf's last write. Repeat it to go further back."""
-    report_write(run, undo(run.session, profile, number, force=force, dry_run=dry_run), format)
+    run.written(undo(run.session, profile, number, force=force, dry_run=dry_run), format)

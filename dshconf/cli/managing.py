@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from dshconf.cli.editing import report_write
 from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
@@ -71,7 +70,7 @@ def _placing(action: Literal["add", "move"], summary: str) -> None:
         if sum((to is not None, first, last)) > 1:
             raise refusal("bad-option", "give one place for the bundle", "use one of --to, --first and --last")
         place = before, after, 1 if first else sys.maxsize if last else to
-        report_write(run, bundle(run.session, profile, action, name, place, force=force, dry_run=dry_run), format)
+        run.written(bundle(run.session, profile, action, name, place, force=force, dry_run=dry_run), format)
 
 
 _placing("add", "List a bundle, by default last: an installed one, or dshconf's own hardened, bare or notes.")
@@ -89,4 +88,4 @@ def remove(
     format: FormatOption = "text",
 ) -> None:
     """Take a bundle off the list. Its package stays installed."""
-    report_write(run, bundle(run.session, profile, "remove", name, force=force, dry_run=dry_run), format)
+    run.written(bundle(run.session, profile, "remove", name, force=force, dry_run=dry_run), format)

@@ -18,9 +18,11 @@ ProfileArgument = Annotated[str, typer.Argument(metavar="PROFILE", help="A profi
 PresetOption = Annotated[str | None, typer.Option("--preset", metavar="ID", help="Look inside this agent preset.")]
 FORMAT = typer.Option("--format", help="The form of the answer.")
 FormatOption = Annotated[Literal["text", "json"], FORMAT]
+ReportFormat = Annotated[Literal["text", "json", "markdown", "sarif", "github"], FORMAT]
 LiveOption = Annotated[bool, typer.Option("--live", help="Boot dsh in a scratch copy, for one turn. Runs plugin code.")]
 TimeoutOption = Annotated[float, typer.Option("--timeout", metavar="SECONDS", min=1, help="When to give up on a boot.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the change and its effect, and write nothing.")]
+LayerOption = Annotated[str, typer.Option("--layer", metavar="profile|home|FILE", help="The patch file to edit.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Write it in spite of an objection.")]
 
 

@@ -5,12 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from dshconf.cli.options import FORMAT, FormatOption, LiveOption, ProfileArgument, TimeoutOption, with_run
+from dshconf.cli.options import FORMAT, FormatOption, LiveOption, ProfileArgument, ReportFormat, TimeoutOption, with_run
 from dshconf.cli.run import Run
 from dshconf.findings import passes
 from dshconf.syntax.limits import BOOT_SECONDS
-
-ReportFormat = Annotated[Literal["text", "json", "markdown", "sarif", "github"], FORMAT]
 
 
 @with_run()
@@ -125,23 +123,3 @@ def preview_command(
 
     result = preview(run.session, profile, package, live, timeout)
     return int(not passes(run.answer(result, format, text=preview_text, json=preview_json).findings))
-
-
-@with_run(also=("upgrade_to",))
-def upgrade_command(
-    run: Run,
-    profile: ProfileArgument,
-    rows: Annotated[bool, typer.Option("--rows", help="Also list every row and value that changes.")] = False,
-    live: LiveOption = False,
-    timeout: TimeoutOption = BOOT_SECONDS,
-    format: ReportFormat = "text",
-) -> int:
-    """Show what another dsh version would break or change. Changes nothing. Exits 1 on an error or a warning."""
-    from dshconf.operations.upgrade import upgrade
-    from dshconf.report.ci import CI_FORMATS
-    from dshconf.report.comparison import upgrade_json, upgrade_markdown, upgrade_text
-
-    result, text = upgrade(run.session, profile, live, timeout), partial(upgrade_text, rows=rows)
-    found = run.answer(result, format, text=text, json=upgrade_json, markdown=upgrade_markdown, **CI_FORMATS)
-    # A profile that does not start today has no upgrade that could be called safe.
-    return 2 if found.starts_on_neither else int(not passes(found.findings))

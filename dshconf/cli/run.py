@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from dshconf.findings import Finding
 from dshconf.operations.session import Result, Session
@@ -15,6 +15,9 @@ from dshconf.report.folding import notices_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, render
 from dshconf.syntax.values import Mapping
+
+if TYPE_CHECKING:
+    from dshconf.operations.edit import Written
 
 T = TypeVar("T")
 Renderer = Callable[[T, Presenter], str | Mapping | list[Line]]  # gives data, a JSON object, or lines for people
@@ -30,6 +33,13 @@ class Run:
         self.tell(*result.notices)
         self.render(result.answer, format, **renderers)
         return result.answer
+
+    def written(self, result: Result[Written], format: str) -> None:
+        """Print what a write changed, and then its notices, which would scroll away above a long diff."""
+        from dshconf.report.edits import plan_json, plan_text
+
+        self.render(result.answer, format, text=plan_text, json=plan_json)
+        self.tell(*result.notices)
 
     def render(self, answer: T, format: str, **renderers: Renderer[T]) -> None:
         """Print an answer with the renderer of this format."""

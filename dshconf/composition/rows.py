@@ -91,6 +91,11 @@ def own_data(row: Row) -> Mapping:
     return row.data | {"config": {key: value for key, value in row.data["config"].items() if key != nested[1]}}
 
 
+def is_row_list(value: Value) -> bool:
+    """Tell whether a value is a list whose items go by an `id` or a `name`, as rows and models do."""
+    return isinstance(value, list) and all(isinstance(item, dict) and item.keys() & {"id", "name"} for item in value)
+
+
 def steps(entries: Iterable[Value]) -> Iterator[tuple[str, Mapping]]:
     """Return each row of a list with the name that identifies it there."""
     seen: Counter[str] = Counter()

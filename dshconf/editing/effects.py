@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from dshconf.analysis.tools import Surface, surfaces
+from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.tools import Surface, choose_preset, surfaces
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
@@ -25,6 +26,12 @@ class Effect:
     unknown: tuple[Row, ...] = ()  # rows that came or went, whose tools only a boot can list
 
 
+def _is_removed(mount: Mount, preset: str | None) -> bool:
+    """A preset that is switched off is missed only if it is the default."""
+    is_off = any(m.state == "off" for m in mount.scopes[None] if preset and m.row.defines_preset == preset)
+    return is_off and choose_preset(mount, None) != preset
+
+
 def effect(before: Inspection, after: Inspection) -> Effect:
     old, new = surfaces(before.mount), surfaces(after.mount)
     tools, blockers = [], []
@@ -40,7 +47,7 @@ def effect(before: Inspection, after: Inspection) -> Effect:
         )
         if gained or lost:
             tools.append(ToolChange(preset, gained, lost))
-        if now.blocked and not was.blocked:
+        if now.blocked and not was.blocked and not _is_removed(after.mount, preset):
             blockers.append(now.blocked)
         doubts = [{item.row.address: item.row for item in side.unknown} for side in (was, now)]
         unknown |= {key: row for side in doubts for key, row in side.items() if not all(key in d for d in doubts)}

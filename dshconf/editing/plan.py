@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.analysis.diff import Change, diff
 from dshconf.editing.effects import Effect, effect
@@ -17,6 +18,7 @@ from dshconf.installation.files import Texts, read_bytes
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.stack import Selection, file_layer, load_stack
 from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.values import Value
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,17 @@ class Write:
     file: Path
     before: bytes | None
     after: bytes | None
+    is_data: bool = False  # it is no patch file or manifest, so its folders come and go with it
+    mode: int | None = None  # for a file that is new; by default it is private
+
+
+class Base(NamedTuple):
+    """The outline of the default that a file's copy of a row was made from. With `preset`, of that preset's rows."""
+
+    file: str
+    row: str
+    outline: Value
+    preset: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,7 @@ class Plan:
     undoes: int | None = None
     fixes: tuple[Fix, ...] = ()
     proved: tuple[Change, ...] | None = None  # the changes, where the planner knows them without a comparison
+    bases: tuple[Base, ...] = ()  # of the copies that it makes or merges
     groundwork: Callable[[], AbstractContextManager[None]] = nullcontext  # is entered around the writes
 
     @property
@@ -94,7 +108,7 @@ def foresee(before: Inspection, writes: Iterable[Write]) -> Inspection:
     """Return the profile after some writes. No other file is read again, so nothing else can differ."""
     stack = before.stack
     # A patch file that is gone composes as an empty one does.
-    changed = {str(write.file): "[]" if write.after is None else decode(write.after) for write in writes}
+    changed = {str(w.file): "[]" if w.after is None else decode(w.after) for w in writes if not w.is_data}
     texts = Texts(stack.texts.seen | changed)
     own = [layer for layer in stack.layers if layer.is_users and layer.status != "excluded" and layer.name in changed]
     if changed.keys() == {layer.name for layer in own}:  # then the bundles need not be parsed again

@@ -11,10 +11,10 @@ from dshconf.analysis.diff import Change, diff
 from dshconf.analysis.lost_protections import lost_protections
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
-from dshconf.editing.plan import Write, foresee, inspect_with, to_bytes
-from dshconf.editing.rows.targets import EditedFile
+from dshconf.editing.plan import Write, foresee, inspect_with, to_bytes, to_text
+from dshconf.editing.rows.targets import EditedFile, with_a_list
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Severity, listing, notice, quoted
+from dshconf.findings import Finding, Location, Severity, listing, notice, quoted
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, profile_names
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, leaves, same
@@ -74,6 +74,16 @@ def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool =
         except DshconfError:
             unread.append(name)
     return Readers(tuple(known), tuple(unread))
+
+
+def other_profiles_notice(inspection: Inspection, write: Write) -> Iterator[Finding]:
+    """Name the existing profiles, other than this one, whose rows a write to a patch file changes."""
+    old, new = (with_a_list(to_text(data or b"")) for data in (write.before, write.after))
+    others = readers(inspection, write.file, old)
+    changed = [each.name for each in others.known if each.inspection.stack.profile.exists and each.changes(new)]
+    if names := list(dict.fromkeys([*changed, *others.unread])):
+        message = f"this file is shared, so the change also reaches profile {quoted(names)}"
+        yield Finding("shared-layer", "warning", message, "", Location(None, str(write.file)))
 
 
 def spills(target: EditedFile, text: str, row: Row, path: KeyPath) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ def data_dir(name: Literal["schemas", "profiles", "bundles"]) -> Path:
     return package / "data" / name if (package / "data").is_dir() else package.parent / name
 
 
+DEFAULTS_INDEX = data_dir("schemas") / "shipped-defaults.json"
 ROW_INDEX = data_dir("schemas") / "shipped-rows.json"
 
 

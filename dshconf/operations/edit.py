@@ -113,7 +113,13 @@ def history(session: Session, profile: Profile) -> list[Record]:
 
 
 def write(session: Session, profile: Profile, planner: Callable[[Selection], Plan], dry_run: bool) -> Written:
-    """Plan a change, and unless it is a dry run, write it."""
+    """Plan a change, and unless it is a dry run, write it. Its notices become those of the operation."""
+    written = carry_out(session, profile, planner, dry_run)
+    session.note(*written.notices)
+    return written
+
+
+def carry_out(session: Session, profile: Profile, planner: Callable[[Selection], Plan], dry_run: bool) -> Written:
     from dshconf.editing.store.transaction import apply
 
     def plan() -> Plan:
@@ -123,12 +129,10 @@ def write(session: Session, profile: Profile, planner: Callable[[Selection], Pla
         return planned
 
     try:
-        written = Written(plan(), None) if dry_run else Written(*apply(plan, tell=session.tell))
+        return Written(plan(), None) if dry_run else Written(*apply(plan, tell=session.tell))
     except DshconfError:
         session.inspect(profile)  # so that the refusal can quote its lines, masked
         raise
-    session.note(*written.notices)
-    return written
 
 
 def confirm(preview: Written, wait: float) -> None:

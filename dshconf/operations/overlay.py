@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from dshconf.composition.patches import file_url
-from dshconf.editing.plan import to_text
+from dshconf.editing.rows.chain import after
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert
 from dshconf.editing.rows.targets import EditedFile
@@ -17,6 +17,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.machine import Machine
+from dshconf.operations.named_edits import Planner
 from dshconf.operations.session import Session
 from dshconf.syntax.values import KeyPath, Mapping, Value
 
@@ -42,7 +43,15 @@ class Insert:
     force: bool = False
 
 
-Request = Assign | Insert
+@dataclass(frozen=True)
+class ByName:
+    """A request to edit a preset, a tool or an MCP server."""
+
+    planner: Planner
+    force: bool = False
+
+
+Request = Assign | Insert | ByName
 Overlays = tuple[tuple[Request, ...], ...]  # each as its requests, which give other patches on another stack
 
 
@@ -68,7 +77,8 @@ def empty_overlay(below: Inspection) -> EditedFile:
 def change_overlay(session: Session, target: EditedFile, requests: Iterable[Request]) -> EditedFile:
     """Carry out requests in order, each checked against the profile and those before it."""
     for request in requests:
-        session.secrets.learn(request.data if isinstance(request, Insert) else request.value)
+        if not isinstance(request, ByName):
+            session.secrets.learn(request.data if isinstance(request, Insert) else request.value)
         if isinstance(request, Assign) and not isinstance(request.row, str):
             raise refusal("unknown-row", "a row is named by its id, as text", "pass each id by itself")
         target = _carry_out(target, request)
@@ -76,12 +86,14 @@ def change_overlay(session: Session, target: EditedFile, requests: Iterable[Requ
 
 
 def _carry_out(target: EditedFile, request: Request) -> EditedFile:
-    if isinstance(request, Insert):
+    if isinstance(request, ByName):
+        plan = request.planner(target, request.force)
+    elif isinstance(request, Insert):
         plan = plan_insert(target, request.data, force=request.force)
     else:
         edit = Edit("set", request.row, request.key, request.value, request.preset)
         plan = plan_on(target, edit, force=request.force, strict=True)
-    return replace(target, inspection=plan.after, text=to_text(plan.writes[0].after or b"")) if plan.writes else target
+    return after(target, plan)
 
 
 def absolute_path(path: str | os.PathLike[str]) -> str:

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from dshconf.analysis import upgrade as analysis
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.mounting.model import Mount
-from dshconf.findings import Finding
+from dshconf.findings import Finding, advice
+from dshconf.hints import Command, Option
 from dshconf.inspection import Inspection
+from dshconf.installation.packages.semver import order
 from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.operations.check import judge
 from dshconf.operations.diff import Comparison, compare_profiles
@@ -39,6 +41,10 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     findings = analysis.upgrade(old, new)
     session.note(*before.boot_errors)
     session.note(*before.stack.runtime_notices, *after.stack.runtime_notices)
+    if analysis.needs_migration(findings) and (order(old.version) or ()) < (order(new.version) or ()):
+        exact = (Option("from", session.options.runtime),) if session.options.runtime else ()
+        command = Command("migrate", options=(*exact, Option("dry-run")))
+        session.note(advice("migration", ("to see how the home can be brought up to the new dsh, run: ", command)))
     stuck = bool(before.boot_errors and after.boot_errors)
     return Upgrade(
         profile, old.version, new.version, findings, compare_profiles(before, after, (old.mount, new.mount)), stuck

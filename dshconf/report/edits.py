@@ -45,6 +45,8 @@ def _lines(data: bytes | None) -> list[str]:
     text = decode(data or b"")
     if looks_like_utf16(text):
         return ["(text saved as UTF-16)"]
+    if "\0" in text:
+        return [f"({len(data or b''):,} bytes that are not text)"]
     lines = split_lines(text)
     return lines if lines[-1] else lines[:-1]
 
@@ -70,6 +72,8 @@ def _unseen_change(write: Write) -> str:
 def _diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
     state = " (new file)" if write.before is None else " (deleted)" if write.after is None else ""
     state = "" if write.before == write.after else state
+    if write.is_data and state:
+        return [[Span(f"{write.file}{state}", "bold")]]
     hunks = text_diff(write, show) or [f"({_unseen_change(write)})"]
     shown = hunks if whole or len(hunks) <= _MOST_LINES else hunks[: _MOST_LINES // 2]
     lines: list[Line] = [[Span(f"{write.file}{state}", "bold")]]
@@ -79,7 +83,7 @@ def _diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
     return lines
 
 
-def plan_text(written: Written, show: Presenter) -> list[Line]:
+def plan_text(written: Written, show: Presenter, *, with_effect: bool = True) -> list[Line]:
     """Show a plan. Without a record it is a preview, which leaves out no line."""
     plan, record = written
     summary = show.text(plan.summary)
@@ -92,7 +96,10 @@ def plan_text(written: Written, show: Presenter) -> list[Line]:
         grade = Span("" if fix.safe else " (unsafe)", "yellow")
         lines.append([f"  {show.place(fix.finding.location)}: {show.text(fix.what)}", grade])
     for write in plan.writes:
-        lines += [[], *_diff_text(write, show, whole=record is None)]
+        shown = _diff_text(write, show, whole=record is None)
+        lines += shown if write.is_data and write is not plan.writes[0] and not shown[1:] else [[], *shown]
+    if not with_effect:
+        return lines
     lines += [[], [Span(f"effect: {diff_summary(plan.changes)}", "bold")]]
     changes = changes_text(plan.changes, show)
     if record and len(changes) > _MOST_LINES:

@@ -9,7 +9,7 @@ from dshconf.hints import Command, DshCommand, Hint, Option, Part, parts
 from dshconf.options import Options
 from dshconf.report.shell import shell_words
 
-_EDITS = ("set", "unset", "enable", "disable", "undo", "bundle")
+_EDITS = ("set", "unset", "enable", "disable", "undo", "bundle", "preset", "mcp", "migrate", "restore")
 _BOOTS = ("launch", "bisect", "verify")
 _IN_PYTHON = {
     "live": "live=True",

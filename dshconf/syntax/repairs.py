@@ -48,6 +48,11 @@ def repairs(data: bytes, name: str, *, keep_lines: bool = False) -> Iterator[Rep
         yield Repair(bare, "deletes the comma")
 
 
+def strict_json(text: str) -> str:
+    """Take the BOM, comments and trailing commas out of JSON as editors allow it. Each line keeps its number."""
+    return _without_last_commas(_without_comments(text.lstrip("\ufeff"), keep_lines=True))
+
+
 def is_json(text: str) -> bool:
     try:
         read_json(text, "")

@@ -13,6 +13,7 @@ from functools import lru_cache
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import JS_KEY, Value, as_text, is_js, is_leaf, number_text
 
+WIDTH = 120  # of a value that may stand on one line
 # Besides what YAML forbids: invisible characters, and those that reorder text in a terminal.
 _HIDDEN = "\0-\b\v-\x1f\x7f-\xa0\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff"
 _ESCAPED = re.compile(f"[{_HIDDEN}]")
@@ -48,6 +49,16 @@ def to_flow(value: Value, *, nested: bool = False) -> str:
             return ".nan" if value != value else ".inf" if value > 0 else "-.inf"
         return number_text(value) if value else "-0.0" if math.copysign(1, value) < 0 else "0"
     return as_text(value)
+
+
+def to_spread_flow(value: Value, pad: str) -> str:
+    """Format a value in brackets. A long one gets a line for each member, indented by `pad`."""
+    if len(flow := to_flow(value, nested=True)) <= WIDTH or is_leaf(value):
+        return flow
+    if isinstance(value, list):
+        return "[" + ",".join(f"\n{pad}{to_spread_flow(item, pad + '  ')}" for item in value) + "]"
+    members = (f"\n{pad}{_string(key, True)}: {to_spread_flow(item, pad + '  ')}" for key, item in value.items())
+    return "{" + ",".join(members) + "}"
 
 
 def _block(value: Value, first: str, pad: str, lines: list[str]) -> None:

@@ -247,8 +247,9 @@ def test_the_patch_schema_takes_what_dsh_ships_and_refuses_a_typo(box):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_index_of_shipped_rows_is_current(box, version):
     runtime = find_runtime(box.use(version).runtime, Machine.current())
-    index = runpy.run_path(str(ROOT / "scripts/build_row_index.py"))["row_index"](runtime)
-    assert json.loads((ROOT / "schemas/shipped-rows.json").read_bytes())[runtime.version] == index
+    rows, defaults = runpy.run_path(str(ROOT / "scripts/build_row_index.py"))["indexes"](runtime)
+    assert json.loads((ROOT / "schemas/shipped-rows.json").read_bytes())[runtime.version] == rows
+    assert json.loads((ROOT / "schemas/shipped-defaults.json").read_bytes())[runtime.version] == defaults
 
 
 def test_the_home_patch_may_change_another_profile(box):

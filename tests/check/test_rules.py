@@ -8,17 +8,21 @@ import shutil
 import pytest
 from altered import coming
 from folders import use_folder
+from runtimes import wheel
 from sandbox import ROOT
 
 from dshconf.check.rules import RULES
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts/build_rules_page.py"))
 DOCS = SCRIPT["rule_docs"]()
-FENCE = re.compile(r"(?s)```\w+ ?(\S*) ?(\S*)\n(.*?)```")
+FENCE = re.compile(r"(?s)```(\w+) ?(\S*) ?(\S*)\n(.*?)```")
 
 
 def write_example(box, profile, text):
-    for name, remark, content in FENCE.findall(text):
+    for language, name, remark, content in FENCE.findall(text):
+        if language == "sh":
+            box.dshconf(*(wheel("0.1.2rc1") if w == "dsh-0.1.2" else w for w in content.split()[1:]), status=0)
+            continue
         path = box.root / os.path.normpath(f"home/profiles/{profile}/{name or 'cordis.patch.yml'}")
         if path.is_dir():
             shutil.rmtree(path)

@@ -81,6 +81,9 @@ RUNS = {
     "unset": [(P, "web-search-deepseek", "config.apiKey", "--dry-run")],
     "enable": [(P, "web-deepseek-api", "--dry-run")],
     "disable": [(P, "remote", "--dry-run")],
+    "preset": [("copy", "web", "standard", "mine", "--dry-run")],
+    "mcp": [("import", P, "mcp.json", "--dry-run"), ("remove", P, "remote", "--dry-run")],
+    "migrate": [(P, "--dry-run")],
     "history": [(P,)],
     "undo": [(P, "--dry-run")],
     "profiles": [()],
@@ -103,6 +106,8 @@ def planted(tmp_path_factory):
     draft = {"name": "draft", "version": "1.0.0", "dsh": {"bundle": {"patch": "cordis.patch.yml"}}}
     box.write("cwd/draft/package.json", draft)
     box.write("cwd/draft/cordis.patch.yml", "- {id: llm-deepseek, config: {apiKey: plntd-previewed-24}}\n")
+    box.write("cwd/mcp.json", {"imported": {"command": "x", "env": {"TOKEN": "plntd-imported-25"}}})
+    box.write("home/settings.yaml.imported", {"llm-pi-ai": {"providers": {"openai": {"headers": {"k": "plntd-26"}}}}})
     with_pnpm(box)
     box.env["SHELL_TOKEN"] = "plntd-shell-22"
     box.dshconf("set", P, "remote", "config.headers.X-Team", "plntd-edited-23", status=0)

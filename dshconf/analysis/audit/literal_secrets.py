@@ -31,7 +31,7 @@ def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
     hint = "read it from the environment with `!!js process.env.NAME`, and replace the exposed one"
     for row in deployment.mount.rows:
         data = own_data(row)
-        for path in _secret_paths({key: data[key] for key in data if not inputs.is_shipped(row.origin_of(key))}):
+        for path in secret_paths({key: data[key] for key in data if not inputs.is_shipped(row.origin_of(key))}):
             title = f"{dotted(path)} of {named(row)} holds a secret in plain text"
             place, detail = row.origin_of(*path), ", which dsh's dump prints"
             yield Risk("literal-secret", title, place, hint, row, detail, values=(dotted(path),))
@@ -44,14 +44,14 @@ def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
             else:
                 continue
             target = as_text(event.patch.data.get("id", "no id"))
-            for path in () if inputs.is_shipped(start) else _secret_paths(data):
+            for path in () if inputs.is_shipped(start) else secret_paths(data):
                 inner = (data, *path) if isinstance(event, Skipped) else (event.old, *path[1:])
                 place = composition.origins.of_path(*inner, default=start)
                 title = f'{dotted(path)} of {what} ("{target}") holds a secret in plain text'
                 yield Risk("literal-secret", title, place, hint, values=("unused", target, dotted(path)))
 
 
-def _secret_paths(data: Mapping) -> Iterator[KeyPath]:
+def secret_paths(data: Mapping) -> Iterator[KeyPath]:
     """Yield the path of each secret value. For a secret inside a key, it is that of the mapping."""
     secrets = Secrets()
     secrets.learn(data)

@@ -14,6 +14,7 @@ from dshconf.analysis.why.answer import Answer, Step, all_steps
 from dshconf.analysis.why.lookup import WhyContext, why
 from dshconf.findings import Finding, Location, Related
 from dshconf.hints import ADD_LIVE, Hint, dsh_plugin, phrase
+from dshconf.installation.runtime.former import dropped_hint
 
 
 class FormerOwner(NamedTuple):
@@ -83,7 +84,8 @@ def _without_row(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyC
         hint: Hint = "insert its row again"
         is_package = owner.plugin and not os.path.isabs(owner.plugin)
         if owner.plugin and is_package and mount.inputs.package(owner.plugin).kind == "missing":
-            hint = phrase("install it again with ", dsh_plugin(mount.inputs.stack.profile.name, "add", owner.plugin))
+            again = phrase("install it again with ", dsh_plugin(mount.inputs.stack.profile.name, "add", owner.plugin))
+            hint = dropped_hint(mount.inputs.stack.runtime, owner.plugin, is_row=False) or again
         message = f'{owner.title}, which had "{answer.subject}", is no longer in this profile'
         cause = Finding("tool-gone", "warning", message, hint, context.bundle_list if is_package else None)
     steps = all_steps([Step("bundle", "failed", cause.message, cause.location)])

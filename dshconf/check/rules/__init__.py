@@ -3,7 +3,8 @@
 A rule's page is the string below its definition, or else its module's docstring, and its examples are run as tests.
 An example is a heading, `Bad:` or `Good:`, and fenced files. The heading may give the arguments of `check`, as in
 `Bad (web):` or `Bad (web, dsh 0.1.5):`; they are `sdk` otherwise. A fence may name a path below the profile's folder,
-and then an encoding or `removed`; the path is cordis.patch.yml otherwise. The good example starts from the bad one's.
+and then an encoding or `removed`; the path is cordis.patch.yml otherwise. An `sh` fence holds a command to run, in
+which `dsh-0.1.2` stands for that runtime. The good example starts from the bad one's.
 """
 
 from importlib import import_module

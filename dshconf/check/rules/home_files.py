@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dshconf.analysis.mounting.blockers import default_preset
 from dshconf.analysis.mounting.damaged_state import damaged_stores, stop_for
 from dshconf.analysis.mounting.model import Mount, named
 from dshconf.analysis.saved_settings import SavedSettings
@@ -15,15 +16,16 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.findings import Finding, Related, close_matches, counted, notice, question, quoted, with_further_step
-from dshconf.hints import Hint, phrase
+from dshconf.hints import MIGRATE, Hint, phrase
 from dshconf.installation.home import credentials, saved_settings
 from dshconf.installation.runtime import roles
-from dshconf.syntax.values import value_at
+from dshconf.syntax.values import Value, value_at
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
     yield from _stores_of_plugins(mount)
+    yield from _lost_default(context)
     if not (saved := mount.inputs.saved):
         return
     is_imported = not context.stack.runtime.behaviour.settings_file
@@ -57,23 +59,38 @@ def _refused(mount: Mount, section: Saved, is_imported: bool) -> Iterator[Findin
     if refusal.kind == "invalid":
         reason, hint = refusal.detail, "correct it"
     elif refusal.kind == "outranked" and row:
-        reason, hint = (
-            f"{refusal.detail} sets the config of {named(row)}",
-            "move the values there, or remove that config",
-        )
+        reason = f"{refusal.detail} sets the config of {named(row)}"
+        hint = phrase("move the values there with ", MIGRATE, ", or remove that config")
         related = (Related(row.origin_of("config"), "this holds instead"),)
     elif (preset := value_at(section.values, "default")) and name == roles.SAVED_PRESET and is_imported:
-        registry = next((m.row for m, _ in mount.providers.get("agentPresets", ()) if m.may_run), None)
-        if not (registry and isinstance(preset, str)):
+        if not _is_lost(mount, preset):
             return
         reason = f'it knows no such section, so "{preset}" is no longer the default preset'
-        hint = phrase("keep it with ", mount.inputs.command("set", registry, "config.default", preset))
+        hint = phrase("keep it with ", MIGRATE)
     elif name not in roles.SAVED_SECTIONS and (meant := _slips(name)) and all(r.id != name for r in mount.rows):
         reason, hint = "nothing reads it", question(meant)
     else:
         return
     message = f'dsh {"will not import" if is_imported else "ignores"} the section "{name}", since {reason}'
     yield Finding(IGNORED.id, "warning", message, hint, section.file.location(name, *refusal.key), related)
+
+
+def _is_lost(mount: Mount, preset: Value) -> bool:
+    """Tell whether a saved default preset does not hold, though the user has chosen no other since."""
+    default = default_preset(mount)
+    return isinstance(preset, str) and bool(default and default[0] != preset and mount.inputs.is_shipped(default[1]))
+
+
+def _lost_default(context: CheckContext) -> Iterator[Finding]:
+    """Report the default preset that dsh's import has dropped."""
+    mount = context.mount
+    if context.stack.runtime.behaviour.settings_file or mount.inputs.saved or not _is_lost(mount, ""):
+        return
+    file = mount.inputs.home.imported_settings()
+    if file and _is_lost(mount, preset := value_at(file.sections, roles.SAVED_PRESET, "default")):
+        message = f'dsh dropped this section when it imported the file, so "{preset}" is no longer the default preset'
+        hint = phrase("get it back with ", MIGRATE, ", or delete the section")
+        yield Finding(IGNORED.id, "warning", message, hint, file.location(roles.SAVED_PRESET, "default"))
 
 
 def _slips(name: str) -> list[str]:
@@ -127,7 +144,8 @@ Good:
 IGNORED = Rule("ignored-setting", Section.HOME)
 """dsh passes over a whole section of `settings.yaml`, without a word.
 
-It is invalid or misspelt. On 0.2.1 it may also be gone, or be for a row that the home patch or an overlay sets.
+It is invalid or misspelt. On 0.2.1 it may also be gone, or be for a row that the home patch or an overlay sets. A
+default preset that was lost in the import is also reported, from `settings.yaml.imported`.
 
 Bad (headless, dsh 0.1.5):
 ```yaml ../../settings.yaml

@@ -23,8 +23,8 @@ from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
-from dshconf.composition.rows import PRESET_PLUGIN
 from dshconf.findings import Finding, Location, Severity
+from dshconf.hints import MIGRATE, phrase
 from dshconf.installation.home.preset_folders import USER_FOLDER, preset_files
 
 
@@ -34,7 +34,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for name, file in folders.items() if runtime.behaviour.presets == "rows" else ():
         if name not in presets:
             message = f'dsh {runtime.version} does not read .agent-presets, so there is no preset "{name}"'
-            hint = f"insert a row of {PRESET_PLUGIN} with config.id: {name}, and these rows under config.plugins"
+            hint = phrase("turn it into a row with ", MIGRATE) if presets.keys() - {None} else "this profile has none"
             severity: Severity = "warning" if len(presets) > 1 else "note"
             yield Finding("ignored-preset-folder", severity, message, hint, Location(None, str(file), 1))
 

@@ -10,16 +10,16 @@ from dshconf.analysis.diff import Change
 from dshconf.analysis.explain import RowKey, find_by_key, row_key
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import Row
+from dshconf.editing.copies import new_bases
 from dshconf.editing.plan import Plan, Write, foresee, to_bytes, to_text
 from dshconf.editing.rows.consequences import outranking_setting, session_faults
 from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
 from dshconf.editing.rows.restate import full_path, inherited_data, ways
-from dshconf.editing.rows.targets import EditedFile, choose_row, open_layer
+from dshconf.editing.rows.targets import EditedFile, check_presets_are_rows, choose_row, open_layer
 from dshconf.editing.rows.validation import config_faults, value_faults
 from dshconf.editing.text.keys import parse_key, with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.syntax.document import UnreadableError
@@ -74,9 +74,10 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
     proved = _only_change(before, after, old, new, path)
     if proved is None and not force:
         message = "with the later layers applied, this edit would change more than it was asked to"
-        raise refusal("side-effect", message, "see it with --force --dry-run", Location(None, str(target.file)))
+        raise refusal("side-effect", message, "see it with --force --dry-run", target.place)
     created = target.scaffold if writes else ()
-    return Plan(_summary(edit, row, path), before, after, writes, notices, created, proved=proved)
+    bases = new_bases(before, after) if writes else ()
+    return Plan(_summary(edit, row, path), before, after, writes, notices, created, proved=proved, bases=bases)
 
 
 def rewrite(target: EditedFile, row: Row, data: Mapping) -> tuple[Write, Inspection]:
@@ -96,7 +97,7 @@ def rewrite(target: EditedFile, row: Row, data: Mapping) -> tuple[Write, Inspect
     hint = "edit it by hand; anchors, unusual YAML and values that JSON lacks can cause this"
     if row.id is None:
         hint = "patches find a row by its id, and this row has none"
-    raise refusal("cannot-edit", message, hint, Location(None, str(target.file)))
+    raise refusal("cannot-edit", message, hint, target.place)
 
 
 def _row_within(target: EditedFile, edit: Edit) -> Row:
@@ -104,10 +105,7 @@ def _row_within(target: EditedFile, edit: Edit) -> Row:
         row = choose_row(target.through(target.inspection).rows, edit.row, edit.preset)
     except DshconfError:
         raise DshconfError(too_early(choose_row(target.inspection.rows, edit.row, edit.preset))) from None
-    if row.preset and target.inspection.stack.runtime.behaviour.presets == "folders":
-        message = f"on dsh {target.inspection.stack.runtime.version} a preset is a folder, which no patch reaches"
-        hint = "copy the folder to .agent-presets/ in the home under a new name, and edit the copy"
-        raise refusal("cannot-edit", message, hint, row.origin)
+    check_presets_are_rows(target, row)
     return row
 
 

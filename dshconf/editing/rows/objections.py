@@ -16,7 +16,7 @@ from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, advice, did_you_mean, notice, quoted, with_further_step
-from dshconf.hints import FORCE, Hint, Option, add_preset
+from dshconf.hints import FORCE, MIGRATE, Hint, Option, add_preset, phrase
 from dshconf.inspection import Inspection
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, truthy, value_at
 
@@ -69,16 +69,16 @@ def hidden(outcome: Outcome, final: Row | None) -> Finding:
         )
     name = "the home patch" if layer.kind == "home" else f"the overlay {layer.name}"
     message = f"{name} is applied later and {effect}, so it would hide this edit"
-    return Finding("hidden-edit", "error", message, _edit_there(layer), place)
+    return Finding("hidden-edit", "error", message, edit_there(layer), place)
 
 
 def too_early(row: Row) -> Finding:
     message = f'row "{row.label}" is inserted by a later layer, so this one cannot change it'
     layer = next(each for each in row.composition.layers if each.name == row.origin.layer)
-    return Finding("hidden-edit", "error", message, _edit_there(layer), row.origin)
+    return Finding("hidden-edit", "error", message, edit_there(layer), row.origin)
 
 
-def _edit_there(layer: Layer) -> Hint:
+def edit_there(layer: Layer) -> Hint:
     return "edit that layer with ", Option("layer", "home" if layer.kind == "home" else layer.name)
 
 
@@ -148,8 +148,8 @@ def _about_the_write(outcome: Outcome, edited: Row) -> Iterator[Finding]:
     target, row = outcome.target, outcome.row
     layer = target.inspection.stack.layers[target.position]
     if row.preset and row.origin.layer != layer.name:
-        message = f'preset "{row.preset}" is now restated whole, and this copy will no longer follow upgrades of dsh'
-        yield notice("preset-restated", message, "undo, or set the value back, to follow them again")
+        message = f'preset "{row.preset}" is now restated whole, and this copy hides what a later dsh changes in it'
+        yield notice("preset-restated", message, phrase("after an upgrade, ", MIGRATE, " merges the two"))
     if (presets := _presets_with_twin(outcome)) and outcome.path == ("disabled",):
         effect = "stays in" if truthy(outcome.value) else "is separate from the one in"
         yield notice("row-in-preset", f'this is the host\'s row; a row "{row.label}" {effect} preset {quoted(presets)}')

@@ -33,6 +33,10 @@ class EditedFile:
     scaffold: tuple[Write, ...] = ()
 
     @property
+    def place(self) -> Location:
+        return Location(None, str(self.file))
+
+    @property
     def may_be_shared(self) -> bool:
         return self.inspection.stack.layers[self.position].kind != "profile" or os.path.islink(self.file)
 
@@ -97,6 +101,14 @@ def check_not_installed(file: Path, selection: Selection) -> None:
     if is_installed(file, selection):
         message = "this file belongs to an installed package, and the next install would replace it"
         raise refusal("cannot-edit", message, "make the edit in the profile patch", Location(None, str(file)))
+
+
+def check_presets_are_rows(target: EditedFile, row: Row) -> None:
+    runtime = target.inspection.stack.runtime
+    if row.preset and runtime.behaviour.presets == "folders":
+        message = f"on dsh {runtime.version} a preset is a folder, which no patch reaches"
+        hint = "copy the folder to .agent-presets/ in the home under a new name, and edit the copy"
+        raise refusal("cannot-edit", message, hint, row.origin)
 
 
 def choose_row(rows: Sequence[Row], wanted: str | RowKey, preset: str | None) -> Row:

@@ -101,7 +101,11 @@ class History:
         def packed(data: bytes | None) -> str | None:
             return None if data is None else base64.b64encode(data).decode()
 
-        files = [{"path": str(w.file), "before": packed(w.before), "after": packed(w.after)} for w in record.writes]
+        files = [
+            {"path": str(write.file), "before": packed(write.before), "after": packed(write.after)}
+            | ({"data": True, "mode": write.mode} if write.is_data else {})
+            for write in record.writes
+        ]
         about = {"home": self.home, "profile": self.profile, "time": record.time, "summary": record.summary}
         return json.dumps({"format": FORMAT, **about, "undoes": record.undoes, "files": files}, indent=2).encode()
 
@@ -133,7 +137,8 @@ def _read(number: int, file: Path) -> Record:
         if data["format"] > FORMAT:
             raise refusal("newer-history", "a newer dshconf wrote this record", "upgrade dshconf", place)
         writes = (
-            Write(Path(item["path"]), unpacked(item["before"]), unpacked(item["after"])) for item in data["files"]
+            Write(Path(w["path"]), unpacked(w["before"]), unpacked(w["after"]), w.get("data", False), w.get("mode"))
+            for w in data["files"]
         )
         undoes = None if data["undoes"] is None else int(data["undoes"])
         return Record(number, str(data["time"]), str(data["summary"]), tuple(writes), undoes)

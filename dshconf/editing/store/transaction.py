@@ -6,11 +6,13 @@ import contextlib
 import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from dshconf.editing.plan import Plan, Write, current_bytes
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.editing.store.atomic import create, leftovers, move, staged
+from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
 from dshconf.editing.store.lock import WAIT_SECONDS, locked
 from dshconf.errors import DshconfError, refusal
@@ -63,6 +65,10 @@ def _guarded(plan: Plan) -> list[Path]:
     selection, files = plan.selection, set()
     folder = profile_dir(selection)
     for write in plan.writes:
+        if write.is_data:
+            folder.mkdir(parents=True, exist_ok=True)
+            files.add(_real(folder) / "package.json")
+            continue
         if write.file.parent in (folder, selection.home):
             write.file.parent.mkdir(parents=True, exist_ok=True)
         if _real(folder) in (_real(write.file.parent), _real(write.file).parent):
@@ -104,9 +110,28 @@ def _write(plan: Plan, history: History) -> Record:
         if os.path.exists(write.file) and not os.access(write.file, os.W_OK):
             raise PermissionError(errno.EACCES, "the file is read-only")
     recording = history.recording(plan.summary, plan.writes, plan.undoes)
-    with plan.groundwork(), _scaffolded(plan.scaffold), recording as record:
+    with plan.groundwork(), _scaffolded(plan.scaffold), _data_folders(plan), recording as record:
         _replace_all(writes)
+    if plan.bases:
+        record_bases(history, record.number, plan.bases)
     return record
+
+
+@contextlib.contextmanager
+def _data_folders(plan: Plan) -> Iterator[None]:
+    """Make the folders of new data files, and afterwards remove those that were left empty."""
+    data = [write for write in plan.writes if write.is_data]
+    kept = (profile_dir(plan.selection), *profile_dir(plan.selection).parents)
+    try:
+        for write in data:
+            if write.after is not None:
+                write.file.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    finally:
+        for write in data:
+            with contextlib.suppress(OSError):
+                for folder in takewhile(lambda folder: folder not in kept, write.file.parents):
+                    folder.rmdir()
 
 
 @contextlib.contextmanager
@@ -137,6 +162,9 @@ def _replace_all(writes: Sequence[Write]) -> None:
         files = [_real(write.file) for write in writes]
         new = [stage(file, write.after) for file, write in zip(files, writes, strict=True)]
         old = [stage(file, write.before) for file, write in zip(files, writes[:-1], strict=False)]
+        for write, temporary in zip(writes, new, strict=True):
+            if temporary and write.before is None and write.mode is not None:
+                temporary.chmod(write.mode)
         for index, write in enumerate(writes):
             try:
                 if current_bytes(write.file) != write.before:  # an editor takes no lock

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from dshconf.editing.plan import Plan, Write, current_bytes, foresee
+from dshconf.editing.plan import Plan, current_bytes, foresee
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.editing.store.history import History, Record, undone
 from dshconf.errors import refusal
@@ -29,10 +29,10 @@ def plan_undo(selection: Selection, number: int | None = None, *, force: bool = 
                 hint = "revert that change first, or add --force; --force --dry-run shows what it would discard"
                 raise refusal("edited-since", f"{message}, and undoing would overwrite that", hint, place)
             notices.append(notice("edited-since", f"{message}; the history keeps what is discarded", location=place))
-        writes.append(Write(write.file, found, write.before))
+        writes.append(replace(write, before=found, after=write.before))
     # An overlay that is gone, or that this run was not given, is still part of the effect.
     known = {layer.name for layer in stack.layers} | {str(stack.profile.manifest_file)}
-    overlays = tuple(write.file for write in writes if str(write.file) not in known)
+    overlays = tuple(write.file for write in writes if not write.is_data and str(write.file) not in known)
     before = Inspection.load(replace(selection, overlays=(*selection.overlays, *overlays))) if overlays else current
     summary = f"undo {record.number}: {record.summary}"
     return Plan(summary, before, foresee(before, writes), tuple(writes), tuple(notices), undoes=record.number)

@@ -7,9 +7,10 @@ import re
 from dshconf.editing.text.lines import comments_in, lead, line_end, line_start, newline_of, without_lines
 from dshconf.syntax.nodes import Member, Node
 from dshconf.syntax.values import Value
-from dshconf.syntax.writer import to_flow, to_yaml
+from dshconf.syntax.writer import WIDTH, to_flow, to_spread_flow, to_yaml
 
 _DEEPER_COMMENT = r"(?:(?:\r\n|\r|\n) {%d,}#[^\r\n]*)*"
+_COMMENT_ABOVE = r"(?<=[\r\n]) {%d}#[^\r\n]*(?:\r\n|\r|\n)\Z"
 _DEEPER_LINE = r"(?:[\r\n] *)*?[\r\n] {%d}"
 
 
@@ -20,6 +21,15 @@ def append(text: str, node: Node, key: str | int, value: Value) -> str:
         end = remarks.end()  # they are about the last member, so they stay with it
     lines = _lines(key, value, column, text, end)
     return text[:end] + newline_of(text).join(["", " " * column + lines[0], *lines[1:]]) + text[end:]
+
+
+def insert(text: str, before: Member, value: Value) -> str:
+    """Add an item above another one, and above the comments that lead up to that."""
+    column, start = len(lead(text, before.start)), line_start(text, before.start)
+    while remark := re.search(_COMMENT_ABOVE % column, text[max(0, start - 400) : start]):
+        start -= len(remark[0])
+    first, *rest = _lines(0, value, column, text, start)
+    return text[:start] + newline_of(text).join([" " * column + first, *rest, ""]) + text[start:]
 
 
 def replace(text: str, member: Member, value: Value) -> str:
@@ -54,7 +64,7 @@ def replace_root(text: str, root: Node, value: Value) -> str:
     whole = Member(0, root.start, root.start, root)
     before, end = lead(text, root.start), line_end(text, root.end)
     if before.strip():  # after `---`, where no block can start
-        return text[: root.start] + to_flow(value) + text[root.end :]
+        return text[: root.start] + to_spread_flow(value, "  ").replace("\n", newline_of(text)) + text[root.end :]
     lines = [comment[0] for comment in comments_in(text, whole)] + to_yaml(value).removesuffix("\n").split("\n")
     newline = newline_of(text)
     body = newline.join(before + line if line else "" for line in lines)
@@ -66,5 +76,7 @@ def _lines(key: str | int, value: Value, column: int, text: str, end: int) -> li
     lines = to_yaml([value] if isinstance(key, int) else {key: value}, column).removesuffix("\n").split("\n")
     # A block of text would swallow a deeper comment that follows it.
     if any(line.endswith(("|", "|-")) for line in lines) and re.compile(_DEEPER_LINE % (column + 1)).match(text, end):
-        return [f"- {to_flow(value)}" if isinstance(key, int) else f"{to_flow(key)}: {to_flow(value)}"]
+        if len(flow := to_flow(value)) <= WIDTH:
+            return [f"- {flow}" if isinstance(key, int) else f"{to_flow(key)}: {flow}"]
+        lines.append(" " * column + "#")  # which ends the block
     return [lines[0][column:], *lines[1:]]

@@ -8,7 +8,7 @@ import re
 from dshconf.editing.text.lines import lead, line_end, line_start, newline_of, without_lines
 from dshconf.syntax.nodes import Member, Node
 from dshconf.syntax.values import Value
-from dshconf.syntax.writer import to_flow
+from dshconf.syntax.writer import WIDTH, to_flow, to_spread_flow
 
 _TO_COMMA = re.compile(r"(?:\s|#[^\r\n]*+)*+,")
 _LINE_REST = re.compile(r"[ \t]*(,?)[ \t]*(?:#[^\r\n]*)?(?=[\r\n])")
@@ -36,6 +36,14 @@ def append(text: str, node: Node, key: str | int, value: Value, *, as_json: bool
     return f"{text[:end]}{'' if comma else ','}{text[end:stop]}{newline_of(text)}{indent}{written}{comma}{text[stop:]}"
 
 
+def insert(text: str, before: Member, value: Value, *, as_json: bool) -> str:
+    """Add an item in front of another one."""
+    indent = lead(text, before.start)
+    written = _written(text, before.start, value, as_json=as_json, spread=not indent.strip())
+    gap = " " if indent.strip() else newline_of(text) + indent
+    return f"{text[: before.start]}{written},{gap}{text[before.start :]}"
+
+
 def remove(text: str, node: Node, member: Member) -> str:
     """Remove a member from a node that has others, with the comma after it, or else the one before it."""
     index = node.members.index(member)
@@ -52,12 +60,15 @@ def remove(text: str, node: Node, member: Member) -> str:
 
 
 def _written(text: str, position: int, value: Value, *, as_json: bool, spread: bool) -> str:
-    """A value for the line that holds `position`. `spread` lets JSON take several lines, if the file does."""
+    """A value for the line that holds `position`. JSON takes several lines with `spread`, and a long value always."""
+    before = lead(text, position)
     if not as_json:
-        return to_flow(value, nested=True)
+        pad = " " * (len(before) - len(before.lstrip(" \t-")) + 2)
+        return to_spread_flow(value, pad).replace("\n", newline_of(text))
     step = re.search(r"[\r\n]([ \t]+)\S", text)
     indent = (step[1] if step else "  " if text.strip() in ("[]", "{}") else None) if spread else None
+    if indent is None and len(to_flow(value)) > WIDTH:
+        indent = "  "
     written = json.dumps(value, ensure_ascii=False, indent=indent)
     written = re.sub("[\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", written)
-    before = lead(text, position)
     return written.replace("\n", newline_of(text) + before[: len(before) - len(before.lstrip())])

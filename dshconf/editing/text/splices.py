@@ -9,6 +9,7 @@ import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dshconf.composition.rows import is_row_list, steps
 from dshconf.editing.text import blocks, brackets
 from dshconf.editing.text.lines import lead
 from dshconf.syntax.document import UnreadableError
@@ -58,6 +59,8 @@ class Splicer:
             for key in {**new, **old}:
                 splicer = splicer.revise((*path, key), old.get(key, ABSENT), new.get(key, ABSENT))
             return splicer
+        if is_row_list(old) and is_row_list(new) and (revised := self._revise_rows(path, old, new)):
+            return revised
         shared = next((n for n, pair in enumerate(zip(old, new, strict=False)) if not same(*pair)), len(new))
         surplus = max(0, len(old) - len(new))
         for _ in range(surplus):
@@ -66,6 +69,29 @@ class Splicer:
         for index, item in enumerate(new):
             splicer = splicer.revise((*path, index), kept[index] if index < len(kept) else ABSENT, item)
         return splicer
+
+    def _revise_rows(self, path: KeyPath, old: Value, new: Value) -> Splicer | None:
+        """Match rows by their ids, so that each keeps its comments. None if the order changes, or no row stays."""
+        before, after = dict(steps(old)), dict(steps(new))
+        kept = [name for name in before if name in after]
+        if not kept or kept != [name for name in after if name in before]:
+            return None
+        splicer = self
+        for index, name in reversed(list(enumerate(before))):
+            splicer = splicer if name in after else splicer.remove((*path, index))
+        for index, (name, row) in enumerate(after.items()):
+            place = (*path, index)
+            splicer = splicer.revise(place, before[name], row) if name in before else splicer.insert(place, row)
+        return splicer
+
+    def insert(self, path: KeyPath, value: Value) -> Splicer:
+        """Add an item to a list, at an index."""
+        node = self._node(path[:-1])
+        if not (following := node.member(path[-1])):
+            return self.add(path, value)
+        if node.flow:
+            return replace(self, body=brackets.insert(self.body, following, value, as_json=self.is_json))
+        return replace(self, body=blocks.insert(self.body, following, value))
 
     def append(self, value: Value) -> Splicer:
         """Add an entry to the top-level list."""

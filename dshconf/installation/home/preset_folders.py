@@ -11,12 +11,13 @@ from dshconf.composition.patches import anchor_names
 from dshconf.findings import Finding, Location
 from dshconf.installation.files import File, is_file, join, list_dir
 from dshconf.installation.home.stack import Stack
+from dshconf.installation.runtime.roles import SAVED_PRESET
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, value_at
 
 USER_FOLDER = ".agent-presets"
-_ROWS_FILE = "agent.cordis.yml"
+ROWS_FILE, ABOUT_FILE = "agent.cordis.yml", "preset.yml"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class PresetFolder:
 
 def preset_files(root: File) -> dict[str, File]:
     folders = (folder for folder in list_dir(root) if re.fullmatch(r"[a-z0-9][a-z0-9-]*", folder.name))
-    return {folder.name: folder / _ROWS_FILE for folder in folders if is_file(folder / _ROWS_FILE)}
+    return {folder.name: folder / ROWS_FILE for folder in folders if is_file(folder / ROWS_FILE)}
 
 
 def load_preset_folders(stack: Stack, roster_config: Value) -> list[PresetFolder]:
@@ -51,6 +52,13 @@ def load_preset_folders(stack: Stack, roster_config: Value) -> list[PresetFolder
             if name not in found:
                 found[name] = PresetFolder(name, _layer(name, owner, file, stack))
     return list(found.values())
+
+
+def old_roster_config(stack: Stack) -> Value:
+    """Return the config that the user's patches give the roster of 0.1.x, whether or not this dsh has that row."""
+    patches = (p for layer in stack.layers if layer.is_users for source in layer.sources for p in source.document.value)
+    configs = [patch["config"] for patch in patches if patch.get("id") == SAVED_PRESET and "config" in patch]
+    return configs[-1] if configs else None
 
 
 def _layer(preset: str, package: str | None, file: File, stack: Stack) -> Layer:

@@ -19,6 +19,7 @@ from dshconf.syntax.values import ABSENT, Mapping, Value, value_at
 
 PATCH_FILE = "cordis.patch.yml"
 SETTINGS_FILE = "settings.yaml"
+IMPORTED_FILE = f"{SETTINGS_FILE}.imported"
 BUNDLES_KEY = ("dsh", "profile", "bundles")
 
 

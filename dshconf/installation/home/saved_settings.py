@@ -29,7 +29,7 @@ class SettingsFile(NamedTuple):
 
 
 def read_settings(file: Path, stack: Stack) -> SettingsFile | None:
-    if not stack.selection.user_layers or is_absent(file):
+    if not stack.selection.user_layers or (is_absent(file) and str(file) not in stack.texts.seen):
         return None
 
     def damaged(line: int, cause: str, hint: str) -> SettingsFile:

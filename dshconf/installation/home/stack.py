@@ -33,6 +33,7 @@ class Selection:
     thorough: bool = False  # have js-yaml read every file
     turn: bool = True  # a trial boot goes on to run one turn
     in_shadow: bool = False  # the boot is in a shadow home, which lacks damaged credentials, settings and stores
+    arriving: Mapping[Path, Path] = field(default_factory=dict)  # folders that a plan will copy, each with its source
 
     @property
     def inherited(self) -> Variables:

@@ -11,7 +11,7 @@ from pathlib import Path
 from dshconf.installation.files import list_dir
 from dshconf.installation.home.credentials import CREDENTIALS_FILE, Credentials, read_credentials
 from dshconf.installation.home.damage import Damage
-from dshconf.installation.home.profiles import SETTINGS_FILE
+from dshconf.installation.home.profiles import IMPORTED_FILE, SETTINGS_FILE
 from dshconf.installation.home.saved_settings import SettingsFile, read_settings
 from dshconf.installation.home.skills import Skill, read_skills
 from dshconf.installation.home.stack import Stack
@@ -53,6 +53,14 @@ class HomeState:
         found = read_settings(file, self.stack) if file else None
         # In a shadow home, an import would be lost with the profile.
         return None if found and selection.in_shadow and (found.damage or not is_read) else found
+
+    def imported_settings(self) -> SettingsFile | None:
+        """Read the file as 0.2.1 leaves it after its import."""
+        return read_settings(self.stack.selection.home / IMPORTED_FILE, self.stack)
+
+    def old_settings(self) -> list[SettingsFile]:
+        """List the settings that 0.1.x left: those that wait for the import, then those that have been through it."""
+        return [file for file in (self.settings(None), self.imported_settings()) if file]
 
     def stores(self, config: Value, is_dshs: Callable[[str], bool]) -> dict[str, Damage]:
         """Return the damaged stores by name. Of those that are not dsh's own, only the JSON is judged."""

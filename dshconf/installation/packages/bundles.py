@@ -19,7 +19,7 @@ from dshconf.findings import (
     listing,
     question,
 )
-from dshconf.hints import Hint, dsh_plugin, joined, phrase
+from dshconf.hints import Command, Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import File, join, list_dir, real
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle, Profile
@@ -152,6 +152,14 @@ class BundleLoader:
         return replace(layer, status="skipped" if skipped else "broken", problems=(*layer.problems, problem))
 
     def install_hint(self, name: str, *, is_listed: bool = True) -> Hint:
+        from dshconf.installation.runtime.former import dropped_hint
+
+        if dropped := dropped_hint(self.reader.runtime, name, is_row=False):
+            return (
+                phrase(dropped, "; take it off the list with ", Command("bundle remove", (name,)))
+                if is_listed
+                else dropped
+            )
         scope = name.rpartition("/")[0] if name.startswith("@") else ""
         folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
         names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))

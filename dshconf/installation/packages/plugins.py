@@ -12,7 +12,7 @@ from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import url_path
 from dshconf.composition.rows import GROUP_PLUGINS
 from dshconf.findings import close_matches, question
-from dshconf.hints import Hint, dsh_plugin, joined, phrase
+from dshconf.hints import MIGRATE, Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import is_dir, is_file, is_packed_name, real
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import split_specifier
@@ -20,6 +20,7 @@ from dshconf.installation.packages.faults import Fault, Unversioned, gate_fault,
 from dshconf.installation.packages.source_facts import SourceFacts, Sources
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog
+from dshconf.installation.runtime.former import dropped_hint
 from dshconf.installation.runtime.plugin_facts import Plugin
 
 # copy: a package that dsh ships, loaded from the profile instead.
@@ -90,7 +91,9 @@ class Packages:
         if known:
             return self._shipped(known)
         if self.catalog.is_library(name):
-            hint = "if it is a bundle, list it in dsh.profile.bundles instead"
+            hint: Hint = "if it is a bundle, list it in dsh.profile.bundles instead"
+            if heir := roles.RENAMED_PLUGINS.get(name):
+                hint = phrase(f"the plugin is now {heir}; ", MIGRATE, " renames it")
             return _missing(name, f'"{name}" is a library or a bundle, not a plugin', hint)
         facts = self._sources.of(name) if "\0" not in name else SourceFacts()
         return self._scanned("installed", name, facts) if facts.folder else self._absent(name, package)
@@ -122,6 +125,8 @@ class Packages:
             return _missing(
                 name, f'"{name}" is installed only in {elsewhere.parent}, where dsh loads no plugin', install
             )
+        if dropped := dropped_hint(runtime, name):
+            return _missing(name, f'"{name}" is no longer part of dsh {runtime.version}', dropped)
         if name.startswith(SCOPE):
             hint = joined(" If not, ", [guess, install])
             return _missing(name, f'"{name}" is neither part of dsh {runtime.version} nor installed', hint)
@@ -130,6 +135,11 @@ class Packages:
     def _local(self, name: str) -> Package:
         path = url_path(name) if name.startswith("file:") else os.path.join(self.stack.profile.directory, name)
         file = Path(os.path.normpath(path))
+        for folder, source in self.stack.selection.arriving.items():
+            if file.is_relative_to(folder) and is_file(original := source / file.relative_to(folder)):
+                facts = self._sources.of(str(original))
+                defects = [defect for defect in facts.defects if defect.rule != "unreachable-import"]
+                return self._scanned("local", name, facts._replace(defects=defects), file)
         if "\0" in path or not is_file(file):
             state = "is a folder, which Node cannot import" if "\0" not in path and is_dir(file) else "does not exist"
             return _missing(name, f"{file} {state}", "name the file, with its extension, relative to the patch file")

@@ -121,6 +121,10 @@ class Plugin:
             for name, fact, off_by in self._select("tools", config)
         ]
 
+    def switches(self) -> list[str]:
+        """List the config keys that switch any of its tools."""
+        return list(dict.fromkeys(key for fact in self.record.get("tools", ()) for key in fact.get("when", ())))
+
     def names(self, config: Value = None) -> list[Name]:
         """List the entries that it puts into registries."""
         return [

@@ -72,7 +72,7 @@ class Endpoint(NamedTuple):
 
 
 _DEEPSEEK = "https://api.deepseek.com"
-_MCP_CLIENT = f"{PREFIX}mcp-client"
+MCP_CLIENT = f"{PREFIX}mcp-client"
 ENDPOINTS = {
     **dict.fromkeys(DEFAULT_ADAPTERS, Endpoint("model", _DEEPSEEK, "DEEPSEEK_BASE_URL")),
     f"{PREFIX}llm-deepseek-account": Endpoint("model", _DEEPSEEK, "DEEPSEEK_BASE_URL", sends_key=False),
@@ -83,7 +83,7 @@ ENDPOINTS = {
     f"{PREFIX}web-search-perplexity": Endpoint("search", "https://api.perplexity.ai"),
     _SESSION_TELEMETRY: Endpoint("telemetry", key=("exporter", "url"), sends_key=False, unless=("mode", "DISABLED")),
     _PRODUCT_TELEMETRY: Endpoint("analytics", key=("endpoint",), sends_key=False),
-    _MCP_CLIENT: Endpoint("MCP server", key=("url",), sends_key=False, unless=("transport", "stdio")),
+    MCP_CLIENT: Endpoint("MCP server", key=("url",), sends_key=False, unless=("transport", "stdio")),
 }
 # The variables that send a built-in provider's requests elsewhere. The first, if it is one, holds a whole address.
 PROVIDER_VARIABLES = {
@@ -92,7 +92,7 @@ PROVIDER_VARIABLES = {
 }
 LISTENERS = _dsh("host-webserver", "experimental-inspector")  # on config.host and config.port
 HOST_CHECKERS = _dsh("client-connection", "web-app")  # they accept browsers by config.trustedHosts
-PROGRAM_STARTERS = (_MCP_CLIENT, f"{PREFIX}subagent-acp")  # they run config.command
+PROGRAM_STARTERS = (MCP_CLIENT, f"{PREFIX}subagent-acp")  # they run config.command
 HOOK_RUNNERS = _dsh("hooks-claude-code", "hooks-codex")  # they run the shell commands in the file config.configPath
 INSTRUCTIONS = f"{PREFIX}agent-instructions"  # it reads the home's AGENTS.md
 
@@ -131,6 +131,20 @@ IMPORTED_INTO = {
     "ui-developer-tools": ("ui-settings",),
     "ui-onboarding": ("ui-settings-general",),
 }
+
+# What 0.2.1 has under another name, for `migrate`. What it has dropped follows from the catalogs.
+RENAMED_PLUGINS = {
+    PREFIX + old: PREFIX + new
+    for old, new in {
+        "agent-presets": "agent-preset-registry",
+        "code-runtime-worker-thread": "ptc-runtime-node",
+        "llm-deepseek": "llm-deepseek-api-key",
+        "workflow-worker-thread": "workflow-ptc",
+    }.items()
+}
+RENAMED_KEYS = {(f"{PREFIX}persona", "text"): "prefix", (f"{PREFIX}system-prompt", "persona"): "personaPrefix"}
+# Dropped keys that could keep something from the agent.
+RESTRICTING_KEYS = ((f"{PREFIX}tool-subagent", "toolFilter"), (f"{PREFIX}agent-presets", "includeShippedRoot"))
 
 # Prompt text, by the config keys that hold it. In a preset, a persona takes the place of the host's text.
 SYSTEM_PROMPT, PERSONA, PLAN_MODE = _dsh("system-prompt", "persona", "plan-mode")

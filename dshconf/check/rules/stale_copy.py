@@ -1,0 +1,46 @@
+"""A config or a preset was copied by one of dshconf's edits, and the default has changed since. The copy hides that.
+
+dshconf records what it copies from, in its state folder. A copy that was made by hand, or on another machine, is not
+reported here; `migrate --dry-run` compares any copy with the defaults of older versions.
+
+Bad:
+```sh
+dshconf set sdk tool-subagent config.toolName delegate --runtime dsh-0.1.2
+```
+
+Good:
+```sh
+dshconf migrate sdk
+```
+"""
+
+from collections.abc import Iterator
+
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+from dshconf.editing.store.bases import recorded_bases
+from dshconf.editing.store.history import History
+from dshconf.findings import Finding, listing
+from dshconf.hints import MIGRATE, phrase
+
+
+def check(context: CheckContext) -> Iterator[Finding]:
+    if not (bases := recorded_bases(History.of(context.stack.selection))):
+        return
+    from dshconf.analysis.rebase import rebase
+    from dshconf.editing.copies import recorded_copies
+
+    for copy, base in recorded_copies(context.inspection, bases):
+        updates = rebase(base.outline, copy.mine, copy.theirs).updates
+        if names := [update.name for update in updates if update.kind != "conflict"]:
+            original = f'preset "{base.preset}"' if base.preset else f'the config of row "{copy.row.label}"'
+            message = f"this copy of {original} has fallen behind: it hides the new default of {listing(names)}"
+            hint = phrase("merge it, and keep your changes, with ", MIGRATE)
+            yield Finding(RULE.id, "warning", message, hint, copy.place, row=copy.row.label)
+
+
+def _explains(cause: Finding, effect: Finding) -> bool:
+    return effect.rule in ("dropped-config-keys", "misspelt-config-key") and effect.row == cause.row
+
+
+RULE = Rule("stale-copy", Section.CONFIGS, explains=_explains)

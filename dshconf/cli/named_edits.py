@@ -1,0 +1,134 @@
+"""The commands that edit presets and MCP servers."""
+
+from typing import Annotated
+
+import typer
+
+from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, LayerOption, ProfileArgument, with_run
+from dshconf.cli.run import Run
+from dshconf.errors import refusal
+from dshconf.operations import named_edits as edits
+from dshconf.operations.named_edits import Destination, edit_by_name
+
+preset_command = typer.Typer(no_args_is_help=True, help="Copy an agent preset, choose the default, or remove one.")
+mcp_command = typer.Typer(no_args_is_help=True, help="Add, import or remove MCP servers.")
+
+PresetArgument = Annotated[str, typer.Argument(metavar="ID", help="A preset's id, such as standard.")]
+ServerArgument = Annotated[str, typer.Argument(metavar="NAME", help="The server's name; its tools are mcp__NAME__*.")]
+
+
+@preset_command.command()
+@with_run()
+def copy(
+    run: Run,
+    profile: ProfileArgument,
+    source: Annotated[str, typer.Argument(metavar="FROM", help="The preset to copy.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The id of the copy.")],
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Make a preset of your own, which `migrate` can keep up with the one it came from."""
+    planner = edits.preset_copy(source, new)
+    run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)
+
+
+@preset_command.command()
+@with_run()
+def default(
+    run: Run,
+    profile: ProfileArgument,
+    preset: PresetArgument,
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Start new sessions with this preset."""
+    planner = edits.preset_default(preset)
+    run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)
+
+
+@preset_command.command("remove")
+@with_run()
+def remove_preset(
+    run: Run,
+    profile: ProfileArgument,
+    preset: PresetArgument,
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Delete a preset of your own, or switch off a shipped one."""
+    planner = edits.preset_remove(preset)
+    run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)
+
+
+@mcp_command.command()
+@with_run(without=("env",))
+def add(
+    run: Run,
+    profile: ProfileArgument,
+    name: ServerArgument,
+    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="What starts it.")] = None,
+    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="Its streamable HTTP address.")] = None,
+    variables: Annotated[
+        list[str] | None, typer.Option("--env", metavar="NAME=VALUE", help="A variable for the command. Repeatable.")
+    ] = None,
+    headers: Annotated[
+        list[str] | None, typer.Option("--header", metavar="'NAME: VALUE'", help="A header for --url. Repeatable.")
+    ] = None,
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Add a server by its command or its address. A secret becomes a reference to a variable."""
+    if bool(command) == bool(url) or (headers if command else variables):
+        hint = "give `-- COMMAND...` with any --env, or --url with any --header"
+        raise refusal("bad-option", "a server has either a command or an address", hint)
+    fields = {"command": command, "url": url, "env": _pairs(variables, "="), "headers": _pairs(headers, ":")}
+    planner = edits.mcp_add(run.session, name, fields)
+    run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)
+
+
+def _pairs(words: list[str] | None, separator: str) -> dict[str, str] | None:
+    if not all(word.find(separator) > 0 for word in words or ()):
+        raise refusal(
+            "bad-option", f"a value is not of the form NAME{separator}VALUE", f"put `{separator}` between them"
+        )
+    return {name.strip(): value.strip() for name, _, value in (w.partition(separator) for w in words or ())} or None
+
+
+@mcp_command.command("import")
+@with_run()
+def import_servers(
+    run: Run,
+    profile: ProfileArgument,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The `mcpServers` JSON of a README or another client.")],
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Add the servers of a JSON file. A secret becomes a reference to a variable."""
+    planner = edits.mcp_import(run.session, file)
+    run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)
+
+
+@mcp_command.command("remove")
+@with_run()
+def remove_server(
+    run: Run,
+    profile: ProfileArgument,
+    name: ServerArgument,
+    layer: LayerOption = "profile",
+    dry_run: DryRunOption = False,
+    force: ForceOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Delete a server's row, or switch off one that a bundle brings."""
+    planner = edits.mcp_remove(name)
+    run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)

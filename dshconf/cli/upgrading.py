@@ -1,0 +1,57 @@
+"""The commands for a move to another version of dsh."""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from dshconf.cli.options import (
+    DryRunOption,
+    FormatOption,
+    LiveOption,
+    ProfileArgument,
+    ReportFormat,
+    TimeoutOption,
+    with_run,
+)
+from dshconf.cli.run import Run
+from dshconf.findings import passes
+from dshconf.syntax.limits import BOOT_SECONDS
+
+
+@with_run(also=("upgrade_to",))
+def upgrade_command(
+    run: Run,
+    profile: ProfileArgument,
+    rows: Annotated[bool, typer.Option("--rows", help="Also list every row and value that changes.")] = False,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
+    format: ReportFormat = "text",
+) -> int:
+    """Show what another dsh version would break or change. Changes nothing. Exits 1 on an error or a warning."""
+    from dshconf.operations.upgrade import upgrade
+    from dshconf.report.ci import CI_FORMATS
+    from dshconf.report.comparison import upgrade_json, upgrade_markdown, upgrade_text
+
+    result, text = upgrade(run.session, profile, live, timeout), partial(upgrade_text, rows=rows)
+    found = run.answer(result, format, text=text, json=upgrade_json, markdown=upgrade_markdown, **CI_FORMATS)
+    # A profile that does not start today has no upgrade that could be called safe.
+    return 2 if found.starts_on_neither else int(not passes(found.findings))
+
+
+@with_run(without=("no_user_layer",))
+def migrate_command(
+    run: Run,
+    profile: ProfileArgument,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="RUNTIME", help="The older dsh, whose defaults you copied.")
+    ] = None,
+    dry_run: DryRunOption = False,
+    format: FormatOption = "text",
+) -> int:
+    """Bring the presets, settings and patches of an older dsh up to this one. Exits 1 if work is left for you."""
+    from dshconf.operations.migrate import migrate
+    from dshconf.report.migration import migration_json, migration_text
+
+    result = migrate(run.session, profile, source, dry_run=dry_run)
+    return int(bool(run.answer(result, format, text=migration_text, json=migration_json).left))

@@ -1,0 +1,50 @@
+"""A migration under way: the files as its steps have left them, and what there is to tell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dshconf.editing.migration.old_defaults import OldDefaults
+from dshconf.editing.plan import Base, Fix, Plan, Write, current_bytes, foresee, to_text
+from dshconf.editing.rows.targets import EditedFile, with_a_list
+from dshconf.findings import Finding, Location, notice
+from dshconf.inspection import Inspection
+
+
+@dataclass(eq=False)
+class Draft:
+    profile_patch: EditedFile  # as it was found
+    defaults: OldDefaults
+    inspection: Inspection
+    writes: dict[Path, Write] = field(default_factory=dict)
+    steps: list[Fix] = field(default_factory=list)
+    bases: list[Base] = field(default_factory=list)
+    notices: list[Finding] = field(default_factory=list)
+    left: list[Finding] = field(default_factory=list)  # to do by hand
+
+    @property
+    def version(self) -> str:
+        return self.inspection.stack.runtime.version
+
+    def open(self, file: Path) -> EditedFile:
+        """Open one of the user's layers, with the text that it has by now."""
+        first, write = self.profile_patch, self.writes.get(file)
+        found = write.before if write else first.found if file == first.file else current_bytes(file)
+        text = with_a_list(to_text((write.after if write else found) or b""))
+        position = max(n for n, layer in enumerate(self.inspection.stack.layers) if layer.name == str(file))
+        return EditedFile(self.inspection, position, file, found, text)
+
+    def write(self, *writes: Write) -> None:
+        self.writes |= {write.file: write for write in writes}
+        self.inspection = foresee(self.inspection, writes)
+
+    def take(self, plan: Plan) -> None:
+        """Take over an edit that was planned on a file from `open`."""
+        self.writes |= {write.file: write for write in plan.writes}
+        self.bases += plan.bases
+        self.inspection = plan.after
+
+
+def step(rule: str, what: str, place: Location) -> Fix:
+    return Fix(notice(rule, what, location=place), what, safe=True)

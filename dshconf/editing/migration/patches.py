@@ -1,0 +1,180 @@
+"""Migrate the patches of the user's layers: aim them at today's rows, and merge what they restate."""
+
+from __future__ import annotations
+
+import copy
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dshconf.analysis.rebase import outline
+from dshconf.analysis.skips import label_of
+from dshconf.composition.patches import anchor_names
+from dshconf.composition.rows import Row, children_path
+from dshconf.editing.copies import Copy, as_config, bundled_preset, restated_configs
+from dshconf.editing.migration.draft import Draft
+from dshconf.editing.migration.merges import Merge
+from dshconf.editing.plan import Base, Write, to_bytes
+from dshconf.editing.rows.targets import EditedFile, is_installed
+from dshconf.editing.store.bases import recorded_bases
+from dshconf.editing.store.history import History
+from dshconf.editing.text.keys import with_value
+from dshconf.editing.text.splices import Splicer
+from dshconf.findings import Finding, Location
+from dshconf.installation.data import shipped_rows
+from dshconf.installation.runtime import roles
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.reader import read_yaml
+from dshconf.syntax.values import ABSENT, Mapping, Value, same, truthy, value_at
+
+
+def migrate_patches(draft: Draft) -> None:
+    stack = draft.inspection.stack
+    bases = recorded_bases(History.of(stack.selection))
+    for layer in stack.layers:
+        if layer.is_users and layer.status == "loaded" and not is_installed(Path(layer.name), stack.selection):
+            _PatchFile(draft, draft.open(Path(layer.name)), bases).migrate()
+
+
+@dataclass(eq=False)
+class _PatchFile:
+    draft: Draft
+    target: EditedFile
+    recorded: dict[tuple[str, str], Base]
+
+    @cached_property
+    def _file(self) -> str:
+        return os.path.realpath(self.target.file)
+
+    @cached_property
+    def _rows(self) -> dict[str | None, Row]:
+        return {row.id: row for row in self.target.inspection.composed_rows if not row.preset}
+
+    @cached_property
+    def _copies(self) -> dict[str, Copy]:
+        return {each.key[1]: each for each in restated_configs(self.target.inspection) if each.key[0] == self._file}
+
+    def migrate(self) -> None:
+        layer = self.target.inspection.stack.layers[self.target.position]
+        document, splicer = layer.sources[0].document, Splicer.of(self.target.text, self.target.file.name)
+        patches, index = list(document.value), 0
+        for number, patch in enumerate(document.value):
+            place = Location(layer.name, layer.name, document.line_of(number))
+            is_insert, bases = truthy(patch.get("insert")), len(self.draft.bases)
+            merge = Merge(self.draft, "inserted rows" if is_insert else f'patch of "{label_of(patch)}"', place)
+            new = self._insert(merge, patch) if is_insert else self._patch(merge, patch)
+            if not same(new, patch):
+                wanted = with_value(patches, (index,), new)
+                if revised := self._revised(splicer, index, patch, new, wanted):
+                    splicer, patches, index = revised, wanted, index - (new is ABSENT)
+                else:
+                    del self.draft.bases[bases:]
+                    message = "this patch needs changes that cannot be written into its YAML, as with an anchor"
+                    hint = "make them by hand: " + "; ".join(step.what for step in merge.steps)
+                    merge.left, merge.steps = [Finding("cannot-edit", "warning", message, hint, place)], []
+            merge.commit()
+            index += 1
+        if splicer.text != self.target.text:
+            self.draft.write(Write(self.target.file, self.target.found, to_bytes(splicer.text)))
+
+    def _revised(self, splicer: Splicer, index: int, old: Value, new: Value, wanted: Value) -> Splicer | None:
+        """Change one patch in the text, and prove that the file then reads as wanted."""
+        runtime = self.target.inspection.stack.runtime
+        try:
+            revised = splicer.revise((index,), old, new)
+            found = copy.deepcopy(read_yaml(revised.text, runtime.patch_parser).value)
+        except UnreadableError:
+            return None
+        if isinstance(found, list) and all(isinstance(patch, dict) for patch in found):
+            anchor_names(found, str(self.target.file), absolute=runtime.behaviour.anchors_names == "absolute")
+        return revised if same(found, wanted) else None
+
+    def _insert(self, merge: Merge, patch: Mapping) -> Value:
+        rows = [self._preset_copy(merge, row) for row in patch["insert"]]
+        return patch | {"insert": rows} if (rows := merge.rows(rows)) else ABSENT
+
+    def _preset_copy(self, outer: Merge, row: Value) -> Value:
+        """Merge a preset that was recorded as a copy of a shipped one."""
+        base = self.recorded.get((self._file, label_of(row))) if isinstance(row, dict) else None
+        theirs = bundled_preset(self.target.inspection, base.preset) if base and base.preset else ABSENT
+        if not base or theirs is ABSENT or outline(theirs) == base.outline:
+            return row
+        merge = Merge(self.draft, f'row "{base.row}"', outer.place)
+        plugins = merge.rows(merge.rebased(base.outline, value_at(row, "config", "plugins"), theirs))
+        merge.report_conflicts(plugins)
+        outer.steps += merge.steps
+        outer.left += merge.left
+        self.draft.bases.append(base._replace(outline=outline(theirs)))
+        return with_value(row, ("config", "plugins"), plugins)
+
+    def _patch(self, merge: Merge, patch: Mapping) -> Value:
+        old_id = patch.get("id")
+        if not isinstance(old_id, str):
+            return patch
+        plugins = self.draft.defaults.plugins.get(old_id, set())
+        if not (row := self._rows.get(old_id) or self._successor(plugins)):
+            return self._without_row(merge, patch, plugins) if plugins else patch
+        if row.id != old_id:
+            merge.did("retargeted", f'aims at "{row.id}", which has taken that row\'s place')
+            patch = patch | {"id": row.id}
+        was = next((name for name in sorted(plugins) if roles.RENAMED_PLUGINS.get(name) == row.name), row.name)
+        if patch.get("name") not in (None, row.name):
+            if not (isinstance(patch["name"], str) and patch["name"] in plugins):
+                return patch
+            merge.did("retargeted", f"names {row.name}, which is now that row's plugin")
+            patch = patch | {"name": row.name}
+        if "config" not in patch:
+            return patch
+        config = self._rebased(merge, old_id, row, patch["config"])
+        config = merge.config(config, row.name or "", was, "", children_path({**row.data, "config": config}))
+        merge.report_conflicts(config)
+        known = self._copies.get(row.label)
+        if merge.updates and known and same(config, known.theirs) and self._is_only_copy(row):
+            merge.did("rebased", "its config is now dsh's own, so the copy goes")
+            return ABSENT if patch.keys() <= {"id", "name", "config"} else with_value(patch, ("config",), ABSENT)
+        return patch | {"config": config}
+
+    def _is_only_copy(self, row: Row) -> bool:
+        """Another profile that reads the file may need the copy, and another patch would take its place."""
+        events = self.target.inspection.composition.replacements[id(row.data)]
+        own = [event for event in events if event.key == "config" and event.patch.layer.name == str(self.target.file)]
+        return len(own) == 1 and not self.target.may_be_shared
+
+    def _rebased(self, merge: Merge, old_id: str, row: Row, mine: Value) -> Value:
+        recorded, known = self.recorded.get((self._file, row.label)), self._copies.get(row.label)
+        if recorded and known:
+            base, theirs = recorded.outline, known.theirs
+        elif (theirs := self.draft.defaults.configs.get(row.label, ABSENT)) is not ABSENT:
+            base = self.draft.defaults.of_config(old_id, as_config(mine), theirs)
+        if theirs is ABSENT or base is ABSENT or base == outline(theirs):
+            return mine
+        self.draft.bases.append(Base(self._file, row.label, outline(known.theirs if known else theirs)))
+        merged = merge.rebased(base, as_config(mine), theirs)
+        return mine if same(merged, as_config(mine)) else merged
+
+    def _successor(self, plugins: set[str]) -> Row | None:
+        """Find the one shipped row that is new, and has the old row's plugin or that plugin's successor."""
+        names, defaults = _heirs(plugins), self.draft.defaults
+        rows = (row for key, row in self._rows.items() if key in defaults.configs and key not in defaults.plugins)
+        found = [row for row in rows if row.name in names]
+        return found[0] if len(found) == 1 else None
+
+    def _without_row(self, merge: Merge, patch: Mapping, plugins: set[str]) -> Value:
+        """Drop a patch whose row is gone for good. One that `check` can advise on is left to it."""
+        inspection, names = self.target.inspection, _heirs(plugins)
+        shipped = shipped_rows()[inspection.stack.runtime.knowledge.closest]
+        is_elsewhere = patch["id"] in shipped and inspection.stack.runtime.knowledge.is_tested
+        is_elsewhere |= self.target.may_be_shared and any(row.plugin in names for row in shipped.values())
+        if is_elsewhere or inspection.stack.skipped or any(row.name in names for row in inspection.rows):
+            return patch
+        is_left = any(inspection.catalog.plugin(name) for name in names)
+        if is_left and patch.get("disabled") is not True:
+            return patch
+        reason = "no longer has that row, so it is off anyway" if is_left else f"has no {min(plugins)}"
+        merge.did("dropped", f"is dropped, since dsh {self.draft.version} {reason}")
+        return ABSENT
+
+
+def _heirs(plugins: set[str]) -> set[str]:
+    return plugins | {roles.RENAMED_PLUGINS[name] for name in plugins if name in roles.RENAMED_PLUGINS}

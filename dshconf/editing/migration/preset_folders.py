@@ -1,0 +1,147 @@
+"""Turn the preset folders of 0.1.x into rows of the profile's patch, with copies of their local files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from dshconf.analysis.explain import preset_ids
+from dshconf.analysis.mounting.blockers import preset_registry
+from dshconf.analysis.rebase import outline
+from dshconf.composition.patches import file_url, url_path
+from dshconf.composition.rows import children_path
+from dshconf.editing.copies import bundled_preset
+from dshconf.editing.migration.draft import Draft
+from dshconf.editing.migration.merges import Merge
+from dshconf.editing.plan import Base, Write, current_bytes, to_bytes
+from dshconf.editing.rows.presets import preset_row
+from dshconf.editing.store.folders import plain
+from dshconf.editing.text.keys import with_value
+from dshconf.editing.text.splices import Splicer
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Location, counted, listing
+from dshconf.inspection import Inspection
+from dshconf.installation.home.preset_folders import ABOUT_FILE, ROWS_FILE, PresetFolder, load_preset_folders
+from dshconf.installation.runtime.catalog import Catalog
+from dshconf.syntax import limits
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.reader import read_yaml
+from dshconf.syntax.values import ABSENT, JS_KEY, Mapping, Value, as_text, is_js, js, value_at
+
+_FOLDER = "presets"  # in the profile, since a plugin can import dsh's packages only from there
+
+
+def migrate_preset_folders(draft: Draft, roster_config: Value) -> None:
+    """Move the folders that the old roster's config finds. 0.1.x never read one with a shipped preset's name."""
+    inspection = draft.inspection
+    if inspection.stack.runtime.behaviour.presets != "rows" or not preset_registry(inspection.mount):
+        return
+    for folder in load_preset_folders(inspection.stack, roster_config):
+        if folder.id in preset_ids(inspection.rows):
+            continue
+        draft.left += folder.layer.problems
+        try:
+            if not folder.layer.problems:
+                _move(draft, folder)
+        except DshconfError as error:
+            draft.left += (replace(finding, severity="warning") for finding in error.findings)
+
+
+def _move(draft: Draft, folder: PresetFolder) -> None:
+    source, stack = Path(folder.layer.files[0]).parent, draft.inspection.stack
+    place, relative = Location(None, folder.layer.files[0]), f"{_FOLDER}/{folder.id}"
+    merge = Merge(draft, f'preset "{folder.id}"', place)
+    files = list(_copies(source, stack.profile.directory / relative, place))
+    merge.did("preset-moved", "becomes a row" + (f", with {counted(len(files), 'file')} in {relative}/" * bool(files)))
+    written = folder.layer.sources[0].document.value[0]["insert"]
+    rows = _relocated(written, source, relative)
+    old = draft.defaults.of_preset(written)
+    theirs = bundled_preset(draft.inspection, old.name) if old else ABSENT
+    if old and theirs is not ABSENT:
+        rows = merge.rebased(old.rows, rows, theirs, follows_rows=old.is_copied)
+    rows = merge.rows(rows)
+    merge.report_conflicts(rows)
+    if old:
+        had, has = _tools(written, old.catalog), _tools(rows, draft.inspection.catalog)
+        for verb, names in (("gains", has - had), ("loses", had - has)):
+            if names:
+                merge.did("tools-changed", f"{verb} the tools {listing(sorted(names), limit=40)}")
+    row = preset_row({"id": folder.id, **_about(draft.inspection, source), "plugins": rows})
+    if taken := next((each for each in draft.inspection.rows if each.id == row["id"] and not each.preset), None):
+        message = f'preset "{folder.id}" cannot be moved, since the id "{taken.id}" is taken'
+        raise refusal("duplicate-id", message, "rename that row, or the folder", taken.origin)
+    target = draft.open(draft.profile_patch.file)
+    try:
+        text = Splicer.of(target.text, target.file.name).append({"insert": [row]}).text
+    except UnreadableError as error:
+        raise refusal("cannot-edit", error.cause, "add the preset by hand", target.place) from None
+    draft.write(*files, Write(target.file, target.found, to_bytes(text)))
+    if files:
+        arriving = {**draft.inspection.stack.selection.arriving, stack.profile.directory / relative: source}
+        selection = replace(stack.selection, arriving=arriving)
+        draft.inspection = replace(draft.inspection, stack=replace(draft.inspection.stack, selection=selection))
+    if old and old.is_copied and theirs is not ABSENT:
+        draft.bases.append(Base(os.path.realpath(target.file), row["id"], outline(theirs), old.name))
+    merge.commit()
+
+
+def _about(inspection: Inspection, source: Path) -> Mapping:
+    """Read a preset's title, description and place in the list. 0.1.x also does without them."""
+    stack = inspection.stack
+    try:
+        about = read_yaml(stack.texts.read(source / ABOUT_FILE), stack.runtime.patch_parser).value
+    except UnreadableError:
+        return {}
+    kinds = {"name": (str,), "description": (str,), "order": (int, float)}
+    return {key: value for key in kinds if type(value := value_at(about, key)) in kinds[key]}
+
+
+def _copies(source: Path, target: Path, place: Location) -> Iterator[Write]:
+    """Plan a copy of each file beside the rows. Links are followed, since they may point out of the folder."""
+    count = size = 0
+    for parent, folders, names in os.walk(source, followlinks=True):
+        folders[:] = sorted(name for name in folders if name != ".git")
+        for file in (Path(plain(parent), name) for name in sorted(names)):
+            data = None if file in (source / ROWS_FILE, source / ABOUT_FILE) else current_bytes(file)
+            count, size = count + 1, size + len(data or b"")
+            if count > limits.PRESET_FILES or size > limits.PRESET_BYTES:
+                most = f"{limits.PRESET_FILES} files and {limits.PRESET_BYTES >> 20} MB"
+                message = f"this preset is not moved: its folder is past dshconf's limit of {most}"
+                raise refusal("beyond-dshconf", message, "install its packages in the profile instead", place)
+            copy = target / file.relative_to(source)
+            if data is not None and (found := current_bytes(copy)) != data:
+                if found is not None:
+                    message = "another file is where this preset's would go, so the preset is not moved"
+                    raise refusal("cannot-edit", message, "move that file away", Location(None, str(copy)))
+                yield Write(copy, None, data, is_data=True, mode=file.stat().st_mode & 0o777)
+
+
+def _relocated(value: Value, source: Path, relative: str) -> Value:
+    """Point local plugins and `baseUrl`, which were relative to the preset's folder, at the copy in the profile."""
+    if is_js(value):
+        return js(re.sub(r"(?<![\w.$])baseUrl\b", f"new URL('{relative}/', baseUrl).href", as_text(value[JS_KEY])))
+    if isinstance(value, list):
+        return [_relocated(item, source, relative) for item in value]
+    if not isinstance(value, dict):
+        return value
+    found = {key: _relocated(item, source, relative) for key, item in value.items()}
+    if isinstance(name := value.get("name"), str) and name.startswith(("file:", "./", "../")):
+        file = Path(os.path.normpath(url_path(name) if name.startswith("file:") else source / name))
+        is_inside = file.is_relative_to(source)
+        name = f"./{relative}/{file.relative_to(source).as_posix()}" if is_inside else file_url(str(file))
+        return with_value(found, ("name",), name)
+    return found
+
+
+def _tools(rows: Value, catalog: Catalog) -> set[str]:
+    """List the tools of dsh's own plugins among some rows, on any system."""
+    found: set[str] = set()
+    for row in (row for row in rows if isinstance(row, dict) and row.get("disabled") is not True):
+        if path := children_path(row):
+            found |= _tools(value_at(row, *path), catalog)
+        elif plugin := catalog.plugin(as_text(row.get("name"))):
+            found |= {tool.name for tool in plugin.tools(row.get("config")) if not tool.off_by}
+    return found

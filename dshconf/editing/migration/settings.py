@@ -1,0 +1,118 @@
+"""Carry the settings of 0.1.x into the patches, where dsh's own import drops them or has yet to run."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from dshconf.analysis.config_schemas import unknown_keys, violations
+from dshconf.analysis.explain import find_by_key, preset_ids, row_key
+from dshconf.analysis.mounting.blockers import preset_registry
+from dshconf.analysis.saved_settings import merged
+from dshconf.composition.rows import Row
+from dshconf.editing.copies import as_config, bundled_config, new_bases
+from dshconf.editing.migration.draft import Draft, step
+from dshconf.editing.plan import Plan
+from dshconf.editing.rows.edits import rewrite
+from dshconf.editing.rows.targets import choose_row
+from dshconf.editing.text.keys import with_value
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, Location, listing, notice
+from dshconf.hints import Command, Hint, phrase
+from dshconf.installation.home.saved_settings import SettingsFile
+from dshconf.installation.runtime import roles
+from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_leaf, same, value_at
+
+
+def migrate_settings(draft: Draft) -> None:
+    home = draft.inspection.home
+    if draft.inspection.stack.runtime.behaviour.settings_file:
+        return
+    pending = home.settings(None)
+    if not (file := pending or home.imported_settings()):
+        return
+    if file.damage and not pending:  # `check` reports the one that dsh has yet to read
+        draft.left.append(notice(file.damage.rule, file.damage.cause, file.damage.hint, file.damage.location))
+    for name, values in file.sections.items():
+        if isinstance(values, dict) and (row := _row_of(draft, name)):
+            _carry(draft, file, name, row, is_pending=bool(pending))
+
+
+def _row_of(draft: Draft, section: str) -> Row | None:
+    mount = draft.inspection.mount
+    if section == roles.SAVED_PRESET:
+        return preset_registry(mount)
+    rows = (m.row for m in reversed(mount.scopes[None]) if m.state != "off")
+    return next((row for row in rows if row.id in roles.IMPORTED_INTO.get(section, (section,))), None)
+
+
+def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, *, is_pending: bool) -> None:
+    """Write the values of a section that do not hold yet. After the import, a value that the user has set stays."""
+    schema = draft.inspection.packages.find(row.name or "").plugin.schema
+    config, values, place = as_config(row.data.get("config")), file.sections[name], file.location(name)
+    for path, _ in list(unknown_keys(schema, values)):
+        values = with_value(values, path, ABSENT)
+        message = f"the setting {name}.{dotted(path)} is left out, since dsh {draft.version} does not read it"
+        draft.notices.append(notice("dropped", message, location=file.location(name, *path)))
+    carried = [path for path in _keys(values) if not same(value_at(config, *path), value_at(values, *path))]
+    for path in [] if is_pending else [path for path in carried if _is_chosen(draft, row, path)]:
+        carried.remove(path)
+        values = with_value(values, path, ABSENT)
+        message = f"the saved {name}.{dotted(path)} is not carried over, since your patches set another value"
+        draft.notices.append(notice("ignored-setting", message, location=file.location(name, *path)))
+    if not carried:
+        return
+    what, config = listing(dict.fromkeys(f"{name}.{dotted(path[:2])}" for path in carried)), merged(config, values)
+    if is_js(row.data.get("config")):
+        _leave(draft, what, f'the config of row "{row.label}" is an expression', "put the values there", place)
+    elif faults := violations(schema, config):
+        _leave(draft, what, str(faults[0]), "correct it, and run this again", place)
+    elif name == roles.SAVED_PRESET and config["default"] not in preset_ids(draft.inspection.rows):
+        hint = phrase("choose another with ", Command("preset default", ("PRESET",)), ", or delete the section")
+        _leave(draft, what, f'there is no preset "{config["default"]}"', hint, place)
+    else:
+        _write(draft, row, config, what, place)
+
+
+def _keys(values: Value, path: KeyPath = ()) -> list[KeyPath]:
+    """A list is saved whole."""
+    if is_leaf(values) or isinstance(values, list):
+        return [path] if path and values != {} else []
+    return [found for key, item in values.items() for found in _keys(item, (*path, key))]
+
+
+def _is_chosen(draft: Draft, row: Row, path: KeyPath) -> bool:
+    """Tell whether the user's layers gave a key a value of their own, which no step of this migration has touched."""
+    first = draft.profile_patch.inspection
+    found = find_by_key(first.rows, row_key(row))
+    if path == ("default",) and found and value_at(found.data, "config", "selectedDefault") is not ABSENT:
+        return True
+    own = value_at(found.data, "config", *path) if found else ABSENT
+    is_kept = own is not ABSENT and same(own, value_at(row.data, "config", *path))
+    return bool(found) and is_kept and not same(own, value_at(bundled_config(first, found or row), *path))
+
+
+def _write(draft: Draft, row: Row, config: Value, what: str, place: Location) -> None:
+    """Write where the row's config is set, since a lower layer would be hidden. Settings outranked them all."""
+    before = draft.inspection
+    layer = next(layer for layer in before.stack.layers if layer.name == row.origin_of("config").layer)
+    target = draft.open(Path(layer.name) if layer.is_users else draft.profile_patch.file)
+    try:
+        own = choose_row(target.through(before).rows, row_key(row), None)
+        write, after = rewrite(target, own, {**own.data, "config": config})
+    except DshconfError as error:
+        draft.left += (replace(finding, severity="warning") for finding in error.findings)
+        return
+    if after.tree.access() > before.tree.access():
+        hint = phrase(
+            "if you want that, use ", Command("set", (row.label, "KEY", "VALUE")), "; else delete the section"
+        )
+        _leave(draft, what, "it would widen what the agent may do", hint, place)
+        return
+    draft.take(Plan("", before, after, (write,), bases=new_bases(before, after)))
+    where = {"home": " in the home patch", "overlay": f" in {layer.name}"}.get(layer.kind, "")
+    draft.steps.append(step("setting-carried", f'carries {what} over to row "{row.label}"{where}', place))
+
+
+def _leave(draft: Draft, what: str, reason: str, hint: Hint, place: Location) -> None:
+    draft.left.append(Finding("ignored-setting", "warning", f"this does not carry over {what}: {reason}", hint, place))

@@ -1,0 +1,177 @@
+"""Plan `disable --tool` and `enable --tool`: the smallest edit that takes a tool from the model, or gives it back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dshconf.analysis.config_schemas import schema_at
+from dshconf.analysis.explain import row_key
+from dshconf.analysis.mounting.model import Mount, Mounted, named
+from dshconf.analysis.tools import choose_preset, is_registered, surface, surfaces
+from dshconf.analysis.why.answer import Answer
+from dshconf.analysis.why.lookup import why
+from dshconf.editing.plan import Plan
+from dshconf.editing.rows.chain import after, chained
+from dshconf.editing.rows.edits import Edit, plan_on
+from dshconf.editing.rows.objections import overrule
+from dshconf.editing.rows.targets import EditedFile
+from dshconf.editing.text.keys import parse_value
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Finding, counted, listing, notice, quoted
+from dshconf.hints import Command, add_preset, phrase
+from dshconf.inspection import Inspection
+from dshconf.syntax.values import Value
+
+_MOST_STEPS = 4  # such as a group, its row, a config key and a provider
+_SWITCHES = ("row-disabled", "condition", "switched-off")
+
+
+def plan_tool_off(target: EditedFile, mount: Mount, tool: str, preset: str | None, *, force: bool = False) -> Plan:
+    """Switch a tool off in a preset, by default the default one. `mount` may know more than the file's own."""
+    chosen = choose_preset(mount, preset)
+    owners = _owners(mount, tool, chosen)
+    if not owners:
+        answer = _ask(target.inspection, tool, chosen, mount)
+        if answer.cause and (answer.available is None or answer.cause.rule == "unknown-tool"):
+            raise DshconfError(replace(answer.cause, severity="error"))
+    objections = [
+        Finding(
+            "side-effect",
+            "error",
+            f'"{tool}" comes from the host\'s {named(owner.row)}, so every preset would lose it',
+            "leave the preset out",
+            owner.row.origin,
+        )
+        for owner in owners
+        if preset and not owner.row.preset and mount.sessions[1:]
+    ]
+    notices, plans, current = [*overrule(objections, force=force)], [], target
+    for owner in owners:
+        plans.append(plan_on(current, _way_off(owner, tool), force=force))
+        current = after(current, plans[-1])
+        if owner.package.hides_tools or owner.package.plugin.tool_prefix(owner.config):
+            seen = [each.name for each in owner.tools if each.name != tool and not each.via and owner.seen_in]
+            message = f"{named(owner.row)} has no switch for one tool, so any others that it has go too"
+            notices.append(notice("other-tools", message + (f": {listing(seen, limit=20)}" if seen else "")))
+    plan = _finished(chained(_summary("disable", tool, preset), target, plans), tool, chosen, notices, force)
+    if gained := [name for change in plan.effect.tools for name in change.gained]:
+        message = f'without "{tool}", the model is sent {counted(len(gained), "tool")} that it did not have'
+        overrule([Finding("side-effect", "error", message, "choose another preset")], force=force)
+    having = [name for name, found in surfaces(plan.after.mount).items() if tool in found.names]
+    if chosen in having:
+        message = f'no switch was found that takes "{tool}" away'
+        raise refusal("cannot-edit", message, phrase("see where it comes from with ", Command("why", (tool,))))
+    if others_having := [name for name in having if name and not preset]:
+        message = f'this is about the default preset, "{chosen}"; "{tool}" stays in {quoted(others_having)}'
+        return replace(plan, notices=(*plan.notices, notice("row-in-preset", message, add_preset(others_having))))
+    return plan
+
+
+def plan_tool_on(target: EditedFile, mount: Mount, tool: str, preset: str | None, *, force: bool = False) -> Plan:
+    """Undo, one after another, the causes that `why` finds for a missing tool."""
+    chosen = choose_preset(mount, preset)
+    plans: list[Plan] = []
+    current, answer = target, _ask(target.inspection, tool, chosen, mount)
+    while answer.available is False and answer.cause:
+        step = _step_on(current, answer, force) if len(plans) < _MOST_STEPS else None
+        if not (step and step.writes):
+            raise DshconfError(replace(answer.cause, severity="error"))
+        plans.append(step)
+        current = after(current, step)
+        answer = _ask(current.inspection, tool, chosen)
+    doubt = [answer.cause] if answer.cause else []
+    if doubt and answer.available is None and not plans:
+        raise DshconfError(replace(doubt[0], severity="error"))
+    return _finished(chained(_summary("enable", tool, preset), target, plans), tool, chosen, doubt, force)
+
+
+def _summary(action: str, tool: str, preset: str | None) -> str:
+    return f"{action} --tool {tool}" + (f" --preset {preset}" if preset else "")
+
+
+def _ask(inspection: Inspection, tool: str, preset: str | None, mount: Mount | None = None) -> Answer:
+    answer = why(mount or inspection.mount, inspection.why_context, tool, preset)
+    if answer.kind != "tool":
+        hint = phrase(Command("tools"), " lists the tools; a row is named without --tool")
+        raise refusal("unknown-tool", f'"{tool}" is a {answer.kind}, and no tool', hint)
+    return answer
+
+
+def _finished(plan: Plan, tool: str, preset: str | None, notices: list[Finding], force: bool) -> Plan:
+    """Object if the preset stops working, and name the tools that come or go with the one that was asked for."""
+    overrule(plan.effect.blockers, force=force)  # if forced, they are told as for any edit
+    for change in (change for change in plan.effect.tools if change.preset == preset):
+        for verb, names in (("gains", change.gained), ("loses", change.lost)):
+            if others := [name for name in names if name != tool]:
+                notices.append(notice("other-tools", f"the model also {verb} {listing(others, limit=20)}"))
+    return replace(plan, notices=(*plan.notices, *notices))
+
+
+def _owners(mount: Mount, tool: str, preset: str | None) -> list[Mounted]:
+    """List the rows that give a session the tool, or may."""
+
+    def has_it(mounted: Mounted) -> bool:
+        if known := [each for each in mounted.tools if each.name == tool]:
+            return any(not each.via and is_registered(mount, mounted, each) is not False for each in known)
+        prefix = mounted.package.plugin.tool_prefix(mounted.config)
+        may_have = tool in mounted.package.possible_tools or bool(prefix and tool.startswith(prefix))
+        return may_have and mounted.may_run and not mounted.seen_in
+
+    found = surface(mount, preset)
+    sent = {each.row for each in (*found.tools, *found.withheld) if each.name == tool}
+    return [mounted for mounted in mount.session_rows(preset) if mounted.row in sent or has_it(mounted)]
+
+
+def _way_off(owner: Mounted, tool: str) -> Edit:
+    """Choose between the row and its config switches, by how many other tools change."""
+
+    def names(config: Value) -> set[str]:
+        return {each.name for each in owner.package.plugin.tools(config) if not each.off_by}
+
+    now, key = names(owner.config), row_key(owner.row)
+    # A row that provides a service takes other rows down with it.
+    ways = [(len(now) + 100 * bool(owner.provides), Edit("disable", key))]
+    for name, value in _switch_positions(owner):
+        if tool not in (then := names({**(owner.config if isinstance(owner.config, dict) else {}), name: value})):
+            ways.append((len(now ^ then), Edit("set", key, ("config", name), value)))
+    return min(ways, key=lambda way: way[0])[1]
+
+
+def _switch_positions(owner: Mounted) -> Iterator[tuple[str, Value]]:
+    plugin = owner.package.plugin
+    for key in plugin.switches():
+        schema = schema_at(plugin.schema, (key,)) or {}
+        yield from (
+            (key, value) for value in schema.get("enum", (False, True) if schema.get("type") == "boolean" else ())
+        )
+
+
+def _step_on(target: EditedFile, answer: Answer, force: bool) -> Plan | None:
+    """Plan the edit that the cause of a missing tool suggests, if it is a mere switch."""
+    cause = answer.cause
+    if cause and cause.rule == "not-in-preset":
+        return _add_to_preset(target, answer, force)
+    if not (cause and cause.rule in _SWITCHES and (command := cause.action) and command.name in ("enable", "set")):
+        return None
+    row, preset = command.arguments[0], dict(command.options).get("preset")
+    if command.name == "enable":
+        return plan_on(target, Edit("enable", row, preset=preset), force=force)
+    key, value = command.arguments[1:]
+    inherited = plan_on(target, Edit("inherit", row, key, preset=preset), force=force)
+    left = _ask(inherited.after, answer.subject, answer.preset).cause
+    if inherited.writes and not (left and (left.row, left.key) == (cause.row, cause.key)):
+        return inherited  # it leaves less in the file
+    return plan_on(target, Edit("set", row, key, parse_value(value), preset), force=force)
+
+
+def _add_to_preset(target: EditedFile, answer: Answer, force: bool) -> Plan | None:
+    """Copy the tool's row from a preset that has it. One inside a group needs its neighbours, and is left alone."""
+    mount = target.inspection.mount
+    holder = next((row for row in mount.rows if row.defines_preset == answer.preset), None)
+    owners = (owner.row for other in mount.sessions for owner in _owners(mount, answer.subject, other))
+    row = next((row for row in owners if row.parent and row.parent.defines_preset), None)
+    if not (holder and row) or any(child.id == row.id for child in holder.children):
+        return None
+    edit = Edit("set", row_key(holder), ("config", "plugins", len(holder.children)), row.data)
+    return plan_on(target, edit, force=force)

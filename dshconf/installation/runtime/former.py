@@ -1,0 +1,51 @@
+"""What the tested versions before a runtime had: their plugins, config keys, bundles and defaults."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+from dshconf.composition.layers import SCOPE
+from dshconf.hints import MIGRATE, Hint, phrase
+from dshconf.installation.data import DEFAULTS_INDEX
+from dshconf.installation.packages import semver
+from dshconf.installation.runtime.behaviours import BEHAVIOURS
+from dshconf.installation.runtime.catalog import Catalog, read_catalog, shipped_file
+from dshconf.installation.runtime.roles import RENAMED_PLUGINS
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.syntax.values import Mapping
+
+
+@dataclass(frozen=True, eq=False)
+class Former:
+    runtime: Runtime
+
+    @cached_property
+    def versions(self) -> list[str]:
+        """The older versions, the newest first."""
+        own = semver.order(self.runtime.version) or semver.order(self.runtime.knowledge.closest)
+        return [version for version in BEHAVIOURS if own and (semver.order(version) or own) < own]
+
+    @cached_property
+    def catalogs(self) -> dict[str, Catalog]:
+        found = ((version, read_catalog(shipped_file(version), self.runtime)) for version in self.versions)
+        return {version: catalog for version, catalog in found if catalog}
+
+    @cached_property
+    def defaults(self) -> dict[str, Mapping]:
+        """By version: the outline of each config under `bundles`, and of each preset folder under `presets`."""
+        return dict(json.loads(DEFAULTS_INDEX.read_bytes()))
+
+
+def dropped_hint(runtime: Runtime, name: str, *, is_row: bool = True) -> Hint:
+    """Return the next step for a package of dsh's own that an older version had, or "" for any other.
+
+    The old release of it is still on npm, and must not be installed beside this dsh.
+    """
+    catalogs = Former(runtime).catalogs.values() if name.startswith(SCOPE) and not runtime.own_package(name) else ()
+    if not any(old.plugin(name) or old.is_library(name) or name in old.optional_bundles for old in catalogs):
+        return ""
+    if heir := RENAMED_PLUGINS.get(name):
+        return phrase(f"it is now {heir}; ", MIGRATE, " renames it") if is_row else f"it is now {heir}"
+    return phrase("dsh has dropped it; ", MIGRATE, " takes the row out") if is_row else "dsh has dropped it"

@@ -1,0 +1,84 @@
+"""`migrate`: bring what an older dsh left into the form that this one reads."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from dshconf.analysis.audit.model import Risk
+from dshconf.analysis.audit.run import audit
+from dshconf.analysis.tools import choose_preset, surface
+from dshconf.editing.migration.plan import plan_migration
+from dshconf.editing.plan import Plan
+from dshconf.findings import Finding
+from dshconf.inspection import Inspection
+from dshconf.installation.files import Texts
+from dshconf.installation.home.profiles import SETTINGS_FILE
+from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.operations.check import judge
+from dshconf.operations.edit import Written, carry_out
+from dshconf.operations.session import Session, operation
+
+# A key that a restated config leaves out is the user's choice, which the merge has kept.
+_NOT_LEFT = ("dropped-config-keys",)
+
+
+class Agent(NamedTuple):
+    """What a new session gets, as far as that is known without a boot."""
+
+    version: str
+    preset: str | None
+    tools: list[str]
+    unknown_rows: list[str]
+    risks: list[Risk]
+
+
+class Migrated(NamedTuple):
+    written: Written
+    before: Agent
+    after: Agent
+    left: list[Finding]  # to do by hand
+
+
+@operation
+def migrate(session: Session, profile: str, source: str | None = None, *, dry_run: bool = False) -> Migrated:
+    """Migrate a profile's patches, and the home's old presets and settings. `source` is the old runtime."""
+    old = _on_old_runtime(session, profile, source) if source else None
+    left: list[Finding] = []
+
+    def planner(selection: Selection) -> Plan:
+        plan, left[:] = plan_migration(selection, old)
+        session.secrets.learn([file.sections for file in plan.before.home.old_settings()])
+        return plan
+
+    written = carry_out(session, profile, planner, dry_run)
+    plan = written.plan
+    session.note(*plan.notices)  # what stops a preset is among the things left to do
+    # Once the copied plugins are in their place, their imports can be judged there.
+    after = session.inspect(profile) if written.record and plan.after.stack.selection.arriving else plan.after
+    told = {finding.location.file for finding in left if finding.location}
+    told -= {layer.name for layer in after.stack.layers}  # a patch file can have other faults too
+    for finding in judge(after).findings:
+        is_told = finding.location and finding.location.file in told
+        if finding.severity != "note" and finding.rule not in _NOT_LEFT and not is_told:
+            left.append(finding)
+    return Migrated(written, _agent(old if old and plan.writes else plan.before), _agent(after), left)
+
+
+def _on_old_runtime(session: Session, profile: str, source: str) -> Inspection:
+    """Read the profile as the old dsh did, which still had the settings that the new one has renamed."""
+    runtime = session.measured(find_runtime(source, session.machine, source="--from"))
+    selection, texts = replace(session.selection(profile), runtime=runtime), Texts()
+    home = session.inspect(profile).home
+    for file in home.old_settings()[:1]:
+        texts.seen[str(selection.home / SETTINGS_FILE)] = home.stack.texts.seen.get(str(file.path), "")
+    return session.register(Inspection(load_stack(selection, texts)))
+
+
+def _agent(inspection: Inspection) -> Agent:
+    mount = inspection.mount
+    found = surface(mount, choose_preset(mount, None))
+    unknown = list(dict.fromkeys(each.row.label for each in found.unknown))
+    risks = [risk for risk in audit(mount).risks if risk.severity != "note"]
+    return Agent(inspection.stack.runtime.version, found.preset, found.names, unknown, risks)

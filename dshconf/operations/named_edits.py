@@ -1,0 +1,78 @@
+"""The edits of presets, tools and MCP servers by their names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from dshconf.editing.plan import Plan
+from dshconf.editing.rows.targets import EditedFile, open_layer
+from dshconf.installation.mcp_files import Server, read_servers
+from dshconf.operations.edit import Written, write
+from dshconf.operations.session import Profile, Session, operation
+from dshconf.syntax.values import Mapping
+
+Planner = Callable[[EditedFile, bool], Plan]  # of an open file, and whether to overrule objections
+
+
+class Destination(NamedTuple):
+    """Which patch file to change, and whether in spite of objections."""
+
+    layer: str = "profile"
+    force: bool = False
+    dry_run: bool = False
+
+
+@operation
+def edit_by_name(session: Session, profile: Profile, planner: Planner, to: Destination) -> Written:
+    """Write what one of the planners below works out."""
+    return write(session, profile, lambda chosen: planner(open_layer(chosen, to.layer), to.force), to.dry_run)
+
+
+def preset_copy(source: str, name: str) -> Planner:
+    from dshconf.editing.rows.presets import plan_preset_copy
+
+    return lambda target, force: plan_preset_copy(target, source, name, force=force)
+
+
+def preset_default(name: str) -> Planner:
+    from dshconf.editing.rows.presets import plan_preset_default
+
+    return lambda target, force: plan_preset_default(target, name, force=force)
+
+
+def preset_remove(name: str) -> Planner:
+    from dshconf.editing.rows.presets import plan_preset_remove
+
+    return lambda target, force: plan_preset_remove(target, name, force=force)
+
+
+def tool_switch(action: Literal["enable", "disable"], tool: str, preset: str | None) -> Planner:
+    """An earlier boot may know which row a plugin's tool comes from."""
+    from dshconf.editing.rows.tool_switches import plan_tool_off, plan_tool_on
+    from dshconf.operations.mounting import remembered_mount
+
+    planner = plan_tool_on if action == "enable" else plan_tool_off
+    return lambda target, force: planner(target, remembered_mount(target.inspection)[0], tool, preset, force=force)
+
+
+def mcp_add(session: Session, name: str, fields: Mapping, *, as_given: bool = False) -> Planner:
+    """Add one server, given in the fields of the usual JSON."""
+    return _adding(session, [Server(name, fields)], "add", as_given)
+
+
+def mcp_import(session: Session, file: str) -> Planner:
+    return _adding(session, read_servers(session.machine.expand(file)), "import", False)
+
+
+def _adding(session: Session, servers: list[Server], verb: str, as_given: bool) -> Planner:
+    from dshconf.editing.rows.mcp_servers import plan_servers
+
+    session.secrets.learn([server.fields for server in servers])
+    return lambda target, force: plan_servers(target, servers, verb, as_given=as_given, force=force)
+
+
+def mcp_remove(name: str) -> Planner:
+    from dshconf.editing.rows.mcp_servers import plan_server_removal
+
+    return lambda target, force: plan_server_removal(target, name, force=force)

@@ -1,0 +1,48 @@
+"""The answer of `migrate`: the write, the agent before and after it, and what is left to do."""
+
+from __future__ import annotations
+
+from dshconf.findings import counted, listing
+from dshconf.operations.migrate import Agent, Migrated
+from dshconf.report.edits import plan_json, plan_text
+from dshconf.report.findings import finding_json
+from dshconf.report.folding import folded_text
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, Style
+from dshconf.syntax.values import Mapping
+
+
+def migration_json(found: Migrated, show: Presenter) -> Mapping:
+    def agent(side: Agent) -> Mapping:
+        tools, risks = [show.text(name) for name in side.tools], [finding_json(r.finding, show) for r in side.risks]
+        unknown = [show.text(row) for row in side.unknown_rows]
+        return {"version": side.version, "preset": side.preset, "tools": tools, "unknown": unknown, "risks": risks}
+
+    left = [finding_json(finding, show) for finding in found.left]
+    return plan_json(found.written, show) | {"before": agent(found.before), "after": agent(found.after), "left": left}
+
+
+def migration_text(found: Migrated, show: Presenter) -> list[Line]:
+    lines = plan_text(found.written, show, with_effect=False)
+    if found.written.plan.writes:
+        lines += [[], *_comparison(found.before, found.after, show)]
+    if not found.left:
+        return [*lines, [], ["nothing is left to do by hand"]] if found.written.plan.writes else lines
+    return [*lines, [], [Span(f"left to do by hand: {len(found.left)}", "bold")], [], *folded_text(found.left, show)]
+
+
+def _comparison(before: Agent, after: Agent, show: Presenter) -> list[Line]:
+    lines: list[Line] = []
+    for title, side in (("before: ", before), ("after:  ", after)):
+        parts = [f"dsh {side.version}", *([f"default preset {side.preset}"] if side.preset else [])]
+        unknown = f" and any of {listing(side.unknown_rows, limit=4)}" if side.unknown_rows else ""
+        parts += [counted(len(side.tools), "tool") + unknown, counted(len(side.risks), "risk")]
+        lines.append([Span(title, "bold"), show.text(", ".join(parts))])
+    sides: tuple[tuple[str, str, Style, Agent, Agent], ...]
+    sides = ("gained", "new", "yellow", after, before), ("lost", "gone", "dim", before, after)
+    for verb, state, style, one, other in sides:
+        if names := [name for name in one.tools if name not in other.tools]:
+            lines.append([Span(f"  tools {verb}: ", style), show.text(", ".join(names))])
+        known = {risk.identity for risk in other.risks}
+        lines += [[Span(f"  risk {state}: ", style), show.text(r.title)] for r in one.risks if r.identity not in known]
+    return lines

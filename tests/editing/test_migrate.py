@@ -1,0 +1,219 @@
+"""`migrate`: homes that dsh 0.1.x left, judged by what the real 0.2.1 makes of them."""
+
+import json
+
+import pytest
+from editing_rig import dumped
+from runtimes import CURRENT, OLDER, wheel
+from small_plugins import source
+
+from dshconf.installation.files import Texts, join
+from dshconf.installation.machine import Machine
+from dshconf.installation.runtime.discovery import find_runtime
+
+OLD = OLDER[0]
+DSH = "@deepseek-ai/dsh-"
+FOLDER = "home/.agent-presets/mine"
+
+
+def shipped_preset(name="standard", version=OLD):
+    presets = next(find_runtime(wheel(version), Machine.current()).lookup(f"{DSH}agent-presets"))
+    return Texts().read(join(presets, f"presets/{name}/agent.cordis.yml"))
+
+
+def settings(url="http://127.0.0.1:9"):
+    provider = {"api": "openai-completions", "baseURL": url, "apiKeyEnv": "OWN_KEY", "models": [{"id": "m"}]}
+    return {
+        "agent-presets": {"default": "mine"},
+        "llm-pi-ai": {"providers": {"own": provider}},
+        "agent-default-model": {"provider": "own", "model": "m"},
+    }
+
+
+def old_home(box):
+    """An edited copy of the standard preset as the default, a provider of the user's, and a restated config."""
+    rows = shipped_preset().replace("fetch: true", "fetch: false").replace("You are a coding agent", "You are Bob")
+    box.write(f"{FOLDER}/agent.cordis.yml", f"{rows}\n- {{id: hello, name: ./lib/hello.mjs}}\n".encode())
+    box.write(f"{FOLDER}/preset.yml", "name: 我的 preset\norder: 9\n")
+    box.write(f"{FOLDER}/lib/hello.mjs", source("hello"))
+    box.write("home/settings.yaml", settings())
+    box.profile("web", [f"{DSH}base", f"{DSH}web-app"])
+    config = {"personaSuffix": "Your working directory is {{cwd}}.", "personaPrefix": "Be brief."}
+    box.patch("web", f"# my prompt\n- id: system-prompt\n  config: {json.dumps(config)}\n")
+    box.env["OWN_KEY"] = "dummy"
+
+
+def migrated(box, *options, profile="web", status=0):
+    return box.json("migrate", profile, *options, status=status)
+
+
+def steps(answer, rule):
+    return [step["what"] for step in answer["fixes"] if step["rule"] == rule]
+
+
+def sent(box, *options):
+    return {tool["name"] for tool in box.json("tools", "web", "--live", *options, status=0)["tools"]}
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("booted_first", [False, True])
+def test_the_new_dsh_sends_the_tools_that_the_user_had(box, booted_first):
+    old_home(box)
+    # The old wheel cannot list the presets that are packed inside it.
+    own = box.write("own.yml", "- {id: agent-presets, config: {default: mine, includeShippedRoot: false}}")
+    had = sent(box, "--runtime", wheel(OLD), "--patch", own)
+    assert {"hello", "ralph", "web_search"} <= had and "web_fetch" not in had
+    if booted_first:
+        box.dsh("--profile", "sdk")  # it takes the settings for itself
+        assert (box.home / "settings.yaml.imported").exists()
+    hints = [finding["hint"] for finding in box.json("check", "web", status=1)["findings"]]
+    assert sum("dshconf migrate web" in hint for hint in hints) == 2
+
+    answer = migrated(box)
+    new_defaults = {"working_directory", *(f"schedule_{verb}" for verb in ("create", "delete", "list", "update"))}
+    assert sent(box) == (had | new_defaults) - {"ralph"} == {"hello", *answer["after"]["tools"]}
+    box.dshconf("check", "web", "--live", status=0)
+    rows = dumped(box, "web")
+    assert rows["system-prompt"]["config"] == {"personaPrefix": "Be brief."}
+    assert rows["mine:persona"]["config"]["prefix"].startswith("You are Bob")
+    assert rows["agent-default-model"]["config"]["provider"] == "own"
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_one_write_that_one_undo_reverts(box, exact):
+    old_home(box)
+    options, files = ("--from", wheel(OLD)) if exact else (), box.files()
+    preview = migrated(box, "--dry-run", *options)
+    assert box.files() == files
+    answer = migrated(box, *options)
+    assert (answer["files"], answer["after"]["tools"]) == (preview["files"], preview["after"]["tools"])
+    assert (answer["before"]["preset"], answer["after"]["preset"]) == ("mine" if exact else "standard", "mine")
+    assert any("loses the tools ralph" in what for what in steps(answer, "tools-changed"))
+    assert all(box.files()[file] == data for file, data in files.items() if file.name != "cordis.patch.yml")
+    assert (box.home / "profiles/web/cordis.patch.yml").read_text(encoding="utf-8").startswith("# my prompt\n")
+
+    after = box.files()
+    assert migrated(box, *options)["changed"] is False
+    assert box.json("migrate", "web", XDG_STATE_HOME=str(box.root / "another machine"))["changed"] is False
+    assert box.files() == after
+    box.dshconf("undo", "web", status=0)
+    assert box.files() == files
+    assert not (box.home / "profiles/web/presets").exists()
+
+
+@pytest.mark.parametrize("version", OLDER)
+@pytest.mark.parametrize("name", ["standard", "minimal", "ptc"])
+def test_an_unchanged_copy_becomes_the_new_default(box, version, name):
+    box.write(f"{FOLDER}/agent.cordis.yml", shipped_preset(name, version).encode())
+    migrated(box)
+    rows = dumped(box, "web")
+    assert rows["preset-mine"]["config"]["plugins"] == rows[f"preset-{name}"]["config"]["plugins"]
+
+
+def test_a_preset_of_ones_own_gains_no_rows_and_follows_renames(box):
+    rows = [
+        {"id": "persona", "name": f"{DSH}persona", "config": {"text": "Review only."}},
+        {"id": "tool-fs", "name": f"{DSH}tool-fs"},
+        {"id": "skills", "name": f"{DSH}skill-filesystem", "config": {"customSkillDirs": [{"__jsExpr": "baseUrl"}]}},
+    ]
+    box.write(f"{FOLDER}/agent.cordis.yml", b"\xef\xbb\xbf" + json.dumps(rows, indent=1).replace("\n", "\r\n").encode())
+    migrated(box)
+    plugins = dumped(box, "web")["preset-mine"]["config"]["plugins"]
+    assert [row["id"] for row in plugins] == ["persona", "tool-fs", "skills"]
+    assert plugins[0]["config"] == {"prefix": "Review only."}
+    assert "presets/mine/" in plugins[2]["config"]["customSkillDirs"][0]["__jsExpr"]
+
+
+def test_patches_are_retargeted_or_dropped_with_their_reasons(box):
+    box.patch(
+        "web",
+        f"""\
+        - id: llm-deepseek
+          name: '{DSH}llm-deepseek'
+          config: {{baseURL: 'http://127.0.0.1:9'}}  # proxy
+        - {{id: agent-presets, config: {{default: minimal, includeUserRoot: true}}}}
+        - {{id: tool-ralph, disabled: true}}
+        - insert: [{{id: hooks, name: '{DSH}hooks-claude-code'}}]
+        """,
+    )
+    assert "plugin --profile" not in box.dshconf("check", "web", status=1).stdout
+    answer = migrated(box)
+    assert (len(steps(answer, "retargeted")), len(steps(answer, "dropped"))) == (2, 3)
+    assert box.dsh("--profile", "web", "--dump-config").stderr == ""
+    rows = dumped(box, "web")
+    assert rows["llm-deepseek"]["config"]["baseURL"] == "http://127.0.0.1:9"
+    assert rows["agent-preset-registry"]["config"] == {"default": "minimal"}
+    assert "# proxy" in (box.home / "profiles/web/cordis.patch.yml").read_text()
+
+
+def test_a_conflict_keeps_the_users_value(box):
+    box.patch("sdk", "- {id: session-title-llm, config: {maxOutputTokens: 7}}")
+    box.patch(
+        "sdk", [{"id": "session-title-llm", "config": dumped(box.use(OLD), "sdk")["session-title-llm"]["config"]}]
+    )
+    (left,) = migrated(box.use(CURRENT), "--from", wheel(OLD), profile="sdk", status=1)["left"]
+    assert left["rule"] == "merge-conflict"
+    assert dumped(box, "sdk")["session-title-llm"]["config"]["maxOutputTokens"] == 7
+
+
+def test_a_value_that_some_old_version_had_is_still_the_users(box):
+    box.patch("sdk", "- {id: tool-web, config: {fetch: false, searchTimeoutMs: 60000}}")
+    assert migrated(box, profile="sdk")["changed"] is False
+
+
+def test_a_recorded_copy_falls_behind_and_catches_up(box):
+    def team(**config):
+        rows = [{"id": "preset-team", "name": f"{DSH}agent-preset", "config": {"id": "team", **config}}]
+        box.bundle("web", "team", [{"insert": rows}])
+
+    def stale():
+        return [f["line"] for f in box.json("check", "web")["findings"] if f["rule"] == "stale-copy"]
+
+    web = {"id": "web", "name": f"{DSH}tool-web", "config": {"searchTimeoutMs": 1}}
+    team(plugins=[web])
+    box.profile("web", [f"{DSH}base", f"{DSH}web-app", "team"])
+    box.dshconf("disable", "web", "--tool", "web_fetch", "--preset", "team", status=0)
+    box.dshconf("preset", "copy", "web", "team", "mine", status=0)
+    assert stale() == []
+
+    team(plugins=[{"id": "files", "name": f"{DSH}tool-fs"}, web | {"config": {"searchTimeoutMs": 2}}])
+    assert len(stale()) == 2
+    migrated(box)
+    rows = dumped(box, "web")
+    for preset in ("team", "mine"):
+        assert rows[f"{preset}:web"]["config"] == {"searchTimeoutMs": 2, "fetch": False}
+        assert f"{preset}:files" in rows
+    assert stale() == []
+    box.dshconf("undo", "web", status=0)
+    assert len(stale()) == 2
+
+
+def test_a_setting_that_widens_access_is_left_to_the_user(box):
+    box.write("home/settings.yaml.imported", {"permission": {"defaultPreset": "danger-full-access"}})
+    answer = migrated(box, status=1)
+    assert (answer["changed"], [left["rule"] for left in answer["left"]]) == (False, ["ignored-setting"])
+
+
+def test_a_setting_goes_where_it_holds_and_a_later_choice_stays(box):
+    saved = {"agent-default-model": {"model": "deepseek-v4-pro"}, "agent-presets": {"default": "minimal"}}
+    box.write("home/cordis.patch.yml", "- {id: agent-default-model, config: {provider: deepseek-official}}")
+    box.write("home/settings.yaml.imported", saved)
+    box.dshconf("preset", "default", "web", "ptc", status=0)
+    assert migrated(box)["after"]["preset"] == "ptc"
+    assert dumped(box, "headless")["agent-default-model"]["config"]["model"] == "deepseek-v4-pro"
+
+
+def test_what_cannot_be_moved_is_named_and_the_rest_is_done(box):
+    old_home(box)
+    broken = box.write("home/.agent-presets/broken/agent.cordis.yml", "- id: a\n name: b\n")
+    (left,) = migrated(box, status=1)["left"]
+    assert (left["file"], left["line"]) == (str(broken), 2)
+    assert "preset-mine" in dumped(box, "web")
+
+
+def test_a_broken_patch_is_refused_and_nothing_is_written(box):
+    old_home(box)
+    box.patch("web", "- id: a\n name: b\n")
+    files = box.files()
+    box.dshconf("migrate", "web", status=2)
+    assert box.files() == files
