@@ -160,6 +160,12 @@ class Inspection:
         return DecidedRows(self.rows, self.decide_all(self.rows))
 
     @property
+    def tree_with_settings(self) -> DecidedRows:
+        """The same, with the saved settings laid over the rows."""
+        sections = self.saved_settings.by_row if self.saved_settings else {}
+        return replace(self.tree, saved={row: section.values for row, section in sections.items()})
+
+    @property
     def boot_errors(self) -> list[Finding]:
         """The files with which dsh will not start."""
         return [*self.stack.fatal, *self.environment.problems]
@@ -224,7 +230,10 @@ class Inspection:
     def saved_settings(self) -> SavedSettings | None:
         """The home's settings.yaml, as it applies to these rows. The row that reads it in 0.1.x can move it."""
         selection = self.stack.selection
-        if not (selection.runtime.behaviour.settings_file or os.path.lexists(selection.home / SETTINGS_FILE)):
+        file = selection.home / SETTINGS_FILE
+        if not (
+            selection.runtime.behaviour.settings_file or os.path.lexists(file) or str(file) in self.stack.texts.seen
+        ):
             return None
         from dshconf.analysis.saved_settings import saved_settings
 

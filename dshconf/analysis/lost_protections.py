@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from dshconf.analysis.config_schemas import decided_config, held_at
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.permissions import FULL_ACCESS, MODES, Permissions, effective_permissions, offered_presets
+from dshconf.analysis.saved_settings import merged
 from dshconf.analysis.switches import row_states
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related
@@ -34,6 +35,7 @@ class DecidedRows:
 
     rows: Sequence[Row]
     decider: Decider
+    saved: Mapping[Row, Value] = field(default_factory=dict)  # settings that outrank a row's config
 
     @cached_property
     def active(self) -> list[Row]:
@@ -41,7 +43,8 @@ class DecidedRows:
         return [row for row in self.rows if not row.preset and state(row)[0] not in ("off", "replaced")]
 
     def config(self, row: Row) -> Value:
-        return decided_config(row, self.decider)
+        config = decided_config(row, self.decider)
+        return merged(config, self.saved[row]) if row in self.saved else config
 
     def setting(self, name: str, *path: str) -> tuple[Row | None, Value]:
         """Return a plugin's last active row and its value at `path`, or the undecided expression that hides it."""
@@ -71,6 +74,8 @@ def lost_protections(full: DecidedRows, reduced: DecidedRows) -> list[Related]:
 def _said(tree: DecidedRows, row: Row, keys: KeyPath, what: str) -> Related:
     path = ("config", *keys)
     place, value = row.origin_of(*path), value_at(row.data, *path)
+    if (saved := value_at(tree.saved.get(row), *keys)) is not ABSENT:
+        return Related(place, f"{what}: the saved settings give {row.label} {dotted(path)} {to_flow(saved)}")
     if value is not ABSENT or not is_js(held_at(row.data, *path)):
         return Related(place, f"{what}: {row.label} {dotted(path)} is {'unset' if value is ABSENT else to_flow(value)}")
     # The expression holds other keys too, which may be secret.

@@ -12,7 +12,6 @@ import typer
 from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, TimeoutOption, with_run
 from dshconf.cli.progress import watch_trials
 from dshconf.cli.run import Run
-from dshconf.errors import refusal
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
@@ -21,6 +20,9 @@ def launch_command(
     run: Run,
     profile: ProfileArgument,
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- APP ARGS]", help="For dsh's app.")] = None,
+    at: Annotated[
+        str | None, typer.Option("--at", metavar="CHECKPOINT", help="Boot an earlier state, such as last-good.")
+    ] = None,
     salvage: Annotated[bool, typer.Option("--salvage", help="Leave out only what is broken.")] = False,
     recover: Annotated[bool, typer.Option("--recover", help="Boot the bundles alone, without your patches.")] = False,
     stock: Annotated[bool, typer.Option("--stock", help="With --recover: only the shipped bundles.")] = False,
@@ -35,28 +37,21 @@ def launch_command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and the command, and stop.")] = False,
     format: FormatOption = "text",
 ) -> None:
-    """Start the real dsh. With --salvage or --recover, start it past broken patches, and change none of your files."""
+    """Start the real dsh. --at, --salvage and --recover get past broken patches, and change none of your files."""
     from dshconf.operations.launch import Mode, launch, plan_launch
     from dshconf.report.launch import lost_protections_text, plan_json, plan_text
 
-    mode = Mode(salvage, recover, stock, isolated, timeout, dry_run)
+    mode = Mode(salvage, recover, stock, isolated, timeout, dry_run, at)
     plan, notices = plan_launch(run.session, profile, arguments or (), mode, partial(watch_trials, run))
     run.tell(*notices)
     if plan.lost_protections:
         run.print(lost_protections_text(plan, run.show), sys.stderr)
     if dry_run:
         return run.render(plan, format, text=plan_text, json=plan_json)
-    status, notices = launch(run.session, plan, consent=lambda: yes or _ask())
+    hint = "add --yes to boot anyway, or restate those lines in a file and give it with --patch"
+    status, notices = launch(run.session, plan, consent=lambda: yes or run.ask("Boot without them?", hint))
     run.tell(*notices)
     _exit_like(status)
-
-
-def _ask() -> bool:
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        hint = "add --yes to boot anyway, or restate those lines in a file and give it with --patch"
-        raise refusal("needs-consent", "there is no terminal on which to ask", hint)
-    print("Boot without them? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _exit_like(status: int) -> NoReturn:

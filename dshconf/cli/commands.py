@@ -18,14 +18,18 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
     "Review before a deploy": {
         "audit": ("audit web", "audit sdk --policy strict --format markdown"),
         "snapshot": ("snapshot web -o web.snapshot",),
-        "diff": ("diff web", "diff web.snapshot web", "diff web web --patch extra.yml"),
+        "diff": ("diff web", "diff web --since last-good", "diff web.snapshot web", "diff web web --patch extra.yml"),
         "compose": ("compose web", "compose web --effective --env DSH_PERMISSION_MODE=read-only"),
         "verify": ("verify web",),
         "preview": ("preview web ./my-plugin", "preview web my-plugin@2.0.0 --live"),
     },
     "Boot when patches are broken": {
-        "launch": ("launch web -- --no-open", "launch web --salvage", "launch web --recover --dry-run"),
+        "launch": ("launch web -- --no-open", "launch web --at last-good", "launch web --salvage"),
         "bisect": ("bisect web", "bisect headless --tool web_search"),
+        "checkpoint": ("checkpoint web --name before-upgrade",),
+        "checkpoints": ("checkpoints web",),
+        "restore": ("restore web last-good",),
+        "report": ("report web",),
     },
     "Edit safely": {
         "set": (
@@ -52,6 +56,7 @@ COMMANDS = {name: job for job, commands in JOBS.items() for name in commands}
 _OF_JOBS = dict(zip(JOBS, ("inspecting", "reviewing", "booting", "editing", "managing"), strict=True))
 MODULES = {name: _OF_JOBS[job] for name, job in COMMANDS.items()}
 MODULES |= dict.fromkeys(("preset", "mcp"), "named_edits") | dict.fromkeys(("upgrade", "migrate"), "upgrading")
+MODULES |= dict.fromkeys(("checkpoint", "checkpoints", "restore", "report"), "checkpoints")
 FIRST_STEPS = {
     "why PROFILE TOOL": "why a tool is missing",
     "audit PROFILE": "what a deployment may do and send",

@@ -7,6 +7,7 @@ import typer
 
 from dshconf.cli.options import FORMAT, FormatOption, LiveOption, ProfileArgument, ReportFormat, TimeoutOption, with_run
 from dshconf.cli.run import Run
+from dshconf.errors import refusal
 from dshconf.findings import passes
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -60,6 +61,9 @@ def diff_command(
     run: Run,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A profile, or a snapshot file.")],
     new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Another one, or the same profile.")] = None,
+    since: Annotated[
+        str | None, typer.Option("--since", metavar="CHECKPOINT", help="Compare with a checkpoint, such as last-good.")
+    ] = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: Annotated[Literal["text", "json", "markdown"], FORMAT] = "text",
@@ -69,6 +73,10 @@ def diff_command(
     One profile is compared without and with your own layers, and one snapshot with its profile as it is now.
     --patch applies to the new side, so `diff web web --patch x.yml` previews an overlay.
     """
+    if since is not None:
+        if new or live:
+            raise refusal("bad-option", "--since compares one profile's files", "leave out the second side and --live")
+        return _diff_since(run, old, since, format)
     from dshconf.operations.diff import diff
     from dshconf.report.comparison import diff_json, diff_markdown, diff_text
 
@@ -76,6 +84,14 @@ def diff_command(
     result = diff(run.session, old, new, live, timeout)
     found = run.answer(result, format, text=diff_text, json=diff_json, markdown=markdown)
     return 1 if found.summary_changes or found.changes else 0
+
+
+def _diff_since(run: Run, profile: str, word: str, format: str) -> int:
+    from dshconf.operations.checkpoints import diff_since
+    from dshconf.report.checkpoints import since_json, since_markdown, since_text
+
+    result, markdown = diff_since(run.session, profile, word), partial(since_markdown, profile=profile)
+    return int(any(run.answer(result, format, text=since_text, json=since_json, markdown=markdown).comparison))
 
 
 @with_run()

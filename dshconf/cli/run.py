@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
+from dshconf.errors import refusal
 from dshconf.findings import Finding
 from dshconf.operations.session import Result, Session
 from dshconf.options import Options
@@ -54,6 +55,13 @@ class Run:
     def tell(self, *findings: Finding) -> None:
         """Print notices on stderr."""
         self.print(notices_text(findings, self.show), sys.stderr)
+
+    def ask(self, question: str, without_terminal: str) -> bool:
+        """Ask for a yes. Without a terminal, refuse with this hint."""
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise refusal("needs-consent", "there is no terminal on which to ask", without_terminal)
+        print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
 
     def print(self, lines: Iterable[Line], stream: TextIO | None = None) -> None:
         stream = stream or sys.stdout

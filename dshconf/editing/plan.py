@@ -64,6 +64,7 @@ class Plan:
     fixes: tuple[Fix, ...] = ()
     proved: tuple[Change, ...] | None = None  # the changes, where the planner knows them without a comparison
     bases: tuple[Base, ...] = ()  # of the copies that it makes or merges
+    knows_effect: bool = True  # not if it changes code, which is judged as it is on the disk
     groundwork: Callable[[], AbstractContextManager[None]] = nullcontext  # is entered around the writes
 
     @property
@@ -78,7 +79,7 @@ class Plan:
 
     @cached_property
     def effect(self) -> Effect:
-        return effect(self.before, self.after) if self.writes else Effect()
+        return effect(self.before, self.after) if self.writes and self.knows_effect else Effect()
 
 
 def current_bytes(file: Path) -> bytes | None:

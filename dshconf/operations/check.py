@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +10,8 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.unverified import Unverified, unverified
 from dshconf.check.accepted import accepts, check_ignored, is_ignored
 from dshconf.check.run import review
-from dshconf.findings import Finding, with_further_step
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, passes, with_further_step
 from dshconf.hints import CHECK_FIX, Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.operations.mounting import mount_of
@@ -45,12 +47,31 @@ def check(session: Session, profile: Profile, live: bool, timeout: float, ignore
     inspection = session.inspect(profile, thorough=True)
     check_ignored(inspection, ignore)
     session.note(*inspection.stack.runtime_notices)  # its other warnings are findings here
-    checked = judge(inspection, mount_of(session, inspection, live, timeout, recall=True), ignore)
     if live:
-        from dshconf.operations.verify import disagreement
-
-        checked = checked._replace(findings=[*disagreement(session, inspection, timeout), *checked.findings])
+        checked = _check_live(session, inspection, timeout, ignore)
+    else:
+        checked = judge(inspection, mount_of(session, inspection, recall=True), ignore)
     return checked._replace(findings=_with_fix_hints(inspection, checked.findings)) if checked.findings else checked
+
+
+def _check_live(session: Session, inspection: Inspection, timeout: float, ignore: Collection[str]) -> Checked:
+    """Judge a boot. If all passes, with a turn, its state becomes the last good one."""
+    from dshconf.analysis.mounting.failed_turn import turn_of
+    from dshconf.analysis.tools import choose_preset
+    from dshconf.checkpoints.state import capture
+    from dshconf.operations.last_good import is_plain, record_good
+    from dshconf.operations.verify import disagreement
+
+    selection, state = inspection.stack.selection, None
+    with contextlib.suppress(DshconfError):
+        state = capture(inspection) if is_plain(selection) else None
+    mount = mount_of(session, inspection, True, timeout)
+    checked = judge(inspection, mount, ignore)
+    checked = checked._replace(findings=[*disagreement(session, inspection, timeout), *checked.findings])
+    turn = turn_of(mount, choose_preset(mount, None))
+    if state and turn and turn.outcome == "passed" and passes(checked.findings):
+        record_good(session, selection, state)
+    return checked
 
 
 @operation

@@ -48,11 +48,11 @@ def diff(
         message = "--no-user-layer, --platform and --env cannot change a snapshot"
         raise refusal("bad-option", message, "take the snapshots with them instead")
     if before or after:
-        return _compare(session, before or old, after or new or (before.profile if before else old), seconds)
+        return compare_sides(session, before or old, after or new or (before.profile if before else old), seconds)
     if new is None:
         whole = session.inspect(old)
-        return _compare(session, whole.bundles_alone(), whole, seconds)
-    return _compare(session, session.inspect(old, overlays=(), user_layers=options.user_layers), new, seconds)
+        return compare_sides(session, whole.bundles_alone(), whole, seconds)
+    return compare_sides(session, session.inspect(old, overlays=(), user_layers=options.user_layers), new, seconds)
 
 
 @operation
@@ -65,7 +65,7 @@ def compare(
 ) -> Comparison:
     """Compare two sides that have been read, each with its own options."""
     old, new = (side if isinstance(side, Inspection) else register(session, side) for side in (old, new))
-    return _compare(session, old, new, timeout if live else None)
+    return compare_sides(session, old, new, timeout if live else None)
 
 
 @operation
@@ -90,7 +90,9 @@ def compare_profiles(
     return Comparison(diff_summaries(old, new), changes)
 
 
-def _compare(session: Session, old: Profile | Snapshot, new: Profile | Snapshot, seconds: float | None) -> Comparison:
+def compare_sides(
+    session: Session, old: Profile | Snapshot, new: Profile | Snapshot, seconds: float | None
+) -> Comparison:
     """Compare two sides. Given `seconds`, each profile is booted, for at most so long."""
     if not isinstance(old, str | Inspection):
         after, names = _recorded_like(session, new, old, seconds)

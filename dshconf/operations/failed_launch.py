@@ -32,13 +32,11 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
     """Return the findings that explain a failed launch. They are predictions, which is why dsh got to try first."""
     from dshconf.operations.check import judge
     from dshconf.operations.mounting import mount_notices
-    from dshconf.running.launch.exit_status import died_starting, failed_by_itself
+    from dshconf.running.launch.exit_status import died_starting
     from dshconf.running.partial.pieces import split
 
-    if not failed_by_itself(status, plan.arguments):
-        return []
     stack, notes = plan.stack, []
-    if plan.shadow and plan.shares_data:
+    if plan.shadow and plan.shares_data and not home.exists():  # it stays if its data could not be moved
         notes.append(notice("shadow-removed", f"any file that dsh named in {home} is now in {stack.selection.home}"))
     if stack.runtime.is_wheel and (drive := stack.runtime.machine.cwd.drive.upper()) not in ("", "C:"):
         # It looks for its native modules in \snapshot on the current drive, and has them only in C:\snapshot.

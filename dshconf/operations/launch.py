@@ -11,7 +11,10 @@ from dshconf.errors import DshconfError, refusal
 from dshconf.findings import cause_of, notice
 from dshconf.inspection import Inspection
 from dshconf.operations.failed_launch import after_failure, assumed_errors, ways_out
+from dshconf.operations.last_good import StartRecorder, is_plain, not_recorded, since_last_good
 from dshconf.operations.session import Session, operation
+from dshconf.running.homes.shadow import clear_stale_shadows
+from dshconf.running.launch.exit_status import boots, failed_by_itself, was_stopped
 from dshconf.running.launch.plan import LaunchPlan, check_arguments, check_launchable
 from dshconf.running.process.foreground import run_foreground
 from dshconf.syntax.limits import BOOT_SECONDS
@@ -29,6 +32,7 @@ class Mode(NamedTuple):
     isolated: bool
     timeout: float | None
     dry_run: bool
+    at: str | None = None
 
 
 @operation
@@ -40,6 +44,10 @@ def plan_launch(
         raise refusal("bad-option", "--salvage keeps the patches that work, and --recover none", "choose one of them")
     if mode.timeout and not mode.salvage:
         raise refusal("bad-option", "--timeout is for the trial boots of --salvage", "put dsh's own options after `--`")
+    if mode.at is not None:
+        return _earlier_plan(session, profile, mode.at, arguments, mode)
+    if not mode.dry_run:  # before anything can refuse, so that the data of a killed recovery comes home in any case
+        clear_stale_shadows(session.machine, session.tell)
     user_layers = session.options.user_layers
     # dsh has no flag like --no-user-layer, so that takes a shadow home.
     recover = mode.recover or not (user_layers or mode.salvage or mode.isolated)
@@ -69,12 +77,42 @@ def launch(session: Session, plan: LaunchPlan, consent: Callable[[], bool]) -> i
     """Run dsh and return its status. `consent` is asked first if the plan leaves out a protection."""
     if plan.lost_protections and not consent():
         raise refusal("needs-consent", "dsh was not started", "restate those lines in a file and give it with --patch")
-    with plan.prepared(session.tell) as home:
-        began = time.time()
-        status = run_foreground(plan.command(home), plan.environment(home))
-    if status:
+    is_plain_boot = type(plan) is LaunchPlan and not plan.shadow and boots(plan.arguments)
+    recorder = _recorder(session, plan) if is_plain_boot else None
+    given, status = recorder.signal.added_to(plan) if recorder else plan, None
+    try:
+        with plan.prepared(session.tell) as home:
+            began, on_start = time.time(), recorder.start if recorder else lambda: None
+            status = run_foreground(given.command(home), given.environment(home), on_start)
+    finally:
+        if recorder:
+            recorder.finish(status, was_stopped=status is not None and was_stopped(status))
+    if failed_by_itself(status, plan.arguments):
         session.note(*after_failure(plan, status, began, home))
+        session.note(*(since_last_good(Inspection(plan.stack)) if is_plain_boot else ()))
     return status
+
+
+def _recorder(session: Session, plan: LaunchPlan) -> StartRecorder | None:
+    try:
+        return StartRecorder(session, Inspection(plan.stack)) if is_plain(plan.stack.selection) else None
+    except OSError as error:
+        session.note(not_recorded(error))
+        return None
+
+
+def _earlier_plan(session: Session, profile: str, word: str, arguments: Sequence[str], mode: Mode) -> LaunchPlan:
+    from dshconf.operations.checkpoints import open_checkpoint
+    from dshconf.running.launch.earlier_state import plan_earlier_state
+
+    if mode.salvage or mode.recover or mode.stock or mode.isolated:
+        raise refusal("bad-option", "--at boots a checkpoint as it was", "leave out the other way to launch")
+    checkpoint, today = open_checkpoint(session, profile, word)
+    check_launchable(today.stack)
+    session.secrets.learn(list(arguments))
+    plan = plan_earlier_state(today, checkpoint.state, word, arguments)
+    session.note(*plan.notices)
+    return plan
 
 
 def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPlan:
@@ -85,7 +123,7 @@ def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPla
         problem for problem in problems if problem.rule == "beyond-dshconf" or problem in assumed_errors(inspection)
     ]
     if fatal := [problem for problem in problems if problem not in unchecked]:
-        raise DshconfError(*fatal, *ways_out(stack, fatal, arguments))
+        raise DshconfError(*fatal, *since_last_good(inspection), *ways_out(stack, fatal, arguments))
     notices = [
         notice(
             p.rule,

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from dshconf.analysis import plugins as analysis
 from dshconf.analysis.mounting.failed_turn import turn_fault
+from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.tools import blocker, choose_preset
 from dshconf.check.run import review
 from dshconf.findings import Finding
+from dshconf.inspection import Inspection
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Profile, Session, operation
 
@@ -34,7 +36,10 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
     """Say of each third-party package whether it works, and what it brings."""
     inspection = session.inspect(profile)
     session.note(*inspection.stack.notices)  # a skipped bundle has its line in the answer
-    mount = mount_of(session, inspection, live, timeout, recall=True)
+    return plugins_of(inspection, mount_of(session, inspection, live, timeout, recall=True))._replace(live=live)
+
+
+def plugins_of(inspection: Inspection, mount: Mount) -> PluginList:
     faults = [finding for finding in review(inspection, mount) if finding.severity == "error" or finding.rule in _HARM]
     faults += inspection.browser_faults(mount)  # some are warnings, and yet a part of the package does not work
     preset = choose_preset(mount, None)
@@ -42,4 +47,4 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
     if not blocked and (stop := turn_fault(mount, preset)):
         blocked = stop.finding("warning")
     found = analysis.plugins(mount, inspection.installed, faults)
-    return PluginList(inspection.stack.profile.name, found, live, blocked)
+    return PluginList(inspection.stack.profile.name, found, False, blocked)

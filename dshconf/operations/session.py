@@ -52,6 +52,7 @@ class Session:
     secrets: Secrets = field(default_factory=Secrets, init=False)
     inspections: list[Inspection] = field(default_factory=list, init=False)
     layers: dict[str | None, Layer] = field(default_factory=dict, init=False)
+    profile_name: str = field(default="PROFILE", init=False)  # the one that suggested commands are about
     waiting: list[Finding] = field(default_factory=list, init=False)
 
     @functools.cached_property
@@ -108,6 +109,7 @@ class Session:
         """Record a profile's secrets, so that output masks them, and its files and layers, so that it can name them."""
         stack = inspection.stack
         self.inspections.append(inspection)
+        self.profile_name = stack.profile.name
         self.layers.update((layer.name, layer) for layer in stack.layers)
         layers = [layer for layer in stack.layers if not layer.is_shipped]
         with contextlib.suppress(DshconfError):  # then no row of a preset is shown either

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
+from dshconf.findings import counted
 from dshconf.operations.diff import Comparison
 from dshconf.report.check import tally
 from dshconf.report.diff import change_json, changes_text, diff_summary
@@ -30,11 +32,11 @@ def diff_json(found: Comparison, show: Presenter) -> Mapping:
 
 
 def diff_text(found: Comparison, show: Presenter) -> list[Line]:
-    return page(_verdict(found), summary_changes_text(found.summary_changes, show), changes_text(found.changes, show))
+    return page(verdict(found), summary_changes_text(found.summary_changes, show), changes_text(found.changes, show))
 
 
 def diff_markdown(found: Comparison, show: Presenter, *, old: str, new: str | None) -> str:
-    title = f"Changes {f'from {code(old)} to {code(new)}' if new else f'to {code(old)}'}: {_verdict(found)}"
+    title = f"Changes {f'from {code(old)} to {code(new)}' if new else f'to {code(old)}'}: {verdict(found)}"
     summary = summary_changes_markdown(found.summary_changes, show)
     return document(title, summary, block=changes_markdown(found.changes, show))
 
@@ -68,9 +70,10 @@ def upgrade_markdown(found: Upgrade, show: Presenter) -> str:
     )
 
 
-def _verdict(found: Comparison) -> str:
+def verdict(found: Comparison) -> str:
     if found.summary_changes and not found.changes:
-        return "the rows are the same, and other things are not"
+        counts = Counter(change.subject for change in found.summary_changes)
+        return "no row changed; " + ", ".join(f"{counted(n, subject)} changed" for subject, n in counts.items())
     return diff_summary(found.changes)
 
 

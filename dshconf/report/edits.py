@@ -8,6 +8,7 @@ from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.editing.effects import Effect
 from dshconf.editing.plan import Write
 from dshconf.findings import counted, listing
+from dshconf.installation.home.profiles import LOCK_FILE
 from dshconf.operations.edit import Written
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.excerpts import secret_spans
@@ -69,10 +70,10 @@ def _unseen_change(write: Write) -> str:
     return "only its byte order mark or line ends change" if old == new else "only text that is not UTF-8 changes"
 
 
-def _diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
+def file_diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
     state = " (new file)" if write.before is None else " (deleted)" if write.after is None else ""
     state = "" if write.before == write.after else state
-    if write.is_data and state:
+    if write.is_data and (state or write.file.name == LOCK_FILE):
         return [[Span(f"{write.file}{state}", "bold")]]
     hunks = text_diff(write, show) or [f"({_unseen_change(write)})"]
     shown = hunks if whole or len(hunks) <= _MOST_LINES else hunks[: _MOST_LINES // 2]
@@ -96,11 +97,15 @@ def plan_text(written: Written, show: Presenter, *, with_effect: bool = True) ->
         grade = Span("" if fix.safe else " (unsafe)", "yellow")
         lines.append([f"  {show.place(fix.finding.location)}: {show.text(fix.what)}", grade])
     for write in plan.writes:
-        shown = _diff_text(write, show, whole=record is None)
+        shown = file_diff_text(write, show, whole=record is None)
         lines += shown if write.is_data and write is not plan.writes[0] and not shown[1:] else [[], *shown]
     if not with_effect:
         return lines
-    lines += [[], [Span(f"effect: {diff_summary(plan.changes)}", "bold")]]
+    effect = diff_summary(plan.changes)
+    if bool(plan.before.stack.fatal) != bool(plan.after.stack.fatal):  # the rows are then those that could be read
+        readable = "dsh can no longer read its files" if plan.after.stack.fatal else "dsh can read its files again"
+        effect = f"{readable}; {effect}" if plan.changes else readable
+    lines += [[], [Span(f"effect: {effect}", "bold")]]
     changes = changes_text(plan.changes, show)
     if record and len(changes) > _MOST_LINES:
         changes[_MOST_LINES // 2 :] = [[Span(f"… and {len(changes) - _MOST_LINES // 2} more lines", "dim")]]
@@ -129,6 +134,10 @@ def _effect_text(effect: Effect, show: Presenter) -> list[Line]:
     return lines
 
 
+def file_json(write: Write, show: Presenter) -> Mapping:
+    return {"file": str(write.file), "diff": "".join(f"{line}\n" for line in text_diff(write, show))}
+
+
 def plan_json(written: Written, show: Presenter) -> Mapping:
     plan, record = written
     return {
@@ -136,10 +145,7 @@ def plan_json(written: Written, show: Presenter) -> Mapping:
         "changed": bool(plan.writes),
         "record": record.number if record else None,
         "createsProfile": bool(plan.scaffold),
-        "files": [
-            {"file": str(write.file), "diff": "".join(f"{line}\n" for line in text_diff(write, show))}
-            for write in plan.writes
-        ],
+        "files": [file_json(write, show) for write in plan.writes],
         "fixes": [
             {
                 "rule": fix.finding.rule,

@@ -34,7 +34,7 @@ def history_text(records: Sequence[Record], show: Presenter) -> list[Line]:
         [
             [
                 Span(str(record.number), "bold"),
-                Span(_local(record.time), "dim"),
+                Span(local_time(record.time), "dim"),
                 show.text(record.summary) + (" (undone)" if record.number in reverted else ""),
                 Span(", ".join(show.path(str(write.file)) for write in record.writes), "dim"),
             ]
@@ -43,7 +43,7 @@ def history_text(records: Sequence[Record], show: Presenter) -> list[Line]:
     ) or [["dshconf has written nothing through this profile"]]
 
 
-def _local(stamp: str) -> str:
+def local_time(stamp: str) -> str:
     try:
         return datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M:%S")
     except ValueError:

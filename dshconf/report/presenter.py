@@ -57,8 +57,7 @@ class Presenter:
 
     def hint(self, hint: Hint) -> str:
         """Word a hint, for the profile that was registered last."""
-        profile = self.session.inspections[-1].stack.profile.name if self.session.inspections else "PROFILE"
-        return self.text(self.wording.hint(hint, profile, self._argument))
+        return self.text(self.wording.hint(hint, self.session.profile_name, self._argument))
 
     def _argument(self, word: str) -> str:
         name, _, value = word.partition("=")

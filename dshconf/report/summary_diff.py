@@ -97,7 +97,7 @@ def _phrase(shift: SummaryChange) -> str:
     if shift.kind == "reordered":
         return f"reordered to {shift.new} (was {shift.old})"
     if shift.old and shift.new and shift.old.startswith(("sha256:", "scrypt:")):
-        return f"{shift.name} has other content{' under the same version' if shift.subject == 'bundle' else ''}"
+        return f"{shift.name} has other content" + " under the same version" * (shift.subject in ("bundle", "package"))
     if shift.subject in ("setting", "skipped"):
         old, new = (text and shorten(FINGERPRINT.sub(MASK, text), 200) for text in (shift.old, shift.new))
         values = (

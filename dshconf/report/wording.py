@@ -9,7 +9,8 @@ from dshconf.hints import Command, DshCommand, Hint, Option, Part, parts
 from dshconf.options import Options
 from dshconf.report.shell import shell_words
 
-_EDITS = ("set", "unset", "enable", "disable", "undo", "bundle", "preset", "mcp", "migrate", "restore")
+_EDITS = ("set", "unset", "enable", "disable", "undo", "bundle", "preset", "mcp", "migrate")
+_WITHOUT_OVERLAYS = ("catalog", "new", "checkpoint", "checkpoints", "restore")
 _BOOTS = ("launch", "bisect", "verify")
 _IN_PYTHON = {
     "live": "live=True",
@@ -48,7 +49,7 @@ class Wording:
         given, name = self.options, command.name.partition(" ")[0]
         kept = [Option("home", given.home)] if given.home and name != "catalog" else []
         kept += [Option("runtime", given.runtime)] if given.runtime else []
-        if name not in ("catalog", "new"):
+        if name not in _WITHOUT_OVERLAYS:
             overlays = given.patches if command.overlays is None else command.overlays
             kept += [Option("patch", file) for file in overlays]
             kept += [] if given.user_layers or name in (*_EDITS, "launch") else [Option("no-user-layer")]

@@ -18,7 +18,9 @@ from dshconf.snapshots.files import FORMAT
 from dshconf.snapshots.format_1 import is_beyond_rows, stored_title
 from dshconf.syntax.values import KeyPath, dotted
 
-Aspect = Literal["runtime", "platform", "env", "bundle", "code", "file", "setting", "skipped", "preset", "tool", "risk"]
+Aspect = Literal[
+    "runtime", "platform", "env", "bundle", "package", "code", "file", "setting", "skipped", "preset", "tool", "risk"
+]
 Kind = Literal["added", "removed", "changed", "upgraded", "downgraded", "reordered"]
 
 
@@ -95,13 +97,13 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
     """Compare what both sides have recorded."""
     changes = [
         *_conditions(old, new),
-        *_parts("bundle", old.bundles, new.bundles),
+        *component_changes("bundle", old.bundles, new.bundles),
         *_order(old.bundles, new.bundles),
-        *_parts("code", old.code, new.code),
+        *component_changes("code", old.code, new.code),
     ]
     risks = list(_risks(old.risks, new.risks))
     if old.format == new.format:
-        changes += [*_parts("file", old.files, new.files), *_texts("setting", old.settings, new.settings)]
+        changes += [*component_changes("file", old.files, new.files), *_texts("setting", old.settings, new.settings)]
         changes += _texts("skipped", old.skipped, new.skipped)
         if old.booted_tools is not None and new.booted_tools is not None:
             return [*changes, *_tools(old.booted_tools, new.booted_tools), *risks]
@@ -137,7 +139,7 @@ def _texts(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> I
 
 def _conditions(old: Summary, new: Summary) -> Iterator[SummaryChange]:
     if old.runtime != new.runtime:
-        yield SummaryChange("runtime", _direction(old.runtime, new.runtime), "dsh", old.runtime, new.runtime)
+        yield SummaryChange("runtime", direction(old.runtime, new.runtime), "dsh", old.runtime, new.runtime)
     if old.platform != new.platform:
         yield SummaryChange("platform", "changed", "platform", old.platform, new.platform)
     for name in sorted({*old.env, *new.env}):
@@ -147,12 +149,12 @@ def _conditions(old: Summary, new: Summary) -> Iterator[SummaryChange]:
             )
 
 
-def _direction(old: str | None, new: str | None) -> Kind:
+def direction(old: str | None, new: str | None) -> Kind:
     before, after = semver.order(old or ""), semver.order(new or "")
     return "changed" if not (before and after) or before == after else "upgraded" if after > before else "downgraded"
 
 
-def _parts(subject: Aspect, old: Sequence[Component], new: Sequence[Component]) -> Iterator[SummaryChange]:
+def component_changes(subject: Aspect, old: Sequence[Component], new: Sequence[Component]) -> Iterator[SummaryChange]:
     before, after = ({part.name: part for part in parts} for parts in (old, new))
     for name, now in after.items():
         was = before.get(name)
@@ -162,7 +164,7 @@ def _parts(subject: Aspect, old: Sequence[Component], new: Sequence[Component]) 
         if was.status != now.status:
             yield SummaryChange(subject, "changed", name, was.status, now.status)
         if was.version != now.version and was.version and now.version:
-            yield SummaryChange(subject, _direction(was.version, now.version), name, was.version, now.version)
+            yield SummaryChange(subject, direction(was.version, now.version), name, was.version, now.version)
         elif was.digest != now.digest and was.status == now.status:
             yield SummaryChange(subject, "changed", name, was.digest, now.digest)
     yield from (

@@ -17,6 +17,7 @@ PACKAGE_BYTES = 256 * 1024 * 1024  # of a previewed archive, unpacked, or folder
 PACKAGE_FILES = 50_000
 MCP_SERVERS = 200  # in one imported file
 PRESET_FILES, PRESET_BYTES = 500, 8 * 1024 * 1024  # beside the rows of an old preset, which `migrate` copies
+CHECKPOINT_FILES, CHECKPOINT_BYTES = 2000, 32 * 1024 * 1024
 INSTALL_SECONDS = 300.0  # for pnpm to fetch a previewed package
 MEASURE_SECONDS = 13.0  # for all the dumps that measure a dsh which was not tested
 BOOT_SECONDS = 60.0  # for a trial boot, unless the user gives another time

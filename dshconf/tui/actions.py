@@ -31,9 +31,10 @@ from dshconf.tui.view import View
 _POLL_SECONDS = 0.5
 _LOCK_SECONDS = 3.0  # the screen stands still meanwhile
 _WAYS_OUT = {
-    "": "launch             start dsh as it is",
-    "--salvage": "launch --salvage   with as much of your configuration as works",
-    "--recover": "launch --recover   with the bundles alone",
+    "": "launch                  start dsh as it is",
+    "--salvage": "launch --salvage        with as much of your configuration as works",
+    "--recover": "launch --recover        with the bundles alone",
+    "--at last-good": "launch --at last-good   as it was at its last good start",
 }
 
 
@@ -203,6 +204,21 @@ class Main(Browser):
 
         presets = {name: name for name in self.view.surfaces if name}
         self.choose("Preset", presets, self.preset, use) if presets else self.flash("This profile has no presets.")
+
+    def action_compare(self) -> None:
+        from dshconf.operations.checkpoints import checkpoints, diff_since
+        from dshconf.report.checkpoints import checkpoint_choices, since_text
+
+        def compare(word: str) -> None:
+            with self.refusals():
+                found = diff_since(self.view.session, self.view.loaded, word).answer
+                self.app.push_screen(Notice("Changes", since_text(found, self.view.show)))
+
+        with self.refusals():
+            choices = checkpoint_choices(checkpoints(self.view.session, self.view.selection.profile).answer)
+            self.choose("Compare with", choices, None, compare) if choices else self.flash(
+                "There is no checkpoint yet."
+            )
 
     def action_launch(self) -> None:
         profile = self.view.selection.profile

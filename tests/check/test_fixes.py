@@ -215,7 +215,7 @@ def test_hints_are_proved_without_composing_for_each(box, monkeypatch):
     box.profile("p", [*SDK, "many"])
     box.patch("p", "".join(f"- {{id: r{n}, config: {{b: 2}}}}\n" for n in range(30)))
     calls = []
-    monkeypatch.setattr(inspection, "compose", lambda layers: calls.append(layers) or compose(layers))
+    monkeypatch.setattr(inspection, "compose", lambda *given: calls.append(given) or compose(*given))
     assert box.dshconf("check", "p", "--format", "json").stdout.count("restates them") == 30 and len(calls) < 5
     box.dshconf("check", "p", "--fix", "--unsafe-fixes")
     rows = dumped(box)

@@ -8,7 +8,7 @@ import sys
 import time
 
 import pytest
-from editing_rig import demo, dumped, selection
+from editing_rig import SABOTEUR, demo, dumped, selection
 from sandbox import DATA
 from systems import needs_links, needs_modes, needs_signals
 
@@ -19,25 +19,6 @@ from dshconf.editing.store.undo import plan_undo
 from dshconf.errors import DshconfError
 
 OLD, NEW = b"# mine\n[]\n", b"# mine\n- id: plain\n  disabled: true\n"
-
-# dshconf, with something done to it just before its n-th step on the file system.
-SABOTEUR = """
-import errno, os, signal, sys
-from dshconf.cli.main import main
-how, left = sys.argv.pop(1), [int(sys.argv.pop(1))]
-def step(function):
-    def call(*arguments, **options):
-        left[0] -= 1
-        if left[0] == 0 and how == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
-        if left[0] <= 0 and how == "fill":
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return function(*arguments, **options)
-    return call
-for name in ("fsync", "link", "replace", "unlink") if how == "kill" else ("fsync", "link", "replace"):
-    setattr(os, name, step(getattr(os, name)))
-main()
-"""
 
 
 def start(box, *arguments):

@@ -140,7 +140,7 @@ def test_a_named_runtime_is_never_replaced_by_another(box):
     assert "does not exist" in box.dshconf("layers", "web", status=2, DSHCONF_RUNTIME=str(box.root / "no")).stderr
 
 
-def test_an_unknown_version_gets_the_newest_rules_and_a_notice(box):
+def test_an_unknown_version_gets_a_notice(box):
     box.profile("bare", [])
     result = box.dshconf("compose", "bare", "--runtime", install(box, "next", "0.9.0"), status=0)
-    assert "does not know dsh 0.9.0" in result.stderr and "0.2.1" in result.stderr
+    assert "dsh 0.9.0 is not a version that was tested" in result.stderr

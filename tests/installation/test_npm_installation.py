@@ -48,6 +48,6 @@ def test_its_catalog_is_what_the_survey_finds(box, dsh):
 
 
 def test_no_command_is_suggested_for_a_preset_that_is_a_folder(box, dsh):
-    said = box.dshconf("audit", "web").stdout
+    said = " ".join(finding["hint"] for finding in box.json("audit", "web")["findings"])
     assert 'the folder of preset "cordis"' in said
     assert "--preset" not in said

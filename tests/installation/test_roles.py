@@ -97,10 +97,7 @@ def test_no_part_of_the_sandbox_is_missing():
 
 
 def test_no_endpoint_listener_or_program_is_missing():
-    # The audit finds the address of this one by the name of its key, once that is written.
-    assert (having("baseURL") | having("url") | having("endpoint")) - set(roles.ENDPOINTS) == dsh(
-        "llm-deepseek-account"
-    )
+    assert (having("baseURL") | having("url") | having("endpoint")) <= set(roles.ENDPOINTS)
     assert having("host") == set(roles.LISTENERS)
     assert having("trustedHosts") == set(roles.HOST_CHECKERS)
     assert having("command") == set(roles.PROGRAM_STARTERS)

@@ -71,11 +71,15 @@ RUNS = {
     "catalog": [()],
     "compose": [(P,), (P, "--effective", *GIVEN)],
     "verify": [(P,), (P, "--patch", "broken.yml")],
-    "diff": [(P,), ("a.snapshot", P, "--patch", "rotated.yml")],
+    "diff": [(P,), (P, "--since", "before"), ("a.snapshot", P, "--patch", "rotated.yml")],
     "snapshot": [(P, *GIVEN)],
     "audit": [(P, "--policy", "policy.yml", *GIVEN)],
     "upgrade": [(P, "--rows", "--runtime", "OLDER", "--to", "CURRENT")],
-    "launch": [(P, "--recover", "--dry-run"), (P, "--salvage", "--dry-run", "--patch", "broken.yml")],
+    "launch": [
+        (P, "--recover", "--dry-run"),
+        (P, "--at", "before", "--dry-run"),
+        (P, "--salvage", "--dry-run", "--patch", "broken.yml"),
+    ],
     "bisect": [("sdk-minimal", "--patch", "broken.yml")],
     "set": [(P, "local", "config.env.OTHER", "plntd-set-15", "--dry-run")],
     "unset": [(P, "web-search-deepseek", "config.apiKey", "--dry-run")],
@@ -84,6 +88,10 @@ RUNS = {
     "preset": [("copy", "web", "standard", "mine", "--dry-run")],
     "mcp": [("import", P, "mcp.json", "--dry-run"), ("remove", P, "remote", "--dry-run")],
     "migrate": [(P, "--dry-run")],
+    "checkpoint": [(P,)],
+    "checkpoints": [(P,)],
+    "restore": [(P, "before", "--dry-run")],
+    "report": [(P, "--patch", "broken.yml")],
     "history": [(P,)],
     "undo": [(P, "--dry-run")],
     "profiles": [()],
@@ -110,6 +118,7 @@ def planted(tmp_path_factory):
     box.write("home/settings.yaml.imported", {"llm-pi-ai": {"providers": {"openai": {"headers": {"k": "plntd-26"}}}}})
     with_pnpm(box)
     box.env["SHELL_TOKEN"] = "plntd-shell-22"
+    box.dshconf("checkpoint", P, "--name", "before", status=0)
     box.dshconf("set", P, "remote", "config.headers.X-Team", "plntd-edited-23", status=0)
     box.dshconf("snapshot", P, "-o", "a.snapshot", "--show-secrets", *GIVEN, status=0)
     return box

@@ -49,3 +49,23 @@ def selection(box, profile="p"):
     """For calls inside the test's own process."""
     machine = replace(Machine.current(), environ=box.env, cwd=box.cwd, user_home=box.root / "user")
     return Selection(find_runtime(None, machine), box.home, profile)
+
+
+# dshconf, with something done to it just before its n-th step on the file system.
+SABOTEUR = """
+import errno, os, signal, sys
+from dshconf.cli.main import main
+how, left = sys.argv.pop(1), [int(sys.argv.pop(1))]
+def step(function):
+    def call(*arguments, **options):
+        left[0] -= 1
+        if left[0] == 0 and how == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if left[0] <= 0 and how == "fill":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return function(*arguments, **options)
+    return call
+for name in ("fsync", "link", "replace", "unlink") if how == "kill" else ("fsync", "link", "replace"):
+    setattr(os, name, step(getattr(os, name)))
+main()
+"""

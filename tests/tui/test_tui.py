@@ -304,3 +304,14 @@ def test_in_a_real_terminal(box, keys, expected):
     after_leaving = read_until(None).rpartition(b"\x1b[?1049l")[2]
     assert expected in after_leaving
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == (2 if expected else 0)
+
+
+def test_it_compares_with_a_checkpoint(box):
+    box.dshconf("checkpoint", "sdk", "--name", "monday", status=0)
+    box.dshconf("disable", "sdk", "--tool", "web_fetch", status=0)
+
+    async def script(pilot, main):
+        assert "monday" in await press(pilot, "c")
+        assert "lost: web_fetch" in await press(pilot, "enter")
+
+    drive(box, "sdk", script)

@@ -24,14 +24,18 @@ from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, counted, listing
 from dshconf.inspection import Inspection
-from dshconf.installation.home.preset_folders import ABOUT_FILE, ROWS_FILE, PresetFolder, load_preset_folders
+from dshconf.installation.home.preset_folders import (
+    ABOUT_FILE,
+    MOVED_FOLDER,
+    ROWS_FILE,
+    PresetFolder,
+    load_preset_folders,
+)
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, JS_KEY, Mapping, Value, as_text, is_js, js, value_at
-
-_FOLDER = "presets"  # in the profile, since a plugin can import dsh's packages only from there
 
 
 def migrate_preset_folders(draft: Draft, roster_config: Value) -> None:
@@ -52,7 +56,7 @@ def migrate_preset_folders(draft: Draft, roster_config: Value) -> None:
 
 def _move(draft: Draft, folder: PresetFolder) -> None:
     source, stack = Path(folder.layer.files[0]).parent, draft.inspection.stack
-    place, relative = Location(None, folder.layer.files[0]), f"{_FOLDER}/{folder.id}"
+    place, relative = Location(None, folder.layer.files[0]), f"{MOVED_FOLDER}/{folder.id}"
     merge = Merge(draft, f'preset "{folder.id}"', place)
     files = list(_copies(source, stack.profile.directory / relative, place))
     merge.did("preset-moved", "becomes a row" + (f", with {counted(len(files), 'file')} in {relative}/" * bool(files)))

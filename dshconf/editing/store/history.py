@@ -43,9 +43,13 @@ class History:
 
     @staticmethod
     def of(selection: Selection) -> History:
-        home = os.path.realpath(selection.home)
-        key = hashlib.sha256(os.fsencode(os.path.normcase(f"{home}\0{selection.profile}"))).hexdigest()[:16]
-        return History(selection.runtime.machine.state_dir / "history" / key, home, selection.profile)
+        folder = selection.runtime.machine.state_dir / "history" / History.key(selection.home, selection.profile)
+        return History(folder, os.path.realpath(selection.home), selection.profile)
+
+    @staticmethod
+    def key(home: Path, profile: str) -> str:
+        """Name the folder of one profile of one home."""
+        return hashlib.sha256(os.fsencode(os.path.normcase(f"{os.path.realpath(home)}\0{profile}"))).hexdigest()[:16]
 
     def records(self) -> list[Record]:
         """List the records, oldest first. One that a killed writer left pending counts if its bytes did arrive."""
@@ -103,7 +107,7 @@ class History:
 
         files = [
             {"path": str(write.file), "before": packed(write.before), "after": packed(write.after)}
-            | ({"data": True, "mode": write.mode} if write.is_data else {})
+            | ({"data": write.is_data, "mode": write.mode} if write.is_data or write.mode else {})
             for write in record.writes
         ]
         about = {"home": self.home, "profile": self.profile, "time": record.time, "summary": record.summary}

@@ -126,9 +126,11 @@ def _data_folders(plan: Plan) -> Iterator[None]:
         for write in data:
             if write.after is not None:
                 write.file.parent.mkdir(parents=True, exist_ok=True)
+            for leftover in leftovers(write.file.parent) if write.file.parent.is_dir() else ():
+                leftover.unlink(missing_ok=True)
         yield
     finally:
-        for write in data:
+        for write in (write for write in data if write.file.is_relative_to(plan.selection.home)):
             with contextlib.suppress(OSError):
                 for folder in takewhile(lambda folder: folder not in kept, write.file.parents):
                     folder.rmdir()

@@ -35,7 +35,8 @@ def plan_undo(selection: Selection, number: int | None = None, *, force: bool = 
     overlays = tuple(write.file for write in writes if not write.is_data and str(write.file) not in known)
     before = Inspection.load(replace(selection, overlays=(*selection.overlays, *overlays))) if overlays else current
     summary = f"undo {record.number}: {record.summary}"
-    return Plan(summary, before, foresee(before, writes), tuple(writes), tuple(notices), undoes=record.number)
+    plan = Plan(summary, before, foresee(before, writes), tuple(writes), tuple(notices), undoes=record.number)
+    return replace(plan, knows_effect=not any(write.is_data for write in writes))
 
 
 def _choose(records: list[Record], number: int | None, selection: Selection) -> Record:

@@ -17,6 +17,7 @@ from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, value_at
 
 USER_FOLDER = ".agent-presets"
+MOVED_FOLDER = "presets"  # in the profile, since only there can a plugin of a preset import dsh's packages
 ROWS_FILE, ABOUT_FILE = "agent.cordis.yml", "preset.yml"
 
 

@@ -18,6 +18,7 @@ from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, Value, value_at
 
 PATCH_FILE = "cordis.patch.yml"
+LOCK_FILE, PNPM_SETTINGS = "pnpm-lock.yaml", "pnpm-workspace.yaml"
 SETTINGS_FILE = "settings.yaml"
 IMPORTED_FILE = f"{SETTINGS_FILE}.imported"
 BUNDLES_KEY = ("dsh", "profile", "bundles")
@@ -71,7 +72,7 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
     file = home / "profiles" / name / "package.json"
     place = Location(None, str(file))
     template = tuple(ListedBundle(bundle, place) for bundle in runtime.stock_bundles(name))
-    if is_absent(file):
+    if is_absent(file) and str(file) not in texts.seen:
         if template:
             return Profile(name, home, False, {}, template)
         known = profile_names(home, runtime)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from dshconf.installation.packages.watched_disk import WatchedDisk
 from dshconf.syntax.document import UnreadableError, decode
 
 _MOST_FOLDERS, _CACHE = 5000, "digests-1"
+_LOADED, _SHALLOW_FILES = (".js", ".mjs", ".cjs", ".yml", ".yaml", ".json"), 100
 _NO_CODE = {"node_modules", "__pycache__", ".git", ".hg", ".svn", ".github", ".idea", ".vscode", ".venv"}
 
 
@@ -45,6 +47,13 @@ def package_digest(folder: str | Path, machine: Machine) -> str:
     if all(stamps.values()):
         cache.put(top, {"listing": listing, "digest": digest})
     return digest
+
+
+def shallow_digest(folder: Path) -> str:
+    """Hash the first files of code and settings in a package, in a time that does not depend on its size."""
+    top = os.path.realpath(folder)
+    names = (name for name in _files(top) if name.endswith(_LOADED) and name != "package.json")
+    return _digest((name, _content(Path(top, name))) for name in ("package.json", *islice(names, _SHALLOW_FILES)))
 
 
 def _files(top: str, prefix: str = "") -> Iterator[str]:

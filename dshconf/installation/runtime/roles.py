@@ -99,7 +99,8 @@ INSTRUCTIONS = f"{PREFIX}agent-instructions"  # it reads the home's AGENTS.md
 # Apps, which put the agent to work. No catalog can show that, since the other rows start without them.
 LOOP_SERVICE = "agentLoop"
 SDK_SERVER, ACP_SERVER = _dsh("sdk-jsonrpc-server", "acp")
-APPS = (SDK_SERVER, ACP_SERVER, *_dsh("headless", "web-app"))
+ONE_SHOT_APP = f"{PREFIX}headless"  # it does one task, and exits
+APPS = (SDK_SERVER, ACP_SERVER, ONE_SHOT_APP, f"{PREFIX}web-app")
 # What each needs on its command line to start without a browser, a fixed port or a task from stdin.
 UNATTENDED_ARGUMENTS = {
     f"{PREFIX}web-app/startup": ("--no-open", "--port", "0"),

@@ -47,14 +47,15 @@ def write_profile(stack: Stack, copy: SparseCopy, layers: Sequence[Layer], *, wi
     return folder
 
 
-def replace_files(copy: SparseCopy, files: Mapping[Path, bytes]) -> None:
-    """Write files into a generated home, by their place in it, and never through a link to an original."""
+def replace_files(copy: SparseCopy, files: Mapping[Path, bytes | None]) -> None:
+    """Write files into a generated home, or remove them, and never through a link to an original."""
     for name, content in files.items():
         file = extended(copy.home / name)
         if copy.holds(file.parent):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.unlink(missing_ok=True)
-            file.write_bytes(content)
+            if content is not None:
+                file.write_bytes(content)
 
 
 def _stand_ins(stack: Stack) -> Iterator[str]:

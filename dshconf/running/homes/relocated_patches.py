@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import file_url
@@ -15,10 +15,13 @@ from dshconf.syntax.values import JS_KEY, Value, as_text, is_js, js
 
 
 def relocated_patches(
-    layers: Iterable[Layer], profile: Profile, copy: SparseCopy, *, real_data: bool = True
+    layers: Iterable[Layer], profile: Profile, copy: SparseCopy, *, real_data: bool = True, copied: Collection[str] = ()
 ) -> list[Value]:
-    """Adapt patches to the copy of the profile. With `real_data`, `!!js` names real paths."""
-    home, replica = copy.home, Replica(profile, copy, lambda _: False)
+    """Adapt patches to the copy of the profile. With `real_data`, `!!js` names real paths.
+
+    A plugin in one of the home's `copied` entries is loaded from the copy too.
+    """
+    home, replica = copy.home, Replica(profile, copy, copied.__contains__)
     folders = (file_url(str(folder)) for folder in (copy.place(profile.directory), profile.directory))
     urls = ", () => ".join(map(json.dumps, folders))
     paths = f"{json.dumps(str(home))}, () => {json.dumps(str(profile.home))}"

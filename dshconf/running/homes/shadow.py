@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from dshconf.editing.store.folders import link_folder
@@ -28,15 +28,21 @@ _LARGEST_COPIED = 16 << 20
 
 @contextlib.contextmanager
 def shadow_home(
-    machine: Machine, real: Path, fill: Callable[[SparseCopy], None], tell: Tell, damaged_stores: Sequence[Path] = ()
+    machine: Machine,
+    real: Path,
+    fill: Callable[[SparseCopy], None],
+    tell: Tell,
+    damaged_stores: Sequence[Path] = (),
+    copied: Collection[str] = (),
 ) -> Iterator[Path]:
     """Make a home with the data of `real` and none of its configuration. `fill` writes the profile into it.
 
-    On exit, new data moves to the real home and changed settings are kept aside.
+    On exit, new data moves to the real home and changed settings are kept aside. The `copied` entries of the home are
+    not shared, so that `fill` can change them.
     """
     with scratch_dir(machine, _KIND, lambda folder: sync_back(folder, machine, tell)) as folder:
         copy = SparseCopy(folder, real, tell, shares=True)
-        _share_data(copy, damaged_stores)
+        _share_data(copy, damaged_stores, copied)
         fill(copy)
         record_files(folder, real, copy.home)
         yield copy.home
@@ -48,7 +54,7 @@ def clear_stale_shadows(machine: Machine, tell: Tell) -> None:
         sweep(parent, lambda folder: sync_back(folder, machine, tell))
 
 
-def _share_data(copy: SparseCopy, damaged_stores: Sequence[Path]) -> None:
+def _share_data(copy: SparseCopy, damaged_stores: Sequence[Path], copied: Collection[str]) -> None:
     """Link folders, and copy files: dsh saves by rename, which would replace a link and strand the write."""
     real, home = copy.real_home, copy.home
     copy.withhold(real, CONFIGURATION)
@@ -57,7 +63,10 @@ def _share_data(copy: SparseCopy, damaged_stores: Sequence[Path]) -> None:
         for name in _USUAL_DATA:
             (real / name).mkdir(mode=0o700, exist_ok=True)
     apart = ("profiles", *CONFIGURATION, *[STORES_FOLDER] * bool(damaged_stores))
-    _share(copy, (entry for entry in (real.iterdir() if real.is_dir() else ()) if entry.name not in apart), home)
+    entries = [entry for entry in (real.iterdir() if real.is_dir() else ()) if entry.name not in apart]
+    _share(copy, (entry for entry in entries if entry.name not in copied), home)
+    for entry in (entry for entry in entries if entry.name in copied):
+        mirror(entry, home / entry.name, copy.tell)
     if damaged_stores:
         copy.withhold(real, [STORES_FOLDER])
         (home / STORES_FOLDER).mkdir(mode=0o700, exist_ok=True)

@@ -18,9 +18,16 @@ _LONGEST_START = 60
 _CLOCK_SLACK = 0.05  # file times come from a coarser clock
 
 
+def boots(arguments: Sequence[str]) -> bool:
+    return not any(word in _BOOTS_NOTHING for word in arguments)
+
+
+def was_stopped(status: int) -> bool:
+    return status == _CTRL_C_ON_WINDOWS or any(status in (-number, 128 + number) for number in _ASKED_TO_STOP)
+
+
 def failed_by_itself(status: int, arguments: Sequence[str]) -> bool:
-    stopped = status == _CTRL_C_ON_WINDOWS or any(status in (-number, 128 + number) for number in _ASKED_TO_STOP)
-    return status != 0 and not stopped and not any(word in _BOOTS_NOTHING for word in arguments)
+    return status != 0 and not was_stopped(status) and boots(arguments)
 
 
 def died_starting(home: Path, began: float) -> Literal["yes", "no", "perhaps"]:

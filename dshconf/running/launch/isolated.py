@@ -41,7 +41,7 @@ class IsolatedPlan(LaunchPlan):
     def prepared(self, tell: Tell) -> Iterator[Path]:
         assert self.shadow
         with isolated_home(self.isolation, tell) as temporary:
-            replace_files(temporary.copy, self.shadow.packages)
+            replace_files(temporary.copy, self.shadow.files)
             salvaged = relocated_patches(self.shadow.kept, self.stack.profile, temporary.copy, real_data=False)
             (temporary.home.parent / OUR_OVERLAY).write_text(to_yaml(salvaged), encoding="utf-8")
             yield temporary.home
@@ -60,7 +60,7 @@ def plan_isolated_salvage(full: Inspection, saved: Salvage, arguments: Sequence[
     plan = _plan(full, plan_isolation(saved.kept, saved.kept.stack.layers), arguments, saved.notices)
     assert plan.shadow
     kept = tuple(layer for layer in plan.stack.layers if layer.kind == "overlay")
-    shadow = replace(plan.shadow, kept=kept, packages=saved.parts.packages)
+    shadow = replace(plan.shadow, kept=kept, files=saved.parts.packages)
     return replace(
         plan,
         overlays=(),

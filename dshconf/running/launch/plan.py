@@ -17,7 +17,7 @@ from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
 from dshconf.running.homes.profile_copy import replace_files, write_profile
 from dshconf.running.homes.relocated_patches import relocated_patches
-from dshconf.running.homes.shadow import clear_stale_shadows, shadow_home
+from dshconf.running.homes.shadow import shadow_home
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.process.command_line import boot_command
 from dshconf.syntax.dotenv import dotenv_text
@@ -38,7 +38,7 @@ class Shadow:
     copies: tuple[Path, ...] = ()  # files of the real home to start from
     dotenv: Mapping[str, str] = field(default_factory=dict)  # what is usable of the real home's .env
     kept: tuple[Layer, ...] = ()  # what is salvaged of the user's patch files and overlays
-    packages: Mapping[Path, bytes] = field(default_factory=dict)  # mended files of bundles, by their place in the home
+    files: Mapping[Path, bytes | None] = field(default_factory=dict)  # that it has, or lacks, unlike the real home
     damaged_stores: tuple[Path, ...] = ()  # files that it lacks, all of one folder
 
 
@@ -85,19 +85,19 @@ class LaunchPlan:
         """Prepare the home to boot in."""
         real, shadow = self.stack.selection.home, self.shadow
         if shadow is None:
-            clear_stale_shadows(self.stack.runtime.machine, tell)
             yield real
             return
+
+        copied = {name.parts[0] for name in shadow.files}
 
         def fill(copy: SparseCopy) -> None:
             home = copy.home
             profile = write_profile(self.stack, copy, self.layers, with_packages=shadow.with_packages)
-            replace_files(copy, shadow.packages)
+            replace_files(copy, shadow.files)
             files = {"profile": profile / PATCH_FILE, "home": home / PATCH_FILE, "overlay": home.parent / OUR_OVERLAY}
             for kind, file in files.items():
-                patches = relocated_patches(
-                    (layer for layer in shadow.kept if layer.kind == kind), self.stack.profile, copy
-                )
+                layers = (layer for layer in shadow.kept if layer.kind == kind)
+                patches = relocated_patches(layers, self.stack.profile, copy, copied=copied)
                 patches += shadow.patches if kind == "overlay" else []
                 if patches or kind == "overlay":
                     file.write_text(to_yaml(patches), encoding="utf-8")
@@ -107,7 +107,7 @@ class LaunchPlan:
                 (file := home / ".env").touch(mode=0o600)
                 file.write_bytes(dotenv_text(shadow.dotenv).encode())
 
-        with shadow_home(self.stack.runtime.machine, real, fill, tell, shadow.damaged_stores) as home:
+        with shadow_home(self.stack.runtime.machine, real, fill, tell, shadow.damaged_stores, copied) as home:
             yield home
 
 

@@ -61,7 +61,7 @@ def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str]) -> 
     stack = saved.kept.stack
     bundles = tuple(layer for layer in stack.layers if layer.bundle)
     users = tuple(layer for layer in stack.layers if layer.is_users)
-    shadow = Shadow(bundles, with_packages=True, patches=[], kept=users, packages=saved.parts.packages)
+    shadow = Shadow(bundles, with_packages=True, patches=[], kept=users, files=saved.parts.packages)
     plan = finish_plan(full, saved.kept, LaunchPlan(stack, (), check_arguments(arguments), {}, shadow, saved.notices))
     return replace(plan, lost_protections=(*plan.lost_protections, *lost_guards(saved, plan.lost_protections)))
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
 
 from dshconf.analysis.lost_protections import in_unread_lines, in_variables
 from dshconf.analysis.models import route_fault
+from dshconf.analysis.tools import choose_preset, surface
 from dshconf.composition.layers import TELEMETRY_SWITCH, generated
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, notice
+from dshconf.findings import Finding, Location, listing, notice
 from dshconf.hints import phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
@@ -29,15 +31,18 @@ from dshconf.syntax.dotenv import assignment_text
 from dshconf.syntax.values import ABSENT, Value, js, value_at
 
 
-def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> LaunchPlan:
-    """Add what any boot in a shadow home needs: the user's data and key, the opt-outs, and the protections lost."""
+def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan, *, has_settings: bool = False) -> LaunchPlan:
+    """Add what any boot in a shadow home needs: the user's data and key, the opt-outs, and the protections lost.
+
+    One that `has_settings` of its own does not get today's.
+    """
     assert plan.shadow
     patches, damaged, notices = _our_patches(full, reduced)
     usable, dropped = _home_variables(full)
     # They stay in a .env, since on 0.1.x an inherited key would outrank the stored credentials.
     dotenv = {name: value for name, value in usable.items() if assignment_text(name, value)}
     variables = {name: value for name, value in usable.items() if name not in dotenv}
-    copies, settings_notices, unread = _settings(full, reduced)
+    copies, settings_notices, unread = ((), [], []) if has_settings else _settings(full, reduced)
     stores = tuple(damage.file for damage in damaged if damage.rule == STORE_RULE)
     after = full.with_layers([*reduced.stack.layers, generated("dshconf", "overlay", patches)]).tree
     lost = [
@@ -51,9 +56,26 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan) -> Laun
         plan,
         variables={**variables, TELEMETRY_SWITCH: "1"},
         shadow=replace(plan.shadow, patches=patches, copies=copies, dotenv=dotenv, damaged_stores=stores),
-        notices=(*plan.notices, *notices, *settings_notices),
+        notices=(*plan.notices, *notices, *settings_notices, *_returning_tools(full, reduced)),
         lost_protections=tuple(dict.fromkeys(lost)),
     )
+
+
+def _returning_tools(full: Inspection, reduced: Inspection) -> list[Finding]:
+    """Name the tools that a new session gets in this boot, and that the user's layers keep from it."""
+
+    def tools(inspection: Inspection) -> set[str]:
+        mount = inspection.mount
+        rows = (m for m in mount.session_rows(choose_preset(mount, None)) if m.state != "off")
+        return {tool.name for m in rows for tool in m.tools if not (tool.off_by or tool.via)}
+
+    with contextlib.suppress(DshconfError):
+        if any(layer.is_users and layer.patch_count for layer in full.stack.layers) and (had := tools(full)):
+            sent = surface(reduced.mount, choose_preset(reduced.mount, None)).names
+            if names := [name for name in sent if name in tools(reduced) - had]:
+                message = f"the model gets tools that your configuration keeps from it: {listing(names, limit=40)}"
+                return [Finding("tools-return", "warning", message, "to keep one off, disable it in a --patch file")]
+    return []
 
 
 def check_working_directory(inspection: Inspection) -> None:

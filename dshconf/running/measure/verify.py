@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -53,7 +55,7 @@ def verify(inspection: Inspection, timeout: float) -> Verification:
             copy.rename(renamed := copy.with_name(f"{PROFILE}-{profile.name}"))
             inside = replace(inside, profile=renamed.name)
         app = stack.runtime.app_for(profile.name)
-        dump = run_dump(inside, folder, timeout, (*(app.overlays if app else ()), *selection.overlays))
+        dump = run_dump(inside, folder, timeout, (*(app.overlays if app else ()), *_overlay_files(stack, folder)))
     entries, complaint = replica.outwards([dump.entries, dump.complaint])
     if inside.profile != profile.name:
         entries = map_strings(entries, lambda text: text.replace(f"/{inside.profile}/", f"/{profile.name}/"))
@@ -62,6 +64,14 @@ def verify(inspection: Inspection, timeout: float) -> Verification:
         return Verification(stack, ours, complaint if entries is None else None, [], 0)
     composed = Inspection(stack)
     return Verification(stack, None, None, differences(composed.composition, entries), len(composed.composed_rows))
+
+
+def _overlay_files(stack: Stack, folder: Path) -> Iterator[Path]:
+    """One that the API built in memory gets a file. Its paths are absolute, so it may lie anywhere."""
+    for number, file in enumerate(stack.selection.overlays):
+        if not os.path.exists(file) and (text := stack.texts.seen.get(str(file))) is not None:
+            (file := folder / f"overlay-{number}.yml").write_text(text, encoding="utf-8")
+        yield file
 
 
 def _own_files(stack: Stack) -> dict[Path, bytes]:

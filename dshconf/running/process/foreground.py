@@ -13,7 +13,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
 from dshconf.errors import cannot_start
@@ -22,8 +22,8 @@ _SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2",
 _SIGNALS = tuple(getattr(signal, name) for name in _SIGNAL_NAMES if hasattr(signal, name))
 
 
-def run_foreground(command: Sequence[str], env: Mapping[str, str]) -> int:
-    """Run dsh, and return the exit status, or minus the signal that ended it."""
+def run_foreground(command: Sequence[str], env: Mapping[str, str], on_start: Callable[[], None] = lambda: None) -> int:
+    """Run dsh, and return the exit status, or minus the signal that ended it. `on_start` may start a thread."""
     early: list[int] = []
     wanted = [number for number in _SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]  # nohup
     previous = {number: signal.signal(number, lambda received, _: early.append(received)) for number in wanted}
@@ -34,6 +34,7 @@ def run_foreground(command: Sequence[str], env: Mapping[str, str]) -> int:
             raise cannot_start(command[0], error) from None
         if sys.platform == "win32":
             _end_with_us(child.pid)
+            on_start()
             return child.wait()  # the console sends Ctrl-C to both of us
         with contextlib.closing(_Witness(child.pid)) as witness:
 
@@ -45,6 +46,7 @@ def run_foreground(command: Sequence[str], env: Mapping[str, str]) -> int:
                 signal.signal(number, forward)
             for number in early:
                 child.send_signal(number)
+            on_start()
             status = child.wait()
             for number in wanted:
                 signal.signal(number, lambda *_: None)

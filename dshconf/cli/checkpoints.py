@@ -1,0 +1,83 @@
+"""The commands that keep earlier states of a profile, go back to one, and report on it."""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from dshconf.cli.options import FORMAT, DryRunOption, FormatOption, LiveOption, ProfileArgument, TimeoutOption, with_run
+from dshconf.cli.run import Run
+from dshconf.operations.edit import Written
+from dshconf.syntax.limits import BOOT_SECONDS
+
+_OWN_FILES = ("patch", "no_user_layer")  # a checkpoint holds the home's files, and no others
+
+
+@with_run(without=_OWN_FILES)
+def checkpoint_command(
+    run: Run,
+    profile: ProfileArgument,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="A named one is never pruned.")] = None,
+    format: FormatOption = "text",
+) -> None:
+    """Keep the files that configure a profile, and the list of its packages, to compare with or go back to."""
+    from dshconf.operations.checkpoints import checkpoint
+    from dshconf.report.checkpoints import taken_json, taken_text
+
+    run.answer(checkpoint(run.session, profile, name), format, text=taken_text, json=taken_json)
+
+
+@with_run(without=_OWN_FILES)
+def checkpoints_command(
+    run: Run,
+    profile: ProfileArgument,
+    forget: Annotated[str | None, typer.Option("--forget", metavar="CHECKPOINT", help="Delete this one.")] = None,
+    format: FormatOption = "text",
+) -> None:
+    """List a profile's checkpoints, the newest first. `last-good` is the state of its last good start."""
+    from dshconf.operations.checkpoints import checkpoints
+    from dshconf.report.checkpoints import checkpoints_json, checkpoints_text
+
+    run.answer(checkpoints(run.session, profile, forget), format, text=checkpoints_text, json=checkpoints_json)
+
+
+@with_run(without=_OWN_FILES)
+def restore_command(
+    run: Run,
+    profile: ProfileArgument,
+    checkpoint: Annotated[str, typer.Argument(metavar="CHECKPOINT", help="A name, an id, or last-good.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    dry_run: DryRunOption = False,
+    format: FormatOption = "text",
+) -> None:
+    """Write a checkpoint's files back, after a preview. `undo` reverts that. It installs nothing."""
+    from dshconf.operations.checkpoints import restore
+    from dshconf.report.edits import plan_text
+
+    def consent(preview: Written) -> bool:
+        run.print(plan_text(preview, run.show), sys.stderr)
+        run.tell(*preview.notices)
+        return run.ask("Restore these files?", "add --yes to restore them")
+
+    result = restore(run.session, profile, checkpoint, None if yes else consent, dry_run=dry_run)
+    if yes or format == "json" or not result.answer.record:
+        run.written(result, format)
+    else:
+        run.print([[f"done: {result.answer.plan.summary}"]])
+        run.tell(*result.notices)
+
+
+@with_run(without=("show_secrets",))
+def report_command(
+    run: Run,
+    profile: ProfileArgument,
+    live: LiveOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
+    format: Annotated[Literal["markdown", "text", "json"], FORMAT] = "markdown",
+) -> None:
+    """Print one Markdown page to post when you ask for help. It holds no secret, user name or private path."""
+    from dshconf.operations.support_report import support_report
+    from dshconf.report.support_report import support_markdown as page
+
+    result = support_report(run.session, profile, live, timeout)
+    run.answer(result, format, markdown=page, text=page, json=lambda *given: {"markdown": page(*given)})

@@ -1,0 +1,153 @@
+"""`checkpoint`, `checkpoints`, `diff --since` and `restore`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from dshconf.checkpoints.changes import file_changes, package_changes, way_back
+from dshconf.checkpoints.state import MANIFEST, capture, inspect_at
+from dshconf.checkpoints.store import Checkpoint, Listed, Store, check_name
+from dshconf.editing.plan import Plan, Write
+from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Finding, counted, listing, notice
+from dshconf.hints import Command, phrase
+from dshconf.inspection import Inspection
+from dshconf.installation.files import Texts
+from dshconf.installation.home.profiles import LOCK_FILE, PNPM_SETTINGS, SETTINGS_FILE
+from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.operations.diff import Comparison, compare_sides
+from dshconf.operations.edit import Written, write
+from dshconf.operations.last_good import snapshot_of, store_of
+from dshconf.operations.session import Profile, Session, operation
+from dshconf.snapshots.summary_diff import SummaryChange
+
+
+class Taken(NamedTuple):
+    listed: Listed
+    is_new: bool
+
+
+class Since(NamedTuple):
+    """What has changed since a checkpoint. `texts` lead from its files to today's, where those cannot be composed."""
+
+    word: str
+    checkpoint: Checkpoint
+    comparison: Comparison
+    texts: list[Write]
+
+
+@operation
+def checkpoint(session: Session, profile: str, name: str | None = None) -> Taken:
+    """Keep a profile's state as it is, working or not."""
+    if name is not None:
+        check_name(name)
+    inspection = session.inspect(profile)
+    selection, state = inspection.stack.selection, capture(inspection)
+    store = store_of(selection)
+    earlier, is_new = store.names().get(name or "", ("",))[0], store.stored(state) is None
+    kept = store.keep(state, snapshot_of(session, selection, state), name)
+    if earlier not in ("", kept.id):
+        session.note(notice("name-moved", f'"{name}" was the name of {earlier}, which now counts as unnamed'))
+    if inspection.boot_errors:
+        session.note(notice("partial", "dsh will not start in this state", phrase("see ", Command("check"))))
+    if state.omitted:
+        message = f"it lacks {counted(len(state.omitted), 'file')}, unreadable or past the limit"
+        session.note(Finding("not-reproduced", "warning", f"{message}: {listing(state.omitted)}"))
+    return Taken(next(each for each in store.listed() if each.id == kept.id), is_new)
+
+
+@operation
+def checkpoints(session: Session, profile: str, forget: str | None = None) -> list[Listed]:
+    """List a profile's checkpoints, after deleting one. Neither the profile nor a runtime has to be readable."""
+    store = Store.of(session.machine, session.machine.dsh_home(), profile)
+    session.profile_name = profile
+    if forget is not None:
+        store.forget(forget)
+    if not (listed := store.listed()) and forget is None:
+        session.inspect(profile)  # a misspelt name is no profile without checkpoints
+    session.note(*(replace(each.problem, severity="warning") for each in listed if each.problem))
+    return listed
+
+
+def open_checkpoint(session: Session, profile: Profile, word: str) -> tuple[Checkpoint, Inspection]:
+    """Read a checkpoint, and the profile as it is today. One that was deleted since counts as empty."""
+    selection = session.selection(profile)
+    session.profile_name = selection.profile
+    if not selection.user_layers:
+        raise refusal("bad-option", "a checkpoint holds your own layers", "leave out --no-user-layer")
+    try:
+        found = store_of(selection).find(word)
+    except DshconfError:
+        session.inspect(profile)
+        raise
+    session.register(inspect_at(selection, found.state))  # for its secrets
+    manifest = profile_dir(selection) / MANIFEST
+    if os.path.lexists(manifest) or selection.runtime.stock_bundles(selection.profile):
+        today = session.inspect(profile)
+    else:
+        today = session.register(Inspection(load_stack(selection, Texts({str(manifest): "{}"}))))
+    return found, today
+
+
+@operation
+def diff_since(session: Session, profile: Profile, word: str) -> Since:
+    """Compare a checkpoint with the profile as it is today."""
+    return changes_since(session, profile, word)
+
+
+def changes_since(session: Session, profile: Profile, word: str) -> Since:
+    from dshconf.snapshots.files import parse_snapshot
+    from dshconf.snapshots.load import restore as read_record
+
+    found, today = open_checkpoint(session, profile, word)
+    selection, now = today.stack.selection, capture(today, like=found.state)
+    writes, packages = way_back(selection, found.state, now), package_changes(found.state, now)
+    saved = today.saved_settings if not today.stack.fatal else None
+    problems = [*today.stack.fatal, *([saved.file.damage] if saved and saved.file.damage else [])]
+    if problems or found.snapshot is None:
+        side = "today's files" if problems else "the checkpoint's files"
+        session.note(
+            *today.stack.fatal, notice("partial", f"{side} cannot be read as dsh needs, so their text is compared")
+        )
+        texts = [replace(w, before=w.after, after=w.before) for w in writes if w.file.name != LOCK_FILE]
+        return Since(word, found, Comparison([*packages, *file_changes(selection, writes)], []), texts)
+    old = read_record(parse_snapshot(found.snapshot, word), word)
+    meaning, changes = compare_sides(session, old, today, None)
+    session.waiting[:] = [note for note in session.waiting if note.rule != "ignored-environment"]
+    told = {change.name for change in meaning if change.subject in ("bundle", "runtime")}
+    # The rows say what a patch, the manifest or the settings changed. The bytes say it for any other file.
+    data = [write for write in writes if write.is_data and write.file != selection.home / SETTINGS_FILE]
+    data = [write for write in data if not (packages and write.file.name == LOCK_FILE)]
+    if f"profiles/{selection.profile}/{MANIFEST}" not in found.state.files:  # dsh has created the profile since
+        data = [write for write in data if write.file.name != PNPM_SETTINGS]
+    own: list[SummaryChange] = [*(c for c in packages if c.name not in told), *file_changes(selection, data)]
+    first = [change for change in meaning if change.subject in ("runtime", "platform", "env", "bundle")]
+    rest = [change for change in meaning if change not in first and change.subject not in ("code", "file")]
+    return Since(word, found, Comparison([*first, *own, *rest], changes), [])
+
+
+@operation
+def restore(
+    session: Session, profile: str, word: str, consent: Callable[[Written], bool] | None, *, dry_run: bool = False
+) -> Written:
+    """Write a checkpoint's files back. With `consent`, only once it has agreed to the preview, and exactly that."""
+    from dshconf.checkpoints.restore import plan_restore
+    from dshconf.editing.store.transaction import commit
+
+    def planner(_: Selection) -> Plan:
+        found, today = open_checkpoint(session, profile, word)
+        return plan_restore(today, found.state, word)
+
+    written = write(session, profile, planner, dry_run or consent is not None)
+    if dry_run or consent is None or not written.plan.writes:
+        return written
+    session.waiting.clear()  # the preview has them
+    if not consent(written):
+        raise refusal("needs-consent", "nothing was restored", "")
+    written = written._replace(record=commit(written.plan, tell=session.tell))
+    session.note(*(each for each in written.notices if each.rule == "packages-differ"))
+    return written

@@ -1,0 +1,206 @@
+"""Checkpoints that are taken by hand: what they hold, how they compare, and the way back."""
+
+import base64
+import json
+import shutil
+import sys
+
+import pytest
+from editing_rig import SABOTEUR, demo, dumped
+from sandbox import DATA
+from systems import needs_links, needs_modes, needs_signals
+
+from dshconf.checkpoints.store import KEPT
+
+PATCH = b"\xef\xbb\xbf# \xd6\xd0 in GBK\r\n- insert: [{id: mine, name: ./lib/mine.cjs}]\r\n"
+
+
+def stored(box):
+    return sorted((box.root / "user").glob("**/dshconf/checkpoints/*/*.json"))
+
+
+def take(box, *options, profile="p"):
+    return box.json("checkpoint", profile, *options, status=0)["checkpoints"][0]
+
+
+def meaning(box, word, profile="p"):
+    found = box.json("diff", profile, "--since", word)["meaning"]
+    return {(change["subject"], change["kind"], change["name"]) for change in found}
+
+
+def working_home(box):
+    demo(box, PATCH)
+    box.write("home/profiles/p/lib/mine.cjs", "require('./h'); exports.apply = () => {}")
+    box.write("home/profiles/p/lib/h.js", "// one")
+    box.write("home/profiles/p/compatibility.json", {})
+    box.write("home/.agent-presets/我的 old/agent.cordis.yml", "[]")
+    box.write("home/settings.yaml", "ui-theme: {dark: true}\n")
+    return box.files()
+
+
+def break_home(box):
+    box.patch("p", "- id: plain\n disabled: true\n")
+    box.write("home/cordis.patch.yml", "- {id: notes, disabled: true}\n")
+    box.write("home/profiles/p/lib/h.js", "// two")
+    box.write("home/.agent-presets/new/agent.cordis.yml", "[]")
+    shutil.rmtree(box.home / ".agent-presets/我的 old")
+    (box.home / "settings.yaml").unlink()
+    return box.files()
+
+
+@needs_modes
+def test_it_holds_the_configuration_and_nothing_private(box):
+    working_home(box)
+    for name in (".env", ".credentials.yaml", "sessions/a/log", ".agent-presets/x/.env", "profiles/p/lib/unused.js"):
+        box.write(f"home/{name}", "NOT=kept")
+    files = box.files()
+    found = take(box)
+    own = ["package.json", "compatibility.json", "cordis.patch.yml", "lib/mine.cjs", "lib/h.js"]
+    shared = ["settings.yaml", ".agent-presets/我的 old/agent.cordis.yml"]
+    assert set(found["files"]) == {*shared, *(f"profiles/p/{name}" for name in own)}
+    assert [(package["name"], package["version"]) for package in found["packages"]] == [("demo", "1.0.0")]
+    (file,) = stored(box)
+    assert base64.b64decode(json.loads(file.read_bytes())["files"]["profiles/p/cordis.patch.yml"]["data"]) == PATCH
+    assert (file.stat().st_mode & 0o077, file.parent.stat().st_mode & 0o077) == (0, 0)
+    assert box.files() == files
+
+
+def test_equal_states_are_stored_once_and_unnamed_ones_are_pruned(box):
+    demo(box, "[]")
+    first = take(box, "--name", "first")["id"]
+    assert take(box, "--name", "again")["names"] == ["again", "first"] and len(stored(box)) == 1
+    ids = []
+    for number in range(KEPT + 2):
+        box.patch("p", f"[] # {number}")
+        ids.append(take(box)["id"])
+    assert {each["id"] for each in box.json("checkpoints", "p")["checkpoints"]} == {first, *ids[2:]}
+    box.dshconf("diff", "p", "--since", ids[-1][:6], status=0)
+    assert first not in box.dshconf("checkpoints", "p", "--forget", "first", status=0).stdout
+
+
+def test_the_diff_names_packages_files_and_values(box):
+    working_home(box)
+    take(box, "--name", "good")
+    assert meaning(box, "good") == set()
+    box.bundle("p", "demo", "- insert: [{id: notes, name: demo-notes, config: {limit: 11}}]", version="2.0.0")
+    box.write("home/profiles/p/node_modules/server/package.json", {"name": "server", "version": "3.0.0"})
+    box.profile("p", ["demo"], dependencies={"server": "3"})
+    box.write("home/profiles/p/lib/h.js", "// two")
+    changed = {
+        ("bundle", "upgraded", "demo"),
+        ("package", "added", "server"),
+        ("file", "changed", "profiles/p/lib/h.js"),
+    }
+    assert changed <= meaning(box, "good")
+    changes = box.json("diff", "p", "--since", "good", status=1)["changes"]
+    (limit,) = [change for change in changes if change["path"] == ["config", "limit"]]
+    assert (limit["old"], limit["new"], limit["origin"]["line"]) == (10, 11, 1)
+
+
+def test_another_dsh_version_and_a_file_that_does_not_parse(box):
+    take(box.use("0.1.5rc1"), "--name", "old", profile="sdk")
+    assert {("runtime", "upgraded", "dsh"), ("tool", "removed", "ralph")} <= meaning(box.use("0.2.1rc2"), "old", "sdk")
+    box.patch("sdk", "- id: a\n b: c\n")
+    answer = box.json("diff", "sdk", "--since", "old", status=1)
+    assert "+ b: c\n" in answer["files"][0]["diff"] and answer["meaning"][0]["subject"] == "runtime"
+
+
+def test_restore_asks_and_undo_brings_everything_back(box):
+    good = working_home(box)
+    take(box, "--name", "good")
+    box.profile("other", ["demo"])
+    other = {file: data for file, data in box.files().items() if "other" in file.parts}
+    broken = break_home(box)
+    assert "--yes" in box.dshconf("restore", "p", "good", status=2).stderr
+    preview = box.json("restore", "p", "good", "--dry-run", status=0)
+    assert box.files() == broken
+    assert any(notice["rule"] == "shared-layer" and "other" in notice["message"] for notice in preview["notices"])
+
+    box.dshconf("restore", "p", "good", "--yes", status=0)
+    assert box.files() == good | other
+    assert box.json("restore", "p", "good")["changed"] is False
+    box.dshconf("undo", "p", status=0)
+    assert box.files() == broken
+
+
+def test_a_shipped_profile_that_was_never_started(box):
+    take(box, "--name", "stock", profile="sdk")
+    dumped(box, "sdk")
+    box.dshconf("diff", "sdk", "--since", "stock", status=0)
+    box.dshconf("bundle", "add", "sdk", "@deepseek-ai/dsh-experimental-ralph-bundle", status=0)
+    box.dshconf("restore", "sdk", "stock", "--yes", status=0)
+    assert "tool-ralph" not in dumped(box, "sdk")
+
+
+def test_a_deleted_profile_comes_back(box):
+    box.profile("mine", ["@deepseek-ai/dsh-sdk-minimal"])
+    box.patch("mine", "[] # mine")
+    files = box.files()
+    take(box, "--name", "good", profile="mine")
+    shutil.rmtree(box.home / "profiles")
+    assert ("bundle", "removed", "@deepseek-ai/dsh-sdk-minimal") in meaning(box, "good", "mine")
+    box.dshconf("restore", "mine", "good", "--yes", status=0)
+    assert box.files() == files
+
+
+@needs_links
+def test_a_linked_patch_stays_a_link(box):
+    real = box.write("dotfiles/patch.yml", "[] # one")
+    demo(box).symlink_to(real)
+    take(box, "--name", "good")
+    real.write_text("[] # two")
+    box.dshconf("restore", "p", "good", "--yes", status=0)
+    assert real.read_text() == "[] # one" and demo(box).is_symlink()
+
+
+@pytest.mark.slow
+@needs_signals
+def test_a_restore_that_is_killed_at_any_step_can_be_undone_or_finished(box):
+    good = working_home(box)
+    take(box, "--name", "good")
+    broken, halves = break_home(box), 0
+    for step in range(1, 200):
+        result = box.run([sys.executable, "-c", SABOTEUR, "kill", step, "restore", "p", "good", "--yes"])
+        left = {file: data for file, data in box.files().items() if file in good | broken}
+        halves += left not in (good, broken)
+        if step % 2 and left != broken:
+            box.dshconf("undo", "p", status=0)
+            assert box.files() == broken, step
+        box.dshconf("restore", "p", "good", "--yes", status=0)
+        assert {file: data for file, data in box.files().items() if file in good | broken} == good, step
+        assert break_home(box).items() >= broken.items()
+        if result.returncode == 0:
+            break
+    assert result.returncode == 0 and halves >= 4
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:-40], lambda text: "", lambda text: "[]", lambda text: text.replace("0.2.1", "0.2.2")]
+)
+def test_a_damaged_one_is_refused_by_name(box, damage):
+    demo(box, "[] # one")
+    take(box, "--name", "one")
+    (file,) = stored(box)
+    file.write_text(damage(file.read_text()))
+    box.patch("p", "[] # two")
+    take(box, "--name", "two")
+    for words in (("diff", "p", "--since"), ("restore", "p", "--yes"), ("launch", "p", "--dry-run", "--at")):
+        assert 'checkpoint "one" is damaged' in box.dshconf(*words, "one", status=2).stderr
+        box.dshconf(*words, "two", status=0)
+    assert [each["damaged"] for each in box.json("checkpoints", "p", status=0)["checkpoints"]] == [False, True]
+
+
+@pytest.mark.parametrize("name", ["last-good", "../up", "", "0123456789ab"])
+def test_a_name_that_would_mislead_is_refused(box, name):
+    box.dshconf("checkpoint", "sdk", "--name", name, status=2)
+    assert stored(box) == []
+
+
+def test_a_file_of_format_1_opens(box):
+    box.profile("small", [])
+    take(box, profile="small")
+    shutil.copy(DATA / "checkpoint-1.json", stored(box)[0].with_name("0123456789ab.json"))
+    box.dshconf("restore", "small", "0123456789ab", "--yes", status=0)
+    assert dumped(box, "small")["mine"]["config"] == {"greeting": "你好"}
+    assert (box.home / "profiles/small/mine.mjs").read_text() == "export function apply() {}\n"
+    assert box.json("diff", "small", "--since", "0123")["changes"] == []

@@ -1,0 +1,164 @@
+"""`last-good` and `launch --at`, with real boots."""
+
+import shlex
+
+import pytest
+from folders import with_pnpm
+from packages import bundle_files, packed
+from runtimes import OLDER, VERSIONS
+from serving import Launch, plugin, tool_plugin, wait_for
+from systems import needs_signals, not_on_windows
+
+pytestmark = pytest.mark.boot
+P = "sdk-minimal"
+
+
+def last_good(box, profile=P):
+    listed = box.json("checkpoints", profile, status=0)["checkpoints"]
+    return next((each["id"] for each in listed if "last-good" in each["names"]), None)
+
+
+def own_files(box):
+    """dsh and pnpm write the rest by themselves."""
+    names = ("package.json", "pnpm-lock.yaml", "cordis.patch.yml", "mine.mjs")
+    return {file: data for file, data in box.files().items() if file.name in names and "node_modules" not in file.parts}
+
+
+def sent(box, model, *options):
+    model.requests.clear()
+    result = box.dshconf("launch", "headless", *options, "--", "hi", status=0, **model.env)
+    return model.tools(), result.stderr
+
+
+@not_on_windows("the suggested command is split as a POSIX shell does")
+def test_it_worked_yesterday(box, model):
+    with_pnpm(box)
+
+    def install(name, version, tool):
+        archive = box.write(f"{name}-{version}.tgz", packed(bundle_files(name, version, tool)))
+        result = box.dsh("plugin", "--profile", "headless", "add", archive)
+        assert result.returncode == 0, result.stderr
+
+    install("notes", "1.0.0", "old_note")
+    box.write("home/profiles/headless/mine.mjs", tool_plugin("mine"))
+    box.patch("headless", "- insert: [{id: mine, name: ./mine.mjs}]\n")
+    had, good = sent(box, model)[0], own_files(box)
+    assert {"mine", "old_note"} <= had
+
+    install("notes", "2.0.0", "new_note")
+    install("extra", "1.0.0", "extra")
+    box.write("home/profiles/headless/mine.mjs", "throw new Error('typo')")
+    found = box.json("diff", "headless", "--since", "last-good", status=1)["meaning"]
+    changes = {(change["kind"], change["name"]) for change in found}
+    assert {("upgraded", "notes"), ("added", "extra"), ("removed", "old_note"), ("removed", "mine")} <= changes
+    box.patch("headless", "- insert: [{id: mine\n")
+    broken = own_files(box)
+    refused = box.dshconf("launch", "headless", "--", "hi", status=2).stderr
+    assert "since the last good start: extra added, notes upgraded" in refused
+
+    tools, said = sent(box, model, "--at", "last-good")
+    assert tools == had - {"old_note"} | {"new_note"} and "not as they were: notes" in said
+    assert own_files(box) == broken
+
+    (hint,) = [n["hint"] for n in box.json("restore", "headless", "last-good", "--yes")["notices"] if n["hint"]]
+    assert own_files(box) == good
+    result = box.run(shlex.split(hint.split("`")[1].replace("dsh ", f"{shlex.quote(str(box.runtime))} ", 1)))
+    assert result.returncode == 0, result.stdout + result.stderr
+    box.dshconf("diff", "headless", "--since", "last-good", status=0)
+    assert sent(box, model)[0] == had
+    box.dshconf("undo", "headless", status=0)
+    assert own_files(box) == broken
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_only_a_plain_start_moves_it(box, version):
+    box.use(version).dshconf("launch", P, status=0)
+    first = last_good(box)
+    box.dshconf("diff", P, "--since", "last-good", status=0)
+    box.patch(P, "[] # changed")
+    for options in (["--recover"], ["--at", "last-good"], ["--patch", box.write("x.yml", "[]")], ["--", "--help"]):
+        box.dshconf("launch", P, *options, status=0)
+    box.write(f"home/profiles/{P}/quit.mjs", plugin("process.exit(3)"))
+    box.patch(P, "- insert: [{id: quit, name: ./quit.mjs}]")
+    assert "cordis.patch.yml changed" in box.dshconf("launch", P, status=3).stderr
+    assert last_good(box) == first is not None
+
+
+@needs_signals
+def test_a_server_is_recorded_as_it_started_while_it_still_runs(box):
+    box.patch("web", "[] # as it started")
+    with Launch(box, "web", "--", "--no-open", "--port", "0") as server:
+        wait_for(lambda: (box.home / "profiles/web/cordis.yml").exists())
+        box.patch("web", "[] # edited meanwhile")
+        wait_for(lambda: last_good(box, "web"))
+        assert server.process.poll() is None
+    box.dshconf("restore", "web", "last-good", "--yes", status=0)
+    assert (box.home / "profiles/web/cordis.patch.yml").read_text() == "[] # as it started"
+
+
+@needs_signals
+def test_a_start_that_hangs_is_not_good(box):
+    body = "setTimeout(() => fs.writeFileSync(`${home}/stuck`, ''), 4000); return new Promise(() => {})"
+    box.write(f"home/profiles/{P}/hang.mjs", plugin(body).replace("export function", "export async function"))
+    box.patch(P, "- insert: [{id: hang, name: ./hang.mjs}]")
+    with Launch(box, P) as server:
+        wait_for((box.home / "stuck").exists)
+        server.process.terminate()
+        server.process.wait(60)
+    assert last_good(box) is None
+
+
+def test_a_task_that_fails_is_not_good(box, model):
+    box.patch("headless", "- {id: agent-default-model, config: {provider: nobody, model: m}}")
+    assert box.dshconf("launch", "headless", "--", "hi", **model.env).returncode
+    assert last_good(box, "headless") is None
+
+
+def test_a_live_check_moves_it_only_with_a_turn_that_passes(box):
+    box.dshconf("check", P, "--live", "--no-turn", status=0)
+    box.patch(P, "- {id: absent, disabled: true}")
+    box.dshconf("check", P, "--live", status=1)
+    assert last_good(box) is None
+    box.patch(P, "[]")
+    box.dshconf("check", P, "--live", status=0)
+    assert last_good(box)
+
+
+def test_dsh_sees_nothing_of_the_recording(box, model):
+    box.write("home/profiles/headless/spy.mjs", plugin("setTimeout(() => console.error(Object.keys(process.env)), 1)"))
+    box.patch("headless", "- insert: [{id: spy, name: ./spy.mjs}]")
+    said = sent(box, model)[1]
+    assert (
+        "DSH_HOME" in said
+        and "DSHCONF_STARTED" not in said
+        and "dshconf" not in str(model.requests).replace(str(box.root), "")
+    )
+
+
+def test_a_state_folder_that_cannot_be_written_stops_no_launch(box):
+    result = box.dshconf("launch", P, status=0, XDG_STATE_HOME=str(box.write("a file", "")))
+    assert "could not be kept as last-good" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("version", "then", "now"),
+    [
+        (VERSIONS[0], None, ("home/cordis.patch.yml", "- {id: sandbox-policy, config: {mode: read-only}}")),
+        (OLDER[0], ("home/settings.yaml", "permission: {defaultPreset: danger-full-access}"), None),
+    ],
+)
+def test_it_asks_before_a_boot_with_weaker_protections(box, version, then, now):
+    file = box.use(version).write(*then) if then else None
+    box.dshconf("checkpoint", "sdk", "--name", "loose", status=0)
+    file.unlink() if file else box.write(*now)
+    assert "needs-consent" in box.dshconf("launch", "sdk", "--at", "loose", status=2).stderr
+    box.dshconf("launch", "sdk", "--at", "loose", "--yes", status=0)
+
+
+def test_a_plugin_beside_the_profiles_boots_as_it_was(box):
+    file = box.write("home/plugins/say.mjs", plugin("console.error('as it was')"))
+    box.write("home/cordis.patch.yml", "- insert: [{id: say, name: ./plugins/say.mjs}]")
+    box.dshconf("checkpoint", P, "--name", "good", status=0)
+    file.write_text("broken(")
+    assert "as it was" in box.dshconf("launch", P, "--at", "good", status=0).stderr
+    assert file.read_text() == "broken("
