@@ -21,11 +21,21 @@ from typing import Literal, NamedTuple
 import large_plugins
 from stage import Stage, scratch_stage
 
+from dshconf.installation.files import Texts, join
+from dshconf.installation.machine import Machine
+from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.roles import PRESET_ROSTER
+
 DUMP = "dsh --profile web --dump-config"
 OLDER = "deepseek-harness-runtime-bin==0.1.5rc1"
 _ROW = "    - id: row-{0}-{1}\n      name: ./plugin.mjs\n      config:\n        n: {0}.{1}\n"
 _SKILL = "---\nname: skill-{0}\ndescription: Use this for task {0}.\n---\n" + "Do the next step.\n" * 300
+_FAULTY = "- {id: tool-wbe, disabled: true}\n- {id: web, config: {searchProvider: none}}\n- {id: hmr, disabled: no}\n"
 HEADLESS = "dsh --profile headless hi"
+
+
+# Before a first run the cache is emptied. An old home has a preset folder and the settings of 0.1.5.
+Home = Literal["stock", "plugins", "plugins, first run", "200 skills", "old home", "20,000 files"]
 
 
 class Case(NamedTuple):
@@ -36,9 +46,8 @@ class Case(NamedTuple):
     bar: float
     runs: int = 11
     before: str = ""  # a command that prepares each run of ours, and is not timed
-    home: Literal["stock", "plugins", "plugins, first run", "200 skills"] = (
-        "stock"  # before a first run, the cache is emptied
-    )
+    after: str = ""  # and one that takes it back
+    home: Home = "stock"
 
     @property
     def label(self) -> str:
@@ -46,14 +55,14 @@ class Case(NamedTuple):
 
 
 def cases() -> Iterator[Case]:
-    yield Case("compose web", DUMP, 0.75, 31)
+    yield Case("compose web", DUMP, 0.6, 31)
     yield Case("explain web sandbox-policy", DUMP, 0.75, 31)
     for pattern in ("*-win_amd64", "*-macosx_*", "*-manylinux_*", "app-*"):  # as far as the tests have installed them
         for folder in filter(Path.is_dir, Path(sys.prefix, "runtimes").glob(pattern)):
             yield Case(f"compose web --runtime {shlex.quote(str(folder))}", "compose web", 1.25, 31)
     for command in ("compose web", "check web"):
         yield Case(f"{command} --runtime UNTESTED", command, 1.1, 31)
-    yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.33, 5)
+    yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.3, 5)
     for command in ("compose", "explain", "diff", "check"):
         for larger in ("20000x20", "20000x200"):
             yield Case(f"{command} web {larger}", f"{command} web 2000x20", 12, 1)
@@ -69,9 +78,15 @@ def cases() -> Iterator[Case]:
     yield Case("upgrade web --runtime OLD --to NEW", DUMP, 3)
     yield Case("set web sandbox-policy config.mode ALTERNATE", DUMP, 2)
     yield Case("undo web", DUMP, 2, before="set web sandbox-policy config.mode read-only")
-    for command in ("check web", "why web large_0_0", "diff web --patch mine.yml"):
+    for command in ("preset copy web standard mine", "disable web --tool web_fetch", "mcp import web mcp.json"):
+        yield Case(command, DUMP, 2, after="undo web")
+    yield Case("migrate web", DUMP, 5, after="undo web", home="old home")
+    yield Case("check web --fix --patch 200-faults.yml", "check web --fix --patch 20-faults.yml", 5, 5)
+    for home in ("plugins", "20,000 files"):
+        yield Case("diff web --since good", DUMP, 3, home=home)
+    for command in ("check web", "why web large_0_0", "diff web --patch mine.yml", "disable web large-0 --dry-run"):
         yield Case(command, DUMP, 2, home="plugins")
-        yield Case(command, DUMP, 8, 5, home="plugins, first run")
+    yield Case("check web", DUMP, 8, 5, home="plugins, first run")
     yield Case("check web", DUMP, 2, home="200 skills")
     yield Case("check headless --live", HEADLESS, 1.5, 5, home="plugins")
 
@@ -96,6 +111,39 @@ def overlays(stage: Stage, rows: int, layers: int) -> list[str]:
             )
             file.write_text("".join(["- insert:\n", *inserted, *changed]), encoding="utf-8")
     return options
+
+
+def faults(stage: Stage, name: str) -> str:
+    """Write an overlay anew, with as many faults of three kinds as its name says. Each has a safe fix."""
+    kinds = ("      disabled: 'false'\n", "      disabeld: true\n", "      config: {key: !js process.env.KEY}\n")
+    rows = (f"    - id: r{n}\n      name: cordis:group\n{kinds[n % 3]}" for n in range(int(name.partition("-")[0])))
+    (stage.cwd / name).write_text("".join(["- insert:\n", *rows]), encoding="utf-8")
+    return name
+
+
+def furnish(stage: Stage, home: Home) -> None:
+    """Write the files that the cases name, and fill the home."""
+    files = {
+        stage.cwd / "mine.yml": "- id: sandbox-policy\n  config:\n    mode: read-only\n",
+        stage.cwd / "servers.yml": json.dumps([{"insert": list(map(server, range(20)))}]),
+        stage.cwd / "mcp.json": json.dumps({f"s{n}": {"command": "node", "env": {"KEY": f"k{n}"}} for n in range(3)}),
+    }
+    if home == "200 skills":
+        files |= {stage.home / f"skills/skill-{n}/SKILL.md": _SKILL.format(n) for n in range(200)}
+    if home == "old home":
+        presets = next(find_runtime(older_wheel(), Machine.current()).lookup(PRESET_ROSTER))
+        rows = Texts().read(join(presets, "presets/standard/agent.cordis.yml")).replace("fetch: true", "fetch: false")
+        files[stage.home / ".agent-presets/mine/agent.cordis.yml"] = rows
+        files[stage.home / "settings.yaml"] = "agent-presets: {default: mine}\nagent-default-model: {model: m}\n"
+    if home.startswith("plugins") or home == "20,000 files":
+        large_plugins.install(stage.home, "web", "@deepseek-ai/dsh-web-app", 1000 * (home == "20,000 files"))
+        large_plugins.install(stage.home, "headless", "@deepseek-ai/dsh-headless")
+    for file, text in files.items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
+    if home in ("plugins", "20,000 files"):
+        measure(stage.dshconf("checkpoint", "web", "--name", "good"), stage)
+        (stage.home / "profiles/web/cordis.patch.yml").write_text(_FAULTY, encoding="utf-8")
 
 
 def server(number: int) -> dict[str, object]:
@@ -131,6 +179,8 @@ def command_of(text: str, stage: Stage, turn: int) -> list[str]:
         rows, _, layers = word.partition("x")
         if rows.isdigit():
             words += overlays(stage, int(rows), int(layers))
+        elif word.endswith("-faults.yml"):
+            words.append(faults(stage, word))
         elif word == "UNTESTED":
             words.append(str(renumbered(stage)))
         elif word in ("OLD", "NEW"):
@@ -161,20 +211,15 @@ def measure(command: list[str], stage: Stage) -> Cost:
 def compare(case: Case) -> list[Cost]:
     """Median times and peak memory of each command. A first round fills caches, unless a single run takes long."""
     with scratch_stage() as stage:
-        (stage.cwd / "mine.yml").write_text("- id: sandbox-policy\n  config:\n    mode: read-only\n", encoding="utf-8")
-        (stage.cwd / "servers.yml").write_text(json.dumps([{"insert": list(map(server, range(20)))}]), encoding="utf-8")
+        furnish(stage, case.home)
         texts = [text for text in (case.before, case.ours, case.against) if text]
-        for number in range(200 * (case.home == "200 skills")):
-            (folder := stage.home / "skills" / f"skill-{number}").mkdir(parents=True)
-            (folder / "SKILL.md").write_text(_SKILL.format(number), encoding="utf-8")
-        if case.home.startswith("plugins"):
-            large_plugins.install(stage.home, "web", "@deepseek-ai/dsh-web-app")
-            large_plugins.install(stage.home, "headless", "@deepseek-ai/dsh-headless")
         rounds = []
         for turn in range(case.runs + (case.runs > 1)):
             if case.home == "plugins, first run":
                 shutil.rmtree(Path(stage.env["XDG_CACHE_HOME"], "dshconf"), ignore_errors=True)
             rounds.append([measure(command_of(text, stage, turn), stage) for text in texts])
+            if case.after:
+                measure(command_of(case.after, stage, turn), stage)
     timed = [costs[-2:] for costs in rounds[-case.runs :]]
     return [
         Cost(median(c.wall for c in costs), median(c.cpu for c in costs), max(c.megabytes for c in costs))

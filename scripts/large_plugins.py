@@ -60,13 +60,15 @@ def _files(name: str, is_bundled: bool) -> dict[str, str]:
     }
 
 
-def install(home: Path, profile: str, app_bundle: str) -> None:
-    """Create a profile that lists the plugins."""
+def install(home: Path, profile: str, app_bundle: str, more_files: int = 0) -> None:
+    """Create a profile that lists the plugins, each with `more_files` small ones."""
     folder, names = home / "profiles" / profile, [f"large-{number}" for number in range(PLUGINS)]
     for number, name in enumerate(names):
         (package := folder / "node_modules" / name).mkdir(parents=True)
         for file, text in _files(name, is_bundled=number % 2 == 0).items():
             (package / file).write_text(text, encoding="utf-8")
+        for index in range(more_files):
+            (package / f"unused{index}.js").write_text(f"export default {index};\n", encoding="utf-8")
     manifest = {
         "name": f"dsh-profile-{profile}",
         "version": "1.0.0",

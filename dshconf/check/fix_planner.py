@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from dshconf.check.accepted import is_ignored
@@ -15,6 +17,7 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.file_text import FileText
 from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
 from dshconf.editing.rows.targets import is_installed
+from dshconf.editing.text.line_edits import LineEdits
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing
 from dshconf.inspection import Inspection
@@ -22,6 +25,7 @@ from dshconf.installation.home.stack import Selection
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.repairs import Repair
 
+_Proposal = tuple[Finding, Repair]
 FIXABLE_RULES = tuple(name for name, rule in RULES.items() if rule.fixes or rule.row_fixes)
 # A trial reads its file again, and for some rules composes the rows again. A row costs as much as this many characters.
 _MOST_TRIALS, _MOST_CHARACTERS, _ROW_CHARACTERS = 50, 300_000, 50
@@ -64,14 +68,15 @@ def _cost(inspection: Inspection, finding: Finding) -> int:
 def plan_fixes(selection: Selection, *, unsafe: bool = False, ignore: Collection[str] = ()) -> Plan:
     """Plan the fixes of a profile's findings.
 
-    Each fix is checked against the files as the one before left them, so a second run finds nothing to do.
+    Fixes are checked against the files as those before them left them, so a second run finds nothing to do.
     """
     before = Inspection.load(replace(selection, thorough=True))
-    state, fixes = _State(before, {}), []
+    state = _State(before, {})
+    fixes: list[Fix] = []
     seen: set[tuple[Path, str]] = set()  # so that no two fixes take turns for ever
     while step := _step(state, seen, ignore, False) or (unsafe and _step(state, seen, ignore, True)):
         state = step[0]
-        fixes.append(step[1])
+        fixes += (Fix(finding, repair.what, repair.safe) for finding, repair in step[1])
     writes = tuple(write for write in state.writes.values() if write.before != write.after)
     rules = listing(dict.fromkeys(fix.finding.rule for fix in fixes))
     return Plan(f"fix {rules}".strip(), before, state.inspection, writes, fixes=tuple(fixes))
@@ -79,31 +84,51 @@ def plan_fixes(selection: Selection, *, unsafe: bool = False, ignore: Collection
 
 def _step(
     state: _State, seen: set[tuple[Path, str]], ignore: Collection[str], unsafe: bool
-) -> tuple[_State, Fix] | None:
-    for finding in state.findings:
-        repair = None if is_ignored(finding, ignore) else _propose(state, finding)
-        file = _file_of(finding)
-        if repair is None or not (repair.safe or unsafe) or (file, repair.text) in seen:
-            continue
+) -> tuple[_State, list[_Proposal]] | None:
+    """Apply the first fix that works, and with it those of its rule that are about other rows and other lines."""
+
+    def usable(findings: Iterable[Finding]) -> Iterator[_Proposal]:
+        for finding in findings:
+            repair = None if is_ignored(finding, ignore) else _propose(state, finding)
+            if repair and (repair.safe or unsafe) and (_file_of(finding), repair.text) not in seen:
+                yield finding, repair
+
+    for first in usable(state.findings):
+        file, rule = _file_of(first[0]), first[0].rule
+        later = state.findings[state.findings.index(first[0]) + 1 :]
+        by_row = {f.row or f: f for f in reversed(later) if (f.rule, _file_of(f)) == (rule, file)}
+        by_row.pop(first[0].row or "", None)
+        file_text = state.file_texts[file]
+        assert file_text
+        edits, batch = LineEdits(file_text.text), []
+        for proposal in chain([first], usable(reversed(by_row.values()))):
+            if not edits.add(proposal[1].text):
+                break
+            batch.append(proposal)
         found = state.writes[file].before if file in state.writes else _as_judged(state.inspection, file)
-        write = Write(file, found, to_bytes(repair.text))
-        with contextlib.suppress(DshconfError):
-            after = _State(foresee(state.inspection, [write]), state.writes | {file: write})
-            if _is_better(state, after, finding, repair):
-                seen.add((file, repair.text))
-                return after, Fix(finding, repair.what, repair.safe)
+        while batch:  # fixes that are apart in the text can still be at odds, as when they leave no entry
+            write = Write(file, found, to_bytes(text := edits.text(len(batch))))
+            with contextlib.suppress(DshconfError):
+                after = _State(foresee(state.inspection, [write]), state.writes | {file: write})
+                if _is_better(state, after, batch):
+                    seen.update([(file, text), (file, first[1].text)])
+                    return after, batch
+            del batch[len(batch) // 2 :]
     return None
 
 
-def _is_better(before: _State, after: _State, finding: Finding, repair: Repair) -> bool:
-    """The finding is gone, and no file that could be read has become unreadable."""
-    stacks = before.inspection.stack, after.inspection.stack
+def _is_better(before: _State, after: _State, batch: list[_Proposal]) -> bool:
+    """The findings are gone, and no file that could be read has become unreadable."""
+    stacks, (finding, repair) = (before.inspection.stack, after.inspection.stack), batch[0]
     broken = [{_file_of(problem) for problem in (*stack.fatal, *stack.skipped)} for stack in stacks]
     if _file_of(finding) in broken[1] - broken[0]:
         return False
+    if batch[1:]:
+        old, new = (Counter((each.rule, each.row) for each in side.findings) for side in (before, after))
+        return old - new >= Counter((each.rule, each.row) for each, fix in batch if not fix.leaves_finding)
     # An equal finding may have moved up into its line.
-    old, new = (stack.texts.seen[str(_file_of(finding))] for stack in stacks)
-    return repair.leaves_finding or finding not in after.findings or len(new) < len(old)
+    was, now = (stack.texts.seen[str(_file_of(finding))] for stack in stacks)
+    return repair.leaves_finding or finding not in after.findings or len(now) < len(was)
 
 
 def _propose(state: _State, finding: Finding) -> Repair | None:

@@ -43,7 +43,7 @@ class Base(NamedTuple):
 
 @dataclass(frozen=True)
 class Fix:
-    """The finding's line is that of the text which the fixes before it had left."""
+    """The finding's line is that of the text which the fixes of earlier rules had left."""
 
     finding: Finding
     what: str
