@@ -6,6 +6,13 @@
 - id: plugin-package-inventory-deepseek
   disabled: true
 
+# web_fetch could carry data to any host. Search stays. The presets of the web app have rows of their own.
+# dshconf: ignore[preset-twin]
+- id: tool-web
+  config:
+    fetch: false
+    searchTimeoutMs: 60000
+
 # Plain values, so that DSH_PERMISSION_MODE no longer decides.
 - id: sandbox-policy
   config:

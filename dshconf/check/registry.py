@@ -17,6 +17,7 @@ class Group(NamedTuple):
     title: str
     remark: str
     meanings: dict[str, str]
+    is_brief: bool = False  # the page has only its ids, since each message says it all
 
 
 _AUDIT = Group(
@@ -68,6 +69,7 @@ _CAUSES = Group(
         "unknown-id": "No row has the patch's id.",
         "unknown-group": "No group has the id of an `insert`.",
     },
+    is_brief=True,
 )
 _EDITS = Group(
     "Objections to an edit",
@@ -101,6 +103,7 @@ _EDITS = Group(
         "set-variable": "The server reads a variable, which you have to set.",
         "still-installed": "The removed bundle's package stays.",
     },
+    is_brief=True,
 )
 _MIGRATION = Group(
     "Steps of a migration",
@@ -115,6 +118,7 @@ _MIGRATION = Group(
         "merge-conflict": "Both you and dsh changed a value. Yours stays.",
         "lost-restriction": "A dropped key kept something from the agent.",
     },
+    is_brief=True,
 )
 _NOTICES = Group(
     "Notices",
@@ -172,6 +176,7 @@ _NOTICES = Group(
         "slow-trials": "A trial ran out of time.",
         "untested": "Your test could not judge some trials.",
     },
+    is_brief=True,
 )
 _REFUSALS = Group(
     "Refusals",
@@ -221,6 +226,7 @@ _REFUSALS = Group(
         "no-file": "The line comes from no file.",
         "packed-file": "The line is inside the runtime.",
     },
+    is_brief=True,
 )
 _VERIFY = Group(
     "Verification",

@@ -8,6 +8,7 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "why": ("why web web_search", "why headless read_image --live", "why web bash --platform win32"),
         "tools": ("tools web --preset minimal", "tools sdk-minimal --expect bash,read_image,working_directory"),
         "check": ("check web", "check web --fix --dry-run", "check web --format github"),
+        "rule": ("rule dropped-config-keys",),
         "plugins": ("plugins web", "plugins web --live"),
         "explain": ("explain web", "explain web sandbox-policy config.mode", "explain web tool-web --preset standard"),
         "layers": ("layers web",),

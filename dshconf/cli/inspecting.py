@@ -181,6 +181,18 @@ def tui_command(
     return status
 
 
+@with_run(without=("home", "runtime", "patch", "no_user_layer", "platform", "env", "show_secrets"))
+def rule_command(
+    run: Run,
+    name: Annotated[str | None, typer.Argument(metavar="[ID]", help="The word in a finding's brackets.")] = None,
+) -> None:
+    """Explain the id of a finding, with examples. Without an id, list them all."""
+    from dshconf.operations.rules import describe, summaries
+    from dshconf.report.rules import rule_text, rules_text
+
+    run.print(rule_text(name, describe(name)) if name else rules_text(summaries()))
+
+
 @with_run(without=("home", "patch", "no_user_layer", "platform", "env", "show_secrets"))
 def catalog_command(
     run: Run,

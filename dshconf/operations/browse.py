@@ -15,6 +15,7 @@ from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.mounting.unverified import Unverified, doubt, unverified
+from dshconf.analysis.skills import Found, readers, skills
 from dshconf.analysis.tools import Surface, choose_preset, surfaces
 from dshconf.composition.rows import Row, own_data
 from dshconf.errors import DshconfError
@@ -25,6 +26,7 @@ from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import PREFIX
 from dshconf.operations.check import judge
 from dshconf.operations.mounting import remembered_mount
+from dshconf.operations.plugins import PluginList, plugins_of
 from dshconf.operations.session import Session
 from dshconf.operations.tools import answer_why
 from dshconf.syntax.values import is_js
@@ -117,6 +119,19 @@ class ProfileView:
     @cached_property
     def unverified(self) -> list[Unverified]:
         return unverified(self.mount)
+
+    @cached_property
+    def plugins(self) -> PluginList:
+        return plugins_of(self.inspection, self.mount)._replace(live=self.boot is not None)
+
+    def skills(self, preset: str | None) -> list[Found]:
+        """List what the running rows of a session find in folders of skills."""
+        return list(skills(self.mount, [reader for reader in readers(self.mount, preset) if reader.may_run]))
+
+    def tools_of(self, row: Row) -> list[str]:
+        """Name the tools that a row has or may have, whether or not they are sent."""
+        mounted = self.mount.rows[row]
+        return list(dict.fromkeys((*(tool.name for tool in mounted.tools), *mounted.package.possible_tools)))
 
     @cached_property
     def changes(self) -> list[Change]:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Sequence
 
+from dshconf.analysis.diff import Change
 from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.editing.effects import Effect
 from dshconf.editing.plan import Write
 from dshconf.findings import counted, listing
+from dshconf.hints import LIVE, Command, phrase
 from dshconf.installation.home.profiles import LOCK_FILE
 from dshconf.operations.edit import Written
 from dshconf.report.diff import change_json, changes_text, diff_summary
@@ -20,6 +23,8 @@ from dshconf.syntax.values import Mapping
 
 _STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_LINES = 60
+_MOST_TOOLS = 40
+_LIST = phrase(Command("tools", options=(LIVE,)), " lists them")
 _LONGEST_LINE = 4000
 
 
@@ -106,10 +111,16 @@ def plan_text(written: Written, show: Presenter, *, with_effect: bool = True) ->
         readable = "dsh can no longer read its files" if plan.after.stack.fatal else "dsh can read its files again"
         effect = f"{readable}; {effect}" if plan.changes else readable
     lines += [[], [Span(f"effect: {effect}", "bold")]]
-    changes = changes_text(plan.changes, show)
+    changes = changes_text(_outside_whole_presets(plan.changes), show)
     if record and len(changes) > _MOST_LINES:
         changes[_MOST_LINES // 2 :] = [[Span(f"… and {len(changes) - _MOST_LINES // 2} more lines", "dim")]]
     return [*lines, *changes, *_effect_text(plan.effect, show)]
+
+
+def _outside_whole_presets(changes: Sequence[Change]) -> list[Change]:
+    """Leave out the rows of a preset that comes or goes as a whole."""
+    whole = {(c.kind, c.row.defines_preset) for c in changes if c.kind in ("added", "removed") and not c.path}
+    return [change for change in changes if not (change.row.preset and (change.kind, change.row.preset) in whole)]
 
 
 def _effect_text(effect: Effect, show: Presenter) -> list[Line]:
@@ -121,13 +132,13 @@ def _effect_text(effect: Effect, show: Presenter) -> list[Line]:
     lines: list[Line] = [
         [
             Span(f"tools {verb}{f' in preset {listing(presets)}' if presets else ''}: ", style),
-            show.text(", ".join(names)),
+            show.text(", ".join(names) if len(names) <= _MOST_TOOLS else listing(names, limit=_MOST_TOOLS)),
         ]
         for (verb, style, names), presets in alike.items()
     ]
     if effect.unknown:
         rows = listing(dict.fromkeys(row.label for row in effect.unknown))
-        lines.append([Span("tools unknown: ", "yellow"), show.text(f"those of {rows}; `tools --live` lists them")])
+        lines.append([Span("tools not all known: ", "yellow"), show.text(f"those of {rows}; "), show.hint(_LIST)])
     if effect.broken:
         rows = listing(dict.fromkeys(row.label for row in effect.broken), limit=12)
         lines.append([Span("rows that stop working: ", "red"), show.text(rows)])

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from dshconf.findings import RANK, Finding, counted, listing
-from dshconf.hints import Command, phrase
+from dshconf.findings import RANK, SKIPS_BUNDLE, Finding, counted, listing
+from dshconf.hints import Command, parts, phrase
 from dshconf.report.findings import STYLES, finding_text, findings_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
@@ -53,7 +53,8 @@ def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
     kinds: dict[Hashable, list[Finding]] = {}
     for number, finding in enumerate(findings):
         can_join = finding.rule in _JOINED and (finding.subject or finding.package or finding.row)
-        kinds.setdefault((finding.rule, finding.severity, finding.hint) if can_join else number, []).append(finding)
+        advice = "".join(map(str, parts(finding.hint)))  # without the arguments of its commands
+        kinds.setdefault((finding.rule, finding.severity, advice) if can_join else number, []).append(finding)
     apart = [finding for members in kinds.values() if len(members) < 3 for finding in members]
     for first, *others in (members for members in kinds.values() if len(members) >= 3):
         names = dict.fromkeys(other.subject or other.package or other.row or "" for other in others)
@@ -64,13 +65,16 @@ def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:
-    """Show the notices of another answer. The bundles that the version gate skips get one line between them."""
+    """Show the notices of another answer. Skipped bundles get one line between them, unless one has a cause to tell."""
     every = list(dict.fromkeys(notices))
-    gated = [n for n in every if n.rule == "incompatible-version" and n.severity == "warning" and n.package]
-    lines = findings_text((notice for notice in every if notice not in gated), show)
-    if not gated:
-        return lines
-    names = dict.fromkeys(notice.package or "" for notice in gated)
-    message = f"dsh skips {counted(len(names), 'bundle')} made for another version ({listing(names, limit=5)})"
-    label = Span("warning[incompatible-version]", STYLES["warning"])
-    return [[label, show.text(f": {message}; "), show.hint(phrase("see ", Command("check")))], *lines]
+    names = {layer.name for layer in show.session.layers.values() if layer.status == "skipped"}
+    skipped = [n for n in every if n.severity == "warning" and n.package in names and SKIPS_BUNDLE in n.message]
+    is_gate = all(notice.rule == "incompatible-version" for notice in skipped)
+    if len(skipped) < (1 if is_gate else 2):
+        return findings_text(every, show)
+    bundles = dict.fromkeys(notice.package or "" for notice in skipped)
+    cause = " made for another version" if is_gate else ""
+    message = f"dsh skips {counted(len(bundles), 'bundle')}{cause} ({listing(bundles, limit=5)})"
+    label = Span(f"warning[{', '.join(dict.fromkeys(notice.rule for notice in skipped))}]", STYLES["warning"])
+    line: Line = [label, show.text(f": {message}; "), show.hint(phrase("see ", Command("check")))]
+    return [line, *findings_text((notice for notice in every if notice not in skipped), show)]

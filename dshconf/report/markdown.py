@@ -12,9 +12,9 @@ from dshconf.report.terminal import Line, inert, render, shorten
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
 _LONGEST_LINE = 1000
-_TOKEN = re.compile(r"`[^`]+`[,;.]?(?!\S)|\S+")
+_TOKEN = re.compile(r"""(?:`[^`]+`|"[^"`]+")[,;:.]?(?!\S)|\S+""")
 _PLAIN_WORD = re.compile(r"\(?[A-Za-z]+(?:['-][a-z]+)*\)?[,;:.?]?|\d{1,6}[,;]?")
-_QUOTED = re.compile(r"""(?:"([^"]+)"|`([^`]+)`|(.+?))([,;:]?)""")
+_QUOTED = re.compile(r"""(?:"([^"]+)"|`([^`]+)`|(.+?))([,;:]|(?<=["`])\.)?""")
 
 
 def code(text: str) -> str:
@@ -29,7 +29,7 @@ def prose(text: str) -> str:
 
     def word(token: str) -> str:
         found = None if _PLAIN_WORD.fullmatch(token) else _QUOTED.fullmatch(token)
-        return code(found[1] or found[2] or found[3]) + found[4] if found else token
+        return code(found[1] or found[2] or found[3]) + (found[4] or "") if found else token
 
     return " ".join(map(word, _TOKEN.findall(inert(shorten(" ".join(text.split()), _LONGEST_LINE)))))
 

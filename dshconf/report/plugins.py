@@ -49,11 +49,10 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
         return [[Span(f"{found.profile} has no third-party plugins.", "bold")], *blocked]
     counts = Counter(plugin.state for plugin in found.plugins)
     states = ", ".join(f"{counts[state]} {state}" for state in _STYLES if counts[state])
-    header: Line = [Span(title, "dim") for title in ("plugin", "version", "state", "tools", "rows")]
     lines: list[Line] = [
         [Span(f"{found.profile} has {counted(len(found.plugins), 'third-party plugin')}: {states}.", "bold")],
         [],
-        *table([header, *(_cells(plugin, show) for plugin in found.plugins)]),
+        *plugin_table(found.plugins, show),
     ]
     if stopped := [plugin for plugin in found.plugins if plugin.reason and plugin.state != "unknown"]:
         reasons = (shorten(show.text(plugin.reason), _LONGEST_REASON) for plugin in stopped)
@@ -65,6 +64,12 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
     if steps:
         lines += [[], *([Span(f"next: {show.hint(step)}", "dim")] for step in steps)]
     return [*lines, *blocked]
+
+
+def plugin_table(plugins: Iterable[PluginStatus], show: Presenter) -> list[Line]:
+    """Return a header, and a line for each plugin."""
+    header: Line = [Span(title, "dim") for title in ("plugin", "version", "state", "tools", "rows")]
+    return table([header, *(_cells(plugin, show) for plugin in plugins)])
 
 
 def _cells(plugin: PluginStatus, show: Presenter) -> Line:

@@ -32,9 +32,9 @@ _POLL_SECONDS = 0.5
 _LOCK_SECONDS = 3.0  # the screen stands still meanwhile
 _WAYS_OUT = {
     "": "launch                  start dsh as it is",
+    "--at last-good": "launch --at last-good   as it was at its last good start",
     "--salvage": "launch --salvage        with as much of your configuration as works",
     "--recover": "launch --recover        with the bundles alone",
-    "--at last-good": "launch --at last-good   as it was at its last good start",
 }
 
 
@@ -103,12 +103,13 @@ class Main(Browser):
             self.stop_probe()
             self.present(replace(self.view, off=self.view.off ^ {layer.name}, boot=None))
 
-    @on(ItemList.OptionSelected, "#tool-list")
+    @on(ItemList.OptionSelected, "#tool-list, #plugin-list, #skill-list")
     def _why(self) -> None:
         from dshconf.report.why import why_text
 
-        if name := self.tools.item:
-            self.app.push_screen(Notice("Why", why_text(self.view.why(name, self.preset), self.view.show)))
+        if name := self.named[self.tabs.active].item:
+            with self.refusals():
+                self.app.push_screen(Notice("Why", why_text(self.view.why(name, self.preset), self.view.show)))
 
     @on(ItemList.OptionSelected, "#finding-list")
     def _go_to_finding(self) -> None:
@@ -197,13 +198,11 @@ class Main(Browser):
         self.choose("Platform", names, current, lambda name: self.reload(platform=name))
 
     def action_preset(self) -> None:
-        def use(preset: str) -> None:
-            self.preset = preset
-            self.fill_tools()
-            self.action_tab("tools")
-
         presets = {name: name for name in self.view.surfaces if name}
-        self.choose("Preset", presets, self.preset, use) if presets else self.flash("This profile has no presets.")
+        if presets:
+            self.choose("Preset", presets, self.preset, self.choose_preset)
+        else:
+            self.flash("This profile has no presets.")
 
     def action_compare(self) -> None:
         from dshconf.operations.checkpoints import checkpoints, diff_since

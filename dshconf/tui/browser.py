@@ -42,12 +42,14 @@ class Browser(Screen[None]):
         super().__init__()
         self.view, self.preset, self.only_users, self.activity = view, view.default_preset, False, ""
         self.header, self.banner, self.diff = Static(id="header"), Static(id="banner"), Static()
-        self.search = Input(placeholder="search ids, packages, keys and values", id="search", compact=True)
+        self.search = Input(placeholder="search ids, packages, tools, keys and values", id="search", compact=True)
         self.tabs = TabbedContent()
         self.row_tree = RowTree()
         self.layer_list = LayerList(id="layers")
         self.detail = ItemList[contents.Spot](id="detail")
         self.tools = ItemList[str](id="tool-list")
+        self.plugins, self.skills = ItemList[str](id="plugin-list"), ItemList[str](id="skill-list")
+        self.named = {"tools": self.tools, "plugins": self.plugins, "skills": self.skills}  # `why` answers for these
         self.findings = ItemList[Finding](id="finding-list")
         self._filled: dict[str, View] = {}
         self._detailed: tuple[View, Row | None] | None = None
@@ -62,12 +64,19 @@ class Browser(Screen[None]):
             yield TabPane("2 Tools", self.tools, id="tools")
             yield TabPane("3 Findings", self.findings, id="findings")
             yield TabPane("4 Diff", VerticalScroll(self.diff, id="changes"), id="diff")
+            yield TabPane("5 Plugins", self.plugins, id="plugins")
+            yield TabPane("6 Skills", self.skills, id="skills")
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
         self.layer_list.border_title, self.detail.border_title = "layers (Space)", "detail"
         self.search.display = False
         self.present(self.view)
+
+    def choose_preset(self, preset: str) -> None:
+        self.preset, self._filled = preset, {}
+        self.action_tab("skills" if self.tabs.active == "skills" else "tools")
+        self.fill_tab()
 
     def present(self, view: View) -> None:
         """Show a view. Tabs that are out of sight are filled when they are opened."""
@@ -117,7 +126,7 @@ class Browser(Screen[None]):
             self._detailed = self.view, row
             self.detail.fill(list(contents.detail(self.view, row)) if row else [], keep_place=False)
 
-    def fill_tools(self) -> None:
+    def _fill_tools(self) -> None:
         scope = f" in preset {self.preset} (a: another)" if self.preset else ""
         title = f"{counted(len(self.view.surfaces[self.preset].tools), 'tool')} sent{scope}. Enter: why"
         self.tools.border_title = Text(inert(title))
@@ -129,10 +138,16 @@ class Browser(Screen[None]):
             return
         self._filled[tab] = view
         if tab == "tools":
-            self.fill_tools()
+            self._fill_tools()
         elif tab == "findings":
             self.findings.border_title = "Enter: go to the row   o: open the line   f: fix"
             self.findings.fill(list(contents.findings(view)))
+        elif tab == "plugins":
+            self.plugins.border_title = "Enter: why"
+            self.plugins.fill(list(contents.plugins(view)))
+        elif tab == "skills":
+            self.skills.border_title = "Skills in folders. Enter: why"
+            self.skills.fill(list(contents.skills(view, self.preset)))
         elif tab == "diff":
             self.diff.update(Wrapped(contents.changes(view)))
 
@@ -143,7 +158,7 @@ class Browser(Screen[None]):
             self._main_widget(self.tabs.active).focus()
 
     def _main_widget(self, tab: str) -> Widget:
-        widgets: dict[str, Widget] = {"rows": self.row_tree, "tools": self.tools, "findings": self.findings}
+        widgets: dict[str, Widget] = {"rows": self.row_tree, "findings": self.findings, **self.named}
         return widgets.get(tab) or self.query_one("#changes")
 
     def action_tab(self, tab: str) -> None:

@@ -9,6 +9,7 @@ from dshconf.findings import Finding, Location, counted
 from dshconf.report.decisions import decision_text
 from dshconf.report.diff import changes_text, diff_summary
 from dshconf.report.findings import STYLES, excerpt, finding_text
+from dshconf.report.plugins import plugin_table
 from dshconf.report.terminal import Line, Span, Style, table
 from dshconf.report.unverified import unverified_text
 from dshconf.syntax.values import KeyPath, dotted, is_js, same
@@ -53,6 +54,8 @@ def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
         yield finding_text(cause[0], show), Spot(cause[1])
     elif doubts := [each for each in view.unverified if each.row is row]:
         yield _not_judged(view, doubts), None
+    if names := view.tools_of(row):
+        yield [[Span("tools: ", "bold"), show.text(", ".join(names))]], None
     for blame in item.blame.values[:_MOST_ITEMS]:
         if blame.path in (("id",), ("name",)):
             continue
@@ -116,6 +119,34 @@ def tools(view: View, preset: str | None) -> Iterator[Entry[str]]:
     yield from (([line], name) for line, (_, name) in zip(table([cell for cell, _ in cells]), cells, strict=True))
     for item in surface.unknown:
         yield [[Span("  ?  ", "yellow"), show.text(f"{item.row.label}: {item.reason}")]], item.row.address
+
+
+def plugins(view: View) -> Iterator[Entry[str]]:
+    found = view.plugins
+    header, *lines = plugin_table(found.plugins, view.show)
+    yield [header if lines else ["No third-party plugins."]], None
+    for line, plugin in zip(lines, found.plugins, strict=True):
+        reason: list[Line] = [[Span(f"  {view.show.text(plugin.reason)}", "dim")]] if plugin.reason else []
+        yield [line, *reason], plugin.name
+    if found.blocked:
+        yield finding_text(found.blocked, view.show), None
+
+
+def skills(view: View, preset: str | None) -> Iterator[Entry[str]]:
+    found, show = view.skills(preset)[:_MOST_ITEMS], view.show
+    cells: list[Line] = [
+        [
+            Span("dropped", "red") if each.finding else Span("found", "green"),
+            Span(show.text(each.skill.name), "bold"),
+            Span(show.place(each.skill.location), "cyan"),
+        ]
+        for each in found
+    ]
+    for line, each in zip(table(cells), found, strict=True):
+        reason: list[Line] = [[Span(f"  {show.finding(each.finding).message}", "dim")]] if each.finding else []
+        yield [line, *reason], each.skill.name
+    if not found:
+        yield [["No skills in the folders that dsh reads. Plugins may bring others."]], None
 
 
 def findings(view: View) -> Iterator[Entry[Finding]]:

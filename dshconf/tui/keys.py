@@ -8,15 +8,11 @@ from dshconf.report.terminal import Line, Span, table
 
 # The key, its action, its word in the footer if it is one of the main ones, and its help.
 _KEYS = (
-    ("/", "search", "search", "Search ids, packages, keys and values; Esc clears"),
+    ("/", "search", "search", "Search ids, packages, tools, keys and values; Esc clears"),
     ("m", "only_users", "mine", "Show only the rows that your own layers touch"),
     ("l", "layers", "layers", "Go to the layers; Space switches one off as a what-if"),
-    ("1", "tab('rows')", "", "Rows; Tab moves between the panes, Space opens a group"),
-    ("2", "tab('tools')", "", "Tools; Enter says why one is there or missing"),
-    ("3", "tab('findings')", "", "Findings of check and audit; Enter goes to the row"),
-    ("4", "tab('diff')", "", "What your layers change, or what the what-if does"),
     ("c", "compare", "", "Compare with a checkpoint, such as the last good state"),
-    ("a", "preset", "", "Choose the preset whose tools are listed"),
+    ("a", "preset", "", "Choose the preset whose tools and skills are listed"),
     ("o", "open", "open", "Open the selected line in $EDITOR"),
     ("e", "switch('enable')", "enable", "Enable the row"),
     ("d", "switch('disable')", "disable", "Disable the row"),
@@ -32,6 +28,7 @@ _KEYS = (
     ("?", "help", "keys", "This list"),
     ("q", "quit", "quit", "Quit"),
 )
+_TABS = ("rows", "tools", "findings", "diff", "plugins", "skills")
 _LEGEND = (
     ("on if", "on, or off, by a !!js condition"),
     ("?", "only a boot can tell"),
@@ -40,9 +37,11 @@ _LEGEND = (
 
 
 def bindings() -> list[BindingType]:
-    return [Binding(key, action, word, show=bool(word)) for key, action, word, _ in _KEYS]
+    tabs = (Binding(str(number), f"tab('{tab}')", show=False) for number, tab in enumerate(_TABS, 1))
+    return [*tabs, *(Binding(key, action, word, show=bool(word)) for key, action, word, _ in _KEYS)]
 
 
 def help_lines() -> list[Line]:
-    pairs = [*((key, text) for key, _, _, text in _KEYS), ("", ""), *_LEGEND]
+    tabs = f"1-{len(_TABS)}", "A tab; Enter says why, or goes to the row; Tab changes pane"
+    pairs = [tabs, *((key, text) for key, _, _, text in _KEYS), ("", ""), *_LEGEND]
     return table([[Span(key, "bold"), text] for key, text in pairs])

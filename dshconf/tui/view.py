@@ -28,8 +28,13 @@ class View(ProfileView):
         """What a search looks through. It is the masked text, so that a search cannot find a secret out."""
         return {
             row: "\n".join(
-                f"{dotted(path)}: {value if isinstance(value, str) else to_flow(value)}"
-                for path, value in leaves(self.show.value(self.own_data(row)))
+                [
+                    *map(self.show.text, self.tools_of(row)),
+                    *(
+                        f"{dotted(path)}: {value if isinstance(value, str) else to_flow(value)}"
+                        for path, value in leaves(self.show.value(self.own_data(row)))
+                    ),
+                ]
             ).lower()
             for row in self.mount.rows
         }

@@ -6,7 +6,7 @@ format: 1
 
 bundles:
   require: ['@deepseek-ai/dsh-base']
-  allow: ['@deepseek-ai/*']
+  allow: ['@deepseek-ai/*', dshconf-hardened]  # an edited copy of it is a third-party bundle
   forbid: ['@deepseek-ai/dsh-experimental-*']
 
 packages:

@@ -153,7 +153,7 @@ def test_every_command_follows_the_saved_preset_and_permission(box):
     box.use(CURRENT)
     assert box.json("tools", "web")["preset"] == "standard"
     (finding,) = alarms(box, profile="web")
-    assert finding["rule"] == "ignored-setting" and "config.default gone" in finding["hint"]
+    assert finding["rule"] == "ignored-setting" and "dshconf migrate web" in finding["hint"]
 
 
 def test_settings_that_were_saved_as_utf16_are_fixed(box):

@@ -11,16 +11,16 @@ from folders import use_folder
 from runtimes import wheel
 from sandbox import ROOT
 
+from dshconf.check.registry import RULE_IDS
+from dshconf.check.rule_docs import FENCE, rule_docs
 from dshconf.check.rules import RULES
 
-SCRIPT = runpy.run_path(str(ROOT / "scripts/build_rules_page.py"))
-DOCS = SCRIPT["rule_docs"]()
-FENCE = re.compile(r"(?s)```(\w+) ?(\S*) ?(\S*)\n(.*?)```")
+DOCS = rule_docs()
 
 
 def write_example(box, profile, text):
     for language, name, remark, content in FENCE.findall(text):
-        if language == "sh":
+        if language == "sh" and not name:
             box.dshconf(*(wheel("0.1.2rc1") if w == "dsh-0.1.2" else w for w in content.split()[1:]), status=0)
             continue
         path = box.root / os.path.normpath(f"home/profiles/{profile}/{name or 'cordis.patch.yml'}")
@@ -63,5 +63,14 @@ def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
 
 
 def test_the_page_of_rules_is_current():
-    page = SCRIPT["page"]()
+    page = runpy.run_path(str(ROOT / "scripts/build_rules_page.py"))["page"]()
     assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == page, "run scripts/build_rules_page.py"
+
+
+def test_rule_explains_an_id_without_a_runtime(box):
+    said = box.dshconf("rule", "overridden-patch", status=0, DSHCONF_RUNTIME="missing").stdout
+    assert "A later layer replaces the same key" in said
+    assert "  ../../cordis.patch.yml\n    - id: agent-instructions\n" in said
+    assert "There is no such checkpoint." in box.dshconf("rule", "unknown-checkpoint", status=0).stdout
+    assert 'did you mean "overridden-patch"' in box.dshconf("rule", "overriden-patch", status=2).stderr
+    assert set(box.dshconf("rule", status=0).stdout.split()) >= RULE_IDS

@@ -51,6 +51,15 @@ def test_a_template_passes_check_and_audit(box, template, remaining):
     assert faults(box.json("audit", "mine", "--no-user-layer", status=int(bool(remaining)), **hostile)) == remaining
 
 
+def test_hardened_passes_the_strict_policy_until_it_is_edited(box):
+    box.dshconf("new", "mine", "--from", "hardened", status=0)
+    plain = {"DSH_TELEMETRY_DISABLED": None, "DEEPSEEK_BASE_URL": None}
+    assert not faults(box.json("audit", "mine", "--policy", "strict", status=0, **plain))
+    patch = box.home / "profiles/mine/bundles/dshconf-hardened/cordis.patch.yml"
+    patch.write_text(patch.read_text(encoding="utf-8") + "- {id: tool-fs, disabled: true}\n", encoding="utf-8")
+    assert faults(box.json("audit", "mine", "--policy", "strict", status=1, **plain)) == {"third-party-bundle"}
+
+
 @pytest.mark.boot
 def test_hardened_uploads_nothing_and_stays_in_the_workspace(box, model, outside):
     box.dshconf("new", "mine", "--from", "hardened", status=0)
@@ -82,7 +91,8 @@ def test_the_hardened_bundle_works_on_other_apps(box, profile):
     box.dshconf("bundle", "add", profile, "hardened", status=0)
     assert manifest(box, profile)["dsh"]["profile"]["bundles"][-1] == "dshconf-hardened"
     assert not faults(box.json("audit", profile, status=0, DSH_TELEMETRY_DISABLED=None, DEEPSEEK_BASE_URL=None))
-    assert names(box.json("tools", profile)) == names(stock)
+    lost = set(names(stock)) - set(names(box.json("tools", profile)))
+    assert lost == ({"web_fetch"} if profile == "sdk" else set())  # web's presets have rows of their own
     # The wheel itself cannot import two rows of web.
     found = box.json("check", profile, "--live")["findings"]
     assert not [

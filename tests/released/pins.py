@@ -33,8 +33,14 @@ def lost(released, current):
     return [
         f"{key}: was {fact!r}, is {current.get(key, 'gone')!r}"
         for key, fact in released.items()
-        if key not in current or current[key] != fact
+        if key not in current or not (current[key] == fact or _asks_for_less(key, fact, current[key]))
     ]
+
+
+def _asks_for_less(key, was, now):
+    return key.endswith(" requires") and set(re.findall(r"argument \d|[\w-]+", now)) <= set(
+        re.findall(r"argument \d|[\w-]+", was)
+    )
 
 
 def furnish(box):

@@ -69,6 +69,7 @@ RUNS = {
     "explain": [(P, "local", *GIVEN), (P, "web-search-deepseek"), (P, "web-deepseek-api"), ("a.snapshot", "local")],
     "layers": [(P, "--patch", "broken.yml")],
     "catalog": [()],
+    "rule": [("literal-secret",)],
     "compose": [(P,), (P, "--effective", *GIVEN)],
     "verify": [(P,), (P, "--patch", "broken.yml")],
     "diff": [(P,), (P, "--since", "before"), ("a.snapshot", P, "--patch", "rotated.yml")],

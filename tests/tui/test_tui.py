@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import select
 import sys
 import time
@@ -236,6 +237,26 @@ def test_an_edit_in_a_what_if_goes_to_the_row_on_show(box):
 
     drive(box, "p", script)
     assert dumped(box)["plain"] == {"id": "plain", "name": "mine", "disabled": True}
+
+
+def test_plugins_and_skills_have_tabs_and_the_search_finds_tools(box):
+    box.write("home/profiles/sdk/broken.mjs", "import 'no-such-package'\n")
+    box.patch("sdk", "- insert:\n    - {id: mine, name: ./broken.mjs}\n")
+    box.write("home/skills/good/SKILL.md", "---\nname: good\ndescription: '[b]Works'\n---\nText\n")
+    box.write("home/skills/bare/SKILL.md", "No front matter\n")
+
+    async def script(pilot, main):
+        assert re.search(r"broken\.mjs +- +failed", await press(pilot, "5"))
+        assert "no-such-package" in await press(pilot, "down", "enter")
+        skills = await press(pilot, "escape", "6")
+        assert re.search(r"dropped +bare", skills)
+        assert re.search(r"found +good", skills)
+        assert "bare" in await press(pilot, "enter")
+        found = await press(pilot, "escape", "/", ["read_image"], "enter")
+        assert main.row_tree.row.id == "tool-fs"
+        assert re.search(r"tools: .*read_image", found)
+
+    drive(box, "sdk", script, size=(140, 40))
 
 
 def test_switching_profile_and_platform_and_leaving(box):

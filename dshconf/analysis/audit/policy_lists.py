@@ -16,7 +16,7 @@ from dshconf.analysis.mounting.model import named
 from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.composition.rows import GROUP_PLUGINS, Row
 from dshconf.findings import Finding, Location, Related, counted, did_you_mean, listing
-from dshconf.hints import ADD_LIVE, Hint, joined
+from dshconf.hints import ADD_LIVE, Command, Hint, Option, joined, phrase
 from dshconf.installation.policy import Policy
 from dshconf.installation.runtime import roles
 from dshconf.syntax.values import KeyPath
@@ -30,6 +30,7 @@ class _Present:
     doubt: str | None = None
     works: bool = True
     package: str | None = None  # a second name that it goes by
+    removal: Hint = ""  # the command that takes it away
 
     def fits(self, pattern: str) -> bool:
         """For an open-ended name: whether it could."""
@@ -88,7 +89,8 @@ def _bundles(deployment: Deployment) -> Iterator[_Present]:
     """A skipped bundle still counts against a policy, since it loads as soon as it can."""
     for layer in deployment.mount.inputs.stack.layers:
         if layer.bundle:
-            yield _Present(layer.name, layer.bundle.listed_at, works=layer.status == "loaded")
+            removal = phrase(Command("bundle remove", (layer.name,)))
+            yield _Present(layer.name, layer.bundle.listed_at, works=layer.status == "loaded", removal=removal)
 
 
 def _packages(deployment: Deployment) -> Iterator[_Present]:
@@ -99,14 +101,17 @@ def _packages(deployment: Deployment) -> Iterator[_Present]:
         elif name and name not in GROUP_PLUGINS:
             doubt = mounted.stop.message if mounted.stop and mounted.stop.rule == "undecided" else None
             plugin, package = package_names(name)
-            yield _Present(plugin, row.origin_of("name"), _of(row), doubt, mounted.state == "on", package)
+            removal = deployment.mount.inputs.command("disable", row) if row.id else ""
+            yield _Present(plugin, row.origin_of("name"), _of(row), doubt, mounted.state == "on", package, removal)
 
 
 def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
     """A tool that is withheld for run_code counts: the model calls it from there."""
     preset = found.preset
     for name, row in (*found.tools, *found.withheld):
-        yield _Present(name, row.origin if row else None, _of(row), works=not found.blocked)
+        options = (Option("tool", name), *([Option("preset", row.preset)] if row and row.preset else []))
+        removal = phrase(Command("disable", options=options)) if row else ""
+        yield _Present(name, row.origin if row else None, _of(row), works=not found.blocked, removal=removal)
     within = {tool.name for tool in found.withheld}
     for row, reason, names in found.unknown:
         yield from (_Present(name, row.origin, _of(row), reason) for name in names if name not in (*within, "*"))
@@ -135,7 +140,8 @@ def _check(
                 f'the policy requires the {noun} "{pattern}", which {"does not work" if fitting else "is missing"}'
             )
             guess = "" if pattern in known else did_you_mean(pattern, known)
-            hint = guess or f"ask `dshconf {'why' if noun == 'tool' else 'check'}`, or change the policy"
+            ask = Command("why", (pattern,)) if noun == "tool" and pattern in known else Command("check")
+            hint = guess or phrase("ask ", ask, ", or change the policy")
             yield Finding(f"required-{noun}", "error", message, hint, place)
     for number, pattern in enumerate(lists.get("forbid", ())):
         fitting, place = [item for item in present if item.fits(pattern)], policy.location(*path, "forbid", number)
@@ -157,7 +163,7 @@ def _unwanted(noun: str, item: _Present, question: str, verb: str, place: Locati
     if item.doubt:
         return _Doubt(question, item, place)
     message, related = f'the policy {verb} the {noun} "{item.name}"{item.source}', (Related(place, "the policy"),)
-    hint = "remove it, or change the policy"
+    hint = phrase(joined(" with ", ["remove it", item.removal]), ", or change the policy")
     return Finding(f"forbidden-{noun}", "error", message, hint, item.location or place, related, subject=item.name)
 
 

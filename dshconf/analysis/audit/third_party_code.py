@@ -10,10 +10,12 @@ from dshconf.analysis.audit.expression_access import REACHES, reaches
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mounted, named
-from dshconf.composition.layers import SCOPE
+from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.rows import children_path, own_data
 from dshconf.findings import Location, counted, listing
 from dshconf.hints import Command, phrase
+from dshconf.installation.data import data_dir
+from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.packages.version_gate import FILE_NAME
 from dshconf.installation.runtime import roles
@@ -46,8 +48,10 @@ def _bundles(deployment: Deployment) -> Iterator[Fact | Risk]:
             continue
         listed = layer.bundle.listed_at
         if layer.status == "loaded":
-            title = f'bundle "{layer.name}" is not part of dsh, and can change any row'
             yield Fact("code", f"bundle {layer.name}", kind="bundle")
+            if _is_hardening(layer):
+                continue
+            title = f'bundle "{layer.name}" is not part of dsh, and can change any row'
             hint = phrase("see what it changes with ", Command("diff"))
             yield Risk("third-party-bundle", title, listed, hint, package=layer.name, values=(layer.name,))
         elif layer.bundle.found is None:
@@ -57,10 +61,18 @@ def _bundles(deployment: Deployment) -> Iterator[Fact | Risk]:
                 "undecided",
                 title,
                 listed,
-                "install it, or take it off the list",
+                phrase("install it, or run ", Command("bundle remove", (layer.name,))),
                 package=layer.name,
                 values=("bundle", layer.name),
             )
+
+
+def _is_hardening(layer: Layer) -> bool:
+    """Tell whether a bundle has the very patch of dshconf's own `hardened`, which only restricts."""
+    if layer.name != "dshconf-hardened":
+        return False
+    own = (data_dir("bundles") / "hardened" / PATCH_FILE).read_text(encoding="utf-8")
+    return [source.document.text.splitlines() for source in layer.sources] == [own.splitlines()]
 
 
 def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:

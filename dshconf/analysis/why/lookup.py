@@ -264,11 +264,13 @@ class _Question:
         place = holder.origin_of("config", "plugins") if holder else own[0].row.origin if own else None
         host = next((m.row for m in rows if not m.row.preset and truthy(m.row.data.get("disabled"))), None)
         hints: list[Hint] = [f"use preset {listing(others, 'or')}"] if others else []
-        hints.append(
-            phrase("give it to every preset with ", self.inputs.command("enable", host))
-            if host
-            else "add its row to this preset"
-        )
+        if kind == "tool" and self.preset and any(m.row.parent and m.row.parent.defines_preset for m in working):
+            add = Command("enable", options=(Option("tool", self.subject), Option("preset", self.preset)))
+            hints.append(phrase("add it to this one with ", add))
+        elif host:
+            hints.append(phrase("give it to every preset with ", self.inputs.command("enable", host)))
+        else:
+            hints.append("add its row to this preset")
         related = tuple(Related(m.row.origin, f'preset "{m.row.preset}" has it') for m in working[:3])
         message = f'preset "{self.preset}" has no row for "{self.subject}"'
         cause = Finding("not-in-preset", "warning", message, joined(", or ", hints), place, related)

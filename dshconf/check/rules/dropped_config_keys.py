@@ -36,6 +36,7 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import edited_file
 from dshconf.editing.text.keys import with_value
 from dshconf.findings import Finding, Related, listing
+from dshconf.hints import Hint, phrase
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, same, value_at
@@ -74,9 +75,20 @@ def check(context: CheckContext) -> Iterator[Finding]:
         harmless = all(
             is_js(lost.value) and _value(lost, context) in (ABSENT, _default(lost, schema)) for lost in dropped
         )
-        hint = "restate the keys that you want to keep"
+        hint = _hint(row, dropped[0], context)
         stop = stop_at(row, "dropped-config-keys", message, hint, "config", related=related)
         yield stop.finding("note" if harmless else "warning")
+
+
+def _hint(row: Row, lost: Dropped, context: CheckContext) -> Hint:
+    """`check --fix` mends the user's own patch. A bundle's needs a patch on top of it."""
+    by_bundle = any(layer.name == row.origin_of("config").layer for layer in context.bundles)
+    path, text = lost.path[1:], to_flow(lost.value)
+    if not by_bundle or is_js(lost.value) or path != _up_to_a_list(path) or _shown_value(lost, context) != text:
+        return "restate the keys that you want to keep"
+    return phrase(
+        "set the keys that you want to keep, as with ", context.inputs.command("set", row, dotted(path), text)
+    )
 
 
 def _default(lost: Dropped, schema: Mapping | None) -> Value:
@@ -114,11 +126,15 @@ def _what_applies(lost: Dropped, schema: Mapping | None, context: CheckContext) 
     instead = (
         "the plugin's own default, if any, applies" if default is ABSENT else f"the default {to_flow(default)} applies"
     )
+    value = _shown_value(lost, context)
+    return f"{dotted(lost.path[1:])}{value and f': {value}'} was set by {lost.origin.layer}; now {instead}"
+
+
+def _shown_value(lost: Dropped, context: CheckContext) -> str:
     secrets, text = context.mount.secrets, to_flow(lost.value)
     # In a message the report knows a secret by its shape, but not by its place, such as after `--token`.
     is_hidden = is_secret_place(lost.path) or secrets.scrub(text) != to_flow(secrets.redact(lost.value, lost.path))
-    value = "" if is_hidden else f": {secrets.clip(text, 80)}"
-    return f"{dotted(lost.path[1:])}{value} was set by {lost.origin.layer}; now {instead}"
+    return "" if is_hidden else secrets.clip(text, 80)
 
 
 def fix(context: FixContext) -> Repair | None:

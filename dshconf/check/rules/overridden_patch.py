@@ -24,6 +24,7 @@ from collections.abc import Iterator
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.findings import Finding, Related, listing
+from dshconf.hints import Command, Hint, Option, phrase
 from dshconf.syntax.values import dotted, leaves, same, value_at
 
 
@@ -44,7 +45,10 @@ def check(context: CheckContext) -> Iterator[Finding]:
             later = f"bundle {theirs.name}" if theirs.bundle else f"the {theirs.kind} layer"
             later = "a later patch in this file" if mine is theirs else later
             message = f'{listing(lost, limit=4)} of "{row.label}" has no effect: {later} replaces its whole {event.key}'
-            hint = "make the change in the later patch, or remove one of them"
+            hint: Hint = "make the change in the later patch, or remove one of them"
+            if mine.bundle and theirs.bundle and mine is not theirs:
+                move = Command("bundle move", (mine.name,), (Option("after", theirs.name),))
+                hint = phrase(f"to let {mine.name} win, run ", move)
             related = (Related(last.origin, "this comes later, and wins"),)
             yield Finding("overridden-patch", "warning", message, hint, event.origin, related, row=row.label)
 

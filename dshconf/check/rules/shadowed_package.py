@@ -19,6 +19,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, Location, Related, Severity
+from dshconf.hints import Hint, dsh_plugin, phrase
 from dshconf.syntax.values import ABSENT, value_at
 
 
@@ -43,7 +44,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
         effect = "dsh loads it in place of its own" if is_used else "no row of this profile uses it"
         version = package.manifest.get("version", "no version")
         message = f"the profile has a second copy of {name} ({version}), which dsh ships; {effect}"
-        hint = "remove it from the profile; a plugin should list it under peerDependencies, not dependencies"
+        hint: Hint = "update or remove the plugin that brings it, which should list it under peerDependencies"
+        if package.wanted_at:
+            hint = phrase("remove it with ", dsh_plugin(context.inputs.stack.profile.name, "remove", name))
         related = tuple(Related(other, "the copy" if other is own else "this depends on it too") for other in others)
         severity: Severity = "warning" if is_used else "note"
         yield Finding("shadowed-package", severity, message, hint, place, related or (Related(own, "the copy"),))

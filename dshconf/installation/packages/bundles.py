@@ -23,7 +23,7 @@ from dshconf.hints import Command, Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import File, join, list_dir, real
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle, Profile
-from dshconf.installation.packages.version_gate import conflict
+from dshconf.installation.packages.version_gate import conflict, gate_hint
 from dshconf.installation.runtime.runtime import module_folders
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
@@ -91,15 +91,21 @@ class BundleLoader:
         except UnreadableError as error:
             return self._failed(layer, error.rule, f"cannot be read: {error.cause}", error.hint, place.at(error.line))
         if value_at(manifest, "dsh", "bundle") is ABSENT:
-            hint = "take it off the bundle list; if it is a plugin, mount it with an `insert` patch"
+            hint = phrase(self._unlist(layer.name), "; if it is a plugin, mount it with an `insert` patch")
             message = "declares no dsh.bundle in its package.json"
             return self._failed(layer, "not-a-bundle", message, hint, layer.bundle.listed_at)
         if runtime.behaviour.bundle_platforms and (reason := self._wrong_platform(manifest)):
-            hint, where = "take it off the list on this system", place.at(texts.json_line(file, *_PLATFORMS_KEY))
+            hint, where = (
+                phrase("on this system, ", self._unlist(layer.name)),
+                place.at(texts.json_line(file, *_PLATFORMS_KEY)),
+            )
             return self._failed(layer, "unsupported-platform", reason, hint, where)
         if runtime.behaviour.version_gate and (issue := conflict(manifest, runtime, self.exemptions)):
             if not (issue.exempted or self.waives_gate):
-                where, hint = place.at(texts.json_line(file, *issue.path)), self._upgrade_hint(manifest)
+                where, hint = (
+                    place.at(texts.json_line(file, *issue.path)),
+                    gate_hint(manifest, runtime, self.profile.name),
+                )
                 return self._failed(layer, "incompatible-version", f"is incompatible: {issue.reason}", hint, where)
             layer = replace(layer, bundle=layer.bundle._replace(exempted=True))
         declared = value_at(manifest, *_PATCH_KEY)
@@ -155,25 +161,20 @@ class BundleLoader:
         from dshconf.installation.runtime.former import dropped_hint
 
         if dropped := dropped_hint(self.reader.runtime, name, is_row=False):
-            return (
-                phrase(dropped, "; take it off the list with ", Command("bundle remove", (name,)))
-                if is_listed
-                else dropped
-            )
+            return phrase(dropped, "; ", self._unlist(name)) if is_listed else dropped
         scope = name.rpartition("/")[0] if name.startswith("@") else ""
         folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
         names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))
         known = [other for other in names if other[:3] == name[:3] and self._is_bundle(other)]
         verb = ["install"] if value_at(self.profile.manifest, "dependencies", name) is not ABSENT else ["add", name]
         guesses = close_matches(name.removeprefix(scope), [other.removeprefix(scope) for other in known])
-        unlist = ", or take it off the list" if is_listed else ""
+        unlist = phrase(", or ", self._unlist(name)) if is_listed else ""
         install = phrase("run ", dsh_plugin(self.profile.name, *verb), unlist)
         return joined(" If not, ", [question([scope + guess for guess in guesses]), install])
+
+    def _unlist(self, name: str) -> Hint:
+        return phrase("take it off the list with ", Command("bundle remove", (name,), profile=self.profile.name))
 
     def _is_bundle(self, name: str) -> bool:
         manifests = (self.reader.texts.optional_manifest(folder / "package.json") for folder, _ in self._copies(name))
         return any(value_at(manifest, "dsh", "bundle") is not ABSENT for manifest in manifests)
-
-    def _upgrade_hint(self, manifest: Mapping) -> str:
-        key, version = f"{manifest.get('name')}@{manifest.get('version')}", self.reader.runtime.version
-        return f'update it, or accept the risk with "{key}": ["{version}"] in the profile\'s compatibility.json'

@@ -11,7 +11,7 @@ from dshconf.hints import Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import File, is_file
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.source_facts import Defect
-from dshconf.installation.packages.version_gate import conflict
+from dshconf.installation.packages.version_gate import conflict, gate_hint
 from dshconf.syntax.document import UnreadableError
 
 
@@ -80,7 +80,7 @@ def gate_fault(stack: Stack, folder: File) -> Fault | None:
     if issue is None or issue.exempted:
         return None
     related = (Related(Location(None, str(file), texts.json_line(file, *issue.path)), "the range"),)
-    hint = "update the package, or exempt it in the profile's compatibility.json"
+    hint = gate_hint(texts.manifest(file), runtime, stack.profile.name)
     return Fault("incompatible-version", f"is stopped by the version gate: {issue.reason}", hint, related, state="off")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.findings import Finding, Location
+from dshconf.hints import Hint, dsh_plugin, phrase
 from dshconf.installation.files import Texts, exists
 from dshconf.installation.packages import semver
 from dshconf.installation.runtime.runtime import PACKAGE, Runtime
@@ -49,6 +50,14 @@ def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str
             hint = 'write it as "name@1.2.3": ["0.2.1-rc.2"], with exact versions on both sides'
             findings.append(ignored(f'dsh ignores the exemption "{key}"', hint, texts.json_line(file, key)))
     return exemptions, findings
+
+
+def gate_hint(manifest: Mapping, runtime: Runtime, profile: str) -> Hint:
+    """Suggest the two ways past the gate: a newer release, and an exemption."""
+    name = str(manifest.get("name"))
+    release = f"{name}@{manifest.get('version')}"
+    allow = dsh_plugin(profile, "allow-version", release, "--dsh-version", runtime.version, "--accept-risk")
+    return phrase("look for a newer release, or accept the risk with ", allow)
 
 
 def conflict(manifest: Mapping, runtime: Runtime, exemptions: dict[str, list[str]]) -> Conflict | None:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.findings import Finding, Location, cause_of
-from dshconf.hints import dsh_plugin, phrase
+from dshconf.hints import phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.files import File
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
-from dshconf.installation.packages.version_gate import conflict
+from dshconf.installation.packages.version_gate import conflict, gate_hint
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 _REFUSES = "dsh refuses to install it"
@@ -56,12 +56,11 @@ def refusals(installed: Inspection, name: str) -> Iterator[Finding]:
     rows = (row for row in installed.composed_rows if row.origin.layer == name and not row.preset)
     mounted = {package_of(row.name) for row in rows if row.name and ":" not in row.name} - {name}
     for file in (own, *filter(None, (_manifest_file(stack, package) for package in sorted(mounted)))):
-        manifest, version = stack.texts.optional_manifest(file), stack.runtime.version
+        manifest = stack.texts.optional_manifest(file)
         if (issue := conflict(manifest, stack.runtime, stack.exemptions)) and not issue.exempted:
             key = f"{manifest.get('name')}@{manifest.get('version')}"
-            allow = dsh_plugin(stack.profile.name, "allow-version", key, "--dsh-version", version, "--accept-risk")
             message = f"{key} is incompatible: {issue.reason}; {_REFUSES}"
-            hint = phrase("look for a newer version, or run ", allow, " and preview it again")
+            hint = phrase(gate_hint(manifest, stack.runtime, stack.profile.name), " and preview it again")
             place = Location(None, str(file), stack.texts.json_line(file, *issue.path))
             yield Finding("incompatible-version", "error", message, hint, place, package=name)
 

@@ -1,0 +1,27 @@
+"""The description of each rule of `check`, with its examples, read from its docstring."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+from itertools import zip_longest
+
+from dshconf.check.rule import Rule
+from dshconf.check.rules import MODULES
+
+# A file of an example: its language, its path, its encoding or "removed", and its text. `sh` alone is a command.
+FENCE = re.compile(r"(?s)```(\w+) ?(\S*) ?(\S*)\n(.*?)```\n?")
+
+
+def rule_docs() -> dict[str, str]:
+    """Return the text of each rule of `check`: the string below its definition, or else its module's docstring."""
+    docs = {}
+    for module in MODULES:
+        body = ast.parse(inspect.getsource(module)).body
+        for statement, following in zip_longest(body, body[1:]):
+            name = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else ""
+            if isinstance(rule := vars(module).get(name), Rule):
+                doc = ast.literal_eval(following.value) if isinstance(following, ast.Expr) else module.__doc__
+                docs[rule.id] = doc or ""
+    return docs
