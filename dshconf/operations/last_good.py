@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dshconf.checkpoints.state import State, capture, fixed_files, fixed_state, inspect_at, with_files
 from dshconf.checkpoints.store import LAST_GOOD, Store
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, advice, listing, notice
 from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
@@ -104,8 +105,8 @@ class StartRecorder:
         return bool(said and self._status == 0) or (said == "ready" and self._was_stopped and not is_one_shot)
 
 
-def since_last_good(inspection: Inspection) -> list[Finding]:
-    """Say in one line what has changed since the last good state, if there is one."""
+def since_last_good(inspection: Inspection, arguments: Sequence[str]) -> list[Finding]:
+    """Say in one line what has changed since the last good state, if there is one, and offer to boot it."""
     from dshconf.checkpoints.changes import file_changes, package_changes, way_back
 
     selection = inspection.stack.selection
@@ -119,5 +120,9 @@ def since_last_good(inspection: Inspection) -> list[Finding]:
             ]
         what = listing((f"{change.name} {change.kind}" for change in changes), limit=5)
         hint = phrase("see how with ", Command("diff", options=(Option("since", LAST_GOOD),), overlays=()))
-        return [notice("since-last-good", f"since the last good start: {what}", hint)]
+        boot = Command("launch", options=(Option("at", LAST_GOOD),), overlays=(), app_arguments=tuple(arguments))
+        return [
+            notice("since-last-good", f"since the last good start: {what}", hint),
+            advice("recovery", ("to boot as it was then, and change no file: ", boot)),
+        ]
     return []

@@ -89,7 +89,7 @@ def launch(session: Session, plan: LaunchPlan, consent: Callable[[], bool]) -> i
             recorder.finish(status, was_stopped=status is not None and was_stopped(status))
     if failed_by_itself(status, plan.arguments):
         session.note(*after_failure(plan, status, began, home))
-        session.note(*(since_last_good(Inspection(plan.stack)) if is_plain_boot else ()))
+        session.note(*(since_last_good(Inspection(plan.stack), plan.arguments) if is_plain_boot else ()))
     return status
 
 
@@ -123,7 +123,7 @@ def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPla
         problem for problem in problems if problem.rule == "beyond-dshconf" or problem in assumed_errors(inspection)
     ]
     if fatal := [problem for problem in problems if problem not in unchecked]:
-        raise DshconfError(*fatal, *since_last_good(inspection), *ways_out(stack, fatal, arguments))
+        raise DshconfError(*fatal, *since_last_good(inspection, arguments), *ways_out(stack, fatal, arguments))
     notices = [
         notice(
             p.rule,

@@ -107,12 +107,13 @@ def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]
         yield Risk("full-access", title, mode.location, hint, row, detail, overridden, values=(key,))
     elif mode.variables:
         title = f"{key} of {named(row)} follows {listing(mode.variables)}"
+        pin = deployment.mount.inputs.command("set", row, f"config.{key}", name, place=mode.location)
         detail = f": it is {name} here, and whoever starts dsh can change that"
         yield Risk(
             "mode-from-environment",
             title,
             mode.location,
-            "to pin the mode, write it out",
+            phrase("pin it with ", pin),
             row,
             detail,
             values=(key, *mode.variables),

@@ -83,7 +83,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
 def _hint(row: Row, lost: Dropped, context: CheckContext) -> Hint:
     """`check --fix` mends the user's own patch. A bundle's needs a patch on top of it."""
     by_bundle = any(layer.name == row.origin_of("config").layer for layer in context.bundles)
-    path, text = lost.path[1:], to_flow(lost.value)
+    path, text = lost.path, to_flow(lost.value)
     if not by_bundle or is_js(lost.value) or path != _up_to_a_list(path) or _shown_value(lost, context) != text:
         return "restate the keys that you want to keep"
     return phrase(

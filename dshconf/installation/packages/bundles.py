@@ -137,7 +137,9 @@ class BundleLoader:
                 if fault.rule == "missing-file":
                     line = self.reader.texts.json_line(manifest_file, *_PATCH_KEY, index)
                     message = f"names the patch file {file.name}, which is not in the package"
-                    hint = 'reinstall it; its author may need to add the file to "files" in package.json'
+                    hint = phrase(
+                        'its author may need to add the file to "files"; till then, ', self._unlist(layer.name)
+                    )
                     where = Location(layer.name, str(manifest_file), line)
                     layer = self._failed(layer, "bundle-patch-missing", message, hint, where)
                 else:

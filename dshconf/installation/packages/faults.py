@@ -13,6 +13,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.source_facts import Defect
 from dshconf.installation.packages.version_gate import conflict, gate_hint
 from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.values import value_at
 
 
 class Fault(NamedTuple):
@@ -91,8 +92,13 @@ def source_fault(stack: Stack, defects: Sequence[Defect], package: str | None, i
     if first.absent:
         hint = phrase("install it with ", dsh_plugin(profile, "add", first.absent))
     elif not hint and package:
-        update = dsh_plugin(profile, "add", f"{package}@latest")
-        hint = phrase(f"install a release of {package} that suits dsh {stack.runtime.version}, as with ", update)
+        hint = f"install a release of {package} that suits dsh {stack.runtime.version}"
+        # One that came from git or a file may have a stranger's namesake in the registry.
+        spec = value_at(stack.profile.manifest, "dependencies", package)
+        if not (isinstance(spec, str) and (":" in spec or "/" in spec)):
+            hint = phrase(hint, ", as with ", dsh_plugin(profile, "add", f"{package}@latest"))
+        elif not spec.startswith(("file:", "link:")):
+            hint = phrase(hint, ", as with ", dsh_plugin(profile, "update", package))
     elif not hint:
         hint = joined(" If not, ", [first.guess, "correct the import"]) if first.guess else "correct the import"
     label = "its manifest" if first.file.endswith("package.json") else "in its source"
