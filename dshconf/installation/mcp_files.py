@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from dshconf.syntax.values import KeyPath, Mapping, Value, value_at
 # Most clients, VS Code, its settings in two spellings, Zed, and opencode.
 _WRAPPERS = (("mcpServers",), ("servers",), ("mcp", "servers"), ("mcp.servers",), ("context_servers",), ("mcp",), ())
 ADDRESS_KEYS = ("url", "serverUrl", "httpUrl")
+_FENCE = re.compile(r"(?m)^\ufeff?[ \t]*```\w*[ \t]*(?=\r?$)")
 _EXAMPLE = 'it should look like {"mcpServers": {"NAME": {"command": "npx", "args": ["..."]}}}'
 
 
@@ -31,9 +33,9 @@ class Server(NamedTuple):
 
 
 def read_servers(file: Path) -> list[Server]:
-    """Read JSON with or without its wrapper, comments, trailing commas and a BOM."""
+    """Read JSON with or without its wrapper, comments, trailing commas, a BOM and a Markdown fence."""
     try:
-        text = strict_json(decode(read_bytes(file)))
+        text = strict_json(_FENCE.sub("", decode(read_bytes(file))))
         if text.lstrip().startswith('"'):  # a piece from the middle of a file
             text = "{" + text.rstrip().removesuffix(",") + "}"
         value = read_json(text, "file")

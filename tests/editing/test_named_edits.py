@@ -153,6 +153,7 @@ SERVERS = '"文档 docs": {"type": "http", "url": "https://docs.example/mcp", "a
         "{%s}",
         "%s,",
         '"mcpServers": {%s}',
+        '```json\r\n{"mcpServers": {%s}}\r\n```\r\n',
         '\ufeff{\r\n  // VS Code\r\n  "inputs": [],\r\n  "servers": { /* one */ %s, },\r\n}',
     ],
 )

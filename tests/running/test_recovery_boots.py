@@ -1,5 +1,6 @@
 """`launch --recover` on the real runtime, against the loopback model."""
 
+import errno
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from serving import Launch, overlay_running, shadows, tool_plugin, uploads
 from systems import CAN_LINK, SHELL_TOOL, WINDOWS, needs_links, needs_signals
 
 from dshconf.editing.store.folders import make_junction
+from dshconf.running.homes import sync_back
 
 HEADLESS, MINIMAL = "@deepseek-ai/dsh-headless", "@deepseek-ai/dsh-sdk-minimal"
 BROKEN = "[]\n- id: tool-web\n  disabled: true\n"
@@ -221,6 +223,37 @@ def test_after_kill_9_the_next_launch_finishes_the_work(box, following):
     result = box.dshconf("launch", "sdk", *following, "--", "--dump-config", status=0)
 
     check_data_and_settings(box, before, result.stderr)
+
+
+@pytest.mark.boot
+def test_a_launch_that_refuses_the_patch_brings_the_data_of_a_killed_recovery_home(box):
+    box.patch("sdk", BROKEN)
+    before = home_with_data(box)
+    with Launch(box, "sdk-minimal", "--recover", *overlay_running(box, WRITES)) as launch:
+        launch.ready().process.kill()
+        list(launch.lines())
+    check_data_and_settings(box, before, box.dshconf("launch", "sdk", status=2).stderr)
+
+
+@pytest.mark.boot
+def test_data_that_could_not_be_moved_is_not_said_to_be_home(box, monkeypatch):
+    def read_only(*_):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+
+    monkeypatch.setattr(sync_back, "_place", read_only)  # root, as in CI, may write whatever a folder's mode is
+    home_with_data(box)
+    overlay = overlay_running(box, f"{WRITES}\nprocess.exit(3)")
+    said = box._run_here(["launch", "sdk-minimal", "--recover", *map(str, overlay)]).stderr
+    assert "could not be moved" in said
+    assert "is now in" not in said
+
+
+@pytest.mark.boot
+def test_a_recovery_names_the_tools_that_it_brings_back(box, model):
+    box.patch("headless", "- {id: tool-web, disabled: true}\n")
+    said = box.dshconf("launch", "headless", "--recover", "--", "hi", status=0, **model.env).stderr
+    assert "that your configuration keeps from it: web_fetch and web_search" in said
+    assert {"web_fetch", "web_search"} <= set(model.tools())
 
 
 @pytest.mark.boot
