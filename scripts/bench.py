@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
-import mmap
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -166,10 +164,11 @@ def older_wheel() -> Path:
 def renumbered(stage: Stage) -> Path:
     """The wheel's executable, calling itself by a number that was not tested."""
     if not (copy := stage.cwd.with_name("dsh")).exists():
-        shutil.copy(stage.dsh()[0], copy)
-        with copy.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
-            for found in [found.start(1) for found in re.finditer(rb'"version": "0.2.1-rc.(2)"', data)]:
-                data[found] = ord("9")
+        # In pieces, since a child's peak memory starts at that of its parent.
+        with open(stage.dsh()[0], "rb") as source, copy.open("wb") as file:
+            while piece := source.read(1 << 20) + source.readline(1 << 20):
+                file.write(piece.replace(b'"version": "0.2.1-rc.2"', b'"version": "0.2.1-rc.9"'))
+        copy.chmod(0o755)
     return copy
 
 

@@ -1,4 +1,4 @@
-"""Measure the rescue commands on the real dsh: the boots that `bisect` takes, and what `--recover` adds to a boot."""
+"""Measure the rescue commands on the real dsh: the boots that `bisect` takes, and what a launch adds to a boot."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from dshconf.running.process.command_line import dsh_program
 
 PROFILE = "sdk-minimal"  # it leaves as soon as its input ends, so a run is one boot and one shutdown
 DSHCONF = (sys.executable, "-m", "dshconf")
-ENTRIES, PACKAGES, FILES_EACH = 64, 500, 40
+ENTRIES, PACKAGES, DIRECT, FILES_EACH = 64, 500, 20, 40
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,22 @@ def bisect_cost(bench: Bench, culprit: int) -> tuple[int, float]:
     return answer["trials"], seconds
 
 
-def recovery_cost(bench: Bench, packages: int, runs: int) -> tuple[float, float, float]:
-    """Median seconds of dsh alone, of a recovery, and of their difference in a round. The first round fills caches."""
+def launch_cost(bench: Bench, packages: int, runs: int, work: str) -> tuple[float, float, float]:
+    """Median seconds without the work, with it, and of their difference in a round. The first round fills caches."""
     for package in range(packages):
         (folder := bench.profile / "node_modules" / f"package-{package}" / "lib").mkdir(parents=True)
         (folder.parent / "package.json").write_text(json.dumps({"name": folder.parent.name, "version": "1.0.0"}))
         for number in range(FILES_EACH - 1):
             (folder / f"{number}.js").write_text("export {};\n")
-    commands = (*dsh_program(bench.runtime), "--profile", PROFILE), (*DSHCONF, "launch", PROFILE, "--recover")
+    launch = (*DSHCONF, "launch", PROFILE)
+    commands = [(*dsh_program(bench.runtime), "--profile", PROFILE), (*launch, "--recover")]
+    if work == "recording":  # a launch with an overlay is not recorded
+        (bench.root / "empty.yml").write_text("[]\n")
+        bench.run(*commands[0])
+        manifest = json.loads((file := bench.profile / "package.json").read_text())
+        direct = {f"package-{package}": "1.0.0" for package in range(min(packages, DIRECT))}
+        file.write_text(json.dumps(manifest | {"dependencies": direct}))
+        commands = [(*launch, "--patch", "empty.yml"), launch]
     rounds = [[bench.run(*command)[0] for command in commands] for _ in range(runs + 1)][1:]
     return median(r[0] for r in rounds), median(r[1] for r in rounds), median(r[1] - r[0] for r in rounds)
 
@@ -82,7 +90,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=9, help="timed runs of each boot (default: %(default)s)")
     parser.add_argument("--runtime", metavar="PATH", help="as for dshconf")
-    parser.add_argument("--only", choices=("bisect", "recover"))
+    parser.add_argument("--only", choices=("bisect", "launch"))
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be at least 1")
@@ -93,16 +101,17 @@ def main() -> None:
         sys.exit(f"bench: {error}")
     load = f", load {os.getloadavg()[0]:.1f}" if sys.platform != "win32" else ""
     print(f"dsh {runtime.version}, profile {PROFILE}, {os.cpu_count()} cores{load}")
-    for culprit in (1, 23, ENTRIES) if options.only != "recover" else ():
+    for culprit in (1, 23, ENTRIES) if options.only != "launch" else ():
         with tempfile.TemporaryDirectory() as root:
             trials, seconds = bisect_cost(Bench(Path(root), runtime), culprit)
         print(f"bisect, culprit {culprit:2} of {ENTRIES}: {trials:2} boots, {seconds:.1f} s", flush=True)
-    for packages in (0, PACKAGES) if options.only != "bisect" else ():
+    cases = [("--recover", 0), ("--recover", PACKAGES), ("recording", PACKAGES)]
+    for work, packages in cases if options.only != "bisect" else ():
         with tempfile.TemporaryDirectory() as root:
-            plain, recovery, added = recovery_cost(Bench(Path(root), runtime), packages, options.runs)
+            plain, longer, added = launch_cost(Bench(Path(root), runtime), packages, options.runs, work)
         print(
-            f"--recover, {packages * FILES_EACH:5} files in node_modules: adds {added:.2f} s "
-            f"({recovery:.2f} s against {plain:.2f} s, medians of {options.runs})",
+            f"{work}, {packages * FILES_EACH:5} files in node_modules: adds {added:.3f} s "
+            f"({longer:.2f} s against {plain:.2f} s, medians of {options.runs})",
             flush=True,
         )
 

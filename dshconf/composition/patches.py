@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from types import ModuleType
 from typing import NamedTuple
 
@@ -113,11 +114,12 @@ def rejected_option(row: Mapping) -> tuple[str, str] | None:
 
 def anchor_names(patches: list[Mapping], file: str, *, absolute: bool, paths: ModuleType = os.path) -> None:
     """Rewrite inserted names such as `./x.js` to `file:` URLs, relative to the patch file."""
+    anchored = cache(lambda name: file_url(paths.normpath(paths.join(paths.dirname(file), name)), paths))
     for patch in patches:
         for row in inserted_rows(patch):
             name = row.get("name") if isinstance(row, dict) else None
             if isinstance(name, str) and (name.startswith(("./", "../")) or (absolute and _is_absolute(name, paths))):
-                row["name"] = file_url(paths.normpath(paths.join(paths.dirname(file), name)), paths)
+                row["name"] = anchored(name)
 
 
 def file_url(path: str, paths: ModuleType = os.path) -> str:

@@ -57,7 +57,11 @@ class MountInputs:
 
     def is_third_party(self, name: str | None) -> bool:
         """Whether this is the name of one of the profile's bundles that dsh does not ship."""
-        return any(layer.name == name and layer.bundle and not layer.is_shipped for layer in self.stack.layers)
+        return name in self._third_party_bundles
+
+    @cached_property
+    def _third_party_bundles(self) -> set[str]:
+        return {layer.name for layer in self.stack.layers if layer.bundle and not layer.is_shipped}
 
     def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> Hint:
         """Suggest the command that edits a row, in the layer of `place` if that is one of the user's."""
@@ -136,7 +140,7 @@ class Mounted:
         stop = stop_at(self.row, rule, message, hint, "config", *key, related=related)
         return replace(stop, location=self.origin_of(*key))
 
-    @property
+    @cached_property
     def names(self) -> list[Name]:
         return self.package.plugin.names(self.config)
 

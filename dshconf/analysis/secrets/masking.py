@@ -13,7 +13,7 @@ MASK = "********"
 Replace = Callable[[str], str]
 _SHORTEST_KNOWN = 8
 # Most keys, ids and package names. They are passed over before the search is even loaded.
-_PLAIN = re.compile(r"[\w.]{0,9}|@?[a-z]{1,10}(?:(?:[-_./][a-z]|[A-Z][a-z])[a-z]{1,9}){0,8}(?:-\d{1,6})?")
+_PLAIN = re.compile(r"[\w.]{0,9}|@?[a-z]{1,10}(?:(?:[-_./][a-z]|[A-Z][a-z])[a-z]{1,9}){0,8}(?:-\d{1,6}){0,2}")
 
 
 def _mask(_: str) -> str:
@@ -41,6 +41,7 @@ class Secrets:
         self._found: dict[str, set[Span]] = {}  # by the text that they were found in, since a short one is not known
         self._by_start: dict[str, set[str]] = {}
         self._clean: set[str] = set()  # keys and plugin names repeat in every row
+        self._searched_keys: set[str] = set()
 
     def learn(self, value: Value, path: KeyPath = (), flag: Value = None) -> None:
         """Record the secrets of a value that the user wrote. As an item of a list, it follows `flag`."""
@@ -49,10 +50,14 @@ class Secrets:
             self._learn_by_name(value, text, path)
             self._search(text, path if isinstance(value, str) else (), flag)
             return
+        if not isinstance(value, dict | list):
+            return
         previous = None
         for key, item in children(value):
             if isinstance(key, str):
-                self._search(key, path if item is None else ())  # `{API_KEY:value}` is one key
+                if item is None or key not in self._searched_keys:
+                    self._searched_keys.update(() if item is None else (key,))
+                    self._search(key, path if item is None else ())  # `{API_KEY:value}` is one key
             elif isinstance(item, str | int) and is_secret_flag(previous):
                 self._arguments.add(as_text(item))
                 self.remember(as_text(item))
@@ -84,7 +89,9 @@ class Secrets:
             return
         from dshconf.analysis.secrets.passwords import written_spans
 
-        if spans := written_spans(text, path, flag if isinstance(flag, str) else ""):
+        if spans := written_spans(
+            text, tuple(key if isinstance(key, str) else 0 for key in path), flag if isinstance(flag, str) else ""
+        ):
             self._found.setdefault(text, set()).update(spans)
             self._clean.discard(text)
             for start, end in spans:

@@ -74,7 +74,11 @@ def is_secret_flag(word: Value) -> bool:
 
 
 def is_secret_place(path: KeyPath) -> bool:
-    names = [key for key in path if isinstance(key, str)]
+    return _are_secret_keys(tuple(key for key in path if isinstance(key, str)))
+
+
+@lru_cache(maxsize=4096)
+def _are_secret_keys(names: tuple[str, ...]) -> bool:
     if not names:
         return False
     if is_secret_name(names[-1]) or (names[-1] in ("value", "default") and any(map(is_secret_name, names[-2:-1]))):

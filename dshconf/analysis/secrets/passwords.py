@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from dshconf.analysis.secrets.names import is_secret_name, is_secret_place
 from dshconf.analysis.secrets.randomness import random_spans
@@ -38,7 +39,8 @@ _JOINED_FLAG = re.compile(r"(?<![^\s'\"])-p([^\s'\"]{6,})")
 _VARIABLE = re.compile(r"([A-Za-z_][\w-]*) *[=:：＝] *(?!//)(?=\S)")
 
 
-def written_spans(text: str, path: KeyPath = (), flag: str = "") -> list[Span]:
+@lru_cache(maxsize=1024)  # the name of a plugin repeats in many rows
+def written_spans(text: str, path: KeyPath = (), flag: str = "") -> tuple[Span, ...]:
     """Find the secrets in a text at `path`, which as an argument follows `flag`. It is too eager for dsh's own text."""
     spans = [*_after_names(text), *_in_bag(text, path)]
     spans += [found.span(1) for login in _LOGINS if "@" in text for found in login.finditer(text)]
@@ -46,7 +48,7 @@ def written_spans(text: str, path: KeyPath = (), flag: str = "") -> list[Span]:
     spans += _after_flag(flag, text, 0)
     if not (path and str(path[-1]).lower().endswith(("model", "version", "commit", "sha", "sha256", "checksum"))):
         spans += random_spans(text)
-    return [span for span in spans if not PLACEHOLDER.fullmatch(text, *span) and "${" not in text[slice(*span)]]
+    return tuple(span for span in spans if not PLACEHOLDER.fullmatch(text, *span) and "${" not in text[slice(*span)])
 
 
 def _after_names(text: str) -> Iterator[Span]:
