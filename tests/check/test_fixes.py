@@ -65,6 +65,11 @@ SAFE = [
     ("unquoted-expression", persona("!!js true ? 'a' : 'b' # c"), persona("!!js \"true ? 'a' : 'b'\" # c")),
     ("unquoted-expression", persona("!!js String('a #b')"), persona("!!js \"String('a #b')\"")),
     ("wrong-js-tag", persona("!js process.cwd()"), persona("!!js process.cwd()")),
+    (
+        "wrong-js-tag",
+        persona("""!js "'中 !js '"\n    personaSuffix: !js process.cwd()"""),
+        persona("""!!js "'中 !js '"\n    personaSuffix: !!js process.cwd()"""),
+    ),
     ("text-as-boolean", "- {id: tool-web, disabled: no} # c\n", "- {id: tool-web, disabled: false} # c\n"),
     ("text-as-boolean", ONE_LINE % '"no"', ONE_LINE % "false"),
     ("duplicate-id", ASK * 3, ASK),

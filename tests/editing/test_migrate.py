@@ -5,6 +5,7 @@ import json
 import pytest
 from editing_rig import dumped
 from runtimes import CURRENT, OLDER, wheel
+from sandbox import DATA
 from small_plugins import source
 
 from dshconf.installation.files import Texts, join
@@ -175,6 +176,9 @@ def test_a_recorded_copy_falls_behind_and_catches_up(box):
     box.dshconf("disable", "web", "--tool", "web_fetch", "--preset", "team", status=0)
     box.dshconf("preset", "copy", "web", "team", "mine", status=0)
     assert stale() == []
+    (bases,) = box.root.rglob("bases.json")
+    frozen = (DATA / "bases-1.json").read_text(encoding="utf-8")
+    bases.write_text(frozen.replace('"PATCH"', json.dumps(str(box.home / "profiles/web/cordis.patch.yml"))))
 
     team(plugins=[{"id": "files", "name": f"{DSH}tool-fs"}, web | {"config": {"searchTimeoutMs": 2}}])
     assert len(stale()) == 2

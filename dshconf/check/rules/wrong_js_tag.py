@@ -19,11 +19,14 @@ Good:
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.libyaml import parse_events
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import is_js, js
 
@@ -42,11 +45,23 @@ def check(context: CheckContext) -> Iterator[Finding]:
 def fix(context: FixContext) -> Repair | None:
     line = re.sub(r"(?<=[:,\[-] )!js(?=\s)", "!!js", context.line, count=1)
     if line != context.line and context.finding.severity == "error" and not context.is_in_text:
-        return Repair(context.with_line(line), "writes `!!js`")
+        return _every_tag(context.text) or Repair(context.with_line(line), "writes `!!js`")
     for path, value in context.on_line():
         if isinstance(value, str) and (inside := re.match(r"!!?js\s+", value)):
             return Repair(context.changed(path, js(value[inside.end() :])), "makes it an expression", safe=False)
     return None
+
+
+def _every_tag(text: str) -> Repair | None:
+    """Mend them all at once where the file parses, since dsh's parser would reveal them one by one."""
+    body = text.removeprefix("\ufeff")
+    try:
+        starts = [event.start_mark.index for event in parse_events(body) if getattr(event, "tag", None) == "!js"]
+    except UnreadableError:
+        return None
+    starts = [len(text) - len(body) + start for start in starts if body.startswith("!js", start)]
+    pieces = (text[start:end] for start, end in pairwise([0, *starts, len(text)]))
+    return Repair("!".join(pieces), f"writes `!!js` in {len(starts)} places") if starts[1:] else None
 
 
 RULE = Rule("wrong-js-tag", Section.MISREAD, fixes=(fix,))
