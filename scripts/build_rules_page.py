@@ -26,7 +26,7 @@ def page() -> str:
         if group and group.is_brief:
             body = textwrap.fill(", ".join(f"`{name}`" for name in meanings), 120, break_on_hyphens=False) + "\n"
         else:
-            body = "|Id|Meaning|\n|---|---|\n" + "".join(f"|`{name}`|{text}|\n" for name, text in meanings.items())
+            body = "".join(f"- `{name}`: {text}\n" for name, text in meanings.items())
         parts += [f"## {title}\n", *([f"{group.remark}\n"] if group else []), body]
     return "\n".join(parts)
 

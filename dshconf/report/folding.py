@@ -65,12 +65,12 @@ def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:
-    """Show the notices of another answer. Skipped bundles get one line between them, unless one has a cause to tell."""
+    """Show the notices of another answer. Skipped bundles get one line, except a lone one that the user can mend."""
     every = list(dict.fromkeys(notices))
     names = {layer.name for layer in show.session.layers.values() if layer.status == "skipped"}
     skipped = [n for n in every if n.severity == "warning" and n.package in names and SKIPS_BUNDLE in n.message]
     is_gate = all(notice.rule == "incompatible-version" for notice in skipped)
-    if len(skipped) < (1 if is_gate else 2):
+    if not skipped or not (is_gate or skipped[1:] or skipped[0].rule == "bundle-patch-missing"):
         return findings_text(every, show)
     bundles = dict.fromkeys(notice.package or "" for notice in skipped)
     cause = " made for another version" if is_gate else ""

@@ -66,7 +66,7 @@ description: 'Use when: a release is due'
 """
 
 SHADOWED = Rule("shadowed-skill", Section.HOME)
-"""Two skills have one name, and dsh takes the one that it [finds first](home.md#skills). Equal copies do not count.
+"""Two skills have one name, and dsh takes the one that it finds first. Equal copies do not count.
 
 Bad (headless):
 ```md ../../skills/first.md

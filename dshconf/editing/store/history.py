@@ -1,4 +1,4 @@
-"""The private record of dshconf's writes: one JSON file for each. docs/editing.md describes the format."""
+"""The private record of dshconf's writes: one JSON file for each. docs/formats.md describes the format."""
 
 from __future__ import annotations
 
