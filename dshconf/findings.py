@@ -10,7 +10,7 @@ from dshconf.hints import Command, Hint, joined, parts
 
 Severity = Literal["error", "warning", "note"]
 RANK: dict[Severity, int] = {"error": 0, "warning": 1, "note": 2}  # the worst first
-WILL_NOT_START, SKIPS_BUNDLE = "dsh will not start", "dsh skips the bundle"
+WILL_NOT_START = "dsh will not start"
 
 
 class Location(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dshconf.findings import did_you_mean, listing
 from dshconf.installation.runtime.builtin_models import BuiltinModel, BuiltinModels
-from dshconf.syntax.values import KeyPath, Mapping, Value, is_js, leaves, value_at
+from dshconf.syntax.values import KeyPath, Mapping, Value, is_js, is_mapping, leaves, value_at
 
 _APIS = "openai-completions, openai-responses or anthropic-messages"
 
@@ -29,7 +29,7 @@ class Definition(NamedTuple):
 
 def defined_providers(config: Value) -> Mapping:
     providers = value_at(config, "providers")
-    return providers if isinstance(providers, dict) and not is_js(providers) else {}
+    return providers if is_mapping(providers) else {}
 
 
 def definition(name: str, entry: Value, builtin: BuiltinModels) -> Definition | None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from dshconf.composition.rows import is_row_list, steps
-from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, jsonable, same, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_mapping, jsonable, same, value_at
 
 # A mapping of outlines, a list of [name, outline] for rows, or the digest of any other value.
 Outline: TypeAlias = Value
@@ -24,7 +24,7 @@ def outline(value: Value) -> Outline:
         return ABSENT
     if is_row_list(value):
         return [[name, outline(row)] for name, row in steps(value)]
-    if _is_mapping(value):
+    if is_mapping(value):
         return {key: outline(item) for key, item in value.items()}
     return hashlib.sha256(json.dumps(jsonable(value), sort_keys=True).encode()).hexdigest()[:10]
 
@@ -64,10 +64,6 @@ def rebase(base: Outline, mine: Value, theirs: Value, *, follows_rows: bool = Tr
     return Merged(merger.merge(base, mine, theirs, ()), tuple(merger.updates))
 
 
-def _is_mapping(value: Value) -> bool:
-    return isinstance(value, dict) and not is_js(value)
-
-
 @dataclass
 class _Merger:
     follows_rows: bool
@@ -80,7 +76,7 @@ class _Merger:
             return self._rows(base if isinstance(base, list) else [], mine, theirs, path)
         is_untouched = outline(mine) == base
         # A mapping that only one side has is still merged by key, so that what the user added to it stays.
-        by_key = [side for side in (mine, theirs) if _is_mapping(side)]
+        by_key = [side for side in (mine, theirs) if is_mapping(side)]
         if len(by_key) == 2 or (by_key and theirs is ABSENT and not (is_row or is_untouched)):
             known = base if isinstance(base, dict) else {}
             keys = {**mine, **({} if theirs is ABSENT else theirs)}

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from dshconf.analysis.explain import check_preset
 from dshconf.analysis.mounting.blockers import (
@@ -93,15 +92,11 @@ def blocker(mount: Mount, preset: str | None) -> Finding | None:
     return None
 
 
-_SURFACES: WeakKeyDictionary[Mount, dict[str | None, Surface]] = WeakKeyDictionary()
-
-
 def surface(mount: Mount, preset: str | None) -> Surface:
-    """Return the tools of a session. Many answers ask, and a mount does not change."""
-    known = _SURFACES.setdefault(mount, {})
-    if preset not in known:
-        known[preset] = _surface(mount, preset)
-    return known[preset]
+    """Return the tools of a session."""
+    if preset not in mount.known_surfaces:
+        mount.known_surfaces[preset] = _surface(mount, preset)
+    return mount.known_surfaces[preset]
 
 
 def _surface(mount: Mount, preset: str | None) -> Surface:

@@ -15,7 +15,7 @@ from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.findings import RANK, Finding, Location, Related, listing, notice
 from dshconf.hints import MIGRATE
 from dshconf.installation.home.profiles import SETTINGS_FILE
-from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, same, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_mapping, same, value_at
 
 _MIGRATED = ("dead-patch", "hidden-default", "ignored-preset", "misspelt-config-key", "settings-move")
 _ABOUT_DEAD_PATCHES = ("unknown-target", "name-mismatch", "not-a-group", "unreachable-row", "entry-list")
@@ -133,7 +133,7 @@ def _changed_defaults(was: Value, now: Value, mine: Value, path: KeyPath = ()) -
         before, own = value_at(was, key), value_at(mine, key)
         if same(before, value):
             continue
-        if isinstance(value, dict) and not is_js(value) and isinstance(own, dict):
+        if is_mapping(value) and isinstance(own, dict):
             yield from _changed_defaults(before, value, own, (*path, key))
         elif same(own, before):
             yield (*path, key), value, own is not ABSENT

@@ -19,7 +19,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.installed_packages import Installed
 from dshconf.syntax.document import split_lines
-from dshconf.syntax.values import KeyPath, Mapping, Value, children, dotted, is_js, value_at
+from dshconf.syntax.values import KeyPath, Mapping, Value, children, dotted, is_mapping, value_at
 
 
 class Entry(NamedTuple):
@@ -69,7 +69,7 @@ def held_rows(data: Mapping) -> list[Mapping]:
     for guess in (data.get("config"), value_at(data, "config", "plugins")) if "name" not in data and not path else ():
         if isinstance(guess, list) and all(isinstance(row, dict) and {"id", "name"} <= row.keys() for row in guess):
             lists.append(guess)
-    return [row for rows in lists if isinstance(rows, list) for row in rows if isinstance(row, dict) and not is_js(row)]
+    return [row for rows in lists if isinstance(rows, list) for row in rows if is_mapping(row)]
 
 
 @dataclass(frozen=True, eq=False)

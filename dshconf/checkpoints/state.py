@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.composition.layers import SCOPE
-from dshconf.composition.patches import url_path
+from dshconf.composition.patches import as_path
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts, read_bytes
@@ -113,7 +113,7 @@ def _local_code(inspection: Inspection) -> Iterator[Path]:
         name = as_text(value_at(row.data, "config", "path")) if row.name in INCLUDE_PLUGINS else row.name or ""
         is_local = row.name in INCLUDE_PLUGINS or name.startswith(("file:", "./", "../")) or os.path.isabs(name)
         if is_local and row.origin.layer not in bundles and "\0" not in name:
-            for file in script_files(stack.profile.directory / (url_path(name) if name[:5] == "file:" else name)):
+            for file in script_files(stack.profile.directory / as_path(name)):
                 top = next((top for top in tops if file.is_relative_to(top)), None)
                 below = file.relative_to(top) if top else file
                 if all(map(_is_kept, below.parts)):

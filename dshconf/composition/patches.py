@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from dshconf.syntax.document import Document, UnreadableError, split_lines
-from dshconf.syntax.values import ABSENT, Mapping, Value, is_js, truthy
+from dshconf.syntax.values import ABSENT, Mapping, Value, is_js, is_mapping, truthy
 
 ROW_KEYS = ("id", "name", "config", "disabled", "group", "inject", "intercept", "isolate")
 PATCH_KEYS = (*ROW_KEYS, "insert")
@@ -87,9 +87,6 @@ def patch_fault(document: Document, index: int, *, strict_insert: bool) -> Unrea
 def rejected_option(row: Mapping) -> tuple[str, str] | None:
     """Return the key for which a dsh after 0.2.2 rejects a row, and the form that it wants."""
 
-    def is_mapping(value: Value) -> bool:
-        return isinstance(value, dict) and not is_js(value)
-
     forms: dict[str, tuple[str, Callable[[Value], bool]]] = {
         "id": ("text", lambda value: isinstance(value, str)),
         "name": ("text", lambda value: isinstance(value, str)),
@@ -143,6 +140,11 @@ def url_path(url: str, paths: ModuleType = os.path) -> str:
     if paths.sep != "\\":
         return path
     return (f"//{host}{path}" if host and host != "localhost" else path.lstrip("/")).replace("/", "\\")
+
+
+def as_path(name: str) -> str:
+    """Return the path that a name gives, which may be a `file:` URL."""
+    return url_path(name) if name.startswith("file:") else name
 
 
 def _is_absolute(name: str, paths: ModuleType) -> bool:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from dshconf.analysis.mounting.damaged_state import damaged_files
 from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.analysis.tools import missing_program
-from dshconf.composition.patches import url_path
+from dshconf.composition.patches import as_path
 from dshconf.composition.rows import own_data
 from dshconf.inspection import Inspection
 from dshconf.installation.data import data_dir
@@ -97,7 +97,7 @@ def local_file(mount: Mount, mounted: Mounted) -> Path | None:
     if mounted.package.kind != "local":
         return None
     name = mounted.row.name or ""
-    return mount.inputs.stack.profile.directory / (url_path(name) if name.startswith("file:") else name)
+    return mount.inputs.stack.profile.directory / as_path(name)
 
 
 def size_and_time(path: str | Path) -> list[int] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from dshconf.findings import RANK, SKIPS_BUNDLE, Finding, counted, listing
+from dshconf.findings import RANK, Finding, counted, listing
 from dshconf.hints import Command, parts, phrase
 from dshconf.report.findings import STYLES, finding_text, findings_text
 from dshconf.report.presenter import Presenter
@@ -67,8 +67,8 @@ def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
 def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:
     """Show the notices of another answer. Skipped bundles get one line, except a lone one that the user can mend."""
     every = list(dict.fromkeys(notices))
-    names = {layer.name for layer in show.session.layers.values() if layer.status == "skipped"}
-    skipped = [n for n in every if n.severity == "warning" and n.package in names and SKIPS_BUNDLE in n.message]
+    causes = {problem for inspection in show.session.inspections for problem in inspection.stack.skipped}
+    skipped = [notice for notice in every if notice.severity == "warning" and notice.package and notice in causes]
     is_gate = all(notice.rule == "incompatible-version" for notice in skipped)
     if not skipped or not (is_gate or skipped[1:] or skipped[0].rule == "bundle-patch-missing"):
         return findings_text(every, show)

@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 from urllib.parse import quote
 
-from dshconf.composition.patches import url_path
+from dshconf.composition.patches import as_path
 from dshconf.findings import Location
 from dshconf.hints import Hint
 from dshconf.report.presenter import Presenter
@@ -54,7 +54,7 @@ class PublicPresenter(Presenter):
             found += [os.path.realpath(layer.bundle.found.directory)] if layer.bundle and layer.bundle.found else []
             values = (value for source in layer.sources for _, value in leaves(source.document.value))
             paths = (value for value in values if isinstance(value, str) and re.match(_START, value))
-            found += [url_path(path) if path[:5] == "file:" else path for path in paths if "\0" not in path]
+            found += [as_path(path) for path in paths if "\0" not in path]
         return found
 
     @cached_property

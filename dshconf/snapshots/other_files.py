@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dshconf.analysis.audit.third_party_code import is_local
 from dshconf.analysis.mounting.model import Mounted
-from dshconf.composition.patches import url_path
+from dshconf.composition.patches import as_path
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name, list_dir
 from dshconf.installation.packages.digests import files_digest, folder_files, hidden_files, module_files
@@ -22,9 +22,7 @@ from dshconf.syntax.values import leaves, value_at
 
 def local_plugin(inspection: Inspection, name: str) -> Path:
     """Return the file of a row whose name is a path or a `file:` URL."""
-    return Path(
-        os.path.normpath(inspection.stack.profile.directory / (url_path(name) if name[:5] == "file:" else name))
-    )
+    return Path(os.path.normpath(inspection.stack.profile.directory / as_path(name)))
 
 
 def other_files(inspection: Inspection) -> tuple[Component, ...]:

@@ -40,6 +40,11 @@ def is_js(value: Value) -> bool:
     return type(value) is dict and JS_KEY in value
 
 
+def is_mapping(value: Value) -> bool:
+    """Tell whether a value has keys of its own. An expression is held as a dict too."""
+    return isinstance(value, dict) and not is_js(value)
+
+
 def truthy(value: Value) -> bool:
     """Tell whether JavaScript takes the value for true: `[]` and `{}` are true, NaN is false."""
     if isinstance(value, dict | list):

@@ -215,9 +215,10 @@ class Main(Browser):
 
         with self.refusals():
             choices = checkpoint_choices(checkpoints(self.view.session, self.view.selection.profile).answer)
-            self.choose("Compare with", choices, None, compare) if choices else self.flash(
-                "There is no checkpoint yet."
-            )
+            if choices:
+                self.choose("Compare with", choices, None, compare)
+            else:
+                self.flash("There is no checkpoint yet.")
 
     def action_launch(self) -> None:
         profile = self.view.selection.profile

@@ -12,7 +12,7 @@ from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.findings import listing
 from dshconf.hints import phrase
 from dshconf.installation.runtime import roles
-from dshconf.syntax.values import ABSENT, JS_KEY, Value, as_text, is_js, truthy, value_at
+from dshconf.syntax.values import ABSENT, JS_KEY, Value, as_text, is_js, is_mapping, truthy, value_at
 
 # For each kind of upload that `enabled` switches: its rule, what is sent, and where.
 _UPLOADS: dict[roles.Upload, tuple[str, str, str]] = {
@@ -111,7 +111,7 @@ def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]
         return
     # A certificate's path is often an expression that we cannot decide, while the key itself is plainly there.
     written = value_at(row.data, "config", "tls")
-    secure = truthy(tls) or (isinstance(written, dict) and not is_js(written))
+    secure = truthy(tls) or is_mapping(written)
     secure = secure and value_at(mounted.package.plugin.schema, "properties", "tls") is not ABSENT
     title = f"{named(row)} listens on {address}, {'with' if secure else 'without'} TLS"
     detail = ", where other machines can reach an agent that runs commands"

@@ -12,7 +12,7 @@ from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.policy_names import Names, package_names
 from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.mounting.blockers import undecided_default
-from dshconf.analysis.mounting.model import named
+from dshconf.analysis.mounting.model import named, row_name
 from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.composition.rows import GROUP_PLUGINS, Row
 from dshconf.findings import Finding, Location, Related, counted, did_you_mean, listing
@@ -26,7 +26,7 @@ from dshconf.syntax.values import KeyPath
 class _Present:
     name: str  # one that ends in * stands for names that only a boot can list
     location: Location | None
-    source: str = ""
+    row: Row | None = None
     doubt: str | None = None
     works: bool = True
     package: str | None = None  # a second name that it goes by
@@ -97,12 +97,12 @@ def _packages(deployment: Deployment) -> Iterator[_Present]:
     for mounted in deployment.enabled:
         row, name = mounted.row, mounted.row.name
         if name in roles.INCLUDE_PLUGINS:
-            yield _Present("*", row.origin, _of(row), "it includes rows from a file")
+            yield _Present("*", row.origin, row, "it includes rows from a file")
         elif name and name not in GROUP_PLUGINS:
             doubt = mounted.stop.message if mounted.stop and mounted.stop.rule == "undecided" else None
             plugin, package = package_names(name)
             removal = deployment.mount.inputs.command("disable", row) if row.id else ""
-            yield _Present(plugin, row.origin_of("name"), _of(row), doubt, mounted.state == "on", package, removal)
+            yield _Present(plugin, row.origin_of("name"), row, doubt, mounted.state == "on", package, removal)
 
 
 def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
@@ -111,17 +111,13 @@ def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
     for name, row in (*found.tools, *found.withheld):
         options = (Option("tool", name), *([Option("preset", row.preset)] if row and row.preset else []))
         removal = phrase(Command("disable", options=options)) if row else ""
-        yield _Present(name, row.origin if row else None, _of(row), works=not found.blocked, removal=removal)
+        yield _Present(name, row.origin if row else None, row, works=not found.blocked, removal=removal)
     within = {tool.name for tool in found.withheld}
     for row, reason, names in found.unknown:
-        yield from (_Present(name, row.origin, _of(row), reason) for name in names if name not in (*within, "*"))
+        yield from (_Present(name, row.origin, row, reason) for name in names if name not in (*within, "*"))
     for mounted in (m for m in deployment.enabled if m.row.preset in (None, preset)):
         if unlisted := deployment.unlisted_tools(mounted):
-            yield _Present(unlisted[0], mounted.row.origin, _of(mounted.row), unlisted[1])
-
-
-def _of(row: Row | None) -> str:
-    return f" of {named(row)}" if row else ""
+            yield _Present(unlisted[0], mounted.row.origin, mounted.row, unlisted[1])
 
 
 def _check(
@@ -162,18 +158,19 @@ def _check(
 def _unwanted(noun: str, item: _Present, question: str, verb: str, place: Location) -> Finding | _Doubt:
     if item.doubt:
         return _Doubt(question, item, place)
-    message, related = f'the policy {verb} the {noun} "{item.name}"{item.source}', (Related(place, "the policy"),)
+    source = f" of {named(item.row)}" if item.row else ""
+    message, related = f'the policy {verb} the {noun} "{item.name}"{source}', (Related(place, "the policy"),)
     hint = phrase(joined(" with ", ["remove it", item.removal]), ", or change the policy")
     return Finding(f"forbidden-{noun}", "error", message, hint, item.location or place, related, subject=item.name)
 
 
 def _undecided(doubts: Sequence[_Doubt], is_booted: bool) -> Finding:
     """Make one finding of all that only a boot could tell, with the rows that leave it open."""
-    rows = {doubt.item.source: doubt.item for doubt in doubts}
+    rows = {row_name(row): doubt.item for doubt in doubts if (row := doubt.item.row)}
     questions = listing(dict.fromkeys(doubt.question for doubt in doubts), limit=4)
-    names = listing((source.removeprefix(" of ").removeprefix("row ") for source in rows), limit=40)
+    names = listing(rows, limit=40)
     message = f"it cannot be decided whether {questions}, because of {counted(len(rows), 'row')}: {names}"
-    related = (Related(item.location, f"{source[4:]}: {item.doubt}") for source, item in rows.items() if item.location)
+    related = (Related(item.location, f"row {name}: {item.doubt}") for name, item in rows.items() if item.location)
     lines = (Related(place, "the policy") for place in dict.fromkeys(doubt.place for doubt in doubts))
     hint: Hint = "disable the row, or let the policy allow whatever it may bring"
     hint = hint if is_booted else joined("; or ", [ADD_LIVE, hint])

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
+from dshconf.analysis.mounting.blockers import default_preset
 from dshconf.analysis.mounting.boot_report import Turn
 from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
@@ -32,6 +34,20 @@ _DEEDS = {
 _BAD_REFERENCE = re.compile(r'prompt variable (?:reference (?:at )?)?"(\{\{[^"…]*)')
 _NOWHERE = Location(None, None)
 _BISECT = phrase("find the patch or bundle at fault with ", Command("bisect"))
+
+
+def presets_by_fault(faults: Iterable[tuple[str | None, Stop]]) -> list[tuple[Stop, list[str | None]]]:
+    """List each fault once, with the presets whose turns it fails."""
+    found: dict[tuple[str, Location], tuple[Stop, list[str | None]]] = {}
+    for preset, stop in faults:
+        found.setdefault((stop.rule, stop.location), (stop, []))[1].append(preset)
+    return list(found.values())
+
+
+def has_default(mount: Mount, presets: Iterable[str | None]) -> bool:
+    """Tell whether a new session would be one of these."""
+    chosen = default_preset(mount)
+    return not chosen or any(preset in (None, chosen[0]) for preset in presets)
 
 
 def turn_of(mount: Mount, preset: str | None) -> Turn | None:

@@ -4,37 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
-from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
+from dshconf.analysis.mounting.blockers import boot_blockers, preset_blockers, request_blockers
+from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault, turn_fault, turn_of
 from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
-from dshconf.analysis.mounting.model import Stop
+from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
-from dshconf.findings import Finding, Location, Severity, quoted
+from dshconf.findings import Finding, Severity, quoted
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
     if not (mount.boot and mount.boot.observation) or any(boot_blockers(mount)):
         return
-    chosen = default_preset(mount)
     tried = [p for p in (None, *(preset.id for preset in mount.boot.observation.presets)) if turn_of(mount, p)]
-    found: dict[tuple[str, Location], tuple[Stop, list[str | None]]] = {}
-    for preset in tried:
-        # What is known to stop every request is reported as the cause, and the turn only follows from it.
-        is_explained = any(request_blockers(mount, preset)) or (preset and any(preset_blockers(mount, preset)))
-        if not (is_explained or any(foreseen_faults(mount, preset))) and (stop := turn_fault(mount, preset)):
-            found.setdefault((stop.rule, stop.location), (stop, []))[1].append(preset)
-    has_hung = any(stop.rule == TURN_HANGS.id for stop, _ in found.values())
-    for stop, presets in found.values():
+    unexplained = (preset for preset in tried if not _is_explained(mount, preset))
+    found = presets_by_fault((preset, stop) for preset in unexplained if (stop := turn_fault(mount, preset)))
+    has_hung = any(stop.rule == TURN_HANGS.id for stop, _ in found)
+    for stop, presets in found:
         where = "" if presets == tried else f" of preset {quoted(filter(None, presets))}"
         if stop.rule == TURN_NOT_RUN.id:
             # A turn that hangs leaves no time for those of other presets.
             yield from () if has_hung else [stop.finding("warning", [f"no turn{where} is known to work"])]
             continue
-        severity: Severity = "error" if not chosen or {None, chosen[0]} & set(presets) else "warning"
+        severity: Severity = "error" if has_default(mount, presets) else "warning"
         effect = "a turn never ends" if stop.rule == TURN_HANGS.id else f"every turn{where} fails"
         yield stop.finding(severity, [f"dsh starts, and {effect}"])
+
+
+def _is_explained(mount: Mount, preset: str | None) -> bool:
+    """What is known to stop every request is reported as the cause, and the turn only follows from it."""
+    is_blocked = any(request_blockers(mount, preset)) or (preset and any(preset_blockers(mount, preset)))
+    return bool(is_blocked) or any(foreseen_faults(mount, preset))
 
 
 TURN_FAILS = Rule("turn-fails", Section.TURNS, consequence=2)

@@ -7,13 +7,14 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from dshconf.analysis import models, prompt_variables
-from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, request_blockers
+from dshconf.analysis.mounting.blockers import boot_blockers, request_blockers
+from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault
 from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
-from dshconf.analysis.mounting.model import Mount, Stop
+from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.editing.fixes.shared import use_suggestion
-from dshconf.findings import Finding, Location, Severity, quoted
+from dshconf.findings import Finding, Severity, quoted
 from dshconf.syntax.values import ABSENT
 
 
@@ -32,12 +33,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
 
 def _failing_turns(mount: Mount) -> Iterator[Finding]:
     presets = mount.sessions
-    found: dict[tuple[str, Location], tuple[Stop, list[str | None]]] = {}
-    for preset in presets:
-        for stop in foreseen_faults(mount, preset):
-            found.setdefault((stop.rule, stop.location), (stop, []))[1].append(preset)
-    chosen = default_preset(mount)
-    for stop, failing in found.values():
+    faults = ((preset, stop) for preset in presets for stop in foreseen_faults(mount, preset))
+    for stop, failing in presets_by_fault(faults):
         if stop.rule not in (BAD_MODEL_ROUTE.id, BAD_PROMPT_VARIABLE.id):
             # The row of the provider does not run. If that was reported, it explains this too.
             is_reported = any(request_blockers(mount, None)) or any(boot_blockers(mount))
@@ -45,8 +42,7 @@ def _failing_turns(mount: Mount) -> Iterator[Finding]:
                 continue
             stop = replace(stop, rule=BAD_MODEL_ROUTE.id)
         where = "" if failing == presets else f" of preset {quoted(filter(None, failing))}"
-        is_default = not chosen or {None, chosen[0]} & set(failing)
-        severity: Severity = "error" if is_default and not stop.proviso else "warning"
+        severity: Severity = "error" if has_default(mount, failing) and not stop.proviso else "warning"
         yield stop.finding(severity, [f"dsh starts, and every turn{where} fails"])
 
 

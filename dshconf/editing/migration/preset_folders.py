@@ -11,7 +11,7 @@ from pathlib import Path
 from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.mounting.blockers import preset_registry
 from dshconf.analysis.rebase import outline
-from dshconf.composition.patches import file_url, url_path
+from dshconf.composition.patches import as_path, file_url
 from dshconf.composition.rows import children_path
 from dshconf.editing.copies import bundled_preset
 from dshconf.editing.migration.draft import Draft
@@ -133,7 +133,7 @@ def _relocated(value: Value, source: Path, relative: str) -> Value:
         return value
     found = {key: _relocated(item, source, relative) for key, item in value.items()}
     if isinstance(name := value.get("name"), str) and name.startswith(("file:", "./", "../")):
-        file = Path(os.path.normpath(url_path(name) if name.startswith("file:") else source / name))
+        file = Path(os.path.normpath(source / as_path(name)))
         is_inside = file.is_relative_to(source)
         name = f"./{relative}/{file.relative_to(source).as_posix()}" if is_inside else file_url(str(file))
         return with_value(found, ("name",), name)

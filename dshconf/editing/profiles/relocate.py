@@ -8,7 +8,7 @@ import os
 import re
 from pathlib import Path
 
-from dshconf.composition.patches import inserted_rows, url_path
+from dshconf.composition.patches import as_path, inserted_rows
 from dshconf.editing.plan import to_bytes, to_text
 from dshconf.editing.profiles.scaffold import package_name
 from dshconf.editing.text.keys import with_value
@@ -59,7 +59,7 @@ def _patch(file: Path, origin: Profile) -> None:
     rows: list[Value] = [row for _, patch in children(new) if isinstance(patch, dict) for row in inserted_rows(patch)]
     for row in rows:
         if isinstance(name := value_at(row, "name"), str):
-            path = url_path(name) if name.startswith("file:") else name
+            path = as_path(name)
             if os.path.isabs(path) or path.startswith("../"):
                 row["name"] = _inside(path, origin.directory, origin) or name
     changed = to_bytes(Splicer.of(to_text(data)).revise((), old, new).text)

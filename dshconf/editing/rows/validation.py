@@ -13,7 +13,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Severity, close_matches, listing, quoted
 from dshconf.hints import Hint, Option
 from dshconf.inspection import Inspection
-from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, leaves, value_at
+from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, is_mapping, leaves, value_at
 
 
 def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[Finding]:
@@ -72,7 +72,7 @@ def _own_schema(plugin: str | None) -> Mapping | None:
 
 def _slips(row: Row, old: Value, config: Value) -> Iterator[Finding]:
     """Without a schema, a new key that resembles one of the row's is still likely to be a slip."""
-    if all(isinstance(side, dict) and not is_js(side) for side in (old, config)):
+    if all(is_mapping(side) for side in (old, config)):
         for key in config:
             if key not in old and (meant := close_matches(key, old)):
                 message = f'row "{row.label}" has no {dotted(("config", key))}'

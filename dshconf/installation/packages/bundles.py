@@ -10,7 +10,6 @@ from typing import Literal
 from dshconf.composition.layers import Bundle, BundleCopy, Layer
 from dshconf.errors import refusal
 from dshconf.findings import (
-    SKIPS_BUNDLE,
     WILL_NOT_START,
     Finding,
     Location,
@@ -151,7 +150,7 @@ class BundleLoader:
         assert layer.bundle
         ours = rule in limits.RULES
         skipped = self.reader.runtime.behaviour.skips_bad_bundles and not ours
-        effect = "" if ours else f"; {SKIPS_BUNDLE if skipped else WILL_NOT_START}"
+        effect = "" if ours else f"; {'dsh skips the bundle' if skipped else WILL_NOT_START}"
         listed = layer.bundle.listed_at
         related = (Related(listed, "the bundle is listed here"),) if listed.line and listed != where else ()
         severity: Literal["warning", "error"] = "warning" if skipped else "error"

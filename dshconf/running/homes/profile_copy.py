@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from dshconf.composition.layers import SCOPE, Layer
-from dshconf.composition.patches import url_path
+from dshconf.composition.patches import as_path
 from dshconf.editing.store.folders import extended, link_folder, real_path, remove_tree
 from dshconf.installation.files import list_dir
 from dshconf.installation.home.profiles import PATCH_FILE
@@ -71,7 +71,7 @@ def _named_paths(stack: Stack, layers: Iterable[Layer]) -> Iterator[Path]:
     home, profile = stack.profile.home, stack.profile.directory
     patches = [source.document.value for layer in layers if not layer.is_shipped for source in layer.sources]
     for text in set(strings_in(patches)):
-        path = Path(url_path(text) if text.startswith("file:") else text)
+        path = Path(as_path(text))
         if path.is_relative_to(home / "profiles"):
             yield Path(os.path.normpath(path))
         elif not path.is_absolute():
