@@ -61,7 +61,7 @@ class Profile:
     @property
     def notices(self) -> tuple[Finding, ...]:
         """What qualifies every answer, such as a bundle that dsh skips."""
-        return to_findings(self._read.warnings, self._show)
+        return to_findings(self._read.caveats, self._show)
 
     def compose(self, *, effective: bool = False) -> list[Any]:
         """List the final rows, as dsh's dump does. `effective` decides `!!js`, and collapses repeated ids."""

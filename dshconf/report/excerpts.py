@@ -15,12 +15,18 @@ _FLOW_VALUE = re.compile(r""""(?:[^"\\]|\\.)*"(?=\s*[,}\]]|\s*$)|'(?:[^']|'')*'(
 _FLAG = re.compile(r"""(--?[\w-]+)["']?(?:\s*,\s*|\s+)(?!-)("[^"]*"|'[^']*'|[^\s,\]]+)""")
 _FALLBACK = re.compile(r"env\.(\w+)\s*(?:\?\?|\|\|)\s*(?=(.*))")
 _KEY_WITHOUT_COLON = re.compile(r"([\w.-]{1,80})(?:\s+[|>][-+\d]*)?\s*$")
+# A value that only reads a variable, as `mcp import` writes it.
+_READ = r"process\.env\.[A-Z][A-Z\d_]*(?: \?\? '')?"
+_REFERENCE = re.compile(rf"""\s*([\w-]{{1,80}}): !!js (?:{_READ}|"`(?:Bearer|Basic|token) \$\{{{_READ}\}}`")\s*""")
 _STRUCTURE = ("id", "name", "config", "disabled", "insert", "args", "command")
 _ANCESTOR_LINES = 500
 
 
 def secret_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
     """Return where `lines[index]` may hold a secret. In doubt it hides more."""
+    if reference := _REFERENCE.fullmatch(lines[index]):
+        yield from (span for span in written_spans(lines[index]) if span[0] < reference.end(1))
+        return
     # Nobody knows how wide a stray tab was meant to be.
     tabbed = "\t" in "".join(lines[max(0, index - _ANCESTOR_LINES) : index + 1])
     for above in {_keys_above(lines, index, tab) for tab in ((0, 2, 8) if tabbed else (0,))}:

@@ -129,7 +129,16 @@ def test_the_saved_model_is_the_one_that_dsh_asks_for(box, model, version, case)
     assert file.exists() == (version != CURRENT)
 
 
-@pytest.mark.parametrize("command", ["explain web agent-default-model", "tools web", "diff web", "audit web"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "explain web agent-default-model",
+        "tools web",
+        "diff web",
+        "audit web",
+        "disable web tool-web --preset standard --dry-run",
+    ],
+)
 def test_an_answer_says_that_it_leaves_out_settings_that_cannot_be_read(box, command):
     saved_model(box, CURRENT, text="agent-default-model:\n\tmodel: deepseek-v4-pro\n")
     said = box.dshconf(*command.split()).stderr

@@ -176,6 +176,8 @@ def test_each_secret_and_reference_reads_its_own_variable(box):
     result = box.dshconf("mcp", "import", "sdk", box.write("cwd/mcp.json", {"mcpServers": servers}), status=0)
     names = ["A_TOKEN", "A_SECRET", "API_KEY", "B_API_KEY", "AT", "C_KEY", "D_TOKEN"]
     assert all(f"set {name} " in result.stderr for name in names) and SECRET not in result.stdout + result.stderr
+    assert "+          API_KEY: !!js process.env.B_API_KEY ?? ''" in result.stdout
+    assert """+          Authorization: !!js "`Bearer ${process.env.D_TOKEN ?? ''}`""" in result.stdout
     given = {name: name.lower() for name in names}
     entries = box.json("compose", "sdk", "--effective", "--show-secrets", **given)["entries"]
     a, b, c, d = (row["config"] for row in entries[-4:])

@@ -70,7 +70,7 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
     grave = ("error", "warning") if strict else ("error",)
     warnings = overrule([*objected, *(fault for fault in faults if fault.severity in grave)], force=force)
     doubts = (fault for fault in faults if fault.severity not in grave)
-    notices = (*before.warnings, *warnings, *doubts, *remarks(outcome))
+    notices = (*before.caveats, *warnings, *doubts, *remarks(outcome))
     proved = _only_change(before, after, old, new, path)
     if proved is None and not force:
         message = "with the later layers applied, this edit would change more than it was asked to"

@@ -37,7 +37,7 @@ def plan_insert(target: EditedFile, *rows: Mapping, force: bool = False) -> Plan
         else:
             faults += value_faults(after, row, data)
             faults += config_faults(after, row, value_at(data, "config"), is_new=True)
-    notices = (*before.warnings, *overrule(faults, force=force))
+    notices = (*before.caveats, *overrule(faults, force=force))
     return Plan(f"insert {listing(names)}", before, after, (write,), notices, target.scaffold)
 
 
@@ -65,7 +65,7 @@ def plan_removal(target: EditedFile, row: Row, *, force: bool = False) -> Plan:
         if not after.stack.fatal and same(
             after.composition.entries, with_value(composition.entries, full_path(row), ABSENT)
         ):
-            return Plan(f"remove {row.label}", target.inspection, after, (write,), tuple(target.inspection.warnings))
+            return Plan(f"remove {row.label}", target.inspection, after, (write,), tuple(target.inspection.caveats))
     except UnreadableError:
         pass
     message = f'no edit of this file was found that removes row "{row.label}" and nothing else'
