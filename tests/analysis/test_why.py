@@ -185,6 +185,22 @@ def test_a_name_that_is_taken_is_a_race_that_only_a_boot_settles(box, model):
 
 
 @pytest.mark.boot
+def test_a_name_that_another_plugin_may_take_is_open_until_a_boot(box):
+    unsure = tool_plugin("recall").replace("ctx.tools.register", "if (!process.env.NO_RECALL) ctx.tools.register")
+    box.write("home/profiles/sdk-minimal/notes.js", unsure)
+    box.write("home/profiles/sdk-minimal/vault.js", tool_plugin("recall"))
+    box.patch("sdk-minimal", "- insert: [{id: notes, name: ./notes.js}, {id: vault, name: ./vault.js}]")
+
+    def rules(*options, **env):
+        return [finding["rule"] for finding in box.json("check", "sdk-minimal", *options, **env)["findings"]]
+
+    assert rules() == ["possible-clash"]
+    assert box.json("why", "sdk-minimal", "vault")["steps"][-1]["status"] == "unknown"
+    assert rules("--live") == ["duplicate-tool"]
+    assert rules("--live", NO_RECALL="1") == rules(NO_RECALL="1") == []
+
+
+@pytest.mark.boot
 def test_one_plugin_twice_fails_the_later_row(box):
     box.patch("sdk-minimal", "- insert: [{id: again, name: '@deepseek-ai/dsh-jobs-local'}]")
     for live in ([], ["--live"]):

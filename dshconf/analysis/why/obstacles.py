@@ -9,6 +9,7 @@ from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Stop, named, stop_at, undecided_key
 from dshconf.analysis.mounting.observed import culprits_of
+from dshconf.analysis.mounting.possible_clashes import possible_clashes
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.mounting.settle import lack
 from dshconf.analysis.skips import SkipExplainer, skipped_events
@@ -171,6 +172,8 @@ def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | N
         steps.append(Step("preset", "passed", f'preset "{surface.preset}" {how}'))
     if mounted.state != "waiting":
         steps.append(Step("conditions", "passed", "no condition or config key turns it off"))
-    if mounted.state == "on":
+    if clash := next((clash for clash in possible_clashes(mount) if row in (clash.earlier, clash.later)), None):
+        steps.append(Step("name", "unknown", str(clash), clash.later.origin))
+    elif mounted.state == "on":
         steps.append(Step("name", "passed", "no other row takes its name or its services"))
     return steps

@@ -6,13 +6,14 @@ from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
 from dshconf.analysis.mounting.model import named
+from dshconf.analysis.mounting.possible_clashes import possible_clashes
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.keys import with_value
 from dshconf.findings import Finding, Related
-from dshconf.hints import phrase
+from dshconf.hints import ADD_LIVE, phrase
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, Mapping, same
 
@@ -35,6 +36,10 @@ def check(context: CheckContext) -> Iterator[Finding]:
             related = (Related(earlier.origin, f'"{earlier.label}" is inserted here'),)
             hint = phrase("remove one, or run ", context.inputs.command("disable", row))
             yield Finding("duplicate-plugin", "warning", message, hint, row.origin, related, row=row.label)
+    for clash in possible_clashes(context.mount):
+        message, row = f"{clash}; if so, the one that starts second fails", clash.later
+        related = (Related(clash.earlier.origin, f'"{clash.earlier.label}" is inserted here'),)
+        yield Finding(POSSIBLE_CLASH.id, "note", message, ADD_LIVE, row.origin, related, row=row.label)
 
 
 DUPLICATE_PLUGIN = Rule("duplicate-plugin", Section.DUPLICATES)
@@ -89,6 +94,35 @@ Good:
 ```yaml
 - insert:
     - {id: helper, name: '@deepseek-ai/dsh-tool-subagent', config: {provider: spawn, toolName: helper}}
+```
+"""
+
+POSSIBLE_CLASH = Rule("possible-clash", Section.DUPLICATES)
+"""Two plugins have a tool of one name, and only a boot can tell whether both register it.
+
+Bad:
+```js notes.js
+export const inject = ['tools']
+export function apply(ctx) {
+  if (!process.env.NO_RECALL) ctx.tools.register({ name: 'recall' })
+}
+```
+```js vault.js
+export const inject = ['tools']
+export function apply(ctx) {
+  ctx.tools.register({ name: 'recall' })
+}
+```
+```yaml
+- insert:
+    - {id: notes, name: ./notes.js}
+    - {id: vault, name: ./vault.js}
+```
+
+Good:
+```yaml
+- insert:
+    - {id: vault, name: ./vault.js}
 ```
 """
 
