@@ -79,7 +79,7 @@ def file_diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
     state = " (new file)" if write.before is None else " (deleted)" if write.after is None else ""
     state = "" if write.before == write.after else state
     if write.is_data and (state or write.file.name == LOCK_FILE):
-        return [[Span(f"{write.file}{state}", "bold")]]
+        return [[Span(f"{write.file}{state or ' (changed)' * (write.before != write.after)}", "bold")]]
     hunks = text_diff(write, show) or [f"({_unseen_change(write)})"]
     shown = hunks if whole or len(hunks) <= _MOST_LINES else hunks[: _MOST_LINES // 2]
     lines: list[Line] = [[Span(f"{write.file}{state}", "bold")]]
