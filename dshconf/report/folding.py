@@ -11,6 +11,7 @@ from dshconf.report.findings import STYLES, finding_text, findings_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
 
+_AUTHORS_FAULTS = ("incompatible-version", "bundle-patch-missing")
 # The rules of an audit that have one sentence for any package, row or tool.
 _JOINED = (
     *("third-party-code", "third-party-bundle", "waived-version-gate", "host-tools"),
@@ -65,13 +66,12 @@ def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:
-    """Show the notices of another answer. Skipped bundles get one line, except a lone one that the user can mend."""
+    """Show the notices of another answer. The bundles that dsh skips for their authors' reasons get one line."""
     every = list(dict.fromkeys(notices))
-    causes = {problem for inspection in show.session.inspections for problem in inspection.stack.skipped}
-    skipped = [notice for notice in every if notice.severity == "warning" and notice.package and notice in causes]
-    is_gate = all(notice.rule == "incompatible-version" for notice in skipped)
-    if not skipped or not (is_gate or skipped[1:] or skipped[0].rule == "bundle-patch-missing"):
+    skipped = [n for n in every if n.rule in _AUTHORS_FAULTS and n.severity == "warning" and n.package]
+    if not skipped:
         return findings_text(every, show)
+    is_gate = all(notice.rule == "incompatible-version" for notice in skipped)
     bundles = dict.fromkeys(notice.package or "" for notice in skipped)
     cause = " made for another version" if is_gate else ""
     message = f"dsh skips {counted(len(bundles), 'bundle')}{cause} ({listing(bundles, limit=5)})"

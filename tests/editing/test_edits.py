@@ -241,7 +241,7 @@ def test_enable_goes_back_to_an_inherited_condition_that_holds(box):
 def test_preset_edits_hold_in_a_real_boot(box):
     first = box.json("disable", "web", "tool-web", "--preset", "standard")
     assert first["tools"] == [{"preset": "standard", "gained": [], "lost": ["web_fetch", "web_search"]}]
-    assert any("no longer follow upgrades" in notice["message"] for notice in first["notices"])
+    assert any(notice["rule"] == "preset-restated" and "migrate" in notice["hint"] for notice in first["notices"])
     second = box.json("set", "web", "tool-fs", "config.read", "true", "--preset", "minimal")
     assert second["tools"] == [{"preset": "minimal", "gained": ["read"], "lost": []}]
 

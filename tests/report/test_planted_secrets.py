@@ -125,10 +125,11 @@ def planted(tmp_path_factory):
     return box
 
 
-def formats(name):
+def format_options(name):
     command = typer.main.get_command(build_app(name)).commands[name]
     command = getattr(command, "commands", {}).get(RUNS[name][0][0] if RUNS[name][0] else "", command)
-    return next(option.type.choices for option in command.params if "--format" in option.opts)
+    choices = next((option.type.choices for option in command.params if "--format" in option.opts), ())
+    return [("--format", choice) for choice in choices] or [()]
 
 
 def test_every_command_is_searched():
@@ -139,8 +140,8 @@ def test_every_command_is_searched():
 def test_no_format_shows_a_secret(planted, name):
     runtimes = {"OLDER": wheel(OLDER[0]), "CURRENT": planted.runtime}
     for arguments in RUNS[name]:
-        for format in formats(name):
-            result = planted.dshconf(name, *(runtimes.get(word, word) for word in arguments), "--format", format)
+        for format in format_options(name):
+            result = planted.dshconf(name, *(runtimes.get(word, word) for word in arguments), *format)
             assert result.stdout and result.returncode in (0, 1), result.stderr
             assert [line for line in (result.stdout + result.stderr).splitlines() if MARK in line] == []
 

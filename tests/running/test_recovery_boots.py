@@ -36,8 +36,8 @@ def install_third_party(box, profile, shipped):
 
 
 def from_dsh(stderr):
-    """stderr without our notes."""
-    return re.sub(r"(?m)^note.*\n(?:(?:  .*)?\n)*", "", stderr)
+    """stderr without our notes, and our word on the tools that the broken patch had switched off."""
+    return re.sub(r"(?m)^(?:note|warning\[tools-return\]).*\n(?:(?:  .*)?\n)*", "", stderr)
 
 
 @pytest.mark.boot
