@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import os
 import shutil
 
 import jsonschema
@@ -183,11 +182,8 @@ def test_the_frozen_file_of_format_1_is_still_read_and_matched(box):
 
 
 def test_the_frozen_file_of_format_2_is_still_read_and_matched(box):
-    """Until format 2 is released, DSHCONF_REWRITE=1 writes the file anew."""
     small(box)
     frozen = FROZEN.with_name("format-2.snapshot")
-    if os.environ.get("DSHCONF_REWRITE"):
-        box.dshconf("snapshot", "small", "--platform", "linux", "-o", frozen, status=0)
     assert read_snapshot(frozen)["dshconf-snapshot"] == 2
     box.dshconf("diff", frozen, "small", status=0)
 
