@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from dshconf.syntax.document import Document
+from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.reader import read_yaml
 
@@ -37,7 +37,14 @@ class YamlPackage(QuickJsReader):
 
     def parse(self, text: str, mask: str = "") -> Document:
         """Parse a text, or raise UnreadableError. Ordinary YAML is read by libyaml alone."""
-        return read_yaml(text, self, always_ask=bool(_DOUBT.search(text)), mask=mask)
+        try:
+            return read_yaml(text, self, always_ask=bool(_DOUBT.search(text)), mask=mask)
+        except UnreadableError as error:
+            if "\r" in text and "\n" not in text:  # to this package, it is all one line
+                raise UnreadableError(
+                    error.rule, "its lines end in CR alone", "save it with LF or CRLF line ends"
+                ) from None
+            raise
 
 
 class PatchYaml(YamlPackage):

@@ -13,6 +13,7 @@ SOUND = f"version: 1\nrefs:\n  KEY: {SECRET}\n"
 CREDENTIALS = {
     "sound": SOUND,
     "bom-crlf": "\ufeff# 我的密钥\r\n" + SOUND.replace("\n", "\r\n"),
+    "cr": SOUND.replace("\n", "\r"),
     "empty": "",
     "comment": "# none yet\n",
     "flat": f"KEY: {SECRET}\n",
@@ -59,7 +60,7 @@ def test_credentials_get_the_verdict_of_dsh_and_are_never_shown(box, version):
     box.use(version).patch(P, [{"insert": rows}, UNTITLED])
     said = box.dshconf("check", P, "--show-secrets").stdout
     refused = {finding["file"] for finding in alarms(box) if finding["rule"] == "bad-credentials-file"}
-    assert SECRET not in said and "12345678" not in said
+    assert SECRET not in said and "12345678" not in said and "end in CR alone" in said
 
     seen = Site.at(box.root / "judge", version).observe(P, [{"insert": rows}])
     states = {row.id: row.state for row in seen.rows if row.id in CREDENTIALS}
