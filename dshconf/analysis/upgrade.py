@@ -18,6 +18,7 @@ from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_mapping, same, value_at
 
 _MIGRATED = ("dead-patch", "hidden-default", "ignored-preset", "misspelt-config-key", "settings-move")
+_PENDING_SETTINGS = "pending-settings"
 _ABOUT_DEAD_PATCHES = ("unknown-target", "name-mismatch", "not-a-group", "unreachable-row", "entry-list")
 
 
@@ -40,6 +41,8 @@ def upgrade(old: Side, new: Side) -> tuple[Finding, ...]:
     for event in dead:
         places = (event.patch.location, new.composition.origins.of_key(event.patch.data, "name"))
         covered.update((rule, place) for rule in _ABOUT_DEAD_PATCHES for place in places)
+    moves = list(_settings(old, new))
+    covered.update((_PENDING_SETTINGS, finding.location) for finding in moves)
     fresh = [finding for finding in _fresh(old, new) if (finding.rule, finding.location) not in covered]
     had = {risk.identity for risk in old.risks}
     risks = [
@@ -48,7 +51,7 @@ def upgrade(old: Side, new: Side) -> tuple[Finding, ...]:
         if risk.identity not in had and risk.severity != "note" and risk.rule != "does-not-start"
     ]
     presets = _lost_presets(old, new, {finding.location.file for finding in fresh if finding.location})
-    return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *_settings(old, new)])
+    return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *moves])
 
 
 def needs_migration(findings: Sequence[Finding]) -> bool:
@@ -151,9 +154,11 @@ def _lost_presets(old: Side, new: Side, reported: set[str | None]) -> Iterator[F
 
 
 def _settings(old: Side, new: Side) -> Iterator[Finding]:
+    """Say that the saved settings will move: in the words of `check`, where it has them, which name what is lost."""
     before, after = (side.mount.inputs.stack.runtime.behaviour.settings_file for side in (old, new))
     if (saved := new.mount.inputs.saved) and before and not after:
         message = f"dsh {new.version} moves {SETTINGS_FILE} into the patch of the first profile that boots"
+        message = next((finding.message for finding in new.findings if finding.rule == _PENDING_SETTINGS), message)
         yield notice(
             "settings-move", message, "keep a copy for other profiles, and for going back", saved.file.location()
         )

@@ -112,6 +112,8 @@ def test_presets_that_will_be_ignored_and_settings_that_will_move(old):
     answer = upgrade(old, "web")
     assert {"ignored-preset-folder", "ignored-preset", "settings-move"} < {f["rule"] for f in answer["findings"]}
     assert {s["name"] for s in answer["meaning"] if s["subject"] == "preset"} == {"reviewer", "writer"}
+    (move,) = (f for f in answer["findings"] if (f["file"] or "").endswith("settings.yaml"))
+    assert move["rule"] == "settings-move" and "of 1 would move" in move["message"]
 
 
 def test_the_same_runtime_changes_nothing_and_a_missing_one_is_refused(box):
