@@ -76,10 +76,17 @@ def _unseen_change(write: Write) -> str:
 
 
 def file_diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
-    state = " (new file)" if write.before is None else " (deleted)" if write.after is None else ""
-    state = "" if write.before == write.after else state
-    if write.is_data and (state or write.file.name == LOCK_FILE):
-        return [[Span(f"{write.file}{state or ' (changed)' * (write.before != write.after)}", "bold")]]
+    is_lock = write.is_data and write.file.name == LOCK_FILE
+    if write.before == write.after:
+        state = ""
+    elif write.before is None:
+        state = " (new file)"
+    elif write.after is None:
+        state = " (deleted)"
+    else:
+        state = " (changed)" if is_lock else ""
+    if is_lock or (write.is_data and state):
+        return [[Span(f"{write.file}{state}", "bold")]]
     hunks = text_diff(write, show) or [f"({_unseen_change(write)})"]
     shown = hunks if whole or len(hunks) <= _MOST_LINES else hunks[: _MOST_LINES // 2]
     lines: list[Line] = [[Span(f"{write.file}{state}", "bold")]]

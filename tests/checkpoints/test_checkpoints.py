@@ -204,3 +204,12 @@ def test_a_file_of_format_1_opens(box):
     assert dumped(box, "small")["mine"]["config"] == {"greeting": "你好"}
     assert (box.home / "profiles/small/mine.mjs").read_text() == "export function apply() {}\n"
     assert box.json("diff", "small", "--since", "0123")["changes"] == []
+
+
+def test_a_restore_says_that_the_lock_file_changes_without_its_lines(box):
+    box.patch("sdk", "[]")
+    lock = box.write("home/profiles/sdk/pnpm-lock.yaml", "lockfileVersion: '9.0'\n")
+    box.dshconf("checkpoint", "sdk", "--name", "good", status=0)
+    lock.write_text("lockfileVersion: '10.0'\n")
+    said = box.dshconf("restore", "sdk", "good", "--dry-run").stdout
+    assert "pnpm-lock.yaml (changed)" in said and "lockfileVersion" not in said
