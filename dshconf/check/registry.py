@@ -115,6 +115,8 @@ _MIGRATION = Group(
         "dropped": "A patch, row or key is gone, since dsh no longer has it.",
         "rebased": "A copy took over a change of dsh's default.",
         "tools-changed": "A moved preset gains or loses tools.",
+        "removed-since": "A setting or preset that you have removed is not brought back.",
+        "unknown-origin": "The result depends on which version or preset a copy was made from.",
         "merge-conflict": "Both you and dsh changed a value. Yours stays.",
         "lost-restriction": "A dropped key kept something from the agent.",
     },

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from dshconf.errors import refusal
@@ -56,9 +57,21 @@ class Run:
         """Print notices on stderr."""
         self.print(notices_text(findings, self.show), sys.stderr)
 
+    @property
+    def can_ask(self) -> bool:
+        return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+
+    def choose(self, question: Finding, choices: Sequence[str]) -> str | None:
+        """Ask at the terminal for one of some choices. Any other answer gives None."""
+        self.tell(replace(question, severity="note", hint=""))
+        numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+        self.print([[f"  {number}. {choice}"] for number, choice in numbered.items()], sys.stderr)
+        print("Which is it? [a number, or Enter to leave this part] ", end="", file=sys.stderr, flush=True)
+        return numbered.get(sys.stdin.readline().strip())
+
     def ask(self, question: str, without_terminal: str) -> bool:
         """Ask for a yes. Without a terminal, refuse with this hint."""
-        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        if not self.can_ask:
             raise refusal("needs-consent", "there is no terminal on which to ask", without_terminal)
         print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
         return sys.stdin.readline().strip().lower() in ("y", "yes")

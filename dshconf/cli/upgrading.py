@@ -15,6 +15,7 @@ from dshconf.cli.options import (
     with_run,
 )
 from dshconf.cli.run import Run
+from dshconf.errors import refusal
 from dshconf.findings import passes
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -44,7 +45,12 @@ def migrate_command(
     run: Run,
     profile: ProfileArgument,
     source: Annotated[
-        str | None, typer.Option("--from", metavar="RUNTIME", help="The older dsh, whose defaults you copied.")
+        str | None,
+        typer.Option("--from", metavar="RUNTIME", help="The older dsh whose defaults you copied, or its version."),
+    ] = None,
+    parent: Annotated[
+        list[str] | None,
+        typer.Option("--parent", metavar="PRESET=SHIPPED", help="The shipped preset that yours is a copy of, or none."),
     ] = None,
     dry_run: DryRunOption = False,
     format: FormatOption = "text",
@@ -53,5 +59,16 @@ def migrate_command(
     from dshconf.operations.migrate import migrate
     from dshconf.report.migration import migration_json, migration_text
 
-    result = migrate(run.session, profile, source, dry_run=dry_run)
-    return int(bool(run.answer(result, format, text=migration_text, json=migration_json).left))
+    parents = []
+    for pair in parent or ():
+        preset, _, shipped = pair.rpartition("=")
+        if not (preset and shipped):
+            raise refusal("bad-option", f'--parent cannot use "{pair}"', "write it as in --parent mine=standard")
+        parents.append((preset, shipped))
+    asks = run.can_ask and not dry_run
+    result = migrate(run.session, profile, source, parents, choose=run.choose if asks else None, dry_run=dry_run)
+    found = run.answer(result, format, text=migration_text, json=migration_json)
+    run.tell(*found.undecided)
+    if found.undecided:
+        return 2
+    return int(bool(found.left))

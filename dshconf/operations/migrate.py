@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from dshconf.analysis.audit.model import Risk
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.tools import choose_preset, surface
-from dshconf.editing.migration.plan import plan_migration
+from dshconf.editing.migration.plan import Answers, Migration, plan_migration
 from dshconf.editing.plan import Plan
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
@@ -16,10 +17,12 @@ from dshconf.installation.files import Texts
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.runtime.former import Former
 from dshconf.operations.check import judge
 from dshconf.operations.edit import Written, carry_out
 from dshconf.operations.session import Session, operation
 
+Choose = Callable[[Finding, Sequence[str]], str | None]  # asks the user to settle a finding with one of some choices
 # A key that a restated config leaves out is the user's choice, which the merge has kept.
 _NOT_LEFT = ("dropped-config-keys",)
 
@@ -39,31 +42,77 @@ class Migrated(NamedTuple):
     before: Agent
     after: Agent
     left: list[Finding]  # to do by hand
+    undecided: list[Finding]  # the parts that are not written, for want of an answer
 
 
 @operation
-def migrate(session: Session, profile: str, source: str | None = None, *, dry_run: bool = False) -> Migrated:
-    """Migrate a profile's patches, and the home's old presets and settings. `source` is the old runtime."""
-    old = _on_old_runtime(session, profile, source) if source else None
-    left: list[Finding] = []
+def migrate(
+    session: Session,
+    profile: str,
+    source: str | None = None,
+    parents: Iterable[tuple[str, str]] = (),
+    *,
+    choose: Choose | None = None,
+    dry_run: bool = False,
+) -> Migrated:
+    """Migrate a profile's patches, and the home's old presets and settings.
+
+    `source` is the old runtime or its version, and `parents` pairs preset folders with the presets that they copy.
+    `choose` is asked for what these leave open.
+    """
+    answers = Answers(None, None, dict(parents))
+    if source and (version := _tested_version(session, profile, source)):
+        answers = answers._replace(version=version)
+    elif source:
+        answers = answers._replace(old=_on_old_runtime(session, profile, source))
+    session.secrets.learn([file.sections for file in session.inspect(profile).home.old_settings()])
+    if choose:
+        answers = _asked(session.selection(profile), answers, choose)
+    migrations: list[Migration] = []  # it is planned again if another writer gets in between
 
     def planner(selection: Selection) -> Plan:
-        plan, left[:] = plan_migration(selection, old)
-        session.secrets.learn([file.sections for file in plan.before.home.old_settings()])
-        return plan
+        migrations.append(plan_migration(selection, answers))
+        return migrations[-1].plan
 
     written = carry_out(session, profile, planner, dry_run)
+    left, undecided = migrations[-1].left, [question.finding for question in migrations[-1].questions]
     plan = written.plan
     session.note(*plan.notices)  # what stops a preset is among the things left to do
     # Once the copied plugins are in their place, their imports can be judged there.
     after = session.inspect(profile) if written.record and plan.after.stack.selection.arriving else plan.after
-    told = {finding.location.file for finding in left if finding.location}
+    told = {finding.location.file for finding in (*left, *undecided) if finding.location}
     told -= {layer.name for layer in after.stack.layers}  # a patch file can have other faults too
     for finding in judge(after).findings:
         is_told = finding.location and finding.location.file in told
         if finding.severity != "note" and finding.rule not in _NOT_LEFT and not is_told:
             left.append(finding)
-    return Migrated(written, _agent(old if old and plan.writes else plan.before), _agent(after), left)
+    before = answers.old if answers.old and plan.writes else plan.before
+    return Migrated(written, _agent(before), _agent(after), left, undecided)
+
+
+def _tested_version(session: Session, profile: str, source: str) -> str | None:
+    """Return the older tested version of this name, which may lack its `-rc` part."""
+    for version in Former(session.runtime(profile)).versions:
+        if source in (version, version.partition("-")[0]):
+            return version
+    return None
+
+
+def _asked(selection: Selection, answers: Answers, choose: Choose) -> Answers:
+    """Ask one question at a time, since an answer may settle others."""
+    passed_over: set[str | None] = set()
+    while True:
+        questions = [each for each in plan_migration(selection, answers).questions if each.preset not in passed_over]
+        if not questions:
+            return answers
+        question = questions[0]
+        choice = choose(question.finding, question.choices)
+        if choice is None:
+            passed_over.add(question.preset)
+        elif question.preset:
+            answers = answers._replace(parents=answers.parents | {question.preset: choice})
+        else:
+            answers = answers._replace(version=choice)
 
 
 def _on_old_runtime(session: Session, profile: str, source: str) -> Inspection:

@@ -18,17 +18,25 @@ def migration_json(found: Migrated, show: Presenter) -> Mapping:
         unknown = [show.text(row) for row in side.unknown_rows]
         return {"version": side.version, "preset": side.preset, "tools": tools, "unknown": unknown, "risks": risks}
 
-    left = [finding_json(finding, show) for finding in found.left]
-    return plan_json(found.written, show) | {"before": agent(found.before), "after": agent(found.after), "left": left}
+    return plan_json(found.written, show) | {
+        "before": agent(found.before),
+        "after": agent(found.after),
+        "left": [finding_json(finding, show) for finding in found.left],
+        "undecided": [finding_json(finding, show) for finding in found.undecided],
+    }
 
 
 def migration_text(found: Migrated, show: Presenter) -> list[Line]:
     lines = plan_text(found.written, show, with_effect=False)
     if found.written.plan.writes:
         lines += [[], *_comparison(found.before, found.after, show)]
-    if not found.left:
-        return [*lines, [], ["nothing is left to do by hand"]] if found.written.plan.writes else lines
-    return [*lines, [], [Span(f"left to do by hand: {len(found.left)}", "bold")], [], *folded_text(found.left, show)]
+    elif found.undecided:
+        lines = [[Span("nothing was written", "bold")]]
+    if found.left:
+        lines += [[], [Span(f"left to do by hand: {len(found.left)}", "bold")], [], *folded_text(found.left, show)]
+    elif found.written.plan.writes and not found.undecided:
+        lines += [[], ["nothing is left to do by hand"]]
+    return lines
 
 
 def _comparison(before: Agent, after: Agent, show: Presenter) -> list[Line]:

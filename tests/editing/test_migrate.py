@@ -1,9 +1,10 @@
 """`migrate`: homes that dsh 0.1.x left, judged by what the real 0.2.1 makes of them."""
 
 import json
+import re
 
 import pytest
-from editing_rig import dumped
+from editing_rig import at_a_terminal, dumped
 from runtimes import CURRENT, OLDER, wheel
 from sandbox import DATA
 from small_plugins import source
@@ -221,3 +222,99 @@ def test_a_broken_patch_is_refused_and_nothing_is_written(box):
     files = box.files()
     box.dshconf("migrate", "web", status=2)
     assert box.files() == files
+
+
+def without_rows(text, *ids):
+    return re.sub(rf"(?m)^- id: (?:{'|'.join(ids)})\n(?:  .*\n)+", "", text)
+
+
+def write_preset(box, text):
+    box.write(f"{FOLDER}/agent.cordis.yml", text.encode())
+
+
+def test_deleted_rows_do_not_make_a_copy_look_older(box):
+    text = shipped_preset(version=OLDER[1]).replace("fetch: true", "fetch: false")
+    write_preset(box, without_rows(text, "command-goal", "tool-goal"))
+    migrated(box)
+    assert dumped(box, "web")["mine:tool-web"]["config"]["fetch"] is False
+
+
+def test_a_copy_with_the_skills_of_cordis_does_not_get_its_tools(box):
+    row = f"  name: '{DSH}skill-filesystem'\n"
+    skills = "  config: {customSkillDirs: [!!js baseUrl]}\n"
+    write_preset(box, shipped_preset().replace(row, row + skills).replace("You are a coding agent", "You take notes"))
+    migrated(box)
+    rows = dumped(box, "web")
+    assert {key[5:] for key in rows if key.startswith("mine:")} == {k[9:] for k in rows if k.startswith("standard:")}
+
+
+def of_two_versions():
+    """A restricted copy of 0.1.2's preset, with nothing left that 0.1.0's lacks."""
+    text = shipped_preset(version=OLDER[1]).replace("fetch: true", "fetch: false")
+    return re.sub(r" *modelSelectionSettings: true\n", "", without_rows(text, "command-goal", "tool-goal"))
+
+
+def test_a_version_that_matters_is_not_guessed_and_the_rest_is_done(box):
+    write_preset(box, of_two_versions())
+    box.patch("web", "- {id: system-prompt, config: {persona: Be brief.}}")
+    (question,) = migrated(box, status=2)["undecided"]
+    assert "--from 0.1.2-rc.1 or --from 0.1.0-rc.8" in question["hint"]
+    rows = dumped(box, "web")
+    assert "preset-mine" not in rows and rows["system-prompt"]["config"] == {"personaPrefix": "Be brief."}
+    migrated(box, "--from", "0.1.2")
+    assert dumped(box, "web")["mine:tool-web"]["config"]["fetch"] is False
+
+
+@pytest.mark.parametrize(("typed", "status"), [("1\n", 0), ("\n", 2)])
+def test_a_terminal_is_asked_for_the_version(box, typed, status):
+    write_preset(box, of_two_versions())
+    assert "1. 0.1.2-rc.1" in at_a_terminal(box, typed, "migrate", "web", status=status).stderr
+    assert ("mine:tool-web" in dumped(box, "web")) == (status == 0)
+
+
+@pytest.mark.parametrize("parent", ["standard", "cordis"])
+def test_a_parent_that_matters_is_not_guessed(box, parent):
+    text = without_rows(shipped_preset("cordis"), "skill-filesystem", "tool-skill")
+    write_preset(box, text.replace("You are a coding agent", "You take notes"))
+    (question,) = migrated(box, status=2)["undecided"]
+    assert f"--parent mine={parent}" in question["hint"]
+    for wrong in ("mine", "mine=other", "yours=standard"):
+        assert "bad-option" in box.dshconf("migrate", "web", "--parent", wrong, status=2).stderr
+    assert migrated(box, "--parent", f"mine={parent}", status=None)["undecided"] == []
+    rows = dumped(box, "web")
+    assert rows["mine:tool-plugin-manager"] == rows[f"{parent}:tool-plugin-manager"]
+
+
+def test_a_preset_of_ones_own_keeps_its_values_unasked(box):
+    box.write(f"{FOLDER}/agent.cordis.yml", [{"id": "tool-web", "name": f"{DSH}tool-web", "config": {"fetch": False}}])
+    migrated(box)
+    assert dumped(box, "web")["mine:tool-web"]["config"] == {"fetch": False}
+
+
+def test_a_key_that_only_one_old_version_lacked_is_not_added(box):
+    box.patch("sdk", "- {id: web, config: {searchProvider: deepseek-official}}")
+    assert migrated(box, profile="sdk")["changed"] is False
+
+
+def test_what_was_removed_after_a_migration_stays_away(box):
+    old_home(box)
+    (box.home / "settings.yaml").write_text("agent-presets: {default: minimal}")
+    migrated(box)
+    box.patch("web", "[]")
+    answer = migrated(box, status=None)
+    assert answer["changed"] is False
+    assert [notice["rule"] for notice in answer["notices"]] == ["removed-since"] * 2
+
+
+@pytest.mark.parametrize("importer", ["web", "sdk"])
+def test_what_was_removed_after_dshs_import_stays_away(box, importer):
+    saved = settings()
+    del saved["agent-presets"]
+    saved["agent-default-model"] = {"provider": "deepseek-official", "model": "deepseek-v4-pro"}
+    box.write("home/settings.yaml.imported", saved)
+    box.profile(importer, [f"{DSH}base", f"{DSH}{importer}-app"])
+    box.patch(importer, [{"id": "agent-default-model", "config": saved["agent-default-model"]}])
+    migrated(box)
+    rows = dumped(box, "web")
+    assert rows["agent-default-model"]["config"]["model"] == "deepseek-v4-pro"
+    assert "own" not in json.dumps(rows["llm-pi-ai"])

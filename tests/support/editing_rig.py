@@ -1,7 +1,9 @@
 """What the tests of the editing commands share."""
 
 from dataclasses import replace
+from unittest import mock
 
+from dshconf.cli.run import Run
 from dshconf.composition.apply import compose
 from dshconf.composition.layers import generated
 from dshconf.composition.rows import build_rows
@@ -43,6 +45,12 @@ def dumped(box, profile="p", *options):
     assert result.returncode == 0, result.stderr
     rows = build_rows(compose([generated("dump", "overlay", [{"insert": read_yaml(result.stdout, None).value}])]))
     return {f"{row.preset}:{row.id}" if row.preset else row.id: row.data for row in rows}
+
+
+def at_a_terminal(box, typed, *arguments, **options):
+    """Run a command that may ask, and type this in answer."""
+    with mock.patch.object(Run, "can_ask", True):
+        return box.dshconf(*arguments, input=typed, **options)
 
 
 def selection(box, profile="p"):

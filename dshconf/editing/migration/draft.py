@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from dshconf.editing.migration.old_defaults import OldDefaults
+from dshconf.editing.migration.questions import Question
 from dshconf.editing.plan import Base, Fix, Plan, Write, current_bytes, foresee, to_text
 from dshconf.editing.rows.targets import EditedFile, with_a_list
+from dshconf.editing.store.history import History, undone
 from dshconf.findings import Finding, Location, notice
 from dshconf.inspection import Inspection
+
+SUMMARY = "migrate"  # of its write, in the history
 
 
 @dataclass(eq=False)
@@ -22,10 +27,20 @@ class Draft:
     bases: list[Base] = field(default_factory=list)
     notices: list[Finding] = field(default_factory=list)
     left: list[Finding] = field(default_factory=list)  # to do by hand
+    questions: list[Question] = field(default_factory=list)
 
     @property
     def version(self) -> str:
         return self.inspection.stack.runtime.version
+
+    @cached_property
+    def earlier_results(self) -> list[Inspection]:
+        """The profile as each earlier migration left it, but for those that were undone."""
+        first = self.profile_patch.inspection
+        records = History.of(first.stack.selection).records()
+        reverted = undone(records)
+        standing = [record for record in records if record.summary == SUMMARY and record.number not in reverted]
+        return [foresee(first, record.writes) for record in standing]
 
     def open(self, file: Path) -> EditedFile:
         """Open one of the user's layers, with the text that it has by now."""

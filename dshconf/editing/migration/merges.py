@@ -11,6 +11,7 @@ from dshconf.analysis.skips import label_of
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import children_path, is_row_list, steps
 from dshconf.editing.migration.draft import Draft, step
+from dshconf.editing.migration.questions import Question
 from dshconf.editing.plan import Fix
 from dshconf.editing.text.keys import with_value
 from dshconf.findings import Finding, Location, listing
@@ -32,6 +33,7 @@ class Merge:
     steps: list[Fix] = field(default_factory=list)
     left: list[Finding] = field(default_factory=list)
     updates: tuple[Update, ...] = ()
+    question: Question | None = None  # until it is answered, the work is not to be done
 
     def did(self, rule: str, what: str) -> None:
         self.steps.append(step(rule, f"{self.subject}: {what}", self.place))

@@ -1,4 +1,4 @@
-"""Find the default that a copy was made from: in the old runtime, or else among the outlines of the tested versions."""
+"""Find the defaults that a copy may have been made from: in the old runtime, or among those of the tested versions."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ from typing import NamedTuple
 from dshconf.analysis.rebase import Outline, distance, outline
 from dshconf.composition.layers import Layer
 from dshconf.editing.copies import as_config
+from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks, without_rows
+from dshconf.errors import refusal
+from dshconf.findings import listing
 from dshconf.inspection import Inspection
 from dshconf.installation.data import shipped_rows
 from dshconf.installation.runtime.catalog import Catalog
@@ -16,9 +19,11 @@ from dshconf.installation.runtime.former import Former
 from dshconf.syntax.values import ABSENT, Mapping, Value
 
 _GENERAL_PRESET = "standard"
+NO_PARENT = "none"  # the parent of a preset that is no copy
 
 
 class OldPreset(NamedTuple):
+    version: str
     name: str
     rows: Outline
     catalog: Catalog
@@ -45,10 +50,18 @@ def preset_outlines(inspection: Inspection) -> Mapping:
 class OldDefaults:
     current: Inspection
     old: Inspection | None = None  # the same profile on the runtime that the user names
+    version: str | None = None  # the tested version that the user names instead
 
     @cached_property
     def former(self) -> Former:
         return Former(self.current.stack.runtime)
+
+    @cached_property
+    def _versions(self) -> list[str]:
+        """The tested versions that the user may come from, the newest first."""
+        if self.version:
+            return [self.version]
+        return self.former.versions
 
     @cached_property
     def catalogs(self) -> list[Catalog]:
@@ -68,15 +81,17 @@ class OldDefaults:
         return inspection.with_layers(filter(counts, inspection.stack.layers))
 
     @cached_property
-    def _outlines(self) -> list[Mapping]:
+    def _outlines(self) -> dict[str, Mapping]:
         """For each old version, the newest first: the outline of each row's config in this profile."""
         if self.old:
-            return [
-                {key: each for rows in config_outlines(self._lower(self.old)).values() for key, each in rows.items()}
-            ]
+            layers = config_outlines(self._lower(self.old)).values()
+            return {self.old.stack.runtime.version: {key: each for rows in layers for key, each in rows.items()}}
         bundles = [layer.name for layer in self.current.stack.layers if layer.is_shipped]
-        shipped = (self.former.defaults[version]["bundles"] for version in self.former.versions)
-        return [{key: each for name in bundles for key, each in known.get(name, {}).items()} for known in shipped]
+        found = {}
+        for version in self._versions:
+            known = self.former.defaults[version]["bundles"]
+            found[version] = {key: each for name in bundles for key, each in known.get(name, {}).items()}
+        return found
 
     @cached_property
     def plugins(self) -> dict[str, set[str]]:
@@ -89,26 +104,71 @@ class OldDefaults:
             found.setdefault(key, set()).add(plugin)
         return found
 
-    def of_config(self, row_id: str, mine: Value, theirs: Value) -> Outline:
-        """Return the outline that a restated config was made from, or ABSENT if that is today's default.
+    def of_config(self, row_id: str, mine: Value, theirs: Value) -> dict[str, Outline]:
+        """Return, by version, each outline that a restated config may have been made from.
 
-        Among the old versions only the keys decide, since a value of one of them may well be the user's own choice.
+        An outline is ABSENT where the config is at least as close to today's default.
         """
-        own, known = outline(mine), [rows[row_id] for rows in self._outlines if row_id in rows]
-        base = min(known, key=lambda each: distance(each, own, by_value=False), default=ABSENT)
-        return base if self.old or base is ABSENT or distance(base, own) < distance(outline(theirs), own) else ABSENT
+        known = {version: rows[row_id] for version, rows in self._outlines.items() if row_id in rows}
+        if self.old or self.version:
+            return known
+        own, found = outline(mine), {}
+        rivals = [shared_marks(mine, base) for base in known.values()]
+        for (version, base), marks in zip(known.items(), rivals, strict=True):
+            if is_ruled_out(marks, rivals):
+                continue
+            if distance(base, own) < distance(outline(theirs), own):
+                found[version] = base
+            else:
+                found[version] = ABSENT
+        return found
 
-    def of_preset(self, rows: Value) -> OldPreset | None:
-        """Return the shipped preset folder that these rows are most like."""
-        versions = [(self.old.catalog, preset_outlines(self.old))] if self.old else []
-        if not any(presets for _, presets in versions):
-            versions = [(catalog, self.former.defaults[v]["presets"]) for v, catalog in self.former.catalogs.items()]
-        known = [
-            OldPreset(name, each, catalog, True) for catalog, presets in versions for name, each in presets.items()
+    @cached_property
+    def _presets(self) -> list[OldPreset]:
+        """The preset folders that the old versions shipped, the newest first."""
+        if self.old and (shipped := preset_outlines(self.old)):
+            version = self.old.stack.runtime.version
+            return [OldPreset(version, name, rows, self.old.catalog, True) for name, rows in shipped.items()]
+        return [
+            OldPreset(version, name, rows, catalog, True)
+            for version, catalog in self.former.catalogs.items()
+            if version in self._versions
+            for name, rows in self.former.defaults[version]["presets"].items()
         ]
-        if not isinstance(own := outline(rows), list):
-            return None
-        copied = [preset for preset in known if 2 * len(dict(preset.rows).keys() & dict(own)) > len(preset.rows)]
-        if copied:
-            return min(copied, key=lambda preset: distance(preset.rows, own))
-        return next((preset._replace(is_copied=False) for preset in known if preset.name == _GENERAL_PRESET), None)
+
+    def of_preset(self, rows: Value, parent: str | None) -> list[OldPreset]:
+        """Return each shipped preset that these rows may have been copied from, the newest first.
+
+        `parent` is the name that the user gives it. Rows that are no copy get the general preset of each version.
+        """
+        own = outline(rows)
+        if not isinstance(own, list):
+            return []
+        if parent is None:
+            found = [preset for preset in self._presets if self._may_be_copy(dict(own), preset)]
+        else:
+            found = [preset for preset in self._presets if preset.name == parent]
+            if not found and parent != NO_PARENT:
+                names = listing([*dict.fromkeys(preset.name for preset in self._presets), NO_PARENT], "or")
+                raise refusal("bad-option", f'the older dsh has no preset "{parent}"', f"name {names}")
+        if not found:
+            found = [preset._replace(is_copied=False) for preset in self._presets if preset.name == _GENERAL_PRESET]
+        if unchanged := [preset for preset in found if preset.rows == own]:
+            return unchanged
+        # A row that only a special preset has can also be added to the general one, so it proves nothing.
+        rivals = [without_rows(shared_marks(rows, preset.rows), self._special_rows(preset)) for preset in found]
+        return [preset for preset, marks in zip(found, rivals, strict=True) if not is_ruled_out(marks, rivals)]
+
+    def _may_be_copy(self, own: Mapping, preset: OldPreset) -> bool:
+        """A copy has most of a preset's rows, and one of those that set it apart from the general preset."""
+        special = self._special_rows(preset)
+        if special and not special & own.keys():
+            return False
+        return 2 * len(dict(preset.rows).keys() & own.keys()) > len(preset.rows)
+
+    def _special_rows(self, preset: OldPreset) -> set[str]:
+        """Name the rows that a preset has, and the general preset of its version lacks."""
+        for general in self._presets:
+            if (general.version, general.name) == (preset.version, _GENERAL_PRESET):
+                return set(dict(preset.rows)) - set(dict(general.rows))
+        return set()

@@ -8,20 +8,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from dshconf.analysis.rebase import outline
+from dshconf.analysis.rebase import Outline, outline, rebase
 from dshconf.analysis.skips import label_of
 from dshconf.composition.patches import anchor_names
 from dshconf.composition.rows import Row, children_path
 from dshconf.editing.copies import Copy, as_config, bundled_preset, restated_configs
+from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks
 from dshconf.editing.migration.draft import Draft
 from dshconf.editing.migration.merges import Merge
+from dshconf.editing.migration.questions import which_version
 from dshconf.editing.plan import Base, Write, to_bytes
 from dshconf.editing.rows.targets import EditedFile, is_installed
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
-from dshconf.findings import Finding, Location
+from dshconf.findings import Finding, Location, notice
+from dshconf.hints import Option, phrase
 from dshconf.installation.data import shipped_rows
 from dshconf.installation.runtime import roles
 from dshconf.syntax.document import UnreadableError
@@ -64,7 +67,10 @@ class _PatchFile:
             is_insert, bases = truthy(patch.get("insert")), len(self.draft.bases)
             merge = Merge(self.draft, "inserted rows" if is_insert else f'patch of "{label_of(patch)}"', place)
             new = self._insert(merge, patch) if is_insert else self._patch(merge, patch)
-            if not same(new, patch):
+            if merge.question:
+                self.draft.questions.append(merge.question)
+                merge.left, merge.steps = [], []
+            elif not same(new, patch):
                 wanted = with_value(patches, (index,), new)
                 if revised := self._revised(splicer, index, patch, new, wanted):
                     splicer, patches, index = revised, wanted, index - (new is ABSENT)
@@ -146,12 +152,29 @@ class _PatchFile:
         if recorded and known:
             base, theirs = recorded.outline, known.theirs
         elif (theirs := self.draft.defaults.configs.get(row.label, ABSENT)) is not ABSENT:
-            base = self.draft.defaults.of_config(old_id, as_config(mine), theirs)
+            base = self._old_default(merge, old_id, as_config(mine), theirs)
         if theirs is ABSENT or base is ABSENT or base == outline(theirs):
             return mine
         self.draft.bases.append(Base(self._file, row.label, outline(known.theirs if known else theirs)))
         merged = merge.rebased(base, as_config(mine), theirs)
         return mine if same(merged, as_config(mine)) else merged
+
+    def _old_default(self, merge: Merge, old_id: str, mine: Value, theirs: Value) -> Outline:
+        """Return the outline that a config was made from, or ABSENT if it is not to be merged."""
+        bases = self.draft.defaults.of_config(old_id, mine, theirs)
+        known = [base for base in bases.values() if base is not ABSENT]
+        if not known:
+            return ABSENT
+        results = [mine if base is ABSENT else rebase(base, mine, theirs).value for base in bases.values()]
+        if all(same(result, results[0]) for result in results):
+            return known[0]
+        if is_ruled_out(shared_marks(mine, outline(theirs)), [shared_marks(mine, base) for base in known]):
+            merge.question = which_version(f"the {merge.subject}", bases, merge.place)
+        else:
+            message = f"the {merge.subject} keeps its values, since nothing shows that they are an older dsh's defaults"
+            hint = phrase("if they are, name that dsh with ", Option("from"))
+            self.draft.notices.append(notice("unknown-origin", message, hint, merge.place))
+        return ABSENT
 
     def _successor(self, plugins: set[str]) -> Row | None:
         """Find the one shipped row that is new, and has the old row's plugin or that plugin's successor."""

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from dshconf.editing.migration.draft import Draft
+from dshconf.editing.migration.draft import SUMMARY, Draft
 from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.patches import migrate_patches
 from dshconf.editing.migration.preset_folders import migrate_preset_folders
+from dshconf.editing.migration.questions import Question
 from dshconf.editing.migration.settings import migrate_settings
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import open_layer
@@ -18,18 +20,31 @@ from dshconf.installation.home.preset_folders import old_roster_config
 from dshconf.installation.home.stack import Selection
 
 
-def plan_migration(selection: Selection, old: Inspection | None = None) -> tuple[Plan, list[Finding]]:
-    """Return the plan, and what it leaves to do by hand. `old` is the profile on the runtime that it comes from."""
+class Answers(NamedTuple):
+    """What the user has said about where their files come from."""
+
+    old: Inspection | None  # the profile on the runtime that it comes from
+    version: str | None  # or else a tested version
+    parents: dict[str, str]  # the shipped preset that each preset folder is a copy of
+
+
+class Migration(NamedTuple):
+    plan: Plan
+    left: list[Finding]  # to do by hand
+    questions: list[Question]  # the plan leaves out the parts that they are about
+
+
+def plan_migration(selection: Selection, answers: Answers) -> Migration:
     target = open_layer(selection)
     before = target.inspection
-    draft = Draft(target, OldDefaults(before, old), before)
+    draft = Draft(target, OldDefaults(before, answers.old, answers.version), before)
     migrate_patches(draft)
-    migrate_preset_folders(draft, old_roster_config(before.stack))
+    migrate_preset_folders(draft, old_roster_config(before.stack), answers.parents)
     migrate_settings(draft)
     # The files that a patch names come first, so that a running dsh, which reloads its patches, finds them.
     writes = tuple(sorted(draft.writes.values(), key=lambda write: not write.is_data))
     plan = Plan(
-        "migrate",
+        SUMMARY,
         before,
         draft.inspection,
         writes,
@@ -38,7 +53,7 @@ def plan_migration(selection: Selection, old: Inspection | None = None) -> tuple
         fixes=tuple(draft.steps),
         bases=tuple(draft.bases),
     )
-    return plan, draft.left
+    return Migration(plan, draft.left, draft.questions)
 
 
 def _shared(draft: Draft) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,13 +16,15 @@ from dshconf.composition.rows import children_path
 from dshconf.editing.copies import bundled_preset
 from dshconf.editing.migration.draft import Draft
 from dshconf.editing.migration.merges import Merge
+from dshconf.editing.migration.old_defaults import OldPreset
+from dshconf.editing.migration.questions import Question, which_parent, which_version
 from dshconf.editing.plan import Base, Write, current_bytes, to_bytes
 from dshconf.editing.rows.presets import preset_row
 from dshconf.editing.store.folders import plain
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location, counted, listing
+from dshconf.findings import Location, counted, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.preset_folders import (
     ABOUT_FILE,
@@ -35,38 +37,75 @@ from dshconf.installation.runtime.catalog import Catalog
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
-from dshconf.syntax.values import ABSENT, JS_KEY, Mapping, Value, as_text, is_js, js, value_at
+from dshconf.syntax.values import ABSENT, JS_KEY, Mapping, Value, as_text, is_js, js, same, value_at
 
 
-def migrate_preset_folders(draft: Draft, roster_config: Value) -> None:
-    """Move the folders that the old roster's config finds. 0.1.x never read one with a shipped preset's name."""
+def migrate_preset_folders(draft: Draft, roster_config: Value, parents: dict[str, str]) -> None:
+    """Move the folders that the old roster's config finds. 0.1.x never read one with a shipped preset's name.
+
+    `parents` has the shipped preset that each is a copy of, as far as the user has said.
+    """
     inspection = draft.inspection
     if inspection.stack.runtime.behaviour.presets != "rows" or not preset_registry(inspection.mount):
         return
-    for folder in load_preset_folders(inspection.stack, roster_config):
+    folders = load_preset_folders(inspection.stack, roster_config)
+    if unknown := parents.keys() - {folder.id for folder in folders}:
+        raise refusal("bad-option", f'there is no preset folder "{min(unknown)}"', "give the name of its folder")
+    for folder in folders:
         if folder.id in preset_ids(inspection.rows):
             continue
+        if any(folder.id in preset_ids(earlier.rows) for earlier in draft.earlier_results):
+            message = f'preset "{folder.id}" is not moved again, since you have removed it after an earlier migration'
+            hint = "delete its folder, or rename the folder to have it moved"
+            draft.notices.append(notice("removed-since", message, hint, Location(None, folder.layer.files[0])))
+            continue
         draft.left += folder.layer.problems
+        if folder.layer.problems:
+            continue
+        candidates = draft.defaults.of_preset(_written(folder), parents.get(folder.id))
         try:
-            if not folder.layer.problems:
-                _move(draft, folder)
+            _move(draft, folder, candidates)
         except DshconfError as error:
             draft.left += (replace(finding, severity="warning") for finding in error.findings)
 
 
-def _move(draft: Draft, folder: PresetFolder) -> None:
+def _written(folder: PresetFolder) -> Value:
+    return folder.layer.sources[0].document.value[0]["insert"]
+
+
+def _merged(merge: Merge, rows: Value, old: OldPreset | None) -> Value:
+    """Return the rows with what dsh has changed since `old`."""
+    if old and (theirs := bundled_preset(merge.draft.inspection, old.name)) is not ABSENT:
+        rows = merge.rebased(old.rows, rows, theirs, follows_rows=old.is_copied)
+    return merge.rows(rows)
+
+
+def _open_question(merge: Merge, preset: str, rows: Value, candidates: Sequence[OldPreset]) -> Question | None:
+    """Return what has to be asked, unless every candidate gives the same rows."""
+    results = [_merged(Merge(merge.draft, merge.subject, merge.place), rows, old) for old in candidates]
+    if all(same(result, results[0]) for result in results):
+        return None
+    if len({old.name for old in candidates}) > 1:
+        return which_parent(preset, (old.name for old in candidates), merge.place)
+    return which_version(merge.subject, (old.version for old in candidates), merge.place)
+
+
+def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -> None:
     source, stack = Path(folder.layer.files[0]).parent, draft.inspection.stack
     place, relative = Location(None, folder.layer.files[0]), f"{MOVED_FOLDER}/{folder.id}"
     merge = Merge(draft, f'preset "{folder.id}"', place)
     files = list(_copies(source, stack.profile.directory / relative, place))
     merge.did("preset-moved", "becomes a row" + (f", with {counted(len(files), 'file')} in {relative}/" * bool(files)))
-    written = folder.layer.sources[0].document.value[0]["insert"]
+    written = _written(folder)
     rows = _relocated(written, source, relative)
-    old = draft.defaults.of_preset(written)
+    old = next(iter(candidates), None)
+    if question := _open_question(merge, folder.id, rows, candidates):
+        if old and old.is_copied:
+            draft.questions.append(question)
+            return
+        old = None  # It is no copy, so its values are the user's own.
     theirs = bundled_preset(draft.inspection, old.name) if old else ABSENT
-    if old and theirs is not ABSENT:
-        rows = merge.rebased(old.rows, rows, theirs, follows_rows=old.is_copied)
-    rows = merge.rows(rows)
+    rows = _merged(merge, rows, old)
     merge.report_conflicts(rows)
     if old:
         had, has = _tools(written, old.catalog), _tools(rows, draft.inspection.catalog)

@@ -12,6 +12,7 @@ from dshconf.analysis.saved_settings import merged
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import as_config, bundled_config, new_bases
 from dshconf.editing.migration.draft import Draft, step
+from dshconf.editing.migration.removed_settings import Removals
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.edits import rewrite
 from dshconf.editing.rows.targets import choose_row
@@ -33,9 +34,10 @@ def migrate_settings(draft: Draft) -> None:
         return
     if file.damage and not pending:  # `check` reports the one that dsh has yet to read
         draft.left.append(notice(file.damage.rule, file.damage.cause, file.damage.hint, file.damage.location))
+    removals = Removals(draft, file, is_pending=bool(pending))
     for name, values in file.sections.items():
         if isinstance(values, dict) and (row := _row_of(draft, name)):
-            _carry(draft, file, name, row, is_pending=bool(pending))
+            _carry(draft, file, name, row, removals)
 
 
 def _row_of(draft: Draft, section: str) -> Row | None:
@@ -46,7 +48,7 @@ def _row_of(draft: Draft, section: str) -> Row | None:
     return next((row for row in rows if row.id in roles.IMPORTED_INTO.get(section, (section,))), None)
 
 
-def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, *, is_pending: bool) -> None:
+def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, removals: Removals) -> None:
     """Write the values of a section that do not hold yet. After the import, a value that the user has set stays."""
     schema = draft.inspection.packages.find(row.name or "").plugin.schema
     config, values, place = as_config(row.data.get("config")), file.sections[name], file.location(name)
@@ -55,11 +57,19 @@ def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, *, is_pending:
         message = f"the setting {name}.{dotted(path)} is left out, since dsh {draft.version} does not read it"
         draft.notices.append(notice("dropped", message, location=file.location(name, *path)))
     carried = [path for path in _keys(values) if not same(value_at(config, *path), value_at(values, *path))]
-    for path in [] if is_pending else [path for path in carried if _is_chosen(draft, row, path)]:
+    for path in list(carried):
+        key, line = f"{name}.{dotted(path)}", file.location(name, *path)
+        if not removals.is_pending and _is_chosen(draft, row, path):
+            message = f"the saved {key} is not carried over, since your patches set another value"
+            draft.notices.append(notice("ignored-setting", message, location=line))
+        elif removals.is_removed(name, row.id, path):
+            message = f"the saved {key} is not brought back: it was moved into a patch, and has been removed since"
+            command = Command("set", (row.label, dotted(("config", *path)), "VALUE"))
+            draft.notices.append(notice("removed-since", message, phrase("if you want it, use ", command), line))
+        else:
+            continue
         carried.remove(path)
-        values = with_value(values, path, ABSENT)
-        message = f"the saved {name}.{dotted(path)} is not carried over, since your patches set another value"
-        draft.notices.append(notice("ignored-setting", message, location=file.location(name, *path)))
+        values = _without(values, path)
     if not carried:
         return
     what, config = listing(dict.fromkeys(f"{name}.{dotted(path[:2])}" for path in carried)), merged(config, values)
@@ -79,6 +89,14 @@ def _keys(values: Value, path: KeyPath = ()) -> list[KeyPath]:
     if is_leaf(values) or isinstance(values, list):
         return [path] if path and values != {} else []
     return [found for key, item in values.items() for found in _keys(item, (*path, key))]
+
+
+def _without(values: Value, path: KeyPath) -> Value:
+    """Take out a key, and each mapping that held nothing else."""
+    values = with_value(values, path, ABSENT)
+    if len(path) > 1 and value_at(values, *path[:-1]) == {}:
+        return _without(values, path[:-1])
+    return values
 
 
 def _is_chosen(draft: Draft, row: Row, path: KeyPath) -> bool:
