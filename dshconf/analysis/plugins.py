@@ -157,7 +157,7 @@ def _source(mount: Mount, parts: _Parts) -> Source:
     """A bundle without rows of its own is seen with the boot as a whole."""
     rows = [mounted for mounted in parts.rows if mounted.state != "off"]
     if not parts.rows and parts.layer and parts.layer.status == "loaded" and mount.boot:
-        return "remembered" if mount.is_remembered else "boot"
+        return "boot"
     return rows[0].source if rows and all(mounted.seen_in for mounted in rows) else "source"
 
 

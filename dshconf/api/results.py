@@ -151,7 +151,7 @@ class Tool:
 
     name: str
     row: str | None
-    source: Literal["catalog", "source", "remembered", "boot"] = field(default="catalog", compare=False)
+    source: Literal["catalog", "source", "boot"] = field(default="catalog", compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,4 +187,4 @@ class Why:
     steps: tuple[Step, ...]
     cause: Finding | None
     notices: tuple[Finding, ...]
-    source: Literal["catalog", "source", "remembered", "boot"] | None = field(default=None, compare=False)
+    source: Literal["catalog", "source", "boot"] | None = field(default=None, compare=False)

@@ -139,7 +139,7 @@ _NOTICES = Group(
         "profiles": "A next step after listing or creating profiles.",
         "migration": "How to bring the home up to the new dsh.",
         "progress": "A long step has begun.",
-        "remembered": "The answer rests on an earlier boot.",
+        "remembered": "What the last boot showed, as a dated hint.",
         "not-booted": "No boot was tried, since a file stops it or a snapshot has none to compare with.",
         "not-in-trial": "A trial boot has none of your credentials, sessions and stores.",
         "corrupt-session": "A session's log may be why dsh did not start.",

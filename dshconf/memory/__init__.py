@@ -1,1 +1,1 @@
-"""What earlier boots showed, kept in the private cache for as long as nothing that it rests on changes."""
+"""What earlier boots showed, kept in the private cache. It gives hints, and no verdict rests on it."""

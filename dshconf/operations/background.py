@@ -11,7 +11,7 @@ from dshconf.findings import listing
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.installation.home.stack import Stack
-from dshconf.memory.boots import BeforeBoot
+from dshconf.memory.last_boot import remember_boot
 from dshconf.operations.session import Session, as_refusal
 
 
@@ -53,15 +53,15 @@ class BackgroundProbe:
         check_platform(inspection.bootable())
         self.progress = "booting"
         self.result: Boot | DshconfError | None = None
-        self._cancelled, self._before = False, BeforeBoot.of(inspection)
+        self._cancelled, self._inspection = False, inspection
         self._thread = threading.Thread(target=self._run, args=(inspection.stack,))
         self._thread.start()
 
     def remember(self, session: Session, boot: Boot) -> None:
-        """Keep the result for later runs."""
+        """Store the result as the profile's last boot."""
         from dshconf.analysis.mounting.observed import with_boot
 
-        self._before.remember(with_boot(self._before.inspection.mount, boot), session.secrets)
+        remember_boot(with_boot(self._inspection.mount, boot), session.secrets)
 
     def cancel(self) -> None:
         self._cancelled = True

@@ -48,7 +48,7 @@ def bisect(
     parts = read_parts(session, inspection, mend_bundles=False)
     choose_preset(parts.sound.mount, preset)
     with watching() as watch:
-        trials = Trials(parts, Goal(tool, preset, test, timeout, network), watch, session.secrets)
+        trials = Trials(parts, Goal(tool, preset, test, timeout, network), watch)
         found = run.bisect(inspection, trials, unprotected=unprotected)
     session.note(*found.notices)
     return Bisected(found, not (tool or test or preset or inspection.stack.runtime.is_apps_alone(profile)))

@@ -25,7 +25,7 @@ from dshconf.installation.files import is_packed_name
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import PREFIX
 from dshconf.operations.check import judge
-from dshconf.operations.mounting import remembered_mount
+from dshconf.operations.mounting import last_boot_hints
 from dshconf.operations.plugins import PluginList, plugins_of
 from dshconf.operations.session import Session
 from dshconf.operations.tools import answer_why
@@ -95,7 +95,7 @@ class ProfileView:
     @cached_property
     def mount(self) -> Mount:
         if self.boot is None:
-            return remembered_mount(self.inspection)[0]
+            return self.inspection.mount
         from dshconf.analysis.mounting.observed import with_boot
 
         return with_boot(self.inspection.mount, self.boot)
@@ -113,8 +113,13 @@ class ProfileView:
     def findings(self) -> list[tuple[str, Finding]]:
         """The findings of `check` and `audit`, each with the name of its command."""
         checked = judge(self.inspection, self.mount).findings
-        audited = audit(self.mount if self.boot else self.inspection.mount).findings
+        audited = audit(self.mount).findings
         return [*(("check", finding) for finding in checked), *(("audit", finding) for finding in audited)]
+
+    @cached_property
+    def hints(self) -> list[Finding]:
+        """What the last boot showed of the rows that only a boot can judge."""
+        return last_boot_hints(self.mount)
 
     @cached_property
     def unverified(self) -> list[Unverified]:

@@ -14,7 +14,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, passes, with_further_step
 from dshconf.hints import CHECK_FIX, Command, Option, phrase
 from dshconf.inspection import Inspection
-from dshconf.operations.mounting import mount_of
+from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 
 if TYPE_CHECKING:
@@ -50,7 +50,8 @@ def check(session: Session, profile: Profile, live: bool, timeout: float, ignore
     if live:
         checked = _check_live(session, inspection, timeout, ignore)
     else:
-        checked = judge(inspection, mount_of(session, inspection, recall=True), ignore)
+        checked = judge(inspection, mount_of(session, inspection), ignore)
+        session.note(*last_boot_hints(inspection.mount, with_running=False))
     return checked._replace(findings=_with_fix_hints(inspection, checked.findings)) if checked.findings else checked
 
 

@@ -159,6 +159,6 @@ def _salvage_plan(
     wanted = full if with_users else session.inspect(full.stack.profile.name, user_layers=False, thorough=True)
     parts, goal = read_parts(session, wanted, mend_bundles=True), Goal(timeout=mode.timeout or BOOT_SECONDS)
     with watching() as watch:
-        saved = salvage(parts, None if mode.dry_run else Trials(parts, goal, watch, session.secrets, recalls=True))
+        saved = salvage(parts, None if mode.dry_run else Trials(parts, goal, watch))
     protected = parts.whole if with_users else full
     return (plan_isolated_salvage if mode.isolated else plan_salvage)(protected, saved, arguments)

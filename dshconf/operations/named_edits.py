@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import EditedFile, open_layer
+from dshconf.errors import DshconfError
+from dshconf.hints import Command, Option, phrase
 from dshconf.installation.mcp_files import Server, read_servers
 from dshconf.operations.edit import Written, write
 from dshconf.operations.session import Profile, Session, operation
@@ -48,12 +51,28 @@ def preset_remove(name: str) -> Planner:
 
 
 def tool_switch(action: Literal["enable", "disable"], tool: str, preset: str | None) -> Planner:
-    """An earlier boot may know which row a plugin's tool comes from."""
+    """Plan from today's files. Who owned the tool in an earlier boot is only named, in a refusal."""
+    from dshconf.analysis.why.former_owner import owner_line
     from dshconf.editing.rows.tool_switches import plan_tool_off, plan_tool_on
-    from dshconf.operations.mounting import remembered_mount
+    from dshconf.memory.tool_owners import former_owner
 
     planner = plan_tool_on if action == "enable" else plan_tool_off
-    return lambda target, force: planner(target, remembered_mount(target.inspection)[0], tool, preset, force=force)
+
+    def plan(target: EditedFile, force: bool) -> Plan:
+        try:
+            return planner(target, tool, preset, force=force)
+        except DshconfError as error:
+            cause = error.findings[0]
+            if cause.rule not in ("undecided", "unknown-tool"):
+                raise
+            if cause.rule == "undecided":
+                ask = Command("why", (tool,), (Option("live"),))
+                cause = replace(cause, hint=phrase("find its row with ", ask, ", and name that row instead"))
+            if owner := former_owner(target.inspection.stack, tool):
+                cause = replace(cause, related=(*cause.related, owner_line(tool, owner, target.inspection.mount)))
+            raise DshconfError(cause, *error.findings[1:]) from None
+
+    return plan
 
 
 def mcp_add(session: Session, name: str, fields: Mapping, *, as_given: bool = False) -> Planner:

@@ -11,7 +11,7 @@ from dshconf.analysis.tools import blocker, choose_preset
 from dshconf.check.run import review
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
-from dshconf.operations.mounting import mount_of
+from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 
 # These are warnings where dsh or its default preset works all the same.
@@ -36,7 +36,9 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
     """Say of each third-party package whether it works, and what it brings."""
     inspection = session.inspect(profile)
     session.note(*inspection.stack.notices)  # a skipped bundle has its line in the answer
-    return plugins_of(inspection, mount_of(session, inspection, live, timeout, recall=True))._replace(live=live)
+    mount = mount_of(session, inspection, live, timeout)
+    session.note(*last_boot_hints(mount))
+    return plugins_of(inspection, mount)._replace(live=live)
 
 
 def plugins_of(inspection: Inspection, mount: Mount) -> PluginList:

@@ -81,15 +81,12 @@ def names_of_profiles(session: Session, asked_about: str | None = None) -> list[
 def profiles(session: Session) -> list[Listing]:
     """Check every profile of the home."""
     from dshconf.operations.check import judge
-    from dshconf.operations.mounting import remembered_mount
 
     listings, folder = [], session.runtime().machine.dsh_home() / "profiles"
     for name in names_of_profiles(session):
         try:
             inspection = session.inspect(name, thorough=True)
-            mount, notices = remembered_mount(inspection)
-            session.note(*notices[:1])
-            checked = judge(inspection, mount)
+            checked = judge(inspection)
             listings.append(Listing(name, str(folder / name), inspection.stack, checked.findings, checked.unverified))
         except DshconfError as error:
             session.note(notice("profiles", f"{name} was not checked: {error.findings[0].message}"))

@@ -48,7 +48,7 @@ def support_report(session: Session, profile: str, live: bool, timeout: float) -
         inspection = session.inspect(profile, thorough=True)
         found.stack, mount = inspection.stack, None
         with found.attempt():
-            mount = mount_of(session, inspection, live, timeout, recall=True)
+            mount = mount_of(session, inspection, live, timeout)
         mount = mount or inspection.mount
         found.checked, found.plugins = judge(inspection, mount), plugins_of(inspection, mount)
     if found.runtime:

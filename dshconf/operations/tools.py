@@ -11,7 +11,7 @@ from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.findings import Finding, quoted
 from dshconf.hints import ADD_LIVE, Command, Option, joined, phrase
 from dshconf.inspection import Inspection
-from dshconf.operations.mounting import mount_of
+from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 
 if TYPE_CHECKING:
@@ -34,12 +34,12 @@ class ToolList(NamedTuple):
 def tools(
     session: Session, profile: Profile, preset: str | None, live: bool, timeout: float, expect: set[str] | None = None
 ) -> ToolList:
-    """List the tools that the model is sent. With `expect` it is a gate, so no earlier boot counts."""
+    """List the tools that the model is sent."""
     inspection = session.inspect(profile).bootable()
-    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout, recall=expect is None)
+    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout)
     found, presets = surface(mount, preset), [name for name in mount.scopes if name]
-    seen_in: Source = "remembered" if mount.is_remembered else "boot"
-    sources = {name: mount.rows[row].source if row else seen_in for name, row in found.tools}
+    session.note(*last_boot_hints(mount, mount.session_rows(preset)))
+    sources: dict[str, Source] = {name: mount.rows[row].source if row else "boot" for name, row in found.tools}
     doubts = [item for item in unverified(mount) if item.row.preset in (None, preset)]
     return ToolList(found, presets, live, None if expect is None else _mismatch(found, expect), sources, doubts)
 
@@ -48,12 +48,15 @@ def tools(
 def why(session: Session, profile: Profile, tool: str, preset: str | None, live: bool, timeout: float) -> Answer:
     """Say why a tool, a row or a package is there or not."""
     inspection = session.inspect(profile)
-    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout, recall=True)
-    return answer_why(inspection, mount, tool, preset)
+    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout)
+    answer = answer_why(inspection, mount, tool, preset)
+    if answer.available is not False:
+        session.note(*last_boot_hints(mount, [mount.rows[answer.row]] if answer.row else mount.session_rows(preset)))
+    return answer
 
 
 def answer_why(inspection: Inspection, mount: Mount, tool: str, preset: str | None) -> Answer:
-    """Look a name up in a mount, and if it is not there, among the tools of earlier boots."""
+    """Look a name up in a mount. For a tool that is not known to be there, add who owned it in an earlier boot."""
     from dshconf.analysis.why import lookup
 
     answer = lookup.why(mount, inspection.why_context, tool, preset)
@@ -73,15 +76,15 @@ def services(session: Session, profile: Profile, live: bool, timeout: float) -> 
 
     inspection = session.inspect(profile).strict()
     session.note(*inspection.caveats)
-    return analysis.services(mount_of(session, inspection, live, timeout, recall=True))
+    return analysis.services(mount_of(session, inspection, live, timeout))
 
 
 def _mount_and_preset(
-    session: Session, inspection: Inspection, preset: str | None, live: bool, timeout: float, *, recall: bool
+    session: Session, inspection: Inspection, preset: str | None, live: bool, timeout: float
 ) -> tuple[Mount, str | None]:
     choose_preset(inspection.mount, preset)  # refuses a misspelt one before the boot
     session.note(*inspection.caveats)
-    mount = mount_of(session, inspection, live, timeout, recall=recall)
+    mount = mount_of(session, inspection, live, timeout)
     return mount, choose_preset(mount, preset)
 
 

@@ -24,8 +24,7 @@ def step_text(step: Step, show: Presenter) -> Line:
     if step.verdict is None:
         return [head, f"{step.seconds:.0f} s"]
     style: Style = "red" if step.verdict.symptoms else "yellow" if step.verdict.untested else "green"
-    cost = "remembered" if step.verdict.is_remembered else f"{step.seconds:.1f} s"
-    return [head, Span(show.text(step.verdict.summary), style), Span(f" ({cost})", "dim")]
+    return [head, Span(show.text(step.verdict.summary), style), Span(f" ({step.seconds:.1f} s)", "dim")]
 
 
 def _said(verdict: Verdict | None, show: Presenter, about: Sequence[Finding] = ()) -> list[str]:

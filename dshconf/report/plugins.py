@@ -73,7 +73,6 @@ def plugin_table(plugins: Iterable[PluginStatus], show: Presenter) -> list[Line]
 
 
 def _cells(plugin: PluginStatus, show: Presenter) -> Line:
-    is_remembered = plugin.source == "remembered" and plugin.state in ("running", "failed")
     in_part = plugin.state == "running" and bool(plugin.reason)
     style = "yellow" if in_part else _STYLES[plugin.state]
     tools = _few(show.text(name) for name in plugin.tools)
@@ -83,7 +82,7 @@ def _cells(plugin: PluginStatus, show: Presenter) -> Line:
     return [
         _name(plugin, show),
         show.text(plugin.version or "-"),
-        Span(plugin.state + " in part" * in_part + " (remembered)" * is_remembered, style),
+        Span(plugin.state + " in part" * in_part, style),
         tools or "-",
         Span("; ".join(f"{verb} {_few(_labels(each, show))}" for verb, each in rows if each) or "-", "dim"),
     ]

@@ -10,7 +10,7 @@ from dshconf.report.terminal import Line, Span, table
 from dshconf.report.unverified import unverified_json, unverified_text
 from dshconf.syntax.values import Mapping
 
-_SOURCES: dict[str, Line] = {"source": [Span("from its source", "yellow")], "remembered": [Span("remembered", "dim")]}
+_SOURCES: dict[str, Line] = {"source": [Span("from its source", "yellow")]}
 
 
 def tools_json(found: ToolList, show: Presenter) -> Mapping:

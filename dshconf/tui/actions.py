@@ -81,7 +81,8 @@ class Main(Browser):
             if isinstance(result, DshconfError):
                 self.tell("No boot", *result.findings)
             else:
-                finished.remember(self.view.session, result)
+                if not self.view.off:  # a what-if is not the profile
+                    finished.remember(self.view.session, result)
                 self.present(replace(self.view, boot=result))
                 for note in result.notices:
                     self.flash(note.message)

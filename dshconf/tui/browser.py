@@ -94,7 +94,6 @@ class Browser(Screen[None]):
             f"WHAT-IF: {counted(len(view.off), 'layer')} off": bool(view.off),
             "SECRETS SHOWN": view.show_secrets,
             "observed in a boot": view.boot is not None,
-            "remembered from a boot": view.mount.is_remembered,
             self.activity: bool(self.activity),
         }
         facts = f"  dsh {selection.runtime.version}  {selection.platform or selection.runtime.machine.platform}"

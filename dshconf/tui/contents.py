@@ -130,6 +130,8 @@ def plugins(view: View) -> Iterator[Entry[str]]:
         yield [line, *reason], plugin.name
     if found.blocked:
         yield finding_text(found.blocked, view.show), None
+    for hint in view.hints:
+        yield finding_text(hint, view.show), None
 
 
 def skills(view: View, preset: str | None) -> Iterator[Entry[str]]:
@@ -170,6 +172,8 @@ def findings(view: View) -> Iterator[Entry[Finding]]:
         yield [["No findings."]], None
     if view.unverified:
         yield _not_judged(view, view.unverified), None
+    for hint in view.hints:
+        yield finding_text(hint, view.show), None
 
 
 def _not_judged(view: View, rows: Sequence[Unverified]) -> list[Line]:

@@ -285,7 +285,8 @@ def test_the_probe_runs_in_the_background(box):
 
     async def later(pilot, main):
         screen = await press(pilot, "m")
-        assert "remembered from a boot" in screen and "BROKEN bad" in screen
+        assert "on ?   bad" in screen and "BROKEN" not in screen
+        assert 'row "bad" did not work then' in await press(pilot, "5")
 
     drive(box, "sdk-minimal", script)
     assert list((box.root / "user").glob("**/scratch/*")) == []

@@ -169,13 +169,6 @@ class Boot:
         return self.status is None
 
     @property
-    def ran_out_of_time(self) -> bool:
-        """Tell whether dsh, a turn or an MCP server was given up on."""
-        rows, turns = (self.observation.rows, self.observation.turns) if self.observation else ((), [])
-        is_server_late = any(row.server and row.server.waited is not None for row in rows)
-        return self.hung or is_server_late or any(turn.outcome == "hung" for turn in turns)
-
-    @property
     def started(self) -> bool:
         """Tell whether dsh got as far as being ready."""
         return self.observation is not None and self.observation.outcome == "ready"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
-from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
+from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.saved_settings import SavedSettings, Section
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.rows import Row
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from dshconf.analysis.tools import Surface
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
-Source = Literal["catalog", "source", "remembered", "boot"]  # what an answer rests on
+Source = Literal["catalog", "source", "boot"]  # what an answer rests on
 LONGEST_ERROR = 600
 ANY = "*"  # in the name of a tool or a service, the part that only a boot can tell
 Realm = Hashable  # None for the host's, the row that opens one, or a shared label
@@ -131,7 +131,7 @@ class Mounted:
     provides: tuple[Provision, ...]
     tools: tuple[Tool, ...]
     undecided: tuple[str, ...] = ()  # config keys that bear on the three above and could not be decided
-    seen_in: Literal["remembered", "boot"] | None = None  # set if its state and its tools were observed
+    seen_in: Literal["boot"] | None = None  # set if its state and its tools were observed
     saved: Section | None = None  # of settings.yaml
 
     def origin_of(self, *key: str | int) -> Location:
@@ -182,8 +182,6 @@ class Mount:
     certain: set[tuple[str, Realm]]  # services that will exist
     possible: set[tuple[str, Realm]]
     boot: Boot | None = None  # set if the states were observed
-    is_remembered: bool = False  # an earlier run saw that boot, or some of the rows
-    still_seen: tuple[Observation, dict[Row, ObservedRow]] | None = None  # without `boot`: those rows, as it saw them
 
     def has(self, row: Row, service: str) -> bool | None:
         """Tell whether a row can see a service."""

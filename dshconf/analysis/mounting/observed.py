@@ -50,8 +50,6 @@ def with_boot(mount: Mount, boot: Boot) -> Mount:
 
 def culprits_of(mount: Mount) -> Culprits | None:
     """Return the means to blame a row for an error of the mount's boot, if it has one."""
-    if mount.still_seen:
-        return Culprits(mount, *mount.still_seen)
     observation = mount.boot.observation if mount.boot else None
     return Culprits(mount, observation, match_rows(mount, observation)) if observation else None
 

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-import time
 from dataclasses import replace
 from typing import NamedTuple
 
+from dshconf.analysis.last_boot import local_time
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.plugins import plugin_of, version_of
 from dshconf.analysis.tools import surface
 from dshconf.analysis.why.answer import Answer, Step, all_steps
 from dshconf.analysis.why.lookup import WhyContext, why
 from dshconf.findings import Finding, Location, Related
-from dshconf.hints import ADD_LIVE, Hint, dsh_plugin, phrase
+from dshconf.hints import Hint, dsh_plugin, phrase
 from dshconf.installation.runtime.former import dropped_hint
 
 
@@ -31,51 +31,72 @@ class FormerOwner(NamedTuple):
         return " ".join(filter(None, (self.plugin, self.version))) or f'row "{self.address}"'
 
 
-def with_former_owner(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext) -> Answer:
-    """Give the answer about a tool that is not known to be there the cause that lies with its former owner."""
-    if answer.available or answer.kind != "tool" or answer.cause is None or context.fatal:
-        return answer
-    day = time.strftime("%Y-%m-%d", time.localtime(owner.seen_at))
-    seen = f'"{answer.subject}" came from {owner.title} in a remembered boot ({day}, dsh {owner.dsh_version})'
-    own = [m for m in mount.rows.values() if m.row.address == owner.address and plugin_of(mount, m.row) == owner.plugin]
-    rows = own or [
-        m for m in mount.rows.values() if owner.plugin and owner.plugin in (plugin_of(mount, m.row), m.row.origin.layer)
-    ]
+def owner_line(tool: str, owner: FormerOwner, mount: Mount) -> Related:
+    """Say where a tool came from and when, at the row's line if it is still in the profile."""
+    rows = _rows_of(owner, mount)
     place = rows[0].row.origin if rows else Location(None, None)
+    when = local_time(owner.seen_at)
+    return Related(place, f'"{tool}" came from {owner.title} in an earlier boot ({when}, dsh {owner.dsh_version})')
+
+
+def with_former_owner(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext) -> Answer:
+    """Add what has become of a tool's former owner. Whether the tool is available stays as it was."""
+    cause = answer.cause
+    if answer.available or answer.kind != "tool" or cause is None or context.fatal:
+        return answer
+    seen = owner_line(answer.subject, owner, mount)
+    fate = _fate(answer, owner, mount, context)
+    if fate is None or fate.cause is None:
+        return replace(answer, cause=replace(cause, related=(*cause.related, seen)))
+    if answer.available is None:  # another row may have the tool now
+        today = Related(fate.cause.location or Location(None, None), fate.cause.message)
+        return replace(answer, cause=replace(cause, related=(*cause.related, seen, today)))
+    related = (*fate.cause.related, seen)
+    return replace(fate, cause=replace(fate.cause, severity=cause.severity, related=related, package=owner.plugin))
+
+
+def _rows_of(owner: FormerOwner, mount: Mount) -> list[Mounted]:
+    """Return the row that had the tool, or else the other rows of its plugin."""
+    others = []
+    for row, mounted in mount.rows.items():
+        plugin = plugin_of(mount, row)
+        if row.address == owner.address and plugin == owner.plugin:
+            return [mounted]
+        if owner.plugin and owner.plugin in (plugin, row.origin.layer):
+            others.append(mounted)
+    return others
+
+
+def _fate(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext) -> Answer | None:
+    """Say why the former owner does not give the tool today. Return None if it may, or the answer has a cause."""
+    rows = _rows_of(owner, mount)
     is_traced = answer.row is not None and answer.available is False
     if is_traced and not any(m.row is answer.row and m.seen_in and m.state == "on" for m in rows):
-        return replace(answer, cause=replace(answer.cause, related=(*answer.cause.related, Related(place, seen))))
-    found = _about_rows(answer, rows, owner, mount, context) if rows else _without_row(answer, owner, mount, context)
-    cause = found.cause or answer.cause
-    cause = replace(cause, related=(*cause.related, Related(place, seen)), package=owner.plugin)
-    # Another plugin, which no boot has shown as it is now, may have taken the tool over.
-    others = [item.row for item in surface(mount, answer.preset).unknown if "*" in item.tools or item.row is answer.row]
-    if found.available is False and others and answer.available is None:
-        open_rows = (Related(row.origin, f"only a boot can tell whether {named(row)} has it now") for row in others[:3])
-        return replace(found, available=None, cause=replace(cause, related=(*cause.related, *open_rows)))
-    return replace(found, cause=cause)
+        return None
+    if not rows:
+        return _without_row(answer, owner, mount, context)
 
-
-def _about_rows(answer: Answer, rows: list[Mounted], owner: FormerOwner, mount: Mount, context: WhyContext) -> Answer:
     mounted = next((m for m in rows if m.is_broken), None) or next((m for m in rows if m.state != "off"), rows[0])
     row, tool = mounted.row, answer.subject
     about = replace(why(mount, context, row.address, answer.preset), subject=tool, kind="tool")
     if about.available is False:
         return about
-    if (blocked := surface(mount, answer.preset).blocked) or (answer.row and not mount.rows[row].package.directory):
-        return replace(answer, cause=blocked or answer.cause)
+    if not (mounted.seen_in and mounted.state == "on") or surface(mount, answer.preset).blocked:
+        return None
+    if answer.row and not mounted.package.directory:
+        return None
+
     version = version_of(mount, mounted)
-    is_upgraded = bool(version and owner.version and version != owner.version)
-    now = f"{owner.plugin} is now at {version}" if is_upgraded else f"{named(row)} or what it depends on has changed"
-    if mounted.seen_in:
-        hint = f"see its release notes, or go back to {owner.version}" if is_upgraded else "see its plugin's options"
-        cause = Finding("tool-gone", "warning", f'{now}, and no longer registers "{tool}"', hint, row.origin)
+    if version and owner.version and version != owner.version:
+        message = f'{owner.plugin} is now at {version}, and no longer registers "{tool}"'
+        hint = f"see its release notes, or go back to {owner.version}"
     else:
-        message = f'{now}, and only a boot can tell whether it still has "{tool}"'
-        cause = Finding("undecided", "note", message, ADD_LIVE, row.origin)
-    step = Step("conditions", "failed" if mounted.seen_in else "unknown", cause.message, row.origin)
+        message = f'{named(row)} runs, and no longer registers "{tool}"'
+        hint = "see its plugin's options"
+    cause = Finding("tool-gone", "warning", message, hint, row.origin)
+    step = Step("conditions", "failed", message, row.origin)
     steps = all_steps([*(each for each in about.steps if each.name != "name"), step])
-    return replace(about, available=False if mounted.seen_in else None, steps=steps, cause=cause, unverified=None)
+    return replace(about, available=False, steps=steps, cause=cause, unverified=None)
 
 
 def _without_row(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext) -> Answer:

@@ -89,7 +89,7 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
 def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) -> Stop | None:
     row, inputs = mounted.row, mount.inputs
     prefix = mounted.package.plugin.tool_prefix(mounted.config)
-    was_seen = mount.boot.started if mount.boot else bool(mounted.seen_in)
+    was_seen = mount.boot is not None and mount.boot.started
     if tool is None and prefix:
         if was_seen:
             names = [tool.name for tool in mounted.tools if tool.name.startswith(prefix)]

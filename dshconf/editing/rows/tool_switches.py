@@ -27,12 +27,13 @@ _MOST_STEPS = 4  # such as a group, its row, a config key and a provider
 _SWITCHES = ("row-disabled", "condition", "switched-off")
 
 
-def plan_tool_off(target: EditedFile, mount: Mount, tool: str, preset: str | None, *, force: bool = False) -> Plan:
-    """Switch a tool off in a preset, by default the default one. `mount` may know more than the file's own."""
+def plan_tool_off(target: EditedFile, tool: str, preset: str | None, *, force: bool = False) -> Plan:
+    """Switch a tool off in a preset, by default the default one."""
+    mount = target.inspection.mount
     chosen = choose_preset(mount, preset)
     owners = _owners(mount, tool, chosen)
     if not owners:
-        answer = _ask(target.inspection, tool, chosen, mount)
+        answer = _ask(target.inspection, tool, chosen)
         if answer.cause and (answer.available is None or answer.cause.rule == "unknown-tool"):
             raise DshconfError(replace(answer.cause, severity="error"))
     objections = [
@@ -51,9 +52,8 @@ def plan_tool_off(target: EditedFile, mount: Mount, tool: str, preset: str | Non
         plans.append(plan_on(current, _way_off(owner, tool), force=force))
         current = after(current, plans[-1])
         if owner.package.hides_tools or owner.package.plugin.tool_prefix(owner.config):
-            seen = [each.name for each in owner.tools if each.name != tool and not each.via and owner.seen_in]
             message = f"{named(owner.row)} has no switch for one tool, so any others that it has go too"
-            notices.append(notice("other-tools", message + (f": {listing(seen, limit=20)}" if seen else "")))
+            notices.append(notice("other-tools", message))
     plan = _finished(chained(_summary("disable", tool, preset), target, plans), tool, chosen, notices, force)
     if gained := [name for change in plan.effect.tools for name in change.gained]:
         message = f'without "{tool}", the model is sent {counted(len(gained), "tool")} that it did not have'
@@ -68,11 +68,11 @@ def plan_tool_off(target: EditedFile, mount: Mount, tool: str, preset: str | Non
     return plan
 
 
-def plan_tool_on(target: EditedFile, mount: Mount, tool: str, preset: str | None, *, force: bool = False) -> Plan:
+def plan_tool_on(target: EditedFile, tool: str, preset: str | None, *, force: bool = False) -> Plan:
     """Undo, one after another, the causes that `why` finds for a missing tool."""
-    chosen = choose_preset(mount, preset)
+    chosen = choose_preset(target.inspection.mount, preset)
     plans: list[Plan] = []
-    current, answer = target, _ask(target.inspection, tool, chosen, mount)
+    current, answer = target, _ask(target.inspection, tool, chosen)
     while answer.available is False and answer.cause:
         step = _step_on(current, answer, force) if len(plans) < _MOST_STEPS else None
         if not (step and step.writes):
@@ -90,8 +90,8 @@ def _summary(action: str, tool: str, preset: str | None) -> str:
     return f"{action} --tool {tool}" + (f" --preset {preset}" if preset else "")
 
 
-def _ask(inspection: Inspection, tool: str, preset: str | None, mount: Mount | None = None) -> Answer:
-    answer = why(mount or inspection.mount, inspection.why_context, tool, preset)
+def _ask(inspection: Inspection, tool: str, preset: str | None) -> Answer:
+    answer = why(inspection.mount, inspection.why_context, tool, preset)
     if answer.kind != "tool":
         hint = phrase(Command("tools"), " lists the tools; a row is named without --tool")
         raise refusal("unknown-tool", f'"{tool}" is a {answer.kind}, and no tool', hint)
@@ -116,7 +116,7 @@ def _owners(mount: Mount, tool: str, preset: str | None) -> list[Mounted]:
             return any(not each.via and is_registered(mount, mounted, each) is not False for each in known)
         prefix = mounted.package.plugin.tool_prefix(mounted.config)
         may_have = tool in mounted.package.possible_tools or bool(prefix and tool.startswith(prefix))
-        return may_have and mounted.may_run and not mounted.seen_in
+        return may_have and mounted.may_run
 
     found = surface(mount, preset)
     sent = {each.row for each in (*found.tools, *found.withheld) if each.name == tool}

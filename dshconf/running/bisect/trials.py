@@ -11,7 +11,6 @@ from pathlib import Path
 
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.damaged_state import damaged_files
-from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated
 from dshconf.errors import refusal
 from dshconf.findings import Finding, counted
@@ -19,7 +18,6 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
-from dshconf.memory.trial_boots import TrialBoot
 from dshconf.running.bisect.verdict import Verdict, judge
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.replica import Replica, build_replica
@@ -66,8 +64,6 @@ class Trials:
     parts: ReadableParts
     goal: Goal
     watch: Watch
-    secrets: Secrets  # to mask in the boots that are kept for later runs
-    recalls: bool = False  # a boot that another run has just made stands in for a new one
     steps: list[Step] = field(default_factory=list)
     verdicts: dict[frozenset[Piece], Verdict] = field(default_factory=dict)
 
@@ -77,31 +73,18 @@ class Trials:
             if self.goal.command:
                 test = partial(_own_test, part, files, self.goal)
             else:
-                test = partial(self._boot_or_recall, part, files)
+                test = partial(self._judge_boot, part, files)
             self.verdicts[chosen] = self._run(self._subject(chosen), test)
         return self.verdicts[chosen]
-
-    def forget(self) -> bool:
-        """Drop the verdicts that came from other runs and take no more, and tell whether there were any."""
-        own = {chosen: verdict for chosen, verdict in self.verdicts.items() if not verdict.is_remembered}
-        had_any, self.verdicts, self.recalls = len(own) < len(self.verdicts), own, False
-        return had_any
 
     def of_originals(self, full: Inspection) -> Verdict:
         """Try the files that dsh should refuse to read, so as to have its own words."""
         if full.stack.fatal:
             return self._run("your files as they are", lambda tick: _dump(full.stack, self.goal.timeout, tick))
-        return self._run("your files as they are", lambda tick: self._judge(full, _boot(full, {}, self.goal, tick)))
+        return self._run("your files as they are", partial(self._judge_boot, full, {}))
 
-    def _boot_or_recall(self, part: Inspection, files: Mapping[Path, bytes], tick: Callable[[], None]) -> Verdict:
-        kept = TrialBoot(part, files, self.goal.timeout, network=self.goal.network)
-        if self.recalls and (boot := kept.recall()):
-            return replace(self._judge(part, boot), is_remembered=True)
-        kept.remember(boot := _boot(part, files, self.goal, tick), self.secrets)
-        return self._judge(part, boot)
-
-    def _judge(self, part: Inspection, boot: Boot) -> Verdict:
-        return judge(part.mount, boot, self.goal.tool, self.goal.preset)
+    def _judge_boot(self, part: Inspection, files: Mapping[Path, bytes], tick: Callable[[], None]) -> Verdict:
+        return judge(part.mount, _boot(part, files, self.goal, tick), self.goal.tool, self.goal.preset)
 
     def _run(self, subject: str, trial: Callable[[Callable[[], None]], Verdict]) -> Verdict:
         number, began = len(self.steps) + 1, time.monotonic()

@@ -34,7 +34,6 @@ class Verdict:
     places: tuple[Location, ...] = ()  # the lines that the failure points to
     notices: tuple[Finding, ...] = ()
     untested: bool = False  # the user's test said that it cannot tell, or the turn could not be run
-    is_remembered: bool = False  # an earlier run made the boot
 
 
 def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | None = None) -> Verdict:

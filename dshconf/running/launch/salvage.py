@@ -45,8 +45,6 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
     later = [notice("not-tried", "a dry run boots nothing, so a real one may find more to leave out")]
     if trials:
         found = search(trials, left, precious=precious)
-        if found.stock and trials.forget():  # a refusal never rests on memory
-            found = search(trials, left, precious=precious)
         if found.stock:
             raise DshconfError(*notices, *_stock_failure(found.stock), *doubts(trials))
         culprits += found.culprits

@@ -1,0 +1,98 @@
+"""The last boot as a dated hint. Nobody can list all that a boot depends on, so it never decides an answer."""
+
+from __future__ import annotations
+
+import time
+from typing import NamedTuple
+
+from dshconf.analysis.mounting.failed_turn import turn_of
+from dshconf.analysis.mounting.mcp_servers import server_fault
+from dshconf.analysis.mounting.model import Mount, Mounted, named
+from dshconf.analysis.mounting.observed import match_rows
+from dshconf.analysis.mounting.unverified import doubt
+from dshconf.analysis.secrets.masking import Secrets
+from dshconf.analysis.tools import choose_preset, surfaces
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Location, Related, listing
+from dshconf.hints import CHECK_LIVE, phrase
+
+_MOST_ROWS, _MOST_TOOLS = 8, 6  # in one hint
+
+
+class LastBoot(NamedTuple):
+    """What one boot showed. Rows go by their addresses, and one that was not judged is in neither collection."""
+
+    seen_at: float
+    dsh_version: str
+    did_not_start: bool
+    turn_failed: bool
+    failed: list[str]
+    running: dict[str, list[str]]  # each row with its tools
+
+    @property
+    def date(self) -> str:
+        return local_time(self.seen_at)
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def summarize(observed: Mount, secrets: Secrets, now: float) -> LastBoot:
+    """Reduce an observed mount to names and outcomes."""
+    boot = observed.boot
+    seen = match_rows(observed, boot.observation) if boot and boot.observation else {}
+    started = bool(boot and boot.started)
+    # A row that was not judged may be what keeps another row waiting, a turn from passing or dsh from starting.
+    all_judged = all(mounted.state != "unknown" for mounted in observed.rows.values())
+
+    tools: dict[Row | None, set[str]] = {}
+    for surface in surfaces(observed).values():
+        for name, owner in (*surface.tools, *surface.withheld):
+            tools.setdefault(owner, set()).add(secrets.scrub(name))
+
+    failed, running = [], {}
+    for row, observed_row in seen.items():
+        mounted, address = observed.rows[row], secrets.scrub(row.address)
+        is_dead_server = mounted.state == "on" and server_fault(observed, mounted, observed_row)
+        if mounted.state == "failed" or is_dead_server or (mounted.state == "waiting" and all_judged):
+            failed.append(address)
+        elif mounted.state == "on" and started:
+            running[address] = sorted(tools.get(row, ()))
+
+    turn = turn_of(observed, choose_preset(observed, None))
+    turn_failed = turn is not None and turn.outcome in ("failed", "hung")
+    version = observed.inputs.stack.runtime.version
+    return LastBoot(now, version, all_judged and not started, all_judged and turn_failed, failed, running)
+
+
+def boot_hint(last: LastBoot, mount: Mount, rows: list[Mounted], *, with_running: bool) -> Finding | None:
+    """Say what the last boot showed of those `rows` that today's files leave open, if it showed anything."""
+    lines = []
+    if last.did_not_start:
+        lines.append(Related(Location(None, None), "dsh did not start then"))
+    elif last.turn_failed:
+        lines.append(Related(Location(None, None), "a turn failed then"))
+
+    open_rows = [mounted for mounted in rows if mounted.may_run]
+    for mounted in open_rows:
+        if mounted.row.address in last.failed:
+            lines.append(Related(mounted.row.origin, f"{named(mounted.row)} did not work then"))
+    if with_running:
+        for mounted in open_rows:
+            if mounted.row.address in last.running and (doubt(mounted) or mounted.state == "unknown"):
+                lines.append(_ran(mounted.row, last.running[mounted.row.address]))
+    if not lines:
+        return None
+
+    if len(lines) > _MOST_ROWS + 1:
+        lines[_MOST_ROWS:] = [Related(Location(None, None), f"{len(lines) - _MOST_ROWS} more rows are not shown")]
+    profile = mount.inputs.stack.profile.name
+    message = f"the last boot of {profile} ({last.date}, dsh {last.dsh_version}) is only a hint, and may be out of date"
+    return Finding("remembered", "note", message, phrase("boot it again with ", CHECK_LIVE), related=tuple(lines))
+
+
+def _ran(row: Row, tools: list[str]) -> Related:
+    if not tools:
+        return Related(row.origin, f"{named(row)} ran then, without tools")
+    return Related(row.origin, f"{named(row)} ran then, with {listing(tools, limit=_MOST_TOOLS)}")

@@ -1,0 +1,33 @@
+"""The last boot of each profile. Only names are stored, since what a plugin or a server says may hold a secret."""
+
+from __future__ import annotations
+
+import time
+
+from dshconf.analysis.last_boot import LastBoot, summarize
+from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.secrets.masking import Secrets
+from dshconf.installation.cache import Cache
+from dshconf.installation.home.stack import Stack
+
+
+def remember_boot(observed: Mount, secrets: Secrets) -> None:
+    """Store the boot of an observed mount in place of the profile's earlier one, and who owned each tool."""
+    from dshconf.memory.tool_owners import remember_owners
+
+    stack = observed.inputs.stack
+    _cache(stack).put(profile_key(stack), summarize(observed, secrets, time.time()))
+    remember_owners(observed, secrets)
+
+
+def last_boot(stack: Stack) -> LastBoot | None:
+    stored = _cache(stack).get(profile_key(stack))
+    return LastBoot(*stored) if stored else None
+
+
+def profile_key(stack: Stack) -> list[str]:
+    return [str(stack.selection.home), stack.profile.name]
+
+
+def _cache(stack: Stack) -> Cache:
+    return Cache(stack.runtime.machine, "last-boot-1")
