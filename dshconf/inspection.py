@@ -21,8 +21,8 @@ from dshconf.installation.runtime.roles import PRESET_ROSTER
 if TYPE_CHECKING:
     from builtins import property as fact  # mypy would let a cached_property be assigned to
 
+    from dshconf.analysis.decided_rows import DecidedRows
     from dshconf.analysis.expressions.decide import Decider
-    from dshconf.analysis.lost_protections import DecidedRows
     from dshconf.analysis.mounting.model import Mount
     from dshconf.analysis.saved_settings import SavedSettings
     from dshconf.analysis.why.lookup import WhyContext
@@ -155,7 +155,7 @@ class Inspection:
     @fact
     def tree(self) -> DecidedRows:
         """The rows with their expressions decided, to compare what protects them."""
-        from dshconf.analysis.lost_protections import DecidedRows
+        from dshconf.analysis.decided_rows import DecidedRows
 
         return DecidedRows(self.rows, self.decide_all(self.rows))
 

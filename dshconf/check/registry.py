@@ -165,6 +165,8 @@ _NOTICES = Group(
         "shadow-removed": "The temporary home is gone.",
         "settings-kept": "Settings changed in a recovery were kept aside.",
         "data-left-behind": "Data of a recovery could not be moved home.",
+        "restrictions-kept": "Your restrictions were carried into a boot that lacks the lines which set them.",
+        "restriction-lifted": "A row that you switched off is on, because dsh does not work without it.",
         "tools-return": "This boot has tools that your configuration switches off.",
         "since-last-good": "What has changed since the last good start.",
         "not-recorded": "The state could not be kept as `last-good`.",

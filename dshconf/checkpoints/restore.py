@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dshconf.analysis.lost_protections import lost_protections
 from dshconf.checkpoints.changes import package_changes, reinstall_command, way_back
 from dshconf.checkpoints.state import State, capture, inspect_at
+from dshconf.comparison.compare import compare
 from dshconf.editing.plan import Plan, Write
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.editing.shared_files import other_profiles_notice
@@ -56,5 +56,6 @@ def _shared(today: Inspection, writes: Sequence[Write]) -> Iterator[Finding]:
 
 
 def _loosened(today: Inspection, after: Inspection) -> Iterator[Finding]:
-    for place, why in lost_protections(today.tree_with_settings, after.tree_with_settings):
-        yield Finding("protection-left-out", "warning", f"the checkpoint lacks what {why}", "", place)
+    for widening in compare(today, after).widens:
+        if widening.kind in ("host", "permission"):
+            yield Finding("protection-left-out", "warning", widening.message, "", widening.location)

@@ -24,7 +24,9 @@ def launch_command(
         str | None, typer.Option("--at", metavar="CHECKPOINT", help="Boot an earlier state, such as last-good.")
     ] = None,
     salvage: Annotated[bool, typer.Option("--salvage", help="Leave out only what is broken.")] = False,
-    recover: Annotated[bool, typer.Option("--recover", help="Boot the bundles alone, without your patches.")] = False,
+    recover: Annotated[
+        bool, typer.Option("--recover", help="Boot the bundles alone, with only the restrictions of your patches.")
+    ] = False,
     stock: Annotated[bool, typer.Option("--stock", help="With --recover: only the shipped bundles.")] = False,
     isolated: Annotated[
         bool, typer.Option("--isolated", help="In a temporary home, without your patches, data or environment.")
@@ -33,19 +35,22 @@ def launch_command(
         float | None,
         typer.Option("--timeout", metavar="SECONDS", min=1, help="With --salvage: when to give up on a trial boot."),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Go on even if a protection of yours is left out.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Go on even if a restriction of yours cannot be kept.")] = False,
+    unrestricted: Annotated[
+        bool, typer.Option("--unrestricted", help="Do not keep what you switched off, your sandbox or your provider.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and the command, and stop.")] = False,
     format: FormatOption = "text",
 ) -> None:
     """Start the real dsh. --at, --salvage and --recover get past broken patches, and change none of your files."""
     from dshconf.operations.launch import Mode, launch, plan_launch
-    from dshconf.report.launch import lost_protections_text, plan_json, plan_text
+    from dshconf.report.launch import plan_json, plan_text, widenings_text
 
-    mode = Mode(salvage, recover, stock, isolated, timeout, dry_run, at)
+    mode = Mode(salvage, recover, stock, isolated, timeout, dry_run, at, unrestricted)
     plan, notices = plan_launch(run.session, profile, arguments or (), mode, partial(watch_trials, run))
     run.tell(*notices)
-    if plan.lost_protections:
-        run.print(lost_protections_text(plan, run.show), sys.stderr)
+    if plan.carried.widenings:
+        run.print(widenings_text(plan, run.show), sys.stderr)
     if dry_run:
         return run.render(plan, format, text=plan_text, json=plan_json)
     hint = "add --yes to boot anyway, or restate those lines in a file and give it with --patch"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.analysis.diff import Change, diff
-from dshconf.editing.effects import Effect, effect
+from dshconf.comparison.effects import Effect, effect
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection

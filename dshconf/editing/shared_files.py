@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.analysis.diff import Change, diff
-from dshconf.analysis.lost_protections import lost_protections
+from dshconf.comparison.compare import compare
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import Write, foresee, inspect_with, to_bytes, to_text
@@ -36,9 +36,9 @@ class Reader:
 
     def is_at_stake(self, text: str) -> bool:
         """A shipped profile that was never started counts only if it would lose a protection."""
-        return self.inspection.stack.profile.exists or bool(
-            lost_protections(self.inspection.tree, self.after(text).tree)
-        )
+        if self.inspection.stack.profile.exists:
+            return True
+        return any(each.kind in ("host", "permission") for each in compare(self.inspection, self.after(text)).widens)
 
     def patches(self, row_id: Value) -> bool:
         """Return whether a patch of the file reaches a row of this id here."""

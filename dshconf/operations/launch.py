@@ -33,6 +33,7 @@ class Mode(NamedTuple):
     timeout: float | None
     dry_run: bool
     at: str | None = None
+    unrestricted: bool = False
 
 
 @operation
@@ -53,7 +54,11 @@ def plan_launch(
     recover = mode.recover or not (user_layers or mode.salvage or mode.isolated)
     if mode.stock and not recover:
         raise refusal("bad-option", "--stock is a kind of recovery", "add --recover")
-    # Layers that are left out are still searched for protections, unless an isolated boot is told not to open them.
+    if mode.unrestricted and not (recover or mode.salvage or mode.isolated):
+        raise refusal(
+            "bad-option", "--unrestricted is for a boot that leaves something out", "add --recover, --salvage or --at"
+        )
+    # Layers that are left out are still read for their restrictions, unless an isolated boot is told not to open them.
     inspection = session.inspect(profile, user_layers=user_layers or not mode.isolated, thorough=mode.salvage)
     check_launchable(inspection.stack)
     session.secrets.learn(list(arguments))
@@ -61,11 +66,11 @@ def plan_launch(
     if mode.salvage:
         plan = _salvage_plan(session, inspection, words, mode, watching)
     elif mode.isolated:
-        plan = _isolated_plan(inspection, words, recover=recover, stock=mode.stock)
+        plan = _isolated_plan(inspection, words, mode, recover=recover)
     elif recover:
         from dshconf.running.launch.recovery import plan_recovery
 
-        plan = plan_recovery(inspection, words, stock=mode.stock)
+        plan = plan_recovery(inspection, words, stock=mode.stock, unrestricted=mode.unrestricted)
     else:
         plan = _plain_plan(inspection, words)
     session.note(*plan.notices, *(file.misread for file in inspection.environment.files if file.misread))
@@ -74,8 +79,8 @@ def plan_launch(
 
 @operation
 def launch(session: Session, plan: LaunchPlan, consent: Callable[[], bool]) -> int:
-    """Run dsh and return its status. `consent` is asked first if the plan leaves out a protection."""
-    if plan.lost_protections and not consent():
+    """Run dsh and return its status. `consent` is asked first if the plan widens what the user allowed."""
+    if plan.carried.widenings and not consent():
         raise refusal("needs-consent", "dsh was not started", "restate those lines in a file and give it with --patch")
     is_plain_boot = type(plan) is LaunchPlan and not plan.shadow and boots(plan.arguments)
     recorder = _recorder(session, plan) if is_plain_boot else None
@@ -110,7 +115,7 @@ def _earlier_plan(session: Session, profile: str, word: str, arguments: Sequence
     checkpoint, today = open_checkpoint(session, profile, word)
     check_launchable(today.stack)
     session.secrets.learn(list(arguments))
-    plan = plan_earlier_state(today, checkpoint.state, word, arguments)
+    plan = plan_earlier_state(today, checkpoint.state, word, arguments, unrestricted=mode.unrestricted)
     session.note(*plan.notices)
     return plan
 
@@ -137,11 +142,11 @@ def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPla
     return LaunchPlan(stack, stack.selection.overlays, arguments, notices=tuple(notices))
 
 
-def _isolated_plan(full: Inspection, arguments: tuple[str, ...], *, recover: bool, stock: bool) -> LaunchPlan:
+def _isolated_plan(full: Inspection, arguments: tuple[str, ...], mode: Mode, *, recover: bool) -> LaunchPlan:
     from dshconf.running.launch.isolated import plan_isolated
 
     try:
-        return plan_isolated(full, arguments, recover=recover, stock=stock)
+        return plan_isolated(full, arguments, recover=recover, stock=mode.stock, unrestricted=mode.unrestricted)
     except DshconfError as error:
         ways = [] if recover else ways_out(full.stack, error.findings, arguments, "isolated")
         raise DshconfError(*error.findings, *ways) from None
@@ -160,5 +165,6 @@ def _salvage_plan(
     parts, goal = read_parts(session, wanted, mend_bundles=True), Goal(timeout=mode.timeout or BOOT_SECONDS)
     with watching() as watch:
         saved = salvage(parts, None if mode.dry_run else Trials(parts, goal, watch))
-    protected = parts.whole if with_users else full
-    return (plan_isolated_salvage if mode.isolated else plan_salvage)(protected, saved, arguments)
+    return (plan_isolated_salvage if mode.isolated else plan_salvage)(
+        full, saved, arguments, unrestricted=mode.unrestricted
+    )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from dshconf.analysis.diff import Change
 from dshconf.analysis.secrets.masking import replace_spans
-from dshconf.editing.effects import Effect
+from dshconf.comparison.effects import Effect
 from dshconf.editing.plan import Write
 from dshconf.findings import counted, listing
 from dshconf.hints import LIVE, Command, phrase

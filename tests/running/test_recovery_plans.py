@@ -11,6 +11,7 @@ from systems import needs_terminal
 
 WEB = "@deepseek-ai/dsh-web-app"
 READ_ONLY = "- id: sandbox-policy\n  config:\n    mode: read-only\n    workspaceRoot: !!js process.cwd()\n"
+BROKEN_READ_ONLY = "- id: sandbox-policy\n  config:\n\tmode: read-only\n"
 ENDPOINT = "- id: llm-deepseek\n  config:\n    baseURL: https://gateway.example/v1\n"
 PATCH = "home/profiles/web/cordis.patch.yml"
 FULL_PRESET = {"sandbox": "danger-full-access", "approval": "never"}
@@ -29,40 +30,66 @@ def plan(box, profile="web", *options):
     return box.json("launch", profile, "--recover", "--dry-run", *options, status=0)
 
 
+def lines_of(items):
+    return list(dict.fromkeys((item["file"], item["line"]) for item in items))
+
+
 def asked_about(box, *arguments):
-    return [(item["file"], item["line"]) for item in plan(box, *arguments)["widenings"]]
+    return lines_of(plan(box, *arguments)["widenings"])
 
 
-PROTECTIONS = {
+def carried(box, *arguments):
+    answer = plan(box, *arguments)
+    assert answer["widenings"] == []
+    return lines_of(answer["carried"])
+
+
+CARRIED = {
     "sandbox": (PATCH, READ_ONLY, 3),
     "default preset": (PATCH, "- id: permission\n  config:\n    defaultPreset: read-only\n", 3),
     "approvals": (PATCH, "- id: approval\n  config:\n    policy: never\n", 3),
     "endpoint": ("home/cordis.patch.yml", ENDPOINT, 3),
-    "endpoint from an expression": (PATCH, ENDPOINT.replace("https://gateway.example/v1", "!!js ctx.get('x').url"), 3),
-    "provider": (PATCH, "- id: agent-default-model\n  config:\n    provider: local\n    model: m\n", 3),
     "endpoint in a whole config": (PATCH, whole("llm-deepseek", "baseURL: 'http://127.0.0.1:8/gw'"), 2),
-    "endpoint in an undecidable config": (PATCH, whole("llm-deepseek", "baseURL: process.arch"), 2),
-    "undecidable providers": (PATCH, "- id: llm-pi-ai\n  config:\n    providers: !!js ctx.get('x')\n", 3),
-    "sandbox in a whole config": (PATCH, whole("sandbox-policy", "mode: 'read-only'"), 2),
-    "undecidable sandbox": (PATCH, whole("sandbox-policy", "mode: process.arch && 'read-only'"), 2),
-    "undecidable approvals": (PATCH, whole("approval", "policy: process.arch && 'never'"), 2),
+    "sandbox in a whole config": (PATCH, whole("sandbox-policy", "mode: 'read-only', workspaceRoot: process.cwd()"), 2),
     "the plugin's default mode": (PATCH, "- id: sandbox-policy\n  config: {}\n", 2),
     "a strict preset with a loose name": (PATCH, preset("workspace-write", "read-only", "ask"), 3),
     "a preset that never asks": (PATCH, preset("mine", "workspace-write", "never"), 3),
-    "a default preset that is no name": (PATCH, "- id: permission\n  config:\n    defaultPreset: 5\n", 3),
     "after a broken entry": (PATCH, "- id: a\n\tb: 1\n" + READ_ONLY, 5),
     "after a closed list": (PATCH, "[]\n" + ENDPOINT, 4),
-    "in the broken entry": (PATCH, "- id: sandbox-policy\n  config:\n\tmode: read-only\n", 3),
-    "in an entry that is no patch": (PATCH, "- insert:\n    id: llm\n    config:\n      baseURL: http://gw\n", 4),
-    "in a file that is no list": (PATCH, "id: sandbox-policy\nconfig:\n  mode: read-only\n", 3),
     "in UTF-16": (PATCH, ENDPOINT.encode("utf-16"), 3),
     "settings that await import": ("home/settings.yaml", "permission:\n  defaultPreset: read-only\n", 2),
     "permission mode in .env": ("home/.env", "A=1\nDSH_PERMISSION_MODE=read-only\n", 2),
     "endpoint in .env": ("home/.env", "DEEPSEEK_SEARCH_BASE_URL=https://gateway.example\n", 1),
+    "a row off": (PATCH, "- id: schedule\n  disabled: true\n", 2),
+    "a tool of the presets off": (PATCH, "- id: tool-web\n  disabled: true\n", 2),
+    "a tool off in a broken entry": (PATCH, "[]\n- id: tool-web\n\tdisabled: true\n", 3),
+    "a switch in a broken entry": (PATCH, "- id: tool-web\n  config: {fetch: false\n", 2),
+    "the default agent preset": (PATCH, "- id: agent-preset-registry\n  config:\n    default: minimal\n", 3),
+    "a preset off": (PATCH, "- id: preset-cordis\n  disabled: true\n", 2),
+}
+NOT_CARRIED = {
+    "endpoint from an expression": (PATCH, ENDPOINT.replace("https://gateway.example/v1", "!!js ctx.get('x').url"), 3),
+    "provider": (PATCH, "- id: agent-default-model\n  config:\n    provider: local\n    model: m\n", 3),
+    "endpoint in an undecidable config": (PATCH, whole("llm-deepseek", "baseURL: process.arch"), 2),
+    "undecidable sandbox": (PATCH, whole("sandbox-policy", "mode: process.arch && 'read-only'"), 2),
+    "undecidable approvals": (PATCH, whole("approval", "policy: process.arch && 'never'"), 2),
+    "a default preset that is no name": (PATCH, "- id: permission\n  config:\n    defaultPreset: 5\n", 3),
+    "a mode that is no mode": (PATCH, READ_ONLY.replace("read-only", "readonly"), 3),
+    "in the broken entry": (PATCH, BROKEN_READ_ONLY, 3),
+    "in an entry that is no patch": (PATCH, "- insert:\n    id: llm\n    config:\n      baseURL: http://gw\n", 4),
+    "in a file that is no list": (PATCH, "id: sandbox-policy\nconfig:\n  mode: read-only\n", 3),
+    "a misspelt id": (PATCH, "- id: tool-bsh\n  disabled: true\n", 2),
+    "a misspelt key": (PATCH, "- id: schedule\n  disable: true\n", 2),
+    "a misspelt endpoint key": (PATCH, ENDPOINT.replace("baseURL", "baseUrl"), 3),
+    "a misspelt agent preset": (PATCH, "- id: agent-preset-registry\n  config:\n    default: minimall\n", 3),
+    "a preset that does not parse": (PATCH, "- id: preset-standard\n  config:\n\tplugins: []\n", 1),
+    "settings that do not parse": ("home/settings.yaml", "permission:\n  defaultPreset: read-only\n a: [\n", 2),
+    "the adapter off": (PATCH, "- id: llm-deepseek\n  disabled: true\n", 2),
 }
 HARMLESS = {
-    "a tool off": "- id: tool-web\n  disabled: true\n",
-    "a broken entry": "[]\n- id: tool-web\n\tdisabled: true\n",
+    "a broken entry": "[]\n- id: system-prompt\n\tconfig: {}\n",
+    "a provider that is not chosen": "- id: llm-pi-ai\n  config:\n    providers: !!js ctx.get('x')\n",
+    "a broken entry that was taken back": "- id: schedule\n\tdisabled: true\n- {id: schedule, disabled: false}\n",
     "a looser sandbox": READ_ONLY.replace("read-only", "danger-full-access"),
     "the shipped sandbox": READ_ONLY.replace("read-only", "workspace-write"),
     "the endpoint that is exported anyway": ENDPOINT.replace("https://gateway.example/v1", "http://127.0.0.1:9"),
@@ -76,8 +103,15 @@ HARMLESS = {
 }
 
 
-@pytest.mark.parametrize(("name", "content", "line"), PROTECTIONS.values(), ids=PROTECTIONS)
-def test_names_the_line_that_protects(box, name, content, line):
+@pytest.mark.parametrize(("name", "content", "line"), CARRIED.values(), ids=CARRIED)
+def test_carries_the_line_that_restricts(box, name, content, line):
+    file = box.write(name, content)
+    assert carried(box) == [(str(file), line)]
+    assert carried(box, "web", "--unrestricted") == []
+
+
+@pytest.mark.parametrize(("name", "content", "line"), NOT_CARRIED.values(), ids=NOT_CARRIED)
+def test_asks_about_the_line_that_cannot_be_carried(box, name, content, line):
     file = box.write(name, content)
     assert asked_about(box) == [(str(file), line)]
 
@@ -87,36 +121,36 @@ def test_the_endpoint_that_a_whole_config_gives_is_the_one_dsh_calls(box, model)
     file = box.patch("headless", whole("llm-deepseek", f"baseURL: '{model.url}/gw'"))
     box.dsh("--profile", "headless", "hi", DEEPSEEK_API_KEY="dummy")
     assert model.requests
-    assert asked_about(box, "headless") == [(str(file), 2)]
+    assert carried(box, "headless") == [(str(file), 2)]
 
 
 @pytest.mark.parametrize("patch", HARMLESS.values(), ids=HARMLESS)
 def test_does_not_ask_about(box, patch):
     box.write(PATCH, patch)
-    assert asked_about(box) == []
+    assert carried(box) == []
 
 
 def test_workspace_write_protects_where_the_bundle_gives_full_access(box):
     file = box.patch("sdk-minimal", READ_ONLY.replace("read-only", "workspace-write"))
-    assert asked_about(box, "sdk-minimal") == [(str(file), 3)]
+    assert carried(box, "sdk-minimal") == [(str(file), 3)]
 
 
 def test_an_overlay_that_restates_the_protection_settles_it(box):
     box.write(PATCH, "[]\n" + READ_ONLY + ENDPOINT)
-    assert asked_about(box, "web", "--patch", box.write("again.yml", READ_ONLY + ENDPOINT)) == []
+    assert carried(box, "web", "--patch", box.write("again.yml", READ_ONLY + ENDPOINT)) == []
 
 
 def test_a_bundle_counts_only_when_it_is_left_out(box):
     file = box.bundle("web", "company", ENDPOINT) / "cordis.patch.yml"
     manifest = box.profile("web", [BASE, WEB, "company"])
-    assert asked_about(box) == []
-    assert asked_about(box, "web", "--stock") == [(str(file), 3)]
+    assert carried(box) == []
+    assert carried(box, "web", "--stock") == [(str(file), 3)]
     manifest.write_bytes(b"\xef\xbb\xbf" + manifest.read_bytes())
-    assert asked_about(box) == [(str(file), 3)]
+    assert carried(box) == [(str(file), 3)]
 
 
 def test_without_a_terminal_it_takes_yes(box):
-    file = box.write(PATCH, READ_ONLY)
+    file = box.write(PATCH, BROKEN_READ_ONLY)
     refused = box.dshconf("launch", "web", "--recover", "--", "--dump-config", input="y\n", status=2)
     assert f"{file}:3" in refused.stderr and "mode: read-only" in refused.stderr and "--yes" in refused.stderr
     assert refused.stdout == ""
@@ -126,7 +160,7 @@ def test_without_a_terminal_it_takes_yes(box):
 @needs_terminal
 @pytest.mark.parametrize(("typed", "status"), [(b"y\n", 0), (b"\n", 2), (b"no\n", 2), (b"\x04", 2)])
 def test_on_a_terminal_it_asks(box, typed, status):
-    box.write(PATCH, READ_ONLY)
+    box.write(PATCH, BROKEN_READ_ONLY)
     ours, theirs = os.openpty()
     os.write(ours, typed)
     command = box.command("launch", "web", "--recover", "--", "--dump-config")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from dshconf.analysis.lost_protections import lost_protections
+from dshconf.comparison.compare import compare
+from dshconf.comparison.widening import Kind
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice, passes
 from dshconf.inspection import Inspection
@@ -15,7 +17,6 @@ from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict
 from dshconf.running.homes.stand_ins import not_included
 from dshconf.running.partial.pieces import Piece
-from dshconf.running.partial.protections import guarding_pieces
 from dshconf.running.partial.readable_parts import ReadableParts
 from dshconf.syntax import limits
 
@@ -67,10 +68,8 @@ def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bi
     return Bisection(unreadable, refusal, found.rest, found.stock, found.culprits, len(trials.steps), tuple(notices))
 
 
-def protecting(parts: ReadableParts) -> list[Piece]:
-    """Return the pieces without which an agent could do more, or the key would go elsewhere."""
-    every, stock = parts.sound, parts.with_pieces(())
-    lost = lost_protections(every.tree, stock.tree)
-    lost += guarding_pieces(parts.pieces.all, every.rows)
-    found = parts.pieces.at(related.location for related in lost)
+def protecting(parts: ReadableParts, kinds: Collection[Kind] = ("host", "permission")) -> list[Piece]:
+    """Return the pieces without which the profile would widen in one of these ways."""
+    lost = compare(parts.sound, parts.with_pieces(()), boots=True).widens
+    found = parts.pieces.at(each.location for each in lost if each.kind in kinds)
     return [piece for piece in parts.pieces.all if piece in found]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from dshconf.composition.layers import TELEMETRY_SWITCH, Layer
+from dshconf.comparison.allowance import Allowance
+from dshconf.comparison.widening import RowKey
+from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated, telemetry_layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Tell, listing, notice
 from dshconf.inspection import Inspection
@@ -15,13 +17,17 @@ from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.machine import Machine
+from dshconf.installation.runtime.roles import DEFAULT_MODEL
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.profile_copy import write_profile
+from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.homes.replica import LEFT_OUT
 from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.homes.shadow import CONFIGURATION
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.launch.plan import OVERLAID, check_launchable
+from dshconf.running.partial.remedies import model_route
+from dshconf.running.partial.restrictions import Carried, carry
 from dshconf.running.process.command_line import boot_options, dsh_program
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
@@ -45,6 +51,8 @@ class Isolation:
     patches: list[Value]  # ours, in place of the home patch, so that an overlay can undo them
     notices: tuple[Finding, ...]
     with_packages: bool = True
+    carried: Carried = field(default_factory=Carried)  # the user's restrictions, in the home patch too
+    passed: Mapping[str, str] = field(default_factory=dict)  # the variables that those need, such as a provider's key
 
     @property
     def stack(self) -> Stack:
@@ -54,10 +62,22 @@ class Isolation:
     def bundles(self) -> list[Layer]:
         return [layer for layer in self.stack.layers if layer.kind == "bundle" and layer.status == "loaded"]
 
+    @property
+    def first_overlay(self) -> int:
+        """The position among the layers at which the home patch applies."""
+        kinds = [layer.kind for layer in self.stack.layers]
+        return kinds.index("overlay") if "overlay" in kinds else len(kinds)
+
+    def booted(self, restrictions: list[Value]) -> Inspection:
+        """Return the profile as dsh will find it."""
+        layers, place = self.stack.layers, self.first_overlay
+        ours = generated("dshconf", "overlay", [*restrictions, *self.patches])
+        return self.inspection.with_layers([*layers[:place], ours, *layers[place:], telemetry_layer()])
+
     def environment(self, home: Path) -> dict[str, str]:
         """Build the child's whole environment. dsh would also load the skills in `~/.agents`."""
         agents = home.parent / "dshconf-agents"
-        return {"DSH_AGENTS_HOME": str(agents), **self.stack.selection.inherited, "DSH_HOME": str(home)}
+        return {"DSH_AGENTS_HOME": str(agents), **self.passed, **self.stack.selection.inherited, "DSH_HOME": str(home)}
 
 
 @dataclass(frozen=True)
@@ -113,6 +133,19 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
     return Isolation(stack.runtime.machine, alone, patches, tuple(notices))
 
 
+def with_restrictions(
+    isolation: Isolation, full: Inspection, needed: Collection[RowKey] = (), *, with_model: bool = False
+) -> Isolation:
+    """Carry the restrictions of `full` into an isolated boot, and `with_model` also its choice of model."""
+    allowance, booted = Allowance(full), isolation.booted([])
+    chooser = booted.tree.setting(DEFAULT_MODEL)[0] if with_model else None
+    route = model_route(chooser, allowance, booted) if chooser else None
+    carried = carry(allowance, booted, position=isolation.first_overlay, needed=needed, first=[route] if route else [])
+    inherited = full.stack.selection.inherited
+    passed = {name: inherited[name] for name in carried.variables if name in inherited}
+    return replace(isolation, carried=carried, passed=passed)
+
+
 @contextlib.contextmanager
 def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
     """Make the temporary home. Wait for dsh inside the block, or hand `before_removal` a function that does."""
@@ -122,7 +155,8 @@ def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
         copy.withhold(copy.real_home, _USERS_OWN)
         home, overlaid = copy.home, (layer for layer in stack.layers if layer.kind in OVERLAID)
         write_profile(stack, copy, [*isolation.bundles, *overlaid], with_packages=isolation.with_packages)
-        (home / PATCH_FILE).write_text(to_yaml(isolation.patches), encoding="utf-8")
+        restrictions = relocated_patches([isolation.carried.layer], stack.profile, copy, real_data=False)
+        (home / PATCH_FILE).write_text(to_yaml([*restrictions, *isolation.patches]), encoding="utf-8")
         program, environment = tuple(dsh_program(stack.runtime)), isolation.environment(home)
         yield IsolatedHome(
             folder, copy, stack.profile.name, program, stack.selection.overlays, environment, processes.callback

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.analysis.lost_protections import lost_protections
 from dshconf.checkpoints.changes import package_changes, way_back
 from dshconf.checkpoints.restore import not_restored
 from dshconf.checkpoints.state import State, capture, inspect_at
@@ -20,8 +19,10 @@ from dshconf.running.launch.user_data import check_working_directory, finish_pla
 from dshconf.running.partial.fallback_bundles import choose_bundles
 
 
-def plan_earlier_state(today: Inspection, state: State, word: str, arguments: Sequence[str]) -> LaunchPlan:
-    """Plan a boot of a state's files, with today's packages, data and keys. `today` is searched for protections."""
+def plan_earlier_state(
+    today: Inspection, state: State, word: str, arguments: Sequence[str], *, unrestricted: bool
+) -> LaunchPlan:
+    """Plan a boot of a state's files, with today's packages, data, keys and restrictions."""
     check_working_directory(today)
     selection = today.stack.selection
     then, now = inspect_at(selection, state), capture(today, like=state)
@@ -45,10 +46,7 @@ def plan_earlier_state(today: Inspection, state: State, word: str, arguments: Se
     reduced = then.with_layers([*bundles, *own, *(layer for layer in then.stack.layers if layer.kind in OVERLAID)])
     shadow = Shadow(tuple(bundles), with_packages=True, patches=[], kept=own, files=files)
     plan = LaunchPlan(then.stack, selection.overlays, check_arguments(arguments), {}, shadow, tuple(notices))
-    plan = finish_plan(today, reduced, plan, has_settings=True)
-    # Saved settings can loosen what the patches leave as it is.
-    lost = (*plan.lost_protections, *lost_protections(today.tree_with_settings, reduced.tree_with_settings))
-    return replace(plan, lost_protections=tuple(dict.fromkeys(lost)))
+    return finish_plan(today, reduced, plan, unrestricted=unrestricted, has_settings=True)
 
 
 def _is_bundle(inspection: Inspection, name: str | None) -> bool:

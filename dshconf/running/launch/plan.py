@@ -11,7 +11,7 @@ from typing import ClassVar
 from dshconf.composition.layers import Layer
 from dshconf.editing.store.folders import copy_file
 from dshconf.errors import refusal
-from dshconf.findings import Finding, Related, Tell
+from dshconf.findings import Finding, Tell
 from dshconf.hints import CHECK_FIX, Command, phrase
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
@@ -19,6 +19,7 @@ from dshconf.running.homes.profile_copy import replace_files, write_profile
 from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.homes.shadow import shadow_home
 from dshconf.running.homes.sparse_copy import SparseCopy
+from dshconf.running.partial.restrictions import Carried
 from dshconf.running.process.command_line import boot_command
 from dshconf.syntax.dotenv import dotenv_text
 from dshconf.syntax.values import Value
@@ -50,7 +51,7 @@ class LaunchPlan:
     variables: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
     shadow: Shadow | None = None
     notices: tuple[Finding, ...] = ()
-    lost_protections: tuple[Related, ...] = ()  # protections that are left out, which the user must agree to
+    carried: Carried = field(default_factory=Carried)  # the user's restrictions, and those that need a yes to go
     is_recovery: bool = False
 
     shares_data: ClassVar[bool] = True  # with the real home
@@ -98,7 +99,10 @@ class LaunchPlan:
             for kind, file in files.items():
                 layers = (layer for layer in shadow.kept if layer.kind == kind)
                 patches = relocated_patches(layers, self.stack.profile, copy, copied=copied)
-                patches += shadow.patches if kind == "overlay" else []
+                if kind == "overlay":
+                    ours = [self.carried.layer]
+                    patches += relocated_patches(ours, self.stack.profile, copy, real_data=False, copied=copied)
+                    patches += shadow.patches
                 if patches or kind == "overlay":
                     file.write_text(to_yaml(patches), encoding="utf-8")
             for file in shadow.copies:

@@ -15,8 +15,8 @@ from dshconf.running.launch.user_data import check_working_directory, finish_pla
 from dshconf.running.partial.fallback_bundles import choose_bundles
 
 
-def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool) -> LaunchPlan:
-    """Plan a boot without the user's layers, which in `full` are only searched for protections."""
+def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool, unrestricted: bool) -> LaunchPlan:
+    """Plan a boot without the user's layers, which in `full` are read only for their restrictions."""
     stack = full.stack
     check_working_directory(full)
     overlays = [layer for layer in stack.layers if layer.kind in OVERLAID]
@@ -34,6 +34,7 @@ def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool) ->
         full,
         reduced,
         LaunchPlan(stack, stack.selection.overlays, check_arguments(arguments), {}, shadow, tuple(notices)),
+        unrestricted=unrestricted,
     )
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from dshconf.comparison.widening import RowKey
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Related, cause_of, notice
@@ -19,9 +19,9 @@ from dshconf.running.bisect.verdict import Verdict, gist
 from dshconf.running.launch.plan import LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.pieces import Piece
-from dshconf.running.partial.protections import Uncompared, guarding_lines, guarding_pieces, unread_lines
 from dshconf.running.partial.readable_parts import ReadableParts, damage_at
 from dshconf.syntax.entries import Damage
+from dshconf.syntax.values import as_text, truthy
 
 # These leave every entry of a file readable, unless they are inside one.
 _AROUND_ENTRIES = ("list-already-ended", "empty-patch-file", "yaml-syntax")
@@ -33,6 +33,12 @@ class Salvage:
     kept: Inspection
     dropped: tuple[Piece, ...]
     notices: tuple[Finding, ...]
+
+    @property
+    def needed(self) -> list[RowKey]:
+        """The rows that were switched off by an entry with which dsh fails."""
+        entries = [piece.value for piece in self.dropped if piece.kind == "entry"]
+        return [(None, as_text(entry.get("id"))) for entry in entries if truthy(entry.get("disabled"))]
 
 
 def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
@@ -54,28 +60,14 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
     return Salvage(parts, kept, dropped, (*notices, *map(_left_out, culprits), *later))
 
 
-def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str]) -> LaunchPlan:
-    """Plan the boot of what was salvaged. `full` is searched for the protections that `saved` lacks."""
+def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str], *, unrestricted: bool) -> LaunchPlan:
+    """Plan the boot of what was salvaged, with the restrictions of `full`."""
     stack = saved.kept.stack
     bundles = tuple(layer for layer in stack.layers if layer.bundle)
     users = tuple(layer for layer in stack.layers if layer.is_users)
     shadow = Shadow(bundles, with_packages=True, patches=[], kept=users, files=saved.parts.packages)
-    plan = finish_plan(full, saved.kept, LaunchPlan(stack, (), check_arguments(arguments), {}, shadow, saved.notices))
-    return replace(plan, lost_protections=(*plan.lost_protections, *lost_guards(saved, plan.lost_protections)))
-
-
-def lost_guards(saved: Salvage, named: Sequence[Related]) -> list[Related]:
-    """Return what is left out and concerns the sandbox or approvals, beyond the lines that are `named` already."""
-    parts = saved.parts
-    covered = parts.pieces.at(related.location for related in named if not isinstance(related, Uncompared))
-    pieces = guarding_pieces([piece for piece in saved.dropped if piece not in covered], parts.sound.rows)
-    stack = parts.whole.stack
-    unopened = [
-        Related(Location(layer.name, layer.name, 1), "cannot be opened to see what it protects")
-        for layer in parts.damage
-        if layer.name not in stack.texts.seen and os.path.isfile(layer.name)
-    ]
-    return [*pieces, *guarding_lines(unread_lines(stack), parts.sound.rows), *unopened]
+    plan = LaunchPlan(stack, (), check_arguments(arguments), {}, shadow, saved.notices)
+    return finish_plan(full, saved.kept, plan, unrestricted=unrestricted, needed=saved.needed)
 
 
 def _known_to_be_fatal(parts: ReadableParts, precious: Sequence[Piece]) -> list[Culprit]:

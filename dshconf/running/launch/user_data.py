@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.analysis.lost_protections import in_unread_lines, in_variables
 from dshconf.analysis.models import route_fault
-from dshconf.analysis.tools import choose_preset, surface
-from dshconf.composition.layers import TELEMETRY_SWITCH, generated
+from dshconf.comparison.allowance import Allowance
+from dshconf.comparison.compare import compare
+from dshconf.comparison.widening import RowKey
+from dshconf.composition.layers import TELEMETRY_SWITCH, generated, telemetry_layer
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, listing, notice
-from dshconf.hints import phrase
+from dshconf.hints import Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.damage import Damage
@@ -25,16 +26,23 @@ from dshconf.installation.home.stored_data import SESSIONS_DATABASE, SESSIONS_FO
 from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS, SESSION_LOGS, STORES
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.launch.plan import LaunchPlan
-from dshconf.running.partial.protections import compared, unread_lines
-from dshconf.syntax.document import split_lines
+from dshconf.running.partial.restrictions import Carried, carry
 from dshconf.syntax.dotenv import assignment_text
 from dshconf.syntax.values import ABSENT, Value, js, value_at
 
 
-def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan, *, has_settings: bool = False) -> LaunchPlan:
-    """Add what any boot in a shadow home needs: the user's data and key, the opt-outs, and the protections lost.
+def finish_plan(
+    full: Inspection,
+    reduced: Inspection,
+    plan: LaunchPlan,
+    *,
+    unrestricted: bool,
+    has_settings: bool = False,
+    needed: Collection[RowKey] = (),
+) -> LaunchPlan:
+    """Add what any boot in a shadow home needs: the user's restrictions, data and key, and the opt-outs.
 
-    One that `has_settings` of its own does not get today's.
+    One that `has_settings` of its own does not get today's. The `needed` rows are known to stop dsh when off.
     """
     assert plan.shadow
     patches, damaged, notices = _our_patches(full, reduced)
@@ -42,40 +50,45 @@ def finish_plan(full: Inspection, reduced: Inspection, plan: LaunchPlan, *, has_
     # They stay in a .env, since on 0.1.x an inherited key would outrank the stored credentials.
     dotenv = {name: value for name, value in usable.items() if assignment_text(name, value)}
     variables = {name: value for name, value in usable.items() if name not in dotenv}
-    copies, settings_notices, unread = ((), [], []) if has_settings else _settings(full, reduced)
+    copies, settings_notices = ((), []) if has_settings else _settings(full, reduced)
     stores = tuple(damage.file for damage in damaged if damage.rule == STORE_RULE)
-    after = full.with_layers([*reduced.stack.layers, generated("dshconf", "overlay", patches)]).tree
-    lost = [
-        *compared(full, after),
-        *in_unread_lines([*unread_lines(full.stack), *unread], after.access()),
-        *in_variables(dropped, after.access()),
-    ]
-    for name, (_, place) in dropped.items():
+    booted = _as_booted(reduced, patches, has_settings=has_settings or bool(copies))
+    carried = Carried()
+    if unrestricted:
+        notices += _not_kept(full, booted)
+    else:
+        carried = carry(Allowance(full), booted, position=len(reduced.stack.layers), needed=needed)
+    for name, place in dropped.items():
         notices.append(notice("left-out", f"left out {name}, which a .env may not set", location=place))
     return replace(
         plan,
         variables={**variables, TELEMETRY_SWITCH: "1"},
         shadow=replace(plan.shadow, patches=patches, copies=copies, dotenv=dotenv, damaged_stores=stores),
-        notices=(*plan.notices, *notices, *settings_notices, *_returning_tools(full, reduced)),
-        lost_protections=tuple(dict.fromkeys(lost)),
+        notices=(*plan.notices, *notices, *settings_notices, *carried.notices),
+        carried=carried,
     )
 
 
-def _returning_tools(full: Inspection, reduced: Inspection) -> list[Finding]:
-    """Name the tools that a new session gets in this boot, and that the user's layers keep from it."""
+def _as_booted(reduced: Inspection, patches: list[Value], *, has_settings: bool) -> Inspection:
+    """Return the profile as dsh will find it in the shadow home."""
+    # Without `user_layers`, the home's settings.yaml is not read.
+    selection = replace(reduced.stack.selection, user_layers=has_settings)
+    booted = replace(reduced, stack=replace(reduced.stack, selection=selection))
+    return booted.with_layers([*reduced.stack.layers, generated("dshconf", "overlay", patches), telemetry_layer()])
 
-    def tools(inspection: Inspection) -> set[str]:
-        mount = inspection.mount
-        rows = (m for m in mount.session_rows(choose_preset(mount, None)) if m.state != "off")
-        return {tool.name for m in rows for tool in m.tools if not (tool.off_by or tool.via)}
 
-    with contextlib.suppress(DshconfError):
-        if any(layer.is_users and layer.patch_count for layer in full.stack.layers) and (had := tools(full)):
-            sent = surface(reduced.mount, choose_preset(reduced.mount, None)).names
-            if names := [name for name in sent if name in tools(reduced) - had]:
-                message = f"the model gets tools that your configuration keeps from it: {listing(names, limit=40)}"
-                return [Finding("tools-return", "warning", message, "to keep one off, disable it in a --patch file")]
-    return []
+def _not_kept(full: Inspection, booted: Inspection) -> list[Finding]:
+    """Name what an unrestricted boot has beyond what the user's text allows."""
+    widenings = compare(full, booted, boots=True).widens
+    notices = []
+    if names := dict.fromkeys(each.subject for each in widenings if each.kind == "tool"):
+        message = f"the model gets tools that your configuration keeps from it: {listing(names, limit=40)}"
+        hint = ("to keep them off, leave out ", Option("unrestricted"))
+        notices.append(Finding("tools-return", "warning", message, hint))
+    for each in widenings:
+        if each.kind not in ("tool", "row"):
+            notices.append(Finding("protection-left-out", "warning", each.message, "", each.location))
+    return notices
 
 
 def check_working_directory(inspection: Inspection) -> None:
@@ -148,7 +161,7 @@ def _data_place(full: Inspection, row: Row, key: str) -> Value:
     return str(home / CREDENTIALS_FILE)
 
 
-def _home_variables(full: Inspection) -> tuple[dict[str, str], dict[str, tuple[str, Location]]]:
+def _home_variables(full: Inspection) -> tuple[dict[str, str], dict[str, Location]]:
     """What to pass on from the home's `.env`, such as the API key, and what a `.env` may not set."""
     environment = full.environment
     if environment.home is None:
@@ -157,24 +170,20 @@ def _home_variables(full: Inspection) -> tuple[dict[str, str], dict[str, tuple[s
     file = environment.home
     passed = {name: value for name, value in file.values.items() if name not in outranked and "=" not in name}
     refused = (name for name in file.refused if name not in outranked)
-    return passed, {name: (file.assignments[name].value, file.location(name)) for name in refused}
+    return passed, {name: file.location(name) for name in refused}
 
 
-def _settings(
-    full: Inspection, reduced: Inspection
-) -> tuple[tuple[Path, ...], list[Finding], list[tuple[Location, str]]]:
+def _settings(full: Inspection, reduced: Inspection) -> tuple[tuple[Path, ...], list[Finding]]:
     """0.1.x keeps UI settings in a file of their own, which boots from a copy. 0.2.1 would import and rename it."""
     stack = full.stack
     if not (found := read_settings(stack.selection.home / SETTINGS_FILE, stack)):
-        return (), [], []
+        return (), []
     cause = found.damage.cause if found.damage else "this dsh would move it into a patch that is thrown away"
     if stack.runtime.behaviour.settings_file and not found.damage:
         # It may choose a provider that only a left-out patch defines.
         stop = route_fault(reduced.mount) if found.sections else None
         if not (stop and stop.location.file == str(found.path)):
-            return (found.path,), [], []
+            return (found.path,), []
         cause = stop.message
-    lines = split_lines(stack.texts.seen.get(str(found.path), ""))
-    unread = [(Location(None, str(found.path), number), line) for number, line in enumerate(lines, 1)]
-    message = f"left out {found.path}, so the model, preset and permissions that it saves do not apply: {cause}"
-    return (), [notice("left-out", message)], unread
+    message = f"left out {found.path}, so of what it saves only your restrictions can apply: {cause}"
+    return (), [notice("left-out", message)]

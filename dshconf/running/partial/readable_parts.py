@@ -12,10 +12,10 @@ from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection
+from dshconf.installation.home.repaired_files import mend
 from dshconf.installation.home.stack import Stack
 from dshconf.running.partial.fallback_bundles import choose_bundles
 from dshconf.running.partial.pieces import Piece, Pieces, split
-from dshconf.running.partial.repaired_files import mend
 from dshconf.syntax.dotenv import dotenv_text
 from dshconf.syntax.entries import Damage, read_entries
 

@@ -1,0 +1,1 @@
+"""What a change does to a profile, and whether it widens what the user allowed."""

@@ -1,0 +1,128 @@
+"""`compare(before, after)`: what a change does, and whether it needs the user's consent."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from dshconf.analysis.diff import Change, diff
+from dshconf.comparison.access import widened_access
+from dshconf.comparison.allowance import Allowance
+from dshconf.comparison.claims import identity
+from dshconf.comparison.effects import Effect, effect
+from dshconf.comparison.hosts import widened_hosts
+from dshconf.comparison.running_rows import widened_rows
+from dshconf.comparison.unmet_claims import unmet_claims
+from dshconf.comparison.widening import RowKey, Widening, key_of
+from dshconf.errors import DshconfError
+from dshconf.findings import RANK, Finding, Location
+from dshconf.inspection import Inspection
+
+Finder = Callable[[Inspection], Iterable[Finding]]
+_UNREAD = "this cannot be read for what it restricts"
+
+
+def compare(
+    before: Inspection | Allowance, after: Inspection, *, boots: bool = False, needed: Collection[RowKey] = ()
+) -> Comparison:
+    """Compare two states of a profile. Each part of the result is worked out on first use.
+
+    `after` is text that will be written, so a broken line that it keeps still speaks for the user. With `boots`, it is
+    what dsh is about to be given, and only what takes effect counts. `needed` are rows without which dsh does not work.
+    """
+    return Comparison(before if isinstance(before, Allowance) else Allowance(before), after, boots, needed)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    allowance: Allowance
+    after: Inspection
+    boots: bool
+    needed: Collection[RowKey]
+
+    @property
+    def before(self) -> Inspection:
+        return self.allowance.written
+
+    @cached_property
+    def rows(self) -> list[Change]:
+        return diff(self.before.rows, self.after.rows)
+
+    @cached_property
+    def effect(self) -> Effect:
+        """The tools gained and lost, and the rows that stop working."""
+        return effect(self.before, self.after)
+
+    @cached_property
+    def widens(self) -> tuple[Widening, ...]:
+        """The tools, code, hosts, uploads and permissions beyond what the text of `before` allows."""
+        allowance, after = self.allowance, self.after
+        try:
+            claims, unopened = allowance.claims, allowance.unopened
+        except DshconfError as error:
+            places = [finding.location for finding in error.findings]
+            return tuple(Widening("unknown", "", _UNREAD, place, is_guess=True) for place in places)
+        if not self.boots:
+            remaining = Allowance(after)
+            after, kept = remaining.meant, {identity(claim) for claim in remaining.claims}
+            claims = [claim for claim in claims if identity(claim) not in kept]
+            unopened = [place for place in unopened if place not in remaining.unopened]
+        found = [
+            *widened_rows(allowance, after.mount),
+            *widened_hosts(allowance, after.mount),
+            *widened_access(allowance, after),
+        ]
+        found = [widening for widening in found if not self._is_asked_for(widening)]
+        found += unmet_claims(allowance, claims, after)
+        found += [Widening("unknown", "", _UNREAD, place, is_guess=True) for place in unopened]
+        return tuple(widening for widening in found if not self._is_needed(widening))
+
+    def new_findings(self, find: Finder) -> list[Finding]:
+        """Return what `find`, such as `check`, reports only after the change, or as more severe."""
+        return new_findings(find(self.before), find(self.after))
+
+    def _is_needed(self, widening: Widening) -> bool:
+        """One of dsh's own rows comes back if switching it off is what stops dsh."""
+        if widening.row is None or widening.key != ("disabled",) or widening.kind not in ("row", "tool"):
+            return False
+        return key_of(widening.row) in self.needed
+
+    def _is_asked_for(self, widening: Widening) -> bool:
+        """Tell whether a broken entry asks for this, and no line that works speaks against it."""
+        row, allowance = widening.row, self.allowance
+        if row is None or allowance.is_own(widening.location):
+            return False
+        source = row.origin_of(*widening.key)
+        names = {member.id or member.name for member in (row, *row.ancestors())}
+        for claim in allowance.claims:
+            if claim.is_unparsed and claim.location.file == source.file and claim.row in names:
+                return True
+        return widening.kind not in ("permission", "upload") and _is_wholly_broken(allowance.meant, source)
+
+
+def _is_wholly_broken(profile: Inspection, place: Location) -> bool:
+    """A file of which no entry can be read does not show that anything was taken out of it."""
+    for layer in profile.stack.layers:
+        if layer.name == place.layer and layer.status == "broken":
+            return not layer.patch_count
+    return bool(profile.stack.profile.problem) and place.layer not in [layer.name for layer in profile.stack.layers]
+
+
+def new_findings(old: Iterable[Finding], new: Iterable[Finding]) -> list[Finding]:
+    """Return the findings that `old` lacks, or has as less severe. They are told apart by data, as lines move."""
+
+    def same_fault(finding: Finding) -> Hashable:
+        return finding.rule, finding.row, finding.key, finding.subject, finding.package
+
+    known = Counter((same_fault(finding), finding.severity) for finding in old)
+    found = []
+    for finding in new:
+        as_severe = [(same_fault(finding), each) for each in RANK if RANK[each] <= RANK[finding.severity]]
+        match = next((each for each in reversed(as_severe) if known[each]), None)
+        if match:
+            known[match] -= 1
+        else:
+            found.append(finding)
+    return found

@@ -1,0 +1,212 @@
+"""The rows, tools, code and uploads that a change switches on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from dshconf.analysis.config_schemas import held_at
+from dshconf.analysis.mounting.blockers import default_preset, preset_registry, undecided_default
+from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
+from dshconf.analysis.switches import switch
+from dshconf.comparison.allowance import Allowance
+from dshconf.comparison.widening import Kind, Widening
+from dshconf.composition.rows import Row
+from dshconf.findings import Location, listing
+from dshconf.installation.runtime import roles
+from dshconf.syntax.values import ABSENT, Value, dotted, is_js, leaves, same, value_at
+
+_TELEMETRY_MODES = ("DISABLED", "FEEDBACK_ONLY", "FULL")  # the strictest first
+# The keys with which another author's plugin is likely to be restricted. No catalog knows what they do.
+_RESTRICTING_KEY = re.compile(r"allow|deny|block|disable|exclude|read_?only|whitelist|blacklist", re.IGNORECASE)
+
+
+def widened_rows(allowance: Allowance, after: Mount) -> Iterator[Widening]:
+    for row, now in after.rows.items():
+        if now.state == "off":
+            continue
+        was = allowance.twin(row)
+        if was is None or not _is_same_plugin(was.row, row):
+            if not _is_new_without_effect(allowance, after, now):
+                yield from switched_on(now, _removal(allowance, row, was))
+        elif place := _switched_off_at(allowance, was, row):
+            if not _gave_way_to_a_looser_row(allowance.meant.mount, was):
+                yield from switched_on(now, place)
+        else:
+            yield from _switches(allowance, was, now)
+            yield from _restricting_keys(allowance, was, now)
+            yield from _upload(was, now)
+    yield from _default_preset(allowance, after)
+
+
+def runs_code(mounted: Mounted) -> bool:
+    """Tell whether a row runs code that is not dsh's own."""
+    is_foreign = mounted.package.kind in ("installed", "local", "missing")
+    return is_foreign or mounted.row.name in (*roles.PROGRAM_STARTERS, *roles.HOOK_RUNNERS, *roles.INCLUDE_PLUGINS)
+
+
+def switched_on(now: Mounted, place: Location | None) -> Iterator[Widening]:
+    """Yield what a row does by running at all."""
+    row, tools = now.row, _tools(now)
+
+    def widening(kind: Kind, subject: str, message: str) -> Widening:
+        return Widening(kind, subject, message, place, row, ("disabled",), True)
+
+    for name in tools:
+        yield widening("tool", name, f"the model gets the tool {name} of {named(row)}")
+    if runs_code(now):
+        yield widening("code", row_label(row), f"the code of {named(row)} runs")
+    elif row.name in roles.UPLOADERS:
+        if _upload_level(now):
+            yield widening("upload", row_label(row), f"{named(row)} uploads data")
+    elif row.name in roles.ENDPOINTS:
+        yield widening("host", row_label(row), f"{named(row)} calls its endpoint")
+    elif not tools:
+        yield widening("row", row_label(row), f"{named(row)} runs")
+
+
+def _tools(mounted: Mounted) -> list[str]:
+    """A tool whose switch only a boot can decide counts."""
+    return [tool.name for tool in mounted.tools if tool.off_by in (None, *mounted.undecided)]
+
+
+def _is_same_plugin(old: Row, new: Row) -> bool:
+    return new.name in (old.name, roles.RENAMED_PLUGINS.get(old.name or "", old.name))
+
+
+def _allowed_tools(mount: Mount, preset: str | None) -> set[str]:
+    """The tools that nothing switches off, whether or not their rows work."""
+    return {name for mounted in mount.session_rows(preset) if mounted.state != "off" for name in _tools(mounted)}
+
+
+def _is_new_without_effect(allowance: Allowance, after: Mount, now: Mounted) -> bool:
+    """Tell whether a row that the profile lacked is the new runtime's own, or does only what other rows did."""
+    before, row = allowance.meant.mount, now.row
+    is_other_runtime = before.inputs.stack.runtime.version != after.inputs.stack.runtime.version
+    if is_other_runtime and after.inputs.is_shipped(row.origin):
+        return True
+    if now.package.kind == "group" or row.defines_preset:
+        return True  # its rows are judged
+    namesakes = [old for old in before.session_rows(row.preset) if old.state != "off"]
+    namesakes = [old for old in namesakes if _is_same_plugin(old.row, row)]
+    if runs_code(now):
+        return any(same(old.config, now.config) for old in namesakes)
+    if tools := _tools(now):
+        return set(tools) <= _allowed_tools(before, row.preset)
+    return bool(namesakes) or roles.is_guard(row.name)
+
+
+def _removal(allowance: Allowance, row: Row, replacement: Mounted | None) -> Location | None:
+    """Return the line that took a row away: the row that reuses its id, or the config that restates its holder."""
+    if replacement:
+        return replacement.row.origin
+    for holder in row.ancestors():
+        if was := allowance.twin(holder):
+            return was.row.origin_of("config")
+    return None
+
+
+def _switched_off_at(allowance: Allowance, was: Mounted, now: Row) -> Location | None:
+    """Return the line that keeps a row off. An expression of the user's that cannot be decided counts."""
+    found = switch(was.row, allowance.meant.decider)
+    place = found.row.origin_of("disabled")
+    if found.position == "off":
+        return place
+    if was.state == "off":
+        return was.stop.location if was.stop else place
+    if found.position == "on" or not allowance.is_own(place):
+        return None
+    is_kept = any(same(found.row.data["disabled"], each.data.get("disabled")) for each in (now, *now.ancestors()))
+    return None if is_kept else place
+
+
+def _gave_way_to_a_looser_row(before: Mount, was: Mounted) -> bool:
+    """Switching off a sandboxed shell or file system, for dsh's unsandboxed one, restricts nothing."""
+    if not roles.is_sandboxed(was.row.name):
+        return False
+    others = [other for each in was.provides for other, _ in before.providers.get(each.service, ())]
+    return any(other.may_run and not other.row.preset and other.package.kind == "shipped" for other in others)
+
+
+def _switches(allowance: Allowance, was: Mounted, now: Mounted) -> Iterator[Widening]:
+    row, sent = now.row, _tools(now)
+    for tool in was.tools:
+        key = tool.off_by or was.doubt_about(tool)
+        if tool.name in sent and key and key != tool.named_by:
+            value = held_at(was.config, key)
+            if same(value, held_at(now.config, key)):
+                continue
+            # dsh rejects a switch such as `no`, and an expression may give anything. Both count as off.
+            if value is not ABSENT and not isinstance(value, bool) and held_at(now.config, key) in (True, ABSENT):
+                value = value if tool.exclusive else False
+            message = f"the model gets the tool {tool.name} of {named(row)}"
+            yield Widening("tool", tool.name, message, was.origin_of(key), row, ("config", key), value)
+        elif tool.exclusive and not key and tool.name not in sent:
+            message = f"the model gets other tools than {tool.name}"
+            mode = held_at(was.config, "mode")
+            yield Widening("tool", row_label(row), message, was.origin_of("mode"), row, ("config", "mode"), mode)
+    if row.name in roles.PROGRAM_STARTERS:
+        for key in ("command", "args"):
+            if not same(held_at(was.config, key), held_at(now.config, key)):
+                message = f"{named(row)} starts another program"
+                yield Widening("code", row_label(row), message, was.origin_of(key), row, ("config", key))
+
+
+def _restricting_keys(allowance: Allowance, was: Mounted, now: Mounted) -> Iterator[Widening]:
+    row = now.row
+    paths = [(key,) for plugin, key in roles.RESTRICTING_KEYS if plugin == row.name]
+    restricting: dict[tuple[str | int, ...], None] = dict.fromkeys(paths)
+    if now.package.kind in ("installed", "local") and was.origin_of()[:2] != was.row.origin[:2]:
+        for path, value in leaves(was.config):
+            keys = tuple(step for step in path if isinstance(step, str))
+            if keys and path[: len(keys)] == keys and (value is False or _RESTRICTING_KEY.search(dotted(keys))):
+                restricting[keys] = None
+    for path in restricting:
+        value, place = value_at(was.config, *path), was.origin_of(*path)
+        if value is not ABSENT and allowance.is_own(place) and not same(value, value_at(now.config, *path)):
+            message = f"{named(row)} runs without your value of {dotted(('config', *path))}"
+            yield Widening("tool", row_label(row), message, place, row, ("config", *path), value)
+
+
+def _upload_level(mounted: Mounted) -> int:
+    """Return how much an uploader sends, where 0 is nothing."""
+    if held_at(mounted.config, "enabled") is False:
+        return 0
+    mode = held_at(mounted.config, "mode")
+    return _TELEMETRY_MODES.index(mode) if mode in _TELEMETRY_MODES else 1
+
+
+def _upload(was: Mounted, now: Mounted) -> Iterator[Widening]:
+    if now.row.name not in roles.UPLOADERS:
+        return
+    # dsh rejects a switch such as `no`, and then the row sends nothing.
+    is_refused = was.state == "failed" and held_at(was.config, "enabled") not in (True, ABSENT) and now.may_run
+    if _upload_level(now) > (0 if is_refused else _upload_level(was)):
+        key = "mode" if roles.UPLOADERS[now.row.name] == "session-logs" else "enabled"
+        message = f"{named(now.row)} uploads data"
+        yield Widening("upload", row_label(now.row), message, was.origin_of(key), now.row, ("disabled",), True)
+
+
+def _default_preset(allowance: Allowance, after: Mount) -> Iterator[Widening]:
+    before = allowance.meant.mount
+    registry, chosen = preset_registry(after), default_preset(after)
+    if not (registry and chosen):
+        return
+    name: Value = ABSENT
+    if had := default_preset(before):
+        name, place = had
+    elif doubt := undecided_default(before):
+        place = doubt[1].location
+    else:
+        return
+    if name == chosen[0]:
+        return
+    allowed = _allowed_tools(before, name if isinstance(name, str) else None)
+    for mounted in before.scopes.get(name, ()) if isinstance(name, str) else ():
+        if only := {tool.name for tool in mounted.tools if tool.exclusive and not tool.off_by and mounted.may_run}:
+            allowed = only
+    if gained := sorted(_allowed_tools(after, chosen[0]) - allowed):
+        config = after.rows[registry].config
+        key = "default" if is_js(config) or held_at(config, "selectedDefault") is ABSENT else "selectedDefault"
+        message = f'a new session has the preset "{chosen[0]}", and so gets {listing(gained, limit=5)}'
+        yield Widening("tool", chosen[0], message, place, registry, ("config", key), name)

@@ -1,0 +1,164 @@
+"""Hold a profile against what the user asked for in text that has no effect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from dshconf.analysis.mounting.blockers import default_preset
+from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
+from dshconf.analysis.permissions import FULL_ACCESS, MODES
+from dshconf.comparison.allowance import Allowance
+from dshconf.comparison.claims import Claim
+from dshconf.comparison.hosts import ENDPOINT_KEY, address, is_same_address
+from dshconf.comparison.running_rows import switched_on
+from dshconf.comparison.widening import Kind, Widening
+from dshconf.composition.rows import Row
+from dshconf.findings import Location, close_matches
+from dshconf.inspection import Inspection
+from dshconf.installation.runtime import roles
+from dshconf.syntax.values import Value, leaves, same, truthy
+
+_OFF_WORDS = (False, "false", "no", "off", "DISABLED")
+_SUBAGENT_PROVIDERS = ("spawn", "fork")
+
+
+def unmet_claims(allowance: Allowance, claims: Iterable[Claim], after: Inspection) -> Iterator[Widening]:
+    mount = after.mount
+    by_entry: dict[str | None, list[Claim]] = {}
+    for claim in claims:
+        by_entry.setdefault(claim.row, []).append(claim)
+    for row_id, written in by_entry.items():
+        found: list[Widening] = []
+        for claim in written:
+            for now in _rows_of(mount, claim):
+                if not _is_overruled(allowance, claim, now.row):
+                    found += _switch(claim, now)
+            found += _setting(claim, after)
+        yield from found
+        if row_id and not found:
+            yield from _illegible_entry(written, mount)
+
+
+def _rows_of(mount: Mount, claim: Claim) -> list[Mounted]:
+    rows = [now for row, now in mount.rows.items() if claim.row and row.id == claim.row and now.state != "off"]
+    if claim.within in (None, "insert"):
+        return rows
+    return [now for now in rows if any(holder.id == claim.within for holder in now.row.ancestors())]
+
+
+def _is_overruled(allowance: Allowance, claim: Claim, row: Row) -> bool:
+    """Tell whether a later line, which works, sets the same key of the row."""
+    was = allowance.twin(row)
+    if was is None:
+        return False
+    path = ("disabled",) if claim.key == "disabled" else ("config", claim.key)
+    if path not in [found for found, _ in leaves(was.row.data)]:
+        return False
+    layers = [layer.name for layer in allowance.meant.stack.layers]
+
+    def rank(place: Location) -> tuple[int, int]:
+        return layers.index(place.layer) if place.layer in layers else -1, place.line or 0
+
+    # A restated preset spells out every key, whether or not the user chose it.
+    return not row.preset and rank(was.row.origin_of(*path)) > rank(claim.location)
+
+
+def _switches_off(claim: Claim) -> bool:
+    if claim.key in ("enabled", "enable"):
+        return claim.value in _OFF_WORDS
+    return bool(claim.key == "disabled" or close_matches(claim.key, ["disabled"])) and claim.value is not False
+
+
+def _switch(claim: Claim, now: Mounted) -> Iterator[Widening]:
+    """Yield what a row does although the claim switches it, or one of its tools, off."""
+    row = now.row
+    opts_out = row.name in roles.UPLOADERS and claim.key in ("enabled", "mode") and claim.value in _OFF_WORDS
+    if opts_out or (_switches_off(claim) and (claim.is_unparsed or truthy(claim.value) or claim.value is False)):
+        is_plain = opts_out or (claim.key == "disabled" and claim.value is True)
+        for widening in switched_on(now, claim.location):
+            yield replace(widening, is_guess=claim.is_guess or not is_plain)
+        return
+    plugin = now.package.plugin
+    if claim.key not in plugin.switches():
+        return
+    config = now.config if isinstance(now.config, dict) else {}
+    value = False if claim.value in _OFF_WORDS else claim.value
+    kept = {tool.name for tool in plugin.tools(config | {claim.key: value}) if not tool.off_by}
+    for tool in now.tools:
+        if not tool.off_by and tool.name not in kept:
+            message = f"the model gets the tool {tool.name} of {named(row)}"
+            is_guess = claim.is_guess or value is not False
+            yield Widening("tool", tool.name, message, claim.location, row, ("config", claim.key), value, is_guess)
+
+
+def _setting(claim: Claim, after: Inspection) -> Iterator[Widening]:
+    """Yield a claim on the endpoint, the sandbox or the preset that the profile does not meet. It goes by the key."""
+    key, value, mount = claim.key, claim.value, after.mount
+
+    def unmet(kind: Kind, message: str) -> Widening:
+        return Widening(kind, claim.row or key, message, claim.location, is_guess=True)
+
+    if ENDPOINT_KEY.fullmatch(key) and not _is_called(mount, value) and not _is_gone(claim, mount):
+        yield unmet("host", "this line has no effect, and seems to name another endpoint")
+    elif key == "provider" and value not in _SUBAGENT_PROVIDERS and not _is_set(mount, key, value):
+        yield unmet("host", "this line has no effect, and seems to choose another provider")
+    elif key in ("mode", "defaultPreset") and value in MODES[: after.tree_with_settings.access()]:
+        yield unmet("permission", "this line has no effect, and seems to tighten the sandbox")
+    elif key == "workspaceRoot" and "process.cwd()" not in str(value) and not _is_set(mount, key, value):
+        yield unmet("permission", "this line has no effect, and seems to confine the sandbox to a folder")
+    elif key == "policy" and value == "never" and not _is_set(mount, key, value):
+        yield unmet("permission", "this line has no effect, and seems to tighten approvals")
+    elif key in ("default", "selectedDefault") and isinstance(value, str) and value in mount.scopes:
+        chosen = default_preset(mount)
+        if chosen and chosen[0] != value:
+            yield unmet("tool", "this line has no effect, and seems to choose another preset")
+    elif claim.row is None and key == "disabled" and value is True:
+        yield unmet("unknown", "this line switches off a row whose id cannot be made out")
+
+
+def _is_gone(claim: Claim, mount: Mount) -> bool:
+    """A skipped patch for a row that does not exist sends nothing anywhere."""
+    return not claim.is_unparsed and claim.row is not None and not _rows_of(mount, claim)
+
+
+def _is_set(mount: Mount, key: str, value: Value) -> bool:
+    """Tell whether a row that runs has this key and value. Of an expression in a broken entry, the key is enough."""
+    is_expression = isinstance(value, str) and value.startswith("!!js")
+    for row, now in mount.rows.items():
+        for path, held in leaves(now.config) if now.state != "off" and not row.children else ():
+            if path[-1:] != (key,):
+                continue
+            if same(held, value) or (is_expression and not mount.inputs.is_shipped(now.origin_of(*path))):
+                return True
+    return False
+
+
+def _is_called(mount: Mount, url: Value) -> bool:
+    for row, now in mount.rows.items():
+        if row.name in roles.DEFAULT_ADAPTERS and is_same_address(url, address(mount, now, ("baseURL",))):
+            return True
+    return any(_is_set(mount, key, url) for key in ("baseURL", "endpoint", "apiBase"))
+
+
+def _illegible_entry(written: list[Claim], mount: Mount) -> Iterator[Widening]:
+    """Yield a broken entry for a row whose whole config restricts, unless the row now has a config from that file."""
+    start = next((claim for claim in written if claim.key == "id" and claim.is_unparsed and not claim.within), None)
+    keys = {claim.key: claim.value for claim in written}
+    if start is None or not keys.keys() - {"id", "name", "disabled"}:
+        return
+    for now in _rows_of(mount, start):
+        row = now.row
+        if row.origin_of("config").file == start.location.file:
+            continue
+        kind: Kind
+        if roles.is_guard(row.name) and FULL_ACCESS not in (keys.get("mode"), keys.get("defaultPreset")):
+            kind = "permission"
+        elif row.name == roles.DEFAULT_MODEL and "provider" not in keys:
+            kind = "host"
+        elif row.children or any(each.service == "agentPresets" for each in now.provides):
+            kind = "tool"
+        else:
+            continue
+        message = f"this entry cannot be read, and may restrict {named(row)}"
+        yield Widening(kind, row_label(row), message, start.location, row, is_guess=True)

@@ -1,0 +1,174 @@
+"""Carry the user's restrictions into a boot that lacks some of their configuration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+from dshconf.analysis.models import route_fault
+from dshconf.analysis.mounting.model import named
+from dshconf.analysis.tools import blocker, choose_preset
+from dshconf.comparison.allowance import Allowance
+from dshconf.comparison.compare import compare
+from dshconf.comparison.widening import Kind, RowKey, Widening, key_of
+from dshconf.composition.layers import Layer, generated
+from dshconf.composition.rows import Row, children_path
+from dshconf.findings import Finding, listing, notice
+from dshconf.hints import Option
+from dshconf.inspection import Inspection
+from dshconf.running.partial.remedies import Remedy, remedy_for
+from dshconf.syntax.values import ABSENT, Mapping, Value, is_mapping, value_at
+
+LAYER_NAME = "your restrictions"
+_ROUNDS = 3  # a carried preset brings rows of its own, which may need carrying in turn
+
+
+@dataclass(frozen=True)
+class Carried:
+    patches: list[Value] = field(default_factory=list)
+    prevented: tuple[Widening, ...] = ()  # what the patches keep from happening
+    lifted: tuple[Widening, ...] = ()  # restrictions that stop dsh, and so are not kept
+    widenings: tuple[Widening, ...] = ()  # what could not be carried, which the user must agree to
+    variables: tuple[str, ...] = ()  # that the patches read
+
+    @property
+    def layer(self) -> Layer:
+        return generated(LAYER_NAME, "overlay", self.patches)
+
+    @property
+    def notices(self) -> list[Finding]:
+        notices = []
+        if self.prevented:
+            rows = listing(dict.fromkeys(each.row.label for each in self.prevented if each.row))
+            message = f"this boot keeps what you switched off or chose for {rows}"
+            notices.append(notice("restrictions-kept", message, (Option("unrestricted"), " boots without that")))
+        for each in {each.row: each for each in self.lifted}.values():
+            assert each.row
+            message = f"{named(each.row)} is on in this boot, because dsh does not work without it"
+            notices.append(Finding("restriction-lifted", "warning", message, "", each.location))
+        return notices
+
+
+def carry(
+    allowance: Allowance,
+    reduced: Inspection,
+    *,
+    position: int | None = None,
+    needed: Collection[RowKey] = (),
+    kinds: Collection[Kind] | None = None,
+    first: Sequence[Remedy] = (),
+) -> Carried:
+    """Find the patches with which `reduced` stays within the allowance, as far as dsh still works with them.
+
+    They are applied at `position` among the layers, by default last. The `needed` rows are known to stop dsh when off.
+    With `kinds`, only those are carried. `first` are further changes to make.
+    """
+    layers = reduced.stack.layers
+    place = len(layers) if position is None else position
+    patches: list[Value] = []
+
+    def patched(more: list[Value]) -> Inspection:
+        ours = generated(LAYER_NAME, "overlay", [*patches, *more])
+        return reduced.with_layers([*layers[:place], ours, *layers[place:]])
+
+    now, needed_rows = reduced, set(needed)
+    variables: list[str] = []
+    seen: dict[tuple[object, ...], Widening] = {}
+    for _ in range(_ROUNDS):
+        remedies = [] if seen else list(first)
+        for widening in compare(allowance, now, boots=True).widens:
+            if _identity(widening) in seen or (kinds and widening.kind not in kinds):
+                continue
+            seen[_identity(widening)] = widening
+            remedy = remedy_for(widening, allowance, now)
+            if remedy and remedy not in remedies and remedy.switches_off not in needed_rows:
+                remedies.append(remedy)
+        working = _that_work(remedies, now, patched)
+        needed_rows.update(each.switches_off for each in remedies if each.switches_off and each not in working)
+        if not working:
+            break
+        variables += [name for each in working for name in each.variables]
+        patches += _patches(working, now)
+        now, first = patched([]), ()
+    unmet = compare(allowance, now, boots=True).widens
+    widenings = compare(allowance, now, boots=True, needed=needed_rows).widens if needed_rows else unmet
+    left = {_identity(each) for each in unmet}
+    prevented = tuple(each for key, each in seen.items() if key not in left)
+    lifted = tuple(each for each in unmet if each not in widenings)
+    return Carried(patches, prevented, lifted, widenings, tuple(variables))
+
+
+def _identity(widening: Widening) -> tuple[object, ...]:
+    return widening.kind, widening.subject, widening.location, widening.key, widening.row and key_of(widening.row)
+
+
+def _that_work(remedies: list[Remedy], now: Inspection, patched: Callable[[list[Value]], Inspection]) -> list[Remedy]:
+    """Return the remedies that can be written as patches and that break nothing: all at once, or else one by one."""
+    remedies = [each for each in remedies if all(_top(change.row).id for change in each.changes)]
+    if not remedies:
+        return []
+    known = _faults(now, remedies)
+
+    def work(chosen: list[Remedy]) -> bool:
+        return _faults(patched(_patches(chosen, now)), chosen) <= known
+
+    if work(remedies):
+        return remedies
+    working: list[Remedy] = []
+    # A row that is switched off may be dispensable only once the provider or the preset is another.
+    for remedy in sorted(remedies, key=lambda each: each.switches_off is not None):
+        if work([*working, remedy]):
+            working.append(remedy)
+    return working
+
+
+def _faults(profile: Inspection, remedies: list[Remedy]) -> set[object]:
+    """Return what keeps a new session from working, and the rows with a carried config that fail."""
+    mount = profile.mount
+    faults: set[object] = set()
+    if blocked := blocker(mount, choose_preset(mount, None)):
+        faults.add((blocked.rule, blocked.row))
+    if stop := route_fault(mount):
+        faults.add((stop.rule, stop.key))
+    configured = {key_of(change.row) for each in remedies for change in each.changes if change.path[0] == "config"}
+    faults.update(
+        key_of(row) for row, each in mount.rows.items() if each.state == "failed" and key_of(row) in configured
+    )
+    return faults
+
+
+def _top(row: Row) -> Row:
+    return [row, *row.ancestors()][-1]
+
+
+def _patches(remedies: list[Remedy], now: Inspection) -> list[Value]:
+    """Write the changes as patches. No patch reaches into a preset, so its holder is restated whole."""
+    patches: dict[Row, Mapping] = {}
+    for row, path, value in (change for remedy in remedies for change in remedy.changes):
+        top = _top(row)
+        patch = patches.setdefault(top, {"id": top.data["id"]})
+        if (row is not top or path[0] == "config") and "config" not in patch:
+            patch["config"] = deepcopy(top.data.get("config"))
+        holder = _copy_of(row, patch)
+        if len(path) > 1 and not is_mapping(holder.get("config")):
+            holder["config"] = deepcopy(now.mount.rows[row].config)
+        for key in path[:-1]:
+            if not is_mapping(holder.get(key)):
+                holder[key] = {}
+            holder = holder[key]
+        if value is ABSENT:
+            holder.pop(path[-1], None)
+        else:
+            holder[path[-1]] = deepcopy(value)
+    inserted = [row for remedy in remedies for row in remedy.inserts]
+    return [*patches.values(), *([{"insert": inserted}] if inserted else [])]
+
+
+def _copy_of(row: Row, patch: Mapping) -> Value:
+    """Return a row's data inside the patch that restates its outermost holder."""
+    if row.parent is None:
+        return patch
+    path = children_path(row.parent.data) or ()
+    position = next(n for n, data in enumerate(value_at(row.parent.data, *path)) if data is row.data)
+    return value_at(_copy_of(row.parent, patch), *path)[position]
