@@ -4,10 +4,13 @@ This folder uses only the command line, `import dshconf` and files, and so holds
 """
 
 import dataclasses
+import hashlib
 import inspect
 import json
+import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import typer
@@ -16,12 +19,26 @@ import dshconf
 from dshconf.cli.app import build_app
 
 DATA = Path(__file__).resolve().parents[1] / "data" / "released"
+# The released commits, oldest first. Each has a folder in DATA with the files that it stored.
+RELEASES = ("30d540e", "bd472ba")
+TRANSCRIPTS = DATA.parent / "transcripts"
+PROMPT = "$ dshconf "
 SOURCE = Path(dshconf.__file__).parent
 # Programs get these from functions. Their constructors take internal types.
 _NOT_CONSTRUCTED = ("IsolatedHome", "Overlay", "Profile")
 _PROTOCOLS = ("__enter__", "__exit__", "__iter__", "__len__", "__contains__", "__getitem__", "__bool__", "__str__")
 # Users write these files, so a new required field would refuse what they have.
 _INPUTS = ("policy", "snapshot-file", "patch", "bundle-manifest", "profile-manifest")
+# Released facts that were given up on purpose, under the words of CHANGELOG.md that tell users so.
+WITHDRAWN = {
+    "`source` is never `remembered`": (
+        "Tool.source holds remembered",
+        "Why.source holds remembered",
+        'plugins.plugins.[].source = "remembered"',
+        'tools.tools.[].source = "remembered"',
+        'why.source = "remembered"',
+    ),
+}
 
 
 def frozen(name):
@@ -29,12 +46,14 @@ def frozen(name):
 
 
 def lost(released, current):
-    """Each released fact that is gone or different. New ones do not count."""
-    return [
-        f"{key}: was {fact!r}, is {current.get(key, 'gone')!r}"
-        for key, fact in released.items()
-        if key not in current or not (current[key] == fact or _asks_for_less(key, fact, current[key]))
-    ]
+    """Each released fact that is gone or different. New ones do not count, nor do withdrawn ones."""
+    found = []
+    for key, fact in released.items():
+        if any(key in keys for keys in WITHDRAWN.values()):
+            continue
+        if key not in current or not (current[key] == fact or _asks_for_less(key, fact, current[key])):
+            found.append(f"{key}: was {fact!r}, is {current.get(key, 'gone')!r}")
+    return found
 
 
 def _asks_for_less(key, was, now):
@@ -43,12 +62,19 @@ def _asks_for_less(key, was, now):
     )
 
 
-def furnish(box):
+def furnish(box, release=RELEASES[0]):
     """Put the home with the profile `rich` into the box, and the files that were frozen with it."""
     shutil.copytree(DATA / "home", box.home, dirs_exist_ok=True)
-    for name in ("rich.snapshot", "policy.yml"):
-        shutil.copy(DATA / name, box.cwd)
+    shutil.copy(DATA / release / "rich.snapshot", box.cwd)
+    shutil.copy(DATA / "policy.yml", box.cwd)
     return box
+
+
+def state_folder(box, kind):
+    """Where the releases keep the history or checkpoints of `rich`. A user's files are found only if this stays."""
+    state = {"win32": "AppData/Local", "darwin": "Library/Application Support"}.get(sys.platform, ".local/state")
+    key = hashlib.sha256(os.fsencode(os.path.normcase(f"{box.home}\0rich"))).hexdigest()[:16]
+    return box.root / "user" / state / "dshconf" / kind / key
 
 
 def api_facts():

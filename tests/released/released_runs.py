@@ -2,6 +2,8 @@
 
 import shlex
 
+from folders import with_pnpm
+from packages import bundle_files
 from pins import furnish
 from runtimes import OLDER, wheel
 
@@ -76,8 +78,45 @@ RUNS = {
     "bundle remove rich no-such-bundle": 2,
     "bundle move rich example-notes --first --force": 0,
     "bundle move rich no-such-bundle --first": 2,
+    "plugins rich": 0,
+    "plugins rich --patch missing.yml": 1,
+    "plugins nowhere": 2,
+    "verify rich": 0,
+    "verify nowhere": 2,
+    "preview rich ./example-extra": 0,
+    "preview rich ./example-clash": 1,
+    "preview rich ./nowhere": 2,
+    "report rich": 0,
+    "report nowhere": 0,
+    "checkpoint rich --name good": 0,
+    "checkpoint rich --name last-good": 2,
+    "checkpoint rich --name good && checkpoints rich": 0,
+    "checkpoints rich --forget nothing": 2,
+    "checkpoint rich --name good && disable rich greeter && diff rich --since good": 1,
+    "checkpoint rich --name good && disable rich greeter && restore rich good --yes": 0,
+    "checkpoint rich --name good && disable rich greeter && restore rich good": 2,
+    "checkpoint rich --name good && launch rich --at good --dry-run": 0,
+    "restore rich nothing --yes": 2,
+    "disable rich --tool web_fetch": 0,
+    "preset copy web minimal mine": 0,
+    "preset copy web nothing mine": 2,
+    "preset default web minimal": 0,
+    "preset default web nothing": 2,
+    "preset remove web minimal": 0,
+    "preset remove web nothing": 2,
+    "mcp add rich wiki --url https://wiki.example/mcp": 0,
+    "mcp add rich wiki": 2,
+    "mcp import rich servers.json": 0,
+    "mcp import rich broken.yml": 2,
+    "mcp remove rich tracker": 0,
+    "mcp remove rich nothing": 2,
+    "migrate sdk-minimal": 0,
+    "migrate rich": 1,
+    "migrate nowhere": 2,
 }
-BOOTS = {"bisect sdk-minimal": 0, "bisect sdk-minimal --patch crash.yml": 1}
+BOOTS = {"bisect sdk-minimal": 0, "bisect sdk-minimal --patch crash.yml": 1, "check sdk-minimal --live": 0}
+# These have no --format, and `tui` finds no terminal.
+TEXT_ONLY = {"rule yaml-syntax": 0, "rule no-such-rule": 2, "tui web": 2}
 
 
 def prepare(box):
@@ -85,6 +124,11 @@ def prepare(box):
     box.write("cwd/dying.yml", "- {id: code-runtime, disabled: true}\n")
     box.write("cwd/crash.yml", "- insert: [{id: crash, name: ./crash.mjs}]\n")
     box.write("cwd/crash.mjs", "export function apply() { process.exit(3); }\n")
+    box.write("cwd/missing.yml", "- {id: notes, inject: [nothing]}\n")
+    box.write("cwd/servers.json", {"mcpServers": {"wiki": {"url": "https://wiki.example/mcp"}}})
+    for name, tool in (("example-extra", "extra"), ("example-clash", "read")):
+        for file, content in bundle_files(name, tool=tool).items():
+            box.write(f"cwd/{name}/{file}", content)
     return furnish(box)
 
 
@@ -93,4 +137,6 @@ def last_command(box, line):
     *earlier, last = (shlex.split(part) for part in line.split(" && "))
     for words in earlier:
         box.dshconf(*words, status=0)
+    if last[0] == "preview":
+        with_pnpm(box)
     return [wheel(OLDER[0]) if word == "OLDER" else box.runtime if word == "CURRENT" else word for word in last]

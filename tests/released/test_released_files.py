@@ -1,21 +1,24 @@
-"""The snapshot, the policy and the edit history that users stored with the release still open whole."""
+"""The snapshots, policies, checkpoints and edit histories that users stored with each release still open whole."""
 
 import base64
-import hashlib
 import json
-import os
-import sys
+import shutil
 
 import pytest
-from pins import DATA, frozen, furnish, verdicts
+from pins import DATA, RELEASES, frozen, furnish, state_folder, verdicts
 
 PROFILE = "home/profiles/rich"
 PATCH = f"{PROFILE}/cordis.patch.yml"
 
 
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
+
+
 @pytest.fixture
-def rich(box):
-    return furnish(box)
+def rich(box, release):
+    return furnish(box, release)
 
 
 def edit(box, name, old, new):
@@ -51,8 +54,8 @@ def test_the_snapshot_notices_a_change(rich, name, old, new, named):
     assert named in answer and "frozen-secret" not in answer
 
 
-def test_the_snapshot_is_explained_without_its_home(box):
-    box.write("cwd/rich.snapshot", (DATA / "rich.snapshot").read_bytes())
+def test_the_snapshot_is_explained_without_its_home(box, release):
+    box.write("cwd/rich.snapshot", (DATA / release / "rich.snapshot").read_bytes())
     rows = {row["id"]: row for row in box.json("explain", "rich.snapshot", status=0)["rows"]}
     assert len(rows) == 26 and rows["tool-todo"]["state"] == "off"
     (notes,) = box.json("explain", "rich.snapshot", "notes", status=0)["rows"]
@@ -64,26 +67,19 @@ def test_the_snapshot_is_explained_without_its_home(box):
     assert "你好" in box.dshconf("explain", "rich.snapshot", "greeter", status=0).stdout
 
 
-def test_the_policy_gives_the_same_findings(rich):
+def test_the_policy_gives_the_same_findings(rich, release):
     answer = rich.json("audit", "rich", "--policy", "policy.yml", "--platform", "linux", status=1)
-    assert verdicts(answer["findings"]) == frozen("policy-findings")
+    assert verdicts(answer["findings"]) == frozen(f"{release}/policy-findings")
 
 
-def history_folder(box):
-    """Where the release keeps the profile's history. A user's records are found only if this stays."""
-    state = {"win32": "AppData/Local", "darwin": "Library/Application Support"}.get(sys.platform, ".local/state")
-    key = hashlib.sha256(os.fsencode(os.path.normcase(f"{box.home}\0rich"))).hexdigest()[:16]
-    return box.root / "user" / state / "dshconf" / "history" / key
-
-
-def replay_history(box):
+def replay_history(box, release):
     """Put the frozen records in place, and the files as those edits left them. Returns the files after each."""
     states = [configuration(box)]
-    for file in sorted((DATA / "history").iterdir()):
+    for file in sorted((DATA / release / "history").iterdir()):
         text = file.read_text(encoding="utf-8")
         for path in {json.loads(text)["home"], *(write["path"] for write in json.loads(text)["files"])}:
             text = text.replace(json.dumps(path), json.dumps(str(box.root / path.removeprefix("/scratch/"))))
-        box.write(history_folder(box) / file.name, text.encode())
+        box.write(state_folder(box, "history") / file.name, text.encode())
         for write in json.loads(text)["files"]:
             box.write(write["path"], base64.b64decode(write["after"]))
         states.append(configuration(box))
@@ -94,20 +90,33 @@ def configuration(box):
     return box.files() | {file: file.read_bytes() for file in box.cwd.iterdir()}
 
 
-def test_the_history_is_listed(rich):
-    replay_history(rich)
+def test_the_history_is_listed(rich, release):
+    replay_history(rich, release)
     writes = rich.json("history", "rich", status=0)["writes"][::-1]
-    records = [json.loads(file.read_bytes()) for file in sorted(history_folder(rich).glob("*.json"))]
+    records = [json.loads(file.read_bytes()) for file in sorted(state_folder(rich, "history").glob("*.json"))]
     assert [(write["number"], write["undone"]) for write in writes] == [(n, n == 3) for n in range(1, 8)]
     for write, record in zip(writes, records, strict=True):
         assert all(write[field] == record[field] for field in ("time", "summary", "undoes"))
         assert write["files"] == [file["path"] for file in record["files"]]
 
 
-def test_the_history_is_undone_to_the_exact_bytes(rich):
-    states = replay_history(rich)
+def test_the_history_is_undone_to_the_exact_bytes(rich, release):
+    states = replay_history(rich, release)
     for number in (7, 6, 5, 2, 1):  # 4 is the undoing of 3
         assert configuration(rich) == states[number] != states[number - 1]
         rich.dshconf("undo", "rich", status=0)
         assert configuration(rich) == states[number - 1]
     rich.dshconf("undo", "rich", status=2)
+
+
+@pytest.mark.parametrize("release", RELEASES[1:])  # the first release had no checkpoints
+def test_the_checkpoint_is_compared_and_restored_to_the_exact_bytes(rich, release):
+    shutil.copytree(DATA / release / "checkpoints", state_folder(rich, "checkpoints"))
+    before = rich.files()
+    assert [each["names"] for each in rich.json("checkpoints", "rich", status=0)["checkpoints"]] == [["good"]]
+    assert rich.json("diff", "rich", "--since", "good", status=0)["changes"] == []
+    edit(rich, PATCH, "limit: 20", "limit: 21")
+    edit(rich, f"{PROFILE}/plugins/greeter.mjs", "'greeting'", "'farewell'")
+    assert "limit" in json.dumps(rich.json("diff", "rich", "--since", "good", status=1))
+    rich.dshconf("restore", "rich", "good", "--yes", status=0)
+    assert rich.files() == before

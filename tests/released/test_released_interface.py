@@ -1,11 +1,14 @@
-"""A program written against the release keeps working. Additions pass; what is lost or changed fails."""
+"""A program written against the release keeps working. Additions pass; what is lost or changed fails.
+
+To give up a fact on purpose, write the upgrade step in CHANGELOG.md and list the fact in `pins.WITHDRAWN`.
+"""
 
 import json
 
 import pytest
-from pins import answer_fields, api_facts, command_facts, frozen, lost, schema_facts
-from released_runs import BOOTS, RUNS, last_command, prepare
-from sandbox import validator
+from pins import WITHDRAWN, answer_fields, api_facts, command_facts, frozen, lost, schema_facts
+from released_runs import BOOTS, RUNS, TEXT_ONLY, last_command, prepare
+from sandbox import ROOT, validator
 
 from dshconf.check.registry import RULE_IDS
 
@@ -20,6 +23,11 @@ def test_the_commands_and_flags():
 
 def test_the_fields_of_the_schemas():
     assert lost(frozen("schemas"), schema_facts()) == []
+
+
+@pytest.mark.parametrize("words", WITHDRAWN)
+def test_the_changelog_tells_of_what_is_withdrawn(words):
+    assert words in " ".join((ROOT / "CHANGELOG.md").read_text(encoding="utf-8").split())
 
 
 @pytest.mark.parametrize("line", [*RUNS, *(pytest.param(line, marks=pytest.mark.boot) for line in BOOTS)])
@@ -49,7 +57,7 @@ def test_the_exit_status_of_the_text_form(box, line):
         ("no-such-command", 2),
         ("check", 2),
         ("check web --no-such-flag", 2),
-        ("tui web", 2),  # there is no terminal
+        *TEXT_ONLY.items(),
         ("launch sdk-minimal -- --dump-config", 0),
         pytest.param("launch sdk-minimal --patch crash.yml", 3, marks=pytest.mark.boot),  # dsh's own
     ],

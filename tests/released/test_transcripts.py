@@ -1,25 +1,39 @@
-"""The whole output of the commands that matter, in homes that are broken in the ways that users report.
+"""The whole output of every command, mostly in homes that are broken in the ways that users report.
 
-tests/data/transcripts/NAME/ holds a home, and NAME.txt the commands (`$ dshconf ...`) with all that each prints.
-After rewording a message or adding a command line, run `DSHCONF_REWRITE=1 pytest -m wording` and read the diff.
+tests/data/transcripts/NAME.txt holds a heading, and the commands (`$ dshconf ...`) with all that each prints.
+NAME/ holds the home. These lines of the heading change how it is run:
+
+    # runtime: VERSION    on this wheel
+    # home: rich          in the home and with the files of `released_runs.prepare`, instead of NAME/
+    # writes              the commands may change the home
+    # boots               dsh is started, and stderr is left out, since its notices depend on the system
+
+After rewording a message or adding a command line, run this and read the diff:
+
+    DSHCONF_REWRITE=1 pytest tests/released/test_transcripts.py
 """
 
 import json
 import os
 import re
-import shlex
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
-from pins import SOURCE
-from runtimes import CURRENT
+from pins import PROMPT, SOURCE, TRANSCRIPTS
+from released_runs import last_command, prepare
 
-FOLDER = Path(__file__).resolve().parents[1] / "data" / "transcripts"
-PROMPT = "$ dshconf "
 # This repository keeps no copy of dsh's bundle files, so only the numbers of such lines are compared.
 SHIPPED_EXCERPT = re.compile(r"--> @deepseek-ai/.*\n(?:[> ]+\d+ \|.*\n)+")
+# What differs between runs or machines, and what stands for it.
+VARYING = {
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\dZ?)?": "<time>",
+    r"\b[0-9a-f]{12}\b": "<checkpoint>",
+    r"Linux \S+ \S+, Python [\w.]+": "<system>",
+    r"\(wheel, [0-9a-f]+\)": "(wheel, <build>)",
+    r"dshconf \d\S* on": "dshconf <version> on",
+    r"in \d+ trials": "in <some> trials",
+}
 
 pytestmark = [
     pytest.mark.wording,
@@ -34,28 +48,47 @@ def readable(output):
     return output
 
 
-def entry(box, line):
-    result = box.dshconf(*shlex.split(line.removeprefix(PROMPT)))
-    stderr = f"[stderr]\n{result.stderr}" if result.stderr else ""
-    text = f"\n{line}\n{readable(result.stdout)}{stderr}[exit {result.returncode}]\n"
+def entry(box, line, *, boots):
+    result = box.dshconf(*last_command(box, line.removeprefix(PROMPT)))
+    text = readable(result.stdout)
+    if result.stderr and not boots:
+        text += f"[stderr]\n{result.stderr}"
     for path, name in ((box.runtime.resolve(), "<runtime>"), (box.root, "<root>"), (SOURCE.parent, "<dshconf>")):
         text = text.replace(str(path), name)
-    return SHIPPED_EXCERPT.sub(lambda excerpt: re.sub(r"\|.*", "| <a line of dsh's>", excerpt[0]), text)
+    for pattern, name in VARYING.items():
+        text = re.sub(pattern, name, text)
+    text = SHIPPED_EXCERPT.sub(lambda excerpt: re.sub(r"\|.*", "| <a line of dsh's>", excerpt[0]), text)
+    return f"\n{line}\n{text}[exit {result.returncode}]\n"
 
 
-@pytest.mark.parametrize("name", sorted(file.stem for file in FOLDER.glob("*.txt")))
-def test_the_whole_output(box, name):
-    file = FOLDER / f"{name}.txt"
-    expected = file.read_bytes().decode()
-    heading = expected.partition("\n\n")[0]
-    version = re.search(r"(?m)^# runtime: (\S+)", heading)
-    box.use(version[1] if version else CURRENT)
-    shutil.copytree(FOLDER / name, box.home, dirs_exist_ok=True)
+def heading_of(file):
+    return file.read_text(encoding="utf-8").partition("\n\n")[0].splitlines()
+
+
+def cases():
+    for file in sorted(TRANSCRIPTS.glob("*.txt")):
+        marks = [pytest.mark.boot] if "# boots" in heading_of(file) else []
+        yield pytest.param(file, id=file.stem, marks=marks)
+
+
+@pytest.mark.parametrize("file", list(cases()))
+def test_the_whole_output(box, file):
+    expected, heading = file.read_bytes().decode(), heading_of(file)
+    for line in heading:
+        if line.startswith("# runtime: "):
+            box.use(line.removeprefix("# runtime: "))
+    if "# home: rich" in heading:
+        prepare(box)
+    else:
+        shutil.copytree(file.with_suffix(""), box.home, dirs_exist_ok=True)
     before = box.files()
     lines = [line for line in expected.split("\n") if line.startswith(PROMPT)]
-    actual = f"{heading}\n" + "".join(entry(box, line) for line in lines)
-    assert lines and box.files() == before
+    assert lines
+    actual = "\n".join(heading) + "\n"
+    for line in lines:
+        actual += entry(box, line, boots="# boots" in heading)
+    assert "# writes" in heading or box.files() == before
     if os.environ.get("DSHCONF_REWRITE"):
         file.write_bytes(actual.encode())
     else:
-        assert actual == expected
+        assert actual == expected, "if this is intended, run again with DSHCONF_REWRITE=1 and read the diff"
