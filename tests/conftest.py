@@ -1,4 +1,5 @@
 import gc
+import signal
 import uuid
 from pathlib import Path
 
@@ -12,6 +13,13 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # A background job or nohup ignores these, and so would every command under test. A handler is not inherited.
+    for name in ("SIGINT", "SIGQUIT", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda *_: None)
 
 
 def pytest_collection_finish():

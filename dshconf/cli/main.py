@@ -1,10 +1,12 @@
-"""The entry point. It imports next to nothing, so that Ctrl-C and odd streams are dealt with from the start."""
+"""The entry point. It imports next to nothing, so that signals and odd streams are dealt with from the start."""
 
 import errno
 import gc
 import io
 import os
 import sys
+
+from dshconf.operations.stop_signals import on_stop_signal
 
 
 def is_closed_pipe(error: OSError) -> bool:
@@ -15,6 +17,11 @@ def is_closed_pipe(error: OSError) -> bool:
 
 
 def main() -> None:
+    with on_stop_signal(sys.exit):
+        _run()
+
+
+def _run() -> None:
     # A run builds many small objects that all live until it ends, so frequent collections find nothing.
     gc.set_threshold(200_000, 50, 100)
     for name in ("stdin", "stdout", "stderr"):
@@ -32,8 +39,6 @@ def main() -> None:
         app = build_app(sys.argv[1] if sys.argv[1:] and sys.argv[1] in COMMANDS else None)
         # On Windows typer would expand variables, `~` and globs in every argument, even in a prompt for the model.
         app(prog_name="dshconf", windows_expand_args=False)
-    except KeyboardInterrupt:
-        sys.exit(130)
     except OSError as error:  # while printing help, since a command reports its own
         if is_closed_pipe(error):
             sys.exit(141)
@@ -41,7 +46,8 @@ def main() -> None:
         sys.exit(2)
     finally:
         gc.freeze()  # and the collection at exit would only walk them all once more
-        try:
-            sys.stdout.flush()
-        except OSError:  # the reader of our pipe has left
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:  # the reader of our pipe has left, or the terminal has hung up
+                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

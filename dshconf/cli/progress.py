@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import shutil
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
@@ -16,8 +15,6 @@ if TYPE_CHECKING:
     from dshconf.cli.run import Run
     from dshconf.running.bisect.trials import Step, Watch
     from dshconf.running.live.probe import Progress
-
-_STOPS = tuple(getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name))
 
 
 def _status(text: str = "") -> None:
@@ -47,15 +44,8 @@ def watch_boot(run: Run, profile: str) -> Iterator[Callable[[Progress], None]]:
 
 @contextlib.contextmanager
 def watch_trials(run: Run) -> Iterator[Watch]:
-    """Show each trial boot. Any signal to stop unwinds the running one, and a second does not cut that short."""
+    """Show each trial boot."""
     from dshconf.report.bisect import step_text
-
-    wanted = [number for number in _STOPS if signal.getsignal(number) is not signal.SIG_IGN]
-
-    def stop(number: int, _: object) -> None:
-        for each in wanted:
-            signal.signal(each, signal.SIG_IGN)
-        sys.exit(128 + number)
 
     def watch(step: Step) -> None:
         line = step_text(step, run.show)
@@ -63,12 +53,9 @@ def watch_trials(run: Run) -> Iterator[Watch]:
         if step.verdict:
             run.print([line], sys.stderr)
 
-    previous = {number: signal.signal(number, stop) for number in wanted}
     try:
         yield watch
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
         with contextlib.suppress(OSError):  # the terminal has hung up
             _status()
 

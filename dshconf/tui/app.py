@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import gc
 from dataclasses import replace
 
 from textual.app import App
 
 from dshconf.operations.session import Session
+from dshconf.operations.stop_signals import on_stop_signal
 from dshconf.tui.actions import Main
 from dshconf.tui.view import View
 
@@ -36,5 +38,24 @@ def browse(session: Session, profile: str, *, show_secrets: bool) -> tuple[int, 
     # Unlike a command it runs on, and the rare, long collections that suit a command would stall a key.
     gc.freeze()
     gc.set_threshold(10_000, 100, 100)
-    way_out = app.run()
+    return asyncio.run(_run(app))
+
+
+async def _run(app: Dshconf) -> tuple[int, list[str] | None]:
+    """A signal quits as a key does. An exception from its handler would strike in the middle of the event loop."""
+    loop, signal_status = asyncio.get_running_loop(), 0
+
+    def stop(status: int) -> None:
+        nonlocal signal_status
+        signal_status = status
+        loop.call_soon_threadsafe(app.main.stop_probe)  # first, in case the terminal is gone
+        loop.call_soon_threadsafe(app.exit)
+
+    with on_stop_signal(stop):
+        try:
+            way_out = await app.run_async()
+        finally:
+            app.main.stop_probe()
+    if signal_status:
+        return signal_status, None
     return app.return_code or 0, way_out

@@ -153,7 +153,8 @@ def test_why_names_a_plugin_that_was_removed_and_a_server_that_was(booted):
         (booted.root / "away").rename(folder)
     assert cause["rule"] == "tool-gone" and "alone 1.0.0" in cause["message"] and "add alone" in cause["hint"]
     with changed(booted, f"{FOLDER}/cordis.patch.yml", "[]"):
-        assert 'row "srv"' in booted.json("why", PROFILE, "mcp__srv__ping", status=1)["cause"]["message"]
+        cause = booted.json("why", PROFILE, "mcp__srv__ping", status=2)["cause"]  # "alone" may have any tool
+    assert 'row "srv", which had' in cause["related"][-1]["message"]
 
 
 def test_a_damaged_cache_is_as_good_as_none(booted, tmp_path):

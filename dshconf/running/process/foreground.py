@@ -47,7 +47,11 @@ def run_foreground(command: Sequence[str], env: Mapping[str, str], on_start: Cal
             for number in early:
                 child.send_signal(number)
             on_start()
-            status = child.wait()
+            try:
+                status = child.wait()
+            finally:
+                child.kill()  # if it still runs: a signal that is not passed on is ending us
+                child.wait()
             for number in wanted:
                 signal.signal(number, lambda *_: None)
             return status
