@@ -52,6 +52,7 @@ class IsolatedHome:
             "patches": self._made.patches,
             "env": dict(self._made.home.environment),
             "runtime_cwd": str(self._made.cwd),
+            **self._made.route,
         }
 
     def close(self) -> None:

@@ -124,8 +124,9 @@ class Profile:
             return Profile(self._selection, show, self._overlays_with([overlay]))
 
     def isolated(self, *overlays: Overlay, env: Mapping[str, str] | None = None) -> IsolatedHome:
-        """Make a temporary home with this profile's bundles and overlays, and without its profile and home patches.
+        """Make a temporary home with this profile's bundles and overlays, and of its patches only the restrictions.
 
+        It keeps the profile's endpoint, provider, model and permission mode, or raises.
         The child's environment holds what a process needs to start, the model's key and address, and `env`.
         """
         from dshconf.api.isolated import IsolatedHome

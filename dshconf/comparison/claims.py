@@ -46,6 +46,7 @@ def claims(profile: Inspection) -> list[Claim]:
         if layer.status == "broken":
             for source in layer.sources:
                 found += _in_unparsed_entries(layer, source)
+    found += _in_misread_entries(profile)
     found += _in_settings(profile)
     found += _in_skipped_patches(profile)
     found += _in_ignored_keys(profile)
@@ -75,6 +76,24 @@ def _in_unparsed_entries(layer: Layer, source: Source) -> Iterator[Claim]:
             entries[-1].append((Location(layer.name, source.file, number), line))
     for entry in entries:
         yield from _in_lines(entry)
+
+
+def _in_misread_entries(profile: Inspection) -> Iterator[Claim]:
+    """Read the entries that are valid YAML only because a line without its colon has become part of a text."""
+    patches = [event.patch for event in skipped_events(profile.composition)]
+    misread = [patch for patch in patches if re.search(r"\s", as_text(patch.data.get("id")))]
+    for row, mounted in profile.mount.rows.items():
+        events = [each for each in profile.composition.replacements.get(id(row.data), ()) if each.key == "config"]
+        is_invalid = mounted.stop is not None and mounted.stop.rule == "invalid-config"
+        if events and (is_invalid or isinstance(row.data.get("config"), str)):
+            misread.append(events[-1].patch)
+    for patch in misread:
+        if patch.layer.is_users and patch.location.line:
+            lines = split_lines(patch.layer.sources[0].document.text)
+            first = last = patch.location.line
+            while last < len(lines) and not _NEW_ENTRY.match(lines[last]):
+                last += 1
+            yield from _in_lines([(patch.location.at(n), lines[n - 1]) for n in range(first, last + 1)])
 
 
 def _lines_of(value: Value, lines: LineTable, seen: set[int]) -> Iterator[int]:

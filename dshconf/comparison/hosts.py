@@ -10,7 +10,7 @@ from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
 from dshconf.analysis.provider_configs import defined_providers
 from dshconf.comparison.allowance import Allowance
-from dshconf.comparison.widening import Widening
+from dshconf.comparison.widening import Widening, key_of
 from dshconf.findings import Location
 from dshconf.installation.runtime import roles
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, leaves, same
@@ -36,6 +36,18 @@ def widened_hosts(allowance: Allowance, after: Mount) -> Iterator[Widening]:
             if is_same_runtime or not is_stock:
                 allowed = address(before, was, path)
                 yield Widening("host", row_label(row), message, place, row, ("config", *path), allowed)
+    yield from _provider_of_another_row(allowance, after)
+
+
+def _provider_of_another_row(allowance: Allowance, after: Mount) -> Iterator[Widening]:
+    """Yield a choice of provider whose row is gone, as when the user had inserted it in place of dsh's."""
+    was, provider = allowance.meant.tree_with_settings.setting(roles.DEFAULT_MODEL, "provider")
+    if was is None or provider in (ABSENT, roles.DEFAULT_PROVIDER):
+        return
+    choosers = [now for now in after.scopes[None] if now.row.name == roles.DEFAULT_MODEL and now.state != "off"]
+    if not any(key_of(now.row) == key_of(was) or same(held_at(now.config, "provider"), provider) for now in choosers):
+        message = f"requests go to another provider than config.provider of {named(was)} named"
+        yield Widening("host", row_label(was), message, was.origin_of("config", "provider"))
 
 
 def address(mount: Mount, mounted: Mounted, path: KeyPath) -> Value:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import NamedTuple
 
 from dshconf.analysis.secrets.names import is_secret_place
 from dshconf.analysis.tools import choose_preset
+from dshconf.comparison.allowance import Allowance
 from dshconf.errors import refusal
 from dshconf.inspection import Inspection
 from dshconf.operations.session import Session, operation
@@ -46,6 +48,8 @@ def bisect(
         raise refusal("bad-option", "--run and --tool cannot be empty", "give a command, or a tool's name")
     inspection = session.inspect(profile, thorough=True)
     parts = read_parts(session, inspection, mend_bundles=False)
+    if tool is None and test is None:  # a tool may be lost, or a test fail, because its plugin is disabled
+        parts = replace(parts, keeps_off=Allowance(inspection))
     choose_preset(parts.sound.mount, preset)
     with watching() as watch:
         trials = Trials(parts, Goal(tool, preset, test, timeout, network), watch)

@@ -155,6 +155,7 @@ def _isolated_plan(full: Inspection, arguments: tuple[str, ...], mode: Mode, *, 
 def _salvage_plan(
     session: Session, full: Inspection, arguments: tuple[str, ...], mode: Mode, watching: WatchTrials
 ) -> LaunchPlan:
+    from dshconf.comparison.allowance import Allowance
     from dshconf.operations.bisect import read_parts
     from dshconf.running.bisect.trials import Goal, Trials
     from dshconf.running.launch.isolated import plan_isolated_salvage
@@ -163,6 +164,8 @@ def _salvage_plan(
     with_users = session.options.user_layers and not mode.isolated
     wanted = full if with_users else session.inspect(full.stack.profile.name, user_layers=False, thorough=True)
     parts, goal = read_parts(session, wanted, mend_bundles=True), Goal(timeout=mode.timeout or BOOT_SECONDS)
+    if not mode.unrestricted:
+        parts = replace(parts, keeps_off=Allowance(full))
     with watching() as watch:
         saved = salvage(parts, None if mode.dry_run else Trials(parts, goal, watch))
     return (plan_isolated_salvage if mode.isolated else plan_salvage)(

@@ -55,9 +55,11 @@ Request = Assign | Insert | ByName
 Overlays = tuple[tuple[Request, ...], ...]  # each as its requests, which give other patches on another stack
 
 
-def read_with_overlays(session: Session, selection: Selection, overlays: Overlays) -> Inspection:
-    """Read a profile from the disk, and put these overlays on top of it."""
-    inspection = session.register(Inspection.load(selection))
+def read_with_overlays(
+    session: Session, selection: Selection, overlays: Overlays, texts: Texts | None = None
+) -> Inspection:
+    """Read a profile from `texts` and the disk, and put these overlays on top of it."""
+    inspection = session.register(Inspection(load_stack(selection, texts)))
     for requests in overlays:
         inspection = session.register(change_overlay(session, empty_overlay(inspection), requests).inspection)
     return inspection

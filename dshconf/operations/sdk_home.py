@@ -16,15 +16,27 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from dshconf.errors import DshconfError
+from dshconf.analysis.config_schemas import held_at
+from dshconf.comparison.widening import Widening, key_of
+from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, notice
 from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Selection
-from dshconf.installation.runtime.roles import SDK_SERVER
+from dshconf.installation.files import Texts
+from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.installation.runtime.roles import DEFAULT_MODEL, SDK_SERVER
 from dshconf.operations.overlay import Overlays, read_with_overlays
 from dshconf.operations.session import Session, operation
-from dshconf.running.homes.isolated import API_KEY, IsolatedHome, isolated_home, plan_isolation
+from dshconf.running.homes.isolated import (
+    API_KEY,
+    IsolatedHome,
+    Isolation,
+    isolated_home,
+    plan_isolation,
+    with_restrictions,
+)
 from dshconf.running.homes.scratch import private_dir
+from dshconf.syntax.values import same, value_at
+from dshconf.syntax.writer import to_yaml
 
 _GRACE_SECONDS = 10
 # The SDK sets these from its own `api_key` and `base_url`.
@@ -38,6 +50,7 @@ class SdkHome(NamedTuple):
     launcher: Path
     patches: tuple[str, ...]
     cwd: Path  # empty: dsh loads the .env of the folder that it starts in, and an application's often holds secrets
+    route: Mapping[str, str]  # the provider and the model, if the user chose them
     held: contextlib.ExitStack
 
 
@@ -45,34 +58,103 @@ class SdkHome(NamedTuple):
 def isolate(
     session: Session, full: Inspection, selection: Selection, overlays: Overlays, env: Mapping[str, str]
 ) -> SdkHome:
-    """Make a home with the bundles of `selection` and its overlays. `full` is the same profile with all its layers."""
+    """Make a home with the bundles of `selection` and its overlays. `full` is the same profile with all its layers.
+
+    It keeps the restrictions and the model route of the user's patches, and refuses if it cannot.
+    """
     # It stands for the empty folder in which dsh will start, and likewise has no .env.
     machine = replace(session.machine, cwd=private_dir(session.machine, "isolated"))
     runtime = replace(selection.runtime, machine=machine)
     alone = replace(selection, runtime=runtime, user_layers=False, platform=None, env={**selection.env, **env})
-    inspection = read_with_overlays(session, alone, overlays)
-    if skipped := inspection.stack.skipped:
+    bundles = read_with_overlays(session, alone, ())
+    if skipped := bundles.stack.skipped:
         # dsh would go on without the bundle, and so without whatever it restricts.
         raise DshconfError(*(replace(problem, severity="error") for problem in skipped))
-    isolation = plan_isolation(inspection)
-    session.note(*_remarks(full, isolation.inspection), *isolation.notices)
+    written = load_stack(replace(selection, platform=None, env=alone.env), Texts(dict(full.stack.texts.seen)))
+    restricted = with_restrictions(plan_isolation(bundles), session.register(Inspection(written)), with_model=True)
+    isolation = _with_overlays(session, restricted, alone, overlays) if overlays else restricted
+    booted = isolation.booted(isolation.carried.patches)
+    _refuse_widenings(restricted, booted)
+    route = _route(booted)
+    session.note(*_remarks(full, isolation.inspection), *isolation.notices, *_kept(isolation))
     with contextlib.ExitStack() as held:
         home = held.enter_context(isolated_home(isolation, session.tell))
         in_memory = (file for file in home.overlays if file not in selection.overlays)
-        written = {file: home.folder / f"overlay-{number}.yml" for number, file in enumerate(in_memory, 1)}
-        for file, copy in written.items():
-            copy.write_text(inspection.stack.texts.seen[str(file)], encoding="utf-8")
+        copies = {file: home.folder / f"overlay-{number}.yml" for number, file in enumerate(in_memory, 1)}
+        for file, copy in copies.items():
+            copy.write_text(isolation.stack.texts.seen[str(file)], encoding="utf-8")
         (cwd := home.folder / "cwd").mkdir()
         launcher, plan = _write_launcher(home)
         home.before_removal(lambda: _end_processes(plan))
-        patches = tuple(str(written.get(file, file)) for file in home.overlays)
-        return SdkHome(home, launcher, patches, cwd, held.pop_all())
+        patches = tuple(str(copies.get(file, file)) for file in home.overlays)
+        return SdkHome(home, launcher, patches, cwd, route, held.pop_all())
+
+
+def _with_overlays(session: Session, restricted: Isolation, alone: Selection, overlays: Overlays) -> Isolation:
+    """Make the overlays on top of the restrictions, so that a config which they restate keeps those."""
+    below = alone.runtime.machine.cwd / "<restrictions>"
+    texts = Texts({str(below): to_yaml(restricted.carried.patches)})
+    stack = read_with_overlays(session, replace(alone, overlays=(below, *alone.overlays)), overlays, texts).stack
+    selection = replace(stack.selection, overlays=stack.selection.overlays[1:])
+    layers = tuple(layer for layer in stack.layers if layer.name != str(below))
+    isolation = plan_isolation(Inspection(replace(stack, selection=selection, layers=layers)))
+    return replace(isolation, carried=restricted.carried, passed=restricted.passed)
+
+
+def _refuse_widenings(restricted: Isolation, booted: Inspection) -> None:
+    """Raise for each restriction that could not be carried over, unless an overlay sets that very key."""
+    rows = {key_of(row): row for row in booted.rows}
+
+    def is_overlaid(widening: Widening) -> bool:
+        if not (widening.row and widening.key and key_of(widening.row) in rows):
+            return False
+        return not same(
+            value_at(widening.row.data, *widening.key), value_at(rows[key_of(widening.row)].data, *widening.key)
+        )
+
+    hint = "correct that line, or load the profile with user_layers=False and put what you need in an overlay"
+    findings = [
+        Finding(
+            "protection-left-out",
+            "error",
+            f"an isolated home cannot keep this restriction: {each.message}",
+            hint,
+            each.location,
+        )
+        for each in restricted.carried.widenings
+        if not is_overlaid(each)
+    ]
+    if findings:
+        raise DshconfError(*findings)
+
+
+def _route(booted: Inspection) -> dict[str, str]:
+    """The SDK asks for its own provider and model, whatever the profile's are, unless it is given them."""
+    chooser = booted.tree.setting(DEFAULT_MODEL)[0]
+    if chooser is None or booted.mount.inputs.is_shipped(chooser.origin_of("config")):
+        return {}
+    route = {key: held_at(booted.tree.config(chooser), key) for key in ("provider", "model")}
+    for key, value in route.items():
+        if not isinstance(value, str):
+            message = (
+                f'the SDK must be given a {key}, and row "{chooser.label}" names none that can be read before a boot'
+            )
+            raise refusal("bad-model-route", message, f"write config.{key} out", chooser.origin_of("config", key))
+    return route
+
+
+def _kept(isolation: Isolation) -> list[Finding]:
+    """The next step of these notices is an option that only the command has."""
+    return [replace(finding, hint="") for finding in isolation.carried.notices]
 
 
 def _remarks(full: Inspection, alone: Inspection) -> Iterator[Finding]:
     for layer in full.stack.layers:
         if layer.kind in ("profile", "home") and (layer.patch_count or layer.problems):
-            message, hint = f"an isolated home leaves out the {layer.kind} patch", "put what you need in an overlay"
+            message, hint = (
+                f"an isolated home keeps only the restrictions and the model of the {layer.kind} patch",
+                "put what you need in an overlay",
+            )
             yield notice("layer-left-out", message, hint, Location(layer.name, layer.name))
     if not any(row.name == SDK_SERVER for row in alone.rows):
         message = f"no row uses {SDK_SERVER}, so the SDK may get no answer"

@@ -77,11 +77,12 @@ def test_a_broken_manifest_takes_recovery_and_a_broken_overlay_takes_salvage(box
         ("[]", {"DSH_PERMISSION_MODE": "read-only"}),
     ],
 )
-def test_asks_before_it_drops_a_protection(box, patch, env):
+def test_keeps_the_endpoint_and_the_permission_mode(box, patch, env):
     box.patch("sdk", patch)
-    assert "protection-left-out" in box.dshconf("launch", "sdk", "--isolated", status=2, **env).stderr
+    answer = box.json("launch", "sdk", "--isolated", "--dry-run", status=0, **env)
+    assert answer["carried"] and not answer["widenings"]
     options = ["--no-user-layer", *(f"--env={name}={value}" for name, value in env.items())]
-    assert box.json("launch", "sdk", "--isolated", "--dry-run", *options, status=0, **env)["widenings"] == []
+    assert box.json("launch", "sdk", "--isolated", "--dry-run", *options, status=0, **env)["carried"] == []
 
 
 def test_a_dry_run_masks_the_key_and_tells_of_the_working_directorys_env(box):

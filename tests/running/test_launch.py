@@ -156,7 +156,8 @@ def test_refuses_the_option_that_deletes_a_profile(box):
 
 
 @BOTH_WAYS
-def test_dry_run_prints_the_command_and_writes_nothing(box, mode):
+def test_dry_run_prints_the_command_and_writes_nothing(box, mode, tmp_path_factory):
+    box.env["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     before = sorted(box.root.rglob("*"))
     plan = box.json("launch", "web", *mode, "--dry-run", "--", "--port", "0", status=0)
     assert plan["command"][:3] == [str(box.runtime), "--profile", "web"]

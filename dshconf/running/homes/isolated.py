@@ -25,9 +25,10 @@ from dshconf.running.homes.replica import LEFT_OUT
 from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.homes.shadow import CONFIGURATION
 from dshconf.running.homes.sparse_copy import SparseCopy
+from dshconf.running.launch.carried import Carried
 from dshconf.running.launch.plan import OVERLAID, check_launchable
 from dshconf.running.partial.remedies import model_route
-from dshconf.running.partial.restrictions import Carried, carry
+from dshconf.running.partial.restrictions import carry
 from dshconf.running.process.command_line import boot_options, dsh_program
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml

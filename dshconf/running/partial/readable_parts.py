@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dshconf.analysis.mounting.damaged_state import damaged_files
 from dshconf.check.run import check
+from dshconf.comparison.allowance import Allowance
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
@@ -16,6 +17,7 @@ from dshconf.installation.home.repaired_files import mend
 from dshconf.installation.home.stack import Stack
 from dshconf.running.partial.fallback_bundles import choose_bundles
 from dshconf.running.partial.pieces import Piece, Pieces, split
+from dshconf.running.partial.restrictions import switched_off_code
 from dshconf.syntax.dotenv import dotenv_text
 from dshconf.syntax.entries import Damage, read_entries
 
@@ -29,9 +31,16 @@ class ReadableParts:
     pieces: Pieces
     packages: Mapping[Path, bytes]  # mended files of bundles, by their place in the home
     fatal_damage: tuple[Finding, ...]  # to credentials, settings and stores
+    keeps_off: Allowance | None = None  # no trial runs code that this text switches off
 
     def with_pieces(self, chosen: Collection[Piece]) -> Inspection:
         return self.sound.with_layers(self.pieces.layers_with(chosen))
+
+    def for_trial(self, chosen: Collection[Piece]) -> Inspection:
+        """Return a part to boot. It may have the piece that adds a plugin, and lack the one that disables it."""
+        part = self.with_pieces(chosen)
+        off = switched_off_code(self.keeps_off, part) if self.keeps_off else None
+        return part.with_layers([*part.stack.layers, off]) if off and off.patch_count else part
 
     @property
     def files(self) -> dict[Path, bytes]:

@@ -4,50 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
 
 from dshconf.analysis.models import route_fault
-from dshconf.analysis.mounting.model import named
 from dshconf.analysis.tools import blocker, choose_preset
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.compare import compare
-from dshconf.comparison.widening import Kind, RowKey, Widening, key_of
+from dshconf.comparison.widening import RowKey, Widening, key_of
 from dshconf.composition.layers import Layer, generated
 from dshconf.composition.rows import Row, children_path
-from dshconf.findings import Finding, listing, notice
-from dshconf.hints import Option
 from dshconf.inspection import Inspection
-from dshconf.running.partial.remedies import Remedy, remedy_for
+from dshconf.running.launch.carried import LAYER_NAME, Carried
+from dshconf.running.partial.remedies import Remedy, RowChange, remedy_for
 from dshconf.syntax.values import ABSENT, Mapping, Value, is_mapping, value_at
 
-LAYER_NAME = "your restrictions"
 _ROUNDS = 3  # a carried preset brings rows of its own, which may need carrying in turn
-
-
-@dataclass(frozen=True)
-class Carried:
-    patches: list[Value] = field(default_factory=list)
-    prevented: tuple[Widening, ...] = ()  # what the patches keep from happening
-    lifted: tuple[Widening, ...] = ()  # restrictions that stop dsh, and so are not kept
-    widenings: tuple[Widening, ...] = ()  # what could not be carried, which the user must agree to
-    variables: tuple[str, ...] = ()  # that the patches read
-
-    @property
-    def layer(self) -> Layer:
-        return generated(LAYER_NAME, "overlay", self.patches)
-
-    @property
-    def notices(self) -> list[Finding]:
-        notices = []
-        if self.prevented:
-            rows = listing(dict.fromkeys(each.row.label for each in self.prevented if each.row))
-            message = f"this boot keeps what you switched off or chose for {rows}"
-            notices.append(notice("restrictions-kept", message, (Option("unrestricted"), " boots without that")))
-        for each in {each.row: each for each in self.lifted}.values():
-            assert each.row
-            message = f"{named(each.row)} is on in this boot, because dsh does not work without it"
-            notices.append(Finding("restriction-lifted", "warning", message, "", each.location))
-        return notices
 
 
 def carry(
@@ -56,13 +26,12 @@ def carry(
     *,
     position: int | None = None,
     needed: Collection[RowKey] = (),
-    kinds: Collection[Kind] | None = None,
     first: Sequence[Remedy] = (),
 ) -> Carried:
     """Find the patches with which `reduced` stays within the allowance, as far as dsh still works with them.
 
     They are applied at `position` among the layers, by default last. The `needed` rows are known to stop dsh when off.
-    With `kinds`, only those are carried. `first` are further changes to make.
+    `first` are further changes to make.
     """
     layers = reduced.stack.layers
     place = len(layers) if position is None else position
@@ -78,7 +47,7 @@ def carry(
     for _ in range(_ROUNDS):
         remedies = [] if seen else list(first)
         for widening in compare(allowance, now, boots=True).widens:
-            if _identity(widening) in seen or (kinds and widening.kind not in kinds):
+            if _identity(widening) in seen:
                 continue
             seen[_identity(widening)] = widening
             remedy = remedy_for(widening, allowance, now)
@@ -97,6 +66,14 @@ def carry(
     prevented = tuple(each for key, each in seen.items() if key not in left)
     lifted = tuple(each for each in unmet if each not in widenings)
     return Carried(patches, prevented, lifted, widenings, tuple(variables))
+
+
+def switched_off_code(allowance: Allowance, part: Inspection) -> Layer:
+    """Return a layer that keeps off the plugins and programs that the user has switched off, or seems to have."""
+    widenings = compare(allowance, part, boots=True).widens
+    rows = [each.row for each in widenings if each.row and each.kind == "code" and each.key == ("disabled",)]
+    remedies = [Remedy((RowChange(row, ("disabled",), True),)) for row in rows if _top(row).id]
+    return generated(LAYER_NAME, "overlay", _patches(remedies, part))
 
 
 def _identity(widening: Widening) -> tuple[object, ...]:
