@@ -53,6 +53,13 @@ class Machine:
             raise refusal("no-directory", "the working directory no longer exists", "change to another") from None
         return Machine(dict(os.environ), cwd, Path(os.path.expanduser("~")), sys.platform)
 
+    def is_wsl(self, given: Mapping[str, str]) -> bool:
+        """Tell whether a Linux with these variables on top of the machine's is Windows' subsystem, as dsh does."""
+        variables = {**self.environ, **given}
+        if variables.get("WSL_DISTRO_NAME") or variables.get("WSL_INTEROP"):
+            return True
+        return sys.platform == "linux" and "microsoft" in os.uname().release.lower()
+
     def absolute(self, path: str | os.PathLike[str]) -> Path:
         """Resolve a path as Node's `path.resolve` does: links stay, since dsh prints paths that way."""
         return Path(os.path.normpath(self.cwd / path))

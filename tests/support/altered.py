@@ -111,4 +111,28 @@ def coming():
     return installed("coming-0.3.0", build) / "node_modules"
 
 
+_PROXIES = "const HOME_LAYER_PROXY_NAMES ="
+_ENDPOINTS = 'new Set(["DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL"])'
+
+
+def allowing_endpoints(constant="HOME_LAYER_ENDPOINT_NAMES"):
+    """The changes for `edited` after which the home's .env may set the endpoints, listed in this constant."""
+    return [
+        (BOOT, _PROXIES, f"const {constant} = {_ENDPOINTS};\n{_PROXIES}"),
+        (BOOT, "if (isHome && proxyName)", f"if (isHome && (proxyName || {constant}.has(name)))"),
+    ]
+
+
+def checking_platforms(*valid):
+    """The change for `edited` after which a bundle must name this system, and only `valid` ones."""
+    check = f"""if (bundle.platforms) {{
+      const here = [process.platform];
+      const kernel = process.getBuiltinModule("os").release();
+      if (process.env.WSL_DISTRO_NAME || process.env.WSL_INTEROP || /microsoft/i.test(kernel)) here.push("wsl");
+      if (bundle.platforms.some((name) => !{json.dumps(valid)}.includes(name))) throw new Error("no such system");
+      if (!here.some((name) => bundle.platforms.includes(name))) throw new Error("other system");
+    }}"""
+    return BOOT, _GATE, check + _GATE
+
+
 SDK_PRESET = ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"]

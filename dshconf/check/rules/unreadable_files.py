@@ -81,9 +81,10 @@ Good:
 """
 
 LAUNCH_ONLY_VARIABLE = Rule("launch-only-variable", Section.UNREADABLE)
-"""A `.env` sets a name that only the launching environment may set, such as `DEEPSEEK_BASE_URL`, `PATH` or `DSH_*`.
+"""A `.env` sets a name that only the launching environment may set, such as `PATH` or `DSH_*`.
 
-dsh's dump does not notice, and the boot stops.
+dsh's dump does not notice, and the boot stops. `DEEPSEEK_BASE_URL` and `DEEPSEEK_SEARCH_BASE_URL` are such names too,
+but from dsh 0.2.2-rc.2 the home's `.env` may set them, in capitals.
 
 Bad:
 ```sh ../../.env

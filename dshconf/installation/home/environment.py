@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dshconf.findings import WILL_NOT_START, Finding, Location
 from dshconf.installation.files import Texts, is_file
 from dshconf.installation.machine import Variables
-from dshconf.installation.runtime.behaviours import Behaviour
+from dshconf.installation.runtime.behaviours import ENDPOINT_NAMES, Behaviour
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
 from dshconf.syntax.dotenv import Assignment, read_dotenv
 
@@ -91,12 +91,19 @@ def read_env_file(folder: Path, allowed: frozenset[str], texts: Texts) -> EnvFil
         unread = Finding(error.rule, "warning", f"{error.cause}, so {effect}", error.hint, Location(None, str(file)))
         return EnvFile(file, {}, (), unread)
     assignments = read_dotenv(text)
-    refused = tuple(name for name in assignments if _is_launch_only(name.upper()) and name.upper() not in allowed)
+    refused = tuple(name for name in assignments if _is_launch_only(name.upper()) and not _is_allowed(name, allowed))
     return EnvFile(file, assignments, refused, _misread(file, text, assignments))
 
 
 def _is_launch_only(name: str) -> bool:
     return name in _LAUNCH_ONLY or name.startswith(_LAUNCH_ONLY_PREFIXES)
+
+
+def _is_allowed(name: str, allowed: frozenset[str]) -> bool:
+    """A proxy's name counts in any letter case, and an endpoint's only in capitals."""
+    if name.upper() in ENDPOINT_NAMES:
+        return name in allowed
+    return name.upper() in allowed
 
 
 def _misread(file: Path, text: str, assignments: Mapping[str, Assignment]) -> Finding | None:

@@ -99,7 +99,7 @@ def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[La
     profile = read_profile(selection.profile, selection.home, runtime, texts)
     exemptions, ignored = read_exemptions(profile.directory, texts) if runtime.behaviour.version_gate else ({}, [])
     reader = PatchReader(runtime, texts, selection.thorough)
-    bundles = BundleLoader(reader, profile, exemptions, platform=selection.platform)
+    bundles = BundleLoader(reader, profile, exemptions, platform=selection.platform, env=dict(selection.env))
     layers = list(loaded or map(bundles.load, profile.bundles))
     for folder in () if loaded else selection.bundle_folders:
         unpublished = bundles.load_folder(folder)

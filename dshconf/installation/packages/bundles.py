@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -41,6 +41,7 @@ class BundleLoader:
     exemptions: dict[str, list[str]]
     waives_gate: bool = False
     platform: str | None = None  # by default this machine's
+    env: dict[str, str] = field(default_factory=dict)  # on top of this machine's
 
     def load(self, listed: ListedBundle) -> Layer:
         name = listed.name if isinstance(listed.name, str) else json.dumps(listed.name)
@@ -121,12 +122,18 @@ class BundleLoader:
         return self._with_patches(layer, [join(directory, name) for name in names], file)
 
     def _wrong_platform(self, manifest: Mapping) -> str:
-        platforms, platform = value_at(manifest, *_PLATFORMS_KEY), self.platform or self.reader.runtime.machine.platform
+        runtime, platforms = self.reader.runtime, value_at(manifest, *_PLATFORMS_KEY)
         if platforms is ABSENT:
             return ""
-        if not (isinstance(platforms, list) and platforms and all(name in _PLATFORMS for name in platforms)):
+        valid = _PLATFORMS if runtime.behaviour.refuses_wsl_platform else (*_PLATFORMS, "wsl")
+        if not (isinstance(platforms, list) and platforms and all(name in valid for name in platforms)):
             return "has a dsh.bundle.platforms that is not a list of Node's names for systems"
-        return "" if platform in platforms else f"is only for {listing(platforms)}, and this is {platform}"
+        platform = self.platform or runtime.machine.platform
+        if platform in platforms:
+            return ""
+        if "wsl" in platforms and platform == "linux" and runtime.machine.is_wsl(self.env):
+            return ""
+        return f"is only for {listing(platforms)}, and this is {platform}"
 
     def _with_patches(self, layer: Layer, files: list[File], manifest_file: File) -> Layer:
         loaded = [self.reader.load(file, is_shipped=layer.is_shipped) for file in files]

@@ -10,6 +10,7 @@ from dshconf.composition.patches import PatchRules
 BASE_BUNDLE = "@deepseek-ai/dsh-base"
 WEB_BUNDLE, _HEADLESS = "@deepseek-ai/dsh-web-app", "@deepseek-ai/dsh-headless"
 PROXY_NAMES = frozenset({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"})
+ENDPOINT_NAMES = frozenset({"DEEPSEEK_BASE_URL", "DEEPSEEK_SEARCH_BASE_URL"})
 
 # dsh rewrites a profile whose bundle list is exactly this to the shipped one of that name.
 OUTDATED_LISTS = {"headless": (BASE_BUNDLE, WEB_BUNDLE, _HEADLESS)}
@@ -23,6 +24,7 @@ class Behaviour(NamedTuple):
     version_gate: bool
     gate_reads_engines: bool  # else it goes by peer dependencies alone
     bundle_platforms: bool  # a bundle is skipped on a system that its dsh.bundle.platforms lacks
+    refuses_wsl_platform: bool  # a dsh.bundle.platforms that names `wsl` is invalid on every system
     yaml: Literal["js-yaml", "yaml"]  # the package that parses patch files
     indexes_new_children: bool  # of a group whose config a patch replaces, so that later patches reach them
     forgets_old_children: bool  # else they swallow patches
@@ -34,7 +36,7 @@ class Behaviour(NamedTuple):
     checks_patch_reload: bool
     reserves_desktop: bool
     refuses_wildcard_host: bool  # `web` will not listen on 0.0.0.0 or ::
-    home_env_allows: frozenset[str]  # launch-only names that the home's .env may set
+    home_env_allows: frozenset[str]  # launch-only names that the home's .env may set: proxies, endpoints
     presets: Literal["rows", "folders"]
     shipped_presets: tuple[str, str] | None  # the package and folder that hold them
     settings_file: bool  # UI settings live in settings.yaml, not in the profile patch
@@ -65,6 +67,7 @@ _V0_2_1 = Behaviour(
     version_gate=True,
     gate_reads_engines=True,
     bundle_platforms=False,
+    refuses_wsl_platform=False,
     yaml="js-yaml",
     indexes_new_children=False,
     forgets_old_children=False,

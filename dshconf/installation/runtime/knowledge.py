@@ -86,7 +86,7 @@ def keep_knowledge(runtime: Runtime) -> bool:
 def _cache(runtime: Runtime) -> Cache:
     from dshconf.installation.cache import Cache
 
-    return Cache(runtime.machine, "behaviours-1")
+    return Cache(runtime.machine, "behaviours-2")
 
 
 def _restored(name: str, value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from dshconf.composition.rows import PRESET_PLUGIN
 from dshconf.installation.files import is_dir, join
-from dshconf.installation.runtime.behaviours import BEHAVIOURS
+from dshconf.installation.runtime.behaviours import BEHAVIOURS, ENDPOINT_NAMES
 from dshconf.installation.runtime.contents import MAIN
 from dshconf.installation.runtime.roles import BOOT_LIBRARY, LOADER, PRESET_ROSTER, SETTINGS
 
@@ -24,7 +24,7 @@ def read_behaviours(runtime: Runtime) -> dict[str, Any]:
     found = {
         "templates": _templates(boot),
         "retired_bundles": _names(boot, "RETIRED_BUNDLES"),
-        "home_env_allows": _names(boot, "HOME_LAYER_PROXY_NAMES"),
+        "home_env_allows": _home_variables(boot),
         "required_rows": _names(boot, "requiredStartupEntryIds"),
         "yaml": _parser(boot, runtime),
         "settings_file": _first(runtime, {SETTINGS[1]: True, SETTINGS[0]: False}),
@@ -48,6 +48,19 @@ def read_behaviours(runtime: Runtime) -> dict[str, Any]:
 def _templates(boot: str) -> dict[str, tuple[str, ...]] | None:
     table = re.search(rf"\bPROFILE_TEMPLATES = \{{((?:{_TEMPLATE})+)\s*\}};", boot)
     return table and {name: _strings(old or new) for name, old, new in re.findall(_TEMPLATE, table[1])}
+
+
+def _home_variables(boot: str) -> frozenset[str] | None:
+    """Return the launch-only names that the home's `.env` may set, or None if they cannot all be read."""
+    proxies, endpoints = _names(boot, "HOME_LAYER_PROXY_NAMES"), _names(boot, "HOME_LAYER_ENDPOINT_NAMES")
+    if proxies is None:
+        return None
+    if endpoints is not None:
+        return proxies | endpoints
+    # An endpoint that is spelt just once is only in the list of launch-only names.
+    if all(name in proxies or boot.count(f'"{name}"') == 1 for name in ENDPOINT_NAMES):
+        return proxies
+    return None
 
 
 def _names(boot: str, constant: str) -> frozenset[str] | None:

@@ -13,7 +13,7 @@ from dshconf.composition.layers import SCOPE
 from dshconf.editing.store.folders import link_folder
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.runtime import roles
-from dshconf.installation.runtime.behaviours import PROXY_NAMES
+from dshconf.installation.runtime.behaviours import ENDPOINT_NAMES, PROXY_NAMES
 from dshconf.installation.runtime.knowledge import Knowledge
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.homes.scratch import scratch_dir
@@ -132,9 +132,15 @@ def _providers(prober: _Prober) -> dict[str, Any]:
 def _environment(prober: _Prober) -> dict[str, Any]:
     if "home_env_allows" in prober.runtime.knowledge.found:
         return {}
-    files = profile_files() | {"../../.env": "".join(f"{name}=http://127.0.0.1:9\n" for name in sorted(PROXY_NAMES))}
-    status = probe(load_stack(prober.home(files))).status
-    return {} if status is None else {"home_env_allows": frozenset() if status else PROXY_NAMES}
+    allowed: frozenset[str] = frozenset()
+    for names in (PROXY_NAMES, ENDPOINT_NAMES):
+        files = profile_files() | {"../../.env": "".join(f"{name}=http://127.0.0.1:9\n" for name in sorted(names))}
+        status = probe(load_stack(prober.home(files))).status
+        if status is None:
+            return {}
+        if status == 0:
+            allowed |= names
+    return {"home_env_allows": allowed}
 
 
 def _requests(prober: _Prober) -> dict[str, Any]:

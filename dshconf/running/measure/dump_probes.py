@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -74,6 +75,7 @@ _QUESTIONS: dict[str, tuple[dict[str, Value], bool]] = {
     "version_gate": (_with_bundle(peerDependencies={PACKAGE: _NO_VERSION}), False),
     "gate_reads_engines": (_with_bundle(engines={"dsh": _NO_VERSION}), False),
     "bundle_platforms": (_with_bundle({"platforms": ["aix"]}), False),
+    "refuses_wsl_platform": (_with_bundle({"platforms": ["wsl", sys.platform]}), False),
     "patch_lists": (_with_bundle({"patch": [PATCH_FILE]}), True),
     "strict_insert": (profile_files([*_MARK, {"id": "mark", "insert": False}]), False),
     "checks_patch_reload": (profile_files(_MARK, patchReload="neither"), False),
