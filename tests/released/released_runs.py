@@ -53,6 +53,7 @@ RUNS = {
     "launch rich --dry-run": 0,
     "launch rich --recover --dry-run": 0,
     "launch rich --salvage --dry-run --patch broken.yml": 0,
+    "launch sdk --salvage --dry-run --patch gateway.yml": 0,
     "launch rich --dry-run --patch broken.yml": 2,
     "bisect nowhere": 2,
     "set rich notes config.limit 30": 0,
@@ -124,6 +125,7 @@ def prepare(box):
     box.write("cwd/dying.yml", "- {id: code-runtime, disabled: true}\n")
     box.write("cwd/crash.yml", "- insert: [{id: crash, name: ./crash.mjs}]\n")
     box.write("cwd/crash.mjs", "export function apply() { process.exit(3); }\n")
+    box.write("cwd/gateway.yml", "- id: agent-default-model\n  config: {provider: gateway, model: @broken}\n")
     box.write("cwd/missing.yml", "- {id: notes, inject: [nothing]}\n")
     box.write("cwd/servers.json", {"mcpServers": {"wiki": {"url": "https://wiki.example/mcp"}}})
     for name, tool in (("example-extra", "extra"), ("example-clash", "read")):
