@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dshconf.check.accepted import is_ignored
 from dshconf.check.rules import RULES
@@ -17,13 +18,17 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.file_text import FileText
 from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
 from dshconf.editing.rows.targets import is_installed
+from dshconf.editing.shared_files import others_after
 from dshconf.editing.text.line_edits import LineEdits
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, listing
+from dshconf.findings import Finding, Related, listing
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.syntax.document import UnreadableError, decode
-from dshconf.syntax.repairs import Repair
+from dshconf.syntax.repairs import Mend, Repair
+
+if TYPE_CHECKING:
+    from dshconf.editing.consent import Agrees
 
 _Proposal = tuple[Finding, Repair]
 FIXABLE_RULES = tuple(name for name, rule in RULES.items() if rule.fixes or rule.row_fixes)
@@ -65,56 +70,122 @@ def _cost(inspection: Inspection, finding: Finding) -> int:
     return cost
 
 
-def plan_fixes(selection: Selection, *, unsafe: bool = False, ignore: Collection[str] = ()) -> Plan:
-    """Plan the fixes of a profile's findings.
+def plan_fixes(
+    selection: Selection, *, unsafe: bool = False, ignore: Collection[str] = (), agrees: Agrees | None = None
+) -> Plan:
+    """Plan the fixes of a profile's findings. One that widens what the text allows is left out, unless `agrees`.
 
     Fixes are checked against the files as those before them left them, so a second run finds nothing to do.
     """
     before = Inspection.load(replace(selection, thorough=True))
-    state = _State(before, {})
+    state, planner = _State(before, {}), _Planner(ignore, agrees)
     fixes: list[Fix] = []
-    seen: set[tuple[Path, str]] = set()  # so that no two fixes take turns for ever
-    while step := _step(state, seen, ignore, False) or (unsafe and _step(state, seen, ignore, True)):
+    unreadable, count = state, 0  # the last state that dsh cannot read, and the number of fixes until then
+    while step := planner.step(state, False) or (unsafe and planner.step(state, True)):
         state = step[0]
         fixes += (Fix(finding, repair.what, repair.safe) for finding, repair in step[1])
+        if state.inspection.stack.fatal:
+            unreadable, count = state, len(fixes)
+    starts_again = before.stack.fatal and not state.inspection.stack.fatal
+    if starts_again and not planner.may_start(before, state, fixes[count]):
+        state, fixes = unreadable, fixes[:count]
     writes = tuple(write for write in state.writes.values() if write.before != write.after)
     rules = listing(dict.fromkeys(fix.finding.rule for fix in fixes))
-    return Plan(f"fix {rules}".strip(), before, state.inspection, writes, fixes=tuple(fixes))
+    return Plan(
+        f"fix {rules}".strip(),
+        before,
+        state.inspection,
+        writes,
+        tuple(planner.agreed),
+        fixes=tuple(fixes),
+        undecided=tuple(planner.declined.values()),
+    )
 
 
-def _step(
-    state: _State, seen: set[tuple[Path, str]], ignore: Collection[str], unsafe: bool
-) -> tuple[_State, list[_Proposal]] | None:
-    """Apply the first fix that works, and with it those of its rule that are about other rows and other lines."""
+@dataclass(eq=False)
+class _Planner:
+    ignore: Collection[str]
+    agrees: Agrees | None
+    seen: set[tuple[Path, str]] = field(default_factory=set)  # so that no two fixes take turns for ever
+    agreed: list[Finding] = field(default_factory=list)
+    declined: dict[Hashable, Finding] = field(default_factory=dict)  # by `_fault`
 
-    def usable(findings: Iterable[Finding]) -> Iterator[_Proposal]:
+    def step(self, state: _State, unsafe: bool) -> tuple[_State, list[_Proposal]] | None:
+        """Apply the first fix that works, and with it those of its rule that are about other rows and other lines."""
+        for first in self._usable(state, state.findings, unsafe):
+            file, rule = _file_of(first[0]), first[0].rule
+            later = state.findings[state.findings.index(first[0]) + 1 :]
+            by_row = {f.row or f: f for f in reversed(later) if (f.rule, _file_of(f)) == (rule, file)}
+            by_row.pop(first[0].row or "", None)
+            file_text = state.file_texts[file]
+            assert file_text
+            edits, batch = LineEdits(file_text.text), []
+            for proposal in chain([first], self._usable(state, reversed(by_row.values()), unsafe)):
+                if not edits.add(proposal[1].text):
+                    break
+                batch.append(proposal)
+            found = state.writes[file].before if file in state.writes else _as_judged(state.inspection, file)
+            while batch:  # fixes that are apart in the text can still be at odds, as when they leave no entry
+                write = Write(file, found, to_bytes(text := edits.text(len(batch))))
+                with contextlib.suppress(DshconfError):
+                    after = _State(foresee(state.inspection, [write]), state.writes | {file: write})
+                    if _is_better(state, after, batch) and self._is_allowed(file_text, text, after, batch):
+                        self.seen.update([(file, text), (file, first[1].text)])
+                        return after, batch
+                del batch[len(batch) // 2 :]
+        return None
+
+    def _usable(self, state: _State, findings: Iterable[Finding], unsafe: bool) -> Iterator[_Proposal]:
         for finding in findings:
-            repair = None if is_ignored(finding, ignore) else _propose(state, finding)
-            if repair and (repair.safe or unsafe) and (_file_of(finding), repair.text) not in seen:
+            if is_ignored(finding, self.ignore) or _fault(finding) in self.declined:
+                continue
+            repair = _propose(state, finding)
+            if repair and (repair.safe or unsafe) and (_file_of(finding), repair.text) not in self.seen:
                 yield finding, repair
 
-    for first in usable(state.findings):
-        file, rule = _file_of(first[0]), first[0].rule
-        later = state.findings[state.findings.index(first[0]) + 1 :]
-        by_row = {f.row or f: f for f in reversed(later) if (f.rule, _file_of(f)) == (rule, file)}
-        by_row.pop(first[0].row or "", None)
-        file_text = state.file_texts[file]
-        assert file_text
-        edits, batch = LineEdits(file_text.text), []
-        for proposal in chain([first], usable(reversed(by_row.values()))):
-            if not edits.add(proposal[1].text):
-                break
-            batch.append(proposal)
-        found = state.writes[file].before if file in state.writes else _as_judged(state.inspection, file)
-        while batch:  # fixes that are apart in the text can still be at odds, as when they leave no entry
-            write = Write(file, found, to_bytes(text := edits.text(len(batch))))
-            with contextlib.suppress(DshconfError):
-                after = _State(foresee(state.inspection, [write]), state.writes | {file: write})
-                if _is_better(state, after, batch):
-                    seen.update([(file, text), (file, first[1].text)])
-                    return after, batch
-            del batch[len(batch) // 2 :]
-    return None
+    def _is_allowed(self, file_text: FileText, text: str, after: _State, batch: list[_Proposal]) -> bool:
+        """Tell whether some fixes widen nothing, or are one fix that the user agrees to."""
+        repairs, before = [repair for _, repair in batch], file_text.inspection
+        are_mends = all(isinstance(repair, Mend) for repair in repairs)
+        if are_mends and (before.stack.fatal or all(repair.safe for repair in repairs)):
+            return True  # they only make dsh read what is written
+        from dshconf.editing.consent import is_side_effect, widenings
+
+        profiles = [(before, after.inspection), *file_text.readers.changed_by(text)]
+        widened = widenings(profiles, is_side_effect if are_mends else None)
+        if not widened:
+            return True
+        if len(batch) > 1:
+            return False
+        finding, repair = batch[0]
+        message = f"the fix of {finding.rule} ({repair.what}) widens what your files allow"
+        return self._is_agreed(finding, message, widened)
+
+    def may_start(self, before: Inspection, after: _State, fix: Fix) -> bool:
+        """Tell whether dsh may be made to start by this fix: it then heeds every restriction, or the user agrees."""
+        from dshconf.editing.consent import idle_restrictions
+
+        widened = idle_restrictions([(before, after.inspection), *others_after(before, list(after.writes.values()))])
+        message = f"after the fix of {fix.finding.rule} dsh starts, and ignores lines that restrict it"
+        if not widened or self._is_agreed(fix.finding, message, widened):
+            return True
+        self.agreed.clear()  # those fixes came after it
+        return False
+
+    def _is_agreed(self, finding: Finding, message: str, widened: list[Related]) -> bool:
+        from dshconf.editing.consent import decide
+
+        decision = decide(self.agrees, message, finding.location, widened)
+        if decision.is_agreed:
+            self.agreed.append(decision.finding)
+        else:
+            self.declined[_fault(finding)] = decision.finding
+        return decision.is_agreed
+
+
+def _fault(finding: Finding) -> Hashable:
+    """Return what a finding is about, wherever other fixes move its line."""
+    return finding.rule, _file_of(finding), finding.row, finding.key, finding.subject
 
 
 def _is_better(before: _State, after: _State, batch: list[_Proposal]) -> bool:

@@ -154,6 +154,7 @@ _NOTICES = Group(
         "recovery": "How to boot all the same.",
         "left-out": "A patch, bundle or file was left out.",
         "protection-left-out": "Booting without a line may widen access, or change the endpoint.",
+        "widens": "A fix or a migration gives more than your files allowed, with your consent.",
         "layer-left-out": "An isolated home lacks a layer.",
         "mended": "A mended copy of a file was used.",
         "manifest-fallback": "Another bundle list stands in for the profile's.",

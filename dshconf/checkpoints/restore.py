@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from dshconf.checkpoints.changes import package_changes, reinstall_command, way_back
 from dshconf.checkpoints.state import State, capture, inspect_at
-from dshconf.comparison.compare import compare
+from dshconf.editing.consent import widenings
 from dshconf.editing.plan import Plan, Write
 from dshconf.editing.profiles.scaffold import profile_dir
-from dshconf.editing.shared_files import other_profiles_notice
+from dshconf.editing.shared_files import other_profiles_notice, others_after
 from dshconf.findings import Finding, Location, counted, listing, notice, quoted
 from dshconf.hints import phrase
 from dshconf.inspection import Inspection
@@ -23,7 +23,7 @@ def plan_restore(today: Inspection, state: State, word: str) -> Plan:
     # The files that a patch names come first, so that a running dsh, which reloads its patches, finds them.
     writes = sorted(way_back(selection, state, now), key=lambda write: not (write.is_data and write.after is not None))
     changes = package_changes(state, now)
-    notices = [*_shared(today, writes), *_loosened(today, after), *not_restored(state, now, changes)]
+    notices = [*_shared(today, writes), *_widened(today, after, writes), *not_restored(state, now, changes)]
     if command := reinstall_command(selection, state, changes):
         differing = listing(change.name for change in changes if change.subject == "package")
         message = f"restore installs nothing, and the installed packages differ: {differing}"
@@ -55,7 +55,7 @@ def _shared(today: Inspection, writes: Sequence[Write]) -> Iterator[Finding]:
         yield Finding("shared-layer", "warning", message, "", Location(None, str(data[0])))
 
 
-def _loosened(today: Inspection, after: Inspection) -> Iterator[Finding]:
-    for widening in compare(today, after).widens:
-        if widening.kind in ("host", "permission"):
-            yield Finding("protection-left-out", "warning", widening.message, "", widening.location)
+def _widened(today: Inspection, after: Inspection, writes: Sequence[Write]) -> Iterator[Finding]:
+    if writes and (widened := widenings([(today, after), *others_after(today, writes)])):
+        message = "the checkpoint widens what your files allow today"
+        yield Finding("protection-left-out", "warning", message, "", widened[0].location, tuple(widened))

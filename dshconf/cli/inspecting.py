@@ -2,16 +2,19 @@
 
 import sys
 from functools import partial
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from dshconf.cli.options import FORMAT, FormatOption, LiveOption, PresetOption, ProfileArgument, TimeoutOption, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
-from dshconf.findings import passes
+from dshconf.findings import Finding, passes
 from dshconf.hints import Command, Option, phrase
 from dshconf.syntax.limits import BOOT_SECONDS, CATALOG_SECONDS
+
+if TYPE_CHECKING:
+    from dshconf.operations.edit import Written
 
 
 @with_run()
@@ -67,6 +70,7 @@ def check_command(
     unsafe_fixes: Annotated[
         bool, typer.Option("--unsafe-fixes", help="With --fix: also those that may change it.")
     ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --fix: also those that widen what you allowed.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="With --fix: show the fixes, and write nothing.")] = False,
     ignore: Annotated[
         list[str] | None,
@@ -80,21 +84,30 @@ def check_command(
     from dshconf.report.check import check_json, check_text
     from dshconf.report.ci import CI_FORMATS
 
-    if (unsafe_fixes or dry_run) and not fix:
-        raise refusal("bad-option", f"{'--unsafe-fixes' if unsafe_fixes else '--dry-run'} goes with --fix", "add --fix")
+    for option, is_given in (("--unsafe-fixes", unsafe_fixes), ("--dry-run", dry_run), ("--yes", yes)):
+        if is_given and not fix:
+            raise refusal("bad-option", f"{option} goes with --fix", "add --fix")
     ignored = {name.strip() for names in ignore or () for name in names.split(",")}
-    fixed = _fix(run, profile, ignored, format, unsafe=unsafe_fixes, dry_run=dry_run) if fix else {}
+    fixed: dict[str, object] = {}
+    undecided: tuple[Finding, ...] = ()
+    if fix:
+        from dshconf.operations.check import fix as apply_fixes
+
+        agrees = run.agreement(yes=yes, dry_run=dry_run)
+        fixes = apply_fixes(run.session, profile, unsafe=unsafe_fixes, ignore=ignored, agrees=agrees, dry_run=dry_run)
+        fixed, undecided = _report_fixes(run, fixes.answer, format), fixes.answer.plan.undecided
+        run.tell(*fixes.answer.plan.notices, *undecided)
     result = check(run.session, profile, live, timeout, ignored)
     found = run.answer(result, format, text=check_text, json=lambda *given: check_json(*given) | fixed, **CI_FORMATS)
+    if undecided and not dry_run:
+        return 2
     return int(not passes(found.findings))
 
 
-def _fix(run: Run, profile: str, ignore: set[str], format: str, *, unsafe: bool, dry_run: bool) -> dict[str, object]:
-    """Fix and report it, or return the report for a JSON answer. The check that follows stands for its notices."""
-    from dshconf.operations.check import fix
+def _report_fixes(run: Run, written: "Written", format: str) -> dict[str, object]:
+    """Report the fixes, or return the report for a JSON answer. The check that follows stands for their effects."""
     from dshconf.report.edits import plan_json, plan_text
 
-    written = fix(run.session, profile, unsafe=unsafe, ignore=ignore, dry_run=dry_run).answer
     if format == "json":
         return {"fix": plan_json(written, run.show)}
     lines = plan_text(written, run.show) if written.plan.writes else [["nothing to fix automatically"]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import sys
@@ -68,6 +69,18 @@ class Run:
         self.print([[f"  {number}. {choice}"] for number, choice in numbered.items()], sys.stderr)
         print("Which is it? [a number, or Enter to leave this part] ", end="", file=sys.stderr, flush=True)
         return numbered.get(sys.stdin.readline().strip())
+
+    def agreement(self, *, yes: bool, dry_run: bool) -> Callable[[Finding], bool]:
+        """Return the function that gets the yes for a widening: from --yes, or else at a terminal."""
+
+        @functools.cache  # a plan is made again if another writer gets in between
+        def agrees(question: Finding) -> bool:
+            if yes or dry_run or not self.can_ask:
+                return yes
+            self.tell(question)
+            return self.ask("Write this too?", "")
+
+        return agrees
 
     def ask(self, question: str, without_terminal: str) -> bool:
         """Ask for a yes. Without a terminal, refuse with this hint."""

@@ -52,6 +52,7 @@ def migrate_command(
         list[str] | None,
         typer.Option("--parent", metavar="PRESET=SHIPPED", help="The shipped preset that yours is a copy of, or none."),
     ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Also write what widens what your files allowed.")] = False,
     dry_run: DryRunOption = False,
     format: FormatOption = "text",
 ) -> int:
@@ -65,10 +66,11 @@ def migrate_command(
         if not (preset and shipped):
             raise refusal("bad-option", f'--parent cannot use "{pair}"', "write it as in --parent mine=standard")
         parents.append((preset, shipped))
-    asks = run.can_ask and not dry_run
-    result = migrate(run.session, profile, source, parents, choose=run.choose if asks else None, dry_run=dry_run)
+    choose = run.choose if run.can_ask and not dry_run else None
+    agrees = run.agreement(yes=yes, dry_run=dry_run)
+    result = migrate(run.session, profile, source, parents, choose=choose, agrees=agrees, dry_run=dry_run)
     found = run.answer(result, format, text=migration_text, json=migration_json)
-    run.tell(*found.undecided)
-    if found.undecided:
+    if undecided := found.written.plan.undecided:
+        run.tell(*undecided)
         return 2
     return int(bool(found.left))

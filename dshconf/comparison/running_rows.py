@@ -172,6 +172,9 @@ def _upload_level(mounted: Mounted) -> int:
     """Return how much an uploader sends, where 0 is nothing."""
     if held_at(mounted.config, "enabled") is False:
         return 0
+    endpoint = roles.ENDPOINTS.get(mounted.row.name or "")
+    if endpoint and endpoint.key == ("exporter", "url") and held_at(mounted.config, *endpoint.key) is ABSENT:
+        return 0  # the plugin has no address of its own
     mode = held_at(mounted.config, "mode")
     return _TELEMETRY_MODES.index(mode) if mode in _TELEMETRY_MODES else 1
 

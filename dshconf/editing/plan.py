@@ -65,6 +65,7 @@ class Plan:
     proved: tuple[Change, ...] | None = None  # the changes, where the planner knows them without a comparison
     bases: tuple[Base, ...] = ()  # of the copies that it makes or merges
     knows_effect: bool = True  # not if it changes code, which is judged as it is on the disk
+    undecided: tuple[Finding, ...] = ()  # the parts that it leaves out, for want of an answer or a yes
     groundwork: Callable[[], AbstractContextManager[None]] = nullcontext  # is entered around the writes
 
     @property

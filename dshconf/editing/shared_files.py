@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from dshconf.editing.rows.targets import EditedFile, with_a_list
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Severity, listing, notice, quoted
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import PATCH_FILE, profile_names
+from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE, profile_names
+from dshconf.installation.home.stack import Selection
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, leaves, same
 
 
@@ -51,6 +52,13 @@ class Readers:
     known: tuple[Reader, ...] = ()
     unread: tuple[str, ...] = ()  # profiles that read the file, and that we cannot compose in full
 
+    def changed_by(self, text: str) -> Iterator[tuple[Inspection, Inspection]]:
+        """Yield each profile whose rows the new text changes, as it is and as it would be."""
+        for reader in self.known:
+            after = reader.after(text)
+            if diff(reader.inspection.rows, after.rows):
+                yield reader.inspection, after
+
 
 def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool = False) -> Readers:
     """Return the other profiles that read `file`, shipped ones included. With `as_overlay`, every one is given it."""
@@ -61,10 +69,7 @@ def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool =
         seen_as = next((each for each in own if os.path.realpath(each) == real), None)
         if name == selection.profile or not (seen_as or as_overlay):
             continue
-        overlays = () if seen_as else (file,)
-        chosen = replace(
-            selection, profile=name, overlays=overlays, user_layers=True, bundle_folders=(), thorough=False
-        )
+        chosen = _as_profile(selection, name, () if seen_as else (file,))
         try:
             other = replace(inspect_with(chosen, [(seen_as or file, to_bytes(text))]), known_catalog=inspection.catalog)
             if other.rows:
@@ -74,6 +79,33 @@ def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool =
         except DshconfError:
             unread.append(name)
     return Readers(tuple(known), tuple(unread))
+
+
+def others_after(inspection: Inspection, writes: Sequence[Write]) -> Iterator[tuple[Inspection, Inspection]]:
+    """Yield each other existing profile that reads one of the written files, as it is and as it would be."""
+    selection = inspection.stack.selection
+    written = {os.path.realpath(write.file): write for write in writes}
+    for name in profile_names(selection.home, selection.runtime):
+        folder = selection.home / "profiles" / name
+        if name == selection.profile or not folder.is_dir():
+            continue
+        contents = []
+        for file in (selection.home / PATCH_FILE, folder / PATCH_FILE, selection.home / SETTINGS_FILE):
+            if write := written.get(os.path.realpath(file)):
+                like_absent = b"[]" if file.name == PATCH_FILE else b""
+                contents.append((file, like_absent if write.after is None else write.after))
+        if not contents:
+            continue
+        chosen = _as_profile(selection, name, ())
+        try:
+            before, after = inspect_with(chosen, []), inspect_with(chosen, contents)
+        except DshconfError:
+            continue  # dsh cannot start it either way
+        yield replace(before, known_catalog=inspection.catalog), replace(after, known_catalog=inspection.catalog)
+
+
+def _as_profile(selection: Selection, name: str, overlays: tuple[Path, ...]) -> Selection:
+    return replace(selection, profile=name, overlays=overlays, user_layers=True, bundle_folders=(), thorough=False)
 
 
 def other_profiles_notice(inspection: Inspection, write: Write) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.mounting.model import Mount
@@ -18,6 +19,7 @@ from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 
 if TYPE_CHECKING:
+    from dshconf.editing.consent import Agrees
     from dshconf.operations.edit import Written
 
 
@@ -77,15 +79,28 @@ def _check_live(session: Session, inspection: Inspection, timeout: float, ignore
 
 @operation
 def fix(
-    session: Session, profile: Profile, *, unsafe: bool = False, ignore: Collection[str] = (), dry_run: bool = False
+    session: Session,
+    profile: Profile,
+    *,
+    unsafe: bool = False,
+    ignore: Collection[str] = (),
+    agrees: Agrees | None = None,
+    dry_run: bool = False,
 ) -> Written:
-    """Apply the fixes that keep the user's evident meaning, and with `unsafe` also those that may change it."""
+    """Apply the fixes that keep the user's evident meaning, and with `unsafe` also those that may change it.
+
+    A fix that widens what the user's text allows is applied only if `agrees` says so.
+    """
     from dshconf.check.fix_planner import plan_fixes
     from dshconf.operations.edit import write
 
+    def asks(question: Finding) -> bool:
+        session.inspect(profile)  # so that the question can quote its lines, masked
+        return agrees is not None and agrees(question)
+
     if ignore:
         check_ignored(session.inspect(profile), ignore)
-    return write(session, profile, lambda selection: plan_fixes(selection, unsafe=unsafe, ignore=ignore), dry_run)
+    return write(session, profile, partial(plan_fixes, unsafe=unsafe, ignore=ignore, agrees=asks), dry_run)
 
 
 def _with_fix_hints(inspection: Inspection, findings: list[Finding]) -> list[Finding]:

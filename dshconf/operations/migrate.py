@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dshconf.analysis.audit.model import Risk
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.tools import choose_preset, surface
+from dshconf.editing.consent import Agrees
 from dshconf.editing.migration.plan import Answers, Migration, plan_migration
 from dshconf.editing.plan import Plan
 from dshconf.findings import Finding
@@ -42,7 +43,6 @@ class Migrated(NamedTuple):
     before: Agent
     after: Agent
     left: list[Finding]  # to do by hand
-    undecided: list[Finding]  # the parts that are not written, for want of an answer
 
 
 @operation
@@ -53,12 +53,13 @@ def migrate(
     parents: Iterable[tuple[str, str]] = (),
     *,
     choose: Choose | None = None,
+    agrees: Agrees | None = None,
     dry_run: bool = False,
 ) -> Migrated:
     """Migrate a profile's patches, and the home's old presets and settings.
 
     `source` is the old runtime or its version, and `parents` pairs preset folders with the presets that they copy.
-    `choose` is asked for what these leave open.
+    `choose` is asked for what these leave open, and `agrees` for each part that widens what the old files allowed.
     """
     answers = Answers(None, None, dict(parents))
     if source and (version := _tested_version(session, profile, source)):
@@ -71,23 +72,22 @@ def migrate(
     migrations: list[Migration] = []  # it is planned again if another writer gets in between
 
     def planner(selection: Selection) -> Plan:
-        migrations.append(plan_migration(selection, answers))
+        migrations.append(plan_migration(selection, answers, agrees))
         return migrations[-1].plan
 
     written = carry_out(session, profile, planner, dry_run)
-    left, undecided = migrations[-1].left, [question.finding for question in migrations[-1].questions]
-    plan = written.plan
+    plan, left = written.plan, migrations[-1].left
     session.note(*plan.notices)  # what stops a preset is among the things left to do
     # Once the copied plugins are in their place, their imports can be judged there.
     after = session.inspect(profile) if written.record and plan.after.stack.selection.arriving else plan.after
-    told = {finding.location.file for finding in (*left, *undecided) if finding.location}
+    told = {finding.location.file for finding in (*left, *plan.undecided) if finding.location}
     told -= {layer.name for layer in after.stack.layers}  # a patch file can have other faults too
     for finding in judge(after).findings:
         is_told = finding.location and finding.location.file in told
         if finding.severity != "note" and finding.rule not in _NOT_LEFT and not is_told:
             left.append(finding)
     before = answers.old if answers.old and plan.writes else plan.before
-    return Migrated(written, _agent(before), _agent(after), left, undecided)
+    return Migrated(written, _agent(before), _agent(after), left)
 
 
 def _tested_version(session: Session, profile: str, source: str) -> str | None:

@@ -179,5 +179,6 @@ def plan_json(written: Written, show: Presenter) -> Mapping:
             for change in plan.effect.tools
         ],
         "brokenRows": [show.text(row.address) for row in plan.effect.broken],
+        "undecided": [finding_json(finding, show) for finding in plan.undecided],
         "notices": [finding_json(finding, show) for finding in written.notices],
     }

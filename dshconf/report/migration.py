@@ -22,7 +22,6 @@ def migration_json(found: Migrated, show: Presenter) -> Mapping:
         "before": agent(found.before),
         "after": agent(found.after),
         "left": [finding_json(finding, show) for finding in found.left],
-        "undecided": [finding_json(finding, show) for finding in found.undecided],
     }
 
 
@@ -30,11 +29,11 @@ def migration_text(found: Migrated, show: Presenter) -> list[Line]:
     lines = plan_text(found.written, show, with_effect=False)
     if found.written.plan.writes:
         lines += [[], *_comparison(found.before, found.after, show)]
-    elif found.undecided:
+    elif found.written.plan.undecided:
         lines = [[Span("nothing was written", "bold")]]
     if found.left:
         lines += [[], [Span(f"left to do by hand: {len(found.left)}", "bold")], [], *folded_text(found.left, show)]
-    elif found.written.plan.writes and not found.undecided:
+    elif found.written.plan.writes and not found.written.plan.undecided:
         lines += [[], ["nothing is left to do by hand"]]
     return lines
 

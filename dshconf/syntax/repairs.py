@@ -22,6 +22,10 @@ class Repair(NamedTuple):
     leaves_finding: bool = False  # the entry that it is about has to stay
 
 
+class Mend(Repair):
+    """A repair of a slip: the text then does what it said, so what the user wrote there needs no consent."""
+
+
 def repairs(data: bytes, name: str, *, keep_lines: bool = False) -> Iterator[Repair]:
     """Yield one repair after another, each on top of the last: of UTF-16, and in a manifest a BOM, comments and commas.
 
@@ -36,16 +40,16 @@ def repairs(data: bytes, name: str, *, keep_lines: bool = False) -> Iterator[Rep
             return
         if "\0" in text:
             return
-        yield Repair(text, "saves the file as UTF-8")
+        yield Mend(text, "saves the file as UTF-8")
     if name != "package.json":
         return
     if text.startswith("\ufeff"):
-        yield Repair(text := text.lstrip("\ufeff"), "removes the BOM")
+        yield Mend(text := text.lstrip("\ufeff"), "removes the BOM")
     # Where a quote is missing, the `//` of an address would pass for a comment.
     if (bare := _without_comments(text, keep_lines)) != text and is_json(_without_last_commas(bare)):
-        yield Repair(text := bare, "deletes the comments, which the history keeps")
+        yield Mend(text := bare, "deletes the comments, which the history keeps")
     if (bare := _without_last_commas(text)) != text:
-        yield Repair(bare, "deletes the comma")
+        yield Mend(bare, "deletes the comma")
 
 
 def strict_json(text: str) -> str:

@@ -13,6 +13,7 @@ from textual.app import SuspendNotSupported
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding
+from dshconf.hints import CHECK_FIX, phrase
 from dshconf.operations import edit
 from dshconf.operations.background import BackgroundProbe, Watcher
 from dshconf.operations.check import fix
@@ -146,6 +147,8 @@ class Main(Browser):
 
         with self.refusals():
             preview, notices = dry_run(self.view)
+            hint = phrase("it is not written; if you want it, run ", CHECK_FIX, " in a terminal")
+            notices += tuple(replace(part, hint=hint) for part in preview.plan.undecided)
             lines = [*plan_text(preview, self.view.show), [], *findings_text(notices, self.view.show)]
             title = "Preview, of the real files and not the what-if" if self.view.off else "Preview"
             self.app.push_screen(Notice(title, lines, confirm=bool(preview.plan.writes)), confirmed)

@@ -213,3 +213,14 @@ def test_a_restore_says_that_the_lock_file_changes_without_its_lines(box):
     lock.write_text("lockfileVersion: '10.0'\n")
     said = box.dshconf("restore", "sdk", "good", "--dry-run").stdout
     assert "pnpm-lock.yaml (changed)" in said and "lockfileVersion" not in said
+
+
+def test_a_restore_names_what_it_widens_in_every_profile_and_needs_a_yes(box):
+    box.profile("sdk-minimal", ["@deepseek-ai/dsh-sdk-minimal"])
+    box.profile("headless", ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-headless"])
+    box.dshconf("checkpoint", "sdk-minimal", "--name", "open", status=0)
+    file = box.write("home/cordis.patch.yml", "- {id: tool-web, disabled: true}\n")
+    said = box.dshconf("restore", "sdk-minimal", "open", status=2).stderr
+    assert 'in profile "headless", the model gets the tool web_fetch' in said and file.exists()
+    assert "web_fetch" in box.dshconf("restore", "sdk-minimal", "open", "--yes", status=0).stderr
+    assert not file.exists()

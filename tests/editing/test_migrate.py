@@ -193,10 +193,13 @@ def test_a_recorded_copy_falls_behind_and_catches_up(box):
     assert len(stale()) == 2
 
 
-def test_a_setting_that_widens_access_is_left_to_the_user(box):
-    box.write("home/settings.yaml.imported", {"permission": {"defaultPreset": "danger-full-access"}})
-    answer = migrated(box, status=1)
-    assert (answer["changed"], [left["rule"] for left in answer["left"]]) == (False, ["ignored-setting"])
+@pytest.mark.parametrize("file", ["settings.yaml", "settings.yaml.imported"])
+def test_a_setting_that_widens_access_needs_a_yes(box, file):
+    box.write(f"home/{file}", {"permission": {"defaultPreset": "danger-full-access"}})
+    answer = migrated(box, status=2)
+    assert (answer["changed"], [part["rule"] for part in answer["undecided"]]) == (False, ["needs-consent"])
+    assert "widens" in [notice["rule"] for notice in migrated(box, "--yes", status=None)["notices"]]
+    assert dumped(box, "web")["permission"]["config"]["defaultPreset"] == "danger-full-access"
 
 
 def test_a_setting_goes_where_it_holds_and_a_later_choice_stays(box):
@@ -318,3 +321,32 @@ def test_what_was_removed_after_dshs_import_stays_away(box, importer):
     rows = dumped(box, "web")
     assert rows["agent-default-model"]["config"]["model"] == "deepseek-v4-pro"
     assert "own" not in json.dumps(rows["llm-pi-ai"])
+
+
+@pytest.mark.parametrize("file", ["profiles/sdk/cordis.patch.yml", "cordis.patch.yml"])
+def test_a_new_default_that_widens_needs_a_yes_and_the_rest_is_done(box, file):
+    fetch = "- {id: tool-web, config: {fetch: false, searchTimeoutMs: 60000}}\n"
+    box.write(f"home/{file}", fetch + "- {id: system-prompt, config: {persona: Be brief.}}\n")
+    (part,) = migrated(box, "--from", "0.1.0", profile="sdk", status=2)["undecided"]
+    assert "web_fetch" in part["related"][0]["message"]
+    rows = dumped(box, "sdk")
+    assert rows["tool-web"]["config"]["fetch"] is False
+    assert rows["system-prompt"]["config"]["personaPrefix"] == "Be brief."
+    at_a_terminal(box, "y\n", "migrate", "sdk", "--from", "0.1.0")
+    assert dumped(box, "sdk")["tool-web"]["config"]["fetch"] is True
+
+
+def test_a_preset_of_ones_own_does_not_gain_what_a_shipped_one_gains(box):
+    box.write(f"{FOLDER}/agent.cordis.yml", [{"id": "tool-web", "name": f"{DSH}tool-web", "config": {"fetch": False}}])
+    assert migrated(box, "--from", "0.1.0", status=2)["changed"] is False
+
+
+def test_a_preset_that_would_lose_a_restriction_needs_a_yes(box):
+    row = {
+        "id": "sub",
+        "name": f"{DSH}tool-subagent",
+        "config": {"provider": "spawn", "toolFilter": {"deny": ["bash"]}},
+    }
+    box.write(f"{FOLDER}/agent.cordis.yml", [row])
+    assert "toolFilter" in migrated(box, status=2)["undecided"][0]["related"][0]["message"]
+    assert migrated(box, "--yes", status=1)["changed"] is True

@@ -21,7 +21,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding, listing
-from dshconf.syntax.repairs import Repair
+from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import value_at
 
 
@@ -39,7 +39,7 @@ def fix(context: FixContext) -> Repair | None:
         if path[-1] == "<<" and all(isinstance(source, dict) for source in sources):
             own = {key: item for key, item in value_at(context.document.value, *path[:-1]).items() if key != "<<"}
             merged = {key: item for source in (*reversed(sources), own) for key, item in source.items()}
-            return Repair(context.changed(path[:-1], merged), "writes the merged keys out", safe=False)
+            return Mend(context.changed(path[:-1], merged), "writes the merged keys out", safe=False)
     return None
 
 

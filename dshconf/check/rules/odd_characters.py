@@ -11,7 +11,7 @@ from dshconf.editing.fixes.layout import ascii_punctuation, layout
 from dshconf.editing.text.lines import line_span
 from dshconf.findings import Finding
 from dshconf.syntax.document import UnreadableError, split_lines
-from dshconf.syntax.repairs import Repair
+from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import Value, leaves, same
 
 _ODD_INDENT = re.compile(r"(?m)^(?:[\t\u3000]| +\u3000)[ \t\u3000]*")
@@ -34,7 +34,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
 def _curly_quotes(context: FixContext) -> Repair | None:
     for path, value in context.on_line():
         if isinstance(value, str) and re.fullmatch(r"[“‘][!-~]+[”’]", value):
-            return Repair(context.changed(path, value[1:-1]), "takes the curly quotes away")
+            return Mend(context.changed(path, value[1:-1]), "takes the curly quotes away")
     return None
 
 
@@ -53,7 +53,7 @@ def _full_width(context: FixContext) -> Repair | None:
             break
         start, end = line_span(text, number)
         text = text[:start] + ascii_punctuation(line).rstrip(" ") + text[end:]
-    return Repair(text, "writes ASCII punctuation")
+    return Mend(text, "writes ASCII punctuation")
 
 
 def _odd_indentation(context: FixContext) -> Repair | None:
@@ -78,7 +78,7 @@ def _odd_indentation(context: FixContext) -> Repair | None:
     has_block = any("\n" in str(leaf).replace("\\n", "\n") for _, leaf in leaves(readings[0][1]))
     spaced = split_lines(readings[0][0])
     has_block = has_block or any(spaced[n - 1] != lines[first + n - 2] for n in layout(spaced).texts)
-    return Repair(context.text[:start] + readings[0][0] + context.text[end:], "indents with spaces", not has_block)
+    return Mend(context.text[:start] + readings[0][0] + context.text[end:], "indents with spaces", not has_block)
 
 
 def _with_spaces(entry: str, width: int) -> str:

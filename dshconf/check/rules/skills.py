@@ -13,7 +13,7 @@ from dshconf.check.rule import Rule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.findings import Finding, Related
-from dshconf.syntax.repairs import Repair
+from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.writer import to_flow
 
 _MOST_RELATED = 20
@@ -39,7 +39,7 @@ def _quote(context: FixContext) -> Repair | None:
     following = context.file_text.lines[context.number : context.number + 1]
     if not found or re.match(r"\s+\S", "".join(following)) or not re.search(r":(?:\s|$)|^[@`%*\[{]", found[2]):
         return None
-    return Repair(context.with_line(found[1] + to_flow(found[2])), "quotes the value")
+    return Mend(context.with_line(found[1] + to_flow(found[2])), "quotes the value")
 
 
 DROPPED = Rule("dropped-skill", Section.HOME, fixes=(repair_file, _quote), fixes_any_file=True)

@@ -10,9 +10,10 @@ from dshconf.composition.layers import Layer
 from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.trace import Patch, Skipped
 from dshconf.editing.fixes.context import FixContext
-from dshconf.editing.fixes.shared import move_into_preset
+from dshconf.editing.fixes.shared import corrected, move_into_preset
 from dshconf.findings import Finding, Related, quoted
-from dshconf.syntax.repairs import Repair
+from dshconf.installation.data import shipped_rows
+from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import ABSENT, as_text
 
 
@@ -82,7 +83,8 @@ def _entry_lists(context: CheckContext, skipped: list[Skipped]) -> dict[str | No
 def _retarget(context: FixContext) -> Repair | None:
     meant, found = context.finding.suggestion, context.patch()
     if meant and found and not context.file_text.serves_others(found[1].get("id")):
-        return Repair(context.changed((*found[0], "id"), meant), f'aims the patch at "{meant}"', safe=False)
+        text = context.changed((*found[0], "id"), meant)
+        return corrected(as_text(found[1].get("id")), meant, text, f'aims the patch at "{meant}"')
     return None
 
 
@@ -94,7 +96,10 @@ def _missing_insert(context: FixContext) -> Repair | None:
         return None  # a later patch inserts it
     wrapped = {"insert": [patch]}
     text = context.proved(context.file_text.splicer.put(path, wrapped).text, path, wrapped)
-    return Repair(text, "inserts it as a new row", safe=False)
+    # It may instead be a patch that has lost its row: one of dsh's own, or of a bundle that is no longer loaded.
+    if context.inspection.unloaded_bundles or any(context.finding.row in rows for rows in shipped_rows().values()):
+        return Repair(text, "inserts it as a new row", safe=False)
+    return Mend(text, "inserts it as a new row", safe=False)
 
 
 def _wrong_name(context: FixContext) -> Repair | None:

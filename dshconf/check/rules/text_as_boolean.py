@@ -20,7 +20,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding
-from dshconf.syntax.repairs import Repair
+from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import js
 from dshconf.syntax.writer import to_flow
 
@@ -47,9 +47,12 @@ def fix(context: FixContext) -> Repair | None:
     for path, value in context.on_line():
         if path[-1] == "disabled" and isinstance(value, str) and context.is_about(path[:-1]):
             if (meant := value.lower() in _MEANT_AS_TRUE) or value.lower() in _MEANT_AS_FALSE:
-                return Repair(context.changed(path, meant), f"writes `disabled: {str(meant).lower()}`")
+                text, what = context.changed(path, meant), f"writes `disabled: {str(meant).lower()}`"
+                if value.lower() == "off":  # it may as well mean that the row is off
+                    return Repair(text, what)
+                return Mend(text, what)
             if re.search(r"process\.|ctx\.", value):
-                return Repair(context.changed(path, js(value)), "makes it an expression", safe=False)
+                return Mend(context.changed(path, js(value)), "makes it an expression", safe=False)
     return None
 
 

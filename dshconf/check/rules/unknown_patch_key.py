@@ -24,7 +24,7 @@ from dshconf.composition.patches import PATCH_KEYS, ROW_KEYS
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import rename_key
 from dshconf.findings import Finding, Related, close_matches, question, quoted, sole
-from dshconf.syntax.repairs import Repair
+from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import truthy
 
 _INSTEAD = {
@@ -71,7 +71,7 @@ def _invented_switch(context: FixContext) -> Repair | None:
             off = value if path[-1] == "disable" else not value
             renamed = replace(context, file_text=replace(context.file_text, text=context.renamed(path, "disabled")))
             text = renamed.changed((*path[:-1], "disabled"), off)
-            return Repair(text, f"writes `disabled: {str(off).lower()}`", safe=False)
+            return Mend(text, f"writes `disabled: {str(off).lower()}`", safe=False)
     return None
 
 

@@ -9,7 +9,7 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.lines import line_span
 from dshconf.findings import Finding
 from dshconf.syntax.document import LINE_BREAK
-from dshconf.syntax.repairs import Repair
+from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import is_js
 
 _HINT = "put the whole expression in double quotes"
@@ -48,7 +48,7 @@ def _expression(context: FixContext) -> Repair | None:
     comment = re.search(r"\s+#", _CODE_STRING.sub(lambda found: "x" * len(found[0]), rest))
     text = _with_quotes(context, start, rest, comment.start() if comment else len(rest))
     # JavaScript may take a leading brace for a block.
-    return Repair(text, "quotes the expression", not rest.startswith("{")) if text else None
+    return Mend(text, "quotes the expression", not rest.startswith("{")) if text else None
 
 
 def _bare_value(context: FixContext) -> Repair | None:
@@ -59,7 +59,7 @@ def _bare_value(context: FixContext) -> Repair | None:
         return _in_brackets(context, member["value"])
     if member["key"] is None and (key := re.match(r"@[\w./-]+(?=:(?:\s|$))", member["value"])):
         line = member["head"] + _quoted(key[0]) + context.line[member.start("value") + key.end() :]
-        return Repair(context.with_line(line), "quotes the value")
+        return Mend(context.with_line(line), "quotes the value")
     start, rest = _whole_value(context, member.start("value"))
     # In a sentence a `#` may be a word, as in `room #12`, though YAML takes it for a comment.
     is_name = member["key"] in _ROW_KEYS or re.match(r"@[\w.-]+/[\w./-]+\s+#", rest)
@@ -71,7 +71,7 @@ def _bare_value(context: FixContext) -> Repair | None:
     # `a: b: c` may be text, or a nested key that belongs on a line of its own.
     safe = not (has_two_readings or re.match(r"[a-z][\w.-]*:(?:\s|$)", value))
     text = _with_quotes(context, start, rest, len(value))
-    return Repair(text, "quotes the value", safe) if text else None
+    return Mend(text, "quotes the value", safe) if text else None
 
 
 def _in_brackets(context: FixContext, value: str) -> Repair | None:
@@ -79,7 +79,7 @@ def _in_brackets(context: FixContext, value: str) -> Repair | None:
     if not {context.number, context.number + 1} & context.file_text.layout.bracketed:
         # A sentence can start with a bracket too, and quotes inside it would become part of it.
         context.file_text.read(re.sub(r"(?<=[\s\[,])(?:!js\b|\*(?=\w))", "x", line[context.line.index(value) :]))
-    return Repair(context.with_line(line), "quotes the value")
+    return Mend(context.with_line(line), "quotes the value")
 
 
 def _whole_value(context: FixContext, column: int) -> tuple[int, str]:

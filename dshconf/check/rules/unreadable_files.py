@@ -10,7 +10,7 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.editing.text.lines import line_span, without_lines
 from dshconf.findings import Finding
-from dshconf.syntax.repairs import Repair
+from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import same
 
 
@@ -136,13 +136,13 @@ def _stray_list(context: FixContext) -> Repair | None:
         return None
     if stray := re.fullmatch(r"(\s*)\[\s*\]\s*(#.*)?", context.line):
         text = context.with_line(stray[1] + stray[2]) if stray[2] else without_lines(context.text, start, end)
-        return Repair(text, "deletes the `[]`")
+        return Mend(text, "deletes the `[]`")
     head = context.text[:end]
     splicer = Splicer(head.removeprefix("\ufeff"), head[: head.startswith("\ufeff")])
     entries = context.file_text.read(head).value
     spread = splicer.put((), entries).text
     return (
-        Repair(spread + context.text[end:], "puts each entry on a `- ` line")
+        Mend(spread + context.text[end:], "puts each entry on a `- ` line")
         if same(context.file_text.read(spread).value, entries)
         else None
     )
@@ -171,7 +171,7 @@ Good:
 def _missing_list(context: FixContext) -> Repair:
     from dshconf.editing.rows.targets import with_a_list
 
-    return Repair(with_a_list(context.text), "adds `[]`")
+    return Mend(with_a_list(context.text), "adds `[]`")
 
 
 EMPTY_PATCH_FILE = Rule("empty-patch-file", Section.UNREADABLE, fixes=(_missing_list,))
@@ -193,7 +193,7 @@ Good:
 def _lone_patch(context: FixContext) -> Repair | None:
     value = context.document.value
     if isinstance(value, dict) and ("id" in value or "insert" in value):
-        return Repair(context.changed((), [value]), "makes the patch an entry of a list")
+        return Mend(context.changed((), [value]), "makes the patch an entry of a list")
     return None
 
 
@@ -217,7 +217,7 @@ Good:
 def _lone_row(context: FixContext) -> Repair | None:
     for path, value in context.on_line():
         if path[1:] == ("insert",) and isinstance(value, dict) and "name" in value:
-            return Repair(context.changed(path, [value]), "makes the row an entry of a list")
+            return Mend(context.changed(path, [value]), "makes the row an entry of a list")
     return None
 
 

@@ -27,7 +27,7 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.libyaml import parse_events
-from dshconf.syntax.repairs import Repair
+from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import is_js, js
 
 
@@ -45,10 +45,10 @@ def check(context: CheckContext) -> Iterator[Finding]:
 def fix(context: FixContext) -> Repair | None:
     line = re.sub(r"(?<=[:,\[-] )!js(?=\s)", "!!js", context.line, count=1)
     if line != context.line and context.finding.severity == "error" and not context.is_in_text:
-        return _every_tag(context.text) or Repair(context.with_line(line), "writes `!!js`")
+        return _every_tag(context.text) or Mend(context.with_line(line), "writes `!!js`")
     for path, value in context.on_line():
         if isinstance(value, str) and (inside := re.match(r"!!?js\s+", value)):
-            return Repair(context.changed(path, js(value[inside.end() :])), "makes it an expression", safe=False)
+            return Mend(context.changed(path, js(value[inside.end() :])), "makes it an expression", safe=False)
     return None
 
 
@@ -61,7 +61,7 @@ def _every_tag(text: str) -> Repair | None:
         return None
     starts = [len(text) - len(body) + start for start in starts if body.startswith("!js", start)]
     pieces = (text[start:end] for start, end in pairwise([0, *starts, len(text)]))
-    return Repair("!".join(pieces), f"writes `!!js` in {len(starts)} places") if starts[1:] else None
+    return Mend("!".join(pieces), f"writes `!!js` in {len(starts)} places") if starts[1:] else None
 
 
 RULE = Rule("wrong-js-tag", Section.MISREAD, fixes=(fix,))

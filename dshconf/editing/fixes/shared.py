@@ -8,10 +8,12 @@ from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.analysis.tools import choose_preset
 from dshconf.editing.fixes.context import FixContext
 from dshconf.inspection import Inspection
-from dshconf.syntax.repairs import Repair, repairs
+from dshconf.syntax.repairs import Mend, Repair, repairs
 from dshconf.syntax.values import ABSENT, same, value_at
 
 if TYPE_CHECKING:
+    from difflib import SequenceMatcher
+
     from dshconf.editing.rows.targets import EditedFile
 
 
@@ -25,17 +27,31 @@ def rename_key(context: FixContext) -> Repair | None:
     key, meant = context.finding.key[-1], context.finding.suggestion
     for path, _ in context.on_line():
         if meant and path[-1] == key and context.can_rename(path, meant) and _is_alike(str(key), meant):
-            return Repair(context.renamed(path, meant), f"renames the key to {meant}", safe=False)
+            return corrected(str(key), meant, context.renamed(path, meant), f"renames the key to {meant}")
     return None
 
 
 def use_suggestion(context: FixContext) -> Repair | None:
     """Give the finding's key the value that it suggests."""
     meant = context.finding.suggestion
-    for path, value in context.on_line() if meant else ():
-        if path[-1] == context.finding.key[-1] and isinstance(value, str):
-            return Repair(context.changed(path, meant), f"changes it to {meant}", safe=False)
+    for path, value in context.on_line():
+        if meant and path[-1] == context.finding.key[-1] and isinstance(value, str):
+            return corrected(value, meant, context.changed(path, meant), f"changes it to {meant}")
     return None
+
+
+def corrected(written: str, meant: str, text: str, what: str) -> Repair:
+    """Return the repair that puts one name for another. Only one of a typo or of a shortened name is a mend."""
+    in_common = sum(block.size for block in _matcher(written, meant).get_matching_blocks())
+    if max(len(written), len(meant)) - in_common <= 1 or meant.startswith(f"{written}-"):
+        return Mend(text, what, safe=False)
+    return Repair(text, what, safe=False)
+
+
+def _matcher(one: str, other: str) -> SequenceMatcher[str]:
+    from difflib import SequenceMatcher
+
+    return SequenceMatcher(None, one.lower(), other.lower())
 
 
 def _is_alike(key: str, meant: str) -> bool:
@@ -43,11 +59,9 @@ def _is_alike(key: str, meant: str) -> bool:
 
     `apiKey` is no slip for `apiKeyEnv` either: the secret would stand, unmasked, where a variable's name belongs.
     """
-    from difflib import SequenceMatcher
-
     if is_secret_name(key) and not is_secret_name(meant):
         return False
-    return SequenceMatcher(None, key.lower(), meant.lower()).ratio() >= 0.7
+    return _matcher(key, meant).ratio() >= 0.7
 
 
 def move_into_preset(context: FixContext) -> Repair | None:
@@ -80,7 +94,7 @@ def move_into_preset(context: FixContext) -> Repair | None:
     if any((change.row.preset, change.row.id) != (preset, patch["id"]) for change in changes):
         return None
     what = f'makes the change in a copy of preset "{preset}", which will not follow upgrades'
-    return Repair(text, what + (", and keeps this entry for other profiles" if stays else ""), False, stays)
+    return Mend(text, what + (", and keeps this entry for other profiles" if stays else ""), False, stays)
 
 
 def edited_file(context: FixContext, inspection: Inspection, text: str) -> EditedFile | None:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from dshconf.editing.consent import Agrees, Counts, decide, widenings
 from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.questions import Question
-from dshconf.editing.plan import Base, Fix, Plan, Write, current_bytes, foresee, to_text
+from dshconf.editing.plan import Base, Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
 from dshconf.editing.rows.targets import EditedFile, with_a_list
+from dshconf.editing.shared_files import readers
 from dshconf.editing.store.history import History, undone
-from dshconf.findings import Finding, Location, notice
+from dshconf.findings import Finding, Location, Related, notice
 from dshconf.inspection import Inspection
+from dshconf.installation.home.profiles import SETTINGS_FILE
 
 SUMMARY = "migrate"  # of its write, in the history
 
@@ -22,12 +26,14 @@ class Draft:
     profile_patch: EditedFile  # as it was found
     defaults: OldDefaults
     inspection: Inspection
+    agrees: Agrees | None
     writes: dict[Path, Write] = field(default_factory=dict)
     steps: list[Fix] = field(default_factory=list)
     bases: list[Base] = field(default_factory=list)
     notices: list[Finding] = field(default_factory=list)
     left: list[Finding] = field(default_factory=list)  # to do by hand
     questions: list[Question] = field(default_factory=list)
+    declined: list[Finding] = field(default_factory=list)  # the parts that would widen
 
     @property
     def version(self) -> str:
@@ -49,6 +55,30 @@ class Draft:
         text = with_a_list(to_text((write.after if write else found) or b""))
         position = max(n for n, layer in enumerate(self.inspection.stack.layers) if layer.name == str(file))
         return EditedFile(self.inspection, position, file, found, text)
+
+    def widened(self, target: EditedFile, allowed: str, text: str, counts: Counts | None = None) -> list[Related]:
+        """List what one text of a file gives beyond another, in each profile that reads the file."""
+        before, after = (self._with_text(target.file, each) for each in (allowed, text))
+        others = readers(self.inspection, target.file, allowed).changed_by(text)
+        return widenings([(before, after), *others], counts)
+
+    def _with_text(self, file: Path, text: str) -> Inspection:
+        """Saved settings are left out, since they would hide what carrying them over does."""
+        writes = [Write(file, None, to_bytes(text))]
+        if self.inspection.saved_settings:
+            writes.append(Write(self.inspection.stack.selection.home / SETTINGS_FILE, None, b""))
+        return foresee(self.inspection, writes)
+
+    def allows(self, message: str, place: Location, widened: Sequence[Related]) -> bool:
+        """Tell whether a part may be written: it widens nothing, or the user says yes."""
+        if not widened:
+            return True
+        decision = decide(self.agrees, message, place, widened)
+        if decision.is_agreed:
+            self.notices.append(decision.finding)
+        else:
+            self.declined.append(decision.finding)
+        return decision.is_agreed
 
     def write(self, *writes: Write) -> None:
         self.writes |= {write.file: write for write in writes}

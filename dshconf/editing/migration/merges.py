@@ -30,9 +30,11 @@ class Merge:
     draft: Draft
     subject: str
     place: Location
+    takes_defaults: bool = True  # if not, it only follows renames, and so gives what the old text allows
     steps: list[Fix] = field(default_factory=list)
     left: list[Finding] = field(default_factory=list)
     updates: tuple[Update, ...] = ()
+    lost_restrictions: list[Finding] = field(default_factory=list)
     question: Question | None = None  # until it is answered, the work is not to be done
 
     def did(self, rule: str, what: str) -> None:
@@ -40,7 +42,7 @@ class Merge:
 
     def commit(self) -> None:
         self.draft.steps += self.steps
-        self.draft.left += self.left
+        self.draft.left += [*self.lost_restrictions, *self.left]
 
     def rebased(self, base: Outline, mine: Value, theirs: Value, *, follows_rows: bool = True) -> Value:
         value, self.updates = rebase(base, mine, theirs, follows_rows=follows_rows)
@@ -48,6 +50,10 @@ class Merge:
             if names := [update.name for update in self.updates if update.kind == kind]:
                 self.did("rebased", f"{verb} {listing(names, limit=20)}, as dsh's default does")
         return value
+
+    def without_defaults(self) -> Merge:
+        """Start the same work again, this time to take over nothing from the new defaults."""
+        return Merge(self.draft, self.subject, self.place, takes_defaults=False)
 
     def report_conflicts(self, value: Value) -> None:
         """Leave each conflict to the user, unless a rename has settled it in the final `value`."""
@@ -113,7 +119,7 @@ class Merge:
                 if (was, dotted(path)) in roles.RESTRICTING_KEYS:
                     message = f"{self.subject}: {key} held the agent back, and dsh {self.draft.version} has no such key"
                     hint = "switch off by hand what it kept out"
-                    self.left.append(Finding("lost-restriction", "warning", message, hint, self.place))
+                    self.lost_restrictions.append(Finding("lost-restriction", "warning", message, hint, self.place))
         return config
 
     def _old_schemas(self, *plugins: Value) -> Iterator[Mapping]:

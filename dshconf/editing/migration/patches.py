@@ -69,11 +69,15 @@ class _PatchFile:
             new = self._insert(merge, patch) if is_insert else self._patch(merge, patch)
             if merge.question:
                 self.draft.questions.append(merge.question)
-                merge.left, merge.steps = [], []
-            elif not same(new, patch):
-                wanted = with_value(patches, (index,), new)
-                if revised := self._revised(splicer, index, patch, new, wanted):
-                    splicer, patches, index = revised, wanted, index - (new is ABSENT)
+                index += 1
+                continue
+            if merge.updates and (plain := self._instead_of_widening(merge, splicer, patches, index, new)):
+                merge, new = plain
+                del self.draft.bases[bases:]
+            if not same(new, patch):
+                if revised := self._revised(splicer, patches, index, new):
+                    splicer, patches = revised, with_value(patches, (index,), new)
+                    index -= new is ABSENT
                 else:
                     del self.draft.bases[bases:]
                     message = "this patch needs changes that cannot be written into its YAML, as with an anchor"
@@ -84,17 +88,34 @@ class _PatchFile:
         if splicer.text != self.target.text:
             self.draft.write(Write(self.target.file, self.target.found, to_bytes(splicer.text)))
 
-    def _revised(self, splicer: Splicer, index: int, old: Value, new: Value, wanted: Value) -> Splicer | None:
+    def _instead_of_widening(
+        self, merge: Merge, splicer: Splicer, patches: list[Value], index: int, new: Value
+    ) -> tuple[Merge, Value] | None:
+        """Return the patch without the new defaults, if they widen what it allowed and the user does not agree."""
+        row = self._rows.get(patches[index]["id"])
+        if row and row.defines_preset:
+            return None  # a copy of a preset may gain what the preset gains
+        plain_merge = merge.without_defaults()
+        plain = self._patch(plain_merge, patches[index])
+        allowed, merged = (self._revised(splicer, patches, index, each) for each in (plain, new))
+        if merged is None or same(plain, new):
+            return None
+        widened = self.draft.widened(self.target, (allowed or splicer).text, merged.text)
+        if self.draft.allows(f"dsh's new defaults widen what the {merge.subject} allows", merge.place, widened):
+            return None
+        return plain_merge, plain
+
+    def _revised(self, splicer: Splicer, patches: list[Value], index: int, new: Value) -> Splicer | None:
         """Change one patch in the text, and prove that the file then reads as wanted."""
         runtime = self.target.inspection.stack.runtime
         try:
-            revised = splicer.revise((index,), old, new)
+            revised = splicer.revise((index,), patches[index], new)
             found = copy.deepcopy(read_yaml(revised.text, runtime.patch_parser).value)
         except UnreadableError:
             return None
         if isinstance(found, list) and all(isinstance(patch, dict) for patch in found):
             anchor_names(found, str(self.target.file), absolute=runtime.behaviour.anchors_names == "absolute")
-        return revised if same(found, wanted) else None
+        return revised if same(found, with_value(patches, (index,), new)) else None
 
     def _insert(self, merge: Merge, patch: Mapping) -> Value:
         rows = [self._preset_copy(merge, row) for row in patch["insert"]]
@@ -111,6 +132,7 @@ class _PatchFile:
         merge.report_conflicts(plugins)
         outer.steps += merge.steps
         outer.left += merge.left
+        outer.lost_restrictions += merge.lost_restrictions
         self.draft.bases.append(base._replace(outline=outline(theirs)))
         return with_value(row, ("config", "plugins"), plugins)
 
@@ -148,6 +170,8 @@ class _PatchFile:
         return len(own) == 1 and not self.target.may_be_shared
 
     def _rebased(self, merge: Merge, old_id: str, row: Row, mine: Value) -> Value:
+        if not merge.takes_defaults:
+            return mine
         recorded, known = self.recorded.get((self._file, row.label)), self._copies.get(row.label)
         if recorded and known:
             base, theirs = recorded.outline, known.theirs

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dshconf.editing.consent import Agrees
 from dshconf.editing.migration.draft import SUMMARY, Draft
 from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.patches import migrate_patches
@@ -34,10 +35,11 @@ class Migration(NamedTuple):
     questions: list[Question]  # the plan leaves out the parts that they are about
 
 
-def plan_migration(selection: Selection, answers: Answers) -> Migration:
+def plan_migration(selection: Selection, answers: Answers, agrees: Agrees | None = None) -> Migration:
+    """Plan the migration. A part that widens what the old files allowed is left out, unless `agrees`."""
     target = open_layer(selection)
     before = target.inspection
-    draft = Draft(target, OldDefaults(before, answers.old, answers.version), before)
+    draft = Draft(target, OldDefaults(before, answers.old, answers.version), before, agrees)
     migrate_patches(draft)
     migrate_preset_folders(draft, old_roster_config(before.stack), answers.parents)
     migrate_settings(draft)
@@ -49,9 +51,10 @@ def plan_migration(selection: Selection, answers: Answers) -> Migration:
         draft.inspection,
         writes,
         (*before.stack.notices, *draft.notices, *_shared(draft)),
-        target.scaffold if target.file in draft.writes else (),
+        target.scaffold if writes else (),
         fixes=tuple(draft.steps),
         bases=tuple(draft.bases),
+        undecided=(*(question.finding for question in draft.questions), *draft.declined),
     )
     return Migration(plan, draft.left, draft.questions)
 

@@ -20,11 +20,12 @@ from dshconf.editing.migration.old_defaults import OldPreset
 from dshconf.editing.migration.questions import Question, which_parent, which_version
 from dshconf.editing.plan import Base, Write, current_bytes, to_bytes
 from dshconf.editing.rows.presets import preset_row
+from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.store.folders import plain
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location, counted, listing, notice
+from dshconf.findings import Location, Related, counted, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.preset_folders import (
     ABOUT_FILE,
@@ -104,8 +105,13 @@ def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -
             draft.questions.append(question)
             return
         old = None  # It is no copy, so its values are the user's own.
+    if old and not old.is_copied and not _may_take_defaults(merge, folder.id, rows, old):
+        return
     theirs = bundled_preset(draft.inspection, old.name) if old else ABSENT
     rows = _merged(merge, rows, old)
+    lost = [Related(place, finding.message) for finding in merge.lost_restrictions]
+    if not draft.allows(f"moving {merge.subject} widens what it allowed", place, lost):
+        return
     merge.report_conflicts(rows)
     if old:
         had, has = _tools(written, old.catalog), _tools(rows, draft.inspection.catalog)
@@ -117,11 +123,7 @@ def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -
         message = f'preset "{folder.id}" cannot be moved, since the id "{taken.id}" is taken'
         raise refusal("duplicate-id", message, "rename that row, or the folder", taken.origin)
     target = draft.open(draft.profile_patch.file)
-    try:
-        text = Splicer.of(target.text, target.file.name).append({"insert": [row]}).text
-    except UnreadableError as error:
-        raise refusal("cannot-edit", error.cause, "add the preset by hand", target.place) from None
-    draft.write(*files, Write(target.file, target.found, to_bytes(text)))
+    draft.write(*files, Write(target.file, target.found, to_bytes(_with_row(target, row))))
     if files:
         arriving = {**draft.inspection.stack.selection.arriving, stack.profile.directory / relative: source}
         selection = replace(stack.selection, arriving=arriving)
@@ -129,6 +131,25 @@ def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -
     if old and old.is_copied and theirs is not ABSENT:
         draft.bases.append(Base(os.path.realpath(target.file), row["id"], outline(theirs), old.name))
     merge.commit()
+
+
+def _may_take_defaults(merge: Merge, preset: str, rows: Value, old: OldPreset) -> bool:
+    """A preset that is no copy has no claim to what a shipped one gains."""
+    draft = merge.draft
+    target = draft.open(draft.profile_patch.file)
+    allowed, merged = (_merged(Merge(draft, merge.subject, merge.place), rows, base) for base in (None, old))
+    if same(allowed, merged):
+        return True
+    before, after = (_with_row(target, preset_row({"id": preset, "plugins": each})) for each in (allowed, merged))
+    widened = [Related(merge.place, each.message) for each in draft.widened(target, before, after)]
+    return draft.allows(f"dsh's new defaults widen what {merge.subject} allows", merge.place, widened)
+
+
+def _with_row(target: EditedFile, row: Mapping) -> str:
+    try:
+        return Splicer.of(target.text, target.file.name).append({"insert": [row]}).text
+    except UnreadableError as error:
+        raise refusal("cannot-edit", error.cause, "add the preset by hand", target.place) from None
 
 
 def _about(inspection: Inspection, source: Path) -> Mapping:

@@ -9,11 +9,13 @@ from dshconf.analysis.config_schemas import unknown_keys, violations
 from dshconf.analysis.explain import find_by_key, preset_ids, row_key
 from dshconf.analysis.mounting.blockers import preset_registry
 from dshconf.analysis.saved_settings import merged
+from dshconf.comparison.compare import Comparison
+from dshconf.comparison.widening import Widening
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import as_config, bundled_config, new_bases
 from dshconf.editing.migration.draft import Draft, step
 from dshconf.editing.migration.removed_settings import Removals
-from dshconf.editing.plan import Plan
+from dshconf.editing.plan import Plan, to_text
 from dshconf.editing.rows.edits import rewrite
 from dshconf.editing.rows.targets import choose_row
 from dshconf.editing.text.keys import with_value
@@ -121,15 +123,17 @@ def _write(draft: Draft, row: Row, config: Value, what: str, place: Location) ->
     except DshconfError as error:
         draft.left += (replace(finding, severity="warning") for finding in error.findings)
         return
-    if after.tree.access() > before.tree.access():
-        hint = phrase(
-            "if you want that, use ", Command("set", (row.label, "KEY", "VALUE")), "; else delete the section"
-        )
-        _leave(draft, what, "it would widen what the agent may do", hint, place)
+    widened = draft.widened(target, target.text, to_text(write.after or b""), _needs_a_yes)
+    if not draft.allows(f"carrying over {what} widens what your patches allow", place, widened):
         return
     draft.take(Plan("", before, after, (write,), bases=new_bases(before, after)))
     where = {"home": " in the home patch", "overlay": f" in {layer.name}"}.get(layer.kind, "")
     draft.steps.append(step("setting-carried", f'carries {what} over to row "{row.label}"{where}', place))
+
+
+def _needs_a_yes(_: Comparison, widening: Widening) -> bool:
+    """The provider, preset and tools of the settings are the user's own choice. Access and uploads are asked again."""
+    return widening.kind in ("permission", "upload")
 
 
 def _leave(draft: Draft, what: str, reason: str, hint: Hint, place: Location) -> None:
