@@ -89,7 +89,7 @@ function rmdir(copies, file) {
 /** Throws if `source` cannot take the place of `target`, so that no folder is copied in vain. */
 function checkReplaceable({ store }, source, target) {
   const [from, to] = [source, target].map((place) => store.visiblePath(place.file));
-  if (isInside(from, to)) fail(WINDOWS ? "EPERM" : "EINVAL");
+  if (isInside(from, to)) fail("EINVAL");
   if (!target.stats?.isDirectory()) return;
   if (WINDOWS) fail("EPERM");
   if (isInside(to, from)) fail("ENOTEMPTY");
@@ -97,9 +97,22 @@ function checkReplaceable({ store }, source, target) {
   if (list(store, target).length > 0) fail("ENOTEMPTY");
 }
 
+/** Returns the device of the real folder that would hold `place`, or nothing for the trial's own folders. */
+function deviceOf(copies, place) {
+  let folder = place.parent ?? place;
+  while (folder.isChanged) folder = folder.parent;
+  return copies.isReal(folder) ? folder.stats.dev : undefined;
+}
+
+function checkSameDevice(copies, source, target) {
+  const [from, to] = [source, target].map((place) => deviceOf(copies, place));
+  if (from && to && from !== to) fail("EXDEV");
+}
+
 function rename(copies, from, to) {
-  placeToChange(copies, from, false);
+  const origin = placeToChange(copies, from, false);
   const target = placeToChange(copies, to, false);
+  checkSameDevice(copies, origin, target);
   const source = existingPlace(copies, from);
   if (demandsFolder(textOf(to)) && !source.stats.isDirectory()) fail("ENOTDIR");
   const isSame = isInside(source.file, target.file) && isInside(target.file, source.file);
@@ -119,11 +132,13 @@ function link(copies, from, to) {
   const source = placeToChange(copies, from, process.platform === "darwin");
   if (!source.stats) fail("ENOENT");
   if (demandsFolder(textOf(from)) && !source.stats.isDirectory()) fail("ENOTDIR");
-  const target = pathToCreate(copies, to);
+  const target = placeToChange(copies, to, false);
+  if (target.stats) fail(WINDOWS && source.stats.isDirectory() ? "EPERM" : "EEXIST");
+  checkSameDevice(copies, source, target);
   if (source.stats.isDirectory()) fail("EPERM");
   const file = copies.changeable(source);
   copies.store.recordOwnLink(file);
-  return [onDisk(file), target];
+  return [onDisk(file), onDisk(copies.create(target))];
 }
 
 function redirectEntries(copies) {

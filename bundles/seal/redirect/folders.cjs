@@ -7,7 +7,7 @@ const { fileURLToPath } = require("node:url");
 const { callbackify } = require("node:util");
 
 const { textOf } = require("./intercept.cjs");
-const { changedPlace, onDisk } = require("./reads.cjs");
+const { diskPath, onDisk } = require("./reads.cjs");
 const { fold, fs, isSystemError, systemError, unredirected } = require("./system.cjs");
 const { locate } = require("./view.cjs");
 
@@ -131,7 +131,7 @@ function redirectWorkingFolder(store) {
   process.chdir = (folder) => {
     if (typeof folder !== "string") return chdir.call(process, folder);
     try {
-      return chdir.call(process, unredirected(() => changedPlace(store, folder))?.file ?? folder);
+      return chdir.call(process, diskPath(store, folder));
     } catch (error) {
       throw isSystemError(error) ? systemError(error.code, "chdir", [process.cwd(), folder]) : error;
     }

@@ -7,10 +7,11 @@ const { Copies } = require("./copies.cjs");
 const { redirectEntries } = require("./entries.cjs");
 const { redirectFolders } = require("./folders.cjs");
 const { denyUnknownCalls, intercept } = require("./intercept.cjs");
-const { changedPlace, redirectReads } = require("./reads.cjs");
+const { diskPath, redirectReads } = require("./reads.cjs");
+const { redirectRuntimeFiles } = require("./runtime.cjs");
 const { databasePath, redirectSqlite } = require("./sqlite.cjs");
 const { Store } = require("./store.cjs");
-const { fs, isSystemError, unredirected } = require("./system.cjs");
+const { fs } = require("./system.cjs");
 const { redirectTrees } = require("./trees.cjs");
 const { redirectChanges } = require("./writes.cjs");
 
@@ -21,15 +22,6 @@ function checkInterception(folder) {
   fs.accessSync(folder);
   restore();
   if (!isSeen) throw new Error("This version of Node does not let its file system calls be redirected.");
-}
-
-function diskPath(store, file) {
-  try {
-    return unredirected(() => changedPlace(store, file))?.file ?? file;
-  } catch (error) {
-    if (isSystemError(error)) return file;
-    throw error;
-  }
 }
 
 /**
@@ -45,13 +37,14 @@ function redirectWrites({ folder, passThrough, deny }) {
   const store = new Store(folder, passThrough);
   const copies = new Copies(store, deny);
   store.refresh();
-  redirectReads(store);
+  redirectReads(store, deny);
   redirectChanges(copies);
   redirectEntries(copies);
   redirectTrees();
   denyUnknownCalls(deny);
   redirectFolders(store);
   redirectSqlite(copies);
+  redirectRuntimeFiles(copies);
   syncBuiltinESMExports();
   return { diskPath: (file) => diskPath(store, file), databasePath: (file) => databasePath(copies, file) };
 }

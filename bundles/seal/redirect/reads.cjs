@@ -4,11 +4,12 @@
 const path = require("node:path");
 
 const { Done, binding, encode, intercept, textOf } = require("./intercept.cjs");
-const { WINDOWS, fail, fs } = require("./system.cjs");
+const { WINDOWS, fail, fs, isSystemError, unredirected } = require("./system.cjs");
 const { attributesOf, demandsFolder, list, locate } = require("./view.cjs");
 
 // A device, a named pipe or a volume, as opposed to a drive or a share.
 const WINDOWS_DEVICE = /^[\\/]{2}[.?][\\/](?![a-z]:[\\/]|UNC[\\/])/i;
+const PACKAGE_FOLDER = /[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+[\\/]?$/;
 const DIRENT_TYPES = {
   isFile: fs.constants.UV_DIRENT_FILE,
   isDirectory: fs.constants.UV_DIRENT_DIR,
@@ -41,6 +42,16 @@ function readFrom(store, file, follow) {
   return place && [onDisk(place.file)];
 }
 
+/** Returns the path at which code that does not use `node:fs` can read `file`. */
+function diskPath(store, file) {
+  try {
+    return unredirected(() => changedPlace(store, file))?.file ?? file;
+  } catch (error) {
+    if (isSystemError(error)) return file;
+    throw error;
+  }
+}
+
 /** Returns a path as the binding takes it. Node 20 expects the prefix for long paths to be there already. */
 function onDisk(file) {
   return path.toNamespacedPath(file);
@@ -51,7 +62,7 @@ function direntType(entry) {
   return DIRENT_TYPES[test] ?? fs.constants.UV_DIRENT_UNKNOWN;
 }
 
-function redirectReads(store) {
+function redirectReads(store, deny) {
   const attributes = (follow) => (file) => {
     const place = changedPlace(store, file, follow);
     return place && [onDisk(attributesOf(store, place))];
@@ -82,8 +93,13 @@ function redirectReads(store) {
 
   // Some versions of Node 22 pass a receiver before the path.
   const moduleStat = (...args) => {
-    const plan = readFrom(store, args.at(-1));
-    return plan && [...args.slice(0, -1), ...plan];
+    const file = args.at(-1);
+    const place = changedPlace(store, file);
+    // Node reads package.json in native code, which misses a new one. The import goes on, but may fail for that reason.
+    if (place?.isChanged && PACKAGE_FOLDER.test(file) && fs.existsSync(path.join(place.file, "package.json"))) {
+      deny(`a look at the newly written package ${file}`);
+    }
+    return place && [...args.slice(0, -1), onDisk(place.file)];
   };
   intercept("internalModuleStat", moduleStat, { onFailure: (error) => new Done(error.errno) });
   if (binding.internalModuleReadJSON) {
@@ -91,4 +107,4 @@ function redirectReads(store) {
   }
 }
 
-module.exports = { changedPlace, isWindowsDevice, onDisk, readFrom, redirectReads };
+module.exports = { changedPlace, diskPath, isWindowsDevice, onDisk, readFrom, redirectReads };

@@ -6,7 +6,7 @@ const path = require("node:path");
 const { fileURLToPath, pathToFileURL } = require("node:url");
 
 const { textOf } = require("./intercept.cjs");
-const { isSystemError, unredirected } = require("./system.cjs");
+const { isSystemError, quietly, unredirected } = require("./system.cjs");
 const { childPlace } = require("./view.cjs");
 const { placeToChange } = require("./writes.cjs");
 
@@ -60,20 +60,9 @@ function redirectStatements(copies, database, sql, prepared) {
   });
 }
 
-/** Loads node:sqlite without its warning, which a boot that never uses it would not print. */
-function loadQuietly() {
-  const { emitWarning } = process;
-  process.emitWarning = () => {};
-  try {
-    return require("node:sqlite");
-  } finally {
-    process.emitWarning = emitWarning;
-  }
-}
-
 function redirectSqlite(copies) {
   if (!isBuiltin("node:sqlite")) return;
-  const sqlite = loadQuietly();
+  const sqlite = quietly(() => require("node:sqlite"));
   const { DatabaseSync, backup } = sqlite;
   const { prototype } = DatabaseSync;
   const construct = (target, [location, ...rest], newTarget) => {

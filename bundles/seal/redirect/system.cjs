@@ -25,6 +25,17 @@ function isUnredirected() {
   return depth > 0;
 }
 
+/** Runs `action` without Node's warnings about experimental features, which a plain boot would not print. */
+function quietly(action) {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    return action();
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
 /** Returns the form in which two names of one file are equal. */
 function fold(name) {
   return IGNORES_CASE ? name.toLowerCase() : name;
@@ -75,6 +86,7 @@ module.exports = {
   isUnredirected,
   lstat,
   plainWindowsPath,
+  quietly,
   systemError,
   unredirected,
 };

@@ -51,8 +51,9 @@ function overwrite(source, target, mode, preserveTimestamps) {
 
 function copyFolder(source, target, force, dereference, errorOnExist, verbatimSymlinks, preserveTimestamps) {
   const options = { force, dereference, errorOnExist, verbatimSymlinks, preserveTimestamps, recursive: true };
-  fs.mkdirSync(target, { recursive: true });
+  const isNew = fs.mkdirSync(target, { recursive: true });
   for (const name of fs.readdirSync(source)) fs.cpSync(path.join(source, name), path.join(target, name), options);
+  if (isNew) fs.chmodSync(target, fs.statSync(source).mode);
 }
 
 function redirectTrees() {

@@ -62,7 +62,7 @@ function demandsFolder(file) {
 }
 
 /**
- * Returns the place of `file`, or throws as the system would if a folder on the way is missing.
+ * Returns the place of `file`, with an error code as its `obstacle` if a folder on the way is missing.
  * `follow` follows a link at the end. `known` holds folders that need no second look; a write passes none.
  */
 function locate(store, file, follow, known = new Map()) {
@@ -77,8 +77,10 @@ function locate(store, file, follow, known = new Map()) {
   let isChanged = false;
   let links = 0;
   while (names.length > 0) {
-    if (!place.stats) fail("ENOENT");
-    if (!place.stats.isDirectory()) fail(WINDOWS ? "ENOENT" : "ENOTDIR");
+    if (!place.stats?.isDirectory()) {
+      const obstacle = place.stats && !WINDOWS ? "ENOTDIR" : "ENOENT";
+      return { file: path.join(place.file, "below"), isChanged, obstacle };
+    }
     const name = names.shift();
     if (name === "..") place = place.parent ?? place;
     if (name === "." || name === "..") continue;

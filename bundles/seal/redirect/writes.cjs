@@ -10,6 +10,8 @@ const { COPYFILE_EXCL, O_CREAT, O_EXCL, O_NOFOLLOW = 0, O_RDWR, O_TRUNC, O_WRONL
 // Windows deletes a file that was opened with this flag when it is closed.
 const O_TEMPORARY = WINDOWS ? 0x40 : 0;
 const CHANGES_FILE = O_WRONLY | O_RDWR | O_TRUNC | O_TEMPORARY;
+// A name such as "file:part", which Windows stores inside "file".
+const DATA_STREAM = /^[^:]+:[^:]*(:\$\w+)?$/;
 const STANDARD_STREAM = /^\/dev\/std(in|out|err)$|^\/(dev|proc\/self)\/fd\/[012]$/;
 const HARMLESS_DEVICE = /^\/dev\/(null|zero|full|u?random|tty|ptmx)$/;
 const HARMLESS_WINDOWS_DEVICE = /^[\\/]{2}[.?][\\/](nul|con|conin\$|conout\$)[\\/]?$/i;
@@ -20,7 +22,10 @@ function placeToChange({ store, deny }, file, follow) {
   const isExact = typeof file === "string" || Buffer.from(text).equals(file);
   if (!isExact || isWindowsDevice(text)) throw deny(`a write to ${text}`);
   store.refresh();
-  return locate(store, text, follow);
+  const place = locate(store, text, follow);
+  if (place.obstacle) fail(place.obstacle);
+  if (WINDOWS && DATA_STREAM.test(place.name)) throw deny(`a write to ${text}`);
+  return place;
 }
 
 /** Returns the path to open in place of `file`, with flags that write or create. */
@@ -85,7 +90,6 @@ function redirectByDescriptor(copies, descriptors) {
       const opened = descriptors.get(descriptor);
       if (!opened) throw copies.deny(`a change to the file with descriptor ${descriptor}`);
       if (opened.isCopy && stats.isFile()) return undefined;
-      if (WINDOWS && name === "futimes") fail("EPERM");
       change(pathToAlter(copies, opened.file, true), ...rest.slice(0, change.length - 1));
       return new Done(undefined);
     };
