@@ -75,6 +75,15 @@ def test_a_recovery_keeps_the_gateway(box, dsh, model, mode):
 
 
 @pytest.mark.boot
+def test_an_isolated_boot_keeps_the_gateway(box, dsh, model):
+    box.write("home/.env", f"DEEPSEEK_BASE_URL={model.env['DEEPSEEK_BASE_URL']}\n")
+    plan = box.dshconf("launch", "headless", "--isolated", "--dry-run", status=0)
+    assert ".env:1" in plan.stdout  # else the launch would reach the public endpoint
+    box.dshconf("launch", "headless", "--isolated", "--", "hi", status=0, DEEPSEEK_API_KEY="dummy")
+    assert model.tools()
+
+
+@pytest.mark.boot
 def test_a_trial_does_not_call_the_gateway(box, dsh, model):
     box.write("home/.env", "".join(f"{name}={value}\n" for name, value in model.env.items() if "DEEPSEEK" in name))
     box.dshconf("check", "headless", "--live", status=0)
