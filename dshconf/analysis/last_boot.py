@@ -16,7 +16,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, listing
 from dshconf.hints import CHECK_LIVE, phrase
 
-_MOST_ROWS, _MOST_TOOLS = 8, 6  # in one hint
+_MOST_TOOLS = 3  # of one row in a hint
 
 
 class LastBoot(NamedTuple):
@@ -79,14 +79,13 @@ def boot_hint(last: LastBoot, mount: Mount, rows: list[Mounted], *, with_running
         if mounted.row.address in last.failed:
             lines.append(Related(mounted.row.origin, f"{named(mounted.row)} did not work then"))
     if with_running:
-        for mounted in open_rows:
-            if mounted.row.address in last.running and (doubt(mounted) or mounted.state == "unknown"):
-                lines.append(_ran(mounted.row, last.running[mounted.row.address]))
+        ran = [mounted.row for mounted in open_rows if mounted.row.address in last.running and doubt(mounted)]
+        # Those with tools come first, since only the first lines are shown.
+        for row in sorted(ran, key=lambda row: not last.running[row.address]):
+            lines.append(_ran(row, last.running[row.address]))
     if not lines:
         return None
 
-    if len(lines) > _MOST_ROWS + 1:
-        lines[_MOST_ROWS:] = [Related(Location(None, None), f"{len(lines) - _MOST_ROWS} more rows are not shown")]
     profile = mount.inputs.stack.profile.name
     message = f"the last boot of {profile} ({last.date}, dsh {last.dsh_version}) is only a hint, and may be out of date"
     return Finding("remembered", "note", message, phrase("boot it again with ", CHECK_LIVE), related=tuple(lines))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from folders import node_folder
 
-from dshconf.installation.packages.entry_points import InvalidMapError, entry_file, imported_target, url_join
+from dshconf.installation.packages.entry_points import InvalidMapError, exported_file, imported_target, url_join
 
 FILES = ("index.js", "a.js", "b.js", "lib/index.js", "lib/x.js", "lib/deep/x.js", "a b.js", "node_modules/x.js")
 TARGETS = [
@@ -67,7 +67,11 @@ def test_exports_and_main_lead_where_node_goes(tmp_path):
     truth = loaded_by_node(tmp_path, [folder.name + subpath[1:] for (folder, _), subpath in cases])
     assert set(truth) >= {None, *FILES[:-1]}
     for ((folder, manifest), subpath), expected in zip(cases, truth, strict=True):
-        assert name_in(folder, entry_file(folder, manifest, subpath)) == expected, (manifest, subpath)
+        try:
+            found = exported_file(folder, manifest, subpath)
+        except InvalidMapError:
+            found = None
+        assert name_in(folder, found) == expected, (manifest, subpath)
 
 
 def test_imports_lead_where_node_goes(tmp_path):

@@ -5,11 +5,18 @@ import json
 import re
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from sandbox import Sandbox
 from small_plugins import PROFILE, install, listed, source, states
+
+from dshconf.analysis.last_boot import summarize
+from dshconf.installation.machine import Machine
+from dshconf.operations.mounting import mount_of
+from dshconf.operations.session import Session
+from dshconf.options import Options
 
 pytestmark = pytest.mark.boot
 
@@ -214,3 +221,17 @@ def test_a_failed_turn_is_a_hint_and_fails_no_later_check(box):
     listed(box, "hooker")
     assert states(box, "--live", status=1) == {"hooker": "failed"}
     assert "a turn failed then" in box.dshconf("check", PROFILE, status=0).stderr
+
+
+def test_a_row_that_was_not_judged_neither_failed_nor_lacks_a_tool(booted):
+    session = Session(Options(), given_machine=Machine(booted.env, booted.cwd, booted.root / "user", sys.platform))
+    observed = mount_of(session, session.inspect(PROFILE), live=True, remember=False)
+    last = summarize(observed, session.secrets, 0)
+    assert last.failed == ["thrower", "dead"] and last.running["srv"] == ["mcp__srv__ping"]
+
+    rows = dict(observed.rows)
+    for row, mounted in observed.rows.items():
+        if row.id in ("thrower", "dead", "srv"):
+            rows[row] = replace(mounted, state="unknown")
+    last = summarize(replace(observed, rows=rows), session.secrets, 0)
+    assert last.failed == [] and {"thrower", "dead", "srv"}.isdisjoint(last.running)

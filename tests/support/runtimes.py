@@ -1,5 +1,6 @@
 """The real dsh releases that judge the tests. Each is installed into the virtual environment on first use."""
 
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -19,7 +20,8 @@ def installed(name, install):
     folder = STORE / name
     with FileLock(STORE / f"{name}.lock"):
         if not (folder / ".complete").exists():
-            folder.mkdir(exist_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)  # what an installation that failed has left
+            folder.mkdir()
             install(folder)
             (folder / ".complete").touch()
     return folder

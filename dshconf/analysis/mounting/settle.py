@@ -35,12 +35,8 @@ def mount(rows: Sequence[Row], inputs: MountInputs) -> Mount:
 
     It is done twice, with every doubt against a row and with every doubt for it. Where they differ it is unknown.
     """
-    return settle(admit(rows, inputs), inputs, set())
-
-
-def settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key]) -> Mount:
-    """Start rows that have each been judged alone. The `given` services exist whatever becomes of the rows."""
-    result = _settle(admitted, inputs, given)
+    admitted = admit(rows, inputs)
+    result = _settle(admitted, inputs)
     clashes = dict(_clashes(result))
     if not clashes:
         return result
@@ -55,7 +51,7 @@ def settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key]) -
         for key in shared
         if sum(m.state == "on" and realm_of(m.row, key[0]) == key[1] for m, _ in result.providers[key[0]]) > 1
     }
-    return _settle(admitted | clashes, inputs, contested | given)
+    return _settle(admitted | clashes, inputs, contested)
 
 
 def without_hidden_abilities(worked_out: Mount) -> Mount:

@@ -34,14 +34,6 @@ def package_of(specifier: str) -> str:
     return split_specifier(specifier)[0]
 
 
-def entry_file(folder: File, manifest: Mapping, subpath: str, conditions: Collection[str] = IMPORT) -> File | None:
-    """Return the file that an import loads, which need not exist, or None if the sub-path is not validly exported."""
-    try:
-        return exported_file(folder, manifest, subpath, conditions)
-    except InvalidMapError:
-        return None
-
-
 def exported_file(
     folder: File,
     manifest: Mapping,
@@ -49,7 +41,10 @@ def exported_file(
     conditions: Collection[str] = IMPORT,
     exists: Callable[[File], bool] = is_file,
 ) -> File | None:
-    """Like `entry_file`, but raise InvalidMapError where the fault is in the manifest."""
+    """Return the file that an import loads, which need not exist, or None if the sub-path is not exported.
+
+    Raise InvalidMapError where the fault is in the manifest.
+    """
     if has_exports(manifest):
         target = _lookup(_by_subpath(manifest["exports"]), subpath, conditions)
         return url_join(folder, target) if target else None
