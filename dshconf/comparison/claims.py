@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import re
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.trace import Inserted, Patch, Replaced
 from dshconf.findings import Location, close_matches
 from dshconf.inspection import Inspection
+from dshconf.installation.data import shipped_rows
 from dshconf.installation.runtime import roles
 from dshconf.syntax.document import LineTable, split_lines
 from dshconf.syntax.values import Value, as_text, children, leaves, truthy, value_at
@@ -60,9 +62,23 @@ def _aimed(claim: Claim, profile: Inspection) -> list[Claim]:
     ids = {row.id for row in profile.rows if row.id}
     if claim.row is None or claim.row in ids or claim.within == "insert":
         return [claim]
-    meant = [row.id for row in profile.rows if row.id and claim.row in (row.name, (row.name or "").rpartition("/")[2])]
-    likely = dict.fromkeys(meant or close_matches(claim.row, ids))
-    return [claim, *(replace(claim, row=row_id, is_guess=True) for row_id in likely)]
+    return [
+        claim,
+        *(replace(claim, row=row_id, is_guess=True) for row_id in _likely_rows(claim.row, claim.key, profile)),
+    ]
+
+
+def _likely_rows(written: str, key: str, profile: Inspection) -> list[str]:
+    rows = {row.id: mounted for row, mounted in profile.mount.rows.items() if row.id}
+    # An id of another profile or of another version is no typo. Its plugin may have a row here.
+    plugins = {known[written].plugin for known in shipped_rows().values() if written in known}
+    is_shipped_id = bool(plugins)
+    plugins |= {roles.RENAMED_PLUGINS.get(name, name) for name in plugins} | {written, roles.PREFIX + written}
+    by_plugin = [row_id for row_id, mounted in rows.items() if mounted.row.name in plugins]
+    if by_plugin or is_shipped_id:
+        return by_plugin
+    with_that_switch = [row_id for row_id, mounted in rows.items() if key in mounted.package.plugin.switches()]
+    return list(dict.fromkeys([*close_matches(written, rows), *difflib.get_close_matches(written, with_that_switch)]))
 
 
 def _in_unparsed_entries(layer: Layer, source: Source) -> Iterator[Claim]:

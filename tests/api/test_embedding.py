@@ -206,3 +206,34 @@ def test_the_how_to_runs(box, model):
     )
     assert "two minutes" in tool_results(model.requests[2])[1]["text"]
     assert re.fullmatch(r"\d{4}-\d\d-\d\d", tool_results(model.requests[-1])[0]["date"])
+
+
+@pytest.mark.boot
+def test_an_isolated_home_keeps_the_route_and_the_restrictions_of_the_profile(box, model, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "my-own-key")
+    monkeypatch.setenv("DSH_PERMISSION_MODE", "read-only")
+    mine = {"api": "anthropic-messages", "baseURL": model.url, "apiKeyEnv": "MY_KEY", "models": [{"id": "m"}]}
+    patches = [
+        {"id": "llm-pi-ai", "config": {"providers": {"mine": mine}}},
+        {"id": "agent-default-model", "config": {"provider": "mine", "model": "m"}},
+        {"id": "tool-web", "config": {"fetch": False}},
+    ]
+    box.patch("sdk", patches)
+    profile = dshconf.load("sdk")
+    overlay = profile.overlay().set("tool-web", "config.searchTimeoutMs", 5000)
+    with profile.isolated(overlay) as home, harness(home) as agent:
+        agent.run("Hello.")
+    assert {request["model"] for request in model.requests} == {"m"} and "my-own-key" in json.dumps(model.headers)
+    assert "web_search" in model.tools() and "web_fetch" not in model.tools()
+    assert "file policy: read-only" in json.dumps(model.requests)
+
+
+def test_an_isolated_home_raises_for_a_restriction_that_it_cannot_keep(box):
+    file = box.patch("sdk", "- id: agent-default-model\n  config:\n\tprovider: mine\n")
+    with pytest.raises(dshconf.Error) as raised:
+        dshconf.load("sdk").isolated()
+    assert [(each.rule, each.file, each.line) for each in raised.value.findings] == [
+        ("protection-left-out", str(file), 3)
+    ]
+    with dshconf.load("sdk", user_layers=False).isolated() as home:
+        assert "provider" not in home.arguments
