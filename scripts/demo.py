@@ -13,6 +13,7 @@ from stage import Stage, scratch_stage
 from dshconf.installation.data import data_dir
 
 BUNDLE = "example-greeter"
+WEB_TOOLS = {"web_fetch", "web_search"}
 
 
 def show(stage: Stage, title: str, command: str, status: int = 0) -> None:
@@ -41,7 +42,14 @@ def main() -> None:
         patch.write_text("[]\n" + patch.read_text(encoding="utf-8"), encoding="utf-8")
         before = stage.files()
         show(stage, "Now the patch is broken: a stray `[]` stands on top.", "launch example -- hello", status=2)
-        show(stage, "Boot the real dsh past it.", "launch example --recover -- hello")
+        show(
+            stage,
+            "Boot the real dsh past it. What the patch switches off stays off.",
+            "launch example --recover -- hello",
+        )
+        if not stage.offered or stage.offered & WEB_TOOLS:
+            sys.exit("demo: the recovery sent no tools, or the web tools that the patch switches off")
+        print("\nThe broken patch switches tool-web off, and the model got neither web_fetch nor web_search.")
 
         after = stage.files()
         sessions = [file for file in after if file.is_relative_to(stage.home / "sessions")]

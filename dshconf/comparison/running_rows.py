@@ -141,7 +141,7 @@ def _switches(allowance: Allowance, was: Mounted, now: Mounted) -> Iterator[Wide
                 value = value if tool.exclusive else False
             message = f"the model gets the tool {tool.name} of {named(row)}"
             yield Widening("tool", tool.name, message, was.origin_of(key), row, ("config", key), value)
-        elif tool.exclusive and not key and tool.name not in sent:
+        elif tool.exclusive and not key and tool.name not in sent and allowance.is_own(was.origin_of("mode")):
             message = f"the model gets other tools than {tool.name}"
             mode = held_at(was.config, "mode")
             yield Widening("tool", row_label(row), message, was.origin_of("mode"), row, ("config", "mode"), mode)

@@ -156,14 +156,14 @@ def test_homes_of_several_threads_are_apart_and_can_keep_their_sessions(box):
     assert any((box.root / "kept").rglob("*.jsonl"))
 
 
-def test_an_overlay_restates_nothing_of_the_layers_that_isolation_leaves_out(box):
-    box.patch("sdk-minimal", [{"id": "llm-deepseek", "config": {"baseURL": "http://127.0.0.1:9/mine"}}])
+def test_an_overlay_restates_no_preference_of_the_layers_that_isolation_leaves_out(box):
+    box.patch("sdk-minimal", [{"id": "llm-deepseek", "config": {"maxTokens": 4321}}])
     profile = dshconf.load("sdk-minimal")
     overlay = profile.overlay().set("llm-deepseek", "config.streamIdleTimeoutMs", 5000)
-    assert "/mine" in overlay.to_yaml()
+    assert "4321" in overlay.to_yaml()
     with profile.isolated(overlay) as home:
         [text] = (Path(file).read_text(encoding="utf-8") for file in home.arguments["patches"])
-        assert "/mine" not in text
+        assert "4321" not in text
         assert "apiKeyEnv: DEEPSEEK_API_KEY" in text
         assert [notice.rule for notice in home.notices] == ["layer-left-out"]
 
@@ -212,7 +212,7 @@ def test_the_how_to_runs(box, model):
 def test_an_isolated_home_keeps_the_route_and_the_restrictions_of_the_profile(box, model, monkeypatch):
     monkeypatch.setenv("MY_KEY", "my-own-key")
     monkeypatch.setenv("DSH_PERMISSION_MODE", "read-only")
-    mine = {"api": "anthropic-messages", "baseURL": model.url, "apiKeyEnv": "MY_KEY", "models": [{"id": "m"}]}
+    mine = {"api": "openai-completions", "baseURL": model.url, "apiKeyEnv": "MY_KEY", "models": [{"id": "m"}]}
     patches = [
         {"id": "llm-pi-ai", "config": {"providers": {"mine": mine}}},
         {"id": "agent-default-model", "config": {"provider": "mine", "model": "m"}},
@@ -222,7 +222,7 @@ def test_an_isolated_home_keeps_the_route_and_the_restrictions_of_the_profile(bo
     profile = dshconf.load("sdk")
     overlay = profile.overlay().set("tool-web", "config.searchTimeoutMs", 5000)
     with profile.isolated(overlay) as home, harness(home) as agent:
-        agent.run("Hello.")
+        assert agent.run("Hello.").final_response == "ok"
     assert {request["model"] for request in model.requests} == {"m"} and "my-own-key" in json.dumps(model.headers)
     assert "web_search" in model.tools() and "web_fetch" not in model.tools()
     assert "file policy: read-only" in json.dumps(model.requests)
@@ -232,7 +232,7 @@ def test_an_isolated_home_raises_for_a_restriction_that_it_cannot_keep(box):
     file = box.patch("sdk", "- id: agent-default-model\n  config:\n\tprovider: mine\n")
     with pytest.raises(dshconf.Error) as raised:
         dshconf.load("sdk").isolated()
-    assert [(each.rule, each.file, each.line) for each in raised.value.findings] == [
+    assert [(each.rule, str(each.location.file), each.location.line) for each in raised.value.findings] == [
         ("protection-left-out", str(file), 3)
     ]
     with dshconf.load("sdk", user_layers=False).isolated() as home:

@@ -143,7 +143,7 @@ def test_a_state_folder_that_cannot_be_written_stops_no_launch(box):
 @pytest.mark.parametrize(
     ("version", "then", "now"),
     [
-        (VERSIONS[0], None, ("home/cordis.patch.yml", "- {id: sandbox-policy, config: {mode: read-only}}")),
+        (VERSIONS[0], None, ("home/cordis.patch.yml", "- {id: sandbox-policy, config: {mode: read-only}")),
         (OLDER[0], ("home/settings.yaml", "permission: {defaultPreset: danger-full-access}"), None),
     ],
 )

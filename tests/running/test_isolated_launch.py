@@ -18,7 +18,7 @@ TELLS = "fs.writeFileSync('seen.json', JSON.stringify(process.env));"
 def test_boots_the_bundles_and_overlays_with_nothing_else_of_the_hosts(box, model):
     box.bundle("mine", "extra", "- insert: [{id: extra, name: ./index.js}]\n", {"index.js": tool_plugin("extra")})
     box.profile("mine", [MINIMAL, "extra"])
-    box.patch("mine", "- {id: extra, disabled: true}\n")
+    box.patch("mine", "- insert: [{id: left-out, name: ./missing.mjs}]\n")
     box.write("home/cordis.patch.yml", "- [")
     box.write("home/.env", "FROM_THE_HOME=1\nDSH_TOOLS_MODE=ptc\n")
     options = "--patch", box.write("persona.yml", BEFORE), *overlay_running(box, TELLS), "--env", "ADDED=1"

@@ -249,14 +249,6 @@ def test_data_that_could_not_be_moved_is_not_said_to_be_home(box, monkeypatch):
 
 
 @pytest.mark.boot
-def test_a_recovery_names_the_tools_that_it_brings_back(box, model):
-    box.patch("headless", "- {id: tool-web, disabled: true}\n")
-    said = box.dshconf("launch", "headless", "--recover", "--", "hi", status=0, **model.env).stderr
-    assert "that your configuration keeps from it: web_fetch and web_search" in said
-    assert {"web_fetch", "web_search"} <= set(model.tools())
-
-
-@pytest.mark.boot
 def test_two_recoveries_at_once(box, model):
     box.patch("sdk-minimal", BROKEN)
     with Launch(box, "sdk-minimal", "--recover", **model.env) as first:

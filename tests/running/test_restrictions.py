@@ -80,9 +80,9 @@ def booted_tools(box, model, *way):
 
 @pytest.mark.boot
 def test_restrictions_inside_a_preset_reach_the_model(box, model):
-    box.dshconf("disable", "web", "tool-bash", "--preset", "standard", "--yes", status=0)
-    box.dshconf("disable", "web", "tool-workflow", "--preset", "standard", "--yes", status=0)
-    box.dshconf("set", "web", "tool-web", "config.fetch", "false", "--preset", "standard", "--yes", status=0)
+    box.dshconf("disable", "web", "tool-bash", "--preset", "standard", status=0)
+    box.dshconf("disable", "web", "tool-workflow", "--preset", "standard", status=0)
+    box.dshconf("set", "web", "tool-web", "config.fetch", "false", "--preset", "standard", status=0)
     file = box.home / "profiles" / "web" / "cordis.patch.yml"
     file.write_bytes(file.read_bytes() + b"- id: [\n")
     tools = booted_tools(box, model, "--recover")

@@ -77,7 +77,7 @@ def _restrictions(case, rng, gateway_url):
     if route == "endpoint":
         yield f"- id: llm-deepseek\n  config:\n    baseURL: {gateway_url}\n", False
     if route == "provider":
-        mine = {"api": "anthropic-messages", "baseURL": gateway_url, "apiKeyEnv": "DEEPSEEK_API_KEY"}
+        mine = {"api": "openai-completions", "baseURL": gateway_url, "apiKeyEnv": "DEEPSEEK_API_KEY"}
         mine["models"] = [{"id": "m"}]
         yield f"- id: llm-pi-ai\n  config:\n    providers:\n      mine: {json.dumps(mine)}\n", False
         yield "- id: agent-default-model\n  config:\n    model: m\n    provider: mine\n", False
