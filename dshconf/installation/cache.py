@@ -27,6 +27,7 @@ class Cache:
 
     machine: Machine
     kind: str  # the name of its folder. End it with a number, and raise that when the values change their meaning.
+    most_entries: int = MOST_ENTRIES
 
     @property
     def folder(self) -> Path:
@@ -58,8 +59,8 @@ class Cache:
 
     def _prune(self) -> None:
         files = list(self.folder.iterdir())
-        if len(files) > MOST_ENTRIES:
-            for file in sorted(files, key=os.path.getmtime)[: -(MOST_ENTRIES * 3 // 4)]:
+        if len(files) > self.most_entries:
+            for file in sorted(files, key=os.path.getmtime)[: -(self.most_entries * 3 // 4)]:
                 file.unlink()
 
 

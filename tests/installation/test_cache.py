@@ -2,8 +2,8 @@ from dshconf.installation.cache import Cache
 from dshconf.installation.machine import Machine
 
 
-def cache_in(folder):
-    return Cache(Machine({"XDG_CACHE_HOME": str(folder)}, folder, folder, "linux"), "notes-1")
+def cache_in(folder, **options):
+    return Cache(Machine({"XDG_CACHE_HOME": str(folder)}, folder, folder, "linux"), "notes-1", **options)
 
 
 def test_a_value_comes_back_only_under_its_own_key(tmp_path):
@@ -28,9 +28,8 @@ def test_a_folder_that_cannot_be_made_only_loses_the_value(tmp_path):
     assert cache.get("key") is None
 
 
-def test_the_number_of_entries_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr("dshconf.installation.cache.MOST_ENTRIES", 8)
-    cache = cache_in(tmp_path)
+def test_the_number_of_entries_is_bounded(tmp_path):
+    cache = cache_in(tmp_path, most_entries=8)
     for number in range(30):
         cache.put(number, number)
     assert 6 <= len(list(cache.folder.iterdir())) <= 8
