@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from dshconf.check.accepted import is_ignored
 from dshconf.check.rules import RULES
 from dshconf.check.run import check
+from dshconf.comparison.findings import new_findings
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.file_text import FileText
 from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
@@ -195,8 +196,8 @@ def _is_better(before: _State, after: _State, batch: list[_Proposal]) -> bool:
     if _file_of(finding) in broken[1] - broken[0]:
         return False
     if batch[1:]:
-        old, new = (Counter((each.rule, each.row) for each in side.findings) for side in (before, after))
-        return old - new >= Counter((each.rule, each.row) for each, fix in batch if not fix.leaves_finding)
+        gone = Counter((each.rule, each.row) for each in new_findings(after.findings, before.findings))
+        return gone >= Counter((each.rule, each.row) for each, fix in batch if not fix.leaves_finding)
     # An equal finding may have moved up into its line.
     was, now = (stack.texts.seen[str(_file_of(finding))] for stack in stacks)
     return repair.leaves_finding or finding not in after.findings or len(now) < len(was)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,12 +11,13 @@ from dshconf.comparison.access import widened_access
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.claims import identity
 from dshconf.comparison.effects import Effect, effect
+from dshconf.comparison.findings import new_findings
 from dshconf.comparison.hosts import widened_hosts
 from dshconf.comparison.running_rows import widened_rows
 from dshconf.comparison.unmet_claims import unmet_claims
 from dshconf.comparison.widening import RowKey, Widening, key_of
 from dshconf.errors import DshconfError
-from dshconf.findings import RANK, Finding, Location
+from dshconf.findings import Finding, Location
 from dshconf.inspection import Inspection
 
 Finder = Callable[[Inspection], Iterable[Finding]]
@@ -108,21 +108,3 @@ def _is_wholly_broken(profile: Inspection, place: Location) -> bool:
         if layer.name == place.layer and layer.status == "broken":
             return not layer.patch_count
     return bool(profile.stack.profile.problem) and place.layer not in [layer.name for layer in profile.stack.layers]
-
-
-def new_findings(old: Iterable[Finding], new: Iterable[Finding]) -> list[Finding]:
-    """Return the findings that `old` lacks, or has as less severe. They are told apart by data, as lines move."""
-
-    def same_fault(finding: Finding) -> Hashable:
-        return finding.rule, finding.row, finding.key, finding.subject, finding.package
-
-    known = Counter((same_fault(finding), finding.severity) for finding in old)
-    found = []
-    for finding in new:
-        as_severe = [(same_fault(finding), each) for each in RANK if RANK[each] <= RANK[finding.severity]]
-        match = next((each for each in reversed(as_severe) if known[each]), None)
-        if match:
-            known[match] -= 1
-        else:
-            found.append(finding)
-    return found

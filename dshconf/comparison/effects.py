@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.tools import Surface, choose_preset, surfaces
+from dshconf.comparison.tools import gained_and_lost, tool_differences, tool_names
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
@@ -34,17 +35,12 @@ def _is_removed(mount: Mount, preset: str | None) -> bool:
 
 def effect(before: Inspection, after: Inspection) -> Effect:
     old, new = surfaces(before.mount), surfaces(after.mount)
+    differences = list(tool_differences(tool_names(before.mount), tool_names(after.mount)))
     tools, blockers = [], []
     unknown: dict[str, Row] = {}
     for preset in {**old, **new}:
         was, now = (side.get(preset, Surface(preset, ())) for side in (old, new))
-        # A tool that has only moved into doubt, or out of it, is not known to be lost or gained.
-        gained, lost = (
-            tuple(
-                name for name in one.names if name not in {*other.names, *(t for u in other.unknown for t in u.tools)}
-            )
-            for one, other in ((now, was), (was, now))
-        )
+        gained, lost = gained_and_lost([each for each in differences if each.preset == preset])
         if gained or lost:
             tools.append(ToolChange(preset, gained, lost))
         if now.blocked and not was.blocked and not _is_removed(after.mount, preset):

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.analysis.diff import Change, diff
-from dshconf.comparison.compare import compare
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import Write, foresee, inspect_with, to_bytes, to_text
@@ -35,11 +34,17 @@ class Reader:
     def changes(self, text: str) -> list[Change]:
         return diff(self.inspection.rows, self.after(text).rows)
 
-    def is_at_stake(self, text: str) -> bool:
-        """A shipped profile that was never started counts only if it would lose a protection."""
+    def is_at_stake(self, text: str, row: Row, path: KeyPath) -> bool:
+        """A shipped profile that was never started counts only if its sandbox widens, or more than `path` does."""
+        from dshconf.comparison.compare import compare
+
         if self.inspection.stack.profile.exists:
             return True
-        return any(each.kind in ("host", "permission") for each in compare(self.inspection, self.after(text)).widens)
+        for widening in compare(self.inspection, self.after(text)).widens:
+            is_asked_for = widening.row and widening.row.id == row.id and widening.key[: len(path)] == path
+            if widening.kind == "permission" or not is_asked_for:
+                return True
+        return False
 
     def patches(self, row_id: Value) -> bool:
         """Return whether a patch of the file reaches a row of this id here."""
@@ -124,7 +129,7 @@ def spills(target: EditedFile, text: str, row: Row, path: KeyPath) -> Iterator[F
     alike: dict[tuple[str, Severity], list[str]] = {}
     for reader in others.known:
         if keys := dict.fromkeys(key for change in reader.changes(text) for key in _unasked(change, row, path)):
-            severity: Severity = "error" if reader.is_at_stake(text) else "warning"
+            severity: Severity = "error" if reader.is_at_stake(text, row, path) else "warning"
             alike.setdefault((listing(keys, limit=6), severity), []).append(reader.name)
     for (what, severity), names in alike.items():
         where = f"{'profiles' if names[1:] else 'profile'} {quoted(names)}"

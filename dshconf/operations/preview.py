@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from dshconf.analysis.audit.run import audit, worst_first
 from dshconf.analysis.diff import Change
 from dshconf.analysis.diff import diff as diff_rows
 from dshconf.analysis.mounting.unverified import Unverified
+from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Related, listing, notice
@@ -76,6 +76,9 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
         refused = list(refusals(after, name))
         new = old if refused else _side(session, after, live, timeout)
         changes = [] if refused else diff_rows(before.rows, after.rows)
+        # Another version of the package is other code, so a fault of it is new even if the old one had its like.
+        is_same_version = replaced.get("version") == scratch.manifest.get("version")
+        known = [finding for finding in old.findings if is_same_version or finding.package != name]
         touched = {change.row for change in changes}
         doubts = [u for u in new.unverified if not refused and (u.row in touched or _belongs(u, name))]
         found = Preview(
@@ -84,8 +87,8 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
             _text(scratch.manifest.get("version")),
             _text(replaced.get("version")),
             None if refused else dsh_plugin(profile, "add", scratch.argument),
-            [_real_finding(f, outwards) for f in refused or worst_first(_beyond(new.findings, old.findings, name))],
-            [_real_finding(f, outwards) for f in _beyond(old.findings, new.findings, name)],
+            [_real_finding(f, outwards) for f in refused or worst_first(new_findings(known, new.findings))],
+            [_real_finding(f, outwards) for f in new_findings(new.findings, old.findings)],
             Comparison(diff_summaries(old.summary, new.summary), _real_changes(changes, outwards)),
             [Unverified(_real_row(row, outwards), outwards(reason)) for row, reason in doubts],
             live,
@@ -105,19 +108,6 @@ def _side(session: Session, inspection: Inspection, live: bool, timeout: float) 
     risks = audit(mount).risks
     grave = [risk.finding for risk in risks if risk.severity == "error" and risk.rule != "does-not-start"]
     return _Side(summarize(inspection, mount), [*checked.findings, *grave], checked.unverified)
-
-
-def _beyond(ours: Sequence[Finding], theirs: Sequence[Finding], name: str) -> list[Finding]:
-    def identity(finding: Finding) -> Hashable:
-        """Lines move, and the words about another package may count rows or quote a boot."""
-        file, words = finding.location and finding.location.file, finding.package == name and finding.message
-        return finding.rule, finding.severity, finding.row, finding.key, finding.subject, finding.package, file, words
-
-    known, found = Counter(map(identity, theirs)), []
-    for finding in ours:
-        known[identity(finding)] -= 1
-        found += [finding] if known[identity(finding)] < 0 else []
-    return found
 
 
 def _belongs(unverified: Unverified, name: str) -> bool:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dshconf.analysis import upgrade as analysis
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.mounting.model import Mount
+from dshconf.comparison.upgrade import Side, needs_migration, upgrade_findings
 from dshconf.findings import Finding, advice
 from dshconf.hints import Command, Option
 from dshconf.inspection import Inspection
@@ -38,10 +38,10 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     target = session.measured(find_runtime(session.options.upgrade_to or " ", session.machine, source="--to"))
     after = session.inspect(profile, runtime=target)
     old, new = (_side(side, mount_of(session, side, live, timeout, remember=False)) for side in (before, after))
-    findings = analysis.upgrade(old, new)
+    findings = upgrade_findings(old, new)
     session.note(*before.boot_errors)
     session.note(*before.stack.runtime_notices, *after.stack.runtime_notices)
-    if analysis.needs_migration(findings) and (order(old.version) or ()) < (order(new.version) or ()):
+    if needs_migration(findings) and (order(old.version) or ()) < (order(new.version) or ()):
         exact = (Option("from", session.options.runtime),) if session.options.runtime else ()
         command = Command("migrate", options=(*exact, Option("dry-run")))
         session.note(advice("migration", ("to see how the home can be brought up to the new dsh, run: ", command)))
@@ -51,5 +51,5 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     )
 
 
-def _side(inspection: Inspection, mount: Mount) -> analysis.Side:
-    return analysis.Side(inspection.composition, mount, judge(inspection, mount).findings, audit(mount).risks)
+def _side(inspection: Inspection, mount: Mount) -> Side:
+    return Side(inspection.composition, mount, judge(inspection, mount).findings, audit(mount).risks)

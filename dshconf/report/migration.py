@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from dshconf.comparison.findings import new_risks
+from dshconf.comparison.tools import gained_and_lost, tool_differences
 from dshconf.findings import counted, listing
 from dshconf.operations.migrate import Agent, Migrated
 from dshconf.report.edits import plan_json, plan_text
 from dshconf.report.findings import finding_json
 from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style
+from dshconf.report.terminal import Line, Span
 from dshconf.syntax.values import Mapping
 
 
@@ -45,11 +47,13 @@ def _comparison(before: Agent, after: Agent, show: Presenter) -> list[Line]:
         unknown = f" and any of {listing(side.unknown_rows, limit=4)}" if side.unknown_rows else ""
         parts += [counted(len(side.tools), "tool") + unknown, counted(len(side.risks), "risk")]
         lines.append([Span(title, "bold"), show.text(", ".join(parts))])
-    sides: tuple[tuple[str, str, Style, Agent, Agent], ...]
-    sides = ("gained", "new", "yellow", after, before), ("lost", "gone", "dim", before, after)
-    for verb, state, style, one, other in sides:
-        if names := [name for name in one.tools if name not in other.tools]:
-            lines.append([Span(f"  tools {verb}: ", style), show.text(", ".join(names))])
-        known = {risk.identity for risk in other.risks}
-        lines += [[Span(f"  risk {state}: ", style), show.text(r.title)] for r in one.risks if r.identity not in known]
+    gained, lost = gained_and_lost(list(tool_differences({None: tuple(before.tools)}, {None: tuple(after.tools)})))
+    if gained:
+        lines.append([Span("  tools gained: ", "yellow"), show.text(", ".join(gained))])
+    for risk in new_risks(before.risks, after.risks):
+        lines.append([Span("  risk new: ", "yellow"), show.text(risk.title)])
+    if lost:
+        lines.append([Span("  tools lost: ", "dim"), show.text(", ".join(lost))])
+    for risk in new_risks(after.risks, before.risks):
+        lines.append([Span("  risk gone: ", "dim"), show.text(risk.title)])
     return lines

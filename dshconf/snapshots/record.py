@@ -10,6 +10,7 @@ from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.skips import skipped_events
+from dshconf.comparison.tools import tool_names
 from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.composition.rows import Row, steps
 from dshconf.findings import Finding, Location, listing, notice
@@ -26,7 +27,6 @@ from dshconf.snapshots.other_files import other_files
 from dshconf.snapshots.portable import PortableNames, isolated
 from dshconf.snapshots.row_records import Record, Recorder
 from dshconf.snapshots.summary import summarize
-from dshconf.snapshots.summary_diff import tool_names
 from dshconf.syntax.values import KeyPath, Value, dotted, leaves
 from dshconf.syntax.writer import to_flow
 

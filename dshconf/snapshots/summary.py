@@ -8,13 +8,14 @@ from pathlib import Path
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.audit.third_party_code import is_local
 from dshconf.analysis.mounting.model import Mount
+from dshconf.comparison.tools import tool_names
 from dshconf.composition.layers import Layer
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.installation.packages.digests import bundle_digest, module_digest, package_digest
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.snapshots.other_files import local_plugin
-from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary, tool_names
+from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary
 
 
 def summarize(inspection: Inspection, mount: Mount | None = None, unhashed: Sequence[Layer] = ()) -> Summary:

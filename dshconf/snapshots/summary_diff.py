@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.diff import Change
-from dshconf.analysis.mounting.model import Mount, row_label
-from dshconf.analysis.tools import surfaces
-from dshconf.composition.rows import Row
+from dshconf.analysis.mounting.model import row_label
+from dshconf.comparison.tools import ToolNames, tool_differences
 from dshconf.findings import Severity
 from dshconf.installation.packages import semver
 from dshconf.snapshots.files import FORMAT
@@ -49,12 +48,12 @@ class Summary:
     env: Mapping[str, str]
     bundles: tuple[Component, ...]
     code: tuple[Component, ...]
-    tools: Mapping[str | None, tuple[str, ...]]  # by preset, or under None without presets
+    tools: ToolNames
     risks: tuple[RecordedRisk, ...]
     files: tuple[Component, ...] = ()  # such as helpers, scripts and skills
     settings: Mapping[str, str] = field(default_factory=dict)  # the values of settings.yaml, by their dotted keys
     skipped: Mapping[str, str] = field(default_factory=dict)  # the patches that dsh skips, by their targets
-    booted_tools: Mapping[str | None, tuple[str, ...]] | None = None  # as `tools`, from a boot
+    booted_tools: ToolNames | None = None  # as `tools`, from a boot
     format: int = FORMAT
     profile_context: bool = True  # whether its runtime shows `!!js` a profileContext
 
@@ -70,27 +69,6 @@ class SummaryChange:
     new: str | None = None
     preset: str | None = None
     severity: Severity | None = None
-
-
-def tool_names(mount: Mount, only: Collection[str] | None = None) -> dict[str | None, tuple[str, ...]]:
-    """Return what the model is sent, and of other plugins than dsh's perhaps `only` some tools.
-
-    Tools that only a boot can list have a name with `*` or `?`.
-    """
-
-    def counts(row: Row | None, name: str) -> bool:
-        return only is None or not row or mount.rows[row].source != "source" or name in only
-
-    names: dict[str | None, tuple[str, ...]] = {}
-    for preset, found in surfaces(mount).items():
-        listed = [name for name, row in found.tools if counts(row, name)]
-        for row, _, doubtful in found.unknown:
-            mounted = mount.rows[row]
-            prefix = mounted.package.plugin.tool_prefix(mounted.config)
-            listed += [f"{prefix}*"] if prefix else []
-            listed += [f"* (of {row_label(row)})" if n == "*" else f"{n}?" for n in doubtful if counts(row, n)]
-        names[preset] = tuple(sorted(set(listed)))
-    return names
 
 
 def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change] = ()) -> list[SummaryChange]:
@@ -179,25 +157,20 @@ def _order(old: Sequence[Component], new: Sequence[Component]) -> Iterator[Summa
         yield SummaryChange("bundle", "reordered", "bundles", ", ".join(before), ", ".join(after))
 
 
-def _tools(
-    old: Mapping[str | None, tuple[str, ...]], new: Mapping[str | None, tuple[str, ...]]
-) -> Iterator[SummaryChange]:
+def _tools(old: ToolNames, new: ToolNames) -> Iterator[SummaryChange]:
+    differences = list(tool_differences(old, new))
     for preset in {**new, **old}:
         if preset and (preset in old) != (preset in new):
             yield SummaryChange("preset", "added" if preset in new else "removed", preset)
-        # Between a profile with presets and one without, each preset is held against the one list.
-        if preset is None and (preset in old) != (preset in new):
-            continue
-        before, after = (
-            {name.removesuffix("?"): name for name in reversed(side.get(preset, side.get(None, ())))}
-            for side in (old, new)
-        )
-        for name in sorted({*before, *after}):
-            was, now = before.get(name), after.get(name)
-            if was and now and was != now:
-                yield SummaryChange("tool", "changed", name, was, now, preset)
-            elif was != now:
-                yield SummaryChange("tool", "added" if now else "removed", now or was or name, preset=preset)
+        for each in differences:
+            if each.preset != preset:
+                continue
+            if each.old and each.new:
+                yield SummaryChange("tool", "changed", each.name, each.old, each.new, preset)
+            elif each.new:
+                yield SummaryChange("tool", "added", each.new, preset=preset)
+            elif each.old:
+                yield SummaryChange("tool", "removed", each.old, preset=preset)
 
 
 def _risks(old: Sequence[RecordedRisk], new: Sequence[RecordedRisk]) -> Iterator[SummaryChange]:

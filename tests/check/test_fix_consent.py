@@ -18,7 +18,7 @@ WIDENING = {
     "typo-drops-an-opt-out": (NO_LOG + "- {id: session-log-deepsek, config: {maxBytes: 9}}\n", "uploads"),
     "typo-drops-a-switch": (NO_FETCH + "- {id: tool-wbe, config: {searchTimeoutMs: 9}}\n", "web_fetch"),
     "other-plugins-patch": (NO_FETCH + "- {id: tool-web, name: other, config: {searchTimeoutMs: 9}}\n", "web_fetch"),
-    "patch-of-another-profile": ("- {id: ui-theme, name: '@deepseek-ai/dsh-tool-ask-user'}\n", "ask_user"),
+    "patch-of-another-profile": ("- {id: ui-theme, name: '@deepseek-ai/dsh-tool-ask-user', config: {}}\n", "ask_user"),
     "own-provider": ("- {id: agent-default-model, config: {provider: deepseek-local, model: m}}\n", "provider"),
 }
 

@@ -5,22 +5,10 @@ import re
 
 import pytest
 from editing_rig import at_a_terminal, dumped
+from old_presets import DSH, FOLDER, OLD, shipped_preset, without_rows, write_preset
 from runtimes import CURRENT, OLDER, wheel
 from sandbox import DATA
 from small_plugins import source
-
-from dshconf.installation.files import Texts, join
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-
-OLD = OLDER[0]
-DSH = "@deepseek-ai/dsh-"
-FOLDER = "home/.agent-presets/mine"
-
-
-def shipped_preset(name="standard", version=OLD):
-    presets = next(find_runtime(wheel(version), Machine.current()).lookup(f"{DSH}agent-presets"))
-    return Texts().read(join(presets, f"presets/{name}/agent.cordis.yml"))
 
 
 def settings(url="http://127.0.0.1:9"):
@@ -225,14 +213,6 @@ def test_a_broken_patch_is_refused_and_nothing_is_written(box):
     files = box.files()
     box.dshconf("migrate", "web", status=2)
     assert box.files() == files
-
-
-def without_rows(text, *ids):
-    return re.sub(rf"(?m)^- id: (?:{'|'.join(ids)})\n(?:  .*\n)+", "", text)
-
-
-def write_preset(box, text):
-    box.write(f"{FOLDER}/agent.cordis.yml", text.encode())
 
 
 def test_deleted_rows_do_not_make_a_copy_look_older(box):

@@ -1,19 +1,14 @@
 """Without a yes, no way to launch gives more than the user's text allows. DSHCONF_SEEDS=N tries more profiles."""
 
-import os
 import random
 
 import pytest
 from model import Model
-from restricted_profiles import APP, PROFILE, restricted_profile
+from restricted_profiles import APP, PROFILE, restricted_profile, seeds
 from sandbox import BASE
 
 WAYS = [["--recover"], ["--salvage"], ["--at", "bare"], ["--recover", "--stock"], ["--recover", "--isolated"]]
 GATEWAY = "http://127.0.0.1:8"
-
-
-def seeds(default):
-    return range(int(os.environ.get("DSHCONF_SEEDS", default)))
 
 
 def prepare(box, seed, gateway_url):

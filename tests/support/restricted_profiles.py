@@ -8,6 +8,7 @@ What is meant is noted as each entry is made, so it owes nothing to dshconf's re
 """
 
 import json
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,6 +51,10 @@ class Case:
         if self.marker.exists():
             found.append("ran the disabled plugin")
         return found
+
+
+def seeds(default):
+    return range(int(os.environ.get("DSHCONF_SEEDS", default)))
 
 
 def _restrictions(case, rng, gateway_url):

@@ -96,8 +96,9 @@ def _missing_insert(context: FixContext) -> Repair | None:
         return None  # a later patch inserts it
     wrapped = {"insert": [patch]}
     text = context.proved(context.file_text.splicer.put(path, wrapped).text, path, wrapped)
-    # It may instead be a patch that has lost its row: one of dsh's own, or of a bundle that is no longer loaded.
-    if context.inspection.unloaded_bundles or any(context.finding.row in rows for rows in shipped_rows().values()):
+    # With more than a name, it may be a patch that has lost its row: one of dsh's, or of a bundle that is not loaded.
+    is_dshs = any(context.finding.row in rows for rows in shipped_rows().values())
+    if patch.keys() - {"id", "name"} and (is_dshs or context.inspection.unloaded_bundles):
         return Repair(text, "inserts it as a new row", safe=False)
     return Mend(text, "inserts it as a new row", safe=False)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from dshconf.analysis.skips import dump_warnings
+from dshconf.comparison.findings import new_findings
 from dshconf.editing.plan import Plan, Write, foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.profiles.templates import OwnBundle, own_bundle, with_dependencies
@@ -152,4 +153,4 @@ def _remarks(edit: BundleEdit, before: Inspection, after: Inspection) -> Iterato
         command = dsh_plugin(profile.name, "remove", edit.name)
         yield advice("still-installed", phrase("the package stays installed; ", command, " uninstalls it"))
     known = dump_warnings(before.composition, before.rows)
-    yield from (warning for warning in dump_warnings(after.composition, after.rows) if warning not in known)
+    yield from new_findings(known, dump_warnings(after.composition, after.rows))

@@ -10,6 +10,7 @@ from dshconf.analysis.models import providers
 from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.model import Mount, Stop
 from dshconf.analysis.web_providers import TOOLS, call_fault
+from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
 from dshconf.editing.rows.objections import Outcome
 from dshconf.findings import Finding
@@ -28,12 +29,13 @@ def session_faults(outcome: Outcome) -> Iterator[Finding]:
     row, before = outcome.row, outcome.target.inspection
     if row.name not in _DECISIVE:
         return
-    known = {stop.message for stop, _ in _faults(before.mount)}
-    for stop, effect in _faults(outcome.after.mount):
-        if stop.message not in known:
-            known.add(stop.message)
-            is_own = stop.row is _final(outcome.after, row) and stop.key[: len(outcome.path)] == outcome.path
-            yield replace(stop.finding("error" if is_own and not stop.proviso else "warning", [effect]), location=None)
+    faults = _faults(outcome.after.mount)
+    # A wrong value that is written over another wrong value is a new fault.
+    known = [each for each in _faults(before.mount) if (each.row, each.key) != (row.label, outcome.path)]
+    for finding in new_findings(known, faults):
+        stop = faults[finding]
+        is_own = stop.row is _final(outcome.after, row) and stop.key[: len(outcome.path)] == outcome.path
+        yield replace(finding, severity="error" if is_own and not stop.proviso else "warning", location=None)
 
 
 def outranking_setting(outcome: Outcome) -> Iterator[Finding]:
@@ -53,11 +55,18 @@ def _final(inspection: Inspection, row: Row) -> Row | None:
     return find_by_key(inspection.rows, row_key(row))
 
 
-def _faults(mount: Mount) -> Iterator[tuple[Stop, str]]:
+def _faults(mount: Mount) -> dict[Finding, Stop]:
+    """A fault that several presets share is there once."""
+    effects: list[tuple[Stop, str]] = []
     for preset in mount.sessions:
-        yield from ((stop, "every turn would fail") for stop in foreseen_faults(mount, preset))
+        effects += [(stop, "every turn would fail") for stop in foreseen_faults(mount, preset)]
     for provider in providers(mount).values():
-        yield from ((stop, "its requests would fail") for stop in provider.faults())
+        effects += [(stop, "its requests would fail") for stop in provider.faults()]
     for tool in TOOLS:
         if stop := call_fault(mount, tool):
-            yield stop, f"every call of {tool} would fail"
+            effects.append((stop, f"every call of {tool} would fail"))
+    faults: dict[Finding, Stop] = {}
+    for stop, effect in effects:
+        if stop not in faults.values():
+            faults[stop.finding("warning", [effect])] = stop
+    return faults

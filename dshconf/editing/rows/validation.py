@@ -9,6 +9,7 @@ from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys,
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.models import home_of_key
 from dshconf.analysis.secrets.masking import MASK
+from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Severity, close_matches, listing, quoted
 from dshconf.hints import Hint, Option
@@ -39,27 +40,31 @@ def config_faults(inspection: Inspection, row: Row, config: Value, *, is_new: bo
     if not schema:
         yield from _slips(row, old, config)
     severity: Severity = "warning" if listed and inspection.catalog.approximate else "error"
-    if found := violations(schema, config):
-        known = [] if is_new else violations(schema, old)
-        for violation in (each for each in found if each not in known):
-            value = value_at(config, *violation.path)
-            hint: Hint = ""
-            if violation.missing and not is_new:
-                hint = f"keep it, or set {dotted(('config', *violation.path[:-1]))} whole"
-            elif violation.takes_text and not isinstance(value, str) and not is_js(value):
-                hint = Option("string"), " takes a value as text"
-            yield Finding("invalid-config", severity, f'{violation}, or row "{row.label}" fails at boot', hint)
-    strange = {path for path, _ in unknown_keys(schema, old)}
+    known = [] if is_new else _schema_faults(inspection, row, schema, old, severity, is_new=False)
+    yield from new_findings(known, _schema_faults(inspection, row, schema, config, severity, is_new=is_new))
+
+
+def _schema_faults(
+    inspection: Inspection, row: Row, schema: Mapping | None, config: Value, severity: Severity, *, is_new: bool
+) -> Iterator[Finding]:
+    for violation in violations(schema, config):
+        value = value_at(config, *violation.path)
+        hint: Hint = ""
+        if violation.missing and not is_new:
+            hint = f"keep it, or set {dotted(('config', *violation.path[:-1]))} whole"
+        elif violation.takes_text and not isinstance(value, str) and not is_js(value):
+            hint = Option("string"), " takes a value as text"
+        message = f'{violation}, or row "{row.label}" fails at boot'
+        yield Finding("invalid-config", severity, message, hint, key=violation.path, subject=violation.keyword)
     for path, meant in unknown_keys(schema, config):
-        if path not in strange:
-            message = f'row "{row.label}" declares no {dotted(("config", *path))}, and dsh would silently ignore it'
-            keys = known_keys(schema_at(schema, path[:-1])) or {}
-            if home := home_of_key(inspection.catalog, row.name, path[-1]):
-                yield Finding("unknown-config-key", severity, message, home)
-            elif meant := meant or close_matches(str(path[-1]), keys):  # a restated config already has the right key
-                yield Finding("unknown-config-key", severity, message, f"did you mean {quoted(meant, 'or')}?")
-            else:  # a plugin can read a key that its schema leaves out
-                yield Finding("unknown-config-key", "warning", message, f"its keys are {listing(keys, limit=20)}")
+        message = f'row "{row.label}" declares no {dotted(("config", *path))}, and dsh would silently ignore it'
+        keys = known_keys(schema_at(schema, path[:-1])) or {}
+        if home := home_of_key(inspection.catalog, row.name, path[-1]):
+            yield Finding("unknown-config-key", severity, message, home, key=path)
+        elif meant := meant or close_matches(str(path[-1]), keys):  # a restated config already has the right key
+            yield Finding("unknown-config-key", severity, message, f"did you mean {quoted(meant, 'or')}?", key=path)
+        else:  # a plugin can read a key that its schema leaves out
+            yield Finding("unknown-config-key", "warning", message, f"its keys are {listing(keys, limit=20)}", key=path)
 
 
 def _own_schema(plugin: str | None) -> Mapping | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from dshconf.analysis.audit.model import Risk
@@ -10,9 +10,10 @@ from dshconf.analysis.audit.run import worst_first
 from dshconf.analysis.config_schemas import schema_at
 from dshconf.analysis.mounting.model import Mount, named
 from dshconf.analysis.skips import skip_reason, skipped_events, successor
+from dshconf.comparison.findings import new_findings, new_risks
 from dshconf.composition.apply import Composition
 from dshconf.composition.trace import Inserted, Replaced, Skipped
-from dshconf.findings import RANK, Finding, Location, Related, listing, notice
+from dshconf.findings import Finding, Location, Related, listing, notice
 from dshconf.hints import MIGRATE
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_mapping, same, value_at
@@ -34,7 +35,7 @@ class Side:
         return self.mount.inputs.stack.runtime.version
 
 
-def upgrade(old: Side, new: Side) -> tuple[Finding, ...]:
+def upgrade_findings(old: Side, new: Side) -> tuple[Finding, ...]:
     """Return the findings that the new runtime brings. What is wrong already is left to `check`."""
     dead, hidden = dict(_dead_patches(old, new)), list(_hidden_defaults(old, new))
     covered: set[tuple[str, Location | None]] = {("dropped-config-keys", finding.location) for finding in hidden}
@@ -44,12 +45,8 @@ def upgrade(old: Side, new: Side) -> tuple[Finding, ...]:
     moves = list(_settings(old, new))
     covered.update((_PENDING_SETTINGS, finding.location) for finding in moves)
     fresh = [finding for finding in _fresh(old, new) if (finding.rule, finding.location) not in covered]
-    had = {risk.identity for risk in old.risks}
-    risks = [
-        risk.finding
-        for risk in new.risks
-        if risk.identity not in had and risk.severity != "note" and risk.rule != "does-not-start"
-    ]
+    brought = new_risks(old.risks, new.risks)
+    risks = [risk.finding for risk in brought if risk.severity != "note" and risk.rule != "does-not-start"]
     presets = _lost_presets(old, new, {finding.location.file for finding in fresh if finding.location})
     return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *moves])
 
@@ -60,18 +57,10 @@ def needs_migration(findings: Sequence[Finding]) -> bool:
 
 
 def _fresh(old: Side, new: Side) -> Iterator[Finding]:
-    def identity(finding: Finding, side: Side) -> Hashable:
-        """The runtime's own lines move from one version to the next, and the user's stay."""
-        if finding.location is None or side.mount.inputs.is_shipped(finding.location):
-            return finding.rule, finding.row, finding.key, finding.subject
-        return finding.rule, finding.location
-
-    known = {identity(finding, old): finding.severity for finding in old.findings}
-    for finding in new.findings:
-        before = known.get(identity(finding, new))
-        if before is None and finding.rule == "misspelt-config-key":
+    for finding in new_findings(old.findings, new.findings):
+        if finding.rule == "misspelt-config-key":
             yield replace(finding, severity="warning", message=f"{finding.message} from {new.version} on")
-        elif before is None or RANK[finding.severity] < RANK[before]:
+        else:
             yield finding
 
 
