@@ -18,7 +18,7 @@ LOADER = """
 const deny = (what) => new Error((globalThis.lastDenial = `denied ${what}`));
 require(%s).redirectWrites({ ...%s, deny });
 """
-# dsh's executable serves as a Node: the driver starts from --require, and keeps `dsh --version` from ending the process.
+# dsh's executable serves as a Node: the driver starts from --require, and outlives `dsh --version`.
 STARTER = """
 if (require("node:worker_threads").isMainThread) {
   const { exit } = process;

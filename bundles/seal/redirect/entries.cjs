@@ -6,7 +6,7 @@ const path = require("node:path");
 const { Done, encode, intercept, textOf } = require("./intercept.cjs");
 const { changedPlace, onDisk } = require("./reads.cjs");
 const { WINDOWS, fail, fs, isInside } = require("./system.cjs");
-const { demandsFolder, list } = require("./view.cjs");
+const { demandsFolder, list, locate } = require("./view.cjs");
 const { placeToChange } = require("./writes.cjs");
 
 function existingPlace(copies, file) {
@@ -49,6 +49,9 @@ function makeFolders(copies, folder, mode) {
 
 function mkdir(copies, file, mode, recursive) {
   if (!recursive) return [pathToCreate(copies, file)];
+  // dsh's executable asks a thousand times for folders that are there, which takes only a read.
+  copies.store.refresh();
+  if (locate(copies.store, textOf(file), true, copies.store.walked).stats?.isDirectory()) return new Done(undefined);
   const first = makeFolders(copies, textOf(file), mode);
   return new Done(first && onDisk(first));
 }
@@ -89,9 +92,9 @@ function rmdir(copies, file) {
 /** Throws if `source` cannot take the place of `target`, so that no folder is copied in vain. */
 function checkReplaceable({ store }, source, target) {
   const [from, to] = [source, target].map((place) => store.visiblePath(place.file));
+  if (WINDOWS && target.stats?.isDirectory()) fail("EPERM");
   if (isInside(from, to)) fail("EINVAL");
   if (!target.stats?.isDirectory()) return;
-  if (WINDOWS) fail("EPERM");
   if (isInside(to, from)) fail("ENOTEMPTY");
   if (!source.stats.isDirectory()) fail("EISDIR");
   if (list(store, target).length > 0) fail("ENOTEMPTY");

@@ -114,7 +114,8 @@ function redirectWatch(store) {
         return error.errno;
       }
       const status = start.call(this, onDisk(place.file), persistent, recursive, encoding, ...rest);
-      if (status === 0 && !store.isScratch(place.file)) companions.set(this, watchShadow(this, place, recursive, encoding));
+      if (status === 0 && !store.isScratch(place.file))
+        companions.set(this, watchShadow(this, place, recursive, encoding));
       return status;
     });
   };

@@ -37,7 +37,8 @@ function observe(call, request, onValue, onError) {
   }
   if (request) {
     const { oncomplete } = request;
-    request.oncomplete = (error, ...values) => oncomplete.call(request, error && onError(error), ...values.map(onValue));
+    request.oncomplete = (error, ...values) =>
+      oncomplete.call(request, error && onError(error), ...values.map(onValue));
     return call();
   }
   try {
@@ -91,7 +92,8 @@ function replace(name, replacement) {
 }
 
 // These take a descriptor that is already open for what they do, or only read.
-const HARMLESS = /^(close|f(data)?sync|fstat|ftruncate|read(Buffers)?|write(Buffers?|String)|legacyMainResolve|get[A-Z]\w+|[A-Z]\w+)$/;
+const HARMLESS =
+  /^(close|f(data)?sync|fstat|ftruncate|read(Buffers)?|write(Buffers?|String)|legacyMainResolve|get[A-Z]\w+|[A-Z]\w+)$/;
 
 /** Denies the calls that a later version of Node adds, since they may write. */
 function denyUnknownCalls(deny) {

@@ -71,7 +71,9 @@ function redirectReads(store, deny) {
     if (throwIfNoEntry === false && ["ENOENT", "ENOTDIR"].includes(error.code)) return new Done(undefined);
   };
   intercept("stat", attributes(true), { onFailure: unlessOptional });
-  intercept("lstat", attributes(false), { onFailure: (error, args) => error.code === "ENOENT" && unlessOptional(error, args) });
+  intercept("lstat", attributes(false), {
+    onFailure: (error, args) => error.code === "ENOENT" && unlessOptional(error, args),
+  });
   intercept("access", attributes(true));
   intercept("statfs", (file) => readFrom(store, file));
   intercept("readlink", (file) => readFrom(store, file, false));

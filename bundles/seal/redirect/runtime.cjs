@@ -7,16 +7,21 @@ const v8 = require("node:v8");
 
 const { binding } = require("./intercept.cjs");
 const { diskPath, onDisk } = require("./reads.cjs");
-const { fs, quietly, unredirected } = require("./system.cjs");
+const { WINDOWS, fs, quietly, unredirected } = require("./system.cjs");
+const { redirectKoffi } = require("./win32.cjs");
 const { pathToWrite } = require("./writes.cjs");
 
 function redirectRuntimeFiles(copies) {
   const { store } = copies;
-  const writable = (file) => unredirected(() => pathToWrite(copies, file, fs.constants.O_WRONLY | fs.constants.O_CREAT));
+  const writable = (file) =>
+    unredirected(() => pathToWrite(copies, file, fs.constants.O_WRONLY | fs.constants.O_CREAT));
 
   // dsh's executable unpacks its native addons into the user's cache folder, and loads them from there.
   const { dlopen } = process;
-  process.dlopen = (module, file, ...flags) => dlopen.call(process, module, onDisk(diskPath(store, file)), ...flags);
+  process.dlopen = (module, file, ...flags) => {
+    dlopen.call(process, module, onDisk(diskPath(store, file)), ...flags);
+    if (WINDOWS && path.basename(file) === "koffi.node") redirectKoffi(copies, module.exports);
+  };
 
   // Node 20's `require` keeps its own reference to this call.
   if (binding.internalModuleReadJSON) {

@@ -44,8 +44,7 @@ function databasePath(copies, location) {
     return unredirected(() => copyDatabase(copies, text));
   } catch (error) {
     if (!isSystemError(error)) throw error;
-    // SQLite cannot open this path either, and says so in its own words.
-    return path.join(copies.store.temporaryPath(), "missing");
+    return copies.store.missingPath();
   }
 }
 

@@ -22,7 +22,7 @@ class Store {
     this.folder = fs.realpathSync.native(folder);
     this.scratchFolders = [this.folder, ...passThrough.map((each) => fs.realpathSync.native(each))];
     this.#log = fs.openSync(path.join(this.folder, "log"), "a+");
-    /** Folders that reads have walked through. It is emptied whenever the log grows. */
+    /** The places that reads have found, by root. It is emptied whenever the log grows. */
     this.walked = new Map();
   }
 
@@ -30,6 +30,7 @@ class Store {
   refresh() {
     for (;;) {
       const size = fs.readSync(this.#log, this.#buffer, 0, this.#buffer.length, this.#position);
+      if (size === 0) return;
       const end = this.#buffer.subarray(0, size).lastIndexOf("\n");
       if (end < 0) return;
       this.#position += end + 1;
@@ -82,6 +83,11 @@ class Store {
 
   temporaryPath() {
     return path.join(this.folder, `copy-${require("node:crypto").randomUUID()}`);
+  }
+
+  /** Returns a path in a folder that does not exist, at which native code fails in its own words. */
+  missingPath() {
+    return path.join(this.folder, "missing", "file");
   }
 
   /** Makes every process forget the folders that it has walked through. */

@@ -57,7 +57,10 @@ function copyFolder(source, target, force, dereference, errorOnExist, verbatimSy
 }
 
 function redirectTrees() {
-  const withTexts = (action) => (source, target, ...rest) => action(textOf(source), textOf(target), ...rest);
+  const withTexts =
+    (action) =>
+    (source, target, ...rest) =>
+      action(textOf(source), textOf(target), ...rest);
   replace("rmSync", (file) => removeTree(textOf(file)));
   replace("cpSyncCheckPaths", withTexts(checkCopy));
   replace("cpSyncOverrideFile", withTexts(overwrite));

@@ -61,31 +61,40 @@ function demandsFolder(file) {
   return !WINDOWS && file.endsWith("/");
 }
 
+/** Returns a child's place, and keeps it if it can change only in a way that the log tells of. */
+function rememberedChild(store, parent, name) {
+  parent.children ??= new Map();
+  if (parent.children.has(name)) return parent.children.get(name);
+  const place = childPlace(store, parent, name);
+  const isStable = !store.shadowOf(parent.file) && !store.isScratch(parent.file);
+  if (isStable || place.stats?.isDirectory()) parent.children.set(name, place);
+  return place;
+}
+
 /**
  * Returns the place of `file`, with an error code as its `obstacle` if a folder on the way is missing.
- * `follow` follows a link at the end. `known` holds folders that need no second look; a write passes none.
+ * `follow` follows a link at the end. `roots` keeps the places found for the next call; a write passes none.
  */
-function locate(store, file, follow, known = new Map()) {
+function locate(store, file, follow, roots = new Map()) {
   if (file === "") fail("ENOENT");
-  const remember = (key, find) => {
-    const place = known.get(key) ?? find();
-    if (place.stats?.isDirectory()) known.set(key, place);
-    return place;
+  const start = (root) => {
+    if (!roots.has(root)) roots.set(root, rootPlace(root));
+    return roots.get(root);
   };
   let [root, names] = split(absolutePath(file));
-  let place = remember(root, () => rootPlace(root));
+  let place = start(root);
   let isChanged = false;
   let links = 0;
   while (names.length > 0) {
     if (!place.stats?.isDirectory()) {
       const obstacle = place.stats && !WINDOWS ? "ENOTDIR" : "ENOENT";
-      return { file: path.join(place.file, "below"), isChanged, obstacle };
+      return { file: `${place.file}${path.sep}below`, isChanged, obstacle };
     }
     const name = names.shift();
     if (name === "..") place = place.parent ?? place;
     if (name === "." || name === "..") continue;
     const parent = place;
-    place = remember(`${parent.file}\0${name}`, () => childPlace(store, parent, name));
+    place = rememberedChild(store, parent, name);
     isChanged ||= place.isChanged;
     if (!place.stats?.isSymbolicLink() || (names.length === 0 && !follow)) continue;
 
@@ -97,9 +106,9 @@ function locate(store, file, follow, known = new Map()) {
     const rest = names;
     [root, names] = split(target);
     names.push(...rest);
-    place = remember(root, () => rootPlace(root));
+    place = start(root);
   }
-  return { ...place, isChanged };
+  return isChanged === place.isChanged ? place : { ...place, isChanged };
 }
 
 function isNameless(link, target) {

@@ -114,4 +114,4 @@ function redirectChanges(copies) {
   intercept("copyFile", copyFile, { syscall: "copyfile", paths: 2 });
 }
 
-module.exports = { pathToWrite, placeToChange, redirectChanges };
+module.exports = { pathToAlter, pathToWrite, placeToChange, redirectChanges };

@@ -55,12 +55,15 @@ function describe(stats) {
 }
 
 function tree(folder) {
-  return fs.readdirSync(folder).sort().map((name) => {
-    const file = path.join(folder, name);
-    const stats = fs.lstatSync(file);
-    if (stats.isSymbolicLink()) return [name, fs.readlinkSync(file)];
-    return [name, describe(stats), stats.isDirectory() ? tree(file) : fs.readFileSync(file, "utf8")];
-  });
+  return fs
+    .readdirSync(folder)
+    .sort()
+    .map((name) => {
+      const file = path.join(folder, name);
+      const stats = fs.lstatSync(file);
+      if (stats.isSymbolicLink()) return [name, fs.readlinkSync(file)];
+      return [name, describe(stats), stats.isDirectory() ? tree(file) : fs.readFileSync(file, "utf8")];
+    });
 }
 
 /** Node's own versions of `cp` disagree on links and on bad input, so only sound copies are compared. */
@@ -68,7 +71,10 @@ function copyTree() {
   const source = somePath();
   const hasLinks = (file) => {
     const stats = fs.lstatSync(file);
-    return stats.isSymbolicLink() || (stats.isDirectory() && fs.readdirSync(file).some((name) => hasLinks(`${file}/${name}`)));
+    return (
+      stats.isSymbolicLink() ||
+      (stats.isDirectory() && fs.readdirSync(file).some((name) => hasLinks(`${file}/${name}`)))
+    );
   };
   if (hasLinks(source)) return undefined;
   return call("cp", source, `user/copy${state}/below`, { recursive: true });
@@ -97,7 +103,8 @@ const OPERATIONS = [
   () => withHandle(pick(["w", "a", "r+"]), (handle) => handle.writeFile("by handle")),
   () => withHandle("r", (handle) => (WINDOWS ? handle.stat() : handle.chmod(0o750))),
   () => withHandle("r", (handle) => handle.utimes(1000, 4000)),
-  () => new Promise((done, failed) => fs.createWriteStream(somePath()).on("error", failed).on("close", done).end("stream")),
+  () =>
+    new Promise((done, failed) => fs.createWriteStream(somePath()).on("error", failed).on("close", done).end("stream")),
   () => call("readFile", someSpelling(), "utf8"),
   () => call("readdir", pick(STARTS)),
   () => call("access", someSpelling(), fs.constants.W_OK),
