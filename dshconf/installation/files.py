@@ -16,7 +16,7 @@ from typing import TypeAlias
 
 from dshconf.installation.archives.paths import PackedPath
 from dshconf.syntax import limits
-from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.manifest import json_lines, read_json
 from dshconf.syntax.values import KeyPath, Mapping
 
@@ -104,6 +104,23 @@ def read_bytes(file: File) -> bytes:
     except (OSError, ValueError) as error:
         cause = f"this file cannot be read: {str(getattr(error, 'strerror', None) or error).lower()}"
         raise UnreadableError("unreadable-file", cause, "check the permissions and links along its path") from None
+
+
+def read_utf8(file: File) -> str:
+    """Read a file that was given to dshconf itself, without its BOM. Raises UnreadableError unless it is UTF-8.
+
+    dsh's own files go through `decode`, which replaces bad bytes as dsh does.
+    """
+    data = read_bytes(file)
+    if looks_like_utf16(decode(data[:400])):
+        hint = "save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)"
+        raise UnreadableError("wrong-encoding", "this file is saved as UTF-16, not as UTF-8", hint, 1)
+    try:
+        return data.decode("utf-8").removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        cause = "this file is not UTF-8; it may be saved as ANSI, such as GBK or Windows-1252"
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UnreadableError("wrong-encoding", cause, "save it as UTF-8", line) from None
 
 
 def patiently(action: Callable[[], object]) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, did_you_mean, listing
 from dshconf.installation.data import data_dir
-from dshconf.installation.files import Texts
+from dshconf.installation.files import Texts, read_utf8
 from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.reader import read_yaml
@@ -43,7 +43,8 @@ def strict_policy_file() -> Path:
 
 def read_policy(file: Path, texts: Texts, parser: QuickJsReader | None = None) -> Policy:
     try:
-        policy = Policy(str(file), read_yaml(texts.read(file), parser))
+        text = texts.seen[str(file)] = read_utf8(file)
+        policy = Policy(str(file), read_yaml(text, parser))
     except UnreadableError as error:
         place = Location(None, str(file), error.line)
         raise refusal(_RULE, f"the policy cannot be read: {error.cause}", error.hint, place) from None
