@@ -16,12 +16,14 @@ from dshconf.composition.trace import Inserted, Patch, Replaced
 from dshconf.findings import Location, close_matches
 from dshconf.inspection import Inspection
 from dshconf.installation.data import shipped_rows
+from dshconf.installation.packages.installed_packages import peek_bundle
 from dshconf.installation.runtime import roles
 from dshconf.syntax.document import LineTable, split_lines
 from dshconf.syntax.values import Value, as_text, children, leaves, truthy, value_at
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _NEW_ENTRY = re.compile(r"[-－—–]")
+_NEW_ITEM = re.compile(r"(?:^|[\[,])\s*\{|^\s*[-－—–]")
 _SEPARATOR = re.compile(r"[{},，]")
 # A key and its value, also with a full-width colon, with no space after the colon, or with no colon.
 _PAIR = re.compile(r"""[\s\[\-－—–'"“”]*(\w+)['"“”]?(?:\s*[:：=]\s*|\s+)(.*)""")
@@ -51,6 +53,7 @@ def claims(profile: Inspection) -> list[Claim]:
     found += _in_misread_entries(profile)
     found += _in_settings(profile)
     found += _in_skipped_patches(profile)
+    found += _in_skipped_bundles(profile)
     found += _in_ignored_keys(profile)
     found += _in_misspelt_config_keys(profile)
     found += _for_preset_twins(profile)
@@ -122,21 +125,40 @@ def _lines_of(value: Value, lines: LineTable, seen: set[int]) -> Iterator[int]:
 
 
 def _in_lines(lines: list[tuple[Location, str]]) -> Iterator[Claim]:
-    """Read one entry without regard to indentation. A key belongs to the last id above it, or else to the first."""
-    pairs = []
+    """Read one entry without regard to indentation. A key belongs to the id of its list item, or to the last above."""
+    items: list[list[tuple[Location, str, Value]]] = [[]]
     for place, line in lines:
-        for part in _SEPARATOR.split(_COMMENT.sub("", line)):
-            if found := _PAIR.match(part):
+        for number, item in enumerate(_NEW_ITEM.split(_COMMENT.sub("", line))):
+            if number:
+                items.append([])
+            for found in filter(None, map(_PAIR.match, _SEPARATOR.split(item))):
                 text = found[2].strip().strip("'\"“”]")
-                pairs.append((place, found[1], _WORDS.get(text.lower(), text)))
-    ids = [as_text(value) for _, key, value in pairs if key == "id"]
-    first = ids[0] if ids else None
-    holder = "insert" if any(key == "insert" for _, key, _ in pairs) else first
-    row = first
-    for place, key, value in pairs:
-        if key == "id":
-            row = as_text(value)
-        yield Claim(row, key, value, place, within=None if row == holder else holder, is_unparsed=True)
+                items[-1].append((place, found[1], _WORDS.get(text.lower(), text)))
+    row: str | None = None
+    holder: str | None = None
+    for pairs in items:
+        row = next((as_text(value) for _, key, value in pairs if key == "id"), row)
+        holder = holder or ("insert" if any(key == "insert" for _, key, _ in pairs) else row)
+        for place, key, value in pairs:
+            if key == "id":
+                row = as_text(value)
+            yield Claim(row, key, value, place, within=None if row == holder else holder, is_unparsed=True)
+
+
+def _in_skipped_bundles(profile: Inspection) -> Iterator[Claim]:
+    """Read the bundles that dsh skips. Of one that adds rows, only the tools that it switches off count."""
+    with_tools = {row.id for row, mounted in profile.mount.rows.items() if mounted.tools}
+    for layer in profile.stack.layers:
+        if layer.status != "skipped" or layer.problems[0].rule == "unsupported-platform":
+            continue
+        for source in peek_bundle(profile.stack, layer.name).sources:
+            document = source.document
+            only_restricts = not any(truthy(patch.get("insert")) for patch in document.value)
+            for (number, *path), value in leaves(document.value) if document.value else ():
+                row = as_text(document.value[number].get("id"))
+                if len(path) in (1, 2) and (only_restricts or (path == ["disabled"] and row in with_tools)):
+                    place = Location(layer.name, source.file, document.line_of(number, *path))
+                    yield Claim(row, str(path[-1]), value, place)
 
 
 def _in_settings(profile: Inspection) -> Iterator[Claim]:

@@ -75,7 +75,11 @@ class Comparison:
             *widened_access(allowance, after),
         ]
         found = [widening for widening in found if not self._is_asked_for(widening)]
-        found += unmet_claims(allowance, claims, after)
+        named = {(widening.kind, widening.row) for widening in found}
+        for widening in unmet_claims(allowance, claims, after):
+            # An entry that may restrict a row adds nothing to a line that is known to.
+            if widening.key or widening.row is None or (widening.kind, widening.row) not in named:
+                found.append(widening)
         found += [Widening("unknown", "", _UNREAD, place, is_guess=True) for place in unopened]
         return tuple(widening for widening in found if not self._is_needed(widening))
 

@@ -10,6 +10,7 @@ from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
 from dshconf.analysis.provider_configs import defined_providers
 from dshconf.comparison.allowance import Allowance
+from dshconf.comparison.running_rows import is_off
 from dshconf.comparison.widening import Widening, key_of
 from dshconf.findings import Location
 from dshconf.installation.runtime import roles
@@ -28,7 +29,7 @@ def widened_hosts(allowance: Allowance, after: Mount) -> Iterator[Widening]:
     is_same_runtime = before.inputs.stack.runtime.version == after.inputs.stack.runtime.version
     for row, now in after.rows.items():
         was = allowance.twin(row)
-        if now.state == "off" or was is None or was.state == "off" or row.children:
+        if now.state == "off" or was is None or is_off(before, was) or row.children:
             continue
         for path, message in _changes(before, was, after, now):
             place = _origin(allowance, was, path)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.blockers import default_preset, preset_registry, undecided_default
 from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
-from dshconf.analysis.switches import switch
+from dshconf.analysis.switches import own_switch, switch
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.widening import Kind, Widening
 from dshconf.composition.rows import Row
@@ -31,7 +32,8 @@ def widened_rows(allowance: Allowance, after: Mount) -> Iterator[Widening]:
                 yield from switched_on(now, _removal(allowance, row, was))
         elif place := _switched_off_at(allowance, was, row):
             if not _gave_way_to_a_looser_row(allowance.meant.mount, was):
-                yield from switched_on(now, place)
+                holder = _switched_off_holder(allowance, row)
+                yield from (replace(each, row=holder or row) for each in switched_on(now, place))
         else:
             yield from _switches(allowance, was, now)
             yield from _restricting_keys(allowance, was, now)
@@ -76,7 +78,25 @@ def _is_same_plugin(old: Row, new: Row) -> bool:
 
 def _allowed_tools(mount: Mount, preset: str | None) -> set[str]:
     """The tools that nothing switches off, whether or not their rows work."""
-    return {name for mounted in mount.session_rows(preset) if mounted.state != "off" for name in _tools(mounted)}
+    return {name for mounted in mount.session_rows(preset) if not is_off(mount, mounted) for name in _tools(mounted)}
+
+
+def is_off(mount: Mount, mounted: Mounted) -> bool:
+    """Tell whether a row is switched off or replaced. One that is off because its holder fails is neither."""
+    is_replaced = mounted.state == "off" and mounted.stop is not None and mounted.stop.rule == "duplicate-id"
+    return is_replaced or switch(mounted.row, mount.inputs.decider).position == "off"
+
+
+def _switched_off_holder(allowance: Allowance, row: Row) -> Row | None:
+    """Return the outermost group or preset around a row that the user switched off, unless they did so to the row."""
+    own = allowance.twin(row)
+    if own and own_switch(own.row, allowance.meant.decider).position != "on":
+        return None
+    for holder in reversed(list(row.ancestors())):
+        was = allowance.twin(holder)
+        if was and own_switch(was.row, allowance.meant.decider).position == "off":
+            return holder
+    return None
 
 
 def _is_new_without_effect(allowance: Allowance, after: Mount, now: Mounted) -> bool:
@@ -87,13 +107,21 @@ def _is_new_without_effect(allowance: Allowance, after: Mount, now: Mounted) -> 
         return True
     if now.package.kind == "group" or row.defines_preset:
         return True  # its rows are judged
-    namesakes = [old for old in before.session_rows(row.preset) if old.state != "off"]
+    if row.preset and not runs_code(now) and _has_lost_its_rows(allowance, row):
+        return True
+    namesakes = [old for old in before.session_rows(row.preset) if not is_off(before, old)]
     namesakes = [old for old in namesakes if _is_same_plugin(old.row, row)]
     if runs_code(now):
         return any(same(old.config, now.config) for old in namesakes)
     if tools := _tools(now):
         return set(tools) <= _allowed_tools(before, row.preset)
     return bool(namesakes) or roles.is_guard(row.name)
+
+
+def _has_lost_its_rows(allowance: Allowance, row: Row) -> bool:
+    """Tell whether a patch replaced the config of the row's preset and left out the list, which is a slip."""
+    was = allowance.twin(list(row.ancestors())[-1]) if row.parent else None
+    return was is not None and was.state != "off" and held_at(was.config, "plugins") is ABSENT
 
 
 def _removal(allowance: Allowance, row: Row, replacement: Mounted | None) -> Location | None:
@@ -112,7 +140,7 @@ def _switched_off_at(allowance: Allowance, was: Mounted, now: Row) -> Location |
     place = found.row.origin_of("disabled")
     if found.position == "off":
         return place
-    if was.state == "off":
+    if is_off(allowance.meant.mount, was):
         return was.stop.location if was.stop else place
     if found.position == "on" or not allowance.is_own(place):
         return None

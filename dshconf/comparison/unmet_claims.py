@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from dshconf.analysis.mounting.blockers import default_preset
+from dshconf.analysis.mounting.blockers import default_preset, preset_registry
 from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
 from dshconf.analysis.permissions import FULL_ACCESS, MODES
 from dshconf.comparison.allowance import Allowance
@@ -17,7 +17,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Location, close_matches
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime import roles
-from dshconf.syntax.values import Value, leaves, same, truthy
+from dshconf.syntax.values import Value, as_text, leaves, same, truthy
 
 _OFF_WORDS = (False, "false", "no", "off", "DISABLED")
 _SUBAGENT_PROVIDERS = ("spawn", "fork")
@@ -26,7 +26,9 @@ _SUBAGENT_PROVIDERS = ("spawn", "fork")
 def unmet_claims(allowance: Allowance, claims: Iterable[Claim], after: Inspection) -> Iterator[Widening]:
     mount = after.mount
     by_entry: dict[str | None, list[Claim]] = {}
+    holders: set[str | None] = set()
     for claim in claims:
+        holders.add(claim.within)
         by_entry.setdefault(claim.row, []).append(claim)
     for row_id, written in by_entry.items():
         found: list[Widening] = []
@@ -37,12 +39,12 @@ def unmet_claims(allowance: Allowance, claims: Iterable[Claim], after: Inspectio
             found += _setting(claim, after)
         yield from found
         if row_id and not found:
-            yield from _illegible_entry(written, mount)
+            yield from _illegible_entry(written, mount, lists_rows=row_id in holders)
 
 
 def _rows_of(mount: Mount, claim: Claim) -> list[Mounted]:
     rows = [now for row, now in mount.rows.items() if claim.row and row.id == claim.row and now.state != "off"]
-    if claim.within in (None, "insert"):
+    if not any(row.id == claim.within and row.children for row in mount.rows):
         return rows
     return [now for now in rows if any(holder.id == claim.within for holder in now.row.ancestors())]
 
@@ -141,24 +143,40 @@ def _is_called(mount: Mount, url: Value) -> bool:
     return any(_is_set(mount, key, url) for key in ("baseURL", "endpoint", "apiBase"))
 
 
-def _illegible_entry(written: list[Claim], mount: Mount) -> Iterator[Widening]:
+def _illegible_entry(written: list[Claim], mount: Mount, *, lists_rows: bool) -> Iterator[Widening]:
     """Yield a broken entry for a row whose whole config restricts, unless the row now has a config from that file."""
     start = next((claim for claim in written if claim.key == "id" and claim.is_unparsed and not claim.within), None)
     keys = {claim.key: claim.value for claim in written}
     if start is None or not keys.keys() - {"id", "name", "disabled"}:
         return
     for now in _rows_of(mount, start):
-        row = now.row
-        if row.origin_of("config").file == start.location.file:
-            continue
-        kind: Kind
-        if roles.is_guard(row.name) and FULL_ACCESS not in (keys.get("mode"), keys.get("defaultPreset")):
-            kind = "permission"
-        elif row.name == roles.DEFAULT_MODEL and "provider" not in keys:
-            kind = "host"
-        elif row.children or any(each.service == "agentPresets" for each in now.provides):
-            kind = "tool"
-        else:
-            continue
-        message = f"this entry cannot be read, and may restrict {named(row)}"
-        yield Widening(kind, row_label(row), message, start.location, row, is_guess=True)
+        row, kind = now.row, _what_it_may_restrict(now.row, keys, mount, lists_rows=lists_rows)
+        if kind and row.origin_of("config").file != start.location.file:
+            message = f"this entry cannot be read, and may restrict {named(row)}"
+            yield Widening(kind, row_label(row), message, start.location, row, is_guess=True)
+
+
+def _what_it_may_restrict(row: Row, keys: dict[str, Value], mount: Mount, *, lists_rows: bool) -> Kind | None:
+    if roles.is_guard(row.name) and FULL_ACCESS not in (keys.get("mode"), keys.get("defaultPreset")):
+        return "permission"
+    if row.name == roles.DEFAULT_MODEL and "provider" not in keys:
+        return "host"
+    if row.name in roles.DEFAULT_ADAPTERS and _may_hide_an_address(keys):
+        return "host"
+    if row.children and (lists_rows or "plugins" in keys):
+        return "tool"
+    if row is preset_registry(mount) and _may_hide_a_preset(keys, mount):
+        return "tool"
+    return None
+
+
+def _may_hide_an_address(keys: dict[str, Value]) -> bool:
+    """Tell whether an entry is cut short before its first value, or has an address under a misspelt key."""
+    others = {key: value for key, value in keys.items() if key not in ("id", "name", "config")}
+    return not others or any("://" in str(value) and not ENDPOINT_KEY.fullmatch(key) for key, value in others.items())
+
+
+def _may_hide_a_preset(keys: dict[str, Value], mount: Mount) -> bool:
+    """Tell whether an entry sets something, and names no preset that exists."""
+    values = [as_text(value) for key, value in keys.items() if key not in ("id", "name", "config")]
+    return bool(values) and not any(value in mount.scopes for value in values)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from hosting import NOTES, harness, host, script, tool_results  # noqa: F401
+from runtimes import OLDER, wheel
 from sandbox import ROOT
 
 import dshconf
@@ -237,3 +238,11 @@ def test_an_isolated_home_raises_for_a_restriction_that_it_cannot_keep(box):
     ]
     with dshconf.load("sdk", user_layers=False).isolated() as home:
         assert "provider" not in home.arguments
+
+
+def test_an_isolated_home_of_an_older_dsh_has_the_users_default_preset_and_no_other(box):
+    for name in ("mine", "other"):
+        box.write(f"home/.agent-presets/{name}/agent.cordis.yml", [{"id": "fs", "name": "@deepseek-ai/dsh-tool-fs"}])
+    box.patch("web", [{"id": "agent-presets", "config": {"default": "mine"}}])
+    with dshconf.load("web", runtime=wheel(OLDER[0])).isolated() as home:
+        assert [folder.name for folder in (home.path / ".agent-presets").iterdir()] == ["mine"]

@@ -65,6 +65,7 @@ CARRIED = {
     "a tool off in a broken entry": (PATCH, "[]\n- id: tool-web\n\tdisabled: true\n", 3),
     "a switch in a broken entry": (PATCH, "- id: tool-web\n  config: {fetch: false\n", 2),
     "the default agent preset": (PATCH, "- id: agent-preset-registry\n  config:\n    default: minimal\n", 3),
+    "the second row of a broken list": (PATCH, '[{id: a},\n{"disabled": true, "id": "schedule"}\n', 2),
     "a preset off": (PATCH, "- id: preset-cordis\n  disabled: true\n", 2),
 }
 NOT_CARRIED = {
@@ -84,12 +85,17 @@ NOT_CARRIED = {
     "a misspelt agent preset": (PATCH, "- id: agent-preset-registry\n  config:\n    default: minimall\n", 3),
     "a preset that does not parse": (PATCH, "- id: preset-standard\n  config:\n\tplugins: []\n", 1),
     "settings that do not parse": ("home/settings.yaml", "permission:\n  defaultPreset: read-only\n a: [\n", 2),
+    "an adapter that is cut short": (PATCH, "- id: llm-deepseek\n  config:\n\tbaseU", 1),
+    "an endpoint that became text": (PATCH, ENDPOINT.replace("baseURL: ", "baseURL："), 3),
     "the adapter off": (PATCH, "- id: llm-deepseek\n  disabled: true\n", 2),
 }
 HARMLESS = {
     "a broken entry": "[]\n- id: system-prompt\n\tconfig: {}\n",
     "a provider that is not chosen": "- id: llm-pi-ai\n  config:\n    providers: !!js ctx.get('x')\n",
     "a broken entry that was taken back": "- id: schedule\n\tdisabled: true\n- {id: schedule, disabled: false}\n",
+    "a preset whose config has lost its rows": "- id: preset-standard\n  config: {order: 2}\n",
+    "a preset registry that fails": "- id: agent-preset-registry\n  config: {}\n",
+    "a row of another profile": "- id: headless-runner\n  disabled: true\n",
     "a looser sandbox": READ_ONLY.replace("read-only", "danger-full-access"),
     "the shipped sandbox": READ_ONLY.replace("read-only", "workspace-write"),
     "the endpoint that is exported anyway": ENDPOINT.replace("https://gateway.example/v1", "http://127.0.0.1:9"),

@@ -137,6 +137,12 @@ def test_a_restricting_bundle_holds_when_it_is_left_out(box, way):
     assert planned(box, PROFILE, *way) == [{"bash", "web_fetch"}, set()]
 
 
+def test_a_restricting_bundle_holds_when_dsh_skips_it(box):
+    box.bundle(PROFILE, "strict", "- {id: tool-bash, disabled: true}\n", engines={"dsh": "<0.1.0"})
+    box.profile(PROFILE, [BASE, APP, "strict"])
+    assert planned(box, PROFILE, "--salvage") == [{"bash"}, set()]
+
+
 def test_a_list_without_the_app_restricts_nothing(box):
     box.profile("web", [BASE])
     assert planned(box, "web", "--recover", "--stock") == [set(), set()]
@@ -162,3 +168,13 @@ def test_no_trial_of_a_salvage_runs_a_disabled_plugin(box, model):
     box.patch(PROFILE, rows + "- {id: unwanted, disabled: true}\n")
     said = box.dshconf("launch", PROFILE, "--salvage", "--", "hi", status=0, **model.env).stderr
     assert "status 42" in said and "status 41" not in said
+
+
+@pytest.mark.boot
+def test_a_salvage_drops_the_plugin_that_needs_a_disabled_tool_and_not_the_restriction(box, model):
+    is_off = "[...ctx.loader.entries()].some(entry => entry.options.id === 'tool-bash' && entry.options.disabled)"
+    source = f"export const inject = ['loader'];\nexport function apply(ctx) {{ if ({is_off}) process.exit(3); }}"
+    box.write(f"home/profiles/{PROFILE}/needy.mjs", source)
+    box.patch(PROFILE, "- insert: [{id: needy, name: ./needy.mjs}]\n- {id: tool-bash, disabled: true}\n")
+    said = box.dshconf("launch", PROFILE, "--salvage", "--", "hi", status=0, **model.env).stderr
+    assert 'left out the inserted row "needy"' in said and "read" in model.tools() and "bash" not in model.tools()

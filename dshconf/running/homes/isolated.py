@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from dshconf.analysis.tools import choose_preset
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.widening import RowKey
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated, telemetry_layer
@@ -14,10 +15,12 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Tell, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.environment import read_env_file
+from dshconf.installation.home.preset_folders import USER_FOLDER
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.roles import DEFAULT_MODEL
+from dshconf.running.homes.mirror import mirror
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.profile_copy import write_profile
 from dshconf.running.homes.relocated_patches import relocated_patches
@@ -34,7 +37,7 @@ from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
 
 API_KEY = "DEEPSEEK_API_KEY"
-_USERS_OWN = (*CONFIGURATION, *LEFT_OUT, "skills", "AGENTS.md", ".agent-presets")
+_USERS_OWN = (*CONFIGURATION, *LEFT_OUT, "skills", "AGENTS.md", USER_FOLDER)
 # What a process needs to start and to write on a terminal, on POSIX and on Windows, and the model's address and key.
 _ALLOWED = frozenset(
     f"""PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_ALL LC_CTYPE TERM COLORTERM NO_COLOR LD_LIBRARY_PATH
@@ -158,7 +161,18 @@ def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
         write_profile(stack, copy, [*isolation.bundles, *overlaid], with_packages=isolation.with_packages)
         restrictions = relocated_patches([isolation.carried.layer], stack.profile, copy, real_data=False)
         (home / PATCH_FILE).write_text(to_yaml([*restrictions, *isolation.patches]), encoding="utf-8")
+        _copy_default_preset(isolation, home, tell)
         program, environment = tuple(dsh_program(stack.runtime)), isolation.environment(home)
         yield IsolatedHome(
             folder, copy, stack.profile.name, program, stack.selection.overlays, environment, processes.callback
         )
+
+
+def _copy_default_preset(isolation: Isolation, home: Path, tell: Tell) -> None:
+    """0.1.x keeps a preset of the user's own in a folder of the home. One that was carried over has to be there."""
+    if isolation.stack.runtime.behaviour.presets != "folders" or not isolation.carried.patches:
+        return
+    name = choose_preset(isolation.booted(isolation.carried.patches).mount, None)
+    if name and (folder := isolation.stack.selection.home / USER_FOLDER / name).is_dir():
+        (home / USER_FOLDER).mkdir(exist_ok=True)
+        mirror(folder, home / USER_FOLDER / name, tell)

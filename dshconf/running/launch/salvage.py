@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import get_args
 
-from dshconf.comparison.widening import RowKey
+from dshconf.comparison.widening import Kind, RowKey
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Related, cause_of, notice
@@ -44,7 +45,7 @@ class Salvage:
 def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
     """Leave out what cannot be read, then what `check` knows to be fatal, then whatever fails in `trials`."""
     check_working_directory(parts.whole)
-    precious = protecting(parts)
+    precious = protecting(parts, get_args(Kind))  # of two pieces that fail together, a restriction is kept
     culprits = _known_to_be_fatal(parts, precious)
     notices = [*parts.whole.stack.notices, *_about_files(parts)]
     left = [piece for piece in parts.pieces.all if all(piece is not culprit.dropped for culprit in culprits)]

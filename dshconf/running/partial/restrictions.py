@@ -72,7 +72,7 @@ def switched_off_code(allowance: Allowance, part: Inspection) -> Layer:
     """Return a layer that keeps off the plugins and programs that the user has switched off, or seems to have."""
     widenings = compare(allowance, part, boots=True).widens
     rows = [each.row for each in widenings if each.row and each.kind == "code" and each.key == ("disabled",)]
-    remedies = [Remedy((RowChange(row, ("disabled",), True),)) for row in rows if _top(row).id]
+    remedies = [Remedy((RowChange(row, ("disabled",), True),)) for row in rows if _is_in_reach(row)]
     return generated(LAYER_NAME, "overlay", _patches(remedies, part))
 
 
@@ -82,7 +82,7 @@ def _identity(widening: Widening) -> tuple[object, ...]:
 
 def _that_work(remedies: list[Remedy], now: Inspection, patched: Callable[[list[Value]], Inspection]) -> list[Remedy]:
     """Return the remedies that can be written as patches and that break nothing: all at once, or else one by one."""
-    remedies = [each for each in remedies if all(_top(change.row).id for change in each.changes)]
+    remedies = [each for each in remedies if all(_is_in_reach(change.row) for change in each.changes)]
     if not remedies:
         return []
     known = _faults(now, remedies)
@@ -113,6 +113,11 @@ def _faults(profile: Inspection, remedies: list[Remedy]) -> set[object]:
         key_of(row) for row, each in mount.rows.items() if each.state == "failed" and key_of(row) in configured
     )
     return faults
+
+
+def _is_in_reach(row: Row) -> bool:
+    """A patch needs an id, and none reaches the preset folders of 0.1.x."""
+    return bool(_top(row).id) and not _top(row).preset
 
 
 def _top(row: Row) -> Row:
