@@ -62,6 +62,8 @@ function tree(folder) {
       const file = path.join(folder, name);
       const stats = fs.lstatSync(file);
       if (stats.isSymbolicLink()) return [name, fs.readlinkSync(file)];
+      // Node 22 gives a copied folder the default mode, and other versions that of its source.
+      if (stats.isDirectory() && file.includes("copy")) return [name, tree(file)];
       return [name, describe(stats), stats.isDirectory() ? tree(file) : fs.readFileSync(file, "utf8")];
     });
 }
