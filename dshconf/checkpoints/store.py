@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.checkpoints.state import Content, Installed, State
-from dshconf.editing.store.atomic import leftovers, move, staged
 from dshconf.editing.store.history import History
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, did_you_mean
+from dshconf.fs.atomic import leftovers, move, staged
+from dshconf.fs.owners import make_folder
 from dshconf.hints import CHECK_LIVE, Command, Option, phrase
 from dshconf.installation.machine import Machine
 from dshconf.syntax.values import Mapping
@@ -76,8 +77,7 @@ class Store:
         return Store(machine.state_dir / "checkpoints" / History.key(home, profile))
 
     def prepare(self) -> None:
-        for folder in (self.folder.parent.parent, self.folder.parent, self.folder):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self.folder, 0o700)
 
     def stored(self, state: State) -> Checkpoint | None:
         """Return the sound checkpoint of an equal state, if there is one."""

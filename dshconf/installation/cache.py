@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dshconf.installation.files import replacing
+from dshconf.fs.atomic import write_file
 from dshconf.installation.machine import Machine
 
 MOST_ENTRIES = 500  # of one kind; those that were used least recently go first
@@ -49,9 +49,7 @@ class Cache:
     def put(self, key: object, value: object) -> None:
         file, body = self._file(key), json.dumps(value, separators=(",", ":")).encode()
         with contextlib.suppress(OSError):
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with replacing(file) as temporary:
-                temporary.write_bytes(_checksum(file, body) + b"\n" + body)
+            write_file(file, _checksum(file, body) + b"\n" + body, durable=False)
             self._prune()
 
     def _file(self, key: object) -> Path:

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import os
 import re
 import stat
-import sys
-import time
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -21,7 +17,6 @@ from dshconf.syntax.manifest import json_lines, read_json
 from dshconf.syntax.values import KeyPath, Mapping
 
 File: TypeAlias = Path | PackedPath
-_COARSEST_TICK = 2  # seconds, on FAT
 
 
 def is_file(file: File) -> bool:
@@ -34,20 +29,6 @@ def is_dir(file: File) -> bool:
 
 def exists(file: File) -> bool:
     return is_file(file) if isinstance(file, PackedPath) else os.path.exists(file)
-
-
-def stamp(path: str) -> str | None:
-    """Return a text that changes whenever a file does.
-
-    None if the file is absent, or so new that a second change could fall in the same tick of its clock.
-    """
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    if any(abs(time.time() - moment) < _COARSEST_TICK for moment in (status.st_mtime, status.st_ctime)):
-        return None
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def is_packed_name(name: str) -> bool:
@@ -121,28 +102,6 @@ def read_utf8(file: File) -> str:
         cause = "this file is not UTF-8; it may be saved as ANSI, such as GBK or Windows-1252"
         line = data.count(b"\n", 0, error.start) + 1
         raise UnreadableError("wrong-encoding", cause, "save it as UTF-8", line) from None
-
-
-def patiently(action: Callable[[], object]) -> None:
-    """Retry a rename or removal, which Windows refuses while a reader or a virus scanner has the file open."""
-    for _ in range(10 if sys.platform == "win32" else 0):
-        with contextlib.suppress(PermissionError):
-            action()
-            return
-        time.sleep(0.1)
-    action()
-
-
-@contextlib.contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """Yield a name beside `target` to write to. It takes the target's place only when it is whole."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".{target.name[:50]}.{os.getpid()}.tmp")
-    try:
-        yield temporary
-        patiently(lambda: os.replace(temporary, target))
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import threading
 
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.errors import DshconfError
 from dshconf.findings import listing
+from dshconf.fs.stamps import read_stamp
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.installation.home.stack import Stack
@@ -23,21 +23,13 @@ class Watcher:
         files = {*stack.texts.seen, *(file for layer in stack.layers for file in layer.files)}
         files |= {str(stack.profile.manifest_file), str(stack.profile.directory / "compatibility.json")}
         self._stamps = {
-            file: _stamp(file) for file in files | {str(f / ".env") for f in folders} if not is_packed_name(file)
+            file: read_stamp(file) for file in files | {str(f / ".env") for f in folders} if not is_packed_name(file)
         }
 
     def changed(self) -> bool:
         """Return whether any file has changed since the last call."""
-        before, self._stamps = self._stamps, {file: _stamp(file) for file in self._stamps}
+        before, self._stamps = self._stamps, {file: read_stamp(file) for file in self._stamps}
         return before != self._stamps
-
-
-def _stamp(file: str) -> tuple[int, int, int] | None:
-    try:
-        status = os.stat(file)
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 class _CancelledError(Exception):

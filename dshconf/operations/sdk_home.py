@@ -20,6 +20,7 @@ from dshconf.analysis.config_schemas import held_at
 from dshconf.comparison.widening import Widening, key_of
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, notice
+from dshconf.fs.scratch import private_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.stack import Selection, load_stack
@@ -34,7 +35,6 @@ from dshconf.running.homes.isolated import (
     plan_isolation,
     with_restrictions,
 )
-from dshconf.running.homes.scratch import private_dir
 from dshconf.syntax.values import same, value_at
 from dshconf.syntax.writer import to_yaml
 

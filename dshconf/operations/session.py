@@ -154,7 +154,7 @@ def as_refusal(error: DshconfError | OSError) -> DshconfError:
     """Give an error of the system a rule and a next step, as every refusal has."""
     if isinstance(error, DshconfError):
         return error
-    from dshconf.editing.store.folders import plain
+    from dshconf.fs.folders import plain
 
     message = f"{plain(str(error.filename))}: {error.strerror}" if error.filename else str(error.strerror or error)
     return refusal("system-error", message, "check the permissions and the free space, then try again")

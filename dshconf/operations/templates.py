@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from dshconf.editing.profiles.templates import Template, check_template, create_folder, fill_template, find_template
+from dshconf.fs.scratch import private_dir
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.operations.session import Session
-from dshconf.running.homes.scratch import private_dir
 
 
 def select_template(session: Session, name: str) -> Selection:

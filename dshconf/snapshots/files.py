@@ -9,7 +9,8 @@ from pathlib import Path
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location
-from dshconf.installation.files import exists, is_file, read_bytes, replacing
+from dshconf.fs.atomic import write_file
+from dshconf.installation.files import exists, is_file, read_bytes
 from dshconf.installation.runtime.behaviours import COMING_PROFILES, NEWEST
 from dshconf.syntax import libyaml
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
@@ -99,8 +100,5 @@ def write_snapshot(file: Path, text: str) -> bool:
         if old is None or (old.strip() and not _VERSION_LINE.search(decode(old).replace("\0", ""))):
             hint = "choose another name, or leave out -o to print the snapshot"
             raise refusal("not-a-snapshot", f"{file} exists and is not a snapshot, so it is left as it is", hint)
-    with replacing(target) as temporary:
-        temporary.write_bytes(content)
-        if exists(target):
-            temporary.chmod(target.stat().st_mode & 0o777)
+    write_file(target, content, private=False)
     return True

@@ -23,10 +23,10 @@ from systems import needs_links, only_windows
 import dshconf
 from dshconf.composition.patches import anchor_names, file_url, url_path
 from dshconf.editing.profiles.templates import fill_template, find_template
-from dshconf.editing.store import folders
-from dshconf.editing.store.folders import extended, is_link, link_folder, remove_tree
+from dshconf.fs import folders
+from dshconf.fs.copying import mirror
+from dshconf.fs.folders import extended, is_link, link_folder, remove_tree
 from dshconf.installation.machine import Machine
-from dshconf.running.homes.mirror import mirror
 from dshconf.running.homes.shadow import shadow_home
 
 NAMES = ["a.js", "我的 文档/a b.js", "50%/#1?.js", "~[x]^{y}|`z`.js", "it's&(a),b;c=d@e+$!.js", "%41.js"]

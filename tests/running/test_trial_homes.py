@@ -10,7 +10,7 @@ from sandbox import BASE
 from serving import shadows
 from systems import WINDOWS, needs_links
 
-from dshconf.editing.store.folders import link_folder
+from dshconf.fs.folders import link_folder
 from dshconf.running.homes import sparse_copy
 
 HEADLESS = "@deepseek-ai/dsh-headless"

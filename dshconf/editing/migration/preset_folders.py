@@ -21,11 +21,11 @@ from dshconf.editing.migration.questions import Question, which_parent, which_ve
 from dshconf.editing.plan import Base, Write, current_bytes, to_bytes
 from dshconf.editing.rows.presets import preset_row
 from dshconf.editing.rows.targets import EditedFile
-from dshconf.editing.store.folders import plain
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Related, counted, listing, notice
+from dshconf.fs.folders import plain
 from dshconf.inspection import Inspection
 from dshconf.installation.home.preset_folders import (
     ABOUT_FILE,

@@ -6,8 +6,6 @@ import contextlib
 import os
 import re
 import shutil
-import stat
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,12 +15,14 @@ from dshconf.editing.plan import current_bytes
 from dshconf.editing.profiles.relocate import relocate
 from dshconf.editing.profiles.scaffold import add_starters, profile_dir, starter_files
 from dshconf.editing.profiles.templates import check_template, fill_template, find_template
-from dshconf.editing.store.atomic import leftovers, rename_folder, temporary_name
-from dshconf.editing.store.folders import copy_file, extended, is_link, make_junction, plain, real_path, remove_tree
 from dshconf.editing.store.history import History
-from dshconf.editing.store.lock import locked
 from dshconf.errors import refusal
-from dshconf.findings import Location, Tell, notice
+from dshconf.findings import Location, Tell
+from dshconf.fs.atomic import leftovers, rename_folder, temporary_name
+from dshconf.fs.copying import copy_for_good
+from dshconf.fs.folders import remove_tree
+from dshconf.fs.lock import locked
+from dshconf.fs.owners import adopt_tree, make_folder
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, Profile, check_name, profile_names
 from dshconf.installation.home.stack import Selection
@@ -66,7 +66,7 @@ def plan_new(selection: Selection, source: str, tell: Tell | None = None) -> New
 def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
     history, profiles = History.of(new.selection), new.directory.parent
     history.prepare()
-    profiles.mkdir(parents=True, exist_ok=True)
+    make_folder(profiles)
     for leftover in leftovers(profiles):
         remove_tree(leftover)
     # One level down, so that half a copy is never taken for a profile.
@@ -75,6 +75,7 @@ def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
         folder.parent.mkdir(mode=0o700)  # a copy gets its mode only after its bytes
         folder.mkdir()
         new.fill(folder)
+        adopt_tree(folder.parent)
         with locked(history.folder / "records", tell=tell):
             _check_free(new.selection)
             with history.recording(f"new --from {new.source}", ()):
@@ -114,10 +115,8 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
     with lock():
         records = {name: current_bytes(source / name) for name in _INSTALL_RECORDS}
     own = [source / name for name in _OWN_FILES if (source / name).is_file()]
-    tree = _Tree(extended(source), extended(folder), extended(final), tell)
-    for entry in source.iterdir():
-        if entry not in own and not _GENERATED.fullmatch(entry.name):
-            tree.copy(tree.source / entry.name, Path(entry.name))
+    others = [entry.name for entry in source.iterdir() if entry not in own and not _GENERATED.fullmatch(entry.name)]
+    copy_for_good(source, others, folder, final, tell)
     with lock():
         if changed := next((name for name, data in records.items() if current_bytes(source / name) != data), None):
             message = "the profile's packages were changed while it was being copied, so nothing was created"
@@ -126,55 +125,3 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
             # A linked dotfile is copied, or an edit of the new profile would change the old one.
             (copy := Path(shutil.copy(entry, folder))).chmod(copy.stat().st_mode | 0o200)
     folder.chmod(source.stat().st_mode & 0o777 | 0o700)
-
-
-@dataclass(frozen=True)
-class _Tree:
-    """Files are copied, not shared, so that the two profiles can go separate ways. One that fails stops it all."""
-
-    source: Path
-    folder: Path
-    final: Path  # where `folder` is going
-    tell: Tell | None
-
-    def copy(self, entry: Path, inner: Path, above: tuple[Path, ...] = ()) -> None:
-        """`above` are the linked folders that are being copied, where no link can be made."""
-        if is_link(entry):
-            if self._link(entry, inner):
-                return
-            if not entry.exists():
-                return self._leave_out(entry, "it leads nowhere, and no link can be made here")
-            if (resolved := real_path(entry)) in above or entry.is_relative_to(resolved):
-                return self._leave_out(entry, "it links to a folder that holds it, and no link can be made here")
-            entry, above = resolved, (*above, resolved)
-        mode = entry.stat().st_mode
-        if stat.S_ISDIR(mode):
-            (self.folder / inner).mkdir(mode=mode & 0o777 | 0o700)
-            for child in entry.iterdir():
-                self.copy(child, inner / child.name, above)
-        elif stat.S_ISREG(mode):
-            copy_file(entry, self.folder / inner)
-        else:
-            self._leave_out(entry, "it is not a regular file")
-
-    def _link(self, entry: Path, inner: Path) -> bool:
-        """Make the same link, into the copy if it leads into the original. False if Windows allows none."""
-        written = plain(os.readlink(entry))
-        target = Path(os.path.normpath(os.path.join(plain(entry.parent), written)))
-        if (resolved := real_path(target.parent) / target.name).is_relative_to(self.source):
-            target, written = self.final / resolved.relative_to(self.source), ""
-        try:
-            link = written
-            if not os.path.isabs(link):
-                link = os.path.relpath(plain(target), plain((self.final / inner).parent))
-            os.symlink(link, self.folder / inner, target_is_directory=entry.is_dir())
-        except OSError:
-            if sys.platform != "win32":
-                raise
-            # A junction's target must exist, which one inside the copy does not yet.
-            return bool(written) and entry.is_dir() and make_junction(self.folder / inner, target)
-        return True
-
-    def _leave_out(self, entry: Path, cause: str) -> None:
-        if self.tell:
-            self.tell(notice("left-out", f"left out {plain(entry)}, which could not be copied: {cause}"))

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dshconf.editing.plan import Write, current_bytes
-from dshconf.editing.store.atomic import create
 from dshconf.errors import refusal
+from dshconf.fs.atomic import create
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.runtime import Runtime

@@ -15,11 +15,12 @@ from functools import partial
 from pathlib import Path
 
 from dshconf.editing.profiles.scaffold import add_starters, starter_files
-from dshconf.editing.store.atomic import rename_folder, temporary_name
-from dshconf.editing.store.folders import extended, remove_tree
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, did_you_mean, listing
+from dshconf.fs.atomic import rename_folder, temporary_name
+from dshconf.fs.folders import extended, remove_tree
+from dshconf.fs.owners import adopt, adopt_tree, make_folder
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE
 from dshconf.installation.packages.semver import satisfies
@@ -128,7 +129,7 @@ def fill_template(template: Template, name: str, runtime: Runtime, folder: Path)
     manifest = with_dependencies(json.loads(files["package.json"]), template.own_bundles)
     files["package.json"] = (json.dumps(manifest, indent=2, ensure_ascii=False) + "\n").encode()
     files[PATCH_FILE] = (template.folder / PATCH_FILE).read_bytes()
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     for bundle in template.own_bundles:
         install_bundle(bundle, folder)
     add_starters(files, folder)
@@ -140,9 +141,10 @@ def install_bundle(bundle: OwnBundle, profile: Path) -> None:
     if not os.path.lexists(source):
         create_folder(source, partial(_copy, bundle.folder))
     if not os.path.lexists(link):
-        link.parent.mkdir(exist_ok=True)
+        make_folder(link.parent)
         try:
             os.symlink(os.path.join("..", "bundles", bundle.name), link, target_is_directory=True)
+            adopt(link)
         except (OSError, NotImplementedError):
             # Windows asks for a privilege, and a junction would break when the profile is moved.
             create_folder(link, partial(_copy, source))
@@ -170,7 +172,8 @@ def _copy(source: Path, target: Path) -> None:
     """Only the bytes are copied: dshconf may be installed read-only, and the copy is the user's."""
     source, target = extended(source), extended(target)
     for file in filter(Path.is_file, source.rglob("*")):
-        (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        copy = target / file.relative_to(source)
+        make_folder(copy.parent)
         copy.write_bytes(file.read_bytes())
 
 
@@ -179,6 +182,7 @@ def create_folder(target: Path, fill: Callable[[Path], None]) -> None:
     staging = target.with_name(temporary_name())
     try:
         fill(staging)
+        adopt_tree(staging)
         rename_folder(staging, target)
     except OSError:
         if not target.is_dir():

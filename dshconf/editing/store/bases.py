@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dshconf.editing.plan import Base
 from dshconf.editing.store.history import History, undone
 from dshconf.errors import DshconfError
-from dshconf.installation.files import replacing
+from dshconf.fs.atomic import write_file
 from dshconf.syntax.values import Mapping
 
 FORMAT = 1
@@ -35,8 +35,8 @@ def record_bases(history: History, number: int, bases: Sequence[Base]) -> None:
         by_copy.setdefault((base.file, base.row), []).append({"write": write, **base._asdict()})
     entries = [entry for found in by_copy.values() for entry in found[-_KEPT:]]
     # The write stands without it, and a merge then goes by the defaults of the tested versions.
-    with contextlib.suppress(OSError), replacing(history.folder / _FILE) as temporary:
-        temporary.write_text(json.dumps({"format": FORMAT, "bases": entries}), encoding="utf-8")
+    with contextlib.suppress(OSError):
+        write_file(history.folder / _FILE, json.dumps({"format": FORMAT, "bases": entries}).encode())
 
 
 def _read(history: History) -> list[tuple[int, Base]]:

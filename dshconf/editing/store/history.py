@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dshconf.editing.plan import Write, current_bytes
-from dshconf.editing.store.atomic import move, staged
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location
+from dshconf.fs.atomic import move, staged
 from dshconf.installation.home.stack import Selection
 
 FORMAT = 1

@@ -11,13 +11,12 @@ from pathlib import Path
 
 from dshconf.editing.plan import Plan, Write, current_bytes
 from dshconf.editing.profiles.scaffold import profile_dir
-from dshconf.editing.store.atomic import create, leftovers, move, staged
 from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
-from dshconf.editing.store.lock import WAIT_SECONDS, locked
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Tell
-from dshconf.installation.files import patiently
+from dshconf.fs.atomic import create, leftovers, move, patiently, staged
+from dshconf.fs.lock import WAIT_SECONDS, locked
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.syntax.document import decode
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from dshconf.composition.layers import Layer
+from dshconf.fs.stamps import stamp
 from dshconf.installation.cache import Cache
-from dshconf.installation.files import File, is_packed_name, join, stamp
+from dshconf.installation.files import File, is_packed_name, join
 from dshconf.installation.machine import Machine
 from dshconf.installation.packages.script_files import CODE_ENDINGS, MOST_FILES
 from dshconf.installation.packages.watched_disk import WatchedDisk

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from dshconf.fs.stamps import stamp
 from dshconf.installation.cache import Cache
-from dshconf.installation.files import File, stamp
+from dshconf.installation.files import File
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.web_page import script_text
 from dshconf.syntax import limits

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from dshconf.fs.stamps import stamp
 from dshconf.installation.archives.paths import PackedPath
 from dshconf.installation.cache import Cache
-from dshconf.installation.files import File, is_dir, is_file, read_bytes, real, stamp
+from dshconf.installation.files import File, is_dir, is_file, read_bytes, real
 from dshconf.syntax.document import UnreadableError
 
 _FILE, _LINKED_FILE, _FOLDER = "file", "link", "folder"

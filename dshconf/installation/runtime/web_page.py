@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dshconf.composition.layers import SCOPE
+from dshconf.fs.stamps import stamp
 from dshconf.installation.cache import Cache
-from dshconf.installation.files import File, Texts, is_file, join, list_dir, read_bytes, real, stamp
+from dshconf.installation.files import File, Texts, is_file, join, list_dir, read_bytes, real
 from dshconf.installation.runtime.behaviours import WEB_BUNDLE
 from dshconf.installation.runtime.roles import CLIENT_MODULES, WEB_FRONTEND
 from dshconf.installation.runtime.runtime import Runtime, module_folders

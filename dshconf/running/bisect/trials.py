@@ -14,6 +14,7 @@ from dshconf.analysis.mounting.damaged_state import damaged_files
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated
 from dshconf.errors import refusal
 from dshconf.findings import Finding, counted
+from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.damage import Damage
@@ -21,7 +22,6 @@ from dshconf.installation.home.stack import Stack
 from dshconf.running.bisect.verdict import Verdict, judge
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.replica import Replica, build_replica
-from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.live.probe import probe
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts

@@ -13,6 +13,8 @@ from dshconf.comparison.widening import RowKey
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated, telemetry_layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Tell, listing, notice
+from dshconf.fs.copying import mirror
+from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.preset_folders import USER_FOLDER
@@ -20,12 +22,10 @@ from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.roles import DEFAULT_MODEL
-from dshconf.running.homes.mirror import mirror
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.profile_copy import write_profile
 from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.homes.replica import LEFT_OUT
-from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.homes.shadow import CONFIGURATION
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.launch.carried import Carried

@@ -11,12 +11,12 @@ from urllib.parse import unquote
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import file_url
 from dshconf.findings import Finding
+from dshconf.fs.copying import MODULES
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE, Profile
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.home.state import HomeState
-from dshconf.running.homes.mirror import MODULES
 from dshconf.running.homes.profile_copy import replace_files, write_profile
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.homes.stand_ins import place_stand_ins

@@ -7,15 +7,16 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from dshconf.editing.store.folders import link_folder
 from dshconf.findings import Tell, notice
+from dshconf.fs.copying import mirror
+from dshconf.fs.folders import link_folder
+from dshconf.fs.owners import make_folder
+from dshconf.fs.scratch import scratch_dir, sweep
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE
 from dshconf.installation.home.stored_data import SESSIONS_FOLDER, STORES_FOLDER
 from dshconf.installation.machine import Machine
-from dshconf.running.homes.mirror import mirror
 from dshconf.running.homes.named_paths import is_program
-from dshconf.running.homes.scratch import scratch_dir, sweep
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.homes.sync_back import record_files, sync_back
 
@@ -59,9 +60,9 @@ def _share_data(copy: SparseCopy, damaged_stores: Sequence[Path], copied: Collec
     real, home = copy.real_home, copy.home
     copy.withhold(real, CONFIGURATION)
     with contextlib.suppress(OSError):
-        real.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(real, 0o700)
         for name in _USUAL_DATA:
-            (real / name).mkdir(mode=0o700, exist_ok=True)
+            make_folder(real / name, 0o700)
     apart = ("profiles", *CONFIGURATION, *[STORES_FOLDER] * bool(damaged_stores))
     entries = [entry for entry in (real.iterdir() if real.is_dir() else ()) if entry.name not in apart]
     _share(copy, (entry for entry in entries if entry.name not in copied), home)

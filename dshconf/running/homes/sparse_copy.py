@@ -12,10 +12,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dshconf.editing.store.folders import extended, is_link, link_folder, plain, real_path, walk
 from dshconf.findings import Tell, notice
+from dshconf.fs.copying import MODULES, Copier, Link, mirror
+from dshconf.fs.folders import extended, is_link, link_folder, plain, real_path, walk
 from dshconf.installation.files import list_dir
-from dshconf.running.homes.mirror import MODULES, Copier, Link, mirror
 from dshconf.running.homes.named_paths import is_program, paths_in_file
 
 MOST_FILES, MOST_BYTES = 5000, 32 << 20

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from dshconf.editing.store.folders import extended
 from dshconf.findings import Finding, listing, notice
+from dshconf.fs.folders import extended
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack

@@ -13,12 +13,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.editing.store.folders import extended, is_link, link_file, plain
 from dshconf.findings import Finding, Tell, notice
-from dshconf.installation.files import replacing
+from dshconf.fs.atomic import move, temporary_in
+from dshconf.fs.folders import extended, is_link, link_file, plain
+from dshconf.fs.owners import adopt, adopt_tree, make_folder
+from dshconf.fs.scratch import private_dir
+from dshconf.fs.stamps import read_stamp
 from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE
 from dshconf.installation.machine import Machine
-from dshconf.running.homes.scratch import private_dir
 from dshconf.syntax.values import Value
 
 _RECORD = "shadow.json"
@@ -92,8 +94,8 @@ def _is_setting(name: Path) -> bool:
 def _state(home: Path, name: Path) -> Value:
     """Settings count by their content, since dsh also rewrites them unchanged."""
     if not _is_setting(name):
-        status = (home / name).lstat()
-        return [status.st_size, status.st_mtime_ns]
+        stamp = read_stamp(home / name, follow=False)
+        return stamp.of_content if stamp else None
     text = (home / name).read_text(encoding="utf-8", errors="replace")
     if name.name == "package.json":
         try:
@@ -143,13 +145,16 @@ def _place(home: Path, real: Path, name: Path) -> bool:
     for parent in reversed(name.parents[:-1]):
         if os.path.lexists(real / parent) and not (real / parent).is_dir():
             return False
-        (real / parent).mkdir(mode=(home / parent).stat().st_mode & 0o777 | 0o700, exist_ok=True)
+        make_folder(real / parent, (home / parent).stat().st_mode & 0o777 | 0o700)
     if not is_link(source) and link_file(source, target):
+        adopt(target)
         return True
     if os.path.lexists(target):
         return False
-    with replacing(target) as temporary:  # a copy that is cut short must not get the file's name
+    with temporary_in(target.parent) as temporary:  # a copy that is cut short must not get the file's name
         shutil.copy2(source, temporary, follow_symlinks=False)
+        adopt(temporary)
+        move(temporary, target)
     return True
 
 
@@ -162,3 +167,4 @@ def _keep(home: Path, real: Path, names: list[Path], machine: Machine, tell: Tel
         shutil.move(home / name, extended(kept / name))
         message = f"{name.name} changed during recovery, and is kept in {kept / name}"
         tell(notice("settings-kept", message, f"copy what you want of it to {plain(real / name)}"))
+    adopt_tree(kept)

@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from dshconf.editing.store.folders import extended, is_link, link_folder, real_path, remove_tree
+from dshconf.fs.copying import MODULES
+from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree
 from dshconf.installation.files import Texts, list_dir
-from dshconf.running.homes.mirror import MODULES
 from dshconf.running.install.pnpm import Fetched
 from dshconf.syntax.values import Value
 

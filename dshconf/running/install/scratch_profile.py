@@ -11,16 +11,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.composition.layers import Layer
-from dshconf.editing.store.folders import is_link, plain, real_path, remove_tree, walk
 from dshconf.errors import refusal
 from dshconf.findings import Finding
+from dshconf.fs.copying import MODULES, mirror
+from dshconf.fs.folders import is_link, plain, real_path, remove_tree, walk
+from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.stack import Stack, file_layer, load_stack
-from dshconf.running.homes.mirror import MODULES, mirror
 from dshconf.running.homes.replica import Replica, build_replica
-from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.install.archive import read_archive
 from dshconf.running.install.graft import graft
 from dshconf.running.install.pnpm import Fetched, fetch, find_pnpm

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from dshconf.composition.layers import Layer
-from dshconf.editing.store.folders import copy_file
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Tell
+from dshconf.fs.folders import copy_file
 from dshconf.hints import CHECK_FIX, Command, phrase
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack

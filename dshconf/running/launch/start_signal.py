@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dshconf.editing.store.atomic import create, leftovers, temporary_name
+from dshconf.fs.atomic import create, leftovers, temporary_name
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.syntax.values import js
 from dshconf.syntax.writer import to_yaml

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dshconf.errors import refusal
+from dshconf.fs.atomic import write_file
+from dshconf.fs.scratch import scratch_dir
 from dshconf.installation.data import data_dir
-from dshconf.installation.files import Texts, replacing
+from dshconf.installation.files import Texts
 from dshconf.installation.runtime.catalog import FORMAT, build_of
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.bisect.verdict import gist
-from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.measure.probe_homes import PROFILE, probe_home, profile_files
 from dshconf.running.process.background import read_json, run_background
 from dshconf.running.process.command_line import boot_command
@@ -69,8 +70,7 @@ def check_replaceable(file: Path) -> None:
 
 def save_catalog(text: str, file: Path) -> None:
     try:
-        with replacing(file) as temporary:
-            temporary.write_bytes(text.encode())
+        write_file(file, text.encode(), private=False)
     except OSError as error:
         raise refusal("cannot-write", f"{file} cannot be written: {(error.strerror or '').lower()}") from None
 

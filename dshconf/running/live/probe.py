@@ -20,6 +20,7 @@ from dshconf.composition.layers import TELEMETRY_SWITCH, Layer
 from dshconf.composition.rows import Row, build_rows
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, listing, notice
+from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.damage import Damage
@@ -28,7 +29,6 @@ from dshconf.installation.runtime.roles import UNATTENDED_ARGUMENTS
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.homes.opt_outs import unstartable
 from dshconf.running.homes.replica import build_replica
-from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.homes.stand_ins import not_included
 from dshconf.running.process.background import CHILDREN_FILE, REPORT_FILE, read_json, run_background
 from dshconf.running.process.command_line import boot_command

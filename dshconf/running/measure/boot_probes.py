@@ -10,13 +10,13 @@ from typing import Any
 
 from dshconf.analysis.mounting.boot_report import Observation
 from dshconf.composition.layers import SCOPE
-from dshconf.editing.store.folders import link_folder
+from dshconf.fs.folders import link_folder
+from dshconf.fs.scratch import scratch_dir
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.behaviours import ENDPOINT_NAMES, PROXY_NAMES
 from dshconf.installation.runtime.knowledge import Knowledge
 from dshconf.installation.runtime.runtime import Runtime
-from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.live.probe import probe
 from dshconf.running.measure.probe_homes import PROFILE, probe_home, profile_files
 from dshconf.syntax.values import Value, js

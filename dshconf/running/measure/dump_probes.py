@@ -13,6 +13,7 @@ from typing import Any
 
 from dshconf.composition.rows import GROUP_PLUGINS
 from dshconf.errors import DshconfError, refusal
+from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE
@@ -21,7 +22,6 @@ from dshconf.installation.runtime.behaviours import BEHAVIOURS, COMING_PROFILES,
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.knowledge import Knowledge
 from dshconf.installation.runtime.runtime import PACKAGE, Runtime
-from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.measure.dump import Dump, differences, dumped_entries, run_dump
 from dshconf.running.measure.probe_homes import PROFILE, bundle_files, probe_home, profile_files
 from dshconf.running.process.command_line import dsh_program

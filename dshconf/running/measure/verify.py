@@ -11,11 +11,11 @@ from typing import NamedTuple
 from dshconf.analysis.diff import Change
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding
+from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.stack import Stack
 from dshconf.running.homes.replica import build_replica
-from dshconf.running.homes.scratch import scratch_dir
 from dshconf.running.measure.dump import differences, run_dump
 from dshconf.running.measure.probe_homes import PROFILE
 from dshconf.syntax import limits

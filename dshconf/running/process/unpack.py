@@ -9,7 +9,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from dshconf.editing.store.folders import extended, link_folder, remove_tree
+from dshconf.fs.atomic import write_file
+from dshconf.fs.folders import extended, link_folder, remove_tree
+from dshconf.fs.owners import adopt, adopt_tree, make_folder
+from dshconf.fs.stamps import read_stamp
 from dshconf.installation.archives.paths import Archive, PackedPath
 from dshconf.installation.machine import Machine
 
@@ -18,16 +21,18 @@ def unpacked(folder: PackedPath, machine: Machine) -> Path:
     """Return the folder's place in the copy. Each archive has one copy, which is made again when it changes."""
     archive = folder.archive
     copy = machine.cache_dir / "unpacked" / hashlib.sha256(os.fsencode(archive.file)).hexdigest()[:12]
-    status, stamp = archive.file.stat(), copy.with_suffix(".complete")
-    state = f"{status.st_size} {status.st_mtime_ns}".encode()
+    found, stamp = read_stamp(archive.file), copy.with_suffix(".complete")
+    state = str(found and found.of_content).encode()
     place = copy / folder.inner.lstrip("/")
-    copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(copy.parent, 0o700)
     with FileLock(copy.with_suffix(".lock")):
+        adopt(copy.with_suffix(".lock"))
         if not (place.is_dir() and stamp.is_file() and stamp.read_bytes() == state):
             stamp.unlink(missing_ok=True)
             remove_tree(copy)
             unpack(archive, copy)
-            stamp.write_bytes(state)
+            adopt_tree(copy)
+            write_file(stamp, state)
     return place
 
 

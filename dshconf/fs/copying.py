@@ -1,4 +1,4 @@
-"""Copy files and folders so that dsh can boot the copy, and never reach the original through it."""
+"""Copy files and folders, with their modes, so that no write to the copy reaches the original."""
 
 from __future__ import annotations
 
@@ -6,16 +6,15 @@ import contextlib
 import errno
 import os
 import re
-import shutil
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.editing.store.folders import extended, is_link, link_file, link_folder, plain, real_path
 from dshconf.findings import Finding, Tell, notice
+from dshconf.fs.folders import copy_file, extended, is_link, link_file, link_folder, make_junction, plain, real_path
 
 MODULES = "node_modules"
 _MOST_NAMED = 5
@@ -47,11 +46,54 @@ def mirror(source: Path, target: Path, tell: Tell) -> None:
         tell(finding)
 
 
+def copy_for_good(source: Path, names: Iterable[str], target: Path, final: Path, tell: Tell | None) -> None:
+    """Copy these entries of a folder into `target`, which is to be renamed to `final`. A file that fails stops it all.
+
+    Links stay links. One that led into the folder leads into the copy.
+    """
+    source, target, final = extended(source), extended(target), extended(final)
+    copier = Copier(str(target), is_lasting=True)
+    for name in names:
+        if is_link(source / name):
+            copier.links.append(Link(str(source / name), str(target / name)))
+        else:
+            copier.copy(source / name, target / name)
+    while copier.links:
+        link = copier.links.pop()
+        if not _link_again(link, source, final, final / Path(link.destination).relative_to(target)):
+            copier.link(link, None)
+    if tell:
+        for finding in copier.notices():
+            tell(finding)
+
+
+def _link_again(link: Link, source: Path, final: Path, place: Path) -> bool:
+    """Make a link that will be right once it is at `place`. False if Windows allows none."""
+    text = plain(os.readlink(link.path))
+    target = Path(os.path.normpath(os.path.join(plain(os.path.dirname(link.path)), text)))
+    resolved = real_path(target.parent) / target.name
+    is_inside = resolved.is_relative_to(source)
+    if is_inside:
+        target = final / resolved.relative_to(source)
+    is_folder = os.path.isdir(link.path)
+    try:
+        if is_inside or not os.path.isabs(text):
+            text = os.path.relpath(plain(target), plain(place.parent))
+        os.symlink(text, link.destination, target_is_directory=is_folder)
+    except OSError:
+        if sys.platform != "win32":
+            raise
+        # A junction's target must exist, which one inside the copy does not yet.
+        return is_folder and not is_inside and make_junction(Path(link.destination), target)
+    return True
+
+
 @dataclass
 class Copier:
     """Copies plain files and folders, and lists the links and the nested `node_modules` for its caller."""
 
     own: str  # a folder that is never copied: dshconf's own state may lie in what is
+    is_lasting: bool = False  # then it shares and skips nothing, and raises what it cannot read
     links: list[Link] = field(default_factory=list)
     modules: list[tuple[str, str]] = field(default_factory=list)  # each with its place in the copy
     files: list[str] = field(default_factory=list)  # those that were copied, but for installed packages
@@ -62,7 +104,7 @@ class Copier:
         path, destination = str(extended(source)), str(extended(target))
         with self._attempt(path):
             if stat.S_ISDIR(os.stat(path).st_mode):
-                os.makedirs(destination, exist_ok=True)
+                os.makedirs(destination, _folder_mode(path), exist_ok=True)
                 depth = source.parts[::-1].index(MODULES) + 1 if MODULES in source.parts[-3:] else 0
                 self._folder(path, destination, depth, ())
             else:
@@ -85,13 +127,15 @@ class Copier:
                 if resolved in above or (path + os.sep).startswith(resolved + os.sep):
                     self.failures[path] = "it links to a folder that holds it, and no link can be made here"
                 else:
-                    os.mkdir(destination)
+                    os.mkdir(destination, _folder_mode(resolved))
                     self._folder(resolved, destination, 0, (*above, resolved))
 
     def notices(self) -> Iterator[Finding]:
         """Name what could not be copied since the last call."""
         failures, self.failures = sorted(self.failures.items()), {}
         hint = "dsh boots from a copy, and will not find it there"
+        if self.is_lasting:
+            hint = ""
         for path, cause in failures[:_MOST_NAMED]:
             yield notice("left-out", f"left out {plain(path)}, which could not be copied: {cause}", hint)
         if len(failures) > _MOST_NAMED:
@@ -102,16 +146,16 @@ class Copier:
         try:
             yield
         except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):  # dsh could write nothing either
+            if self.is_lasting or error.errno in (errno.ENOSPC, errno.EDQUOT):  # on a full disk, dsh fails too
                 raise
             self.failures[path] = (error.strerror or str(error)).lower()
 
     def _folder(self, source: str, target: str, depth: int, above: tuple[str, ...]) -> None:
         """`depth` counts folders from a `node_modules` down."""
         with os.scandir(source) as scan:
-            entries = [entry for entry in scan if entry.name != ".git"]
+            entries = [entry for entry in scan if self.is_lasting or entry.name != ".git"]
         # pnpm rewrites its own records, directly in node_modules and .pnpm, in place.
-        is_shared = depth > 1 and not source.endswith(".pnpm")
+        is_shared = depth > 1 and not self.is_lasting and not source.endswith(".pnpm")
         for entry in entries:
             destination = f"{target}{os.sep}{entry.name}"
             is_code = is_shared and entry.is_file(follow_symlinks=False) and not _WRITTEN.search(entry.name)
@@ -123,17 +167,21 @@ class Copier:
                 elif not entry.is_dir():
                     self._file(entry.path, destination)
                     self.files += [] if depth else [entry.path]
-                elif entry.name == MODULES and not (depth or above):
+                elif entry.name == MODULES and not (depth or above or self.is_lasting):
                     self.modules.append((entry.path, destination))
                 elif entry.path != self.own:
-                    os.mkdir(destination)
+                    os.mkdir(destination, _folder_mode(entry.path))
                     self._folder(entry.path, destination, depth + 1 if depth or entry.name == MODULES else 0, above)
 
     def _file(self, source: str, target: str) -> None:
         if stat.S_ISREG(os.stat(source).st_mode):
-            shutil.copy2(source, target)
+            copy_file(source, target)
         else:
             self.failures[source] = "it is not a regular file"
+
+
+def _folder_mode(folder: str) -> int:
+    return os.stat(folder).st_mode & 0o777 | 0o700
 
 
 def _link_to_file(link: str, target: Path) -> bool:

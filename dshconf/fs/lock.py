@@ -10,10 +10,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.editing.store.atomic import create, has_ended
 from dshconf.errors import refusal
 from dshconf.findings import Location, Tell, notice
-from dshconf.installation.files import patiently
+from dshconf.fs.atomic import create, has_ended, patiently
 
 WAIT_SECONDS = 30.0
 _QUIET_SECONDS = 1.0

@@ -8,25 +8,31 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Protocol
 
 from filelock import FileLock, Timeout
 
-from dshconf.editing.store.folders import remove_tree
-from dshconf.installation.machine import Machine
+from dshconf.fs.folders import remove_tree
+from dshconf.fs.owners import adopt, make_folder
 
 _LOCK, _CLAIMED = "lock", "claimed"
 _UNCLAIMED_SECONDS = 3600
 
 
-def private_dir(machine: Machine, name: str) -> Path:
+class HasStateFolder(Protocol):
+    @property
+    def state_dir(self) -> Path: ...
+
+
+def private_dir(machine: HasStateFolder, name: str) -> Path:
     """Make a folder of ours that only the user can enter.
 
     The state folder comes first: it is usually on the home's file system, so hard links work, and it
     outlives a reboot, so data from a killed recovery can still be brought home.
     """
     try:
-        machine.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (folder := machine.state_dir / name).mkdir(mode=0o700, exist_ok=True)
+        folder = machine.state_dir / name
+        make_folder(folder, 0o700)
         if os.access(folder, os.W_OK):
             return folder
     except OSError:
@@ -42,7 +48,7 @@ def private_dir(machine: Machine, name: str) -> Path:
 
 @contextlib.contextmanager
 def scratch_dir(
-    machine: Machine, kind: str = "scratch", settle: Callable[[Path], bool] | None = None
+    machine: HasStateFolder, kind: str = "scratch", settle: Callable[[Path], bool] | None = None
 ) -> Iterator[Path]:
     """Make a new private folder, removed on exit.
 
@@ -55,6 +61,8 @@ def scratch_dir(
     try:
         lock.acquire()
         (folder / _CLAIMED).touch()
+        for path in (folder, folder / _LOCK, folder / _CLAIMED):
+            adopt(path)
         yield folder
     finally:
         _finish(folder, lock, settle)

@@ -11,6 +11,8 @@ import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from dshconf.fs.owners import adopt, make_folder
+
 _EXTENDED, _EXTENDED_SHARE = "\\\\?\\", "\\\\?\\UNC\\"
 _WINDOWS_TRIES = 10
 
@@ -47,11 +49,12 @@ def is_link(path: str | Path) -> bool:
 
 def link_folder(link: Path, target: Path) -> bool:
     """Make a symbolic link, or on Windows a junction. False if neither works."""
-    extended(link.parent).mkdir(parents=True, exist_ok=True)
+    make_folder(extended(link.parent))
     try:
         os.symlink(plain(target), extended(link), target_is_directory=True)
     except (OSError, NotImplementedError):
         return make_junction(link, target)
+    adopt(link)
     return True
 
 

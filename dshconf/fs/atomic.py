@@ -7,10 +7,11 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from dshconf.installation.files import patiently
+from dshconf.fs.owners import adopt, make_folder, set_owner
 
 _TEMPORARY = re.compile(r"\.dshconf-(\d+)-[0-9a-f]{8}\.tmp")
 
@@ -47,34 +48,58 @@ def has_ended(pid: int) -> bool:
     return False
 
 
+def patiently(action: Callable[[], object]) -> None:
+    """Retry a rename or removal, which Windows refuses while a reader or a virus scanner has the file open."""
+    for _ in range(10 if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            action()
+            return
+        time.sleep(0.1)
+    action()
+
+
 @contextlib.contextmanager
-def staged(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> Iterator[Path]:
-    """Write a temporary file beside `file`, with its mode and owner. A new file is private: it may get secrets."""
-    temporary, mode = file.with_name(temporary_name()), 0o600 if private else 0o666
+def temporary_in(folder: Path) -> Iterator[Path]:
+    """Yield a free name in a folder, and afterwards remove the file or link that still has it."""
+    temporary = folder / temporary_name()
     try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
-            stream.write(data)
-            stream.flush()
-            if durable:
-                os.fsync(stream.fileno())
-        if durable:
-            _take_over_status(file, temporary)
         yield temporary
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
 
 
-def _take_over_status(file: Path, temporary: Path) -> None:
+def write_new(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> None:
+    """Write a file that does not exist. A private one is so from its first byte."""
+    mode = 0o600 if private else 0o666
+    with open(file, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+        stream.write(data)
+        stream.flush()
+        if durable:
+            os.fsync(stream.fileno())
+    adopt(file)
+
+
+@contextlib.contextmanager
+def staged(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> Iterator[Path]:
+    """Write a temporary file beside `file`, with its mode and owner. `private` decides the mode of a new file."""
     try:
         status = file.stat()
     except FileNotFoundError:
-        status = file.parent.stat()  # only its owner: under sudo, a private file must not become root's
-    if sys.platform != "win32":
-        with contextlib.suppress(OSError):
-            os.chown(temporary, status.st_uid, status.st_gid)
-    if stat.S_ISREG(status.st_mode):
-        os.chmod(temporary, stat.S_IMODE(status.st_mode))
+        status = None
+    with temporary_in(file.parent) as temporary:
+        write_new(temporary, data, durable=durable, private=private or status is not None)
+        if status and stat.S_ISREG(status.st_mode):
+            set_owner(temporary, (status.st_uid, status.st_gid))
+            os.chmod(temporary, stat.S_IMODE(status.st_mode))
+        yield temporary
+
+
+def write_file(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> None:
+    """Make or replace a file in one step, and make its folders. It keeps its mode and owner."""
+    make_folder(file.parent, 0o700 if private else 0o777)
+    with staged(file, data, durable=durable, private=private) as temporary:
+        move(temporary, file, durable=durable)
 
 
 def rename_folder(source: Path, target: Path) -> None:
@@ -82,8 +107,10 @@ def rename_folder(source: Path, target: Path) -> None:
     patiently(lambda: os.rename(source, target))
 
 
-def move(source: Path, target: Path) -> None:
+def move(source: Path, target: Path, *, durable: bool = True) -> None:
     patiently(lambda: os.replace(source, target))
+    if not durable:
+        return
     with contextlib.suppress(OSError):  # not every system can open or sync a folder
         folder = os.open(target.parent, os.O_RDONLY)
         try:
@@ -101,10 +128,7 @@ def create(file: Path, data: bytes, *, durable: bool = True, private: bool = Tru
             return False
         except OSError:  # a file system without hard links
             try:
-                with open(
-                    file, "xb", opener=lambda name, flags: os.open(name, flags, temporary.stat().st_mode)
-                ) as stream:
-                    stream.write(data)
+                write_new(file, data, durable=durable, private=private)
             except FileExistsError:
                 return False
     return True

@@ -1,0 +1,1 @@
+"""Files, folders and links on every system, with their modes and owners."""

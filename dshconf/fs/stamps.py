@@ -1,0 +1,44 @@
+"""Tell that a file has changed without reading it."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+_COARSEST_TICK_NS = 2 * 10**9  # on FAT
+
+
+class Stamp(NamedTuple):
+    size: int
+    modified_ns: int
+    changed_ns: int  # a new mode, owner or hard link changes it too
+    inode: int
+
+    @property
+    def of_content(self) -> list[int]:
+        """The part that only a write changes."""
+        return [self.size, self.modified_ns]
+
+
+def read_stamp(path: str | Path, *, follow: bool = True) -> Stamp | None:
+    """Return a file's stamp, or None if the file cannot be reached."""
+    try:
+        status = os.stat(path, follow_symlinks=follow)
+    except (OSError, ValueError):
+        return None
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def stamp(path: str) -> str | None:
+    """Return a text that changes whenever a file does, as a key for a cache.
+
+    None if the file is absent, or so new that a second change could fall in the same tick of its clock.
+    """
+    found = read_stamp(path)
+    if found is None:
+        return None
+    if any(abs(time.time_ns() - moment) < _COARSEST_TICK_NS for moment in (found.modified_ns, found.changed_ns)):
+        return None
+    return " ".join(map(str, found))
