@@ -15,6 +15,7 @@ EXPRESSION_RESULT_CHARACTERS = 1024 * 1024
 SCRIPT_PUNCTUATION = 300_000  # brackets, commas and the like in a browser script that is parsed: 2 MB, if minified
 PACKAGE_BYTES = 256 * 1024 * 1024  # of a previewed archive, unpacked, or folder
 PACKAGE_FILES = 50_000
+REACHED_FILES = 5000  # that are followed from one row, outside installed packages
 MCP_SERVERS = 200  # in one imported file
 PRESET_FILES, PRESET_BYTES = 500, 8 * 1024 * 1024  # beside the rows of an old preset, which `migrate` copies
 CHECKPOINT_FILES, CHECKPOINT_BYTES = 2000, 32 * 1024 * 1024

@@ -14,11 +14,11 @@ from dshconf.fs.stamps import stamp
 from dshconf.installation.cache import Cache
 from dshconf.installation.files import File, is_packed_name, join
 from dshconf.installation.machine import Machine
-from dshconf.installation.packages.script_files import CODE_ENDINGS, MOST_FILES
 from dshconf.installation.packages.watched_disk import WatchedDisk
+from dshconf.installation.reach.mentions import CODE_ENDINGS
 from dshconf.syntax.document import UnreadableError, decode
 
-_MOST_FOLDERS, _CACHE = 5000, "digests-1"
+_MOST_FOLDERS, _MOST_MODULES, _CACHE = 5000, 200, "digests-1"
 _LOADED, _SHALLOW_FILES = (".js", ".mjs", ".cjs", ".yml", ".yaml", ".json"), 100
 _NO_CODE = {"node_modules", "__pycache__", ".git", ".hg", ".svn", ".github", ".idea", ".vscode", ".venv"}
 
@@ -143,7 +143,7 @@ def _of_modules(entry: File, disk: WatchedDisk) -> dict[str, Any]:
         module = JsModule(source)
         names = (*(request.specifier for request in module.requests), *module.late_imports)
         near = (join(file.parent, name) for name in names if name.startswith("."))
-        files += [found for found in near if found not in files and len(files) < MOST_FILES]
+        files += [found for found in near if found not in files and len(files) < _MOST_MODULES]
     return {"digest": _digest(("", source) for source in sources.values()) if sources else None, "files": [*sources]}
 
 

@@ -14,7 +14,7 @@ from dshconf.fs.folders import extended, link_folder, real_path, remove_tree
 from dshconf.installation.files import list_dir
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
-from dshconf.running.homes.named_paths import paths_in_text, strings_in
+from dshconf.installation.reach.mentions import paths_in_text, strings_in
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.syntax.values import Value, jsonable, value_at
 

@@ -16,7 +16,7 @@ from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE
 from dshconf.installation.home.stored_data import SESSIONS_FOLDER, STORES_FOLDER
 from dshconf.installation.machine import Machine
-from dshconf.running.homes.named_paths import is_program
+from dshconf.installation.reach.mentions import is_program
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.homes.sync_back import record_files, sync_back
 

@@ -16,7 +16,7 @@ from dshconf.findings import Tell, notice
 from dshconf.fs.copying import MODULES, Copier, Link, mirror
 from dshconf.fs.folders import extended, is_link, link_folder, plain, real_path, walk
 from dshconf.installation.files import list_dir
-from dshconf.running.homes.named_paths import is_program, paths_in_file
+from dshconf.installation.reach.mentions import is_program, paths_in_file
 
 MOST_FILES, MOST_BYTES = 5000, 32 << 20
 _PROGRAM_FOLDERS = ("bin", "Scripts")  # a program in one of these needs the folders beside it too

@@ -1,6 +1,6 @@
-"""Find the relative paths that code and configuration name, so that a copy of the home can hold what they lead to.
+"""Find the paths that a text names, in any language, also in its comments and strings.
 
-This is a search in text of any language. A path that it finds by mistake costs a copy, and nothing else.
+A path may be found by mistake. It may be copied or hashed, but never written to.
 """
 
 from __future__ import annotations
@@ -10,9 +10,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.syntax.values import Value
+from dshconf.installation.files import read_bytes
+from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.manifest import read_json
+from dshconf.syntax.values import Value, value_at
 
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".py", ".sh", ".cmd", ".bat", ".ps1")
+CODE_ENDINGS = (*_SCRIPTS, ".rb", ".wasm")
+_NODE_ENDINGS = (".js", ".cjs", ".mjs", ".ts", ".json", ".node", ".tsx")
 _PROGRAMS = (*_SCRIPTS, ".node", ".exe")
 _SETTINGS = (".json", ".yml", ".yaml", ".toml", ".env")
 _PACKAGE_RECORDS = ("package.json", "package-lock.json", "pnpm-lock.yaml")  # what they name is in node_modules
@@ -21,6 +26,47 @@ _NEXT_ARGUMENT = re.compile(r"""["'`]\s*[,/+]\s*["'`]""")  # as in join(here, ".
 _PARENT_OF = re.compile(r"""((?:(?:path\.)?dirname\(){1,20})[^\n,]{0,80}\)\s*,\s*["'`]""")
 _IN_HOME = re.compile(r"""dshHomePath\(\s*["'`]([^"'`\n\0$]{1,500})""")
 _RELATIVE = re.compile(r"""\.\.?[/\\][^"'`\n\0$*?<>|]{1,500}""")
+_MOST_WORDS = 2000
+_IMPORT = re.compile(r"""(?:from|import|equire\w*(?:\([^()]*\))?)\s*\(?\s*["'`](\.\.?(?:/[^"'`\n]{0,200})?)["'`]""")
+_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from\s+\.?([\w.]*)\s+)?import\s+([\w.]+)", re.MULTILINE)
+_FILE_NAME = re.compile(r"(?<![\w@./\\-])[\w@./\\-]{1,200}\.[a-z1]{2,4}\b")
+
+
+def code_named_in(file: Path) -> Iterator[Path]:
+    """Yield the files of code that a file names, from its own folder."""
+    try:
+        text = decode(read_bytes(file))
+    except UnreadableError:
+        return
+    endings = (*CODE_ENDINGS, ".yml", ".yaml") if file.suffix in (".yml", ".yaml") else CODE_ENDINGS
+    names = [name for name in _FILE_NAME.findall(text) if name.endswith(endings)]
+    if file.suffix == ".py":
+        for package, module in _PYTHON_IMPORT.findall(text):
+            stems = (stem.strip(".").replace(".", "/") for stem in (package or module, f"{package}.{module}"))
+            names += [stem + ending for stem in stems for ending in (".py", "/__init__.py")]
+    near = (file.parent / name for name in list(dict.fromkeys(names))[:_MOST_WORDS])
+    yield from filter(os.path.isfile, near)
+    yield from filter(None, (imported_file(file.parent, name) for name in _IMPORT.findall(text)[:_MOST_WORDS]))
+
+
+def imported_file(folder: Path, specifier: str, *, is_typed: bool = False) -> Path | None:
+    """Find the file of a relative name as `require` does. TypeScript also writes `x.js` for `x.ts`."""
+    path = os.path.normpath(folder / specifier)
+    tried = [path, *(path + ending for ending in _NODE_ENDINGS)]
+    if is_typed:
+        tried.append(re.sub(r"js(x?)$", r"ts\1", path))
+    if main := _main_of(Path(path)):
+        tried += [os.path.normpath(f"{path}/{main}{ending}") for ending in ("", ".js", "/index.js")]
+    tried += [f"{path}/index{ending}" for ending in _NODE_ENDINGS]
+    return next(map(Path, filter(os.path.isfile, tried)), None)
+
+
+def _main_of(folder: Path) -> str | None:
+    try:
+        main = value_at(read_json(decode(read_bytes(folder / "package.json")), "package.json"), "main")
+    except UnreadableError:
+        return None
+    return main if isinstance(main, str) else None
 
 
 def is_program(path: Path) -> bool:

@@ -1,0 +1,23 @@
+"""The imports of a JavaScript or TypeScript file. Import this module on use: it loads the parser."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from dshconf.syntax.js_module import JsModule
+
+_IMPORT_LINE = re.compile(rb"""^(?:import|export)\s(?:[\w$\s,*{}]{1,2000}?\bfrom)?\s*["']([^"'\n]+)["']""", re.M)
+
+
+def imports_in(text: str) -> dict[str, Any]:
+    """Return what a file imports `always` and `late`, with "" for a computed name, and whether it was `understood`."""
+    module = JsModule(text.encode())
+    always = [request.specifier for request in module.requests]
+    recovered = []
+    if not module.understood:  # types confuse the parser, but it still tells code from comments and strings
+        for line in _IMPORT_LINE.finditer(module.source):
+            token = module.node_at(line.start())
+            if token and token.text in (b"import", b"export"):
+                recovered.append(line[1].decode())
+    return {"always": always, "late": module.late_imports, "recovered": recovered, "understood": module.understood}
