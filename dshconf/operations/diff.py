@@ -117,7 +117,7 @@ def _of_snapshots(session: Session, before: Snapshot, after: Snapshot, *, is_liv
     from dshconf.snapshots.load import restore
 
     old, new = before.summary, after.summary
-    if old.format != new.format:
+    if (old.format == 1) != (new.format == 1):
         message = "this snapshot has format 1; a new one would also cover helpers, scripts, settings and skills"
         session.note(
             notice(

@@ -17,7 +17,7 @@ from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.values import Mapping, expansion_fault
 from dshconf.syntax.writer import to_yaml
 
-FORMAT = 2
+FORMAT = 3
 VERSION_KEY, CHECKSUM_KEY = "dshconf-snapshot", "checksum"
 _HEADER = "# Written by `dshconf snapshot`. Do not edit it: change the configuration, and take it again.\n"
 _VERSION_LINE = re.compile(rf"""^[^\w\n#]{{0,20}}{VERSION_KEY}["']?: *(\d{{1,9}})\b""", re.MULTILINE)

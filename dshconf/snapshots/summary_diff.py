@@ -80,7 +80,7 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
         *component_changes("code", old.code, new.code),
     ]
     risks = list(_risks(old.risks, new.risks))
-    if old.format == new.format:
+    if (old.format == 1) == (new.format == 1):
         changes += [*component_changes("file", old.files, new.files), *_texts("setting", old.settings, new.settings)]
         changes += _texts("skipped", old.skipped, new.skipped)
         if old.booted_tools is not None and new.booted_tools is not None:

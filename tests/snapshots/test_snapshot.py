@@ -210,7 +210,7 @@ def test_risks_are_compared_by_identity_in_both_formats(box, monkeypatch):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda text: text.replace("snapshot: 1", "snapshot: 3") + "\t{", "newer format 3"),
+        (lambda text: text.replace("snapshot: 1", "snapshot: 4") + "\t{", "newer format 4"),
         (lambda text: text[: text.index("\nrows:")], "its end is missing"),
         (lambda text: text.replace("kept: 3", "kept: 4"), "changed after it was written"),
         (lambda text: text.replace("\nrows:", "\n<<<<<<< HEAD\nrows:"), "merge conflict"),
