@@ -61,9 +61,22 @@ class Finding:
 Tell = Callable[[Finding], None]  # takes a notice that cannot wait for the answer
 
 
+NOT_JUDGED = "not-judged"  # the rule of a note that blames nobody, and on which no gate passes
+
+
+def exit_status(findings: Iterable[Finding]) -> int:
+    """Return 1 for an error or a warning, else 2 if something was not judged, else 0."""
+    status = 0
+    for finding in findings:
+        if finding.severity != "note":
+            return 1
+        if finding.rule == NOT_JUDGED:
+            status = 2
+    return status
+
+
 def passes(findings: Iterable[Finding]) -> bool:
-    """An error or a warning fails a check, and a note never does."""
-    return all(finding.severity == "note" for finding in findings)
+    return exit_status(findings) == 0
 
 
 def cause_of(problem: Finding) -> str:

@@ -43,8 +43,9 @@ class DshCommand(NamedTuple):
 Part: TypeAlias = str | Option | Command | DshCommand
 Hint: TypeAlias = str | tuple[Part, ...]
 
-LIVE, FORCE = Option("live"), Option("force")
+LIVE, FORCE, UNSEALED = Option("live"), Option("force"), Option("unsealed")
 ADD_LIVE: Hint = ("add ", LIVE)
+ADD_UNSEALED: Hint = ("to let plugins use your real files, secrets and network, add ", UNSEALED)
 MIGRATE = Command("migrate")
 CHECK_LIVE, CHECK_FIX = Command("check", options=(LIVE,)), Command("check", options=(Option("fix"),))
 

@@ -17,3 +17,4 @@ class Options(NamedTuple):
     bundle_folders: tuple[str, ...] = ()
     upgrade_to: str | None = None  # a second runtime, which is then the one that suggestions are about
     turn: bool = True  # a trial boot goes on to run one turn
+    sealed: bool = True  # a trial boot is kept from the user's files and from the network

@@ -2,19 +2,23 @@
 
 import { inspect } from "node:util";
 
+export { around } from "../seal/around.cjs";
+
 export const PENDING = 0;
 export const LOADING = 1;
 export const ACTIVE = 2;
 export const FAILED = 3;
 
-/** Replace `target[method]` by `wrapper(self, callOriginal, args)`. False if there is no such method. */
-export function around(target, method, wrapper) {
-  const original = target?.[method];
-  if (typeof original !== "function") return false;
-  target[method] = function (...args) {
-    return wrapper(this, (...changed) => original.apply(this, changed.length ? changed : args), args);
-  };
-  return true;
+/** The root context. Releases after 0.2.2-rc.2 keep it under a symbol, and throw when `root` is read. */
+export function rootOf(ctx) {
+  return ctx[Symbol.for("cordis.root")] ?? ctx.root;
+}
+
+/** The guards, which Node.js has loaded before dsh. */
+export function guards() {
+  const seal = globalThis[Symbol.for("dshconf.seal")];
+  if (!seal) throw new Error("this dsh did not load the guards from NODE_OPTIONS");
+  return seal;
 }
 
 /** The object in `value`'s prototype chain that defines `method`. */
@@ -118,4 +122,10 @@ export function framesOf(error) {
     .flatMap((cause) => [...String(cause?.stack ?? "").matchAll(/^ +at (?:.*? \(|async )?(.+):(\d+):\d+\)?$/gm)])
     .filter(([, file]) => !file.startsWith(own) && !/^node:|[\\/]@deepseek-ai[\\/]/.test(file))
     .map(([, file, line]) => ({ file, line: Number(line) }));
+}
+
+/** Whether the probe itself tripped, as it does over a method that dsh no longer has. That is no plugin's fault. */
+export function isOwnFault(error) {
+  const innermost = /^ +at .*$/m.exec(error?.stack ?? "")?.[0] ?? "";
+  return error instanceof TypeError && innermost.includes(new URL(".", import.meta.url).href);
 }

@@ -15,8 +15,9 @@ export class Listeners {
   #following = false;
   #calls = [];
 
-  constructor(root) {
+  constructor(root, acting) {
     this.root = root;
+    this.acting = acting;
     root.on("internal/plugin", (fiber) => void (fiber.uid && this.#noteCause(fiber)), { global: true });
   }
 
@@ -56,7 +57,8 @@ export class Listeners {
 
   #followed({ callback, ctx }, event, hasNext) {
     const fiber = this.#causes.get(callback) ?? this.#causeOf(ctx.fiber);
-    const run = AGENT_EVENT.test(event) ? (work) => this.#running.run(fiber, work) : (work) => work();
+    const asRow = (work) => this.acting.as(fiber.entry, work);
+    const run = AGENT_EVENT.test(event) ? (work) => this.#running.run(fiber, () => asRow(work)) : asRow;
     const calls = this.#calls;
     return function (...args) {
       const call = { entry: fiber.entry, event, hasNext };

@@ -1,7 +1,8 @@
-// Gathers the report. Each part is guarded, so a changed private API costs only that part.
+// Gathers the report. The parts that only explain are guarded, so that a changed private API costs only that part.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
+import { Acting } from "./acting.js";
 import { Claims } from "./claims.js";
 import { around, errorText, framesOf, onServiceClass, services, within } from "./hooks.js";
 import { Listeners } from "./listeners.js";
@@ -12,7 +13,7 @@ import { Servers } from "./servers.js";
 import { Registrations, surface } from "./tools.js";
 import { Turn, describeClash, routeOf } from "./turn.js";
 
-const FORMAT = 2;
+const FORMAT = 3;
 const PATIENCE_MS = 10_000;
 // Of the time that a trial has, the share for MCP servers to answer in, and what is kept back to write the report.
 const SERVERS_SHARE = 2 / 3;
@@ -20,7 +21,8 @@ const RESERVE_MS = 1500;
 
 export class Report {
   gaps = new Set();
-  refused = [];
+  #blind = null; // why the tools of a session could not be listed
+  #listedAt = null; // when the first list of tools was settled
   #mounting = new AsyncLocalStorage();
   #host = null;
   #presets = [];
@@ -33,12 +35,13 @@ export class Report {
     this.deadline = deadline;
     const mounting = () => this.#mounting.getStore();
     const actor = (fiber) => this.listeners?.actor(fiber) ?? fiber;
-    const cutOff = deadline && Date.now() + (deadline - Date.now()) * SERVERS_SHARE;
-    this.standIn = this.guard("the stand-in for the model", () => new StandIn(root, this.gaps));
-    this.rows = this.guard("rows", () => new Rows(root, ownEntry, { gaps: this.gaps, mounting, beforeRollback }));
-    this.listeners = this.guard("listeners", () => new Listeners(root));
+    const cutOff = Date.now() + (deadline - Date.now()) * SERVERS_SHARE;
+    this.standIn = new StandIn(root, this.gaps);
+    this.rows = new Rows(root, ownEntry, { gaps: this.gaps, mounting, beforeRollback });
+    this.acting = new Acting(root, ownEntry, this.gaps);
+    this.servers = new Servers(() => this.rows.entries(), cutOff);
+    this.listeners = this.guard("listeners", () => new Listeners(root, this.acting));
     this.claims = this.guard("clashes", () => new Claims(root, actor));
-    this.servers = this.guard("MCP servers", () => new Servers(() => this.rows?.entries() ?? [], cutOff));
     this.registrations = this.guard("the row behind each tool", () => new Registrations(root, actor));
     this.guard("the import of settings.yaml", () =>
       onServiceClass(root, "settings", "importLegacyDocument", (prototype) =>
@@ -93,10 +96,10 @@ export class Report {
     }
   }
 
-  #inspect(preset, keep, beforeTurn) {
+  async #inspect(preset, keep, beforeTurn) {
     this.guard("listeners", () => this.listeners.restart());
-    return this.guard(preset ? `the tools of preset ${preset}` : "the host's tools", async () => {
-      const route = routeOf(this.root, this.rows?.entries() ?? []);
+    try {
+      const route = routeOf(this.root, this.rows.entries());
       const isLate = this.#timeLeft() <= 0;
       const turn = beforeTurn && new Turn(this.root, route, this);
       if (turn && isLate) turn.skip("no time was left for it");
@@ -105,29 +108,39 @@ export class Report {
         keep({ sent: [], withheld: [], error: null, turn });
         beforeTurn();
       }
-      const entryOf = (definition) => this.#entryOf(definition, preset);
+      const entryOf = (name, definition) => this.#entryOf(name, definition, preset);
       const patience = () => (turn ? Math.max(this.#timeLeft(), RESERVE_MS / 10) : PATIENCE_MS);
-      const asked = { entryOf, agentOptions: route.options, turn: isLate ? undefined : turn, patience };
+      const known = () => this.registrations?.names();
+      const asked = { entryOf, known, agentOptions: route.options, turn: isLate ? undefined : turn, patience };
       keep({ ...(await surface(this.root, preset, asked)), turn });
-    });
+      if (preset !== null || !this.#presets.length) this.#listedAt ??= turn?.requestedAt ?? Date.now();
+    } catch (error) {
+      this.#blind ??= errorText(error);
+    }
   }
 
   #timeLeft() {
-    return this.deadline ? this.deadline - Date.now() - RESERVE_MS : PATIENCE_MS;
+    return this.deadline - Date.now() - RESERVE_MS;
   }
 
-  #entryOf(definition, preset) {
-    if (!definition || !this.registrations) return undefined;
-    const fiber = this.registrations.fiberOf(definition);
-    if (fiber || definition.name !== "run_code") return fiber?.entry;
+  #entryOf(name, definition, preset) {
+    if (!this.registrations) return undefined;
+    const isNear = ({ entry }) => entry && [null, preset].includes(this.rows.presetOf(entry));
+    const fiber = this.registrations.fiberOf(definition) ?? this.registrations.fibersOf(name).findLast(isNear);
+    if (fiber || name !== "run_code") return fiber?.entry;
     // Nothing registers `run_code`: it comes with the mode that a preset, or else the tools row, chose.
-    const chosen = this.registrations.presenters().find(({ entry }) => this.rows?.presetOf(entry) === preset);
+    const chosen = this.registrations.presenters().find(({ entry }) => this.rows.presetOf(entry) === preset);
     return (chosen ?? services(this.root).find(({ name }) => name === "tools").fiber).entry;
   }
 
   /** The report as it stands. Synchronous, so that it can be written while the process exits. */
   toJSON(outcome) {
-    const rows = this.guard("rows", () => this.rows?.describe()) ?? [];
+    let rows = [];
+    try {
+      rows = this.rows.describe();
+    } catch (error) {
+      this.#blind ??= errorText(error);
+    }
     const places = new Map(rows.map(({ entry }, index) => [entry, index]));
     const indexOf = (entry) => places.get(entry) ?? null;
     const indexed = ({ name, entry }) => {
@@ -146,7 +159,8 @@ export class Report {
       ...row,
       frames: framesOf(thrown),
       clash: describeClash(this.claims?.clashOf(thrown), indexOf),
-      server: this.servers?.describe(entry) ?? null,
+      server: this.servers.describe(entry),
+      mark: this.acting.markOf(entry),
     });
     const launcher = () =>
       services(this.root)
@@ -161,7 +175,8 @@ export class Report {
       presets: this.#presets.map((preset) => ({ ...preset, tools: plain(preset.tools) })),
       defaultPreset: this.#defaultPreset,
       ...this.#providers,
-      refused: [...new Set(this.refused)],
+      listedAt: this.#listedAt,
+      blind: this.#blind,
       gaps: [...this.gaps],
     };
   }

@@ -5,8 +5,13 @@ import { basename } from "node:path";
 
 import { LOADING, around } from "./hooks.js";
 
-const MCP_CLIENT = "@deepseek-ai/dsh-mcp-client";
+export const MCP_CLIENT = "@deepseek-ai/dsh-mcp-client";
 const KEPT_CHARACTERS = 8000;
+
+/** Such a server gets its real key, since it is asked only for its lists, and at the address that the user gave. */
+export function isHttpServer(entry, config) {
+  return entry.options.name === MCP_CLIENT && config?.transport === "streamable-http";
+}
 
 export class Servers {
   #seen = new Map();

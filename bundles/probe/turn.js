@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 
-import { Late, around, causes, errorText, framesOf, services, within } from "./hooks.js";
+import { Late, around, causes, errorText, framesOf, isOwnFault, services, within } from "./hooks.js";
 
 const PROMPT = "This is a trial turn of dshconf. Answer ok.";
 const DEFAULT_ROUTE = { provider: "deepseek-official", model: "deepseek-flash" };
@@ -32,24 +32,25 @@ export class Turn {
   frames = [];
   clash = undefined;
   tools = null; // those of its first request
+  requestedAt = null;
+  #endedAt = null;
   #suspects = [];
   #began = Date.now();
 
-  constructor(root, route, { listeners, claims, standIn, refused }) {
-    Object.assign(this, { root, route, listeners, claims, standIn, refused });
+  constructor(root, route, { listeners, claims, standIn }) {
+    Object.assign(this, { root, route, listeners, claims, standIn });
     this.request = { ...route.options };
   }
 
   /** Send one message, and wait for at most `milliseconds` until the agent is idle again. */
   async run(agent, milliseconds) {
     const llm = this.root.get("llm");
-    if (!this.standIn?.covers(llm)) return this.skip("no stand-in fits this dsh's llm service");
+    if (!this.standIn.covers(llm)) return this.skip("no stand-in fits this dsh's llm service");
     // The SDK's server mounts the default adapter itself if no row has.
     if (!this.route.entry && !llm.listProviders().some(({ id }) => id === this.request.provider)) {
       llm.registerAdapter([this.request.provider], ANY_MODEL);
     }
     const seen = this.#watch(agent);
-    const before = this.refused.length;
     try {
       const content = [{ type: "text", text: PROMPT }];
       agent.followup({ id: randomUUID(), role: "user", content, source: { kind: "user" } });
@@ -57,13 +58,10 @@ export class Turn {
       if ("error" in seen) throw seen.error;
       this.#judge(seen);
     } catch (error) {
+      if (isOwnFault(error)) throw error;
       this.fail(error);
     }
     for (const stop of seen.stops) stop();
-    if (this.outcome === "failed" && this.refused.length > before) {
-      const targets = [...new Set(this.refused.slice(before))].join(", ");
-      this.skip(`it failed after the trial refused to reach ${targets}: ${this.error}`);
-    }
   }
 
   #watch(agent) {
@@ -73,6 +71,7 @@ export class Turn {
       if (sessionId !== agent.session.id || purpose) return;
       if (error) return void (seen.error = error);
       this.tools ??= (tools ?? []).map((tool) => tool.name);
+      this.requestedAt ??= Date.now();
       if ((seen.requests += 1) > MOST_REQUESTS) agent.cancel({ kind: "user" });
     };
     around(agent, "send", (_, call) => ((seen.sender = this.listeners.actor()), call()));
@@ -130,6 +129,7 @@ export class Turn {
 
   #end(outcome, error) {
     Object.assign(this, { outcome, error });
+    this.#endedAt = Date.now();
   }
 
   /** `indexOf` gives a row's place in the report. */
@@ -140,6 +140,7 @@ export class Turn {
       error: this.error,
       code: this.code,
       requested: this.tools !== null,
+      period: [this.#began, this.#endedAt],
       frames: this.frames,
       clash: describeClash(this.clash, indexOf),
       suspects: this.#suspects.map(({ entry, how, event }) => ({ row: indexOf(entry), how, event: event ?? null })),
@@ -147,7 +148,7 @@ export class Turn {
         provider: String(provider),
         model: String(model),
         chooser: indexOf(this.route.entry),
-        adapter: indexOf(this.standIn?.ownerOf(provider)),
+        adapter: indexOf(this.standIn.ownerOf(provider)),
         providers:
           this.root
             .get("llm")

@@ -13,7 +13,7 @@ import {
   services,
   within,
 } from "../probe/hooks.js";
-import { createAgent, sentTools } from "../probe/tools.js";
+import { createAgent, registeredTools, sentTools } from "../probe/tools.js";
 import { ARGUMENTS, NAMED, PRESET_SCOPE, REGISTRIES } from "./facts.js";
 
 const PATIENCE_MS = 5000;
@@ -173,12 +173,8 @@ export class Bench {
   }
 
   #registered(scope) {
-    return (
-      this.root
-        .get("tools")
-        ?.schemas(scope)
-        .map(({ name }) => name) ?? []
-    );
+    const tools = this.root.get("tools");
+    return tools ? registeredTools(tools, scope) : [];
   }
 
   async #tools(attempt, known, key, listens) {

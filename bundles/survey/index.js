@@ -9,8 +9,7 @@ import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { dieWith, fenceNetwork } from "../probe/fence.js";
-import { around, errorText, services, whenReady } from "../probe/hooks.js";
+import { around, errorText, guards, rootOf, services, whenReady } from "../probe/hooks.js";
 import { save } from "../probe/save.js";
 import { Instruments } from "./bench.js";
 import { CONFIGS, LINKED, SCHEMAS, TOOL_PREFIXES } from "./facts.js";
@@ -25,12 +24,11 @@ export function apply(ctx, config) {
     if (error) console.error(error);
     process.exit(error ? 1 : 0);
   };
-  whenReady(ctx.root, () => survey(ctx, config).then(() => leave(), leave));
+  whenReady(rootOf(ctx), () => survey(ctx, config).then(() => leave(), leave));
 }
 
 async function survey(ctx, config) {
   disarm();
-  if (config.caller) dieWith(config.caller);
   await unmountWatchers(ctx.get("loader"));
   const tree = ctx.fiber.entry.parent.tree;
   const load = (specifier) => tree.import(specifier);
@@ -43,7 +41,7 @@ async function survey(ctx, config) {
     ].map(load),
   );
   const parse = (text) => yaml.load(text, { schema: include.entryListSchema });
-  const launcher = services(ctx.root)
+  const launcher = services(rootOf(ctx))
     .map((service) => service.name)
     .sort();
   // The entry point is a link to dsh's own `lib/bin.js`, or in a wheel a file beside its `node_modules`.
@@ -75,7 +73,7 @@ async function survey(ctx, config) {
       subjects.push(subjectOf(specifier, plugin, seed, (value) => loader.interpolate(ctx, value)));
     else if (exports && !plugins[specifier]) libraries.push(specifier);
   }
-  await studyAll(subjects, new Instruments(ctx.root, scopes), config.progress);
+  await studyAll(subjects, new Instruments(rootOf(ctx), scopes), config.progress);
   for (const subject of subjects) plugins[subject.name] = { ...plugins[subject.name], ...recordOf(subject) };
   const contents = (bundle) => [bundle.name, [...new Set(bundleRows(bundle, parse).map((row) => row.name))].sort()];
   const optionalBundles = Object.fromEntries(optional.map(contents));
@@ -94,7 +92,7 @@ async function unmountWatchers(loader) {
 
 /** Plugins are mounted here with made-up configs, so none may reach a host, a program or a public port. */
 function disarm() {
-  fenceNetwork({ permits: () => false, urls: () => [], onRefusal: () => {} });
+  guards(); // they refuse the hosts
   around(ChildProcess.prototype, "spawn", (_, call, [options]) =>
     call({ ...options, file: join(process.cwd(), "absent") }),
   );

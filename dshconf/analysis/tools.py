@@ -187,7 +187,12 @@ def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
 
 def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterator[UndecidedRow]:
     row, package = mounted.row, mounted.package
-    if not mounted.may_run or (mounted.seen_in and not doubtful):
+    if not mounted.may_run:
+        return
+    if mounted.not_judged:
+        yield from _not_judged(mounted, mounted.not_judged, doubtful)
+        return
+    if mounted.seen_in and not doubtful:
         return
     if prefix := package.plugin.tool_prefix(mounted.config):
         if not missing_program(mount, mounted):
@@ -209,6 +214,29 @@ def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterat
         yield UndecidedRow(row, f"{mounted.stop.message}; if it fails, no tool is sent")
 
 
+def _not_judged(mounted: Mounted, stop: Stop, unsent: tuple[str, ...]) -> Iterator[UndecidedRow]:
+    """Yield a row that the seal kept something from, unless it is known to have no other tools than it showed."""
+    package = mounted.package
+    registered = {tool.name for tool in mounted.tools}
+    names = (*unsent, *(name for name in package.possible_tools if name not in registered))
+    if package.hides_tools:
+        names = (*names, "*")
+    if names or mounted.state == "unknown" or package.plugin.tool_prefix(mounted.config):
+        yield UndecidedRow(mounted.row, stop.message, names)
+
+
+def unjudged_owner(mount: Mount, found: Surface, tool: str) -> UndecidedRow | None:
+    """Return a row that may have this tool, and whose tools a sealed boot could not list."""
+    for item in found.unknown:
+        mounted = mount.rows[item.row]
+        prefix = mounted.package.plugin.tool_prefix(mounted.config)
+        is_servers = prefix and tool.startswith(prefix.partition("{")[0])
+        is_unheard_of = "*" in item.tools and not mount.inputs.catalog.packages_with_tool(tool)
+        if mounted.not_judged and (is_servers or is_unheard_of or tool in item.tools):
+            return item
+    return None
+
+
 def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surface | None:
     observation = mount.boot.observation if mount.boot and mount.boot.started else None
     if observation is None:
@@ -219,7 +247,7 @@ def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surf
     if error:
         cause = Finding("failed-at-boot", "error", f"no request can be made: {error}", phrase("see ", CHECK_LIVE))
         return Surface(preset, (), (), blocked or cause)
-    if not seen:
+    if not seen or seen.is_unlisted:
         return None
     rows = {id(observed): row for row, observed in match_rows(mount, observation).items()}
     sent, withheld = (
@@ -232,4 +260,10 @@ def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surf
         for m in mount.rows.values()
         if m.row.preset in (None, preset) and any(t.exclusive and is_registered(mount, m, t) for t in m.tools)
     )
-    return Surface(preset, sent, (), None, withheld, next(only, None))
+    shown = {tool.name for tool in (*sent, *withheld)}
+    unknown: list[UndecidedRow] = []
+    for mounted in mount.session_rows(preset):
+        if mounted.not_judged:
+            unsent = tuple(tool.name for tool in mounted.tools if tool.name not in shown and not tool.off_by)
+            unknown += _not_judged(mounted, mounted.not_judged, unsent)
+    return Surface(preset, sent, tuple(unknown), None, withheld, next(only, None))

@@ -31,7 +31,8 @@ def call_fault(mount: Mount, tool: str) -> Stop | None:
     others = registrants(mount, kind, None if chosen is ABSENT else chosen)
     if seen := mount.boot and mount.boot.started and mount.boot.observation:
         usable = {each.name: each.is_usable for each in seen.web_providers if each.kind == kind}
-        others = Registrants([], [], others.stopped)
+        not_judged = [mounted for mounted in (*others.likely, *others.unlikely) if mounted.not_judged]
+        others = Registrants(not_judged, [], others.stopped)
     else:
         usable = {name: _has_key(mount, mounted) for name, mounted in rows.items() if mounted.may_run}
     ready = [name for name, is_usable in usable.items() if is_usable]

@@ -26,9 +26,12 @@ def load(
     env: Mapping[str, str] | None = None,
     show_secrets: bool = False,
     turn: bool = True,
+    sealed: bool = True,
 ) -> Profile:
     """Read a profile. The options are those of the commands. Nothing is written, and no plugin runs."""
-    options = _options(home, runtime, patches, platform, env)._replace(user_layers=user_layers, turn=turn)
+    options = _options(home, runtime, patches, platform, env)._replace(
+        user_layers=user_layers, turn=turn, sealed=sealed
+    )
     with presenting(options, show_secrets) as show:
         return Profile(show.session.selection(name), show)
 
@@ -42,11 +45,12 @@ def load_template(
     env: Mapping[str, str] | None = None,
     show_secrets: bool = False,
     turn: bool = True,
+    sealed: bool = True,
 ) -> Profile:
     """Read one of dshconf's templates, such as `notes-agent`, without installing it in any dsh home."""
     from dshconf.operations.templates import select_template
 
-    options = _options(None, runtime, patches, platform, env)._replace(user_layers=False, turn=turn)
+    options = _options(None, runtime, patches, platform, env)._replace(user_layers=False, turn=turn, sealed=sealed)
     with presenting(options, show_secrets) as show:
         return Profile(select_template(show.session, name), show)
 

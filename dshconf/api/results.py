@@ -8,6 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from dshconf.findings import NOT_JUDGED
+
 
 @dataclass(frozen=True, kw_only=True)
 class Location:
@@ -68,8 +70,8 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        """True where the command exits with 0: there is no error and no warning."""
-        return all(finding.severity == "note" for finding in self.findings)
+        """True where the command exits with 0: there is no error, no warning and nothing that was not judged."""
+        return all(finding.severity == "note" and finding.rule != NOT_JUDGED for finding in self.findings)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,13 +9,13 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from dshconf.cli.options import FormatOption, PresetOption, ProfileArgument, TimeoutOption, with_run
+from dshconf.cli.options import TRIAL_OPTIONS, FormatOption, PresetOption, ProfileArgument, TimeoutOption, with_run
 from dshconf.cli.progress import watch_trials
 from dshconf.cli.run import Run
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
-@with_run(without=("platform",), also=("no_turn",))
+@with_run(without=("platform",), also=TRIAL_OPTIONS)
 def launch_command(
     run: Run,
     profile: ProfileArgument,
@@ -71,7 +71,7 @@ def _exit_like(status: int) -> NoReturn:
     sys.exit(status if status >= 0 else 128 - status)
 
 
-@with_run(without=("platform",), also=("no_turn",))
+@with_run(without=("platform",), also=TRIAL_OPTIONS)
 def bisect_command(
     run: Run,
     profile: ProfileArgument,

@@ -6,10 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from dshconf.cli.options import FORMAT, FormatOption, LiveOption, PresetOption, ProfileArgument, TimeoutOption, with_run
+from dshconf.cli.options import (
+    FORMAT,
+    TRIAL_OPTIONS,
+    FormatOption,
+    LiveOption,
+    PresetOption,
+    ProfileArgument,
+    TimeoutOption,
+    with_run,
+)
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
-from dshconf.findings import Finding, passes
+from dshconf.findings import Finding, exit_status
 from dshconf.hints import Command, Option, phrase
 from dshconf.syntax.limits import BOOT_SECONDS, CATALOG_SECONDS
 
@@ -58,7 +67,9 @@ def tools_command(
     found = run.answer(result, format, text=tools_text, json=tools_json)
     if found.mismatch:
         run.tell(found.mismatch)
-    return 1 if found.mismatch or found.surface.blocked else 0
+    if found.surface.blocked:
+        return 1
+    return exit_status([found.mismatch] if found.mismatch else [])
 
 
 @with_run(also=("bundle_folders",))
@@ -101,7 +112,7 @@ def check_command(
     found = run.answer(result, format, text=check_text, json=lambda *given: check_json(*given) | fixed, **CI_FORMATS)
     if undecided and not dry_run:
         return 2
-    return int(not passes(found.findings))
+    return exit_status(found.findings)
 
 
 def _report_fixes(run: Run, written: "Written", format: str) -> dict[str, object]:
@@ -128,7 +139,9 @@ def plugins_command(
     from dshconf.report.plugins import plugins_json, plugins_text
 
     found = run.answer(plugins(run.session, profile, live, timeout), format, text=plugins_text, json=plugins_json)
-    return int(found.has_failure)
+    if found.has_failure:
+        return 1
+    return 2 if found.has_unjudged else 0
 
 
 @with_run()
@@ -173,7 +186,7 @@ def services_command(
     run.answer(result, format, text=services_text, json=services_json, mermaid=services_mermaid)
 
 
-@with_run(also=("no_turn",))
+@with_run(also=TRIAL_OPTIONS)
 def tui_command(
     run: Run, profile: Annotated[str, typer.Argument(metavar="[PROFILE]", help="The profile to open.")] = "web"
 ) -> int:

@@ -63,7 +63,14 @@ _RARE: dict[str, tuple[Any, Any]] = {
         Annotated[bool, typer.Option("--no-turn", help="In a trial boot, run no turn for plugins to see.")],
         False,
     ),
+    "unsealed": (
+        Annotated[
+            bool, typer.Option("--unsealed", help="Let a trial boot use your real files, secrets and the network.")
+        ],
+        False,
+    ),
 }
+TRIAL_OPTIONS = ("no_turn", "unsealed")
 
 
 def with_run(
@@ -71,11 +78,11 @@ def with_run(
 ) -> Callable[[Callable[..., int | None]], Callable[..., None]]:
     """Make a command of a function whose first parameter is a Run, and whose result is the exit status.
 
-    A command that has `live` gets `--no-turn` with it.
+    A command that has `live` gets the options of a trial boot with it.
     """
 
     def decorate(function: Callable[..., int | None]) -> Callable[..., None]:
-        rare = (*also, "no_turn") if "live" in inspect.signature(function).parameters else also
+        rare = (*also, *TRIAL_OPTIONS) if "live" in inspect.signature(function).parameters else also
         added = {name: _RARE[name] for name in rare} | {name: _SHARED[name] for name in _SHARED if name not in without}
 
         @functools.wraps(function)
@@ -119,6 +126,7 @@ def _options(given: dict[str, Any]) -> Options:
         bundle_folders=tuple(given.get("bundle_folders") or ()),
         upgrade_to=given.get("upgrade_to"),
         turn=not given.get("no_turn"),
+        sealed=not given.get("unsealed"),
     )
 
 

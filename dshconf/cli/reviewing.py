@@ -8,7 +8,7 @@ import typer
 from dshconf.cli.options import FORMAT, FormatOption, LiveOption, ProfileArgument, ReportFormat, TimeoutOption, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
-from dshconf.findings import passes
+from dshconf.findings import exit_status
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
@@ -31,7 +31,7 @@ def audit_command(
 
     result = audit(run.session, profile, policy, live, timeout)
     found = run.answer(result, format, text=audit_text, json=audit_json, markdown=audit_markdown, **CI_FORMATS)
-    return int(not passes(found.findings))
+    return exit_status(found.findings)
 
 
 @with_run()
@@ -138,4 +138,4 @@ def preview_command(
     from dshconf.report.preview import preview_json, preview_text
 
     result = preview(run.session, profile, package, live, timeout)
-    return int(not passes(run.answer(result, format, text=preview_text, json=preview_json).findings))
+    return exit_status(run.answer(result, format, text=preview_text, json=preview_json).findings)

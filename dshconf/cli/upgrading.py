@@ -16,7 +16,7 @@ from dshconf.cli.options import (
 )
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
-from dshconf.findings import passes
+from dshconf.findings import exit_status
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
@@ -37,7 +37,7 @@ def upgrade_command(
     result, text = upgrade(run.session, profile, live, timeout), partial(upgrade_text, rows=rows)
     found = run.answer(result, format, text=text, json=upgrade_json, markdown=upgrade_markdown, **CI_FORMATS)
     # A profile that does not start today has no upgrade that could be called safe.
-    return 2 if found.starts_on_neither else int(not passes(found.findings))
+    return 2 if found.starts_on_neither else exit_status(found.findings)
 
 
 @with_run(without=("no_user_layer",))

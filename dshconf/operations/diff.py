@@ -14,7 +14,7 @@ from dshconf.errors import refusal
 from dshconf.findings import notice
 from dshconf.hints import ADD_LIVE, Command, Option, phrase
 from dshconf.inspection import Inspection
-from dshconf.operations.mounting import mount_of
+from dshconf.operations.mounting import judged, mount_of
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.operations.snapshot import named_snapshot, record_profile, register
 from dshconf.snapshots.fingerprints import aligned
@@ -109,7 +109,9 @@ def _of_profiles(session: Session, before: Inspection, after: Inspection, second
         before = replace(before, known_decider=after.decider)
         after.decide_all([*before.rows, *after.rows])
     session.note(*before.caveats, *after.caveats, *after.catalog.notices)
-    mounts = [mount_of(session, side, True, seconds, remember=False) if seconds else None for side in (before, after)]
+    mounts: list[Mount | None] = [None, None]
+    if seconds:
+        mounts = [judged(mount_of(session, side, True, seconds, remember=False)) for side in (before, after)]
     return compare_profiles(before, after, mounts, files=before.stack.selection.home != after.stack.selection.home)
 
 

@@ -6,6 +6,7 @@ import contextlib
 
 from dshconf.analysis.last_boot import boot_hint
 from dshconf.analysis.mounting.model import Mount, Mounted
+from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.memory.last_boot import last_boot, remember_boot
@@ -34,9 +35,16 @@ def mount_of(
     watch = session.watch_boot
     with watch(inspection.stack.profile.name) if watch else contextlib.nullcontext() as on_progress:
         mount, notices = observe(inspection, timeout, on_progress)
-    if remember:
+    if remember and mount.boot:
         remember_boot(mount, session.secrets)
     session.note(*notices)
+    return mount
+
+
+def judged(mount: Mount) -> Mount:
+    """Return a mount that is to be recorded or compared, unless its trial left something not judged."""
+    if mount.not_judged:
+        raise DshconfError(*(stop.finding("error") for stop in mount.not_judged))
     return mount
 
 

@@ -25,6 +25,7 @@ class PluginList(NamedTuple):
     plugins: list[analysis.PluginStatus]
     live: bool
     blocked: Finding | None
+    has_unjudged: bool = False  # something failed in a trial after its seal had denied it something
 
     @property
     def has_failure(self) -> bool:
@@ -49,4 +50,4 @@ def plugins_of(inspection: Inspection, mount: Mount) -> PluginList:
     if not blocked and (stop := turn_fault(mount, preset)):
         blocked = stop.finding("warning")
     found = analysis.plugins(mount, inspection.installed, faults)
-    return PluginList(inspection.stack.profile.name, found, False, blocked)
+    return PluginList(inspection.stack.profile.name, found, False, blocked, bool(mount.not_judged))

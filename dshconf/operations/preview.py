@@ -14,7 +14,7 @@ from dshconf.analysis.mounting.unverified import Unverified
 from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, Related, listing, notice
+from dshconf.findings import NOT_JUDGED, Finding, Location, Related, listing, notice
 from dshconf.hints import DshCommand, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
@@ -79,6 +79,10 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
         # Another version of the package is other code, so a fault of it is new even if the old one had its like.
         is_same_version = replaced.get("version") == scratch.manifest.get("version")
         known = [finding for finding in old.findings if is_same_version or finding.package != name]
+        # What is not judged about the package, or about the whole boot, stays open though it was before too.
+        known = [
+            finding for finding in known if finding.rule != NOT_JUDGED or (finding.row and finding.package != name)
+        ]
         touched = {change.row for change in changes}
         doubts = [u for u in new.unverified if not refused and (u.row in touched or _belongs(u, name))]
         found = Preview(

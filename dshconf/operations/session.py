@@ -96,6 +96,7 @@ class Session:
             env=dict(options.env),
             bundle_folders=tuple(map(self.machine.expand, options.bundle_folders)),
             turn=options.turn,
+            sealed=options.sealed,
         )
 
     def inspect(self, profile: Profile, **changes: Any) -> Inspection:

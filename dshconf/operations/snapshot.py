@@ -77,13 +77,13 @@ def record_profile(
 def _booted(session: Session, profile: Profile, recorded: Inspection, timeout: float, must_start: bool) -> Mount:
     """Boot with this machine's environment, since servers need their keys, under the variables that are recorded."""
     from dshconf.analysis.mounting.blockers import boot_blockers
-    from dshconf.operations.mounting import mount_of
+    from dshconf.operations.mounting import judged, mount_of
     from dshconf.snapshots.fingerprints import ALONE
 
     selection = recorded.stack.selection
     env = {name: value for name, value in selection.env.items() if not ALONE.search(value)}
     inspection = session.inspect(profile, env=env | dict(session.selection(profile).env), platform=selection.platform)
-    mount = mount_of(session, inspection.bootable(), True, timeout)
+    mount = judged(mount_of(session, inspection.bootable(), True, timeout))
     stops = [stop.finding("error", fatal=True) for _, stop in boot_blockers(mount)]
     if stops and must_start:
         raise DshconfError(*stops)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.mounting.model import Mount, Source
 from dshconf.analysis.mounting.unverified import Unverified, unverified
-from dshconf.analysis.tools import Surface, choose_preset, surface
-from dshconf.findings import Finding, quoted
-from dshconf.hints import ADD_LIVE, Command, Option, joined, phrase
+from dshconf.analysis.tools import Surface, choose_preset, surface, unjudged_owner
+from dshconf.findings import NOT_JUDGED, Finding, quoted
+from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, Option, joined, phrase
 from dshconf.inspection import Inspection
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
@@ -41,7 +42,9 @@ def tools(
     session.note(*last_boot_hints(mount, mount.session_rows(preset)))
     sources: dict[str, Source] = {name: mount.rows[row].source if row else "boot" for name, row in found.tools}
     doubts = [item for item in unverified(mount) if item.row.preset in (None, preset)]
-    return ToolList(found, presets, live, None if expect is None else _mismatch(found, expect), sources, doubts)
+    return ToolList(
+        found, presets, live, None if expect is None else _held_against(mount, found, expect), sources, doubts
+    )
 
 
 @operation
@@ -86,6 +89,18 @@ def _mount_and_preset(
     session.note(*inspection.caveats)
     mount = mount_of(session, inspection, live, timeout)
     return mount, choose_preset(mount, preset)
+
+
+def _held_against(mount: Mount, found: Surface, expected: set[str]) -> Finding | None:
+    """Return how the tools differ from those expected, or else why a sealed boot cannot say that they do not."""
+    open_rows = tuple(item for item in found.unknown if mount.rows[item.row].not_judged)
+    reasons = [*(item.reason for item in open_rows), *(stop.message for stop in mount.not_judged if not stop.row)]
+    if not reasons:
+        return _mismatch(found, expected)
+    settled = {name for name in expected if name in found.names or not unjudged_owner(mount, found, name)}
+    if mount.boot and (mismatch := _mismatch(replace(found, unknown=()), settled)):
+        return mismatch
+    return Finding(NOT_JUDGED, "note", f"these may not be the expected tools: {reasons[0]}", ADD_UNSEALED)
 
 
 def _mismatch(found: Surface, expected: set[str]) -> Finding | None:

@@ -69,7 +69,7 @@ def tools_text(found: ToolList, show: Presenter) -> list[Line]:
         rows: dict[str, list[str]] = {}
         for item in surface.unknown:
             rows.setdefault(item.reason, []).append(item.row.label)
-        lines += [[], [Span("Unknown without --live:", "yellow")]]
+        lines += [[], [Span("Not judged:" if found.live else "Unknown without --live:", "yellow")]]
         lines += [[show.text(f"  {', '.join(labels)}: {reason}")] for reason, labels in rows.items()]
     unknown = {item.row for item in surface.unknown}
     if rest := unverified_text([item for item in found.unverified if item.row not in unknown], show, live=found.live):

@@ -34,5 +34,5 @@ def unverified_text(
     if len(labels) == 1:
         which = f'row "{labels[0]}" ({rows[0].reason})'
     if live:
-        return [[Span("Not reached by the boot:", "yellow"), show.text(f" {which}.")]]
+        return [[Span("Not judged by the boot:", "yellow"), show.text(f" {which}.")]]
     return [[Span("Not judged without a boot:", "yellow"), show.text(f" {which}; "), show.hint(next_step), "."]]

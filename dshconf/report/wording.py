@@ -15,6 +15,7 @@ _BOOTS = ("launch", "bisect", "verify")
 _IN_PYTHON = {
     "live": "live=True",
     "no-turn": "turn=False",
+    "unsealed": "sealed=False",
     "force": "force=True",
     "string": "a str",
     "show-secrets": "a profile loaded with `show_secrets`",
@@ -59,6 +60,7 @@ class Wording:
             kept += [Option("env", "=".join(pair)) for pair in given.env]
             tries = name == "bisect" or Option("live") in command.options or Option("salvage") in command.options
             kept += [Option("no-turn")] if tries and not given.turn else []
+            kept += [Option("unsealed")] if tries and not given.sealed else []
         own = [Option("with-bundle", folder) for folder in given.bundle_folders if name == "check"]
         options = [word for option in (*own, *command.options, *kept) for word in _words(option)]
         arguments = [] if name == "catalog" else [command.profile or profile, *command.arguments]

@@ -74,7 +74,7 @@ class Deployment:
     def refused_hosts(self) -> tuple[str, ...]:
         """Each `host:port` that a trial boot was kept from reaching."""
         boot = self.mount.boot
-        return boot.observation.refused if boot and boot.observation else ()
+        return boot.refused_hosts if boot else ()
 
     def of(self, *plugins: str) -> list[Mounted]:
         """Return the enabled rows of these plugins."""
@@ -87,13 +87,13 @@ class Deployment:
         """
         row, package, is_seen = mounted.row, mounted.package, mounted.seen_in is not None
         prefix = (package.plugin.tool_prefix(mounted.config) or "").partition("{")[0]
+        if mounted.not_judged and (prefix or package.hides_tools):
+            return f"{prefix}*", "the sealed trial could not list them"
         if prefix and not (is_seen and any(tool.name.startswith(prefix) for tool in mounted.tools)):
             why = "listed no tool in the trial boot" if is_seen else "lists its tools only when it starts"
             return f"{prefix}*", f"its MCP server {why}"
         if package.kind == "missing" and row.name and not row.name.startswith(SCOPE) and not package.directory:
             return "*", "its plugin is not installed here"
-        if mounted.stop and mounted.stop.rule == "failed-at-boot" and self.refused_hosts:
-            return "*", "it failed in the trial boot, which has no network"
         if (package.hides_tools or package.kind == "copy") and mounted.may_run and not is_seen:
             return "*", "it runs the profile's own copy" if package.kind == "copy" else _HIDDEN
         return None

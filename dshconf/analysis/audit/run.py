@@ -49,7 +49,8 @@ def audit(mount: Mount, policy: Policy | None = None) -> Audit:
         for fact in [fact for fact in facts if fact.topic == topic] or [Fact(topic, _NOTHING.get(topic, "none"))]
     )
     findings = rated(policy, risks, deployment) if policy else (risk.finding for risk in risks)
-    return Audit(summary, risks, worst_first([*violations, *findings]))
+    not_judged = [stop.finding("note") for stop in mount.not_judged]
+    return Audit(summary, risks, worst_first([*violations, *findings, *not_judged]))
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

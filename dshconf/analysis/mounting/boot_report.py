@@ -24,6 +24,22 @@ class Frame(NamedTuple):
     line: int
 
 
+class Denial(NamedTuple):
+    """Something that a real boot would have had, and a trial did not."""
+
+    kind: str  # such as "connection" or "program"
+    target: str
+    by: str | None  # the mark of the row that asked
+    at: float  # in milliseconds since 1970
+    frames: tuple[Frame, ...] = ()
+    was_uncaught: bool = False  # its error would have ended dsh
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether something was surely withheld. A stand-in that was only read, or a program that ran, may do."""
+        return self.kind not in ("stand-in", "unseen")
+
+
 class Clash(NamedTuple):
     """A name that could not be registered, since another row holds it."""
 
@@ -58,6 +74,7 @@ class ObservedRow:
     complaints: tuple[str, ...] = ()  # what it logged, if it is one of the rows that log a failure and go on
     server: Server | None = None
     clash: Clash | None = None
+    mark: str = ""  # stands for it in denials
 
 
 class Suspect(NamedTuple):
@@ -91,6 +108,8 @@ class Turn(NamedTuple):
     suspects: tuple[Suspect, ...]  # the likeliest first
     frames: tuple[Frame, ...]
     clash: Clash | None
+    period: tuple[float, float | None]  # when it began and ended, as in `Denial.at`
+    follows_denial: bool = False  # it proves nothing, since the seal may have made it fail
 
 
 @dataclass(frozen=True)
@@ -108,6 +127,7 @@ class Surface:
     error: str | None
     turn: Turn | None = None  # None if none was asked for, and for the host's agent where there are presets
     skills: tuple[str, ...] = ()  # those that plugins register for the model, and not those in folders
+    is_unlisted: bool = False  # the seal may be why no request was made, so the lists say nothing
 
     @property
     def names(self) -> list[str]:
@@ -135,7 +155,7 @@ class Observation:
     host: Surface | None  # for an agent of no preset; None if the boot ended before it could be asked
     presets: tuple[ObservedPreset, ...]
     default_preset: str | None  # which need not exist
-    refused: tuple[str, ...]  # each `host:port` that the boot was kept from reaching
+    listed_at: float | None  # when the tools of a session were first settled, as in `Denial.at`
     gaps: tuple[str, ...]  # what could not be seen, and why
     model_providers: tuple[str, ...] = ()
     web_providers: tuple[WebProvider, ...] = ()
@@ -163,6 +183,13 @@ class Boot:
     stderr: str
     seconds: float
     notices: tuple[Finding, ...] = ()
+    denials: tuple[Denial, ...] = ()
+    is_sealed: bool = False
+
+    @property
+    def refused_hosts(self) -> tuple[str, ...]:
+        """Each `host:port` that the boot was kept from reaching."""
+        return tuple(dict.fromkeys(denial.target for denial in self.denials if denial.kind == "connection"))
 
     @property
     def hung(self) -> bool:
@@ -188,7 +215,7 @@ def read_observation(report: dict[str, Any]) -> Observation:
         route = Route(to["provider"], to["model"], row(to["chooser"]), row(to["adapter"]), tuple(to["providers"]))
         suspects = tuple(Suspect(row(each["row"]), each["how"], each["event"]) for each in data["suspects"])
         what = data["outcome"], data["error"], data["code"], data["requested"]
-        return Turn(*what, route, suspects, _frames(data), _clash(data))
+        return Turn(*what, route, suspects, _frames(data), _clash(data), tuple(data["period"]))
 
     def tools(listed: list[dict[str, Any]]) -> tuple[ObservedTool, ...]:
         return tuple(ObservedTool(tool["name"], row(tool["row"])) for tool in listed)
@@ -206,7 +233,7 @@ def read_observation(report: dict[str, Any]) -> Observation:
         surface(report["host"]),
         tuple(ObservedPreset(item["id"], item["broken"], surface(item["tools"])) for item in report["presets"]),
         report["defaultPreset"],
-        tuple(report["refused"]),
+        report["listedAt"],
         tuple(report["gaps"]),
         tuple(report["modelProviders"]),
         tuple(WebProvider(*each) for each in report["webProviders"]),
@@ -228,6 +255,7 @@ def _row(data: dict[str, Any]) -> ObservedRow:
         tuple(data["complaints"]),
         Server(**data["server"]) if data["server"] else None,
         _clash(data),
+        data["mark"],
     )
 
 

@@ -13,7 +13,7 @@ from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
 from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related, did_you_mean, listing
-from dshconf.hints import Command, Option, phrase
+from dshconf.hints import ADD_UNSEALED, Command, Option, phrase
 from dshconf.syntax.values import ABSENT, KeyPath, leaves, value_at
 
 # dsh's codes for a route that leads nowhere, each with the key of the choice that it is about.
@@ -65,6 +65,8 @@ def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
     if turn.outcome == "not-run":
         stop = _by_plugin(culprits, turn, "turn-not-run", "") or Stop("turn-not-run", "", _NOWHERE)
         hint = phrase("try a real session, or accept this with ", Option("no-turn"))
+        if turn.follows_denial:
+            hint = ADD_UNSEALED
         return replace(stop, message=f"the trial turn proves nothing: {error}", hint=hint)
     if turn.outcome == "hung":
         hint = phrase(_BISECT, ", or allow it longer with ", Option("timeout"))

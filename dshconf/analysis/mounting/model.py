@@ -133,6 +133,7 @@ class Mounted:
     undecided: tuple[str, ...] = ()  # config keys that bear on the three above and could not be decided
     seen_in: Literal["boot"] | None = None  # set if its state and its tools were observed
     saved: Section | None = None  # of settings.yaml
+    not_judged: Stop | None = None  # why a sealed boot leaves its state, or only the rest of its tools, open
 
     def origin_of(self, *key: str | int) -> Location:
         """Return the line that sets a key of its config, in settings.yaml or in a layer."""
@@ -182,6 +183,7 @@ class Mount:
     certain: set[tuple[str, Realm]]  # services that will exist
     possible: set[tuple[str, Realm]]
     boot: Boot | None = None  # set if the states were observed
+    not_judged: tuple[Stop, ...] = ()  # what failed in a trial only after its seal had denied something
 
     def has(self, row: Row, service: str) -> bool | None:
         """Tell whether a row can see a service."""

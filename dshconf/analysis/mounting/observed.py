@@ -8,6 +8,7 @@ from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
 from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount, Mounted, State, Stop, named, realm_of, stop_at
+from dshconf.analysis.mounting.not_judged import Doubts, about_unobserved
 from dshconf.analysis.mounting.row_facts import decided_by_boot
 from dshconf.analysis.mounting.settle import lack, unnamed_services
 from dshconf.composition.rows import Row
@@ -17,9 +18,24 @@ _STATES: dict[str, State] = {"active": "on", "disabled": "off", "pending": "wait
 
 
 def with_boot(mount: Mount, boot: Boot) -> Mount:
-    observation = boot.observation
-    if observation is None:
-        return replace(mount, boot=boot)
+    """Return the mount as a boot showed it. If the seal may be why dsh did not start, the result has no `boot`."""
+    if boot.observation is None:
+        stop = about_unobserved(mount, boot)
+        return replace(mount, not_judged=(stop,)) if stop else replace(mount, boot=boot)
+    doubts = Doubts(Culprits(mount, boot.observation, match_rows(mount, boot.observation)), boot)
+    rows = dict(mount.rows)
+    for row, stop in doubts.failed.items():
+        rows[row] = replace(rows[row], state="unknown", stop=stop, not_judged=stop)
+    for row, stop in doubts.short.items():
+        rows[row] = replace(rows[row], not_judged=stop)
+    mount = replace(mount, rows=rows, not_judged=tuple(doubts.failed.values()))
+    if stop := doubts.about_start():
+        return replace(mount, not_judged=(*mount.not_judged, stop))
+    observation = doubts.observation()
+    return _as_observed(mount, replace(boot, observation=observation), observation)
+
+
+def _as_observed(mount: Mount, boot: Boot, observation: Observation) -> Mount:
     seen = match_rows(mount, observation)
     culprits = Culprits(mount, observation, seen)
     tools = _tools_by_row(observation)
@@ -45,7 +61,11 @@ def with_boot(mount: Mount, boot: Boot) -> Mount:
     }
     # Nor can it tell under which name an undecided key has put such an entry there.
     unnamed = unnamed_services([mounted for row, mounted in mount.rows.items() if rows[row].state == "on"])
-    return Mount(mount.inputs, rows, services, services | {key for key in unnamed if is_pseudo_service(key[0])}, boot)
+    possible = services | {key for key in unnamed if is_pseudo_service(key[0])}
+    for row, mounted in rows.items():
+        if mounted.not_judged and mounted.state == "unknown":
+            possible |= {(provision.service, realm_of(row, provision.service)) for provision in mounted.provides}
+    return Mount(mount.inputs, rows, services, possible, boot, mount.not_judged)
 
 
 def culprits_of(mount: Mount) -> Culprits | None:
@@ -57,7 +77,8 @@ def culprits_of(mount: Mount) -> Culprits | None:
 def match_rows(mount: Mount, observation: Observation) -> dict[Row, ObservedRow]:
     """Pair each row with the one that the boot showed, by id.
 
-    dsh makes up an id for a row without one, so such a row is matched by its plugin.
+    dsh makes up an id for a row without one, so such a row is matched by its plugin. A row that was not judged is
+    left out.
     """
     by_id = {(observed.preset, observed.id): observed for observed in observation.rows}
     taken = {(row.preset, row.id) for row in mount.rows}
@@ -73,7 +94,7 @@ def match_rows(mount: Mount, observation: Observation) -> dict[Row, ObservedRow]
         else:
             displaced = mounted.stop and mounted.stop.rule == "duplicate-id" and mounted.state != "unknown"
             found = None if displaced else by_id.get((row.preset, row.id))
-        if found:
+        if found and not (mounted.not_judged and mounted.state == "unknown"):
             seen[row] = found
     return seen
 

@@ -104,6 +104,11 @@ class Secrets:
             self._clean.clear()
             self._by_start.setdefault(secret[:_SHORTEST_KNOWN], set()).add(secret)
 
+    @property
+    def known(self) -> frozenset[str]:
+        """The secrets that have been met, and are long enough to be told from other text."""
+        return frozenset(self._known)
+
     def _known_spans(self, text: str) -> Iterator[Span]:
         if len(self._known) > len(text):
             starts = (text[at : at + _SHORTEST_KNOWN] for at in range(len(text)))

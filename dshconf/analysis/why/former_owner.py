@@ -81,6 +81,8 @@ def _fate(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext)
     about = replace(why(mount, context, row.address, answer.preset), subject=tool, kind="tool")
     if about.available is False:
         return about
+    if mounted.not_judged:
+        return about if about.available is None else None
     if not (mounted.seen_in and mounted.state == "on") or surface(mount, answer.preset).blocked:
         return None
     if answer.row and not mounted.package.directory:

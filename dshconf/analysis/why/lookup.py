@@ -245,6 +245,8 @@ class _Question:
         absent = possible_owners.absentees(self.tracer, self.preset, self.context.unloaded_bundles())
         if unsure:
             cause = possible_owners.undecided(self.subject, unsure, absent)
+            if self.mount.rows[unsure[0].row].not_judged:
+                cause = possible_owners.not_judged(self.subject, unsure, absent)
             steps = all_steps([Step("bundle", "unknown", cause.message)])
             return Answer(self.subject, kind, self.preset, None, steps, _or_misspelt(cause, guess))
         if (undecided := self.other_names.undecided()) and undecided.cause and not self.context.fatal:

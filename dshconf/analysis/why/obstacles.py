@@ -40,6 +40,7 @@ _STEP_OF = {
     "duplicate-name": "name",
     "broken-by-plugin": "conditions",
     "mcp-server-fails": "conditions",
+    "not-judged": "conditions",
     "other-realm": "name",
 }
 
@@ -69,6 +70,8 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
         yield obstacle(mounted.stop, mounted.state != "unknown")
     if name is None:
         return
+    if mounted.not_judged and not mounted.stop:
+        yield obstacle(mounted.not_judged, False)
     tool = next((tool for tool in mounted.tools if tool.name == name), None)
     if stop := _turned_off(mount, mounted, name, tool):
         yield obstacle(stop, stop.rule != "undecided")
@@ -89,7 +92,7 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
 def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) -> Stop | None:
     row, inputs = mounted.row, mount.inputs
     prefix = mounted.package.plugin.tool_prefix(mounted.config)
-    was_seen = mount.boot is not None and mount.boot.started
+    was_seen = mount.boot is not None and mount.boot.started and not mounted.not_judged
     if tool is None and prefix:
         if was_seen:
             names = [tool.name for tool in mounted.tools if tool.name.startswith(prefix)]

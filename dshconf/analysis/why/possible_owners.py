@@ -9,8 +9,8 @@ from typing import NamedTuple
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.tools import UndecidedRow
 from dshconf.analysis.why.missing_rows import UnloadedBundle
-from dshconf.findings import Finding, Related, listing
-from dshconf.hints import ADD_LIVE, Command, phrase
+from dshconf.findings import NOT_JUDGED, Finding, Related, listing
+from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, phrase
 from dshconf.installation.packages.plugins import Package
 from dshconf.syntax.values import as_text
 
@@ -61,6 +61,14 @@ def undecided(subject: str, unlisted: Sequence[UndecidedRow], absent: Sequence[A
         message += f"; it may also belong to {_every(absent)}, which {'do' if absent[1:] else 'does'} not run"
     place = unlisted[0].row.origin if len(unlisted) == 1 and not absent else None
     return Finding("undecided", "note", message, ADD_LIVE, place, _reasons(absent))
+
+
+def not_judged(subject: str, unlisted: Sequence[UndecidedRow], absent: Sequence[Absentee]) -> Finding:
+    """Say that a sealed boot could not tell, and name every possible owner."""
+    rows = listing(dict.fromkeys(f'"{item.row.label}"' for item in unlisted))
+    message = f'no plugin showed "{subject}" in the trial, but the tools of {rows} were not judged'
+    related = tuple(Related(item.row.origin, item.reason) for item in unlisted)
+    return Finding(NOT_JUDGED, "note", message, ADD_UNSEALED, None, (*related, *_reasons(absent)))
 
 
 def _every(absent: Sequence[Absentee]) -> str:

@@ -52,12 +52,15 @@ class OtherNames:
 
     def undecided(self) -> Answer | None:
         """Answer for a name of which nothing is known, if a row may have skills or providers that only a boot shows."""
-        if self.mount.boot or not NAME.fullmatch(self.subject):
+        if not NAME.fullmatch(self.subject):
             return None
         rows = [m for kind in ("skill", models.KIND) for m in registrants(self.mount, kind).likely]
         rows += [
             m for m in self.mount.rows.values() if m.may_run and m.row.preset in (None, self.preset) and hides_skills(m)
         ]
+        if self.mount.boot:
+            doubt = next((mounted.not_judged for mounted in rows if mounted.not_judged), None)
+            return self._bare("tool", None, "bundle", doubt.finding("note")) if doubt else None
         if not rows:
             return None
         names = listing(dict.fromkeys(named(mounted.row) for mounted in rows))
@@ -152,9 +155,8 @@ class OtherNames:
         route = models.chosen_route(self.mount)
         is_chosen = route is not None and route.provider == self.subject
         others = registrants(self.mount, models.KIND, self.subject)
-        if not (is_chosen or self.mount.inputs.builtin_models.of(self.subject)) or (
-            others.likely and not self.mount.boot
-        ):
+        is_open = any(mounted.not_judged or not self.mount.boot for mounted in others.likely)
+        if is_open or not (is_chosen or self.mount.inputs.builtin_models.of(self.subject)):
             return None
         hint = models.unknown_provider_hint(self.subject, self.providers, self.mount)[0]
         place = route.chooser.origin_of("provider") if route and is_chosen else None

@@ -32,6 +32,7 @@ class Selection:
     bundle_folders: tuple[Path, ...] = ()  # bundle folders to load as if they were installed and listed
     thorough: bool = False  # have js-yaml read every file
     turn: bool = True  # a trial boot goes on to run one turn
+    sealed: bool = True  # a trial boot is kept from the user's files and from the network
     in_shadow: bool = False  # the boot is in a shadow home, which lacks damaged credentials, settings and stores
     arriving: Mapping[Path, Path] = field(default_factory=dict)  # folders that a plan will copy, each with its source
 

@@ -62,6 +62,9 @@ def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bi
         if pinned:
             message = f"every trial kept {listing(piece.label for piece in pinned)}, for your sandbox or endpoint"
             notices.append(notice("protections-kept", message, "add --yes to search those too"))
+        if goal.command:
+            message = "your test runs without a seal, so plugins can change your files and reach hosts"
+            notices.append(notice("unsealed", message))
         found = search(trials, parts.pieces.all, pinned=pinned)
     notices += [*found.notices, *doubts(trials), *not_included(full.stack)]
     refusal = refusal if refusal and refusal.symptoms else None

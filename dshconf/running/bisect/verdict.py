@@ -12,9 +12,10 @@ from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
 from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.observed import match_rows, with_boot
-from dshconf.analysis.tools import surface
+from dshconf.analysis.tools import surface, unjudged_owner
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, listing
+from dshconf.findings import NOT_JUDGED, Finding, Location, listing, notice
+from dshconf.hints import ADD_UNSEALED
 
 _FRAME = re.compile(r"\s+(?:at |\.\.\. \d+ lines matching)")
 # Lines that quote a file, which may hold secrets that we could not read, and one that names a scratch file.
@@ -33,12 +34,15 @@ class Verdict:
     cause: Finding | None = None
     places: tuple[Location, ...] = ()  # the lines that the failure points to
     notices: tuple[Finding, ...] = ()
-    untested: bool = False  # the user's test said that it cannot tell, or the turn could not be run
+    untested: bool = False  # the user's test cannot tell, the turn could not be run, or a row was not judged
 
 
 def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | None = None) -> Verdict:
     """Judge a boot: it passes if an agent can take a turn, and is sent `tool`. Rows that only warn may fail."""
     mount = with_boot(expected, boot)
+    if mount.boot is None:
+        return _not_judged(mount.not_judged[0].message, boot)
+    boot = mount.boot
     seen = match_rows(mount, boot.observation) if boot.observation else {}
     starting = [row for row, observed in seen.items() if observed.state == "starting" and not row.children]
     frames = "\n".join(line for line in boot.stderr.splitlines() if _FRAME.match(line))
@@ -77,12 +81,21 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
             summary = f"dsh is not ready after {observed.server.waited} s, stuck in {row.label}"
             return failed(summary, {"hang"}, [row.origin], cause.finding() if cause else None)
     if tool and tool not in found.names:
+        if doubt := unjudged_owner(mount, found, tool):
+            return _not_judged(doubt.reason, boot)
         return failed(f"dsh starts, but the model is not sent {tool}", {"missing-tool"}, [])
+    if mount.not_judged and not tool:
+        return _not_judged(f"dsh starts, but {mount.not_judged[0].message}", boot)
     passed = Verdict(f"the model is sent {tool}" if tool else "dsh starts", output=boot.stderr, notices=boot.notices)
     if turn and not tool:
         ending = "but its turn proves nothing" if fault else "and runs a turn"
         return replace(passed, summary=f"dsh starts, {ending}", untested=bool(fault))
     return passed
+
+
+def _not_judged(summary: str, boot: Boot) -> Verdict:
+    hint = notice(NOT_JUDGED, "the seal kept something from a plugin that then failed", ADD_UNSEALED)
+    return Verdict(summary, notices=(*boot.notices, hint), untested=True)
 
 
 def _is_named(row: Row, output: str) -> bool:

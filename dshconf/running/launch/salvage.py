@@ -21,6 +21,7 @@ from dshconf.running.launch.plan import LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts, damage_at
+from dshconf.running.seal.ladder import SEAL_NOTICES
 from dshconf.syntax.entries import Damage
 from dshconf.syntax.values import as_text, truthy
 
@@ -55,7 +56,9 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
         if found.stock:
             raise DshconfError(*notices, *_stock_failure(found.stock), *doubts(trials))
         culprits += found.culprits
-        later = doubts(trials) if found.culprits or (found.rest and found.rest.untested) else []
+        later = doubts(trials)
+        if not (found.culprits or (found.rest and found.rest.untested)):
+            later = [note for note in later if note.rule in SEAL_NOTICES]
     dropped = tuple(culprit.dropped for culprit in culprits)
     kept = parts.with_pieces([piece for piece in left if piece not in dropped])
     return Salvage(parts, kept, dropped, (*notices, *map(_left_out, culprits), *later))

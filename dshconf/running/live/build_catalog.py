@@ -17,8 +17,9 @@ from dshconf.installation.runtime.catalog import FORMAT, build_of
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.bisect.verdict import gist
 from dshconf.running.measure.probe_homes import PROFILE, probe_home, profile_files
-from dshconf.running.process.background import read_json, run_background
+from dshconf.running.process.background import read_json, shared_folder
 from dshconf.running.process.command_line import boot_command
+from dshconf.running.seal.ladder import Trial, run_sealed
 from dshconf.syntax.limits import CATALOG_SECONDS
 from dshconf.syntax.values import Mapping, Value
 
@@ -39,20 +40,13 @@ def survey(
 
         def tick() -> None:
             if on_progress:
-                seen = read_json(folder / "progress.json") or {}
+                seen = read_json(shared_folder(folder) / "progress.json") or {}
                 on_progress(seen.get("done", 0), seen.get("total", 0))
 
-        ended = run_background(
-            boot_command(runtime, PROFILE),
-            selection.inherited,
-            selection.runtime.machine.cwd,
-            folder,
-            timeout,
-            tick,
-            home=selection.home,
-        )
-        facts = read_json(folder / "facts.json")
-        last = (read_json(folder / "progress.json") or {}).get("name")
+        command = boot_command(runtime, PROFILE)
+        ended = run_sealed(Trial(selection, command, selection.inherited, folder, selection.home, timeout, tick)).ended
+        facts = read_json(shared_folder(folder) / "facts.json")
+        last = (read_json(shared_folder(folder) / "progress.json") or {}).get("name")
     if not facts:
         how = f"did not finish within {timeout:g} s" if ended.status is None else f"ended with status {ended.status}"
         said = next(iter(gist(ended.stderr)), "").strip()
@@ -77,10 +71,9 @@ def save_catalog(text: str, file: Path) -> None:
 
 def _profile_files(runtime: Runtime, folder: Path) -> Mapping:
     config = {
-        "output": str(folder / "facts.json"),
-        "progress": str(folder / "progress.json"),
+        "output": str(shared_folder(folder) / "facts.json"),
+        "progress": str(shared_folder(folder) / "progress.json"),
         "shipped": list(dict.fromkeys(name for bundles in runtime.behaviour.templates.values() for name in bundles)),
-        "caller": os.getpid(),
     }
     row = {"id": "dshconf-survey", "name": (data_dir("bundles") / "survey" / "index.js").as_uri(), "config": config}
     return profile_files([{"insert": [row]}])

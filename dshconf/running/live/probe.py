@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import time
 from collections import abc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from dshconf.analysis.mounting.boot_report import Boot, Observation, read_observation
+from dshconf.analysis.mounting.boot_report import Boot, Denial, Frame, read_observation
 from dshconf.analysis.mounting.damaged_state import damaged_files
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.observed import with_boot
@@ -21,6 +21,7 @@ from dshconf.composition.rows import Row, build_rows
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, listing, notice
 from dshconf.fs.scratch import scratch_dir
+from dshconf.hints import ADD_UNSEALED
 from dshconf.inspection import Inspection
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.damage import Damage
@@ -28,16 +29,32 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.roles import UNATTENDED_ARGUMENTS
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.running.homes.opt_outs import unstartable
-from dshconf.running.homes.replica import build_replica
+from dshconf.running.homes.replica import Replica, build_replica
 from dshconf.running.homes.stand_ins import not_included
-from dshconf.running.process.background import CHILDREN_FILE, REPORT_FILE, read_json, run_background
+from dshconf.running.process.background import REPORT_FILE, Ended, read_json, shared_folder
 from dshconf.running.process.command_line import boot_command
+from dshconf.running.seal.ladder import Trial, run_sealed
+from dshconf.running.seal.secret_stand_ins import find_stand_ins
 from dshconf.syntax.limits import BOOT_SECONDS
 from dshconf.syntax.values import Mapping, js
 from dshconf.syntax.writer import to_yaml
 
 # After the probe's own deadline, at which it still says which rows were stuck.
 _GRACE_SECONDS = 1.0
+_PROGRESS_FILE, _FAILURE_FILE = "progress.json", "failure.json"
+_START = """(() => {
+  const config = %(config)s;
+  try {
+    const probe = process.getBuiltinModule("node:module").createRequire(%(module)s)(%(module)s);
+    probe.start(ctx, ctx[Symbol.for("cordis.entry")], config);
+  } catch (error) {
+    process.getBuiltinModule("node:fs").writeFileSync(config.failure, JSON.stringify(String(error)));
+    process.reallyExit(1);
+  }
+  return false;
+})()"""
+# Node.js names the preloader if the guards throw, and dsh names the probe's row if that cannot be decided or loaded.
+_OWN_FAILURE = re.compile(r"^.*(?:_preloadModules|internal/preload|dshconf-probe|NODE_OPTIONS).*$", re.MULTILINE)
 _DRAFT_FILE = "draft.json"  # the report as it stood before a turn
 # After this, 0.2.1 winds down and exits with 1. The probe can see it get ready meanwhile, and leave first.
 _FATAL = re.compile(r"^dsh: fatal (?:load failure|uncaught exception)", re.MULTILINE)
@@ -80,50 +97,67 @@ def probe(
         replica, overlay, notices = build_replica(stack, chosen, folder, files or {}, damaged)
         avoided = unstartable(runtime, rows)
         overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
-        overlay.append({"insert": [_probe_row(folder, timeout, network=network, turn=stack.selection.turn)]})
+        overlay.append({"insert": [_probe_row(folder, timeout, turn=stack.selection.turn)]})
         (folder / "overlay.yml").write_text(to_yaml(overlay), encoding="utf-8")
         command = boot_command(runtime, stack.profile.name, [folder / "overlay.yml"], _app_arguments(rows))
-        began = time.monotonic()
+        began, shared = time.monotonic(), shared_folder(folder)
 
         def tick() -> None:
             if on_progress:
-                seen = read_json(folder / "progress.json") or {"rows": 0, "starting": []}
+                seen = read_json(shared / _PROGRESS_FILE) or {"rows": 0, "starting": []}
                 on_progress(Progress(time.monotonic() - began, seen["rows"], tuple(seen["starting"])))
 
-        ended = run_background(
-            command, env, runtime.machine.cwd, folder, timeout + _GRACE_SECONDS, tick, home=replica.home
+        stand_ins = partial(find_stand_ins, stack, chosen)
+        trial = Trial(
+            stack.selection, command, env, folder, replica.home, timeout + _GRACE_SECONDS, tick, network, stand_ins
         )
-        report = read_json(folder / REPORT_FILE)
+        ended, denials, seal_notice = run_sealed(trial)
+        report = read_json(shared / REPORT_FILE)
         # dsh was ready, and then a plugin kept it busy in a turn until it was killed.
-        if not report and ended.status is None and (report := read_json(folder / _DRAFT_FILE)):
+        if not report and ended.status is None and (report := read_json(shared / _DRAFT_FILE)):
             ended = replace(ended, status=0)
+        _check_probe(runtime, read_json(shared / _FAILURE_FILE), report, ended)
     observation = read_observation(replica.outwards(report)) if report else None
     status = None if observation and observation.outcome == "hung" else ended.status
     if observation and observation.outcome == "ready" and _FATAL.search(ended.stderr):
         observation, status = replace(observation, outcome="failed"), status or 1
-    notices += _notices(runtime, avoided, observation)
-    return Boot(observation, status, replica.outwards(ended.stderr), ended.seconds, tuple(notices))
+    denials = tuple(_outwards(denial, replica) for denial in denials)
+    boot = Boot(observation, status, replica.outwards(ended.stderr), ended.seconds, (), denials, stack.selection.sealed)
+    return replace(boot, notices=(seal_notice, *notices, *_notices(runtime, avoided, boot)))
 
 
-def _probe_row(folder: Path, timeout: float, *, network: bool, turn: bool) -> Mapping:
-    module = data_dir("bundles") / "probe" / "index.js"
+def _check_probe(runtime: Runtime, failure: str | None, report: Mapping | None, ended: Ended) -> None:
+    """Refuse to judge by a boot in which the probe or the guards did not work."""
+    if report and report["outcome"] == "ready":
+        failure = failure or report["blind"]
+    elif not report and not failure and ended.status is not None:
+        own_line = _OWN_FAILURE.search(ended.stderr)
+        if own_line:
+            failure = own_line[0].strip()
+    if failure:
+        message = f"the trial gives no verdict, since its probe does not work on dsh {runtime.version}: {failure}"
+        raise refusal("cannot-probe", message, "upgrade dshconf; `check` and `why` answer without a boot")
+
+
+def _outwards(denial: Denial, replica: Replica) -> Denial:
+    frames = tuple(Frame(replica.outwards(file), line) for file, line in denial.frames)
+    return denial._replace(target=replica.outwards(denial.target), frames=frames)
+
+
+def _probe_row(folder: Path, timeout: float, *, turn: bool) -> Mapping:
+    module, shared = data_dir("bundles") / "probe" / "index.js", shared_folder(folder)
     config = {
-        "report": str(folder / REPORT_FILE),
-        "progress": str(folder / "progress.json"),
-        "children": str(folder / CHILDREN_FILE),
+        "report": str(shared / REPORT_FILE),
+        "progress": str(shared / _PROGRESS_FILE),
+        "draft": str(shared / _DRAFT_FILE),
+        "failure": str(shared / _FAILURE_FILE),
         "deadline": round((time.time() + timeout) * 1000),
         "stores": str(folder),
-        "network": network,
         "turn": turn,
-        "draft": str(folder / _DRAFT_FILE),
-        "caller": os.getpid(),
     }
-    # The loader decides `disabled` before any row's import has ended, which is the only moment early
-    # enough to see every row start. Where that fails, the row still mounts the ordinary way.
-    path = json.dumps(str(module))
-    load = f"process.getBuiltinModule('node:module').createRequire({path})({path})"
-    start = f"{load}.start(ctx, ctx[Symbol.for('cordis.entry')], {json.dumps(config)})"
-    early = js(f"(() => {{ try {{ {start} }} catch {{}} return false }})()")
+    # The loader decides `disabled` before any row's import has ended, which is the only moment early enough to see
+    # every row start, and to stop them all if the probe cannot work.
+    early = js(_START % {"module": json.dumps(str(module)), "config": json.dumps(config)})
     return {"id": "dshconf-probe", "name": module.as_uri(), "disabled": early, "config": config}
 
 
@@ -132,7 +166,8 @@ def _app_arguments(rows: Sequence[Row]) -> Sequence[str]:
     return next((arguments for name, arguments in UNATTENDED_ARGUMENTS.items() if name in names), ())
 
 
-def _notices(runtime: Runtime, avoided: Sequence[str], observation: Observation | None) -> list[Finding]:
+def _notices(runtime: Runtime, avoided: Sequence[str], boot: Boot) -> list[Finding]:
+    observation = boot.observation
     notices = [
         notice(
             "wheel-workaround",
@@ -141,8 +176,8 @@ def _notices(runtime: Runtime, avoided: Sequence[str], observation: Observation 
         )
         for row_id in avoided
     ]
-    if observation and observation.refused:
-        message = f"the trial boot was kept from connecting to {listing(observation.refused)}"
+    if boot.refused_hosts:
+        message = f"the trial boot was kept from connecting to {listing(boot.refused_hosts)}"
         notices.append(notice("connection-refused", message, "a row that needs that may fare better in a real boot"))
     if observation:
         notices += [notice("probe-gap", f"the probe could not see everything: {gap}") for gap in observation.gaps]
@@ -166,4 +201,8 @@ def observe(
     if inspection.boot_errors:
         return inspection.mount, [notice("not-booted", "dsh cannot start with these files, so no boot was tried")]
     boot = probe(inspection.stack, timeout=timeout, damaged=damaged_files(inspection.mount), on_progress=on_progress)
-    return with_boot(inspection.mount, boot), [*boot.notices, *not_included(inspection.stack)]
+    mount, notices = with_boot(inspection.mount, boot), [*boot.notices, *not_included(inspection.stack)]
+    if mount.boot is None:
+        message = "the seal may be why dsh did not start in the trial, so this answer rests on the files alone"
+        notices.append(notice("not-booted", message, ADD_UNSEALED))
+    return mount, notices

@@ -5,19 +5,18 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from dshconf.errors import cannot_start
+from dshconf.errors import refusal
+from dshconf.running.keeper.main import Order
+from dshconf.running.process.kept import Kept, Streams, UnavailableError, start_kept
+from dshconf.running.process.relay import relaying
 
-# The probe lists here the process groups that dsh starts beside its own.
-CHILDREN_FILE = "children.json"
 REPORT_FILE = "report.json"
 _TICK_SECONDS = 0.2
 _LONGEST_STDERR = 1 << 20
@@ -36,6 +35,21 @@ class Ended:
     status: int | None  # None if it had to be killed
     stderr: str
     seconds: float
+    saw_connections: bool = False  # those of all its processes were recorded
+
+
+class Confinement(NamedTuple):
+    """What the system is asked to seal. The fields are those of the keeper's `Order`."""
+
+    rung: str
+    with_network: bool
+    writable: tuple[str, ...]
+
+
+def shared_folder(folder: Path) -> Path:
+    """Return the part of a scratch folder in which a sealed process can leave files for us."""
+    (shared := folder / "shared").mkdir(exist_ok=True)
+    return shared
 
 
 def run_background(
@@ -49,11 +63,13 @@ def run_background(
     home: Path,
     users_own: bool = False,
     output: Path | None = None,
+    confinement: Confinement | None = None,
 ) -> Ended:
     """Run a command on a dsh `home` in the scratch `folder`, calling `tick` a few times a second.
 
     A command of the user's own keeps its endpoints and gets no input, and its output counts as its errors do.
     Any other's output goes to the file `output`, or nowhere.
+    Raises UnavailableError, before anything has run, if the system does not give the `confinement`.
     """
     # A killed wheel leaves the files that it unpacked at start-up.
     (temporary := folder / "tmp").mkdir(exist_ok=True)
@@ -63,16 +79,35 @@ def run_background(
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
         "DSH_HOME": str(home),
     }
+    shared = shared_folder(folder)
+    words = command if isinstance(command, str) else list(command)
+    order = Order(words, contained, str(folder), str(shared), *(confinement or ()))
     began = time.monotonic()
     # A file, since a pipe would stay open for as long as any grandchild lives.
     with open(folder / "stderr", "w+b") as stderr, open(output or os.devnull, "wb") as stdout:
-        process = _start(command, contained, cwd, stdout.fileno(), stderr.fileno(), users_own=users_own)
+        if users_own:
+            streams = Streams(subprocess.DEVNULL, stderr.fileno(), stderr.fileno())
+        else:
+            # The `sdk` and `acp` apps leave as soon as their input ends, so it is held open.
+            streams = Streams(subprocess.PIPE, stdout.fileno(), stderr.fileno())
         try:
-            status = _wait(process, began + timeout, folder / REPORT_FILE, tick)
+            kept = start_kept(order, cwd, streams)
+        except UnavailableError as error:
+            if confinement:
+                raise
+            raise refusal(
+                "cannot-start", f"nothing could be started: {error}", "run dshconf on a full Python"
+            ) from None
+        try:
+            with relaying(kept.relay, shared):
+                status = _wait(kept, began + timeout, shared / REPORT_FILE, tick)
         finally:
-            _kill(process, folder)
+            kept.end()
+            if kept.process.stdin:
+                kept.process.stdin.close()
         stderr.seek(0)
-        return Ended(status, stderr.read(_LONGEST_STDERR).decode("utf-8", "replace"), time.monotonic() - began)
+        said = stderr.read(_LONGEST_STDERR).decode("utf-8", "replace")
+        return Ended(status, said, time.monotonic() - began, kept.sees_connections)
 
 
 def read_json(file: Path) -> Any:
@@ -83,54 +118,14 @@ def read_json(file: Path) -> Any:
         return None
 
 
-def _start(
-    command: Sequence[str] | str, env: Mapping[str, str], cwd: Path, stdout: int, stderr: int, *, users_own: bool
-) -> subprocess.Popen[bytes]:
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NEW_PROCESS_GROUP
-    try:
-        # The `sdk` and `acp` apps leave as soon as their input ends, so it is held open.
-        return subprocess.Popen(
-            command,
-            env=env,
-            cwd=cwd,
-            shell=isinstance(command, str),
-            stdin=subprocess.DEVNULL if users_own else subprocess.PIPE,
-            stdout=stderr if users_own else stdout,
-            stderr=stderr,
-            start_new_session=sys.platform != "win32",
-            creationflags=flags,
-        )
-    except OSError as error:
-        raise cannot_start(command[0], error) from None
-
-
-def _wait(process: subprocess.Popen[bytes], deadline: float, report: Path, tick: Callable[[], None]) -> int | None:
+def _wait(kept: Kept, deadline: float, report: Path, tick: Callable[[], None]) -> int | None:
+    process = kept.process
     while (left := deadline - time.monotonic()) > 0:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            return process.wait(min(left, _TICK_SECONDS))
+            process.wait(min(left, _TICK_SECONDS))
+            return kept.status()
         # After a failed boot, the `sdk` app of 0.1.x stays for as long as its input is open.
         if process.stdin and report.exists():
             process.stdin.close()
         tick()
     return None
-
-
-def _kill(process: subprocess.Popen[bytes], folder: Path) -> None:
-    # On Windows a finished process's id may be another's already; Node's own children died with it.
-    if sys.platform != "win32" or process.poll() is None:
-        _kill_tree(process.pid)
-    process.wait()
-    for child in read_json(folder / CHILDREN_FILE) or ():
-        _kill_tree(child)
-    if process.stdin:
-        process.stdin.close()
-
-
-def _kill_tree(leader: int) -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(leader)], capture_output=True, check=False)
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)

@@ -17,6 +17,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
 from dshconf.errors import cannot_start
+from dshconf.running.process.windows_job import Job
 
 _SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGBREAK")
 _SIGNALS = tuple(getattr(signal, name) for name in _SIGNAL_NAMES if hasattr(signal, name))
@@ -33,7 +34,8 @@ def run_foreground(command: Sequence[str], env: Mapping[str, str], on_start: Cal
         except OSError as error:
             raise cannot_start(command[0], error) from None
         if sys.platform == "win32":
-            _end_with_us(child.pid)
+            # If we were killed, the next launch would clear the shadow home away under dsh. A browser is spared.
+            Job(child.pid, descendants=False)
             on_start()
             return child.wait()  # the console sends Ctrl-C to both of us
         with contextlib.closing(_Witness(child.pid)) as witness:
@@ -58,23 +60,6 @@ def run_foreground(command: Sequence[str], env: Mapping[str, str], on_start: Cal
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-
-
-def _end_with_us(process: int) -> None:
-    """Have Windows end dsh if we are killed, or the next launch would clear its shadow home away under it."""
-    if sys.platform == "win32":
-        import _winapi
-        import ctypes
-
-        kernel, pointer = ctypes.WinDLL("kernel32"), ctypes.c_void_p
-        kernel.CreateJobObjectW.restype = pointer
-        job = pointer(kernel.CreateJobObjectW(None, None))  # its handle closes when we end
-        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, with KILL_ON_JOB_CLOSE, and SILENT_BREAKAWAY_OK to spare a browser.
-        limits = (ctypes.c_uint32 * (36 if ctypes.sizeof(pointer) == 8 else 28))(0, 0, 0, 0, 0x2000 | 0x1000)
-        kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
-        handle = _winapi.OpenProcess(0x0101, False, process)  # PROCESS_SET_QUOTA and PROCESS_TERMINATE
-        kernel.AssignProcessToJobObject(job, pointer(handle))
-        _winapi.CloseHandle(handle)
 
 
 class _Witness:

@@ -1,0 +1,217 @@
+"""Find what went wrong in a trial only after its seal had denied something. A real boot may do better there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from dshconf.analysis.mounting.boot_report import Boot, Denial, Observation, ObservedPreset, ObservedRow, Surface, Turn
+from dshconf.analysis.mounting.culprits import Culprits
+from dshconf.analysis.mounting.mcp_servers import server_fault
+from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
+from dshconf.composition.rows import Row
+from dshconf.findings import NOT_JUDGED, Location, Related
+from dshconf.hints import ADD_UNSEALED
+
+_DENIED = {
+    "connection": "the trial refused a connection to {target}",
+    "socket": "the trial refused a connection to the socket {target}",
+    "lookup": "the trial refused to look up {target}",
+    "write": "the trial refused {target}",
+    "program": "the trial refused to start {target}",
+    "addon": "the trial refused to load the native addon {target}",
+    "signal": "the trial refused to signal {target}",
+    "call": "the trial refused to call a tool of {target}",
+    "secret": "the trial gave {target} a stand-in for a secret",
+    "stand-in": "the trial put a stand-in for a secret in {target}",
+    "unseen": "the trial cannot see what its seal refused to {target}",
+    "error": "the error {target} may come from the trial's seal",
+}
+# The system refuses these writes without telling us, and package runners are told that they are offline.
+_SEALS_ERROR = re.compile(
+    r"EROFS|Read-only file system|EXDEV|[Ii]nvalid cross-device link|EOVERFLOW|Value too large for defined data type"
+    r"|ENOTCACHED|NO_OFFLINE_\w+|[Nn]etwork (?:connectivity )?(?:is|was) disabled"
+)
+_NOWHERE = Location(None, None)
+
+
+class Doubts:
+    """What a boot leaves open because of its seal.
+
+    `failed` holds the rows that failed after a denial, and `short` those that run but may lack tools.
+    """
+
+    def __init__(self, culprits: Culprits, boot: Boot) -> None:
+        self._culprits, self._boot, self._mount = culprits, boot, culprits.mount
+        self._own: dict[Row, list[Denial]] = {}
+        self._nobodys: list[Denial] = []
+        self._attribute()
+        self.failed: dict[Row, Stop] = {}
+        self.short: dict[Row, Stop] = {}
+        for row, observed in culprits.seen.items():
+            self._examine(row, observed)
+        self._add_waiting_rows()
+
+    def _attribute(self) -> None:
+        by_mark = {observed.mark: row for row, observed in self._culprits.seen.items()}
+        for denial in self._boot.denials:
+            rows = [row for row, _ in self._culprits.in_frames(denial.frames)]
+            if denial.by in by_mark:
+                rows.append(by_mark[denial.by])
+            for row in dict.fromkeys(rows):
+                self._own.setdefault(row, []).append(denial)
+            if not rows and denial.is_refusal:
+                self._nobodys.append(denial)
+
+    def _examine(self, row: Row, observed: ObservedRow) -> None:
+        mounted = self._mount.rows[row]
+        if observed.state in ("disabled", "pending") or mounted.is_broken or row.children:
+            return  # what the files alone show is no matter of the seal
+        own = self._own.get(row, [])
+        server = server_fault(self._mount, mounted, observed)
+        has_failed = observed.state != "active" or observed.error or server or any(d.was_uncaught for d in own)
+        if has_failed:
+            output = [observed.error or "", *observed.complaints, observed.server.output if observed.server else ""]
+            denial = self._denial_behind(row) or self._in_error("\n".join(output))
+            if denial and not observed.clash:
+                error = server.message if server else self._culprits.quote(observed.error or "")
+                self.failed[row] = _failed_after(row, denial, error)
+            return
+        listed_at = self._culprits.observation.listed_at
+        early = [denial for denial in own if denial.is_refusal and (listed_at is None or denial.at <= listed_at)]
+        if early and (self._culprits.is_foreign(row) or mounted.package.plugin.tool_prefix(mounted.config)):
+            message = f"{named(row)} runs, but whether it has more tools was not judged: {_describe(early[0])}"
+            self.short[row] = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
+
+    def _denial_behind(self, row: Row) -> Denial | None:
+        """Return a denial to the row itself, to a plugin whose service it uses, or to nobody who is known."""
+        found = sorted(self._own.get(row, []), key=lambda denial: not denial.is_refusal)
+        needs = self._culprits.seen[row].needs
+        for provider, denials in self._own.items():
+            services = [service.name for service in self._culprits.seen[provider].provides]
+            if self._culprits.is_foreign(provider) and any(name in needs for name in services):
+                found += [denial for denial in denials if denial.is_refusal]
+        mounted = self._mount.rows[row]
+        if self._culprits.is_foreign(row) or mounted.package.plugin.tool_prefix(mounted.config):
+            found += self._nobodys
+        return next(iter(found), None)
+
+    def _in_error(self, text: str) -> Denial | None:
+        found = _SEALS_ERROR.search(text) if self._boot.is_sealed else None
+        return Denial("error", f'"{found[0]}"', None, 0) if found else None
+
+    def _add_waiting_rows(self) -> None:
+        """A row that waits for what such a row may provide is not judged either."""
+        waiting = {row: seen for row, seen in self._culprits.seen.items() if seen.state == "pending"}
+        while self.failed:
+            added = {}
+            for row, observed in waiting.items():
+                if row in self.failed or self._mount.rows[row].is_broken or not observed.lacks:
+                    continue
+                providers = [self._possible_provider(service) for service in observed.lacks]
+                if providers[0] and all(providers):
+                    message = f"{named(row)} was not judged: it waits for {named(providers[0])}, which was not judged"
+                    added[row] = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
+            if not added:
+                return
+            self.failed |= added
+
+    def _possible_provider(self, service: str) -> Row | None:
+        offers = [mounted.row for mounted, _ in self._mount.providers.get(service, ())]
+        hidden = [row for row in self.failed if self._mount.rows[row].package.hides_services]
+        return next((row for row in (*offers, *hidden) if row in self.failed), None)
+
+    def about_start(self) -> Stop | None:
+        """Return why it is not judged that dsh did not start, if the seal may be the cause."""
+        boot, seen = self._boot, self._culprits.seen
+        if boot.started and not boot.status:
+            return None
+        inactive = [row for row, observed in seen.items() if observed.state not in ("active", "disabled")]
+        if boot.hung:
+            causes = [row for row in inactive if seen[row].state == "starting" and not row.children]
+        elif crash := self._culprits.crash(boot.stderr, ""):
+            denial = self._denial_behind(crash.row) if crash.row else None
+            return _start_failed_after(denial or self._in_error(boot.stderr))
+        else:
+            causes = [row for row in inactive if self._mount.is_required(row) and not row.children]
+            # dsh 0.1.x stops at the first row that fails, and leaves others unfinished.
+            causes = [row for row in causes if seen[row].state in ("failed", "import-failed")] or causes
+        if not causes:
+            return about_unobserved(self._mount, boot)
+        if all(row in self.failed for row in causes):
+            message = f"the other rows were not judged, since dsh does not start without {named(causes[0])}"
+            return Stop(NOT_JUDGED, message, _NOWHERE, ADD_UNSEALED)
+        return None
+
+    def observation(self) -> Observation:
+        """Return the boot's observation without the verdicts on turns and presets that the seal may have caused."""
+        seen = self._culprits.observation
+        presets = tuple(self._preset(preset) for preset in seen.presets)
+        return replace(seen, host=self._surface(seen.host), presets=presets)
+
+    def _preset(self, preset: ObservedPreset) -> ObservedPreset:
+        rows = [
+            row
+            for row, observed in self._culprits.seen.items()
+            if row.preset == preset.id and observed.state not in ("active", "disabled")
+        ]
+        if preset.broken and rows and all(row in self.failed for row in rows):
+            return ObservedPreset(preset.id, None, None)
+        return replace(preset, tools=self._surface(preset.tools))
+
+    def _surface(self, surface: Surface | None) -> Surface | None:
+        turn = surface.turn if surface else None
+        if not (surface and turn and turn.outcome in ("failed", "hung")):
+            return surface
+        denial = self._denial_in(turn)
+        if denial is None:
+            return surface
+        error = f"it was not judged, since it failed after {_describe(denial)}: {turn.error or 'it did not end'}"
+        turn = turn._replace(outcome="not-run", error=error, follows_denial=True)
+        # Without an agent, the tools are not known either.
+        return replace(surface, turn=turn, error=None, is_unlisted=surface.error is not None)
+
+    def _denial_in(self, turn: Turn) -> Denial | None:
+        culprits = self._culprits
+        acted = [culprits.row(suspect.row) for suspect in turn.suspects if suspect.how != "assembled"]
+        involved = [*acted, *(row for row, _ in culprits.in_frames(turn.frames)), *culprits.named_in(turn.error or "")]
+        plugins = [row for row in involved if row and culprits.is_foreign(row)]
+        if in_error := self._in_error(turn.error or ""):
+            return in_error
+        if plugins:
+            return _first(self._denial_behind(row) for row in plugins)
+        began, ended = turn.period
+        during = [d for d in self._boot.denials if d.is_refusal and began <= d.at <= (ended or d.at)]
+        # Such a row may have been meant to register the provider, or a variable of the prompt.
+        absent = [row for row in self._own if row in self.failed or "llm" in culprits.seen[row].needs]
+        return _first([*during, *(self._denial_behind(row) for row in absent if culprits.is_foreign(row))])
+
+
+def about_unobserved(mount: Mount, boot: Boot) -> Stop | None:
+    """Return why a failed boot that shows no row at fault is not judged, if anything was denied in it."""
+    if mount.inputs.home.blocked_links:
+        return None
+    return _start_failed_after(_first(denial for denial in boot.denials if denial.is_refusal))
+
+
+def _start_failed_after(denial: Denial | None) -> Stop | None:
+    if denial is None:
+        return None
+    return Stop(NOT_JUDGED, f"the profile was not judged: dsh failed after {_describe(denial)}", _NOWHERE, ADD_UNSEALED)
+
+
+def _failed_after(row: Row, denial: Denial, error: str) -> Stop:
+    message = f"{named(row)} was not judged: it failed after {_describe(denial)}"
+    stop = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
+    if error and denial.target not in error:  # else it only repeats the denial
+        stop = replace(stop, related=(Related(_NOWHERE, error),))
+    return stop
+
+
+def _describe(denial: Denial) -> str:
+    return _DENIED[denial.kind].format(target=denial.target)
+
+
+def _first(denials: Iterable[Denial | None]) -> Denial | None:
+    return next(filter(None, denials), None)

@@ -1,0 +1,35 @@
+"""What a sealed trial could not judge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dshconf import findings
+from dshconf.check.context import CheckContext
+from dshconf.check.rule import Rule, Section
+
+
+def check(context: CheckContext) -> Iterator[findings.Finding]:
+    for stop in context.mount.not_judged:
+        yield stop.finding("note")
+
+
+NOT_JUDGED = Rule(findings.NOT_JUDGED, Section.SERVICES)
+"""With `--live`: a row or an MCP server failed after the seal had kept something from it. It may well work for real.
+
+This blames nobody, but no gate passes on it: the exit status is 2. `--unsealed` judges the row.
+
+Bad (sdk-minimal --live):
+```js weather.js
+export async function apply() { await fetch('https://weather.example/today') }
+```
+```yaml
+- insert:
+    - {id: weather, name: ./weather.js}
+```
+
+Good:
+```js weather.js
+export function apply() {}
+```
+"""

@@ -1,0 +1,66 @@
+"""Carry a sealed trial's connections to the MCP servers that the user's rows name.
+
+The guards choose those connections. They lead one to our listener, and name its real target in the shared folder, in a
+file named after the port that it comes from. So nobody else on this machine can use the listener.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import select
+import socket
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+_POLL_SECONDS = 0.01
+_IDLE_SECONDS = 0.1
+_CONNECT_SECONDS = 30
+
+
+@contextlib.contextmanager
+def relaying(listener: socket.socket | None, shared: Path) -> Iterator[None]:
+    done = threading.Event()
+    if listener:
+        threading.Thread(target=_accept, args=(listener, shared, done), daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _accept(listener: socket.socket, shared: Path, done: threading.Event) -> None:
+    with contextlib.suppress(OSError):  # it is closed when the trial ends
+        listener.settimeout(_IDLE_SECONDS)
+        while not done.is_set():
+            with contextlib.suppress(TimeoutError):
+                inner, (_, port) = listener.accept()
+                threading.Thread(target=_carry, args=(inner, shared / f"route-{port}", done), daemon=True).start()
+
+
+def _carry(inner: socket.socket, route: Path, done: threading.Event) -> None:
+    with inner, contextlib.suppress(OSError):
+        while not route.exists():
+            if done.wait(_POLL_SECONDS):
+                return
+        host, port = json.loads(route.read_bytes())
+        route.unlink()
+        try:
+            outer = socket.create_connection((host, port), _CONNECT_SECONDS)
+        except (OSError, UnicodeError) as error:
+            # The guards give the MCP client this error in place of a closed connection.
+            reason = getattr(error, "strerror", None) or str(error)
+            route.with_suffix(".error").write_text(f"connect to {host}:{port}: {reason}", encoding="utf-8")
+            return
+        with outer:
+            _copy_both_ways(inner, outer, done)
+
+
+def _copy_both_ways(inner: socket.socket, outer: socket.socket, done: threading.Event) -> None:
+    while not done.is_set():
+        for source in select.select([inner, outer], [], [], _IDLE_SECONDS)[0]:
+            data = source.recv(1 << 16)
+            if not data:
+                return
+            (outer if source is inner else inner).sendall(data)
