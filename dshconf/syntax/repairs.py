@@ -9,8 +9,10 @@ from typing import NamedTuple
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.manifest import read_json
 
-_STRING = r'("(?:[^"\\]|\\.)*")'
+# A text or a comment that is never closed is kept, to the end. To fail there and try again would take quadratic time.
+_STRING = r'("(?:[^"\\]++|\\.?)*+"?)'
 _COMMENT = r"(?>//[^\r\n]*|/\*.*?\*/)"
+_OPEN_COMMENT = r"(/\*.*)"
 
 
 class Repair(NamedTuple):
@@ -66,8 +68,14 @@ def is_json(text: str) -> bool:
 
 
 def _without_comments(text: str, keep_lines: bool) -> str:
-    pattern = rf"(?ms){_STRING}|^[ \t]*+{_COMMENT}[ \t]*+\r?\n|(?<![ \t])[ \t]*+{_COMMENT}"
-    return re.sub(pattern, lambda found: found[1] or "\n" * (found[0].count("\n") if keep_lines else 0), text)
+    pattern = rf"(?ms){_STRING}|^[ \t]*+{_COMMENT}[ \t]*+\r?\n|(?<![ \t])[ \t]*+{_COMMENT}|{_OPEN_COMMENT}"
+
+    def replacement(found: re.Match[str]) -> str:
+        if found[1] or found[2]:
+            return found[0]
+        return "\n" * found[0].count("\n") if keep_lines else ""
+
+    return re.sub(pattern, replacement, text)
 
 
 def _without_last_commas(text: str) -> str:
