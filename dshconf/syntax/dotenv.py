@@ -17,8 +17,10 @@ def read_dotenv(text: str) -> dict[str, Assignment]:
     text = text.replace("\r", "").rstrip(_SPACE)
     found: dict[str, Assignment] = {}
     position, line, counted = _skip_space(text, 0), 1, 0
+    line_end = -1
     while position < len(text):
-        line_end = _line_end(text, position)
+        if position > line_end:
+            line_end = _line_end(text, position)
         equals = text.find("=", position, line_end)
         if text[position] in "\n#":
             position = line_end + 1

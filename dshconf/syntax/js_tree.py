@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import re
 import time
 from functools import cache
 
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+from dshconf.syntax import limits
+
 _LANGUAGE = Language(tree_sitter_javascript.language())
 _CHUNK_BYTES, _SECONDS, _SECONDS_A_BYTE = 4096, 0.5, 4e-6  # ten times what dense, sound source takes
+_NOT_UNDERSTOOD = b")"
+# Turns each byte into `w` for a part of a word, a space for white space, or `.` for a sign.
+_BYTE_KINDS = re.sub(rb"[^w ]", b".", re.sub(rb"\s", b" ", re.sub(rb"[\w$\x80-\xff]", b"w", bytes(range(256)))))
 
 
 def parse(source: bytes) -> Node:
@@ -17,12 +23,22 @@ def parse(source: bytes) -> Node:
     parser = Parser(_LANGUAGE)
     if len(source) <= _CHUNK_BYTES:
         return parser.parse(source).root_node
+    if _is_too_dense(source):
+        return parser.parse(_NOT_UNDERSTOOD).root_node
     # Recovery from some errors takes quadratic time, so the source ends early once the time is up.
     deadline = time.thread_time() + _SECONDS + len(source) * _SECONDS_A_BYTE
     tree = parser.parse(lambda at, _: source[at : at + _CHUNK_BYTES] if time.thread_time() < deadline else b"")
     if time.thread_time() >= deadline:
-        return parser.parse(b")").root_node
+        return parser.parse(_NOT_UNDERSTOOD).root_node
     return parser.parse(source, tree).root_node  # reuses the tree, and lets its nodes slice their text
+
+
+def _is_too_dense(source: bytes) -> bool:
+    """Tell whether a tree would take too much memory. That goes by words and signs, so an image costs little."""
+    if len(source) <= limits.SCRIPT_TOKENS:
+        return False
+    kinds = source.translate(_BYTE_KINDS)
+    return kinds.count(b".") + kinds.count(b".w") + kinds.count(b" w") > limits.SCRIPT_TOKENS
 
 
 @cache

@@ -212,7 +212,7 @@ def test_a_script_that_changes_is_read_again(box):
 @pytest.mark.parametrize(
     "source",
     [
-        runs("require('vue'); " + "f(a);" * limits.SCRIPT_PUNCTUATION),
+        runs("require('vue'); " + "f(a);" * (limits.SCRIPT_TOKENS // 4)),
         runs("const deep = " + "[" * 5000 + "]" * 5000 + "; require('vue')"),
         runs("require('vue'); ) ("),
     ],

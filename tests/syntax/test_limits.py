@@ -85,3 +85,27 @@ def test_a_large_plugin_source_is_read_in_linear_time(box, piece):
     start = time.process_time()
     assert [finding["rule"] for finding in box.json("check", "sdk-minimal")["findings"]] == ["invalid-source"]
     assert time.process_time() - start < SECONDS
+
+
+@pytest.mark.parametrize("end", ['"' + 'say \\"hi\\" ' * 20_000, "/* " * 70_000], ids=["text", "comment"])
+def test_json_that_is_cut_off_is_refused_with_its_cause(box, end):
+    box.write("home/profiles/cut/package.json", '{"name": "cut", "description": ' + end)
+    assert box.json("check", "cut", status=1)["findings"][0]["rule"] == "invalid-json"
+
+
+def test_a_statement_with_too_many_tokens_is_left_to_a_boot(box):
+    box.patch("sdk", "- insert:\n    - {id: p, name: ./p.mjs}\n")
+    table = "1," * limits.SCRIPT_TOKENS
+    box.write("home/profiles/sdk/p.mjs", f"export const table = [{table}]\nexport function apply() {{}}\n")
+    assert [plugin["state"] for plugin in box.json("plugins", "sdk")["plugins"]] == ["unknown"]
+
+
+def test_a_huge_env_file_is_named_and_not_read(box):
+    box.write("home/.env", "A=" + "中" * (limits.ENV_CHARACTERS * 2))
+    assert ".env is larger than dshconf's limit" in box.dshconf("check", "sdk", status=1).stdout
+
+
+def test_an_env_file_in_another_encoding_is_named_with_its_line(box):
+    box.write("home/.env", "A=1\nFOLDER=我的文档\n".encode("gbk"))
+    findings = box.json("check", "sdk", status=1)["findings"]
+    assert [(finding["rule"], finding["line"]) for finding in findings] == [("wrong-encoding", 2)]

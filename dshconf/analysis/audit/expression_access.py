@@ -19,7 +19,8 @@ _MODULES = {
 _QUIET_MODULES = ("path", "os", "url", "util", "crypto", "buffer", "querystring", "module")
 _SERVICES = {"fs": FILES, "credentials": FILES, "shell": PROCESSES, "subprocess": PROCESSES, "web": NETWORK}
 _QUIET_MEMBERS = "env|platform|arch|cwd|argv|execPath|execArgv|pid|ppid|versions?|getuid|getgid|stdin|stdout|stderr"
-_LITERAL = re.compile(r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`(?:\\.|[^`\\])*`""", re.DOTALL)
+# A quote that is never closed matches too: to fail there and try again would take quadratic time.
+_LITERAL = re.compile(r"""(?:'(?:\\.|[^'\\\n])*+|"(?:\\.|[^"\\\n])*+|`(?:\\.|[^`\\])*+)(['"`])?""", re.DOTALL)
 _LOADER = r"\b(?:getBuiltinModule|require|import)"
 _LOADED = re.compile(rf"""{_LOADER}\s*(?:\?\.)?\(\s*['"`](?:node:)?([^'"`$]*)['"`]\s*\)""")
 _SERVICE = re.compile(r"""\bctx\s*\??\.\s*(?:get\(\s*['"`](\w+)|(\w+))""")
@@ -59,5 +60,7 @@ def reaches(source: str, decision: Decision) -> list[str]:
 def _interpolations(literal: re.Match[str]) -> str:
     """A string stands for no code, but a template does from its first `${` to its last `}`."""
     text = literal[0]
+    if not literal[1]:
+        return text
     inner = re.search(r"\$\{(.*)\}", text, re.DOTALL) if text[0] == "`" else None
     return f"({_LITERAL.sub(_interpolations, re.sub(r'}[^{}]*[$]{', ',', inner[1]))})" if inner else "''"

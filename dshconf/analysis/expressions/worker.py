@@ -24,13 +24,13 @@ def answers(request: dict[str, Any]) -> Iterator[dict[str, Any]]:
         scope = file.read()
     context = None
     for source in request["sources"]:
-        if context is None:
-            context = quickjs.Context()
-            context.set_memory_limit(request["bytes"])
-            context.eval(f"const __decide = {scope}({json.dumps(request['facts'])})")
-            if request["seconds"]:
-                context.set_time_limit(request["seconds"])
         try:
+            if context is None:
+                context = quickjs.Context()
+                context.set_memory_limit(request["bytes"])
+                context.eval(f"const __decide = {scope}({json.dumps(request['facts'])})")
+                if request["seconds"]:
+                    context.set_time_limit(request["seconds"])
             yield json.loads(context.eval(f"__decide({json.dumps(source)})"))
         except (quickjs.JSException, MemoryError, ValueError, TypeError):
             yield {"unknown": "too much time or memory"}

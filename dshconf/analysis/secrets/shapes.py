@@ -20,12 +20,13 @@ _SHAPES = re.compile(
 )
 _ASSIGNED = re.compile(
     r"""(?<![\w-])(?:(?P<flag>--[\w-]{1,60}) +(?!-)|(?P<name>[\w-]{1,60})(?:=(?!=)|"\s*:\s*(?=")))(?P<quote>["'])?"""
-    r"""(?P<value>[^\s&"';,)](?(quote)[^"'\n]*|[^\s&"';,)]*))"""
+    r"""(?=[^\s&"';,)])"""
 )
+_QUOTED_VALUE, _BARE_VALUE = re.compile(r"""[^"'\n]+"""), re.compile(r"""[^\s&"';,)]+""")
 # A header or a variable as one argument, which no shell splits. A scope, a volume or an image is neither.
 _ARGUMENT = re.compile(r"([\w-]{1,60})(?:=(?!=)|: +|:(?!/|[a-z_]{1,12}\Z|v?\d{1,3}(?:\.\d+)*\Z))")
 PLACEHOLDER = re.compile(r"(?:\w+ )?\$\{\w+\}|\$[A-Z_]+|<[\w -]+>|\{\{?[\w .]+\}\}?")
-_JS_STRING = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
+_JS_STRING = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*+)(?:\1|\\?\Z)""", re.DOTALL)
 
 
 def secret_in_argument(argument: str) -> str:
@@ -50,10 +51,13 @@ def _shaped_spans(text: str) -> Iterator[Span]:
     if "=" in text or "--" in text or '":' in text:
         position = 0
         while assigned := _ASSIGNED.search(text, position):
-            secret = is_secret_name(assigned["flag"] or assigned["name"]) and assigned["value"][0] not in "$<{"
-            if secret:
-                yield assigned.span("value")
-            position = assigned.end() if secret else assigned.start("value")
+            position = assigned.end()
+            if not is_secret_name(assigned["flag"] or assigned["name"]) or text[position] in "$<{":
+                continue
+            value = (_QUOTED_VALUE if assigned["quote"] else _BARE_VALUE).match(text, position)
+            assert value
+            yield value.span()
+            position = value.end()
 
 
 def spans_in_code(source: str, secret_place: bool) -> Iterator[Span]:

@@ -10,6 +10,7 @@ from dshconf.findings import WILL_NOT_START, Finding, Location
 from dshconf.installation.files import Texts, is_file
 from dshconf.installation.machine import Variables
 from dshconf.installation.runtime.behaviours import ENDPOINT_NAMES, Behaviour
+from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
 from dshconf.syntax.dotenv import Assignment, read_dotenv
 
@@ -33,7 +34,8 @@ class EnvFile(NamedTuple):
     @property
     def values(self) -> dict[str, str]:
         """What it would add to the environment."""
-        usable = (name for name in self.assignments if name not in self.refused and "\0" not in name)
+        refused = set(self.refused)
+        usable = (name for name in self.assignments if name not in refused and "\0" not in name)
         return {name: self.assignments[name].value.partition("\0")[0] for name in usable}
 
     def location(self, name: str) -> Location:
@@ -49,7 +51,7 @@ class EnvFile(NamedTuple):
                 f"remove the line, and export {name} in the shell that starts dsh",
                 self.location(name),
             )
-            for name in self.refused
+            for name in self.refused[: limits.DAMAGED_ENTRIES]
         ]
 
 
@@ -84,6 +86,9 @@ def read_env_file(folder: Path, allowed: frozenset[str], texts: Texts) -> EnvFil
     file = folder / ".env"
     try:
         text = texts.read(file)
+        if len(text) > limits.ENV_CHARACTERS:
+            cause = f"this .env is larger than dshconf's limit of {limits.ENV_CHARACTERS >> 20} MB"
+            raise UnreadableError("beyond-dshconf", cause, "move its long values into files")
     except UnreadableError as error:
         if not (error.is_ours or is_file(file)):  # a folder of this name is often a Python environment
             return None
@@ -114,6 +119,10 @@ def _misread(file: Path, text: str, assignments: Mapping[str, Assignment]) -> Fi
         return Finding("wrong-encoding", "warning", message, "save it with LF or CRLF", Location(None, str(file), 1))
     elif name := next((name for name in assignments if name.startswith("\ufeff") and "#" not in name), None):
         message = f"this .env starts with a BOM, which dsh takes as part of the name, so {name[1:]} is not set"
+    elif name := next((name for name, (value, _) in assignments.items() if "\ufffd" in value), None):
+        message = f"this .env is not saved as UTF-8, so dsh gets a damaged value for {name}"
+        place = Location(None, str(file), assignments[name].line)
+        return Finding("wrong-encoding", "warning", message, "save the original text as UTF-8", place)
     else:
         return None
     return Finding("wrong-encoding", "warning", message, "save it as UTF-8 without a BOM", Location(None, str(file), 1))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from dshconf.installation.files import Texts, exists, is_absent, list_dir
 from dshconf.installation.runtime.behaviours import OUTDATED_LISTS
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, Value, value_at
 
@@ -123,9 +125,10 @@ def _legible(text: str, place: Location) -> tuple[ListedBundle, ...]:
     if not found:
         return ()
     listed = re.sub(r"//[^\n]*", lambda comment: " " * len(comment[0]), found[1])
+    names = re.finditer(r"""["'“]((?:@[\w.-]+/)?[\w.-]+)["'”]""", listed)
     return tuple(
         ListedBundle(name[1], place.at(text.count("\n", 0, found.start(1) + name.start()) + 1))
-        for name in re.finditer(r"""["'“]((?:@[\w.-]+/)?[\w.-]+)["'”]""", listed)
+        for name in islice(names, limits.LEGIBLE_BUNDLES)
     )
 
 

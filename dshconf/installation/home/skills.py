@@ -17,7 +17,7 @@ from dshconf.syntax.values import Mapping, as_text
 
 SKILL_FILE = "SKILL.md"
 NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
-_FRONT_MATTER = re.compile(r"\ufeff?---\r?\n((?:.*\n)*?)---\r?(?:\n|\Z)")
+_FRONT_MATTER = re.compile(r"\ufeff?---\r?\n(.*?)(?<=\n)---\r?(?:\n|\Z)", re.DOTALL)
 _NOT_SKILLS = re.compile(r"(?i)(?:readme|license|changelog|contributing|agents|claude|index|notes?|todo)\b")
 _SWITCHES = ("disable-model-invocation", "user-invocable")
 _OLD_KEYS = {"disableModelInvocation": _SWITCHES[0], "modelInvocable": _SWITCHES[0], "userInvocable": _SWITCHES[1]}

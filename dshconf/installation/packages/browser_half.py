@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from dshconf.installation.files import File, is_file, join, list_dir
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
-from dshconf.installation.packages.script_cache import cached_answer, is_too_dense
+from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.packages.typert import TypertFault, typert_fault
 from dshconf.installation.runtime.web_page import exported_file, script_text
 from dshconf.syntax.browser_outline import Outline, may_offer, may_stand_in, outline
@@ -80,7 +80,7 @@ class BrowserHalf:
         def read(source: str) -> dict[str, Any]:
             from dshconf.syntax.browser_script import read_script
 
-            return {} if is_too_dense(source) else read_script(source.encode(), self.name)
+            return read_script(source.encode(), self.name)
 
         return self._cached(self.script, "facts", read) or {}
 

@@ -10,7 +10,6 @@ from dshconf.installation.cache import Cache
 from dshconf.installation.files import File
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.web_page import script_text
-from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 
 
@@ -27,8 +26,3 @@ def cached_answer(stack: Stack, file: File, question: object, answer: Callable[[
     if mark:
         cache.put(key, found)
     return found
-
-
-def is_too_dense(source: str) -> bool:
-    """Tell whether a script's syntax tree would take too much memory. Long texts, such as images, cost nothing."""
-    return sum(map(source.count, "({[,;.=")) > limits.SCRIPT_PUNCTUATION

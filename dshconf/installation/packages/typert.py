@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.installation.files import File, is_file, join, real
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.packages.script_cache import cached_answer, is_too_dense
+from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import TYPERT_LOADER
 from dshconf.installation.runtime.web_page import exported_file, script_text
@@ -67,7 +67,7 @@ def _read(source: str, package: str, key: str) -> tuple[int, str] | tuple[()]:
             yield from (field(parameter, "codec") for parameter in items(field(invocation, "parameters")))
             yield field(invocation, "result")
 
-    if is_too_dense(source) or (root := parse(source.encode())).has_error or re.search(r"\bas\s+TYPERT\b", source):
+    if (root := parse(source.encode())).has_error or re.search(r"\bas\s+TYPERT\b", source):
         return ()
     scope: Scope = ChainMap()
     try:
