@@ -142,6 +142,18 @@ def _branches(schema: Mapping) -> list[Mapping]:
     return [schema, *(branch for inner in nested for branch in _branches(inner))]
 
 
+def allowed_types(schema: Mapping | None) -> set[str]:
+    """Return the JSON types that a schema names, other than null. The set is empty if it names none."""
+    types: set[str] = set()
+    for branch in _branches(schema or {}):
+        named = branch.get("type", [])
+        types.update([named] if isinstance(named, str) else named)
+        for choice in branch.get("enum", ()):
+            if isinstance(choice, str | int | float):
+                types.add({str: "string", bool: "boolean"}.get(type(choice), "number"))
+    return types - {"null"}
+
+
 def known_keys(schema: Mapping | None) -> dict[str, Mapping] | None:
     """Return the keys that a schema names, or None if it takes any."""
     branches = _branches(schema or {})

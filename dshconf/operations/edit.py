@@ -16,6 +16,7 @@ from dshconf.syntax.values import ABSENT, Value
 
 if TYPE_CHECKING:
     from dshconf.analysis.explain import RowKey
+    from dshconf.editing.text.keys import Spellings
 
 
 class Written(NamedTuple):
@@ -46,9 +47,9 @@ def set_value(
     """Change one value of a row to `text`, read in the given form."""
     from dshconf.editing.text.keys import parse_value
 
-    value = parse_value(text, form, session.selection(profile).runtime.patch_parser)
+    value, spellings = parse_value(text, form, session.selection(profile).runtime.patch_parser)
     session.secrets.learn(value, tuple(key.split(".")))
-    return _change_row(session, profile, edit, "set", key, value)
+    return _change_row(session, profile, edit, "set", key, value, spellings)
 
 
 @operation
@@ -70,10 +71,11 @@ def _change_row(
     action: Literal["set", "unset", "inherit", "enable", "disable"],
     key: str = "disabled",
     value: Value = ABSENT,
+    spellings: Spellings = (),
 ) -> Written:
     from dshconf.editing.rows.edits import Edit, plan_edit
 
-    change = Edit(action, edit.row, key, value, edit.preset)
+    change = Edit(action, edit.row, key, value, edit.preset, spellings)
     return write(session, profile, lambda chosen: plan_edit(chosen, change, edit.layer, force=edit.force), edit.dry_run)
 
 

@@ -16,8 +16,9 @@ from dshconf.editing.rows.consequences import outranking_setting, session_faults
 from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
 from dshconf.editing.rows.restate import full_path, inherited_data, ways
 from dshconf.editing.rows.targets import EditedFile, check_presets_are_rows, choose_row, open_layer
+from dshconf.editing.rows.typed_values import as_typed
 from dshconf.editing.rows.validation import config_faults, value_faults
-from dshconf.editing.text.keys import parse_key, with_value
+from dshconf.editing.text.keys import Spellings, parse_key, with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
 from dshconf.inspection import Inspection
@@ -35,6 +36,7 @@ class Edit:
     key: str | KeyPath = "disabled"
     value: Value = ABSENT
     preset: str | None = None
+    spellings: Spellings = ()  # of a value that was typed
 
 
 def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *, force: bool = False) -> Plan:
@@ -47,6 +49,8 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
     before = target.inspection
     row = _row_within(target, edit)
     path = parse_key(edit.key, row.data)
+    value, type_notes = as_typed(before, row, path, edit.value, edit.spellings)
+    edit = replace(edit, value=value)
     inherited = inherited_data(row, target.below.rows)
     data = _edited(row, edit, path, inherited, before)
     wanted = value_at(data, *path)
@@ -70,7 +74,7 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
     grave = ("error", "warning") if strict else ("error",)
     warnings = overrule([*objected, *(fault for fault in faults if fault.severity in grave)], force=force)
     doubts = (fault for fault in faults if fault.severity not in grave)
-    notices = (*before.caveats, *warnings, *doubts, *remarks(outcome))
+    notices = (*before.caveats, *warnings, *doubts, *type_notes, *remarks(outcome))
     proved = _only_change(before, after, old, new, path)
     if proved is None and not force:
         message = "with the later layers applied, this edit would change more than it was asked to"

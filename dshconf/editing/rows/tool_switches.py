@@ -162,7 +162,7 @@ def _step_on(target: EditedFile, answer: Answer, force: bool) -> Plan | None:
     left = _ask(inherited.after, answer.subject, answer.preset).cause
     if inherited.writes and not (left and (left.row, left.key) == (cause.row, cause.key)):
         return inherited  # it leaves less in the file
-    return plan_on(target, Edit("set", row, key, parse_value(value), preset), force=force)
+    return plan_on(target, Edit("set", row, key, parse_value(value)[0], preset), force=force)
 
 
 def _add_to_preset(target: EditedFile, answer: Answer, force: bool) -> Plan | None:

@@ -32,14 +32,20 @@ def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[F
             yield Finding("expression-throws", "error", message, "correct it")
 
 
+def config_schema(inspection: Inspection, row: Row) -> Mapping | None:
+    """Return the schema of a row's config, if its plugin is one of dsh's or of dshconf's."""
+    if not row.name:
+        return None
+    return inspection.mount.inputs.package(row.name).plugin.schema or _own_schema(row.name)
+
+
 def config_faults(inspection: Inspection, row: Row, config: Value, *, is_new: bool = False) -> Iterator[Finding]:
     """Find what is wrong with `config` and not with the row's present one. An error objects to writing it."""
-    listed = inspection.mount.inputs.package(row.name).plugin.schema if row.name else None
-    schema = listed or _own_schema(row.name)
+    schema = config_schema(inspection, row)
     old = ABSENT if is_new else value_at(row.data, "config")
     if not schema:
         yield from _slips(row, old, config)
-    severity: Severity = "warning" if listed and inspection.catalog.approximate else "error"
+    severity: Severity = "warning" if inspection.catalog.approximate and not _own_schema(row.name) else "error"
     known = [] if is_new else _schema_faults(inspection, row, schema, old, severity, is_new=False)
     yield from new_findings(known, _schema_faults(inspection, row, schema, config, severity, is_new=is_new))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from typing import Literal
 
@@ -12,12 +11,13 @@ from dshconf.errors import refusal
 from dshconf.findings import close_matches
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.jsyaml import QuickJsReader
-from dshconf.syntax.nodes import yaml_nodes
+from dshconf.syntax.nodes import Node, yaml_nodes
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_index, is_js, js, leaves, value_at
 
 ValueKind = Literal["yaml", "string", "js"]
+Spellings = tuple[tuple[KeyPath, str], ...]  # the numbers and booleans in a value, each with the text that was typed
 
 _ROW_KEYS = tuple(key for key in ROW_KEYS if key not in ("id", "name"))
 _EXACT_DIGITS = 15
@@ -66,7 +66,9 @@ def _check_first(steps: list[str], row: Mapping) -> None:
         raise refusal("bad-key", f'dsh reads no key "{steps[0]}" on a row', f"did you mean {meant}?")
 
 
-def parse_value(text: str, kind: ValueKind = "yaml", second_opinion: QuickJsReader | None = None) -> Value:
+def parse_value(
+    text: str, kind: ValueKind = "yaml", second_opinion: QuickJsReader | None = None
+) -> tuple[Value, Spellings]:
     """Parse a typed value. Only brackets, quotes and tags are YAML, so `a: b` and `a #b` stay one text."""
     if re.search("[\ud800-\udfff]", text):
         raise refusal("bad-value", "the value is not valid UTF-8", "check the encoding of your terminal")
@@ -75,29 +77,49 @@ def parse_value(text: str, kind: ValueKind = "yaml", second_opinion: QuickJsRead
     if kind == "js":
         if not text.strip():
             raise refusal("bad-value", "the expression is empty", "give JavaScript, such as process.env.NAME")
-        return js(text)
+        return js(text), ()
     if kind == "string" or not text:
-        return text
+        return text, ()
     if not text.startswith(("[", "{", '"', "'", "!!", "!js ")):
-        _check_exact(text, "add --string to take it as text")
-        return resolve_plain(text)
+        value = resolve_plain(text)
+        return value, (((), text),) if isinstance(value, int | float) else ()
     try:
         value = read_yaml(text, second_opinion, mask=MASK).value  # what was typed may be a password
     except UnreadableError as error:
         hint = f"{error.hint}, or add --string to take it as text" if error.hint else "add --string to take it as text"
         raise refusal("bad-value", f"the value cannot be read: {error.cause}", hint) from None
-    if len(text) > _EXACT_DIGITS:
-        with contextlib.suppress(UnreadableError):  # YAML that only js-yaml reads gives no positions
-            root = yaml_nodes(text)
-            for node in (root, *(member.value for _, member in root.walk())):
-                _check_exact(re.sub(r"^!!(?:int|float)\s+", "", text[node.start : node.end]), "put it in quotes")
     if any("[object Object]" in path for path, _ in leaves(value)):
         message = "dsh would read this value as a mapping with the key `[object Object]`"
         raise refusal("bad-value", message, "add --string to take it as text, or quote that part of it")
-    return value
+    return value, _spellings(text, value)
 
 
-def _check_exact(written: str, as_text: str) -> None:
+def _spellings(text: str, value: Value) -> Spellings:
+    """Find the unquoted numbers and booleans in YAML text. Refuses a key or a tagged number that would change."""
+    try:
+        root = yaml_nodes(text)
+    except UnreadableError:  # YAML that only js-yaml reads gives no positions
+        return ()
+    nodes: list[tuple[KeyPath, Node]] = [((), root)]
+    for path, member in root.walk():
+        nodes.append((path, member.value))
+        key = text[member.start : member.mark_end].removesuffix(":").strip()
+        if isinstance(member.key, str) and key != member.key and type(resolve_plain(key)) in (int, float):
+            message = "dsh would read a key in this value as a number, and lose some of its characters"
+            raise refusal("bad-value", message, "put the key in quotes")
+    found = []
+    for path, node in nodes:
+        written = text[node.start : node.end]
+        if not isinstance(value_at(value, *path), int | float):
+            continue
+        if isinstance(resolve_plain(written), int | float):
+            found.append((path, written))
+        else:
+            check_exact(re.sub(r"^!!(?:int|float)\s+", "", written), "put it in quotes")
+    return tuple(found)
+
+
+def check_exact(written: str, as_text: str) -> None:
     """dsh keeps numbers as doubles, so a long one, such as the id of a chat, would silently become another."""
     if len(written) <= _EXACT_DIGITS or not isinstance(value := resolve_plain(written), int | float):
         return
