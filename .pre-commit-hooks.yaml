@@ -5,5 +5,5 @@
   args: [web]
   language: python
   additional_dependencies: ["deepseek-harness-runtime-bin>=0.2.1rc2"]
-  files: (\.ya?ml|\.json|\.[cm]?js|(^|/)\.env)$
+  always_run: true  # pre-commit matches no deleted file, and a profile may rest on a file of any name
   pass_filenames: false

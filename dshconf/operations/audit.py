@@ -34,6 +34,7 @@ def audit(
     timeout: float = BOOT_SECONDS,
 ) -> Audited:
     """Audit a profile, with `live` as a boot shows it. `policy` is a file, or the name of the shipped one."""
+    session.require_home(profile)
     inspection = session.inspect(profile).bootable()
     stack, runtime, demands = inspection.stack, inspection.stack.runtime, None
     if policy is not None:

@@ -46,6 +46,7 @@ def judge(inspection: Inspection, mount: Mount | None = None, ignore: Collection
 @operation
 def check(session: Session, profile: Profile, live: bool, timeout: float, ignore: Collection[str] = ()) -> Checked:
     """Find what is wrong with a profile. A finding that can be fixed names the command that does it."""
+    session.require_home(profile)
     inspection = session.inspect(profile, thorough=True)
     check_ignored(inspection, ignore)
     session.note(*inspection.stack.runtime_notices)  # its other warnings are findings here

@@ -49,6 +49,7 @@ def diff(
         raise refusal("bad-option", message, "take the snapshots with them instead")
     if before or after:
         return compare_sides(session, before or old, after or new or (before.profile if before else old), seconds)
+    session.require_home(old)
     if new is None:
         whole = session.inspect(old)
         return compare_sides(session, whole.bundles_alone(), whole, seconds)

@@ -35,6 +35,7 @@ class PluginList(NamedTuple):
 @operation
 def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> PluginList:
     """Say of each third-party package whether it works, and what it brings."""
+    session.require_home(profile)
     inspection = session.inspect(profile)
     session.note(*inspection.stack.notices)  # a skipped bundle has its line in the answer
     mount = mount_of(session, inspection, live, timeout)

@@ -56,6 +56,7 @@ class _Side(NamedTuple):
 @operation
 def preview(session: Session, profile: str, package: str, live: bool, timeout: float) -> Preview:
     """Install a package in a scratch copy of a profile, and compare the copy before and after."""
+    session.require_home(profile)
     real = session.inspect(profile, thorough=True)
     stack = real.stack
     # A bundle may be broken, since the package may be its mended version.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeAlias, TypeVar
@@ -98,6 +99,20 @@ class Session:
             turn=options.turn,
             sealed=options.sealed,
         )
+
+    def require_home(self, profile: Profile) -> None:
+        """Refuse to judge a home that does not exist: a slip in its path would pass as dsh's own defaults."""
+        selection = self.selection(profile)
+        home = selection.home
+        if os.path.isdir(home):
+            return
+        if selection.runtime.machine.environ.get("DSH_HOME", "").strip():
+            hint = "correct --home or DSH_HOME; to judge a profile as dsh ships it, create that folder empty"
+        elif selection.bundle_folders:  # it is the bundle that is judged, and nobody named a home
+            return
+        else:
+            hint = "start dsh once, or give --home; to judge a profile as dsh ships it, create that folder empty"
+        raise refusal("no-home", f"there is no dsh home at {home}", hint)
 
     def inspect(self, profile: Profile, **changes: Any) -> Inspection:
         """Read and register a profile. `changes` are fields of the Selection. No file is read a second time."""

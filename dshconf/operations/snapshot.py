@@ -59,6 +59,7 @@ def record_profile(
     from dshconf.operations.mounting import mount_notices
     from dshconf.snapshots.record import Recording
 
+    session.require_home(profile)
     selection, texts = session.selection(profile), None if isinstance(profile, str) else profile.stack.texts
     if like:
         selection = replace(selection, platform=selection.platform or like.summary.platform)

@@ -36,6 +36,8 @@ def tools(
     session: Session, profile: Profile, preset: str | None, live: bool, timeout: float, expect: set[str] | None = None
 ) -> ToolList:
     """List the tools that the model is sent."""
+    if expect is not None:
+        session.require_home(profile)
     inspection = session.inspect(profile).bootable()
     mount, preset = _mount_and_preset(session, inspection, preset, live, timeout)
     found, presets = surface(mount, preset), [name for name in mount.scopes if name]

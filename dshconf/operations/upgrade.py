@@ -34,6 +34,7 @@ class Upgrade(NamedTuple):
 @operation
 def upgrade(session: Session, profile: str, live: bool = False, timeout: float = BOOT_SECONDS) -> Upgrade:
     """Compare a profile on its runtime with the same one on `Options.upgrade_to`."""
+    session.require_home(profile)
     before = session.inspect(profile)
     target = session.measured(find_runtime(session.options.upgrade_to or " ", session.machine, source="--to"))
     after = session.inspect(profile, runtime=target)

@@ -15,6 +15,7 @@ from dshconf.running.measure.verify import Verification
 def verify(session: Session, profile: str, timeout: float) -> Verification:
     """Compare with dsh's dump. A runtime that could not be measured is first tried again."""
     session.runtime(profile, again=True)
+    session.require_home(profile)
     inspection = session.inspect(profile, thorough=True)
     session.note(*inspection.stack.runtime_notices)
     found = running.verify(inspection, timeout)
