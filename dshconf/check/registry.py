@@ -135,6 +135,7 @@ _NOTICES = Group(
         "unconfirmed-yaml": "dsh's own parser could not confirm our reading of a file.",
         "telemetry-switch": "The telemetry switch is left out, as in dsh's dump.",
         "ignored-environment": "A snapshot does not use this shell's variables.",
+        "not-hashed": "A snapshot cannot cover all the code that a row loads.",
         "older-snapshot": "A new snapshot would cover more than this one.",
         "profiles": "A next step after listing or creating profiles.",
         "migration": "How to bring the home up to the new dsh.",

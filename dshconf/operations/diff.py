@@ -11,7 +11,7 @@ from dshconf.analysis.diff import diff as diff_rows
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.saved_changes import with_saved_settings
 from dshconf.errors import refusal
-from dshconf.findings import notice
+from dshconf.findings import listing, notice
 from dshconf.hints import ADD_LIVE, Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.operations.mounting import judged, mount_of
@@ -20,7 +20,7 @@ from dshconf.operations.snapshot import named_snapshot, record_profile, register
 from dshconf.snapshots.fingerprints import aligned
 from dshconf.snapshots.other_files import other_files
 from dshconf.snapshots.summary import summarize
-from dshconf.snapshots.summary_diff import SummaryChange, diff_summaries
+from dshconf.snapshots.summary_diff import SummaryChange, diff_summaries, not_compared
 from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
@@ -81,14 +81,16 @@ def compare_profiles(
 ) -> Comparison:
     """Compare two profiles, as far as they can be read: as these `mounts` show them, and with their other `files`."""
     shared = [layer for layer in before.stack.layers if any(layer is other for other in after.stack.layers)]
-    old, new = (
-        replace(summarize(side, mount, shared), files=other_files(side) if files else ())
-        for side, mount in zip((before, after), mounts, strict=True)
-    )
+    old, new = (summarize(side, mount, shared) for side, mount in zip((before, after), mounts, strict=True))
+    if files:
+        old, new = (
+            replace(summary, files=others.files, dependencies=others.dependencies)
+            for summary, others in ((old, other_files(before)), (new, other_files(after)))
+        )
     changes = diff_rows(before.rows, after.rows)
     if before.saved_settings or after.saved_settings:
         changes = with_saved_settings(changes, before.mount, after.mount)
-    return Comparison(diff_summaries(old, new), changes)
+    return Comparison(diff_summaries(old, new, changes), changes)
 
 
 def compare_sides(
@@ -97,6 +99,9 @@ def compare_sides(
     """Compare two sides. Given `seconds`, each profile is booted, for at most so long."""
     if not isinstance(old, str | Inspection):
         after, names = _recorded_like(session, new, old, seconds)
+        if names is None and after.summary.unseen:  # recording a profile says so itself, with the causes
+            message = f"a change to what these rows load can go unnoticed: {listing(after.summary.unseen)}"
+            session.note(notice("not-hashed", message, phrase("see why with ", Command("snapshot"))))
         summary_changes, changes = _of_snapshots(session, old, after, is_live=seconds is not None)
         placed = [replace(c, origin=names.real(c.origin)) if names and _blames_new(c) else c for c in changes]
         return Comparison(summary_changes, placed)
@@ -136,6 +141,12 @@ def _of_snapshots(session: Session, before: Snapshot, after: Snapshot, *, is_liv
     if (record := aligned(after.record, before.record)) is not after.record:
         after = restore(record, after.profile)
     changes = diff_rows(before.rows, after.rows)
+    if 1 not in (old.format, new.format) and (old.dependencies is None) != (new.dependencies is None):
+        message = "this snapshot has format 2; a new one would also cover dependencies, Python modules and more skills"
+        session.note(notice("older-snapshot", message, phrase("take it again with ", Command("snapshot"))))
+    if lone := not_compared(old, new):
+        message = f"only one side has these installed, so they were not compared: {listing(lone, limit=5)}"
+        session.note(notice("not-hashed", message, "compare on a machine like the one that took the snapshot"))
     return Comparison(diff_summaries(old, after.summary, changes), changes)
 
 

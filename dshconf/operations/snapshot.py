@@ -72,6 +72,8 @@ def record_profile(
     booted = _booted(session, profile, recording.inspection, boot_seconds, like is None) if boot_seconds else None
     record = recording.record(booted)
     session.note(*inspection.caveats, *mount_notices(inspection), *recording.ignored(ambient))
+    if "unseen" in record:
+        session.note(*recording.other_files.notices)
     return record, recording.names
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.expressions.decide import BootConditions, Decider
@@ -45,6 +45,9 @@ def summary_record(summary: Summary) -> Record:
             {key: value for key, value in part._asdict().items() if value not in (None, "loaded")} for part in items
         ]
 
+    reached: Record = {}
+    if summary.dependencies is not None:
+        reached = {"dependencies": parts(summary.dependencies), "unseen": list(summary.unseen)}
     return {
         "runtime": summary.runtime,
         "profile-context": summary.profile_context,
@@ -53,6 +56,7 @@ def summary_record(summary: Summary) -> Record:
         "bundles": parts(summary.bundles),
         "code": parts(summary.code),
         "files": parts(summary.files),
+        **reached,
         "settings": dict(summary.settings),
         "skipped": dict(summary.skipped),
         "risks": list(map(_risk_record, summary.risks)),
@@ -96,12 +100,12 @@ def restore(record: Record, file: str) -> Snapshot:
 
 
 def _summary(record: Record) -> Summary:
-    bundles, code, files = (
+    bundles, code, files, dependencies = (
         tuple(
             Component(item["name"], item.get("version"), item.get("digest"), item.get("status", "loaded"))
             for item in items
         )
-        for items in (record["bundles"], record["code"], record.get("files", ()))
+        for items in (record["bundles"], record["code"], record.get("files", ()), record.get("dependencies", ()))
     )
     tools, booted = (
         {item["preset"]: tuple(item["names"]) for item in items}
@@ -112,4 +116,7 @@ def _summary(record: Record) -> Summary:
     more = (files, *texts, booted or None, record.get(VERSION_KEY, FORMAT))
     # Format 1 went by the number.
     has_context = record.get("profile-context", not str(record["runtime"]).startswith(("0.0.", "0.1.", "0.2.0")))
-    return Summary(record["runtime"], record["platform"], env, bundles, code, tools, risks, *more, has_context)
+    summary = Summary(record["runtime"], record["platform"], env, bundles, code, tools, risks, *more, has_context)
+    if "dependencies" not in record:
+        return summary
+    return replace(summary, dependencies=dependencies, unseen=tuple(map(str, record["unseen"])))

@@ -1,23 +1,53 @@
-"""The files that change the agent beside its patches and plugins: helpers, scripts, skills and instructions."""
+"""What changes the agent beside its patches and plugins: helpers, scripts, dependencies, skills and instructions."""
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterator
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.analysis.audit.third_party_code import is_local
-from dshconf.analysis.mounting.model import Mounted
+from dshconf.analysis.config_schemas import held_at
+from dshconf.analysis.expressions.paths import with_paths
+from dshconf.analysis.mounting.model import Mounted, row_label
 from dshconf.composition.patches import as_path
+from dshconf.findings import Finding, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name, list_dir
-from dshconf.installation.packages.digests import files_digest, folder_files, hidden_files, module_files
-from dshconf.installation.packages.script_files import CODE_ENDINGS, script_files
+from dshconf.installation.home.skills import SKILL_FILE
+from dshconf.installation.packages import digests
+from dshconf.installation.reach.mentions import CODE_ENDINGS
+from dshconf.installation.reach.model import Dependency, Reach, Unseen
+from dshconf.installation.reach.rows import Walker
 from dshconf.installation.runtime import roles
 from dshconf.snapshots.fingerprints import slow_digest
 from dshconf.snapshots.load import HOME
-from dshconf.snapshots.summary_diff import Component
-from dshconf.syntax.values import leaves, value_at
+from dshconf.snapshots.summary_diff import FOLLOWED, OF_MACHINE, Component
+from dshconf.syntax.values import Value, is_js, leaves, value_at
+
+_PATH_KEYS = (
+    *("command", "args", "cwd", "transport", "path", "configPath"),
+    *("customSkillDirs", "bundledSkillDir", "dshHome", "agentsHome"),
+)
+_NAME_PATHS = (*roles.PROGRAM_STARTERS, *roles.HOOK_RUNNERS, *roles.INCLUDE_PLUGINS)
+_PORTABLE_ENDINGS = (*CODE_ENDINGS, ".jsx", ".tsx", ".json", ".yml", ".yaml", ".toml", ".lock", ".md")
+
+
+class OtherFiles(NamedTuple):
+    files: tuple[Component, ...]
+    dependencies: tuple[Component, ...]
+    unseen: dict[str, list[Unseen]]  # by the label of a row
+
+    @property
+    def notices(self) -> list[Finding]:
+        notices = []
+        for label, places in self.unseen.items():
+            causes = listing((place.message for place in places), limit=4)
+            message = f'a change to what row "{label}" loads can go unnoticed: {causes}'
+            notices.append(notice("not-hashed", message, "pin its version in the row, or name its files by path"))
+        return notices
 
 
 def local_plugin(inspection: Inspection, name: str) -> Path:
@@ -25,92 +55,210 @@ def local_plugin(inspection: Inspection, name: str) -> Path:
     return Path(os.path.normpath(inspection.stack.profile.directory / as_path(name)))
 
 
-def other_files(inspection: Inspection) -> tuple[Component, ...]:
+def other_files(inspection: Inspection) -> OtherFiles:
     finder = _Finder(inspection)
-    rows = [mounted for mounted in inspection.mount.rows.values() if mounted.state != "off"]
-    found = dict(item for mounted in rows for item in finder.of_row(mounted))
+    for mounted in inspection.mount.rows.values():
+        if mounted.state != "off":
+            finder.add_row(mounted)
     saved = inspection.saved_settings
-    found |= dict(finder.of_file(saved.file.path) if saved and saved.file.document is None else ())
-    return tuple(Component(name, None, digest, "loaded") for name, digest in sorted(found.items()))
+    if saved and saved.file.document is None:
+        finder.add_file(saved.file.path)
+    return OtherFiles(finder.files(), finder.dependencies(), finder.unseen)
 
 
 class _Finder:
-    """Each method yields names and digests."""
-
     def __init__(self, inspection: Inspection) -> None:
         self.inspection, self.machine = inspection, inspection.stack.runtime.machine
         self.home = inspection.stack.selection.home
+        self.unseen: dict[str, list[Unseen]] = {}
+        self._walker = Walker(inspection.stack)
+        self._files: dict[tuple[str, str], Component] = {}  # by name and real path
+        self._packages: dict[tuple[Path, str], Dependency] = {}
+        # The folders that have a digest as a bundle, or as the package of a row.
+        self._hashed = {
+            os.path.realpath(layer.bundle.found.directory)
+            for layer in inspection.stack.layers
+            if layer.bundle and layer.bundle.found
+        }
         self._done: set[object] = set()
 
-    def of_row(self, mounted: Mounted) -> Iterator[tuple[str, str]]:
-        name, config, folder = mounted.row.name or "", mounted.config, mounted.package.directory
-        if is_local(name):
-            entry = local_plugin(self.inspection, name)
-            covered = {Path(os.path.realpath(file)) for file in module_files(entry, self.machine)}
-            yield from self._of_script(entry, covered)
-        elif folder and not is_packed_name(folder) and self._is_new(folder) and (files := hidden_files(folder)):
-            yield f"hidden files of {self.inspection.mount.owner(mounted.row) or name}", files_digest(folder, files)
-        elif name in roles.INCLUDE_PLUGINS and isinstance(path := value_at(config, "path"), str):
-            yield from self._of_script(local_plugin(self.inspection, self._real(path)))
-        elif name in roles.HOOK_RUNNERS and isinstance(path := value_at(config, "configPath"), str):
-            yield from self._of_script(self.machine.cwd / self._real(path))
-        elif name in roles.PROGRAM_STARTERS:
-            yield from (item for script in self._scripts(mounted) for item in self._of_script(script))
-        elif name == roles.INSTRUCTIONS:
-            yield from self.of_file(self.home / "AGENTS.md")
+    def files(self) -> tuple[Component, ...]:
+        """Of several files with one name, the last has it and the others get a number."""
+        named: dict[str, Component] = {}
+        for part in reversed(self._files.values()):
+            name, number = part.name, 1
+            while name in named:
+                number += 1
+                name = f"{part.name}#{number}"
+            named[name] = part if number == 1 else part._replace(name=name, status=FOLLOWED)
+        return tuple(named[name] for name in sorted(named))
+
+    def dependencies(self) -> tuple[Component, ...]:
+        """Several copies of a package make one entry."""
+        by_name: dict[str, list[Dependency]] = defaultdict(list)
+        for package in self._packages.values():
+            if package.files is not None:
+                by_name[f"{package.name} (Python)"].append(package)
+            elif str(package.folder) not in self._hashed:
+                by_name[package.name].append(package)
+        parts = []
+        for name, copies in sorted(by_name.items()):
+            version = ", ".join(sorted({copy.version for copy in copies if copy.version}))
+            digest = digests.joined_digest({digests.dependency_digest(copy, self.machine) for copy in copies})
+            status = "loaded" if any(copy.is_portable for copy in copies) else OF_MACHINE
+            parts.append(Component(name, version or None, digest, status))
+        return tuple(parts)
+
+    def add_row(self, mounted: Mounted) -> None:
+        name, package = mounted.row.name or "", mounted.package
+        if name == roles.INSTRUCTIONS:
+            self.add_file(self.home / "AGENTS.md")
+            if isinstance(other := held_at(self._config(mounted), "dshHome"), str):
+                self.add_file(self._folder(other) / "AGENTS.md", status=FOLLOWED)
         elif name == roles.SKILL_FOLDERS:
-            is_own = not self.inspection.mount.inputs.is_shipped(mounted.origin_of("customSkillDirs"))
-            custom = [
-                path for _, path in leaves(value_at(config, "customSkillDirs")) if is_own and isinstance(path, str)
-            ]
-            for root in (self.home / "skills", *(self.machine.cwd / self._real(path) for path in custom)):
-                yield from self._of_skills(root) if self._is_new(root) else ()
+            self._add_skill_row(mounted)
+        if name in _NAME_PATHS:
+            self._add_reach(mounted, self._walker.row(name, self._config(mounted)))
+        elif package.kind not in ("shipped", "group") and self._is_new(name):
+            self._add_reach(mounted, self._walker.row(name, None, package.imports))
+        folder = package.directory
+        if folder and not is_local(name) and not is_packed_name(folder) and self._is_new(Path(folder)):
+            if package.kind != "missing":
+                self._hashed.add(os.path.realpath(folder))
+            if hidden := digests.hidden_files(folder):
+                label = f"hidden files of {self.inspection.mount.owner(mounted.row) or name}"
+                self._files[label, folder] = Component(label, None, digests.files_digest(folder, hidden), "loaded")
 
-    def of_file(self, file: Path, name: str | None = None) -> Iterator[tuple[str, str]]:
-        """A file of settings may hold a secret and little else."""
-        if os.path.isfile(file):
-            name, digest = name or self._name(file), files_digest(file.parent, [file.name], without=self.home)
-            yield name, digest if file.name.endswith((*CODE_ENDINGS, ".md")) else slow_digest(name, digest)
+    def add_file(self, file: Path, name: str | None = None, status: str = "loaded") -> None:
+        name = name or self._name(file)
+        if os.path.isfile(file) and (key := (name, os.path.realpath(file))) not in self._files:
+            digest = digests.files_digest(file.parent, [file.name], without=self.home)
+            if not file.name.endswith((*CODE_ENDINGS, ".md")):  # a file of settings may hold a secret and little else
+                digest = slow_digest(name, digest)
+            self._files[key] = Component(name, None, digest, status)
 
-    def _of_script(self, script: Path, covered: set[Path] | None = None) -> Iterator[tuple[str, str]]:
-        for file in script_files(script) if self._is_new(script) else ():
-            if file not in (covered or ()):
-                beside = os.path.relpath(file, os.path.dirname(os.path.realpath(script)))
-                yield from self.of_file(file, self._name(file, f"{script.name}: {Path(beside).as_posix()}"))
+    def _add_reach(self, mounted: Mounted, reach: Reach) -> None:
+        name, covered = mounted.row.name or "", set()
+        if is_local(name):  # these have a digest together, under `code`
+            own = digests.module_files(local_plugin(self.inspection, name), self.machine)
+            covered = {Path(os.path.realpath(file)) for file in own}
+        for file, script in {**reach.loaded, **reach.mentioned}.items():
+            if file not in covered:
+                is_portable = self._name(file, "") or file.name.endswith(_PORTABLE_ENDINGS)
+                self.add_file(file, self._name_from(script, file), FOLLOWED if is_portable else OF_MACHINE)
+        for file, script in reach.manifests.items():
+            self._add_manifest(file, script)
+        tops = [Path(os.path.realpath(top)) for top in (self.home, self.machine.cwd)]
+        for package in reach.packages:
+            if any(top.is_relative_to(package.folder) for top in tops):  # its digest would cover the snapshot
+                self._cannot_see(mounted, Unseen("project", package.name))
+                continue
+            self._packages[package.folder, package.name] = package
+            if package.files is None:
+                self._check_readable(mounted, package.folder)
+        for place in reach.unseen:
+            self._cannot_see(mounted, place)
 
-    def _scripts(self, mounted: Mounted) -> Iterator[Path]:
-        """Find the local scripts on a program's command line. Its interpreter and its data are not among them."""
-        config = mounted.config
-        given = [
-            self._real(word)
-            for _, word in leaves([value_at(config, key) for key in ("command", "args")])
-            if isinstance(word, str)
-        ]
-        words = [piece.strip("'\"") for word in given for piece in (word, word.partition("=")[2], *word.split())]
-        start = self.machine.cwd / (self._real(own) if isinstance(own := value_at(config, "cwd"), str) else "")
-        folders = [start, *(start / word for word in given if os.path.isdir(start / word))]
-        yield from (folder / word for word in words if word.endswith(CODE_ENDINGS) for folder in folders)
-        if given and os.path.dirname(given[0]) and self._name(start / given[0], "") and ".venv" not in given[0]:
-            yield start / given[0]
+    def _add_manifest(self, file: Path, script: Path) -> None:
+        """Only what bears on loading counts: dsh and pnpm rewrite the rest of a profile's package.json."""
+        manifest = self.inspection.stack.texts.optional_manifest(file)
+        if fields := {key: manifest[key] for key in ("type", "imports") if key in manifest}:
+            name = f"type and imports in {self._name_from(script, file)}"
+            status = FOLLOWED if self._name(file, "") else OF_MACHINE
+            self._files[name, str(file)] = Component(name, None, digests.text_digest(json.dumps(fields)), status)
 
-    def _of_skills(self, root: Path) -> Iterator[tuple[str, str]]:
-        for entry in (root / each.name for each in list_dir(root) if not each.name.startswith(".")):
+    def _add_skill_row(self, mounted: Mounted) -> None:
+        self._add_skills(mounted, self.home / "skills", "loaded")
+        if not self.inspection.mount.inputs.is_shipped(mounted.origin_of("customSkillDirs")):
+            for _, path in leaves(value_at(mounted.config, "customSkillDirs")):
+                if isinstance(path, str):
+                    self._add_skills(mounted, self.machine.cwd / self._real(path), "loaded")
+        config, env = self._config(mounted), self.inspection.decider.target.env
+        for key, variable, below in (
+            ("customSkillDirs", "", ""),
+            ("bundledSkillDir", "DSH_BUNDLED_SKILL_DIR", ""),
+            ("dshHome", "", "skills"),
+            ("agentsHome", "DSH_AGENTS_HOME", "skills"),
+        ):
+            for _, path in leaves([held_at(config, key), env.get(variable)]):
+                if is_js(path):
+                    self._cannot_see(mounted, Unseen("expression", key))
+                elif isinstance(path, str) and path:
+                    self._add_skills(mounted, self._folder(path) / below, FOLLOWED)
+
+    def _add_skills(self, mounted: Mounted, root: Path, status: str) -> None:
+        if not self._is_new(("skills", os.path.normpath(root))):
+            return
+        self._check_readable(mounted, root)
+        for entry in (root / each.name for each in list_dir(root)):
+            is_hidden = entry.name.startswith(".")
+            if is_hidden and (entry.name == ".system" or not os.path.isfile(entry / SKILL_FILE)):
+                continue
             if os.path.isdir(entry):
-                yield self._name(entry), files_digest(entry, folder_files(entry))
+                name, digest = self._name(entry), digests.files_digest(entry, digests.folder_files(entry))
+                part = Component(name, None, digest, FOLLOWED if is_hidden else status)
+                self._files.setdefault((name, os.path.realpath(entry)), part)
             elif entry.suffix == ".md":
-                yield from self.of_file(entry)
+                self.add_file(entry, status=status)
+
+    def _config(self, mounted: Mounted) -> Value:
+        """Return the settings of a row that name paths, as far as the user or a bundle wrote them."""
+        row, is_shipped = mounted.row, self.inspection.mount.inputs.is_shipped
+        written = row.data.get("config")
+        if is_shipped(row.origin_of("config")):
+            written = {}
+        if isinstance(written, dict) and not is_js(written):
+            env = value_at(written, "env")
+            written = {key: written[key] for key in _PATH_KEYS if key in written}
+            written["env"] = {name: held_at(env, name) for name in ("PATH", "PYTHONPATH", "NODE_OPTIONS")}
+            if is_js(env):
+                written["env"] = env
+        base = Path(self.inspection.decider.target.profile_dir)
+        if row.origin.file and any(folder.layer.name == row.origin.layer for folder in self.inspection.preset_folders):
+            base = Path(row.origin.file).parent
+        config = with_paths(written, self.inspection.decider, base)
+        if mounted.saved and isinstance(config, dict) and not is_js(config):
+            config = config | dict(mounted.saved.values)
+        return self._with_real_folders(config)
+
+    def _with_real_folders(self, value: Value) -> Value:
+        if isinstance(value, list):
+            return [self._with_real_folders(item) for item in value]
+        if isinstance(value, dict) and not is_js(value):
+            return {key: self._with_real_folders(item) for key, item in value.items()}
+        return self._real(value) if isinstance(value, str) else value
+
+    def _check_readable(self, mounted: Mounted, folder: Path) -> None:
+        if self._is_new(("readable", folder)) and (file := digests.first_unreadable(folder)):
+            self._cannot_see(mounted, Unseen("unreadable", file.name))
+
+    def _cannot_see(self, mounted: Mounted, place: Unseen) -> None:
+        places = self.unseen.setdefault(row_label(mounted.row), [])
+        if place not in places:
+            places.append(place)
 
     def _is_new(self, key: object) -> bool:
         is_new = key not in self._done
         self._done.add(key)
         return is_new
 
+    def _folder(self, path: str) -> Path:
+        return self.machine.expand(self._real(path))
+
     def _real(self, path: str) -> str:
         """Put this machine's folders in the place of those that a snapshot's expressions see."""
         folders = {HOME: self.home, "$PWD": self.machine.cwd, "$HOME": self.machine.user_home}
         for name, folder in folders.items():
-            path = path.replace(f"/{name}", folder.as_posix())
+            path = path.replace(f"/{name}", folder.as_posix()).replace(f"\\{name}", folder.as_posix())
         return path.replace("\0", "")
+
+    def _name_from(self, script: Path, file: Path) -> str:
+        """Name a file that lies elsewhere by its way from a script."""
+        try:
+            beside = Path(os.path.relpath(file, os.path.dirname(os.path.realpath(script)))).as_posix()
+        except ValueError:  # it is on another drive
+            beside = file.name
+        return self._name(file, f"{script.name}: {beside}")
 
     def _name(self, file: Path, elsewhere: str | None = None) -> str:
         """Name a file as on any machine: from the home, or else from the working directory."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mount
@@ -23,7 +23,7 @@ from dshconf.installation.runtime.roles import ENDPOINTS
 from dshconf.snapshots.conceal import Concealer
 from dshconf.snapshots.fingerprints import fingerprint, stands_for
 from dshconf.snapshots.load import Snapshot, summary_record
-from dshconf.snapshots.other_files import other_files
+from dshconf.snapshots.other_files import OtherFiles, other_files
 from dshconf.snapshots.portable import PortableNames, isolated
 from dshconf.snapshots.row_records import Record, Recorder
 from dshconf.snapshots.summary import summarize
@@ -61,6 +61,10 @@ class Recording:
             secrets.learn_variables(file.values)
         return Recording(inspection, names, Concealer(names, secrets, earlier))
 
+    @cached_property
+    def other_files(self) -> OtherFiles:
+        return other_files(self.inspection.strict())
+
     def record(self, booted: Mount | None = None) -> Record:
         """Make the record, with the tools of a `booted` mount."""
         inspection, concealer = self.inspection.strict(), self.concealer
@@ -84,9 +88,9 @@ class Recording:
             known = {name.removesuffix("?") for names in concealer.earlier.summary.tools.values() for name in names}
             summary = replace(summary, tools=tool_names(inspection.mount, known))
         else:
-            summary = replace(
-                summary, files=other_files(inspection), booted_tools=tool_names(booted) if booted else None
-            )
+            others = self.other_files
+            summary = replace(summary, files=others.files, dependencies=others.dependencies, unseen=(*others.unseen,))
+            summary = replace(summary, booted_tools=tool_names(booted) if booted else None)
         record: Record = fill(
             {"profile": inspection.stack.profile.name, **summary_record(concealer.summary(summary)), **tree}
         )

@@ -8,19 +8,25 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from dshconf.analysis.audit.model import RiskIdentity
+from dshconf.analysis.audit.rules import RULES
+from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.diff import Change
-from dshconf.analysis.mounting.model import row_label
+from dshconf.analysis.mounting.model import named, row_label
 from dshconf.comparison.tools import ToolNames, tool_differences
 from dshconf.findings import Severity
 from dshconf.installation.packages import semver
+from dshconf.installation.runtime.roles import PROGRAM_STARTERS
 from dshconf.snapshots.files import FORMAT
 from dshconf.snapshots.format_1 import is_beyond_rows, stored_title
-from dshconf.syntax.values import KeyPath, dotted
+from dshconf.syntax.values import KeyPath, dotted, same
 
 Aspect = Literal[
     "runtime", "platform", "env", "bundle", "package", "code", "file", "setting", "skipped", "preset", "tool", "risk"
 ]
 Kind = Literal["added", "removed", "changed", "upgraded", "downgraded", "reordered"]
+FOLLOWED = "followed"  # the status of a file that format 2 may have missed
+OF_MACHINE = "of this machine"  # the status of a file or a package that another machine may lack
+_PROGRAM_KEYS = (("command",), ("args",), ("cwd",), ("env", "PATH"), ("env", "PYTHONPATH"), ("env", "NODE_OPTIONS"))
 
 
 class Component(NamedTuple):
@@ -56,6 +62,8 @@ class Summary:
     booted_tools: ToolNames | None = None  # as `tools`, from a boot
     format: int = FORMAT
     profile_context: bool = True  # whether its runtime shows `!!js` a profileContext
+    dependencies: tuple[Component, ...] | None = None  # of plugins and servers; None if they were not recorded
+    unseen: tuple[str, ...] = ()  # the rows that may load code which has no digest
 
 
 @dataclass(frozen=True)
@@ -79,9 +87,9 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
         *_order(old.bundles, new.bundles),
         *component_changes("code", old.code, new.code),
     ]
-    risks = list(_risks(old.risks, new.risks))
+    risks = [*_other_programs(old, new, changes_of_rows), *_risks(old.risks, new.risks)]
     if (old.format == 1) == (new.format == 1):
-        changes += [*component_changes("file", old.files, new.files), *_texts("setting", old.settings, new.settings)]
+        changes += [*_file_changes(old, new), *_texts("setting", old.settings, new.settings)]
         changes += _texts("skipped", old.skipped, new.skipped)
         if old.booted_tools is not None and new.booted_tools is not None:
             return [*changes, *_tools(old.booted_tools, new.booted_tools), *risks]
@@ -95,6 +103,56 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
     )
     tools = (tool for tool in _tools(old.tools, new.tools) if tool.kind != "changed" and tool.name[:3] != "* (")
     return [*changes, *tools, *_risks(old_risks, new_risks)]
+
+
+def _file_changes(old: Summary, new: Summary) -> Iterator[SummaryChange]:
+    """Compare the dependencies and the other files, but not one that a side lacks since it could not know of it."""
+
+    def comparable(ours: Sequence[Component], theirs: Sequence[Component]) -> list[Component]:
+        names = {part.name for part in theirs}
+        kept = (part for part in ours if part.name in names or part.status not in may_lack)
+        return [part._replace(status="loaded") for part in kept]
+
+    may_lack = [OF_MACHINE]
+    if old.dependencies is None or new.dependencies is None:
+        may_lack.append(FOLLOWED)
+    else:
+        before, after = comparable(old.dependencies, new.dependencies), comparable(new.dependencies, old.dependencies)
+        yield from component_changes("package", before, after)
+    yield from component_changes("file", comparable(old.files, new.files), comparable(new.files, old.files))
+
+
+def not_compared(old: Summary, new: Summary) -> list[str]:
+    """Name the programs and packages of a machine that only one side has."""
+    if old.dependencies is None or new.dependencies is None:
+        return []
+    before, after = (*old.files, *old.dependencies), (*new.files, *new.dependencies)
+    lone = {part.name for part in before} ^ {part.name for part in after}
+    return sorted(part.name for part in (*before, *after) if part.name in lone and part.status == OF_MACHINE)
+
+
+def _other_programs(old: Summary, new: Summary, changes_of_rows: Sequence[Change]) -> Iterator[SummaryChange]:
+    """Yield a new risk for each row whose command line changed. The audit's own risk knows only its first word."""
+    rule = "starts-program"
+    known = {risk.identity for risk in old.risks}
+    running = [risk.identity for risk in new.risks if risk.identity and risk.rule == rule]
+    untold = {(each.row, each.preset) for each in running if each in known}
+    for change in changes_of_rows:
+        row = row_label(change.row), change.row.preset
+        if row in untold and change.row.name in PROGRAM_STARTERS and _chooses_program(change):
+            untold.remove(row)
+            title = f"{named(change.row)} starts another program, or the same one in another way"
+            yield SummaryChange("risk", "added", rule, None, title, severity=RULES[rule].severity)
+
+
+def _chooses_program(change: Change) -> bool:
+    if change.path[:1] != ("config",):
+        return False
+    path = change.path[1:]
+    if any(path[: len(key)] == key for key in _PROGRAM_KEYS):
+        return True
+    below = [key[len(path) :] for key in _PROGRAM_KEYS if key[: len(path)] == path]
+    return any(not same(held_at(change.old, *key), held_at(change.new, *key)) for key in below)
 
 
 def _is_comparable(risk: RecordedRisk, old: Summary, new: Summary, touched: set[tuple[str, KeyPath]]) -> bool:

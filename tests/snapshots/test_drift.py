@@ -164,6 +164,31 @@ def test_removing_a_server_leaves_the_secrets_of_the_others_alone(box):
     }
 
 
+def furnish_beyond_format_2(box):
+    furnish(box).profile("own", ["extra"])
+    readers = [{"name": f"@deepseek-ai/dsh-{name}"} for name in ("skill-filesystem", "agent-instructions")]
+    box.write("home/cordis.patch.yml", [{"insert": readers}])
+    box.write(f"{OWN}/h.js", "require('dep'); new Worker('./worker.js')")
+    box.write(f"{OWN}/worker.js", "1")
+    box.write(f"{OWN}/node_modules/dep/index.js", "1")
+    box.write("home/py/pyproject.toml", "")
+    box.write("home/py/tools/files.py", "import os, other")
+    box.write("home/py/other.py", "1")
+    box.write("home/servers/package.json", {"type": "module"})
+    return box
+
+
+def test_a_snapshot_of_format_2_compares_by_what_it_recorded(box):
+    shutil.copy(DATA / "released/furnished.snapshot", furnish_beyond_format_2(box).cwd / "a.snapshot")
+    assert "would also cover dependencies" in box.dshconf("diff", "a.snapshot", status=0).stderr
+    box.write(f"{OWN}/worker.js", "2")
+    box.write("home/skills/new.md", "")
+    assert drift(box) == [
+        ("file", "changed", "$DSH_HOME/profiles/own/worker.js"),
+        ("file", "added", "$DSH_HOME/skills/new.md"),
+    ]
+
+
 @pytest.fixture
 def older(box):
     """A home, with the snapshot that the first release took of it."""

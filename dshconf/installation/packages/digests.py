@@ -12,14 +12,18 @@ from typing import Any
 from dshconf.composition.layers import Layer
 from dshconf.fs.stamps import stamp
 from dshconf.installation.cache import Cache
-from dshconf.installation.files import File, is_packed_name, join
+from dshconf.installation.files import File, Texts, is_packed_name, join
 from dshconf.installation.machine import Machine
 from dshconf.installation.packages.watched_disk import WatchedDisk
 from dshconf.installation.reach.mentions import CODE_ENDINGS
+from dshconf.installation.reach.model import Dependency
 from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.values import ABSENT, value_at
 
 _MOST_FOLDERS, _MOST_MODULES, _CACHE = 5000, 200, "digests-1"
 _LOADED, _SHALLOW_FILES = (".js", ".mjs", ".cjs", ".yml", ".yaml", ".json"), 100
+_MOST_CACHED = 5000
+_INSTALL_STEPS = ("preinstall", "install", "postinstall")
 _NO_CODE = {"node_modules", "__pycache__", ".git", ".hg", ".svn", ".github", ".idea", ".vscode", ".venv"}
 
 
@@ -34,20 +38,52 @@ def bundle_digest(layer: Layer, machine: Machine) -> str | None:
 
 
 def package_digest(folder: str | Path, machine: Machine) -> str:
-    """Hash a package, without its dependencies and the dot files that editors and version control leave.
-
-    The files are read again only when the stamp of one has changed.
-    """
+    """Hash a package, without its dependencies and the dot files that editors and version control leave."""
     top = os.path.realpath(folder)
-    stamps = {name: stamp(os.path.join(top, name)) for name in _files(top)}
-    cache, listing = Cache(machine, _CACHE), hashlib.sha256(ascii(stamps).encode()).hexdigest()
-    known = cache.get(top)
+    return _cached_digest(top, top, _files(top), machine)
+
+
+def dependency_digest(package: Dependency, machine: Machine) -> str:
+    """Hash a package with its hidden code, and without what an install script may have built for this machine."""
+    top, names = str(package.folder), package.files
+    if names is None:
+        names = (*_files(top), *hidden_files(top))
+        scripts = value_at(Texts().optional_manifest(package.folder / "package.json"), "scripts")
+        if "binding.gyp" in names or any(value_at(scripts, step) is not ABSENT for step in _INSTALL_STEPS):
+            names = tuple(name for name in names if name.endswith(CODE_ENDINGS) or name == "package.json")
+    return _cached_digest([top, package.name], top, names, machine)
+
+
+def _cached_digest(key: object, top: str, names: Iterable[str], machine: Machine) -> str:
+    """The files are read again only when the stamp of one has changed."""
+    stamps = {name: stamp(os.path.join(top, name)) for name in names}
+    cache, listing = Cache(machine, _CACHE, _MOST_CACHED), hashlib.sha256(ascii(stamps).encode()).hexdigest()
+    known = cache.get(key)
     if known and known["listing"] == listing:
         return str(known["digest"])
     digest = _digest((name, _content(Path(top, name))) for name in stamps)
     if all(stamps.values()):
-        cache.put(top, {"listing": listing, "digest": digest})
+        cache.put(key, {"listing": listing, "digest": digest})
     return digest
+
+
+def joined_digest(parts: Iterable[str]) -> str:
+    return text_digest(" ".join(sorted(parts)))
+
+
+def text_digest(text: str) -> str:
+    return _digest([("", text.encode())])
+
+
+def first_unreadable(folder: Path) -> Path | None:
+    """Find a file or folder whose content the digest of a folder has to leave out."""
+    errors: list[OSError] = []
+    for parent, folders, files in os.walk(folder, onerror=errors.append):
+        folders[:] = sorted(name for name in folders if name not in _NO_CODE)
+        for file in (os.path.join(parent, name) for name in sorted(files)):
+            if not os.access(file, os.R_OK) and not os.path.islink(file):
+                return Path(file)
+    return next((Path(error.filename) for error in errors if isinstance(error, PermissionError)), None)
 
 
 def shallow_digest(folder: Path) -> str:
@@ -116,7 +152,10 @@ def files_digest(folder: str | Path, names: Iterable[str], without: Path | None 
 
 
 def module_digest(entry: File, machine: Machine) -> str | None:
-    """Hash a local plugin and the files that it imports by their whole names. Its folder may be the whole home."""
+    """Hash a local plugin and the files that it imports by their whole names.
+
+    Every format of snapshots defines the digest so, in this order. What else the plugin reaches is hashed file by file.
+    """
     digest: str | None = _modules(entry, machine)["digest"]
     return digest
 
@@ -128,7 +167,7 @@ def module_files(entry: File, machine: Machine) -> list[str]:
 
 def _modules(entry: File, machine: Machine) -> Any:
     disk = WatchedDisk()
-    return disk.cached(Cache(machine, _CACHE), ["modules", str(entry)], lambda: _of_modules(entry, disk))
+    return disk.cached(Cache(machine, _CACHE, _MOST_CACHED), ["modules", str(entry)], lambda: _of_modules(entry, disk))
 
 
 def _of_modules(entry: File, disk: WatchedDisk) -> dict[str, Any]:

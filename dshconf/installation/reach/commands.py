@@ -14,7 +14,7 @@ from dshconf.installation.reach.mentions import CODE_ENDINGS, imported_file
 from dshconf.installation.reach.python import SearchPath, Site, imports_in
 from dshconf.installation.reach.walk import Walk
 from dshconf.syntax.document import UnreadableError, decode
-from dshconf.syntax.values import Value, value_at
+from dshconf.syntax.values import Value, leaves, value_at
 
 _PYTHON = re.compile(r"py|(?:python|pypy)[\d.]*w?")
 _NODES = ("node", "nodejs", "tsx", "ts-node", "bun", "deno")
@@ -230,10 +230,12 @@ class Launch:
             inner.run_line(line)
             return
         if wanted.startswith(".") or os.path.isabs(wanted):
-            package: Path | None = inner._path(wanted)
-        else:
-            package = self.walk.installed(wanted, _real(folder)) or self._package_with_program(wanted, folder)
-        if package and os.path.isfile(package / "package.json"):
+            project = inner._path(wanted)
+            for _, program in leaves(value_at(self.walk.finder.manifests.optional(project), "bin")):
+                if isinstance(program, str):
+                    self.walk.load(project / program, is_node=True)
+            self.walk.load(project / "package.json")
+        elif package := self.walk.installed(wanted, _real(folder)) or self._package_with_program(wanted, folder):
             self.walk.package(package)
         else:
             self.walk.cannot_see("fetched", name)

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Cause = Literal["computed", "unreadable", "unparsed", "not found", "fetched", "program", "expression", "too many"]
+Cause = Literal[
+    "computed", "unreadable", "unparsed", "not found", "fetched", "program", "expression", "project", "too many"
+]
 _MESSAGES: dict[Cause, str] = {
     "computed": "{subject} imports a module whose name it computes",
     "unreadable": "{subject} cannot be read",
@@ -15,7 +17,8 @@ _MESSAGES: dict[Cause, str] = {
     "not found": "the Python module {subject} lies in no folder that the row names",
     "fetched": "{subject} fetches or chooses the code as it starts",
     "program": "the program {subject} is whichever the machine has",
-    "expression": "its {subject} comes from an expression that only a boot can decide",
+    "expression": "its {subject} comes from an expression that needs a boot, or a variable that is not given",
+    "project": "the package {subject} holds the home or the working directory",
     "too many": "{subject} leads to more files than dshconf follows",
 }
 

@@ -62,6 +62,7 @@ class Walker:
             self._add_program(walk, config)
         if not _is_path(name) and (folder := walk.installed(package_of(name), self._finder.profile)):
             walk.package(folder, package_of(name))
+            walk.linked_entry(name, folder)
 
     def _add_list(self, walk: Walk, file: Path, lists: set[Path]) -> None:
         walk.load(file)

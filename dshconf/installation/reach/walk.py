@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from collections import deque
@@ -57,6 +58,7 @@ class Walk:
         self._unseen: dict[Unseen, None] = {}
         self._waiting: deque[_Step] = deque()
         self._mentions: list[_Step] = []
+        self._linked: list[Path] = []
         self._is_sure = True  # False once all that is loaded has been found
 
     def load(
@@ -106,6 +108,17 @@ class Walk:
                 for needed in declared if isinstance(declared, dict) else ():
                     if found := self.installed(needed, real):
                         waiting.append((found, needed, is_portable))
+
+    def linked_entry(self, specifier: str, folder: Path) -> None:
+        """Follow a row's package from its entry if it is linked in, since it can then import files beside it."""
+        real = Path(os.path.realpath(folder))
+        if "node_modules" in real.parts:
+            return
+        with contextlib.suppress(UnresolvedError):
+            target = self._resolver.resolve(specifier, Target(self.finder.profile / "package.json"))
+            if target and isinstance(target.file, Path):
+                self._linked.append(real)
+                self.load(target.file)
 
     def installed(self, name: str, folder: Path) -> Path | None:
         """Find a package from a real folder. None if it is missing, or part of dsh."""
@@ -166,7 +179,11 @@ class Walk:
             self.load(step.file, step.start)
             self._follow_waiting()
         packages = tuple(self._packages.values())
-        return Reach(self._loaded, self._manifests, self._mentioned, tuple(self._links), packages, tuple(self._unseen))
+        loaded, manifests, mentioned = map(self._outside_packages, (self._loaded, self._manifests, self._mentioned))
+        return Reach(loaded, manifests, mentioned, tuple(self._links), packages, tuple(self._unseen))
+
+    def _outside_packages(self, files: dict[Path, Path]) -> dict[Path, Path]:
+        return {file: start for file, start in files.items() if not any(map(file.is_relative_to, self._linked))}
 
     def _follow_waiting(self) -> None:
         while self._waiting:
