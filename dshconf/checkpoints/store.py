@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.checkpoints.state import Content, Installed, State
-from dshconf.editing.store.history import History
+from dshconf.editing.store.places import state_folder
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, did_you_mean
 from dshconf.fs.atomic import leftovers, move, staged
@@ -74,7 +74,7 @@ class Store:
 
     @staticmethod
     def of(machine: Machine, home: Path, profile: str) -> Store:
-        return Store(machine.state_dir / "checkpoints" / History.key(home, profile))
+        return Store(state_folder(machine, "checkpoints", home, profile))
 
     def prepare(self) -> None:
         make_folder(self.folder, 0o700)

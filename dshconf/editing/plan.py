@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,25 +11,16 @@ from typing import NamedTuple
 
 from dshconf.analysis.diff import Change, diff
 from dshconf.comparison.effects import Effect, effect
-from dshconf.errors import refusal
-from dshconf.findings import Finding, Location
+from dshconf.editing.writes import Write as Write
+from dshconf.editing.writes import current_bytes as current_bytes
+from dshconf.editing.writes import merged
+from dshconf.findings import Finding
 from dshconf.inspection import Inspection
-from dshconf.installation.files import Texts, read_bytes
+from dshconf.installation.files import Texts
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.stack import Selection, file_layer, load_stack
-from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.document import decode
 from dshconf.syntax.values import Value
-
-
-@dataclass(frozen=True)
-class Write:
-    """One file's bytes. None is a file that does not exist."""
-
-    file: Path
-    before: bytes | None
-    after: bytes | None
-    is_data: bool = False  # it is no patch file or manifest, so its folders come and go with it
-    mode: int | None = None  # for a file that is new; by default it is private
 
 
 class Base(NamedTuple):
@@ -67,10 +58,16 @@ class Plan:
     knows_effect: bool = True  # not if it changes code, which is judged as it is on the disk
     undecided: tuple[Finding, ...] = ()  # the parts that it leaves out, for want of an answer or a yes
     groundwork: Callable[[], AbstractContextManager[None]] = nullcontext  # is entered around the writes
+    creates_profile: bool = False  # its one write moves the new folder into place, and `undo` leaves it
 
     @property
     def selection(self) -> Selection:
         return self.before.stack.selection
+
+    @property
+    def named_writes(self) -> list[Write]:
+        """The writes to show: all but the folders that only come and go with their files."""
+        return [write for write in self.writes if not write.is_implied]
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -83,13 +80,26 @@ class Plan:
         return effect(self.before, self.after) if self.writes and self.knows_effect else Effect()
 
 
-def current_bytes(file: Path) -> bytes | None:
-    try:
-        return read_bytes(file)
-    except UnreadableError as error:
-        if error.rule == "missing-file":
-            return None
-        raise refusal(error.rule, error.cause, error.hint, Location(None, str(file))) from None
+def chain(summary: str, before: Inspection, plans: Sequence[Plan]) -> Plan:
+    """Join plans that were made one after another, the first on `before` and each on what the last one left."""
+    notices = tuple(dict.fromkeys(notice for plan in plans for notice in plan.notices))
+    undecided = tuple(finding for plan in plans for finding in plan.undecided)
+    written = [plan for plan in plans if plan.writes]
+    if not written:
+        return Plan(summary, before, before, (), notices, undecided=undecided)
+    return Plan(
+        summary,
+        before,
+        written[-1].after,
+        merged(write for plan in written for write in plan.writes),
+        notices,
+        merged(write for plan in written for write in plan.scaffold),
+        fixes=tuple(fix for plan in written for fix in plan.fixes),
+        proved=None if written[1:] else written[0].proved,
+        bases=tuple(base for plan in written for base in plan.bases),
+        knows_effect=all(plan.knows_effect for plan in written),
+        undecided=undecided,
+    )
 
 
 def to_text(data: bytes) -> str:

@@ -10,6 +10,7 @@ from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.comparison.effects import Effect
 from dshconf.editing.plan import Write
 from dshconf.findings import counted, listing
+from dshconf.fs.steps import Chmod, Move, Swap
 from dshconf.hints import LIVE, Command, phrase
 from dshconf.installation.home.profiles import LOCK_FILE
 from dshconf.operations.edit import Written
@@ -30,6 +31,8 @@ _LONGEST_LINE = 4000
 
 def text_diff(write: Write, show: Presenter) -> list[str]:
     """Return the hunks of a unified diff. Lines are compared as they are, and masked afterwards."""
+    if write.is_secret:
+        return []
     sides = [_lines(write.before), _lines(write.after)]
 
     def shown(sign: str, side: int, start: int, end: int) -> list[str]:
@@ -75,8 +78,35 @@ def _unseen_change(write: Write) -> str:
     return "only its byte order mark or line ends change" if old == new else "only text that is not UTF-8 changes"
 
 
+def _other_change(write: Write) -> str | None:
+    """Say what a write does, if it is not about the bytes of a file."""
+    step = write.step
+    if isinstance(step, Move):
+        return f"moved to {step.target}"
+    if isinstance(step, Chmod):
+        return f"mode {step.before:o} becomes {step.after:o}"
+    if not isinstance(step, Swap) or step.before == step.after:
+        return None
+    old, new = step.before, step.after
+    if new and new.kind == "link":
+        return f"now a link to {new.target}"
+    if new and new.kind == "folder":
+        return "now a folder" if old else "new folder"
+    if old and old.kind != "file":
+        return f"a file in place of the {old.kind}" if new else f"{old.kind} deleted"
+    return None
+
+
+def _new_mode(write: Write) -> str:
+    """Say which mode a file gets together with its new bytes, if it is another one."""
+    old, new = write.old_mode, write.mode
+    return f" (mode {old:o} becomes {new:o})" if old is not None and new not in (None, old) else ""
+
+
 def file_diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
-    is_lock = write.is_data and write.file.name == LOCK_FILE
+    if change := _other_change(write):
+        return [[Span(f"{write.file} ({change})", "bold")]]
+    is_unshown = write.is_secret or (write.is_data and write.file.name == LOCK_FILE)
     if write.before == write.after:
         state = ""
     elif write.before is None:
@@ -84,8 +114,10 @@ def file_diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
     elif write.after is None:
         state = " (deleted)"
     else:
-        state = " (changed)" if is_lock else ""
-    if is_lock or (write.is_data and state):
+        state = " (changed)" if is_unshown else ""
+    is_one_line = is_unshown or (write.is_data and state)
+    state += _new_mode(write)
+    if is_one_line:
         return [[Span(f"{write.file}{state}", "bold")]]
     hunks = text_diff(write, show) or [f"({_unseen_change(write)})"]
     shown = hunks if whole or len(hunks) <= _MOST_LINES else hunks[: _MOST_LINES // 2]
@@ -108,9 +140,9 @@ def plan_text(written: Written, show: Presenter, *, with_effect: bool = True) ->
     for fix in plan.fixes:
         grade = Span("" if fix.safe else " (unsafe)", "yellow")
         lines.append([f"  {show.place(fix.finding.location)}: {show.text(fix.what)}", grade])
-    for write in plan.writes:
+    for write in plan.named_writes:
         shown = file_diff_text(write, show, whole=record is None)
-        lines += shown if write.is_data and write is not plan.writes[0] and not shown[1:] else [[], *shown]
+        lines += shown if write.is_data and write is not plan.named_writes[0] and not shown[1:] else [[], *shown]
     if not with_effect:
         return lines
     effect = diff_summary(plan.changes)
@@ -153,7 +185,9 @@ def _effect_text(effect: Effect, show: Presenter) -> list[Line]:
 
 
 def file_json(write: Write, show: Presenter) -> Mapping:
-    return {"file": str(write.file), "diff": "".join(f"{line}\n" for line in text_diff(write, show))}
+    change = _other_change(write)
+    lines = [f"({change})"] if change else text_diff(write, show)
+    return {"file": str(write.file), "diff": "".join(f"{line}\n" for line in lines)}
 
 
 def plan_json(written: Written, show: Presenter) -> Mapping:
@@ -163,7 +197,7 @@ def plan_json(written: Written, show: Presenter) -> Mapping:
         "changed": bool(plan.writes),
         "record": record.number if record else None,
         "createsProfile": bool(plan.scaffold),
-        "files": [file_json(write, show) for write in plan.writes],
+        "files": [file_json(write, show) for write in plan.named_writes],
         "fixes": [
             {
                 "rule": fix.finding.rule,

@@ -19,7 +19,7 @@ def history_json(records: Sequence[Record], show: Presenter) -> Mapping:
                 "number": record.number,
                 "time": record.time,
                 "summary": show.text(record.summary),
-                "files": [str(write.file) for write in record.writes],
+                "files": [str(file) for file in record.files],
                 "undoes": record.undoes,
                 "undone": record.number in reverted,
             }
@@ -36,7 +36,7 @@ def history_text(records: Sequence[Record], show: Presenter) -> list[Line]:
                 Span(str(record.number), "bold"),
                 Span(local_time(record.time), "dim"),
                 show.text(record.summary) + (" (undone)" if record.number in reverted else ""),
-                Span(", ".join(show.path(str(write.file)) for write in record.writes), "dim"),
+                Span(", ".join(show.path(str(file)) for file in record.files), "dim"),
             ]
             for record in reversed(records)
         ]

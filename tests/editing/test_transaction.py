@@ -66,7 +66,7 @@ def test_a_record_of_format_1_is_still_read(box):
     assert "disable plain" in box.dshconf("history", "p", status=0).stdout
     box.dshconf("undo", "p", status=0)
     assert file.read_bytes() == OLD
-    (folder / "000009.json").write_text('{"format": 2}')
+    (folder / "000009.json").write_text('{"format": 3}')
     assert "upgrade dshconf" in box.dshconf("undo", "p", status=2).stderr
 
 
@@ -81,7 +81,7 @@ def test_a_linked_dotfile_keeps_its_link_and_mode_and_the_history_is_private(box
     assert file.is_symlink() and dotfile.read_bytes() == NEW
     assert stat.S_IMODE(dotfile.stat().st_mode) == 0o640 and names(dotfile.parent) == ["patch.yml"]
     folder = History.of(selection(box)).folder
-    assert [path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())] == [0, 0]
+    assert {path.stat().st_mode & 0o077 for path in (folder, *folder.rglob("*"))} == {0}
 
 
 def test_it_waits_for_dshs_lock_and_keeps_what_was_written_meanwhile(box):

@@ -43,10 +43,11 @@ class Draft:
     def earlier_results(self) -> list[Inspection]:
         """The profile as each earlier migration left it, but for those that were undone."""
         first = self.profile_patch.inspection
-        records = History.of(first.stack.selection).records()
+        history = History.of(first.stack.selection)
+        records = history.records()
         reverted = undone(records)
         standing = [record for record in records if record.summary == SUMMARY and record.number not in reverted]
-        return [foresee(first, record.writes) for record in standing]
+        return [foresee(first, history.writes(record)) for record in standing]
 
     def open(self, file: Path) -> EditedFile:
         """Open one of the user's layers, with the text that it has by now."""

@@ -11,14 +11,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from dshconf.editing.plan import current_bytes
+from dshconf.editing.plan import Plan, current_bytes, inspect_with
 from dshconf.editing.profiles.relocate import relocate
 from dshconf.editing.profiles.scaffold import add_starters, profile_dir, starter_files
 from dshconf.editing.profiles.templates import check_template, fill_template, find_template
 from dshconf.editing.store.history import History
+from dshconf.editing.store.transaction import commit
+from dshconf.editing.writes import move_folder
 from dshconf.errors import refusal
 from dshconf.findings import Location, Tell
-from dshconf.fs.atomic import leftovers, rename_folder, temporary_name
+from dshconf.fs.atomic import leftovers, temporary_name
 from dshconf.fs.copying import copy_for_good
 from dshconf.fs.folders import remove_tree
 from dshconf.fs.lock import locked
@@ -64,8 +66,8 @@ def plan_new(selection: Selection, source: str, tell: Tell | None = None) -> New
 
 
 def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
-    history, profiles = History.of(new.selection), new.directory.parent
-    history.prepare()
+    History.of(new.selection).prepare()  # so that no copy is made in vain
+    profiles = new.directory.parent
     make_folder(profiles)
     for leftover in leftovers(profiles):
         remove_tree(leftover)
@@ -76,10 +78,11 @@ def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
         folder.mkdir()
         new.fill(folder)
         adopt_tree(folder.parent)
-        with locked(history.folder / "records", tell=tell):
-            _check_free(new.selection)
-            with history.recording(f"new --from {new.source}", ()):
-                rename_folder(folder, new.directory)
+        _check_free(new.selection)
+        # The plan only gives the folder its name, so it has no rows to compare.
+        empty = inspect_with(new.selection, [(new.directory / "package.json", b"{}")])
+        writes = (move_folder(folder, new.directory),)
+        commit(Plan(f"new --from {new.source}", empty, empty, writes, creates_profile=True), tell=tell)
     finally:
         remove_tree(folder.parent)
     return Inspection.load(new.selection)

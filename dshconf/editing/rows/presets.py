@@ -12,8 +12,8 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.rebase import outline
 from dshconf.composition.rows import PRESET_PLUGIN, Row
 from dshconf.editing.copies import bundled_preset, recorded_copies
-from dshconf.editing.plan import Base, Plan
-from dshconf.editing.rows.chain import after, chained
+from dshconf.editing.plan import Base, Plan, chain
+from dshconf.editing.rows.chain import after
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert, plan_removal
 from dshconf.editing.rows.objections import overrule, too_early
@@ -74,7 +74,7 @@ def plan_preset_default(target: EditedFile, name: str, *, force: bool = False) -
         if key == "default" or value_at(registry.data, "config", key) not in (ABSENT, None):
             plans.append(plan_on(current, Edit("set", row_key(registry), ("config", key), name), force=force))
             current = after(current, plans[-1])
-    plan = chained(f"preset default {name}", target, plans)
+    plan = chain(f"preset default {name}", target.inspection, plans)
     return replace(plan, notices=(*objected, *plan.notices))
 
 

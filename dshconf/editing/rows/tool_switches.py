@@ -11,8 +11,8 @@ from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.tools import choose_preset, is_registered, surface, surfaces
 from dshconf.analysis.why.answer import Answer
 from dshconf.analysis.why.lookup import why
-from dshconf.editing.plan import Plan
-from dshconf.editing.rows.chain import after, chained
+from dshconf.editing.plan import Plan, chain
+from dshconf.editing.rows.chain import after
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
@@ -54,7 +54,7 @@ def plan_tool_off(target: EditedFile, tool: str, preset: str | None, *, force: b
         if owner.package.hides_tools or owner.package.plugin.tool_prefix(owner.config):
             message = f"{named(owner.row)} has no switch for one tool, so any others that it has go too"
             notices.append(notice("other-tools", message))
-    plan = _finished(chained(_summary("disable", tool, preset), target, plans), tool, chosen, notices, force)
+    plan = _finished(chain(_summary("disable", tool, preset), target.inspection, plans), tool, chosen, notices, force)
     if gained := [name for change in plan.effect.tools for name in change.gained]:
         message = f'without "{tool}", the model is sent {counted(len(gained), "tool")} that it did not have'
         overrule([Finding("side-effect", "error", message, "choose another preset")], force=force)
@@ -83,7 +83,7 @@ def plan_tool_on(target: EditedFile, tool: str, preset: str | None, *, force: bo
     doubt = [answer.cause] if answer.cause else []
     if doubt and answer.available is None and not plans:
         raise DshconfError(replace(doubt[0], severity="error"))
-    return _finished(chained(_summary("enable", tool, preset), target, plans), tool, chosen, doubt, force)
+    return _finished(chain(_summary("enable", tool, preset), target.inspection, plans), tool, chosen, doubt, force)
 
 
 def _summary(action: str, tool: str, preset: str | None) -> str:

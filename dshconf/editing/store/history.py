@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import hashlib
 import json
 import os
 import re
@@ -13,23 +11,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dshconf.editing.plan import Write, current_bytes
+from dshconf.editing.store.places import prepare_state_folder, state_folder
+from dshconf.editing.store.records import FORMAT, Spelling
+from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location
-from dshconf.fs.atomic import move, staged
+from dshconf.fs.atomic import move, write_file
+from dshconf.fs.blobs import Blobs
+from dshconf.fs.steps import first_unmet
 from dshconf.installation.home.stack import Selection
+from dshconf.syntax.values import Mapping
 
-FORMAT = 1
 KEPT = 200
 _NAME = re.compile(r"(\d+)\.(json|pending)")
+_BLOB = re.compile(rb'"blob": "([0-9a-f]{64})"')
 
 
 @dataclass(frozen=True)
 class Record:
+    """What a record says, without the contents of its files. `History.writes` reads those."""
+
     number: int
     time: str
     summary: str
-    writes: tuple[Write, ...]  # none for the creation of the profile
+    files: tuple[Path, ...]  # none for the creation of the profile
     undoes: int | None = None
 
 
@@ -38,33 +43,36 @@ class History:
     """The writes made through one profile of one home."""
 
     folder: Path
-    home: str
+    home: Path
     profile: str
 
     @staticmethod
     def of(selection: Selection) -> History:
-        folder = selection.runtime.machine.state_dir / "history" / History.key(selection.home, selection.profile)
-        return History(folder, os.path.realpath(selection.home), selection.profile)
+        folder = state_folder(selection.runtime.machine, "history", selection.home, selection.profile)
+        return History(folder, selection.home, selection.profile)
 
-    @staticmethod
-    def key(home: Path, profile: str) -> str:
-        """Name the folder of one profile of one home."""
-        return hashlib.sha256(os.fsencode(os.path.normcase(f"{os.path.realpath(home)}\0{profile}"))).hexdigest()[:16]
+    @property
+    def _spelling(self) -> Spelling:
+        return Spelling(self.home, self.profile, Blobs(self.folder / "blobs"))
 
     def records(self) -> list[Record]:
         """List the records, oldest first. One that a killed writer left pending counts if its bytes did arrive."""
         found = []
         for number, file in self._files():
             with contextlib.suppress(FileNotFoundError):  # another writer has just settled it
-                record = _read(number, file)
-                if file.suffix == ".json" or _arrived(record):
-                    found.append(record)
+                if file.suffix == ".json" or self._has_arrived(file):
+                    found.append(self._record(number, file))
         return found
+
+    def writes(self, record: Record) -> list[Write]:
+        """Read the writes of one record, each with its step."""
+        with contextlib.suppress(FileNotFoundError):
+            return self._writes(self.folder / f"{record.number:06}.pending")
+        return self._writes(self.folder / f"{record.number:06}.json")
 
     def prepare(self) -> None:
         try:
-            for folder in (self.folder.parent.parent, self.folder.parent, self.folder):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            prepare_state_folder(self.folder, self.home)
         except OSError as error:
             message = f"the history cannot be kept in {self.folder.parent} ({error.strerror}), so nothing was written"
             raise refusal("no-history", message, "set XDG_STATE_HOME to a folder that you can write") from None
@@ -75,43 +83,64 @@ class History:
         self._settle()
         files = self._files()
         stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        record = Record(files[-1][0] + 1 if files else 1, stamp, summary, tuple(writes), undoes)
+        named = tuple(write.file for write in writes if not write.is_implied)
+        record = Record(files[-1][0] + 1 if files else 1, stamp, summary, named, undoes)
         pending = self.folder / f"{record.number:06}.pending"
-        with staged(pending, self._encode(record)) as temporary:
-            move(temporary, pending)
         try:
+            write_file(pending, self._encode(record, writes))
             yield record
         except BaseException:
             self._settle()
+            self._drop_unused_blobs()
             raise
         with contextlib.suppress(OSError):  # the write stands, and a pending record of it counts
             move(pending, pending.with_suffix(".json"))
             for _, file in files[: max(0, len(files) + 1 - KEPT)]:
                 file.unlink()
+        self._drop_unused_blobs()
 
     def _settle(self) -> None:
-        for number, file in self._files():
+        for _, file in self._files():
             if file.suffix == ".pending":
-                if _arrived(_read(number, file)):
+                if self._has_arrived(file):
                     move(file, file.with_suffix(".json"))
                 else:
                     file.unlink()
+
+    def _has_arrived(self, pending: Path) -> bool:
+        """A file that was edited by hand since may have had the write too, so only an untouched one rules it out."""
+        try:
+            writes = self._writes(pending)
+        except DshconfError:
+            return True
+        try:
+            return first_unmet([write.step for write in writes if write.step]) is not None
+        except OSError:
+            return True
+
+    def _drop_unused_blobs(self) -> None:
+        """The records are searched as text, so that a damaged one keeps its contents too."""
+        with contextlib.suppress(OSError):
+            used = {digest.decode() for _, file in self._files() for digest in _BLOB.findall(file.read_bytes())}
+            self._spelling.blobs.keep_only(used)
 
     def _files(self) -> list[tuple[int, Path]]:
         names = os.listdir(self.folder) if self.folder.is_dir() else []
         return sorted((int(found[1]), self.folder / name) for name in names if (found := _NAME.fullmatch(name)))
 
-    def _encode(self, record: Record) -> bytes:
-        def packed(data: bytes | None) -> str | None:
-            return None if data is None else base64.b64encode(data).decode()
+    def _encode(self, record: Record, writes: Sequence[Write]) -> bytes:
+        about = {"format": FORMAT, "home": os.path.realpath(self.home), "profile": self.profile}
+        about |= {"time": record.time, "summary": record.summary, "undoes": record.undoes}
+        return json.dumps(about | {"files": [self._spelling.encode(write) for write in writes]}, indent=2).encode()
 
-        files = [
-            {"path": str(write.file), "before": packed(write.before), "after": packed(write.after)}
-            | ({"data": write.is_data, "mode": write.mode} if write.is_data or write.mode else {})
-            for write in record.writes
-        ]
-        about = {"home": self.home, "profile": self.profile, "time": record.time, "summary": record.summary}
-        return json.dumps({"format": FORMAT, **about, "undoes": record.undoes, "files": files}, indent=2).encode()
+    def _record(self, number: int, file: Path) -> Record:
+        with _opened(file) as data:
+            undoes = None if data["undoes"] is None else int(data["undoes"])
+            return Record(number, str(data["time"]), str(data["summary"]), self._spelling.files(data), undoes)
+
+    def _writes(self, file: Path) -> list[Write]:
+        with _opened(file) as data:
+            return self._spelling.writes(data)
 
 
 def undone(records: Sequence[Record]) -> set[int]:
@@ -123,28 +152,14 @@ def undone(records: Sequence[Record]) -> set[int]:
     return numbers
 
 
-def _arrived(record: Record) -> bool:
-    """A file that was edited by hand since may have had the write too, so only an untouched one rules it out."""
-    try:
-        return any(current_bytes(write.file) != write.before for write in record.writes)
-    except DshconfError:
-        return True
-
-
-def _read(number: int, file: Path) -> Record:
-    def unpacked(text: str | None) -> bytes | None:
-        return None if text is None else base64.b64decode(text, validate=True)
-
+@contextlib.contextmanager
+def _opened(file: Path) -> Iterator[Mapping]:
+    """Yield a record's JSON, and refuse it as damaged if the block cannot make sense of it."""
     place = Location(None, str(file))
     try:
         data = json.loads(file.read_bytes())
         if data["format"] > FORMAT:
             raise refusal("newer-history", "a newer dshconf wrote this record", "upgrade dshconf", place)
-        writes = (
-            Write(Path(w["path"]), unpacked(w["before"]), unpacked(w["after"]), w.get("data", False), w.get("mode"))
-            for w in data["files"]
-        )
-        undoes = None if data["undoes"] is None else int(data["undoes"])
-        return Record(number, str(data["time"]), str(data["summary"]), tuple(writes), undoes)
-    except (ValueError, KeyError, TypeError):
+        yield data
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise refusal("damaged-history", "this record of the history is damaged", "delete the file", place) from None

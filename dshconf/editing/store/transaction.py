@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -13,10 +14,16 @@ from dshconf.editing.plan import Plan, Write, current_bytes
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
+from dshconf.editing.store.records import implied
+from dshconf.editing.writes import reading
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Tell
-from dshconf.fs.atomic import create, leftovers, move, patiently, staged
+from dshconf.fs.atomic import create, leftovers, patiently
+from dshconf.fs.entries import Entry, is_folder, read_entry
+from dshconf.fs.folders import is_link
 from dshconf.fs.lock import WAIT_SECONDS, locked
+from dshconf.fs.owners import make_folder
+from dshconf.fs.steps import ChangedMeanwhileError, Chmod, Move, Outlook, Step, Swap, carry_out, first_unmet
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.syntax.document import decode
 
@@ -63,16 +70,22 @@ def _guarded(plan: Plan) -> list[Path]:
     """
     selection, files = plan.selection, set()
     folder = profile_dir(selection)
+    if plan.creates_profile:
+        return []
+    swapped = {write.file for write in plan.writes if isinstance(write.step, Swap)}
     for write in plan.writes:
         if write.is_data:
-            folder.mkdir(parents=True, exist_ok=True)
-            files.add(_real(folder) / "package.json")
+            if write.is_secret and write.path.parent.is_dir() and write.path.parent not in swapped:
+                files.add(_real(write.file))
+            if folder.is_dir() or folder in write.file.parents:
+                make_folder(folder)
+                files.add(_real(folder) / "package.json")
             continue
         if write.file.parent in (folder, selection.home):
-            write.file.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(write.file.parent)
         if _real(folder) in (_real(write.file.parent), _real(write.file).parent):
             files.add(_real(folder) / "package.json")
-        if _real(write.file).parent != _real(folder):
+        if _real(write.file).parent != _real(folder) and (write.follows_link or not is_link(write.file)):
             files.add(_real(write.file))
             files.update(owner / "package.json" for owner in _owners(write.file, selection.home))
     return sorted(files)
@@ -88,12 +101,18 @@ def _owners(file: Path, home: Path) -> set[Path]:
 
 def _changed_file(plan: Plan) -> Path | None:
     """A file that is no longer what the plan rests on: one that it writes, or a layer that it may have copied from."""
-    expected = {write.file: write.before for write in (*plan.writes, *plan.scaffold)}
+    if plan.creates_profile:
+        return None
+    with reading(plan.writes[0].file if plan.writes else plan.selection.home):
+        if changed := first_unmet([step for write in plan.writes if (step := _own_step(write, plan))]):
+            return changed
+    expected = {write.file: write.before for write in (*plan.writes, *plan.scaffold) if not write.step}
     if changed := next((file for file, data in expected.items() if current_bytes(file) != data), None):
         return changed
     stack = plan.before.stack
     read = [stack.profile.manifest_file, *(Path(layer.name) for layer in stack.layers if layer.is_users)]
-    skipped = {*expected, *(Path(layer.name) for layer in stack.layers if layer.status in ("excluded", "broken"))}
+    skipped = {*expected, *(write.file for write in plan.writes)}
+    skipped.update(Path(layer.name) for layer in stack.layers if layer.status in ("excluded", "broken"))
     for file in read:
         if file not in skipped:
             data = current_bytes(file)
@@ -102,37 +121,74 @@ def _changed_file(plan: Plan) -> Path | None:
     return None
 
 
+def _own_step(write: Write, plan: Plan) -> Step | None:
+    """Return a write's step. The profile's folder and those above it were made for the lock, so only get their mode."""
+    step = write.step
+    if not (isinstance(step, Swap) and step.before is None and step.after and is_folder(step.after)):
+        return step
+    found = read_entry(step.path) if profile_dir(plan.selection).is_relative_to(step.path) else None
+    if found is None or not is_folder(found) or found.mode is None:
+        return step
+    return Chmod(step.path, found.mode, found.mode if step.after.mode is None else step.after.mode)
+
+
 def _write(plan: Plan, history: History) -> Record:
-    writes = [write for write in plan.writes if write.before != write.after]  # an undo may find its work done
-    for write in writes:
-        # A rename would get past the file's own permissions.
-        if os.path.exists(write.file) and not os.access(write.file, os.W_OK):
-            raise PermissionError(errno.EACCES, "the file is read-only")
-    recording = history.recording(plan.summary, plan.writes, plan.undoes)
-    with plan.groundwork(), _scaffolded(plan.scaffold), _data_folders(plan), recording as record:
-        _replace_all(writes)
+    with plan.groundwork(), _scaffolded(plan.scaffold):
+        writes = _with_steps(plan)
+        with history.recording(plan.summary, () if plan.creates_profile else writes, plan.undoes) as record:
+            try:
+                carry_out([write.step for write in writes if write.step])
+            except ChangedMeanwhileError as error:
+                raise _meanwhile(error.path) from None
     if plan.bases:
         record_bases(history, record.number, plan.bases)
     return record
 
 
-@contextlib.contextmanager
-def _data_folders(plan: Plan) -> Iterator[None]:
-    """Make the folders of new data files, and afterwards remove those that were left empty."""
-    data = [write for write in plan.writes if write.is_data]
-    kept = (profile_dir(plan.selection), *profile_dir(plan.selection).parents)
-    try:
-        for write in data:
-            if write.after is not None:
-                write.file.parent.mkdir(parents=True, exist_ok=True)
-            for leftover in leftovers(write.file.parent) if write.file.parent.is_dir() else ():
-                leftover.unlink(missing_ok=True)
-        yield
-    finally:
-        for write in (write for write in data if write.file.is_relative_to(plan.selection.home)):
-            with contextlib.suppress(OSError):
-                for folder in takewhile(lambda folder: folder not in kept, write.file.parents):
-                    folder.rmdir()
+def _with_steps(plan: Plan) -> list[Write]:
+    """Give each write its exact step, and add the folders that come and go with the data files."""
+    outlook, writes = Outlook(), []
+
+    def add(write: Write) -> None:
+        assert write.step
+        outlook.add(write.step)
+        writes.append(write)
+
+    for write in plan.writes:
+        step = _own_step(write, plan) or _swap_bytes(write)
+        _check_writable(write, step)
+        if write.is_data and (isinstance(step, Move) or (isinstance(step, Swap) and step.after)):
+            place = step.target if isinstance(step, Move) else step.path
+            missing = list(takewhile(lambda folder: not outlook.exists(folder), place.parents))
+            for folder in reversed(missing):
+                add(implied(Swap(folder, None, Entry("folder"))))
+        add(replace(write, step=step))
+    profile, home = profile_dir(plan.selection), plan.selection.home
+    emptied = [write.file for write in plan.writes if write.is_data and not write.step and write.after is None]
+    for folder in sorted({folder for file in emptied for folder in file.parents}, reverse=True):
+        if folder.is_relative_to(home) and not profile.is_relative_to(folder):
+            found = outlook.entry(folder)
+            if is_folder(found) and outlook.is_empty(folder):
+                add(implied(Swap(folder, found, None)))
+    return writes
+
+
+def _swap_bytes(write: Write) -> Swap:
+    found = read_entry(write.path)
+    if (found and found.data) != write.before:
+        raise _meanwhile(write.file)
+    if write.after is None:
+        return Swap(write.path, found, None)
+    mode = found.mode if found else 0o600
+    return Swap(write.path, found, Entry("file", write.after, mode if write.mode is None else write.mode))
+
+
+def _check_writable(write: Write, step: Step) -> None:
+    """A rename would get past a file's own permissions, so only an exact change may replace a read-only one."""
+    is_changed = isinstance(step, Swap) and step.before and step.before != step.after
+    is_undone_copy = write.step and write.is_data and write.after is None
+    if is_changed and write.follows_link and not is_undone_copy and not os.access(step.path, os.W_OK):
+        raise PermissionError(errno.EACCES, "the file is read-only")
 
 
 @contextlib.contextmanager
@@ -141,7 +197,7 @@ def _scaffolded(files: Sequence[Write]) -> Iterator[None]:
     created = []
     try:
         for write in files:
-            write.file.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(write.file.parent)
             if create(write.file, write.after or b"", private=write.file.name == PATCH_FILE):
                 created.append(write)
         yield
@@ -151,37 +207,6 @@ def _scaffolded(files: Sequence[Write]) -> Iterator[None]:
                 if write.file.read_bytes() == write.after:
                     patiently(write.file.unlink)
         raise
-
-
-def _replace_all(writes: Sequence[Write]) -> None:
-    """All that needs room on the disk comes first, the means to go back included."""
-    with contextlib.ExitStack() as temporaries:
-
-        def stage(file: Path, data: bytes | None) -> Path | None:
-            return None if data is None else temporaries.enter_context(staged(file, data))
-
-        files = [_real(write.file) for write in writes]
-        new = [stage(file, write.after) for file, write in zip(files, writes, strict=True)]
-        old = [stage(file, write.before) for file, write in zip(files, writes[:-1], strict=False)]
-        for write, temporary in zip(writes, new, strict=True):
-            if temporary and write.before is None and write.mode is not None:
-                temporary.chmod(write.mode)
-        for index, write in enumerate(writes):
-            try:
-                if current_bytes(write.file) != write.before:  # an editor takes no lock
-                    raise _meanwhile(write.file)
-                _put(new[index], files[index])
-            except (OSError, DshconfError):
-                for earlier in range(index):
-                    _put(old[earlier], files[earlier])
-                raise
-
-
-def _put(temporary: Path | None, file: Path) -> None:
-    if temporary:
-        move(temporary, file)
-    else:
-        file.unlink(missing_ok=True)
 
 
 def _meanwhile(file: Path) -> DshconfError:

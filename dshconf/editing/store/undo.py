@@ -1,14 +1,18 @@
-"""Plan the return to the bytes that a write found."""
+"""Plan the return to the bytes, modes and links that a write found."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from dshconf.editing.plan import Plan, current_bytes, foresee
+from dshconf.editing.plan import Plan, foresee
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.editing.store.history import History, Record, undone
+from dshconf.editing.writes import Write, reading
 from dshconf.errors import refusal
-from dshconf.findings import Location, notice
+from dshconf.findings import Finding, Location, notice
+from dshconf.fs.entries import Entry, is_folder, read_entry, read_mode, same_content
+from dshconf.fs.steps import Chmod, Move, Outlook, Step, Swap
 from dshconf.hints import Command, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
@@ -17,26 +21,104 @@ from dshconf.installation.home.stack import Selection
 def plan_undo(selection: Selection, number: int | None = None, *, force: bool = False) -> Plan:
     """Revert the newest write that still stands, or the record `number`, which may itself be an undo."""
     current = Inspection.load(selection)
-    stack = current.stack
-    record = _choose(History.of(selection).records(), number, selection)
-    writes, notices = [], []
-    for write in reversed(record.writes):
-        found = current_bytes(write.file)
-        place = Location(None, str(write.file))
-        if found not in (write.after, write.before):
-            message = f"this file was changed after `{record.summary}`"
-            if not force:
-                hint = "revert that change first, or add --force; --force --dry-run shows what it would discard"
-                raise refusal("edited-since", f"{message}, and undoing would overwrite that", hint, place)
-            notices.append(notice("edited-since", f"{message}; the history keeps what is discarded", location=place))
-        writes.append(replace(write, before=found, after=write.before))
+    stack, history = current.stack, History.of(selection)
+    record = _choose(history.records(), number, selection)
+    way_back = _WayBack(record, force)
+    writes = way_back.writes(history.writes(record))
     # An overlay that is gone, or that this run was not given, is still part of the effect.
     known = {layer.name for layer in stack.layers} | {str(stack.profile.manifest_file)}
     overlays = tuple(write.file for write in writes if not write.is_data and str(write.file) not in known)
     before = Inspection.load(replace(selection, overlays=(*selection.overlays, *overlays))) if overlays else current
     summary = f"undo {record.number}: {record.summary}"
-    plan = Plan(summary, before, foresee(before, writes), tuple(writes), tuple(notices), undoes=record.number)
+    plan = Plan(summary, before, foresee(before, writes), tuple(writes), tuple(way_back.notices), undoes=record.number)
     return replace(plan, knows_effect=not any(write.is_data for write in writes))
+
+
+@dataclass
+class _WayBack:
+    record: Record
+    force: bool
+    notices: list[Finding] = field(default_factory=list)
+    outlook: Outlook = field(default_factory=Outlook)
+
+    def writes(self, recorded: list[Write]) -> list[Write]:
+        gone = self._folders_gone(recorded)
+        writes = []
+        for write in reversed(recorded):
+            assert write.step
+            step: Step | None
+            with reading(write.file):
+                if gone.intersection(write.file.parents):  # a link in a folder's place must not be followed
+                    step = Swap(write.path, None, None) if isinstance(write.step, Swap) else None
+                else:
+                    step = self._reversed(write.step, write)
+            if step:
+                self.outlook.add(step)
+                file = step.path if isinstance(step, Move) else write.file
+                writes.append(replace(write, file=file).with_step(step))
+        return writes
+
+    def _folders_gone(self, recorded: list[Write]) -> set[Path]:
+        """Return the folders that the record surely made, and that are no folders now."""
+        gone = set()
+        for write in recorded:
+            step = write.step
+            if isinstance(step, Swap) and is_folder(step.after) and not write.is_implied:
+                with reading(step.path):
+                    if not is_folder(read_entry(step.path)):
+                        gone.add(step.path)
+        return gone
+
+    def _reversed(self, step: Step, write: Write) -> Step | None:
+        place = Location(None, str(write.file))
+        if isinstance(step, Move):
+            return self._moved_back(step, place)
+        if isinstance(step, Chmod):
+            mode = read_mode(step.path)
+            if mode not in (step.before, step.after):
+                self._edited_since(place)
+            return None if mode is None else Chmod(step.path, mode, step.before)
+        found = self.outlook.entry(step.path)
+        if found and is_folder(found) and not is_folder(step.before) and not self.outlook.is_empty(step.path):
+            if step.before or not is_folder(step.after):
+                message = f"this folder holds files that came after `{self.record.summary}`, and undo deletes none"
+                raise refusal("edited-since", message, "move them away first", place)
+            return None
+        if not (same_content(found, step.after) or same_content(found, step.before)):
+            if write.is_implied:
+                return None
+            self._edited_since(place)
+        return Swap(step.path, found, _with_mode(step, found))
+
+    def _moved_back(self, step: Move, place: Location) -> Step:
+        back = Move(step.target, step.path)
+        if self.outlook.allows(back):
+            return back
+        if self.outlook.allows(step):
+            return Swap(step.path, Entry("folder"), Entry("folder"))  # it is back already
+        message = f"{step.target} cannot be moved back, since it is gone or its old name is taken"
+        raise refusal("edited-since", message, "free the old name first, or leave this write as it is", place)
+
+    def _edited_since(self, place: Location) -> None:
+        message = f"this file was changed after `{self.record.summary}`"
+        if not self.force:
+            hint = "revert that change first, or add --force; --force --dry-run shows what it would discard"
+            raise refusal("edited-since", f"{message}, and undoing would overwrite that", hint, place)
+        self.notices.append(notice("edited-since", f"{message}; the history keeps what is discarded", location=place))
+
+
+def _with_mode(step: Swap, found: Entry | None) -> Entry | None:
+    """Return the old entry. A mode that was set by hand since then stays, unless the old bytes were more private."""
+    old, new = step.before, step.after
+    if is_folder(old) and is_folder(found):
+        return found
+    if not (old and new and found and old.kind == new.kind == found.kind == "file") or found.mode is None:
+        return old
+    if old.mode is None or old.mode == new.mode:
+        return replace(old, mode=found.mode, owner=found.owner)
+    if found.mode in (old.mode, new.mode):
+        return old
+    return replace(old, mode=found.mode & (old.mode | 0o700))
 
 
 def _choose(records: list[Record], number: int | None, selection: Selection) -> Record:
@@ -48,7 +130,7 @@ def _choose(records: list[Record], number: int | None, selection: Selection) -> 
         if number is not None:
             message = f"write {number} is already undone" if number in reverted else f"there is no write {number}"
         raise refusal("nothing-to-undo", message, phrase(Command("history"), " lists the writes"))
-    if not chosen[-1].writes:
+    if not chosen[-1].files:
         message = f"`{chosen[-1].summary}` created this profile, and undo deletes no profile"
         raise refusal("nothing-to-undo", message, f"delete {profile_dir(selection)} yourself")
     return chosen[-1]

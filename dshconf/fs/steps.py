@@ -1,0 +1,249 @@
+"""Exact changes to the disk, made all together or not at all. None of them follows a link at its own path."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import stat
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from dshconf.fs.atomic import leftovers, move, patiently, rename_folder, temporary_in, write_new
+from dshconf.fs.entries import Entry, is_folder, read_entry, read_mode, same_content
+from dshconf.fs.folders import is_link, make_junction
+from dshconf.fs.owners import adopt, set_owner
+
+
+@dataclass(frozen=True)
+class Swap:
+    """Put one entry in the place of another. A folder comes and goes empty."""
+
+    path: Path
+    before: Entry | None
+    after: Entry | None
+
+
+@dataclass(frozen=True)
+class Chmod:
+    path: Path
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
+class Move:
+    """Rename a folder or a file to a free name. No other step of the same change may lie inside it."""
+
+    path: Path
+    target: Path
+
+
+Step: TypeAlias = Swap | Chmod | Move
+
+
+class ChangedMeanwhileError(Exception):
+    """A path does not hold what its step expects."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+
+@dataclass
+class Outlook:
+    """The disk as it will be after some steps."""
+
+    _planned: dict[Path, Entry | None] = field(default_factory=dict)
+
+    def entry(self, path: Path) -> Entry | None:
+        if path in self._planned:
+            return self._planned[path]
+        return None if self._is_below_planned(path) else read_entry(path)
+
+    def exists(self, path: Path) -> bool:
+        if path in self._planned:
+            return self._planned[path] is not None
+        return not self._is_below_planned(path) and os.path.lexists(path)
+
+    def is_empty(self, folder: Path) -> bool:
+        """Tell whether a folder will hold nothing. One that cannot be listed may hold anything."""
+        if any(entry and path.parent == folder for path, entry in self._planned.items()):
+            return False
+        try:
+            left = set(folder.iterdir()) - set(leftovers(folder))
+        except OSError:
+            return False
+        return not any(map(self.exists, left))
+
+    def add(self, step: Step) -> None:
+        if isinstance(step, Move):
+            self._planned[step.path] = None
+            self._planned[step.target] = Entry("folder")
+        elif isinstance(step, Swap) and not same_content(step.before, step.after):
+            self._planned[step.path] = step.after
+
+    def allows(self, step: Step) -> bool:
+        """Tell whether a step will find what it expects."""
+        if isinstance(step, Move):
+            return self.exists(step.path) and not self.exists(step.target)
+        if isinstance(step, Chmod):
+            return read_mode(step.path) == step.before
+        return step.before == step.after or same_content(self.entry(step.path), step.before)
+
+    def _is_below_planned(self, path: Path) -> bool:
+        return any(parent in self._planned for parent in path.parents)
+
+
+def first_unmet(steps: Sequence[Step]) -> Path | None:
+    """Return the first path that does not hold what its step expects."""
+    outlook = Outlook()
+    for step in steps:
+        if not outlook.allows(step):
+            return step.path
+        outlook.add(step)
+    return None
+
+
+def carry_out(steps: Sequence[Step]) -> None:
+    """Make the changes in order. If one fails, take back the others and raise OSError or ChangedMeanwhileError.
+
+    All that needs room on the disk comes first, the means to go back included.
+    """
+    steps = [step for step in steps if isinstance(step, Move) or step.before != step.after]
+    swaps = [step for step in steps if isinstance(step, Swap)]
+    modes = _final_modes(steps)
+    with contextlib.ExitStack() as temporaries, contextlib.ExitStack() as way_back:
+        for step in steps:
+            _open_folder(step, way_back)
+        staging = _Staging({swap.path for swap in swaps}, temporaries)
+        new = {swap.path: staging.add(swap.path, swap.after, swap.before) for swap in swaps}
+        old = {}
+        for swap in swaps:
+            is_one_rename = swap.before and swap.after and swap.before.kind == swap.after.kind == "file"
+            if modes or swap is not steps[-1] or not is_one_rename:
+                old[swap.path] = staging.add(swap.path, swap.before, None)
+        for step in steps:
+            if isinstance(step, Chmod):
+                continue
+            if not Outlook().allows(step):  # an editor takes no lock
+                raise ChangedMeanwhileError(step.path)
+            if isinstance(step, Move):
+                rename_folder(step.path, step.target)
+                way_back.callback(rename_folder, step.target, step.path)
+            else:
+                _swap(step, new[step.path], old.get(step.path), way_back.callback)
+        for path, mode in modes:
+            way_back.callback(os.chmod, path, stat.S_IMODE(os.stat(path).st_mode))
+            os.chmod(path, mode)
+        way_back.pop_all()
+
+
+def _final_modes(steps: Sequence[Step]) -> list[tuple[Path, int]]:
+    """List the modes to set at the end, innermost first, since a folder's mode may forbid the other steps."""
+    modes = []
+    for step in steps:
+        if isinstance(step, Chmod):
+            modes.append((step.path, step.after))
+        elif isinstance(step, Swap) and step.after and is_folder(step.after) and step.after.mode is not None:
+            modes.append((step.path, step.after.mode))
+    return sorted(modes, reverse=True)
+
+
+def _open_folder(step: Step, way_back: contextlib.ExitStack) -> None:
+    """Let the owner write in a folder that is about to go, or to get another mode."""
+    if isinstance(step, Chmod) or (isinstance(step, Swap) and is_folder(step.before)):
+        mode = read_mode(step.path)
+        if mode is not None and step.path.is_dir() and mode & 0o700 != 0o700:
+            os.chmod(step.path, mode | 0o700)
+            way_back.callback(os.chmod, step.path, mode)
+
+
+@dataclass
+class _Staging:
+    """Writes each new file under a temporary name, in the nearest folder that the steps leave in place."""
+
+    swapped: set[Path]
+    temporaries: contextlib.ExitStack
+    _swept: set[Path] = field(default_factory=set)
+
+    def add(self, path: Path, entry: Entry | None, replaced: Entry | None) -> Path | None:
+        if is_folder(entry) and path.is_dir() and not is_link(path):
+            self._sweep(path)  # or it could not be removed
+        if entry is None or entry.kind != "file":
+            return None
+        outermost = min([path, *(parent for parent in path.parents if parent in self.swapped)])
+        self._sweep(outermost.parent)
+        temporary = self.temporaries.enter_context(temporary_in(outermost.parent))
+        write_new(temporary, entry.data)
+        kept = replaced if replaced and replaced.kind == "file" else entry
+        if owner := entry.owner or kept.owner:
+            set_owner(temporary, owner)
+        mode = kept.mode if entry.mode is None else entry.mode
+        if mode is not None:
+            os.chmod(temporary, mode)
+        return temporary
+
+    def _sweep(self, folder: Path) -> None:
+        if folder not in self._swept:
+            self._swept.add(folder)
+            with contextlib.suppress(OSError):
+                for leftover in leftovers(folder):
+                    leftover.unlink()
+
+
+def _swap(swap: Swap, new: Path | None, old: Path | None, on_failure: Callable[[Callable[[], None]], object]) -> None:
+    path, before, after = swap.path, swap.before, swap.after
+    if before and after and "folder" not in (before.kind, after.kind) and not (os.name == "nt" and is_link(path)):
+        _put(path, after, new)  # one rename, so that no reader finds the path empty
+        if old or before.kind == "link":
+            on_failure(partial(_put, path, before, old))
+        return
+    if before:
+        _remove(path, before)
+        on_failure(partial(_put_back, path, before, old))
+    if after:
+        _put(path, after, new)
+        on_failure(partial(_remove, path, after))
+
+
+def _remove(path: Path, entry: Entry) -> None:
+    if entry.kind == "folder":
+        patiently(path.rmdir)
+        return
+    if os.name == "nt" and entry.kind == "file":
+        os.chmod(path, stat.S_IWRITE)
+    patiently(path.unlink)
+
+
+def _put_back(path: Path, entry: Entry, staged: Path | None) -> None:
+    _put(path, entry, staged)
+    if entry.kind == "folder" and entry.mode is not None:
+        os.chmod(path, entry.mode | 0o700)
+
+
+def _put(path: Path, entry: Entry, staged: Path | None) -> None:
+    if staged:
+        move(staged, path)
+        return
+    if entry.kind == "folder":
+        path.mkdir(0o777 if entry.mode is None else 0o700)
+    else:
+        _link(path, entry.target)
+    if entry.owner:
+        set_owner(path, entry.owner)
+    else:
+        adopt(path)
+
+
+def _link(path: Path, target: str) -> None:
+    leads_to = path.parent / target
+    with temporary_in(path.parent) as temporary:
+        try:
+            os.symlink(target, temporary, target_is_directory=os.path.isdir(leads_to))
+        except OSError as error:
+            if not make_junction(temporary, leads_to):
+                raise OSError(error.errno or errno.EPERM, error.strerror, os.fspath(path)) from None
+        move(temporary, path)
