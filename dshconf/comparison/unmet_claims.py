@@ -79,7 +79,11 @@ def _switch(claim: Claim, now: Mounted) -> Iterator[Widening]:
     if opts_out or (_switches_off(claim) and (claim.is_unparsed or truthy(claim.value) or claim.value is False)):
         is_plain = opts_out or (claim.key == "disabled" and claim.value is True)
         for widening in switched_on(now, claim.location):
-            yield replace(widening, is_guess=claim.is_guess or not is_plain)
+            if claim.is_guess or not is_plain:
+                message = f'this line has no effect, and seems to switch off row "{row_label(row)}"'
+                yield replace(widening, message=message, is_guess=True)
+            else:
+                yield widening
         return
     plugin = now.package.plugin
     if claim.key not in plugin.switches():

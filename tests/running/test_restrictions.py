@@ -157,6 +157,7 @@ def test_a_secret_stays_an_expression_and_its_variable_reaches_an_isolated_boot(
     plan = box.json("launch", PROFILE, *options, status=0, MY_KEY="key-1", MY_TOKEN="token-1", OTHER="1")
     assert plan["widenings"] == [] and "token-1" not in str(plan["patches"])
     assert plan["environment"].keys() & {"MY_KEY", "MY_TOKEN", "OTHER"} == {"MY_KEY", "MY_TOKEN"}
+    assert "export MY_KEY" in box.dshconf("launch", PROFILE, *options, status=0, MY_TOKEN="token-1").stderr
 
 
 @pytest.mark.boot

@@ -147,7 +147,14 @@ def with_restrictions(
     carried = carry(allowance, booted, position=isolation.first_overlay, needed=needed, first=[route] if route else [])
     inherited = full.stack.selection.inherited
     passed = {name: inherited[name] for name in carried.variables if name in inherited}
-    return replace(isolation, carried=carried, passed=passed)
+    notices = list(isolation.notices)
+    for name in dict.fromkeys(carried.variables):
+        if name not in passed and name != API_KEY:
+            message = (
+                f"your provider reads {name}, and an isolated boot gets it only from the environment, which lacks it"
+            )
+            notices.append(notice("no-api-key", message, f"export {name}"))
+    return replace(isolation, carried=carried, passed=passed, notices=tuple(notices))
 
 
 @contextlib.contextmanager
