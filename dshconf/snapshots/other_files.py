@@ -46,7 +46,9 @@ class OtherFiles(NamedTuple):
         for label, places in self.unseen.items():
             causes = listing((place.message for place in places), limit=4)
             message = f'a change to what row "{label}" loads can go unnoticed: {causes}'
-            notices.append(notice("not-hashed", message, "pin its version in the row, or name its files by path"))
+            notices.append(
+                notice("not-hashed", message, "pin the version of what is fetched, or give the code's path in the row")
+            )
         return notices
 
 

@@ -9,16 +9,19 @@ from collections import deque
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dshconf.installation.cache import Cache
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
-from dshconf.installation.packages.lent_packages import PackageFinder
+from dshconf.installation.packages.lent_packages import Found, PackageFinder
+from dshconf.installation.packages.profile_links import own_bundles
 from dshconf.installation.packages.resolution import Resolver, Target, UnresolvedError
 from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.reach import python
 from dshconf.installation.reach.mentions import code_named_in, imported_file
 from dshconf.installation.reach.model import Cause, Dependency, Reach, Unseen
 from dshconf.installation.reach.python import SearchPath
+from dshconf.installation.runtime.runtime import module_folders
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.limits import REACHED_FILES
 from dshconf.syntax.values import value_at
@@ -122,10 +125,23 @@ class Walk:
 
     def installed(self, name: str, folder: Path) -> Path | None:
         """Find a package from a real folder. None if it is missing, or part of dsh."""
-        found = self.finder.find(name, folder) if name and "\0" not in name else None
-        if found and not found.is_lent and isinstance(found.folder, Path):
-            return found.folder
-        return None
+        if not name or "\0" in name:
+            return None
+        disk = self.finder.disk
+        if not any(disk.is_dir(modules) and disk.is_dir(modules / name) for modules in module_folders(folder)):
+            return self._of_bundles(name) if self.finder.is_inside(folder) else None
+        return _own_folder(self.finder.find(name, folder))
+
+    def _of_bundles(self, name: str) -> Path | None:
+        """Find a dependency of the profile's bundles, which dsh lends too. Ruling out dsh's own packages is slow."""
+        runtime = self.stack.runtime
+        key = [name, runtime.version, str(runtime.root), own_bundles(self.stack)]
+
+        def find() -> str:
+            return str(_own_folder(self.finder.lent(name)) or "")
+
+        folder = self.finder.disk.cached(Cache(runtime.machine, "lent-packages-1"), key, find)
+        return Path(folder) if folder else None
 
     def node_import(self, specifier: str, importer: Path, start: Path | None = None) -> None:
         """Add what a file, given by its real path, imports or requires."""
@@ -238,6 +254,12 @@ class Walk:
                     self.python_import(member, search, step.start)
             elif not search.is_locked and (top := name.partition(".")[0]) not in sys.stdlib_module_names:
                 self.cannot_see("not found", top)
+
+
+def _own_folder(found: Found | None) -> Path | None:
+    if found and not found.is_lent and isinstance(found.folder, Path):
+        return found.folder
+    return None
 
 
 def _is_absent(file: Path) -> bool:
