@@ -8,11 +8,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.audit.third_party_code import is_local
+from dshconf.analysis.audit.third_party_code import PROGRAM_KEY, is_local
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.expressions.paths import with_paths
 from dshconf.analysis.mounting.model import Mounted, row_label
 from dshconf.composition.patches import as_path
+from dshconf.composition.rows import children_path
 from dshconf.findings import Finding, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name, list_dir
@@ -25,7 +26,7 @@ from dshconf.installation.runtime import roles
 from dshconf.snapshots.fingerprints import slow_digest
 from dshconf.snapshots.load import HOME
 from dshconf.snapshots.summary_diff import FOLLOWED, OF_MACHINE, Component
-from dshconf.syntax.values import Value, is_js, leaves, value_at
+from dshconf.syntax.values import Value, dotted, is_js, leaves, value_at
 
 _PATH_KEYS = (
     *("command", "args", "cwd", "transport", "path", "configPath"),
@@ -123,6 +124,8 @@ class _Finder:
             self._add_reach(mounted, self._walker.row(name, self._config(mounted)))
         elif package.kind not in ("shipped", "group") and self._is_new(name):
             self._add_reach(mounted, self._walker.row(name, None, package.imports))
+        elif package.kind == "shipped":
+            self._add_chosen_programs(mounted)
         folder = package.directory
         if folder and not is_local(name) and not is_packed_name(folder) and self._is_new(Path(folder)):
             if package.kind != "missing":
@@ -160,6 +163,21 @@ class _Finder:
                 self._check_readable(mounted, package.folder)
         for place in reach.unseen:
             self._cannot_see(mounted, place)
+
+    def _add_chosen_programs(self, mounted: Mounted) -> None:
+        """Follow a program that takes the place of dsh's own choice, such as the sandbox's runner."""
+        row = mounted.row
+        if children_path(row.data) or self.inspection.mount.inputs.is_shipped(row.origin_of("config")):
+            return
+        commands: dict[str, list[str]] = defaultdict(list)
+        for path, word in leaves(mounted.config):
+            key = dotted(tuple(step for step in path if isinstance(step, str)))
+            if PROGRAM_KEY.search(key) and is_js(word):
+                self._cannot_see(mounted, Unseen("expression", key))
+            elif PROGRAM_KEY.search(key) and isinstance(word, str):
+                commands[key].append(self._real(word))
+        for words in commands.values():
+            self._add_reach(mounted, self._walker.command(words))
 
     def _add_manifest(self, file: Path, script: Path) -> None:
         """Only what bears on loading counts: dsh and pnpm rewrite the rest of a profile's package.json."""

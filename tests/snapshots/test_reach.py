@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import time
 
 import pytest
@@ -238,6 +239,45 @@ def test_what_it_cannot_see_it_says(box, words, cause):
     for said in (take(box), box.dshconf("diff", "a.snapshot", status=0).stderr):
         assert f'row "s" loads can go unnoticed: {cause}' in " ".join(said.split())
     assert "can go unnoticed: s" in box.dshconf("diff", "a.snapshot", "a.snapshot", status=0).stderr
+
+
+@pytest.mark.parametrize("words", [["bash", "app/run.sh"], ["app/run.sh"]], ids=" ".join)
+def test_the_plain_commands_of_a_shell_script(box, words):
+    server(box, *words)
+    box.write("cwd/app/run.sh", 'set -e\ncd "$(dirname "$0")"\n# python -m old\n./run.sh\nexec python -m srv "$@"\n')
+    for name in ("srv", "old"):
+        box.write(f"cwd/app/{name}.py", "")
+    assert "run.sh is neither JavaScript nor Python" in take(box)
+    for name in ("srv", "old"):
+        append(box, f"cwd/app/{name}.py")
+    assert drift(box) == [("file", "changed", "./app/srv.py")]
+
+
+def test_the_runner_of_the_sandbox(box):
+    box.profile("own", [BASE])
+    box.patch("own", [{"id": "sandbox", "config": {"runnerCommand": ["node", "runner.js"]}}])
+    box.write("cwd/runner.js", "")
+    take(box)
+    append(box, "cwd/runner.js")
+    assert drift(box) == [("file", "changed", "./runner.js")]
+
+
+def test_odd_command_lines_get_an_answer(box):
+    programs = ["sh", "cmd", "env", "python", "node", "uv", "npm", "npx", "./a.sh", "A=1", ""]
+    words = [*programs, "-c", "/c", "-m", "-e", "-r", "run", "--directory", "..", "/", "'", "\0", "x" * 5000, "cd", ";"]
+    chance = random.Random(27)
+    rows = []
+    for number in range(150):
+        config = {"command": chance.choice(programs), "args": chance.choices(words, k=chance.randrange(6))}
+        rows.append({"id": f"s{number}", "name": "@deepseek-ai/dsh-mcp-client", "config": config})
+    box.profile("own", [])
+    box.patch("own", [{"insert": [*rows, {"id": "p", "name": "plug"}]}])
+    box.write("cwd/package.json", {"scripts": {"run": "npm run run", "cd": "sh -c 'npm run cd'"}})
+    box.write("cwd/a.sh", "sh a.sh '")
+    package(box, "plug", code=PLUGIN, dependencies={"../../..": "*", "/": "*", "": "*"})
+    take(box)
+    assert "dependencies: []" in (box.cwd / "a.snapshot").read_text(encoding="utf-8")
+    assert drift(box) == []
 
 
 def test_another_program_is_a_new_risk(box):

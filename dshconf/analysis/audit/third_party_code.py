@@ -22,7 +22,7 @@ from dshconf.installation.runtime import roles
 from dshconf.syntax.values import JS_KEY, as_text, dotted, value_at
 
 _OUTSIDE = ", with dsh's own rights and outside the sandbox"
-_PROGRAM_KEY = re.compile(r"(?:[a-z]Command|executable|(?:shell|pwsh|bootstrap)Path|shell\.path)$")
+PROGRAM_KEY = re.compile(r"(?:[a-z]Command|executable|(?:shell|pwsh|bootstrap)Path|shell\.path)$")
 
 
 def is_local(name: str) -> bool:
@@ -131,7 +131,7 @@ def _chosen_programs(deployment: Deployment, mounted: Mounted) -> Iterator[Fact 
     if mounted.package.kind != "shipped" or row.name in (*roles.PROGRAM_STARTERS, roles.SANDBOX_RUNNER):
         return
     for path in () if children_path(row.data) else deployment.paths(mounted):
-        if _PROGRAM_KEY.search(dotted(path)) and not deployment.mount.inputs.is_shipped(mounted.origin_of(*path)):
+        if PROGRAM_KEY.search(dotted(path)) and not deployment.mount.inputs.is_shipped(mounted.origin_of(*path)):
             setting = deployment.setting(mounted, *path)
             program = "that an expression names" if setting.decision else last_part(as_text(setting.value))
             yield Fact("code", f"program {program} ({row.id or 'no id'})")

@@ -7,12 +7,13 @@ import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from dshconf.installation.files import read_bytes
 from dshconf.installation.reach.mentions import CODE_ENDINGS, imported_file
 from dshconf.installation.reach.python import SearchPath, Site, imports_in
-from dshconf.installation.reach.walk import Walk
+from dshconf.installation.reach.walk import Walk, shebang
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.values import Value, leaves, value_at
 
@@ -30,6 +31,9 @@ _UV_OPTIONS = (
     *("--group", "--package", "--env-file", "--index", "--index-url", "--default-index", "--from", "--spec", "-C"),
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_SHELL_ENDINGS = (".sh", ".cmd", ".bat", ".ps1")
+_OWN_FOLDER = re.compile(r"""\$\(dirname "?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)|%~dp0|\$PSScriptRoot""")
+_MOST_LINES = 500  # of a script
 _DEEPEST = 8  # of commands that start commands
 
 
@@ -50,15 +54,16 @@ class Launch:
 
     def run(self, words: Sequence[str]) -> None:
         """Add what a command starts. Other code among its arguments counts as mentioned."""
+        assignments = list(takewhile(_ASSIGNMENT.match, words))
+        if assignments:
+            given = {name: value for name, _, value in (word.partition("=") for word in assignments)}
+            replace(self, env={**self.env, **given}).run(words[len(assignments) :])
+            return
         if not words or not words[0]:
             return
         name = program_name(words[0])
         if self.depth > _DEEPEST:
             self.walk.cannot_see("too many", name)
-            return
-        if _ASSIGNMENT.match(words[0]):
-            key, _, value = words[0].partition("=")
-            replace(self, env={**self.env, key: value}).run(words[1:])
             return
         if not replace(self, depth=self.depth + 1)._run_launcher(name, words[0], words[1:]):
             self._program(name, words[0])
@@ -66,8 +71,8 @@ class Launch:
             self.walk.mention(self._path(words[0]))
         self.mention_arguments(words)
 
-    def run_line(self, line: str) -> None:
-        """Add what a line for a shell starts."""
+    def run_line(self, line: str) -> Launch:
+        """Add what a line for a shell starts, and return the place that it leaves the shell in."""
         lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|")
         lexer.whitespace_split, lexer.escape = True, ""
         commands: list[list[str]] = [[]]
@@ -85,6 +90,7 @@ class Launch:
                 launch = replace(launch, folder=launch._path(words[-1]))
             else:
                 launch.run(words)
+        return launch
 
     def _run_launcher(self, name: str, command: str, given: Sequence[str]) -> bool:
         """Follow a program that runs other code, and return whether it is one."""
@@ -123,7 +129,9 @@ class Launch:
             self.walk.package(folder)
         elif site or file.suffix == ".py":
             self.walk.load(file, search=SearchPath((_real(file).parent, *self._python_path()), site))
-        else:
+        elif file.suffix in _SHELL_ENDINGS or re.search(rb"\b(?:ba|da|z)?sh\b", shebang(file)):
+            self._opaque_script(str(file), name)
+        elif self.walk.is_sure or self._is_the_users(file):  # a script also calls the system's tools by their paths
             self.walk.load(file)
 
     def _python(self, command: str, given: Sequence[str]) -> None:
@@ -270,13 +278,27 @@ class Launch:
                 return
 
     def _opaque_script(self, word: str, interpreter: str) -> None:
-        if os.path.isfile(self._path(word)):
-            self.walk.load(self._path(word))
-        else:
+        """Add a script that is not parsed. What its plain commands start counts as mentioned."""
+        script = self._path(word)
+        if not os.path.isfile(script):
             self.walk.cannot_see("fetched", interpreter)
+            return
+        self.walk.load(script)
+        self.walk.cannot_see("script", script.name)
+        if interpreter not in _OTHER_INTERPRETERS:
+            self.walk.guess(script, lambda: self._run_lines(script))
+
+    def _run_lines(self, script: Path) -> None:
+        try:
+            lines = decode(read_bytes(script)).removeprefix("\ufeff").replace("\0", "").splitlines()
+        except UnreadableError:
+            return
+        launch = self
+        for line in lines[:_MOST_LINES]:
+            launch = launch.run_line(_OWN_FOLDER.sub(lambda _: f"{script.parent.as_posix()}/", line).lstrip("@ "))
 
     def mention_arguments(self, words: Sequence[str]) -> None:
-        folders = [self.folder, *filter(os.path.isdir, map(self._path, words))]
+        folders = [self.folder, *filter(os.path.isdir, dict.fromkeys(map(self._path, words)))]
         for word in words:
             for piece in (word, word.partition("=")[2], *word.split()):
                 name = re.sub(r"(?<=\.py):\w+$", "", piece.strip("'\""))

@@ -8,7 +8,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 Cause = Literal[
-    "computed", "unreadable", "unparsed", "not found", "fetched", "program", "expression", "project", "too many"
+    "computed",
+    "unreadable",
+    "unparsed",
+    "not found",
+    "fetched",
+    "program",
+    "script",
+    "expression",
+    "project",
+    "too many",
 ]
 _MESSAGES: dict[Cause, str] = {
     "computed": "{subject} imports a module whose name it computes",
@@ -17,6 +26,7 @@ _MESSAGES: dict[Cause, str] = {
     "not found": "the Python module {subject} lies in no folder that the row names",
     "fetched": "{subject} fetches or chooses the code as it starts",
     "program": "the program {subject} is whichever the machine has",
+    "script": "{subject} is neither JavaScript nor Python, so only its plain commands are followed",
     "expression": "its {subject} comes from an expression that needs a boot, or a variable that is not given",
     "project": "the package {subject} holds the home or the working directory",
     "too many": "{subject} leads to more files than dshconf follows",

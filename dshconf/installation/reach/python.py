@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import os
 import re
 import warnings
@@ -95,7 +94,7 @@ class Site:
         """The files of each package that are the same on every platform."""
         files = {}
         for name, record in self._records.items():
-            listed = (row[0] for row in csv.reader(_text(record / "RECORD").splitlines()) if row)
+            listed = (line.rsplit(",", 2)[0].strip('"') for line in _text(record / "RECORD").splitlines() if line)
             own = (file for file in listed if not file.startswith(("..", "/", record.name, "__editable__")))
             files[name] = sorted(file for file in own if not file.endswith((".pyc", ".pth", *_NATIVE)))
         return files
@@ -160,6 +159,6 @@ def _normal(name: str) -> str:
 
 def _text(file: Path) -> str:
     try:
-        return decode(read_bytes(file))
+        return decode(read_bytes(file)).removeprefix("\ufeff")
     except UnreadableError:
         return ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from dshconf.composition.patches import as_path
@@ -38,6 +38,12 @@ class Walker:
             for imported in imports:  # a package can import a neighbour that it does not declare
                 if found := walk.installed(package_of(imported), Path(os.path.realpath(folder))):
                     walk.package(found, package_of(imported))
+        return walk.finish()
+
+    def command(self, words: Sequence[str]) -> Reach:
+        """Walk from a program that a row has dsh start in the place of its own choice."""
+        walk = Walk(self._finder)
+        Launch(walk, self.stack.runtime.machine.cwd, {}).run(words)
         return walk.finish()
 
     def package(self, folder: Path, name: str | None = None) -> Reach:

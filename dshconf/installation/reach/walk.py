@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +29,7 @@ from dshconf.syntax.limits import REACHED_FILES
 from dshconf.syntax.values import value_at
 
 _JAVASCRIPT, _TYPESCRIPT = (".js", ".mjs", ".cjs", ".jsx"), (".ts", ".mts", ".cts", ".tsx")
+_PACKAGE_NAME = re.compile(r"(?:@[\w.~-]+/)?\w[\w.~-]{0,213}")
 _KINDS_OF_DEPENDENCY = ("dependencies", "optionalDependencies", "peerDependencies")
 
 
@@ -60,9 +63,11 @@ class Walk:
         self._packages: dict[tuple[Path, str], Dependency] = {}
         self._unseen: dict[Unseen, None] = {}
         self._waiting: deque[_Step] = deque()
-        self._mentions: list[_Step] = []
+        self._mentions: deque[_Step] = deque()
+        self._guesses: deque[Callable[[], None]] = deque()
+        self._guessed: set[Path] = set()
         self._linked: list[Path] = []
-        self._is_sure = True  # False once all that is loaded has been found
+        self.is_sure = True  # False once all that is loaded has been found
 
     def load(
         self, file: Path, start: Path | None = None, search: SearchPath | None = None, *, is_node: bool = False
@@ -71,7 +76,7 @@ class Walk:
         if "\0" in str(file):
             return
         start, real = start or file, Path(os.path.realpath(file))
-        if self._is_sure and real != file:
+        if self.is_sure and real != file:
             self._links.update(dict.fromkeys(filter(os.path.islink, (file, *file.parents))))
         if real in self._loaded or real in self._mentioned or _is_absent(real):
             return
@@ -83,15 +88,21 @@ class Walk:
             for named in code_named_in(real):
                 self._mentions.append(_Step(named, start))
         else:
-            (self._loaded if self._is_sure else self._mentioned)[real] = start
+            (self._loaded if self.is_sure else self._mentioned)[real] = start
             self._waiting.append(_Step(real, start, search, is_node))
+
+    def guess(self, script: Path, follow: Callable[[], None]) -> None:
+        """Follow a script by a rough reading, once and last of all, so that what it adds is only mentioned."""
+        if (real := Path(os.path.realpath(script))) not in self._guessed:
+            self._guessed.add(real)
+            self._guesses.append(follow)
 
     def mention(self, file: Path, start: Path | None = None) -> None:
         """Add a file that is only named."""
         self._mentions.append(_Step(file, start or file))
 
     def cannot_see(self, cause: Cause, subject: str) -> None:
-        if self._is_sure:
+        if self.is_sure:
             self._unseen[Unseen(cause, subject)] = None
 
     def package(self, folder: Path, name: str | None = None) -> None:
@@ -125,7 +136,7 @@ class Walk:
 
     def installed(self, name: str, folder: Path) -> Path | None:
         """Find a package from a real folder. None if it is missing, or part of dsh."""
-        if not name or "\0" in name:
+        if not _PACKAGE_NAME.fullmatch(name):
             return None
         disk = self.finder.disk
         if not any(disk.is_dir(modules) and disk.is_dir(modules / name) for modules in module_folders(folder)):
@@ -190,9 +201,13 @@ class Walk:
 
     def finish(self) -> Reach:
         self._follow_waiting()
-        self._is_sure = False
-        for step in self._mentions:  # the list grows meanwhile
-            self.load(step.file, step.start)
+        self.is_sure = False
+        while self._mentions or self._guesses:
+            if self._mentions:
+                step = self._mentions.popleft()
+                self.load(step.file, step.start)
+            else:
+                self._guesses.popleft()()
             self._follow_waiting()
         packages = tuple(self._packages.values())
         loaded, manifests, mentioned = map(self._outside_packages, (self._loaded, self._manifests, self._mentioned))
@@ -210,7 +225,7 @@ class Walk:
                 continue
             if file.suffix in (".node", ".wasm") or file.name == "package.json":
                 continue
-            interpreter = _first_line(file) if not file.suffix else b""
+            interpreter = shebang(file) if not file.suffix else b""
             if step.is_node or file.suffix in (*_JAVASCRIPT, *_TYPESCRIPT) or b"node" in interpreter:
                 self._follow_javascript(step)
             elif file.suffix in (".py", ".pyw") or b"python" in interpreter or (step.search and not file.suffix):
@@ -220,7 +235,7 @@ class Walk:
 
     def _follow_javascript(self, step: _Step) -> None:
         file = step.file
-        if self._is_sure and (scope := self.finder.manifests.scope_of(file.parent)):
+        if self.is_sure and (scope := self.finder.manifests.scope_of(file.parent)):
             self._manifests.setdefault(Path(os.path.realpath(f"{scope}/package.json")), step.start)
         imports = javascript_imports(self.stack, file)
         if imports is None or (not imports["understood"] and file.suffix not in _TYPESCRIPT):
@@ -280,7 +295,8 @@ def _installed_folder(file: Path) -> Path | None:
     return None
 
 
-def _first_line(file: Path) -> bytes:
+def shebang(file: Path) -> bytes:
+    """Return a file's first line if it names an interpreter."""
     try:
         line = read_bytes(file)[:200].partition(b"\n")[0]
     except UnreadableError:
