@@ -1,6 +1,6 @@
 """The commands that edit presets and MCP servers."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -9,10 +9,12 @@ from dshconf.cli.run import Run
 from dshconf.errors import refusal
 from dshconf.operations import named_edits as edits
 from dshconf.operations.named_edits import Destination, edit_by_name
+from dshconf.syntax.values import Mapping
 
 preset_command = typer.Typer(no_args_is_help=True, help="Copy an agent preset, choose the default, or remove one.")
 mcp_command = typer.Typer(no_args_is_help=True, help="Add, import or remove MCP servers.")
 
+ClientName = Literal["claude-code", "claude-desktop", "cline", "codex", "cursor", "gemini", "opencode", "vscode", "zed"]
 PresetArgument = Annotated[str, typer.Argument(metavar="ID", help="A preset's id, such as standard.")]
 ServerArgument = Annotated[str, typer.Argument(metavar="NAME", help="The server's name; its tools are mcp__NAME__*.")]
 
@@ -85,21 +87,26 @@ def add(
     force: ForceOption = False,
     format: FormatOption = "text",
 ) -> None:
-    """Add a server by its command or its address. A secret becomes a reference to a variable."""
+    """Add a server by its command or its address. A secret is kept in the home's .env."""
     if bool(command) == bool(url) or (headers if command else variables):
         hint = "give `-- COMMAND...` with any --env, or --url with any --header"
         raise refusal("bad-option", "a server has either a command or an address", hint)
-    fields = {"command": command, "url": url, "env": _pairs(variables, "="), "headers": _pairs(headers, ":")}
+    fields: Mapping
+    if command:
+        fields = {"command": command, "env": _pairs(variables, "=")}
+    else:
+        stripped = {header: value.strip() for header, value in _pairs(headers, ":").items()}
+        fields = {"type": "http", "url": url, "headers": stripped}
     planner = edits.mcp_add(run.session, name, fields)
     run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)
 
 
-def _pairs(words: list[str] | None, separator: str) -> dict[str, str] | None:
+def _pairs(words: list[str] | None, separator: str) -> dict[str, str]:
     if not all(word.find(separator) > 0 for word in words or ()):
         raise refusal(
             "bad-option", f"a value is not of the form NAME{separator}VALUE", f"put `{separator}` between them"
         )
-    return {name.strip(): value.strip() for name, _, value in (w.partition(separator) for w in words or ())} or None
+    return {name.strip(): value for name, _, value in (word.partition(separator) for word in words or ())}
 
 
 @mcp_command.command("import")
@@ -107,14 +114,17 @@ def _pairs(words: list[str] | None, separator: str) -> dict[str, str] | None:
 def import_servers(
     run: Run,
     profile: ProfileArgument,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="The `mcpServers` JSON of a README or another client.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A client's JSON or TOML, or a server.json.")],
+    client: Annotated[
+        ClientName | None, typer.Option("--client", help="Whose file it is, if its name and keys do not tell.")
+    ] = None,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
     force: ForceOption = False,
     format: FormatOption = "text",
 ) -> None:
-    """Add the servers of a JSON file. A secret becomes a reference to a variable."""
-    planner = edits.mcp_import(run.session, file)
+    """Add the servers of a README or another client. A secret is kept in the home's .env."""
+    planner = edits.mcp_import(run.session, file, client)
     run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)
 
 
@@ -129,6 +139,6 @@ def remove_server(
     force: ForceOption = False,
     format: FormatOption = "text",
 ) -> None:
-    """Delete a server's row, or switch off one that a bundle brings."""
+    """Delete a server's row and its secrets, or switch off one that a bundle brings."""
     planner = edits.mcp_remove(name)
     run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)

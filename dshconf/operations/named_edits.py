@@ -10,7 +10,7 @@ from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import EditedFile, open_layer
 from dshconf.errors import DshconfError
 from dshconf.hints import Command, Option, phrase
-from dshconf.installation.mcp_files import Server, read_servers
+from dshconf.installation.mcp_clients import Server
 from dshconf.operations.edit import Written, write
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.syntax.values import Mapping
@@ -80,8 +80,18 @@ def mcp_add(session: Session, name: str, fields: Mapping, *, as_given: bool = Fa
     return _adding(session, [Server(name, fields)], "add", as_given)
 
 
-def mcp_import(session: Session, file: str) -> Planner:
-    return _adding(session, read_servers(session.machine.expand(file)), "import", False)
+def mcp_import(session: Session, file: str, client: str | None = None) -> Planner:
+    """Add the servers of another client's file. `client` names its form; by default the file itself tells."""
+    from dshconf.installation.mcp_files import read_servers
+
+    servers, notices = read_servers(session.machine.expand(file), session.machine, client)
+    planner = _adding(session, servers, "import", False)
+
+    def plan(target: EditedFile, force: bool) -> Plan:
+        planned = planner(target, force)
+        return replace(planned, notices=(*notices, *planned.notices))
+
+    return plan
 
 
 def _adding(session: Session, servers: list[Server], verb: str, as_given: bool) -> Planner:

@@ -2,78 +2,173 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from dshconf.analysis.config_schemas import known_keys
 from dshconf.analysis.tools import missing_program
 from dshconf.composition.rows import Row
-from dshconf.editing.plan import Plan
+from dshconf.editing.plan import Plan, Write, inspect_with
 from dshconf.editing.rows.insert import plan_insert, plan_removal
-from dshconf.editing.rows.mcp_fields import translate
+from dshconf.editing.rows.mcp_fields import Translated, translate, unusable
+from dshconf.editing.rows.mcp_placeholders import Placeholders
+from dshconf.editing.rows.mcp_secrets import (
+    ServerSecrets,
+    env_file,
+    names_in_patches,
+    own_names,
+    write_adding,
+    write_removing,
+)
 from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
-from dshconf.editing.rows.variable_references import References, Variable
-from dshconf.errors import refusal
+from dshconf.editing.rows.variable_references import References
+from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, did_you_mean, listing, notice, quoted
-from dshconf.hints import Command, phrase
+from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
-from dshconf.installation.mcp_files import Server
+from dshconf.installation.mcp_clients import Client, Server
 from dshconf.installation.runtime.roles import MCP_CLIENT
-from dshconf.syntax.values import Mapping, as_text, dotted, same, value_at
+from dshconf.syntax.values import KeyPath, Mapping, as_text, children, dotted, same, value_at
 
 _LONGEST_NAME = 32
+
+
+@dataclass
+class _Draft:
+    """One server's row, and what goes with it."""
+
+    name: str
+    config: Mapping
+    is_off: bool
+    secrets: ServerSecrets
+    notices: list[Finding] = field(default_factory=list)
+
+    @property
+    def row(self) -> Mapping:
+        switch = {"disabled": True} if self.is_off else {}
+        return {"id": f"mcp-{self.name}", "name": MCP_CLIENT, **switch, "config": self.config}
 
 
 def plan_servers(
     target: EditedFile, servers: Sequence[Server], verb: str, *, as_given: bool = False, force: bool = False
 ) -> Plan:
-    """Insert a row for each server that the profile does not have yet. Its secrets become variables.
+    """Insert a row for each server that the profile does not have yet. One that cannot be used is named and left out.
 
     `as_given` is for a caller who sees no warning: secrets stay, and a field that would be left out is refused.
     """
     before = target.inspection
-    existing, own_keys = _servers(before), known_keys(before.packages.find(MCP_CLIENT).plugin.schema) or {}
-    names = {server.name: _usable_name(server) for server in servers}
-    others = (row for row in before.rows if _server_name(row) not in names.values())
-    references = References({name for row in others for name in re.findall(r"env\.(\w+)", str(row.data.get("config")))})
-    rows: dict[str, Mapping] = {}
-    notices: list[Finding] = []
+    existing = _servers(before)
+    taken = names_in_patches(before) | own_names(" ".join(before.environment.values))
+    drafts: dict[str, _Draft] = {}
+    faults: list[Finding] = []
     for server in servers:
-        name = names[server.name]
-        config, is_off, ignored = translate(server, name, own_keys)
-        config = config if as_given else references.rewrite(config)
-        if name in rows or (name in existing and not same(existing[name].data.get("config"), config)):
-            hint = phrase("give it another name, or first run ", Command("mcp remove", (name,)))
-            place = existing[name].origin if name in existing else server.place()
-            raise refusal("duplicate-name", f'there is another MCP server "{name}" already', hint, place)
-        if name != server.name:
-            notices.append(notice("mcp-name", f'dsh allows no server to be called "{server.name}", so it is "{name}"'))
-        if ignored:
-            message = f'dsh has nothing like {quoted(ignored)} of "{server.name}", so that is left out'
-            finding = Finding("ignored-field", "warning", message, "", server.place(ignored[0]))
-            notices += overrule([finding], force=force or not as_given)
-        if name not in existing:
-            switch = {"disabled": True} if is_off else {}
-            rows[name] = {"id": f"mcp-{name}", "name": MCP_CLIENT, **switch, "config": config}
-    plan = plan_insert(target, *rows.values(), force=force) if rows else Plan("", before, before)
-    notices += _to_set(references.variables, before)
-    for name, row in _servers(plan.after).items():
-        mount = plan.after.mount
-        if name in rows and mount.rows[row].may_run and (stop := missing_program(mount, mount.rows[row])):
-            notices.append(replace(stop.finding(), location=None))
-    return replace(plan, summary=f"mcp {verb} {listing(names.values())}", notices=(*plan.notices, *notices))
+        try:
+            name = _usable_name(server)
+            # The names that its row has are free for it, so that a second import comes to the same row.
+            free = own_names(str(existing[name].data)) if name in existing else set()
+            draft = _draft(server, ServerSecrets(name, taken - free), before, as_given=as_given, force=force)
+            _check_name_is_free(draft, server, drafts, before)
+        except DshconfError as error:
+            faults += error.findings
+            continue
+        drafts[name] = draft
+        taken |= draft.secrets.names
+    if not drafts:
+        raise DshconfError(*faults)
+
+    new = [draft for name, draft in drafts.items() if name not in existing]
+    plan = plan_insert(target, *(draft.row for draft in new), force=force) if new else Plan("", before, before)
+    notices = [notice for draft in new for notice in draft.notices]
+    if secrets := _unstored_secrets(list(drafts.values()), before):
+        write = write_adding(env_file(before), secrets)
+        plan = _with_writes(plan, (write, *plan.writes))
+        notices += _about_secrets(list(drafts.values()), secrets, write)
+    notices += _missing_programs(plan.after, {draft.name for draft in new})
+    notices += [replace(fault, severity="warning", message=f"{fault.message}; it is left out") for fault in faults]
+    return replace(plan, summary=f"mcp {verb} {listing(drafts)}", notices=(*plan.notices, *notices))
 
 
 def plan_server_removal(target: EditedFile, name: str, *, force: bool = False) -> Plan:
-    """Remove a server by its name, or by the id of its row."""
+    """Remove a server by its name, or by the id of its row, with those of its secrets that no other row reads."""
     servers = _servers(target.inspection)
     row = servers.get(name) or next((row for row in servers.values() if row.id == name), None)
     if row is None:
         hint = did_you_mean(name, servers) or (f"its servers are {listing(servers)}" if servers else "it has none")
         raise refusal("unknown-row", f'this profile has no MCP server "{name}"', hint)
-    return replace(plan_removal(target, row, force=force), summary=f"mcp remove {name}")
+    plan = replace(plan_removal(target, row, force=force), summary=f"mcp remove {name}")
+    unread = names_in_patches(plan.before) - names_in_patches(plan.after)
+    if unread and (write := write_removing(env_file(plan.before), sorted(unread))):
+        return _with_writes(plan, (*plan.writes, write))
+    return plan
+
+
+def _with_writes(plan: Plan, writes: tuple[Write, ...]) -> Plan:
+    """Return the plan with a write to `.env` among its own, and the profile as it would read that too."""
+    after = inspect_with(plan.selection, [(write.file, write.after or b"") for write in writes])
+    return replace(plan, writes=writes, after=replace(after, known_catalog=plan.before.catalog))
+
+
+def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_given: bool, force: bool) -> _Draft:
+    name, selection = secrets.server, before.stack.selection
+    own_keys = known_keys(before.packages.find(MCP_CLIENT).plugin.schema) or {}
+    translated = translate(server, name, own_keys, as_given=as_given)
+    draft = _Draft(name, translated.config, translated.is_off, secrets)
+    if name != server.name:
+        message = f'dsh allows no server to be called "{server.name}", so it is "{name}"'
+        draft.notices.append(notice("mcp-name", message))
+    if translated.ignored:
+        message = f'dsh has nothing like {quoted(translated.ignored)} of "{server.name}", so that is left out'
+        finding = Finding("ignored-field", "warning", message, "", server.place(translated.ignored[0]))
+        draft.notices += overrule([finding], force=force or not as_given)
+    if as_given:
+        return draft
+
+    machine = selection.runtime.machine
+    placeholders = Placeholders(server, translated, machine, selection.platform or machine.platform)
+    references = References(secrets)
+    draft.config = references.rewrite(translated.config, placeholders.texts())
+    enable = Command("enable", (f"mcp-{name}",))
+    for finding in dict.fromkeys(placeholders.unfilled):
+        draft.is_off = True
+        hint = phrase("the server is added switched off; give it that value with `set`, then run ", enable)
+        draft.notices.append(replace(finding, hint=hint))
+    for finding in _widenings(server, translated):
+        if not force and not translated.is_off:
+            draft.is_off = True
+            finding = replace(finding, hint=phrase("it is added switched off; if that is fine, run ", enable))
+        draft.notices.append(finding)
+    draft.notices += _to_set(references.variables, name, before)
+    draft.notices += _bare_variables(server, translated.config)
+    return draft
+
+
+def _widenings(server: Server, translated: Translated) -> Iterator[Finding]:
+    """Find the ways in which the server would be allowed more in dsh than in its client."""
+    if translated.restrictions:
+        limits = quoted(translated.restrictions)
+        message = f'dsh has nothing like {limits} of "{server.name}", so it would run without that limit'
+        yield Finding("mcp-unrestricted", "warning", message, "", server.place(translated.restrictions[0]))
+    if server.other_project:
+        message = f'"{server.name}" is only for the project {server.other_project}, and dsh would start it in any'
+        yield Finding("mcp-unrestricted", "warning", message, "", server.place())
+
+
+def _check_name_is_free(draft: _Draft, server: Server, drafts: dict[str, _Draft], before: Inspection) -> None:
+    name, values = draft.name, before.environment.values
+    message = f'there is another MCP server "{name}" already'
+    if name in drafts:
+        raise refusal("duplicate-name", message, "give it another name", server.place())
+    if row := _servers(before).get(name):
+        has_other_secret = any(values.get(key, secret) != secret for key, secret in draft.secrets.values.items())
+        if has_other_secret or not same(row.data.get("config"), draft.config):
+            hint = phrase("give it another name, or first run ", Command("mcp remove", (name,)))
+            raise refusal("duplicate-name", message, hint, row.origin)
+    elif row := next((row for row in before.rows if row.id == f"mcp-{name}" and not row.preset), None):
+        message = f'the MCP server "{name}" needs the id "{row.id}", which a row of {row.name} has'
+        raise refusal("duplicate-id", message, "give the server another name", row.origin)
 
 
 def _server_name(row: Row) -> str | None:
@@ -88,18 +183,50 @@ def _usable_name(server: Server) -> str:
     """The name is part of each tool's, so dsh takes only a short one of letters, digits, `_` and `-`."""
     if name := re.sub(r"[^\w-]+", "-", server.name, flags=re.ASCII).strip("-")[-_LONGEST_NAME:]:
         return name
+    if server.file:
+        return "server-" + hashlib.sha256(server.name.encode("utf-8", "replace")).hexdigest()[:6]
     message = f'"{server.name}" cannot be the name of an MCP server'
-    raise refusal("bad-mcp-server", message, "give it one of Latin letters, digits and dashes", server.place())
+    raise unusable(server, message, "give it one of Latin letters, digits and dashes")
 
 
-def _to_set(variables: Sequence[Variable], inspection: Inspection) -> Iterator[Finding]:
-    for name, server, path, is_secret in {variable.name: variable for variable in variables}.values():
-        where = f'{dotted(path)} of "{server}"'
-        message = (
-            f"the secret in {where} is not written: it is read from {name}" if is_secret else f"{where} reads {name}"
-        )
+def _unstored_secrets(drafts: Sequence[_Draft], before: Inspection) -> dict[str, str]:
+    stored = before.environment.values
+    return {name: value for draft in drafts for name, value in draft.secrets.values.items() if name not in stored}
+
+
+def _about_secrets(drafts: Sequence[_Draft], added: dict[str, str], write: Write) -> Iterator[Finding]:
+    for draft in drafts:
+        if draft.secrets.values.keys() & added.keys():
+            places = listing(dict.fromkeys(map(dotted, draft.secrets.paths)))
+            message = f'what is secret in {places} of "{draft.name}" is kept in {write.file}, which only you may read'
+            yield notice("secret-stored", message, "restart dsh if it is running: it reads that file when it starts")
+
+
+def _missing_programs(after: Inspection, names: set[str]) -> Iterator[Finding]:
+    for name, row in _servers(after).items():
+        if name not in names or not after.mount.rows[row].may_run:
+            continue
+        if stop := missing_program(after.mount, after.mount.rows[row]):
+            yield replace(stop.finding(), location=None)
+
+
+def _to_set(variables: dict[str, KeyPath], server: str, inspection: Inspection) -> Iterator[Finding]:
+    for name, path in variables.items():
         if inspection.environment.values.get(name):
-            yield notice("set-variable", f"{message}, which is set")
+            yield notice("set-variable", f'{dotted(path)} of "{server}" reads {name}, which is set')
         else:
+            message = f'{dotted(path)} of "{server}" reads {name}, which is not set'
             hint = f"set {name} in $DSH_HOME/.env, or in dsh's environment"
             yield Finding("set-variable", "warning", message, hint, subject=name)
+
+
+def _bare_variables(server: Server, config: Mapping) -> Iterator[Finding]:
+    """Name each `$NAME` in a file that does not tell its client, since only Gemini CLI would fill it in."""
+    if server.client != Client():
+        return
+    for key in ("env", "headers"):
+        for name, value in children(config.get(key)):
+            if re.fullmatch(r"(?:Bearer )?\$[A-Z_][A-Z0-9_]*", value):
+                message = f'{dotted((key, name))} of "{server.name}" looks like a variable, and is taken as text'
+                hint = phrase("if the file is Gemini CLI's, undo this and add ", Option("client", "gemini"))
+                yield Finding("mcp-placeholder", "warning", message, hint, server.place(key, name))

@@ -1,102 +1,147 @@
-"""Rewrite a server's config so that it reads its secrets, and another client's `${NAME}`, from the environment."""
+"""Write a server's texts as config values, with an expression where one reads a secret or a variable."""
 
 from __future__ import annotations
 
+import copy
 import json
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from dshconf.analysis.audit.literal_secrets import secret_paths
-from dshconf.analysis.secrets.masking import Secrets
-from dshconf.editing.text.keys import with_value
-from dshconf.syntax.values import KeyPath, Mapping, Value, js, leaves, value_at
+from dshconf.analysis.secrets.masking import MASK, Secrets
+from dshconf.analysis.secrets.names import is_secret_name
+from dshconf.editing.rows.mcp_placeholders import Code, Input, Part, Secret, Variable
+from dshconf.editing.rows.mcp_secrets import ServerSecrets, needs_json
+from dshconf.syntax.values import KeyPath, Mapping, Value, js, value_at
 
-_REFERENCE = re.compile(r"\$?\{(?:env|input):([\w.-]+)\}|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
-_OF_THE_EDITOR = {"workspaceFolder": "process.cwd()", "userHome": "process.getBuiltinModule('node:os').homedir()"}
-_HOLE = "\0"
-
-
-class Variable(NamedTuple):
-    name: str
-    server: str
-    path: KeyPath  # in the server's config
-    is_secret: bool  # else the config named the variable itself
+_SCHEME = re.compile(r"(?i)(?:Bearer|Basic|token) +")
+_SHORT_SECRET_NAME = re.compile(r"(?i)(?:^|[-_])(?:pw|pin|passcode)$")
+_UNSET = "${unset}"
 
 
 @dataclass
 class References:
-    """Hands out variables. One that is `taken` may hold another server's secret, and is never given a new one."""
+    """Writes one server's config. `variables` gathers those that the user has to set, with a path that reads each."""
 
-    taken: set[str]
-    variables: list[Variable] = field(default_factory=list)
-    _by_secret: dict[str, str] = field(default_factory=dict)
+    secrets: ServerSecrets
+    variables: dict[str, KeyPath] = field(default_factory=dict)
 
-    def rewrite(self, config: Mapping) -> Mapping:
-        secrets, server = Secrets(), config["serverName"]
-        secrets.learn(config)
-        places = set(secret_paths(config))
-        # A variable of the server keeps its name, so those go first.
-        for path, value in sorted(leaves(config), key=lambda leaf: leaf[0][0] != "env"):
-            if not isinstance(value, str) or path == ("serverName",):
-                continue
-            holes: list[str] = []
-            if _REFERENCE.search(value):
-                holes = [self._named(found, server, path) for found in _REFERENCE.finditer(value)]
-                value = _REFERENCE.sub(_HOLE, value)
+    def rewrite(self, config: Mapping, texts: dict[KeyPath, list[Part]]) -> Mapping:
+        literal = _with_values(config, {path: "".join(map(_literal, parts)) for path, parts in texts.items()})
+        known, places = Secrets(), set(secret_paths(literal))
+        known.learn(literal)
+        values = {}
+        for path, parts in texts.items():
+            label, text = _label(literal, path), value_at(literal, *path)
+            if MASK in text:  # it stays, so that the edit is objected to
+                pass
+            elif _SHORT_SECRET_NAME.search(label):
+                parts = _hide_from(0, parts)
             elif path in places:
-                value, holes = self._without_secrets(value, secrets, config, path)
-            if holes and value.count(_HOLE) == len(holes):
-                config = with_value(config, path, js(_expression(value, holes)))
-        return config
+                is_whole = path[0] in ("env", "headers") and len(parts) == 1
+                parts = _hide_from(0 if is_whole else _first_secret(known, text, path), parts)
+            values[path] = self._value(parts, path, label)
+        return _with_values(config, values)
 
-    def _named(self, found: re.Match[str], server: str, path: KeyPath) -> str:
-        if found[2] in _OF_THE_EDITOR:
-            return _OF_THE_EDITOR[found[2]]
-        name = found[2] or (_as_name(found[1]) if "{input:" in found[0] else re.sub(r"\W", "_", found[1]))
-        if found[3] is None:
-            self.variables.append(Variable(name, server, path, False))
-        return _read(name, found[3] or "")
+    def _value(self, parts: list[Part], path: KeyPath, label: str) -> Value:
+        if all(isinstance(part, str) for part in parts):
+            return "".join(map(str, parts))
+        # dsh leaves out a variable or a header that is undefined. Anywhere else that fails the row, and the error
+        # prints the whole config, so an unset variable stays a placeholder there.
+        may_be_absent = path[0] in ("env", "headers") and len(parts) == 1
+        sources = [self._source(part, path, label, may_be_absent) for part in parts]
+        if len(sources) == 1:
+            return js(sources[0])
+        for index, part in enumerate(parts):
+            if not isinstance(part, str | Code):
+                sources[index] = f"({sources[index]})"
+        return js(" + ".join(sources))
 
-    def _without_secrets(self, text: str, secrets: Secrets, config: Mapping, path: KeyPath) -> tuple[str, list[str]]:
-        pieces: list[str] = []
-
-        def cut(piece: str) -> str:
-            scheme = re.match(r"(?:Bearer|Basic|token) +", piece) if path[0] == "headers" else None
-            pieces.append(piece[scheme.end() if scheme else 0 :])
-            return (scheme[0] if scheme else "") + _HOLE
-
-        rest = secrets.redact(text, path, cut)
-        return rest, [_read(self._variable(piece, config, path)) for piece in sorted(pieces, key=text.find)]
-
-    def _variable(self, secret: str, config: Mapping, path: KeyPath) -> str:
-        server, key = config["serverName"], path[-1]
-        before: Value = value_at(config, *path[:-1], key - 1) if isinstance(key, int) else key
-        label = before if isinstance(before, str) and re.fullmatch(r"-*[\w-]{3,40}", before) else "secret"
-        label = "token" if label.lower() == "authorization" else "secret" if label == "url" else label
-        own = _as_name(f"{server}_{label.lstrip('-')}")
-        names = [str(key)] if path[0] == "env" and re.fullmatch(r"(?!DSH_)[A-Za-z_]\w*", str(key), re.ASCII) else []
-        names += [own, *(f"{own}_{number}" for number in range(2, len(self.taken) + 3))]
-        name = next(name for name in names if name not in self.taken or self._by_secret.get(name) == secret)
-        self.taken.add(name)
-        self._by_secret[name] = secret
-        self.variables.append(Variable(name, server, path, True))
-        return name
-
-
-def _as_name(text: str) -> str:
-    """dsh refuses a `.env` that sets a name with its own prefix."""
-    name = re.sub(r"[^A-Za-z0-9]+", "_", text).upper()
-    return f"MCP_{name}" if re.match(r"\d|DSH_", name) else name
+    def _source(self, part: Part, path: KeyPath, label: str, may_be_absent: bool) -> str:
+        if isinstance(part, str):
+            return _quoted(part)
+        if isinstance(part, Code):
+            return part.source
+        if isinstance(part, Secret):
+            name = self.secrets.keep(label, part.text, path)
+            if needs_json(part.text):
+                return f"JSON.parse({_read(name)} ?? {_quoted(json.dumps(_UNSET))})"
+            return _read(name) if may_be_absent else f"{_read(name)} ?? {_quoted(_UNSET)}"
+        if isinstance(part, Input):
+            name, unset = self.secrets.reserve(part.id), _UNSET
+        elif part.default is None:
+            name, unset = part.name, f"${{{part.name}}}"
+        else:
+            if part.default and (part.is_secret or is_secret_name(part.name)):
+                return f"{_read(part.name)} || ({self._source(Secret(part.default), path, label, may_be_absent)})"
+            return f"{_read(part.name)} || {_quoted(part.default)}"
+        self.variables.setdefault(name, path)
+        return _read(name) if may_be_absent else f"{_read(name)} ?? {_quoted(unset)}"
 
 
-def _read(name: str, default: str = "") -> str:
-    """Without the fallback, an unset variable would fail the row's schema, or be sent as "undefined"."""
-    return f"process.env.{name} || {json.dumps(default)}" if default else f"process.env.{name} ?? ''"
+def _literal(part: Part) -> str:
+    """Return what the file itself says of a part."""
+    if isinstance(part, Variable):
+        return part.default or ""
+    return part if isinstance(part, str) else ""
 
 
-def _expression(text: str, holes: list[str]) -> str:
-    if text == _HOLE:
-        return holes[0]
-    parts = re.sub(r"[`\\]|\$(?=\{)", r"\\\g<0>", text).split(_HOLE)
-    return "`" + "".join(f"{part}${{{hole}}}" for part, hole in zip(parts, holes, strict=False)) + parts[-1] + "`"
+def _label(config: Mapping, path: KeyPath) -> str:
+    """Return the key of a value, or the flag before an argument."""
+    if isinstance(path[-1], str):
+        return path[-1]
+    if joined := re.match(r"(--[A-Za-z-]{2,30})=", config["args"][path[-1]]):
+        return joined[1]
+    before = config["args"][path[-1] - 1] if path[-1] else ""
+    return before if re.fullmatch(r"--[A-Za-z-]{2,30}", before) else "argument"
+
+
+def _first_secret(known: Secrets, text: str, path: KeyPath) -> int:
+    """Return where the word starts that holds the first secret of a text."""
+    masked = known.redact(text, path, lambda _: "\0")
+    start = max(0, masked.find("\0"))
+    if start == 0 and (scheme := _SCHEME.match(text)):
+        return scheme.end()
+    while start and (text[start - 1].isalnum() or text[start - 1] in "-_"):
+        start -= 1
+    return start
+
+
+def _hide_from(start: int, parts: list[Part]) -> list[Part]:
+    """Make a secret of all literal text from `start` on, since nothing tells for sure where a password ends."""
+    hidden: list[Part] = []
+    for part in parts:
+        text = _literal(part)
+        kept, rest = text[: max(0, start)], text[max(0, start) :]
+        start -= len(text)
+        if not rest or (len(parts) > 1 and not re.search(r"\w", rest)):
+            hidden.append(part)
+        elif isinstance(part, Variable):
+            hidden.append(part._replace(is_secret=True))
+        elif kept:
+            hidden += [kept, Secret(rest)]
+        else:
+            hidden.append(Secret(rest))
+    return hidden
+
+
+def _with_values(config: Mapping, values: dict[KeyPath, Value]) -> Mapping:
+    config = copy.deepcopy(config)
+    for path, value in values.items():
+        if len(path) == 1:
+            config[str(path[0])] = value
+        else:
+            config.setdefault(str(path[0]), {})[path[1]] = value
+    return config
+
+
+def _read(name: str) -> str:
+    if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        return f"process.env.{name}"
+    return f"process.env[{_quoted(name)}]"
+
+
+def _quoted(text: str) -> str:
+    """Return a JavaScript string in single quotes."""
+    inner = json.dumps(text, ensure_ascii=False)[1:-1]
+    return "'" + inner.replace('\\"', '"').replace("'", "\\'") + "'"
