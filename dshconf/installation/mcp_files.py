@@ -166,9 +166,11 @@ def _wrapper(top: Value) -> KeyPath | None:
     """Under a wrapper anything is meant as a server. Without one, something has to look like a server."""
     for path in _WRAPPERS:
         members = value_at(top, *path)
-        if isinstance(members, dict) and (path != ("mcp",) or any(isinstance(m, dict) for m in members.values())):
-            if members:
-                return path
+        if not isinstance(members, dict) or not members:
+            continue
+        # Gemini CLI keeps its settings under `mcp`.
+        if path != ("mcp",) or any(isinstance(member, dict) and member for member in members.values()):
+            return path
     if not isinstance(top, dict) or any(path[0] in top for path in _WRAPPERS if not _is_server(top.get(path[0]))):
         return None
     # Claude Code's status line and hooks have a command too.

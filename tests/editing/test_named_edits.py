@@ -4,7 +4,6 @@ import json
 
 import pytest
 from editing_rig import dumped
-from folders import node_folder, npm_install
 from hosting import host  # noqa: F401
 from runtimes import OLDER
 
@@ -121,101 +120,6 @@ def test_restated_text_is_readable(box, patch, preset):
     assert max(line.count("name") for line in file.read_text().splitlines() if "dsh-" in line) == 1
     assert dumped(box, "web")[f"{preset}:persona"] == stock[f"{preset}:persona"]
     assert "bash" not in tools(box, "web", "--preset", preset)
-
-
-@pytest.mark.boot
-def test_the_tools_of_an_imported_server_reach_the_model(box, model):
-    script = npm_install("@modelcontextprotocol/server-everything", "2026.8.31")
-    script /= "@modelcontextprotocol/server-everything/dist/index.js"
-    server = {"command": str(node_folder() / "node"), "args": [str(script)], "env": {"DEMO_TOKEN": SECRET}}
-    answer = edit(box, "mcp", "import", "headless", box.write("cwd/mcp.json", {"mcpServers": {"all": server}}))
-    assert "DEMO_TOKEN" in answer["notices"][0]["hint"]
-    assert all(SECRET.encode() not in data for data in box.files().values())
-
-    box.write("home/.env", "DEMO_TOKEN=from-the-variable\n")
-    replies = [("mcp__all__get-env", {})]
-    model.reply = lambda request: replies.pop() if replies and request.get("tools") else "ok"
-    box.dsh("--profile", "headless", "hi", **model.env)
-    assert "mcp__all__echo" in model.tools()
-    assert "from-the-variable" in json.dumps(model.requests)
-
-    edit(box, "mcp", "remove", "headless", "all")
-    assert "mcp-all" not in dumped(box, "headless")
-
-
-SERVERS = '"文档 docs": {"type": "http", "url": "https://docs.example/mcp", "alwaysAllow": ["a"]}'
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '{"mcpServers": {%s}}',
-        "{%s}",
-        "%s,",
-        '"mcpServers": {%s}',
-        '```json\r\n{"mcpServers": {%s}}\r\n```\r\n',
-        '\ufeff{\r\n  // VS Code\r\n  "inputs": [],\r\n  "servers": { /* one */ %s, },\r\n}',
-    ],
-)
-def test_the_json_is_read_as_people_copy_it(box, text):
-    file = box.write("cwd/my servers.json", (text % SERVERS).encode())
-    answer = edit(box, "mcp", "import", "sdk", file)
-    assert [n["rule"] for n in answer["notices"]] == ["mcp-name", "ignored-field"]
-    config = {"serverName": "docs", "transport": "streamable-http", "url": "https://docs.example/mcp"}
-    assert dumped(box, "sdk")["mcp-docs"]["config"] == config
-    assert edit(box, "mcp", "import", "sdk", file)["changed"] is False
-
-
-def test_each_secret_and_reference_reads_its_own_variable(box):
-    servers = {
-        "a": {"command": "a", "args": ["--token", "weak", f"db://u:{SECRET}@h/`x`"], "env": {"API_KEY": "one", "N": 3}},
-        "b": {"command": "b", "env": {"API_KEY": "two", "AT": "${env:AT}/${PORT:-80}"}},
-        "c": {"url": "https://c.example", "headers": {"Authorization": "Bearer ${input:c-key}"}, "disabled": True},
-        "d": {"url": "https://d.example", "headers": {"Authorization": f"Bearer {SECRET}x"}},
-    }
-    result = box.dshconf("mcp", "import", "sdk", box.write("cwd/mcp.json", {"mcpServers": servers}), status=0)
-    names = ["A_TOKEN", "A_SECRET", "API_KEY", "B_API_KEY", "AT", "C_KEY", "D_TOKEN"]
-    assert all(f"set {name} " in result.stderr for name in names) and SECRET not in result.stdout + result.stderr
-    assert "+          API_KEY: !!js process.env.B_API_KEY ?? ''" in result.stdout
-    assert """+          Authorization: !!js "`Bearer ${process.env.D_TOKEN ?? ''}`""" in result.stdout
-    given = {name: name.lower() for name in names}
-    entries = box.json("compose", "sdk", "--effective", "--show-secrets", **given)["entries"]
-    a, b, c, d = (row["config"] for row in entries[-4:])
-    assert (a["args"], a["env"]) == (["--token", "a_token", "db://u:a_secret@h/`x`"], {"API_KEY": "api_key", "N": "3"})
-    assert b["env"] == {"API_KEY": "b_api_key", "AT": "at/80"}
-    assert [server["headers"]["Authorization"] for server in (c, d)] == ["Bearer c_key", "Bearer d_token"]
-    assert dumped(box, "sdk")["mcp-c"]["disabled"] is True
-
-
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [
-        ('{"mcpServers": {\n"a": {"command": "x"},\n"b": {"type": "sse", "url": "http://b"}}}', "mcp.json:3"),
-        ('{"mcpServers": {\n"a": {"command": "x",\n"args": "-y"}}}', "mcp.json:3"),
-        ('{"mcpServers": {\n"a": {"comand": "x"}}}', 'did you mean "command"'),
-        ('{"mcpServers": {\n"a": {"command": "x"}\n"b": {}}}', "comma is missing"),
-        ('{"mcpServers": {"a": {"command": "x", "env": {"A": null}}}}', "env.A"),
-        ('{"command": "x"}', "without its name"),
-        ("[]", "no MCP server"),
-        ("", "empty"),
-        (json.dumps({f"s{n}": {"command": "x"} for n in range(201)}), "limit of 200"),
-    ],
-    ids=range(9),
-)
-def test_a_bad_file_writes_nothing(box, text, said):
-    assert said in edit(box, "mcp", "import", "sdk", box.write("cwd/mcp.json", text), status=2)
-    assert box.files() == {}
-
-
-def test_a_server_is_added_by_its_command_and_removed_with_its_patches(box):
-    box.dshconf("mcp", "add", "sdk", "files", "--env", "LEVEL=debug", "--", "serve", "-y", "a b", status=0)
-    config = dumped(box, "sdk")["mcp-files"]["config"]
-    assert (config["command"], config["args"], config["env"]) == ("serve", ["-y", "a b"], {"LEVEL": "debug"})
-    assert "mcp remove sdk files" in edit(box, "mcp", "add", "sdk", "files", "--url", "http://127.0.0.1:9", status=2)
-    patch = box.home / "profiles/sdk/cordis.patch.yml"
-    patch.write_text(patch.read_text() + "- {id: mcp-files, disabled: true}\n")
-    edit(box, "mcp", "remove", "sdk", "files")
-    assert patch.read_text().endswith("\n[]\n")
 
 
 @pytest.mark.usefixtures("host")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -36,6 +37,12 @@ class Secret(NamedTuple):
     text: str
 
 
+class Kept(NamedTuple):
+    """A placeholder that stays as it is written: the server's own, or one that dsh cannot fill in."""
+
+    text: str
+
+
 class Code(NamedTuple):
     """A JavaScript expression, and what it gives in this folder."""
 
@@ -43,7 +50,7 @@ class Code(NamedTuple):
     here: str
 
 
-Part: TypeAlias = str | Variable | Input | Secret | Code
+Part: TypeAlias = str | Variable | Input | Secret | Kept | Code
 
 _TEXT_KEYS = ("command", "args", "env", "cwd", "url", "headers")
 _PROJECT = ("workspaceFolder", "workspaceRoot", "workspacePath", "CLAUDE_PROJECT_DIR")
@@ -52,7 +59,7 @@ _OF_THE_CLIENT = re.compile(
     r"|extensionPath|execPath|file(?:[A-Z]\w+)?|relativeFile\w*|selectedText|(?:line|column)Number|defaultBuildTask"
 )
 _SHELL = re.compile(r"(?:.*[\\/])?(?:ba|da|z|k|a|fi)?sh(?:\.exe)?")
-_WITHHELD = re.compile(r"KEY|PASSWORD|SECRET|TOKEN|^DSH_", re.IGNORECASE)  # dsh gives these to no child process
+WITHHELD = re.compile(r"KEY|PASSWORD|SECRET|TOKEN|^DSH_", re.IGNORECASE)  # dsh gives these to no child process
 
 
 @dataclass
@@ -95,6 +102,9 @@ class Placeholders:
         inner = found[found.lastgroup or 0]
         if found.lastgroup == "percent" and (self.platform != "win32" or path[0] != "env"):
             return found[0]
+        is_script = _is_script(self.translated.config, path)
+        if is_script and not self.server.client.expands_scripts:
+            return Kept(found[0])
         kind, colon, rest = inner.partition(":")
         if colon and kind == "env":
             name, has_default, default = rest.partition(":-")
@@ -103,20 +113,21 @@ class Placeholders:
             return self._input(rest)
         if colon and kind == "file" and not found[0].startswith("$"):
             content = self._read(rest, path)
-            return found[0] if content is None else Secret(content.strip())
+            return Kept(found[0]) if content is None else Secret(content.strip())
         name, has_default, default = inner.partition(":-")
         if (known := self._known(name)) is not None:
             return known
-        is_script = _is_script(self.translated.config, path)
         is_name = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
-        if is_script and (not self.server.client.expands_scripts or (is_name and _is_set_by(found.string, name))):
-            return found[0]
+        if is_script and is_name and _is_set_by(found.string, name):
+            return Kept(found[0])
         if _OF_THE_CLIENT.fullmatch(name) or (not is_script and re.match(r"[A-Za-z]+:[A-Za-z]", name)):
             message = f'{dotted(path)} of "{self.server.name}" holds {found[0]}, which dsh cannot fill in'
             self._cannot_fill(message, path)
+            return Kept(found[0])
+        if not is_name:
             return found[0]
-        if not is_name or self._is_own_variable(name, path):
-            return found[0]
+        if self._is_own_variable(name, path):
+            return Kept(found[0])
         return Variable(name, default if has_default else None)
 
     def _known(self, name: str) -> Part | None:
@@ -208,7 +219,7 @@ def _passed_to_container(config: Mapping) -> list[str]:
         return []
     words = config.get("args", [])
     names = []
-    for flag, word in zip(words, words[1:], strict=False):
-        if flag in ("-e", "--env") and re.fullmatch(r"\w+", word) and _WITHHELD.search(word):
+    for flag, word in pairwise(words):
+        if flag in ("-e", "--env") and re.fullmatch(r"\w+", word) and WITHHELD.search(word):
             names.append(word)
     return names

@@ -13,7 +13,7 @@ from dshconf.composition.rows import Row
 from dshconf.editing.plan import Plan, Write, inspect_with
 from dshconf.editing.rows.insert import plan_insert, plan_removal
 from dshconf.editing.rows.mcp_fields import Translated, translate, unusable
-from dshconf.editing.rows.mcp_placeholders import Placeholders
+from dshconf.editing.rows.mcp_placeholders import WITHHELD, Placeholders
 from dshconf.editing.rows.mcp_secrets import (
     ServerSecrets,
     env_file,
@@ -217,6 +217,8 @@ def _to_set(variables: dict[str, KeyPath], server: str, inspection: Inspection) 
         else:
             message = f'{dotted(path)} of "{server}" reads {name}, which is not set'
             hint = f"set {name} in $DSH_HOME/.env, or in dsh's environment"
+            if not WITHHELD.search(name):
+                hint = f"set {name} in dsh's environment; every server and the agent's shell then get it too"
             yield Finding("set-variable", "warning", message, hint, subject=name)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from dshconf.analysis.audit.literal_secrets import secret_paths
 from dshconf.analysis.secrets.masking import MASK, Secrets
 from dshconf.analysis.secrets.names import is_secret_name
-from dshconf.editing.rows.mcp_placeholders import Code, Input, Part, Secret, Variable
+from dshconf.editing.rows.mcp_placeholders import Code, Input, Kept, Part, Secret, Variable
 from dshconf.editing.rows.mcp_secrets import ServerSecrets, needs_json
 from dshconf.syntax.values import KeyPath, Mapping, Value, js, value_at
 
@@ -44,8 +44,9 @@ class References:
         return _with_values(config, values)
 
     def _value(self, parts: list[Part], path: KeyPath, label: str) -> Value:
-        if all(isinstance(part, str) for part in parts):
-            return "".join(map(str, parts))
+        texts = [part if isinstance(part, str) else part.text for part in parts if isinstance(part, str | Kept)]
+        if len(texts) == len(parts):
+            return "".join(texts)
         # dsh leaves out a variable or a header that is undefined. Anywhere else that fails the row, and the error
         # prints the whole config, so an unset variable stays a placeholder there.
         may_be_absent = path[0] in ("env", "headers") and len(parts) == 1
@@ -53,13 +54,15 @@ class References:
         if len(sources) == 1:
             return js(sources[0])
         for index, part in enumerate(parts):
-            if not isinstance(part, str | Code):
+            if not isinstance(part, str | Kept | Code):
                 sources[index] = f"({sources[index]})"
         return js(" + ".join(sources))
 
     def _source(self, part: Part, path: KeyPath, label: str, may_be_absent: bool) -> str:
         if isinstance(part, str):
             return _quoted(part)
+        if isinstance(part, Kept):
+            return _quoted(part.text)
         if isinstance(part, Code):
             return part.source
         if isinstance(part, Secret):

@@ -1,0 +1,164 @@
+"""After an import the real dsh gives each server its own values, and its secrets to nobody else."""
+
+import json
+import os
+import random
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from folders import node_folder, npm_install
+from runtimes import CURRENT, OLDER
+
+SECRET = "Zx81kLq0Pw7Rt5Yv3Nb9"
+RECORDER = "import json, os, sys\njson.dump([sys.argv[2:], dict(os.environ)], open(sys.argv[1], 'w'))\n"
+LATIN = [*"'\"`\\#=&;:,@%!*?|<>(){}[]~ ", "$", "\\n", "$&", "''", "//", ": ", " #", "é", "3.10", "null", "baseUrl"]
+ANY = [*LATIN, "\n", "\r\n", "\r", "\t", "文档", "😀", "\u2028", "\x85", "\ufeff", "\x1b", "\nA=b\n"]
+
+
+@pytest.fixture
+def remote():
+    """A loopback server that records the address and the headers of each request."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.seen[self.path] = self.headers
+            self.send_error(404)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.seen = {}
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def add(box, profile, secret, *options, status=0):
+    words = ("mcp", "add", profile, "a", "--env", f"API_KEY={secret}", *options, "--", "serve")
+    return box.dshconf(*words, status=status)
+
+
+def secret_of(box, profile):
+    return box.json("compose", profile, "--effective", "--show-secrets")["entries"][-1]["config"]["env"]["API_KEY"]
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize(("seed", "version"), list(enumerate([CURRENT, *OLDER])))
+def test_random_values_arrive_exactly(box, model, remote, seed, version):
+    rng, marks = random.Random(seed), {}
+
+    def text(alphabet=ANY):
+        return "".join(rng.choices([*alphabet, *"abc" * 5], k=rng.randrange(7))).replace("${", "$ {")
+
+    def secret(owner, alphabet=ANY):
+        """Both ends are marked, so that a secret that was cut in two shows."""
+        ends = [f"zq{rng.randrange(10**9)}w" for _ in range(2)]
+        marks.update(dict.fromkeys(ends, owner))
+        return text(alphabet).join(ends)
+
+    recorder, servers = box.write("recorder.py", RECORDER), {}
+    for name in "abcdef":
+        args = [text(), "--token", secret(name), f"--password={secret(name)}", text(), f"{text()} ${{SET}}{text()}"]
+        env = {"PLAIN": text(), "API_KEY": secret(name), "DEEPSEEK_API_KEY": secret(name), "DB_PASSWORD": secret(name)}
+        servers[name] = {"command": sys.executable, "args": [str(recorder), f"{name}.json", *args], "env": env}
+    for name in "xyz":
+        path = f"/{name}/mcp?api_key={secret(name, '-_.~')}&read_only=true"
+        headers = {"Authorization": f"Bearer {secret(name, LATIN)}", "X-Plain": f"a{text(LATIN)}z"}
+        servers[name] = {"url": f"http://127.0.0.1:{remote.server_port}{path}", "headers": headers}
+    box.use(version).write("home/.env", "SET=set\r\nAPI_KEY=not meant")
+    patch = box.patch("headless", "- {id: session-title-llm, disabled: true}\n")
+    file = box.write("cwd/mcp.json", {"mcpServers": servers})
+    results = [box.dshconf("mcp", "import", "headless", file, "--dry-run", "--format", "json", status=0)]
+    results.append(box.dshconf("mcp", "import", "headless", file, status=0))
+
+    box.dsh("--profile", "headless", "hi", **model.env)
+    for name in "abcdef":
+        recorded = (box.cwd / f"{name}.json").read_text()
+        args, env = json.loads(recorded)
+        assert args == [word.replace("${SET}", "set") for word in servers[name]["args"][2:]]
+        assert {key: env.get(key) for key in servers[name]["env"]} == servers[name]["env"]
+        assert {owner for mark, owner in marks.items() if mark in recorded} == {name}
+    for name in "xyz":
+        headers = remote.seen[servers[name]["url"].partition(str(remote.server_port))[2]]
+        assert {key: headers[key] for key in servers[name]["headers"]} == servers[name]["headers"]
+
+    shown = patch.read_text(encoding="utf-8")
+    for words in ("compose headless --effective", "check headless", "mcp remove headless a", "undo headless"):
+        results.append(box.dshconf(*words.split()))
+    results.append(box.dshconf("undo", "headless", status=0))
+    shown += "".join(result.stdout + result.stderr for result in results)
+    assert [mark for mark in marks if mark in shown] == []
+    assert (box.home / ".env").read_bytes() == b"SET=set\r\nAPI_KEY=not meant"
+
+
+@pytest.mark.boot
+def test_the_tools_of_an_imported_server_reach_the_model(box, model):
+    script = npm_install("@modelcontextprotocol/server-everything", "2026.8.31")
+    script /= "@modelcontextprotocol/server-everything/dist/index.js"
+    server = {"command": str(node_folder() / "node"), "args": [str(script)], "env": {"DEMO_TOKEN": SECRET}}
+    box.dshconf("mcp", "import", "headless", box.write("cwd/mcp.json", {"mcpServers": {"all": server}}), status=0)
+    replies = [("mcp__all__get-env", {})]
+    model.reply = lambda request: replies.pop() if replies and request.get("tools") else "ok"
+    box.dsh("--profile", "headless", "hi", **model.env)
+    assert "mcp__all__echo" in model.tools()
+    assert SECRET in json.dumps(model.requests)
+
+
+@pytest.mark.boot
+def test_an_older_dsh_starts_without_the_variables(box, model):
+    server = {"command": "true", "args": ["--token", SECRET, "--password", "it's", "${ROOT}/"], "env": {"A": "${A}"}}
+    servers = {"a": server, "b": {"url": "${BASE}/mcp", "headers": {"Authorization": f"Bearer {SECRET}"}}}
+    box.use(OLDER[0]).patch("headless", "- {id: session-title-llm, disabled: true}\n")
+    box.dshconf("mcp", "import", "headless", box.write("cwd/mcp.json", servers), status=0)
+    (box.home / ".env").unlink()
+    assert box.dsh("--profile", "headless", "hi", **model.env).returncode == 0
+
+
+def test_a_secret_stays_while_any_profile_reads_it(box):
+    add(box, "sdk", SECRET)
+    add(box, "headless", "another")
+    box.dshconf("new", "copy", "--from", "sdk", status=0)
+    box.dshconf("mcp", "remove", "sdk", "a", status=0)
+    assert (secret_of(box, "copy"), secret_of(box, "headless")) == (SECRET, "another")
+    box.dshconf("mcp", "remove", "copy", "a", status=0)
+    assert SECRET not in (box.home / ".env").read_text()
+    box.dshconf("mcp", "remove", "headless", "a", status=0)
+    assert not (box.home / ".env").exists()
+
+
+def test_another_secret_does_not_pass_for_the_same_server(box):
+    add(box, "sdk", SECRET)
+    assert "nothing to change" in add(box, "sdk", SECRET).stdout
+    assert "mcp remove sdk a" in add(box, "sdk", "another", status=2).stderr
+    (box.home / ".env").unlink()
+    add(box, "sdk", SECRET)
+    assert secret_of(box, "sdk") == SECRET
+
+
+def test_a_secret_beside_a_placeholder_is_kept_too(box):
+    server = {"url": f"https://${{HOST}}/mcp?api_key={SECRET}&a=b", "headers": {"A": f"${{API_KEY:-{SECRET}}}"}}
+    box.dshconf("mcp", "import", "sdk", box.write("cwd/mcp.json", {"a": server}), status=0)
+    assert SECRET not in (box.home / "profiles/sdk/cordis.patch.yml").read_text()
+    config = box.json("compose", "sdk", "--effective", "--show-secrets", HOST="h.example")["entries"][-1]["config"]
+    assert (config["url"], config["headers"]) == (f"https://h.example/mcp?api_key={SECRET}&a=b", {"A": SECRET})
+    assert "literal-secret" not in box.dshconf("audit", "sdk").stdout
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+def test_an_open_env_file_becomes_private_until_the_undo(box):
+    file = box.write("home/.env", "A=b\n")
+    file.chmod(0o644)
+    add(box, "sdk", SECRET)
+    assert file.stat().st_mode & 0o777 == 0o600
+    box.dshconf("undo", "sdk", status=0)
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("A=b\n", 0o644)
+
+
+@pytest.mark.parametrize(("content", "said"), [(b"A='open\n", "quote"), ("A=b\n".encode("utf-16"), "UTF-16")])
+def test_an_env_file_that_would_lose_the_secret_is_refused(box, content, said):
+    file = box.write("home/.env", content)
+    assert said in add(box, "sdk", SECRET, status=2).stderr
+    assert box.files() == {file: content}
