@@ -35,6 +35,7 @@ def samples(cwd):
     """For each file in data/mcp: its servers, and what has to be named."""
     token = "GITHUB_PERSONAL_ACCESS_TOKEN"
     remote = ("npx", "mcp-remote", "http://127.0.0.1:9/sse", "--header")
+    header = {"AUTH_HEADER": "Bearer abcdEFGH1234567890zzzz"}
     image = "ghcr.io/github/github-mcp-server"
     python = {"API_KEY": "my token", "DB_URL": "my database", "WIN": "%MY_VAR%"}
     folders = (f"{cwd}/srv.js", f"{cwd}/data", "--name", "cwd", "${workspaceFolder:api}/x", "8080", cwd)
@@ -56,7 +57,7 @@ def samples(cwd):
             {
                 "gh": local("docker", "run", "-i", "--rm", "-e", token, image, env={token: "my github"}),
                 "rem": local(
-                    *remote, "Authorization:${AUTH_HEADER}", env={"AUTH_HEADER": "Bearer abcdEFGH1234567890zzzz"}
+                    *remote, "Authorization:${AUTH_HEADER}", env=header
                 ),
                 "rem2": local(*remote, "X-Region:${REGION}", env={"REGION": "eu-west"}),
                 "sh": local("bash", "-c", "for f in a b; do echo ${f}; done; exec node s.js"),

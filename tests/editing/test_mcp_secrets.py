@@ -114,7 +114,8 @@ def test_an_older_dsh_starts_without_the_variables(box, model):
     box.use(OLDER[0]).patch("headless", "- {id: session-title-llm, disabled: true}\n")
     box.dshconf("mcp", "import", "headless", box.write("cwd/mcp.json", servers), status=0)
     (box.home / ".env").unlink()
-    assert box.dsh("--profile", "headless", "hi", **model.env).returncode == 0
+    result = box.dsh("--profile", "headless", "hi", **model.env)
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_secret_stays_while_any_profile_reads_it(box):

@@ -50,19 +50,19 @@ class References:
         # dsh leaves out a variable or a header that is undefined. Anywhere else that fails the row, and the error
         # prints the whole config, so an unset variable stays a placeholder there.
         may_be_absent = path[0] in ("env", "headers") and len(parts) == 1
-        sources = [self._source(part, path, label, may_be_absent) for part in parts]
-        if len(sources) == 1:
-            return js(sources[0])
-        for index, part in enumerate(parts):
-            if not isinstance(part, str | Kept | Code):
-                sources[index] = f"({sources[index]})"
-        return js(" + ".join(sources))
+        template = ""
+        for part in parts:
+            if isinstance(part, str):
+                template += _in_template(part)
+            elif isinstance(part, Kept):
+                template += _in_template(part.text)
+            elif len(parts) == 1:
+                return js(self._source(part, path, label, may_be_absent))
+            else:
+                template += "${" + self._source(part, path, label, may_be_absent) + "}"
+        return js(f"`{template}`")
 
-    def _source(self, part: Part, path: KeyPath, label: str, may_be_absent: bool) -> str:
-        if isinstance(part, str):
-            return _quoted(part)
-        if isinstance(part, Kept):
-            return _quoted(part.text)
+    def _source(self, part: Code | Secret | Input | Variable, path: KeyPath, label: str, may_be_absent: bool) -> str:
         if isinstance(part, Code):
             return part.source
         if isinstance(part, Secret):
@@ -146,5 +146,12 @@ def _read(name: str) -> str:
 
 def _quoted(text: str) -> str:
     """Return a JavaScript string in single quotes."""
-    inner = json.dumps(text, ensure_ascii=False)[1:-1]
-    return "'" + inner.replace('\\"', '"').replace("'", "\\'") + "'"
+    return "'" + _escaped(text).replace("'", "\\'") + "'"
+
+
+def _in_template(text: str) -> str:
+    return _escaped(text).replace("`", "\\`").replace("${", "\\${")
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1].replace('\\"', '"')
