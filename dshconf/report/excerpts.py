@@ -16,7 +16,7 @@ _FLAG = re.compile(r"""(--?[\w-]+)["']?(?:\s*,\s*|\s+)(?!-)("[^"]*"|'[^']*'|[^\s
 _FALLBACK = re.compile(r"env\.(\w+)\s*(?:\?\?|\|\|)\s*(?=(.*))")
 _KEY_WITHOUT_COLON = re.compile(r"([\w.-]{1,80})(?:\s+[|>][-+\d]*)?\s*$")
 # A value that only reads a variable, as `mcp import` writes it.
-_READ = r"process\.env\.[A-Z][A-Z\d_]*(?: \?\? '')?"
+_READ = r"process\.env\.[A-Z][A-Z\d_]*(?: \?\? '(?:\$\{\w+\})?')?"
 _REFERENCE = re.compile(rf"""\s*([\w-]{{1,80}}): !!js (?:{_READ}|"`(?:Bearer|Basic|token) \$\{{{_READ}\}}`")\s*""")
 _STRUCTURE = ("id", "name", "config", "disabled", "insert", "args", "command")
 _ANCESTOR_LINES = 500

@@ -56,9 +56,7 @@ def samples(cwd):
         "desk.json": (
             {
                 "gh": local("docker", "run", "-i", "--rm", "-e", token, image, env={token: "my github"}),
-                "rem": local(
-                    *remote, "Authorization:${AUTH_HEADER}", env=header
-                ),
+                "rem": local(*remote, "Authorization:${AUTH_HEADER}", env=header),
                 "rem2": local(*remote, "X-Region:${REGION}", env={"REGION": "eu-west"}),
                 "sh": local("bash", "-c", "for f in a b; do echo ${f}; done; exec node s.js"),
             },
@@ -117,7 +115,7 @@ def test_each_client_is_read_by_its_own_rules(box, name):
 def test_an_unset_variable_is_never_an_empty_text(box):
     server = {"command": "x", "args": ["${ROOT}/", "${env:ROOT}", "${PORT:-80}"], "env": {"A": "${ROOT}", "B": "b"}}
     servers, warnings = imported(box, box.write("cwd/mcp.json", {"a": server}))
-    assert servers == {"a": local("x", "${ROOT}/", "${ROOT}", "80", env={"B": "b"})}
+    assert servers == {"a": local("x", "${ROOT}/", "${ROOT}", "80", env={"A": "${ROOT}", "B": "b"})}
     assert "ROOT, which is not set" in warnings
 
 
@@ -177,7 +175,7 @@ def test_a_container_of_the_registry_gets_its_arguments_and_variables(box):
     file = box.write("cwd/server.json", {"name": "io.example/files", "packages": [package]})
     servers, _ = imported(box, file, TOKEN="not meant", DSHCONF_FILES_TOKEN_SECRET="another server's")
     words = "run -i --rm --mount dst=/project -e LEVEL -e TOKEN example/files:1.0 serve"
-    assert servers == {"files": local("docker", *words.split(" "), env={"LEVEL": "info"})}
+    assert servers == {"files": local("docker", *words.split(" "), env={"LEVEL": "info", "TOKEN": "${unset}"})}
 
 
 def test_the_client_can_be_named_and_a_limit_overruled(box):

@@ -82,7 +82,8 @@ class Placeholders:
         for name, value in self._env_file().items():
             texts.setdefault(("env", name), [Secret(value)] if value else [])
         for name in [*self.translated.forwarded, *_passed_to_container(config)]:
-            texts.setdefault(("env", name), [Variable(name)])
+            if WITHHELD.search(name):  # it inherits the others
+                texts.setdefault(("env", name), [Variable(name)])
         for header, (prefix, name) in self.translated.header_variables.items():
             texts["headers", header] = _joined([prefix, Variable(name)])
         file, project = self.server.file, self.server.project
@@ -214,12 +215,12 @@ def _is_set_by(script: str, name: str) -> bool:
 
 
 def _passed_to_container(config: Mapping) -> list[str]:
-    """Return the variables that `docker run -e NAME` hands on, and that dsh would withhold from docker."""
+    """Return the variables that `docker run -e NAME` hands on from its own environment."""
     if not re.search(r"(?:docker|podman)(?:\.exe)?$", as_text(config.get("command"))):
         return []
     words = config.get("args", [])
     names = []
     for flag, word in pairwise(words):
-        if flag in ("-e", "--env") and re.fullmatch(r"\w+", word) and WITHHELD.search(word):
+        if flag in ("-e", "--env") and re.fullmatch(r"\w+", word):
             names.append(word)
     return names

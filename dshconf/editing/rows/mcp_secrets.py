@@ -14,8 +14,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from dshconf.editing.plan import Write, current_bytes, to_bytes, to_text
+from dshconf.editing.plan import to_bytes, to_text
 from dshconf.editing.text.lines import newline_of
+from dshconf.editing.writes import Write, current_bytes, private_file
 from dshconf.errors import refusal
 from dshconf.findings import Location
 from dshconf.inspection import Inspection
@@ -25,7 +26,6 @@ from dshconf.syntax.dotenv import read_dotenv
 from dshconf.syntax.values import KeyPath
 
 _OWN_NAME = re.compile(r"\bDSHCONF_[A-Z0-9_]+_SECRET(?:_\d+)?\b")
-_PRIVATE = 0o600
 
 
 def needs_json(secret: str) -> bool:
@@ -107,7 +107,7 @@ def write_adding(file: Path, values: Mapping[str, str]) -> Write:
     if _values(new) != _values(old) | dict(values):
         message = "a secret cannot be added to this .env without changing another variable"
         raise refusal("cannot-edit", message, "close the quote that is open in it", Location(None, str(file)))
-    return Write(file, before, to_bytes(new), is_data=True, mode=_PRIVATE)
+    return private_file(file, before, to_bytes(new))
 
 
 def write_removing(file: Path, names: Collection[str]) -> Write | None:
@@ -120,7 +120,9 @@ def write_removing(file: Path, names: Collection[str]) -> Write | None:
             new = shorter
     if new == old:
         return None
-    return Write(file, before, to_bytes(new) if new or file.is_symlink() else None, is_data=True)
+    if not new and not file.is_symlink():
+        return Write(file, before, None, is_data=True, is_secret=True)
+    return Write(file, before, to_bytes(new), is_data=True, is_secret=True)
 
 
 def _values(text: str) -> dict[str, str]:

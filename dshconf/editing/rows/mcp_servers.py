@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from dshconf.analysis.config_schemas import known_keys
 from dshconf.analysis.tools import missing_program
 from dshconf.composition.rows import Row
-from dshconf.editing.plan import Plan, Write, inspect_with
+from dshconf.editing.plan import Plan, inspect_with
 from dshconf.editing.rows.insert import plan_insert, plan_removal
 from dshconf.editing.rows.mcp_fields import Translated, translate, unusable
 from dshconf.editing.rows.mcp_placeholders import WITHHELD, Placeholders
@@ -25,6 +25,7 @@ from dshconf.editing.rows.mcp_secrets import (
 from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.rows.variable_references import References
+from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, did_you_mean, listing, notice, quoted
 from dshconf.hints import Command, Option, phrase

@@ -47,9 +47,6 @@ class References:
         texts = [part if isinstance(part, str) else part.text for part in parts if isinstance(part, str | Kept)]
         if len(texts) == len(parts):
             return "".join(texts)
-        # dsh leaves out a variable or a header that is undefined. Anywhere else that fails the row, and the error
-        # prints the whole config, so an unset variable stays a placeholder there.
-        may_be_absent = path[0] in ("env", "headers") and len(parts) == 1
         template = ""
         for part in parts:
             if isinstance(part, str):
@@ -57,29 +54,33 @@ class References:
             elif isinstance(part, Kept):
                 template += _in_template(part.text)
             elif len(parts) == 1:
-                return js(self._source(part, path, label, may_be_absent))
+                return js(self._source(part, path, label))
             else:
-                template += "${" + self._source(part, path, label, may_be_absent) + "}"
+                template += "${" + self._source(part, path, label) + "}"
         return js(f"`{template}`")
 
-    def _source(self, part: Code | Secret | Input | Variable, path: KeyPath, label: str, may_be_absent: bool) -> str:
+    def _source(self, part: Code | Secret | Input | Variable, path: KeyPath, label: str) -> str:
+        """Return the expression for a part. A variable that is not set gives a placeholder, never an empty text.
+
+        `undefined` would fail the row: dsh then prints its whole config, and 0.1.x does not start.
+        """
         if isinstance(part, Code):
             return part.source
         if isinstance(part, Secret):
             name = self.secrets.keep(label, part.text, path)
             if needs_json(part.text):
                 return f"JSON.parse({_read(name)} ?? {_quoted(json.dumps(_UNSET))})"
-            return _read(name) if may_be_absent else f"{_read(name)} ?? {_quoted(_UNSET)}"
+            return f"{_read(name)} ?? {_quoted(_UNSET)}"
         if isinstance(part, Input):
             name, unset = self.secrets.reserve(part.id), _UNSET
         elif part.default is None:
             name, unset = part.name, f"${{{part.name}}}"
         else:
             if part.default and (part.is_secret or is_secret_name(part.name)):
-                return f"{_read(part.name)} || ({self._source(Secret(part.default), path, label, may_be_absent)})"
+                return f"{_read(part.name)} || ({self._source(Secret(part.default), path, label)})"
             return f"{_read(part.name)} || {_quoted(part.default)}"
         self.variables.setdefault(name, path)
-        return _read(name) if may_be_absent else f"{_read(name)} ?? {_quoted(unset)}"
+        return f"{_read(name)} ?? {_quoted(unset)}"
 
 
 def _literal(part: Part) -> str:
