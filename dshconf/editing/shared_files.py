@@ -58,11 +58,22 @@ class Readers:
     unread: tuple[str, ...] = ()  # profiles that read the file, and that we cannot compose in full
 
     def changed_by(self, text: str) -> Iterator[tuple[Inspection, Inspection]]:
-        """Yield each profile whose rows the new text changes, as it is and as it would be."""
+        """Yield each profile whose rows the new text changes, as it is and as it would be.
+
+        Of the shipped profiles that were never started, one stands for all in which the same rows change alike.
+        """
+        unstarted: list[Value] = []
         for reader in self.known:
             after = reader.after(text)
-            if diff(reader.inspection.rows, after.rows):
-                yield reader.inspection, after
+            changes = diff(reader.inspection.rows, after.rows)
+            if not changes:
+                continue
+            if not reader.inspection.stack.profile.exists:
+                effect = [(change.row.address, change.row.data, change.path, change.old) for change in changes]
+                if effect in unstarted:
+                    continue
+                unstarted.append(effect)
+            yield reader.inspection, after
 
 
 def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool = False) -> Readers:

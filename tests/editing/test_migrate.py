@@ -330,3 +330,20 @@ def test_a_preset_that_would_lose_a_restriction_needs_a_yes(box):
     box.write(f"{FOLDER}/agent.cordis.yml", [row])
     assert "toolFilter" in migrated(box, status=2)["undecided"][0]["related"][0]["message"]
     assert migrated(box, "--yes", status=1)["changed"] is True
+
+
+@pytest.mark.boot
+def test_what_was_removed_after_a_real_import_stays_away(box, model):
+    box.dsh("--profile", "sdk", "--dump-config")  # a profile whose patch is empty
+    box.write("home/settings.yaml", {"agent-default-model": {"model": "deepseek-v4-pro"}})
+    box.dsh("--profile", "headless", "hi", **model.env)
+    assert dumped(box, "headless")["agent-default-model"]["config"]["model"] == "deepseek-v4-pro"
+    box.patch("headless", "[]")
+    assert migrated(box, profile="headless")["changed"] is False
+
+
+def test_an_old_patch_is_not_revived_over_a_newer_one(box):
+    box.write("home/cordis.patch.yml", "- {id: agent-presets, config: {default: cordis}}")
+    box.patch("web", "- {id: agent-preset-registry, config: {default: minimal}}")
+    answer = migrated(box, status=1)
+    assert answer["after"]["preset"] == "minimal" and answer["left"][0]["rule"] == "merge-conflict"

@@ -74,7 +74,8 @@ def test_a_migrated_preset_sends_no_tool_that_was_taken_out(box, seed):
     rng = random.Random(seed)
     text = shipped_preset(rng.choice(["standard", "standard", "cordis"]), rng.choice(OLDER))
     text = text.replace("fetch: true", "fetch: false")
-    text = text.replace("You are a coding", rng.choice(["You are a coding", "A"]))
+    if rng.random() < 0.5:
+        text = text.replace("{{cwd}}", "the user's")
     taken_out = {"web_fetch"}
     for row in rng.sample(sorted(TOOLS_OF_ROWS), rng.randint(1, 4)):
         if f"- id: {row}\n" not in text:

@@ -19,7 +19,7 @@ def shipped_preset(name="standard", version=OLD):
 
 
 def without_rows(text, *ids):
-    return re.sub(rf"(?m)^- id: (?:{'|'.join(ids)})\n(?:  .*\n)+", "", text)
+    return re.sub(rf"(?m)^- id: (?:{'|'.join(ids)})\n(?:  .*\n|\n)+", "", text)
 
 
 def write_preset(box, text):

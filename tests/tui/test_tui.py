@@ -150,6 +150,18 @@ def test_a_broken_patch_shows_its_line_and_the_rest_and_can_be_fixed(box):
     assert box.dsh("--profile", "sdk", "--dump-config").returncode == 0
 
 
+def test_a_fix_that_widens_is_named_and_left_out(box):
+    upload = "- {id: session-log-deepseek, disabled: off}\n"
+    file = box.patch("sdk", upload + "- {id: tool-todo, disabled: yes}\n")
+
+    async def script(pilot, main):
+        assert "needs-consent" in await press(pilot, "f")
+        await press(pilot, "y")
+
+    drive(box, "sdk", script)
+    assert file.read_text() == upload + "- {id: tool-todo, disabled: true}\n"
+
+
 def test_secrets_stay_masked_until_revealed(box):
     box.patch("sdk", f"- id: llm-deepseek\n  config:\n    apiKey: {SECRET}\n")
 

@@ -23,7 +23,7 @@ from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
-from dshconf.findings import Finding, Location, notice
+from dshconf.findings import Finding, Location, Related, notice
 from dshconf.hints import Option, phrase
 from dshconf.installation.data import shipped_rows
 from dshconf.installation.runtime import roles
@@ -143,6 +143,13 @@ class _PatchFile:
         plugins = self.draft.defaults.plugins.get(old_id, set())
         if not (row := self._rows.get(old_id) or self._successor(plugins)):
             return self._without_row(merge, patch, plugins) if plugins else patch
+        is_idle = row.id != old_id or patch.get("name") not in (None, row.name)
+        if is_idle and plugins and (newer := self._newer_choice(row, patch)):
+            message = f"the {merge.subject} is left without effect, because a newer patch gives that row other values"
+            hint = "move what you still want into the newer patch, and delete this one"
+            related = (Related(newer, "the newer patch"),)
+            merge.left.append(Finding("merge-conflict", "warning", message, hint, merge.place, related))
+            return patch
         if row.id != old_id:
             merge.did("retargeted", f'aims at "{row.id}", which has taken that row\'s place')
             patch = patch | {"id": row.id}
@@ -162,6 +169,13 @@ class _PatchFile:
             merge.did("rebased", "its config is now dsh's own, so the copy goes")
             return ABSENT if patch.keys() <= {"id", "name", "config"} else with_value(patch, ("config",), ABSENT)
         return patch | {"config": config}
+
+    def _newer_choice(self, row: Row, patch: Mapping) -> Location | None:
+        """Return the line of a patch that works, and gives the row another value for a key of this one."""
+        for event in self.target.inspection.composition.replacements.get(id(row.data), ()):
+            if event.patch.layer.is_users and event.key in patch and not same(event.new, patch[event.key]):
+                return event.origin
+        return None
 
     def _is_only_copy(self, row: Row) -> bool:
         """Another profile that reads the file may need the copy, and another patch would take its place."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -57,7 +58,23 @@ class Removals:
                 continue
             if profile.stack.profile.exists:
                 profiles.append(profile)
-        return [profile for profile in profiles if _has_saved_value(profile)] or profiles
+        if holders := [profile for profile in profiles if _has_saved_value(profile)]:
+            return holders
+        if _was_cut_short(self.file, profiles):
+            return []
+        return profiles
+
+
+def _was_cut_short(file: SettingsFile, profiles: list[Inspection]) -> bool:
+    """Tell whether dsh renamed the file and ended before it wrote anything.
+
+    Then one patch is still empty, and none has changed since the rename, so nothing can have been removed.
+    """
+    layers = [layer for profile in profiles for layer in profile.stack.layers if layer.kind == "profile"]
+    if not any(layer.status == "loaded" and not layer.patch_count for layer in layers):
+        return False
+    renamed = file.path.stat().st_ctime_ns
+    return all(os.stat(layer.name).st_mtime_ns < renamed for layer in layers if layer.status == "loaded")
 
 
 def _imported_sections(profile: Inspection) -> set[str]:
