@@ -130,6 +130,7 @@ SERVERS = {
     "cmd": (["cmd", "/c", "python.exe", "-m", "srv"], {}, "cwd"),
     "uv, a script": (["uv", "--directory", "app", "run", "serve"], {}, "cwd/app/src"),
     "uv, a module": (["uv", "run", "--project=app", "python", "-m", "srv"], {}, "cwd/app"),
+    "uv, a member": (["uv", "run", "--project=app", "-m", "srv"], {}, "cwd/app/member/src"),
     "an editable install": ([".venv/bin/serve"], {}, "cwd/edited"),
 }
 
@@ -151,7 +152,7 @@ def test_the_modules_of_a_python_server(box, words, more, folder):
     server(box, *words, **more)
     environment(box)
     box.write("cwd/app/pyproject.toml", '[project.scripts]\nserve = "srv.__main__:main"\n')
-    box.write("cwd/app/uv.lock", "")
+    box.write("cwd/app/uv.lock", 'source = { editable = "member" }\n')
     for name, text in {**PROJECT, "srv/unused.py": ""}.items():
         box.write(f"{folder}/{name}", text)
     assert "unnoticed" not in take(box)

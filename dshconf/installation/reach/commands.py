@@ -10,11 +10,9 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
-from dshconf.installation.files import read_bytes
 from dshconf.installation.reach.mentions import CODE_ENDINGS, imported_file
-from dshconf.installation.reach.python import SearchPath, Site, imports_in
+from dshconf.installation.reach.python import SearchPath, Site, imports_in, text_of_file
 from dshconf.installation.reach.walk import Walk, shebang
-from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.values import Value, leaves, value_at
 
 _PYTHON = re.compile(r"py|(?:python|pypy)[\d.]*w?")
@@ -33,6 +31,7 @@ _UV_OPTIONS = (
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SHELL_ENDINGS = (".sh", ".cmd", ".bat", ".ps1")
 _OWN_FOLDER = re.compile(r"""\$\(dirname "?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)|%~dp0|\$PSScriptRoot""")
+_LOCAL_SOURCE = re.compile(r'^source = \{ (?:editable|directory) = "([^"\0]+)"', re.MULTILINE)  # in uv.lock
 _MOST_LINES = 500  # of a script
 _DEEPEST = 8  # of commands that start commands
 
@@ -190,7 +189,8 @@ class Launch:
             self.walk.load(file)
         if not os.path.isfile(lock) or any(option.startswith("--with") for option in values):
             self.walk.cannot_see("fetched", name)
-        search = SearchPath((project / "src", project), is_locked=True)
+        sources = [project, *(project / member for member in _LOCAL_SOURCE.findall(text_of_file(lock)))]
+        search = SearchPath(tuple(root for top in sources for root in (top / "src", top)), is_locked=True)
         inner = replace(self, folder=folder, search=search)
         if not rest:
             return
@@ -199,7 +199,8 @@ class Launch:
         elif rest[0].endswith(".py"):
             inner.run(["python", *rest])
         elif isinstance(entry := _project_script(project, rest[0]), str):
-            inner._python_module(entry.partition(":")[0], search)
+            if not self.walk.python_import(module := entry.partition(":")[0], search):
+                self.walk.cannot_see("not found", module)
         else:
             inner.run(rest)
             inner._served_modules(rest[1:], search._replace(roots=(folder, *search.roots)))
@@ -289,10 +290,7 @@ class Launch:
             self.walk.guess(script, lambda: self._run_lines(script))
 
     def _run_lines(self, script: Path) -> None:
-        try:
-            lines = decode(read_bytes(script)).removeprefix("\ufeff").replace("\0", "").splitlines()
-        except UnreadableError:
-            return
+        lines = text_of_file(script).replace("\0", "").splitlines()
         launch = self
         for line in lines[:_MOST_LINES]:
             launch = launch.run_line(_OWN_FOLDER.sub(lambda _: f"{script.parent.as_posix()}/", line).lstrip("@ "))
@@ -341,8 +339,8 @@ def _project_script(project: Path, name: str) -> Value:
     import tomllib
 
     try:
-        settings = tomllib.loads(decode(read_bytes(project / "pyproject.toml")).removeprefix("\ufeff"))
-    except (UnreadableError, tomllib.TOMLDecodeError, RecursionError):
+        settings = tomllib.loads(text_of_file(project / "pyproject.toml"))
+    except (tomllib.TOMLDecodeError, RecursionError):
         return None
     scripts = (value_at(settings, "project", "scripts", name), value_at(settings, "tool", "poetry", "scripts", name))
     return next((script for script in scripts if isinstance(script, str)), None)

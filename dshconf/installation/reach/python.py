@@ -94,7 +94,9 @@ class Site:
         """The files of each package that are the same on every platform."""
         files = {}
         for name, record in self._records.items():
-            listed = (line.rsplit(",", 2)[0].strip('"') for line in _text(record / "RECORD").splitlines() if line)
+            listed = (
+                line.rsplit(",", 2)[0].strip('"') for line in text_of_file(record / "RECORD").splitlines() if line
+            )
             own = (file for file in listed if not file.startswith(("..", "/", record.name, "__editable__")))
             files[name] = sorted(file for file in own if not file.endswith((".pyc", ".pth", *_NATIVE)))
         return files
@@ -113,9 +115,9 @@ class Site:
         roots = [self.folder]
         for entry in self._entries:
             if entry.suffix == ".pth":
-                lines = (line.strip() for line in _text(entry).splitlines())
+                lines = (line.strip() for line in text_of_file(entry).splitlines())
                 roots += [self.folder / line for line in lines if line and os.path.isdir(self.folder / line)]
-            elif entry.name.startswith("__editable__") and (mapping := _EDITABLE_MAPPING.search(_text(entry))):
+            elif entry.name.startswith("__editable__") and (mapping := _EDITABLE_MAPPING.search(text_of_file(entry))):
                 roots += [Path(path).parent for path in re.findall(r": *'([^']+)'", mapping[1])]
         return roots
 
@@ -126,7 +128,7 @@ class Site:
     def script(self, name: str) -> tuple[str, str] | None:
         """Return the package that installed a program, and the module that the program runs."""
         for package, record in self._records.items():
-            if found := re.search(rf"^{re.escape(name)} *= *([\w.]+)", _text(record / "entry_points.txt"), re.M):
+            if found := re.search(rf"^{re.escape(name)} *= *([\w.]+)", text_of_file(record / "entry_points.txt"), re.M):
                 return package, found[1]
         return None
 
@@ -139,7 +141,7 @@ class Site:
             record = self._records[package]
             version = record.stem.partition("-")[2]
             yield Dependency(package, version, self.folder, tuple(self._files[package]), is_portable=False)
-            for required, extras, condition in _REQUIREMENT.findall(_text(record / "METADATA")):
+            for required, extras, condition in _REQUIREMENT.findall(text_of_file(record / "METADATA")):
                 if extra in (_EXTRA.findall(condition) or [""]):
                     asked = [(_normal(required), each.strip()) for each in ("", *extras.split(","))]
                     wanted += [each for each in dict.fromkeys(asked) if each not in wanted]
@@ -157,7 +159,8 @@ def _normal(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def _text(file: Path) -> str:
+def text_of_file(file: Path) -> str:
+    """Return a file's text, or "" if it cannot be read."""
     try:
         return decode(read_bytes(file)).removeprefix("\ufeff")
     except UnreadableError:
