@@ -19,6 +19,7 @@ from dshconf.installation.reach.walk import Walk
 from dshconf.installation.runtime import roles
 from dshconf.syntax import libyaml
 from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.manifest import read_json
 from dshconf.syntax.values import Value, as_text, expansion_fault, is_js, leaves, value_at
 
 _PROJECT_VARIABLE = re.compile(r"\$\{?CLAUDE_PROJECT_DIR\}?")
@@ -115,7 +116,10 @@ def _text(walk: Walk, config: Value, *path: str) -> str:
 def _data(walk: Walk, file: Path) -> Value:
     """Read a file of YAML or JSON."""
     try:
-        document = libyaml.read(decode(read_bytes(file)))
+        text = decode(read_bytes(file))
+        if file.suffix == ".json":
+            return read_json(text.removeprefix("\ufeff"), file.name)
+        document = libyaml.read(text)
     except UnreadableError:
         if os.path.isfile(file):
             walk.cannot_see("unparsed", file.name)
