@@ -201,7 +201,7 @@ class Inspection:
         decider, find = self.decide_all(self.rows), self.packages.find
         valid = Verdicts(Cache(stack.runtime.machine, "valid-configs-1"))
         state = self.home, self.saved_settings, self.builtin_models
-        return mount(self.rows, MountInputs(stack, catalog, decider, find, programs, *state, valid))
+        return mount(self.rows, MountInputs(stack, catalog, decider, self.environment, find, programs, *state, valid))
 
     def browser_faults(self, mount: Mount) -> list[Finding]:
         """List what is certainly wrong with the browser halves and typert manifests of a mount's plugins."""

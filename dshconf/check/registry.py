@@ -28,7 +28,7 @@ _AUDIT = Group(
 )
 _POLICY = Group(
     "Findings of a policy",
-    "These cannot be rated or accepted.",
+    "These cannot be rated. All but the last two can be accepted, by an entry with a fingerprint.",
     {
         **{f"required-{kind}": f"A {kind} is missing, or does not work." for kind in ("bundle", "package", "tool")},
         **{f"forbidden-{kind}": f"A {kind} is forbidden, or not allowed." for kind in ("bundle", "package", "tool")},
@@ -143,6 +143,7 @@ _NOTICES = Group(
         "profiles": "A next step after listing or creating profiles.",
         "migration": "How to bring the home up to the new dsh.",
         "value-type": "`set` took a value as text or as a number, by what its key holds.",
+        "policy-written": "`audit --write-policy` wrote its file.",
         "progress": "A long step has begun.",
         "remembered": "What the last boot showed, as a dated hint.",
         "not-booted": "No boot was tried, since a file stops it or a snapshot has none to compare with.",

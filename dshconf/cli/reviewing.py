@@ -20,16 +20,28 @@ def audit_command(
         str | None,
         typer.Option("--policy", metavar="FILE", help="Hold it against this policy; `strict` is the shipped one."),
     ] = None,
+    write_policy: Annotated[
+        str | None,
+        typer.Option(
+            "--write-policy", metavar="FILE", help="Write a policy that accepts today's findings, and no others."
+        ),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Let --write-policy replace a file.")] = False,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: ReportFormat = "text",
 ) -> int:
     """Show what a deployment may do, and what it sends where. Exits 1 on an error or a warning."""
-    from dshconf.operations.audit import audit
+    from dshconf.operations.audit import accept_findings, audit
     from dshconf.report.audit import audit_json, audit_markdown, audit_text
     from dshconf.report.ci import CI_FORMATS
 
-    result = audit(run.session, profile, policy, live, timeout)
+    if write_policy is not None:
+        result = accept_findings(run.session, profile, policy, live, timeout, write_policy, force=force)
+    elif force:
+        raise refusal("bad-option", "--force goes with --write-policy", "add --write-policy FILE")
+    else:
+        result = audit(run.session, profile, policy, live, timeout)
     found = run.answer(result, format, text=audit_text, json=audit_json, markdown=audit_markdown, **CI_FORMATS)
     return exit_status(found.findings)
 

@@ -19,7 +19,9 @@ from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import KeyPath, Value, as_text, dotted, is_js, leaves, value_at
 
 STRICT = "strict"
+FORMAT = 2  # format 1 is the same without `fingerprint`
 _RULE = "invalid-policy"
+_BREACHES = ("required-", "forbidden-", "policy-")  # how the rules of a policy's own demands start
 _KINDS = {"object": "a mapping", "array": "a list", "string": "text", "boolean": "true or false", "number": "a number"}
 
 
@@ -86,6 +88,8 @@ def _explain(error: Any) -> Iterator[_Fault]:
                 f'{name} has no key "{key}"',
                 did_you_mean(key, known) or f"use {listing(known, 'or', 12)}",
             )
+    elif path == ("format",):
+        yield path, f"this dshconf reads policies up to format {FORMAT}", "upgrade dshconf, or correct the number"
     elif kind == "enum":
         is_key, word = "propertyNames" in error.schema_path, as_text(found)
         hint = did_you_mean(word, wanted) or f"use {listing(wanted, 'or', len(wanted))}"
@@ -94,8 +98,6 @@ def _explain(error: Any) -> Iterator[_Fault]:
         yield from ((path, f"{name} lacks `{key}`", "add it") for key in wanted if key not in found)
     elif kind == "anyOf":
         yield path, f"{name} demands nothing", f"add {listing((branch['required'][0] for branch in wanted), 'or')}"
-    elif kind == "const":
-        yield path, f"this dshconf reads policies of format {wanted} only", "upgrade dshconf, or correct the number"
     elif kind == "type":
         yield path, f"{name} must be {_KINDS[wanted]}", "put it in `[ ]`" if wanted == "array" else "correct it"
     else:
@@ -103,6 +105,12 @@ def _explain(error: Any) -> Iterator[_Fault]:
 
 
 def _other_faults(policy: Policy) -> Iterator[_Fault]:
+    for number, acceptance in enumerate(policy.at().get("accept", ())):
+        if "fingerprint" in acceptance and policy.at("format") == 1:
+            yield ("accept", number, "fingerprint"), "a policy of format 1 has no fingerprints", "write `format: 2`"
+        if "fingerprint" not in acceptance and acceptance["rule"].startswith(_BREACHES):
+            message = "a breach of the policy can be accepted only with its fingerprint"
+            yield ("accept", number, "rule"), message, "change the demand, or let --write-policy add the entry"
     for path, value in leaves(policy.at()):
         if is_js(value):
             yield path, "a policy cannot hold `!!js`", "write the value that the expression must give"

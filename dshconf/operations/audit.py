@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.analysis.audit import run as analysis
 from dshconf.analysis.audit.model import Audit
-from dshconf.findings import Finding
-from dshconf.installation.policy import STRICT, read_policy, strict_policy_file
+from dshconf.analysis.mounting.model import Mount
+from dshconf.errors import refusal
+from dshconf.findings import Finding, counted, notice
+from dshconf.hints import Command, Option, phrase
+from dshconf.installation.policy import STRICT, Policy, read_policy, strict_policy_file
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.syntax.limits import BOOT_SECONDS
@@ -34,12 +38,59 @@ def audit(
     timeout: float = BOOT_SECONDS,
 ) -> Audited:
     """Audit a profile, with `live` as a boot shows it. `policy` is a file, or the name of the shipped one."""
+    mount, demands = _mount_and_policy(session, profile, policy, live, timeout)
+    return _audited(mount, demands)
+
+
+@operation
+def accept_findings(
+    session: Session, profile: Profile, policy: str | None, live: bool, timeout: float, output: str, *, force: bool
+) -> Audited:
+    """Write a policy that demands what `policy` does and accepts today's findings, and audit the profile with it."""
+    from dshconf.analysis.audit.acceptances import exact_acceptance
+    from dshconf.editing.policy_text import extended_policy_text, new_policy_text
+    from dshconf.fs.atomic import create, write_file
+
+    file = session.machine.expand(output)
+    hint = "choose another name, or add --force to replace it; with the same file as --policy, its entries are kept"
+    is_taken = refusal("file-exists", f"{file} exists, and is left as it is", hint)
+    if os.path.lexists(file) and not force:
+        raise is_taken
+    mount, demands = _mount_and_policy(session, profile, policy, live, timeout)
+    acceptances = []
+    for acceptance in map(exact_acceptance, analysis.audit(mount, demands).failing):
+        if acceptance not in acceptances:
+            acceptances.append(acceptance)
+    if demands is None or policy == STRICT:
+        text = new_policy_text(demands.at() if demands else {}, acceptances)
+    else:
+        text = extended_policy_text(demands, acceptances)
+    if force:
+        write_file(Path(os.path.realpath(file)), text.encode(), private=False)
+    elif not create(file, text.encode(), private=False):
+        raise is_taken
+    message = f"wrote {file}, which accepts {counted(len(acceptances), 'finding')} of today"
+    gate = Command("audit", options=(Option("policy", output),))
+    session.note(notice("policy-written", message, phrase("review and commit it, then gate with ", gate)))
+    stack = mount.inputs.stack
+    return _audited(mount, read_policy(file, stack.texts, stack.runtime.patch_parser))
+
+
+def _mount_and_policy(
+    session: Session, profile: Profile, policy: str | os.PathLike[str] | None, live: bool, timeout: float
+) -> tuple[Mount, Policy | None]:
     session.require_home(profile)
     inspection = session.inspect(profile).bootable()
-    stack, runtime, demands = inspection.stack, inspection.stack.runtime, None
+    runtime, demands = inspection.stack.runtime, None
     if policy is not None:
         file = strict_policy_file() if policy == STRICT else runtime.machine.expand(policy)
-        demands = read_policy(file, stack.texts, runtime.patch_parser)
+        demands = read_policy(file, inspection.stack.texts, runtime.patch_parser)
     session.note(*inspection.caveats)
-    found = analysis.audit(mount_of(session, inspection, live, timeout), demands)
-    return Audited(found, f"{stack.profile.name} on {inspection.decider.target.platform} with dsh {runtime.version}")
+    return mount_of(session, inspection, live, timeout), demands
+
+
+def _audited(mount: Mount, policy: Policy | None) -> Audited:
+    stack, platform = mount.inputs.stack, mount.inputs.decider.target.platform
+    return Audited(
+        analysis.audit(mount, policy), f"{stack.profile.name} on {platform} with dsh {stack.runtime.version}"
+    )

@@ -44,9 +44,10 @@ def tools(
     session.note(*last_boot_hints(mount, mount.session_rows(preset)))
     sources: dict[str, Source] = {name: mount.rows[row].source if row else "boot" for name, row in found.tools}
     doubts = [item for item in unverified(mount) if item.row.preset in (None, preset)]
-    return ToolList(
-        found, presets, live, None if expect is None else _held_against(mount, found, expect), sources, doubts
-    )
+    mismatch = None
+    if expect is not None:
+        mismatch = _held_against(mount, found, expect) or _unproven(sources)
+    return ToolList(found, presets, live, mismatch, sources, doubts)
 
 
 @operation
@@ -103,6 +104,15 @@ def _held_against(mount: Mount, found: Surface, expected: set[str]) -> Finding |
     if mount.boot and (mismatch := _mismatch(replace(found, unknown=()), settled)):
         return mismatch
     return Finding(NOT_JUDGED, "note", f"these may not be the expected tools: {reasons[0]}", ADD_UNSEALED)
+
+
+def _unproven(sources: dict[str, Source]) -> Finding | None:
+    """A plugin may fail before it registers a tool that its source declares."""
+    names = sorted(name for name, source in sources.items() if source == "source")
+    if not names:
+        return None
+    message = f"these tools were only read in a plugin's source, and a boot may lack them: {', '.join(names)}"
+    return Finding("unexpected-tools", "error", message, ADD_LIVE)
 
 
 def _mismatch(found: Surface, expected: set[str]) -> Finding | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from dshconf.analysis.audit.model import RiskIdentity
@@ -18,6 +18,7 @@ from dshconf.installation.packages import semver
 from dshconf.installation.runtime.roles import PROGRAM_STARTERS
 from dshconf.snapshots.files import FORMAT
 from dshconf.snapshots.format_1 import is_beyond_rows, stored_title
+from dshconf.snapshots.format_2 import could_record
 from dshconf.syntax.values import KeyPath, dotted, same
 
 Aspect = Literal[
@@ -81,6 +82,8 @@ class SummaryChange:
 
 def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change] = ()) -> list[SummaryChange]:
     """Compare what both sides have recorded."""
+    if min(old.format, new.format) <= 2:
+        old, new = _with_older_risks(old), _with_older_risks(new)
     changes = [
         *_conditions(old, new),
         *component_changes("bundle", old.bundles, new.bundles),
@@ -103,6 +106,11 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
     )
     tools = (tool for tool in _tools(old.tools, new.tools) if tool.kind != "changed" and tool.name[:3] != "* (")
     return [*changes, *tools, *_risks(old_risks, new_risks)]
+
+
+def _with_older_risks(summary: Summary) -> Summary:
+    risks = (risk for risk in summary.risks if risk.identity is None or could_record(risk.identity))
+    return replace(summary, risks=tuple(risks))
 
 
 def _file_changes(old: Summary, new: Summary) -> Iterator[SummaryChange]:

@@ -11,6 +11,7 @@ bundles:
 
 packages:
   allow: ['@deepseek-ai/*']
+  forbid: ['@deepseek-ai/dsh-experimental-*']
 
 tools:
   forbid: [web_fetch]
@@ -25,6 +26,8 @@ values:
     reason: a person decides what may leave the sandbox
 
 severity:
+  full-access-offered: error
+  wide-workspace: error
   mode-from-environment: warning
   never-asks: error
   self-extending: error
@@ -33,10 +36,13 @@ severity:
   telemetry: error
   custom-endpoint: error
   plain-http: error
+  unverified-tls: error
+  proxy: error
   open-listener: error
   literal-secret: error
   starts-program: error
   reaching-expression: error
+  preloaded-code: error
   third-party-bundle: error
   waived-version-gate: error
   host-tools: error

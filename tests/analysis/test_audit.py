@@ -50,7 +50,14 @@ def test_stock_web_raises_no_alarm_and_tells_what_it_sends(box):
     assert summary["endpoints"][0] == "https://api.deepseek.com (model, search)"
     assert summary["listens"][0].startswith("127.0.0.1:3080, for this machine only")
     assert f"minimal: {SHELL_TOOL} (persistent)" in summary["shell"]
-    assert rules(answer) == {"mode-from-environment", "self-extending", "session-upload", "package-upload", "telemetry"}
+    assert rules(answer) == {
+        "mode-from-environment",
+        "full-access-offered",
+        "self-extending",
+        "session-upload",
+        "package-upload",
+        "telemetry",
+    }
     assert all(finding["file"] and finding["line"] for finding in answer["findings"])
     assert box.files() == {}
 
@@ -158,7 +165,7 @@ def test_endpoints_and_listeners(box):
         ("undecided", 13),
     ]
     by_variable = audit(box, "sdk", None, "--env", "DEEPSEEK_BASE_URL=http://gateway.example", status=1)
-    assert [rule for rule, _ in alarms(by_variable)] == ["key-over-http"]
+    assert [rule for rule, _ in alarms(by_variable)] == ["custom-endpoint", "key-over-http"]
 
 
 def test_code_that_is_not_dshs_own(box):

@@ -22,6 +22,10 @@ HARDENED = """\
 - {id: session-telemetry-otel, disabled: true}
 - id: tool-web
   config: {fetch: false}
+- id: permission
+  config:
+    presets:
+      workspace-write: {sandbox: workspace-write, approval: ask}
 """
 
 
@@ -163,7 +167,7 @@ def test_severities_and_acceptances(box):
         ("values:\n  - {row: a, key: b, matches: '('}\n", 2, "not a regular expression"),
         ("tools:\n  forbid: bash\n", 2, "must be a list"),
         ("tools: {forbid: [a]}\ntools: {forbid: [b]}\n", 2, "cannot be read"),
-        ("format: 2\n", 1, "format 1 only"),
+        ("format: 3\n", 1, "up to format 2"),
         ("# nothing\n", 1, "must be a mapping"),
     ],
 )
@@ -188,6 +192,7 @@ def test_sarif_points_into_the_checkout(box):
 def test_the_schema_knows_every_rule():
     schema = json.loads((ROOT / "schemas/policy.schema.json").read_text(encoding="utf-8"))
     assert schema["$defs"]["rule"]["enum"] == list(RULES)
+    assert schema["properties"]["accept"]["items"]["properties"]["rule"]["enum"][: len(RULES)] == list(RULES)
 
 
 @pytest.mark.parametrize(

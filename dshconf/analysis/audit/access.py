@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ntpath
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,7 +16,7 @@ from dshconf.analysis.tools import is_registered
 from dshconf.findings import Related, listing
 from dshconf.hints import phrase
 from dshconf.installation.runtime import roles
-from dshconf.syntax.values import ABSENT, as_text
+from dshconf.syntax.values import ABSENT, as_text, value_at
 
 _MODES = {
     "read-only": "tools may read, and may write nothing",
@@ -36,6 +38,8 @@ _GUARDS = ("sandbox", "sandboxPolicy", "approval", "permissionPresets", "subproc
 
 def access(deployment: Deployment) -> Iterator[Fact | Risk]:
     yield from permissions(deployment)
+    yield from _offered_presets(deployment)
+    yield from _workspaces(deployment)
     yield from _providers(deployment)
     yield from _tools(deployment)
 
@@ -141,6 +145,40 @@ def _policy(policy: Setting) -> Iterator[Fact | Risk]:
         )
 
 
+def _offered_presets(deployment: Deployment) -> Iterator[Risk]:
+    """Report the presets with full access that a session can switch to. The default one has a rule of its own."""
+    for mounted in deployment.of(roles.PERMISSION_PRESETS):
+        chosen, presets = deployment.setting(mounted, "defaultPreset"), deployment.setting(mounted, "presets")
+        if presets.doubt:  # `permissions` reports that
+            continue
+        for name, preset in offered_presets(presets.value).items():
+            if value_at(preset, "sandbox") != FULL_ACCESS or name == chosen.value:
+                continue
+            row, place = mounted.row, mounted.origin_of("presets", name)
+            title = f'a session can switch to full access, with the permission preset "{name}" of {named(row)}'
+            hint = "give config.presets without it, as the template `hardened` does"
+            yield Risk("full-access-offered", title, place, hint, row, values=(name,))
+
+
+def _workspaces(deployment: Deployment) -> Iterator[Risk]:
+    target = deployment.mount.inputs.decider.target
+    paths = ntpath if target.platform == "win32" else posixpath
+    user_folder = paths.normcase(paths.join(target.user_home, ""))
+    for mounted in deployment.of(roles.SANDBOX_POLICY):
+        root = deployment.setting(mounted, "workspaceRoot")
+        if root.doubt:
+            yield replace(root.undecided(), values=("workspace",))
+            continue
+        # Where dsh is started is not known, and need not be where the audit is.
+        if not isinstance(root.value, str) or (root.decision and root.value == target.cwd and not root.variables):
+            continue
+        folder = paths.normcase(paths.join(paths.normpath(root.value), ""))
+        if not paths.splitdrive(folder)[1].strip(paths.sep) or user_folder.startswith(folder):
+            title = f"config.workspaceRoot of {named(root.row)} is a whole drive, or holds the user's folder"
+            detail, hint = ", and the sandbox lets tools write anywhere in it", "name the project's own folder"
+            yield Risk("wide-workspace", title, root.location, hint, root.row, detail, evidence=root.evidence)
+
+
 def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
     """The mode binds only the providers that honour it."""
     mount = deployment.mount
@@ -168,7 +206,15 @@ def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
         if runner.doubt or runner.value not in (ABSENT, []):
             title = f"{named(mounted.row)} leaves confinement to a runnerCommand of its own"
             yield Fact("sandbox", f"unknown: {title}", True)
-            yield Risk("undecided", title, runner.location, "review that program", mounted.row, values=("runner",))
+            yield Risk(
+                "undecided",
+                title,
+                runner.location,
+                "review that program",
+                mounted.row,
+                values=("runner",),
+                evidence=runner.evidence,
+            )
 
 
 def _unsandboxed(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from dshconf.analysis.audit.model import Risk
-from dshconf.analysis.config_schemas import schema_at
+from dshconf.analysis.config_schemas import held_at, schema_at
 from dshconf.analysis.expressions.decide import Decision
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.tools import Surface, surfaces
@@ -45,12 +45,17 @@ class Setting:
         """The value as `held_at` would give it: an expression if it is in doubt."""
         return js(dotted(self.path)) if self.doubt else self.value
 
+    @property
+    def evidence(self) -> Value:
+        """The value with its expressions undecided, since those may give another path or key on each machine."""
+        value = held_at(self.row.data, *self.path) if self.decision else self.value
+        return None if value is ABSENT else value
+
     def undecided(self) -> Risk:
         title = f"{dotted(self.path)} of {named(self.row)} cannot be decided before a boot"
         hint = "write the value out, or let it depend only on the environment and the platform"
-        return Risk(
-            "undecided", title, self.location, hint, self.row, f": {self.doubt}", values=("key", dotted(self.path))
-        )
+        detail, values = f": {self.doubt}", ("key", dotted(self.path))
+        return Risk("undecided", title, self.location, hint, self.row, detail, values=values, evidence=self.evidence)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from dshconf.analysis.audit.addresses import Address, is_loopback, read_address
 from dshconf.analysis.audit.deployment import Deployment, Setting
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.audit.plugin_tools import is_foreign
+from dshconf.analysis.audit.surroundings import proxies
 from dshconf.analysis.config_schemas import known_keys, schema_at
 from dshconf.analysis.models import chosen_route, providers
 from dshconf.analysis.mounting.model import Mounted, named
@@ -19,7 +20,6 @@ from dshconf.analysis.secrets.names import is_secret_place
 from dshconf.composition.rows import children_path
 from dshconf.findings import listing
 from dshconf.installation.runtime import roles
-from dshconf.installation.runtime.behaviours import PROXY_NAMES
 from dshconf.installation.runtime.roles import ENDPOINTS, Endpoint
 from dshconf.syntax.values import ABSENT, KeyPath, as_text, dotted, leaves, value_at
 
@@ -27,6 +27,8 @@ _ADDRESS_KEY = re.compile(r"(?i)(?:url|uri|endpoint|origin|proxy|api_?base)$")
 _NOT_CALLED = ("publicUrl", "contactFormUrl")
 _GETS_TOKEN = ("inferenceOrigin",)  # the one model address that an account's token may go to
 _MODEL = Endpoint("model")
+_DEEPSEEK_DOMAINS = (".deepseek.com", ".deepseeksvc.com")
+_TRUST = "make sure that you trust whoever runs it"
 
 
 class _Call(NamedTuple):
@@ -49,8 +51,24 @@ def endpoints(deployment: Deployment) -> Iterator[Fact | Risk]:
         # One variable can move several rows.
         if call.source != call.known.variable or call is next(other for other in calls if other.source == call.source):
             yield from _judge(deployment, call)
-    for place, purpose in (*_mentioned(deployment), *_proxies(deployment)):
+    for mounted, setting, registry in _registries(deployment):
+        purposes.setdefault(str(registry), {"packages"})
+        if not registry.is_local:
+            title = f"{named(mounted.row)} finds or fetches plugins at {registry}"
+            values = ("registry", str(registry))
+            yield Risk(
+                "custom-endpoint",
+                title,
+                setting.location,
+                _TRUST,
+                mounted.row,
+                values=values,
+                evidence=setting.evidence,
+            )
+    for place, purpose in _mentioned(deployment):
         purposes.setdefault(place, {purpose})
+    for _, proxy in proxies(deployment):
+        purposes.setdefault(str(proxy), {"proxy"})
     yield _route(deployment, calls)
     for place, uses in sorted(purposes.items(), key=lambda item: "model" not in item[1]):
         yield Fact("endpoints", f"{place} ({', '.join(sorted(uses))})", place == "unknown")
@@ -115,7 +133,7 @@ def _builtin_providers(deployment: Deployment, mounted: Mounted) -> Iterator[_Ca
 
 def _judge(deployment: Deployment, call: _Call) -> Iterator[Risk]:
     (mounted, setting, known, address, source, provider, is_builtin), row = call, call.mounted.row
-    place, trust = setting.location, "make sure that you trust whoever runs it"
+    place, evidence = setting.location, setting.evidence
     if address is None and is_builtin:
         title = f'the address of provider "{provider}" of {named(row)} is not known'
         yield Risk("undecided", title, place, "give it a baseURL", row, values=("provider", provider or ""))
@@ -125,7 +143,7 @@ def _judge(deployment: Deployment, call: _Call) -> Iterator[Risk]:
         title = f'the built-in provider "{provider}" of {named(row)} sends its key and the prompts to {address}'
         if str(address) != ENDPOINTS[roles.DEFAULT_ADAPTERS[0]].default:
             rule = "local-endpoint" if address.is_local else "custom-endpoint"
-            yield Risk(rule, title, place, trust, row, values=("builtin", provider or "", str(address)))
+            yield Risk(rule, title, place, _TRUST, row, values=("builtin", provider or "", str(address)))
     else:
         keyed = known.sends_key or address.has_secret or _has_key(deployment, mounted)
         if address.is_plain and not address.is_local:
@@ -133,14 +151,38 @@ def _judge(deployment: Deployment, call: _Call) -> Iterator[Risk]:
             detail = f", as {source} says; anyone on the way can read it"
             hint = "use https://, or a tunnel that ends on this machine"
             rule = "key-over-http" if keyed else "plain-http"
-            yield Risk(rule, title, place, hint, row, detail, values=(str(address),))
+            yield Risk(rule, title, place, hint, row, detail, values=(str(address),), evidence=evidence)
         is_stock = deployment.mount.inputs.is_shipped(place) and not any(map(deployment.variable, setting.variables))
         defaults = (schema_at(mounted.package.plugin.schema, setting.path[1:]) or {}).get("defaultOrigins", ())
         if setting.written and not is_stock and str(address) not in (known.default, *defaults):
             title = f"{named(row)} sends {'its key and ' if keyed else ''}its requests to {address}"
             detail = f"; {dotted(setting.path)} outranks {known.variable}" if known.variable else ""
             rule = "local-endpoint" if address.is_local else "custom-endpoint"
-            yield Risk(rule, title, place, trust, row, detail, values=("key" if keyed else "no-key", str(address)))
+            yield Risk(
+                rule,
+                title,
+                place,
+                _TRUST,
+                row,
+                detail,
+                values=("key" if keyed else "no-key", str(address)),
+                evidence=evidence,
+            )
+        elif not (address.is_local or address.host.endswith(_DEEPSEEK_DOMAINS)):
+            yield _unwritten_host(deployment, call, address)
+
+
+def _unwritten_host(deployment: Deployment, call: _Call, address: Address) -> Risk:
+    """Report a host that the config need not name: that of a variable, or a plugin's own default."""
+    row, variable = call.mounted.row, call.known.variable
+    if variable and call.source == variable:
+        title = f"{variable} sends the requests of {named(row)}, with any key, to {address}"
+        files = deployment.mount.inputs.environment.files
+        place = next((file.location(variable) for file in files if variable in file.values), None)
+        values = ("variable", variable, str(address))
+        return Risk("custom-endpoint", title, place, _TRUST, row, values=values, evidence=deployment.variable(variable))
+    title = f"{named(row)} sends its requests to {address}, as its plugin does by default"
+    return Risk("custom-endpoint", title, row.origin, _TRUST, row, values=("default", str(address)))
 
 
 def _has_key(deployment: Deployment, mounted: Mounted) -> bool:
@@ -163,10 +205,16 @@ def _mentioned(deployment: Deployment) -> Iterator[tuple[str, str]]:
                 yield str(address), _label(mounted)
 
 
-def _proxies(deployment: Deployment) -> Iterator[tuple[str, str]]:
-    for name, value in deployment.mount.inputs.decider.target.env.items():
-        if name.upper() in PROXY_NAMES - {"NO_PROXY"} and deployment.variable(name):
-            yield str(read_address(value) or read_address(f"http://{value.partition('://')[2] or value}")), "proxy"
+def _registries(deployment: Deployment) -> Iterator[tuple[Mounted, Setting, Address]]:
+    """Yield the places from which the user has dsh get its plugins."""
+    for plugin, key in roles.PLUGIN_SOURCES.items():
+        for mounted in deployment.of(plugin):
+            setting = deployment.setting(mounted, key)
+            if deployment.mount.inputs.is_shipped(setting.location):
+                continue
+            for _, url in leaves(setting.value):
+                if isinstance(url, str) and (address := read_address(url)):
+                    yield mounted, setting, address
 
 
 def _route(deployment: Deployment, calls: list[_Call]) -> Fact:

@@ -34,7 +34,16 @@ def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
         for path in secret_paths({key: data[key] for key in data if not inputs.is_shipped(row.origin_of(key))}):
             title = f"{dotted(path)} of {named(row)} holds a secret in plain text"
             place, detail = row.origin_of(*path), ", which dsh's dump prints"
-            yield Risk("literal-secret", title, place, hint, row, detail, values=(dotted(path),))
+            yield Risk(
+                "literal-secret",
+                title,
+                place,
+                hint,
+                row,
+                detail,
+                values=(dotted(path),),
+                evidence=value_at(data, *path),
+            )
     for composition in dict.fromkeys(row.composition for row in deployment.mount.rows):
         for event in composition.events:
             if isinstance(event, Skipped):
@@ -48,7 +57,14 @@ def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
                 inner = (data, *path) if isinstance(event, Skipped) else (event.old, *path[1:])
                 place = composition.origins.of_path(*inner, default=start)
                 title = f'{dotted(path)} of {what} ("{target}") holds a secret in plain text'
-                yield Risk("literal-secret", title, place, hint, values=("unused", target, dotted(path)))
+                yield Risk(
+                    "literal-secret",
+                    title,
+                    place,
+                    hint,
+                    values=("unused", target, dotted(path)),
+                    evidence=value_at(data, *path),
+                )
 
 
 def secret_paths(data: Mapping) -> Iterator[KeyPath]:

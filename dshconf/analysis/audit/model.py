@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from dshconf.analysis.audit.rules import RULES
@@ -10,6 +10,7 @@ from dshconf.analysis.mounting.model import row_label
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
 from dshconf.hints import Hint
+from dshconf.syntax.values import Value
 
 Topic = Literal[
     "sandbox", "approvals", "shell", "files", "tools", "model", "endpoints", "uploads", "listens", "code", "variables"
@@ -48,6 +49,8 @@ class Risk:
     related: tuple[Related, ...] = ()
     package: str | None = None
     values: tuple[str, ...] = ()  # those that matter, such as an address; changing their form changes the format
+    # The whole value behind it, for a policy's fingerprint. It may be secret, and is never shown or stored.
+    evidence: Value = field(default=None, compare=False, repr=False)
 
     @property
     def severity(self) -> Severity:
@@ -72,8 +75,28 @@ class Risk:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Breach:
+    """A demand of a policy that is not met. `values` and `evidence` are as those of a risk."""
+
+    finding: Finding
+    row: Row | None = None
+    values: tuple[str, ...] = ()
+    evidence: Value = field(default=None, repr=False)
+    package: str | None = None
+
+    @property
+    def rule(self) -> str:
+        return self.finding.rule
+
+    @property
+    def title(self) -> str:
+        return self.finding.message
+
+
 @dataclass(frozen=True)
 class Audit:
     summary: tuple[Fact, ...]  # at least one for each topic, in their order
     risks: tuple[Risk, ...]
     findings: tuple[Finding, ...]  # the risks as a policy rates them, and its violations; the worst first
+    failing: tuple[Risk | Breach, ...]  # what is behind the errors and warnings that a policy could accept

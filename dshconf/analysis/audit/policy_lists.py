@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from dshconf.analysis.audit.deployment import Deployment
+from dshconf.analysis.audit.model import Breach
 from dshconf.analysis.audit.policy_names import Names, package_names
 from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.mounting.blockers import undecided_default
-from dshconf.analysis.mounting.model import named, row_name
+from dshconf.analysis.mounting.model import named, row_label, row_name
 from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.composition.rows import GROUP_PLUGINS, Row
 from dshconf.findings import Finding, Location, Related, counted, did_you_mean, listing
 from dshconf.hints import ADD_LIVE, Command, Hint, Option, joined, phrase
 from dshconf.installation.policy import Policy
 from dshconf.installation.runtime import roles
-from dshconf.syntax.values import KeyPath
+from dshconf.syntax.values import KeyPath, dotted
+
+_ONLY_READ = "the tool was only read in its source"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class _Present:
     works: bool = True
     package: str | None = None  # a second name that it goes by
     removal: Hint = ""  # the command that takes it away
+    is_only_read: bool = False  # in a plugin's source, which proves nothing about a boot
 
     def fits(self, pattern: str) -> bool:
         """For an open-ended name: whether it could."""
@@ -50,16 +54,17 @@ class _Doubt(NamedTuple):
     question: str
     item: _Present
     place: Location  # in the policy
+    demand: str  # the pattern, or "" for a list of what is allowed
 
 
-def name_violations(policy: Policy, deployment: Deployment) -> Iterator[Finding]:
+def name_violations(policy: Policy, deployment: Deployment) -> Iterator[Finding | Breach]:
     found = list(_violations(policy, deployment))
-    yield from (item for item in found if isinstance(item, Finding))
+    yield from (item for item in found if not isinstance(item, _Doubt))
     if doubts := [item for item in found if isinstance(item, _Doubt)]:
         yield _undecided(doubts, deployment.mount.boot is not None)
 
 
-def _violations(policy: Policy, deployment: Deployment) -> Iterator[Finding | _Doubt]:
+def _violations(policy: Policy, deployment: Deployment) -> Iterator[Finding | Breach | _Doubt]:
     sections, known = policy.at(), Names(deployment.mount)
     if "bundles" in sections:
         bundles = list(_bundles(deployment))
@@ -111,7 +116,9 @@ def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
     for name, row in (*found.tools, *found.withheld):
         options = (Option("tool", name), *([Option("preset", row.preset)] if row and row.preset else []))
         removal = phrase(Command("disable", options=options)) if row else ""
-        yield _Present(name, row.origin if row else None, row, works=not found.blocked, removal=removal)
+        is_only_read = row is not None and deployment.mount.rows[row].source == "source"
+        place = row.origin if row else None
+        yield _Present(name, place, row, works=not found.blocked, removal=removal, is_only_read=is_only_read)
     within = {tool.name for tool in found.withheld}
     for row, reason, names in found.unknown:
         yield from (_Present(name, row.origin, row, reason) for name in names if name not in (*within, "*"))
@@ -122,15 +129,16 @@ def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
 
 def _check(
     policy: Policy, path: KeyPath, noun: str, present: Sequence[_Present], usable: Sequence[_Present], names: Names
-) -> Iterator[Finding | _Doubt]:
+) -> Iterator[Finding | Breach | _Doubt]:
     lists = policy.at(*path)
     known = [*names.of(noun), *(item.name for item in present if not item.name.endswith("*"))]
     for number, pattern in enumerate(lists.get("require", ())):
         fitting, place = [item for item in usable if item.fits(pattern)], policy.location(*path, "require", number)
+        fitting = [replace(item, doubt=_ONLY_READ) if item.is_only_read else item for item in fitting]
         if any(item.works and not item.doubt for item in fitting):
             continue
         if doubtful := [item for item in fitting if item.doubt]:
-            yield from (_Doubt(f'the required {noun} "{pattern}" is there', item, place) for item in doubtful)
+            yield from (_Doubt(f'the required {noun} "{pattern}" is there', item, place, pattern) for item in doubtful)
         else:
             message = (
                 f'the policy requires the {noun} "{pattern}", which {"does not work" if fitting else "is missing"}'
@@ -138,7 +146,7 @@ def _check(
             guess = "" if pattern in known else did_you_mean(pattern, known)
             ask = Command("why", (pattern,)) if noun == "tool" and pattern in known else Command("check")
             hint = guess or phrase("ask ", ask, ", or change the policy")
-            yield Finding(f"required-{noun}", "error", message, hint, place)
+            yield Breach(Finding(f"required-{noun}", "error", message, hint, place), values=(dotted(path), pattern))
     for number, pattern in enumerate(lists.get("forbid", ())):
         fitting, place = [item for item in present if item.fits(pattern)], policy.location(*path, "forbid", number)
         is_known = any(fnmatchcase(name, pattern) for name in known)
@@ -147,24 +155,25 @@ def _check(
             yield mismatch
         else:
             question = f'the forbidden {noun} "{pattern}" is absent'
-            yield from (_unwanted(noun, item, question, "forbids", place) for item in fitting)
+            yield from (_unwanted(noun, item, question, "forbids", place, pattern) for item in fitting)
     for item in present if "allow" in lists else ():
         if not any(item.within(pattern) for pattern in (*lists["allow"], *lists.get("require", ()))):
             yield _unwanted(
-                noun, item, f"only allowed {noun}s are there", "does not allow", policy.location(*path, "allow")
+                noun, item, f"only allowed {noun}s are there", "does not allow", policy.location(*path, "allow"), ""
             )
 
 
-def _unwanted(noun: str, item: _Present, question: str, verb: str, place: Location) -> Finding | _Doubt:
+def _unwanted(noun: str, item: _Present, question: str, verb: str, place: Location, demand: str) -> Breach | _Doubt:
     if item.doubt:
-        return _Doubt(question, item, place)
+        return _Doubt(question, item, place, demand)
     source = f" of {named(item.row)}" if item.row else ""
     message, related = f'the policy {verb} the {noun} "{item.name}"{source}', (Related(place, "the policy"),)
     hint = phrase(joined(" with ", ["remove it", item.removal]), ", or change the policy")
-    return Finding(f"forbidden-{noun}", "error", message, hint, item.location or place, related, subject=item.name)
+    finding = Finding(f"forbidden-{noun}", "error", message, hint, item.location or place, related, subject=item.name)
+    return Breach(finding, item.row, (item.name,), package=None if noun == "tool" else item.package or item.name)
 
 
-def _undecided(doubts: Sequence[_Doubt], is_booted: bool) -> Finding:
+def _undecided(doubts: Sequence[_Doubt], is_booted: bool) -> Breach:
     """Make one finding of all that only a boot could tell, with the rows that leave it open."""
     rows = {row_name(row): doubt.item for doubt in doubts if (row := doubt.item.row)}
     questions = listing(dict.fromkeys(doubt.question for doubt in doubts), limit=4)
@@ -174,4 +183,9 @@ def _undecided(doubts: Sequence[_Doubt], is_booted: bool) -> Finding:
     lines = (Related(place, "the policy") for place in dict.fromkeys(doubt.place for doubt in doubts))
     hint: Hint = "disable the row, or let the policy allow whatever it may bring"
     hint = hint if is_booted else joined("; or ", [ADD_LIVE, hint])
-    return Finding("policy-undecided", "error", message, hint, doubts[0].place, (*related, *list(lines)[1:]))
+    finding = Finding("policy-undecided", "error", message, hint, doubts[0].place, (*related, *list(lines)[1:]))
+    open_questions = set()
+    for doubt in doubts:
+        row = doubt.item.row
+        open_questions.add(f"{doubt.demand} {doubt.item.name} {row and row_label(row)} {row and row.preset}")
+    return Breach(finding, values=tuple(sorted(open_questions)))

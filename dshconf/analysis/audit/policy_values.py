@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from dshconf.analysis.audit.deployment import Deployment, Setting
+from dshconf.analysis.audit.model import Breach
 from dshconf.analysis.audit.policy_names import SEPARATOR
 from dshconf.analysis.config_schemas import known_keys, schema_at, violations
 from dshconf.analysis.mounting.model import Mounted, named
@@ -23,7 +24,7 @@ from dshconf.syntax.writer import to_flow
 _LONGEST_VALUE = 200
 
 
-def value_violations(policy: Policy, deployment: Deployment) -> Iterator[Finding]:
+def value_violations(policy: Policy, deployment: Deployment) -> Iterator[Finding | Breach]:
     rows = list(deployment.mount.rows)
     for number, demand in enumerate(policy.at().get("values", ())):
         wanted, preset = demand["row"], demand.get("preset")
@@ -47,13 +48,16 @@ def missing_row(rows: Sequence[Row], wanted: str, preset: str | None, place: Loc
     )
 
 
-def _violations(deployment: Deployment, mounted: Mounted, demand: Mapping, place: Location) -> Iterator[Finding]:
+def _violations(
+    deployment: Deployment, mounted: Mounted, demand: Mapping, place: Location
+) -> Iterator[Finding | Breach]:
     row, path = mounted.row, _path(demand["key"], mounted)
     subject, related = f"{dotted(path)} of {named(row)}", (Related(place, "the policy"),)
     setting = _setting(deployment, mounted, path)
     if setting.doubt:
         message = f"it cannot be decided whether {subject} meets the policy: {setting.doubt}"
-        yield Finding("policy-undecided", "error", message, setting.undecided().hint, setting.location, related)
+        finding = Finding("policy-undecided", "error", message, setting.undecided().hint, setting.location, related)
+        yield Breach(finding, row, (dotted(path),), setting.evidence)
     elif hint := _misspelling(mounted, path, setting, demand):
         message = f"the policy names {subject}, and that plugin has no such key"
         yield Finding("policy-mismatch", "error", message, hint, place)
@@ -67,12 +71,13 @@ def _violations(deployment: Deployment, mounted: Mounted, demand: Mapping, place
         reason = f" ({demand['reason']})" if "reason" in demand else ""
         message = f"{subject} is {_held(setting)}, and the policy wants it {wanted}{reason}"
         hint = f"it follows {listing(setting.variables)}" if setting.variables else "change the value, or the policy"
-        yield Finding("forbidden-value", "error", message, hint, setting.location, related)
+        finding = Finding("forbidden-value", "error", message, hint, setting.location, related)
+        yield Breach(finding, row, (dotted(path),), None if setting.value is ABSENT else setting.value)
     elif mounted.state == "off" and path != ("disabled",):
         message = f"{subject} meets the policy, but has no effect: the row is switched off"
         hint = "enable the row, or add `or-disabled: true` to the policy's entry"
         cause = mounted.stop.location if mounted.stop else row.origin
-        yield Finding("forbidden-value", "error", message, hint, cause, related)
+        yield Breach(Finding("forbidden-value", "error", message, hint, cause, related), row, (dotted(path), "off"))
 
 
 def _path(key: str, mounted: Mounted) -> KeyPath:

@@ -19,6 +19,10 @@ RULES = {
         "error", "Tools that write files can get a provider that ignores the mode, such as `dsh-fs-local`."
     ),
     "unsandboxed-shell": AuditRule("error", "The same for the shell."),
+    "full-access-offered": AuditRule("note", "A session can switch to a permission preset with `danger-full-access`."),
+    "wide-workspace": AuditRule(
+        "warning", "The sandbox's `workspaceRoot` is a whole drive, or holds the user's folder."
+    ),
     "mode-from-environment": AuditRule("note", "A variable can change the sandbox mode."),
     "never-asks": AuditRule("note", "The approval policy is `never`."),
     "permission-fails": AuditRule(
@@ -29,11 +33,14 @@ RULES = {
     "package-upload": AuditRule("note", "Package names go to the model endpoint."),
     "telemetry": AuditRule("note", "Logs or statistics go to a collector."),
     "custom-endpoint": AuditRule(
-        "warning", "The configuration names another machine to call, by its address or as a built-in provider."
+        "warning",
+        "dsh calls another machine than DeepSeek's: a key, a variable, a provider or a plugin's default names it.",
     ),
     "local-endpoint": AuditRule("note", "It names this machine."),
     "key-over-http": AuditRule("error", "A key goes to another machine without TLS."),
     "plain-http": AuditRule("warning", "Other data does."),
+    "unverified-tls": AuditRule("warning", "`NODE_TLS_REJECT_UNAUTHORIZED=0` switches the check of certificates off."),
+    "proxy": AuditRule("note", "A variable sends requests through a proxy on another machine."),
     "open-listener": AuditRule("warning", "dsh listens beyond loopback, with TLS."),
     "listener-without-tls": AuditRule("error", "It does so without TLS."),
     "trusted-hosts": AuditRule("warning", "dsh accepts browsers under further host names."),
@@ -46,6 +53,7 @@ RULES = {
         "A `!!js` expression not from dsh reaches for files, processes, the network or further code.",
     ),
     "local-code": AuditRule("warning", "A row runs a local file."),
+    "preloaded-code": AuditRule("warning", "`NODE_OPTIONS` loads code into dsh."),
     "third-party-code": AuditRule(
         "warning", "A row runs a package that is not dsh's, or the profile's copy of one that is."
     ),

@@ -10,8 +10,9 @@ from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.endpoints import endpoints
 from dshconf.analysis.audit.exposure import listeners, uploads
 from dshconf.analysis.audit.literal_secrets import literal_secrets
-from dshconf.analysis.audit.model import TOPICS, Audit, Fact, Risk
+from dshconf.analysis.audit.model import TOPICS, Audit, Breach, Fact, Risk
 from dshconf.analysis.audit.plugin_tools import plugin_tools
+from dshconf.analysis.audit.surroundings import surroundings
 from dshconf.analysis.audit.third_party_code import foreign_code
 from dshconf.analysis.audit.variables import variables
 from dshconf.analysis.mounting.blockers import boot_blockers
@@ -33,11 +34,11 @@ _NOTHING = {
 
 def audit(mount: Mount, policy: Policy | None = None) -> Audit:
     deployment = Deployment(mount)
-    parts = (access, plugin_tools, endpoints, uploads, listeners, foreign_code, literal_secrets, _gaps)
+    parts = (access, plugin_tools, endpoints, uploads, listeners, foreign_code, literal_secrets, surroundings, _gaps)
     found = [item for part in parts for item in part(deployment)]
-    violations: list[Finding] = []
+    violations: list[Finding | Breach] = []
     if policy:
-        from dshconf.analysis.audit.policy import rated, violated
+        from dshconf.analysis.audit.policy import rated, unused_acceptances, violated
 
         violations += violated(policy, deployment)
     found += variables(deployment)  # last, since it looks at what the others have asked for
@@ -48,9 +49,22 @@ def audit(mount: Mount, policy: Policy | None = None) -> Audit:
         for topic in TOPICS
         for fact in [fact for fact in facts if fact.topic == topic] or [Fact(topic, _NOTHING.get(topic, "none"))]
     )
-    findings = rated(policy, risks, deployment) if policy else (risk.finding for risk in risks)
-    not_judged = [stop.finding("note") for stop in mount.not_judged]
-    return Audit(summary, risks, worst_first([*violations, *findings, *not_judged]))
+    findings: list[Finding] = []
+    acceptable: list[Risk | Breach] = []
+    failing: list[Risk | Breach] = []
+    judged: list[Finding | Breach | Risk] = [*violations, *risks]
+    for item in judged:
+        if isinstance(item, Finding):
+            findings.append(item)
+            continue
+        acceptable.append(item)
+        findings.append(rated(policy, item) if policy else item.finding)
+        if findings[-1].severity != "note":
+            failing.append(item)
+    if policy:
+        findings += unused_acceptances(policy, acceptable, deployment)
+    findings += [stop.finding("note") for stop in mount.not_judged]
+    return Audit(summary, risks, worst_first(findings), tuple(failing))
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
+import posixpath
 import re
 from collections.abc import Iterator
 
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.expression_access import REACHES, reaches
 from dshconf.analysis.audit.model import Fact, Risk
+from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.composition.layers import SCOPE, Layer
+from dshconf.composition.patches import file_url
 from dshconf.composition.rows import children_path, own_data
 from dshconf.findings import Location, counted, listing
 from dshconf.hints import Command, phrase
@@ -19,10 +23,11 @@ from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.packages.version_gate import FILE_NAME
 from dshconf.installation.runtime import roles
-from dshconf.syntax.values import JS_KEY, as_text, dotted, value_at
+from dshconf.syntax.values import ABSENT, JS_KEY, as_text, dotted, value_at
 
 _OUTSIDE = ", with dsh's own rights and outside the sandbox"
 PROGRAM_KEY = re.compile(r"(?:[a-z]Command|executable|(?:shell|pwsh|bootstrap)Path|shell\.path)$")
+_COMMAND_KEYS = ("command", "args", "cwd", "env")
 
 
 def is_local(name: str) -> bool:
@@ -85,7 +90,8 @@ def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
     elif is_local(name):
         file = last_part(name)
         yield Fact("code", f"file {file}", kind="file")
-        yield Risk("local-code", f"{named(row)} runs the local file {file}", place, hint, row, _OUTSIDE, values=(file,))
+        title = f"{named(row)} runs the local file {file}"
+        yield Risk("local-code", title, place, hint, row, _OUTSIDE, values=(file,), evidence=_as_written(name, place))
     elif name and kind not in ("shipped", "group") and not (kind == "missing" and name.startswith(SCOPE)):
         package = split_specifier(name)[0]
         what = f"profile's own copy of {package}" if kind == "copy" else f"package {package}"
@@ -103,6 +109,13 @@ def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
         )
 
 
+def _as_written(name: str, place: Location) -> str:
+    """Return a local plugin's path from the patch that names it, which is the same in every checkout."""
+    if not (name.startswith("file:") and place.file):
+        return name
+    return posixpath.relpath(name.removeprefix("file:"), file_url(os.path.dirname(place.file)).removeprefix("file:"))
+
+
 def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
     row, command = mounted.row, deployment.setting(mounted, "command")
     if value_at(mounted.config, "transport") == "streamable-http" or not (command.doubt or command.written):
@@ -112,9 +125,9 @@ def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
     yield Fact("code", f"program {program} ({row.id or 'no id'})")
     values = ("expression",) if command.decision else ("written", program)
     title = f"{named(row)} starts the program {program}"
-    yield Risk(
-        "starts-program", title, command.location, "review it, and pin its version", row, _OUTSIDE, values=values
-    )
+    evidence = {key: value for key in _COMMAND_KEYS if (value := held_at(row.data, "config", key)) is not ABSENT}
+    hint = "review it, and pin its version"
+    yield Risk("starts-program", title, command.location, hint, row, _OUTSIDE, values=values, evidence=evidence)
 
 
 def _hooks(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
@@ -122,7 +135,16 @@ def _hooks(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
     name = "a file that an expression names" if file.decision else last_part(as_text(file.value))
     yield Fact("code", f"hooks in {name} ({row.id or 'no id'})")
     title = f"{named(row)} runs the shell commands of the hooks in {name}"
-    yield Risk("starts-program", title, file.location, "review that file", row, ", unasked", values=("hooks",))
+    yield Risk(
+        "starts-program",
+        title,
+        file.location,
+        "review that file",
+        row,
+        ", unasked",
+        values=("hooks",),
+        evidence=file.evidence,
+    )
 
 
 def _chosen_programs(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
@@ -136,7 +158,15 @@ def _chosen_programs(deployment: Deployment, mounted: Mounted) -> Iterator[Fact 
             program = "that an expression names" if setting.decision else last_part(as_text(setting.value))
             yield Fact("code", f"program {program} ({row.id or 'no id'})")
             title = f"{dotted(setting.path)} of {named(row)} makes it start the program {program}"
-            yield Risk("starts-program", title, setting.location, "review it", row, values=("key", dotted(path)))
+            yield Risk(
+                "starts-program",
+                title,
+                setting.location,
+                "review it",
+                row,
+                values=("key", dotted(path)),
+                evidence=setting.evidence,
+            )
 
 
 def last_part(path: str) -> str:
@@ -164,6 +194,7 @@ def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
                     row,
                     f"; it runs at boot{_OUTSIDE}",
                     values=(dotted(path), *kinds),
+                    evidence=expression,
                 )
     if alarming:
         yield Fact("code", f"{counted(alarming, '!!js expression')} that can reach beyond the configuration", True)

@@ -17,6 +17,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, listing
 from dshconf.hints import ADD_LIVE, Command, Hint, Option, phrase
 from dshconf.installation.cache import Verdicts
+from dshconf.installation.home.environment import Environment
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.home.state import HomeState
 from dshconf.installation.packages.entry_points import split_specifier
@@ -41,6 +42,7 @@ class MountInputs:
     stack: Stack
     catalog: Catalog
     decider: Decider
+    environment: Environment
     package: Callable[[str], Package]
     has_program: Callable[[str, Value], bool | None]  # an MCP server's command and config; None if unknowable
     home: HomeState

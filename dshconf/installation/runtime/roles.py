@@ -90,6 +90,7 @@ PROVIDER_VARIABLES = {
     **dict.fromkeys(("azure", "azure-openai-responses"), ("AZURE_OPENAI_BASE_URL", "AZURE_OPENAI_RESOURCE_NAME")),
     "amazon-bedrock": ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_PROFILE"),
 }
+PLUGIN_SOURCES = {f"{PREFIX}plugin-manager": "registry", f"{PREFIX}plugin-market": "indexes"}  # by config key
 LISTENERS = _dsh("host-webserver", "experimental-inspector")  # on config.host and config.port
 HOST_CHECKERS = _dsh("client-connection", "web-app")  # they accept browsers by config.trustedHosts
 PROGRAM_STARTERS = (MCP_CLIENT, f"{PREFIX}subagent-acp")  # they run config.command
