@@ -8,8 +8,9 @@
 //   alone     true if the system seals nothing, so that only what runs in Node.js can be held back
 //   secrets   pairs of a secret and its stand-in
 
-const { readFileSync } = require("node:fs");
+const { readFileSync, writeFileSync } = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
+const { join } = require("node:path");
 
 const { Denials } = require("./denials.cjs");
 const { guardNetwork } = require("./network.cjs");
@@ -32,13 +33,20 @@ const seal = {
   /** Whose code is running: "dsh", "plugin", or "server" for an MCP client and what it has started. */
   role: () => process.env.DSHCONF_ROLE ?? "dsh",
 };
-seal.denials = new Denials(seal);
-seal.secrets = new Secrets(settings.secrets, seal.denials);
-guardNetwork(seal);
-guardPrograms(seal);
-if (settings.redirect) {
-  const deny = (what) => seal.denials.refuse("write", what, "EACCES");
-  seal.diskPath = require("./redirect/index.cjs").redirectWrites({ ...settings.redirect, deny }).diskPath;
+
+try {
+  seal.denials = new Denials(seal);
+  seal.secrets = new Secrets(settings.secrets, seal.denials);
+  guardNetwork(seal);
+  guardPrograms(seal);
+  if (settings.redirect) {
+    const deny = (what) => seal.denials.refuse("write", what, "EACCES");
+    seal.diskPath = require("./redirect/index.cjs").redirectWrites({ ...settings.redirect, deny }).diskPath;
+  }
+  syncBuiltinESMExports();
+  globalThis[Symbol.for("dshconf.seal")] = seal;
+} catch (error) {
+  // dshconf then gives no verdict on the profile.
+  writeFileSync(join(settings.shared, "failure.json"), JSON.stringify(`a guard cannot be set up: ${error}`));
+  throw error;
 }
-syncBuiltinESMExports();
-globalThis[Symbol.for("dshconf.seal")] = seal;

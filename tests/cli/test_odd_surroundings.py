@@ -1,6 +1,5 @@
 """Files that are no files, consoles that are not UTF-8, pipes that close, and paths that need care."""
 
-import json
 import os
 import shlex
 import shutil
@@ -8,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+from processes import has_children, linux_only, processes_with, starts_children
 from runtimes import wheel
 from sandbox import Sandbox
 from serving import overlay_running, wait_for
@@ -84,20 +84,18 @@ def test_a_closed_pipe_ends_it_quietly(box, command):
     assert result.stderr == b""
 
 
+@linux_only
 @needs_signals
 @pytest.mark.boot
 def test_ctrl_c_during_a_live_boot_ends_dsh_and_leaves_nothing(box):
-    marker = box.root / "pid"
-    hold = f"fs.writeFileSync({json.dumps(str(marker))}, `${{process.pid}}`);"
-    hold += "return new Promise((end) => setTimeout(end, 90000));"
+    hold = starts_children(box.root) + "return new Promise((end) => setTimeout(end, 90000));"
     command = box.command("tools", "sdk-minimal", "--live", *overlay_running(box, hold))
     with subprocess.Popen(command, env=box.env, cwd=box.cwd, stderr=subprocess.PIPE, start_new_session=True) as child:
-        pid = int(wait_for(lambda: marker.exists() and marker.read_text()))
+        wait_for(lambda: has_children(box.root))
         os.killpg(child.pid, signal.SIGINT)
         said = child.communicate(timeout=60)[1]
     assert child.returncode == 130 and b"Traceback" not in said
-    with pytest.raises(ProcessLookupError):
-        os.kill(pid, 0)
+    assert processes_with(box.root) == []
     assert [*box.root.glob("user/**/package.json"), *box.root.glob("tmp/**/package.json")] == []
 
 

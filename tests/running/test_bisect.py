@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from breakages import BREAKAGES, MINIMAL, PATIENCE, PROFILE, break_profile, leftovers, rows
+from processes import has_children, linux_only, processes_with, starts_children
 from runtimes import OLDER
 from serving import plugin, tool_plugin, wait_for
 from systems import needs_sh, needs_signals
@@ -168,20 +169,20 @@ def test_the_users_test_never_runs_without_their_sandbox_or_endpoint_unless_they
     assert "was not run" in box.dshconf("bisect", PROFILE, *own_test(box, "sys.exit(200)"), status=1).stderr
 
 
+@linux_only
 @needs_signals
 @pytest.mark.boot
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stop_leaves_no_process_or_folder(box, number):
-    spins = "fs.writeFileSync('pid.part', `${process.pid}`); fs.renameSync('pid.part', 'pid'); for (;;);"
+    spins = starts_children(box.root) + "for (;;);"
     box.write(f"home/profiles/{PROFILE}/spins.mjs", plugin(spins))
     box.patch(PROFILE, "- insert: [{id: spins, name: ./spins.mjs}]\n")
     with subprocess.Popen(box.command("bisect", PROFILE), env=box.env, cwd=box.cwd, stderr=subprocess.PIPE) as process:
-        wait_for((box.cwd / "pid").exists)
+        wait_for(lambda: has_children(box.root))
         process.send_signal(number)
         assert b"Traceback" not in process.communicate(timeout=60)[1]
     assert (process.returncode, leftovers(box)) == (128 + number, [])
-    with pytest.raises(ProcessLookupError):
-        os.kill(int((box.cwd / "pid").read_text()), 0)
+    assert processes_with(box.root) == []
 
 
 @pytest.mark.parametrize(

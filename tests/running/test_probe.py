@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
-import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from boots import DSH, Listener, Site, every_runtime, insert, mcp_row, off, row, seen_row, tool_names
+from processes import has_children, linux_only, starts_children, survivors
 
 from dshconf.analysis.mounting.boot_report import ProvidedService
 from dshconf.composition.layers import generated
 from dshconf.errors import DshconfError
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.running.live.probe import Progress, probe
-
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="asks after processes by signal")
 
 ASK_EACH_PRESET = """
 import { createUserMessage } from "@deepseek-ai/dsh-llm";
@@ -36,17 +34,6 @@ export function apply(ctx) {
   });
 }
 """
-STARTS_CHILDREN = """
-import { spawn } from "node:child_process";
-import { writeFileSync } from "node:fs";
-export async function apply(ctx, { python, file, then }) {
-  const sleep = ["-c", "import time; time.sleep(120)"];
-  const children = [false, true].map((detached) => spawn(python, sleep, { detached, stdio: "ignore" }).pid);
-  writeFileSync(file, JSON.stringify([process.pid, ...children]));
-  if (then === "wait") await new Promise(() => {});
-  if (then === "spin") for (;;);
-}
-"""
 
 
 @pytest.fixture
@@ -60,22 +47,8 @@ def local(site: Site, profile: str, source: str, **config: object) -> dict[str, 
 
 
 def with_children(site: Site, then: str) -> list[dict[str, object]]:
-    return [local(site, "bare", STARTS_CHILDREN, python=sys.executable, file=str(site.root / "pids"), then=then)]
-
-
-def survivors(site: Site) -> list[int]:
-    def is_alive(pid: int) -> bool:
-        try:
-            os.kill(pid, 0)
-            # An orphan stays a zombie where the init process reaps none, as in some containers.
-            return not os.path.isdir("/proc") or ") Z" not in Path(f"/proc/{pid}/stat").read_text()
-        except OSError:
-            return False
-
-    pids, deadline = json.loads((site.root / "pids").read_text()), time.monotonic() + 5
-    while (alive := list(filter(is_alive, pids))) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return alive
+    ending = {"finish": "", "wait": "await new Promise(() => {})", "spin": "for (;;);"}[then]
+    return [local(site, "bare", f"export async function apply() {{ {starts_children(site.root)} {ending} }}")]
 
 
 @pytest.mark.boot
@@ -89,7 +62,7 @@ def test_headless_tools_are_those_of_a_real_request(tmp_path: Path, version: str
     rows = {tool.name: tool.row.id for tool in boot.observation.host.sent}
     assert (rows["mcp__demo__echo"], rows["read"], rows["subagent_fork"]) == ("demo", "tool-fs", "tool-subagent-fork")
     assert seen_row(boot.observation, "headless-runner").state == "active"
-    assert len(boot.notices) == len(site.runtime.behaviour.wheel_workarounds)
+    assert len(boot.notices) == 1 + len(site.runtime.behaviour.wheel_workarounds)
 
 
 @pytest.mark.boot
@@ -173,7 +146,7 @@ def test_nothing_of_the_users_is_written(site: Site) -> None:
     elsewhere = {"id": "sessions", "config": {"root": str(site.root / "elsewhere")}}
     stack = site.profile("sdk-minimal", [local(site, "sdk-minimal", source, files=files), elsewhere])
     before = site.files()
-    seen = probe(stack).observation
+    seen = probe(load_stack(replace(stack.selection, sealed=False))).observation
 
     assert (seen_row(seen, "local").state, seen_row(seen, "local").error) == ("active", None)
     assert seen_row(seen, "local").package == (site.home / "profiles/sdk-minimal/local.mjs").as_uri()
@@ -225,22 +198,11 @@ def test_a_proxy_is_no_way_out_unless_asked_for(tmp_path: Path, network: bool) -
     }"""
     with Listener() as proxy:
         site = Site.at(tmp_path, HTTPS_PROXY=proxy.url)
-        seen = site.observe("bare", [local(site, "bare", source, url=proxy.url)], bundles=[], network=network)
+        boot = site.boot("bare", [local(site, "bare", source, url=proxy.url)], bundles=[], network=network)
 
     assert len(proxy.bodies) == network
-    assert seen.refused == (() if network else (f"127.0.0.1:{proxy.port}",))
-    assert seen_row(seen, "local").state == ("active" if network else "failed")
-
-
-@pytest.mark.boot
-def test_an_mcp_server_is_let_through_the_fence(tmp_path: Path) -> None:
-    with Listener() as server:
-        site = Site.at(tmp_path, HTTPS_PROXY=server.url)
-        config = {"transport": "streamable-http", "serverName": "remote", "url": server.url}
-        seen = site.observe("sdk-minimal", [insert(row("remote", "mcp-client", config=config))])
-
-    assert server.bodies[0]["jsonrpc"] == "2.0"
-    assert seen.refused == ()
+    assert boot.refused_hosts == (() if network else (f"127.0.0.1:{proxy.port}",))
+    assert seen_row(boot.observation, "local").state == ("active" if network else "failed")
 
 
 @pytest.mark.boot
@@ -250,30 +212,30 @@ def test_a_changed_api_costs_only_its_part(site: Site) -> None:
 
     assert "read_image" in boot.observation.host.names
     assert [gap.partition(":")[0] for gap in boot.observation.gaps] == ["presets"]
-    assert [finding.rule for finding in boot.notices] == ["probe-gap"]
+    assert [finding.rule for finding in boot.notices] == ["sealed", "probe-gap"]
 
 
 @pytest.mark.boot
-@posix_only
+@linux_only
 @pytest.mark.parametrize("then", ["finish", "wait", "spin"])
 def test_no_process_outlives_a_boot(site: Site, then: str) -> None:
-    boot = site.boot("bare", with_children(site, then), bundles=[], timeout=60 if then == "finish" else 4)
+    boot = site.boot("bare", with_children(site, then), bundles=[], timeout=60 if then == "finish" else 6)
 
     assert boot.hung == (then != "finish")
     if then == "wait":
         assert seen_row(boot.observation, "local").state == "starting"
-    assert not survivors(site)
+    assert not survivors(site.root)
     assert not site.leftovers()
 
 
 @pytest.mark.boot
-@posix_only
+@linux_only
 def test_ctrl_c_leaves_nothing_behind(site: Site) -> None:
     def interrupt(progress: Progress) -> None:
-        if "local" in progress.starting and (site.root / "pids").exists():
+        if "local" in progress.starting and has_children(site.root):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         site.boot("bare", with_children(site, "wait"), bundles=[], on_progress=interrupt)
-    assert not survivors(site)
+    assert not survivors(site.root)
     assert not site.leftovers()

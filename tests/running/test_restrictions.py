@@ -7,7 +7,14 @@ from model import Model
 from restricted_profiles import APP, PROFILE, restricted_profile, seeds
 from sandbox import BASE
 
-WAYS = [["--recover"], ["--salvage"], ["--at", "bare"], ["--recover", "--stock"], ["--recover", "--isolated"]]
+# A sealed trial would hide the mark of a plugin that ran in it.
+WAYS = [
+    ["--recover"],
+    ["--salvage", "--unsealed"],
+    ["--at", "bare"],
+    ["--recover", "--stock"],
+    ["--recover", "--isolated"],
+]
 GATEWAY = "http://127.0.0.1:8"
 
 
@@ -167,7 +174,7 @@ def test_no_trial_of_a_salvage_runs_a_disabled_plugin(box, model):
         box.write(f"home/profiles/{PROFILE}/{name}.mjs", f"export function apply() {{ process.exit({status}); }}")
     rows = "- insert: [{id: unwanted, name: ./off.mjs}]\n- insert: [{id: crash, name: ./crash.mjs}]\n"
     box.patch(PROFILE, rows + "- {id: unwanted, disabled: true}\n")
-    said = box.dshconf("launch", PROFILE, "--salvage", "--", "hi", status=0, **model.env).stderr
+    said = box.dshconf("launch", PROFILE, "--salvage", "--unsealed", "--", "hi", status=0, **model.env).stderr
     assert "status 42" in said and "status 41" not in said
 
 
@@ -177,5 +184,5 @@ def test_a_salvage_drops_the_plugin_that_needs_a_disabled_tool_and_not_the_restr
     source = f"export const inject = ['loader'];\nexport function apply(ctx) {{ if ({is_off}) process.exit(3); }}"
     box.write(f"home/profiles/{PROFILE}/needy.mjs", source)
     box.patch(PROFILE, "- insert: [{id: needy, name: ./needy.mjs}]\n- {id: tool-bash, disabled: true}\n")
-    said = box.dshconf("launch", PROFILE, "--salvage", "--", "hi", status=0, **model.env).stderr
+    said = box.dshconf("launch", PROFILE, "--salvage", "--unsealed", "--", "hi", status=0, **model.env).stderr
     assert 'left out the inserted row "needy"' in said and "read" in model.tools() and "bash" not in model.tools()

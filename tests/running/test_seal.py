@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -16,10 +15,11 @@ from altered import replaced
 from boots import mcp_row
 from effects import LINUX, RUNGS, TRIES_EVERYTHING, Ears, add_plugins, every_rung, mark_files, marked
 from mcp_http import HttpServer
+from processes import linux_only, processes_with, survivors
 from runtimes import CURRENT, OLDER
+from serving import wait_for
 
 pytestmark = pytest.mark.boot
-linux_only = pytest.mark.skipif(not LINUX, reason="is about Linux's seal")
 PROFILE = "sdk-minimal"
 TOOL = """(name) => ({ name, description: "x", parameters: { type: "object" }, execute() {},
   output: { schema: { type: "string" }, render: () => [] } })"""
@@ -323,24 +323,13 @@ def without_root(folder, symbol):
     return copy
 
 
-def processes_with(word):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if word.encode() in (process / "cmdline").read_bytes():
-                found.append(int(process.name))
-        except OSError:
-            pass
-    return found
-
-
 @linux_only
 @pytest.mark.parametrize(
     "options", [*([f"DSHCONF_SEAL={rung}"] for rung in RUNGS), ["DSHCONF_SEAL=", "--unsealed"]], ids=str
 )
 def test_a_trials_processes_end_by_themselves_when_dshconf_is_killed(box, options):
     """dsh is blocked, and its MCP server has left a daemon behind."""
-    word = f"daemon-of-{box.root}"
+    word = str(box.root / "daemon")
     daemon = f"[sys.executable, '-c', 'import time; time.sleep(120)', {word!r}[:-1] + {word[-1]!r} + '!']"
     starts = f"import subprocess, sys; subprocess.Popen({daemon}, start_new_session=True)"
     blocks = "export function apply(ctx) { ctx.on('agent/pre-step', () => { for (;;); }) }"
@@ -348,14 +337,6 @@ def test_a_trials_processes_end_by_themselves_when_dshconf_is_killed(box, option
     env = box.env | {"DSHCONF_SEAL": options[0].partition("=")[2]}
     command = box.command("check", PROFILE, "--live", *options[1:])
     with subprocess.Popen(command, env=env, cwd=box.cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-        deadline = time.monotonic() + 50
-        while not processes_with(f"{word}!") and time.monotonic() < deadline:
-            time.sleep(0.1)
-        had_daemon = bool(processes_with(f"{word}!"))
+        wait_for(lambda: processes_with(f"{word}!"))
         run.send_signal(signal.SIGKILL)
-    deadline = time.monotonic() + 10
-    while (left := processes_with(str(box.root))) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    for process in left:
-        os.kill(process, signal.SIGKILL)
-    assert (had_daemon, left) == (True, [])
+    assert survivors(box.root) == []

@@ -125,7 +125,8 @@ def by_launch(box, model, *options):
 
 
 def by_trial(box):
-    return ours(tool["name"] for tool in box.json("tools", "mine", "--live")["tools"])
+    """Without a seal, so that the copy alone has to keep the user's files safe."""
+    return ours(tool["name"] for tool in box.json("tools", "mine", "--live", "--unsealed")["tools"])
 
 
 def users_files(box):

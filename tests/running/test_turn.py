@@ -138,7 +138,7 @@ def test_no_request_reaches_a_custom_provider_that_a_real_run_reaches(box, versi
         fields = f"api: openai-completions, baseURL: '{gateway.url}', apiKeyEnv: GATEWAY_KEY"
         log = "ctx.on('agent/turn-stopping', () => process.getBuiltinModule('fs').writeFileSync('turned', ''))"
         with_hook(box.use(version), "headless", log, before=GATEWAY % (fields, "local-large"))
-        assert faults(box, "headless", status=0, GATEWAY_KEY="dummy") == []
+        assert faults(box, "headless", "--unsealed", status=0, GATEWAY_KEY="dummy") == []
         assert (gateway.bodies, (box.cwd / "turned").exists()) == ([], True)
         box.dsh("--profile", "headless", "hi", GATEWAY_KEY="dummy")
         assert gateway.bodies

@@ -53,8 +53,8 @@ _START = """(() => {
   }
   return false;
 })()"""
-# Node.js names the preloader if the guards throw, and dsh names the probe's row if that cannot be decided or loaded.
-_OWN_FAILURE = re.compile(r"^.*(?:_preloadModules|internal/preload|dshconf-probe|NODE_OPTIONS).*$", re.MULTILINE)
+# Node.js names the preloader if it cannot load the guards, and dsh names the probe's row if that fails.
+_OWN_FAILURE = re.compile(r"^.*(?:internal/preload|is not allowed in NODE_OPTIONS|dshconf-probe).*$", re.MULTILINE)
 _DRAFT_FILE = "draft.json"  # the report as it stood before a turn
 # After this, 0.2.1 winds down and exits with 1. The probe can see it get ready meanwhile, and leave first.
 _FATAL = re.compile(r"^dsh: fatal (?:load failure|uncaught exception)", re.MULTILINE)
