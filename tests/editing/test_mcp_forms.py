@@ -186,6 +186,18 @@ def test_the_client_can_be_named_and_a_limit_overruled(box):
     assert "disabledTools" in warnings
 
 
+def test_a_faulty_server_blocks_no_other(box):
+    listed = {
+        "a": {"command": "x", "toolCallTimeoutMs": "soon"},
+        "b": {"command": "x", "env": {"API_KEY": "********"}},
+        "c": {"command": "x", "args": "-y"},
+        "d": {"command": "x"},
+    }
+    servers, warnings = imported(box, box.write("cwd/mcp.json", listed))
+    assert servers == {"d": local("x")}
+    assert warnings.count("it is left out") == 3
+
+
 def test_a_typed_script_is_left_to_its_shell(box):
     script = 'd=/srv; exec server "${d}/public" ${HOME}'
     box.dshconf("mcp", "add", "sdk", "a", "--env", "A= a ", "--", "sh", "-c", script, status=0)

@@ -8,6 +8,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from editing_rig import dumped
 from folders import node_folder, npm_install
 from runtimes import CURRENT, OLDER
 
@@ -137,6 +138,13 @@ def test_another_secret_does_not_pass_for_the_same_server(box):
     (box.home / ".env").unlink()
     add(box, "sdk", SECRET)
     assert secret_of(box, "sdk") == SECRET
+
+
+def test_plain_values_are_written_as_they_are(box):
+    env = {"MODEL_NAME": "gpt-4o-mini", "PROJECT": "my-project-123", "CHANNEL": "1234567890123456789"}
+    box.dshconf("mcp", "import", "sdk", box.write("cwd/mcp.json", {"a": {"command": "x", "env": env}}), status=0)
+    assert dumped(box, "sdk")["mcp-a"]["config"]["env"] == env
+    assert not (box.home / ".env").exists()
 
 
 def test_a_secret_beside_a_placeholder_is_kept_too(box):

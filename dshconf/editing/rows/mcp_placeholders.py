@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -119,7 +120,7 @@ class Placeholders:
         if (known := self._known(name)) is not None:
             return known
         is_name = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
-        if is_script and is_name and _is_set_by(found.string, name):
+        if is_script and name in _set_by(found.string):
             return Kept(found[0])
         if _OF_THE_CLIENT.fullmatch(name) or (not is_script and re.match(r"[A-Za-z]+:[A-Za-z]", name)):
             message = f'{dotted(path)} of "{self.server.name}" holds {found[0]}, which dsh cannot fill in'
@@ -209,9 +210,14 @@ def _is_script(config: Mapping, path: KeyPath) -> bool:
     return bool(re.fullmatch(r"-[a-z]*c", before[-1])) and any(_SHELL.fullmatch(word) for word in before)
 
 
-def _is_set_by(script: str, name: str) -> bool:
-    assigned = rf"(?<![\w$-]){name}=(?![\"']?\$\{{?{name}\b)"
-    return re.search(rf"{assigned}|\b(?:for|select|read(?: +[\w-]+){{0,9}}) +{name}\b", script) is not None
+@lru_cache(maxsize=1)
+def _set_by(script: str) -> set[str]:
+    """Return the variables that a shell script sets to something other than themselves."""
+    names = set(re.findall(r"""(?<![\w$-])(\w++)=(?!["']?\$\{?\1\b)""", script))
+    names.update(re.findall(r"\b(?:for|select) +(\w+)", script))
+    for words in re.findall(r"\bread +([\w -]+)", script):
+        names.update(words.split())
+    return names
 
 
 def _passed_to_container(config: Mapping) -> list[str]:

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from dshconf.analysis.config_schemas import known_keys
+from dshconf.analysis.config_schemas import known_keys, violations
+from dshconf.analysis.secrets.masking import MASK
 from dshconf.analysis.tools import missing_program
 from dshconf.composition.rows import Row
 from dshconf.editing.plan import Plan, inspect_with
@@ -32,7 +33,7 @@ from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.mcp_clients import Client, Server
 from dshconf.installation.runtime.roles import MCP_CLIENT
-from dshconf.syntax.values import KeyPath, Mapping, as_text, children, dotted, same, value_at
+from dshconf.syntax.values import KeyPath, Mapping, as_text, children, dotted, leaves, same, value_at
 
 _LONGEST_NAME = 32
 
@@ -114,8 +115,8 @@ def _with_writes(plan: Plan, writes: tuple[Write, ...]) -> Plan:
 
 def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_given: bool, force: bool) -> _Draft:
     name, selection = secrets.server, before.stack.selection
-    own_keys = known_keys(before.packages.find(MCP_CLIENT).plugin.schema) or {}
-    translated = translate(server, name, own_keys, as_given=as_given)
+    schema = before.packages.find(MCP_CLIENT).plugin.schema
+    translated = translate(server, name, known_keys(schema) or {}, as_given=as_given)
     draft = _Draft(name, translated.config, translated.is_off, secrets)
     if name != server.name:
         message = f'dsh allows no server to be called "{server.name}", so it is "{name}"'
@@ -126,6 +127,8 @@ def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_giv
         draft.notices += overrule([finding], force=force or not as_given)
     if as_given:
         return draft
+    if not force:
+        _check_values(server, translated.config, schema)
 
     machine = selection.runtime.machine
     placeholders = Placeholders(server, translated, machine, selection.platform or machine.platform)
@@ -144,6 +147,17 @@ def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_giv
     draft.notices += _to_set(references.variables, name, before)
     draft.notices += _bare_variables(server, translated.config)
     return draft
+
+
+def _check_values(server: Server, config: Mapping, schema: Mapping | None) -> None:
+    """Refuse one server for what would otherwise stop the whole edit."""
+    for violation in violations(schema, config):
+        message = f'dsh would reject the MCP server "{server.name}": {violation}'
+        raise refusal("invalid-config", message, "correct that value", server.place(*violation.path))
+    for path, value in leaves(config):
+        if MASK in re.findall(r"\*+", str(value)):
+            message = f'{dotted(path)} of "{server.name}" holds {MASK}, which is how dshconf shows a secret'
+            raise refusal("masked-value", message, "give the secret itself", server.place(*path))
 
 
 def _widenings(server: Server, translated: Translated) -> Iterator[Finding]:
