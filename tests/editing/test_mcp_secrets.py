@@ -140,6 +140,12 @@ def test_another_secret_does_not_pass_for_the_same_server(box):
     assert secret_of(box, "sdk") == SECRET
 
 
+def test_the_first_server_of_a_new_home_gets_its_secret(box):
+    box.home.rmdir()
+    add(box, "sdk", SECRET)
+    assert secret_of(box, "sdk") == SECRET
+
+
 def test_plain_values_are_written_as_they_are(box):
     env = {"MODEL_NAME": "gpt-4o-mini", "PROJECT": "my-project-123", "CHANNEL": "1234567890123456789"}
     box.dshconf("mcp", "import", "sdk", box.write("cwd/mcp.json", {"a": {"command": "x", "env": env}}), status=0)

@@ -75,6 +75,8 @@ def _guarded(plan: Plan) -> list[Path]:
     swapped = {write.file for write in plan.writes if isinstance(write.step, Swap)}
     for write in plan.writes:
         if write.is_data:
+            if write.is_secret and write.file.parent == selection.home and selection.home not in swapped:
+                make_folder(selection.home)
             if write.is_secret and write.path.parent.is_dir() and write.path.parent not in swapped:
                 files.add(_real(write.file))
             if folder.is_dir() or folder in write.file.parents:
