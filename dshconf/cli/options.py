@@ -88,7 +88,9 @@ def with_run(
         @functools.wraps(function)
         def command(**arguments: Any) -> None:
             given = {name: arguments.pop(name, None) for name in added}
-            run = Run(_options(given), show_secrets=bool(given.get("show_secrets")))
+            run = Run(
+                _options(given), show_secrets=bool(given.get("show_secrets")), format=arguments.get("format", "text")
+            )
             try:
                 if not all(assignment.find("=") > 0 for assignment in given.get("env") or ()):
                     raise refusal("bad-option", "--env needs a name, `=` and a value", "write it as --env NAME=VALUE")

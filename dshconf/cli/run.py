@@ -16,7 +16,7 @@ from dshconf.operations.session import Result, Session
 from dshconf.options import Options
 from dshconf.report.folding import notices_text
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, render
+from dshconf.report.terminal import LOG_COMMAND, Line, render
 from dshconf.syntax.values import Mapping
 
 if TYPE_CHECKING:
@@ -24,12 +24,17 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Renderer = Callable[[T, Presenter], str | Mapping | list[Line]]  # gives data, a JSON object, or lines for people
+_PUBLISHED = ("markdown", "sarif", "github")
 
 
 class Run:
-    def __init__(self, options: Options, *, show_secrets: bool = False) -> None:
+    def __init__(self, options: Options, *, show_secrets: bool = False, format: str = "text") -> None:
         self.session = Session(options, on_notices=self.tell, watch_boot=self._watch_boot)
         self.show = Presenter(self.session, show_secrets=show_secrets)
+        if format in _PUBLISHED and not show_secrets:  # its notices too, since a CI log has both streams
+            from dshconf.report.public import PublicPresenter
+
+            self.show = PublicPresenter(self.session)
 
     def answer(self, result: Result[T], format: str, **renderers: Renderer[T]) -> T:
         """Print an operation's notices, and then its answer, which is also returned."""
@@ -49,6 +54,7 @@ class Run:
         output = renderers[format](answer, self.show)
         if isinstance(output, dict):
             output = json.dumps({"format": 1, **output}, indent=2 if sys.stdout.isatty() else None) + "\n"
+            output = LOG_COMMAND.sub(r"#\\u0023", output)
         if isinstance(output, str):
             self._print_data(output)
         else:

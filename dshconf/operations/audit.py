@@ -85,6 +85,7 @@ def _mount_and_policy(
     if policy is not None:
         file = strict_policy_file() if policy == STRICT else runtime.machine.expand(policy)
         demands = read_policy(file, inspection.stack.texts, runtime.patch_parser)
+        session.policies.append(demands)
     session.note(*inspection.caveats)
     return mount_of(session, inspection, live, timeout), demands
 

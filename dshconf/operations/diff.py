@@ -11,21 +11,23 @@ from dshconf.analysis.diff import diff as diff_rows
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.saved_changes import with_saved_settings
 from dshconf.errors import refusal
-from dshconf.findings import listing, notice
+from dshconf.findings import Finding, listing, notice
 from dshconf.hints import ADD_LIVE, Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.operations.mounting import judged, mount_of
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.operations.snapshot import named_snapshot, record_profile, register
-from dshconf.snapshots.fingerprints import aligned
+from dshconf.snapshots.former_fingerprints import aligned
+from dshconf.snapshots.hidden_changes import is_beyond_comparing, is_only_hidden, with_known_texts, with_slow_digests
 from dshconf.snapshots.other_files import other_files
 from dshconf.snapshots.summary import summarize
 from dshconf.snapshots.summary_diff import SummaryChange, diff_summaries, not_compared
 from dshconf.syntax.limits import BOOT_SECONDS
+from dshconf.syntax.values import dotted
 
 if TYPE_CHECKING:
     from dshconf.snapshots.load import Snapshot
-    from dshconf.snapshots.portable import PortableNames
+    from dshconf.snapshots.record import Recording
 
 
 class Comparison(NamedTuple):
@@ -98,15 +100,17 @@ def compare_sides(
 ) -> Comparison:
     """Compare two sides. Given `seconds`, each profile is booted, for at most so long."""
     if not isinstance(old, str | Inspection):
-        after, names = _recorded_like(session, new, old, seconds)
+        after, recording = _recorded_like(session, new, old, seconds)
+        names = recording.names if recording else None
         if names is None and after.summary.unseen:  # recording a profile says so itself, with the causes
             message = f"a change to what these rows load can go unnoticed: {listing(after.summary.unseen)}"
             session.note(notice("not-hashed", message, phrase("see why with ", Command("snapshot"))))
-        summary_changes, changes = _of_snapshots(session, old, after, is_live=seconds is not None)
+        summary_changes, changes = _of_snapshots(session, old, after, recording, is_live=seconds is not None)
         placed = [replace(c, origin=names.real(c.origin)) if names and _blames_new(c) else c for c in changes]
         return Comparison(summary_changes, placed)
     if not isinstance(new, str | Inspection):
-        return _of_snapshots(session, _recorded_like(session, old, new, seconds)[0], new, is_live=seconds is not None)
+        before, recording = _recorded_like(session, old, new, seconds)
+        return _of_snapshots(session, before, new, recording, is_live=seconds is not None)
     return _of_profiles(session, session.inspect(old).strict(), session.inspect(new).strict(), seconds)
 
 
@@ -121,7 +125,10 @@ def _of_profiles(session: Session, before: Inspection, after: Inspection, second
     return compare_profiles(before, after, mounts, files=before.stack.selection.home != after.stack.selection.home)
 
 
-def _of_snapshots(session: Session, before: Snapshot, after: Snapshot, *, is_live: bool) -> Comparison:
+def _of_snapshots(
+    session: Session, before: Snapshot, after: Snapshot, recording: Recording | None, *, is_live: bool
+) -> Comparison:
+    """`recording` is that of the side which is a profile, if there is one."""
     from dshconf.snapshots.load import restore
 
     old, new = before.summary, after.summary
@@ -140,26 +147,39 @@ def _of_snapshots(session: Session, before: Snapshot, after: Snapshot, *, is_liv
         session.note(notice("not-booted", message, again if is_live else ADD_LIVE))
     if (record := aligned(after.record, before.record)) is not after.record:
         after = restore(record, after.profile)
+        new = after.summary
     changes = diff_rows(before.rows, after.rows)
+    texts = recording.concealer.fingerprints.texts if recording else {}
+    if before.is_public or after.is_public:
+        changes = [change for change in changes if not is_only_hidden(change, texts)]
+    if before.is_public != after.is_public:
+        if unknown := [change for change in changes if is_beyond_comparing(change)]:
+            places = listing(f"{dotted(change.path)} of {change.row.label}" for change in unknown)
+            message = f"the two formats hide these values in different ways, so they were not compared: {places}"
+            session.note(Finding("older-snapshot", "warning", message, "compare the older snapshot with its profile"))
+            changes = [change for change in changes if not is_beyond_comparing(change)]
+        old, new = with_slow_digests(old, new), with_slow_digests(new, old)
+    if recording and before.is_public:
+        changes = [with_known_texts(change, texts, recording.concealer.secrets) for change in changes]
     if 1 not in (old.format, new.format) and (old.dependencies is None) != (new.dependencies is None):
         message = "this snapshot has format 2; a new one would also cover dependencies, Python modules and more skills"
         session.note(notice("older-snapshot", message, phrase("take it again with ", Command("snapshot"))))
     if lone := not_compared(old, new):
         message = f"only one side has these installed, so they were not compared: {listing(lone, limit=5)}"
         session.note(notice("not-hashed", message, "compare on a machine like the one that took the snapshot"))
-    return Comparison(diff_summaries(old, after.summary, changes), changes)
+    return Comparison(diff_summaries(old, new, changes), changes)
 
 
 def _recorded_like(
     session: Session, side: Profile | Snapshot, other: Snapshot, seconds: float | None
-) -> tuple[Snapshot, PortableNames | None]:
-    """A profile is recorded for the other side's platform and variables. The names lead back to its files."""
+) -> tuple[Snapshot, Recording | None]:
+    """A profile is recorded for the other side's platform and variables. The recording leads back to its files."""
     from dshconf.snapshots.load import restore
 
     if not isinstance(side, str | Inspection):
         return side, None
-    record, names = record_profile(session, side, other, None if other.summary.booted_tools is None else seconds)
-    return restore(record, record["profile"]), names
+    record, recording = record_profile(session, side, other, None if other.summary.booted_tools is None else seconds)
+    return restore(record, record["profile"]), recording
 
 
 def _blames_new(change: Change) -> bool:

@@ -23,7 +23,9 @@ from dshconf.installation.runtime.runtime import Runtime
 from dshconf.options import Options
 
 if TYPE_CHECKING:
+    from dshconf.installation.policy import Policy
     from dshconf.running.live.probe import Progress
+    from dshconf.snapshots.load import Snapshot
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -53,6 +55,8 @@ class Session:
     secrets: Secrets = field(default_factory=Secrets, init=False)
     inspections: list[Inspection] = field(default_factory=list, init=False)
     layers: dict[str | None, Layer] = field(default_factory=dict, init=False)
+    snapshots: list[Snapshot] = field(default_factory=list, init=False)
+    policies: list[Policy] = field(default_factory=list, init=False)
     profile_name: str = field(default="PROFILE", init=False)  # the one that suggested commands are about
     waiting: list[Finding] = field(default_factory=list, init=False)
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from dshconf.analysis.mounting.model import Mount
     from dshconf.inspection import Inspection
     from dshconf.snapshots.load import Snapshot
-    from dshconf.snapshots.portable import PortableNames
+    from dshconf.snapshots.record import Recording
     from dshconf.snapshots.row_records import Record
 
 
@@ -38,7 +38,7 @@ def snapshot(
     """Record a profile, with `live` also the tools of a boot, prove that the text reads back, and write it."""
     from dshconf.snapshots.load import restore
 
-    text = snapshot_text(record_profile(session, profile, None, timeout if live else None)[0])
+    text = snapshot_text(record_profile(session, profile, None, timeout if live else None, public=True)[0])
     try:
         restored = restore(parse_snapshot(text, profile), profile)
     except DshconfError as error:
@@ -50,11 +50,16 @@ def snapshot(
 
 
 def record_profile(
-    session: Session, profile: Profile, like: Snapshot | None = None, boot_seconds: float | None = None
-) -> tuple[Record, PortableNames]:
+    session: Session,
+    profile: Profile,
+    like: Snapshot | None = None,
+    boot_seconds: float | None = None,
+    *,
+    public: bool = False,
+) -> tuple[Record, Recording]:
     """Record a profile in memory, and given `boot_seconds` boot it too.
 
-    Where the options leave them open, platform and variables are those of `like`.
+    Where the options leave them open, platform and variables are those of `like`, which also decides what is hidden.
     """
     from dshconf.operations.mounting import mount_notices
     from dshconf.snapshots.record import Recording
@@ -63,7 +68,7 @@ def record_profile(
     selection, texts = session.selection(profile), None if isinstance(profile, str) else profile.stack.texts
     if like:
         selection = replace(selection, platform=selection.platform or like.summary.platform)
-    recording = Recording.of(selection, like, texts)
+    recording = Recording.of(selection, like, texts, public=public)
     inspection, runtime = session.register(recording.inspection), selection.runtime
     ambient = read_environment(
         selection.inherited, runtime.machine.cwd, selection.home, runtime.behaviour, inspection.stack.texts
@@ -74,7 +79,7 @@ def record_profile(
     session.note(*inspection.caveats, *mount_notices(inspection), *recording.ignored(ambient))
     if "unseen" in record:
         session.note(*recording.other_files.notices)
-    return record, recording.names
+    return record, recording
 
 
 def _booted(session: Session, profile: Profile, recorded: Inspection, timeout: float, must_start: bool) -> Mount:
@@ -103,9 +108,11 @@ def load_snapshot(session: Session, path: str | os.PathLike[str]) -> Snapshot:
 
 
 def register(session: Session, read: Snapshot) -> Snapshot:
-    """Record the secrets that a snapshot of format 1 did not yet hide, so that output masks them."""
+    """Record a snapshot, and the secrets that format 1 did not yet hide, so that output masks them."""
+    session.snapshots.append(read)
     if read.summary.format == 1:
         session.secrets.learn(read.composition.entries)
+    session.secrets.ids.update(row.id for row in read.rows if row.id)
     return read
 
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
 
 from dshconf.findings import Finding, Location, Related
+from dshconf.report.checkout import Checkout
 from dshconf.report.presenter import Presenter, ShownFinding
-from dshconf.report.terminal import inert
+from dshconf.report.terminal import inert, shorten
 from dshconf.syntax.values import Mapping
 
 
@@ -27,19 +29,11 @@ CI_FORMATS: dict[str, Callable[[_WithFindings, Presenter], str]] = {
 }
 
 
-def _relative(file: str | None) -> str | None:
-    """Return a file's path in the checkout, which is the working directory. What is installed is not part of it."""
-    if file is None or not Path(file).is_relative_to(os.getcwd()) or not os.path.isfile(file):
-        return None
-    path = Path(file).relative_to(os.getcwd())
-    return None if {"node_modules", "site-packages"} & set(path.parts) else path.as_posix()
-
-
-def _anchored(found: Finding, show: Presenter) -> ShownFinding:
+def _anchored(found: Finding, show: Presenter, checkout: Checkout) -> ShownFinding:
     """Move a finding to a file of the checkout, since CI systems show no other. Its message keeps the true place."""
     finding, stack = show.finding(found), show.session.inspections[-1].stack
     own = finding.location
-    if own and _relative(own.file):
+    if own and checkout.relative(own.file):
         return finding
     layer = show.session.layers.get(own.layer) if own else None
     places = [
@@ -49,17 +43,40 @@ def _anchored(found: Finding, show: Presenter) -> ShownFinding:
         manifest := Location(None, str(stack.profile.directory / "package.json")),
         *(Location(None, file) for file in stack.texts.seen),
     ]
-    on_disk = own if own and own.file and os.path.isfile(own.file) else manifest
-    place = next((place for place in places if place and _relative(place.file)), on_disk)
-    where = f" ({show.place(own)})" if place != own and show.place(own) else ""
+    is_in_home = own and own.file and Path(own.file).is_relative_to(stack.selection.home) and os.path.isfile(own.file)
+    place = next(
+        (place for place in places if place and checkout.relative(place.file)), own if is_in_home else manifest
+    )
+    where = f" ({show.place(own)})" if show.place(own) else ""
     return finding._replace(message=finding.message + where, location=place)
 
 
-def _physical(location: Location | None) -> Mapping:
+def _physical(location: Location | None, show: Presenter, checkout: Checkout) -> Mapping:
+    """Outside a checkout, a file is named from the home, whose own path may be private."""
     assert location and location.file
-    relative = _relative(location.file)
-    uri = quote(relative, errors="replace") if relative else Path(location.file).absolute().as_uri()
-    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": location.line or 1}}}
+    if relative := checkout.relative(location.file):
+        artifact = {"uri": quote(relative, errors="replace"), "uriBaseId": "%SRCROOT%"}
+    else:
+        relative = Path(os.path.relpath(location.file, show.session.machine.dsh_home())).as_posix()
+        artifact = {"uri": quote(relative, errors="replace"), "uriBaseId": "DSH_HOME"}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": location.line or 1}}}
+
+
+def _rule(name: str, level: str) -> Mapping:
+    """Describe a rule with the fields that GitHub's code scanning requires. It takes 1,024 characters of each."""
+    from dshconf.operations.rules import describe
+
+    meaning = describe(name)[0][1]
+    full = " ".join(meaning.partition("\n\n")[0].split())
+    full = re.sub(r"\A(?:Error|Warning|Note)\. ", "", full)
+    return {
+        "id": name,
+        "name": name.title().replace("-", ""),
+        "shortDescription": {"text": shorten(re.split(r"(?<=\.) ", full)[0], 1024)},
+        "fullDescription": {"text": shorten(full, 1024)},
+        "help": {"text": f"{full} See `dshconf rule {name}`.", "markdown": meaning},
+        "defaultConfiguration": {"level": level},
+    }
 
 
 def _full_text(finding: ShownFinding, related: Sequence[Related], show: Presenter) -> str:
@@ -76,23 +93,27 @@ def sarif(findings: Sequence[Finding], show: Presenter) -> Mapping:
     """Return a SARIF 2.1.0 log."""
     from importlib.metadata import version
 
-    results = [
-        {
-            "ruleId": finding.rule,
-            "level": finding.severity,
-            "message": _sarif_text(
-                _full_text(finding, [r for r in finding.related if not _relative(r.location.file)], show)
-            ),
-            "locations": [_physical(finding.location)],
-            "relatedLocations": [
-                {"id": number, **_physical(place), "message": _sarif_text(message)}
-                for number, (place, message) in enumerate(finding.related)
-                if _relative(place.file)
-            ],
-        }
-        for finding in (_anchored(found, show) for found in findings)
-    ]
-    rules = [{"id": rule} for rule in dict.fromkeys(finding.rule for finding in findings)]
+    checkout, results = Checkout(show.session.machine), []
+    levels: dict[str, str] = {}
+    for found in findings:
+        finding = _anchored(found, show, checkout)
+        levels.setdefault(finding.rule, finding.severity)
+        outside = [related for related in finding.related if not checkout.relative(related.location.file)]
+        inside = [related for related in finding.related if related not in outside]
+        results.append(
+            {
+                "ruleId": finding.rule,
+                "ruleIndex": list(levels).index(finding.rule),
+                "level": finding.severity,
+                "message": _sarif_text(_full_text(finding, outside, show)),
+                "locations": [_physical(finding.location, show, checkout)],
+                "relatedLocations": [
+                    {"id": number, **_physical(place, show, checkout), "message": _sarif_text(message)}
+                    for number, (place, message) in enumerate(inside)
+                ],
+            }
+        )
+    rules = [_rule(name, level) for name, level in levels.items()]
     driver = {"name": "dshconf", "version": version("dshconf"), "rules": rules}
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -107,14 +128,11 @@ def github(findings: Sequence[Finding], show: Presenter) -> str:
     def escaped(text: str) -> str:
         return "%0A".join(map(inert, text.replace("%", "%25").split("\n")))
 
-    lines = []
-    for finding in (_anchored(found, show) for found in findings):
+    checkout, lines = Checkout(show.session.machine), []
+    for finding in (_anchored(found, show, checkout) for found in findings):
         place = finding.location or Location(None, None)
-        fields = {
-            "file": place.file and (_relative(place.file) or place.file),
-            "line": place.line,
-            "title": finding.rule,
-        }
+        file = checkout.relative(place.file)
+        fields = {"file": file, "line": file and place.line, "title": finding.rule}
         properties = (f"{k}={escaped(str(v)).replace(':', '%3A').replace(',', '%2C')}" for k, v in fields.items() if v)
         text = _full_text(finding, finding.related, show)
         level = "notice" if finding.severity == "note" else finding.severity

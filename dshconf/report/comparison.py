@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,7 @@ def diff_text(found: Comparison, show: Presenter) -> list[Line]:
 
 
 def diff_markdown(found: Comparison, show: Presenter, *, old: str, new: str | None) -> str:
+    old, new = os.path.basename(old), new and os.path.basename(new)  # a snapshot's folder may be private
     title = f"Changes {f'from {code(old)} to {code(new)}' if new else f'to {code(old)}'}: {verdict(found)}"
     summary = summary_changes_markdown(found.summary_changes, show)
     return document(title, summary, block=changes_markdown(found.changes, show))

@@ -10,7 +10,7 @@ from dshconf.composition.layers import Layer
 from dshconf.operations.compose import Composed
 from dshconf.report.findings import finding_json
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import inert
+from dshconf.report.terminal import inert, no_commands
 from dshconf.syntax.values import Mapping, Value
 from dshconf.syntax.writer import to_yaml
 
@@ -25,7 +25,7 @@ def compose_json(composed: Composed, show: Presenter) -> Mapping:
 def compose_yaml(composed: Composed, show: Presenter) -> str:
     """Write runs of entries under the `# ==` comments of dsh's dump."""
     parts = [
-        f"# == {inert(comment)}\n{to_yaml([show.value(entry) for entry, _ in run])}"
+        f"# == {no_commands(inert(comment))}\n{to_yaml([show.value(entry) for entry, _ in run])}"
         for comment, run in groupby(_entries(composed, show), key=lambda pair: _origin_comment(pair[1]))
     ]
     return "".join(parts) or "[]\n"

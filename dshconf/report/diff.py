@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from dshconf.analysis.diff import Change
+from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
 from dshconf.findings import counted
 from dshconf.report.findings import location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
-from dshconf.snapshots.fingerprints import FINGERPRINT, POOLED
+from dshconf.snapshots.former_fingerprints import POOLED
 from dshconf.syntax.values import JS_KEY, Mapping, Value, dotted, is_js, leaves
 
 SIGNS: dict[str, tuple[str, Style]] = {
@@ -44,7 +45,7 @@ def diff_summary(changes: Sequence[Change]) -> str:
 
 def changes_text(changes: Sequence[Change], show: Presenter) -> list[Line]:
     cells: list[Line] = []
-    for row, group in groupby(changes, key=lambda change: change.row):
+    for row, group in groupby(map(show.change, changes), key=lambda change: change.row):
         title = show.text(row.label) + (f" [preset {row.preset}]" if row.preset else "")
         run = list(group)
         if run[0].path:

@@ -117,6 +117,8 @@ def file_diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
         state = " (changed)" if is_unshown else ""
     is_one_line = is_unshown or (write.is_data and state)
     state += _new_mode(write)
+    if not show.quotes_files:
+        return [[Span(f"{show.path(str(write.file))}{state or ' (changed)'}", "bold")]]
     if is_one_line:
         return [[Span(f"{write.file}{state}", "bold")]]
     hunks = text_diff(write, show) or [f"({_unseen_change(write)})"]

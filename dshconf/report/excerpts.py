@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from dshconf.analysis.secrets.names import is_bag, is_secret_name, is_secret_place
@@ -20,10 +20,29 @@ _READ = r"process\.env\.[A-Z][A-Z\d_]*(?: \?\? '(?:\$\{\w+\})?')?"
 _REFERENCE = re.compile(rf"""\s*([\w-]{{1,80}}): !!js (?:{_READ}|"`(?:Bearer|Basic|token) \$\{{{_READ}\}}`")\s*""")
 _STRUCTURE = ("id", "name", "config", "disabled", "insert", "args", "command")
 _ANCESTOR_LINES = 500
+# A row's id, and the row and the key that a policy names.
+_NAME = re.compile(
+    r"""(?:^\s*(?:-\s+\{?|\{)\s*"?id|(?<![\w-])row)"?: *["']?(?P<row>[\w@/.-]+)["']?(?=\s*(?:[,}#]|$))"""
+    r"""|(?<![\w-])key"?: *["']?(?P<key>config(?:\.[\w@/*-]+)*|disabled|name|inject)["']?(?=\s*(?:[,}#]|$))"""
+)
 
 
 def secret_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
     """Return where `lines[index]` may hold a secret. In doubt it hides more."""
+    return iter(outside_names(lines[index], _possible_spans(lines, index)))
+
+
+def outside_names(line: str, spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Drop the spans that start in a row's id or a policy's key, and hold nothing else."""
+    names = [found.span(found.lastgroup or 0) for found in _NAME.finditer(line)]
+    kept = []
+    for start, end in spans:
+        if not any(first - 1 <= start < last and not line[last:end].strip("'\", }") for first, last in names):
+            kept.append((start, end))
+    return kept
+
+
+def _possible_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
     if reference := _REFERENCE.fullmatch(lines[index]):
         yield from (span for span in written_spans(lines[index]) if span[0] < reference.end(1))
         return

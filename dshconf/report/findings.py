@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dshconf.findings import Finding, Location, Severity
-from dshconf.installation.files import is_packed_name
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
 from dshconf.syntax.values import Mapping
@@ -35,11 +34,14 @@ def finding_text(found: Finding, show: Presenter) -> list[Line]:
     finding = show.finding(found)
     first, *rest = finding.message.split("\n")
     label = "note" if finding.severity == "note" and not finding.location else f"{finding.severity}[{finding.rule}]"
-    lines: list[Line] = [[Span(label, STYLES[finding.severity]), ": ", first], *([line] for line in rest)]
+    lines: list[Line] = [[Span(label, STYLES[finding.severity]), ": ", first]]
+    for line in rest:  # the bar keeps a user's text from starting a line
+        lines.append([Span("  | ", "dim"), line])
     if (place := finding.location) and place.file:
-        # In full, so that it can be opened; a packed file cannot be.
-        name = show.place(place) if is_packed_name(place.file) else ":".join(str(part) for part in place[1:] if part)
-        lines += [[Span("  --> ", "dim"), name], *excerpt(place, show, context=finding.severity == "error")]
+        lines += [
+            [Span("  --> ", "dim"), show.full_place(place)],
+            *excerpt(place, show, context=finding.severity == "error"),
+        ]
     for related in finding.related[:_MOST_RELATED]:
         where = show.place(related.location)
         lines.append([f"  {related.message}", Span(f" ({where})" if where else "", "dim")])

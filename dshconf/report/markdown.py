@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from dshconf.findings import Finding
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, inert, render, shorten
+from dshconf.report.terminal import Line, inert, no_commands, render, shorten
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
@@ -57,7 +57,7 @@ def document(title: str, *sections: Sequence[str], block: Sequence[str] = ()) ->
     """Assemble a comment. Lists are cut short to leave room for the block, which must stay whole to stay closed."""
     lines = [line for section in sections if section for line in ("", *section)]
     lines = _fitting(lines, _MOST_CHARACTERS - sum(len(line) + 1 for line in block))
-    return "\n".join([f"### {title}", *lines, *(("", *block) if block else ())]) + "\n"
+    return no_commands("\n".join([f"### {title}", *lines, *(("", *block) if block else ())]) + "\n")
 
 
 def _fitting(lines: list[str], room: int) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.secrets.masking import MASK, replace_spans
 from dshconf.findings import Finding, Location, Related, Severity
@@ -17,6 +17,9 @@ from dshconf.report.wording import Wording
 from dshconf.syntax.document import looks_like_utf16, split_lines
 from dshconf.syntax.values import ABSENT, KeyPath, Value, jsonable
 from dshconf.syntax.writer import to_flow
+
+if TYPE_CHECKING:
+    from dshconf.analysis.diff import Change
 
 _LONGEST_LINE = 4000
 
@@ -34,6 +37,8 @@ class ShownFinding(NamedTuple):
 
 class Presenter:
     """Words, masks and names what a session has read."""
+
+    quotes_files = True
 
     def __init__(self, session: Session, wording: type[Wording] = Wording, *, show_secrets: bool = False) -> None:
         self.session, self.secrets = session, session.secrets
@@ -53,7 +58,7 @@ class Presenter:
         return "undefined" if value is ABSENT else shorten(to_flow(self.value(value, path)), limit)
 
     def text(self, text: str) -> str:
-        return text if self.show_secrets else self.secrets.scrub(text)
+        return text if self.show_secrets else self.secrets.scrub(text, keeps_ids=True)
 
     def hint(self, hint: Hint) -> str:
         """Word a hint, for the profile that was registered last."""
@@ -78,6 +83,20 @@ class Presenter:
         message, hint = (clean(finding.message), hint) if finding.message else (hint, "")
         return ShownFinding(finding.rule, finding.severity, message, hint, finding.location, related)
 
+    def full_place(self, location: Location) -> str:
+        """Return a name by which a line can be opened. A packed file cannot be."""
+        if is_packed_name(location.file or ""):
+            return self.place(location)
+        return ":".join(str(part) for part in location[1:] if part)
+
+    def name(self, name: str) -> str:
+        """Show the name of a tool, a package or a file."""
+        return self.text(name)
+
+    def change(self, change: Change) -> Change:
+        """Return a change whose values `value` can show."""
+        return change
+
     def source_line(self, file: str | None, number: int) -> str | None:
         """Return a line of a file that was read, or None if there is none fit to show."""
         lines = self._source(file)
@@ -86,7 +105,9 @@ class Presenter:
         line = lines[number - 1]
         if self.show_secrets:
             return line
-        return replace_spans(line, [*self._secret_spans(file, number), *self.secrets.spans(line)])
+        from dshconf.report.excerpts import outside_names
+
+        return replace_spans(line, outside_names(line, [*self._secret_spans(file, number), *self.secrets.spans(line)]))
 
     def _secret_spans(self, file: str | None, number: int) -> list[tuple[int, int]]:
         """Remembered, since every finding of a one-line JSON file shows the same line."""

@@ -1,17 +1,28 @@
-"""A presenter for text that will be posted in public: it also hides the user's name and private paths."""
+"""Presenters for text that is published. They show only what is plainly harmless."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from urllib.parse import quote
 
+from dshconf.analysis.diff import Change
+from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.composition.patches import as_path
+from dshconf.errors import DshconfError
 from dshconf.findings import Location
 from dshconf.hints import Hint
+from dshconf.installation.data import data_dir
+from dshconf.operations.session import Session
+from dshconf.report.checkout import Checkout
 from dshconf.report.presenter import Presenter
-from dshconf.syntax.values import leaves
+from dshconf.snapshots.disclosure import Disclosure
+from dshconf.snapshots.fingerprints import fingerprint
+from dshconf.syntax.values import KeyPath, leaves
 
 _PRIVATE = "<path>"
 _START = r"(?:file:/+|~[/\\]|\\\\|[A-Za-z]:[/\\]|/)"
@@ -21,9 +32,102 @@ _NO_ONES = ("user", "root", "home", "admin", "node", "dsh")  # as words, they st
 
 
 class PublicPresenter(Presenter):
+    """For Markdown, SARIF and GitHub's annotations."""
+
+    quotes_files = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._disclosure = Disclosure(session.secrets)
+        self._learnt: set[int] = set()  # the identities of what the session has read
+        self._known_places: list[tuple[re.Pattern[str], str]] | None = None
+
     @cached_property
+    def checkout(self) -> Checkout:
+        return Checkout(self.session.machine)
+
+    @property
+    def disclosure(self) -> Disclosure:
+        """Return it, up to date with the session: a notice may be shown before all is read."""
+        known, session = self._disclosure, self.session
+        known.allow((session.profile_name,))
+        for snapshot in filter(self._is_new, session.snapshots):
+            known.learn_snapshot(snapshot)
+        for policy in filter(self._is_new, session.policies):
+            known.learn_policy(policy)
+        for inspection in session.inspections:
+            if self._is_new(inspection):
+                self._known_places = None
+                with contextlib.suppress(DshconfError):  # then fewer words are known, and more are hidden
+                    known.learn_profile(inspection)
+                known.learn_files(inspection)
+                for file in inspection.stack.texts.seen:
+                    self.path(file)
+            if "mount" in vars(inspection) and self._is_new(inspection.mount):
+                known.learn_plugins(inspection)
+        return known
+
+    def _is_new(self, read: object) -> bool:
+        is_new = id(read) not in self._learnt
+        self._learnt.add(id(read))
+        return is_new
+
+    def text(self, text: str) -> str:
+        words = self.disclosure.words
+        text = self._without_paths(super().text(text))
+        return replace_spans(text, words.spans(text))
+
+    def name(self, name: str) -> str:
+        name = self._without_paths(super().text(name))
+        self._disclosure.allow((name,))
+        return name
+
+    def change(self, change: Change) -> Change:
+        if change.kind == "moved":
+            return change
+        values = self.disclosure.values
+        owner = values.owner(change.row.data)
+        old, new = (values.conceal(side, owner, change.path, fingerprint) for side in (change.old, change.new))
+        path: KeyPath = ()
+        for key in change.path:
+            is_bare = len(path) + 1 == len(change.path) and None in (old, new) and change.kind != "changed"
+            path += (key if isinstance(key, int) else values.key(key, owner, path, fingerprint, is_bare=is_bare),)
+        return replace(change, path=path, old=old, new=new)
+
+    def source_line(self, file: str | None, number: int) -> str | None:
+        return None
+
+    def path(self, file: str) -> str:
+        if not os.path.isabs(file):
+            return self.text(file)
+        home = self.session.machine.dsh_home()
+        if Path(file).is_relative_to(home):
+            relative = Path(file).relative_to(home)
+            return self.name(str(relative) if relative.parent.parts else os.path.join("$DSH_HOME", relative))
+        return self.name(self._outside_the_home(file))
+
+    def _outside_the_home(self, file: str) -> str:
+        if Path(file).is_relative_to(data_dir("schemas")):  # a shipped policy
+            return Path(file).name
+        return self.checkout.relative(file) or _PRIVATE
+
+    def place(self, location: Location | None) -> str:
+        return self.name(super().place(location))
+
+    def full_place(self, location: Location) -> str:
+        return self.place(location)
+
+    def _without_paths(self, text: str) -> str:
+        if "/" not in text and "\\" not in text:
+            return text
+        if self._known_places is None:
+            self._known_places = self._places()
+        for pattern, name in self._known_places:
+            text = pattern.sub(name, text)
+        return _PATH.sub(_PRIVATE, text)
+
     def _places(self) -> list[tuple[re.Pattern[str], str]]:
-        """The known paths, the longest first. They are matched whole, since one may hold spaces."""
+        """Return the known paths, the longest first. They are matched whole, since one may hold spaces."""
         machine = self.session.machine
         home = str(machine.dsh_home())
         known = dict.fromkeys((str(machine.user_home), str(machine.cwd), *self._named_paths()), _PRIVATE)
@@ -57,6 +161,10 @@ class PublicPresenter(Presenter):
             found += [as_path(path) for path in paths if "\0" not in path]
         return found
 
+
+class SupportPresenter(PublicPresenter):
+    """For `report`, which strangers read: it also hides the user's name, and the files of a project."""
+
     @cached_property
     def _user(self) -> re.Pattern[str] | None:
         machine = self.session.machine
@@ -64,19 +172,12 @@ class PublicPresenter(Presenter):
         words = [re.escape(name) for name in names if len(name) > 1 and name.lower() not in _NO_ONES]
         return re.compile(rf"(?<![^\W_])(?:{'|'.join(words)})(?![^\W_])", re.IGNORECASE) if words else None
 
-    def text(self, text: str) -> str:
-        text = super().text(text)
-        for pattern, name in self._places:
-            text = pattern.sub(name, text)
-        text = _PATH.sub(_PRIVATE, text)
+    def _without_paths(self, text: str) -> str:
+        text = super()._without_paths(text)
         return self._user.sub("<user>", text) if self._user else text
+
+    def _outside_the_home(self, file: str) -> str:
+        return _PRIVATE
 
     def hint(self, hint: Hint) -> str:
         return ""  # a reader who helps needs none, and its command would repeat the private options
-
-    def path(self, file: str) -> str:
-        home = self.session.machine.dsh_home()
-        return self.text(super().path(file) if file.startswith(str(home)) else file)
-
-    def place(self, location: Location | None) -> str:
-        return self.text(super().place(location))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from dshconf.analysis.diff import Change
+from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
 from dshconf.analysis.secrets.masking import MASK
 from dshconf.findings import listing
 from dshconf.report.diff import SIGNS, changes_text
@@ -15,7 +16,6 @@ from dshconf.report.findings import STYLES
 from dshconf.report.markdown import code, fenced, prose
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, shorten, table, text_of
-from dshconf.snapshots.fingerprints import FINGERPRINT
 from dshconf.snapshots.summary_diff import SummaryChange
 from dshconf.syntax.values import Mapping
 
@@ -49,12 +49,20 @@ def summary_changes_text(summary_changes: Sequence[SummaryChange], show: Present
 
 
 def summary_changes_markdown(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[str]:
+    shifts = [replace(shift, name=show.name(shift.name)) if _is_named(shift) else shift for shift in summary_changes]
     return [
         f"- **{sentence.heading.capitalize()}:** {prose(show.text(sentence.lead))} ".rstrip()
         + (" " if sentence.names else "")
-        + ", ".join(code(show.text(name)) for name in sentence.names)
-        for sentence in _sentences(summary_changes)
+        + ", ".join(code(show.name(name)) for name in sentence.names)
+        for sentence in _sentences(shifts)
     ]
+
+
+def _is_named(shift: SummaryChange) -> bool:
+    """Tell whether a change goes by a harmless name. A key may be the user's text, and a folder may be private."""
+    if shift.subject == "file":
+        return shift.name.startswith(("$DSH_HOME/", "./"))
+    return shift.subject not in ("setting", "skipped")
 
 
 def changes_markdown(changes: Sequence[Change], show: Presenter) -> list[str]:

@@ -13,7 +13,7 @@ from dshconf.operations.support_report import SupportReport
 from dshconf.report.check import tally
 from dshconf.report.markdown import code, document, findings_markdown, prose
 from dshconf.report.presenter import Presenter
-from dshconf.report.public import PublicPresenter
+from dshconf.report.public import SupportPresenter
 from dshconf.report.summary_diff import summary_changes_markdown
 from dshconf.report.verify import runtime_facts
 from dshconf.syntax.values import dotted
@@ -22,9 +22,9 @@ _MOST_ITEMS = 40
 
 
 def support_markdown(found: SupportReport, given: Presenter) -> str:
-    show = PublicPresenter(given.session)
+    show = SupportPresenter(given.session)
     facts = list(runtime_facts(found.runtime)) if found.runtime else [f"dshconf {__version__}", "no dsh was found"]
-    sections = {"Versions": [f"- {code(show.text(fact))}" for fact in (*facts, found.system)]}
+    sections = {"Versions": [f"- {code(show.name(fact))}" for fact in (*facts, found.system)]}
     if found.stack:
         sections["Layers"] = list(_layers(found, show))
     if found.plugins:
@@ -39,7 +39,7 @@ def support_markdown(found: SupportReport, given: Presenter) -> str:
     if found.gaps:
         sections["Not known"] = findings_markdown([replace(gap, severity="note") for gap in found.gaps], show)
     parts = ([f"#### {title}", "", *lines] for title, lines in sections.items())
-    return document(f"dsh profile {code(show.text(found.profile))}", *parts)
+    return document(f"dsh profile {code(show.name(found.profile))}", *parts)
 
 
 def _layers(found: SupportReport, show: Presenter) -> Iterator[str]:
@@ -47,14 +47,14 @@ def _layers(found: SupportReport, show: Presenter) -> Iterator[str]:
         version = layer.bundle.found.version if layer.bundle and layer.bundle.found else None
         name = " ".join(filter(None, (show.layer_name(layer.name), version)))
         state = counted(layer.patch_count, "patch", "patches") if layer.status == "loaded" else layer.status
-        yield f"1. {code(show.text(name))}: {state}"
+        yield f"1. {code(show.name(name))}: {state}"
 
 
 def _plugins(found: PluginList, show: Presenter) -> Iterator[str]:
     for plugin in found.plugins:
         name = show.path(plugin.name) if plugin.is_local else f"{plugin.name} {plugin.version or ''}".strip()
         tools = f", {counted(len(plugin.tools), 'tool')}" if plugin.tools else ""
-        yield f"- {code(show.text(name))}: {plugin.state}{tools}"
+        yield f"- {code(show.name(name))}: {plugin.state}{tools}"
 
 
 def _since(found: Since, show: Presenter) -> list[str]:
@@ -64,7 +64,7 @@ def _since(found: Since, show: Presenter) -> list[str]:
         replace(c, subject="file", old=None, new=None) if c.subject in ("setting", "skipped") else c for c in meaning
     ]
     rows: dict[str, list[str]] = {}
-    for change in changes:
+    for change in map(show.change, changes):
         what = f"{code(show.text(dotted(change.path)))} {change.kind}" if change.path else change.kind
         rows.setdefault(show.text(change.row.address), []).append(what)
     lines = [*summary_changes_markdown(shifts, show), *(f"- Row {code(row)}: {listing(v)}" for row, v in rows.items())]

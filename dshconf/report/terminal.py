@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\u2066-\u2069\ud800-\udfff]")
+LOG_COMMAND = re.compile(r"##(?=(?:vso)?\[)")
 
 
 class Span(NamedTuple):
@@ -34,7 +35,14 @@ def render(lines: Iterable[Line], *, colour: bool) -> str:
             return f"\x1b[{_CODES[part.style]}m{text_of(part)}\x1b[0m"
         return text_of(part)
 
-    return "".join("".join(map(paint, line)).rstrip(" ") + "\n" for line in lines)
+    return no_commands("".join("".join(map(paint, line)).rstrip(" ") + "\n" for line in lines))
+
+
+def no_commands(text: str) -> str:
+    """Escape what a CI system would take for a command: `::` at the start of a line, and `##[` or `##vso[` anywhere."""
+    if "::" in text:
+        text = re.sub(r"(?m)^([^\S\n]*)::", r"\1\\::", text)
+    return LOG_COMMAND.sub(r"#\\#", text)
 
 
 def width(text: str) -> int:

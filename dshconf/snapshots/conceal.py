@@ -1,13 +1,16 @@
-"""Keep secrets and the path of the home out of what a snapshot records."""
+"""Keep secrets and the path of the home out of a record that stays private, or that meets an older snapshot."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.secrets.masking import Secrets
-from dshconf.composition.rows import own_data
+from dshconf.composition.layers import Layer
+from dshconf.composition.rows import Row, own_data
+from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.snapshots.fingerprints import ALONE, Fingerprints, slow_digest, stands_for
 from dshconf.snapshots.load import HOME, Snapshot
 from dshconf.snapshots.portable import PortableNames
@@ -22,30 +25,39 @@ class Concealer:
     names: PortableNames
     secrets: Secrets
     earlier: Snapshot | None
-    fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    fingerprints: Fingerprints
 
     @property
     def as_format_1(self) -> bool:
         return self.earlier is not None and self.earlier.summary.format == 1
 
-    def value(self, value: Value, address: str, path: KeyPath = ()) -> Value:
+    def of_row(self, value: Value, address: str, path: KeyPath, row: Row) -> Value:
+        return self._value(value, address, path)
+
+    def of_patch(self, patch: Value, target: str) -> tuple[str, Value]:
+        return self.secrets.scrub(target), self._value(patch, f"skipped/{target}")
+
+    def of_settings(self, sections: Mapping[str, Value]) -> Value:
+        return self._value(sections, SETTINGS_FILE)
+
+    def _value(self, value: Value, address: str, path: KeyPath = ()) -> Value:
         """Return a value of the row at `address`, with a placeholder for each secret."""
         hide = partial(self.fingerprints.placeholder, address, path)
         was = value_at(self._earlier_rows.get(address), *path)
         if isinstance(value, list):
-            return [self.value(item, address, (*path, n)) for n, item in enumerate(value)]
+            return [self._value(item, address, (*path, n)) for n, item in enumerate(value)]
         if not is_leaf(value):
             keys = (
                 k if isinstance(k, int) or value_at(was, k) is not ABSENT else self.secrets.scrub(k, hide)
                 for k in value
             )
             return {
-                shown: self.value(value[key], address, (*path, key)) for shown, key in zip(keys, value, strict=True)
+                shown: self._value(value[key], address, (*path, key)) for shown, key in zip(keys, value, strict=True)
             }
         text, stored = (as_text(each[JS_KEY] if is_js(each) else each) for each in (value, was))
         is_text = isinstance(value, str) or is_js(value)
         is_alike = type(was) is type(value) if is_text else ALONE.fullmatch(stored)
-        if is_alike and stands_for(stored, text, address, path):
+        if is_alike and stands_for(stored, text, partial(self.fingerprints.of, address, path)):
             return was
         if is_text and (portable := self._portable(text)) != text:
             value = js(portable) if is_js(value) else portable
@@ -61,7 +73,7 @@ class Concealer:
         return replace(
             found,
             bundles=tuple(map(self._bundle, found.bundles)),
-            files=tuple(part._replace(name=scrub(part.name)) for part in found.files),
+            files=tuple(part._replace(name=self._file_name(part.name)) for part in found.files),
             tools=tools(found.tools),
             booted_tools=tools(found.booted_tools),
             risks=tuple(map(self._risk, found.risks)),
@@ -71,13 +83,15 @@ class Concealer:
         """The digest of a bundle whose patches hold a secret is a slow one."""
         was = next((b for b in self.earlier.summary.bundles if b.name == bundle.name), None) if self.earlier else None
         layers = (layer for layer in self.names.layers if layer.name == bundle.name and not layer.is_shipped)
-        values = [source.document.value for layer in layers for source in layer.sources]
-        is_slow = (
-            was.digest.startswith("scrypt:")
-            if was and was.digest
-            else repr(self.secrets.redact(values)) != repr(values)
-        )
+        is_slow = was.digest.startswith("scrypt:") if was and was.digest else any(map(self._holds_a_secret, layers))
         return bundle._replace(digest=slow_digest(bundle.name, bundle.digest)) if is_slow and bundle.digest else bundle
+
+    def _holds_a_secret(self, layer: Layer) -> bool:
+        values = [source.document.value for source in layer.sources]
+        return repr(self.secrets.redact(values)) != repr(values)
+
+    def _file_name(self, name: str) -> str:
+        return self.secrets.scrub(name)
 
     def _risk(self, risk: RecordedRisk) -> RecordedRisk:
         def scrub(text: str) -> str:

@@ -26,6 +26,11 @@ class Snapshot:
     rows: list[Row]
     record: Record
 
+    @property
+    def is_public(self) -> bool:
+        """Whether it shows only what is plainly harmless. A checkpoint's does not, nor does an older format."""
+        return self.summary.format >= 3 and not self.record.get("private")
+
     def decider(self) -> Decider:
         return neutral_decider(self.profile, self.summary.profile_context, self.summary.platform, self.summary.env)
 
@@ -111,7 +116,9 @@ def _summary(record: Record) -> Summary:
         {item["preset"]: tuple(item["names"]) for item in items}
         for items in (record["tools"], record.get("booted-tools", ()))
     )
-    risks, env = tuple(map(_risk, record["risks"])), dict(record["env"])
+    # Format 2 took an id that looks random for a secret.
+    listed = [item for item in record["risks"] if (item["rule"], item.get("values")) != ("literal-secret", ["id"])]
+    risks, env = tuple(map(_risk, listed)), dict(record["env"])
     texts = dict(record.get("settings", {})), dict(record.get("skipped", {}))
     more = (files, *texts, booted or None, record.get(VERSION_KEY, FORMAT))
     # Format 1 went by the number.

@@ -41,6 +41,7 @@ class PortableNames:
 
     def __init__(self, inspection: Inspection) -> None:
         self._home, self._texts = inspection.stack.selection.home, inspection.stack.texts
+        self.machine = inspection.stack.runtime.machine
         homes = (self._home, Path(os.path.realpath(self._home)))
         spellings = {form for home in homes for form in (str(home), home.as_posix(), file_url(str(home))[7:])}
         self._in_home = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, sorted(spellings)))})(?![\w.-])")

@@ -1,4 +1,4 @@
-"""Record a profile, with a fingerprint for each secret."""
+"""Record a profile, with a fingerprint for each value that is hidden."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from functools import cached_property, partial
 
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mount
+from dshconf.analysis.secrets.harmless import Owner
+from dshconf.analysis.secrets.harmless_code import literals
 from dshconf.analysis.secrets.masking import Secrets
+from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.analysis.skips import skipped_events
 from dshconf.comparison.tools import tool_names
 from dshconf.composition.layers import TELEMETRY_SWITCH
@@ -17,16 +20,19 @@ from dshconf.findings import Finding, Location, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import read_env_file
-from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ENDPOINTS
 from dshconf.snapshots.conceal import Concealer
-from dshconf.snapshots.fingerprints import fingerprint, stands_for
+from dshconf.snapshots.disclosure import Disclosure, expression_sources
+from dshconf.snapshots.fingerprints import ALONE, Fingerprints
+from dshconf.snapshots.former_fingerprints import FormerFingerprints
 from dshconf.snapshots.load import Snapshot, summary_record
 from dshconf.snapshots.other_files import OtherFiles, other_files
 from dshconf.snapshots.portable import PortableNames, isolated
+from dshconf.snapshots.publish import PublicConcealer
 from dshconf.snapshots.row_records import Record, Recorder
 from dshconf.snapshots.summary import summarize
+from dshconf.snapshots.variables import RecordedVariables, recorded_variables
 from dshconf.syntax.values import KeyPath, Value, dotted, leaves
 from dshconf.syntax.writer import to_flow
 
@@ -38,28 +44,35 @@ class Recording:
     inspection: Inspection
     names: PortableNames
     concealer: Concealer
+    variables: Mapping[str, str]  # as they are recorded
 
     @staticmethod
-    def of(selection: Selection, earlier: Snapshot | None = None, texts: Texts | None = None) -> Recording:
+    def of(
+        selection: Selection, earlier: Snapshot | None = None, texts: Texts | None = None, *, public: bool = False
+    ) -> Recording:
         """Load a profile to record it, with the variables of the earlier snapshot; `selection.env` wins.
 
-        Expressions see a secret variable as its fingerprint, since that is all that a later `diff` will have.
+        A `public` record shows only what is plainly harmless, and any other hides only what a screen would mask.
         """
-        secrets, recorded = Secrets(), earlier.summary.env if earlier else {}
+        is_former = earlier is not None and earlier.summary.format < 3
+        fingerprints = FormerFingerprints(earlier.record) if earlier and is_former else Fingerprints()
+        secrets = Secrets(masks_ids=is_former)
         secrets.learn_variables(selection.env, written=True)
-        given = {
-            name: secrets.redact(value, (name,), partial(fingerprint, "", ("env", name)))
-            for name, value in selection.env.items()
-            if not (name in recorded and stands_for(recorded[name], value, "", ("env", name)))
-        }
-        inspection = isolated(replace(selection, env={**recorded, **given}), texts)
+        disclosure = Disclosure(secrets) if (earlier.is_public if earlier else public) else None
+        variables = _variables(selection, earlier, texts, secrets, fingerprints, disclosure)
+        inspection = isolated(replace(selection, env=variables.seen), texts)
         names = PortableNames(inspection)
         for layer in names.layers:
             for source in () if layer.is_shipped else layer.sources:
                 secrets.learn(source.document.value)
         if file := read_env_file(selection.home, frozenset(), inspection.stack.texts):
             secrets.learn_variables(file.values)
-        return Recording(inspection, names, Concealer(names, secrets, earlier))
+        if disclosure is None:
+            return Recording(inspection, names, Concealer(names, secrets, earlier, fingerprints), variables.recorded)
+        disclosure.values.variables = variables.recovered
+        disclosure.learn_profile(inspection)
+        concealer = PublicConcealer(names, secrets, earlier, fingerprints, disclosure)
+        return Recording(inspection, names, concealer, variables.recorded)
 
     @cached_property
     def other_files(self) -> OtherFiles:
@@ -69,8 +82,10 @@ class Recording:
         """Make the record, with the tools of a `booted` mount."""
         inspection, concealer = self.inspection.strict(), self.concealer
 
-        def conceal(value: Value, address: str, path: KeyPath, origin: Location) -> Value:
-            return value if inspection.mount.inputs.is_shipped(origin) else concealer.value(value, address, path)
+        def conceal(value: Value, address: str, path: KeyPath, origin: Location, row: Row) -> Value:
+            if inspection.mount.inputs.is_shipped(origin):
+                return value
+            return concealer.of_row(value, address, path, row)
 
         recorder = Recorder(self.names.place, self.names.relocate, conceal)
         tops: dict[str | None, list[Row]] = {}
@@ -81,9 +96,8 @@ class Recording:
         folders = [{"preset": name, "rows": recorder.records(rows, f"{name}:")} for name, rows in tops.items()]
         tree |= {"preset-folders": folders} if folders else {}
         settings, skipped = dict(self._settings()), dict(self._skipped())
-        compared = concealer.earlier and {key: value for key, value in concealer.earlier.record.items() if key != "env"}
-        fill = concealer.fingerprints.start(compared)  # they are hashed while the summary is worked out
-        summary = replace(summarize(inspection), settings=settings, skipped=skipped)
+        fill = concealer.fingerprints.start()  # they are hashed while the summary is worked out
+        summary = replace(summarize(inspection), env=self.variables, settings=settings, skipped=skipped)
         if concealer.earlier and concealer.as_format_1:
             known = {name.removesuffix("?") for names in concealer.earlier.summary.tools.values() for name in names}
             summary = replace(summary, tools=tool_names(inspection.mount, known))
@@ -91,6 +105,10 @@ class Recording:
             others = self.other_files
             summary = replace(summary, files=others.files, dependencies=others.dependencies, unseen=(*others.unseen,))
             summary = replace(summary, booted_tools=tool_names(booted) if booted else None)
+        if isinstance(concealer, PublicConcealer):
+            concealer.disclosure.learn_plugins(inspection)
+        else:
+            tree["private"] = True
         record: Record = fill(
             {"profile": inspection.stack.profile.name, **summary_record(concealer.summary(summary)), **tree}
         )
@@ -101,24 +119,30 @@ class Recording:
         saved = self.inspection.saved_settings
         sections = {name: item for name, item in saved.file.sections.items() if name[:3] != "ui-"} if saved else {}
         self.concealer.secrets.learn(sections)
-        for path, value in leaves(self.concealer.value(sections, SETTINGS_FILE)) if sections else ():
+        for path, value in leaves(self.concealer.of_settings(sections)) if sections else ():
             yield dotted(path), to_flow(value)
 
     def _skipped(self) -> Iterator[tuple[str, str]]:
         patches = [e.patch for e in skipped_events(self.inspection.composition) if not e.patch.layer.is_shipped]
         data = [self.names.relocate(patch.data, patch.location) for patch in patches]
         for target, patch in steps(data):
-            yield self.concealer.secrets.scrub(target), to_flow(self.concealer.value(patch, f"skipped/{target}"))
+            name, shown = self.concealer.of_patch(patch, target)
+            yield name, to_flow(shown)
 
     def ignored(self, ambient: Mapping[str, str]) -> list[Finding]:
-        """Return a notice, if variables that are set here would have mattered."""
+        """Return notices of the variables that are set here and would have mattered, or whose values are hidden."""
         decider = self.inspection.decider
         sources = (value for row in self.inspection.rows if not row.parent for _, value in expressions_in(row.data))
         read = {*_READ_BY_PLUGINS, *(name for source in sources for name in decider.decide(source).variables)}
-        if not (names := sorted(name for name in read if name in ambient and name not in decider.target.env)):
-            return []
-        message = f"a snapshot ignores the environment and .env files, and with them {listing(names)}"
-        return [notice("ignored-environment", message, "give it those of the deployment with --env")]
+        notices = []
+        if names := sorted(name for name in read if name in ambient and name not in decider.target.env):
+            message = f"a snapshot ignores the environment and .env files, and with them {listing(names)}"
+            notices.append(notice("ignored-environment", message, "give it those of the deployment with --env"))
+        seen = self.inspection.stack.selection.env
+        if names := sorted(name for name in read if ALONE.search(seen.get(name, "")) and not is_secret_name(name)):
+            message = f"a snapshot keeps only fingerprints of {listing(names)}, and expressions see those"
+            notices.append(notice("ignored-environment", message, "compare such a variable with a whole text"))
+        return notices
 
     def _layers(self) -> list[Record]:
         """A patch file that dsh has yet to create, and its empty starter file, are the same configuration."""
@@ -128,3 +152,26 @@ class Recording:
             for layer in self.names.layers
             if layer.patch_count and layer.status == "loaded"
         ]
+
+
+def _variables(
+    selection: Selection,
+    earlier: Snapshot | None,
+    texts: Texts | None,
+    secrets: Secrets,
+    fingerprints: Fingerprints,
+    disclosure: Disclosure | None,
+) -> RecordedVariables:
+    recorded, known = earlier.summary.env if earlier else {}, set()
+    if disclosure and (selection.env or recorded):
+        inspection = isolated(selection, texts)
+        disclosure.learn_runtime(inspection)
+        known = {text for source in expression_sources(inspection) for text in literals(source)}
+
+    def conceal(name: str, value: str) -> str:
+        hide = partial(fingerprints.of, "", ("env", name))
+        if disclosure:
+            return str(disclosure.values.conceal(value, Owner(), (name,), lambda _, __, text: hide(text)))
+        return str(secrets.redact(value, (name,), hide))
+
+    return recorded_variables(selection.env, recorded, fingerprints, conceal, known)

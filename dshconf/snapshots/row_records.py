@@ -27,7 +27,7 @@ class Recorder:
     place: Callable[[Location], str]
     # A value without this machine's paths, given where it was written; then without secrets, given its row and path.
     relocate: Callable[[Value, Location], Value]
-    conceal: Callable[[Value, str, KeyPath, Location], Value]
+    conceal: Callable[[Value, str, KeyPath, Location, Row], Value]
 
     def records(self, rows: Sequence[Row], prefix: str = "") -> list[Record]:
         """Return the records of sibling rows. `prefix` is the address of what holds them."""
@@ -43,7 +43,8 @@ class Recorder:
         shown: Record = {}
         for key, value in data.items():
             place = latest.get(key, row.origin)
-            shown |= self.conceal({key: self.relocate(value, place) if key in latest else value}, address, (), place)
+            placed = self.relocate(value, place) if key in latest else value
+            shown |= self.conceal({key: placed}, address, (), place, row)
         record: Record = {"row": shown, "from": self.place(row.origin)}
         nested = children_path(row.data)
         paths = _paths(_skeleton(record["row"], nested is not None))
@@ -61,22 +62,22 @@ class Recorder:
             return record
         place, origins = event.old_origin, row.composition.origins
         if is_leaf(event.old):
-            was = self.conceal(event.old, address, (event.key,), place)
+            was = self.conceal(event.old, address, (event.key,), place, row)
         else:
-            was = self._version(event.old, origins, address, (event.key,))
+            was = self._version(event.old, row, address, (event.key,))
         distances = [_distance(origins.of_path(event.old, *path, default=place), place) for path in _paths(was)]
         return record | {"was": was, "from": self.place(place)} | _lines(distances, 1)
 
-    def _version(self, value: Value, origins: Origins, address: str, path: KeyPath) -> Value:
+    def _version(self, value: Value, row: Row, address: str, path: KeyPath) -> Value:
         """Each key goes by its own origin: other layers may have added rows to a group's earlier config."""
         result: Record = {}
         for key, item in children(value):
-            place = origins.of_key(value, key)
+            place = row.composition.origins.of_key(value, key)
             if is_leaf(item):
-                result |= self.conceal(self.relocate({key: item}, place), address, path, place)
+                result |= self.conceal(self.relocate({key: item}, place), address, path, place, row)
             else:
-                [name] = self.conceal({key: None}, address, path, place)
-                result[name] = self._version(item, origins, address, (*path, key))
+                [name] = self.conceal({key: []}, address, path, place, row)
+                result[name] = self._version(item, row, address, (*path, key))
         return list(result.values()) if isinstance(value, list) else result
 
 

@@ -20,6 +20,7 @@ _ESCAPED = re.compile(f"[{_HIDDEN}]")
 _NOT_ONE_LINE = re.compile(f"[\t\n{_HIDDEN}]")
 _NOT_PLAIN = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`\s]|^\.\.\.|: | #|[:\s]$""")
 _NOT_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}?]")
+_CI_COMMAND = re.compile(r"(?m)^\s*::|##(?:vso)?\[")  # in a log, a CI system would obey it
 # Strings that dsh reads as text but other YAML readers do not.
 _MISLEADING = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[-+]?[0-9][-0-9_:.]*|[-+]?[0-9.]+[eE][-+]?[0-9]+|\+\.[0-9]+")
 
@@ -93,13 +94,14 @@ def _leaf(head: str, value: Value, pad: str, lines: list[str]) -> None:
 
 def _suits_a_block(text: str) -> bool:
     body = text.removesuffix("\n")
-    return bool(body) and body == body.strip() and not _ESCAPED.search(body)
+    return bool(body) and body == body.strip() and not _ESCAPED.search(body) and not _CI_COMMAND.search(body)
 
 
 @lru_cache(maxsize=4096)  # keys and plugin names repeat in every row
 def _string(text: str, nested: bool) -> str:
-    if _NOT_ONE_LINE.search(text):
-        return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
+    if _NOT_ONE_LINE.search(text) or ("##" in text and _CI_COMMAND.search(text)):
+        quoted = re.sub(r"##(?=(?:vso)?\[)", r"#\\u0023", json.dumps(text, ensure_ascii=False))
+        return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
     plain = resolve_plain(text) is text and not _NOT_PLAIN.search(text) and not _MISLEADING.fullmatch(text)
     if plain and not (nested and _NOT_PLAIN_IN_FLOW.search(text)):
         return text

@@ -1,6 +1,7 @@
 """The drift gate sees what changes the agent beside its rows, and a snapshot of format 1 still compares."""
 
 import json
+import random
 import shutil
 
 import pytest
@@ -141,18 +142,49 @@ def servers(box, rows, values, changed=()):
     box.patch("own", [{"insert": [{"id": f"r{row}", "name": "absent", "config": {"env": env(row)}} for row in rows]}])
 
 
-@pytest.mark.parametrize(("rows", "values"), [(20, 6), (1, 120), (120, 1)])
-def test_many_secrets_take_few_slow_hashes_and_one_change_is_still_named(box, monkeypatch, rows, values):
-    calls, scrypt = [], fingerprints.hashlib.scrypt
-    monkeypatch.setattr(fingerprints.hashlib, "scrypt", lambda *a, **cost: calls.append(cost) or scrypt(*a, **cost))
+@pytest.mark.parametrize(("rows", "values"), [(5, 6), (1, 30), (30, 1)])
+def test_among_many_secrets_only_the_changed_ones_look_changed(box, rows, values):
     servers(box, range(rows), values)
-    assert "value-" not in take(box)
-    assert len(calls) <= 30 and {(cost["n"], cost["r"]) for cost in calls} == {(8192, 8)}
-    assert drift(box) == []
-    servers(box, range(rows), values, changed={(rows // 2, values // 2)})
-    box.dshconf("snapshot", "own", "-o", "b.snapshot", status=0)
+    old = take(box)
+    assert "value-" not in old and drift(box) == []
+    changed = sorted(random.Random(rows).sample([(row, n) for row in range(rows) for n in range(values)], 4))
+    servers(box, range(rows), values, changed)
+    new = box.dshconf("snapshot", "own", status=0).stdout
+    box.write("cwd/b.snapshot", new)
+    assert len(set(new.splitlines()) - set(old.splitlines())) == len(changed) + 1  # and the checksum
     for other in ("own", "b.snapshot"):
-        assert [(c["id"], c["path"][-1]) for c in drift(box, other)] == [(f"r{rows // 2}", f"V{values // 2}")]
+        assert {(c["id"], c["path"][-1]) for c in drift(box, other)} == {(f"r{row}", f"V{n}") for row, n in changed}
+
+
+def test_each_guess_at_a_short_password_takes_a_slow_hash(box, monkeypatch):
+    costs, scrypt = {}, fingerprints.hashlib.scrypt
+
+    def watched(text, **cost):
+        costs[text] = cost["n"], cost["r"]
+        return scrypt(text, **cost)
+
+    monkeypatch.setattr(fingerprints.hashlib, "scrypt", watched)
+    box.profile("own", [])
+    box.patch("own", [{"insert": [{"id": "r", "name": "absent", "config": {"a": "Sixteen-letters1", "b": "k" * 40}}]}])
+    take(box)
+    assert costs == {b"Sixteen-letters1": (8192, 8), b"k" * 40: (1024, 8)}
+
+
+def test_a_new_argument_leaves_the_fingerprints_of_the_others_alone(box):
+    box.profile("own", [])
+    box.patch("own", "- insert: [{id: r, name: absent, config: {args: [apple, pear]}}]")
+    take(box)
+    box.patch("own", "- insert: [{id: r, name: absent, config: {args: [plum, apple, pear]}}]")
+    assert [(c["kind"], c["new"]) for c in drift(box)] == [("added", "plum")]
+
+
+def test_a_hidden_variable_still_decides_a_condition(box):
+    box.patch("sdk", "- id: tool-web\n  disabled: !!js process.env.STAGE === 'turquoise'")
+    text = box.dshconf("snapshot", "sdk", "--env", "STAGE=turquoise", status=0).stdout
+    box.write("cwd/a.snapshot", text)
+    assert "turquoise" not in text and "- web_fetch" not in text and drift(box) == []
+    assert box.json("explain", "a.snapshot", "tool-web")["rows"][0]["state"] == "off"
+    assert ("tool", "added", "web_fetch") in drift(box, "--env", "STAGE=magenta")
 
 
 def test_removing_a_server_leaves_the_secrets_of_the_others_alone(box):

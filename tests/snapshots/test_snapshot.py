@@ -108,6 +108,8 @@ def test_explain_answers_from_a_snapshot_as_from_the_profile(box, version):
             if "line" in value:
                 return value["file"] and value["file"].replace("\\", "/").rpartition("/")[2], value["line"]
             return {key: essence(item) for key, item in value.items() if key not in ("decided", "skipped")}
+        if isinstance(value, str) and (value == "two\nlines" or "<secret-" in value):
+            return "********"
         if isinstance(value, str) and "file:" in value:
             return value.rpartition("/")[2]
         return [essence(item) for item in value] if isinstance(value, list) else value
@@ -191,7 +193,7 @@ def test_the_frozen_file_of_format_2_is_still_read_and_matched(box):
 def test_risks_are_compared_by_identity_in_both_formats(box, monkeypatch):
     shutil.copytree(ROOT / "tests/data/released/home", box.home, dirs_exist_ok=True)
     take(box, "rich", "new.snapshot", "--platform", "linux")
-    files = ("new.snapshot", ROOT / "tests/data/released/rich.snapshot")
+    files = ("new.snapshot", ROOT / "tests/data/released/30d540e/rich.snapshot")
     make = Risk.__init__
 
     def reworded(self, rule, title, *rest, **named):

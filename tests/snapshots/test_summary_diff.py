@@ -58,7 +58,7 @@ def test_the_meaning_stands_above_the_values(box):
 @pytest.mark.parametrize("command", ["diff", "audit", "upgrade"])
 def test_markdown_stays_inert_whatever_the_values_hold(box, command):
     rows = [
-        {"id": text, "name": "@deepseek-ai/dsh-mcp-client", "config": {"serverName": text, "command": text, text: text}}
+        {"id": text, "name": "@deepseek-ai/dsh-mcp-client", "config": {"serverName": text, "command": "x", text: text}}
         for text in AWKWARD
     ]
     box.profile("own", [BASE, *AWKWARD[:2]])

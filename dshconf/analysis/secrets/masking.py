@@ -14,6 +14,7 @@ Replace = Callable[[str], str]
 _SHORTEST_KNOWN = 8
 # Most keys, ids and package names. They are passed over before the search is even loaded.
 _PLAIN = re.compile(r"[\w.]{0,9}|@?[a-z]{1,10}(?:(?:[-_./][a-z]|[A-Z][a-z])[a-z]{1,9}){0,8}(?:-\d{1,6}){0,2}")
+_WORD = re.compile(r"""(?<![^\s"'`(\[{/])[^\s"'`,;:()\[\]{}/#]+""")
 
 
 def _mask(_: str) -> str:
@@ -35,7 +36,10 @@ def replace_spans(text: str, spans: Iterable[Span], replace: Replace = _mask) ->
 class Secrets:
     """Hides secrets. Those met by `learn` are hidden wherever they turn up again, as in an error message."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, masks_ids: bool = False) -> None:
+        """`masks_ids` is for comparing with snapshots of formats 1 and 2, which did."""
+        self.masks_ids = masks_ids
+        self.ids: set[str] = set()  # of rows, which commands need and so are never masked
         self._known: set[str] = set()
         self._arguments: set[str] = set()  # list items that follow a flag such as --token
         self._found: dict[str, set[Span]] = {}  # by the text that they were found in, since a short one is not known
@@ -45,6 +49,9 @@ class Secrets:
 
     def learn(self, value: Value, path: KeyPath = (), flag: Value = None) -> None:
         """Record the secrets of a value that the user wrote. As an item of a list, it follows `flag`."""
+        if isinstance(value, str) and self._is_id(path):
+            self.ids.add(value)
+            return
         if isinstance(value, str) or is_js(value):
             text = value if isinstance(value, str) else as_text(value[JS_KEY])
             self._learn_by_name(value, text, path)
@@ -63,6 +70,12 @@ class Secrets:
                 self.remember(as_text(item))
             self.learn(item, (*path, key), previous if isinstance(key, int) else None)
             previous = item
+
+    def _is_id(self, path: KeyPath) -> bool:
+        """Tell whether a path leads to the id of a patch, or of a row in an insert, a group or a preset."""
+        if self.masks_ids or path[-1:] != ("id",) or (path[:-1] and not isinstance(path[-2], int)):
+            return False
+        return all(isinstance(key, int) or key in ("insert", "config", "plugins") for key in path[:-1])
 
     def learn_variables(self, variables: Mapping[str, str], *, written: bool = False) -> None:
         """Record the secrets among variables. Only those `written` for dsh are searched as a config is."""
@@ -125,12 +138,21 @@ class Secrets:
     def spans(self, text: str) -> list[Span]:
         return [*self._known_spans(text), *spans_in_text(text)]
 
-    def scrub(self, text: str, replace: Replace = _mask) -> str:
+    def outside_ids(self, text: str, spans: Iterable[Span]) -> list[Span]:
+        """Drop the spans that lie in a row's id, where that stands as a word of its own."""
+        if not (spans := list(spans)):
+            return []
+        ids = [word.span() for word in _WORD.finditer(text) if word[0] in self.ids]
+        return [span for span in spans if not any(start <= span[0] and span[1] <= end for start, end in ids)]
+
+    def scrub(self, text: str, replace: Replace = _mask, *, keeps_ids: bool = False) -> str:
         """Mask the secrets in a free text."""
         if text in self._clean:
             return text
         if not (spans := self.spans(text)):
             self._clean.add(text)
+        if keeps_ids:
+            spans = self.outside_ids(text, spans)
         return replace_spans(text, spans, replace) if spans else text
 
     def clip(self, text: str, limit: int) -> str:
@@ -151,6 +173,8 @@ class Secrets:
         if isinstance(value, list):
             return [self.redact(item, (*path, index), replace) for index, item in enumerate(value)]
         if value is None or isinstance(value, bool) or value == "" or not isinstance(value, str | int | float):
+            return value
+        if isinstance(value, str) and self._is_id(path):
             return value
         in_list = bool(path) and isinstance(path[-1], int)
         if in_list and as_text(value) in self._arguments:

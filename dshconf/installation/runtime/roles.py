@@ -156,6 +156,15 @@ PROMPT_KEYS = {
     PLAN_MODE: ("section",),
 }
 
+# Other config keys of dsh's plugins that hold no secret: those for prose, for names, and for a command's arguments.
+PROSE_KEYS = ("description", "displayName", "personaPrefix", "personaSuffix", "persona")
+NAME_KEYS = (
+    *("id", "name", "serverName", "default", "selectedDefault", "defaultPreset", "agentPreset", "allowedAgentPresets"),
+    *("profile", "backend", "backendType", "namePrefix", "toolOrder", "allow", "deny", "reasoningEffort", "apiVersion"),
+    *("language", "targetLanguage", "timeZone", "serviceName", "serviceVersion", "retryableCodes"),
+)
+ARGUMENT_KEYS = ("shellArgs", "runnerCommand")
+
 # Skills, and the web. A search provider with a variable here is passed over while it has no key.
 SKILL_FOLDERS, SKILL_TOOL = f"{PREFIX}skill-filesystem", "skill"
 WEB = f"{PREFIX}web"
