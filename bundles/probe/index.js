@@ -94,7 +94,7 @@ function informGuards(seal, { acting, rows, servers, standIn }) {
 /** dsh has read the `.env` files by now, and evaluates each config's expressions before this sees it. */
 function giveStandIns({ secrets }, { root, acting }) {
   if (!secrets.pairs.length) return;
-  secrets.coverVariables();
+  secrets.coverVariables(() => acting.role() === "plugin");
   function cover(_, next) {
     const config = next();
     const holdsRows = this.entry?.options.group || /^cordis:|-agent-preset$/.test(this.entry?.options.name);

@@ -28,15 +28,15 @@ class Secrets {
     return Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
   }
 
-  /** Replace the secrets among the variables, and record who reads a stand-in from then on. */
-  coverVariables() {
+  /** Replace the secrets among the variables, and record each plugin that reads a stand-in from then on. */
+  coverVariables(isPlugin) {
     if (!this.pairs.length) return;
     for (const [name, value] of Object.entries(process.env)) {
       if (this.#inText(value) !== value) process.env[name] = this.#inText(value);
     }
     const get = (variables, name) => {
       const value = variables[name];
-      if (typeof value === "string" && this.isIn(value)) this.denials.note("stand-in", name);
+      if (typeof value === "string" && this.isIn(value) && isPlugin()) this.denials.note("stand-in", name);
       return value;
     };
     process.env = new Proxy(process.env, { get, set: (variables, name, value) => Reflect.set(variables, name, value) });
