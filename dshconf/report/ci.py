@@ -55,7 +55,7 @@ def _physical(location: Location | None, show: Presenter, checkout: Checkout) ->
     """Outside a checkout, a file is named from the home, whose own path may be private."""
     assert location and location.file
     if relative := checkout.relative(location.file):
-        artifact = {"uri": quote(relative, errors="replace"), "uriBaseId": "%SRCROOT%"}
+        artifact = {"uri": quote(relative, errors="replace")}
     else:
         relative = Path(os.path.relpath(location.file, show.session.machine.dsh_home())).as_posix()
         artifact = {"uri": quote(relative, errors="replace"), "uriBaseId": "DSH_HOME"}
