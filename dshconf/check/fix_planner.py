@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -21,8 +22,10 @@ from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_by
 from dshconf.editing.rows.targets import is_installed
 from dshconf.editing.shared_files import others_after
 from dshconf.editing.text.line_edits import LineEdits
+from dshconf.editing.writes import change_mode
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Related, listing
+from dshconf.fs.entries import read_mode
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.syntax.document import UnreadableError, decode
@@ -32,7 +35,8 @@ if TYPE_CHECKING:
     from dshconf.editing.consent import Agrees
 
 _Proposal = tuple[Finding, Repair]
-FIXABLE_RULES = tuple(name for name, rule in RULES.items() if rule.fixes or rule.row_fixes)
+_MAKE_PRIVATE = Repair("", "makes it private")
+FIXABLE_RULES = tuple(name for name, rule in RULES.items() if rule.fixes or rule.row_fixes or rule.makes_private)
 # A trial reads its file again, and for some rules composes the rows again. A row costs as much as this many characters.
 _MOST_TRIALS, _MOST_CHARACTERS, _ROW_CHARACTERS = 50, 300_000, 50
 
@@ -55,7 +59,9 @@ def proposals(inspection: Inspection, findings: Iterable[Finding]) -> Iterator[t
     """
     state, budget = _State(inspection, {}), _MOST_CHARACTERS
     for finding in [finding for finding in findings if finding.rule in FIXABLE_RULES][:_MOST_TRIALS]:
-        if (cost := _cost(inspection, finding)) <= budget:
+        if _is_too_open(finding):
+            yield finding, _MAKE_PRIVATE
+        elif (cost := _cost(inspection, finding)) <= budget:
             budget -= cost
             if repair := _propose(state, finding):
                 yield finding, repair
@@ -78,6 +84,8 @@ def plan_fixes(
 
     Fixes are checked against the files as those before them left them, so a second run finds nothing to do.
     """
+    from dshconf.editing.secret_copies import kept_private
+
     before = Inspection.load(replace(selection, thorough=True))
     state, planner = _State(before, {}), _Planner(ignore, agrees)
     fixes: list[Fix] = []
@@ -91,8 +99,11 @@ def plan_fixes(
     if starts_again and not planner.may_start(before, state, fixes[count]):
         state, fixes = unreadable, fixes[:count]
     writes = tuple(write for write in state.writes.values() if write.before != write.after)
+    too_open = {_file_of(f): f for f in state.findings if _is_too_open(f) and not is_ignored(f, ignore)}
+    writes += tuple(change_mode(file, 0o600) for file in too_open)
+    fixes += (Fix(finding, _MAKE_PRIVATE.what, safe=True) for finding in too_open.values())
     rules = listing(dict.fromkeys(fix.finding.rule for fix in fixes))
-    return Plan(
+    plan = Plan(
         f"fix {rules}".strip(),
         before,
         state.inspection,
@@ -101,6 +112,14 @@ def plan_fixes(
         fixes=tuple(fixes),
         undecided=tuple(planner.declined.values()),
     )
+    return kept_private(plan)
+
+
+def _is_too_open(finding: Finding) -> bool:
+    if os.name != "posix" or not RULES[finding.rule].makes_private:
+        return False
+    file = Path(os.path.realpath(_file_of(finding)))
+    return file.is_file() and bool((read_mode(file) or 0) & 0o077)
 
 
 @dataclass(eq=False)
@@ -151,16 +170,20 @@ class _Planner:
         if are_mends and (before.stack.fatal or all(repair.safe for repair in repairs)):
             return True  # they only make dsh read what is written
         from dshconf.editing.consent import is_side_effect, widenings
+        from dshconf.editing.secret_copies import copied_secrets
 
         profiles = [(before, after.inspection), *file_text.readers.changed_by(text)]
         widened = widenings(profiles, is_side_effect if are_mends else None)
-        if not widened:
+        copied = copied_secrets(before, after.inspection, file_text.file)
+        if not (widened or copied):
             return True
         if len(batch) > 1:
             return False
         finding, repair = batch[0]
         message = f"the fix of {finding.rule} ({repair.what}) widens what your files allow"
-        return self._is_agreed(finding, message, widened)
+        if not widened:
+            message = f"the fix of {finding.rule} ({repair.what}) copies a secret from another layer"
+        return self._is_agreed(finding, message, [*widened, *copied])
 
     def may_start(self, before: Inspection, after: _State, fix: Fix) -> bool:
         """Tell whether dsh may be made to start by this fix: it then heeds every restriction, or the user agrees."""

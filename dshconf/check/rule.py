@@ -39,3 +39,4 @@ class Rule(NamedTuple):
     consequence: int = 0
     explains: Callable[[Finding, Finding], bool] | None = None  # whether its finding causes one anywhere else
     fixes_any_file: bool = False  # its fixes may also change a skill or settings.yaml, which are no layers
+    makes_private: bool = False  # its fix takes the rights of others from its file, and never reads that

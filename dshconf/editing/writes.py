@@ -72,6 +72,11 @@ def exact(step: Step, *, is_data: bool = True) -> Write:
     return Write(step.path, None, None, is_data, follows_link=False).with_step(step)
 
 
+def implied(step: Swap) -> Write:
+    """Return the write of a folder that comes or goes for the sake of what is in it."""
+    return replace(exact(step), is_implied=True)
+
+
 def private_file(file: Path, before: bytes | None, after: bytes) -> Write:
     """Write a file that holds secrets. Only its owner can read it afterwards, and its text is never shown."""
     old_mode = read_mode(Path(os.path.realpath(file))) if os.name == "posix" else None

@@ -73,7 +73,7 @@ def empty_overlay(below: Inspection) -> EditedFile:
     selection = replace(stack.selection, overlays=(*stack.selection.overlays, file))
     inspection = Inspection(load_stack(selection, Texts(stack.texts.seen | {str(file): _EMPTY})))
     position = next(n for n, layer in enumerate(inspection.stack.layers) if layer.name == str(file))
-    return EditedFile(inspection, position, file, None, _EMPTY)
+    return EditedFile(inspection, position, file, None, _EMPTY, is_in_memory=True)
 
 
 def change_overlay(session: Session, target: EditedFile, requests: Iterable[Request]) -> EditedFile:

@@ -118,6 +118,7 @@ def test_a_fix_gives_this_text_and_settles(box, rule, before, after):
 def test_every_fixable_rule_has_a_case():
     elsewhere = {"manifest-bom", "invalid-json", "repeated-bundle", "preset-twin", "unreachable-row"}
     elsewhere |= {"bad-model-route", "unlisted-model", "unusable-tool", "dropped-skill", "unreadable-settings"}
+    elsewhere.add("bad-credentials-file")
     assert {case[0] for case in SAFE + UNSAFE} | elsewhere == set(FIXABLE_RULES)
 
 

@@ -108,10 +108,10 @@ def _pending(saved: SavedSettings) -> Finding:
     return notice(PENDING.id, message, "keep a copy if other profiles need it too", saved.file.location())
 
 
-CREDENTIALS = Rule(credentials.RULE, Section.HOME)
+CREDENTIALS = Rule(credentials.RULE, Section.HOME, makes_private=True)
 """dsh refuses `.credentials.yaml`, which stops `web`. Others may open it, or its YAML, `version` or shape is wrong.
 
-dshconf shows no line of this file, and has no fix for it, since the history of an edit would hold your keys.
+dshconf shows no line of this file. The fix only mends its mode.
 
 Bad (web):
 ```yaml ../../.credentials.yaml

@@ -12,6 +12,7 @@ from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.questions import Question
 from dshconf.editing.plan import Base, Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
 from dshconf.editing.rows.targets import EditedFile, with_a_list
+from dshconf.editing.secret_copies import Holder
 from dshconf.editing.shared_files import readers
 from dshconf.editing.store.history import History, undone
 from dshconf.findings import Finding, Location, Related, notice
@@ -28,6 +29,7 @@ class Draft:
     inspection: Inspection
     agrees: Agrees | None
     writes: dict[Path, Write] = field(default_factory=dict)
+    holders: list[Holder] = field(default_factory=list)  # the old files that values were taken from
     steps: list[Fix] = field(default_factory=list)
     bases: list[Base] = field(default_factory=list)
     notices: list[Finding] = field(default_factory=list)

@@ -14,6 +14,7 @@ from dshconf.editing.migration.questions import Question
 from dshconf.editing.migration.settings import migrate_settings
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import open_layer
+from dshconf.editing.secret_copies import kept_private
 from dshconf.editing.shared_files import other_profiles_notice
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
@@ -56,7 +57,7 @@ def plan_migration(selection: Selection, answers: Answers, agrees: Agrees | None
         bases=tuple(draft.bases),
         undecided=(*(question.finding for question in draft.questions), *draft.declined),
     )
-    return Migration(plan, draft.left, draft.questions)
+    return Migration(kept_private(plan, draft.holders), draft.left, draft.questions)
 
 
 def _shared(draft: Draft) -> Iterator[Finding]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,21 +10,25 @@ from pathlib import Path
 from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.mounting.blockers import preset_registry
 from dshconf.analysis.rebase import outline
-from dshconf.composition.patches import as_path, file_url
 from dshconf.composition.rows import children_path
 from dshconf.editing.copies import bundled_preset
 from dshconf.editing.migration.draft import Draft
 from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.old_defaults import OldPreset
 from dshconf.editing.migration.questions import Question, which_parent, which_version
+from dshconf.editing.migration.relocation import relocated
 from dshconf.editing.plan import Base, Write, current_bytes, to_bytes
 from dshconf.editing.rows.presets import preset_row
 from dshconf.editing.rows.targets import EditedFile
-from dshconf.editing.text.keys import with_value
+from dshconf.editing.secret_copies import Holder
 from dshconf.editing.text.splices import Splicer
+from dshconf.editing.writes import implied
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Related, counted, listing, notice
+from dshconf.fs.entries import Entry
 from dshconf.fs.folders import plain
+from dshconf.fs.privacy import no_more_open
+from dshconf.fs.steps import Swap
 from dshconf.inspection import Inspection
 from dshconf.installation.home.preset_folders import (
     ABOUT_FILE,
@@ -38,7 +41,7 @@ from dshconf.installation.runtime.catalog import Catalog
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
-from dshconf.syntax.values import ABSENT, JS_KEY, Mapping, Value, as_text, is_js, js, same, value_at
+from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, same, value_at
 
 
 def migrate_preset_folders(draft: Draft, roster_config: Value, parents: dict[str, str]) -> None:
@@ -98,7 +101,7 @@ def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -
     files = list(_copies(source, stack.profile.directory / relative, place))
     merge.did("preset-moved", "becomes a row" + (f", with {counted(len(files), 'file')} in {relative}/" * bool(files)))
     written = _written(folder)
-    rows = _relocated(written, source, relative)
+    rows = relocated(written, source, relative)
     old = next(iter(candidates), None)
     if question := _open_question(merge, folder.id, rows, candidates):
         if old and old.is_copied:
@@ -123,7 +126,9 @@ def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -
         message = f'preset "{folder.id}" cannot be moved, since the id "{taken.id}" is taken'
         raise refusal("duplicate-id", message, "rename that row, or the folder", taken.origin)
     target = draft.open(draft.profile_patch.file)
-    draft.write(*files, Write(target.file, target.found, to_bytes(_with_row(target, row))))
+    draft.holders.append(Holder(folder.layer.files[0], folder.layer.sources[0].document, moves_whole=True))
+    folders = _folders(source, stack.profile.directory / relative, files)
+    draft.write(*folders, *files, Write(target.file, target.found, to_bytes(_with_row(target, row))))
     if files:
         arriving = {**draft.inspection.stack.selection.arriving, stack.profile.directory / relative: source}
         selection = replace(stack.selection, arriving=arriving)
@@ -180,24 +185,17 @@ def _copies(source: Path, target: Path, place: Location) -> Iterator[Write]:
                 if found is not None:
                     message = "another file is where this preset's would go, so the preset is not moved"
                     raise refusal("cannot-edit", message, "move that file away", Location(None, str(copy)))
-                yield Write(copy, None, data, is_data=True, mode=file.stat().st_mode & 0o777)
+                yield Write(copy, None, data, is_data=True, mode=no_more_open(file.stat().st_mode & 0o777, file, copy))
 
 
-def _relocated(value: Value, source: Path, relative: str) -> Value:
-    """Point local plugins and `baseUrl`, which were relative to the preset's folder, at the copy in the profile."""
-    if is_js(value):
-        return js(re.sub(r"(?<![\w.$])baseUrl\b", f"new URL('{relative}/', baseUrl).href", as_text(value[JS_KEY])))
-    if isinstance(value, list):
-        return [_relocated(item, source, relative) for item in value]
-    if not isinstance(value, dict):
-        return value
-    found = {key: _relocated(item, source, relative) for key, item in value.items()}
-    if isinstance(name := value.get("name"), str) and name.startswith(("file:", "./", "../")):
-        file = Path(os.path.normpath(source / as_path(name)))
-        is_inside = file.is_relative_to(source)
-        name = f"./{relative}/{file.relative_to(source).as_posix()}" if is_inside else file_url(str(file))
-        return with_value(found, ("name",), name)
-    return found
+def _folders(source: Path, target: Path, files: Sequence[Write]) -> Iterator[Write]:
+    """Plan the folders of the copies, with the modes of the originals."""
+    above = {folder for write in files for folder in write.file.parents if folder.is_relative_to(target)}
+    for folder in sorted(above):
+        if not os.path.lexists(folder):
+            original = source / folder.relative_to(target)
+            mode = no_more_open(original.stat().st_mode & 0o777, original, folder) | 0o700
+            yield implied(Swap(folder, None, Entry("folder", mode=mode)))
 
 
 def _tools(rows: Value, catalog: Catalog) -> set[str]:

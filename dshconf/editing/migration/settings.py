@@ -18,6 +18,7 @@ from dshconf.editing.migration.removed_settings import Removals
 from dshconf.editing.plan import Plan, to_text
 from dshconf.editing.rows.edits import rewrite
 from dshconf.editing.rows.targets import choose_row
+from dshconf.editing.secret_copies import Holder, copied_secrets
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, listing, notice
@@ -36,6 +37,8 @@ def migrate_settings(draft: Draft) -> None:
         return
     if file.damage and not pending:  # `check` reports the one that dsh has yet to read
         draft.left.append(notice(file.damage.rule, file.damage.cause, file.damage.hint, file.damage.location))
+    if file.document:
+        draft.holders.append(Holder(str(file.path), file.document))
     removals = Removals(draft, file, is_pending=bool(pending))
     for name, values in file.sections.items():
         if isinstance(values, dict) and (row := _row_of(draft, name)):
@@ -126,6 +129,10 @@ def _write(draft: Draft, row: Row, config: Value, what: str, place: Location) ->
     widened = draft.widened(target, target.text, to_text(write.after or b""), _needs_a_yes)
     if not draft.allows(f"carrying over {what} widens what your patches allow", place, widened):
         return
+    if layer.kind == "overlay":  # it may be committed, or serve other homes
+        copied = copied_secrets(before, after, target.file, others=draft.holders)
+        if not draft.allows(f"carrying over {what} copies a secret into an overlay", place, copied):
+            return
     draft.take(Plan("", before, after, (write,), bases=new_bases(before, after)))
     where = {"home": " in the home patch", "overlay": f" in {layer.name}"}.get(layer.kind, "")
     draft.steps.append(step("setting-carried", f'carries {what} over to row "{row.label}"{where}', place))

@@ -25,6 +25,7 @@ from dshconf.fs.copying import copy_for_good
 from dshconf.fs.folders import remove_tree
 from dshconf.fs.lock import locked
 from dshconf.fs.owners import adopt_tree, make_folder
+from dshconf.fs.privacy import no_more_open
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, Profile, check_name, profile_names
 from dshconf.installation.home.stack import Selection
@@ -126,5 +127,7 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
             raise refusal("changed-meanwhile", message, "try again", Location(None, str(source / changed)))
         for entry in own:
             # A linked dotfile is copied, or an edit of the new profile would change the old one.
-            (copy := Path(shutil.copy(entry, folder))).chmod(copy.stat().st_mode | 0o200)
-    folder.chmod(source.stat().st_mode & 0o777 | 0o700)
+            copy = Path(shutil.copy(entry, folder))
+            mode = copy.stat().st_mode & 0o777 | 0o200
+            copy.chmod(no_more_open(mode, entry, final / entry.name) if entry.is_symlink() else mode)
+    folder.chmod(no_more_open(source.stat().st_mode & 0o777, source, final) | 0o700)

@@ -18,6 +18,7 @@ from dshconf.editing.rows.restate import full_path, inherited_data, ways
 from dshconf.editing.rows.targets import EditedFile, check_presets_are_rows, choose_row, open_layer
 from dshconf.editing.rows.typed_values import as_typed
 from dshconf.editing.rows.validation import config_faults, value_faults
+from dshconf.editing.secret_copies import kept_private, secret_objections
 from dshconf.editing.text.keys import Spellings, parse_key, with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError, refusal
@@ -71,6 +72,8 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
         from dshconf.editing.shared_files import spills
 
         faults += spills(target, to_text(writes[0].after or b""), row, path)
+    if writes and not target.is_in_memory:
+        faults += secret_objections(before, after, target.file, edit.value)
     grave = ("error", "warning") if strict else ("error",)
     warnings = overrule([*objected, *(fault for fault in faults if fault.severity in grave)], force=force)
     doubts = (fault for fault in faults if fault.severity not in grave)
@@ -81,7 +84,8 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
         raise refusal("side-effect", message, "see it with --force --dry-run", target.place)
     created = target.scaffold if writes else ()
     bases = new_bases(before, after) if writes else ()
-    return Plan(_summary(edit, row, path), before, after, writes, notices, created, proved=proved, bases=bases)
+    plan = Plan(_summary(edit, row, path), before, after, writes, notices, created, proved=proved, bases=bases)
+    return kept_private(plan)
 
 
 def rewrite(target: EditedFile, row: Row, data: Mapping) -> tuple[Write, Inspection]:

@@ -18,6 +18,7 @@ from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert, plan_removal
 from dshconf.editing.rows.objections import overrule, too_early
 from dshconf.editing.rows.targets import EditedFile, check_presets_are_rows
+from dshconf.editing.secret_copies import kept_private, secret_objections
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.errors import DshconfError, refusal
@@ -58,8 +59,11 @@ def plan_preset_copy(target: EditedFile, source: str, name: str, *, force: bool 
         rows = outline(bundled_preset(lower, source))
     bases = () if rows is ABSENT else (Base(*key, rows, (known and known.preset) or source),)
     choose = advice("new-preset", ("to start new sessions with it, run: ", Command("preset default", (name,))))
-    notices = (*plan.notices, *overrule(_blockers(plan.after.mount, name), force=force), choose)
-    return replace(plan, summary=f"preset copy {source} {name}", notices=notices, bases=bases)
+    objections = _blockers(plan.after.mount, name)
+    if not target.is_in_memory:
+        objections += secret_objections(plan.before, plan.after, target.file)
+    notices = (*plan.notices, *overrule(objections, force=force), choose)
+    return kept_private(replace(plan, summary=f"preset copy {source} {name}", notices=notices, bases=bases))
 
 
 def plan_preset_default(target: EditedFile, name: str, *, force: bool = False) -> Plan:

@@ -31,6 +31,7 @@ class EditedFile:
     found: bytes | None
     text: str
     scaffold: tuple[Write, ...] = ()
+    is_in_memory: bool = False  # an overlay of the API, which is never written
 
     @property
     def place(self) -> Location:

@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dshconf.editing.writes import Write
+from dshconf.editing.writes import Write, implied
 from dshconf.errors import refusal
 from dshconf.findings import Location
 from dshconf.fs.blobs import Blobs
@@ -120,11 +120,6 @@ class Spelling:
             if real != str(folder) and (folder / "profiles").is_dir():
                 message = f"this write was made through {folder}, which now leads to another home"
                 raise refusal("other-home", message, f"make it lead to {home} again", Location(None, str(file)))
-
-
-def implied(step: Swap) -> Write:
-    """Return the write of a folder that comes or goes for the sake of what is in it."""
-    return Write(step.path, None, None, is_data=True, step=step, follows_link=False, is_implied=True)
 
 
 def _unpacked(text: str | None, mode: int | None) -> Entry | None:

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from dshconf.editing.plan import Plan, Write, current_bytes
 from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.editing.rows.targets import with_a_list
 from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
-from dshconf.editing.store.records import implied
-from dshconf.editing.writes import reading
+from dshconf.editing.writes import implied, reading
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Tell
 from dshconf.fs.atomic import create, leftovers, patiently
@@ -118,7 +118,9 @@ def _changed_file(plan: Plan) -> Path | None:
     for file in read:
         if file not in skipped:
             data = current_bytes(file)
-            if (None if data is None else decode(data)) != stack.texts.seen.get(str(file)):
+            text = None if data is None else decode(data)
+            # An empty patch that was opened for an edit, and then not needed, was read as an empty list.
+            if stack.texts.seen.get(str(file)) not in (text, with_a_list(text or "")):
                 return file
     return None
 
