@@ -70,13 +70,18 @@ def temporary_in(folder: Path) -> Iterator[Path]:
 
 
 def write_new(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> None:
-    """Write a file that does not exist. A private one is so from its first byte."""
+    """Write a file that does not exist, or leave none. A private one is so from its first byte."""
     mode = 0o600 if private else 0o666
-    with open(file, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
-        stream.write(data)
-        stream.flush()
-        if durable:
-            os.fsync(stream.fileno())
+    descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode)
+    try:
+        with open(descriptor, "wb") as stream:
+            stream.write(data)
+            stream.flush()
+            if durable:
+                os.fsync(descriptor)
+    except OSError:
+        file.unlink()
+        raise
     adopt(file)
 
 

@@ -83,7 +83,7 @@ def _other_change(write: Write) -> str | None:
     step = write.step
     if isinstance(step, Move):
         return f"moved to {step.target}"
-    if isinstance(step, Chmod):
+    if isinstance(step, Chmod) and step.before != step.after:
         return f"mode {step.before:o} becomes {step.after:o}"
     if not isinstance(step, Swap) or step.before == step.after:
         return None

@@ -114,7 +114,7 @@ def test_a_later_layer_is_named_and_never_copied_from(box):
 
 def test_a_json_overlay_stays_json_and_secrets_are_copied_but_not_shown(box):
     demo(box, f"- id: plain\n  config:\n    apiKey: {SECRET}\n    url: !!js process.env.URL\n")
-    edit = ("p", "plain", "config.n", "1", "--layer", "o.json")
+    edit = ("p", "plain", "config.n", "1", "--layer", "o.json", "--force")
     assert SECRET not in json.dumps(box.json("set", *edit, "--dry-run"))
     assert SECRET in box.dshconf("set", *edit, "--dry-run", "--show-secrets").stdout
     assert not (box.cwd / "o.json").exists()
