@@ -33,7 +33,9 @@ HEADLESS = "dsh --profile headless hi"
 
 
 # Before a first run the cache is emptied. An old home has a preset folder and the settings of 0.1.5.
-Home = Literal["stock", "plugins", "plugins, first run", "200 skills", "old home", "20,000 files"]
+Home = Literal[
+    "stock", "plugins", "plugins, first run", "200 skills", "old home", "20,000 files", "bad input", "huge .env"
+]
 
 
 class Case(NamedTuple):
@@ -86,6 +88,9 @@ def cases() -> Iterator[Case]:
         yield Case(command, DUMP, 2, home="plugins")
     yield Case("check web", DUMP, 8, 5, home="plugins, first run")
     yield Case("check web", DUMP, 2, home="200 skills")
+    for command in ("check cut", "check web --patch cut.json", "plugins web --patch long-statement.yml"):
+        yield Case(command, DUMP, 8, 1, home="bad input")
+    yield Case("check web", DUMP, 8, 1, home="huge .env")
     yield Case("check headless --live", HEADLESS, 1.5, 5, home="plugins")
 
 
@@ -128,6 +133,13 @@ def furnish(stage: Stage, home: Home) -> None:
     }
     if home == "200 skills":
         files |= {stage.home / f"skills/skill-{n}/SKILL.md": _SKILL.format(n) for n in range(200)}
+    if home == "bad input":
+        files[stage.home / "profiles/cut/package.json"] = '{"description": "' + 'say \\"hi\\" ' * 8000
+        files[stage.cwd / "cut.json"] = "[" + '{"id": "a"}, ' * 20_000
+        files[stage.cwd / "long-statement.yml"] = "- insert:\n    - {id: long, name: ./long.mjs}\n"
+        files[stage.cwd / "long.mjs"] = f"export const table = [{'1,' * 3_000_000}]\nexport function apply() {{}}\n"
+    if home == "huge .env":
+        files[stage.home / ".env"] = "NAME=value\n" * 700_000
     if home == "old home":
         presets = next(find_runtime(older_wheel(), Machine.current()).lookup(PRESET_ROSTER))
         rows = Texts().read(join(presets, "presets/standard/agent.cordis.yml")).replace("fetch: true", "fetch: false")

@@ -45,6 +45,7 @@ class UnreadableError(Exception):
         super().__init__(rule)
         self.rule, self._cause, self.hint, self.line = rule, cause, hint, line
         self.complaint, self.column = "", 0  # the parser's own words, and where it stumbled
+        self.is_cut_off = False  # the text ended inside a quote or a bracket
 
     def __str__(self) -> str:
         return self.cause

@@ -40,7 +40,9 @@ def parse_events(text: str) -> Iterator[Any]:
         mark = getattr(error, "problem_mark", None)
         reason = getattr(error, "problem", None) or "the file holds a character that YAML does not allow"
         line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
-        raise parser_error(reason, line, mark.column if mark else 0) from None
+        fault = parser_error(reason, line, mark.column if mark else 0)
+        fault.is_cut_off = mark is not None and mark.index >= len(text)
+        raise fault from None
 
 
 def read(text: str) -> Document:

@@ -11,6 +11,7 @@ from dshconf.syntax.values import expansion_fault
 
 # js-yaml in QuickJS takes up to 3 s a megabyte, so a larger text goes to it only when there is a reason.
 _LARGEST_ALWAYS_ASKED = 256 * 1024
+_LARGEST_CUT_ASKED = 64 * 1024  # it would read all of a cut-off text, only to fail at the same place
 
 
 def read_yaml(text: str, second_opinion: QuickJsReader | None, *, always_ask: bool = False, mask: str = "") -> Document:
@@ -38,7 +39,8 @@ def _parse(text: str, second_opinion: QuickJsReader | None, always_ask: bool) ->
     try:
         fast = _bounded(libyaml.read(text))
     except UnreadableError as error:
-        is_final = error.is_ours or len(text) > limits.DAMAGED_CHARACTERS
+        is_plainly_cut = error.is_cut_off and len(text) > _LARGEST_CUT_ASKED
+        is_final = error.is_ours or is_plainly_cut or len(text) > limits.DAMAGED_CHARACTERS
         if second_opinion and not is_final and (exact := second_opinion.read(text)):
             return _bounded(exact)
         raise

@@ -71,6 +71,7 @@ class Elsewhere:
 
     def patch(self, profile, content):
         return self.box.write(self.home / "profiles" / profile / "cordis.patch.yml", content)
+        (box.cwd / HOME).mkdir(exist_ok=True)
 
     def ask(self, *words, status=None):
         result = self.box.dshconf(*words, *self.options, status=status)
