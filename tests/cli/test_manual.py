@@ -31,7 +31,7 @@ def test_the_readme_shows_real_output(box, model):
     assert len(blocks) == 3
     for shown, real in blocks:
         assert shown == real
-    assert "read_image" in model.tools()  # the salvaged boot left the broken entry out
+    assert "read_image" in model.tools() and "bash" not in model.tools()  # the recovery kept only the restriction
 
 
 def test_the_chinese_readme_names_commands_that_work(box):
