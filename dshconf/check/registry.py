@@ -79,7 +79,6 @@ _EDITS = Group(
         "unknown-config-key": "The plugin has no such key.",
         "invalid-expression": "The `!!js` value does not parse.",
         "masked-value": "The value is a mask, copied from output.",
-        "copies-secret": "The edit would copy a secret from another layer.",
         "made-private": "A file gets values from a more private one, and so a narrower mode.",
         "hidden-edit": "A later layer or row would hide the edit.",
         "disabled-ignored": "dsh ignores `disabled` on this row.",

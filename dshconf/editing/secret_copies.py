@@ -63,9 +63,9 @@ def secret_objections(before: Inspection, after: Inspection, file: Path, asked: 
     copied = copied_secrets(before, after, file, asked)
     if not copied:
         return []
-    message = "this edit would copy a secret from another layer into this file"
+    message = "this edit copies a secret from another layer into this file"
     hint = "make the edit in that layer, or read the secret there with `!!js process.env.NAME`"
-    return [Finding("copies-secret", "error", message, hint, Location(None, str(file)), tuple(copied))]
+    return [Finding("secret-copied", "error", message, hint, Location(None, str(file)), tuple(copied))]
 
 
 def kept_private(plan: Plan, others: Sequence[Holder] = ()) -> Plan:

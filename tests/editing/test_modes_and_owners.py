@@ -79,7 +79,7 @@ def test_preset_copy_takes_a_secret_into_another_layer_only_by_force(box):
     box.patch("web", json.dumps([{"insert": [row]}])).chmod(0o600)
     file = written(box, "home/cordis.patch.yml", "[]\n", 0o644)
     words = ("preset", "copy", "web", "mine", "other", "--layer", "home")
-    assert "copy a secret" in box.dshconf(*words, status=2).stderr
+    assert "copies a secret" in box.dshconf(*words, status=2).stderr
     box.dshconf(*words, "--force", status=0)
     assert KEY in file.read_text() and not open_to_all(box)
 

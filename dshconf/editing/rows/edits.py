@@ -72,12 +72,12 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
         from dshconf.editing.shared_files import spills
 
         faults += spills(target, to_text(writes[0].after or b""), row, path)
-    if writes and not target.is_in_memory:
-        faults += secret_objections(before, after, target.file, edit.value)
+    copied = secret_objections(before, after, target.file, edit.value) if writes and not target.is_in_memory else []
+    faults += copied
     grave = ("error", "warning") if strict else ("error",)
     warnings = overrule([*objected, *(fault for fault in faults if fault.severity in grave)], force=force)
     doubts = (fault for fault in faults if fault.severity not in grave)
-    notices = (*before.caveats, *warnings, *doubts, *type_notes, *remarks(outcome))
+    notices = (*before.caveats, *warnings, *doubts, *type_notes, *remarks(outcome, on_secrets=not copied))
     proved = _only_change(before, after, old, new, path)
     if proved is None and not force:
         message = "with the later layers applied, this edit would change more than it was asked to"

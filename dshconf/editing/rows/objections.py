@@ -106,7 +106,7 @@ def _presets_with_twin(outcome: Outcome) -> list[str]:
     return list(dict.fromkeys(twin.preset for twin in twins if twin.preset))
 
 
-def remarks(outcome: Outcome) -> Iterator[Finding]:
+def remarks(outcome: Outcome, *, on_secrets: bool) -> Iterator[Finding]:
     row, edited = outcome.row, outcome.edited_row
     state = switch(edited, outcome.after.decider)
     asked_for = outcome.path == ("disabled",) and state.row is edited
@@ -158,7 +158,7 @@ def _about_the_write(outcome: Outcome, edited: Row) -> Iterator[Finding]:
         yield from _locked_in_ui(outcome, edited, layer)
     if layer.kind == "overlay" and target.found is None:
         yield advice("new-overlay", ("dsh applies this file only when given ", Option("patch", layer.name)))
-    if outcome.target.may_be_shared:
+    if on_secrets and outcome.target.may_be_shared:
         yield from _copied_secret(outcome, edited, layer)
 
 
