@@ -22,7 +22,7 @@ from dshconf.report.checkout import Checkout
 from dshconf.report.presenter import Presenter
 from dshconf.snapshots.disclosure import Disclosure
 from dshconf.snapshots.fingerprints import fingerprint
-from dshconf.syntax.values import KeyPath, leaves
+from dshconf.syntax.values import KeyPath, leaves, map_strings
 
 _PRIVATE = "<path>"
 _START = r"(?:file:/+|~[/\\]|\\\\|[A-Za-z]:[/\\]|/)"
@@ -87,12 +87,17 @@ class PublicPresenter(Presenter):
             return change
         values = self.disclosure.values
         owner = values.owner(change.row.data)
-        old, new = (values.conceal(side, owner, change.path, fingerprint) for side in (change.old, change.new))
+        sides = (map_strings(side, self._from_home) for side in (change.old, change.new))
+        old, new = (values.conceal(side, owner, change.path, fingerprint) for side in sides)
         path: KeyPath = ()
         for key in change.path:
             is_bare = len(path) + 1 == len(change.path) and None in (old, new) and change.kind != "changed"
             path += (key if isinstance(key, int) else values.key(key, owner, path, fingerprint, is_bare=is_bare),)
         return replace(change, path=path, old=old, new=new)
+
+    def _from_home(self, text: str) -> str:
+        home = f"{self.session.machine.dsh_home()}{os.sep}"
+        return "$DSH_HOME/" + text.removeprefix(home).replace(os.sep, "/") if text.startswith(home) else text
 
     def source_line(self, file: str | None, number: int) -> str | None:
         return None

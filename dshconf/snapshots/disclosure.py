@@ -34,7 +34,10 @@ class Disclosure:
         for layer in _layers(inspection):
             if layer.is_shipped:
                 for source in layer.sources:
-                    self.values.shipped.update(_texts(source.document.value))
+                    self.allow(_texts(source.document.value))
+                    for path, value in leaves(source.document.value):
+                        if path[-1:] != ("id",):
+                            self.values.shipped.update(_texts(value))
         self.allow(self.values.shipped)
 
     def learn_profile(self, inspection: Inspection) -> None:
@@ -128,7 +131,9 @@ class Disclosure:
     def _learn_schema(self, schema: Value, key: str) -> None:
         if not isinstance(schema, dict):
             return
-        self.values.shipped.update(_texts([key, schema.get("enum"), schema.get("default")]))
+        self.allow((key,))
+        self.values.shipped.update(_texts([schema.get("enum"), schema.get("default")]))
+        self.values.shipped_keys.add(key)
         if schema.get("type") in ("number", "integer"):
             self.values.numeric_keys.add(key)
         for name, inner in schema.get("properties", {}).items():

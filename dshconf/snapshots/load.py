@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,7 @@ from dshconf.snapshots.row_records import Record, Restorer
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary
 
 HOME = "$DSH_HOME"
+_ROW_ID = re.compile(r"(?:(?:insert|config|config\.plugins)\.\d+\.)*id")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +87,13 @@ def _risk(item: Record) -> RecordedRisk:
     return RecordedRisk(item["rule"], item["severity"], item["title"], identity if "values" in item else None)
 
 
+def _is_about_an_id(risk: RecordedRisk) -> bool:
+    """Format 2 took a row's id for a secret if it looked random."""
+    if risk.rule != "literal-secret" or not risk.identity:
+        return False
+    return any(map(_ROW_ID.fullmatch, risk.identity.values))
+
+
 def restore(record: Record, file: str) -> Snapshot:
     """Rebuild a snapshot from its record. After the checksum, only one made by other means can fail here."""
     try:
@@ -116,9 +125,8 @@ def _summary(record: Record) -> Summary:
         {item["preset"]: tuple(item["names"]) for item in items}
         for items in (record["tools"], record.get("booted-tools", ()))
     )
-    # Format 2 took an id that looks random for a secret.
-    listed = [item for item in record["risks"] if (item["rule"], item.get("values")) != ("literal-secret", ["id"])]
-    risks, env = tuple(map(_risk, listed)), dict(record["env"])
+    risks = tuple(risk for risk in map(_risk, record["risks"]) if not _is_about_an_id(risk))
+    env = dict(record["env"])
     texts = dict(record.get("settings", {})), dict(record.get("skipped", {}))
     more = (files, *texts, booted or None, record.get(VERSION_KEY, FORMAT))
     # Format 1 went by the number.

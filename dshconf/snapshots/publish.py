@@ -77,5 +77,8 @@ class PublicConcealer(Concealer):
             hide = partial(fingerprint, row or "", (rule,))
             return replace_spans(text, spans, (lambda _: MASK) if is_title else hide)
 
-        identity = RiskIdentity(rule, row and shown(row), preset and shown(preset), tuple(map(shown, values)))
+        # The first of several values is our own word for the kind of risk, whatever else the user has hidden.
+        kind = values[:1] if len(values) > 1 and self.disclosure.words.is_own(values[0]) else ()
+        hidden = (*kind, *map(shown, values[len(kind) :]))
+        identity = RiskIdentity(rule, row and shown(row), preset and shown(preset), hidden)
         return risk._replace(title=shown(risk.title, is_title=True), identity=identity)

@@ -160,6 +160,13 @@ def test_no_planted_word_is_published(box, seed):
     assert plant.found_in(box.dshconf("diff", P, "--since", "good", "--format", "markdown", status=1).stdout) == []
 
 
+def test_nor_is_a_password_that_is_one_of_dshconfs_own_words(box):
+    box.patch(P, "- {id: sandbox-policy, config: {mode: shadow}}\n- {id: tool-web, disabled: !!js checkpoint}")
+    for arguments in (("snapshot", P), ("check", P, "--format", "github"), ("audit", P, "--format", "markdown")):
+        words = re.findall(r"[\w-]+", box.dshconf(*arguments).stdout)
+        assert "sandbox-policy" in words and "shadow" not in words and "checkpoint" not in words
+
+
 @pytest.mark.boot
 def test_nor_is_what_a_plugin_or_a_server_says(box):
     plant = Planter(0)

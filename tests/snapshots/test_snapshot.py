@@ -60,6 +60,12 @@ def small(box):
     box.write("home/profiles/small/mine.js", "export function apply() {}\n")
 
 
+def pooled_patch():
+    configs = [{"size": 1, "env": {f"V{n}": f"value-{row}-{n}" for n in range(6)}} for row in range(5)]
+    rows = [{"id": f"r{row}", "name": "absent", "config": config} for row, config in enumerate(configs)]
+    return [{"insert": [*rows, {"id": "mcp-k3j9x2m7q1", "name": "absent"}]}, {"id": "mcp-x9q2k7m3j1", "disabled": True}]
+
+
 def take(box, profile, name="a.snapshot", *arguments, **env):
     box.dshconf("snapshot", profile, "-o", name, *arguments, status=0, **env)
     return (box.cwd / name).read_text(encoding="utf-8")
@@ -183,11 +189,31 @@ def test_the_frozen_file_of_format_1_is_still_read_and_matched(box):
     assert box.json("diff", "frozen", "small")["changes"] == []
 
 
-def test_the_frozen_file_of_format_2_is_still_read_and_matched(box):
+@pytest.mark.parametrize("format", [2, 3])
+def test_the_frozen_files_of_later_formats_are_still_read_and_matched(box, format):
     small(box)
-    frozen = FROZEN.with_name("format-2.snapshot")
-    assert read_snapshot(frozen)["dshconf-snapshot"] == 2
+    frozen = FROZEN.with_name(f"format-{format}.snapshot")
+    assert read_snapshot(frozen)["dshconf-snapshot"] == format
     box.dshconf("diff", frozen, "small", status=0)
+    box.patch("small", SMALL.replace("frozen-secret", "other-secret"))
+    assert [change["path"] for change in box.json("diff", frozen, status=1)["changes"]] == [["config", "password"]]
+
+
+def test_a_snapshot_of_format_2_with_pooled_secrets_and_random_ids(box):
+    box.profile("pooled", [])
+    box.patch("pooled", pooled_patch())
+    frozen = FROZEN.with_name("format-2-pooled.snapshot")
+    box.dshconf("diff", frozen, status=0)
+    box.patch("pooled", json.dumps(pooled_patch()).replace("value-1-1", "other"))
+    assert [change["path"][-1] for change in box.json("diff", frozen, status=1)["changes"]] == ["V1"]
+
+
+def test_between_files_of_two_formats_diff_names_what_it_cannot_compare(box):
+    box.profile("pooled", [])
+    box.patch("pooled", json.dumps(pooled_patch()).replace('"size": 1', '"size": 2'))
+    take(box, "pooled")
+    result = box.dshconf("diff", FROZEN.with_name("format-2-pooled.snapshot"), "a.snapshot", status=1)
+    assert "config.size: 1 -> 2" in result.stdout and "not compared: config.env.V0 of r0" in result.stderr
 
 
 def test_risks_are_compared_by_identity_in_both_formats(box, monkeypatch):

@@ -29,6 +29,7 @@ _USUAL_VALUES = re.compile(
 # Under these keys any plugin has the name of a model, a tool or a package, or a host.
 _NAME_KEY = re.compile(
     r"(?:\w*[a-z](?:Model|Provider|Tool|Package)|(?:\w+_)?(?:model|provider|tool|package))(?:s|_?[Nn]ames?|_?[Ii]d)?"
+    r"|(?:[A-Z_]+_)?(?:MODEL|PROVIDER)"
 )
 _HOST_KEY = re.compile(r"(?:\w*[a-z]Host|(?:\w+_)?host|[A-Z_]*HOST)(?:s|name)?")
 _VARIABLE_KEY = re.compile(r"\w*(?:Env|Var|_env|_var)")
@@ -54,6 +55,7 @@ class Harmless:
     def __init__(self, secrets: Secrets) -> None:
         self.secrets = secrets
         self.shipped: set[str] = set()  # dsh's defaults, choices and names
+        self.shipped_keys: set[str] = set()
         self.numeric_keys: set[str] = set()  # those under which dsh's plugins take a number
         self.variables: dict[str, str] = {}  # the values of hidden variables, each with what stands in for it
         self._owners: dict[str, Owner] = {}
@@ -96,7 +98,7 @@ class Harmless:
 
     def key(self, key: str, owner: Owner, path: KeyPath, hide: Hide, *, is_bare: bool = False) -> str:
         """A key `is_bare` if it has no value, as happens to the rest of a password after a comma in braces."""
-        if key in self.shipped or forms.FINGERPRINT.fullmatch(key):
+        if key in self.shipped or key in self.shipped_keys or forms.FINGERPRINT.fullmatch(key):
             return key
         is_name = (forms.is_plain_key(key) and not (is_bare and len(key) > 3)) or forms.SCOPED_PACKAGE.fullmatch(key)
         if is_name and not self.secrets.spans(key):

@@ -36,14 +36,35 @@ unauthorized unavailable uncaught unexpected unhandled unreachable unsupported s
 
 
 @cache
-def _own_words() -> frozenset[str]:
-    """Return every word of dshconf's source in lower case, both with its inner punctuation and without."""
+def _own_text() -> str:
+    """Return dshconf's source in lower case, with a space for each mark that no word holds."""
     source = b" ".join(file.read_bytes() for file in Path(__file__).parents[2].rglob("*.py")).lower()
     kept = b"abcdefghijklmnopqrstuvwxyz0123456789._-/"
-    spaced = source.translate(bytes(byte if byte in kept else ord(" ") for byte in range(256))).decode()
-    words = {word.rstrip(".") for word in set(spaced.split())}
+    return source.translate(bytes(byte if byte in kept else ord(" ") for byte in range(256))).decode()
+
+
+@cache
+def _own_words() -> frozenset[str]:
+    """Return the words of that text, both with their inner punctuation and without."""
+    words = {word.rstrip(".") for word in set(_own_text().split())}
     runs = _RUN.findall(" ".join(words))
     return frozenset({*words, *runs, *(name.lower() for name in errno.errorcode.values())})
+
+
+def _is_own_use(text: str, start: int, end: int) -> bool:
+    """Tell whether one of our words, which is also a hidden value, stands beside the words that we put there."""
+    word = text[start:end].lower()
+    if text[start - 1 : start] in ("'", '"') and text[end : end + 1] == text[start - 1]:
+        return False
+    if len(word) < 4:
+        return True
+    before, after = re.search(r"[\w-]+\W{1,2}\Z", text[max(0, start - 40) : start]), re.match(r" [a-z]+", text[end:])
+    pairs = []
+    if before:
+        pairs.append(re.sub(r"[^\w./-]", " ", before[0].lower()) + word)
+    if after:
+        pairs.append(word + after[0])
+    return bool(pairs) and all(pair in _own_text() for pair in pairs)
 
 
 def _words(text: str) -> Iterator[tuple[int, str]]:
@@ -84,14 +105,19 @@ class KnownWords:
                 spans.append((start, start + len(word)))
         return spans
 
+    @staticmethod
+    def is_own(word: str) -> bool:
+        return word in _own_words()
+
     def _value_spans(self, text: str) -> Iterator[Span]:
         for value in self._hidden:
             if value not in text or value in self._names:
                 continue
-            # One of our own words is the user's only where it is quoted.
             is_ours = len(value) < 4 or value.lower() in _own_words()
-            before, after = ("(?<=[\"'])", "(?=[\"'])") if is_ours else (r"(?<![^\W_])", r"(?![^\W_])")
-            yield from (found.span() for found in re.finditer(before + re.escape(value) + after, text))
+            edge = r"[\w./-]" if is_ours else r"[^\W_]"
+            for found in re.finditer(rf"(?<!{edge}){re.escape(value)}(?!{edge})", text):
+                if not (is_ours and _is_own_use(text, *found.span())):
+                    yield found.span()
 
     def _is_known(self, word: str) -> bool:
         if word.lower() in _own_words() and not word.isdigit():
