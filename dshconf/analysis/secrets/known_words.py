@@ -21,10 +21,10 @@ _COMPOUND = re.compile(r"(?:[\w./\\:=*$#+|&?!~^%-]|@(?!\d+\Z))+")
 _ALWAYS = re.compile(
     rf"{forms.FINGERPRINT.pattern}|\*+|!!js|[<>=^~]*{forms.VERSION}|{forms.IP_ADDRESS.pattern}|\d{{1,3}}|\W{{1,3}}"
 )
-# A package, a variable, a tool of an MCP server, or a host.
+# A package, a variable, a tool of an MCP server, a host, or a date.
 _NAMED = re.compile(
     rf"{forms.SCOPED_PACKAGE.pattern}|[a-z][a-z\d._-]*@{forms.VERSION}|{forms.VARIABLE.pattern}|mcp__[\w-]+\*?"
-    r"|(?:[a-z\d-]+\.)+(?:com|org|net|io|ai|cn|dev|app)(?::\d{1,5})?"
+    r"|(?:[a-z\d-]+\.)+(?:com|org|net|io|ai|cn|dev|app)(?::\d{1,5})?|20\d\d-\d\d-\d\d"
 )
 _ENDING = re.compile(rf"(?::\d{{1,6}}){{1,2}}\Z|@{forms.VERSION}\Z")
 # Beside dshconf's own, the words of usual errors.
@@ -74,7 +74,8 @@ def _words(text: str) -> Iterator[tuple[int, str]]:
 
 class KnownWords:
     def __init__(self) -> None:
-        self._names: set[str] = set()  # and their runs of letters and digits
+        self._names: set[str] = set()  # and their words
+        self._runs: set[str] = set()  # of letters and digits, in those
         self._hidden: set[str] = set()
         self._hidden_words: set[str] = set()
         self._written: set[str] = set()
@@ -82,7 +83,8 @@ class KnownWords:
     def allow(self, text: str) -> None:
         """Record a harmless text, such as a row's id."""
         if text not in self._names:
-            self._names.update((text, *(word for _, word in _words(text)), *_RUN.findall(text)))
+            self._names.update((text, *(word for _, word in _words(text))))
+            self._runs.update(_RUN.findall(text))
 
     def forbid(self, text: str) -> None:
         """Record a value that is hidden, so that it stays so even if it is made of known words."""
@@ -97,7 +99,8 @@ class KnownWords:
         """Return the parts of a message that may not be published."""
         spans = list(self._value_spans(text))
         for start, word in _words(text):
-            if word in self._names:
+            if word in self._names:  # a hidden value may be a part of it, as of a row's id
+                spans = [span for span in spans if not (start <= span[0] and span[1] <= start + len(word))]
                 continue
             if forms.SCHEME.match(word):
                 spans += [(start + first, start + last) for first, last in forms.url_spans(word)]
@@ -132,11 +135,11 @@ class KnownWords:
             return True
         runs = _RUN.findall(_ENDING.sub("", word))
         if word in self._written:
-            return all(run in self._names for run in runs)
+            return all(run in self._runs for run in runs)
         return _COMPOUND.fullmatch(word) is not None and all(map(self._is_known_run, runs))
 
     def _is_known_run(self, run: str) -> bool:
-        if run in self._names or (run.isdigit() and len(run) <= 2):
+        if run in self._runs or (run.isdigit() and len(run) <= 2):
             return True
         if run.isdigit():
             return False
