@@ -122,7 +122,7 @@ def remarks(outcome: Outcome, *, on_secrets: bool) -> Iterator[Finding]:
     if outcome.action == "unset":
         yield from _about_unset(outcome)
     if outcome.changes_file:
-        yield from _about_the_write(outcome, edited)
+        yield from _about_the_write(outcome, edited, on_secrets=on_secrets)
 
 
 def _replacement(row: Row, inspection: Inspection) -> Row | None:
@@ -144,7 +144,7 @@ def _about_unset(outcome: Outcome) -> Iterator[Finding]:
         yield notice("unknown-key", f'row "{row.label}" has no {dotted(path)}', did_you_mean(dotted(path), known))
 
 
-def _about_the_write(outcome: Outcome, edited: Row) -> Iterator[Finding]:
+def _about_the_write(outcome: Outcome, edited: Row, *, on_secrets: bool) -> Iterator[Finding]:
     target, row = outcome.target, outcome.row
     layer = target.inspection.stack.layers[target.position]
     if row.preset and row.origin.layer != layer.name:
