@@ -1,61 +1,105 @@
-"""What differs between a checkpoint and today, in files and packages, and the command that installs them again."""
+"""What differs between a checkpoint and today, and the command that installs its packages again."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
-from dshconf.checkpoints.state import MANIFEST, State, fixed_files, preset_folders
-from dshconf.editing.plan import Write
-from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.checkpoints.state import Names, State
+from dshconf.checkpoints.surroundings import surroundings_today
+from dshconf.checkpoints.way_back import WayBack
+from dshconf.editing.writes import Write
+from dshconf.fs.steps import Chmod, Swap
 from dshconf.hints import DshCommand, dsh_plugin
-from dshconf.installation.home.profiles import LOCK_FILE, PATCH_FILE
-from dshconf.installation.home.stack import Selection
-from dshconf.snapshots.summary_diff import Component, SummaryChange, component_changes, direction
+from dshconf.inspection import Inspection
+from dshconf.installation.home.profiles import LOCK_FILE
+from dshconf.snapshots.summary_diff import Aspect, Component, SummaryChange, component_changes, direction
 
 
-def way_back(selection: Selection, then: State, now: State) -> list[Write]:
-    """List the writes that give each file its old bytes.
+@dataclass
+class Changes:
+    today: Inspection
+    then: State
 
-    A local plugin that only today's patches name stays: it may have been there before, or serve another profile.
-    """
-    fixed, folders, writes = fixed_files(selection), preset_folders(selection), []
-    layers = (profile_dir(selection) / MANIFEST, *(file for file in fixed if file.name == PATCH_FILE))
-    for name in {**then.files, **now.files}:
-        file, old, new = selection.home / name, then.files.get(name), now.files.get(name)
-        is_own = old or file in fixed or any(file.is_relative_to(folder) for folder in folders)
-        if is_own and name not in (*then.omitted, *now.omitted) and (old and old.data) != (new and new.data):
-            mode = (old or new or (None, None))[1]
-            writes.append(Write(file, new and new.data, old and old.data, file not in layers, mode))
-    return writes
+    @cached_property
+    def now(self) -> State:
+        return surroundings_today(self.today, self.then)
+
+    @cached_property
+    def way_back(self) -> WayBack:
+        return WayBack(self.today.stack.selection, self.then)
+
+    @cached_property
+    def packages(self) -> list[SummaryChange]:
+        """The packages that differ, after a change of dsh's own version."""
+        then, now = self.then, self.now
+        changes = []
+        if then.runtime != now.runtime:
+            kind = direction(then.runtime, now.runtime)
+            changes.append(SummaryChange("runtime", kind, "dsh", then.runtime, now.runtime))
+        old, new = ([Component(name, *each, "loaded") for name, each in side.packages.items()] for side in (then, now))
+        direct = list(component_changes("package", old, new))
+        changes += direct
+        for change in _differences("package", then.dependencies, now.dependencies):
+            if change.kind == "changed" or not direct:  # else it came or went with a package that is named already
+                changes.append(change)
+        return changes
+
+    @cached_property
+    def watched(self) -> list[SummaryChange]:
+        """The scripts, skills, instructions and names of variables that differ."""
+        then, now = self.then, self.now
+        watched = {name: digest for name, digest in now.watched.items() if name not in then.files}
+        changes = list(_differences("file", then.watched, watched))
+        for file in {**then.variables, **now.variables}:
+            old, new = ({f"{name} in {file}": "" for name in side.variables.get(file, ())} for side in (then, now))
+            changes += _differences("env", old, new)
+        return changes
+
+    def files(self, writes: Iterable[Write]) -> list[SummaryChange]:
+        """Say what has happened to the paths that these writes would put back, and to those that stay as they are."""
+        names, changes = Names(self.today.stack.selection.home), []
+        for write in writes:
+            name, step = names.of(write.file), write.step
+            if isinstance(step, Chmod):
+                changes.append(SummaryChange("file", "changed", name, f"mode {step.after:o}", f"mode {step.before:o}"))
+            elif isinstance(step, Swap) and step.before and step.after:
+                changes.append(SummaryChange("file", "changed", name))
+            elif isinstance(step, Swap) and step.before and step.before.kind != "folder":
+                changes.append(SummaryChange("file", "added", name))
+            elif isinstance(step, Swap) and step.after and step.after.kind != "folder":
+                changes.append(SummaryChange("file", "removed", name))
+        for name in self.way_back.left:
+            was_there = name in self.then.files or name in self.then.links or name in self.then.folders
+            changes.append(SummaryChange("file", "changed" if was_there else "added", name))
+        return changes
+
+    def reinstall_command(self) -> DshCommand | None:
+        """Return what gives a restored profile its old packages again."""
+        profile, then = self.today.stack.selection.profile, self.then
+        packages = [change for change in self.packages if change.subject == "package"]
+        if not packages:
+            return None
+        missing = [change for change in packages if change.kind != "added"]
+        force = []
+        for change in missing:  # pnpm takes a package of the right version for sound, unless it is forced
+            if change.name not in then.packages or then.packages[change.name].digest == change.old:
+                force = ["--force"]
+        if then.read(f"profiles/{profile}/{LOCK_FILE}") is not None:
+            return dsh_plugin(profile, "install", "--frozen-lockfile", *force)
+        direct = [change.name for change in missing if change.name in then.packages]
+        if not direct:
+            return dsh_plugin(profile, "install", *force)
+        wanted = [f"{name}@{then.packages[name].version or 'latest'}" for name in direct]
+        return dsh_plugin(profile, "add", *wanted, *force)
 
 
-def package_changes(then: State, now: State) -> list[SummaryChange]:
-    """List the packages that differ, after a change of dsh's own version."""
-    old, new = (
-        [Component(name, *package, "loaded") for name, package in side.packages.items()] for side in (then, now)
-    )
-    runtime = SummaryChange("runtime", direction(then.runtime, now.runtime), "dsh", then.runtime, now.runtime)
-    return [*[runtime] * (then.runtime != now.runtime), *component_changes("package", old, new)]
-
-
-def file_changes(selection: Selection, writes: list[Write]) -> Iterator[SummaryChange]:
-    """Say what has happened to the files that these writes would put back."""
-    for write in writes:
-        name = write.file.relative_to(selection.home) if write.file.is_relative_to(selection.home) else write.file
-        change = SummaryChange("file", "changed", name.as_posix())
-        yield replace(change, kind="added" if write.after is None else "removed" if write.before is None else "changed")
-
-
-def reinstall_command(selection: Selection, then: State, changes: list[SummaryChange]) -> DshCommand | None:
-    """Return what gives a restored profile its old packages again."""
-    packages = [change for change in changes if change.subject == "package"]
-    if not packages:
-        return None
-    missing = [change.name for change in packages if change.kind != "added"]
-    # pnpm takes a package of the right version for sound, unless it is forced.
-    force = ["--force"] * any(then.packages[c.name].digest == c.old for c in packages if c.name in missing)
-    if f"profiles/{selection.profile}/{LOCK_FILE}" in then.files:
-        return dsh_plugin(selection.profile, "install", "--frozen-lockfile", *force)
-    wanted = [f"{name}@{then.packages[name].version or 'latest'}" for name in missing]
-    return dsh_plugin(selection.profile, *(("add", *wanted) if wanted else ("install",)), *force)
+def _differences(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[SummaryChange]:
+    for name in sorted({*old, *new}):
+        if name not in old:
+            yield SummaryChange(subject, "added", name)
+        elif name not in new:
+            yield SummaryChange(subject, "removed", name)
+        elif old[name] != new[name]:
+            yield SummaryChange(subject, "changed", name)

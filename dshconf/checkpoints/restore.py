@@ -4,42 +4,79 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dshconf.checkpoints.changes import package_changes, reinstall_command, way_back
-from dshconf.checkpoints.state import State, capture, inspect_at
+from dshconf.checkpoints.changes import Changes
+from dshconf.checkpoints.state import State, inspect_at
+from dshconf.checkpoints.way_back import Obstacle
 from dshconf.editing.consent import widenings
 from dshconf.editing.plan import Plan, Write
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.editing.shared_files import other_profiles_notice, others_after
-from dshconf.findings import Finding, Location, counted, listing, notice, quoted
+from dshconf.findings import Finding, Location, listing, notice, quoted
+from dshconf.fs.steps import Chmod
 from dshconf.hints import phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import LOCK_FILE, PATCH_FILE, profile_names
-from dshconf.snapshots.summary_diff import SummaryChange
+
+_LEFT: dict[Obstacle, tuple[str, str]] = {
+    "behind a link": (
+        "restore leaves {names}, behind a link that the checkpoint does not know",
+        "put the folder back in the place of the link, and restore again",
+    ),
+    "unreadable": ("restore leaves {names}, which it cannot read today", "check the permissions, and restore again"),
+    "in the way": (
+        "restore leaves {names}, where a folder and a file have changed places",
+        "move what is there now aside, and restore again",
+    ),
+    "outside": ("restore leaves {names}, since it deletes nothing and changes no link outside the home", ""),
+    "unrecorded": (
+        "restore leaves {names}, since an older dshconf did not record whether it could list their folders",
+        "delete what is new yourself",
+    ),
+}
 
 
 def plan_restore(today: Inspection, state: State, word: str) -> Plan:
-    selection = today.stack.selection
-    now, after = capture(today, like=state), inspect_at(selection, state)
-    # The files that a patch names come first, so that a running dsh, which reloads its patches, finds them.
-    writes = sorted(way_back(selection, state, now), key=lambda write: not (write.is_data and write.after is not None))
-    changes = package_changes(state, now)
-    notices = [*_shared(today, writes), *_widened(today, after, writes), *not_restored(state, now, changes)]
-    if command := reinstall_command(selection, state, changes):
-        differing = listing(change.name for change in changes if change.subject == "package")
+    changes, after = Changes(today, state), inspect_at(today.stack.selection, state)
+    writes, left = changes.way_back.writes, changes.way_back.left
+    notices = [*_shared(today, writes), *_widened(today, after, writes), *_opened(writes), *not_restored(changes)]
+    for obstacle, (message, hint) in _LEFT.items():
+        if names := [name for name in left if left[name] == obstacle]:
+            notices.append(Finding("not-reproduced", "warning", message.format(names=listing(names)), hint))
+    if command := changes.reinstall_command():
+        differing = listing(change.name for change in changes.packages if change.subject == "package")
         message = f"restore installs nothing, and the installed packages differ: {differing}"
         notices.append(Finding("packages-differ", "warning", message, phrase("afterwards, run ", command)))
-    has_other_code = bool(changes) or any(write.is_data and write.file.name != LOCK_FILE for write in writes)
-    return Plan(f"restore {word}", today, after, tuple(writes), tuple(notices), knows_effect=not has_other_code)
+    has_other_code = any(write.is_data and write.file.name != LOCK_FILE for write in writes)
+    knows_effect = not (has_other_code or changes.packages or left)
+    return Plan(f"restore {word}", today, after, tuple(writes), tuple(notices), knows_effect=knows_effect)
 
 
-def not_restored(state: State, now: State, changes: Sequence[SummaryChange]) -> Iterator[Finding]:
+def not_restored(changes: Changes) -> Iterator[Finding]:
     """Name what a checkpoint cannot give back, apart from packages."""
-    if any(change.subject == "runtime" for change in changes):
-        message = f"the checkpoint was taken with dsh {state.runtime}, and this is {now.runtime}"
+    then, now = changes.then, changes.now
+    if then.runtime != now.runtime:
+        message = f"the checkpoint was taken with dsh {then.runtime}, and this is {now.runtime}"
         yield Finding("not-reproduced", "warning", message, "install that version, or name it with --runtime")
-    if omitted := list(dict.fromkeys([*state.omitted, *now.omitted])):
-        message = f"{counted(len(omitted), 'file')} could not be read or kept, then or now: {listing(omitted)}"
+    if then.omitted:
+        message = f"these could not be read or kept then, so they stay as they are: {listing(sorted(then.omitted))}"
         yield notice("not-reproduced", message)
+    # A file that is new may be one that only today's rows name, and then it does nothing afterwards.
+    if watched := [change.name for change in changes.watched if change.kind != "added" or not changes.way_back.writes]:
+        message = f"the checkpoint does not hold these, so they stay as they are today: {listing(watched)}"
+        yield Finding("not-reproduced", "warning", message)
+
+
+def _opened(writes: Sequence[Write]) -> Iterator[Finding]:
+    opened = []
+    for write in writes:
+        old, new = write.old_mode, write.mode
+        if isinstance(write.step, Chmod):
+            old, new = write.step.before, write.step.after
+        if old is not None and new is not None and new & ~old & 0o066:
+            opened.append(str(write.file))
+    if opened:
+        message = f"the checkpoint lets more users read or write {listing(opened)} than today"
+        yield Finding("protection-left-out", "warning", message)
 
 
 def _shared(today: Inspection, writes: Sequence[Write]) -> Iterator[Finding]:
@@ -50,7 +87,7 @@ def _shared(today: Inspection, writes: Sequence[Write]) -> Iterator[Finding]:
     for write in writes:
         if write.file.name == PATCH_FILE and not write.is_data and (write in outside or write.file.is_symlink()):
             yield from other_profiles_notice(today, write)
-    if others and (data := [write.file for write in outside if write.is_data]):
+    if others and (data := [write.file for write in outside if write.is_data and (write.before or write.after)]):
         message = f"profile {quoted(others)} may also use {listing(file.name for file in data)}, outside this one"
         yield Finding("shared-layer", "warning", message, "", Location(None, str(data[0])))
 

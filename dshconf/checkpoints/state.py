@@ -1,39 +1,41 @@
-"""The state of a profile: the exact bytes of what configures it, and what is installed."""
+"""The state of a profile: the exact files that configure it, and digests of what else shapes its agent."""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from dshconf.composition.layers import SCOPE
-from dshconf.composition.patches import as_path
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.inspection import Inspection
-from dshconf.installation.files import Texts, read_bytes
+from dshconf.installation.files import Texts
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.preset_folders import MOVED_FOLDER, USER_FOLDER
 from dshconf.installation.home.profiles import LOCK_FILE, PATCH_FILE, PNPM_SETTINGS, SETTINGS_FILE
 from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.installation.packages.digests import shallow_digest
-from dshconf.installation.packages.entry_points import split_specifier
-from dshconf.installation.packages.script_files import script_files
-from dshconf.installation.runtime.roles import INCLUDE_PLUGINS
-from dshconf.syntax import limits
-from dshconf.syntax.document import UnreadableError, decode
-from dshconf.syntax.values import as_text, value_at
+from dshconf.syntax.document import decode
 
+FORMAT = 2
 MANIFEST, _EXEMPTIONS = "package.json", "compatibility.json"
 _IN_PROFILE = (MANIFEST, LOCK_FILE, PNPM_SETTINGS, _EXEMPTIONS, PATCH_FILE)
 _NEVER = ("node_modules", ".git", CREDENTIALS_FILE, ".npmrc")
 
 
-class Content(NamedTuple):
-    data: bytes
+class HeldFile(NamedTuple):
+    digest: str
     mode: int
+
+
+class HeldLink(NamedTuple):
+    target: str  # as the link spells it
+    leads_to: str  # the name of the real path
+
+
+class HeldFolder(NamedTuple):
+    mode: int
+    is_listed: bool  # the state names all that was in it, apart from what `is_kept` rules out
 
 
 class Installed(NamedTuple):
@@ -41,14 +43,63 @@ class Installed(NamedTuple):
     digest: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class State:
-    """A file goes by its path from the home, or if it lies outside by its absolute path."""
+    """A name is a real path, with no link above it: from the home, or absolute if it lies outside."""
 
     runtime: str
-    files: dict[str, Content]
-    packages: dict[str, Installed]
-    omitted: tuple[str, ...] = ()  # files that could not be read, or were past the limit
+    format: int = FORMAT
+    files: dict[str, HeldFile] = field(default_factory=dict)
+    links: dict[str, HeldLink] = field(default_factory=dict)
+    folders: dict[str, HeldFolder] = field(default_factory=dict)
+    absent: set[str] = field(default_factory=set)  # it surely did not exist
+    omitted: set[str] = field(default_factory=set)  # it could not be read, or was past the limit
+    # These are compared, and never restored.
+    packages: dict[str, Installed] = field(default_factory=dict)
+    dependencies: dict[str, str] = field(default_factory=dict)  # digests of the packages that those need
+    watched: dict[str, str] = field(default_factory=dict)  # digests of scripts, skills and instructions
+    variables: dict[str, list[str]] = field(default_factory=dict)  # the names that each .env sets
+    contents: dict[str, bytes] = field(default_factory=dict, repr=False)  # by digest; a listing leaves it empty
+
+    def real_name(self, name: str) -> str:
+        """Return the name that a path led to when the state was taken."""
+        for _ in range(len(self.links) + 1):
+            path = PurePosixPath(name)
+            link = next((str(each) for each in (*reversed(path.parents), path) if str(each) in self.links), None)
+            if link is None:
+                break
+            name = str(self.links[link].leads_to / path.relative_to(link))
+        return name
+
+    def read(self, name: str) -> bytes | None:
+        """Return the bytes that a reader of this path found, if the state holds them."""
+        file = self.files.get(self.real_name(name))
+        return self.contents[file.digest] if file else None
+
+
+class Names:
+    """Turns paths into the names of a state."""
+
+    def __init__(self, home: Path) -> None:
+        self.home, self.real_home = home, Path(os.path.realpath(home))
+
+    def of(self, path: Path) -> str:
+        for top in (self.real_home, self.home):
+            if path.is_relative_to(top):
+                return path.relative_to(top).as_posix()
+        return path.as_posix()
+
+    def of_real(self, path: Path) -> str:
+        return self.of(Path(os.path.realpath(path)))
+
+
+def is_in_home(name: str) -> bool:
+    return not Path(name).is_absolute()
+
+
+def is_kept(file_name: str) -> bool:
+    """Tell whether a checkpoint may hold a file or a folder of this name."""
+    return file_name not in _NEVER and not file_name.startswith((".env", ".dshconf-"))
 
 
 def fixed_files(selection: Selection) -> list[Path]:
@@ -61,81 +112,6 @@ def preset_folders(selection: Selection) -> tuple[Path, Path]:
     return selection.home / USER_FOLDER, profile_dir(selection) / MOVED_FOLDER
 
 
-def with_files(state: State, selection: Selection, files: Iterable[Path]) -> State:
-    """Add those of some files that exist, and that the state lacks."""
-    found, omitted = dict(state.files), list(state.omitted)
-    size = sum(len(content.data) for content in found.values())
-    for file in files:
-        name = (file.relative_to(selection.home) if file.is_relative_to(selection.home) else file).as_posix()
-        if name in found or name in omitted or not os.path.lexists(file):
-            continue
-        try:
-            if len(found) >= limits.CHECKPOINT_FILES or size + file.stat().st_size > limits.CHECKPOINT_BYTES:
-                omitted.append(name)
-            else:
-                found[name] = Content(read_bytes(file), file.stat().st_mode & 0o777)
-                size += len(found[name].data)
-        except (UnreadableError, OSError):
-            omitted.append(name)
-    return replace(state, files=found, omitted=tuple(omitted))
-
-
-def fixed_state(selection: Selection) -> State:
-    return with_files(State(selection.runtime.version, {}, {}), selection, fixed_files(selection))
-
-
-def capture(inspection: Inspection, fixed: State | None = None, *, like: State | None = None) -> State:
-    """Read a profile's state, with the `fixed` files that were read earlier, and also all that `like` has."""
-    selection = inspection.stack.selection
-    others = [file for folder in preset_folders(selection) for file in _files_below(folder)]
-    others += [*_local_code(inspection), *(selection.home / name for name in (like.files if like else ()))]
-    known = set(fixed_files(selection))
-    state = with_files(fixed or fixed_state(selection), selection, (file for file in others if file not in known))
-    return replace(state, packages=dict(_packages(inspection, like.packages if like else ())))
-
-
-def _is_kept(name: str) -> bool:
-    return name not in _NEVER and not name.startswith((".env", ".dshconf-"))
-
-
-def _files_below(top: Path) -> Iterator[Path]:
-    for count, (parent, folders, names) in enumerate(os.walk(top, followlinks=True)):
-        folders[:] = sorted(filter(_is_kept, folders)) if count < limits.CHECKPOINT_FILES else []
-        yield from (Path(parent, name) for name in sorted(names) if _is_kept(name))
-
-
-def _local_code(inspection: Inspection) -> Iterator[Path]:
-    """Find the plugins and included lists that the user's own rows name, and the files that those load."""
-    stack = inspection.stack
-    bundles = {layer.name for layer in stack.layers if layer.bundle}
-    tops = {Path(os.path.realpath(top)): top for top in (stack.profile.directory, stack.selection.home)}
-    for row in inspection.composed_rows:
-        name = as_text(value_at(row.data, "config", "path")) if row.name in INCLUDE_PLUGINS else row.name or ""
-        is_local = row.name in INCLUDE_PLUGINS or name.startswith(("file:", "./", "../")) or os.path.isabs(name)
-        if is_local and row.origin.layer not in bundles and "\0" not in name:
-            for file in script_files(stack.profile.directory / as_path(name)):
-                top = next((top for top in tops if file.is_relative_to(top)), None)
-                below = file.relative_to(top) if top else file
-                if all(map(_is_kept, below.parts)):
-                    yield tops[top] / below if top else file
-
-
-def _packages(inspection: Inspection, others: Iterable[str]) -> Iterator[tuple[str, Installed]]:
-    """Find the profile's dependencies, its bundles and its rows' packages. Their own dependencies are in the lock."""
-    stack = inspection.stack
-    wanted = value_at(stack.profile.manifest, "dependencies")
-    names = {*others, *(wanted if isinstance(wanted, dict) else ())}
-    names |= {split_specifier(row.name)[0] for row in inspection.composed_rows if row.name and SCOPE not in row.name}
-    folders = {name: stack.profile.directory / "node_modules" / name for name in names if name[:1] not in "./"}
-    for layer in stack.layers:
-        if layer.bundle and (found := layer.bundle.found) and found.anchor == "profile":
-            folders[layer.name] = Path(found.directory)
-    for name, folder in sorted(folders.items()):
-        if os.path.isfile(folder / MANIFEST):
-            version = stack.texts.optional_manifest(folder / MANIFEST).get("version")
-            yield name, Installed(version if isinstance(version, str) else None, shallow_digest(folder))
-
-
 def inspect_at(selection: Selection, state: State) -> Inspection:
     """Read a profile as a state has it, with the packages that are installed today."""
     stock = {"dsh": {"profile": {"bundles": selection.runtime.stock_bundles(selection.profile)}}}
@@ -143,8 +119,9 @@ def inspect_at(selection: Selection, state: State) -> Inspection:
     texts = Texts()
     for file in fixed_files(selection):
         name = file.relative_to(selection.home).as_posix()
-        if name in state.files:
-            texts.seen[str(file)] = decode(state.files[name].data)
-        elif file.name in like_absent and name not in state.omitted and os.path.lexists(file):
+        data = state.read(name)
+        if data is not None:
+            texts.seen[str(file)] = decode(data)
+        elif file.name in like_absent and state.real_name(name) not in state.omitted and os.path.lexists(file):
             texts.seen[str(file)] = like_absent[file.name]
     return Inspection(load_stack(selection, texts))

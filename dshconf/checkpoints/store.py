@@ -2,67 +2,45 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import hashlib
-import json
 import os
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.checkpoints.state import Content, Installed, State
-from dshconf.editing.store.places import state_folder
+from dshconf.checkpoints import records
+from dshconf.checkpoints.records import Checkpoint, state_id
+from dshconf.checkpoints.state import State
+from dshconf.editing.store.places import prepare_state_folder, state_folder
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, did_you_mean
-from dshconf.fs.atomic import leftovers, move, staged
-from dshconf.fs.owners import make_folder
+from dshconf.fs.atomic import leftovers, write_file
+from dshconf.fs.blobs import Blobs
+from dshconf.fs.lock import locked
 from dshconf.hints import CHECK_LIVE, Command, Option, phrase
 from dshconf.installation.machine import Machine
-from dshconf.syntax.values import Mapping
 
-FORMAT = 1
 KEPT = 20  # of those without a name
 LAST_GOOD = "last-good"
 _ID, _NAMED = re.compile(r"[0-9a-f]{12}"), "named-"
 _SHORTEST_ID = 4
-
-
-class Checkpoint(NamedTuple):
-    id: str
-    time: str  # of when it was first taken, or of when the name that it was found by came to it
-    state: State
-    snapshot: str | None  # the text of one, unless the state could not be composed
+_COARSEST_TICK_NS = 2 * 10**9  # on FAT
+_DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
 
 
 class Listed(NamedTuple):
     id: str
     names: list[str]
-    checkpoint: Checkpoint | None
+    checkpoint: Checkpoint | None  # without its contents and its snapshot
     problem: Finding | None = None
 
 
-def _encoded(state: State) -> Mapping:
-    files = {
-        name: {"data": base64.b64encode(data).decode(), "mode": mode} for name, (data, mode) in state.files.items()
-    }
-    packages = {name: package._asdict() for name, package in state.packages.items()}
-    return {"runtime": state.runtime, "files": files, "packages": packages, "omitted": sorted(state.omitted)}
-
-
-def _digest(record: Mapping) -> str:
-    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()
-
-
-def state_id(state: State) -> str:
-    return _digest(_encoded(state))[:12]
-
-
 def check_name(name: str) -> None:
-    if name == LAST_GOOD:
-        hint = phrase("it moves when a launch starts, or when ", CHECK_LIVE, " passes; choose another name")
+    if name.casefold() == LAST_GOOD:
+        hint = phrase("it moves when every row of a launch works, or when ", CHECK_LIVE, " passes; choose another name")
         raise refusal("bad-option", f"{LAST_GOOD} is only for a state that was seen to work", hint)
     if not re.fullmatch(r"\w[\w.-]{0,59}(?<!\.)", name) or _ID.fullmatch(name):
         raise refusal("bad-option", f'"{name}" cannot be the name of a checkpoint', "use letters, digits and dashes")
@@ -71,13 +49,18 @@ def check_name(name: str) -> None:
 @dataclass(frozen=True)
 class Store:
     folder: Path
+    home: Path
 
     @staticmethod
     def of(machine: Machine, home: Path, profile: str) -> Store:
-        return Store(state_folder(machine, "checkpoints", home, profile))
+        return Store(state_folder(machine, "checkpoints", home, profile), home)
+
+    @property
+    def _blobs(self) -> Blobs:
+        return Blobs(self.folder / "blobs")
 
     def prepare(self) -> None:
-        make_folder(self.folder, 0o700)
+        prepare_state_folder(self.folder, self.home)
 
     def stored(self, state: State) -> Checkpoint | None:
         """Return the sound checkpoint of an equal state, if there is one."""
@@ -85,32 +68,58 @@ class Store:
             return self._read(state_id(state))
         return None
 
-    def keep(self, state: State, snapshot: str | None, name: str | None = None) -> Checkpoint:
-        """Store a state unless it is there, give it the name, and prune the oldest unnamed ones."""
+    def keep(self, state: State, snapshot: str | None, name: str | None = None) -> str:
+        """Store a state unless it is there, give it the name, prune the oldest unnamed ones, and return its id."""
         self.prepare()
-        now, known = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), self.stored(state)
-        checkpoint = (
-            known if known and (known.snapshot or not snapshot) else Checkpoint(state_id(state), now, state, snapshot)
-        )
-        file = self._file(checkpoint.id)
-        if checkpoint is known:
-            os.utime(file)  # pruning goes by the last use
-        else:
-            record = {"format": FORMAT, "time": now, **_encoded(state), "snapshot": snapshot}
-            self._write(file, json.dumps(record | {"checksum": _digest(record)}, indent=1), durable=True)
-        if name:
-            is_moved = self.names().get(name, ("",))[0] != checkpoint.id
-            self._write(self.folder / (_NAMED + name), f"{checkpoint.id} {now}\n", durable=is_moved)
-        named = {each for each, _ in self.names().values()}
-        for old in [each for each in self._ids() if each not in named][KEPT:]:
-            self._file(old).unlink(missing_ok=True)
-        return checkpoint
+        now, kept = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), state_id(state)
+        with locked(self.folder / "records"):
+            known = self.stored(state)
+            if known is None or (snapshot and not known.snapshot):
+                for data in state.contents.values():
+                    self._blobs.put(data)
+                snapshot_digest = self._blobs.put(snapshot.encode()) if snapshot else None
+                write_file(self._file(kept), records.encode(state, now, snapshot_digest))
+            if name:
+                earlier = self._give_name(name, kept, now)
+                if earlier and earlier != kept and self._file(earlier).exists():
+                    self._mark_used(earlier)  # or losing its name would prune it at once
+            self._mark_used(kept)
+            named = {each for each, _ in self.names().values()}
+            self._delete([each for each in self._ids() if each not in named][KEPT:])
+        return kept
 
-    def _write(self, file: Path, text: str, *, durable: bool) -> None:
+    def _give_name(self, name: str, checkpoint_id: str, now: str) -> str:
+        """Return the id that had the name, or ""."""
+        names = self.names()
+        for other in names:
+            if other != name and other.casefold() == name.casefold():  # they are one file on Windows and macOS
+                message = f'"{name}" differs only in its capitals from the checkpoint "{other}"'
+                raise refusal("bad-option", message, "choose another name")
+        earlier = names[name][0] if name in names else ""
+        write_file(self.folder / (_NAMED + name), f"{checkpoint_id} {now}\n".encode(), durable=earlier != checkpoint_id)
+        return earlier
+
+    def _mark_used(self, checkpoint_id: str) -> None:
+        """Make its file the newest, whatever the clock says. The times of the files give the order of use."""
+        newest = max((used for used, each in self._uses() if each != checkpoint_id), default=0)
+        moment = max(time.time_ns(), newest + _COARSEST_TICK_NS)
+        os.utime(self._file(checkpoint_id), ns=(moment, moment))
+
+    def _delete(self, ids: list[str]) -> None:
+        """Delete checkpoints, and the contents that no other one has."""
         for leftover in leftovers(self.folder):
             leftover.unlink(missing_ok=True)
-        with staged(file, text.encode(), durable=durable) as temporary:
-            move(temporary, file)
+        if not ids:
+            return
+        for each in ids:
+            self._file(each).unlink(missing_ok=True)
+        needed: set[str] = set()
+        for each in self._ids():
+            try:
+                needed |= records.blobs_of(records.parse(self._file(each).read_bytes()))
+            except (*_DAMAGE, records.NewerFormatError):
+                return  # it may need any of them
+        self._blobs.keep_only(needed)
 
     def names(self) -> dict[str, tuple[str, str]]:
         """Map each name to an id, and to the time at which it came there. A damaged one has neither."""
@@ -127,9 +136,9 @@ class Store:
         for each in dict.fromkeys([*self._ids(), *(each for each, _ in names.values())]):
             own = [name for name, (target, _) in names.items() if target == each]
             try:
-                checkpoint = self._read(each, own[0] if own else each)
+                checkpoint = self._read(each, own[0] if own else each, with_contents=False)
                 latest = max([checkpoint.time, *(names[name][1] for name in own)])
-                found.append(Listed(each, own, checkpoint._replace(time=latest)))
+                found.append(Listed(each, own, checkpoint._replace(named_at=latest)))
             except DshconfError as error:
                 found.append(Listed(each, own, None, error.findings[0]))
         return found
@@ -137,15 +146,18 @@ class Store:
     def find(self, word: str) -> Checkpoint:
         """Read a checkpoint by its name, or by its id or the start of that."""
         each, when = self._resolve(word)
-        checkpoint = self._read(each, word)
-        return checkpoint._replace(time=when or checkpoint.time)
+        return self._read(each, word)._replace(named_at=when)
 
     def forget(self, word: str) -> None:
-        """Delete a checkpoint, and every name of it."""
+        """Delete a name, and its checkpoint unless that has another. An id deletes a checkpoint with all its names."""
         each = self._resolve(word)[0]
-        for name in (name for name, (target, _) in self.names().items() if target == each):
-            (self.folder / (_NAMED + name)).unlink(missing_ok=True)
-        self._file(each).unlink(missing_ok=True)
+        with locked(self.folder / "records"):
+            own = [name for name, (target, _) in self.names().items() if target == each]
+            forgotten = [word] if word in own else own
+            for name in forgotten:
+                (self.folder / (_NAMED + name)).unlink(missing_ok=True)
+            if each and forgotten == own:
+                self._delete([each])
 
     def _resolve(self, word: str) -> tuple[str, str]:
         names = self.names()
@@ -156,35 +168,33 @@ class Store:
             return found[0], ""
         hint = did_you_mean(word, names) or phrase(Command("checkpoints"), " lists them")
         if word == LAST_GOOD:
-            hint = phrase("a start through ", Command("launch"), " records it, and so does a passing ", CHECK_LIVE)
+            hint = phrase("a start in which every row works records it: use ", Command("launch"), " or ", CHECK_LIVE)
         raise refusal("unknown-checkpoint", f'this profile has no checkpoint "{word}"', hint)
 
     def _file(self, checkpoint_id: str) -> Path:
         return self.folder / f"{checkpoint_id}.json"
 
     def _ids(self) -> list[str]:
-        found = []
-        for file in self.folder.glob("*.json"):
-            with contextlib.suppress(OSError):  # another run has just pruned it
-                found += [(file.stat().st_mtime_ns, file.stem)] if _ID.fullmatch(file.stem) else []
-        return [each for _, each in sorted(found, reverse=True)]
+        return [each for _, each in sorted(self._uses(), reverse=True)]
 
-    def _read(self, checkpoint_id: str, word: str = "") -> Checkpoint:
+    def _uses(self) -> Iterator[tuple[int, str]]:
+        for file in self.folder.glob("*.json"):
+            if _ID.fullmatch(file.stem):
+                with contextlib.suppress(OSError):  # another run has just pruned it
+                    yield file.stat().st_mtime_ns, file.stem
+
+    def _read(self, checkpoint_id: str, word: str = "", *, with_contents: bool = True) -> Checkpoint:
         file = self._file(checkpoint_id)
         place = Location(None, str(file if checkpoint_id else self.folder / (_NAMED + word)))
         try:
-            record = json.loads(file.read_bytes())
-            if record["format"] > FORMAT:
-                raise refusal(
-                    "newer-checkpoint", f'a newer dshconf wrote checkpoint "{word}"', "upgrade dshconf", place
-                )
-            if record.pop("checksum") != _digest(record):
-                raise ValueError
-            files = {n: Content(base64.b64decode(f["data"]), f["mode"]) for n, f in record["files"].items()}
-            packages = {name: Installed(**package) for name, package in record["packages"].items()}
-            state = State(record["runtime"], files, packages, tuple(record["omitted"]))
-            return Checkpoint(checkpoint_id, record["time"], state, record["snapshot"])
-        except (OSError, ValueError, KeyError, TypeError, RecursionError):
+            record = records.parse(file.read_bytes())
+            for digest in records.blobs_of(record):
+                (self._blobs.folder / digest).stat()
+            return records.decode(checkpoint_id, record, self._blobs if with_contents else None)
+        except records.NewerFormatError:
+            message = f'a newer dshconf wrote checkpoint "{word}"'
+            raise refusal("newer-checkpoint", message, "upgrade dshconf", place) from None
+        except _DAMAGE:
             forget = Command("checkpoints", options=(Option("forget", word),))
             hint = phrase("use another one, and delete this one with ", forget)
             raise refusal("damaged-checkpoint", f'checkpoint "{word}" is damaged', hint, place) from None

@@ -112,6 +112,7 @@ def carry_out(steps: Sequence[Step]) -> None:
 
     All that needs room on the disk comes first, the means to go back included.
     """
+    folders = {step.path.parent for step in steps}  # a killed run may have left files where nothing is left to do
     steps = [step for step in steps if isinstance(step, Move) or step.before != step.after]
     swaps = [step for step in steps if isinstance(step, Swap)]
     modes = _final_modes(steps)
@@ -119,6 +120,8 @@ def carry_out(steps: Sequence[Step]) -> None:
         for step in steps:
             _open_folder(step, way_back)
         staging = _Staging({swap.path for swap in swaps}, temporaries)
+        for folder in folders:
+            staging.sweep(folder)
         new = {swap.path: staging.add(swap.path, swap.after, swap.before) for swap in swaps}
         old = {}
         for swap in swaps:
@@ -171,11 +174,11 @@ class _Staging:
 
     def add(self, path: Path, entry: Entry | None, replaced: Entry | None) -> Path | None:
         if is_folder(entry) and path.is_dir() and not is_link(path):
-            self._sweep(path)  # or it could not be removed
+            self.sweep(path)  # or it could not be removed
         if entry is None or entry.kind != "file":
             return None
         outermost = min([path, *(parent for parent in path.parents if parent in self.swapped)])
-        self._sweep(outermost.parent)
+        self.sweep(outermost.parent)
         temporary = self.temporaries.enter_context(temporary_in(outermost.parent))
         write_new(temporary, entry.data)
         kept = replaced if replaced and replaced.kind == "file" else entry
@@ -186,7 +189,7 @@ class _Staging:
             os.chmod(temporary, mode)
         return temporary
 
-    def _sweep(self, folder: Path) -> None:
+    def sweep(self, folder: Path) -> None:
         if folder not in self._swept:
             self._swept.add(folder)
             with contextlib.suppress(OSError):

@@ -62,8 +62,8 @@ def _check_live(session: Session, inspection: Inspection, timeout: float, ignore
     """Judge a boot. If all passes, with a turn, its state becomes the last good one."""
     from dshconf.analysis.mounting.failed_turn import turn_of
     from dshconf.analysis.tools import choose_preset
-    from dshconf.checkpoints.state import capture
-    from dshconf.operations.last_good import is_plain, record_good
+    from dshconf.checkpoints.capture import capture
+    from dshconf.operations.last_good import is_plain, record_trial
     from dshconf.operations.verify import disagreement
 
     selection, state = inspection.stack.selection, None
@@ -74,7 +74,8 @@ def _check_live(session: Session, inspection: Inspection, timeout: float, ignore
     checked = checked._replace(findings=[*disagreement(session, inspection, timeout), *checked.findings])
     turn = turn_of(mount, choose_preset(mount, None))
     if state and turn and turn.outcome == "passed" and passes(checked.findings):
-        record_good(session, selection, state)
+        assert mount.boot and mount.boot.observation
+        record_trial(session, selection, state, mount.boot.observation)
     return checked
 
 

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from dshconf.checkpoints.changes import file_changes, package_changes, way_back
-from dshconf.checkpoints.state import MANIFEST, capture, inspect_at
-from dshconf.checkpoints.store import Checkpoint, Listed, Store, check_name
+from dshconf.checkpoints.capture import Capture
+from dshconf.checkpoints.changes import Changes
+from dshconf.checkpoints.records import Checkpoint
+from dshconf.checkpoints.state import MANIFEST, inspect_at
+from dshconf.checkpoints.store import Listed, Store, check_name
 from dshconf.editing.plan import Plan, Write
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, counted, listing, notice
+from dshconf.findings import listing, notice
 from dshconf.hints import Command, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
@@ -21,9 +23,11 @@ from dshconf.installation.home.profiles import LOCK_FILE, PNPM_SETTINGS, SETTING
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.operations.diff import Comparison, compare_sides
 from dshconf.operations.edit import Written, write
-from dshconf.operations.last_good import snapshot_of, store_of
+from dshconf.operations.last_good import find_checkpoint, omissions, snapshot_of, store_of
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.snapshots.summary_diff import SummaryChange
+
+_OF_FILES = ("package", "code", "file")  # a state knows these better than its snapshot does
 
 
 class Taken(NamedTuple):
@@ -46,18 +50,23 @@ def checkpoint(session: Session, profile: str, name: str | None = None) -> Taken
     if name is not None:
         check_name(name)
     inspection = session.inspect(profile)
-    selection, state = inspection.stack.selection, capture(inspection)
-    store = store_of(selection)
+    selection = inspection.stack.selection
+    capture, store = Capture(selection), store_of(selection)
+    state = capture.finish(inspection)
     earlier, is_new = store.names().get(name or "", ("",))[0], store.stored(state) is None
     kept = store.keep(state, snapshot_of(session, selection, state), name)
-    if earlier not in ("", kept.id):
+    if earlier not in ("", kept):
         session.note(notice("name-moved", f'"{name}" was the name of {earlier}, which now counts as unnamed'))
     if inspection.boot_errors:
         session.note(notice("partial", "dsh will not start in this state", phrase("see ", Command("check"))))
-    if state.omitted:
-        message = f"it lacks {counted(len(state.omitted), 'file')}, unreadable or past the limit"
-        session.note(Finding("not-reproduced", "warning", f"{message}: {listing(state.omitted)}"))
-    return Taken(next(each for each in store.listed() if each.id == kept.id), is_new)
+    session.note(*omissions(state))
+    if capture.unseen:
+        causes = listing((place.message for place in dict.fromkeys(capture.unseen)), limit=4)
+        session.note(notice("not-reproduced", f"it may lack files that your plugins load: {causes}"))
+    if watched := sorted(state.watched.keys() - state.omitted):
+        message = f"it will show a change to these, but cannot restore them: {listing(watched, limit=5)}"
+        session.note(notice("not-reproduced", message))
+    return Taken(next(each for each in store.listed() if each.id == kept), is_new)
 
 
 @operation
@@ -80,7 +89,7 @@ def open_checkpoint(session: Session, profile: Profile, word: str) -> tuple[Chec
     if not selection.user_layers:
         raise refusal("bad-option", "a checkpoint holds your own layers", "leave out --no-user-layer")
     try:
-        found = store_of(selection).find(word)
+        found = find_checkpoint(selection, word)
     except DshconfError:
         session.inspect(profile)
         raise
@@ -104,8 +113,8 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
     from dshconf.snapshots.load import restore as read_record
 
     found, today = open_checkpoint(session, profile, word)
-    selection, now = today.stack.selection, capture(today, like=found.state)
-    writes, packages = way_back(selection, found.state, now), package_changes(found.state, now)
+    selection, since = today.stack.selection, Changes(today, found.state)
+    writes, packages = since.way_back.writes, since.packages
     saved = today.saved_settings if not today.stack.fatal else None
     problems = [*today.stack.fatal, *([saved.file.damage] if saved and saved.file.damage else [])]
     if problems or found.snapshot is None:
@@ -113,21 +122,34 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
         session.note(
             *today.stack.fatal, notice("partial", f"{side} cannot be read as dsh needs, so their text is compared")
         )
-        texts = [replace(w, before=w.after, after=w.before) for w in writes if w.file.name != LOCK_FILE]
-        return Since(word, found, Comparison([*packages, *file_changes(selection, writes)], []), texts)
+        texts = []
+        for each in writes:
+            if each.before != each.after and each.file.name != LOCK_FILE:
+                texts.append(Write(each.file, each.after, each.before, each.is_data))
+        return Since(word, found, Comparison([*packages, *since.files(writes), *since.watched], []), texts)
     old = read_record(parse_snapshot(found.snapshot, word), word)
     meaning, changes = compare_sides(session, old, today, None)
-    session.waiting[:] = [note for note in session.waiting if note.rule != "ignored-environment"]
+    session.waiting[:] = [
+        note for note in session.waiting if note.rule not in ("ignored-environment", "older-snapshot")
+    ]
     told = {change.name for change in meaning if change.subject in ("bundle", "runtime")}
     # The rows say what a patch, the manifest or the settings changed. The bytes say it for any other file.
     data = [write for write in writes if write.is_data and write.file != selection.home / SETTINGS_FILE]
     data = [write for write in data if not (packages and write.file.name == LOCK_FILE)]
-    if f"profiles/{selection.profile}/{MANIFEST}" not in found.state.files:  # dsh has created the profile since
+    if found.state.read(f"profiles/{selection.profile}/{MANIFEST}") is None:  # dsh has created the profile since
         data = [write for write in data if write.file.name != PNPM_SETTINGS]
-    own: list[SummaryChange] = [*(c for c in packages if c.name not in told), *file_changes(selection, data)]
+    own = [*(change for change in packages if change.name not in told), *since.files(data), *since.watched]
+    if found.state.format == 1:
+        own += _only_in_snapshot(meaning, [*packages, *own])
     first = [change for change in meaning if change.subject in ("runtime", "platform", "env", "bundle")]
-    rest = [change for change in meaning if change not in first and change.subject not in ("code", "file")]
+    rest = [change for change in meaning if change not in first and change.subject not in _OF_FILES]
     return Since(word, found, Comparison([*first, *own, *rest], changes), [])
+
+
+def _only_in_snapshot(meaning: list[SummaryChange], told: list[SummaryChange]) -> list[SummaryChange]:
+    """A checkpoint of format 1 knows of scripts, skills and whole packages only through its snapshot."""
+    names = {os.path.basename(change.name) for change in told}
+    return [change for change in meaning if change.subject in _OF_FILES and os.path.basename(change.name) not in names]
 
 
 @operation
@@ -149,5 +171,5 @@ def restore(
     if not consent(written):
         raise refusal("needs-consent", "nothing was restored", "")
     written = written._replace(record=commit(written.plan, tell=session.tell))
-    session.note(*(each for each in written.notices if each.rule == "packages-differ"))
+    session.note(*(each for each in written.notices if each.rule in ("packages-differ", "not-reproduced")))
     return written

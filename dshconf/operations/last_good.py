@@ -7,16 +7,20 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dshconf.checkpoints.state import State, capture, fixed_files, fixed_state, inspect_at, with_files
+from dshconf.analysis.mounting.boot_report import Observation
+from dshconf.checkpoints.capture import Capture
+from dshconf.checkpoints.records import Checkpoint, state_id
+from dshconf.checkpoints.state import State, inspect_at
 from dshconf.checkpoints.store import LAST_GOOD, Store
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, advice, listing, notice
+from dshconf.findings import Finding, advice, listing, notice, quoted
 from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
-from dshconf.installation.runtime.roles import ONE_SHOT_APP
+from dshconf.installation.runtime.roles import ONE_SHOT_APP, TOOLLESS
 from dshconf.operations.session import Session
+from dshconf.running.launch.start_signal import FailedRow, Start, StartSignal
 
 _POLL_SECONDS = 0.1
 _SETTLE_SECONDS = 1.0  # a start that fails just after dsh has called itself ready is no start
@@ -24,6 +28,22 @@ _SETTLE_SECONDS = 1.0  # a start that fails just after dsh has called itself rea
 
 def store_of(selection: Selection) -> Store:
     return Store.of(selection.runtime.machine, selection.home, selection.profile)
+
+
+def find_checkpoint(selection: Selection, word: str) -> Checkpoint:
+    found = store_of(selection).find(word)
+    if found.state.format == 1:
+        from dshconf.checkpoints.format_1 import sure_part
+
+        return found._replace(state=sure_part(found.state, found.time, selection))
+    return found
+
+
+def omissions(state: State) -> list[Finding]:
+    if not state.omitted:
+        return []
+    message = f"the checkpoint lacks what is unreadable or past the limit: {listing(sorted(state.omitted))}"
+    return [Finding("not-reproduced", "warning", message, "a restore will leave that as it finds it")]
 
 
 def is_plain(selection: Selection) -> bool:
@@ -47,25 +67,61 @@ def snapshot_of(session: Session, selection: Selection, state: State) -> str | N
 
 def not_recorded(error: Exception) -> Finding:
     cause = str(getattr(error, "strerror", None) or error).lower()
-    hint = "free some space, or set XDG_STATE_HOME to a folder that you can write"
+    hint = "free some space, or set XDG_STATE_HOME to a folder that you can write" if isinstance(error, OSError) else ""
     return notice("not-recorded", f"this state could not be kept as {LAST_GOOD}: {cause}", hint)
 
 
-def record_good(session: Session, selection: Selection, state: State) -> None:
+def record_trial(session: Session, selection: Selection, state: State, seen: Observation) -> None:
+    """Record the state of a live check that has passed, which it also does if the user ignores a failed row."""
+    failed = []
+    for row in seen.rows:
+        has_lost_server = row.server is not None and bool(row.complaints or row.server.waited)
+        if row.state not in ("active", "disabled") or row.error or has_lost_server:
+            failed.append(FailedRow(row.id or "", row.package or "", row.state != "import-failed"))
+    presets: tuple[str, ...] = ()
+    if selection.runtime.behaviour.presets != "folders":
+        presets = tuple(preset.id for preset in seen.presets if preset.broken)
+    start = Start(True, True, tuple(failed), presets)
     try:
-        store_of(selection).keep(state, snapshot_of(session, selection, state), LAST_GOOD)
-    except OSError as error:
+        _record(session, selection, state, snapshot_of(session, selection, state), start)
+    except (OSError, DshconfError) as error:
         session.note(not_recorded(error))
+
+
+def _record(session: Session, selection: Selection, state: State, snapshot: str | None, start: Start) -> None:
+    """Keep the state of a start: as the last good one if every row worked, and otherwise without a name."""
+    store = store_of(selection)
+    was_good = store.names().get(LAST_GOOD, ("",))[0] == state_id(state)
+    rows = []
+    for row in start.failed_rows:
+        is_fault_of_wheel = selection.runtime.is_wheel and row.package in TOOLLESS and not row.was_imported
+        if not is_fault_of_wheel:
+            rows.append(row.id)
+    if start.is_judged and not rows and not start.broken_presets:
+        store.keep(state, snapshot, LAST_GOOD)
+        if not was_good:
+            session.note(*omissions(state))
+        return
+    if was_good:
+        return
+    kept = store.keep(state, snapshot)
+    if rows:
+        message = f"{LAST_GOOD} did not move, since these rows did not work: {quoted(dict.fromkeys(rows))}"
+    elif start.broken_presets:
+        message = f"{LAST_GOOD} did not move, since these presets are broken: {quoted(start.broken_presets)}"
+    else:
+        message = f"{LAST_GOOD} did not move, since this dsh did not say whether its rows work"
+    check = Command("check", options=(Option("live"),))
+    hint = phrase("mend or disable what ", check, f" names; meanwhile, this start is kept as checkpoint {kept}")
+    session.note(notice("not-recorded", message, hint))
 
 
 class StartRecorder:
     """Records the state of a plain launch. All but the files that dsh rewrites are read while dsh boots."""
 
     def __init__(self, session: Session, inspection: Inspection) -> None:
-        from dshconf.running.launch.start_signal import StartSignal
-
         self._session, self._inspection, self._selection = session, inspection, inspection.stack.selection
-        self._fixed, self._store = fixed_state(self._selection), store_of(self._selection)
+        self._capture, self._store = Capture(self._selection), store_of(self._selection)
         self._store.prepare()
         self.signal = StartSignal.prepare(self._store.folder.parent)
         self._thread, self._ended = threading.Thread(target=self._record, daemon=True), threading.Event()
@@ -85,35 +141,38 @@ class StartRecorder:
     def _record(self) -> None:
         selection = self._selection
         try:
-            state = capture(self._inspection, self._fixed)
+            state = self._capture.finish(self._inspection)
             snapshot = snapshot_of(self._session, selection, state)
-            if self._has_started():
-                if not self._inspection.stack.profile.exists:  # dsh has just created it
-                    own = (file for file in fixed_files(selection) if file.parent == profile_dir(selection))
-                    state = with_files(state, selection, own)
-                self._store.keep(state, snapshot, LAST_GOOD)
+            if start := self._wait_for_start():
+                if not self._inspection.stack.profile.exists:
+                    self._capture.add_new_profile(profile_dir(selection))
+                _record(self._session, selection, state, snapshot, start)
         except Exception as error:  # whatever it is, dsh runs on
             self._session.note(not_recorded(error))
 
-    def _has_started(self) -> bool:
-        """Wait for the verdict. An app that does one task has worked only if it exits with 0."""
+    def _wait_for_start(self) -> Start | None:
+        """Return None if dsh has not started. An app that does one task has only if it exits with 0."""
         is_one_shot = any(row.name == ONE_SHOT_APP for row in self._inspection.composed_rows)
         while not self._ended.wait(None if is_one_shot else _POLL_SECONDS):
-            if self.signal.said() == "ready" and not self._ended.wait(_SETTLE_SECONDS):
-                return True
-        said = self.signal.said()
-        return bool(said and self._status == 0) or (said == "ready" and self._was_stopped and not is_one_shot)
+            start = self.signal.said()
+            if start and start.is_ready and not self._ended.wait(_SETTLE_SECONDS):
+                return start
+        start = self.signal.said()
+        if self._status == 0:
+            return start or Start(is_ready=False, is_judged=False)
+        if start and start.is_ready and self._was_stopped and not is_one_shot:
+            return start
+        return None
 
 
 def since_last_good(inspection: Inspection, arguments: Sequence[str]) -> list[Finding]:
     """Say in one line what has changed since the last good state, if there is one, and offer to boot it."""
-    from dshconf.checkpoints.changes import file_changes, package_changes, way_back
+    from dshconf.checkpoints.changes import Changes
 
     selection = inspection.stack.selection
     with contextlib.suppress(DshconfError, OSError):
-        good = store_of(selection).find(LAST_GOOD)
-        now = capture(inspection, like=good.state)
-        changes = [*package_changes(good.state, now), *file_changes(selection, way_back(selection, good.state, now))]
+        since = Changes(inspection, find_checkpoint(selection, LAST_GOOD).state)
+        changes = [*since.packages, *since.files(since.way_back.writes), *since.watched]
         if not changes:
             return [
                 notice("since-last-good", "no configuration file and no package has changed since the last good start")

@@ -23,7 +23,7 @@ def _listed_json(listed: Listed) -> Mapping:
     return {
         "id": listed.id,
         "names": listed.names,
-        "time": found and found.time,
+        "time": found and found.shown_time,
         "runtime": found and found.state.runtime,
         "files": list(found.state.files) if found else [],
         "packages": [{"name": name, **each._asdict()} for name, each in found.state.packages.items()] if found else [],
@@ -40,7 +40,7 @@ def _cells(listed: Listed) -> Line:
     if not (found := listed.checkpoint):
         return [*first, Span("damaged", "red")]
     contents = f"{counted(len(found.state.files), 'file')}, {counted(len(found.state.packages), 'package')}"
-    return [*first, local_time(found.time), Span(f"dsh {found.state.runtime}, {contents}", "dim")]
+    return [*first, local_time(found.shown_time), Span(f"dsh {found.state.runtime}, {contents}", "dim")]
 
 
 def checkpoints_text(listed: Sequence[Listed], show: Presenter) -> list[Line]:
@@ -62,7 +62,7 @@ def taken_text(taken: Taken, show: Presenter) -> list[Line]:
 
 
 def since_json(found: Since, show: Presenter) -> Mapping:
-    since = {"id": found.checkpoint.id, "time": found.checkpoint.time}
+    since = {"id": found.checkpoint.id, "time": found.checkpoint.shown_time}
     return diff_json(found.comparison, show) | {"since": since, "files": [file_json(w, show) for w in found.texts]}
 
 
@@ -73,7 +73,7 @@ def _texts(found: Since, show: Presenter) -> list[Line]:
 def since_text(found: Since, show: Presenter) -> list[Line]:
     meaning, changes = found.comparison
     outcome = f"{counted(len(found.texts), 'file')} changed" if found.texts else verdict(found.comparison)
-    title = f"since {found.word} ({local_time(found.checkpoint.time)}): {outcome}"
+    title = f"since {found.word} ({local_time(found.checkpoint.shown_time)}): {outcome}"
     return page(title, summary_changes_text(meaning, show), changes_text(changes, show), _texts(found, show))
 
 

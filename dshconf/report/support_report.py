@@ -35,7 +35,7 @@ def support_markdown(found: SupportReport, given: Presenter) -> str:
         sections["Findings"] = [f"{tally(checked.findings).capitalize()}, {basis}.", ""]
         sections["Findings"] += _few(findings_markdown(checked.findings, show))
     if found.since:
-        sections[f"Since the last good state ({found.since.checkpoint.time})"] = _since(found.since, show)
+        sections[f"Since the last good state ({found.since.checkpoint.shown_time})"] = _since(found.since, show)
     if found.gaps:
         sections["Not known"] = findings_markdown([replace(gap, severity="note") for gap in found.gaps], show)
     parts = ([f"#### {title}", "", *lines] for title, lines in sections.items())

@@ -1,9 +1,12 @@
 """Checkpoints that are taken by hand: what they hold, how they compare, and the way back."""
 
-import base64
+import hashlib
 import json
+import os
 import shutil
 import sys
+import time
+from base64 import b64encode
 
 import pytest
 from editing_rig import SABOTEUR, demo, dumped
@@ -60,7 +63,9 @@ def test_it_holds_the_configuration_and_nothing_private(box):
     assert set(found["files"]) == {*shared, *(f"profiles/p/{name}" for name in own)}
     assert [(package["name"], package["version"]) for package in found["packages"]] == [("demo", "1.0.0")]
     (file,) = stored(box)
-    assert base64.b64decode(json.loads(file.read_bytes())["files"]["profiles/p/cordis.patch.yml"]["data"]) == PATCH
+    blob = file.parent / "blobs" / json.loads(file.read_bytes())["files"]["profiles/p/cordis.patch.yml"]["digest"]
+    assert blob.read_bytes() == PATCH and blob.stat().st_mode & 0o077 == 0
+    assert not any(b"kept" in each.read_bytes() for each in (file, *blob.parent.iterdir()))
     assert (file.stat().st_mode & 0o077, file.parent.stat().st_mode & 0o077) == (0, 0)
     assert box.files() == files
 
@@ -75,7 +80,84 @@ def test_equal_states_are_stored_once_and_unnamed_ones_are_pruned(box):
         ids.append(take(box)["id"])
     assert {each["id"] for each in box.json("checkpoints", "p")["checkpoints"]} == {first, *ids[2:]}
     box.dshconf("diff", "p", "--since", ids[-1][:6], status=0)
-    assert first not in box.dshconf("checkpoints", "p", "--forget", "first", status=0).stdout
+    assert first in box.dshconf("checkpoints", "p", "--forget", "first", status=0).stdout
+    box.dshconf("restore", "p", "again", "--dry-run", status=0)
+    assert first not in box.dshconf("checkpoints", "p", "--forget", "again", status=0).stdout
+    contents = [file.read_bytes() for file in (stored(box)[0].parent / "blobs").iterdir()]
+    assert contents.count((box.home / "profiles/p/package.json").read_bytes()) == 1
+    assert b"[] # 2" in contents and b"[] # 1" not in contents and b"[]" not in contents
+
+
+def test_a_clock_that_was_set_back_loses_no_new_checkpoint(box):
+    demo(box, "[]")
+    oldest = take(box)["id"]
+    (file,) = stored(box)
+    for number in range(KEPT):
+        later = time.time() + 86400 + number
+        os.utime(shutil.copy(file, file.with_name(f"{number:012}.json")), (later, later))
+    ids = []
+    for number in range(2):
+        box.patch("p", f"[] # {number}")
+        ids.insert(0, take(box)["id"])
+    listed = [each["id"] for each in box.json("checkpoints", "p")["checkpoints"]]
+    assert listed[:2] == ids and len(listed) == KEPT and oldest not in listed
+
+
+def test_a_lost_content_damages_only_its_checkpoint_and_is_stored_again(box):
+    for name in ("one", "two"):
+        demo(box, f"[] # {name}")
+        take(box, "--name", name)
+    (blob,) = [file for file in (stored(box)[0].parent / "blobs").iterdir() if file.read_bytes() == b"[] # two"]
+    blob.write_text("[] # tw0")
+    assert "is damaged" in box.dshconf("restore", "p", "two", "--yes", status=2).stderr
+    box.dshconf("restore", "p", "one", "--dry-run", status=0)
+    take(box)
+    box.dshconf("diff", "p", "--since", "two", status=0)
+
+
+def test_the_diff_sees_what_a_checkpoint_does_not_hold(box):
+    script = box.write("user/server.py", "import helper")
+    server = {"transport": "stdio", "serverName": "s", "command": "python", "args": [str(script)]}
+    rows = [{"id": "s", "name": "@deepseek-ai/dsh-mcp-client", "config": server}, {"id": "big", "name": "big"}]
+    box.profile("p", ["@deepseek-ai/dsh-sdk-minimal"])
+    box.patch("p", [{"insert": rows}])
+    modules = "home/profiles/p/node_modules"
+    box.write(f"{modules}/big/package.json", {"name": "big", "version": "1.0.0", "dependencies": {"inner": "1"}})
+    box.write(f"{modules}/inner/package.json", {"name": "inner", "version": "1.0.0"})
+    for number in range(120):
+        box.write(f"{modules}/big/dist/{number}.js", "")
+    changes = {
+        f"{modules}/big/lib/last.js": ("package", "changed", "big"),
+        f"{modules}/inner/index.js": ("package", "changed", "inner"),
+        "user/helper.py": ("file", "changed", (box.root / "user/helper.py").as_posix()),
+        "home/AGENTS.md": ("file", "changed", "AGENTS.md"),
+        "home/skills/x/notes/more.md": ("file", "changed", "skills/x"),
+        "home/.env": ("env", "added", "B in .env"),
+    }
+    for name in changes:
+        box.write(name, "A=1")
+    assert "cannot restore them" in box.dshconf("checkpoint", "p", "--name", "good", status=0).stderr
+    for name, change in changes.items():
+        box.write(name, "A=1\nB=2")
+        assert change in meaning(box, "good")
+        box.write(name, "A=1")
+    box.dshconf("diff", "p", "--since", "good", status=0)
+    file = box.write("user/helper.py", "new = 1")
+    assert "helper.py" in box.dshconf("restore", "p", "good", "--yes", status=0).stderr
+    assert file.read_text() == "new = 1"
+
+
+def test_a_plugin_in_a_project_takes_nothing_of_the_project_back(box):
+    plugin = box.write("user/project/tool.mjs", "import './part.mjs' // see './app.js'\nconst page = './page.js'")
+    others = [box.write(f"user/project/{name}", "") for name in ("app.js", "page.js")]
+    others.append(box.write("user/project/package.json", {"main": "app.js"}))
+    part = box.write("user/project/part.mjs", "// old")
+    demo(box, json.dumps([{"insert": [{"id": "tool", "name": str(plugin)}]}]))
+    take(box, "--name", "good")
+    for file in (part, *others):
+        file.write_text("{}")
+    assert str(part) in box.dshconf("restore", "p", "good", "--yes", status=0).stdout
+    assert part.read_text() == "// old" and [file.read_text() for file in others] == ["{}"] * 3
 
 
 def test_the_diff_names_packages_files_and_values(box):
@@ -190,7 +272,7 @@ def test_a_damaged_one_is_refused_by_name(box, damage):
     assert [each["damaged"] for each in box.json("checkpoints", "p", status=0)["checkpoints"]] == [False, True]
 
 
-@pytest.mark.parametrize("name", ["last-good", "../up", "", "0123456789ab"])
+@pytest.mark.parametrize("name", ["last-good", "Last-Good", "../up", "", "0123456789ab"])
 def test_a_name_that_would_mislead_is_refused(box, name):
     box.dshconf("checkpoint", "sdk", "--name", name, status=2)
     assert stored(box) == []
@@ -204,6 +286,74 @@ def test_a_file_of_format_1_opens(box):
     assert dumped(box, "small")["mine"]["config"] == {"greeting": "你好"}
     assert (box.home / "profiles/small/mine.mjs").read_text() == "export function apply() {}\n"
     assert box.json("diff", "small", "--since", "0123")["changes"] == []
+
+
+def test_a_file_of_format_2_opens(box):
+    box.profile("small", [])
+    take(box, profile="small")
+    shutil.copytree(DATA / "checkpoint-2", stored(box)[0].parent, dirs_exist_ok=True)
+    box.write("home/.agent-presets/new/agent.cordis.yml", "[]")
+    box.dshconf("restore", "small", "frozen", "--yes", status=0)
+    assert dumped(box, "small")["mine"]["config"] == {"greeting": "你好"}
+    assert (box.home / "profiles/small/mine.mjs").read_text() == "export function apply() {}\n"
+    assert not (box.home / ".agent-presets").exists()
+    assert ("env", "removed", "GREETING in .env") in meaning(box, "frozen", "small")
+
+
+def keep_format_1(box, files, taken):
+    """Store these files as the checkpoint 0123456789ab of format 1."""
+    take(box)
+    record = {"format": 1, "time": taken, "runtime": "0.2.1-rc.2", "packages": {}, "omitted": [], "snapshot": None}
+    files = {"profiles/p/package.json": (box.home / "profiles/p/package.json").read_text(), **files}
+    record["files"] = {name: {"data": b64encode(text.encode()).decode(), "mode": 0o644} for name, text in files.items()}
+    record["checksum"] = hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()
+    stored(box)[0].with_name("0123456789ab.json").write_text(json.dumps(record))
+
+
+@needs_links
+def test_format_1_writes_no_file_that_a_comment_named_and_deletes_no_preset(box):
+    patch, other = demo(box), box.write("user/other.yml", "[] # other")
+    patch.symlink_to(other)
+    kept = [other, box.write("user/app.js", "// today"), box.write("home/.agent-presets/unlisted/a.yml", "[]")]
+    kept.append(box.write("user/src/agent.cordis.yml", "[] # today"))
+    (box.home / ".agent-presets/mine").symlink_to(box.root / "user/src")
+    files = {
+        "profiles/p/cordis.patch.yml": "- insert: [{id: mine, name: ./mine.cjs}]",
+        "profiles/p/mine.cjs": "require('./part') // as in ../../../user/app.js",
+        "profiles/p/part.js": "// part",
+        kept[1].as_posix(): "// then",
+        ".agent-presets/mine/agent.cordis.yml": "[] # then",
+    }
+    keep_format_1(box, files, "2001-01-01T00:00:00Z")
+    before = [file.read_text() for file in kept]
+    said = box.dshconf("restore", "p", "0123", "--yes", status=0).stderr
+    assert [file.read_text() for file in kept] == before and "unlisted/a.yml" in said and "behind a link" in said
+    assert "mine.cjs" in patch.read_text() and (patch.parent / "part.js").read_text() == "// part"
+
+
+@needs_links
+def test_format_1_follows_a_link_that_is_older_than_it(box):
+    patch, real = demo(box), box.write("dotfiles/patch.yml", "[] # today")
+    patch.symlink_to(real)
+    keep_format_1(box, {"profiles/p/cordis.patch.yml": "[] # then"}, "2101-01-01T00:00:00Z")
+    assert str(real) in box.dshconf("restore", "p", "0123", "--yes", status=0).stdout
+    assert patch.is_symlink() and real.read_text() == "[] # then"
+
+
+@needs_links
+def test_checkpoints_follow_a_home_behind_a_link_and_leave_its_copy_alone(box):
+    good = working_home(box)
+    take(box, "--name", "good")
+    break_home(box)
+    moved = box.home.rename(box.root / "moved")
+    box.home.symlink_to(moved)
+    take(box, "--name", "broken")
+    box.dshconf("restore", "p", "good", "--yes", status=0)
+    assert box.files() == good
+    box.home.unlink()
+    box.home.symlink_to(shutil.copytree(moved, box.root / "copy"))
+    box.dshconf("restore", "p", "broken", "--yes", "--home", moved, status=0)
+    assert box.files() == good and not (moved / "settings.yaml").exists()
 
 
 def test_a_restore_says_that_the_lock_file_changes_without_its_lines(box):

@@ -7,7 +7,7 @@ from folders import with_pnpm
 from packages import bundle_files, packed
 from runtimes import OLDER, VERSIONS
 from serving import Launch, plugin, tool_plugin, wait_for
-from systems import needs_signals, not_on_windows
+from systems import needs_links, needs_sh, needs_signals, not_on_windows
 
 pytestmark = pytest.mark.boot
 P = "sdk-minimal"
@@ -112,6 +112,60 @@ def test_a_task_that_fails_is_not_good(box, model):
     box.patch("headless", "- {id: agent-default-model, config: {provider: nobody, model: m}}")
     assert box.dshconf("launch", "headless", "--", "hi", **model.env).returncode
     assert last_good(box, "headless") is None
+
+
+FAILURES = {
+    "schema": "- {id: tool-fs, config: {readLimit: many}}",
+    "import": "- insert: [{id: tool-fs-2, name: ./absent.mjs}]",
+    "server": """- insert:
+  - {id: tool-fs-3, name: '@deepseek-ai/dsh-mcp-client', config: {transport: stdio, serverName: s, command: absent}}""",
+}
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_a_start_in_which_a_row_fails_is_kept_but_not_as_good(box, model, failure):
+    box.patch("headless", FAILURES[failure])
+    said = sent(box, model)[1]
+    (kept,) = box.json("checkpoints", "headless")["checkpoints"]
+    assert 'did not move, since these rows did not work: "tool-fs' in said and kept["id"] in said and not kept["names"]
+
+
+@needs_signals
+def test_a_start_with_a_broken_preset_is_not_good(box):
+    box.dshconf("preset", "copy", "web", "standard", "mine", status=0)
+    box.dshconf("set", "web", "tool-fs", "config.readLimit", "many", "--preset", "mine", "--force", status=0)
+    with Launch(box, "web", "--", "--no-open", "--port", "0"):
+        wait_for(lambda: box.json("checkpoints", "web")["checkpoints"])
+    assert last_good(box, "web") is None
+
+
+def test_a_live_check_that_ignores_a_failed_row_does_not_move_it(box):
+    box.write(f"home/profiles/{P}/bad.mjs", plugin("throw new Error('no licence')"))
+    box.patch(P, "- insert: [{id: bad, name: ./bad.mjs}]")
+    said = box.dshconf("check", P, "--live", "--ignore", "failed-at-boot", status=0).stderr
+    assert last_good(box) is None and "did not move" in said
+
+
+@needs_links
+@needs_sh
+def test_it_boots_with_the_links_and_modes_of_then(box):
+    folder = f"home/profiles/{P}"
+    script = "import { execFileSync } from 'node:child_process'; import { fileURLToPath } from 'node:url'\n"
+    script += "const helper = fileURLToPath(new URL('./say.sh', import.meta.url))\n"
+    script += "export function apply() { console.error(`${execFileSync(helper)}`) }"
+    box.write(f"{folder}/one/say.mjs", script)
+    helper = box.write(f"{folder}/one/say.sh", "#!/bin/sh\necho as it was")
+    helper.chmod(0o755)
+    other = box.write("user/two/say.mjs", "broken(")
+    link = box.root / folder / "current"
+    link.symlink_to("one")
+    box.patch(P, "- insert: [{id: say, name: ./current/say.mjs}]")
+    box.dshconf("checkpoint", P, "--name", "good", status=0)
+    helper.chmod(0o644)
+    link.unlink()
+    link.symlink_to(other.parent)
+    assert "as it was" in box.dshconf("launch", P, "--at", "good", "--yes", status=0).stderr
+    assert other.read_text() == "broken(" and link.resolve() == other.parent and helper.stat().st_mode & 0o111 == 0
 
 
 def test_a_live_check_moves_it_only_with_a_turn_that_passes(box):

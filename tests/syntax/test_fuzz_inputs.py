@@ -81,7 +81,7 @@ def test_a_damaged_archive_is_refused_or_has_its_name(tmp_path):
 
 
 def test_a_damaged_checkpoint_is_refused_or_the_same(tmp_path):
-    rng, store, whole = random.Random(5), Store(tmp_path), DATA.joinpath("checkpoint-1.json").read_bytes()
+    rng, store, whole = random.Random(5), Store(tmp_path, tmp_path), DATA.joinpath("checkpoint-1.json").read_bytes()
     whole = json.dumps(json.loads(whole)).encode()
     (file := tmp_path / "0123456789ab.json").write_bytes(whole)
     original, refused = store.find("0123"), 0

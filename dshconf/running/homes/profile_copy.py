@@ -9,8 +9,11 @@ from pathlib import Path
 
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.patches import as_path
+from dshconf.findings import Finding, Location
 from dshconf.fs.copying import MODULES, mirror
-from dshconf.fs.folders import extended, link_folder, real_path, remove_tree
+from dshconf.fs.entries import Entry, is_folder
+from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree
+from dshconf.fs.steps import Swap, carry_out
 from dshconf.installation.files import list_dir
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
@@ -47,15 +50,24 @@ def write_profile(stack: Stack, copy: SparseCopy, layers: Sequence[Layer], *, wi
     return folder
 
 
-def replace_files(copy: SparseCopy, files: Mapping[Path, bytes | None]) -> None:
-    """Write files into a generated home, or remove them, and never through a link to an original."""
-    for name, content in files.items():
+def replace_files(copy: SparseCopy, files: Mapping[Path, Entry | bytes | None]) -> None:
+    """Put entries into a generated home in this order, or remove them, and never through a link to an original."""
+    for name, given in files.items():
+        entry = Entry("file", given) if isinstance(given, bytes) else given
         file = extended(copy.home / name)
-        if copy.holds(file.parent):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.unlink(missing_ok=True)
-            if content is not None:
-                file.write_bytes(content)
+        if not copy.holds(file.parent):
+            message = "this file lies behind a link to a folder outside the home, so the boot has it as it is today"
+            copy.tell(Finding("not-reproduced", "warning", message, "", Location(None, str(copy.real_home / name))))
+            continue
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if is_link(file) or file.is_file():
+            file.unlink()
+        elif not is_folder(entry):
+            remove_tree(file)
+        if is_folder(entry):
+            file.mkdir(exist_ok=True)
+        elif entry:
+            carry_out([Swap(file, None, entry)])
 
 
 def _stand_ins(stack: Stack) -> Iterator[str]:

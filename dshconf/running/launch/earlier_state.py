@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.checkpoints.changes import package_changes, way_back
+from dshconf.checkpoints.changes import Changes
 from dshconf.checkpoints.restore import not_restored
-from dshconf.checkpoints.state import State, capture, inspect_at
+from dshconf.checkpoints.state import Names, State, inspect_at, is_in_home
+from dshconf.checkpoints.way_back import held_entry
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, listing
+from dshconf.fs.entries import Entry
 from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import SETTINGS_FILE
@@ -25,28 +28,48 @@ def plan_earlier_state(
     """Plan a boot of a state's files, with today's packages, data, keys and restrictions."""
     check_working_directory(today)
     selection = today.stack.selection
-    then, now = inspect_at(selection, state), capture(today, like=state)
+    then, changes = inspect_at(selection, state), Changes(today, state)
     if broken := [p for p in then.stack.fatal if not (p.location and _is_bundle(then, p.location.layer))]:
         raise DshconfError(*(replace(p, message=f'in checkpoint "{word}": {p.message}') for p in broken))
     bundles, notices = choose_bundles(then.stack, stock=False)
-    changes, writes = package_changes(state, now), [w for w in way_back(selection, state, now) if w.is_data]
-    notices = [*then.stack.runtime_notices, *notices, *not_restored(state, now, changes)]
+    notices = [*then.stack.runtime_notices, *notices, *not_restored(changes)]
     restore = phrase(Command("restore", (word,), (Option("dry-run"),)), " gives the way back")
     # A package that was added since does nothing unless the old files name it.
-    if differing := [change.name for change in changes if change.subject == "package" and change.kind != "added"]:
+    if differing := [each.name for each in changes.packages if each.subject == "package" and each.kind != "added"]:
         message = f"this boot has today's packages, and these are not as they were: {listing(differing)}"
         notices.append(Finding("not-reproduced", "warning", message, restore))
-    for write in (write for write in writes if not write.file.is_relative_to(selection.home)):
+    files, outside = _earlier_files(changes)
+    for name in outside:
         message = "this file lies outside the home, so the boot has it as it is today"
-        notices.append(Finding("not-reproduced", "warning", message, restore, Location(None, str(write.file))))
-    files = {w.file.relative_to(selection.home): w.after for w in writes if w.file.is_relative_to(selection.home)}
-    if SETTINGS_FILE in state.files:  # a shadow home has none unless it is given one
-        files[Path(SETTINGS_FILE)] = state.files[SETTINGS_FILE].data
+        notices.append(Finding("not-reproduced", "warning", message, restore, Location(None, name)))
     own = tuple(layer for layer in then.stack.layers if layer.kind in ("profile", "home") and layer.status == "loaded")
     reduced = then.with_layers([*bundles, *own, *(layer for layer in then.stack.layers if layer.kind in OVERLAID)])
     shadow = Shadow(tuple(bundles), with_packages=True, patches=[], kept=own, files=files)
     plan = LaunchPlan(then.stack, selection.overlays, check_arguments(arguments), {}, shadow, tuple(notices))
     return finish_plan(today, reduced, plan, unrestricted=unrestricted, has_settings=True)
+
+
+def _earlier_files(changes: Changes) -> tuple[dict[Path, Entry | None], list[str]]:
+    """Return what the shadow home has unlike the real one, and the files outside that it cannot have as they were."""
+    state, home = changes.then, changes.today.stack.selection.home
+    names, way_back = Names(home), changes.way_back
+    differing = [names.of(write.file) for write in way_back.writes if write.is_data]
+    differing += [name for name in way_back.left if name in state.files]
+    files: dict[Path, Entry | None] = {}
+    outside = []
+    for name in differing:
+        if name in state.links and is_in_home(name):
+            leads_to = state.links[name].leads_to
+            target = os.path.relpath(leads_to, os.path.dirname(name) or ".") if is_in_home(leads_to) else leads_to
+            files[Path(name)] = Entry.link(target)
+        elif is_in_home(name):
+            files[Path(name)] = held_entry(state, name)
+        elif name in state.files:
+            outside.append(name)
+    # A shadow home has no settings unless it is given them.
+    if state.read(SETTINGS_FILE) is not None:
+        files[Path(SETTINGS_FILE)] = held_entry(state, state.real_name(SETTINGS_FILE))
+    return files, outside
 
 
 def _is_bundle(inspection: Inspection, name: str | None) -> bool:
