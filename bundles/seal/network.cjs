@@ -3,7 +3,7 @@
 const { AsyncLocalStorage } = require("node:async_hooks");
 const dgram = require("node:dgram");
 const dns = require("node:dns");
-const { existsSync, readFileSync, renameSync, writeFileSync } = require("node:fs");
+const { renameSync, writeFileSync } = require("node:fs");
 const net = require("node:net");
 const { hostname } = require("node:os");
 const { join, resolve } = require("node:path");
@@ -62,21 +62,11 @@ function guardNetwork(seal) {
     const isServers = seal.serverUrls().some((other) => parseUrl(other)?.origin === url.origin);
     let error;
     if (!isServers || reach === "all" || seal.modelCall()) error = refusal(url.hostname, portOf(url));
-    else if (seal.role() === "server" && onlyLists(options?.body)) return fetchFromServer(call);
+    else if (seal.role() === "server" && onlyLists(options?.body)) return toServer.run(true, call);
     else error = seal.denials.refuse("connection", address(url.hostname, portOf(url)), "ECONNREFUSED");
     if (error) throw new TypeError("fetch failed", { cause: error });
-    return toServer.run(undefined, call);
+    return toServer.run(false, call);
   });
-
-  async function fetchFromServer(call) {
-    const routes = [];
-    try {
-      return await toServer.run(routes, call);
-    } catch (error) {
-      const reason = routes.map((route) => `${route}.error`).find(existsSync);
-      throw reason ? new TypeError("fetch failed", { cause: new Error(readFileSync(reason, "utf8")) }) : error;
-    }
-  }
 
   guard(net.Socket.prototype, "connect", (socket, call, args) => {
     const { options, listener } = connectArguments(args);
@@ -84,8 +74,7 @@ function guardNetwork(seal) {
     if (toServer.getStore()) {
       const relay = Number(process.env.DSHCONF_RELAY_PORT);
       if (!relay) return call();
-      const routes = toServer.getStore();
-      socket.prependOnceListener("connect", () => routes.push(routeOf(socket, host, port)));
+      socket.prependOnceListener("connect", () => nameRoute(socket, host, port));
       return call({ ...options, host: "127.0.0.1", port: relay }, listener);
     }
     const error = options.path ? socketRefusal(options.path) : refusal(host, port);
@@ -96,12 +85,11 @@ function guardNetwork(seal) {
     return socket;
   });
 
-  /** Tell dshconf's relay where the connection from this socket's port is to go. Returns the file that says so. */
-  function routeOf(socket, host, port) {
+  /** Tell dshconf's relay where the connection from this socket's port is to go. */
+  function nameRoute(socket, host, port) {
     const route = join(seal.settings.shared, `route-${socket.localPort}`);
     writeFileSync(`${route}.part`, JSON.stringify([host, port]));
     renameSync(`${route}.part`, route);
-    return route;
   }
 
   if (reach === "all") return;

@@ -79,7 +79,9 @@ class Doubts:
                 self.failed[row] = _failed_after(row, denial, error)
             return
         listed_at = self._culprits.observation.listed_at
-        early = [denial for denial in own if denial.is_refusal and (listed_at is None or denial.at <= listed_at)]
+        early = [denial for denial in own if listed_at is None or denial.at <= listed_at]
+        # A server that answered has shown that its program works. A plugin may have hidden that its program did not.
+        early = [d for d in early if d.is_refusal or (d.kind == "unseen" and self._culprits.is_foreign(row))]
         if early and (self._culprits.is_foreign(row) or mounted.package.plugin.tool_prefix(mounted.config)):
             message = f"{named(row)} runs, but whether it has more tools was not judged: {_describe(early[0])}"
             self.short[row] = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
@@ -102,25 +104,29 @@ class Doubts:
         return Denial("error", f'"{found[0]}"', None, 0) if found else None
 
     def _add_waiting_rows(self) -> None:
-        """A row that waits for what such a row may provide is not judged either."""
-        waiting = {row: seen for row, seen in self._culprits.seen.items() if seen.state == "pending"}
-        while self.failed:
+        """A row is not judged either if it waits for what a row in doubt may have failed to provide."""
+        waiting = {row: seen.lacks for row, seen in self._culprits.seen.items() if seen.state == "pending"}
+        while True:
             added = {}
-            for row, observed in waiting.items():
-                if row in self.failed or self._mount.rows[row].is_broken or not observed.lacks:
+            for row, lacks in waiting.items():
+                if row in self.failed or self._mount.rows[row].is_broken or not lacks:
                     continue
-                providers = [self._possible_provider(service) for service in observed.lacks]
+                providers = [self._provider_in_doubt(service) for service in lacks]
                 if providers[0] and all(providers):
-                    message = f"{named(row)} was not judged: it waits for {named(providers[0])}, which was not judged"
+                    message = (
+                        f"{named(row)} was not judged: it waits for {named(providers[0])}, which the seal held back"
+                    )
                     added[row] = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
             if not added:
                 return
             self.failed |= added
 
-    def _possible_provider(self, service: str) -> Row | None:
+    def _provider_in_doubt(self, service: str) -> Row | None:
+        denied = [row for row in self._own if self._culprits.is_foreign(row) and not self._mount.rows[row].is_broken]
+        in_doubt = [*self.failed, *denied]
         offers = [mounted.row for mounted, _ in self._mount.providers.get(service, ())]
-        hidden = [row for row in self.failed if self._mount.rows[row].package.hides_services]
-        return next((row for row in (*offers, *hidden) if row in self.failed), None)
+        hidden = [row for row in in_doubt if self._mount.rows[row].package.hides_services]
+        return next((row for row in (*offers, *hidden) if row in in_doubt), None)
 
     def about_start(self) -> Stop | None:
         """Return why it is not judged that dsh did not start, if the seal may be the cause."""

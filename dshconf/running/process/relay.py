@@ -40,20 +40,14 @@ def _accept(listener: socket.socket, shared: Path, done: threading.Event) -> Non
 
 
 def _carry(inner: socket.socket, route: Path, done: threading.Event) -> None:
-    with inner, contextlib.suppress(OSError):
+    # If the server cannot be reached, the client finds its connection closed.
+    with inner, contextlib.suppress(OSError, UnicodeError):
         while not route.exists():
             if done.wait(_POLL_SECONDS):
                 return
         host, port = json.loads(route.read_bytes())
         route.unlink()
-        try:
-            outer = socket.create_connection((host, port), _CONNECT_SECONDS)
-        except (OSError, UnicodeError) as error:
-            # The guards give the MCP client this error in place of a closed connection.
-            reason = getattr(error, "strerror", None) or str(error)
-            route.with_suffix(".error").write_text(f"connect to {host}:{port}: {reason}", encoding="utf-8")
-            return
-        with outer:
+        with socket.create_connection((host, port), _CONNECT_SECONDS) as outer:
             _copy_both_ways(inner, outer, done)
 
 
