@@ -65,13 +65,13 @@ class Elsewhere:
         self.box, self.shell = box, "cmd" if os.name == "nt" else "posix"
         self.name = HOME.encode("ascii", "ignore").decode().strip() if os.name == "nt" else HOME
         self.home = box.cwd / self.name
+        self.home.mkdir()
         box.env["DSHCONF_RUNTIME"] = str(box.root / "no such runtime")
         self.overlay = box.write("cwd/my overlay.yml", "[]\n")
         self.options = ["--home", self.name, "--runtime", wheel(), "--patch", self.overlay.name, "--env", "OFF=a b"]
 
     def patch(self, profile, content):
         return self.box.write(self.home / "profiles" / profile / "cordis.patch.yml", content)
-        (box.cwd / HOME).mkdir(exist_ok=True)
 
     def ask(self, *words, status=None):
         result = self.box.dshconf(*words, *self.options, status=status)
