@@ -14,9 +14,11 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import lru_cache
 from typing import NamedTuple
 
+from dshconf.installation.cache import Cache
 from dshconf.syntax.values import KeyPath, Value
 
 ALONE = re.compile(r"<secret-[0-9a-f]{16}>")
+_FEW = 8  # values, which are hashed again rather than cached
 _THREADS = 8  # each takes 8 MB
 _SHORT = 16  # characters. Nearly every password in the lists that guessers use is no longer.
 _FULL_COST, _LONG_COST = 1 << 13, 1 << 10
@@ -62,7 +64,8 @@ def stands_for(stored: str, text: str, hashed: Callable[[str], str]) -> bool:
 class Fingerprints:
     """Collects the hidden values of one record, so that they can be hashed side by side."""
 
-    def __init__(self) -> None:
+    def __init__(self, cache: Cache | None = None) -> None:
+        self._cache = cache
         self._mark = os.urandom(6).hex()
         self._numbers: dict[Hidden, int] = {}
         self.texts: dict[str, str] = {}  # by fingerprint, once those are filled in
@@ -80,11 +83,17 @@ class Fingerprints:
         """Begin to hash. The result fills in a value's placeholders."""
         hidden = list(self._numbers)
         threads = ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1))
-        pending = self._hash(hidden, threads)
+        # The key is a slow hash of all the values together, so the cache makes no guess cheaper.
+        cache = self._cache if len(hidden) > _FEW else None
+        key = slow_hash(("all",), json.dumps(hidden)).hex() if cache else ""
+        known = cache.get(key) if cache else None
+        pending = known if isinstance(known, list) and len(known) == len(hidden) else self._hash(hidden, threads)
         threads.shutdown(wait=False)
 
         def fill(value: Value) -> Value:
             marks = list(pending)
+            if cache and pending is not known:
+                cache.put(key, marks)
             self.texts = {mark: each.text for mark, each in zip(marks, hidden, strict=True)}
             return replaced(value, re.compile(rf"<secret-{self._mark}:(\d+)>"), lambda found: marks[int(found[1])])
 

@@ -18,6 +18,7 @@ from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.composition.rows import Row, steps
 from dshconf.findings import Finding, Location, listing, notice
 from dshconf.inspection import Inspection
+from dshconf.installation.cache import Cache
 from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.stack import Selection
@@ -55,7 +56,8 @@ class Recording:
         A `public` record shows only what is plainly harmless, and any other hides only what a screen would mask.
         """
         is_former = earlier is not None and earlier.summary.format < 3
-        fingerprints = FormerFingerprints(earlier.record) if earlier and is_former else Fingerprints()
+        cache = Cache(selection.runtime.machine, "fingerprints-3", 50)
+        fingerprints = FormerFingerprints(earlier.record) if earlier and is_former else Fingerprints(cache)
         secrets = Secrets(masks_ids=is_former)
         secrets.learn_variables(selection.env, written=True)
         disclosure = Disclosure(secrets) if (earlier.is_public if earlier else public) else None

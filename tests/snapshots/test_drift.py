@@ -170,6 +170,15 @@ def test_each_guess_at_a_short_password_takes_a_slow_hash(box, monkeypatch):
     assert costs == {b"Sixteen-letters1": (8192, 8), b"k" * 40: (1024, 8)}
 
 
+def test_an_unchanged_profile_takes_one_slow_hash_the_second_time(box, monkeypatch):
+    servers(box, range(3), 4)
+    text, calls, scrypt = take(box), [], fingerprints.hashlib.scrypt
+    fingerprints.fingerprint.cache_clear()
+    monkeypatch.setattr(fingerprints.hashlib, "scrypt", lambda *a, **cost: calls.append(cost) or scrypt(*a, **cost))
+    assert take(box) == text
+    assert [cost["n"] for cost in calls] == [8192]
+
+
 def test_a_new_argument_leaves_the_fingerprints_of_the_others_alone(box):
     box.profile("own", [])
     box.patch("own", "- insert: [{id: r, name: absent, config: {args: [apple, pear]}}]")
