@@ -6,7 +6,6 @@ import os
 import stat
 from pathlib import Path
 
-from dshconf.checkpoints.plugin_files import local_rows, plugin_files
 from dshconf.checkpoints.state import (
     HeldFile,
     HeldFolder,
@@ -18,7 +17,6 @@ from dshconf.checkpoints.state import (
     is_kept,
     preset_folders,
 )
-from dshconf.checkpoints.surroundings import Surroundings
 from dshconf.fs.blobs import digest_of
 from dshconf.fs.folders import is_link, plain
 from dshconf.inspection import Inspection
@@ -41,6 +39,10 @@ class Capture:
             self._add(file)
 
     def finish(self, inspection: Inspection) -> State:
+        # Imported here, so that a launch loads the walk only once dsh is booting.
+        from dshconf.checkpoints.plugin_files import local_rows, plugin_files
+        from dshconf.checkpoints.surroundings import Surroundings
+
         surroundings = Surroundings(inspection, self.state)
         for row in local_rows(inspection):
             reach = surroundings.reach(row)

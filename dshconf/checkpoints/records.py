@@ -68,7 +68,7 @@ def decode(checkpoint_id: str, record: Any, blobs: Blobs | None) -> Checkpoint:
     snapshot = None
     if blobs:
         state.contents = {digest: blobs.get(digest) for digest in {file.digest for file in state.files.values()}}
-        snapshot = record["snapshot"] and blobs.get(record["snapshot"]).decode()
+        snapshot = record["snapshot"] and blobs.get(record["snapshot"]).decode(errors="surrogatepass")
     return Checkpoint(checkpoint_id, record["time"], state, snapshot)
 
 

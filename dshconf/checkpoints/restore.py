@@ -28,6 +28,7 @@ _LEFT: dict[Obstacle, tuple[str, str]] = {
         "move what is there now aside, and restore again",
     ),
     "outside": ("restore leaves {names}, since it deletes nothing and changes no link outside the home", ""),
+    "another home": ("restore leaves {names}, in another dsh home", "restore it there, or copy the plugin here"),
     "unrecorded": (
         "restore leaves {names}, since an older dshconf did not record whether it could list their folders",
         "delete what is new yourself",

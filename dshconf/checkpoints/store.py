@@ -77,7 +77,7 @@ class Store:
             if known is None or (snapshot and not known.snapshot):
                 for data in state.contents.values():
                     self._blobs.put(data)
-                snapshot_digest = self._blobs.put(snapshot.encode()) if snapshot else None
+                snapshot_digest = self._blobs.put(snapshot.encode(errors="surrogatepass")) if snapshot else None
                 write_file(self._file(kept), records.encode(state, now, snapshot_digest))
             if name:
                 earlier = self._give_name(name, kept, now)

@@ -20,7 +20,7 @@ from dshconf.syntax.document import UnreadableError
 
 # behind a link: a folder above it has become one. outside: it is a link or a new file, and not the home's own.
 # unrecorded: the checkpoint does not say whether it was there.
-Obstacle = Literal["behind a link", "unreadable", "in the way", "outside", "unrecorded"]
+Obstacle = Literal["behind a link", "unreadable", "in the way", "outside", "another home", "unrecorded"]
 
 
 class WayBack:
@@ -30,9 +30,11 @@ class WayBack:
         self.left: dict[str, Obstacle] = {}  # what differs, and stays as it is
         self._home, self._then, self._names = selection.home, then, Names(selection.home)
         self._wanted: dict[str, Entry | None] = {}
+        self._known = {*then.files, *then.links, *then.folders, *then.absent, *then.omitted}
+        self._by_folded_name = {name.casefold(): name for name in self._known}
         self._profile = self._name_then(profile_dir(selection))
         self._presets = [Path(self._name_then(top.parent), top.name) for top in preset_folders(selection)]
-        for name in sorted({*then.files, *then.links, *then.folders, *then.absent}, key=lambda name: Path(name).parts):
+        for name in sorted(self._known - then.omitted, key=lambda name: Path(name).parts):
             self._restore(name)
         for name, folder in then.folders.items():
             if folder.is_listed:
@@ -53,6 +55,17 @@ class WayBack:
     def _is_own(self, name: str) -> bool:
         """Tell whether a link may be written there, or anything be deleted."""
         return is_in_home(name) or Path(self._profile) in Path(name).parents
+
+    def _is_of_another_home(self, name: str) -> bool:
+        """The rows of a copied home may still name the original's files. Only a link says that they are shared."""
+        path = Path(name)
+        if is_in_home(name) or any(path.is_relative_to(link.leads_to) for link in self._then.links.values()):
+            return False
+        for folder in path.parents:
+            is_home = os.path.isdir(folder / "profiles") and any(folder.glob(f"profiles/*/{MANIFEST}"))
+            if is_home and not self._names.real_home.is_relative_to(folder):
+                return True
+        return False
 
     def _is_in_presets(self, name: str) -> bool:
         return any(Path(name).is_relative_to(folder) for folder in self._presets)
@@ -75,9 +88,13 @@ class WayBack:
             return
         if is_folder(entry) and found and not self._then.folders[name].is_listed:
             return  # it holds more than the checkpoint knows
+        if same_content(found, entry) and not (found and entry and entry.mode not in (None, found.mode)):
+            return
+        if self._is_of_another_home(name):
+            self.left[name] = "another home"
+            return
         if same_content(found, entry):
-            if found and entry and entry.mode not in (None, found.mode):
-                self._wanted[name] = entry
+            self._wanted[name] = entry
             return
         if self._then.format == 1 and entry and is_link(path) and _reads_as(path, entry):
             return  # it may have been this link all along
@@ -100,7 +117,7 @@ class WayBack:
 
     def _remove_additions(self, folder: str) -> None:
         """Remove what has come into a folder that was listed whole."""
-        path, then = self._home / folder, self._then
+        path = self._home / folder
         if is_link(path) or not os.path.isdir(path) or self._first_non_folder(folder):
             return
         try:
@@ -110,8 +127,11 @@ class WayBack:
             return
         for child in children:
             name = f"{folder}/{child}"
-            if any(name in known for known in (then.files, then.links, then.folders, then.omitted, then.absent)):
+            if name in self._known:
                 continue
+            twin = self._by_folded_name.get(name.casefold())
+            if twin and Path(twin).name not in children and os.path.lexists(self._home / twin):
+                continue  # only its capitals have changed, and this disk ignores them
             if self._is_in_presets(name):
                 self._remove(name)
             else:

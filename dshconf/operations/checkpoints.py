@@ -60,6 +60,8 @@ def checkpoint(session: Session, profile: str, name: str | None = None) -> Taken
     if inspection.boot_errors:
         session.note(notice("partial", "dsh will not start in this state", phrase("see ", Command("check"))))
     session.note(*omissions(state))
+    if any(layer.is_users and layer.status == "broken" for layer in inspection.stack.layers):
+        session.note(notice("not-reproduced", "it lacks any local plugin that only the broken patch names"))
     if capture.unseen:
         causes = listing((place.message for place in dict.fromkeys(capture.unseen)), limit=4)
         session.note(notice("not-reproduced", f"it may lack files that your plugins load: {causes}"))

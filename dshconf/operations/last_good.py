@@ -6,8 +6,8 @@ import contextlib
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from dshconf.analysis.mounting.boot_report import Observation
 from dshconf.checkpoints.capture import Capture
 from dshconf.checkpoints.records import Checkpoint, state_id
 from dshconf.checkpoints.state import State, inspect_at
@@ -21,6 +21,9 @@ from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ONE_SHOT_APP, TOOLLESS
 from dshconf.operations.session import Session
 from dshconf.running.launch.start_signal import FailedRow, Start, StartSignal
+
+if TYPE_CHECKING:
+    from dshconf.analysis.mounting.boot_report import Observation
 
 _POLL_SECONDS = 0.1
 _SETTLE_SECONDS = 1.0  # a start that fails just after dsh has called itself ready is no start

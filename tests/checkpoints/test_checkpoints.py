@@ -356,6 +356,24 @@ def test_checkpoints_follow_a_home_behind_a_link_and_leave_its_copy_alone(box):
     assert box.files() == good and not (moved / "settings.yaml").exists()
 
 
+def test_a_copied_home_does_not_restore_the_plugin_of_its_original(box):
+    plugin = box.write("home/profiles/p/mine.mjs", "// then")
+    demo(box, json.dumps([{"insert": [{"id": "mine", "name": str(plugin)}]}]))
+    copy = shutil.copytree(box.home, box.root / "copy")
+    take(box, "--name", "good", "--home", copy)
+    plugin.write_text("// today")
+    assert "another dsh home" in box.dshconf("restore", "p", "good", "--yes", "--home", copy, status=0).stderr
+    assert plugin.read_text() == "// today"
+
+
+def test_it_says_which_files_of_a_plugin_it_may_lack(box):
+    box.write("home/profiles/p/mine.mjs", "await import(process.env.PART)")
+    demo(box, "- insert: [{id: mine, name: ./mine.mjs}]")
+    assert "whose name it computes" in box.dshconf("checkpoint", "p", status=0).stderr
+    box.patch("p", "- insert: [{id: mine, name: ./mine.mjs}")
+    assert "only the broken patch names" in box.dshconf("checkpoint", "p", status=0).stderr
+
+
 def test_a_restore_says_that_the_lock_file_changes_without_its_lines(box):
     box.patch("sdk", "[]")
     lock = box.write("home/profiles/sdk/pnpm-lock.yaml", "lockfileVersion: '9.0'\n")
