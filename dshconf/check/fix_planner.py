@@ -26,6 +26,7 @@ from dshconf.editing.writes import change_mode
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Related, listing
 from dshconf.fs.entries import read_mode
+from dshconf.hints import Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.syntax.document import UnreadableError, decode
@@ -193,6 +194,8 @@ class _Planner:
         message = f"after the fix of {fix.finding.rule} dsh starts, and ignores lines that restrict it"
         if not widened or self._is_agreed(fix.finding, message, widened):
             return True
+        hint = phrase("it is not written; correct those lines and run this again, or add ", Option("yes"))
+        self.declined[_fault(fix.finding)] = replace(self.declined[_fault(fix.finding)], hint=hint)
         self.agreed.clear()  # those fixes came after it
         return False
 

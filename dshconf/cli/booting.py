@@ -82,7 +82,7 @@ def bisect_command(
     preset: PresetOption = None,
     timeout: TimeoutOption = BOOT_SECONDS,
     network: Annotated[bool, typer.Option("--network", help="Let plugins reach other machines in trials.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="With --run: also try without your protections.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --run or --tool: also try without protections.")] = False,
     format: FormatOption = "text",
 ) -> int:
     """Find the patches or bundles that break the boot, by trial boots in scratch homes. Exits 1 if it finds any."""

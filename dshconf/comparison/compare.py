@@ -13,6 +13,7 @@ from dshconf.comparison.claims import identity
 from dshconf.comparison.effects import Effect, effect
 from dshconf.comparison.findings import new_findings
 from dshconf.comparison.hosts import widened_hosts
+from dshconf.comparison.plugin_limits import lost_guards
 from dshconf.comparison.running_rows import widened_rows
 from dshconf.comparison.unmet_claims import unmet_claims
 from dshconf.comparison.widening import RowKey, Widening, key_of
@@ -73,6 +74,7 @@ class Comparison:
             *widened_rows(allowance, after.mount),
             *widened_hosts(allowance, after.mount),
             *widened_access(allowance, after),
+            *lost_guards(allowance, after.mount),
         ]
         found = [widening for widening in found if not self._is_asked_for(widening)]
         named = {(widening.kind, widening.row) for widening in found}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,15 +10,14 @@ from dshconf.analysis.mounting.blockers import default_preset, preset_registry, 
 from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
 from dshconf.analysis.switches import own_switch, switch
 from dshconf.comparison.allowance import Allowance
+from dshconf.comparison.plugin_limits import lost_limits
 from dshconf.comparison.widening import Kind, Widening
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, listing
 from dshconf.installation.runtime import roles
-from dshconf.syntax.values import ABSENT, Value, dotted, is_js, leaves, same, value_at
+from dshconf.syntax.values import ABSENT, Value, is_js, same
 
 _TELEMETRY_MODES = ("DISABLED", "FEEDBACK_ONLY", "FULL")  # the strictest first
-# The keys with which another author's plugin is likely to be restricted. No catalog knows what they do.
-_RESTRICTING_KEY = re.compile(r"allow|deny|block|disable|exclude|read_?only|whitelist|blacklist", re.IGNORECASE)
 
 
 def widened_rows(allowance: Allowance, after: Mount) -> Iterator[Widening]:
@@ -36,7 +34,7 @@ def widened_rows(allowance: Allowance, after: Mount) -> Iterator[Widening]:
                 yield from (replace(each, row=holder or row) for each in switched_on(now, place))
         else:
             yield from _switches(allowance, was, now)
-            yield from _restricting_keys(allowance, was, now)
+            yield from lost_limits(allowance, was, now)
             yield from _upload(was, now)
     yield from _default_preset(allowance, after)
 
@@ -178,22 +176,6 @@ def _switches(allowance: Allowance, was: Mounted, now: Mounted) -> Iterator[Wide
             if not same(held_at(was.config, key), held_at(now.config, key)):
                 message = f"{named(row)} starts another program"
                 yield Widening("code", row_label(row), message, was.origin_of(key), row, ("config", key))
-
-
-def _restricting_keys(allowance: Allowance, was: Mounted, now: Mounted) -> Iterator[Widening]:
-    row = now.row
-    paths = [(key,) for plugin, key in roles.RESTRICTING_KEYS if plugin == row.name]
-    restricting: dict[tuple[str | int, ...], None] = dict.fromkeys(paths)
-    if now.package.kind in ("installed", "local") and was.origin_of()[:2] != was.row.origin[:2]:
-        for path, value in leaves(was.config):
-            keys = tuple(step for step in path if isinstance(step, str))
-            if keys and path[: len(keys)] == keys and (value is False or _RESTRICTING_KEY.search(dotted(keys))):
-                restricting[keys] = None
-    for path in restricting:
-        value, place = value_at(was.config, *path), was.origin_of(*path)
-        if value is not ABSENT and allowance.is_own(place) and not same(value, value_at(now.config, *path)):
-            message = f"{named(row)} runs without your value of {dotted(('config', *path))}"
-            yield Widening("tool", row_label(row), message, place, row, ("config", *path), value)
 
 
 def _upload_level(mounted: Mounted) -> int:

@@ -5,14 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.blockers import default_preset, preset_registry
 from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
 from dshconf.analysis.permissions import FULL_ACCESS, MODES
+from dshconf.analysis.provider_configs import defined_providers
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.claims import Claim
 from dshconf.comparison.hosts import ENDPOINT_KEY, address, is_same_address
+from dshconf.comparison.plugin_limits import is_foreign, is_tool_guard, seems_to_restrict, unread_guard
 from dshconf.comparison.running_rows import switched_on
 from dshconf.comparison.widening import Kind, Widening
+from dshconf.composition.layers import SCOPE
+from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, close_matches
 from dshconf.inspection import Inspection
@@ -32,14 +37,28 @@ def unmet_claims(allowance: Allowance, claims: Iterable[Claim], after: Inspectio
         by_entry.setdefault(claim.row, []).append(claim)
     for row_id, written in by_entry.items():
         found: list[Widening] = []
+        is_idle = _is_for_an_absent_plugin(allowance, written, mount)
         for claim in written:
             for now in _rows_of(mount, claim):
                 if not _is_overruled(allowance, claim, now.row):
                     found += _switch(claim, now)
-            found += _setting(claim, after)
+            found += unread_guard(allowance, claim, mount)
+            if not is_idle:
+                found += _setting(allowance, claim, after)
         yield from found
         if row_id and not found:
             yield from _illegible_entry(written, mount, lists_rows=row_id in holders)
+
+
+def _is_for_an_absent_plugin(allowance: Allowance, written: list[Claim], mount: Mount) -> bool:
+    """Tell whether an entry configures another author's plugin that does not run, and so says nothing about dsh."""
+    first = written[0]
+    if first.row is None or _rows_of(mount, first):
+        return False
+    for claim in written:
+        if claim.key == "name" and claim.within == "insert":
+            return not as_text(claim.value).startswith(SCOPE)
+    return any(row.id == first.row and is_foreign(was) for row, was in allowance.meant.mount.rows.items())
 
 
 def _rows_of(mount: Mount, claim: Claim) -> list[Mounted]:
@@ -85,6 +104,12 @@ def _switch(claim: Claim, now: Mounted) -> Iterator[Widening]:
             else:
                 yield widening
         return
+    if is_foreign(now):
+        yield from _limit(claim, now)
+    is_feature_off = (row.name, claim.key) in roles.FEATURE_SWITCHES and claim.value in _OFF_WORDS
+    if is_feature_off and held_at(now.config, claim.key) is not False:
+        message, path = f"{named(row)} runs without your value of config.{claim.key}", ("config", claim.key)
+        yield Widening("tool", row_label(row), message, claim.location, row, path, False, claim.is_guess)
     plugin = now.package.plugin
     if claim.key not in plugin.switches():
         return
@@ -98,7 +123,18 @@ def _switch(claim: Claim, now: Mounted) -> Iterator[Widening]:
             yield Widening("tool", tool.name, message, claim.location, row, ("config", claim.key), value, is_guess)
 
 
-def _setting(claim: Claim, after: Inspection) -> Iterator[Widening]:
+def _limit(claim: Claim, now: Mounted) -> Iterator[Widening]:
+    """Yield a claim that seems to restrict another author's plugin, which runs without it."""
+    if claim.key in PATCH_KEYS or not (is_tool_guard(now.package) or seems_to_restrict(claim.key, claim.value)):
+        return
+    for path, held in leaves(now.config):
+        if claim.key in path and (as_text(claim.value).lstrip("[") in (as_text(held), "")):
+            return
+    message = f"this line has no effect, and seems to restrict {named(now.row)}"
+    yield Widening("tool", row_label(now.row), message, claim.location, now.row, ("config", claim.key), is_guess=True)
+
+
+def _setting(allowance: Allowance, claim: Claim, after: Inspection) -> Iterator[Widening]:
     """Yield a claim on the endpoint, the sandbox or the preset that the profile does not meet. It goes by the key."""
     key, value, mount = claim.key, claim.value, after.mount
 
@@ -107,7 +143,7 @@ def _setting(claim: Claim, after: Inspection) -> Iterator[Widening]:
 
     if ENDPOINT_KEY.fullmatch(key) and not _is_called(mount, value) and not _is_gone(claim, mount):
         yield unmet("host", "this line has no effect, and seems to name another endpoint")
-    elif key == "provider" and value not in _SUBAGENT_PROVIDERS and not _is_set(mount, key, value):
+    elif _chooses_a_provider(claim, allowance.meant.mount, mount) and not _is_set(mount, key, value):
         yield unmet("host", "this line has no effect, and seems to choose another provider")
     elif key in ("mode", "defaultPreset") and value in MODES[: after.tree_with_settings.access()]:
         yield unmet("permission", "this line has no effect, and seems to tighten the sandbox")
@@ -121,6 +157,21 @@ def _setting(claim: Claim, after: Inspection) -> Iterator[Widening]:
             yield unmet("tool", "this line has no effect, and seems to choose another preset")
     elif claim.row is None and key == "disabled" and value is True:
         yield unmet("unknown", "this line switches off a row whose id cannot be made out")
+
+
+def _chooses_a_provider(claim: Claim, before: Mount, after: Mount) -> bool:
+    """In a skipped patch for a row that does not exist, only the name of a model provider counts."""
+    if claim.key in ("searchProvider", "fetchProvider"):
+        return True
+    if claim.key != "provider" or claim.value in _SUBAGENT_PROVIDERS:
+        return False
+    if not _is_gone(claim, after):
+        return True
+    known = list(before.inputs.builtin_models.files)
+    for row, was in before.rows.items():
+        if row.name == roles.MODEL_ROUTER:
+            known += defined_providers(was.config)
+    return claim.value in known
 
 
 def _is_gone(claim: Claim, mount: Mount) -> bool:

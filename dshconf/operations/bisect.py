@@ -48,7 +48,7 @@ def bisect(
         raise refusal("bad-option", "--run and --tool cannot be empty", "give a command, or a tool's name")
     inspection = session.inspect(profile, thorough=True)
     parts = read_parts(session, inspection, mend_bundles=False)
-    if tool is None and test is None:  # a tool may be lost, or a test fail, because its plugin is disabled
+    if not (unprotected and (tool or test)):  # a tool may be lost, or a test fail, because a plugin is disabled
         parts = replace(parts, keeps_off=Allowance(inspection))
     choose_preset(parts.sound.mount, preset)
     with watching() as watch:

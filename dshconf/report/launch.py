@@ -102,4 +102,8 @@ def widenings_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
             continue
         lines += [[Span("  --> ", "dim"), f"{place.file}:{place.line}  {sentence}"] for sentence in said]
         lines += excerpt(place, show, context=False)
+    if any(each.is_guess for each in plan.carried.widenings):
+        lines.append(
+            [Span("  next: ", "bold"), "correct what has no effect; `dshconf check` says what is wrong with it"]
+        )
     return lines

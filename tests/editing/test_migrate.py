@@ -2,6 +2,9 @@
 
 import json
 import re
+import shutil
+import sys
+import time
 
 import pytest
 from editing_rig import at_a_terminal, dumped
@@ -347,3 +350,17 @@ def test_an_old_patch_is_not_revived_over_a_newer_one(box):
     box.patch("web", "- {id: agent-preset-registry, config: {default: minimal}}")
     answer = migrated(box, status=1)
     assert answer["after"]["preset"] == "minimal" and answer["left"][0]["rule"] == "merge-conflict"
+
+
+@pytest.mark.parametrize("copy", [shutil.copy2, shutil.copyfile, None])
+def test_only_the_original_home_shows_that_an_import_was_cut_short(box, copy):
+    box.profile("headless", [f"{DSH}base", f"{DSH}headless"])
+    patch = box.patch("headless", "[]")
+    saved = box.write("home/settings.yaml", {"agent-default-model": {"model": "deepseek-v4-pro"}})
+    time.sleep(0.3)
+    saved = saved.rename(saved.with_name("settings.yaml.imported"))
+    for file in (patch, saved) if copy else ():
+        time.sleep(0.3)
+        copy(file.rename(box.root / "original"), file)
+        (box.root / "original").unlink()
+    assert migrated(box, profile="headless")["changed"] is (copy is None and sys.platform != "win32")

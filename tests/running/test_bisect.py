@@ -197,3 +197,25 @@ def test_a_stop_leaves_no_process_or_folder(box, number):
 def test_refuses_before_any_boot(box, options, said):
     stderr = box.dshconf("bisect", PROFILE, *options, status=2).stderr
     assert said in stderr and "trial 1" not in stderr
+
+
+@needs_sh
+def test_the_users_test_runs_no_disabled_plugin_without_a_yes(box):
+    box.write(f"home/profiles/{PROFILE}/off.mjs", "export function apply() {}")
+    off = "- insert: [{id: unwanted, name: ./off.mjs}]\n- {id: unwanted, disabled: true}\n"
+    break_profile(box, off)
+    mark = box.root / "ran"
+    body = f"if text.count('unwanted') == text.count('off.mjs') == 1: open({str(mark)!r}, 'w').close()\n"
+    body += "sys.exit('off.mjs' in text)"
+    box.dshconf("bisect", PROFILE, *own_test(box, body), status=1)
+    assert not mark.exists()
+    box.dshconf("bisect", PROFILE, *own_test(box, body), "--yes", status=1)
+    assert mark.exists()
+
+
+@pytest.mark.boot
+def test_the_hunt_for_a_tool_runs_no_other_disabled_plugin(box):
+    box.write(f"home/profiles/{PROFILE}/off.mjs", "export function apply() { process.exit(41); }")
+    break_profile(box, "- insert: [{id: unwanted, name: ./off.mjs}]\n- {id: unwanted, disabled: true}\n")
+    said = box.dshconf("bisect", PROFILE, "--tool", "absent", status=2)
+    assert "status 41" not in said.stdout + said.stderr

@@ -66,6 +66,7 @@ CARRIED = {
     "a switch in a broken entry": (PATCH, "- id: tool-web\n  config: {fetch: false\n", 2),
     "the default agent preset": (PATCH, "- id: agent-preset-registry\n  config:\n    default: minimal\n", 3),
     "the second row of a broken list": (PATCH, '[{id: a},\n{"disabled": true, "id": "schedule"}\n', 2),
+    "the default skills off": (PATCH, "- id: skill-filesystem\n  config:\n    includeDefaultRoots: false\n", 3),
     "a preset off": (PATCH, "- id: preset-cordis\n  disabled: true\n", 2),
 }
 NOT_CARRIED = {
@@ -87,6 +88,8 @@ NOT_CARRIED = {
     "settings that do not parse": ("home/settings.yaml", "permission:\n  defaultPreset: read-only\n a: [\n", 2),
     "an adapter that is cut short": (PATCH, "- id: llm-deepseek\n  config:\n\tbaseU", 1),
     "an endpoint that became text": (PATCH, ENDPOINT.replace("baseURL: ", "baseURL："), 3),
+    "a search provider that does not parse": (PATCH, "- id: web\n  config:\n\tsearchProvider: own\n", 3),
+    "a model provider under a wrong id": (PATCH, "- id: route\n  config:\n    provider: openai\n", 3),
     "the adapter off": (PATCH, "- id: llm-deepseek\n  disabled: true\n", 2),
 }
 HARMLESS = {
@@ -105,6 +108,8 @@ HARMLESS = {
     "a loose preset with a strict name": preset("read-only", "danger-full-access", "never"),
     "a comment": "[]\n# mode: read-only\n- id: a\n",
     "a protection that was taken back": READ_ONLY + READ_ONLY.replace("read-only", "workspace-write"),
+    "a patch for a plugin that is gone": "- id: gone\n  config:\n    provider: sqlite\n",
+    "a broken row of another author": "- insert:\n  - id: m\n    name: memo\n\tprovider: own\n\tbaseUrl: http://m\n",
     "an MCP server": "- insert:\n  - {id: m, name: '@deepseek-ai/dsh-mcp-client', config: {url: 'http://x/mcp'}}\n",
 }
 
@@ -128,6 +133,11 @@ def test_the_endpoint_that_a_whole_config_gives_is_the_one_dsh_calls(box, model)
     box.dsh("--profile", "headless", "hi", DEEPSEEK_API_KEY="dummy")
     assert model.requests
     assert carried(box, "headless") == [(str(file), 2)]
+
+
+def test_a_misspelt_restriction_has_a_next_step(box):
+    box.write(PATCH, "- id: tool-bsh\n  disabled: true\n")
+    assert "`dshconf check`" in box.dshconf("launch", "web", "--recover", "--dry-run", status=0).stderr
 
 
 @pytest.mark.parametrize("patch", HARMLESS.values(), ids=HARMLESS)

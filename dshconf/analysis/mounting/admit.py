@@ -17,8 +17,8 @@ from dshconf.composition.patches import rejected_option
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.findings import Related, listing
 from dshconf.hints import ADD_LIVE, phrase
-from dshconf.installation.runtime.roles import MODEL_ROUTER
-from dshconf.syntax.values import JS_KEY, KeyPath, as_text, dotted, is_js, truthy, value_at
+from dshconf.installation.runtime.roles import MCP_CLIENT, MODEL_ROUTER
+from dshconf.syntax.values import JS_KEY, KeyPath, as_text, children, dotted, is_js, truthy, value_at
 
 Verdict = tuple[State, Stop]
 _MOST_VIOLATIONS = 5
@@ -176,6 +176,24 @@ def _configured(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
     # The runtime's own configs are valid, and not checking them spares the import of jsonschema.
     found = [] if is_stock else violations(mounted.package.plugin.schema, mounted.config, inputs.valid_configs)
     return ("failed", _invalid(row, found, inputs)) if found else _refused_provider(mounted, inputs)
+
+
+def empty_mcp_value(mounted: Mounted, inputs: MountInputs) -> Stop | None:
+    """Return the fault of an MCP row with an argument, a variable or a header that has no value.
+
+    The mount keeps such a row on, so that a review on a machine without the secrets still counts its tools.
+    """
+    if mounted.row.name != MCP_CLIENT:
+        return None
+    keys = ["args", "env"]
+    if value_at(mounted.config, "transport") == "streamable-http":
+        keys = ["headers"]
+    found = []
+    for key in keys:
+        for name, value in children(value_at(mounted.config, key)):
+            if value is None:
+                found.append(Violation((key, name), "type", "text"))
+    return _invalid(mounted.row, found, inputs) if found else None
 
 
 def _refused_provider(mounted: Mounted, inputs: MountInputs) -> Verdict | None:

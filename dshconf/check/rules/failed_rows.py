@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
+from dshconf.analysis.mounting.admit import empty_mcp_value
 from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
 from dshconf.analysis.mounting.model import Mount, Stop, named
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
@@ -51,7 +52,7 @@ class _Failure:
 
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
-    tracer = Tracer(mount)
+    tracer, chosen = Tracer(mount), default_preset(mount)
     found: dict[Hashable, _Failure] = {}
 
     def add(row: Row | None, stop: Stop) -> _Failure:
@@ -78,14 +79,19 @@ def check(context: CheckContext) -> Iterator[Finding]:
             if mounted.is_displaced:
                 failure.tools.update(dict.fromkeys(tool.name for tool in mounted.tools if not tool.off_by))
         elif mounted.state == "on":
-            if stop := missing_program(mount, mounted):
+            if stop := empty_mcp_value(mounted, mount.inputs):
+                failure = add(row, stop)
+                failure.fatal |= mount.is_required(row)
+                if row.preset:
+                    failure.presets[row.preset] = None
+                    failure.mute |= chosen is not None and chosen[0] == row.preset
+            elif stop := missing_program(mount, mounted):
                 add(row, stop)
             for name, service, place in _optional_gaps(mount, row):
                 message = f'{named(row)} registers "{name}" only with the service "{service}"'
                 stop = Stop("missing-service", message, place, service=service, row=row)
                 if not mount.inputs.is_shipped(tracer.chain(row, stop).root.location):
                     add(row, stop).tools[name] = None
-    chosen = default_preset(mount)
     for preset in dict.fromkeys([*filter(None, mount.scopes), *(chosen[:1] if chosen else ())]):
         for holder, stop in preset_blockers(mount, preset):
             is_default = chosen is not None and chosen[0] == preset

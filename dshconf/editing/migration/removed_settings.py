@@ -16,6 +16,8 @@ from dshconf.installation.home.saved_settings import SettingsFile
 from dshconf.installation.runtime import roles
 from dshconf.syntax.values import KeyPath, leaves, same, value_at
 
+_WRITE_NANOSECONDS = 100_000_000  # between the last write to a temporary file and its rename
+
 
 @dataclass(frozen=True, eq=False)
 class Removals:
@@ -69,12 +71,22 @@ def _was_cut_short(file: SettingsFile, profiles: list[Inspection]) -> bool:
     """Tell whether dsh renamed the file and ended before it wrote anything.
 
     Then one patch is still empty, and none has changed since the rename, so nothing can have been removed.
+    The times of a copied home show nothing, and are not used.
     """
     layers = [layer for profile in profiles for layer in profile.stack.layers if layer.kind == "profile"]
     if not any(layer.status == "loaded" and not layer.patch_count for layer in layers):
         return False
-    renamed = file.path.stat().st_ctime_ns
-    return all(os.stat(layer.name).st_mtime_ns < renamed for layer in layers if layer.status == "loaded")
+    settings = file.path.stat()
+    if settings.st_ctime_ns - settings.st_mtime_ns <= _WRITE_NANOSECONDS:
+        return False  # it was written under this name, as by a plain copy, and not renamed
+    for layer in layers:
+        if layer.status != "loaded":
+            continue
+        patch = os.stat(layer.name)
+        is_copy = patch.st_ctime_ns - patch.st_mtime_ns > _WRITE_NANOSECONDS  # one that was given the original's time
+        if is_copy or patch.st_mtime_ns >= settings.st_ctime_ns:
+            return False
+    return True
 
 
 def _imported_sections(profile: Inspection) -> set[str]:

@@ -20,6 +20,9 @@ from dshconf.syntax.js_module import JsModule, parts_of
 _CHANGES_INJECT = re.compile(rb"inject(?:\.(?:push|unshift|splice|pop|shift)\b|\[[^\]]{0,99}\]\s*=[^=])|\bInject\(")
 _SETS_INJECT = re.compile(rb"""\.inject\s*(?:\?\?|\|\|)?=(?!=|\s*void 0|\s*exports\.)|["']inject["']\s*[,\]]""")
 _QUOTED_NAME = re.compile(rb"""["'`]([A-Za-z][\w.-]{0,63})(?=["'`])""")
+_GUARDS_TOOLS = re.compile(rb"""\btools["'`]?\)?\??\.(?:guard|restrict)(?:\?\.)?\(""")
+_BEFORE_A_CALL = re.compile(rb"""["'`]tools/pre-execute["'`]""")
+_REFUSES_A_CALL = re.compile(rb"""["'`](?:deny|ask)["'`]""")
 
 
 class PluginReader:
@@ -147,6 +150,7 @@ class PluginReader:
                 for kind, (_, *marks) in EXTENSION_POINTS.items()
                 if any(mark.encode() in script.module.source for script in filter(None, own) for mark in marks)
             ],
+            guards_tools=_guards_tools([script.module.source for script in own if script]),
         )
 
     def defects(self) -> Iterator[Defect]:
@@ -185,6 +189,15 @@ class PluginReader:
         script = self._scripts[holder.place.module] if isinstance(holder, Code) and is_elsewhere else self.entry
         found = re.search(rb"\binject\s*[=:]", script.module.source)
         return str(script.file), script.module.line_at(found.start() if found else 0)
+
+
+def _guards_tools(sources: list[bytes]) -> bool:
+    """Tell whether a plugin guards tools. One that is told of each call, and never refuses it, only watches."""
+
+    def has(pattern: re.Pattern[bytes]) -> bool:
+        return any(pattern.search(source) for source in sources)
+
+    return has(_GUARDS_TOOLS) or (has(_BEFORE_A_CALL) and has(_REFUSES_A_CALL))
 
 
 def _line_of_text(script: Script, text: bytes) -> int:

@@ -41,6 +41,7 @@ class Package:
     imports: tuple[str, ...] = ()  # the packages that its own files import
     words: frozenset[str] | None = frozenset()  # the names in its source; None if that could not all be read
     extends: tuple[str, ...] = ()  # what its source may add to dsh's registries, such as a "search provider"
+    guards_tools: bool = False  # its source refuses tool calls or hides tools
     unversioned: Unversioned | None = None
     given_tools: Package | None = None  # what it is in a row that injects `tools` for it
 
@@ -175,6 +176,7 @@ class Packages:
             possible_services=None if services is None else frozenset(services),
             unversioned=version_lack(self.stack, on_disk, file),
             extends=tuple(declared.extends),
+            guards_tools=declared.guards_tools,
             imports=tuple(declared.packages),
             words=None if declared.words is None else frozenset(declared.words),
         )

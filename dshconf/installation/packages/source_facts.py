@@ -15,7 +15,7 @@ from dshconf.installation.packages.watched_disk import WatchedDisk
 if TYPE_CHECKING:
     from dshconf.installation.packages.source_reader import SourceReader
 
-_CACHE = "plugin-sources-4"  # raise the number with every change to what is read, or to the words of a defect
+_CACHE = "plugin-sources-5"  # raise the number with every change to what is read, or to the words of a defect
 
 
 class Defect(NamedTuple):
@@ -44,6 +44,7 @@ class Declarations(NamedTuple):
     packages: Sequence[str] = ()  # those that its own files import
     words: Sequence[str] | None = None  # the names that are in quotes in those files; None if not all were read
     extends: Sequence[str] = ()  # the extension points that they mention
+    guards_tools: bool = False  # they have code that refuses tool calls or hides tools
 
 
 class SourceFacts(NamedTuple):

@@ -147,6 +147,15 @@ RENAMED_PLUGINS = {
 RENAMED_KEYS = {(f"{PREFIX}persona", "text"): "prefix", (f"{PREFIX}system-prompt", "persona"): "personaPrefix"}
 # Dropped keys that could keep something from the agent.
 RESTRICTING_KEYS = ((f"{PREFIX}tool-subagent", "toolFilter"), (f"{PREFIX}agent-presets", "includeShippedRoot"))
+# Keys that, when false, take something other than a tool from the agent, or keep dsh from calling a host.
+FEATURE_SWITCHES = (
+    (f"{PREFIX}skill-filesystem", "includeDefaultRoots"),
+    (f"{PREFIX}tool-bash", "enableRunInBackground"),
+    (f"{PREFIX}tool-pwsh", "enableRunInBackground"),
+    (f"{PREFIX}tool-terminal", "enableRunInBackground"),
+    (f"{PREFIX}tool-workflow", "enableRunInBackground"),
+    (f"{PREFIX}client-ui-plugin-manager", "registryProbeEnabled"),
+)
 
 # Prompt text, by the config keys that hold it. In a preset, a persona takes the place of the host's text.
 SYSTEM_PROMPT, PERSONA, PLAN_MODE = _dsh("system-prompt", "persona", "plan-mode")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dshconf.comparison.compare import compare
+from dshconf.comparison.running_rows import is_off, runs_code
 from dshconf.comparison.widening import Kind
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, listing, notice, passes
@@ -66,9 +67,17 @@ def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bi
             message = "your test runs without a seal, so plugins can change your files and reach hosts"
             notices.append(notice("unsealed", message))
         found = search(trials, parts.pieces.all, pinned=pinned)
+        if found.stock and (goal.tool or goal.command) and parts.keeps_off and _has_disabled_code(parts):
+            message = "no trial ran the plugins that you have disabled"
+            notices.append(notice("protections-kept", message, "add --yes to search those too"))
     notices += [*found.notices, *doubts(trials), *not_included(full.stack)]
     refusal = refusal if refusal and refusal.symptoms else None
     return Bisection(unreadable, refusal, found.rest, found.stock, found.culprits, len(trials.steps), tuple(notices))
+
+
+def _has_disabled_code(parts: ReadableParts) -> bool:
+    mount = parts.sound.mount
+    return any(runs_code(each) and is_off(mount, each) for each in mount.rows.values())
 
 
 def protecting(parts: ReadableParts, kinds: Collection[Kind] = ("host", "permission")) -> list[Piece]:

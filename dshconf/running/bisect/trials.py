@@ -69,7 +69,7 @@ class Trials:
 
     def of(self, chosen: frozenset[Piece]) -> Verdict:
         if chosen not in self.verdicts:
-            part, files = self.parts.for_trial(chosen), self.parts.files
+            part, files = self.parts.for_trial(chosen, self.goal.tool), self.parts.files
             if self.goal.command:
                 test = partial(_own_test, part, files, self.goal)
             else:

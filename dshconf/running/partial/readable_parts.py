@@ -36,10 +36,10 @@ class ReadableParts:
     def with_pieces(self, chosen: Collection[Piece]) -> Inspection:
         return self.sound.with_layers(self.pieces.layers_with(chosen))
 
-    def for_trial(self, chosen: Collection[Piece]) -> Inspection:
+    def for_trial(self, chosen: Collection[Piece], wanted_tool: str | None = None) -> Inspection:
         """Return a part to boot. It may have the piece that adds a plugin, and lack the one that disables it."""
         part = self.with_pieces(chosen)
-        off = switched_off_code(self.keeps_off, part) if self.keeps_off else None
+        off = switched_off_code(self.keeps_off, part, wanted_tool) if self.keeps_off else None
         return part.with_layers([*part.stack.layers, off]) if off and off.patch_count else part
 
     @property

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from copy import deepcopy
 
 from dshconf.analysis.models import route_fault
+from dshconf.analysis.mounting.model import Mounted
 from dshconf.analysis.tools import blocker, choose_preset
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.compare import compare
@@ -68,12 +69,28 @@ def carry(
     return Carried(patches, prevented, lifted, widenings, tuple(variables))
 
 
-def switched_off_code(allowance: Allowance, part: Inspection) -> Layer:
-    """Return a layer that keeps off the plugins and programs that the user has switched off, or seems to have."""
+def switched_off_code(allowance: Allowance, part: Inspection, wanted_tool: str | None = None) -> Layer:
+    """Return a layer that keeps off the plugins and programs that the user has switched off, or seems to have.
+
+    It spares a row that brings the `wanted_tool`.
+    """
     widenings = compare(allowance, part, boots=True).widens
     rows = [each.row for each in widenings if each.row and each.kind == "code" and each.key == ("disabled",)]
+    if wanted_tool:
+        makers = [each.row for each in part.mount.rows.values() if _may_bring(each, wanted_tool)]
+        spared = {row for maker in makers for row in (maker, *maker.ancestors())}
+        rows = [row for row in rows if row not in spared]
     remedies = [Remedy((RowChange(row, ("disabled",), True),)) for row in rows if _is_in_reach(row)]
     return generated(LAYER_NAME, "overlay", _patches(remedies, part))
+
+
+def _may_bring(mounted: Mounted, tool: str) -> bool:
+    package = mounted.package
+    if prefix := package.plugin.tool_prefix(mounted.config):
+        return tool.startswith(prefix)
+    if package.hides_tools and tool in (package.words or ()):
+        return True
+    return tool in package.possible_tools or any(each.name == tool for each in mounted.tools)
 
 
 def _identity(widening: Widening) -> tuple[object, ...]:
