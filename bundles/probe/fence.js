@@ -2,8 +2,7 @@
 
 import { join } from "node:path";
 
-import { isLoopback, parseUrl, portOf } from "../seal/network.cjs";
-import { around, onServiceClass } from "./hooks.js";
+import { around, isLoopback, onServiceClass, parseUrl, portOf } from "./hooks.js";
 
 // The config keys under which dsh's stores keep their data. Opening a database of sessions upgrades it for good.
 const STORE = /^@deepseek-ai\/dsh-(session-persistence|session-query|storage)-/;

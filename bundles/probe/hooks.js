@@ -1,8 +1,12 @@
 // The few ways in which the probe reaches into a running Cordis tree.
 
+import { createRequire } from "node:module";
 import { inspect } from "node:util";
 
-export { around } from "../seal/around.cjs";
+// An `import` of these would make a wheel print a warning about a circular dependency.
+const require = createRequire(import.meta.url);
+export const { around } = require("../seal/around.cjs");
+export const { isLoopback, parseUrl, portOf } = require("../seal/network.cjs");
 
 export const PENDING = 0;
 export const LOADING = 1;

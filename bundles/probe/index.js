@@ -5,7 +5,7 @@
 // (a folder for session data) and `failure` (a file for the reason why the probe cannot work).
 
 import { divertStores, holdModelCalls, isEndpointIn } from "./fence.js";
-import { LOADING, around, causes, fibers, guards, pause, rootOf, whenReady, within } from "./hooks.js";
+import { LOADING, around, causes, fibers, framesOf, guards, pause, rootOf, whenReady, within } from "./hooks.js";
 import { Report } from "./report.js";
 import { save } from "./save.js";
 import { isHttpServer } from "./servers.js";
@@ -58,7 +58,10 @@ export function start(ctx, entry, config) {
   // dsh disposes of the whole tree before it reports a failed boot. Look first.
   const dispose = root.fiber.dispose;
   around(root.fiber, "dispose", (_, call) => (written ? call() : conclude("failed").then(() => call())));
-  process.on("exit", () => write("failed"));
+  process.on("exit", () => {
+    report.endedBy = { mark: report.acting.mark(), frames: framesOf(new Error()) };
+    write("failed");
+  });
 
   const leave = async (status) => {
     // A plugin that never finished starting never finishes stopping either.
@@ -93,7 +96,7 @@ function informGuards(seal, { acting, rows, servers, standIn }) {
 
 /** dsh has read the `.env` files by now, and evaluates each config's expressions before this sees it. */
 function giveStandIns({ secrets }, { root, acting }) {
-  if (!secrets.pairs.length) return;
+  if (!secrets.standIns.length) return;
   secrets.coverVariables(() => acting.role() === "plugin");
   function cover(_, next) {
     const config = next();

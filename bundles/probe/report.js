@@ -21,6 +21,7 @@ const RESERVE_MS = 1500;
 
 export class Report {
   gaps = new Set();
+  endedBy = { mark: null, frames: [] }; // who called `process.exit`
   #blind = null; // why the tools of a session could not be listed
   #listedAt = null; // when the first list of tools was settled
   #mounting = new AsyncLocalStorage();
@@ -176,6 +177,7 @@ export class Report {
       defaultPreset: this.#defaultPreset,
       ...this.#providers,
       listedAt: this.#listedAt,
+      endedBy: this.endedBy,
       blind: this.#blind,
       gaps: [...this.gaps],
     };

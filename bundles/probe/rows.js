@@ -13,6 +13,7 @@ export class Rows {
   #partErrors = new Map();
   #complaints = new Map();
   #thrown = new WeakMap();
+  #failedAt = new WeakMap();
   #importErrors = new Map();
   #lastSeen = new Map();
   #presetOfTree = new Map();
@@ -40,6 +41,7 @@ export class Rows {
     const isPart = fiber.parent.fiber.entry === fiber.entry;
     (isPart ? this.#partErrors : this.#errors).set(fiber.entry, fiber);
     this.#thrown.set(fiber, fiber._error);
+    this.#failedAt.set(fiber, Date.now());
   }
 
   #noteComplaint({ type, fiber, args }) {
@@ -153,7 +155,10 @@ export class Rows {
       return { state: "failed", error: errorText(error) };
     }
     const state = entry.fiber?.state;
-    const failure = (fiber) => ({ error: errorText(this.#thrown.get(fiber)), thrown: this.#thrown.get(fiber) });
+    const failure = (fiber) => {
+      const thrown = this.#thrown.get(fiber);
+      return { error: errorText(thrown), thrown, failedAt: this.#failedAt.get(fiber) };
+    };
     const part = this.#partErrors.get(entry);
     if (state === ACTIVE) return { state: "active", ...(part?.state === FAILED ? failure(part) : { error: null }) };
     if (state === PENDING) return { state: "pending", error: null };

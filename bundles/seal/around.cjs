@@ -15,5 +15,4 @@ function guard(target, method, wrapper) {
   for (const key of Object.getOwnPropertySymbols(original)) target[method][key] = original[key];
 }
 
-exports.around = around;
-exports.guard = guard;
+module.exports = { around, guard };

@@ -59,4 +59,4 @@ function callers() {
     .slice(0, 8);
 }
 
-exports.Denials = Denials;
+module.exports = { Denials };

@@ -6,13 +6,15 @@
 //   usersPorts  with "loopback": the ports of the user's own servers, which lie outside it
 //   redirect  the folders that `redirectWrites` takes, if the system keeps no writes back itself
 //   alone     true if the system seals nothing, so that only what runs in Node.js can be held back
-//   secrets   pairs of a secret and its stand-in
+//   secrets   the stand-ins, as `Secrets` takes them
+//   sealed    false if only the model is to be kept from plugins
 
 const { readFileSync, writeFileSync } = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const { join } = require("node:path");
 
 const { Denials } = require("./denials.cjs");
+const { noteDifferences } = require("./differences.cjs");
 const { guardNetwork } = require("./network.cjs");
 const { guardPrograms } = require("./programs.cjs");
 const { Secrets } = require("./secrets.cjs");
@@ -43,6 +45,7 @@ try {
     const deny = (what) => seal.denials.refuse("write", what, "EACCES");
     seal.diskPath = require("./redirect/index.cjs").redirectWrites({ ...settings.redirect, deny }).diskPath;
   }
+  if (settings.sealed) noteDifferences(seal);
   syncBuiltinESMExports();
   globalThis[Symbol.for("dshconf.seal")] = seal;
 } catch (error) {

@@ -39,10 +39,14 @@ function guardNetwork(seal) {
   const { reach, usersPorts } = seal.settings;
   const toServer = new AsyncLocalStorage();
 
+  /** Whether the trial's own loopback gives what the real one would: a server of the trial's, or a refusal. */
+  function isTrialsOwn(host, port) {
+    return reach === "loopback" && isLoopback(host) && !usersPorts.includes(port);
+  }
+
   /** The error that refuses a connection, or nothing if it may be tried. */
   function refusal(host, port) {
-    // At any other port, the trial's own loopback gives what the real one would: the trial's server, or a refusal.
-    const isOpen = reach === "all" || (reach === "loopback" && isLoopback(host) && !usersPorts.includes(port));
+    const isOpen = reach === "all" || isTrialsOwn(host, port);
     if (!isOpen || seal.modelCall() || seal.isModel(host, port)) {
       return seal.denials.refuse("connection", address(host, port), "ECONNREFUSED");
     }
@@ -73,7 +77,8 @@ function guardNetwork(seal) {
     const [host, port] = [options.host || "localhost", Number(options.port)];
     if (toServer.getStore()) {
       const relay = Number(process.env.DSHCONF_RELAY_PORT);
-      if (!relay) return call();
+      // A plugin may have started that server inside the trial.
+      if (!relay || isTrialsOwn(host, port)) return call();
       socket.prependOnceListener("connect", () => nameRoute(socket, host, port));
       return call({ ...options, host: "127.0.0.1", port: relay }, listener);
     }

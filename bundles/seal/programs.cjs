@@ -14,8 +14,12 @@ const GUARDS = process.env.DSHCONF_GUARDS;
 // Package runners find what they have cached only if they are told not to look for a newer release.
 const OFFLINE = { npm_config_offline: "true", UV_OFFLINE: "1" };
 
+function isNode(file) {
+  return file === process.execPath || /^node(\.exe)?$/i.test(basename(file));
+}
+
 function guardPrograms(seal) {
-  const { alone, reach, redirect, shared } = seal.settings;
+  const { alone, reach, redirect, sealed, shared } = seal.settings;
   const started = new Set([process.pid]);
   const isServer = () => seal.role() === "server";
 
@@ -28,8 +32,7 @@ function guardPrograms(seal) {
   }
 
   function refusal(file) {
-    const isNode = file === process.execPath || /^node(\.exe)?$/i.test(basename(file));
-    if (seal.modelCall() || (alone && !isNode && !isServer())) {
+    if (seal.modelCall() || (alone && !isNode(file) && !isServer())) {
       return seal.denials.refuse("program", basename(file), "EACCES");
     }
   }
@@ -50,7 +53,7 @@ function guardPrograms(seal) {
     started.add(child.pid);
     if (isServer() && words.some((word) => seal.secrets.isIn(word))) seal.denials.note("secret", name);
     if (alone && isServer() && child.stdin && !process.env.DSHCONF_ROLE) refuseCalls(seal, child, name);
-    seal.denials.note("unseen", name);
+    if (!(redirect && isNode(options.file))) seal.denials.note("unseen", name);
     // On Linux, the keeper finds every descendant by itself.
     if (options.detached && process.platform === "darwin") appendFileSync(join(shared, "groups"), `${child.pid}\n`);
     return result;
@@ -76,14 +79,23 @@ function guardPrograms(seal) {
     }
   };
 
-  if (!alone) return;
+  if (!sealed) return;
   guard(process, "kill", (_, call, [id, signal]) => {
-    if (signal === 0 || started.has(Math.abs(id))) return call();
-    throw seal.denials.refuse("signal", `process ${id}`, "EPERM");
+    if (started.has(Math.abs(id))) return call();
+    if (signal !== 0 && redirect) throw seal.denials.refuse("signal", `process ${id}`, "EPERM");
+    try {
+      return call();
+    } catch (error) {
+      // The system's seal hides the user's processes.
+      if (!alone) seal.denials.note("signal", `process ${id}`, { refused: true });
+      throw error;
+    }
   });
   guard(process, "dlopen", (_, call, [, file]) => {
     if (seal.role() !== "plugin") return call();
-    throw seal.denials.refuse("addon", basename(file), "ERR_DLOPEN_FAILED");
+    if (alone) throw seal.denials.refuse("addon", basename(file), "ERR_DLOPEN_FAILED");
+    seal.denials.note("unseen", basename(file));
+    return call();
   });
 }
 
@@ -95,4 +107,4 @@ function refuseCalls(seal, child, name) {
   });
 }
 
-exports.guardPrograms = guardPrograms;
+module.exports = { guardPrograms };

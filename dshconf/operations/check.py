@@ -40,7 +40,9 @@ def judge(inspection: Inspection, mount: Mount | None = None, ignore: Collection
     every, stack = review(inspection, mount), inspection.stack
     findings = [finding for finding in every if not (is_ignored(finding, ignore) or accepts(inspection, finding))]
     ignored = len(every) - len(findings)
-    return Checked(stack.profile.name, findings, ignored, stack.is_partial, unverified(mount), mount.boot is not None)
+    return Checked(
+        stack.profile.name, findings, ignored, stack.is_partial, unverified(mount), bool(mount.boot or mount.not_judged)
+    )
 
 
 @operation

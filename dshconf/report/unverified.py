@@ -32,7 +32,7 @@ def unverified_text(
         return []
     which = f"{counted(len(labels), 'row')} ({listing(labels, limit=5)})"
     if len(labels) == 1:
-        which = f'row "{labels[0]}" ({rows[0].reason})'
+        which = f'row "{labels[0]}"' if live else f'row "{labels[0]}" ({rows[0].reason})'
     if live:
         return [[Span("Not judged by the boot:", "yellow"), show.text(f" {which}.")]]
     return [[Span("Not judged without a boot:", "yellow"), show.text(f" {which}; "), show.hint(next_step), "."]]

@@ -179,6 +179,51 @@ def test_a_plugin_that_carries_on_after_a_denial_may_have_more_tools(box, ears):
     assert box.json("why", PROFILE, "ok", "--live", status=2)["cause"]["rule"] == "not-judged"
 
 
+def test_a_plugin_that_ends_dsh_is_blamed_only_if_it_was_denied_nothing(box, ears):
+    tries = "export async function apply(ctx, { url }) { await fetch(url).catch(() => { %s }) }"
+    add_plugins(box, PROFILE, gives_up=(tries % "process.exit(1)", {"url": ears.url}))
+    assert box.json("bisect", PROFILE, status=2)["culprits"] == []
+    quits = "export function apply(ctx) { ctx.get('appReady').onReady(() => process.exit(3)) }"
+    file = add_plugins(box, PROFILE, tries=(tries % "", {"url": ears.url}), quits=quits)
+    (culprit,) = box.json("bisect", PROFILE, status=1)["culprits"]
+    assert "quits" in "".join(file.read_text().splitlines()[culprit["line"] - 1 :][:2])
+
+
+@every_rung
+def test_a_quiet_difference_of_the_sealed_machine_blames_nobody(box, rung):
+    deeds = {
+        "daemon": f"process.kill({os.getpid()}, 0)",
+        "moves": "fs.renameSync('old', 'new')",
+        "datagrams": "await once(load('dgram').createSocket('udp4').unref().bind(0, '127.0.0.1'), 'listening')",
+        "socket": "fs.mkdirSync('run'); await once(load('net').createServer().unref().listen('run/s'), 'listening')",
+        "installs": """fs.mkdirSync('p'); fs.writeFileSync('p/m.js', '');
+            fs.writeFileSync('p/package.json', '{"main":"m.js"}');
+            load('module').createRequire(import.meta.url)(`${process.cwd()}/p`)""",
+    }
+    head = "import fs from 'node:fs'; import { once } from 'node:events'; const load = process.getBuiltinModule;\n"
+    body = "export async function apply() { try { %s } catch { throw new Error('sorry') } }"
+    box.write("cwd/old/notes.txt", "mine")
+    add_plugins(box, PROFILE, **{name: head + body % deed for name, deed in deeds.items()})
+    result = box.dshconf("check", PROFILE, "--live", "--format", "json", DSHCONF_SEAL=rung)
+    assert set(rules(json.loads(result.stdout)).values()) == {"not-judged"}
+    assert sorted(path.name for path in box.cwd.iterdir()) == ["old"]
+
+
+def test_a_stand_in_makes_no_tool_missing_and_changes_no_other_value(box):
+    source = f"""export const inject = ["tools"];
+    export function apply(ctx, {{ name, value }}) {{
+      if (Object.values(value).join().endsWith("postgres")) ctx.tools.register(({TOOL})(name));
+    }}"""
+    keyed, plain = (
+        {"name": "keyed", "value": {"password": "postgres"}},
+        {"name": "plain", "value": {"user": "postgres"}},
+    )
+    add_plugins(box, PROFILE, keyed=(source, keyed), plain=(source, plain))
+    answer = box.json("tools", PROFILE, "--live", status=0, DSHCONF_SEAL="guards")
+    assert "plain" in [tool["name"] for tool in answer["tools"]]
+    assert [item["row"] for item in answer["unknown"]] == ["keyed"]
+
+
 def test_where_any_failed_row_stops_dsh_the_profile_is_not_judged(box, ears):
     add_plugins(box.use(OLDER[0]), PROFILE, weather=(NEEDS_HOST, {"url": ears.url}))
     assert {finding["rule"] for finding in box.json("check", PROFILE, "--live", status=2)["findings"]} == {"not-judged"}

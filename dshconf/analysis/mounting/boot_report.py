@@ -75,6 +75,7 @@ class ObservedRow:
     server: Server | None = None
     clash: Clash | None = None
     mark: str = ""  # stands for it in denials
+    failed_at: float | None = None  # as in `Denial.at`
 
 
 class Suspect(NamedTuple):
@@ -159,6 +160,8 @@ class Observation:
     gaps: tuple[str, ...]  # what could not be seen, and why
     model_providers: tuple[str, ...] = ()
     web_providers: tuple[WebProvider, ...] = ()
+    ended_by: str | None = None  # the mark of the row that made dsh exit
+    exit_frames: tuple[Frame, ...] = ()
 
     def preset(self, preset_id: str) -> ObservedPreset | None:
         return next((preset for preset in self.presets if preset.id == preset_id), None)
@@ -237,6 +240,8 @@ def read_observation(report: dict[str, Any]) -> Observation:
         tuple(report["gaps"]),
         tuple(report["modelProviders"]),
         tuple(WebProvider(*each) for each in report["webProviders"]),
+        report["endedBy"]["mark"],
+        _frames(report["endedBy"]),
     )
 
 
@@ -256,6 +261,7 @@ def _row(data: dict[str, Any]) -> ObservedRow:
         Server(**data["server"]) if data["server"] else None,
         _clash(data),
         data["mark"],
+        data.get("failedAt"),
     )
 
 

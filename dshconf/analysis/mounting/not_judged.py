@@ -21,17 +21,24 @@ _DENIED = {
     "write": "the trial refused {target}",
     "program": "the trial refused to start {target}",
     "addon": "the trial refused to load the native addon {target}",
-    "signal": "the trial refused to signal {target}",
+    "signal": "the trial kept {target} out of reach",
+    "network": "the trial had none of this machine's network for {target}",
     "call": "the trial refused to call a tool of {target}",
     "secret": "the trial gave {target} a stand-in for a secret",
     "stand-in": "the trial put a stand-in for a secret in {target}",
-    "unseen": "the trial cannot see what its seal refused to {target}",
+    "unseen": "the trial ran {target}, and cannot see what the system refused to it",
     "error": "the error {target} may come from the trial's seal",
 }
-# The system refuses these writes without telling us, and package runners are told that they are offline.
+# The system refuses these writes without telling us, has none of the machine's IPv6 addresses, and tells
+# package runners that they are offline.
 _SEALS_ERROR = re.compile(
     r"EROFS|Read-only file system|EXDEV|[Ii]nvalid cross-device link|EOVERFLOW|Value too large for defined data type"
-    r"|ENOTCACHED|NO_OFFLINE_\w+|[Nn]etwork (?:connectivity )?(?:is|was) disabled"
+    r"|address not available \S*:\S*:|ENOTCACHED|NO_OFFLINE_\w+|[Nn]etwork (?:connectivity )?(?:is|was) disabled"
+)
+# Neither a stand-in for a secret nor a refused write leads to these.
+_FAULT_IN_CODE = re.compile(
+    r"is not defined|is not a function|without inject|Cannot find (?:module|package)|does not provide an export"
+    r"|ModuleNotFoundError|IndentationError|SyntaxError: invalid syntax"
 )
 _NOWHERE = Location(None, None)
 
@@ -73,21 +80,23 @@ class Doubts:
         has_failed = observed.state != "active" or observed.error or server or any(d.was_uncaught for d in own)
         if has_failed:
             output = [observed.error or "", *observed.complaints, observed.server.output if observed.server else ""]
-            denial = self._denial_behind(row) or self._in_error("\n".join(output))
+            denial = self._denial_behind(row, "\n".join(output), observed.failed_at)
             if denial and not observed.clash:
                 error = server.message if server else self._culprits.quote(observed.error or "")
                 self.failed[row] = _failed_after(row, denial, error)
             return
         listed_at = self._culprits.observation.listed_at
         early = [denial for denial in own if listed_at is None or denial.at <= listed_at]
-        # A server that answered has shown that its program works. A plugin may have hidden that its program did not.
-        early = [d for d in early if d.is_refusal or (d.kind == "unseen" and self._culprits.is_foreign(row))]
+        early.sort(key=lambda denial: not denial.is_refusal)
         if early and (self._culprits.is_foreign(row) or mounted.package.plugin.tool_prefix(mounted.config)):
             message = f"{named(row)} runs, but whether it has more tools was not judged: {_describe(early[0])}"
             self.short[row] = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
 
-    def _denial_behind(self, row: Row) -> Denial | None:
-        """Return a denial to the row itself, to a plugin whose service it uses, or to nobody who is known."""
+    def _denial_behind(self, row: Row, error: str = "", failed_at: float | None = None) -> Denial | None:
+        """Return a denial that may have led to a row's error.
+
+        That is one to the row itself, to a plugin whose service it uses, or to nobody who is known.
+        """
         found = sorted(self._own.get(row, []), key=lambda denial: not denial.is_refusal)
         needs = self._culprits.seen[row].needs
         for provider, denials in self._own.items():
@@ -97,7 +106,11 @@ class Doubts:
         mounted = self._mount.rows[row]
         if self._culprits.is_foreign(row) or mounted.package.plugin.tool_prefix(mounted.config):
             found += self._nobodys
-        return next(iter(found), None)
+        for denial in found:
+            is_too_late = failed_at is not None and denial.at > failed_at
+            if not is_too_late and (denial.is_refusal or not _FAULT_IN_CODE.search(error)):
+                return denial
+        return self._in_error(error)
 
     def _in_error(self, text: str) -> Denial | None:
         found = _SEALS_ERROR.search(text) if self._boot.is_sealed else None
@@ -136,9 +149,8 @@ class Doubts:
         inactive = [row for row, observed in seen.items() if observed.state not in ("active", "disabled")]
         if boot.hung:
             causes = [row for row in inactive if seen[row].state == "starting" and not row.children]
-        elif crash := self._culprits.crash(boot.stderr, ""):
-            denial = self._denial_behind(crash.row) if crash.row else None
-            return _start_failed_after(denial or self._in_error(boot.stderr))
+        elif ender := self._ender():
+            return _start_failed_after(self._denial_behind(ender, boot.stderr))
         else:
             causes = [row for row in inactive if self._mount.is_required(row) and not row.children]
             # dsh 0.1.x stops at the first row that fails, and leaves others unfinished.
@@ -149,6 +161,15 @@ class Doubts:
             message = f"the other rows were not judged, since dsh does not start without {named(causes[0])}"
             return Stop(NOT_JUDGED, message, _NOWHERE, ADD_UNSEALED)
         return None
+
+    def _ender(self) -> Row | None:
+        """Return the plugin that made dsh exit, by an error that nobody caught or by its own call."""
+        culprits = self._culprits
+        if crash := culprits.crash(self._boot.stderr, ""):
+            return crash.row
+        callers = [row for row, _ in culprits.in_frames(culprits.observation.exit_frames)]
+        callers += [row for row, seen in culprits.seen.items() if seen.mark == culprits.observation.ended_by]
+        return next(filter(culprits.is_foreign, callers), None)
 
     def observation(self) -> Observation:
         """Return the boot's observation without the verdicts on turns and presets that the seal may have caused."""
@@ -173,7 +194,7 @@ class Doubts:
         denial = self._denial_in(turn)
         if denial is None:
             return surface
-        error = f"it was not judged, since it failed after {_describe(denial)}: {turn.error or 'it did not end'}"
+        error = f"it failed ({turn.error or 'it did not end'}), but was not judged: {_describe(denial)}"
         turn = turn._replace(outcome="not-run", error=error, follows_denial=True)
         # Without an agent, the tools are not known either.
         return replace(surface, turn=turn, error=None, is_unlisted=surface.error is not None)
@@ -183,11 +204,11 @@ class Doubts:
         acted = [culprits.row(suspect.row) for suspect in turn.suspects if suspect.how != "assembled"]
         involved = [*acted, *(row for row, _ in culprits.in_frames(turn.frames)), *culprits.named_in(turn.error or "")]
         plugins = [row for row in involved if row and culprits.is_foreign(row)]
+        began, ended = turn.period
         if in_error := self._in_error(turn.error or ""):
             return in_error
         if plugins:
-            return _first(self._denial_behind(row) for row in plugins)
-        began, ended = turn.period
+            return _first(self._denial_behind(row, turn.error or "", ended) for row in plugins)
         during = [d for d in self._boot.denials if d.is_refusal and began <= d.at <= (ended or d.at)]
         # Such a row may have been meant to register the provider, or a variable of the prompt.
         absent = [row for row in self._own if row in self.failed or "llm" in culprits.seen[row].needs]
@@ -204,11 +225,11 @@ def about_unobserved(mount: Mount, boot: Boot) -> Stop | None:
 def _start_failed_after(denial: Denial | None) -> Stop | None:
     if denial is None:
         return None
-    return Stop(NOT_JUDGED, f"the profile was not judged: dsh failed after {_describe(denial)}", _NOWHERE, ADD_UNSEALED)
+    return Stop(NOT_JUDGED, f"dsh failed, but the profile was not judged: {_describe(denial)}", _NOWHERE, ADD_UNSEALED)
 
 
 def _failed_after(row: Row, denial: Denial, error: str) -> Stop:
-    message = f"{named(row)} was not judged: it failed after {_describe(denial)}"
+    message = f"{named(row)} failed, but was not judged: {_describe(denial)}"
     stop = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
     if error and denial.target not in error:  # else it only repeats the denial
         stop = replace(stop, related=(Related(_NOWHERE, error),))

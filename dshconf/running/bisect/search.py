@@ -113,7 +113,6 @@ def doubts(trials: Trials) -> list[Finding]:
         message = f"a trial that passed took {slowest:.0f} s, so one that was taken to hang may only have been slow"
         notices.append(notice("slow-trials", message, "run this again with a longer --timeout"))
     if any(verdict.untested for _, verdict in ended):
-        who = "your test" if trials.goal.command else "the turn"
-        message = f"{who} could not tell in some trials, so there may be smaller sets, or further ones"
+        message = "some trials gave no verdict, so there may be smaller sets of culprits, or further ones"
         notices.append(notice("untested", message))
     return notices

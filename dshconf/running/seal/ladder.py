@@ -41,7 +41,7 @@ LANDLOCK = Rung(
     "landlock",
     ("linux",),
     "the trial was sealed by Landlock: plugins wrote to scratch and reached no host, but could read your files and"
-    " listen on ports, and their programs could change a file's mode",
+    " listen on ports, and their programs could change a file's mode or time",
     "the trial was sealed by Landlock: plugins wrote to scratch, but could read your files and reach hosts",
 )
 SANDBOX_EXEC = Rung(
@@ -115,7 +115,7 @@ def _rungs(selection: Selection) -> list[Rung]:
 
 
 def _run_on(rung: Rung, trial: Trial) -> SealedRun:
-    settings: dict[str, object] = {"reach": "none", "secrets": [], "alone": rung is GUARDS}
+    settings: dict[str, object] = {"reach": "none", "secrets": [], "sealed": True, "alone": rung is GUARDS}
     env, confinement, users_ports = trial.env, None, None
     if trial.with_network:
         settings["reach"] = "all"
@@ -124,7 +124,7 @@ def _run_on(rung: Rung, trial: Trial) -> SealedRun:
         settings |= {"reach": "loopback", "usersPorts": users_ports}
     elif rung is GUARDS:
         stand_ins = trial.find_stand_ins()
-        settings["secrets"] = stand_ins.pairs
+        settings["secrets"] = stand_ins.for_guards
         env = stand_ins.in_variables(env)
         stand_ins.put_in_file(trial.home / ".env")
     if rung is not NAMESPACES:
