@@ -17,6 +17,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from dshconf.analysis.config_schemas import held_at
+from dshconf.comparison.compare import compare
 from dshconf.comparison.widening import Widening, key_of
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, notice
@@ -71,10 +72,11 @@ def isolate(
         # dsh would go on without the bundle, and so without whatever it restricts.
         raise DshconfError(*(replace(problem, severity="error") for problem in skipped))
     written = load_stack(replace(selection, platform=None, env=alone.env), Texts(dict(full.stack.texts.seen)))
-    restricted = with_restrictions(plan_isolation(bundles), session.register(Inspection(written)), with_model=True)
+    users = session.register(Inspection(written))
+    restricted = with_restrictions(plan_isolation(bundles), users, with_model=True)
     isolation = _with_overlays(session, restricted, alone, overlays) if overlays else restricted
     booted = isolation.booted(isolation.carried.patches)
-    _refuse_widenings(restricted, booted)
+    _refuse_widenings(users, restricted, booted)
     route = _route(booted)
     session.note(*_remarks(full, isolation.inspection), *isolation.notices, *_kept(isolation))
     with contextlib.ExitStack() as held:
@@ -101,12 +103,14 @@ def _with_overlays(session: Session, restricted: Isolation, alone: Selection, ov
     return replace(isolation, carried=restricted.carried, passed=restricted.passed)
 
 
-def _refuse_widenings(restricted: Isolation, booted: Inspection) -> None:
-    """Raise for each restriction that could not be carried over, unless an overlay sets that very key."""
+def _refuse_widenings(users: Inspection, restricted: Isolation, booted: Inspection) -> None:
+    """Raise for each restriction that could not be carried over, unless an overlay restates it or sets its key."""
     rows = {key_of(row): row for row in booted.rows}
 
     def is_overlaid(widening: Widening) -> bool:
-        if not (widening.row and widening.key and key_of(widening.row) in rows):
+        if widening.row is None:
+            return widening not in compare(users, booted, boots=True).widens
+        if not (widening.key and key_of(widening.row) in rows):
             return False
         return not same(
             value_at(widening.row.data, *widening.key), value_at(rows[key_of(widening.row)].data, *widening.key)

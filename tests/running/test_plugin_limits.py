@@ -1,5 +1,7 @@
 """What another author's plugin forbids, in its code or by its config, is not lost without a yes."""
 
+import sys
+
 import pytest
 from restricted_profiles import APP, PROFILE
 from sandbox import BASE
@@ -39,6 +41,26 @@ def test_a_plugin_that_refuses_nothing_is_left_out_unasked(box, source, more):
     box.write(f"home/profiles/{PROFILE}/own.mjs", source)
     box.patch(PROFILE, ROW + more)
     assert planned(box, "--recover") == ([], [])
+
+
+def test_a_limit_on_subagents_is_kept(box):
+    box.patch(PROFILE, "- {id: tool-subagent, config: {provider: spawn, maxDepth: 1}}\n")
+    patches = box.json("launch", PROFILE, "--recover", "--dry-run", status=0)["patches"]
+    assert [patch["config"]["maxDepth"] for patch in patches if patch["id"] == "tool-subagent"] == [1]
+
+
+def test_an_isolated_home_needs_the_guard_in_an_overlay(box):
+    guard = box.write("home/profiles/sdk/own.mjs", GUARDS["guard"])
+    box.patch("sdk", ROW)
+    program = f"""import dshconf, pathlib
+profile = dshconf.load("sdk")
+with profile.isolated(profile.overlay().insert("again", pathlib.Path({str(guard)!r}))):
+    print("kept")
+with profile.isolated():
+    print("lost")
+"""
+    result = box.run([sys.executable, "-c", program])
+    assert result.stdout.split() == ["kept"] and "can refuse tool calls" in result.stderr
 
 
 def test_a_guard_keeps_its_whole_config(box):

@@ -146,7 +146,12 @@ RENAMED_PLUGINS = {
 }
 RENAMED_KEYS = {(f"{PREFIX}persona", "text"): "prefix", (f"{PREFIX}system-prompt", "persona"): "personaPrefix"}
 # Dropped keys that could keep something from the agent.
-RESTRICTING_KEYS = ((f"{PREFIX}tool-subagent", "toolFilter"), (f"{PREFIX}agent-presets", "includeShippedRoot"))
+RESTRICTING_KEYS = (
+    (f"{PREFIX}tool-subagent", "toolFilter"),
+    (f"{PREFIX}tool-subagent", "maxDepth"),
+    (f"{PREFIX}tool-subagent", "allowedAgentPresets"),
+    (f"{PREFIX}agent-presets", "includeShippedRoot"),
+)
 # Keys that, when false, take something other than a tool from the agent, or keep dsh from calling a host.
 FEATURE_SWITCHES = (
     (f"{PREFIX}skill-filesystem", "includeDefaultRoots"),
