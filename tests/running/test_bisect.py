@@ -151,7 +151,7 @@ def test_the_users_test_can_pass_on_a_trial_or_end_the_search(box):
     break_profile(box, rows("idle1", "idle2", "idle3"))
     unsure = own_test(box, "sys.exit(1 if 'idle3' in text else 125 if 'idle1' in text and 'idle2' in text else 0)")
     result = box.dshconf("bisect", PROFILE, *unsure, status=1)
-    assert '"idle3"' in result.stdout and "could not tell" in result.stderr
+    assert '"idle3"' in result.stdout and "gave no verdict" in result.stderr
     assert "whether the rest passes: your test cannot tell" in result.stdout
     assert "status 200" in box.dshconf("bisect", PROFILE, *own_test(box, "sys.exit(200)"), status=2).stderr
     assert box.json("bisect", PROFILE, *own_test(box, "sys.exit(125)"), status=2)["outcome"] == "untested"
