@@ -12,7 +12,7 @@ from dshconf.installation.runtime.catalog import shipped_file
 from dshconf.installation.runtime.contents import package_digests, tested_file
 from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.installation.runtime.runtime import Runtime
-from dshconf.running.live.build_catalog import save_catalog, survey
+from dshconf.running.measure.build_catalog import save_catalog, survey
 
 
 def record_digests(runtime: Runtime) -> None:

@@ -14,8 +14,8 @@ from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Replaced, Skipped
 from dshconf.findings import Finding, Related, close_matches, listing, question, quoted, sole
 from dshconf.hints import MIGRATE, Hint, phrase
+from dshconf.installation import semver
 from dshconf.installation.data import ShippedRow, shipped_rows
-from dshconf.installation.packages import semver
 from dshconf.installation.runtime.roles import RENAMED_PLUGINS
 from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, jsonable, truthy, value_at
 

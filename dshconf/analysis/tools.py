@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from dshconf.analysis.explain import check_preset
+from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.blockers import (
     Blocker,
     boot_blockers,
@@ -17,7 +19,6 @@ from dshconf.analysis.mounting.blockers import (
     undecided_default,
 )
 from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
-from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at, undecided_key
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
@@ -54,6 +55,10 @@ class Surface:
     @property
     def names(self) -> list[str]:
         return [tool.name for tool in self.tools]
+
+
+# The tools of each session that `surface` has worked out. Many answers ask.
+_KNOWN: WeakKeyDictionary[Mount, dict[str | None, Surface]] = WeakKeyDictionary()
 
 
 def choose_preset(mount: Mount, wanted: str | None) -> str | None:
@@ -94,9 +99,10 @@ def blocker(mount: Mount, preset: str | None) -> Finding | None:
 
 def surface(mount: Mount, preset: str | None) -> Surface:
     """Return the tools of a session."""
-    if preset not in mount.known_surfaces:
-        mount.known_surfaces[preset] = _surface(mount, preset)
-    return mount.known_surfaces[preset]
+    known = _KNOWN.setdefault(mount, {})
+    if preset not in known:
+        known[preset] = _surface(mount, preset)
+    return known[preset]
 
 
 def _surface(mount: Mount, preset: str | None) -> Surface:

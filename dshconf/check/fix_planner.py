@@ -19,8 +19,8 @@ from dshconf.comparison.findings import new_findings
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.file_text import FileText
 from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
+from dshconf.editing.rows.shared_files import others_after
 from dshconf.editing.rows.targets import is_installed
-from dshconf.editing.shared_files import others_after
 from dshconf.editing.text.line_edits import LineEdits
 from dshconf.editing.writes import change_mode
 from dshconf.errors import DshconfError

@@ -9,8 +9,8 @@ from dshconf.checkpoints.state import State, inspect_at
 from dshconf.checkpoints.way_back import Obstacle
 from dshconf.editing.consent import widenings
 from dshconf.editing.plan import Plan, Write
-from dshconf.editing.profiles.scaffold import profile_dir
-from dshconf.editing.shared_files import other_profiles_notice, others_after
+from dshconf.editing.rows.shared_files import other_profiles_notice, others_after
+from dshconf.editing.scaffold import profile_dir
 from dshconf.findings import Finding, Location, listing, notice, quoted
 from dshconf.fs.steps import Chmod
 from dshconf.hints import phrase

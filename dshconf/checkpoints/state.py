@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.editing.scaffold import profile_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.credentials import CREDENTIALS_FILE

@@ -13,14 +13,14 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts, list_dir
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.machine import Machine
-from dshconf.installation.packages.digests import (
+from dshconf.installation.packages.entry_points import split_specifier
+from dshconf.installation.reach.digests import (
     dependency_digest,
     files_digest,
     folder_files,
     joined_digest,
     shallow_digest,
 )
-from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.reach.model import Dependency, Reach
 from dshconf.installation.reach.rows import Walker
 from dshconf.installation.runtime import roles

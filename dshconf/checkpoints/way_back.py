@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from dshconf.checkpoints.state import MANIFEST, Names, State, fixed_files, is_in_home, is_kept, preset_folders
-from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write, put
 from dshconf.fs.entries import Entry, is_folder, read_entry, same_content
 from dshconf.fs.folders import is_link

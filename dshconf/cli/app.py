@@ -13,9 +13,9 @@ def _root(
 ) -> None:
     """Explain, review and rescue the configuration of DeepSeek Harness (dsh)."""
     if version:
-        from dshconf import __version__
+        from importlib import metadata
 
-        print(f"dshconf {__version__}")
+        print(f"dshconf {metadata.version('dshconf')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
         _welcome()

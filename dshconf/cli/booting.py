@@ -47,7 +47,7 @@ def launch_command(
     from dshconf.report.launch import plan_json, plan_text, widenings_text
 
     mode = Mode(salvage, recover, stock, isolated, timeout, dry_run, at, unrestricted)
-    plan, notices = plan_launch(run.session, profile, arguments or (), mode, partial(watch_trials, run))
+    plan, notices = plan_launch(run.session, profile, arguments or (), mode, partial(watch_trials, run.show, run.print))
     run.tell(*notices)
     if plan.carried.widenings:
         run.print(widenings_text(plan, run.show), sys.stderr)
@@ -90,6 +90,6 @@ def bisect_command(
     from dshconf.report.bisect import bisection_json, bisection_text
 
     search = partial(bisect, tool=tool, preset=preset, test=test, timeout=timeout, network=network, unprotected=yes)
-    result = search(run.session, profile, partial(watch_trials, run))
+    result = search(run.session, profile, partial(watch_trials, run.show, run.print))
     found = run.answer(result, format, text=bisection_text, json=bisection_json)
     return {"passes": 0, "found": 1}.get(found.bisection.outcome, 2)

@@ -1,19 +1,11 @@
 """The entry point. It imports next to nothing, so that signals and odd streams are dealt with from the start."""
 
-import errno
 import gc
 import io
 import os
 import sys
 
-from dshconf.operations.stop_signals import on_stop_signal
-
-
-def is_closed_pipe(error: OSError) -> bool:
-    """On Windows, a write that has no reader any more fails as an invalid argument."""
-    if sys.platform == "win32" and error.errno == errno.EINVAL:
-        return error.filename is None and error.winerror is None
-    return isinstance(error, BrokenPipeError)
+from dshconf.operations.stop_signals import is_closed_pipe, on_stop_signal
 
 
 def main() -> None:

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, get_args
 
 import typer
 
-from dshconf.cli.main import is_closed_pipe
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError, refusal
 from dshconf.operations.session import as_refusal
+from dshconf.operations.stop_signals import is_closed_pipe
 from dshconf.options import Options
 
 ProfileArgument = Annotated[str, typer.Argument(metavar="PROFILE", help="A profile's name, such as web.")]

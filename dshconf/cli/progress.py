@@ -6,13 +6,13 @@ import contextlib
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
-from dshconf.findings import listing, notice
-from dshconf.report.terminal import inert, shorten, text_of
+from dshconf.findings import Finding, listing, notice
+from dshconf.report.terminal import Line, inert, shorten, text_of
 
 if TYPE_CHECKING:
-    from dshconf.cli.run import Run
+    from dshconf.report.presenter import Presenter
     from dshconf.running.bisect.trials import Step, Watch
     from dshconf.running.live.probe import Progress
 
@@ -24,34 +24,34 @@ def _status(text: str = "") -> None:
 
 
 @contextlib.contextmanager
-def watch_boot(run: Run, profile: str) -> Iterator[Callable[[Progress], None]]:
+def watch_boot(show: Presenter, tell: Callable[[Finding], None], profile: str) -> Iterator[Callable[[Progress], None]]:
     """Show how far a live boot is. Without a terminal, say once that it has begun."""
     title, announced = f"booting {profile} in a scratch copy", sys.stderr.isatty()
 
-    def show(progress: Progress) -> None:
+    def watch(progress: Progress) -> None:
         nonlocal announced
         if not announced:
-            run.tell(notice("progress", f"{title}..."))
+            tell(notice("progress", f"{title}..."))
         announced = True
         waiting = f", starting {listing(progress.starting, limit=3)}" if progress.starting else ""
-        _status(inert(run.show.text(f"{title}: {progress.seconds:.0f} s{waiting}")))
+        _status(inert(show.text(f"{title}: {progress.seconds:.0f} s{waiting}")))
 
     try:
-        yield show
+        yield watch
     finally:
         _status()
 
 
 @contextlib.contextmanager
-def watch_trials(run: Run) -> Iterator[Watch]:
+def watch_trials(show: Presenter, print_lines: Callable[[list[Line], TextIO], None]) -> Iterator[Watch]:
     """Show each trial boot."""
     from dshconf.report.bisect import step_text
 
     def watch(step: Step) -> None:
-        line = step_text(step, run.show)
+        line = step_text(step, show)
         _status("" if step.verdict else "".join(map(text_of, line)))
         if step.verdict:
-            run.print([line], sys.stderr)
+            print_lines([line], sys.stderr)
 
     try:
         yield watch

@@ -114,4 +114,4 @@ class Run:
     def _watch_boot(self, profile: str) -> Any:
         from dshconf.cli.progress import watch_boot
 
-        return watch_boot(self, profile)
+        return watch_boot(self.show, self.tell, profile)

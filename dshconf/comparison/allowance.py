@@ -12,11 +12,11 @@ from dshconf.comparison.widening import RowKey, key_of
 from dshconf.composition.rows import Row
 from dshconf.findings import Location
 from dshconf.inspection import Inspection
+from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle
 from dshconf.installation.home.repaired_files import mend
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.packages.bundles import BundleLoader
 from dshconf.installation.runtime import roles
 
 

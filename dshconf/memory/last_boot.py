@@ -9,6 +9,7 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.installation.cache import Cache
 from dshconf.installation.home.stack import Stack
+from dshconf.memory.profile_key import profile_key
 
 
 def remember_boot(observed: Mount, secrets: Secrets) -> None:
@@ -23,10 +24,6 @@ def remember_boot(observed: Mount, secrets: Secrets) -> None:
 def last_boot(stack: Stack) -> LastBoot | None:
     stored = _cache(stack).get(profile_key(stack))
     return LastBoot(*stored) if stored else None
-
-
-def profile_key(stack: Stack) -> list[str]:
-    return [str(stack.selection.home), stack.profile.name]
 
 
 def _cache(stack: Stack) -> Cache:

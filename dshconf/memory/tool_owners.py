@@ -11,7 +11,7 @@ from dshconf.analysis.tools import surfaces
 from dshconf.analysis.why.former_owner import FormerOwner
 from dshconf.installation.cache import Cache
 from dshconf.installation.home.stack import Stack
-from dshconf.memory.last_boot import profile_key
+from dshconf.memory.profile_key import profile_key
 
 _MOST_TOOLS = 2000  # of one profile; those that were seen longest ago go first
 

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 
 from dshconf.findings import listing, notice
 from dshconf.installation.runtime.catalog import cached_file, load_catalog
-from dshconf.installation.runtime.knowledge import keep_knowledge
+from dshconf.installation.runtime.runtime import keep_knowledge
 from dshconf.operations.session import Session, operation
-from dshconf.running.live.build_catalog import check_replaceable, save_catalog, survey
 from dshconf.running.measure.boot_probes import measure_boots
+from dshconf.running.measure.build_catalog import check_replaceable, save_catalog, survey
 
 # Is called with the version before a build, and gives the function that takes the plugins done and their total.
 WatchBuild = Callable[[str], Callable[[int, int], None] | None]

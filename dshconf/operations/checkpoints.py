@@ -13,7 +13,7 @@ from dshconf.checkpoints.records import Checkpoint
 from dshconf.checkpoints.state import MANIFEST, inspect_at
 from dshconf.checkpoints.store import Listed, Store, check_name
 from dshconf.editing.plan import Plan, Write
-from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.editing.scaffold import profile_dir
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import listing, notice
 from dshconf.hints import Command, phrase

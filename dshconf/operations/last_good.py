@@ -12,7 +12,7 @@ from dshconf.checkpoints.capture import Capture
 from dshconf.checkpoints.records import Checkpoint, state_id
 from dshconf.checkpoints.state import State, inspect_at
 from dshconf.checkpoints.store import LAST_GOOD, Store
-from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.editing.scaffold import profile_dir
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, advice, listing, notice, quoted
 from dshconf.hints import Command, Option, phrase

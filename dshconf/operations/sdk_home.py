@@ -28,7 +28,7 @@ from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.runtime.roles import DEFAULT_MODEL, SDK_SERVER
 from dshconf.operations.overlay import Overlays, read_with_overlays
 from dshconf.operations.session import Session, operation
-from dshconf.running.homes.isolated import (
+from dshconf.running.launch.isolated_home import (
     API_KEY,
     IsolatedHome,
     Isolation,

@@ -18,8 +18,7 @@ from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.knowledge import keep_knowledge
-from dshconf.installation.runtime.runtime import Runtime
+from dshconf.installation.runtime.runtime import Runtime, keep_knowledge
 from dshconf.options import Options
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from dshconf.comparison.upgrade import Side, needs_migration, upgrade_findings
 from dshconf.findings import NOT_JUDGED, Finding, advice
 from dshconf.hints import Command, Option
 from dshconf.inspection import Inspection
-from dshconf.installation.packages.semver import order
 from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.installation.semver import order
 from dshconf.operations.check import judge
 from dshconf.operations.diff import Comparison, compare_profiles
 from dshconf.operations.mounting import mount_of

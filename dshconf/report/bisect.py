@@ -12,7 +12,8 @@ from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
 from dshconf.running.bisect.search import Culprit
 from dshconf.running.bisect.trials import Step
-from dshconf.running.bisect.verdict import Verdict, gist
+from dshconf.running.bisect.verdict import Verdict
+from dshconf.running.process.error_output import gist
 from dshconf.syntax.values import Mapping, as_text, truthy, value_at
 
 _RULE = "culprit"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib.metadata import version
 
-from dshconf import __version__
 from dshconf.findings import counted, listing
 from dshconf.operations.checkpoints import Since
 from dshconf.operations.plugins import PluginList
@@ -23,7 +23,10 @@ _MOST_ITEMS = 40
 
 def support_markdown(found: SupportReport, given: Presenter) -> str:
     show = SupportPresenter(given.session)
-    facts = list(runtime_facts(found.runtime)) if found.runtime else [f"dshconf {__version__}", "no dsh was found"]
+    if found.runtime:
+        facts = list(runtime_facts(found.runtime))
+    else:
+        facts = [f"dshconf {version('dshconf')}", "no dsh was found"]
     sections = {"Versions": [f"- {code(show.name(fact))}" for fact in (*facts, found.system)]}
     if found.stack:
         sections["Layers"] = list(_layers(found, show))

@@ -18,7 +18,7 @@ from dshconf.findings import Finding, listing, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name, list_dir
 from dshconf.installation.home.skills import SKILL_FILE
-from dshconf.installation.packages import digests
+from dshconf.installation.reach import digests
 from dshconf.installation.reach.mentions import CODE_ENDINGS
 from dshconf.installation.reach.model import Dependency, Reach, Unseen
 from dshconf.installation.reach.rows import Walker

@@ -12,8 +12,8 @@ from dshconf.comparison.tools import tool_names
 from dshconf.composition.layers import Layer
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
-from dshconf.installation.packages.digests import bundle_digest, module_digest, package_digest
 from dshconf.installation.packages.entry_points import split_specifier
+from dshconf.installation.reach.digests import bundle_digest, module_digest, package_digest
 from dshconf.snapshots.other_files import local_plugin
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary
 

@@ -14,7 +14,7 @@ from dshconf.analysis.diff import Change
 from dshconf.analysis.mounting.model import named, row_label
 from dshconf.comparison.tools import ToolNames, tool_differences
 from dshconf.findings import Severity
-from dshconf.installation.packages import semver
+from dshconf.installation import semver
 from dshconf.installation.runtime.roles import PROGRAM_STARTERS
 from dshconf.snapshots.files import FORMAT
 from dshconf.snapshots.format_1 import is_beyond_rows, stored_title

@@ -20,8 +20,8 @@ from dshconf.composition.rows import GROUP_PLUGINS, build_rows
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.catalog import Catalog, cached_file, load_catalog, shipped_file
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, is_pseudo_service
-from dshconf.running.live.build_catalog import save_catalog, survey
 from dshconf.running.live.probe import probe
+from dshconf.running.measure.build_catalog import save_catalog, survey
 
 SHIPPED = sorted(shipped_file("any").parent.glob("*.json"))
 

@@ -12,7 +12,7 @@ from sandbox import Sandbox
 
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.knowledge import keep_knowledge
+from dshconf.installation.runtime.runtime import keep_knowledge
 from dshconf.running.measure.boot_probes import measure_boots
 
 GATEWAY = "https://gateway.example/v1"

@@ -19,8 +19,9 @@ from dshconf.installation.runtime.behaviours import BEHAVIOURS
 from dshconf.installation.runtime.contents import closest_version, package_digests
 from dshconf.installation.runtime.contents import tested as digests_of_tested
 from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.knowledge import Knowledge, keep_knowledge
+from dshconf.installation.runtime.knowledge import Knowledge
 from dshconf.installation.runtime.read_behaviours import read_behaviours
+from dshconf.installation.runtime.runtime import keep_knowledge
 from dshconf.running.measure.boot_probes import measure_boots
 from dshconf.running.measure.dump_probes import measure_dumps
 from dshconf.syntax import limits

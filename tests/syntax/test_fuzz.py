@@ -14,9 +14,9 @@ from test_syntax_properties import SAMPLES, mistyped
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.errors import DshconfError
+from dshconf.installation import semver
 from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import NotPackedError
-from dshconf.installation.packages import semver
 from dshconf.snapshots.files import parse_snapshot
 from dshconf.snapshots.load import restore
 from dshconf.syntax.document import UnreadableError

@@ -11,7 +11,7 @@ from judge import js_yaml
 from sandbox import DATA
 from systems import TOO_DEEP
 
-from dshconf.installation.packages import semver
+from dshconf.installation import semver
 from dshconf.syntax import libyaml
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.dotenv import assignment_text, read_dotenv

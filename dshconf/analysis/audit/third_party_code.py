@@ -20,8 +20,8 @@ from dshconf.findings import Location, counted, listing
 from dshconf.hints import Command, phrase
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.profiles import PATCH_FILE
+from dshconf.installation.home.version_gate import FILE_NAME
 from dshconf.installation.packages.entry_points import split_specifier
-from dshconf.installation.packages.version_gate import FILE_NAME
 from dshconf.installation.runtime import roles
 from dshconf.syntax.values import ABSENT, JS_KEY, as_text, dotted, value_at
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
@@ -26,9 +26,6 @@ from dshconf.installation.runtime.builtin_models import BuiltinModels
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Name, Need, Provision, Tool, is_pseudo_service
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
-
-if TYPE_CHECKING:
-    from dshconf.analysis.tools import Surface
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
 Source = Literal["catalog", "source", "boot"]  # what an answer rests on
@@ -212,11 +209,6 @@ class Mount:
                 found.setdefault(row.defines_preset, [])
             found.setdefault(row.preset, []).append(mounted)
         return found
-
-    @cached_property
-    def known_surfaces(self) -> dict[str | None, Surface]:
-        """The tools of each session that `surface` has worked out. Many answers ask."""
-        return {}
 
     def session_rows(self, preset: str | None) -> list[Mounted]:
         """List the rows that a session of this preset has: the host's, then its own."""

@@ -43,7 +43,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js
 from dshconf.syntax.writer import to_flow
 
 if TYPE_CHECKING:
-    from dshconf.editing.shared_files import Reader
+    from dshconf.editing.rows.shared_files import Reader
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, Mapping, same
 
 if TYPE_CHECKING:
-    from dshconf.editing.shared_files import Reader
+    from dshconf.editing.rows.shared_files import Reader
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

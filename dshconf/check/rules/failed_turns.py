@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.blockers import boot_blockers, preset_blockers, request_blockers
 from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault, turn_fault, turn_of
-from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section

@@ -7,9 +7,9 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from dshconf.analysis import models, prompt_variables
+from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.blockers import boot_blockers, request_blockers
 from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault
-from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import Rule, Section

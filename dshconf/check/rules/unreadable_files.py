@@ -169,7 +169,7 @@ Good:
 
 
 def _missing_list(context: FixContext) -> Repair:
-    from dshconf.editing.rows.targets import with_a_list
+    from dshconf.editing.text.lines import with_a_list
 
     return Mend(with_a_list(context.text), "adds `[]`")
 

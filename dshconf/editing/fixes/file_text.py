@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dshconf.editing.fixes.layout import Layout, layout
 from dshconf.editing.plan import to_bytes
-from dshconf.editing.shared_files import Readers, readers
+from dshconf.editing.rows.shared_files import Readers, readers
 from dshconf.editing.text.splices import Splicer
 from dshconf.inspection import Inspection
 from dshconf.syntax.document import Document, decode, split_lines

@@ -11,10 +11,11 @@ from dshconf.editing.consent import Agrees, Counts, decide, widenings
 from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.questions import Question
 from dshconf.editing.plan import Base, Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
-from dshconf.editing.rows.targets import EditedFile, with_a_list
+from dshconf.editing.rows.shared_files import readers
+from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.secret_copies import Holder
-from dshconf.editing.shared_files import readers
 from dshconf.editing.store.history import History, undone
+from dshconf.editing.text.lines import with_a_list
 from dshconf.findings import Finding, Location, Related, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import SETTINGS_FILE

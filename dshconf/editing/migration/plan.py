@@ -13,9 +13,9 @@ from dshconf.editing.migration.preset_folders import migrate_preset_folders
 from dshconf.editing.migration.questions import Question
 from dshconf.editing.migration.settings import migrate_settings
 from dshconf.editing.plan import Plan
+from dshconf.editing.rows.shared_files import other_profiles_notice
 from dshconf.editing.rows.targets import open_layer
 from dshconf.editing.secret_copies import kept_private
-from dshconf.editing.shared_files import other_profiles_notice
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.installation.home.preset_folders import old_roster_config

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from dshconf.editing.plan import Plan, current_bytes, inspect_with
 from dshconf.editing.profiles.relocate import relocate
-from dshconf.editing.profiles.scaffold import add_starters, profile_dir, starter_files
 from dshconf.editing.profiles.templates import check_template, fill_template, find_template
+from dshconf.editing.scaffold import add_starters, profile_dir, starter_files
 from dshconf.editing.store.history import History
 from dshconf.editing.store.transaction import commit
 from dshconf.editing.writes import move_folder

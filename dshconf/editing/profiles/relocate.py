@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dshconf.composition.patches import as_path, inserted_rows
 from dshconf.editing.plan import to_bytes, to_text
-from dshconf.editing.profiles.scaffold import package_name
+from dshconf.editing.scaffold import package_name
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE, Profile

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from dshconf.editing.profiles.scaffold import add_starters, starter_files
+from dshconf.editing.scaffold import add_starters, starter_files
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, did_you_mean, listing
@@ -23,8 +23,8 @@ from dshconf.fs.folders import extended, remove_tree
 from dshconf.fs.owners import adopt, adopt_tree, make_folder
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE
-from dshconf.installation.packages.semver import satisfies
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.installation.semver import satisfies
 from dshconf.syntax.values import Mapping, Value, value_at
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.analysis.explain import find_by_key, row_key
+from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.models import providers
-from dshconf.analysis.mounting.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.model import Mount, Stop
 from dshconf.analysis.web_providers import TOOLS, call_fault
 from dshconf.comparison.findings import new_findings

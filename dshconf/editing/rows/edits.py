@@ -69,7 +69,7 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
         faults += config_faults(before, row, value_at(data, "config"))
         faults += [*outranking_setting(outcome), *session_faults(outcome)]
     if writes and target.may_be_shared:
-        from dshconf.editing.shared_files import spills
+        from dshconf.editing.rows.shared_files import spills
 
         faults += spills(target, to_text(writes[0].after or b""), row, path)
     copied = secret_objections(before, after, target.file, edit.value) if writes and not target.is_in_memory else []

@@ -10,15 +10,14 @@ from pathlib import Path
 from dshconf.analysis.explain import RowKey, find_by_key, find_rows
 from dshconf.composition.rows import Row
 from dshconf.editing.plan import Write, inspect_with, to_bytes, to_text
-from dshconf.editing.profiles.scaffold import profile_dir, scaffold, starting_bytes
-from dshconf.editing.text.lines import newline_of
+from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
+from dshconf.editing.text.lines import with_a_list
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, advice, listing, quoted
 from dshconf.hints import CHECK_FIX, add_preset, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, check_name
 from dshconf.installation.home.stack import Selection
-from dshconf.syntax.document import split_lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,14 +74,6 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFil
         )
     position = max(n for n, each in enumerate(stack.layers) if each.is_users and each.name == str(file))
     return EditedFile(inspection, position, file, found, text, created)
-
-
-def with_a_list(text: str) -> str:
-    """Add the `[]` that a file of nothing but comments lacks."""
-    if any(line.split("#")[0].strip() not in ("", "---") for line in split_lines(text)):
-        return text
-    newline = newline_of(text)
-    return text + ("" if text in ("", "\ufeff") or text.endswith(("\n", "\r")) else newline) + "[]" + newline
 
 
 def _check_overlay(file: Path) -> None:

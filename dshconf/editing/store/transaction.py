@@ -11,10 +11,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from dshconf.editing.plan import Plan, Write, current_bytes
-from dshconf.editing.profiles.scaffold import profile_dir
-from dshconf.editing.rows.targets import with_a_list
+from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
+from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import implied, reading
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Tell

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dshconf.editing.plan import Plan, foresee
-from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.store.history import History, Record, undone
 from dshconf.editing.writes import Write, reading
 from dshconf.errors import refusal

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import islice
 
-from dshconf.syntax.document import LINE_BREAK
+from dshconf.syntax.document import LINE_BREAK, split_lines
 from dshconf.syntax.nodes import Member
 
 _COMMENT = re.compile(r"#[^\r\n]*")
@@ -58,3 +58,11 @@ def comments_in(text: str, member: Member) -> list[re.Match[str]]:
             comments += _COMMENT.finditer(text, position, line_end(text, node.start) if node.is_block else node.start)
             position = node.end
     return [*comments, *_COMMENT.finditer(text, position, line_end(text, member.value.end))]
+
+
+def with_a_list(text: str) -> str:
+    """Add the `[]` that a file of nothing but comments lacks."""
+    if any(line.split("#")[0].strip() not in ("", "---") for line in split_lines(text)):
+        return text
+    newline = newline_of(text)
+    return text + ("" if text in ("", "\ufeff") or text.endswith(("\n", "\r")) else newline) + "[]" + newline

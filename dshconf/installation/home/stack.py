@@ -10,11 +10,11 @@ from pathlib import Path
 from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
 from dshconf.findings import WILL_NOT_START, Finding, Location, notice
 from dshconf.installation.files import File, Texts, exists
+from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import PATCH_FILE, Profile, read_profile
+from dshconf.installation.home.version_gate import read_exemptions
 from dshconf.installation.machine import Variables
-from dshconf.installation.packages.bundles import BundleLoader
-from dshconf.installation.packages.version_gate import read_exemptions
 from dshconf.installation.runtime.runtime import Runtime
 
 

@@ -10,8 +10,8 @@ from dshconf.findings import Location, Related
 from dshconf.hints import Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import File, is_file
 from dshconf.installation.home.stack import Stack
+from dshconf.installation.home.version_gate import conflict, gate_hint
 from dshconf.installation.packages.source_facts import Defect
-from dshconf.installation.packages.version_gate import conflict, gate_hint
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import value_at
 

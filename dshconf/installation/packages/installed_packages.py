@@ -8,10 +8,10 @@ from pathlib import Path
 from dshconf.composition.layers import Layer
 from dshconf.findings import Location
 from dshconf.installation.files import exists, list_dir
+from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.packages.bundles import BundleLoader
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 

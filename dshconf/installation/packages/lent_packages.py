@@ -13,7 +13,8 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.manifests import Manifests
 from dshconf.installation.packages.profile_links import is_stand_in, own_bundles, profile_links
 from dshconf.installation.packages.watched_disk import WatchedDisk
-from dshconf.installation.runtime.runtime import PACKAGE, module_folders
+from dshconf.installation.runtime.layout import module_folders
+from dshconf.installation.runtime.runtime import PACKAGE
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 

@@ -17,7 +17,8 @@ from dshconf.installation.files import is_dir, is_file, is_packed_name, real
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.packages.faults import Fault, Unversioned, gate_fault, source_fault, version_lack
-from dshconf.installation.packages.source_facts import SourceFacts, Sources
+from dshconf.installation.packages.source_cache import Sources
+from dshconf.installation.packages.source_facts import SourceFacts
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.former import dropped_hint

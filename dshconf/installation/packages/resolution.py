@@ -20,7 +20,7 @@ from dshconf.installation.packages.entry_points import (
 )
 from dshconf.installation.packages.lent_packages import Found, PackageFinder
 from dshconf.installation.packages.manifests import BadManifestError
-from dshconf.installation.runtime.runtime import module_folders
+from dshconf.installation.runtime.layout import module_folders
 from dshconf.syntax.values import Mapping
 
 # The modules of Node 24 that need no `node:` before them.

@@ -23,7 +23,7 @@ from dshconf.installation.reach import python
 from dshconf.installation.reach.mentions import code_named_in, imported_file
 from dshconf.installation.reach.model import Cause, Dependency, Reach, Unseen
 from dshconf.installation.reach.python import SearchPath
-from dshconf.installation.runtime.runtime import module_folders
+from dshconf.installation.runtime.layout import module_folders
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.limits import REACHED_FILES
 from dshconf.syntax.values import value_at

@@ -7,17 +7,15 @@ import json
 import re
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dshconf.composition.layers import SCOPE
 from dshconf.errors import refusal
 from dshconf.installation.data import data_dir
 from dshconf.installation.files import File, Texts, read_bytes, real
+from dshconf.installation.runtime.layout import Layout
 from dshconf.installation.runtime.roles import BOOT_LIBRARY, LOADER
 from dshconf.syntax.document import UnreadableError
-
-if TYPE_CHECKING:
-    from dshconf.installation.runtime.runtime import Runtime
 
 MAIN = "lib/index.js"
 _SIBLING = re.compile(rb"""["']\./([\w.-]+\.js)["']""")
@@ -37,7 +35,7 @@ def tested() -> dict[str, Any]:
         raise refusal("no-catalog", "dshconf's catalogs are missing or damaged", "reinstall it") from None
 
 
-def rules_digest(runtime: Runtime) -> str:
+def rules_digest(runtime: Layout) -> str:
     """Digest the code that resolves, composes and loads a profile: the command, the boot library and the loader."""
     command, names = [], ["bin.js"]
     for name in names:
@@ -47,7 +45,7 @@ def rules_digest(runtime: Runtime) -> str:
     return "".join(map(_digest, (b"".join(command), *(_code(folder / MAIN) if folder else b"" for folder in folders))))
 
 
-def package_digests(runtime: Runtime) -> dict[str, str]:
+def package_digests(runtime: Layout) -> dict[str, str]:
     """Digest the main file of each of dsh's own packages, by its name less the scope."""
     texts, digests, pending = Texts(), {}, [runtime.root]
     for folder in pending:
@@ -62,7 +60,7 @@ def package_digests(runtime: Runtime) -> dict[str, str]:
     return dict(sorted(digests.items()))
 
 
-def closest_version(runtime: Runtime) -> str:
+def closest_version(runtime: Layout) -> str:
     """Return the tested version whose packages are most alike. A shared name counts once, and with equal code twice."""
     ours = package_digests(runtime)
 

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.hints import Option
+from dshconf.installation import semver
 from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import NotPackedError, PackedPath
 from dshconf.installation.files import File, Texts, list_dir, real
 from dshconf.installation.machine import Machine
-from dshconf.installation.packages import semver
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, app_contents, app_folders, identify_app
-from dshconf.installation.runtime.runtime import PACKAGE, Runtime, module_folders
+from dshconf.installation.runtime.layout import module_folders
+from dshconf.installation.runtime.runtime import PACKAGE, Runtime
 
 _WHEEL_MODULE = "deepseek_harness_runtime"
 _SMALL_FILE = 1 << 20  # shims and Windows launchers are smaller; a packed dsh is far larger

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from dshconf.composition.layers import SCOPE
 from dshconf.hints import MIGRATE, Hint, phrase
+from dshconf.installation import semver
 from dshconf.installation.data import DEFAULTS_INDEX
-from dshconf.installation.packages import semver
 from dshconf.installation.runtime.behaviours import BEHAVIOURS
 from dshconf.installation.runtime.catalog import Catalog, read_catalog, shipped_file
 from dshconf.installation.runtime.roles import RENAMED_PLUGINS

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from dshconf.findings import Finding, counted, notice
 from dshconf.hints import Command, phrase
 from dshconf.installation.runtime.behaviours import BEHAVIOURS, Behaviour
-from dshconf.installation.runtime.contents import closest_version, tested
+from dshconf.installation.runtime.contents import closest_version
+from dshconf.installation.runtime.layout import Layout
 
 if TYPE_CHECKING:
     from dshconf.installation.cache import Cache
-    from dshconf.installation.runtime.runtime import Runtime
 
 _RETRY_SECONDS = 3600  # after a runtime has hung, so that it does not hold up every command
 
@@ -64,26 +64,24 @@ class Knowledge(NamedTuple):
         return (notice("unknown-version", f"{subject}, so its rules were measured{rest}"),)
 
 
-def knowledge_of(runtime: Runtime) -> Knowledge:
-    """Look an installation up among the tested ones and then the measured ones, or else read what can be read."""
-    if runtime.version in tested() and runtime.digest == tested()[runtime.version]["rules"]:
-        return Knowledge(runtime.version, {}, is_tested=True)
-    if (kept := _cache(runtime).get(runtime.identity)) and kept["closest"] in BEHAVIOURS:
+def untested_knowledge(runtime: Layout, identity: object) -> Knowledge:
+    """Look an installation up among the measured ones, or else read what can be read."""
+    if (kept := _cache(runtime).get(identity)) and kept["closest"] in BEHAVIOURS:
         return Knowledge(**kept | {"found": {name: _restored(name, value) for name, value in kept["found"].items()}})
     from dshconf.installation.runtime.read_behaviours import read_behaviours
 
     return Knowledge(closest_version(runtime), read_behaviours(runtime))
 
 
-def keep_knowledge(runtime: Runtime) -> bool:
+def store_knowledge(runtime: Layout, identity: object, known: Knowledge) -> bool:
     """Put what is known of a runtime into the cache, and tell whether that could be done."""
-    known, cache = runtime.knowledge, _cache(runtime)
+    cache = _cache(runtime)
     found = {name: sorted(value) if isinstance(value, frozenset) else value for name, value in known.found.items()}
-    cache.put(runtime.identity, known._asdict() | {"found": found})
-    return cache.get(runtime.identity) is not None
+    cache.put(identity, known._asdict() | {"found": found})
+    return cache.get(identity) is not None
 
 
-def _cache(runtime: Runtime) -> Cache:
+def _cache(runtime: Layout) -> Cache:
     from dshconf.installation.cache import Cache
 
     return Cache(runtime.machine, "behaviours-2")

@@ -11,8 +11,9 @@ from dshconf.fs.stamps import stamp
 from dshconf.installation.cache import Cache
 from dshconf.installation.files import File, Texts, is_file, join, list_dir, read_bytes, real
 from dshconf.installation.runtime.behaviours import WEB_BUNDLE
+from dshconf.installation.runtime.layout import module_folders
 from dshconf.installation.runtime.roles import CLIENT_MODULES, WEB_FRONTEND
-from dshconf.installation.runtime.runtime import Runtime, module_folders
+from dshconf.installation.runtime.runtime import Runtime
 from dshconf.syntax.browser_outline import injected, offered
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import Mapping, Value, value_at

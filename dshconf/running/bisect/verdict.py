@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
@@ -16,14 +15,7 @@ from dshconf.analysis.tools import surface, unjudged_owner
 from dshconf.composition.rows import Row
 from dshconf.findings import NOT_JUDGED, Finding, Location, listing, notice
 from dshconf.hints import ADD_UNSEALED
-
-_FRAME = re.compile(r"\s+(?:at |\.\.\. \d+ lines matching)")
-# Lines that quote a file, which may hold secrets that we could not read, and one that names a scratch file.
-_UNFIT = re.compile(r"\s*\d+ \| |\s*\d+ \|$|[-\s]*\^+\s*$|Full diagnostics:|Node\.js v\d|\s*[{}]$")
-_QUOTED_SOURCE = re.compile(
-    r"^\S+:\d+\n.*\n\s*\^+\s*$|(?:\.\.\.)?\"(?s:.{0,60}?)\"(?:\.\.\.)? (?=is not valid JSON)", re.M
-)
-_MOST_LINES = 12
+from dshconf.running.process.error_output import STACK_FRAME
 
 
 @dataclass(frozen=True)
@@ -45,7 +37,7 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
     boot = mount.boot
     seen = match_rows(mount, boot.observation) if boot.observation else {}
     starting = [row for row, observed in seen.items() if observed.state == "starting" and not row.children]
-    frames = "\n".join(line for line in boot.stderr.splitlines() if _FRAME.match(line))
+    frames = "\n".join(line for line in boot.stderr.splitlines() if STACK_FRAME.match(line))
     traced = [row.origin for row in mount.rows if row.name and _in_trace(row.name, frames)]
 
     def failed(summary: str, symptoms: set[Hashable], places: list[Location], cause: Finding | None = None) -> Verdict:
@@ -104,24 +96,3 @@ def _is_named(row: Row, output: str) -> bool:
 
 def _in_trace(name: str, frames: str) -> bool:
     return name in frames if name.startswith("file:") else f"/node_modules/{name}/" in frames
-
-
-def gist(output: str) -> list[str]:
-    """Pick the lines of dsh's errors that tell a user something. Of a stack trace, the first frame outside dsh."""
-    kept: list[str] = []
-    traced = False
-    # Node prints an error's causes after it, though dsh has already put them in its message.
-    for line in _QUOTED_SOURCE.sub("", output).partition("[cause]:")[0].splitlines():
-        if _FRAME.match(line):
-            if (
-                not traced
-                and re.search(r":\d+:\d+", line)
-                and not re.search(r"/@deepseek-ai/|node:|/snapshot/|sea-main", line)
-            ):
-                kept.append(line)
-                traced = True
-        elif line.strip() and not _UNFIT.match(line) and line not in kept:
-            kept.append(line)
-    return (
-        kept if len(kept) <= _MOST_LINES else [*kept[: _MOST_LINES - 1], f"({len(kept) - _MOST_LINES + 1} more lines)"]
-    )

@@ -10,8 +10,8 @@ from dshconf.hints import phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.files import File
 from dshconf.installation.home.stack import Stack
+from dshconf.installation.home.version_gate import conflict, gate_hint
 from dshconf.installation.packages.entry_points import package_of
-from dshconf.installation.packages.version_gate import conflict, gate_hint
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 _REFUSES = "dsh refuses to install it"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from dshconf.findings import Finding, Tell
 from dshconf.inspection import Inspection
-from dshconf.running.homes.isolated import Isolation, isolated_home, plan_isolation, with_restrictions
 from dshconf.running.homes.profile_copy import replace_files
 from dshconf.running.homes.relocated_patches import relocated_patches
+from dshconf.running.launch.isolated_home import Isolation, isolated_home, plan_isolation, with_restrictions
 from dshconf.running.launch.plan import OUR_OVERLAY, LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.salvage import Salvage
 from dshconf.running.partial.fallback_bundles import choose_bundles

@@ -20,7 +20,7 @@ from dshconf.running.homes.profile_copy import replace_files, write_profile
 from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.homes.shadow import shadow_home
 from dshconf.running.homes.sparse_copy import SparseCopy
-from dshconf.running.launch.carried import Carried
+from dshconf.running.partial.carried import Carried
 from dshconf.running.process.command_line import boot_command
 from dshconf.syntax.dotenv import dotenv_text
 from dshconf.syntax.values import Value

@@ -16,11 +16,12 @@ from dshconf.running.bisect.minimize import Priorities, find_faults
 from dshconf.running.bisect.run import protecting
 from dshconf.running.bisect.search import Culprit, doubts, errors, places, search
 from dshconf.running.bisect.trials import Trials
-from dshconf.running.bisect.verdict import Verdict, gist
+from dshconf.running.bisect.verdict import Verdict
 from dshconf.running.launch.plan import LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts, damage_at
+from dshconf.running.process.error_output import gist
 from dshconf.running.seal.ladder import SEAL_NOTICES
 from dshconf.syntax.entries import Damage
 from dshconf.syntax.values import as_text, truthy

@@ -25,8 +25,8 @@ from dshconf.installation.home.saved_settings import read_settings
 from dshconf.installation.home.stored_data import SESSIONS_DATABASE, SESSIONS_FOLDER, STORE_RULE, STORES_FOLDER
 from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS, SESSION_LOGS, STORES
 from dshconf.running.homes.opt_outs import opt_out_patches
-from dshconf.running.launch.carried import Carried
 from dshconf.running.launch.plan import LaunchPlan
+from dshconf.running.partial.carried import Carried
 from dshconf.running.partial.restrictions import carry
 from dshconf.syntax.dotenv import assignment_text
 from dshconf.syntax.values import ABSENT, Value, js, value_at

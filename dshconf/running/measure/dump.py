@@ -16,9 +16,9 @@ from dshconf.composition.rows import build_rows
 from dshconf.errors import refusal
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.runtime import Runtime
-from dshconf.running.bisect.verdict import gist
 from dshconf.running.process.background import run_background
 from dshconf.running.process.command_line import boot_options, dsh_program
+from dshconf.running.process.error_output import gist
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, value_at

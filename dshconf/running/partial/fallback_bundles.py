@@ -6,10 +6,10 @@ from dshconf.composition.layers import Layer
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, cause_of, notice
 from dshconf.hints import phrase
+from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.packages.bundles import BundleLoader
 
 
 def choose_bundles(stack: Stack, *, stock: bool) -> tuple[list[Layer], list[Finding]]:

@@ -14,7 +14,7 @@ from dshconf.comparison.widening import RowKey, Widening, key_of
 from dshconf.composition.layers import Layer, generated
 from dshconf.composition.rows import Row, children_path
 from dshconf.inspection import Inspection
-from dshconf.running.launch.carried import LAYER_NAME, Carried
+from dshconf.running.partial.carried import LAYER_NAME, Carried
 from dshconf.running.partial.remedies import Remedy, RowChange, remedy_for
 from dshconf.syntax.values import ABSENT, Mapping, Value, is_mapping, value_at
 

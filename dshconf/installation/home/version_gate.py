@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dshconf.findings import Finding, Location
 from dshconf.hints import Hint, dsh_plugin, phrase
+from dshconf.installation import semver
 from dshconf.installation.files import Texts, exists
-from dshconf.installation.packages import semver
 from dshconf.installation.runtime.runtime import PACKAGE, Runtime
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import KeyPath, Mapping

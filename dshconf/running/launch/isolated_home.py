@@ -28,8 +28,8 @@ from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.homes.replica import LEFT_OUT
 from dshconf.running.homes.shadow import CONFIGURATION
 from dshconf.running.homes.sparse_copy import SparseCopy
-from dshconf.running.launch.carried import Carried
 from dshconf.running.launch.plan import OVERLAID, check_launchable
+from dshconf.running.partial.carried import Carried
 from dshconf.running.partial.remedies import model_route
 from dshconf.running.partial.restrictions import carry
 from dshconf.running.process.command_line import boot_options, dsh_program

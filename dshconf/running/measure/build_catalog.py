@@ -15,10 +15,10 @@ from dshconf.installation.data import data_dir
 from dshconf.installation.files import Texts
 from dshconf.installation.runtime.catalog import FORMAT, build_of
 from dshconf.installation.runtime.runtime import Runtime
-from dshconf.running.bisect.verdict import gist
 from dshconf.running.measure.probe_homes import PROFILE, probe_home, profile_files
 from dshconf.running.process.background import read_json, shared_folder
 from dshconf.running.process.command_line import boot_command
+from dshconf.running.process.error_output import gist
 from dshconf.running.seal.ladder import Trial, run_sealed
 from dshconf.syntax.limits import CATALOG_SECONDS
 from dshconf.syntax.values import Mapping, Value

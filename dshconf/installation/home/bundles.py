@@ -22,8 +22,8 @@ from dshconf.hints import Command, Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import File, join, list_dir, real
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle, Profile
-from dshconf.installation.packages.version_gate import conflict, gate_hint
-from dshconf.installation.runtime.runtime import module_folders
+from dshconf.installation.home.version_gate import conflict, gate_hint
+from dshconf.installation.runtime.layout import module_folders
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, value_at
