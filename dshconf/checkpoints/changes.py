@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dshconf.checkpoints.state import Names, State
-from dshconf.checkpoints.surroundings import surroundings_today
+from dshconf.checkpoints.surroundings import UNREADABLE, surroundings_today
 from dshconf.checkpoints.way_back import WayBack
 from dshconf.editing.writes import Write
 from dshconf.fs.steps import Chmod, Swap
@@ -48,14 +48,22 @@ class Changes:
 
     @cached_property
     def watched(self) -> list[SummaryChange]:
-        """The scripts, skills, instructions and names of variables that differ."""
+        """The scripts, data, skills, instructions and variables that differ."""
         then, now = self.then, self.now
         watched = {name: digest for name, digest in now.watched.items() if name not in then.files}
         changes = list(_differences("file", then.watched, watched))
         for file in {**then.variables, **now.variables}:
-            old, new = ({f"{name} in {file}": "" for name in side.variables.get(file, ())} for side in (then, now))
-            changes += _differences("env", old, new)
+            for change in _differences("env", then.variables.get(file, {}), now.variables.get(file, {})):
+                changes.append(replace(change, name=f"{change.name} in {file}"))
         return changes
+
+    @cached_property
+    def uncompared(self) -> list[str]:
+        """What the checkpoint neither holds nor has a digest of, or what cannot be read today."""
+        names = self.then.omitted - self.then.watched.keys()
+        for side in (self.then, self.now):
+            names |= {name for name, digest in side.watched.items() if digest == UNREADABLE}
+        return sorted(names)
 
     def files(self, writes: Iterable[Write]) -> list[SummaryChange]:
         """Say what has happened to the paths that these writes would put back, and to those that stay as they are."""

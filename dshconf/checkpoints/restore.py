@@ -40,16 +40,26 @@ def plan_restore(today: Inspection, state: State, word: str) -> Plan:
     changes, after = Changes(today, state), inspect_at(today.stack.selection, state)
     writes, left = changes.way_back.writes, changes.way_back.left
     notices = [*_shared(today, writes), *_widened(today, after, writes), *_opened(writes), *not_restored(changes)]
+    not_written = []
     for obstacle, (message, hint) in _LEFT.items():
         if names := [name for name in left if left[name] == obstacle]:
-            notices.append(Finding("not-reproduced", "warning", message.format(names=listing(names)), hint))
+            not_written.append(Finding("not-reproduced", "warning", message.format(names=listing(names)), hint))
+    notices += not_written
     if command := changes.reinstall_command():
         differing = listing(change.name for change in changes.packages if change.subject == "package")
         message = f"restore installs nothing, and the installed packages differ: {differing}"
         notices.append(Finding("packages-differ", "warning", message, phrase("afterwards, run ", command)))
     has_other_code = any(write.is_data and write.file.name != LOCK_FILE for write in writes)
     knows_effect = not (has_other_code or changes.packages or left)
-    return Plan(f"restore {word}", today, after, tuple(writes), tuple(notices), knows_effect=knows_effect)
+    return Plan(
+        f"restore {word}",
+        today,
+        after,
+        tuple(writes),
+        tuple(notices),
+        knows_effect=knows_effect,
+        undecided=tuple(not_written),
+    )
 
 
 def not_restored(changes: Changes) -> Iterator[Finding]:

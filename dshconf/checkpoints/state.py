@@ -57,8 +57,8 @@ class State:
     # These are compared, and never restored.
     packages: dict[str, Installed] = field(default_factory=dict)
     dependencies: dict[str, str] = field(default_factory=dict)  # digests of the packages that those need
-    watched: dict[str, str] = field(default_factory=dict)  # digests of scripts, skills and instructions
-    variables: dict[str, list[str]] = field(default_factory=dict)  # the names that each .env sets
+    watched: dict[str, str] = field(default_factory=dict)  # digests of scripts, data, skills and instructions
+    variables: dict[str, dict[str, str]] = field(default_factory=dict)  # of each .env, the digests of its values
     contents: dict[str, bytes] = field(default_factory=dict, repr=False)  # by digest; a listing leaves it empty
 
     def real_name(self, name: str) -> str:

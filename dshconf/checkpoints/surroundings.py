@@ -1,4 +1,4 @@
-"""What shapes the agent, and is compared but never restored: packages, scripts, skills, instructions and variables."""
+"""What shapes the agent, and is compared but never restored: packages, scripts, data, skills and variables."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from dshconf.checkpoints.state import MANIFEST, Installed, Names, State
+from dshconf.checkpoints.data_files import read_by_row, read_by_script
+from dshconf.checkpoints.state import MANIFEST, Installed, Names, State, fixed_files
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import Row
 from dshconf.inspection import Inspection
@@ -19,8 +20,10 @@ from dshconf.installation.packages.digests import (
     folder_files,
     joined_digest,
     shallow_digest,
+    text_digest,
 )
 from dshconf.installation.packages.entry_points import split_specifier
+from dshconf.installation.reach.mentions import code_named_in
 from dshconf.installation.reach.model import Dependency, Reach
 from dshconf.installation.reach.rows import Walker
 from dshconf.installation.runtime import roles
@@ -29,6 +32,7 @@ from dshconf.syntax.values import Value, is_js, leaves, value_at
 _NAME_FILES = (*roles.INCLUDE_PLUGINS, *roles.HOOK_RUNNERS, *roles.PROGRAM_STARTERS)
 _PATH_KEYS = ("path", "configPath", "command", "args", "cwd", "customSkillDirs")
 _LARGEST_HASHED_EACH_TIME = 256 << 10
+UNREADABLE = "unreadable"  # in the place of a digest
 
 
 class Surroundings:
@@ -38,6 +42,7 @@ class Surroundings:
         self._inspection, self._state, self._like = inspection, state, like or State(state.runtime)
         self._stack, self._machine = inspection.stack, inspection.stack.runtime.machine
         self._names, self._walker = Names(self._stack.selection.home), Walker(inspection.stack)
+        self._is_new = like is None
         self._reached: dict[Row, Reach] = {}
 
     def reach(self, row: Row) -> Reach:
@@ -55,10 +60,13 @@ class Surroundings:
         for row in self._inspection.rows:
             if row.name and (row.name in _NAME_FILES or SCOPE not in row.name):
                 reaches.append(self.reach(row))
+        if self._is_new:  # in a comparison, a guess would pass for a change
+            reaches += self._named_by_broken_patches()
         self._add_dependencies(reaches, {Path(os.path.realpath(folder)) for folder in folders.values()})
         for reach in reaches:
             for file in (*reach.loaded, *reach.manifests, *reach.mentioned):
                 self._watch(file)
+        self._add_data(reaches)
         self._add_agent_files()
         home = self._names.real_home
         for name in (*self._state.omitted, *self._like.watched):
@@ -66,7 +74,30 @@ class Surroundings:
                 self._watch(home / name)
         for name in (".env", self._names.of(self._machine.cwd / ".env"), *self._like.variables):
             if env_file := read_env_file((home / name).parent, frozenset(), Texts()):
-                self._state.variables[name] = sorted(env_file.assignments)
+                self._state.variables[name] = {
+                    variable: text_digest(ascii((name, variable, assignment.value)))
+                    for variable, assignment in sorted(env_file.assignments.items())
+                }
+
+    def _named_by_broken_patches(self) -> list[Reach]:
+        reaches = []
+        for layer in self._stack.layers:
+            if layer.is_users and layer.status == "broken":
+                for patch in layer.files:
+                    reaches += [self._walker.row(str(file), None) for file in code_named_in(Path(patch))]
+        return reaches
+
+    def _add_data(self, reaches: list[Reach]) -> None:
+        files: list[Path] = []
+        for script in {file for reach in reaches for file in reach.loaded}:
+            files += read_by_script(self._stack, script)
+        own = {layer.name for layer in self._stack.layers if layer.is_users}
+        for row in self._inspection.composed_rows:
+            if row.origin_of("config").layer in own:
+                files += read_by_row(self._stack, row.data.get("config"))
+        compared_already = {Path(os.path.realpath(file)) for file in fixed_files(self._stack.selection)}
+        for file in sorted(set(files) - compared_already):
+            self._watch(file)
 
     def _config(self, row: Row) -> Value:
         """Return a row's config. Its expressions are decided only if one gives a path, since that takes a process."""
@@ -147,6 +178,8 @@ class Surroundings:
 
 def _digest(path: Path, machine: Machine) -> str | None:
     """Hash a file or a folder. None if there is neither."""
+    if os.path.exists(path) and not os.access(path, os.R_OK):
+        return UNREADABLE
     if os.path.isdir(path):
         return dependency_digest(Dependency("", None, path, tuple(folder_files(path))), machine)
     if not os.path.isfile(path):

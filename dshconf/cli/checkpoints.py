@@ -49,8 +49,8 @@ def restore_command(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
     dry_run: DryRunOption = False,
     format: FormatOption = "text",
-) -> None:
-    """Write a checkpoint's files back, after a preview. `undo` reverts that. It installs nothing."""
+) -> int:
+    """Write a checkpoint's files back, after a preview. It installs nothing. Exits 1 if it has to leave one."""
     from dshconf.operations.checkpoints import restore
     from dshconf.report.edits import plan_text
 
@@ -65,6 +65,7 @@ def restore_command(
     else:
         run.print([[f"done: {result.answer.plan.summary}"]])
         run.tell(*result.notices)
+    return 1 if result.answer.plan.undecided else 0
 
 
 @with_run(without=("show_secrets",))

@@ -39,6 +39,7 @@ def stamp(path: str) -> str | None:
     found = read_stamp(path)
     if found is None:
         return None
-    if any(abs(time.time_ns() - moment) < _COARSEST_TICK_NS for moment in (found.modified_ns, found.changed_ns)):
+    now = time.time_ns()
+    if abs(now - found.modified_ns) < _COARSEST_TICK_NS or abs(now - found.changed_ns) < _COARSEST_TICK_NS:
         return None
-    return " ".join(map(str, found))
+    return f"{found.size} {found.modified_ns} {found.changed_ns} {found.inode}"

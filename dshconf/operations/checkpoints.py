@@ -15,7 +15,7 @@ from dshconf.checkpoints.store import Listed, Store, check_name
 from dshconf.editing.plan import Plan, Write
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import listing, notice
+from dshconf.findings import Finding, listing, notice
 from dshconf.hints import Command, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
@@ -61,7 +61,7 @@ def checkpoint(session: Session, profile: str, name: str | None = None) -> Taken
         session.note(notice("partial", "dsh will not start in this state", phrase("see ", Command("check"))))
     session.note(*omissions(state))
     if any(layer.is_users and layer.status == "broken" for layer in inspection.stack.layers):
-        session.note(notice("not-reproduced", "it lacks any local plugin that only the broken patch names"))
+        session.note(notice("not-reproduced", "it cannot restore a local plugin that only the broken patch names"))
     if capture.unseen:
         causes = listing((place.message for place in dict.fromkeys(capture.unseen)), limit=4)
         session.note(notice("not-reproduced", f"it may lack files that your plugins load: {causes}"))
@@ -117,6 +117,12 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
     found, today = open_checkpoint(session, profile, word)
     selection, since = today.stack.selection, Changes(today, found.state)
     writes, packages = since.way_back.writes, since.packages
+    if since.uncompared:
+        message = f"these could not be read or kept, so they are not compared: {listing(since.uncompared)}"
+        session.note(Finding("not-reproduced", "warning", message, "make them readable, and take a new checkpoint"))
+    if found.state.format == 1:
+        message = "an older dshconf took this checkpoint, so a change to a .env or to a plugin's data does not show"
+        session.note(notice("not-reproduced", message, "take a new one when the profile works"))
     saved = today.saved_settings if not today.stack.fatal else None
     problems = [*today.stack.fatal, *([saved.file.damage] if saved and saved.file.damage else [])]
     if problems or found.snapshot is None:

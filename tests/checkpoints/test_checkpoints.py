@@ -147,6 +147,57 @@ def test_the_diff_sees_what_a_checkpoint_does_not_hold(box):
     assert file.read_text() == "new = 1"
 
 
+def test_the_diff_sees_the_data_of_a_plugin_and_a_restore_leaves_it(box):
+    reads = "new URL('./prompt.md', import.meta.url); join(here, '规则'); join(here, '..', 'a b.json'); `${here}/t.txt`"
+    box.write("home/profiles/p/lib/mine.mjs", reads)
+    outside = box.write("user/system.md", "")
+    config = f"{{file: {json.dumps(str(outside))}, text: !!js \"read(dshHomePath('persona.md'))\"}}"
+    demo(box, f"- insert: [{{id: mine, name: ./lib/mine.mjs, config: {config}}}]")
+    own = [f"profiles/p/{name}" for name in ("lib/prompt.md", "lib/规则/deep/one.md", "a b.json", "lib/t.txt")]
+    names = [*own, "persona.md", outside.as_posix()]
+    files = [box.write(box.home / name, "then") for name in (*names, "profiles/p/lib/unnamed.md")]
+    assert "prompt.md" in box.dshconf("checkpoint", "p", "--name", "good", status=0).stderr
+    box.dshconf("diff", "p", "--since", "good", status=0)
+    for file in files:
+        file.write_text("today")
+    assert meaning(box, "good") == {("file", "changed", name) for name in names}
+    assert "stay as they are today" in box.dshconf("restore", "p", "good", "--yes", status=0).stderr
+    assert {file.read_text() for file in files} == {"today"}
+
+
+def test_a_changed_secret_is_named_and_neither_stored_nor_shown_nor_restored(box):
+    demo(box, "[]")
+    box.write("home/.env", "TOKEN=planted-one\nSAME=1\n")
+    take(box, "--name", "good")
+    file = box.write("home/.env", "SAME='1' # as before\nTOKEN=planted-two\n")
+    assert meaning(box, "good") == {("env", "changed", "TOKEN in .env")}
+    for result in (box.dshconf("diff", "p", "--since", "good"), box.dshconf("restore", "p", "good", "--yes")):
+        assert "TOKEN in .env" in result.stdout + result.stderr and "planted" not in result.stdout + result.stderr
+    assert "planted-two" in file.read_text()
+    assert not any(b"planted" in each.read_bytes() for each in stored(box)[0].parent.rglob("*") if each.is_file())
+
+
+def test_the_diff_sees_a_plugin_that_only_a_broken_patch_named(box):
+    box.write("home/profiles/p/mine.mjs", "import './part.mjs'")
+    part = box.write("home/profiles/p/part.mjs", "// then")
+    demo(box, "- insert: [{id: mine, name: ./mine.mjs}")
+    take(box, "--name", "broken")
+    box.dshconf("diff", "p", "--since", "broken", status=0)
+    part.write_text("// today")
+    assert meaning(box, "broken") == {("file", "changed", "profiles/p/part.mjs")}
+
+
+@needs_links
+def test_a_restore_that_has_to_leave_a_file_exits_with_1(box):
+    working_home(box)
+    take(box, "--name", "good")
+    folder = box.home / "profiles/p/lib"
+    folder.symlink_to(folder.rename(box.root / "moved"))
+    file = box.write("moved/h.js", "// two")
+    (left,) = box.json("restore", "p", "good", "--yes", status=1)["undecided"]
+    assert "lib/h.js" in left["message"] and file.read_text() == "// two"
+
+
 def test_a_plugin_in_a_project_takes_nothing_of_the_project_back(box):
     plugin = box.write("user/project/tool.mjs", "import './part.mjs' // see './app.js'\nconst page = './page.js'")
     others = [box.write(f"user/project/{name}", "") for name in ("app.js", "page.js")]
@@ -326,7 +377,7 @@ def test_format_1_writes_no_file_that_a_comment_named_and_deletes_no_preset(box)
     }
     keep_format_1(box, files, "2001-01-01T00:00:00Z")
     before = [file.read_text() for file in kept]
-    said = box.dshconf("restore", "p", "0123", "--yes", status=0).stderr
+    said = box.dshconf("restore", "p", "0123", "--yes", status=1).stderr
     assert [file.read_text() for file in kept] == before and "unlisted/a.yml" in said and "behind a link" in said
     assert "mine.cjs" in patch.read_text() and (patch.parent / "part.js").read_text() == "// part"
 
@@ -362,7 +413,7 @@ def test_a_copied_home_does_not_restore_the_plugin_of_its_original(box):
     copy = shutil.copytree(box.home, box.root / "copy")
     take(box, "--name", "good", "--home", copy)
     plugin.write_text("// today")
-    assert "another dsh home" in box.dshconf("restore", "p", "good", "--yes", "--home", copy, status=0).stderr
+    assert "another dsh home" in box.dshconf("restore", "p", "good", "--yes", "--home", copy, status=1).stderr
     assert plugin.read_text() == "// today"
 
 

@@ -28,8 +28,10 @@ def as_user(box, *words):
         program = shutil.which("setpriv") or pytest.skip("root reads everything")
         humble = [program, "--bounding-set=-dac_override,-dac_read_search"]
     result = box.run([*humble, *box.command(*words, "--format", "json")])
-    assert result.returncode == 0, result.stdout + result.stderr
-    return json.loads(result.stdout), result.stderr
+    assert result.returncode in (0, 1), result.stdout + result.stderr
+    answer = json.loads(result.stdout)
+    assert result.returncode == bool(answer.get("undecided"))
+    return answer, result.stderr
 
 
 def read_tree(path, found, is_hidden=False):
@@ -115,6 +117,7 @@ def test_restore_and_undo_touch_nothing_else(box, seed):
         assert not unread_then.intersection([path, *path.parents])
         assert path in held or path not in [box.root / name for name in NOT_HELD]
     has_warned = any(notice["message"].startswith("restore leaves") for notice in answer["notices"])
+    assert has_warned == bool(answer["undecided"])
     assert has_warned or all(path.read_bytes() == then[path][1] for path in held)
     if not has_warned and not unread_before:
         own = [path for path in {*then, *after} if path.is_relative_to(presets) and path.name != ".env"]
@@ -123,3 +126,15 @@ def test_restore_and_undo_touch_nothing_else(box, seed):
     if answer["changed"]:
         as_user(box, "undo", "p")
     assert everything(box)[0] == before
+
+
+def test_the_diff_names_what_it_could_not_compare(box):
+    demo(box, "[]")
+    locked = [box.write("home/.agent-presets/x/agent.cordis.yml", "[]").parent, box.write("home/AGENTS.md", "")]
+    for path in locked:
+        path.chmod(0)
+    as_user(box, "checkpoint", "p", "--name", "good")
+    _, said = as_user(box, "diff", "p", "--since", "good")
+    for path in locked:
+        path.chmod(0o700)
+    assert "not compared: .agent-presets/x and AGENTS.md" in said

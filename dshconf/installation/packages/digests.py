@@ -56,7 +56,7 @@ def dependency_digest(package: Dependency, machine: Machine) -> str:
 
 def _cached_digest(key: object, top: str, names: Iterable[str], machine: Machine) -> str:
     """The files are read again only when the stamp of one has changed."""
-    stamps = {name: stamp(os.path.join(top, name)) for name in names}
+    stamps = {name: stamp(f"{top}{os.sep}{name}") for name in names}
     cache, listing = Cache(machine, _CACHE, _MOST_CACHED), hashlib.sha256(ascii(stamps).encode()).hexdigest()
     known = cache.get(key)
     if known and known["listing"] == listing:
@@ -132,7 +132,7 @@ def hidden_files(folder: str | Path) -> list[str]:
             continue
         for entry in entries:
             has_dot = entry.name.startswith(".")
-            if os.path.isdir(entry.path):
+            if os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir():
                 if not (entry.is_symlink() and (real := os.path.realpath(entry.path)) in seen):
                     seen.update([real] if entry.is_symlink() else [])
                     pending.append((f"{prefix}{entry.name}/", is_hidden or has_dot or entry.is_symlink()))
