@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -177,3 +178,49 @@ def test_an_env_file_that_would_lose_the_secret_is_refused(box, content, said):
     file = box.write("home/.env", content)
     assert said in add(box, "sdk", SECRET, status=2).stderr
     assert box.files() == {file: content}
+
+
+@pytest.mark.parametrize("options", [(), ("--force",)])
+def test_an_undo_takes_only_its_own_secret(box, options):
+    add(box, "sdk", SECRET)
+    add(box, "headless", "another")
+    file = box.home / ".env"
+    file.write_text(f"{file.read_text()}DEEPSEEK_API_KEY=mine\n")
+    box.dshconf("undo", "sdk", *options, status=0)
+    assert SECRET not in file.read_text()
+    assert "DEEPSEEK_API_KEY=mine" in file.read_text()
+    box.dshconf("undo", "sdk", "2", status=0)
+    assert (secret_of(box, "sdk"), secret_of(box, "headless")) == (SECRET, "another")
+
+
+def test_an_undo_leaves_the_secret_that_a_copy_reads(box):
+    add(box, "sdk", SECRET)
+    box.dshconf("new", "copy", "--from", "sdk", status=0)
+    box.dshconf("undo", "sdk", status=0)
+    assert secret_of(box, "copy") == SECRET
+
+
+def test_an_undo_asks_before_it_drops_a_secret_that_was_renewed(box):
+    add(box, "sdk", SECRET)
+    file = box.home / ".env"
+    file.write_text(file.read_text().replace(SECRET, "renewed"))
+    assert "edited-since" in box.dshconf("undo", "sdk", status=2).stderr
+
+
+def test_a_server_that_comes_back_never_gets_the_secret_of_its_successor(box):
+    add(box, "sdk", SECRET)
+    box.dshconf("checkpoint", "sdk", "--name", "first", status=0)
+    box.dshconf("mcp", "remove", "sdk", "a", status=0)
+    add(box, "headless", "another")
+    box.dshconf("restore", "sdk", "first", "--yes", status=0)
+    assert secret_of(box, "sdk") != "another"
+    box.dshconf("undo", "sdk", status=0)
+    box.dshconf("undo", "sdk", status=0)
+    assert (secret_of(box, "sdk"), secret_of(box, "headless")) == (SECRET, "another")
+
+
+def test_a_secret_that_git_would_commit_is_named(box):
+    subprocess.run(["git", "init", "-q", box.home], check=True)
+    assert ".gitignore" in add(box, "sdk", SECRET).stderr
+    box.write("home/.gitignore", ".env\n")
+    assert ".gitignore" not in add(box, "headless", SECRET).stderr

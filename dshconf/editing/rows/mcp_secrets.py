@@ -6,21 +6,23 @@ inherits one.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
 from dshconf.editing.plan import to_bytes, to_text
+from dshconf.editing.store.history import History
 from dshconf.editing.text.lines import newline_of
 from dshconf.editing.writes import Write, current_bytes, private_file
-from dshconf.errors import refusal
+from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import PATCH_FILE
+from dshconf.installation.home.profiles import PATCH_FILE, profile_names
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
 from dshconf.syntax.dotenv import read_dotenv
 from dshconf.syntax.values import KeyPath
@@ -44,14 +46,16 @@ class ServerSecrets:
 
     server: str
     taken: Collection[str]  # by other servers, in any profile
+    former: Mapping[str, str]  # what the names that are gone from `.env` held
     values: dict[str, str] = field(default_factory=dict)  # as `.env` is to hold them
     paths: list[KeyPath] = field(default_factory=list)
     inputs: dict[str, str] = field(default_factory=dict)
 
     def keep(self, label: str, secret: str, path: KeyPath) -> str:
         """Return the variable that will hold a secret."""
-        name = self._new_name(label)
-        self.values[name] = json.dumps(secret).replace("'", r"\u0027") if needs_json(secret) else secret
+        value = json.dumps(secret).replace("'", r"\u0027") if needs_json(secret) else secret
+        name = self._new_name(label, value)
+        self.values[name] = value
         self.paths.append(path)
         return name
 
@@ -65,12 +69,12 @@ class ServerSecrets:
     def names(self) -> set[str]:
         return {*self.values, *self.inputs.values()}
 
-    def _new_name(self, label: str) -> str:
+    def _new_name(self, label: str, value: str | None = None) -> str:
         words = re.findall(r"[A-Z0-9]+", f"{self.server} {label[:24]}".upper())
         base = "_".join(["DSHCONF", *words]).removesuffix("_SECRET") + "_SECRET"
         if not words or base == "DSHCONF_SECRET":
             base = "DSHCONF_MCP_SECRET"
-        used = self.names
+        used = self.names | {name for name, held in self.former.items() if held != value}
         candidates = (base if number == 1 else f"{base}_{number}" for number in count(1))
         return next(name for name in candidates if name not in self.taken and name not in used)
 
@@ -92,6 +96,36 @@ def names_in_patches(inspection: Inspection) -> set[str]:
         except UnreadableError:
             continue
     return names
+
+
+def former_secrets(inspection: Inspection) -> dict[str, str]:
+    """Return the secrets that the history of any profile saw go.
+
+    A row that reads one can come back by `undo` or `restore`, and must not find another server's secret there.
+    """
+    selection, former = inspection.stack.selection, {}
+    for profile in profile_names(selection.home, selection.runtime):
+        history = History.of(replace(selection, profile=profile))
+        with contextlib.suppress(DshconfError, OSError):  # a damaged history brings nothing back
+            for record in history.records():
+                if env_file(inspection) in record.files:
+                    for write in history.writes(record):
+                        former |= moved_secrets(write)[1]
+    return former
+
+
+def moved_secrets(write: Write) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the servers' secrets that a write added to a `.env`, and those that it removed."""
+    if not write.is_secret:
+        return {}, {}
+    old, new = _values(to_text(write.before or b"")), _values(to_text(write.after or b""))
+    added = {name: value for name, value in new.items() if name not in old and _OWN_NAME.fullmatch(name)}
+    removed = {name: value for name, value in old.items() if name not in new and _OWN_NAME.fullmatch(name)}
+    return added, removed
+
+
+def stored_values(file: Path) -> dict[str, str]:
+    return _values(to_text(current_bytes(file) or b""))
 
 
 def write_adding(file: Path, values: Mapping[str, str]) -> Write:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from dshconf.analysis.config_schemas import known_keys, violations
 from dshconf.analysis.secrets.masking import MASK
@@ -18,6 +20,7 @@ from dshconf.editing.rows.mcp_placeholders import WITHHELD, Placeholders
 from dshconf.editing.rows.mcp_secrets import (
     ServerSecrets,
     env_file,
+    former_secrets,
     names_in_patches,
     own_names,
     write_adding,
@@ -64,6 +67,7 @@ def plan_servers(
     before = target.inspection
     existing = _servers(before)
     taken = names_in_patches(before) | own_names(" ".join(before.environment.values))
+    former = former_secrets(before)
     drafts: dict[str, _Draft] = {}
     faults: list[Finding] = []
     for server in servers:
@@ -71,7 +75,8 @@ def plan_servers(
             name = _usable_name(server)
             # The names that its row has are free for it, so that a second import comes to the same row.
             free = own_names(str(existing[name].data)) if name in existing else set()
-            draft = _draft(server, ServerSecrets(name, taken - free), before, as_given=as_given, force=force)
+            others = {variable: value for variable, value in former.items() if variable not in free}
+            draft = _draft(server, ServerSecrets(name, taken - free, others), before, as_given=as_given, force=force)
             _check_name_is_free(draft, server, drafts, before)
         except DshconfError as error:
             faults += error.findings
@@ -214,7 +219,25 @@ def _about_secrets(drafts: Sequence[_Draft], added: dict[str, str], write: Write
         if draft.secrets.values.keys() & added.keys():
             places = listing(dict.fromkeys(map(dotted, draft.secrets.paths)))
             message = f'what is secret in {places} of "{draft.name}" is kept in {write.file}, which only you may read'
+            if os.name == "nt":
+                message = f'what is secret in {places} of "{draft.name}" is kept in {write.file}, as open as its folder'
             yield notice("secret-stored", message, "restart dsh if it is running: it reads that file when it starts")
+    if _git_would_add(write.path):
+        message = f"{write.path} holds secrets, and lies in a git repository that does not ignore it"
+        yield Finding("secret-stored", "warning", message, "name it in .gitignore before you commit")
+
+
+def _git_would_add(file: Path) -> bool:
+    folder = next(folder for folder in file.parents if folder.is_dir())
+    if not any(os.path.lexists(top / ".git") for top in Path(os.path.realpath(file)).parents):
+        return False
+    import subprocess
+
+    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "-q", "--", str(file.relative_to(folder))]
+    try:
+        return subprocess.run(command, cwd=folder, capture_output=True, timeout=10, check=False).returncode == 1
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def _missing_programs(after: Inspection, names: set[str]) -> Iterator[Finding]:

@@ -7,8 +7,15 @@ from pathlib import Path
 
 from dshconf.editing.plan import Plan, foresee
 from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.editing.rows.mcp_secrets import (
+    moved_secrets,
+    names_in_patches,
+    stored_values,
+    write_adding,
+    write_removing,
+)
 from dshconf.editing.store.history import History, Record, undone
-from dshconf.editing.writes import Write, reading
+from dshconf.editing.writes import Write, current_bytes, reading
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, notice
 from dshconf.fs.entries import Entry, is_folder, read_entry, read_mode, same_content
@@ -24,13 +31,21 @@ def plan_undo(selection: Selection, number: int | None = None, *, force: bool = 
     stack, history = current.stack, History.of(selection)
     record = _choose(history.records(), number, selection)
     way_back = _WayBack(record, force)
-    writes = way_back.writes(history.writes(record))
+    recorded = history.writes(record)
+    writes = way_back.writes([write for write in recorded if not any(moved_secrets(write))])
     # An overlay that is gone, or that this run was not given, is still part of the effect.
     known = {layer.name for layer in stack.layers} | {str(stack.profile.manifest_file)}
     overlays = tuple(write.file for write in writes if not write.is_data and str(write.file) not in known)
     before = Inspection.load(replace(selection, overlays=(*selection.overlays, *overlays))) if overlays else current
+    after = foresee(before, writes)
+    for write in recorded:
+        added, removed = moved_secrets(write)
+        if added:
+            writes += way_back.without_secrets(write, added, names_in_patches(after))
+        elif removed:
+            writes[:0] = way_back.with_secrets(write, removed)
     summary = f"undo {record.number}: {record.summary}"
-    plan = Plan(summary, before, foresee(before, writes), tuple(writes), tuple(way_back.notices), undoes=record.number)
+    plan = Plan(summary, before, after, tuple(writes), tuple(way_back.notices), undoes=record.number)
     return replace(plan, knows_effect=not any(write.is_data for write in writes))
 
 
@@ -57,6 +72,29 @@ class _WayBack:
                 file = step.path if isinstance(step, Move) else write.file
                 writes.append(replace(write, file=file).with_step(step))
         return writes
+
+    def without_secrets(self, write: Write, added: dict[str, str], still_read: set[str]) -> list[Write]:
+        """Take a write's secrets out of the `.env` that all profiles share, and leave what others need there."""
+        unread = [name for name in added if name not in still_read]
+        if current_bytes(write.file) == write.after and len(unread) == len(added):
+            return self.writes([write])
+        stored = stored_values(write.file)
+        if any(stored.get(name, added[name]) != added[name] for name in unread):
+            self._edited_since(Location(None, str(write.file)))
+        shorter = write_removing(write.file, unread)
+        return [shorter] if shorter else []
+
+    def with_secrets(self, write: Write, removed: dict[str, str]) -> list[Write]:
+        """Put the secrets that a write removed back in the `.env`, beside what came since."""
+        if current_bytes(write.file) == write.after:
+            return self.writes([write])
+        stored = stored_values(write.file)
+        if any(stored.get(name, value) != value for name, value in removed.items()):
+            message = f"a secret that `{self.record.summary}` removed has another value now, which its server would get"
+            hint = "take that variable out of this file first, or add the server again"
+            raise refusal("edited-since", message, hint, Location(None, str(write.file)))
+        lacking = {name: value for name, value in removed.items() if name not in stored}
+        return [write_adding(write.file, lacking)] if lacking else []
 
     def _folders_gone(self, recorded: list[Write]) -> set[Path]:
         """Return the folders that the record surely made, and that are no folders now."""
