@@ -165,12 +165,16 @@ def restore(
     session: Session, profile: str, word: str, consent: Callable[[Written], bool] | None, *, dry_run: bool = False
 ) -> Written:
     """Write a checkpoint's files back. With `consent`, only once it has agreed to the preview, and exactly that."""
+    from dshconf.analysis.unset_variables import unset_variables
     from dshconf.checkpoints.restore import plan_restore
     from dshconf.editing.store.transaction import commit
 
     def planner(_: Selection) -> Plan:
         found, today = open_checkpoint(session, profile, word)
-        return plan_restore(today, found.state, word)
+        plan = plan_restore(today, found.state, word)
+        if plan.after.stack.fatal:
+            return plan
+        return replace(plan, notices=(*plan.notices, *unset_variables(plan.after.mount)))
 
     written = write(session, profile, planner, dry_run or consent is not None)
     if dry_run or consent is None or not written.plan.writes:

@@ -13,6 +13,7 @@ from dshconf.analysis.secrets.harmless_code import literals
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.analysis.skips import skipped_events
+from dshconf.analysis.unset_variables import STORED_SECRET
 from dshconf.comparison.tools import tool_names
 from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.composition.rows import Row, steps
@@ -136,6 +137,7 @@ class Recording:
         decider = self.inspection.decider
         sources = (value for row in self.inspection.rows if not row.parent for _, value in expressions_in(row.data))
         read = {*_READ_BY_PLUGINS, *(name for source in sources for name in decider.decide(source).variables)}
+        read = {name for name in read if not STORED_SECRET.fullmatch(name)}  # those belong on no command line
         notices = []
         if names := sorted(name for name in read if name in ambient and name not in decider.target.env):
             message = f"a snapshot ignores the environment and .env files, and with them {listing(names)}"

@@ -83,7 +83,8 @@ class SummaryChange:
 def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change] = ()) -> list[SummaryChange]:
     """Compare what both sides have recorded."""
     if min(old.format, new.format) <= 2:
-        old, new = _with_older_risks(old), _with_older_risks(new)
+        changed_rows = {row_label(change.row) for change in changes_of_rows}
+        old, new = _with_older_risks(old, changed_rows), _with_older_risks(new, changed_rows)
     changes = [
         *_conditions(old, new),
         *component_changes("bundle", old.bundles, new.bundles),
@@ -108,8 +109,16 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
     return [*changes, *tools, *_risks(old_risks, new_risks)]
 
 
-def _with_older_risks(summary: Summary) -> Summary:
-    risks = (risk for risk in summary.risks if risk.identity is None or could_record(risk.identity))
+def _with_older_risks(summary: Summary, changed_rows: set[str]) -> Summary:
+    """Drop the risks that only a newer audit knows, and the secrets of unchanged rows, which it judges differently."""
+    risks = []
+    for risk in summary.risks:
+        identity = risk.identity
+        if identity and not could_record(identity):
+            continue
+        if identity and risk.rule == "literal-secret" and identity.row and identity.row not in changed_rows:
+            continue
+        risks.append(risk)
     return replace(summary, risks=tuple(risks))
 
 

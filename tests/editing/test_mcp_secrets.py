@@ -224,3 +224,44 @@ def test_a_secret_that_git_would_commit_is_named(box):
     assert ".gitignore" in add(box, "sdk", SECRET).stderr
     box.write("home/.gitignore", ".env\n")
     assert ".gitignore" not in add(box, "headless", SECRET).stderr
+
+
+def test_the_import_and_the_audit_agree_on_what_is_secret(box):
+    commit = "3f786850e387550fdab836ed7e6dc881de23001b"
+    plain = {"MODEL_NAME": "gpt-4o-mini", "MODEL": "Qwen/Qwen2.5-72B-Instruct", "PYTHONPATH": "src/v2/python3"}
+    plain |= {"NODE_OPTIONS": "--max-old-space-size=4096", "JIRA_USERNAME": "me2@corp.example", "BYPASS": "yes"}
+    args = ["--rev", commit, "-u", "1000", "-p", "8080:80"]
+    servers = {
+        "a": {"command": "x", "args": args, "env": plain},
+        "b": {"command": "x", "args": ["-u", "me", "-p", "daisy"], "env": {"MYSQL_PWD": "rose", "DBPASS": "tulip"}},
+        "c": {"command": "x", "args": [commit[::-1]], "env": {"MODEL": f"sk-{SECRET}{SECRET}"}},
+        "d": {"url": "http://127.0.0.1:9/1a2b3c4d5e6f47/mcp"},
+    }
+    box.dshconf("mcp", "import", "sdk", box.write("cwd/mcp.json", servers), status=0)
+    config = dumped(box, "sdk")["mcp-a"]["config"]
+    assert (config["args"], config["env"]) == (args, plain)
+    patch = (box.home / "profiles/sdk/cordis.patch.yml").read_text()
+    assert [word for word in ("daisy", "rose", "tulip", commit[::-1], SECRET, "1a2b3c") if word in patch] == []
+    assert "http://127.0.0.1:9/" in patch
+    assert "literal-secret" not in box.dshconf("audit", "sdk").stdout
+
+
+def test_a_server_that_would_get_a_placeholder_is_named(box):
+    def said(*words):
+        result = box.dshconf(*words)
+        return "unset-variable" in result.stdout + result.stderr
+
+    words = ("mcp", "add", "sdk", "a", "--env", f"API_KEY={SECRET}", "--", sys.executable)
+    box.dshconf(*words, status=0)
+    assert not said("check", "sdk")
+    box.dshconf("checkpoint", "sdk", "--name", "first", status=0)
+    assert not said("launch", "sdk", "--at", "first", "--dry-run")
+    box.dshconf("mcp", "remove", "sdk", "a", status=0)
+    assert said("launch", "sdk", "--at", "first", "--dry-run")
+    assert said("restore", "sdk", "first", "--yes")
+    assert said("check", "sdk")
+    box.dshconf(*words, status=0)
+    assert not said("check", "sdk")
+    assert secret_of(box, "sdk") == SECRET
+    add(box, "headless", SECRET, "--layer", "more.yml")
+    assert said("launch", "headless", "--isolated", "--patch", "more.yml", "--dry-run")

@@ -3,11 +3,12 @@
 import json
 import os
 import random
+import shutil
 import time
 
 import pytest
 from sandbox import BASE
-from systems import needs_links
+from systems import needs_links, needs_modes
 
 OWN = "home/profiles/own"
 MODULES = f"{OWN}/node_modules"
@@ -304,3 +305,48 @@ def test_the_rows_of_an_included_list(box):
     append(box, f"{MODULES}/plug/index.js")
     append(box, "cwd/srv.py")
     assert drift(box) == [("package", "changed", "plug"), ("file", "changed", "./srv.py")]
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments", "said"),
+    [
+        ("node", ["${ROOT}/s.js"], "its script comes from an expression"),
+        ("python3", ["${ROOT}/s.py"], "its script comes from an expression"),
+        ("node", ["dist/s.js"], "the script s.js is not where"),
+        ("sh", ["-c", "API_TOKEN=Zx81kLq0Pw7Rt5Yv3Nb9 node s.js"], "its shell command comes from an expression"),
+    ],
+)
+def test_an_imported_server_whose_script_is_out_of_sight_is_named(box, command, arguments, said):
+    box.profile("own", [BASE])
+    file = box.write("cwd/mcp.json", {"s": {"command": command, "args": arguments}})
+    box.dshconf("mcp", "import", "own", file, status=0)
+    notes = take(box)
+    assert said in notes
+    assert "DSHCONF_" not in notes
+
+
+def test_an_imported_server_is_followed_along_its_own_search_path(box):
+    box.profile("own", [BASE])
+    box.write("cwd/src/v2/python3/app.py", "")
+    fields = {"command": "Python.EXE", "args": ["-m", "app"], "env": {"PYTHONPATH": "src/v2/python3"}}
+    box.dshconf("mcp", "import", "own", box.write("cwd/mcp.json", {"s": fields}), status=0)
+    take(box)
+    append(box, "cwd/src/v2/python3/app.py")
+    assert drift(box) == [("file", "changed", "./src/v2/python3/app.py")]
+
+
+@needs_modes
+@pytest.mark.parametrize("file", ["cwd/helper.js", f"{MODULES}/plug/data.txt", "home/skills/a/notes.txt"])
+def test_a_file_that_cannot_be_read_is_named(box, file):
+    box.write("cwd/s.js", "require('./helper.js')")
+    box.write("home/skills/a/SKILL.md", SKILL)
+    package(box, "plug", code=PLUGIN)
+    server(box, "node", "s.js")
+    box.write("home/cordis.patch.yml", [{"insert": [{"id": "p", "name": "plug"}]}])
+    box.write(file, "").chmod(0)
+    humble = []
+    if os.geteuid() == 0:
+        setpriv = shutil.which("setpriv") or pytest.skip("root reads everything")
+        humble = [setpriv, "--bounding-set=-dac_override,-dac_read_search"]
+    notes = box.run([*humble, *box.command("snapshot", "own", "-o", "a.snapshot")]).stderr
+    assert f"{file.rpartition('/')[2]} cannot be read" in notes

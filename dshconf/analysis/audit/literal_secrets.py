@@ -23,6 +23,9 @@ _SCHEME = re.compile(
     re.IGNORECASE,
 )
 _SCHEME_KEY = re.compile(r"auth(?:orization)?|credentials?|signature", re.IGNORECASE)
+_PIN = re.compile(r"--(?:rev|revision|ref|commit|sha)[ =]([0-9a-f]{7,64})\b")
+_PLAIN_NAME = re.compile(r"(?i)(?:^|_)(?:model(?:_name|_id)?|pythonpath|node_options|user(?:_?name)?|email)$")
+_PLAIN_PIECE = re.compile(r"[A-Z]?[a-z]{0,14}|[a-z\d]{1,3}|\d+|[^\x00-\x7f]+")
 
 
 def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
@@ -91,12 +94,29 @@ def _is_secret(secrets: Secrets, data: Value, value: Value, path: KeyPath) -> bo
     key = path[-1]
     if hidden == [value] and _SCHEME.fullmatch(value) and _names_scheme(data, path):
         return False
+    if isinstance(value, str) and hidden and _is_plain(secrets, data, value, path, hidden):
+        return False
     if isinstance(key, int) or (isinstance(value, str) and hidden != [value]):
         return bool(hidden)  # it follows a flag, or stands in a URL
-    is_named = is_secret_name(key) and is_secret_name(_last_word(key))
+    is_named = is_secret_name(key) and is_secret_name(_last_word(key).lower())
     is_fallback = is_js(value) and any(map(is_secret_name, re.findall(r"env\.(\w+)", str(value))))
     is_telling = is_named or is_fallback or secrets.spans(as_text(value[JS_KEY] if is_js(value) else value))
     return any(is_telling or _TOKEN_LIKE.fullmatch(piece) for piece in hidden)
+
+
+def _is_plain(secrets: Secrets, data: Value, text: str, path: KeyPath, hidden: list[str]) -> bool:
+    """Whether what is masked is a commit's hash, or a variable or header such as `MODEL_NAME: gpt-4o-mini`."""
+    key = path[-1]
+    if isinstance(key, int):
+        before = value_at(data, *path[:-1], key - 1) if key else ""
+        pins = _PIN.findall(f"{as_text(before)} {text}")
+        return all(piece in pins for piece in hidden)
+    if path[-2:-1] not in (("env",), ("headers",)) or is_secret_name(key) or secrets.spans(text):
+        return False
+    if _PLAIN_NAME.search(key):
+        return True
+    is_wordy = all(_PLAIN_PIECE.fullmatch(piece) for piece in re.split(r"[-_.,/ ]", text))
+    return is_wordy and not re.match(r"(?i)(?:Bearer|Basic|token) ", text)
 
 
 def _names_scheme(data: Value, path: KeyPath) -> bool:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
+from dshconf.analysis.unset_variables import STORED_SECRET
 from dshconf.editing.plan import to_bytes, to_text
 from dshconf.editing.store.history import History
 from dshconf.editing.text.lines import newline_of
@@ -27,8 +28,6 @@ from dshconf.syntax.document import UnreadableError, looks_like_utf16
 from dshconf.syntax.dotenv import read_dotenv
 from dshconf.syntax.values import KeyPath
 
-_OWN_NAME = re.compile(r"\bDSHCONF_[A-Z0-9_]+_SECRET(?:_\d+)?\b")
-
 
 def needs_json(secret: str) -> bool:
     """Return whether a secret is stored as JSON: `.env` has no escape for a quote, and drops a carriage return."""
@@ -37,7 +36,7 @@ def needs_json(secret: str) -> bool:
 
 def own_names(text: str) -> set[str]:
     """Return the variables of dshconf's making that a text mentions."""
-    return set(_OWN_NAME.findall(text))
+    return set(STORED_SECRET.findall(text))
 
 
 @dataclass
@@ -119,8 +118,8 @@ def moved_secrets(write: Write) -> tuple[dict[str, str], dict[str, str]]:
     if not write.is_secret:
         return {}, {}
     old, new = _values(to_text(write.before or b"")), _values(to_text(write.after or b""))
-    added = {name: value for name, value in new.items() if name not in old and _OWN_NAME.fullmatch(name)}
-    removed = {name: value for name, value in old.items() if name not in new and _OWN_NAME.fullmatch(name)}
+    added = {name: value for name, value in new.items() if name not in old and STORED_SECRET.fullmatch(name)}
+    removed = {name: value for name, value in old.items() if name not in new and STORED_SECRET.fullmatch(name)}
     return added, removed
 
 

@@ -15,8 +15,7 @@ from dshconf.editing.rows.mcp_secrets import ServerSecrets, needs_json
 from dshconf.syntax.values import KeyPath, Mapping, Value, js, value_at
 
 _SCHEME = re.compile(r"(?i)(?:Bearer|Basic|token) +")
-_SHORT_SECRET_NAME = re.compile(r"(?i)(?:^|[-_])(?:pw|pin|passcode)$")
-_PLAIN_PIECE = re.compile(r"[A-Z]?[a-z]{0,14}|[a-z\d]{1,3}|\d+|[^\x00-\x7f]+")
+_SHORT_SECRET_NAME = re.compile(r"(?i)(?:^|[-_])(?:pw|pin|ak|sk)$|(?<!by)(?<!com)pass(?:code)?$|\w(?<!old)pwd$")
 _UNSET = "${unset}"
 
 
@@ -34,9 +33,9 @@ class References:
         values = {}
         for path, parts in texts.items():
             label, text = _label(literal, path), value_at(literal, *path)
-            if _SHORT_SECRET_NAME.search(label):
+            if _SHORT_SECRET_NAME.search(label) or _follows_a_user(literal, path):
                 parts = _hide_from(0, parts)
-            elif path in places and not _is_plain(known, text, path):
+            elif path in places:
                 is_whole = path[0] in ("env", "headers") and len(parts) == 1
                 parts = _hide_from(0 if is_whole else _first_secret(known, text, path), parts)
             values[path] = self._value(parts, path, label)
@@ -89,11 +88,13 @@ def _literal(part: Part) -> str:
     return part if isinstance(part, str) else ""
 
 
-def _is_plain(known: Secrets, text: str, path: KeyPath) -> bool:
-    """Whether a variable or a header holds only words and numbers, as `gpt-4o-mini` does, under a harmless name."""
-    if path[0] not in ("env", "headers") or is_secret_name(str(path[-1])) or known.spans(text) or _SCHEME.match(text):
+def _follows_a_user(config: Mapping, path: KeyPath) -> bool:
+    """Whether an argument is the password of `-u NAME -p WORD`. Without a user, `-p` may mean a port or a package."""
+    index = path[-1]
+    if not (isinstance(index, int) and index and config["args"][index - 1] == "-p"):
         return False
-    return all(_PLAIN_PIECE.fullmatch(piece) for piece in re.split(r"[-_.,/ ]", text))
+    has_user = any(word in config["args"] for word in ("-u", "--user", "--username"))
+    return has_user and not re.fullmatch(r"[\d.:]+(?:/tcp|/udp)?", config["args"][index])
 
 
 def _label(config: Mapping, path: KeyPath) -> str:
@@ -114,6 +115,9 @@ def _first_secret(known: Secrets, text: str, path: KeyPath) -> int:
         return scheme.end()
     while start and (text[start - 1].isalnum() or text[start - 1] in "-_"):
         start -= 1
+    host = re.match(r"https?://[^/@?#]+/", text)
+    if host and start < host.end() and re.fullmatch(r"(?:[a-z]{2,6}|\d{1,5})/", text[start : host.end()]):
+        return host.end()  # a random path ran together with the end of the host
     return start
 
 

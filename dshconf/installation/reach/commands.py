@@ -64,7 +64,7 @@ class Launch:
         if self.depth > _DEEPEST:
             self.walk.cannot_see("too many", name)
             return
-        if not replace(self, depth=self.depth + 1)._run_launcher(name, words[0], words[1:]):
+        if not replace(self, depth=self.depth + 1)._run_launcher(name.lower(), words[0], words[1:]):
             self._program(name, words[0])
         elif os.path.dirname(words[0]) and self._is_the_users(self._path(words[0])):
             self.walk.mention(self._path(words[0]))
@@ -72,6 +72,8 @@ class Launch:
 
     def run_line(self, line: str) -> Launch:
         """Add what a line for a shell starts, and return the place that it leaves the shell in."""
+        if "${unset}" in line:  # the rest of the line is kept with a secret
+            self.walk.cannot_see("expression", "shell command")
         lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|")
         lexer.whitespace_split, lexer.escape = True, ""
         commands: list[list[str]] = [[]]
@@ -153,6 +155,8 @@ class Launch:
                 script = self._path(word)
                 if os.path.isdir(script):
                     script /= "__main__.py"
+                if not os.path.lexists(script):
+                    self._lacks(script)
                 self.walk.load(script, search=search._replace(roots=(_real(script).parent, *search.roots)))
                 return
 
@@ -224,6 +228,14 @@ class Launch:
             self.walk.load(script, is_node=True)
         elif name != "node":
             self.walk.cannot_see("fetched", name)
+        else:
+            self._lacks(self._path(rest[0]))
+
+    def _lacks(self, script: Path) -> None:
+        if "${" in str(script):  # what an imported row gives for a variable that is not set
+            self.walk.cannot_see("expression", "script")
+        else:
+            self.walk.cannot_see("absent", script.name)
 
     def _node_tool(self, name: str, given: Sequence[str]) -> None:
         options, rest = _split_options(given, ("-p", "--package", "--prefix", "-C", "--dir", "--cwd", "--registry"))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dshconf.analysis.tools import choose_preset
+from dshconf.analysis.unset_variables import unset_variables
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.widening import RowKey
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated, telemetry_layer
@@ -15,6 +16,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Tell, listing, notice
 from dshconf.fs.copying import mirror
 from dshconf.fs.scratch import scratch_dir
+from dshconf.hints import Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.preset_folders import USER_FOLDER
@@ -134,6 +136,9 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
     if not alone.environment.values.get(API_KEY):
         message = f"{API_KEY} is not set, and an isolated boot sees neither stored credentials nor the home's .env"
         notices.append(notice("no-api-key", message, f"export {API_KEY}"))
+    for finding in unset_variables(alone.mount):
+        hint = phrase("the home's .env is not read here; give the variable with ", Option("env", "NAME=VALUE"))
+        notices.append(replace(finding, hint=hint))
     return Isolation(stack.runtime.machine, alone, patches, tuple(notices))
 
 

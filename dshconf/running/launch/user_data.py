@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dshconf.analysis.models import route_fault
+from dshconf.analysis.unset_variables import unset_variables
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.compare import compare
 from dshconf.comparison.widening import RowKey
@@ -59,6 +60,7 @@ def finish_plan(
         notices += _not_kept(full, booted)
     else:
         carried = carry(Allowance(full), booted, position=len(reduced.stack.layers), needed=needed)
+    notices += unset_variables(reduced.mount)
     for name, place in dropped.items():
         notices.append(notice("left-out", f"left out {name}, which a .env may not set", location=place))
     return replace(

@@ -1,0 +1,31 @@
+"""MCP servers that get a placeholder, because a variable which their row reads is not set."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from dshconf.analysis.expressions.decide import expressions_in
+from dshconf.analysis.mounting.model import Mount, named
+from dshconf.findings import Finding
+from dshconf.installation.runtime.roles import MCP_CLIENT
+from dshconf.syntax.values import JS_KEY, as_text, dotted
+
+STORED_SECRET = re.compile(r"\bDSHCONF_[A-Z0-9_]+_SECRET(?:_\d+)?\b")  # a variable that `mcp import` has named
+_OR_PLACEHOLDER = re.compile(r"""process\.env(?:\.(\w+)|\['([^']+)'\]) \?\? '"?\$\{""")
+
+
+def unset_variables(mount: Mount) -> Iterator[Finding]:
+    for row, mounted in mount.rows.items():
+        if row.name != MCP_CLIENT or not mounted.may_run:
+            continue
+        for path, expression in expressions_in(row.data.get("config"), ("config",)):
+            for found in _OR_PLACEHOLDER.finditer(as_text(expression[JS_KEY])):
+                name = found[1] or found[2]
+                if name in mount.inputs.decider.target.env:
+                    continue
+                message = f"{dotted(path)} of {named(row)} reads {name}, which is not set, so it is a placeholder"
+                hint = f"set {name} in the environment that starts dsh"
+                if STORED_SECRET.fullmatch(name):
+                    hint = f"add or import the server again, or set {name} in $DSH_HOME/.env"
+                yield Finding("unset-variable", "warning", message, hint, row.origin_of(*path), row=row.label, key=path)
