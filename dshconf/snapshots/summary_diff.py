@@ -83,8 +83,10 @@ class SummaryChange:
 def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change] = ()) -> list[SummaryChange]:
     """Compare what both sides have recorded."""
     if min(old.format, new.format) <= 2:
+        old, new = _with_older_risks(old), _with_older_risks(new)
+    if min(old.format, new.format) == 2:
         changed_rows = {row_label(change.row) for change in changes_of_rows}
-        old, new = _with_older_risks(old, changed_rows), _with_older_risks(new, changed_rows)
+        old, new = _with_secrets_of(changed_rows, old), _with_secrets_of(changed_rows, new)
     changes = [
         *_conditions(old, new),
         *component_changes("bundle", old.bundles, new.bundles),
@@ -109,16 +111,18 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
     return [*changes, *tools, *_risks(old_risks, new_risks)]
 
 
-def _with_older_risks(summary: Summary, changed_rows: set[str]) -> Summary:
-    """Drop the risks that only a newer audit knows, and the secrets of unchanged rows, which it judges differently."""
+def _with_older_risks(summary: Summary) -> Summary:
+    risks = (risk for risk in summary.risks if risk.identity is None or could_record(risk.identity))
+    return replace(summary, risks=tuple(risks))
+
+
+def _with_secrets_of(rows: set[str], summary: Summary) -> Summary:
+    """Drop the secrets of all other rows. Format 2 judged some values differently, and that is no change."""
     risks = []
     for risk in summary.risks:
-        identity = risk.identity
-        if identity and not could_record(identity):
-            continue
-        if identity and risk.rule == "literal-secret" and identity.row and identity.row not in changed_rows:
-            continue
-        risks.append(risk)
+        row = risk.identity.row if risk.identity else None
+        if risk.rule != "literal-secret" or not row or row in rows:
+            risks.append(risk)
     return replace(summary, risks=tuple(risks))
 
 

@@ -235,7 +235,7 @@ def test_the_json_is_read_as_people_copy_it(box, text):
         ('{"mcpServers": {\n"a": {"command": "x",\n"args": "-y"}}}', "mcp.json:3"),
         ('{"mcpServers": {\n"a": {"comand": "x"}}}', 'did you mean "command"'),
         ('{"mcpServers": {\n"a": {"command": "x"}\n"b": {}}}', "comma is missing"),
-        ('{"mcpServers": {"a": {"command": "x", "env": {"A": null}}}}', "env.A"),
+        ('{"mcpServers": {"a": {"command": "x", "env": {"A": []}}}}', "env.A"),
         ('{"command": "x"}', "without its name"),
         ("[]", "no MCP server"),
         ("", "empty"),
@@ -266,3 +266,10 @@ def test_a_server_is_added_by_its_command_and_removed_with_its_patches(box):
     patch.write_text(patch.read_text() + "- {id: mcp-files, disabled: true}\n")
     edit(box, "mcp", "remove", "sdk", "files")
     assert patch.read_text().endswith("\n[]\n")
+
+
+def test_a_variable_that_is_null_is_not_given(box):
+    file = box.write("cwd/mcp.json", {"servers": {"a": {"command": "node", "env": {"A": None, "B": 1}}}})
+    servers, warnings = imported(box, file)
+    assert servers == {"a": local("node", env={"B": "1"})}
+    assert "env.A" in warnings

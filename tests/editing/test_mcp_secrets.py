@@ -265,3 +265,12 @@ def test_a_server_that_would_get_a_placeholder_is_named(box):
     assert secret_of(box, "sdk") == SECRET
     add(box, "headless", SECRET, "--layer", "more.yml")
     assert said("launch", "headless", "--isolated", "--patch", "more.yml", "--dry-run")
+
+
+@pytest.mark.boot
+def test_the_stand_in_for_a_secret_with_a_quote_fails_no_server(box):
+    script = npm_install("@modelcontextprotocol/server-everything", "2026.8.31")
+    script /= "@modelcontextprotocol/server-everything/dist/index.js"
+    words = ("--env", f"API_KEY=it's {SECRET}", "--", node_folder() / "node", script)
+    box.dshconf("mcp", "add", "sdk-minimal", "all", *words, status=0)
+    assert "mcp__all__echo" in box.dshconf("tools", "sdk-minimal", "--live", DSHCONF_SEAL="guards").stdout

@@ -24,8 +24,11 @@ _SCHEME = re.compile(
 )
 _SCHEME_KEY = re.compile(r"auth(?:orization)?|credentials?|signature", re.IGNORECASE)
 _PIN = re.compile(r"--(?:rev|revision|ref|commit|sha)[ =]([0-9a-f]{7,64})\b")
-_PLAIN_NAME = re.compile(r"(?i)(?:^|_)(?:model(?:_name|_id)?|pythonpath|node_options|user(?:_?name)?|email)$")
-_PLAIN_PIECE = re.compile(r"[A-Z]?[a-z]{0,14}|[a-z\d]{1,3}|\d+|[^\x00-\x7f]+")
+_PLAIN_NAME = re.compile(
+    r"(?:^|_)(?:(?:model|project|channel|team|bucket|database|namespace|user)(?:_?name|_id)?"
+    r"|email|pythonpath|node_options)$",
+    re.IGNORECASE,
+)
 
 
 def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
@@ -105,18 +108,14 @@ def _is_secret(secrets: Secrets, data: Value, value: Value, path: KeyPath) -> bo
 
 
 def _is_plain(secrets: Secrets, data: Value, text: str, path: KeyPath, hidden: list[str]) -> bool:
-    """Whether what is masked is a commit's hash, or a variable or header such as `MODEL_NAME: gpt-4o-mini`."""
+    """Whether what is masked is a commit's hash, or a variable such as `MODEL_NAME: gpt-4o-mini`."""
     key = path[-1]
     if isinstance(key, int):
         before = value_at(data, *path[:-1], key - 1) if key else ""
         pins = _PIN.findall(f"{as_text(before)} {text}")
         return all(piece in pins for piece in hidden)
-    if path[-2:-1] not in (("env",), ("headers",)) or is_secret_name(key) or secrets.spans(text):
-        return False
-    if _PLAIN_NAME.search(key):
-        return True
-    is_wordy = all(_PLAIN_PIECE.fullmatch(piece) for piece in re.split(r"[-_.,/ ]", text))
-    return is_wordy and not re.match(r"(?i)(?:Bearer|Basic|token) ", text)
+    is_variable = path[-2:-1] == ("env",)
+    return is_variable and bool(_PLAIN_NAME.search(key)) and not is_secret_name(key) and not secrets.spans(text)
 
 
 def _names_scheme(data: Value, path: KeyPath) -> bool:

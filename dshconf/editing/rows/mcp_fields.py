@@ -56,10 +56,11 @@ def translate(server: Server, name: str, own_keys: Collection[str], *, as_given:
     transport = _take_transport(server, fields, written, as_given=as_given)
     _split_command(fields, written, as_given=as_given)
     config: Mapping = {"serverName": name, "transport": transport}
+    nulls = _take_nulls(fields) if transport == LOCAL and not as_given else []
     for key in _KEYS[transport]:
         if key in fields:
             config[key] = _texts(server, key, fields.pop(key), written[key], as_given=as_given)
-    translated = Translated(config, is_off)
+    translated = Translated(config, is_off, ignored=nulls)
     if not as_given:
         _take_timeout(server, fields, config)
         _take_variables(fields, translated)
@@ -99,6 +100,15 @@ def _take_switches(fields: Mapping) -> bool:
         if as_text(fields.pop(key, True)).lower() not in ("true", "1"):
             is_off = True
     return is_off
+
+
+def _take_nulls(fields: Mapping) -> list[str]:
+    """Take out and name the variables that are null, by which VS Code keeps a server from inheriting one."""
+    env = fields.get("env")
+    if not isinstance(env, dict):
+        return []
+    fields["env"] = {name: value for name, value in env.items() if value is not None}
+    return [f"env.{name}" for name, value in env.items() if value is None]
 
 
 def _take_transport(server: Server, fields: Mapping, written: dict[str, str], *, as_given: bool) -> str:

@@ -102,7 +102,8 @@ def former_secrets(inspection: Inspection) -> dict[str, str]:
 
     A row that reads one can come back by `undo` or `restore`, and must not find another server's secret there.
     """
-    selection, former = inspection.stack.selection, {}
+    selection = inspection.stack.selection
+    former: dict[str, str] = {}
     for profile in profile_names(selection.home, selection.runtime):
         history = History.of(replace(selection, profile=profile))
         with contextlib.suppress(DshconfError, OSError):  # a damaged history brings nothing back

@@ -16,6 +16,7 @@ from dshconf.syntax.values import KeyPath, Mapping, Value, js, value_at
 
 _SCHEME = re.compile(r"(?i)(?:Bearer|Basic|token) +")
 _SHORT_SECRET_NAME = re.compile(r"(?i)(?:^|[-_])(?:pw|pin|ak|sk)$|(?<!by)(?<!com)pass(?:code)?$|\w(?<!old)pwd$")
+_PLAIN_PIECE = re.compile(r"[A-Z]?[a-z]{0,14}|[a-z\d]{1,3}|\d+|[^\x00-\x7f]+")
 _UNSET = "${unset}"
 
 
@@ -35,7 +36,7 @@ class References:
             label, text = _label(literal, path), value_at(literal, *path)
             if _SHORT_SECRET_NAME.search(label) or _follows_a_user(literal, path):
                 parts = _hide_from(0, parts)
-            elif path in places:
+            elif path in places and not _is_plain(known, text, path):
                 is_whole = path[0] in ("env", "headers") and len(parts) == 1
                 parts = _hide_from(0 if is_whole else _first_secret(known, text, path), parts)
             values[path] = self._value(parts, path, label)
@@ -86,6 +87,13 @@ def _literal(part: Part) -> str:
     if isinstance(part, Variable):
         return part.default or ""
     return part if isinstance(part, str) else ""
+
+
+def _is_plain(known: Secrets, text: str, path: KeyPath) -> bool:
+    """Whether a variable or a header holds only words and numbers, as `eu-west-1` does, under a harmless name."""
+    if path[0] not in ("env", "headers") or is_secret_name(str(path[-1])) or known.spans(text) or _SCHEME.match(text):
+        return False
+    return all(_PLAIN_PIECE.fullmatch(piece) for piece in re.split(r"[-_.,/ ]", text))
 
 
 def _follows_a_user(config: Mapping, path: KeyPath) -> bool:

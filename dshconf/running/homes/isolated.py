@@ -137,8 +137,8 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
         message = f"{API_KEY} is not set, and an isolated boot sees neither stored credentials nor the home's .env"
         notices.append(notice("no-api-key", message, f"export {API_KEY}"))
     for finding in unset_variables(alone.mount):
-        hint = phrase("the home's .env is not read here; give the variable with ", Option("env", "NAME=VALUE"))
-        notices.append(replace(finding, hint=hint))
+        step = phrase("the home's .env is not read here; give the variable with ", Option("env", "NAME=VALUE"))
+        notices.append(replace(finding, hint=step))
     return Isolation(stack.runtime.machine, alone, patches, tuple(notices))
 
 

@@ -88,6 +88,8 @@ def _stand_ins(secrets: Secrets, values: Value) -> list[StandIn]:
 
 def _look_alike(secret: str) -> str:
     """Return a text of the same form, so that a plugin which checks only that is content."""
+    if secret.startswith('"'):  # it is stored as JSON, in which another letter would be no escape
+        secret = re.sub(r"\\u[0-9a-fA-F]{4}|\\.", "a", secret)
     prefix = _PREFIX.match(secret)
     start = prefix.end() if prefix else 0
     rest = re.sub(r"[^\W\d_]", lambda letter: "A" if letter[0].isupper() else "a", secret[start:])
