@@ -258,3 +258,16 @@ def test_it_notices_a_change_in_what_it_recorded(older, old):
         old in ("Zq8Xv2Lm9Rt4Kw7Bn3Hd", "hunter2/x")
     )
     assert (old in json.dumps(answer)) == (old == "gpt-4o")
+
+
+def test_a_value_that_format_2_judged_otherwise_is_no_change(box):
+    def write(password):
+        env = {"MODEL_NAME": "gpt-4o-mini", "MYSQL_PWD": password}
+        box.patch("own", [{"insert": [{"id": "m", "name": "absent", "config": {"env": env}}]}])
+
+    box.profile("own", [])
+    shutil.copy(DATA / "format-2-variables.snapshot", box.cwd / "a.snapshot")
+    write("rose")
+    box.dshconf("diff", "a.snapshot", status=0)
+    write("tulip")
+    assert "literal-secret" in [each["name"] for each in box.json("diff", "a.snapshot", status=1)["meaning"]]
