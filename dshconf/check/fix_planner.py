@@ -18,11 +18,11 @@ from dshconf.check.run import check
 from dshconf.comparison.findings import new_findings
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.file_text import FileText
-from dshconf.editing.plan import Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
+from dshconf.editing.plan import Fix, Plan, foresee, to_bytes, to_text
 from dshconf.editing.rows.targets import is_installed
 from dshconf.editing.shared_files import others_after
 from dshconf.editing.text.line_edits import LineEdits
-from dshconf.editing.writes import change_mode
+from dshconf.editing.writes import Write, change_mode, current_bytes
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Related, listing
 from dshconf.fs.entries import read_mode

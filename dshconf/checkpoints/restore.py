@@ -8,9 +8,10 @@ from dshconf.checkpoints.changes import Changes
 from dshconf.checkpoints.state import State, inspect_at
 from dshconf.checkpoints.way_back import Obstacle
 from dshconf.editing.consent import widenings
-from dshconf.editing.plan import Plan, Write
+from dshconf.editing.plan import Plan
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.editing.shared_files import other_profiles_notice, others_after
+from dshconf.editing.writes import Write
 from dshconf.findings import Finding, Location, listing, notice, quoted
 from dshconf.fs.steps import Chmod
 from dshconf.hints import phrase

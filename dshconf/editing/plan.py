@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 from dshconf.analysis.diff import Change, diff
 from dshconf.comparison.effects import Effect, effect
-from dshconf.editing.writes import Write as Write
-from dshconf.editing.writes import current_bytes as current_bytes
-from dshconf.editing.writes import merged
+from dshconf.editing.writes import Write, merged
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts

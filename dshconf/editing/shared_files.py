@@ -10,8 +10,9 @@ from pathlib import Path
 from dshconf.analysis.diff import Change, diff
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
-from dshconf.editing.plan import Write, foresee, inspect_with, to_bytes, to_text
+from dshconf.editing.plan import foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.rows.targets import EditedFile, with_a_list
+from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Severity, listing, notice, quoted
 from dshconf.inspection import Inspection

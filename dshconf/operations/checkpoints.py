@@ -12,8 +12,9 @@ from dshconf.checkpoints.changes import Changes
 from dshconf.checkpoints.records import Checkpoint
 from dshconf.checkpoints.state import MANIFEST, inspect_at
 from dshconf.checkpoints.store import Listed, Store, check_name
-from dshconf.editing.plan import Plan, Write
+from dshconf.editing.plan import Plan
 from dshconf.editing.profiles.scaffold import profile_dir
+from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, listing, notice
 from dshconf.hints import Command, phrase

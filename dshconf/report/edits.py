@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dshconf.analysis.diff import Change
 from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.comparison.effects import Effect
-from dshconf.editing.plan import Write
+from dshconf.editing.writes import Write
 from dshconf.findings import counted, listing
 from dshconf.fs.steps import Chmod, Move, Swap
 from dshconf.hints import LIVE, Command, phrase

@@ -66,8 +66,9 @@ def _is_alike(key: str, meant: str) -> bool:
 
 def move_into_preset(context: FixContext) -> Repair | None:
     """Move a patch to the row of its id in the default preset, or in the only one that has it."""
-    from dshconf.editing.plan import Write, foresee, to_bytes, to_text
+    from dshconf.editing.plan import foresee, to_bytes, to_text
     from dshconf.editing.rows.edits import rewrite
+    from dshconf.editing.writes import Write
 
     if (found := context.patch()) is None:
         return None

@@ -10,11 +10,12 @@ from pathlib import Path
 from dshconf.editing.consent import Agrees, Counts, decide, widenings
 from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.questions import Question
-from dshconf.editing.plan import Base, Fix, Plan, Write, current_bytes, foresee, to_bytes, to_text
+from dshconf.editing.plan import Base, Fix, Plan, foresee, to_bytes, to_text
 from dshconf.editing.rows.targets import EditedFile, with_a_list
 from dshconf.editing.secret_copies import Holder
 from dshconf.editing.shared_files import readers
 from dshconf.editing.store.history import History, undone
+from dshconf.editing.writes import Write, current_bytes
 from dshconf.findings import Finding, Location, Related, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import SETTINGS_FILE

@@ -17,12 +17,13 @@ from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks
 from dshconf.editing.migration.draft import Draft
 from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.questions import which_version
-from dshconf.editing.plan import Base, Write, to_bytes
+from dshconf.editing.plan import Base, to_bytes
 from dshconf.editing.rows.targets import EditedFile, is_installed
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
+from dshconf.editing.writes import Write
 from dshconf.findings import Finding, Location, Related, notice
 from dshconf.hints import Option, phrase
 from dshconf.installation.data import shipped_rows

@@ -17,12 +17,12 @@ from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.old_defaults import OldPreset
 from dshconf.editing.migration.questions import Question, which_parent, which_version
 from dshconf.editing.migration.relocation import relocated
-from dshconf.editing.plan import Base, Write, current_bytes, to_bytes
+from dshconf.editing.plan import Base, to_bytes
 from dshconf.editing.rows.presets import preset_row
 from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.secret_copies import Holder
 from dshconf.editing.text.splices import Splicer
-from dshconf.editing.writes import implied
+from dshconf.editing.writes import Write, current_bytes, implied
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Related, counted, listing, notice
 from dshconf.fs.entries import Entry

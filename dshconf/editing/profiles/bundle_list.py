@@ -9,11 +9,12 @@ from typing import Literal
 
 from dshconf.analysis.skips import dump_warnings
 from dshconf.comparison.findings import new_findings
-from dshconf.editing.plan import Plan, Write, foresee, inspect_with, to_bytes, to_text
+from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.profiles.templates import OwnBundle, own_bundle, with_dependencies
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
+from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, advice, did_you_mean, listing, with_further_step
 from dshconf.hints import FORCE, dsh_plugin, phrase

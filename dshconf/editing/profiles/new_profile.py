@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from dshconf.editing.plan import Plan, current_bytes, inspect_with
+from dshconf.editing.plan import Plan, inspect_with
 from dshconf.editing.profiles.relocate import relocate
 from dshconf.editing.profiles.scaffold import add_starters, profile_dir, starter_files
 from dshconf.editing.profiles.templates import check_template, fill_template, find_template
 from dshconf.editing.store.history import History
 from dshconf.editing.store.transaction import commit
-from dshconf.editing.writes import move_folder
+from dshconf.editing.writes import current_bytes, move_folder
 from dshconf.errors import refusal
 from dshconf.findings import Location, Tell
 from dshconf.fs.atomic import leftovers, temporary_name

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from dshconf.editing.plan import Write, current_bytes
+from dshconf.editing.writes import Write, current_bytes
 from dshconf.errors import refusal
 from dshconf.fs.atomic import create
 from dshconf.installation.home.profiles import PATCH_FILE

@@ -11,7 +11,7 @@ from dshconf.analysis.explain import RowKey, find_by_key, row_key
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import new_bases
-from dshconf.editing.plan import Plan, Write, foresee, to_bytes, to_text
+from dshconf.editing.plan import Plan, foresee, to_bytes, to_text
 from dshconf.editing.rows.consequences import outranking_setting, session_faults
 from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
 from dshconf.editing.rows.restate import full_path, inherited_data, ways
@@ -21,6 +21,7 @@ from dshconf.editing.rows.validation import config_faults, value_faults
 from dshconf.editing.secret_copies import kept_private, secret_objections
 from dshconf.editing.text.keys import Spellings, parse_key, with_value
 from dshconf.editing.text.splices import Splicer
+from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection

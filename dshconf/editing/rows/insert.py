@@ -5,7 +5,7 @@ from __future__ import annotations
 from dshconf.analysis.explain import row_key
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted
-from dshconf.editing.plan import Plan, Write, foresee, to_bytes
+from dshconf.editing.plan import Plan, foresee, to_bytes
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.objections import edit_there, overrule
 from dshconf.editing.rows.restate import full_path, index_in_file, path_in_parent
@@ -13,6 +13,7 @@ from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.rows.validation import config_faults, value_faults
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
+from dshconf.editing.writes import Write
 from dshconf.errors import refusal
 from dshconf.findings import Finding, listing
 from dshconf.syntax.document import UnreadableError

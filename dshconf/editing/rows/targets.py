@@ -9,9 +9,10 @@ from pathlib import Path
 
 from dshconf.analysis.explain import RowKey, find_by_key, find_rows
 from dshconf.composition.rows import Row
-from dshconf.editing.plan import Write, inspect_with, to_bytes, to_text
+from dshconf.editing.plan import inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.lines import newline_of
+from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, advice, listing, quoted
 from dshconf.hints import CHECK_FIX, add_preset, phrase

@@ -10,12 +10,12 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
-from dshconf.editing.plan import Plan, Write, current_bytes
+from dshconf.editing.plan import Plan
 from dshconf.editing.profiles.scaffold import profile_dir
 from dshconf.editing.rows.targets import with_a_list
 from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
-from dshconf.editing.writes import implied, reading
+from dshconf.editing.writes import Write, current_bytes, implied, reading
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Tell
 from dshconf.fs.atomic import create, leftovers, patiently
