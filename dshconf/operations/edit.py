@@ -103,7 +103,7 @@ def undo(
     session: Session, profile: Profile, number: int | None = None, *, force: bool = False, dry_run: bool = False
 ) -> Written:
     """Revert the last write that still stands, or the one of this number."""
-    from dshconf.editing.store.undo import plan_undo
+    from dshconf.editing.undo import plan_undo
 
     return write(session, profile, lambda chosen: plan_undo(chosen, number, force=force), dry_run)
 

@@ -84,6 +84,9 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
     """Compare what both sides have recorded."""
     if min(old.format, new.format) <= 2:
         old, new = _with_older_risks(old), _with_older_risks(new)
+    if min(old.format, new.format) == 2:
+        changed_rows = {row_label(change.row) for change in changes_of_rows}
+        old, new = _with_secrets_of(changed_rows, old), _with_secrets_of(changed_rows, new)
     changes = [
         *_conditions(old, new),
         *component_changes("bundle", old.bundles, new.bundles),
@@ -110,6 +113,16 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
 
 def _with_older_risks(summary: Summary) -> Summary:
     risks = (risk for risk in summary.risks if risk.identity is None or could_record(risk.identity))
+    return replace(summary, risks=tuple(risks))
+
+
+def _with_secrets_of(rows: set[str], summary: Summary) -> Summary:
+    """Drop the secrets of all other rows. Format 2 judged some values differently, and that is no change."""
+    risks = []
+    for risk in summary.risks:
+        row = risk.identity.row if risk.identity else None
+        if risk.rule != "literal-secret" or not row or row in rows:
+            risks.append(risk)
     return replace(summary, risks=tuple(risks))
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from dshconf.editing.rows.edits import Edit, plan_edit
 from dshconf.editing.store.transaction import commit
-from dshconf.editing.store.undo import plan_undo
 from dshconf.editing.text.splices import Splicer
+from dshconf.editing.undo import plan_undo
 from dshconf.inspection import Inspection
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, is_leaf, js, leaves, same, truthy, value_at

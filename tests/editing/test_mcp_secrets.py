@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -177,3 +178,99 @@ def test_an_env_file_that_would_lose_the_secret_is_refused(box, content, said):
     file = box.write("home/.env", content)
     assert said in add(box, "sdk", SECRET, status=2).stderr
     assert box.files() == {file: content}
+
+
+@pytest.mark.parametrize("options", [(), ("--force",)])
+def test_an_undo_takes_only_its_own_secret(box, options):
+    add(box, "sdk", SECRET)
+    add(box, "headless", "another")
+    file = box.home / ".env"
+    file.write_text(f"{file.read_text()}DEEPSEEK_API_KEY=mine\n")
+    box.dshconf("undo", "sdk", *options, status=0)
+    assert SECRET not in file.read_text()
+    assert "DEEPSEEK_API_KEY=mine" in file.read_text()
+    box.dshconf("undo", "sdk", "2", status=0)
+    assert (secret_of(box, "sdk"), secret_of(box, "headless")) == (SECRET, "another")
+
+
+def test_an_undo_leaves_the_secret_that_a_copy_reads(box):
+    add(box, "sdk", SECRET)
+    box.dshconf("new", "copy", "--from", "sdk", status=0)
+    box.dshconf("undo", "sdk", status=0)
+    assert secret_of(box, "copy") == SECRET
+
+
+def test_an_undo_asks_before_it_drops_a_secret_that_was_renewed(box):
+    add(box, "sdk", SECRET)
+    file = box.home / ".env"
+    file.write_text(file.read_text().replace(SECRET, "renewed"))
+    assert "edited-since" in box.dshconf("undo", "sdk", status=2).stderr
+
+
+def test_a_server_that_comes_back_never_gets_the_secret_of_its_successor(box):
+    add(box, "sdk", SECRET)
+    box.dshconf("checkpoint", "sdk", "--name", "first", status=0)
+    box.dshconf("mcp", "remove", "sdk", "a", status=0)
+    add(box, "headless", "another")
+    box.dshconf("restore", "sdk", "first", "--yes", status=0)
+    assert secret_of(box, "sdk") != "another"
+    box.dshconf("undo", "sdk", status=0)
+    box.dshconf("undo", "sdk", status=0)
+    assert (secret_of(box, "sdk"), secret_of(box, "headless")) == (SECRET, "another")
+
+
+def test_a_secret_that_git_would_commit_is_named(box):
+    subprocess.run(["git", "init", "-q", box.home], check=True)
+    assert ".gitignore" in add(box, "sdk", SECRET).stderr
+    box.write("home/.gitignore", ".env\n")
+    assert ".gitignore" not in add(box, "headless", SECRET).stderr
+
+
+def test_the_import_and_the_audit_agree_on_what_is_secret(box):
+    commit = "3f786850e387550fdab836ed7e6dc881de23001b"
+    plain = {"MODEL_NAME": "gpt-4o-mini", "MODEL": "Qwen/Qwen2.5-72B-Instruct", "PYTHONPATH": "src/v2/python3"}
+    plain |= {"NODE_OPTIONS": "--max-old-space-size=4096", "JIRA_USERNAME": "me2@corp.example", "BYPASS": "yes"}
+    args = ["--rev", commit, "-u", "1000", "-p", "8080:80"]
+    servers = {
+        "a": {"command": "x", "args": args, "env": plain},
+        "b": {"command": "x", "args": ["-u", "me", "-p", "daisy"], "env": {"MYSQL_PWD": "rose", "DBPASS": "tulip"}},
+        "c": {"command": "x", "args": [commit[::-1]], "env": {"MODEL": f"sk-{SECRET}{SECRET}"}},
+        "d": {"url": "http://127.0.0.1:9/1a2b3c4d5e6f47/mcp"},
+    }
+    box.dshconf("mcp", "import", "sdk", box.write("cwd/mcp.json", servers), status=0)
+    config = dumped(box, "sdk")["mcp-a"]["config"]
+    assert (config["args"], config["env"]) == (args, plain)
+    patch = (box.home / "profiles/sdk/cordis.patch.yml").read_text()
+    assert [word for word in ("daisy", "rose", "tulip", commit[::-1], SECRET, "1a2b3c") if word in patch] == []
+    assert "http://127.0.0.1:9/" in patch
+    assert "literal-secret" not in box.dshconf("audit", "sdk").stdout
+
+
+def test_a_server_that_would_get_a_placeholder_is_named(box):
+    def said(*words):
+        result = box.dshconf(*words)
+        return "unset-variable" in result.stdout + result.stderr
+
+    words = ("mcp", "add", "sdk", "a", "--env", f"API_KEY={SECRET}", "--", sys.executable)
+    box.dshconf(*words, status=0)
+    assert not said("check", "sdk")
+    box.dshconf("checkpoint", "sdk", "--name", "first", status=0)
+    assert not said("launch", "sdk", "--at", "first", "--dry-run")
+    box.dshconf("mcp", "remove", "sdk", "a", status=0)
+    assert said("launch", "sdk", "--at", "first", "--dry-run")
+    assert said("restore", "sdk", "first", "--yes")
+    assert said("check", "sdk")
+    box.dshconf(*words, status=0)
+    assert not said("check", "sdk")
+    assert secret_of(box, "sdk") == SECRET
+    add(box, "headless", SECRET, "--layer", "more.yml")
+    assert said("launch", "headless", "--isolated", "--patch", "more.yml", "--dry-run")
+
+
+@pytest.mark.boot
+def test_the_stand_in_for_a_secret_with_a_quote_fails_no_server(box):
+    script = npm_install("@modelcontextprotocol/server-everything", "2026.8.31")
+    script /= "@modelcontextprotocol/server-everything/dist/index.js"
+    words = ("--env", f"API_KEY=it's {SECRET}", "--", node_folder() / "node", script)
+    box.dshconf("mcp", "add", "sdk-minimal", "all", *words, status=0)
+    assert "mcp__all__echo" in box.dshconf("tools", "sdk-minimal", "--live", DSHCONF_SEAL="guards").stdout

@@ -11,7 +11,7 @@ from systems import needs_links, needs_modes
 
 from dshconf.editing.plan import Plan
 from dshconf.editing.store.transaction import commit
-from dshconf.editing.store.undo import plan_undo
+from dshconf.editing.undo import plan_undo
 from dshconf.editing.writes import Write, change_mode, move_folder, private_file, put
 from dshconf.errors import DshconfError
 from dshconf.fs.entries import Entry
