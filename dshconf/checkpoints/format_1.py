@@ -50,9 +50,10 @@ def sure_part(old: State, taken: str, selection: Selection) -> State:
     names, moment = Names(selection.home), datetime.fromisoformat(taken).timestamp()
     fixed = [names.of(file) for file in fixed_files(selection)]
     state = replace(old, files={}, links={}, absent=set(), omitted=set())
-    for name in (*fixed, *old.files, *old.omitted):
+    entries = _entries(old, selection)
+    for name in (*fixed, *old.files, *old.omitted, *map(names.of, entries)):
         _add_older_links(state, name, moment, names)
-    own = {*fixed, *_loaded(old, selection, names)}
+    own = {*fixed, *_loaded(old, entries, names)}
     for name, file in old.files.items():
         if name in own or any((selection.home / name).is_relative_to(top) for top in preset_folders(selection)):
             state.files[state.real_name(name)] = file
@@ -75,14 +76,19 @@ def _add_older_links(state: State, name: str, moment: float, names: Names) -> No
         state.links[link.as_posix()] = HeldLink(target, names.of(Path(os.path.normpath(place.parent / target))))
 
 
-def _loaded(old: State, selection: Selection, names: Names) -> list[str]:
-    """List the stored files that the stored rows load, going by their stored text."""
+def _entries(old: State, selection: Selection) -> list[Path]:
+    """List the paths that the stored rows name, as they spell them."""
     then, found = inspect_at(selection, old), []
     for row in local_rows(then):
         written = as_text(value_at(row.data, "config", "path")) if row.name in INCLUDE_PLUGINS else row.name or ""
         if "\0" not in written:
-            entry = Path(os.path.normpath(then.stack.profile.directory / as_path(written)))
-            found += [name for name in (names.of(entry), names.of_real(entry)) if name in old.files]
+            found.append(Path(os.path.normpath(then.stack.profile.directory / as_path(written))))
+    return found
+
+
+def _loaded(old: State, entries: list[Path], names: Names) -> list[str]:
+    """List the stored files that these entries load, going by their stored text."""
+    found = [name for entry in entries for name in (names.of(entry), names.of_real(entry)) if name in old.files]
     for name in found:  # the list grows meanwhile
         for specifier in _specifiers(name, decode(old.contents[old.files[name].digest])):
             path = names.of(Path(os.path.normpath(names.real_home / posixpath.dirname(name) / specifier)))

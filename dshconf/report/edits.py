@@ -147,7 +147,7 @@ def plan_text(written: Written, show: Presenter, *, with_effect: bool = True) ->
         lines += shown if write.is_data and write is not plan.named_writes[0] and not shown[1:] else [[], *shown]
     if not with_effect:
         return lines
-    effect = diff_summary(plan.changes)
+    effect = diff_summary(plan.changes) if plan.changes or plan.knows_effect else "no row changed"
     if bool(plan.before.stack.fatal) != bool(plan.after.stack.fatal):  # the rows are then those that could be read
         readable = "dsh can no longer read its files" if plan.after.stack.fatal else "dsh can read its files again"
         effect = f"{readable}; {effect}" if plan.changes else readable

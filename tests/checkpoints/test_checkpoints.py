@@ -207,7 +207,8 @@ def test_a_plugin_in_a_project_takes_nothing_of_the_project_back(box):
     take(box, "--name", "good")
     for file in (part, *others):
         file.write_text("{}")
-    assert str(part) in box.dshconf("restore", "p", "good", "--yes", status=0).stdout
+    said = box.dshconf("restore", "p", "good", "--yes", status=0).stdout
+    assert str(part) in said and "effect: no row changed" in said
     assert part.read_text() == "// old" and [file.read_text() for file in others] == ["{}"] * 3
 
 
@@ -389,6 +390,20 @@ def test_format_1_follows_a_link_that_is_older_than_it(box):
     keep_format_1(box, {"profiles/p/cordis.patch.yml": "[] # then"}, "2101-01-01T00:00:00Z")
     assert str(real) in box.dshconf("restore", "p", "0123", "--yes", status=0).stdout
     assert patch.is_symlink() and real.read_text() == "[] # then"
+
+
+@needs_links
+@pytest.mark.boot
+def test_format_1_boots_a_plugin_behind_an_older_link_as_it_was(box):
+    box.profile("p", ["@deepseek-ai/dsh-sdk-minimal"])
+    patch = "- insert: [{id: say, name: ../../plugins/linked/say.mjs}]"
+    box.patch("p", patch)
+    file = box.write("home/lib/say.mjs", "broken(")
+    (box.home / "plugins").mkdir()
+    (box.home / "plugins/linked").symlink_to(file.parent)
+    then = "export function apply() { console.error('as it was') }"
+    keep_format_1(box, {"profiles/p/cordis.patch.yml": patch, "lib/say.mjs": then}, "2101-01-01T00:00:00Z")
+    assert "as it was" in box.dshconf("launch", "p", "--at", "0123", status=0).stderr
 
 
 @needs_links

@@ -216,3 +216,17 @@ def test_a_plugin_beside_the_profiles_boots_as_it_was(box):
     file.write_text("broken(")
     assert "as it was" in box.dshconf("launch", P, "--at", "good", status=0).stderr
     assert file.read_text() == "broken("
+
+
+@pytest.mark.parametrize("folder", ["../lib", pytest.param("./linked", marks=needs_links)])
+def test_an_unchanged_plugin_boots_with_its_helper_of_then(box, folder):
+    box.write("home/plugins/say.mjs", f"import '{folder}/helper.mjs'\n" + plugin(""))
+    file = box.write("home/lib/helper.mjs", "console.error('as it was')")
+    patch = box.write("home/cordis.patch.yml", "- insert: [{id: say, name: ./plugins/say.mjs}]")
+    if folder == "./linked":
+        (box.home / "plugins/linked").symlink_to(file.parent)
+        patch.symlink_to(patch.rename(box.home / "plugins/patch.yml"))
+    box.dshconf("checkpoint", P, "--name", "good", status=0)
+    file.write_text("console.error('as it is')")
+    assert "as it was" in box.dshconf("launch", P, "--at", "good", status=0).stderr
+    assert "as it is" in file.read_text() and patch.read_text() == "- insert: [{id: say, name: ./plugins/say.mjs}]"

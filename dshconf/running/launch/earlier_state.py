@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dshconf.checkpoints.changes import Changes
 from dshconf.checkpoints.restore import not_restored
-from dshconf.checkpoints.state import Names, State, inspect_at, is_in_home
+from dshconf.checkpoints.state import Names, State, fixed_files, inspect_at, is_in_home
 from dshconf.checkpoints.way_back import held_entry
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, listing
@@ -17,6 +17,7 @@ from dshconf.fs.entries import Entry
 from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import SETTINGS_FILE
+from dshconf.installation.home.stack import Selection
 from dshconf.running.launch.plan import OVERLAID, LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.fallback_bundles import choose_bundles
@@ -55,6 +56,9 @@ def _earlier_files(changes: Changes) -> tuple[dict[Path, Entry | None], list[str
     names, way_back = Names(home), changes.way_back
     differing = [names.of(write.file) for write in way_back.writes if write.is_data]
     differing += [name for name in way_back.left if name in state.files]
+    code = _code_in_home(state, changes.today.stack.selection)
+    if not set(differing).isdisjoint(code):  # a plugin that is loaded from the real home imports today's files
+        differing += code
     files: dict[Path, Entry | None] = {}
     outside = []
     for name in differing:
@@ -70,6 +74,15 @@ def _earlier_files(changes: Changes) -> tuple[dict[Path, Entry | None], list[str
     if state.read(SETTINGS_FILE) is not None:
         files[Path(SETTINGS_FILE)] = held_entry(state, state.real_name(SETTINGS_FILE))
     return files, outside
+
+
+def _code_in_home(state: State, selection: Selection) -> list[str]:
+    """List the files of a state's plugins and presets that lie in the home, and the links between those."""
+    fixed = [Path(Names(selection.home).of(file)) for file in fixed_files(selection)]
+    fixed += [Path(state.real_name(file.as_posix())) for file in fixed]
+    links = [name for name, link in state.links.items() if is_in_home(link.leads_to)]
+    names = filter(is_in_home, (*state.files, *links))
+    return [name for name in names if not any(file.is_relative_to(name) for file in fixed)]
 
 
 def _is_bundle(inspection: Inspection, name: str | None) -> bool:
