@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from dshconf import rules
 from dshconf.hints import Command, Hint, joined, parts
+from dshconf.rules import Severity as Severity
 
-Severity = Literal["error", "warning", "note"]
 RANK: dict[Severity, int] = {"error": 0, "warning": 1, "note": 2}  # the worst first
 WILL_NOT_START = "dsh will not start"
 
@@ -38,7 +39,7 @@ class Finding:
     The words are for people. Code reads the other fields.
     """
 
-    rule: str
+    rule_id: str
     severity: Severity
     message: str
     hint: Hint = ""
@@ -53,6 +54,10 @@ class Finding:
     cause: str = ""  # the message less what dsh does about it, for where dshconf does something else
 
     @property
+    def rule(self) -> rules.Rule:
+        return rules.rule_of(self.rule_id)
+
+    @property
     def action(self) -> Command | None:
         """The command that the next step names first."""
         return next((part for part in parts(self.hint) if isinstance(part, Command)), None)
@@ -61,16 +66,13 @@ class Finding:
 Tell = Callable[[Finding], None]  # takes a notice that cannot wait for the answer
 
 
-NOT_JUDGED = "not-judged"  # the rule of a note that blames nobody, and on which no gate passes
-
-
 def exit_status(findings: Iterable[Finding]) -> int:
     """Return 1 for an error or a warning, else 2 if something was not judged, else 0."""
     status = 0
     for finding in findings:
         if finding.severity != "note":
             return 1
-        if finding.rule == NOT_JUDGED:
+        if finding.rule is rules.NOT_JUDGED:
             status = 2
     return status
 

@@ -112,7 +112,7 @@ class Inspection:
             return self.warnings
         return [
             *self.warnings,
-            notice(damage.rule, f"{damage.cause}; this leaves it out", damage.hint, damage.location),
+            notice(damage.rule_id, f"{damage.cause}; this leaves it out", damage.hint, damage.location),
         ]
 
     @fact

@@ -179,9 +179,11 @@ def unknown_provider_hint(name: str, known: dict[str, Provider], mount: Mount) -
 def _in_provider(route: Route, provider: Provider) -> Stop | None:
     chooser, model = route.chooser, route.model
     if fault := next(provider.faults(model), None):
-        return replace(fault, rule=ROUTE_RULE, related=(Related(chooser.origin_of("provider"), "it is chosen here"),))
+        return replace(
+            fault, rule_id=ROUTE_RULE, related=(Related(chooser.origin_of("provider"), "it is chosen here"),)
+        )
     if provider.definition and model not in provider.models:
-        return replace(unknown_model(provider, model, chooser, "model"), rule=ROUTE_RULE)
+        return replace(unknown_model(provider, model, chooser, "model"), rule_id=ROUTE_RULE)
     key: KeyPath = ("reasoningEffort",)
     holder, effort = chooser, route.effort
     if effort is ABSENT and provider.is_defined and provider.setting("reasoning") != "off":

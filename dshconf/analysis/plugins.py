@@ -25,8 +25,6 @@ from dshconf.installation.packages.installed_packages import Installed
 from dshconf.syntax.values import as_text, value_at
 
 PluginState = Literal["running", "off", "failed", "unknown"]
-# A row that is off for one of these reasons was meant to run.
-_UNINTENDED = ("incompatible-version", "duplicate-id", "not-a-group")
 
 
 class PluginStatus(NamedTuple):
@@ -185,7 +183,7 @@ def _state(
     spoilt = [m for row in patched if (m := mount.rows[row]).stop and layer and m.stop.location.layer == layer.name]
     for mounted in (*rows, *spoilt):
         stop = mounted.stop
-        if stop and (mounted.is_broken or (mounted.state == "off" and stop.rule in _UNINTENDED)):
+        if stop and (mounted.is_broken or (mounted.state == "off" and stop.rule.is_unintended)):
             root = Tracer(mount).chain(mounted.row, stop).root
             return "failed", stop.message if root.location == stop.location else f"{stop.message}: {root.message}"
         if mounted.state == "on" and (stop := _dead_server(mount, mounted, culprits)):

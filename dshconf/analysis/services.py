@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from dshconf import rules
 from dshconf.analysis.mounting.model import Mount, Realm, realm_of
 from dshconf.composition.rows import Row
 from dshconf.installation.runtime.plugin_facts import is_pseudo_service
@@ -31,7 +32,7 @@ def services(mount: Mount) -> list[Service]:
         return found.setdefault((name, realm), Service(name, label))
 
     for row, mounted in mount.rows.items():
-        clashing = mounted.stop is not None and mounted.stop.rule == "duplicate-service"
+        clashing = mounted.stopped_by is rules.DUPLICATE_SERVICE
         for provision in mounted.provides:
             runs = (mounted.may_run or clashing) and not provision.off_by
             offered = runs and all(mount.has(row, service) is not False for service in provision.needs)

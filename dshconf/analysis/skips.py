@@ -56,7 +56,7 @@ def dump_warnings(composition: Composition, rows: Iterable[Row]) -> list[Finding
     """Return a finding for each warning about a patch that `dsh --dump-config` prints."""
     explainer = SkipExplainer(composition, rows)
     return [
-        replace(explainer.explain(event), rule=event.reason, location=event.patch.location, related=())
+        replace(explainer.explain(event), rule_id=event.reason, location=event.patch.location, related=())
         for event in skipped_events(composition)
     ]
 
@@ -112,7 +112,9 @@ class SkipExplainer:
             has_list = "name" not in data and any(isinstance(value, list) for value in data.values())
             return replace(finding, hint=f"{hint}, or put new rows under `insert:`" if has_list else hint)
         if event.target is not None:
-            finding = replace(finding, rule=event.reason, related=(Related(origins.of_start(event.target), "the row"),))
+            finding = replace(
+                finding, rule_id=event.reason, related=(Related(origins.of_start(event.target), "the row"),)
+            )
             if event.reason == "name-mismatch":
                 cure: Hint = "`name` cannot change a row's plugin; remove it, or disable the row and insert another"
                 if RENAMED_PLUGINS.get(as_text(data["name"])) == event.target.get("name", ""):
@@ -140,7 +142,7 @@ class SkipExplainer:
             hint = phrase(hint, ", as ", command, " does")
         message = f'"{row.id}" is a row inside {holder}, which patches cannot reach, so dsh skips this patch'
         related = (Related(row.origin, "the row"),)
-        return replace(finding, rule="unreachable-row", message=message, hint=hint, related=related)
+        return replace(finding, rule_id="unreachable-row", message=message, hint=hint, related=related)
 
     def _unknown(self, event: Skipped, finding: Finding) -> Finding:
         patch, target = event.patch, as_text(event.patch.data["id"])

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from dshconf import rules
 from dshconf.analysis.explain import check_preset
 from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.blockers import (
@@ -165,7 +166,7 @@ def _contested(mount: Mount, rows: list[Mounted]) -> Iterator[SentTool]:
     """A tool that both sides of a race register is there whichever wins."""
     sides: dict[Stop, list[Mounted]] = {}
     for mounted in rows:
-        if mounted.state == "unknown" and mounted.stop and mounted.stop.rule == "duplicate-tool":
+        if mounted.state == "unknown" and mounted.stop and mounted.stop.rule is rules.DUPLICATE_TOOL:
             sides.setdefault(mounted.stop, []).append(mounted)
     for first, *others in sides.values():
         for tool in first.tools:

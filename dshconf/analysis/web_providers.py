@@ -47,12 +47,14 @@ def call_fault(mount: Mount, tool: str) -> Stop | None:
         if usable or others.likely:
             return None
         gone = next((mounted.stop for mounted in rows.values() if mounted.stop), None)
-        return replace(gone, rule=RULE) if gone else web.stop_at(RULE, f"no row registers a {kind}", "insert one", key)
+        return (
+            replace(gone, rule_id=RULE) if gone else web.stop_at(RULE, f"no row registers a {kind}", "insert one", key)
+        )
     if chosen in usable or others.likely:
         return None
     choice = f'{source} names the {kind} "{chosen}"'
     if (own := rows.get(chosen)) and own.stop:
-        return replace(own.stop, rule=RULE, related=(*own.stop.related, Related(web.origin_of(key), choice)))
+        return replace(own.stop, rule_id=RULE, related=(*own.stop.related, Related(web.origin_of(key), choice)))
     meant, shipped = close_matches(chosen, usable), mount.inputs.catalog.packages_with_name(kind).get(chosen)
     instead = phrase(f"choose {listing(ready, 'or')}, as with ", choose(ready[0])) if ready else ""
     hint = question(meant) or joined(", or ", [f"insert a row of {shipped}" if shipped else "", instead])

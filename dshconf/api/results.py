@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from dshconf.findings import NOT_JUDGED
+from dshconf import rules
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +71,7 @@ class Report:
     @property
     def ok(self) -> bool:
         """True where the command exits with 0: there is no error, no warning and nothing that was not judged."""
-        return all(finding.severity == "note" and finding.rule != NOT_JUDGED for finding in self.findings)
+        return all(finding.severity == "note" and finding.rule != rules.NOT_JUDGED.id for finding in self.findings)
 
 
 @dataclass(frozen=True, kw_only=True)

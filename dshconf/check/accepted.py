@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 
-from dshconf.analysis.audit.rules import RULES as AUDIT_RULES
 from dshconf.check.rules import RULES
 from dshconf.errors import refusal
 from dshconf.findings import Finding, did_you_mean
 from dshconf.inspection import Inspection
+from dshconf.rules import AUDIT_RULES
 from dshconf.syntax.document import split_lines
 
 _IGNORE = re.compile(r"#\s*dshconf:\s*ignore\[([^\]]*)\]")
@@ -17,7 +17,7 @@ _IGNORE = re.compile(r"#\s*dshconf:\s*ignore\[([^\]]*)\]")
 
 def is_ignored(finding: Finding, ignore: Collection[str]) -> bool:
     """Tell whether `ignore` names the finding's rule, its package, or both as RULE:PACKAGE."""
-    return finding.rule in ignore or finding.package in ignore or f"{finding.rule}:{finding.package}" in ignore
+    return finding.rule_id in ignore or finding.package in ignore or f"{finding.rule}:{finding.package}" in ignore
 
 
 def check_ignored(inspection: Inspection, ignore: Collection[str]) -> None:
@@ -59,6 +59,6 @@ def is_accepted(finding: Finding, lines: Sequence[str]) -> bool:
                 break
             indent = len(line) - len(text) + (0 if text.startswith("-") else 1)
             listening, depth = indent < depth, min(depth, indent)
-        if listening and (found := _IGNORE.search(line)) and finding.rule in re.split(r"[\s,]+", found[1]):
+        if listening and (found := _IGNORE.search(line)) and finding.rule_id in re.split(r"[\s,]+", found[1]):
             return True
     return False

@@ -37,7 +37,6 @@ if TYPE_CHECKING:
 
 _Proposal = tuple[Finding, Repair]
 _MAKE_PRIVATE = Repair("", "makes it private")
-FIXABLE_RULES = tuple(name for name, rule in RULES.items() if rule.fixes or rule.row_fixes or rule.makes_private)
 # A trial reads its file again, and for some rules composes the rows again. A row costs as much as this many characters.
 _MOST_TRIALS, _MOST_CHARACTERS, _ROW_CHARACTERS = 50, 300_000, 50
 
@@ -59,7 +58,7 @@ def proposals(inspection: Inspection, findings: Iterable[Finding]) -> Iterator[t
     One that costs too much to prove is left out.
     """
     state, budget = _State(inspection, {}), _MOST_CHARACTERS
-    for finding in [finding for finding in findings if finding.rule in FIXABLE_RULES][:_MOST_TRIALS]:
+    for finding in [finding for finding in findings if RULES[finding.rule_id].is_fixable][:_MOST_TRIALS]:
         if _is_too_open(finding):
             yield finding, _MAKE_PRIVATE
         elif (cost := _cost(inspection, finding)) <= budget:
@@ -72,7 +71,7 @@ def _cost(inspection: Inspection, finding: Finding) -> int:
     file, stack = str(_file_of(finding)), inspection.stack
     cost = len(stack.texts.seen.get(file, ""))
     aliased = any(s.document.aliased for layer in stack.layers for s in layer.sources if s.file == file)
-    recomposes = RULES[finding.rule].recomposes
+    recomposes = RULES[finding.rule_id].recomposes
     if recomposes == "always" or (aliased and recomposes == "with aliases"):
         cost += _ROW_CHARACTERS * len(inspection.rows)
     return cost
@@ -103,7 +102,7 @@ def plan_fixes(
     too_open = {_file_of(f): f for f in state.findings if _is_too_open(f) and not is_ignored(f, ignore)}
     writes += tuple(change_mode(file, 0o600) for file in too_open)
     fixes += (Fix(finding, _MAKE_PRIVATE.what, safe=True) for finding in too_open.values())
-    rules = listing(dict.fromkeys(fix.finding.rule for fix in fixes))
+    rules = listing(dict.fromkeys(fix.finding.rule_id for fix in fixes))
     plan = Plan(
         f"fix {rules}".strip(),
         before,
@@ -117,7 +116,7 @@ def plan_fixes(
 
 
 def _is_too_open(finding: Finding) -> bool:
-    if os.name != "posix" or not RULES[finding.rule].makes_private:
+    if os.name != "posix" or not RULES[finding.rule_id].makes_private:
         return False
     file = Path(os.path.realpath(_file_of(finding)))
     return file.is_file() and bool((read_mode(file) or 0) & 0o077)
@@ -231,7 +230,7 @@ def _is_better(before: _State, after: _State, batch: list[_Proposal]) -> bool:
 
 def _propose(state: _State, finding: Finding) -> Repair | None:
     inspection, file = state.inspection, _file_of(finding)
-    rule = RULES[finding.rule]
+    rule = RULES[finding.rule_id]
     fixers = rule.fixes if inspection.stack.fatal else (*rule.fixes, *rule.row_fixes)
     if not (fixers and (file_text := _file_text(state, file, finding))):
         return None
@@ -268,7 +267,7 @@ def _is_users(file: Path, inspection: Inspection, finding: Finding) -> bool:
     """The profile's manifest, the user's patches, and those of a bundle that its author is checking."""
     stack = inspection.stack
     own = {str(stack.profile.manifest_file)}
-    if RULES[finding.rule].fixes_any_file and finding.location and finding.location.layer is None:
+    if RULES[finding.rule_id].fixes_any_file and finding.location and finding.location.layer is None:
         own.add(str(file))
     for layer in stack.layers:
         if layer.is_users or (layer.bundle and layer.bundle.is_unpublished):

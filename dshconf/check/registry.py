@@ -1,14 +1,14 @@
 """Every rule id, with its meaning. docs/rules.md is made from this, and the tests refuse an id that is not here.
 
-The rules of `check` and `audit` are defined beside their detection. An id that was released stays.
+The rules of `check` are described in `check/rules/`, and those of `audit` in `rules.py`. A released id stays.
 """
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from dshconf.analysis.audit.rules import RULES as AUDIT_RULES
 from dshconf.check.rules import RULES
+from dshconf.rules import AUDIT_RULES
 
 
 class Group(NamedTuple):
@@ -24,7 +24,7 @@ _AUDIT = Group(
     "Rules of audit",
     "A row counts unless it is switched off, even if it would fail on this machine. Endpoints and the default "
     "permission\npreset in the home's `settings.yaml` count too. A policy can change the severity.",
-    {name: f"{rule.severity.capitalize()}. {rule.meaning}" for name, rule in AUDIT_RULES.items()},
+    {name: f"{rule.severity.capitalize()}. {rule.risk}" for name, rule in AUDIT_RULES.items()},
 )
 _POLICY = Group(
     "Findings of a policy",

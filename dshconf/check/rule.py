@@ -26,8 +26,8 @@ class Section(Enum):
     HOME = "The rest of the home"
 
 
-class Rule(NamedTuple):
-    """A rule's id, its fixes, and how its findings fold into others. The first fix that gives a repair is taken."""
+class CheckRule(NamedTuple):
+    """A rule's fixes, its basis, and how its findings fold into others. The first fix that gives a repair is taken."""
 
     id: str
     section: Section
@@ -40,3 +40,9 @@ class Rule(NamedTuple):
     explains: Callable[[Finding, Finding], bool] | None = None  # whether its finding causes one anywhere else
     fixes_any_file: bool = False  # its fixes may also change a skill or settings.yaml, which are no layers
     makes_private: bool = False  # its fix takes the rights of others from its file, and never reads that
+    from_catalog: bool = False  # its findings rest on the catalog, which may be another version's
+    from_behaviour: str | None = None  # they rest on this behaviour of dsh, which may be assumed
+
+    @property
+    def is_fixable(self) -> bool:
+        return bool(self.fixes or self.row_fixes or self.makes_private)

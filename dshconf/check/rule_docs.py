@@ -7,7 +7,7 @@ import inspect
 import re
 from itertools import zip_longest
 
-from dshconf.check.rule import Rule
+from dshconf.check.rule import CheckRule
 from dshconf.check.rules import MODULES
 
 # A file of an example: its language, its path, its encoding or "removed", and its text. `sh` alone is a command.
@@ -21,7 +21,7 @@ def rule_docs() -> dict[str, str]:
         body = ast.parse(inspect.getsource(module)).body
         for statement, following in zip_longest(body, body[1:]):
             name = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else ""
-            if isinstance(rule := vars(module).get(name), Rule):
+            if isinstance(rule := vars(module).get(name), CheckRule):
                 doc = ast.literal_eval(following.value) if isinstance(following, ast.Expr) else module.__doc__
                 docs[rule.id] = doc or ""
     return docs

@@ -9,7 +9,6 @@ from itertools import chain
 
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.accepted import accepts
-from dshconf.check.borrowed import qualified
 from dshconf.check.context import CheckContext
 from dshconf.check.rules import MODULES, RULES
 from dshconf.findings import RANK, Finding, Location, Related
@@ -25,7 +24,7 @@ def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
     """Return every finding, accepted or not: the worst first, then in the order of the layers."""
     context = CheckContext(inspection, mount or inspection.mount)
     found = chain(context.load_problems, *(module.check(context) for module in MODULES if hasattr(module, "check")))
-    findings = [finding for finding in dict.fromkeys(found) if finding.rule in RULES]
+    findings = [finding for finding in dict.fromkeys(found) if finding.rule_id in RULES]
     files = [
         str(context.stack.profile.manifest_file),
         *(file for layer in context.stack.layers for file in layer.files),
@@ -36,7 +35,7 @@ def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
         place = finding.location or Location(None, None)
         return RANK[finding.severity], order.get(place.file, 0), place.line or 0
 
-    folded = [qualified(finding, context.mount) for finding in _fold(findings)]
+    folded = [_qualified(finding, context.mount) for finding in _fold(findings)]
     return sorted(_with_packages(folded, context.mount), key=rank)
 
 
@@ -46,9 +45,9 @@ def _fold(findings: list[Finding]) -> list[Finding]:
     near: dict[tuple[Location | None, str | None], list[int]] = defaultdict(list)  # by line and row
     sweeping: dict[Callable[[Finding, Finding], bool], list[int]] = defaultdict(list)  # findings that explain others
     turn = {name: (rule.consequence, not rule.explains, n) for n, (name, rule) in enumerate(RULES.items())}
-    for finding in sorted(findings, key=lambda finding: turn[finding.rule]):
-        rule, neighbours = RULES[finding.rule], near[finding.location, finding.row]
-        causes = [n for n in neighbours[:20] if rule.consequence and kept[n].rule != rule.id]
+    for finding in sorted(findings, key=lambda finding: turn[finding.rule_id]):
+        rule, neighbours = RULES[finding.rule_id], near[finding.location, finding.row]
+        causes = [n for n in neighbours[:20] if rule.consequence and kept[n].rule is not finding.rule]
         causes += [n for explains, found in sweeping.items() for n in found[:20] if explains(kept[n], finding)]
         if causes:
             kept[causes[0]] = _absorb(kept[causes[0]], finding)
@@ -66,6 +65,27 @@ def _absorb(cause: Finding, effect: Finding) -> Finding:
     severity = min(cause.severity, effect.severity, key=RANK.__getitem__)
     return replace(
         cause, severity=severity, related=(*cause.related, *related) if len(cause.related) < 40 else cause.related
+    )
+
+
+def _qualified(finding: Finding, mount: Mount) -> Finding:
+    """Say if a finding rests on another dsh version. One that involves only dsh's own lines is then a note."""
+    inputs, rule = mount.inputs, RULES[finding.rule_id]
+    known = inputs.stack.runtime.knowledge
+    if known.is_tested or mount.boot:
+        return finding
+    if rule.from_catalog and inputs.catalog.approximate:
+        basis = f"going by the catalog of dsh {inputs.catalog.version}"
+    elif rule.from_behaviour in known.assumed or (
+        not known.composes_alike and any(finding.location == problem.location for problem in inputs.stack.fatal)
+    ):
+        basis = f"if this dsh is like {known.closest}"
+    else:
+        return finding
+    places = (finding.location, *(related.location for related in finding.related))
+    is_untouched = all(inputs.is_shipped(place) for place in places if place and place.file)
+    return replace(
+        finding, message=f"{finding.message} ({basis})", severity="note" if is_untouched else finding.severity
     )
 
 

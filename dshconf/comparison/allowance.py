@@ -66,7 +66,7 @@ class Allowance:
         found = [Location(name, name, 1) for name in files if name not in stack.texts.seen and os.path.isfile(name)]
         for layer in stack.layers:
             for problem in layer.problems if layer.is_users else ():
-                if problem.rule in ("beyond-dshconf", "alias-expansion") and problem.location:
+                if problem.rule.is_limit and problem.location:
                     found.append(problem.location)
         saved = self.meant.saved_settings
         if saved and str(saved.file.path) not in stack.texts.seen and os.path.isfile(saved.file.path):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from dshconf import rules
 from dshconf.analysis.config_schemas import unknown_keys
 from dshconf.analysis.skips import skipped_events
 from dshconf.composition.layers import Layer, Source
@@ -103,7 +104,7 @@ def _in_misread_entries(profile: Inspection) -> Iterator[Claim]:
     misread = [patch for patch in patches if re.search(r"\s", as_text(patch.data.get("id")))]
     for row, mounted in profile.mount.rows.items():
         events = [each for each in profile.composition.replacements.get(id(row.data), ()) if each.key == "config"]
-        is_invalid = mounted.stop is not None and mounted.stop.rule == "invalid-config"
+        is_invalid = mounted.stopped_by is rules.INVALID_CONFIG
         if events and (is_invalid or isinstance(row.data.get("config"), str)):
             misread.append(events[-1].patch)
     for patch in misread:
@@ -149,7 +150,7 @@ def _in_skipped_bundles(profile: Inspection) -> Iterator[Claim]:
     """Read the bundles that dsh skips. Of one that adds rows, only the tools that it switches off count."""
     with_tools = {row.id for row, mounted in profile.mount.rows.items() if mounted.tools}
     for layer in profile.stack.layers:
-        if layer.status != "skipped" or layer.problems[0].rule == "unsupported-platform":
+        if layer.status != "skipped" or layer.problems[0].rule is rules.UNSUPPORTED_PLATFORM:
             continue
         for source in peek_bundle(profile.stack, layer.name).sources:
             document = source.document

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dshconf import rules
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.blockers import default_preset, preset_registry, undecided_default
 from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
@@ -81,7 +82,7 @@ def _allowed_tools(mount: Mount, preset: str | None) -> set[str]:
 
 def is_off(mount: Mount, mounted: Mounted) -> bool:
     """Tell whether a row is switched off or replaced. One that is off because its holder fails is neither."""
-    is_replaced = mounted.state == "off" and mounted.stop is not None and mounted.stop.rule == "duplicate-id"
+    is_replaced = mounted.state == "off" and mounted.stopped_by is rules.DUPLICATE_ID
     return is_replaced or switch(mounted.row, mount.inputs.decider).position == "off"
 
 

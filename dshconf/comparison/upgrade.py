@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from dshconf import rules
 from dshconf.analysis.audit.model import Risk
 from dshconf.analysis.audit.run import worst_first
 from dshconf.analysis.config_schemas import schema_at
@@ -13,14 +14,10 @@ from dshconf.analysis.skips import skip_reason, skipped_events, successor
 from dshconf.comparison.findings import new_findings, new_risks
 from dshconf.composition.apply import Composition
 from dshconf.composition.trace import Inserted, Replaced, Skipped
-from dshconf.findings import Finding, Location, Related, listing, notice
+from dshconf.findings import Finding, Related, listing, notice
 from dshconf.hints import MIGRATE
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_mapping, same, value_at
-
-_MIGRATED = ("dead-patch", "hidden-default", "ignored-preset", "misspelt-config-key", "settings-move")
-_PENDING_SETTINGS = "pending-settings"
-_ABOUT_DEAD_PATCHES = ("unknown-target", "name-mismatch", "not-a-group", "unreachable-row", "entry-list")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,27 +35,27 @@ class Side:
 def upgrade_findings(old: Side, new: Side) -> tuple[Finding, ...]:
     """Return the findings that the new runtime brings. What is wrong already is left to `check`."""
     dead, hidden = dict(_dead_patches(old, new)), list(_hidden_defaults(old, new))
-    covered: set[tuple[str, Location | None]] = {("dropped-config-keys", finding.location) for finding in hidden}
-    for event in dead:
-        places = (event.patch.location, new.composition.origins.of_key(event.patch.data, "name"))
-        covered.update((rule, place) for rule in _ABOUT_DEAD_PATCHES for place in places)
+    covered = {(rules.DROPPED_CONFIG_KEYS, finding.location) for finding in hidden}
+    dead_places = {event.patch.location for event in dead}
+    dead_places.update(new.composition.origins.of_key(event.patch.data, "name") for event in dead)
     moves = list(_settings(old, new))
-    covered.update((_PENDING_SETTINGS, finding.location) for finding in moves)
+    covered.update((rules.PENDING_SETTINGS, finding.location) for finding in moves)
     fresh = [finding for finding in _fresh(old, new) if (finding.rule, finding.location) not in covered]
+    fresh = [finding for finding in fresh if not (finding.rule.kills_patch and finding.location in dead_places)]
     brought = new_risks(old.risks, new.risks)
-    risks = [risk.finding for risk in brought if risk.severity != "note" and risk.rule != "does-not-start"]
+    risks = [risk.finding for risk in brought if risk.severity != "note" and risk.rule is not rules.DOES_NOT_START]
     presets = _lost_presets(old, new, {finding.location.file for finding in fresh if finding.location})
     return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *moves])
 
 
 def needs_migration(findings: Sequence[Finding]) -> bool:
     """Tell whether `migrate` has work among an upgrade's findings."""
-    return any(finding.rule in _MIGRATED or finding.action == MIGRATE for finding in findings)
+    return any(finding.rule.is_migrated or finding.action == MIGRATE for finding in findings)
 
 
 def _fresh(old: Side, new: Side) -> Iterator[Finding]:
     for finding in new_findings(old.findings, new.findings):
-        if finding.rule == "misspelt-config-key":
+        if finding.rule is rules.MISSPELT_CONFIG_KEY:
             yield replace(finding, severity="warning", message=f"{finding.message} from {new.version} on")
         else:
             yield finding
@@ -147,7 +144,7 @@ def _settings(old: Side, new: Side) -> Iterator[Finding]:
     before, after = (side.mount.inputs.stack.runtime.behaviour.settings_file for side in (old, new))
     if (saved := new.mount.inputs.saved) and before and not after:
         message = f"dsh {new.version} moves {SETTINGS_FILE} into the patch of the first profile that boots"
-        message = next((finding.message for finding in new.findings if finding.rule == _PENDING_SETTINGS), message)
+        message = next((finding.message for finding in new.findings if finding.rule is rules.PENDING_SETTINGS), message)
         yield notice(
             "settings-move", message, "keep a copy for other profiles, and for going back", saved.file.location()
         )

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dshconf import rules
 from dshconf.errors import refusal
 from dshconf.findings import Location
 from dshconf.fs.entries import Entry, is_folder, read_entry, read_mode, same_content
@@ -62,9 +63,9 @@ def current_bytes(file: Path) -> bytes | None:
     try:
         return read_bytes(file)
     except UnreadableError as error:
-        if error.rule == "missing-file":
+        if error.rule is rules.MISSING_FILE:
             return None
-        raise refusal(error.rule, error.cause, error.hint, Location(None, str(file))) from None
+        raise refusal(error.rule_id, error.cause, error.hint, Location(None, str(file))) from None
 
 
 def exact(step: Step, *, is_data: bool = True) -> Write:

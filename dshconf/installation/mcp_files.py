@@ -81,7 +81,7 @@ def read_servers(file: Path, machine: Machine, client: str | None = None) -> Ser
         is_toml = file.suffix == ".toml" or _TOML_TABLE.search(text)
         document = _read_toml(file, text) if is_toml else _read_json(file, text)
     except UnreadableError as error:
-        raise refusal(error.rule, error.cause, error.hint, Location(None, str(file), error.line)) from None
+        raise refusal(error.rule_id, error.cause, error.hint, Location(None, str(file), error.line)) from None
     if is_registry_entry(document.value):
         servers = [_registry_server(document)]
     else:

@@ -138,9 +138,7 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
         return Since(word, found, Comparison([*packages, *since.files(writes), *since.watched], []), texts)
     old = read_record(parse_snapshot(found.snapshot, word), word)
     meaning, changes = compare_sides(session, old, today, None)
-    session.waiting[:] = [
-        note for note in session.waiting if note.rule not in ("ignored-environment", "older-snapshot")
-    ]
+    session.waiting[:] = [note for note in session.waiting if note.rule.topic != "snapshot"]
     told = {change.name for change in meaning if change.subject in ("bundle", "runtime")}
     # The rows say what a patch, the manifest or the settings changed. The bytes say it for any other file.
     data = [write for write in writes if write.is_data and write.file != selection.home / SETTINGS_FILE]
@@ -184,5 +182,5 @@ def restore(
     if not consent(written):
         raise refusal("needs-consent", "nothing was restored", "")
     written = written._replace(record=commit(written.plan, tell=session.tell))
-    session.note(*(each for each in written.notices if each.rule in ("packages-differ", "not-reproduced")))
+    session.note(*(each for each in written.notices if each.rule.topic == "restore"))
     return written

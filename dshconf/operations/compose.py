@@ -67,8 +67,7 @@ def _effective_notices(mount: Mount, rows: tuple[Row, ...]) -> Iterator[Finding]
     from dshconf.analysis.effective_rows import effective_data
     from dshconf.analysis.expressions.decide import expressions_in
 
-    shown = ("expression-throws", "incompatible-version", "duplicate-id")
-    yield from (m.stop.finding() for m in mount.rows.values() if m.stop and m.stop.rule in shown)
+    yield from (m.stop.finding() for m in mount.rows.values() if m.stop and m.stop.rule.in_composition)
     entries = [effective_data(row, mount, lambda decision, *_: decision.value) for row in rows]
     if left := sum(1 for _ in expressions_in(entries)):
         message = f"{counted(left, 'expression')} cannot be decided without a boot, and so still show as !!js"

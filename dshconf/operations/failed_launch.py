@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from dshconf import rules
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, advice, counted, listing, notice
 from dshconf.hints import Command, Option, phrase
@@ -49,7 +50,7 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
     try:
         confirmed = [problem for problem in booted.boot_errors if problem not in assumed_errors(booted)]
         known = [f for f in judge(booted).findings if f.severity == "error" and f not in confirmed]
-        stuck = any(note.rule == "wheel-workaround" for note in mount_notices(booted))
+        stuck = any(note.rule is rules.WHEEL_WORKAROUND for note in mount_notices(booted))
     except DshconfError:
         return notes
     if stuck and not plan.shadow:
@@ -117,7 +118,7 @@ def ways_out(stack: Stack, fatal: Sequence[Finding], arguments: Sequence[str], *
         options, without = ["recover"], "your own patches, and change no file"
     overlays = tuple(file for file in given if file not in blamed)
     command = Command("launch", (), tuple(map(Option, (*mode, *options))), None, overlays, tuple(arguments))
-    gentler = [] if any(p.rule == "missing-file" for p in fatal) else [_salvaging(arguments, *mode)]
+    gentler = [] if any(p.rule is rules.MISSING_FILE for p in fatal) else [_salvaging(arguments, *mode)]
     return [*gentler, advice("recovery", (f"to boot without {without}, run: ", command))]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from dshconf import rules
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import cause_of, notice
 from dshconf.inspection import Inspection
@@ -125,15 +126,15 @@ def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPla
     problems = [*inspection.environment.problems, *stack.fatal]
     # dsh may well accept a file that is past our own size limit, or that only an assumed rule refuses. It gets to try.
     unchecked = [
-        problem for problem in problems if problem.rule == "beyond-dshconf" or problem in assumed_errors(inspection)
+        problem for problem in problems if problem.rule is rules.BEYOND_DSHCONF or problem in assumed_errors(inspection)
     ]
     if fatal := [problem for problem in problems if problem not in unchecked]:
         raise DshconfError(*fatal, *since_last_good(inspection, arguments), *ways_out(stack, fatal, arguments))
     notices = [
         notice(
-            p.rule,
+            p.rule_id,
             f"not confirmed, so dsh gets to try: {cause_of(p)}"
-            if p.rule != "beyond-dshconf"
+            if p.rule is not rules.BEYOND_DSHCONF
             else f"not checked: {p.message}",
             location=p.location,
         )

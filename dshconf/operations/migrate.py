@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from dshconf import rules
 from dshconf.analysis.audit.model import Risk
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.tools import choose_preset, surface
@@ -24,8 +25,6 @@ from dshconf.operations.edit import Written, carry_out
 from dshconf.operations.session import Session, operation
 
 Choose = Callable[[Finding, Sequence[str]], str | None]  # asks the user to settle a finding with one of some choices
-# A key that a restated config leaves out is the user's choice, which the merge has kept.
-_NOT_LEFT = ("dropped-config-keys",)
 
 
 class Agent(NamedTuple):
@@ -84,7 +83,8 @@ def migrate(
     told -= {layer.name for layer in after.stack.layers}  # a patch file can have other faults too
     for finding in judge(after).findings:
         is_told = finding.location and finding.location.file in told
-        if finding.severity != "note" and finding.rule not in _NOT_LEFT and not is_told:
+        # A key that a restated config leaves out is the user's choice, which the merge has kept.
+        if finding.severity != "note" and finding.rule is not rules.DROPPED_CONFIG_KEYS and not is_told:
             left.append(finding)
     before = answers.old if answers.old and plan.writes else plan.before
     return Migrated(written, _agent(before), _agent(after), left)

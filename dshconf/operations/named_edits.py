@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from dshconf import rules
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import EditedFile, open_layer
 from dshconf.errors import DshconfError
@@ -63,9 +64,9 @@ def tool_switch(action: Literal["enable", "disable"], tool: str, preset: str | N
             return planner(target, tool, preset, force=force)
         except DshconfError as error:
             cause = error.findings[0]
-            if cause.rule not in ("undecided", "unknown-tool"):
+            if cause.rule not in (rules.UNDECIDED, rules.UNKNOWN_TOOL):
                 raise
-            if cause.rule == "undecided":
+            if cause.rule is rules.UNDECIDED:
                 ask = Command("why", (tool,), (Option("live"),))
                 cause = replace(cause, hint=phrase("find its row with ", ask, ", and name that row instead"))
             if owner := former_owner(target.inspection.stack, tool):

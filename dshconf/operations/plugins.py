@@ -14,9 +14,6 @@ from dshconf.inspection import Inspection
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 
-# These are warnings where dsh or its default preset works all the same.
-_HARM = ("broken-by-plugin", "turn-fails", "turn-hangs")
-
 
 class PluginList(NamedTuple):
     """The packages of a profile, and in `blocked` why a new session cannot take a turn."""
@@ -44,7 +41,7 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
 
 
 def plugins_of(inspection: Inspection, mount: Mount) -> PluginList:
-    faults = [finding for finding in review(inspection, mount) if finding.severity == "error" or finding.rule in _HARM]
+    faults = [each for each in review(inspection, mount) if each.severity == "error" or each.rule.harms_others]
     faults += inspection.browser_faults(mount)  # some are warnings, and yet a part of the package does not work
     preset = choose_preset(mount, None)
     blocked = next(iter(inspection.boot_errors), None) or blocker(mount, preset)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from dshconf import rules
 from dshconf.analysis.audit.run import audit, worst_first
 from dshconf.analysis.diff import Change
 from dshconf.analysis.diff import diff as diff_rows
@@ -14,7 +15,7 @@ from dshconf.analysis.mounting.unverified import Unverified
 from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
-from dshconf.findings import NOT_JUDGED, Finding, Location, Related, listing, notice
+from dshconf.findings import Finding, Location, Related, listing, notice
 from dshconf.hints import DshCommand, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
@@ -82,7 +83,9 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
         known = [finding for finding in old.findings if is_same_version or finding.package != name]
         # What is not judged about the package, or about the whole boot, stays open though it was before too.
         known = [
-            finding for finding in known if finding.rule != NOT_JUDGED or (finding.row and finding.package != name)
+            finding
+            for finding in known
+            if finding.rule is not rules.NOT_JUDGED or (finding.row and finding.package != name)
         ]
         touched = {change.row for change in changes}
         doubts = [u for u in new.unverified if not refused and (u.row in touched or _belongs(u, name))]
@@ -111,7 +114,7 @@ def _side(session: Session, inspection: Inspection, live: bool, timeout: float) 
     checked = judge(inspection, mount)
     # Lesser risks come with any plugin, and are among the changes.
     risks = audit(mount).risks
-    grave = [risk.finding for risk in risks if risk.severity == "error" and risk.rule != "does-not-start"]
+    grave = [risk.finding for risk in risks if risk.severity == "error" and risk.rule is not rules.DOES_NOT_START]
     return _Side(summarize(inspection, mount), [*checked.findings, *grave], checked.unverified)
 
 

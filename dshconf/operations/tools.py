@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dshconf.analysis.mounting.model import Mount, Source
 from dshconf.analysis.mounting.unverified import Unverified, unverified
 from dshconf.analysis.tools import Surface, choose_preset, surface, unjudged_owner
-from dshconf.findings import NOT_JUDGED, Finding, quoted
+from dshconf.findings import Finding, quoted
 from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, Option, joined, phrase
 from dshconf.inspection import Inspection
 from dshconf.operations.mounting import last_boot_hints, mount_of
@@ -103,7 +103,7 @@ def _held_against(mount: Mount, found: Surface, expected: set[str]) -> Finding |
     settled = {name for name in expected if name in found.names or not unjudged_owner(mount, found, name)}
     if mount.boot and (mismatch := _mismatch(replace(found, unknown=()), settled)):
         return mismatch
-    return Finding(NOT_JUDGED, "note", f"these may not be the expected tools: {reasons[0]}", ADD_UNSEALED)
+    return Finding("not-judged", "note", f"these may not be the expected tools: {reasons[0]}", ADD_UNSEALED)
 
 
 def _unproven(sources: dict[str, Source]) -> Finding | None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dshconf import rules
 from dshconf.analysis.audit.run import audit
 from dshconf.analysis.mounting.model import Mount
 from dshconf.comparison.upgrade import Side, needs_migration, upgrade_findings
-from dshconf.findings import NOT_JUDGED, Finding, advice
+from dshconf.findings import Finding, advice
 from dshconf.hints import Command, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime.discovery import find_runtime
@@ -39,7 +40,7 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     target = session.measured(find_runtime(session.options.upgrade_to or " ", session.machine, source="--to"))
     after = session.inspect(profile, runtime=target)
     old, new = (_side(side, mount_of(session, side, live, timeout, remember=False)) for side in (before, after))
-    findings = [finding for finding in upgrade_findings(old, new) if finding.rule != NOT_JUDGED]
+    findings = [finding for finding in upgrade_findings(old, new) if finding.rule is not rules.NOT_JUDGED]
     # Such a row is open on the new dsh, whatever the old one showed.
     findings += [stop.finding("note") for stop in new.mount.not_judged]
     session.note(*before.boot_errors)

@@ -202,7 +202,7 @@ def plan_json(written: Written, show: Presenter) -> Mapping:
         "files": [file_json(write, show) for write in plan.named_writes],
         "fixes": [
             {
-                "rule": fix.finding.rule,
+                "rule": fix.finding.rule_id,
                 **location_json(fix.finding.location),
                 "what": show.text(fix.what),
                 "safe": fix.safe,

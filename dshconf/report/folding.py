@@ -5,18 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from dshconf import rules
 from dshconf.findings import RANK, Finding, counted, listing
 from dshconf.hints import Command, parts, phrase
 from dshconf.report.findings import STYLES, finding_text, findings_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
-
-_AUTHORS_FAULTS = ("incompatible-version", "bundle-patch-missing")
-# The rules of an audit that have one sentence for any package, row or tool.
-_JOINED = (
-    *("third-party-code", "third-party-bundle", "waived-version-gate", "host-tools"),
-    *("forbidden-bundle", "forbidden-package", "forbidden-tool"),
-)
 
 
 def folded_text(findings: Sequence[Finding], show: Presenter) -> list[Line]:
@@ -53,7 +47,7 @@ def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
     """Make one finding of three or more that differ only by what they are about. It follows the others of its rank."""
     kinds: dict[Hashable, list[Finding]] = {}
     for number, finding in enumerate(findings):
-        can_join = finding.rule in _JOINED and (finding.subject or finding.package or finding.row)
+        can_join = finding.rule.can_join and (finding.subject or finding.package or finding.row)
         advice = "".join(map(str, parts(finding.hint)))  # without the arguments of its commands
         kinds.setdefault((finding.rule, finding.severity, advice) if can_join else number, []).append(finding)
     apart = [finding for members in kinds.values() if len(members) < 3 for finding in members]
@@ -68,13 +62,13 @@ def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
 def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:
     """Show the notices of another answer. The bundles that dsh skips for their authors' reasons get one line."""
     every = list(dict.fromkeys(notices))
-    skipped = [n for n in every if n.rule in _AUTHORS_FAULTS and n.severity == "warning" and n.package]
+    skipped = [n for n in every if n.rule.is_authors_fault and n.severity == "warning" and n.package]
     if not skipped:
         return findings_text(every, show)
-    is_gate = all(notice.rule == "incompatible-version" for notice in skipped)
+    is_gate = all(notice.rule is rules.INCOMPATIBLE_VERSION for notice in skipped)
     bundles = dict.fromkeys(notice.package or "" for notice in skipped)
     cause = " made for another version" if is_gate else ""
     message = f"dsh skips {counted(len(bundles), 'bundle')}{cause} ({listing(bundles, limit=5)})"
-    label = Span(f"warning[{', '.join(dict.fromkeys(notice.rule for notice in skipped))}]", STYLES["warning"])
+    label = Span(f"warning[{', '.join(dict.fromkeys(notice.rule_id for notice in skipped))}]", STYLES["warning"])
     line: Line = [label, show.text(f": {message}; "), show.hint(phrase("see ", Command("check")))]
     return [line, *findings_text((notice for notice in every if notice not in skipped), show)]

@@ -81,7 +81,7 @@ class Presenter:
         related = tuple(Related(place, self.text(message)) for place, message in finding.related)
         hint = clean(self.hint(finding.hint))
         message, hint = (clean(finding.message), hint) if finding.message else (hint, "")
-        return ShownFinding(finding.rule, finding.severity, message, hint, finding.location, related)
+        return ShownFinding(finding.rule_id, finding.severity, message, hint, finding.location, related)
 
     def full_place(self, location: Location) -> str:
         """Return a name by which a line can be opened. A packed file cannot be."""

@@ -42,7 +42,7 @@ def preview_text(found: Preview, show: Presenter) -> list[Line]:
     verdict = f"new: {tally(found.findings)}" if found.findings else "no new findings"
     closing = unverified_text(found.unverified, show, live=found.live)
     if found.resolved:
-        rules = listing(dict.fromkeys(finding.rule for finding in found.resolved))
+        rules = listing(dict.fromkeys(finding.rule_id for finding in found.resolved))
         closing.insert(0, [Span(f"{counted(len(found.resolved), 'finding')} would be gone", "green"), f" ({rules})."])
     closing.append([show.hint(phrase("Nothing was installed. To install it, run ", found.command))])
     return page(

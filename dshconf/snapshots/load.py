@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from dshconf import rules
 from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.expressions.decide import BootConditions, Decider
 from dshconf.composition.apply import Composition
@@ -78,7 +79,7 @@ def _tools_record(tools: Mapping[str | None, tuple[str, ...]]) -> list[Record]:
 def _risk_record(risk: RecordedRisk) -> Record:
     assert risk.identity
     _, row, preset, values = risk.identity
-    record = {"rule": risk.rule, "severity": risk.severity, "title": risk.title, "row": row, "preset": preset}
+    record = {"rule": risk.rule_id, "severity": risk.severity, "title": risk.title, "row": row, "preset": preset}
     return {key: value for key, value in record.items() if value is not None} | {"values": list(values)}
 
 
@@ -89,7 +90,7 @@ def _risk(item: Record) -> RecordedRisk:
 
 def _is_about_an_id(risk: RecordedRisk) -> bool:
     """Format 2 took a row's id for a secret if it looked random."""
-    if risk.rule != "literal-secret" or not risk.identity:
+    if risk.rule is not rules.LITERAL_SECRET or not risk.identity:
         return False
     return any(map(_ROW_ID.fullmatch, risk.identity.values))
 

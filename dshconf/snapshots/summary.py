@@ -31,7 +31,7 @@ def summarize(inspection: Inspection, mount: Mount | None = None, unhashed: Sequ
         for layer in stack.layers
         if layer.bundle
     )
-    risks = tuple(RecordedRisk(r.rule, r.severity, r.title, r.identity) for r in audit(mount).risks)
+    risks = tuple(RecordedRisk(r.rule_id, r.severity, r.title, r.identity) for r in audit(mount).risks)
     code = tuple(sorted(_code(inspection, {bundle.name for bundle in bundles}), key=lambda part: part.name))
     platform = inspection.decider.target.platform
     facts = stack.runtime.version, platform, stack.selection.env, bundles, code, tool_names(mount), risks

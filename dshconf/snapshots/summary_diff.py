@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from dshconf import rules
 from dshconf.analysis.audit.model import RiskIdentity
-from dshconf.analysis.audit.rules import RULES
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.diff import Change
 from dshconf.analysis.mounting.model import named, row_label
@@ -42,10 +42,14 @@ class Component(NamedTuple):
 class RecordedRisk(NamedTuple):
     """A risk, without the lines that a snapshot would have to follow."""
 
-    rule: str
+    rule_id: str
     severity: Severity
     title: str
     identity: RiskIdentity | None  # None in a snapshot of format 1
+
+    @property
+    def rule(self) -> rules.Rule:
+        return rules.rule_of(self.rule_id)
 
 
 @dataclass(frozen=True)
@@ -121,7 +125,7 @@ def _with_secrets_of(rows: set[str], summary: Summary) -> Summary:
     risks = []
     for risk in summary.risks:
         row = risk.identity.row if risk.identity else None
-        if risk.rule != "literal-secret" or not row or row in rows:
+        if risk.rule is not rules.LITERAL_SECRET or not row or row in rows:
             risks.append(risk)
     return replace(summary, risks=tuple(risks))
 
@@ -154,16 +158,16 @@ def not_compared(old: Summary, new: Summary) -> list[str]:
 
 def _other_programs(old: Summary, new: Summary, changes_of_rows: Sequence[Change]) -> Iterator[SummaryChange]:
     """Yield a new risk for each row whose command line changed. The audit's own risk knows only its first word."""
-    rule = "starts-program"
+    rule = rules.STARTS_PROGRAM
     known = {risk.identity for risk in old.risks}
-    running = [risk.identity for risk in new.risks if risk.identity and risk.rule == rule]
+    running = [risk.identity for risk in new.risks if risk.identity and risk.rule is rule]
     untold = {(each.row, each.preset) for each in running if each in known}
     for change in changes_of_rows:
         row = row_label(change.row), change.row.preset
         if row in untold and change.row.name in PROGRAM_STARTERS and _chooses_program(change):
             untold.remove(row)
             title = f"{named(change.row)} starts another program, or the same one in another way"
-            yield SummaryChange("risk", "added", rule, None, title, severity=RULES[rule].severity)
+            yield SummaryChange("risk", "added", rule.id, None, title, severity=rule.severity)
 
 
 def _chooses_program(change: Change) -> bool:
@@ -178,7 +182,7 @@ def _chooses_program(change: Change) -> bool:
 
 def _is_comparable(risk: RecordedRisk, old: Summary, new: Summary, touched: set[tuple[str, KeyPath]]) -> bool:
     """Tell whether format 1 had a secret, or else whether its value is new: we may only have learnt to see it."""
-    if risk.rule != "literal-secret" or not risk.identity:
+    if risk.rule is not rules.LITERAL_SECRET or not risk.identity:
         return True
     is_old = any(other.title == stored_title(risk.identity) for other in (*old.risks, *new.risks) if not other.identity)
     return is_old or any(
@@ -257,8 +261,8 @@ def _risks(old: Sequence[RecordedRisk], new: Sequence[RecordedRisk]) -> Iterator
 
     def key(risk: RecordedRisk) -> Hashable:
         if risk.identity is None:
-            return risk.rule, risk.title
-        return (risk.rule, stored_title(risk.identity)) if has_format_1 else risk.identity
+            return risk.rule_id, risk.title
+        return (risk.rule_id, stored_title(risk.identity)) if has_format_1 else risk.identity
 
     def beyond(ours: Sequence[RecordedRisk], theirs: Sequence[RecordedRisk]) -> Iterator[RecordedRisk]:
         ours = [risk for risk in ours if not (has_format_1 and risk.identity and stored_title(risk.identity) is None)]
@@ -266,6 +270,6 @@ def _risks(old: Sequence[RecordedRisk], new: Sequence[RecordedRisk]) -> Iterator
         return (by_key[extra] for extra in (Counter(map(key, ours)) - Counter(map(key, theirs))).elements())
 
     for risk in beyond(new, old):
-        yield SummaryChange("risk", "added", risk.rule, None, risk.title, severity=risk.severity)
+        yield SummaryChange("risk", "added", risk.rule_id, None, risk.title, severity=risk.severity)
     for risk in beyond(old, new):
-        yield SummaryChange("risk", "removed", risk.rule, risk.title, None, severity=risk.severity)
+        yield SummaryChange("risk", "removed", risk.rule_id, risk.title, None, severity=risk.severity)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from dshconf import rules
 from dshconf.syntax import limits
 from dshconf.syntax.values import Value
 
@@ -43,7 +44,7 @@ class UnreadableError(Exception):
 
     def __init__(self, rule: str, cause: str | Callable[[int], str], hint: str, line: int | None = None) -> None:
         super().__init__(rule)
-        self.rule, self._cause, self.hint, self.line = rule, cause, hint, line
+        self.rule_id, self._cause, self.hint, self.line = rule, cause, hint, line
         self.complaint, self.column = "", 0  # the parser's own words, and where it stumbled
         self.is_cut_off = False  # the text ended inside a quote or a bracket
 
@@ -55,13 +56,12 @@ class UnreadableError(Exception):
         return self._cause if isinstance(self._cause, str) else self._cause(self.line or 1)
 
     @property
-    def is_ours(self) -> bool:
-        """Tell whether it is a limit of dshconf, so that dsh may well read the text."""
-        return self.rule in limits.RULES
+    def rule(self) -> rules.Rule:
+        return rules.rule_of(self.rule_id)
 
     def with_effect(self, effect: str) -> str:
         """Return the cause, and what dsh does about it if we can know that."""
-        return self.cause if self.is_ours else f"{self.cause}; {effect}"
+        return self.cause if self.rule.is_limit else f"{self.cause}; {effect}"
 
 
 def parser_error(complaint: str, line: int | None, column: int) -> UnreadableError:

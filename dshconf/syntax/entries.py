@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from dshconf import rules
 from dshconf.syntax import limits
 from dshconf.syntax.boundaries import DASH, find_entries
 from dshconf.syntax.document import Document, LineTable, UnreadableError, looks_like_utf16, split_lines, utf16_error
@@ -80,7 +81,7 @@ def _is_patch(second_opinion: QuickJsReader | None, lines: Sequence[str]) -> boo
         value = read_yaml("\n".join([*lines, ""]), second_opinion).value
     except UnreadableError as error:
         # Its anchor may be in another entry.
-        return error.rule == "alias-expansion" or (error.rule == "yaml-syntax" and "alias" in error.complaint)
+        return error.rule is rules.ALIAS_EXPANSION or (error.rule is rules.YAML_SYNTAX and "alias" in error.complaint)
     return isinstance(value, list) and all(isinstance(entry, dict) for entry in value)
 
 

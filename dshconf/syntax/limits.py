@@ -25,6 +25,3 @@ INSTALL_SECONDS = 300.0  # for pnpm to fetch a previewed package
 MEASURE_SECONDS = 13.0  # for all the dumps that measure a dsh which was not tested
 BOOT_SECONDS = 60.0  # for a trial boot, unless the user gives another time
 CATALOG_SECONDS = 600.0  # likewise, for building a catalog
-
-# The rules for input that dsh may accept, but that dshconf will not or cannot follow.
-RULES = ("beyond-dshconf", "alias-expansion")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from dshconf import rules
 from dshconf.syntax import libyaml, limits
 from dshconf.syntax.document import Document, UnreadableError, split_lines
 from dshconf.syntax.jsyaml import QuickJsReader
@@ -22,12 +23,12 @@ def read_yaml(text: str, second_opinion: QuickJsReader | None, *, always_ask: bo
     try:
         return _parse(text, second_opinion, always_ask)
     except UnreadableError as error:
-        if error.is_ours:
+        if error.rule.is_limit:
             raise
         from dshconf.syntax.causes import explain
 
         fault = explain(text, error, mask)
-        if len(text) > limits.DAMAGED_CHARACTERS and fault.rule != "wrong-encoding":
+        if len(text) > limits.DAMAGED_CHARACTERS and fault.rule is not rules.WRONG_ENCODING:
             size = limits.DAMAGED_CHARACTERS >> 20
             cause = f"{fault.cause}; past dshconf's limit of {size} MB, dsh's own parser is not asked to confirm this"
             fault = UnreadableError("beyond-dshconf", cause, fault.hint, fault.line)
@@ -40,7 +41,7 @@ def _parse(text: str, second_opinion: QuickJsReader | None, always_ask: bool) ->
         fast = _bounded(libyaml.read(text))
     except UnreadableError as error:
         is_plainly_cut = error.is_cut_off and len(text) > _LARGEST_CUT_ASKED
-        is_final = error.is_ours or is_plainly_cut or len(text) > limits.DAMAGED_CHARACTERS
+        is_final = error.rule.is_limit or is_plainly_cut or len(text) > limits.DAMAGED_CHARACTERS
         if second_opinion and not is_final and (exact := second_opinion.read(text)):
             return _bounded(exact)
         raise

@@ -42,7 +42,7 @@ class YamlPackage(QuickJsReader):
         except UnreadableError as error:
             if "\r" in text and "\n" not in text:  # to this package, it is all one line
                 raise UnreadableError(
-                    error.rule, "its lines end in CR alone", "save it with LF or CRLF line ends"
+                    error.rule_id, "its lines end in CR alone", "save it with LF or CRLF line ends"
                 ) from None
             raise
 

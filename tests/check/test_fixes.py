@@ -6,7 +6,8 @@ from sandbox import BASE
 from systems import command_words
 
 from dshconf import inspection
-from dshconf.check.fix_planner import FIXABLE_RULES, plan_fixes
+from dshconf.check.fix_planner import plan_fixes
+from dshconf.check.rules import RULES
 from dshconf.check.run import check
 from dshconf.composition.apply import compose
 from dshconf.syntax.values import value_at
@@ -108,7 +109,7 @@ def test_a_fix_gives_this_text_and_settles(box, rule, before, after):
     if not safe:
         assert not plan_fixes(chosen).writes
     plan = plan_fixes(chosen, unsafe=not safe)
-    assert rule in {fix.finding.rule for fix in plan.fixes}, check(plan.before)
+    assert rule in {fix.finding.rule_id for fix in plan.fixes}, check(plan.before)
     assert plan.writes[0].after.decode() == after
     file.write_bytes(plan.writes[0].after)
     assert not plan_fixes(chosen, unsafe=not safe).writes
@@ -119,7 +120,7 @@ def test_every_fixable_rule_has_a_case():
     elsewhere = {"manifest-bom", "invalid-json", "repeated-bundle", "preset-twin", "unreachable-row"}
     elsewhere |= {"bad-model-route", "unlisted-model", "unusable-tool", "dropped-skill", "unreadable-settings"}
     elsewhere.add("bad-credentials-file")
-    assert {case[0] for case in SAFE + UNSAFE} | elsewhere == set(FIXABLE_RULES)
+    assert {case[0] for case in SAFE + UNSAFE} | elsewhere == {rule.id for rule in RULES.values() if rule.is_fixable}
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ def test_what_has_two_readings_is_left(box, text):
 def test_a_key_is_not_renamed_to_one_that_only_holds_its_name(box, key):
     box.patch("sdk", f"- id: llm-deepseek\n  config:\n    {key}: correct-horse-9-battery\n")
     plan = plan_fixes(selection(box, "sdk"), unsafe=True)
-    assert "misspelt-config-key" in {finding.rule for finding in check(plan.before)} and not plan.writes
+    assert "misspelt-config-key" in {finding.rule_id for finding in check(plan.before)} and not plan.writes
 
 
 def test_faults_of_several_files_are_previewed_fixed_in_one_run_and_undone(box):

@@ -8,7 +8,7 @@ from sandbox import BASE
 RULE = '''\
 """The prompt is written in capitals."""
 
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.syntax.repairs import Repair
 
 
@@ -23,7 +23,7 @@ def fix(context):
         return Repair(context.changed(path, value.capitalize()), "uses small letters")
 
 
-RULE = Rule("shouted-prompt", Section.CONFIGS, fixes=(fix,))
+RULE = CheckRule("shouted-prompt", Section.CONFIGS, fixes=(fix,))
 '''
 # The real CLI, but for one more folder on the path of the rules package, so that the source tree is not written to.
 CLI = """\

@@ -1,17 +1,18 @@
 """The registry holds the ids that the source uses, and no others. `box.dshconf` checks those that a run shows."""
 
 import ast
+import re
+from itertools import permutations
 
+import pytest
 from sandbox import ROOT
 
+from dshconf import rules
 from dshconf.check.registry import GROUPS, RULE_IDS
 
-NODES = [
-    node
-    for file in (ROOT / "dshconf").rglob("*.py")
-    if file.name != "registry.py"
-    for node in ast.walk(ast.parse(file.read_bytes()))
-]
+DECLARATIONS = (ROOT / "dshconf/rules.py", ROOT / "dshconf/check/registry.py")
+TREES = {file: ast.parse(file.read_bytes()) for file in (ROOT / "dshconf").rglob("*.py") if file not in DECLARATIONS}
+NODES = [node for tree in TREES.values() for node in ast.walk(tree)]
 PLACE_OF_THE_ID = {"Finding": 0, "refusal": 0, "notice": 0, "advice": 0, "Stop": 0, "Risk": 0, "stop_at": 1}
 
 
@@ -27,6 +28,76 @@ def test_every_registered_id_is_in_the_source():
     strings = {node.value for node in NODES if isinstance(node, ast.Constant)}
     built = {f"{demand}-{kind}" for demand in ("required", "forbidden") for kind in ("bundle", "package", "tool")}
     assert RULE_IDS - strings - built == set()
+
+
+def test_every_declared_rule_is_registered_and_named_for_its_id():
+    declared = {name: rule for name, rule in vars(rules).items() if isinstance(rule, rules.Rule)}
+    assert {rule.id for rule in declared.values()} - RULE_IDS == set()
+    for name, rule in declared.items():
+        assert rules.rule_of(name.lower().replace("_", "-")) is rule
+
+
+def holds_an_id(node):
+    return any(isinstance(part, ast.Constant) and part.value in RULE_IDS for part in ast.walk(node))
+
+
+def comparisons_with_strings(tree):
+    """List the tests of a rule's id against text that the source spells out, be it in a table or behind a name."""
+    tables = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign) and not isinstance(node.value, ast.Call) and holds_an_id(node.value):
+            tables.add(ast.unparse(node.targets[0]))
+
+    def is_rule(text):
+        return re.search(r"(\.|^)rule(_id|\.id)?\b(?!\.\w)", text)
+
+    def is_spelt_out(node):
+        text = ast.unparse(node)
+        if isinstance(node, ast.Constant):
+            return isinstance(node.value, str)
+        if isinstance(node, ast.Tuple | ast.List | ast.Set | ast.Dict):
+            return holds_an_id(node)
+        is_constant = re.fullmatch(r"(\w+\.)?[A-Z_]+", text) and not re.fullmatch(r"rules\..*|(AUDIT_)?RULES", text)
+        return is_constant or text in tables or text.endswith(".id")
+
+    found = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare):
+            sides = [node.left, *node.comparators]
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("get", "startswith", "endswith"):
+            sides = [node.func.value, *node.args[:1]]
+        elif isinstance(node, ast.Subscript):
+            sides = [node.value, node.slice]
+        else:
+            continue
+        if any(is_rule(ast.unparse(one)) and is_spelt_out(other) for one, other in permutations(sides, 2)):
+            found.append(ast.unparse(node))
+    return found
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'finding.rule_id == "missing-file"',
+        '"missing-file" != finding.rule.id',
+        'stop.rule_id.startswith("duplicate-")',
+        "stop.rule_id in _TABLE",
+        "_TABLE[stop.rule_id]",
+        'shown = ("condition", "row-disabled"); stop.rule_id in shown',
+        '{"condition": 1}.get(stop.rule_id)',
+        "stop.rule_id == TURN_HANGS.id",
+    ],
+)
+def test_a_comparison_with_a_string_is_noticed(source):
+    assert len(comparisons_with_strings(ast.parse(source))) == 1
+
+
+def test_at_most_ten_comparisons_of_a_rule_with_a_string_remain():
+    """Give the rule a property in dshconf/rules.py instead. Those that remain mostly read ids from stored files."""
+    found = []
+    for file, tree in TREES.items():
+        found += [f"{file.name}: {each}" for each in comparisons_with_strings(tree)]
+    assert len(found) <= 10, "\n".join(found)
 
 
 def test_an_id_has_one_meaning():

@@ -212,7 +212,7 @@ def test_a_changed_api_costs_only_its_part(site: Site) -> None:
 
     assert "read_image" in boot.observation.host.names
     assert [gap.partition(":")[0] for gap in boot.observation.gaps] == ["presets"]
-    assert [finding.rule for finding in boot.notices] == ["sealed", "probe-gap"]
+    assert [finding.rule_id for finding in boot.notices] == ["sealed", "probe-gap"]
 
 
 @pytest.mark.boot

@@ -83,7 +83,7 @@ def test_a_move_that_is_cut_short_leaves_no_half_file(box, monkeypatch):
     with monkeypatch.context() as full:
         full.setattr(shutil, "copy2", fill_the_disk)
         assert not sync_back(folder, machine, told.append)
-    assert (box.files(), [finding.rule for finding in told]) == ({box.home / "m.db": b"data"}, ["data-left-behind"])
+    assert (box.files(), [finding.rule_id for finding in told]) == ({box.home / "m.db": b"data"}, ["data-left-behind"])
     assert sync_back(folder, machine, told.append)
     assert box.files() == {box.home / name: content for name, content in made.items()}
 

@@ -90,6 +90,6 @@ def test_a_damaged_checkpoint_is_refused_or_the_same(tmp_path):
         try:
             assert store.find("0123") == original
         except DshconfError as error:
-            assert error.findings[0].rule in ("damaged-checkpoint", "newer-checkpoint")
+            assert error.findings[0].rule_id in ("damaged-checkpoint", "newer-checkpoint")
             refused += 1
     assert refused > 350

@@ -70,7 +70,7 @@ def test_a_dotenv_that_we_will_not_read_is_not_passed_over(box):
 )
 def test_salvage_gives_up_on_a_hopeless_file_and_says_from_where(text):
     document, damage = read_entries(text, None)
-    assert damage[-1].error.rule == "beyond-dshconf"
+    assert damage[-1].error.rule_id == "beyond-dshconf"
     assert damage[-1].first_line == len(document.value) + len(damage) and damage[-1].last_line >= text.count("\n")
 
 

@@ -71,7 +71,7 @@ def test_a_refusal_is_js_yamls_and_has_a_line_and_a_next_step():
             read_yaml(text, js_yaml())
         except UnreadableError as error:
             assert error.line >= 1 and error.cause and error.hint, text
-            if error.rule != "alias-expansion":
+            if error.rule_id != "alias-expansion":
                 with pytest.raises(UnreadableError):
                     js_yaml().read(text)
             refused += 1

@@ -86,7 +86,7 @@ def test_patch_files_as_versions_after_0_2_2_read_them(box):
         try:
             value = read_yaml(text, parser, always_ask=parser.doubts_layout(text)).value
         except UnreadableError as error:
-            return verdict is None or error.is_ours
+            return verdict is None or error.rule.is_limit
         return verdict == [None if value is ABSENT else jsonable(value)]
 
     assert (100 < judged.count(None) < 500, judged[-1]) == (True, [odd_words])

@@ -17,7 +17,7 @@ _REASON = "it was there when the policy was written"
 def covers(acceptance: Mapping, found: Risk | Breach) -> bool:
     row = found.row
     facts = {
-        "rule": (found.rule,),
+        "rule": (found.rule.id,),
         "row": (row.id, row.address) if row else (),
         "preset": (row.preset,) if row else (),
         "package": (found.package, row and row.name),
@@ -29,7 +29,7 @@ def covers(acceptance: Mapping, found: Risk | Breach) -> bool:
 
 def exact_acceptance(found: Risk | Breach) -> Mapping:
     """Return the entry that covers this finding for as long as its values stay. It shows names, and no value."""
-    entry = {"rule": found.rule}
+    entry = {"rule": found.rule.id}
     if found.row and found.row.id:
         entry["row"] = found.row.id
     if found.row and found.row.preset:
@@ -42,7 +42,7 @@ def exact_acceptance(found: Risk | Breach) -> Mapping:
 def _fingerprint(found: Risk | Breach) -> str:
     """Hash what a finding is about. Changing any of this changes the format of policies."""
     row = found.row
-    about = json.dumps([found.rule, row and row.id, row and row.preset, found.values])
+    about = json.dumps([found.rule.id, row and row.id, row and row.preset, found.values])
     if found.evidence is None:
         return hashlib.sha256(about.encode()).hexdigest()[:16]
     return _slow_hash(about, json.dumps(found.evidence, sort_keys=True))

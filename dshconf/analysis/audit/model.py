@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from dshconf.analysis.audit.rules import RULES
+from dshconf import rules
 from dshconf.analysis.mounting.model import row_label
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
@@ -40,7 +40,7 @@ class RiskIdentity(NamedTuple):
 class Risk:
     """A risk that the audit found. Snapshots store `title` and `values`, so they hold no line or resolved path."""
 
-    rule: str
+    rule_id: str
     title: str
     location: Location | None
     hint: Hint
@@ -53,18 +53,22 @@ class Risk:
     evidence: Value = field(default=None, compare=False, repr=False)
 
     @property
+    def rule(self) -> rules.Rule:
+        return rules.rule_of(self.rule_id)
+
+    @property
     def severity(self) -> Severity:
-        return RULES[self.rule].severity
+        return self.rule.severity
 
     @property
     def identity(self) -> RiskIdentity:
         row, preset = (row_label(self.row), self.row.preset) if self.row else (None, None)
-        return RiskIdentity(self.rule, row, preset, self.values)
+        return RiskIdentity(self.rule_id, row, preset, self.values)
 
     @property
     def finding(self) -> Finding:
         return Finding(
-            self.rule,
+            self.rule_id,
             self.severity,
             self.title + self.detail,
             self.hint,
@@ -86,7 +90,7 @@ class Breach:
     package: str | None = None
 
     @property
-    def rule(self) -> str:
+    def rule(self) -> rules.Rule:
         return self.finding.rule
 
     @property

@@ -45,14 +45,14 @@ def unused_acceptances(policy: Policy, found: Sequence[Risk | Breach], deploymen
 
 def _with_severity(policy: Policy, risk: Risk | Breach) -> Finding:
     finding = risk.finding
-    if risk.rule not in policy.at().get("severity", {}):
+    if risk.rule.id not in policy.at().get("severity", {}):
         return finding
-    severity = policy.at("severity", risk.rule)
-    related = Related(policy.location("severity", risk.rule), f"the policy rates this as: {severity}")
+    severity = policy.at("severity", risk.rule.id)
+    related = Related(policy.location("severity", risk.rule.id), f"the policy rates this as: {severity}")
     return replace(finding, severity=severity, related=(*finding.related, related))
 
 
 def _accepted(policy: Policy, risk: Risk | Breach, number: int) -> Finding:
     message = f"{risk.title}; accepted: {' '.join(policy.at('accept', number, 'reason').split())}"
     related = (Related(policy.location("accept", number), "the policy accepts it here"),)
-    return Finding(risk.rule, "note", message, "", risk.finding.location, related, package=risk.package)
+    return Finding(risk.rule.id, "note", message, "", risk.finding.location, related, package=risk.package)

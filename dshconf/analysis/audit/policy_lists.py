@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from dshconf import rules
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Breach
 from dshconf.analysis.audit.policy_names import Names, package_names
@@ -104,7 +105,7 @@ def _packages(deployment: Deployment) -> Iterator[_Present]:
         if name in roles.INCLUDE_PLUGINS:
             yield _Present("*", row.origin, row, "it includes rows from a file")
         elif name and name not in GROUP_PLUGINS:
-            doubt = mounted.stop.message if mounted.stop and mounted.stop.rule == "undecided" else None
+            doubt = mounted.stop.message if mounted.stop and mounted.stop.rule is rules.UNDECIDED else None
             plugin, package = package_names(name)
             removal = deployment.mount.inputs.command("disable", row) if row.id else ""
             yield _Present(plugin, row.origin_of("name"), row, doubt, mounted.state == "on", package, removal)

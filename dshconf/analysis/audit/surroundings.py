@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from dshconf import rules
 from dshconf.analysis.audit.addresses import Address, read_address
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Fact, Risk
@@ -40,6 +41,6 @@ def surroundings(deployment: Deployment) -> Iterator[Fact | Risk]:
         yield Fact("code", f"what {_NODE_OPTIONS} loads", True)
         yield Risk("preloaded-code", title, None, "review that code, or unset it", evidence=options)
     for file in inputs.environment.files:
-        if file.misread and file.misread.rule == "beyond-dshconf":
+        if file.misread and file.misread.rule is rules.BEYOND_DSHCONF:
             title = "a .env is too large to read, and its variables can set endpoints and permissions"
             yield Risk("undecided", title, file.misread.location, file.misread.hint, values=(".env",))

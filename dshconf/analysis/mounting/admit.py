@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dshconf import rules
 from dshconf.analysis.config_schemas import Violation, decided_config, violations
 from dshconf.analysis.expressions.decide import Decision, expressions_in
 from dshconf.analysis.mounting.damaged_state import damaged_rows
@@ -55,7 +56,7 @@ def _held_back(row: Row, admitted: dict[Row, Mounted]) -> Verdict | None:
     if row.parent is None:
         return None
     parent = admitted[row.parent]
-    if parent.stop and parent.stop.rule in ("row-disabled", "condition") and row.ignores_disabled:
+    if parent.stop and parent.stop.rule.switch == "disabled" and row.ignores_disabled:
         message = f"{named(row)} is marked as a group, so it may run although a group above it is disabled"
         return "unknown", stop_at(row, "invalid-shape", message, "remove its `group` key", "group")
     if parent.stop:
@@ -147,7 +148,9 @@ def _loads(mounted: Mounted) -> Verdict | None:
     if fault is None:
         return None
     reason = f"cannot be imported: {fault.reason}" if fault.is_sentence else fault.reason
-    stop = stop_at(row, fault.rule, f"the plugin of {named(row)} {reason}", fault.hint, "name", related=fault.related)
+    stop = stop_at(
+        row, fault.rule_id, f"the plugin of {named(row)} {reason}", fault.hint, "name", related=fault.related
+    )
     return fault.state, stop
 
 
@@ -226,7 +229,7 @@ def _doubt_shared_ids(admitted: dict[Row, Mounted]) -> None:
     """A group's rows share one store of ids with the rest of their tree, and the loader mixes two rows of one id."""
     earlier: dict[tuple[str | None, str], Row] = {}
     for row, mounted in admitted.items():
-        if not row.id or (mounted.stop and mounted.stop.rule == "duplicate-id"):
+        if not row.id or mounted.stopped_by is rules.DUPLICATE_ID:
             continue
         first = earlier.setdefault((row.preset, row.id), row)
         outer = min(first, row, key=lambda member: sum(1 for _ in member.ancestors()))

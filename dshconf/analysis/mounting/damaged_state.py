@@ -13,7 +13,7 @@ from dshconf.installation.runtime import roles
 
 
 def stop_for(damage: Damage) -> Stop:
-    return Stop(damage.rule, damage.cause, damage.location, damage.hint)
+    return Stop(damage.rule_id, damage.cause, damage.location, damage.hint)
 
 
 def damaged_rows(admitted: dict[Row, Mounted], inputs: MountInputs) -> list[tuple[Row, Stop]]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from dshconf import rules
 from dshconf.analysis.mounting.blockers import default_preset
 from dshconf.analysis.mounting.boot_report import Turn
 from dshconf.analysis.mounting.culprits import Culprits
@@ -38,7 +39,7 @@ _BISECT = phrase("find the patch or bundle at fault with ", Command("bisect"))
 
 def presets_by_fault(faults: Iterable[tuple[str | None, Stop]]) -> list[tuple[Stop, list[str | None]]]:
     """List each fault once, with the presets whose turns it fails."""
-    found: dict[tuple[str, Location], tuple[Stop, list[str | None]]] = {}
+    found: dict[tuple[rules.Rule, Location], tuple[Stop, list[str | None]]] = {}
     for preset, stop in faults:
         found.setdefault((stop.rule, stop.location), (stop, []))[1].append(preset)
     return list(found.values())
@@ -63,7 +64,7 @@ def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
         return None
     error = culprits.quote(turn.error or "it kept dsh too busy to answer")
     if turn.outcome == "not-run":
-        stop = _by_plugin(culprits, turn, "turn-not-run", "") or Stop("turn-not-run", "", _NOWHERE)
+        stop = _by_plugin(culprits, turn, rules.TURN_NOT_RUN, "") or Stop("turn-not-run", "", _NOWHERE)
         hint = phrase("try a real session, or accept this with ", Option("no-turn"))
         if turn.follows_denial:
             hint = ADD_UNSEALED
@@ -71,7 +72,7 @@ def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
     if turn.outcome == "hung":
         hint = phrase(_BISECT, ", or allow it longer with ", Option("timeout"))
         unplaced = Stop("turn-hangs", f"a turn did not end: {error}", _NOWHERE, hint)
-        blamed = _by_plugin(culprits, turn, "turn-hangs", error)
+        blamed = _by_plugin(culprits, turn, rules.TURN_HANGS, error)
         return (
             replace(blamed, hint=phrase(blamed.hint, "; if it is only slow, raise ", Option("timeout")))
             if blamed
@@ -79,14 +80,14 @@ def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
         )
     return (
         _in_prompt(culprits, turn, error)
-        or _by_plugin(culprits, turn, "turn-fails", error)
+        or _by_plugin(culprits, turn, rules.TURN_FAILS, error)
         or _in_route(culprits, turn, error)
         or _by_own_row(culprits, turn, error)
         or Stop("turn-fails", f"a turn failed: {error}", _NOWHERE, _BISECT)
     )
 
 
-def _by_plugin(culprits: Culprits, turn: Turn, rule: str, error: str) -> Stop | None:
+def _by_plugin(culprits: Culprits, turn: Turn, rule: rules.Rule, error: str) -> Stop | None:
     """Blame third-party code: what threw or stalled, else what the error came through or names, else what meddled."""
     traced = list(culprits.in_frames(turn.frames))
     deeds = [
@@ -104,10 +105,10 @@ def _by_plugin(culprits: Culprits, turn: Turn, rule: str, error: str) -> Stop | 
     if not found:
         return None
     row, deed = found[0]
-    if rule == "turn-fails" and (clash := culprits.clash(row, turn.clash, error, "a turn fails")):
+    if rule is rules.TURN_FAILS and (clash := culprits.clash(row, turn.clash, error, "a turn fails")):
         return clash
     lines = [line for owner, line in traced if owner is row][:1]
-    return culprits.blame(row, rule, f"{culprits.title(row)} {deed}: {error}", lines)
+    return culprits.blame(row, rule.id, f"{culprits.title(row)} {deed}: {error}", lines)
 
 
 def _in_prompt(culprits: Culprits, turn: Turn, error: str) -> Stop | None:

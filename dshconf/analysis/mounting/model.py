@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from dshconf import rules
 from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.mounting.boot_report import Boot
@@ -82,7 +83,7 @@ class MountInputs:
 class Stop:
     """A reason why a row does not run, or may not. With a `service`, the cause lies further up the chain."""
 
-    rule: str
+    rule_id: str
     message: str
     location: Location
     hint: Hint = ""
@@ -96,6 +97,10 @@ class Stop:
     suggestion: str | None = None  # the value that was probably meant
     proviso: str = ""  # ends the message, if a plugin may yet make up for the fault
 
+    @property
+    def rule(self) -> rules.Rule:
+        return rules.rule_of(self.rule_id)
+
     def finding(
         self,
         severity: Severity = "warning",
@@ -108,7 +113,7 @@ class Stop:
         outcome = listing([*effects, WILL_NOT_START] if fatal else effects)
         message = f"{self.message}; {outcome}{self.proviso}" if outcome else self.message + self.proviso
         cause = self.message if fatal and not effects else ""
-        finding = Finding(self.rule, severity, message, self.hint, self.location, (*self.related, *related))
+        finding = Finding(self.rule_id, severity, message, self.hint, self.location, (*self.related, *related))
         row = self.row.label if self.row else None
         finding = replace(finding, row=row, key=self.key, subject=self.service, package=self.package)
         return replace(finding, cause=cause, suggestion=self.suggestion)
@@ -165,10 +170,14 @@ class Mounted:
         return next((key for key in self.undecided if key in (fact.off_by, fact.named_by)), None)
 
     @property
+    def stopped_by(self) -> rules.Rule | None:
+        return self.stop.rule if self.stop else None
+
+    @property
     def is_displaced(self) -> bool:
         """Tell whether a row of another plugin has taken its id."""
         stop = self.stop
-        return bool(stop and stop.rule == "duplicate-id" and stop.other and stop.other.name != self.row.name)
+        return bool(stop and stop.rule is rules.DUPLICATE_ID and stop.other and stop.other.name != self.row.name)
 
     @property
     def is_broken(self) -> bool:

@@ -11,7 +11,7 @@ from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
 from dshconf.composition.rows import Row
-from dshconf.findings import NOT_JUDGED, Location, Related
+from dshconf.findings import Location, Related
 from dshconf.hints import ADD_UNSEALED
 
 _DENIED = {
@@ -90,7 +90,7 @@ class Doubts:
         early.sort(key=lambda denial: not denial.is_refusal)
         if early and (self._culprits.is_foreign(row) or mounted.package.plugin.tool_prefix(mounted.config)):
             message = f"{named(row)} runs, but whether it has more tools was not judged: {_describe(early[0])}"
-            self.short[row] = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
+            self.short[row] = stop_at(row, "not-judged", message, ADD_UNSEALED)
 
     def _denial_behind(self, row: Row, error: str = "", failed_at: float | None = None) -> Denial | None:
         """Return a denial that may have led to a row's error.
@@ -129,7 +129,7 @@ class Doubts:
                     message = (
                         f"{named(row)} was not judged: it waits for {named(providers[0])}, which the seal held back"
                     )
-                    added[row] = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
+                    added[row] = stop_at(row, "not-judged", message, ADD_UNSEALED)
             if not added:
                 return
             self.failed |= added
@@ -159,7 +159,7 @@ class Doubts:
             return about_unobserved(self._mount, boot)
         if all(row in self.failed for row in causes):
             message = f"the other rows were not judged, since dsh does not start without {named(causes[0])}"
-            return Stop(NOT_JUDGED, message, _NOWHERE, ADD_UNSEALED)
+            return Stop("not-judged", message, _NOWHERE, ADD_UNSEALED)
         return None
 
     def _ender(self) -> Row | None:
@@ -225,12 +225,14 @@ def about_unobserved(mount: Mount, boot: Boot) -> Stop | None:
 def _start_failed_after(denial: Denial | None) -> Stop | None:
     if denial is None:
         return None
-    return Stop(NOT_JUDGED, f"dsh failed, but the profile was not judged: {_describe(denial)}", _NOWHERE, ADD_UNSEALED)
+    return Stop(
+        "not-judged", f"dsh failed, but the profile was not judged: {_describe(denial)}", _NOWHERE, ADD_UNSEALED
+    )
 
 
 def _failed_after(row: Row, denial: Denial, error: str) -> Stop:
     message = f"{named(row)} failed, but was not judged: {_describe(denial)}"
-    stop = stop_at(row, NOT_JUDGED, message, ADD_UNSEALED)
+    stop = stop_at(row, "not-judged", message, ADD_UNSEALED)
     if error and denial.target not in error:  # else it only repeats the denial
         stop = replace(stop, related=(Related(_NOWHERE, error),))
     return stop

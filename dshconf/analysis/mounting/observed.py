@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from dshconf import rules
 from dshconf.analysis.mounting.boot_report import Boot, Observation, ObservedRow
 from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.mcp_servers import server_fault
@@ -92,7 +93,7 @@ def match_rows(mount: Mount, observation: Observation) -> dict[Row, ObservedRow]
             if found:
                 spare.remove(found)
         else:
-            displaced = mounted.stop and mounted.stop.rule == "duplicate-id" and mounted.state != "unknown"
+            displaced = mounted.stopped_by is rules.DUPLICATE_ID and mounted.state != "unknown"
             found = None if displaced else by_id.get((row.preset, row.id))
         if found and not (mounted.not_judged and mounted.state == "unknown"):
             seen[row] = found
@@ -125,10 +126,10 @@ def _corrected(culprits: Culprits, mounted: Mounted, observed: ObservedRow, tool
     if state == "on":
         return replace(mounted, state=state, stop=None)
     if state == mounted.state and (
-        state != "waiting" or (stop and (stop.service in observed.lacks or stop.rule == "misread-inject"))
+        state != "waiting" or (stop and (stop.service in observed.lacks or stop.rule is rules.MISREAD_INJECT))
     ):
         return mounted
-    if stop and stop.rule.startswith("duplicate-") and state == "failed":
+    if stop and stop.rule.is_clash and state == "failed":
         message = f'{stop.race}, so "{row.label}" fails' if stop.race else stop.message
         return replace(mounted, state=state, stop=replace(stop, message=message))
     if state == "waiting" and observed.lacks:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dshconf import rules
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, realm_of, stop_at
 from dshconf.analysis.mounting.settle import lack
 from dshconf.composition.patches import inserted_rows
@@ -81,7 +82,7 @@ class Tracer:
         return [(mounted, key) for mounted, key in keys if key]
 
     def chain(self, row: Row, stop: Stop, seen: tuple[object, ...] = ()) -> Chain:
-        if stop.service is None or stop.rule == "undecided":
+        if stop.service is None or stop.rule is rules.UNDECIDED:
             return Chain((), stop)
         key = stop.service, realm_of(row, stop.service)
         if key in seen or len(seen) > 100:
@@ -121,7 +122,7 @@ class Tracer:
         ]
         return min(
             chains,
-            key=lambda chain: (inputs.is_shipped(chain.root.location), chain.root.rule == "condition"),
+            key=lambda chain: (inputs.is_shipped(chain.root.location), chain.root.rule is rules.CONDITION),
             default=None,
         )
 

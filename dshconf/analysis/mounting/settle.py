@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from dshconf import rules
 from dshconf.analysis.mounting.admit import admit
 from dshconf.analysis.mounting.model import (
     ANY,
@@ -61,7 +62,10 @@ def without_hidden_abilities(worked_out: Mount) -> Mount:
         if mounted.package.hides_services or mounted.package.hides_needs:
             mounted = replace(mounted, package=replace(mounted.package, hides_services=False, hides_needs=False))
         waits = (
-            mounted.state == "unknown" and mounted.stop and mounted.stop.rule == "undecided" and mounted.stop.service
+            mounted.state == "unknown"
+            and mounted.stop
+            and mounted.stop.rule is rules.UNDECIDED
+            and mounted.stop.service
         )
         return replace(mounted, state="on", stop=None) if waits else mounted
 
@@ -80,7 +84,7 @@ def _settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key] |
     result = Mount(inputs, {}, certain, possible | certain)
     for row, mounted in admitted.items():
         parent = result.rows.get(row.parent) if row.parent else None
-        escapes_parent = mounted.stop is not None and mounted.stop.rule == "invalid-shape"
+        escapes_parent = mounted.stopped_by is rules.INVALID_SHAPE
         if not mounted.may_run or row in running or escapes_parent:
             result.rows[row] = mounted
         elif parent and parent.state != "on":
@@ -144,7 +148,7 @@ def _start(rows: list[Mounted], base: set[Key], *, doubts_count: bool) -> tuple[
 
 
 def _unstarted(mounted: Mounted, mount: Mount, may_run: bool) -> Mounted:
-    if mounted.state == "unknown" and (may_run or (mounted.stop and mounted.stop.rule == "undecided")):
+    if mounted.state == "unknown" and (may_run or mounted.stopped_by is rules.UNDECIDED):
         return mounted
     row = mounted.row
     # A row that waits never gets as far as failing.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dshconf import rules
 from dshconf.analysis.mounting.blockers import boot_blockers, undecided_default
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
@@ -176,7 +177,7 @@ class _Question:
             decision = own_switch(each, self.inputs.decider).decision
             return decision is not None and "process.platform" in decision.reads
 
-        if cause.rule != "condition" or not follows_platform(row):
+        if cause.rule is not rules.CONDITION or not follows_platform(row):
             return cause
         tools = [t for t in self.surface.tools if t.row and t.row.parent is row.parent and follows_platform(t.row)]
         if not (tools and tools[0].row):
@@ -190,7 +191,11 @@ class _Question:
         fatal = any(boot_blockers(self.mount))
         if blocked and (name or fatal or mounted.row.preset):
             stop = Stop(
-                blocked.rule, blocked.message, blocked.location or Location(None, None), blocked.hint, blocked.related
+                blocked.rule_id,
+                blocked.message,
+                blocked.location or Location(None, None),
+                blocked.hint,
+                blocked.related,
             )
             found.append(Obstacle("preset" if self.preset and not fatal else "services", Chain((), stop), True))
         elif name and not found and all(is_registered(self.mount, mounted, t) for t in mounted.tools if t.name == name):
@@ -210,7 +215,7 @@ class _Question:
             any(o.certain for o in found),
             not mounted.row.preset,
             shipped,
-            root is not None and root.rule == "condition",
+            root is not None and root.rule is rules.CONDITION,
         )
 
     def failed_at(self, kind: SubjectKind, step: str, cause: Finding, *passed: Step) -> Answer:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dshconf import rules
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import ANY, Mount, Mounted, Stop, named, stop_at, undecided_key
@@ -20,29 +21,6 @@ from dshconf.hints import ADD_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Tool
 from dshconf.syntax.values import as_text, is_js
 from dshconf.syntax.writer import to_flow
-
-# The step at which each kind of stop shows. Any other is a matter of the row itself.
-_STEP_OF = {
-    "missing-plugin": "bundle",
-    "unreachable-import": "bundle",
-    "incompatible-version": "bundle",
-    "missing-service": "services",
-    "misplaced-row": "preset",
-    "condition": "conditions",
-    "undecided": "conditions",
-    "expression-throws": "conditions",
-    "invalid-config": "conditions",
-    "failed-at-boot": "conditions",
-    "switched-off": "conditions",
-    "missing-command": "conditions",
-    "duplicate-service": "name",
-    "duplicate-tool": "name",
-    "duplicate-name": "name",
-    "broken-by-plugin": "conditions",
-    "mcp-server-fails": "conditions",
-    "not-judged": "conditions",
-    "other-realm": "name",
-}
 
 
 @dataclass(frozen=True)
@@ -63,8 +41,8 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
     def obstacle(stop: Stop, certain: bool = True) -> Obstacle:
         chain = tracer.chain(row, _missed_patch(mount, mounted, stop) or stop)
         start = (*chain.links, chain.root)[0]
-        step = _STEP_OF.get(chain.root.rule if chain.root.rule == "other-realm" else start.rule, "row")
-        return Obstacle("services" if start.rule == "undecided" and start.service else step, chain, certain)
+        step = (chain.root if chain.root.rule is rules.OTHER_REALM else start).rule.step
+        return Obstacle("services" if start.rule is rules.UNDECIDED and start.service else step, chain, certain)
 
     if mounted.stop:
         yield obstacle(mounted.stop, mounted.state != "unknown")
@@ -74,7 +52,7 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
         yield obstacle(mounted.not_judged, False)
     tool = next((tool for tool in mounted.tools if tool.name == name), None)
     if stop := _turned_off(mount, mounted, name, tool):
-        yield obstacle(stop, stop.rule != "undecided")
+        yield obstacle(stop, stop.rule is not rules.UNDECIDED)
     for service in tool.needs if tool else ():
         if ANY in service and mounted.undecided:
             yield obstacle(undecided_key(row, mounted.undecided[0]), False)
@@ -135,7 +113,7 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
 def _missed_patch(mount: Mount, mounted: Mounted, stop: Stop) -> Stop | None:
     """If the runtime leaves a row off and the user's patch for it missed, the patch is what to mend."""
     row = mounted.row
-    key = {"row-disabled": "disabled", "condition": "disabled", "switched-off": "config"}.get(stop.rule)
+    key = stop.rule.switch
     if not (key and row.id and mount.inputs.is_shipped(stop.location)):
         return None
     ids = {other.id for other in mount.rows if other.id}
@@ -164,7 +142,7 @@ def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | N
         Step("bundle", "passed", f"{source} inserts {row.name}", row.origin),
         Step("row", "passed", f"no layer disables or replaces {named(row)}"),
     ]
-    if mounted.state == "off" and mounted.stop and mounted.stop.rule != "condition":
+    if mounted.state == "off" and mounted.stop and mounted.stop.rule is not rules.CONDITION:
         return steps
     if all(mount.has(row, service) for service in needs):
         steps.append(Step("services", "passed", f"provided: {listing(needs)}" if needs else "it needs none"))

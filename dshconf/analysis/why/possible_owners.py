@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from dshconf import rules
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.tools import UndecidedRow
 from dshconf.analysis.why.missing_rows import UnloadedBundle
-from dshconf.findings import NOT_JUDGED, Finding, Related, listing
+from dshconf.findings import Finding, Related, listing
 from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, phrase
 from dshconf.installation.packages.plugins import Package
 from dshconf.syntax.values import as_text
@@ -29,7 +30,7 @@ def absentees(tracer: Tracer, preset: str | None, unloaded: Sequence[UnloadedBun
 def _absentees(tracer: Tracer, preset: str | None, unloaded: Sequence[UnloadedBundle]) -> Iterator[Absentee]:
     mount = tracer.mount
     for bundle in unloaded:
-        is_unread = bundle.layer.status != "loaded" and bundle.reason.rule != "unlisted-bundle"
+        is_unread = bundle.layer.status != "loaded" and bundle.reason.rule is not rules.UNLISTED_BUNDLE
         if is_unread or any(_is_opaque(mount.inputs.package(as_text(row.get("name")))) for row in bundle.rows()):
             yield Absentee(bundle.layer.name, bundle.reason)
     for row, mounted in mount.rows.items():
@@ -68,7 +69,7 @@ def not_judged(subject: str, unlisted: Sequence[UndecidedRow], absent: Sequence[
     rows = listing(dict.fromkeys(f'"{item.row.label}"' for item in unlisted))
     message = f'no plugin showed "{subject}" in the trial, but the tools of {rows} were not judged'
     related = tuple(Related(item.row.origin, item.reason) for item in unlisted)
-    return Finding(NOT_JUDGED, "note", message, ADD_UNSEALED, None, (*related, *_reasons(absent)))
+    return Finding("not-judged", "note", message, ADD_UNSEALED, None, (*related, *_reasons(absent)))
 
 
 def _every(absent: Sequence[Absentee]) -> str:

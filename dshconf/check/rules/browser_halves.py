@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from dshconf import rules
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 
 
@@ -13,10 +14,10 @@ def check(context: CheckContext) -> Iterable[Finding]:
 
 def _fails_row(cause: Finding, other: Finding) -> bool:
     """Tell whether a boot's finding is about the shipped row, the `subject`, that the same plugin brings down."""
-    return (other.rule, other.row) in (("failed-at-boot", cause.subject), ("broken-by-plugin", cause.row))
+    return (other.rule, other.row) in ((rules.FAILED_AT_BOOT, cause.subject), (rules.BROKEN_BY_PLUGIN, cause.row))
 
 
-UNSERVED_BROWSER_HALF = Rule("unserved-browser-half", Section.BROWSER, explains=_fails_row)
+UNSERVED_BROWSER_HALF = CheckRule("unserved-browser-half", Section.BROWSER, explains=_fails_row)
 """A package declares a browser half that dsh cannot serve.
 
 Its `./client` export or that file is missing, a field of `dsh.client` has the wrong type, it lists itself as
@@ -41,7 +42,7 @@ window.__ModuleLoader__.load({ id: 'notes', factory: () => ({ apply() {} }) })
 ```
 """
 
-UNREGISTERED_BROWSER_HALF = Rule("unregistered-browser-half", Section.BROWSER)
+UNREGISTERED_BROWSER_HALF = CheckRule("unregistered-browser-half", Section.BROWSER)
 """A browser half registers no plugin under its package's name, so the page shows only "Failed to load plugins".
 
 It gives `__ModuleLoader__.load` another id or never calls it, is an ES module, or its factory returns no plugin.
@@ -67,7 +68,7 @@ window.__ModuleLoader__.load({ id: 'notes', factory: () => ({ apply() {} }) })
 ```
 """
 
-MISSING_BROWSER_MODULE = Rule("missing-browser-module", Section.BROWSER)
+MISSING_BROWSER_MODULE = CheckRule("missing-browser-module", Section.BROWSER)
 """A browser half requires a module that the page lacks, so the page shows only "Failed to load plugins".
 
 The page has a few libraries, which differ by version, and the browser halves of the rows that are on.
@@ -93,7 +94,7 @@ window.__ModuleLoader__.load({ id: 'notes', factory: require => ({ ui: require('
 ```
 """
 
-MISSING_BROWSER_SERVICE = Rule("missing-browser-service", Section.BROWSER)
+MISSING_BROWSER_SERVICE = CheckRule("missing-browser-service", Section.BROWSER, from_catalog=True)
 """A browser half injects a service that no other half provides, so the page shows only "Failed to load plugins".
 
 The page's services are not the host's, and they come and go between versions.
@@ -119,7 +120,7 @@ window.__ModuleLoader__.load({ id: 'notes', factory: () => ({ inject: ['slots'],
 ```
 """
 
-REFUSED_TYPERT_MANIFEST = Rule("refused-typert-manifest", Section.BROWSER, explains=_fails_row)
+REFUSED_TYPERT_MANIFEST = CheckRule("refused-typert-manifest", Section.BROWSER, explains=_fails_row)
 """A package's `./typert` export is missing, names another package, or gives its schemas in another version's form.
 
 0.2.1 needs a `create()` on each schema, and 0.1.x a `schema`. The plugin's remote methods are not registered. If it is

@@ -25,12 +25,13 @@ import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from dshconf import rules
 from dshconf.analysis.blame import Dropped, RowHistory
 from dshconf.analysis.config_schemas import schema_at, unknown_keys
 from dshconf.analysis.mounting.model import Mounted, named, stop_at
 from dshconf.analysis.secrets.names import is_secret_place
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import edited_file
@@ -53,7 +54,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             row.parent and len(context.inputs.row_history.lives(row)) > 1
         ):
             continue
-        if value_at(row.data, "config", "<<") is not ABSENT or (mounted.stop and mounted.stop.rule == "invalid-config"):
+        if value_at(row.data, "config", "<<") is not ABSENT or mounted.stopped_by is rules.INVALID_CONFIG:
             continue
         meant = {
             ("config", *path[:-1], guess) for path, guesses in unknown_keys(schema, mounted.config) for guess in guesses
@@ -190,4 +191,4 @@ def _up_to_a_list(path: KeyPath) -> KeyPath:
     return path[: next((n for n, key in enumerate(path) if isinstance(key, int)), len(path))]
 
 
-RULE = Rule("dropped-config-keys", Section.CONFIGS, row_fixes=(fix,), recomposes="with aliases", consequence=2)
+RULE = CheckRule("dropped-config-keys", Section.CONFIGS, row_fixes=(fix,), recomposes="with aliases", consequence=2)

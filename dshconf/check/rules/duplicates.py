@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from dshconf.analysis.mounting.model import named
 from dshconf.analysis.mounting.possible_clashes import possible_clashes
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.keys import with_value
@@ -42,7 +42,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         yield Finding(POSSIBLE_CLASH.id, "note", message, ADD_LIVE, row.origin, related, row=row.label)
 
 
-DUPLICATE_PLUGIN = Rule("duplicate-plugin", Section.DUPLICATES)
+DUPLICATE_PLUGIN = CheckRule("duplicate-plugin", Section.DUPLICATES)
 """One third-party plugin is mounted twice with the same config, under two ids, so it does everything twice.
 
 Bad:
@@ -62,7 +62,7 @@ Good:
 ```
 """
 
-DUPLICATE_SERVICE = Rule("duplicate-service", Section.DUPLICATES)
+DUPLICATE_SERVICE = CheckRule("duplicate-service", Section.DUPLICATES, from_catalog=True)
 """Two rows provide one service in one realm, and the one that starts second fails.
 
 Between two different plugins that is a race, which an inserted row can win against a shipped one.
@@ -81,7 +81,7 @@ Good:
 ```
 """
 
-DUPLICATE_TOOL = Rule("duplicate-tool", Section.DUPLICATES)
+DUPLICATE_TOOL = CheckRule("duplicate-tool", Section.DUPLICATES, from_catalog=True)
 """Two rows register a tool of one name, or two MCP servers have one name. The second to start loses.
 
 Bad:
@@ -97,7 +97,7 @@ Good:
 ```
 """
 
-POSSIBLE_CLASH = Rule("possible-clash", Section.DUPLICATES)
+POSSIBLE_CLASH = CheckRule("possible-clash", Section.DUPLICATES)
 """Two plugins have a tool of one name, and only a boot can tell whether both register it.
 
 Bad:
@@ -126,7 +126,7 @@ Good:
 ```
 """
 
-DUPLICATE_PRESET = Rule("duplicate-preset", Section.PRESETS)
+DUPLICATE_PRESET = CheckRule("duplicate-preset", Section.PRESETS)
 """Two rows define a preset of one id, and the later one fails.
 
 Bad (web):
@@ -185,7 +185,7 @@ def _as_inserted(row: Row) -> Mapping:
     return data
 
 
-DUPLICATE_ID = Rule("duplicate-id", Section.DUPLICATES, row_fixes=(_repeated_insert,))
+DUPLICATE_ID = CheckRule("duplicate-id", Section.DUPLICATES, row_fixes=(_repeated_insert,))
 """Two rows have one id. From 0.2.1 the later one silently replaces the earlier; before, the boot stops.
 
 Bad:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
+from dshconf import rules
 from dshconf.analysis.mounting.admit import empty_mcp_value
 from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
 from dshconf.analysis.mounting.model import Mount, Stop, named
@@ -17,25 +18,10 @@ from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.mounting.settle import session_clashes
 from dshconf.analysis.tools import missing_program
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity, counted, listing, quoted
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE
-
-# These are no faults by themselves. They become one when another row needed what they took away.
-_DELIBERATE = (
-    "row-disabled",
-    "condition",
-    "switched-off",
-    "dropped-row",
-    "other-realm",
-    "missing-service",
-    "not-a-group",
-)
-_LOSES_THE_ROW = (
-    *("missing-plugin", "missing-export", "invalid-source", "not-a-plugin", "misread-inject", "missing-inject"),
-    *("invalid-config", "expression-throws", "missing-service"),
-)
 
 
 @dataclass
@@ -67,10 +53,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
 
     for row, mounted in mount.rows.items():
         stop = mounted.stop
-        displaced = stop and (
-            stop.rule.startswith("duplicate-")
-            or stop.rule in ("incompatible-version", "unreadable-manifest", "not-a-group")
-        )
+        displaced = stop and (stop.rule.is_clash or stop.rule.is_unintended or stop.rule is rules.UNREADABLE_MANIFEST)
         if stop and (mounted.is_broken or displaced):
             failure = add(row, stop)
             if stop.service and failure.root.location != stop.location:
@@ -147,21 +130,21 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     if failure.tools:
         effects.append(f"the model loses {quoted(failure.tools)}")
     if not failure.fatal:
-        if (presets := failure.presets) and root.rule != "unknown-preset":
+        if (presets := failure.presets) and root.rule is not rules.UNKNOWN_PRESET:
             effects.append(f"{'presets' if len(presets) > 1 else 'preset'} {quoted(presets)} will not mount")
         elif failure.mute:
             effects.append("no request can be made")
-        elif not effects and root.rule in _LOSES_THE_ROW:
+        elif not effects and root.rule.loses_row:
             effects.append("dsh warns, and goes on without the row")
     severity: Severity = "error" if failure.fatal or failure.mute else "warning"
-    if mount.inputs.is_shipped(root.location) and severity == "warning" and not _follows_environment(root):
+    if mount.inputs.is_shipped(root.location) and severity == "warning" and not root.rule.follows_variables:
         severity = "note"
     finding = root.finding(severity, effects, list(failure.links), fatal=failure.fatal)
-    if root.rule not in _DELIBERATE:
+    if not root.rule.is_deliberate:
         return finding
     rule = "missing-service" if victims or root.service else "lost-provider"
     related = (*map(_meant_instead, unimportable[:2]), *finding.related)
-    return replace(finding, rule=root.rule if root.rule == "not-a-group" else rule, related=related)
+    return replace(finding, rule_id=root.rule_id if root.rule is rules.NOT_A_GROUP else rule, related=related)
 
 
 def _meant_instead(row: Row) -> Related:
@@ -169,12 +152,7 @@ def _meant_instead(row: Row) -> Related:
     return Related(row.origin, f"{named(row)} may be meant to provide it, but cannot be imported")
 
 
-def _follows_environment(root: Stop) -> bool:
-    """The runtime's own configs are sound, so it takes a variable of the user's to break one."""
-    return root.rule in ("invalid-config", "expression-throws")
-
-
-EXPRESSION_THROWS = Rule("expression-throws", Section.MISREAD, consequence=2)
+EXPRESSION_THROWS = CheckRule("expression-throws", Section.MISREAD, consequence=2)
 """A `!!js` expression throws for this platform and environment, which fails its row.
 
 Bad:
@@ -190,7 +168,7 @@ Good:
 ```
 """
 
-INVALID_CONFIG = Rule("invalid-config", Section.CONFIGS, consequence=2)
+INVALID_CONFIG = CheckRule("invalid-config", Section.CONFIGS, consequence=2, from_catalog=True)
 """A row's config fails its plugin's schema, so the row fails. Inside a preset, the whole preset fails.
 
 Bad:
@@ -208,7 +186,7 @@ Good:
 ```
 """
 
-MISSING_COMMAND = Rule("missing-command", Section.CONFIGS)
+MISSING_COMMAND = CheckRule("missing-command", Section.CONFIGS)
 """An MCP server's command is not found on this machine. dsh starts, says nothing, and has none of its tools.
 
 Bad:
@@ -228,7 +206,7 @@ Good:
 ```
 """
 
-FAILED_AT_BOOT = Rule("failed-at-boot", Section.SERVICES)
+FAILED_AT_BOOT = CheckRule("failed-at-boot", Section.SERVICES, from_catalog=True)
 """With `--live`: a row failed in a real boot, for a reason that no other rule can see.
 
 Bad (sdk-minimal --live):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dshconf import rules
 from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.blockers import boot_blockers, preset_blockers, request_blockers
 from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault, turn_fault, turn_of
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, Severity, quoted
 
 
@@ -20,15 +21,15 @@ def check(context: CheckContext) -> Iterator[Finding]:
     tried = [p for p in (None, *(preset.id for preset in mount.boot.observation.presets)) if turn_of(mount, p)]
     unexplained = (preset for preset in tried if not _is_explained(mount, preset))
     found = presets_by_fault((preset, stop) for preset in unexplained if (stop := turn_fault(mount, preset)))
-    has_hung = any(stop.rule == TURN_HANGS.id for stop, _ in found)
+    has_hung = any(stop.rule is rules.TURN_HANGS for stop, _ in found)
     for stop, presets in found:
         where = "" if presets == tried else f" of preset {quoted(filter(None, presets))}"
-        if stop.rule == TURN_NOT_RUN.id:
+        if stop.rule is rules.TURN_NOT_RUN:
             # A turn that hangs leaves no time for those of other presets.
             yield from () if has_hung else [stop.finding("warning", [f"no turn{where} is known to work"])]
             continue
         severity: Severity = "error" if has_default(mount, presets) else "warning"
-        effect = "a turn never ends" if stop.rule == TURN_HANGS.id else f"every turn{where} fails"
+        effect = "a turn never ends" if stop.rule is rules.TURN_HANGS else f"every turn{where} fails"
         yield stop.finding(severity, [f"dsh starts, and {effect}"])
 
 
@@ -38,7 +39,7 @@ def _is_explained(mount: Mount, preset: str | None) -> bool:
     return bool(is_blocked) or any(foreseen_faults(mount, preset))
 
 
-TURN_FAILS = Rule("turn-fails", Section.TURNS, consequence=2)
+TURN_FAILS = CheckRule("turn-fails", Section.TURNS, consequence=2)
 """With `--live`: dsh starts, and a turn fails. A plugin throws in one of its hooks, or does not pass it on.
 
 Bad (sdk-minimal --live):
@@ -60,7 +61,7 @@ export function apply(ctx) {
 ```
 """
 
-TURN_HANGS = Rule("turn-hangs", Section.TURNS)
+TURN_HANGS = CheckRule("turn-hangs", Section.TURNS)
 """With `--live`: a turn has not ended when the time of the trial is up.
 
 Bad (sdk-minimal --live --timeout 20):
@@ -82,7 +83,7 @@ export function apply(ctx) {
 ```
 """
 
-TURN_NOT_RUN = Rule("turn-not-run", Section.TURNS)
+TURN_NOT_RUN = CheckRule("turn-not-run", Section.TURNS)
 """With `--live`: the trial could not take a turn to its end, so it says nothing about real ones.
 
 A plugin may need a host that the trial keeps it from, answer in the model's place, or wait for an answer that the

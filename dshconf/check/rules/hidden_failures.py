@@ -11,7 +11,7 @@ from dshconf.analysis.mounting.model import Stop
 from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.tools import missing_program
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding
 
@@ -40,7 +40,7 @@ def _faults(culprits: Culprits, row: Row, observed: ObservedRow) -> Iterator[Sto
     yield stop or culprits.broken_by_plugin(row, error, observed.frames)
 
 
-MCP_SERVER_FAILS = Rule("mcp-server-fails", Section.SERVICES)
+MCP_SERVER_FAILS = CheckRule("mcp-server-fails", Section.SERVICES, from_catalog=True)
 """With `--live`: an MCP server exits, cannot be reached, or never answers. dsh starts without its tools.
 
 The finding quotes the server's last words, with secrets masked. A server has two thirds of `--timeout` to answer.
@@ -59,7 +59,7 @@ Good:
 ```
 """
 
-PARTLY_FAILED = Rule("partly-failed", Section.SERVICES)
+PARTLY_FAILED = CheckRule("partly-failed", Section.SERVICES, from_catalog=True)
 """With `--live`: what a plugin starts with `ctx.inject` or `ctx.plugin` failed. Its row runs on without that part.
 
 Bad (sdk-minimal --live):
@@ -79,7 +79,7 @@ export function apply() {}
 ```
 """
 
-DUPLICATE_NAME = Rule("duplicate-name", Section.DUPLICATES)
+DUPLICATE_NAME = CheckRule("duplicate-name", Section.DUPLICATES, from_catalog=True)
 """Two rows register one web route, provider, command or prompt section. The second to do so fails.
 
 Of third-party plugins, this takes `--live`.
@@ -105,7 +105,7 @@ Good:
 ```
 """
 
-BROKEN_BY_PLUGIN = Rule("broken-by-plugin", Section.PACKAGES, consequence=2)
+BROKEN_BY_PLUGIN = CheckRule("broken-by-plugin", Section.PACKAGES, consequence=2)
 """With `--live`: one of dsh's own rows fails on what a plugin gives it, such as its `./typert` or `./client` export.
 
 The finding is at the plugin's row, since other rows need the one that failed.

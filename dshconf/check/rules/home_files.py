@@ -13,7 +13,7 @@ from dshconf.analysis.mounting.model import Mount, named
 from dshconf.analysis.saved_settings import SavedSettings
 from dshconf.analysis.saved_settings import Section as Saved
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.findings import Finding, Related, close_matches, counted, notice, question, quoted, with_further_step
 from dshconf.hints import MIGRATE, Hint, phrase
@@ -108,7 +108,7 @@ def _pending(saved: SavedSettings) -> Finding:
     return notice(PENDING.id, message, "keep a copy if other profiles need it too", saved.file.location())
 
 
-CREDENTIALS = Rule(credentials.RULE, Section.HOME, makes_private=True)
+CREDENTIALS = CheckRule(credentials.RULE, Section.HOME, makes_private=True, from_behaviour="credentials")
 """dsh refuses `.credentials.yaml`, which stops `web`. Others may open it, or its YAML, `version` or shape is wrong.
 
 dshconf shows no line of this file. The fix only mends its mode.
@@ -126,7 +126,7 @@ refs: {}
 ```
 """
 
-SETTINGS = Rule(saved_settings.RULE, Section.HOME, fixes=(repair_file,), fixes_any_file=True)
+SETTINGS = CheckRule(saved_settings.RULE, Section.HOME, fixes=(repair_file,), fixes_any_file=True)
 """`settings.yaml` does not parse. dsh 0.1.x will not start, and 0.2.1 renames the file and imports nothing.
 
 Bad (headless):
@@ -141,7 +141,7 @@ Good:
 ```
 """
 
-IGNORED = Rule("ignored-setting", Section.HOME)
+IGNORED = CheckRule("ignored-setting", Section.HOME)
 """dsh passes over a whole section of `settings.yaml`, without a word.
 
 It is invalid or misspelt. On 0.2.1 it may also be gone, or be for a row that the home patch or an overlay sets. A
@@ -160,7 +160,7 @@ agent-default-model:
 ```
 """
 
-PENDING = Rule("pending-settings", Section.HOME)
+PENDING = CheckRule("pending-settings", Section.HOME)
 """dsh 0.2.1 has yet to import `settings.yaml` into a profile's patch. The first `headless` run starts before it has.
 
 Bad (headless):
@@ -174,7 +174,7 @@ Good:
 ```
 """
 
-STORE = Rule("damaged-store", Section.HOME)
+STORE = CheckRule("damaged-store", Section.HOME)
 """A store under `storages/` is cut short, or is no store. Its row fails, and with it the rows that need that one.
 
 Bad (web):
@@ -188,7 +188,7 @@ Good:
 ```
 """
 
-LINK = Rule("blocked-link", Section.HOME)
+LINK = CheckRule("blocked-link", Section.HOME, from_behaviour="links_own_packages")
 """A real folder lies in `profiles/node_modules` where dsh 0.1.x keeps a link to its own package. dsh will not start.
 
 Bad (headless, dsh 0.1.5):

@@ -22,7 +22,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.findings import Finding, quoted
 from dshconf.syntax.values import truthy
@@ -37,4 +37,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield entry.finding("ignored-beside-insert", "warning", message, hint, keys[0])
 
 
-RULE = Rule("ignored-beside-insert", Section.MISREAD)
+RULE = CheckRule("ignored-beside-insert", Section.MISREAD)

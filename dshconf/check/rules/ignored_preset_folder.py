@@ -22,7 +22,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, Location, Severity
 from dshconf.hints import MIGRATE, phrase
 from dshconf.installation.home.preset_folders import USER_FOLDER, preset_files
@@ -39,4 +39,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield Finding("ignored-preset-folder", severity, message, hint, Location(None, str(file), 1))
 
 
-RULE = Rule("ignored-preset-folder", Section.PRESETS)
+RULE = CheckRule("ignored-preset-folder", Section.PRESETS)

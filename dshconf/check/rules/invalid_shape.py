@@ -16,10 +16,11 @@ Good:
 from collections.abc import Iterator
 from pathlib import Path
 
+from dshconf import rules
 from dshconf.analysis.config_schemas import unknown_keys, violations
 from dshconf.analysis.mounting.model import named, stop_at
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 from dshconf.installation.data import read_schema
 from dshconf.installation.home.profiles import BUNDLES_KEY
@@ -40,7 +41,7 @@ _USUAL: dict[str, tuple[type, ...]] = {
 def check(context: CheckContext) -> Iterator[Finding]:
     # A row that fails on such a value is reported with what that costs.
     stops = (mounted.stop for mounted in context.mount.rows.values() if mounted.is_broken)
-    places = {stop.location for stop in stops if stop and stop.rule == "invalid-shape"}
+    places = {stop.location for stop in stops if stop and stop.rule is rules.INVALID_SHAPE}
     yield from (finding for finding in _entries(context) if finding.location not in places)
     for row in context.mount.rows:
         if row.ignores_disabled and truthy(row.data.get("disabled")):
@@ -85,4 +86,4 @@ def _manifest(context: CheckContext, schema: str, file: Path) -> Iterator[Findin
             yield finding(path, "means nothing to dsh", "the bundle list is dsh.profile.bundles")
 
 
-RULE = Rule("invalid-shape", Section.MISREAD, consequence=2)
+RULE = CheckRule("invalid-shape", Section.MISREAD, consequence=2)

@@ -18,7 +18,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding, listing
 from dshconf.syntax.repairs import Mend, Repair
@@ -43,4 +43,4 @@ def fix(context: FixContext) -> Repair | None:
     return None
 
 
-RULE = Rule("merge-key", Section.MISREAD, fixes=(fix,))
+RULE = CheckRule("merge-key", Section.MISREAD, fixes=(fix,))

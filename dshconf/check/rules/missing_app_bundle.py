@@ -16,7 +16,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, listing
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
@@ -44,4 +44,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
     yield Finding("missing-app-bundle", "note" if may_be_app else "warning", message, hint, manifest_location(stack))
 
 
-RULE = Rule("missing-app-bundle", Section.PACKAGES)
+RULE = CheckRule("missing-app-bundle", Section.PACKAGES)

@@ -14,13 +14,11 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, listing
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import LOOP_SERVICE
-
-_EFFECTS = ("missing-service", "unknown-target", "lost-provider", "misplaced-row", "failed-at-boot")
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -40,4 +38,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
     )
 
 
-RULE = Rule("missing-base-bundle", Section.PACKAGES, explains=lambda _, effect: effect.rule in _EFFECTS)
+RULE = CheckRule(
+    "missing-base-bundle",
+    Section.PACKAGES,
+    explains=lambda _, effect: effect.rule.follows_missing_base,
+    from_catalog=True,
+)

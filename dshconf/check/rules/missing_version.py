@@ -27,7 +27,7 @@ from collections.abc import Iterator
 from dshconf.analysis.mounting.blockers import request_blockers
 from dshconf.analysis.mounting.inventory import unversioned
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 
 
@@ -40,4 +40,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
     return (stop.finding() for stop in stops.values())
 
 
-RULE = Rule("missing-version", Section.PACKAGES)
+RULE = CheckRule("missing-version", Section.PACKAGES, from_behaviour="inventory_needs_versions")

@@ -24,7 +24,7 @@ from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys
 from dshconf.analysis.models import home_of_key
 from dshconf.analysis.mounting.model import named
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import rename_key
 from dshconf.findings import Finding, listing, question, sole
 from dshconf.syntax.values import dotted
@@ -49,4 +49,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield replace(stop.finding("warning" if guesses or misplaced else "note"), suggestion=sole(guesses))
 
 
-RULE = Rule("misspelt-config-key", Section.CONFIGS, row_fixes=(rename_key,), consequence=2)
+RULE = CheckRule("misspelt-config-key", Section.CONFIGS, row_fixes=(rename_key,), consequence=2, from_catalog=True)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
 
+from dshconf import rules
 from dshconf.analysis import models, prompt_variables
 from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.blockers import boot_blockers, request_blockers
 from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import use_suggestion
 from dshconf.findings import Finding, Severity, quoted
 from dshconf.syntax.values import ABSENT
@@ -35,12 +36,12 @@ def _failing_turns(mount: Mount) -> Iterator[Finding]:
     presets = mount.sessions
     faults = ((preset, stop) for preset in presets for stop in foreseen_faults(mount, preset))
     for stop, failing in presets_by_fault(faults):
-        if stop.rule not in (BAD_MODEL_ROUTE.id, BAD_PROMPT_VARIABLE.id):
+        if stop.rule not in (rules.BAD_MODEL_ROUTE, rules.BAD_PROMPT_VARIABLE):
             # The row of the provider does not run. If that was reported, it explains this too.
             is_reported = any(request_blockers(mount, None)) or any(boot_blockers(mount))
             if is_reported or stop.service:
                 continue
-            stop = replace(stop, rule=BAD_MODEL_ROUTE.id)
+            stop = replace(stop, rule_id=BAD_MODEL_ROUTE.id)
         where = "" if failing == presets else f" of preset {quoted(filter(None, failing))}"
         severity: Severity = "error" if has_default(mount, failing) and not stop.proviso else "warning"
         yield stop.finding(severity, [f"dsh starts, and every turn{where} fails"])
@@ -54,7 +55,7 @@ def _unlisted_model(mount: Mount) -> Iterator[Finding]:
         return
     if route.model in provider.models or mount.inputs.is_shipped(route.chooser.origin_of("model")):
         return
-    stop = replace(models.unknown_model(provider, route.model, route.chooser, "model"), rule=UNLISTED_MODEL.id)
+    stop = replace(models.unknown_model(provider, route.model, route.chooser, "model"), rule_id=UNLISTED_MODEL.id)
     is_slip = any(SequenceMatcher(None, route.model.lower(), name).ratio() > 0.92 for name in provider.models)
     is_foreign = not route.model.lower().startswith("deepseek") and provider.setting("baseURL") is ABSENT
     yield stop.finding(
@@ -62,8 +63,8 @@ def _unlisted_model(mount: Mount) -> Iterator[Finding]:
     )
 
 
-BAD_MODEL_ROUTE = Rule(
-    models.ROUTE_RULE, Section.TURNS, row_fixes=(use_suggestion,), consequence=2, fixes_any_file=True
+BAD_MODEL_ROUTE = CheckRule(
+    models.ROUTE_RULE, Section.TURNS, row_fixes=(use_suggestion,), consequence=2, fixes_any_file=True, from_catalog=True
 )
 """The provider, model or reasoning effort of a new session cannot be used. Every turn fails.
 
@@ -82,7 +83,9 @@ Good:
 ```
 """
 
-UNUSABLE_PROVIDER = Rule(models.PROVIDER_RULE, Section.TURNS, consequence=2)
+UNUSABLE_PROVIDER = CheckRule(
+    models.PROVIDER_RULE, Section.TURNS, consequence=2, from_behaviour="defers_provider_flaws"
+)
 """A provider of `llm-pi-ai` lacks its models, `api`, `baseURL` or `apiKeyEnv`, so a session that chooses it fails.
 
 On dsh 0.1.2 and older, all but a missing `apiKeyEnv` fail the row itself.
@@ -104,7 +107,7 @@ Good:
 ```
 """
 
-UNLISTED_MODEL = Rule("unlisted-model", Section.TURNS, row_fixes=(use_suggestion,), fixes_any_file=True)
+UNLISTED_MODEL = CheckRule("unlisted-model", Section.TURNS, row_fixes=(use_suggestion,), fixes_any_file=True)
 """The default model is not among those that DeepSeek's adapter lists. dsh sends its name all the same.
 
 It is a warning if the name is nearly a listed one, or is not DeepSeek's at all, and otherwise a note.
@@ -122,7 +125,7 @@ Good:
 ```
 """
 
-BAD_PROMPT_VARIABLE = Rule(prompt_variables.RULE, Section.TURNS, consequence=2)
+BAD_PROMPT_VARIABLE = CheckRule(prompt_variables.RULE, Section.TURNS, consequence=2, from_catalog=True)
 """Prompt text holds `{{name}}`, and no such variable is registered. Every turn fails.
 
 Text that a plugin's code adds is judged only with `--live`.

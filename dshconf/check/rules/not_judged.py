@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf import findings
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
+from dshconf.findings import Finding
 
 
-def check(context: CheckContext) -> Iterator[findings.Finding]:
+def check(context: CheckContext) -> Iterator[Finding]:
     for stop in context.mount.not_judged:
         yield stop.finding("note")
 
 
-NOT_JUDGED = Rule(findings.NOT_JUDGED, Section.SERVICES)
+NOT_JUDGED = CheckRule("not-judged", Section.SERVICES, from_catalog=True)
 """With `--live`: a row or an MCP server failed after the seal had kept something from it. It may well work for real.
 
 This blames nobody, but no gate passes on it: the exit status is 2. `--unsealed` judges the row.

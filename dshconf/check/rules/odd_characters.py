@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.layout import ascii_punctuation, layout
 from dshconf.editing.text.lines import line_span
@@ -93,7 +93,7 @@ def _with_spaces(entry: str, width: int) -> str:
     return "".join(pieces)
 
 
-FULL_WIDTH_PUNCTUATION = Rule("full-width-punctuation", Section.UNREADABLE, fixes=(_curly_quotes, _full_width))
+FULL_WIDTH_PUNCTUATION = CheckRule("full-width-punctuation", Section.UNREADABLE, fixes=(_curly_quotes, _full_width))
 """An input method left full-width punctuation where YAML needs the ASCII kind.
 
 Often the file then does not parse. Sometimes it does, and a key and its value are read as one piece of text.
@@ -112,7 +112,7 @@ Good:
 ```
 """
 
-TAB_INDENTATION = Rule("tab-indentation", Section.UNREADABLE, fixes=(_odd_indentation,))
+TAB_INDENTATION = CheckRule("tab-indentation", Section.UNREADABLE, fixes=(_odd_indentation,))
 """A line is indented with a tab, shown here as ⇥.
 
 Bad:

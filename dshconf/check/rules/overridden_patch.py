@@ -22,7 +22,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, Related, listing
 from dshconf.hints import Command, Hint, Option, phrase
 from dshconf.syntax.values import dotted, leaves, same, value_at
@@ -53,4 +53,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield Finding("overridden-patch", "warning", message, hint, event.origin, related, row=row.label)
 
 
-RULE = Rule("overridden-patch", Section.NO_EFFECT)
+RULE = CheckRule("overridden-patch", Section.NO_EFFECT)

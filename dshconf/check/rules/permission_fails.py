@@ -18,25 +18,26 @@ Good:
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dshconf import rules
 from dshconf.analysis.audit.access import permissions
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Risk
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
     for risk in permissions(Deployment(mount)):
-        if isinstance(risk, Risk) and risk.rule == "permission-fails" and risk.row:
+        if isinstance(risk, Risk) and risk.rule is rules.PERMISSION_FAILS and risk.row:
             fatal = mount.is_required(risk.row)
             message = f"{risk.title}; dsh will not start" if fatal else risk.finding.message
             yield replace(risk.finding, severity="error" if fatal else "warning", message=message, cause=risk.title)
 
 
 def _explains(cause: Finding, effect: Finding) -> bool:
-    return effect.rule == "failed-at-boot" and effect.row == cause.row
+    return effect.rule is rules.FAILED_AT_BOOT and effect.row == cause.row
 
 
-RULE = Rule("permission-fails", Section.CONFIGS, explains=_explains)
+RULE = CheckRule("permission-fails", Section.CONFIGS, explains=_explains, from_catalog=True)

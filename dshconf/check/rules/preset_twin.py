@@ -17,7 +17,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import move_into_preset
 from dshconf.findings import Finding, Related, quoted
 from dshconf.hints import phrase
@@ -45,4 +45,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield Finding("preset-twin", "warning", message, hint, patch.location, related, row=row.label)
 
 
-RULE = Rule("preset-twin", Section.NO_EFFECT, row_fixes=(move_into_preset,), recomposes="always")
+RULE = CheckRule("preset-twin", Section.NO_EFFECT, row_fixes=(move_into_preset,), recomposes="always")

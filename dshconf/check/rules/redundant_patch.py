@@ -20,7 +20,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.trace import Patch, Replaced
 from dshconf.findings import Finding, Related, listing
 from dshconf.syntax.values import same, truthy
@@ -52,4 +52,4 @@ def _may_serve_others(event: Replaced) -> bool:
     return layer.kind == "home" and not (event.old_origin and event.old_origin.layer == layer.name)
 
 
-RULE = Rule("redundant-patch", Section.NO_EFFECT)
+RULE = CheckRule("redundant-patch", Section.NO_EFFECT)

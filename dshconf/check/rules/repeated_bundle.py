@@ -14,8 +14,9 @@ Good:
 import json
 from collections.abc import Iterator
 
+from dshconf import rules
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import Layer
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding, Related
@@ -37,7 +38,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
 
 
 def _explains(cause: Finding, effect: Finding) -> bool:
-    return effect.rule == "duplicate-id" and effect.location is not None and effect.location.layer == cause.subject
+    return effect.rule is rules.DUPLICATE_ID and effect.location is not None and effect.location.layer == cause.subject
 
 
 def fix(context: FixContext) -> Repair | None:
@@ -51,4 +52,4 @@ def fix(context: FixContext) -> Repair | None:
     return None
 
 
-RULE = Rule("repeated-bundle", Section.PACKAGES, row_fixes=(fix,), explains=_explains)
+RULE = CheckRule("repeated-bundle", Section.PACKAGES, row_fixes=(fix,), explains=_explains)

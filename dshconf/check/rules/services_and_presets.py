@@ -1,8 +1,8 @@
 """Rows that wait for a service, and faults of presets. The mount finds them, and `failed_rows.py` reports them."""
 
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 
-MISSING_SERVICE = Rule("missing-service", Section.SERVICES, consequence=3)
+MISSING_SERVICE = CheckRule("missing-service", Section.SERVICES, consequence=3, from_catalog=True)
 """A row needs a service that nothing provides, so it waits for ever. The finding is at the line that took the provider
 away, if there is one.
 
@@ -19,7 +19,7 @@ Good:
 ```
 """
 
-LOST_PROVIDER = Rule("lost-provider", Section.SERVICES, consequence=4)
+LOST_PROVIDER = CheckRule("lost-provider", Section.SERVICES, consequence=4, from_catalog=True)
 """A row that is switched off is needed: a tool that rests on it silently vanishes, or no request can be made.
 
 Bad:
@@ -37,7 +37,7 @@ Good:
 ```
 """
 
-MISPLACED_ROW = Rule("misplaced-row", Section.PRESETS)
+MISPLACED_ROW = CheckRule("misplaced-row", Section.PRESETS, from_catalog=True)
 """A row that works only inside a preset is mounted on the host, where it fails.
 
 Bad:
@@ -53,7 +53,7 @@ Good:
 ```
 """
 
-LEAKED_SERVICE = Rule("leaked-service", Section.PRESETS)
+LEAKED_SERVICE = CheckRule("leaked-service", Section.PRESETS, from_catalog=True)
 """A preset's row provides a service outside a realm, so the preset will not mount.
 
 Bad (web):
@@ -79,7 +79,7 @@ Good:
 ```
 """
 
-UNKNOWN_PRESET = Rule("unknown-preset", Section.PRESETS)
+UNKNOWN_PRESET = CheckRule("unknown-preset", Section.PRESETS)
 """The default preset does not exist, so no new session can start.
 
 Bad (web):

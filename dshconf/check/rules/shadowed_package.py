@@ -16,7 +16,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, Location, Related, Severity
 from dshconf.hints import Hint, dsh_plugin, phrase
@@ -54,7 +54,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
 
 def _explains(cause: Finding, effect: Finding) -> bool:
     """Rows that fail because of the copy are reported at the copy."""
-    return effect.rule == cause.rule and any(place == effect.location for place, _ in cause.related)
+    return effect.rule is cause.rule and any(place == effect.location for place, _ in cause.related)
 
 
-RULE = Rule("shadowed-package", Section.PACKAGES, explains=_explains)
+RULE = CheckRule("shadowed-package", Section.PACKAGES, explains=_explains)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dshconf.analysis.skills import readers, skills
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.findings import Finding, Related
@@ -42,7 +42,7 @@ def _quote(context: FixContext) -> Repair | None:
     return Mend(context.with_line(found[1] + to_flow(found[2])), "quotes the value")
 
 
-DROPPED = Rule("dropped-skill", Section.HOME, fixes=(repair_file, _quote), fixes_any_file=True)
+DROPPED = CheckRule("dropped-skill", Section.HOME, fixes=(repair_file, _quote), fixes_any_file=True)
 """A skill is not where dsh looks, or its front matter is refused. dsh drops it without a word.
 
 dsh reads `NAME/SKILL.md` and `NAME.md` in UTF-8. The front matter must be valid YAML, with a `description` and a `name`
@@ -65,7 +65,7 @@ description: 'Use when: a release is due'
 ```
 """
 
-SHADOWED = Rule("shadowed-skill", Section.HOME)
+SHADOWED = CheckRule("shadowed-skill", Section.HOME)
 """Two skills have one name, and dsh takes the one that it finds first. Equal copies do not count.
 
 Bad (headless):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dshconf.analysis.skips import SkipExplainer, label_of, skipped_events, swallowed
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.trace import Patch, Skipped
@@ -110,7 +110,7 @@ def _wrong_name(context: FixContext) -> Repair | None:
     return None
 
 
-UNKNOWN_TARGET = Rule("unknown-target", Section.NO_EFFECT, row_fixes=(_retarget, _missing_insert), consequence=3)
+UNKNOWN_TARGET = CheckRule("unknown-target", Section.NO_EFFECT, row_fixes=(_retarget, _missing_insert), consequence=3)
 """A patch aims at an id that no row has at that point, so dsh skips it. Only its dump warns.
 
 The finding suggests the id, the missing `insert`, or the dsh version that still had the row. It is a note if the
@@ -129,7 +129,7 @@ Good:
 ```
 """
 
-ENTRY_LIST = Rule("entry-list", Section.MISREAD, row_fixes=(_missing_insert,))
+ENTRY_LIST = CheckRule("entry-list", Section.MISREAD, row_fixes=(_missing_insert,))
 """The file lists rows, as a `cordis.yml` does. Read as patches, they aim at ids that do not exist.
 
 Bad:
@@ -150,7 +150,7 @@ Good:
 ```
 """
 
-NAME_MISMATCH = Rule("name-mismatch", Section.NO_EFFECT, row_fixes=(_wrong_name,))
+NAME_MISMATCH = CheckRule("name-mismatch", Section.NO_EFFECT, row_fixes=(_wrong_name,))
 """A patch's `name` differs from the row's. `name` is only an assertion, so dsh skips the patch.
 
 Bad:
@@ -167,7 +167,7 @@ Good:
 ```
 """
 
-NOT_A_GROUP = Rule("not-a-group", Section.NO_EFFECT)
+NOT_A_GROUP = CheckRule("not-a-group", Section.NO_EFFECT)
 """Rows are inserted into a row that is not a group, or held by a row whose plugin is not `cordis:group`.
 
 Bad:
@@ -186,7 +186,7 @@ Good:
 ```
 """
 
-UNREACHABLE_ROW = Rule("unreachable-row", Section.NO_EFFECT, row_fixes=(move_into_preset,), recomposes="always")
+UNREACHABLE_ROW = CheckRule("unreachable-row", Section.NO_EFFECT, row_fixes=(move_into_preset,), recomposes="always")
 """A patch aims at a row that patches cannot reach: one inside a preset, or in a group whose `config` was replaced.
 
 After a replacement the old rows still take patches, silently, and the new ones take none.
@@ -214,7 +214,7 @@ Good:
 ```
 """
 
-BUNDLE_ORDER = Rule("bundle-order", Section.PACKAGES)
+BUNDLE_ORDER = CheckRule("bundle-order", Section.PACKAGES)
 """A bundle is listed before the bundle whose rows it patches, so those patches are skipped.
 
 Bad:

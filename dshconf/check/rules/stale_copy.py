@@ -16,8 +16,9 @@ dshconf migrate sdk
 
 from collections.abc import Iterator
 
+from dshconf import rules
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.findings import Finding, listing
@@ -40,7 +41,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
 
 
 def _explains(cause: Finding, effect: Finding) -> bool:
-    return effect.rule in ("dropped-config-keys", "misspelt-config-key") and effect.row == cause.row
+    return effect.rule in (rules.DROPPED_CONFIG_KEYS, rules.MISSPELT_CONFIG_KEY) and effect.row == cause.row
 
 
-RULE = Rule("stale-copy", Section.CONFIGS, explains=_explains)
+RULE = CheckRule("stale-copy", Section.CONFIGS, explains=_explains)

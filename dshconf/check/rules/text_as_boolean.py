@@ -17,7 +17,7 @@ import re
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding
 from dshconf.syntax.repairs import Mend, Repair
@@ -56,4 +56,4 @@ def fix(context: FixContext) -> Repair | None:
     return None
 
 
-RULE = Rule("text-as-boolean", Section.MISREAD, fixes=(fix,))
+RULE = CheckRule("text-as-boolean", Section.MISREAD, fixes=(fix,))

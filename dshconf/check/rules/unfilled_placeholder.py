@@ -22,7 +22,7 @@ import re
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding
 from dshconf.installation.runtime.roles import PROMPT_KEYS
@@ -56,4 +56,4 @@ def _is_prompt(path: KeyPath) -> bool:
     return len(path) == 2 and any(path[1] in keys for keys in PROMPT_KEYS.values())
 
 
-RULE = Rule("unfilled-placeholder", Section.MISREAD)
+RULE = CheckRule("unfilled-placeholder", Section.MISREAD)

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.patches import PATCH_KEYS, ROW_KEYS
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import rename_key
@@ -75,4 +75,4 @@ def _invented_switch(context: FixContext) -> Repair | None:
     return None
 
 
-RULE = Rule("unknown-patch-key", Section.MISREAD, fixes=(_invented_switch, rename_key), consequence=1)
+RULE = CheckRule("unknown-patch-key", Section.MISREAD, fixes=(_invented_switch, rename_key), consequence=1)

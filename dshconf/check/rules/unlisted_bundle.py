@@ -18,7 +18,7 @@ from collections.abc import Iterator
 
 from dshconf.analysis.why.missing_rows import unlisted
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 from dshconf.installation.packages.entry_points import package_of
 
@@ -32,4 +32,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield unlisted(package, context.inputs)
 
 
-RULE = Rule("unlisted-bundle", Section.PACKAGES)
+RULE = CheckRule("unlisted-bundle", Section.PACKAGES)

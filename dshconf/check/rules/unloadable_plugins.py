@@ -1,8 +1,8 @@
 """Rows whose plugin cannot be loaded. `installation/packages/` finds the fault, and `failed_rows.py` reports it."""
 
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 
-MISSING_PLUGIN = Rule("missing-plugin", Section.PACKAGES, consequence=2)
+MISSING_PLUGIN = CheckRule("missing-plugin", Section.PACKAGES, consequence=2)
 """A row's package, its entry file, its local file or something that this imports does not exist, so the row fails.
 
 Bad:
@@ -17,7 +17,7 @@ export function apply() {}
 ```
 """
 
-UNREACHABLE_IMPORT = Rule("unreachable-import", Section.PACKAGES)
+UNREACHABLE_IMPORT = CheckRule("unreachable-import", Section.PACKAGES, from_behaviour="lends_to_links")
 """A plugin outside the profile imports a package of dsh's, which dsh lends only to files inside it.
 
 A linked package gets those that it lists as peer dependencies.
@@ -43,7 +43,7 @@ export function apply() {}
 ```
 """
 
-MISSING_EXPORT = Rule("missing-export", Section.PACKAGES, consequence=2)
+MISSING_EXPORT = CheckRule("missing-export", Section.PACKAGES, consequence=2)
 """A plugin, or a module that it imports, imports a name that is not exported, so the row fails.
 
 This is the commonest fault after an upgrade of dsh. `upgrade` finds it beforehand.
@@ -65,7 +65,7 @@ export function apply() {}
 ```
 """
 
-INVALID_SOURCE = Rule("invalid-source", Section.PACKAGES, consequence=2)
+INVALID_SOURCE = CheckRule("invalid-source", Section.PACKAGES, consequence=2)
 """Node cannot load a file of a plugin as it is written, so the row fails.
 
 It has a syntax error, is CommonJS where an ES module is declared or the reverse, or is of a kind that needs a build.
@@ -85,7 +85,7 @@ export function apply() {}
 ```
 """
 
-UNREADABLE_MANIFEST = Rule("unreadable-manifest", Section.PACKAGES, consequence=2)
+UNREADABLE_MANIFEST = CheckRule("unreadable-manifest", Section.PACKAGES, consequence=2)
 """The package.json of a row's plugin is not valid JSON. dsh 0.2.1 switches the row off, and 0.1.x fails to import it.
 
 Bad:
@@ -106,7 +106,7 @@ Good:
 ```
 """
 
-NOT_A_PLUGIN = Rule("not-a-plugin", Section.PACKAGES, consequence=2)
+NOT_A_PLUGIN = CheckRule("not-a-plugin", Section.PACKAGES, consequence=2)
 """A row's module exports neither `apply` nor a default, so the row fails.
 
 Bad:
@@ -124,7 +124,7 @@ export function apply() {}
 ```
 """
 
-MISREAD_INJECT = Rule("misread-inject", Section.SERVICES, consequence=2)
+MISREAD_INJECT = CheckRule("misread-inject", Section.SERVICES, consequence=2, from_catalog=True)
 """A plugin's `inject` has a form that dsh misreads, so the row never starts.
 
 With `{required, optional}` it waits for services of those two names. With a text in place of a list, it fails.
@@ -146,7 +146,7 @@ export function apply() {}
 ```
 """
 
-MISSING_INJECT = Rule("missing-inject", Section.SERVICES, consequence=2)
+MISSING_INJECT = CheckRule("missing-inject", Section.SERVICES, consequence=2, from_catalog=True)
 """A plugin registers a tool without injecting the service `tools`, so the row fails.
 
 An `inject` that is exported beside a default export does not count: dsh reads it from the default export.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 from dshconf.installation.home.profiles import rewrite_problems
 
@@ -12,7 +12,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
     yield from rewrite_problems(context.stack.profile)
 
 
-OUTDATED_BUNDLE_LIST = Rule("outdated-bundle-list", Section.PACKAGES)
+OUTDATED_BUNDLE_LIST = CheckRule("outdated-bundle-list", Section.PACKAGES)
 """The bundle list is one that dsh rewrites before it composes. This is a note.
 
 Bad (headless):
@@ -26,7 +26,7 @@ Good:
 ```
 """
 
-BUNDLE_NOT_INSTALLED = Rule("bundle-not-installed", Section.PACKAGES)
+BUNDLE_NOT_INSTALLED = CheckRule("bundle-not-installed", Section.PACKAGES)
 """A listed bundle is found neither in the installation nor in the profile. From 0.2.1 dsh skips it; before, it stops.
 
 Bad:
@@ -40,7 +40,7 @@ Good:
 ```
 """
 
-NOT_A_BUNDLE = Rule("not-a-bundle", Section.PACKAGES)
+NOT_A_BUNDLE = CheckRule("not-a-bundle", Section.PACKAGES)
 """A listed package does not declare `dsh.bundle.patch`.
 
 Bad:
@@ -57,7 +57,7 @@ Good:
 ```
 """
 
-BUNDLE_PATCH_MISSING = Rule("bundle-patch-missing", Section.PACKAGES)
+BUNDLE_PATCH_MISSING = CheckRule("bundle-patch-missing", Section.PACKAGES)
 """A bundle's patch file is not in the package, most often because `files` left it out.
 
 Bad:
@@ -74,7 +74,7 @@ Good:
 ```
 """
 
-INCOMPATIBLE_VERSION = Rule("incompatible-version", Section.PACKAGES)
+INCOMPATIBLE_VERSION = CheckRule("incompatible-version", Section.PACKAGES)
 """A package's `engines.dsh`, or else one of its dsh peer ranges, excludes this runtime.
 
 From 0.2.1 dsh skips such a bundle, and disables such a row at boot, which its dump does not show.
@@ -93,7 +93,7 @@ Good:
 ```
 """
 
-UNSUPPORTED_PLATFORM = Rule("unsupported-platform", Section.PACKAGES)
+UNSUPPORTED_PLATFORM = CheckRule("unsupported-platform", Section.PACKAGES)
 """A bundle's `dsh.bundle.platforms` lacks this system. Versions after 0.2.1-rc.2 skip such a bundle.
 
 Bad (sdk, dsh 0.3.0):
@@ -110,7 +110,7 @@ Good:
 ```
 """
 
-IGNORED_EXEMPTION = Rule("ignored-exemption", Section.PACKAGES)
+IGNORED_EXEMPTION = CheckRule("ignored-exemption", Section.PACKAGES)
 """dsh ignores a record of `compatibility.json`, or the whole file. Both sides need exact versions.
 
 Bad:

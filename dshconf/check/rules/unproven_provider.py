@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dshconf.analysis.mounting.settle import without_hidden_abilities
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.check.rules import failed_rows
 from dshconf.findings import Finding, listing
 from dshconf.hints import ADD_LIVE, joined
@@ -32,14 +32,14 @@ def check(context: CheckContext) -> Iterator[Finding]:
             unless = f"unless the plugin of row {listing(opaque, 'or', 4)} makes up for it, which only a boot can tell"
             yield replace(
                 finding,
-                rule=UNPROVEN_PROVIDER.id,
+                rule_id=UNPROVEN_PROVIDER.id,
                 severity="warning" if is_error else "note",
                 message=f"{finding.message}, {unless}",
                 hint=joined(", or ", [finding.hint, ADD_LIVE]),
             )
 
 
-UNPROVEN_PROVIDER = Rule("unproven-provider", Section.SERVICES, consequence=5)
+UNPROVEN_PROVIDER = CheckRule("unproven-provider", Section.SERVICES, consequence=5, from_catalog=True)
 """A row needs a service that no known plugin provides, but the source of some plugin does not say plainly what it
 provides. It is a warning if dsh would not start or make no request, and otherwise a note. `--live` settles it.
 

@@ -19,7 +19,7 @@ from pathlib import Path, PurePosixPath
 
 from dshconf.check.context import CheckContext
 from dshconf.check.npm_files import is_packed
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, listing
 from dshconf.installation.runtime.web_page import exported_file
 from dshconf.syntax.values import as_text, leaves
@@ -56,4 +56,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield Finding("unpublished-file", "warning", message, 'add it to "files"', place)
 
 
-RULE = Rule("unpublished-file", Section.PACKAGES)
+RULE = CheckRule("unpublished-file", Section.PACKAGES)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.lines import line_span
 from dshconf.findings import Finding
@@ -102,7 +102,7 @@ def _quoted(text: str) -> str:
     return f'"{text}"' if "'" in text and not re.search(r'["\\]', text) else "'" + text.replace("'", "''") + "'"
 
 
-UNQUOTED_VALUE = Rule("unquoted-value", Section.UNREADABLE, fixes=(_expression, _bare_value))
+UNQUOTED_VALUE = CheckRule("unquoted-value", Section.UNREADABLE, fixes=(_expression, _bare_value))
 """A value starts with, or holds, a character that means something to YAML, such as the `@` of a package.
 
 Bad:
@@ -120,7 +120,7 @@ Good:
 ```
 """
 
-UNQUOTED_EXPRESSION = Rule("unquoted-expression", Section.MISREAD, fixes=(_expression,))
+UNQUOTED_EXPRESSION = CheckRule("unquoted-expression", Section.MISREAD, fixes=(_expression,))
 """YAML cut a `!!js` expression short, because it is not in quotes.
 
 In `a ? b : c` the colon makes it a mapping with the key `[object Object]`, and ` #` starts a comment.

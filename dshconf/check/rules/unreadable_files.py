@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dshconf import rules
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.editing.text.lines import line_span, without_lines
@@ -16,11 +17,11 @@ from dshconf.syntax.values import same
 
 def check(context: CheckContext) -> Iterator[Finding]:
     yield from (file.misread for file in context.inspection.environment.files if file.misread)
-    missing = (problem for problem in context.load_problems if problem.rule == "missing-file")
-    yield from (replace(problem, rule="unreadable-file") for problem in missing)
+    missing = (problem for problem in context.load_problems if problem.rule is rules.MISSING_FILE)
+    yield from (replace(problem, rule_id="unreadable-file") for problem in missing)
 
 
-UNREADABLE_FILE = Rule("unreadable-file", Section.UNREADABLE)
+UNREADABLE_FILE = CheckRule("unreadable-file", Section.UNREADABLE)
 """A patch file cannot be opened: it is a folder, a loop of links or closed to you, or an overlay does not exist.
 
 Bad:
@@ -34,7 +35,7 @@ Good:
 ```
 """
 
-YAML_SYNTAX = Rule("yaml-syntax", Section.UNREADABLE)
+YAML_SYNTAX = CheckRule("yaml-syntax", Section.UNREADABLE)
 """The file is not valid YAML for dsh's parser.
 
 dsh stops on a profile, home or overlay patch like this. From 0.2.1 it skips a bundle that has one.
@@ -52,7 +53,7 @@ Good:
 ```
 """
 
-MANIFEST_BOM = Rule("manifest-bom", Section.UNREADABLE, fixes=(repair_file,))
+MANIFEST_BOM = CheckRule("manifest-bom", Section.UNREADABLE, fixes=(repair_file,))
 """A `package.json` starts with a byte order mark. dsh accepts one in a patch, but not in JSON.
 
 Bad:
@@ -66,7 +67,7 @@ Good:
 ```
 """
 
-INVALID_JSON = Rule("invalid-json", Section.UNREADABLE, fixes=(repair_file,))
+INVALID_JSON = CheckRule("invalid-json", Section.UNREADABLE, fixes=(repair_file,))
 """A `package.json` is not valid JSON, or its bundle list is not a list.
 
 Bad:
@@ -80,7 +81,7 @@ Good:
 ```
 """
 
-LAUNCH_ONLY_VARIABLE = Rule("launch-only-variable", Section.UNREADABLE)
+LAUNCH_ONLY_VARIABLE = CheckRule("launch-only-variable", Section.UNREADABLE, from_behaviour="home_env_allows")
 """A `.env` sets a name that only the launching environment may set, such as `PATH` or `DSH_*`.
 
 dsh's dump does not notice, and the boot stops. `DEEPSEEK_BASE_URL` and `DEEPSEEK_SEARCH_BASE_URL` are such names too,
@@ -97,7 +98,7 @@ MY_PLUGIN_MODE=read-only
 ```
 """
 
-BEYOND_DSHCONF = Rule("beyond-dshconf", Section.UNREADABLE)
+BEYOND_DSHCONF = CheckRule("beyond-dshconf", Section.UNREADABLE)
 """The file is past one of dshconf's limits, so nothing in it is checked. dsh may accept it.
 
 Bad:
@@ -113,7 +114,7 @@ Good:
 ```
 """
 
-ALIAS_EXPANSION = Rule("alias-expansion", Section.UNREADABLE)
+ALIAS_EXPANSION = CheckRule("alias-expansion", Section.UNREADABLE)
 """Aliases make a value contain itself, or expand past dshconf's limit. dsh overflows its stack or hangs.
 
 Bad:
@@ -148,7 +149,7 @@ def _stray_list(context: FixContext) -> Repair | None:
     )
 
 
-LIST_ALREADY_ENDED = Rule("list-already-ended", Section.UNREADABLE, fixes=(_stray_list,))
+LIST_ALREADY_ENDED = CheckRule("list-already-ended", Section.UNREADABLE, fixes=(_stray_list,))
 """Entries follow `[]`, or a list in brackets.
 
 dsh creates a profile's patch with `[]` in it, and that is already a whole list.
@@ -174,7 +175,7 @@ def _missing_list(context: FixContext) -> Repair:
     return Mend(with_a_list(context.text), "adds `[]`")
 
 
-EMPTY_PATCH_FILE = Rule("empty-patch-file", Section.UNREADABLE, fixes=(_missing_list,))
+EMPTY_PATCH_FILE = CheckRule("empty-patch-file", Section.UNREADABLE, fixes=(_missing_list,))
 """The file is empty or holds only comments, which is not a list.
 
 Bad:
@@ -197,7 +198,7 @@ def _lone_patch(context: FixContext) -> Repair | None:
     return None
 
 
-NOT_A_PATCH_LIST = Rule("not-a-patch-list", Section.UNREADABLE, fixes=(_lone_patch,))
+NOT_A_PATCH_LIST = CheckRule("not-a-patch-list", Section.UNREADABLE, fixes=(_lone_patch,))
 """The file is not a list, or one of its entries is not a mapping.
 
 Bad:
@@ -221,7 +222,7 @@ def _lone_row(context: FixContext) -> Repair | None:
     return None
 
 
-INSERT_NOT_A_LIST = Rule("insert-not-a-list", Section.UNREADABLE, fixes=(_lone_row,))
+INSERT_NOT_A_LIST = CheckRule("insert-not-a-list", Section.UNREADABLE, fixes=(_lone_row,))
 """`insert` holds something other than a list of rows. dsh dies with a TypeError that names no file.
 
 Bad:

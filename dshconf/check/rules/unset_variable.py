@@ -26,7 +26,7 @@ from collections.abc import Iterator
 
 from dshconf.analysis.unset_variables import unset_variables
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 
 
@@ -34,4 +34,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
     return unset_variables(context.mount)
 
 
-RULE = Rule("unset-variable", Section.CONFIGS)
+RULE = CheckRule("unset-variable", Section.CONFIGS)

@@ -21,7 +21,7 @@ from dataclasses import replace
 from dshconf.analysis import web_providers
 from dshconf.analysis.tools import is_registered
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import use_suggestion
 from dshconf.findings import Finding
 
@@ -39,4 +39,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield replace(stop.finding("warning", [f"{name} is sent, and every call of it fails"]), subject=name)
 
 
-RULE = Rule(web_providers.RULE, Section.CONFIGS, row_fixes=(use_suggestion,), consequence=3)
+RULE = CheckRule(web_providers.RULE, Section.CONFIGS, row_fixes=(use_suggestion,), consequence=3, from_catalog=True)

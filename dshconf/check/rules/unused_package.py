@@ -22,7 +22,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 from dshconf.installation.packages.entry_points import package_of
 
@@ -46,4 +46,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
             yield Finding("unused-package", "note", message, hint, package.wanted_at, package=package.name)
 
 
-RULE = Rule("unused-package", Section.PACKAGES)
+RULE = CheckRule("unused-package", Section.PACKAGES)

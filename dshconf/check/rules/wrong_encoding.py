@@ -23,7 +23,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.check.context import CheckContext, Entry
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.findings import Finding, Related
 from dshconf.syntax.values import KeyPath
@@ -42,4 +42,4 @@ def check(context: CheckContext) -> Iterator[Finding]:
         yield replace(finding, related=tuple(Related(other.at(*key), other.named(key)) for other, key in others))
 
 
-RULE = Rule("wrong-encoding", Section.UNREADABLE, fixes=(repair_file,))
+RULE = CheckRule("wrong-encoding", Section.UNREADABLE, fixes=(repair_file,))

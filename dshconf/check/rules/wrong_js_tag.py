@@ -22,7 +22,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import Rule, Section
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding
 from dshconf.syntax.document import UnreadableError
@@ -64,4 +64,4 @@ def _every_tag(text: str) -> Repair | None:
     return Mend("!".join(pieces), f"writes `!!js` in {len(starts)} places") if starts[1:] else None
 
 
-RULE = Rule("wrong-js-tag", Section.MISREAD, fixes=(fix,))
+RULE = CheckRule("wrong-js-tag", Section.MISREAD, fixes=(fix,))

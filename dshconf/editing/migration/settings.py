@@ -36,7 +36,7 @@ def migrate_settings(draft: Draft) -> None:
     if not (file := pending or home.imported_settings()):
         return
     if file.damage and not pending:  # `check` reports the one that dsh has yet to read
-        draft.left.append(notice(file.damage.rule, file.damage.cause, file.damage.hint, file.damage.location))
+        draft.left.append(notice(file.damage.rule_id, file.damage.cause, file.damage.hint, file.damage.location))
     if file.document:
         draft.holders.append(Holder(str(file.path), file.document))
     removals = Removals(draft, file, is_pending=bool(pending))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from dshconf import rules
 from dshconf.analysis.skips import dump_warnings
 from dshconf.comparison.findings import new_findings
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
@@ -140,7 +141,7 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
             # The line on which it would be listed does not exist.
             place = problem.location if problem.location and problem.location.layer else None
             loader = BundleLoader(PatchReader(stack.runtime, stack.texts), stack.profile, {})
-            is_absent = problem.rule == "bundle-not-installed"
+            is_absent = problem.rule is rules.BUNDLE_NOT_INSTALLED
             hint = loader.install_hint(edit.name, is_listed=False) if is_absent else problem.hint
             yield replace(problem, hint=hint, location=place, related=())
     elif edit.action == "remove" and edit.name in (BASE_BUNDLE, *stack.runtime.stock_bundles(profile)):

@@ -34,7 +34,7 @@ def plan_insert(target: EditedFile, *rows: Mapping, force: bool = False) -> Plan
     for data in rows:
         row = choose_row(after.rows, data["id"], None)
         if fault := after.mount.inputs.package(row.name or "").fault:
-            faults += [Finding(fault.rule, "error", f'row "{row.label}" would not load: {fault.reason}', fault.hint)]
+            faults += [Finding(fault.rule_id, "error", f'row "{row.label}" would not load: {fault.reason}', fault.hint)]
         else:
             faults += value_faults(after, row, data)
             faults += config_faults(after, row, value_at(data, "config"), is_new=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dshconf import rules
 from dshconf.analysis.config_schemas import schema_at
 from dshconf.analysis.explain import row_key
 from dshconf.analysis.mounting.model import Mount, Mounted, named
@@ -24,7 +25,6 @@ from dshconf.inspection import Inspection
 from dshconf.syntax.values import Value
 
 _MOST_STEPS = 4  # such as a group, its row, a config key and a provider
-_SWITCHES = ("row-disabled", "condition", "switched-off")
 
 
 def plan_tool_off(target: EditedFile, tool: str, preset: str | None, *, force: bool = False) -> Plan:
@@ -34,7 +34,7 @@ def plan_tool_off(target: EditedFile, tool: str, preset: str | None, *, force: b
     owners = _owners(mount, tool, chosen)
     if not owners:
         answer = _ask(target.inspection, tool, chosen)
-        if answer.cause and (answer.available is None or answer.cause.rule == "unknown-tool"):
+        if answer.cause and (answer.available is None or answer.cause.rule is rules.UNKNOWN_TOOL):
             raise DshconfError(replace(answer.cause, severity="error"))
     objections = [
         Finding(
@@ -150,9 +150,9 @@ def _switch_positions(owner: Mounted) -> Iterator[tuple[str, Value]]:
 def _step_on(target: EditedFile, answer: Answer, force: bool) -> Plan | None:
     """Plan the edit that the cause of a missing tool suggests, if it is a mere switch."""
     cause = answer.cause
-    if cause and cause.rule == "not-in-preset":
+    if cause and cause.rule is rules.NOT_IN_PRESET:
         return _add_to_preset(target, answer, force)
-    if not (cause and cause.rule in _SWITCHES and (command := cause.action) and command.name in ("enable", "set")):
+    if not (cause and cause.rule.switch and (command := cause.action) and command.name in ("enable", "set")):
         return None
     row, preset = command.arguments[0], dict(command.options).get("preset")
     if command.name == "enable":

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from dshconf import rules
 from dshconf.composition.layers import Bundle, BundleCopy, Layer
 from dshconf.errors import refusal
 from dshconf.findings import (
@@ -24,7 +25,6 @@ from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle, Profile
 from dshconf.installation.home.version_gate import conflict, gate_hint
 from dshconf.installation.runtime.layout import module_folders
-from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
@@ -89,7 +89,9 @@ class BundleLoader:
         try:
             manifest = texts.manifest(file)
         except UnreadableError as error:
-            return self._failed(layer, error.rule, f"cannot be read: {error.cause}", error.hint, place.at(error.line))
+            return self._failed(
+                layer, error.rule_id, f"cannot be read: {error.cause}", error.hint, place.at(error.line)
+            )
         if value_at(manifest, "dsh", "bundle") is ABSENT:
             hint = phrase(self._unlist(layer.name), "; if it is a plugin, mount it with an `insert` patch")
             message = "declares no dsh.bundle in its package.json"
@@ -140,7 +142,7 @@ class BundleLoader:
         layer = replace(layer, files=tuple(map(str, files)), sources=tuple(source for source, _ in loaded))
         for index, (file, (_, faults)) in enumerate(zip(files, loaded, strict=True)):
             for fault in faults:
-                if fault.rule == "missing-file":
+                if fault.rule is rules.MISSING_FILE:
                     line = self.reader.texts.json_line(manifest_file, *_PATCH_KEY, index)
                     message = f"names the patch file {file.name}, which is not in the package"
                     hint = phrase(
@@ -150,12 +152,12 @@ class BundleLoader:
                     layer = self._failed(layer, "bundle-patch-missing", message, hint, where)
                 else:
                     where = Location(layer.name, str(file), fault.line)
-                    layer = self._failed(layer, fault.rule, f"cannot be read: {fault.cause}", fault.hint, where)
+                    layer = self._failed(layer, fault.rule_id, f"cannot be read: {fault.cause}", fault.hint, where)
         return layer
 
     def _failed(self, layer: Layer, rule: str, message: str, hint: Hint, where: Location) -> Layer:
         assert layer.bundle
-        ours = rule in limits.RULES
+        ours = rules.rule_of(rule).is_limit
         skipped = self.reader.runtime.behaviour.skips_bad_bundles and not ours
         effect = "" if ours else f"; {'dsh skips the bundle' if skipped else WILL_NOT_START}"
         listed = layer.bundle.listed_at

@@ -54,7 +54,7 @@ def read_credentials(file: Path, selection: Selection) -> Credentials:
             return damaged(1, cause, f"run `chmod 600 {shlex.quote(str(file))}`", "{}\n", mode)
         document = runtime.yaml_package.parse(decode(data), mask="********")
     except UnreadableError as error:
-        if error.is_ours:
+        if error.rule.is_limit:
             return Credentials()
         sample = "\n" * (error.line - 1) + "a: b: c\n" if error.line else None
         return damaged(error.line or 1, f"cannot be read: {error.cause}", error.hint, sample)

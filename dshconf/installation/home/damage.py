@@ -5,19 +5,24 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+from dshconf import rules
 from dshconf.findings import Location
 
 
 class Damage(NamedTuple):
     """`stand_in` has the same fault and none of the content. It takes the file's place in a trial boot."""
 
-    rule: str
+    rule_id: str
     file: Path
     line: int
     cause: str
     hint: str
     stand_in: bytes | None  # None for an empty folder
     mode: int = 0o600
+
+    @property
+    def rule(self) -> rules.Rule:
+        return rules.rule_of(self.rule_id)
 
     @property
     def location(self) -> Location:

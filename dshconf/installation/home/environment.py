@@ -90,10 +90,14 @@ def read_env_file(folder: Path, allowed: frozenset[str], texts: Texts) -> EnvFil
             cause = f"this .env is larger than dshconf's limit of {limits.ENV_CHARACTERS >> 20} MB"
             raise UnreadableError("beyond-dshconf", cause, "move its long values into files")
     except UnreadableError as error:
-        if not (error.is_ours or is_file(file)):  # a folder of this name is often a Python environment
+        if not (error.rule.is_limit or is_file(file)):  # a folder of this name is often a Python environment
             return None
-        effect = "this answer lacks the variables that dsh would read" if error.is_ours else "its variables are not set"
-        unread = Finding(error.rule, "warning", f"{error.cause}, so {effect}", error.hint, Location(None, str(file)))
+        effect = (
+            "this answer lacks the variables that dsh would read"
+            if error.rule.is_limit
+            else "its variables are not set"
+        )
+        unread = Finding(error.rule_id, "warning", f"{error.cause}, so {effect}", error.hint, Location(None, str(file)))
         return EnvFile(file, {}, (), unread)
     assignments = read_dotenv(text)
     refused = tuple(name for name in assignments if _is_launch_only(name.upper()) and not _is_allowed(name, allowed))

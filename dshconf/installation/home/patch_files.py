@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from dshconf import rules
 from dshconf.composition.layers import Source
 from dshconf.composition.patches import anchor_names, check_is_list, patch_fault
 from dshconf.installation.archives.paths import PackedPath
@@ -40,17 +41,17 @@ class PatchReader:
         return Source(str(file), document), faults
 
     def _what_remains(self, text: str, error: UnreadableError) -> tuple[Document, list[UnreadableError]]:
-        if error.is_ours or len(text) > limits.DAMAGED_CHARACTERS:
+        if error.rule.is_limit or len(text) > limits.DAMAGED_CHARACTERS:
             return Document([], {}, text), [error]
         from dshconf.syntax.entries import read_entries
 
         document, damage = read_entries(text, self.runtime.patch_parser)
         line = error.line or 0
-        if error.rule == "not-a-patch-list":
+        if error.rule is rules.NOT_A_PATCH_LIST:
             return document, [error]
         # The parser stops at the first fault. Reading entry by entry finds the later ones.
         others = [piece.error for piece in damage if not piece.first_line <= line <= piece.last_line]
-        if len(others) == len(damage) == 1 and error.rule == "yaml-syntax" and damage[0].first_line < line:
+        if len(others) == len(damage) == 1 and error.rule is rules.YAML_SYNTAX and damage[0].first_line < line:
             return document, others  # an open quote or bracket, which the parser noticed only further down
         return document, sorted([error, *others], key=lambda fault: fault.line or 0)
 

@@ -70,7 +70,7 @@ def _layer(preset: str, package: str | None, file: File, stack: Stack) -> Layer:
             raise UnreadableError("not-a-patch-list", "this file is not a list of rows", "start each with `- `", 1)
     except UnreadableError as error:
         message = f'{error.cause}; preset "{preset}" will not mount'
-        problem = Finding(error.rule, "warning", message, error.hint, Location(layer.name, str(file), error.line))
+        problem = Finding(error.rule_id, "warning", message, error.hint, Location(layer.name, str(file), error.line))
         return replace(layer, status="skipped", problems=(problem,))
     patches = [{"insert": document.value}]
     if isinstance(file, Path):  # a preset's `./x.js` lies beside it

@@ -85,7 +85,12 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
         listed = _listed(manifest, file, runtime, texts)
     except UnreadableError as error:
         problem = Finding(
-            error.rule, "error", error.with_effect(WILL_NOT_START), error.hint, place.at(error.line), cause=error.cause
+            error.rule_id,
+            "error",
+            error.with_effect(WILL_NOT_START),
+            error.hint,
+            place.at(error.line),
+            cause=error.cause,
         )
         return Profile(name, home, True, {}, _legible(texts.seen.get(str(file), ""), place) or template, problem)
     notices = []

@@ -38,7 +38,7 @@ def read_settings(file: Path, stack: Stack) -> SettingsFile | None:
     try:
         document = stack.runtime.yaml_package.parse(stack.texts.read(file))
     except UnreadableError as error:
-        return SettingsFile(file, None) if error.is_ours else damaged(error.line or 1, error.cause, error.hint)
+        return SettingsFile(file, None) if error.rule.is_limit else damaged(error.line or 1, error.cause, error.hint)
     if isinstance(document.value, dict) or document.value in (None, ABSENT):
         return SettingsFile(file, document)
     return damaged(1, "it holds no sections", "write each section as `NAME:`, with its keys indented below it")

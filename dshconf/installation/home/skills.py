@@ -91,7 +91,7 @@ def _read(file: Path, stack: Stack) -> Iterator[Skill]:
         fields, lines = _front_matter(file, stack)
     except UnreadableError as error:
         yield from (
-            () if error.is_ours else [Skill(_name_by_place(file), file, error.line or 1, error.cause, error.hint)]
+            () if error.rule.is_limit else [Skill(_name_by_place(file), file, error.line or 1, error.cause, error.hint)]
         )
         return
     name = fields["name"] if isinstance(fields.get("name"), str) and fields["name"] else _name_by_place(file)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from dshconf import rules
 from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
 from dshconf.findings import WILL_NOT_START, Finding, Location, notice
 from dshconf.installation.files import File, Texts, exists
@@ -128,11 +129,11 @@ def file_layer(reader: PatchReader, kind: Kind, file: File) -> Layer:
     if kind == "profile" and name not in reader.texts.seen and not exists(file):
         return Layer(name, kind, "absent", (name,))
     source, faults = reader.load(file)
-    if kind == "home" and faults and faults[0].rule == "missing-file":
+    if kind == "home" and faults and faults[0].rule is rules.MISSING_FILE:
         return Layer(name, kind, "absent", (name,))
     problems = tuple(
         Finding(
-            fault.rule,
+            fault.rule_id,
             "error",
             fault.with_effect(WILL_NOT_START),
             fault.hint,

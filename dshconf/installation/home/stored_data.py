@@ -18,7 +18,6 @@ from dshconf.syntax.values import value_at
 
 STORES_FOLDER, SESSIONS_FOLDER = "storages", "sessions"
 SESSIONS_DATABASE = ".segments/sessions.sqlite"  # below the folder of sessions, in versions after 0.2.2
-STORE_RULE = "damaged-store"
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
 
@@ -27,7 +26,7 @@ def store_damage(file: Path, *, check_header: bool) -> Damage | None:
 
     def damage(line: int, cause: str, stand_in: bytes) -> Damage:
         hint = "restore it from a backup, or move it away to start with an empty store"
-        return Damage(STORE_RULE, file, line, f"the store {file.name} {cause}", hint, stand_in)
+        return Damage("damaged-store", file, line, f"the store {file.name} {cause}", hint, stand_in)
 
     try:
         value = json.loads(decode(read_bytes(file)))

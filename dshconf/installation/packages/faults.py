@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from dshconf import rules
 from dshconf.findings import Location, Related
 from dshconf.hints import Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import File, is_file
@@ -19,12 +20,16 @@ from dshconf.syntax.values import value_at
 class Fault(NamedTuple):
     """`reason` completes "its plugin ...", unless it is a sentence of its own. `state` is what becomes of the row."""
 
-    rule: str
+    rule_id: str
     reason: str
     hint: Hint
     related: tuple[Related, ...] = ()
     is_sentence: bool = False
     state: Literal["failed", "off", "waiting"] = "failed"
+
+    @property
+    def rule(self) -> rules.Rule:
+        return rules.rule_of(self.rule_id)
 
 
 class Unversioned(NamedTuple):
@@ -49,7 +54,7 @@ def version_lack(stack: Stack, folder: Path | None, local_file: Path | None = No
     try:
         manifest = stack.texts.manifest(file)
     except UnreadableError as error:
-        if error.rule != "missing-file":
+        if error.rule is not rules.MISSING_FILE:
             return None
         if folder == profile:
             hint = f"once dsh has created it, {hint}"
@@ -73,7 +78,7 @@ def gate_fault(stack: Stack, folder: File) -> Fault | None:
     try:
         issue = conflict(texts.manifest(file), runtime, stack.exemptions)
     except UnreadableError as error:
-        if error.is_ours or error.rule == "missing-file":
+        if error.rule.is_limit or error.rule is rules.MISSING_FILE:
             return None
         related = (Related(Location(None, str(file), error.line or 1), error.cause),)
         reason = "has a package.json that dsh cannot read, so dsh switches the row off"
@@ -107,5 +112,5 @@ def source_fault(stack: Stack, defects: Sequence[Defect], package: str | None, i
         for defect in defects
         if defect.file
     )
-    waits = first.rule == "misread-inject" and bool(inject)
-    return Fault(first.rule, first.reason, hint, related, first.is_sentence, "waiting" if waits else "failed")
+    waits = first.rule is rules.MISREAD_INJECT and bool(inject)
+    return Fault(first.rule_id, first.reason, hint, related, first.is_sentence, "waiting" if waits else "failed")

@@ -63,7 +63,7 @@ class Manifests:
             text = decode(self.disk.read(file)).removeprefix("\ufeff")
             value = read_json(text, file.name)
         except UnreadableError as error:
-            is_refused = text is not None and not error.is_ours and not _has_sound_outline(text)
+            is_refused = text is not None and not error.rule.is_limit and not _has_sound_outline(text)
             return BadManifestError(file, error, is_refused=is_refused)
         if isinstance(value, dict):
             wrong = [key for key in ("name", "type") if not isinstance(value.get(key), str | None)]

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from dshconf import rules
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import url_path
 from dshconf.composition.rows import GROUP_PLUGINS
@@ -140,7 +141,7 @@ class Packages:
         for folder, source in self.stack.selection.arriving.items():
             if file.is_relative_to(folder) and is_file(original := source / file.relative_to(folder)):
                 facts = self._sources.of(str(original))
-                defects = [defect for defect in facts.defects if defect.rule != "unreachable-import"]
+                defects = [defect for defect in facts.defects if defect.rule is not rules.UNREACHABLE_IMPORT]
                 return self._scanned("local", name, facts._replace(defects=defects), file)
         if "\0" in path or not is_file(file):
             state = "is a folder, which Node cannot import" if "\0" not in path and is_dir(file) else "does not exist"
@@ -181,7 +182,7 @@ class Packages:
             imports=tuple(declared.packages),
             words=None if declared.words is None else frozenset(declared.words),
         )
-        is_mendable = fault and fault.rule == "missing-inject"
+        is_mendable = fault and fault.rule is rules.MISSING_INJECT
         return replace(package, given_tools=replace(package, fault=None)) if is_mendable else package
 
 

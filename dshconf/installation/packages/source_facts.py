@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dshconf import rules
+
 
 class Defect(NamedTuple):
     """A certain fault. `reason` completes "its plugin ...", unless it is a sentence of its own."""
 
-    rule: str
+    rule_id: str
     reason: str
     hint: str  # "" if the cure is another release of the plugin
     file: str = ""
@@ -17,6 +19,10 @@ class Defect(NamedTuple):
     absent: str = ""  # the package to install
     guess: str = ""
     is_sentence: bool = False
+
+    @property
+    def rule(self) -> rules.Rule:
+        return rules.rule_of(self.rule_id)
 
 
 class Declarations(NamedTuple):

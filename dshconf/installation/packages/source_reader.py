@@ -80,7 +80,7 @@ class SourceReader:
                 self.disk.read(target.file)
             except UnreadableError as error:
                 defect = Defect("missing-plugin", f"{target.file}: {error.cause}", error.hint, is_sentence=True)
-                return SourceFacts(None, str(target.file)) if error.is_ours else SourceFacts(None, None, [defect])
+                return SourceFacts(None, str(target.file)) if error.rule.is_limit else SourceFacts(None, None, [defect])
         defects = list(islice(import_defects(graph, entry), _MOST_DEFECTS))
         plugin = PluginReader(graph, entry)
         declared = plugin.declarations()

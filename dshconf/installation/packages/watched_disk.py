@@ -104,7 +104,7 @@ def _content(path: str) -> list[str | None]:
     try:
         return [before, hashlib.sha256(read_bytes(Path(path))).hexdigest()[:24]]
     except UnreadableError as error:
-        return [None, error.rule]
+        return [None, error.rule_id]
 
 
 def _real(path: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+from dshconf import rules
 from dshconf.comparison.compare import compare
 from dshconf.comparison.running_rows import is_off, runs_code
 from dshconf.comparison.widening import Kind
@@ -19,7 +20,6 @@ from dshconf.running.bisect.verdict import Verdict
 from dshconf.running.homes.stand_ins import not_included
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts
-from dshconf.syntax import limits
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bi
     """Find what breaks a profile. A test of the user's may run an agent, so keeps protections unless `unprotected`."""
     parts, goal = trials.parts, trials.goal
     unreadable = tuple(dict.fromkeys([*parts.mended, *parts.whole.boot_errors, *parts.fatal_damage]))
-    if beyond := [problem for problem in unreadable if problem.rule in limits.RULES]:
+    if beyond := [problem for problem in unreadable if problem.rule.is_limit]:
         raise DshconfError(*beyond)
     if not passes(unwritable := rewrite_problems(full.stack.profile)):
         raise DshconfError(*unwritable)
     # A file that cannot be opened cannot be copied for dsh to try.
-    can_copy = all(problem.rule != "unreadable-file" for problem in unreadable)
+    can_copy = all(problem.rule is not rules.UNREADABLE_FILE for problem in unreadable)
     refusal = trials.of_originals(full) if unreadable and can_copy else None
     careful = bool(goal.command) and not unprotected
     notices = [*full.stack.notices, *full.stack.skipped, *unwritable]

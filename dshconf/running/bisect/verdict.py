@@ -13,7 +13,7 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.observed import match_rows, with_boot
 from dshconf.analysis.tools import surface, unjudged_owner
 from dshconf.composition.rows import Row
-from dshconf.findings import NOT_JUDGED, Finding, Location, listing, notice
+from dshconf.findings import Finding, Location, listing, notice
 from dshconf.hints import ADD_UNSEALED
 from dshconf.running.process.error_output import STACK_FRAME
 
@@ -61,11 +61,11 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
         when = "in its first turn" if boot.observation and boot.observation.turns else "while it starts"
         return failed(f"dsh {how} {when}", {status}, traced)
     turn, fault = turn_of(mount, found.preset), turn_fault(mount, found.preset)
-    if found.blocked and not (fault and fault.rule == found.blocked.rule):
-        return failed("dsh starts, but can make no request", {found.blocked.rule}, [], found.blocked)
+    if found.blocked and not (fault and fault.rule is found.blocked.rule):
+        return failed("dsh starts, but can make no request", {found.blocked.rule_id}, [], found.blocked)
     if turn and fault and turn.outcome != "not-run":
         what = "a turn does not end" if turn.outcome == "hung" else "every turn fails"
-        return failed(f"dsh starts, but {what}", {(fault.rule, turn.code)}, [], fault.finding("error"))
+        return failed(f"dsh starts, but {what}", {(fault.rule_id, turn.code)}, [], fault.finding("error"))
     # dsh waits a minute or more for such a server at each start.
     for row, observed in seen.items():
         if observed.server and observed.server.waited is not None and not tool:
@@ -86,7 +86,7 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
 
 
 def _not_judged(summary: str, boot: Boot) -> Verdict:
-    hint = notice(NOT_JUDGED, "the seal kept something from a plugin that then failed", ADD_UNSEALED)
+    hint = notice("not-judged", "the seal kept something from a plugin that then failed", ADD_UNSEALED)
     return Verdict(summary, notices=(*boot.notices, hint), untested=True)
 
 

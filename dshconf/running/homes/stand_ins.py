@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from dshconf import rules
 from dshconf.findings import Finding, listing, notice
 from dshconf.fs.folders import extended
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.home.stored_data import SESSIONS_FOLDER, STORE_RULE, STORES_FOLDER
+from dshconf.installation.home.stored_data import SESSIONS_FOLDER, STORES_FOLDER
 from dshconf.running.homes.sparse_copy import SparseCopy
 
 _PRIVATE = {CREDENTIALS_FILE: "stored credentials", SESSIONS_FOLDER: "sessions", STORES_FOLDER: "stores"}
@@ -20,7 +21,7 @@ def place_stand_ins(copy: SparseCopy, damaged: Iterable[Damage]) -> None:
     """Give the copy a stand-in for each damaged file of the home that it lacks."""
     for damage in damaged:
         # A trial keeps its stores in their usual place, wherever the real ones are.
-        place = copy.real_home / STORES_FOLDER / damage.file.name if damage.rule == STORE_RULE else damage.file
+        place = copy.real_home / STORES_FOLDER / damage.file.name if damage.rule is rules.DAMAGED_STORE else damage.file
         file = extended(copy.place(place))
         if place.is_relative_to(copy.real_home) and not os.path.lexists(file) and copy.holds(file.parent):
             file.parent.mkdir(parents=True, exist_ok=True)

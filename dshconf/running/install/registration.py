@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dshconf import rules
 from dshconf.findings import Finding, Location, cause_of
 from dshconf.hints import phrase
 from dshconf.inspection import Inspection
@@ -50,7 +51,7 @@ def refusals(installed: Inspection, name: str) -> Iterator[Finding]:
         return
     layer = next((layer for layer in stack.layers if layer.bundle and layer.name == name), None)
     for problem in layer.problems if layer and layer.status == "skipped" else ():
-        if problem.rule != "incompatible-version":
+        if problem.rule is not rules.INCOMPATIBLE_VERSION:
             yield replace(problem, severity="error", message=f"{cause_of(problem)}; {_REFUSES}", related=())
     own = stack.profile.directory / "node_modules" / name / "package.json"
     rows = (row for row in installed.composed_rows if row.origin.layer == name and not row.preset)

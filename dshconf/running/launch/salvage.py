@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import get_args
 
+from dshconf import rules
 from dshconf.comparison.widening import Kind, RowKey
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
@@ -22,12 +23,8 @@ from dshconf.running.launch.user_data import check_working_directory, finish_pla
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts, damage_at
 from dshconf.running.process.error_output import gist
-from dshconf.running.seal.ladder import SEAL_NOTICES
 from dshconf.syntax.entries import Damage
 from dshconf.syntax.values import as_text, truthy
-
-# These leave every entry of a file readable, unless they are inside one.
-_AROUND_ENTRIES = ("list-already-ended", "empty-patch-file", "yaml-syntax")
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
         culprits += found.culprits
         later = doubts(trials)
         if not (found.culprits or (found.rest and found.rest.untested)):
-            later = [note for note in later if note.rule in SEAL_NOTICES]
+            later = [note for note in later if note.rule.topic == "seal"]
     dropped = tuple(culprit.dropped for culprit in culprits)
     kept = parts.with_pieces([piece for piece in left if piece not in dropped])
     return Salvage(parts, kept, dropped, (*notices, *map(_left_out, culprits), *later))
@@ -80,7 +77,7 @@ def _known_to_be_fatal(parts: ReadableParts, precious: Sequence[Piece]) -> list[
 
     @cache
     def fatal(chosen: frozenset[Piece]) -> dict[tuple[str, Location | None], Finding]:
-        found = {(error.rule, error.location): error for error in errors(parts.with_pieces(chosen))}
+        found = {(error.rule_id, error.location): error for error in errors(parts.with_pieces(chosen))}
         stock = fatal(frozenset()) if chosen and found else {}
         return {key: error for key, error in found.items() if key not in stock}
 
@@ -138,7 +135,7 @@ def _about_files(parts: ReadableParts) -> Iterator[Finding]:
 
 
 def _about_damage(layer: Layer, damage: Sequence[Damage]) -> Iterator[Finding]:
-    if not layer.patch_count and any(problem.rule != "empty-patch-file" for problem in layer.problems):
+    if not layer.patch_count and any(problem.rule is not rules.EMPTY_PATCH_FILE for problem in layer.problems):
         yield from (_reworded(problem, "left-out", "left out the whole file") for problem in layer.problems[:1])
         return
     explained = []
@@ -146,7 +143,7 @@ def _about_damage(layer: Layer, damage: Sequence[Damage]) -> Iterator[Finding]:
         if lost := damage_at(damage, problem.location):
             explained.append(lost)
             yield _reworded(problem, "left-out", f"left out {_lines(lost)}")
-        elif problem.rule in _AROUND_ENTRIES:
+        elif problem.rule.spares_entries:
             yield _reworded(problem, "mended", "read past this")
         else:
             yield _reworded(problem, "left-out", "left out this entry")
@@ -162,4 +159,4 @@ def _lines(lost: Damage) -> str:
 
 
 def _reworded(problem: Finding, rule: str, what: str) -> Finding:
-    return replace(problem, rule=rule, severity="note", message=f"{what}: {cause_of(problem)}")
+    return replace(problem, rule_id=rule, severity="note", message=f"{what}: {cause_of(problem)}")

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from dshconf import rules
 from dshconf.analysis.models import route_fault
 from dshconf.analysis.unset_variables import unset_variables
 from dshconf.comparison.allowance import Allowance
@@ -23,7 +24,7 @@ from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.saved_settings import read_settings
-from dshconf.installation.home.stored_data import SESSIONS_DATABASE, SESSIONS_FOLDER, STORE_RULE, STORES_FOLDER
+from dshconf.installation.home.stored_data import SESSIONS_DATABASE, SESSIONS_FOLDER, STORES_FOLDER
 from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS, SESSION_LOGS, STORES
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.launch.plan import LaunchPlan
@@ -53,7 +54,7 @@ def finish_plan(
     dotenv = {name: value for name, value in usable.items() if assignment_text(name, value)}
     variables = {name: value for name, value in usable.items() if name not in dotenv}
     copies, settings_notices = ((), []) if has_settings else _settings(full, reduced)
-    stores = tuple(damage.file for damage in damaged if damage.rule == STORE_RULE)
+    stores = tuple(damage.file for damage in damaged if damage.rule is rules.DAMAGED_STORE)
     booted = _as_booted(reduced, patches, has_settings=has_settings or bool(copies))
     carried = Carried()
     if unrestricted:

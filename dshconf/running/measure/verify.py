@@ -18,7 +18,6 @@ from dshconf.installation.home.stack import Stack
 from dshconf.running.homes.replica import build_replica
 from dshconf.running.measure.dump import differences, run_dump
 from dshconf.running.measure.probe_homes import PROFILE
-from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import map_strings
 
@@ -40,7 +39,7 @@ class Verification(NamedTuple):
 def verify(inspection: Inspection, timeout: float) -> Verification:
     stack = inspection.stack.without("telemetry")
     selection, profile = stack.selection, stack.profile
-    if beyond := [problem for problem in stack.fatal if problem.rule in limits.RULES]:
+    if beyond := [problem for problem in stack.fatal if problem.rule.is_limit]:
         raise DshconfError(*beyond)
     if any(layer.bundle and layer.bundle.is_unpublished for layer in stack.layers):
         raise refusal("bad-option", "dsh cannot dump a bundle that is not installed", "leave out --with-bundle")
@@ -81,5 +80,5 @@ def _own_files(stack: Stack) -> dict[Path, bytes]:
         try:
             files[file.relative_to(stack.selection.home)] = read_bytes(file)
         except UnreadableError as error:
-            raise refusal(error.rule, f"{file}: {error.cause}", error.hint) from None
+            raise refusal(error.rule_id, f"{file}: {error.cause}", error.hint) from None
     return files

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dshconf import rules
 from dshconf.analysis.mounting.damaged_state import damaged_files
 from dshconf.check.run import check
 from dshconf.comparison.allowance import Allowance
@@ -54,7 +55,7 @@ class ReadableParts:
 def readable_parts(full: Inspection, *, mend_bundles: bool) -> ReadableParts:
     """Keep what can be read of a profile. An overlay that does not exist is a slip, and is refused."""
     overlays = (layer for layer in full.stack.layers if layer.kind == "overlay")
-    if missing := [problem for layer in overlays for problem in layer.problems if problem.rule == "missing-file"]:
+    if missing := [problem for layer in overlays for problem in layer.problems if problem.rule is rules.MISSING_FILE]:
         raise DshconfError(*missing)
     mended = mend(full.stack, bundles=mend_bundles)
     whole = full if mended.stack is full.stack else Inspection(mended.stack)

@@ -122,9 +122,9 @@ def _faults(profile: Inspection, remedies: list[Remedy]) -> set[object]:
     mount = profile.mount
     faults: set[object] = set()
     if blocked := blocker(mount, choose_preset(mount, None)):
-        faults.add((blocked.rule, blocked.row))
+        faults.add((blocked.rule_id, blocked.row))
     if stop := route_fault(mount):
-        faults.add((stop.rule, stop.key))
+        faults.add((stop.rule_id, stop.key))
     configured = {key_of(change.row) for each in remedies for change in each.changes if change.path[0] == "config"}
     faults.update(
         key_of(row) for row, each in mount.rows.items() if each.state == "failed" and key_of(row) in configured

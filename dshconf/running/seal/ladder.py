@@ -21,7 +21,6 @@ from dshconf.running.seal.secret_stand_ins import StandIns
 
 # Names the one rung to use, for a system on which a stronger one misbehaves.
 RUNG_VARIABLE = "DSHCONF_SEAL"
-SEALED, NOT_SEALED = SEAL_NOTICES = ("sealed", "unsealed")
 
 
 class Rung(NamedTuple):
@@ -88,7 +87,7 @@ def run_sealed(trial: Trial) -> SealedRun:
     if not trial.selection.sealed:
         ended = _run(trial, trial.env, {"reach": "all", "secrets": []}, None)
         denials = read_denials(shared_folder(trial.folder), None, sees_programs=True)
-        return SealedRun(ended, denials, notice(NOT_SEALED, _UNSEALED))
+        return SealedRun(ended, denials, notice("unsealed", _UNSEALED))
     reason = ""
     for rung in _rungs(trial.selection):
         try:
@@ -138,7 +137,7 @@ def _run_on(rung: Rung, trial: Trial) -> SealedRun:
     shared = shared_folder(trial.folder)
     denials = read_denials(shared, users_ports, sees_programs=sees_programs)
     summary = rung.summary_with_network if trial.with_network else rung.summary
-    return SealedRun(ended, denials, notice(SEALED, summary))
+    return SealedRun(ended, denials, notice("sealed", summary))
 
 
 def _likely_writes(trial: Trial) -> tuple[str, ...]:
