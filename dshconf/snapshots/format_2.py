@@ -7,7 +7,7 @@ from dshconf.analysis.audit.model import RiskIdentity
 # By rule, with the first of the identity's values where only some of a rule's risks were unknown.
 _UNKNOWN = frozenset(
     {"full-access-offered", "wide-workspace", "proxy", "unverified-tls", "preloaded-code"}
-    | {"custom-endpoint variable", "custom-endpoint default", "custom-endpoint registry"}
+    | {"custom-endpoint variable", "custom-endpoint default", "custom-endpoint registry", "custom-endpoint given"}
     | {"undecided .env", "undecided workspace"}
 )
 

@@ -152,3 +152,25 @@ def test_a_tool_that_was_only_read_in_a_source_passes_no_gate(box):
     assert "--live" in box.dshconf("tools", "sdk-minimal", "--expect", ",".join(names), status=1).stderr
     box.write("cwd/policy.yml", "tools:\n  require: [greet]\n")
     assert "policy-undecided" in failing(box, "sdk-minimal", "--policy", "policy.yml")
+
+
+@pytest.mark.parametrize(
+    ("plugin", "old", "new", "rule"),
+    [
+        (
+            "./plugins/mine.mjs",
+            {"hooks": ["http://localhost/a"]},
+            {"hooks": ["https://b.example/a"]},
+            "custom-endpoint",
+        ),
+        ("./plugins/mine.mjs", {"slack": "https://b.example/a"}, {"slack": "https://b.example/b"}, "custom-endpoint"),
+        ("cordis:include", {"path": "./a.yml"}, {"path": "./b.yml"}, "undecided"),
+    ],
+)
+def test_an_accepted_plugin_cannot_be_pointed_elsewhere(box, plugin, old, new, rule):
+    furnish(box, [{"insert": [{"id": "mine", "name": plugin, "config": old}]}])
+    for name in ("a", "b"):
+        box.write(f"home/profiles/own/{name}.yml", "[]\n")
+    assert not failing(box, "own", "--write-policy", "policy.yml")
+    box.patch("own", [{"insert": [{"id": "mine", "name": plugin, "config": new}]}])
+    assert failing(box, "own", "--policy", "policy.yml") == {rule}

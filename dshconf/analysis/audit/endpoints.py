@@ -67,6 +67,7 @@ def endpoints(deployment: Deployment) -> Iterator[Fact | Risk]:
             )
     for place, purpose in _mentioned(deployment):
         purposes.setdefault(place, {purpose})
+    yield from _given_addresses(deployment, calls)
     for _, proxy in proxies(deployment):
         purposes.setdefault(str(proxy), {"proxy"})
     yield _route(deployment, calls)
@@ -203,6 +204,25 @@ def _mentioned(deployment: Deployment) -> Iterator[tuple[str, str]]:
             url = re.sub(r"^[\w-]+=", "", value) if isinstance(value, str) and path[-1:] != ("url",) else ""
             if address := read_address(url):
                 yield str(address), _label(mounted)
+
+
+def _given_addresses(deployment: Deployment, calls: list[_Call]) -> Iterator[Risk]:
+    """Report another machine that a plugin is given under a key of any name, such as that of a webhook."""
+    judged = {(call.mounted.row, call.setting.path) for call in calls}
+    for mounted in deployment.enabled:
+        row = mounted.row
+        if mounted.package.kind in ("shipped", "group") or children_path(row.data):
+            continue
+        for path, value in leaves(mounted.config):
+            address = read_address(value) if path and isinstance(value, str) else None
+            if not address or address.is_local or path[-1] in _NOT_CALLED or (row, ("config", *path)) in judged:
+                continue
+            setting = deployment.setting(mounted, *path)
+            title = f"{dotted(setting.path)} of {named(row)} gives its plugin an address at {address}"
+            values = ("given", str(address))
+            yield Risk(
+                "custom-endpoint", title, setting.location, _TRUST, row, values=values, evidence=setting.evidence
+            )
 
 
 def _registries(deployment: Deployment) -> Iterator[tuple[Mounted, Setting, Address]]:

@@ -86,7 +86,8 @@ def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
     if name in roles.INCLUDE_PLUGINS:
         title = f"{named(row)} includes further rows from a file, which this audit leaves out"
         yield Fact("code", f"unknown: the rows that {named(row)} includes", True)
-        yield Risk("undecided", title, place, "insert those rows with a patch instead", row, values=("include",))
+        hint, config = "insert those rows with a patch instead", row.data.get("config")
+        yield Risk("undecided", title, place, hint, row, values=("include",), evidence=config)
     elif is_local(name):
         file = last_part(name)
         yield Fact("code", f"file {file}", kind="file")
