@@ -25,6 +25,9 @@ class Found(NamedTuple):
     def finding(self) -> Finding | None:
         """Say why dsh drops it, if it does."""
         skill, winner = self.skill, self.winner
+        if skill.is_past_limit:
+            message = f'the skill "{skill.name}" is not checked, and dsh may load it: {skill.fault}'
+            return Finding("beyond-dshconf", "warning", message, skill.hint, skill.location, subject=skill.name)
         if skill.fault:
             message = f'dsh drops the skill "{skill.name}" without a word: {skill.fault}'
             return Finding("dropped-skill", "warning", message, skill.hint, skill.location, subject=skill.name)

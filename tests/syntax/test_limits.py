@@ -109,3 +109,10 @@ def test_an_env_file_in_another_encoding_is_named_with_its_line(box):
     box.write("home/.env", "A=1\nFOLDER=我的文档\n".encode("gbk"))
     findings = box.json("check", "sdk", status=1)["findings"]
     assert [(finding["rule"], finding["line"]) for finding in findings] == [("wrong-encoding", 2)]
+
+
+@pytest.mark.parametrize("name", ["settings.yaml", "skills/notes/SKILL.md"])
+def test_check_does_not_pass_a_file_of_the_home_that_it_could_not_read(box, name):
+    box.write(f"home/{name}", "a: " + "x" * (9 << 20))
+    findings = box.json("check", "headless", status=1)["findings"]
+    assert [finding["rule"] for finding in findings] == ["beyond-dshconf"]

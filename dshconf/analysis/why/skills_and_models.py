@@ -81,6 +81,8 @@ class OtherNames:
     def _skill(self, found: Found) -> Answer:
         skill, base, cause = found.skill, self.about_tool(roles.SKILL_TOOL), found.finding
         base = self.about_row(found.reader) if base.available else base
+        if cause and skill.is_past_limit:
+            return self._bare("skill", None, "conditions", cause)
         if not cause and skill.name != self.subject:
             message = f'this skill is called "{skill.name}", whatever its folder or file is called'
             cause = Finding("dropped-skill", "warning", message, "use that name, or change it here", skill.location)

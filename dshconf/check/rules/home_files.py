@@ -28,6 +28,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
     yield from _lost_default(context)
     if not (saved := mount.inputs.saved):
         return
+    if error := saved.file.past_limit:
+        message = f"{saved.file.path.name} is not checked, and this answer lacks its settings: {error.cause}"
+        yield Finding(error.rule, "warning", message, "make the file smaller", saved.file.location())
     is_imported = not context.stack.runtime.behaviour.settings_file
     if (damage := saved.file.damage) and is_imported:
         effect = f"at its next boot dsh renames it to {damage.file.name}.imported, and every saved setting is lost"

@@ -19,6 +19,7 @@ class SettingsFile(NamedTuple):
     path: Path
     document: Document | None  # None if it cannot be read
     damage: Damage | None = None  # set if dsh cannot read it either
+    past_limit: UnreadableError | None = None  # set if only dshconf cannot
 
     @property
     def sections(self) -> Mapping:
@@ -38,7 +39,9 @@ def read_settings(file: Path, stack: Stack) -> SettingsFile | None:
     try:
         document = stack.runtime.yaml_package.parse(stack.texts.read(file))
     except UnreadableError as error:
-        return SettingsFile(file, None) if error.is_ours else damaged(error.line or 1, error.cause, error.hint)
+        if error.is_ours:
+            return SettingsFile(file, None, past_limit=error)
+        return damaged(error.line or 1, error.cause, error.hint)
     if isinstance(document.value, dict) or document.value in (None, ABSENT):
         return SettingsFile(file, document)
     return damaged(1, "it holds no sections", "write each section as `NAME:`, with its keys indented below it")

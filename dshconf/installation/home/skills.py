@@ -35,6 +35,7 @@ class Skill(NamedTuple):
     hint: str = ""
     hidden_at: int | None = None  # the line that keeps it from the model
     collection: Path | None = None  # the folder in which it lies too deep
+    is_past_limit: bool = False  # then the fault is that dshconf cannot read it, and dsh may
 
     @property
     def location(self) -> Location:
@@ -90,9 +91,7 @@ def _read(file: Path, stack: Stack) -> Iterator[Skill]:
     try:
         fields, lines = _front_matter(file, stack)
     except UnreadableError as error:
-        yield from (
-            () if error.is_ours else [Skill(_name_by_place(file), file, error.line or 1, error.cause, error.hint)]
-        )
+        yield Skill(_name_by_place(file), file, error.line or 1, error.cause, error.hint, is_past_limit=error.is_ours)
         return
     name = fields["name"] if isinstance(fields.get("name"), str) and fields["name"] else _name_by_place(file)
     if fault := next(_field_faults(fields, name), None):
