@@ -51,7 +51,7 @@ def test_numbers_and_booleans_stay_what_they_are(box, profile):
     assert [config(box, "p")[key] for key in ("ratio", "flag", "retries")] == [0.5, False, 3]
 
 
-@pytest.mark.parametrize("typed", ["0123456", "3.10", "{python: 3.10}", "{3.10: old}"])
+@pytest.mark.parametrize("typed", ["0123456", "3.10", "123456e7", "{python: 3.10}", "{3.10: old}"])
 def test_a_new_key_refuses_a_number_that_would_lose_characters(box, profile, typed):
     assert "bad-value" in box.dshconf("set", "own", "p", "config.other", typed, status=2).stderr
     assert profile.read_text() == PATCH

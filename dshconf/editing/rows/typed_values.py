@@ -16,7 +16,7 @@ from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, value_at
 
 _Kind = Literal["text", "number", "unknown"]
-_NUMBER_NOTATION = re.compile(r"[boxeE]")  # as in 0x10 and 1e3
+_NUMBER_NOTATION = re.compile(r"[-+]?(?:0[box].*|\d(?:\.\d+)?[eE][-+]?\d\d?)")  # 0x10 and 1e3, but no commit
 
 
 def as_typed(
@@ -47,7 +47,7 @@ def as_typed(
             notes.append(notice("value-type", message, "to make it a number, put `!!float ` before it"))
             continue
         check_exact(written, as_text_hint)
-        if is_respelt and kind == "unknown" and not _NUMBER_NOTATION.search(written):
+        if is_respelt and kind == "unknown" and not _NUMBER_NOTATION.fullmatch(written):
             message = f"dsh would read the value of {dotted(place)} as a number, and lose some of its characters"
             raise refusal("bad-value", message, f"{as_text_hint}, or write the number in its shortest form")
         if is_respelt and not declared:
