@@ -26,6 +26,7 @@ class _Sentence(NamedTuple):
     shift: SummaryChange
     lead: str
     names: Sequence[str] = ()
+    value: str = ""  # in YAML
 
     @property
     def heading(self) -> str:
@@ -43,19 +44,22 @@ def summary_changes_text(summary_changes: Sequence[SummaryChange], show: Present
         sign, style = SIGNS.get(shift.kind, SIGNS["changed"])
         if shift.severity:
             style = STYLES[shift.severity] if shift.kind == "added" else "green"
-        text = show.text(f"{sign} {sentence.lead} {', '.join(sentence.names)}")
+        text = show.text(f"{sign} {sentence.lead} {sentence.value or ', '.join(sentence.names)}")
         cells.append([Span(sentence.heading, "bold"), Span(text, style)])
     return table(cells)
 
 
 def summary_changes_markdown(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[str]:
     shifts = [replace(shift, name=show.name(shift.name)) if _is_named(shift) else shift for shift in summary_changes]
-    return [
-        f"- **{sentence.heading.capitalize()}:** {prose(show.text(sentence.lead))} ".rstrip()
-        + (" " if sentence.names else "")
-        + ", ".join(code(show.name(name)) for name in sentence.names)
-        for sentence in _sentences(shifts)
-    ]
+    items = []
+    for sentence in _sentences(shifts):
+        item = f"- **{sentence.heading.capitalize()}:** {prose(show.text(sentence.lead))}"
+        if sentence.names:
+            item += " " + ", ".join(code(show.name(name)) for name in sentence.names)
+        if sentence.value:
+            item += " " + code(show.text(sentence.value))
+        items.append(item)
+    return items
 
 
 def _is_named(shift: SummaryChange) -> bool:
@@ -89,13 +93,23 @@ def _sentences(summary_changes: Sequence[SummaryChange]) -> list[_Sentence]:
         where = listing((shift.preset for shift in firsts if shift.preset), limit=20)
         lead = f"{verb}{f' in {where}' if where else ''}:"
         shared[firsts[0]] = _Sentence(firsts[0], lead, names)
-    return [shared.get(s) or _Sentence(s, _phrase(s)) for s in summary_changes if s.subject != "tool" or s in shared]
+    return [shared.get(s) or _sentence(s) for s in summary_changes if s.subject != "tool" or s in shared]
 
 
 def _tool_verb(shift: SummaryChange) -> str:
     if shift.kind == "changed":
         return "now certain" if shift.new == shift.name else "now in doubt"
     return "gained" if shift.kind == "added" else "lost"
+
+
+def _sentence(shift: SummaryChange) -> _Sentence:
+    if shift.subject not in ("setting", "skipped"):
+        return _Sentence(shift, _phrase(shift))
+    lead = f"{shift.name} {shift.kind}:"
+    values = [shorten(FINGERPRINT.sub(MASK, text), 200) for text in (shift.old, shift.new) if text]
+    if len(values) == 2 and values[0] == values[1]:
+        return _Sentence(shift, f"{lead} a secret, or the end of a long value")
+    return _Sentence(shift, lead, value=" -> ".join(values))
 
 
 def _phrase(shift: SummaryChange) -> str:
@@ -106,12 +120,6 @@ def _phrase(shift: SummaryChange) -> str:
         return f"reordered to {shift.new} (was {shift.old})"
     if shift.old and shift.new and shift.old.startswith(("sha256:", "scrypt:")):
         return f"{shift.name} has other content" + " under the same version" * (shift.subject in ("bundle", "package"))
-    if shift.subject in ("setting", "skipped"):
-        old, new = (text and shorten(FINGERPRINT.sub(MASK, text), 200) for text in (shift.old, shift.new))
-        values = (
-            "a secret, or the end of a long value" if old == new else f"{old} -> {new}" if old and new else old or new
-        )
-        return f"{shift.name} {shift.kind}: {values}"
     if shift.old and shift.new:
         return f"{shift.name} {shift.kind} from {shift.old} to {shift.new}"
     return " ".join(filter(None, (shift.name, shift.old or shift.new, shift.kind)))

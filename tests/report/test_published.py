@@ -190,6 +190,7 @@ def test_it_stays_plain_what_a_change_does(box):
         server("files", "npx", "-y", "@acme/files@1.2.3", "/"),
         server("fetch", "uvx", "quokka-fetch", "--read-only"),
         server("image", "docker", "run", "-i", "--rm", "-e", "GH_TOKEN", "ghcr.io/quokka/server"),
+        server("root", "docker", "run", "--privileged", "quokka/root@sha256:" + "0123456789abcdef" * 4),
     ]
     patches = [
         {"insert": rows},
@@ -252,3 +253,17 @@ def test_sarif_describes_its_rules_and_names_files_from_the_root_of_the_reposito
             assert all(len(rule[field]["text"]) > 10 for field in ("shortDescription", "fullDescription", "help"))
             uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
             assert uri == f"home/profiles/{P}/cordis.patch.yml"
+
+
+def test_the_user_of_a_container_is_not_taken_for_its_image(box):
+    config = {"transport": "stdio", "serverName": "s", "command": "docker", "args": ["run", "-u", "wombat", "quokka/s"]}
+    box.patch(P, [{"insert": [{"id": "s", "name": MCP, "config": config}]}])
+    text = box.dshconf("snapshot", P, status=0).stdout
+    assert "quokka/s" in text and "wombat" not in text
+
+
+def test_a_skipped_patch_is_one_piece_of_code_in_markdown(box):
+    box.dshconf("snapshot", P, "-o", "a.snapshot", status=0)
+    box.patch(P, [{"id": "no-such-row", "config": {"size": 3, "passcode": "wombat"}}])
+    text = box.dshconf("diff", "a.snapshot", "--format", "markdown", status=1).stdout
+    assert "added: `{id: no-such-row, config: {size: 3, passcode: ********}}`" in text

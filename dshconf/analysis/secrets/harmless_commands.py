@@ -14,9 +14,15 @@ _PYTHONS = ("python", "python3", "py")
 _SHELLS = ("sh", "bash", "zsh", "cmd", "pwsh", "powershell", "wsl", "env", "exec")
 _PROGRAMS = frozenset({*_INSTALLERS, *_CONTAINERS, *_PYTHONS, *_SHELLS, "node", "java"})
 _VERBS = frozenset({"run", "dlx", "exec", "tool", "x", "serve", "start", "stdio", "/c", "&&", "--"})
-_SWITCHES = frozenset({"-y", "--yes", "-q", "--quiet", "--offline", "-i", "-t", "-it", "--rm", "--init", "-u"})
+# The flags of those programs that take no value.
+_SWITCHES = frozenset(
+    {"-y", "--yes", "-q", "--quiet", "--silent", "--offline", "--prefer-offline", "--no-install", "--ignore-scripts"}
+    | {"--no-cache", "--isolated", "--refresh", "--frozen", "--locked", "--bun", "-A", "--allow-all"}
+    | {"-i", "-t", "-it", "--interactive", "--tty", "--rm", "--init", "--privileged", "--read-only"}
+)
 _BEFORE_A_PACKAGE = ("--package", "--from", "--with")
-_PACKAGE = re.compile(rf"(?:github:|npm:)?@?[a-z\d][a-z\d._-]*(?:/[a-z\d][\w.-]*)*(?:\[\w+\])?{PINNED}")
+_DIGEST = r"(?:@sha256:[\da-f]{64})?"
+_PACKAGE = re.compile(rf"(?:github:|npm:)?@?[a-z\d][a-z\d._-]*(?:/[a-z\d][\w.-]*)*(?:\[\w+\])?{PINNED}{_DIGEST}")
 _FLAG = re.compile(r"-[A-Za-z]\Z|--([a-z][\w-]*)(?:=|\Z)")
 _ASSIGNMENT = re.compile(r"([A-Z][A-Z\d]*_[A-Z\d_]+)(?:=(?=[^=])|\Z)")
 
@@ -41,7 +47,8 @@ def packages_run(words: Sequence[str]) -> Iterator[str]:
         elif word in _VERBS or word in _SWITCHES or word == "-c" or "=" in word:
             continue
         elif word.startswith("-"):
-            flag = word
+            if not (word == "-u" and program in _PYTHONS):  # elsewhere a user's name follows it
+                flag = word
         else:
             if program in (*_INSTALLERS, *_CONTAINERS) and _PACKAGE.fullmatch(word):
                 yield word
