@@ -155,9 +155,8 @@ def _of_snapshots(
     if before.is_public != after.is_public:
         if unknown := [change for change in changes if is_beyond_comparing(change)]:
             places = listing(f"{dotted(change.path)} of {change.row.label}" for change in unknown)
-            message = f"the two formats hide these values in different ways, so they were not compared: {places}"
+            message = f"the two formats hide these values in different ways, so they count as changed: {places}"
             session.note(Finding("older-snapshot", "warning", message, "compare the older snapshot with its profile"))
-            changes = [change for change in changes if not is_beyond_comparing(change)]
         old, new = with_slow_digests(old, new), with_slow_digests(new, old)
     if recording and before.is_public:
         changes = [with_known_texts(change, texts, recording.concealer.secrets) for change in changes]

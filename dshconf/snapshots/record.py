@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -34,7 +34,7 @@ from dshconf.snapshots.portable import PortableNames, isolated
 from dshconf.snapshots.publish import PublicConcealer
 from dshconf.snapshots.row_records import Record, Recorder
 from dshconf.snapshots.summary import summarize
-from dshconf.snapshots.variables import RecordedVariables, recorded_variables
+from dshconf.snapshots.variables import RecordedVariables, recorded_variables, with_needed_values
 from dshconf.syntax.values import KeyPath, Value, dotted, leaves
 from dshconf.syntax.writer import to_flow
 
@@ -47,6 +47,7 @@ class Recording:
     names: PortableNames
     concealer: Concealer
     variables: Mapping[str, str]  # as they are recorded
+    needed: Sequence[str] = ()  # the hidden variables whose values a later `diff` must be given again
 
     @staticmethod
     def of(
@@ -64,6 +65,9 @@ class Recording:
         disclosure = Disclosure(secrets) if (earlier.is_public if earlier else public) else None
         variables = _variables(selection, earlier, texts, secrets, fingerprints, disclosure)
         inspection = isolated(replace(selection, env=variables.seen), texts)
+        needed: list[str] = []
+        if disclosure:
+            inspection, needed = with_needed_values(inspection, selection, secrets)
         names = PortableNames(inspection)
         for layer in names.layers:
             for source in () if layer.is_shipped else layer.sources:
@@ -75,7 +79,7 @@ class Recording:
         disclosure.values.variables = variables.recovered
         disclosure.learn_profile(inspection)
         concealer = PublicConcealer(names, secrets, earlier, fingerprints, disclosure)
-        return Recording(inspection, names, concealer, variables.recorded)
+        return Recording(inspection, names, concealer, variables.recorded, needed)
 
     @cached_property
     def other_files(self) -> OtherFiles:
@@ -142,10 +146,20 @@ class Recording:
         if names := sorted(name for name in read if name in ambient and name not in decider.target.env):
             message = f"a snapshot ignores the environment and .env files, and with them {listing(names)}"
             notices.append(notice("ignored-environment", message, "give it those of the deployment with --env"))
+        return notices + self._hidden_variables({*read, "NODE_OPTIONS"})
+
+    def _hidden_variables(self, read: set[str]) -> list[Finding]:
+        notices = []
+        if self.needed and not self.concealer.earlier:
+            message = f"the snapshot depends on the values of {listing(self.needed)}, and keeps only their fingerprints"
+            notices.append(notice("ignored-environment", message, "give `diff` the same --env"))
         seen = self.inspection.stack.selection.env
-        if names := sorted(name for name in read if ALONE.search(seen.get(name, "")) and not is_secret_name(name)):
-            message = f"a snapshot keeps only fingerprints of {listing(names)}, and expressions see those"
-            notices.append(notice("ignored-environment", message, "compare such a variable with a whole text"))
+        names = sorted(name for name in read if ALONE.search(seen.get(name, "")) and not is_secret_name(name))
+        if names and self.concealer.earlier:
+            message = f"the snapshot has only fingerprints of {listing(names)}, and expressions see those"
+            notices.append(
+                notice("ignored-environment", message, "if tools or risks differ, give the values with --env")
+            )
         return notices
 
     def _layers(self) -> list[Record]:

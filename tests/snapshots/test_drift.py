@@ -271,3 +271,22 @@ def test_a_value_that_format_2_judged_otherwise_is_no_change(box):
     box.dshconf("diff", "a.snapshot", status=0)
     write("tulip")
     assert "literal-secret" in [each["name"] for each in box.json("diff", "a.snapshot", status=1)["meaning"]]
+
+
+def test_a_hidden_variable_of_which_an_expression_reads_a_part(box):
+    box.patch("sdk", "- id: tool-web\n  disabled: !!js \"!process.env.FEATURES.split(',').includes('web')\"")
+    given = ("--env", "FEATURES=web,quokka", "--env", "NODE_OPTIONS=--require /srv/wombat/hook.js")
+    result = box.dshconf("snapshot", "sdk", *given, status=0)
+    box.write("cwd/a.snapshot", result.stdout)
+    assert "- web_fetch" in result.stdout and "preloaded-code" in result.stdout and "same --env" in result.stderr
+    assert "quokka" not in result.stdout and "wombat" not in result.stdout
+    assert drift(box, *given) == []
+    assert "give the values with --env" in box.dshconf("diff", "a.snapshot", status=1).stderr
+
+
+def test_a_hidden_variable_that_decides_nothing_need_not_be_repeated(box):
+    given = ("--env", "DEEPSEEK_BASE_URL=https://gw.example/quokka/v1", "--env", "HTTPS_PROXY=proxy.example:3128")
+    result = box.dshconf("snapshot", "sdk", *given, status=0)
+    box.write("cwd/a.snapshot", result.stdout)
+    assert "quokka" not in result.stdout and "through http://proxy.example:3128" in result.stdout
+    assert "same --env" not in result.stderr and drift(box) == []

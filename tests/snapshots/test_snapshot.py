@@ -213,7 +213,14 @@ def test_between_files_of_two_formats_diff_names_what_it_cannot_compare(box):
     box.patch("pooled", json.dumps(pooled_patch()).replace('"size": 1', '"size": 2'))
     take(box, "pooled")
     result = box.dshconf("diff", FROZEN.with_name("format-2-pooled.snapshot"), "a.snapshot", status=1)
-    assert "config.size: 1 -> 2" in result.stdout and "not compared: config.env.V0 of r0" in result.stderr
+    assert "config.size: 1 -> 2" in result.stdout and "count as changed: config.env.V0 of r0" in result.stderr
+
+
+def test_between_files_of_two_formats_another_secret_does_not_pass(box):
+    box.profile("pooled", [])
+    box.patch("pooled", json.dumps(pooled_patch()).replace("value-1-1", "other"))
+    take(box, "pooled")
+    box.dshconf("diff", FROZEN.with_name("format-2-pooled.snapshot"), "a.snapshot", status=1)
 
 
 def test_risks_are_compared_by_identity_in_both_formats(box, monkeypatch):

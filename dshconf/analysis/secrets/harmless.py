@@ -31,7 +31,7 @@ _NAME_KEY = re.compile(
     r"(?:\w*[a-z](?:Model|Provider|Tool|Package)|(?:\w+_)?(?:model|provider|tool|package))(?:s|_?[Nn]ames?|_?[Ii]d)?"
     r"|(?:[A-Z_]+_)?(?:MODEL|PROVIDER)"
 )
-_HOST_KEY = re.compile(r"(?:\w*[a-z]Host|(?:\w+_)?host|[A-Z_]*HOST)(?:s|name)?")
+_HOST_KEY = re.compile(r"(?:\w*[a-z]Host|(?:\w+_)?host|[A-Z_]*HOST)(?:s|name)?|(?i:(?:https?|all)_proxy)")
 _VARIABLE_KEY = re.compile(r"\w*(?:Env|Var|_env|_var)")
 _PORT_KEY = re.compile(r"\w*[a-z]Port|(?:\w+_)?port|(?:[A-Z_]+_)?PORT")
 _DOTTED_HOST = re.compile(r"[a-z\d*.-]+\.[a-z]{2,}(?::\d{1,5})?|[\da-f:\[\]]*::[\da-f:\[\]]*")
