@@ -10,7 +10,7 @@ from dshconf.analysis.diff import Change
 from dshconf.analysis.diff import diff as diff_rows
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.saved_changes import with_saved_settings
-from dshconf.errors import refusal
+from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, listing, notice
 from dshconf.hints import ADD_LIVE, Command, Option, phrase
 from dshconf.inspection import Inspection
@@ -23,7 +23,7 @@ from dshconf.snapshots.other_files import other_files
 from dshconf.snapshots.summary import summarize
 from dshconf.snapshots.summary_diff import SummaryChange, diff_summaries, not_compared
 from dshconf.syntax.limits import BOOT_SECONDS
-from dshconf.syntax.values import dotted
+from dshconf.syntax.values import Value, dotted, same, value_at
 
 if TYPE_CHECKING:
     from dshconf.snapshots.load import Snapshot
@@ -153,6 +153,8 @@ def _of_snapshots(
     if before.is_public or after.is_public:
         changes = [change for change in changes if not is_only_hidden(change, texts)]
     if before.is_public != after.is_public:
+        if any(map(is_beyond_comparing, changes)):
+            changes = _settled_by_the_profile(session, before, after, changes)
         if unknown := [change for change in changes if is_beyond_comparing(change)]:
             places = listing(f"{dotted(change.path)} of {change.row.label}" for change in unknown)
             message = f"the two formats hide these values in different ways, so they count as changed: {places}"
@@ -167,6 +169,30 @@ def _of_snapshots(
         message = f"only one side has these installed, so they were not compared: {listing(lone, limit=5)}"
         session.note(notice("not-hashed", message, "compare on a machine like the one that took the snapshot"))
     return Comparison(diff_summaries(old, new, changes), changes)
+
+
+def _settled_by_the_profile(session: Session, before: Snapshot, after: Snapshot, changes: list[Change]) -> list[Change]:
+    """Drop each change of a hidden value for which both sides have the fingerprint of what the profile holds now."""
+    try:
+        old, new = (_rows_now(session, side) for side in (before, after))
+    except DshconfError:  # two files can be compared without dsh or a home
+        return changes
+    kept = []
+    for change in changes:
+        was, now = (value_at(rows.get(change.row.address), *change.path) for rows in (old, new))
+        if not (is_beyond_comparing(change) and same(was, change.old) and same(now, change.new)):
+            kept.append(change)
+    return kept
+
+
+def _rows_now(session: Session, like: Snapshot) -> dict[str, Value]:
+    """Return the rows of a snapshot's profile by address, hidden as that snapshot hides them."""
+    from dshconf.snapshots.load import restore
+    from dshconf.snapshots.record import Recording
+
+    selection = replace(session.selection(like.profile), platform=like.summary.platform)
+    record = aligned(Recording.of(selection, like).record(), like.record)
+    return {row.address: row.data for row in restore(record, like.profile).rows}
 
 
 def _recorded_like(

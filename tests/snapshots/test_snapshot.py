@@ -208,19 +208,15 @@ def test_a_snapshot_of_format_2_with_pooled_secrets_and_random_ids(box):
     assert [change["path"][-1] for change in box.json("diff", frozen, status=1)["changes"]] == ["V1"]
 
 
-def test_between_files_of_two_formats_diff_names_what_it_cannot_compare(box):
-    box.profile("pooled", [])
-    box.patch("pooled", json.dumps(pooled_patch()).replace('"size": 1', '"size": 2'))
-    take(box, "pooled")
-    result = box.dshconf("diff", FROZEN.with_name("format-2-pooled.snapshot"), "a.snapshot", status=1)
-    assert "config.size: 1 -> 2" in result.stdout and "count as changed: config.env.V0 of r0" in result.stderr
-
-
-def test_between_files_of_two_formats_another_secret_does_not_pass(box):
+def test_between_files_of_two_formats_only_a_value_that_the_profile_holds_is_the_same(box):
     box.profile("pooled", [])
     box.patch("pooled", json.dumps(pooled_patch()).replace("value-1-1", "other"))
     take(box, "pooled")
-    box.dshconf("diff", FROZEN.with_name("format-2-pooled.snapshot"), "a.snapshot", status=1)
+    files = FROZEN.with_name("format-2-pooled.snapshot"), "a.snapshot"
+    changes = box.json("diff", *files, status=1)["changes"]
+    assert [change["path"][-1] for change in changes if change["kind"] == "changed"] == ["V1"]
+    shutil.rmtree(box.home)
+    assert "count as changed: config.env.V0 of r0" in box.dshconf("diff", *files, status=1).stderr
 
 
 def test_risks_are_compared_by_identity_in_both_formats(box, monkeypatch):
