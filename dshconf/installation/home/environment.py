@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.findings import WILL_NOT_START, Finding, Location
 from dshconf.installation.files import Texts, is_file
@@ -12,7 +12,9 @@ from dshconf.installation.machine import Variables
 from dshconf.installation.runtime.behaviours import ENDPOINT_NAMES, Behaviour
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
-from dshconf.syntax.dotenv import Assignment, read_dotenv
+
+if TYPE_CHECKING:
+    from dshconf.syntax.dotenv import Assignment
 
 _LAUNCH_ONLY_PREFIXES = ("DSH_", "XDG_", "DYLD_", "BASH_FUNC_")
 _LAUNCH_ONLY = frozenset(
@@ -99,6 +101,8 @@ def read_env_file(folder: Path, allowed: frozenset[str], texts: Texts) -> EnvFil
         )
         unread = Finding(error.rule_id, "warning", f"{error.cause}, so {effect}", error.hint, Location(None, str(file)))
         return EnvFile(file, {}, (), unread)
+    from dshconf.syntax.dotenv import read_dotenv  # most folders have no .env
+
     assignments = read_dotenv(text)
     refused = tuple(name for name in assignments if _is_launch_only(name.upper()) and not _is_allowed(name, allowed))
     return EnvFile(file, assignments, refused, _misread(file, text, assignments))
