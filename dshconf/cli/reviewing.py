@@ -103,7 +103,10 @@ def _diff_since(run: Run, profile: str, word: str, format: str) -> int:
     from dshconf.report.checkpoints import since_json, since_markdown, since_text
 
     result, markdown = diff_since(run.session, profile, word), partial(since_markdown, profile=profile)
-    return int(any(run.answer(result, format, text=since_text, json=since_json, markdown=markdown).comparison))
+    found = run.answer(result, format, text=since_text, json=since_json, markdown=markdown)
+    if any(found.comparison):
+        return 1
+    return 0 if found.is_whole else 2
 
 
 @with_run()

@@ -43,6 +43,7 @@ class Since(NamedTuple):
     checkpoint: Checkpoint
     comparison: Comparison
     texts: list[Write]
+    is_whole: bool  # every path could be compared
 
 
 @operation
@@ -135,7 +136,7 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
         for each in writes:
             if each.before != each.after and each.file.name != LOCK_FILE:
                 texts.append(Write(each.file, each.after, each.before, each.is_data))
-        return Since(word, found, Comparison([*packages, *since.files(writes), *since.watched], []), texts)
+        return Since(word, found, Comparison([*packages, *since.files(writes), *since.watched], []), texts, not since.uncompared)
     old = read_record(parse_snapshot(found.snapshot, word), word)
     meaning, changes = compare_sides(session, old, today, None)
     session.waiting[:] = [
@@ -152,7 +153,7 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
         own += _only_in_snapshot(meaning, [*packages, *own])
     first = [change for change in meaning if change.subject in ("runtime", "platform", "env", "bundle")]
     rest = [change for change in meaning if change not in first and change.subject not in _OF_FILES]
-    return Since(word, found, Comparison([*first, *own, *rest], changes), [])
+    return Since(word, found, Comparison([*first, *own, *rest], changes), [], not since.uncompared)
 
 
 def _only_in_snapshot(meaning: list[SummaryChange], told: list[SummaryChange]) -> list[SummaryChange]:

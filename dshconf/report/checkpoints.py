@@ -73,6 +73,8 @@ def _texts(found: Since, show: Presenter) -> list[Line]:
 def since_text(found: Since, show: Presenter) -> list[Line]:
     meaning, changes = found.comparison
     outcome = f"{counted(len(found.texts), 'file')} changed" if found.texts else verdict(found.comparison)
+    if not (found.is_whole or found.texts or any(found.comparison)):
+        outcome = "no differences in what could be compared"
     title = f"since {found.word} ({local_time(found.checkpoint.shown_time)}): {outcome}"
     return page(title, summary_changes_text(meaning, show), changes_text(changes, show), _texts(found, show))
 

@@ -21,16 +21,16 @@ NOT_HELD = ("home/profiles/p/lib/named.mjs", "home/sessions/log", "home/profiles
 IN_PRESETS = ("a", "b c", "a/a", "a/技能", "a/.env", "b c/a", "b c/deep", "b c/deep/a")
 
 
-def as_user(box, *words):
+def as_user(box, *words, status=None):
     """Run a command without root's right to pass over permissions."""
     humble = []
     if os.geteuid() == 0:
         program = shutil.which("setpriv") or pytest.skip("root reads everything")
         humble = [program, "--bounding-set=-dac_override,-dac_read_search"]
     result = box.run([*humble, *box.command(*words, "--format", "json")])
-    assert result.returncode in (0, 1), result.stdout + result.stderr
+    assert result.stdout, result.stderr
     answer = json.loads(result.stdout)
-    assert result.returncode == bool(answer.get("undecided"))
+    assert result.returncode == (status or bool(answer.get("undecided")))
     return answer, result.stderr
 
 
@@ -134,7 +134,7 @@ def test_the_diff_names_what_it_could_not_compare(box):
     for path in locked:
         path.chmod(0)
     as_user(box, "checkpoint", "p", "--name", "good")
-    _, said = as_user(box, "diff", "p", "--since", "good")
+    _, said = as_user(box, "diff", "p", "--since", "good", status=2)
     for path in locked:
         path.chmod(0o700)
     assert "not compared: .agent-presets/x and AGENTS.md" in said
