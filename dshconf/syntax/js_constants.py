@@ -63,16 +63,22 @@ class Given:
 class Evaluator:
     """`follow` gives the module that an import leads to. `is_identity` tells a function that returns its argument."""
 
-    def __init__(self, follow: Callable[[JsModule, str], JsModule | None], is_identity: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        follow: Callable[[JsModule, str], JsModule | None] = lambda module, specifier: None,
+        is_identity: Callable[[str], bool] = lambda name: False,
+        more_steps: int = 0,
+    ) -> None:
         self._follow, self._is_identity = follow, is_identity
         self._blocks: dict[Node, dict[str, Node]] = {}
         self._assignments: dict[tuple[JsModule, Node | None, str, re.Pattern[bytes]], int] = {}
-        self._steps = self._depth = 0
+        self._steps_left = _MOST_STEPS + more_steps
+        self._depth = 0
 
     def spend(self) -> bool:
         """Count a step, and return whether there is one left."""
-        self._steps += 1
-        return self._steps < _MOST_STEPS
+        self._steps_left -= 1
+        return self._steps_left > 0
 
     def value(self, node: Node | None, place: Place) -> object:
         if node is None or self._depth > _DEEPEST or not self.spend():
@@ -146,21 +152,30 @@ class Evaluator:
             if part.type == "shorthand_property_identifier_pattern":
                 yield text_of(part), self.member(value, text_of(part))
 
-    def _variable(self, name: str, node: Node, place: Place) -> object:
+    def holder_of(self, name: str, node: Node) -> Node | None:
+        """Return the function, loop or block around a node that declares a name, or None for the top level."""
         holder = node.parent
         while holder and self.spend():
             if holder.type in FUNCTIONS or holder.type in ("for_in_statement", "catch_clause"):
                 pattern = field(holder, "parameters") or field(holder, "parameter") or field(holder, "left")
                 if name in names_in(pattern):
-                    value = place.bound.get(holder, {}).get(name)
-                    return value if value is not None and not self._count(name, holder, place.module) else None
+                    break
             elif holder.type in ("statement_block", "for_statement", "switch_case", "switch_default"):
                 if holder not in self._blocks:
                     self._blocks[holder] = {n: d for child in holder.named_children for n, d in declared_by(child)}
-                if declaration := self._blocks[holder].get(name):
-                    return self._declared(name, declaration, holder, place)
+                if name in self._blocks[holder]:
+                    break
             holder = holder.parent
-        return None if holder else self.top_level(place.module, name)
+        return holder
+
+    def _variable(self, name: str, node: Node, place: Place) -> object:
+        holder = self.holder_of(name, node)
+        if holder is None:
+            return self.top_level(place.module, name)
+        if name in self._blocks.get(holder, ()):
+            return self._declared(name, self._blocks[holder][name], holder, place)
+        value = place.bound.get(holder, {}).get(name)
+        return value if value is not None and not self._count(name, holder, place.module) else None
 
     def _declared(self, name: str, declaration: Node, block: Node | None, place: Place) -> object:
         if declaration.type != "variable_declarator":

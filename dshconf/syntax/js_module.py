@@ -46,6 +46,7 @@ class JsModule:
         self.declared: dict[str, int] = {}  # a name, or an `a.b` that is assigned to, to the offset of its statement
         self.esm_offset: int | None = None  # of the first `import` or `export`
         self.understood = True
+        self.has_effects = False  # a statement does more than import, export or declare
         self._starts: list[int] = []
         self._ends: list[int] = []
         self._trees: dict[int, Node] = {}
@@ -54,6 +55,14 @@ class JsModule:
 
     def line_at(self, offset: int) -> int:
         return self.source.count(b"\n", 0, offset) + 1
+
+    def line_of(self, node: Node) -> int:
+        """Return the line of a node that is part of a statement from `statement_at`."""
+        root = node
+        while root.parent:
+            root = root.parent
+        number = next(number for number, tree in self._trees.items() if tree == root)
+        return self.line_at(self._starts[number] + node.start_byte)
 
     def statement_at(self, offset: int) -> Node | None:
         """Return the top-level statement that holds an offset, in a tree of its own."""
@@ -108,6 +117,7 @@ class JsModule:
 
     def _add(self, statement: Node, offset: int) -> None:
         kind = statement.type
+        self.has_effects |= kind not in ("import_statement", "export_statement", *_DECLARATIONS, *_NAMED)
         if kind in ("import_statement", "export_statement"):
             self.esm_offset = offset if self.esm_offset is None else self.esm_offset
             self._add_import_or_export(statement, offset)

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import ChainMap
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from dshconf.installation.files import File, is_file, join, real
 from dshconf.installation.home.stack import Stack
@@ -15,9 +13,6 @@ from dshconf.installation.runtime.roles import TYPERT_LOADER
 from dshconf.installation.runtime.web_page import exported_file, script_text
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping
-
-if TYPE_CHECKING:
-    from dshconf.syntax.js_values import Known
 
 _FORMS = {"create": "create() factory", "schema": "zod `schema`"}  # the key that holds a schema, by version
 
@@ -52,30 +47,29 @@ def _schema_key(stack: Stack) -> str | None:
 
 
 def _read(source: str, package: str, key: str) -> tuple[int, str] | tuple[()]:
-    from dshconf.syntax.js_tree import parse
-    from dshconf.syntax.js_values import Record, Scope, Text, run
+    from dshconf.syntax.js_constants import UNDEFINED, Code, Evaluator, key_of
+    from dshconf.syntax.js_module import JsModule, parts_of
 
-    def field(value: Known, name: str) -> Known:
-        return value.get(name) if isinstance(value, Record) else None
+    module, evaluator = JsModule(source.encode()), Evaluator(more_steps=len(source))
 
-    def items(value: Known) -> list[Known]:
-        return list(value.fields.values()) if isinstance(value, Record) and value.known else []
+    def items(holder: object, name: str) -> list[object]:
+        found = evaluator.member(holder, name)
+        return found if isinstance(found, list) else []
 
-    def schemas(manifest: Known) -> Iterator[Known]:
-        yield from items(field(manifest, "schemas"))
-        for invocation in items(field(manifest, "invocations")):
-            yield from (field(parameter, "codec") for parameter in items(field(invocation, "parameters")))
-            yield field(invocation, "result")
-
-    if (root := parse(source.encode())).has_error or re.search(r"\bas\s+TYPERT\b", source):
+    if not module.understood or module.has_effects:
         return ()
-    scope: Scope = ChainMap()
-    try:
-        run(root, scope)
-    except RecursionError:
-        return ()
-    manifest = scope.get("TYPERT")
-    if isinstance(owner := field(manifest, "package"), Text) and owner.text != package:
-        return owner.line, f'names another package, "{owner.text}"'
-    lacking = next((each for each in schemas(manifest) if isinstance(each, Record) and each.lacks(key)), None)
-    return (lacking.line, f"has a schema without a {_FORMS[key]}") if lacking else ()
+    manifest = evaluator.member(module, "TYPERT")
+    owner = evaluator.member(manifest, "package")
+    if isinstance(manifest, Code) and isinstance(owner, str) and owner != package:
+        written = next((part for part in parts_of(manifest.node) if key_of(part) == "package"), manifest.node)
+        return module.line_of(written), f'names another package, "{owner}"'
+    schemas = items(manifest, "schemas")
+    for invocation in items(manifest, "invocations"):
+        schemas += [evaluator.member(parameter, "codec") for parameter in items(invocation, "parameters")]
+        schemas.append(evaluator.member(invocation, "result"))
+    for schema in schemas:
+        if not isinstance(schema, Code) or {"", "__proto__"} & set(map(key_of, parts_of(schema.node))):
+            continue
+        if evaluator.member(schema, key) is UNDEFINED:
+            return module.line_of(schema.node), f"has a schema without a {_FORMS[key]}"
+    return ()
