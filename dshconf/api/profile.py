@@ -12,17 +12,16 @@ from typing import TYPE_CHECKING, Any
 from dshconf.api import conversion
 from dshconf.api.conversion import presenting, to_findings
 from dshconf.api.overlay import Overlay
-from dshconf.api.results import Change, Comparison, Explanation, Finding, Report, Tools, Why
+from dshconf.api.results import Comparison, Explanation, Finding, Report, Tools, Why
 from dshconf.operations.audit import audit
 from dshconf.operations.check import check
 from dshconf.operations.compose import compose
-from dshconf.operations.diff import compare, compare_rows
+from dshconf.operations.diff import compare
 from dshconf.operations.explain import explain
 from dshconf.operations.overlay import Overlays, read_with_overlays
 from dshconf.operations.tools import tools, why
 from dshconf.options import Options
 from dshconf.report.compose import compose_json
-from dshconf.report.diff import change_json
 from dshconf.report.explain import explain_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.tools import tools_json
@@ -79,12 +78,6 @@ class Profile:
     def compare(self, new: Profile | Snapshot, *, live: bool = False, timeout: float = BOOT_SECONDS) -> Comparison:
         """Give all that `dshconf diff` prints. Secrets show only if each profile was loaded with `show_secrets`."""
         return _compare(self, new, live, timeout)
-
-    def diff(self, new: Profile) -> tuple[Change, ...]:
-        """List what changes in the rows alone. `compare` is the whole answer, with bundles, tools and risks."""
-        with _asking(self, new) as show:
-            changes = compare_rows(show.session, self._read, new._read).answer
-            return tuple(conversion.to_change(change_json(change, show)) for change in changes)
 
     def check(self, *, live: bool = False, timeout: float = BOOT_SECONDS) -> Report:
         """Find what is wrong. A broken file is a finding here, and raises nothing."""

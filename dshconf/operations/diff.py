@@ -71,13 +71,6 @@ def compare(
     return compare_sides(session, old, new, timeout if live else None)
 
 
-@operation
-def compare_rows(session: Session, old: Inspection, new: Inspection) -> list[Change]:
-    """Compare only the rows of two profiles, which takes no catalog and no audit."""
-    before, after = session.inspect(old), session.inspect(new)
-    return diff_rows(before.strict().rows, after.strict().rows)
-
-
 def compare_profiles(
     before: Inspection, after: Inspection, mounts: Sequence[Mount | None] = (None, None), *, files: bool = False
 ) -> Comparison:

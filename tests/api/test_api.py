@@ -75,7 +75,7 @@ def test_answers_are_those_of_the_commands(box):
     [setting] = profile.explain("web", "config.searchProvider")[0].values
     assert [old.value for old in setting.overridden] == ["deepseek-official"]
 
-    changes = dshconf.load("sdk", user_layers=False).diff(profile)
+    changes = dshconf.load("sdk", user_layers=False).compare(profile).changes
     assert [(c.kind, c.id, list(c.path), c.old, c.new) for c in changes] == [
         tuple(c[key] for key in ("kind", "id", "path", "old", "new")) for c in box.json("diff", "sdk")["changes"]
     ]
@@ -107,7 +107,7 @@ def test_compare_gives_all_that_diff_prints(box):
     assert [(c.subject, c.kind, c.old, c.new) for c in found.summary_changes] == [
         ("bundle", "upgraded", "1.0.0", "1.1.0")
     ]
-    assert found.changes == old.diff(new) == () and not found.same
+    assert found.changes == () and not found.same
     assert found.notices and all(n.message in box.dshconf("diff", "old", "new").stderr for n in found.notices)
     assert_compares_as_the_command(box, found, "old", "new")
 
@@ -163,8 +163,8 @@ def test_secrets_are_masked_unless_asked_for(box):
     said = [
         profile.compose(),
         profile.explain(),
-        stock.diff(profile),
-        stock.diff(shown),
+        stock.compare(profile).changes,
+        stock.compare(shown).changes,
         profile.check(),
         profile.audit(),
     ]

@@ -54,7 +54,7 @@ def test_a_row_of_a_preset_is_changed_by_restating_the_preset(box):
     overlay = web.overlay().disable("tool-web", preset="standard")
     changed = web.with_overlay(overlay)
     assert changed.compose() == list(dumped(box, "web", overlay).values())
-    assert [(c.id, c.preset, c.path) for c in web.diff(changed)] == [("tool-web", "standard", ("disabled",))]
+    assert [(c.id, c.preset, c.path) for c in web.compare(changed).changes] == [("tool-web", "standard", ("disabled",))]
     assert changed.why("web_search").cause.hint == "switch it on with `Overlay.enable()`"
 
 
@@ -72,7 +72,7 @@ def test_overlays_stack_and_a_profile_stays_as_it_was():
     once = stock.with_overlay(first)
     first.disable("timer")
     twice = once.with_overlay(once.overlay().set("session-title", "config.fallbackMaxWords", 3))
-    assert sorted(change.new for change in stock.diff(twice)) == [3, 60]
+    assert sorted(change.new for change in stock.compare(twice).changes) == [3, 60]
 
 
 @pytest.mark.parametrize(

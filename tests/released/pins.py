@@ -38,6 +38,14 @@ WITHDRAWN = {
         'tools.tools.[].source = "remembered"',
         'why.source = "remembered"',
     ),
+    "`Profile.diff` is gone": (
+        "Profile.diff",
+        "Profile.diff returns tuple",
+        "Profile.diff returns Change",
+        "Profile.diff(self)",
+        "Profile.diff(new)",
+        "Profile.diff requires",
+    ),
 }
 
 

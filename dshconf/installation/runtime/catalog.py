@@ -126,8 +126,6 @@ def read_catalog(file: Path, runtime: Runtime) -> Catalog | None:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         return None
     is_whole = all(isinstance(data.get(field), kind) for field, kind in _FIELDS.items())
-    # One that an older dshconf built lacks the names of providers, which would all seem unknown.
-    is_whole = is_whole and any("names" in record for record in data["plugins"].values())
     return Catalog(file, data, runtime.version, build_of(runtime)) if is_whole else None
 
 
