@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,9 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.installed_packages import Installed
 from dshconf.syntax.document import split_lines
 from dshconf.syntax.values import KeyPath, Mapping, Value, children, dotted, is_mapping, value_at
+
+# Takes a package's folder and some of its files, and gives those that would be published. It may refuse.
+Packer = Callable[[Path, list[str]], set[str]]
 
 
 class Entry(NamedTuple):
@@ -76,6 +79,7 @@ def held_rows(data: Mapping) -> list[Mapping]:
 class CheckContext:
     inspection: Inspection
     mount: Mount  # worked out, or observed
+    pack: Packer | None = None  # without it, nothing is said of what would be published
 
     @property
     def composition(self) -> Composition:

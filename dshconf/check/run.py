@@ -9,7 +9,7 @@ from itertools import chain
 
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.accepted import accepts
-from dshconf.check.context import CheckContext
+from dshconf.check.context import CheckContext, Packer
 from dshconf.check.rules import MODULES, RULES
 from dshconf.findings import RANK, Finding, Location, Related
 from dshconf.inspection import Inspection
@@ -20,9 +20,9 @@ def check(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
     return [finding for finding in review(inspection, mount) if not accepts(inspection, finding)]
 
 
-def review(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
+def review(inspection: Inspection, mount: Mount | None = None, pack: Packer | None = None) -> list[Finding]:
     """Return every finding, accepted or not: the worst first, then in the order of the layers."""
-    context = CheckContext(inspection, mount or inspection.mount)
+    context = CheckContext(inspection, mount or inspection.mount, pack)
     found = chain(context.load_problems, *(module.check(context) for module in MODULES if hasattr(module, "check")))
     findings = [finding for finding in dict.fromkeys(found) if finding.rule_id in RULES]
     files = [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.mounting.model import Mount
@@ -37,12 +38,18 @@ class Checked(NamedTuple):
 def judge(inspection: Inspection, mount: Mount | None = None, ignore: Collection[str] = ()) -> Checked:
     """Run the rules, and leave out what a comment or `ignore` accepts. Every verdict on a profile comes from here."""
     mount = mount or inspection.mount
-    every, stack = review(inspection, mount), inspection.stack
+    every, stack = review(inspection, mount, partial(_pack, inspection)), inspection.stack
     findings = [finding for finding in every if not (is_ignored(finding, ignore) or accepts(inspection, finding))]
     ignored = len(every) - len(findings)
     return Checked(
         stack.profile.name, findings, ignored, stack.is_partial, unverified(mount), bool(mount.boot or mount.not_judged)
     )
+
+
+def _pack(inspection: Inspection, folder: Path, files: list[str]) -> set[str]:
+    from dshconf.running.install.pnpm import packed_files
+
+    return packed_files(inspection.stack, folder, files)
 
 
 @operation

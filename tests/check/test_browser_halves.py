@@ -10,7 +10,7 @@ import time
 
 import pytest
 from browser_plugins import HALVES, ID, MODULE, SERVICE, TYPERT, UNSERVED, install, runs, script, waits
-from folders import from_npm, unpacked, use_folder
+from folders import from_npm, unpacked, use_folder, with_pnpm
 from runtimes import CURRENT, OLDER, wheel
 from sandbox import PATIENCE_SECONDS
 
@@ -224,6 +224,7 @@ def test_a_script_beyond_the_reader_is_not_judged(box, source):
 
 
 def test_a_half_that_would_not_be_published(box):
+    with_pnpm(box)
     folder = box.bundle("draft", "notes", "[]", {"client.js": ""}, exports={"./client": "./client.js"})
     manifest = folder / "package.json"
     manifest.write_text(manifest.read_text().replace('"type"', '"files": ["*.yml"], "type"'))

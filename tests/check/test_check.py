@@ -3,11 +3,12 @@
 import json
 import os
 import runpy
+import shutil
 
 import jsonschema
 import pytest
 from boots import off
-from folders import node_folder
+from folders import with_pnpm
 from runtimes import OLDER, VERSIONS
 from sandbox import BASE, ROOT
 from serving import INITIALIZE, Launch
@@ -312,15 +313,41 @@ def test_rows_that_wait_in_vain_cost_linear_time(box, service):
         ("conf/deep/patch.yml", ["conf/*.yml"]),
     ],
 )
-def test_unpublished_is_what_npm_leaves_out(box, patch, files):
+def test_unpublished_is_what_pnpm_leaves_out(box, patch, files):
     manifest = {"name": "draft", "version": "1.0.0", "files": files, "dsh": {"bundle": {"patch": patch}}}
     folder = box.write("cwd/package.json", manifest).parent
     box.write(f"cwd/{patch}", "[]")
-    npm = next(node_folder().parent.glob("**/node_modules/npm/bin/npm-cli.js"))
-    options = ("--dry-run", "--json", "--offline", "--no-update-notifier")
-    (packed,) = json.loads(box.run([node_folder() / "node", npm, "pack", *options]).stdout)
+    with_pnpm(box)
+    pnpm = shutil.which("pnpm", path=box.env["PATH"])
+    packed = json.loads(box.run([pnpm, "pack", "--json", "--pack-destination", box.root]).stdout)
     expected = [] if patch in [file["path"] for file in packed["files"]] else ["unpublished-file"]
     assert [rule for rule, _ in found(box, "sdk-minimal", "--with-bundle", folder)] == expected
+
+
+def draft_with_scripts(box):
+    scripts = dict.fromkeys(("prepack", "prepare", "postpack"), f'echo > "{box.cwd / "ran"}"')
+    manifest = {"name": "draft", "version": "1.0.0", "files": ["conf"], "scripts": scripts}
+    manifest |= {"devDependencies": {"other": "workspace:*"}, "dsh": {"bundle": {"patch": "conf/补丁 1.yml"}}}
+    box.write("cwd/conf/补丁 1.yml", "[]")
+    box.write("cwd/.pnpmfile.cjs", "require('fs').writeFileSync(__dirname + '/ran', '')")
+    return box.write("cwd/package.json", manifest).parent
+
+
+@pytest.mark.slow
+def test_asking_pnpm_runs_no_script_and_heeds_ignore_files(box):
+    with_pnpm(box)
+    folder = draft_with_scripts(box)
+    before = sorted(folder.rglob("*"))
+    assert found(box, "sdk-minimal", "--with-bundle", folder, status=0) == []
+    assert sorted(folder.rglob("*")) == before
+    box.write("cwd/conf/.npmignore", "*.yml")
+    assert [rule for rule, _ in found(box, "sdk-minimal", "--with-bundle", folder, status=1)] == ["unpublished-file"]
+
+
+def test_without_pnpm_the_files_list_is_not_judged(box):
+    folder = draft_with_scripts(box)
+    answer = box.json("check", "sdk-minimal", "--with-bundle", folder, status=2, PATH=str(box.cwd))
+    assert [(f["rule"], "pnpm" in f["hint"]) for f in answer["findings"]] == [("not-judged", True)]
 
 
 def test_an_id_that_only_prints_like_that_of_a_row_is_unknown(box):

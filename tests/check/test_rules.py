@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from altered import coming
-from folders import use_folder
+from folders import use_folder, with_pnpm
 from runtimes import wheel
 from sandbox import ROOT
 
@@ -47,6 +47,8 @@ def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
         use_folder(box, coming())
     elif version:
         box.use(f"{version}rc1")
+    if "--with-bundle" in options:
+        with_pnpm(box)
     options = [box.home / "profiles" / profile / word if word == "draft" else word for word in options]
 
     write_example(box, profile, found[2])

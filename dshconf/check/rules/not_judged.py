@@ -18,6 +18,7 @@ NOT_JUDGED = CheckRule("not-judged", Section.SERVICES, from_catalog=True)
 """With `--live`: a row or an MCP server failed after the seal had kept something from it. It may well work for real.
 
 This blames nobody, but no gate passes on it: the exit status is 2. `--unsealed` judges the row.
+With `--with-bundle` it also says that no `pnpm` could be asked about the `files` list.
 
 Bad (sdk-minimal --live):
 ```js weather.js

@@ -14,44 +14,43 @@ Good:
 ```
 """
 
+import os
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from dshconf.check.context import CheckContext
-from dshconf.check.npm_files import is_packed
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding, listing
+from dshconf.errors import DshconfError
+from dshconf.findings import Finding, Related, listing
 from dshconf.installation.runtime.web_page import exported_file
-from dshconf.syntax.values import as_text, leaves
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     texts = context.stack.texts
     for layer in context.unpublished:
-        if not (layer.bundle and layer.bundle.found):
+        if not (context.pack and layer.bundle and layer.bundle.found):
             continue
         folder = Path(layer.bundle.found.directory)
         manifest = texts.optional_manifest(folder / "package.json")
-        if not isinstance(patterns := manifest.get("files"), list):
+        if not isinstance(manifest.get("files"), list):
             continue
         # Whatever was read from the folder is needed: its patches, its entry files and what they import.
-        needed = [
-            PurePosixPath(*file.relative_to(folder).parts)
-            for file in map(Path, texts.seen)
-            if file.is_relative_to(folder)
-        ]
         served = (exported_file(manifest, subpath) for subpath in ("./client", "./typert"))  # dsh reads these itself
-        needed += [PurePosixPath(name) for name in served if isinstance(name, str)]
-        entries = leaves(["package.json", *map(manifest.get, ("main", "browser", "bin"))])
-        always = {PurePosixPath(name) for _, name in entries if isinstance(name, str)}  # npm packs these in any case
-        globs = [as_text(pattern) for pattern in patterns]
-        left = [
-            file.as_posix()
-            for file in dict.fromkeys(needed)
-            if "node_modules" not in file.parts and file not in always and is_packed(file, globs) is False
-        ]
-        if left:
-            place = context.manifest_key(folder, "files")._replace(layer=layer.name)
+        needed = []
+        for name in (*texts.seen, *(str(folder / name) for name in served if isinstance(name, str))):
+            file = Path(os.path.normpath(name))
+            if folder in file.parents and "node_modules" not in file.relative_to(folder).parts:
+                needed.append(file.relative_to(folder).as_posix())
+        place = context.manifest_key(folder, "files")._replace(layer=layer.name)
+        try:
+            packed = context.pack(folder, needed)
+        except DshconfError as error:
+            cause = error.findings[0]
+            message = f'it was not judged whether "files" lists all that "{layer.name}" needs'
+            related = (Related(place, cause.message), *cause.related)
+            yield Finding("not-judged", "note", message, cause.hint, place, related)
+            continue
+        if left := [file for file in dict.fromkeys(needed) if file not in packed]:
             message = f'"files" leaves {listing(left)} out of the published package "{layer.name}"'
             yield Finding("unpublished-file", "warning", message, 'add it to "files"', place)
 

@@ -1,7 +1,7 @@
-"""Have the real pnpm fetch one package and its dependencies into an empty project, and run none of their code.
+"""Have the real pnpm fetch a package and its dependencies, or pack one, and run none of their code.
 
-The project has the profile's settings and none of its packages. To install those again would need every registry and
-archive that they came from, and would hide what the one package changes.
+A fetch goes into an empty project, which has the profile's settings and none of its packages. To install those again
+would need every registry and archive that they came from, and would hide what the one package changes.
 """
 
 from __future__ import annotations
@@ -10,11 +10,13 @@ import contextlib
 import json
 import os
 import shutil
+import tarfile
 from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, Related
+from dshconf.fs.scratch import scratch_dir
 from dshconf.installation.home.stack import Stack
 from dshconf.running.process.background import Ended, run_background
 from dshconf.syntax.document import UnreadableError
@@ -55,10 +57,10 @@ class Fetched(NamedTuple):
     is_hoisted: bool  # whether the profile's own is flat too
 
 
-def find_pnpm(stack: Stack) -> str:
+def find_pnpm(stack: Stack, message: str) -> str:
+    """Return the program, or refuse with this message."""
     if program := shutil.which("pnpm", path=stack.selection.inherited.get("PATH", os.defpath)):
         return program
-    message = "preview installs through pnpm, as dsh does, and no `pnpm` is on PATH"
     raise refusal("no-pnpm", message, "install it with `npm install --global pnpm`, or `corepack enable pnpm`")
 
 
@@ -72,9 +74,7 @@ def fetch(program: str, stack: Stack, name: str, spec: str, folder: Path) -> Fet
     (project / "package.json").write_text(json.dumps({"private": True, "dependencies": {name: spec}}), encoding="utf-8")
     with contextlib.suppress(FileNotFoundError):
         shutil.copyfile(stack.profile.directory / ".npmrc", project / ".npmrc")  # registries, and their tokens
-    command = [program, "install", *(f"--config.{key}={value}" for key, value in _FORCED.items())]
-    env = {**stack.selection.inherited, "PNPM_HOME": str(folder / "pnpm"), "npm_config_cache": str(folder / "cache")}
-    ended = run_background(command, env, project, folder, INSTALL_SECONDS, lambda: None, home=folder, users_own=True)
+    ended = _run([program, "install"], stack, project, folder)
     if ended.status != 0 or not os.path.isfile(project / "node_modules" / name / "package.json"):
         how = (
             f"has not installed {name} after {INSTALL_SECONDS:g} s"
@@ -85,6 +85,42 @@ def fetch(program: str, stack: Stack, name: str, spec: str, folder: Path) -> Fet
         hint += f"; for the folder of that name, write ./{name}" if (stack.runtime.machine.cwd / name).is_dir() else ""
         raise DshconfError(Finding("install-failed", "error", f"pnpm {how}", hint, None, _last_words(ended, project)))
     return Fetched(project / "node_modules", settings.get("nodeLinker") == "hoisted")
+
+
+def packed_files(stack: Stack, package: Path, files: list[str]) -> set[str]:
+    """Return those of a package's files that `pnpm pack` takes. Each is a path inside the package.
+
+    pnpm gets empty files of these names, the ignore files beside them, and a manifest without scripts or dependencies.
+    """
+    program = find_pnpm(stack, "only `pnpm pack` can tell, and no `pnpm` is on PATH")
+    manifest = stack.texts.optional_manifest(package / "package.json")
+    choosing = {key: manifest[key] for key in ("files", "main", "browser", "bin") if key in manifest}
+    with scratch_dir(stack.runtime.machine) as folder:
+        project = folder / "project"
+        for parent in {parent for file in ("package.json", *files) for parent in Path(file).parents}:
+            (project / parent).mkdir(parents=True, exist_ok=True)
+            for name in (".npmignore", ".gitignore"):
+                if os.path.isfile(package / parent / name):
+                    shutil.copyfile(package / parent / name, project / parent / name)
+        for file in files:
+            (project / file).touch()
+        text = json.dumps(jsonable({"name": "draft", "version": "1.0.0", **choosing}))
+        (project / "package.json").write_text(text, encoding="utf-8")
+        (folder / _SETTINGS_FILE).write_text("{}", encoding="utf-8")  # so that pnpm looks for no workspace above
+        ended = _run([program, "pack", "--pack-destination", ".."], stack, project, folder)
+        if ended.status != 0 or not (folder / "draft-1.0.0.tgz").exists():
+            hint = "run `pnpm pack` in the folder to see why"
+            raise DshconfError(
+                Finding("install-failed", "error", "`pnpm pack` failed", hint, None, _last_words(ended, project))
+            )
+        with tarfile.open(folder / "draft-1.0.0.tgz", encoding="utf-8") as archive:
+            return {name.removeprefix("package/") for name in archive.getnames()}
+
+
+def _run(words: list[str], stack: Stack, project: Path, folder: Path) -> Ended:
+    command = [*words, *(f"--config.{key}={value}" for key, value in _FORCED.items())]
+    env = {**stack.selection.inherited, "PNPM_HOME": str(folder / "pnpm"), "npm_config_cache": str(folder / "cache")}
+    return run_background(command, env, project, folder, INSTALL_SECONDS, lambda: None, home=folder, users_own=True)
 
 
 def _settings(stack: Stack) -> Mapping:

@@ -110,7 +110,7 @@ def scratch_profile(stack: Stack, request: Request) -> Iterator[ScratchProfile]:
         request = request._replace(name=read_archive(source))
     elif request.kind != "registry":
         _check_size(source)
-    pnpm = find_pnpm(stack)
+    pnpm = find_pnpm(stack, "preview installs through pnpm, as dsh does, and no `pnpm` is on PATH")
     with scratch_dir(stack.runtime.machine) as folder:
         replica, _, notices = build_replica(stack, stack.layers, folder, {})
         spec = request.source
