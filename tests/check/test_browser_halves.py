@@ -68,6 +68,18 @@ def test_a_factory_must_return_a_plugin(box, body):
     assert rules(box) == {"notes": ID}
 
 
+def test_an_inject_counts_as_it_is_when_the_factory_returns(box):
+    steps = {
+        "aliased": "const inject = ['gone'], same = inject; same.pop()",
+        "handed-on": "const inject = ['gone']; window.trim({ default: { inject } })",
+        "shortened": "const inject = ['gone']; inject.length = 0",
+        "replaced": "let inject = ['gone']; inject = []",
+        "assigned": "let inject; inject = ['gone']",
+    }
+    install(box, {name: script(f"{step}; return {{ inject, apply() {{}} }}") for name, step in steps.items()})
+    assert rules(box) == {"assigned": SERVICE}
+
+
 def test_a_finding_is_at_the_line_of_the_name(box):
     install(box, {"notes": "\ufeff// 笔记\r\n" + script("return {\n  inject: [\n    'gone'],\n  apply() {} }")})
     (finding,) = faults(box)
