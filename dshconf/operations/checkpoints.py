@@ -136,7 +136,9 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
         for each in writes:
             if each.before != each.after and each.file.name != LOCK_FILE:
                 texts.append(Write(each.file, each.after, each.before, each.is_data))
-        return Since(word, found, Comparison([*packages, *since.files(writes), *since.watched], []), texts, not since.uncompared)
+        return Since(
+            word, found, Comparison([*packages, *since.files(writes), *since.watched], []), texts, not since.uncompared
+        )
     old = read_record(parse_snapshot(found.snapshot, word), word)
     meaning, changes = compare_sides(session, old, today, None)
     session.waiting[:] = [

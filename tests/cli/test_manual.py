@@ -5,6 +5,7 @@ import runpy
 import shlex
 
 import pytest
+from folders import with_pnpm
 from sandbox import ROOT
 
 from dshconf.cli.commands import COMMANDS, JOBS
@@ -34,13 +35,23 @@ def test_the_readme_shows_real_output(box, model):
     assert "read_image" in model.tools() and "bash" not in model.tools()  # the recovery kept only the restriction
 
 
+@pytest.mark.boot
 def test_the_chinese_readme_names_commands_that_work(box):
+    with_pnpm(box)
+    manifest = {"name": "my-plugin", "version": "1.0.0", "dsh": {"bundle": {"patch": "cordis.patch.yml"}}}
+    box.write("cwd/my-plugin/package.json", manifest)
+    box.write("cwd/my-plugin/cordis.patch.yml", "- {id: hmr, disabled: true}\n")
     commands = re.findall(r"`dshconf (.*?)`", PAGES[1].read_text(encoding="utf-8"))
     assert len(commands) > 5
     for command in commands:
         words = shlex.split(command)
-        extra = {"launch": "--dry-run", "bisect": "--help", "tui": "--help", "preview": "--help"}.get(words[0])
-        assert box.dshconf(*words, *filter(None, [extra])).returncode in (0, 1), command
+        if words[0] == "tui":  # it gets as far as asking for a terminal
+            assert "no-terminal" in box.dshconf(*words, status=2).stderr
+            continue
+        if words[0] == "launch":  # `web` would serve for ever
+            words.append("--dry-run")
+        result = box.dshconf(*words)
+        assert result.returncode in (0, 1), command + result.stderr
 
 
 def test_the_page_of_commands_is_current():

@@ -34,9 +34,16 @@ def test_something_else_in_a_files_place_is_named(box, name, kind):
     {"loop": lambda: file.symlink_to(file.name), "pipe": lambda: os.mkfifo(file), "folder": file.mkdir}[kind]()
     result = box.dshconf("check", "p")
     assert result.returncode == 1 and str(file) in result.stdout
-    for command in ("why p bash", "launch p --recover --dry-run", "profiles", "disable p mine --dry-run"):
-        result = box.dshconf(*command.split())
-        assert result.stdout or result.stderr
+    # dsh goes on without a patch whose link leads nowhere, and without a bundle unless reading it would never end.
+    stopping = {"cordis.patch.yml": ("pipe", "folder"), "node_modules/kit/cordis.patch.yml": ("pipe",)}
+    stops_dsh = name == "package.json" or kind in stopping.get(name, ())
+    assert box.json("why", "p", "bash")["available"] is not stops_dsh
+    assert "sdk-minimal" in box.dshconf("profiles", status=0).stdout
+    refuses = stops_dsh or name == "cordis.patch.yml"
+    edit = box.dshconf("disable", "p", "mine", "--dry-run", status=2 if refuses else 0)
+    assert (str(file) if refuses else "disabled: true") in edit.stdout + edit.stderr
+    recovery = box.dshconf("launch", "p", "--recover", "--dry-run", status=2 if name == "package.json" else 0)
+    assert (str(file) if name == "package.json" else "--profile p") in recovery.stdout + recovery.stderr
 
 
 @needs_modes

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 
-import pytest
 from runtimes import CURRENT, installed, pip_install, wheel
 from systems import SYSTEM_PATH
 
@@ -89,10 +88,7 @@ def from_npm():
         (folder / "package.json").write_text(json.dumps(manifest))
         _node(pnpm() / "pnpm/bin/pnpm.cjs", "install", "--ignore-scripts", "--store-dir", ".store", cwd=folder)
 
-    try:
-        return installed("pinned-0.1.0-rc.8", install) / "node_modules"
-    except subprocess.SubprocessError as error:
-        pytest.skip(f"dsh 0.1.0 could not be installed: {(error.stdout, error.stderr)!r:.500}")
+    return installed("pinned-0.1.0-rc.8", install) / "node_modules"
 
 
 def use_folder(box, modules):
