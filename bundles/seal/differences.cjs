@@ -9,6 +9,8 @@ const { dirname, join, resolve, sep } = require("node:path");
 
 const { guard } = require("./around.cjs");
 
+const WRITES = ["appendFile", "copyFile", "mkdir", "mkdtemp", "open", "rename", "rm", "symlink", "unlink", "writeFile"];
+
 function noteDifferences(seal) {
   const { alone, reach, redirect, shared } = seal.settings;
   const note = (kind, target) => seal.denials.note(kind, target, { refused: true });
@@ -25,25 +27,34 @@ function noteDifferences(seal) {
     refuseSocketFiles(seal, dirname(shared));
     noteNewPackages(seal, note);
   } else {
-    noteFolderMoves(note);
+    noteFailedWrites(note);
   }
 }
 
-/** An overlay cannot move a folder that existed before the trial. */
-function noteFolderMoves(note) {
-  const seen = (error) => {
-    if (error?.code === "EXDEV") note("write", `to move ${error.path}`);
-    return error;
-  };
-  guard(fs, "renameSync", (_, call) => {
-    try {
-      return call();
-    } catch (error) {
-      throw seen(error);
-    }
-  });
-  guard(fs, "rename", (_, call, [from, to, listener]) => call(from, to, (error) => listener(seen(error))));
-  guard(fs.promises, "rename", (_, call) => call().catch((error) => Promise.reject(seen(error))));
+/** An overlay cannot move a folder that existed before the trial, or change what has another user or group. */
+function noteFailedWrites(note) {
+  for (const method of WRITES) {
+    const seen = (error, [, options]) => {
+      // A recursive `mkdir` reports these errors as a missing folder.
+      const isHidden = method === "mkdir" && options?.recursive && error?.code === "ENOENT";
+      if (error?.code === "EXDEV" && method === "rename") note("write", `to move ${error.path}`);
+      if (isHidden || error?.code === "EOVERFLOW" || error?.code === "EROFS") note("write", `to change ${error.path}`);
+      return error;
+    };
+    guard(fs, `${method}Sync`, (_, call, args) => {
+      try {
+        return call();
+      } catch (error) {
+        throw seen(error, args);
+      }
+    });
+    guard(fs, method, (_, call, args) => {
+      const listener = args.at(-1);
+      if (typeof listener !== "function") return call();
+      return call(...args.slice(0, -1), (error, ...results) => listener(seen(error, args), ...results));
+    });
+    guard(fs.promises, method, (_, call, args) => call().catch((error) => Promise.reject(seen(error, args))));
+  }
 }
 
 /** Node.js reads a `package.json` by itself, and so misses one that the trial has written. */

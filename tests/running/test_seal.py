@@ -99,6 +99,31 @@ def test_an_ordinary_user_with_a_mount_in_the_home_gets_namespaces(box, ears):
     assert (marked(box), ears.heard) == (before, [])
 
 
+@pytest.mark.skipif(not LINUX or os.geteuid() != 0 or not shutil.which("unshare"), reason="changes owners, as root")
+def test_an_ordinary_user_is_not_blamed_for_writes_below_another_users_folder(box):
+    named, unnamed = (box.write(f"data/{name}/old.txt", "mine").parent for name in ("named", "unnamed"))
+    os.chown(named.parent, 4321, 4321)
+    source = """import fs from "node:fs";
+    export async function apply(ctx, config) { try { %s } catch { throw new Error("sorry") } }"""
+    add_plugins(
+        box,
+        PROFILE,
+        named=(source % "fs.writeFileSync(config.file, '')", {"file": str(named / "new.txt")}),
+        folder=source % f"fs.mkdirSync('{unnamed}/new', {{ recursive: true }})",
+        file=source % f"await fs.promises.appendFile('{unnamed}/old.txt', 'more')",
+        broken=BROKEN,
+    )
+    command = box.command("check", PROFILE, "--live", "--format", "json")
+    result = box.run(["unshare", "--map-user=1000", "--map-group=1000", *command])
+
+    assert rules(json.loads(result.stdout)) == {
+        "folder": "not-judged",
+        "file": "not-judged",
+        "broken": "failed-at-boot",
+    }
+    assert [file.read_text() for file in named.parent.glob("*/*")] == ["mine", "mine"]
+
+
 @linux_only
 def test_without_namespaces_the_next_rung_is_taken(box, ears):
     before = trying_everything(box, ears)

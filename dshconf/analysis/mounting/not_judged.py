@@ -33,6 +33,7 @@ _DENIED = {
 # package runners that they are offline.
 _SEALS_ERROR = re.compile(
     r"EROFS|Read-only file system|EXDEV|[Ii]nvalid cross-device link|EOVERFLOW|Value too large for defined data type"
+    r"|attempt to write a readonly database"
     r"|address not available \S*:\S*:|ENOTCACHED|NO_OFFLINE_\w+|[Nn]etwork (?:connectivity )?(?:is|was) disabled"
 )
 # Neither a stand-in for a secret nor a refused write leads to these.

@@ -108,9 +108,9 @@ def probe(
                 on_progress(Progress(time.monotonic() - began, seen["rows"], tuple(seen["starting"])))
 
         stand_ins = partial(find_stand_ins, stack, chosen)
-        trial = Trial(
-            stack.selection, command, env, folder, replica.home, timeout + _GRACE_SECONDS, tick, network, stand_ins
-        )
+        patches = [source.document.value for layer in chosen if not layer.is_shipped for source in layer.sources]
+        seconds = timeout + _GRACE_SECONDS
+        trial = Trial(stack.selection, command, env, folder, replica.home, seconds, tick, network, stand_ins, patches)
         ended, denials, seal_notice = run_sealed(trial)
         report = read_json(shared / REPORT_FILE)
         # dsh was ready, and then a plugin kept it busy in a turn until it was killed.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from dshconf.running.process.background import Confinement, Ended, run_backgroun
 from dshconf.running.process.kept import UnavailableError
 from dshconf.running.seal.denials import ports_in_use, read_denials
 from dshconf.running.seal.secret_stand_ins import StandIns
+from dshconf.syntax.values import Value, leaves
 
 # Names the one rung to use, for a system on which a stronger one misbehaves.
 RUNG_VARIABLE = "DSHCONF_SEAL"
@@ -60,6 +62,7 @@ GUARDS = Rung(
     " and an MCP server's code outside Node.js was not held back",
 )
 _LADDER = (NAMESPACES, LANDLOCK, SANDBOX_EXEC, GUARDS)
+_FULL_PATH = re.compile(r"(?:--?[\w-]+=)?(~?/[^\0\n\ud800-\udfff]*)")
 _UNSEALED = "the trial was not sealed: plugins can change your files, and reach hosts with your real secrets"
 
 
@@ -81,6 +84,7 @@ class Trial(NamedTuple):
     tick: Callable[[], None]
     with_network: bool = False
     find_stand_ins: Callable[[], StandIns] = StandIns
+    patches: Sequence[Value] = ()  # those that dsh does not ship
 
 
 def run_sealed(trial: Trial) -> SealedRun:
@@ -144,7 +148,23 @@ def _run_on(rung: Rung, trial: Trial) -> SealedRun:
 def _likely_writes(trial: Trial) -> tuple[str, ...]:
     machine = trial.selection.runtime.machine
     folders = (machine.user_home, machine.cwd, trial.selection.home, trial.folder)
-    return tuple(os.path.realpath(folder) for folder in folders)
+    named = _named_folders([*trial.patches, dict(trial.env)])
+    return (*(os.path.realpath(folder) for folder in folders), *named)
+
+
+def _named_folders(values: Value) -> set[str]:
+    """Return the folders in which the user could write to a full path among the values, such as `--db=/data/x.db`."""
+    folders = set()
+    for _, value in leaves(values):
+        found = _FULL_PATH.fullmatch(value) if isinstance(value, str) else None
+        if not found:
+            continue
+        folder = os.path.realpath(os.path.expanduser(found[1]))
+        while not os.path.isdir(folder):
+            folder = os.path.dirname(folder)
+        if os.access(folder, os.W_OK) and folder.split("/")[1] not in ("", "dev", "proc", "sys"):
+            folders.add(folder)
+    return folders
 
 
 def _run(
