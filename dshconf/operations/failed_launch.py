@@ -43,9 +43,10 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
         message = f'if dsh said "Module not found" of a file in {drive}\\snapshot, its wheel needs to start on drive C:'
         notes.append(notice("workaround", message, "start it in a folder on C:, or install dsh from npm"))
     booted = Inspection(stack)
-    if plan.shadow or not assumed_errors(booted):
+    if plan.shadow:
+        booted = booted.with_layers([*plan.layers, plan.carried.layer]).in_shadow()
+    elif not assumed_errors(booted):
         booted = booted.with_layers(plan.layers)
-    booted = booted.in_shadow() if plan.shadow else booted
     try:
         confirmed = [problem for problem in booted.boot_errors if problem not in assumed_errors(booted)]
         known = [f for f in judge(booted).findings if f.severity == "error" and f not in confirmed]

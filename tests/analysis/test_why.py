@@ -197,7 +197,7 @@ def test_a_name_that_another_plugin_may_take_is_open_until_a_boot(box):
     assert rules() == ["possible-clash"]
     assert box.json("why", "sdk-minimal", "vault")["steps"][-1]["status"] == "unknown"
     assert rules("--live") == ["duplicate-tool"]
-    assert rules("--live", NO_RECALL="1") == rules(NO_RECALL="1") == []
+    assert rules("--live", NO_RECALL="1") == []
 
 
 @pytest.mark.boot

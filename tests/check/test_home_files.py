@@ -249,12 +249,13 @@ def test_a_recovery_boots_past_damaged_files_and_leaves_them(box, model, version
 
 
 @pytest.mark.boot
-def test_a_recovery_leaves_out_settings_that_choose_a_provider_of_a_patch(box, model):
+def test_a_recovery_keeps_a_patchs_provider_that_the_settings_choose(box, model):
     entry = {"api": "openai-completions", "baseURL": model.url, "apiKeyEnv": "KEY", "models": [{"id": "small"}]}
     gate = {"id": "llm-pi-ai", "config": {"providers": {"gate": entry}}}
     saved_model(box, OLDER[0], gate, text="agent-default-model:\n  provider: gate\n  model: small\n")
-    box.dshconf("launch", P, "--recover", "--", "hi", status=2, **model.env)
-    assert "left out" in box.dshconf("launch", P, "--recover", "--yes", "--", "hi", status=0, **model.env).stderr
+    assert "bad-model-route" not in box.dshconf("launch", P, "--recover", "--", "hi", status=1, **model.env).stderr
+    box.dshconf("launch", P, "--recover", "--", "hi", status=0, KEY="dummy", **model.env)
+    assert {request["model"] for request in model.requests} == {"small"}
 
 
 @pytest.mark.boot

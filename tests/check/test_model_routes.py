@@ -197,7 +197,8 @@ def test_a_plugin_may_register_the_provider_and_a_boot_settles_it(box, name, for
     box.patch(P, [{"insert": [{"id": "adapter", "name": "./adapter.mjs"}]}, choose("own")])
     assert [finding["severity"] for finding in alarms(box)] == foreseen
     assert alarms(box, "--live") == []
-    assert box.json("why", P, "own")["available"] is True
+    assert box.json("why", P, "own")["available"] is None
+    assert box.json("why", P, "own", "--live")["available"] is True
 
 
 def test_a_persona_takes_the_place_of_the_hosts_text(box):

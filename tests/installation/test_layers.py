@@ -82,7 +82,7 @@ def test_only_compose_leaves_out_the_telemetry_switch_and_says_so(box):
 def test_reading_commands_write_nothing_anywhere(box, command):
     box.home.rmdir()
     before = sorted(box.root.rglob("*"))
-    box.dshconf(command, "web", status=0)
+    box.dshconf(command, "web", status=2 if command == "diff" else 0)  # a gate needs a home
     assert sorted(box.root.rglob("*")) == before
 
 

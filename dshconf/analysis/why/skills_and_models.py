@@ -164,6 +164,8 @@ class OtherNames:
         place = route.chooser.origin_of("provider") if route and is_chosen else None
         related: tuple[Related, ...] = tuple(others.related)
         message = f'no row registers the model provider "{self.subject}"'
+        if any(mounted.not_judged or not self.mount.boot for mounted in others.unlikely):
+            return self._bare("provider", None, "row", Finding("undecided", "note", message + others.proviso, ADD_LIVE))
         return self._bare(
             "provider", False, "row", Finding(models.ROUTE_RULE, "warning", message, hint, place, related)
         )

@@ -188,5 +188,5 @@ def _settings(full: Inspection, reduced: Inspection) -> tuple[tuple[Path, ...], 
         if not (stop and stop.location.file == str(found.path)):
             return (found.path,), []
         cause = stop.message
-    message = f"left out {found.path}, so of what it saves only your restrictions can apply: {cause}"
+    message = f"left out {found.path}, so its model, preset and permissions apply only where they restrict: {cause}"
     return (), [notice("left-out", message)]
