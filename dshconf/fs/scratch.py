@@ -57,6 +57,9 @@ def scratch_dir(
     parent = private_dir(machine, kind)
     sweep(parent, settle)
     folder = Path(tempfile.mkdtemp(dir=parent, prefix="")).resolve()
+    if not settle:
+        # This drops an inherited set-group-id bit. A sealed trial cannot change files that have another group.
+        folder.chmod(0o700)
     lock = FileLock(folder / _LOCK, thread_local=False)
     try:
         lock.acquire()

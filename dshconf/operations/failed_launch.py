@@ -50,6 +50,10 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
     try:
         confirmed = [problem for problem in booted.boot_errors if problem not in assumed_errors(booted)]
         known = [f for f in judge(booted).findings if f.severity == "error" and f not in confirmed]
+        if plan.shadow:  # a temporary home lacks the lines of the home's .env that dsh refuses
+            users_file = str(stack.selection.home / ".env")
+            unread = [p for p in booted.environment.problems if p.location and p.location.file == users_file]
+            known = [finding for finding in known if finding not in unread]
         stuck = any(note.rule == "wheel-workaround" for note in mount_notices(booted))
     except DshconfError:
         return notes

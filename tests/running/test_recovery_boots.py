@@ -8,6 +8,8 @@ import stat
 from pathlib import Path
 
 import pytest
+from altered import coming
+from folders import use_folder
 from runtimes import CURRENT, VERSIONS
 from sandbox import BASE
 from serving import Launch, overlay_running, shadows, tool_plugin, uploads
@@ -282,3 +284,12 @@ def test_the_current_runtime_does_not_get_to_migrate_the_settings_file(box):
         assert launch.ready().finish() == 0
         assert "settings.yaml" in launch.stderr
     assert before.items() <= box.files().items()
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("way", ["--recover", "--isolated"])
+def test_a_failed_boot_of_a_newer_dsh_is_not_blamed_on_a_variable_that_it_never_got(box, way):
+    use_folder(box, coming())
+    box.write("home/.env", "DSH_SOMETHING=1\n")
+    result = box.dshconf("launch", "headless", way, "--", "hi", status=1, DEEPSEEK_API_KEY="")
+    assert "DEEPSEEK_API_KEY" in result.stderr and "dsh will not start" not in result.stderr

@@ -103,6 +103,10 @@ def test_an_ordinary_user_with_a_mount_in_the_home_gets_namespaces(box, ears):
 def test_an_ordinary_user_is_not_blamed_for_writes_below_another_users_folder(box):
     named, unnamed = (box.write(f"data/{name}/old.txt", "mine").parent for name in ("named", "unnamed"))
     os.chown(named.parent, 4321, 4321)
+    # What is made in the state folder inherits a group that is not the user's.
+    (state := box.root / "grouped").mkdir()
+    os.chown(state, 0, 4321)
+    state.chmod(0o2755)
     source = """import fs from "node:fs";
     export async function apply(ctx, config) { try { %s } catch { throw new Error("sorry") } }"""
     add_plugins(
@@ -114,7 +118,7 @@ def test_an_ordinary_user_is_not_blamed_for_writes_below_another_users_folder(bo
         broken=BROKEN,
     )
     command = box.command("check", PROFILE, "--live", "--format", "json")
-    result = box.run(["unshare", "--map-user=1000", "--map-group=1000", *command])
+    result = box.run(["unshare", "--map-user=1000", "--map-group=1000", "env", f"XDG_STATE_HOME={state}", *command])
 
     assert rules(json.loads(result.stdout)) == {
         "folder": "not-judged",
@@ -352,6 +356,12 @@ def test_a_seal_that_cannot_be_had_stops_the_trial(box):
 
 
 _ROOT = "/** Create the root context and install the built-in services. */"
+
+
+@pytest.mark.parametrize("options", ["--require ./gone.cjs", "--no-such-flag"])
+def test_node_options_that_stop_dsh_are_named(box, options):
+    result = box.dshconf("check", PROFILE, "--live", status=2, NODE_OPTIONS=options)
+    assert "unset NODE_OPTIONS" in result.stderr and "upgrade dshconf" not in result.stderr
 
 
 def test_a_probe_that_cannot_be_set_up_stops_the_trial_before_any_plugin(box, tmp_path, model):

@@ -116,7 +116,7 @@ def probe(
         # dsh was ready, and then a plugin kept it busy in a turn until it was killed.
         if not report and ended.status is None and (report := read_json(shared / _DRAFT_FILE)):
             ended = replace(ended, status=0)
-        _check_probe(runtime, read_json(shared / _FAILURE_FILE), report, ended)
+        _check_probe(runtime, env, read_json(shared / _FAILURE_FILE), report, ended)
     observation = read_observation(replica.outwards(report)) if report else None
     status = None if observation and observation.outcome == "hung" else ended.status
     if observation and observation.outcome == "ready" and _FATAL.search(ended.stderr):
@@ -126,12 +126,17 @@ def probe(
     return replace(boot, notices=(seal_notice, *notices, *_notices(runtime, avoided, boot)))
 
 
-def _check_probe(runtime: Runtime, failure: str | None, report: Mapping | None, ended: Ended) -> None:
+def _check_probe(
+    runtime: Runtime, env: abc.Mapping[str, str], failure: str | None, report: Mapping | None, ended: Ended
+) -> None:
     """Refuse to judge by a boot in which the probe or the guards did not work."""
     if report and report["outcome"] == "ready":
         failure = failure or report["blind"]
     elif not report and not failure and ended.status is not None:
         own_line = _OWN_FAILURE.search(ended.stderr)
+        if own_line and env.get("NODE_OPTIONS") and "dshconf-probe" not in own_line[0]:
+            message = "the trial gives no verdict, since Node.js did not start with your NODE_OPTIONS"
+            raise refusal("cannot-probe", message, "correct or unset NODE_OPTIONS, which a plain dsh reads too")
         if own_line:
             failure = own_line[0].strip()
     if failure:
