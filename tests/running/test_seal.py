@@ -99,6 +99,35 @@ def test_an_ordinary_user_with_a_mount_in_the_home_gets_namespaces(box, ears):
     assert (marked(box), ears.heard) == (before, [])
 
 
+@pytest.mark.skipif(not LINUX or os.geteuid() != 0 or not shutil.which("unshare"), reason="changes owners, as root")
+def test_an_ordinary_user_is_not_blamed_for_writes_below_another_users_folder(box):
+    named, unnamed = (box.write(f"data/{name}/old.txt", "mine").parent for name in ("named", "unnamed"))
+    os.chown(named.parent, 4321, 4321)
+    # What is made in the state folder inherits a group that is not the user's.
+    (state := box.root / "grouped").mkdir()
+    os.chown(state, 0, 4321)
+    state.chmod(0o2755)
+    source = """import fs from "node:fs";
+    export async function apply(ctx, config) { try { %s } catch { throw new Error("sorry") } }"""
+    add_plugins(
+        box,
+        PROFILE,
+        named=(source % "fs.writeFileSync(config.file, '')", {"file": str(named / "new.txt")}),
+        folder=source % f"fs.mkdirSync('{unnamed}/new', {{ recursive: true }})",
+        file=source % f"await fs.promises.appendFile('{unnamed}/old.txt', 'more')",
+        broken=BROKEN,
+    )
+    command = box.command("check", PROFILE, "--live", "--format", "json")
+    result = box.run(["unshare", "--map-user=1000", "--map-group=1000", "env", f"XDG_STATE_HOME={state}", *command])
+
+    assert rules(json.loads(result.stdout)) == {
+        "folder": "not-judged",
+        "file": "not-judged",
+        "broken": "failed-at-boot",
+    }
+    assert [file.read_text() for file in named.parent.glob("*/*")] == ["mine", "mine"]
+
+
 @linux_only
 def test_without_namespaces_the_next_rung_is_taken(box, ears):
     before = trying_everything(box, ears)
@@ -327,6 +356,12 @@ def test_a_seal_that_cannot_be_had_stops_the_trial(box):
 
 
 _ROOT = "/** Create the root context and install the built-in services. */"
+
+
+@pytest.mark.parametrize("options", ["--require ./gone.cjs", "--no-such-flag"])
+def test_node_options_that_stop_dsh_are_named(box, options):
+    result = box.dshconf("check", PROFILE, "--live", status=2, NODE_OPTIONS=options)
+    assert "unset NODE_OPTIONS" in result.stderr and "upgrade dshconf" not in result.stderr
 
 
 def test_a_probe_that_cannot_be_set_up_stops_the_trial_before_any_plugin(box, tmp_path, model):
