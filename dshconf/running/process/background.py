@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import subprocess
@@ -121,9 +120,9 @@ def read_json(file: Path) -> Any:
 def _wait(kept: Kept, deadline: float, report: Path, tick: Callable[[], None]) -> int | None:
     process = kept.process
     while (left := deadline - time.monotonic()) > 0:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(min(left, _TICK_SECONDS))
-            return kept.status()
+        status = kept.wait(min(left, _TICK_SECONDS))
+        if status is not None:
+            return status
         # After a failed boot, the `sdk` app of 0.1.x stays for as long as its input is open.
         if process.stdin and report.exists():
             process.stdin.close()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import select
 import socket
 import subprocess
 import sys
@@ -37,9 +38,9 @@ class Kept:
     relay: socket.socket | None = None
     sees_connections = False
 
-    def status(self) -> int:
-        """Return the status of a command that has ended."""
-        return self.process.returncode
+    def wait(self, seconds: float) -> int | None:
+        """Return the command's status as soon as it has ended, or None after so many seconds."""
+        raise NotImplementedError
 
     def end(self) -> None:
         raise NotImplementedError
@@ -67,6 +68,12 @@ class _InJob(Kept):
         except OSError as error:
             raise cannot_start(order.command[0], error) from None
         self._job = Job(self.process.pid, descendants=True)
+
+    def wait(self, seconds: float) -> int | None:
+        try:
+            return self.process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
 
     def end(self) -> None:
         self._job.close()
@@ -122,7 +129,9 @@ class _UnderKeeper(Kept):
         message, _, self._received = self._received.partition(b"\n")
         return dict(json.loads(message))
 
-    def status(self) -> int:
+    def wait(self, seconds: float) -> int | None:
+        if not self._received and not select.select([self._line], [], [], seconds)[0]:
+            return None
         message = self._receive()
         if "status" not in message:
             raise ChildProcessError("the trial was ended from outside")
