@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshconf.composition.apply import Composition, compose
@@ -202,6 +203,17 @@ class Inspection:
         valid = Verdicts(Cache(stack.runtime.machine, "valid-configs-1"))
         state = self.home, self.saved_settings, self.builtin_models
         return mount(self.rows, MountInputs(stack, catalog, decider, self.environment, find, programs, *state, valid))
+
+    def files_loaded_in(self, folder: Path, mount: Mount) -> list[Path]:
+        """List the entry files of a mount's plugins that lie in a folder, and what they import from it."""
+        from dshconf.installation.reach.rows import Walker
+
+        real, walker, found = folder.resolve(), Walker(self.stack), []
+        for entry in dict.fromkeys(mounted.package.entry for mounted in mount.rows.values()):
+            if entry and Path(entry).resolve().is_relative_to(real):
+                loaded = walker.script(Path(entry)).loaded
+                found += [folder / file.relative_to(real) for file in loaded if file.is_relative_to(real)]
+        return found
 
     def browser_faults(self, mount: Mount) -> list[Finding]:
         """List what is certainly wrong with the browser halves and typert manifests of a mount's plugins."""

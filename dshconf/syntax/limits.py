@@ -22,6 +22,7 @@ MCP_SERVERS = 200  # in one imported file
 PRESET_FILES, PRESET_BYTES = 500, 8 * 1024 * 1024  # beside the rows of an old preset, which `migrate` copies
 CHECKPOINT_FILES, CHECKPOINT_BYTES = 2000, 32 * 1024 * 1024
 INSTALL_SECONDS = 300.0  # for pnpm to fetch a previewed package
+PACK_SECONDS = 30.0  # for pnpm to pack the empty stand-ins of a bundle's files
 MEASURE_SECONDS = 13.0  # for all the dumps that measure a dsh which was not tested
 BOOT_SECONDS = 60.0  # for a trial boot, unless the user gives another time
 CATALOG_SECONDS = 600.0  # likewise, for building a catalog

@@ -344,6 +344,30 @@ def test_asking_pnpm_runs_no_script_and_heeds_ignore_files(box):
     assert [rule for rule, _ in found(box, "sdk-minimal", "--with-bundle", folder, status=1)] == ["unpublished-file"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("files", "left"), [(["lib"], None), (["lib/index.js"], "helper.js"), ([], "index.js")])
+def test_the_code_of_a_row_must_be_published(box, files, left):
+    with_pnpm(box)
+    manifest = {"name": "draft", "version": "1.0.0", "type": "module", "exports": "./lib/index.js"}
+    manifest |= {"files": ["patch.yml", *files], "dsh": {"bundle": {"patch": "patch.yml"}}}
+    folder = box.write("cwd/package.json", manifest).parent
+    box.write("cwd/patch.yml", "- insert: [{id: draft, name: draft}]")
+    box.write("cwd/lib/index.js", "import './helper.js' // built by ../build.js\nexport function apply() {}")
+    box.write("cwd/lib/helper.js", "export {}")
+    box.write("cwd/build.js", "")
+    findings = box.json("check", "sdk-minimal", "--with-bundle", folder, status=1 if left else 0)["findings"]
+    assert [(f["rule"], left in f["message"]) for f in findings] == ([("unpublished-file", True)] if left else [])
+
+
+@pytest.mark.slow
+def test_asking_pnpm_downloads_no_other_node(box):
+    with_pnpm(box)
+    folder = draft_with_scripts(box)
+    settings = box.write("npmrc", "use-node-version=20.11.0\nnode-mirror:release=http://127.0.0.1:9/\n")
+    answer = box.json("check", "sdk-minimal", "--with-bundle", folder, status=0, npm_config_userconfig=str(settings))
+    assert answer["findings"] == []
+
+
 def test_without_pnpm_the_files_list_is_not_judged(box):
     folder = draft_with_scripts(box)
     answer = box.json("check", "sdk-minimal", "--with-bundle", folder, status=2, PATH=str(box.cwd))

@@ -34,11 +34,12 @@ def check(context: CheckContext) -> Iterator[Finding]:
         manifest = texts.optional_manifest(folder / "package.json")
         if not isinstance(manifest.get("files"), list):
             continue
-        # Whatever was read from the folder is needed: its patches, its entry files and what they import.
+        # The bundle needs its patches, which are among the texts, and the code of its rows.
+        code = context.inspection.files_loaded_in(folder, context.mount)
         served = (exported_file(manifest, subpath) for subpath in ("./client", "./typert"))  # dsh reads these itself
         needed = []
-        for name in (*texts.seen, *(str(folder / name) for name in served if isinstance(name, str))):
-            file = Path(os.path.normpath(name))
+        for path in (*map(Path, texts.seen), *code, *(folder / name for name in served if isinstance(name, str))):
+            file = Path(os.path.normpath(path))
             if folder in file.parents and "node_modules" not in file.relative_to(folder).parts:
                 needed.append(file.relative_to(folder).as_posix())
         place = context.manifest_key(folder, "files")._replace(layer=layer.name)

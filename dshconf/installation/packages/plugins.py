@@ -35,6 +35,7 @@ class Package:
     plugin: Plugin
     fault: Fault | None = None
     directory: str | None = None
+    entry: str | None = None  # the file that Node loads first, if its source was read
     hides_tools: bool = False  # only a boot can list its tools
     hides_services: bool = False
     hides_needs: bool = False
@@ -171,6 +172,7 @@ class Packages:
             Plugin(name, record),
             fault,
             folder,
+            entry=facts.entry,
             hides_tools=declared.hides_tools,
             hides_services=services is None or bool(services),
             hides_needs=declared.inject is None,

@@ -41,6 +41,12 @@ class Walker:
                     walk.package(found, package_of(imported))
         return walk.finish()
 
+    def script(self, file: Path) -> Reach:
+        """Walk from a file that Node loads."""
+        walk = Walk(self._finder)
+        walk.load(file, is_node=True)
+        return walk.finish()
+
     def command(self, words: Sequence[str]) -> Reach:
         """Walk from a program that a row has dsh start in the place of its own choice."""
         walk = Walk(self._finder)

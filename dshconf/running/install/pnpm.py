@@ -9,8 +9,10 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import shutil
 import tarfile
+from collections import abc
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +22,7 @@ from dshconf.fs.scratch import scratch_dir
 from dshconf.installation.home.stack import Stack
 from dshconf.running.process.background import Ended, run_background
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.limits import INSTALL_SECONDS
+from dshconf.syntax.limits import INSTALL_SECONDS, PACK_SECONDS
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Mapping, jsonable, value_at
 
@@ -49,6 +51,8 @@ _FORCED = {
     "color": "false",
     "reporter": "append-only",
 }
+# Packing needs no download, but pnpm fetches the Node.js that a setting names, and Corepack fetches pnpm itself.
+_OWN_NODE, _NO_COREPACK_FETCH = "--config.use-node-version=", {"COREPACK_ENABLE_NETWORK": "0"}
 _MOST_LINES = 8
 
 
@@ -74,7 +78,7 @@ def fetch(program: str, stack: Stack, name: str, spec: str, folder: Path) -> Fet
     (project / "package.json").write_text(json.dumps({"private": True, "dependencies": {name: spec}}), encoding="utf-8")
     with contextlib.suppress(FileNotFoundError):
         shutil.copyfile(stack.profile.directory / ".npmrc", project / ".npmrc")  # registries, and their tokens
-    ended = _run([program, "install"], stack, project, folder)
+    ended = _run([program, "install"], stack.selection.inherited, project, folder, INSTALL_SECONDS)
     if ended.status != 0 or not os.path.isfile(project / "node_modules" / name / "package.json"):
         how = (
             f"has not installed {name} after {INSTALL_SECONDS:g} s"
@@ -94,7 +98,9 @@ def packed_files(stack: Stack, package: Path, files: list[str]) -> set[str]:
     """
     program = find_pnpm(stack, "only `pnpm pack` can tell, and no `pnpm` is on PATH")
     manifest = stack.texts.optional_manifest(package / "package.json")
-    choosing = {key: manifest[key] for key in ("files", "main", "browser", "bin") if key in manifest}
+    choosing: Mapping = {key: manifest[key] for key in ("files", "main", "browser", "bin") if key in manifest}
+    if re.match(r"pnpm@\d", str(manifest.get("packageManager"))):  # the version that Corepack is likely to have
+        choosing["packageManager"] = manifest["packageManager"]
     with scratch_dir(stack.runtime.machine) as folder:
         project = folder / "project"
         for parent in {parent for file in ("package.json", *files) for parent in Path(file).parents}:
@@ -107,20 +113,22 @@ def packed_files(stack: Stack, package: Path, files: list[str]) -> set[str]:
         text = json.dumps(jsonable({"name": "draft", "version": "1.0.0", **choosing}))
         (project / "package.json").write_text(text, encoding="utf-8")
         (folder / _SETTINGS_FILE).write_text("{}", encoding="utf-8")  # so that pnpm looks for no workspace above
-        ended = _run([program, "pack", "--pack-destination", ".."], stack, project, folder)
+        env = {**stack.selection.inherited, **_NO_COREPACK_FETCH}
+        ended = _run([program, "pack", "--pack-destination", "..", _OWN_NODE], env, project, folder, PACK_SECONDS)
         if ended.status != 0 or not (folder / "draft-1.0.0.tgz").exists():
             hint = "run `pnpm pack` in the folder to see why"
-            raise DshconfError(
-                Finding("install-failed", "error", "`pnpm pack` failed", hint, None, _last_words(ended, project))
-            )
+            message = "`pnpm pack` failed"
+            if ended.status is None:
+                message = f"`pnpm pack` has not finished after {PACK_SECONDS:g} s"
+            raise DshconfError(Finding("install-failed", "error", message, hint, None, _last_words(ended, project)))
         with tarfile.open(folder / "draft-1.0.0.tgz", encoding="utf-8") as archive:
             return {name.removeprefix("package/") for name in archive.getnames()}
 
 
-def _run(words: list[str], stack: Stack, project: Path, folder: Path) -> Ended:
+def _run(words: list[str], variables: abc.Mapping[str, str], project: Path, folder: Path, seconds: float) -> Ended:
     command = [*words, *(f"--config.{key}={value}" for key, value in _FORCED.items())]
-    env = {**stack.selection.inherited, "PNPM_HOME": str(folder / "pnpm"), "npm_config_cache": str(folder / "cache")}
-    return run_background(command, env, project, folder, INSTALL_SECONDS, lambda: None, home=folder, users_own=True)
+    env = {**variables, "PNPM_HOME": str(folder / "pnpm"), "npm_config_cache": str(folder / "cache")}
+    return run_background(command, env, project, folder, seconds, lambda: None, home=folder, users_own=True)
 
 
 def _settings(stack: Stack) -> Mapping:
