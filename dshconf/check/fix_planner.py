@@ -58,7 +58,9 @@ def proposals(inspection: Inspection, findings: Iterable[Finding]) -> Iterator[t
     One that costs too much to prove is left out.
     """
     state, budget = _State(inspection, {}), _MOST_CHARACTERS
-    for finding in [finding for finding in findings if RULES[finding.rule_id].is_fixable][:_MOST_TRIALS]:
+    # `check --live` adds findings of its own to those of the rules.
+    fixable = [finding for finding in findings if finding.rule_id in RULES and RULES[finding.rule_id].is_fixable]
+    for finding in fixable[:_MOST_TRIALS]:
         if _is_too_open(finding):
             yield finding, _MAKE_PRIVATE
         elif (cost := _cost(inspection, finding)) <= budget:

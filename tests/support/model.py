@@ -1,5 +1,6 @@
 """The only mock: a model endpoint on loopback, which records what dsh sends."""
 
+import contextlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -46,10 +47,11 @@ class Model:
                 model.requests.append(request)
                 model.headers.append({name.lower(): value for name, value in self.headers.items()})
                 stream = _messages_stream if self.path.endswith("/messages") else _chat_stream
-                self.send_response(200)
-                self.send_header("content-type", "text/event-stream")
-                self.end_headers()
-                self.wfile.write(stream(model.reply(request)).encode())
+                with contextlib.suppress(ConnectionError):  # dsh may leave before it has its session's title
+                    self.send_response(200)
+                    self.send_header("content-type", "text/event-stream")
+                    self.end_headers()
+                    self.wfile.write(stream(model.reply(request)).encode())
 
             def log_message(self, *_):
                 pass

@@ -1,8 +1,7 @@
 """Past a limit, a command refuses and names it. Just inside, nothing takes more than linear time."""
 
 import json
-import os
-import subprocess
+import sys
 import time
 
 import pytest
@@ -15,6 +14,13 @@ PATCH, MANIFEST = "home/profiles/sdk-minimal/cordis.patch.yml", "home/profiles/s
 GROUP = "name: 'cordis:group', group: true, config: []"
 # Several times the stated 2 s: a slow machine must pass, and what these guard against takes minutes.
 SECONDS, MEGABYTES = 8, 500
+# A process starts with the peak memory of its parent, so a small one stands between it and pytest.
+MEASURE = """
+import json, resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(json.dumps([status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss]))
+"""
 
 PAST = {
     "size": (PATCH, lambda: "#" * (limits.FILE_BYTES + 1), "limit of 8 MB"),
@@ -41,21 +47,18 @@ PAST = {
 }
 
 
-@not_on_windows("Windows has no wait4, which measures the memory")
+@not_on_windows("Windows has no getrusage, which measures the memory")
 @pytest.mark.slow
 @pytest.mark.parametrize("case", PAST)
 def test_past_a_limit(box, case):
     name, content, words = PAST[case]
     file = box.write(name, content().encode())
-    command = box.command("compose", "sdk-minimal")
-    with subprocess.Popen(command, env=box.env, cwd=box.cwd, stderr=subprocess.PIPE, text=True) as child:
-        said = child.stderr.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    assert child.returncode == 2 and words in said and str(file) in said and "next: " in said
+    result = box.run([sys.executable, "-c", MEASURE, *box.command("compose", "sdk-minimal")])
+    (status, seconds, peak), said = json.loads(result.stdout), result.stderr
+    assert status == 2 and words in said and str(file) in said and "next: " in said
     assert ("dsh will not start" in said) == (case == "nesting")  # the only limit that dsh has too
-    assert usage.ru_utime + usage.ru_stime < SECONDS
-    assert os.uname().sysname != "Linux" or usage.ru_maxrss < MEGABYTES * 1024
+    assert seconds < SECONDS
+    assert sys.platform != "linux" or peak < MEGABYTES * 1024
 
 
 def test_a_dotenv_that_we_will_not_read_is_not_passed_over(box):
