@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,18 +10,15 @@ from dshconf.analysis.diff import Change, diff
 from dshconf.comparison.access import widened_access
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.claims import identity
-from dshconf.comparison.effects import Effect, effect
-from dshconf.comparison.findings import new_findings
 from dshconf.comparison.hosts import widened_hosts
 from dshconf.comparison.plugin_limits import lost_guards
 from dshconf.comparison.running_rows import widened_rows
 from dshconf.comparison.unmet_claims import unmet_claims
 from dshconf.comparison.widening import RowKey, Widening, key_of
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location
+from dshconf.findings import Location
 from dshconf.inspection import Inspection
 
-Finder = Callable[[Inspection], Iterable[Finding]]
 _UNREAD = "this cannot be read for what it restricts"
 
 
@@ -52,11 +49,6 @@ class Comparison:
         return diff(self.before.rows, self.after.rows)
 
     @cached_property
-    def effect(self) -> Effect:
-        """The tools gained and lost, and the rows that stop working."""
-        return effect(self.before, self.after)
-
-    @cached_property
     def widens(self) -> tuple[Widening, ...]:
         """The tools, code, hosts, uploads and permissions beyond what the text of `before` allows."""
         allowance, after = self.allowance, self.after
@@ -84,10 +76,6 @@ class Comparison:
                 found.append(widening)
         found += [Widening("unknown", "", _UNREAD, place, is_guess=True) for place in unopened]
         return tuple(widening for widening in found if not self._is_needed(widening))
-
-    def new_findings(self, find: Finder) -> list[Finding]:
-        """Return what `find`, such as `check`, reports only after the change, or as more severe."""
-        return new_findings(find(self.before), find(self.after))
 
     def _is_needed(self, widening: Widening) -> bool:
         """One of dsh's own rows comes back if switching it off is what stops dsh."""

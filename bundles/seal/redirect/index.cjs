@@ -9,7 +9,7 @@ const { redirectFolders } = require("./folders.cjs");
 const { denyUnknownCalls, intercept } = require("./intercept.cjs");
 const { diskPath, redirectReads } = require("./reads.cjs");
 const { redirectRuntimeFiles } = require("./runtime.cjs");
-const { databasePath, redirectSqlite } = require("./sqlite.cjs");
+const { redirectSqlite } = require("./sqlite.cjs");
 const { Store } = require("./store.cjs");
 const { fs } = require("./system.cjs");
 const { redirectTrees } = require("./trees.cjs");
@@ -29,8 +29,7 @@ function checkInterception(folder) {
  * `folder` share one view. The folders in `passThrough`, which must be on the volume of `folder`, are written directly.
  * `deny(what)` returns the error for a write that cannot be redirected.
  *
- * Returns two functions for code that reaches files without `node:fs`: `diskPath(file)` gives the path at which to
- * read or run `file`, and `databasePath(file)` a path at which SQLite may open it.
+ * Returns `diskPath(file)`, the path at which code that does without `node:fs` can read or run `file`.
  */
 function redirectWrites({ folder, passThrough, deny }) {
   checkInterception(folder);
@@ -46,7 +45,7 @@ function redirectWrites({ folder, passThrough, deny }) {
   redirectSqlite(copies);
   redirectRuntimeFiles(copies);
   syncBuiltinESMExports();
-  return { diskPath: (file) => diskPath(store, file), databasePath: (file) => databasePath(copies, file) };
+  return { diskPath: (file) => diskPath(store, file) };
 }
 
 module.exports = { redirectWrites };

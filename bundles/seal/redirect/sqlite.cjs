@@ -81,4 +81,4 @@ function redirectSqlite(copies) {
   }
 }
 
-module.exports = { databasePath, redirectSqlite };
+module.exports = { redirectSqlite };
