@@ -5,12 +5,11 @@ import os
 import random
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from editing_rig import dumped
 from folders import node_folder, npm_install
+from loopback import LoopbackServer, QuietHandler
 from runtimes import CURRENT, OLDER
 
 SECRET = "Zx81kLq0Pw7Rt5Yv3Nb9"
@@ -23,19 +22,14 @@ ANY = [*LATIN, "\n", "\r\n", "\r", "\t", "文档", "😀", "\u2028", "\x85", "\u
 def remote():
     """A loopback server that records the address and the headers of each request."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             server.seen[self.path] = self.headers
             self.send_error(404)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with LoopbackServer(Handler) as server:
         server.seen = {}
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def add(box, profile, secret, *options, status=0):
@@ -69,7 +63,7 @@ def test_random_values_arrive_exactly(box, model, remote, seed, version):
     for name in "xyz":
         path = f"/{name}/mcp?api_key={secret(name, '-_.~')}&read_only=true"
         headers = {"Authorization": f"Bearer {secret(name, LATIN)}", "X-Plain": f"a{text(LATIN)}z"}
-        servers[name] = {"url": f"http://127.0.0.1:{remote.server_port}{path}", "headers": headers}
+        servers[name] = {"url": f"http://127.0.0.1:{remote.port}{path}", "headers": headers}
     box.use(version).write("home/.env", "SET=set\r\nAPI_KEY=not meant")
     patch = box.patch("headless", "- {id: session-title-llm, disabled: true}\n")
     file = box.write("cwd/mcp.json", {"mcpServers": servers})
@@ -84,7 +78,7 @@ def test_random_values_arrive_exactly(box, model, remote, seed, version):
         assert {key: env.get(key) for key in servers[name]["env"]} == servers[name]["env"]
         assert {owner for mark, owner in marks.items() if mark in recorded} == {name}
     for name in "xyz":
-        headers = remote.seen[servers[name]["url"].partition(str(remote.server_port))[2]]
+        headers = remote.seen[servers[name]["url"].partition(str(remote.port))[2]]
         assert {key: headers[key] for key in servers[name]["headers"]} == servers[name]["headers"]
 
     shown = patch.read_text(encoding="utf-8")

@@ -5,15 +5,14 @@ from __future__ import annotations
 import json
 import os
 import subprocess
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 import boot_guard
 import pytest
+from loopback import LoopbackServer, QuietHandler
 from runtimes import CURRENT, VERSIONS, wheel
 
 from dshconf.analysis.mounting.boot_report import Boot, Observation
@@ -113,32 +112,19 @@ def tool_names(request: dict[str, Any]) -> list[str]:
     return [tool.get("function", tool)["name"] for tool in request["tools"]]
 
 
-class Listener:
+class Listener(LoopbackServer):
     """A loopback endpoint that records each JSON body and refuses it, which suits every version's protocol."""
 
     def __init__(self) -> None:
         bodies: list[dict[str, Any]] = []
 
-        class Handler(BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             def do_POST(self) -> None:
                 bodies.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
                 self.send_error(400)
 
-            def log_message(self, *_: object) -> None:
-                pass
-
         self.bodies = bodies
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.port = self._server.server_port
-        self.url = f"http://127.0.0.1:{self.port}"
-
-    def __enter__(self) -> Listener:
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(Handler)
 
 
 _MCP_SERVER = """

@@ -1,18 +1,18 @@
 """An MCP server on loopback, over streamable HTTP, with one tool named echo."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from loopback import LoopbackServer, QuietHandler
 
 
-class HttpServer:
+class HttpServer(LoopbackServer):
     """`methods` lists what it was asked, and `keys` holds each Authorization header."""
 
     def __init__(self):
         methods, keys = [], set()
         self.methods, self.keys = methods, keys
 
-        class Handler(BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             protocol_version = "HTTP/1.1"
 
             def do_POST(self):
@@ -29,19 +29,7 @@ class HttpServer:
             def do_GET(self):
                 self.send_error(405)
 
-            def log_message(self, *_):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/mcp"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(Handler, "/mcp")
 
 
 def _answer(call):

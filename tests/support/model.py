@@ -3,7 +3,8 @@
 import contextlib
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from loopback import LoopbackServer, QuietHandler
 
 
 def _messages_stream(reply):
@@ -32,7 +33,7 @@ def _chat_stream(reply):
     return "".join(f"data: {chunk}\n\n" for chunk in (*chunks, "[DONE]"))
 
 
-class Model:
+class Model(LoopbackServer):
     """Set `reply` to a function of the request to script it."""
 
     def __init__(self):
@@ -41,7 +42,7 @@ class Model:
         self.reply = lambda request: "ok"
         model = self
 
-        class Handler(BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["content-length"])))
                 model.requests.append(request)
@@ -53,20 +54,8 @@ class Model:
                     self.end_headers()
                     self.wfile.write(stream(model.reply(request)).encode())
 
-            def log_message(self, *_):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        super().__init__(Handler)
         self.env = {"DEEPSEEK_API_KEY": "dummy", "DEEPSEEK_BASE_URL": self.url}
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
     def tools(self):
         return {tool.get("function", tool)["name"] for request in self.requests for tool in request.get("tools", [])}

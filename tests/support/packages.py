@@ -5,10 +5,9 @@ import hashlib
 import io
 import json
 import tarfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
+from loopback import LoopbackServer, QuietHandler
 from serving import tool_plugin
 
 
@@ -41,13 +40,13 @@ def packed(files, *members):
     return buffer.getvalue()
 
 
-class Registry:
+class Registry(LoopbackServer):
     """Serves what was published to it. The last version of a name is its `latest`."""
 
     def __init__(self):
         pages = self._pages = {}
 
-        class Handler(BaseHTTPRequestHandler):
+        class Handler(QuietHandler):
             def do_GET(self):
                 page = pages.get(unquote(self.path[1:]))
                 body = page if isinstance(page, bytes) else json.dumps(page or {"error": "not found"}).encode()
@@ -56,11 +55,7 @@ class Registry:
                 self.end_headers()
                 self.wfile.write(body)
 
-            def log_message(self, *_):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/"
+        super().__init__(Handler, "/")
 
     def publish(self, files):
         manifest, data = json.loads(files["package.json"]), packed(files)
@@ -70,11 +65,3 @@ class Registry:
         page = self._pages.setdefault(name, {"name": name, "versions": {}, "time": {}})
         page["versions"][version] = manifest | {"dist": {"tarball": self.url + archive, "integrity": integrity}}
         page["time"][version], page["dist-tags"] = "2020-01-01T00:00:00.000Z", {"latest": version}
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
