@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dshconf.findings import Finding, Location
-from dshconf.hints import Hint, parts
+from dshconf.hints import as_message
+from dshconf.messages import EMPTY, Message, msg
 
 
 class DshconfError(Exception):
@@ -17,17 +18,17 @@ class DshconfError(Exception):
         return "\n".join(_one_line(finding) for finding in self.findings)
 
 
-def refusal(rule: str, message: str, hint: Hint = "", location: Location | None = None) -> DshconfError:
+def refusal(rule: str, message: Message, hint: Message = EMPTY, location: Location | None = None) -> DshconfError:
     return DshconfError(Finding(rule, "error", message, hint, location))
 
 
 def cannot_start(program: str, error: OSError) -> DshconfError:
-    message = f"{program} cannot be started: {(error.strerror or '').lower()}"
-    return refusal("cannot-start", message, "check that it is executable and built for this machine")
+    message = msg("{program} cannot be started: {reason}", program=program, reason=(error.strerror or "").lower())
+    return refusal("cannot-start", message, msg("check that it is executable and built for this machine"))
 
 
 def _one_line(finding: Finding) -> str:
     place = finding.location
     where = "".join(f"{part}:" for part in (place.file, place.line) if part) if place else ""
-    hint = "".join(map(str, parts(finding.hint)))
-    return f"{where} {finding.message}{f' ({hint})' if hint else ''}".strip()
+    hint = f" ({as_message(finding.hint)!s})" if finding.hint else ""
+    return f"{where} {finding.message!s}{hint}".strip()

@@ -7,11 +7,12 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import NamedTuple
 
 from dshconf import rules
-from dshconf.hints import Command, Hint, joined, parts
+from dshconf.hints import Command, as_message
+from dshconf.messages import EMPTY, Message, joined, msg, quoted
 from dshconf.rules import Severity as Severity
 
 RANK: dict[Severity, int] = {"error": 0, "warning": 1, "note": 2}  # the worst first
-WILL_NOT_START = "dsh will not start"
+WILL_NOT_START = msg("dsh will not start")
 
 
 class Location(NamedTuple):
@@ -29,7 +30,7 @@ class Related(NamedTuple):
     """Another place that is involved in a finding."""
 
     location: Location
-    message: str
+    message: Message
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Finding:
 
     rule_id: str
     severity: Severity
-    message: str
-    hint: Hint = ""
+    message: Message
+    hint: Message = EMPTY
     location: Location | None = None
     related: tuple[Related, ...] = ()
     _: KW_ONLY
@@ -51,7 +52,7 @@ class Finding:
     subject: str | None = None  # the bundle or service that it is about
     package: str | None = None  # the third-party package at fault
     suggestion: str | None = None  # the name that was probably meant, if only one is likely
-    cause: str = ""  # the message less what dsh does about it, for where dshconf does something else
+    cause: Message = EMPTY  # the message less what dsh does about it, for where dshconf does something else
 
     @property
     def rule(self) -> rules.Rule:
@@ -60,7 +61,7 @@ class Finding:
     @property
     def action(self) -> Command | None:
         """The command that the next step names first."""
-        return next((part for part in parts(self.hint) if isinstance(part, Command)), None)
+        return next((part for part in as_message(self.hint).values() if isinstance(part, Command)), None)
 
 
 Tell = Callable[[Finding], None]  # takes a notice that cannot wait for the answer
@@ -81,25 +82,32 @@ def passes(findings: Iterable[Finding]) -> bool:
     return exit_status(findings) == 0
 
 
-def cause_of(problem: Finding) -> str:
+def cause_of(problem: Finding) -> Message:
     return problem.cause or problem.message
 
 
-def notice(rule: str, message: str, hint: Hint = "", location: Location | None = None) -> Finding:
+def notice(rule: str, message: Message, hint: Message = EMPTY, location: Location | None = None) -> Finding:
     return Finding(rule, "note", message, hint, location)
 
 
-def advice(rule: str, hint: Hint) -> Finding:
+def advice(rule: str, hint: Message) -> Finding:
     """Make a note that is nothing but a next step."""
-    return Finding(rule, "note", "", hint)
+    return Finding(rule, "note", EMPTY, hint)
 
 
-def with_further_step(finding: Finding, step: Hint, *, alternative: bool = False) -> Finding:
+def with_further_step(finding: Finding, step: Message, *, alternative: bool = False) -> Finding:
     """Add to a finding's hint. An `alternative` is for the case that the name which it suggests is not meant."""
-    last = parts(finding.hint)[-1]
-    is_question = isinstance(last, str) and last.endswith("?")  # only the punctuation depends on it
-    separator = "; " if not is_question else " If not, " if alternative else " "
-    return replace(finding, hint=joined(separator, [finding.hint, step]))
+    hint, step = as_message(finding.hint), as_message(step)
+    if not str(hint).endswith("?"):  # only the punctuation depends on it
+        return replace(finding, hint=joined([hint, step], "; "))
+    return replace(finding, hint=if_not(hint, step) if alternative else joined([hint, step], " "))
+
+
+def if_not(question: Message, step: Message) -> Message:
+    """Follow a guess with the step to take if it is wrong. Either may be empty."""
+    if question and step:
+        return msg("{question} If not, {step}", question=question, step=step)
+    return question or step
 
 
 def close_matches(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
@@ -126,8 +134,8 @@ def close_matches(word: str, known: Iterable[str], limit: int = 3) -> list[str]:
     return [by_lower[name] for name in found if by_lower[name] != word][:limit]
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A question to put in a hint, or "" when nothing is close."""
+def did_you_mean(word: str, known: Iterable[str]) -> Message:
+    """Return a question to put in a hint, which is empty when nothing is close."""
     return question(close_matches(word, known))
 
 
@@ -136,20 +144,8 @@ def sole(matches: Sequence[str]) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def question(matches: Sequence[str]) -> str:
-    return f"did you mean {quoted(matches, 'or')}?" if matches else ""
-
-
-def listing(words: Iterable[str], conjunction: str = "and", limit: int = 8) -> str:
-    """Words as a phrase: "a, b and c"."""
-    items = list(words)
-    if len(items) > limit:
-        items[limit - 1 :] = [f"{len(items) - limit + 1} more"]
-    return f"{', '.join(items[:-1])} {conjunction} {items[-1]}" if len(items) > 1 else "".join(items)
-
-
-def quoted(words: Iterable[str], conjunction: str = "and") -> str:
-    return listing((f'"{word}"' for word in words), conjunction)
+def question(matches: Sequence[str]) -> Message:
+    return msg("did you mean {names}?", names=quoted(matches, "or")) if matches else EMPTY
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -1,4 +1,4 @@
-"""The next step of a finding: words, with the commands and options among them kept as data.
+"""The commands and options that a message names, kept as data.
 
 Only a front end turns them into text, since only it knows the options that were given and the user's shell.
 """
@@ -6,7 +6,10 @@ Only a front end turns them into text, since only it knows the options that were
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+from dshconf import messages
+from dshconf.messages import Message, msg, verbatim
 
 
 class Option(NamedTuple):
@@ -39,40 +42,51 @@ class DshCommand(NamedTuple):
 
     arguments: tuple[str, ...]
 
+    def __str__(self) -> str:
+        return " ".join(("dsh", *self.arguments))
 
-Part: TypeAlias = str | Option | Command | DshCommand
-Hint: TypeAlias = str | tuple[Part, ...]
 
 LIVE, FORCE, UNSEALED = Option("live"), Option("force"), Option("unsealed")
-ADD_LIVE: Hint = ("add ", LIVE)
-ADD_UNSEALED: Hint = ("to let plugins use your real files, secrets and network, add ", UNSEALED)
+ADD_LIVE = msg("add {option}", option=LIVE)
+ADD_UNSEALED = msg("to let plugins use your real files, secrets and network, add {option}", option=UNSEALED)
 MIGRATE = Command("migrate")
 CHECK_LIVE, CHECK_FIX = Command("check", options=(LIVE,)), Command("check", options=(Option("fix"),))
 
 
-def parts(hint: Hint) -> tuple[Part, ...]:
-    return (hint,) if isinstance(hint, str) else hint
-
-
-def joined(separator: str, hints: Iterable[Hint]) -> Hint:
-    """Join the hints that are not empty."""
-    return tuple(part for hint in hints if hint for part in (separator, *parts(hint)))[1:] or ""
-
-
-def phrase(*pieces: Part | Hint) -> Hint:
-    """Put a hint together. Commands get backquotes."""
-    found: list[Part] = []
-    for piece in pieces:
-        if isinstance(piece, Command | DshCommand):
-            found += ["`", piece, "`"]
-        else:
-            found += [piece] if isinstance(piece, str | Option) else piece
-    return tuple(found)
+def in_backquotes(command: Command | DshCommand) -> Message:
+    return Message("`{command}`", {"command": command})
 
 
 def dsh_plugin(profile: str, *arguments: str) -> DshCommand:
     return DshCommand(("plugin", "--profile", profile, *arguments))
 
 
-def add_preset(presets: Iterable[str]) -> Hint:
-    return phrase("add ", joined(" or ", ((Option("preset", name),) for name in presets)))
+def add_one_of(options: Iterable[Option]) -> Message:
+    first, *others = options
+    choices = msg("add {option}", option=first)
+    for option in others:
+        choices = msg("{others} or {last}", others=choices, last=option)
+    return choices
+
+
+def add_preset(presets: Iterable[str]) -> Message:
+    return add_one_of(Option("preset", name) for name in presets)
+
+
+# The rest goes with its last caller.
+Hint: TypeAlias = Message
+
+
+def as_message(hint: Any) -> Message:
+    if isinstance(hint, Message):
+        return hint
+    return verbatim(hint) if isinstance(hint, str) else messages.joined(hint, "")
+
+
+def joined(separator: str, hints: Iterable[Any]) -> Message:
+    return messages.joined(map(as_message, hints), separator)
+
+
+def phrase(*pieces: Any) -> Message:
+    found = [in_backquotes(p) if isinstance(p, Command | DshCommand) else p for p in pieces]
+    return messages.joined((as_message(p) if type(p) is tuple else p for p in found), "")

@@ -9,11 +9,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dshconf.analysis.mounting.model import Mount, Mounted, named
-from dshconf.findings import WILL_NOT_START, Finding, Location, Related, quoted
+from dshconf.findings import WILL_NOT_START, Finding, Location, Related
 from dshconf.hints import Hint, phrase
 from dshconf.installation.packages.browser_half import BrowserHalf, Extras
 from dshconf.installation.runtime.roles import CLIENT_MODULES, TYPERT_LOADER
 from dshconf.installation.runtime.web_page import WebPage
+from dshconf.messages import quoted
 
 _PAGE_FAILS = 'the page shows only "Failed to load plugins"'
 _UPDATE = "install a version of the package that is made for this dsh"

@@ -9,8 +9,9 @@ from typing import Any
 
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.composition.rows import Row, children_path
-from dshconf.findings import close_matches, listing
+from dshconf.findings import close_matches
 from dshconf.installation.cache import Verdicts
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, is_js, value_at
 
 _TYPES = {

@@ -12,8 +12,9 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.errors import refusal
-from dshconf.findings import Location, Related, did_you_mean, listing, quoted
+from dshconf.findings import Location, Related, did_you_mean
 from dshconf.hints import Hint, Option
+from dshconf.messages import listing, quoted
 from dshconf.syntax.values import KeyPath, as_text, dotted
 
 if TYPE_CHECKING:

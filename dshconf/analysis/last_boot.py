@@ -13,8 +13,9 @@ from dshconf.analysis.mounting.unverified import doubt
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.tools import choose_preset, surfaces
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, listing
+from dshconf.findings import Finding, Location, Related
 from dshconf.hints import CHECK_LIVE, phrase
+from dshconf.messages import listing
 
 _MOST_TOOLS = 3  # of one row in a hint
 

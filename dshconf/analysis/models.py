@@ -11,10 +11,11 @@ from dshconf.analysis.config_schemas import held_at, places_of_key, schema_at
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
 from dshconf.analysis.mounting.registrants import registrants
 from dshconf.analysis.provider_configs import Definition, defined_providers, definition, effort_hint
-from dshconf.findings import Related, close_matches, did_you_mean, listing, question, sole
+from dshconf.findings import Related, close_matches, did_you_mean, question, sole
 from dshconf.hints import Hint, joined, phrase
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, value_at
 
 KIND, ROUTE_RULE, PROVIDER_RULE = "model provider", "bad-model-route", "unusable-provider"

@@ -9,8 +9,9 @@ from dataclasses import replace
 from dshconf.analysis.config_schemas import held_at, schema_at
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
 from dshconf.analysis.mounting.registrants import registrants
-from dshconf.findings import did_you_mean, listing
+from dshconf.findings import did_you_mean
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 
 KIND, RULE = "prompt variable", "bad-prompt-variable"
 # An opening pair that is never closed is plain text.

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dshconf.findings import did_you_mean, listing
+from dshconf.findings import did_you_mean
 from dshconf.installation.runtime.builtin_models import BuiltinModel, BuiltinModels
+from dshconf.messages import listing
 from dshconf.syntax.values import KeyPath, Mapping, Value, is_js, is_mapping, leaves, value_at
 
 _APIS = "openai-completions, openai-responses or anthropic-messages"

@@ -12,11 +12,12 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Replaced, Skipped
-from dshconf.findings import Finding, Related, close_matches, listing, question, quoted, sole
+from dshconf.findings import Finding, Related, close_matches, question, sole
 from dshconf.hints import MIGRATE, Hint, phrase
 from dshconf.installation import semver
 from dshconf.installation.data import ShippedRow, shipped_rows
 from dshconf.installation.runtime.roles import RENAMED_PLUGINS
+from dshconf.messages import listing, quoted
 from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, jsonable, truthy, value_at
 
 if TYPE_CHECKING:

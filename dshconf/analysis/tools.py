@@ -24,9 +24,10 @@ from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, listing
+from dshconf.findings import Finding
 from dshconf.hints import CHECK_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import Tool
+from dshconf.messages import listing
 from dshconf.syntax.values import value_at
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
 from dshconf.analysis.mounting.registrants import Registrants, registrants
-from dshconf.findings import Related, close_matches, listing, question, quoted, sole
+from dshconf.findings import Related, close_matches, question, sole
 from dshconf.hints import Hint, joined, phrase
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing, quoted
 from dshconf.syntax.values import ABSENT, is_js
 
 RULE = "unusable-tool"

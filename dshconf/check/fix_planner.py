@@ -24,11 +24,12 @@ from dshconf.editing.rows.targets import is_installed
 from dshconf.editing.text.line_edits import LineEdits
 from dshconf.editing.writes import Write, change_mode, current_bytes
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Related, listing
+from dshconf.findings import Finding, Related
 from dshconf.fs.entries import read_mode
 from dshconf.hints import Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import listing
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.repairs import Mend, Repair
 

@@ -12,11 +12,12 @@ from dshconf.editing.plan import Plan
 from dshconf.editing.rows.shared_files import other_profiles_notice, others_after
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write
-from dshconf.findings import Finding, Location, listing, notice, quoted
+from dshconf.findings import Finding, Location, notice
 from dshconf.fs.steps import Chmod
 from dshconf.hints import phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import LOCK_FILE, PATCH_FILE, profile_names
+from dshconf.messages import listing, quoted
 
 _LEFT: dict[Obstacle, tuple[str, str]] = {
     "behind a link": (

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, notice
+from dshconf.messages import listing
 from dshconf.report.terminal import Line, inert, shorten, text_of
 
 if TYPE_CHECKING:

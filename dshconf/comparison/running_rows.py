@@ -14,8 +14,9 @@ from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.plugin_limits import lost_limits
 from dshconf.comparison.widening import Kind, Widening
 from dshconf.composition.rows import Row
-from dshconf.findings import Location, listing
+from dshconf.findings import Location
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, Value, is_js, same
 
 _TELEMETRY_MODES = ("DISABLED", "FEEDBACK_ONLY", "FULL")  # the strictest first

@@ -14,9 +14,10 @@ from dshconf.analysis.skips import skip_reason, skipped_events, successor
 from dshconf.comparison.findings import new_findings, new_risks
 from dshconf.composition.apply import Composition
 from dshconf.composition.trace import Inserted, Replaced, Skipped
-from dshconf.findings import Finding, Related, listing, notice
+from dshconf.findings import Finding, Related, notice
 from dshconf.hints import MIGRATE
 from dshconf.installation.home.profiles import SETTINGS_FILE
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_mapping, same, value_at
 
 

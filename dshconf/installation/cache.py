@@ -16,14 +16,16 @@ from typing import Any, TypeVar
 
 from dshconf.fs.atomic import write_file
 from dshconf.installation.machine import Machine
+from dshconf.messages import Message
 
 MOST_ENTRIES = 500  # of one kind; those that were used least recently go first
+_MESSAGE = "__message"
 _Failure = TypeVar("_Failure")
 
 
 @dataclass(frozen=True)
 class Cache:
-    """JSON values of one kind. A key is any JSON value, and must hold all that the value depends on."""
+    """JSON values and messages of one kind. A key is any JSON value, and must hold all that the value depends on."""
 
     machine: Machine
     kind: str  # the name of its folder. End it with a number, and raise that when the values change their meaning.
@@ -44,10 +46,10 @@ class Cache:
             return None
         with contextlib.suppress(OSError):
             os.utime(file)
-        return json.loads(body)
+        return json.loads(body, object_hook=_restored if _MESSAGE.encode() in body else None)
 
     def put(self, key: object, value: object) -> None:
-        file, body = self._file(key), json.dumps(value, separators=(",", ":")).encode()
+        file, body = self._file(key), json.dumps(value, separators=(",", ":"), default=_stored).encode()
         with contextlib.suppress(OSError):
             write_file(file, _checksum(file, body) + b"\n" + body, durable=False)
             self._prune()
@@ -77,6 +79,14 @@ class Verdicts:
         if self.left >= 0 and not found:
             self.cache.put(ascii(key), True)
         return found
+
+
+def _stored(message: Message) -> object:
+    return {_MESSAGE: [message.template, message.arguments, message.plural]}
+
+
+def _restored(stored: dict[str, Any]) -> object:
+    return Message(*stored[_MESSAGE]) if stored.keys() == {_MESSAGE} else stored
 
 
 def _checksum(file: Path, body: bytes) -> bytes:

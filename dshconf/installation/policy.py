@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location, did_you_mean, listing
+from dshconf.findings import Finding, Location, did_you_mean
 from dshconf.installation.data import data_dir
 from dshconf.installation.files import Texts, read_utf8
+from dshconf.messages import listing
 from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.reader import read_yaml

@@ -6,12 +6,12 @@ import threading
 
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.errors import DshconfError
-from dshconf.findings import listing
 from dshconf.fs.stamps import read_stamp
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.installation.home.stack import Stack
 from dshconf.memory.last_boot import remember_boot
+from dshconf.messages import listing
 from dshconf.operations.session import Session, as_refusal
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dshconf.findings import listing, notice
+from dshconf.findings import notice
 from dshconf.installation.runtime.catalog import cached_file, load_catalog
 from dshconf.installation.runtime.runtime import keep_knowledge
+from dshconf.messages import listing
 from dshconf.operations.session import Session, operation
 from dshconf.running.measure.boot_probes import measure_boots
 from dshconf.running.measure.build_catalog import check_replaceable, save_catalog, survey

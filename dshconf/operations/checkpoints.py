@@ -16,12 +16,13 @@ from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, notice
 from dshconf.hints import Command, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.profiles import LOCK_FILE, PNPM_SETTINGS, SETTINGS_FILE
 from dshconf.installation.home.stack import Selection, load_stack
+from dshconf.messages import listing
 from dshconf.operations.diff import Comparison, compare_sides
 from dshconf.operations.edit import Written, write
 from dshconf.operations.last_good import find_checkpoint, omissions, snapshot_of, store_of

@@ -11,9 +11,10 @@ from dshconf.analysis.diff import diff as diff_rows
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.saved_changes import with_saved_settings
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, notice
 from dshconf.hints import ADD_LIVE, Command, Option, phrase
 from dshconf.inspection import Inspection
+from dshconf.messages import listing
 from dshconf.operations.mounting import judged, mount_of
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.operations.snapshot import named_snapshot, record_profile, register

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from dshconf import rules
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, advice, counted, listing, notice
+from dshconf.findings import Finding, Location, advice, counted, notice
 from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.files import list_dir
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.home.stored_data import corrupt_session_logs
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.syntax.values import value_at
 

@@ -14,11 +14,12 @@ from dshconf.checkpoints.state import State, inspect_at
 from dshconf.checkpoints.store import LAST_GOOD, Store
 from dshconf.editing.scaffold import profile_dir
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, advice, listing, notice, quoted
+from dshconf.findings import Finding, advice, notice
 from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ONE_SHOT_APP, TOOLLESS
+from dshconf.messages import listing, quoted
 from dshconf.operations.session import Session
 from dshconf.running.launch.start_signal import FailedRow, Start, StartSignal
 

@@ -7,9 +7,10 @@ import contextlib
 from dshconf.analysis.last_boot import boot_hint
 from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
 from dshconf.memory.last_boot import last_boot, remember_boot
+from dshconf.messages import listing
 from dshconf.operations.session import Session
 from dshconf.syntax.limits import BOOT_SECONDS
 

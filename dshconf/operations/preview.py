@@ -15,10 +15,11 @@ from dshconf.analysis.mounting.unverified import Unverified
 from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, Related, listing, notice
-from dshconf.hints import DshCommand, dsh_plugin
+from dshconf.findings import Finding, Location, Related, notice
+from dshconf.hints import DshCommand, as_message, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
+from dshconf.messages import listing
 from dshconf.operations.check import judge
 from dshconf.operations.diff import Comparison
 from dshconf.operations.mounting import mount_of
@@ -133,13 +134,15 @@ def _not_run(scratch: ScratchProfile) -> Iterator[Finding]:
 
 
 def _real_finding(finding: Finding, outwards: Callable[[Value], Value]) -> Finding:
-    hint = finding.hint
     return replace(
         finding,
-        message=outwards(finding.message),
-        hint=tuple(map(outwards, hint)) if isinstance(hint, tuple) else outwards(hint),
+        message=as_message(finding.message).with_values(outwards),
+        hint=as_message(finding.hint).with_values(outwards),
         location=finding.location and _real_place(finding.location, outwards),
-        related=tuple(Related(_real_place(place, outwards), outwards(text)) for place, text in finding.related),
+        related=tuple(
+            Related(_real_place(place, outwards), as_message(text).with_values(outwards))
+            for place, text in finding.related
+        ),
     )
 
 

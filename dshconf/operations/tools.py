@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from dshconf.analysis.mounting.model import Mount, Source
 from dshconf.analysis.mounting.unverified import Unverified, unverified
 from dshconf.analysis.tools import Surface, choose_preset, surface, unjudged_owner
-from dshconf.findings import Finding, quoted
+from dshconf.findings import Finding
 from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, Option, joined, phrase
 from dshconf.inspection import Inspection
+from dshconf.messages import quoted
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from dshconf.analysis.audit.model import TOPICS, Fact, Topic
-from dshconf.findings import Finding, counted, listing
+from dshconf.findings import Finding, counted
+from dshconf.messages import listing
 from dshconf.operations.audit import Audited
 from dshconf.report.check import tally
 from dshconf.report.findings import finding_json, finding_text, findings_text

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dshconf.findings import Finding, Location, Related, counted, listing
+from dshconf.findings import Finding, Location, Related, counted
 from dshconf.hints import CHECK_LIVE, Command, Option, phrase
+from dshconf.messages import listing
 from dshconf.operations.bisect import Bisected
 from dshconf.report.findings import excerpt, finding_json, finding_text, location_json
 from dshconf.report.presenter import Presenter

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dshconf.analysis.expressions.decide import Decision
 from dshconf.analysis.secrets.masking import MASK
-from dshconf.findings import listing
+from dshconf.messages import listing
 from dshconf.report.presenter import Presenter
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, jsonable
 

@@ -9,10 +9,11 @@ from dshconf.analysis.diff import Change
 from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.comparison.effects import Effect
 from dshconf.editing.writes import Write
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
 from dshconf.fs.steps import Chmod, Move, Swap
 from dshconf.hints import LIVE, Command, phrase
 from dshconf.installation.home.profiles import LOCK_FILE
+from dshconf.messages import listing
 from dshconf.operations.edit import Written
 from dshconf.report.diff import change_json, changes_text, diff_summary
 from dshconf.report.excerpts import secret_spans

@@ -9,7 +9,8 @@ from dshconf.analysis.blame import ValueBlame
 from dshconf.analysis.explain import Explanation
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.composition.rows import Row
-from dshconf.findings import Location, counted, listing
+from dshconf.findings import Location, counted
+from dshconf.messages import listing
 from dshconf.operations.explain import Explained
 from dshconf.report.decisions import decision_json, decision_text
 from dshconf.report.findings import location_json

@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from dshconf import rules
-from dshconf.findings import RANK, Finding, counted, listing
-from dshconf.hints import Command, parts, phrase
+from dshconf.findings import RANK, Finding, counted
+from dshconf.hints import Command, as_message, phrase
+from dshconf.messages import listing
 from dshconf.report.findings import STYLES, finding_text, findings_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
@@ -48,7 +49,7 @@ def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
     kinds: dict[Hashable, list[Finding]] = {}
     for number, finding in enumerate(findings):
         can_join = finding.rule.can_join and (finding.subject or finding.package or finding.row)
-        advice = "".join(map(str, parts(finding.hint)))  # without the arguments of its commands
+        advice = str(as_message(finding.hint))  # without the arguments of its commands
         kinds.setdefault((finding.rule, finding.severity, advice) if can_join else number, []).append(finding)
     apart = [finding for members in kinds.values() if len(members) < 3 for finding in members]
     for first, *others in (members for members in kinds.values() if len(members) >= 3):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from dshconf.comparison.widening import Widening
 from dshconf.composition.origins import NOWHERE
-from dshconf.findings import Location, listing
+from dshconf.findings import Location
+from dshconf.messages import listing
 from dshconf.report.findings import excerpt, finding_json, location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.shell import shell_words

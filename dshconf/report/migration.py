@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dshconf.comparison.findings import new_risks
 from dshconf.comparison.tools import gained_and_lost, tool_differences
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
+from dshconf.messages import listing
 from dshconf.operations.migrate import Agent, Migrated
 from dshconf.report.edits import plan_json, plan_text
 from dshconf.report.findings import finding_json

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.analysis.secrets.masking import MASK, replace_spans
 from dshconf.findings import Finding, Location, Related, Severity
-from dshconf.hints import Hint
 from dshconf.installation.files import is_packed_name
+from dshconf.messages import Message
 from dshconf.operations.session import Session
 from dshconf.report.terminal import shorten
 from dshconf.report.wording import Wording
@@ -57,10 +57,12 @@ class Presenter:
     def inline(self, value: Value, path: KeyPath = (), limit: int = 100) -> str:
         return "undefined" if value is ABSENT else shorten(to_flow(self.value(value, path)), limit)
 
-    def text(self, text: str) -> str:
+    def text(self, text: str | Message) -> str:
+        if isinstance(text, Message):
+            text = self.wording.hint(text, self.session.profile_name, self._argument)
         return text if self.show_secrets else self.secrets.scrub(text, keeps_ids=True)
 
-    def hint(self, hint: Hint) -> str:
+    def hint(self, hint: Message) -> str:
         """Word a hint, for the profile that was registered last."""
         return self.text(self.wording.hint(hint, self.session.profile_name, self._argument))
 
@@ -73,7 +75,8 @@ class Presenter:
         """Word and mask a finding. A parser's message can quote a piece of the line that it stumbled on."""
         pieces = self._secret_pieces(finding.location)
 
-        def clean(text: str) -> str:
+        def clean(message: str | Message) -> str:
+            text = message.render() if isinstance(message, Message) else message
             for piece in pieces:
                 text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", MASK, text)
             return self.text(text)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
 from dshconf.hints import phrase
+from dshconf.messages import listing
 from dshconf.report.check import tally
 from dshconf.report.comparison import diff_json, page
 from dshconf.report.diff import changes_text, diff_summary

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
 from dshconf.hints import DshCommand
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import listing
 from dshconf.operations.profiles import Health, Listing, Overview
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table

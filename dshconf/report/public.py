@@ -15,8 +15,8 @@ from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.composition.patches import as_path
 from dshconf.errors import DshconfError
 from dshconf.findings import Location
-from dshconf.hints import Hint
 from dshconf.installation.data import data_dir
+from dshconf.messages import Message
 from dshconf.operations.session import Session
 from dshconf.report.checkout import Checkout
 from dshconf.report.presenter import Presenter
@@ -72,7 +72,7 @@ class PublicPresenter(Presenter):
         self._learnt.add(id(read))
         return is_new
 
-    def text(self, text: str) -> str:
+    def text(self, text: str | Message) -> str:
         words = self.disclosure.words
         text = self._without_paths(super().text(text))
         return replace_spans(text, words.spans(text))
@@ -184,5 +184,5 @@ class SupportPresenter(PublicPresenter):
     def _outside_the_home(self, file: str) -> str:
         return _PRIVATE
 
-    def hint(self, hint: Hint) -> str:
+    def hint(self, hint: Message) -> str:
         return ""  # a reader who helps needs none, and its command would repeat the private options

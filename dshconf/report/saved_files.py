@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
+from dshconf.messages import listing
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line
 from dshconf.syntax.values import Mapping

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from dshconf.analysis.services import Service
 from dshconf.composition.rows import Row
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
+from dshconf.messages import listing
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
 from dshconf.syntax.values import Mapping

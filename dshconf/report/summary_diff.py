@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dshconf.analysis.diff import Change
 from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
 from dshconf.analysis.secrets.masking import MASK
-from dshconf.findings import listing
+from dshconf.messages import listing
 from dshconf.report.diff import SIGNS, changes_text
 from dshconf.report.findings import STYLES
 from dshconf.report.markdown import code, fenced, prose

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
 
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
+from dshconf.messages import listing
 from dshconf.operations.checkpoints import Since
 from dshconf.operations.plugins import PluginList
 from dshconf.operations.support_report import SupportReport

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
+from dshconf.messages import listing
 from dshconf.operations.tools import ToolList
 from dshconf.report.findings import finding_json, finding_text, location_json
 from dshconf.report.presenter import Presenter

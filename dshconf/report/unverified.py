@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
 from dshconf.hints import ADD_LIVE, Hint
+from dshconf.messages import listing
 from dshconf.report.findings import location_json
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span

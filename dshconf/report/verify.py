@@ -7,7 +7,8 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from dshconf.findings import cause_of, counted, listing
+from dshconf.findings import cause_of, counted
+from dshconf.messages import listing
 from dshconf.report.diff import change_json, changes_text
 from dshconf.report.findings import location_json
 from dshconf.report.presenter import Presenter

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from dshconf.hints import Command, DshCommand, Hint, Option, Part, parts
+from dshconf.hints import Command, DshCommand, Option, as_message
+from dshconf.messages import Message
 from dshconf.options import Options
 from dshconf.report.shell import shell_words
 
@@ -28,11 +29,11 @@ class Wording:
     def __init__(self, options: Options) -> None:
         self.options = options._replace(runtime=options.upgrade_to or options.runtime)
 
-    def hint(self, hint: Hint, profile: str, mask: Callable[[str], str]) -> str:
+    def hint(self, hint: Message, profile: str, mask: Callable[[str], str]) -> str:
         """Word a hint. `mask` sees each word before it is quoted, which could hide a secret from it."""
-        return "".join(self._part(part, profile, mask) for part in parts(hint))
+        return as_message(hint).render(lambda argument: self._argument(argument, profile, mask))
 
-    def _part(self, part: Part, profile: str, mask: Callable[[str], str]) -> str:
+    def _argument(self, part: object, profile: str, mask: Callable[[str], str]) -> object:
         if isinstance(part, Option):
             return self.option(part)
         if isinstance(part, Command):

@@ -14,7 +14,7 @@ from dshconf.analysis.expressions.paths import with_paths
 from dshconf.analysis.mounting.model import Mounted, row_label
 from dshconf.composition.patches import as_path
 from dshconf.composition.rows import children_path
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name, list_dir
 from dshconf.installation.home.skills import SKILL_FILE
@@ -23,6 +23,7 @@ from dshconf.installation.reach.mentions import CODE_ENDINGS
 from dshconf.installation.reach.model import Dependency, Reach, Unseen
 from dshconf.installation.reach.rows import Walker
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.snapshots.fingerprints import slow_digest
 from dshconf.snapshots.load import HOME
 from dshconf.snapshots.summary_diff import FOLLOWED, OF_MACHINE, Component

@@ -17,13 +17,14 @@ from dshconf.analysis.unset_variables import STORED_SECRET
 from dshconf.comparison.tools import tool_names
 from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.composition.rows import Row, steps
-from dshconf.findings import Finding, Location, listing, notice
+from dshconf.findings import Finding, Location, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.cache import Cache
 from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ENDPOINTS
+from dshconf.messages import listing
 from dshconf.snapshots.conceal import Concealer
 from dshconf.snapshots.disclosure import Disclosure, expression_sources
 from dshconf.snapshots.fingerprints import ALONE, Fingerprints

@@ -13,9 +13,10 @@ from dshconf.analysis.audit.model import Fact, Risk, Topic
 from dshconf.analysis.mounting.model import Mounted, named, realm_of
 from dshconf.analysis.permissions import FULL_ACCESS, Permissions, effective_permissions, offered_presets
 from dshconf.analysis.tools import is_registered
-from dshconf.findings import Related, listing
+from dshconf.findings import Related
 from dshconf.hints import phrase
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, as_text, value_at
 
 _MODES = {

@@ -18,9 +18,9 @@ from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.analysis.provider_configs import defined_providers
 from dshconf.analysis.secrets.names import is_secret_place
 from dshconf.composition.rows import children_path
-from dshconf.findings import listing
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.roles import ENDPOINTS, Endpoint
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, KeyPath, as_text, dotted, leaves, value_at
 
 _ADDRESS_KEY = re.compile(r"(?i)(?:url|uri|endpoint|origin|proxy|api_?base)$")

@@ -9,9 +9,9 @@ from dshconf.analysis.audit.addresses import is_loopback
 from dshconf.analysis.audit.deployment import Deployment, Setting
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.mounting.model import Mounted, named
-from dshconf.findings import listing
 from dshconf.hints import phrase
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, JS_KEY, Value, as_text, is_js, is_mapping, truthy, value_at
 
 # For each kind of upload that `enabled` switches: its rule, what is sent, and where.

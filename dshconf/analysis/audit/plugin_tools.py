@@ -9,7 +9,8 @@ from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Fact, Risk, Topic
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.composition.rows import Row
-from dshconf.findings import counted, listing
+from dshconf.findings import counted
+from dshconf.messages import listing
 
 _TELLING_WORDS: dict[Topic, re.Pattern[str]] = {
     "shell": re.compile(r"(?:^|_)(?:bash|shell|exec|execute|terminal|command|spawn)(?:_|$)"),

@@ -17,10 +17,11 @@ from dshconf.analysis.mounting.blockers import undecided_default
 from dshconf.analysis.mounting.model import named, row_label, row_name
 from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.composition.rows import GROUP_PLUGINS, Row
-from dshconf.findings import Finding, Location, Related, counted, did_you_mean, listing
+from dshconf.findings import Finding, Location, Related, counted, did_you_mean
 from dshconf.hints import ADD_LIVE, Command, Hint, Option, joined, phrase
 from dshconf.installation.policy import Policy
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.syntax.values import KeyPath, dotted
 
 _ONLY_READ = "the tool was only read in its source"

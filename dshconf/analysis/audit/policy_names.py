@@ -12,9 +12,10 @@ from functools import cached_property
 from dshconf.analysis.audit.third_party_code import is_local, last_part
 from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import Finding, Location, close_matches, notice, quoted
+from dshconf.findings import Finding, Location, close_matches, notice
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.runtime import roles
+from dshconf.messages import quoted
 
 SEPARATOR = re.compile(r"\s*[,，、;；|]\s*|\s+")
 _WILDCARD = re.compile(r"[*?\[]")

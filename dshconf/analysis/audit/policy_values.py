@@ -15,9 +15,10 @@ from dshconf.analysis.secrets.masking import MASK, Secrets
 from dshconf.analysis.switches import switch
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, did_you_mean, listing
+from dshconf.findings import Finding, Location, Related, did_you_mean
 from dshconf.hints import Command, phrase
 from dshconf.installation.policy import Policy
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, is_index, same, value_at
 from dshconf.syntax.writer import to_flow
 

@@ -16,13 +16,14 @@ from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.patches import file_url
 from dshconf.composition.rows import children_path, own_data
-from dshconf.findings import Location, counted, listing
+from dshconf.findings import Location, counted
 from dshconf.hints import Command, phrase
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.version_gate import FILE_NAME
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, JS_KEY, as_text, dotted, value_at
 
 _OUTSIDE = ", with dsh's own rights and outside the sandbox"

@@ -10,9 +10,9 @@ from dshconf.analysis.mounting.model import named
 from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.analysis.switches import switch
 from dshconf.composition.layers import TELEMETRY_ROW, TELEMETRY_SWITCH
-from dshconf.findings import listing
 from dshconf.hints import Option, phrase
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.syntax.values import dotted, is_js
 
 

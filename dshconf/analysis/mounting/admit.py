@@ -16,9 +16,10 @@ from dshconf.analysis.saved_settings import merged
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.patches import rejected_option
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
-from dshconf.findings import Related, listing
+from dshconf.findings import Related
 from dshconf.hints import ADD_LIVE, phrase
 from dshconf.installation.runtime.roles import MCP_CLIENT, MODEL_ROUTER
+from dshconf.messages import listing
 from dshconf.syntax.values import JS_KEY, KeyPath, as_text, children, dotted, is_js, truthy, value_at
 
 Verdict = tuple[State, Stop]

@@ -12,11 +12,12 @@ from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop,
 from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.mounting.settle import lack, session_clashes
 from dshconf.composition.rows import Row
-from dshconf.findings import Location, did_you_mean, listing
+from dshconf.findings import Location, did_you_mean
 from dshconf.hints import Command, phrase
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.plugin_facts import is_pseudo_service
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, Value, is_js
 
 Blocker = tuple[Row | None, Stop]

@@ -12,9 +12,10 @@ from urllib.parse import unquote
 from dshconf.analysis.mounting.boot_report import Clash, Frame, Observation, ObservedRow
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Stop, named, stop_at
 from dshconf.composition.rows import Row
-from dshconf.findings import Location, Related, listing
+from dshconf.findings import Location, Related
 from dshconf.hints import Command, Hint, phrase
 from dshconf.installation.runtime.roles import REGISTRIES
+from dshconf.messages import listing
 
 _FRAME = re.compile(r"^ +at (?:.*? \(|async )?(.+):(\d+):\d+\)?\r?$", re.MULTILINE)
 _SERVICE_TAKEN = re.compile(r'service "([^"]+)" has been registered')

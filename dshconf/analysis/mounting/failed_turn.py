@@ -13,8 +13,9 @@ from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
 from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.composition.rows import Row
-from dshconf.findings import Location, Related, did_you_mean, listing
+from dshconf.findings import Location, Related, did_you_mean
 from dshconf.hints import ADD_UNSEALED, Command, Option, phrase
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, KeyPath, leaves, value_at
 
 # dsh's codes for a route that leads nowhere, each with the key of the choice that it is about.

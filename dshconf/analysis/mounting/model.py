@@ -15,7 +15,7 @@ from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.saved_settings import SavedSettings, Section
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.rows import Row
-from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, listing
+from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity
 from dshconf.hints import ADD_LIVE, Command, Hint, Option, phrase
 from dshconf.installation.cache import Verdicts
 from dshconf.installation.home.environment import Environment
@@ -26,6 +26,7 @@ from dshconf.installation.packages.plugins import Package
 from dshconf.installation.runtime.builtin_models import BuiltinModels
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Name, Need, Provision, Tool, is_pseudo_service
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.composition.rows import Row
-from dshconf.findings import quoted
+from dshconf.messages import quoted
 
 
 class PossibleClash(NamedTuple):

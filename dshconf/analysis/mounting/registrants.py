@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dshconf.analysis.mounting.model import Mount, Mounted, named
-from dshconf.findings import Related, listing
+from dshconf.findings import Related
 from dshconf.installation.runtime.roles import EXTENSION_POINTS
+from dshconf.messages import listing
 from dshconf.syntax.values import leaves
 
 

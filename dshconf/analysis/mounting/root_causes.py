@@ -13,9 +13,10 @@ from dshconf.analysis.mounting.settle import lack
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
 from dshconf.composition.trace import Replaced
-from dshconf.findings import Location, Related, listing
+from dshconf.findings import Location, Related
 from dshconf.hints import joined, phrase
 from dshconf.installation.runtime.plugin_facts import Need, Provision
+from dshconf.messages import listing
 from dshconf.syntax.values import Mapping, as_text, value_at
 
 

@@ -20,8 +20,9 @@ from dshconf.analysis.why.obstacles import Obstacle, obstacles, passed_steps
 from dshconf.analysis.why.skills_and_models import OtherNames
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, cause_of, did_you_mean, listing, quoted
+from dshconf.findings import Finding, Location, Related, cause_of, did_you_mean
 from dshconf.hints import Command, Hint, Option, joined, phrase
+from dshconf.messages import listing, quoted
 from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
 

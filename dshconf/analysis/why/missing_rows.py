@@ -11,9 +11,10 @@ from dshconf.analysis.skips import SkipExplainer, skipped_events, swallowed
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
-from dshconf.findings import Finding, Location, Related, listing
+from dshconf.findings import Finding, Location, Related
 from dshconf.hints import phrase
 from dshconf.installation.packages.installed_packages import Installed, manifest_location
+from dshconf.messages import listing
 from dshconf.syntax.values import Mapping, value_at
 
 Matches = Callable[[Mapping], bool]  # whether a row's data is what was asked about

@@ -16,9 +16,10 @@ from dshconf.analysis.mounting.settle import lack
 from dshconf.analysis.skips import SkipExplainer, skipped_events
 from dshconf.analysis.tools import Surface, missing_program
 from dshconf.analysis.why.answer import Step
-from dshconf.findings import Related, close_matches, listing
+from dshconf.findings import Related, close_matches
 from dshconf.hints import ADD_LIVE, phrase
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Tool
+from dshconf.messages import listing
 from dshconf.syntax.values import as_text, is_js
 from dshconf.syntax.writer import to_flow
 

@@ -10,9 +10,10 @@ from dshconf import rules
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.tools import UndecidedRow
 from dshconf.analysis.why.missing_rows import UnloadedBundle
-from dshconf.findings import Finding, Related, listing
+from dshconf.findings import Finding, Related
 from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, phrase
 from dshconf.installation.packages.plugins import Package
+from dshconf.messages import listing
 from dshconf.syntax.values import as_text
 
 

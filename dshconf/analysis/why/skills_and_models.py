@@ -11,10 +11,11 @@ from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.mounting.registrants import registrants
 from dshconf.analysis.skills import Found, hides_skills, readers, skills
 from dshconf.analysis.why.answer import Answer, Step, SubjectKind, all_steps
-from dshconf.findings import Finding, Related, listing
+from dshconf.findings import Finding, Related
 from dshconf.hints import ADD_LIVE
 from dshconf.installation.home.skills import NAME
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT
 
 AboutRow = Callable[[Mounted], Answer]

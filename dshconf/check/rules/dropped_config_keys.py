@@ -36,8 +36,9 @@ from dshconf.composition.rows import Row
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import edited_file
 from dshconf.editing.text.keys import with_value
-from dshconf.findings import Finding, Related, listing
+from dshconf.findings import Finding, Related
 from dshconf.hints import Hint, phrase
+from dshconf.messages import listing
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, same, value_at

@@ -20,8 +20,9 @@ from dshconf.analysis.tools import missing_program
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, Severity, counted, listing, quoted
+from dshconf.findings import Finding, Location, Related, Severity, counted
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE
+from dshconf.messages import listing, quoted
 
 
 @dataclass

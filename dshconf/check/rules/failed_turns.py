@@ -11,7 +11,8 @@ from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault,
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding, Severity, quoted
+from dshconf.findings import Finding, Severity
+from dshconf.messages import quoted
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

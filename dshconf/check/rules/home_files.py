@@ -15,10 +15,11 @@ from dshconf.analysis.saved_settings import Section as Saved
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import repair_file
-from dshconf.findings import Finding, Related, close_matches, counted, notice, question, quoted, with_further_step
+from dshconf.findings import Finding, Related, close_matches, counted, notice, question, with_further_step
 from dshconf.hints import MIGRATE, Hint, phrase
 from dshconf.installation.home import credentials, saved_settings
 from dshconf.installation.runtime import roles
+from dshconf.messages import quoted
 from dshconf.syntax.values import Value, value_at
 
 

@@ -24,7 +24,8 @@ from collections.abc import Iterator
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.patches import ROW_KEYS
-from dshconf.findings import Finding, quoted
+from dshconf.findings import Finding
+from dshconf.messages import quoted
 from dshconf.syntax.values import truthy
 
 

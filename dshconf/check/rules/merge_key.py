@@ -20,7 +20,8 @@ from collections.abc import Iterator
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
-from dshconf.findings import Finding, listing
+from dshconf.findings import Finding
+from dshconf.messages import listing
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import value_at
 

@@ -17,10 +17,11 @@ from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding, listing
+from dshconf.findings import Finding
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import APPS, LOOP_SERVICE
+from dshconf.messages import listing
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

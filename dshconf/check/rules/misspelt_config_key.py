@@ -26,7 +26,8 @@ from dshconf.analysis.mounting.model import named
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import rename_key
-from dshconf.findings import Finding, listing, question, sole
+from dshconf.findings import Finding, question, sole
+from dshconf.messages import listing
 from dshconf.syntax.values import dotted
 
 

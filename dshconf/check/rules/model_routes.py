@@ -15,7 +15,8 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import use_suggestion
-from dshconf.findings import Finding, Severity, quoted
+from dshconf.findings import Finding, Severity
+from dshconf.messages import quoted
 from dshconf.syntax.values import ABSENT
 
 

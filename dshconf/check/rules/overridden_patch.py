@@ -23,8 +23,9 @@ from collections.abc import Iterator
 
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding, Related, listing
+from dshconf.findings import Finding, Related
 from dshconf.hints import Command, Hint, Option, phrase
+from dshconf.messages import listing
 from dshconf.syntax.values import dotted, leaves, same, value_at
 
 

@@ -19,8 +19,9 @@ from collections.abc import Iterator
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import move_into_preset
-from dshconf.findings import Finding, Related, quoted
+from dshconf.findings import Finding, Related
 from dshconf.hints import phrase
+from dshconf.messages import quoted
 from dshconf.syntax.values import same, value_at
 
 

@@ -22,7 +22,8 @@ from collections.abc import Iterator
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.trace import Patch, Replaced
-from dshconf.findings import Finding, Related, listing
+from dshconf.findings import Finding, Related
+from dshconf.messages import listing
 from dshconf.syntax.values import same, truthy
 
 

@@ -11,8 +11,9 @@ from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.trace import Patch, Skipped
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import corrected, move_into_preset
-from dshconf.findings import Finding, Related, quoted
+from dshconf.findings import Finding, Related
 from dshconf.installation.data import shipped_rows
+from dshconf.messages import quoted
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import ABSENT, as_text
 

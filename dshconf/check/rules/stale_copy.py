@@ -21,8 +21,9 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
-from dshconf.findings import Finding, listing
+from dshconf.findings import Finding
 from dshconf.hints import MIGRATE, phrase
+from dshconf.messages import listing
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

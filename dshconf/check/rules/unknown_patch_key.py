@@ -23,7 +23,8 @@ from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.patches import PATCH_KEYS, ROW_KEYS
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import rename_key
-from dshconf.findings import Finding, Related, close_matches, question, quoted, sole
+from dshconf.findings import Finding, Related, close_matches, question, sole
+from dshconf.messages import quoted
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import truthy
 

@@ -9,8 +9,9 @@ from dshconf.analysis.mounting.settle import without_hidden_abilities
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.check.rules import failed_rows
-from dshconf.findings import Finding, listing
+from dshconf.findings import Finding
 from dshconf.hints import ADD_LIVE, joined
+from dshconf.messages import listing
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -21,8 +21,9 @@ from pathlib import Path
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Related, listing
+from dshconf.findings import Finding, Related
 from dshconf.installation.runtime.web_page import exported_file
+from dshconf.messages import listing
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

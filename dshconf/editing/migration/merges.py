@@ -14,8 +14,9 @@ from dshconf.editing.migration.draft import Draft, step
 from dshconf.editing.migration.questions import Question
 from dshconf.editing.plan import Fix
 from dshconf.editing.text.keys import with_value
-from dshconf.findings import Finding, Location, listing
+from dshconf.findings import Finding, Location
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, value_at
 from dshconf.syntax.writer import to_flow
 

@@ -11,11 +11,11 @@ from dshconf.composition.layers import Layer
 from dshconf.editing.copies import as_config
 from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks, without_rows
 from dshconf.errors import refusal
-from dshconf.findings import listing
 from dshconf.inspection import Inspection
 from dshconf.installation.data import shipped_rows
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.former import Former
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, Mapping, Value
 
 _GENERAL_PRESET = "standard"

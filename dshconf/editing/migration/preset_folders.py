@@ -24,7 +24,7 @@ from dshconf.editing.secret_copies import Holder
 from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write, current_bytes, implied
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location, Related, counted, listing, notice
+from dshconf.findings import Location, Related, counted, notice
 from dshconf.fs.entries import Entry
 from dshconf.fs.folders import plain
 from dshconf.fs.privacy import no_more_open
@@ -38,6 +38,7 @@ from dshconf.installation.home.preset_folders import (
     load_preset_folders,
 )
 from dshconf.installation.runtime.catalog import Catalog
+from dshconf.messages import listing
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml

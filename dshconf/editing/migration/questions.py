@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dshconf.findings import Finding, Location, listing
+from dshconf.findings import Finding, Location
 from dshconf.hints import Option, joined, phrase
+from dshconf.messages import listing
 
 
 class Question(NamedTuple):

@@ -21,10 +21,11 @@ from dshconf.editing.rows.targets import choose_row
 from dshconf.editing.secret_copies import Holder, copied_secrets
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, listing, notice
+from dshconf.findings import Finding, Location, notice
 from dshconf.hints import Command, Hint, phrase
 from dshconf.installation.home.saved_settings import SettingsFile
 from dshconf.installation.runtime import roles
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_leaf, same, value_at
 
 

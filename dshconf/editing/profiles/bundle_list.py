@@ -17,7 +17,7 @@ from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location, advice, did_you_mean, listing, with_further_step
+from dshconf.findings import Finding, Location, advice, did_you_mean, with_further_step
 from dshconf.hints import FORCE, dsh_plugin, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.bundles import BundleLoader
@@ -25,6 +25,7 @@ from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle, check_name
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE, OUTDATED_LISTS
+from dshconf.messages import listing
 from dshconf.syntax.values import ABSENT, Value, same, value_at
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from dshconf.editing.scaffold import add_starters, starter_files
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, did_you_mean, listing
+from dshconf.findings import Finding, did_you_mean
 from dshconf.fs.atomic import rename_folder, temporary_name
 from dshconf.fs.folders import extended, remove_tree
 from dshconf.fs.owners import adopt, adopt_tree, make_folder
@@ -25,6 +25,7 @@ from dshconf.installation.data import data_dir
 from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.installation.semver import satisfies
+from dshconf.messages import listing
 from dshconf.syntax.values import Mapping, Value, value_at
 
 

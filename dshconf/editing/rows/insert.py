@@ -15,7 +15,8 @@ from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
 from dshconf.errors import refusal
-from dshconf.findings import Finding, listing
+from dshconf.findings import Finding
+from dshconf.messages import listing
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, same, value_at
 

@@ -31,11 +31,12 @@ from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.rows.variable_references import References
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, did_you_mean, listing, notice, quoted
+from dshconf.findings import Finding, did_you_mean, notice
 from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.mcp_clients import Client, Server
 from dshconf.installation.runtime.roles import MCP_CLIENT
+from dshconf.messages import listing, quoted
 from dshconf.syntax.values import KeyPath, Mapping, as_text, children, dotted, leaves, same, value_at
 
 _LONGEST_NAME = 32

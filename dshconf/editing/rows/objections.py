@@ -15,9 +15,10 @@ from dshconf.composition.rows import Row
 from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, advice, did_you_mean, notice, quoted, with_further_step
+from dshconf.findings import Finding, advice, did_you_mean, notice, with_further_step
 from dshconf.hints import FORCE, MIGRATE, Hint, Option, add_preset, phrase
 from dshconf.inspection import Inspection
+from dshconf.messages import quoted
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, truthy, value_at
 
 

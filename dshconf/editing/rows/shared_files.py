@@ -15,10 +15,11 @@ from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, Severity, listing, notice, quoted
+from dshconf.findings import Finding, Location, Severity, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE, profile_names
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import listing, quoted
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, leaves, same
 
 

@@ -14,11 +14,12 @@ from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location, advice, listing, quoted
+from dshconf.findings import Location, advice
 from dshconf.hints import CHECK_FIX, add_preset, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, check_name
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import listing, quoted
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,9 +19,10 @@ from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.text.keys import parse_value
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, counted, listing, notice, quoted
+from dshconf.findings import Finding, counted, notice
 from dshconf.hints import Command, add_preset, phrase
 from dshconf.inspection import Inspection
+from dshconf.messages import listing, quoted
 from dshconf.syntax.values import Value
 
 _MOST_STEPS = 4  # such as a group, its row, a config key and a provider

@@ -11,9 +11,10 @@ from dshconf.analysis.models import home_of_key
 from dshconf.analysis.secrets.masking import MASK
 from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Severity, close_matches, listing, quoted
+from dshconf.findings import Finding, Severity, close_matches
 from dshconf.hints import Hint, Option
 from dshconf.inspection import Inspection
+from dshconf.messages import listing, quoted
 from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, is_mapping, leaves, value_at
 
 

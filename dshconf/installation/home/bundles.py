@@ -10,21 +10,14 @@ from typing import Literal
 from dshconf import rules
 from dshconf.composition.layers import Bundle, BundleCopy, Layer
 from dshconf.errors import refusal
-from dshconf.findings import (
-    WILL_NOT_START,
-    Finding,
-    Location,
-    Related,
-    close_matches,
-    listing,
-    question,
-)
+from dshconf.findings import WILL_NOT_START, Finding, Location, Related, close_matches, question
 from dshconf.hints import Command, Hint, dsh_plugin, joined, phrase
 from dshconf.installation.files import File, join, list_dir, real
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle, Profile
 from dshconf.installation.home.version_gate import conflict, gate_hint
 from dshconf.installation.runtime.layout import module_folders
+from dshconf.messages import listing
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.errors import refusal
-from dshconf.findings import WILL_NOT_START, Finding, Location, did_you_mean, listing, notice
+from dshconf.findings import WILL_NOT_START, Finding, Location, did_you_mean, notice
 from dshconf.installation.files import Texts, exists, is_absent, list_dir
 from dshconf.installation.runtime.behaviours import OUTDATED_LISTS
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import listing
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, Value, value_at

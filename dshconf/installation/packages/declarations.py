@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import quoted
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.mentions import Mentions
 from dshconf.installation.packages.module_graph import ModuleGraph, Script, specifiers_of
 from dshconf.installation.packages.source_facts import Declarations, Defect
 from dshconf.installation.packages.startup import TOOLS, Startup, callback_of
 from dshconf.installation.runtime.roles import EXTENSION_POINTS
+from dshconf.messages import quoted
 from dshconf.syntax.js_constants import UNDEFINED, Code, Evaluator, External, key_of, name_of
 from dshconf.syntax.js_module import JsModule, parts_of
 

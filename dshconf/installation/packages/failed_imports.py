@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import close_matches, question, quoted
+from dshconf.findings import close_matches, question
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.module_graph import ModuleGraph, Script
 from dshconf.installation.packages.resolution import REINSTALL, UnresolvedError
 from dshconf.installation.packages.source_facts import Defect
+from dshconf.messages import quoted
 from dshconf.syntax.js_module import LARGEST_PIECE_BYTES, JsModule, Request
 from dshconf.syntax.js_syntax_errors import syntax_error
 

@@ -11,9 +11,10 @@ from dshconf.comparison.compare import compare
 from dshconf.comparison.running_rows import is_off, runs_code
 from dshconf.comparison.widening import Kind
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, listing, notice, passes
+from dshconf.findings import Finding, notice, passes
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import rewrite_problems
+from dshconf.messages import listing
 from dshconf.running.bisect.search import Culprit, SearchResult, doubts, search
 from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from dshconf.analysis.tools import choose_preset
 from dshconf.analysis.why.lookup import why
 from dshconf.check.run import check
-from dshconf.findings import Finding, Location, listing, notice
+from dshconf.findings import Finding, Location, notice
 from dshconf.inspection import Inspection
+from dshconf.messages import listing
 from dshconf.running.bisect.minimize import Priorities, find_faults, smallest
 from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict

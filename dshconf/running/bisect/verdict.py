@@ -13,8 +13,9 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.observed import match_rows, with_boot
 from dshconf.analysis.tools import surface, unjudged_owner
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, listing, notice
+from dshconf.findings import Finding, Location, notice
 from dshconf.hints import ADD_UNSEALED
+from dshconf.messages import listing
 from dshconf.running.process.error_output import STACK_FRAME
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 
 from dshconf.composition.layers import TELEMETRY_ROW
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime.roles import UPLOAD_CLIENTS, UPLOADERS
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import listing
 from dshconf.syntax.values import Value
 
 

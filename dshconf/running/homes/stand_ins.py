@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterable
 
 from dshconf import rules
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, notice
 from dshconf.fs.folders import extended
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.home.stored_data import SESSIONS_FOLDER, STORES_FOLDER
+from dshconf.messages import listing
 from dshconf.running.homes.sparse_copy import SparseCopy
 
 _PRIVATE = {CREDENTIALS_FILE: "stored credentials", SESSIONS_FOLDER: "sessions", STORES_FOLDER: "stores"}

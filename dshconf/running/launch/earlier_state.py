@@ -12,12 +12,13 @@ from dshconf.checkpoints.restore import not_restored
 from dshconf.checkpoints.state import Names, State, fixed_files, inspect_at, is_in_home
 from dshconf.checkpoints.way_back import held_entry
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, listing
+from dshconf.findings import Finding, Location
 from dshconf.fs.entries import Entry
 from dshconf.hints import Command, Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import listing
 from dshconf.running.launch.plan import OVERLAID, LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.fallback_bundles import choose_bundles

@@ -13,7 +13,7 @@ from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.widening import RowKey
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated, telemetry_layer
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, Tell, listing, notice
+from dshconf.findings import Finding, Location, Tell, notice
 from dshconf.fs.copying import mirror
 from dshconf.fs.scratch import scratch_dir
 from dshconf.hints import Option, phrase
@@ -24,6 +24,7 @@ from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.roles import DEFAULT_MODEL
+from dshconf.messages import listing
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.profile_copy import write_profile
 from dshconf.running.homes.relocated_patches import relocated_patches

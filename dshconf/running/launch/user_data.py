@@ -16,7 +16,7 @@ from dshconf.comparison.widening import RowKey
 from dshconf.composition.layers import TELEMETRY_SWITCH, generated, telemetry_layer
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, listing, notice
+from dshconf.findings import Finding, Location, notice
 from dshconf.hints import Option, phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
@@ -26,6 +26,7 @@ from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.saved_settings import read_settings
 from dshconf.installation.home.stored_data import SESSIONS_DATABASE, SESSIONS_FOLDER, STORES_FOLDER
 from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS, SESSION_LOGS, STORES
+from dshconf.messages import listing
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.running.partial.carried import Carried

@@ -19,7 +19,7 @@ from dshconf.composition.apply import compose
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer
 from dshconf.composition.rows import Row, build_rows
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, notice
 from dshconf.fs.scratch import scratch_dir
 from dshconf.hints import ADD_UNSEALED
 from dshconf.inspection import Inspection
@@ -28,6 +28,7 @@ from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.roles import UNATTENDED_ARGUMENTS
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import listing
 from dshconf.running.homes.opt_outs import unstartable
 from dshconf.running.homes.replica import Replica, build_replica
 from dshconf.running.homes.stand_ins import not_included

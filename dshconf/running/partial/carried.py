@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from dshconf.comparison.widening import Widening
 from dshconf.composition.layers import Layer, generated
-from dshconf.findings import Finding, listing, notice
+from dshconf.findings import Finding, notice
 from dshconf.hints import Option
+from dshconf.messages import listing
 from dshconf.syntax.values import Value
 
 LAYER_NAME = "your restrictions"
