@@ -15,7 +15,7 @@ from dshconf.findings import Related, close_matches, did_you_mean, question, sol
 from dshconf.hints import Hint, joined, phrase
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, value_at
 
 KIND, ROUTE_RULE, PROVIDER_RULE = "model provider", "bad-model-route", "unusable-provider"
@@ -146,7 +146,7 @@ def route_fault(mount: Mount) -> Stop | None:
         stop = _unregistered(route, known, mount)
     rerouters = registrants(mount, "model route").likely if stop else []
     if stop and rerouters and not stop.proviso:
-        return replace(stop, proviso=f", unless the plugin of {named(rerouters[0].row)} chooses another model")
+        return replace(stop, proviso=msg("the plugin of {row} chooses another model", row=named(rerouters[0].row)))
     return stop
 
 

@@ -16,7 +16,7 @@ from dshconf.analysis.saved_settings import SavedSettings, Section
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.rows import Row
 from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity
-from dshconf.hints import ADD_LIVE, Command, Hint, Option, phrase
+from dshconf.hints import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.installation.cache import Verdicts
 from dshconf.installation.home.environment import Environment
 from dshconf.installation.home.stack import Stack
@@ -26,7 +26,7 @@ from dshconf.installation.packages.plugins import Package
 from dshconf.installation.runtime.builtin_models import BuiltinModels
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Name, Need, Provision, Tool, is_pseudo_service
-from dshconf.messages import listing
+from dshconf.messages import EMPTY, Message, joined, listing, msg, quoted
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
@@ -67,17 +67,20 @@ class MountInputs:
     def _third_party_bundles(self) -> set[str]:
         return {layer.name for layer in self.stack.layers if layer.bundle and not layer.is_shipped}
 
-    def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> Hint:
+    def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> Message:
         """Suggest the command that edits a row, in the layer of `place` if that is one of the user's."""
         if row.preset and self.stack.runtime.behaviour.presets == "folders":  # which no patch reaches
-            return f'an edit of the folder of preset "{row.preset}", or of your own copy in $DSH_HOME/.agent-presets'
+            return msg(
+                'an edit of the folder of preset "{preset}", or of your own copy in $DSH_HOME/.agent-presets',
+                preset=row.preset,
+            )
         layer = next((layer for layer in self.stack.layers if place and layer.name == place.layer), None)
         target = {"home": "home", "overlay": layer.name}.get(layer.kind) if layer else None
         options = (Option(name, value) for name, value in (("preset", row.preset), ("layer", target)) if value)
-        return phrase(Command(verb, (row.label, *words), tuple(options), self.stack.profile.name))
+        return in_backquotes(Command(verb, (row.label, *words), tuple(options), self.stack.profile.name))
 
-    def add_bundle(self, name: str) -> Hint:
-        return phrase(Command("bundle add", (name,), profile=self.stack.profile.name))
+    def add_bundle(self, name: str) -> Message:
+        return in_backquotes(Command("bundle add", (name,), profile=self.stack.profile.name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,18 +88,18 @@ class Stop:
     """A reason why a row does not run, or may not. With a `service`, the cause lies further up the chain."""
 
     rule_id: str
-    message: str
+    message: Message
     location: Location
-    hint: Hint = ""
+    hint: Message = EMPTY
     related: tuple[Related, ...] = ()
     service: str | None = None
     other: Row | None = None  # the row that displaced it, or that it clashes with
     row: Row | None = None  # the one that `location` belongs to
     key: KeyPath = ()
-    race: str = ""  # the message less its outcome, if only a boot can tell which of two rows fails
+    race: Message = EMPTY  # the message less its outcome, if only a boot can tell which of two rows fails
     package: str | None = None  # the third-party package at fault
     suggestion: str | None = None  # the value that was probably meant
-    proviso: str = ""  # ends the message, if a plugin may yet make up for the fault
+    proviso: Message = EMPTY  # a clause that says how a plugin may yet make up for the fault
 
     @property
     def rule(self) -> rules.Rule:
@@ -105,22 +108,28 @@ class Stop:
     def finding(
         self,
         severity: Severity = "warning",
-        effects: Sequence[str] = (),
+        effects: Sequence[Message] = (),
         related: Sequence[Related] = (),
         *,
         fatal: bool = False,
     ) -> Finding:
         """Make a finding whose message ends with the `effects`, and if `fatal` with dsh not starting."""
         outcome = listing([*effects, WILL_NOT_START] if fatal else effects)
-        message = f"{self.message}; {outcome}{self.proviso}" if outcome else self.message + self.proviso
-        cause = self.message if fatal and not effects else ""
+        message = unless(joined([self.message, outcome], "; "), self.proviso)
+        cause = self.message if fatal and not effects else EMPTY
         finding = Finding(self.rule_id, severity, message, self.hint, self.location, (*self.related, *related))
         row = self.row.label if self.row else None
         finding = replace(finding, row=row, key=self.key, subject=self.service, package=self.package)
         return replace(finding, cause=cause, suggestion=self.suggestion)
 
 
-def stop_at(row: Row, rule: str, message: str, hint: Hint, *key: str | int, related: Sequence[Related] = ()) -> Stop:
+def unless(statement: Message, proviso: Message) -> Message:
+    return msg("{statement}, unless {proviso}", statement=statement, proviso=proviso) if proviso else statement
+
+
+def stop_at(
+    row: Row, rule: str, message: Message, hint: Message, *key: str | int, related: Sequence[Related] = ()
+) -> Stop:
     """Make a stop at the line of a row, or of one of its keys."""
     return Stop(rule, message, row.origin_of(*key) if key else row.origin, hint, tuple(related), row=row, key=key)
 
@@ -144,7 +153,9 @@ class Mounted:
         """Return the line that sets a key of its config, in settings.yaml or in a layer."""
         return (self.saved and self.saved.origin_of(*key)) or self.row.origin_of("config", *key)
 
-    def stop_at(self, rule: str, message: str, hint: Hint, *key: str | int, related: Sequence[Related] = ()) -> Stop:
+    def stop_at(
+        self, rule: str, message: Message, hint: Message, *key: str | int, related: Sequence[Related] = ()
+    ) -> Stop:
         """Make a stop at the line of a key of its config."""
         stop = stop_at(self.row, rule, message, hint, "config", *key, related=related)
         return replace(stop, location=self.origin_of(*key))
@@ -296,14 +307,19 @@ def row_label(row: Row) -> str:
     return row.label.rpartition("/")[2] if not row.id and row.label.startswith("file:") else row.label
 
 
-def row_name(row: Row) -> str:
-    return f'"{row_label(row)}"' + (f' of preset "{row.preset}"' if row.preset else "")
+def row_name(row: Row) -> Message:
+    """Name a row in a list of rows."""
+    if row.preset:
+        return msg('"{row}" of preset "{preset}"', row=row_label(row), preset=row.preset)
+    return quoted([row_label(row)])
 
 
-def named(row: Row) -> str:
-    return f"row {row_name(row)}"
+def named(row: Row) -> Message:
+    if row.preset:
+        return msg('row "{row}" of preset "{preset}"', row=row_label(row), preset=row.preset)
+    return msg('row "{row}"', row=row_label(row))
 
 
 def undecided_key(row: Row, key: str) -> Stop:
-    message = f"config.{key} of {named(row)} can be decided only in a boot"
+    message = msg("config.{key} of {row} can be decided only in a boot", key=key, row=named(row))
     return stop_at(row, "undecided", message, ADD_LIVE, "config", key)

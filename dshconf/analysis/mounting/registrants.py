@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.findings import Related
 from dshconf.installation.runtime.roles import EXTENSION_POINTS
-from dshconf.messages import listing
+from dshconf.messages import EMPTY, Message, listing, msg
 from dshconf.syntax.values import leaves
 
 
@@ -19,17 +19,19 @@ class Registrants(NamedTuple):
     stopped: list[Mounted]  # they spell the name, and do not run
 
     @property
-    def proviso(self) -> str:
+    def proviso(self) -> Message:
         rows = listing((named(mounted.row) for mounted in self.unlikely), "or", 3)
-        return f", unless the plugin of {rows} makes up for it, which only a boot can tell" if rows else ""
+        return msg("the plugin of {rows} makes up for it, which only a boot can tell", rows=rows) if rows else EMPTY
 
     @property
     def related(self) -> list[Related]:
-        return [
-            Related(m.stop.location, f"{named(m.row)} may be meant to register it, but {m.stop.message}")
-            for m in self.stopped[:2]
-            if m.stop
-        ]
+        found = []
+        for mounted in self.stopped[:2]:
+            if stop := mounted.stop:
+                row = named(mounted.row)
+                message = msg("{row} may be meant to register it, but {cause}", row=row, cause=stop.message)
+                found.append(Related(stop.location, message))
+        return found
 
 
 def registrants(mount: Mount, kind: str, name: str | None = None) -> Registrants:

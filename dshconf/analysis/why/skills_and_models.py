@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dshconf.analysis import models
 from dshconf.analysis.models import Provider
-from dshconf.analysis.mounting.model import Mount, Mounted, named
+from dshconf.analysis.mounting.model import Mount, Mounted, named, unless
 from dshconf.analysis.mounting.registrants import registrants
 from dshconf.analysis.skills import Found, hides_skills, readers, skills
 from dshconf.analysis.why.answer import Answer, Step, SubjectKind, all_steps
@@ -166,7 +166,9 @@ class OtherNames:
         related: tuple[Related, ...] = tuple(others.related)
         message = f'no row registers the model provider "{self.subject}"'
         if any(mounted.not_judged or not self.mount.boot for mounted in others.unlikely):
-            return self._bare("provider", None, "row", Finding("undecided", "note", message + others.proviso, ADD_LIVE))
+            return self._bare(
+                "provider", None, "row", Finding("undecided", "note", unless(message, others.proviso), ADD_LIVE)
+            )
         return self._bare(
             "provider", False, "row", Finding(models.ROUTE_RULE, "warning", message, hint, place, related)
         )
