@@ -33,7 +33,7 @@ from dshconf.running.homes.shadow import CONFIGURATION
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.launch.plan import OVERLAID, check_launchable
 from dshconf.running.partial.carried import Carried
-from dshconf.running.partial.remedies import model_route
+from dshconf.running.partial.narrowings import model_route
 from dshconf.running.partial.restrictions import carry
 from dshconf.running.process.command_line import boot_options, dsh_program
 from dshconf.syntax.values import Value

@@ -15,7 +15,7 @@ from dshconf.composition.layers import Layer, generated
 from dshconf.composition.rows import Row, children_path
 from dshconf.inspection import Inspection
 from dshconf.running.partial.carried import LAYER_NAME, Carried
-from dshconf.running.partial.remedies import Remedy, RowChange, remedy_for
+from dshconf.running.partial.narrowings import Narrowing, RowChange, narrowing_for
 from dshconf.syntax.values import ABSENT, Mapping, Value, is_mapping, value_at
 
 _ROUNDS = 3  # a carried preset brings rows of its own, which may need carrying in turn
@@ -27,7 +27,7 @@ def carry(
     *,
     position: int | None = None,
     needed: Collection[RowKey] = (),
-    first: Sequence[Remedy] = (),
+    first: Sequence[Narrowing] = (),
 ) -> Carried:
     """Find the patches with which `reduced` stays within the allowance, as far as dsh still works with them.
 
@@ -46,16 +46,16 @@ def carry(
     variables: list[str] = []
     seen: dict[tuple[object, ...], Widening] = {}
     for _ in range(_ROUNDS):
-        remedies = [] if seen else list(first)
+        narrowings = [] if seen else list(first)
         for widening in compare(allowance, now, boots=True).widens:
             if _identity(widening) in seen:
                 continue
             seen[_identity(widening)] = widening
-            remedy = remedy_for(widening, allowance, now)
-            if remedy and remedy not in remedies and remedy.switches_off not in needed_rows:
-                remedies.append(remedy)
-        working = _that_work(remedies, now, patched)
-        needed_rows.update(each.switches_off for each in remedies if each.switches_off and each not in working)
+            narrowing = narrowing_for(widening, allowance, now)
+            if narrowing and narrowing not in narrowings and narrowing.switches_off not in needed_rows:
+                narrowings.append(narrowing)
+        working = _that_work(narrowings, now, patched)
+        needed_rows.update(each.switches_off for each in narrowings if each.switches_off and each not in working)
         if not working:
             break
         variables += [name for each in working for name in each.variables]
@@ -80,8 +80,8 @@ def switched_off_code(allowance: Allowance, part: Inspection, wanted_tool: str |
         makers = [each.row for each in part.mount.rows.values() if _may_bring(each, wanted_tool)]
         spared = {row for maker in makers for row in (maker, *maker.ancestors())}
         rows = [row for row in rows if row not in spared]
-    remedies = [Remedy((RowChange(row, ("disabled",), True),)) for row in rows if _is_in_reach(row)]
-    return generated(LAYER_NAME, "overlay", _patches(remedies, part))
+    narrowings = [Narrowing((RowChange(row, ("disabled",), True),)) for row in rows if _is_in_reach(row)]
+    return generated(LAYER_NAME, "overlay", _patches(narrowings, part))
 
 
 def _may_bring(mounted: Mounted, tool: str) -> bool:
@@ -97,27 +97,29 @@ def _identity(widening: Widening) -> tuple[object, ...]:
     return widening.kind, widening.subject, widening.location, widening.key, widening.row and key_of(widening.row)
 
 
-def _that_work(remedies: list[Remedy], now: Inspection, patched: Callable[[list[Value]], Inspection]) -> list[Remedy]:
-    """Return the remedies that can be written as patches and that break nothing: all at once, or else one by one."""
-    remedies = [each for each in remedies if all(_is_in_reach(change.row) for change in each.changes)]
-    if not remedies:
+def _that_work(
+    narrowings: list[Narrowing], now: Inspection, patched: Callable[[list[Value]], Inspection]
+) -> list[Narrowing]:
+    """Return the narrowings that can be written as patches and that break nothing: all at once, or else one by one."""
+    narrowings = [each for each in narrowings if all(_is_in_reach(change.row) for change in each.changes)]
+    if not narrowings:
         return []
-    known = _faults(now, remedies)
+    known = _faults(now, narrowings)
 
-    def work(chosen: list[Remedy]) -> bool:
+    def work(chosen: list[Narrowing]) -> bool:
         return _faults(patched(_patches(chosen, now)), chosen) <= known
 
-    if work(remedies):
-        return remedies
-    working: list[Remedy] = []
+    if work(narrowings):
+        return narrowings
+    working: list[Narrowing] = []
     # A row that is switched off may be dispensable only once the provider or the preset is another.
-    for remedy in sorted(remedies, key=lambda each: each.switches_off is not None):
-        if work([*working, remedy]):
-            working.append(remedy)
+    for narrowing in sorted(narrowings, key=lambda each: each.switches_off is not None):
+        if work([*working, narrowing]):
+            working.append(narrowing)
     return working
 
 
-def _faults(profile: Inspection, remedies: list[Remedy]) -> set[object]:
+def _faults(profile: Inspection, narrowings: list[Narrowing]) -> set[object]:
     """Return what keeps a new session from working, and the rows with a carried config that fail."""
     mount = profile.mount
     faults: set[object] = set()
@@ -125,7 +127,7 @@ def _faults(profile: Inspection, remedies: list[Remedy]) -> set[object]:
         faults.add((blocked.rule_id, blocked.row))
     if stop := route_fault(mount):
         faults.add((stop.rule_id, stop.key))
-    configured = {key_of(change.row) for each in remedies for change in each.changes if change.path[0] == "config"}
+    configured = {key_of(change.row) for each in narrowings for change in each.changes if change.path[0] == "config"}
     faults.update(
         key_of(row) for row, each in mount.rows.items() if each.state == "failed" and key_of(row) in configured
     )
@@ -141,10 +143,10 @@ def _top(row: Row) -> Row:
     return [row, *row.ancestors()][-1]
 
 
-def _patches(remedies: list[Remedy], now: Inspection) -> list[Value]:
+def _patches(narrowings: list[Narrowing], now: Inspection) -> list[Value]:
     """Write the changes as patches. No patch reaches into a preset, so its holder is restated whole."""
     patches: dict[Row, Mapping] = {}
-    for row, path, value in (change for remedy in remedies for change in remedy.changes):
+    for row, path, value in (change for narrowing in narrowings for change in narrowing.changes):
         top = _top(row)
         patch = patches.setdefault(top, {"id": top.data["id"]})
         if (row is not top or path[0] == "config") and "config" not in patch:
@@ -160,7 +162,7 @@ def _patches(remedies: list[Remedy], now: Inspection) -> list[Value]:
             holder.pop(path[-1], None)
         else:
             holder[path[-1]] = deepcopy(value)
-    inserted = [row for remedy in remedies for row in remedy.inserts]
+    inserted = [row for narrowing in narrowings for row in narrowing.inserts]
     return [*patches.values(), *([{"insert": inserted}] if inserted else [])]
 
 

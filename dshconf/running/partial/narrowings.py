@@ -28,7 +28,7 @@ class RowChange(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Remedy:
+class Narrowing:
     """Changes that work only together."""
 
     changes: tuple[RowChange, ...]
@@ -45,12 +45,12 @@ class _UndecidedError(Exception):
     """A config holds an expression that only a boot can decide, and that may be what stops dsh."""
 
 
-def remedy_for(widening: Widening, allowance: Allowance, now: Inspection) -> Remedy | None:
+def narrowing_for(widening: Widening, allowance: Allowance, now: Inspection) -> Narrowing | None:
     row, key = widening.row, widening.key
     if row is None or widening.is_guess:
         return None
     if key == ("disabled",):
-        return Remedy((RowChange(row, key, True),))
+        return Narrowing((RowChange(row, key, True),))
     if widening.kind == "permission":
         return _whole_configs(allowance, now, [each for each in now.tree.active if each.name in _GUARDS])
     if widening.kind == "host":
@@ -59,10 +59,10 @@ def remedy_for(widening: Widening, allowance: Allowance, now: Inspection) -> Rem
         return None
     if row is preset_registry(now.mount):
         return _default_preset(RowChange(row, key, widening.allowed), allowance, now)
-    return Remedy((RowChange(row, key, widening.allowed),))
+    return Narrowing((RowChange(row, key, widening.allowed),))
 
 
-def _host(widening: Widening, row: Row, allowance: Allowance, now: Inspection) -> Remedy | None:
+def _host(widening: Widening, row: Row, allowance: Allowance, now: Inspection) -> Narrowing | None:
     # The user named both addresses, as in a checkpoint and today. Only they know which is right.
     own_layers = [layer.name for layer in now.stack.layers if layer.kind in ("profile", "home")]
     mounted, path = now.mount.rows[row], widening.key[1:]
@@ -74,11 +74,11 @@ def _host(widening: Widening, row: Row, allowance: Allowance, now: Inspection) -
     if was and row.name in (*roles.ENDPOINTS, roles.MODEL_ROUTER) and held_at(was.config, *path) is not ABSENT:
         return _whole_configs(allowance, now, [row])  # the key and the headers go with the address
     if isinstance(widening.allowed, str):
-        return Remedy((RowChange(row, widening.key, widening.allowed),))
+        return Narrowing((RowChange(row, widening.key, widening.allowed),))
     return None
 
 
-def model_route(chooser: Row, allowance: Allowance, now: Inspection) -> Remedy | None:
+def model_route(chooser: Row, allowance: Allowance, now: Inspection) -> Narrowing | None:
     """Return the user's choice of provider and model, with the definition of that provider and of no other."""
     choice, was = _whole_configs(allowance, now, [chooser]), allowance.twin(chooser)
     if not (choice and was):
@@ -93,10 +93,10 @@ def model_route(chooser: Row, allowance: Allowance, now: Inspection) -> Remedy |
     except _UndecidedError:
         return None
     change = RowChange(router, ("config", "providers", name), definition)
-    return Remedy((*choice.changes, change), variables=_variables(definition, allowance))
+    return Narrowing((*choice.changes, change), variables=_variables(definition, allowance))
 
 
-def _whole_configs(allowance: Allowance, now: Inspection, rows: list[Row]) -> Remedy | None:
+def _whole_configs(allowance: Allowance, now: Inspection, rows: list[Row]) -> Narrowing | None:
     changes = []
     for row in rows:
         was = allowance.twin(row)
@@ -106,7 +106,7 @@ def _whole_configs(allowance: Allowance, now: Inspection, rows: list[Row]) -> Re
             except _UndecidedError:
                 return None
     variables = _variables([change.value for change in changes], allowance)
-    return Remedy(tuple(changes), variables=variables) if changes else None
+    return Narrowing(tuple(changes), variables=variables) if changes else None
 
 
 def _portable(was: Mounted, row: Row, allowance: Allowance, part: KeyPath = ()) -> Value:
@@ -144,14 +144,14 @@ def _variables(config: Value, allowance: Allowance) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _default_preset(choice: RowChange, allowance: Allowance, now: Inspection) -> Remedy | None:
+def _default_preset(choice: RowChange, allowance: Allowance, now: Inspection) -> Narrowing | None:
     """A preset of the user's own comes along, if it has dsh's plugins only."""
     if not isinstance(choice.value, str):
         return None
     if choice.value in now.mount.scopes:
-        return Remedy((choice,))
+        return Narrowing((choice,))
     before = allowance.meant.mount
     holders = [each.row for each in before.scopes[None] if each.row.defines_preset == choice.value and each.may_run]
     if not holders or any(runs_code(each) and each.state != "off" for each in before.scopes[choice.value]):
         return None
-    return Remedy((choice,), inserts=(holders[-1].data,))
+    return Narrowing((choice,), inserts=(holders[-1].data,))
