@@ -9,8 +9,9 @@ from dshconf.comparison.compare import Comparison, compare
 from dshconf.comparison.widening import Widening, key_of
 from dshconf.composition.layers import TELEMETRY_ROW
 from dshconf.findings import Finding, Location, Related
-from dshconf.hints import Option, phrase
+from dshconf.hints import Option
 from dshconf.inspection import Inspection
+from dshconf.messages import EMPTY, Message, msg
 from dshconf.syntax.values import ABSENT, value_at
 
 Sides: TypeAlias = tuple[Inspection, Inspection]  # one profile, before and after a write
@@ -48,7 +49,8 @@ def _listed(comparisons: Sequence[Comparison], counts: Counts | None) -> list[Re
                 continue
             message = widening.message
             if comparison is not comparisons[0]:
-                message = f'in profile "{comparison.after.stack.profile.name}", {message}'
+                profile = comparison.after.stack.profile.name
+                message = msg('in profile "{profile}", {widening}', profile=profile, widening=message)
             related = Related(widening.location or Location(None, None), message)
             found.setdefault((widening.kind, widening.subject, widening.message), related)
     return list(found.values())
@@ -87,10 +89,10 @@ def is_side_effect(comparison: Comparison, widening: Widening) -> bool:
     return True
 
 
-def decide(agrees: Agrees | None, message: str, place: Location | None, widened: Sequence[Related]) -> Decision:
+def decide(agrees: Agrees | None, message: Message, place: Location | None, widened: Sequence[Related]) -> Decision:
     """Put a part of a plan to the user. Without `agrees`, there is nobody to say yes."""
-    question = Finding("widens", "warning", message, "", place, tuple(widened))
+    question = Finding("widens", "warning", message, EMPTY, place, tuple(widened))
     if agrees and agrees(question):
         return Decision(question, True)
-    hint = phrase("it is not written; if you want it, add ", Option("yes"))
+    hint = msg("it is not written; if you want it, add {option}", option=Option("yes"))
     return Decision(Finding("needs-consent", "error", message, hint, place, tuple(widened)), False)

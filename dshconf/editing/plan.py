@@ -17,6 +17,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.stack import Selection, file_layer, load_stack
+from dshconf.messages import Message
 from dshconf.syntax.document import decode
 from dshconf.syntax.values import Value
 
@@ -35,7 +36,7 @@ class Fix:
     """The finding's line is that of the text which the fixes of earlier rules had left."""
 
     finding: Finding
-    what: str
+    what: Message
     safe: bool
 
 

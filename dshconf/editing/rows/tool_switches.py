@@ -19,10 +19,10 @@ from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.text.keys import parse_value
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, counted, notice
-from dshconf.hints import Command, add_preset, phrase
+from dshconf.findings import Finding, notice
+from dshconf.hints import Command, add_preset
 from dshconf.inspection import Inspection
-from dshconf.messages import listing, quoted
+from dshconf.messages import Message, listing, msg, plural, quoted
 from dshconf.syntax.values import Value
 
 _MOST_STEPS = 4  # such as a group, its row, a config key and a provider
@@ -37,34 +37,40 @@ def plan_tool_off(target: EditedFile, tool: str, preset: str | None, *, force: b
         answer = _ask(target.inspection, tool, chosen)
         if answer.cause and (answer.available is None or answer.cause.rule is rules.UNKNOWN_TOOL):
             raise DshconfError(replace(answer.cause, severity="error"))
-    objections = [
-        Finding(
-            "side-effect",
-            "error",
-            f'"{tool}" comes from the host\'s {named(owner.row)}, so every preset would lose it',
-            "leave the preset out",
-            owner.row.origin,
-        )
-        for owner in owners
-        if preset and not owner.row.preset and mount.sessions[1:]
-    ]
+    objections = []
+    for owner in owners:
+        if preset and not owner.row.preset and mount.sessions[1:]:
+            message = msg(
+                '"{tool}" comes from the host\'s {row}, so every preset would lose it', tool=tool, row=named(owner.row)
+            )
+            objections.append(Finding("side-effect", "error", message, msg("leave the preset out"), owner.row.origin))
     notices, plans, current = [*overrule(objections, force=force)], [], target
     for owner in owners:
         plans.append(plan_on(current, _way_off(owner, tool), force=force))
         current = after(current, plans[-1])
         if owner.package.hides_tools or owner.package.plugin.tool_prefix(owner.config):
-            message = f"{named(owner.row)} has no switch for one tool, so any others that it has go too"
+            message = msg("{row} has no switch for one tool, so any others that it has go too", row=named(owner.row))
             notices.append(notice("other-tools", message))
     plan = _finished(chain(_summary("disable", tool, preset), target.inspection, plans), tool, chosen, notices, force)
     if gained := [name for change in plan.effect.tools for name in change.gained]:
-        message = f'without "{tool}", the model is sent {counted(len(gained), "tool")} that it did not have'
-        overrule([Finding("side-effect", "error", message, "choose another preset")], force=force)
+        message = plural(
+            'without "{tool}", the model is sent {count} tool that it did not have',
+            'without "{tool}", the model is sent {count} tools that it did not have',
+            len(gained),
+            tool=tool,
+        )
+        overrule([Finding("side-effect", "error", message, msg("choose another preset"))], force=force)
     having = [name for name, found in surfaces(plan.after.mount).items() if tool in found.names]
     if chosen in having:
-        message = f'no switch was found that takes "{tool}" away'
-        raise refusal("cannot-edit", message, phrase("see where it comes from with ", Command("why", (tool,))))
+        hint = msg("see where it comes from with `{command}`", command=Command("why", (tool,)))
+        raise refusal("cannot-edit", msg('no switch was found that takes "{tool}" away', tool=tool), hint)
     if others_having := [name for name in having if name and not preset]:
-        message = f'this is about the default preset, "{chosen}"; "{tool}" stays in {quoted(others_having)}'
+        message = msg(
+            'this is about the default preset, "{preset}"; "{tool}" stays in {others}',
+            preset=chosen,
+            tool=tool,
+            others=quoted(others_having),
+        )
         return replace(plan, notices=(*plan.notices, notice("row-in-preset", message, add_preset(others_having))))
     return plan
 
@@ -94,18 +100,29 @@ def _summary(action: str, tool: str, preset: str | None) -> str:
 def _ask(inspection: Inspection, tool: str, preset: str | None) -> Answer:
     answer = why(inspection.mount, inspection.why_context, tool, preset)
     if answer.kind != "tool":
-        hint = phrase(Command("tools"), " lists the tools; a row is named without --tool")
-        raise refusal("unknown-tool", f'"{tool}" is a {answer.kind}, and no tool', hint)
+        hint = msg("`{command}` lists the tools; a row is named without --tool", command=Command("tools"))
+        raise refusal("unknown-tool", _is_no_tool(tool, answer.kind), hint)
     return answer
+
+
+def _is_no_tool(name: str, kind: str) -> Message:
+    return {
+        "row": msg('"{name}" is a row, and no tool', name=name),
+        "package": msg('"{name}" is a package, and no tool', name=name),
+        "skill": msg('"{name}" is a skill, and no tool', name=name),
+        "provider": msg('"{name}" is a provider, and no tool', name=name),
+        "model": msg('"{name}" is a model, and no tool', name=name),
+    }[kind]
 
 
 def _finished(plan: Plan, tool: str, preset: str | None, notices: list[Finding], force: bool) -> Plan:
     """Object if the preset stops working, and name the tools that come or go with the one that was asked for."""
     overrule(plan.effect.blockers, force=force)  # if forced, they are told as for any edit
     for change in (change for change in plan.effect.tools if change.preset == preset):
-        for verb, names in (("gains", change.gained), ("loses", change.lost)):
-            if others := [name for name in names if name != tool]:
-                notices.append(notice("other-tools", f"the model also {verb} {listing(others, limit=20)}"))
+        if gained := [name for name in change.gained if name != tool]:
+            notices.append(notice("other-tools", msg("the model also gains {tools}", tools=listing(gained, limit=20))))
+        if lost := [name for name in change.lost if name != tool]:
+            notices.append(notice("other-tools", msg("the model also loses {tools}", tools=listing(lost, limit=20))))
     return replace(plan, notices=(*plan.notices, *notices))
 
 
