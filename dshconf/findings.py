@@ -26,6 +26,10 @@ class Location(NamedTuple):
         return Location(self.layer, self.file, line)
 
 
+class Question(Message):
+    """A guess at what was meant. A step that follows it starts a new sentence."""
+
+
 class Related(NamedTuple):
     """Another place that is involved in a finding."""
 
@@ -98,9 +102,15 @@ def advice(rule: str, hint: Message) -> Finding:
 def with_further_step(finding: Finding, step: Message, *, alternative: bool = False) -> Finding:
     """Add to a finding's hint. An `alternative` is for the case that the name which it suggests is not meant."""
     hint, step = as_message(finding.hint), as_message(step)
-    if not str(hint).endswith("?"):  # only the punctuation depends on it
+    if not _ends_in_question(hint):
         return replace(finding, hint=joined([hint, step], "; "))
     return replace(finding, hint=if_not(hint, step) if alternative else joined([hint, step], " "))
+
+
+def _ends_in_question(hint: Message) -> bool:
+    """Tell whether a hint is a question, or has one as its last argument."""
+    last = next(reversed(hint.arguments.values()), None)
+    return isinstance(hint, Question) or (isinstance(last, Message) and _ends_in_question(last))
 
 
 def if_not(question: Message, step: Message) -> Message:
@@ -145,7 +155,10 @@ def sole(matches: Sequence[str]) -> str | None:
 
 
 def question(matches: Sequence[str]) -> Message:
-    return msg("did you mean {names}?", names=quoted(matches, "or")) if matches else EMPTY
+    if not matches:
+        return EMPTY
+    asked = msg("did you mean {names}?", names=quoted(matches, "or"))
+    return Question(asked.template, asked.arguments)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

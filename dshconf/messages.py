@@ -79,7 +79,7 @@ class Message(_Base):
             name: value.with_values(change) if isinstance(value, Message) else change(value)
             for name, value in self.arguments.items()
         }
-        return Message(self.template, changed, self.plural)
+        return type(self)(self.template, changed, self.plural)
 
 
 EMPTY = Message("", {})

@@ -10,9 +10,10 @@ from dshconf.analysis.audit import run as analysis
 from dshconf.analysis.audit.model import Audit
 from dshconf.analysis.mounting.model import Mount
 from dshconf.errors import refusal
-from dshconf.findings import Finding, counted, notice
-from dshconf.hints import Command, Option, phrase
+from dshconf.findings import Finding, notice
+from dshconf.hints import Command, Option
 from dshconf.installation.policy import STRICT, Policy, read_policy, strict_policy_file
+from dshconf.messages import Message, msg, plural
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.syntax.limits import BOOT_SECONDS
@@ -22,7 +23,7 @@ class Audited(NamedTuple):
     """An audit, and in `subject` the profile, platform and version that it holds for."""
 
     audit: Audit
-    subject: str
+    subject: Message
 
     @property
     def findings(self) -> list[Finding]:
@@ -52,8 +53,10 @@ def accept_findings(
     from dshconf.fs.atomic import create, write_file
 
     file = session.machine.expand(output)
-    hint = "choose another name, or add --force to replace it; with the same file as --policy, its entries are kept"
-    is_taken = refusal("file-exists", f"{file} exists, and is left as it is", hint)
+    hint = msg(
+        "choose another name, or add --force to replace it; with the same file as --policy, its entries are kept"
+    )
+    is_taken = refusal("file-exists", msg("{file} exists, and is left as it is", file=file), hint)
     if os.path.lexists(file) and not force:
         raise is_taken
     mount, demands = _mount_and_policy(session, profile, policy, live, timeout)
@@ -69,9 +72,14 @@ def accept_findings(
         write_file(Path(os.path.realpath(file)), text.encode(), private=False)
     elif not create(file, text.encode(), private=False):
         raise is_taken
-    message = f"wrote {file}, which accepts {counted(len(acceptances), 'finding')} of today"
+    message = plural(
+        "wrote {file}, which accepts {count} finding of today",
+        "wrote {file}, which accepts {count} findings of today",
+        len(acceptances),
+        file=file,
+    )
     gate = Command("audit", options=(Option("policy", output),))
-    session.note(notice("policy-written", message, phrase("review and commit it, then gate with ", gate)))
+    session.note(notice("policy-written", message, msg("review and commit it, then gate with `{gate}`", gate=gate)))
     stack = mount.inputs.stack
     return _audited(mount, read_policy(file, stack.texts, stack.runtime.patch_parser))
 
@@ -92,6 +100,6 @@ def _mount_and_policy(
 
 def _audited(mount: Mount, policy: Policy | None) -> Audited:
     stack, platform = mount.inputs.stack, mount.inputs.decider.target.platform
-    return Audited(
-        analysis.audit(mount, policy), f"{stack.profile.name} on {platform} with dsh {stack.runtime.version}"
-    )
+    profile, version = stack.profile.name, stack.runtime.version
+    subject = msg("{profile} on {platform} with dsh {version}", profile=profile, platform=platform, version=version)
+    return Audited(analysis.audit(mount, policy), subject)

@@ -11,7 +11,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.installation.home.stack import Stack
 from dshconf.memory.last_boot import remember_boot
-from dshconf.messages import listing
+from dshconf.messages import joined, listing, msg
 from dshconf.operations.session import Session, as_refusal
 
 
@@ -43,7 +43,7 @@ class BackgroundProbe:
         from dshconf.running.live.probe import check_platform
 
         check_platform(inspection.bootable())
-        self.progress = "booting"
+        self.progress = msg("booting")
         self.result: Boot | DshconfError | None = None
         self._cancelled, self._inspection = False, inspection
         self._thread = threading.Thread(target=self._run, args=(inspection.stack,))
@@ -65,8 +65,8 @@ class BackgroundProbe:
         def tick(progress: Progress) -> None:
             if self._cancelled:
                 raise _CancelledError
-            starting = f" {listing(progress.starting, limit=2)}" if progress.starting else ""
-            self.progress = f"booting {progress.seconds:.0f} s{starting}"
+            seconds = msg("booting {seconds:.0f} s", seconds=progress.seconds)
+            self.progress = joined([seconds, listing(progress.starting, limit=2)], " ")
 
         try:
             self.result = probe(stack, on_progress=tick)

@@ -12,6 +12,7 @@ from dshconf.analysis.tools import choose_preset
 from dshconf.comparison.allowance import Allowance
 from dshconf.errors import refusal
 from dshconf.inspection import Inspection
+from dshconf.messages import msg
 from dshconf.operations.session import Session, operation
 from dshconf.running.bisect import run
 from dshconf.running.bisect.trials import Goal, Trials, Watch
@@ -43,9 +44,10 @@ def bisect(
 ) -> Bisected:
     """Find the patches or bundles that break the boot, lose `tool`, or fail the user's own `test`."""
     if test is not None and (tool or preset):
-        raise refusal("bad-option", "with --run, your test alone decides what passes", "leave out --tool and --preset")
+        message = msg("with --run, your test alone decides what passes")
+        raise refusal("bad-option", message, msg("leave out --tool and --preset"))
     if any(given is not None and not given.strip() for given in (test, tool)):
-        raise refusal("bad-option", "--run and --tool cannot be empty", "give a command, or a tool's name")
+        raise refusal("bad-option", msg("--run and --tool cannot be empty"), msg("give a command, or a tool's name"))
     inspection = session.inspect(profile, thorough=True)
     parts = read_parts(session, inspection, mend_bundles=False)
     if not (unprotected and (tool or test)):  # a tool may be lost, or a test fail, because a plugin is disabled

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from dshconf.findings import notice
 from dshconf.installation.runtime.catalog import cached_file, load_catalog
 from dshconf.installation.runtime.runtime import keep_knowledge
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.operations.session import Session, operation
 from dshconf.running.measure.boot_probes import measure_boots
 from dshconf.running.measure.build_catalog import check_replaceable, save_catalog, survey
@@ -44,10 +44,10 @@ def catalog(session: Session, output: str | None, rebuild: bool, timeout: float,
     built = survey(runtime, timeout=timeout, on_progress=watch(runtime.version))
     save_catalog(built.text, file)
     if not is_shipped:
-        session.tell(notice("progress", "measuring the behaviours that only a boot shows..."))
+        session.tell(notice("progress", msg("measuring the behaviours that only a boot shows...")))
         keep_knowledge(runtime := replace(runtime, known=measure_boots(runtime)))
-        if assumed := runtime.knowledge.assumed:
-            session.note(
-                notice("unknown-version", f"still assumed from {runtime.knowledge.closest}: {listing(assumed)}")
-            )
+        if runtime.knowledge.assumed:
+            version, assumed = runtime.knowledge.closest, listing(runtime.knowledge.assumed)
+            message = msg("still assumed from {version}: {behaviours}", version=version, behaviours=assumed)
+            session.note(notice("unknown-version", message))
     return CatalogFile(runtime.version, "built", file, built.plugins, sorted(built.unobserved))

@@ -14,8 +14,9 @@ from dshconf.check.accepted import accepts, check_ignored, is_ignored
 from dshconf.check.run import review
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, passes, with_further_step
-from dshconf.hints import CHECK_FIX, Command, Option, phrase
+from dshconf.hints import CHECK_FIX, Command, Option
 from dshconf.inspection import Inspection
+from dshconf.messages import msg
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 
@@ -120,5 +121,5 @@ def _with_fix_hints(inspection: Inspection, findings: list[Finding]) -> list[Fin
     offered = {}
     for finding, repair in proposals(inspection, findings):
         command = CHECK_FIX if repair.safe else Command("check", options=(Option("fix"), Option("unsafe-fixes")))
-        offered[finding] = with_further_step(finding, phrase(command, f" {repair.what}"))
+        offered[finding] = with_further_step(finding, msg("`{command}` {effect}", command=command, effect=repair.what))
     return [offered.get(finding, finding) for finding in findings]

@@ -17,12 +17,12 @@ from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, notice
-from dshconf.hints import Command, phrase
+from dshconf.hints import Command
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.profiles import LOCK_FILE, PNPM_SETTINGS, SETTINGS_FILE
 from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.operations.diff import Comparison, compare_sides
 from dshconf.operations.edit import Written, write
 from dshconf.operations.last_good import find_checkpoint, omissions, snapshot_of, store_of
@@ -59,17 +59,22 @@ def checkpoint(session: Session, profile: str, name: str | None = None) -> Taken
     earlier, is_new = store.names().get(name or "", ("",))[0], store.stored(state) is None
     kept = store.keep(state, snapshot_of(session, selection, state), name)
     if earlier not in ("", kept):
-        session.note(notice("name-moved", f'"{name}" was the name of {earlier}, which now counts as unnamed'))
+        message = msg(
+            '"{name}" was the name of {checkpoint}, which now counts as unnamed', name=name, checkpoint=earlier
+        )
+        session.note(notice("name-moved", message))
     if inspection.boot_errors:
-        session.note(notice("partial", "dsh will not start in this state", phrase("see ", Command("check"))))
+        hint = msg("see `{command}`", command=Command("check"))
+        session.note(notice("partial", msg("dsh will not start in this state"), hint))
     session.note(*omissions(state))
     if any(layer.is_users and layer.status == "broken" for layer in inspection.stack.layers):
-        session.note(notice("not-reproduced", "it cannot restore a local plugin that only the broken patch names"))
+        session.note(notice("not-reproduced", msg("it cannot restore a local plugin that only the broken patch names")))
     if capture.unseen:
         causes = listing((place.message for place in dict.fromkeys(capture.unseen)), limit=4)
-        session.note(notice("not-reproduced", f"it may lack files that your plugins load: {causes}"))
-    if watched := sorted(state.watched.keys() - state.omitted):
-        message = f"it will show a change to these, but cannot restore them: {listing(watched, limit=5)}"
+        message = msg("it may lack files that your plugins load: {causes}", causes=causes)
+        session.note(notice("not-reproduced", message))
+    if watched := listing(sorted(state.watched.keys() - state.omitted), limit=5):
+        message = msg("it will show a change to these, but cannot restore them: {files}", files=watched)
         session.note(notice("not-reproduced", message))
     return Taken(next(each for each in store.listed() if each.id == kept), is_new)
 
@@ -92,7 +97,7 @@ def open_checkpoint(session: Session, profile: Profile, word: str) -> tuple[Chec
     selection = session.selection(profile)
     session.profile_name = selection.profile
     if not selection.user_layers:
-        raise refusal("bad-option", "a checkpoint holds your own layers", "leave out --no-user-layer")
+        raise refusal("bad-option", msg("a checkpoint holds your own layers"), msg("leave out --no-user-layer"))
     try:
         found = find_checkpoint(selection, word)
     except DshconfError:
@@ -120,19 +125,23 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
     found, today = open_checkpoint(session, profile, word)
     selection, since = today.stack.selection, Changes(today, found.state)
     writes, packages = since.way_back.writes, since.packages
-    if since.uncompared:
-        message = f"these could not be read or kept, so they are not compared: {listing(since.uncompared)}"
-        session.note(Finding("not-reproduced", "warning", message, "make them readable, and take a new checkpoint"))
+    if uncompared := listing(since.uncompared):
+        message = msg("these could not be read or kept, so they are not compared: {files}", files=uncompared)
+        hint = msg("make them readable, and take a new checkpoint")
+        session.note(Finding("not-reproduced", "warning", message, hint))
     if found.state.format == 1:
-        message = "an older dshconf took this checkpoint, so a change to a .env or to a plugin's data does not show"
-        session.note(notice("not-reproduced", message, "take a new one when the profile works"))
+        message = msg(
+            "an older dshconf took this checkpoint, so a change to a .env or to a plugin's data does not show"
+        )
+        session.note(notice("not-reproduced", message, msg("take a new one when the profile works")))
     saved = today.saved_settings if not today.stack.fatal else None
     problems = [*today.stack.fatal, *([saved.file.damage] if saved and saved.file.damage else [])]
     if problems or found.snapshot is None:
-        side = "today's files" if problems else "the checkpoint's files"
-        session.note(
-            *today.stack.fatal, notice("partial", f"{side} cannot be read as dsh needs, so their text is compared")
-        )
+        if problems:
+            message = msg("today's files cannot be read as dsh needs, so their text is compared")
+        else:
+            message = msg("the checkpoint's files cannot be read as dsh needs, so their text is compared")
+        session.note(*today.stack.fatal, notice("partial", message))
         texts = []
         for each in writes:
             if each.before != each.after and each.file.name != LOCK_FILE:
@@ -184,7 +193,7 @@ def restore(
         return written
     session.waiting.clear()  # the preview has them
     if not consent(written):
-        raise refusal("needs-consent", "nothing was restored", "")
+        raise refusal("needs-consent", msg("nothing was restored"))
     written = written._replace(record=commit(written.plan, tell=session.tell))
     session.note(*(each for each in written.notices if each.rule.topic == "restore"))
     return written

@@ -9,9 +9,10 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.layers import TELEMETRY_ROW, TELEMETRY_SWITCH
 from dshconf.composition.rows import Row
 from dshconf.errors import refusal
-from dshconf.findings import Finding, counted, notice
+from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Stack
+from dshconf.messages import msg, plural
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.syntax.values import JS_KEY, is_js, leaves, value_at
 
@@ -58,8 +59,12 @@ def compose(session: Session, profile: Profile, *, effective: bool = False) -> C
         return Composed(composition, warnings, mount, rows)
     ids = (value_at(entry, "id") for entry in composition.entries)
     if stack.selection.inherited.get(TELEMETRY_SWITCH) and TELEMETRY_ROW in ids:
-        message = f"{TELEMETRY_SWITCH} is set, so a boot also disables {TELEMETRY_ROW}"
-        session.note(notice("telemetry-switch", f"{message}; like dsh's dump, this leaves that out"))
+        message = msg(
+            "{variable} is set, so a boot also disables {row}; like dsh's dump, this leaves that out",
+            variable=TELEMETRY_SWITCH,
+            row=TELEMETRY_ROW,
+        )
+        session.note(notice("telemetry-switch", message))
     return Composed(composition, warnings)
 
 
@@ -70,7 +75,11 @@ def _effective_notices(mount: Mount, rows: tuple[Row, ...]) -> Iterator[Finding]
     yield from (m.stop.finding() for m in mount.rows.values() if m.stop and m.stop.rule.in_composition)
     entries = [effective_data(row, mount, lambda decision, *_: decision.value) for row in rows]
     if left := sum(1 for _ in expressions_in(entries)):
-        message = f"{counted(left, 'expression')} cannot be decided without a boot, and so still show as !!js"
+        message = plural(
+            "{count} expression cannot be decided without a boot, and so still shows as !!js",
+            "{count} expressions cannot be decided without a boot, and so still show as !!js",
+            left,
+        )
         yield notice("undecided", message)
 
 
@@ -79,5 +88,6 @@ def _check_printable(composition: Composition) -> None:
     if any(JS_KEY in source.document.text for layer in composition.layers for source in layer.sources):
         for _, value in leaves(composition.entries):
             if is_js(value) and not isinstance(value[JS_KEY], str):
-                message = f"`{JS_KEY}` must hold the text of an expression; dsh cannot print this one"
-                raise refusal("invalid-expression", message, "put it in quotes", composition.origins.of_start(value))
+                message = msg("`{key}` must hold the text of an expression; dsh cannot print this one", key=JS_KEY)
+                place = composition.origins.of_start(value)
+                raise refusal("invalid-expression", message, msg("put it in quotes"), place)

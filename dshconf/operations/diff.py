@@ -12,9 +12,9 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.saved_changes import with_saved_settings
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, notice
-from dshconf.hints import ADD_LIVE, Command, Option, phrase
+from dshconf.hints import ADD_LIVE, Command, Option
 from dshconf.inspection import Inspection
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.operations.mounting import judged, mount_of
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.operations.snapshot import named_snapshot, record_profile, register
@@ -29,6 +29,8 @@ from dshconf.syntax.values import Value, dotted, same, value_at
 if TYPE_CHECKING:
     from dshconf.snapshots.load import Snapshot
     from dshconf.snapshots.record import Recording
+
+_TAKE_AGAIN = msg("take it again with `{command}`", command=Command("snapshot"))
 
 
 class Comparison(NamedTuple):
@@ -46,10 +48,11 @@ def diff(
     options, seconds = session.options, timeout if live else None
     before, after = named_snapshot(session, old), named_snapshot(session, new) if new else None
     if after and options.patches:
-        raise refusal("bad-option", "--patch applies to the new side, which is a snapshot", "swap the two sides")
+        message = msg("--patch applies to the new side, which is a snapshot")
+        raise refusal("bad-option", message, msg("swap the two sides"))
     if before and after and (options.platform or options.env or not options.user_layers):
-        message = "--no-user-layer, --platform and --env cannot change a snapshot"
-        raise refusal("bad-option", message, "take the snapshots with them instead")
+        message = msg("--no-user-layer, --platform and --env cannot change a snapshot")
+        raise refusal("bad-option", message, msg("take the snapshots with them instead"))
     if before or after:
         return compare_sides(session, before or old, after or new or (before.profile if before else old), seconds)
     session.require_home(old)
@@ -97,8 +100,9 @@ def compare_sides(
         after, recording = _recorded_like(session, new, old, seconds)
         names = recording.names if recording else None
         if names is None and after.summary.unseen:  # recording a profile says so itself, with the causes
-            message = f"a change to what these rows load can go unnoticed: {listing(after.summary.unseen)}"
-            session.note(notice("not-hashed", message, phrase("see why with ", Command("snapshot"))))
+            unseen = listing(after.summary.unseen)
+            message = msg("a change to what these rows load can go unnoticed: {rows}", rows=unseen)
+            session.note(notice("not-hashed", message, msg("see why with `{command}`", command=Command("snapshot"))))
         summary_changes, changes = _of_snapshots(session, old, after, recording, is_live=seconds is not None)
         placed = [replace(c, origin=names.real(c.origin)) if names and _blames_new(c) else c for c in changes]
         return Comparison(summary_changes, placed)
@@ -127,17 +131,14 @@ def _of_snapshots(
 
     old, new = before.summary, after.summary
     if (old.format == 1) != (new.format == 1):
-        message = "this snapshot has format 1; a new one would also cover helpers, scripts, settings and skills"
-        session.note(
-            notice(
-                "older-snapshot",
-                f"{message}, and hide more secrets",
-                phrase("take it again with ", Command("snapshot")),
-            )
+        message = msg(
+            "this snapshot has format 1; a new one would also cover helpers, scripts, settings and skills, "
+            "and hide more secrets"
         )
+        session.note(notice("older-snapshot", message, _TAKE_AGAIN))
     elif (old.booted_tools is None) != (new.booted_tools is None) or (is_live and old.booted_tools is None):
-        message = "the tools that only a boot lists were not compared, since that takes a boot on both sides"
-        again = phrase("take the snapshot with ", Command("snapshot", options=(Option("live"),)))
+        message = msg("the tools that only a boot lists were not compared, since that takes a boot on both sides")
+        again = msg("take the snapshot with `{command}`", command=Command("snapshot", options=(Option("live"),)))
         session.note(notice("not-booted", message, again if is_live else ADD_LIVE))
     if (record := aligned(after.record, before.record)) is not after.record:
         after = restore(record, after.profile)
@@ -150,18 +151,23 @@ def _of_snapshots(
         if any(map(is_beyond_comparing, changes)):
             changes = _settled_by_the_profile(session, before, after, changes)
         if unknown := [change for change in changes if is_beyond_comparing(change)]:
-            places = listing(f"{dotted(change.path)} of {change.row.label}" for change in unknown)
-            message = f"the two formats hide these values in different ways, so they count as changed: {places}"
-            session.note(Finding("older-snapshot", "warning", message, "compare the older snapshot with its profile"))
+            keys = listing(msg("{key} of {row}", key=dotted(each.path), row=each.row.label) for each in unknown)
+            message = msg(
+                "the two formats hide these values in different ways, so they count as changed: {keys}", keys=keys
+            )
+            hint = msg("compare the older snapshot with its profile")
+            session.note(Finding("older-snapshot", "warning", message, hint))
         old, new = with_slow_digests(old, new), with_slow_digests(new, old)
     if recording and before.is_public:
         changes = [with_known_texts(change, texts, recording.concealer.secrets) for change in changes]
     if 1 not in (old.format, new.format) and (old.dependencies is None) != (new.dependencies is None):
-        message = "this snapshot has format 2; a new one would also cover dependencies, Python modules and more skills"
-        session.note(notice("older-snapshot", message, phrase("take it again with ", Command("snapshot"))))
-    if lone := not_compared(old, new):
-        message = f"only one side has these installed, so they were not compared: {listing(lone, limit=5)}"
-        session.note(notice("not-hashed", message, "compare on a machine like the one that took the snapshot"))
+        message = msg(
+            "this snapshot has format 2; a new one would also cover dependencies, Python modules and more skills"
+        )
+        session.note(notice("older-snapshot", message, _TAKE_AGAIN))
+    if lone := listing(not_compared(old, new), limit=5):
+        message = msg("only one side has these installed, so they were not compared: {packages}", packages=lone)
+        session.note(notice("not-hashed", message, msg("compare on a machine like the one that took the snapshot")))
     return Comparison(diff_summaries(old, new, changes), changes)
 
 

@@ -10,6 +10,7 @@ from dshconf.analysis.expressions.decide import Decider, expressions_in
 from dshconf.analysis.switches import row_states
 from dshconf.composition.rows import Row
 from dshconf.errors import refusal
+from dshconf.messages import msg
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.operations.snapshot import named_snapshot
 
@@ -30,8 +31,9 @@ def explain(
     if isinstance(profile, str) and (snapshot := named_snapshot(session, profile)):
         options = session.options
         if options.patches or not options.user_layers or options.platform or options.env:
-            message = "--patch, --no-user-layer, --platform and --env cannot change a snapshot"
-            raise refusal("bad-option", message, f"leave them out, or explain the profile {snapshot.profile}")
+            message = msg("--patch, --no-user-layer, --platform and --env cannot change a snapshot")
+            hint = msg("leave them out, or explain the profile {profile}", profile=snapshot.profile)
+            raise refusal("bad-option", message, hint)
         rows, decider = snapshot.rows, snapshot.decider()
         explanations = analysis.explain(snapshot.composition, rows, row, key, preset)
         decider.prepare(value for each in rows if not each.parent for _, value in expressions_in(each.data))

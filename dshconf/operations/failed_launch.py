@@ -7,14 +7,14 @@ from pathlib import Path
 
 from dshconf import rules
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, advice, counted, notice
-from dshconf.hints import Command, Option, phrase
+from dshconf.findings import Finding, Location, advice, notice
+from dshconf.hints import Command, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.files import list_dir
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.home.stored_data import corrupt_session_logs
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import Message, listing, msg, plural
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.syntax.values import value_at
 
@@ -39,11 +39,15 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
 
     stack, notes = plan.stack, []
     if plan.shadow and plan.shares_data and not home.exists():  # it stays if its data could not be moved
-        notes.append(notice("shadow-removed", f"any file that dsh named in {home} is now in {stack.selection.home}"))
+        message = msg("any file that dsh named in {shadow} is now in {home}", shadow=home, home=stack.selection.home)
+        notes.append(notice("shadow-removed", message))
     if stack.runtime.is_wheel and (drive := stack.runtime.machine.cwd.drive.upper()) not in ("", "C:"):
         # It looks for its native modules in \snapshot on the current drive, and has them only in C:\snapshot.
-        message = f'if dsh said "Module not found" of a file in {drive}\\snapshot, its wheel needs to start on drive C:'
-        notes.append(notice("workaround", message, "start it in a folder on C:, or install dsh from npm"))
+        message = msg(
+            'if dsh said "Module not found" of a file in {drive}\\snapshot, its wheel needs to start on drive C:',
+            drive=drive,
+        )
+        notes.append(notice("workaround", message, msg("start it in a folder on C:, or install dsh from npm")))
     booted = Inspection(stack)
     if plan.shadow:
         booted = booted.with_layers([*plan.layers, plan.carried.layer]).in_shadow()
@@ -60,37 +64,48 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
     except DshconfError:
         return notes
     if stuck and not plan.shadow:
-        message = f"the wheel of dsh {stack.runtime.version} cannot start {listing(stack.runtime.unstartable_rows)}"
-        notes.append(notice("workaround", message, "disable that row in the profile's patch, as --recover does"))
+        version, rows = stack.runtime.version, listing(stack.runtime.unstartable_rows)
+        message = msg("the wheel of dsh {version} cannot start {rows}", version=version, rows=rows)
+        notes.append(notice("workaround", message, msg("disable that row in the profile's patch, as --recover does")))
     mode = () if plan.shares_data else ("isolated",)
     added = [layer.name for layer in plan.layers if layer.bundle and not layer.is_shipped] if plan.is_recovery else []
     if causes := known[:_MOST_CAUSES]:
         if more := len(known) - len(causes):
-            hint = phrase("run ", Command("check"))
-            notes.append(notice("more-errors", f"{counted(more, 'further error')} would stop dsh too", hint))
+            message = plural(
+                "{count} further error would stop dsh too", "{count} further errors would stop dsh too", more
+            )
+            notes.append(notice("more-errors", message, msg("run `{command}`", command=Command("check"))))
         is_overlays = {str(file) for file in plan.overlays} >= {c.location and c.location.file for c in causes}
-        past = (
-            _past_bundles(plan, *mode) if added and not is_overlays else ways_out(stack, causes, plan.arguments, *mode)
-        )
-        return [*causes, *notes, *past]
+        if added and not is_overlays:
+            return [*causes, *notes, *_past_bundles(plan, *mode)]
+        return [*causes, *notes, *ways_out(stack, causes, plan.arguments, *mode)]
     if plan.shares_data and died_starting(home, began) != "no" and (logs := _session_logs(booted)):
         if logs[0].location:
             return [*logs, *notes]
         notes += logs
     if added:
         # A bundle can also fail every turn, and its output is all that tells that from a wrong key.
-        message = f"a recovery keeps third-party bundles, and one may be at fault: {listing(added)}"
+        message = msg("a recovery keeps third-party bundles, and one may be at fault: {names}", names=listing(added))
         return [*notes, notice("died-starting", message), *_past_bundles(plan, *mode)]
-    if plan.shadow or stuck or not split(stack).all or (verdict := died_starting(home, began)) == "no":
+    if plan.shadow or stuck or not split(stack).all:
         return notes
-    how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-    when = "while it started" if verdict == "yes" else "early, perhaps while it started"
-    return [
-        *notes,
-        notice("died-starting", f"dsh {how} {when}; nothing in your patches is known to be fatal, but a plugin may be"),
-        advice("recovery", ("to find the patch or bundle at fault: ", Command("bisect"))),
-        _salvaging(plan.arguments),
-    ]
+    verdict = died_starting(home, began)
+    if verdict == "no":
+        return notes
+    death = _death(status, is_sure=verdict == "yes")
+    message = msg("{death}; nothing in your patches is known to be fatal, but a plugin may be", death=death)
+    bisect = advice("recovery", msg("to find the patch or bundle at fault: {command}", command=Command("bisect")))
+    return [*notes, notice("died-starting", message), bisect, _salvaging(plan.arguments)]
+
+
+def _death(status: int, *, is_sure: bool) -> Message:
+    if status < 0 and is_sure:
+        return msg("dsh was killed by signal {signal} while it started", signal=-status)
+    if status < 0:
+        return msg("dsh was killed by signal {signal} early, perhaps while it started", signal=-status)
+    if is_sure:
+        return msg("dsh exited with status {status} while it started", status=status)
+    return msg("dsh exited with status {status} early, perhaps while it started", status=status)
 
 
 def _session_logs(booted: Inspection) -> list[Finding]:
@@ -100,12 +115,13 @@ def _session_logs(booted: Inspection) -> list[Finding]:
     root = value_at(keeper.config, "root") if keeper and lister and booted.mount.is_required(lister.row) else None
     if not isinstance(root, str) or not list_dir(folder := booted.stack.runtime.machine.absolute(root)):
         return []
-    said = 'if dsh said "corrupt" of a session log'
-    found = [
-        notice("corrupt-session", f"{said}, it means this one", f"move {log.parent} away", Location(None, str(log)))
-        for log in corrupt_session_logs(folder)[:_MOST_CAUSES]
-    ]
-    return found or [notice("corrupt-session", f"{said}, that is in {folder}", "move the newest folders there away")]
+    found = []
+    for log in corrupt_session_logs(folder)[:_MOST_CAUSES]:
+        message = msg('if dsh said "corrupt" of a session log, it means this one')
+        hint = msg("move {folder} away", folder=log.parent)
+        found.append(notice("corrupt-session", message, hint, Location(None, str(log))))
+    message = msg('if dsh said "corrupt" of a session log, that is in {folder}', folder=folder)
+    return found or [notice("corrupt-session", message, msg("move the newest folders there away"))]
 
 
 def ways_out(stack: Stack, fatal: Sequence[Finding], arguments: Sequence[str], *mode: str) -> list[Finding]:
@@ -116,23 +132,34 @@ def ways_out(stack: Stack, fatal: Sequence[Finding], arguments: Sequence[str], *
         return []
     given = [str(file) for file in stack.selection.overlays]
     usable = {layer.name for layer in stack.layers if layer.bundle and layer.status == "loaded"}
-    if blamed.issubset(given):
-        options, without = [], "that overlay"
-    elif any(place.layer in usable for place in places):
-        options, without = ["recover", "stock"], "third-party bundles or your own patches, and change no file"
-    else:
-        options, without = ["recover"], "your own patches, and change no file"
     overlays = tuple(file for file in given if file not in blamed)
-    command = Command("launch", (), tuple(map(Option, (*mode, *options))), None, overlays, tuple(arguments))
+
+    def launch(*options: str) -> Command:
+        return _launch(arguments, *mode, *options)._replace(overlays=overlays)
+
+    if blamed.issubset(given):
+        hint = msg("to boot without that overlay, run: {command}", command=launch())
+    elif any(place.layer in usable for place in places):
+        hint = msg(
+            "to boot without third-party bundles or your own patches, and change no file, run: {command}",
+            command=launch("recover", "stock"),
+        )
+    else:
+        hint = msg("to boot without your own patches, and change no file, run: {command}", command=launch("recover"))
     gentler = [] if any(p.rule is rules.MISSING_FILE for p in fatal) else [_salvaging(arguments, *mode)]
-    return [*gentler, advice("recovery", (f"to boot without {without}, run: ", command))]
+    return [*gentler, advice("recovery", hint)]
 
 
 def _past_bundles(plan: LaunchPlan, *mode: str) -> list[Finding]:
-    stock = Command("launch", options=tuple(map(Option, (*mode, "recover", "stock"))), app_arguments=plan.arguments)
-    return [_salvaging(plan.arguments, *mode), advice("recovery", ("to boot the shipped bundles alone: ", stock))]
+    stock = _launch(plan.arguments, *mode, "recover", "stock")
+    hint = msg("to boot the shipped bundles alone: {command}", command=stock)
+    return [_salvaging(plan.arguments, *mode), advice("recovery", hint)]
 
 
 def _salvaging(arguments: Sequence[str], *mode: str) -> Finding:
-    command = Command("launch", options=tuple(map(Option, (*mode, "salvage"))), app_arguments=tuple(arguments))
-    return advice("recovery", ("to boot with everything that still works: ", command))
+    command = _launch(arguments, *mode, "salvage")
+    return advice("recovery", msg("to boot with everything that still works: {command}", command=command))
+
+
+def _launch(arguments: Sequence[str], *options: str) -> Command:
+    return Command("launch", options=tuple(map(Option, options)), app_arguments=tuple(arguments))

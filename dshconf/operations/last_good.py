@@ -15,16 +15,17 @@ from dshconf.checkpoints.store import LAST_GOOD, Store
 from dshconf.editing.scaffold import profile_dir
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, advice, notice
-from dshconf.hints import Command, Option, phrase
+from dshconf.hints import CHECK_LIVE, Command, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ONE_SHOT_APP, TOOLLESS
-from dshconf.messages import listing, quoted
+from dshconf.messages import EMPTY, Message, listing, msg, quoted, verbatim
 from dshconf.operations.session import Session
 from dshconf.running.launch.start_signal import FailedRow, Start, StartSignal
 
 if TYPE_CHECKING:
     from dshconf.analysis.mounting.boot_report import Observation
+    from dshconf.snapshots.summary_diff import SummaryChange
 
 _POLL_SECONDS = 0.1
 _SETTLE_SECONDS = 1.0  # a start that fails just after dsh has called itself ready is no start
@@ -46,8 +47,9 @@ def find_checkpoint(selection: Selection, word: str) -> Checkpoint:
 def omissions(state: State) -> list[Finding]:
     if not state.omitted:
         return []
-    message = f"the checkpoint lacks what is unreadable or past the limit: {listing(sorted(state.omitted))}"
-    return [Finding("not-reproduced", "warning", message, "a restore will leave that as it finds it")]
+    files = listing(sorted(state.omitted))
+    message = msg("the checkpoint lacks what is unreadable or past the limit: {files}", files=files)
+    return [Finding("not-reproduced", "warning", message, msg("a restore will leave that as it finds it"))]
 
 
 def is_plain(selection: Selection) -> bool:
@@ -70,9 +72,13 @@ def snapshot_of(session: Session, selection: Selection, state: State) -> str | N
 
 
 def not_recorded(error: Exception) -> Finding:
-    cause = str(getattr(error, "strerror", None) or error).lower()
-    hint = "free some space, or set XDG_STATE_HOME to a folder that you can write" if isinstance(error, OSError) else ""
-    return notice("not-recorded", f"this state could not be kept as {LAST_GOOD}: {cause}", hint)
+    if isinstance(error, DshconfError):
+        cause = error.findings[0].message
+    else:
+        cause = verbatim(str(getattr(error, "strerror", None) or error).lower())
+    message = msg("this state could not be kept as last-good: {cause}", cause=cause)
+    hint = msg("free some space, or set XDG_STATE_HOME to a folder that you can write")
+    return notice("not-recorded", message, hint if isinstance(error, OSError) else EMPTY)
 
 
 def record_trial(session: Session, selection: Selection, state: State, seen: Observation) -> None:
@@ -110,13 +116,16 @@ def _record(session: Session, selection: Selection, state: State, snapshot: str 
         return
     kept = store.keep(state, snapshot)
     if rows:
-        message = f"{LAST_GOOD} did not move, since these rows did not work: {quoted(dict.fromkeys(rows))}"
-    elif start.broken_presets:
-        message = f"{LAST_GOOD} did not move, since these presets are broken: {quoted(start.broken_presets)}"
+        message = msg("last-good did not move, since these rows did not work: {rows}", rows=quoted(dict.fromkeys(rows)))
+    elif presets := quoted(start.broken_presets):
+        message = msg("last-good did not move, since these presets are broken: {presets}", presets=presets)
     else:
-        message = f"{LAST_GOOD} did not move, since this dsh did not say whether its rows work"
-    check = Command("check", options=(Option("live"),))
-    hint = phrase("mend or disable what ", check, f" names; meanwhile, this start is kept as checkpoint {kept}")
+        message = msg("last-good did not move, since this dsh did not say whether its rows work")
+    hint = msg(
+        "mend or disable what `{command}` names; meanwhile, this start is kept as checkpoint {checkpoint}",
+        command=CHECK_LIVE,
+        checkpoint=kept,
+    )
     session.note(notice("not-recorded", message, hint))
 
 
@@ -178,14 +187,25 @@ def since_last_good(inspection: Inspection, arguments: Sequence[str]) -> list[Fi
         since = Changes(inspection, find_checkpoint(selection, LAST_GOOD).state)
         changes = [*since.packages, *since.files(since.way_back.writes), *since.watched]
         if not changes:
-            return [
-                notice("since-last-good", "no configuration file and no package has changed since the last good start")
-            ]
-        what = listing((f"{change.name} {change.kind}" for change in changes), limit=5)
-        hint = phrase("see how with ", Command("diff", options=(Option("since", LAST_GOOD),), overlays=()))
+            message = msg("no configuration file and no package has changed since the last good start")
+            return [notice("since-last-good", message)]
+        what = listing((_changed(change) for change in changes), limit=5)
+        message = msg("since the last good start: {changes}", changes=what)
+        diff = Command("diff", options=(Option("since", LAST_GOOD),), overlays=())
         boot = Command("launch", options=(Option("at", LAST_GOOD),), overlays=(), app_arguments=tuple(arguments))
         return [
-            notice("since-last-good", f"since the last good start: {what}", hint),
-            advice("recovery", ("to boot as it was then, and change no file: ", boot)),
+            notice("since-last-good", message, msg("see how with `{command}`", command=diff)),
+            advice("recovery", msg("to boot as it was then, and change no file: {command}", command=boot)),
         ]
     return []
+
+
+def _changed(change: SummaryChange) -> Message:
+    return {
+        "added": msg("{name} added", name=change.name),
+        "removed": msg("{name} removed", name=change.name),
+        "changed": msg("{name} changed", name=change.name),
+        "upgraded": msg("{name} upgraded", name=change.name),
+        "downgraded": msg("{name} downgraded", name=change.name),
+        "reordered": msg("{name} reordered", name=change.name),
+    }[change.kind]

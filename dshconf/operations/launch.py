@@ -11,6 +11,7 @@ from dshconf import rules
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import cause_of, notice
 from dshconf.inspection import Inspection
+from dshconf.messages import msg
 from dshconf.operations.failed_launch import after_failure, assumed_errors, ways_out
 from dshconf.operations.last_good import StartRecorder, is_plain, not_recorded, since_last_good
 from dshconf.operations.session import Session, operation
@@ -43,9 +44,11 @@ def plan_launch(
 ) -> LaunchPlan:
     """Decide what dsh is given. Only a salvage that is no dry run starts anything: its trial boots."""
     if mode.salvage and mode.recover:
-        raise refusal("bad-option", "--salvage keeps the patches that work, and --recover none", "choose one of them")
+        message = msg("--salvage keeps the patches that work, and --recover none")
+        raise refusal("bad-option", message, msg("choose one of them"))
     if mode.timeout and not mode.salvage:
-        raise refusal("bad-option", "--timeout is for the trial boots of --salvage", "put dsh's own options after `--`")
+        message = msg("--timeout is for the trial boots of --salvage")
+        raise refusal("bad-option", message, msg("put dsh's own options after `--`"))
     if mode.at is not None:
         return _earlier_plan(session, profile, mode.at, arguments, mode)
     if not mode.dry_run:  # before anything can refuse, so that the data of a killed recovery comes home in any case
@@ -54,11 +57,10 @@ def plan_launch(
     # dsh has no flag like --no-user-layer, so that takes a shadow home.
     recover = mode.recover or not (user_layers or mode.salvage or mode.isolated)
     if mode.stock and not recover:
-        raise refusal("bad-option", "--stock is a kind of recovery", "add --recover")
+        raise refusal("bad-option", msg("--stock is a kind of recovery"), msg("add --recover"))
     if mode.unrestricted and not (recover or mode.salvage or mode.isolated):
-        raise refusal(
-            "bad-option", "--unrestricted is for a boot that leaves something out", "add --recover, --salvage or --at"
-        )
+        message = msg("--unrestricted is for a boot that leaves something out")
+        raise refusal("bad-option", message, msg("add --recover, --salvage or --at"))
     # Layers that are left out are still read for their restrictions, unless an isolated boot is told not to open them.
     inspection = session.inspect(profile, user_layers=user_layers or not mode.isolated, thorough=mode.salvage)
     check_launchable(inspection.stack)
@@ -82,7 +84,8 @@ def plan_launch(
 def launch(session: Session, plan: LaunchPlan, consent: Callable[[], bool]) -> int:
     """Run dsh and return its status. `consent` is asked first if the plan widens what the user allowed."""
     if plan.carried.widenings and not consent():
-        raise refusal("needs-consent", "dsh was not started", "restate those lines in a file and give it with --patch")
+        hint = msg("restate those lines in a file and give it with --patch")
+        raise refusal("needs-consent", msg("dsh was not started"), hint)
     is_plain_boot = type(plan) is LaunchPlan and not plan.shadow and boots(plan.arguments)
     recorder = _recorder(session, plan) if is_plain_boot else None
     given, status = recorder.signal.added_to(plan) if recorder else plan, None
@@ -112,7 +115,7 @@ def _earlier_plan(session: Session, profile: str, word: str, arguments: Sequence
     from dshconf.running.launch.earlier_state import plan_earlier_state
 
     if mode.salvage or mode.recover or mode.stock or mode.isolated:
-        raise refusal("bad-option", "--at boots a checkpoint as it was", "leave out the other way to launch")
+        raise refusal("bad-option", msg("--at boots a checkpoint as it was"), msg("leave out the other way to launch"))
     checkpoint, today = open_checkpoint(session, profile, word)
     check_launchable(today.stack)
     session.secrets.learn(list(arguments))
@@ -130,16 +133,13 @@ def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPla
     ]
     if fatal := [problem for problem in problems if problem not in unchecked]:
         raise DshconfError(*fatal, *since_last_good(inspection, arguments), *ways_out(stack, fatal, arguments))
-    notices = [
-        notice(
-            p.rule_id,
-            f"not confirmed, so dsh gets to try: {cause_of(p)}"
-            if p.rule is not rules.BEYOND_DSHCONF
-            else f"not checked: {p.message}",
-            location=p.location,
-        )
-        for p in unchecked
-    ]
+    notices = []
+    for problem in unchecked:
+        if problem.rule is rules.BEYOND_DSHCONF:
+            message = msg("not checked: {problem}", problem=problem.message)
+        else:
+            message = msg("not confirmed, so dsh gets to try: {cause}", cause=cause_of(problem))
+        notices.append(notice(problem.rule_id, message, location=problem.location))
     return LaunchPlan(stack, stack.selection.overlays, arguments, notices=tuple(notices))
 
 

@@ -10,7 +10,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
 from dshconf.memory.last_boot import last_boot, remember_boot
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.operations.session import Session
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -67,11 +67,14 @@ def mount_notices(inspection: Inspection, *, live: bool = False) -> list[Finding
     notices += [file.misread for file in inspection.environment.files if file.misread]
     if fatal := inspection.stack.fatal:
         files = listing(dict.fromkeys(str(problem.location.file) for problem in fatal if problem.location))
-        notices.append(notice("partial", f"this answer is partial: it rests on what could be read of {files}"))
+        message = msg("this answer is partial: it rests on what could be read of {files}", files=files)
+        notices.append(notice("partial", message))
     stuck = [m.row.label for m in inspection.mount.scopes[None] if m.is_broken and m.row.id in runtime.unstartable_rows]
     if stuck and not live:
-        message = (
-            f"the wheel of dsh {runtime.version} starts only with {listing(stuck)} disabled; this answer assumes so"
+        message = msg(
+            "the wheel of dsh {version} starts only with {rows} disabled; this answer assumes so",
+            version=runtime.version,
+            rows=listing(stuck),
         )
         notices.append(notice("wheel-workaround", message))
     return notices

@@ -10,8 +10,9 @@ from dshconf import rules
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import EditedFile, open_layer
 from dshconf.errors import DshconfError
-from dshconf.hints import Command, Option, phrase
+from dshconf.hints import Command, Option
 from dshconf.installation.mcp_clients import Server
+from dshconf.messages import msg
 from dshconf.operations.edit import Written, write
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.syntax.values import Mapping
@@ -68,7 +69,8 @@ def tool_switch(action: Literal["enable", "disable"], tool: str, preset: str | N
                 raise
             if cause.rule is rules.UNDECIDED:
                 ask = Command("why", (tool,), (Option("live"),))
-                cause = replace(cause, hint=phrase("find its row with ", ask, ", and name that row instead"))
+                hint = msg("find its row with `{command}`, and name that row instead", command=ask)
+                cause = replace(cause, hint=hint)
             if owner := former_owner(target.inspection.stack, tool):
                 cause = replace(cause, related=(*cause.related, owner_line(tool, owner, target.inspection.mount)))
             raise DshconfError(cause, *error.findings[1:]) from None

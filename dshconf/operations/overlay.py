@@ -17,6 +17,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.machine import Machine
+from dshconf.messages import msg
 from dshconf.operations.named_edits import Planner
 from dshconf.operations.session import Session
 from dshconf.syntax.values import KeyPath, Mapping, Value
@@ -82,7 +83,7 @@ def change_overlay(session: Session, target: EditedFile, requests: Iterable[Requ
         if not isinstance(request, ByName):
             session.secrets.learn(request.data if isinstance(request, Insert) else request.value)
         if isinstance(request, Assign) and not isinstance(request.row, str):
-            raise refusal("unknown-row", "a row is named by its id, as text", "pass each id by itself")
+            raise refusal("unknown-row", msg("a row is named by its id, as text"), msg("pass each id by itself"))
         target = _carry_out(target, request)
     return target
 

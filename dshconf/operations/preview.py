@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import PurePath
 from typing import NamedTuple
 
 from dshconf import rules
@@ -16,10 +18,10 @@ from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Related, notice
-from dshconf.hints import DshCommand, as_message, dsh_plugin
+from dshconf.hints import Command, DshCommand, Option, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
-from dshconf.messages import listing
+from dshconf.messages import Message, listing, msg
 from dshconf.operations.check import judge
 from dshconf.operations.diff import Comparison
 from dshconf.operations.mounting import mount_of
@@ -99,7 +101,7 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
             [_real_finding(f, outwards) for f in refused or worst_first(new_findings(known, new.findings))],
             [_real_finding(f, outwards) for f in new_findings(new.findings, old.findings)],
             Comparison(diff_summaries(old.summary, new.summary), _real_changes(changes, outwards)),
-            [Unverified(_real_row(row, outwards), outwards(reason)) for row, reason in doubts],
+            [Unverified(_real_row(row, outwards), _real_words(reason, outwards)) for row, reason in doubts],
             live,
         )
     session.waiting[:] = [_real_finding(waiting, outwards) for waiting in session.waiting]
@@ -127,23 +129,36 @@ def _not_run(scratch: ScratchProfile) -> Iterator[Finding]:
     request, manifest = scratch.request, scratch.manifest
     scripts = [script for script in _INSTALL_SCRIPTS if isinstance(value_at(manifest, "scripts", script), str)]
     if scripts and request.kind != "folder":  # pnpm runs none of a linked package
-        message = f"{request.name} has scripts that preview did not run: {listing(scripts)}"
-        yield notice("scripts-not-run", message, "what they would build or download is missing here")
+        message = msg(
+            "{package} has scripts that preview did not run: {scripts}", package=request.name, scripts=listing(scripts)
+        )
+        yield notice("scripts-not-run", message, msg("what they would build or download is missing here"))
     if os.path.exists(hooks := scratch.real.profile.directory / ".pnpmfile.cjs"):
-        yield notice("scripts-not-run", f"preview did not run {hooks}, which may change what pnpm installs")
+        message = msg("preview did not run {file}, which may change what pnpm installs", file=hooks)
+        yield notice("scripts-not-run", message)
 
 
 def _real_finding(finding: Finding, outwards: Callable[[Value], Value]) -> Finding:
+    related = (Related(_real_place(place, outwards), _real_words(text, outwards)) for place, text in finding.related)
     return replace(
         finding,
-        message=as_message(finding.message).with_values(outwards),
-        hint=as_message(finding.hint).with_values(outwards),
+        message=_real_words(finding.message, outwards),
+        hint=_real_words(finding.hint, outwards),
         location=finding.location and _real_place(finding.location, outwards),
-        related=tuple(
-            Related(_real_place(place, outwards), as_message(text).with_values(outwards))
-            for place, text in finding.related
-        ),
+        related=tuple(related),
     )
+
+
+def _real_words(argument: object, outwards: Callable[[Value], Value]) -> Value:
+    """Name the original wherever a message, or one of its arguments, has the path of a copy."""
+    if isinstance(argument, Message):
+        return argument.with_values(partial(_real_words, outwards=outwards))
+    if isinstance(argument, Command):
+        options = tuple(Option(name, outwards(value)) for name, value in argument.options)
+        return argument._replace(arguments=tuple(map(outwards, argument.arguments)), options=options)
+    if isinstance(argument, DshCommand):
+        return DshCommand(tuple(map(outwards, argument.arguments)))
+    return outwards(str(argument) if isinstance(argument, PurePath) else argument)
 
 
 def _real_changes(changes: Sequence[Change], outwards: Callable[[Value], Value]) -> list[Change]:

@@ -15,6 +15,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.discovery import all_runtimes
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import msg
 from dshconf.operations.session import Session, operation
 
 if TYPE_CHECKING:
@@ -89,7 +90,8 @@ def profiles(session: Session) -> list[Listing]:
             checked = judge(inspection)
             listings.append(Listing(name, str(folder / name), inspection.stack, checked.findings, checked.unverified))
         except DshconfError as error:
-            session.note(notice("profiles", f"{name} was not checked: {error.findings[0].message}"))
+            message = msg("{profile} was not checked: {cause}", profile=name, cause=error.findings[0].message)
+            session.note(notice("profiles", message))
             listings.append(Listing(name, str(folder / name), None))
     return listings
 
@@ -104,8 +106,12 @@ def new(session: Session, name: str, source: str, *, dry_run: bool = False) -> N
         stack = session.register(create_profile(planned, session.tell)).stack
         session.note(*(replace(problem, severity="warning") for problem in (*stack.fatal, *stack.skipped)))
     if planned.selection.runtime.is_apps_alone(source):
-        message = 'rows such as "product-analytics" run only under the name desktop, so the copy behaves as web does'
-        session.note(notice("desktop-app", message, f"to review the app itself, ask about {source}"))
+        message = msg(
+            'rows such as "product-analytics" run only under the name desktop, so the copy behaves as web does'
+        )
+        session.note(
+            notice("desktop-app", message, msg("to review the app itself, ask about {profile}", profile=source))
+        )
     return planned
 
 

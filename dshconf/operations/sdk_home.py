@@ -26,6 +26,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.installation.runtime.roles import DEFAULT_MODEL, SDK_SERVER
+from dshconf.messages import EMPTY, msg
 from dshconf.operations.overlay import Overlays, read_with_overlays
 from dshconf.operations.session import Session, operation
 from dshconf.running.launch.isolated_home import (
@@ -116,18 +117,12 @@ def _refuse_widenings(users: Inspection, restricted: Isolation, booted: Inspecti
             value_at(widening.row.data, *widening.key), value_at(rows[key_of(widening.row)].data, *widening.key)
         )
 
-    hint = "correct that line, or load the profile with user_layers=False and put what you need in an overlay"
-    findings = [
-        Finding(
-            "protection-left-out",
-            "error",
-            f"an isolated home cannot keep this restriction: {each.message}",
-            hint,
-            each.location,
-        )
-        for each in restricted.carried.widenings
-        if not is_overlaid(each)
-    ]
+    hint = msg("correct that line, or load the profile with user_layers=False and put what you need in an overlay")
+    findings = []
+    for widening in restricted.carried.widenings:
+        if not is_overlaid(widening):
+            message = msg("an isolated home cannot keep this restriction: {loss}", loss=widening.message)
+            findings.append(Finding("protection-left-out", "error", message, hint, widening.location))
     if findings:
         raise DshconfError(*findings)
 
@@ -140,29 +135,33 @@ def _route(booted: Inspection) -> dict[str, str]:
     route = {key: held_at(booted.tree.config(chooser), key) for key in ("provider", "model")}
     for key, value in route.items():
         if not isinstance(value, str):
-            message = (
-                f'the SDK must be given a {key}, and row "{chooser.label}" names none that can be read before a boot'
+            message = msg(
+                'the SDK must be given a {key}, and row "{row}" names none that can be read before a boot',
+                key=key,
+                row=chooser.label,
             )
-            raise refusal("bad-model-route", message, f"write config.{key} out", chooser.origin_of("config", key))
+            hint = msg("write config.{key} out", key=key)
+            raise refusal("bad-model-route", message, hint, chooser.origin_of("config", key))
     return route
 
 
 def _kept(isolation: Isolation) -> list[Finding]:
     """The next step of these notices is an option that only the command has."""
-    return [replace(finding, hint="") for finding in isolation.carried.notices]
+    return [replace(finding, hint=EMPTY) for finding in isolation.carried.notices]
 
 
 def _remarks(full: Inspection, alone: Inspection) -> Iterator[Finding]:
+    left_out = {
+        "profile": msg("an isolated home keeps only the restrictions and the model of the profile patch"),
+        "home": msg("an isolated home keeps only the restrictions and the model of the home patch"),
+    }
     for layer in full.stack.layers:
-        if layer.kind in ("profile", "home") and (layer.patch_count or layer.problems):
-            message, hint = (
-                f"an isolated home keeps only the restrictions and the model of the {layer.kind} patch",
-                "put what you need in an overlay",
-            )
-            yield notice("layer-left-out", message, hint, Location(layer.name, layer.name))
+        if layer.kind in left_out and (layer.patch_count or layer.problems):
+            hint = msg("put what you need in an overlay")
+            yield notice("layer-left-out", left_out[layer.kind], hint, Location(layer.name, layer.name))
     if not any(row.name == SDK_SERVER for row in alone.rows):
-        message = f"no row uses {SDK_SERVER}, so the SDK may get no answer"
-        yield notice("no-sdk-server", message, "use a profile that is built on sdk or sdk-minimal")
+        message = msg("no row uses {plugin}, so the SDK may get no answer", plugin=SDK_SERVER)
+        yield notice("no-sdk-server", message, msg("use a profile that is built on sdk or sdk-minimal"))
 
 
 def _write_launcher(home: IsolatedHome) -> tuple[Path, Path]:

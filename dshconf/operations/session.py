@@ -19,6 +19,7 @@ from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.installation.runtime.runtime import Runtime, keep_knowledge
+from dshconf.messages import joined, msg, verbatim
 from dshconf.options import Options
 
 if TYPE_CHECKING:
@@ -76,13 +77,15 @@ class Session:
             return runtime
         from dshconf.running.measure.dump_probes import measure_dumps
 
-        self.tell(
-            notice("progress", f"measuring the rules of dsh {runtime.version}, with its dump in a scratch folder...")
+        message = msg(
+            "measuring the rules of dsh {version}, with its dump in a scratch folder...", version=runtime.version
         )
+        self.tell(notice("progress", message))
         runtime = replace(runtime, known=measure_dumps(runtime))
         if not keep_knowledge(runtime):
-            message = f"{self.machine.cache_dir} cannot be written, so every command has to measure again"
-            self.note(notice("not-cached", message, "set XDG_CACHE_HOME to a folder that you may write"))
+            folder = self.machine.cache_dir
+            message = msg("{folder} cannot be written, so every command has to measure again", folder=folder)
+            self.note(notice("not-cached", message, msg("set XDG_CACHE_HOME to a folder that you may write")))
         return runtime
 
     def selection(self, profile: Profile) -> Selection:
@@ -110,12 +113,12 @@ class Session:
         if os.path.isdir(home):
             return
         if selection.runtime.machine.environ.get("DSH_HOME", "").strip():
-            hint = "correct --home or DSH_HOME; to judge a profile as dsh ships it, create that folder empty"
+            hint = msg("correct --home or DSH_HOME; to judge a profile as dsh ships it, create that folder empty")
         elif selection.bundle_folders:  # it is the bundle that is judged, and nobody named a home
             return
         else:
-            hint = "start dsh once, or give --home; to judge a profile as dsh ships it, create that folder empty"
-        raise refusal("no-home", f"there is no dsh home at {home}", hint)
+            hint = msg("start dsh once, or give --home; to judge a profile as dsh ships it, create that folder empty")
+        raise refusal("no-home", msg("there is no dsh home at {home}", home=home), hint)
 
     def inspect(self, profile: Profile, **changes: Any) -> Inspection:
         """Read and register a profile. `changes` are fields of the Selection. No file is read a second time."""
@@ -175,5 +178,7 @@ def as_refusal(error: DshconfError | OSError) -> DshconfError:
         return error
     from dshconf.fs.folders import plain
 
-    message = f"{plain(str(error.filename))}: {error.strerror}" if error.filename else str(error.strerror or error)
-    return refusal("system-error", message, "check the permissions and the free space, then try again")
+    message = verbatim(str(error.strerror or error))
+    if error.filename:
+        message = joined([plain(str(error.filename)), message], ": ")
+    return refusal("system-error", message, msg("check the permissions and the free space, then try again"))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import cause_of
 from dshconf.installation.home.environment import read_environment
+from dshconf.messages import msg
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.snapshots.files import names_a_snapshot, parse_snapshot, read_snapshot, snapshot_text, write_snapshot
 from dshconf.syntax.limits import BOOT_SECONDS
@@ -42,8 +43,8 @@ def snapshot(
     try:
         restored = restore(parse_snapshot(text, profile), profile)
     except DshconfError as error:
-        message = f"this profile holds a value that a snapshot cannot: {cause_of(error.findings[0])}"
-        hint = "look for nesting near 100 levels, a key of over 1,000 characters, or half a surrogate pair"
+        message = msg("this profile holds a value that a snapshot cannot: {cause}", cause=cause_of(error.findings[0]))
+        hint = msg("look for nesting near 100 levels, a key of over 1,000 characters, or half a surrogate pair")
         raise refusal("beyond-dshconf", message, hint) from None
     file = None if output is None else session.machine.expand(output)
     return Recorded(restored, text, file, file is not None and write_snapshot(file, text))

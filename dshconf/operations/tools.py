@@ -10,9 +10,9 @@ from dshconf.analysis.mounting.model import Mount, Source
 from dshconf.analysis.mounting.unverified import Unverified, unverified
 from dshconf.analysis.tools import Surface, choose_preset, surface, unjudged_owner
 from dshconf.findings import Finding
-from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, Option, joined, phrase
+from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, Option
 from dshconf.inspection import Inspection
-from dshconf.messages import quoted
+from dshconf.messages import joined, listing, msg, quoted
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 
@@ -104,7 +104,8 @@ def _held_against(mount: Mount, found: Surface, expected: set[str]) -> Finding |
     settled = {name for name in expected if name in found.names or not unjudged_owner(mount, found, name)}
     if mount.boot and (mismatch := _mismatch(replace(found, unknown=()), settled)):
         return mismatch
-    return Finding("not-judged", "note", f"these may not be the expected tools: {reasons[0]}", ADD_UNSEALED)
+    message = msg("these may not be the expected tools: {reason}", reason=reasons[0])
+    return Finding("not-judged", "note", message, ADD_UNSEALED)
 
 
 def _unproven(sources: dict[str, Source]) -> Finding | None:
@@ -112,21 +113,25 @@ def _unproven(sources: dict[str, Source]) -> Finding | None:
     names = sorted(name for name, source in sources.items() if source == "source")
     if not names:
         return None
-    message = f"these tools were only read in a plugin's source, and a boot may lack them: {', '.join(names)}"
+    message = msg(
+        "these tools were only read in a plugin's source, and a boot may lack them: {names}", names=joined(names)
+    )
     return Finding("unexpected-tools", "error", message, ADD_LIVE)
 
 
 def _mismatch(found: Surface, expected: set[str]) -> Finding | None:
     missing, extra = sorted(expected - set(found.names)), sorted(set(found.names) - expected)
-    parts = [
-        f"{title}: {', '.join(names)}" for title, names in (("missing", missing), ("not expected", extra)) if names
-    ]
+    parts = []
+    if missing:
+        parts.append(msg("missing: {tools}", tools=joined(missing)))
+    if extra:
+        parts.append(msg("not expected: {tools}", tools=joined(extra)))
     if found.unknown:
-        parts.append(f"the tools of {quoted(item.row.label for item in found.unknown)} are unknown")
+        parts.append(msg("the tools of {rows} are unknown", rows=quoted(item.row.label for item in found.unknown)))
     if not parts:
         return None
     options = (Option("preset", found.preset),) if found.preset else ()
     hints = [ADD_LIVE] if found.unknown else []
-    hints += [phrase("run ", Command("why", (name,), options)) for name in (*missing, *extra)[:1]]
-    message = f"these are not the expected tools; {'; '.join(parts)}"
-    return Finding("unexpected-tools", "error", message, joined(" or ", hints))
+    hints += [msg("run `{command}`", command=Command("why", (name,), options)) for name in (*missing, *extra)[:1]]
+    message = msg("these are not the expected tools; {differences}", differences=joined(parts, "; "))
+    return Finding("unexpected-tools", "error", message, listing(hints, "or"))

@@ -14,6 +14,7 @@ from dshconf.hints import Command, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.installation.semver import order
+from dshconf.messages import msg
 from dshconf.operations.check import judge
 from dshconf.operations.diff import Comparison, compare_profiles
 from dshconf.operations.mounting import mount_of
@@ -48,7 +49,8 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     if needs_migration(findings) and (order(old.version) or ()) < (order(new.version) or ()):
         exact = (Option("from", session.options.runtime),) if session.options.runtime else ()
         command = Command("migrate", options=(*exact, Option("dry-run")))
-        session.note(advice("migration", ("to see how the home can be brought up to the new dsh, run: ", command)))
+        hint = msg("to see how the home can be brought up to the new dsh, run: {command}", command=command)
+        session.note(advice("migration", hint))
     stuck = bool(before.boot_errors and after.boot_errors)
     return Upgrade(
         profile, old.version, new.version, findings, compare_profiles(before, after, (old.mount, new.mount)), stuck

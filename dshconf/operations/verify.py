@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, cause_of, counted, notice
-from dshconf.hints import Command, phrase
+from dshconf.findings import Finding, Location, cause_of, notice
+from dshconf.hints import Command
 from dshconf.inspection import Inspection
+from dshconf.messages import msg, plural
 from dshconf.operations.session import Session, operation
 from dshconf.running.measure import verify as running
 from dshconf.running.measure.verify import Verification
@@ -32,14 +33,25 @@ def disagreement(session: Session, inspection: Inspection, timeout: float) -> li
     try:
         found = running.verify(inspection, timeout)
     except DshconfError as error:
-        session.note(notice("probe-gap", f"not compared with dsh's own dump: {cause_of(error.findings[0])}"))
+        message = msg("not compared with dsh's own dump: {cause}", cause=cause_of(error.findings[0]))
+        session.note(notice("probe-gap", message))
         return []
     if found.agrees:
         return []
-    how = f"composes {counted(len({change.row for change in found.changes}), 'row')} otherwise"
-    if not found.changes:
-        how = "reads a file that dshconf refuses" if found.our_refusal else f"refuses it ({found.their_refusal})"
+    version = stack.runtime.version
+    if found.changes:
+        how = plural(
+            "dsh {version} composes {count} row otherwise",
+            "dsh {version} composes {count} rows otherwise",
+            len({change.row for change in found.changes}),
+            version=version,
+        )
+    elif found.our_refusal:
+        how = msg("dsh {version} reads a file that dshconf refuses", version=version)
+    else:
+        how = msg("dsh {version} refuses it ({reason})", version=version, reason=found.their_refusal)
     places = (change.origin for change in found.changes if change.origin.file)
     place = next(places, None) or Location(None, str(stack.profile.manifest_file))
-    message = f"dshconf is wrong about this profile: dsh {stack.runtime.version} {how}"
-    return [Finding("runtime-disagrees", "error", message, phrase("see how with ", Command("verify")), place)]
+    message = msg("dshconf is wrong about this profile: {difference}", difference=how)
+    hint = msg("see how with `{command}`", command=Command("verify"))
+    return [Finding("runtime-disagrees", "error", message, hint, place)]
