@@ -10,6 +10,8 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from typing import Literal
 
+from dshconf.messages import EMPTY, Message, msg
+
 Severity = Literal["error", "warning", "note"]
 
 
@@ -19,7 +21,7 @@ class Rule:
 
     id: str
     severity: Severity = "note"  # of a risk, unless a policy rates it otherwise
-    risk: str = ""  # what it means, for a rule of `audit`
+    risk: Message = EMPTY  # what it means, for a rule of `audit`
     _: KW_ONLY
     is_limit: bool = False  # dsh may accept the input, but dshconf will not or cannot follow it
     spares_entries: bool = False  # every entry of the file stays readable, unless the fault is inside one
@@ -139,78 +141,90 @@ FORBIDDEN_TOOL = Rule("forbidden-tool", can_join=True)
 
 # Risks. What the shipped profiles do by design is a note, so that it takes a policy to refuse it.
 FULL_ACCESS = Rule(
-    "full-access", "error", "The sandbox mode, or the default permission preset, is `danger-full-access`."
+    "full-access", "error", msg("The sandbox mode, or the default permission preset, is `danger-full-access`.")
 )
 UNSANDBOXED_FILES = Rule(
     "unsandboxed-files",
     "error",
-    "Tools that write files can get a provider that ignores the mode, such as `dsh-fs-local`.",
+    msg("Tools that write files can get a provider that ignores the mode, such as `dsh-fs-local`."),
 )
-UNSANDBOXED_SHELL = Rule("unsandboxed-shell", "error", "The same for the shell.")
+UNSANDBOXED_SHELL = Rule(
+    "unsandboxed-shell", "error", msg("The shell can get a provider that ignores the sandbox mode.")
+)
 FULL_ACCESS_OFFERED = Rule(
-    "full-access-offered", "note", "A session can switch to a permission preset with `danger-full-access`."
+    "full-access-offered", "note", msg("A session can switch to a permission preset with `danger-full-access`.")
 )
 WIDE_WORKSPACE = Rule(
-    "wide-workspace", "warning", "The sandbox's `workspaceRoot` is a whole drive, or holds the user's folder."
+    "wide-workspace", "warning", msg("The sandbox's `workspaceRoot` is a whole drive, or holds the user's folder.")
 )
-MODE_FROM_ENVIRONMENT = Rule("mode-from-environment", "note", "A variable can change the sandbox mode.")
-NEVER_ASKS = Rule("never-asks", "note", "The approval policy is `never`.")
+MODE_FROM_ENVIRONMENT = Rule("mode-from-environment", "note", msg("A variable can change the sandbox mode."))
+NEVER_ASKS = Rule("never-asks", "note", msg("The approval policy is `never`."))
 PERMISSION_FAILS = Rule(
-    "permission-fails", "warning", "The `permission` row will fail, as when no preset pairs the mode with the policy."
+    "permission-fails",
+    "warning",
+    msg("The `permission` row will fail, as when no preset pairs the mode with the policy."),
 )
-SELF_EXTENDING = Rule("self-extending", "note", "A tool lets the model add plugins.")
-SESSION_UPLOAD = Rule("session-upload", "note", "Session events go to the model endpoint.")
-PACKAGE_UPLOAD = Rule("package-upload", "note", "Package names go to the model endpoint.")
-TELEMETRY = Rule("telemetry", "note", "Logs or statistics go to a collector.")
+SELF_EXTENDING = Rule("self-extending", "note", msg("A tool lets the model add plugins."))
+SESSION_UPLOAD = Rule("session-upload", "note", msg("Session events go to the model endpoint."))
+PACKAGE_UPLOAD = Rule("package-upload", "note", msg("Package names go to the model endpoint."))
+TELEMETRY = Rule("telemetry", "note", msg("Logs or statistics go to a collector."))
 CUSTOM_ENDPOINT = Rule(
     "custom-endpoint",
     "warning",
-    "dsh calls another machine than DeepSeek's: a key, a variable, a provider or a plugin's default names it.",
+    msg("dsh calls another machine than DeepSeek's: a key, a variable, a provider or a plugin's default names it."),
 )
-LOCAL_ENDPOINT = Rule("local-endpoint", "note", "It names this machine.")
-KEY_OVER_HTTP = Rule("key-over-http", "error", "A key goes to another machine without TLS.")
-PLAIN_HTTP = Rule("plain-http", "warning", "Other data does.")
+LOCAL_ENDPOINT = Rule("local-endpoint", "note", msg("dsh calls an endpoint of your choice on this machine."))
+KEY_OVER_HTTP = Rule("key-over-http", "error", msg("A key goes to another machine without TLS."))
+PLAIN_HTTP = Rule("plain-http", "warning", msg("Data goes to another machine without TLS."))
 UNVERIFIED_TLS = Rule(
-    "unverified-tls", "warning", "`NODE_TLS_REJECT_UNAUTHORIZED=0` switches the check of certificates off."
+    "unverified-tls", "warning", msg("`NODE_TLS_REJECT_UNAUTHORIZED=0` switches the check of certificates off.")
 )
-PROXY = Rule("proxy", "note", "A variable sends requests through a proxy on another machine.")
-OPEN_LISTENER = Rule("open-listener", "warning", "dsh listens beyond loopback, with TLS.")
-LISTENER_WITHOUT_TLS = Rule("listener-without-tls", "error", "It does so without TLS.")
-TRUSTED_HOSTS = Rule("trusted-hosts", "warning", "dsh accepts browsers under further host names.")
-LITERAL_SECRET = Rule("literal-secret", "warning", "A secret is written into a config, even of a disabled row.")
+PROXY = Rule("proxy", "note", msg("A variable sends requests through a proxy on another machine."))
+OPEN_LISTENER = Rule("open-listener", "warning", msg("dsh listens beyond loopback, with TLS."))
+LISTENER_WITHOUT_TLS = Rule("listener-without-tls", "error", msg("dsh listens beyond loopback, without TLS."))
+TRUSTED_HOSTS = Rule("trusted-hosts", "warning", msg("dsh accepts browsers under further host names."))
+LITERAL_SECRET = Rule("literal-secret", "warning", msg("A secret is written into a config, even of a disabled row."))
 STARTS_PROGRAM = Rule(
     "starts-program",
     "warning",
-    "A row starts a program: an MCP server, an ACP agent, hooks, or a shell of your choice.",
+    msg("A row starts a program: an MCP server, an ACP agent, hooks, or a shell of your choice."),
 )
 REACHING_EXPRESSION = Rule(
     "reaching-expression",
     "warning",
-    "A `!!js` expression not from dsh reaches for files, processes, the network or further code.",
+    msg("A `!!js` expression not from dsh reaches for files, processes, the network or further code."),
 )
-LOCAL_CODE = Rule("local-code", "warning", "A row runs a local file.")
-PRELOADED_CODE = Rule("preloaded-code", "warning", "`NODE_OPTIONS` loads code into dsh.")
+LOCAL_CODE = Rule("local-code", "warning", msg("A row runs a local file."))
+PRELOADED_CODE = Rule("preloaded-code", "warning", msg("`NODE_OPTIONS` loads code into dsh."))
 THIRD_PARTY_CODE = Rule(
     "third-party-code",
     "warning",
-    "A row runs a package that is not dsh's, or the profile's copy of one that is.",
+    msg("A row runs a package that is not dsh's, or the profile's copy of one that is."),
     can_join=True,
 )
-THIRD_PARTY_BUNDLE = Rule("third-party-bundle", "note", "A bundle is not dsh's.", can_join=True)
+THIRD_PARTY_BUNDLE = Rule("third-party-bundle", "note", msg("A bundle is not dsh's."), can_join=True)
 WAIVED_VERSION_GATE = Rule(
-    "waived-version-gate", "warning", "`compatibility.json` exempts a package on this version of dsh.", can_join=True
+    "waived-version-gate",
+    "warning",
+    msg("`compatibility.json` exempts a package on this version of dsh."),
+    can_join=True,
 )
 HOST_TOOLS = Rule(
-    "host-tools", "note", "Tools that are not dsh's own reach every preset, whatever the preset lists.", can_join=True
+    "host-tools",
+    "note",
+    msg("Tools that are not dsh's own reach every preset, whatever the preset lists."),
+    can_join=True,
 )
 DEPENDS_ON_VARIABLE = Rule(
-    "depends-on-variable", "warning", "A row, a tool or an address of yours depends on a variable that is not set here."
+    "depends-on-variable",
+    "warning",
+    msg("A row, a tool or an address of yours depends on a variable that is not set here."),
 )
-DOES_NOT_START = Rule("does-not-start", "error", "A row that dsh cannot do without will fail.")
+DOES_NOT_START = Rule("does-not-start", "error", msg("A row that dsh cannot do without will fail."))
 UNDECIDED = Rule(
     "undecided",
     "warning",
-    "Something above cannot be known without a boot, or without a package that is missing here.",
+    msg("Something above cannot be known without a boot, or without a package that is missing here."),
     step="conditions",
 )
 

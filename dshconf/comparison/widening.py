@@ -7,6 +7,7 @@ from typing import Literal
 
 from dshconf.composition.rows import Row
 from dshconf.findings import Location
+from dshconf.messages import Message
 from dshconf.syntax.values import ABSENT, KeyPath, Value
 
 # row: one of dsh's own plugins that has no tool. code: any other plugin, or a program that a row starts.
@@ -19,7 +20,7 @@ RowKey = tuple[str | None, str]
 class Widening:
     kind: Kind
     subject: str  # a tool's name, or the label of a row
-    message: str  # a whole sentence, which quotes no address and no secret
+    message: Message  # it quotes no address and no secret
     location: Location | None  # the line that had restricted it; None if it was merely absent
     row: Row | None = None  # the row, after the change, that does it
     key: KeyPath = ()  # the key of that row that does it; () for the row as a whole

@@ -9,7 +9,7 @@ from dshconf import rules
 from dshconf.analysis.mounting.model import row_label
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
-from dshconf.hints import Hint
+from dshconf.messages import Message
 from dshconf.syntax.values import Value
 
 Topic = Literal[
@@ -22,7 +22,7 @@ class Fact(NamedTuple):
     """A line of the summary."""
 
     topic: Topic
-    text: str
+    text: Message
     alarming: bool = False
     kind: str = ""  # the first words of the text, if a report may join the facts that share them
 
@@ -41,9 +41,9 @@ class Risk:
     """A risk that the audit found. Snapshots store `title` and `values`, so they hold no line or resolved path."""
 
     rule_id: str
-    title: str
+    title: Message
     location: Location | None
-    hint: Hint
+    hint: Message
     row: Row | None = None
     detail: str = ""  # continues the title
     related: tuple[Related, ...] = ()
@@ -94,7 +94,7 @@ class Breach:
         return self.finding.rule
 
     @property
-    def title(self) -> str:
+    def title(self) -> Message:
         return self.finding.message
 
 
