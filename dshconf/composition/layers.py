@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from dshconf.findings import Finding, Location
 from dshconf.syntax.document import Document
+from dshconf.syntax.values import Value
 
 Kind = Literal["bundle", "profile", "home", "app", "overlay", "telemetry"]  # app: a desktop app's own patch
 # skipped: dsh warns and goes on without it. broken: dsh stops. excluded: we were asked not to open it.
@@ -64,6 +65,10 @@ class Layer:
     def is_shipped(self) -> bool:
         found = self.bundle.found if self.bundle else None
         return self.kind == "app" or (found is not None and found.anchor == "install" and self.name.startswith(SCOPE))
+
+    @property
+    def patches(self) -> list[Value]:
+        return [patch for source in self.sources for patch in source.document.value]
 
     @property
     def patch_count(self) -> int:

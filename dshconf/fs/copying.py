@@ -67,6 +67,12 @@ def copy_for_good(source: Path, names: Iterable[str], target: Path, final: Path,
             tell(finding)
 
 
+def copy_folder(source: Path, target: Path) -> None:
+    """Copy all of a folder to a new one, as `copy_for_good` does."""
+    extended(target).mkdir(parents=True)
+    copy_for_good(real_path(source), os.listdir(extended(source)), target, target, None)
+
+
 def _link_again(link: Link, source: Path, final: Path, place: Path) -> bool:
     """Make a link that will be right once it is at `place`. False if Windows allows none."""
     text = plain(os.readlink(link.path))

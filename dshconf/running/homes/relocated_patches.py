@@ -40,7 +40,7 @@ def relocated_patches(
         # A plugin can import the runtime's packages only from inside the profile that is being booted.
         return replica.inwards(value) if key == "name" else value
 
-    return [moved(patch) for layer in layers for source in layer.sources for patch in source.document.value]
+    return [moved(patch) for layer in layers for patch in layer.patches]
 
 
 def _in_scope(expression: Value, scope: dict[str, str]) -> Value:

@@ -100,10 +100,7 @@ def build_replica(
     profile = write_profile(stack, copy, layers)
 
     def patches(kind: str) -> list[Value]:
-        chosen = (layer for layer in layers if layer.kind == kind)
-        return [
-            replica.inwards(patch) for layer in chosen for source in layer.sources for patch in source.document.value
-        ]
+        return [replica.inwards(patch) for layer in layers if layer.kind == kind for patch in layer.patches]
 
     (profile / PATCH_FILE).write_text(to_yaml(patches("profile")), encoding="utf-8")
     (copy.home / PATCH_FILE).write_text(to_yaml(patches("home")), encoding="utf-8")

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from dshconf.fs.copying import MODULES
+from dshconf.fs.copying import MODULES, copy_folder
 from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree
 from dshconf.installation.files import Texts, list_dir
 from dshconf.running.install.pnpm import Fetched
@@ -29,7 +29,7 @@ def graft(fetched: Fetched, name: str, modules: Path, others: Iterable[str]) -> 
             if other != name and not os.path.lexists(modules / name / MODULES / other):
                 _place(source / other, modules / name / MODULES / other)
         return
-    rivals = {other for other in present if _field(source / other, "version") != _field(modules / other, "version")}
+    rivals = {other for other in present if _version(source / other) != _version(modules / other)}
     for other in new:
         _place(source / other, modules / other)
     for other in new:
@@ -42,28 +42,22 @@ def graft(fetched: Fetched, name: str, modules: Path, others: Iterable[str]) -> 
 
 def _nest(source: Path, package: Path, rivals: set[str]) -> None:
     """Give a package its own copy of each dependency of which the profile has another version."""
-    if is_link(package):
-        return
-    nested = [package / MODULES / name for name in _names(package / MODULES)]
-    wanted = [name for folder in (package, *nested) for name in _needs(folder)]
-    for name in rivals & _closure(source, wanted):
+    for name in rivals & _closure(source, _needs(package)):
         if not os.path.lexists(package / MODULES / name):
             _place(source / name, package / MODULES / name)
 
 
 def _place(source: Path, target: Path) -> None:
     if not (is_link(source) and link_folder(target, real_path(source))):
-        shutil.copytree(source, target, symlinks=True)
+        copy_folder(source, target)
 
 
 def _closure(modules: Path, names: Iterable[str]) -> set[str]:
-    """Return these packages of a flat node_modules, with all that they need. A linked one brings its own."""
+    """Return these packages of a flat node_modules, with all that they need."""
     installed = set(_names(modules))
     found = [name for name in dict.fromkeys(names) if name in installed]
     for name in found:
-        package = modules / name
-        folders = () if is_link(package) else (package, *(package / MODULES / n for n in _names(package / MODULES)))
-        found += sorted({need for folder in folders for need in _needs(folder) if need in installed} - set(found))
+        found += sorted((_needs(modules / name) & installed) - set(found))
     return set(found)
 
 
@@ -75,10 +69,14 @@ def _names(modules: Path) -> Iterator[str]:
             yield entry.name
 
 
-def _needs(package: Path) -> list[str]:
-    manifest = Texts().optional_manifest(package / "package.json")
-    return [name for key in _NEEDS if isinstance(names := manifest.get(key), dict) for name in names]
+def _needs(package: Path) -> set[str]:
+    """Return what a package and those nested in it depend on. A linked one brings its own."""
+    if is_link(package):
+        return set()
+    folders = [package, *(package / MODULES / name for name in _names(package / MODULES))]
+    manifests = [Texts().optional_manifest(folder / "package.json") for folder in folders]
+    return {name for each in manifests for key in _NEEDS if isinstance(each.get(key), dict) for name in each[key]}
 
 
-def _field(package: Path, key: str) -> Value:
-    return Texts().optional_manifest(package / "package.json").get(key)
+def _version(package: Path) -> Value:
+    return Texts().optional_manifest(package / "package.json").get("version")

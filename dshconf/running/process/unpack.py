@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import os
-import shutil
 from pathlib import Path
 
 from filelock import FileLock
 
 from dshconf.fs.atomic import write_file
+from dshconf.fs.copying import copy_folder
 from dshconf.fs.folders import extended, link_folder, remove_tree
 from dshconf.fs.owners import adopt, adopt_tree, make_folder
 from dshconf.fs.stamps import read_stamp
@@ -47,4 +47,4 @@ def unpack(archive: Archive, top: Path) -> None:
             if is_program:
                 file.chmod(0o700)
         elif not link_folder(file, original := top / target.lstrip("/")) and not file.is_relative_to(original):
-            shutil.copytree(original, file)
+            copy_folder(original, file)
