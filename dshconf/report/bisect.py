@@ -14,7 +14,7 @@ from dshconf.report.terminal import Line, Span, Style, shorten
 from dshconf.running.bisect.search import Culprit
 from dshconf.running.bisect.trials import Step
 from dshconf.running.bisect.verdict import Verdict
-from dshconf.running.process.error_output import gist
+from dshconf.running.process.error_output import abridged, gist
 from dshconf.syntax.values import Mapping, as_text, truthy, value_at
 
 _RULE = "culprit"
@@ -31,7 +31,7 @@ def step_text(step: Step, show: Presenter) -> Line:
 
 def _said(verdict: Verdict | None, show: Presenter, about: Sequence[Finding] = ()) -> list[str]:
     """The parser's message can quote a secret that only the line it is `about` gives away."""
-    lines = gist(show.text(verdict.output)) if verdict else []
+    lines = [line.render() for line in abridged(gist(show.text(verdict.output)))] if verdict else []
     for problem in about:
         lines = [show.finding(Finding("", "note", line, location=problem.location)).message for line in lines]
     return [shorten(line.expandtabs(), 400) for line in lines]

@@ -80,7 +80,7 @@ def plan_json(plan: LaunchPlan, show: Presenter) -> Mapping:
 def plan_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
     sections = {
         "runtime": [f"dsh {plan.stack.runtime.version}"],
-        "home": [plan.home_description],
+        "home": [plan.home_description.render()],
         "layers": _layers(plan),
         "kept": [f"{show.place(place)}  {show.inline(patch, limit=80)}" for place, patch in _kept(plan)],
         "carried": _carried(plan, show),

@@ -14,13 +14,15 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, notice, passes
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import rewrite_problems
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.running.bisect.search import Culprit, SearchResult, doubts, search
 from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict
 from dshconf.running.homes.stand_ins import not_included
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts
+
+_SEARCH_THOSE = msg("add --yes to search those too")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Bisection:
     def outcome(self) -> Literal["found", "passes", "stock-fails", "untested"]:
         if self.unreadable or self.culprits:
             return "found"
-        return "stock-fails" if self.stock else "untested" if self.rest and self.rest.untested else "passes"
+        if self.stock:
+            return "stock-fails"
+        return "untested" if self.rest and self.rest.untested else "passes"
 
 
 def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bisection:
@@ -55,22 +59,25 @@ def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bi
     notices = [*full.stack.notices, *full.stack.skipped, *unwritable]
     found = SearchResult()
     if parts.sound.boot_errors:
-        notices.append(notice("not-searched", "every boot reads that .env, so nothing else could be tried"))
+        notices.append(notice("not-searched", msg("every boot reads that .env, so nothing else could be tried")))
     elif careful and unreadable:
-        message = "your test was not run: what cannot be read may be what confines the agent or names your endpoint"
-        notices.append(notice("not-searched", message, "correct that first, or add --yes"))
+        message = msg(
+            "your test was not run: what cannot be read may be what confines the agent or names your endpoint"
+        )
+        notices.append(notice("not-searched", message, msg("correct that first, or add --yes")))
     else:
         pinned = protecting(parts) if careful else []
         if pinned:
-            message = f"every trial kept {listing(piece.label for piece in pinned)}, for your sandbox or endpoint"
-            notices.append(notice("protections-kept", message, "add --yes to search those too"))
+            pieces = listing(piece.label for piece in pinned)
+            message = msg("every trial kept {pieces}, for your sandbox or endpoint", pieces=pieces)
+            notices.append(notice("protections-kept", message, _SEARCH_THOSE))
         if goal.command:
-            message = "your test runs without a seal, so plugins can change your files and reach hosts"
+            message = msg("your test runs without a seal, so plugins can change your files and reach hosts")
             notices.append(notice("unsealed", message))
         found = search(trials, parts.pieces.all, pinned=pinned)
         if found.stock and (goal.tool or goal.command) and parts.keeps_off and _has_disabled_code(parts):
-            message = "no trial ran the plugins that you have disabled"
-            notices.append(notice("protections-kept", message, "add --yes to search those too"))
+            message = msg("no trial ran the plugins that you have disabled")
+            notices.append(notice("protections-kept", message, _SEARCH_THOSE))
     notices += [*found.notices, *doubts(trials), *not_included(full.stack)]
     refusal = refusal if refusal and refusal.symptoms else None
     return Bisection(unreadable, refusal, found.rest, found.stock, found.culprits, len(trials.steps), tuple(notices))

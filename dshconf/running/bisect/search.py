@@ -10,7 +10,7 @@ from dshconf.analysis.why.lookup import why
 from dshconf.check.run import check
 from dshconf.findings import Finding, Location, notice
 from dshconf.inspection import Inspection
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.running.bisect.minimize import Priorities, find_faults, smallest
 from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict
@@ -64,7 +64,7 @@ def search(
     faults = find_faults(suspects, lambda chosen: trials.of(base | chosen).symptoms, priorities, precious)
     culprits = [Culprit(fault.pieces, fault.dropped, _explained(trials, base, fault.pieces)) for fault in faults]
     added = listing(piece.label for piece in pieces if piece in base and piece not in pinned)
-    message = f"the stock profile passes only with {added}, so every further trial had that too"
+    message = msg("the stock profile passes only with {pieces}, so every further trial had that too", pieces=added)
     rest = trials.of(frozenset(pieces) - {fault.dropped for fault in faults})
     return SearchResult(tuple(culprits), rest=rest, notices=(notice("stock-extended", message),) if added else ())
 
@@ -111,9 +111,12 @@ def doubts(trials: Trials) -> list[Finding]:
     notices = list(dict.fromkeys(note for _, verdict in ended for note in verdict.notices))
     slowest = max((seconds for seconds, verdict in ended if not verdict.symptoms), default=0)
     if slowest > trials.goal.timeout / 2 and any(seconds >= trials.goal.timeout for seconds, _ in ended):
-        message = f"a trial that passed took {slowest:.0f} s, so one that was taken to hang may only have been slow"
-        notices.append(notice("slow-trials", message, "run this again with a longer --timeout"))
+        message = msg(
+            "a trial that passed took {seconds:.0f} s, so one that was taken to hang may only have been slow",
+            seconds=slowest,
+        )
+        notices.append(notice("slow-trials", message, msg("run this again with a longer --timeout")))
     if any(verdict.untested for _, verdict in ended):
-        message = "some trials gave no verdict, so there may be smaller sets of culprits, or further ones"
+        message = msg("some trials gave no verdict, so there may be smaller sets of culprits, or further ones")
         notices.append(notice("untested", message))
     return notices

@@ -5,20 +5,20 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.damaged_state import damaged_files
 from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated
-from dshconf.errors import refusal
-from dshconf.findings import Finding, counted
+from dshconf.errors import DshconfError, refusal
+from dshconf.findings import Finding
 from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
+from dshconf.messages import Message, msg, plural
 from dshconf.running.bisect.verdict import Verdict, judge
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.replica import Replica, build_replica
@@ -49,7 +49,7 @@ class Step:
     """News of a trial: a few times a second while it runs, and then once with its verdict."""
 
     number: int
-    subject: str
+    subject: Message
     seconds: float
     verdict: Verdict | None = None
 
@@ -79,55 +79,51 @@ class Trials:
 
     def of_originals(self, full: Inspection) -> Verdict:
         """Try the files that dsh should refuse to read, so as to have its own words."""
+        test = partial(self._judge_boot, full, {})
         if full.stack.fatal:
-            return self._run("your files as they are", lambda tick: _dump(full.stack, self.goal.timeout, tick))
-        return self._run("your files as they are", partial(self._judge_boot, full, {}))
+            test = partial(_dump, full.stack, self.goal.timeout)
+        return self._run(msg("your files as they are"), test)
 
     def _judge_boot(self, part: Inspection, files: Mapping[Path, bytes], tick: Callable[[], None]) -> Verdict:
-        return judge(part.mount, _boot(part, files, self.goal, tick), self.goal.tool, self.goal.preset)
+        boot = probe(
+            part.stack,
+            part.stack.layers,
+            timeout=self.goal.timeout,
+            network=self.goal.network,
+            files=files,
+            damaged=damaged_files(part.mount),
+            on_progress=lambda _: tick(),
+        )
+        return judge(part.mount, boot, self.goal.tool, self.goal.preset)
 
-    def _run(self, subject: str, trial: Callable[[Callable[[], None]], Verdict]) -> Verdict:
+    def _run(self, subject: Message, trial: Callable[[Callable[[], None]], Verdict]) -> Verdict:
         number, began = len(self.steps) + 1, time.monotonic()
         verdict = trial(lambda: self.watch(Step(number, subject, time.monotonic() - began)))
         self.steps.append(Step(number, subject, time.monotonic() - began, verdict))
         self.watch(self.steps[-1])
         return verdict
 
-    def _subject(self, chosen: frozenset[Piece]) -> str:
+    def _subject(self, chosen: frozenset[Piece]) -> Message:
         every = self.parts.pieces.all
         if not chosen:
-            return "the stock profile"
+            return msg("the stock profile")
         if len(chosen) == len(every):
-            return f"everything that can be read ({counted(len(every), 'piece')})"
+            return plural(
+                "everything that can be read ({count} piece)",
+                "everything that can be read ({count} pieces)",
+                len(every),
+            )
         if len(chosen) == 1:
-            return f"only {next(iter(chosen)).label}"
+            return msg("only {piece}", piece=next(iter(chosen)).label)
         if len(chosen) == len(every) - 1:
-            return f"all but {next(piece for piece in every if piece not in chosen).label}"
-        return f"{len(chosen)} of {len(every)} pieces"
-
-
-def _boot(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: Callable[[], None]) -> Boot:
-    stack = part.stack
-    return probe(
-        stack,
-        stack.layers,
-        timeout=goal.timeout,
-        network=goal.network,
-        files=files,
-        damaged=damaged_files(part.mount),
-        on_progress=lambda _: tick(),
-    )
+            return msg("all but {piece}", piece=next(piece for piece in every if piece not in chosen).label)
+        return plural("{chosen} of {count} piece", "{chosen} of {count} pieces", len(every), chosen=len(chosen))
 
 
 def _own_test(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: Callable[[], None]) -> Verdict:
     stack = part.stack
     # The command starts dsh by itself, so the overlays join the home patch, which they would follow.
-    later = [
-        patch
-        for layer in stack.layers
-        for source in (layer.sources if layer.kind == "overlay" else ())
-        for patch in source.document.value
-    ]
+    later = [patch for layer in stack.layers if layer.kind == "overlay" for patch in layer.patches]
     layers = [*stack.layers, generated("dshconf", "home", [*later, *opt_out_patches(part)[0]])]
     variables = {
         TELEMETRY_SWITCH: "1",
@@ -140,12 +136,21 @@ def _own_test(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: C
             goal.command or "", env, cwd, replica.copy.folder, goal.timeout, tick, home=replica.home, users_own=True
         )
     if ended.status is not None and not 0 <= ended.status < _GIVE_UP:
-        how = f"exited with status {ended.status}" if ended.status > 0 else f"was ended by signal {-ended.status}"
-        hint = f"have it exit with 0 to pass, {_CANNOT_TELL} if it cannot tell, or another status below {_GIVE_UP}"
-        raise refusal("test-gave-up", f"your test {how}, which ends the search", hint)
+        raise _gave_up(ended.status)
     if ended.status == _CANNOT_TELL:
-        return Verdict("your test cannot tell", untested=True, notices=notices)
-    return replace(_verdict("your test", ended, replica), notices=notices)
+        return Verdict(msg("your test cannot tell"), untested=True, notices=notices)
+    summary = msg("your test exits with status {status}", status=ended.status)
+    if ended.status is None:
+        summary = msg("your test has not ended after {seconds:.0f} s", seconds=ended.seconds)
+    return _verdict(summary, ended, replica, notices)
+
+
+def _gave_up(status: int) -> DshconfError:
+    message = msg("your test exited with status {status}, which ends the search", status=status)
+    if status < 0:
+        message = msg("your test was ended by signal {signal}, which ends the search", signal=-status)
+    hint = msg("have it exit with 0 to pass, 125 if it cannot tell, or another status below 128")
+    return refusal("test-gave-up", message, hint)
 
 
 def _dump(stack: Stack, timeout: float, tick: Callable[[], None]) -> Verdict:
@@ -159,7 +164,10 @@ def _dump(stack: Stack, timeout: float, tick: Callable[[], None]) -> Verdict:
     with _copy(stack, stack.layers, originals) as (replica, notices):
         env, cwd = stack.selection.inherited, stack.runtime.machine.cwd
         ended = run_background(command, env, cwd, replica.copy.folder, timeout, tick, home=replica.home)
-    return replace(_verdict("dsh", ended, replica), notices=notices)
+    summary = msg("dsh exits with status {status}", status=ended.status)
+    if ended.status is None:
+        summary = msg("dsh has not ended after {seconds:.0f} s", seconds=ended.seconds)
+    return _verdict(summary, ended, replica, notices)
 
 
 @contextlib.contextmanager
@@ -171,6 +179,6 @@ def _copy(
         yield replica, tuple(notices)
 
 
-def _verdict(who: str, ended: Ended, replica: Replica) -> Verdict:
-    how = f"has not ended after {ended.seconds:.0f} s" if ended.status is None else f"exits with status {ended.status}"
-    return Verdict(f"{who} {how}", frozenset(() if ended.status == 0 else ("failed",)), replica.outwards(ended.stderr))
+def _verdict(summary: Message, ended: Ended, replica: Replica, notices: tuple[Finding, ...]) -> Verdict:
+    symptoms = frozenset(() if ended.status == 0 else ("failed",))
+    return Verdict(summary, symptoms, replica.outwards(ended.stderr), notices=notices)

@@ -10,7 +10,7 @@ from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime.roles import UPLOAD_CLIENTS, UPLOADERS
 from dshconf.installation.runtime.runtime import Runtime
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import Value
 
 
@@ -29,5 +29,7 @@ def opt_out_patches(reduced: Inspection) -> tuple[list[Value], list[Finding]]:
     patches: list[Value] = [{"id": row.data["id"], "disabled": True} for row in uploads]
     broken = unstartable(runtime, rows)
     patches += [{"id": name, "disabled": True} for name in broken]
-    message = f"disabled {listing(broken)}, which the wheel of dsh {runtime.version} cannot start"
+    message = msg(
+        "disabled {rows}, which the wheel of dsh {version} cannot start", rows=listing(broken), version=runtime.version
+    )
     return patches, [notice("workaround", message)] if broken else []

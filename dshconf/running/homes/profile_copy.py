@@ -18,6 +18,7 @@ from dshconf.installation.files import list_dir
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.reach.mentions import paths_in_text, strings_in
+from dshconf.messages import msg
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.syntax.values import Value, jsonable, value_at
 
@@ -56,8 +57,11 @@ def replace_files(copy: SparseCopy, files: Mapping[Path, Entry | bytes | None]) 
         entry = Entry("file", given) if isinstance(given, bytes) else given
         file = extended(copy.home / name)
         if not copy.holds(file.parent):
-            message = "this file lies behind a link to a folder outside the home, so the boot has it as it is today"
-            copy.tell(Finding("not-reproduced", "warning", message, "", Location(None, str(copy.real_home / name))))
+            message = msg(
+                "this file lies behind a link to a folder outside the home, so the boot has it as it is today"
+            )
+            place = Location(None, str(copy.real_home / name))
+            copy.tell(Finding("not-reproduced", "warning", message, location=place))
             continue
         file.parent.mkdir(parents=True, exist_ok=True)
         if is_link(file) or file.is_file():
@@ -81,7 +85,7 @@ def _stand_ins(stack: Stack) -> Iterator[str]:
 
 def _named_paths(stack: Stack, layers: Iterable[Layer]) -> Iterator[Path]:
     home, profile = stack.profile.home, stack.profile.directory
-    patches = [source.document.value for layer in layers if not layer.is_shipped for source in layer.sources]
+    patches = [layer.patches for layer in layers if not layer.is_shipped]
     for text in set(strings_in(patches)):
         path = Path(as_path(text))
         if path.is_relative_to(home / "profiles"):

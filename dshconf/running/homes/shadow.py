@@ -17,6 +17,7 @@ from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE
 from dshconf.installation.home.stored_data import SESSIONS_FOLDER, STORES_FOLDER
 from dshconf.installation.machine import Machine
 from dshconf.installation.reach.mentions import is_program
+from dshconf.messages import msg
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.running.homes.sync_back import record_files, sync_back
 
@@ -63,7 +64,9 @@ def _share_data(copy: SparseCopy, damaged_stores: Sequence[Path], copied: Collec
         make_folder(real, 0o700)
         for name in _USUAL_DATA:
             make_folder(real / name, 0o700)
-    apart = ("profiles", *CONFIGURATION, *[STORES_FOLDER] * bool(damaged_stores))
+    apart = ["profiles", *CONFIGURATION]
+    if damaged_stores:
+        apart.append(STORES_FOLDER)
     entries = [entry for entry in (real.iterdir() if real.is_dir() else ()) if entry.name not in apart]
     _share(copy, (entry for entry in entries if entry.name not in copied), home)
     for entry in (entry for entry in entries if entry.name in copied):
@@ -82,8 +85,8 @@ def _share(copy: SparseCopy, entries: Iterable[Path], home: Path) -> None:
             if not link_folder(home / entry.name, entry):
                 mirror(entry, home / entry.name, tell)
         elif os.path.isfile(entry) and entry.stat().st_size > _LARGEST_COPIED:
-            message = f"left out {entry}, which is larger than {_LARGEST_COPIED >> 20} MB"
-            tell(notice("left-out", message, "a recovery shares files of any size in the home's folders"))
+            message = msg("left out {file}, which is larger than {size} MB", file=entry, size=_LARGEST_COPIED >> 20)
+            tell(notice("left-out", message, msg("a recovery shares files of any size in the home's folders")))
         elif is_program(entry):
             copy.copy(entry)
         elif entry.suffix != ".lock":

@@ -17,6 +17,7 @@ from dshconf.fs.copying import MODULES, Copier, Link, mirror
 from dshconf.fs.folders import extended, is_link, link_folder, plain, real_path, walk
 from dshconf.installation.files import list_dir
 from dshconf.installation.reach.mentions import is_program, paths_in_file
+from dshconf.messages import msg
 
 MOST_FILES, MOST_BYTES = 5000, 32 << 20
 _PROGRAM_FOLDERS = ("bin", "Scripts")  # a program in one of these needs the folders beside it too
@@ -189,8 +190,10 @@ class SparseCopy:
     def _leave_empty(self, path: Path) -> None:
         if os.path.isdir(path):
             self.open(path)
-        message = f"{path} is too large to copy, and a patch, a plugin or a link seems to name it"
-        hint = "a plugin that reaches it by a relative path finds it empty; one with its full path uses the real one"
+        message = msg("{path} is too large to copy, and a patch, a plugin or a link seems to name it", path=path)
+        hint = msg(
+            "a plugin that reaches it by a relative path finds it empty; one with its full path uses the real one"
+        )
         self.tell(notice("folder-not-copied", message, hint))
 
     def _has(self, path: Path) -> bool:

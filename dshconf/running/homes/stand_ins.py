@@ -12,10 +12,10 @@ from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.home.stored_data import SESSIONS_FOLDER, STORES_FOLDER
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.running.homes.sparse_copy import SparseCopy
 
-_PRIVATE = {CREDENTIALS_FILE: "stored credentials", SESSIONS_FOLDER: "sessions", STORES_FOLDER: "stores"}
+_PRIVATE = {CREDENTIALS_FILE: msg("stored credentials"), SESSIONS_FOLDER: msg("sessions"), STORES_FOLDER: msg("stores")}
 
 
 def place_stand_ins(copy: SparseCopy, damaged: Iterable[Damage]) -> None:
@@ -36,7 +36,6 @@ def place_stand_ins(copy: SparseCopy, damaged: Iterable[Damage]) -> None:
 def not_included(stack: Stack) -> list[Finding]:
     """Name what the home has, and no trial does."""
     home = stack.selection.home
-    if not (found := [what for name, what in _PRIVATE.items() if os.path.lexists(home / name)]):
-        return []
-    message = f"a trial has none of your {listing(found)}; of damage to them, it sees only what `check` does"
-    return [notice("not-in-trial", message)]
+    data = listing(what for name, what in _PRIVATE.items() if os.path.lexists(home / name))
+    message = msg("a trial has none of your {data}; of damage to them, it sees only what `check` does", data=data)
+    return [notice("not-in-trial", message)] if data else []

@@ -21,6 +21,7 @@ from dshconf.fs.scratch import private_dir
 from dshconf.fs.stamps import read_stamp
 from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE
 from dshconf.installation.machine import Machine
+from dshconf.messages import msg
 from dshconf.syntax.values import Value
 
 _RECORD = "shadow.json"
@@ -59,9 +60,13 @@ def sync_back(folder: Path, machine: Machine, tell: Tell) -> bool:
                 left += group
         _keep(home, real, left, machine, tell)
     except OSError as error:
-        failure = f"could not be moved to {plain(real)} ({error.strerror})"
-        message = f"data written during recovery {failure}; it is in {plain(home)}"
-        tell(Finding("data-left-behind", "warning", message, "the next launch tries again"))
+        message = msg(
+            "data written during recovery could not be moved to {home} ({reason}); it is in {shadow}",
+            home=plain(real),
+            reason=error.strerror,
+            shadow=plain(home),
+        )
+        tell(Finding("data-left-behind", "warning", message, msg("the next launch tries again")))
         return False
     return True
 
@@ -165,6 +170,6 @@ def _keep(home: Path, real: Path, names: list[Path], machine: Machine, tell: Tel
     for name in names:
         extended(kept / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(home / name, extended(kept / name))
-        message = f"{name.name} changed during recovery, and is kept in {kept / name}"
-        tell(notice("settings-kept", message, f"copy what you want of it to {plain(real / name)}"))
+        message = msg("{name} changed during recovery, and is kept in {file}", name=name.name, file=kept / name)
+        tell(notice("settings-kept", message, msg("copy what you want of it to {file}", file=plain(real / name))))
     adopt_tree(kept)

@@ -20,6 +20,7 @@ from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, Related
 from dshconf.fs.scratch import scratch_dir
 from dshconf.installation.home.stack import Stack
+from dshconf.messages import Message, joined, msg, verbatim
 from dshconf.running.process.background import Ended, run_background
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.limits import INSTALL_SECONDS, PACK_SECONDS
@@ -61,11 +62,11 @@ class Fetched(NamedTuple):
     is_hoisted: bool  # whether the profile's own is flat too
 
 
-def find_pnpm(stack: Stack, message: str) -> str:
+def find_pnpm(stack: Stack, message: Message) -> str:
     """Return the program, or refuse with this message."""
     if program := shutil.which("pnpm", path=stack.selection.inherited.get("PATH", os.defpath)):
         return program
-    raise refusal("no-pnpm", message, "install it with `npm install --global pnpm`, or `corepack enable pnpm`")
+    raise refusal("no-pnpm", message, msg("install it with `npm install --global pnpm`, or `corepack enable pnpm`"))
 
 
 def fetch(program: str, stack: Stack, name: str, spec: str, folder: Path) -> Fetched:
@@ -80,14 +81,13 @@ def fetch(program: str, stack: Stack, name: str, spec: str, folder: Path) -> Fet
         shutil.copyfile(stack.profile.directory / ".npmrc", project / ".npmrc")  # registries, and their tokens
     ended = _run([program, "install"], stack.selection.inherited, project, folder, INSTALL_SECONDS)
     if ended.status != 0 or not os.path.isfile(project / "node_modules" / name / "package.json"):
-        how = (
-            f"has not installed {name} after {INSTALL_SECONDS:g} s"
-            if ended.status is None
-            else f"cannot install {name}"
-        )
-        hint = "check that pnpm reaches your registry, and that the versions exist"
-        hint += f"; for the folder of that name, write ./{name}" if (stack.runtime.machine.cwd / name).is_dir() else ""
-        raise DshconfError(Finding("install-failed", "error", f"pnpm {how}", hint, None, _last_words(ended, project)))
+        message = msg("pnpm cannot install {package}", package=name)
+        if ended.status is None:
+            message = msg("pnpm has not installed {package} after {seconds:g} s", package=name, seconds=INSTALL_SECONDS)
+        hint = msg("check that pnpm reaches your registry, and that the versions exist")
+        if (stack.runtime.machine.cwd / name).is_dir():
+            hint = joined([hint, msg("for the folder of that name, write ./{name}", name=name)], "; ")
+        raise _failure(message, hint, ended, project)
     return Fetched(project / "node_modules", settings.get("nodeLinker") == "hoisted")
 
 
@@ -96,7 +96,7 @@ def packed_files(stack: Stack, package: Path, files: list[str]) -> set[str]:
 
     pnpm gets empty files of these names, the ignore files beside them, and a manifest without scripts or dependencies.
     """
-    program = find_pnpm(stack, "only `pnpm pack` can tell, and no `pnpm` is on PATH")
+    program = find_pnpm(stack, msg("only `pnpm pack` can tell, and no `pnpm` is on PATH"))
     manifest = stack.texts.optional_manifest(package / "package.json")
     choosing: Mapping = {key: manifest[key] for key in ("files", "main", "browser", "bin") if key in manifest}
     if re.match(r"pnpm@\d", str(manifest.get("packageManager"))):  # the version that Corepack is likely to have
@@ -116,11 +116,10 @@ def packed_files(stack: Stack, package: Path, files: list[str]) -> set[str]:
         env = {**stack.selection.inherited, **_NO_COREPACK_FETCH}
         ended = _run([program, "pack", "--pack-destination", "..", _OWN_NODE], env, project, folder, PACK_SECONDS)
         if ended.status != 0 or not (folder / "draft-1.0.0.tgz").exists():
-            hint = "run `pnpm pack` in the folder to see why"
-            message = "`pnpm pack` failed"
+            message = msg("`pnpm pack` failed")
             if ended.status is None:
-                message = f"`pnpm pack` has not finished after {PACK_SECONDS:g} s"
-            raise DshconfError(Finding("install-failed", "error", message, hint, None, _last_words(ended, project)))
+                message = msg("`pnpm pack` has not finished after {seconds:g} s", seconds=PACK_SECONDS)
+            raise _failure(message, msg("run `pnpm pack` in the folder to see why"), ended, project)
         with tarfile.open(folder / "draft-1.0.0.tgz", encoding="utf-8") as archive:
             return {name.removeprefix("package/") for name in archive.getnames()}
 
@@ -138,13 +137,15 @@ def _settings(stack: Stack) -> Mapping:
     try:
         settings = read_yaml(stack.texts.read(file), stack.runtime.patch_parser).value
     except UnreadableError as error:
-        place = Location(None, str(file), error.line)
-        raise refusal("install-failed", f"pnpm cannot read its settings: {error.cause}", error.hint, place) from None
+        message = msg("pnpm cannot read its settings: {cause}", cause=error.cause)
+        raise refusal("install-failed", message, error.hint, Location(None, str(file), error.line)) from None
     in_manifest = value_at(stack.profile.manifest, "pnpm")
     return {key: value for each in (in_manifest, settings) if isinstance(each, dict) for key, value in each.items()}
 
 
-def _last_words(ended: Ended, project: Path) -> tuple[Related, ...]:
+def _failure(message: Message, hint: Message, ended: Ended, project: Path) -> DshconfError:
+    """Refuse with pnpm's last words. They are in English, and so is what stands there for the scratch folder."""
     lines = (line.strip().replace(str(project), "the profile") for line in ended.stderr.splitlines())
     said = [line for line in lines if line and "Progress: " not in line and not line.startswith("at ")]
-    return tuple(Related(Location(None, None), line) for line in said[-_MOST_LINES:])
+    related = tuple(Related(Location(None, None), verbatim(line)) for line in said[-_MOST_LINES:])
+    return DshconfError(Finding("install-failed", "error", message, hint, None, related))

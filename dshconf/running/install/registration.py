@@ -7,15 +7,13 @@ from dataclasses import replace
 
 from dshconf import rules
 from dshconf.findings import Finding, Location, cause_of
-from dshconf.hints import phrase
 from dshconf.inspection import Inspection
 from dshconf.installation.files import File
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.home.version_gate import conflict, gate_hint
 from dshconf.installation.packages.entry_points import package_of
+from dshconf.messages import Message, msg
 from dshconf.syntax.values import ABSENT, Mapping, value_at
-
-_REFUSES = "dsh refuses to install it"
 
 
 def dependencies(manifest: Mapping) -> Mapping:
@@ -52,18 +50,22 @@ def refusals(installed: Inspection, name: str) -> Iterator[Finding]:
     layer = next((layer for layer in stack.layers if layer.bundle and layer.name == name), None)
     for problem in layer.problems if layer and layer.status == "skipped" else ():
         if problem.rule is not rules.INCOMPATIBLE_VERSION:
-            yield replace(problem, severity="error", message=f"{cause_of(problem)}; {_REFUSES}", related=())
+            yield replace(problem, severity="error", message=_refused(cause_of(problem)), related=())
     own = stack.profile.directory / "node_modules" / name / "package.json"
     rows = (row for row in installed.composed_rows if row.origin.layer == name and not row.preset)
     mounted = {package_of(row.name) for row in rows if row.name and ":" not in row.name} - {name}
     for file in (own, *filter(None, (_manifest_file(stack, package) for package in sorted(mounted)))):
         manifest = stack.texts.optional_manifest(file)
         if (issue := conflict(manifest, stack.runtime, stack.exemptions)) and not issue.exempted:
-            key = f"{manifest.get('name')}@{manifest.get('version')}"
-            message = f"{key} is incompatible: {issue.reason}; {_REFUSES}"
-            hint = phrase(gate_hint(manifest, stack.runtime, stack.profile.name), " and preview it again")
+            release = f"{manifest.get('name')}@{manifest.get('version')}"
+            message = _refused(msg("{package} is incompatible: {reason}", package=release, reason=issue.reason))
+            hint = msg("{step} and preview it again", step=gate_hint(manifest, stack.runtime, stack.profile.name))
             place = Location(None, str(file), stack.texts.json_line(file, *issue.path))
             yield Finding("incompatible-version", "error", message, hint, place, package=name)
+
+
+def _refused(cause: Message) -> Message:
+    return msg("{cause}; dsh refuses to install it", cause=cause)
 
 
 def _manifest_file(stack: Stack, package: str) -> File | None:

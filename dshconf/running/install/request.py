@@ -11,6 +11,7 @@ from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location
 from dshconf.installation.files import Texts
 from dshconf.installation.machine import Machine
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import Value
 
@@ -18,7 +19,7 @@ _NAME = r"(?:@[A-Za-z0-9][\w.~-]*/)?[A-Za-z0-9][\w.~-]*"
 _FROM_REGISTRY = re.compile(rf"({_NAME})(?:@([\w^~<>=*][\w.^~<>=*|+ -]*))?", re.ASCII)
 _LONGEST_NAME = 214
 _ARCHIVES = (".tgz", ".tar.gz")
-_KINDS = "give a folder, a .tgz file, or an npm name such as my-plugin@1.2.0"
+_KINDS = msg("give a folder, a .tgz file, or an npm name such as my-plugin@1.2.0")
 
 
 class Request(NamedTuple):
@@ -41,29 +42,30 @@ def read_request(text: str, machine: Machine) -> Request:
     if os.path.isfile(path):
         return Request("archive", "", str(path))
     if re.match(r"[\w+]{2,}:|git@", written):
-        message = f"{text} is a git or web address, which preview does not fetch"
-        raise refusal("bad-package", message, "clone or download it, and give the folder or the .tgz file")
+        message = msg("{text} is a git or web address, which preview does not fetch", text=text)
+        raise refusal("bad-package", message, msg("clone or download it, and give the folder or the .tgz file"))
     if prefix or written.startswith((".", "~")) or os.path.isabs(written) or text.lower().endswith(_ARCHIVES):
-        raise refusal("missing-file", f"there is no file or folder {path}", _KINDS)
-    raise refusal("bad-package", f'"{text}" is no folder, file or npm name', _KINDS)
+        raise refusal("missing-file", msg("there is no file or folder {path}", path=path), _KINDS)
+    raise refusal("bad-package", msg('"{text}" is no folder, file or npm name', text=text), _KINDS)
 
 
 def checked_name(name: Value, place: Location) -> str:
     """Refuse a name that npm would, since it becomes a path."""
     if isinstance(name, str) and len(name) <= _LONGEST_NAME and re.fullmatch(_NAME, name, re.ASCII):
         return name
-    hint = 'its author must give it a "name" such as my-plugin or @me/my-plugin'
-    raise refusal("bad-package", "the package.json of this package has no usable name", hint, place)
+    hint = msg('its author must give it a "name" such as my-plugin or @me/my-plugin')
+    raise refusal("bad-package", msg("the package.json of this package has no usable name"), hint, place)
 
 
 def unreadable_manifest(error: UnreadableError, place: Location) -> DshconfError:
-    return refusal("bad-package", f"the package.json of this package cannot be read: {error.cause}", error.hint, place)
+    message = msg("the package.json of this package cannot be read: {cause}", cause=error.cause)
+    return refusal("bad-package", message, error.hint, place)
 
 
 def _folder_name(folder: Path) -> str:
     place = Location(None, str(file := folder / "package.json"))
     if not os.path.isfile(file):
-        raise refusal("bad-package", f"{folder} is no package: it has no package.json", _KINDS)
+        raise refusal("bad-package", msg("{folder} is no package: it has no package.json", folder=folder), _KINDS)
     try:
         return checked_name(Texts().manifest(file).get("name", folder.name), place)
     except UnreadableError as error:

@@ -20,6 +20,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.stack import Stack, file_layer, load_stack
+from dshconf.messages import msg
 from dshconf.running.homes.replica import Replica, build_replica
 from dshconf.running.install.archive import read_archive
 from dshconf.running.install.graft import graft
@@ -110,7 +111,7 @@ def scratch_profile(stack: Stack, request: Request) -> Iterator[ScratchProfile]:
         request = request._replace(name=read_archive(source))
     elif request.kind != "registry":
         _check_size(source)
-    pnpm = find_pnpm(stack, "preview installs through pnpm, as dsh does, and no `pnpm` is on PATH")
+    pnpm = find_pnpm(stack, msg("preview installs through pnpm, as dsh does, and no `pnpm` is on PATH"))
     with scratch_dir(stack.runtime.machine) as folder:
         replica, _, notices = build_replica(stack, stack.layers, folder, {})
         spec = request.source
@@ -132,5 +133,10 @@ def _check_size(folder: Path) -> None:
     for _, files in walk(folder, (".git", MODULES)):
         count, size = count + len(files), size + sum(os.lstat(file).st_size for file in files)
         if count > PACKAGE_FILES or size > PACKAGE_BYTES:
-            message = f"{folder} holds more than {PACKAGE_FILES:,} files or {PACKAGE_BYTES >> 20} MB"
-            raise refusal("bad-package", message, "run `npm pack --ignore-scripts` in it, and give the .tgz file")
+            message = msg(
+                "{folder} holds more than {count:,} files or {size} MB",
+                folder=folder,
+                count=PACKAGE_FILES,
+                size=PACKAGE_BYTES >> 20,
+            )
+            raise refusal("bad-package", message, msg("run `npm pack --ignore-scripts` in it, and give the .tgz file"))

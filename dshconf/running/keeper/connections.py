@@ -18,6 +18,7 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from dshconf.running.keeper import libc
+from dshconf.running.keeper.obstacle import ObstacleError
 from dshconf.running.keeper.overlays import USER_LOOKUPS
 
 # bundles/seal sets this for each program that a row starts.
@@ -53,7 +54,7 @@ class Watcher:
         """Watch the processes that this thread starts from now on."""
         calls = _CALLS.get(os.uname().machine)
         if calls is None:
-            raise OSError(f"connections cannot be watched on {os.uname().machine}")
+            raise ObstacleError("architecture", os.uname().machine)
         steps = _filter(calls, _REFUSE if self._refuses else _ALLOW)
         code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
         program = struct.pack("HP", len(steps), ctypes.addressof(code))
@@ -141,5 +142,4 @@ def _starters(process: int) -> Iterator[str]:
                 for variable in file.read().split(b"\0"):
                     if variable.startswith(_STARTED_BY):
                         yield os.fsdecode(variable.removeprefix(_STARTED_BY))
-            with open(f"/proc/{process}/stat", "rb") as file:
-                process = int(file.read().rpartition(b")")[2].split()[1])
+            process = libc.parent_of(process)

@@ -4,6 +4,7 @@ import os
 import struct
 
 from dshconf.running.keeper import libc
+from dshconf.running.keeper.obstacle import ObstacleError
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION, _PATH_RULE = 1, 1
@@ -16,7 +17,7 @@ _SCOPE_SIGNALS = 1 << 1
 def restrict(writable: str) -> None:
     version = libc.call("syscall", _CREATE_RULESET, None, 0, _ASK_VERSION)
     if version < _FIRST_WITH_TRUNCATE:
-        raise OSError("this Landlock cannot keep a file from being emptied")
+        raise ObstacleError("old-landlock")
     writes = _WRITE_FILE | _TRUNCATE | _REMOVE_MAKE_AND_MOVE
     handled = struct.pack("3Q", writes, 0, _SCOPE_SIGNALS if version >= _FIRST_WITH_SCOPES else 0)
     ruleset = libc.call("syscall", _CREATE_RULESET, handled, len(handled), 0)

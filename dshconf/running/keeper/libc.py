@@ -24,6 +24,11 @@ def prctl(option: int, value: int) -> None:
     call("prctl", option, value, 0, 0, 0)
 
 
+def parent_of(process: int) -> int:
+    with open(f"/proc/{process}/stat", "rb") as file:
+        return int(file.read().rpartition(b")")[2].split()[1])  # the name before it may hold anything
+
+
 def _as_c(argument: Argument) -> object:
     if isinstance(argument, int):
         return ctypes.c_long(argument)

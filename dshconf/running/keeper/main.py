@@ -14,6 +14,8 @@ import sys
 import threading
 from typing import Any, NamedTuple
 
+from dshconf.running.keeper.obstacle import ObstacleError
+
 
 class Order(NamedTuple):
     command: list[str] | str  # a text is for the shell
@@ -42,8 +44,10 @@ def main() -> None:
     order = Order(**json.loads(line.makefile("rb").readline()))
     try:
         sealed = _seal(order)
+    except ObstacleError as error:
+        return _send(line, error.answer)
     except OSError as error:
-        return _send(line, {"unavailable": error.strerror or str(error)})
+        return _send(line, {"kind": "system", "reason": error.strerror or str(error)})
     try:
         child = _start(order, sealed)
     except OSError as error:
@@ -143,10 +147,12 @@ def _end_the_rest(leader: int, order: Order) -> None:
 
 
 def _children() -> list[int]:
+    from dshconf.running.keeper.libc import parent_of
+
     found = []
     for name in filter(str.isdigit, os.listdir("/proc")):
-        with contextlib.suppress(OSError), open(f"/proc/{name}/stat", "rb") as file:
-            if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
+        with contextlib.suppress(OSError):
+            if parent_of(int(name)) == os.getpid():
                 found.append(int(name))
     return found
 

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dshconf.running.keeper import libc
+from dshconf.running.keeper.obstacle import ObstacleError
 
 _BIND, _RECURSIVE, _PRIVATE, _DETACH = 0x1000, 0x4000, 0x40000, 2
 _MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _READ_ONLY = 442, -100, 0x8000, 1
@@ -147,14 +148,14 @@ class _View:
         try:
             libc.call("syscall", _MOUNT_SETATTR, _AT_FDCWD, self.root + path, _AT_RECURSIVE, change, len(change))
         except OSError as error:
-            # A plain OSError, which nobody takes for an entry that may be left out: the real one is showing.
-            raise OSError(f"{path} cannot be made read-only: {error.strerror}") from None
+            # Not the system's error, which could be taken for an entry that may be left out: the real one is showing.
+            raise ObstacleError("read-only", path, error.strerror) from None
 
     def _show_processes(self) -> None:
         try:
             _mount("proc", self.root + "/proc", "proc", 0)
         except OSError as error:
-            raise OSError(f"/proc cannot be mounted: {error.strerror}") from None
+            raise ObstacleError("mount", "/proc", error.strerror) from None
 
     def _show_devices(self) -> None:
         """Leave out the user's terminals, disks, cameras and speakers."""

@@ -2,6 +2,8 @@
 
 import subprocess
 
+from dshconf.running.keeper.obstacle import ObstacleError
+
 _PROGRAM = "/usr/bin/sandbox-exec"
 _FILES = """(version 1)
 (allow default)
@@ -20,6 +22,8 @@ def prefix(writable: str, relay_port: int | None) -> list[str]:
     words = [_PROGRAM, "-D", f"WRITABLE={writable}", "-p", profile]
     # It fails inside another sandbox, and that must not look like a failure of dsh.
     tried = subprocess.run([*words, "/usr/bin/true"], capture_output=True, text=True, check=False)
+    if tried.returncode and tried.stderr.strip():
+        raise OSError(tried.stderr.strip())
     if tried.returncode:
-        raise OSError(tried.stderr.strip() or f"{_PROGRAM} exits with status {tried.returncode}")
+        raise ObstacleError("exit", _PROGRAM, str(tried.returncode))
     return words

@@ -14,11 +14,11 @@ from dshconf.checkpoints.way_back import held_entry
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
 from dshconf.fs.entries import Entry
-from dshconf.hints import Command, Option, phrase
+from dshconf.hints import Command, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.stack import Selection
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.running.launch.plan import OVERLAID, LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.fallback_bundles import choose_bundles
@@ -32,23 +32,28 @@ def plan_earlier_state(
     selection = today.stack.selection
     then, changes = inspect_at(selection, state), Changes(today, state)
     if broken := [p for p in then.stack.fatal if not (p.location and _is_bundle(then, p.location.layer))]:
-        raise DshconfError(*(replace(p, message=f'in checkpoint "{word}": {p.message}') for p in broken))
+        raise DshconfError(*(_in_checkpoint(problem, word) for problem in broken))
     bundles, notices = choose_bundles(then.stack, stock=False)
     notices = [*then.stack.runtime_notices, *notices, *not_restored(changes)]
-    restore = phrase(Command("restore", (word,), (Option("dry-run"),)), " gives the way back")
+    restore = msg("`{command}` gives the way back", command=Command("restore", (word,), (Option("dry-run"),)))
     # A package that was added since does nothing unless the old files name it.
-    if differing := [each.name for each in changes.packages if each.subject == "package" and each.kind != "added"]:
-        message = f"this boot has today's packages, and these are not as they were: {listing(differing)}"
+    differing = listing(each.name for each in changes.packages if each.subject == "package" and each.kind != "added")
+    if differing:
+        message = msg("this boot has today's packages, and these are not as they were: {names}", names=differing)
         notices.append(Finding("not-reproduced", "warning", message, restore))
     files, outside = _earlier_files(changes)
     for name in outside:
-        message = "this file lies outside the home, so the boot has it as it is today"
+        message = msg("this file lies outside the home, so the boot has it as it is today")
         notices.append(Finding("not-reproduced", "warning", message, restore, Location(None, name)))
     own = tuple(layer for layer in then.stack.layers if layer.kind in ("profile", "home") and layer.status == "loaded")
     reduced = then.with_layers([*bundles, *own, *(layer for layer in then.stack.layers if layer.kind in OVERLAID)])
     shadow = Shadow(tuple(bundles), with_packages=True, patches=[], kept=own, files=files)
     plan = LaunchPlan(then.stack, selection.overlays, check_arguments(arguments), {}, shadow, tuple(notices))
     return finish_plan(today, reduced, plan, unrestricted=unrestricted, has_settings=True)
+
+
+def _in_checkpoint(problem: Finding, word: str) -> Finding:
+    return replace(problem, message=msg('in checkpoint "{name}": {problem}', name=word, problem=problem.message))
 
 
 def _earlier_files(changes: Changes) -> tuple[dict[Path, Entry | None], list[str]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dshconf.findings import Finding, Tell
 from dshconf.inspection import Inspection
+from dshconf.messages import Message, msg
 from dshconf.running.homes.profile_copy import replace_files
 from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.launch.isolated_home import Isolation, isolated_home, plan_isolation, with_restrictions
@@ -24,8 +25,8 @@ class IsolatedPlan(LaunchPlan):
     shares_data = False
 
     @property
-    def home_description(self) -> str:
-        return "a temporary one without your data, removed afterwards with all that is written to it"
+    def home_description(self) -> Message:
+        return msg("a temporary one without your data, removed afterwards with all that is written to it")
 
     def added_variables(self, home: Path) -> dict[str, str]:
         return self.environment(home)

@@ -16,7 +16,7 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Tell, notice
 from dshconf.fs.copying import mirror
 from dshconf.fs.scratch import scratch_dir
-from dshconf.hints import Option, phrase
+from dshconf.hints import Option
 from dshconf.inspection import Inspection
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.preset_folders import USER_FOLDER
@@ -24,7 +24,7 @@ from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.roles import DEFAULT_MODEL
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.homes.profile_copy import write_profile
 from dshconf.running.homes.relocated_patches import relocated_patches
@@ -131,15 +131,16 @@ def plan_isolation(full: Inspection, layers: Sequence[Layer] | None = None) -> I
     patches, notices = opt_out_patches(alone)
     notices = [*stack.runtime_notices, *alone.stack.skipped, *notices]
     if project and project.values:
-        message = f"dsh also reads the working directory's .env, which sets {listing(project.values)}"
-        hint = "start from another directory to keep those from it"
+        message = msg("dsh also reads the working directory's .env, which sets {names}", names=listing(project.values))
+        hint = msg("start from another directory to keep those from it")
         notices.append(notice("not-isolated", message, hint, Location(None, str(project.file))))
     if not alone.environment.values.get(API_KEY):
-        message = f"{API_KEY} is not set, and an isolated boot sees neither stored credentials nor the home's .env"
-        notices.append(notice("no-api-key", message, f"export {API_KEY}"))
-    for finding in unset_variables(alone.mount):
-        step = phrase("the home's .env is not read here; give the variable with ", Option("env", "NAME=VALUE"))
-        notices.append(replace(finding, hint=step))
+        message = msg(
+            "{name} is not set, and an isolated boot sees neither stored credentials nor the home's .env", name=API_KEY
+        )
+        notices.append(notice("no-api-key", message, msg("export {name}", name=API_KEY)))
+    step = msg("the home's .env is not read here; give the variable with {option}", option=Option("env", "NAME=VALUE"))
+    notices += [replace(finding, hint=step) for finding in unset_variables(alone.mount)]
     return Isolation(stack.runtime.machine, alone, patches, tuple(notices))
 
 
@@ -156,10 +157,11 @@ def with_restrictions(
     notices = list(isolation.notices)
     for name in dict.fromkeys(carried.variables):
         if name not in passed and name != API_KEY:
-            message = (
-                f"your provider reads {name}, and an isolated boot gets it only from the environment, which lacks it"
+            message = msg(
+                "your provider reads {name}, and an isolated boot gets it only from the environment, which lacks it",
+                name=name,
             )
-            notices.append(notice("no-api-key", message, f"export {name}"))
+            notices.append(notice("no-api-key", message, msg("export {name}", name=name)))
     return replace(isolation, carried=carried, passed=passed, notices=tuple(notices))
 
 

@@ -13,9 +13,10 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, Tell
 from dshconf.fs.entries import Entry
 from dshconf.fs.folders import copy_file
-from dshconf.hints import CHECK_FIX, Command, phrase
+from dshconf.hints import CHECK_FIX, Command
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
+from dshconf.messages import Message, msg, verbatim
 from dshconf.running.homes.profile_copy import replace_files, write_profile
 from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.homes.shadow import shadow_home
@@ -66,9 +67,9 @@ class LaunchPlan:
         return [*self.shadow.bundles, *self.shadow.kept, *(layer for layer in given if layer.kind in OVERLAID)]
 
     @property
-    def home_description(self) -> str:
+    def home_description(self) -> Message:
         real = self.stack.selection.home
-        return f"a private shadow of {real}, removed afterwards" if self.shadow else str(real)
+        return msg("a private shadow of {home}, removed afterwards", home=real) if self.shadow else verbatim(str(real))
 
     def added_variables(self, home: Path) -> dict[str, str]:
         """Return what dsh gets that it would not get from the shell."""
@@ -119,10 +120,11 @@ class LaunchPlan:
 def check_launchable(stack: Stack) -> None:
     """Refuse the profile of a desktop app, whose window only the app can open."""
     if stack.runtime.is_apps_alone(stack.profile.name):
-        message = "dshconf cannot start the desktop app, and its profile needs the app's window"
-        disable = Command("disable", ("ROW",))
-        hint = phrase(
-            "mend it with ", CHECK_FIX, ", or switch off the row at fault with ", disable, "; then open the app"
+        message = msg("dshconf cannot start the desktop app, and its profile needs the app's window")
+        hint = msg(
+            "mend it with `{fix}`, or switch off the row at fault with `{disable}`; then open the app",
+            fix=CHECK_FIX,
+            disable=Command("disable", ("ROW",)),
         )
         raise refusal("desktop-app", message, hint)
 
@@ -130,8 +132,9 @@ def check_launchable(stack: Stack) -> None:
 def check_arguments(arguments: Sequence[str]) -> tuple[str, ...]:
     """Refuse the one app argument that dsh takes for its own, and that destroys the profile."""
     if any(word.partition("=")[0] == "--from-default-profile" for word in arguments):
-        message = (
+        message = msg(
             "--from-default-profile makes dsh delete the profile, packages and all, so dshconf does not pass it on"
         )
-        raise refusal("bad-option", message, "use --recover --stock to boot the shipped bundles and keep your files")
+        hint = msg("use --recover --stock to boot the shipped bundles and keep your files")
+        raise refusal("bad-option", message, hint)
     return tuple(arguments)

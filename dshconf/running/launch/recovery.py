@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, counted, notice
-from dshconf.hints import phrase
+from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
+from dshconf.messages import either, msg, plural
 from dshconf.running.launch.plan import OVERLAID, LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.fallback_bundles import choose_bundles
@@ -21,26 +21,23 @@ def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool, un
     check_working_directory(full)
     overlays = [layer for layer in stack.layers if layer.kind in OVERLAID]
     if broken := [problem for layer in overlays for problem in layer.problems]:
-        raise DshconfError(
-            *(replace(problem, hint=phrase(problem.hint, ", or leave out this --patch")) for problem in broken)
-        )
+        step = msg("leave out this --patch")
+        raise DshconfError(*(replace(problem, hint=either([problem.hint, step])) for problem in broken))
     bundles, notices = choose_bundles(stack, stock=stock)
     notices[:0] = stack.runtime_notices
     left_out = [layer for layer in stack.layers if layer.kind in ("profile", "home") and layer.status != "absent"]
     notices += [_left_out(layer) for layer in left_out if layer.patch_count or layer.problems]
     reduced = full.with_layers([*bundles, *overlays])
     shadow = Shadow(tuple(bundles), with_packages=not stock, patches=[])
-    return finish_plan(
-        full,
-        reduced,
-        LaunchPlan(stack, stack.selection.overlays, check_arguments(arguments), {}, shadow, tuple(notices)),
-        unrestricted=unrestricted,
-    )
+    plan = LaunchPlan(stack, stack.selection.overlays, check_arguments(arguments), {}, shadow, tuple(notices))
+    return finish_plan(full, reduced, plan, unrestricted=unrestricted)
 
 
 def _left_out(layer: Layer) -> Finding:
-    state = "broken" if layer.problems else counted(layer.patch_count, "patch", "patches")
-    line = layer.problems[0].location.line if layer.problems and layer.problems[0].location else None
-    return notice(
-        "left-out", f"left out the {layer.kind} patch {layer.name} ({state}{f' at line {line}' if line else ''})"
-    )
+    state = plural("{count} patch", "{count} patches", layer.patch_count)
+    if layer.problems:
+        place = layer.problems[0].location
+        state = msg("broken at line {line}", line=place.line) if place and place.line else msg("broken")
+    if layer.kind == "home":
+        return notice("left-out", msg("left out the home patch {file} ({state})", file=layer.name, state=state))
+    return notice("left-out", msg("left out the profile patch {file} ({state})", file=layer.name, state=state))

@@ -13,6 +13,7 @@ from dshconf.composition.layers import Layer
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Related, cause_of, notice
 from dshconf.inspection import Inspection
+from dshconf.messages import EMPTY, Message, joined, msg
 from dshconf.running.bisect.minimize import Priorities, find_faults
 from dshconf.running.bisect.run import protecting
 from dshconf.running.bisect.search import Culprit, doubts, errors, places, search
@@ -22,7 +23,7 @@ from dshconf.running.launch.plan import LaunchPlan, Shadow, check_arguments
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts, damage_at
-from dshconf.running.process.error_output import gist
+from dshconf.running.process.error_output import abridged, gist
 from dshconf.syntax.entries import Damage
 from dshconf.syntax.values import as_text, truthy
 
@@ -48,7 +49,7 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
     culprits = _known_to_be_fatal(parts, precious)
     notices = [*parts.whole.stack.notices, *_about_files(parts)]
     left = [piece for piece in parts.pieces.all if all(piece is not culprit.dropped for culprit in culprits)]
-    later = [notice("not-tried", "a dry run boots nothing, so a real one may find more to leave out")]
+    later = [notice("not-tried", msg("a dry run boots nothing, so a real one may find more to leave out"))]
     if trials:
         found = search(trials, left, precious=precious)
         if found.stock:
@@ -88,7 +89,7 @@ def _known_to_be_fatal(parts: ReadableParts, precious: Sequence[Piece]) -> list[
         return Priorities(parts.pieces.at(places(fatal(chosen).values())))
 
     return [
-        Culprit(fault.pieces, fault.dropped, Verdict("", cause=next(iter(fatal(frozenset(fault.pieces)).values()))))
+        Culprit(fault.pieces, fault.dropped, Verdict(EMPTY, cause=next(iter(fatal(frozenset(fault.pieces)).values()))))
         for fault in find_faults(parts.pieces.all, symptoms, priorities, precious)
     ]
 
@@ -96,67 +97,72 @@ def _known_to_be_fatal(parts: ReadableParts, precious: Sequence[Piece]) -> list[
 def _left_out(culprit: Culprit) -> Finding:
     verdict, piece = culprit.verdict, culprit.dropped
     related = [
-        Related(other.location, f"it fails only together with {other.label}, which is kept")
+        Related(other.location, msg("it fails only together with {piece}, which is kept", piece=other.label))
         for other in culprit.pieces
         if other is not piece
     ]
     if cause := verdict.cause:
-        elsewhere = cause.location and cause.location[1:] != piece.location[1:]
-        related += [Related(cause.location, "the fault is here")] if cause.location and elsewhere else []
-        return replace(
-            _reworded(cause, "left-out", f"left out {piece.label}"), location=piece.location, related=(*related,)
-        )
-    related += [Related(Location(None, None), line.strip()) for line in gist(verdict.output)[:4]]
-    return Finding(
-        "left-out", "note", f"left out {piece.label}: with it, {verdict.summary}", "", piece.location, (*related,)
-    )
+        if cause.location and cause.location[1:] != piece.location[1:]:
+            related.append(Related(cause.location, msg("the fault is here")))
+        finding = _reworded(cause, "left-out", msg("left out {piece}", piece=piece.label))
+    else:
+        related += _said(verdict)[:4]
+        message = msg("left out {piece}: with it, {outcome}", piece=piece.label, outcome=verdict.summary)
+        finding = notice("left-out", message)
+    return replace(finding, location=piece.location, related=tuple(related))
+
+
+def _said(verdict: Verdict) -> tuple[Related, ...]:
+    lines = abridged([line.strip() for line in gist(verdict.output)])
+    return tuple(Related(Location(None, None), line) for line in lines)
 
 
 def _stock_failure(stock: Verdict) -> list[Finding]:
-    said = tuple(Related(Location(None, None), line.strip()) for line in gist(stock.output))
-    message = f"nothing can be salvaged: even without your patches and added bundles, {stock.summary}"
-    hint = "try --recover --stock, which also leaves out the packages that are installed in the profile"
-    return [*filter(None, [stock.cause]), Finding("cannot-salvage", "error", message, hint, None, said)]
+    message = msg(
+        "nothing can be salvaged: even without your patches and added bundles, {outcome}", outcome=stock.summary
+    )
+    hint = msg("try --recover --stock, which also leaves out the packages that are installed in the profile")
+    return [*filter(None, [stock.cause]), Finding("cannot-salvage", "error", message, hint, None, _said(stock))]
 
 
 def _about_files(parts: ReadableParts) -> Iterator[Finding]:
     stack = parts.whole.stack
     for problem in parts.mended:
-        yield _reworded(problem, "mended", "used a mended copy")
-    if problem_with_list := stack.profile.problem:
-        yield _reworded(
-            problem_with_list, "manifest-fallback", "used the bundles that can be made out, and no other key"
-        )
+        yield _reworded(problem, "mended", msg("used a mended copy"))
+    if stack.profile.problem:
+        done = msg("used the bundles that can be made out, and no other key")
+        yield _reworded(stack.profile.problem, "manifest-fallback", done)
     for layer in stack.layers:
         if layer.bundle:
-            yield from (_reworded(problem, "left-out", "left out") for problem in layer.problems[:1])
+            yield from (_reworded(problem, "left-out", msg("left out")) for problem in layer.problems[:1])
         elif layer.problems:
             yield from _about_damage(layer, parts.damage[layer])
 
 
 def _about_damage(layer: Layer, damage: Sequence[Damage]) -> Iterator[Finding]:
     if not layer.patch_count and any(problem.rule is not rules.EMPTY_PATCH_FILE for problem in layer.problems):
-        yield from (_reworded(problem, "left-out", "left out the whole file") for problem in layer.problems[:1])
+        yield from (_reworded(problem, "left-out", msg("left out the whole file")) for problem in layer.problems[:1])
         return
     explained = []
     for problem in layer.problems:
         if lost := damage_at(damage, problem.location):
             explained.append(lost)
-            yield _reworded(problem, "left-out", f"left out {_lines(lost)}")
+            yield _reworded(problem, "left-out", _lines_left_out(lost))
         elif problem.rule.spares_entries:
-            yield _reworded(problem, "mended", "read past this")
+            yield _reworded(problem, "mended", msg("read past this"))
         else:
-            yield _reworded(problem, "left-out", "left out this entry")
+            yield _reworded(problem, "left-out", msg("left out this entry"))
     for lost in damage:
         if lost not in explained:
             place = Location(layer.name, layer.name, lost.error.line)
-            yield notice("left-out", f"left out {_lines(lost)}: {lost.error.cause}", lost.error.hint, place)
+            yield notice("left-out", joined([_lines_left_out(lost), lost.error.cause], ": "), lost.error.hint, place)
 
 
-def _lines(lost: Damage) -> str:
-    first, last = lost.first_line, lost.last_line
-    return f"line {first}" if first == last else f"lines {first}-{last}"
+def _lines_left_out(lost: Damage) -> Message:
+    if lost.first_line == lost.last_line:
+        return msg("left out line {line}", line=lost.first_line)
+    return msg("left out lines {first}-{last}", first=lost.first_line, last=lost.last_line)
 
 
-def _reworded(problem: Finding, rule: str, what: str) -> Finding:
-    return replace(problem, rule_id=rule, severity="note", message=f"{what}: {cause_of(problem)}")
+def _reworded(problem: Finding, rule: str, done: Message) -> Finding:
+    return replace(problem, rule_id=rule, severity="note", message=joined([done, cause_of(problem)], ": "))

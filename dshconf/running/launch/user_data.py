@@ -16,8 +16,8 @@ from dshconf.comparison.widening import RowKey
 from dshconf.composition.layers import TELEMETRY_SWITCH, generated, telemetry_layer
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, notice
-from dshconf.hints import Option, phrase
+from dshconf.findings import Finding, Location, notice, with_further_step
+from dshconf.hints import Option
 from dshconf.inspection import Inspection
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.damage import Damage
@@ -26,7 +26,7 @@ from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.saved_settings import read_settings
 from dshconf.installation.home.stored_data import SESSIONS_DATABASE, SESSIONS_FOLDER, STORES_FOLDER
 from dshconf.installation.runtime.roles import CREDENTIALS, DATA_FOLDERS, SESSION_LOGS, STORES
-from dshconf.messages import listing
+from dshconf.messages import joined, listing, msg
 from dshconf.running.homes.opt_outs import opt_out_patches
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.running.partial.carried import Carried
@@ -64,7 +64,7 @@ def finish_plan(
         carried = carry(Allowance(full), booted, position=len(reduced.stack.layers), needed=needed)
     notices += unset_variables(reduced.mount)
     for name, place in dropped.items():
-        notices.append(notice("left-out", f"left out {name}, which a .env may not set", location=place))
+        notices.append(notice("left-out", msg("left out {name}, which a .env may not set", name=name), location=place))
     return replace(
         plan,
         variables={**variables, TELEMETRY_SWITCH: "1"},
@@ -86,13 +86,14 @@ def _not_kept(full: Inspection, booted: Inspection) -> list[Finding]:
     """Name what an unrestricted boot has beyond what the user's text allows."""
     widenings = compare(full, booted, boots=True).widens
     notices = []
-    if names := dict.fromkeys(each.subject for each in widenings if each.kind == "tool"):
-        message = f"the model gets tools that your configuration keeps from it: {listing(names, limit=40)}"
-        hint = ("to keep them off, leave out ", Option("unrestricted"))
+    tools = listing(dict.fromkeys(each.subject for each in widenings if each.kind == "tool"), limit=40)
+    if tools:
+        message = msg("the model gets tools that your configuration keeps from it: {tools}", tools=tools)
+        hint = msg("to keep them off, leave out {option}", option=Option("unrestricted"))
         notices.append(Finding("tools-return", "warning", message, hint))
     for each in widenings:
         if each.kind not in ("tool", "row"):
-            notices.append(Finding("protection-left-out", "warning", each.message, "", each.location))
+            notices.append(Finding("protection-left-out", "warning", each.message, location=each.location))
     return notices
 
 
@@ -101,24 +102,30 @@ def check_working_directory(inspection: Inspection) -> None:
     stack = inspection.stack
     file = read_env_file(stack.runtime.machine.cwd, frozenset(), stack.texts)
     if file and file.problems:
-        extra = "; recovery cannot bypass the working directory's .env, but you can start from another directory"
-        raise DshconfError(*(replace(problem, hint=phrase(problem.hint, extra)) for problem in file.problems))
+        step = msg("recovery cannot bypass the working directory's .env, but you can start from another directory")
+        raise DshconfError(*(with_further_step(problem, step) for problem in file.problems))
 
 
 def _our_patches(full: Inspection, reduced: Inspection) -> tuple[list[Value], list[Damage], list[Finding]]:
     """Also returns the damaged files, which the patches lead dsh past."""
     patches, notices = opt_out_patches(reduced)
-    message = "telemetry, the session-log upload and the package inventory are off, in case what is left out opted out"
+    message = msg(
+        "telemetry, the session-log upload and the package inventory are off, in case what is left out opted out"
+    )
     notices.insert(0, notice("opted-out", message))
     damaged: list[Damage] = []
     for row in (row for row in reduced.rows if row.id and not row.preset and row.name in DATA_FOLDERS):
         key = DATA_FOLDERS[row.name or ""]
         place = _data_place(full, row, key)
         if row in reduced.tree.active and (found := _damage(full, row, place)):
-            place = js(f"dshHomePath('{CREDENTIALS_FILE if row.name == CREDENTIALS else STORES_FOLDER}')")
-            lack = "stored keys and sign-ins; keys in the environment or a .env still work"
-            lack = lack if row.name == CREDENTIALS else "what that store holds"
-            notices += [notice("left-out", f"{d.cause}; dsh starts without {lack}", d.hint, d.location) for d in found]
+            name, lack = STORES_FOLDER, msg("dsh starts without what that store holds")
+            if row.name == CREDENTIALS:
+                name = CREDENTIALS_FILE
+                lack = msg("dsh starts without stored keys and sign-ins; keys in the environment or a .env still work")
+            place = js(f"dshHomePath('{name}')")
+            notices += [
+                notice("left-out", joined([each.cause, lack], "; "), each.hint, each.location) for each in found
+            ]
             damaged += found
         kept = {key: place, "storage": _session_storage(full, row, place) if row.name == SESSION_LOGS else ABSENT}
         if kept := {name: value for name, value in kept.items() if value is not ABSENT}:
@@ -183,12 +190,16 @@ def _settings(full: Inspection, reduced: Inspection) -> tuple[tuple[Path, ...], 
     stack = full.stack
     if not (found := read_settings(stack.selection.home / SETTINGS_FILE, stack)):
         return (), []
-    cause = found.damage.cause if found.damage else "this dsh would move it into a patch that is thrown away"
+    cause = found.damage.cause if found.damage else msg("this dsh would move it into a patch that is thrown away")
     if stack.runtime.behaviour.settings_file and not found.damage:
         # It may choose a provider that only a left-out patch defines.
         stop = route_fault(reduced.mount) if found.sections else None
         if not (stop and stop.location.file == str(found.path)):
             return (found.path,), []
         cause = stop.message
-    message = f"left out {found.path}, so its model, preset and permissions apply only where they restrict: {cause}"
+    message = msg(
+        "left out {file}, so its model, preset and permissions apply only where they restrict: {cause}",
+        file=found.path,
+        cause=cause,
+    )
     return (), [notice("left-out", message)]

@@ -28,7 +28,7 @@ from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.roles import UNATTENDED_ARGUMENTS
 from dshconf.installation.runtime.runtime import Runtime
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.running.homes.opt_outs import unstartable
 from dshconf.running.homes.replica import Replica, build_replica
 from dshconf.running.homes.stand_ins import not_included
@@ -109,7 +109,7 @@ def probe(
                 on_progress(Progress(time.monotonic() - began, seen["rows"], tuple(seen["starting"])))
 
         stand_ins = partial(find_stand_ins, stack, chosen)
-        patches = [source.document.value for layer in chosen if not layer.is_shipped for source in layer.sources]
+        patches = [layer.patches for layer in chosen if not layer.is_shipped]
         seconds = timeout + _GRACE_SECONDS
         trial = Trial(stack.selection, command, env, folder, replica.home, seconds, tick, network, stand_ins, patches)
         ended, denials, seal_notice = run_sealed(trial)
@@ -136,13 +136,17 @@ def _check_probe(
     elif not report and not failure and ended.status is not None:
         own_line = _OWN_FAILURE.search(ended.stderr)
         if own_line and env.get("NODE_OPTIONS") and "dshconf-probe" not in own_line[0]:
-            message = "the trial gives no verdict, since Node.js did not start with your NODE_OPTIONS"
-            raise refusal("cannot-probe", message, "correct or unset NODE_OPTIONS, which a plain dsh reads too")
+            message = msg("the trial gives no verdict, since Node.js did not start with your NODE_OPTIONS")
+            raise refusal("cannot-probe", message, msg("correct or unset NODE_OPTIONS, which a plain dsh reads too"))
         if own_line:
             failure = own_line[0].strip()
     if failure:
-        message = f"the trial gives no verdict, since its probe does not work on dsh {runtime.version}: {failure}"
-        raise refusal("cannot-probe", message, "upgrade dshconf; `check` and `why` answer without a boot")
+        message = msg(
+            "the trial gives no verdict, since its probe does not work on dsh {version}: {failure}",
+            version=runtime.version,
+            failure=failure,
+        )
+        raise refusal("cannot-probe", message, msg("upgrade dshconf; `check` and `why` answer without a boot"))
 
 
 def _outwards(denial: Denial, replica: Replica) -> Denial:
@@ -173,30 +177,32 @@ def _app_arguments(rows: Sequence[Row]) -> Sequence[str]:
 
 
 def _notices(runtime: Runtime, avoided: Sequence[str], boot: Boot) -> list[Finding]:
-    observation = boot.observation
-    notices = [
-        notice(
-            "wheel-workaround",
-            f'the dsh {runtime.version} wheel cannot start with row "{row_id}", so the trial boot ran without it',
-            f"a real boot needs the same patch: - {{id: {row_id}, disabled: true}}",
+    observation, notices = boot.observation, []
+    for row in avoided:
+        message = msg(
+            'the dsh {version} wheel cannot start with row "{row}", so the trial boot ran without it',
+            version=runtime.version,
+            row=row,
         )
-        for row_id in avoided
-    ]
+        hint = msg("a real boot needs the same patch: - {{id: {row}, disabled: true}}", row=row)
+        notices.append(notice("wheel-workaround", message, hint))
     if boot.refused_hosts:
-        message = f"the trial boot was kept from connecting to {listing(boot.refused_hosts)}"
-        notices.append(notice("connection-refused", message, "a row that needs that may fare better in a real boot"))
+        message = msg("the trial boot was kept from connecting to {hosts}", hosts=listing(boot.refused_hosts))
+        hint = msg("a row that needs that may fare better in a real boot")
+        notices.append(notice("connection-refused", message, hint))
     if observation:
-        notices += [notice("probe-gap", f"the probe could not see everything: {gap}") for gap in observation.gaps]
-        reasons = dict.fromkeys(turn.error or "" for turn in observation.turns if turn.outcome == "not-run")
-        notices += [notice("probe-gap", f"a turn could not be run to its end: {reason}") for reason in reasons]
+        for gap in observation.gaps:
+            notices.append(notice("probe-gap", msg("the probe could not see everything: {gap}", gap=gap)))
+        for reason in dict.fromkeys(turn.error or "" for turn in observation.turns if turn.outcome == "not-run"):
+            notices.append(notice("probe-gap", msg("a turn could not be run to its end: {reason}", reason=reason)))
     return notices
 
 
 def check_platform(inspection: Inspection) -> None:
     selection = inspection.stack.selection
     if selection.platform not in (None, selection.runtime.machine.platform):
-        message = "a live boot runs on this machine, so it cannot stand for another platform"
-        raise refusal("bad-option", message, "leave out the platform, or do without the boot")
+        message = msg("a live boot runs on this machine, so it cannot stand for another platform")
+        raise refusal("bad-option", message, msg("leave out the platform, or do without the boot"))
 
 
 def observe(
@@ -205,10 +211,11 @@ def observe(
     """Boot, and return the mount with what qualifies it. Files that stop the boot leave nothing to observe."""
     check_platform(inspection)
     if inspection.boot_errors:
-        return inspection.mount, [notice("not-booted", "dsh cannot start with these files, so no boot was tried")]
+        message = msg("dsh cannot start with these files, so no boot was tried")
+        return inspection.mount, [notice("not-booted", message)]
     boot = probe(inspection.stack, timeout=timeout, damaged=damaged_files(inspection.mount), on_progress=on_progress)
     mount, notices = with_boot(inspection.mount, boot), [*boot.notices, *not_included(inspection.stack)]
     if mount.boot is None:
-        message = "the seal may be why dsh did not start in the trial, so this answer rests on the files alone"
+        message = msg("the seal may be why dsh did not start in the trial, so this answer rests on the files alone")
         notices.append(notice("not-booted", message, ADD_UNSEALED))
     return mount, notices

@@ -15,10 +15,11 @@ from dshconf.installation.data import data_dir
 from dshconf.installation.files import Texts
 from dshconf.installation.runtime.catalog import FORMAT, build_of
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import Message, joined, msg
 from dshconf.running.measure.probe_homes import PROFILE, probe_home, profile_files
 from dshconf.running.process.background import read_json, shared_folder
 from dshconf.running.process.command_line import boot_command
-from dshconf.running.process.error_output import gist
+from dshconf.running.process.error_output import complaint
 from dshconf.running.seal.ladder import Trial, run_sealed
 from dshconf.syntax.limits import CATALOG_SECONDS
 from dshconf.syntax.values import Mapping, Value
@@ -48,25 +49,33 @@ def survey(
         facts = read_json(shared_folder(folder) / "facts.json")
         last = (read_json(shared_folder(folder) / "progress.json") or {}).get("name")
     if not facts:
-        how = f"did not finish within {timeout:g} s" if ended.status is None else f"ended with status {ended.status}"
-        said = next(iter(gist(ended.stderr)), "").strip()
-        message = f"the survey of dsh {runtime.version} {how}{f', at {last}' if last else ''}{said and f': {said}'}"
-        raise refusal("survey-failed", message, "the nearest shipped catalog still applies, and --live is exact")
+        message = joined([_how_it_ended(runtime.version, ended.status, timeout, last), complaint(ended.stderr)], ": ")
+        raise refusal("survey-failed", message, msg("the nearest shipped catalog still applies, and --live is exact"))
     return Survey(_render(runtime, facts), len(facts["plugins"]), facts["failures"])
+
+
+def _how_it_ended(version: str, status: int | None, timeout: float, plugin: str | None) -> Message:
+    ending = msg("the survey of dsh {version} ended with status {status}", version=version, status=status)
+    if status is None:
+        ending = msg(
+            "the survey of dsh {version} did not finish within {seconds:g} s", version=version, seconds=timeout
+        )
+    return msg("{ending}, at {plugin}", ending=ending, plugin=plugin) if plugin else ending
 
 
 def check_replaceable(file: Path) -> None:
     """Refuse to replace anything but a catalog, since a slip of `-o` must not cost a patch file."""
     if os.path.lexists(file) and not {"format", "plugins", "launcher"} <= Texts().optional_manifest(file).keys():
-        message = f"{file} exists and is not a catalog, so it is left as it is"
-        raise refusal("not-a-catalog", message, "choose another name")
+        message = msg("{file} exists and is not a catalog, so it is left as it is", file=file)
+        raise refusal("not-a-catalog", message, msg("choose another name"))
 
 
 def save_catalog(text: str, file: Path) -> None:
     try:
         write_file(file, text.encode(), private=False)
     except OSError as error:
-        raise refusal("cannot-write", f"{file} cannot be written: {(error.strerror or '').lower()}") from None
+        message = msg("{file} cannot be written: {reason}", file=file, reason=(error.strerror or "").lower())
+        raise refusal("cannot-write", message) from None
 
 
 def _profile_files(runtime: Runtime, folder: Path) -> Mapping:

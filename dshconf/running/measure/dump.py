@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +16,9 @@ from dshconf.composition.rows import build_rows
 from dshconf.errors import refusal
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import msg
 from dshconf.running.process.background import run_background
 from dshconf.running.process.command_line import boot_options, dsh_program
-from dshconf.running.process.error_output import gist
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, value_at
@@ -32,22 +32,18 @@ class Dump(NamedTuple):
     stderr: str
     text: str = ""
 
-    @property
-    def complaint(self) -> str:
-        return next(iter(gist(self.stderr)), "").strip()
 
-
-def run_dump(
-    selection: Selection, folder: Path, timeout: float, overlays: Iterable[Path] = (), env: Mapping[str, str] = {}
-) -> Dump:
+def run_dump(selection: Selection, folder: Path, timeout: float, overlays: Iterable[Path] = ()) -> Dump:
     """Dump a profile in the scratch `folder`. dsh writes to its home, so that must be a scratch one too."""
     runtime, output = selection.runtime, folder / "dump.yml"
     command = [*dsh_program(runtime), *boot_options(selection.profile, overlays), "--dump-config"]
-    environment, cwd = {**selection.inherited, **env}, runtime.machine.cwd
+    environment, cwd = selection.inherited, runtime.machine.cwd
     ended = run_background(command, environment, cwd, folder, timeout, lambda: None, home=selection.home, output=output)
     if ended.status not in (0, 1):
-        how = f"did not end within {timeout:.0f} s" if ended.status is None else f"ended with status {ended.status}"
-        raise refusal("dump-failed", f"{DUMP_LAYER} {how}", "check that this dsh starts at all")
+        message = msg("dsh --dump-config ended with status {status}", status=ended.status)
+        if ended.status is None:
+            message = msg("dsh --dump-config did not end within {seconds:.0f} s", seconds=timeout)
+        raise refusal("dump-failed", message, msg("check that this dsh starts at all"))
     if ended.status:
         return Dump(None, ended.stderr)
     return Dump(dumped_entries(text := decode(output.read_bytes()), runtime), ended.stderr, text)
@@ -57,7 +53,8 @@ def dumped_entries(text: str, runtime: Runtime) -> list[Value]:
     with contextlib.suppress(UnreadableError):
         if isinstance(entries := read_yaml(text, runtime.patch_parser).value if text.strip() else [], list):
             return entries
-    raise refusal("dump-failed", f"{DUMP_LAYER} printed something else than a list of rows", "upgrade dshconf")
+    message = msg("dsh --dump-config printed something else than a list of rows")
+    raise refusal("dump-failed", message, msg("upgrade dshconf"))
 
 
 def differences(ours: Composition, entries: list[Value]) -> list[Change]:

@@ -22,9 +22,11 @@ from dshconf.installation.runtime.behaviours import BEHAVIOURS, COMING_PROFILES,
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.knowledge import Knowledge
 from dshconf.installation.runtime.runtime import PACKAGE, Runtime
+from dshconf.messages import EMPTY, joined, msg
 from dshconf.running.measure.dump import Dump, differences, dumped_entries, run_dump
 from dshconf.running.measure.probe_homes import PROFILE, bundle_files, probe_home, profile_files
 from dshconf.running.process.command_line import dsh_program
+from dshconf.running.process.error_output import complaint
 from dshconf.syntax.limits import MEASURE_SECONDS
 from dshconf.syntax.values import Value, value_at
 
@@ -85,7 +87,7 @@ _QUESTIONS: dict[str, tuple[dict[str, Value], bool]] = {
 
 def measure_dumps(runtime: Runtime) -> Knowledge:
     """Add what dumps show to what is known of a runtime. A failure is recorded, and keeps what was found until then."""
-    found, agrees, failure = dict(runtime.knowledge.found), True, ""
+    found, agrees, failure = dict(runtime.knowledge.found), True, EMPTY
     try:
         dsh_program(runtime)  # an app's archive is unpacked once, and that is not the runtime's time
         deadline = time.monotonic() + MEASURE_SECONDS
@@ -94,7 +96,8 @@ def measure_dumps(runtime: Runtime) -> Knowledge:
             files = _with_bundle() | profile_files(_PATCHES, ("marker",)) | {f"../../{PATCH_FILE}": _HOME_PATCH}
             selection, dump = prober.ask("rules", files)
             if dump.entries is None:  # then a refusal below would mean nothing
-                raise refusal("dump-failed", f"it refuses to dump a plain profile: {dump.complaint}".rstrip(": "))
+                said = complaint(dump.stderr).rstrip(": ")
+                raise refusal("dump-failed", joined([msg("it refuses to dump a plain profile"), said], ": "))
             found |= _patch_rules(dump)
             with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
                 found |= zip(_QUESTIONS, pool.map(prober.answer, _QUESTIONS), strict=True)
@@ -113,7 +116,7 @@ def measure_dumps(runtime: Runtime) -> Knowledge:
     except DshconfError as error:
         failure = error.findings[0].message
     except OSError as error:
-        failure = f"a scratch home cannot be made: {error.strerror}"
+        failure = msg("a scratch home cannot be made: {reason}", reason=error.strerror)
     return runtime.knowledge._replace(found=found, probed_at=time.time(), failure=failure, agrees=agrees)
 
 

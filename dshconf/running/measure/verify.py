@@ -15,9 +15,11 @@ from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.stack import Stack
+from dshconf.messages import joined, msg
 from dshconf.running.homes.replica import build_replica
 from dshconf.running.measure.dump import differences, run_dump
 from dshconf.running.measure.probe_homes import PROFILE
+from dshconf.running.process.error_output import complaint
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import map_strings
 
@@ -42,7 +44,8 @@ def verify(inspection: Inspection, timeout: float) -> Verification:
     if beyond := [problem for problem in stack.fatal if problem.rule.is_limit]:
         raise DshconfError(*beyond)
     if any(layer.bundle and layer.bundle.is_unpublished for layer in stack.layers):
-        raise refusal("bad-option", "dsh cannot dump a bundle that is not installed", "leave out --with-bundle")
+        message = msg("dsh cannot dump a bundle that is not installed")
+        raise refusal("bad-option", message, msg("leave out --with-bundle"))
     with scratch_dir(stack.runtime.machine) as folder:
         # The files go in as they are: a copy that had passed through our parser would hide its mistakes.
         replica = build_replica(stack, [layer for layer in stack.layers if layer.bundle], folder, _own_files(stack))[0]
@@ -55,12 +58,12 @@ def verify(inspection: Inspection, timeout: float) -> Verification:
             inside = replace(inside, profile=renamed.name)
         app = stack.runtime.app_for(profile.name)
         dump = run_dump(inside, folder, timeout, (*(app.overlays if app else ()), *_overlay_files(stack, folder)))
-    entries, complaint = replica.outwards([dump.entries, dump.complaint])
+    entries, said = replica.outwards([dump.entries, complaint(dump.stderr)])
     if inside.profile != profile.name:
         entries = map_strings(entries, lambda text: text.replace(f"/{inside.profile}/", f"/{profile.name}/"))
     ours = next(iter(stack.fatal), None)
     if ours or entries is None:
-        return Verification(stack, ours, complaint if entries is None else None, [], 0)
+        return Verification(stack, ours, said if entries is None else None, [], 0)
     composed = Inspection(stack)
     return Verification(stack, None, None, differences(composed.composition, entries), len(composed.composed_rows))
 
@@ -75,10 +78,11 @@ def _overlay_files(stack: Stack, folder: Path) -> Iterator[Path]:
 
 def _own_files(stack: Stack) -> dict[Path, bytes]:
     opened = (Path(layer.name) for layer in stack.layers if layer.kind in ("profile", "home") and layer.sources)
+    manifests = [stack.profile.manifest_file] if stack.profile.exists else []
     files = {}
-    for file in (*[stack.profile.manifest_file] * stack.profile.exists, *opened):
+    for file in (*manifests, *opened):
         try:
             files[file.relative_to(stack.selection.home)] = read_bytes(file)
         except UnreadableError as error:
-            raise refusal(error.rule_id, f"{file}: {error.cause}", error.hint) from None
+            raise refusal(error.rule_id, joined([str(file), error.cause], ": "), error.hint) from None
     return files

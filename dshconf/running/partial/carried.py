@@ -8,7 +8,7 @@ from dshconf.comparison.widening import Widening
 from dshconf.composition.layers import Layer, generated
 from dshconf.findings import Finding, notice
 from dshconf.hints import Option
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import Value
 
 LAYER_NAME = "your restrictions"
@@ -31,10 +31,11 @@ class Carried:
         notices = []
         if self.prevented:
             rows = listing(dict.fromkeys(each.row.label for each in self.prevented if each.row))
-            message = f"this boot keeps what you switched off or chose for {rows}"
-            notices.append(notice("restrictions-kept", message, (Option("unrestricted"), " boots without that")))
+            message = msg("this boot keeps what you switched off or chose for {rows}", rows=rows)
+            hint = msg("{option} boots without that", option=Option("unrestricted"))
+            notices.append(notice("restrictions-kept", message, hint))
         for each in {each.row: each for each in self.lifted}.values():
             assert each.row
-            message = f'row "{each.row.label}" is on in this boot, because dsh does not work without it'
-            notices.append(Finding("restriction-lifted", "warning", message, "", each.location))
+            message = msg('row "{row}" is on in this boot, because dsh does not work without it', row=each.row.label)
+            notices.append(Finding("restriction-lifted", "warning", message, location=each.location))
         return notices

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dshconf.composition.layers import Layer
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, cause_of, notice
-from dshconf.hints import phrase
 from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle
 from dshconf.installation.home.stack import Stack
+from dshconf.messages import either, msg
 
 
 def choose_bundles(stack: Stack, *, stock: bool) -> tuple[list[Layer], list[Finding]]:
@@ -26,30 +26,31 @@ def choose_bundles(stack: Stack, *, stock: bool) -> tuple[list[Layer], list[Find
             for layer in listed
             if layer.status == "loaded" and (layer.is_shipped or not (stock or profile.problem))
         ]
-    if profile.problem:
-        cause = cause_of(profile.problem)
+    recover = msg("recover a shipped profile such as web")
+    if problem := profile.problem:
+        cause = cause_of(problem)
         if not chosen:
-            message = f'{cause}, no shipped profile is called "{profile.name}", and no shipped bundle is legible in it'
-            raise refusal(
-                "cannot-recover",
-                message,
-                phrase(profile.problem.hint, ", or recover a shipped profile such as web"),
-                profile.problem.location,
+            message = msg(
+                '{cause}, no shipped profile is called "{profile}", and no shipped bundle is legible in it',
+                cause=cause,
+                profile=profile.name,
             )
-        source = f'the shipped profile "{profile.name}"' if template else "the shipped bundles that are legible in it"
-        notices.append(notice("manifest-fallback", f"{cause}; using {source}", location=profile.problem.location))
+            raise refusal("cannot-recover", message, either([problem.hint, recover]), problem.location)
+        message = msg("{cause}; using the shipped bundles that are legible in it", cause=cause)
+        if template:
+            message = msg('{cause}; using the shipped profile "{profile}"', cause=cause, profile=profile.name)
+        notices.append(notice("manifest-fallback", message, location=problem.location))
     elif not chosen:
-        message = f'profile "{profile.name}" lists no {"shipped" if stock else "usable"} bundle, so nothing would boot'
-        raise refusal(
-            "cannot-recover",
-            message,
-            "recover a shipped profile such as web",
-            Location(None, str(profile.manifest_file)),
-        )
+        message = msg('profile "{profile}" lists no usable bundle, so nothing would boot', profile=profile.name)
+        if stock:
+            message = msg('profile "{profile}" lists no shipped bundle, so nothing would boot', profile=profile.name)
+        raise refusal("cannot-recover", message, recover, Location(None, str(profile.manifest_file)))
     names = {layer.name for layer in chosen}
-    for layer in listed:
-        if layer.name not in names:
-            problem = layer.problems[0] if layer.problems else None
-            reason = cause_of(problem) if problem else f'bundle "{layer.name}"'
-            notices.append(notice("left-out", f"left out: {reason}", location=problem.location if problem else None))
-    return chosen, notices
+    return chosen, [*notices, *(_left_out(layer) for layer in listed if layer.name not in names)]
+
+
+def _left_out(bundle: Layer) -> Finding:
+    if not bundle.problems:
+        return notice("left-out", msg('left out: bundle "{name}"', name=bundle.name))
+    problem = bundle.problems[0]
+    return notice("left-out", msg("left out: {cause}", cause=cause_of(problem)), location=problem.location)

@@ -9,6 +9,7 @@ from typing import Literal
 from dshconf.composition.layers import Layer, Source
 from dshconf.findings import Location
 from dshconf.installation.home.stack import Stack
+from dshconf.messages import Message, msg
 from dshconf.syntax.document import Document
 from dshconf.syntax.values import Value, as_text, truthy, value_at
 
@@ -23,13 +24,15 @@ class Piece:
     row: int = 0  # its place under `insert`
 
     @property
-    def label(self) -> str:
+    def label(self) -> Message:
         if self.kind == "bundle":
-            return f'bundle "{self.layer.name}"'
+            return msg('bundle "{name}"', name=self.layer.name)
         name = value_at(self.value, "id") if truthy(value_at(self.value, "id")) else value_at(self.value, "name")
         if not truthy(name):
-            return "an inserted row" if self.kind == "row" else "an entry without an id"
-        return f'{"the inserted row" if self.kind == "row" else "the entry for"} "{as_text(name)}"'
+            return msg("an inserted row") if self.kind == "row" else msg("an entry without an id")
+        if self.kind == "row":
+            return msg('the inserted row "{name}"', name=as_text(name))
+        return msg('the entry for "{name}"', name=as_text(name))
 
 
 @dataclass(frozen=True, eq=False)

@@ -100,7 +100,7 @@ def _identity(widening: Widening) -> tuple[object, ...]:
 def _that_work(
     narrowings: list[Narrowing], now: Inspection, patched: Callable[[list[Value]], Inspection]
 ) -> list[Narrowing]:
-    """Return the narrowings that can be written as patches and that break nothing: all at once, or else one by one."""
+    """Return those that can be written as patches and that break nothing: all at once, or else one by one."""
     narrowings = [each for each in narrowings if all(_is_in_reach(change.row) for change in each.changes)]
     if not narrowings:
         return []

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dshconf.errors import refusal
+from dshconf.messages import msg
 from dshconf.running.keeper.main import Order
 from dshconf.running.process.kept import Kept, Streams, UnavailableError, start_kept
 from dshconf.running.process.relay import relaying
@@ -94,9 +95,8 @@ def run_background(
         except UnavailableError as error:
             if confinement:
                 raise
-            raise refusal(
-                "cannot-start", f"nothing could be started: {error}", "run dshconf on a full Python"
-            ) from None
+            message = msg("nothing could be started: {reason}", reason=error.reason)
+            raise refusal("cannot-start", message, msg("run dshconf on a full Python")) from None
         try:
             with relaying(kept.relay, shared):
                 status = _wait(kept, began + timeout, shared / REPORT_FILE, tick)

@@ -12,6 +12,7 @@ from dshconf.installation.archives.paths import PackedPath
 from dshconf.installation.data import data_dir
 from dshconf.installation.files import is_file
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import EMPTY, Message, msg
 
 _NODE_FOR_UNPACKED = 24
 
@@ -37,39 +38,54 @@ def dsh_program(runtime: Runtime) -> list[str]:
     shim = runtime.shim
     if shim and shim.suffix == "" and runtime.machine.platform != "win32" and not shim.is_symlink():
         return [str(shim)]  # pnpm's shell shim also sets NODE_PATH
-    node, folder = _on_node(runtime, f"the dsh in {runtime.path}")
+    node, folder = _on_node(runtime, msg("the dsh in {path}", path=str(runtime.path)))
     return [node, str(folder / "lib" / "bin.js")]
 
 
 def _desktop_program(runtime: Runtime) -> list[str]:
     """The dsh command refuses the desktop profile, so a script of ours calls what the app calls."""
     if not is_file(runtime.root / "lib" / "profile-boot.js"):
-        message = f"dsh {runtime.version} has no way to boot the desktop profile outside the app"
-        raise refusal("cannot-start", message, "`check` and `why` answer without a boot")
-    node, folder = _on_node(runtime, "a boot of the desktop profile outside its app")
+        message = msg("dsh {version} has no way to boot the desktop profile outside the app", version=runtime.version)
+        raise refusal("cannot-start", message, msg("`check` and `why` answer without a boot"))
+    node, folder = _on_node(runtime, msg("a boot of the desktop profile outside its app"))
     return [node, str(data_dir("bundles") / "probe" / "desktop.js"), str(folder)]
 
 
-def _on_node(runtime: Runtime, subject: str) -> tuple[str, Path]:
+def _on_node(runtime: Runtime, subject: Message) -> tuple[str, Path]:
     """Node.js, and the folder of @deepseek-ai/dsh as it can read it."""
     root, node = runtime.root, runtime.node
     if not isinstance(root, PackedPath):
         if node is None:
-            hint = "install Node.js, or use the self-contained runtime: pip install --pre deepseek-harness-runtime-bin"
-            raise refusal("no-node", f"{subject} needs Node.js, and no `node` is on PATH", hint)
+            message = msg("{subject} needs Node.js, and no `node` is on PATH", subject=subject)
+            hint = msg(
+                "install Node.js, or use the self-contained runtime: pip install --pre deepseek-harness-runtime-bin"
+            )
+            raise refusal("no-node", message, hint)
         return str(node), root
-    if node is None or (found := _major_version(node)) < _NODE_FOR_UNPACKED:
-        lack = "no `node` is on PATH" if node is None else f"{node} is {f'version {found}' if found else 'not one'}"
-        hint = "put one on PATH; `check` and `why` answer without a boot"
-        raise refusal("no-node", f"{subject} needs Node.js {_NODE_FOR_UNPACKED} or later, and {lack}", hint)
+    if lack := _unfit_node(node):
+        message = msg(
+            "{subject} needs Node.js {version} or later, and {lack}",
+            subject=subject,
+            version=_NODE_FOR_UNPACKED,
+            lack=lack,
+        )
+        raise refusal("no-node", message, msg("put one on PATH; `check` and `why` answer without a boot"))
     from dshconf.running.process.unpack import unpacked
 
     return str(node), unpacked(root, runtime.machine)
 
 
-def _major_version(node: Path) -> int:
+def _unfit_node(node: Path | None) -> Message:
+    """Say why a Node.js cannot run an unpacked dsh, if it cannot."""
+    if node is None:
+        return msg("no `node` is on PATH")
     try:
         said = subprocess.run([node, "--version"], capture_output=True, timeout=20, check=False).stdout
     except (OSError, subprocess.TimeoutExpired):
-        return 0
-    return int(found[1]) if (found := re.match(rb"v(\d+)", said)) else 0
+        said = b""
+    found = re.match(rb"v([1-9]\d*)", said)
+    if not found:
+        return msg("{program} is not one", program=str(node))
+    if int(found[1]) < _NODE_FOR_UNPACKED:
+        return msg("{program} is version {version}", program=str(node), version=int(found[1]))
+    return EMPTY

@@ -2,6 +2,8 @@
 
 import re
 
+from dshconf.messages import Message, plural, verbatim
+
 STACK_FRAME = re.compile(r"\s+(?:at |\.\.\. \d+ lines matching)")
 # Lines that quote a file, which may hold secrets that we could not read, and one that names a scratch file.
 _UNFIT = re.compile(r"\s*\d+ \| |\s*\d+ \|$|[-\s]*\^+\s*$|Full diagnostics:|Node\.js v\d|\s*[{}]$")
@@ -27,6 +29,15 @@ def gist(output: str) -> list[str]:
                 traced = True
         elif line.strip() and not _UNFIT.match(line) and line not in kept:
             kept.append(line)
-    return (
-        kept if len(kept) <= _MOST_LINES else [*kept[: _MOST_LINES - 1], f"({len(kept) - _MOST_LINES + 1} more lines)"]
-    )
+    return kept
+
+
+def complaint(output: str) -> str:
+    return next(iter(gist(output)), "").strip()
+
+
+def abridged(lines: list[str]) -> list[Message]:
+    shown = [verbatim(line) for line in lines]
+    if len(lines) > _MOST_LINES:
+        shown[_MOST_LINES - 1 :] = [plural("({count} more line)", "({count} more lines)", len(lines) - _MOST_LINES + 1)]
+    return shown

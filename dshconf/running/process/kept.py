@@ -12,8 +12,10 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dshconf.errors import cannot_start
+from dshconf.errors import cannot_start, refusal
+from dshconf.messages import Message, msg, verbatim
 from dshconf.running.keeper.main import Order
+from dshconf.running.keeper.obstacle import Obstacle
 from dshconf.running.process.windows_job import Job
 
 _PACKAGES = str(Path(__file__).parents[3])
@@ -29,6 +31,9 @@ class Streams(NamedTuple):
 
 class UnavailableError(Exception):
     """The system does not give the seal that was ordered. Nothing was started."""
+
+    def __init__(self, reason: Message) -> None:
+        self.reason = reason
 
 
 class Kept:
@@ -111,7 +116,7 @@ class _UnderKeeper(Kept):
         if "errno" in answer:
             raise cannot_start(order.command[0], OSError(answer["errno"], os.strerror(answer["errno"])))
         if "seesConnections" not in answer:
-            raise UnavailableError(answer.get("unavailable", f"{sys.executable} did not start the trial's keeper"))
+            raise UnavailableError(_obstacle(**answer))
         self.sees_connections = answer["seesConnections"]
 
     def _receive(self) -> dict[str, Any]:
@@ -134,7 +139,7 @@ class _UnderKeeper(Kept):
             return None
         message = self._receive()
         if "status" not in message:
-            raise ChildProcessError("the trial was ended from outside")
+            raise refusal("system-error", msg("the trial was ended from outside"), msg("try again"))
         return int(message["status"])
 
     def end(self) -> None:
@@ -148,3 +153,16 @@ class _UnderKeeper(Kept):
         self._line.close()
         if self.relay:
             self.relay.close()
+
+
+def _obstacle(kind: Obstacle | None = None, subject: str = "", reason: str = "") -> Message:
+    """Word the keeper's answer that it cannot set the seal up. Without a `kind`, it gave none."""
+    return {
+        None: msg("{program} did not start the trial's keeper", program=sys.executable),
+        "system": verbatim(reason),
+        "architecture": msg("connections cannot be watched on {architecture}", architecture=subject),
+        "old-landlock": msg("this Landlock cannot keep a file from being emptied"),
+        "read-only": msg("{path} cannot be made read-only: {reason}", path=subject, reason=reason),
+        "mount": msg("{path} cannot be mounted: {reason}", path=subject, reason=reason),
+        "exit": msg("{program} exits with status {status}", program=subject, status=reason),
+    }[kind]

@@ -12,9 +12,10 @@ from typing import NamedTuple
 from dshconf.analysis.mounting.boot_report import Denial
 from dshconf.errors import refusal
 from dshconf.findings import Finding, notice
-from dshconf.hints import UNSEALED, phrase
+from dshconf.hints import UNSEALED
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import EMPTY, Message, joined, msg
 from dshconf.running.process.background import Confinement, Ended, run_background, shared_folder
 from dshconf.running.process.kept import UnavailableError
 from dshconf.running.seal.denials import ports_in_use, read_denials
@@ -28,41 +29,54 @@ RUNG_VARIABLE = "DSHCONF_SEAL"
 class Rung(NamedTuple):
     name: str
     platforms: tuple[str, ...]  # none for every platform
-    summary: str  # what it is, and what it does not stop
-    summary_with_network: str
+    summary: Message  # what it is, and what it does not stop
+    summary_with_network: Message
 
 
 NAMESPACES = Rung(
     "namespaces",
     ("linux",),
-    "the trial was sealed by Linux namespaces: plugins wrote to scratch and reached no host, but could read your files",
-    "the trial was sealed by Linux namespaces: plugins wrote to scratch, but could read your files and reach hosts",
+    msg(
+        "the trial was sealed by Linux namespaces: plugins wrote to scratch and reached no host, but could read your"
+        " files"
+    ),
+    msg(
+        "the trial was sealed by Linux namespaces: plugins wrote to scratch, but could read your files and reach hosts"
+    ),
 )
 LANDLOCK = Rung(
     "landlock",
     ("linux",),
-    "the trial was sealed by Landlock: plugins wrote to scratch and reached no host, but could read your files and"
-    " listen on ports, and their programs could change a file's mode or time",
-    "the trial was sealed by Landlock: plugins wrote to scratch, but could read your files and reach hosts",
+    msg(
+        "the trial was sealed by Landlock: plugins wrote to scratch and reached no host, but could read your files and"
+        " listen on ports, and their programs could change a file's mode or time"
+    ),
+    msg("the trial was sealed by Landlock: plugins wrote to scratch, but could read your files and reach hosts"),
 )
 SANDBOX_EXEC = Rung(
     "sandbox-exec",
     ("darwin",),
-    "the trial was sealed by sandbox-exec: plugins wrote to scratch and reached no host, but could read your files and"
-    " listen on ports",
-    "the trial was sealed by sandbox-exec: plugins wrote to scratch, but could read your files and reach hosts",
+    msg(
+        "the trial was sealed by sandbox-exec: plugins wrote to scratch and reached no host, but could read your files"
+        " and listen on ports"
+    ),
+    msg("the trial was sealed by sandbox-exec: plugins wrote to scratch, but could read your files and reach hosts"),
 )
 GUARDS = Rung(
     "guards",
     (),
-    "the trial was sealed by guards in Node.js: plugins wrote to scratch, reached no host and had stand-ins for"
-    " secrets, but could read your files, and an MCP server's code outside Node.js was not held back",
-    "the trial was sealed by guards in Node.js: plugins wrote to scratch, but could read your files and reach hosts,"
-    " and an MCP server's code outside Node.js was not held back",
+    msg(
+        "the trial was sealed by guards in Node.js: plugins wrote to scratch, reached no host and had stand-ins for"
+        " secrets, but could read your files, and an MCP server's code outside Node.js was not held back"
+    ),
+    msg(
+        "the trial was sealed by guards in Node.js: plugins wrote to scratch, but could read your files and reach"
+        " hosts, and an MCP server's code outside Node.js was not held back"
+    ),
 )
 _LADDER = (NAMESPACES, LANDLOCK, SANDBOX_EXEC, GUARDS)
 _FULL_PATH = re.compile(r"(?:--?[\w-]+=)?(~?/[^\0\n\ud800-\udfff]*)")
-_UNSEALED = "the trial was not sealed: plugins can change your files, and reach hosts with your real secrets"
+_UNSEALED = msg("the trial was not sealed: plugins can change your files, and reach hosts with your real secrets")
 
 
 class SealedRun(NamedTuple):
@@ -92,14 +106,15 @@ def run_sealed(trial: Trial) -> SealedRun:
         ended = _run(trial, trial.env, {"reach": "all", "secrets": []}, None)
         denials = read_denials(shared_folder(trial.folder), None, sees_programs=True)
         return SealedRun(ended, denials, notice("unsealed", _UNSEALED))
-    reason = ""
+    reason = EMPTY
     for rung in _rungs(trial.selection):
         try:
             return _run_on(rung, trial)
         except UnavailableError as error:
-            reason = f"{rung.name}: {error}"
-    hint = phrase(f"unset {RUNG_VARIABLE} if it is set, or accept the risk with ", UNSEALED)
-    raise refusal("cannot-seal", f"no trial was run, since its seal cannot be set up ({reason})", hint)
+            reason = joined([rung.name, error.reason], ": ")
+    message = msg("no trial was run, since its seal cannot be set up ({reason})", reason=reason)
+    hint = msg("unset {name} if it is set, or accept the risk with {option}", name=RUNG_VARIABLE, option=UNSEALED)
+    raise refusal("cannot-seal", message, hint)
 
 
 def _rungs(selection: Selection) -> list[Rung]:
@@ -110,10 +125,9 @@ def _rungs(selection: Selection) -> list[Rung]:
         return rungs
     chosen = [rung for rung in rungs if rung.name == wanted]
     if not chosen:
-        names = ", ".join(rung.name for rung in rungs)
-        raise refusal(
-            "cannot-seal", f"{RUNG_VARIABLE} names no seal of this system", f"unset it, or use one of: {names}"
-        )
+        message = msg("{name} names no seal of this system", name=RUNG_VARIABLE)
+        hint = msg("unset it, or use one of: {seals}", seals=joined(rung.name for rung in rungs))
+        raise refusal("cannot-seal", message, hint)
     return chosen
 
 
