@@ -5,7 +5,6 @@ from __future__ import annotations
 import textwrap
 from pathlib import Path
 
-from dshconf.check.registry import GROUPS
 from dshconf.operations.rules import summaries
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "rules.md"
@@ -17,17 +16,33 @@ _OPENING = """\
 Every id that a finding can have, starting with those of `check`. `dshconf rule ID` explains one, and for a rule of
 `check` shows a bad and a good example.
 """
+_REMARKS = {
+    "verify": "`check --live` adds this finding to those of its rules.",
+    "audit": "A row counts unless it is switched off, even if it would fail on this machine. Endpoints and the default "
+    "permission\npreset in the home's `settings.yaml` count too. A policy can change the severity.",
+    "policy": "These cannot be rated. All but the last two can be accepted, by an entry with a fingerprint.",
+    "upgrade": "It also reports what is new among the findings of `check` and `audit`.",
+    "causes": "`why`, `tools` and `compose` give these, beside the rules of `check`.",
+    "edits": "One that is an error stops the edit, unless `--force` is given.",
+    "migration": "`migrate` lists what it did, and leaves the last two to you, with any error or warning of `check`.",
+    "notices": "These go to stderr, and qualify an answer or a launch.",
+    "refusals": "The command could not answer, and exits with 2. A file that cannot be read is refused under a rule of "
+    "`check`.",
+}
+_ONLY_IDS = ("causes", "edits", "migration", "notices", "refusals")  # each of their messages says it all
 
 
 def page() -> str:
-    parts, groups = [_OPENING], {group.title: group for group in GROUPS}
-    for title, meanings in summaries().items():
-        group = groups.get(title)
-        if group and group.is_brief:
-            body = textwrap.fill(", ".join(f"`{name}`" for name in meanings), 120, break_on_hyphens=False) + "\n"
+    parts = [_OPENING]
+    for group in summaries():
+        parts.append(f"## {group.title}\n")
+        if group.id in _REMARKS:
+            parts.append(f"{_REMARKS[group.id]}\n")
+        if group.id in _ONLY_IDS:
+            ids = ", ".join(f"`{name}`" for name in group.meanings)
+            parts.append(textwrap.fill(ids, 120, break_on_hyphens=False) + "\n")
         else:
-            body = "".join(f"- `{name}`: {text}\n" for name, text in meanings.items())
-        parts += [f"## {title}\n", *([f"{group.remark}\n"] if group else []), body]
+            parts.append("".join(f"- `{name}`: {text}\n" for name, text in group.meanings.items()))
     return "\n".join(parts)
 
 

@@ -9,6 +9,7 @@ from dshconf.check.rules import RULES
 from dshconf.errors import refusal
 from dshconf.findings import Finding, did_you_mean
 from dshconf.inspection import Inspection
+from dshconf.messages import msg
 from dshconf.rules import AUDIT_RULES
 from dshconf.syntax.document import split_lines
 
@@ -27,11 +28,15 @@ def check_ignored(inspection: Inspection, ignore: Collection[str]) -> None:
         if rule in RULES:
             continue
         if rule in AUDIT_RULES:
-            raise refusal("bad-option", f'"{rule}" is a rule of audit, not of check', "accept it in a policy")
+            message = msg('"{rule}" is a rule of audit, not of check', rule=rule)
+            raise refusal("bad-option", message, msg("accept it in a policy"))
         packages = set() if colon else _packages(inspection)
         if name not in packages:
-            hint = did_you_mean(rule, [*RULES, *packages]) or "the name of a rule is in the brackets of its finding"
-            raise refusal("bad-option", f'there is no rule "{rule}"{"" if colon else ", and no such package"}', hint)
+            message = msg('there is no rule "{rule}", and no such package', rule=rule)
+            if colon:
+                message = msg('there is no rule "{rule}"', rule=rule)
+            guess = did_you_mean(rule, [*RULES, *packages])
+            raise refusal("bad-option", message, guess or msg("the name of a rule is in the brackets of its finding"))
 
 
 def _packages(inspection: Inspection) -> set[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,10 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.rows import Row, children_path
 from dshconf.findings import Finding, Location, Severity
-from dshconf.hints import Hint
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.installed_packages import Installed
+from dshconf.messages import Message, msg
 from dshconf.syntax.document import split_lines
 from dshconf.syntax.values import KeyPath, Mapping, Value, children, dotted, is_mapping, value_at
 
@@ -38,10 +38,10 @@ class Entry(NamedTuple):
     def label(self) -> str:
         return label_of(self.data)
 
-    def named(self, path: KeyPath) -> str:
-        return f'{dotted(path)} of "{self.label}"'
+    def named(self, path: KeyPath) -> Message:
+        return msg('{key} of "{row}"', key=dotted(path), row=self.label)
 
-    def finding(self, rule: str, severity: Severity, message: str, hint: Hint, *key: str | int) -> Finding:
+    def finding(self, rule: str, severity: Severity, message: Message, hint: Message, *key: str | int) -> Finding:
         """Make a finding about one of its keys."""
         return Finding(rule, severity, message, hint, self.at(*key), row=self.label, key=key)
 
@@ -80,6 +80,7 @@ class CheckContext:
     inspection: Inspection
     mount: Mount  # worked out, or observed
     pack: Packer | None = None  # without it, nothing is said of what would be published
+    _lines: dict[str | None, list[str]] = field(default_factory=dict)
 
     @property
     def composition(self) -> Composition:
@@ -153,15 +154,8 @@ class CheckContext:
         rows = (m for m in self.mount.rows.values() if m.state != "off" and (m.saved or "config" in m.row.data))
         return [m for m in rows if m.saved or not self.inputs.is_shipped(m.row.origin_of("config"))]
 
-    @cached_property
-    def _lines(self) -> dict[str | None, list[str]]:
-        return {}
-
-    def lines(self, file: str | None) -> list[str]:
-        if file not in self._lines:
-            self._lines[file] = split_lines(self.stack.texts.seen.get(file or "", ""))
-        return self._lines[file]
-
     def line(self, place: Location) -> str:
-        lines = self.lines(place.file)
+        if place.file not in self._lines:
+            self._lines[place.file] = split_lines(self.stack.texts.seen.get(place.file or "", ""))
+        lines = self._lines[place.file]
         return lines[place.line - 1] if place.line and place.line <= len(lines) else ""

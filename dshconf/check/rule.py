@@ -8,22 +8,23 @@ from typing import Literal, NamedTuple
 
 from dshconf.editing.fixes.context import Fixer
 from dshconf.findings import Finding
+from dshconf.messages import msg
 
 
 class Section(Enum):
     """The headings of docs/rules.md, in their order."""
 
-    UNREADABLE = "Unreadable files"
-    MISREAD = "Read, but not as meant"
-    NO_EFFECT = "Patches with no effect"
-    CONFIGS = "Configs"
-    DUPLICATES = "Duplicates"
-    PACKAGES = "Bundles and packages"
-    BROWSER = "Browser halves"
-    SERVICES = "Services"
-    PRESETS = "Presets"
-    TURNS = "Turns"
-    HOME = "The rest of the home"
+    UNREADABLE = msg("Unreadable files")
+    MISREAD = msg("Read, but not as meant")
+    NO_EFFECT = msg("Patches with no effect")
+    CONFIGS = msg("Configs")
+    DUPLICATES = msg("Duplicates")
+    PACKAGES = msg("Bundles and packages")
+    BROWSER = msg("Browser halves")
+    SERVICES = msg("Services")
+    PRESETS = msg("Presets")
+    TURNS = msg("Turns")
+    HOME = msg("The rest of the home")
 
 
 class CheckRule(NamedTuple):

@@ -13,6 +13,7 @@ from dshconf.check.context import CheckContext, Packer
 from dshconf.check.rules import MODULES, RULES
 from dshconf.findings import RANK, Finding, Location, Related
 from dshconf.inspection import Inspection
+from dshconf.messages import msg
 
 
 def check(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
@@ -75,18 +76,17 @@ def _qualified(finding: Finding, mount: Mount) -> Finding:
     if known.is_tested or mount.boot:
         return finding
     if rule.from_catalog and inputs.catalog.approximate:
-        basis = f"going by the catalog of dsh {inputs.catalog.version}"
+        basis = msg("going by the catalog of dsh {version}", version=inputs.catalog.version)
     elif rule.from_behaviour in known.assumed or (
         not known.composes_alike and any(finding.location == problem.location for problem in inputs.stack.fatal)
     ):
-        basis = f"if this dsh is like {known.closest}"
+        basis = msg("if this dsh is like {version}", version=known.closest)
     else:
         return finding
     places = (finding.location, *(related.location for related in finding.related))
     is_untouched = all(inputs.is_shipped(place) for place in places if place and place.file)
-    return replace(
-        finding, message=f"{finding.message} ({basis})", severity="note" if is_untouched else finding.severity
-    )
+    message = msg("{fault} ({basis})", fault=finding.message, basis=basis)
+    return replace(finding, message=message, severity="note" if is_untouched else finding.severity)
 
 
 def _with_packages(findings: list[Finding], mount: Mount) -> list[Finding]:

@@ -20,8 +20,9 @@ from dshconf.findings import Finding, Location, did_you_mean
 from dshconf.fs.atomic import leftovers, write_file
 from dshconf.fs.blobs import Blobs
 from dshconf.fs.lock import locked
-from dshconf.hints import CHECK_LIVE, Command, Option, phrase
+from dshconf.hints import CHECK_LIVE, Command, Option, in_backquotes
 from dshconf.installation.machine import Machine
+from dshconf.messages import listing, msg
 
 KEPT = 20  # of those without a name
 LAST_GOOD = "last-good"
@@ -40,10 +41,14 @@ class Listed(NamedTuple):
 
 def check_name(name: str) -> None:
     if name.casefold() == LAST_GOOD:
-        hint = phrase("it moves when every row of a launch works, or when ", CHECK_LIVE, " passes; choose another name")
-        raise refusal("bad-option", f"{LAST_GOOD} is only for a state that was seen to work", hint)
+        message = msg("{name} is only for a state that was seen to work", name=LAST_GOOD)
+        hint = msg(
+            "it moves when every row of a launch works, or when `{check}` passes; choose another name", check=CHECK_LIVE
+        )
+        raise refusal("bad-option", message, hint)
     if not re.fullmatch(r"\w[\w.-]{0,59}(?<!\.)", name) or _ID.fullmatch(name):
-        raise refusal("bad-option", f'"{name}" cannot be the name of a checkpoint', "use letters, digits and dashes")
+        message = msg('"{name}" cannot be the name of a checkpoint', name=name)
+        raise refusal("bad-option", message, msg("use letters, digits and dashes"))
 
 
 @dataclass(frozen=True)
@@ -93,8 +98,10 @@ class Store:
         names = self.names()
         for other in names:
             if other != name and other.casefold() == name.casefold():  # they are one file on Windows and macOS
-                message = f'"{name}" differs only in its capitals from the checkpoint "{other}"'
-                raise refusal("bad-option", message, "choose another name")
+                message = msg(
+                    '"{name}" differs only in its capitals from the checkpoint "{other}"', name=name, other=other
+                )
+                raise refusal("bad-option", message, msg("choose another name"))
         earlier = names[name][0] if name in names else ""
         write_file(self.folder / (_NAMED + name), f"{checkpoint_id} {now}\n".encode(), durable=earlier != checkpoint_id)
         return earlier
@@ -166,10 +173,11 @@ class Store:
         found = [each for each in self._ids() if len(word) >= _SHORTEST_ID and each.startswith(word)]
         if len(found) == 1:
             return found[0], ""
-        hint = did_you_mean(word, names) or phrase(Command("checkpoints"), " lists them")
+        hint = did_you_mean(word, names) or msg("`{command}` lists them", command=Command("checkpoints"))
         if word == LAST_GOOD:
-            hint = phrase("a start in which every row works records it: use ", Command("launch"), " or ", CHECK_LIVE)
-        raise refusal("unknown-checkpoint", f'this profile has no checkpoint "{word}"', hint)
+            commands = listing(map(in_backquotes, (Command("launch"), CHECK_LIVE)), "or")
+            hint = msg("a start in which every row works records it: use {commands}", commands=commands)
+        raise refusal("unknown-checkpoint", msg('this profile has no checkpoint "{name}"', name=word), hint)
 
     def _file(self, checkpoint_id: str) -> Path:
         return self.folder / f"{checkpoint_id}.json"
@@ -192,9 +200,9 @@ class Store:
                 (self._blobs.folder / digest).stat()
             return records.decode(checkpoint_id, record, self._blobs if with_contents else None)
         except records.NewerFormatError:
-            message = f'a newer dshconf wrote checkpoint "{word}"'
-            raise refusal("newer-checkpoint", message, "upgrade dshconf", place) from None
+            message = msg('a newer dshconf wrote checkpoint "{name}"', name=word)
+            raise refusal("newer-checkpoint", message, msg("upgrade dshconf"), place) from None
         except _DAMAGE:
             forget = Command("checkpoints", options=(Option("forget", word),))
-            hint = phrase("use another one, and delete this one with ", forget)
-            raise refusal("damaged-checkpoint", f'checkpoint "{word}" is damaged', hint, place) from None
+            hint = msg("use another one, and delete this one with `{command}`", command=forget)
+            raise refusal("damaged-checkpoint", msg('checkpoint "{name}" is damaged', name=word), hint, place) from None

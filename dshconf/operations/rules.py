@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from dshconf.check.registry import GROUPS, RULE_IDS
+from dshconf.check.registry import GROUPS, RULE_IDS, Group
 from dshconf.check.rule import Section
 from dshconf.check.rule_docs import rule_docs
 from dshconf.check.rules import RULES
 from dshconf.errors import refusal
 from dshconf.findings import did_you_mean
-from dshconf.messages import msg
+from dshconf.messages import msg, verbatim
 
 
 def describe(name: str) -> list[tuple[str, str]]:
@@ -23,10 +23,10 @@ def describe(name: str) -> list[tuple[str, str]]:
     return [*found, *((group.title, group.meanings[name]) for group in GROUPS if name in group.meanings)]
 
 
-def summaries() -> dict[str, dict[str, str]]:
+def summaries() -> list[Group]:
     """Return the first sentence about every id, by group."""
-    checks = {name: " ".join(text.partition("\n\n")[0].split()) for name, text in rule_docs().items()}
-    groups: dict[str, dict[str, str]] = {section.value: {} for section in Section}
-    for name, text in checks.items():
-        groups[RULES[name].section.value][name] = re.split(r"(?<=\.) ", text)[0]
-    return groups | {group.title: group.meanings for group in GROUPS}
+    groups = {section: Group(section.name, section.value, {}) for section in Section}
+    for name, text in rule_docs().items():
+        paragraph = " ".join(text.partition("\n\n")[0].split())
+        groups[RULES[name].section].meanings[name] = verbatim(re.split(r"(?<=\.) ", paragraph)[0])
+    return [*groups.values(), *GROUPS]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from dshconf.check.registry import Group
 from dshconf.check.rule_docs import FENCE
 from dshconf.report.terminal import Line, Span, table
 
@@ -28,8 +29,9 @@ def _example(fence: re.Match[str]) -> str:
     return f"  {file or 'cordis.patch.yml'}{state}\n{body}"
 
 
-def rules_text(groups: dict[str, dict[str, str]]) -> list[Line]:
+def rules_text(groups: list[Group]) -> list[Line]:
     lines: list[Line] = []
-    for title, meanings in groups.items():
-        lines += [[Span(title, "bold")], *table([[f"  {name}", text] for name, text in meanings.items()]), []]
+    for group in groups:
+        rows = [[f"  {name}", text.render()] for name, text in group.meanings.items()]
+        lines += [[Span(group.title.render(), "bold")], *table(rows), []]
     return lines[:-1]

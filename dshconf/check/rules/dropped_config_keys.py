@@ -37,8 +37,7 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import edited_file
 from dshconf.editing.text.keys import with_value
 from dshconf.findings import Finding, Related
-from dshconf.hints import Hint, phrase
-from dshconf.messages import listing
+from dshconf.messages import Message, joined, listing, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, same, value_at
@@ -51,9 +50,8 @@ if TYPE_CHECKING:
 def check(context: CheckContext) -> Iterator[Finding]:
     for mounted in context.configured:
         row, schema = mounted.row, mounted.package.plugin.schema
-        if id(row.data) not in context.composition.replacements and not (
-            row.parent and len(context.inputs.row_history.lives(row)) > 1
-        ):
+        is_restated = row.parent and len(context.inputs.row_history.lives(row)) > 1
+        if not (id(row.data) in context.composition.replacements or is_restated):
             continue
         if value_at(row.data, "config", "<<") is not ABSENT or mounted.stopped_by is rules.INVALID_CONFIG:
             continue
@@ -68,12 +66,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if not dropped:
             continue
         related = tuple(Related(lost.origin, _what_applies(lost, schema, context)) for lost in dropped)
-        keys = listing(
-            dict.fromkeys(
-                dotted(lost.path[1:2] if isinstance(lost.path[-1], int) else lost.path[1:]) for lost in dropped
-            )
-        )
-        message = f"this replaces the whole config of {named(row)} and drops {keys}"
+        paths = (lost.path[1:2] if isinstance(lost.path[-1], int) else lost.path[1:] for lost in dropped)
+        keys = listing(dict.fromkeys(map(dotted, paths)))
+        message = msg("this replaces the whole config of {row} and drops {keys}", row=named(row), keys=keys)
         harmless = all(
             is_js(lost.value) and _value(lost, context) in (ABSENT, _default(lost, schema)) for lost in dropped
         )
@@ -82,15 +77,14 @@ def check(context: CheckContext) -> Iterator[Finding]:
         yield stop.finding("note" if harmless else "warning")
 
 
-def _hint(row: Row, lost: Dropped, context: CheckContext) -> Hint:
+def _hint(row: Row, lost: Dropped, context: CheckContext) -> Message:
     """`check --fix` mends the user's own patch. A bundle's needs a patch on top of it."""
     by_bundle = any(layer.name == row.origin_of("config").layer for layer in context.bundles)
     path, text = lost.path, to_flow(lost.value)
     if not by_bundle or is_js(lost.value) or path != _up_to_a_list(path) or _shown_value(lost, context) != text:
-        return "restate the keys that you want to keep"
-    return phrase(
-        "set the keys that you want to keep, as with ", context.inputs.command("set", row, dotted(path), text)
-    )
+        return msg("restate the keys that you want to keep")
+    command = context.inputs.command("set", row, dotted(path), text)
+    return msg("set the keys that you want to keep, as with {command}", command=command)
 
 
 def _default(lost: Dropped, schema: Mapping | None) -> Value:
@@ -123,13 +117,12 @@ def _matters(lost: Dropped, mounted: Mounted, context: CheckContext) -> bool:
     return not was_patch and not same(lost.value, _default(lost, mounted.package.plugin.schema))
 
 
-def _what_applies(lost: Dropped, schema: Mapping | None, context: CheckContext) -> str:
-    default = _default(lost, schema)
-    instead = (
-        "the plugin's own default, if any, applies" if default is ABSENT else f"the default {to_flow(default)} applies"
-    )
-    value = _shown_value(lost, context)
-    return f"{dotted(lost.path[1:])}{value and f': {value}'} was set by {lost.origin.layer}; now {instead}"
+def _what_applies(lost: Dropped, schema: Mapping | None, context: CheckContext) -> Message:
+    setting = joined([dotted(lost.path[1:]), _shown_value(lost, context)], ": ")
+    before = msg("{setting} was set by {layer}", setting=setting, layer=lost.origin.layer)
+    if (default := _default(lost, schema)) is ABSENT:
+        return joined([before, msg("now the plugin's own default, if any, applies")], "; ")
+    return joined([before, msg("now the default {default} applies", default=to_flow(default))], "; ")
 
 
 def _shown_value(lost: Dropped, context: CheckContext) -> str:
@@ -151,7 +144,7 @@ def fix(context: FixContext) -> Repair | None:
             data = with_value(data, lost.path, lost.value)
         text = None if same(data, row.data) else _with_config(context, row, data["config"])
         if text and all(_lost_the_same(reader, row, restored) for reader in context.file_text.readers.known):
-            return Repair(text, "restates them", safe=False)
+            return Repair(text, msg("restates them"), safe=False)
     return None
 
 

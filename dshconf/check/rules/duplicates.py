@@ -13,7 +13,8 @@ from dshconf.composition.rows import Row
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.keys import with_value
 from dshconf.findings import Finding, Related
-from dshconf.hints import ADD_LIVE, phrase
+from dshconf.hints import ADD_LIVE
+from dshconf.messages import listing, msg
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, Mapping, same
 
@@ -24,21 +25,19 @@ if TYPE_CHECKING:
 def check(context: CheckContext) -> Iterator[Finding]:
     first: dict[Hashable, Row] = {}
     for row, mounted in context.mount.rows.items():
-        if (
-            mounted.state != "on"
-            or mounted.package.kind == "group"
-            or any(a.data.get("isolate") for a in (row, *row.ancestors()))
-        ):
+        holders = (row, *row.ancestors())
+        if mounted.state != "on" or mounted.package.kind == "group" or any(h.data.get("isolate") for h in holders):
             continue
         earlier = first.setdefault((row.preset, row.name, repr(mounted.config or None)), row)
         if earlier is not row and not context.inputs.is_shipped(row.origin):
-            message = f"{row.name} is mounted twice with the same config, as {named(earlier)} and {named(row)}"
-            related = (Related(earlier.origin, f'"{earlier.label}" is inserted here'),)
-            hint = phrase("remove one, or run ", context.inputs.command("disable", row))
+            rows = listing([named(earlier), named(row)])
+            message = msg("{plugin} is mounted twice with the same config, as {rows}", plugin=row.name, rows=rows)
+            related = (Related(earlier.origin, msg('"{row}" is inserted here', row=earlier.label)),)
+            hint = msg("remove one, or run {command}", command=context.inputs.command("disable", row))
             yield Finding("duplicate-plugin", "warning", message, hint, row.origin, related, row=row.label)
     for clash in possible_clashes(context.mount):
-        message, row = f"{clash}; if so, the one that starts second fails", clash.later
-        related = (Related(clash.earlier.origin, f'"{clash.earlier.label}" is inserted here'),)
+        message, row = msg("{clash}; if so, the one that starts second fails", clash=str(clash)), clash.later
+        related = (Related(clash.earlier.origin, msg('"{row}" is inserted here', row=clash.earlier.label)),)
         yield Finding(POSSIBLE_CLASH.id, "note", message, ADD_LIVE, row.origin, related, row=row.label)
 
 
@@ -157,11 +156,11 @@ def _repeated_insert(context: FixContext) -> Repair | None:
         patch = context.document.value[path[0]]
         alone = len(patch["insert"]) == 1
         if same(earlier.data, _as_inserted(later)):
-            text, what, safe = context.changed(path[:1] if alone else path, ABSENT), "removes the repeat", True
+            text, what, safe = context.changed(path[:1] if alone else path, ABSENT), msg("removes the repeat"), True
         elif alone:
             own = {key: value for key, value in written.items() if key != "name"}
             text = context.changed(path[:1], own if len(own) > 1 else ABSENT)
-            what, safe = "keeps the earlier row, and patches it instead", False
+            what, safe = msg("keeps the earlier row, and patches it instead"), False
         else:
             continue
         if earlier.origin.file == later.origin.file:

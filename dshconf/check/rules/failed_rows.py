@@ -20,9 +20,9 @@ from dshconf.analysis.tools import missing_program
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, Severity, counted
+from dshconf.findings import Finding, Location, Related, Severity
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE
-from dshconf.messages import listing, quoted
+from dshconf.messages import listing, msg, plural, quoted
 
 
 @dataclass
@@ -40,13 +40,17 @@ class _Failure:
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
     tracer, chosen = Tracer(mount), default_preset(mount)
+    defaults = chosen[:1] if chosen else ()
     found: dict[Hashable, _Failure] = {}
 
     def add(row: Row | None, stop: Stop) -> _Failure:
         chain = tracer.chain(row, stop) if row else Chain((), stop)
         root = chain.root
-        # Many shipped rows that lack one service have one cause between them.
-        key = root.service if root.service and mount.inputs.is_shipped(root.location) else (root.message, root.location)
+        key: Hashable = (root.message, root.location)
+        if root.service and mount.inputs.is_shipped(root.location):
+            key = (
+                root.service
+            )  # many shipped rows that lack one service have one cause between them else (root.message, root.location)
         failure = found.setdefault(key, _Failure(root))
         failure.service = failure.service or (chain.links[-1] if chain.links else root).service
         failure.links.update(dict.fromkeys(chain.related))
@@ -68,23 +72,28 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 failure.fatal |= mount.is_required(row)
                 if row.preset:
                     failure.presets[row.preset] = None
-                    failure.mute |= chosen is not None and chosen[0] == row.preset
+                    failure.mute |= row.preset in defaults
             elif stop := missing_program(mount, mounted):
                 add(row, stop)
             for name, service, place in _optional_gaps(mount, row):
-                message = f'{named(row)} registers "{name}" only with the service "{service}"'
+                message = msg(
+                    '{row} registers "{tool}" only with the service "{service}"',
+                    row=named(row),
+                    tool=name,
+                    service=service,
+                )
                 stop = Stop("missing-service", message, place, service=service, row=row)
                 if not mount.inputs.is_shipped(tracer.chain(row, stop).root.location):
                     add(row, stop).tools[name] = None
-    for preset in dict.fromkeys([*filter(None, mount.scopes), *(chosen[:1] if chosen else ())]):
+    for preset in dict.fromkeys([*filter(None, mount.scopes), *defaults]):
+        is_default = preset in defaults
         for holder, stop in preset_blockers(mount, preset):
-            is_default = chosen is not None and chosen[0] == preset
             if is_default or not (holder and holder.defines_preset and mount.rows[holder].state == "off"):
                 failure = add(holder, stop)
                 failure.presets[preset] = None
                 failure.mute |= is_default
         for row, stop in session_clashes(mount, preset):
-            add(row, stop).mute |= chosen is not None and chosen[0] == preset
+            add(row, stop).mute |= is_default
     for holder, stop in request_blockers(mount, None):
         if holder:
             add(holder, stop).mute = True
@@ -126,17 +135,26 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     if victims := failure.victims:
         rows = listing((f'"{label}"' for label in dict.fromkeys(row.label for row in victims)), limit=4)
         effects.append(
-            f'{counted(len(victims), "row")} cannot start for want of the service "{failure.service}" ({rows})'
+            plural(
+                '{count} row cannot start for want of the service "{service}" ({rows})',
+                '{count} rows cannot start for want of the service "{service}" ({rows})',
+                len(victims),
+                service=failure.service,
+                rows=rows,
+            )
         )
     if failure.tools:
-        effects.append(f"the model loses {quoted(failure.tools)}")
+        effects.append(msg("the model loses {tools}", tools=quoted(failure.tools)))
     if not failure.fatal:
         if (presets := failure.presets) and root.rule is not rules.UNKNOWN_PRESET:
-            effects.append(f"{'presets' if len(presets) > 1 else 'preset'} {quoted(presets)} will not mount")
+            count, names = len(presets), quoted(presets)
+            effects.append(
+                plural("preset {names} will not mount", "presets {names} will not mount", count, names=names)
+            )
         elif failure.mute:
-            effects.append("no request can be made")
+            effects.append(msg("no request can be made"))
         elif not effects and root.rule.loses_row:
-            effects.append("dsh warns, and goes on without the row")
+            effects.append(msg("dsh warns, and goes on without the row"))
     severity: Severity = "error" if failure.fatal or failure.mute else "warning"
     if mount.inputs.is_shipped(root.location) and severity == "warning" and not root.rule.follows_variables:
         severity = "note"
@@ -150,7 +168,7 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
 
 def _meant_instead(row: Row) -> Related:
     """People switch a shipped provider off to put their own in its place."""
-    return Related(row.origin, f"{named(row)} may be meant to provide it, but cannot be imported")
+    return Related(row.origin, msg("{row} may be meant to provide it, but cannot be imported", row=named(row)))
 
 
 EXPRESSION_THROWS = CheckRule("expression-throws", Section.MISREAD, consequence=2)

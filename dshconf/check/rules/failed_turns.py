@@ -12,7 +12,7 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, Severity
-from dshconf.messages import quoted
+from dshconf.messages import Message, msg, quoted
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -24,14 +24,21 @@ def check(context: CheckContext) -> Iterator[Finding]:
     found = presets_by_fault((preset, stop) for preset in unexplained if (stop := turn_fault(mount, preset)))
     has_hung = any(stop.rule is rules.TURN_HANGS for stop, _ in found)
     for stop, presets in found:
-        where = "" if presets == tried else f" of preset {quoted(filter(None, presets))}"
-        if stop.rule is rules.TURN_NOT_RUN:
-            # A turn that hangs leaves no time for those of other presets.
-            yield from () if has_hung else [stop.finding("warning", [f"no turn{where} is known to work"])]
-            continue
         severity: Severity = "error" if has_default(mount, presets) else "warning"
-        effect = "a turn never ends" if stop.rule is rules.TURN_HANGS else f"every turn{where} fails"
-        yield stop.finding(severity, [f"dsh starts, and {effect}"])
+        if stop.rule is rules.TURN_HANGS:
+            yield stop.finding(severity, [msg("dsh starts, and a turn never ends")])
+        elif stop.rule is not rules.TURN_NOT_RUN:
+            yield stop.finding(severity, [every_turn_fails(presets, tried)])
+        elif not has_hung:  # a turn that hangs leaves no time for those of other presets
+            effect = msg("no turn of preset {presets} is known to work", presets=quoted(filter(None, presets)))
+            yield stop.finding("warning", [msg("no turn is known to work") if presets == tried else effect])
+
+
+def every_turn_fails(failing: list[str | None], tried: list[str | None]) -> Message:
+    """Name the failing presets, unless they are all that were tried."""
+    if failing == tried:
+        return msg("dsh starts, and every turn fails")
+    return msg("dsh starts, and every turn of preset {presets} fails", presets=quoted(filter(None, failing)))
 
 
 def _is_explained(mount: Mount, preset: str | None) -> bool:

@@ -14,6 +14,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding
+from dshconf.messages import msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -32,9 +33,10 @@ def _faults(culprits: Culprits, row: Row, observed: ObservedRow) -> Iterator[Sto
         yield from (culprits.broken_by_plugin(row, complaint) for complaint in observed.complaints)
     if not (error := observed.error):
         return
-    stop = culprits.clash(row, observed.clash, error, f'a part of "{row.label}" fails')
+    stop = culprits.clash(row, observed.clash, error, msg('a part of "{row}" fails', row=row.label))
     if not stop and culprits.is_foreign(row):
-        message = f"{culprits.title(row)} runs, but a part of it failed in a real boot: {culprits.quote(error)}"
+        title, cause = culprits.title(row), culprits.quote(error)
+        message = msg("{row} runs, but a part of it failed in a real boot: {cause}", row=title, cause=cause)
         lines = [line for owner, line in culprits.in_frames(observed.frames) if owner is row]
         stop = culprits.blame(row, PARTLY_FAILED.id, message, lines[:1])
     yield stop or culprits.broken_by_plugin(row, error, observed.frames)

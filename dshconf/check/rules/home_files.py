@@ -15,11 +15,11 @@ from dshconf.analysis.saved_settings import Section as Saved
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import repair_file
-from dshconf.findings import Finding, Related, close_matches, counted, notice, question, with_further_step
-from dshconf.hints import MIGRATE, Hint, phrase
+from dshconf.findings import Finding, Related, close_matches, notice, question, with_further_step
+from dshconf.hints import MIGRATE
 from dshconf.installation.home import credentials, saved_settings
 from dshconf.installation.runtime import roles
-from dshconf.messages import quoted
+from dshconf.messages import joined, msg, plural, quoted
 from dshconf.syntax.values import Value, value_at
 
 
@@ -30,12 +30,16 @@ def check(context: CheckContext) -> Iterator[Finding]:
     if not (saved := mount.inputs.saved):
         return
     if error := saved.file.past_limit:
-        message = f"{saved.file.path.name} is not checked, and this answer lacks its settings: {error.cause}"
-        yield Finding(error.rule_id, "warning", message, "make the file smaller", saved.file.location())
+        name = saved.file.path.name
+        message = msg(
+            "{file} is not checked, and this answer lacks its settings: {cause}", file=name, cause=error.cause
+        )
+        yield Finding(error.rule_id, "warning", message, msg("make the file smaller"), saved.file.location())
     is_imported = not context.stack.runtime.behaviour.settings_file
     if (damage := saved.file.damage) and is_imported:
-        effect = f"at its next boot dsh renames it to {damage.file.name}.imported, and every saved setting is lost"
-        yield with_further_step(stop_for(damage).finding("warning", [effect]), "do so before dsh starts")
+        new_name = f"{damage.file.name}.imported"
+        effect = msg("at its next boot dsh renames it to {file}, and every saved setting is lost", file=new_name)
+        yield with_further_step(stop_for(damage).finding("warning", [effect]), msg("do so before dsh starts"))
     for section in saved.sections:
         yield from _refused(mount, section, is_imported)
     if is_imported and saved.sections:
@@ -45,13 +49,11 @@ def check(context: CheckContext) -> Iterator[Finding]:
 def _stores_of_plugins(mount: Mount) -> Iterator[Finding]:
     running = [mounted for mounted in mount.rows.values() if mounted.state != "off"]
     for name, damage in damaged_stores(running, mount.inputs).items():
-        users = [
-            m for m in running if m.package.kind != "shipped" and any(n.service == "storageDomain" for n in m.needs)
-        ]
+        users = [m for m in running if m.package.kind != "shipped" and "storageDomain" in (n.service for n in m.needs)]
         owners = [m for m in users if m.package.words is None or name in m.package.words]
         if owners and not mount.inputs.catalog.has_store(name):
-            related = [Related(m.row.origin, f"it may be the store of {named(m.row)}") for m in owners[:3]]
-            yield stop_for(damage).finding("warning", ["the plugin that keeps it cannot open it"], related)
+            related = [Related(m.row.origin, msg("it may be the store of {row}", row=named(m.row))) for m in owners[:3]]
+            yield stop_for(damage).finding("warning", [msg("the plugin that keeps it cannot open it")], related)
 
 
 def _refused(mount: Mount, section: Saved, is_imported: bool) -> Iterator[Finding]:
@@ -59,23 +61,25 @@ def _refused(mount: Mount, section: Saved, is_imported: bool) -> Iterator[Findin
     if refusal is None or (section.values is None and refusal.kind == "invalid"):
         return
     related: tuple[Related, ...] = ()
-    hint: Hint
     if refusal.kind == "invalid":
-        reason, hint = refusal.detail, "correct it"
+        reason, hint = refusal.detail, msg("correct it")
     elif refusal.kind == "outranked" and row:
-        reason = f"{refusal.detail} sets the config of {named(row)}"
-        hint = phrase("move the values there with ", MIGRATE, ", or remove that config")
-        related = (Related(row.origin_of("config"), "this holds instead"),)
+        reason = msg("{layer} sets the config of {row}", layer=refusal.detail, row=named(row))
+        hint = msg("move the values there with `{command}`, or remove that config", command=MIGRATE)
+        related = (Related(row.origin_of("config"), msg("this holds instead")),)
     elif (preset := value_at(section.values, "default")) and name == roles.SAVED_PRESET and is_imported:
         if not _is_lost(mount, preset):
             return
-        reason = f'it knows no such section, so "{preset}" is no longer the default preset'
-        hint = phrase("keep it with ", MIGRATE)
+        reason = msg('it knows no such section, so "{preset}" is no longer the default preset', preset=preset)
+        hint = msg("keep it with `{command}`", command=MIGRATE)
     elif name not in roles.SAVED_SECTIONS and (meant := _slips(name)) and all(r.id != name for r in mount.rows):
-        reason, hint = "nothing reads it", question(meant)
+        reason, hint = msg("nothing reads it"), question(meant)
     else:
         return
-    message = f'dsh {"will not import" if is_imported else "ignores"} the section "{name}", since {reason}'
+    if is_imported:
+        message = msg('dsh will not import the section "{section}", since {reason}', section=name, reason=reason)
+    else:
+        message = msg('dsh ignores the section "{section}", since {reason}', section=name, reason=reason)
     yield Finding(IGNORED.id, "warning", message, hint, section.file.location(name, *refusal.key), related)
 
 
@@ -92,8 +96,11 @@ def _lost_default(context: CheckContext) -> Iterator[Finding]:
         return
     file = mount.inputs.home.imported_settings()
     if file and _is_lost(mount, preset := value_at(file.sections, roles.SAVED_PRESET, "default")):
-        message = f'dsh dropped this section when it imported the file, so "{preset}" is no longer the default preset'
-        hint = phrase("get it back with ", MIGRATE, ", or delete the section")
+        message = msg(
+            'dsh dropped this section when it imported the file, so "{preset}" is no longer the default preset',
+            preset=preset,
+        )
+        hint = msg("get it back with `{command}`, or delete the section", command=MIGRATE)
         yield Finding(IGNORED.id, "warning", message, hint, file.location(roles.SAVED_PRESET, "default"))
 
 
@@ -103,13 +110,28 @@ def _slips(name: str) -> list[str]:
 
 
 def _pending(saved: SavedSettings) -> Finding:
-    lost = [section.name for section in saved.sections if not section.row]
-    message = (
-        f"dsh moves {saved.file.path.name} into the patch of the first profile that boots, and the answers here assume"
-        f" that it has; {counted(len(saved.by_row), 'section')} of {len(saved.sections)} would move into this one"
+    move = msg(
+        "dsh moves {file} into the patch of the first profile that boots, and the answers here assume that it has",
+        file=saved.file.path.name,
     )
-    message += f", which has no row for {quoted(lost)}" if lost else ""
-    return notice(PENDING.id, message, "keep a copy if other profiles need it too", saved.file.location())
+    count, total = len(saved.by_row), len(saved.sections)
+    if lost := quoted(section.name for section in saved.sections if not section.row):
+        share = plural(
+            "{count} section of {total} would move into this one, which has no row for {sections}",
+            "{count} sections of {total} would move into this one, which has no row for {sections}",
+            count,
+            total=total,
+            sections=lost,
+        )
+    else:
+        share = plural(
+            "{count} section of {total} would move into this one",
+            "{count} sections of {total} would move into this one",
+            count,
+            total=total,
+        )
+    message = joined([move, share], "; ")
+    return notice(PENDING.id, message, msg("keep a copy if other profiles need it too"), saved.file.location())
 
 
 CREDENTIALS = CheckRule(credentials.RULE, Section.HOME, makes_private=True, from_behaviour="credentials")

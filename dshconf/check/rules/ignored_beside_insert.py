@@ -25,7 +25,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.findings import Finding
-from dshconf.messages import quoted
+from dshconf.messages import msg, quoted
 from dshconf.syntax.values import truthy
 
 
@@ -33,8 +33,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for entry in context.entries:
         keys = [key for key in entry.data if key in ROW_KEYS and key != "id"]
         if entry.is_patch and truthy(entry.data.get("insert")) and keys:
-            message = f"dsh ignores {quoted(keys)} beside `insert`"
-            hint = "indent it into the row that it belongs to, or give it a patch of its own"
+            message = msg("dsh ignores {keys} beside `insert`", keys=quoted(keys))
+            hint = msg("indent it into the row that it belongs to, or give it a patch of its own")
             yield entry.finding("ignored-beside-insert", "warning", message, hint, keys[0])
 
 

@@ -24,18 +24,26 @@ from collections.abc import Iterator
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, Location, Severity
-from dshconf.hints import MIGRATE, phrase
+from dshconf.hints import MIGRATE
 from dshconf.installation.home.preset_folders import USER_FOLDER, preset_files
+from dshconf.messages import msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     runtime, presets = context.stack.runtime, context.mount.scopes
-    folders = preset_files(context.stack.selection.home / USER_FOLDER)
-    for name, file in folders.items() if runtime.behaviour.presets == "rows" else ():
+    if runtime.behaviour.presets != "rows":
+        return
+    severity: Severity = "warning"
+    hint = msg("turn it into a row with `{command}`", command=MIGRATE)
+    if presets.keys() == {None}:
+        severity, hint = "note", msg("this profile has none")
+    for name, file in preset_files(context.stack.selection.home / USER_FOLDER).items():
         if name not in presets:
-            message = f'dsh {runtime.version} does not read .agent-presets, so there is no preset "{name}"'
-            hint = phrase("turn it into a row with ", MIGRATE) if presets.keys() - {None} else "this profile has none"
-            severity: Severity = "warning" if len(presets) > 1 else "note"
+            message = msg(
+                'dsh {version} does not read .agent-presets, so there is no preset "{preset}"',
+                version=runtime.version,
+                preset=name,
+            )
             yield Finding("ignored-preset-folder", severity, message, hint, Location(None, str(file), 1))
 
 

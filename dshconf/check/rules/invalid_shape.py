@@ -17,13 +17,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dshconf import rules
-from dshconf.analysis.config_schemas import unknown_keys, violations
+from dshconf.analysis.config_schemas import Violation, unknown_keys, violations
 from dshconf.analysis.mounting.model import named, stop_at
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 from dshconf.installation.data import read_schema
 from dshconf.installation.home.profiles import BUNDLES_KEY
+from dshconf.messages import Message, msg
 from dshconf.syntax.values import KeyPath, Value, dotted, truthy, value_at
 
 # Values of these types are fine or have a rule of their own, and so need no validator.
@@ -45,8 +46,10 @@ def check(context: CheckContext) -> Iterator[Finding]:
     yield from (finding for finding in _entries(context) if finding.location not in places)
     for row in context.mount.rows:
         if row.ignores_disabled and truthy(row.data.get("disabled")):
-            message = f"{named(row)} is marked as a group and is none, so dsh ignores its `disabled` and starts it"
-            yield stop_at(row, "invalid-shape", message, "remove its `group` key", "group").finding()
+            message = msg(
+                "{row} is marked as a group and is none, so dsh ignores its `disabled` and starts it", row=named(row)
+            )
+            yield stop_at(row, "invalid-shape", message, msg("remove its `group` key"), "group").finding()
     profile = context.stack.profile
     if profile.exists and not profile.problem and not _is_plain(profile.manifest.get("dsh")):
         yield from _manifest(context, "profile-manifest", profile.manifest_file)
@@ -67,23 +70,31 @@ def _entries(context: CheckContext) -> Iterator[Finding]:
                 continue
             for violation in violations({**shapes["row"]["properties"][key], "$defs": shapes}, value)[:1]:
                 path = (key, *violation.path)
-                message = f"{entry.named(path)} {violation.problem}; dsh does not check this"
-                yield entry.finding("invalid-shape", "warning", message, "correct the value", *path)
+                message = msg("{fault}; dsh does not check this", fault=_fault(entry.named(path), violation))
+                yield entry.finding("invalid-shape", "warning", message, msg("correct the value"), *path)
 
 
 def _manifest(context: CheckContext, schema: str, file: Path) -> Iterator[Finding]:
     shape, manifest = read_schema(schema), context.stack.texts.optional_manifest(file)
 
-    def finding(path: KeyPath, problem: str, hint: str) -> Finding:
-        place = context.manifest_key(file.parent, *path)
-        return Finding("invalid-shape", "warning", f"{dotted(path)} in this package.json {problem}", hint, place)
+    def named_key(path: KeyPath) -> Message:
+        return msg("{key} in this package.json", key=dotted(path))
 
     for violation in violations(shape, manifest, context.inputs.valid_configs):
         if violation.path[:3] != BUNDLES_KEY and violation.keyword != "additionalProperties":
-            yield finding(violation.path, violation.problem, "correct it")
+            message, hint = _fault(named_key(violation.path), violation), msg("correct it")
+            yield Finding(RULE.id, "warning", message, hint, context.manifest_key(file.parent, *violation.path))
     for path, guesses in unknown_keys(shape["properties"]["dsh"], manifest.get("dsh"), ("dsh",)):
         if schema == "profile-manifest" and (guesses or path[-1] == "bundles"):
-            yield finding(path, "means nothing to dsh", "the bundle list is dsh.profile.bundles")
+            message = msg("{key} means nothing to dsh", key=named_key(path))
+            hint = msg("the bundle list is dsh.profile.bundles")
+            yield Finding(RULE.id, "warning", message, hint, context.manifest_key(file.parent, *path))
+
+
+def _fault(key: Message, violation: Violation) -> Message:
+    if violation.missing:
+        return msg("{key} is required", key=key)
+    return msg("{key} must be {wanted}", key=key, wanted=violation.wanted)
 
 
 RULE = CheckRule("invalid-shape", Section.MISREAD, consequence=2)

@@ -21,7 +21,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding
-from dshconf.messages import listing
+from dshconf.messages import joined, listing, msg
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import value_at
 
@@ -29,9 +29,10 @@ from dshconf.syntax.values import value_at
 def check(context: CheckContext) -> Iterator[Finding]:
     for entry, path, value in context.values:
         if path[-1] == "<<":
-            lost = f": {listing(value)} will not be set" if isinstance(value, dict) and value else ""
-            message = f'`<<` in "{entry.label}" is an ordinary key to dsh, and merges nothing{lost}'
-            yield entry.finding("merge-key", "warning", message, "write the keys out", *path)
+            message = msg('`<<` in "{row}" is an ordinary key to dsh, and merges nothing', row=entry.label)
+            if isinstance(value, dict) and value:
+                message = joined([message, msg("{keys} will not be set", keys=listing(value))], ": ")
+            yield entry.finding("merge-key", "warning", message, msg("write the keys out"), *path)
 
 
 def fix(context: FixContext) -> Repair | None:
@@ -40,7 +41,7 @@ def fix(context: FixContext) -> Repair | None:
         if path[-1] == "<<" and all(isinstance(source, dict) for source in sources):
             own = {key: item for key, item in value_at(context.document.value, *path[:-1]).items() if key != "<<"}
             merged = {key: item for source in (*reversed(sources), own) for key, item in source.items()}
-            return Mend(context.changed(path[:-1], merged), "writes the merged keys out", safe=False)
+            return Mend(context.changed(path[:-1], merged), msg("writes the merged keys out"), safe=False)
     return None
 
 

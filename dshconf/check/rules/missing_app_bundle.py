@@ -21,7 +21,7 @@ from dshconf.findings import Finding
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import APPS, LOOP_SERVICE
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -31,17 +31,14 @@ def check(context: CheckContext) -> Iterator[Finding]:
     if stack.profile.problem or context.skips_dsh_bundle:
         return
     foreign = [m for m in rows if m.package.kind not in ("shipped", "group")]
-    may_be_app = any(
-        m.package.hides_needs or any(n.service in ("agents", "cmdlineArgs") for n in m.needs) for m in foreign
-    )
+    needed = {need.service for mounted in foreign for need in mounted.needs}
+    may_be_app = needed & {"agents", "cmdlineArgs"} or any(mounted.package.hides_needs for mounted in foreign)
     templates = stack.runtime.behaviour.templates
-    apps = (
-        [templates[stack.profile.name][-1]]
-        if stack.profile.name in templates
-        else [b[-1] for b in templates.values() if b[1:]]
-    )
-    message = "the bundle list has no app bundle of dsh's, so it starts no server and runs no task"
-    hint = f"list {listing(apps, 'or')} after {BASE_BUNDLE}"
+    apps = [bundles[-1] for bundles in templates.values() if bundles[1:]]
+    if stack.profile.name in templates:
+        apps = [templates[stack.profile.name][-1]]
+    message = msg("the bundle list has no app bundle of dsh's, so it starts no server and runs no task")
+    hint = msg("list {apps} after {base}", apps=listing(apps, "or"), base=BASE_BUNDLE)
     yield Finding("missing-app-bundle", "note" if may_be_app else "warning", message, hint, manifest_location(stack))
 
 

@@ -19,24 +19,22 @@ from dshconf.findings import Finding
 from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import LOOP_SERVICE
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     stack = context.stack
-    if (
-        LOOP_SERVICE in context.mount.providers
-        or stack.profile.problem
-        or any(b.name == BASE_BUNDLE for b in context.bundles)
-    ):
+    if LOOP_SERVICE in context.mount.providers or stack.profile.problem:
         return
-    if context.skips_dsh_bundle:
-        return  # a misspelt name has its own finding
-    shipped = stack.runtime.stock_bundles(stack.profile.name) or (BASE_BUNDLE, "an app bundle")
-    message = f"the bundle list lacks {BASE_BUNDLE}, so no row provides the core services, and no agent can run"
-    yield Finding(
-        "missing-base-bundle", "error", message, f"start the list with {listing(shipped)}", manifest_location(stack)
+    # A misspelt name has its own finding.
+    if context.skips_dsh_bundle or any(layer.name == BASE_BUNDLE for layer in context.bundles):
+        return
+    shipped = stack.runtime.stock_bundles(stack.profile.name) or (BASE_BUNDLE, msg("an app bundle"))
+    message = msg(
+        "the bundle list lacks {base}, so no row provides the core services, and no agent can run", base=BASE_BUNDLE
     )
+    hint = msg("start the list with {bundles}", bundles=listing(shipped))
+    yield Finding("missing-base-bundle", "error", message, hint, manifest_location(stack))
 
 
 RULE = CheckRule(

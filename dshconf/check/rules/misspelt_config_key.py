@@ -27,7 +27,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import rename_key
 from dshconf.findings import Finding, question, sole
-from dshconf.messages import listing
+from dshconf.messages import joined, listing, msg
 from dshconf.syntax.values import dotted
 
 
@@ -39,13 +39,13 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 continue
             misplaced = len(path) == 1 and path[0] in ("disabled", "enabled", "inject", "config")
             known = listing(known_keys(schema_at(schema, path[:-1])) or (), limit=12)
-            hint = question(guesses) or f"its keys are {known}"
+            hint = question(guesses) or msg("its keys are {keys}", keys=known)
             if misplaced and not guesses:
-                hint = "it belongs beside `config`, not inside it; a row is switched off with `disabled: true`"
+                hint = msg("it belongs beside `config`, not inside it; a row is switched off with `disabled: true`")
             if home := home_of_key(context.inputs.catalog, row.name, path[-1]):
-                hint, misplaced = f"{home}; {hint}" if guesses else home, True
-            key = ("config", *path)
-            message = f"the plugin of {named(row)} does not know {dotted(key)}, and dsh ignores it"
+                hint, misplaced = joined([home, question(guesses)], "; "), True
+            key = dotted(("config", *path))
+            message = msg("the plugin of {row} does not know {key}, and dsh ignores it", row=named(row), key=key)
             stop = mounted.stop_at("misspelt-config-key", message, hint, *path)
             yield replace(stop.finding("warning" if guesses or misplaced else "note"), suggestion=sole(guesses))
 

@@ -14,9 +14,10 @@ from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
+from dshconf.check.rules.failed_turns import every_turn_fails
 from dshconf.editing.fixes.shared import use_suggestion
 from dshconf.findings import Finding, Severity
-from dshconf.messages import quoted
+from dshconf.messages import msg
 from dshconf.syntax.values import ABSENT
 
 
@@ -27,9 +28,11 @@ def check(context: CheckContext) -> Iterator[Finding]:
     reported = {finding.location for finding in failing}
     for provider in models.providers(mount).values():
         faults = {stop.location: stop for stop in reversed(list(provider.faults()))} if provider.adapter.may_run else {}
-        yield from (stop.finding("warning", ["its requests fail"]) for at, stop in faults.items() if at not in reported)
+        for place, stop in faults.items():
+            if place not in reported:
+                yield stop.finding("warning", [msg("its requests fail")])
     for stop in prompt_variables.plan_mode_faults(mount):
-        yield stop.finding("warning", ["every turn in plan mode fails"])
+        yield stop.finding("warning", [msg("every turn in plan mode fails")])
     yield from _unlisted_model(mount)
 
 
@@ -43,9 +46,8 @@ def _failing_turns(mount: Mount) -> Iterator[Finding]:
             if is_reported or stop.service:
                 continue
             stop = replace(stop, rule_id=BAD_MODEL_ROUTE.id)
-        where = "" if failing == presets else f" of preset {quoted(filter(None, failing))}"
         severity: Severity = "error" if has_default(mount, failing) and not stop.proviso else "warning"
-        yield stop.finding(severity, [f"dsh starts, and every turn{where} fails"])
+        yield stop.finding(severity, [every_turn_fails(failing, presets)])
 
 
 def _unlisted_model(mount: Mount) -> Iterator[Finding]:
@@ -59,9 +61,8 @@ def _unlisted_model(mount: Mount) -> Iterator[Finding]:
     stop = replace(models.unknown_model(provider, route.model, route.chooser, "model"), rule_id=UNLISTED_MODEL.id)
     is_slip = any(SequenceMatcher(None, route.model.lower(), name).ratio() > 0.92 for name in provider.models)
     is_foreign = not route.model.lower().startswith("deepseek") and provider.setting("baseURL") is ABSENT
-    yield stop.finding(
-        "warning" if is_slip or is_foreign else "note", ["dsh sends the name, and the server may refuse it"]
-    )
+    effect = msg("dsh sends the name, and the server may refuse it")
+    yield stop.finding("warning" if is_slip or is_foreign else "note", [effect])
 
 
 BAD_MODEL_ROUTE = CheckRule(

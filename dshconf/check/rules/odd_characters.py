@@ -10,10 +10,12 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.layout import ascii_punctuation, layout
 from dshconf.editing.text.lines import line_span
 from dshconf.findings import Finding
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError, split_lines
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import Value, leaves, same
 
+_CURLY_QUOTED = re.compile(r"[“‘][!-~]+[”’]")
 _ODD_INDENT = re.compile(r"(?m)^(?:[\t\u3000]| +\u3000)[ \t\u3000]*")
 
 
@@ -22,19 +24,20 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if not isinstance(value, str):
             continue
         if len(path) == 1 and re.match(r"[A-Za-z][\w.-]*：", value):
-            what, hint = "a full-width `：`, so it is read as text and not as a key", "write `: `"
-        elif re.fullmatch(r"[“‘][!-~]+[”’]", value):
-            what, hint = "curly quotes, which become part of the value", "use straight quotes"
+            message = msg("{key} has a full-width `：`, so it is read as text and not as a key", key=entry.named(path))
+            hint = msg("write `: `")
+        elif _CURLY_QUOTED.fullmatch(value):
+            message = msg("{key} has curly quotes, which become part of the value", key=entry.named(path))
+            hint = msg("use straight quotes")
         else:
             continue
-        message = f"{entry.named(path)} has {what}"
         yield entry.finding("full-width-punctuation", "warning", message, hint, *path)
 
 
 def _curly_quotes(context: FixContext) -> Repair | None:
     for path, value in context.on_line():
-        if isinstance(value, str) and re.fullmatch(r"[“‘][!-~]+[”’]", value):
-            return Mend(context.changed(path, value[1:-1]), "takes the curly quotes away")
+        if isinstance(value, str) and _CURLY_QUOTED.fullmatch(value):
+            return Mend(context.changed(path, value[1:-1]), msg("takes the curly quotes away"))
     return None
 
 
@@ -53,7 +56,7 @@ def _full_width(context: FixContext) -> Repair | None:
             break
         start, end = line_span(text, number)
         text = text[:start] + ascii_punctuation(line).rstrip(" ") + text[end:]
-    return Mend(text, "writes ASCII punctuation")
+    return Mend(text, msg("writes ASCII punctuation"))
 
 
 def _odd_indentation(context: FixContext) -> Repair | None:
@@ -78,7 +81,8 @@ def _odd_indentation(context: FixContext) -> Repair | None:
     has_block = any("\n" in str(leaf).replace("\\n", "\n") for _, leaf in leaves(readings[0][1]))
     spaced = split_lines(readings[0][0])
     has_block = has_block or any(spaced[n - 1] != lines[first + n - 2] for n in layout(spaced).texts)
-    return Mend(context.text[:start] + readings[0][0] + context.text[end:], "indents with spaces", not has_block)
+    text = context.text[:start] + readings[0][0] + context.text[end:]
+    return Mend(text, msg("indents with spaces"), not has_block)
 
 
 def _with_spaces(entry: str, width: int) -> str:

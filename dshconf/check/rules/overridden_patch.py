@@ -24,9 +24,16 @@ from collections.abc import Iterator
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, Related
-from dshconf.hints import Command, Hint, Option, phrase
-from dshconf.messages import listing
+from dshconf.hints import Command, Option
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import dotted, leaves, same, value_at
+
+_LAYERS = {
+    "profile": msg("the profile layer"),
+    "home": msg("the home layer"),
+    "app": msg("the app layer"),
+    "overlay": msg("the overlay layer"),
+}
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -43,14 +50,20 @@ def check(context: CheckContext) -> Iterator[Finding]:
             lost = [dotted((event.key, *path)) for path, value in wanted if not same(value, value_at(last.new, *path))]
             if not lost:
                 continue
-            later = f"bundle {theirs.name}" if theirs.bundle else f"the {theirs.kind} layer"
-            later = "a later patch in this file" if mine is theirs else later
-            message = f'{listing(lost, limit=4)} of "{row.label}" has no effect: {later} replaces its whole {event.key}'
-            hint: Hint = "make the change in the later patch, or remove one of them"
+            later = msg("bundle {name}", name=theirs.name) if theirs.bundle else _LAYERS[theirs.kind]
+            later = msg("a later patch in this file") if mine is theirs else later
+            message = msg(
+                '{keys} of "{row}" has no effect: {later} replaces its whole {key}',
+                keys=listing(lost, limit=4),
+                row=row.label,
+                later=later,
+                key=event.key,
+            )
+            hint = msg("make the change in the later patch, or remove one of them")
             if mine.bundle and theirs.bundle and mine is not theirs:
                 move = Command("bundle move", (mine.name,), (Option("after", theirs.name),))
-                hint = phrase(f"to let {mine.name} win, run ", move)
-            related = (Related(last.origin, "this comes later, and wins"),)
+                hint = msg("to let {bundle} win, run `{command}`", bundle=mine.name, command=move)
+            related = (Related(last.origin, msg("this comes later, and wins")),)
             yield Finding("overridden-patch", "warning", message, hint, event.origin, related, row=row.label)
 
 

@@ -24,7 +24,8 @@ from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Risk
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding
+from dshconf.findings import WILL_NOT_START, Finding
+from dshconf.messages import joined
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -32,7 +33,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for risk in permissions(Deployment(mount)):
         if isinstance(risk, Risk) and risk.rule is rules.PERMISSION_FAILS and risk.row:
             fatal = mount.is_required(risk.row)
-            message = f"{risk.title}; dsh will not start" if fatal else risk.finding.message
+            message = joined([risk.title, WILL_NOT_START], "; ") if fatal else risk.finding.message
             yield replace(risk.finding, severity="error" if fatal else "warning", message=message, cause=risk.title)
 
 

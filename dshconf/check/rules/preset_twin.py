@@ -20,8 +20,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import move_into_preset
 from dshconf.findings import Finding, Related
-from dshconf.hints import phrase
-from dshconf.messages import quoted
+from dshconf.messages import joined, msg, plural, quoted
 from dshconf.syntax.values import same, value_at
 
 
@@ -37,12 +36,18 @@ def check(context: CheckContext) -> Iterator[Finding]:
             if not twins:
                 continue
             presets = quoted(dict.fromkeys(twin.preset or "" for twin in twins))
-            reached = f'this patch reaches the host row "{row.label}", which is already off'
-            message = f"{reached}; the row in {'presets' if twins[1:] else 'preset'} {presets} stays as it is"
+            reached = msg('this patch reaches the host row "{row}", which is already off', row=row.label)
+            stays = plural(
+                "the row in preset {presets} stays as it is",
+                "the row in presets {presets} stays as it is",
+                len(twins),
+                presets=presets,
+            )
+            message = joined([reached, stays], "; ")
             words = ("disable",) if patch.data.get("disabled") is True else ("set", "KEY", "VALUE")
             command = inputs.command(words[0], twins[0], *words[1:])
-            hint = phrase("patches cannot reach into a preset; restate it, as ", command, " does")
-            related = tuple(Related(twin.origin, f'the row of preset "{twin.preset}"') for twin in twins)
+            hint = msg("patches cannot reach into a preset; restate it, as {command} does", command=command)
+            related = tuple(Related(twin.origin, msg('the row of preset "{name}"', name=twin.preset)) for twin in twins)
             yield Finding("preset-twin", "warning", message, hint, patch.location, related, row=row.label)
 
 

@@ -23,7 +23,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.trace import Patch, Replaced
 from dshconf.findings import Finding, Related
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import same, truthy
 
 
@@ -36,12 +36,12 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for patch, events in changes.items():
         row = context.row_of.get(id(events[0].row))
         if row and row not in parked and all(map(_changes_nothing, events)) and not any(map(_may_serve_others, events)):
-            related = tuple(
-                Related(event.old_origin, f"{event.key} is set here") for event in events if event.old_origin
-            )
+            related = tuple(Related(e.old_origin, msg("{key} is set here", key=e.key)) for e in events if e.old_origin)
             keys = listing(f"`{event.key}`" for event in events)
-            message = f'this patch changes nothing: row "{row.label}" has the same {keys} without it'
-            yield Finding("redundant-patch", "note", message, "remove it", patch.location, related, row=row.label)
+            message = msg(
+                'this patch changes nothing: row "{row}" has the same {keys} without it', row=row.label, keys=keys
+            )
+            yield Finding("redundant-patch", "note", message, msg("remove it"), patch.location, related, row=row.label)
 
 
 def _changes_nothing(event: Replaced) -> bool:

@@ -21,6 +21,7 @@ from dshconf.composition.layers import Layer
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding, Related
 from dshconf.installation.home.profiles import BUNDLES_KEY
+from dshconf.messages import msg
 from dshconf.syntax.manifest import json_lines
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import value_at
@@ -31,10 +32,10 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for layer in context.bundles:
         earlier = first.setdefault(layer.name, layer)
         if earlier is not layer and earlier.bundle and layer.bundle:
-            message = f'bundle "{layer.name}" is listed twice, so dsh applies its patches twice'
-            related = (Related(earlier.bundle.listed_at, "first listed here"),)
-            place = layer.bundle.listed_at
-            yield Finding("repeated-bundle", "warning", message, "remove this one", place, related, subject=layer.name)
+            message = msg('bundle "{bundle}" is listed twice, so dsh applies its patches twice', bundle=layer.name)
+            related = (Related(earlier.bundle.listed_at, msg("first listed here")),)
+            hint, place = msg("remove this one"), layer.bundle.listed_at
+            yield Finding("repeated-bundle", "warning", message, hint, place, related, subject=layer.name)
 
 
 def _explains(cause: Finding, effect: Finding) -> bool:
@@ -48,7 +49,8 @@ def fix(context: FixContext) -> Repair | None:
     for index, name in enumerate(names):
         if name in names[:index] and lines[*BUNDLES_KEY, index] == context.number:
             text = Splicer(context.text, is_json=True).remove((*BUNDLES_KEY, index)).text
-            return Repair(text, "removes the repeat", names[index - 1] == name)  # else it outranks those in between
+            is_safe = names[index - 1] == name  # else it outranks those in between
+            return Repair(text, msg("removes the repeat"), is_safe)
     return None
 
 

@@ -19,15 +19,15 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding, Location, Related, Severity
-from dshconf.hints import Hint, dsh_plugin, phrase
+from dshconf.hints import dsh_plugin
+from dshconf.messages import joined, msg
 from dshconf.syntax.values import ABSENT, value_at
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     catalog = context.inputs.catalog
-    mounted = {
-        m.package.directory for m in context.mount.rows.values() if m.package.kind == "copy" and m.state != "off"
-    }
+    rows = context.mount.rows.values()
+    mounted = {m.package.directory for m in rows if m.package.kind == "copy" and m.state != "off"}
     for package in context.installed:
         name = package.name
         is_plugin = catalog.plugin(name) is not None and context.inputs.package(name).kind == "copy"
@@ -39,17 +39,17 @@ def check(context: CheckContext) -> Iterator[Finding]:
             for other in context.installed
             if value_at(other.manifest, "dependencies", name) is not ABSENT and not other.name.startswith(SCOPE)
         ]
-        place, *others = [*filter(None, [package.wanted_at]), *wanters, own]
+        place, *others = [*filter(None, [package.wanted_at]), *wanters] or [own]
         is_used = str(package.directory) in mounted or name == f"{SCOPE}cordis"
-        effect = "dsh loads it in place of its own" if is_used else "no row of this profile uses it"
-        version = package.manifest.get("version", "no version")
-        message = f"the profile has a second copy of {name} ({version}), which dsh ships; {effect}"
-        hint: Hint = "update or remove the plugin that brings it, which should list it under peerDependencies"
+        effect = msg("dsh loads it in place of its own") if is_used else msg("no row of this profile uses it")
+        version = str(package.manifest["version"]) if "version" in package.manifest else msg("no version")
+        fault = msg("the profile has a second copy of {name} ({version}), which dsh ships", name=name, version=version)
+        hint = msg("update or remove the plugin that brings it, which should list it under peerDependencies")
         if package.wanted_at:
-            hint = phrase("remove it with ", dsh_plugin(context.inputs.stack.profile.name, "remove", name))
-        related = tuple(Related(other, "the copy" if other is own else "this depends on it too") for other in others)
+            hint = msg("remove it with `{command}`", command=dsh_plugin(context.stack.profile.name, "remove", name))
+        related = (*(Related(other, msg("this depends on it too")) for other in others), Related(own, msg("the copy")))
         severity: Severity = "warning" if is_used else "note"
-        yield Finding("shadowed-package", severity, message, hint, place, related or (Related(own, "the copy"),))
+        yield Finding("shadowed-package", severity, joined([fault, effect], "; "), hint, place, related)
 
 
 def _explains(cause: Finding, effect: Finding) -> bool:

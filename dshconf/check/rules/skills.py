@@ -13,6 +13,7 @@ from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.findings import Finding, Related
+from dshconf.messages import msg
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.writer import to_flow
 
@@ -29,7 +30,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if finding := found.finding:
             alike.setdefault(found.skill.collection or found.skill.file, {})[finding] = None
     for first, *others in alike.values():
-        related = (Related(f.location, f'likewise "{f.subject}"') for f in others[:_MOST_RELATED] if f.location)
+        others = others[:_MOST_RELATED]
+        related = (Related(f.location, msg('likewise "{skill}"', skill=f.subject)) for f in others if f.location)
         yield replace(first, related=(*first.related, *related))
 
 
@@ -39,7 +41,7 @@ def _quote(context: FixContext) -> Repair | None:
     following = context.file_text.lines[context.number : context.number + 1]
     if not found or re.match(r"\s+\S", "".join(following)) or not re.search(r":(?:\s|$)|^[@`%*\[{]", found[2]):
         return None
-    return Mend(context.with_line(found[1] + to_flow(found[2])), "quotes the value")
+    return Mend(context.with_line(found[1] + to_flow(found[2])), msg("quotes the value"))
 
 
 DROPPED = CheckRule("dropped-skill", Section.HOME, fixes=(repair_file, _quote), fixes_any_file=True)

@@ -13,7 +13,7 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import corrected, move_into_preset
 from dshconf.findings import Finding, Related
 from dshconf.installation.data import shipped_rows
-from dshconf.messages import quoted
+from dshconf.messages import msg, quoted
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import ABSENT, as_text
 
@@ -45,9 +45,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
     yield from (_bundle_order(early, late, patches) for (early, late), patches in misplaced.items())
     for patch, row in swallowed(composition, context.mount.rows):
         if not patch.layer.is_shipped:
-            label, hint = as_text(patch.data["id"]), "make the change inside the group's new config"
-            message = f'this patch reaches "{label}" in a replaced config, to no effect'
-            related = (Related(composition.origins.of_start(row), "the row that it reaches"),)
+            label, hint = as_text(patch.data["id"]), msg("make the change inside the group's new config")
+            message = msg('this patch reaches "{row}" in a replaced config, to no effect', row=label)
+            related = (Related(composition.origins.of_start(row), msg("the row that it reaches")),)
             yield Finding("unreachable-row", "warning", message, hint, patch.location, related, row=label)
 
 
@@ -55,10 +55,15 @@ def _bundle_order(early: Layer, late: Layer, patches: list[Patch]) -> Finding:
     assert early.bundle
     assert late.bundle
     ids = quoted(dict.fromkeys(as_text(patch.data["id"]) for patch in patches))
-    message = f'bundle "{early.name}" is listed before "{late.name}", so dsh skips its patches for {ids}'
-    related = [Related(late.bundle.listed_at, "the bundle with those rows")]
-    related += [Related(patch.location, "skipped") for patch in patches[:5]]
-    hint = f'move "{early.name}" after "{late.name}"'
+    message = msg(
+        'bundle "{early}" is listed before "{late}", so dsh skips its patches for {rows}',
+        early=early.name,
+        late=late.name,
+        rows=ids,
+    )
+    related = [Related(late.bundle.listed_at, msg("the bundle with those rows"))]
+    related += [Related(patch.location, msg("skipped")) for patch in patches[:5]]
+    hint = msg('move "{early}" after "{late}"', early=early.name, late=late.name)
     return Finding("bundle-order", "warning", message, hint, early.bundle.listed_at, tuple(related))
 
 
@@ -73,9 +78,9 @@ def _entry_lists(context: CheckContext, skipped: list[Skipped]) -> dict[str | No
     for file, patches in rows.items():
         if len(patches) > 1 and file not in others:
             ids = quoted(as_text(patch.data.get("id") or patch.data["name"]) for patch in patches)
-            message = f"this file is a list of rows, not of patches, so dsh adds none of {ids}"
-            related = tuple(Related(patch.location, "skipped") for patch in patches[1:])
-            first, hint = patches[0], "put the new rows under `- insert:`"
+            message = msg("this file is a list of rows, not of patches, so dsh adds none of {rows}", rows=ids)
+            related = tuple(Related(patch.location, msg("skipped")) for patch in patches[1:])
+            first, hint = patches[0], msg("put the new rows under `- insert:`")
             label = label_of(first.data)
             found[file] = Finding("entry-list", "warning", message, hint, first.location, related, row=label)
     return found
@@ -85,7 +90,7 @@ def _retarget(context: FixContext) -> Repair | None:
     meant, found = context.finding.suggestion, context.patch()
     if meant and found and not context.file_text.serves_others(found[1].get("id")):
         text = context.changed((*found[0], "id"), meant)
-        return corrected(as_text(found[1].get("id")), meant, text, f'aims the patch at "{meant}"')
+        return corrected(as_text(found[1].get("id")), meant, text, msg('aims the patch at "{row}"', row=meant))
     return None
 
 
@@ -99,15 +104,15 @@ def _missing_insert(context: FixContext) -> Repair | None:
     text = context.proved(context.file_text.splicer.put(path, wrapped).text, path, wrapped)
     # With more than a name, it may be a patch that has lost its row: one of dsh's, or of a bundle that is not loaded.
     is_dshs = any(context.finding.row in rows for rows in shipped_rows().values())
-    if patch.keys() - {"id", "name"} and (is_dshs or context.inspection.unloaded_bundles):
-        return Repair(text, "inserts it as a new row", safe=False)
-    return Mend(text, "inserts it as a new row", safe=False)
+    may_be_lost = patch.keys() - {"id", "name"} and (is_dshs or context.inspection.unloaded_bundles)
+    kind = Repair if may_be_lost else Mend
+    return kind(text, msg("inserts it as a new row"), safe=False)
 
 
 def _wrong_name(context: FixContext) -> Repair | None:
     for path, _ in context.on_line():
         if path[1:] == ("name",) and context.is_about(path[:1]) and len(context.document.value[path[0]]) > 2:
-            return Repair(context.changed(path, ABSENT), "removes `name`, so that the patch applies", safe=False)
+            return Repair(context.changed(path, ABSENT), msg("removes `name`, so that the patch applies"), safe=False)
     return None
 
 

@@ -22,8 +22,8 @@ from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.findings import Finding
-from dshconf.hints import MIGRATE, phrase
-from dshconf.messages import listing
+from dshconf.hints import MIGRATE
+from dshconf.messages import listing, msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -35,9 +35,15 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for copy, base in recorded_copies(context.inspection, bases):
         updates = rebase(base.outline, copy.mine, copy.theirs).updates
         if names := [update.name for update in updates if update.kind != "conflict"]:
-            original = f'preset "{base.preset}"' if base.preset else f'the config of row "{copy.row.label}"'
-            message = f"this copy of {original} has fallen behind: it hides the new default of {listing(names)}"
-            hint = phrase("merge it, and keep your changes, with ", MIGRATE)
+            original = msg('the config of row "{row}"', row=copy.row.label)
+            if base.preset:
+                original = msg('preset "{preset}"', preset=base.preset)
+            message = msg(
+                "this copy of {original} has fallen behind: it hides the new default of {names}",
+                original=original,
+                names=listing(names),
+            )
+            hint = msg("merge it, and keep your changes, with `{command}`", command=MIGRATE)
             yield Finding(RULE.id, "warning", message, hint, copy.place, row=copy.row.label)
 
 

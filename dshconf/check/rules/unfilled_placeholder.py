@@ -26,28 +26,28 @@ from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import SCOPE
 from dshconf.findings import Finding
 from dshconf.installation.runtime.roles import PROMPT_KEYS
+from dshconf.messages import msg
 from dshconf.syntax.values import KeyPath, as_text
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     for entry, path, value in context.values:
-        if (
-            isinstance(value, dict)
-            and "[object Object]" in value
-            and "!!js" not in context.line(entry.at(*path, "[object Object]"))
-        ):
-            effect, hint = "YAML reads it as a mapping", "fill it in, or put it in quotes if it is meant as text"
-        elif isinstance(value, str) and (
-            variable := re.fullmatch(r"(?:Bearer )?\$\{(?:env:)?([A-Z_][A-Z0-9_]*)(?::?-[^}]*)?\}", value)
-        ):
-            effect, hint = "dsh passes it on as it is", f"read the variable with `!!js process.env.{variable[1]}`"
-        elif isinstance(value, str) and re.fullmatch(r"\{\{\s*[\w.]+\s*\}\}", value) and not _is_prompt(path):
-            effect, hint = "dsh passes it on as it is", "fill it in"
+        if isinstance(value, dict) and "[object Object]" in value:
+            if "!!js" in context.line(entry.at(*path, "[object Object]")):
+                continue
+            hint = msg("fill it in, or put it in quotes if it is meant as text")
+        elif not isinstance(value, str):
+            continue
+        elif variable := re.fullmatch(r"(?:Bearer )?\$\{(?:env:)?([A-Z_][A-Z0-9_]*)(?::?-[^}]*)?\}", value):
+            hint = msg("read the variable with `!!js process.env.{variable}`", variable=variable[1])
+        elif re.fullmatch(r"\{\{\s*[\w.]+\s*\}\}", value) and not _is_prompt(path):
+            hint = msg("fill it in")
         else:
             continue
+        effect = msg("dsh passes it on as it is") if isinstance(value, str) else msg("YAML reads it as a mapping")
         # A third-party plugin may have a template language of its own.
         foreign = isinstance(value, str) and not as_text(entry.data.get("name", SCOPE)).startswith(SCOPE)
-        message = f"{entry.named(path)} is a placeholder that was not filled in; {effect}"
+        message = msg("{key} is a placeholder that was not filled in; {effect}", key=entry.named(path), effect=effect)
         yield entry.finding("unfilled-placeholder", "note" if foreign else "warning", message, hint, *path)
 
 

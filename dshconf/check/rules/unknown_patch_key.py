@@ -24,25 +24,20 @@ from dshconf.composition.patches import PATCH_KEYS, ROW_KEYS
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import rename_key
 from dshconf.findings import Finding, Related, close_matches, question, sole
-from dshconf.messages import quoted
+from dshconf.messages import msg, quoted
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import truthy
 
 _INSTEAD = {
-    "write `disabled: true` or `disabled: false`": ("enabled", "enable", "disable", "active"),
-    "rows cannot be removed; write `- id: ROW` with `disabled: true`": ("remove", "delete"),
-    "to change a row, write `- id: ROW` with the keys to replace": (
-        "update",
-        "patch",
-        "replace",
-        "merge",
-        "set",
-        "override",
+    ("enabled", "enable", "disable", "active"): msg("write `disabled: true` or `disabled: false`"),
+    ("remove", "delete"): msg("rows cannot be removed; write `- id: ROW` with `disabled: true`"),
+    ("update", "patch", "replace", "merge", "set", "override"): msg(
+        "to change a row, write `- id: ROW` with the keys to replace"
     ),
-    "new rows go under `insert:`": ("add", "append", "plugins", "create"),
-    "rows are always appended, and start when their services exist": ("before", "after", "position", "order"),
-    "a plugin's options go under `config:`": ("options", "settings", "with"),
-    "the plugin goes under `name:`": ("package", "plugin", "module", "path"),
+    ("add", "append", "plugins", "create"): msg("new rows go under `insert:`"),
+    ("before", "after", "position", "order"): msg("rows are always appended, and start when their services exist"),
+    ("options", "settings", "with"): msg("a plugin's options go under `config:`"),
+    ("package", "plugin", "module", "path"): msg("the plugin goes under `name:`"),
 }
 
 
@@ -52,16 +47,17 @@ def check(context: CheckContext) -> Iterator[Finding]:
         keys = [key for key in entry.data if key not in allowed and key != "<<"]
         if not keys:
             continue
-        has_target = not entry.is_patch or truthy(entry.data.get("id")) or truthy(entry.data.get("insert"))
-        effect = f'on "{entry.label}" and ignores it' if has_target else "and skips this patch, which has no id"
-        instead = next((hint for hint, words in _INSTEAD.items() if keys[0] in words), "")
+        names = quoted(keys)
+        if not entry.is_patch or truthy(entry.data.get("id")) or truthy(entry.data.get("insert")):
+            message = msg('dsh does not know {keys} as a key on "{row}" and ignores it', keys=names, row=entry.label)
+            hint = msg("if it is an option of the plugin, indent it under `config:`")
+        else:
+            message = msg("dsh does not know {keys} as a key and skips this patch, which has no id", keys=names)
+            hint = msg("a patch has an `id:` with the keys to replace, or an `insert:`")
+        instead = next((hint for words, hint in _INSTEAD.items() if keys[0] in words), None)
         matches = [] if instead else close_matches(keys[0], allowed)
-        hint = "if it is an option of the plugin, indent it under `config:`"
-        if not has_target:
-            hint = "a patch has an `id:` with the keys to replace, or an `insert:`"
-        message = f"dsh does not know {quoted(keys)} as a key {effect}"
         finding = entry.finding("unknown-patch-key", "warning", message, instead or question(matches) or hint, keys[0])
-        related = tuple(Related(entry.at(key), f'"{key}"') for key in keys[1:])
+        related = tuple(Related(entry.at(key), quoted([key])) for key in keys[1:])
         yield replace(finding, related=related, suggestion=sole(matches))
 
 
@@ -72,7 +68,7 @@ def _invented_switch(context: FixContext) -> Repair | None:
             off = value if path[-1] == "disable" else not value
             renamed = replace(context, file_text=replace(context.file_text, text=context.renamed(path, "disabled")))
             text = renamed.changed((*path[:-1], "disabled"), off)
-            return Mend(text, f"writes `disabled: {str(off).lower()}`", safe=False)
+            return Mend(text, msg("writes `disabled: {boolean}`", boolean=str(off).lower()), safe=False)
     return None
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dshconf.analysis.mounting.model import unless
 from dshconf.analysis.mounting.settle import without_hidden_abilities
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.check.rules import failed_rows
-from dshconf.findings import Finding
-from dshconf.hints import ADD_LIVE, joined
-from dshconf.messages import listing
+from dshconf.findings import Finding, Severity
+from dshconf.hints import ADD_LIVE
+from dshconf.messages import either, listing, msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -30,14 +31,12 @@ def check(context: CheckContext) -> Iterator[Finding]:
         is_between_plugins = finding.subject and not mount.inputs.catalog.packages_with_service(finding.subject)
         is_worth_a_note = finding.severity == "warning" and not is_between_plugins
         if (is_error or is_worth_a_note) and (finding.location, finding.severity) not in certain:
-            unless = f"unless the plugin of row {listing(opaque, 'or', 4)} makes up for it, which only a boot can tell"
-            yield replace(
-                finding,
-                rule_id=UNPROVEN_PROVIDER.id,
-                severity="warning" if is_error else "note",
-                message=f"{finding.message}, {unless}",
-                hint=joined(", or ", [finding.hint, ADD_LIVE]),
-            )
+            rows = listing(opaque, "or", 4)
+            proviso = msg("the plugin of row {rows} makes up for it, which only a boot can tell", rows=rows)
+            message = unless(finding.message, proviso)
+            severity: Severity = "warning" if is_error else "note"
+            hint = either([finding.hint, ADD_LIVE])
+            yield replace(finding, rule_id=UNPROVEN_PROVIDER.id, severity=severity, message=message, hint=hint)
 
 
 UNPROVEN_PROVIDER = CheckRule("unproven-provider", Section.SERVICES, consequence=5, from_catalog=True)

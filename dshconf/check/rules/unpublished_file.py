@@ -23,7 +23,7 @@ from dshconf.check.rule import CheckRule, Section
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Related
 from dshconf.installation.runtime.web_page import exported_file
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -48,13 +48,13 @@ def check(context: CheckContext) -> Iterator[Finding]:
             packed = context.pack(folder, needed)
         except DshconfError as error:
             cause = error.findings[0]
-            message = f'it was not judged whether "files" lists all that "{layer.name}" needs'
+            message = msg('it was not judged whether "files" lists all that "{bundle}" needs', bundle=layer.name)
             related = (Related(place, cause.message), *cause.related)
             yield Finding("not-judged", "note", message, cause.hint, place, related)
             continue
-        if left := [file for file in dict.fromkeys(needed) if file not in packed]:
-            message = f'"files" leaves {listing(left)} out of the published package "{layer.name}"'
-            yield Finding("unpublished-file", "warning", message, 'add it to "files"', place)
+        if left := listing(file for file in dict.fromkeys(needed) if file not in packed):
+            message = msg('"files" leaves {files} out of the published package "{name}"', files=left, name=layer.name)
+            yield Finding("unpublished-file", "warning", message, msg('add it to "files"'), place)
 
 
 RULE = CheckRule("unpublished-file", Section.PACKAGES)

@@ -8,11 +8,12 @@ from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.lines import line_span
 from dshconf.findings import Finding
+from dshconf.messages import joined, msg
 from dshconf.syntax.document import LINE_BREAK
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import is_js
 
-_HINT = "put the whole expression in double quotes"
+_QUOTES_VALUE = msg("quotes the value")
 _COMMENTED = re.compile(r"""!!js\s+[^\s'"|>].*\s#""")
 _MEMBER = re.compile(r"""(?P<head>\s*(?:-\s+)*(?:(?P<key>[\w$./-]+|'[^']*'|"[^"]*"):\s+)?)(?P<value>\S.*?)\s*""")
 _IN_BRACKETS = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\s#.*|(?<=[\s\[{,])(?P<bare>(?:[@%]|\*\W)[^\s,\]}]*)""")
@@ -25,17 +26,22 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for entry, path, value in context.values:
         if not isinstance(value, dict):
             continue
-        what = f"the expression in {entry.named(path)}"
         if "[object Object]" in value and "!!js" in context.line(entry.at(*path, "[object Object]")):
-            message = f"{what} holds ` : `, so YAML reads it as a mapping, and dsh never evaluates it"
-            message += ": a mapping counts as true, so the row is always disabled" if path == ("disabled",) else ""
-            yield entry.finding("unquoted-expression", "warning", message, _HINT, *path)
+            message = msg(
+                "the expression in {key} holds ` : `, so YAML reads it as a mapping, and dsh never evaluates it",
+                key=entry.named(path),
+            )
+            if path == ("disabled",):
+                message = joined([message, msg("a mapping counts as true, so the row is always disabled")], ": ")
         # A comment after an expression is fine, so it counts only if what is left does not parse.
         elif (
             is_js(value) and _COMMENTED.search(context.line(entry.at(*path))) and "SyntaxError" in decide(value).detail
         ):
-            message = f"{what} is cut off at ` #`, which starts a comment"
-            yield entry.finding("unquoted-expression", "warning", message, _HINT, *path)
+            message = msg("the expression in {key} is cut off at ` #`, which starts a comment", key=entry.named(path))
+        else:
+            continue
+        hint = msg("put the whole expression in double quotes")
+        yield entry.finding("unquoted-expression", "warning", message, hint, *path)
 
 
 def _expression(context: FixContext) -> Repair | None:
@@ -48,7 +54,7 @@ def _expression(context: FixContext) -> Repair | None:
     comment = re.search(r"\s+#", _CODE_STRING.sub(lambda found: "x" * len(found[0]), rest))
     text = _with_quotes(context, start, rest, comment.start() if comment else len(rest))
     # JavaScript may take a leading brace for a block.
-    return Mend(text, "quotes the expression", not rest.startswith("{")) if text else None
+    return Mend(text, msg("quotes the expression"), not rest.startswith("{")) if text else None
 
 
 def _bare_value(context: FixContext) -> Repair | None:
@@ -59,7 +65,7 @@ def _bare_value(context: FixContext) -> Repair | None:
         return _in_brackets(context, member["value"])
     if member["key"] is None and (key := re.match(r"@[\w./-]+(?=:(?:\s|$))", member["value"])):
         line = member["head"] + _quoted(key[0]) + context.line[member.start("value") + key.end() :]
-        return Mend(context.with_line(line), "quotes the value")
+        return Mend(context.with_line(line), _QUOTES_VALUE)
     start, rest = _whole_value(context, member.start("value"))
     # In a sentence a `#` may be a word, as in `room #12`, though YAML takes it for a comment.
     is_name = member["key"] in _ROW_KEYS or re.match(r"@[\w.-]+/[\w./-]+\s+#", rest)
@@ -71,7 +77,7 @@ def _bare_value(context: FixContext) -> Repair | None:
     # `a: b: c` may be text, or a nested key that belongs on a line of its own.
     safe = not (has_two_readings or re.match(r"[a-z][\w.-]*:(?:\s|$)", value))
     text = _with_quotes(context, start, rest, len(value))
-    return Mend(text, "quotes the value", safe) if text else None
+    return Mend(text, _QUOTES_VALUE, safe) if text else None
 
 
 def _in_brackets(context: FixContext, value: str) -> Repair | None:
@@ -79,7 +85,7 @@ def _in_brackets(context: FixContext, value: str) -> Repair | None:
     if not {context.number, context.number + 1} & context.file_text.layout.bracketed:
         # A sentence can start with a bracket too, and quotes inside it would become part of it.
         context.file_text.read(re.sub(r"(?<=[\s\[,])(?:!js\b|\*(?=\w))", "x", line[context.line.index(value) :]))
-    return Mend(context.with_line(line), "quotes the value")
+    return Mend(context.with_line(line), _QUOTES_VALUE)
 
 
 def _whole_value(context: FixContext, column: int) -> tuple[int, str]:

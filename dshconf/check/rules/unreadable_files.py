@@ -9,8 +9,9 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.shared import repair_file
-from dshconf.editing.text.lines import line_span, without_lines
+from dshconf.editing.text.lines import line_span, with_a_list, without_lines
 from dshconf.findings import Finding
+from dshconf.messages import msg
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import same
 
@@ -137,16 +138,14 @@ def _stray_list(context: FixContext) -> Repair | None:
         return None
     if stray := re.fullmatch(r"(\s*)\[\s*\]\s*(#.*)?", context.line):
         text = context.with_line(stray[1] + stray[2]) if stray[2] else without_lines(context.text, start, end)
-        return Mend(text, "deletes the `[]`")
+        return Mend(text, msg("deletes the `[]`"))
     head = context.text[:end]
     splicer = Splicer(head.removeprefix("\ufeff"), head[: head.startswith("\ufeff")])
     entries = context.file_text.read(head).value
     spread = splicer.put((), entries).text
-    return (
-        Mend(spread + context.text[end:], "puts each entry on a `- ` line")
-        if same(context.file_text.read(spread).value, entries)
-        else None
-    )
+    if not same(context.file_text.read(spread).value, entries):
+        return None
+    return Mend(spread + context.text[end:], msg("puts each entry on a `- ` line"))
 
 
 LIST_ALREADY_ENDED = CheckRule("list-already-ended", Section.UNREADABLE, fixes=(_stray_list,))
@@ -170,9 +169,7 @@ Good:
 
 
 def _missing_list(context: FixContext) -> Repair:
-    from dshconf.editing.text.lines import with_a_list
-
-    return Mend(with_a_list(context.text), "adds `[]`")
+    return Mend(with_a_list(context.text), msg("adds `[]`"))
 
 
 EMPTY_PATCH_FILE = CheckRule("empty-patch-file", Section.UNREADABLE, fixes=(_missing_list,))
@@ -194,7 +191,7 @@ Good:
 def _lone_patch(context: FixContext) -> Repair | None:
     value = context.document.value
     if isinstance(value, dict) and ("id" in value or "insert" in value):
-        return Mend(context.changed((), [value]), "makes the patch an entry of a list")
+        return Mend(context.changed((), [value]), msg("makes the patch an entry of a list"))
     return None
 
 
@@ -218,7 +215,7 @@ Good:
 def _lone_row(context: FixContext) -> Repair | None:
     for path, value in context.on_line():
         if path[1:] == ("insert",) and isinstance(value, dict) and "name" in value:
-            return Mend(context.changed(path, [value]), "makes the row an entry of a list")
+            return Mend(context.changed(path, [value]), msg("makes the row an entry of a list"))
     return None
 
 

@@ -24,19 +24,21 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import use_suggestion
 from dshconf.findings import Finding
+from dshconf.messages import msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
-    offered = ((mounted, tool) for mounted in mount.rows.values() for tool in mounted.tools)
     sent = {
         tool.name
-        for mounted, tool in offered
+        for mounted in mount.rows.values()
+        for tool in mounted.tools
         if tool.name in web_providers.TOOLS and is_registered(mount, mounted, tool)
     }
     for name in sorted(sent, reverse=True):
         if stop := web_providers.call_fault(mount, name):
-            yield replace(stop.finding("warning", [f"{name} is sent, and every call of it fails"]), subject=name)
+            effect = msg("{tool} is sent, and every call of it fails", tool=name)
+            yield replace(stop.finding("warning", [effect]), subject=name)
 
 
 RULE = CheckRule(web_providers.RULE, Section.CONFIGS, row_fixes=(use_suggestion,), consequence=3, from_catalog=True)

@@ -25,6 +25,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding
 from dshconf.installation.packages.entry_points import package_of
+from dshconf.messages import msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -32,18 +33,16 @@ def check(context: CheckContext) -> Iterator[Finding]:
     used = {layer.name for layer in context.bundles} | {package_of(row.name or "") for row in rows}
     used |= {name for mounted in rows.values() for name in mounted.package.imports}
     for package in context.installed:
-        if (
-            package.wanted_at
-            and not package.is_bundle
-            and "bin" not in package.manifest
-            and package.name not in used
-            and not context.inputs.catalog.is_library(package.name)
-        ):
-            message = f'"{package.name}" is installed, but it is no bundle and no row mounts it, so it does nothing'
-            hint = (
-                f"if it is a plugin, add: - insert: [{{id: {package.name.rpartition('/')[2]}, name: '{package.name}'}}]"
+        name = package.name
+        if not package.wanted_at or package.is_bundle or "bin" in package.manifest:
+            continue
+        if name not in used and not context.inputs.catalog.is_library(name):
+            message = msg(
+                '"{name}" is installed, but it is no bundle and no row mounts it, so it does nothing', name=name
             )
-            yield Finding("unused-package", "note", message, hint, package.wanted_at, package=package.name)
+            patch = f"- insert: [{{id: {name.rpartition('/')[2]}, name: '{name}'}}]"
+            hint = msg("if it is a plugin, add: {patch}", patch=patch)
+            yield Finding("unused-package", "note", message, hint, package.wanted_at, package=name)
 
 
 RULE = CheckRule("unused-package", Section.PACKAGES)

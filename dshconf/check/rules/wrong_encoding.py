@@ -26,6 +26,7 @@ from dshconf.check.context import CheckContext, Entry
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.findings import Finding, Related
+from dshconf.messages import msg
 from dshconf.syntax.values import KeyPath
 
 
@@ -36,9 +37,11 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if isinstance(value, str) and re.search("\ufffd|(?:[\xc3\xe2-\xe9][\x80-\xbf\u0152-\u2122]{1,2}){2}|â€", value):
             damaged.setdefault(entry.place.file, []).append((entry, path))
     for (entry, path), *others in damaged.values():
-        what = f"the text of {entry.named(path)}"
-        message = f"{what} was damaged by an encoding other than UTF-8, and dsh uses it as it is"
-        finding = entry.finding("wrong-encoding", "warning", message, "save the original text as UTF-8", *path)
+        message = msg(
+            "the text of {key} was damaged by an encoding other than UTF-8, and dsh uses it as it is",
+            key=entry.named(path),
+        )
+        finding = entry.finding("wrong-encoding", "warning", message, msg("save the original text as UTF-8"), *path)
         yield replace(finding, related=tuple(Related(other.at(*key), other.named(key)) for other, key in others))
 
 

@@ -25,6 +25,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.findings import Finding
+from dshconf.messages import msg, plural
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.libyaml import parse_events
 from dshconf.syntax.repairs import Mend, Repair
@@ -33,22 +34,23 @@ from dshconf.syntax.values import is_js, js
 
 def check(context: CheckContext) -> Iterator[Finding]:
     for entry, path, value in context.values:
-        what = entry.named(path)
         if isinstance(value, str) and re.match(r"!!?js\s", value):
-            message = f"{what} has `!!js` inside its quotes, so it is plain text"
-            yield entry.finding("wrong-js-tag", "warning", message, "put the tag before the quotes", *path)
+            message = msg("{key} has `!!js` inside its quotes, so it is plain text", key=entry.named(path))
+            yield entry.finding("wrong-js-tag", "warning", message, msg("put the tag before the quotes"), *path)
         elif is_js(value) and path[0] in ("id", "name", "inject", "isolate", "group", "insert"):
-            message = f"{what} is an expression, and dsh evaluates those only in config and disabled"
-            yield entry.finding("wrong-js-tag", "warning", message, "write the value out", *path)
+            message = msg(
+                "{key} is an expression, and dsh evaluates those only in config and disabled", key=entry.named(path)
+            )
+            yield entry.finding("wrong-js-tag", "warning", message, msg("write the value out"), *path)
 
 
 def fix(context: FixContext) -> Repair | None:
     line = re.sub(r"(?<=[:,\[-] )!js(?=\s)", "!!js", context.line, count=1)
     if line != context.line and context.finding.severity == "error" and not context.is_in_text:
-        return _every_tag(context.text) or Mend(context.with_line(line), "writes `!!js`")
+        return _every_tag(context.text) or Mend(context.with_line(line), msg("writes `!!js`"))
     for path, value in context.on_line():
         if isinstance(value, str) and (inside := re.match(r"!!?js\s+", value)):
-            return Mend(context.changed(path, js(value[inside.end() :])), "makes it an expression", safe=False)
+            return Mend(context.changed(path, js(value[inside.end() :])), msg("makes it an expression"), safe=False)
     return None
 
 
@@ -61,7 +63,8 @@ def _every_tag(text: str) -> Repair | None:
         return None
     starts = [len(text) - len(body) + start for start in starts if body.startswith("!js", start)]
     pieces = (text[start:end] for start, end in pairwise([0, *starts, len(text)]))
-    return Mend("!".join(pieces), f"writes `!!js` in {len(starts)} places") if starts[1:] else None
+    what = plural("writes `!!js` in {count} place", "writes `!!js` in {count} places", len(starts))
+    return Mend("!".join(pieces), what) if starts[1:] else None
 
 
 RULE = CheckRule("wrong-js-tag", Section.MISREAD, fixes=(fix,))

@@ -11,6 +11,7 @@ from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.lines import line_span
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
+from dshconf.messages import EMPTY, msg
 from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, same, value_at
@@ -87,7 +88,7 @@ class FixContext:
 
     def proved(self, text: str, path: KeyPath, value: Value) -> str:
         if not same(self.file_text.read(text).value, with_value(self.document.value, path, value)):
-            raise UnreadableError("cannot-edit", "the fix would change something else", "")
+            raise UnreadableError("cannot-edit", msg("the fix would change something else"), EMPTY)
         return text
 
 

@@ -8,6 +8,7 @@ from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.analysis.tools import choose_preset
 from dshconf.editing.fixes.context import FixContext
 from dshconf.inspection import Inspection
+from dshconf.messages import Message, msg
 from dshconf.syntax.repairs import Mend, Repair, repairs
 from dshconf.syntax.values import ABSENT, same, value_at
 
@@ -27,7 +28,7 @@ def rename_key(context: FixContext) -> Repair | None:
     key, meant = context.finding.key[-1], context.finding.suggestion
     for path, _ in context.on_line():
         if meant and path[-1] == key and context.can_rename(path, meant) and _is_alike(str(key), meant):
-            return corrected(str(key), meant, context.renamed(path, meant), f"renames the key to {meant}")
+            return corrected(str(key), meant, context.renamed(path, meant), msg("renames the key to {key}", key=meant))
     return None
 
 
@@ -36,11 +37,11 @@ def use_suggestion(context: FixContext) -> Repair | None:
     meant = context.finding.suggestion
     for path, value in context.on_line():
         if meant and path[-1] == context.finding.key[-1] and isinstance(value, str):
-            return corrected(value, meant, context.changed(path, meant), f"changes it to {meant}")
+            return corrected(value, meant, context.changed(path, meant), msg("changes it to {name}", name=meant))
     return None
 
 
-def corrected(written: str, meant: str, text: str, what: str) -> Repair:
+def corrected(written: str, meant: str, text: str, what: Message) -> Repair:
     """Return the repair that puts one name for another. Only one of a typo or of a shortened name is a mend."""
     in_common = sum(block.size for block in _matcher(written, meant).get_matching_blocks())
     if max(len(written), len(meant)) - in_common <= 1 or meant.startswith(f"{written}-"):
@@ -94,8 +95,14 @@ def move_into_preset(context: FixContext) -> Repair | None:
     changes = (change for reader in context.file_text.readers.known for change in reader.changes(text))
     if any((change.row.preset, change.row.id) != (preset, patch["id"]) for change in changes):
         return None
-    what = f'makes the change in a copy of preset "{preset}", which will not follow upgrades'
-    return Mend(text, what + (", and keeps this entry for other profiles" if stays else ""), False, stays)
+    what = msg('makes the change in a copy of preset "{preset}", which will not follow upgrades', preset=preset)
+    if stays:
+        what = msg(
+            'makes the change in a copy of preset "{preset}", which will not follow upgrades, '
+            "and keeps this entry for other profiles",
+            preset=preset,
+        )
+    return Mend(text, what, False, stays)
 
 
 def edited_file(context: FixContext, inspection: Inspection, text: str) -> EditedFile | None:
