@@ -11,15 +11,16 @@ from dshconf.analysis.expressions.decide import Decider
 from dshconf.composition.rows import Row, children_path
 from dshconf.findings import close_matches
 from dshconf.installation.cache import Verdicts
-from dshconf.messages import listing
+from dshconf.messages import EMPTY, Message, listing, msg, plural
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, is_js, value_at
 
 _TYPES = {
-    "object": "a mapping",
-    "array": "a list",
-    "string": "text",
-    "boolean": "true or false",
-    "integer": "a whole number",
+    "object": msg("a mapping"),
+    "array": msg("a list"),
+    "string": msg("text"),
+    "boolean": msg("true or false"),
+    "integer": msg("a whole number"),
+    "number": msg("a number"),
 }
 
 
@@ -54,7 +55,7 @@ class Violation:
 
     path: KeyPath
     keyword: str  # of JSON Schema
-    wanted: str = ""
+    wanted: Message = EMPTY  # such as "a list"
     takes_text: bool = False
 
     @property
@@ -62,11 +63,14 @@ class Violation:
         return self.keyword == "required"
 
     @property
-    def problem(self) -> str:
-        return "is required" if self.missing else f"must be {self.wanted}"
+    def message(self) -> Message:
+        return self.about(dotted(("config", *self.path)))
 
-    def __str__(self) -> str:
-        return f"{dotted(('config', *self.path))} {self.problem}"
+    def about(self, key: str | Message) -> Message:
+        """Say what is wrong, under another name for the key."""
+        if self.missing:
+            return msg("{key} is required", key=key)
+        return msg("{key} must be {wanted}", key=key, wanted=self.wanted)
 
 
 def violations(schema: Mapping | None, config: Value, passed: Verdicts | None = None) -> list[Violation]:
@@ -126,16 +130,23 @@ def _closest_branch(error: Any) -> list[Violation]:
     return [] if not all(explained) else explained[misses.index(min(misses))]
 
 
-def _wanted(kind: str, wanted: Value) -> str:
-    if kind == "type":
-        return listing(
-            (_TYPES.get(name, f"a {name}") for name in ([wanted] if isinstance(wanted, str) else wanted)), "or"
-        )
-    if kind == "enum":
-        return listing(map(as_text, wanted), "or")
-    phrases = {"minimum": "at least {}", "maximum": "at most {}", "pattern": "text that matches {}"}
-    phrases |= {"minLength": "at least {} long", "minItems": "a list of at least {}"}
-    return phrases.get(kind, f"valid for {kind} {{}}").format(as_text(wanted))
+def _wanted(kind: str, wanted: Value) -> Message:
+    match kind:
+        case "type":
+            return listing((_TYPES.get(name, name) for name in ([wanted] if isinstance(wanted, str) else wanted)), "or")
+        case "enum":
+            return listing(map(as_text, wanted), "or")
+        case "minimum":
+            return msg("at least {limit}", limit=as_text(wanted))
+        case "maximum":
+            return msg("at most {limit}", limit=as_text(wanted))
+        case "pattern":
+            return msg("text that matches {pattern}", pattern=wanted)
+        case "minLength":
+            return plural("text of at least {count} character", "text of at least {count} characters", wanted)
+        case "minItems":
+            return msg("a list of at least {limit}", limit=as_text(wanted))
+    return msg("a value that meets {keyword} {limit}", keyword=kind, limit=as_text(wanted))
 
 
 def _branches(schema: Mapping) -> list[Mapping]:

@@ -10,12 +10,11 @@ from typing import NamedTuple
 from dshconf.analysis.config_schemas import held_at, places_of_key, schema_at
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
 from dshconf.analysis.mounting.registrants import registrants
-from dshconf.analysis.provider_configs import Definition, defined_providers, definition, effort_hint
-from dshconf.findings import Related, close_matches, did_you_mean, question, sole
-from dshconf.hints import Hint, joined, phrase
+from dshconf.analysis.provider_configs import ADD_KEY, Definition, defined_providers, definition, the_providers
+from dshconf.findings import Related, close_matches, if_not, question, sole
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog
-from dshconf.messages import listing, msg
+from dshconf.messages import Message, listing, msg
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, value_at
 
 KIND, ROUTE_RULE, PROVIDER_RULE = "model provider", "bad-model-route", "unusable-provider"
@@ -74,16 +73,12 @@ class Provider:
         """Yield what is wrong with its definition, for one model or for any."""
         if not (found := self.definition):
             return
-
-        def stop(problem: str, hint: Hint, *key: str | int) -> Stop:
-            return self.adapter.stop_at(PROVIDER_RULE, f'provider "{self.name}" {problem}', hint, *self.key, *key)
-
         for flaw in found.flaws:
             if model is None or flaw.model in (None, model):
-                yield stop(flaw.problem, flaw.hint, *flaw.key)
+                yield self.adapter.stop_at(PROVIDER_RULE, flaw.message, flaw.hint, *self.key, *flaw.key)
         if not (found.is_builtin or self._has_key_setting) and found.efforts:
-            hint = "add `apiKeyEnv` and set that variable; any value does for a server that needs no key"
-            yield stop("has no `apiKeyEnv`, without which dsh sends it nothing", hint)
+            message = msg('provider "{name}" has no `apiKeyEnv`, without which dsh sends it nothing', name=self.name)
+            yield self.adapter.stop_at(PROVIDER_RULE, message, ADD_KEY, *self.key)
 
     @property
     def _has_key_setting(self) -> bool:
@@ -99,11 +94,13 @@ def stored_names(mount: Mount) -> set[str]:
     return {name for mounted in rows for name in mount.inputs.home.credentials(mounted.config).names}
 
 
-def home_of_key(catalog: Catalog, plugin: str | None, key: str | int) -> str | None:
+def home_of_key(catalog: Catalog, plugin: str | None, key: str | int) -> Message | None:
     """Say where a key belongs that stands in the config of a model's row, if one of those rows has it elsewhere."""
     for name in sorted(roles.MODEL_PLUGINS, key=lambda name: name != plugin) if plugin in roles.MODEL_PLUGINS else ():
         if (other := catalog.plugin(name)) and (path := next(places_of_key(other.schema, str(key)), None)):
-            return f"it belongs at {dotted(('config', *path))}" + ("" if name == plugin else f" of {name}")
+            if name == plugin:
+                return msg("it belongs at {key}", key=dotted(("config", *path)))
+            return msg("it belongs at {key} of {plugin}", key=dotted(("config", *path)), plugin=name)
     return None
 
 
@@ -157,15 +154,15 @@ def _unregistered(route: Route, known: dict[str, Provider], mount: Mount) -> Sto
     if others.likely or any(is_js(held_at(mounted.config, "providers")) for mounted in routers):
         return None
     if (provider := known.get(name)) and (stop := provider.adapter.stop):
-        chosen = Related(chooser.origin_of("provider"), f'its provider "{name}" is chosen here')
+        chosen = Related(chooser.origin_of("provider"), msg('its provider "{name}" is chosen here', name=name))
         return replace(stop, related=(*stop.related, chosen), proviso=others.proviso)
     hint, meant = unknown_provider_hint(name, known, mount)
-    message = f'no row registers the model provider "{name}"'
+    message = msg('no row registers the model provider "{name}"', name=name)
     stop = chooser.stop_at(ROUTE_RULE, message, hint, "provider", related=others.related)
     return replace(stop, suggestion=meant, proviso=others.proviso)
 
 
-def unknown_provider_hint(name: str, known: dict[str, Provider], mount: Mount) -> tuple[Hint, str | None]:
+def unknown_provider_hint(name: str, known: dict[str, Provider], mount: Mount) -> tuple[Message, str | None]:
     """Return the next step for a name that no row registers, and the one provider that was probably meant."""
     running = [each for each, provider in known.items() if provider.adapter.may_run]
     is_default = roles.DEFAULT_PROVIDER in running and roles.DEFAULT_PROVIDER.startswith(name.lower() or " ")
@@ -173,18 +170,17 @@ def unknown_provider_hint(name: str, known: dict[str, Provider], mount: Mount) -
     router = next((m.row for m in mount.scopes[None] if m.row.name == roles.MODEL_ROUTER), None)
     if router and mount.inputs.builtin_models.of(name) and not meant:
         define = mount.inputs.command("set", router, f"config.providers.{name}.apiKeyEnv", "VARIABLE")
-        return phrase("it is built in, and needs only an entry: ", define), None
-    return question(meant) or f"the providers are {listing(running) or 'none'}", sole(meant)
+        return msg("it is built in, and needs only an entry: {command}", command=define), None
+    return question(meant) or the_providers(running), sole(meant)
 
 
 def _in_provider(route: Route, provider: Provider) -> Stop | None:
     chooser, model = route.chooser, route.model
     if fault := next(provider.faults(model), None):
-        return replace(
-            fault, rule_id=ROUTE_RULE, related=(Related(chooser.origin_of("provider"), "it is chosen here"),)
-        )
+        chosen = Related(chooser.origin_of("provider"), msg("it is chosen here"))
+        return replace(fault, rule_id=ROUTE_RULE, related=(chosen,))
     if provider.definition and model not in provider.models:
-        return replace(unknown_model(provider, model, chooser, "model"), rule_id=ROUTE_RULE)
+        return unknown_model(provider, model, chooser, "model")
     key: KeyPath = ("reasoningEffort",)
     holder, effort = chooser, route.effort
     if effort is ABSENT and provider.is_defined and provider.setting("reasoning") != "off":
@@ -192,16 +188,31 @@ def _in_provider(route: Route, provider: Provider) -> Stop | None:
     efforts = provider.efforts(model)
     if not isinstance(effort, str) or efforts is None or effort in efforts:
         return None
-    message = f'model "{model}" of provider "{provider.name}" does not take the reasoning effort "{effort}"'
-    return holder.stop_at(ROUTE_RULE, message, effort_hint(efforts), *key)
+    message = msg(
+        'model "{model}" of provider "{provider}" does not take the reasoning effort "{effort}"',
+        model=model,
+        provider=provider.name,
+        effort=effort,
+    )
+    return holder.stop_at(ROUTE_RULE, message, _effort_hint(efforts), *key)
+
+
+def _effort_hint(efforts: tuple[str, ...]) -> Message:
+    if efforts:
+        return msg("use {efforts}, or remove the key", efforts=listing(efforts, "or"))
+    return msg("remove the key")
 
 
 def unknown_model(provider: Provider, model: str, holder: Mounted, *key: str | int) -> Stop:
-    """Say, at a key of `holder`, that a provider does not list a model."""
+    """Say, at a key of `holder`, that a provider which a config defines does not list a model."""
     elsewhere = [name for name, other in providers(provider.mount).items() if model in other.models]
-    guess = did_you_mean(model, provider.models) or f"its models are {listing(provider.models, limit=6)}"
-    hint: Hint = f"it is a model of provider {listing(elsewhere, 'or')}" if elsewhere else guess
-    if provider.is_defined and not elsewhere:
-        hint = joined(" If not, " if guess.endswith("?") else "; or ", [hint, "list it under the provider's `models`"])
-    stop = holder.stop_at(ROUTE_RULE, f'provider "{provider.name}" does not list the model "{model}"', hint, *key)
-    return replace(stop, suggestion=None if elsewhere else sole(close_matches(model, provider.models)))
+    meant = [] if elsewhere else close_matches(model, provider.models)
+    listed = listing(provider.models, limit=6)
+    if elsewhere:
+        hint = msg("it is a model of provider {names}", names=listing(elsewhere, "or"))
+    elif meant:
+        hint = if_not(question(meant), msg("list it under the provider's `models`"))
+    else:
+        hint = msg("its models are {models}; or list it under the provider's `models`", models=listed)
+    message = msg('provider "{provider}" does not list the model "{model}"', provider=provider.name, model=model)
+    return replace(holder.stop_at(ROUTE_RULE, message, hint, *key), suggestion=sole(meant))

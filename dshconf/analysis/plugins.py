@@ -22,6 +22,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Finding, cause_of
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.installed_packages import Installed
+from dshconf.messages import EMPTY, Message, joined, msg
 from dshconf.syntax.values import as_text, value_at
 
 PluginState = Literal["running", "off", "failed", "unknown"]
@@ -34,7 +35,7 @@ class PluginStatus(NamedTuple):
     version: str | None
     is_local: bool
     state: PluginState
-    reason: str  # why it is not running or not known to be, or which part of a running one has failed
+    reason: Message  # why it is not running or not known to be, or which part of a running one has failed
     source: Source
     tools: tuple[str, ...]  # in any preset
     all_tools_known: bool
@@ -164,37 +165,39 @@ def _dead_server(mount: Mount, mounted: Mounted, culprits: Culprits | None) -> S
     return missing_program(mount, mounted) or (server_fault(mount, mounted, seen) if seen else None)
 
 
-def _failed_parts(rows: Sequence[Mounted], culprits: Culprits | None) -> Iterator[str]:
+def _failed_parts(rows: Sequence[Mounted], culprits: Culprits | None) -> Iterator[Message]:
     for row in (mounted.row for mounted in rows):
         if culprits and culprits.is_foreign(row) and (seen := culprits.seen.get(row)) and seen.error:
-            yield f"a part of {named(row)} failed in a real boot: {culprits.quote(seen.error)}"
+            yield msg(
+                "a part of {row} failed in a real boot: {error}", row=named(row), error=culprits.quote(seen.error)
+            )
 
 
 def _state(
     mount: Mount, parts: _Parts, patched: Sequence[Row], faults: Sequence[Finding], culprits: Culprits | None
-) -> tuple[PluginState, str]:
+) -> tuple[PluginState, Message]:
     layer, rows = parts.layer, [mounted for mounted in parts.rows if mounted.package.kind != "group"]
     if layer and layer.problems and layer.status != "loaded":
         return "failed", cause_of(layer.problems[0])
     if not (layer or rows):
         is_bundle = parts.installed and parts.installed.is_bundle
-        return "off", "it is not listed in dsh.profile.bundles" if is_bundle else "no row mounts it"
+        return "off", msg("it is not listed in dsh.profile.bundles") if is_bundle else msg("no row mounts it")
     # A row that its patch breaks counts against it too.
     spoilt = [m for row in patched if (m := mount.rows[row]).stop and layer and m.stop.location.layer == layer.name]
     for mounted in (*rows, *spoilt):
         stop = mounted.stop
         if stop and (mounted.is_broken or (mounted.state == "off" and stop.rule.is_unintended)):
             root = Tracer(mount).chain(mounted.row, stop).root
-            return "failed", stop.message if root.location == stop.location else f"{stop.message}: {root.message}"
+            return "failed", joined([stop.message, EMPTY if root.location == stop.location else root.message], ": ")
         if mounted.state == "on" and (stop := _dead_server(mount, mounted, culprits)):
             return "failed", stop.message
     if faults:
         return "failed", faults[0].message
     enabled = [mounted for mounted in rows if mounted.state != "off"]
     if rows and not enabled:
-        return "off", next((mounted.stop.message for mounted in rows if mounted.stop), "")
+        return "off", next((mounted.stop.message for mounted in rows if mounted.stop), EMPTY)
     if any(boot_blockers(mount)) or mount.inputs.stack.fatal:
-        return "unknown", "dsh does not start"
+        return "unknown", msg("dsh does not start")
     if all(mounted.seen_in for mounted in enabled) and (enabled or mount.boot):
-        return "running", next(_failed_parts(enabled, culprits), "")
-    return "unknown", next(filter(None, map(doubt, enabled)), "no boot has shown it")
+        return "running", next(_failed_parts(enabled, culprits), EMPTY)
+    return "unknown", next(filter(None, map(doubt, enabled)), msg("no boot has shown it"))

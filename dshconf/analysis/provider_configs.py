@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dshconf.findings import did_you_mean
 from dshconf.installation.runtime.builtin_models import BuiltinModel, BuiltinModels
-from dshconf.messages import listing
+from dshconf.messages import Message, listing, msg
 from dshconf.syntax.values import KeyPath, Mapping, Value, is_js, is_mapping, leaves, value_at
 
-_APIS = "openai-completions, openai-responses or anthropic-messages"
+_APIS = ("openai-completions", "openai-responses", "anthropic-messages")
+ADD_KEY = msg("add `apiKeyEnv` and set that variable; any value does for a server that needs no key")
 
 
 class Flaw(NamedTuple):
-    """`key` starts at the provider, and `problem` completes 'provider "x" ...'."""
-
-    key: KeyPath
-    problem: str
-    hint: str
+    key: KeyPath  # from the provider
+    message: Message
+    hint: Message
     model: str | None = None  # None if it concerns all
 
 
@@ -57,29 +56,35 @@ def _flaws(
 ) -> Iterator[Flaw]:
     overrides = entry.get("modelOverrides") or {}
     if overrides and (own or not stock):
-        problem = "has modelOverrides, which only a built-in provider without `models` may have"
-        yield Flaw(("modelOverrides",), problem, "put those keys on the entries of `models`")
+        message = msg(
+            'provider "{name}" has modelOverrides, which only a built-in provider without `models` may have', name=name
+        )
+        yield Flaw(("modelOverrides",), message, msg("put those keys on the entries of `models`"))
     elif not (own or stock):
-        hint = did_you_mean(name, builtin.files) or "add `models: [{id: NAME}]`, with `api` and `baseURL`"
-        yield Flaw((), "is not built in, and lists no models", hint)
+        hint = did_you_mean(name, builtin.files) or msg("add `models: [{{id: NAME}}]`, with `api` and `baseURL`")
+        yield Flaw((), msg('provider "{name}" is not built in, and lists no models', name=name), hint)
     for model in () if own else overrides.keys() - stock.keys():
-        hint = did_you_mean(model, stock) or "list it under `models`"
-        yield Flaw(("modelOverrides", model), f'has no model "{model}" to override', hint, model)
+        message = msg('provider "{name}" has no model "{model}" to override', name=name, model=model)
+        hint = did_you_mean(model, stock) or msg("list it under `models`")
+        yield Flaw(("modelOverrides", model), message, hint, model)
     seen: set[str] = set()
     apis = {model.api for model in stock.values()}
     for index, settings in own:
         model = settings["id"]
         if model in seen:
-            yield Flaw(("models", index), f'lists the model "{model}" twice', "remove one", model)
+            message = msg('provider "{name}" lists the model "{model}" twice', name=name, model=model)
+            yield Flaw(("models", index), message, msg("remove one"), model)
         elif "api" not in entry and model not in stock and len(apis) != 1:
-            yield Flaw((), f'has no `api`, which its model "{model}" needs', f"add `api` with {_APIS}", model)
+            message = msg('provider "{name}" has no `api`, which its model "{model}" needs', name=name, model=model)
+            yield Flaw((), message, msg("add `api` with {choices}", choices=listing(_APIS, "or")), model)
         elif "baseURL" not in entry and not stock:
-            yield Flaw((), f'has no `baseURL`, which its model "{model}" needs', "add its server's address", model)
+            message = msg('provider "{name}" has no `baseURL`, which its model "{model}" needs', name=name, model=model)
+            yield Flaw((), message, msg("add its server's address"), model)
         seen.add(model)
 
 
-def effort_hint(efforts: tuple[str, ...]) -> str:
-    return f"use {listing(efforts, 'or')}, or remove the key" if efforts else "remove the key"
+def the_providers(names: Sequence[str]) -> Message:
+    return msg("the providers are {names}", names=listing(names)) if names else msg("the providers are none")
 
 
 def first_flaw(config: Value, builtin: BuiltinModels) -> tuple[str, Flaw] | None:

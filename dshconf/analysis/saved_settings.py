@@ -19,15 +19,16 @@ from dshconf.installation.home.state import HomeState
 from dshconf.installation.packages.plugins import Package
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.builtin_models import BuiltinModels
+from dshconf.messages import EMPTY, Message, msg
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, same, value_at
 
 
 class Refusal(NamedTuple):
-    """Why dsh passes over a whole section. `detail` completes "since ...", and `key` starts at the section."""
+    """Why dsh passes over a whole section."""
 
     kind: Literal["no-row", "invalid", "outranked"]
-    detail: str = ""
-    key: KeyPath = ()
+    detail: Message = EMPTY  # a clause that says what is invalid, or the name of the layer that outranks it
+    key: KeyPath = ()  # from the section
 
 
 class Section(NamedTuple):
@@ -108,7 +109,7 @@ def saved_settings(
             after = defined_providers(merged(config, values))
             changed = {"providers": {key: after[key] for key in defined_providers(values) if key in after}}
             if found := first_flaw(changed, builtin):
-                refusal = Refusal("invalid", f'provider "{found[0]}" {found[1].problem}', ("providers", found[0]))
+                refusal = Refusal("invalid", found[1].message, ("providers", found[0]))
         return Section(name, values, file, row, refusal)
 
     return SavedSettings(file, reader, tuple(section(name, values) for name, values in file.sections.items()))
@@ -116,9 +117,9 @@ def saved_settings(
 
 def _invalid(schema: Mapping | None, config: Value, values: Value) -> Refusal | None:
     if not isinstance(values, dict):
-        return Refusal("invalid", "it holds no keys")
+        return Refusal("invalid", msg("it holds no keys"))
     found = violations(schema, merged(config, values)) if values else []
-    return Refusal("invalid", f"{dotted(found[0].path)} {found[0].problem}", found[0].path) if found else None
+    return Refusal("invalid", found[0].about(dotted(found[0].path)), found[0].path) if found else None
 
 
 def _not_importable(row: Row, schema: Mapping | None, config: Value, values: Value, home: HomeState) -> Refusal | None:
@@ -126,8 +127,8 @@ def _not_importable(row: Row, schema: Mapping | None, config: Value, values: Val
     for path, _ in leaves(values) if schema and values else ():
         steps = (schema_at(schema, path[:end]) or {} for end in range(len(path) + 1))
         if not any(step.get("volatile") for step in steps):
-            return Refusal("invalid", f"{dotted(path[:1])} is no key that can be saved", path[:1])
+            return Refusal("invalid", msg("{key} is no key that can be saved", key=dotted(path[:1])), path[:1])
     layer = next((each for each in home.stack.layers if each.name == row.origin_of("config").layer), None)
     if layer and layer.kind not in ("bundle", "profile") and not same(merged(config, values), merged(config, {})):
-        return Refusal("outranked", "the home patch" if layer.kind == "home" else "an overlay")
+        return Refusal("outranked", msg("the home patch") if layer.kind == "home" else msg("an overlay"))
     return None

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from dshconf.analysis.expressions.decide import Decider, Decision
 from dshconf.composition.rows import Row
+from dshconf.messages import EMPTY, Message, msg
 from dshconf.syntax.values import is_js, truthy
 
 Position = Literal["on", "off", "unknown", "error"]
@@ -36,15 +37,17 @@ def switch(row: Row, decider: Decider) -> Switch:
     return settled or next((link for link in chain if link.position == "unknown"), chain[0])
 
 
-def row_states(rows: Sequence[Row], decider: Decider) -> Callable[[Row], tuple[str, str]]:
+def row_states(rows: Sequence[Row], decider: Decider) -> Callable[[Row], tuple[str, Message]]:
     """A function from a row to its state in one word, and the reason where that is not the row's own `disabled`."""
     last = {row.slot: row for row in rows}
 
-    def state(row: Row) -> tuple[str, str]:
+    def state(row: Row) -> tuple[str, Message]:
         for member in (row, *row.ancestors()):
             if last[member.slot] is not member:
-                return "replaced", f'a later row reuses the id "{member.id}"'
+                return "replaced", msg('a later row reuses the id "{id}"', id=member.id)
         found = switch(row, decider)
-        return found.position, "" if found.row is row else f'decided by "{found.row.label}", which holds it'
+        if found.row is row:
+            return found.position, EMPTY
+        return found.position, msg('decided by "{group}", which holds it', group=found.row.label)
 
     return state

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -12,7 +12,6 @@ from dshconf import rules
 from dshconf.analysis.explain import check_preset
 from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.blockers import (
-    Blocker,
     boot_blockers,
     default_preset,
     preset_blockers,
@@ -25,9 +24,9 @@ from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding
-from dshconf.hints import CHECK_LIVE, phrase
+from dshconf.hints import CHECK_LIVE
 from dshconf.installation.runtime.plugin_facts import Tool
-from dshconf.messages import listing
+from dshconf.messages import Message, joined, listing, msg
 from dshconf.syntax.values import value_at
 
 
@@ -40,7 +39,7 @@ class UndecidedRow(NamedTuple):
     """A row whose tools only a boot can list."""
 
     row: Row
-    reason: str
+    reason: Message
     tools: tuple[str, ...] = ()  # those that it may have
 
 
@@ -78,24 +77,24 @@ def surfaces(mount: Mount) -> dict[str | None, Surface]:
 
 
 def blocker(mount: Mount, preset: str | None) -> Finding | None:
-    causes: Iterable[tuple[Blocker, bool, list[str]]] = chain(
-        ((found, True, []) for found in boot_blockers(mount)),
-        (
-            (found, False, [f'preset "{preset}" will not mount'])
-            for found in (preset_blockers(mount, preset) if preset else ())
-        ),
-        ((found, False, ["no request can be made"]) for found in request_blockers(mount, preset)),
-    )
-    for (row, stop), fatal, effects in causes:
+    def traced(row: Row | None, stop: Stop, *effects: Message, fatal: bool = False) -> Finding:
         if row is None:
             return stop.finding("error")
         found = Tracer(mount).chain(row, stop)
         return found.root.finding("error", effects, found.related, fatal=fatal)
+
+    no_request = msg("no request can be made")
+    if found := next(boot_blockers(mount), None):
+        return traced(*found, fatal=True)
+    if preset and (found := next(preset_blockers(mount, preset), None)):
+        return traced(*found, msg('preset "{preset}" will not mount', preset=preset))
+    if found := next(request_blockers(mount, preset), None):
+        return traced(*found, no_request)
     if foreseen := next((each for each in foreseen_faults(mount, preset) if not each.proviso), None):
-        return foreseen.finding("error", ["no request can be made"])
+        return foreseen.finding("error", [no_request])
     turn = turn_of(mount, preset)
     if turn and not turn.requested and turn.outcome != "not-run" and (fault := turn_fault(mount, preset)):
-        return fault.finding("error", ["no request can be made"])
+        return fault.finding("error", [no_request])
     return None
 
 
@@ -188,8 +187,8 @@ def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
     )
     if not (is_server and isinstance(command, str) and mount.inputs.has_program(command, mounted.config) is False):
         return None
-    hint = "put its arguments under `args`" if " " in command.strip() else "install it, or give its full path"
-    message = f'the command "{command}" of MCP server {named(row)} is not found on this machine'
+    hint = msg("put its arguments under `args`") if " " in command.strip() else msg("install it, or give its full path")
+    message = msg('the command "{name}" of MCP server {row} is not found on this machine', name=command, row=named(row))
     return stop_at(row, "missing-command", message, hint, "config", "command")
 
 
@@ -204,22 +203,19 @@ def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterat
         return
     if prefix := package.plugin.tool_prefix(mounted.config):
         if not missing_program(mount, mounted):
-            yield UndecidedRow(row, f"its MCP server lists the tools {prefix}* when it starts")
+            yield UndecidedRow(row, msg("its MCP server lists the tools {prefix}* when it starts", prefix=prefix))
     elif package.hides_tools:
-        yield UndecidedRow(
-            row, "its source does not plainly declare its tools", (*doubtful, *package.possible_tools, "*")
-        )
+        names = (*doubtful, *package.possible_tools, "*")
+        yield UndecidedRow(row, msg("its source does not plainly declare its tools"), names)
     elif package.kind == "copy":
-        yield UndecidedRow(row, f"it is loaded from the profile's own copy of {row.name}")
+        yield UndecidedRow(row, msg("it is loaded from the profile's own copy of {plugin}", plugin=row.name))
     elif doubtful:
-        reason = (
-            f"config.{listing(mounted.undecided)} cannot be decided"
-            if mounted.undecided
-            else "a service that it needs is in doubt"
-        )
+        reason = msg("a service that it needs is in doubt")
+        if mounted.undecided:
+            reason = msg("config.{keys} cannot be decided", keys=listing(mounted.undecided))
         yield UndecidedRow(row, mounted.stop.message if mounted.stop else reason, doubtful)
     elif mounted.state == "unknown" and mounted.stop and (row.preset or mount.is_required(row)):
-        yield UndecidedRow(row, f"{mounted.stop.message}; if it fails, no tool is sent")
+        yield UndecidedRow(row, joined([mounted.stop.message, msg("if it fails, no tool is sent")], "; "))
 
 
 def _not_judged(mounted: Mounted, stop: Stop, unsent: tuple[str, ...]) -> Iterator[UndecidedRow]:
@@ -253,7 +249,8 @@ def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surf
     seen = (seen_preset and seen_preset.tools) if preset else observation.host
     error = (seen_preset and seen_preset.broken) or (seen and seen.error)
     if error:
-        cause = Finding("failed-at-boot", "error", f"no request can be made: {error}", phrase("see ", CHECK_LIVE))
+        message = msg("no request can be made: {error}", error=error)
+        cause = Finding("failed-at-boot", "error", message, msg("see `{command}`", command=CHECK_LIVE))
         return Surface(preset, (), (), blocked or cause)
     if not seen or seen.is_unlisted:
         return None

@@ -29,7 +29,7 @@ def in_child(sources: Sequence[str], request: dict[str, Any]) -> list[dict[str, 
                 wasted += seconds if seconds > limits.EXPRESSION_SECONDS / 4 else 0
                 if wasted >= limits.EXPRESSIONS_SECONDS:
                     break
-    return answers + [{"unknown": "time that earlier expressions used up"}] * (len(sources) - len(answers))
+    return answers + [{"unknown": ["time-used-up"]}] * (len(sources) - len(answers))
 
 
 def _run(request: dict[str, Any]) -> Generator[tuple[dict[str, Any], float], None, None]:
@@ -56,8 +56,8 @@ def _run(request: dict[str, Any]) -> Generator[tuple[dict[str, Any], float], Non
                 since = time.monotonic()
                 line = started and _next_line(lines, _HANG_SECONDS)
                 if not line.endswith(b"\n"):
-                    reason = "too much time or memory" if started else "a sandbox, which could not be started"
-                    yield {"unknown": reason}, max(time.monotonic() - since, limits.EXPRESSION_SECONDS)
+                    reason = "resources" if started else "no-sandbox"
+                    yield {"unknown": [reason]}, max(time.monotonic() - since, limits.EXPRESSION_SECONDS)
                     return
                 yield json.loads(line), time.monotonic() - since
         finally:

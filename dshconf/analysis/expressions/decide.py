@@ -9,9 +9,20 @@ from typing import Any, Literal, NamedTuple
 
 from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.composition.patches import file_url
+from dshconf.messages import EMPTY, Message, msg, verbatim
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, children, is_js, number
 
 _VARIABLE = "process.env."
+_NEEDS = {
+    "globals": msg("the list of globals"),
+    "locale": msg("the locale"),
+    "not-data": msg("a value that is not data"),
+    "too-large": msg("a very large value"),
+    "resources": msg("too much time or memory"),
+    "time-used-up": msg("time that earlier expressions used up"),
+    "no-sandbox": msg("a sandbox, which could not be started"),
+    "no-engine": msg("quickjs-ng, which is not installed"),
+}
 
 
 class BootConditions(NamedTuple):
@@ -30,7 +41,8 @@ class BootConditions(NamedTuple):
 class Decision(NamedTuple):
     outcome: Literal["value", "error", "unknown"]
     value: Value = ABSENT  # ABSENT is `undefined`
-    detail: str = ""  # the error, or what the answer depends on
+    error: str = ""  # as JavaScript words it
+    needs: Message = EMPTY  # what an unknown answer depends on
     reads: tuple[str, ...] = ()
     undefined_name: str | None = None  # a bare name that failed; at boot it could be a service
 
@@ -93,16 +105,22 @@ def _source(expression: Value) -> str:
 def _decision(answer: dict[str, Any]) -> Decision:
     reads = tuple(map(str, answer.get("reads", ())))
     if "unknown" in answer:
-        return Decision("unknown", detail=str(answer["unknown"]), reads=reads)
+        return Decision("unknown", needs=_needs(*map(str, answer["unknown"][:2])), reads=reads)
     if "error" in answer:
-        return Decision("error", detail=str(answer["error"]), reads=reads, undefined_name=answer.get("undefinedName"))
+        return Decision("error", error=str(answer["error"]), reads=reads, undefined_name=answer.get("undefinedName"))
     if "json" not in answer:
         return Decision("value", ABSENT, reads=reads)
     try:
         value = json.loads(answer.get("special", answer["json"]), parse_int=_number, parse_float=_number)
     except (ValueError, TypeError, RecursionError):
-        return Decision("unknown", detail="a value that is not data", reads=reads)
+        return Decision("unknown", needs=_NEEDS["not-data"], reads=reads)
     return Decision("value", value, reads=reads)
+
+
+def _needs(reason: str, name: str = "") -> Message:
+    if reason == "change":
+        return msg("a change to {name}", name=name)
+    return _NEEDS.get(reason) or verbatim(name)
 
 
 def _number(text: str) -> int | float:

@@ -20,7 +20,7 @@ def evaluate(sources: Sequence[str], facts: dict[str, Any]) -> list[dict[str, An
     """Return one raw answer for each source, as scope.js gives it."""
     engine = find_spec("_quickjs")
     if engine is None or engine.origin is None:
-        return [{"unknown": "quickjs-ng, which is not installed"}] * len(sources)
+        return [{"unknown": ["no-engine"]}] * len(sources)
     request = {"facts": facts | {"longest": limits.EXPRESSION_RESULT_CHARACTERS}, "bytes": limits.EXPRESSION_BYTES}
     quick = [source for source in sources if is_quick(source)]
     found = dict(zip(quick, worker.answers(request | {"sources": quick, "seconds": None}), strict=True))

@@ -8,9 +8,10 @@
   function note(what) {
     if (!reads.includes(what)) reads.push(what);
   }
-  function giveUp(what) {
+  // `what` is listed among the reads. decide.py words the `reason`, with the `name` that it is about.
+  function giveUp(what, reason = "host", name = what) {
     note(what);
-    unknown ??= what;
+    unknown ??= [reason, name];
     throw new Error("unknown");
   }
   // An object of which only some members are known.
@@ -19,7 +20,7 @@
       get: (target, key) => (typeof key === "symbol" || key in target ? target[key] : giveUp(`${name}.${key}`)),
       has: (target, key) => key in target || giveUp(`${name}.${String(key)}`),
       ownKeys: () => giveUp(name),
-      set: () => giveUp(`a change to ${name}`),
+      set: () => giveUp(`a change to ${name}`, "change", name),
     });
   }
   function fact(what, value) {
@@ -38,8 +39,8 @@
       const value = variable(String(key));
       return value === undefined ? undefined : { value, enumerable: true, configurable: true, writable: true };
     },
-    set: () => giveUp("a change to process.env"),
-    deleteProperty: () => giveUp("a change to process.env"),
+    set: () => giveUp("a change to process.env", "change", "process.env"),
+    deleteProperty: () => giveUp("a change to process.env", "change", "process.env"),
   });
 
   // Paths keep this machine's form whatever the platform asked about, since the folders are this machine's.
@@ -111,10 +112,10 @@
   globalThis.global = globalThis.globalThis = new Proxy(globalThis, {
     has: (target, key) => (hostGlobals.includes(key) ? giveUp(key) : key in target),
     getOwnPropertyDescriptor: (target, key) => (hostGlobals.includes(key) ? giveUp(key) : describe(target, key)),
-    ownKeys: () => giveUp("the list of globals"),
+    ownKeys: () => giveUp("the list of globals", "globals"),
   });
   Math.random = () => giveUp("Math.random()");
-  for (const type of [Number, String, Array]) type.prototype.toLocaleString = () => giveUp("the locale");
+  for (const type of [Number, String, Array]) type.prototype.toLocaleString = () => giveUp("the locale", "locale");
 
   const contextMembers = new Set(["root", "fiber", "loader", "logger", "reflect", "registry", "events"]);
   const scope = new Proxy({}, {
@@ -129,9 +130,9 @@
 
   function plain(_, value) {
     if (typeof value === "function" || typeof value === "symbol" || typeof value === "bigint" || value instanceof Promise) {
-      giveUp("a value that is not data");
+      giveUp("a value that is not data", "not-data");
     }
-    if (value instanceof RegExp || value instanceof Map || value instanceof Set) giveUp("a value that is not data");
+    if (value instanceof RegExp || value instanceof Map || value instanceof Set) giveUp("a value that is not data", "not-data");
     return value;
   }
 
@@ -143,10 +144,10 @@
       const value = run(scope, source);
       if (typeof value === "number" && !Number.isFinite(value)) special = String(value);
       json = stringify(value, plain);
-      if (json?.length > facts.longest) giveUp("a very large value");
+      if (json?.length > facts.longest) giveUp("a very large value", "too-large");
     } catch (thrown) {
       json = undefined;
-      if (thrown === null || thrown instanceof InternalError || /stack/.test(thrown?.message)) unknown ??= "too much time or memory";
+      if (thrown === null || thrown instanceof InternalError || /stack/.test(thrown?.message)) unknown ??= ["resources"];
       error = String(thrown);
       // Not cut short, since half a secret would not be recognised when it is shown.
       if (error.length > 1000) error = `${/^\w{0,40}Error/.exec(error) ?? "Error"}: a very long message`;

@@ -33,7 +33,7 @@ def answers(request: dict[str, Any]) -> Iterator[dict[str, Any]]:
                     context.set_time_limit(request["seconds"])
             yield json.loads(context.eval(f"__decide({json.dumps(source)})"))
         except (quickjs.JSException, MemoryError, ValueError, TypeError):
-            yield {"unknown": "too much time or memory"}
+            yield {"unknown": ["resources"]}
             context = None
         if MAY_TAMPER.search(source):
             context = None

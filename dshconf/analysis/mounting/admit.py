@@ -17,13 +17,17 @@ from dshconf.analysis.switches import own_switch
 from dshconf.composition.patches import rejected_option
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.findings import Related
-from dshconf.hints import ADD_LIVE, phrase
+from dshconf.hints import ADD_LIVE
 from dshconf.installation.runtime.roles import MCP_CLIENT, MODEL_ROUTER
-from dshconf.messages import listing
+from dshconf.messages import joined, listing, msg
 from dshconf.syntax.values import JS_KEY, KeyPath, as_text, children, dotted, is_js, truthy, value_at
 
 Verdict = tuple[State, Stop]
 _MOST_VIOLATIONS = 5
+_USUAL_SHAPES = {
+    "inject": msg("make it a list of services, as in `inject: [tools]`"),
+    "intercept": msg("make it a mapping"),
+}
 
 
 def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
@@ -58,13 +62,13 @@ def _held_back(row: Row, admitted: dict[Row, Mounted]) -> Verdict | None:
         return None
     parent = admitted[row.parent]
     if parent.stop and parent.stop.rule.switch == "disabled" and row.ignores_disabled:
-        message = f"{named(row)} is marked as a group, so it may run although a group above it is disabled"
-        return "unknown", stop_at(row, "invalid-shape", message, "remove its `group` key", "group")
+        message = msg("{row} is marked as a group, so it may run although a group above it is disabled", row=named(row))
+        return "unknown", stop_at(row, "invalid-shape", message, msg("remove its `group` key"), "group")
     if parent.stop:
         return ("unknown" if parent.state == "unknown" else "off"), parent.stop
     if row.parent.name not in GROUP_PLUGINS and not row.parent.defines_preset:
-        message = f"{named(row.parent)} is marked as a group, but its plugin does not mount the rows in it"
-        return "off", stop_at(row.parent, "not-a-group", message, "give it `name: cordis:group`", "name")
+        message = msg("{row} is marked as a group, but its plugin does not mount the rows in it", row=named(row.parent))
+        return "off", stop_at(row.parent, "not-a-group", message, msg("give it `name: cordis:group`"), "name")
     return None
 
 
@@ -72,12 +76,18 @@ def _displaced(row: Row, winner: Row, inputs: MountInputs) -> Verdict | None:
     if winner is row:
         return None
     runtime = inputs.stack.runtime
-    hint = "give the new row an id of its own; to change the old row, patch it by id without `insert`"
-    related = (Related(row.origin, f'"{row.id}" was first used here, for {row.name}'),)
+    hint = msg("give the new row an id of its own; to change the old row, patch it by id without `insert`")
+    related = (Related(row.origin, msg('"{id}" was first used here, for {plugin}', id=row.id, plugin=row.name)),)
     is_refused = runtime.behaviour.required_rows is None
-    message = f'this row reuses the id "{row.id}", and so replaces the row of {row.name} from {row.origin.layer}'
     if is_refused:
-        message = f'the id "{row.id}" is used twice, which dsh {runtime.version} refuses'
+        message = msg('the id "{id}" is used twice, which dsh {version} refuses', id=row.id, version=runtime.version)
+    else:
+        message = msg(
+            'this row reuses the id "{id}", and so replaces the row of {plugin} from {layer}',
+            id=row.id,
+            plugin=row.name,
+            layer=row.origin.layer,
+        )
     stop = Stop("duplicate-id", message, winner.origin, hint, related, other=winner, row=winner)
     return "failed" if is_refused else "off", stop
 
@@ -86,36 +96,55 @@ def _rejected(row: Row) -> Verdict | None:
     if not (found := rejected_option(row.data)):
         return None
     key, form = found
-    message = f"dsh rejects {named(row)}, since its `{key}` is not {form}"
-    return "failed", stop_at(row, "invalid-shape", message, f"make it {form}", key)
+    message = msg("dsh rejects {row}, since its `{key}` is not {form}", row=named(row), key=key, form=form)
+    return "failed", stop_at(row, "invalid-shape", message, msg("make it {form}", form=form), key)
 
 
 def _switched(row: Row, inputs: MountInputs) -> Verdict | None:
     switch = own_switch(row, inputs.decider)
     if switch.position == "on":
         return None
-    place, value = row.origin_of("disabled"), row.data["disabled"]
-    enable = phrase("switch it on with ", inputs.command("enable", row, place=place))
     if switch.decision is None:
-        spelled = f" by `disabled: {value}`, since any text counts as true" if isinstance(value, str) else ""
-        if place.file is None:
-            spelled, enable = f" by {place.layer}", f"unset {place.layer}"
-        return "off", stop_at(row, "row-disabled", f"{named(row)} is disabled{spelled}", enable, "disabled")
-    source = f"`{as_text(value[JS_KEY]).strip()}`"
+        return "off", _disabled(row, inputs)
     if _throws(switch.decision, row, inputs):
         return "failed", _thrown(row, ("disabled",), switch.decision)
-    if switch.position != "off":
-        message = f"{named(row)} is disabled if {source}, and only a boot can tell: it needs {switch.decision.detail}"
-        return "unknown", stop_at(row, "undecided", message, ADD_LIVE, "disabled")
-    facts = [f"the platform is {inputs.decider.target.platform}"] if "process.platform" in switch.decision.reads else []
-    facts += [
-        f"{name} is {'set' if name in inputs.decider.target.env else 'unset'}" for name in switch.decision.variables
-    ]
-    message = f"{named(row)} is disabled by the condition {source}{f': {listing(facts)}' if facts else ''}"
-    hint = "it is meant for another system; you can "
-    if switch.decision.variables:
-        hint = "set the variable where dsh starts, or "
-    return "off", stop_at(row, "condition", message, phrase(hint if facts else "", enable), "disabled")
+    condition = as_text(row.data["disabled"][JS_KEY]).strip()
+    if switch.position == "off":
+        return "off", _disabled_by(condition, switch.decision, row, inputs)
+    message = msg(
+        "{row} is disabled if `{condition}`, and only a boot can tell: it needs {need}",
+        row=named(row),
+        condition=condition,
+        need=switch.decision.needs or switch.decision.error,
+    )
+    return "unknown", stop_at(row, "undecided", message, ADD_LIVE, "disabled")
+
+
+def _disabled(row: Row, inputs: MountInputs) -> Stop:
+    place, value = row.origin_of("disabled"), row.data["disabled"]
+    message = msg("{row} is disabled", row=named(row))
+    hint = msg("switch it on with {command}", command=inputs.command("enable", row, place=place))
+    if place.file is None:
+        message = msg("{row} is disabled by {variable}", row=named(row), variable=place.layer)
+        hint = msg("unset {variable}", variable=place.layer)
+    elif isinstance(value, str):
+        message = msg(
+            "{row} is disabled by `disabled: {text}`, since any text counts as true", row=named(row), text=value
+        )
+    return stop_at(row, "row-disabled", message, hint, "disabled")
+
+
+def _disabled_by(condition: str, decision: Decision, row: Row, inputs: MountInputs) -> Stop:
+    target, command = inputs.decider.target, inputs.command("enable", row, place=row.origin_of("disabled"))
+    facts, hint = [], msg("switch it on with {command}", command=command)
+    if "process.platform" in decision.reads:
+        facts.append(msg("the platform is {platform}", platform=target.platform))
+        hint = msg("it is meant for another system; you can switch it on with {command}", command=command)
+    for name in decision.variables:
+        facts.append(msg("{name} is set", name=name) if name in target.env else msg("{name} is unset", name=name))
+        hint = msg("set the variable where dsh starts, or switch it on with {command}", command=command)
+    message = msg("{row} is disabled by the condition `{condition}`", row=named(row), condition=condition)
+    return stop_at(row, "condition", joined([message, listing(facts)], ": "), hint, "disabled")
 
 
 def _throws(decision: Decision, row: Row, inputs: MountInputs) -> bool:
@@ -130,22 +159,31 @@ def _throws(decision: Decision, row: Row, inputs: MountInputs) -> bool:
 
 
 def _thrown(row: Row, path: KeyPath, decision: Decision) -> Stop:
-    error = decision.detail.partition(":")[0] if decision.secret and "Error:" in decision.detail else "an error"
-    message = f"the expression in {dotted(path)} of {named(row)} throws {error if decision.secret else decision.detail}"
-    hint = "correct the expression; in YAML, ` #` starts a comment unless the whole expression is in quotes"
-    if decision.variables and "SyntaxError" not in decision.detail:
-        hint = f"set {listing(decision.variables)}, or give a fallback with `??`"
+    error = decision.error
+    if decision.secret:  # only the class of the error is safe to show
+        error = error.partition(":")[0] if "Error:" in error else ""
+    message = msg(
+        "the expression in {key} of {row} throws {error}",
+        key=dotted(path),
+        row=named(row),
+        error=error or msg("an error"),
+    )
     if decision.undefined_name == "require":
-        hint = "there is no `require` here; use process.getBuiltinModule()"
+        hint = msg("there is no `require` here; use process.getBuiltinModule()")
     elif decision.undefined_name:
-        hint = "correct the name, or quote it if it is meant as text"
+        hint = msg("correct the name, or quote it if it is meant as text")
+    elif decision.variables and "SyntaxError" not in decision.error:
+        hint = msg("set {variables}, or give a fallback with `??`", variables=listing(decision.variables))
+    else:
+        hint = msg("correct the expression; in YAML, ` #` starts a comment unless the whole expression is in quotes")
     return stop_at(row, "expression-throws", message, hint, *path)
 
 
 def _loads(mounted: Mounted) -> Verdict | None:
     row, fault = mounted.row, mounted.package.fault
     if not row.name:
-        return "failed", stop_at(row, "missing-plugin", f"{named(row)} names no plugin", "give it a `name:`")
+        message = msg("{row} names no plugin", row=named(row))
+        return "failed", stop_at(row, "missing-plugin", message, msg("give it a `name:`"))
     if fault is None:
         return None
     reason = f"cannot be imported: {fault.reason}" if fault.is_sentence else fault.reason
@@ -157,10 +195,10 @@ def _loads(mounted: Mounted) -> Verdict | None:
 
 def _misshapen(row: Row) -> Verdict | None:
     """The loader throws on a single value here. It takes any list or mapping."""
-    for key, form in (("inject", "a list of services, as in `inject: [tools]`"), ("intercept", "a mapping")):
+    for key, hint in _USUAL_SHAPES.items():
         if truthy(value := row.data.get(key)) and not isinstance(value, list | dict):
-            message = f"{key} of {named(row)} is a single value, on which the row fails to start"
-            return "failed", stop_at(row, "invalid-shape", message, f"make it {form}", key)
+            message = msg("{key} of {row} is a single value, on which the row fails to start", key=key, row=named(row))
+            return "failed", stop_at(row, "invalid-shape", message, hint, key)
     return None
 
 
@@ -169,8 +207,8 @@ def _configured(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
     if mounted.package.kind == "group":
         if isinstance(mounted.config, list):
             return None
-        message = f"the config of group {named(row)} is not a list of rows"
-        return "failed", stop_at(row, "invalid-config", message, "make it a list", "config")
+        message = msg("the config of group {row} is not a list of rows", row=named(row))
+        return "failed", stop_at(row, "invalid-config", message, msg("make it a list"), "config")
     is_stock = inputs.is_shipped(row.origin_of("config"))
     for path, expression in () if children_path(row.data) else expressions_in(row.data.get("config"), ("config",)):
         decision = inputs.decider.decide(expression)
@@ -196,7 +234,7 @@ def empty_mcp_value(mounted: Mounted, inputs: MountInputs) -> Stop | None:
     for key in keys:
         for name, value in children(value_at(mounted.config, key)):
             if value is None:
-                found.append(Violation((key, name), "type", "text"))
+                found.append(Violation((key, name), "type", msg("text")))
     return _invalid(mounted.row, found, inputs) if found else None
 
 
@@ -206,7 +244,7 @@ def _refused_provider(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
     if not (found := first_flaw(mounted.config, inputs.builtin_models)):
         return None
     name, flaw = found
-    message = f'provider "{name}" {flaw.problem}, which fails {named(mounted.row)}'
+    message = msg("{flaw}, which fails {row}", flaw=flaw.message, row=named(mounted.row))
     return "failed", mounted.stop_at("unusable-provider", message, flaw.hint, "providers", name, *flaw.key)
 
 
@@ -215,14 +253,16 @@ def _invalid(row: Row, found: list[Violation], inputs: MountInputs) -> Stop:
     path = ("config", *first.path)
     lost = {dropped.path: dropped for dropped in inputs.row_history.blame(row).dropped}
     related = [
-        Related(old.origin, f"{dotted(old.path)} was set here, and the new config drops it")
+        Related(old.origin, msg("{key} was set here, and the new config drops it", key=dotted(old.path)))
         for v in found
         if (old := lost.get(("config", *v.path)))
     ]
-    message = f"the config of {named(row)} is invalid: {'; '.join(map(str, found[:_MOST_VIOLATIONS]))}"
-    hint = phrase("set it with ", inputs.command("set", row, dotted(path), "VALUE", place=row.origin_of(*path)))
+    faults = joined((violation.message for violation in found[:_MOST_VIOLATIONS]), "; ")
+    message = msg("the config of {row} is invalid: {faults}", row=named(row), faults=faults)
+    command = inputs.command("set", row, dotted(path), "VALUE", place=row.origin_of(*path))
+    hint = msg("set it with {command}", command=command)
     if is_js(expression := value_at(row.data, *path)) and (variables := inputs.decider.decide(expression).variables):
-        hint = f"its value comes from {listing(variables)}; correct that"
+        hint = msg("its value comes from {variables}; correct that", variables=listing(variables))
     return stop_at(row, "invalid-config", message, hint, *path, related=related)
 
 
@@ -240,9 +280,12 @@ def _doubt_shared_ids(admitted: dict[Row, Mounted]) -> None:
             or any(truthy(a.data.get("disabled")) for a in row.ancestors())
         ):
             continue
-        message = f'the id "{row.id}" is used both inside and outside a group, and the loader mixes the two rows up'
-        related = (Related(first.origin, f'"{row.id}" is also used here, for {first.name}'),)
-        stop = Stop("duplicate-id", message, row.origin, "give this row an id of its own", related, other=row, row=row)
+        message = msg(
+            'the id "{id}" is used both inside and outside a group, and the loader mixes the two rows up', id=row.id
+        )
+        hint = msg("give this row an id of its own")
+        related = (Related(first.origin, msg('"{id}" is also used here, for {plugin}', id=row.id, plugin=first.name)),)
+        stop = Stop("duplicate-id", message, row.origin, hint, related, other=row, row=row)
         for member in (first, row):
             if admitted[member].state == "on":
                 admitted[member] = replace(admitted[member], state="unknown", stop=stop)

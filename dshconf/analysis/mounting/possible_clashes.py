@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.composition.rows import Row
-from dshconf.messages import quoted
+from dshconf.messages import Message, msg, quoted
 
 
 class PossibleClash(NamedTuple):
@@ -16,8 +16,10 @@ class PossibleClash(NamedTuple):
     later: Row
     tools: list[str]
 
-    def __str__(self) -> str:
-        return f"{named(self.earlier)} and {named(self.later)} may both register {quoted(self.tools)}"
+    @property
+    def message(self) -> Message:
+        first, second, tools = named(self.earlier), named(self.later), quoted(self.tools)
+        return msg("{first} and {second} may both register {tools}", first=first, second=second, tools=tools)
 
 
 def possible_clashes(mount: Mount) -> Iterator[PossibleClash]:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.composition.rows import Row
+from dshconf.messages import Message, msg
 
 
 class Unverified(NamedTuple):
     """A row in which no fault was found, and which only a boot can judge."""
 
     row: Row
-    reason: str
+    reason: Message
 
 
 def unverified(mount: Mount) -> list[Unverified]:
@@ -21,12 +22,12 @@ def unverified(mount: Mount) -> list[Unverified]:
     return [Unverified(mounted.row, reason) for mounted in rows if (reason := doubt(mounted))]
 
 
-def doubt(mounted: Mounted) -> str | None:
+def doubt(mounted: Mounted) -> Message | None:
     """Return why a row that is not known to be off or broken may still not work, or None if it is known to."""
     if mounted.seen_in or not mounted.may_run:
         return None
     if mounted.state == "unknown" and mounted.stop:
         return mounted.stop.message
     if mounted.package.plugin.tool_prefix(mounted.config):
-        return "its MCP server has not been started"
-    return "its code has not been run" if mounted.source == "source" else None
+        return msg("its MCP server has not been started")
+    return msg("its code has not been run") if mounted.source == "source" else None

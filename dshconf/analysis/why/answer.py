@@ -9,6 +9,7 @@ from typing import Literal
 from dshconf.analysis.mounting.model import Source
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location
+from dshconf.messages import EMPTY, Message
 
 STEPS = ("bundle", "row", "services", "preset", "conditions", "name")
 SubjectKind = Literal["tool", "row", "package", "skill", "provider", "model"]
@@ -19,7 +20,7 @@ Outcome = Literal["passed", "failed", "unknown", "skipped"]
 class Step:
     name: str
     outcome: Outcome
-    message: str = ""
+    message: Message = EMPTY
     location: Location | None = None
 
 
@@ -33,7 +34,7 @@ class Answer:
     cause: Finding | None
     row: Row | None = None
     source: Source | None = None  # how the row is known
-    unverified: str | None = None  # why the row may not work, though nothing was found against it
+    unverified: Message | None = None  # why the row may not work, though nothing was found against it
     origin: Location | None = None  # the line that defines a skill or a provider
 
     @property

@@ -155,7 +155,7 @@ def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | N
     if mounted.state != "waiting":
         steps.append(Step("conditions", "passed", "no condition or config key turns it off"))
     if clash := next((clash for clash in possible_clashes(mount) if row in (clash.earlier, clash.later)), None):
-        steps.append(Step("name", "unknown", str(clash), clash.later.origin))
+        steps.append(Step("name", "unknown", clash.message, clash.later.origin))
     elif mounted.state == "on":
         steps.append(Step("name", "passed", "no other row takes its name or its services"))
     return steps
