@@ -10,7 +10,7 @@ from dshconf.analysis.expressions.decide import Decider, expressions_in
 from dshconf.analysis.switches import row_states
 from dshconf.composition.rows import Row
 from dshconf.errors import refusal
-from dshconf.messages import msg
+from dshconf.messages import Message, msg
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.operations.snapshot import named_snapshot
 
@@ -19,7 +19,7 @@ class Explained(NamedTuple):
     """The rows that were asked about. `state` gives a row's state in one word, and the reason for it."""
 
     explanations: Sequence[analysis.Explanation]
-    state: Callable[[Row], tuple[str, str]]
+    state: Callable[[Row], tuple[str, Message]]
     decider: Decider
 
 

@@ -24,8 +24,8 @@ def decided_value(decision: Decision, expression: Value, path: KeyPath, show: Pr
 
 def _detail(decision: Decision, show: Presenter) -> str:
     if decision.secret and decision.outcome == "error" and not show.show_secrets:
-        return decision.detail.partition(":")[0] if "Error:" in decision.detail else "an error"
-    return show.text(decision.detail)
+        return decision.error.partition(":")[0] if "Error:" in decision.error else "an error"
+    return show.text(decision.needs or decision.error)
 
 
 def decision_text(decision: Decision, expression: Value, path: KeyPath, show: Presenter) -> str:

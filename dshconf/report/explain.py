@@ -10,7 +10,7 @@ from dshconf.analysis.explain import Explanation
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, counted
-from dshconf.messages import listing
+from dshconf.messages import Message, listing
 from dshconf.operations.explain import Explained
 from dshconf.report.decisions import decision_json, decision_text
 from dshconf.report.findings import location_json
@@ -18,7 +18,7 @@ from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
 from dshconf.syntax.values import KeyPath, Mapping, Value, dotted, is_js, same
 
-StateOf = Callable[[Row], tuple[str, str]]  # a row's state in one word, and the reason for it
+StateOf = Callable[[Row], tuple[str, Message]]  # a row's state in one word, and the reason for it
 STATE_STYLES: dict[str, Style] = {"on": "green", "off": "dim", "unknown": "yellow"}
 
 

@@ -34,7 +34,7 @@ class Setting:
     def doubt(self) -> str | None:
         if self.decision is None or self.decision.outcome == "value":
             return None
-        return f"it needs {self.decision.detail}" if self.decision.outcome == "unknown" else "its expression throws"
+        return f"it needs {self.decision.needs}" if self.decision.outcome == "unknown" else "its expression throws"
 
     @property
     def variables(self) -> list[str]:

@@ -18,7 +18,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, did_you_mean
 from dshconf.hints import Command, phrase
 from dshconf.installation.policy import Policy
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, is_index, same, value_at
 from dshconf.syntax.writer import to_flow
 
@@ -130,7 +130,7 @@ def _never_equal(mounted: Mounted, path: KeyPath, setting: Setting, demand: Mapp
             shown = listing(dict.fromkeys(to_flow(Secrets().redact(value, path)) for value in meant))
             yield item, f"did you mean {shown}? List each value exactly as the config would have it"
         elif broken := violations(schema, item):
-            yield item, f"it {broken[0].problem}"
+            yield item, broken[0].about(msg("it"))
 
 
 def _resembles(written: Value, value: Value) -> bool:

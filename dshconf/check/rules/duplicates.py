@@ -36,7 +36,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             hint = msg("remove one, or run {command}", command=context.inputs.command("disable", row))
             yield Finding("duplicate-plugin", "warning", message, hint, row.origin, related, row=row.label)
     for clash in possible_clashes(context.mount):
-        message, row = msg("{clash}; if so, the one that starts second fails", clash=str(clash)), clash.later
+        message, row = msg("{clash}; if so, the one that starts second fails", clash=clash.message), clash.later
         related = (Related(clash.earlier.origin, msg('"{row}" is inserted here', row=clash.earlier.label)),)
         yield Finding(POSSIBLE_CLASH.id, "note", message, ADD_LIVE, row.origin, related, row=row.label)
 

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dshconf import rules
-from dshconf.analysis.config_schemas import Violation, unknown_keys, violations
+from dshconf.analysis.config_schemas import unknown_keys, violations
 from dshconf.analysis.mounting.model import named, stop_at
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
@@ -70,7 +70,7 @@ def _entries(context: CheckContext) -> Iterator[Finding]:
                 continue
             for violation in violations({**shapes["row"]["properties"][key], "$defs": shapes}, value)[:1]:
                 path = (key, *violation.path)
-                message = msg("{fault}; dsh does not check this", fault=_fault(entry.named(path), violation))
+                message = msg("{fault}; dsh does not check this", fault=violation.about(entry.named(path)))
                 yield entry.finding("invalid-shape", "warning", message, msg("correct the value"), *path)
 
 
@@ -82,19 +82,13 @@ def _manifest(context: CheckContext, schema: str, file: Path) -> Iterator[Findin
 
     for violation in violations(shape, manifest, context.inputs.valid_configs):
         if violation.path[:3] != BUNDLES_KEY and violation.keyword != "additionalProperties":
-            message, hint = _fault(named_key(violation.path), violation), msg("correct it")
+            message, hint = violation.about(named_key(violation.path)), msg("correct it")
             yield Finding(RULE.id, "warning", message, hint, context.manifest_key(file.parent, *violation.path))
     for path, guesses in unknown_keys(shape["properties"]["dsh"], manifest.get("dsh"), ("dsh",)):
         if schema == "profile-manifest" and (guesses or path[-1] == "bundles"):
             message = msg("{key} means nothing to dsh", key=named_key(path))
             hint = msg("the bundle list is dsh.profile.bundles")
             yield Finding(RULE.id, "warning", message, hint, context.manifest_key(file.parent, *path))
-
-
-def _fault(key: Message, violation: Violation) -> Message:
-    if violation.missing:
-        return msg("{key} is required", key=key)
-    return msg("{key} must be {wanted}", key=key, wanted=violation.wanted)
 
 
 RULE = CheckRule("invalid-shape", Section.MISREAD, consequence=2)

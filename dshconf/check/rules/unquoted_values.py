@@ -34,9 +34,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             if path == ("disabled",):
                 message = joined([message, msg("a mapping counts as true, so the row is always disabled")], ": ")
         # A comment after an expression is fine, so it counts only if what is left does not parse.
-        elif (
-            is_js(value) and _COMMENTED.search(context.line(entry.at(*path))) and "SyntaxError" in decide(value).detail
-        ):
+        elif is_js(value) and _COMMENTED.search(context.line(entry.at(*path))) and "SyntaxError" in decide(value).error:
             message = msg("the expression in {key} is cut off at ` #`, which starts a comment", key=entry.named(path))
         else:
             continue

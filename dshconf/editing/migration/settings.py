@@ -82,7 +82,7 @@ def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, removals: Remo
     if is_js(row.data.get("config")):
         _leave(draft, what, f'the config of row "{row.label}" is an expression', "put the values there", place)
     elif faults := violations(schema, config):
-        _leave(draft, what, str(faults[0]), "correct it, and run this again", place)
+        _leave(draft, what, faults[0].message, "correct it, and run this again", place)
     elif name == roles.SAVED_PRESET and config["default"] not in preset_ids(draft.inspection.rows):
         hint = phrase("choose another with ", Command("preset default", ("PRESET",)), ", or delete the section")
         _leave(draft, what, f'there is no preset "{config["default"]}"', hint, place)

@@ -158,7 +158,7 @@ def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_giv
 def _check_values(server: Server, config: Mapping, schema: Mapping | None) -> None:
     """Refuse one server for what would otherwise stop the whole edit."""
     for violation in violations(schema, config):
-        message = f'dsh would reject the MCP server "{server.name}": {violation}'
+        message = f'dsh would reject the MCP server "{server.name}": {violation.message}'
         raise refusal("invalid-config", message, "correct that value", server.place(*violation.path))
     for path, value in leaves(config):
         if MASK in re.findall(r"\*+", str(value)):

@@ -28,8 +28,8 @@ def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[F
     for _, expression in expressions_in(written):
         decision = inspection.decider.decide(expression)
         # With variables it may be their values that fail to parse, and those can still change.
-        if decision.outcome == "error" and decision.detail.startswith("SyntaxError") and not decision.variables:
-            message = f'an expression for row "{row.label}" throws {decision.detail}'
+        if decision.outcome == "error" and decision.error.startswith("SyntaxError") and not decision.variables:
+            message = f'an expression for row "{row.label}" throws {decision.error}'
             yield Finding("expression-throws", "error", message, "correct it")
 
 
@@ -61,7 +61,7 @@ def _schema_faults(
             hint = f"keep it, or set {dotted(('config', *violation.path[:-1]))} whole"
         elif violation.takes_text and not isinstance(value, str) and not is_js(value):
             hint = Option("string"), " takes a value as text"
-        message = f'{violation}, or row "{row.label}" fails at boot'
+        message = f'{violation.message}, or row "{row.label}" fails at boot'
         yield Finding("invalid-config", severity, message, hint, key=violation.path, subject=violation.keyword)
     for path, meant in unknown_keys(schema, config):
         message = f'row "{row.label}" declares no {dotted(("config", *path))}, and dsh would silently ignore it'
