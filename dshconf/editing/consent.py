@@ -42,7 +42,7 @@ def idle_restrictions(profiles: Iterable[Sides]) -> list[Related]:
 
 def _listed(comparisons: Sequence[Comparison], counts: Counts | None) -> list[Related]:
     """Name each widening once, and with its profile unless that is the first."""
-    found: dict[tuple[str, str, str], Related] = {}
+    found: dict[tuple[str, str, Message], Related] = {}
     for comparison in comparisons:
         for widening in comparison.widens:
             if counts and not counts(comparison, widening):

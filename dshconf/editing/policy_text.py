@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dshconf.editing.text.splices import Splicer
 from dshconf.errors import refusal
 from dshconf.installation.policy import FORMAT, Policy
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Mapping, same
@@ -32,8 +33,8 @@ def extended_policy_text(policy: Policy, acceptances: Sequence[Mapping]) -> str:
             return splicer.text
     except UnreadableError:
         pass
-    message = "no edit of this policy was found that adds to `accept` and changes nothing else"
-    raise refusal("cannot-edit", message, "write out its anchors and aliases", policy.location())
+    message = msg("no edit of this policy was found that adds to `accept` and changes nothing else")
+    raise refusal("cannot-edit", message, msg("write out its anchors and aliases"), policy.location())
 
 
 def _with_acceptances(sections: Mapping, acceptances: Sequence[Mapping]) -> Mapping:

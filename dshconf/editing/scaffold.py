@@ -13,6 +13,7 @@ from dshconf.fs.atomic import create
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import msg
 
 _STARTER_PATCH = b"# This profile's own patches. dsh applies them after its bundles.\n[]\n"
 _PNPM_SETTINGS = b"packages:\n  - .\n\nnodeLinker: hoisted\nautoInstallPeers: false\n"
@@ -52,8 +53,8 @@ def scaffold(selection: Selection) -> tuple[Write, ...]:
     if not bundles or os.path.exists(folder / "package.json"):
         return ()
     if selection.runtime.is_apps_alone(name):
-        message = f"the desktop app has not created its profile in {selection.home} yet"
-        raise refusal("unknown-profile", message, "open the app once and quit it, or edit the home patch")
+        message = msg("the desktop app has not created its profile in {home} yet", home=selection.home)
+        raise refusal("unknown-profile", message, msg("open the app once and quit it, or edit the home patch"))
     files = starter_files(name, bundles, selection.runtime, name)
     return tuple(Write(folder / file, None, data) for file, data in files.items() if not os.path.exists(folder / file))
 

@@ -17,6 +17,7 @@ from dshconf.findings import Finding, Location, Related, notice
 from dshconf.fs.entries import read_mode
 from dshconf.fs.privacy import no_more_open
 from dshconf.inspection import Inspection
+from dshconf.messages import msg
 from dshconf.syntax.document import Document
 from dshconf.syntax.values import ABSENT, Value, dotted, leaves, same, value_at
 
@@ -54,7 +55,8 @@ def copied_secrets(
             if any(same(secret, leaf) for leaf in has) and not any(same(secret, leaf) for leaf in had):
                 key = dotted(path[path.index("config") :] if "config" in path else path)
                 place = Location(None, holder.file, holder.document.line_of(*path))
-                found.append(Related(place, f"the secret in {key} would be copied to {file.name}"))
+                message = msg("the secret in {key} would be copied to {file}", key=key, file=file.name)
+                found.append(Related(place, message))
     return found
 
 
@@ -63,8 +65,8 @@ def secret_objections(before: Inspection, after: Inspection, file: Path, asked: 
     copied = copied_secrets(before, after, file, asked)
     if not copied:
         return []
-    message = "this edit copies a secret from another layer into this file"
-    hint = "make the edit in that layer, or read the secret there with `!!js process.env.NAME`"
+    message = msg("this edit copies a secret from another layer into this file")
+    hint = msg("make the edit in that layer, or read the secret there with `!!js process.env.NAME`")
     return [Finding("secret-copied", "error", message, hint, Location(None, str(file)), tuple(copied))]
 
 
@@ -79,7 +81,11 @@ def kept_private(plan: Plan, others: Sequence[Holder] = ()) -> Plan:
             mode = _private_enough(plan, write, old_mode, holders)
             if mode != old_mode:
                 write = replace(write, mode=mode, old_mode=old_mode)
-                message = f"{write.file.name} gets values from a more private file, so its mode becomes {mode:o}"
+                message = msg(
+                    "{file} gets values from a more private file, so its mode becomes {mode}",
+                    file=write.file.name,
+                    mode=f"{mode:o}",
+                )
                 notices.append(notice("made-private", message))
         writes.append(write)
     return replace(plan, writes=tuple(writes), notices=(*plan.notices, *notices))

@@ -20,9 +20,10 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, notice
 from dshconf.fs.entries import Entry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.steps import Chmod, Move, Outlook, Step, Swap
-from dshconf.hints import Command, phrase
+from dshconf.hints import Command
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import msg
 
 
 def plan_undo(selection: Selection, number: int | None = None, *, force: bool = False) -> Plan:
@@ -90,8 +91,11 @@ class _WayBack:
             return self.writes([write])
         stored = stored_values(write.file)
         if any(stored.get(name, value) != value for name, value in removed.items()):
-            message = f"a secret that `{self.record.summary}` removed has another value now, which its server would get"
-            hint = "take that variable out of this file first, or add the server again"
+            message = msg(
+                "a secret that `{write}` removed has another value now, which its server would get",
+                write=self.record.summary,
+            )
+            hint = msg("take that variable out of this file first, or add the server again")
             raise refusal("edited-since", message, hint, Location(None, str(write.file)))
         lacking = {name: value for name, value in removed.items() if name not in stored}
         return [write_adding(write.file, lacking)] if lacking else []
@@ -119,8 +123,11 @@ class _WayBack:
         found = self.outlook.entry(step.path)
         if found and is_folder(found) and not is_folder(step.before) and not self.outlook.is_empty(step.path):
             if step.before or not is_folder(step.after):
-                message = f"this folder holds files that came after `{self.record.summary}`, and undo deletes none"
-                raise refusal("edited-since", message, "move them away first", place)
+                message = msg(
+                    "this folder holds files that came after `{write}`, and undo deletes none",
+                    write=self.record.summary,
+                )
+                raise refusal("edited-since", message, msg("move them away first"), place)
             return None
         if not (same_content(found, step.after) or same_content(found, step.before)):
             if write.is_implied:
@@ -134,15 +141,17 @@ class _WayBack:
             return back
         if self.outlook.allows(step):
             return Swap(step.path, Entry("folder"), Entry("folder"))  # it is back already
-        message = f"{step.target} cannot be moved back, since it is gone or its old name is taken"
-        raise refusal("edited-since", message, "free the old name first, or leave this write as it is", place)
+        message = msg("{path} cannot be moved back, since it is gone or its old name is taken", path=step.target)
+        raise refusal("edited-since", message, msg("free the old name first, or leave this write as it is"), place)
 
     def _edited_since(self, place: Location) -> None:
-        message = f"this file was changed after `{self.record.summary}`"
+        write = self.record.summary
         if not self.force:
-            hint = "revert that change first, or add --force; --force --dry-run shows what it would discard"
-            raise refusal("edited-since", f"{message}, and undoing would overwrite that", hint, place)
-        self.notices.append(notice("edited-since", f"{message}; the history keeps what is discarded", location=place))
+            message = msg("this file was changed after `{write}`, and undoing would overwrite that", write=write)
+            hint = msg("revert that change first, or add --force; --force --dry-run shows what it would discard")
+            raise refusal("edited-since", message, hint, place)
+        message = msg("this file was changed after `{write}`; the history keeps what is discarded", write=write)
+        self.notices.append(notice("edited-since", message, location=place))
 
 
 def _with_mode(step: Swap, found: Entry | None) -> Entry | None:
@@ -164,11 +173,14 @@ def _choose(records: list[Record], number: int | None, selection: Selection) -> 
     standing = [record for record in records if record.number not in reverted]
     chosen = [r for r in standing if (r.undoes is None if number is None else r.number == number)]
     if not chosen:
-        message = f'there is no write to undo in profile "{selection.profile}"'
-        if number is not None:
-            message = f"write {number} is already undone" if number in reverted else f"there is no write {number}"
-        raise refusal("nothing-to-undo", message, phrase(Command("history"), " lists the writes"))
+        if number is None:
+            message = msg('there is no write to undo in profile "{profile}"', profile=selection.profile)
+        elif number in reverted:
+            message = msg("write {number} is already undone", number=number)
+        else:
+            message = msg("there is no write {number}", number=number)
+        raise refusal("nothing-to-undo", message, msg("`{command}` lists the writes", command=Command("history")))
     if not chosen[-1].files:
-        message = f"`{chosen[-1].summary}` created this profile, and undo deletes no profile"
-        raise refusal("nothing-to-undo", message, f"delete {profile_dir(selection)} yourself")
+        message = msg("`{write}` created this profile, and undo deletes no profile", write=chosen[-1].summary)
+        raise refusal("nothing-to-undo", message, msg("delete {folder} yourself", folder=profile_dir(selection)))
     return chosen[-1]

@@ -15,6 +15,7 @@ from dshconf.fs.entries import Entry, is_folder, read_entry, read_mode, same_con
 from dshconf.fs.folders import is_link
 from dshconf.fs.steps import Chmod, Move, Step, Swap
 from dshconf.installation.files import read_bytes
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 
 
@@ -89,7 +90,7 @@ def change_mode(file: Path, mode: int) -> Write:
     write = Write(file, None, None, is_data=True)
     before = read_mode(write.path)
     if before is None:
-        raise refusal("missing-file", "this file does not exist", "check the path", Location(None, str(file)))
+        raise refusal("missing-file", msg("this file does not exist"), msg("check the path"), Location(None, str(file)))
     return write.with_step(Chmod(write.path, before, mode))
 
 
@@ -141,8 +142,8 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        message = f"this file cannot be read: {str(error.strerror or error).lower()}"
-        hint = "check the permissions and links along its path"
+        message = msg("this file cannot be read: {reason}", reason=str(error.strerror or error).lower())
+        hint = msg("check the permissions and links along its path")
         raise refusal("unreadable-file", message, hint, Location(None, str(path))) from None
 
 

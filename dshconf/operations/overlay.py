@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from dshconf.composition.patches import file_url
-from dshconf.editing.rows.chain import after
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert
 from dshconf.editing.rows.targets import EditedFile
@@ -96,7 +95,7 @@ def _carry_out(target: EditedFile, request: Request) -> EditedFile:
     else:
         edit = Edit("set", request.row, request.key, request.value, request.preset)
         plan = plan_on(target, edit, force=request.force, strict=True)
-    return after(target, plan)
+    return target.after(plan)
 
 
 def absolute_path(path: str | os.PathLike[str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from dshconf.editing.consent import Agrees, Counts, decide, widenings
 from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.questions import Question
-from dshconf.editing.plan import Base, Fix, Plan, foresee, to_bytes, to_text
+from dshconf.editing.plan import Base, Fix, Plan, chain, foresee, to_bytes, to_text
 from dshconf.editing.rows.shared_files import readers
 from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.secret_copies import Holder
@@ -20,6 +20,7 @@ from dshconf.editing.writes import Write, current_bytes
 from dshconf.findings import Finding, Location, Related, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import SETTINGS_FILE
+from dshconf.messages import Message
 
 SUMMARY = "migrate"  # of its write, in the history
 
@@ -28,9 +29,8 @@ SUMMARY = "migrate"  # of its write, in the history
 class Draft:
     profile_patch: EditedFile  # as it was found
     defaults: OldDefaults
-    inspection: Inspection
+    plan: Plan  # the writes so far
     agrees: Agrees | None
-    writes: dict[Path, Write] = field(default_factory=dict)
     holders: list[Holder] = field(default_factory=list)  # the old files that values were taken from
     steps: list[Fix] = field(default_factory=list)
     bases: list[Base] = field(default_factory=list)
@@ -38,6 +38,10 @@ class Draft:
     left: list[Finding] = field(default_factory=list)  # to do by hand
     questions: list[Question] = field(default_factory=list)
     declined: list[Finding] = field(default_factory=list)  # the parts that would widen
+
+    @property
+    def inspection(self) -> Inspection:
+        return self.plan.after
 
     @property
     def version(self) -> str:
@@ -55,9 +59,9 @@ class Draft:
 
     def open(self, file: Path) -> EditedFile:
         """Open one of the user's layers, with the text that it has by now."""
-        first, write = self.profile_patch, self.writes.get(file)
-        found = write.before if write else first.found if file == first.file else current_bytes(file)
-        text = with_a_list(to_text((write.after if write else found) or b""))
+        held = {self.profile_patch.file: self.profile_patch.found} | {w.file: w.after for w in self.plan.writes}
+        found = held[file] if file in held else current_bytes(file)
+        text = with_a_list(to_text(found or b""))
         position = max(n for n, layer in enumerate(self.inspection.stack.layers) if layer.name == str(file))
         return EditedFile(self.inspection, position, file, found, text)
 
@@ -74,7 +78,7 @@ class Draft:
             writes.append(Write(self.inspection.stack.selection.home / SETTINGS_FILE, None, b""))
         return foresee(self.inspection, writes)
 
-    def allows(self, message: str, place: Location, widened: Sequence[Related]) -> bool:
+    def allows(self, message: Message, place: Location, widened: Sequence[Related]) -> bool:
         """Tell whether a part may be written: it widens nothing, or the user says yes."""
         if not widened:
             return True
@@ -85,16 +89,10 @@ class Draft:
             self.declined.append(decision.finding)
         return decision.is_agreed
 
-    def write(self, *writes: Write) -> None:
-        self.writes |= {write.file: write for write in writes}
-        self.inspection = foresee(self.inspection, writes)
-
-    def take(self, plan: Plan) -> None:
-        """Take over an edit that was planned on a file from `open`."""
-        self.writes |= {write.file: write for write in plan.writes}
-        self.bases += plan.bases
-        self.inspection = plan.after
+    def write(self, after: Inspection, *writes: Write) -> None:
+        """Add writes that were planned on files from `open`, and that leave the profile as `after`."""
+        self.plan = chain(SUMMARY, self.plan.before, [self.plan, Plan(SUMMARY, self.inspection, after, writes)])
 
 
-def step(rule: str, what: str, place: Location) -> Fix:
+def step(rule: str, what: Message, place: Location) -> Fix:
     return Fix(notice(rule, what, location=place), what, safe=True)

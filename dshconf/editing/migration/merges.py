@@ -12,15 +12,14 @@ from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import children_path, is_row_list, steps
 from dshconf.editing.migration.draft import Draft, step
 from dshconf.editing.migration.questions import Question
-from dshconf.editing.plan import Fix
+from dshconf.editing.plan import Base, Fix
 from dshconf.editing.text.keys import with_value
 from dshconf.findings import Finding, Location
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import Message, joined, listing, msg, verbatim
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, value_at
 from dshconf.syntax.writer import to_flow
 
-_VERBS = {"added": "gains", "removed": "loses", "changed": "takes the new value of"}
 _LONGEST_VALUE = 80
 
 
@@ -29,28 +28,39 @@ class Merge:
     """The work on one patch or preset. It counts only once `commit` has handed it to the draft."""
 
     draft: Draft
-    subject: str
+    subject: Message  # the heading of its steps
     place: Location
     takes_defaults: bool = True  # if not, it only follows renames, and so gives what the old text allows
     steps: list[Fix] = field(default_factory=list)
+    bases: list[Base] = field(default_factory=list)
     left: list[Finding] = field(default_factory=list)
     updates: tuple[Update, ...] = ()
     lost_restrictions: list[Finding] = field(default_factory=list)
     question: Question | None = None  # until it is answered, the work is not to be done
 
-    def did(self, rule: str, what: str) -> None:
-        self.steps.append(step(rule, f"{self.subject}: {what}", self.place))
+    def did(self, rule: str, what: Message) -> None:
+        self.steps.append(step(rule, joined([self.subject, what], ": "), self.place))
+
+    def _warning(self, rule: str, what: Message, hint: Message) -> Finding:
+        return Finding(rule, "warning", joined([self.subject, what], ": "), hint, self.place)
 
     def commit(self) -> None:
         self.draft.steps += self.steps
+        self.draft.bases += self.bases
         self.draft.left += [*self.lost_restrictions, *self.left]
 
     def rebased(self, base: Outline, mine: Value, theirs: Value, *, follows_rows: bool = True) -> Value:
         value, self.updates = rebase(base, mine, theirs, follows_rows=follows_rows)
-        for kind, verb in _VERBS.items():
-            if names := [update.name for update in self.updates if update.kind == kind]:
-                self.did("rebased", f"{verb} {listing(names, limit=20)}, as dsh's default does")
+        if keys := self._updated("added"):
+            self.did("rebased", msg("gains {keys}, as dsh's default does", keys=keys))
+        if keys := self._updated("removed"):
+            self.did("rebased", msg("loses {keys}, as dsh's default does", keys=keys))
+        if keys := self._updated("changed"):
+            self.did("rebased", msg("takes the new value of {keys}, as dsh's default does", keys=keys))
         return value
+
+    def _updated(self, kind: str) -> Message:
+        return listing((update.name for update in self.updates if update.kind == kind), limit=20)
 
     def without_defaults(self) -> Merge:
         """Start the same work again, this time to take over nothing from the new defaults."""
@@ -60,10 +70,21 @@ class Merge:
         """Leave each conflict to the user, unless a rename has settled it in the final `value`."""
         for update in self.updates:
             if update.kind == "conflict" and (update.theirs is not ABSENT or _has(value, update.path)):
-                mine, theirs = (_shown(side, update.is_row) for side in (update.mine, update.theirs))
-                message = f"{self.subject}: both you and dsh changed {update.name}; yours is {mine}, and stays"
-                hint = f"dsh {self.draft.version}'s is {theirs}; edit yours if you want that"
-                self.left.append(Finding("merge-conflict", "warning", message, hint, self.place))
+                self.left.append(self._conflict(update))
+
+    def _conflict(self, update: Update) -> Finding:
+        key, version = update.name, self.draft.version
+        if update.mine is ABSENT:
+            message = msg("both you and dsh changed {key}; yours is absent, and stays", key=key)
+        else:
+            mine = _shown(update.mine, update.is_row)
+            message = msg("both you and dsh changed {key}; yours is {yours}, and stays", key=key, yours=mine)
+        if update.theirs is ABSENT:
+            hint = msg("dsh {version}'s is absent; edit yours if you want that", version=version)
+        else:
+            theirs = _shown(update.theirs, update.is_row)
+            hint = msg("dsh {version}'s is {default}; edit yours if you want that", version=version, default=theirs)
+        return self._warning("merge-conflict", message, hint)
 
     def _is_default(self, value: Value) -> bool:
         """Tell whether a value is there only because the merge has just added it."""
@@ -85,11 +106,16 @@ class Merge:
         plugin = was = row.get("name")
         if not isinstance(plugin, str):
             return row
+        label, version = label_of(row), self.draft.version
         if self._is_gone(plugin):
             if not (heir := roles.RENAMED_PLUGINS.get(plugin)):
-                self.did("dropped", f'drops row "{label_of(row)}", since dsh {self.draft.version} has no {plugin}')
+                what = msg(
+                    'drops row "{row}", since dsh {version} has no {plugin}', row=label, version=version, plugin=plugin
+                )
+                self.did("dropped", what)
                 return ABSENT
-            self.did("retargeted", f'row "{label_of(row)}" now uses {heir}, the new name of {plugin}')
+            what = msg('row "{row}" now uses {new}, the new name of {old}', row=label, new=heir, old=plugin)
+            self.did("retargeted", what)
             is_named_after = row.get("id") == plugin.removeprefix(roles.PREFIX)
             row = row | {"name": heir} | ({"id": heir.removeprefix(roles.PREFIX)} if is_named_after else {})
             plugin = heir
@@ -108,19 +134,23 @@ class Merge:
         if children:
             return with_value(config, children[1:], self.rows(value_at(config, *children[1:])))
         schema = self.draft.inspection.packages.find(plugin).plugin.schema
+        version = self.draft.version
         for path, _ in list(unknown_keys(schema, config)):
-            key, value = dotted(path) + (f' of row "{row}"' if row else ""), value_at(config, *path)
+            key = msg('{key} of row "{row}"', key=dotted(path), row=row) if row else verbatim(dotted(path))
+            value = value_at(config, *path)
             heir = roles.RENAMED_KEYS.get((plugin, dotted(path)))
             if heir and (heir not in config or self._is_default(config[heir])):
                 config = with_value(with_value(config, path, ABSENT), (heir,), value)
-                self.did("retargeted", f"{key} is now called {heir}")
+                self.did("retargeted", msg("{key} is now called {name}", key=key, name=heir))
             elif any(schema_at(old, path) is not None for old in self._old_schemas(plugin, was)):
                 config = with_value(config, path, ABSENT)
-                self.did("dropped", f"drops {key}, which dsh {self.draft.version} no longer reads")
+                self.did("dropped", msg("drops {key}, which dsh {version} no longer reads", key=key, version=version))
                 if (was, dotted(path)) in roles.RESTRICTING_KEYS:
-                    message = f"{self.subject}: {key} held the agent back, and dsh {self.draft.version} has no such key"
-                    hint = "switch off by hand what it kept out"
-                    self.lost_restrictions.append(Finding("lost-restriction", "warning", message, hint, self.place))
+                    message = msg(
+                        "{key} held the agent back, and dsh {version} has no such key", key=key, version=version
+                    )
+                    hint = msg("switch off by hand what it kept out")
+                    self.lost_restrictions.append(self._warning("lost-restriction", message, hint))
         return config
 
     def _old_schemas(self, *plugins: Value) -> Iterator[Mapping]:
@@ -138,8 +168,9 @@ def _has(value: Value, path: KeyPath) -> bool:
     return value is not ABSENT
 
 
-def _shown(value: Value, is_row: bool) -> str:
+def _shown(value: Value, is_row: bool) -> Message:
     """A long value is not cut, since a cut could leave half a secret, which masking would miss."""
-    if value is ABSENT:
-        return "absent"
-    return "a changed row" if is_row else flow if len(flow := to_flow(value)) <= _LONGEST_VALUE else "a long value"
+    if is_row:
+        return msg("a changed row")
+    flow = to_flow(value)
+    return verbatim(flow) if len(flow) <= _LONGEST_VALUE else msg("a long value")

@@ -15,7 +15,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.data import shipped_rows
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.former import Former
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import ABSENT, Mapping, Value
 
 _GENERAL_PRESET = "standard"
@@ -150,7 +150,8 @@ class OldDefaults:
             found = [preset for preset in self._presets if preset.name == parent]
             if not found and parent != NO_PARENT:
                 names = listing([*dict.fromkeys(preset.name for preset in self._presets), NO_PARENT], "or")
-                raise refusal("bad-option", f'the older dsh has no preset "{parent}"', f"name {names}")
+                message = msg('the older dsh has no preset "{preset}"', preset=parent)
+                raise refusal("bad-option", message, msg("name {presets}", presets=names))
         if not found:
             found = [preset._replace(is_copied=False) for preset in self._presets if preset.name == _GENERAL_PRESET]
         if unchanged := [preset for preset in found if preset.rows == own]:

@@ -17,17 +17,17 @@ from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks
 from dshconf.editing.migration.draft import Draft
 from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.questions import which_version
-from dshconf.editing.plan import Base, to_bytes
+from dshconf.editing.plan import Base, foresee
 from dshconf.editing.rows.targets import EditedFile, is_installed
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
-from dshconf.editing.writes import Write
 from dshconf.findings import Finding, Location, Related, notice
-from dshconf.hints import Option, phrase
+from dshconf.hints import Option
 from dshconf.installation.data import shipped_rows
 from dshconf.installation.runtime import roles
+from dshconf.messages import joined, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, Mapping, Value, same, truthy, value_at
@@ -61,33 +61,36 @@ class _PatchFile:
 
     def migrate(self) -> None:
         layer = self.target.inspection.stack.layers[self.target.position]
-        document, splicer = layer.sources[0].document, Splicer.of(self.target.text, self.target.file.name)
+        document, splicer = layer.sources[0].document, self.target.splicer
         patches, index = list(document.value), 0
         for number, patch in enumerate(document.value):
             place = Location(layer.name, layer.name, document.line_of(number))
-            is_insert, bases = truthy(patch.get("insert")), len(self.draft.bases)
-            merge = Merge(self.draft, "inserted rows" if is_insert else f'patch of "{label_of(patch)}"', place)
-            new = self._insert(merge, patch) if is_insert else self._patch(merge, patch)
+            if truthy(patch.get("insert")):
+                merge = Merge(self.draft, msg("inserted rows"), place)
+                new = self._insert(merge, patch)
+            else:
+                merge = Merge(self.draft, msg('patch of "{row}"', row=label_of(patch)), place)
+                new = self._patch(merge, patch)
             if merge.question:
                 self.draft.questions.append(merge.question)
                 index += 1
                 continue
             if merge.updates and (plain := self._instead_of_widening(merge, splicer, patches, index, new)):
                 merge, new = plain
-                del self.draft.bases[bases:]
             if not same(new, patch):
                 if revised := self._revised(splicer, patches, index, new):
                     splicer, patches = revised, with_value(patches, (index,), new)
                     index -= new is ABSENT
                 else:
-                    del self.draft.bases[bases:]
-                    message = "this patch needs changes that cannot be written into its YAML, as with an anchor"
-                    hint = "make them by hand: " + "; ".join(step.what for step in merge.steps)
-                    merge.left, merge.steps = [Finding("cannot-edit", "warning", message, hint, place)], []
+                    message = msg("this patch needs changes that cannot be written into its YAML, as with an anchor")
+                    hint = msg("make them by hand: {steps}", steps=joined((step.what for step in merge.steps), "; "))
+                    merge.left = [Finding("cannot-edit", "warning", message, hint, place)]
+                    merge.steps, merge.bases = [], []
             merge.commit()
             index += 1
         if splicer.text != self.target.text:
-            self.draft.write(Write(self.target.file, self.target.found, to_bytes(splicer.text)))
+            write = self.target.write_of(splicer.text)
+            self.draft.write(foresee(self.draft.inspection, [write]), write)
 
     def _instead_of_widening(
         self, merge: Merge, splicer: Splicer, patches: list[Value], index: int, new: Value
@@ -102,7 +105,8 @@ class _PatchFile:
         if merged is None or same(plain, new):
             return None
         widened = self.draft.widened(self.target, (allowed or splicer).text, merged.text)
-        if self.draft.allows(f"dsh's new defaults widen what the {merge.subject} allows", merge.place, widened):
+        message = msg('dsh\'s new defaults widen what the patch of "{row}" allows', row=label_of(patches[index]))
+        if self.draft.allows(message, merge.place, widened):
             return None
         return plain_merge, plain
 
@@ -128,13 +132,13 @@ class _PatchFile:
         theirs = bundled_preset(self.target.inspection, base.preset) if base and base.preset else ABSENT
         if not base or theirs is ABSENT or outline(theirs) == base.outline:
             return row
-        merge = Merge(self.draft, f'row "{base.row}"', outer.place)
+        merge = Merge(self.draft, msg('row "{row}"', row=base.row), outer.place)
         plugins = merge.rows(merge.rebased(base.outline, value_at(row, "config", "plugins"), theirs))
         merge.report_conflicts(plugins)
         outer.steps += merge.steps
         outer.left += merge.left
         outer.lost_restrictions += merge.lost_restrictions
-        self.draft.bases.append(base._replace(outline=outline(theirs)))
+        outer.bases.append(base._replace(outline=outline(theirs)))
         return with_value(row, ("config", "plugins"), plugins)
 
     def _patch(self, merge: Merge, patch: Mapping) -> Value:
@@ -146,19 +150,22 @@ class _PatchFile:
             return self._without_row(merge, patch, plugins) if plugins else patch
         is_idle = row.id != old_id or patch.get("name") not in (None, row.name)
         if is_idle and plugins and (newer := self._newer_choice(row, patch)):
-            message = f"the {merge.subject} is left without effect, because a newer patch gives that row other values"
-            hint = "move what you still want into the newer patch, and delete this one"
-            related = (Related(newer, "the newer patch"),)
+            message = msg(
+                'the patch of "{row}" is left without effect, because a newer patch gives that row other values',
+                row=old_id,
+            )
+            hint = msg("move what you still want into the newer patch, and delete this one")
+            related = (Related(newer, msg("the newer patch")),)
             merge.left.append(Finding("merge-conflict", "warning", message, hint, merge.place, related))
             return patch
         if row.id != old_id:
-            merge.did("retargeted", f'aims at "{row.id}", which has taken that row\'s place')
+            merge.did("retargeted", msg('aims at "{row}", which has taken that row\'s place', row=row.id))
             patch = patch | {"id": row.id}
         was = next((name for name in sorted(plugins) if roles.RENAMED_PLUGINS.get(name) == row.name), row.name)
         if patch.get("name") not in (None, row.name):
             if not (isinstance(patch["name"], str) and patch["name"] in plugins):
                 return patch
-            merge.did("retargeted", f"names {row.name}, which is now that row's plugin")
+            merge.did("retargeted", msg("names {plugin}, which is now that row's plugin", plugin=row.name))
             patch = patch | {"name": row.name}
         if "config" not in patch:
             return patch
@@ -167,7 +174,7 @@ class _PatchFile:
         merge.report_conflicts(config)
         known = self._copies.get(row.label)
         if merge.updates and known and same(config, known.theirs) and self._is_only_copy(row):
-            merge.did("rebased", "its config is now dsh's own, so the copy goes")
+            merge.did("rebased", msg("its config is now dsh's own, so the copy goes"))
             return ABSENT if patch.keys() <= {"id", "name", "config"} else with_value(patch, ("config",), ABSENT)
         return patch | {"config": config}
 
@@ -194,7 +201,7 @@ class _PatchFile:
             base = self._old_default(merge, old_id, as_config(mine), theirs)
         if theirs is ABSENT or base is ABSENT or base == outline(theirs):
             return mine
-        self.draft.bases.append(Base(self._file, row.label, outline(known.theirs if known else theirs)))
+        merge.bases.append(Base(self._file, row.label, outline(known.theirs if known else theirs)))
         merged = merge.rebased(base, as_config(mine), theirs)
         return mine if same(merged, as_config(mine)) else merged
 
@@ -208,10 +215,13 @@ class _PatchFile:
         if all(same(result, results[0]) for result in results):
             return known[0]
         if is_ruled_out(shared_marks(mine, outline(theirs)), [shared_marks(mine, base) for base in known]):
-            merge.question = which_version(f"the {merge.subject}", bases, merge.place)
+            merge.question = which_version(msg('the patch of "{row}"', row=old_id), bases, merge.place)
         else:
-            message = f"the {merge.subject} keeps its values, since nothing shows that they are an older dsh's defaults"
-            hint = phrase("if they are, name that dsh with ", Option("from"))
+            message = msg(
+                'the patch of "{row}" keeps its values, since nothing shows that they are an older dsh\'s defaults',
+                row=old_id,
+            )
+            hint = msg("if they are, name that dsh with {option}", option=Option("from"))
             self.draft.notices.append(notice("unknown-origin", message, hint, merge.place))
         return ABSENT
 
@@ -233,8 +243,12 @@ class _PatchFile:
         is_left = any(inspection.catalog.plugin(name) for name in names)
         if is_left and patch.get("disabled") is not True:
             return patch
-        reason = "no longer has that row, so it is off anyway" if is_left else f"has no {min(plugins)}"
-        merge.did("dropped", f"is dropped, since dsh {self.draft.version} {reason}")
+        version = self.draft.version
+        if is_left:
+            what = msg("is dropped, since dsh {version} no longer has that row, so it is off anyway", version=version)
+        else:
+            what = msg("is dropped, since dsh {version} has no {plugin}", version=version, plugin=min(plugins))
+        merge.did("dropped", what)
         return ABSENT
 
 

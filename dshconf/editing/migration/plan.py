@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from dshconf.editing.consent import Agrees
@@ -40,19 +41,17 @@ def plan_migration(selection: Selection, answers: Answers, agrees: Agrees | None
     """Plan the migration. A part that widens what the old files allowed is left out, unless `agrees`."""
     target = open_layer(selection)
     before = target.inspection
-    draft = Draft(target, OldDefaults(before, answers.old, answers.version), before, agrees)
+    draft = Draft(target, OldDefaults(before, answers.old, answers.version), Plan(SUMMARY, before, before), agrees)
     migrate_patches(draft)
     migrate_preset_folders(draft, old_roster_config(before.stack), answers.parents)
     migrate_settings(draft)
     # The files that a patch names come first, so that a running dsh, which reloads its patches, finds them.
-    writes = tuple(sorted(draft.writes.values(), key=lambda write: not write.is_data))
-    plan = Plan(
-        SUMMARY,
-        before,
-        draft.inspection,
-        writes,
-        (*before.stack.notices, *draft.notices, *_shared(draft)),
-        target.scaffold if writes else (),
+    writes = tuple(sorted(draft.plan.writes, key=lambda write: not write.is_data))
+    plan = replace(
+        draft.plan,
+        writes=writes,
+        notices=(*before.stack.notices, *draft.notices, *_shared(draft)),
+        scaffold=target.scaffold if writes else (),
         fixes=tuple(draft.steps),
         bases=tuple(draft.bases),
         undecided=(*(question.finding for question in draft.questions), *draft.declined),
@@ -61,6 +60,6 @@ def plan_migration(selection: Selection, answers: Answers, agrees: Agrees | None
 
 
 def _shared(draft: Draft) -> Iterator[Finding]:
-    for write in draft.writes.values():
+    for write in draft.plan.writes:
         if not write.is_data and draft.open(write.file).may_be_shared:
             yield from other_profiles_notice(draft.inspection, write)

@@ -17,14 +17,12 @@ from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.old_defaults import OldPreset
 from dshconf.editing.migration.questions import Question, which_parent, which_version
 from dshconf.editing.migration.relocation import relocated
-from dshconf.editing.plan import Base, to_bytes
+from dshconf.editing.plan import Base, foresee
 from dshconf.editing.rows.presets import preset_row
-from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.secret_copies import Holder
-from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write, current_bytes, implied
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location, Related, counted, notice
+from dshconf.findings import Location, Related, notice
 from dshconf.fs.entries import Entry
 from dshconf.fs.folders import plain
 from dshconf.fs.privacy import no_more_open
@@ -38,7 +36,7 @@ from dshconf.installation.home.preset_folders import (
     load_preset_folders,
 )
 from dshconf.installation.runtime.catalog import Catalog
-from dshconf.messages import listing
+from dshconf.messages import listing, msg, plural
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
@@ -55,13 +53,17 @@ def migrate_preset_folders(draft: Draft, roster_config: Value, parents: dict[str
         return
     folders = load_preset_folders(inspection.stack, roster_config)
     if unknown := parents.keys() - {folder.id for folder in folders}:
-        raise refusal("bad-option", f'there is no preset folder "{min(unknown)}"', "give the name of its folder")
+        message = msg('there is no preset folder "{folder}"', folder=min(unknown))
+        raise refusal("bad-option", message, msg("give the name of its folder"))
     for folder in folders:
         if folder.id in preset_ids(inspection.rows):
             continue
         if any(folder.id in preset_ids(earlier.rows) for earlier in draft.earlier_results):
-            message = f'preset "{folder.id}" is not moved again, since you have removed it after an earlier migration'
-            hint = "delete its folder, or rename the folder to have it moved"
+            message = msg(
+                'preset "{preset}" is not moved again, since you have removed it after an earlier migration',
+                preset=folder.id,
+            )
+            hint = msg("delete its folder, or rename the folder to have it moved")
             draft.notices.append(notice("removed-since", message, hint, Location(None, folder.layer.files[0])))
             continue
         draft.left += folder.layer.problems
@@ -98,9 +100,15 @@ def _open_question(merge: Merge, preset: str, rows: Value, candidates: Sequence[
 def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -> None:
     source, stack = Path(folder.layer.files[0]).parent, draft.inspection.stack
     place, relative = Location(None, folder.layer.files[0]), f"{MOVED_FOLDER}/{folder.id}"
-    merge = Merge(draft, f'preset "{folder.id}"', place)
+    merge = Merge(draft, msg('preset "{preset}"', preset=folder.id), place)
     files = list(_copies(source, stack.profile.directory / relative, place))
-    merge.did("preset-moved", "becomes a row" + (f", with {counted(len(files), 'file')} in {relative}/" * bool(files)))
+    with_files = plural(
+        "becomes a row, with {count} file in {folder}/",
+        "becomes a row, with {count} files in {folder}/",
+        len(files),
+        folder=relative,
+    )
+    merge.did("preset-moved", with_files if files else msg("becomes a row"))
     written = _written(folder)
     rows = relocated(written, source, relative)
     old = next(iter(candidates), None)
@@ -114,28 +122,32 @@ def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -
     theirs = bundled_preset(draft.inspection, old.name) if old else ABSENT
     rows = _merged(merge, rows, old)
     lost = [Related(place, finding.message) for finding in merge.lost_restrictions]
-    if not draft.allows(f"moving {merge.subject} widens what it allowed", place, lost):
+    if not draft.allows(msg('moving preset "{preset}" widens what it allowed', preset=folder.id), place, lost):
         return
     merge.report_conflicts(rows)
     if old:
         had, has = _tools(written, old.catalog), _tools(rows, draft.inspection.catalog)
-        for verb, names in (("gains", has - had), ("loses", had - has)):
-            if names:
-                merge.did("tools-changed", f"{verb} the tools {listing(sorted(names), limit=40)}")
+        if gained := sorted(has - had):
+            merge.did("tools-changed", msg("gains the tools {tools}", tools=listing(gained, limit=40)))
+        if gone := sorted(had - has):
+            merge.did("tools-changed", msg("loses the tools {tools}", tools=listing(gone, limit=40)))
     row = preset_row({"id": folder.id, **_about(draft.inspection, source), "plugins": rows})
     if taken := next((each for each in draft.inspection.rows if each.id == row["id"] and not each.preset), None):
-        message = f'preset "{folder.id}" cannot be moved, since the id "{taken.id}" is taken'
-        raise refusal("duplicate-id", message, "rename that row, or the folder", taken.origin)
+        message = msg(
+            'preset "{preset}" cannot be moved, since the id "{row}" is taken', preset=folder.id, row=taken.id
+        )
+        raise refusal("duplicate-id", message, msg("rename that row, or the folder"), taken.origin)
     target = draft.open(draft.profile_patch.file)
     draft.holders.append(Holder(folder.layer.files[0], folder.layer.sources[0].document, moves_whole=True))
-    folders = _folders(source, stack.profile.directory / relative, files)
-    draft.write(*folders, *files, Write(target.file, target.found, to_bytes(_with_row(target, row))))
+    writes = [*_folders(source, stack.profile.directory / relative, files), *files]
+    writes.append(target.write_of(target.text_with_rows(row)))
+    after = foresee(draft.inspection, writes)
     if files:
-        arriving = {**draft.inspection.stack.selection.arriving, stack.profile.directory / relative: source}
-        selection = replace(stack.selection, arriving=arriving)
-        draft.inspection = replace(draft.inspection, stack=replace(draft.inspection.stack, selection=selection))
+        arriving = {**stack.selection.arriving, stack.profile.directory / relative: source}
+        after = replace(after, stack=replace(after.stack, selection=replace(stack.selection, arriving=arriving)))
+    draft.write(after, *writes)
     if old and old.is_copied and theirs is not ABSENT:
-        draft.bases.append(Base(os.path.realpath(target.file), row["id"], outline(theirs), old.name))
+        merge.bases.append(Base(os.path.realpath(target.file), row["id"], outline(theirs), old.name))
     merge.commit()
 
 
@@ -146,16 +158,10 @@ def _may_take_defaults(merge: Merge, preset: str, rows: Value, old: OldPreset) -
     allowed, merged = (_merged(Merge(draft, merge.subject, merge.place), rows, base) for base in (None, old))
     if same(allowed, merged):
         return True
-    before, after = (_with_row(target, preset_row({"id": preset, "plugins": each})) for each in (allowed, merged))
+    before, after = (target.text_with_rows(preset_row({"id": preset, "plugins": each})) for each in (allowed, merged))
     widened = [Related(merge.place, each.message) for each in draft.widened(target, before, after)]
-    return draft.allows(f"dsh's new defaults widen what {merge.subject} allows", merge.place, widened)
-
-
-def _with_row(target: EditedFile, row: Mapping) -> str:
-    try:
-        return Splicer.of(target.text, target.file.name).append({"insert": [row]}).text
-    except UnreadableError as error:
-        raise refusal("cannot-edit", error.cause, "add the preset by hand", target.place) from None
+    message = msg('dsh\'s new defaults widen what preset "{preset}" allows', preset=preset)
+    return draft.allows(message, merge.place, widened)
 
 
 def _about(inspection: Inspection, source: Path) -> Mapping:
@@ -178,14 +184,17 @@ def _copies(source: Path, target: Path, place: Location) -> Iterator[Write]:
             data = None if file in (source / ROWS_FILE, source / ABOUT_FILE) else current_bytes(file)
             count, size = count + 1, size + len(data or b"")
             if count > limits.PRESET_FILES or size > limits.PRESET_BYTES:
-                most = f"{limits.PRESET_FILES} files and {limits.PRESET_BYTES >> 20} MB"
-                message = f"this preset is not moved: its folder is past dshconf's limit of {most}"
-                raise refusal("beyond-dshconf", message, "install its packages in the profile instead", place)
+                message = msg(
+                    "this preset is not moved: its folder is past dshconf's limit of {files} files and {megabytes} MB",
+                    files=limits.PRESET_FILES,
+                    megabytes=limits.PRESET_BYTES >> 20,
+                )
+                raise refusal("beyond-dshconf", message, msg("install its packages in the profile instead"), place)
             copy = target / file.relative_to(source)
             if data is not None and (found := current_bytes(copy)) != data:
                 if found is not None:
-                    message = "another file is where this preset's would go, so the preset is not moved"
-                    raise refusal("cannot-edit", message, "move that file away", Location(None, str(copy)))
+                    message = msg("another file is where this preset's would go, so the preset is not moved")
+                    raise refusal("cannot-edit", message, msg("move that file away"), Location(None, str(copy)))
                 yield Write(copy, None, data, is_data=True, mode=no_more_open(file.stat().st_mode & 0o777, file, copy))
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dshconf.findings import Finding, Location
-from dshconf.hints import Option, joined, phrase
-from dshconf.messages import listing
+from dshconf.hints import Option, add_one_of
+from dshconf.messages import Message, listing, msg
 
 
 class Question(NamedTuple):
@@ -18,16 +18,23 @@ class Question(NamedTuple):
     preset: str | None = None
 
 
-def which_version(subject: str, versions: Iterable[str], place: Location) -> Question:
+def which_version(subject: Message, versions: Iterable[str], place: Location) -> Question:
     choices = tuple(dict.fromkeys(versions))
-    message = f"{subject} is not migrated yet: the result depends on whether it comes from dsh {listing(choices, 'or')}"
-    hint = phrase("add ", joined(" or ", ((Option("from", version),) for version in choices)))
+    message = msg(
+        "{subject} is not migrated yet: the result depends on whether it comes from dsh {versions}",
+        subject=subject,
+        versions=listing(choices, "or"),
+    )
+    hint = add_one_of(Option("from", version) for version in choices)
     return Question(Finding("unknown-origin", "error", message, hint, place), choices)
 
 
 def which_parent(preset: str, parents: Iterable[str], place: Location) -> Question:
     choices = tuple(dict.fromkeys(parents))
-    names = listing(choices, "or")
-    message = f'preset "{preset}" is not migrated yet: the result depends on whether it is a copy of {names}'
-    hint = phrase("add ", joined(" or ", ((Option("parent", f"{preset}={name}"),) for name in choices)))
+    message = msg(
+        'preset "{preset}" is not migrated yet: the result depends on whether it is a copy of {parents}',
+        preset=preset,
+        parents=listing(choices, "or"),
+    )
+    hint = add_one_of(Option("parent", f"{preset}={name}") for name in choices)
     return Question(Finding("unknown-origin", "error", message, hint, place), choices, preset)

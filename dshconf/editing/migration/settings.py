@@ -15,17 +15,17 @@ from dshconf.composition.rows import Row
 from dshconf.editing.copies import as_config, bundled_config, new_bases
 from dshconf.editing.migration.draft import Draft, step
 from dshconf.editing.migration.removed_settings import Removals
-from dshconf.editing.plan import Plan, to_text
+from dshconf.editing.plan import to_text
 from dshconf.editing.rows.edits import rewrite
 from dshconf.editing.rows.targets import choose_row
 from dshconf.editing.secret_copies import Holder, copied_secrets
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, notice
-from dshconf.hints import Command, Hint, phrase
+from dshconf.hints import Command
 from dshconf.installation.home.saved_settings import SettingsFile
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import Message, listing, msg
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_leaf, same, value_at
 
 
@@ -60,34 +60,44 @@ def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, removals: Remo
     config, values, place = as_config(row.data.get("config")), file.sections[name], file.location(name)
     for path, _ in list(unknown_keys(schema, values)):
         values = with_value(values, path, ABSENT)
-        message = f"the setting {name}.{dotted(path)} is left out, since dsh {draft.version} does not read it"
+        key = f"{name}.{dotted(path)}"
+        message = msg(
+            "the setting {key} is left out, since dsh {version} does not read it", key=key, version=draft.version
+        )
         draft.notices.append(notice("dropped", message, location=file.location(name, *path)))
     carried = [path for path in _keys(values) if not same(value_at(config, *path), value_at(values, *path))]
     for path in list(carried):
         key, line = f"{name}.{dotted(path)}", file.location(name, *path)
         if not removals.is_pending and _is_chosen(draft, row, path):
-            message = f"the saved {key} is not carried over, since your patches set another value"
+            message = msg("the saved {key} is not carried over, since your patches set another value", key=key)
             draft.notices.append(notice("ignored-setting", message, location=line))
         elif removals.is_removed(name, row.id, path):
-            message = f"the saved {key} is not brought back: it was moved into a patch, and has been removed since"
+            message = msg(
+                "the saved {key} is not brought back: it was moved into a patch, and has been removed since", key=key
+            )
             command = Command("set", (row.label, dotted(("config", *path)), "VALUE"))
-            draft.notices.append(notice("removed-since", message, phrase("if you want it, use ", command), line))
+            hint = msg("if you want it, use `{command}`", command=command)
+            draft.notices.append(notice("removed-since", message, hint, line))
         else:
             continue
         carried.remove(path)
         values = _without(values, path)
     if not carried:
         return
-    what, config = listing(dict.fromkeys(f"{name}.{dotted(path[:2])}" for path in carried)), merged(config, values)
+    keys, config = listing(dict.fromkeys(f"{name}.{dotted(path[:2])}" for path in carried)), merged(config, values)
     if is_js(row.data.get("config")):
-        _leave(draft, what, f'the config of row "{row.label}" is an expression', "put the values there", place)
+        reason, hint = msg('the config of row "{row}" is an expression', row=row.label), msg("put the values there")
     elif faults := violations(schema, config):
-        _leave(draft, what, faults[0].message, "correct it, and run this again", place)
+        reason, hint = faults[0].message, msg("correct it, and run this again")
     elif name == roles.SAVED_PRESET and config["default"] not in preset_ids(draft.inspection.rows):
-        hint = phrase("choose another with ", Command("preset default", ("PRESET",)), ", or delete the section")
-        _leave(draft, what, f'there is no preset "{config["default"]}"', hint, place)
+        reason = msg('there is no preset "{preset}"', preset=str(config["default"]))
+        command = Command("preset default", ("PRESET",))
+        hint = msg("choose another with `{command}`, or delete the section", command=command)
     else:
-        _write(draft, row, config, what, place)
+        _write(draft, row, config, keys, place)
+        return
+    message = msg("this does not carry over {keys}: {reason}", keys=keys, reason=reason)
+    draft.left.append(Finding("ignored-setting", "warning", message, hint, place))
 
 
 def _keys(values: Value, path: KeyPath = ()) -> list[KeyPath]:
@@ -116,7 +126,7 @@ def _is_chosen(draft: Draft, row: Row, path: KeyPath) -> bool:
     return bool(found) and is_kept and not same(own, value_at(bundled_config(first, found or row), *path))
 
 
-def _write(draft: Draft, row: Row, config: Value, what: str, place: Location) -> None:
+def _write(draft: Draft, row: Row, config: Value, keys: Message, place: Location) -> None:
     """Write where the row's config is set, since a lower layer would be hidden. Settings outranked them all."""
     before = draft.inspection
     layer = next(layer for layer in before.stack.layers if layer.name == row.origin_of("config").layer)
@@ -128,21 +138,23 @@ def _write(draft: Draft, row: Row, config: Value, what: str, place: Location) ->
         draft.left += (replace(finding, severity="warning") for finding in error.findings)
         return
     widened = draft.widened(target, target.text, to_text(write.after or b""), _needs_a_yes)
-    if not draft.allows(f"carrying over {what} widens what your patches allow", place, widened):
+    if not draft.allows(msg("carrying over {keys} widens what your patches allow", keys=keys), place, widened):
         return
     if layer.kind == "overlay":  # it may be committed, or serve other homes
         copied = copied_secrets(before, after, target.file, others=draft.holders)
-        if not draft.allows(f"carrying over {what} copies a secret into an overlay", place, copied):
+        if not draft.allows(msg("carrying over {keys} copies a secret into an overlay", keys=keys), place, copied):
             return
-    draft.take(Plan("", before, after, (write,), bases=new_bases(before, after)))
-    where = {"home": " in the home patch", "overlay": f" in {layer.name}"}.get(layer.kind, "")
-    draft.steps.append(step("setting-carried", f'carries {what} over to row "{row.label}"{where}', place))
+    draft.write(after, write)
+    draft.bases += new_bases(before, after)
+    if layer.kind == "home":
+        what = msg('carries {keys} over to row "{row}" in the home patch', keys=keys, row=row.label)
+    elif layer.kind == "overlay":
+        what = msg('carries {keys} over to row "{row}" in {file}', keys=keys, row=row.label, file=layer.name)
+    else:
+        what = msg('carries {keys} over to row "{row}"', keys=keys, row=row.label)
+    draft.steps.append(step("setting-carried", what, place))
 
 
 def _needs_a_yes(_: Comparison, widening: Widening) -> bool:
     """The provider, preset and tools of the settings are the user's own choice. Access and uploads are asked again."""
     return widening.kind in ("permission", "upload")
-
-
-def _leave(draft: Draft, what: str, reason: str, hint: Hint, place: Location) -> None:
-    draft.left.append(Finding("ignored-setting", "warning", f"this does not carry over {what}: {reason}", hint, place))

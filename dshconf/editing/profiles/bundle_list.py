@@ -18,14 +18,14 @@ from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, advice, did_you_mean, with_further_step
-from dshconf.hints import FORCE, dsh_plugin, phrase
+from dshconf.hints import FORCE, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle, check_name
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE, OUTDATED_LISTS
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import ABSENT, Value, same, value_at
 
 
@@ -68,15 +68,14 @@ def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, 
     wanted = with_value(depending, BUNDLES_KEY, names)
     text = Splicer(to_text(found), is_json=True).revise((), manifest, wanted).text
     if not same(json.loads(text), wanted):
-        message = "the list cannot be changed without changing something else"
-        raise refusal("cannot-edit", message, "edit the file by hand", Location(None, str(file)))
+        message = msg("the list cannot be changed without changing something else")
+        raise refusal("cannot-edit", message, msg("edit the file by hand"), Location(None, str(file)))
     write = Write(file, found, to_bytes(text))
     after = _foresee(before, write, names, own)
     objections = list(_objections(edit, names, after.stack))
     if objections and not force:
-        raise DshconfError(
-            *(with_further_step(replace(o, severity="error"), (FORCE, " goes on anyway")) for o in objections)
-        )
+        step = msg("{option} goes on anyway", option=FORCE)
+        raise DshconfError(*(with_further_step(replace(o, severity="error"), step) for o in objections))
     notices = (*(replace(o, severity="warning") for o in objections), *_remarks(edit, before, after))
     return Plan(summary, before, after, (write,), notices, created)
 
@@ -84,7 +83,8 @@ def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, 
 def _reordered(old: list[Value], edit: BundleEdit, stack: Stack) -> list[Value]:
     others = [name for name in old if name != edit.name]
     if edit.places > 1 or (edit.action == "move" and not edit.places):
-        raise refusal("bad-option", "give one place for the bundle", "use --before, --after, --to, --first or --last")
+        message = msg("give one place for the bundle")
+        raise refusal("bad-option", message, msg("use --before, --after, --to, --first or --last"))
     if edit.name not in old and edit.action != "add":
         installed = _loader(stack).load(ListedBundle(edit.name, Location(None, None))).status == "loaded"
         if edit.action == "move" or not installed:
@@ -96,7 +96,7 @@ def _reordered(old: list[Value], edit: BundleEdit, stack: Stack) -> list[Value]:
     index = len(others) if edit.position is None else edit.position - 1
     if (neighbour := edit.after if edit.before is None else edit.before) is not None:
         if neighbour == edit.name:
-            raise refusal("bad-option", "a bundle cannot be placed beside itself", "name another bundle")
+            raise refusal("bad-option", msg("a bundle cannot be placed beside itself"), msg("name another bundle"))
         if neighbour not in others:
             raise _not_listed(neighbour, others)
         index = others.index(neighbour) + (edit.before is None)
@@ -105,8 +105,9 @@ def _reordered(old: list[Value], edit: BundleEdit, stack: Stack) -> list[Value]:
 
 def _not_listed(name: str, names: list[Value]) -> DshconfError:
     known = [each for each in names if isinstance(each, str)]
-    hint = did_you_mean(name, known) or (f"the list is {listing(known)}" if known else "the list is empty")
-    return refusal("unknown-bundle", f'"{name}" is not on this profile\'s bundle list', hint)
+    the_list = msg("the list is {bundles}", bundles=listing(known)) if known else msg("the list is empty")
+    hint = did_you_mean(name, known) or the_list
+    return refusal("unknown-bundle", msg('"{bundle}" is not on this profile\'s bundle list', bundle=name), hint)
 
 
 def _loader(stack: Stack) -> BundleLoader:
@@ -133,10 +134,11 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
     if edit.action != "remove" and (own := own_bundle(edit.name)) and own.name == edit.name:
         yield from own.misfits(names, stack.runtime)
     if tuple(names) == OUTDATED_LISTS.get(profile):
-        message = "dsh takes exactly this list for an outdated one, and would put the shipped list back"
-        yield Finding("outdated-bundle-list", "error", message, "copy the profile with `dshconf new`")
+        message = msg("dsh takes exactly this list for an outdated one, and would put the shipped list back")
+        yield Finding("outdated-bundle-list", "error", message, msg("copy the profile with `dshconf new`"))
     elif edit.action == "add" and edit.name in behaviour.retired_bundles:
-        yield Finding("outdated-bundle-list", "error", f'dsh drops the retired bundle "{edit.name}"', "leave it out")
+        message = msg('dsh drops the retired bundle "{bundle}"', bundle=edit.name)
+        yield Finding("outdated-bundle-list", "error", message, msg("leave it out"))
     elif edit.action == "add":
         for problem in next(layer for layer in stack.layers if layer.name == edit.name).problems:
             # The line on which it would be listed does not exist.
@@ -146,14 +148,14 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
             hint = loader.install_hint(edit.name, is_listed=False) if is_absent else problem.hint
             yield replace(problem, hint=hint, location=place, related=())
     elif edit.action == "remove" and edit.name in (BASE_BUNDLE, *stack.runtime.stock_bundles(profile)):
-        message = f'the profile is built on "{edit.name}", and is unlikely to start without it'
-        yield Finding("core-bundle", "error", message, "disable single rows instead")
+        message = msg('the profile is built on "{bundle}", and is unlikely to start without it', bundle=edit.name)
+        yield Finding("core-bundle", "error", message, msg("disable single rows instead"))
 
 
 def _remarks(edit: BundleEdit, before: Inspection, after: Inspection) -> Iterator[Finding]:
     profile = after.stack.profile
     if edit.action == "remove" and value_at(profile.manifest, "dependencies", edit.name) is not ABSENT:
         command = dsh_plugin(profile.name, "remove", edit.name)
-        yield advice("still-installed", phrase("the package stays installed; ", command, " uninstalls it"))
+        yield advice("still-installed", msg("the package stays installed; `{command}` uninstalls it", command=command))
     known = dump_warnings(before.composition, before.rows)
     yield from new_findings(known, dump_warnings(after.composition, after.rows))

@@ -29,6 +29,7 @@ from dshconf.fs.privacy import no_more_open
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, Profile, check_name, profile_names
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import msg
 
 Fill = Callable[[Path], None]
 # dsh writes these again at each boot, or holds them only while it writes.
@@ -92,9 +93,11 @@ def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
 def _check_free(selection: Selection) -> None:
     name, folder = selection.profile, profile_dir(selection)
     if selection.runtime.stock_bundles(name):
-        raise refusal("profile-exists", f'"{name}" is one of dsh\'s own profiles', "choose another name")
+        message = msg('"{name}" is one of dsh\'s own profiles', name=name)
+        raise refusal("profile-exists", message, msg("choose another name"))
     if os.path.lexists(folder):
-        raise refusal("profile-exists", f"{folder} already exists, and `new` never overwrites", "choose another name")
+        message = msg("{folder} already exists, and `new` never overwrites", folder=folder)
+        raise refusal("profile-exists", message, msg("choose another name"))
 
 
 def _copy(origin: Profile, starters: dict[str, bytes], final: Path, tell: Tell | None, folder: Path) -> None:
@@ -114,8 +117,8 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
 
     for file in (source / name for name in _OWN_FILES):
         if file.exists() and not file.is_file():
-            message, place = "this is not a regular file, so nothing was created", Location(None, str(file))
-            raise refusal("unreadable-file", message, "put a regular file in its place", place)
+            message, place = msg("this is not a regular file, so nothing was created"), Location(None, str(file))
+            raise refusal("unreadable-file", message, msg("put a regular file in its place"), place)
     with lock():
         records = {name: current_bytes(source / name) for name in _INSTALL_RECORDS}
     own = [source / name for name in _OWN_FILES if (source / name).is_file()]
@@ -123,8 +126,8 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
     copy_for_good(source, others, folder, final, tell)
     with lock():
         if changed := next((name for name, data in records.items() if current_bytes(source / name) != data), None):
-            message = "the profile's packages were changed while it was being copied, so nothing was created"
-            raise refusal("changed-meanwhile", message, "try again", Location(None, str(source / changed)))
+            message = msg("the profile's packages were changed while it was being copied, so nothing was created")
+            raise refusal("changed-meanwhile", message, msg("try again"), Location(None, str(source / changed)))
         for entry in own:
             # A linked dotfile is copied, or an edit of the new profile would change the old one.
             copy = Path(shutil.copy(entry, folder))

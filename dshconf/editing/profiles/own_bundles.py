@@ -13,6 +13,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import Profile
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import msg
 from dshconf.syntax.values import ABSENT, value_at
 
 
@@ -38,7 +39,11 @@ def prepare_bundle(selection: Selection, edit: BundleEdit, *, force: bool = Fals
     if not (dry_run or plan.writes):  # it is listed already, so no transaction follows
         with groundwork():
             pass
-    message = f"{'would install' if dry_run else 'installed'} {own.name} in {profile.directory / own.inner_path}"
+    folder = profile.directory / own.inner_path
+    if dry_run:
+        message = msg("would install {bundle} in {folder}", bundle=own.name, folder=folder)
+    else:
+        message = msg("installed {bundle} in {folder}", bundle=own.name, folder=folder)
     return replace(plan, groundwork=groundwork, notices=(*plan.notices, notice("installed", message)))
 
 

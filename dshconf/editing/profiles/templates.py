@@ -25,7 +25,7 @@ from dshconf.installation.data import data_dir
 from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.installation.semver import satisfies
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import Mapping, Value, value_at
 
 
@@ -53,19 +53,28 @@ class OwnBundle:
     def misfits(self, listed: Sequence[Value], runtime: Runtime) -> Iterator[Finding]:
         """Yield why it would not do what it says, in a profile with this list."""
         if self.runtimes and not satisfies(runtime.version, self.runtimes):
-            message = f'bundle "{self.name}" was not written for the rows of dsh {runtime.version}'
-            hint = f"use dsh {self.runtimes.removesuffix('-0')}"
+            message = msg(
+                'bundle "{bundle}" was not written for the rows of dsh {version}',
+                bundle=self.name,
+                version=runtime.version,
+            )
+            hint = msg("use dsh {versions}", versions=self.runtimes.removesuffix("-0"))
             yield Finding("incompatible-version", "error", message, hint)
         if self.after and self.after not in listed[: listed.index(self.name)]:
-            message = f'bundle "{self.name}" restricts the rows of "{self.after}", which does not come before it'
-            hint = "place it later" if self.after in listed else "use it in a profile that is built on that bundle"
+            message = msg(
+                'bundle "{bundle}" restricts the rows of "{other}", which does not come before it',
+                bundle=self.name,
+                other=self.after,
+            )
+            hint = msg("use it in a profile that is built on that bundle")
+            if self.after in listed:
+                hint = msg("place it later")
             yield Finding("misplaced-bundle", "error", message, hint)
 
 
 @dataclass(frozen=True)
 class Template:
     name: str
-    description: str
     folder: Path
     bundles: tuple[str, ...]
 
@@ -96,7 +105,7 @@ def own_schema(plugin: str | None) -> Mapping | None:
 
 def templates() -> dict[str, Template]:
     return {
-        folder.name: Template(folder.name, found["description"], folder, tuple(value_at(found, *BUNDLES_KEY)))
+        folder.name: Template(folder.name, folder, tuple(value_at(found, *BUNDLES_KEY)))
         for folder, found in _offered(data_dir("profiles"))
     }
 
@@ -106,11 +115,16 @@ def find_template(source: str, profiles: Collection[str] = ()) -> Template:
     known, name = templates(), source.removeprefix("template:")
     if name in known:
         return known[name]
-    others = profiles if name == source else ()
-    lists = f"the profiles are {listing(others)}; " if others else ""
-    hint = did_you_mean(name, [*others, *known]) or f"{lists}the templates are {listing(known)}"
-    rule, kind = ("unknown-profile", "profile or template") if others else ("unknown-template", "template")
-    raise refusal(rule, f'there is no {kind} "{name}"', hint)
+    if profiles and name == source:
+        hint = msg(
+            "the profiles are {profiles}; the templates are {templates}",
+            profiles=listing(profiles),
+            templates=listing(known),
+        )
+        message = msg('there is no profile or template "{name}"', name=name)
+        raise refusal("unknown-profile", message, did_you_mean(name, [*profiles, *known]) or hint)
+    hint = did_you_mean(name, known) or msg("the templates are {templates}", templates=listing(known))
+    raise refusal("unknown-template", msg('there is no template "{name}"', name=name), hint)
 
 
 def check_template(template: Template, runtime: Runtime) -> None:

@@ -16,6 +16,7 @@ from dshconf.editing.rows.objections import Outcome
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime import roles
+from dshconf.messages import Message, msg
 from dshconf.syntax.values import dotted
 
 _DECISIVE = (*roles.MODEL_PLUGINS, *roles.PROMPT_KEYS, roles.ACP_SERVER, roles.WEB)
@@ -43,12 +44,18 @@ def outranking_setting(outcome: Outcome) -> Iterator[Finding]:
     saved, key = outcome.after.saved_settings, outcome.path[1:]
     section = saved.by_row.get(row) if saved and (row := _final(outcome.after, outcome.row)) else None
     if section and section.values and (place := section.origin_of(*key)):
-        what = dotted(outcome.path) if key else "some of its config"
-        message = f'{section.file.path.name} sets {what} of row "{outcome.row.label}"'
+        file, label, hint = section.file.path.name, outcome.row.label, msg("change it there")
         if key:
-            yield Finding("hidden-edit", "error", f"{message}, so it would hide this edit", "change it there", place)
+            message = msg(
+                '{file} sets {key} of row "{row}", so it would hide this edit',
+                file=file,
+                key=dotted(outcome.path),
+                row=label,
+            )
+            yield Finding("hidden-edit", "error", message, hint, place)
         else:
-            yield Finding("hidden-edit", "warning", f"{message}, and outranks this edit", "change it there", place)
+            message = msg('{file} sets some of the config of row "{row}", and outranks this edit', file=file, row=label)
+            yield Finding("hidden-edit", "warning", message, hint, place)
 
 
 def _final(inspection: Inspection, row: Row) -> Row | None:
@@ -57,14 +64,14 @@ def _final(inspection: Inspection, row: Row) -> Row | None:
 
 def _faults(mount: Mount) -> dict[Finding, Stop]:
     """A fault that several presets share is there once."""
-    effects: list[tuple[Stop, str]] = []
+    effects: list[tuple[Stop, Message]] = []
     for preset in mount.sessions:
-        effects += [(stop, "every turn would fail") for stop in foreseen_faults(mount, preset)]
+        effects += [(stop, msg("every turn would fail")) for stop in foreseen_faults(mount, preset)]
     for provider in providers(mount).values():
-        effects += [(stop, "its requests would fail") for stop in provider.faults()]
+        effects += [(stop, msg("its requests would fail")) for stop in provider.faults()]
     for tool in TOOLS:
         if stop := call_fault(mount, tool):
-            effects.append((stop, f"every call of {tool} would fail"))
+            effects.append((stop, msg("every call of {tool} would fail", tool=tool)))
     faults: dict[Finding, Stop] = {}
     for stop, effect in effects:
         if stop not in faults.values():

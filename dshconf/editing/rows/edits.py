@@ -11,7 +11,7 @@ from dshconf.analysis.explain import RowKey, find_by_key, row_key
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import new_bases
-from dshconf.editing.plan import Plan, foresee, to_bytes, to_text
+from dshconf.editing.plan import Plan, foresee, to_text
 from dshconf.editing.rows.consequences import outranking_setting, session_faults
 from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
 from dshconf.editing.rows.restate import full_path, inherited_data, ways
@@ -20,11 +20,11 @@ from dshconf.editing.rows.typed_values import as_typed
 from dshconf.editing.rows.validation import config_faults, value_faults
 from dshconf.editing.secret_copies import kept_private, secret_objections
 from dshconf.editing.text.keys import Spellings, parse_key, with_value
-from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, same, truthy, value_at
 
@@ -81,8 +81,8 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
     notices = (*before.caveats, *warnings, *doubts, *type_notes, *remarks(outcome, on_secrets=not copied))
     proved = _only_change(before, after, old, new, path)
     if proved is None and not force:
-        message = "with the later layers applied, this edit would change more than it was asked to"
-        raise refusal("side-effect", message, "see it with --force --dry-run", target.place)
+        message = msg("with the later layers applied, this edit would change more than it was asked to")
+        raise refusal("side-effect", message, msg("see it with --force --dry-run"), target.place)
     created = target.scaffold if writes else ()
     bases = new_bases(before, after) if writes else ()
     plan = Plan(_summary(edit, row, path), before, after, writes, notices, created, proved=proved, bases=bases)
@@ -93,19 +93,21 @@ def rewrite(target: EditedFile, row: Row, data: Mapping) -> tuple[Write, Inspect
     """Plan the write that gives a row of `target.through` this data, which differs from its own in one key."""
     key = next(key for key in {**row.data, **data} if not same(value_at(row.data, key), value_at(data, key)))
     expected = with_value(row.composition.entries, full_path(row), data)
-    splicer = Splicer.of(target.text, target.file.name)
+    splicer = target.splicer
     for way in ways(row, key, data.get(key, ABSENT)):
         try:
-            write = Write(target.file, target.found, to_bytes(way(splicer).text))
+            write = target.write_of(way(splicer).text)
             after = foresee(target.inspection, [write])
             if not after.stack.fatal and same(target.through(after).composition.entries, expected):
                 return write, after
         except (UnreadableError, DshconfError):
             continue
-    message = f'no edit of this file was found that changes `{key}` of row "{row.label}" and nothing else'
-    hint = "edit it by hand; anchors, unusual YAML and values that JSON lacks can cause this"
+    message = msg(
+        'no edit of this file was found that changes `{key}` of row "{row}" and nothing else', key=key, row=row.label
+    )
+    hint = msg("edit it by hand; anchors, unusual YAML and values that JSON lacks can cause this")
     if row.id is None:
-        hint = "patches find a row by its id, and this row has none"
+        hint = msg("patches find a row by its id, and this row has none")
     raise refusal("cannot-edit", message, hint, target.place)
 
 
@@ -170,9 +172,11 @@ def _only_change(
     holders = value_at(old.data, *path[:-1]), value_at(new.data, *path[:-1])
     if all(isinstance(holder, list) for holder in holders) and len(holders[1]) < len(holders[0]):
         now = ABSENT
-    kind: Literal["added", "removed", "changed"] = (
-        "added" if was is ABSENT else "removed" if now is ABSENT else "changed"
-    )
+    kind: Literal["added", "removed", "changed"] = "changed"
+    if was is ABSENT:
+        kind = "added"
+    elif now is ABSENT:
+        kind = "removed"
     return (Change(kind, new, path, was, now, new.origin_of(*path)),)
 
 

@@ -5,18 +5,16 @@ from __future__ import annotations
 from dshconf.analysis.explain import row_key
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted
-from dshconf.editing.plan import Plan, foresee, to_bytes
+from dshconf.editing.plan import Plan, foresee
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.objections import edit_there, overrule
 from dshconf.editing.rows.restate import full_path, index_in_file, path_in_parent
 from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.rows.validation import config_faults, value_faults
 from dshconf.editing.text.keys import with_value
-from dshconf.editing.text.splices import Splicer
-from dshconf.editing.writes import Write
 from dshconf.errors import refusal
 from dshconf.findings import Finding
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, same, value_at
 
@@ -24,23 +22,20 @@ from dshconf.syntax.values import ABSENT, Mapping, same, value_at
 def plan_insert(target: EditedFile, *rows: Mapping, force: bool = False) -> Plan:
     before, names = target.inspection, [data["id"] for data in rows]
     if taken := next((row for row in before.rows if row.id in names and not row.preset), None):
-        message = f'the id "{taken.id}" is taken by a row of {taken.name}'
-        raise refusal("duplicate-id", message, "choose another name, or change that row", taken.origin)
-    try:
-        text = Splicer.of(target.text, target.file.name).append({"insert": list(rows)}).text
-    except UnreadableError as error:
-        raise refusal("cannot-edit", error.cause, "edit the file by hand", target.place) from None
-    write = Write(target.file, target.found, to_bytes(text))
+        message = msg('the id "{row}" is taken by a row of {plugin}', row=taken.id, plugin=taken.name)
+        raise refusal("duplicate-id", message, msg("choose another name, or change that row"), taken.origin)
+    write = target.write_of(target.text_with_rows(*rows))
     after, faults = foresee(before, [write]).strict(), []
     for data in rows:
         row = choose_row(after.rows, data["id"], None)
         if fault := after.mount.inputs.package(row.name or "").fault:
-            faults += [Finding(fault.rule_id, "error", f'row "{row.label}" would not load: {fault.reason}', fault.hint)]
+            message = msg('row "{row}" would not load: {reason}', row=row.label, reason=fault.reason)
+            faults.append(Finding(fault.rule_id, "error", message, fault.hint))
         else:
             faults += value_faults(after, row, data)
             faults += config_faults(after, row, value_at(data, "config"), is_new=True)
     notices = (*before.caveats, *overrule(faults, force=force))
-    return Plan(f"insert {listing(names)}", before, after, (write,), notices, target.scaffold)
+    return Plan(f"insert {listing(names)!s}", before, after, (write,), notices, target.scaffold)
 
 
 def plan_removal(target: EditedFile, row: Row, *, force: bool = False) -> Plan:
@@ -50,10 +45,11 @@ def plan_removal(target: EditedFile, row: Row, *, force: bool = False) -> Plan:
     if not owner.is_users:
         return plan_on(target, Edit("disable", row_key(row)), force=force)
     if owner is not layers[target.position]:
-        raise refusal("hidden-edit", f'row "{row.label}" is inserted by another layer', edit_there(owner), row.origin)
+        message = msg('row "{row}" is inserted by another layer', row=row.label)
+        raise refusal("hidden-edit", message, edit_there(owner), row.origin)
     if row.parent:
         return plan_on(target, Edit("unset", row_key(row.parent), path_in_parent(row)), force=force)
-    composition, splicer = row.composition, Splicer.of(target.text, target.file.name)
+    composition, splicer = row.composition, target.splicer
     inserts = (event for event in composition.events if isinstance(event, Inserted))
     insert, number = next((e, n) for e in inserts for n, data in enumerate(e.rows) if data is row.data)
     aimed = (event.patch for event in composition.replacements.get(id(row.data), ()) if event.patch.layer is owner)
@@ -62,13 +58,12 @@ def plan_removal(target: EditedFile, row: Row, *, force: bool = False) -> Plan:
         for index in sorted({index_in_file(composition, patch) for patch in aimed}, reverse=True):
             splicer = splicer.remove((index,))
         splicer = splicer.remove((place, "insert", number) if insert.rows[1:] else (place,))
-        write = Write(target.file, target.found, to_bytes(splicer.text))
+        write = target.write_of(splicer.text)
         after = foresee(target.inspection, [write])
-        if not after.stack.fatal and same(
-            after.composition.entries, with_value(composition.entries, full_path(row), ABSENT)
-        ):
+        expected = with_value(composition.entries, full_path(row), ABSENT)
+        if not after.stack.fatal and same(after.composition.entries, expected):
             return Plan(f"remove {row.label}", target.inspection, after, (write,), tuple(target.inspection.caveats))
     except UnreadableError:
         pass
-    message = f'no edit of this file was found that removes row "{row.label}" and nothing else'
-    raise refusal("cannot-edit", message, "remove it by hand; an anchor that it holds may be in use", row.origin)
+    message = msg('no edit of this file was found that removes row "{row}" and nothing else', row=row.label)
+    raise refusal("cannot-edit", message, msg("remove it by hand; an anchor that it holds may be in use"), row.origin)

@@ -12,6 +12,7 @@ from dshconf.errors import DshconfError, refusal
 from dshconf.findings import close_matches, question
 from dshconf.installation.mcp_clients import Server
 from dshconf.installation.mcp_files import ADDRESS_KEYS, Number
+from dshconf.messages import Message, msg
 from dshconf.syntax.values import JS_KEY, Mapping, Value, as_text, children, dotted, is_js, map_strings, number
 
 LOCAL, _REMOTE = "stdio", "streamable-http"
@@ -39,7 +40,7 @@ class Translated:
     header_variables: dict[str, tuple[str, str]] = field(default_factory=dict)  # a header's prefix and variable
 
 
-def unusable(server: Server, message: str, hint: str, *path: str | int) -> DshconfError:
+def unusable(server: Server, message: Message, hint: Message, *path: str | int) -> DshconfError:
     return refusal("bad-mcp-server", message, hint, server.place(*path))
 
 
@@ -49,8 +50,8 @@ def translate(server: Server, name: str, own_keys: Collection[str], *, as_given:
     With `as_given` the fields come from a program: they may hold expressions, and name no file or variable.
     """
     if not isinstance(server.fields, dict):
-        message = f'the MCP server "{server.name}" is not an object'
-        raise unusable(server, message, 'give it a "command" or a "url" between braces')
+        message = msg('the MCP server "{server}" is not an object', server=server.name)
+        raise unusable(server, message, msg('give it a "command" or a "url" between braces'))
     fields, written = _usual_fields(server.fields)
     is_off = _take_switches(fields) or server.is_off
     transport = _take_transport(server, fields, written, as_given=as_given)
@@ -121,16 +122,22 @@ def _take_transport(server: Server, fields: Mapping, written: dict[str, str], *,
     else:
         kind = "http"
     if kind not in _TRANSPORTS:
-        message = f'the MCP server "{server.name}" uses {kind.upper()}, and dsh has only stdio and streamable HTTP'
-        hint = 'give its streamable HTTP address with "type": "http", or run it through a bridge such as mcp-remote'
+        message = msg(
+            'the MCP server "{server}" uses {transport}, and dsh has only stdio and streamable HTTP',
+            server=server.name,
+            transport=kind.upper(),
+        )
+        hint = msg(
+            'give its streamable HTTP address with "type": "http", or run it through a bridge such as mcp-remote'
+        )
         raise unusable(server, message, hint, written.get("transport", "url"))
     needed = _KEYS[_TRANSPORTS[kind]][0]
     if not fields.get(needed):
         meant = [key for key in ("command", "url") if close_matches(key, fields)]
-        message = f'the MCP server "{server.name}" has no "command" and no "url"'
+        message = msg('the MCP server "{server}" has no "command" and no "url"', server=server.name)
         if "transport" in written:
-            message = f'the MCP server "{server.name}" has no "{needed}"'
-        raise unusable(server, message, question(meant) or "add it")
+            message = msg('the MCP server "{server}" has no "{key}"', server=server.name, key=needed)
+        raise unusable(server, message, question(meant) or msg("add it"))
     return _TRANSPORTS[kind]
 
 
@@ -175,27 +182,35 @@ def _texts(server: Server, key: str, value: Value, at: str, *, as_given: bool) -
             return item
         where = dotted((at, *path))
         if not isinstance(item, str | int | float):
-            message = f'the MCP server "{server.name}" has no text in {where}'
-            raise unusable(server, message, "write the value in quotes", at, *path)
+            message = msg('the MCP server "{server}" has no text in {key}', server=server.name, key=where)
+            raise unusable(server, message, msg("write the value in quotes"), at, *path)
         result = str(item) if type(item) is int else str(as_text(item))
         if re.search("[\0\ud800-\udfff]", result):
-            message = f'{where} of the MCP server "{server.name}" holds a character that no program can be given'
-            raise unusable(server, message, "remove the NUL, or the half of a surrogate pair", at, *path)
+            message = msg(
+                '{key} of the MCP server "{server}" holds a character that no program can be given',
+                key=where,
+                server=server.name,
+            )
+            raise unusable(server, message, msg("remove the NUL, or the half of a surrogate pair"), at, *path)
         if key == "headers" and re.search(r"[^\t\x20-\x7e\x80-\xff]", result):
-            message = f'{where} of the MCP server "{server.name}" holds a character that a header cannot carry'
-            raise unusable(server, message, "keep to one line of Latin letters, digits and punctuation", at, *path)
+            message = msg(
+                '{key} of the MCP server "{server}" holds a character that a header cannot carry',
+                key=where,
+                server=server.name,
+            )
+            raise unusable(server, message, msg("keep to one line of Latin letters, digits and punctuation"), at, *path)
         return result
 
     if key == "args":
         if not isinstance(value, list):
-            message = f'the MCP server "{server.name}" has "args" that are no list'
-            raise unusable(server, message, "write each argument in quotes, between [ and ]", at)
+            message = msg('the MCP server "{server}" has "args" that are no list', server=server.name)
+            raise unusable(server, message, msg("write each argument in quotes, between [ and ]"), at)
         return [text(item, index) for index, item in enumerate(value)]
     if key in ("env", "headers"):
         is_named = isinstance(value, dict) and all(re.fullmatch("[^=\0\ud800-\udfff]+", name) for name in value)
         if not is_named or (JS_KEY in value and not as_given):
-            message = f'the MCP server "{server.name}" has no names and values in "{at}"'
-            raise unusable(server, message, 'write it as {"NAME": "value"}', at)
+            message = msg('the MCP server "{server}" has no names and values in "{key}"', server=server.name, key=at)
+            raise unusable(server, message, msg('write it as {{"NAME": "value"}}'), at)
         return {name: text(item, name) for name, item in value.items()}
     result = text(value)
     if key == "url" and isinstance(result, str):
@@ -205,11 +220,13 @@ def _texts(server: Server, key: str, value: Value, at: str, *, as_given: bool) -
 
 def _check_address(server: Server, url: str, at: str) -> None:
     if not (re.match(r"(?i)https?://\S", url) or re.match(server.client.placeholders, url)):
-        message = f'the MCP server "{server.name}" has an address that does not start with http:// or https://'
-        raise unusable(server, message, "give it whole", at)
+        message = msg(
+            'the MCP server "{server}" has an address that does not start with http:// or https://', server=server.name
+        )
+        raise unusable(server, message, msg("give it whole"), at)
     if re.match(r"\w+://[^/?#]*@", url):
-        message = f'the MCP server "{server.name}" has a login in its address, which dsh cannot send'
-        raise unusable(server, message, "give the login in an Authorization header", at)
+        message = msg('the MCP server "{server}" has a login in its address, which dsh cannot send', server=server.name)
+        raise unusable(server, message, msg("give the login in an Authorization header"), at)
 
 
 def _take_timeout(server: Server, fields: Mapping, config: Mapping) -> None:

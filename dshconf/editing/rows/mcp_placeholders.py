@@ -15,6 +15,7 @@ from dshconf.findings import Finding
 from dshconf.installation.files import read_utf8
 from dshconf.installation.machine import Machine
 from dshconf.installation.mcp_clients import Server
+from dshconf.messages import EMPTY, Message, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.dotenv import read_dotenv
 from dshconf.syntax.values import JS_KEY, KeyPath, Mapping, as_text, dotted, leaves, value_at
@@ -123,7 +124,12 @@ class Placeholders:
         if is_script and name in _set_by(found.string):
             return Kept(found[0])
         if _OF_THE_CLIENT.fullmatch(name) or (not is_script and re.match(r"[A-Za-z]+:[A-Za-z]", name)):
-            message = f'{dotted(path)} of "{self.server.name}" holds {found[0]}, which dsh cannot fill in'
+            message = msg(
+                '{key} of "{server}" holds {placeholder}, which dsh cannot fill in',
+                key=dotted(path),
+                server=self.server.name,
+                placeholder=found[0],
+            )
             self._cannot_fill(message, path)
             return Kept(found[0])
         if not is_name:
@@ -172,7 +178,8 @@ class Placeholders:
             elif isinstance(part, Variable) and part.name in self.machine.environ:
                 name += self.machine.environ[part.name]
             else:
-                self._cannot_fill(f'the envFile of "{self.server.name}" has a placeholder with no value', path)
+                message = msg('the envFile of "{server}" has a placeholder with no value', server=self.server.name)
+                self._cannot_fill(message, path)
                 return {}
         assignments = read_dotenv(self._read(name, path) or "")
         return {name: line.value for name, line in assignments.items() if name != JS_KEY}
@@ -184,11 +191,15 @@ class Placeholders:
         try:
             return read_utf8(file).partition("\0")[0]
         except UnreadableError as error:
-            self._cannot_fill(f'{dotted(path)} of "{self.server.name}" comes from {file}: {error.cause}', path)
+            key, server = dotted(path), self.server.name
+            message = msg(
+                '{key} of "{server}" comes from {file}: {cause}', key=key, server=server, file=file, cause=error.cause
+            )
+            self._cannot_fill(message, path)
             return None
 
-    def _cannot_fill(self, message: str, path: KeyPath) -> None:
-        self.unfilled.append(Finding("mcp-placeholder", "warning", message, "", self.server.place(*path)))
+    def _cannot_fill(self, message: Message, path: KeyPath) -> None:
+        self.unfilled.append(Finding("mcp-placeholder", "warning", message, EMPTY, self.server.place(*path)))
 
 
 def _joined(parts: list[Part]) -> list[Part]:

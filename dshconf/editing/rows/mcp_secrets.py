@@ -24,6 +24,7 @@ from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, profile_names
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
 from dshconf.syntax.dotenv import read_dotenv
 from dshconf.syntax.values import KeyPath
@@ -136,11 +137,11 @@ def write_adding(file: Path, values: Mapping[str, str]) -> Write:
     new = old + newline if old and not old.endswith("\n") else old
     new += "".join(f"{name}='{value}'{newline}" for name, value in values.items())
     if looks_like_utf16(old):
-        message = "this .env is saved as UTF-16, so dsh could not read a secret from it"
-        raise refusal("wrong-encoding", message, "save it as UTF-8 without a BOM", Location(None, str(file), 1))
+        message = msg("this .env is saved as UTF-16, so dsh could not read a secret from it")
+        raise refusal("wrong-encoding", message, msg("save it as UTF-8 without a BOM"), Location(None, str(file), 1))
     if _values(new) != _values(old) | dict(values):
-        message = "a secret cannot be added to this .env without changing another variable"
-        raise refusal("cannot-edit", message, "close the quote that is open in it", Location(None, str(file)))
+        message = msg("a secret cannot be added to this .env without changing another variable")
+        raise refusal("cannot-edit", message, msg("close the quote that is open in it"), Location(None, str(file)))
     return private_file(file, before, to_bytes(new))
 
 

@@ -28,15 +28,16 @@ from dshconf.editing.rows.mcp_secrets import (
 )
 from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
+from dshconf.editing.rows.validation import holds_mask
 from dshconf.editing.rows.variable_references import References
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, did_you_mean, notice
-from dshconf.hints import Command, Option, phrase
+from dshconf.hints import Command, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.mcp_clients import Client, Server
 from dshconf.installation.runtime.roles import MCP_CLIENT
-from dshconf.messages import listing, quoted
+from dshconf.messages import EMPTY, listing, msg, quoted
 from dshconf.syntax.values import KeyPath, Mapping, as_text, children, dotted, leaves, same, value_at
 
 _LONGEST_NAME = 32
@@ -95,8 +96,9 @@ def plan_servers(
         plan = _with_writes(plan, (write, *plan.writes))
         notices += _about_secrets(list(drafts.values()), secrets, write)
     notices += _missing_programs(plan.after, {draft.name for draft in new})
-    notices += [replace(fault, severity="warning", message=f"{fault.message}; it is left out") for fault in faults]
-    return replace(plan, summary=f"mcp {verb} {listing(drafts)}", notices=(*plan.notices, *notices))
+    for fault in faults:
+        notices.append(replace(fault, severity="warning", message=msg("{fault}; it is left out", fault=fault.message)))
+    return replace(plan, summary=f"mcp {verb} {listing(drafts)!s}", notices=(*plan.notices, *notices))
 
 
 def plan_server_removal(target: EditedFile, name: str, *, force: bool = False) -> Plan:
@@ -104,8 +106,9 @@ def plan_server_removal(target: EditedFile, name: str, *, force: bool = False) -
     servers = _servers(target.inspection)
     row = servers.get(name) or next((row for row in servers.values() if row.id == name), None)
     if row is None:
-        hint = did_you_mean(name, servers) or (f"its servers are {listing(servers)}" if servers else "it has none")
-        raise refusal("unknown-row", f'this profile has no MCP server "{name}"', hint)
+        known = msg("its servers are {servers}", servers=listing(servers)) if servers else msg("it has none")
+        hint = did_you_mean(name, servers) or known
+        raise refusal("unknown-row", msg('this profile has no MCP server "{name}"', name=name), hint)
     plan = replace(plan_removal(target, row, force=force), summary=f"mcp remove {name}")
     unread = names_in_patches(plan.before) - names_in_patches(plan.after)
     if unread and (write := write_removing(env_file(plan.before), sorted(unread))):
@@ -125,11 +128,15 @@ def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_giv
     translated = translate(server, name, known_keys(schema) or {}, as_given=as_given)
     draft = _Draft(name, translated.config, translated.is_off, secrets)
     if name != server.name:
-        message = f'dsh allows no server to be called "{server.name}", so it is "{name}"'
+        message = msg('dsh allows no server to be called "{server}", so it is "{name}"', server=server.name, name=name)
         draft.notices.append(notice("mcp-name", message))
     if translated.ignored:
-        message = f'dsh has nothing like {quoted(translated.ignored)} of "{server.name}", so that is left out'
-        finding = Finding("ignored-field", "warning", message, "", server.place(translated.ignored[0]))
+        message = msg(
+            'dsh has nothing like {keys} of "{server}", so that is left out',
+            keys=quoted(translated.ignored),
+            server=server.name,
+        )
+        finding = Finding("ignored-field", "warning", message, EMPTY, server.place(translated.ignored[0]))
         draft.notices += overrule([finding], force=force or not as_given)
     if as_given:
         return draft
@@ -143,12 +150,15 @@ def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_giv
     enable = Command("enable", (f"mcp-{name}",))
     for finding in dict.fromkeys(placeholders.unfilled):
         draft.is_off = True
-        hint = phrase("the server is added switched off; give it that value with `set`, then run ", enable)
+        hint = msg(
+            "the server is added switched off; give it that value with `set`, then run `{command}`", command=enable
+        )
         draft.notices.append(replace(finding, hint=hint))
     for finding in _widenings(server, translated):
         if not force and not translated.is_off:
             draft.is_off = True
-            finding = replace(finding, hint=phrase("it is added switched off; if that is fine, run ", enable))
+            hint = msg("it is added switched off; if that is fine, run `{command}`", command=enable)
+            finding = replace(finding, hint=hint)
         draft.notices.append(finding)
     draft.notices += _to_set(references.variables, name, before)
     draft.notices += _bare_variables(server, translated.config)
@@ -158,38 +168,58 @@ def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_giv
 def _check_values(server: Server, config: Mapping, schema: Mapping | None) -> None:
     """Refuse one server for what would otherwise stop the whole edit."""
     for violation in violations(schema, config):
-        message = f'dsh would reject the MCP server "{server.name}": {violation.message}'
-        raise refusal("invalid-config", message, "correct that value", server.place(*violation.path))
+        message = msg(
+            'dsh would reject the MCP server "{server}": {violation}', server=server.name, violation=violation.message
+        )
+        raise refusal("invalid-config", message, msg("correct that value"), server.place(*violation.path))
     for path, value in leaves(config):
-        if MASK in re.findall(r"\*+", str(value)):
-            message = f'{dotted(path)} of "{server.name}" holds {MASK}, which is how dshconf shows a secret'
-            raise refusal("masked-value", message, "give the secret itself", server.place(*path))
+        if holds_mask(value):
+            message = msg(
+                '{key} of "{server}" holds {mask}, which is how dshconf shows a secret',
+                key=dotted(path),
+                server=server.name,
+                mask=MASK,
+            )
+            raise refusal("masked-value", message, msg("give the secret itself"), server.place(*path))
 
 
 def _widenings(server: Server, translated: Translated) -> Iterator[Finding]:
     """Find the ways in which the server would be allowed more in dsh than in its client."""
     if translated.restrictions:
         limits = quoted(translated.restrictions)
-        message = f'dsh has nothing like {limits} of "{server.name}", so it would run without that limit'
-        yield Finding("mcp-unrestricted", "warning", message, "", server.place(translated.restrictions[0]))
+        message = msg(
+            'dsh has nothing like {keys} of "{server}", so it would run without that limit',
+            keys=limits,
+            server=server.name,
+        )
+        yield Finding("mcp-unrestricted", "warning", message, EMPTY, server.place(translated.restrictions[0]))
     if server.other_project:
-        message = f'"{server.name}" is only for the project {server.other_project}, and dsh would start it in any'
-        yield Finding("mcp-unrestricted", "warning", message, "", server.place())
+        message = msg(
+            '"{server}" is only for the project {project}, and dsh would start it in any',
+            server=server.name,
+            project=server.other_project,
+        )
+        yield Finding("mcp-unrestricted", "warning", message, EMPTY, server.place())
 
 
 def _check_name_is_free(draft: _Draft, server: Server, drafts: dict[str, _Draft], before: Inspection) -> None:
     name, values = draft.name, before.environment.values
-    message = f'there is another MCP server "{name}" already'
+    message = msg('there is another MCP server "{name}" already', name=name)
     if name in drafts:
-        raise refusal("duplicate-name", message, "give it another name", server.place())
+        raise refusal("duplicate-name", message, msg("give it another name"), server.place())
     if row := _servers(before).get(name):
         has_other_secret = any(values.get(key, secret) != secret for key, secret in draft.secrets.values.items())
         if has_other_secret or not same(row.data.get("config"), draft.config):
-            hint = phrase("give it another name, or first run ", Command("mcp remove", (name,)))
+            hint = msg("give it another name, or first run `{command}`", command=Command("mcp remove", (name,)))
             raise refusal("duplicate-name", message, hint, row.origin)
     elif row := next((row for row in before.rows if row.id == f"mcp-{name}" and not row.preset), None):
-        message = f'the MCP server "{name}" needs the id "{row.id}", which a row of {row.name} has'
-        raise refusal("duplicate-id", message, "give the server another name", row.origin)
+        message = msg(
+            'the MCP server "{name}" needs the id "{row}", which a row of {plugin} has',
+            name=name,
+            row=row.id,
+            plugin=row.name,
+        )
+        raise refusal("duplicate-id", message, msg("give the server another name"), row.origin)
 
 
 def _server_name(row: Row) -> str | None:
@@ -206,8 +236,8 @@ def _usable_name(server: Server) -> str:
         return name
     if server.file:
         return "server-" + hashlib.sha256(server.name.encode("utf-8", "replace")).hexdigest()[:6]
-    message = f'"{server.name}" cannot be the name of an MCP server'
-    raise unusable(server, message, "give it one of Latin letters, digits and dashes")
+    message = msg('"{server}" cannot be the name of an MCP server', server=server.name)
+    raise unusable(server, message, msg("give it one of Latin letters, digits and dashes"))
 
 
 def _unstored_secrets(drafts: Sequence[_Draft], before: Inspection) -> dict[str, str]:
@@ -219,13 +249,24 @@ def _about_secrets(drafts: Sequence[_Draft], added: dict[str, str], write: Write
     for draft in drafts:
         if draft.secrets.values.keys() & added.keys():
             places = listing(dict.fromkeys(map(dotted, draft.secrets.paths)))
-            message = f'what is secret in {places} of "{draft.name}" is kept in {write.file}, which only you may read'
+            message = msg(
+                'what is secret in {keys} of "{server}" is kept in {file}, which only you may read',
+                keys=places,
+                server=draft.name,
+                file=write.file,
+            )
             if os.name == "nt":
-                message = f'what is secret in {places} of "{draft.name}" is kept in {write.file}, as open as its folder'
-            yield notice("secret-stored", message, "restart dsh if it is running: it reads that file when it starts")
+                message = msg(
+                    'what is secret in {keys} of "{server}" is kept in {file}, as open as its folder',
+                    keys=places,
+                    server=draft.name,
+                    file=write.file,
+                )
+            hint = msg("restart dsh if it is running: it reads that file when it starts")
+            yield notice("secret-stored", message, hint)
     if _git_would_add(write.path):
-        message = f"{write.path} holds secrets, and lies in a git repository that does not ignore it"
-        yield Finding("secret-stored", "warning", message, "name it in .gitignore before you commit")
+        message = msg("{file} holds secrets, and lies in a git repository that does not ignore it", file=write.path)
+        yield Finding("secret-stored", "warning", message, msg("name it in .gitignore before you commit"))
 
 
 def _git_would_add(file: Path) -> bool:
@@ -251,14 +292,17 @@ def _missing_programs(after: Inspection, names: set[str]) -> Iterator[Finding]:
 
 def _to_set(variables: dict[str, KeyPath], server: str, inspection: Inspection) -> Iterator[Finding]:
     for name, path in variables.items():
+        key = dotted(path)
         if inspection.environment.values.get(name):
-            yield notice("set-variable", f'{dotted(path)} of "{server}" reads {name}, which is set')
+            message = msg('{key} of "{server}" reads {name}, which is set', key=key, server=server, name=name)
+            yield notice("set-variable", message)
+            continue
+        message = msg('{key} of "{server}" reads {name}, which is not set', key=key, server=server, name=name)
+        if WITHHELD.search(name):
+            hint = msg("set {name} in $DSH_HOME/.env, or in dsh's environment", name=name)
         else:
-            message = f'{dotted(path)} of "{server}" reads {name}, which is not set'
-            hint = f"set {name} in $DSH_HOME/.env, or in dsh's environment"
-            if not WITHHELD.search(name):
-                hint = f"set {name} in dsh's environment; every server and the agent's shell then get it too"
-            yield Finding("set-variable", "warning", message, hint, subject=name)
+            hint = msg("set {name} in dsh's environment; every server and the agent's shell then get it too", name=name)
+        yield Finding("set-variable", "warning", message, hint, subject=name)
 
 
 def _bare_variables(server: Server, config: Mapping) -> Iterator[Finding]:
@@ -268,6 +312,10 @@ def _bare_variables(server: Server, config: Mapping) -> Iterator[Finding]:
     for key in ("env", "headers"):
         for name, value in children(config.get(key)):
             if re.fullmatch(r"(?:Bearer )?\$[A-Z_][A-Z0-9_]*", value):
-                message = f'{dotted((key, name))} of "{server.name}" looks like a variable, and is taken as text'
-                hint = phrase("if the file is Gemini CLI's, undo this and add ", Option("client", "gemini"))
+                message = msg(
+                    '{key} of "{server}" looks like a variable, and is taken as text',
+                    key=dotted((key, name)),
+                    server=server.name,
+                )
+                hint = msg("if the file is Gemini CLI's, undo this and add {option}", option=Option("client", "gemini"))
                 yield Finding("mcp-placeholder", "warning", message, hint, server.place(key, name))

@@ -16,9 +16,9 @@ from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, advice, did_you_mean, notice, with_further_step
-from dshconf.hints import FORCE, MIGRATE, Hint, Option, add_preset, phrase
+from dshconf.hints import FORCE, MIGRATE, Option, add_preset
 from dshconf.inspection import Inspection
-from dshconf.messages import quoted
+from dshconf.messages import EMPTY, Message, msg, quoted
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, truthy, value_at
 
 
@@ -45,11 +45,12 @@ def overrule(objections: Sequence[Finding], *, force: bool) -> tuple[Finding, ..
     """Refuse, or with `force` give the objections back as warnings."""
     if objections and not force:
         raise DshconfError(*map(_with_way_on, objections))
-    return tuple(replace(objection, severity="warning", hint="") for objection in objections)
+    return tuple(replace(objection, severity="warning", hint=EMPTY) for objection in objections)
 
 
 def _with_way_on(objection: Finding) -> Finding:
-    return with_further_step(replace(objection, severity="error"), (FORCE, " writes it anyway"), alternative=True)
+    step = msg("{option} writes it anyway", option=FORCE)
+    return with_further_step(replace(objection, severity="error"), step, alternative=True)
 
 
 def hidden(outcome: Outcome, final: Row | None) -> Finding:
@@ -58,29 +59,48 @@ def hidden(outcome: Outcome, final: Row | None) -> Finding:
     if final is None:
         above = {row_key(each) for each in row.ancestors()}
         place = [each for each in outcome.after.rows if row_key(each) in above][-1].origin_of("config")
-        effect = f'leaves row "{row.label}" out'
     elif row_key(final) != row_key(row):
-        place, effect = final.origin, f'inserts another row "{row.label}"'
+        place = final.origin
     else:
-        place, effect = final.origin_of(key), f'sets `{key}` of row "{row.label}"'
+        place = final.origin_of(key)
     layer = next((each for each in outcome.after.stack.layers if each.name == place.layer), None)
     if layer is None or layer.kind == "telemetry":
-        return Finding(
-            "hidden-edit", "error", f"{place.layer} {effect}, and would hide this edit", "unset that variable"
+        message = msg(
+            '{variable} sets `{key}` of row "{row}", and would hide this edit',
+            variable=place.layer,
+            key=key,
+            row=row.label,
         )
-    name = "the home patch" if layer.kind == "home" else f"the overlay {layer.name}"
-    message = f"{name} is applied later and {effect}, so it would hide this edit"
+        return Finding("hidden-edit", "error", message, msg("unset that variable"))
+    name = msg("the home patch") if layer.kind == "home" else msg("the overlay {file}", file=layer.name)
+    if final is None:
+        message = msg(
+            '{layer} is applied later and leaves row "{row}" out, so it would hide this edit', layer=name, row=row.label
+        )
+    elif row_key(final) != row_key(row):
+        message = msg(
+            '{layer} is applied later and inserts another row "{row}", so it would hide this edit',
+            layer=name,
+            row=row.label,
+        )
+    else:
+        message = msg(
+            '{layer} is applied later and sets `{key}` of row "{row}", so it would hide this edit',
+            layer=name,
+            key=key,
+            row=row.label,
+        )
     return Finding("hidden-edit", "error", message, edit_there(layer), place)
 
 
 def too_early(row: Row) -> Finding:
-    message = f'row "{row.label}" is inserted by a later layer, so this one cannot change it'
+    message = msg('row "{row}" is inserted by a later layer, so this one cannot change it', row=row.label)
     layer = next(each for each in row.composition.layers if each.name == row.origin.layer)
     return Finding("hidden-edit", "error", message, edit_there(layer), row.origin)
 
 
-def edit_there(layer: Layer) -> Hint:
-    return "edit that layer with ", Option("layer", "home" if layer.kind == "home" else layer.name)
+def edit_there(layer: Layer) -> Message:
+    return msg("edit that layer with {option}", option=Option("layer", "home" if layer.kind == "home" else layer.name))
 
 
 def objections(outcome: Outcome) -> Iterator[Finding]:
@@ -88,16 +108,23 @@ def objections(outcome: Outcome) -> Iterator[Finding]:
     edited = outcome.edited_row
     asks_for_it = outcome.action in ("set", "disable") and outcome.path in (("disabled",), ("group",))
     if asks_for_it and edited.ignores_disabled and truthy(edited.data.get("disabled")):
-        message = f'row "{row.label}" is marked as a group and is none, so dsh ignores its `disabled` and starts it'
-        yield Finding("disabled-ignored", "error", message, "its `group` must be false first", row.origin_of("group"))
+        message = msg(
+            'row "{row}" is marked as a group and is none, so dsh ignores its `disabled` and starts it', row=row.label
+        )
+        hint = msg("its `group` must be false first")
+        yield Finding("disabled-ignored", "error", message, hint, row.origin_of("group"))
     if outcome.action == "set" and outcome.path == ("disabled",) and isinstance(value, str) and value:
-        message = f'dsh reads "{value}" as text, and any text disables a row'
-        yield Finding("bad-value", "error", message, "use enable or disable")
+        message = msg('dsh reads "{text}" as text, and any text disables a row', text=value)
+        yield Finding("bad-value", "error", message, msg("use enable or disable"))
     presets = _presets_with_twin(outcome)
     turns_off = outcome.path == ("disabled",) and truthy(value) and not is_js(value)
     needs_it_on = outcome.action in ("set", "disable") and (turns_off or outcome.path[0] == "config")
     if presets and needs_it_on and switch(row, outcome.after.decider).position == "off":
-        message = f'the host\'s row "{row.label}" is off; the one that agents use is in preset {quoted(presets)}'
+        message = msg(
+            'the host\'s row "{row}" is off; the one that agents use is in preset {presets}',
+            row=row.label,
+            presets=quoted(presets),
+        )
         yield Finding("row-in-preset", "error", message, add_preset(presets))
 
 
@@ -112,14 +139,16 @@ def remarks(outcome: Outcome, *, on_secrets: bool) -> Iterator[Finding]:
     state = switch(edited, outcome.after.decider)
     asked_for = outcome.path == ("disabled",) and state.row is edited
     if outcome.action in ("set", "enable") and state.position == "off" and not asked_for:
-        why = "" if state.row is edited else f', since its group "{state.row.label}" is'
-        yield notice("row-is-off", f'row "{row.label}" is off{why}', f"enable {state.row.label}")
+        message = msg('row "{row}" is off', row=row.label)
+        if state.row is not edited:
+            message = msg('row "{row}" is off, since its group "{group}" is', row=row.label, group=state.row.label)
+        yield notice("row-is-off", message, msg("enable {row}", row=state.row.label))
     if (final := find_by_key(outcome.after.rows, row_key(row))) and (winner := _replacement(final, outcome.after)):
-        message = f'a later row reuses the id "{row.label}", so dsh does not mount the edited one'
+        message = msg('a later row reuses the id "{row}", so dsh does not mount the edited one', row=row.label)
         yield notice("row-is-replaced", message, location=winner.origin)
     if outcome.action == "enable" and is_js(outcome.value):
-        message = "the row is on by a !!js condition, which may turn it off elsewhere"
-        yield notice("conditional-row", message, "to drop the condition, set its `disabled` to false")
+        message = msg("the row is on by a !!js condition, which may turn it off elsewhere")
+        yield notice("conditional-row", message, msg("to drop the condition, set its `disabled` to false"))
     if outcome.action == "unset":
         yield from _about_unset(outcome)
     if outcome.changes_file:
@@ -135,30 +164,50 @@ def _about_unset(outcome: Outcome) -> Iterator[Finding]:
     row, path = outcome.row, outcome.path
     earlier = value_at(outcome.inherited, *path)
     if outcome.value is not ABSENT and len(path) == 1:
-        message = f"`{path[0]}` keeps its inherited value, since a patch cannot remove a key of the row itself"
-        yield notice("inherited-value", message, "set it to null to blank it")
+        message = msg(
+            "`{key}` keeps its inherited value, since a patch cannot remove a key of the row itself", key=path[0]
+        )
+        yield notice("inherited-value", message, msg("set it to null to blank it"))
     elif earlier is not ABSENT and outcome.changes_file:
-        message = f"{dotted(path)} is now absent, though a lower layer sets it, so the plugin's default applies"
-        yield notice("inherited-value", message, "unset --inherit gives it the lower layer's value")
+        message = msg(
+            "{key} is now absent, though a lower layer sets it, so the plugin's default applies", key=dotted(path)
+        )
+        yield notice("inherited-value", message, msg("unset --inherit gives it the lower layer's value"))
     elif earlier is ABSENT and not outcome.changes_file:
         known = (dotted(leaf[:end]) for leaf, _ in leaves(row.data) for end in range(1, len(leaf) + 1))
-        yield notice("unknown-key", f'row "{row.label}" has no {dotted(path)}', did_you_mean(dotted(path), known))
+        message = msg('row "{row}" has no {key}', row=row.label, key=dotted(path))
+        yield notice("unknown-key", message, did_you_mean(dotted(path), known))
 
 
 def _about_the_write(outcome: Outcome, edited: Row, *, on_secrets: bool) -> Iterator[Finding]:
     target, row = outcome.target, outcome.row
     layer = target.inspection.stack.layers[target.position]
     if row.preset and row.origin.layer != layer.name:
-        message = f'preset "{row.preset}" is now restated whole, and this copy hides what a later dsh changes in it'
-        yield notice("preset-restated", message, phrase("after an upgrade, ", MIGRATE, " merges the two"))
+        message = msg(
+            'preset "{preset}" is now restated whole, and this copy hides what a later dsh changes in it',
+            preset=row.preset,
+        )
+        yield notice("preset-restated", message, msg("after an upgrade, `{command}` merges the two", command=MIGRATE))
     if (presets := _presets_with_twin(outcome)) and outcome.path == ("disabled",):
-        effect = "stays in" if truthy(outcome.value) else "is separate from the one in"
-        yield notice("row-in-preset", f'this is the host\'s row; a row "{row.label}" {effect} preset {quoted(presets)}')
+        names = quoted(presets)
+        if truthy(outcome.value):
+            message = msg(
+                'this is the host\'s row; a row "{row}" stays in preset {presets}', row=row.label, presets=names
+            )
+        else:
+            message = msg(
+                'this is the host\'s row; a row "{row}" is separate from the one in preset {presets}',
+                row=row.label,
+                presets=names,
+            )
+        yield notice("row-in-preset", message)
     if layer.kind == "home":
-        yield notice("home-layer", "the home patch applies to every profile, and outranks each profile's own patch")
+        message = msg("the home patch applies to every profile, and outranks each profile's own patch")
+        yield notice("home-layer", message)
         yield from _locked_in_ui(outcome, edited, layer)
     if layer.kind == "overlay" and target.found is None:
-        yield advice("new-overlay", ("dsh applies this file only when given ", Option("patch", layer.name)))
+        hint = msg("dsh applies this file only when given {option}", option=Option("patch", layer.name))
+        yield advice("new-overlay", hint)
     if on_secrets and outcome.target.may_be_shared:
         yield from _copied_secret(outcome, edited, layer)
 
@@ -168,8 +217,11 @@ def _locked_in_ui(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Findi
     is_locked = not edited.preset and edited.origin_of("config").layer == layer.name and "config" in edited.data
     plugin = outcome.after.catalog.plugin(edited.name or "") if is_locked else None
     if plugin and any(inner.get("volatile") for inner in (known_keys(plugin.schema) or {}).values()):
-        message = f'while the home patch sets the config of row "{edited.label}", dsh\'s UI cannot save its settings'
-        yield notice("home-layer", message, "set it in the profile's patch instead, if you change it in the UI too")
+        message = msg(
+            'while the home patch sets the config of row "{row}", dsh\'s UI cannot save its settings', row=edited.label
+        )
+        hint = msg("set it in the profile's patch instead, if you change it in the UI too")
+        yield notice("home-layer", message, hint)
 
 
 def _copied_secret(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Finding]:
@@ -182,7 +234,9 @@ def _copied_secret(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Find
         copied = value_at(data, key)
         restated = old.origin_of(key).layer != layer.name == new.origin_of(key).layer
         if restated and has_secret(copied, (key,)):
-            message = f"restating `{key}` copies a secret from a lower layer into this file"
-            hint = "every profile reads it there" if layer.kind == "home" else "keep it out of version control"
+            message = msg("restating `{key}` copies a secret from a lower layer into this file", key=key)
+            hint = msg("keep it out of version control")
+            if layer.kind == "home":
+                hint = msg("every profile reads it there")
             yield Finding("secret-copied", "warning", message, hint, new.origin_of(key))
             return

@@ -13,7 +13,6 @@ from dshconf.analysis.rebase import outline
 from dshconf.composition.rows import PRESET_PLUGIN, Row
 from dshconf.editing.copies import bundled_preset, recorded_copies
 from dshconf.editing.plan import Base, Plan, chain
-from dshconf.editing.rows.chain import after
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert, plan_removal
 from dshconf.editing.rows.objections import overrule, too_early
@@ -23,8 +22,11 @@ from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, advice
-from dshconf.hints import Command, phrase
+from dshconf.hints import Command
+from dshconf.messages import msg
 from dshconf.syntax.values import ABSENT, Mapping, value_at
+
+_SEE_CHECK = msg("see `{command}`", command=Command("check"))
 
 
 def preset_row(config: Mapping) -> Mapping:
@@ -39,13 +41,15 @@ def plan_preset_copy(target: EditedFile, source: str, name: str, *, force: bool 
     if not (row := next((row for row in reversed(lower.rows) if row.defines_preset == source), None)):
         raise DshconfError(too_early(original))
     if not re.fullmatch(r"\w[\w.-]*", name):
-        raise refusal("bad-option", f'"{name}" cannot be the name of a preset', "use letters, digits and dashes")
+        message = msg('"{name}" cannot be the name of a preset', name=name)
+        raise refusal("bad-option", message, msg("use letters, digits and dashes"))
     if name in preset_ids(target.inspection.rows):
         place = _definition(target, name).origin
-        raise refusal("duplicate-id", f'there is a preset "{name}" already', "choose another name", place)
+        message = msg('there is a preset "{name}" already', name=name)
+        raise refusal("duplicate-id", message, msg("choose another name"), place)
     if not isinstance(plugins := value_at(row.data, "config", "plugins"), list):
-        message = f'preset "{source}" has no list of rows to copy'
-        raise refusal("cannot-edit", message, phrase("see ", Command("check")), row.origin_of("config"))
+        message = msg('preset "{preset}" has no list of rows to copy', preset=source)
+        raise refusal("cannot-edit", message, _SEE_CHECK, row.origin_of("config"))
     orders = (value_at(each.data, "config", "order") for each in lower.rows if each.defines_preset)
     order = max((each for each in orders if isinstance(each, int | float)), default=0) + 1
     data = preset_row({"id": name, "order": order, "plugins": plugins})
@@ -58,11 +62,11 @@ def plan_preset_copy(target: EditedFile, source: str, name: str, *, force: bool 
     else:
         rows = outline(bundled_preset(lower, source))
     bases = () if rows is ABSENT else (Base(*key, rows, (known and known.preset) or source),)
-    choose = advice("new-preset", ("to start new sessions with it, run: ", Command("preset default", (name,))))
+    choose = msg("to start new sessions with it, run: {command}", command=Command("preset default", (name,)))
     objections = _blockers(plan.after.mount, name)
     if not target.is_in_memory:
         objections += secret_objections(plan.before, plan.after, target.file)
-    notices = (*plan.notices, *overrule(objections, force=force), choose)
+    notices = (*plan.notices, *overrule(objections, force=force), advice("new-preset", choose))
     return kept_private(replace(plan, summary=f"preset copy {source} {name}", notices=notices, bases=bases))
 
 
@@ -71,13 +75,13 @@ def plan_preset_default(target: EditedFile, name: str, *, force: bool = False) -
     mount = target.inspection.mount
     check_preset(target.inspection.rows, name)
     if not (registry := preset_registry(mount)):
-        raise refusal("unknown-row", "no row of this profile offers presets", phrase("see ", Command("check")))
+        raise refusal("unknown-row", msg("no row of this profile offers presets"), _SEE_CHECK)
     objected = overrule(_blockers(mount, name), force=force)
     plans, current = [], target
     for key in ("default", "selectedDefault"):
         if key == "default" or value_at(registry.data, "config", key) not in (ABSENT, None):
             plans.append(plan_on(current, Edit("set", row_key(registry), ("config", key), name), force=force))
-            current = after(current, plans[-1])
+            current = current.after(plans[-1])
     plan = chain(f"preset default {name}", target.inspection, plans)
     return replace(plan, notices=(*objected, *plan.notices))
 
@@ -88,8 +92,8 @@ def plan_preset_remove(target: EditedFile, name: str, *, force: bool = False) ->
     objections = []
     if default and default[0] == name:
         other = next((each for each in preset_ids(target.inspection.rows) if each != name), "PRESET")
-        message = f'preset "{name}" is the default, so no new session could start without it'
-        hint = phrase("first run ", Command("preset default", (other,)))
+        message = msg('preset "{name}" is the default, so no new session could start without it', name=name)
+        hint = msg("first run `{command}`", command=Command("preset default", (other,)))
         objections.append(Finding("default-preset", "error", message, hint, default[1]))
     objected, plan = overrule(objections, force=force), plan_removal(target, row, force=force)
     return replace(plan, summary=f"preset remove {name}", notices=(*objected, *plan.notices))
@@ -104,4 +108,5 @@ def _definition(target: EditedFile, name: str) -> Row:
 
 
 def _blockers(mount: Mount, name: str) -> list[Finding]:
-    return [stop.finding("error", [f'preset "{name}" will not mount']) for _, stop in preset_blockers(mount, name)][:1]
+    effect = msg('preset "{preset}" will not mount', preset=name)
+    return [stop.finding("error", [effect]) for _, stop in preset_blockers(mount, name)][:1]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from dshconf.analysis.diff import Change, diff
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.rows.targets import EditedFile
+from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError
@@ -19,7 +22,7 @@ from dshconf.findings import Finding, Location, Severity, notice
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE, profile_names
 from dshconf.installation.home.stack import Selection
-from dshconf.messages import listing, quoted
+from dshconf.messages import EMPTY, Message, listing, msg, plural, quoted, verbatim
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, leaves, same
 
 
@@ -81,50 +84,49 @@ class Readers:
 
 def readers(inspection: Inspection, file: Path, text: str, *, as_overlay: bool = False) -> Readers:
     """Return the other profiles that read `file`, shipped ones included. With `as_overlay`, every one is given it."""
-    selection, real = inspection.stack.selection, os.path.realpath(file)
     known, unread = [], []
-    for name in profile_names(selection.home, selection.runtime):
-        own = (selection.home / PATCH_FILE, selection.home / "profiles" / name / PATCH_FILE)
-        seen_as = next((each for each in own if os.path.realpath(each) == real), None)
-        if name == selection.profile or not (seen_as or as_overlay):
+    for other, seen in _other_profiles(inspection.stack.selection, [file]):
+        if not (seen or as_overlay):
             continue
-        chosen = _as_profile(selection, name, () if seen_as else (file,))
+        seen_as = next(iter(seen), file)
         try:
-            other = replace(inspect_with(chosen, [(seen_as or file, to_bytes(text))]), known_catalog=inspection.catalog)
-            if other.rows:
-                known.append(Reader(name, seen_as or file, other))
-            if other.stack.fatal:
-                unread.append(name)
+            found = _inspect(inspection, other if seen else replace(other, overlays=(file,)), {seen_as: to_bytes(text)})
+            if found.rows:
+                known.append(Reader(other.profile, seen_as, found))
+            if found.stack.fatal:
+                unread.append(other.profile)
         except DshconfError:
-            unread.append(name)
+            unread.append(other.profile)
     return Readers(tuple(known), tuple(unread))
 
 
 def others_after(inspection: Inspection, writes: Sequence[Write]) -> Iterator[tuple[Inspection, Inspection]]:
     """Yield each other existing profile that reads one of the written files, as it is and as it would be."""
-    selection = inspection.stack.selection
-    written = {os.path.realpath(write.file): write for write in writes}
+    written = {write.file: write.after for write in writes}
+    for other, seen in _other_profiles(inspection.stack.selection, written):
+        if not (seen and profile_dir(other).is_dir()):
+            continue
+        contents = {}
+        for name, file in seen.items():
+            data, like_absent = written[file], b"[]" if name.name == PATCH_FILE else b""
+            contents[name] = like_absent if data is None else data
+        with contextlib.suppress(DshconfError):  # dsh cannot start it either way
+            yield _inspect(inspection, other, {}), _inspect(inspection, other, contents)
+
+
+def _other_profiles(selection: Selection, files: Iterable[Path]) -> Iterator[tuple[Selection, dict[Path, Path]]]:
+    """Yield each other profile, with those of `files` that it reads, by the names that it has for them."""
+    by_target = {os.path.realpath(file): file for file in files}
     for name in profile_names(selection.home, selection.runtime):
-        folder = selection.home / "profiles" / name
-        if name == selection.profile or not folder.is_dir():
-            continue
-        contents = []
-        for file in (selection.home / PATCH_FILE, folder / PATCH_FILE, selection.home / SETTINGS_FILE):
-            if write := written.get(os.path.realpath(file)):
-                like_absent = b"[]" if file.name == PATCH_FILE else b""
-                contents.append((file, like_absent if write.after is None else write.after))
-        if not contents:
-            continue
-        chosen = _as_profile(selection, name, ())
-        try:
-            before, after = inspect_with(chosen, []), inspect_with(chosen, contents)
-        except DshconfError:
-            continue  # dsh cannot start it either way
-        yield replace(before, known_catalog=inspection.catalog), replace(after, known_catalog=inspection.catalog)
+        if name != selection.profile:
+            other = replace(selection, profile=name, overlays=(), user_layers=True, bundle_folders=(), thorough=False)
+            own = (other.home / PATCH_FILE, profile_dir(other) / PATCH_FILE, other.home / SETTINGS_FILE)
+            targets = {file: os.path.realpath(file) for file in own}
+            yield other, {file: by_target[target] for file, target in targets.items() if target in by_target}
 
 
-def _as_profile(selection: Selection, name: str, overlays: tuple[Path, ...]) -> Selection:
-    return replace(selection, profile=name, overlays=overlays, user_layers=True, bundle_folders=(), thorough=False)
+def _inspect(like: Inspection, other: Selection, contents: dict[Path, bytes]) -> Inspection:
+    return replace(inspect_with(other, contents.items()), known_catalog=like.catalog)
 
 
 def other_profiles_notice(inspection: Inspection, write: Write) -> Iterator[Finding]:
@@ -133,37 +135,63 @@ def other_profiles_notice(inspection: Inspection, write: Write) -> Iterator[Find
     others = readers(inspection, write.file, old)
     changed = [each.name for each in others.known if each.inspection.stack.profile.exists and each.changes(new)]
     if names := list(dict.fromkeys([*changed, *others.unread])):
-        message = f"this file is shared, so the change also reaches profile {quoted(names)}"
-        yield Finding("shared-layer", "warning", message, "", Location(None, str(write.file)))
+        message = msg("this file is shared, so the change also reaches profile {profiles}", profiles=quoted(names))
+        yield Finding("shared-layer", "warning", message, EMPTY, Location(None, str(write.file)))
 
 
 def spills(target: EditedFile, text: str, row: Row, path: KeyPath) -> Iterator[Finding]:
     """Return an objection if the new text changes more than `path` of this row in another profile."""
     others = readers(target.inspection, target.file, target.text)
-    alike: dict[tuple[str, Severity], list[str]] = {}
+    alike: dict[tuple[tuple[_Part, ...], Severity], list[str]] = {}
     for reader in others.known:
-        if keys := dict.fromkeys(key for change in reader.changes(text) for key in _unasked(change, row, path)):
+        if parts := tuple(dict.fromkeys(part for each in reader.changes(text) for part in _unasked(each, row, path))):
             severity: Severity = "error" if reader.is_at_stake(text, row, path) else "warning"
-            alike.setdefault((listing(keys, limit=6), severity), []).append(reader.name)
-    for (what, severity), names in alike.items():
-        where = f"{'profiles' if names[1:] else 'profile'} {quoted(names)}"
-        message = f"a patch replaces a key whole, so in {where} this edit would also change {what}"
-        yield Finding("shared-layer", severity, message, "make the edit in each profile's own patch")
+            alike.setdefault((parts, severity), []).append(reader.name)
+    for (parts, severity), names in alike.items():
+        message = plural(
+            "a patch replaces a key whole, so in profile {profiles} this edit would also change {keys}",
+            "a patch replaces a key whole, so in profiles {profiles} this edit would also change {keys}",
+            len(names),
+            profiles=quoted(names),
+            keys=listing((part.name for part in parts), limit=6),
+        )
+        yield Finding("shared-layer", severity, message, msg("make the edit in each profile's own patch"))
     if others.unread:
-        message = f"the effect on profile {quoted(others.unread)}, which dshconf cannot read in full, is not known"
+        message = msg(
+            "the effect on profile {profiles}, which dshconf cannot read in full, is not known",
+            profiles=quoted(others.unread),
+        )
         yield notice("shared-layer", message)
 
 
-def _unasked(change: Change, row: Row, path: KeyPath) -> list[str]:
-    """Names for whatever in a change is not `path` of this row."""
-    label = f'"{change.row.label}"' + (f' of preset "{change.row.preset}"' if change.row.preset else "")
-    if not change.path:
-        return [f"row {label}"]
-    if (change.row.id, change.row.preset) != (row.id, row.preset):
-        return [f"{dotted(change.path)} of {label}"]
+class _Part(NamedTuple):
+    """A key of the edited row, a key of another row, or without `key` a whole row."""
+
+    key: str
+    row: str = ""
+    preset: str | None = None
+
+    @property
+    def name(self) -> Message:
+        key, row, preset = self
+        if not row:
+            return verbatim(key)
+        if key and preset:
+            return msg('{key} of "{row}" of preset "{preset}"', key=key, row=row, preset=preset)
+        if key:
+            return msg('{key} of "{row}"', key=key, row=row)
+        if preset:
+            return msg('row "{row}" of preset "{preset}"', row=row, preset=preset)
+        return msg('row "{row}"', row=row)
+
+
+def _unasked(change: Change, row: Row, path: KeyPath) -> list[_Part]:
+    """List whatever in a change is not `path` of this row."""
+    if not change.path or (change.row.id, change.row.preset) != (row.id, row.preset):
+        return [_Part(dotted(change.path), change.row.label, change.row.preset)]
     found = (leaf for side in (change.old, change.new) for leaf in leaves(side, change.path))
     return [
-        dotted(place)
+        _Part(dotted(place))
         for place, value in found
         # An empty holder on the way to the key comes and goes with it.
         if place[: len(path)] != path

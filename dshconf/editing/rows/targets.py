@@ -9,17 +9,20 @@ from pathlib import Path
 
 from dshconf.analysis.explain import RowKey, find_by_key, find_rows
 from dshconf.composition.rows import Row
-from dshconf.editing.plan import inspect_with, to_bytes, to_text
+from dshconf.editing.plan import Plan, inspect_with, to_bytes, to_text
 from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.lines import with_a_list
+from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, advice
-from dshconf.hints import CHECK_FIX, add_preset, phrase
+from dshconf.hints import CHECK_FIX, add_preset
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, check_name
 from dshconf.installation.home.stack import Selection
-from dshconf.messages import listing, quoted
+from dshconf.messages import listing, msg, quoted
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.values import Mapping
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,27 @@ class EditedFile:
     def below(self) -> Inspection:
         return self.inspection.with_layers(self.inspection.stack.layers[: self.position])
 
+    @property
+    def splicer(self) -> Splicer:
+        return Splicer.of(self.text, self.file.name)
+
+    def text_with_rows(self, *rows: Mapping) -> str:
+        """Return the text with a last patch that inserts these rows."""
+        try:
+            return self.splicer.append({"insert": list(rows)}).text
+        except UnreadableError as error:
+            raise refusal("cannot-edit", error.cause, msg("edit the file by hand"), self.place) from None
+
+    def write_of(self, text: str) -> Write:
+        return Write(self.file, self.found, to_bytes(text))
+
+    def after(self, plan: Plan) -> EditedFile:
+        """Return the file as a plan leaves it, for the next of several edits."""
+        for write in plan.writes:
+            if write.file == self.file:
+                return replace(self, inspection=plan.after, text=to_text(write.after or b""))
+        return self
+
 
 def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFile:
     """Open "profile", "home" or a file for editing. A file that is not among the overlays becomes the last one."""
@@ -63,7 +87,8 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFil
         _check_overlay(file)
         selection = replace(selection, overlays=(*selection.overlays, file))
     elif file in own.values() and not selection.user_layers:
-        raise refusal("bad-option", "--no-user-layer leaves out the layer to edit", "drop it, or give --layer FILE")
+        message = msg("--no-user-layer leaves out the layer to edit")
+        raise refusal("bad-option", message, msg("drop it, or give --layer FILE"))
     check_not_installed(file, selection)
     created = scaffold(selection) if file == own["profile"] else ()
     found = starting_bytes(file, created)
@@ -71,9 +96,8 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFil
     inspection = inspect_with(selection, [(file, to_bytes(text))])
     stack = inspection.stack
     if stack.fatal:
-        raise DshconfError(
-            *stack.fatal, advice("cannot-edit", phrase("nothing was written; ", CHECK_FIX, " mends common faults"))
-        )
+        hint = msg("nothing was written; `{command}` mends common faults", command=CHECK_FIX)
+        raise DshconfError(*stack.fatal, advice("cannot-edit", hint))
     position = max(n for n, each in enumerate(stack.layers) if each.is_users and each.name == str(file))
     return EditedFile(inspection, position, file, found, text, created)
 
@@ -81,8 +105,8 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFil
 def _check_overlay(file: Path) -> None:
     """A misspelt `profile` or `home` must not become a file."""
     if not file.suffix and not os.path.exists(file):
-        hint = "give profile, home, or a file such as overlay.yml"
-        raise refusal("bad-option", f'"{file.name}" is neither a layer nor an existing file', hint)
+        hint = msg("give profile, home, or a file such as overlay.yml")
+        raise refusal("bad-option", msg('"{file}" is neither a layer nor an existing file', file=file.name), hint)
 
 
 def is_installed(file: Path, selection: Selection) -> bool:
@@ -93,15 +117,15 @@ def is_installed(file: Path, selection: Selection) -> bool:
 
 def check_not_installed(file: Path, selection: Selection) -> None:
     if is_installed(file, selection):
-        message = "this file belongs to an installed package, and the next install would replace it"
-        raise refusal("cannot-edit", message, "make the edit in the profile patch", Location(None, str(file)))
+        message = msg("this file belongs to an installed package, and the next install would replace it")
+        raise refusal("cannot-edit", message, msg("make the edit in the profile patch"), Location(None, str(file)))
 
 
 def check_presets_are_rows(target: EditedFile, row: Row) -> None:
     runtime = target.inspection.stack.runtime
     if row.preset and runtime.behaviour.presets == "folders":
-        message = f"on dsh {runtime.version} a preset is a folder, which no patch reaches"
-        hint = "copy the folder to .agent-presets/ in the home under a new name, and edit the copy"
+        message = msg("on dsh {version} a preset is a folder, which no patch reaches", version=runtime.version)
+        hint = msg("copy the folder to .agent-presets/ in the home under a new name, and edit the copy")
         raise refusal("cannot-edit", message, hint, row.origin)
 
 
@@ -110,14 +134,15 @@ def choose_row(rows: Sequence[Row], wanted: str | RowKey, preset: str | None) ->
     if not isinstance(wanted, str):
         if row := find_by_key(rows, wanted):
             return row
-        raise refusal("unknown-row", f'the files as they are give no row "{wanted[-1][-1]}" here', "choose it again")
+        message = msg('the files as they are give no row "{name}" here', name=wanted[-1][-1])
+        raise refusal("unknown-row", message, msg("choose it again"))
     found = find_rows(rows, wanted, preset)
     if preset is None and found[0].preset and found[0].address != wanted:
         presets = list(dict.fromkeys(row.preset or "" for row in found))
-        message = f'"{wanted}" is no row of the host, but of preset {quoted(presets)}'
+        message = msg('"{name}" is no row of the host, but of preset {presets}', name=wanted, presets=quoted(presets))
         raise refusal("row-in-preset", message, add_preset(presets))
     found = [row for row in found if row.preset == found[0].preset]
     if len({row.id or row.address for row in found}) > 1:
-        hint = f"name one of {listing(row.id or row.address for row in found)}"
-        raise refusal("ambiguous-row", f'several rows use "{wanted}"', hint)
+        hint = msg("name one of {rows}", rows=listing(row.id or row.address for row in found))
+        raise refusal("ambiguous-row", msg('several rows use "{name}"', name=wanted), hint)
     return found[-1]

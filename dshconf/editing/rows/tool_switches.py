@@ -13,7 +13,6 @@ from dshconf.analysis.tools import choose_preset, is_registered, surface, surfac
 from dshconf.analysis.why.answer import Answer
 from dshconf.analysis.why.lookup import why
 from dshconf.editing.plan import Plan, chain
-from dshconf.editing.rows.chain import after
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
@@ -47,7 +46,7 @@ def plan_tool_off(target: EditedFile, tool: str, preset: str | None, *, force: b
     notices, plans, current = [*overrule(objections, force=force)], [], target
     for owner in owners:
         plans.append(plan_on(current, _way_off(owner, tool), force=force))
-        current = after(current, plans[-1])
+        current = current.after(plans[-1])
         if owner.package.hides_tools or owner.package.plugin.tool_prefix(owner.config):
             message = msg("{row} has no switch for one tool, so any others that it has go too", row=named(owner.row))
             notices.append(notice("other-tools", message))
@@ -85,7 +84,7 @@ def plan_tool_on(target: EditedFile, tool: str, preset: str | None, *, force: bo
         if not (step and step.writes):
             raise DshconfError(replace(answer.cause, severity="error"))
         plans.append(step)
-        current = after(current, step)
+        current = current.after(step)
         answer = _ask(current.inspection, tool, chosen)
     doubt = [answer.cause] if answer.cause else []
     if doubt and answer.available is None and not plans:

@@ -8,10 +8,11 @@ from typing import Literal
 from dshconf.analysis.config_schemas import allowed_types, schema_at
 from dshconf.composition.rows import Row
 from dshconf.editing.rows.validation import config_schema
-from dshconf.editing.text.keys import Spellings, check_exact, with_value
+from dshconf.editing.text.keys import ADD_STRING, PUT_IN_QUOTES, Spellings, check_exact, with_value
 from dshconf.errors import refusal
 from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
+from dshconf.messages import either, msg
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, value_at
 
@@ -40,18 +41,20 @@ def as_typed(
         kind = _held_kind(row, place)
         if declared & {"number", "integer"} and not ("string" in declared and is_respelt):
             kind = "number"
-        as_text_hint = "put it in quotes" if inner else "add --string to take it as text"
+        as_text_hint = PUT_IN_QUOTES if inner else ADD_STRING
         if kind == "text":
             value = with_value(value, inner, written)
-            message = f"{dotted(place)} holds text, so the value is written as text"
-            notes.append(notice("value-type", message, "to make it a number, put `!!float ` before it"))
+            message = msg("{key} holds text, so the value is written as text", key=dotted(place))
+            notes.append(notice("value-type", message, msg("to make it a number, put `!!float ` before it")))
             continue
         check_exact(written, as_text_hint)
         if is_respelt and kind == "unknown" and not _NUMBER_NOTATION.fullmatch(written):
-            message = f"dsh would read the value of {dotted(place)} as a number, and lose some of its characters"
-            raise refusal("bad-value", message, f"{as_text_hint}, or write the number in its shortest form")
+            message = msg(
+                "dsh would read the value of {key} as a number, and lose some of its characters", key=dotted(place)
+            )
+            raise refusal("bad-value", message, either([as_text_hint, msg("write the number in its shortest form")]))
         if is_respelt and not declared:
-            message = f"the value of {dotted(place)} is written as a number, in its shortest form"
+            message = msg("the value of {key} is written as a number, in its shortest form", key=dotted(place))
             notes.append(notice("value-type", message, as_text_hint))
     return value, notes
 

@@ -11,26 +11,29 @@ from dshconf.analysis.models import home_of_key
 from dshconf.analysis.secrets.masking import MASK
 from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Severity, close_matches
-from dshconf.hints import Hint, Option
+from dshconf.findings import Finding, Severity, close_matches, question
+from dshconf.hints import Option
 from dshconf.inspection import Inspection
-from dshconf.messages import listing, quoted
+from dshconf.messages import EMPTY, listing, msg
 from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, is_mapping, leaves, value_at
+
+
+def holds_mask(leaf: Value) -> bool:
+    return MASK in re.findall(r"\*+", str(leaf))
 
 
 def value_faults(inspection: Inspection, row: Row, written: Value) -> Iterator[Finding]:
     """Find what is wrong with a value under any key."""
-    if any(MASK in re.findall(r"\*+", str(leaf)) for _, leaf in leaves(written)):
-        message = f"the value holds {MASK}, which is how dshconf shows a secret"
-        yield Finding(
-            "masked-value", "error", message, ("give the secret itself; ", Option("show-secrets"), " prints it")
-        )
+    if any(holds_mask(leaf) for _, leaf in leaves(written)):
+        message = msg("the value holds {mask}, which is how dshconf shows a secret", mask=MASK)
+        hint = msg("give the secret itself; {option} prints it", option=Option("show-secrets"))
+        yield Finding("masked-value", "error", message, hint)
     for _, expression in expressions_in(written):
         decision = inspection.decider.decide(expression)
         # With variables it may be their values that fail to parse, and those can still change.
         if decision.outcome == "error" and decision.error.startswith("SyntaxError") and not decision.variables:
-            message = f'an expression for row "{row.label}" throws {decision.error}'
-            yield Finding("expression-throws", "error", message, "correct it")
+            message = msg('an expression for row "{row}" throws {error}', row=row.label, error=decision.error)
+            yield Finding("expression-throws", "error", message, msg("correct it"))
 
 
 def config_schema(inspection: Inspection, row: Row) -> Mapping | None:
@@ -56,22 +59,27 @@ def _schema_faults(
 ) -> Iterator[Finding]:
     for violation in violations(schema, config):
         value = value_at(config, *violation.path)
-        hint: Hint = ""
+        hint = EMPTY
         if violation.missing and not is_new:
-            hint = f"keep it, or set {dotted(('config', *violation.path[:-1]))} whole"
+            hint = msg("keep it, or set {key} whole", key=dotted(("config", *violation.path[:-1])))
         elif violation.takes_text and not isinstance(value, str) and not is_js(value):
-            hint = Option("string"), " takes a value as text"
-        message = f'{violation.message}, or row "{row.label}" fails at boot'
+            hint = msg("{option} takes a value as text", option=Option("string"))
+        message = msg('{violation}, or row "{row}" fails at boot', violation=violation.message, row=row.label)
         yield Finding("invalid-config", severity, message, hint, key=violation.path, subject=violation.keyword)
     for path, meant in unknown_keys(schema, config):
-        message = f'row "{row.label}" declares no {dotted(("config", *path))}, and dsh would silently ignore it'
+        message = msg(
+            'row "{row}" declares no {key}, and dsh would silently ignore it',
+            row=row.label,
+            key=dotted(("config", *path)),
+        )
         keys = known_keys(schema_at(schema, path[:-1])) or {}
         if home := home_of_key(inspection.catalog, row.name, path[-1]):
             yield Finding("unknown-config-key", severity, message, home, key=path)
         elif meant := meant or close_matches(str(path[-1]), keys):  # a restated config already has the right key
-            yield Finding("unknown-config-key", severity, message, f"did you mean {quoted(meant, 'or')}?", key=path)
+            yield Finding("unknown-config-key", severity, message, question(meant), key=path)
         else:  # a plugin can read a key that its schema leaves out
-            yield Finding("unknown-config-key", "warning", message, f"its keys are {listing(keys, limit=20)}", key=path)
+            hint = msg("its keys are {keys}", keys=listing(keys, limit=20))
+            yield Finding("unknown-config-key", "warning", message, hint, key=path)
 
 
 def _own_schema(plugin: str | None) -> Mapping | None:
@@ -87,5 +95,5 @@ def _slips(row: Row, old: Value, config: Value) -> Iterator[Finding]:
     if all(is_mapping(side) for side in (old, config)):
         for key in config:
             if key not in old and (meant := close_matches(key, old)):
-                message = f'row "{row.label}" has no {dotted(("config", key))}'
-                yield Finding("unknown-config-key", "warning", message, f"did you mean {quoted(meant, 'or')}?")
+                message = msg('row "{row}" has no {key}', row=row.label, key=dotted(("config", key)))
+                yield Finding("unknown-config-key", "warning", message, question(meant))

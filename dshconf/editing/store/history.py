@@ -20,6 +20,7 @@ from dshconf.fs.atomic import move, write_file
 from dshconf.fs.blobs import Blobs
 from dshconf.fs.steps import first_unmet
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import msg
 from dshconf.syntax.values import Mapping
 
 KEPT = 200
@@ -74,8 +75,12 @@ class History:
         try:
             prepare_state_folder(self.folder, self.home)
         except OSError as error:
-            message = f"the history cannot be kept in {self.folder.parent} ({error.strerror}), so nothing was written"
-            raise refusal("no-history", message, "set XDG_STATE_HOME to a folder that you can write") from None
+            message = msg(
+                "the history cannot be kept in {folder} ({reason}), so nothing was written",
+                folder=self.folder.parent,
+                reason=error.strerror,
+            )
+            raise refusal("no-history", message, msg("set XDG_STATE_HOME to a folder that you can write")) from None
 
     @contextlib.contextmanager
     def recording(self, summary: str, writes: Sequence[Write], undoes: int | None = None) -> Iterator[Record]:
@@ -159,7 +164,8 @@ def _opened(file: Path) -> Iterator[Mapping]:
     try:
         data = json.loads(file.read_bytes())
         if data["format"] > FORMAT:
-            raise refusal("newer-history", "a newer dshconf wrote this record", "upgrade dshconf", place)
+            raise refusal("newer-history", msg("a newer dshconf wrote this record"), msg("upgrade dshconf"), place)
         yield data
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise refusal("damaged-history", "this record of the history is damaged", "delete the file", place) from None
+        message = msg("this record of the history is damaged")
+        raise refusal("damaged-history", message, msg("delete the file"), place) from None

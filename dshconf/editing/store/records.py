@@ -13,6 +13,7 @@ from dshconf.findings import Location
 from dshconf.fs.blobs import Blobs
 from dshconf.fs.entries import Entry
 from dshconf.fs.steps import Chmod, Move, Swap
+from dshconf.messages import msg
 from dshconf.syntax.values import Mapping
 
 FORMAT = 2
@@ -118,8 +119,9 @@ class Spelling:
             if real == home:
                 return
             if real != str(folder) and (folder / "profiles").is_dir():
-                message = f"this write was made through {folder}, which now leads to another home"
-                raise refusal("other-home", message, f"make it lead to {home} again", Location(None, str(file)))
+                message = msg("this write was made through {folder}, which now leads to another home", folder=folder)
+                hint = msg("make it lead to {home} again", home=home)
+                raise refusal("other-home", message, hint, Location(None, str(file)))
 
 
 def _unpacked(text: str | None, mode: int | None) -> Entry | None:

@@ -25,7 +25,10 @@ from dshconf.fs.lock import WAIT_SECONDS, locked
 from dshconf.fs.owners import make_folder
 from dshconf.fs.steps import ChangedMeanwhileError, Chmod, Move, Outlook, Step, Swap, carry_out, first_unmet
 from dshconf.installation.home.profiles import PATCH_FILE
+from dshconf.messages import msg
 from dshconf.syntax.document import decode
+
+_CHECK_PERMISSIONS = msg("check the permissions, or write to another file with --layer")
 
 
 def commit(plan: Plan, *, wait: float = WAIT_SECONDS, tell: Tell | None = None) -> Record | None:
@@ -192,7 +195,8 @@ def _check_writable(write: Write, step: Step) -> None:
     is_changed = isinstance(step, Swap) and step.before and step.before != step.after
     is_undone_copy = write.step and write.is_data and write.after is None
     if is_changed and write.follows_link and not is_undone_copy and not os.access(step.path, os.W_OK):
-        raise PermissionError(errno.EACCES, "the file is read-only")
+        message = msg("cannot write: the file is read-only; this file is as it was")
+        raise refusal("cannot-write", message, _CHECK_PERMISSIONS, Location(None, str(write.file)))
 
 
 @contextlib.contextmanager
@@ -214,8 +218,8 @@ def _scaffolded(files: Sequence[Write]) -> Iterator[None]:
 
 
 def _meanwhile(file: Path) -> DshconfError:
-    message = "this file was changed meanwhile, so nothing was written"
-    return refusal("changed-meanwhile", message, "make the edit again", Location(None, str(file)))
+    message = msg("this file was changed meanwhile, so nothing was written")
+    return refusal("changed-meanwhile", message, msg("make the edit again"), Location(None, str(file)))
 
 
 @contextlib.contextmanager
@@ -223,11 +227,14 @@ def _explained(file: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        where = f" in {os.path.dirname(error.filename)}" if error.filename else ""
-        message = f"cannot write{where}: {str(error.strerror or error).lower()}; this file is as it was"
-        hint = "check the permissions, or write to another file with --layer"
+        reason = str(error.strerror or error).lower()
+        message = msg("cannot write: {reason}; this file is as it was", reason=reason)
+        if error.filename:
+            folder = os.path.dirname(error.filename)
+            message = msg("cannot write in {folder}: {reason}; this file is as it was", folder=folder, reason=reason)
+        hint = _CHECK_PERMISSIONS
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            hint = "free some space, then try again"
+            hint = msg("free some space, then try again")
         elif error.errno == errno.ENOENT:
-            hint = "create that folder first"
+            hint = msg("create that folder first")
         raise refusal("cannot-write", message, hint, Location(None, str(file))) from None

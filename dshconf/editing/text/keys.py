@@ -9,6 +9,7 @@ from dshconf.analysis.secrets.masking import MASK
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.errors import refusal
 from dshconf.findings import close_matches
+from dshconf.messages import Message, either, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.nodes import Node, yaml_nodes
@@ -19,6 +20,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_in
 ValueKind = Literal["yaml", "string", "js"]
 Spellings = tuple[tuple[KeyPath, str], ...]  # the numbers and booleans in a value, each with the text that was typed
 
+ADD_STRING, PUT_IN_QUOTES = msg("add --string to take it as text"), msg("put it in quotes")
 _ROW_KEYS = tuple(key for key in ROW_KEYS if key not in ("id", "name"))
 _EXACT_DIGITS = 15
 _STEP = re.compile(r"""\.?(?:\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[\]"']+))""")
@@ -28,7 +30,8 @@ def parse_key(key: str | KeyPath, row: Mapping) -> KeyPath:
     """Parse a path into a row. A number is an index where the row has a list, and a key anywhere else."""
     steps = _steps(key) if isinstance(key, str) else [str(step) for step in key]
     if not steps or "__proto__" in steps:
-        raise refusal("bad-key", f'"{key}" cannot be a key', 'write a dotted path, such as config.headers."x.y"')
+        hint = msg('write a dotted path, such as config.headers."x.y"')
+        raise refusal("bad-key", msg('"{key}" cannot be a key', key=str(key)), hint)
     _check_first(steps, row)
     path: KeyPath = ()
     while steps:
@@ -39,12 +42,15 @@ def parse_key(key: str | KeyPath, row: Mapping) -> KeyPath:
         step, steps = ".".join(steps[:count]), steps[count:]
         if isinstance(holder, list):
             if not is_index(step) or int(step) > len(holder):
-                hint = f"give an index from 0 to {len(holder)}; {len(holder)} adds an item"
-                raise refusal("bad-key", f'{dotted(path)} is a list, which has no "{step}"', hint)
+                hint = msg("give an index from 0 to {end}; {end} adds an item", end=len(holder))
+                message = msg('{key} is a list, which has no "{step}"', key=dotted(path), step=step)
+                raise refusal("bad-key", message, hint)
             path += (int(step),)
         elif is_js(holder) or not (isinstance(holder, dict) or holder is ABSENT or holder is None):
-            kind = "a !!js expression" if is_js(holder) else "a single value"
-            raise refusal("bad-key", f'{dotted(path)} is {kind}, which has no "{step}"', f"set {dotted(path)} whole")
+            message = msg('{key} is a single value, which has no "{step}"', key=dotted(path), step=step)
+            if is_js(holder):
+                message = msg('{key} is a !!js expression, which has no "{step}"', key=dotted(path), step=step)
+            raise refusal("bad-key", message, msg("set {key} whole", key=dotted(path)))
         elif step == "0" and not holder:
             path += (0,)
         else:
@@ -59,11 +65,13 @@ def _steps(key: str) -> list[str]:
 
 def _check_first(steps: list[str], row: Mapping) -> None:
     if steps[0] in ("id", "name", "insert"):
-        message = f"a patch cannot change a row's `{steps[0]}`"
-        raise refusal("bad-key", message, f"disable the row and insert another, or did you mean config.{steps[0]}?")
+        message = msg("a patch cannot change a row's `{key}`", key=steps[0])
+        hint = msg("disable the row and insert another, or did you mean config.{key}?", key=steps[0])
+        raise refusal("bad-key", message, hint)
     if steps[0] not in _ROW_KEYS and steps[0] not in row:
         meant = ".".join([*(close_matches(steps[0], _ROW_KEYS, 1) or ["config", steps[0]]), *steps[1:]])
-        raise refusal("bad-key", f'dsh reads no key "{steps[0]}" on a row', f"did you mean {meant}?")
+        message = msg('dsh reads no key "{key}" on a row', key=steps[0])
+        raise refusal("bad-key", message, msg("did you mean {key}?", key=meant))
 
 
 def parse_value(
@@ -71,12 +79,12 @@ def parse_value(
 ) -> tuple[Value, Spellings]:
     """Parse a typed value. Only brackets, quotes and tags are YAML, so `a: b` and `a #b` stay one text."""
     if re.search("[\ud800-\udfff]", text):
-        raise refusal("bad-value", "the value is not valid UTF-8", "check the encoding of your terminal")
+        raise refusal("bad-value", msg("the value is not valid UTF-8"), msg("check the encoding of your terminal"))
     if kind == "yaml" and re.match(r"!!js\s+[^\s'\"|>]", text):
         kind, text = "js", text[4:].strip()
     if kind == "js":
         if not text.strip():
-            raise refusal("bad-value", "the expression is empty", "give JavaScript, such as process.env.NAME")
+            raise refusal("bad-value", msg("the expression is empty"), msg("give JavaScript, such as process.env.NAME"))
         return js(text), ()
     if kind == "string" or not text:
         return text, ()
@@ -86,11 +94,11 @@ def parse_value(
     try:
         value = read_yaml(text, second_opinion, mask=MASK).value  # what was typed may be a password
     except UnreadableError as error:
-        hint = f"{error.hint}, or add --string to take it as text" if error.hint else "add --string to take it as text"
-        raise refusal("bad-value", f"the value cannot be read: {error.cause}", hint) from None
+        message = msg("the value cannot be read: {cause}", cause=error.cause)
+        raise refusal("bad-value", message, either([error.hint, ADD_STRING])) from None
     if any("[object Object]" in path for path, _ in leaves(value)):
-        message = "dsh would read this value as a mapping with the key `[object Object]`"
-        raise refusal("bad-value", message, "add --string to take it as text, or quote that part of it")
+        message = msg("dsh would read this value as a mapping with the key `[object Object]`")
+        raise refusal("bad-value", message, either([ADD_STRING, msg("quote that part of it")]))
     return value, _spellings(text, value)
 
 
@@ -105,8 +113,8 @@ def _spellings(text: str, value: Value) -> Spellings:
         nodes.append((path, member.value))
         key = text[member.start : member.mark_end].removesuffix(":").strip()
         if isinstance(member.key, str) and key != member.key and type(resolve_plain(key)) in (int, float):
-            message = "dsh would read a key in this value as a number, and lose some of its characters"
-            raise refusal("bad-value", message, "put the key in quotes")
+            message = msg("dsh would read a key in this value as a number, and lose some of its characters")
+            raise refusal("bad-value", message, msg("put the key in quotes"))
     found = []
     for path, node in nodes:
         written = text[node.start : node.end]
@@ -115,11 +123,11 @@ def _spellings(text: str, value: Value) -> Spellings:
         if isinstance(resolve_plain(written), int | float):
             found.append((path, written))
         else:
-            check_exact(re.sub(r"^!!(?:int|float)\s+", "", written), "put it in quotes")
+            check_exact(re.sub(r"^!!(?:int|float)\s+", "", written), PUT_IN_QUOTES)
     return tuple(found)
 
 
-def check_exact(written: str, as_text: str) -> None:
+def check_exact(written: str, as_text: Message) -> None:
     """dsh keeps numbers as doubles, so a long one, such as the id of a chat, would silently become another."""
     if len(written) <= _EXACT_DIGITS or not isinstance(value := resolve_plain(written), int | float):
         return
@@ -127,8 +135,8 @@ def check_exact(written: str, as_text: str) -> None:
 
     meant = Decimal(int(written, 0) if re.match(r"[-+]?0[box]", written) else written)
     if meant != Decimal(repr(value)):
-        message = "dsh would round this number, since it has more digits than JavaScript holds"
-        raise refusal("bad-value", message, f"{as_text}, or give at most {_EXACT_DIGITS} digits")
+        message = msg("dsh would round this number, since it has more digits than JavaScript holds")
+        raise refusal("bad-value", message, either([as_text, msg("give at most {limit} digits", limit=_EXACT_DIGITS)]))
 
 
 def with_value(holder: Value, path: KeyPath, value: Value) -> Value:

@@ -12,6 +12,7 @@ from functools import cached_property
 from dshconf.composition.rows import is_row_list, steps
 from dshconf.editing.text import blocks, brackets
 from dshconf.editing.text.lines import lead
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.nodes import Member, Node, json_nodes, yaml_nodes
 from dshconf.syntax.values import ABSENT, KeyPath, Value, is_leaf, same
@@ -148,4 +149,4 @@ def _in_same_quotes(text: str, node: Node, value: Value) -> str | None:
 
 
 def _lost() -> UnreadableError:
-    return UnreadableError("cannot-edit", "the value is written through an alias", "edit the file by hand")
+    return UnreadableError("cannot-edit", msg("the value is written through an alias"), msg("edit the file by hand"))
