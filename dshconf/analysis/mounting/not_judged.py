@@ -16,6 +16,7 @@ from dshconf.hints import ADD_UNSEALED
 
 _DENIED = {
     "connection": "the trial refused a connection to {target}",
+    "unknown-address": "the trial refused a connection to an unknown address",
     "socket": "the trial refused a connection to the socket {target}",
     "lookup": "the trial refused to look up {target}",
     "write": "the trial refused {target}",

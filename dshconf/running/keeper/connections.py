@@ -79,8 +79,8 @@ class Watcher:
     def _permits(self, thread: int, address: int, length: int) -> bool:
         try:
             kind, target = _target(thread, address, length)
-        except (OSError, ValueError, OverflowError, struct.error):
-            kind, target = "connection", "an unknown address"
+        except (OSError, ValueError, OverflowError, struct.error) as error:
+            kind, target = "unknown-address", repr(error)
         if not target or target == self._relay or target.startswith(USER_LOOKUPS):
             return True
         started_by = next(_starters(thread), None)

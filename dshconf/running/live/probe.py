@@ -6,7 +6,7 @@ import json
 import re
 import time
 from collections import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -186,8 +186,11 @@ def _notices(runtime: Runtime, avoided: Sequence[str], boot: Boot) -> list[Findi
         )
         hint = msg("a real boot needs the same patch: - {{id: {row}, disabled: true}}", row=row)
         notices.append(notice("wheel-workaround", message, hint))
-    if boot.refused_hosts:
-        message = msg("the trial boot was kept from connecting to {hosts}", hosts=listing(boot.refused_hosts))
+    hosts: list[Hashable] = list(boot.refused_hosts)
+    if any(denial.kind == "unknown-address" for denial in boot.denials):
+        hosts.append(msg("an unknown address"))
+    if hosts:
+        message = msg("the trial boot was kept from connecting to {hosts}", hosts=listing(hosts))
         hint = msg("a row that needs that may fare better in a real boot")
         notices.append(notice("connection-refused", message, hint))
     if observation:
