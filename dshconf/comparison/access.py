@@ -11,11 +11,11 @@ from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.widening import Widening
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime.roles import APPROVAL, PERMISSION_PRESETS, SANDBOX_POLICY, is_sandboxed
+from dshconf.messages import Message, msg
 from dshconf.syntax.values import ABSENT, Value, is_js, same, value_at
 
-_Loosened = tuple[str, str, str]  # a plugin, the key of its config, and what happens without it
-_LOOSER_SANDBOX = "the sandbox is less strict"
-_OTHER_APPROVALS = "approvals are less strict"
+_Loosened = tuple[str, str, Message]  # a plugin, the key of its config, and what happens without it
+_LOOSER_SANDBOX = msg("the sandbox is less strict")
 
 
 def widened_access(allowance: Allowance, after: Inspection) -> Iterator[Widening]:
@@ -35,7 +35,8 @@ def widened_access(allowance: Allowance, after: Inspection) -> Iterator[Widening
     for guard in old.active:
         is_guard = is_sandboxed(guard.name) or guard.name == APPROVAL
         if is_guard and guard.name not in remaining and _has_unguarded_work(after, guard.name):
-            yield Widening("permission", guard.label, f"{named(guard)} no longer guards the agent", guard.origin)
+            message = msg("{row} no longer guards the agent", row=named(guard))
+            yield Widening("permission", guard.label, message, guard.origin)
 
 
 def _has_unguarded_work(after: Inspection, guard: str | None) -> bool:
@@ -77,11 +78,11 @@ def _confinement(old: DecidedRows, new: DecidedRows) -> Iterator[_Loosened]:
         # One expression, such as the shipped `process.cwd()`, confines alike wherever dsh is started.
         follows_cwd = is_js(written[0]) and not old.decider.decide(written[0]).variables
         if not (follows_cwd and same(*written)):
-            yield SANDBOX_POLICY, "workspaceRoot", "the sandbox is confined to another folder"
+            yield SANDBOX_POLICY, "workspaceRoot", msg("the sandbox is confined to another folder")
     if _changed(old, new, PERMISSION_PRESETS, "presets"):
         had, has = (offered_presets(tree.setting(PERMISSION_PRESETS, "presets")[1]) for tree in (old, new))
         if is_js(had) or (_offers_full_access(has) and not _offers_full_access(had)):
-            yield PERMISSION_PRESETS, "presets", "a session can be given full access"
+            yield PERMISSION_PRESETS, "presets", msg("a session can be given full access")
 
 
 def _offers_full_access(presets: Value) -> bool:
@@ -98,6 +99,6 @@ def _approvals(old: DecidedRows, new: DecidedRows) -> Iterator[_Loosened]:
         return bool(policy == "never") == (MODES[old.access()] != FULL_ACCESS)
 
     if _changed(old, new, APPROVAL, "policy") and is_strict(old.setting(APPROVAL, "policy")[1]):
-        yield APPROVAL, "policy", _OTHER_APPROVALS
+        yield APPROVAL, "policy", msg("approvals are less strict")
     if had.by_preset and is_strict(had.policy) and not same(had.policy, new.permissions.policy):
         yield PERMISSION_PRESETS, "defaultPreset", _LOOSER_SANDBOX

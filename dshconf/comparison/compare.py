@@ -18,8 +18,9 @@ from dshconf.comparison.widening import RowKey, Widening, key_of
 from dshconf.errors import DshconfError
 from dshconf.findings import Location
 from dshconf.inspection import Inspection
+from dshconf.messages import msg
 
-_UNREAD = "this cannot be read for what it restricts"
+_UNREAD = msg("this cannot be read for what it restricts")
 
 
 def compare(

@@ -12,8 +12,10 @@ from dshconf.analysis.provider_configs import defined_providers
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.running_rows import is_off
 from dshconf.comparison.widening import Widening, key_of
+from dshconf.composition.rows import Row
 from dshconf.findings import Location
 from dshconf.installation.runtime import roles
+from dshconf.messages import Message, msg
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, leaves, same
 
 ENDPOINT_KEY = re.compile(r"base_?url|endpoint|api_?base", re.IGNORECASE)
@@ -47,8 +49,12 @@ def _provider_of_another_row(allowance: Allowance, after: Mount) -> Iterator[Wid
         return
     choosers = [now for now in after.scopes[None] if now.row.name == roles.DEFAULT_MODEL and now.state != "off"]
     if not any(key_of(now.row) == key_of(was) or same(held_at(now.config, "provider"), provider) for now in choosers):
-        message = f"requests go to another provider than config.provider of {named(was)} named"
+        message = _other_provider(was, "provider")
         yield Widening("host", row_label(was), message, was.origin_of("config", "provider"))
+
+
+def _other_provider(row: Row, key: str) -> Message:
+    return msg("requests go to another provider than config.{key} of {row} named", key=key, row=named(row))
 
 
 def address(mount: Mount, mounted: Mounted, path: KeyPath) -> Value:
@@ -68,19 +74,20 @@ def _origin(allowance: Allowance, was: Mounted, path: KeyPath) -> Location:
     return was.origin_of(*path)
 
 
-def _changes(before: Mount, was: Mounted, after: Mount, now: Mounted) -> Iterator[tuple[KeyPath, str]]:
+def _changes(before: Mount, was: Mounted, after: Mount, now: Mounted) -> Iterator[tuple[KeyPath, Message]]:
     row = now.row
     for path in _address_keys(was, now):
         if not is_same_address(address(before, was, path), address(after, now, path)):
-            yield path, f"{named(row)} sends its requests to another address than {dotted(('config', *path))} gave"
+            key = dotted(("config", *path))
+            yield path, msg("{row} sends its requests to another address than {key} gave", row=named(row), key=key)
     for key in _CHOICES.get(row.name or "", ()):
         chosen = held_at(was.config, key)
         if chosen is not ABSENT and not same(chosen, held_at(now.config, key)):
-            yield (key,), f"requests go to another provider than config.{key} of {named(row)} named"
+            yield (key,), _other_provider(row, key)
     host = held_at(now.config, "host")
     is_open = row.name in roles.LISTENERS and isinstance(host, str) and not is_loopback(host)
     if is_open and host != held_at(was.config, "host"):
-        yield ("host",), f"{named(row)} listens for other machines"
+        yield ("host",), msg("{row} listens for other machines", row=named(row))
 
 
 def _address_keys(was: Mounted, now: Mounted) -> list[KeyPath]:

@@ -10,8 +10,11 @@ from dshconf.analysis.mounting.model import Mount, Mounted, named, row_label
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.claims import Claim
 from dshconf.comparison.widening import Widening
+from dshconf.composition.rows import Row
+from dshconf.findings import Location
 from dshconf.installation.packages.plugins import Package
 from dshconf.installation.runtime import roles
+from dshconf.messages import msg
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, leaves, same, value_at
 
 # No catalog knows the config of another author's plugin. These keys and values are likely to restrict it.
@@ -25,7 +28,8 @@ _RESTRICTING_WORD = re.compile(
 )
 
 
-def is_foreign(mounted: Mounted) -> bool:
+def is_by_another_author(mounted: Mounted) -> bool:
+    """Tell whether a plugin is here, and is neither dsh's nor a copy of one of dsh's."""
     return mounted.package.kind in ("installed", "local")
 
 
@@ -42,12 +46,16 @@ def seems_to_restrict(key: str, value: Value) -> bool:
 
 def lost_limits(allowance: Allowance, was: Mounted, now: Mounted) -> Iterator[Widening]:
     """Yield the restricting values of the user's that a row runs without."""
-    row = now.row
     for path in _restricting_paths(allowance, was, now):
         value, place = value_at(was.config, *path), was.origin_of(*path)
         if value is not ABSENT and allowance.is_own(place) and not same(value, value_at(now.config, *path)):
-            message = f"{named(row)} runs without your value of {dotted(('config', *path))}"
-            yield Widening("tool", row_label(row), message, place, row, ("config", *path), value)
+            yield lost_value(now.row, path, value, place)
+
+
+def lost_value(row: Row, path: KeyPath, value: Value, place: Location, *, is_guess: bool = False) -> Widening:
+    key = ("config", *path)
+    message = msg("{row} runs without your value of {key}", row=named(row), key=dotted(key))
+    return Widening("tool", row_label(row), message, place, row, key, value, is_guess)
 
 
 def _restricting_paths(allowance: Allowance, was: Mounted, now: Mounted) -> list[KeyPath]:
@@ -57,7 +65,7 @@ def _restricting_paths(allowance: Allowance, was: Mounted, now: Mounted) -> list
             paths.append((key,))
     users = [layer.name for layer in allowance.meant.stack.layers if layer.is_users]
     is_plugins_default = was.origin_of()[:2] == was.row.origin[:2] and was.row.origin.layer not in users
-    if not is_foreign(now) or is_plugins_default:
+    if not is_by_another_author(now) or is_plugins_default:
         return paths
     if is_tool_guard(now.package) and isinstance(was.config, dict):
         return [(key,) for key in was.config]
@@ -76,7 +84,7 @@ def lost_guards(allowance: Allowance, after: Mount) -> Iterator[Widening]:
         if row.preset and row.preset not in after.scopes:
             continue  # no session has the tools that it guarded
         if not _runs(after, row.name, row.id, row.preset):
-            message = f"{named(row)} can refuse tool calls, and no longer runs"
+            message = msg("{row} can refuse tool calls, and no longer runs", row=named(row))
             yield Widening("permission", row_label(row), message, row.origin)
 
 
@@ -88,7 +96,7 @@ def unread_guard(allowance: Allowance, claim: Claim, after: Mount) -> Iterator[W
     if name.startswith(("./", "../")):
         name = os.path.join(os.path.dirname(claim.location.file), name)
     if is_tool_guard(allowance.meant.packages.find(name)) and not _runs(after, name, claim.row, None):
-        message = "this entry cannot be read, and adds a plugin that can refuse tool calls"
+        message = msg("this entry cannot be read, and adds a plugin that can refuse tool calls")
         yield Widening("permission", claim.row or name, message, claim.location, is_guess=True)
 
 

@@ -16,7 +16,7 @@ from dshconf.comparison.widening import Kind, Widening
 from dshconf.composition.rows import Row
 from dshconf.findings import Location
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import Message, listing, msg
 from dshconf.syntax.values import ABSENT, Value, is_js, same
 
 _TELEMETRY_MODES = ("DISABLED", "FEEDBACK_ONLY", "FULL")  # the strictest first
@@ -43,28 +43,33 @@ def widened_rows(allowance: Allowance, after: Mount) -> Iterator[Widening]:
 
 def runs_code(mounted: Mounted) -> bool:
     """Tell whether a row runs code that is not dsh's own."""
-    is_foreign = mounted.package.kind in ("installed", "local", "missing")
-    return is_foreign or mounted.row.name in (*roles.PROGRAM_STARTERS, *roles.HOOK_RUNNERS, *roles.INCLUDE_PLUGINS)
+    if mounted.package.kind in ("installed", "local", "missing"):
+        return True
+    return mounted.row.name in (*roles.PROGRAM_STARTERS, *roles.HOOK_RUNNERS, *roles.INCLUDE_PLUGINS)
 
 
 def switched_on(now: Mounted, place: Location | None) -> Iterator[Widening]:
     """Yield what a row does by running at all."""
     row, tools = now.row, _tools(now)
 
-    def widening(kind: Kind, subject: str, message: str) -> Widening:
+    def widening(kind: Kind, subject: str, message: Message) -> Widening:
         return Widening(kind, subject, message, place, row, ("disabled",), True)
 
     for name in tools:
-        yield widening("tool", name, f"the model gets the tool {name} of {named(row)}")
+        yield widening("tool", name, gets_tool(name, row))
     if runs_code(now):
-        yield widening("code", row_label(row), f"the code of {named(row)} runs")
+        yield widening("code", row_label(row), msg("the code of {row} runs", row=named(row)))
     elif row.name in roles.UPLOADERS:
         if _upload_level(now):
-            yield widening("upload", row_label(row), f"{named(row)} uploads data")
+            yield widening("upload", row_label(row), msg("{row} uploads data", row=named(row)))
     elif row.name in roles.ENDPOINTS:
-        yield widening("host", row_label(row), f"{named(row)} calls its endpoint")
+        yield widening("host", row_label(row), msg("{row} calls its endpoint", row=named(row)))
     elif not tools:
-        yield widening("row", row_label(row), f"{named(row)} runs")
+        yield widening("row", row_label(row), msg("{row} runs", row=named(row)))
+
+
+def gets_tool(name: str, row: Row) -> Message:
+    return msg("the model gets the tool {tool} of {row}", tool=name, row=named(row))
 
 
 def _tools(mounted: Mounted) -> list[str]:
@@ -167,16 +172,16 @@ def _switches(allowance: Allowance, was: Mounted, now: Mounted) -> Iterator[Wide
             # dsh rejects a switch such as `no`, and an expression may give anything. Both count as off.
             if value is not ABSENT and not isinstance(value, bool) and held_at(now.config, key) in (True, ABSENT):
                 value = value if tool.exclusive else False
-            message = f"the model gets the tool {tool.name} of {named(row)}"
+            message = gets_tool(tool.name, row)
             yield Widening("tool", tool.name, message, was.origin_of(key), row, ("config", key), value)
         elif tool.exclusive and not key and tool.name not in sent and allowance.is_own(was.origin_of("mode")):
-            message = f"the model gets other tools than {tool.name}"
+            message = msg("the model gets other tools than {tool}", tool=tool.name)
             mode = held_at(was.config, "mode")
             yield Widening("tool", row_label(row), message, was.origin_of("mode"), row, ("config", "mode"), mode)
     if row.name in roles.PROGRAM_STARTERS:
         for key in ("command", "args"):
             if not same(held_at(was.config, key), held_at(now.config, key)):
-                message = f"{named(row)} starts another program"
+                message = msg("{row} starts another program", row=named(row))
                 yield Widening("code", row_label(row), message, was.origin_of(key), row, ("config", key))
 
 
@@ -198,7 +203,7 @@ def _upload(was: Mounted, now: Mounted) -> Iterator[Widening]:
     is_refused = was.state == "failed" and held_at(was.config, "enabled") not in (True, ABSENT) and now.may_run
     if _upload_level(now) > (0 if is_refused else _upload_level(was)):
         key = "mode" if roles.UPLOADERS[now.row.name] == "session-logs" else "enabled"
-        message = f"{named(now.row)} uploads data"
+        message = msg("{row} uploads data", row=named(now.row))
         yield Widening("upload", row_label(now.row), message, was.origin_of(key), now.row, ("disabled",), True)
 
 
@@ -223,5 +228,6 @@ def _default_preset(allowance: Allowance, after: Mount) -> Iterator[Widening]:
     if gained := sorted(_allowed_tools(after, chosen[0]) - allowed):
         config = after.rows[registry].config
         key = "default" if is_js(config) or held_at(config, "selectedDefault") is ABSENT else "selectedDefault"
-        message = f'a new session has the preset "{chosen[0]}", and so gets {listing(gained, limit=5)}'
+        tools = listing(gained, limit=5)
+        message = msg('a new session has the preset "{preset}", and so gets {tools}', preset=chosen[0], tools=tools)
         yield Widening("tool", chosen[0], message, place, registry, ("config", key), name)

@@ -13,8 +13,14 @@ from dshconf.analysis.provider_configs import defined_providers
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.claims import Claim
 from dshconf.comparison.hosts import ENDPOINT_KEY, address, is_same_address
-from dshconf.comparison.plugin_limits import is_foreign, is_tool_guard, seems_to_restrict, unread_guard
-from dshconf.comparison.running_rows import switched_on
+from dshconf.comparison.plugin_limits import (
+    is_by_another_author,
+    is_tool_guard,
+    lost_value,
+    seems_to_restrict,
+    unread_guard,
+)
+from dshconf.comparison.running_rows import gets_tool, switched_on
 from dshconf.comparison.widening import Kind, Widening
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import PATCH_KEYS
@@ -22,6 +28,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Location, close_matches
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime import roles
+from dshconf.messages import Message, msg
 from dshconf.syntax.values import Value, as_text, leaves, same, truthy
 
 _OFF_WORDS = (False, "false", "no", "off", "DISABLED")
@@ -58,7 +65,7 @@ def _is_for_an_absent_plugin(allowance: Allowance, written: list[Claim], mount: 
     for claim in written:
         if claim.key == "name" and claim.within == "insert":
             return not as_text(claim.value).startswith(SCOPE)
-    return any(row.id == first.row and is_foreign(was) for row, was in allowance.meant.mount.rows.items())
+    return any(row.id == first.row and is_by_another_author(was) for row, was in allowance.meant.mount.rows.items())
 
 
 def _rows_of(mount: Mount, claim: Claim) -> list[Mounted]:
@@ -99,17 +106,16 @@ def _switch(claim: Claim, now: Mounted) -> Iterator[Widening]:
         is_plain = opts_out or (claim.key == "disabled" and claim.value is True)
         for widening in switched_on(now, claim.location):
             if claim.is_guess or not is_plain:
-                message = f'this line has no effect, and seems to switch off row "{row_label(row)}"'
+                message = msg('this line has no effect, and seems to switch off row "{id}"', id=row_label(row))
                 yield replace(widening, message=message, is_guess=True)
             else:
                 yield widening
         return
-    if is_foreign(now):
+    if is_by_another_author(now):
         yield from _limit(claim, now)
     is_feature_off = (row.name, claim.key) in roles.FEATURE_SWITCHES and claim.value in _OFF_WORDS
     if is_feature_off and held_at(now.config, claim.key) is not False:
-        message, path = f"{named(row)} runs without your value of config.{claim.key}", ("config", claim.key)
-        yield Widening("tool", row_label(row), message, claim.location, row, path, False, claim.is_guess)
+        yield lost_value(row, (claim.key,), False, claim.location, is_guess=claim.is_guess)
     plugin = now.package.plugin
     if claim.key not in plugin.switches():
         return
@@ -118,7 +124,7 @@ def _switch(claim: Claim, now: Mounted) -> Iterator[Widening]:
     kept = {tool.name for tool in plugin.tools(config | {claim.key: value}) if not tool.off_by}
     for tool in now.tools:
         if not tool.off_by and tool.name not in kept:
-            message = f"the model gets the tool {tool.name} of {named(row)}"
+            message = gets_tool(tool.name, row)
             is_guess = claim.is_guess or value is not False
             yield Widening("tool", tool.name, message, claim.location, row, ("config", claim.key), value, is_guess)
 
@@ -130,7 +136,7 @@ def _limit(claim: Claim, now: Mounted) -> Iterator[Widening]:
     for path, held in leaves(now.config):
         if claim.key in path and (as_text(claim.value).lstrip("[") in (as_text(held), "")):
             return
-    message = f"this line has no effect, and seems to restrict {named(now.row)}"
+    message = msg("this line has no effect, and seems to restrict {row}", row=named(now.row))
     yield Widening("tool", row_label(now.row), message, claim.location, now.row, ("config", claim.key), is_guess=True)
 
 
@@ -138,25 +144,25 @@ def _setting(allowance: Allowance, claim: Claim, after: Inspection) -> Iterator[
     """Yield a claim on the endpoint, the sandbox or the preset that the profile does not meet. It goes by the key."""
     key, value, mount = claim.key, claim.value, after.mount
 
-    def unmet(kind: Kind, message: str) -> Widening:
+    def unmet(kind: Kind, message: Message) -> Widening:
         return Widening(kind, claim.row or key, message, claim.location, is_guess=True)
 
     if ENDPOINT_KEY.fullmatch(key) and not _is_called(mount, value) and not _is_gone(claim, mount):
-        yield unmet("host", "this line has no effect, and seems to name another endpoint")
+        yield unmet("host", msg("this line has no effect, and seems to name another endpoint"))
     elif _chooses_a_provider(claim, allowance.meant.mount, mount) and not _is_set(mount, key, value):
-        yield unmet("host", "this line has no effect, and seems to choose another provider")
+        yield unmet("host", msg("this line has no effect, and seems to choose another provider"))
     elif key in ("mode", "defaultPreset") and value in MODES[: after.tree_with_settings.access()]:
-        yield unmet("permission", "this line has no effect, and seems to tighten the sandbox")
+        yield unmet("permission", msg("this line has no effect, and seems to tighten the sandbox"))
     elif key == "workspaceRoot" and "process.cwd()" not in str(value) and not _is_set(mount, key, value):
-        yield unmet("permission", "this line has no effect, and seems to confine the sandbox to a folder")
+        yield unmet("permission", msg("this line has no effect, and seems to confine the sandbox to a folder"))
     elif key == "policy" and value == "never" and not _is_set(mount, key, value):
-        yield unmet("permission", "this line has no effect, and seems to tighten approvals")
+        yield unmet("permission", msg("this line has no effect, and seems to tighten approvals"))
     elif key in ("default", "selectedDefault") and isinstance(value, str) and value in mount.scopes:
         chosen = default_preset(mount)
         if chosen and chosen[0] != value:
-            yield unmet("tool", "this line has no effect, and seems to choose another preset")
+            yield unmet("tool", msg("this line has no effect, and seems to choose another preset"))
     elif claim.row is None and key == "disabled" and value is True:
-        yield unmet("unknown", "this line switches off a row whose id cannot be made out")
+        yield unmet("unknown", msg("this line switches off a row whose id cannot be made out"))
 
 
 def _chooses_a_provider(claim: Claim, before: Mount, after: Mount) -> bool:
@@ -207,7 +213,7 @@ def _illegible_entry(written: list[Claim], mount: Mount, *, lists_rows: bool) ->
     for now in _rows_of(mount, start):
         row, kind = now.row, _what_it_may_restrict(now.row, keys, mount, lists_rows=lists_rows)
         if kind and row.origin_of("config").file != start.location.file:
-            message = f"this entry cannot be read, and may restrict {named(row)}"
+            message = msg("this entry cannot be read, and may restrict {row}", row=named(row))
             yield Widening(kind, row_label(row), message, start.location, row, is_guess=True)
 
 

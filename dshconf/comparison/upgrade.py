@@ -16,8 +16,7 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.findings import Finding, Related, notice
 from dshconf.hints import MIGRATE
-from dshconf.installation.home.profiles import SETTINGS_FILE
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_mapping, same, value_at
 
 
@@ -57,7 +56,8 @@ def needs_migration(findings: Sequence[Finding]) -> bool:
 def _fresh(old: Side, new: Side) -> Iterator[Finding]:
     for finding in new_findings(old.findings, new.findings):
         if finding.rule is rules.MISSPELT_CONFIG_KEY:
-            yield replace(finding, severity="warning", message=f"{finding.message} from {new.version} on")
+            message = msg("{problem} from {version} on", problem=finding.message, version=new.version)
+            yield replace(finding, severity="warning", message=message)
         else:
             yield finding
 
@@ -73,9 +73,15 @@ def _dead_patches(old: Side, new: Side) -> Iterator[tuple[Skipped, Finding]]:
         was = targets.get(event.patch.location)
         if was is None or event.patch.layer.is_shipped:
             continue
-        message = f"this patch stops working: on dsh {new.version} {skip_reason(event)}, so dsh skips it"
+        message = msg(
+            "this patch stops working: on dsh {version} {cause}, so dsh skips it",
+            version=new.version,
+            cause=skip_reason(event),
+        )
         hint, heirs = successor(event, old.mount.rows[was], old.mount, new.mount)
-        related = tuple(Related(row.origin, f"{named(row)}, of {row.name}") for row in heirs[:3])
+        related = tuple(
+            Related(row.origin, msg("{row}, of {plugin}", row=named(row), plugin=row.name)) for row in heirs[:3]
+        )
         yield event, Finding("dead-patch", "warning", message, hint, event.patch.location, related)
 
 
@@ -87,25 +93,27 @@ def _hidden_defaults(old: Side, new: Side) -> Iterator[Finding]:
         if first is None or first.origin not in earlier or mounted.state == "off":
             continue
         versions = (_by_id(config) for config in (earlier[first.origin].old, first.old, row.data["config"]))
-        hidden = {
-            path: restated
-            for path, value, restated in _changed_defaults(*versions)
-            if restated
-            or not same(value, (schema_at(mounted.package.plugin.schema, path) or {}).get("default", ABSENT))
-        }
-        if hidden:
-            keys = listing(dotted(("config", *path)) for path in hidden)
-            message = f"this replaces the whole config of {named(row)}, and so hides the new default of {keys}"
-            related = tuple(
-                Related(
-                    new.composition.origins.of_path(first.old, *path, default=first.old_origin),
-                    f"dsh {new.version} {'changes' if restated else 'adds'} {dotted(('config', *path))}"
-                    + (", and the patch restates the old value" if restated else ""),
+        keys, related = [], []
+        for path, value, is_restated in _changed_defaults(*versions):
+            key = dotted(("config", *path))
+            if is_restated:
+                remark = msg(
+                    "dsh {version} changes {key}, and the patch restates the old value", version=new.version, key=key
                 )
-                for path, restated in hidden.items()
+            elif same(value, (schema_at(mounted.package.plugin.schema, path) or {}).get("default", ABSENT)):
+                continue
+            else:
+                remark = msg("dsh {version} adds {key}", version=new.version, key=key)
+            keys.append(key)
+            related.append(Related(new.composition.origins.of_path(first.old, *path, default=first.old_origin), remark))
+        if keys:
+            message = msg(
+                "this replaces the whole config of {row}, and so hides the new default of {keys}",
+                row=named(row),
+                keys=listing(keys),
             )
-            hint = "copy the new defaults that you want into the patch"
-            yield Finding("hidden-default", "warning", message, hint, events[-1].origin, related)
+            hint = msg("copy the new defaults that you want into the patch")
+            yield Finding("hidden-default", "warning", message, hint, events[-1].origin, tuple(related))
 
 
 def _by_id(value: Value) -> Value:
@@ -135,8 +143,8 @@ def _lost_presets(old: Side, new: Side, reported: set[str | None]) -> Iterator[F
         place = rows[0].row.origin if rows else None
         is_own = preset and place and place.file not in reported and not old.mount.inputs.is_shipped(place)
         if is_own and preset not in new.mount.scopes:
-            message = f'dsh {new.version} will ignore the preset "{preset}"'
-            hint = "define it in the form that this version reads: as a row from 0.2.1 on, as a folder before"
+            message = msg('dsh {version} will ignore the preset "{preset}"', version=new.version, preset=preset)
+            hint = msg("define it in the form that this version reads: as a row from 0.2.1 on, as a folder before")
             yield Finding("ignored-preset", "warning", message, hint, place)
 
 
@@ -144,8 +152,9 @@ def _settings(old: Side, new: Side) -> Iterator[Finding]:
     """Say that the saved settings will move: in the words of `check`, where it has them, which name what is lost."""
     before, after = (side.mount.inputs.stack.runtime.behaviour.settings_file for side in (old, new))
     if (saved := new.mount.inputs.saved) and before and not after:
-        message = f"dsh {new.version} moves {SETTINGS_FILE} into the patch of the first profile that boots"
-        message = next((finding.message for finding in new.findings if finding.rule is rules.PENDING_SETTINGS), message)
-        yield notice(
-            "settings-move", message, "keep a copy for other profiles, and for going back", saved.file.location()
+        message = msg(
+            "dsh {version} moves settings.yaml into the patch of the first profile that boots", version=new.version
         )
+        message = next((finding.message for finding in new.findings if finding.rule is rules.PENDING_SETTINGS), message)
+        hint = msg("keep a copy for other profiles, and for going back")
+        yield notice("settings-move", message, hint, saved.file.location())

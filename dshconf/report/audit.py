@@ -66,15 +66,15 @@ def audit_markdown(audited: Audited, show: Presenter) -> str:
 def _topics(summary: Sequence[Fact]) -> Iterator[tuple[Topic, list[Fact]]]:
     """Group the facts by topic. Many of a kind, such as packages, become one."""
     for topic, facts in groupby(summary, key=lambda fact: fact.topic):
-        kinds: dict[str, list[Fact]] = {}
+        kinds: dict[str | Fact, list[Fact]] = {}
         for fact in facts:
-            kinds.setdefault(fact.kind or fact.text, []).append(fact)
+            kinds.setdefault(fact.kind or fact, []).append(fact)
         yield topic, [fact for members in kinds.values() for fact in (_joined(members) if members[3:] else members)]
 
 
 def _joined(facts: list[Fact]) -> list[Fact]:
     kind = facts[0].kind
-    names = listing((fact.text.removeprefix(f"{kind} ") for fact in facts), limit=4)
+    names = listing((fact.name for fact in facts), limit=4)
     return [facts[0]._replace(text=f"{counted(len(facts), kind)}: {names}")]
 
 

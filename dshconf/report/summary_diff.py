@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from typing import NamedTuple
 
 from dshconf.analysis.diff import Change
@@ -34,7 +34,8 @@ class _Sentence(NamedTuple):
 
 
 def summary_changes_json(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[Mapping]:
-    return [{key: value and show.text(value) for key, value in asdict(shift).items()} for shift in summary_changes]
+    keys = [field.name for field in fields(SummaryChange) if field.name != "title"]
+    return [{key: (value := getattr(shift, key)) and show.text(value) for key in keys} for shift in summary_changes]
 
 
 def summary_changes_text(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[Line]:
@@ -115,7 +116,7 @@ def _sentence(shift: SummaryChange) -> _Sentence:
 def _phrase(shift: SummaryChange) -> str:
     if shift.subject == "risk":
         verb = "gained" if shift.kind == "added" else "lost"
-        return f"{verb} {shift.severity} {shift.name}: {shift.new or shift.old}"
+        return f"{verb} {shift.severity} {shift.name}: {shift.title.render()}"
     if shift.kind == "reordered":
         return f"reordered to {shift.new} (was {shift.old})"
     if shift.old and shift.new and shift.old.startswith(("sha256:", "scrypt:")):

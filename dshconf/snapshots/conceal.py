@@ -11,6 +11,7 @@ from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row, own_data
 from dshconf.installation.home.profiles import SETTINGS_FILE
+from dshconf.messages import verbatim
 from dshconf.snapshots.fingerprints import ALONE, Fingerprints, slow_digest, stands_for
 from dshconf.snapshots.load import HOME, Snapshot
 from dshconf.snapshots.portable import PortableNames
@@ -94,13 +95,15 @@ class Concealer:
         return self.secrets.scrub(name)
 
     def _risk(self, risk: RecordedRisk) -> RecordedRisk:
+        """Its title becomes the English text that is stored."""
+
         def scrub(text: str) -> str:
             return self.secrets.scrub(self._portable(text))
 
         assert risk.identity
         rule, row, preset, values = risk.identity
         identity = RiskIdentity(rule, row and scrub(row), preset and scrub(preset), tuple(map(scrub, values)))
-        return risk._replace(title=scrub(risk.title), identity=identity)
+        return risk._replace(title=verbatim(scrub(str(risk.title))), identity=identity)
 
     def _portable(self, text: str) -> str:
         return text if self.as_format_1 or text.startswith(f"file:{HOME}") else self.names.from_home(text)

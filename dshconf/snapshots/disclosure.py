@@ -17,6 +17,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog, shipped_file
 from dshconf.snapshots.load import Snapshot
+from dshconf.snapshots.portable import all_layers
 from dshconf.syntax.values import JS_KEY, KeyPath, Value, as_text, children, is_js, is_leaf, leaves
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Disclosure:
     def learn_runtime(self, inspection: Inspection) -> None:
         """Record dsh's own defaults, choices and names."""
         self._learn_catalog(inspection.catalog)
-        for layer in _layers(inspection):
+        for layer in all_layers(inspection):
             if layer.is_shipped:
                 for source in layer.sources:
                     self.allow(_texts(source.document.value))
@@ -48,7 +49,7 @@ class Disclosure:
         for row in inspection.rows:
             self.values.owner(row.data)
             self.allow((row.preset,))
-        for layer in _layers(inspection):
+        for layer in all_layers(inspection):
             if layer.bundle:
                 self.allow((layer.name,))
             if not layer.is_shipped:
@@ -63,7 +64,7 @@ class Disclosure:
     def learn_plugins(self, inspection: Inspection) -> None:
         """Record the names of the tools, services and packages that a profile's plugins have."""
         for mounted in inspection.mount.rows.values():
-            if mounted.package.kind not in ("shipped", "group"):
+            if mounted.is_foreign:
                 self.allow(tool.name for tool in mounted.tools)
                 self.allow(need.service for need in mounted.needs)
                 self.allow(provision.service for provision in mounted.provides)
@@ -155,12 +156,8 @@ def hides_something(values: Harmless, layer: Layer) -> bool:
 
 
 def expression_sources(inspection: Inspection) -> list[str]:
-    documents = [source.document.value for layer in _layers(inspection) for source in layer.sources]
+    documents = [source.document.value for layer in all_layers(inspection) for source in layer.sources]
     return [as_text(value[JS_KEY]) for _, value in leaves(documents) if is_js(value)]
-
-
-def _layers(inspection: Inspection) -> list[Layer]:
-    return [*inspection.stack.layers, *(folder.layer for folder in inspection.preset_folders)]
 
 
 def _texts(value: Value) -> list[str]:

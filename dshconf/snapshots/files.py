@@ -12,6 +12,7 @@ from dshconf.findings import Finding, Location
 from dshconf.fs.atomic import write_file
 from dshconf.installation.files import exists, is_file, read_bytes
 from dshconf.installation.runtime.behaviours import COMING_PROFILES, NEWEST
+from dshconf.messages import Message, msg
 from dshconf.syntax import libyaml
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.values import Mapping, expansion_fault
@@ -21,7 +22,7 @@ FORMAT = 3
 VERSION_KEY, CHECKSUM_KEY = "dshconf-snapshot", "checksum"
 _HEADER = "# Written by `dshconf snapshot`. Do not edit it: change the configuration, and take it again.\n"
 _VERSION_LINE = re.compile(rf"""^[^\w\n#]{{0,20}}{VERSION_KEY}["']?: *(\d{{1,9}})\b""", re.MULTILINE)
-_AGAIN = "restore it from version control, or take it again with `dshconf snapshot`"
+_AGAIN = msg("restore it from version control, or take it again with `dshconf snapshot`")
 
 
 def names_a_snapshot(word: str, cwd: Path, home: Path) -> bool:
@@ -49,8 +50,8 @@ def _checksum(framed: Mapping) -> str:
     return hashlib.sha256(json.dumps(framed).encode()).hexdigest()[:16]
 
 
-def damaged(file: str, cause: str, line: int | None = None, hint: str = _AGAIN) -> DshconfError:
-    message, place = f"this snapshot is damaged: {cause}", Location(None, file, line)
+def damaged(file: str, cause: Message, line: int | None = None, hint: Message = _AGAIN) -> DshconfError:
+    message, place = msg("this snapshot is damaged: {cause}", cause=cause), Location(None, file, line)
     return DshconfError(Finding("damaged-snapshot", "error", message, hint, place, cause=cause))
 
 
@@ -58,35 +59,40 @@ def read_snapshot(file: Path) -> Mapping:
     try:
         text = decode(read_bytes(file))
     except UnreadableError as error:
-        message = f"the snapshot cannot be read: {error.cause}"
+        message = msg("the snapshot cannot be read: {cause}", cause=error.cause)
         raise refusal("unreadable-snapshot", message, error.hint, Location(None, str(file))) from None
     return parse_snapshot(text, str(file))
 
 
 def parse_snapshot(text: str, file: str) -> Mapping:
     if looks_like_utf16(text):
-        raise damaged(file, "it is saved as UTF-16", 1, "write it with -o; PowerShell's `>` changes the encoding")
+        hint = msg("write it with -o; PowerShell's `>` changes the encoding")
+        raise damaged(file, msg("it is saved as UTF-16"), 1, hint)
     # The version comes first, since a later format need not even parse.
     if not (version := _VERSION_LINE.search(text)):
-        hint = "give a profile's name, or a file that `dshconf snapshot` wrote"
-        raise refusal("not-a-snapshot", "this file is not a snapshot", hint, Location(None, file, 1))
+        hint = msg("give a profile's name, or a file that `dshconf snapshot` wrote")
+        raise refusal("not-a-snapshot", msg("this file is not a snapshot"), hint, Location(None, file, 1))
     if int(version[1]) > FORMAT:
-        message = f"this snapshot has the newer format {version[1]}, and this dshconf reads up to format {FORMAT}"
+        message = msg(
+            "this snapshot has the newer format {format}, and this dshconf reads up to format {newest}",
+            format=version[1],
+            newest=FORMAT,
+        )
         place = Location(None, file, text.count("\n", 0, version.end()) + 1)
-        raise refusal("newer-snapshot", message, "upgrade dshconf", place)
+        raise refusal("newer-snapshot", message, msg("upgrade dshconf"), place)
     if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
-        line, hint = text.count("\n", 0, conflict.start()) + 1, "merge the configuration, then take the snapshot again"
-        raise damaged(file, "it holds a merge conflict", line, hint)
+        hint = msg("merge the configuration, then take the snapshot again")
+        raise damaged(file, msg("it holds a merge conflict"), text.count("\n", 0, conflict.start()) + 1, hint)
     try:
         document = libyaml.read(text)
     except UnreadableError as error:
         raise damaged(file, error.cause, error.line) from None
     framed = document.value
     if not isinstance(framed, dict) or CHECKSUM_KEY not in framed:
-        raise damaged(file, "its end is missing", text.rstrip().count("\n") + 1)
+        raise damaged(file, msg("its end is missing"), text.rstrip().count("\n") + 1)
     record = {key: value for key, value in framed.items() if key != CHECKSUM_KEY}
     if (document.aliased and expansion_fault(framed)) or framed[CHECKSUM_KEY] != _checksum(record):
-        raise damaged(file, "it was changed after it was written", document.line_of(CHECKSUM_KEY))
+        raise damaged(file, msg("it was changed after it was written"), document.line_of(CHECKSUM_KEY))
     return record
 
 
@@ -98,7 +104,8 @@ def write_snapshot(file: Path, text: str) -> bool:
         if old == content:
             return False
         if old is None or (old.strip() and not _VERSION_LINE.search(decode(old).replace("\0", ""))):
-            hint = "choose another name, or leave out -o to print the snapshot"
-            raise refusal("not-a-snapshot", f"{file} exists and is not a snapshot, so it is left as it is", hint)
+            hint = msg("choose another name, or leave out -o to print the snapshot")
+            message = msg("{file} exists and is not a snapshot, so it is left as it is", file=file)
+            raise refusal("not-a-snapshot", message, hint)
     write_file(target, content, private=False)
     return True

@@ -13,6 +13,7 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.installation.machine import Variables
+from dshconf.messages import msg, verbatim
 from dshconf.snapshots.files import FORMAT, VERSION_KEY, damaged
 from dshconf.snapshots.row_records import Record, Restorer
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary
@@ -79,13 +80,13 @@ def _tools_record(tools: Mapping[str | None, tuple[str, ...]]) -> list[Record]:
 def _risk_record(risk: RecordedRisk) -> Record:
     assert risk.identity
     _, row, preset, values = risk.identity
-    record = {"rule": risk.rule_id, "severity": risk.severity, "title": risk.title, "row": row, "preset": preset}
+    record = {"rule": risk.rule_id, "severity": risk.severity, "title": str(risk.title), "row": row, "preset": preset}
     return {key: value for key, value in record.items() if value is not None} | {"values": list(values)}
 
 
 def _risk(item: Record) -> RecordedRisk:
     identity = RiskIdentity(item["rule"], item.get("row"), item.get("preset"), tuple(item.get("values", ())))
-    return RecordedRisk(item["rule"], item["severity"], item["title"], identity if "values" in item else None)
+    return RecordedRisk(item["rule"], item["severity"], verbatim(item["title"]), identity if "values" in item else None)
 
 
 def _is_about_an_id(risk: RecordedRisk) -> bool:
@@ -109,9 +110,10 @@ def restore(record: Record, file: str) -> Snapshot:
         for folder in record.get("preset-folders", ()):
             rows += Restorer(layers).rows(folder["rows"], folder["preset"])
         return Snapshot(record["profile"], _summary(record), host.composition, rows, record)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else "it does not have the form of one"
-        raise damaged(file, cause) from None
+    except KeyError as error:
+        raise damaged(file, msg("it lacks {key}", key=str(error))) from None
+    except (TypeError, ValueError, AttributeError):
+        raise damaged(file, msg("it does not have the form of one")) from None
 
 
 def _summary(record: Record) -> Summary:

@@ -23,12 +23,14 @@ from dshconf.installation.reach.mentions import CODE_ENDINGS
 from dshconf.installation.reach.model import Dependency, Reach, Unseen
 from dshconf.installation.reach.rows import Walker
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.snapshots.fingerprints import slow_digest
 from dshconf.snapshots.load import HOME
 from dshconf.snapshots.summary_diff import FOLLOWED, OF_MACHINE, Component
 from dshconf.syntax.values import Value, dotted, is_js, leaves, value_at
 
+# The names of some entries start with these. Snapshots store and compare them, so they are never translated.
+HIDDEN_PREFIX, MANIFEST_PREFIX = "hidden files of ", "type and imports in "
 _PATH_KEYS = (
     *("command", "args", "cwd", "transport", "path", "configPath"),
     *("customSkillDirs", "bundledSkillDir", "dshHome", "agentsHome"),
@@ -47,10 +49,9 @@ class OtherFiles(NamedTuple):
         notices = []
         for label, places in self.unseen.items():
             causes = listing((place.message for place in places), limit=4)
-            message = f'a change to what row "{label}" loads can go unnoticed: {causes}'
-            notices.append(
-                notice("not-hashed", message, "pin the version of what is fetched, or give the code's path in the row")
-            )
+            message = msg('a change to what row "{id}" loads can go unnoticed: {causes}', id=label, causes=causes)
+            hint = msg("pin the version of what is fetched, or give the code's path in the row")
+            notices.append(notice("not-hashed", message, hint))
         return notices
 
 
@@ -123,7 +124,7 @@ class _Finder:
             self._add_skill_row(mounted)
         if name in _NAME_PATHS:
             self._add_reach(mounted, self._walker.row(name, self._config(mounted)))
-        elif package.kind not in ("shipped", "group") and self._is_new(name):
+        elif mounted.is_foreign and self._is_new(name):
             self._add_reach(mounted, self._walker.row(name, None, package.imports))
         elif package.kind == "shipped":
             self._add_chosen_programs(mounted)
@@ -132,7 +133,7 @@ class _Finder:
             if package.kind != "missing":
                 self._hashed.add(os.path.realpath(folder))
             if hidden := digests.hidden_files(folder):
-                label = f"hidden files of {self.inspection.mount.owner(mounted.row) or name}"
+                label = HIDDEN_PREFIX + (self.inspection.mount.owner(mounted.row) or name)
                 self._files[label, folder] = Component(label, None, digests.files_digest(folder, hidden), "loaded")
 
     def add_file(self, file: Path, name: str | None = None, status: str = "loaded") -> None:
@@ -184,7 +185,7 @@ class _Finder:
         """Only what bears on loading counts: dsh and pnpm rewrite the rest of a profile's package.json."""
         manifest = self.inspection.stack.texts.optional_manifest(file)
         if fields := {key: manifest[key] for key in ("type", "imports") if key in manifest}:
-            name = f"type and imports in {self._name_from(script, file)}"
+            name = MANIFEST_PREFIX + self._name_from(script, file)
             status = FOLLOWED if self._name(file, "") else OF_MACHINE
             self._files[name, str(file)] = Component(name, None, digests.text_digest(json.dumps(fields)), status)
 

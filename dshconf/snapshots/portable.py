@@ -36,6 +36,10 @@ def isolated(selection: Selection, texts: Texts | None = None) -> Inspection:
     )
 
 
+def all_layers(inspection: Inspection) -> list[Layer]:
+    return [*inspection.stack.layers, *(folder.layer for folder in inspection.preset_folders)]
+
+
 class PortableNames:
     """The portable name of each layer's files."""
 
@@ -45,7 +49,7 @@ class PortableNames:
         homes = (self._home, Path(os.path.realpath(self._home)))
         spellings = {form for home in homes for form in (str(home), home.as_posix(), file_url(str(home))[7:])}
         self._in_home = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, sorted(spellings)))})(?![\w.-])")
-        self.layers = [*inspection.stack.layers, *(folder.layer for folder in inspection.preset_folders)]
+        self.layers = all_layers(inspection)
         self.files: dict[tuple[str | None, str | None], str] = {}
         for layer in self.layers:
             for file in layer.files:

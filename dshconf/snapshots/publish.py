@@ -12,10 +12,12 @@ from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
 from dshconf.analysis.secrets.masking import MASK, replace_spans
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
+from dshconf.messages import verbatim
 from dshconf.snapshots.conceal import Concealer
 from dshconf.snapshots.disclosure import Disclosure, hides_something, settings_owner
 from dshconf.snapshots.fingerprints import fingerprint
 from dshconf.snapshots.load import HOME
+from dshconf.snapshots.other_files import HIDDEN_PREFIX, MANIFEST_PREFIX
 from dshconf.snapshots.summary_diff import RecordedRisk
 from dshconf.syntax.values import KeyPath, Value, map_strings
 
@@ -55,8 +57,8 @@ class PublicConcealer(Concealer):
 
     def _file_name(self, name: str) -> str:
         """Hide the folders of a file, unless they lie in the home, in a project, or below the script that loads it."""
-        found = re.fullmatch(r"((?:type and imports in )?(?:[^/:]+: )?)(.*)(/[^/]*)", name)
-        if not found or name.startswith("hidden files of "):
+        found = re.fullmatch(rf"((?:{MANIFEST_PREFIX})?(?:[^/:]+: )?)(.*)(/[^/]*)", name)
+        if not found or name.startswith(HIDDEN_PREFIX):
             return self.secrets.scrub(name)
         lead, folder, rest = found.groups()
         top, machine = folder.partition("/")[0], self.names.machine
@@ -81,4 +83,4 @@ class PublicConcealer(Concealer):
         kind = values[:1] if len(values) > 1 and self.disclosure.words.is_own(values[0]) else ()
         hidden = (*kind, *map(shown, values[len(kind) :]))
         identity = RiskIdentity(rule, row and shown(row), preset and shown(preset), hidden)
-        return risk._replace(title=shown(risk.title, is_title=True), identity=identity)
+        return risk._replace(title=verbatim(shown(str(risk.title), is_title=True)), identity=identity)

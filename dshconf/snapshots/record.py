@@ -24,7 +24,7 @@ from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ENDPOINTS
-from dshconf.messages import listing
+from dshconf.messages import Message, listing, msg
 from dshconf.snapshots.conceal import Concealer
 from dshconf.snapshots.disclosure import Disclosure, expression_sources
 from dshconf.snapshots.fingerprints import ALONE, Fingerprints
@@ -143,25 +143,24 @@ class Recording:
         sources = (value for row in self.inspection.rows if not row.parent for _, value in expressions_in(row.data))
         read = {*_READ_BY_PLUGINS, *(name for source in sources for name in decider.decide(source).variables)}
         read = {name for name in read if not STORED_SECRET.fullmatch(name)}  # those belong on no command line
-        notices = []
-        if names := sorted(name for name in read if name in ambient and name not in decider.target.env):
-            message = f"a snapshot ignores the environment and .env files, and with them {listing(names)}"
-            notices.append(notice("ignored-environment", message, "give it those of the deployment with --env"))
-        return notices + self._hidden_variables({*read, "NODE_OPTIONS"})
+        return [notice("ignored-environment", message, hint) for message, hint in self._ignored(read, ambient)]
 
-    def _hidden_variables(self, read: set[str]) -> list[Finding]:
-        notices = []
-        if self.needed and not self.concealer.earlier:
-            message = f"the snapshot depends on the values of {listing(self.needed)}, and keeps only their fingerprints"
-            notices.append(notice("ignored-environment", message, "give `diff` the same --env"))
-        seen = self.inspection.stack.selection.env
-        names = sorted(name for name in read if ALONE.search(seen.get(name, "")) and not is_secret_name(name))
-        if names and self.concealer.earlier:
-            message = f"the snapshot has only fingerprints of {listing(names)}, and expressions see those"
-            notices.append(
-                notice("ignored-environment", message, "if tools or risks differ, give the values with --env")
+    def _ignored(self, read: set[str], ambient: Mapping[str, str]) -> Iterator[tuple[Message, Message]]:
+        given = self.inspection.decider.target.env
+        if names := listing(sorted(name for name in read if name in ambient and name not in given)):
+            message = msg("a snapshot ignores the environment and .env files, and with them {names}", names=names)
+            yield message, msg("give it those of the deployment with --env")
+        if self.concealer.earlier:
+            seen = self.inspection.stack.selection.env
+            hidden = [name for name in {*read, "NODE_OPTIONS"} if ALONE.search(seen.get(name, ""))]
+            if names := listing(sorted(name for name in hidden if not is_secret_name(name))):
+                message = msg("the snapshot has only fingerprints of {names}, and expressions see those", names=names)
+                yield message, msg("if tools or risks differ, give the values with --env")
+        elif names := listing(self.needed):
+            message = msg(
+                "the snapshot depends on the values of {names}, and keeps only their fingerprints", names=names
             )
-        return notices
+            yield message, msg("give `diff` the same --env")
 
     def _layers(self) -> list[Record]:
         """A patch file that dsh has yet to create, and its empty starter file, are the same configuration."""

@@ -16,6 +16,7 @@ from dshconf.composition.rows import PRESET_PLUGIN, Row, build_rows, children_pa
 from dshconf.composition.trace import Patch, Replaced
 from dshconf.errors import refusal
 from dshconf.findings import Location
+from dshconf.messages import msg
 from dshconf.syntax.document import LineTable
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, children, is_leaf, value_at
 
@@ -38,8 +39,8 @@ class Recorder:
         events = row.composition.replacements.get(id(row.data), [])
         latest = {event.key: event.origin for event in events}
         if JS_KEY in data:
-            message = f"this row has the key {JS_KEY}, which a snapshot could not tell from an expression"
-            raise refusal("beyond-dshconf", message, "remove the key", row.origin_of(JS_KEY))
+            message = msg("this row has the key {key}, which a snapshot could not tell from an expression", key=JS_KEY)
+            raise refusal("beyond-dshconf", message, msg("remove the key"), row.origin_of(JS_KEY))
         shown: Record = {}
         for key, value in data.items():
             place = latest.get(key, row.origin)

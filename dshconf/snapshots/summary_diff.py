@@ -16,6 +16,7 @@ from dshconf.comparison.tools import ToolNames, tool_differences
 from dshconf.findings import Severity
 from dshconf.installation import semver
 from dshconf.installation.runtime.roles import PROGRAM_STARTERS
+from dshconf.messages import EMPTY, Message, msg
 from dshconf.snapshots.files import FORMAT
 from dshconf.snapshots.format_1 import is_beyond_rows, stored_title
 from dshconf.snapshots.format_2 import could_record
@@ -44,12 +45,17 @@ class RecordedRisk(NamedTuple):
 
     rule_id: str
     severity: Severity
-    title: str
+    title: Message  # from a snapshot, the English text that is stored
     identity: RiskIdentity | None  # None in a snapshot of format 1
 
     @property
     def rule(self) -> rules.Rule:
         return rules.rule_of(self.rule_id)
+
+    @property
+    def format_1_title(self) -> str | None:
+        """What format 1 knows it by. None for a kind of risk that it did not know."""
+        return stored_title(self.identity) if self.identity else str(self.title)
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class SummaryChange:
-    """A change to a bundle, code, tool or risk. For a risk `name` is its rule, and `old` or `new` its title."""
+    """A change to a bundle, code, tool or risk. For a risk `name` is its rule, and `old` or `new` its English title."""
 
     subject: Aspect
     kind: Kind
@@ -82,6 +88,7 @@ class SummaryChange:
     new: str | None = None
     preset: str | None = None
     severity: Severity | None = None
+    title: Message = EMPTY  # of a risk, for people
 
 
 def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change] = ()) -> list[SummaryChange]:
@@ -97,8 +104,8 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
         *_order(old.bundles, new.bundles),
         *component_changes("code", old.code, new.code),
     ]
-    risks = [*_other_programs(old, new, changes_of_rows), *_risks(old.risks, new.risks)]
     if (old.format == 1) == (new.format == 1):
+        risks = [*_other_programs(old, new, changes_of_rows), *_risks(old.risks, new.risks)]
         changes += [*_file_changes(old, new), *_texts("setting", old.settings, new.settings)]
         changes += _texts("skipped", old.skipped, new.skipped)
         if old.booted_tools is not None and new.booted_tools is not None:
@@ -106,7 +113,7 @@ def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change]
         return [*changes, *_tools(old.tools, new.tools), *risks]
     # Format 1 knew less of the same rows and code. That we now know more of them is no change.
     if not (changes or changes_of_rows):
-        return [risk for risk in risks if is_beyond_rows(risk.name, risk.old or risk.new)]
+        return list(_risks(old.risks, new.risks, only_beyond_rows=True))
     touched = {(row_label(change.row), change.path) for change in changes_of_rows}
     old_risks, new_risks = (
         [risk for risk in side.risks if _is_comparable(risk, old, new, touched)] for side in (old, new)
@@ -166,8 +173,8 @@ def _other_programs(old: Summary, new: Summary, changes_of_rows: Sequence[Change
         row = row_label(change.row), change.row.preset
         if row in untold and change.row.name in PROGRAM_STARTERS and _chooses_program(change):
             untold.remove(row)
-            title = f"{named(change.row)} starts another program, or the same one in another way"
-            yield SummaryChange("risk", "added", rule.id, None, title, severity=rule.severity)
+            title = msg("{row} starts another program, or the same one in another way", row=named(change.row))
+            yield _risk_change("added", RecordedRisk(rule.id, rule.severity, title, None))
 
 
 def _chooses_program(change: Change) -> bool:
@@ -184,18 +191,20 @@ def _is_comparable(risk: RecordedRisk, old: Summary, new: Summary, touched: set[
     """Tell whether format 1 had a secret, or else whether its value is new: we may only have learnt to see it."""
     if risk.rule is not rules.LITERAL_SECRET or not risk.identity:
         return True
-    is_old = any(other.title == stored_title(risk.identity) for other in (*old.risks, *new.risks) if not other.identity)
-    return is_old or any(
+    stored = {other.format_1_title for other in (*old.risks, *new.risks) if not other.identity}
+    return risk.format_1_title in stored or any(
         row == risk.identity.row and risk.identity.values[0].startswith(dotted(path)) for row, path in touched
     )
 
 
 def _texts(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[SummaryChange]:
     for name in {**new, **old}:
-        if (was := old.get(name)) != (now := new.get(name)):
-            yield SummaryChange(
-                subject, "added" if was is None else "removed" if now is None else "changed", name, was, now
-            )
+        if name not in old:
+            yield SummaryChange(subject, "added", name, None, new[name])
+        elif name not in new:
+            yield SummaryChange(subject, "removed", name, old[name])
+        elif old[name] != new[name]:
+            yield SummaryChange(subject, "changed", name, old[name], new[name])
 
 
 def _conditions(old: Summary, new: Summary) -> Iterator[SummaryChange]:
@@ -203,11 +212,13 @@ def _conditions(old: Summary, new: Summary) -> Iterator[SummaryChange]:
         yield SummaryChange("runtime", direction(old.runtime, new.runtime), "dsh", old.runtime, new.runtime)
     if old.platform != new.platform:
         yield SummaryChange("platform", "changed", "platform", old.platform, new.platform)
-    for name in sorted({*old.env, *new.env}):
-        if old.env.get(name) != new.env.get(name):
-            yield SummaryChange(
-                "env", "added" if name not in old.env else "changed" if name in new.env else "removed", name
-            )
+    yield from changed_names("env", old.env, new.env)
+
+
+def changed_names(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> list[SummaryChange]:
+    """List what differs by name alone, since the values may be secret."""
+    changes = (SummaryChange(subject, change.kind, change.name) for change in _texts(subject, old, new))
+    return sorted(changes, key=lambda change: change.name)
 
 
 def direction(old: str | None, new: str | None) -> Kind:
@@ -256,20 +267,28 @@ def _tools(old: ToolNames, new: ToolNames) -> Iterator[SummaryChange]:
                 yield SummaryChange("tool", "removed", each.old, preset=preset)
 
 
-def _risks(old: Sequence[RecordedRisk], new: Sequence[RecordedRisk]) -> Iterator[SummaryChange]:
+def _risks(
+    old: Sequence[RecordedRisk], new: Sequence[RecordedRisk], *, only_beyond_rows: bool = False
+) -> Iterator[SummaryChange]:
     has_format_1 = any(risk.identity is None for risk in (*old, *new))
 
     def key(risk: RecordedRisk) -> Hashable:
-        if risk.identity is None:
-            return risk.rule_id, risk.title
-        return (risk.rule_id, stored_title(risk.identity)) if has_format_1 else risk.identity
+        return (risk.rule_id, risk.format_1_title) if has_format_1 else risk.identity
+
+    def counts(risk: RecordedRisk) -> bool:
+        if has_format_1 and risk.format_1_title is None:
+            return False
+        return not only_beyond_rows or is_beyond_rows(risk.rule_id, risk.format_1_title)
 
     def beyond(ours: Sequence[RecordedRisk], theirs: Sequence[RecordedRisk]) -> Iterator[RecordedRisk]:
-        ours = [risk for risk in ours if not (has_format_1 and risk.identity and stored_title(risk.identity) is None)]
+        ours = list(filter(counts, ours))
         by_key = {key(risk): risk for risk in ours}
         return (by_key[extra] for extra in (Counter(map(key, ours)) - Counter(map(key, theirs))).elements())
 
-    for risk in beyond(new, old):
-        yield SummaryChange("risk", "added", risk.rule_id, None, risk.title, severity=risk.severity)
-    for risk in beyond(old, new):
-        yield SummaryChange("risk", "removed", risk.rule_id, risk.title, None, severity=risk.severity)
+    yield from (_risk_change("added", risk) for risk in beyond(new, old))
+    yield from (_risk_change("removed", risk) for risk in beyond(old, new))
+
+
+def _risk_change(kind: Kind, risk: RecordedRisk) -> SummaryChange:
+    old, new = (None, str(risk.title)) if kind == "added" else (str(risk.title), None)
+    return SummaryChange("risk", kind, risk.rule_id, old, new, severity=risk.severity, title=risk.title)

@@ -8,6 +8,9 @@ import pytest
 from runtimes import CURRENT, OLDER
 from sandbox import BASE
 
+from dshconf.analysis.audit.endpoints import PURPOSES
+from dshconf.installation.runtime.roles import ENDPOINTS
+
 RECORDER = """\
 import { appendFileSync } from "node:fs";
 import net from "node:net";
@@ -126,6 +129,14 @@ def test_addresses_that_are_defaults_arguments_or_proxies(box):
     named = box.json("audit", "sdk", HTTPS_PROXY="proxy.example:3128")["summary"]["endpoints"]
     expected = ['https://translate.googleapis.com (row "t")', 'https://b.example (row "b")']
     assert {*expected, "http://proxy.example:3128 (proxy)"} < set(named)
+
+
+def test_a_proxy_without_a_host_is_unknown(box):
+    assert "unknown (proxy)" in box.json("audit", "sdk", HTTPS_PROXY=":3128")["summary"]["endpoints"]
+
+
+def test_the_purpose_of_each_known_endpoint_has_a_word():
+    assert {endpoint.purpose for endpoint in ENDPOINTS.values()} <= PURPOSES.keys()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from runtimes import CURRENT, OLDER
 from sandbox import BASE, ROOT, Sandbox
 
 from dshconf.analysis.audit.model import Risk
+from dshconf.messages import verbatim
 from dshconf.snapshots.files import read_snapshot, snapshot_text
 
 FROZEN = ROOT / "tests/data/format-1.snapshot"
@@ -225,8 +226,8 @@ def test_risks_are_compared_by_identity_in_both_formats(box, monkeypatch):
     files = ("new.snapshot", ROOT / "tests/data/released/30d540e/rich.snapshot")
     make = Risk.__init__
 
-    def reworded(self, rule, title, *rest, **named):
-        make(self, rule, title.upper(), *rest, **named)
+    def reworded(self, rule_id, title, *rest, **named):
+        make(self, rule_id, verbatim(str(title).upper()), *rest, **named)
 
     monkeypatch.setattr(Risk, "__init__", reworded)
     for file in files:

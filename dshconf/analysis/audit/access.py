@@ -8,25 +8,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf.analysis.audit.deployment import Deployment, Setting
+from dshconf.analysis.audit.deployment import Deployment, Setting, key_of_row, unknown_fact
 from dshconf.analysis.audit.model import Fact, Risk, Topic
 from dshconf.analysis.mounting.model import Mounted, named, realm_of
 from dshconf.analysis.permissions import FULL_ACCESS, Permissions, effective_permissions, offered_presets
 from dshconf.analysis.tools import is_registered
 from dshconf.findings import Related
-from dshconf.hints import phrase
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import Message, joined, listing, msg
 from dshconf.syntax.values import ABSENT, as_text, value_at
 
 _MODES = {
-    "read-only": "tools may read, and may write nothing",
-    "workspace-write": "tools may read anything, and write in the workspace and temporary folders",
-    FULL_ACCESS: "FULL ACCESS, tools may do whatever the user who starts dsh may",
+    "read-only": msg("tools may read, and may write nothing"),
+    "workspace-write": msg("tools may read anything, and write in the workspace and temporary folders"),
+    FULL_ACCESS: msg("FULL ACCESS, tools may do whatever the user who starts dsh may"),
 }
 _POLICIES = {
-    "ask": "a step beyond the sandbox needs a yes, and is refused if nobody can be asked",
-    "never": "nobody is asked, and whatever needs approval is refused",
+    "ask": msg("a step beyond the sandbox needs a yes, and is refused if nobody can be asked"),
+    "never": msg("nobody is asked, and whatever needs approval is refused"),
 }
 _WRITERS = ("write", "edit", "str_replace_editor")
 _TOOLS: dict[Topic, tuple[str, ...]] = {
@@ -59,10 +58,12 @@ def permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
             yield failure
         elif found.by_preset and mounted.may_run:
             if modes[0].value != FULL_ACCESS and not modes[0].doubt:
-                overridden = (Related(modes[0].location, f"it outranks the mode {as_text(modes[0].value)} set here"),)
+                remark = msg("it outranks the mode {mode} set here", mode=as_text(modes[0].value))
+                overridden = (Related(modes[0].location, remark),)
             modes[0], policies[0] = replace(chosen, value=found.mode), replace(chosen, value=found.policy)
     for mode in modes:
-        yield from _mode(deployment, mode, overridden)
+        yield _mode_fact(mode)
+        yield from _mode_risks(deployment, mode, overridden)
     for policy in policies:
         yield from _policy(policy)
 
@@ -75,75 +76,72 @@ def _failure(
     values: tuple[str, ...] = (found.fault or "",)
     shells = [m for m, _ in deployment.mount.providers.get("shell", ()) if m.state != "off" and not m.row.preset]
     if shells and all(m.row.name in roles.UNSANDBOXED_SHELLS for m in shells):
-        cause, place, hint = "the shell is not sandboxed", shells[0].row.origin, "use the sandboxed shell"
-        values = ("shell",)
+        cause, hint = msg("the shell is not sandboxed"), msg("use the sandboxed shell")
+        place, values = shells[0].row.origin, ("shell",)
     elif found.fault == "unknown-preset":
-        cause, place = "its defaultPreset is none of its presets", chosen.location
-        hint = f"use {listing(offered_presets(presets.value), 'or')}"
+        cause, place = msg("its defaultPreset is none of its presets"), chosen.location
+        hint = msg("use {presets}", presets=listing(offered_presets(presets.value), "or"))
     elif found.fault == "unpaired":
-        cause = f"none of its presets pairs the mode {as_text(mode.value)} with the policy {as_text(policy.value)}"
-        values += (as_text(mode.value), as_text(policy.value))
+        pair = as_text(mode.value), as_text(policy.value)
+        cause = msg("none of its presets pairs the mode {mode} with the policy {policy}", mode=pair[0], policy=pair[1])
+        values += pair
         place = mode.location if deployment.mount.inputs.is_shipped(policy.location) else policy.location
-        hint = f"add such a preset to config.presets of {named(row)}, or set its config.defaultPreset"
+        hint = msg("add such a preset to config.presets of {row}, or set its config.defaultPreset", row=named(row))
     else:
         return None
-    title = f"{named(row)} fails at boot, since {cause}"
-    return Risk("permission-fails", title, place, hint, row, "; no permission preset applies", values=values)
+    title = msg("{row} fails at boot, since {cause}", row=named(row), cause=cause)
+    message = msg("{risk}; no permission preset applies", risk=title)
+    return Risk("permission-fails", title, place, hint, row, message, values=values)
 
 
-def _mode(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]) -> Iterator[Fact | Risk]:
-    row, scope = mode.row, f"in preset {mode.row.preset}, " if mode.row.preset else ""
-    if mode.doubt:
-        yield Fact("sandbox", f"{scope}unknown: {mode.doubt}", True)
-        yield mode.undecided()
-        return
+def _mode_fact(mode: Setting) -> Fact:
     name = as_text(mode.value)
-    if name not in _MODES:
-        yield Fact("sandbox", f"{scope}not a valid mode, so {named(row)} fails", True)
-        return
-    yield Fact("sandbox", f"{scope}{name}: {_MODES[name]}", name == FULL_ACCESS)
-    key = str(mode.path[-1])
-    if name == FULL_ACCESS:
-        given = [variable for variable in mode.variables if deployment.variable(variable) is not None]
-        command = deployment.mount.inputs.command("set", row, f"config.{key}", "workspace-write", place=mode.location)
-        title = f"the agent has full access: {key} of {named(row)} gives {FULL_ACCESS}"
-        detail = ", so no sandbox confines its shell or its file tools"
-        hint = f"unset {listing(given)}" if given else phrase("narrow it with ", command, ", or run dsh in a container")
-        yield Risk("full-access", title, mode.location, hint, row, detail, overridden, values=(key,))
-    elif mode.variables:
-        title = f"{key} of {named(row)} follows {listing(mode.variables)}"
-        pin = deployment.mount.inputs.command("set", row, f"config.{key}", name, place=mode.location)
-        detail = f": it is {name} here, and whoever starts dsh can change that"
-        yield Risk(
-            "mode-from-environment",
-            title,
-            mode.location,
-            phrase("pin it with ", pin),
-            row,
-            detail,
-            values=(key, *mode.variables),
-        )
+    if mode.doubt:
+        fact = mode.unknown("sandbox")
+    elif name in _MODES:
+        fact = Fact("sandbox", joined([name, _MODES[name]], ": "), name == FULL_ACCESS)
+    else:
+        fact = Fact("sandbox", msg("not a valid mode, so {row} fails", row=named(mode.row)), True)
+    if mode.row.preset:
+        return fact._replace(text=msg("in preset {preset}, {fact}", preset=mode.row.preset, fact=fact.text))
+    return fact
+
+
+def _mode_risks(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]) -> Iterator[Risk]:
+    row, name, key = mode.row, as_text(mode.value), str(mode.path[-1])
+
+    def set_to(value: str) -> Message:
+        return deployment.mount.inputs.command("set", row, f"config.{key}", value, place=mode.location)
+
+    if mode.doubt:
+        yield mode.undecided()
+    elif name == FULL_ACCESS:
+        title = msg("the agent has full access: {key} gives {mode}", key=key_of_row((key,), row), mode=name)
+        message = msg("{risk}, so no sandbox confines its shell or its file tools", risk=title)
+        if given := [variable for variable in mode.variables if deployment.variable(variable) is not None]:
+            hint = msg("unset {variables}", variables=listing(given))
+        else:
+            hint = msg("narrow it with {command}, or run dsh in a container", command=set_to("workspace-write"))
+        yield Risk("full-access", title, mode.location, hint, row, message, overridden, values=(key,))
+    elif name in _MODES and mode.variables:
+        title = msg("{key} follows {variables}", key=key_of_row((key,), row), variables=listing(mode.variables))
+        message = msg("{risk}: it is {mode} here, and whoever starts dsh can change that", risk=title, mode=name)
+        hint = msg("pin it with {command}", command=set_to(name))
+        yield Risk("mode-from-environment", title, mode.location, hint, row, message, values=(key, *mode.variables))
 
 
 def _policy(policy: Setting) -> Iterator[Fact | Risk]:
-    name = as_text(policy.value)
+    row, name, key = policy.row, as_text(policy.value), str(policy.path[-1])
     if policy.doubt:
-        yield Fact("approvals", f"unknown: {policy.doubt}", True)
+        yield policy.unknown("approvals")
         yield policy.undecided()
     elif name in _POLICIES:
-        yield Fact("approvals", f"{name}: {_POLICIES[name]}")
+        yield Fact("approvals", joined([name, _POLICIES[name]], ": "))
     if name == "never":
-        title = f"nobody is asked for approval: {policy.path[-1]} of {named(policy.row)} gives the policy never"
-        detail = "; what needs approval is refused, and with full access the shell and file tools need none"
-        yield Risk(
-            "never-asks",
-            title,
-            policy.location,
-            "use the policy ask",
-            policy.row,
-            detail,
-            values=(str(policy.path[-1]),),
-        )
+        title = msg("nobody is asked for approval: {key} gives the policy never", key=key_of_row((key,), row))
+        effect = msg("what needs approval is refused, and with full access the shell and file tools need none")
+        message = joined([title, effect], "; ")
+        yield Risk("never-asks", title, policy.location, msg("use the policy ask"), row, message, values=(key,))
 
 
 def _offered_presets(deployment: Deployment) -> Iterator[Risk]:
@@ -156,8 +154,12 @@ def _offered_presets(deployment: Deployment) -> Iterator[Risk]:
             if value_at(preset, "sandbox") != FULL_ACCESS or name == chosen.value:
                 continue
             row, place = mounted.row, mounted.origin_of("presets", name)
-            title = f'a session can switch to full access, with the permission preset "{name}" of {named(row)}'
-            hint = "give config.presets without it, as the template `hardened` does"
+            title = msg(
+                'a session can switch to full access, with the permission preset "{preset}" of {row}',
+                preset=name,
+                row=named(row),
+            )
+            hint = msg("give config.presets without it, as the template `hardened` does")
             yield Risk("full-access-offered", title, place, hint, row, values=(name,))
 
 
@@ -175,9 +177,9 @@ def _workspaces(deployment: Deployment) -> Iterator[Risk]:
             continue
         folder = paths.normcase(paths.join(paths.normpath(root.value), ""))
         if not paths.splitdrive(folder)[1].strip(paths.sep) or user_folder.startswith(folder):
-            title = f"config.workspaceRoot of {named(root.row)} is a whole drive, or holds the user's folder"
-            detail, hint = ", and the sandbox lets tools write anywhere in it", "name the project's own folder"
-            yield Risk("wide-workspace", title, root.location, hint, root.row, detail, evidence=root.evidence)
+            title = msg("{key} is a whole drive, or holds the user's folder", key=root.named)
+            message = msg("{risk}, and the sandbox lets tools write anywhere in it", risk=title)
+            yield root.risk("wide-workspace", title, msg("name the project's own folder"), message=message)
 
 
 def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
@@ -188,34 +190,23 @@ def _providers(deployment: Deployment) -> Iterator[Fact | Risk]:
         for mounted in offers:
             row = mounted.row
             if mounted.package.kind != "shipped":
-                title = f'{named(row)} provides the service "{service}" with code that is not dsh\'s own'
-                yield Fact("sandbox", f"unknown: {title}", True)
-                yield Risk(
-                    "undecided",
-                    title,
-                    row.origin,
-                    "review that code",
-                    row,
-                    ", and the sandbox rests on it",
-                    values=("service", service),
+                title = msg(
+                    '{row} provides the service "{service}" with code that is not dsh\'s own',
+                    row=named(row),
+                    service=service,
                 )
+                message, hint = msg("{risk}, and the sandbox rests on it", risk=title), msg("review that code")
+                yield unknown_fact("sandbox", title)
+                yield Risk("undecided", title, row.origin, hint, row, message, values=("service", service))
             elif service not in _GUARDS and not roles.is_sandboxed(row.name):
                 rivals = [m for m in offers if realm_of(m.row, service) == realm_of(row, service) and m is not mounted]
                 yield from _unsandboxed(deployment, mounted, service, rivals)
     for mounted in deployment.of(roles.SANDBOX_RUNNER):
         runner = deployment.setting(mounted, "runnerCommand")
         if runner.doubt or runner.value not in (ABSENT, []):
-            title = f"{named(mounted.row)} leaves confinement to a runnerCommand of its own"
-            yield Fact("sandbox", f"unknown: {title}", True)
-            yield Risk(
-                "undecided",
-                title,
-                runner.location,
-                "review that program",
-                mounted.row,
-                values=("runner",),
-                evidence=runner.evidence,
-            )
+            title = msg("{row} leaves confinement to a runnerCommand of its own", row=named(mounted.row))
+            yield unknown_fact("sandbox", title)
+            yield runner.risk("undecided", title, msg("review that program"), "runner")
 
 
 def _unsandboxed(
@@ -232,39 +223,38 @@ def _unsandboxed(
     # No mode restricts reading, so an unconfined provider matters only to tools that write.
     if service == "fs" and not set(tools) & set(_WRITERS):
         return
-    rule, what = ("unsandboxed-files", "file tools") if service == "fs" else ("unsandboxed-shell", "shell commands")
-    title = f'{what} escape the sandbox: {named(row)} provides "{service}" without one'
-    related = tuple(Related(m.row.origin, f"{named(m.row)} is the other provider") for m in rivals)
-    detail = "; of two providers the first to start wins, and dsh only warns" if rivals else ", whatever the mode"
+    if service == "fs":
+        rule = "unsandboxed-files"
+        title = msg('file tools escape the sandbox: {row} provides "fs" without one', row=named(row))
+    else:
+        rule = "unsandboxed-shell"
+        title = msg('shell commands escape the sandbox: {row} provides "shell" without one', row=named(row))
+    related = tuple(Related(m.row.origin, msg("{row} is the other provider", row=named(m.row))) for m in rivals)
     inputs = deployment.mount.inputs
     place = (inputs.row_history.last_change(row) if inputs.is_shipped(row.origin) else None) or row.origin
-    hint = (
-        phrase("remove the row, or use ", inputs.command("disable", row, place=place))
-        if rivals
-        else "use the -sandbox plugin"
-    )
+    if rivals:
+        message = msg("{risk}; of two providers the first to start wins, and dsh only warns", risk=title)
+        hint = msg("remove the row, or use {command}", command=inputs.command("disable", row, place=place))
+    else:
+        message, hint = msg("{risk}, whatever the mode", risk=title), msg("use the -sandbox plugin")
     yield Fact("sandbox", title, True)
-    yield Risk(rule, title, place, hint, row, detail, related)
+    yield Risk(rule, title, place, hint, row, message, related)
 
 
 def _tools(deployment: Deployment) -> Iterator[Fact | Risk]:
     # With run_code the model is sent one tool, and calls the others through it.
     within = {preset: (*found.tools, *found.withheld) for preset, found in deployment.surfaces.items()}
     for topic, names in _TOOLS.items():
-        presets: dict[str, list[str]] = defaultdict(list)
+        presets: dict[tuple[tuple[str, bool], ...], list[str]] = defaultdict(list)
         for preset, tools in within.items():
-            labels = [
-                f"{name} (persistent)" if row and row.name in roles.PERSISTENT_SHELLS else name
-                for name, row in sorted(tools, key=lambda tool: tool.name)
-                if name in names
-            ]
-            presets[", ".join(labels) or "none"].append(preset or "")
-        for text, members in presets.items():
-            yield Fact(topic, text if len(presets) == 1 else f"{listing(members)}: {text}")
+            found = [(name, bool(row and row.name in roles.PERSISTENT_SHELLS)) for name, row in tools if name in names]
+            presets[tuple(sorted(found))].append(preset or "")
+        for shared, members in presets.items():
+            labels = [msg("{tool} (persistent)", tool=name) if persists else name for name, persists in shared]
+            text = joined(labels) or msg("none")
+            yield Fact(topic, text if len(presets) == 1 else joined([listing(members), text], ": "))
     for name, row in dict.fromkeys(tool for tools in within.values() for tool in tools):
         if name in _SELF_EXTENDING and row:
-            title = f"the tool {name} of {named(row)} lets the model add plugins to dsh"
-            hint = phrase("switch it off with ", deployment.mount.inputs.command("disable", row))
-            yield Risk(
-                "self-extending", title, row.origin, hint, row, ", and plugins run outside the sandbox", values=(name,)
-            )
+            title = msg("the tool {tool} of {row} lets the model add plugins to dsh", tool=name, row=named(row))
+            message = msg("{risk}, and plugins run outside the sandbox", risk=title)
+            yield Risk("self-extending", title, row.origin, deployment.switch_off(row), row, message, values=(name,))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from dshconf.analysis.audit.model import Risk
+from dshconf.analysis.audit.model import Fact, Risk, Topic
 from dshconf.analysis.config_schemas import held_at, schema_at
 from dshconf.analysis.expressions.decide import Decision
 from dshconf.analysis.mounting.model import Mount, Mounted, named
@@ -14,9 +14,8 @@ from dshconf.analysis.tools import Surface, surfaces
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import Row
 from dshconf.findings import Location
+from dshconf.messages import EMPTY, Message, joined, msg
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, js, leaves, value_at
-
-_HIDDEN = "its source does not plainly declare its tools"
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,16 @@ class Setting:
     written: bool = True
 
     @property
-    def doubt(self) -> str | None:
+    def doubt(self) -> Message | None:
         if self.decision is None or self.decision.outcome == "value":
             return None
-        return f"it needs {self.decision.needs}" if self.decision.outcome == "unknown" else "its expression throws"
+        if self.decision.outcome == "unknown":
+            return msg("it needs {something}", something=self.decision.needs)
+        return msg("its expression throws")
+
+    @property
+    def named(self) -> Message:
+        return key_of_row(self.path, self.row)
 
     @property
     def variables(self) -> list[str]:
@@ -51,11 +56,27 @@ class Setting:
         value = held_at(self.row.data, *self.path) if self.decision else self.value
         return None if value is ABSENT else value
 
+    def risk(self, rule: str, title: Message, hint: Message, *values: str, message: Message = EMPTY) -> Risk:
+        """Make a risk that rests on this value."""
+        return Risk(rule, title, self.location, hint, self.row, message, values=values, evidence=self.evidence)
+
     def undecided(self) -> Risk:
-        title = f"{dotted(self.path)} of {named(self.row)} cannot be decided before a boot"
-        hint = "write the value out, or let it depend only on the environment and the platform"
-        detail, values = f": {self.doubt}", ("key", dotted(self.path))
-        return Risk("undecided", title, self.location, hint, self.row, detail, values=values, evidence=self.evidence)
+        title = msg("{key} cannot be decided before a boot", key=self.named)
+        hint = msg("write the value out, or let it depend only on the environment and the platform")
+        message = joined([title, self.doubt or EMPTY], ": ")
+        return self.risk("undecided", title, hint, "key", dotted(self.path), message=message)
+
+    def unknown(self, topic: Topic) -> Fact:
+        """Make the line of the summary for a value that is in doubt."""
+        return unknown_fact(topic, self.doubt or EMPTY)
+
+
+def key_of_row(path: KeyPath, row: Row) -> Message:
+    return msg("{key} of {row}", key=dotted(path), row=named(row))
+
+
+def unknown_fact(topic: Topic, cause: Message) -> Fact:
+    return Fact(topic, msg("unknown: {cause}", cause=cause), True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,17 +96,14 @@ class Deployment:
     def surfaces(self) -> dict[str | None, Surface]:
         return surfaces(self.mount)
 
-    @property
-    def refused_hosts(self) -> tuple[str, ...]:
-        """Each `host:port` that a trial boot was kept from reaching."""
-        boot = self.mount.boot
-        return boot.refused_hosts if boot else ()
-
     def of(self, *plugins: str) -> list[Mounted]:
         """Return the enabled rows of these plugins."""
         return [mounted for mounted in self.enabled if mounted.row.name in plugins]
 
-    def unlisted_tools(self, mounted: Mounted) -> tuple[str, str] | None:
+    def switch_off(self, row: Row) -> Message:
+        return msg("switch it off with {command}", command=self.mount.inputs.command("disable", row))
+
+    def unlisted_tools(self, mounted: Mounted) -> tuple[str, Message] | None:
         """Return a pattern for the tools of a row that are not known by name, and why. None if it has no such tools.
 
         An MCP server or a package that is missing here may well be there where this is deployed.
@@ -93,15 +111,18 @@ class Deployment:
         row, package, is_seen = mounted.row, mounted.package, mounted.seen_in is not None
         prefix = (package.plugin.tool_prefix(mounted.config) or "").partition("{")[0]
         if mounted.not_judged and (prefix or package.hides_tools):
-            return f"{prefix}*", "the sealed trial could not list them"
+            return f"{prefix}*", msg("the sealed trial could not list them")
         if prefix and not (is_seen and any(tool.name.startswith(prefix) for tool in mounted.tools)):
-            why = "listed no tool in the trial boot" if is_seen else "lists its tools only when it starts"
-            return f"{prefix}*", f"its MCP server {why}"
+            if is_seen:
+                return f"{prefix}*", msg("its MCP server listed no tool in the trial boot")
+            return f"{prefix}*", msg("its MCP server lists its tools only when it starts")
         if package.kind == "missing" and row.name and not row.name.startswith(SCOPE) and not package.directory:
-            return "*", "its plugin is not installed here"
-        if (package.hides_tools or package.kind == "copy") and mounted.may_run and not is_seen:
-            return "*", "it runs the profile's own copy" if package.kind == "copy" else _HIDDEN
-        return None
+            return "*", msg("its plugin is not installed here")
+        if is_seen or not mounted.may_run:
+            return None
+        if package.kind == "copy":
+            return "*", msg("it runs the profile's own copy")
+        return ("*", msg("its source does not plainly declare its tools")) if package.hides_tools else None
 
     def variable(self, name: str) -> str | None:
         self.asked_variables[name] = None

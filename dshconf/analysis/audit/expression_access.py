@@ -8,9 +8,15 @@ from __future__ import annotations
 import re
 
 from dshconf.analysis.expressions.decide import Decision
+from dshconf.messages import msg
 
 FILES, PROCESSES, NETWORK, CODE = "files", "processes", "network", "code"
-REACHES = {FILES: "files", PROCESSES: "processes", NETWORK: "the network", CODE: "code that cannot be followed"}
+REACHES = {
+    FILES: msg("files"),
+    PROCESSES: msg("processes"),
+    NETWORK: msg("the network"),
+    CODE: msg("code that cannot be followed"),
+}
 _MODULES = {
     **dict.fromkeys(("fs", "sqlite"), FILES),
     **dict.fromkeys(("child_process", "cluster", "worker_threads"), PROCESSES),

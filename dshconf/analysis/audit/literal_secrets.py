@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from dshconf.analysis.audit.deployment import Deployment
+from dshconf.analysis.audit.deployment import Deployment, key_of_row
 from dshconf.analysis.audit.model import Risk
-from dshconf.analysis.mounting.model import named
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.composition.rows import own_data
 from dshconf.composition.trace import Replaced, Skipped
+from dshconf.findings import Location
+from dshconf.messages import Message, msg
 from dshconf.syntax.values import JS_KEY, KeyPath, Mapping, Value, as_text, dotted, is_js, leaves, value_at
 
 _TOKEN_LIKE = re.compile(r"(?![/.~]|\w+://|[A-Za-z]:\\)(?:(?=.*\d).{8,}|\S{20,}|(?:Bearer|Basic) .+)", re.DOTALL)
@@ -34,43 +36,35 @@ _PLAIN_NAME = re.compile(
 def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
     """Report each secret that was written down, even if dsh never uses it: whoever can read the file has it."""
     inputs = deployment.mount.inputs
-    hint = "read it from the environment with `!!js process.env.NAME`, and replace the exposed one"
     for row in deployment.mount.rows:
         data = own_data(row)
         for path in secret_paths({key: data[key] for key in data if not inputs.is_shipped(row.origin_of(key))}):
-            title = f"{dotted(path)} of {named(row)} holds a secret in plain text"
-            place, detail = row.origin_of(*path), ", which dsh's dump prints"
-            yield Risk(
-                "literal-secret",
-                title,
-                place,
-                hint,
-                row,
-                detail,
-                values=(dotted(path),),
-                evidence=value_at(data, *path),
-            )
+            key = key_of_row(path, row)
+            message = msg("{key} holds a secret in plain text, which dsh's dump prints", key=key)
+            risk = _risk(key, row.origin_of(*path), value_at(data, *path), dotted(path))
+            yield replace(risk, row=row, message=message)
     for composition in dict.fromkeys(row.composition for row in deployment.mount.rows):
         for event in composition.events:
             if isinstance(event, Skipped):
-                data, start, what = event.patch.data, event.patch.location, "a patch that dsh skips"
+                data, start, holder = event.patch.data, event.patch.location, msg("a patch that dsh skips")
             elif isinstance(event, Replaced) and event.old_origin:
-                data, start, what = {event.key: event.old}, event.old_origin, "a value that a later patch replaces"
+                data, start = {event.key: event.old}, event.old_origin
+                holder = msg("a value that a later patch replaces")
             else:
                 continue
             target = as_text(event.patch.data.get("id", "no id"))
             for path in () if inputs.is_shipped(start) else secret_paths(data):
                 inner = (data, *path) if isinstance(event, Skipped) else (event.old, *path[1:])
                 place = composition.origins.of_path(*inner, default=start)
-                title = f'{dotted(path)} of {what} ("{target}") holds a secret in plain text'
-                yield Risk(
-                    "literal-secret",
-                    title,
-                    place,
-                    hint,
-                    values=("unused", target, dotted(path)),
-                    evidence=value_at(data, *path),
-                )
+                row_id = target if "id" in event.patch.data else msg("no id")
+                key = msg('{key} of {holder} ("{id}")', key=dotted(path), holder=holder, id=row_id)
+                yield _risk(key, place, value_at(data, *path), "unused", target, dotted(path))
+
+
+def _risk(key: Message, place: Location, secret: Value, *values: str) -> Risk:
+    title = msg("{key} holds a secret in plain text", key=key)
+    hint = msg("read it from the environment with `!!js process.env.NAME`, and replace the exposed one")
+    return Risk("literal-secret", title, place, hint, values=values, evidence=secret)
 
 
 def secret_paths(data: Mapping) -> Iterator[KeyPath]:

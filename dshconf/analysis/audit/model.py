@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
 
 from dshconf import rules
 from dshconf.analysis.mounting.model import row_label
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related, Severity
-from dshconf.messages import Message
+from dshconf.messages import EMPTY, Message
 from dshconf.syntax.values import Value
 
 Topic = Literal[
@@ -24,7 +24,8 @@ class Fact(NamedTuple):
     topic: Topic
     text: Message
     alarming: bool = False
-    kind: str = ""  # the first words of the text, if a report may join the facts that share them
+    kind: Literal["bundle", "package", "file"] | None = None  # set if a report may join the facts of one kind
+    name: str = ""  # of that bundle, package or file
 
 
 class RiskIdentity(NamedTuple):
@@ -38,14 +39,14 @@ class RiskIdentity(NamedTuple):
 
 @dataclass(frozen=True)
 class Risk:
-    """A risk that the audit found. Snapshots store `title` and `values`, so they hold no line or resolved path."""
+    """A risk that the audit found. Snapshots store `values` and the English `title`, so those hold no line or path."""
 
     rule_id: str
     title: Message
     location: Location | None
     hint: Message
     row: Row | None = None
-    detail: str = ""  # continues the title
+    message: Message = EMPTY  # says what the title does and what follows from it, if there is more to say
     related: tuple[Related, ...] = ()
     package: str | None = None
     values: tuple[str, ...] = ()  # those that matter, such as an address; changing their form changes the format
@@ -67,16 +68,8 @@ class Risk:
 
     @property
     def finding(self) -> Finding:
-        return Finding(
-            self.rule_id,
-            self.severity,
-            self.title + self.detail,
-            self.hint,
-            self.location,
-            self.related,
-            row=self.row.label if self.row else None,
-            package=self.package,
-        )
+        finding = Finding(self.rule_id, self.severity, self.message or self.title, self.hint, self.location)
+        return replace(finding, related=self.related, row=self.row.label if self.row else None, package=self.package)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,7 @@ from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Fact, Risk, Topic
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.composition.rows import Row
-from dshconf.findings import counted
-from dshconf.messages import listing
+from dshconf.messages import EMPTY, Message, joined, listing, msg, plural
 
 _TELLING_WORDS: dict[Topic, re.Pattern[str]] = {
     "shell": re.compile(r"(?:^|_)(?:bash|shell|exec|execute|terminal|command|spawn)(?:_|$)"),
@@ -18,42 +17,51 @@ _TELLING_WORDS: dict[Topic, re.Pattern[str]] = {
 }
 
 
-def is_foreign(mounted: Mounted) -> bool:
+def has_outside_tools(mounted: Mounted) -> bool:
     """Tell whether a row's tools are not dsh's own."""
-    return mounted.package.kind not in ("shipped", "group") or bool(mounted.package.plugin.tool_prefix(mounted.config))
+    return mounted.is_foreign or bool(mounted.package.plugin.tool_prefix(mounted.config))
 
 
 def plugin_tools(deployment: Deployment) -> Iterator[Fact | Risk]:
     known: dict[Row, set[str]] = {}
-    open_ended: set[Row] = set()
     for found in deployment.surfaces.values():
         for name, row in (*found.tools, *found.withheld):
-            if row and is_foreign(deployment.mount.rows[row]):
+            if row and has_outside_tools(deployment.mount.rows[row]):
                 known.setdefault(row, set()).add(name)
-    for mounted in filter(is_foreign, deployment.enabled):
-        if deployment.unlisted_tools(mounted):
-            open_ended.add(mounted.row)
+    open_ended = {m.row for m in deployment.enabled if has_outside_tools(m) and deployment.unlisted_tools(m)}
     rows = [row for row in deployment.mount.rows if row in known or row in open_ended]
     has_presets = None not in deployment.surfaces
+    host_scope = msg("every preset") if has_presets else EMPTY
     for preset in dict.fromkeys(row.preset for row in rows):
         members = [row for row in rows if row.preset == preset]
         names = sorted({name for row in members for name in known.get(row, ())})
-        scope = f"{preset}: " if preset else "every preset: " if has_presets else ""
-        amount = _amount(len(names), bool(open_ended & set(members)))
-        yield Fact("tools", f"{scope}{amount}, from {counted(len(members), 'row')}, outside the sandbox", True)
+        scope = preset or host_scope
+        has_more = not open_ended.isdisjoint(members)
+        text = plural(
+            "{tools}, from {count} row, outside the sandbox",
+            "{tools}, from {count} rows, outside the sandbox",
+            len(members),
+            tools=_amount(len(names), has_more),
+        )
+        yield Fact("tools", joined([scope, text], ": "), True)
         for topic, words in _TELLING_WORDS.items():
             if telling := [name for name in names if words.search(name)]:
-                yield Fact(topic, f"{scope}by their names also {listing(telling, limit=5)}", True)
-            elif open_ended & set(members):
-                yield Fact(topic, f"{scope}perhaps more, among the other tools")
+                text = msg("by their names also {tools}", tools=listing(telling, limit=5))
+                yield Fact(topic, joined([scope, text], ": "), True)
+            elif has_more:
+                yield Fact(topic, joined([scope, msg("perhaps more, among the other tools")], ": "))
     for row in (row for row in rows if has_presets and not row.preset):
-        title = f"the tools of {named(row)} reach every preset"
-        detail = f", since it is a host row: {listing(sorted(known.get(row, ())), limit=4) or 'only a boot lists them'}"
-        hint = "to keep them from a preset, move the row into the presets that need it"
-        yield Risk("host-tools", title, row.origin, hint, row, detail, package=deployment.mount.owner(row))
+        title = msg("the tools of {row} reach every preset", row=named(row))
+        tools = listing(sorted(known.get(row, ())), limit=4) or msg("only a boot lists them")
+        message = msg("{risk}, since it is a host row: {tools}", risk=title, tools=tools)
+        hint = msg("to keep them from a preset, move the row into the presets that need it")
+        yield Risk("host-tools", title, row.origin, hint, row, message, package=deployment.mount.owner(row))
 
 
-def _amount(known: int, has_more: bool) -> str:
+def _amount(known: int, has_more: bool) -> Message:
+    tools = plural("{count} tool", "{count} tools", known)
     if not has_more:
-        return counted(known, "tool")
-    return f"{counted(known, 'tool')} and those that only a boot lists" if known else "tools that only a boot lists"
+        return tools
+    return (
+        msg("{tools} and those that only a boot lists", tools=tools) if known else msg("tools that only a boot lists")
+    )

@@ -12,6 +12,7 @@ from dshconf.analysis.audit.policy_lists import name_violations
 from dshconf.analysis.audit.policy_values import missing_row, value_violations
 from dshconf.findings import Finding, Related, notice
 from dshconf.installation.policy import Policy
+from dshconf.messages import EMPTY, msg
 
 
 def violated(policy: Policy, deployment: Deployment) -> Iterator[Finding | Breach]:
@@ -39,8 +40,10 @@ def unused_acceptances(policy: Policy, found: Sequence[Risk | Breach], deploymen
         if names_row and not any(acceptance["row"] in (row.id, row.address) for row in rows):
             yield missing_row(rows, acceptance["row"], None, policy.location("accept", number, "row"))
         else:
-            message = f"the policy accepts a risk of the rule {acceptance['rule']} that this profile does not have"
-            yield notice("unused-acceptance", message, "remove it, so that it cannot cover a later one", place)
+            message = msg(
+                "the policy accepts a risk of the rule {rule} that this profile does not have", rule=acceptance["rule"]
+            )
+            yield notice("unused-acceptance", message, msg("remove it, so that it cannot cover a later one"), place)
 
 
 def _with_severity(policy: Policy, risk: Risk | Breach) -> Finding:
@@ -48,11 +51,13 @@ def _with_severity(policy: Policy, risk: Risk | Breach) -> Finding:
     if risk.rule.id not in policy.at().get("severity", {}):
         return finding
     severity = policy.at("severity", risk.rule.id)
-    related = Related(policy.location("severity", risk.rule.id), f"the policy rates this as: {severity}")
+    remark = msg("the policy rates this as: {severity}", severity=severity)
+    related = Related(policy.location("severity", risk.rule.id), remark)
     return replace(finding, severity=severity, related=(*finding.related, related))
 
 
 def _accepted(policy: Policy, risk: Risk | Breach, number: int) -> Finding:
-    message = f"{risk.title}; accepted: {' '.join(policy.at('accept', number, 'reason').split())}"
-    related = (Related(policy.location("accept", number), "the policy accepts it here"),)
-    return Finding(risk.rule.id, "note", message, "", risk.finding.location, related, package=risk.package)
+    reason = " ".join(policy.at("accept", number, "reason").split())
+    message = msg("{risk}; accepted: {reason}", risk=risk.title, reason=reason)
+    related = (Related(policy.location("accept", number), msg("the policy accepts it here")),)
+    return Finding(risk.rule.id, "note", message, EMPTY, risk.finding.location, related, package=risk.package)

@@ -6,25 +6,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dshconf import rules
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Breach
-from dshconf.analysis.audit.policy_names import Names, package_names
+from dshconf.analysis.audit.policy_names import THE_POLICY, Names, Noun, named_item, package_names, policy_fault
 from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.mounting.blockers import undecided_default
 from dshconf.analysis.mounting.model import named, row_label, row_name
 from dshconf.analysis.tools import Surface, choose_preset, surface
 from dshconf.composition.rows import GROUP_PLUGINS, Row
-from dshconf.findings import Finding, Location, Related, counted, did_you_mean
-from dshconf.hints import ADD_LIVE, Command, Hint, Option, joined, phrase
+from dshconf.findings import Finding, Location, Related, did_you_mean
+from dshconf.hints import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.installation.policy import Policy
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import EMPTY, Message, joined, listing, msg, plural
 from dshconf.syntax.values import KeyPath, dotted
 
-_ONLY_READ = "the tool was only read in its source"
+_ONLY_READ = msg("the tool was only read in its source")
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class _Present:
     name: str  # one that ends in * stands for names that only a boot can list
     location: Location | None
     row: Row | None = None
-    doubt: str | None = None
+    doubt: Message | None = None
     works: bool = True
     package: str | None = None  # a second name that it goes by
-    removal: Hint = ""  # the command that takes it away
+    removal: Message = EMPTY  # the command that takes it away
     is_only_read: bool = False  # in a plugin's source, which proves nothing about a boot
 
     def fits(self, pattern: str) -> bool:
@@ -52,11 +52,29 @@ class _Present:
         return pattern.endswith("*") and fnmatchcase(self.name[:-1], pattern)
 
 
-class _Doubt(NamedTuple):
-    question: str
-    item: _Present
+class _Demand(NamedTuple):
+    noun: Noun
+    kind: Literal["require", "forbid", "allow"]
+    pattern: str  # empty for a list of what is allowed
     place: Location  # in the policy
-    demand: str  # the pattern, or "" for a list of what is allowed
+
+    @property
+    def statement(self) -> Message:
+        """What is true if it is met. Only a package or a tool can be in doubt."""
+        statements = {
+            ("package", "require"): msg('the required package "{name}" is there', name=self.pattern),
+            ("package", "forbid"): msg('the forbidden package "{name}" is absent', name=self.pattern),
+            ("package", "allow"): msg("only allowed packages are there"),
+            ("tool", "require"): msg('the required tool "{name}" is there', name=self.pattern),
+            ("tool", "forbid"): msg('the forbidden tool "{name}" is absent', name=self.pattern),
+            ("tool", "allow"): msg("only allowed tools are there"),
+        }
+        return statements[self.noun, self.kind]
+
+
+class _Doubt(NamedTuple):
+    demand: _Demand
+    item: _Present
 
 
 def name_violations(policy: Policy, deployment: Deployment) -> Iterator[Finding | Breach]:
@@ -87,16 +105,16 @@ def _violations(policy: Policy, deployment: Deployment) -> Iterator[Finding | Br
         if preset in tools:
             yield from _check(policy, path, "tool", tools[preset], tools[preset], known)
         else:
-            hint = did_you_mean(preset, preset_ids(list(deployment.mount.rows))) or "remove it from the policy"
-            message = f'the policy names the preset "{preset}", which this profile does not have'
-            yield Finding("policy-mismatch", "error", message, hint, policy.location(*path))
+            guess = did_you_mean(preset, preset_ids(list(deployment.mount.rows)))
+            message = msg('the policy names the preset "{preset}", which this profile does not have', preset=preset)
+            yield policy_fault(message, guess or msg("remove it from the policy"), policy.location(*path))
 
 
 def _bundles(deployment: Deployment) -> Iterator[_Present]:
     """A skipped bundle still counts against a policy, since it loads as soon as it can."""
     for layer in deployment.mount.inputs.stack.layers:
         if layer.bundle:
-            removal = phrase(Command("bundle remove", (layer.name,)))
+            removal = in_backquotes(Command("bundle remove", (layer.name,)))
             yield _Present(layer.name, layer.bundle.listed_at, works=layer.status == "loaded", removal=removal)
 
 
@@ -104,11 +122,11 @@ def _packages(deployment: Deployment) -> Iterator[_Present]:
     for mounted in deployment.enabled:
         row, name = mounted.row, mounted.row.name
         if name in roles.INCLUDE_PLUGINS:
-            yield _Present("*", row.origin, row, "it includes rows from a file")
+            yield _Present("*", row.origin, row, msg("it includes rows from a file"))
         elif name and name not in GROUP_PLUGINS:
             doubt = mounted.stop.message if mounted.stop and mounted.stop.rule is rules.UNDECIDED else None
             plugin, package = package_names(name)
-            removal = deployment.mount.inputs.command("disable", row) if row.id else ""
+            removal = deployment.mount.inputs.command("disable", row) if row.id else EMPTY
             yield _Present(plugin, row.origin_of("name"), row, doubt, mounted.state == "on", package, removal)
 
 
@@ -117,7 +135,7 @@ def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
     preset = found.preset
     for name, row in (*found.tools, *found.withheld):
         options = (Option("tool", name), *([Option("preset", row.preset)] if row and row.preset else []))
-        removal = phrase(Command("disable", options=options)) if row else ""
+        removal = in_backquotes(Command("disable", options=options)) if row else EMPTY
         is_only_read = row is not None and deployment.mount.rows[row].source == "source"
         place = row.origin if row else None
         yield _Present(name, place, row, works=not found.blocked, removal=removal, is_only_read=is_only_read)
@@ -130,64 +148,90 @@ def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
 
 
 def _check(
-    policy: Policy, path: KeyPath, noun: str, present: Sequence[_Present], usable: Sequence[_Present], names: Names
+    policy: Policy, path: KeyPath, noun: Noun, present: Sequence[_Present], usable: Sequence[_Present], names: Names
 ) -> Iterator[Finding | Breach | _Doubt]:
     lists = policy.at(*path)
     known = [*names.of(noun), *(item.name for item in present if not item.name.endswith("*"))]
     for number, pattern in enumerate(lists.get("require", ())):
-        fitting, place = [item for item in usable if item.fits(pattern)], policy.location(*path, "require", number)
+        demand = _Demand(noun, "require", pattern, policy.location(*path, "require", number))
+        fitting = [item for item in usable if item.fits(pattern)]
         fitting = [replace(item, doubt=_ONLY_READ) if item.is_only_read else item for item in fitting]
         if any(item.works and not item.doubt for item in fitting):
             continue
         if doubtful := [item for item in fitting if item.doubt]:
-            yield from (_Doubt(f'the required {noun} "{pattern}" is there', item, place, pattern) for item in doubtful)
+            yield from (_Doubt(demand, item) for item in doubtful)
         else:
-            message = (
-                f'the policy requires the {noun} "{pattern}", which {"does not work" if fitting else "is missing"}'
-            )
-            guess = "" if pattern in known else did_you_mean(pattern, known)
-            ask = Command("why", (pattern,)) if noun == "tool" and pattern in known else Command("check")
-            hint = guess or phrase("ask ", ask, ", or change the policy")
-            yield Breach(Finding(f"required-{noun}", "error", message, hint, place), values=(dotted(path), pattern))
+            yield Breach(_lacking(demand, known, is_there=bool(fitting)), values=(dotted(path), pattern))
     for number, pattern in enumerate(lists.get("forbid", ())):
-        fitting, place = [item for item in present if item.fits(pattern)], policy.location(*path, "forbid", number)
+        demand = _Demand(noun, "forbid", pattern, policy.location(*path, "forbid", number))
+        fitting = [item for item in present if item.fits(pattern)]
         is_known = any(fnmatchcase(name, pattern) for name in known)
-        mismatch = None if is_known else names.mismatch(noun, pattern, place)
+        mismatch = None if is_known else names.mismatch(noun, pattern, demand.place)
         if mismatch and (mismatch.severity == "error" or not fitting):
             yield mismatch
         else:
-            question = f'the forbidden {noun} "{pattern}" is absent'
-            yield from (_unwanted(noun, item, question, "forbids", place, pattern) for item in fitting)
-    for item in present if "allow" in lists else ():
-        if not any(item.within(pattern) for pattern in (*lists["allow"], *lists.get("require", ()))):
-            yield _unwanted(
-                noun, item, f"only allowed {noun}s are there", "does not allow", policy.location(*path, "allow"), ""
-            )
+            yield from (_unwanted(demand, item) for item in fitting)
+    if "allow" in lists:
+        demand = _Demand(noun, "allow", "", policy.location(*path, "allow"))
+        allowed = (*lists["allow"], *lists.get("require", ()))
+        yield from (_unwanted(demand, item) for item in present if not any(map(item.within, allowed)))
 
 
-def _unwanted(noun: str, item: _Present, question: str, verb: str, place: Location, demand: str) -> Breach | _Doubt:
+def _lacking(demand: _Demand, known: Sequence[str], *, is_there: bool) -> Finding:
+    noun, _, pattern, place = demand
+    if is_there:
+        message = msg("the policy requires {item}, which does not work", item=named_item(noun, pattern))
+    else:
+        message = msg("the policy requires {item}, which is missing", item=named_item(noun, pattern))
+    guess = EMPTY if pattern in known else did_you_mean(pattern, known)
+    ask = Command("why", (pattern,)) if noun == "tool" and pattern in known else Command("check")
+    hint = guess or msg("ask `{command}`, or change the policy", command=ask)
+    return Finding(f"required-{noun}", "error", message, hint, place)
+
+
+def _unwanted(demand: _Demand, item: _Present) -> Breach | _Doubt:
     if item.doubt:
-        return _Doubt(question, item, place, demand)
-    source = f" of {named(item.row)}" if item.row else ""
-    message, related = f'the policy {verb} the {noun} "{item.name}"{source}', (Related(place, "the policy"),)
-    hint = phrase(joined(" with ", ["remove it", item.removal]), ", or change the policy")
+        return _Doubt(demand, item)
+    noun, kind, _, place = demand
+    name = named_item(noun, item.name)
+    if item.row:
+        name = msg("{item} of {row}", item=name, row=named(item.row))
+    if kind == "forbid":
+        message = msg("the policy forbids {item}", item=name)
+    else:
+        message = msg("the policy does not allow {item}", item=name)
+    hint = msg("remove it, or change the policy")
+    if item.removal:
+        hint = msg("remove it with {command}, or change the policy", command=item.removal)
+    related = (Related(place, THE_POLICY),)
     finding = Finding(f"forbidden-{noun}", "error", message, hint, item.location or place, related, subject=item.name)
     return Breach(finding, item.row, (item.name,), package=None if noun == "tool" else item.package or item.name)
 
 
 def _undecided(doubts: Sequence[_Doubt], is_booted: bool) -> Breach:
     """Make one finding of all that only a boot could tell, with the rows that leave it open."""
-    rows = {row_name(row): doubt.item for doubt in doubts if (row := doubt.item.row)}
-    questions = listing(dict.fromkeys(doubt.question for doubt in doubts), limit=4)
-    names = listing(rows, limit=40)
-    message = f"it cannot be decided whether {questions}, because of {counted(len(rows), 'row')}: {names}"
-    related = (Related(item.location, f"row {name}: {item.doubt}") for name, item in rows.items() if item.location)
-    lines = (Related(place, "the policy") for place in dict.fromkeys(doubt.place for doubt in doubts))
-    hint: Hint = "disable the row, or let the policy allow whatever it may bring"
-    hint = hint if is_booted else joined("; or ", [ADD_LIVE, hint])
-    finding = Finding("policy-undecided", "error", message, hint, doubts[0].place, (*related, *list(lines)[1:]))
+    by_row: dict[tuple[str, str | None], tuple[Row, _Present]] = {}
     open_questions = set()
-    for doubt in doubts:
-        row = doubt.item.row
-        open_questions.add(f"{doubt.demand} {doubt.item.name} {row and row_label(row)} {row and row.preset}")
+    for demand, item in doubts:
+        row = item.row
+        open_questions.add(f"{demand.pattern} {item.name} {row and row_label(row)} {row and row.preset}")
+        if row:
+            by_row[row_label(row), row.preset] = row, item
+    message = plural(
+        "it cannot be decided whether {statements}, because of {count} row: {rows}",
+        "it cannot be decided whether {statements}, because of {count} rows: {rows}",
+        len(by_row),
+        statements=listing(dict.fromkeys(demand.statement for demand, _ in doubts), limit=4),
+        rows=listing((row_name(row) for row, _ in by_row.values()), limit=40),
+    )
+    related = []
+    for row, item in by_row.values():
+        if item.location and item.doubt:
+            related.append(Related(item.location, joined([named(row), item.doubt], ": ")))
+    first, *others = dict.fromkeys(demand.place for demand, _ in doubts)
+    related += [Related(place, THE_POLICY) for place in others]
+    hint = msg("disable the row, or let the policy allow whatever it may bring")
+    if not is_booted:
+        hint = msg("{first}; or {second}", first=ADD_LIVE, second=hint)
+    finding = Finding("policy-undecided", "error", message, hint, first, tuple(related))
     return Breach(finding, values=tuple(sorted(open_questions)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from dshconf.analysis.audit.access import access
 from dshconf.analysis.audit.deployment import Deployment
@@ -17,18 +17,19 @@ from dshconf.analysis.audit.third_party_code import foreign_code
 from dshconf.analysis.audit.variables import variables
 from dshconf.analysis.mounting.blockers import boot_blockers
 from dshconf.analysis.mounting.model import Mount, named
-from dshconf.findings import Finding, Severity
+from dshconf.findings import RANK, WILL_NOT_START, Finding
 from dshconf.installation.home.profiles import SETTINGS_FILE
+from dshconf.messages import joined, msg
 
 if TYPE_CHECKING:
     from dshconf.installation.policy import Policy
 
 _NOTHING = {
-    "sandbox": "none is configured",
-    "approvals": "none: nobody is ever asked",
-    "tools": "only dsh's own",
-    "listens": "nowhere",
-    "code": "only dsh's own",
+    "sandbox": msg("none is configured"),
+    "approvals": msg("none: nobody is ever asked"),
+    "tools": msg("only dsh's own"),
+    "listens": msg("nowhere"),
+    "code": msg("only dsh's own"),
 }
 
 
@@ -44,11 +45,9 @@ def audit(mount: Mount, policy: Policy | None = None) -> Audit:
     found += variables(deployment)  # last, since it looks at what the others have asked for
     facts = list(dict.fromkeys(item for item in found if isinstance(item, Fact)))
     risks = tuple(dict.fromkeys(item for item in found if isinstance(item, Risk)))
-    summary = tuple(
-        fact
-        for topic in TOPICS
-        for fact in [fact for fact in facts if fact.topic == topic] or [Fact(topic, _NOTHING.get(topic, "none"))]
-    )
+    summary: list[Fact] = []
+    for topic in TOPICS:
+        summary += [fact for fact in facts if fact.topic == topic] or [Fact(topic, _NOTHING.get(topic, msg("none")))]
     findings: list[Finding] = []
     acceptable: list[Risk | Breach] = []
     failing: list[Risk | Breach] = []
@@ -64,19 +63,18 @@ def audit(mount: Mount, policy: Policy | None = None) -> Audit:
     if policy:
         findings += unused_acceptances(policy, acceptable, deployment)
     findings += [stop.finding("note") for stop in mount.not_judged]
-    return Audit(summary, risks, worst_first(findings), tuple(failing))
+    return Audit(tuple(summary), risks, worst_first(findings), tuple(failing))
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: get_args(Severity).index(finding.severity)))
+    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: RANK[finding.severity]))
 
 
 def _gaps(deployment: Deployment) -> Iterator[Risk]:
     for row, stop in boot_blockers(deployment.mount):
-        title = f"dsh will not start{f' without {named(row)}' if row else ''}"
-        yield Risk(
-            "does-not-start", title, stop.location, stop.hint, row, f": {stop.message}", values=() if row else ("boot",)
-        )
+        title = msg("dsh will not start without {row}", row=named(row)) if row else WILL_NOT_START
+        message = joined([title, stop.message], ": ")
+        yield Risk("does-not-start", title, stop.location, stop.hint, row, message, values=() if row else ("boot",))
     if (saved := deployment.mount.inputs.saved) and saved.file.document is None:
-        title = f"{SETTINGS_FILE} cannot be read, and it can set endpoints and permissions"
-        yield Risk("undecided", title, saved.file.location(), "correct or remove the file", values=("settings",))
+        title = msg("{file} cannot be read, and it can set endpoints and permissions", file=SETTINGS_FILE)
+        yield Risk("undecided", title, saved.file.location(), msg("correct or remove the file"), values=("settings",))

@@ -10,7 +10,9 @@ from dshconf.analysis.audit.addresses import Address, read_address
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.installation.runtime.behaviours import PROXY_NAMES
+from dshconf.messages import msg
 
+TRUST_ITS_OWNER = msg("make sure that you trust whoever runs it")
 _NO_TLS_CHECK, _NODE_OPTIONS = "NODE_TLS_REJECT_UNAUTHORIZED", "NODE_OPTIONS"
 _PRELOAD = re.compile(r"""(?<![^\s"])(?:-r|--require|--import|--(?:experimental[-_])?loader)[\s="]""")
 
@@ -27,20 +29,20 @@ def surroundings(deployment: Deployment) -> Iterator[Fact | Risk]:
     env = inputs.decider.target.env
     for name, address in proxies(deployment):
         if address and not address.is_local:
-            title = f"{name} sends dsh's requests through {address}"
-            hint = "make sure that you trust whoever runs it"
-            yield Risk("proxy", title, None, hint, values=(name.upper(), str(address)))
+            title = msg("{variable} sends dsh's requests through {address}", variable=name, address=str(address))
+            yield Risk("proxy", title, None, TRUST_ITS_OWNER, values=(name.upper(), str(address)))
     if env.get(_NO_TLS_CHECK) == "0":
         deployment.variable(_NO_TLS_CHECK)
-        title = f"{_NO_TLS_CHECK}=0 makes dsh accept any certificate"
-        hint = "unset it, and name your own authority in NODE_EXTRA_CA_CERTS"
-        yield Risk("unverified-tls", title, None, hint, detail=", so anyone on the way can read its key")
+        title = msg("{variable}=0 makes dsh accept any certificate", variable=_NO_TLS_CHECK)
+        message = msg("{risk}, so anyone on the way can read its key", risk=title)
+        hint = msg("unset it, and name your own authority in NODE_EXTRA_CA_CERTS")
+        yield Risk("unverified-tls", title, None, hint, message=message)
     if _PRELOAD.search(env.get(_NODE_OPTIONS, "")):
         options = deployment.variable(_NODE_OPTIONS)
-        title = f"{_NODE_OPTIONS} loads code into dsh before it starts"
-        yield Fact("code", f"what {_NODE_OPTIONS} loads", True)
-        yield Risk("preloaded-code", title, None, "review that code, or unset it", evidence=options)
+        title = msg("{variable} loads code into dsh before it starts", variable=_NODE_OPTIONS)
+        yield Fact("code", msg("what {variable} loads", variable=_NODE_OPTIONS), True)
+        yield Risk("preloaded-code", title, None, msg("review that code, or unset it"), evidence=options)
     for file in inputs.environment.files:
         if file.misread and file.misread.rule is rules.BEYOND_DSHCONF:
-            title = "a .env is too large to read, and its variables can set endpoints and permissions"
+            title = msg("a .env is too large to read, and its variables can set endpoints and permissions")
             yield Risk("undecided", title, file.misread.location, file.misread.hint, values=(".env",))

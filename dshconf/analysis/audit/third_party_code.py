@@ -6,8 +6,9 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from dshconf.analysis.audit.deployment import Deployment
+from dshconf.analysis.audit.deployment import Deployment, key_of_row, unknown_fact
 from dshconf.analysis.audit.expression_access import REACHES, reaches
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.config_schemas import held_at
@@ -15,18 +16,17 @@ from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.patches import file_url
-from dshconf.composition.rows import children_path, own_data
-from dshconf.findings import Location, counted
-from dshconf.hints import Command, phrase
+from dshconf.composition.rows import Row, children_path, own_data
+from dshconf.findings import Location
+from dshconf.hints import Command
 from dshconf.installation.data import data_dir
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.version_gate import FILE_NAME
 from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import Message, listing, msg, plural
 from dshconf.syntax.values import ABSENT, JS_KEY, as_text, dotted, value_at
 
-_OUTSIDE = ", with dsh's own rights and outside the sandbox"
 PROGRAM_KEY = re.compile(r"(?:[a-z]Command|executable|(?:shell|pwsh|bootstrap)Path|shell\.path)$")
 _COMMAND_KEYS = ("command", "args", "cwd", "env")
 
@@ -52,25 +52,19 @@ def _bundles(deployment: Deployment) -> Iterator[Fact | Risk]:
     for layer in deployment.mount.inputs.stack.layers:
         if not layer.bundle or layer.is_shipped:
             continue
-        listed = layer.bundle.listed_at
+        name, listed = layer.name, layer.bundle.listed_at
         if layer.status == "loaded":
-            yield Fact("code", f"bundle {layer.name}", kind="bundle")
+            yield Fact("code", msg("bundle {bundle}", bundle=name), kind="bundle", name=name)
             if _is_hardening(layer):
                 continue
-            title = f'bundle "{layer.name}" is not part of dsh, and can change any row'
-            hint = phrase("see what it changes with ", Command("diff"))
-            yield Risk("third-party-bundle", title, listed, hint, package=layer.name, values=(layer.name,))
+            title = msg('bundle "{bundle}" is not part of dsh, and can change any row', bundle=name)
+            hint = msg("see what it changes with `{command}`", command=Command("diff"))
+            yield Risk("third-party-bundle", title, listed, hint, package=name, values=(name,))
         elif layer.bundle.found is None:
-            title = f'bundle "{layer.name}" is listed but not installed, so this audit leaves it out'
-            yield Fact("code", f"unknown: bundle {layer.name} is not installed", True)
-            yield Risk(
-                "undecided",
-                title,
-                listed,
-                phrase("install it, or run ", Command("bundle remove", (layer.name,))),
-                package=layer.name,
-                values=("bundle", layer.name),
-            )
+            title = msg('bundle "{bundle}" is listed but not installed, so this audit leaves it out', bundle=name)
+            hint = msg("install it, or run `{command}`", command=Command("bundle remove", (name,)))
+            yield unknown_fact("code", msg("bundle {bundle} is not installed", bundle=name))
+            yield Risk("undecided", title, listed, hint, package=name, values=("bundle", name))
 
 
 def _is_hardening(layer: Layer) -> bool:
@@ -83,32 +77,32 @@ def _is_hardening(layer: Layer) -> bool:
 
 def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
     row, kind, name = mounted.row, mounted.package.kind, mounted.row.name or ""
-    place, hint = row.origin_of("name"), "review its code"
+    place = row.origin_of("name")
     if name in roles.INCLUDE_PLUGINS:
-        title = f"{named(row)} includes further rows from a file, which this audit leaves out"
-        yield Fact("code", f"unknown: the rows that {named(row)} includes", True)
-        hint, config = "insert those rows with a patch instead", row.data.get("config")
+        title = msg("{row} includes further rows from a file, which this audit leaves out", row=named(row))
+        yield unknown_fact("code", msg("the rows that {row} includes", row=named(row)))
+        hint, config = msg("insert those rows with a patch instead"), row.data.get("config")
         yield Risk("undecided", title, place, hint, row, values=("include",), evidence=config)
     elif is_local(name):
         file = last_part(name)
-        yield Fact("code", f"file {file}", kind="file")
-        title = f"{named(row)} runs the local file {file}"
-        yield Risk("local-code", title, place, hint, row, _OUTSIDE, values=(file,), evidence=_as_written(name, place))
-    elif name and kind not in ("shipped", "group") and not (kind == "missing" and name.startswith(SCOPE)):
+        yield Fact("code", msg("file {file}", file=file), kind="file", name=file)
+        risk = _runs("local-code", row, msg("the local file {file}", file=file), file)
+        yield replace(risk, evidence=_as_written(name, place))
+    elif name and mounted.is_foreign and not (kind == "missing" and name.startswith(SCOPE)):
         package = split_specifier(name)[0]
-        what = f"profile's own copy of {package}" if kind == "copy" else f"package {package}"
-        values = ("copy" if kind == "copy" else "package", package)
-        yield Fact("code", what, kind="" if kind == "copy" else "package")
-        yield Risk(
-            "third-party-code",
-            f"{named(row)} runs the {what}",
-            place,
-            hint,
-            row,
-            _OUTSIDE,
-            package=package,
-            values=values,
-        )
+        if kind == "copy":
+            yield Fact("code", msg("profile's own copy of {package}", package=package))
+            code, sort = msg("the profile's own copy of {package}", package=package), "copy"
+        else:
+            yield Fact("code", msg("package {package}", package=package), kind="package", name=package)
+            code, sort = msg("the package {package}", package=package), "package"
+        yield replace(_runs("third-party-code", row, code, sort, package), package=package)
+
+
+def _runs(rule: str, row: Row, code: Message, *values: str) -> Risk:
+    title = msg("{row} runs {code}", row=named(row), code=code)
+    message = msg("{row} runs {code}, with dsh's own rights and outside the sandbox", row=named(row), code=code)
+    return Risk(rule, title, row.origin_of("name"), msg("review its code"), row, message, values=values)
 
 
 def _as_written(name: str, place: Location) -> str:
@@ -122,31 +116,38 @@ def _program(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
     row, command = mounted.row, deployment.setting(mounted, "command")
     if value_at(mounted.config, "transport") == "streamable-http" or not (command.doubt or command.written):
         return
-    # What an expression gives may be a path of this machine, or a secret.
-    program = "that an expression names" if command.decision else "".join(as_text(command.value).split()[:1])
-    yield Fact("code", f"program {program} ({row.id or 'no id'})")
-    values = ("expression",) if command.decision else ("written", program)
-    title = f"{named(row)} starts the program {program}"
+    name = None if command.decision else "".join(as_text(command.value).split()[:1])
+    fact, program = _program_words(row, name)
+    yield fact
+    title = msg("{row} starts {program}", row=named(row), program=program)
+    message = msg(
+        "{row} starts {program}, with dsh's own rights and outside the sandbox", row=named(row), program=program
+    )
+    values = ("expression",) if name is None else ("written", name)
     evidence = {key: value for key in _COMMAND_KEYS if (value := held_at(row.data, "config", key)) is not ABSENT}
-    hint = "review it, and pin its version"
-    yield Risk("starts-program", title, command.location, hint, row, _OUTSIDE, values=values, evidence=evidence)
+    hint = msg("review it, and pin its version")
+    yield Risk("starts-program", title, command.location, hint, row, message, values=values, evidence=evidence)
+
+
+def _program_words(row: Row, name: str | None) -> tuple[Fact, Message]:
+    """Return a program's line of the summary, and what a sentence calls it.
+
+    It has no `name` if an expression gives that, since it may be a path of this machine, or a secret.
+    """
+    row_id = row.id or msg("no id")
+    if name is None:
+        fact = Fact("code", msg("program that an expression names ({id})", id=row_id))
+        return fact, msg("the program that an expression names")
+    return Fact("code", msg("program {name} ({id})", name=name, id=row_id)), msg("the program {name}", name=name)
 
 
 def _hooks(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
-    row, file = mounted.row, deployment.setting(mounted, "configPath")
-    name = "a file that an expression names" if file.decision else last_part(as_text(file.value))
-    yield Fact("code", f"hooks in {name} ({row.id or 'no id'})")
-    title = f"{named(row)} runs the shell commands of the hooks in {name}"
-    yield Risk(
-        "starts-program",
-        title,
-        file.location,
-        "review that file",
-        row,
-        ", unasked",
-        values=("hooks",),
-        evidence=file.evidence,
-    )
+    row, setting = mounted.row, deployment.setting(mounted, "configPath")
+    file = msg("a file that an expression names") if setting.decision else last_part(as_text(setting.value))
+    yield Fact("code", msg("hooks in {file} ({id})", file=file, id=row.id or msg("no id")))
+    title = msg("{row} runs the shell commands of the hooks in {file}", row=named(row), file=file)
+    message = msg("{row} runs the shell commands of the hooks in {file}, unasked", row=named(row), file=file)
+    yield setting.risk("starts-program", title, msg("review that file"), "hooks", message=message)
 
 
 def _chosen_programs(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]:
@@ -157,18 +158,10 @@ def _chosen_programs(deployment: Deployment, mounted: Mounted) -> Iterator[Fact 
     for path in () if children_path(row.data) else deployment.paths(mounted):
         if PROGRAM_KEY.search(dotted(path)) and not deployment.mount.inputs.is_shipped(mounted.origin_of(*path)):
             setting = deployment.setting(mounted, *path)
-            program = "that an expression names" if setting.decision else last_part(as_text(setting.value))
-            yield Fact("code", f"program {program} ({row.id or 'no id'})")
-            title = f"{dotted(setting.path)} of {named(row)} makes it start the program {program}"
-            yield Risk(
-                "starts-program",
-                title,
-                setting.location,
-                "review it",
-                row,
-                values=("key", dotted(path)),
-                evidence=setting.evidence,
-            )
+            fact, program = _program_words(row, None if setting.decision else last_part(as_text(setting.value)))
+            yield fact
+            title = msg("{key} makes it start {program}", key=setting.named, program=program)
+            yield setting.risk("starts-program", title, msg("review it"), "key", dotted(path))
 
 
 def last_part(path: str) -> str:
@@ -186,20 +179,18 @@ def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
             if kinds := reaches(as_text(expression[JS_KEY]), inputs.decider.decide(expression)):
                 alarming += 1
                 reached = listing(REACHES[kind] for kind in kinds)
-                title = f"the expression in {dotted(path)} of {named(row)} reaches for {reached}"
-                hint = "review it, or pass its result in through an environment variable"
-                yield Risk(
-                    "reaching-expression",
-                    title,
-                    place,
-                    hint,
-                    row,
-                    f"; it runs at boot{_OUTSIDE}",
-                    values=(dotted(path), *kinds),
-                    evidence=expression,
-                )
+                title = msg("the expression in {key} reaches for {things}", key=key_of_row(path, row), things=reached)
+                message = msg("{risk}; it runs at boot, with dsh's own rights and outside the sandbox", risk=title)
+                hint = msg("review it, or pass its result in through an environment variable")
+                values = (dotted(path), *kinds)
+                yield Risk("reaching-expression", title, place, hint, row, message, values=values, evidence=expression)
     if alarming:
-        yield Fact("code", f"{counted(alarming, '!!js expression')} that can reach beyond the configuration", True)
+        text = plural(
+            "{count} !!js expression that can reach beyond the configuration",
+            "{count} !!js expressions that can reach beyond the configuration",
+            alarming,
+        )
+        yield Fact("code", text, True)
 
 
 def _exemptions(deployment: Deployment) -> Iterator[Risk]:
@@ -207,9 +198,8 @@ def _exemptions(deployment: Deployment) -> Iterator[Risk]:
     file = stack.profile.directory / FILE_NAME
     for key, versions in stack.exemptions.items():
         if stack.runtime.version in versions:
-            title = f"{FILE_NAME} waives the version gate for {key}"
+            title = msg("{file} waives the version gate for {package}", file=FILE_NAME, package=key)
+            message = msg("{risk}, so it runs on a dsh that its author may have excluded", risk=title)
             place = Location(None, str(file), stack.texts.json_line(file, key))
-            detail, hint = ", so it runs on a dsh that its author may have excluded", "update it and remove the waiver"
-            yield Risk(
-                "waived-version-gate", title, place, hint, None, detail, package=key.rpartition("@")[0], values=(key,)
-            )
+            hint, package = msg("update it and remove the waiver"), key.rpartition("@")[0]
+            yield Risk("waived-version-gate", title, place, hint, None, message, package=package, values=(key,))

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 from dshconf.analysis.audit.deployment import Deployment, Setting
 from dshconf.analysis.audit.model import Fact, Risk
-from dshconf.analysis.mounting.model import named
 from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.analysis.switches import switch
 from dshconf.composition.layers import TELEMETRY_ROW, TELEMETRY_SWITCH
-from dshconf.hints import Option, phrase
+from dshconf.hints import Option
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import joined, listing, msg, plural
 from dshconf.syntax.values import dotted, is_js
 
 
@@ -22,17 +21,22 @@ def variables(deployment: Deployment) -> Iterator[Fact | Risk]:
     for setting in settings.values():
         unset = [name for name in setting.variables if deployment.variable(name) is None]
         if unset and _can_hide(deployment, setting, unset):
-            key, row = dotted(setting.path), setting.row
-            title = (
-                f"{key} of {named(row)} depends on {listing(unset)}, which {'are' if unset[1:] else 'is'} not set here"
+            title = plural(
+                "{key} depends on {variables}, which is not set here",
+                "{key} depends on {variables}, which are not set here",
+                len(unset),
+                key=setting.named,
+                variables=listing(unset),
             )
-            detail = ", so the deployment may have more than this audit saw"
-            hint = phrase("give the deployment's value with ", Option("env", f"{unset[0]}=VALUE"), ", or an empty one")
-            yield Risk("depends-on-variable", title, setting.location, hint, row, detail, values=(key, *unset))
-    for is_set, words in ((True, "set here"), (False, "not set here")):
-        asked = sorted(deployment.asked_variables)
-        if names := [name for name in asked if (deployment.variable(name) is not None) == is_set]:
-            yield Fact("variables", f"{words}: {', '.join(names)}")
+            message = msg("{risk}, so the deployment may have more than this audit saw", risk=title)
+            option, values = Option("env", f"{unset[0]}=VALUE"), (dotted(setting.path), *unset)
+            hint = msg("give the deployment's value with {option}, or an empty one", option=option)
+            yield Risk("depends-on-variable", title, setting.location, hint, setting.row, message, values=values)
+    asked = sorted(deployment.asked_variables)
+    if names := [name for name in asked if deployment.variable(name) is not None]:
+        yield Fact("variables", msg("set here: {variables}", variables=joined(names)))
+    if names := [name for name in asked if deployment.variable(name) is None]:
+        yield Fact("variables", msg("not set here: {variables}", variables=joined(names)))
 
 
 def _ask_for_switches(deployment: Deployment) -> None:

@@ -165,6 +165,11 @@ class Mounted:
         return self.package.plugin.names(self.config)
 
     @property
+    def is_foreign(self) -> bool:
+        """Tell whether it runs code that dsh does not ship."""
+        return self.package.kind not in ("shipped", "group")
+
+    @property
     def may_run(self) -> bool:
         return self.state in ("on", "unknown")
 
