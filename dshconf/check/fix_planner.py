@@ -26,10 +26,10 @@ from dshconf.editing.writes import Write, change_mode, current_bytes
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Related
 from dshconf.fs.entries import read_mode
-from dshconf.hints import Option, phrase
+from dshconf.hints import Option
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
-from dshconf.messages import listing
+from dshconf.messages import Message, listing, msg
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.repairs import Mend, Repair
 
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from dshconf.editing.consent import Agrees
 
 _Proposal = tuple[Finding, Repair]
-_MAKE_PRIVATE = Repair("", "makes it private")
+_MAKE_PRIVATE = Repair("", msg("makes it private"))
 # A trial reads its file again, and for some rules composes the rows again. A row costs as much as this many characters.
 _MOST_TRIALS, _MOST_CHARACTERS, _ROW_CHARACTERS = 50, 300_000, 50
 
@@ -107,7 +107,7 @@ def plan_fixes(
     fixes += (Fix(finding, _MAKE_PRIVATE.what, safe=True) for finding in too_open.values())
     rules = listing(dict.fromkeys(fix.finding.rule_id for fix in fixes))
     plan = Plan(
-        f"fix {rules}".strip(),
+        f"fix {rules!s}".strip(),
         before,
         state.inspection,
         writes,
@@ -183,9 +183,11 @@ class _Planner:
         if len(batch) > 1:
             return False
         finding, repair = batch[0]
-        message = f"the fix of {finding.rule} ({repair.what}) widens what your files allow"
-        if not widened:
-            message = f"the fix of {finding.rule} ({repair.what}) copies a secret from another layer"
+        rule, effect = finding.rule_id, repair.what
+        if widened:
+            message = msg("the fix of {rule} ({effect}) widens what your files allow", rule=rule, effect=effect)
+        else:
+            message = msg("the fix of {rule} ({effect}) copies a secret from another layer", rule=rule, effect=effect)
         return self._is_agreed(finding, message, [*widened, *copied])
 
     def may_start(self, before: Inspection, after: _State, fix: Fix) -> bool:
@@ -193,15 +195,16 @@ class _Planner:
         from dshconf.editing.consent import idle_restrictions
 
         widened = idle_restrictions([(before, after.inspection), *others_after(before, list(after.writes.values()))])
-        message = f"after the fix of {fix.finding.rule} dsh starts, and ignores lines that restrict it"
+        rule = fix.finding.rule_id
+        message = msg("after the fix of {rule} dsh starts, and ignores lines that restrict it", rule=rule)
         if not widened or self._is_agreed(fix.finding, message, widened):
             return True
-        hint = phrase("it is not written; correct those lines and run this again, or add ", Option("yes"))
+        hint = msg("it is not written; correct those lines and run this again, or add {option}", option=Option("yes"))
         self.declined[_fault(fix.finding)] = replace(self.declined[_fault(fix.finding)], hint=hint)
         self.agreed.clear()  # those fixes came after it
         return False
 
-    def _is_agreed(self, finding: Finding, message: str, widened: list[Related]) -> bool:
+    def _is_agreed(self, finding: Finding, message: Message, widened: list[Related]) -> bool:
         from dshconf.editing.consent import decide
 
         decision = decide(self.agrees, message, finding.location, widened)
@@ -241,7 +244,7 @@ def _propose(state: _State, finding: Finding) -> Repair | None:
     for fixer in fixers:
         with contextlib.suppress(UnreadableError, DshconfError):
             repair = fixer(context)
-            # A note is not worth a guess.
+            # A note is harmless, and an unsafe fix could change what the user meant.
             if repair and repair.text != context.text and (repair.safe or finding.severity != "note"):
                 return repair
     return None

@@ -17,6 +17,7 @@ from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.mounting.unverified import Unverified, doubt, unverified
 from dshconf.analysis.skills import Found, readers, skills
 from dshconf.analysis.tools import Surface, choose_preset, surfaces
+from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row, own_data
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
@@ -115,6 +116,20 @@ class ProfileView:
         checked = judge(self.inspection, self.mount).findings
         audited = audit(self.mount).findings
         return [*(("check", finding) for finding in checked), *(("audit", finding) for finding in audited)]
+
+    @cached_property
+    def added_findings(self) -> list[tuple[str, Finding]]:
+        """The findings that only the what-if has."""
+        return self._findings_beyond(self.actual)
+
+    @cached_property
+    def solved_findings(self) -> list[tuple[str, Finding]]:
+        """The findings that the what-if takes away."""
+        return self.actual._findings_beyond(self)
+
+    def _findings_beyond(self, other: Self) -> list[tuple[str, Finding]]:
+        new = set(new_findings((each for _, each in other.findings), (each for _, each in self.findings)))
+        return [(source, finding) for source, finding in self.findings if finding in new]
 
     @cached_property
     def hints(self) -> list[Finding]:

@@ -13,7 +13,8 @@ from textual.app import SuspendNotSupported
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding
-from dshconf.hints import CHECK_FIX, phrase
+from dshconf.hints import CHECK_FIX
+from dshconf.messages import EMPTY, Message, msg, say
 from dshconf.operations import edit
 from dshconf.operations.background import BackgroundProbe, Watcher
 from dshconf.operations.check import fix
@@ -32,10 +33,10 @@ from dshconf.tui.view import View
 _POLL_SECONDS = 0.5
 _LOCK_SECONDS = 3.0  # the screen stands still meanwhile
 _WAYS_OUT = {
-    "": "launch                  start dsh as it is",
-    "--at last-good": "launch --at last-good   as it was at its last good start",
-    "--salvage": "launch --salvage        with as much of your configuration as works",
-    "--recover": "launch --recover        with the bundles alone",
+    "": msg("start dsh as it is"),
+    "--at last-good": msg("as it was at its last good start"),
+    "--salvage": msg("with as much of your configuration as works"),
+    "--recover": msg("with the bundles alone"),
 }
 
 
@@ -56,12 +57,12 @@ class Main(Browser):
         try:
             yield
         except (DshconfError, OSError) as error:
-            self.tell("Not done", *as_refusal(error).findings)
+            self.tell(say("Not done"), *as_refusal(error).findings)
 
     def tell(self, title: str, *findings: Finding) -> None:
         self.app.push_screen(Notice(title, findings_text(findings, self.view.show)))
 
-    def flash(self, text: str) -> None:
+    def flash(self, text: Message) -> None:
         self.notify(inert(self.view.show.text(text)), markup=False, timeout=3)
 
     def reload(self, profile: str | None = None, platform: str | None = None) -> None:
@@ -80,7 +81,7 @@ class Main(Browser):
             finished = self.probe
             self.stop_probe()
             if isinstance(result, DshconfError):
-                self.tell("No boot", *result.findings)
+                self.tell(say("No boot"), *result.findings)
             else:
                 if not self.view.off:  # a what-if is not the profile
                     finished.remember(self.view.session, result)
@@ -92,7 +93,7 @@ class Main(Browser):
     def stop_probe(self) -> None:
         if self.probe:
             self.probe.cancel()
-        self.probe, self.activity = None, ""
+        self.probe, self.activity = None, EMPTY
 
     def action_probe(self) -> None:
         with self.refusals():
@@ -111,13 +112,16 @@ class Main(Browser):
 
         if name := self.named[self.tabs.active].item:
             with self.refusals():
-                self.app.push_screen(Notice("Why", why_text(self.view.why(name, self.preset), self.view.show)))
+                self.app.push_screen(Notice(say("Why"), why_text(self.view.why(name, self.preset), self.view.show)))
 
     @on(ItemList.OptionSelected, "#finding-list")
     def _go_to_finding(self) -> None:
         if finding := self.findings.item:
             row = self.view.row_at(finding)
-            self.jump(row) if row else self.tell("This is about no row", finding)
+            if row:
+                self.jump(row)
+            else:
+                self.tell(say("This is about no row"), finding)
 
     @on(ItemList.OptionSelected, "#detail")
     def action_open(self) -> None:
@@ -131,7 +135,8 @@ class Main(Browser):
                 except OSError:
                     command = command[:1]
             if not command[1:]:
-                raise refusal("no-editor", f'the editor "{command[0]}" cannot be started', "set $EDITOR")
+                message = msg('the editor "{editor}" cannot be started', editor=command[0])
+                raise refusal("no-editor", message, msg("set $EDITOR"))
             self.poll()
 
     def write(self, dry_run: Callable[[View], Result[edit.Written]]) -> None:
@@ -143,14 +148,14 @@ class Main(Browser):
                 with self.refusals():
                     edit.confirm(preview, _LOCK_SECONDS)
                     self.reload()
-                    self.flash(f"Done: {preview.plan.summary}. u undoes it.")
+                    self.flash(msg("Done: {edit}. u undoes it.", edit=preview.plan.summary))
 
         with self.refusals():
             preview, notices = dry_run(self.view)
-            hint = phrase("it is not written; if you want it, run ", CHECK_FIX, " in a terminal")
+            hint = msg("it is not written; if you want it, run `{command}` in a terminal", command=CHECK_FIX)
             notices += tuple(replace(part, hint=hint) for part in preview.plan.undecided)
             lines = [*plan_text(preview, self.view.show), [], *findings_text(notices, self.view.show)]
-            title = "Preview, of the real files and not the what-if" if self.view.off else "Preview"
+            title = say("Preview, of the real files and not the what-if") if self.view.off else say("Preview")
             self.app.push_screen(Notice(title, lines, confirm=bool(preview.plan.writes)), confirmed)
 
     def action_switch(self, action: Literal["enable", "disable"]) -> None:
@@ -169,13 +174,13 @@ class Main(Browser):
             if equals:
                 self.write(lambda view: edit.set_value(view.session, view.loaded, chosen, key, text, "yaml"))
             elif typed:
-                error = refusal("bad-value", "there is no `=`", "write KEY = VALUE, as in config.mode = read-only")
-                self.tell("Not done", *error.findings)
+                hint = msg("write KEY = VALUE, as in config.mode = read-only")
+                self.tell(say("Not done"), Finding("bad-value", "error", msg("there is no `=`"), hint))
 
         # The old value is not offered, since it may be masked.
         start = f"{dotted(spot.path)} = " if spot and spot.path else "config."
-        advice = "KEY = VALUE. A value is read as YAML: 8, true, 'text', [a, b], !!js …"
-        self.app.push_screen(Prompt(f"Set a value of {row.label}", advice, start), entered)
+        advice = say("KEY = VALUE. A value is read as YAML: 8, true, 'text', [a, b], !!js …")
+        self.app.push_screen(Prompt(say("Set a value of {row}", row=row.label), advice, start), entered)
 
     def action_fix(self) -> None:
         self.write(lambda view: fix(view.session, view.loaded, dry_run=True))
@@ -193,20 +198,20 @@ class Main(Browser):
     def action_profile(self) -> None:
         current = self.view.selection.profile
         names = {name: name for name in names_of_profiles(self.view.session, current)}
-        self.choose("Profile", names, current, self.reload)
+        self.choose(say("Profile"), names, current, self.reload)
 
     def action_platform(self) -> None:
         selection = self.view.selection
         names = {"linux": "linux", "darwin": "darwin (macOS)", "win32": "win32 (Windows)"}
         current = selection.platform or selection.runtime.machine.platform
-        self.choose("Platform", names, current, lambda name: self.reload(platform=name))
+        self.choose(say("Platform"), names, current, lambda name: self.reload(platform=name))
 
     def action_preset(self) -> None:
         presets = {name: name for name in self.view.surfaces if name}
         if presets:
-            self.choose("Preset", presets, self.preset, self.choose_preset)
+            self.choose(say("Preset"), presets, self.preset, self.choose_preset)
         else:
-            self.flash("This profile has no presets.")
+            self.flash(msg("This profile has no presets."))
 
     def action_compare(self) -> None:
         from dshconf.operations.checkpoints import checkpoints, diff_since
@@ -215,18 +220,19 @@ class Main(Browser):
         def compare(word: str) -> None:
             with self.refusals():
                 found = diff_since(self.view.session, self.view.loaded, word).answer
-                self.app.push_screen(Notice("Changes", since_text(found, self.view.show)))
+                self.app.push_screen(Notice(say("Changes"), since_text(found, self.view.show)))
 
         with self.refusals():
             choices = checkpoint_choices(checkpoints(self.view.session, self.view.selection.profile).answer)
             if choices:
-                self.choose("Compare with", choices, None, compare)
+                self.choose(say("Compare with"), choices, None, compare)
             else:
-                self.flash("There is no checkpoint yet.")
+                self.flash(msg("There is no checkpoint yet."))
 
     def action_launch(self) -> None:
         profile = self.view.selection.profile
-        self.choose("Leave into", _WAYS_OUT, None, lambda way: self.app.exit([profile, *way.split()]))
+        ways = {way: f"launch {way:<17}{text.render()}" for way, text in _WAYS_OUT.items()}
+        self.choose(say("Leave into"), ways, None, lambda way: self.app.exit([profile, *way.split()]))
 
     def action_reveal(self) -> None:
         self.present(replace(self.view, show_secrets=not self.view.show_secrets))
@@ -235,7 +241,7 @@ class Main(Browser):
         self.app.action_toggle_dark()
 
     def action_help(self) -> None:
-        self.app.push_screen(Notice("Keys", help_lines()))
+        self.app.push_screen(Notice(say("Keys"), help_lines()))
 
     def action_quit(self) -> None:
         self.app.exit()

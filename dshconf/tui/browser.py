@@ -13,9 +13,10 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer, Input, Static, TabbedContent, TabPane
 
-from dshconf.findings import Finding, Location, counted
+from dshconf.findings import Finding, Location
+from dshconf.messages import EMPTY, joined, msg, plural, say
 from dshconf.report.findings import excerpt
-from dshconf.report.terminal import Line, Span, inert
+from dshconf.report.terminal import Span, inert
 from dshconf.tui import contents
 from dshconf.tui.keys import bindings
 from dshconf.tui.lists import ItemList
@@ -40,9 +41,9 @@ class Browser(Screen[None]):
 
     def __init__(self, view: View) -> None:
         super().__init__()
-        self.view, self.preset, self.only_users, self.activity = view, view.default_preset, False, ""
+        self.view, self.preset, self.only_users, self.activity = view, view.default_preset, False, EMPTY
         self.header, self.banner, self.diff = Static(id="header"), Static(id="banner"), Static()
-        self.search = Input(placeholder="search ids, packages, tools, keys and values", id="search", compact=True)
+        self.search = Input(placeholder=say("search ids, packages, tools, keys and values"), id="search", compact=True)
         self.tabs = TabbedContent()
         self.row_tree = RowTree()
         self.layer_list = LayerList(id="layers")
@@ -58,18 +59,18 @@ class Browser(Screen[None]):
         yield self.header
         yield self.banner
         with self.tabs:
-            with TabPane("1 Rows", id="rows"):
+            with TabPane(say("1 Rows"), id="rows"):
                 yield self.search
                 yield Container(self.row_tree, self.layer_list, self.detail, id="panes")
-            yield TabPane("2 Tools", self.tools, id="tools")
-            yield TabPane("3 Findings", self.findings, id="findings")
-            yield TabPane("4 Diff", VerticalScroll(self.diff, id="changes"), id="diff")
-            yield TabPane("5 Plugins", self.plugins, id="plugins")
-            yield TabPane("6 Skills", self.skills, id="skills")
+            yield TabPane(say("2 Tools"), self.tools, id="tools")
+            yield TabPane(say("3 Findings"), self.findings, id="findings")
+            yield TabPane(say("4 Diff"), VerticalScroll(self.diff, id="changes"), id="diff")
+            yield TabPane(say("5 Plugins"), self.plugins, id="plugins")
+            yield TabPane(say("6 Skills"), self.skills, id="skills")
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        self.layer_list.border_title, self.detail.border_title = "layers (Space)", "detail"
+        self.layer_list.border_title, self.detail.border_title = say("layers (Space)"), say("detail")
         self.search.display = False
         self.present(self.view)
 
@@ -90,32 +91,34 @@ class Browser(Screen[None]):
     def fill_header(self) -> None:
         view = self.view
         selection = view.selection
-        flags = {
-            f"WHAT-IF: {counted(len(view.off), 'layer')} off": bool(view.off),
-            "SECRETS SHOWN": view.show_secrets,
-            "observed in a boot": view.boot is not None,
-            self.activity: bool(self.activity),
-        }
-        facts = f"  dsh {selection.runtime.version}  {selection.platform or selection.runtime.machine.platform}"
-        marks = (Span(f"  {text}", "yellow") for text, shown in flags.items() if shown)
-        self.header.update(rich_line([Span(selection.profile, "bold"), facts, *marks]))
+        flags = []
+        if view.off:
+            flags.append(plural("WHAT-IF: {count} layer off", "WHAT-IF: {count} layers off", len(view.off)))
+        if view.show_secrets:
+            flags.append(msg("SECRETS SHOWN"))
+        if view.boot is not None:
+            flags.append(msg("observed in a boot"))
+        facts = f"  dsh {selection.runtime.version}  {selection.platform or selection.runtime.machine.platform}  "
+        marks = Span(joined([*flags, self.activity], "  ").render(), "yellow")
+        self.header.update(rich_line([Span(selection.profile, "bold"), facts, marks]))
         boot_errors = view.inspection.boot_errors
         self.banner.display = bool(boot_errors)
         if boot_errors:
             first = view.show.finding(boot_errors[0])
-            more = f" (and {len(boot_errors) - 1} more)" if boot_errors[1:] else ""
-            lines: list[Line] = [
-                [Span(f"{view.show.place(first.location)}: ", "bold"), Span(first.message + more, "red")]
-            ]
-            self.banner.update(
-                rich_lines([*lines, *excerpt(first.location or Location(None, None), view.show, context=False)])
-            )
+            text = first.message
+            if more := len(boot_errors) - 1:
+                text = say("{error} (and {count} more)", error=text, count=more)
+            line = [Span(f"{view.show.place(first.location)}: ", "bold"), Span(text, "red")]
+            source = excerpt(first.location or Location(None, None), view.show, context=False)
+            self.banner.update(rich_lines([line, *source]))
 
     def fill_rows(self) -> None:
         matches = self.row_tree.fill(self.view, self.search.value, only_users=self.only_users)
         total = len(self.view.mount.rows)
-        count = counted(total, "row") if len(matches) == total else f"{len(matches)} of {counted(total, 'row')}"
-        self.row_tree.border_title = count + (", only yours" if self.only_users else "")
+        rows = plural("{count} row", "{count} rows", total)
+        if len(matches) != total:
+            rows = plural("{shown} of {count} row", "{shown} of {count} rows", total, shown=len(matches))
+        self.row_tree.border_title = say("{rows}, only yours", rows=rows) if self.only_users else rows.render()
         self.fill_detail()
 
     @on(RowTree.NodeHighlighted)
@@ -126,9 +129,16 @@ class Browser(Screen[None]):
             self.detail.fill(list(contents.detail(self.view, row)) if row else [], keep_place=False)
 
     def _fill_tools(self) -> None:
-        scope = f" in preset {self.preset} (a: another)" if self.preset else ""
-        title = f"{counted(len(self.view.surfaces[self.preset].tools), 'tool')} sent{scope}. Enter: why"
-        self.tools.border_title = Text(inert(title))
+        count = len(self.view.surfaces[self.preset].tools)
+        sent = plural("{count} tool sent", "{count} tools sent", count)
+        if self.preset:
+            sent = plural(
+                "{count} tool sent in preset {preset} (a: another)",
+                "{count} tools sent in preset {preset} (a: another)",
+                count,
+                preset=self.preset,
+            )
+        self.tools.border_title = Text(inert(say("{sent}. Enter: why", sent=sent)))
         self.tools.fill(list(contents.tools(self.view, self.preset)))
 
     def fill_tab(self) -> None:
@@ -139,13 +149,13 @@ class Browser(Screen[None]):
         if tab == "tools":
             self._fill_tools()
         elif tab == "findings":
-            self.findings.border_title = "Enter: go to the row   o: open the line   f: fix"
+            self.findings.border_title = say("Enter: go to the row   o: open the line   f: fix")
             self.findings.fill(list(contents.findings(view)))
         elif tab == "plugins":
-            self.plugins.border_title = "Enter: why"
+            self.plugins.border_title = say("Enter: why")
             self.plugins.fill(list(contents.plugins(view)))
         elif tab == "skills":
-            self.skills.border_title = "Skills in folders. Enter: why"
+            self.skills.border_title = say("Skills in folders. Enter: why")
             self.skills.fill(list(contents.skills(view, self.preset)))
         elif tab == "diff":
             self.diff.update(Wrapped(contents.changes(view)))

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
-from dshconf.findings import Finding, Location, counted
+from dshconf.findings import Finding, Location
+from dshconf.messages import joined, msg, plural, say
 from dshconf.report.decisions import decision_text
 from dshconf.report.diff import changes_text, diff_summary
 from dshconf.report.findings import STYLES, excerpt, finding_text
 from dshconf.report.plugins import plugin_table
-from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.report.terminal import Line, Span, table
 from dshconf.report.unverified import unverified_text
 from dshconf.syntax.values import KeyPath, dotted, is_js, same
-from dshconf.tui.rows import STATES
+from dshconf.tui.rows import state_span
 from dshconf.tui.view import View
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Spot(NamedTuple):
 
 def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
     if row not in view.mount.rows:
-        yield [[Span("Not there without the layers that are switched off.", "yellow")]], None
+        yield [[Span(say("Not there without the layers that are switched off."), "yellow")]], None
         view = view.actual
     show, item = view.show, view.explain(row)
 
@@ -43,19 +44,14 @@ def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
         quoted = excerpt(place, show, context=False) if source else []
         return [[*line, "  ", Span(show.place(place), "cyan")], *quoted]
 
-    state = STATES[view.state(row)]
-    title: Line = [
-        Span(show.text(row.label), "bold"),
-        f"  {show.text(row.name or '')}  ",
-        Span(state.text.strip(), state.style),
-    ]
-    yield [title, *written([Span("inserted at", "dim")], item.inserted)], Spot(item.inserted)
+    title: Line = [Span(show.text(row.label), "bold"), f"  {show.text(row.name or '')}  ", state_span(view, row)]
+    yield [title, *written([Span(say("inserted at"), "dim")], item.inserted)], Spot(item.inserted)
     if cause := view.root_cause(row):
         yield finding_text(cause[0], show), Spot(cause[1])
     elif doubts := [each for each in view.unverified if each.row is row]:
         yield _not_judged(view, doubts), None
     if names := view.tools_of(row):
-        yield [[Span("tools: ", "bold"), show.text(", ".join(names))]], None
+        yield [[Span(say("tools:"), "bold"), " ", show.text(", ".join(names))]], None
     for blame in item.blame.values[:_MOST_ITEMS]:
         if blame.path in (("id",), ("name",)):
             continue
@@ -69,21 +65,33 @@ def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
             lines.append([f"  = {decision_text(view.inspection.decider.decide(blame.value), blame.value, path, show)}"])
         yield lines, Spot(blame.origin, path)
         for value, origin in reversed(blame.overridden):
-            verb = "restates" if same(value, blame.value) else "overrides"
-            yield written([Span(f"  {verb} {show.inline(value, path)}", "dim")], origin), Spot(origin, path)
+            if same(value, blame.value):
+                text = say("restates {earlier}", earlier=show.inline(value, path))
+            else:
+                text = say("overrides {earlier}", earlier=show.inline(value, path))
+            yield written(["  ", Span(text, "dim")], origin), Spot(origin, path)
     for lost in item.blame.dropped[:_MOST_ITEMS]:
-        line = [Span(f"dropped {show.text(dotted(lost.path))}: {show.inline(lost.value, lost.path)}", "yellow")]
-        yield [*written(line, lost.origin), *written([Span("  by", "dim")], lost.by)], Spot(lost.by, lost.path)
+        text = say("dropped {key}: {lost}", key=show.text(dotted(lost.path)), lost=show.inline(lost.value, lost.path))
+        by = written(["  ", Span(say("by"), "dim")], lost.by)
+        yield [*written([Span(text, "yellow")], lost.origin), *by], Spot(lost.by, lost.path)
     for place, why in item.missed:
-        yield written([Span("no effect here: ", "yellow"), show.text(why)], place, source=True), Spot(place)
+        yield written([Span(say("no effect here:"), "yellow"), " ", show.text(why)], place, source=True), Spot(place)
 
 
 def layers(view: View) -> Iterator[Entry[Layer]]:
-    styles: dict[str, Style] = {"broken": "red", "skipped": "yellow"}
+    states = {
+        "loaded": Span(""),
+        "absent": Span(say("absent"), "dim"),
+        "excluded": Span(say("excluded"), "dim"),
+        "skipped": Span(say("skipped"), "yellow"),
+        "broken": Span(say("broken"), "red"),
+    }
     for layer in view.loaded.stack.layers:
-        box = "[ ]" if layer.name in view.off else "[x]" if layer.sources else "   "
-        state = "" if layer.status == "loaded" else layer.status.upper() if layer.problems else layer.status
-        yield [[f"{box} {view.layer_label(layer.name)} ", Span(state, styles.get(layer.status, "dim"))]], layer
+        box = "[x]" if layer.sources else "   "
+        if layer.name in view.off:
+            box = "[ ]"
+        text, style = states[layer.status]
+        yield [[f"{box} {view.layer_label(layer.name)} ", Span(text.upper() if layer.problems else text, style)]], layer
 
 
 def tools(view: View, preset: str | None) -> Iterator[Entry[str]]:
@@ -96,20 +104,13 @@ def tools(view: View, preset: str | None) -> Iterator[Entry[str]]:
     unverified = {item.row for item in view.unverified}
     cells: list[tuple[Line, str]] = []
     for name, row in (*sorted(item for item in owners.items() if item[0] not in sent), *surface.tools):
-        state = (
-            (Span("sent ?", "yellow") if row in unverified else Span("sent", "green"))
-            if name in sent
-            else Span("?", "yellow")
-            if name in doubtful
-            else Span("missing", "red")
-        )
-        mark = (
-            Span("")
-            if not view.off or (name in sent) == (name in before)
-            else Span("+", "green")
-            if name in sent
-            else Span("-", "red")
-        )
+        if name in sent:
+            state = Span(say("sent ?"), "yellow") if row in unverified else Span(say("sent"), "green")
+        else:
+            state = Span("?", "yellow") if name in doubtful else Span(say("missing"), "red")
+        mark = Span("")
+        if view.off and (name in sent) != (name in before):
+            mark = Span("+", "green") if name in sent else Span("-", "red")
         cells.append(
             ([mark, state, Span(show.text(name), "bold"), Span(show.text(row.label) if row else "", "dim")], name)
         )
@@ -118,13 +119,13 @@ def tools(view: View, preset: str | None) -> Iterator[Entry[str]]:
         yield finding_text(surface.blocked, show), None
     yield from (([line], name) for line, (_, name) in zip(table([cell for cell, _ in cells]), cells, strict=True))
     for item in surface.unknown:
-        yield [[Span("  ?  ", "yellow"), show.text(f"{item.row.label}: {item.reason}")]], item.row.address
+        yield [[Span("  ?  ", "yellow"), show.text(joined([item.row.label, item.reason], ": "))]], item.row.address
 
 
 def plugins(view: View) -> Iterator[Entry[str]]:
     found = view.plugins
     header, *lines = plugin_table(found.plugins, view.show)
-    yield [header if lines else ["No third-party plugins."]], None
+    yield [header if lines else [say("No third-party plugins.")]], None
     for line, plugin in zip(lines, found.plugins, strict=True):
         reason: list[Line] = [[Span(f"  {view.show.text(plugin.reason)}", "dim")]] if plugin.reason else []
         yield [line, *reason], plugin.name
@@ -138,7 +139,7 @@ def skills(view: View, preset: str | None) -> Iterator[Entry[str]]:
     found, show = view.skills(preset)[:_MOST_ITEMS], view.show
     cells: list[Line] = [
         [
-            Span("dropped", "red") if each.finding else Span("found", "green"),
+            Span(say("dropped"), "red") if each.finding else Span(say("found"), "green"),
             Span(show.text(each.skill.name), "bold"),
             Span(show.place(each.skill.location), "cyan"),
         ]
@@ -148,28 +149,28 @@ def skills(view: View, preset: str | None) -> Iterator[Entry[str]]:
         reason: list[Line] = [[Span(f"  {show.finding(each.finding).message}", "dim")]] if each.finding else []
         yield [line, *reason], each.skill.name
     if not found:
-        yield [["No skills in the folders that dsh reads. Plugins may bring others."]], None
+        yield [[say("No skills in the folders that dsh reads. Plugins may bring others.")]], None
 
 
 def findings(view: View) -> Iterator[Entry[Finding]]:
-    now, before = view.findings, view.actual.findings
-    keys, earlier = ({(f.rule, f.message, f.location) for _, f in side} for side in (now, before))
-    solved = [
-        (source, finding) for source, finding in before if (finding.rule, finding.message, finding.location) not in keys
-    ]
-    for source, finding in (*now, *solved)[:_MOST_ITEMS]:
-        key, shown = (finding.rule, finding.message, finding.location), view.show.finding(finding)
-        mark = Span("- gone ", "green") if key not in keys else Span("" if key in earlier else "+ new ", "red")
+    now, solved, added = view.findings, view.solved_findings, set(view.added_findings)
+    marked = [(Span(say("+ new") + " " if each in added else "", "red"), *each) for each in now]
+    marked += [(Span(say("- gone") + " ", "green"), *each) for each in solved]
+    for mark, source, finding in marked[:_MOST_ITEMS]:
+        shown = view.show.finding(finding)
         label = Span(f"{finding.severity}[{finding.rule}]", STYLES[finding.severity])
-        lines: list[Line] = [[mark, label, Span(f" {source} ", "dim"), Span(view.show.place(finding.location), "cyan")]]
-        yield (
-            [*lines, [f"  {shown.message}"], *([[Span(f"  next: {shown.hint}", "dim")]] if shown.hint else [])],
-            finding,
+        place = Span(view.show.place(finding.location), "cyan")
+        lines: list[Line] = [[mark, label, Span(f" {source} ", "dim"), place], [f"  {shown.message}"]]
+        if shown.hint:
+            lines.append(["  ", Span(say("next: {step}", step=shown.hint), "dim")])
+        yield lines, finding
+    if len(marked) > _MOST_ITEMS:
+        rest = plural(
+            "`dshconf check` lists all {count} finding", "`dshconf check` lists all {count} findings", len(now)
         )
-    if len(now) + len(solved) > _MOST_ITEMS:
-        yield [[f"`dshconf check` lists all {counted(len(now), 'finding')}"]], None
-    elif not now and not solved:
-        yield [["No findings."]], None
+        yield [[rest.render()]], None
+    elif not marked:
+        yield [[say("No findings.")]], None
     if view.unverified:
         yield _not_judged(view, view.unverified), None
     for hint in view.hints:
@@ -177,15 +178,16 @@ def findings(view: View) -> Iterator[Entry[Finding]]:
 
 
 def _not_judged(view: View, rows: Sequence[Unverified]) -> list[Line]:
-    return unverified_text(rows, view.show, live=view.boot is not None, next_step="press b to boot")
+    return unverified_text(rows, view.show, live=view.boot is not None, next_step=msg("press b to boot"))
 
 
 def changes(view: View) -> list[Line]:
-    title = "Switching those layers off" if view.off else "Your own layers"
-    rest = [[f"… `dshconf diff` lists all {len(view.changes)} changes"]] if len(view.changes) > _MOST_ITEMS else []
-    return [
-        [Span(f"{title}: {diff_summary(view.changes)}", "bold")],
-        [],
-        *changes_text(view.changes[:_MOST_ITEMS], view.show),
-        *rest,
-    ]
+    summary = diff_summary(view.changes)
+    if view.off:
+        title = say("Switching those layers off: {summary}", summary=summary)
+    else:
+        title = say("Your own layers: {summary}", summary=summary)
+    lines: list[Line] = [[Span(title, "bold")], [], *changes_text(view.changes[:_MOST_ITEMS], view.show)]
+    if len(view.changes) > _MOST_ITEMS:
+        lines.append([say("… `dshconf diff` lists all {count} changes", count=len(view.changes))])
+    return lines

@@ -12,6 +12,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
+from dshconf.messages import say
 from dshconf.report.terminal import Line, inert
 from dshconf.tui.lists import ItemList
 from dshconf.tui.text import Wrapped
@@ -33,7 +34,8 @@ class Notice(ModalScreen[bool]):
         self.heading, self.lines, self.confirm = title, lines, confirm
 
     def compose(self) -> ComposeResult:
-        with _framed(self.heading, "y: write it   n: cancel" if self.confirm else "Esc: close"), VerticalScroll():
+        keys = say("y: write it   n: cancel") if self.confirm else say("Esc: close")
+        with _framed(self.heading, keys), VerticalScroll():
             yield Static(Wrapped(self.lines))
 
     def action_close(self) -> None:
@@ -57,7 +59,7 @@ class Choice(ModalScreen[str | None]):
         self.list = ItemList[str]()
 
     def compose(self) -> ComposeResult:
-        with _framed(self.heading, "Enter: choose   Esc: cancel"):
+        with _framed(self.heading, say("Enter: choose   Esc: cancel")):
             yield self.list
 
     def on_mount(self) -> None:
@@ -77,7 +79,7 @@ class Prompt(ModalScreen[str | None]):
         self.heading, self.advice, self.start = title, advice, start
 
     def compose(self) -> ComposeResult:
-        with _framed(self.heading, "Enter: preview   Esc: cancel"):
+        with _framed(self.heading, say("Enter: preview   Esc: cancel")):
             yield Static(Text(self.advice))
             yield Input(inert(self.start), select_on_focus=False, compact=True)
 

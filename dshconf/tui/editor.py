@@ -10,14 +10,16 @@ from pathlib import Path
 
 from dshconf.errors import refusal
 from dshconf.findings import Location
+from dshconf.messages import msg
 from dshconf.tui.view import View
 
 
 def editor_command(place: Location | None, view: View) -> list[str]:
     if place is None or place.file is None:
-        raise refusal("no-file", "this comes from no file", "pick a line that shows a place")
+        raise refusal("no-file", msg("this comes from no file"), msg("pick a line that shows a place"))
     if view.is_packed(place.file):
-        raise refusal("packed-file", "this line is packed inside the runtime", "press s to override its value")
+        message = msg("this line is packed inside the runtime")
+        raise refusal("packed-file", message, msg("press s to override its value"))
     machine = view.session.machine
     environ, is_windows = machine.environ, machine.platform == "win32"
     chosen = environ.get("EDITOR") or environ.get("VISUAL") or ("notepad" if is_windows else "vi")
@@ -25,12 +27,12 @@ def editor_command(place: Location | None, view: View) -> list[str]:
         words = [word.strip('"') for word in shlex.split(chosen, posix=not is_windows)]
         program = Path(words[0]).stem.lower()
     except (ValueError, IndexError):
-        raise refusal("no-editor", "$EDITOR is not a command", "set it to your editor") from None
+        raise refusal("no-editor", msg("$EDITOR is not a command"), msg("set it to your editor")) from None
     if is_windows:
         words[0] = _with_extension(words[0], environ)
         if words[0].lower().endswith((".cmd", ".bat")) and re.search(r'[&|<>^%"]', place.file):
-            message = "this editor is a batch file, and cmd.exe would read a part of the file's name as a command"
-            raise refusal("no-editor", message, "set $EDITOR to the editor's .exe")
+            message = msg("this editor is a batch file, and cmd.exe would read a part of the file's name as a command")
+            raise refusal("no-editor", message, msg("set $EDITOR to the editor's .exe"))
     line = place.line or 1
     if program in ("code", "codium", "cursor"):
         return [*words, "--goto", f"{place.file}:{line}"]

@@ -9,8 +9,9 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
+from dshconf.messages import Message, msg, say, verbatim
 from dshconf.report.diff import SIGNS
-from dshconf.report.terminal import Span, inert, width
+from dshconf.report.terminal import Span, Style, inert, width
 from dshconf.tui.text import rich_line
 from dshconf.tui.view import View
 
@@ -19,16 +20,21 @@ if TYPE_CHECKING:
     from dshconf.composition.rows import Row
 
 # A word for each state, so that none rests on colour.
-STATES = {
-    "on": Span("on    ", "green"),
-    "off": Span("off   ", "dim"),
-    "on if": Span("on if ", "green"),
-    "off if": Span("off if", "dim"),
-    "unknown": Span("?     ", "yellow"),
-    "unverified": Span("on ?  ", "yellow"),
-    "broken": Span("BROKEN", "red"),
+STATES: dict[str, tuple[Message, Style]] = {
+    "on": (msg("on"), "green"),
+    "off": (msg("off"), "dim"),
+    "on if": (msg("on if"), "green"),
+    "off if": (msg("off if"), "dim"),
+    "unknown": (verbatim("?"), "yellow"),
+    "unverified": (msg("on ?"), "yellow"),
+    "broken": (msg("BROKEN"), "red"),
 }
-_NAME_COLUMN = 27
+_STATE_COLUMN, _NAME_COLUMN = 7, 27
+
+
+def state_span(view: View, row: Row) -> Span:
+    word, style = STATES[view.state(row)]
+    return Span(word.render(), style)
 
 
 class RowTree(Tree["Row"]):
@@ -66,7 +72,8 @@ class RowTree(Tree["Row"]):
         for row in (*(row for row in view.mount.rows if row in shown), *gone):
             key, narrowed = view.key_of(row), bool(words or only_users)
             if row.preset not in folders and not row.parent:
-                folders[row.preset] = self.root.add(Text(inert(f"preset {row.preset}"), "bold"), expand=narrowed)
+                title = say("preset {preset}", preset=row.preset)
+                folders[row.preset] = self.root.add(Text(inert(title), "bold"), expand=narrowed)
             parent = self._by_key.get(key[:-1], self.root) if row.parent else folders[row.preset]
             expand = narrowed or key in opened or (row.parent is not None and row.preset is not None)
             node = parent.add(self._label(view, row), row, expand=expand, allow_expand=bool(row.children))
@@ -94,14 +101,16 @@ class RowTree(Tree["Row"]):
         labels = self._labels[1]
         if row not in labels:
             sign, style = SIGNS.get(view.marks.get(row, ""), ("", ""))
-            name = view.show.text(f"preset {row.defines_preset}" if row.defines_preset else row.label)
+            name = view.show.text(
+                msg("preset {preset}", preset=row.defines_preset) if row.defines_preset else row.label
+            )
             depth = 2 * sum(1 for _ in row.ancestors())
             gap = " " * max(1, _NAME_COLUMN - depth - width(inert(name)) - len(sign))
             layer = Span(
                 view.layer_label(view.last_touch(row).layer), "cyan" if view.is_users(row) and not sign else "dim"
             )
             lead = "" if row.children else "  "  # where a group has its arrow
-            labels[row] = rich_line(
-                [lead, STATES[view.state(row)], " ", Span(sign, style), Span(name, style), gap, layer]
-            )
+            state = state_span(view, row)
+            padding = " " * max(1, _STATE_COLUMN - width(state.text))
+            labels[row] = rich_line([lead, state, padding, Span(sign, style), Span(name, style), gap, layer])
         return labels[row]
