@@ -18,6 +18,7 @@ from dshconf.installation.home.environment import Environment, read_environment
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.installation.home.stack import Selection, Stack, load_stack
 from dshconf.installation.runtime.roles import PRESET_ROSTER
+from dshconf.messages import msg
 
 if TYPE_CHECKING:
     from builtins import property as fact  # mypy would let a cached_property be assigned to
@@ -111,10 +112,8 @@ class Inspection:
         damage = self.saved_settings.file.damage if self.saved_settings else None
         if damage is None:
             return self.warnings
-        return [
-            *self.warnings,
-            notice(damage.rule_id, f"{damage.cause}; this leaves it out", damage.hint, damage.location),
-        ]
+        message = msg("{cause}; this leaves it out", cause=damage.cause)
+        return [*self.warnings, notice(damage.rule_id, message, damage.hint, damage.location)]
 
     @fact
     def environment(self) -> Environment:

@@ -130,5 +130,5 @@ def listing(words: Iterable[Hashable], conjunction: Literal["and", "or"] = "and"
     return msg("{others} and {last}", others=joined(items[:-1]), last=items[-1])
 
 
-def quoted(words: Iterable[str], conjunction: Literal["and", "or"] = "and") -> Message:
-    return listing((Message('"{text}"', {"text": word}) for word in words), conjunction)
+def quoted(words: Iterable[str], conjunction: Literal["and", "or"] = "and", limit: int = 8) -> Message:
+    return listing((Message('"{text}"', {"text": word}) for word in words), conjunction, limit)

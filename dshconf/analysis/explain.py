@@ -12,15 +12,14 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.errors import refusal
-from dshconf.findings import Location, Related, did_you_mean
-from dshconf.hints import Hint, Option
-from dshconf.messages import listing, quoted
+from dshconf.findings import Location, Related, did_you_mean, question
+from dshconf.hints import Option
+from dshconf.messages import EMPTY, Message, listing, msg
 from dshconf.syntax.values import KeyPath, as_text, dotted
 
 if TYPE_CHECKING:
     from dshconf.analysis.saved_settings import SavedSettings
 
-_NO_PRESET: Hint = ("leave out ", Option("preset"))
 RowKey: TypeAlias = tuple[tuple[str | None, ...], ...]
 
 
@@ -52,8 +51,10 @@ def preset_ids(rows: Sequence[Row]) -> list[str]:
 def check_preset(rows: Sequence[Row], preset: str) -> None:
     known = preset_ids(rows)
     if preset not in known:
-        hint = did_you_mean(preset, known) or (f"the presets are {listing(known)}" if known else _NO_PRESET)
-        raise refusal("unknown-preset", f'this profile has no preset "{preset}"', hint)
+        hint = msg("leave out {option}", option=Option("preset"))
+        if known:
+            hint = did_you_mean(preset, known) or msg("the presets are {names}", names=listing(known))
+        raise refusal("unknown-preset", msg('this profile has no preset "{preset}"', preset=preset), hint)
 
 
 def find_rows(rows: Sequence[Row], wanted: str | None, preset: str | None) -> list[Row]:
@@ -66,13 +67,14 @@ def find_rows(rows: Sequence[Row], wanted: str | None, preset: str | None) -> li
     found = [row for row in scope if row.id == wanted] or [row for row in scope if wanted in (row.address, row.name)]
     if found:
         return sorted(found, key=lambda row: row.preset is not None)
-    where = f'preset "{preset}"' if preset else "this profile"
-    elsewhere = list(
-        dict.fromkeys(f'preset "{row.preset}"' if row.preset else "the host" for row in rows if row.id == wanted)
-    )
+    message = msg('this profile has no row "{row}"', row=wanted)
+    if preset:
+        message = msg('preset "{preset}" has no row "{row}"', preset=preset, row=wanted)
+    if elsewhere := dict.fromkeys(row.preset for row in rows if row.id == wanted):
+        places = (msg('preset "{preset}"', preset=name) if name else msg("the host") for name in elsewhere)
+        raise refusal("unknown-row", message, msg("it is in {places}", places=listing(places)))
     guess = did_you_mean(wanted, {row.id for row in scope if row.id})
-    hint = f"it is in {listing(elsewhere)}" if elsewhere else guess or "run explain without a row to list them all"
-    raise refusal("unknown-row", f'{where} has no row "{wanted}"', hint)
+    raise refusal("unknown-row", message, guess or msg("run explain without a row to list them all"))
 
 
 def explain(
@@ -109,31 +111,29 @@ def explain_rows(
     ]
 
 
-_Aim = tuple[Location, object, str]  # a patch, the data that it reached, and why it had no effect there
+_Aim = tuple[Location, object, Message]  # a patch, the data that it reached, and why it had no effect there
 
 
 def _aimed_at(composition: Composition, rows: Sequence[Row]) -> dict[str | None, list[_Aim]]:
     aimed: dict[str | None, list[_Aim]] = defaultdict(list)
     for event in skipped_events(composition):
-        early = event.target is None
-        reason = "no row that patches can reach had this id at that point" if early else skip_reason(event)
-        aimed[as_text(event.patch.data.get("id"))].append((event.patch.location, None, f"skipped: {reason}"))
+        reason = msg("skipped: no row that patches can reach had this id at that point")
+        if event.target is not None:
+            reason = msg("skipped: {reason}", reason=skip_reason(event))
+        aimed[as_text(event.patch.data.get("id"))].append((event.patch.location, None, reason))
     lost = {patch for patch, _ in swallowed(composition, rows)}
     reached = {event.patch: event.row for event in composition.events if isinstance(event, Replaced)}
     for patch, target in reached.items():
-        if patch in lost:
-            aimed[as_text(patch.data["id"])].append(
-                (patch.location, target, "reached a row of the group's earlier config")
-            )
-        elif patch.layer.is_users:
-            aimed[as_text(patch.data["id"])].append((patch.location, target, ""))
+        if patch in lost or patch.layer.is_users:
+            reason = msg("reached a row of the group's earlier config") if patch in lost else EMPTY
+            aimed[as_text(patch.data["id"])].append((patch.location, target, reason))
     return aimed
 
 
 def _missed(row: Row, aims: list[_Aim]) -> tuple[Related, ...]:
-    other = (
-        "reached the host row; patches cannot reach into a preset" if row.preset else "reached another row of this id"
-    )
+    other = msg("reached another row of this id")
+    if row.preset:
+        other = msg("reached the host row; patches cannot reach into a preset")
     return tuple(Related(place, reason or other) for place, target, reason in aims if target is not row.data)
 
 
@@ -159,6 +159,7 @@ def _only_key(explanations: list[Explanation], key: str) -> list[Explanation]:
     ]
     known = list(dict.fromkeys(dotted(path[:end]) for path in paths for end in range(1, len(path) + 1)))
     exact = [name for name in known if name.lower().endswith(f".{key.lower()}")]
-    hint = f"did you mean {quoted(exact, 'or')}?" if exact else did_you_mean(key, known)
-    message = f'no layer sets "{key}" on row "{explanations[0].row.label}"'
-    raise refusal("unknown-key", message, hint or f"its keys are {listing(known)}")
+    hint = question(exact) or did_you_mean(key, known) or msg("its keys are {keys}", keys=listing(known))
+    raise refusal(
+        "unknown-key", msg('no layer sets "{key}" on row "{row}"', key=key, row=explanations[0].row.label), hint
+    )

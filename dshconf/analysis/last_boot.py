@@ -14,8 +14,8 @@ from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.tools import choose_preset, surfaces
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related
-from dshconf.hints import CHECK_LIVE, phrase
-from dshconf.messages import listing
+from dshconf.hints import CHECK_LIVE
+from dshconf.messages import listing, msg
 
 _MOST_TOOLS = 3  # of one row in a hint
 
@@ -71,14 +71,14 @@ def boot_hint(last: LastBoot, mount: Mount, rows: list[Mounted], *, with_running
     """Say what the last boot showed of those `rows` that today's files leave open, if it showed anything."""
     lines = []
     if last.did_not_start:
-        lines.append(Related(Location(None, None), "dsh did not start then"))
+        lines.append(Related(Location(None, None), msg("dsh did not start then")))
     elif last.turn_failed:
-        lines.append(Related(Location(None, None), "a turn failed then"))
+        lines.append(Related(Location(None, None), msg("a turn failed then")))
 
     open_rows = [mounted for mounted in rows if mounted.may_run]
     for mounted in open_rows:
         if mounted.row.address in last.failed:
-            lines.append(Related(mounted.row.origin, f"{named(mounted.row)} did not work then"))
+            lines.append(Related(mounted.row.origin, msg("{row} did not work then", row=named(mounted.row))))
     if with_running:
         ran = [mounted.row for mounted in open_rows if mounted.row.address in last.running and doubt(mounted)]
         # Those with tools come first, since only the first lines are shown.
@@ -87,12 +87,18 @@ def boot_hint(last: LastBoot, mount: Mount, rows: list[Mounted], *, with_running
     if not lines:
         return None
 
-    profile = mount.inputs.stack.profile.name
-    message = f"the last boot of {profile} ({last.date}, dsh {last.dsh_version}) is only a hint, and may be out of date"
-    return Finding("remembered", "note", message, phrase("boot it again with ", CHECK_LIVE), related=tuple(lines))
+    message = msg(
+        "the last boot of {profile} ({date}, dsh {version}) is only a hint, and may be out of date",
+        profile=mount.inputs.stack.profile.name,
+        date=last.date,
+        version=last.dsh_version,
+    )
+    hint = msg("boot it again with `{command}`", command=CHECK_LIVE)
+    return Finding("remembered", "note", message, hint, related=tuple(lines))
 
 
 def _ran(row: Row, tools: list[str]) -> Related:
     if not tools:
-        return Related(row.origin, f"{named(row)} ran then, without tools")
-    return Related(row.origin, f"{named(row)} ran then, with {listing(tools, limit=_MOST_TOOLS)}")
+        return Related(row.origin, msg("{row} ran then, without tools", row=named(row)))
+    names = listing(tools, limit=_MOST_TOOLS)
+    return Related(row.origin, msg("{row} ran then, with {tools}", row=named(row), tools=names))

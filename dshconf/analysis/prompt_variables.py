@@ -11,7 +11,7 @@ from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
 from dshconf.analysis.mounting.registrants import registrants
 from dshconf.findings import did_you_mean
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import joined, listing, msg
 
 KIND, RULE = "prompt variable", "bad-prompt-variable"
 # An opening pair that is never closed is plain text.
@@ -53,15 +53,22 @@ def _fault(mount: Mount, mounted: Mounted, key: str, name: str | None) -> Stop |
     known = list(mount.inputs.catalog.packages_with_name(KIND))
     if name in known:
         return None
-    where = f"config.{key} of {named(mounted.row)} holds"
-    literal = "dsh has no way to escape `{{`, so put a space between the braces if they are meant as text"
+    row, text = named(mounted.row), "{{" + (name or "") + "}}"
+    hint = msg("dsh has no way to escape `{{{{`, so put a space between the braces if they are meant as text")
     if name is None or not _NAME.fullmatch(name):
-        shown = "`{{`" if name is None or len(name) > 40 else f"`{{{{{name}}}}}`"
-        hint = f"write `{{{{{name.strip().lower()}}}}}`" if name and name.strip().lower() in known else literal
-        return mounted.stop_at(RULE, f"{where} {shown}, which is no well-formed prompt variable", hint, key)
+        if name is None or len(name) > 40:
+            text = "{{"
+        if name and name.strip().lower() in known:
+            hint = msg("write `{text}`", text="{{" + name.strip().lower() + "}}")
+        message = msg(
+            "config.{key} of {row} holds `{text}`, which is no well-formed prompt variable", key=key, row=row, text=text
+        )
+        return mounted.stop_at(RULE, message, hint, key)
     others = registrants(mount, KIND, name)
     if others.likely:
         return None
-    hint = did_you_mean(name, known) or f"the variables are {listing(known)}; {literal}"
-    message = f"{where} `{{{{{name}}}}}`, and no row registers that prompt variable"
+    hint = did_you_mean(name, known) or joined([msg("the variables are {names}", names=listing(known)), hint], "; ")
+    message = msg(
+        "config.{key} of {row} holds `{text}`, and no row registers that prompt variable", key=key, row=row, text=text
+    )
     return replace(mounted.stop_at(RULE, message, hint, key, related=others.related), proviso=others.proviso)

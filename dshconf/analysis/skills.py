@@ -11,6 +11,7 @@ from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.findings import Finding, Related
 from dshconf.installation.home.skills import Skill
 from dshconf.installation.runtime import roles
+from dshconf.messages import msg
 from dshconf.syntax.values import ABSENT, Value, is_js, leaves
 
 _OF_THE_HOME = 3  # the rank of the home's folder
@@ -24,19 +25,21 @@ class Found(NamedTuple):
     @property
     def finding(self) -> Finding | None:
         """Say why dsh drops it, if it does."""
-        skill, winner = self.skill, self.winner
+        skill, winner, name = self.skill, self.winner, self.skill.name
         if skill.is_past_limit:
-            message = f'the skill "{skill.name}" is not checked, and dsh may load it: {skill.fault}'
-            return Finding("beyond-dshconf", "warning", message, skill.hint, skill.location, subject=skill.name)
+            message = msg(
+                'the skill "{name}" is not checked, and dsh may load it: {cause}', name=name, cause=skill.fault
+            )
+            return Finding("beyond-dshconf", "warning", message, skill.hint, skill.location, subject=name)
         if skill.fault:
-            message = f'dsh drops the skill "{skill.name}" without a word: {skill.fault}'
-            return Finding("dropped-skill", "warning", message, skill.hint, skill.location, subject=skill.name)
+            message = msg('dsh drops the skill "{name}" without a word: {cause}', name=name, cause=skill.fault)
+            return Finding("dropped-skill", "warning", message, skill.hint, skill.location, subject=name)
         if winner is None:
             return None
-        message = f'dsh drops this skill without a word, since another is called "{skill.name}" too'
-        related = (Related(winner.location, "this one is found first"),)
-        hint = "give one of them another `name`, or delete it"
-        return Finding("shadowed-skill", "warning", message, hint, skill.location, related, subject=skill.name)
+        message = msg('dsh drops this skill without a word, since another is called "{name}" too', name=name)
+        related = (Related(winner.location, msg("this one is found first")),)
+        hint = msg("give one of them another `name`, or delete it")
+        return Finding("shadowed-skill", "warning", message, hint, skill.location, related, subject=name)
 
 
 def readers(mount: Mount, preset: str | None) -> list[Mounted]:

@@ -9,6 +9,7 @@ from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mount, named
 from dshconf.findings import Finding
 from dshconf.installation.runtime.roles import MCP_CLIENT
+from dshconf.messages import msg
 from dshconf.syntax.values import JS_KEY, as_text, dotted
 
 STORED_SECRET = re.compile(r"\bDSHCONF_[A-Z0-9_]+_SECRET(?:_\d+)?\b")  # a variable that `mcp import` has named
@@ -24,8 +25,13 @@ def unset_variables(mount: Mount) -> Iterator[Finding]:
                 name = found[1] or found[2]
                 if name in mount.inputs.decider.target.env:
                     continue
-                message = f"{dotted(path)} of {named(row)} reads {name}, which is not set, so it is a placeholder"
-                hint = f"set {name} in the environment that starts dsh"
+                message = msg(
+                    "{key} of {row} reads {variable}, which is not set, so it is a placeholder",
+                    key=dotted(path),
+                    row=named(row),
+                    variable=name,
+                )
+                hint = msg("set {variable} in the environment that starts dsh", variable=name)
                 if STORED_SECRET.fullmatch(name):
-                    hint = f"add or import the server again, or set {name} in $DSH_HOME/.env"
+                    hint = msg("add or import the server again, or set {variable} in $DSH_HOME/.env", variable=name)
                 yield Finding("unset-variable", "warning", message, hint, row.origin_of(*path), row=row.label, key=path)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
 from dshconf.analysis.mounting.registrants import Registrants, registrants
+from dshconf.analysis.mounting.taken_names import KINDS
 from dshconf.findings import Related, close_matches, question, sole
-from dshconf.hints import Hint, joined, phrase
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing, quoted
+from dshconf.messages import Message, either, listing, msg, quoted
 from dshconf.syntax.values import ABSENT, is_js
 
 RULE = "unusable-tool"
@@ -23,7 +23,8 @@ def call_fault(mount: Mount, tool: str) -> Stop | None:
     if tool not in TOOLS or web is None:
         return None
     kind, key, variable = f"{TOOLS[tool]} provider", f"{TOOLS[tool]}Provider", f"DSH_WEB_{TOOLS[tool].upper()}_PROVIDER"
-    chosen, source = held_at(web.config, key), f"config.{key} of {named(web.row)}"
+    source: Message | str = msg("config.{key} of {row}", key=key, row=named(web.row))
+    chosen, noun = held_at(web.config, key), KINDS[kind]
     if chosen is ABSENT:
         chosen, source = mount.inputs.decider.target.env.get(variable, ABSENT), variable
     if is_js(chosen):
@@ -38,28 +39,30 @@ def call_fault(mount: Mount, tool: str) -> Stop | None:
         usable = {name: _has_key(mount, mounted) for name, mounted in rows.items() if mounted.may_run}
     ready = [name for name, is_usable in usable.items() if is_usable]
 
-    def choose(name: str) -> Hint:
-        return phrase(mount.inputs.command("set", web.row, f"config.{key}", name, place=web.row.origin_of("config")))
+    def choose(name: str) -> Message:
+        return mount.inputs.command("set", web.row, f"config.{key}", name, place=web.row.origin_of("config"))
 
     if chosen is ABSENT:
         if len(ready) > 1:
-            message = f"{quoted(ready)} are each a {kind}, and {named(web.row)} chooses none"
-            return web.stop_at(RULE, message, phrase("choose one, as with ", choose(ready[0])), key)
+            names, row = quoted(ready), named(web.row)
+            message = msg("{names} are each a {kind}, and {row} chooses none", names=names, kind=noun, row=row)
+            return web.stop_at(RULE, message, msg("choose one, as with {command}", command=choose(ready[0])), key)
         if usable or others.likely:
             return None
-        gone = next((mounted.stop for mounted in rows.values() if mounted.stop), None)
-        return (
-            replace(gone, rule_id=RULE) if gone else web.stop_at(RULE, f"no row registers a {kind}", "insert one", key)
-        )
+        if gone := next((mounted.stop for mounted in rows.values() if mounted.stop), None):
+            return replace(gone, rule_id=RULE)
+        return web.stop_at(RULE, msg("no row registers a {kind}", kind=noun), msg("insert one"), key)
     if chosen in usable or others.likely:
         return None
-    choice = f'{source} names the {kind} "{chosen}"'
+    choice = msg('{source} names the {kind} "{name}"', source=source, kind=noun, name=chosen)
     if (own := rows.get(chosen)) and own.stop:
         return replace(own.stop, rule_id=RULE, related=(*own.stop.related, Related(web.origin_of(key), choice)))
     meant, shipped = close_matches(chosen, usable), mount.inputs.catalog.packages_with_name(kind).get(chosen)
-    instead = phrase(f"choose {listing(ready, 'or')}, as with ", choose(ready[0])) if ready else ""
-    hint = question(meant) or joined(", or ", [f"insert a row of {shipped}" if shipped else "", instead])
-    stop = web.stop_at(RULE, f"{choice}, which no row registers", hint or "install one", key, related=others.related)
+    steps = [msg("insert a row of {plugin}", plugin=shipped)] if shipped else []
+    if ready:
+        steps.append(msg("choose {names}, as with {command}", names=listing(ready, "or"), command=choose(ready[0])))
+    hint = question(meant) or either(steps) or msg("install one")
+    stop = web.stop_at(RULE, msg("{choice}, which no row registers", choice=choice), hint, key, related=others.related)
     return replace(stop, suggestion=sole(meant), proviso=others.proviso)
 
 

@@ -13,11 +13,11 @@ from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.mounting.settle import lack, session_clashes
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, did_you_mean
-from dshconf.hints import Command, phrase
+from dshconf.hints import Command
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.plugin_facts import is_pseudo_service
-from dshconf.messages import listing
+from dshconf.messages import joined, listing, msg
 from dshconf.syntax.values import ABSENT, Value, is_js
 
 Blocker = tuple[Row | None, Stop]
@@ -66,10 +66,12 @@ def boot_blockers(mount: Mount) -> Iterator[Blocker]:
         yield from ((None, stop_for(each)) for each in blocked)
     elif mount.boot and not mount.boot.started:
         lines = [line for line in mount.boot.stderr.splitlines() if line.strip() and not line.startswith("    at ")]
-        how = "did not finish starting" if mount.boot.hung else f"exited with status {mount.boot.status}"
+        ending = msg("dsh exited with status {status}", status=mount.boot.status)
+        if mount.boot.hung:
+            ending = msg("dsh did not finish starting")
         said = mount.secrets.clip("\n".join(lines), min(LONGEST_ERROR, len("\n".join(lines[:4]))))
-        message = f"dsh {how}{': ' if lines else ''}{' '.join(said.split())}"
-        hint = phrase("find the patch at fault with ", Command("bisect"))
+        message = joined([ending, " ".join(said.split())], ": ")
+        hint = msg("find the patch at fault with `{command}`", command=Command("bisect"))
         culprits = culprits_of(mount)
         crash = culprits.crash(mount.boot.stderr, message) if culprits else None
         yield None, crash or Stop("failed-at-boot", message, Location(None, None), hint)
@@ -80,8 +82,10 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
     if preset not in mount.scopes:
         chosen = default_preset(mount)
         known = [name for name in mount.scopes if name]
-        hint = did_you_mean(preset, known) or f"the presets are {listing(known) or 'none'}"
-        place, message = chosen[1] if chosen else Location(None, None), f'the default preset "{preset}" does not exist'
+        hint = msg("the presets are {names}", names=listing(known)) if known else msg("the presets are none")
+        hint = did_you_mean(preset, known) or hint
+        place = chosen[1] if chosen else Location(None, None)
+        message = msg('the default preset "{preset}" does not exist', preset=preset)
         yield None, Stop("unknown-preset", message, place, hint, row=preset_registry(mount))
         return
     holders = [mounted for mounted in mount.scopes[None] if mounted.row.defines_preset == preset]
@@ -93,14 +97,20 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
         # Whichever of two of its rows loses a race, the preset has a failed row.
         if mounted.stop and (mounted.is_broken or racers[mounted.stop] > 1):
             yield row, mounted.stop
-        for need in mounted.certain_needs if mounted.state == "on" else ():
+        if mounted.state != "on":
+            continue
+        for need in mounted.certain_needs:
             if need.effect != "blocks" and _is_only_leaked(mount, row, need.service):
                 yield row, lack(row, need)
-        for provision in mounted.provides if mounted.state == "on" else ():
+        for provision in mounted.provides:
             service = provision.service
             if not provision.off_by and not is_pseudo_service(service) and realm_of(row, service) is None:
-                message = f'{named(row)} provides the service "{service}" outside a realm, which a preset may not do'
-                hint = f"put it in a group with `isolate: {{{service}: true}}`, or move it to the host"
+                message = msg(
+                    '{row} provides the service "{service}" outside a realm, which a preset may not do',
+                    row=named(row),
+                    service=service,
+                )
+                hint = msg("put it in a group with `isolate: {{{name}: true}}`, or move it to the host", name=service)
                 yield row, stop_at(row, "leaked-service", message, hint)
 
 
@@ -131,7 +141,8 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
             yield loop.row, loop.stop
         else:
             place = Location(None, str(mount.inputs.stack.profile.manifest_file))
-            yield None, Stop("missing-base-bundle", "no row runs an agent", place, f"list {BASE_BUNDLE} first")
+            hint = msg("list {bundle} first", bundle=BASE_BUNDLE)
+            yield None, Stop("missing-base-bundle", msg("no row runs an agent"), place, hint)
 
 
 def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from dshconf.findings import Finding
+from dshconf.messages import EMPTY, Message
 
 # starting: its import or its `apply` had not finished when the boot was given up.
 State = Literal["active", "pending", "failed", "import-failed", "disabled", "starting"]
@@ -110,7 +111,7 @@ class Turn(NamedTuple):
     frames: tuple[Frame, ...]
     clash: Clash | None
     period: tuple[float, float | None]  # when it began and ended, as in `Denial.at`
-    follows_denial: bool = False  # it proves nothing, since the seal may have made it fail
+    not_judged: Message = EMPTY  # why it proves nothing, if the seal may have made it fail
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from urllib.parse import unquote
 
 from dshconf.analysis.mounting.boot_report import Clash, Frame, Observation, ObservedRow
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Stop, named, stop_at
+from dshconf.analysis.mounting.taken_names import both_take, clash_rule
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related
-from dshconf.hints import Command, Hint, phrase
+from dshconf.hints import Command
 from dshconf.installation.runtime.roles import REGISTRIES
-from dshconf.messages import listing
+from dshconf.messages import Message, either, listing, msg, plural
 
 _FRAME = re.compile(r"^ +at (?:.*? \(|async )?(.+):(\d+):\d+\)?\r?$", re.MULTILINE)
 _SERVICE_TAKEN = re.compile(r'service "([^"]+)" has been registered')
@@ -39,26 +40,29 @@ class Culprits:
         """Tell whether a row runs code that dsh does not ship."""
         return self.mount.rows[row].package.kind not in ("shipped", "group")
 
-    def title(self, row: Row) -> str:
+    def title(self, row: Row) -> Message:
         owner = self.mount.owner(row)
-        return named(row) if owner in (None, row.label) else f"{named(row)} ({owner})"
+        return named(row) if owner in (None, row.label) else msg("{row} ({package})", row=named(row), package=owner)
 
     def quote(self, error: str) -> str:
         """Put an error on one line, without its stack trace."""
         return " ".join(self.mount.secrets.clip(error.strip().split("\n    at ")[0], LONGEST_ERROR).split())
 
-    def remedy(self, row: Row) -> Hint:
+    def remedy(self, row: Row) -> Message:
         """Say what to do about a row at fault. None of dsh's own is to be disabled, since others may need it."""
         inputs = self.mount.inputs
         if not inputs.is_shipped(row.origin):
             owner = self.mount.owner(row)
-            step = f"update {owner}" if owner else "correct the row or its plugin"
-            return phrase(f"{step}, or switch it off with ", inputs.command("disable", row, place=row.origin))
+            step = msg("update {package}", package=owner) if owner else msg("correct the row or its plugin")
+            command = inputs.command("disable", row, place=row.origin)
+            return either([step, msg("switch it off with {command}", command=command)])
         if not inputs.is_shipped(row.origin_of("config")):
-            return "correct this config, or remove it"
-        return phrase("the row is dsh's own; ", Command("bisect"), " finds a patch or bundle that breaks it")
+            return msg("correct this config, or remove it")
+        return msg(
+            "the row is dsh's own; `{command}` finds a patch or bundle that breaks it", command=Command("bisect")
+        )
 
-    def blame(self, row: Row, rule: str, message: str, related: Iterable[Related] = ()) -> Stop:
+    def blame(self, row: Row, rule: str, message: Message, related: Iterable[Related] = ()) -> Stop:
         """Make a stop at the row that is at fault."""
         stop = stop_at(row, rule, message, self.remedy(row), related=tuple(related))
         return replace(stop, package=self.mount.owner(row))
@@ -70,7 +74,8 @@ class Culprits:
             file = _as_path(frame.file)
             for row in running:
                 if self._holds(row, file):
-                    yield row, Related(Location(None, os.path.normpath(file), frame.line), "the error came from here")
+                    place = Location(None, os.path.normpath(file), frame.line)
+                    yield row, Related(place, msg("the error came from here"))
 
     def _holds(self, row: Row, file: str) -> bool:
         owner, folder, file = self.mount.owner(row), self.mount.rows[row].package.directory, file.replace("\\", "/")
@@ -96,20 +101,27 @@ class Culprits:
         traced = dict(list(self.in_frames(frames))[:1])
         if not (rows := self.named_in(error) or list(traced)):
             return None
-        who = listing(self.mount.owner(row) or named(row) for row in rows)
-        message = f"{who} {'breaks' if len(rows) == 1 else 'break'} dsh's {named(victim)}: {self.quote(error)}"
-        others = [Related(row.origin, f"{self.title(row)} is at fault too") for row in rows[1:]]
+        message = plural(
+            "{plugins} breaks dsh's {row}: {error}",
+            "{plugins} break dsh's {row}: {error}",
+            len(rows),
+            plugins=listing(self.mount.owner(row) or named(row) for row in rows),
+            row=named(victim),
+            error=self.quote(error),
+        )
+        others = [Related(row.origin, msg("{row} is at fault too", row=self.title(row))) for row in rows[1:]]
         return self.blame(rows[0], "broken-by-plugin", message, [*others, *traced.values()])
 
-    def crash(self, stderr: str, message: str) -> Stop | None:
+    def crash(self, stderr: str, outcome: Message) -> Stop | None:
         """Blame the plugin whose code threw the error that ended dsh."""
         frames = (Frame(file, int(line)) for file, line in _FRAME.findall(stderr.partition("dsh: fatal ")[2] or stderr))
         for row, line in self.in_frames(frames):
             if self.seen[row].state in ("active", "starting"):
-                return self.blame(row, "failed-at-boot", f"{self.title(row)} throws, and {message}", [line])
+                message = msg("{row} throws, and {outcome}", row=self.title(row), outcome=outcome)
+                return self.blame(row, "failed-at-boot", message, [line])
         return None
 
-    def clash(self, loser: Row, clash: Clash | None, error: str, outcome: str) -> Stop | None:
+    def clash(self, loser: Row, clash: Clash | None, error: str, outcome: Message) -> Stop | None:
         """Name both rows that want one name, if that is what an error is about."""
         if clash and clash.row is not None:
             kind, name = REGISTRIES.get(clash.registry, "name"), clash.name
@@ -125,13 +137,13 @@ class Culprits:
         # Which of the two comes second is a race, so the line to change does not depend on it.
         order = list(self.mount.rows)
         other, blamed = sorted((holder, loser), key=lambda row: (self._is_users(row), order.index(row)))
-        what = f'provide the service "{name}"' if kind == "service" else f'register the {kind} "{name}"'
-        message = f"{self.title(other)} and {self.title(blamed)} both {what}, so {outcome}"
-        rule = f"duplicate-{kind if kind in ('tool', 'service') else 'name'}"
-        stop = self.blame(blamed, rule, message, [Related(other.origin, f"{named(other)} is set up here")])
+        both = both_take(self.title(other), self.title(blamed), kind, name)
+        message = msg("{clash}, so {outcome}", clash=both, outcome=outcome)
+        related = [Related(other.origin, msg("{row} is set up here", row=named(other)))]
+        stop = self.blame(blamed, clash_rule(kind), message, related)
         if self._is_users(blamed):
             command = self.mount.inputs.command("disable", blamed, place=blamed.origin)
-            stop = replace(stop, hint=phrase("switch one off, as with ", command))
+            stop = replace(stop, hint=msg("switch one off, as with {command}", command=command))
         return replace(stop, other=holder)
 
     def _is_users(self, row: Row) -> bool:

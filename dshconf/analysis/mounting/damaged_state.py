@@ -10,6 +10,7 @@ from dshconf.composition.rows import Row
 from dshconf.findings import Related
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.runtime import roles
+from dshconf.messages import msg
 
 
 def stop_for(damage: Damage) -> Stop:
@@ -19,11 +20,12 @@ def stop_for(damage: Damage) -> Stop:
 def damaged_rows(admitted: dict[Row, Mounted], inputs: MountInputs) -> list[tuple[Row, Stop]]:
     """List the rows that would start but for a damaged file."""
     running = [mounted for mounted in admitted.values() if mounted.state == "on"]
-    return [
-        (row, replace(stop_for(damage), row=row, related=(Related(row.origin, f"{named(row)} fails on it"),)))
-        for row, damage in _with_victims(running, inputs)
-        if row
-    ]
+    found = []
+    for row, damage in _with_victims(running, inputs):
+        if row:
+            victim = Related(row.origin, msg("{row} fails on it", row=named(row)))
+            found.append((row, replace(stop_for(damage), row=row, related=(victim,))))
+    return found
 
 
 def damaged_files(mount: Mount) -> list[Damage]:

@@ -9,7 +9,8 @@ from dshconf.analysis.mounting.boot_report import ObservedRow
 from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, stop_at
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.secrets.names import is_secret_place
-from dshconf.hints import Hint, Option, phrase
+from dshconf.hints import Option
+from dshconf.messages import joined, msg
 from dshconf.syntax.values import leaves, value_at
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -23,22 +24,32 @@ def server_fault(mount: Mount, mounted: Mounted, observed: ObservedRow) -> Stop 
     server, row = observed.server, mounted.row
     if not mounted.package.plugin.tool_prefix(mounted.config):
         return None
+
+    def quote(text: str) -> str:
+        return " ".join(mount.secrets.clip(text, LONGEST_ERROR).split())
+
     is_remote = value_at(mounted.config, "transport") == "streamable-http"
-    hint: Hint = (
-        "check that it runs at this address" if is_remote else "run its command by hand, and correct what fails"
-    )
-    said = _last_words(mounted, server.output) if server else ""
+    hint = msg("run its command by hand, and correct what fails")
+    if is_remote:
+        hint = msg("check that it runs at this address")
     if server and server.waited is not None:
-        what = f"gave no answer in {server.waited} s, and dsh waits for it at each start"
-        hint = phrase(hint, "; if it is only slow, allow it longer with ", Option("timeout"))
-    elif server and (server.signal or server.status is not None):
-        what = f"was ended by {server.signal}" if server.signal else f"exited with status {server.status}"
+        message = msg(
+            "the MCP server of {row} gave no answer in {seconds} s, and dsh waits for it at each start",
+            row=named(row),
+            seconds=server.waited,
+        )
+        hint = joined([hint, msg("if it is only slow, allow it longer with {option}", option=Option("timeout"))], "; ")
+    elif server and server.signal:
+        message = msg("the MCP server of {row} was ended by {signal}", row=named(row), signal=server.signal)
+    elif server and server.status is not None:
+        message = msg("the MCP server of {row} exited with status {status}", row=named(row), status=server.status)
     elif observed.complaints:
-        what = f"could not be used: {_masked(mounted, observed.complaints[0].partition('): ')[2])}"
+        error = quote(_masked(mounted, observed.complaints[0].partition("): ")[2]))
+        message = msg("the MCP server of {row} could not be used: {error}", row=named(row), error=error)
     else:
         return None
-    message = f"the MCP server of {named(row)} {what}" + (f"; its last words: {said}" if said else "")
-    message = " ".join(mount.secrets.clip(message, LONGEST_ERROR).split())
+    if server and (said := _last_words(mounted, server.output)):
+        message = joined([message, msg("its last words: {output}", output=quote(said))], "; ")
     stop = stop_at(row, "mcp-server-fails", message, hint, "config", "url" if is_remote else "command")
     return replace(stop, package=stop.location.layer if mount.inputs.is_third_party(stop.location.layer) else None)
 

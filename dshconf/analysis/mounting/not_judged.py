@@ -13,23 +13,8 @@ from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related
 from dshconf.hints import ADD_UNSEALED
+from dshconf.messages import EMPTY, Message, msg, verbatim
 
-_DENIED = {
-    "connection": "the trial refused a connection to {target}",
-    "unknown-address": "the trial refused a connection to an unknown address",
-    "socket": "the trial refused a connection to the socket {target}",
-    "lookup": "the trial refused to look up {target}",
-    "write": "the trial refused {target}",
-    "program": "the trial refused to start {target}",
-    "addon": "the trial refused to load the native addon {target}",
-    "signal": "the trial kept {target} out of reach",
-    "network": "the trial had none of this machine's network for {target}",
-    "call": "the trial refused to call a tool of {target}",
-    "secret": "the trial gave {target} a stand-in for a secret",
-    "stand-in": "the trial put a stand-in for a secret in {target}",
-    "unseen": "the trial ran {target}, and cannot see what the system refused to it",
-    "error": "the error {target} may come from the trial's seal",
-}
 # The system refuses these writes without telling us, has none of the machine's IPv6 addresses, and tells
 # package runners that they are offline.
 _SEALS_ERROR = re.compile(
@@ -84,14 +69,17 @@ class Doubts:
             output = [observed.error or "", *observed.complaints, observed.server.output if observed.server else ""]
             denial = self._denial_behind(row, "\n".join(output), observed.failed_at)
             if denial and not observed.clash:
-                error = server.message if server else self._culprits.quote(observed.error or "")
+                error = server.message if server else verbatim(self._culprits.quote(observed.error or ""))
                 self.failed[row] = _failed_after(row, denial, error)
             return
         listed_at = self._culprits.observation.listed_at
         early = [denial for denial in own if listed_at is None or denial.at <= listed_at]
         early.sort(key=lambda denial: not denial.is_refusal)
         if early and (self._culprits.is_foreign(row) or mounted.package.plugin.tool_prefix(mounted.config)):
-            message = f"{named(row)} runs, but whether it has more tools was not judged: {_describe(early[0])}"
+            cause = _describe(early[0])
+            message = msg(
+                "{row} runs, but whether it has more tools was not judged: {cause}", row=named(row), cause=cause
+            )
             self.short[row] = stop_at(row, "not-judged", message, ADD_UNSEALED)
 
     def _denial_behind(self, row: Row, error: str = "", failed_at: float | None = None) -> Denial | None:
@@ -128,8 +116,10 @@ class Doubts:
                     continue
                 providers = [self._provider_in_doubt(service) for service in lacks]
                 if providers[0] and all(providers):
-                    message = (
-                        f"{named(row)} was not judged: it waits for {named(providers[0])}, which the seal held back"
+                    message = msg(
+                        "{row} was not judged: it waits for {provider}, which the seal held back",
+                        row=named(row),
+                        provider=named(providers[0]),
                     )
                     added[row] = stop_at(row, "not-judged", message, ADD_UNSEALED)
             if not added:
@@ -160,14 +150,16 @@ class Doubts:
         if not causes:
             return about_unobserved(self._mount, boot)
         if all(row in self.failed for row in causes):
-            message = f"the other rows were not judged, since dsh does not start without {named(causes[0])}"
+            message = msg(
+                "the other rows were not judged, since dsh does not start without {row}", row=named(causes[0])
+            )
             return Stop("not-judged", message, _NOWHERE, ADD_UNSEALED)
         return None
 
     def _ender(self) -> Row | None:
         """Return the plugin that made dsh exit, by an error that nobody caught or by its own call."""
         culprits = self._culprits
-        if crash := culprits.crash(self._boot.stderr, ""):
+        if crash := culprits.crash(self._boot.stderr, EMPTY):
             return crash.row
         callers = [row for row, _ in culprits.in_frames(culprits.observation.exit_frames)]
         callers += [row for row, seen in culprits.seen.items() if seen.mark == culprits.observation.ended_by]
@@ -196,8 +188,9 @@ class Doubts:
         denial = self._denial_in(turn)
         if denial is None:
             return surface
-        error = f"it failed ({turn.error or 'it did not end'}), but was not judged: {_describe(denial)}"
-        turn = turn._replace(outcome="not-run", error=error, follows_denial=True)
+        error = self._culprits.quote(turn.error or "") or msg("it did not end")
+        message = msg("it failed ({error}), but was not judged: {cause}", error=error, cause=_describe(denial))
+        turn = turn._replace(outcome="not-run", not_judged=message)
         # Without an agent, the tools are not known either.
         return replace(surface, turn=turn, error=None, is_unlisted=surface.error is not None)
 
@@ -227,21 +220,35 @@ def about_unobserved(mount: Mount, boot: Boot) -> Stop | None:
 def _start_failed_after(denial: Denial | None) -> Stop | None:
     if denial is None:
         return None
-    return Stop(
-        "not-judged", f"dsh failed, but the profile was not judged: {_describe(denial)}", _NOWHERE, ADD_UNSEALED
-    )
+    message = msg("dsh failed, but the profile was not judged: {cause}", cause=_describe(denial))
+    return Stop("not-judged", message, _NOWHERE, ADD_UNSEALED)
 
 
-def _failed_after(row: Row, denial: Denial, error: str) -> Stop:
-    message = f"{named(row)} failed, but was not judged: {_describe(denial)}"
-    stop = stop_at(row, "not-judged", message, ADD_UNSEALED)
-    if error and denial.target not in error:  # else it only repeats the denial
-        stop = replace(stop, related=(Related(_NOWHERE, error),))
-    return stop
+def _failed_after(row: Row, denial: Denial, error: Message) -> Stop:
+    message = msg("{row} failed, but was not judged: {cause}", row=named(row), cause=_describe(denial))
+    repeats_denial = any(denial.target in str(quoted) for quoted in error.values())
+    related = [Related(_NOWHERE, error)] if error and not repeats_denial else []
+    return stop_at(row, "not-judged", message, ADD_UNSEALED, related=related)
 
 
-def _describe(denial: Denial) -> str:
-    return _DENIED[denial.kind].format(target=denial.target)
+def _describe(denial: Denial) -> Message:
+    target = denial.target
+    return {
+        "connection": msg("the trial refused a connection to {target}", target=target),
+        "unknown-address": msg("the trial refused a connection to an unknown address"),
+        "socket": msg("the trial refused a connection to the socket {target}", target=target),
+        "lookup": msg("the trial refused to look up {target}", target=target),
+        "write": msg("the trial refused {target}", target=target),
+        "program": msg("the trial refused to start {target}", target=target),
+        "addon": msg("the trial refused to load the native addon {target}", target=target),
+        "signal": msg("the trial kept {target} out of reach", target=target),
+        "network": msg("the trial had none of this machine's network for {target}", target=target),
+        "call": msg("the trial refused to call a tool of {target}", target=target),
+        "secret": msg("the trial gave {target} a stand-in for a secret", target=target),
+        "stand-in": msg("the trial put a stand-in for a secret in {target}", target=target),
+        "unseen": msg("the trial ran {target}, and cannot see what the system refused to it", target=target),
+        "error": msg("the error {target} may come from the trial's seal", target=target),
+    }[denial.kind]
 
 
 def _first(denials: Iterable[Denial | None]) -> Denial | None:

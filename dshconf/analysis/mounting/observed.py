@@ -14,6 +14,7 @@ from dshconf.analysis.mounting.row_facts import decided_by_boot
 from dshconf.analysis.mounting.settle import lack, unnamed_services
 from dshconf.composition.rows import Row
 from dshconf.installation.runtime.plugin_facts import Need, Provision, Tool, is_pseudo_service
+from dshconf.messages import msg
 
 _STATES: dict[str, State] = {"active": "on", "disabled": "off", "pending": "waiting"}
 
@@ -130,30 +131,31 @@ def _corrected(culprits: Culprits, mounted: Mounted, observed: ObservedRow, tool
     ):
         return mounted
     if stop and stop.rule.is_clash and state == "failed":
-        message = f'{stop.race}, so "{row.label}" fails' if stop.race else stop.message
+        message = msg('{clash}, so "{row}" fails', clash=stop.race, row=row.label) if stop.race else stop.message
         return replace(mounted, state=state, stop=replace(stop, message=message))
     if state == "waiting" and observed.lacks:
         return replace(mounted, state=state, stop=lack(row, Need(observed.lacks[0], "waits")))
     if state == "off":
         holder = next((member for member in (row, *row.ancestors()) if "disabled" in member.data), row)
-        message = f"{named(holder)} was disabled in a real boot"
-        return replace(
-            mounted, state=state, stop=stop_at(holder, "condition", message, "check its condition", "disabled")
-        )
+        message = msg("{row} was disabled in a real boot", row=named(holder))
+        stop = stop_at(holder, "condition", message, msg("check its condition"), "disabled")
+        return replace(mounted, state=state, stop=stop)
     return replace(mounted, state=state, stop=_failure(culprits, mounted, observed))
 
 
 def _failure(culprits: Culprits, mounted: Mounted, observed: ObservedRow) -> Stop:
     """Explain a row that failed, at the row that is at fault."""
-    row, error = mounted.row, observed.error or "it never finished starting"
+    row, error = mounted.row, observed.error or ""
     if stop := (
-        culprits.clash(row, observed.clash, error, f'"{row.label}" fails')
+        culprits.clash(row, observed.clash, error, msg('"{row}" fails', row=row.label))
         or server_fault(culprits.mount, mounted, observed)
         or culprits.broken_by_plugin(row, error, observed.frames)
     ):
         return stop
-    what, key = ("could not be imported", "name") if observed.state == "import-failed" else ("failed", "config")
-    message = f"{named(row)} {what} in a real boot: {culprits.quote(error)}"
+    cause = culprits.quote(error) or msg("it never finished starting")
+    key, message = "config", msg("{row} failed in a real boot: {cause}", row=named(row), cause=cause)
+    if observed.state == "import-failed":
+        key, message = "name", msg("{row} could not be imported in a real boot: {cause}", row=named(row), cause=cause)
     lines = [line for owner, line in culprits.in_frames(observed.frames) if owner is row]
     stop = stop_at(row, "failed-at-boot", message, culprits.remedy(row), key, related=lines[:1])
     return replace(stop, package=culprits.mount.owner(row))

@@ -14,9 +14,8 @@ from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
 from dshconf.composition.trace import Replaced
 from dshconf.findings import Location, Related
-from dshconf.hints import joined, phrase
 from dshconf.installation.runtime.plugin_facts import Need, Provision
-from dshconf.messages import listing
+from dshconf.messages import either, listing, msg
 from dshconf.syntax.values import Mapping, as_text, value_at
 
 
@@ -41,10 +40,15 @@ class Lost:
     by: Location
 
     def stop(self) -> Stop:
-        label, kind = as_text(self.data.get("id")), "preset" if self.holder.defines_preset else "group"
-        message = f'this replaces the whole config of {kind} "{self.holder.label}", and leaves out its row "{label}"'
-        related = (Related(self.holder.composition.origins.of_start(self.data), f'"{label}" was here'),)
-        return Stop("dropped-row", message, self.by, "restate the row in this config too", related, row=self.holder)
+        label, holder = as_text(self.data.get("id")), self.holder
+        name = msg('group "{group}"', group=holder.label)
+        if holder.defines_preset:
+            name = msg('preset "{preset}"', preset=holder.label)
+        message = msg(
+            'this replaces the whole config of {holder}, and leaves out its row "{id}"', holder=name, id=label
+        )
+        related = (Related(holder.composition.origins.of_start(self.data), msg('"{id}" was here', id=label)),)
+        return Stop("dropped-row", message, self.by, msg("restate the row in this config too"), related, row=holder)
 
 
 def lost_rows(mount: Mount) -> Iterator[Lost]:
@@ -87,9 +91,8 @@ class Tracer:
             return Chain((), stop)
         key = stop.service, realm_of(row, stop.service)
         if key in seen or len(seen) > 100:
-            return Chain(
-                (), replace(stop, message=f"{stop.message}, which in turn waits for it", hint="break the circle")
-            )
+            message = msg("{need}, which in turn waits for it", need=stop.message)
+            return Chain((), replace(stop, message=message, hint=msg("break the circle")))
         above = self._known.get(key) or self._without(row, stop.service, (*seen, key))
         if above is None:
             return Chain((), self._unprovided(row, stop))
@@ -97,7 +100,7 @@ class Tracer:
         # If the runtime's own bundles leave a service off, the line to change is the one that asks for it.
         if self.mount.inputs.is_shipped(above.root.location) and not self.mount.inputs.is_shipped(stop.location):
             related = (*reversed(above.related), Related(above.root.location, above.root.message))
-            return Chain((), replace(stop, hint=joined(", or ", (above.root.hint, stop.hint)), related=related))
+            return Chain((), replace(stop, hint=either([above.root.hint, stop.hint]), related=related))
         return Chain((stop, *above.links), above.root)
 
     def _without(self, row: Row, service: str, seen: tuple[object, ...]) -> Chain | None:
@@ -129,22 +132,29 @@ class Tracer:
 
     def _silent(self, mounted: Mounted, provision: Provision, seen: tuple[object, ...]) -> Chain | None:
         """Why a row that could provide a service does not."""
-        row = mounted.row
+        row, name = mounted.row, provision.service
         if mounted.stop:
             return self.chain(row, mounted.stop, seen)
-        if provision.off_by:
-            message = f'config.{provision.off_by} of {named(row)} switches "{provision.service}" off'
-            hint = phrase(
-                "change it with ", self.mount.inputs.command("set", row, f"config.{provision.off_by}", "true")
+        if key := provision.off_by:
+            message = msg('config.{key} of {row} switches "{service}" off', key=key, row=named(row), service=name)
+            hint = msg(
+                "change it with {command}", command=self.mount.inputs.command("set", row, f"config.{key}", "true")
             )
-            return Chain((), stop_at(row, "switched-off", message, hint, "config", provision.off_by))
+            return Chain((), stop_at(row, "switched-off", message, hint, "config", key))
         missing = next((service for service in provision.needs if not self.mount.has(row, service)), None)
         if missing:
             return self.chain(row, lack(row, Need(missing, "fails")), seen)
         if mounted.package.kind == "copy":
-            message = f'{named(row)} loads the profile\'s own copy of {row.name}, which lacks "{provision.service}"'
+            message = msg(
+                '{row} loads the profile\'s own copy of {plugin}, which lacks "{service}"',
+                row=named(row),
+                plugin=row.name,
+                service=name,
+            )
             place = Location(None, f"{mounted.package.directory}{os.sep}package.json", 1)
-            return Chain((), Stop("shadowed-package", message, place, "remove that copy from the profile", row=row))
+            return Chain(
+                (), Stop("shadowed-package", message, place, msg("remove that copy from the profile"), row=row)
+            )
         return None
 
     def _offers(self, data: Mapping, service: str) -> bool:
@@ -159,8 +169,10 @@ class Tracer:
             if all(p.service != service for p in mounted.provides) and any(
                 self._offers({**row.data, "config": v}, service) for v, _ in versions
             ):
-                message = f'config.{key} of {named(row)} no longer gives it the name "{service}"'
-                hint = "restore the name, or change it where it is used too"
+                message = msg(
+                    'config.{key} of {row} no longer gives it the name "{name}"', key=key, row=named(row), name=service
+                )
+                hint = msg("restore the name, or change it where it is used too")
                 yield Chain((), stop_at(row, "switched-off", message, hint, "config", key))
 
     def _walled_off(self, row: Row, provider: Mounted, service: str) -> Stop:
@@ -170,9 +182,14 @@ class Tracer:
             for member in walls
             if realm_of(member, service) != (member.parent and realm_of(member.parent, service))
         )
-        message = f'{named(provider.row)} provides "{service}" in another realm: {named(wall)} isolates it'
-        hint = f"put both rows on the same side of that group, or take {service} out of its `isolate`"
-        related = [Related(provider.row.origin, "the provider")]
+        message = msg(
+            '{row} provides "{service}" in another realm: {group} isolates it',
+            row=named(provider.row),
+            service=service,
+            group=named(wall),
+        )
+        hint = msg("put both rows on the same side of that group, or take {name} out of its `isolate`", name=service)
+        related = [Related(provider.row.origin, msg("the provider"))]
         return stop_at(wall, "other-realm", message, hint, "isolate", service, related=related)
 
     def _unprovided(self, row: Row, stop: Stop) -> Stop:
@@ -180,9 +197,11 @@ class Tracer:
         plugins = inputs.catalog.packages_with_service(service)
         bundles = [bundle for plugin in plugins for bundle in inputs.catalog.bundles_with(plugin)]
         if bundles:
-            hint = phrase(f"the shipped bundle {bundles[0]} has it: ", inputs.add_bundle(bundles[0]))
+            command = inputs.add_bundle(bundles[0])
+            hint = msg("the shipped bundle {bundle} has it: {command}", bundle=bundles[0], command=command)
         elif plugins:
-            hint = f"insert a row of {listing(plugins, 'or', 3)}, or use a profile that has one"
+            hint = msg("insert a row of {plugins}, or use a profile that has one", plugins=listing(plugins, "or", 3))
         else:
-            hint = "no plugin of dsh provides it; check its spelling, or install the plugin that does"
-        return replace(stop, message=f"{stop.message}, which no row provides", hint=joined(", or ", (stop.hint, hint)))
+            hint = msg("no plugin of dsh provides it; check its spelling, or install the plugin that does")
+        message = msg("{need}, which no row provides", need=stop.message)
+        return replace(stop, message=message, hint=either([stop.hint, hint]))

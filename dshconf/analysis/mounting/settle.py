@@ -21,11 +21,13 @@ from dshconf.analysis.mounting.model import (
     stop_at,
     undecided_key,
 )
+from dshconf.analysis.mounting.taken_names import both_take, clash_rule
 from dshconf.composition.rows import Row
-from dshconf.findings import Related
-from dshconf.hints import ADD_LIVE, phrase
+from dshconf.findings import Location, Related
+from dshconf.hints import ADD_LIVE
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Provision
 from dshconf.installation.runtime.roles import NAMES_OF_A_SERVICE
+from dshconf.messages import EMPTY, Message, joined, msg
 from dshconf.syntax.values import KeyPath, is_js
 
 Key = tuple[str, Realm]
@@ -170,21 +172,37 @@ def _unstarted(mounted: Mounted, mount: Mount, may_run: bool) -> Mounted:
 
 def lack(row: Row, need: Need, doubtful: bool = False, tool: str | None = None) -> Stop:
     """Say that a row lacks a service, or may. With `tool`, only that tool of the row needs it."""
-    because = f" because of its config.{need.key}" if need.key else ""
     key: KeyPath = ("config", need.key) if need.key else ()
     if isinstance(inject := row.data.get("inject"), list | dict) and need.service in inject:
         key = ("inject",)
     if need.service == PRESET_SCOPE:
-        hint = f"move the row into a preset{f', or remove {need.key}' if need.key else ''}"
-        return stop_at(row, "misplaced-row", f"{named(row)} works only inside a preset{because}", hint, *key)
-    verb = "never gets" if need.effect == "waits" and not doubtful else "needs"
-    verb = f'registers "{tool}" only with' if tool else verb
-    wants = f'{named(row)} {verb} the service "{need.service}"'
+        message = msg("{row} works only inside a preset", row=named(row))
+        hint = msg("move the row into a preset")
+        if need.key:
+            message = msg("{row} works only inside a preset because of its config.{key}", row=named(row), key=need.key)
+            hint = msg("move the row into a preset, or remove {key}", key=need.key)
+        return stop_at(row, "misplaced-row", message, hint, *key)
     if doubtful:
-        stop = stop_at(row, "undecided", f"{wants}, and only a boot can tell whether it is provided", ADD_LIVE, *key)
+        wish = _wish(named(row), Need(need.service, "fails"), tool)
+        message = msg("{need}, and only a boot can tell whether it is provided", need=wish)
+        stop = stop_at(row, "undecided", message, ADD_LIVE, *key)
     else:
-        stop = stop_at(row, "missing-service", wants + because, f"remove config.{need.key}" if need.key else "", *key)
+        hint = msg("remove config.{key}", key=need.key) if need.key else EMPTY
+        stop = stop_at(row, "missing-service", _wish(named(row), need, tool), hint, *key)
     return replace(stop, service=need.service)
+
+
+def _wish(row: Message, need: Need, tool: str | None) -> Message:
+    name, key = need.service, need.key
+    if tool:
+        return msg('{row} registers "{tool}" only with the service "{name}"', row=row, tool=tool, name=name)
+    if key and need.effect == "waits":
+        return msg('{row} never gets the service "{name}" because of its config.{key}', row=row, name=name, key=key)
+    if key:
+        return msg('{row} needs the service "{name}" because of its config.{key}', row=row, name=name, key=key)
+    if need.effect == "waits":
+        return msg('{row} never gets the service "{name}"', row=row, name=name)
+    return msg('{row} needs the service "{name}"', row=row, name=name)
 
 
 class Claim(NamedTuple):
@@ -254,26 +272,24 @@ def session_clashes(mount: Mount, preset: str | None) -> Iterator[tuple[Row, Sto
         for tool in mounted.tools if mounted.state == "on" else ():
             is_certain = not (tool.off_by or mounted.doubt_about(tool)) and all(mount.has(row, n) for n in tool.needs)
             if tool.per_agent and is_certain and (first := holders.setdefault((row.name, tool.name), row)) is not row:
-                yield row, _clash("tool", tool.name, first, row, mount, "no session starts")
+                yield row, _clash("tool", tool.name, first, row, mount, msg("no session starts"))
                 break
 
 
-def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount, outcome: str = "") -> Stop:
-    def place(row: Row) -> tuple[bool, Row, Related]:
-        changed = mount.inputs.row_history.last_change(row) if mount.inputs.is_shipped(row.origin) else None
-        return (
-            mount.inputs.is_shipped(changed or row.origin),
-            row,
-            Related(changed or row.origin, f"{named(row)} is set up here"),
-        )
+def _clash(kind: str, name: str, first: Row, second: Row, mount: Mount, outcome: Message = EMPTY) -> Stop:
+    inputs = mount.inputs
 
-    (_, blamed, (location, _)), (_, _, other) = sorted((place(second), place(first)), key=lambda side: side[0])
-    verb = {"service": "provide the service", "preset": "define the preset"}.get(kind, f"register the {kind}")
-    both = f'{named(first)} and {named(second)} both {verb} "{name}"'
-    race = both if first.name != second.name else ""
-    if not race and first.data.get("config") == second.data.get("config"):
-        both = f"{first.name} is mounted twice: {both}"
-    outcome = outcome or ("whichever starts second fails" if race else f'"{second.label}" fails')
-    hint = phrase("switch one off, as with ", mount.inputs.command("disable", blamed))
-    rule = f"duplicate-{kind}" if kind in ("service", "tool", "preset") else "duplicate-name"
-    return Stop(rule, f"{both}, so {outcome}", location, hint, (other,), other=first, row=blamed, race=race)
+    def place(row: Row) -> Location:
+        changed = inputs.row_history.last_change(row) if inputs.is_shipped(row.origin) else None
+        return changed or row.origin
+
+    blamed, other = sorted((second, first), key=lambda row: inputs.is_shipped(place(row)))
+    both, race = both_take(named(first), named(second), kind, name), EMPTY
+    if first.name != second.name:
+        race, outcome = both, outcome or msg("whichever starts second fails")
+    elif first.data.get("config") == second.data.get("config"):
+        both = joined([msg("{plugin} is mounted twice", plugin=first.name), both], ": ")
+    message = msg("{clash}, so {outcome}", clash=both, outcome=outcome or msg('"{row}" fails', row=second.label))
+    hint = msg("switch one off, as with {command}", command=inputs.command("disable", blamed))
+    related = (Related(place(other), msg("{row} is set up here", row=named(other))),)
+    return Stop(clash_rule(kind), message, place(blamed), hint, related, other=first, row=blamed, race=race)

@@ -13,8 +13,9 @@ from dshconf.analysis.tools import surface
 from dshconf.analysis.why.answer import Answer, Step, all_steps
 from dshconf.analysis.why.lookup import WhyContext, why
 from dshconf.findings import Finding, Location, Related
-from dshconf.hints import Hint, dsh_plugin, phrase
+from dshconf.hints import dsh_plugin
 from dshconf.installation.runtime.former import dropped_hint
+from dshconf.messages import Message, joined, msg
 
 
 class FormerOwner(NamedTuple):
@@ -27,16 +28,22 @@ class FormerOwner(NamedTuple):
     seen_at: float
 
     @property
-    def title(self) -> str:
-        return " ".join(filter(None, (self.plugin, self.version))) or f'row "{self.address}"'
+    def title(self) -> Message:
+        return joined(filter(None, (self.plugin, self.version)), " ") or msg('row "{row}"', row=self.address)
 
 
 def owner_line(tool: str, owner: FormerOwner, mount: Mount) -> Related:
     """Say where a tool came from and when, at the row's line if it is still in the profile."""
     rows = _rows_of(owner, mount)
     place = rows[0].row.origin if rows else Location(None, None)
-    when = local_time(owner.seen_at)
-    return Related(place, f'"{tool}" came from {owner.title} in an earlier boot ({when}, dsh {owner.dsh_version})')
+    message = msg(
+        '"{tool}" came from {owner} in an earlier boot ({date}, dsh {version})',
+        tool=tool,
+        owner=owner.title,
+        date=local_time(owner.seen_at),
+        version=owner.dsh_version,
+    )
+    return Related(place, message)
 
 
 def with_former_owner(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext) -> Answer:
@@ -90,11 +97,16 @@ def _fate(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext)
 
     version = version_of(mount, mounted)
     if version and owner.version and version != owner.version:
-        message = f'{owner.plugin} is now at {version}, and no longer registers "{tool}"'
-        hint = f"see its release notes, or go back to {owner.version}"
+        message = msg(
+            '{plugin} is now at {version}, and no longer registers "{tool}"',
+            plugin=owner.plugin,
+            version=version,
+            tool=tool,
+        )
+        hint = msg("see its release notes, or go back to {version}", version=owner.version)
     else:
-        message = f'{named(row)} runs, and no longer registers "{tool}"'
-        hint = "see its plugin's options"
+        message = msg('{row} runs, and no longer registers "{tool}"', row=named(row), tool=tool)
+        hint = msg("see its plugin's options")
     cause = Finding("tool-gone", "warning", message, hint, row.origin)
     step = Step("conditions", "failed", message, row.origin)
     steps = all_steps([*(each for each in about.steps if each.name != "name"), step])
@@ -104,12 +116,15 @@ def _fate(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext)
 def _without_row(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext) -> Answer:
     cause = next((bundle.reason for bundle in context.unloaded_bundles() if bundle.layer.name == owner.plugin), None)
     if cause is None:
-        hint: Hint = "insert its row again"
+        hint = msg("insert its row again")
         is_package = owner.plugin and not os.path.isabs(owner.plugin)
         if owner.plugin and is_package and mount.inputs.package(owner.plugin).kind == "missing":
-            again = phrase("install it again with ", dsh_plugin(mount.inputs.stack.profile.name, "add", owner.plugin))
+            command = dsh_plugin(mount.inputs.stack.profile.name, "add", owner.plugin)
+            again = msg("install it again with `{command}`", command=command)
             hint = dropped_hint(mount.inputs.stack.runtime, owner.plugin, is_row=False) or again
-        message = f'{owner.title}, which had "{answer.subject}", is no longer in this profile'
+        message = msg(
+            '{owner}, which had "{tool}", is no longer in this profile', owner=owner.title, tool=answer.subject
+        )
         cause = Finding("tool-gone", "warning", message, hint, context.bundle_list if is_package else None)
     steps = all_steps([Step("bundle", "failed", cause.message, cause.location)])
     return Answer(answer.subject, "tool", answer.preset, False, steps, cause)

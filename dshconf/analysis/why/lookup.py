@@ -20,9 +20,9 @@ from dshconf.analysis.why.obstacles import Obstacle, obstacles, passed_steps
 from dshconf.analysis.why.skills_and_models import OtherNames
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, cause_of, did_you_mean
-from dshconf.hints import Command, Hint, Option, joined, phrase
-from dshconf.messages import listing, quoted
+from dshconf.findings import Finding, Location, Related, cause_of, did_you_mean, if_not
+from dshconf.hints import Command, Option
+from dshconf.messages import EMPTY, Message, either, listing, msg, quoted
 from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
 
@@ -71,8 +71,8 @@ def _with_evidence(answer: Answer, mounted: Mounted) -> Answer:
     return replace(answer, available=available, source=mounted.source, unverified=reason)
 
 
-def _or_misspelt(cause: Finding, guess: str) -> Finding:
-    return replace(cause, hint=joined(" If not, ", [guess, cause.hint]))
+def _or_misspelt(cause: Finding, guess: Message) -> Finding:
+    return replace(cause, hint=if_not(guess, cause.hint))
 
 
 class _Question:
@@ -137,7 +137,7 @@ class _Question:
             steps = passed_steps(self.mount, self.surface, self.mount.rows[sent.row], name) if sent.row else []
             stop = call_fault(self.mount, sent.name)
             steps += [Step("conditions", "failed", stop.message, stop.location)] if stop else []
-            cause = stop.finding("warning", ["every call fails"]) if stop else None
+            cause = stop.finding("warning", [msg("every call fails")]) if stop else None
             return Answer(self.subject, kind, self.preset, True, all_steps(steps), cause, sent.row)
         parked = self.mount.preset_twins if self.preset else {}
         near = [m for m in candidates if m.row.preset in (None, self.preset) and m.row not in parked]
@@ -169,7 +169,8 @@ class _Question:
             kinds = {mounted.package.kind, chosen.package.kind}
             if found and mounted.row.name != chosen.row.name and kinds != {"shipped"}:
                 root = found[0].chain.root
-                yield Related(root.location, f"{named(mounted.row)} has it too, but {root.message}")
+                message = msg("{row} has it too, but {cause}", row=named(mounted.row), cause=root.message)
+                yield Related(root.location, message)
 
     def with_counterpart(self, cause: Finding, row: Row) -> Finding:
         """Name the tools that take the place of a row which is meant for another system, as `pwsh` does for `bash`."""
@@ -183,7 +184,8 @@ class _Question:
         tools = [t for t in self.surface.tools if t.row and t.row.parent is row.parent and follows_platform(t.row)]
         if not (tools and tools[0].row):
             return cause
-        instead = f"on {self.inputs.decider.target.platform} the model is sent {quoted(t.name for t in tools)} instead"
+        platform, names = self.inputs.decider.target.platform, quoted(tool.name for tool in tools)
+        instead = msg("on {platform} the model is sent {tools} instead", platform=platform, tools=names)
         return replace(cause, related=(*cause.related, Related(tools[0].row.origin, instead)))
 
     def obstacles(self, mounted: Mounted, name: str | None) -> list[Obstacle]:
@@ -191,17 +193,13 @@ class _Question:
         blocked = self.surface.blocked
         fatal = any(boot_blockers(self.mount))
         if blocked and (name or fatal or mounted.row.preset):
-            stop = Stop(
-                blocked.rule_id,
-                blocked.message,
-                blocked.location or Location(None, None),
-                blocked.hint,
-                blocked.related,
-            )
+            place = blocked.location or Location(None, None)
+            stop = Stop(blocked.rule_id, blocked.message, place, blocked.hint, blocked.related)
             found.append(Obstacle("preset" if self.preset and not fatal else "services", Chain((), stop), True))
         elif name and not found and all(is_registered(self.mount, mounted, t) for t in mounted.tools if t.name == name):
-            hint = phrase("another plugin may hide it; try ", Command("bisect", options=(Option("tool", name),)))
-            stop = stop_at(mounted.row, "failed-at-boot", f'"{name}" was not sent in a real boot', hint)
+            command = Command("bisect", options=(Option("tool", name),))
+            hint = msg("another plugin may hide it; try `{command}`", command=command)
+            stop = stop_at(mounted.row, "failed-at-boot", msg('"{tool}" was not sent in a real boot', tool=name), hint)
             found.append(Obstacle("name", Chain((), stop), True))
         return found
 
@@ -225,9 +223,8 @@ class _Question:
 
     def attempt(self, kind: SubjectKind) -> Answer | None:
         if stop := missing_rows.lost_or_missed(self.tracer, self.context.composition, self.preset, self.matches):
-            return self.failed_at(
-                kind, "row", stop.finding(), Step("bundle", "passed", "a layer that is loaded names it")
-            )
+            passed = Step("bundle", "passed", msg("a layer that is loaded names it"))
+            return self.failed_at(kind, "row", stop.finding(), passed)
         cause = missing_rows.in_unloaded_bundle(self.context.unloaded_bundles(), self.matches, self.subject)
         return self.failed_at(kind, "bundle", cause) if cause else None
 
@@ -247,7 +244,7 @@ class _Question:
             return self.failed_at(kind, "bundle", unused)
         known = {*catalog.tool_names(), *(t.name for m in self.mount.rows.values() for t in m.tools)}
         groups = (known, (row.id for row in self.mount.rows if row.id), self.other_names.known)
-        guess = next(filter(None, (did_you_mean(self.subject, names) for names in groups)), "")
+        guess = next(filter(None, (did_you_mean(self.subject, names) for names in groups)), EMPTY)
         absent = possible_owners.absentees(self.tracer, self.preset, self.context.unloaded_bundles())
         if unsure:
             cause = possible_owners.undecided(self.subject, unsure, absent)
@@ -260,9 +257,11 @@ class _Question:
         if self.context.fatal or absent:
             cause = next(iter(self.context.fatal), None) or possible_owners.among_absentees(self.subject, absent)
             return self.failed_at(kind, "bundle", _or_misspelt(cause, guess))
-        hint = guess or phrase(Command("tools"), " lists the tools, and ", Command("explain"), " the rows")
-        message = f'no tool, row, package, skill, provider or model is called "{self.subject}"'
-        return self.failed_at(kind, "bundle", Finding("unknown-tool", "warning", message, hint))
+        hint = msg(
+            "`{tools}` lists the tools, and `{explain}` the rows", tools=Command("tools"), explain=Command("explain")
+        )
+        message = msg('no tool, row, package, skill, provider or model is called "{name}"', name=self.subject)
+        return self.failed_at(kind, "bundle", Finding("unknown-tool", "warning", message, guess or hint))
 
     def in_other_presets(self, kind: SubjectKind, rows: Sequence[Mounted]) -> Answer:
         working = [m for m in rows if m.row.preset and m.state == "on"]
@@ -271,19 +270,19 @@ class _Question:
         holder = next((m.row for m in self.mount.scopes[None] if m.row.defines_preset == self.preset), None)
         place = holder.origin_of("config", "plugins") if holder else own[0].row.origin if own else None
         host = next((m.row for m in rows if not m.row.preset and truthy(m.row.data.get("disabled"))), None)
-        hints: list[Hint] = [f"use preset {listing(others, 'or')}"] if others else []
+        hints = [msg("use preset {presets}", presets=listing(others, "or"))] if others else []
         if kind == "tool" and self.preset and any(m.row.parent and m.row.parent.defines_preset for m in working):
             add = Command("enable", options=(Option("tool", self.subject), Option("preset", self.preset)))
-            hints.append(phrase("add it to this one with ", add))
+            hints.append(msg("add it to this one with `{command}`", command=add))
         elif host:
-            hints.append(phrase("give it to every preset with ", self.inputs.command("enable", host)))
+            hints.append(msg("give it to every preset with {command}", command=self.inputs.command("enable", host)))
         else:
-            hints.append("add its row to this preset")
-        related = tuple(Related(m.row.origin, f'preset "{m.row.preset}" has it') for m in working[:3])
-        message = f'preset "{self.preset}" has no row for "{self.subject}"'
-        cause = Finding("not-in-preset", "warning", message, joined(", or ", hints), place, related)
+            hints.append(msg("add its row to this preset"))
+        related = tuple(Related(m.row.origin, msg('preset "{name}" has it', name=m.row.preset)) for m in working[:3])
+        message = msg('preset "{preset}" has no row for "{name}"', preset=self.preset, name=self.subject)
+        cause = Finding("not-in-preset", "warning", message, either(hints), place, related)
         passed = (
-            Step("bundle", "passed", f"{rows[0].row.origin.layer} is loaded, and has it"),
-            Step("row", "passed", "no patch of yours touches it"),
+            Step("bundle", "passed", msg("{layer} is loaded, and has it", layer=rows[0].row.origin.layer)),
+            Step("row", "passed", msg("no patch of yours touches it")),
         )
         return self.failed_at(kind, "preset", cause, *passed)

@@ -12,9 +12,8 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
 from dshconf.findings import Finding, Location, Related
-from dshconf.hints import phrase
 from dshconf.installation.packages.installed_packages import Installed, manifest_location
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import Mapping, value_at
 
 Matches = Callable[[Mapping], bool]  # whether a row's data is what was asked about
@@ -39,11 +38,12 @@ class UnloadedBundle:
 
 def unlisted(package: Installed, inputs: MountInputs) -> Finding:
     place = manifest_location(inputs.stack)
-    message = (
-        f'the bundle "{package.name}" is installed, but it is not listed in dsh.profile.bundles, so dsh never loads it'
+    message = msg(
+        'the bundle "{bundle}" is installed, but it is not listed in dsh.profile.bundles, so dsh never loads it',
+        bundle=package.name,
     )
-    related = (Related(package.wanted_at, "it is a dependency"),) if package.wanted_at else ()
-    hint = phrase("run ", inputs.add_bundle(package.name))
+    related = (Related(package.wanted_at, msg("it is a dependency")),) if package.wanted_at else ()
+    hint = msg("run {command}", command=inputs.add_bundle(package.name))
     return Finding("unlisted-bundle", "warning", message, hint, place, related, package=package.name)
 
 
@@ -61,8 +61,8 @@ def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None,
             return Stop(event.reason, skip.message, event.patch.location, skip.hint)
     for patch, _ in swallowed(composition, tracer.mount.rows):
         if any(isinstance(row, dict) and matches(row) for row in inserted_rows(patch.data)):
-            message = "this inserts into a group that a replaced config has taken out of the tree"
-            return Stop("swallowed-patch", message, patch.location, "add the row where that config is restated")
+            message = msg("this inserts into a group that a replaced config has taken out of the tree")
+            return Stop("swallowed-patch", message, patch.location, msg("add the row where that config is restated"))
     return next(
         (lost.stop() for lost in tracer.lost if lost.holder.defines_preset in (None, preset) and matches(lost.data)),
         None,
@@ -80,13 +80,18 @@ def shipped_but_unused(mount: Mount, plugins: Sequence[str], bundle_list: Locati
     inputs = mount.inputs
     bundles = [bundle for plugin in plugins for bundle in inputs.catalog.bundles_with(plugin)]
     if bundles:
-        message = (
-            f'"{subject}" comes with the optional bundle {bundles[0]}, which dsh ships but this profile does not list'
+        message = msg(
+            '"{name}" comes with the optional bundle {bundle}, which dsh ships but this profile does not list',
+            name=subject,
+            bundle=bundles[0],
         )
-        return Finding(
-            "unlisted-bundle", "warning", message, phrase("run ", inputs.add_bundle(bundles[0])), bundle_list
-        )
-    message = f'dsh ships "{subject}" in {listing(plugins, "and", 3)}, but no layer of this profile inserts a row of it'
+        hint = msg("run {command}", command=inputs.add_bundle(bundles[0]))
+        return Finding("unlisted-bundle", "warning", message, hint, bundle_list)
+    message = msg(
+        'dsh ships "{name}" in {plugins}, but no layer of this profile inserts a row of it',
+        name=subject,
+        plugins=listing(plugins, "and", 3),
+    )
     row_id = plugins[0].rpartition("/")[2].removeprefix("dsh-")
-    hint = f"add to the profile patch: - insert: [{{id: {row_id}, name: '{plugins[0]}'}}]"
+    hint = msg("add to the profile patch: - insert: [{{id: {id}, name: '{plugin}'}}]", id=row_id, plugin=plugins[0])
     return Finding("not-inserted", "warning", message, hint, bundle_list)

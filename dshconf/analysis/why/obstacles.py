@@ -17,11 +17,13 @@ from dshconf.analysis.skips import SkipExplainer, skipped_events
 from dshconf.analysis.tools import Surface, missing_program
 from dshconf.analysis.why.answer import Step
 from dshconf.findings import Related, close_matches
-from dshconf.hints import ADD_LIVE, phrase
+from dshconf.hints import ADD_LIVE
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Tool
-from dshconf.messages import listing
-from dshconf.syntax.values import as_text, is_js
+from dshconf.messages import Message, listing, msg
+from dshconf.syntax.values import Value, as_text, is_js
 from dshconf.syntax.writer import to_flow
+
+_USER_LAYERS = {"profile": msg("the profile patch"), "home": msg("the home patch"), "overlay": msg("the overlay")}
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,10 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
     if surface.doubt:
         yield obstacle(surface.doubt, False)
     if (holder := surface.exclusive) and name not in surface.names:
-        message = f'config.mode of {named(holder)} is ptc, so the model is sent only "{listing(surface.names)}"'
+        sent = listing(surface.names)
+        message = msg('config.mode of {row} is ptc, so the model is sent only "{tool}"', row=named(holder), tool=sent)
         command = mount.inputs.command("set", holder, "config.mode", "native", place=holder.origin_of("config", "mode"))
-        hint = phrase(f'it can call "{name}" from code; to send it too, run ', command)
+        hint = msg('it can call "{tool}" from code; to send it too, run {command}', tool=name, command=command)
         yield obstacle(stop_at(holder, "switched-off", message, hint, "config", "mode"))
 
 
@@ -75,20 +78,23 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
     if tool is None and prefix:
         if was_seen:
             names = [tool.name for tool in mounted.tools if tool.name.startswith(prefix)]
-            listed = f"lists only {listing(names)}" if names else "listed no tools in a real boot"
-            message = f"the MCP server of {named(row)} {listed}"
-            stop = stop_at(row, "missing-command", message, "run the server by hand", "config")
+            message = msg("the MCP server of {row} listed no tools in a real boot", row=named(row))
+            if names:
+                message = msg("the MCP server of {row} lists only {tools}", row=named(row), tools=listing(names))
+            stop = stop_at(row, "missing-command", message, msg("run the server by hand"), "config")
             culprits = culprits_of(mount)
             if culprits and row in culprits.seen and not names:
                 stop = server_fault(mount, mounted, culprits.seen[row]) or stop
         else:
-            stop = stop_at(row, "undecided", f"only the MCP server of {named(row)} knows its tools", ADD_LIVE)
+            message = msg("only the MCP server of {row} knows its tools", row=named(row))
+            stop = stop_at(row, "undecided", message, ADD_LIVE)
         return missing_program(mount, mounted) or stop
     if tool is None and name in mounted.package.possible_tools:
         if was_seen:
-            message = f'{named(row)} did not register "{name}" in a real boot'
-            return stop_at(row, "switched-off", message, "see its plugin's options", "config")
-        return stop_at(row, "undecided", f'the source of {named(row)} registers "{name}" only in some cases', ADD_LIVE)
+            message = msg('{row} did not register "{tool}" in a real boot', row=named(row), tool=name)
+            return stop_at(row, "switched-off", message, msg("see its plugin's options"), "config")
+        message = msg('the source of {row} registers "{tool}" only in some cases', row=named(row), tool=name)
+        return stop_at(row, "undecided", message, ADD_LIVE)
     if tool is None:
         renamed = next((tool for tool in mounted.tools if tool.named_by), None)
         if renamed is None:  # a boot has decided the name, and the row registered another
@@ -96,19 +102,26 @@ def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) ->
         if undecided := mounted.doubt_about(renamed):
             return undecided_key(row, undecided)
         key = f"config.{renamed.named_by}"
-        hint = phrase("use that name, or run ", inputs.command("set", row, key, name))
-        message = f'{key} of {named(row)} names the tool "{renamed.name}"'
+        hint = msg("use that name, or run {command}", command=inputs.command("set", row, key, name))
+        message = msg('{key} of {row} names the tool "{tool}"', key=key, row=named(row), tool=renamed.name)
         return stop_at(row, "switched-off", message, hint, "config", renamed.named_by or "")
     if tool.off_by in (None, *mounted.undecided) and (undecided := mounted.doubt_about(tool)):
         return undecided_key(row, undecided)
-    if tool.off_by:
-        place, value = row.origin_of("config", tool.off_by), held_at(mounted.config, tool.off_by)
-        said = f"is {to_flow(value)}" if isinstance(value, str | bool | int) else "is not set"
-        said = "was decided in a real boot" if is_js(value) else said
-        command = inputs.command("set", row, f"config.{tool.off_by}", as_text(tool.on_values[0]), place=place)
-        message = f'config.{tool.off_by} of {named(row)} {said}, so "{name}" is not registered'
-        return stop_at(row, "switched-off", message, phrase("run ", command), "config", tool.off_by)
-    return None
+    if not tool.off_by:
+        return None
+    key, place = f"config.{tool.off_by}", row.origin_of("config", tool.off_by)
+    setting = _setting(key, named(row), held_at(mounted.config, tool.off_by))
+    message = msg('{setting}, so "{tool}" is not registered', setting=setting, tool=name)
+    command = inputs.command("set", row, key, as_text(tool.on_values[0]), place=place)
+    return stop_at(row, "switched-off", message, msg("run {command}", command=command), "config", tool.off_by)
+
+
+def _setting(key: str, row: Message, value: Value) -> Message:
+    if is_js(value):
+        return msg("{key} of {row} was decided in a real boot", key=key, row=row)
+    if isinstance(value, str | bool | int):
+        return msg("{key} of {row} is {setting}", key=key, row=row, setting=to_flow(value))
+    return msg("{key} of {row} is not set", key=key, row=row)
 
 
 def _missed_patch(mount: Mount, mounted: Mounted, stop: Stop) -> Stop | None:
@@ -133,29 +146,31 @@ def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | N
     """List the steps that hold for a row, for the obstacles to override."""
     row = mounted.row
     layer = next((layer for layer in mount.inputs.stack.layers if layer.name == row.origin.layer), None)
-    source = f"bundle {row.origin.layer} is loaded, and"
+    inserted = msg("bundle {bundle} is loaded, and inserts {plugin}", bundle=row.origin.layer, plugin=row.name)
     if layer and layer.is_users:
-        source = "the overlay" if layer.kind == "overlay" else f"the {layer.kind} patch"
+        inserted = msg("{layer} inserts {plugin}", layer=_USER_LAYERS[layer.kind], plugin=row.name)
     tool = next((tool for tool in mounted.tools if tool.name == name), None)
     needs = [need.service for need in mounted.certain_needs] + list(tool.needs if tool else ())
     needs = [service for service in dict.fromkeys(needs) if service != PRESET_SCOPE]
     steps = [
-        Step("bundle", "passed", f"{source} inserts {row.name}", row.origin),
-        Step("row", "passed", f"no layer disables or replaces {named(row)}"),
+        Step("bundle", "passed", inserted, row.origin),
+        Step("row", "passed", msg("no layer disables or replaces {row}", row=named(row))),
     ]
     if mounted.state == "off" and mounted.stop and mounted.stop.rule is not rules.CONDITION:
         return steps
     if all(mount.has(row, service) for service in needs):
-        steps.append(Step("services", "passed", f"provided: {listing(needs)}" if needs else "it needs none"))
+        provided = msg("provided: {services}", services=listing(needs)) if needs else msg("it needs none")
+        steps.append(Step("services", "passed", provided))
     if surface.preset is None:
-        steps.append(Step("preset", "passed", "this profile has no presets"))
-    elif row.preset in (None, surface.preset):
-        how = "has the row" if row.preset else "sees every enabled host row"
-        steps.append(Step("preset", "passed", f'preset "{surface.preset}" {how}'))
+        steps.append(Step("preset", "passed", msg("this profile has no presets")))
+    elif row.preset == surface.preset:
+        steps.append(Step("preset", "passed", msg('preset "{name}" has the row', name=surface.preset)))
+    elif row.preset is None:
+        steps.append(Step("preset", "passed", msg('preset "{name}" sees every enabled host row', name=surface.preset)))
     if mounted.state != "waiting":
-        steps.append(Step("conditions", "passed", "no condition or config key turns it off"))
+        steps.append(Step("conditions", "passed", msg("no condition or config key turns it off")))
     if clash := next((clash for clash in possible_clashes(mount) if row in (clash.earlier, clash.later)), None):
         steps.append(Step("name", "unknown", clash.message, clash.later.origin))
     elif mounted.state == "on":
-        steps.append(Step("name", "passed", "no other row takes its name or its services"))
+        steps.append(Step("name", "passed", msg("no other row takes its name or its services")))
     return steps

@@ -11,9 +11,9 @@ from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.tools import UndecidedRow
 from dshconf.analysis.why.missing_rows import UnloadedBundle
 from dshconf.findings import Finding, Related
-from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, phrase
+from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command
 from dshconf.installation.packages.plugins import Package
-from dshconf.messages import listing
+from dshconf.messages import Message, joined, msg, plural, quoted
 from dshconf.syntax.values import as_text
 
 
@@ -48,33 +48,50 @@ def among_absentees(subject: str, absent: Sequence[Absentee]) -> Finding:
     """Say which of the plugins that do not run may be the owner. Only a sole one is blamed."""
     if len(absent) == 1:
         reason = absent[0].reason
-        return replace(reason, message=f'{reason.message}, and it may be the one that has "{subject}"')
-    message = f'no plugin that runs has "{subject}"; it may belong to {_every(absent)}, none of which runs'
-    hint = phrase(Command("why", (absent[0].name,)), " gives the next step for the first, and so on for each")
+        message = msg('{cause}, and it may be the one that has "{name}"', cause=reason.message, name=subject)
+        return replace(reason, message=message)
+    message = msg(
+        'no plugin that runs has "{name}"; it may belong to {plugins}, none of which runs',
+        name=subject,
+        plugins=_every(absent),
+    )
+    command = Command("why", (absent[0].name,))
+    hint = msg("`{command}` gives the next step for the first, and so on for each", command=command)
     return Finding("possible-owners", "warning", message, hint, related=_reasons(absent))
 
 
 def undecided(subject: str, unlisted: Sequence[UndecidedRow], absent: Sequence[Absentee]) -> Finding:
     """Say that only a boot can tell, and name every possible owner."""
-    labels = dict.fromkeys(f'"{item.row.label}"' for item in unlisted)
-    rows = listing(labels, limit=len(labels))
-    message = f'no plugin is known to have "{subject}", but only a boot can list the tools of {rows}'
+    labels = dict.fromkeys(item.row.label for item in unlisted)
+    message = msg(
+        'no plugin is known to have "{name}", but only a boot can list the tools of {rows}',
+        name=subject,
+        rows=quoted(labels, limit=len(labels)),
+    )
     if absent:
-        message += f"; it may also belong to {_every(absent)}, which {'do' if absent[1:] else 'does'} not run"
+        others = plural(
+            "it may also belong to {plugins}, which does not run",
+            "it may also belong to {plugins}, which do not run",
+            len(absent),
+            plugins=_every(absent),
+        )
+        message = joined([message, others], "; ")
     place = unlisted[0].row.origin if len(unlisted) == 1 and not absent else None
     return Finding("undecided", "note", message, ADD_LIVE, place, _reasons(absent))
 
 
 def not_judged(subject: str, unlisted: Sequence[UndecidedRow], absent: Sequence[Absentee]) -> Finding:
     """Say that a sealed boot could not tell, and name every possible owner."""
-    rows = listing(dict.fromkeys(f'"{item.row.label}"' for item in unlisted))
-    message = f'no plugin showed "{subject}" in the trial, but the tools of {rows} were not judged'
+    rows = quoted(dict.fromkeys(item.row.label for item in unlisted))
+    message = msg(
+        'no plugin showed "{name}" in the trial, but the tools of {rows} were not judged', name=subject, rows=rows
+    )
     related = tuple(Related(item.row.origin, item.reason) for item in unlisted)
     return Finding("not-judged", "note", message, ADD_UNSEALED, None, (*related, *_reasons(absent)))
 
 
-def _every(absent: Sequence[Absentee]) -> str:
-    return listing((f'"{name}"' for name, _ in absent), "or", len(absent))
+def _every(absent: Sequence[Absentee]) -> Message:
+    return quoted((name for name, _ in absent), "or", len(absent))
 
 
 def _reasons(absent: Sequence[Absentee]) -> tuple[Related, ...]:

@@ -11,11 +11,11 @@ from dshconf.analysis.mounting.model import Mount, Mounted, named, unless
 from dshconf.analysis.mounting.registrants import registrants
 from dshconf.analysis.skills import Found, hides_skills, readers, skills
 from dshconf.analysis.why.answer import Answer, Step, SubjectKind, all_steps
-from dshconf.findings import Finding, Related
+from dshconf.findings import Finding
 from dshconf.hints import ADD_LIVE
 from dshconf.installation.home.skills import NAME
 from dshconf.installation.runtime import roles
-from dshconf.messages import listing
+from dshconf.messages import Message, listing, msg
 from dshconf.syntax.values import ABSENT
 
 AboutRow = Callable[[Mounted], Answer]
@@ -64,8 +64,12 @@ class OtherNames:
             return self._bare("tool", None, "bundle", doubt.finding("note")) if doubt else None
         if not rows:
             return None
-        names = listing(dict.fromkeys(named(mounted.row) for mounted in rows))
-        message = f'"{self.subject}" is not known, but only a boot can list the skills and providers of {names}'
+        names = listing(named(mounted.row) for mounted in dict.fromkeys(rows))
+        message = msg(
+            '"{name}" is not known, but only a boot can list the skills and providers of {rows}',
+            name=self.subject,
+            rows=names,
+        )
         return self._bare("tool", None, "bundle", Finding("undecided", "note", message, ADD_LIVE))
 
     def _bare(self, kind: SubjectKind, available: bool | None, step: str, cause: Finding) -> Answer:
@@ -85,17 +89,21 @@ class OtherNames:
         if cause and skill.is_past_limit:
             return self._bare("skill", None, "conditions", cause)
         if not cause and skill.name != self.subject:
-            message = f'this skill is called "{skill.name}", whatever its folder or file is called'
-            cause = Finding("dropped-skill", "warning", message, "use that name, or change it here", skill.location)
+            message = msg('this skill is called "{name}", whatever its folder or file is called', name=skill.name)
+            hint = msg("use that name, or change it here")
+            cause = Finding("dropped-skill", "warning", message, hint, skill.location)
         elif not cause and skill.hidden_at:
-            message = f'the skill "{skill.name}" is kept from the model by its `disable-model-invocation`'
-            hint = f"call it yourself with /{skill.name}, or remove that line"
+            message = msg(
+                'the skill "{name}" is kept from the model by its `disable-model-invocation`', name=skill.name
+            )
+            hint = msg("call it yourself with /{name}, or remove that line", name=skill.name)
             cause = Finding("switched-off", "warning", message, hint, skill.location.at(skill.hidden_at))
         if cause:
             name = "name" if found.winner or not (skill.fault or skill.hidden_at) else "conditions"
             return self._on_top("skill", base, Step(name, "failed", cause.message, cause.location), cause)
-        base = self._on_top("skill", base, Step("conditions", "passed", "its front matter is sound", skill.location))
-        answer = self._on_top("skill", base, Step("name", "passed", "no other skill takes its name"))
+        sound = Step("conditions", "passed", msg("its front matter is sound"), skill.location)
+        base = self._on_top("skill", base, sound)
+        answer = self._on_top("skill", base, Step("name", "passed", msg("no other skill takes its name")))
         return replace(answer, origin=skill.location)
 
     def _provider(self, kind: SubjectKind, provider: Provider, model: str | None) -> Answer:
@@ -108,25 +116,29 @@ class OtherNames:
             return self._on_top(kind, base, Step("conditions", "failed", stop.message, stop.location), stop.finding())
         place = adapter.origin_of(*provider.key) if provider.is_defined else adapter.row.origin
         if provider.is_defined and not provider.definition and base.available:
-            message = f'only a boot can tell the models of provider "{provider.name}"'
+            message = msg('only a boot can tell the models of provider "{provider}"', provider=provider.name)
             return self._bare(kind, None, "conditions", Finding("undecided", "note", message, ADD_LIVE, place))
-        listed = (
-            f'provider "{provider.name}" lists it' if model else f"its models are {listing(provider.models, limit=5)}"
-        )
-        if model and model not in provider.models:
-            listed = f'provider "{provider.name}" does not list it, and leaves it to the server'
+        if not model:
+            listed = msg("its models are {models}", models=listing(provider.models, limit=5))
+        elif model in provider.models:
+            listed = msg('provider "{provider}" lists it', provider=provider.name)
+        else:
+            listed = msg('provider "{provider}" does not list it, and leaves it to the server', provider=provider.name)
         base = self._on_top(kind, base, Step("conditions", "passed", self._about_key(provider), place))
         return replace(self._on_top(kind, base, Step("name", "passed", listed)), origin=place)
 
-    def _about_key(self, provider: Provider) -> str:
+    def _about_key(self, provider: Provider) -> Message:
         variable = provider.setting("apiKeyEnv")
         if variable is ABSENT and provider.name == roles.DEFAULT_PROVIDER:
             variable = "DEEPSEEK_API_KEY"
         if not isinstance(variable, str):
-            return "whether it has a key or a sign-in was not judged"
+            return msg("whether it has a key or a sign-in was not judged")
         if variable in models.stored_names(self.mount) or self.mount.inputs.decider.target.env.get(variable):
-            return f"{variable} has a value, which was not tried"
-        return f"{variable} is not set here, and this profile finds no stored key; dsh needs it where it runs"
+            return msg("{variable} has a value, which was not tried", variable=variable)
+        return msg(
+            "{variable} is not set here, and this profile finds no stored key; dsh needs it where it runs",
+            variable=variable,
+        )
 
     def _model(self) -> Answer | None:
         route, (head, _, tail) = models.chosen_route(self.mount), self.subject.partition("/")
@@ -145,12 +157,11 @@ class OtherNames:
         seen = self.mount.boot.observation if self.mount.boot else None
         preset = seen.preset(self.preset) if seen and self.preset else None
         surface = preset.tools if preset else seen and seen.host
+        step = Step("name", "passed", msg("a plugin registered it in a real boot"))
         if surface and self.subject in surface.skills:
-            step = Step("name", "passed", "a plugin registered it in a real boot")
             return replace(self._on_top("skill", self.about_tool(roles.SKILL_TOOL), step), row=None)
         if seen and self.subject in seen.model_providers:
-            steps = all_steps([Step("name", "passed", "a plugin registered it in a real boot")])
-            return Answer(self.subject, "provider", self.preset, True, steps, None)
+            return Answer(self.subject, "provider", self.preset, True, all_steps([step]), None)
         return None
 
     def _unregistered(self) -> Answer | None:
@@ -163,12 +174,9 @@ class OtherNames:
             return None
         hint = models.unknown_provider_hint(self.subject, self.providers, self.mount)[0]
         place = route.chooser.origin_of("provider") if route and is_chosen else None
-        related: tuple[Related, ...] = tuple(others.related)
-        message = f'no row registers the model provider "{self.subject}"'
+        message = msg('no row registers the model provider "{name}"', name=self.subject)
         if any(mounted.not_judged or not self.mount.boot for mounted in others.unlikely):
-            return self._bare(
-                "provider", None, "row", Finding("undecided", "note", unless(message, others.proviso), ADD_LIVE)
-            )
-        return self._bare(
-            "provider", False, "row", Finding(models.ROUTE_RULE, "warning", message, hint, place, related)
-        )
+            cause = Finding("undecided", "note", unless(message, others.proviso), ADD_LIVE)
+            return self._bare("provider", None, "row", cause)
+        cause = Finding(models.ROUTE_RULE, "warning", message, hint, place, tuple(others.related))
+        return self._bare("provider", False, "row", cause)
