@@ -12,6 +12,7 @@ from dshconf.composition.patches import PatchRules, nested_rows
 from dshconf.composition.trace import Event, Inserted, Patch, Replaced, Skipped
 from dshconf.errors import refusal
 from dshconf.findings import Location
+from dshconf.messages import msg
 from dshconf.syntax import limits
 from dshconf.syntax.values import (
     ABSENT,
@@ -91,7 +92,7 @@ class _Composer:
                     self.entangled.update(reached)
                     self.guard(patch, reached)
             if document.aliased and (fault := expansion_fault(self.entries)):
-                raise refusal("alias-expansion", fault, "use fewer aliases", Location(layer.name, source.file, 1))
+                raise refusal("alias-expansion", fault, msg("use fewer aliases"), Location(layer.name, source.file, 1))
         for position, text in self.before.items():
             if self.serialize(position) != text:
                 self.touched_by[position].append(layer)
@@ -99,7 +100,7 @@ class _Composer:
     def guard(self, patch: Patch, reached: Iterable[int]) -> None:
         """A patch can put a row inside itself, though no value in its file contains itself."""
         if "id" in patch.data and (fault := expansion_fault([self.entries[position] for position in reached])):
-            raise refusal("alias-expansion", fault, "write the aliased row out", patch.location)
+            raise refusal("alias-expansion", fault, msg("write the aliased row out"), patch.location)
 
     def serialize(self, position: int) -> str:
         return json.dumps(jsonable(self.entries[position]))
@@ -185,8 +186,9 @@ class _Composer:
     def register(self, patch: Patch, row: Value, position: int, depth: int) -> None:
         """The last row indexed wins an id."""
         if depth > limits.GROUP_NESTING:
-            message = f"this patch nests groups deeper than dshconf's limit of {limits.GROUP_NESTING} levels"
-            raise refusal("beyond-dshconf", message, "insert the rows into a group further up", patch.location)
+            most = limits.GROUP_NESTING
+            message = msg("this patch nests groups deeper than dshconf's limit of {limit} levels", limit=most)
+            raise refusal("beyond-dshconf", message, msg("insert the rows into a group further up"), patch.location)
         if depth:
             self.depths[id(row)] = depth
         if isinstance(row, dict) and truthy(row.get("id")):

@@ -9,6 +9,7 @@ from functools import cache
 from types import ModuleType
 from typing import NamedTuple
 
+from dshconf.messages import Message, msg
 from dshconf.syntax.document import Document, UnreadableError, split_lines
 from dshconf.syntax.values import ABSENT, Mapping, Value, is_js, is_mapping, truthy
 
@@ -48,13 +49,15 @@ def check_is_list(document: Document) -> None:
     lines = split_lines(document.text)
     first = next((n for n, line in enumerate(lines, 1) if line.strip() and not line.lstrip().startswith("#")), 1)
     if value is None or value is ABSENT:
-        cause = "this file holds only comments" if "#" in document.text else "this file is empty"
-        raise UnreadableError("empty-patch-file", f"{cause}, and dsh needs a list", "add a line with `[]`", 1)
+        cause = msg("this file is empty, and dsh needs a list")
+        if "#" in document.text:
+            cause = msg("this file holds only comments, and dsh needs a list")
+        raise UnreadableError("empty-patch-file", cause, msg("add a line with `[]`"), 1)
     if re.search("^[－—–]|^-[\u3000\xa0]", lines[first - 1].lstrip(" ")):
-        cause = "this entry starts with a full-width dash or space, so the file is not a list"
-        raise UnreadableError("full-width-punctuation", cause, "start it with `-` and an ordinary space", first)
-    cause = f"this file holds {_kind(value)}, and dsh needs a list of patches"
-    raise UnreadableError("not-a-patch-list", cause, "start each patch with `- `", first)
+        cause = msg("this entry starts with a full-width dash or space, so the file is not a list")
+        raise UnreadableError("full-width-punctuation", cause, msg("start it with `-` and an ordinary space"), first)
+    cause = msg("this file holds {kind}, and dsh needs a list of patches", kind=_kind(value))
+    raise UnreadableError("not-a-patch-list", cause, msg("start each patch with `- `"), first)
 
 
 def patch_fault(document: Document, index: int, *, strict_insert: bool) -> UnreadableError | None:
@@ -64,49 +67,54 @@ def patch_fault(document: Document, index: int, *, strict_insert: bool) -> Unrea
     """
     patch = document.value[index]
     if not isinstance(patch, dict):
-        cause, hint = f"entry {index + 1} is {_kind(patch)}, not a patch", "give it an `id:` or an `insert:`"
+        line = document.line_of(index)
         if isinstance(patch, str) and "：" in patch:
-            cause = "this entry uses the full-width `：`, so it is read as text and not as a patch"
-            return UnreadableError("full-width-punctuation", cause, "write `: `", document.line_of(index))
-        return UnreadableError("not-a-patch-list", cause, f"{hint}, or delete it", document.line_of(index))
+            cause = msg("this entry uses the full-width `：`, so it is read as text and not as a patch")
+            return UnreadableError("full-width-punctuation", cause, msg("write `: `"), line)
+        cause = msg("entry {number} is {kind}, not a patch", number=index + 1, kind=_kind(patch))
+        if patch is None:
+            cause = msg("entry {number} is empty, not a patch", number=index + 1)
+        hint = msg("give it an `id:` or an `insert:`, or delete it")
+        return UnreadableError("not-a-patch-list", cause, hint, line)
     insert = patch.get("insert")
     line = document.line_of(index, "insert")
     if not isinstance(insert, list) and (insert is not None if strict_insert else truthy(insert)):
-        cause = f"`insert` holds {_kind(insert)}, and it must be a list of rows"
-        return UnreadableError("insert-not-a-list", cause, "start each row under `insert:` with `- `", line)
+        cause = msg("`insert` holds {kind}, and it must be a list of rows", kind=_kind(insert))
+        return UnreadableError("insert-not-a-list", cause, msg("start each row under `insert:` with `- `"), line)
     for holder in (insert, *map(nested_rows, inserted_rows(patch))):
         if isinstance(holder, list) and any(row is None for row in holder):
             line = document.lines.get(id(holder), {}).get(holder.index(None), line)
-            return UnreadableError("insert-not-a-list", "an inserted row is empty", "delete the lone `-`", line)
+            return UnreadableError(
+                "insert-not-a-list", msg("an inserted row is empty"), msg("delete the lone `-`"), line
+            )
     if "__proto__" in patch and not truthy(insert):
-        cause = "`__proto__` changes a row's JavaScript prototype, which dshconf cannot follow"
-        return UnreadableError("beyond-dshconf", cause, "remove the key", document.line_of(index, "__proto__"))
+        cause = msg("`__proto__` changes a row's JavaScript prototype, which dshconf cannot follow")
+        return UnreadableError("beyond-dshconf", cause, msg("remove the key"), document.line_of(index, "__proto__"))
     return None
 
 
-def rejected_option(row: Mapping) -> tuple[str, str] | None:
+def rejected_option(row: Mapping) -> tuple[str, Message] | None:
     """Return the key for which a dsh after 0.2.2 rejects a row, and the form that it wants."""
 
-    forms: dict[str, tuple[str, Callable[[Value], bool]]] = {
-        "id": ("text", lambda value: isinstance(value, str)),
-        "name": ("text", lambda value: isinstance(value, str)),
-        "group": ("true or false", lambda value: isinstance(value, bool)),
-        "disabled": ("true, false or a `!!js` expression", lambda value: isinstance(value, bool) or is_js(value)),
-        "inject": (
-            "a list of names or a mapping",
-            lambda value: is_mapping(value) or (isinstance(value, list) and all(isinstance(n, str) for n in value)),
-        ),
-        "intercept": ("a mapping", is_mapping),
-        "isolate": (
-            "a mapping to `true` or to labels",
-            lambda value: is_mapping(value) and all(v is True or isinstance(v, str) for v in value.values()),
-        ),
-    }
+    def breaks(key: str, fits: Callable[[Value], bool]) -> bool:
+        return row.get(key) is not None and not fits(row[key])
+
     if row.get("group") is True and not isinstance(row.get("config"), list):
-        return "config", "a list of rows, even an empty one"
-    return next(
-        ((key, form) for key, (form, fits) in forms.items() if row.get(key) is not None and not fits(row[key])), None
-    )
+        return "config", msg("a list of rows, even an empty one")
+    for key in ("id", "name"):
+        if breaks(key, lambda value: isinstance(value, str)):
+            return key, msg("text")
+    if breaks("group", lambda value: isinstance(value, bool)):
+        return "group", msg("true or false")
+    if breaks("disabled", lambda value: isinstance(value, bool) or is_js(value)):
+        return "disabled", msg("true, false or a `!!js` expression")
+    if breaks("inject", lambda v: is_mapping(v) or (isinstance(v, list) and all(isinstance(n, str) for n in v))):
+        return "inject", msg("a list of names or a mapping")
+    if breaks("intercept", is_mapping):
+        return "intercept", msg("a mapping")
+    if breaks("isolate", lambda v: is_mapping(v) and all(each is True or isinstance(each, str) for each in v.values())):
+        return "isolate", msg("a mapping to `true` or to labels")
+    return None
 
 
 def anchor_names(patches: list[Mapping], file: str, *, absolute: bool, paths: ModuleType = os.path) -> None:
@@ -151,7 +159,6 @@ def _is_absolute(name: str, paths: ModuleType) -> bool:
     return bool(re.match(r"[/\\]|[A-Za-z]:[/\\]", name)) if paths.sep == "\\" else name.startswith("/")
 
 
-def _kind(value: Value) -> str:
-    if isinstance(value, dict | list | str):
-        return {dict: "a mapping", list: "a list", str: "text"}[type(value)]
-    return "empty" if value is None else "a single value"
+def _kind(value: Value) -> Message:
+    kinds: dict[type, Message] = {dict: msg("a mapping"), list: msg("a list"), str: msg("text")}
+    return kinds.get(type(value), msg("a single value"))

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from dshconf.findings import Finding, Tell, notice
 from dshconf.fs.folders import copy_file, extended, is_link, link_file, link_folder, make_junction, plain, real_path
+from dshconf.messages import EMPTY, Message, msg, verbatim
 
 MODULES = "node_modules"
 _MOST_NAMED = 5
@@ -103,7 +104,7 @@ class Copier:
     links: list[Link] = field(default_factory=list)
     modules: list[tuple[str, str]] = field(default_factory=list)  # each with its place in the copy
     files: list[str] = field(default_factory=list)  # those that were copied, but for installed packages
-    failures: dict[str, str] = field(default_factory=dict)  # causes, by path
+    failures: dict[str, Message] = field(default_factory=dict)  # causes, by path
 
     def copy(self, source: Path, target: Path) -> None:
         """Copy a file or a folder. The code of installed packages is hard-linked, which is fast."""
@@ -131,7 +132,7 @@ class Copier:
             elif not (target and link_folder(Path(destination), target)):
                 resolved = str(real_path(path))
                 if resolved in above or (path + os.sep).startswith(resolved + os.sep):
-                    self.failures[path] = "it links to a folder that holds it, and no link can be made here"
+                    self.failures[path] = msg("it links to a folder that holds it, and no link can be made here")
                 else:
                     os.mkdir(destination, _folder_mode(resolved))
                     self._folder(resolved, destination, 0, (*above, resolved))
@@ -139,13 +140,13 @@ class Copier:
     def notices(self) -> Iterator[Finding]:
         """Name what could not be copied since the last call."""
         failures, self.failures = sorted(self.failures.items()), {}
-        hint = "dsh boots from a copy, and will not find it there"
-        if self.is_lasting:
-            hint = ""
+        hint = EMPTY if self.is_lasting else msg("dsh boots from a copy, and will not find it there")
         for path, cause in failures[:_MOST_NAMED]:
-            yield notice("left-out", f"left out {plain(path)}, which could not be copied: {cause}", hint)
+            message = msg("left out {path}, which could not be copied: {cause}", path=plain(path), cause=cause)
+            yield notice("left-out", message, hint)
         if len(failures) > _MOST_NAMED:
-            yield notice("left-out", f"left out {len(failures) - _MOST_NAMED} more that could not be copied")
+            count = len(failures) - _MOST_NAMED
+            yield notice("left-out", msg("left out {count} more that could not be copied", count=count))
 
     @contextlib.contextmanager
     def _attempt(self, path: str) -> Iterator[None]:
@@ -154,7 +155,7 @@ class Copier:
         except OSError as error:
             if self.is_lasting or error.errno in (errno.ENOSPC, errno.EDQUOT):  # on a full disk, dsh fails too
                 raise
-            self.failures[path] = (error.strerror or str(error)).lower()
+            self.failures[path] = verbatim((error.strerror or str(error)).lower())
 
     def _folder(self, source: str, target: str, depth: int, above: tuple[str, ...]) -> None:
         """`depth` counts folders from a `node_modules` down."""
@@ -183,7 +184,7 @@ class Copier:
         if stat.S_ISREG(os.stat(source).st_mode):
             copy_file(source, target)
         else:
-            self.failures[source] = "it is not a regular file"
+            self.failures[source] = msg("it is not a regular file")
 
 
 def _folder_mode(folder: str) -> int:

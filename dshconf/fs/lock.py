@@ -13,6 +13,7 @@ from pathlib import Path
 from dshconf.errors import refusal
 from dshconf.findings import Location, Tell, notice
 from dshconf.fs.atomic import create, has_ended, patiently
+from dshconf.messages import msg
 
 WAIT_SECONDS = 30.0
 _QUIET_SECONDS = 1.0
@@ -22,18 +23,19 @@ _POLL_SECONDS = 0.02
 @contextlib.contextmanager
 def locked(file: Path, wait: float = WAIT_SECONDS, tell: Tell | None = None) -> Iterator[None]:
     """Hold `FILE.lock`. It appears with the id already in it, since dsh never takes over an empty lock."""
-    lock, began = file.with_name(f"{file.name}.lock"), time.monotonic()
+    lock, began, limit = file.with_name(f"{file.name}.lock"), time.monotonic(), f"{wait:g}"
     while not _claim(lock):
         waited, holder = time.monotonic() - began, _holder(lock)
         if holder and has_ended(holder) and _take_over(lock, holder):
             continue
-        who = f"process {holder}" if holder else "another program"
+        who = msg("process {pid}", pid=holder) if holder else msg("another program")
         if waited >= wait:
-            message = f"{who} has held this lock for {wait:g} s, so nothing was written"
-            hint = "try again when it has finished; if no dsh or dshconf is running, delete the lock"
+            message = msg("{who} has held this lock for {seconds} s, so nothing was written", who=who, seconds=limit)
+            hint = msg("try again when it has finished; if no dsh or dshconf is running, delete the lock")
             raise refusal("locked", message, hint, Location(None, str(lock)))
         if tell and waited > _QUIET_SECONDS:
-            tell(notice("locked", f"waiting up to {wait:g} s for {who} to release {lock}"))
+            message = msg("waiting up to {seconds} s for {who} to release {lock}", seconds=limit, who=who, lock=lock)
+            tell(notice("locked", message))
             tell = None
         time.sleep(_POLL_SECONDS)
     try:

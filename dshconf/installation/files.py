@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from dshconf.installation.archives.paths import PackedPath
+from dshconf.messages import msg
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.manifest import json_lines, read_json
@@ -54,6 +55,17 @@ def list_dir(folder: File) -> list[File]:
     return sorted(entries, key=lambda entry: entry.name)
 
 
+def packages_in(modules: Path) -> list[str]:
+    """List the entries of a `node_modules` by name, with those of each scope in its place."""
+    names = []
+    for entry in list_dir(modules):
+        if entry.name.startswith("@"):
+            names += [f"{entry.name}/{inner.name}" for inner in list_dir(entry)]
+        else:
+            names.append(entry.name)
+    return names
+
+
 def join(folder: File, relative: str) -> File:
     """Join as Node's `path.join` does: `..` is resolved on the text, and a leading slash restarts nothing."""
     if isinstance(folder, PackedPath):
@@ -73,18 +85,19 @@ def read_bytes(file: File) -> bytes:
         if isinstance(file, Path):
             status = file.stat()
             if not stat.S_ISREG(status.st_mode):
-                kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
-                rule = "unreadable-file" if stat.S_ISDIR(status.st_mode) else "beyond-dshconf"
-                raise UnreadableError(rule, f"this is {kind}, not a file", "put a regular file in its place")
+                hint = msg("put a regular file in its place")
+                if stat.S_ISDIR(status.st_mode):
+                    raise UnreadableError("unreadable-file", msg("this is a folder, not a file"), hint)
+                raise UnreadableError("beyond-dshconf", msg("this is a pipe or a device, not a file"), hint)
             if status.st_size > limits.FILE_BYTES:
-                cause = f"this file is larger than dshconf's limit of {limits.FILE_BYTES >> 20} MB"
-                raise UnreadableError("beyond-dshconf", cause, "split it into several files")
+                cause = msg("this file is larger than dshconf's limit of {limit} MB", limit=limits.FILE_BYTES >> 20)
+                raise UnreadableError("beyond-dshconf", cause, msg("split it into several files"))
         return file.read_bytes()
     except FileNotFoundError:
-        raise UnreadableError("missing-file", "this file does not exist", "check the path") from None
+        raise UnreadableError("missing-file", msg("this file does not exist"), msg("check the path")) from None
     except (OSError, ValueError) as error:
-        cause = f"this file cannot be read: {str(getattr(error, 'strerror', None) or error).lower()}"
-        raise UnreadableError("unreadable-file", cause, "check the permissions and links along its path") from None
+        cause = msg("this file cannot be read: {reason}", reason=str(getattr(error, "strerror", None) or error).lower())
+        raise UnreadableError("unreadable-file", cause, msg("check the permissions and links along its path")) from None
 
 
 def read_utf8(file: File) -> str:
@@ -94,14 +107,19 @@ def read_utf8(file: File) -> str:
     """
     data = read_bytes(file)
     if looks_like_utf16(decode(data[:400])):
-        hint = "save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)"
-        raise UnreadableError("wrong-encoding", "this file is saved as UTF-16, not as UTF-8", hint, 1)
+        hint = msg("save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)")
+        raise UnreadableError("wrong-encoding", msg("this file is saved as UTF-16, not as UTF-8"), hint, 1)
     try:
         return data.decode("utf-8").removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        cause = "this file is not UTF-8; it may be saved as ANSI, such as GBK or Windows-1252"
+        cause = msg("this file is not UTF-8; it may be saved as ANSI, such as GBK or Windows-1252")
         line = data.count(b"\n", 0, error.start) + 1
-        raise UnreadableError("wrong-encoding", cause, "save it as UTF-8", line) from None
+        raise UnreadableError("wrong-encoding", cause, msg("save it as UTF-8"), line) from None
+
+
+def not_an_object(file: File) -> UnreadableError:
+    cause = msg("this {name} must hold a JSON object", name=file.name)
+    return UnreadableError("invalid-json", cause, msg("wrap it in `{{}}`"), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +139,7 @@ class Texts:
         """Read a JSON file that holds an object. Raises UnreadableError."""
         value = read_json(self.read(file), file.name)
         if not isinstance(value, dict):
-            raise UnreadableError("invalid-json", f"this {file.name} must hold a JSON object", "wrap it in `{}`", 1)
+            raise not_an_object(file)
         return value
 
     def optional_manifest(self, file: File) -> Mapping:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.errors import refusal
+from dshconf.messages import msg
 
 
 class Variables(Mapping[str, str]):
@@ -50,7 +51,8 @@ class Machine:
         try:
             cwd = Path.cwd()
         except OSError:
-            raise refusal("no-directory", "the working directory no longer exists", "change to another") from None
+            message = msg("the working directory no longer exists")
+            raise refusal("no-directory", message, msg("change to another")) from None
         return Machine(dict(os.environ), cwd, Path(os.path.expanduser("~")), sys.platform)
 
     def is_wsl(self, given: Mapping[str, str]) -> bool:

@@ -18,6 +18,7 @@ from dshconf.installation.files import read_utf8
 from dshconf.installation.machine import Machine
 from dshconf.installation.mcp_clients import CLIENTS, REGISTRY, Client, Server, client_of, project_of
 from dshconf.installation.mcp_registry import is_registry_entry, registry_fields, registry_name
+from dshconf.messages import msg
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.manifest import json_lines, read_json
@@ -37,7 +38,7 @@ _WRAPPERS: tuple[KeyPath, ...] = (
 ADDRESS_KEYS = ("baseUrl", "serverUrl", "url", "httpUrl")  # the last one that is given counts
 _FENCE = re.compile(r"(?m)^[ \t]*```\w*[ \t]*(?=\r?$)")
 _TOML_TABLE = re.compile(r"(?m)^[ \t]*\[mcp_servers[.\]]")
-_EXAMPLE = 'it should look like {"mcpServers": {"NAME": {"command": "npx", "args": ["..."]}}}'
+_EXAMPLE = msg('it should look like {{"mcpServers": {{"NAME": {{"command": "npx", "args": ["..."]}}}}}}')
 
 
 class Number(str):
@@ -87,10 +88,10 @@ def read_servers(file: Path, machine: Machine, client: str | None = None) -> Ser
     else:
         servers = _listed_servers(document, machine, CLIENTS[client] if client else None)
     if not servers:
-        raise refusal("bad-mcp-server", "this file lists no MCP server", _EXAMPLE, document.place())
+        raise refusal("bad-mcp-server", msg("this file lists no MCP server"), _EXAMPLE, document.place())
     if len(servers) > limits.MCP_SERVERS:
-        message = f"this file lists more than dshconf's limit of {limits.MCP_SERVERS} servers"
-        raise refusal("beyond-dshconf", message, "import them in parts", document.place())
+        message = msg("this file lists more than dshconf's limit of {limit} servers", limit=limits.MCP_SERVERS)
+        raise refusal("beyond-dshconf", message, msg("import them in parts"), document.place())
     return ServerList(servers, list(_repeated_keys(document)))
 
 
@@ -98,7 +99,7 @@ def _read_json(file: Path, text: str) -> _Document:
     text = strict_json(text)
     if text.lstrip().startswith('"'):  # a piece from the middle of a file
         text = "{" + text.rstrip().removesuffix(",") + "}"
-    read_json(text, "file")  # explains a fault, and holds the limits
+    read_json(text)  # explains a fault, and holds the limits
     repeated: list[str] = []
 
     def note_repeats(pairs: list[tuple[str, Value]]) -> Mapping:
@@ -119,8 +120,8 @@ def _read_toml(file: Path, text: str) -> _Document:
     except (ValueError, RecursionError) as error:
         at = re.search(r"at line (\d+)", str(error))
         line = int(at[1]) if at else text.rstrip().count("\n") + 1
-        cause = f"this file is not valid TOML: {str(error).partition(' (at ')[0].lower()}"
-        raise UnreadableError("bad-mcp-server", cause, "correct the TOML at this line", line) from None
+        cause = msg("this file is not valid TOML: {reason}", reason=str(error).partition(" (at ")[0].lower())
+        raise UnreadableError("bad-mcp-server", cause, msg("correct the TOML at this line"), line) from None
 
 
 def _repeated_keys(document: _Document) -> Iterator[Finding]:
@@ -128,8 +129,8 @@ def _repeated_keys(document: _Document) -> Iterator[Finding]:
         return
     paths = {path[-1]: path for path in document.lines if path}
     for key in document.repeated[: limits.MCP_SERVERS]:
-        message = f'"{key}" is given twice, and only the last one is read, as in other clients'
-        hint = "if both are meant, rename one and import the file again"
+        message = msg('"{key}" is given twice, and only the last one is read, as in other clients', key=key)
+        hint = msg("if both are meant, rename one and import the file again")
         yield Finding("ignored-field", "warning", message, hint, document.place(*paths.get(key, ())))
 
 
@@ -137,16 +138,18 @@ def _registry_server(document: _Document) -> Server:
     inputs: Mapping = {}
     fields = registry_fields(document.value, inputs)
     if fields is None:
-        message = "this server has neither a streamable HTTP address nor a stdio package of npm, PyPI, OCI or NuGet"
-        raise refusal("bad-mcp-server", message, "add it by the command that its README gives", document.place())
+        message = msg(
+            "this server has neither a streamable HTTP address nor a stdio package of npm, PyPI, OCI or NuGet"
+        )
+        raise refusal("bad-mcp-server", message, msg("add it by the command that its README gives"), document.place())
     return Server(registry_name(document.value), fields, document.place, REGISTRY, document.file, inputs=inputs)
 
 
 def _listed_servers(document: _Document, machine: Machine, client: Client | None) -> list[Server]:
     top = document.value
     if _is_server(top):
-        message = "this is one server without its name"
-        raise refusal("bad-mcp-server", message, f"give it one: {_EXAMPLE}", document.place())
+        message = msg("this is one server without its name")
+        raise refusal("bad-mcp-server", message, msg("give it one: {example}", example=_EXAMPLE), document.place())
     servers: list[Server] = []
     wrapper = _wrapper(top)
     if wrapper is not None:

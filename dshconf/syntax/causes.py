@@ -6,11 +6,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from dshconf.messages import Message, msg
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, looks_like_utf16, split_lines, utf16_error
 
 _FULL_WIDTH = {"：": ":", "，": ",", "－": "-", "—": "-", "–": "-", "】": "]", "｝": "}"}
-_ODD_SPACES = {"\u3000": "a full-width space (U+3000)", "\xa0": "a no-break space (U+00A0)"}
+_ODD_SPACES = {"\u3000": msg("a full-width space (U+3000)"), "\xa0": msg("a no-break space (U+00A0)")}
+_QUOTE_EXPRESSION = msg("put the whole expression in double quotes")
 _KEY = r"""\s*(?:-\s+)*(?:[^\s:#'"][^:#]*|'[^']*'|"[^"]*"):\s+"""
 
 
@@ -51,31 +53,33 @@ def explain(text: str, error: UnreadableError, mask: str = "") -> UnreadableErro
     lines = split_lines(text)
     last = max((number for number, line in enumerate(lines, 1) if line.strip()), default=1)
     complaint = _Complaint(lines, error.complaint, min(error.line or 1, last), error.column, mask)
-    found = next(filter(None, (cause(complaint) for cause in _CAUSES)), None) or _in_parsers_words(complaint)
+    found = next(filter(None, (cause(complaint) for cause in _CAUSES)), None) or _in_parsers_words(complaint, error)
     found.complaint = error.complaint
     return found
 
 
-def _in_parsers_words(complaint: _Complaint) -> UnreadableError:
-    hint = "correct the YAML at or just above this line"
+def _in_parsers_words(complaint: _Complaint, error: UnreadableError) -> UnreadableError:
+    hint = msg("correct the YAML at or just above this line")
     if "indentation" in complaint.reason:
-        hint = "line the keys of one entry up in one column, with a space after each `-` and `:`"
+        hint = msg("line the keys of one entry up in one column, with a space after each `-` and `:`")
     reason = re.sub(r"""`[^`]*`|".*"|(?<!\w)'.*'""", lambda found: complaint.shown(found[0]), complaint.reason)
-    return UnreadableError("yaml-syntax", f"invalid YAML: {reason}", hint, complaint.line)
+    cause = msg("invalid YAML: {reason}", reason=reason or error.cause)
+    return UnreadableError("yaml-syntax", cause, hint, complaint.line)
 
 
 def _is_content(line: str) -> bool:
     return bool(line.strip()) and not line.lstrip().startswith("#")
 
 
-def _on_line(before: str, after: str) -> Callable[[int], str]:
-    return lambda line: f"{before} on line {line} {after}"
+def _on_line(cause: Message) -> Callable[[int], Message]:
+    """Keep the `line` that a cause names equal to that of its error."""
+    return lambda line: Message(cause.template, cause.arguments | {"line": line})
 
 
 def _inner_bom(complaint: _Complaint) -> UnreadableError | None:
     line = next((number for number in complaint.nearby() if complaint.text(number).startswith("\ufeff")), None)
-    cause = "this line starts with an invisible byte order mark, as when two files were joined"
-    return UnreadableError("yaml-syntax", cause, "delete that character", line) if line else None
+    cause = msg("this line starts with an invisible byte order mark, as when two files were joined")
+    return UnreadableError("yaml-syntax", cause, msg("delete that character"), line) if line else None
 
 
 def _several_documents(complaint: _Complaint) -> UnreadableError | None:
@@ -83,8 +87,10 @@ def _several_documents(complaint: _Complaint) -> UnreadableError | None:
         return None
     content = [number for number, line in enumerate(complaint.lines, 1) if _is_content(line)]
     line = next((number for number in content[1:] if re.match(r"---|\.\.\.", complaint.text(number))), 1)
-    cause = _on_line(f"`{complaint.text(line)[:3]}`", "starts a second YAML document, and dsh reads only one")
-    return UnreadableError("yaml-syntax", cause, "delete that line, so that the entries form one list", line)
+    mark = complaint.text(line)[:3]
+    cause = msg("`{mark}` on line {line} starts a second YAML document, and dsh reads only one", mark=mark, line=line)
+    hint = msg("delete that line, so that the entries form one list")
+    return UnreadableError("yaml-syntax", _on_line(cause), hint, line)
 
 
 def _list_already_ended(complaint: _Complaint) -> UnreadableError | None:
@@ -92,40 +98,51 @@ def _list_already_ended(complaint: _Complaint) -> UnreadableError | None:
     if len(content) < 2:
         return None
     first, opening = content[0]
-    ends = "already ends the list, so the entries after it cannot be read"
+
+    def ended(mark: str, hint: Message, line: int) -> UnreadableError:
+        cause = msg(
+            "`{mark}` on line {line} already ends the list, so the entries after it cannot be read",
+            mark=mark,
+            line=line,
+        )
+        return UnreadableError("list-already-ended", _on_line(cause), hint, line)
+
     if re.fullmatch(r"\s*\[\s*\]\s*(#.*)?", opening):
-        return UnreadableError("list-already-ended", _on_line("`[]`", ends), "delete the `[]` line", first)
+        return ended("[]", msg("delete the `[]` line"), first)
     here = complaint.text(complaint.line)
     if opening.lstrip().startswith("[") and here.lstrip().startswith("- "):
         closing = [n for n, line in content if n < complaint.line and re.search(r"\]\s*(#.*)?$", line)]
         if closing:
-            hint = "write every entry in one style: each on a `- ` line, or all inside the brackets"
-            return UnreadableError("list-already-ended", _on_line("`]`", ends), hint, closing[-1])
+            hint = msg("write every entry in one style: each on a `- ` line, or all inside the brackets")
+            return ended("]", hint, closing[-1])
     for number, line in content:
         if complaint.line - 1 <= number <= complaint.line and re.fullmatch(r"\[\s*\]\s*(#.*)?", line):
-            cause = _on_line("`[]`", "starts a second list after the entries above it")
-            return UnreadableError("list-already-ended", cause, "delete the `[]` line", number)
+            cause = _on_line(msg("`[]` on line {line} starts a second list after the entries above it", line=number))
+            return UnreadableError("list-already-ended", cause, msg("delete the `[]` line"), number)
     return None
 
 
 def _plainly_named(complaint: _Complaint) -> UnreadableError | None:
     reason, line = complaint.reason, complaint.line
     if "maxDepth" in reason:
-        cause = f"values are nested more than {limits.NESTING} levels deep"
-        return UnreadableError("yaml-syntax", cause, "flatten the structure", line)
+        cause = msg("values are nested more than {limit} levels deep", limit=limits.NESTING)
+        return UnreadableError("yaml-syntax", cause, msg("flatten the structure"), line)
     if "duplicated mapping key" in reason:
         key = re.match(r"[^:]*", complaint.text(line)[complaint.column :])
         name = complaint.shown(f"`{key[0].strip() if key else ''}`")
-        cause = f"the key {name} appears twice in one mapping"
-        return UnreadableError("yaml-syntax", cause, "remove one; if a new entry begins here, start it with `- `", line)
+        cause = msg("the key {key} appears twice in one mapping", key=name)
+        hint = msg("remove one; if a new entry begins here, start it with `- `")
+        return UnreadableError("yaml-syntax", cause, hint, line)
     if "escape" in reason or "hexadecimal" in reason or "hexdecimal" in reason:
-        cause = "a backslash inside double quotes starts an escape, and this one is not valid"
-        return UnreadableError("yaml-syntax", cause, "put Windows paths and patterns in single quotes", line)
+        cause = msg("a backslash inside double quotes starts an escape, and this one is not valid")
+        return UnreadableError("yaml-syntax", cause, msg("put Windows paths and patterns in single quotes"), line)
     if "non-printable" in reason or "null byte" in reason or "valid JSON character" in reason:
         for number in complaint.nearby():
             if found := re.search("[\0-\b\v\f\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", complaint.text(number)):
-                cause = f"this line holds the control character U+{ord(found[0]):04X}"
-                return UnreadableError("yaml-syntax", cause, "delete it, or escape it inside double quotes", number)
+                cause = msg("this line holds the control character {code}", code=f"U+{ord(found[0]):04X}")
+                return UnreadableError(
+                    "yaml-syntax", cause, msg("delete it, or escape it inside double quotes"), number
+                )
     return None
 
 
@@ -137,15 +154,17 @@ def _bad_tag(complaint: _Complaint) -> UnreadableError | None:
     # A tag is judged when its value ends, which may be many lines further down.
     line = next((n for n in range(complaint.line, 0, -1) if name in complaint.text(n)), complaint.line)
     if name == "!js":
-        return UnreadableError("wrong-js-tag", "`!js` is not a tag that dsh knows", "write `!!js`", line)
+        return UnreadableError("wrong-js-tag", msg("`!js` is not a tag that dsh knows"), msg("write `!!js`"), line)
     if "!!js" in complaint.text(line):
-        cause = "`!!js` needs the expression as one piece of text, and YAML reads this as something else"
-        return UnreadableError("unquoted-value", cause, "put the whole expression in double quotes", line)
+        cause = msg("`!!js` needs the expression as one piece of text, and YAML reads this as something else")
+        return UnreadableError("unquoted-value", cause, _QUOTE_EXPRESSION, line)
     if complaint.mask:
-        cause = "`!` starts a YAML tag, and dsh cannot read this one"
-        return UnreadableError("yaml-syntax", cause, "remove the tag", line)
-    cause = f"`{name}` is not a tag that dsh can read here" if tag else f"invalid YAML: {complaint.reason}"
-    return UnreadableError("yaml-syntax", cause, "remove the tag, or quote a value that starts with `!`", line)
+        cause = msg("`!` starts a YAML tag, and dsh cannot read this one")
+        return UnreadableError("yaml-syntax", cause, msg("remove the tag"), line)
+    cause = msg("`{tag}` is not a tag that dsh can read here", tag=name)
+    if not tag:
+        cause = msg("invalid YAML: {reason}", reason=complaint.reason)
+    return UnreadableError("yaml-syntax", cause, msg("remove the tag, or quote a value that starts with `!`"), line)
 
 
 def _unclosed(complaint: _Complaint) -> UnreadableError | None:
@@ -154,8 +173,8 @@ def _unclosed(complaint: _Complaint) -> UnreadableError | None:
     for number in range(complaint.line, 0, -1) if quote else complaint.nearby():
         opened = re.fullmatch(rf"""(?:{_KEY}|\s*-\s+)(?:!!js\s+)?([{marks}])(?:(?!\1).)*""", complaint.text(number))
         if opened:
-            cause = _on_line(f"the quote {opened[1]} opened", "is not closed")
-            return UnreadableError("yaml-syntax", cause, "add the closing quote", number)
+            cause = _on_line(msg("the quote {mark} opened on line {line} is not closed", mark=opened[1], line=number))
+            return UnreadableError("yaml-syntax", cause, msg("add the closing quote"), number)
     return None
 
 
@@ -163,11 +182,11 @@ def _wrong_whitespace(complaint: _Complaint) -> UnreadableError | None:
     for number in complaint.nearby():
         line = complaint.text(number)
         if re.match(r"[ -]*\t", line) and _is_content(line):
-            cause = "this line is indented with a tab, and YAML allows only spaces"
-            return UnreadableError("tab-indentation", cause, "replace the tab with spaces", number)
+            cause = msg("this line is indented with a tab, and YAML allows only spaces")
+            return UnreadableError("tab-indentation", cause, msg("replace the tab with spaces"), number)
         if found := re.match(r"(?:[ -]*|[ -]*[\w.-]+:)([\u3000\xa0])", line):
-            cause = f"this line uses {_ODD_SPACES[found[1]]} where YAML needs an ordinary space"
-            return UnreadableError("full-width-punctuation", cause, "replace it with a space", number)
+            cause = msg("this line uses {space} where YAML needs an ordinary space", space=_ODD_SPACES[found[1]])
+            return UnreadableError("full-width-punctuation", cause, msg("replace it with a space"), number)
     return None
 
 
@@ -177,8 +196,9 @@ def _full_width(complaint: _Complaint) -> UnreadableError | None:
         found = re.match(r"\s*([－—–])|[ -]*[\w.-]+\s*(：)", line) or re.search(r"[\[{][^'\"#]*?([，：】｝])", line)
         if found and not complaint.is_prose(number):
             mark = found[found.lastindex or 1]
-            cause = f"this line uses the full-width `{mark}` where YAML needs `{_FULL_WIDTH[mark]}`"
-            hint = f"replace it with `{_FULL_WIDTH[mark]}` and a space"
+            plain = _FULL_WIDTH[mark]
+            cause = msg("this line uses the full-width `{mark}` where YAML needs `{plain}`", mark=mark, plain=plain)
+            hint = msg("replace it with `{plain}` and a space", plain=plain)
             return UnreadableError("full-width-punctuation", cause, hint, number)
     return None
 
@@ -188,14 +208,16 @@ def _needs_quotes(complaint: _Complaint) -> UnreadableError | None:
     found = re.match(rf"(?:{_KEY}|\s*-\s+|.*[\[{{,:]\s*)(([@`%*])[^\s,\]}}]*)", line)
     if found and (found[2] != "*" or "alias" in complaint.reason):
         value = complaint.shown(f"'{found[1]}'" if found[2] == "@" else f"'{found[2]}…'")
-        cause = f"an unquoted value cannot start with `{found[2]}`"
-        return UnreadableError("unquoted-value", cause, f"put it in quotes: {value}", complaint.line)
+        cause = msg("an unquoted value cannot start with `{mark}`", mark=found[2])
+        return UnreadableError(
+            "unquoted-value", cause, msg("put it in quotes: {example}", example=value), complaint.line
+        )
     if re.match(rf"{_KEY}!!js\s+(?:[`!\[{{]|['\"].*['\"]\s*[^\s#]|[^'\"].*: )", line):
-        cause = "this `!!js` expression holds characters that mean something to YAML"
-        return UnreadableError("unquoted-value", cause, "put the whole expression in double quotes", complaint.line)
+        cause = msg("this `!!js` expression holds characters that mean something to YAML")
+        return UnreadableError("unquoted-value", cause, _QUOTE_EXPRESSION, complaint.line)
     if re.match(rf"{_KEY}[^\s'\"\[{{#][^#]*:(?:\s|$)", line):
-        cause = "an unquoted value cannot hold a colon followed by a space"
-        return UnreadableError("unquoted-value", cause, "put the value in quotes", complaint.line)
+        cause = msg("an unquoted value cannot hold a colon followed by a space")
+        return UnreadableError("unquoted-value", cause, msg("put the value in quotes"), complaint.line)
     return None
 
 
@@ -203,12 +225,13 @@ def _leftover(complaint: _Complaint) -> UnreadableError | None:
     for number in complaint.nearby():
         line = complaint.text(number)
         if re.match(r"(<{7}|={7}|>{7})(\s|$)", line):
-            return UnreadableError("yaml-syntax", "this is a merge conflict marker", "resolve the conflict", number)
+            cause = msg("this is a merge conflict marker")
+            return UnreadableError("yaml-syntax", cause, msg("resolve the conflict"), number)
         if line.startswith("```"):
-            return UnreadableError("yaml-syntax", "this is a Markdown code fence", "delete the line", number)
+            return UnreadableError("yaml-syntax", msg("this is a Markdown code fence"), msg("delete the line"), number)
         if found := re.match(r"[ -]*([A-Za-z]\w*):(?!//)[^\s:]", line):
-            cause = complaint.shown(f"`{found[1]}:`") + " needs a space after the colon"
-            return UnreadableError("yaml-syntax", cause, "add the space", number)
+            cause = msg("{key} needs a space after the colon", key=complaint.shown(f"`{found[1]}:`"))
+            return UnreadableError("yaml-syntax", cause, msg("add the space"), number)
     return None
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from dshconf import rules
+from dshconf.findings import WILL_NOT_START, Finding, Location
+from dshconf.messages import EMPTY, Message, joined, msg, verbatim
 from dshconf.syntax import limits
 from dshconf.syntax.values import Value
 
@@ -23,7 +25,7 @@ class Document:
     lines: LineTable
     text: str
     aliased: bool = False
-    doubt: str | None = None  # a form that js-yaml may read differently, when it could not be asked
+    doubt: Message | None = None  # a form that js-yaml may read differently, when it could not be asked
 
     def line_of(self, *path: str | int) -> int:
         """Return the line of the key at `path`, or of the nearest key above it that exists."""
@@ -42,43 +44,50 @@ class UnreadableError(Exception):
     A cause that names its line is given as a function of it, since a piece of a file is moved to its place later.
     """
 
-    def __init__(self, rule: str, cause: str | Callable[[int], str], hint: str, line: int | None = None) -> None:
+    def __init__(
+        self, rule: str, cause: Message | Callable[[int], Message], hint: Message, line: int | None = None
+    ) -> None:
         super().__init__(rule)
         self.rule_id, self._cause, self.hint, self.line = rule, cause, hint, line
         self.complaint, self.column = "", 0  # the parser's own words, and where it stumbled
         self.is_cut_off = False  # the text ended inside a quote or a bracket
 
     def __str__(self) -> str:
-        return self.cause
+        return str(self.cause)
 
     @property
-    def cause(self) -> str:
-        return self._cause if isinstance(self._cause, str) else self._cause(self.line or 1)
+    def cause(self) -> Message:
+        return self._cause if isinstance(self._cause, Message) else self._cause(self.line or 1)
 
     @property
     def rule(self) -> rules.Rule:
         return rules.rule_of(self.rule_id)
 
-    def with_effect(self, effect: str) -> str:
+    def with_effect(self, effect: Message) -> Message:
         """Return the cause, and what dsh does about it if we can know that."""
-        return self.cause if self.rule.is_limit else f"{self.cause}; {effect}"
+        return self.cause if self.rule.is_limit else joined([self.cause, effect], "; ")
+
+    def as_fatal(self, place: Location) -> Finding:
+        """Make the finding for a file without which dsh does not start."""
+        message = self.with_effect(WILL_NOT_START)
+        return Finding(self.rule_id, "error", message, self.hint, place.at(self.line), cause=self.cause)
 
 
 def parser_error(complaint: str, line: int | None, column: int) -> UnreadableError:
     """Wrap a YAML parser's complaint, for `causes.explain` to put into plain words."""
-    error = UnreadableError("yaml-syntax", complaint, "", line)
+    error = UnreadableError("yaml-syntax", verbatim(complaint), EMPTY, line)
     error.complaint, error.column = complaint, column
     return error
 
 
 def utf16_error() -> UnreadableError:
-    hint = "save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)"
-    return UnreadableError("wrong-encoding", "this file is saved as UTF-16, and dsh reads only UTF-8", hint, 1)
+    hint = msg("save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)")
+    return UnreadableError("wrong-encoding", msg("this file is saved as UTF-16, and dsh reads only UTF-8"), hint, 1)
 
 
 def too_many_values(line: int) -> UnreadableError:
-    cause = f"this file holds more than dshconf's limit of {limits.FILE_VALUES:,} values"
-    return UnreadableError("beyond-dshconf", cause, "split it into several files", line)
+    cause = msg("this file holds more than dshconf's limit of {limit} values", limit=f"{limits.FILE_VALUES:,}")
+    return UnreadableError("beyond-dshconf", cause, msg("split it into several files"), line)
 
 
 def decode(data: bytes) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from dshconf import rules
+from dshconf.messages import msg
 from dshconf.syntax import limits
 from dshconf.syntax.boundaries import DASH, find_entries
 from dshconf.syntax.document import Document, LineTable, UnreadableError, looks_like_utf16, split_lines, utf16_error
@@ -44,18 +45,19 @@ def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Docum
         before = [line for start, end in sorted(needed) for line in lines[start - 1 : end]]
         reread += sum(map(len, before))
         if len(damage) >= limits.DAMAGED_ENTRIES or reread > _MOST_REREAD:
-            cause = "dshconf has not read this damaged file from here on, as it has too many faults or aliases"
-            too_much = UnreadableError("beyond-dshconf", cause, "mend the faults above first", first)
+            cause = msg("dshconf has not read this damaged file from here on, as it has too many faults or aliases")
+            too_much = UnreadableError("beyond-dshconf", cause, msg("mend the faults above first"), first)
             damage.append(Damage(first, len(lines), too_much))
             break
         shift = first - 1 - len(before)
         try:
             document = read_yaml("\n".join([*before, *piece, ""]), second_opinion)
             if not isinstance(document.value, list):
-                raise UnreadableError("yaml-syntax", "this is not a list entry", "start it with `- `", len(before) + 1)
+                cause = msg("this is not a list entry")
+                raise UnreadableError("yaml-syntax", cause, msg("start it with `- `"), len(before) + 1)
             if stray:
-                cause = "this is not a patch, and seems to be the rest of the entry above"
-                raise UnreadableError("not-a-patch-list", cause, "indent it, or delete it", stray - shift)
+                cause = msg("this is not a patch, and seems to be the rest of the entry above")
+                raise UnreadableError("not-a-patch-list", cause, msg("indent it, or delete it"), stray - shift)
         except UnreadableError as error:
             error.line = max(first, (error.line or 1) + shift)
             damage.append(Damage(first, last, error))
@@ -71,7 +73,7 @@ def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Docum
                 # What looks like an anchor may be part of a text, so it does not displace an earlier one.
                 anchored.setdefault(name, set()).update(needed, [(first, last)])
     if aliased and (fault := expansion_fault(entries)):
-        too_much = UnreadableError("alias-expansion", fault, "use fewer aliases", 1)
+        too_much = UnreadableError("alias-expansion", fault, msg("use fewer aliases"), 1)
         return Document([], {}, text), [Damage(1, len(lines), too_much)]
     return Document(entries, table, text, aliased), damage
 

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from dshconf.messages import EMPTY, Message, msg
 from dshconf.syntax import limits
 from dshconf.syntax.document import Document, LineTable, UnreadableError, parser_error, too_many_values
 from dshconf.syntax.scalars import resolve_plain
@@ -38,9 +39,12 @@ def parse_events(text: str) -> Iterator[Any]:
         yield from iter(parser.get_event, None)
     except (YAMLError, UnicodeError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
-        reason = getattr(error, "problem", None) or "the file holds a character that YAML does not allow"
         line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
-        fault = parser_error(reason, line, mark.column if mark else 0)
+        if reason := getattr(error, "problem", None):
+            fault = parser_error(reason, line, mark.column if mark else 0)
+        else:
+            cause = msg("the file holds a character that YAML does not allow")
+            fault = UnreadableError("yaml-syntax", cause, EMPTY, line)
         fault.is_cut_off = mark is not None and mark.index >= len(text)
         raise fault from None
 
@@ -52,9 +56,9 @@ def read(text: str) -> Document:
         body += "\n"  # js-yaml does this too, which shows in a final block scalar
     builder = _Builder(body)
     if _ODD_CHARACTER.search(body):
-        builder.doubt = "a tab or a control character"
+        builder.doubt = msg("a tab or a control character")
     elif _ODD_LINE.search("\n" + body):
-        builder.doubt = "a directive, a document marker, an explicit key or a long escape"
+        builder.doubt = msg("a directive, a document marker, an explicit key or a long escape")
     value = builder.stream()
     return Document(value, builder.lines, text, builder.aliased, builder.doubt)
 
@@ -68,7 +72,7 @@ class _Builder:
         self.aliased = False
         self.room = limits.FILE_VALUES
         self.key_room = limits.EXPANDED_CHARACTERS
-        self.doubt: str | None = None
+        self.doubt: Message | None = None
         self.after_question_mark = {found.end() for found in re.finditer(r"[-,{\[]\s*\?\s*", text)}
 
     def stream(self) -> Value:
@@ -94,11 +98,11 @@ class _Builder:
                 raise _error(f'unidentified alias "{event.anchor}"', event)
             return self.anchors[event.anchor]
         if depth > limits.NESTING - 10:
-            self.doubt = "very deep nesting"
+            self.doubt = msg("very deep nesting")
             if depth > limits.NESTING:
                 raise _error(f"nesting exceeded maxDepth ({limits.NESTING})", event)
         if event.tag is not None:
-            self.doubt = "a tag on a list or a mapping"
+            self.doubt = msg("a tag on a list or a mapping")
             if event.tag not in ("!", _TAG + "seq", _TAG + "map"):
                 raise _error(f"unknown tag !<{event.tag}>", event)
         if kind is events.SequenceStartEvent:
@@ -106,23 +110,23 @@ class _Builder:
         return self.mapping(event, depth, in_flow)
 
     def anchor(self, event: Any, value: Value) -> None:
-        self.doubt = "an anchor"
+        self.doubt = msg("an anchor")
         self.anchors[event.anchor] = value
 
     def scalar(self, event: Any, in_flow: bool) -> Value:
         text, style, tag = event.value, event.style, event.tag
         if not style:
             if in_flow and (not text or _ODD_IN_FLOW.search(text) or event.start_mark.line != event.end_mark.line):
-                self.doubt = "an unusual unquoted value inside brackets"
+                self.doubt = msg("an unusual unquoted value inside brackets")
             if tag is None:
                 return resolve_plain(text)
         elif style in "|>" and not self.is_usual_block(event.start_mark):
-            self.doubt = "an unusual block of text"
+            self.doubt = msg("an unusual block of text")
         if tag is None:
             return text
         if tag == _TAG + "js" and text and self.text.startswith("!!js ", event.start_mark.index):
             return js(text)
-        self.doubt = "an unusual tag"
+        self.doubt = msg("an unusual tag")
         name = tag.removeprefix(_TAG)
         if name in ("int", "float", "bool", "null"):
             return resolve_plain(text)
@@ -144,7 +148,7 @@ class _Builder:
         while type(event := self.next()) is not events.SequenceEndEvent:
             lines[len(items)] = event.start_mark.line + 1
             if event.start_mark.index == event.end_mark.index and type(event) is events.ScalarEvent:
-                self.doubt = "a lone dash"  # js-yaml lets the list go on with the next dash, however far out
+                self.doubt = msg("a lone dash")  # js-yaml lets the list go on with the next dash, however far out
             items.append(self.node(event, depth + 1, start.flow_style))
             self.room -= 1
             if self.room < 0:
@@ -158,14 +162,14 @@ class _Builder:
         if start.anchor is not None:
             self.anchor(start, result)
         if in_flow and self.text[start.start_mark.index] != "{":
-            self.doubt = "a key and value inside square brackets"
+            self.doubt = msg("a key and value inside square brackets")
         while type(event := self.next()) is not events.MappingEndEvent:
             key = self.node(event, depth + 1, flow)
             if type(key) is not str or not key:
-                self.doubt = "a key that is not text"
+                self.doubt = msg("a key that is not text")
                 key = self.joined(key, event) if type(key) is list else as_text(key)
             elif self.doubt is None and (event.tag or event.start_mark.index in self.after_question_mark):
-                self.doubt = "an explicit or tagged key"
+                self.doubt = msg("an explicit or tagged key")
             if key in result:
                 raise _error("duplicated mapping key", event)
             lines[key] = event.start_mark.line + 1
@@ -183,10 +187,11 @@ class _Builder:
         parts = [as_text(item) if type(item) is not list else "" for item in key]
         self.key_room -= sum(len(part) + 32 for part in parts)  # an empty item costs time too
         if self.key_room < 0:
-            cause = f"aliases expand keys to more than {limits.EXPANDED_CHARACTERS >> 20} MB of text"
-            raise UnreadableError("alias-expansion", cause, "use text as the key", event.start_mark.line + 1)
+            cause = msg("aliases expand keys to more than {limit} MB of text", limit=limits.EXPANDED_CHARACTERS >> 20)
+            raise UnreadableError("alias-expansion", cause, msg("use text as the key"), event.start_mark.line + 1)
         return ",".join(parts)
 
 
 def _error(reason: str, event: Any) -> UnreadableError:
+    """Complain in the words of js-yaml, which `causes` knows."""
     return parser_error(reason, event.start_mark.line + 1, event.start_mark.column)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 
+from dshconf.messages import Message, msg, verbatim
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, looks_like_utf16, too_many_values, utf16_error
 from dshconf.syntax.values import KeyPath, Value, number
@@ -22,23 +23,23 @@ class Span(NamedTuple):
     end: int
 
 
-def read_json(text: str, name: str) -> Value:
+def read_json(text: str, name: str = "") -> Value:
     """Parse JSON text. `name` is the file's name, for the message of the UnreadableError."""
     if text.startswith("\ufeff"):
-        cause = f"this {name} starts with a BOM (byte order mark), which dsh cannot read in JSON"
-        raise UnreadableError("manifest-bom", cause, 'save it as "UTF-8" rather than "UTF-8 with BOM"', 1)
+        cause = msg("{file} starts with a BOM (byte order mark), which dsh cannot read in JSON", file=_this(name))
+        raise UnreadableError("manifest-bom", cause, msg('save it as "UTF-8" rather than "UTF-8 with BOM"'), 1)
     if looks_like_utf16(text):
         raise utf16_error()
 
     def no_constants(word: str) -> NoReturn:
-        raise json.JSONDecodeError(f"{word} is not JSON", text, text.find(word))
+        raise json.JSONDecodeError(word, text, text.find(word))
 
     try:
         value = json.loads(text, parse_constant=no_constants, parse_int=lambda digits: number(float(digits)))
     except json.JSONDecodeError as error:
         raise _explain(text, error, name) from None
     except RecursionError:
-        raise _too_deep(name) from None
+        raise _too_deep(_this(name)) from None
     level, count = [value], 0
     for _ in range(limits.NESTING + 1):
         level = [each for each in level if type(each) is dict or type(each) is list]
@@ -47,35 +48,42 @@ def read_json(text: str, name: str) -> Value:
         if (count := count + sum(map(len, level))) > limits.FILE_VALUES:
             raise too_many_values(1)
         level = [item for each in level for item in (each.values() if type(each) is dict else each)]
-    raise _too_deep(name)
+    raise _too_deep(_this(name))
 
 
-def _too_deep(name: str) -> UnreadableError:
-    cause = f"this {name} nests values deeper than dshconf's limit of {limits.NESTING} levels"
-    return UnreadableError("beyond-dshconf", cause, "flatten the structure", 1)
+def _this(name: str) -> Message:
+    return msg("this {name}", name=name) if name else msg("this file")
+
+
+def _too_deep(file: Message) -> UnreadableError:
+    cause = msg("{file} nests values deeper than dshconf's limit of {limit} levels", file=file, limit=limits.NESTING)
+    return UnreadableError("beyond-dshconf", cause, msg("flatten the structure"), 1)
 
 
 def _explain(text: str, error: json.JSONDecodeError, name: str) -> UnreadableError:
     before, rest = text[: error.pos].rstrip(), text[error.pos :]
-    line = error.lineno
+    line, line_before = error.lineno, before.count("\n") + 1
     if not text.strip():
-        cause, hint, line = "it is empty", "restore it, or write `{}`", 1
+        cause, hint, line = msg("it is empty"), msg("restore it, or write `{{}}`"), 1
     elif "trailing comma" in error.msg or (before.endswith(",") and rest[:1] in ("]", "}")):
-        cause, hint = "a comma comes before the closing bracket", "delete the comma"
-        line = line if rest.startswith(",") else before.count("\n") + 1
+        cause, hint = msg("a comma comes before the closing bracket"), msg("delete the comma")
+        line = line if rest.startswith(",") else line_before
     elif rest.startswith(("//", "/*")):
-        cause, hint = "JSON has no comments", "delete the comment"
+        cause, hint = msg("JSON has no comments"), msg("delete the comment")
     elif rest.startswith("```"):
-        cause, hint = "this is a Markdown code fence", "delete the line"
+        cause, hint = msg("this is a Markdown code fence"), msg("delete the line")
     elif rest[:1] and rest[0] in "'“”，：":
-        cause, hint = f"`{rest[0]}` is not JSON punctuation", 'use plain `"`, `,` and `:`'
+        cause, hint = msg("`{mark}` is not JSON punctuation", mark=rest[0]), msg('use plain `"`, `,` and `:`')
     elif not rest.strip():
-        cause, hint, line = "it ends before every bracket is closed", "restore its end", before.count("\n") + 1
+        cause, hint, line = msg("it ends before every bracket is closed"), msg("restore its end"), line_before
     elif "',' delimiter" in error.msg:
-        cause, hint, line = "a comma is missing", "add it at the end of this line", before.count("\n") + 1
+        cause, hint, line = msg("a comma is missing"), msg("add it at the end of this line"), line_before
     else:
-        cause, hint = error.msg.lower().removesuffix(" at"), "correct the JSON at this line"
-    return UnreadableError("invalid-json", f"this {name} is not valid JSON: {cause}", hint, line)
+        cause, hint = verbatim(error.msg.lower().removesuffix(" at")), msg("correct the JSON at this line")
+        if error.msg in ("NaN", "Infinity", "-Infinity"):
+            cause = msg("{word} is not JSON", word=error.msg)
+    message = msg("{file} is not valid JSON: {cause}", file=_this(name), cause=cause)
+    return UnreadableError("invalid-json", message, hint, line)
 
 
 def spans(text: str) -> dict[KeyPath, Span]:

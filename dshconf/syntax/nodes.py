@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.libyaml import events, parse_events
 from dshconf.syntax.manifest import spans
@@ -69,7 +70,7 @@ def yaml_nodes(text: str) -> Node:
     stream = parse_events(text)
     next(stream)
     if type(next(stream)) is events.StreamEndEvent:
-        raise UnreadableError("empty-patch-file", "this file is empty", "add a line with `[]`", 1)
+        raise UnreadableError("empty-patch-file", msg("this file is empty"), msg("add a line with `[]`"), 1)
     return _node(text, next(stream), stream)
 
 

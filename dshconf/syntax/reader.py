@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from dshconf import rules
+from dshconf.messages import joined, msg
 from dshconf.syntax import libyaml, limits
 from dshconf.syntax.document import Document, UnreadableError, split_lines
 from dshconf.syntax.jsyaml import QuickJsReader
@@ -29,9 +30,9 @@ def read_yaml(text: str, second_opinion: QuickJsReader | None, *, always_ask: bo
 
         fault = explain(text, error, mask)
         if len(text) > limits.DAMAGED_CHARACTERS and fault.rule is not rules.WRONG_ENCODING:
-            size = limits.DAMAGED_CHARACTERS >> 20
-            cause = f"{fault.cause}; past dshconf's limit of {size} MB, dsh's own parser is not asked to confirm this"
-            fault = UnreadableError("beyond-dshconf", cause, fault.hint, fault.line)
+            mb = limits.DAMAGED_CHARACTERS >> 20
+            unasked = msg("past dshconf's limit of {limit} MB, dsh's own parser is not asked to confirm this", limit=mb)
+            fault = UnreadableError("beyond-dshconf", joined([fault.cause, unasked], "; "), fault.hint, fault.line)
         raise fault from None
 
 
@@ -55,6 +56,6 @@ def _bounded(document: Document) -> Document:
     if document.aliased and (fault := expansion_fault(document.value)):
         lines = enumerate(split_lines(document.text), 1)
         uses = [number for number, line in lines if "*" in line and re.search(r"(?:^|[\s\[{,])\*\S", line)]
-        hint = "write the repeated values out, or use fewer aliases"
+        hint = msg("write the repeated values out, or use fewer aliases")
         raise UnreadableError("alias-expansion", fault, hint, uses[-1] if uses else 1)
     return document

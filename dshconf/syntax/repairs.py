@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dshconf.messages import Message, msg
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.manifest import read_json
 
@@ -19,7 +20,7 @@ class Repair(NamedTuple):
     """The new text of a file. A safe one keeps what the author evidently meant."""
 
     text: str
-    what: str  # names no value, since one may be a secret
+    what: Message  # a label that stands by itself. It names no value, since one may be a secret.
     safe: bool = True
     leaves_finding: bool = False  # the entry that it is about has to stay
 
@@ -35,23 +36,25 @@ def repairs(data: bytes, name: str, *, keep_lines: bool = False) -> Iterator[Rep
     """
     text = data.decode("utf-8", "surrogateescape")
     if looks_like_utf16(decode(data)):
-        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-16-le" if data[0] else "utf-16-be"
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+        if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+            encoding = "utf-16"
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError:
             return
         if "\0" in text:
             return
-        yield Mend(text, "saves the file as UTF-8")
+        yield Mend(text, msg("saves the file as UTF-8"))
     if name != "package.json":
         return
     if text.startswith("\ufeff"):
-        yield Mend(text := text.lstrip("\ufeff"), "removes the BOM")
+        yield Mend(text := text.lstrip("\ufeff"), msg("removes the BOM"))
     # Where a quote is missing, the `//` of an address would pass for a comment.
     if (bare := _without_comments(text, keep_lines)) != text and is_json(_without_last_commas(bare)):
-        yield Mend(text := bare, "deletes the comments, which the history keeps")
+        yield Mend(text := bare, msg("deletes the comments, which the history keeps"))
     if (bare := _without_last_commas(text)) != text:
-        yield Mend(bare, "deletes the comma")
+        yield Mend(bare, msg("deletes the comma"))
 
 
 def strict_json(text: str) -> str:
@@ -61,7 +64,7 @@ def strict_json(text: str) -> str:
 
 def is_json(text: str) -> bool:
     try:
-        read_json(text, "")
+        read_json(text)
     except UnreadableError:
         return False
     return True

@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, Final, TypeAlias
 
+from dshconf.messages import Message, msg
 from dshconf.syntax import limits
 
 Value: TypeAlias = Any
@@ -163,7 +164,7 @@ def dotted(path: KeyPath) -> str:
     return ".".join(map(str, path))
 
 
-def expansion_fault(root: Value) -> str | None:
+def expansion_fault(root: Value) -> Message | None:
     """Return why writing out a value that shares parts would not end or would pass a limit, or else None."""
     sizes: dict[int, tuple[int, int, int] | None] = {}
     distinct = 0
@@ -190,11 +191,11 @@ def expansion_fault(root: Value) -> str | None:
     try:
         count, characters, height = measure(root, 0)
     except RecursionError:
-        return "an alias makes a value contain itself"
+        return msg("an alias makes a value contain itself")
     if height > limits.NESTING:
-        return f"aliases nest values more than {limits.NESTING} levels deep"
+        return msg("aliases nest values more than {limit} levels deep", limit=limits.NESTING)
     if count - distinct > limits.EXPANDED_VALUES:
-        return f"aliases expand to more than {limits.EXPANDED_VALUES:,} values"
+        return msg("aliases expand to more than {limit} values", limit=f"{limits.EXPANDED_VALUES:,}")
     if characters > limits.EXPANDED_CHARACTERS:
-        return f"aliases expand to more than {limits.EXPANDED_CHARACTERS >> 20} MB of text"
+        return msg("aliases expand to more than {limit} MB of text", limit=limits.EXPANDED_CHARACTERS >> 20)
     return None

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from dshconf.messages import msg
 from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.reader import read_yaml
@@ -41,9 +42,8 @@ class YamlPackage(QuickJsReader):
             return read_yaml(text, self, always_ask=bool(_DOUBT.search(text)), mask=mask)
         except UnreadableError as error:
             if "\r" in text and "\n" not in text:  # to this package, it is all one line
-                raise UnreadableError(
-                    error.rule_id, "its lines end in CR alone", "save it with LF or CRLF line ends"
-                ) from None
+                cause, hint = msg("its lines end in CR alone"), msg("save it with LF or CRLF line ends")
+                raise UnreadableError(error.rule_id, cause, hint) from None
             raise
 
 

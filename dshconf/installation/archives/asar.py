@@ -20,6 +20,7 @@ from typing import Any
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location
 from dshconf.installation.archives.paths import NotPackedError
+from dshconf.messages import Message, msg
 
 _LARGEST_HEADER = 64 << 20
 _MOST_LINKS = 40
@@ -37,14 +38,14 @@ class Asar:
             try:
                 mark, header_size, _, text_size = struct.unpack("<4I", handle.read(16))
                 if mark != 4 or not text_size < header_size <= _LARGEST_HEADER:
-                    raise NotPackedError("it does not start as an asar archive does")
+                    raise NotPackedError(msg("it does not start as an asar archive does"))
                 self._root: _Entry = json.loads(_CHECKSUMS.sub(b"", handle.read(text_size)))
                 self._start = 8 + header_size
                 size = self._start + _content_size(self._root["files"])
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
-                raise NotPackedError("its list of packed files is damaged or cut short") from None
+                raise NotPackedError(msg("its list of packed files is damaged or cut short")) from None
             if size > handle.seek(0, os.SEEK_END):
-                raise NotPackedError("it is cut short")
+                raise NotPackedError(msg("it is cut short"))
 
     def is_file(self, inner: str) -> bool:
         return "size" in self._find(inner)[1]
@@ -68,7 +69,8 @@ class Asar:
             try:
                 return Path(f"{self.file}.unpacked{name}").read_bytes()
             except FileNotFoundError:
-                raise self._damaged(f"{name[1:]} is missing from {self.file.name}.unpacked") from None
+                cause = msg("{name} is missing from {folder}", name=name[1:], folder=f"{self.file.name}.unpacked")
+                raise self._damaged(cause) from None
         with self.file.open("rb") as handle:
             handle.seek(self._start + int(entry["offset"]))
             return handle.read(entry["size"])
@@ -76,7 +78,7 @@ class Asar:
     def walk(self, folder: str = "") -> Iterator[tuple[str, str | None, bool]]:
         for name, entry in self._find(folder)[1]["files"].items():
             if _UNSAFE_NAME.search(name):
-                raise self._damaged(f"{name!r} cannot be the name of a file")
+                raise self._damaged(msg("{name} cannot be the name of a file", name=repr(name)))
             inner = f"{folder}/{name}"
             if "link" in entry:
                 if self._find(inner)[1]:
@@ -101,9 +103,9 @@ class Asar:
                 name, entry = "", self._root
         return name or "/", entry
 
-    def _damaged(self, cause: str) -> DshconfError:
-        place = Location(None, str(self.file))
-        return refusal("damaged-runtime", f"the app's archive is damaged: {cause}", "install the app again", place)
+    def _damaged(self, cause: Message) -> DshconfError:
+        message = msg("the app's archive is damaged: {cause}", cause=cause)
+        return refusal("damaged-runtime", message, msg("install the app again"), Location(None, str(self.file)))
 
 
 def _content_size(files: dict[str, _Entry]) -> int:

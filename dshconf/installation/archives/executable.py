@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dshconf.installation.archives.paths import NotPackedError
+from dshconf.messages import msg
 
 _CHUNK = 1 << 20
 _MANIFEST_BYTES = 256 << 20
@@ -36,15 +37,15 @@ class Executable:
         with file.open("rb") as handle:
             record = _find_manifest(handle)
             if record is None:
-                raise NotPackedError("it holds no packed dsh, or it is cut short")
+                raise NotPackedError(msg("it holds no packed dsh, or it is cut short"))
             try:
                 handle.seek(record + len(_MANIFEST))
                 self.files = _files(handle)
                 self._start, self._size = _archive_after(handle) or _archive_before(handle, record, self.files)
             except (ValueError, AttributeError, StopIteration, OSError, RecursionError, struct.error):
-                raise NotPackedError("its list of packed files is damaged or cut short") from None
+                raise NotPackedError(msg("its list of packed files is damaged or cut short")) from None
             if self._start + self._size > handle.seek(0, os.SEEK_END):
-                raise NotPackedError("it is cut short")
+                raise NotPackedError(msg("it is cut short"))
 
     def is_file(self, inner: str) -> bool:
         return inner in self.files

@@ -8,9 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from dshconf.messages import Message
+
 
 class NotPackedError(Exception):
-    """The file is not a whole archive. The message says why."""
+    """The file is not a whole archive."""
+
+    def __init__(self, reason: Message) -> None:
+        self.reason = reason
 
 
 class Archive(Protocol):

@@ -10,16 +10,16 @@ from typing import Literal
 from dshconf import rules
 from dshconf.composition.layers import Bundle, BundleCopy, Layer
 from dshconf.errors import refusal
-from dshconf.findings import WILL_NOT_START, Finding, Location, Related, close_matches, question
-from dshconf.hints import Command, Hint, dsh_plugin, joined, phrase
+from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity, close_matches, if_not, question
+from dshconf.hints import Command, dsh_plugin
 from dshconf.installation.files import File, join, list_dir, real
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import ListedBundle, Profile
 from dshconf.installation.home.version_gate import conflict, gate_hint
 from dshconf.installation.runtime.layout import module_folders
-from dshconf.messages import listing
+from dshconf.messages import EMPTY, Message, either, joined, listing, msg
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.values import ABSENT, Mapping, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, value_at
 
 _PATCH_KEY = ("dsh", "bundle", "patch")
 _PLATFORMS_KEY = ("dsh", "bundle", "platforms")
@@ -41,8 +41,8 @@ class BundleLoader:
         layer = Layer(name, "bundle", "loaded", bundle=Bundle(listed.location))
         copies = self._copies(name) if isinstance(listed.name, str) else []
         if not copies:
-            message = "is installed neither with dsh nor in the profile"
-            return self._failed(layer, "bundle-not-installed", message, self.install_hint(name), listed.location)
+            cause = msg('bundle "{name}" is installed neither with dsh nor in the profile', name=name)
+            return self._failed(layer, "bundle-not-installed", cause, self.install_hint(name), listed.location)
         found = [BundleCopy(str(directory), anchor, self._version(directory)) for directory, anchor in copies]
         # An installation may hold one release of its own bundle twice, which tells the user nothing.
         lost = tuple(copy for copy in found[1:] if (copy.anchor, copy.version) != ("install", found[0].version))
@@ -52,13 +52,13 @@ class BundleLoader:
         """Load a bundle's source folder, as if it were installed in the profile."""
         file = folder / "package.json"
         if not file.is_file():
-            raise refusal("bad-option", f"{folder} is not a bundle's folder: it has no package.json", "check the path")
-        name = self.reader.texts.optional_manifest(file).get("name")
+            message = msg("{folder} is not a bundle's folder: it has no package.json", folder=folder)
+            raise refusal("bad-option", message, msg("check the path"))
+        given = self.reader.texts.optional_manifest(file).get("name")
+        name = given if isinstance(given, str) and given else folder.name
         copy = BundleCopy(str(folder), "profile", self._version(folder))
         bundle = Bundle(Location(None, str(file), 1), copy, is_unpublished=True)
-        return self._open(
-            Layer(name if isinstance(name, str) and name else folder.name, "bundle", "loaded", bundle=bundle), folder
-        )
+        return self._open(Layer(name, "bundle", "loaded", bundle=bundle), folder)
 
     def _copies(self, name: str) -> list[tuple[File, Anchor]]:
         runtime = self.reader.runtime
@@ -77,106 +77,113 @@ class BundleLoader:
 
     def _open(self, layer: Layer, directory: File) -> Layer:
         assert layer.bundle
-        runtime, texts, file = self.reader.runtime, self.reader.texts, directory / "package.json"
-        place = Location(layer.name, str(file))
+        runtime, texts, file, name = self.reader.runtime, self.reader.texts, directory / "package.json", layer.name
+
+        def at(key: KeyPath) -> Location:
+            return Location(name, str(file), texts.json_line(file, *key))
+
         try:
             manifest = texts.manifest(file)
         except UnreadableError as error:
-            return self._failed(
-                layer, error.rule_id, f"cannot be read: {error.cause}", error.hint, place.at(error.line)
-            )
+            return self._unreadable(layer, file, error)
         if value_at(manifest, "dsh", "bundle") is ABSENT:
-            hint = phrase(self._unlist(layer.name), "; if it is a plugin, mount it with an `insert` patch")
-            message = "declares no dsh.bundle in its package.json"
-            return self._failed(layer, "not-a-bundle", message, hint, layer.bundle.listed_at)
-        if runtime.behaviour.bundle_platforms and (reason := self._wrong_platform(manifest)):
-            hint, where = (
-                phrase("on this system, ", self._unlist(layer.name)),
-                place.at(texts.json_line(file, *_PLATFORMS_KEY)),
-            )
-            return self._failed(layer, "unsupported-platform", reason, hint, where)
+            cause = msg('bundle "{name}" declares no dsh.bundle in its package.json', name=name)
+            hint = joined([self._unlist(name), msg("if it is a plugin, mount it with an `insert` patch")], "; ")
+            return self._failed(layer, "not-a-bundle", cause, hint, layer.bundle.listed_at)
+        if runtime.behaviour.bundle_platforms and (cause := self._wrong_platform(name, manifest)):
+            hint = msg("on this system, take it off the list with `{command}`", command=self._removal(name))
+            return self._failed(layer, "unsupported-platform", cause, hint, at(_PLATFORMS_KEY))
         if runtime.behaviour.version_gate and (issue := conflict(manifest, runtime, self.exemptions)):
             if not (issue.exempted or self.waives_gate):
-                where, hint = (
-                    place.at(texts.json_line(file, *issue.path)),
-                    gate_hint(manifest, runtime, self.profile.name),
-                )
-                return self._failed(layer, "incompatible-version", f"is incompatible: {issue.reason}", hint, where)
+                cause = msg('bundle "{name}" is incompatible: {reason}', name=name, reason=issue.reason)
+                hint = gate_hint(manifest, runtime, self.profile.name)
+                return self._failed(layer, "incompatible-version", cause, hint, at(issue.path))
             layer = replace(layer, bundle=layer.bundle._replace(exempted=True))
         declared = value_at(manifest, *_PATCH_KEY)
-        names = declared if isinstance(declared, list) and runtime.behaviour.patch_lists else [declared]
-        if not all(isinstance(name, str) for name in names):
-            wanted = (
-                "a path or a list of paths" if runtime.behaviour.patch_lists else f"one path on dsh {runtime.version}"
-            )
-            message, where = (
-                f"has a dsh.bundle.patch that is not {wanted}",
-                place.at(texts.json_line(file, *_PATCH_KEY)),
-            )
-            return self._failed(layer, "not-a-bundle", message, "update the bundle, or tell its author", where)
-        return self._with_patches(layer, [join(directory, name) for name in names], file)
+        paths = declared if isinstance(declared, list) and runtime.behaviour.patch_lists else [declared]
+        if not all(isinstance(path, str) for path in paths):
+            wanted = msg("a path or a list of paths")
+            if not runtime.behaviour.patch_lists:
+                wanted = msg("one path on dsh {version}", version=runtime.version)
+            cause = msg('bundle "{name}" has a dsh.bundle.patch that is not {form}', name=name, form=wanted)
+            hint = msg("update the bundle, or tell its author")
+            return self._failed(layer, "not-a-bundle", cause, hint, at(_PATCH_KEY))
+        return self._with_patches(layer, [join(directory, path) for path in paths], file)
 
-    def _wrong_platform(self, manifest: Mapping) -> str:
+    def _wrong_platform(self, name: str, manifest: Mapping) -> Message:
         runtime, platforms = self.reader.runtime, value_at(manifest, *_PLATFORMS_KEY)
         if platforms is ABSENT:
-            return ""
+            return EMPTY
         valid = _PLATFORMS if runtime.behaviour.refuses_wsl_platform else (*_PLATFORMS, "wsl")
-        if not (isinstance(platforms, list) and platforms and all(name in valid for name in platforms)):
-            return "has a dsh.bundle.platforms that is not a list of Node's names for systems"
-        platform = self.platform or runtime.machine.platform
-        if platform in platforms:
-            return ""
-        if "wsl" in platforms and platform == "linux" and runtime.machine.is_wsl(self.env):
-            return ""
-        return f"is only for {listing(platforms)}, and this is {platform}"
+        if not (isinstance(platforms, list) and platforms and all(each in valid for each in platforms)):
+            return msg(
+                """bundle "{name}" has a dsh.bundle.platforms that is not a list of Node's names for systems""",
+                name=name,
+            )
+        here = self.platform or runtime.machine.platform
+        if here in platforms or ("wsl" in platforms and here == "linux" and runtime.machine.is_wsl(self.env)):
+            return EMPTY
+        systems = listing(platforms)
+        return msg('bundle "{name}" is only for {systems}, and this is {here}', name=name, systems=systems, here=here)
 
     def _with_patches(self, layer: Layer, files: list[File], manifest_file: File) -> Layer:
-        loaded = [self.reader.load(file, is_shipped=layer.is_shipped) for file in files]
+        loaded, name = [self.reader.load(file, is_shipped=layer.is_shipped) for file in files], layer.name
         layer = replace(layer, files=tuple(map(str, files)), sources=tuple(source for source, _ in loaded))
         for index, (file, (_, faults)) in enumerate(zip(files, loaded, strict=True)):
             for fault in faults:
-                if fault.rule is rules.MISSING_FILE:
-                    line = self.reader.texts.json_line(manifest_file, *_PATCH_KEY, index)
-                    message = f"names the patch file {file.name}, which is not in the package"
-                    hint = phrase(
-                        'its author may need to add the file to "files"; till then, ', self._unlist(layer.name)
-                    )
-                    where = Location(layer.name, str(manifest_file), line)
-                    layer = self._failed(layer, "bundle-patch-missing", message, hint, where)
-                else:
-                    where = Location(layer.name, str(file), fault.line)
-                    layer = self._failed(layer, fault.rule_id, f"cannot be read: {fault.cause}", fault.hint, where)
+                if fault.rule is not rules.MISSING_FILE:
+                    layer = self._unreadable(layer, file, fault)
+                    continue
+                cause = msg(
+                    'bundle "{name}" names the patch file {file}, which is not in the package',
+                    name=name,
+                    file=file.name,
+                )
+                hint = msg(
+                    'its author may need to add the file to "files"; till then, take it off the list with `{command}`',
+                    command=self._removal(name),
+                )
+                line = self.reader.texts.json_line(manifest_file, *_PATCH_KEY, index)
+                where = Location(name, str(manifest_file), line)
+                layer = self._failed(layer, "bundle-patch-missing", cause, hint, where)
         return layer
 
-    def _failed(self, layer: Layer, rule: str, message: str, hint: Hint, where: Location) -> Layer:
+    def _unreadable(self, layer: Layer, file: File, error: UnreadableError) -> Layer:
+        cause = msg('bundle "{name}" cannot be read: {cause}', name=layer.name, cause=error.cause)
+        return self._failed(layer, error.rule_id, cause, error.hint, Location(layer.name, str(file), error.line))
+
+    def _failed(self, layer: Layer, rule: str, cause: Message, hint: Message, where: Location) -> Layer:
         assert layer.bundle
         ours = rules.rule_of(rule).is_limit
         skipped = self.reader.runtime.behaviour.skips_bad_bundles and not ours
-        effect = "" if ours else f"; {'dsh skips the bundle' if skipped else WILL_NOT_START}"
+        effect = msg("dsh skips the bundle") if skipped else WILL_NOT_START
+        message = cause if ours else joined([cause, effect], "; ")
         listed = layer.bundle.listed_at
-        related = (Related(listed, "the bundle is listed here"),) if listed.line and listed != where else ()
-        severity: Literal["warning", "error"] = "warning" if skipped else "error"
-        cause = f'bundle "{layer.name}" {message}'
-        problem = Finding(rule, severity, cause + effect, hint, where, related, package=layer.name, cause=cause)
+        related = (Related(listed, msg("the bundle is listed here")),) if listed.line and listed != where else ()
+        severity: Severity = "warning" if skipped else "error"
+        problem = Finding(rule, severity, message, hint, where, related, package=layer.name, cause=cause)
         return replace(layer, status="skipped" if skipped else "broken", problems=(*layer.problems, problem))
 
-    def install_hint(self, name: str, *, is_listed: bool = True) -> Hint:
+    def install_hint(self, name: str, *, is_listed: bool = True) -> Message:
         from dshconf.installation.runtime.former import dropped_hint
 
+        unlist = self._unlist(name) if is_listed else EMPTY
         if dropped := dropped_hint(self.reader.runtime, name, is_row=False):
-            return phrase(dropped, "; ", self._unlist(name)) if is_listed else dropped
+            return joined([dropped, unlist], "; ")
         scope = name.rpartition("/")[0] if name.startswith("@") else ""
         folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
         names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))
         known = [other for other in names if other[:3] == name[:3] and self._is_bundle(other)]
         verb = ["install"] if value_at(self.profile.manifest, "dependencies", name) is not ABSENT else ["add", name]
         guesses = close_matches(name.removeprefix(scope), [other.removeprefix(scope) for other in known])
-        unlist = phrase(", or ", self._unlist(name)) if is_listed else ""
-        install = phrase("run ", dsh_plugin(self.profile.name, *verb), unlist)
-        return joined(" If not, ", [question([scope + guess for guess in guesses]), install])
+        install = msg("run `{command}`", command=dsh_plugin(self.profile.name, *verb))
+        return if_not(question([scope + guess for guess in guesses]), either([install, unlist]))
 
-    def _unlist(self, name: str) -> Hint:
-        return phrase("take it off the list with ", Command("bundle remove", (name,), profile=self.profile.name))
+    def _unlist(self, name: str) -> Message:
+        return msg("take it off the list with `{command}`", command=self._removal(name))
+
+    def _removal(self, name: str) -> Command:
+        return Command("bundle remove", (name,), profile=self.profile.name)
 
     def _is_bundle(self, name: str) -> bool:
         manifests = (self.reader.texts.optional_manifest(folder / "package.json") for folder, _ in self._copies(name))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dshconf import rules
 from dshconf.findings import Location
+from dshconf.messages import Message
 
 
 class Damage(NamedTuple):
@@ -15,8 +16,8 @@ class Damage(NamedTuple):
     rule_id: str
     file: Path
     line: int
-    cause: str
-    hint: str
+    cause: Message
+    hint: Message
     stand_in: bytes | None  # None for an empty folder
     mode: int = 0o600
 

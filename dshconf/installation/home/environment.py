@@ -10,6 +10,7 @@ from dshconf.findings import WILL_NOT_START, Finding, Location
 from dshconf.installation.files import Texts, is_file
 from dshconf.installation.machine import Variables
 from dshconf.installation.runtime.behaviours import ENDPOINT_NAMES, Behaviour
+from dshconf.messages import joined, msg
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
 
@@ -45,16 +46,13 @@ class EnvFile(NamedTuple):
 
     @property
     def problems(self) -> list[Finding]:
-        return [
-            Finding(
-                "launch-only-variable",
-                "error",
-                f"this .env sets {name}, which only the launching environment may set; {WILL_NOT_START}",
-                f"remove the line, and export {name} in the shell that starts dsh",
-                self.location(name),
-            )
-            for name in self.refused[: limits.DAMAGED_ENTRIES]
-        ]
+        problems = []
+        for name in self.refused[: limits.DAMAGED_ENTRIES]:
+            cause = msg("this .env sets {name}, which only the launching environment may set", name=name)
+            message = joined([cause, WILL_NOT_START], "; ")
+            hint = msg("remove the line, and export {name} in the shell that starts dsh", name=name)
+            problems.append(Finding("launch-only-variable", "error", message, hint, self.location(name)))
+        return problems
 
 
 class Environment(NamedTuple):
@@ -89,18 +87,15 @@ def read_env_file(folder: Path, allowed: frozenset[str], texts: Texts) -> EnvFil
     try:
         text = texts.read(file)
         if len(text) > limits.ENV_CHARACTERS:
-            cause = f"this .env is larger than dshconf's limit of {limits.ENV_CHARACTERS >> 20} MB"
-            raise UnreadableError("beyond-dshconf", cause, "move its long values into files")
+            cause = msg("this .env is larger than dshconf's limit of {limit} MB", limit=limits.ENV_CHARACTERS >> 20)
+            raise UnreadableError("beyond-dshconf", cause, msg("move its long values into files"))
     except UnreadableError as error:
         if not (error.rule.is_limit or is_file(file)):  # a folder of this name is often a Python environment
             return None
-        effect = (
-            "this answer lacks the variables that dsh would read"
-            if error.rule.is_limit
-            else "its variables are not set"
-        )
-        unread = Finding(error.rule_id, "warning", f"{error.cause}, so {effect}", error.hint, Location(None, str(file)))
-        return EnvFile(file, {}, (), unread)
+        message = msg("{cause}, so its variables are not set", cause=error.cause)
+        if error.rule.is_limit:
+            message = msg("{cause}, so this answer lacks the variables that dsh would read", cause=error.cause)
+        return EnvFile(file, {}, (), Finding(error.rule_id, "warning", message, error.hint, Location(None, str(file))))
     from dshconf.syntax.dotenv import read_dotenv  # most folders have no .env
 
     assignments = read_dotenv(text)
@@ -120,17 +115,19 @@ def _is_allowed(name: str, allowed: frozenset[str]) -> bool:
 
 
 def _misread(file: Path, text: str, assignments: Mapping[str, Assignment]) -> Finding | None:
+    hint, line = msg("save it as UTF-8 without a BOM"), 1
     if looks_like_utf16(text):
-        message = "this .env is saved as UTF-16, so dsh sees none of its variables"
+        message = msg("this .env is saved as UTF-16, so dsh sees none of its variables")
     elif "\r" in text.rstrip() and "\n" not in text:
-        message = "this .env ends its lines with CR alone, so dsh reads it as one line"
-        return Finding("wrong-encoding", "warning", message, "save it with LF or CRLF", Location(None, str(file), 1))
+        message = msg("this .env ends its lines with CR alone, so dsh reads it as one line")
+        hint = msg("save it with LF or CRLF")
     elif name := next((name for name in assignments if name.startswith("\ufeff") and "#" not in name), None):
-        message = f"this .env starts with a BOM, which dsh takes as part of the name, so {name[1:]} is not set"
+        message = msg(
+            "this .env starts with a BOM, which dsh takes as part of the name, so {name} is not set", name=name[1:]
+        )
     elif name := next((name for name, (value, _) in assignments.items() if "\ufffd" in value), None):
-        message = f"this .env is not saved as UTF-8, so dsh gets a damaged value for {name}"
-        place = Location(None, str(file), assignments[name].line)
-        return Finding("wrong-encoding", "warning", message, "save the original text as UTF-8", place)
+        message = msg("this .env is not saved as UTF-8, so dsh gets a damaged value for {name}", name=name)
+        hint, line = msg("save the original text as UTF-8"), assignments[name].line
     else:
         return None
-    return Finding("wrong-encoding", "warning", message, "save it as UTF-8 without a BOM", Location(None, str(file), 1))
+    return Finding("wrong-encoding", "warning", message, hint, Location(None, str(file), line))

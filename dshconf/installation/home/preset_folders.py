@@ -12,6 +12,7 @@ from dshconf.findings import Finding, Location
 from dshconf.installation.files import File, is_file, join, list_dir
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.roles import SAVED_PRESET
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, value_at
@@ -67,9 +68,10 @@ def _layer(preset: str, package: str | None, file: File, stack: Stack) -> Layer:
     try:
         document = read_yaml(stack.texts.read(file), stack.runtime.patch_parser)
         if not isinstance(document.value, list):
-            raise UnreadableError("not-a-patch-list", "this file is not a list of rows", "start each with `- `", 1)
+            cause = msg("this file is not a list of rows")
+            raise UnreadableError("not-a-patch-list", cause, msg("start each with `- `"), 1)
     except UnreadableError as error:
-        message = f'{error.cause}; preset "{preset}" will not mount'
+        message = msg('{cause}; preset "{preset}" will not mount', cause=error.cause, preset=preset)
         problem = Finding(error.rule_id, "warning", message, error.hint, Location(layer.name, str(file), error.line))
         return replace(layer, status="skipped", problems=(problem,))
     patches = [{"insert": document.value}]

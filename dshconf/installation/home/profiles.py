@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.errors import refusal
-from dshconf.findings import WILL_NOT_START, Finding, Location, did_you_mean, notice
+from dshconf.findings import Finding, Location, did_you_mean, notice
 from dshconf.installation.files import Texts, exists, is_absent, list_dir
 from dshconf.installation.runtime.behaviours import OUTDATED_LISTS
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.runtime import Runtime
-from dshconf.messages import listing
+from dshconf.messages import listing, msg
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, Value, value_at
@@ -62,11 +62,11 @@ def profile_names(home: Path, runtime: Runtime) -> list[str]:
 
 def check_name(name: str, runtime: Runtime) -> None:
     if name in ("", ".", "..", "node_modules") or any(character in name for character in "/\\\0"):
-        hint = "give the name of a folder in the home's profiles/, such as web"
-        raise refusal("invalid-profile", f'"{name}" cannot be the name of a profile', hint)
+        hint = msg("give the name of a folder in the home's profiles/, such as web")
+        raise refusal("invalid-profile", msg('"{name}" cannot be the name of a profile', name=name), hint)
     if name != name.lower() == DESKTOP_PROFILE and runtime.behaviour.reserves_desktop:
-        message = f'dsh keeps the name "{name}" for the desktop app, whatever its case'
-        raise refusal("invalid-profile", message, f"write the app's profile as {DESKTOP_PROFILE}")
+        message = msg('dsh keeps the name "{name}" for the desktop app, whatever its case', name=name)
+        raise refusal("invalid-profile", message, msg("write the app's profile as {name}", name=DESKTOP_PROFILE))
 
 
 def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profile:
@@ -79,30 +79,24 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
         if template:
             return Profile(name, home, False, {}, template)
         known = profile_names(home, runtime)
-        hint = did_you_mean(name, known) or f"the profiles are {listing(known)}"
-        raise refusal("unknown-profile", f'there is no profile "{name}" in {home}', hint)
+        hint = did_you_mean(name, known) or msg("the profiles are {names}", names=listing(known))
+        raise refusal("unknown-profile", msg('there is no profile "{name}" in {home}', name=name, home=home), hint)
     try:
         manifest = texts.manifest(file)
         listed = _listed(manifest, file, runtime, texts)
     except UnreadableError as error:
-        problem = Finding(
-            error.rule_id,
-            "error",
-            error.with_effect(WILL_NOT_START),
-            error.hint,
-            place.at(error.line),
-            cause=error.cause,
-        )
-        return Profile(name, home, True, {}, _legible(texts.seen.get(str(file), ""), place) or template, problem)
+        legible = _legible(texts.seen.get(str(file), ""), place)
+        return Profile(name, home, True, {}, legible or template, error.as_fatal(place))
     notices = []
     if template and tuple(item.name for item in listed) == OUTDATED_LISTS.get(name):
-        message = "dsh replaces this outdated bundle list with the shipped one, so that one is used"
+        message = msg("dsh replaces this outdated bundle list with the shipped one, so that one is used")
         notices.append(notice("outdated-bundle-list", message, location=listed[0].location))
         listed = template
     kept = []
     for item in listed:
         if isinstance(item.name, str) and item.name in runtime.behaviour.retired_bundles:
-            message = f'dsh {runtime.version} drops the retired bundle "{item.name}" from the list'
+            bundle, version = item.name, runtime.version
+            message = msg('dsh {version} drops the retired bundle "{name}" from the list', version=version, name=bundle)
             notices.append(notice("outdated-bundle-list", message, location=item.location))
         else:
             kept.append(item)
@@ -112,14 +106,14 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
 def _listed(manifest: Mapping, file: Path, runtime: Runtime, texts: Texts) -> tuple[ListedBundle, ...]:
     reload_key = ("dsh", "profile", "patchReload")
     if runtime.behaviour.checks_patch_reload and value_at(manifest, *reload_key) not in (ABSENT, "live", "startup"):
-        cause = 'dsh.profile.patchReload must be "live" or "startup"'
-        raise UnreadableError("invalid-json", cause, "correct or remove it", texts.json_line(file, *reload_key))
+        cause = msg('dsh.profile.patchReload must be "live" or "startup"')
+        raise UnreadableError("invalid-json", cause, msg("correct or remove it"), texts.json_line(file, *reload_key))
     names = value_at(manifest, *BUNDLES_KEY)
     if names is ABSENT or names is None:
         return ()
     if not isinstance(names, list):
-        line = texts.json_line(file, *BUNDLES_KEY)
-        raise UnreadableError("invalid-json", "dsh.profile.bundles must be a list", "put the names in `[ ]`", line)
+        cause, hint = msg("dsh.profile.bundles must be a list"), msg("put the names in `[ ]`")
+        raise UnreadableError("invalid-json", cause, hint, texts.json_line(file, *BUNDLES_KEY))
     place = Location(None, str(file))
     return tuple(ListedBundle(name, place.at(texts.json_line(file, *BUNDLES_KEY, n))) for n, name in enumerate(names))
 
@@ -141,12 +135,14 @@ def _legible(text: str, place: Location) -> tuple[ListedBundle, ...]:
 def rewrite_problems(profile: Profile) -> list[Finding]:
     """Check that dsh can rewrite `cordis.yml`, as every start does. A boot in a copy cannot show that."""
     file = profile.directory / "cordis.yml"
-    said, place = "dsh rewrites this file at every start, and will not start", Location(None, str(file))
+    place = Location(None, str(file))
     if not profile.exists:
         return []
     if not is_absent(file) and not os.path.isfile(file):
-        return [Finding("unreadable-file", "error", f"{said} with something else in its place", "remove it", place)]
+        message = msg("dsh rewrites this file at every start, and will not start with something else in its place")
+        return [Finding("unreadable-file", "error", message, msg("remove it"), place)]
     # Only a note, since a review may well run on a read-only copy, or as another user.
     if not os.access(file if os.path.isfile(file) else profile.directory, os.W_OK):
-        return [notice("unreadable-file", f"{said} for you, who may not write it", "correct the permissions", place)]
+        message = msg("dsh rewrites this file at every start, and will not start for you, who may not write it")
+        return [notice("unreadable-file", message, msg("correct the permissions"), place)]
     return []

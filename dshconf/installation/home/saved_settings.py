@@ -9,6 +9,7 @@ from dshconf.findings import Location
 from dshconf.installation.files import is_absent
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
+from dshconf.messages import Message, msg
 from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping
 
@@ -33,8 +34,9 @@ def read_settings(file: Path, stack: Stack) -> SettingsFile | None:
     if not stack.selection.user_layers or (is_absent(file) and str(file) not in stack.texts.seen):
         return None
 
-    def damaged(line: int, cause: str, hint: str) -> SettingsFile:
-        return SettingsFile(file, None, Damage(RULE, file, line, f"{file.name} cannot be read: {cause}", hint, b"["))
+    def damaged(line: int, cause: Message, hint: Message) -> SettingsFile:
+        message = msg("{file} cannot be read: {cause}", file=file.name, cause=cause)
+        return SettingsFile(file, None, Damage(RULE, file, line, message, hint, b"["))
 
     try:
         document = stack.runtime.yaml_package.parse(stack.texts.read(file))
@@ -44,4 +46,5 @@ def read_settings(file: Path, stack: Stack) -> SettingsFile | None:
         return damaged(error.line or 1, error.cause, error.hint)
     if isinstance(document.value, dict) or document.value in (None, ABSENT):
         return SettingsFile(file, document)
-    return damaged(1, "it holds no sections", "write each section as `NAME:`, with its keys indented below it")
+    hint = msg("write each section as `NAME:`, with its keys indented below it")
+    return damaged(1, msg("it holds no sections"), hint)

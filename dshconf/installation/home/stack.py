@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dshconf import rules
 from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
-from dshconf.findings import WILL_NOT_START, Finding, Location, notice
+from dshconf.findings import Finding, Location, notice
 from dshconf.installation.files import File, Texts, exists
 from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
@@ -17,6 +17,7 @@ from dshconf.installation.home.profiles import PATCH_FILE, Profile, read_profile
 from dshconf.installation.home.version_gate import read_exemptions
 from dshconf.installation.machine import Variables
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import joined, msg
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,10 @@ class Selection:
         """What qualifies any answer about this profile on this runtime."""
         if not (self.has_hidden_layers and self.runtime.app):
             return self.runtime.notices
-        message = f"this answer is partial: {self.runtime.app.name} adds layers in code, which dshconf cannot read"
-        return (*self.runtime.notices, notice("partial", f"{message}; a trial boot lacks the app's own patch too"))
+        app = self.runtime.app.name
+        cause = msg("this answer is partial: {app} adds layers in code, which dshconf cannot read", app=app)
+        message = joined([cause, msg("a trial boot lacks the app's own patch too")], "; ")
+        return (*self.runtime.notices, notice("partial", message))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,39 +134,25 @@ def file_layer(reader: PatchReader, kind: Kind, file: File) -> Layer:
     source, faults = reader.load(file)
     if kind == "home" and faults and faults[0].rule is rules.MISSING_FILE:
         return Layer(name, kind, "absent", (name,))
-    problems = tuple(
-        Finding(
-            fault.rule_id,
-            "error",
-            fault.with_effect(WILL_NOT_START),
-            fault.hint,
-            Location(name, name, fault.line),
-            cause=fault.cause,
-        )
-        for fault in faults
-    )
+    problems = tuple(fault.as_fatal(Location(name, name)) for fault in faults)
     return Layer(name, kind, "broken" if problems else "loaded", (name,), (source,), problems)
 
 
-def _dead_links(layers: list[Layer]) -> list[Finding]:
+def _dead_links(layers: list[Layer]) -> Iterator[Finding]:
     """As after a dotfiles folder has moved. dsh starts without a word, and without the user's settings."""
-    message = "this link leads to no file, so dsh goes on without this layer"
-    return [
-        Finding("unreadable-file", "warning", message, "mend or delete the link", Location(layer.name, layer.name))
-        for layer in layers
-        if layer.status == "absent" and os.path.islink(layer.name)
-    ]
+    for layer in layers:
+        if layer.status == "absent" and os.path.islink(layer.name):
+            message = msg("this link leads to no file, so dsh goes on without this layer")
+            place = Location(layer.name, layer.name)
+            yield Finding("unreadable-file", "warning", message, msg("mend or delete the link"), place)
 
 
-def _doubts(layers: list[Layer]) -> list[Finding]:
-    return [
-        notice(
-            "unconfirmed-yaml",
-            f"this file has {source.document.doubt}, and dsh's own parser could not be run here to confirm our reading",
-            "install quickjs-ng, or compare with `dsh --dump-config`",
-            Location(layer.name, source.file),
-        )
-        for layer in layers
-        for source in layer.sources
-        if source.document.doubt
-    ]
+def _doubts(layers: list[Layer]) -> Iterator[Finding]:
+    for layer in layers:
+        for source in layer.sources:
+            if form := source.document.doubt:
+                message = msg(
+                    "this file has {form}, and dsh's own parser could not be run here to confirm our reading", form=form
+                )
+                hint = msg("install quickjs-ng, or compare with `dsh --dump-config`")
+                yield notice("unconfirmed-yaml", message, hint, Location(layer.name, source.file))

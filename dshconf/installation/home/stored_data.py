@@ -10,9 +10,10 @@ from pathlib import Path
 
 from dshconf.composition.layers import SCOPE
 from dshconf.installation.archives.paths import PackedPath
-from dshconf.installation.files import Texts, list_dir, read_bytes
+from dshconf.installation.files import Texts, packages_in, read_bytes
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Selection
+from dshconf.messages import Message, msg
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.values import value_at
 
@@ -24,37 +25,40 @@ _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 def store_damage(file: Path, *, check_header: bool) -> Damage | None:
     """Judge the file of one store. Its text is the user's data, so none of it is quoted."""
 
-    def damage(line: int, cause: str, stand_in: bytes) -> Damage:
-        hint = "restore it from a backup, or move it away to start with an empty store"
-        return Damage("damaged-store", file, line, f"the store {file.name} {cause}", hint, stand_in)
+    def damage(line: int, cause: Message, stand_in: bytes) -> Damage:
+        hint = msg("restore it from a backup, or move it away to start with an empty store")
+        return Damage("damaged-store", file, line, cause, hint, stand_in)
 
     try:
         value = json.loads(decode(read_bytes(file)))
     except json.JSONDecodeError as error:
-        is_cut = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
-        return damage(error.lineno, "is cut short" if is_cut else "is not valid JSON", b"{")
+        if not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated"):
+            return damage(error.lineno, msg("the store {file} is cut short", file=file.name), b"{")
+        return damage(error.lineno, msg("the store {file} is not valid JSON", file=file.name), b"{")
     except (UnreadableError, ValueError, RecursionError):
         return None
     has_header = value_at(value, "unit", "name") == file.stem and isinstance(value_at(value, "unit", "version"), int)
     if check_header and not (has_header and isinstance(value.get("tables"), dict)):
-        return damage(1, "lacks the header or the tables that dsh writes", b"{}")
+        return damage(1, msg("the store {file} lacks the header or the tables that dsh writes", file=file.name), b"{}")
     return None
 
 
 def blocked_links(selection: Selection) -> Iterator[Damage]:
     """Yield the real files and folders at which 0.1.x keeps a link, or a stand-in, for one of its own packages."""
     runtime, modules = selection.runtime, selection.home / "profiles" / "node_modules"
-    for entry in list_dir(modules) if runtime.behaviour.links_own_packages else ():
-        for name in [f"{entry.name}/{e.name}" for e in list_dir(entry)] if entry.name[0] == "@" else [entry.name]:
-            place = modules / name
-            if os.path.exists(place / "entry-0.js") or place.resolve() != place.parent.resolve() / place.name:
-                continue
-            own = next(runtime.lookup(name), None)
-            marker = value_at(Texts().optional_manifest(place / "package.json"), "dsh", "moduleFallback")
-            if own and (name.startswith(SCOPE) or isinstance(own, PackedPath)) and not isinstance(marker, dict):
-                cause = f"profiles/node_modules/{name} is not the link that dsh {runtime.version} keeps there"
-                hint = "move it away; dsh makes the link again, and plugins belong in a profile's own node_modules"
-                yield Damage("blocked-link", place, 1, cause, hint, None)
+    if not runtime.behaviour.links_own_packages:
+        return
+    for name in packages_in(modules):
+        place = modules / name
+        if os.path.exists(place / "entry-0.js") or place.resolve() != place.parent.resolve() / place.name:
+            continue
+        own = next(runtime.lookup(name), None)
+        marker = value_at(Texts().optional_manifest(place / "package.json"), "dsh", "moduleFallback")
+        if own and (name.startswith(SCOPE) or isinstance(own, PackedPath)) and not isinstance(marker, dict):
+            path = f"profiles/node_modules/{name}"
+            cause = msg("{path} is not the link that dsh {version} keeps there", path=path, version=runtime.version)
+            hint = msg("move it away; dsh makes the link again, and plugins belong in a profile's own node_modules")
+            yield Damage("blocked-link", place, 1, cause, hint, None)
 
 
 def corrupt_session_logs(folder: Path) -> list[Path]:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.findings import Finding, Location
-from dshconf.hints import Hint, dsh_plugin, phrase
+from dshconf.hints import dsh_plugin
 from dshconf.installation import semver
 from dshconf.installation.files import Texts, exists
 from dshconf.installation.runtime.runtime import PACKAGE, Runtime
+from dshconf.messages import Message, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import KeyPath, Mapping
 
@@ -22,7 +23,7 @@ _ANY_WORKSPACE_VERSION = ("workspace:*", "workspace:^", "workspace:~")
 class Conflict(NamedTuple):
     """A reason why the gate stops a package. `path` is the key of its manifest to blame."""
 
-    reason: str
+    reason: Message
     path: KeyPath
     exempted: bool = False
 
@@ -33,13 +34,13 @@ def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str
     if not exists(file):
         return {}, []
 
-    def ignored(message: str, hint: str, line: int | None) -> Finding:
+    def ignored(message: Message, hint: Message, line: int | None) -> Finding:
         return Finding("ignored-exemption", "warning", message, hint, Location(None, str(file), line))
 
     try:
         records = texts.manifest(file)
     except UnreadableError as error:
-        return {}, [ignored(error.with_effect("dsh grants no exemptions"), error.hint, error.line)]
+        return {}, [ignored(error.with_effect(msg("dsh grants no exemptions")), error.hint, error.line)]
     exemptions, findings = {}, []
     for key, versions in records.items():
         name, _, version = key.rpartition("@")
@@ -47,40 +48,48 @@ def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str
         if exact and re.fullmatch(_PACKAGE_NAME, name) and semver.order(version):
             exemptions[key] = versions
         else:
-            hint = 'write it as "name@1.2.3": ["0.2.1-rc.2"], with exact versions on both sides'
-            findings.append(ignored(f'dsh ignores the exemption "{key}"', hint, texts.json_line(file, key)))
+            hint = msg('write it as "name@1.2.3": ["0.2.1-rc.2"], with exact versions on both sides')
+            message = msg('dsh ignores the exemption "{key}"', key=key)
+            findings.append(ignored(message, hint, texts.json_line(file, key)))
     return exemptions, findings
 
 
-def gate_hint(manifest: Mapping, runtime: Runtime, profile: str) -> Hint:
+def gate_hint(manifest: Mapping, runtime: Runtime, profile: str) -> Message:
     """Suggest the two ways past the gate: a newer release, and an exemption."""
     name = str(manifest.get("name"))
     release = f"{name}@{manifest.get('version')}"
     allow = dsh_plugin(profile, "allow-version", release, "--dsh-version", runtime.version, "--accept-risk")
-    return phrase("look for a newer release, or accept the risk with ", allow)
+    return msg("look for a newer release, or accept the risk with `{command}`", command=allow)
 
 
 def conflict(manifest: Mapping, runtime: Runtime, exemptions: dict[str, list[str]]) -> Conflict | None:
     """Check a package against the gate. `engines.dsh` decides alone; without it, every dsh peer range must match."""
     engines = manifest.get("engines", {}) if runtime.behaviour.gate_reads_engines else {}
-    peers, runtime_version = manifest.get("peerDependencies", {}), runtime.version
+    peers, version = manifest.get("peerDependencies", {}), runtime.version
     if not isinstance(engines, dict):
-        return Conflict("its engines is not an object", ("engines",))
+        return Conflict(msg("its engines is not an object"), ("engines",))
     if "dsh" in engines:
         ranges = {("engines", "dsh"): engines["dsh"]}
     elif isinstance(peers, dict):
         ranges = {("peerDependencies", name): wanted for name, wanted in peers.items()}
     else:
-        return Conflict("its peerDependencies is not an object", ("peerDependencies",))
+        return Conflict(msg("its peerDependencies is not an object"), ("peerDependencies",))
     for path, wanted in ranges.items():
         if not isinstance(wanted, str):
-            return Conflict(f"its {'.'.join(path)} is not a string", path)
+            return Conflict(msg("its {key} is not a string", key=".".join(path)), path)
     for (section, name), wanted in ranges.items():
         is_peer = section == "peerDependencies"
         if is_peer and (not f"{name}-".startswith(f"{PACKAGE}-") or wanted in _ANY_WORKSPACE_VERSION):
             continue
-        if not (wanted.strip() and semver.satisfies(runtime_version, wanted)):
-            what = f"peer range for {name}" if is_peer else "engines.dsh"
-            exempted = runtime_version in exemptions.get(f"{manifest.get('name')}@{manifest.get('version')}", ())
-            return Conflict(f'its {what} "{wanted}" excludes dsh {runtime_version}', (section, name), exempted)
+        if not (wanted.strip() and semver.satisfies(version, wanted)):
+            reason = msg('its engines.dsh "{range}" excludes dsh {version}', range=wanted, version=version)
+            if is_peer:
+                reason = msg(
+                    'its peer range for {peer} "{range}" excludes dsh {version}',
+                    peer=name,
+                    range=wanted,
+                    version=version,
+                )
+            exempted = version in exemptions.get(f"{manifest.get('name')}@{manifest.get('version')}", ())
+            return Conflict(reason, (section, name), exempted)
     return None

@@ -17,6 +17,7 @@ from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.packages.typert import TypertFault, typert_fault
 from dshconf.installation.runtime.web_page import exported_file, script_text
+from dshconf.messages import Message, msg
 from dshconf.syntax.browser_outline import Outline, may_offer, may_stand_in, outline
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, value_at
@@ -38,31 +39,37 @@ class BrowserHalf:
         target = exported_file(self.manifest, "./client")
         return join(self.folder, target) if isinstance(target, str) else None
 
-    def manifest_faults(self) -> Iterator[tuple[KeyPath, str]]:
-        """Yield each key for which dsh refuses the declaration, with the words that complete the package's name."""
-        client = value_at(self.manifest, "dsh", "client")
+    def manifest_faults(self) -> Iterator[tuple[KeyPath, Message]]:
+        """Yield each key for which dsh refuses the declaration, with a sentence that says why."""
+        name, top, client = self.name, ("dsh", "client"), value_at(self.manifest, "dsh", "client")
         if not isinstance(client, dict):
-            yield ("dsh", "client"), "has a dsh.client that is not an object"
+            yield top, msg('"{name}" has a dsh.client that is not an object', name=name)
             return
         if not isinstance(client.get("platform"), str):
-            yield ("dsh", "client", "platform"), 'has a dsh.client without a platform, such as "web"'
+            yield (*top, "platform"), msg('"{name}" has a dsh.client without a platform, such as "web"', name=name)
         for key in ("inject", "external"):
             names = client.get(key, [])
-            if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
-                yield ("dsh", "client", key), f"has a dsh.client.{key} that is not a list of package names"
-            elif key == "external" and self.is_for_web and {self.name, f"{self.name}/client"} & set(names):
-                yield ("dsh", "client", key), "lists itself in dsh.client.external"
+            if not (isinstance(names, list) and all(isinstance(each, str) for each in names)):
+                fault = msg('"{name}" has a dsh.client.{key} that is not a list of package names', name=name, key=key)
+                yield (*top, key), fault
+            elif key == "external" and self.is_for_web and {name, f"{name}/client"} & set(names):
+                yield (*top, key), msg('"{name}" lists itself in dsh.client.external', name=name)
         if not isinstance(client.get("immediately", False), bool):
-            yield ("dsh", "client", "immediately"), "has a dsh.client.immediately that is neither true nor false"
+            fault = msg('"{name}" has a dsh.client.immediately that is neither true nor false', name=name)
+            yield (*top, "immediately"), fault
         if not self.is_for_web:
             return
-        if exported_file(self.manifest, "./client") is ABSENT:
-            yield ("dsh", "client"), 'declares a browser half, but has no exports["./client"]'
+        target = exported_file(self.manifest, "./client")
+        if target is ABSENT:
+            yield top, msg('"{name}" declares a browser half, but has no exports["./client"]', name=name)
         elif self.script is None:
-            yield ("exports", "./client"), 'has an exports["./client"] that is neither a path nor has one as `default`'
+            fault = msg(
+                '"{name}" has an exports["./client"] that is neither a path nor has one as `default`', name=name
+            )
+            yield ("exports", "./client"), fault
         elif not is_file(self.script):
-            target = exported_file(self.manifest, "./client")
-            yield ("exports", "./client"), f"declares a browser half, but its file {target} does not exist"
+            fault = msg('"{name}" declares a browser half, but its file {file} does not exist', name=name, file=target)
+            yield ("exports", "./client"), fault
 
     @property
     def is_for_web(self) -> bool:

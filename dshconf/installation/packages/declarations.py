@@ -10,10 +10,10 @@ from dshconf.composition.layers import SCOPE
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.mentions import Mentions
 from dshconf.installation.packages.module_graph import ModuleGraph, Script, specifiers_of
-from dshconf.installation.packages.source_facts import Declarations, Defect
+from dshconf.installation.packages.source_facts import IT, Declarations, Defect
 from dshconf.installation.packages.startup import TOOLS, Startup, callback_of
 from dshconf.installation.runtime.roles import EXTENSION_POINTS
-from dshconf.messages import quoted
+from dshconf.messages import msg, quoted
 from dshconf.syntax.js_constants import UNDEFINED, Code, Evaluator, External, key_of, name_of
 from dshconf.syntax.js_module import JsModule, parts_of
 
@@ -160,27 +160,37 @@ class PluginReader:
             return
         names = self.graph.exported_names(entry)
         if names is not None and not names & {"apply", "default"}:
-            hint = "export a function `apply(ctx)`; a bundle that is only configuration needs no row for itself"
-            yield Defect("not-a-plugin", "exports neither `apply` nor a default", hint, str(entry.file))
+            hint = msg("export a function `apply(ctx)`; a bundle that is only configuration needs no row for itself")
+            reason = msg("{plugin} exports neither `apply` nor a default", plugin=IT)
+            yield Defect("not-a-plugin", reason, hint, str(entry.file))
         if not isinstance(self.callback, Code) or self._may_change_inject:
             return
         if isinstance(written, str) and written:
-            hint = f"make it a list: ['{written}']"
-            yield Defect("misread-inject", "has a text as its `inject`, on which it fails", hint, *self._inject_line)
+            hint = msg("make it a list: ['{service}']", service=written)
+            reason = msg("{plugin} has a text as its `inject`, on which it fails", plugin=IT)
+            yield Defect("misread-inject", reason, hint, *self._inject_line)
         elif isinstance(written, Code) and (keys := [k for k in self.inject or () if k in ("required", "optional")]):
-            reason = f"has an `inject` with the keys {quoted(keys)}, which dsh takes for services that it must wait for"
-            hint = "make `inject` a list of the required services, and get the others with ctx.get()"
+            reason = msg(
+                "{plugin} has an `inject` with the keys {keys}, which dsh takes for services that it must wait for",
+                plugin=IT,
+                keys=quoted(keys),
+            )
+            hint = msg("make `inject` a list of the required services, and get the others with ctx.get()")
             yield Defect("misread-inject", reason, hint, *self._inject_line)
         elif self.inject is not None and (call := self._startup.uninjected):
             script = self._scripts[call.place.module]
             place = str(script.file), _line_of_text(script, call.node.text or b"")
             if self.plugin is not entry.module and "inject" in entry.module.exports and written is UNDEFINED:
-                reason = "exports `inject` beside a default export, where dsh ignores it, and so fails at ctx.tools"
-                hint = "put `inject` on the default export, or export `apply` by name"
+                reason = msg(
+                    "{plugin} exports `inject` beside a default export, where dsh ignores it, and so fails at ctx.tools",
+                    plugin=IT,
+                )
+                hint = msg("put `inject` on the default export, or export `apply` by name")
                 yield Defect("missing-inject", reason, hint, *self._inject_line)
             else:
-                hint = f"add '{TOOLS}' to the plugin's exported `inject`, or to an `inject` list of the row"
-                yield Defect("missing-inject", "uses ctx.tools without injecting it, and so fails", hint, *place)
+                hint = msg("add 'tools' to the plugin's exported `inject`, or to an `inject` list of the row")
+                reason = msg("{plugin} uses ctx.tools without injecting it, and so fails", plugin=IT)
+                yield Defect("missing-inject", reason, hint, *place)
 
     @property
     def _inject_line(self) -> tuple[str, int]:

@@ -7,16 +7,20 @@ from collections.abc import Callable, Collection
 from urllib.parse import unquote
 
 from dshconf.installation.files import File, is_file, join
+from dshconf.messages import Message, msg
 from dshconf.syntax.values import Mapping, Value
 
 IMPORT = ("node", "import", "module-sync", "node-addons")
 REQUIRE = ("node", "require", "module-sync", "node-addons")
-_MAIN_ENDINGS = ("", ".js", ".json", ".node", "/index.js", "/index.json", "/index.node")
+MAIN_ENDINGS = ("", ".js", ".json", ".node", "/index.js", "/index.json", "/index.node")
 _DEEPEST = 100
 
 
 class InvalidMapError(Exception):
-    """Node refuses the `exports` or `imports` of a manifest. The message says why."""
+    """Node refuses the `exports` or `imports` of a manifest."""
+
+    def __init__(self, reason: Message) -> None:
+        self.reason = reason
 
 
 class _InvalidTargetError(InvalidMapError):
@@ -51,7 +55,7 @@ def exported_file(
     if subpath != ".":
         return url_join(folder, subpath)
     main = manifest.get("main")
-    names = [main + ending for ending in _MAIN_ENDINGS] if isinstance(main, str) and main else []
+    names = [main + ending for ending in MAIN_ENDINGS] if isinstance(main, str) and main else []
     files = [url_join(folder, name) for name in (*names, "index.js", "index.json", "index.node")]
     return next(filter(exists, files), files[0])
 
@@ -75,7 +79,7 @@ def url_join(folder: File, relative: str) -> File:
 def _by_subpath(exports: Value) -> Mapping:
     kinds = {key.startswith(".") for key in exports} if isinstance(exports, dict) else {False}
     if len(kinds) > 1:
-        raise InvalidMapError("it mixes sub-paths with conditions")
+        raise InvalidMapError(msg("it mixes sub-paths with conditions"))
     return {".": exports} if False in kinds else exports
 
 
@@ -101,13 +105,14 @@ def _target(value: Value, conditions: Collection[str], is_private: bool, depth: 
         names_package = is_private and not value.startswith(("./", "../", "/")) and ":" not in value
         if names_package or (value.startswith("./") and not _leaves_package(value[2:])):
             return value
-        raise _InvalidTargetError(f'the target "{value}" must start with ./ and stay inside the package')
+        reason = msg('the target "{path}" must start with ./ and stay inside the package', path=value)
+        raise _InvalidTargetError(reason)
     if not isinstance(value, list | dict) or depth > _DEEPEST:
-        raise _InvalidTargetError("a target is not a path")
+        raise _InvalidTargetError(msg("a target is not a path"))
     if isinstance(value, list):
         return _first_valid(value, lambda item: _target(item, conditions, is_private, depth + 1))
     if any(re.fullmatch("0|[1-9][0-9]{0,8}", key) for key in value):
-        raise InvalidMapError("a condition is a number")
+        raise InvalidMapError(msg("a condition is a number"))
     met = (item for key, item in value.items() if key == "default" or key in conditions)
     targets = (_target(item, conditions, is_private, depth + 1) for item in met)
     return next((target for target in targets if target is not None), None)

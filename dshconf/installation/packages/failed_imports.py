@@ -10,16 +10,17 @@ from dshconf.findings import close_matches, question
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.module_graph import ModuleGraph, Script
 from dshconf.installation.packages.resolution import REINSTALL, UnresolvedError
-from dshconf.installation.packages.source_facts import Defect
-from dshconf.messages import quoted
+from dshconf.installation.packages.source_facts import IT, Defect, with_subject
+from dshconf.messages import EMPTY, Message, msg, quoted
 from dshconf.syntax.js_module import LARGEST_PIECE_BYTES, JsModule, Request
 from dshconf.syntax.js_syntax_errors import syntax_error
 
 
 def import_defects(graph: ModuleGraph, entry: Script) -> Iterator[Defect]:
     """Walk the imports that always happen, nearest first. Of the runtime's files only the exports are read."""
-    if reason := _unloadable(entry):
-        yield Defect("invalid-source", f"is {entry.file.name}, {reason}", "build it to JavaScript", str(entry.file), 1)
+    if kind := _unloadable(entry):
+        reason = msg("{plugin} is {file}, and Node loads no {kind}", plugin=IT, file=entry.file.name, kind=kind)
+        yield Defect("invalid-source", reason, msg("build it to JavaScript"), str(entry.file), 1)
         return
     scripts, is_own = [entry], {entry: True}
     for script in scripts:
@@ -36,9 +37,12 @@ def import_defects(graph: ModuleGraph, entry: Script) -> Iterator[Defect]:
         for request in module.requires if by_require else module.requests:
             found = graph.link(script, request.specifier, by_require=by_require)
             if problem := _problem(graph, request, found, by_require):
-                place = str(script.file), module.line_at(request.offset)
-                through = "" if is_own[script] else f"depends on {_package_name(graph, script)}, which "
-                yield problem._replace(reason=through + problem.reason, file=place[0], line=place[1])
+                reason = problem.reason
+                if not is_own[script]:
+                    name = _package_name(graph, script)
+                    reason = with_subject(reason, name)
+                    reason = msg("{plugin} depends on {package}: {reason}", plugin=IT, package=name, reason=reason)
+                yield problem._replace(reason=reason, file=str(script.file), line=module.line_at(request.offset))
             if isinstance(found, Script) and found not in is_own and not found.target.is_lent:
                 is_own[found] = is_own[script] and request.specifier.startswith((".", "#"))
                 scripts.append(found)
@@ -47,15 +51,17 @@ def import_defects(graph: ModuleGraph, entry: Script) -> Iterator[Defect]:
 def _problem(
     graph: ModuleGraph, request: Request, found: Script | UnresolvedError | None, by_require: bool
 ) -> Defect | None:
-    imports = f'imports "{request.specifier}"'
+    name = request.specifier
     if isinstance(found, UnresolvedError):
-        return Defect(found.rule, f"{imports}, {found.reason}", found.hint, absent=found.absent)
+        return Defect(found.rule, found.reason, found.hint, absent=found.absent)
     if found is None or by_require:
         return None
     if found.extension == "json" and not request.has_attributes:
-        return Defect("invalid-source", f"{imports} as if it were code", "add `with { type: 'json' }` to the import")
-    if not request.has_attributes and (reason := _unloadable(found)):
-        return Defect("invalid-source", f"{imports}, {reason}", "build the plugin to JavaScript")
+        reason = msg('{plugin} imports "{name}" as if it were code', plugin=IT, name=name)
+        return Defect("invalid-source", reason, msg("add `with {{ type: 'json' }}` to the import"))
+    if not request.has_attributes and (kind := _unloadable(found)):
+        reason = msg('{plugin} imports "{name}", and Node loads no {kind}', plugin=IT, name=name, kind=kind)
+        return Defect("invalid-source", reason, msg("build the plugin to JavaScript"))
     return _missing_names(graph, request, found) if not graph.seems_to_export(found, request.names) else None
 
 
@@ -73,15 +79,21 @@ def _missing_names(graph: ModuleGraph, request: Request, found: Script) -> Defec
         return None
     if not (missing := list(dict.fromkeys(missing))):
         return None
-    whose = "that file"
+    owner = msg("that file")
     if found.target.is_lent:
-        whose = f"dsh {runtime.version}"
+        owner = msg("dsh {version}", version=runtime.version)
     elif not request.specifier.startswith((".", "#")):
-        whose = f"the installed {_package_name(graph, found, with_version=True)}"
-    reason = f'imports {quoted(missing)} from "{request.specifier}", which {whose} does not export'
+        owner = msg("the installed {package}", package=_package_name(graph, found, with_version=True))
+    reason = msg(
+        '{plugin} imports {names} from "{module}", which {owner} does not export',
+        plugin=IT,
+        names=quoted(missing),
+        module=request.specifier,
+        owner=owner,
+    )
     is_dsh = package_of(request.specifier).startswith(SCOPE)
-    guess = "" if is_dsh and len(missing) > 1 else question(close_matches(missing[0], sorted(names or ()), limit=1))
-    return Defect("missing-export", reason, "", guess=guess)
+    guesses = [] if is_dsh and len(missing) > 1 else close_matches(missing[0], sorted(names or ()), limit=1)
+    return Defect("missing-export", reason, EMPTY, guess=question(guesses))
 
 
 def _package_name(graph: ModuleGraph, script: Script, *, with_version: bool = False) -> str:
@@ -93,11 +105,12 @@ def _package_name(graph: ModuleGraph, script: Script, *, with_version: bool = Fa
     return script.file.name
 
 
-def _unloadable(script: Script) -> str | None:
+def _unloadable(script: Script) -> Message | None:
+    """Name the kind of file that it is, if Node loads none of that kind."""
     if script.is_typescript and "node_modules" in Path(str(script.file)).parts:
-        return "and Node loads no TypeScript from node_modules"
+        return msg("TypeScript from node_modules")
     if script.declared == "not code" and script.extension not in ("wasm", "node", "json"):
-        return f"and Node loads no .{script.extension} files"
+        return msg(".{extension} files", extension=script.extension)
     return None
 
 
@@ -109,23 +122,21 @@ def _misread(script: Script, module: JsModule) -> Defect | None:
     if not module.understood:
         source, is_small = module.source, len(module.source) <= LARGEST_PIECE_BYTES
         kinds = {"module": [True], "commonjs": [False]}.get(script.declared, [False, True]) if is_small else []
-        errors = [error for is_esm in kinds if (error := syntax_error(source, is_esm=is_esm))]
+        errors = [found for is_esm in kinds if (found := syntax_error(source, is_esm=is_esm))]
         if not errors or len(errors) < len(kinds):
             return None
-        message, line = errors[0 if module.esm_offset is None else -1]
-        hint = REINSTALL if "node_modules" in Path(file).parts else "correct that line"
-        return Defect("invalid-source", f"has a syntax error in {name}: {message}", hint, file, line)
+        error, line = errors[0 if module.esm_offset is None else -1]
+        reason = msg("{plugin} has a syntax error in {file}: {error}", plugin=IT, file=name, error=error)
+        hint = REINSTALL if "node_modules" in Path(file).parts else msg("correct that line")
+        return Defect("invalid-source", reason, hint, file, line)
     if script.declared == "commonjs" and module.esm_offset is not None:
-        hint = 'name it .mjs, or set "type": "module" in its package.json'
-        reason = f"uses import or export in {name}, which Node takes for CommonJS"
+        hint = msg('name it .mjs, or set "type": "module" in its package.json')
+        reason = msg("{plugin} uses import or export in {file}, which Node takes for CommonJS", plugin=IT, file=name)
         return Defect("invalid-source", reason, hint, file, module.line_at(module.esm_offset))
-    if (
-        script.format == "module"
-        and module.source == script.source
-        and (offset := _commonjs_offset(module)) is not None
-    ):
-        hint = "use import and export, or name it .cjs"
-        reason = f"uses CommonJS in {name}, which Node takes for an ES module"
+    is_whole_module = script.format == "module" and module.source == script.source
+    if is_whole_module and (offset := _commonjs_offset(module)) is not None:
+        hint = msg("use import and export, or name it .cjs")
+        reason = msg("{plugin} uses CommonJS in {file}, which Node takes for an ES module", plugin=IT, file=name)
         return Defect("invalid-source", reason, hint, file, module.line_at(offset))
     return None
 

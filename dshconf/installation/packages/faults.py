@@ -7,25 +7,33 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dshconf import rules
-from dshconf.findings import Location, Related
-from dshconf.hints import Hint, dsh_plugin, joined, phrase
+from dshconf.findings import Location, Related, if_not
+from dshconf.hints import dsh_plugin
 from dshconf.installation.files import File, is_file
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.home.version_gate import conflict, gate_hint
-from dshconf.installation.packages.source_facts import Defect
+from dshconf.installation.packages.source_facts import IT, Defect, with_subject
+from dshconf.messages import Message, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import value_at
 
 
 class Fault(NamedTuple):
-    """`reason` completes "its plugin ...", unless it is a sentence of its own. `state` is what becomes of the row."""
+    """`reason` is a whole sentence, as that of a `Defect`. `state` is what becomes of the row."""
 
     rule_id: str
-    reason: str
-    hint: Hint
+    reason: Message
+    hint: Message
     related: tuple[Related, ...] = ()
-    is_sentence: bool = False
+    names_itself: bool = False
     state: Literal["failed", "off", "waiting"] = "failed"
+
+    def in_row(self, row: Message) -> Message:
+        """Say it of the plugin of a row, which is given by its name."""
+        plugin = msg("the plugin of {row}", row=row)
+        if self.names_itself:
+            return msg("{plugin} cannot be imported: {reason}", plugin=plugin, reason=self.reason)
+        return with_subject(self.reason, plugin)
 
     @property
     def rule(self) -> rules.Rule:
@@ -35,17 +43,17 @@ class Fault(NamedTuple):
 class Unversioned(NamedTuple):
     """A package.json that lacks the `key` name or version."""
 
-    holder: str
+    holder: Message
     key: str
     location: Location
-    hint: str
+    hint: Message
 
 
 def version_lack(stack: Stack, folder: Path | None, local_file: Path | None = None) -> Unversioned | None:
     """Return what the inventory misses in the manifest of a package's folder, or in that nearest to a local file."""
     if not stack.runtime.behaviour.inventory_needs_versions:
         return None
-    profile, hint = stack.profile.directory, 'add "version": "1.0.0" to it'
+    profile = stack.profile.directory
     if local_file:
         folder = next((up for up in local_file.parents if up == profile or is_file(up / "package.json")), None)
     if folder is None:
@@ -56,18 +64,20 @@ def version_lack(stack: Stack, folder: Path | None, local_file: Path | None = No
     except UnreadableError as error:
         if error.rule is not rules.MISSING_FILE:
             return None
+        place = Location(None, str(file))
         if folder == profile:
-            hint = f"once dsh has created it, {hint}"
-            return Unversioned(
-                "the package.json that dsh creates for the profile", "version", Location(None, str(file)), hint
-            )
-        return Unversioned(f"the package {folder.name}", "package.json", Location(None, str(file)), "create one")
+            hint = msg('once dsh has created it, add "version": "1.0.0" to it')
+            return Unversioned(msg("the package.json that dsh creates for the profile"), "version", place, hint)
+        return Unversioned(msg("the package {name}", name=folder.name), "package.json", place, msg("create one"))
     key = next((key for key in ("name", "version") if not (manifest.get(key) and isinstance(manifest[key], str))), None)
     if key is None or (local_file and "name" not in manifest):
         return None
     place = Location(None, str(file), stack.texts.json_line(file, key if key in manifest else "name"))
-    holder = "the profile" if folder == profile else manifest["name"] if key == "version" else folder.name
-    return Unversioned(f"the package.json of {holder}", key, place, hint if key == "version" else "give it a name")
+    holder = msg("the package.json of {name}", name=manifest["name"] if key == "version" else folder.name)
+    if folder == profile:
+        holder = msg("the package.json of the profile")
+    hint = msg('add "version": "1.0.0" to it') if key == "version" else msg("give it a name")
+    return Unversioned(holder, key, place, hint)
 
 
 def gate_fault(stack: Stack, folder: File) -> Fault | None:
@@ -81,36 +91,48 @@ def gate_fault(stack: Stack, folder: File) -> Fault | None:
         if error.rule.is_limit or error.rule is rules.MISSING_FILE:
             return None
         related = (Related(Location(None, str(file), error.line or 1), error.cause),)
-        reason = "has a package.json that dsh cannot read, so dsh switches the row off"
+        reason = msg("{plugin} has a package.json that dsh cannot read, so dsh switches the row off", plugin=IT)
         return Fault("unreadable-manifest", reason, error.hint, related, state="off")
     if issue is None or issue.exempted:
         return None
-    related = (Related(Location(None, str(file), texts.json_line(file, *issue.path)), "the range"),)
+    related = (Related(Location(None, str(file), texts.json_line(file, *issue.path)), msg("the range")),)
     hint = gate_hint(texts.manifest(file), runtime, stack.profile.name)
-    return Fault("incompatible-version", f"is stopped by the version gate: {issue.reason}", hint, related, state="off")
+    reason = msg("{plugin} is stopped by the version gate: {reason}", plugin=IT, reason=issue.reason)
+    return Fault("incompatible-version", reason, hint, related, state="off")
 
 
 def source_fault(stack: Stack, defects: Sequence[Defect], package: str | None, inject: Sequence[str]) -> Fault:
     """Make one fault of what is wrong in the source of a plugin: of a `package`, or else of a local file."""
-    first, profile = defects[0], stack.profile.name
-    hint: Hint = first.hint
-    if first.absent:
-        hint = phrase("install it with ", dsh_plugin(profile, "add", first.absent))
-    elif not hint and package:
-        hint = f"install a release of {package} that suits dsh {stack.runtime.version}"
-        # One that came from git or a file may have a stranger's namesake in the registry.
-        spec = value_at(stack.profile.manifest, "dependencies", package)
-        if not (isinstance(spec, str) and (":" in spec or "/" in spec)):
-            hint = phrase(hint, ", as with ", dsh_plugin(profile, "add", f"{package}@latest"))
-        elif not spec.startswith(("file:", "link:")):
-            hint = phrase(hint, ", as with ", dsh_plugin(profile, "update", package))
-    elif not hint:
-        hint = joined(" If not, ", [first.guess, "correct the import"]) if first.guess else "correct the import"
-    label = "its manifest" if first.file.endswith("package.json") else "in its source"
-    related = tuple(
-        Related(Location(None, defect.file, defect.line), label if defect is first else f"it also {defect.reason}")
-        for defect in defects
-        if defect.file
-    )
+    first, *others = defects
+    label = msg("its manifest") if first.file.endswith("package.json") else msg("in its source")
+    labels = [label, *(msg("another fault: {reason}", reason=defect.reason) for defect in others)]
+    pairs = zip(defects, labels, strict=True)
+    related = tuple(Related(Location(None, each.file, each.line), text) for each, text in pairs if each.file)
     waits = first.rule is rules.MISREAD_INJECT and bool(inject)
-    return Fault(first.rule_id, first.reason, hint, related, first.is_sentence, "waiting" if waits else "failed")
+    hint = _cure(stack, first, package)
+    return Fault(first.rule_id, first.reason, hint, related, first.names_itself, "waiting" if waits else "failed")
+
+
+def _cure(stack: Stack, defect: Defect, package: str | None) -> Message:
+    if defect.absent:
+        return install_hint(stack, defect.absent)
+    if defect.hint or not package:
+        return defect.hint or if_not(defect.guess, msg("correct the import"))
+    spec, version = value_at(stack.profile.manifest, "dependencies", package), stack.runtime.version
+    # One that came from git or a file may have a stranger's namesake in the registry.
+    if not (isinstance(spec, str) and (":" in spec or "/" in spec)):
+        command = dsh_plugin(stack.profile.name, "add", f"{package}@latest")
+    elif spec.startswith(("file:", "link:")):
+        return msg("install a release of {package} that suits dsh {version}", package=package, version=version)
+    else:
+        command = dsh_plugin(stack.profile.name, "update", package)
+    return msg(
+        "install a release of {package} that suits dsh {version}, as with `{command}`",
+        package=package,
+        version=version,
+        command=command,
+    )
+
+
+def install_hint(stack: Stack, package: str) -> Message:
+    return msg("install it with `{command}`", command=dsh_plugin(stack.profile.name, "add", package))

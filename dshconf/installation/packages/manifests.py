@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
-from dshconf.installation.files import File
+from dshconf.installation.files import File, not_an_object
 from dshconf.installation.packages.watched_disk import WatchedDisk
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.manifest import read_json
 from dshconf.syntax.values import Mapping
@@ -65,14 +66,14 @@ class Manifests:
         except UnreadableError as error:
             is_refused = text is not None and not error.rule.is_limit and not _has_sound_outline(text)
             return BadManifestError(file, error, is_refused=is_refused)
-        if isinstance(value, dict):
-            wrong = [key for key in ("name", "type") if not isinstance(value.get(key), str | None)]
-            if not wrong:
-                return value
-            cause, hint = f'the "{wrong[0]}" of this package.json is not text', "put it in quotes"
-        else:
-            cause, hint = "this package.json must hold a JSON object", "wrap it in `{}`"
-        return BadManifestError(file, UnreadableError("invalid-json", cause, hint, 1), is_refused=True)
+        if not isinstance(value, dict):
+            return BadManifestError(file, not_an_object(file), is_refused=True)
+        for key in ("name", "type"):
+            if not isinstance(value.get(key), str | None):
+                cause = msg('the "{key}" of this package.json is not text', key=key)
+                fault = UnreadableError("invalid-json", cause, msg("put it in quotes"), 1)
+                return BadManifestError(file, fault, is_refused=True)
+        return value
 
 
 def _has_sound_outline(text: str) -> bool:

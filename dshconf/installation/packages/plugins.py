@@ -12,18 +12,26 @@ from dshconf import rules
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import url_path
 from dshconf.composition.rows import GROUP_PLUGINS
-from dshconf.findings import close_matches, question
-from dshconf.hints import MIGRATE, Hint, dsh_plugin, joined, phrase
+from dshconf.findings import close_matches, if_not, question
+from dshconf.hints import MIGRATE
 from dshconf.installation.files import is_dir, is_file, is_packed_name, real
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import split_specifier
-from dshconf.installation.packages.faults import Fault, Unversioned, gate_fault, source_fault, version_lack
+from dshconf.installation.packages.faults import (
+    Fault,
+    Unversioned,
+    gate_fault,
+    install_hint,
+    source_fault,
+    version_lack,
+)
 from dshconf.installation.packages.source_cache import Sources
-from dshconf.installation.packages.source_facts import SourceFacts
+from dshconf.installation.packages.source_facts import IT, SourceFacts
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.installation.runtime.former import dropped_hint
 from dshconf.installation.runtime.plugin_facts import Plugin
+from dshconf.messages import Message, msg
 
 # copy: a package that dsh ships, loaded from the profile instead.
 Kind = Literal["group", "shipped", "copy", "installed", "local", "missing"]
@@ -85,20 +93,15 @@ class Packages:
             elif not known and package.startswith(SCOPE) and not is_dir(own):
                 return _opaque("shipped", Plugin(name, {}))
         if known and "\0" not in name and is_dir(own) and not self._is_stand_in(own):
-            return replace(
-                self._shipped(known),
-                kind="copy",
-                directory=str(own),
-                fault=gate_fault(self.stack, own),
-                hides_needs=True,
-            )
+            fault = gate_fault(self.stack, own)
+            return replace(self._shipped(known), kind="copy", directory=str(own), fault=fault, hides_needs=True)
         if known:
             return self._shipped(known)
         if self.catalog.is_library(name):
-            hint: Hint = "if it is a bundle, list it in dsh.profile.bundles instead"
+            hint = msg("if it is a bundle, list it in dsh.profile.bundles instead")
             if heir := roles.RENAMED_PLUGINS.get(name):
-                hint = phrase(f"the plugin is now {heir}; ", MIGRATE, " renames it")
-            return _missing(name, f'"{name}" is a library or a bundle, not a plugin', hint)
+                hint = msg("the plugin is now {name}; `{command}` renames it", name=heir, command=MIGRATE)
+            return _missing(name, msg('"{name}" is a library or a bundle, not a plugin', name=name), hint)
         facts = self._sources.of(name) if "\0" not in name else SourceFacts()
         return self._scanned("installed", name, facts) if facts.folder else self._absent(name, package)
 
@@ -109,32 +112,31 @@ class Packages:
 
     def _shipped(self, plugin: Plugin) -> Package:
         if plugin.import_fails:
-            missing = plugin.missing_package
-            cause = "" if missing is None else f": it lacks {missing}"
-            fault = Fault(
-                "missing-plugin", f"cannot be imported in this build of dsh{cause}", "an npm installation has it"
-            )
-            return Package("shipped", plugin, fault)
+            reason = msg("{plugin} cannot be imported in this build of dsh", plugin=IT)
+            if lack := plugin.missing_package:
+                reason = msg("{plugin} cannot be imported in this build of dsh: it lacks {name}", plugin=IT, name=lack)
+            return Package("shipped", plugin, Fault("missing-plugin", reason, msg("an npm installation has it")))
         known = plugin.observed or plugin.name in roles.TOOLLESS
         return Package("shipped", plugin, hides_tools=not known)
 
     def _absent(self, name: str, package: str) -> Package:
-        runtime = self.stack.runtime
-        names = {known.removeprefix(roles.PREFIX): known for known in self.catalog.names}
-        guess = question([names[match] for match in close_matches(name.removeprefix(roles.PREFIX), names)])
-        install = phrase("install it with ", dsh_plugin(self.stack.profile.name, "add", package))
+        runtime, hint = self.stack.runtime, install_hint(self.stack, package)
         if name.endswith((".js", ".mjs", ".cjs", ".ts")) and not name.startswith("@"):
-            return _missing(name, f'"{name}" is taken for a package', "start a local file's name with ./")
-        if "\0" not in name and (elsewhere := next(runtime.lookup(package), None)):
-            return _missing(
-                name, f'"{name}" is installed only in {elsewhere.parent}, where dsh loads no plugin', install
-            )
-        if dropped := dropped_hint(runtime, name):
-            return _missing(name, f'"{name}" is no longer part of dsh {runtime.version}', dropped)
-        if name.startswith(SCOPE):
-            hint = joined(" If not, ", [guess, install])
-            return _missing(name, f'"{name}" is neither part of dsh {runtime.version} nor installed', hint)
-        return _missing(name, f'"{name}" is not installed', install)
+            reason, hint = msg('"{name}" is taken for a package', name=name), msg("start a local file's name with ./")
+        elif "\0" not in name and (elsewhere := next(runtime.lookup(package), None)):
+            folder = str(elsewhere.parent)
+            reason = msg('"{name}" is installed only in {folder}, where dsh loads no plugin', name=name, folder=folder)
+        elif dropped := dropped_hint(runtime, name):
+            reason = msg('"{name}" is no longer part of dsh {version}', name=name, version=runtime.version)
+            hint = dropped
+        elif name.startswith(SCOPE):
+            names = {known.removeprefix(roles.PREFIX): known for known in self.catalog.names}
+            guess = question([names[match] for match in close_matches(name.removeprefix(roles.PREFIX), names)])
+            reason = msg('"{name}" is neither part of dsh {version} nor installed', name=name, version=runtime.version)
+            hint = if_not(guess, hint)
+        else:
+            reason = msg('"{name}" is not installed', name=name)
+        return _missing(name, reason, hint)
 
     def _local(self, name: str) -> Package:
         path = url_path(name) if name.startswith("file:") else os.path.join(self.stack.profile.directory, name)
@@ -145,8 +147,10 @@ class Packages:
                 defects = [defect for defect in facts.defects if defect.rule is not rules.UNREACHABLE_IMPORT]
                 return self._scanned("local", name, facts._replace(defects=defects), file)
         if "\0" in path or not is_file(file):
-            state = "is a folder, which Node cannot import" if "\0" not in path and is_dir(file) else "does not exist"
-            return _missing(name, f"{file} {state}", "name the file, with its extension, relative to the patch file")
+            reason = msg("{file} does not exist", file=str(file))
+            if "\0" not in path and is_dir(file):
+                reason = msg("{file} is a folder, which Node cannot import", file=str(file))
+            return _missing(name, reason, msg("name the file, with its extension, relative to the patch file"))
         return self._scanned("local", name, self._sources.of(str(file)), file)
 
     def _scanned(self, kind: Kind, name: str, facts: SourceFacts, file: Path | None = None) -> Package:
@@ -200,5 +204,5 @@ def _opaque(kind: Kind, plugin: Plugin) -> Package:
     )
 
 
-def _missing(name: str, reason: str, hint: Hint) -> Package:
-    return Package("missing", Plugin(name, {}), Fault("missing-plugin", reason, hint, is_sentence=True))
+def _missing(name: str, reason: Message, hint: Message) -> Package:
+    return Package("missing", Plugin(name, {}), Fault("missing-plugin", reason, hint, names_itself=True))

@@ -15,7 +15,7 @@ from dshconf.installation.packages.watched_disk import WatchedDisk
 if TYPE_CHECKING:
     from dshconf.installation.packages.source_reader import SourceReader
 
-_CACHE = "plugin-sources-5"  # raise the number with every change to what is read, or to the words of a defect
+_CACHE = "plugin-sources-6"  # raise the number with every change to what is read, or to the words of a defect
 
 
 class Sources:

@@ -6,19 +6,27 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dshconf import rules
+from dshconf.messages import EMPTY, Message, msg
+
+IT = msg("it")  # the `plugin` of a reason, until somebody knows a better name
+
+
+def with_subject(reason: Message, plugin: object) -> Message:
+    """Put a name in the place of the `plugin` that a reason is about."""
+    return Message(reason.template, reason.arguments | {"plugin": plugin})
 
 
 class Defect(NamedTuple):
-    """A certain fault. `reason` completes "its plugin ...", unless it is a sentence of its own."""
+    """A certain fault. `reason` is a sentence about its argument `plugin`, unless it `names_itself`."""
 
     rule_id: str
-    reason: str
-    hint: str  # "" if the cure is another release of the plugin
+    reason: Message
+    hint: Message  # empty if the cure is another release of the plugin
     file: str = ""
     line: int = 1
     absent: str = ""  # the package to install
-    guess: str = ""
-    is_sentence: bool = False
+    guess: Message = EMPTY
+    names_itself: bool = False
 
     @property
     def rule(self) -> rules.Rule:

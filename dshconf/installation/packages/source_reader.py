@@ -16,8 +16,9 @@ from dshconf.installation.packages.manifests import BadManifestError
 from dshconf.installation.packages.module_graph import ModuleGraph, Script
 from dshconf.installation.packages.profile_links import own_bundles
 from dshconf.installation.packages.resolution import REINSTALL, Resolver, Target
-from dshconf.installation.packages.source_facts import Defect, SourceFacts
+from dshconf.installation.packages.source_facts import IT, Defect, SourceFacts
 from dshconf.installation.packages.watched_disk import WatchedDisk
+from dshconf.messages import joined, msg
 from dshconf.syntax.document import UnreadableError
 
 _MOST_DEFECTS = 6
@@ -45,7 +46,7 @@ class SourceReader:
             else:
                 return SourceFacts()
         except BadManifestError as bad:
-            reason = f"has a package.json that Node cannot read: {bad.error.cause}"
+            reason = msg("{plugin} has a package.json that Node cannot read: {cause}", plugin=IT, cause=bad.error.cause)
             defect = Defect("unreadable-manifest", reason, bad.error.hint, str(bad.file), bad.error.line or 1)
             return SourceFacts(str(folder), str(bad.file), [defect] if bad.is_refused else [])
         return self._read_from(target)._replace(folder=str(folder) if folder else None)
@@ -65,12 +66,14 @@ class SourceReader:
             file = exported_file(folder, self.finder.manifests.of(folder), subpath, exists=self.disk.is_file)
             if file and self.disk.is_file(file):
                 return Target(self.disk.real(file), found.is_lent)
-            inner = str(file).removeprefix(str(folder))[1:]
-            lack = f"has no entry file: {inner} does not exist" if file else f'does not export "{subpath}"'
+            reason = msg('"{name}" does not export "{subpath}"', name=name, subpath=subpath)
+            if file:
+                inner = str(file).removeprefix(str(folder))[1:]
+                reason = msg('"{name}" has no entry file: {file} does not exist', name=name, file=inner)
         except InvalidMapError as error:
-            lack = f'has an "exports" that Node refuses: {error}'
-        hint = f"{REINSTALL}; a bundle that is only configuration needs no row for itself"
-        return Defect("missing-plugin", f'"{name}" {lack}', hint, str(folder / "package.json"), is_sentence=True)
+            reason = msg('"{name}" has an "exports" that Node refuses: {cause}', name=name, cause=error.reason)
+        hint = joined([REINSTALL, msg("a bundle that is only configuration needs no row for itself")], "; ")
+        return Defect("missing-plugin", reason, hint, str(folder / "package.json"), names_itself=True)
 
     def _read_from(self, target: Target) -> SourceFacts:
         graph = ModuleGraph(Resolver(self.finder), self._scripts)
@@ -79,7 +82,8 @@ class SourceReader:
             try:
                 self.disk.read(target.file)
             except UnreadableError as error:
-                defect = Defect("missing-plugin", f"{target.file}: {error.cause}", error.hint, is_sentence=True)
+                reason = joined([str(target.file), error.cause], ": ")
+                defect = Defect("missing-plugin", reason, error.hint, names_itself=True)
                 return SourceFacts(None, str(target.file)) if error.rule.is_limit else SourceFacts(None, None, [defect])
         defects = list(islice(import_defects(graph, entry), _MOST_DEFECTS))
         plugin = PluginReader(graph, entry)

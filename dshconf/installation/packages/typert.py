@@ -11,27 +11,33 @@ from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import TYPERT_LOADER
 from dshconf.installation.runtime.web_page import exported_file, script_text
+from dshconf.messages import Message, joined, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping
-
-_FORMS = {"create": "create() factory", "schema": "zod `schema`"}  # the key that holds a schema, by version
 
 
 class TypertFault(NamedTuple):
     file: File
     line: int
-    words: str  # they complete "the manifest ..."
+    message: Message
 
 
 def typert_fault(stack: Stack, package: str, folder: File, manifest: Mapping) -> TypertFault | None:
     target, declared = exported_file(manifest, "./typert"), folder / "package.json"
     if target is ABSENT or not (key := _schema_key(stack)):
         return None
-    if not (isinstance(target, str) and is_file(file := join(folder, target))):
-        words = f"is missing: there is no file {target}" if isinstance(target, str) else "is not exported as a path"
-        return TypertFault(declared, stack.texts.json_line(declared, "exports", "./typert"), words)
-    found = cached_answer(stack, file, [package, "typert", key], lambda source: _read(source, package, key))
-    return TypertFault(file, *found) if found else None
+    if isinstance(target, str) and is_file(file := join(folder, target)):
+        found = cached_answer(stack, file, [package, "typert", key], lambda source: _read(source, package, key))
+        if not found:
+            return None
+        line, reason = found
+    else:
+        file, line = declared, stack.texts.json_line(declared, "exports", "./typert")
+        reason = msg("it is not exported as a path")
+        if isinstance(target, str):
+            reason = msg("there is no file {file}", file=target)
+    refused = msg('dsh {version} refuses the typert manifest of "{name}"', version=stack.runtime.version, name=package)
+    return TypertFault(file, line, joined([refused, reason], ": "))
 
 
 def _schema_key(stack: Stack) -> str | None:
@@ -46,7 +52,7 @@ def _schema_key(stack: Stack) -> str | None:
     return None
 
 
-def _read(source: str, package: str, key: str) -> tuple[int, str] | tuple[()]:
+def _read(source: str, package: str, key: str) -> tuple[int, Message] | tuple[()]:
     from dshconf.syntax.js_constants import UNDEFINED, Code, Evaluator, key_of
     from dshconf.syntax.js_module import JsModule, parts_of
 
@@ -62,7 +68,7 @@ def _read(source: str, package: str, key: str) -> tuple[int, str] | tuple[()]:
     owner = evaluator.member(manifest, "package")
     if isinstance(manifest, Code) and isinstance(owner, str) and owner != package:
         written = next((part for part in parts_of(manifest.node) if key_of(part) == "package"), manifest.node)
-        return module.line_of(written), f'names another package, "{owner}"'
+        return module.line_of(written), msg('it names another package, "{name}"', name=owner)
     schemas = items(manifest, "schemas")
     for invocation in items(manifest, "invocations"):
         schemas += [evaluator.member(parameter, "codec") for parameter in items(invocation, "parameters")]
@@ -71,5 +77,7 @@ def _read(source: str, package: str, key: str) -> tuple[int, str] | tuple[()]:
         if not isinstance(schema, Code) or {"", "__proto__"} & set(map(key_of, parts_of(schema.node))):
             continue
         if evaluator.member(schema, key) is UNDEFINED:
-            return module.line_of(schema.node), f"has a schema without a {_FORMS[key]}"
+            if key == "create":
+                return module.line_of(schema.node), msg("it has a schema without a create() factory")
+            return module.line_of(schema.node), msg("it has a schema without a zod `schema`")
     return ()

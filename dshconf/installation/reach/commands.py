@@ -73,7 +73,7 @@ class Launch:
     def run_line(self, line: str) -> Launch:
         """Add what a line for a shell starts, and return the place that it leaves the shell in."""
         if "${unset}" in line:  # the rest of the line is kept with a secret
-            self.walk.cannot_see("expression", "shell command")
+            self.walk.cannot_see("unset command")
         lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|")
         lexer.whitespace_split, lexer.escape = True, ""
         commands: list[list[str]] = [[]]
@@ -84,7 +84,7 @@ class Launch:
                 else:
                     commands.append([])
         except ValueError:
-            self.walk.cannot_see("unparsed", "a shell command")
+            self.walk.cannot_see("unparsed command")
         launch = self
         for words in commands:
             if words[:1] == ["cd"]:
@@ -233,7 +233,7 @@ class Launch:
 
     def _lacks(self, script: Path) -> None:
         if "${" in str(script):  # what an imported row gives for a variable that is not set
-            self.walk.cannot_see("expression", "script")
+            self.walk.cannot_see("unset script")
         else:
             self.walk.cannot_see("absent", script.name)
 

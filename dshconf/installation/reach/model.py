@@ -7,43 +7,46 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Cause = Literal[
-    "computed",
-    "unreadable",
-    "unparsed",
-    "not found",
-    "absent",
-    "fetched",
-    "program",
-    "script",
-    "expression",
-    "project",
-    "too many",
-]
-_MESSAGES: dict[Cause, str] = {
-    "computed": "{subject} imports a module whose name it computes",
-    "unreadable": "{subject} cannot be read",
-    "unparsed": "{subject} cannot be parsed in full, so it may load more",
-    "not found": "the Python module {subject} lies in no folder that the row names",
-    "absent": "the script {subject} is not where the row names it",
-    "fetched": "{subject} fetches or chooses the code as it starts",
-    "program": "the program {subject} is whichever the machine has",
-    "script": "{subject} is neither JavaScript nor Python, so only its plain commands are followed",
-    "expression": "its {subject} comes from an expression that needs a boot, or a variable that is not given",
-    "project": "the package {subject} holds the home or the working directory",
-    "too many": "{subject} leads to more files than dshconf follows",
-}
+from dshconf.messages import Message, msg
+
+Cause = (
+    Literal["computed", "unreadable", "unparsed", "unparsed command", "not found", "absent", "fetched", "program"]
+    | Literal["script", "expression", "unset command", "unset script", "project", "too many"]
+)
 
 
 class Unseen(NamedTuple):
     """A place where the walk had to stop. `subject` is the name of a file, module, program or key, without folders."""
 
     cause: Cause
-    subject: str
+    subject: str = ""
 
     @property
-    def message(self) -> str:
-        return _MESSAGES[self.cause].format(subject=self.subject)
+    def message(self) -> Message:
+        name = self.subject
+        sentences: dict[Cause, Message] = {
+            "computed": msg("{file} imports a module whose name it computes", file=name),
+            "unreadable": msg("{file} cannot be read", file=name),
+            "unparsed": msg("{file} cannot be parsed in full, so it may load more", file=name),
+            "unparsed command": msg("a shell command cannot be parsed in full, so it may load more"),
+            "not found": msg("the Python module {module} lies in no folder that the row names", module=name),
+            "absent": msg("the script {file} is not where the row names it", file=name),
+            "fetched": msg("{program} fetches or chooses the code as it starts", program=name),
+            "program": msg("the program {program} is whichever the machine has", program=name),
+            "script": msg(
+                "{file} is neither JavaScript nor Python, so only its plain commands are followed", file=name
+            ),
+            "expression": _from_expression(msg("its {key}", key=name)),
+            "unset command": _from_expression(msg("its shell command")),
+            "unset script": _from_expression(msg("its script")),
+            "project": msg("the package {package} holds the home or the working directory", package=name),
+            "too many": msg("{name} leads to more files than dshconf follows", name=name),
+        }
+        return sentences[self.cause]
+
+
+def _from_expression(setting: Message) -> Message:
+    return msg("{setting} comes from an expression that needs a boot, or a variable that is not given", setting=setting)
 
 
 class Dependency(NamedTuple):

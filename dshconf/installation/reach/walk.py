@@ -101,7 +101,7 @@ class Walk:
         """Add a file that is only named."""
         self._mentions.append(_Step(file, start or file))
 
-    def cannot_see(self, cause: Cause, subject: str) -> None:
+    def cannot_see(self, cause: Cause, subject: str = "") -> None:
         if self.is_sure:
             self._unseen[Unseen(cause, subject)] = None
 

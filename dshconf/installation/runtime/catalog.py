@@ -11,10 +11,11 @@ from pathlib import Path
 
 from dshconf.errors import refusal
 from dshconf.findings import Finding, notice
-from dshconf.hints import Command, phrase
+from dshconf.hints import Command
 from dshconf.installation.data import data_dir
 from dshconf.installation.runtime.plugin_facts import Plugin
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import msg
 from dshconf.syntax.values import Mapping
 
 FORMAT = 1
@@ -41,9 +42,12 @@ class Catalog:
     def notices(self) -> tuple[Finding, ...]:
         if not self.approximate:
             return ()
-        message = f"there is no catalog of dsh {self.runtime_version}, so answers rest on that of {self.version}"
-        message += ", whose packages are most alike"
-        return (notice("approximate-catalog", message, phrase("build one with ", Command("catalog"))),)
+        message = msg(
+            "there is no catalog of dsh {version}, so answers rest on that of {closest}, whose packages are most alike",
+            version=self.runtime_version,
+            closest=self.version,
+        )
+        return (notice("approximate-catalog", message, msg("build one with `{command}`", command=Command("catalog"))),)
 
     @property
     def launcher_services(self) -> frozenset[str]:
@@ -112,9 +116,8 @@ def load_catalog(runtime: Runtime) -> Catalog:
     for file in (*(() if known.is_tested else (cached_file(runtime),)), shipped_file(known.closest)):
         if catalog := read_catalog(file, runtime):
             return catalog
-    raise refusal(
-        "no-catalog", "dshconf's catalogs are missing or damaged", phrase("reinstall it, or run ", Command("catalog"))
-    )
+    hint = msg("reinstall it, or run `{command}`", command=Command("catalog"))
+    raise refusal("no-catalog", msg("dshconf's catalogs are missing or damaged"), hint)
 
 
 def read_catalog(file: Path, runtime: Runtime) -> Catalog | None:

@@ -15,6 +15,7 @@ from dshconf.installation.data import data_dir
 from dshconf.installation.files import File, Texts, read_bytes, real
 from dshconf.installation.runtime.layout import Layout
 from dshconf.installation.runtime.roles import BOOT_LIBRARY, LOADER
+from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 
 MAIN = "lib/index.js"
@@ -32,7 +33,7 @@ def tested() -> dict[str, Any]:
     try:
         return dict(json.loads(tested_file().read_bytes()))
     except (OSError, ValueError):
-        raise refusal("no-catalog", "dshconf's catalogs are missing or damaged", "reinstall it") from None
+        raise refusal("no-catalog", msg("dshconf's catalogs are missing or damaged"), msg("reinstall it")) from None
 
 
 def rules_digest(runtime: Layout) -> str:

@@ -14,13 +14,14 @@ from dshconf.installation.archives.paths import PackedPath
 from dshconf.installation.files import File, Texts, is_file, list_dir
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.behaviours import WEB_BUNDLE
+from dshconf.messages import Message, msg
 
 DESKTOP_PROFILE = "desktop"
 _INSTALLED_AS = ("DeepSeek Harness", "DSH Desktop", "dsh-desktop", "dsh-plugin-desktop")
 
 
 class App(NamedTuple):
-    name: str
+    name: Message
     profile: str | None  # the one that it starts; None if its user chooses
     home: Path | None = None  # if it has one of its own
     port: int | None = None  # of its web server; 0 is any free one
@@ -35,7 +36,7 @@ class App(NamedTuple):
         return (self.patch,) if isinstance(self.patch, Path) and not self.patch_follows else ()
 
 
-MAKERS_APP = App("the DeepSeek Harness app", DESKTOP_PROFILE, port=19387)
+MAKERS_APP = App(msg("the DeepSeek Harness app"), DESKTOP_PROFILE, port=19387)
 
 
 def app_folders(machine: Machine) -> Iterator[Path]:
@@ -75,7 +76,7 @@ def identify_app(root: File, machine: Machine) -> App | None:
             return _electron_app(folder, folder.parent, machine)
         if (folder.parent.name, folder.name) == ("dependencies", "dsh"):
             node = folder.parents[1] / "runtime" / ("node.exe" if machine.platform == "win32" else "bin/node")
-            return App("dsh-tauri-desk's DeepSeek Harness Desktop", None, node=node)
+            return App(msg("dsh-tauri-desk's DeepSeek Harness Desktop"), None, node=node)
     return None
 
 
@@ -83,12 +84,11 @@ def _electron_app(top: File, resources: Path, machine: Machine) -> App | None:
     if os.path.isfile(overlay := resources / "dsh-desktop.patch.yml"):
         home = _data_folder(machine, "XDG_CONFIG_HOME", ".config") / "dsh-desktop" / "harness"
         node = Path(str(top), "node_modules/node/bin", "node.exe" if machine.platform == "win32" else "node")
-        return App("dataelement's DSH Desktop", "web", home, port=0, patch=overlay, node=node)
+        return App(msg("dataelement's DSH Desktop"), "web", home, port=0, patch=overlay, node=node)
     package = Texts().optional_manifest(top / "package.json").get("name")
     if isinstance(package, str) and is_file(patch := top / "cordis.patch.yml"):
-        return App(
-            "anywhere-labs' DSH Desktop", DESKTOP_PROFILE, patch=patch, patch_follows=WEB_BUNDLE, package=package
-        )
+        name = msg("anywhere-labs' DSH Desktop")
+        return App(name, DESKTOP_PROFILE, patch=patch, patch_follows=WEB_BUNDLE, package=package)
     return None
 
 

@@ -20,18 +20,17 @@ from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, app_contents, app_folders, identify_app
 from dshconf.installation.runtime.layout import module_folders
 from dshconf.installation.runtime.runtime import PACKAGE, Runtime
+from dshconf.messages import EMPTY, Message, joined, msg, verbatim
 
 _WHEEL_MODULE = "deepseek_harness_runtime"
 _SMALL_FILE = 1 << 20  # shims and Windows launchers are smaller; a packed dsh is far larger
-_HOW_TO_GET = (
-    "install one with `pip install --pre deepseek-harness-runtime-bin` (what dshconf[runtime] brings; no Node.js "
-    "needed) or `npm install -g @deepseek-ai/dsh`, or name yours with ",
-    Option("runtime"),
-)
 
 
 class _NotDshError(Exception):
     """Why a path is not a dsh installation."""
+
+    def __init__(self, reason: Message) -> None:
+        self.reason = reason
 
 
 def find_runtime(
@@ -46,23 +45,30 @@ def find_runtime(
         try:
             return _open(path, machine)
         except _NotDshError as error:
-            hint = "give a dsh command, the wheel's executable, the folder of @deepseek-ai/dsh, or a desktop app"
-            raise refusal("no-runtime", f"{source} names {path}, but {error}", hint) from None
+            hint = msg("give a dsh command, the wheel's executable, the folder of @deepseek-ai/dsh, or a desktop app")
+            message = msg("{option} names {path}, but {reason}", option=source, path=path, reason=error.reason)
+            raise refusal("no-runtime", message, hint) from None
     owner, passed_over = _owning_app(machine, profile)
     if owner:
         return owner
-    looked = []
+    looked: list[Message] = []
     for place, candidates in _usual_places(machine):
         reasons = []
         for path in candidates:
             try:
                 return replace(_open(path, machine), passed_over=passed_over)
             except _NotDshError as error:
-                reasons.append(f"found {path}, but {error}")
-                if place == "PATH":
-                    passed_over = passed_over or f"{path} is on PATH, but {error}"
-        looked.append(f"\n  {place}: {'; '.join(reasons) or 'nothing'}")
-    raise refusal("no-runtime", "no dsh installation was found. Looked in" + "".join(looked), _HOW_TO_GET)
+                reasons.append(msg("found {path}, but {reason}", path=path, reason=error.reason))
+                if not (looked or passed_over):  # PATH comes first
+                    passed_over = msg("{path} is on PATH, but {reason}", path=path, reason=error.reason)
+        looked.append(joined([place, joined(reasons, "; ") or msg("nothing")], ": "))
+    message = msg("no dsh installation was found. Looked in\n  {places}", places=joined(looked, "\n  "))
+    hint = msg(
+        "install one with `pip install --pre deepseek-harness-runtime-bin` (what dshconf[runtime] brings; no Node.js "
+        "needed) or `npm install -g @deepseek-ai/dsh`, or name yours with {option}",
+        option=Option("runtime"),
+    )
+    raise refusal("no-runtime", message, hint)
 
 
 def all_runtimes(machine: Machine) -> list[Runtime]:
@@ -75,32 +81,32 @@ def all_runtimes(machine: Machine) -> list[Runtime]:
     return list(found.values())
 
 
-def _owning_app(machine: Machine, profile: str | None) -> tuple[Runtime | None, str]:
+def _owning_app(machine: Machine, profile: str | None) -> tuple[Runtime | None, Message]:
     """The app whose own profile or own home this is. If there is none, an app that could not be read."""
-    home, unread = machine.dsh_home(), ""
+    home, unread = machine.dsh_home(), EMPTY
     # Opening an archive costs a quarter of a quick run, so only where an app can be the answer.
     for folder in app_folders(machine) if profile == DESKTOP_PROFILE or home.name == "harness" else ():
         try:
             runtime = _open(folder, machine)
         except _NotDshError as error:
-            unread = f"{folder} is a desktop app, but {error}"
+            unread = msg("{folder} is a desktop app, but {reason}", folder=folder, reason=error.reason)
             continue
         if runtime.app and (runtime.app.home == home or runtime.app.profile == profile == DESKTOP_PROFILE):
-            return runtime, ""
+            return runtime, EMPTY
     return None, unread
 
 
-def _usual_places(machine: Machine) -> Iterator[tuple[str, Iterator[Path]]]:
-    yield "PATH", _on_path("dsh", machine)
+def _usual_places(machine: Machine) -> Iterator[tuple[Message, Iterator[Path]]]:
+    yield verbatim("PATH"), _on_path("dsh", machine)
     beside = (Path(folder, _WHEEL_MODULE) for folder in sys.path if folder)
-    yield f"the Python environment {sys.prefix}", filter(os.path.isdir, beside)
+    yield msg("the Python environment {folder}", folder=sys.prefix), filter(os.path.isdir, beside)
     local = (Path(str(folder), PACKAGE) for folder in module_folders(machine.cwd))
-    yield f"node_modules at or above {machine.cwd}", filter(os.path.isdir, local)
+    yield msg("node_modules at or above {folder}", folder=machine.cwd), filter(os.path.isdir, local)
     default = machine.user_home / ("AppData/Local/npm-cache" if machine.platform == "win32" else ".npm")
     named = (value for name, value in machine.environ.items() if name.lower() == "npm_config_cache" and value)
     cache = Path(next(named, default), "_npx")
-    yield f"the npx cache {cache}", _newest_first(cache)
-    yield "the folders of desktop apps", app_folders(machine)
+    yield msg("the npx cache {folder}", folder=cache), _newest_first(cache)
+    yield msg("the folders of desktop apps"), app_folders(machine)
 
 
 def _newest_first(cache: Path) -> Iterator[Path]:
@@ -123,10 +129,10 @@ def _open(path: Path, machine: Machine) -> Runtime:
     try:
         root = _root(path)
     except OSError as error:
-        raise _NotDshError(f"it cannot be read ({(error.strerror or '').lower()})") from None
+        raise _NotDshError(msg("it cannot be read ({reason})", reason=(error.strerror or "").lower())) from None
     version = Texts().optional_manifest(root / "package.json").get("version")
     if not isinstance(version, str):
-        raise _NotDshError(f"{root / 'package.json'} gives no version")
+        raise _NotDshError(msg("{file} gives no version", file=str(root / "package.json")))
     if app := identify_app(root, machine):
         if app.home and not machine.environ.get("DSH_HOME", "").strip():
             machine = machine.with_home(app.home)
@@ -138,7 +144,7 @@ def _open(path: Path, machine: Machine) -> Runtime:
 def _root(path: Path) -> File:
     """The folder of @deepseek-ai/dsh that `path` stands for."""
     if not os.path.exists(path):
-        raise _NotDshError("it does not exist")
+        raise _NotDshError(msg("it does not exist"))
     target = path.resolve()
     if target.is_dir():
         for folder in (target, target / "node_modules" / PACKAGE, target / "lib" / "node_modules" / PACKAGE):
@@ -146,9 +152,9 @@ def _root(path: Path) -> File:
                 return folder.resolve()
         if contents := list(app_contents(target)):
             return _in_app(contents)
-        return _in_wheel([target, target / _WHEEL_MODULE], f"it is not the folder of {PACKAGE}")
+        return _in_wheel([target, target / _WHEEL_MODULE], msg("it is not the folder of {package}", package=PACKAGE))
     if not target.is_file():
-        raise _NotDshError("it is not a regular file")
+        raise _NotDshError(msg("it is not a regular file"))
     for folder in target.parents[:2]:
         if _is_package(folder):
             return folder
@@ -170,11 +176,11 @@ def _in_app(contents: list[Path]) -> File:
             try:
                 top = PackedPath(Asar(content), "/")
             except NotPackedError as error:
-                raise _NotDshError(f"{content.name} is damaged: {error}") from None
+                raise _NotDshError(msg("{file} is damaged: {reason}", file=content.name, reason=error.reason)) from None
         for folder in (top / "dsh" / "node_modules" / PACKAGE, top / "node_modules" / PACKAGE):
             if _is_package(folder):
                 return real(folder)
-    raise _NotDshError("no dsh is packed in that app")
+    raise _NotDshError(msg("no dsh is packed in that app"))
 
 
 def _is_package(folder: File) -> bool:
@@ -185,15 +191,15 @@ def _packed(executable: Path) -> PackedPath:
     try:
         archive = Executable(executable)
     except NotPackedError as error:
-        raise _NotDshError(str(error)) from None
+        raise _NotDshError(error.reason) from None
     anchor = f"/node_modules/{PACKAGE}/package.json"
     anchors = [name for name in archive.files if name.endswith(anchor)]
     if not anchors:
-        raise _NotDshError("the program packed in it is not dsh")
+        raise _NotDshError(msg("the program packed in it is not dsh"))
     return PackedPath(archive, min(anchors, key=len)).parent
 
 
-def _in_wheel(modules: list[Path], otherwise: str) -> PackedPath:
+def _in_wheel(modules: list[Path], otherwise: Message) -> PackedPath:
     for module in modules:
         for file in sorted(module.glob("runtime/deepseek-harness-sdk-runtime-*")):
             if not file.stem.endswith(("-rg", "-spawn-helper")):
@@ -215,12 +221,14 @@ def _behind_shim(shim: Path) -> File:
         prefixes = [shim.parent.parent, *([Path(interpreter[1]).parent.parent] if interpreter else [])]
         patterns = ("", "[Ll]ib/site-packages/", "site-packages/", "lib*/python*/*-packages/")
         modules = [found for prefix in prefixes for start in patterns for found in prefix.glob(start + _WHEEL_MODULE)]
-        return _in_wheel(modules, "the runtime wheel that it starts is missing")
+        return _in_wheel(modules, msg("the runtime wheel that it starts is missing"))
     if not text:
-        raise _NotDshError("it is empty, as if a download was cut short")
+        raise _NotDshError(msg("it is empty, as if a download was cut short"))
     if "\0" in text:
-        raise _NotDshError("it is not DeepSeek Harness (another program of that name, or a copy that is cut short)")
-    raise _NotDshError("it is not DeepSeek Harness (another program of that name, or a wrapper script)")
+        raise _NotDshError(
+            msg("it is not DeepSeek Harness (another program of that name, or a copy that is cut short)")
+        )
+    raise _NotDshError(msg("it is not DeepSeek Harness (another program of that name, or a wrapper script)"))
 
 
 def _path_in_shim(shim: Path, written: str) -> Path:

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dshconf.composition.layers import SCOPE
-from dshconf.hints import MIGRATE, Hint, phrase
+from dshconf.hints import MIGRATE
 from dshconf.installation import semver
 from dshconf.installation.data import DEFAULTS_INDEX
 from dshconf.installation.runtime.behaviours import BEHAVIOURS
 from dshconf.installation.runtime.catalog import Catalog, read_catalog, shipped_file
 from dshconf.installation.runtime.roles import RENAMED_PLUGINS
 from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import EMPTY, Message, joined, msg
 from dshconf.syntax.values import Mapping
 
 
@@ -38,14 +39,16 @@ class Former:
         return dict(json.loads(DEFAULTS_INDEX.read_bytes()))
 
 
-def dropped_hint(runtime: Runtime, name: str, *, is_row: bool = True) -> Hint:
-    """Return the next step for a package of dsh's own that an older version had, or "" for any other.
+def dropped_hint(runtime: Runtime, name: str, *, is_row: bool = True) -> Message:
+    """Return the next step for a package of dsh's own that an older version had, which is empty for any other.
 
     The old release of it is still on npm, and must not be installed beside this dsh.
     """
     catalogs = Former(runtime).catalogs.values() if name.startswith(SCOPE) and not runtime.own_package(name) else ()
     if not any(old.plugin(name) or old.is_library(name) or name in old.optional_bundles for old in catalogs):
-        return ""
+        return EMPTY
     if heir := RENAMED_PLUGINS.get(name):
-        return phrase(f"it is now {heir}; ", MIGRATE, " renames it") if is_row else f"it is now {heir}"
-    return phrase("dsh has dropped it; ", MIGRATE, " takes the row out") if is_row else "dsh has dropped it"
+        state, step = msg("it is now {name}", name=heir), msg("`{command}` renames it", command=MIGRATE)
+    else:
+        state, step = msg("dsh has dropped it"), msg("`{command}` takes the row out", command=MIGRATE)
+    return joined([state, step], "; ") if is_row else state

@@ -5,11 +5,12 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dshconf.findings import Finding, counted, notice
-from dshconf.hints import Command, phrase
+from dshconf.findings import Finding, notice
+from dshconf.hints import Command
 from dshconf.installation.runtime.behaviours import BEHAVIOURS, Behaviour
 from dshconf.installation.runtime.contents import closest_version
 from dshconf.installation.runtime.layout import Layout
+from dshconf.messages import EMPTY, Message, joined, msg, plural
 
 if TYPE_CHECKING:
     from dshconf.installation.cache import Cache
@@ -22,7 +23,7 @@ class Knowledge(NamedTuple):
     found: dict[str, Any]  # fields of a Behaviour that were read or measured
     is_tested: bool = False
     probed_at: float | None = None
-    failure: str = ""  # why its dumps could not all be measured
+    failure: Message = EMPTY  # why its dumps could not all be measured
     agrees: bool = True  # whether we compose the probe home as its dump does
 
     @property
@@ -51,17 +52,32 @@ class Knowledge(NamedTuple):
     def notices(self, version: str) -> tuple[Finding, ...]:
         if self.is_tested:
             return ()
-        subject = f"this dsh {version} is not {'the build' if version in BEHAVIOURS else 'a version'} that was tested"
-        verify = Command("verify")
+        cause = msg("this dsh {version} is not a version that was tested", version=version)
+        if version in BEHAVIOURS:
+            cause = msg("this dsh {version} is not the build that was tested", version=version)
         if not self.agrees:
-            message = f"{subject}, and it composes by a rule that dshconf does not know, so any answer may be wrong"
-            return (notice("unknown-version", message, phrase("see whether that touches you with ", verify)),)
+            message = msg(
+                "{cause}, and it composes by a rule that dshconf does not know, so any answer may be wrong", cause=cause
+            )
+            hint = msg("see whether that touches you with `{command}`", command=Command("verify"))
+            return (notice("unknown-version", message, hint),)
         if not self.composes_alike:
-            reason = f" ({self.failure})" if self.failure else ""
-            message = f"{subject}, and could not be measured{reason}; the rules of {self.closest} are assumed"
-            return (notice("unknown-version", message, phrase("try again with ", verify)),)
-        rest = f"; {counted(len(self.assumed), 'behaviour')} assumed from {self.closest}" if self.assumed else ""
-        return (notice("unknown-version", f"{subject}, so its rules were measured{rest}"),)
+            message = msg("{cause}, and it could not be measured", cause=cause)
+            if self.failure:
+                message = msg("{cause}, and it could not be measured ({reason})", cause=cause, reason=self.failure)
+            rest = msg("the rules of {version} are assumed", version=self.closest)
+            hint = msg("try again with `{command}`", command=Command("verify"))
+            return (notice("unknown-version", joined([message, rest], "; "), hint),)
+        message = msg("{cause}, so its rules were measured", cause=cause)
+        if count := len(self.assumed):
+            rest = plural(
+                "{count} behaviour assumed from {version}",
+                "{count} behaviours assumed from {version}",
+                count,
+                version=self.closest,
+            )
+            message = joined([message, rest], "; ")
+        return (notice("unknown-version", message),)
 
 
 def untested_knowledge(runtime: Layout, identity: object) -> Knowledge:
@@ -77,14 +93,15 @@ def store_knowledge(runtime: Layout, identity: object, known: Knowledge) -> bool
     """Put what is known of a runtime into the cache, and tell whether that could be done."""
     cache = _cache(runtime)
     found = {name: sorted(value) if isinstance(value, frozenset) else value for name, value in known.found.items()}
-    cache.put(identity, known._asdict() | {"found": found})
+    failure = known.failure.with_values(lambda value: value if isinstance(value, int | float) else str(value))
+    cache.put(identity, known._asdict() | {"found": found, "failure": failure})
     return cache.get(identity) is not None
 
 
 def _cache(runtime: Layout) -> Cache:
     from dshconf.installation.cache import Cache
 
-    return Cache(runtime.machine, "behaviours-2")
+    return Cache(runtime.machine, "behaviours-3")
 
 
 def _restored(name: str, value: Any) -> Any:

@@ -15,6 +15,7 @@ from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.behaviours import NEWEST
 from dshconf.installation.runtime.desktop_apps import App
 from dshconf.installation.runtime.roles import BOOT_LIBRARY
+from dshconf.messages import EMPTY, Message
 from dshconf.syntax.document import UnreadableError, decode
 
 
@@ -24,7 +25,7 @@ class Layout:
     version: str
     machine: Machine
     shim: Path | None = None  # the command through which a folder installation was found
-    passed_over: str = ""  # why a `dsh` on PATH is not this runtime
+    passed_over: Message = EMPTY  # why a `dsh` on PATH is not this runtime
     app: App | None = None  # the desktop app that carries it
 
     @property

@@ -17,6 +17,7 @@ from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, MAKERS_AP
 from dshconf.installation.runtime.knowledge import Knowledge, store_knowledge, untested_knowledge
 from dshconf.installation.runtime.layout import Layout
 from dshconf.installation.runtime.roles import BOOT_LIBRARY, CREDENTIALS, INCLUDER
+from dshconf.messages import joined, msg
 from dshconf.syntax.jsyaml import JsYaml, QuickJsReader
 from dshconf.syntax.values import Value
 
@@ -60,9 +61,9 @@ class Runtime(Layout):
     def notices(self) -> tuple[Finding, ...]:
         notices = []
         if self.passed_over:
-            message = f"{self.passed_over}; using dsh {self.version} from {self.path}"
-            hint = ("name the dsh that you run with ", Option("runtime"), " or DSHCONF_RUNTIME")
-            notices.append(notice("other-runtime", message, hint))
+            using = msg("using dsh {version} from {path}", version=self.version, path=self.path)
+            hint = msg("name the dsh that you run with {option} or DSHCONF_RUNTIME", option=Option("runtime"))
+            notices.append(notice("other-runtime", joined([self.passed_over, using], "; "), hint))
         return (*notices, *self.knowledge.notices(self.version))
 
     def app_for(self, profile: str) -> App | None:
