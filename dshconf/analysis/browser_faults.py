@@ -81,7 +81,8 @@ def _refused(plugin: _Plugin, half: BrowserHalf, twins: list[_Plugin], modules: 
     step = "update, rebuild or reinstall the package"
     if not fault and twins and half.is_for_web:
         rows = quoted(each.mounted.row.label for each in (plugin, *twins))
-        key, fault = ("dsh", "client"), f"has one browser half, but the rows {rows} mount it under different names"
+        key = ("dsh", "client")
+        fault = f'"{half.name}" has one browser half, but the rows {rows} mount it under different names'
         step = "give the rows packages of their own"
     if not fault:
         return None
@@ -93,15 +94,14 @@ def _refused(plugin: _Plugin, half: BrowserHalf, twins: list[_Plugin], modules: 
         effect += ", unless the plugin is slow to load: then the page only lacks that half"
     file = half.folder / "package.json"
     line = plugin.mount.inputs.stack.texts.json_line(file, *key)
-    finding = plugin.finding("unserved-browser-half", f'"{half.name}" {fault}', effect, step, file, line)
+    finding = plugin.finding("unserved-browser-half", fault, effect, step, file, line)
     return replace(finding, severity="warning" if is_spared else "error", subject=modules.row.label)
 
 
 def _typert(plugin: _Plugin, loader: Mounted) -> Finding | None:
     if not (fault := plugin.extras.typert_fault()):
         return None
-    version = plugin.mount.inputs.stack.runtime.version
-    message = f'dsh {version} refuses the typert manifest of "{plugin.extras.name}", which {fault.words}'
+    message = fault.message
     is_fatal = plugin.mount.is_required(loader.row) and not (loader.seen_in and loader.state == "on")
     effect = f"its remote methods are not registered, and {named(loader.row)} fails unless the plugin is slow to load"
     effect += f", so {WILL_NOT_START}" if is_fatal else ""

@@ -186,10 +186,7 @@ def _loads(mounted: Mounted) -> Verdict | None:
         return "failed", stop_at(row, "missing-plugin", message, msg("give it a `name:`"))
     if fault is None:
         return None
-    reason = f"cannot be imported: {fault.reason}" if fault.is_sentence else fault.reason
-    stop = stop_at(
-        row, fault.rule_id, f"the plugin of {named(row)} {reason}", fault.hint, "name", related=fault.related
-    )
+    stop = stop_at(row, fault.rule_id, fault.in_row(named(row)), fault.hint, "name", related=fault.related)
     return fault.state, stop
 
 

@@ -182,7 +182,8 @@ class PluginReader:
             place = str(script.file), _line_of_text(script, call.node.text or b"")
             if self.plugin is not entry.module and "inject" in entry.module.exports and written is UNDEFINED:
                 reason = msg(
-                    "{plugin} exports `inject` beside a default export, where dsh ignores it, and so fails at ctx.tools",
+                    "{plugin} exports `inject` beside a default export, where dsh ignores it, "
+                    "and so fails at ctx.tools",
                     plugin=IT,
                 )
                 hint = msg("put `inject` on the default export, or export `apply` by name")
