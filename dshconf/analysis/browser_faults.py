@@ -8,16 +8,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from dshconf.analysis.mounting.model import Mount, Mounted, named
-from dshconf.findings import WILL_NOT_START, Finding, Location, Related
-from dshconf.hints import Hint, phrase
+from dshconf.analysis.mounting.model import Mount, Mounted, named, unless
+from dshconf.composition.rows import Row
+from dshconf.findings import Finding, Location, Related
 from dshconf.installation.packages.browser_half import BrowserHalf, Extras
 from dshconf.installation.runtime.roles import CLIENT_MODULES, TYPERT_LOADER
 from dshconf.installation.runtime.web_page import WebPage
-from dshconf.messages import quoted
+from dshconf.messages import EMPTY, Message, either, joined, msg, plural, quoted
 
-_PAGE_FAILS = 'the page shows only "Failed to load plugins"'
-_UPDATE = "install a version of the package that is made for this dsh"
+_UPDATE = msg("install a version of the package that is made for this dsh")
 
 
 class BrowserFacts(NamedTuple):
@@ -66,32 +65,34 @@ class _Plugin(NamedTuple):
         lacks_service = bool(mounted.stop and mounted.stop.service and mounted.state != "off")
         return not mounted.row.preset and (mounted.state == "on" or lacks_service)
 
-    def finding(self, rule: str, message: str, effect: str, step: Hint, file: object, line: int) -> Finding:
+    def finding(self, rule: str, message: Message, effect: Message, step: Message, file: object, line: int) -> Finding:
         row, inputs, name = self.mounted.row, self.mount.inputs, self.extras.name
-        hint = phrase(step, ", or switch its row off with ", inputs.command("disable", row))
+        hint = either([step, msg("switch its row off with {command}", command=inputs.command("disable", row))])
         place = Location(name if inputs.is_third_party(name) else None, str(file), line)
-        related = (Related(row.origin, f"{named(row)} mounts it"),)
-        text = f"{message}; {effect}"
+        related = (Related(row.origin, msg("{row} mounts it", row=named(row))),)
+        text = joined([message, effect], "; ")
         return Finding(rule, "error", text, hint, place, related, row=row.label, package=name, cause=message)
 
 
 def _refused(plugin: _Plugin, half: BrowserHalf, twins: list[_Plugin], modules: Mounted) -> Finding | None:
     """The `modules` row throws on a fault of a plugin that was imported before it, and passes over a later one."""
-    key, fault = next(half.manifest_faults(), ((), ""))
-    step = "update, rebuild or reinstall the package"
+    key, fault = next(half.manifest_faults(), ((), EMPTY))
+    step = msg("update, rebuild or reinstall the package")
     if not fault and twins and half.is_for_web:
-        rows = quoted(each.mounted.row.label for each in (plugin, *twins))
-        key = ("dsh", "client")
-        fault = f'"{half.name}" has one browser half, but the rows {rows} mount it under different names'
-        step = "give the rows packages of their own"
+        fault = msg(
+            '"{name}" has one browser half, but the rows {rows} mount it under different names',
+            name=half.name,
+            rows=quoted(each.mounted.row.label for each in (plugin, *twins)),
+        )
+        key, step = ("dsh", "client"), msg("give the rows packages of their own")
     if not fault:
         return None
     is_spared = bool(modules.seen_in) and modules.state == "on"
-    effect = f"{named(modules.row)} fails on it, and {WILL_NOT_START}"
+    effect = msg("{row} fails on it, and dsh will not start", row=named(modules.row))
     if is_spared:
-        effect = "the page lacks that half, and dsh exits whenever the plugin loads sooner than in the trial boot"
+        effect = msg("the page lacks that half, and dsh exits whenever the plugin loads sooner than in the trial boot")
     elif not modules.seen_in:
-        effect += ", unless the plugin is slow to load: then the page only lacks that half"
+        effect = unless(effect, msg("the plugin is slow to load: then the page only lacks that half"))
     file = half.folder / "package.json"
     line = plugin.mount.inputs.stack.texts.json_line(file, *key)
     finding = plugin.finding("unserved-browser-half", fault, effect, step, file, line)
@@ -101,11 +102,14 @@ def _refused(plugin: _Plugin, half: BrowserHalf, twins: list[_Plugin], modules: 
 def _typert(plugin: _Plugin, loader: Mounted) -> Finding | None:
     if not (fault := plugin.extras.typert_fault()):
         return None
-    message = fault.message
     is_fatal = plugin.mount.is_required(loader.row) and not (loader.seen_in and loader.state == "on")
-    effect = f"its remote methods are not registered, and {named(loader.row)} fails unless the plugin is slow to load"
-    effect += f", so {WILL_NOT_START}" if is_fatal else ""
-    finding = plugin.finding("refused-typert-manifest", message, effect, _UPDATE, fault.file, fault.line)
+    effect = msg(
+        "its remote methods are not registered, and {row} fails unless the plugin is slow to load",
+        row=named(loader.row),
+    )
+    if is_fatal:
+        effect = msg("{effect}, so dsh will not start", effect=effect)
+    finding = plugin.finding("refused-typert-manifest", fault.message, effect, _UPDATE, fault.file, fault.line)
     return replace(finding, severity="error" if is_fatal else "warning", subject=loader.row.label)
 
 
@@ -122,24 +126,31 @@ class _Page:
         return self.read()
 
     @cached_property
-    def absent(self) -> dict[str, tuple[str, Hint]]:
-        """Map the shipped halves that are not served to why, and the next step.
+    def absent(self) -> dict[str, Row | str]:
+        """Map each shipped half that is not served to its row, which is off, or to its bundle, which is not listed.
 
         One that no bundle has a row for may still be served, since some plugins mount others.
         """
         inputs, rows = self.mount.inputs, defaultdict(list)
         for mounted in self.mount.rows.values():
             rows[mounted.row.name].append(mounted)
-        found = {}
+        found: dict[str, Row | str] = {}
         for name in self.shipped.halves if self.shipped else ():
             if rows[name] and all(mounted.state == "off" for mounted in rows[name]):
-                row = rows[name][-1].row
-                step = phrase("run ", inputs.command("enable", row, place=row.origin_of("disabled")))
-                found[name] = f"which comes from {named(row)}, and that is off", step
+                found[name] = rows[name][-1].row
             elif not rows[name] and (bundles := inputs.catalog.bundles_with(name)):
-                step = phrase("run ", inputs.add_bundle(bundles[0]))
-                found[name] = f"which comes with the bundle {bundles[0]}, and that is not listed", step
+                found[name] = bundles[0]
         return found
+
+    def unserved(self, need: Message, source: Row | str) -> tuple[Message, Message]:
+        """Say that what a half needs comes from one that is `absent`, and give the next step."""
+        if isinstance(source, Row):
+            fault = msg("{need}, which comes from {row}, and that is off", need=need, row=named(source))
+            command = self.mount.inputs.command("enable", source, place=source.origin_of("disabled"))
+        else:
+            fault = msg("{need}, which comes with the bundle {name}, and that is not listed", need=need, name=source)
+            command = self.mount.inputs.add_bundle(source)
+        return fault, msg("run {command}", command=command)
 
     @cached_property
     def services(self) -> set[str]:
@@ -179,36 +190,51 @@ def _in_page(plugin: _Plugin, half: BrowserHalf, page: _Page) -> Iterator[Findin
     if is_plain and all(map(page.has_module, outline.requires)) and all(map(page.has_service, outline.inject)):
         return
     facts, version = half.facts, plugin.mount.inputs.stack.runtime.version
-    step: Hint
+    title = msg('the browser half of "{package}"', package=half.name)
 
-    def finding(rule: str, fault: str, line: int, step: Hint) -> Finding:
+    def finding(rule: str, fault: Message, line: int, step: Message) -> Finding:
         half.keep_text()
-        return plugin.finding(rule, f'the browser half of "{half.name}" {fault}', _PAGE_FAILS, step, half.script, line)
+        return plugin.finding(rule, fault, msg('the page shows only "Failed to load plugins"'), step, half.script, line)
 
     if line := facts.get("module_syntax"):
-        fault = "is an ES module, where the page needs a script that calls __ModuleLoader__.load"
-        yield finding("unregistered-browser-half", fault, line, "rebuild or update the package")
+        fault = msg(
+            "{half} is an ES module, where the page needs a script that calls __ModuleLoader__.load", half=title
+        )
+        yield finding("unregistered-browser-half", fault, line, msg("rebuild or update the package"))
     elif "ids" in facts and not page.may_register_for(half):
-        ids = dict(facts["ids"])
-        fault = f"registers as {quoted(ids)}, not under its name" if ids else "never calls __ModuleLoader__.load"
-        step = f'update the package to one that registers the id "{half.name}"'
+        fault = msg("{half} never calls __ModuleLoader__.load", half=title)
+        if ids := dict(facts["ids"]):
+            fault = msg("{half} registers as {ids}, not under its name", half=title, ids=quoted(ids))
+        step = msg('update the package to one that registers the id "{id}"', id=half.name)
         yield finding("unregistered-browser-half", fault, min(ids.values(), default=1), step)
     elif modules := {name: line for name, line in facts.get("requires", ()) if page.lacks_module(name, half)}:
         first = next(iter(modules))
-        reason, step = f"which the page of dsh {version} lacks", _UPDATE
-        reason, step = page.absent.get(first.removesuffix("/client"), (reason, step))
-        fault = f"requires {quoted(modules if step is _UPDATE else [first])}, {reason}"
+        source = page.absent.get(first.removesuffix("/client"))
+        need = msg("{half} requires {modules}", half=title, modules=quoted([first] if source else modules))
+        fault, step = msg("{need}, which the page of dsh {version} lacks", need=need, version=version), _UPDATE
+        if source:
+            fault, step = page.unserved(need, source)
         yield replace(finding("missing-browser-module", fault, modules[first], step), subject=first)
     elif line := facts.get("no_plugin"):
-        fault = "has a factory that returns no plugin with an `apply` function"
-        yield finding("unregistered-browser-half", fault, line, "update the package to one whose factory does")
+        fault = msg("{half} has a factory that returns no plugin with an `apply` function", half=title)
+        yield finding("unregistered-browser-half", fault, line, msg("update the package to one whose factory does"))
     elif services := {name: line for name, line in facts.get("inject", ()) if page.lacks_service(name, half)}:
         first = next(iter(services))
         owners = (name for name in page.absent if page.shipped and first in page.shipped.halves[name])
-        reason, step = f"which nothing provides in the page of dsh {version}", _UPDATE
-        reason, step = page.absent.get(next(owners, ""), (reason, step))
-        names = list(services) if step is _UPDATE else [first]
-        fault = f"waits for the browser service{'s' if names[1:] else ''} {quoted(names)}, {reason}"
+        source = page.absent.get(next(owners, ""))
+        names = [first] if source else list(services)
+        need = plural(
+            "{half} waits for the browser service {names}",
+            "{half} waits for the browser services {names}",
+            len(names),
+            half=title,
+            names=quoted(names),
+        )
+        if source:
+            fault, step = page.unserved(need, source)
+        else:
+            fault = msg("{need}, which nothing provides in the page of dsh {version}", need=need, version=version)
+            step = _UPDATE
         if first in ("required", "optional"):
-            step = "update the package to one whose `inject` is a list of names"
+            step = msg("update the package to one whose `inject` is a list of names")
         yield replace(finding("missing-browser-service", fault, services[first], step), subject=first)

@@ -8,8 +8,8 @@ from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
 from dshconf.composition.rows import Row
 from dshconf.findings import Related
-from dshconf.hints import phrase
 from dshconf.installation.runtime import roles
+from dshconf.messages import either, msg
 from dshconf.syntax.values import is_js
 
 
@@ -19,13 +19,16 @@ def unversioned(mount: Mount, rows: Iterable[Mounted]) -> Iterator[tuple[Row, St
     inventory = next(filter(_lists_packages, mount.scopes[None]), None) if faulty else None
     for mounted in faulty:
         if inventory and (lack := mounted.package.unversioned):
-            version = mount.inputs.stack.runtime.version
-            message = f'{lack.holder} has no "{lack.key}", for which dsh {version} fails every request to DeepSeek'
-            related = (Related(mounted.row.origin, f"{named(mounted.row)} loads its plugin from there"),)
-            hint = phrase(
-                lack.hint, ", or stop sending package names with ", mount.inputs.command("disable", inventory.row)
+            message = msg(
+                '{file} has no "{key}", for which dsh {version} fails every request to DeepSeek',
+                file=lack.holder,
+                key=lack.key,
+                version=mount.inputs.stack.runtime.version,
             )
-            yield mounted.row, Stop("missing-version", message, lack.location, hint, related, row=mounted.row)
+            row, command = mounted.row, mount.inputs.command("disable", inventory.row)
+            related = (Related(row.origin, msg("{row} loads its plugin from there", row=named(row))),)
+            hint = either([lack.hint, msg("stop sending package names with {command}", command=command)])
+            yield row, Stop("missing-version", message, lack.location, hint, related, row=row)
 
 
 def _lists_packages(mounted: Mounted) -> bool:
