@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dshconf.analysis.expressions.decide import Decider
+from dshconf.analysis.expressions.decide import Decider, with_expressions
 from dshconf.composition.rows import Row, children_path
 from dshconf.findings import close_matches
 from dshconf.installation.cache import Verdicts
@@ -30,16 +30,14 @@ def decided_config(row: Row, decider: Decider) -> Value:
     Those that throw or need a boot stay as they are, and so do child rows: each decides its own.
     """
 
-    def decide(value: Value) -> Value:
-        if is_js(value):
-            decision = decider.decide(value)
-            return value if decision.outcome != "value" else None if decision.value is ABSENT else decision.value
-        if isinstance(value, dict):
-            return {key: decide(item) for key, item in value.items()}
-        return [decide(item) for item in value] if isinstance(value, list) else value
+    def decide(expression: Value) -> Value:
+        decision = decider.decide(expression)
+        if decision.outcome != "value":
+            return expression
+        return None if decision.value is ABSENT else decision.value
 
     config = row.data.get("config")
-    return config if children_path(row.data) else decide(config)
+    return config if children_path(row.data) else with_expressions(config, decide)
 
 
 def held_at(config: Value, *path: str | int) -> Value:

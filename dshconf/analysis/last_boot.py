@@ -41,9 +41,8 @@ def local_time(seconds: float) -> str:
 
 def summarize(observed: Mount, secrets: Secrets, now: float) -> LastBoot:
     """Reduce an observed mount to names and outcomes."""
-    boot = observed.boot
-    seen = match_rows(observed, boot.observation) if boot and boot.observation else {}
-    started = bool(boot and boot.started)
+    seen = match_rows(observed, observed.observation) if observed.observation else {}
+    started = observed.ready is not None
     # A row that was not judged may be what keeps another row waiting, a turn from passing or dsh from starting.
     all_judged = all(mounted.state != "unknown" for mounted in observed.rows.values())
 

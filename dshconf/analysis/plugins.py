@@ -103,7 +103,7 @@ def _gather(mount: Mount, installed: Sequence[Installed]) -> dict[str, _Parts]:
             found[name].is_local = is_file and name not in bundles
         if row.origin.layer in bundles and row.origin.layer != name:
             found[row.origin.layer].rows.append(mounted)
-    servers = [mounted for mounted in mount.rows.values() if mounted.package.plugin.tool_prefix(mounted.config)]
+    servers = [mounted for mounted in mount.rows.values() if mounted.tool_prefix]
     for package in installed:
         for server in servers:
             if _runs(server, package) and server not in found[package.name].rows:

@@ -139,9 +139,8 @@ def _surface(mount: Mount, preset: str | None) -> Surface:
     if blocked:
         return Surface(preset, (), (), blocked, tools)
     if exclusive:
-        return Surface(
-            preset, (exclusive,), (), None, tuple(tool for tool in tools if tool != exclusive), exclusive.row
-        )
+        withheld = tuple(tool for tool in tools if tool != exclusive)
+        return Surface(preset, (exclusive,), withheld=withheld, exclusive=exclusive.row)
     if may_exclude:
         row, doubt = may_exclude
         unknown = [u._replace(tools=(*u.tools, *sorted(sure))) if u.row is row else u for u in unknown]
@@ -181,10 +180,7 @@ def _contested(mount: Mount, rows: list[Mounted]) -> Iterator[SentTool]:
 def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
     """Report an MCP server whose command does not exist. It has no tools, and dsh says nothing."""
     command, row = value_at(mounted.config, "command"), mounted.row
-    is_server = (
-        mounted.package.plugin.tool_prefix(mounted.config)
-        and value_at(mounted.config, "transport") != "streamable-http"
-    )
+    is_server = mounted.tool_prefix and value_at(mounted.config, "transport") != "streamable-http"
     if not (is_server and isinstance(command, str) and mount.inputs.has_program(command, mounted.config) is False):
         return None
     hint = msg("put its arguments under `args`") if " " in command.strip() else msg("install it, or give its full path")
@@ -201,7 +197,7 @@ def _unsure(mount: Mount, mounted: Mounted, doubtful: tuple[str, ...]) -> Iterat
         return
     if mounted.seen_in and not doubtful:
         return
-    if prefix := package.plugin.tool_prefix(mounted.config):
+    if prefix := mounted.tool_prefix:
         if not missing_program(mount, mounted):
             yield UndecidedRow(row, msg("its MCP server lists the tools {prefix}* when it starts", prefix=prefix))
     elif package.hides_tools:
@@ -225,7 +221,7 @@ def _not_judged(mounted: Mounted, stop: Stop, unsent: tuple[str, ...]) -> Iterat
     names = (*unsent, *(name for name in package.possible_tools if name not in registered))
     if package.hides_tools:
         names = (*names, "*")
-    if names or mounted.state == "unknown" or package.plugin.tool_prefix(mounted.config):
+    if names or mounted.state == "unknown" or mounted.tool_prefix:
         yield UndecidedRow(mounted.row, stop.message, names)
 
 
@@ -233,7 +229,7 @@ def unjudged_owner(mount: Mount, found: Surface, tool: str) -> UndecidedRow | No
     """Return a row that may have this tool, and whose tools a sealed boot could not list."""
     for item in found.unknown:
         mounted = mount.rows[item.row]
-        prefix = mounted.package.plugin.tool_prefix(mounted.config)
+        prefix = mounted.tool_prefix
         is_servers = prefix and tool.startswith(prefix.partition("{")[0])
         is_unheard_of = "*" in item.tools and not mount.inputs.catalog.packages_with_tool(tool)
         if mounted.not_judged and (is_servers or is_unheard_of or tool in item.tools):
@@ -242,7 +238,7 @@ def unjudged_owner(mount: Mount, found: Surface, tool: str) -> UndecidedRow | No
 
 
 def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surface | None:
-    observation = mount.boot.observation if mount.boot and mount.boot.started else None
+    observation = mount.ready
     if observation is None:
         return None
     seen_preset = observation.preset(preset) if preset else None

@@ -31,7 +31,7 @@ def call_fault(mount: Mount, tool: str) -> Stop | None:
         return None
     rows = {n.name: m for m in sorted(mount.rows.values(), key=lambda m: m.may_run) for n in m.names if n.kind == kind}
     others = registrants(mount, kind, None if chosen is ABSENT else chosen)
-    if seen := mount.boot and mount.boot.started and mount.boot.observation:
+    if seen := mount.ready:
         usable = {each.name: each.is_usable for each in seen.web_providers if each.kind == kind}
         not_judged = [mounted for mounted in (*others.likely, *others.unlikely) if mounted.not_judged]
         others = Registrants(not_judged, [], others.stopped)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from dshconf.analysis.secrets.names import is_secret_name
@@ -62,6 +62,15 @@ def expressions_in(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, 
     for key, item in children(value):
         if isinstance(item, (dict, list)):
             yield from expressions_in(item, (*path, key))
+
+
+def with_expressions(value: Value, replace: Callable[[Value], Value]) -> Value:
+    """Return a copy in which each expression is replaced."""
+    if is_js(value):
+        return replace(value)
+    if isinstance(value, dict):
+        return {key: with_expressions(item, replace) for key, item in value.items()}
+    return [with_expressions(item, replace) for item in value] if isinstance(value, list) else value
 
 
 class Decider:

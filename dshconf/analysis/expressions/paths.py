@@ -8,9 +8,9 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from dshconf.analysis.expressions.decide import Decider, expressions_in
+from dshconf.analysis.expressions.decide import Decider, expressions_in, with_expressions
 from dshconf.composition.patches import file_url
-from dshconf.syntax.values import ABSENT, JS_KEY, Value, as_text, is_js
+from dshconf.syntax.values import ABSENT, JS_KEY, Value, as_text
 
 
 def with_paths(config: Value, decider: Decider, base: Path) -> Value:
@@ -32,18 +32,12 @@ def with_paths(config: Value, decider: Decider, base: Path) -> Value:
         return decision.outcome != "value" or is_unset or "baseUrl" in decision.reads
 
     def decide(value: Value) -> Value:
-        if is_js(value):
-            decision = decider.decide(wrapped(value) if is_open(value) else value)
-            lacks_variable = any(name not in target.env and name not in folders for name in decision.variables)
-            is_empty = decision.value in (ABSENT, None, "", []) or "undefined" in as_text(decision.value)
-            if decision.outcome != "value" or (lacks_variable and is_empty and not decision.secret):
-                return value
-            return None if decision.value is ABSENT else decision.value
-        if isinstance(value, dict):
-            return {key: decide(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [decide(item) for item in value]
-        return value
+        decision = decider.decide(wrapped(value) if is_open(value) else value)
+        lacks_variable = any(name not in target.env and name not in folders for name in decision.variables)
+        is_empty = decision.value in (ABSENT, None, "", []) or "undefined" in as_text(decision.value)
+        if decision.outcome != "value" or (lacks_variable and is_empty and not decision.secret):
+            return value
+        return None if decision.value is ABSENT else decision.value
 
     decider.prepare(wrapped(expression) for _, expression in expressions_in(config) if is_open(expression))
-    return decide(config)
+    return with_expressions(config, decide)

@@ -44,8 +44,8 @@ def default_preset(mount: Mount) -> tuple[str, Location] | None:
     if not (found := _default_key(mount)):
         return None
     registry, key, name = found
-    if is_js(name) and mount.boot and mount.boot.observation:
-        name = mount.boot.observation.default_preset
+    if is_js(name) and mount.observation:
+        name = mount.observation.default_preset
     return (name, registry.origin_of(key)) if isinstance(name, str) else None
 
 
@@ -149,7 +149,7 @@ def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:
     """Nobody asks the model if the app is off, or its adapter. A third-party row could stand in for either."""
     host = mount.scopes[None]
     running = [mounted for mounted in host if mounted.may_run]
-    foreign = [m for m in running if m.package.kind not in ("shipped", "group")]
+    foreign = [mounted for mounted in running if mounted.is_foreign]
 
     def has_stand_in(service: str) -> bool:
         return any(m.package.hides_needs or any(need.service == service for need in m.needs) for m in foreign)

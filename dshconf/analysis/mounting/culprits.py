@@ -37,8 +37,7 @@ class Culprits:
         return self._by_observed.get(id(observed))
 
     def is_foreign(self, row: Row) -> bool:
-        """Tell whether a row runs code that dsh does not ship."""
-        return self.mount.rows[row].package.kind not in ("shipped", "group")
+        return self.mount.rows[row].is_foreign
 
     def title(self, row: Row) -> Message:
         owner = self.mount.owner(row)

@@ -48,8 +48,7 @@ def has_default(mount: Mount, presets: Iterable[str | None]) -> bool:
 
 def turn_of(mount: Mount, preset: str | None) -> Turn | None:
     """Return the turn that a session of this preset ran in a boot that started."""
-    observation = mount.boot.observation if mount.boot and mount.boot.started else None
-    return observation.turn(preset) if observation else None
+    return mount.ready.turn(preset) if mount.ready else None
 
 
 def turn_fault(mount: Mount, preset: str | None) -> Stop | None:

@@ -22,7 +22,7 @@ _LAST_LINES = 3
 def server_fault(mount: Mount, mounted: Mounted, observed: ObservedRow) -> Stop | None:
     """Report a server that exited, never answered, or could not be used. dsh only logs that."""
     server, row = observed.server, mounted.row
-    if not mounted.package.plugin.tool_prefix(mounted.config):
+    if not mounted.tool_prefix:
         return None
 
     def quote(text: str) -> str:

@@ -11,7 +11,7 @@ from typing import Literal
 from dshconf import rules
 from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
-from dshconf.analysis.mounting.boot_report import Boot
+from dshconf.analysis.mounting.boot_report import Boot, Observation
 from dshconf.analysis.saved_settings import SavedSettings, Section
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.rows import Row
@@ -170,13 +170,18 @@ class Mounted:
         return self.package.kind not in ("shipped", "group")
 
     @property
+    def tool_prefix(self) -> str | None:
+        """How the names of its tools begin, if it is an MCP server."""
+        return self.package.plugin.tool_prefix(self.config)
+
+    @property
     def may_run(self) -> bool:
         return self.state in ("on", "unknown")
 
     @property
     def source(self) -> Source:
         """Say how its state and its tools are known."""
-        return self.seen_in or ("catalog" if self.package.kind in ("shipped", "group") else "source")
+        return self.seen_in or ("source" if self.is_foreign else "catalog")
 
     @property
     def certain_needs(self) -> tuple[Need, ...]:
@@ -209,6 +214,15 @@ class Mount:
     possible: set[tuple[str, Realm]]
     boot: Boot | None = None  # set if the states were observed
     not_judged: tuple[Stop, ...] = ()  # what failed in a trial only after its seal had denied something
+
+    @property
+    def observation(self) -> Observation | None:
+        return self.boot.observation if self.boot else None
+
+    @property
+    def ready(self) -> Observation | None:
+        """The observation, if it is of a boot that started."""
+        return self.observation if self.boot and self.boot.started else None
 
     def has(self, row: Row, service: str) -> bool | None:
         """Tell whether a row can see a service."""

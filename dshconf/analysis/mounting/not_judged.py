@@ -75,7 +75,7 @@ class Doubts:
         listed_at = self._culprits.observation.listed_at
         early = [denial for denial in own if listed_at is None or denial.at <= listed_at]
         early.sort(key=lambda denial: not denial.is_refusal)
-        if early and (self._culprits.is_foreign(row) or mounted.package.plugin.tool_prefix(mounted.config)):
+        if early and (mounted.is_foreign or mounted.tool_prefix):
             cause = _describe(early[0])
             message = msg(
                 "{row} runs, but whether it has more tools was not judged: {cause}", row=named(row), cause=cause
@@ -94,7 +94,7 @@ class Doubts:
             if self._culprits.is_foreign(provider) and any(name in needs for name in services):
                 found += [denial for denial in denials if denial.is_refusal]
         mounted = self._mount.rows[row]
-        if self._culprits.is_foreign(row) or mounted.package.plugin.tool_prefix(mounted.config):
+        if mounted.is_foreign or mounted.tool_prefix:
             found += self._nobodys
         for denial in found:
             is_too_late = failed_at is not None and denial.at > failed_at

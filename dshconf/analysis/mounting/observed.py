@@ -72,7 +72,7 @@ def _as_observed(mount: Mount, boot: Boot, observation: Observation) -> Mount:
 
 def culprits_of(mount: Mount) -> Culprits | None:
     """Return the means to blame a row for an error of the mount's boot, if it has one."""
-    observation = mount.boot.observation if mount.boot else None
+    observation = mount.observation
     return Culprits(mount, observation, match_rows(mount, observation)) if observation else None
 
 

@@ -44,16 +44,12 @@ def mount(rows: Sequence[Row], inputs: MountInputs) -> Mount:
     if not clashes:
         return result
     # Whichever side wins, the service that they clash over exists.
-    shared = {
-        key
-        for key in result.certain
-        if any(row in clashes for row in (m.row for m, _ in result.providers.get(key[0], ())))
-    }
-    contested = {
-        key
-        for key in shared
-        if sum(m.state == "on" and realm_of(m.row, key[0]) == key[1] for m, _ in result.providers[key[0]]) > 1
-    }
+    contested = set()
+    for service, realm in result.certain:
+        offers = [mounted for mounted, _ in result.providers.get(service, ())]
+        rivals = [mounted for mounted in offers if mounted.state == "on" and realm_of(mounted.row, service) == realm]
+        if len(rivals) > 1 and any(mounted.row in clashes for mounted in offers):
+            contested.add((service, realm))
     return _settle(admitted | clashes, inputs, contested)
 
 
@@ -63,12 +59,8 @@ def without_hidden_abilities(worked_out: Mount) -> Mount:
     def taken_at_its_word(mounted: Mounted) -> Mounted:
         if mounted.package.hides_services or mounted.package.hides_needs:
             mounted = replace(mounted, package=replace(mounted.package, hides_services=False, hides_needs=False))
-        waits = (
-            mounted.state == "unknown"
-            and mounted.stop
-            and mounted.stop.rule is rules.UNDECIDED
-            and mounted.stop.service
-        )
+        stop = mounted.stop
+        waits = mounted.state == "unknown" and stop and stop.rule is rules.UNDECIDED and stop.service
         return replace(mounted, state="on", stop=None) if waits else mounted
 
     rows = {row: taken_at_its_word(mounted) for row, mounted in worked_out.rows.items()}
@@ -231,7 +223,7 @@ def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[Claim, bool]]:
         if not (tool.off_by or mounted.doubt_about(tool) or is_shared) and has(tool.needs):
             yield Claim("tool", tool.name, row.preset), tool.in_part
     # A placeholder is left in the prefix if its key is undecided.
-    if (prefix := mounted.package.plugin.tool_prefix(mounted.config)) and "{" not in prefix:
+    if (prefix := mounted.tool_prefix) and "{" not in prefix:
         yield Claim("tool", f"{prefix}*", row.preset), False
     if row.defines_preset:
         yield Claim("preset", row.defines_preset, None), False

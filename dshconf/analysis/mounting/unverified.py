@@ -28,6 +28,6 @@ def doubt(mounted: Mounted) -> Message | None:
         return None
     if mounted.state == "unknown" and mounted.stop:
         return mounted.stop.message
-    if mounted.package.plugin.tool_prefix(mounted.config):
+    if mounted.tool_prefix:
         return msg("its MCP server has not been started")
     return msg("its code has not been run") if mounted.source == "source" else None

@@ -92,10 +92,9 @@ class _Question:
             return self.among("tool", makers)
         if by_id := [m for m in rows if self.subject in (m.row.id, m.row.address)]:
             return self.among("row", by_id)
-        by_package = [m for m in rows if self.is_package(m.row.data) or m.row.origin.layer == self.subject]
-        return (
-            self.among("package", by_package) if by_package else self.other_names.answer() or self.without_row("tool")
-        )
+        if by_package := [m for m in rows if self.is_package(m.row.data) or m.row.origin.layer == self.subject]:
+            return self.among("package", by_package)
+        return self.other_names.answer() or self.without_row("tool")
 
     @cached_property
     def other_names(self) -> OtherNames:
@@ -105,10 +104,8 @@ class _Question:
         return OtherNames(self.mount, self.subject, self.preset, lambda row: self.among("row", [row]), about_tool)
 
     def has_tool(self, data: Mapping, mounted: Mounted | None = None) -> bool:
-        package, config = (
-            self.inputs.package(as_text(data.get("name"))),
-            mounted.config if mounted else data.get("config"),
-        )
+        package = self.inputs.package(as_text(data.get("name")))
+        config = mounted.config if mounted else data.get("config")
         prefix = package.plugin.tool_prefix(config)
         names = (
             # Under an undecided name, the plugin's default one is still among those that it may have.
@@ -159,9 +156,8 @@ class _Question:
         cause = first.chain.root.finding("warning" if first.certain else "note", related=first.chain.related)
         cause = self.with_counterpart(cause, mounted.row)
         cause = replace(cause, related=(*cause.related, *self.other_owners(mounted, walks if name else [])))
-        return Answer(
-            self.subject, kind, self.preset, False if first.certain else None, all_steps(steps), cause, mounted.row
-        )
+        available = False if first.certain else None
+        return Answer(self.subject, kind, self.preset, available, all_steps(steps), cause, mounted.row)
 
     def other_owners(self, chosen: Mounted, walks: list[tuple[Mounted, list[Obstacle]]]) -> Iterator[Related]:
         """Name the other plugins that have the tool, if a third party's is among them, and what stops each."""

@@ -73,9 +73,8 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
 
 def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) -> Stop | None:
     row, inputs = mounted.row, mount.inputs
-    prefix = mounted.package.plugin.tool_prefix(mounted.config)
-    was_seen = mount.boot is not None and mount.boot.started and not mounted.not_judged
-    if tool is None and prefix:
+    was_seen = mount.ready and not mounted.not_judged
+    if tool is None and (prefix := mounted.tool_prefix):
         if was_seen:
             names = [tool.name for tool in mounted.tools if tool.name.startswith(prefix)]
             message = msg("the MCP server of {row} listed no tools in a real boot", row=named(row))

@@ -32,12 +32,8 @@ class OtherNames:
         self.about_row, self.about_tool = about_row, about_tool
         self.providers = models.providers(mount)
         own = readers(mount, preset)
-        rows = (
-            [m for m in own if m.may_run]
-            or own
-            or [m for m in mount.rows.values() if m.row.name == roles.SKILL_FOLDERS]
-        )
-        self.skills = list(skills(mount, rows))
+        anywhere = [mounted for mounted in mount.rows.values() if mounted.row.name == roles.SKILL_FOLDERS]
+        self.skills = list(skills(mount, [mounted for mounted in own if mounted.may_run] or own or anywhere))
 
     @property
     def known(self) -> Iterator[str]:
@@ -56,9 +52,8 @@ class OtherNames:
         if not NAME.fullmatch(self.subject):
             return None
         rows = [m for kind in ("skill", models.KIND) for m in registrants(self.mount, kind).likely]
-        rows += [
-            m for m in self.mount.rows.values() if m.may_run and m.row.preset in (None, self.preset) and hides_skills(m)
-        ]
+        in_session = (mounted for mounted in self.mount.rows.values() if mounted.row.preset in (None, self.preset))
+        rows += [mounted for mounted in in_session if mounted.may_run and hides_skills(mounted)]
         if self.mount.boot:
             doubt = next((mounted.not_judged for mounted in rows if mounted.not_judged), None)
             return self._bare("tool", None, "bundle", doubt.finding("note")) if doubt else None
@@ -154,7 +149,7 @@ class OtherNames:
 
     def _seen_in_a_boot(self) -> Answer | None:
         """Answer for a skill or a provider that a plugin registered."""
-        seen = self.mount.boot.observation if self.mount.boot else None
+        seen = self.mount.observation
         preset = seen.preset(self.preset) if seen and self.preset else None
         surface = preset.tools if preset else seen and seen.host
         step = Step("name", "passed", msg("a plugin registered it in a real boot"))
