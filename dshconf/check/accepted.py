@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from dshconf.check.rules import RULES
 from dshconf.errors import refusal
@@ -46,14 +46,10 @@ def _packages(inspection: Inspection) -> set[str]:
 
 
 def accepts(inspection: Inspection, finding: Finding) -> bool:
-    """Tell whether a comment in the file accepts the finding."""
-    text = inspection.stack.texts.seen.get((finding.location and finding.location.file) or "", "")
-    return "dshconf:" in text and is_accepted(finding, split_lines(text))
-
-
-def is_accepted(finding: Finding, lines: Sequence[str]) -> bool:
     """Tell whether `# dshconf: ignore[rule]` is on or above the finding's line, or that of an entry that holds it."""
-    number = finding.location.line if finding.location else None
+    _, file, number = finding.location or (None, None, None)
+    source = inspection.stack.texts.seen.get(file or "", "")
+    lines = split_lines(source) if "dshconf:" in source else []
     if not number or number > len(lines):
         return False
     depth, listening = len(lines[number - 1]) + 1, True

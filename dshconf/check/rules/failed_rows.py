@@ -20,7 +20,7 @@ from dshconf.analysis.tools import missing_program
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Location, Related, Severity
+from dshconf.findings import Finding, Related, Severity
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE
 from dshconf.messages import listing, msg, plural, quoted
 
@@ -46,11 +46,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
     def add(row: Row | None, stop: Stop) -> _Failure:
         chain = tracer.chain(row, stop) if row else Chain((), stop)
         root = chain.root
-        key: Hashable = (root.message, root.location)
-        if root.service and mount.inputs.is_shipped(root.location):
-            key = (
-                root.service
-            )  # many shipped rows that lack one service have one cause between them else (root.message, root.location)
+        # Many shipped rows that lack one service have one cause between them.
+        is_shared = root.service and mount.inputs.is_shipped(root.location)
+        key = root.service if is_shared else (root.message, root.location)
         failure = found.setdefault(key, _Failure(root))
         failure.service = failure.service or (chain.links[-1] if chain.links else root).service
         failure.links.update(dict.fromkeys(chain.related))
@@ -75,14 +73,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
                     failure.mute |= row.preset in defaults
             elif stop := missing_program(mount, mounted):
                 add(row, stop)
-            for name, service, place in _optional_gaps(mount, row):
-                message = msg(
-                    '{row} registers "{tool}" only with the service "{service}"',
-                    row=named(row),
-                    tool=name,
-                    service=service,
-                )
-                stop = Stop("missing-service", message, place, service=service, row=row)
+            for name, stop in _optional_gaps(mount, row):
                 if not mount.inputs.is_shipped(tracer.chain(row, stop).root.location):
                     add(row, stop).tools[name] = None
     for preset in dict.fromkeys([*filter(None, mount.scopes), *defaults]):
@@ -107,17 +98,21 @@ def check(context: CheckContext) -> Iterator[Finding]:
     return (_finding(failure, mount, unimportable[failure.root.location.layer]) for failure in found.values())
 
 
-def _optional_gaps(mount: Mount, row: Row) -> Iterator[tuple[str, str, Location]]:
-    """Tools that lack a service, each with the line that asks for it. A restated row asks for nothing new."""
-    mounted, row_history = mount.rows[row], mount.inputs.row_history
-    for tool in mounted.tools:
+def _optional_gaps(mount: Mount, row: Row) -> Iterator[tuple[str, Stop]]:
+    """Yield the tools that lack a service, each with a stop at the line that asks for it."""
+    for tool in mount.rows[row].tools:
         for service in () if tool.off_by else tool.needs:
             if service != PRESET_SCOPE and mount.has(row, service) is False and not _copies_gap(mount, row, service):
-                first_config = row_history.key_history(row, "config")[0].value
-                is_old = any(
-                    service in old.needs and not old.off_by for old in mounted.package.plugin.tools(first_config)
-                )
-                yield tool.name, service, row_history.first_origin(row) if is_old else row.origin_of("config")
+                yield tool.name, _gap(mount, row, tool.name, service)
+
+
+def _gap(mount: Mount, row: Row, tool: str, service: str) -> Stop:
+    history = mount.inputs.row_history
+    first_tools = mount.rows[row].package.plugin.tools(history.key_history(row, "config")[0].value)
+    is_old = any(service in old.needs and not old.off_by for old in first_tools)  # a restated row asks for nothing new
+    place = history.first_origin(row) if is_old else row.origin_of("config")
+    message = msg('{row} registers "{tool}" only with the service "{name}"', row=named(row), tool=tool, name=service)
+    return Stop("missing-service", message, place, service=service, row=row)
 
 
 def _copies_gap(mount: Mount, row: Row, service: str) -> bool:
@@ -134,23 +129,21 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     root, effects = failure.root, []
     if victims := failure.victims:
         rows = listing((f'"{label}"' for label in dict.fromkeys(row.label for row in victims)), limit=4)
-        effects.append(
-            plural(
-                '{count} row cannot start for want of the service "{service}" ({rows})',
-                '{count} rows cannot start for want of the service "{service}" ({rows})',
-                len(victims),
-                service=failure.service,
-                rows=rows,
-            )
+        effect = plural(
+            '{count} row cannot start for want of the service "{service}" ({rows})',
+            '{count} rows cannot start for want of the service "{service}" ({rows})',
+            len(victims),
+            service=failure.service,
+            rows=rows,
         )
+        effects.append(effect)
     if failure.tools:
         effects.append(msg("the model loses {tools}", tools=quoted(failure.tools)))
     if not failure.fatal:
         if (presets := failure.presets) and root.rule is not rules.UNKNOWN_PRESET:
-            count, names = len(presets), quoted(presets)
-            effects.append(
-                plural("preset {names} will not mount", "presets {names} will not mount", count, names=names)
-            )
+            names = quoted(presets)
+            effect = plural("preset {ids} will not mount", "presets {ids} will not mount", len(presets), ids=names)
+            effects.append(effect)
         elif failure.mute:
             effects.append(msg("no request can be made"))
         elif not effects and root.rule.loses_row:

@@ -30,10 +30,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
     if not (saved := mount.inputs.saved):
         return
     if error := saved.file.past_limit:
-        name = saved.file.path.name
-        message = msg(
-            "{file} is not checked, and this answer lacks its settings: {cause}", file=name, cause=error.cause
-        )
+        name, cause = saved.file.path.name, error.cause
+        message = msg("{file} is not checked, and this answer lacks its settings: {cause}", file=name, cause=cause)
         yield Finding(error.rule_id, "warning", message, msg("make the file smaller"), saved.file.location())
     is_imported = not context.stack.runtime.behaviour.settings_file
     if (damage := saved.file.damage) and is_imported:

@@ -40,9 +40,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
     for name, file in preset_files(context.stack.selection.home / USER_FOLDER).items():
         if name not in presets:
             message = msg(
-                'dsh {version} does not read .agent-presets, so there is no preset "{preset}"',
+                'dsh {version} does not read .agent-presets, so there is no preset "{name}"',
                 version=runtime.version,
-                preset=name,
+                name=name,
             )
             yield Finding("ignored-preset-folder", severity, message, hint, Location(None, str(file), 1))
 

@@ -25,7 +25,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.findings import Finding, Related
 from dshconf.hints import Command, Option
-from dshconf.messages import listing, msg
+from dshconf.messages import joined, listing, msg
 from dshconf.syntax.values import dotted, leaves, same, value_at
 
 _LAYERS = {
@@ -50,15 +50,10 @@ def check(context: CheckContext) -> Iterator[Finding]:
             lost = [dotted((event.key, *path)) for path, value in wanted if not same(value, value_at(last.new, *path))]
             if not lost:
                 continue
-            later = msg("bundle {name}", name=theirs.name) if theirs.bundle else _LAYERS[theirs.kind]
+            later = msg("bundle {name}", name=theirs.name) if theirs.kind == "bundle" else _LAYERS[theirs.kind]
             later = msg("a later patch in this file") if mine is theirs else later
-            message = msg(
-                '{keys} of "{row}" has no effect: {later} replaces its whole {key}',
-                keys=listing(lost, limit=4),
-                row=row.label,
-                later=later,
-                key=event.key,
-            )
+            dead = msg('{keys} of "{row}" has no effect', keys=listing(lost, limit=4), row=row.label)
+            message = joined([dead, msg("{layer} replaces its whole {key}", layer=later, key=event.key)], ": ")
             hint = msg("make the change in the later patch, or remove one of them")
             if mine.bundle and theirs.bundle and mine is not theirs:
                 move = Command("bundle move", (mine.name,), (Option("after", theirs.name),))
