@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from dshconf.fs.steps import Chmod, Swap
 from dshconf.hints import DshCommand, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import LOCK_FILE
-from dshconf.snapshots.summary_diff import Aspect, Component, SummaryChange, component_changes, direction
+from dshconf.snapshots.summary_diff import Component, SummaryChange, changed_names, component_changes, direction
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Changes:
         old, new = ([Component(name, *each, "loaded") for name, each in side.packages.items()] for side in (then, now))
         direct = list(component_changes("package", old, new))
         changes += direct
-        for change in _differences("package", then.dependencies, now.dependencies):
+        for change in changed_names("package", then.dependencies, now.dependencies):
             if change.kind == "changed" or not direct:  # else it came or went with a package that is named already
                 changes.append(change)
         return changes
@@ -51,9 +51,9 @@ class Changes:
         """The scripts, data, skills, instructions and variables that differ."""
         then, now = self.then, self.now
         watched = {name: digest for name, digest in now.watched.items() if name not in then.files}
-        changes = list(_differences("file", then.watched, watched))
+        changes = changed_names("file", then.watched, watched)
         for file in {**then.variables, **now.variables}:
-            for change in _differences("env", then.variables.get(file, {}), now.variables.get(file, {})):
+            for change in changed_names("env", then.variables.get(file, {}), now.variables.get(file, {})):
                 changes.append(replace(change, name=f"{change.name} in {file}"))
         return changes
 
@@ -101,13 +101,3 @@ class Changes:
             return dsh_plugin(profile, "install", *force)
         wanted = [f"{name}@{then.packages[name].version or 'latest'}" for name in direct]
         return dsh_plugin(profile, "add", *wanted, *force)
-
-
-def _differences(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[SummaryChange]:
-    for name in sorted({*old, *new}):
-        if name not in old:
-            yield SummaryChange(subject, "added", name)
-        elif name not in new:
-            yield SummaryChange(subject, "removed", name)
-        elif old[name] != new[name]:
-            yield SummaryChange(subject, "changed", name)

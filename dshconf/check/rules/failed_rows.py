@@ -48,7 +48,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         root = chain.root
         # Many shipped rows that lack one service have one cause between them.
         is_shared = root.service and mount.inputs.is_shipped(root.location)
-        key = root.service if is_shared else (root.message, root.location)
+        key = root.service if is_shared else (root.rule, root.location, *root.message.values())
         failure = found.setdefault(key, _Failure(root))
         failure.service = failure.service or (chain.links[-1] if chain.links else root).service
         failure.links.update(dict.fromkeys(chain.related))
