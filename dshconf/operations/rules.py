@@ -10,16 +10,16 @@ from dshconf.check.rule_docs import rule_docs
 from dshconf.check.rules import RULES
 from dshconf.errors import refusal
 from dshconf.findings import did_you_mean
-from dshconf.messages import msg, verbatim
+from dshconf.messages import Message, msg, verbatim
 
 
-def describe(name: str) -> list[tuple[str, str]]:
+def describe(name: str) -> list[tuple[Message, Message]]:
     """Return the meanings of an id, each with the title of its group."""
     if name not in RULE_IDS:
         hint = did_you_mean(name, sorted(RULE_IDS)) or msg("leave the id out to list them all")
         raise refusal("bad-option", msg('no finding has the id "{name}"', name=name), hint)
     docs = rule_docs()
-    found = [(msg("Rules of check"), docs[name])] if name in docs else []
+    found = [(msg("Rules of check"), verbatim(docs[name]))] if name in docs else []
     return [*found, *((group.title, group.meanings[name]) for group in GROUPS if name in group.meanings)]
 
 

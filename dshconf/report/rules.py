@@ -6,12 +6,14 @@ import re
 
 from dshconf.check.registry import Group
 from dshconf.check.rule_docs import FENCE
+from dshconf.messages import Message
 from dshconf.report.terminal import Line, Span, table
 
 
-def rule_text(name: str, meanings: list[tuple[str, str]]) -> list[Line]:
+def rule_text(name: str, meanings: list[tuple[Message, Message]]) -> list[Line]:
     lines: list[Line] = []
-    for group, text in meanings:
+    for title, meaning in meanings:
+        group, text = title.render(), meaning.render()
         lines += [[Span(name, "bold"), Span(f"  {group.lower()}", "dim")], []]
         lines += [[line] for line in FENCE.sub(_example, text).strip().split("\n")]
         if FENCE.search(text):
