@@ -84,9 +84,8 @@ def patch_fault(document: Document, index: int, *, strict_insert: bool) -> Unrea
     for holder in (insert, *map(nested_rows, inserted_rows(patch))):
         if isinstance(holder, list) and any(row is None for row in holder):
             line = document.lines.get(id(holder), {}).get(holder.index(None), line)
-            return UnreadableError(
-                "insert-not-a-list", msg("an inserted row is empty"), msg("delete the lone `-`"), line
-            )
+            cause = msg("an inserted row is empty")
+            return UnreadableError("insert-not-a-list", cause, msg("delete the lone `-`"), line)
     if "__proto__" in patch and not truthy(insert):
         cause = msg("`__proto__` changes a row's JavaScript prototype, which dshconf cannot follow")
         return UnreadableError("beyond-dshconf", cause, msg("remove the key"), document.line_of(index, "__proto__"))
@@ -148,6 +147,11 @@ def url_path(url: str, paths: ModuleType = os.path) -> str:
     if paths.sep != "\\":
         return path
     return (f"//{host}{path}" if host and host != "localhost" else path.lstrip("/")).replace("/", "\\")
+
+
+def is_path(name: str) -> bool:
+    """Tell whether a row's name is that of a file, and not of a package."""
+    return name.startswith(("file:", "./", "../")) or os.path.isabs(name)
 
 
 def as_path(name: str) -> str:

@@ -33,9 +33,14 @@ def plain(path: str | Path) -> str:
     return text.removeprefix(_EXTENDED) if text[5:6] == ":" else text
 
 
+def resolved(path: str | Path) -> Path:
+    """Resolve a path's links. Unlike `Path.resolve`, it does not raise for a loop of them."""
+    return Path(os.path.realpath(path))
+
+
 def real_path(path: str | Path) -> Path:
     """Resolve a path's links, and return its extended spelling."""
-    return extended(os.path.realpath(extended(path)))
+    return extended(resolved(extended(path)))
 
 
 def is_link(path: str | Path) -> bool:

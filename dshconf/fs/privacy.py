@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import stat
 import sys
 from pathlib import Path
+
+from dshconf.fs.folders import resolved
 
 
 def no_more_open(mode: int, source: Path, target: Path) -> int:
@@ -15,7 +16,7 @@ def no_more_open(mode: int, source: Path, target: Path) -> int:
     """
     if sys.platform == "win32":
         return mode
-    source, target = Path(os.path.realpath(source)), Path(os.path.realpath(target))
+    source, target = resolved(source), resolved(target)
     try:
         group = next(path for path in (target, *target.parents) if path.exists()).stat().st_gid
         for path in (source, *source.parents):

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
+from dshconf.fs.folders import resolved
 from dshconf.installation.archives.paths import PackedPath
 from dshconf.messages import msg
 from dshconf.syntax import limits
@@ -76,7 +77,7 @@ def join(folder: File, relative: str) -> File:
 def real(file: File) -> File:
     if isinstance(file, PackedPath):
         return PackedPath(file.archive, file.archive.real(file.inner))
-    return Path(os.path.realpath(file))
+    return resolved(file)
 
 
 def read_bytes(file: File) -> bytes:
@@ -100,11 +101,13 @@ def read_bytes(file: File) -> bytes:
         raise UnreadableError("unreadable-file", cause, msg("check the permissions and links along its path")) from None
 
 
-def read_utf8(file: File) -> str:
-    """Read a file that was given to dshconf itself, without its BOM. Raises UnreadableError unless it is UTF-8.
+def read_text(file: File) -> str:
+    """Read a file as dsh does, which replaces bad bytes. Raises UnreadableError."""
+    return decode(read_bytes(file))
 
-    dsh's own files go through `decode`, which replaces bad bytes as dsh does.
-    """
+
+def read_utf8(file: File) -> str:
+    """Read a file that was given to dshconf itself, without its BOM. Raises UnreadableError unless it is UTF-8."""
     data = read_bytes(file)
     if looks_like_utf16(decode(data[:400])):
         hint = msg("save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)")
@@ -132,7 +135,7 @@ class Texts:
     def read(self, file: File) -> str:
         name = str(file)
         if name not in self.seen:
-            self.seen[name] = decode(read_bytes(file))
+            self.seen[name] = read_text(file)
         return self.seen[name]
 
     def manifest(self, file: File) -> Mapping:

@@ -140,9 +140,8 @@ def _plainly_named(complaint: _Complaint) -> UnreadableError | None:
         for number in complaint.nearby():
             if found := re.search("[\0-\b\v\f\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", complaint.text(number)):
                 cause = msg("this line holds the control character {code}", code=f"U+{ord(found[0]):04X}")
-                return UnreadableError(
-                    "yaml-syntax", cause, msg("delete it, or escape it inside double quotes"), number
-                )
+                hint = msg("delete it, or escape it inside double quotes")
+                return UnreadableError("yaml-syntax", cause, hint, number)
     return None
 
 
@@ -209,9 +208,8 @@ def _needs_quotes(complaint: _Complaint) -> UnreadableError | None:
     if found and (found[2] != "*" or "alias" in complaint.reason):
         value = complaint.shown(f"'{found[1]}'" if found[2] == "@" else f"'{found[2]}…'")
         cause = msg("an unquoted value cannot start with `{mark}`", mark=found[2])
-        return UnreadableError(
-            "unquoted-value", cause, msg("put it in quotes: {example}", example=value), complaint.line
-        )
+        hint = msg("put it in quotes: {example}", example=value)
+        return UnreadableError("unquoted-value", cause, hint, complaint.line)
     if re.match(rf"{_KEY}!!js\s+(?:[`!\[{{]|['\"].*['\"]\s*[^\s#]|[^'\"].*: )", line):
         cause = msg("this `!!js` expression holds characters that mean something to YAML")
         return UnreadableError("unquoted-value", cause, _QUOTE_EXPRESSION, complaint.line)

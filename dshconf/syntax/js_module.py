@@ -53,6 +53,11 @@ class JsModule:
         self._may_have_returned = False
         self._read()
 
+    @property
+    def specifiers(self) -> list[str]:
+        """All that it imports: first what it always does, then the rest, with "" for a computed name."""
+        return [*(request.specifier for request in self.requests), *self.late_imports]
+
     def line_at(self, offset: int) -> int:
         return self.source.count(b"\n", 0, offset) + 1
 

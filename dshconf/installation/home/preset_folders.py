@@ -58,7 +58,7 @@ def load_preset_folders(stack: Stack, roster_config: Value) -> list[PresetFolder
 
 def old_roster_config(stack: Stack) -> Value:
     """Return the config that the user's patches give the roster of 0.1.x, whether or not this dsh has that row."""
-    patches = (p for layer in stack.layers if layer.is_users for source in layer.sources for p in source.document.value)
+    patches = (patch for layer in stack.layers if layer.is_users for patch in layer.patches)
     configs = [patch["config"] for patch in patches if patch.get("id") == SAVED_PRESET and "config" in patch]
     return configs[-1] if configs else None
 

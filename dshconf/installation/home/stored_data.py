@@ -10,11 +10,11 @@ from pathlib import Path
 
 from dshconf.composition.layers import SCOPE
 from dshconf.installation.archives.paths import PackedPath
-from dshconf.installation.files import Texts, packages_in, read_bytes
+from dshconf.installation.files import Texts, packages_in, read_text
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Selection
 from dshconf.messages import Message, msg
-from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import value_at
 
 STORES_FOLDER, SESSIONS_FOLDER = "storages", "sessions"
@@ -30,7 +30,7 @@ def store_damage(file: Path, *, check_header: bool) -> Damage | None:
         return Damage("damaged-store", file, line, cause, hint, stand_in)
 
     try:
-        value = json.loads(decode(read_bytes(file)))
+        value = json.loads(read_text(file))
     except json.JSONDecodeError as error:
         if not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated"):
             return damage(error.lineno, msg("the store {file} is cut short", file=file.name), b"{")

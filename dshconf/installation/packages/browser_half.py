@@ -11,12 +11,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dshconf.installation.files import File, is_file, join, list_dir
+from dshconf.installation.files import File, is_file, join, list_dir, read_text
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.packages.typert import TypertFault, typert_fault
-from dshconf.installation.runtime.web_page import exported_file, script_text
+from dshconf.installation.runtime.web_page import exported_file
 from dshconf.messages import Message, msg
 from dshconf.syntax.browser_outline import Outline, may_offer, may_stand_in, outline
 from dshconf.syntax.document import UnreadableError
@@ -118,7 +118,7 @@ class BrowserHalf:
             folders[:] = [name for name in folders if name != "node_modules" and not name.startswith(".")]
             for file in (Path(top, name) for name in names if name.endswith((".js", ".mjs", ".cjs"))):
                 with contextlib.suppress(UnreadableError):
-                    source = "" if file == self.script else script_text(file)
+                    source = "" if file == self.script else read_text(file)
                     if "__ModuleLoader__" in source and ("tapIndex" in source or "index-inject" in source):
                         sources.append(source)
         return sources

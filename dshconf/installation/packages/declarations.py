@@ -9,7 +9,7 @@ from functools import cached_property
 from dshconf.composition.layers import SCOPE
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.mentions import Mentions
-from dshconf.installation.packages.module_graph import ModuleGraph, Script, specifiers_of
+from dshconf.installation.packages.module_graph import ModuleGraph, Script
 from dshconf.installation.packages.source_facts import IT, Declarations, Defect
 from dshconf.installation.packages.startup import TOOLS, Startup, callback_of
 from dshconf.installation.runtime.roles import EXTENSION_POINTS
@@ -124,7 +124,7 @@ class PluginReader:
         for script in filter(None, own):
             mentions.add(script.module)
             script.forget_trees()
-        specifiers = {specifier for script in filter(None, own) for specifier in specifiers_of(script)}
+        specifiers = {specifier for script in filter(None, own) for specifier in script.module.specifiers}
         packages = sorted({package_of(name) for name in specifiers if name and not name.startswith((".", "#"))})
         is_known = isinstance(self.callback, Code)
         is_whole = is_known and not mentions.mounts_others and all(script and script.is_understood for script in own)

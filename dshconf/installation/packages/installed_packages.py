@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dshconf.composition.layers import Layer
 from dshconf.findings import Location
-from dshconf.installation.files import exists, list_dir
+from dshconf.installation.files import exists, packages_in
 from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle
@@ -31,10 +31,9 @@ class Installed:
 
 def installed_packages(stack: Stack) -> list[Installed]:
     modules = stack.profile.directory / "node_modules"
-    names = [entry.name for entry in list_dir(modules) if not entry.name.startswith(".")]
-    scoped = [f"{name}/{entry.name}" for name in names if name.startswith("@") for entry in list_dir(modules / name)]
+    names = (name for name in packages_in(modules) if not name.startswith("."))
     packages = []
-    for name in (*names, *scoped):
+    for name in sorted(names, key=lambda name: name.startswith("@")):
         if exists(file := modules / name / "package.json"):
             wanted = value_at(stack.profile.manifest, "dependencies", name) is not ABSENT
             place = manifest_location(stack, "dependencies", name) if wanted else None

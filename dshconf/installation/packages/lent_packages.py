@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from dshconf.fs.folders import resolved
 from dshconf.installation.files import File, is_file, real
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.manifests import Manifests
@@ -26,9 +27,9 @@ class Found(NamedTuple):
 class PackageFinder:
     def __init__(self, stack: Stack, disk: WatchedDisk) -> None:
         self.stack, self.disk, self.manifests = stack, disk, Manifests(disk)
-        self.profile = Path(str(real(stack.profile.directory)))
-        self.profiles = Path(str(real(stack.selection.home / "profiles")))
-        self.drafts = [Path(str(real(folder))) for folder in stack.selection.bundle_folders]
+        self.profile = resolved(stack.profile.directory)
+        self.profiles = resolved(stack.selection.home / "profiles")
+        self.drafts = [resolved(folder) for folder in stack.selection.bundle_folders]
 
     def find(self, name: str, start: File) -> Found | None:
         """Find a package for a file in `start`, which has no links in its path. NODE_PATH plays no part."""

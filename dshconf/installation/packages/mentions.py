@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from dshconf.composition.layers import SCOPE
 from dshconf.installation.packages.startup import TOOLS, constructor_of, super_call
-from dshconf.syntax.js_constants import CLASSES, Code, Evaluator, External, Place, key_of
+from dshconf.syntax.js_constants import CLASSES, Code, Evaluator, External, Place, heritage_of, key_of
 from dshconf.syntax.js_module import NAMESPACE, JsModule, arguments_of, field, parts_of
 from dshconf.syntax.js_tree import text_of
 
@@ -110,8 +110,8 @@ class Mentions:
                     return True
             if not (isinstance(base, Code) and base.node.type in CLASSES):
                 return None
-            heritage = next((part for part in base.node.named_children if part.type == "class_heritage"), None)
-            if heritage is None or _ERRORS_AND_SUCH.fullmatch(text_of(parts_of(heritage)[0])):
+            heritage = heritage_of(base.node)
+            if heritage is None or _ERRORS_AND_SUCH.fullmatch(text_of(heritage)):
                 return None if "Service" in text_of(field(base.node, "name")) else False
             base = self.evaluator.base_of(base)
         return None

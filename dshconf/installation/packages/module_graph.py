@@ -148,7 +148,7 @@ class ModuleGraph:
         scripts = list(dict.fromkeys(starts))
         for script in scripts:
             yield script
-            for specifier in specifiers_of(script):
+            for specifier in script.module.specifiers:
                 if not specifier or specifier.startswith((".", "#")):
                     found = self.follow(script, specifier) if specifier else None
                     if found is None:
@@ -166,8 +166,3 @@ class ModuleGraph:
         except BadManifestError:
             return "unknown"
         return "module" if kind == "module" else "commonjs" if kind == "commonjs" else "unknown"
-
-
-def specifiers_of(script: Script) -> list[str]:
-    """List all that a file imports: first what it always does, then the rest, with "" for a computed name."""
-    return [*(request.specifier for request in script.module.requests), *script.module.late_imports]

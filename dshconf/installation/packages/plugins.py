@@ -10,13 +10,13 @@ from typing import Literal
 
 from dshconf import rules
 from dshconf.composition.layers import SCOPE
-from dshconf.composition.patches import url_path
+from dshconf.composition.patches import is_path, url_path
 from dshconf.composition.rows import GROUP_PLUGINS
 from dshconf.findings import close_matches, if_not, question
 from dshconf.hints import MIGRATE
 from dshconf.installation.files import is_dir, is_file, is_packed_name, real
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.packages.entry_points import split_specifier
+from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.faults import (
     Fault,
     Unversioned,
@@ -80,9 +80,9 @@ class Packages:
             return Package("group", Plugin(name, {}))
         if name in roles.INCLUDE_PLUGINS:
             return _opaque("shipped", Plugin(name, {}))
-        if name.startswith(("file:", "./", "../")) or os.path.isabs(name):
+        if is_path(name):
             return self._local(name)
-        package = split_specifier(name)[0]
+        package = package_of(name)
         if (app := self.stack.runtime.app) and package == app.package:
             return _opaque("shipped", Plugin(name, {}))
         own = self.stack.profile.directory / "node_modules" / package
@@ -157,7 +157,7 @@ class Packages:
         declared, folder = facts.declared, facts.folder
         fault = None
         if facts.defects:
-            owner = split_specifier(name)[0] if kind == "installed" else None
+            owner = package_of(name) if kind == "installed" else None
             fault = source_fault(self.stack, facts.defects, owner, declared.inject or ())
         on_disk = Path(folder) if folder and not is_packed_name(folder) else None
         if on_disk and (gate := gate_fault(self.stack, on_disk)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from dshconf.installation.files import is_packed_name, list_dir
+from dshconf.installation.files import is_packed_name, packages_in
 from dshconf.installation.home.stack import Stack
 
 
@@ -21,9 +21,9 @@ def own_bundles(stack: Stack) -> dict[str, str]:
 
 def profile_links(profile: Path) -> list[Path]:
     """List the packages of a profile that are links."""
-    top = list_dir(profile / "node_modules")
-    entries = (inner for entry in top for inner in (list_dir(entry) if entry.name.startswith("@") else [entry]))
-    return [entry for entry in entries if isinstance(entry, Path) and _target(entry) and not is_stand_in(entry)]
+    modules = profile / "node_modules"
+    entries = (modules / name for name in packages_in(modules))
+    return [entry for entry in entries if _target(entry) and not is_stand_in(entry)]
 
 
 def is_stand_in(folder: Path) -> bool:

@@ -52,6 +52,7 @@ class Resolver:
     def __init__(self, finder: PackageFinder) -> None:
         self.finder, self.disk, self.manifests = finder, finder.disk, finder.manifests
         self.runtime = finder.stack.runtime
+        self._dsh = f"dsh {self.runtime.version}"
 
     def resolve(self, specifier: str, importer: Target, *, by_require: bool = False) -> Target | None:
         """Return None for a built-in module, and where only a boot can tell. Raises UnresolvedError."""
@@ -111,7 +112,7 @@ class Resolver:
         manifest = self.manifests.of(found.folder)
         file = exported_file(found.folder, manifest, subpath, conditions, self.disk.is_file)
         if file is None or (found.is_lent and not is_lent and self._is_withheld(manifest, subpath)):
-            owner = f"dsh {self.runtime.version}" if found.is_lent else msg("the installed version")
+            owner = self._dsh if found.is_lent else msg("the installed version")
             reason = msg(
                 '{plugin} imports "{name}", which {owner} does not export', plugin=IT, name=written, owner=owner
             )
@@ -163,8 +164,7 @@ class Resolver:
             )
             return UnresolvedError(reason, hint, "unreachable-import")
         if package.startswith(SCOPE):
-            dsh = f"dsh {self.runtime.version}"
-            reason = msg('{plugin} imports "{name}", which {dsh} does not have', plugin=IT, name=written, dsh=dsh)
+            reason = msg('{plugin} imports "{name}", which {dsh} does not have', plugin=IT, name=written, dsh=self._dsh)
             return UnresolvedError(reason)
         reason = msg('{plugin} imports "{name}", which is not installed', plugin=IT, name=written)
         if not finder.is_inside(folder):

@@ -7,9 +7,8 @@ from typing import Any
 
 from dshconf.fs.stamps import stamp
 from dshconf.installation.cache import Cache
-from dshconf.installation.files import File
+from dshconf.installation.files import File, read_text
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.runtime.web_page import script_text
 from dshconf.syntax.document import UnreadableError
 
 
@@ -20,7 +19,7 @@ def cached_answer(stack: Stack, file: File, question: object, answer: Callable[[
     if mark and (known := cache.get(key)) is not None:
         return known
     try:
-        found = answer(script_text(file))
+        found = answer(read_text(file))
     except UnreadableError:
         return None
     if mark:

@@ -27,11 +27,9 @@ class Sources:
 
     def of(self, name: str) -> SourceFacts:
         """Read the plugin that a row names: a package's, or a file by its absolute path."""
-        folder, entry, defects, declared = self.disk.cached(self.cache, [name, self._key], lambda: self._read(name))
+        known = self.disk.cached(self.cache, [name, self._key], lambda: self._reader.read(name))
+        folder, entry, defects, declared = known
         return SourceFacts(folder, entry, [Defect(*defect) for defect in defects], Declarations(*declared))
-
-    def _read(self, name: str) -> SourceFacts:
-        return self._reader.read(name)
 
     @cached_property
     def _reader(self) -> SourceReader:

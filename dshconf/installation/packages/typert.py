@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from dshconf.installation.files import File, is_file, join, real
+from dshconf.installation.files import File, is_file, join, read_text, real
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import TYPERT_LOADER
-from dshconf.installation.runtime.web_page import exported_file, script_text
+from dshconf.installation.runtime.web_page import exported_file
 from dshconf.messages import Message, joined, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping
@@ -45,7 +45,7 @@ def _schema_key(stack: Stack) -> str | None:
     runtime = stack.runtime
     for folder in runtime.lookup(TYPERT_LOADER, real(next(runtime.lookup(BASE_BUNDLE), runtime.root))):
         try:
-            keys = set(re.findall(r"typeof schema\.(create|schema) !==", script_text(folder / "lib" / "index.js")))
+            keys = set(re.findall(r"typeof schema\.(create|schema) !==", read_text(folder / "lib" / "index.js")))
         except UnreadableError:
             return None
         return keys.pop() if len(keys) == 1 else None

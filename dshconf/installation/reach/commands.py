@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
+from dshconf.fs.folders import resolved
 from dshconf.installation.reach.mentions import CODE_ENDINGS, imported_file
 from dshconf.installation.reach.python import SearchPath, Site, imports_in, text_of_file
 from dshconf.installation.reach.walk import Walk, shebang
@@ -129,7 +130,7 @@ class Launch:
         elif file.parent.name == ".bin" and (folder := self._package_with_program(name, file.parent.parent.parent)):
             self.walk.package(folder)
         elif site or file.suffix == ".py":
-            self.walk.load(file, search=SearchPath((_real(file).parent, *self._python_path()), site))
+            self.walk.load(file, search=SearchPath((resolved(file).parent, *self._python_path()), site))
         elif file.suffix in _SHELL_ENDINGS or re.search(rb"\b(?:ba|da|z)?sh\b", shebang(file)):
             self._opaque_script(str(file), name)
         elif self.walk.is_sure or self._is_the_users(file):  # a script also calls the system's tools by their paths
@@ -157,7 +158,7 @@ class Launch:
                     script /= "__main__.py"
                 if not os.path.lexists(script):
                     self._lacks(script)
-                self.walk.load(script, search=search._replace(roots=(_real(script).parent, *search.roots)))
+                self.walk.load(script, search=search._replace(roots=(resolved(script).parent, *search.roots)))
                 return
 
     def _python_module(self, name: str, search: SearchPath) -> None:
@@ -214,7 +215,7 @@ class Launch:
         if name in ("bun", "deno", "tsx") and rest[:1] in (["run"], ["watch"]):
             more, rest = _split_options(rest[1:], _NODE_OPTIONS)
             options += more
-        importer = _real(self.folder) / name
+        importer = resolved(self.folder) / name
         for option, value in options:
             if option in _PRELOADS:
                 self.walk.node_import(value, importer)
@@ -256,7 +257,7 @@ class Launch:
                 if isinstance(program, str):
                     self.walk.load(project / program, is_node=True)
             self.walk.load(project / "package.json")
-        elif package := self.walk.installed(wanted, _real(folder)) or self._package_with_program(wanted, folder):
+        elif package := self.walk.installed(wanted, resolved(folder)) or self._package_with_program(wanted, folder):
             self.walk.package(package)
         else:
             self.walk.cannot_see("fetched", name)
@@ -271,7 +272,7 @@ class Launch:
             if isinstance(declared := value_at(manifests.optional(folder), kind), dict):
                 candidates += declared
         for candidate in candidates:
-            if package := self.walk.installed(candidate, _real(folder)):
+            if package := self.walk.installed(candidate, resolved(folder)):
                 programs = value_at(manifests.optional(package), "bin")
                 if name in (programs if isinstance(programs, dict) else [candidate.rpartition("/")[2]]):
                     return package
@@ -356,7 +357,3 @@ def _project_script(project: Path, name: str) -> Value:
         return None
     scripts = (value_at(settings, "project", "scripts", name), value_at(settings, "tool", "poetry", "scripts", name))
     return next((script for script in scripts if isinstance(script, str)), None)
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from dshconf.composition.layers import Layer
 from dshconf.fs.stamps import stamp
 from dshconf.installation.cache import Cache
-from dshconf.installation.files import File, Texts, is_packed_name, join
+from dshconf.installation.files import File, Texts, is_absent, is_packed_name, join
 from dshconf.installation.machine import Machine
 from dshconf.installation.packages.watched_disk import WatchedDisk
 from dshconf.installation.reach.mentions import CODE_ENDINGS
@@ -22,6 +22,7 @@ from dshconf.syntax.values import ABSENT, value_at
 
 _MOST_FOLDERS, _MOST_MODULES, _CACHE = 5000, 200, "digests-1"
 _LOADED, _SHALLOW_FILES = (".js", ".mjs", ".cjs", ".yml", ".yaml", ".json"), 100
+_CODE_OR_TEXT = (*CODE_ENDINGS, ".json", ".yml", ".yaml", ".md")
 _MOST_CACHED = 5000
 _INSTALL_STEPS = ("preinstall", "install", "postinstall")
 _NO_CODE = {"node_modules", "__pycache__", ".git", ".hg", ".svn", ".github", ".idea", ".vscode", ".venv"}
@@ -77,13 +78,9 @@ def text_digest(text: str) -> str:
 
 def first_unreadable(folder: Path) -> Path | None:
     """Find a file or folder whose content the digest of a folder has to leave out."""
-    errors: list[OSError] = []
-    for parent, folders, files in os.walk(folder, onerror=errors.append):
-        folders[:] = sorted(name for name in folders if name not in _NO_CODE)
-        for file in (os.path.join(parent, name) for name in sorted(files)):
-            if not os.access(file, os.R_OK) and not os.path.islink(file):
-                return Path(file)
-    return next((Path(error.filename) for error in errors if isinstance(error, PermissionError)), None)
+    below = (entry.path for _, entry in _walk(folder, _NO_CODE.__contains__) if not entry.is_symlink())
+    locked = (Path(path) for path in chain([str(folder)], below) if not os.access(path, os.R_OK))
+    return next((path for path in locked if not is_absent(path)), None)
 
 
 def shallow_digest(folder: Path) -> str:
@@ -93,19 +90,27 @@ def shallow_digest(folder: Path) -> str:
     return _digest((name, _content(Path(top, name))) for name in ("package.json", *islice(names, _SHALLOW_FILES)))
 
 
-def _files(top: str, prefix: str = "") -> Iterator[str]:
-    """List a folder's own files by name, then those of each folder in it. Links to folders are not followed."""
+def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
-        with os.scandir(os.path.join(top, prefix)) as listed:
-            entries = sorted((entry for entry in listed if not entry.name.startswith(".")), key=lambda e: e.name)
+        with os.scandir(folder) as listed:
+            return sorted(listed, key=lambda entry: entry.name)
     except OSError:
-        return
-    for entry in entries:
-        if os.path.isfile(entry.path) if entry.is_symlink() else entry.is_file():
-            yield prefix + entry.name
+        return []
+
+
+def _walk(top: str | Path, skips: Callable[[str], bool], prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Yield a folder's own entries by name, then those of each folder in it. Links to folders are not followed."""
+    entries = [entry for entry in _entries(os.path.join(top, prefix)) if not skips(entry.name)]
+    yield from ((prefix + entry.name, entry) for entry in entries)
     for entry in entries:
         if entry.is_dir(follow_symlinks=False) and entry.name != "node_modules":
-            yield from _files(top, f"{prefix}{entry.name}/")
+            yield from _walk(top, skips, f"{prefix}{entry.name}/")
+
+
+def _files(top: str) -> Iterator[str]:
+    for name, entry in _walk(top, lambda name: name.startswith(".")):
+        if os.path.isfile(entry.path) if entry.is_symlink() else entry.is_file():
+            yield name
 
 
 def _content(file: Path) -> bytes:
@@ -125,19 +130,18 @@ def hidden_files(folder: str | Path) -> list[str]:
     found: list[str] = []
     pending, seen = [("", False)], {os.path.realpath(folder)}
     for prefix, is_hidden in pending:
-        try:
-            with os.scandir(os.path.join(folder, prefix)) as listed:
-                entries = sorted((entry for entry in listed if entry.name not in _NO_CODE), key=lambda e: e.name)
-        except OSError:
-            continue
-        for entry in entries:
-            has_dot = entry.name.startswith(".")
-            if os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir():
-                if not (entry.is_symlink() and (real := os.path.realpath(entry.path)) in seen):
-                    seen.update([real] if entry.is_symlink() else [])
-                    pending.append((f"{prefix}{entry.name}/", is_hidden or has_dot or entry.is_symlink()))
-            elif entry.name.endswith((*CODE_ENDINGS, ".json", ".yml", ".yaml", ".md") if is_hidden else CODE_ENDINGS):
-                found += [prefix + entry.name] if is_hidden or has_dot else []
+        for entry in _entries(os.path.join(folder, prefix)):
+            if entry.name in _NO_CODE:
+                continue
+            is_left_out = is_hidden or entry.name.startswith(".")
+            if entry.is_symlink() and os.path.isdir(entry.path):
+                if (real := os.path.realpath(entry.path)) not in seen:
+                    seen.add(real)
+                    pending.append((f"{prefix}{entry.name}/", True))
+            elif entry.is_dir(follow_symlinks=False):
+                pending.append((f"{prefix}{entry.name}/", is_left_out))
+            elif is_left_out and entry.name.endswith(_CODE_OR_TEXT if is_hidden else CODE_ENDINGS):
+                found.append(prefix + entry.name)
         if len(pending) > _MOST_FOLDERS:
             break
     return found
@@ -179,9 +183,7 @@ def _of_modules(entry: File, disk: WatchedDisk) -> dict[str, Any]:
             sources[str(file)] = source = decode(disk.read(file)).encode()
         except UnreadableError:
             continue
-        module = JsModule(source)
-        names = (*(request.specifier for request in module.requests), *module.late_imports)
-        near = (join(file.parent, name) for name in names if name.startswith("."))
+        near = (join(file.parent, name) for name in JsModule(source).specifiers if name.startswith("."))
         files += [found for found in near if found not in files and len(files) < _MOST_MODULES]
     return {"digest": _digest(("", source) for source in sources.values()) if sources else None, "files": [*sources]}
 

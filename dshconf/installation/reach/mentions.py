@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.installation.files import read_bytes
-from dshconf.syntax.document import UnreadableError, decode
+from dshconf.installation.files import read_text
+from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.manifest import read_json
 from dshconf.syntax.values import Value, value_at
 
@@ -35,7 +35,7 @@ _FILE_NAME = re.compile(r"(?<![\w@./\\-])[\w@./\\-]{1,200}\.[a-z1]{2,4}\b")
 def code_named_in(file: Path) -> Iterator[Path]:
     """Yield the files of code that a file names, from its own folder."""
     try:
-        text = decode(read_bytes(file))
+        text = read_text(file)
     except UnreadableError:
         return
     endings = (*CODE_ENDINGS, ".yml", ".yaml") if file.suffix in (".yml", ".yaml") else CODE_ENDINGS
@@ -63,7 +63,7 @@ def imported_file(folder: Path, specifier: str, *, is_typed: bool = False) -> Pa
 
 def _main_of(folder: Path) -> str | None:
     try:
-        main = value_at(read_json(decode(read_bytes(folder / "package.json")), "package.json"), "main")
+        main = value_at(read_json(read_text(folder / "package.json"), "package.json"), "main")
     except UnreadableError:
         return None
     return main if isinstance(main, str) else None

@@ -11,9 +11,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.installation.files import list_dir, read_bytes
+from dshconf.fs.folders import resolved
+from dshconf.installation.files import list_dir, read_text
 from dshconf.installation.reach.model import Dependency
-from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.document import UnreadableError
 
 _LARGEST_PARSED = 512 << 10  # a syntax tree takes over 100 times the memory of its source
 _NATIVE = (".so", ".pyd", ".dll", ".dylib", ".exe")
@@ -72,12 +73,12 @@ class Site:
     @staticmethod
     def of_program(program: Path) -> Site | None:
         """Find the environment in whose `bin` or `Scripts` a program lies, or to which it is a link."""
-        for place in (program, Path(os.path.realpath(program))):
+        for place in (program, resolved(program)):
             top = place.parent.parent
             if os.path.isfile(top / "pyvenv.cfg"):
                 for library in (*list_dir(top / "lib"), top / "Lib"):
                     if os.path.isdir(folder := os.path.join(str(library), "site-packages")):
-                        return Site(Path(os.path.realpath(folder)))
+                        return Site(resolved(folder))
         return None
 
     @cached_property
@@ -162,6 +163,6 @@ def _normal(name: str) -> str:
 def text_of_file(file: Path) -> str:
     """Return a file's text, or "" if it cannot be read."""
     try:
-        return decode(read_bytes(file)).removeprefix("\ufeff")
+        return read_text(file).removeprefix("\ufeff")
     except UnreadableError:
         return ""

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from dshconf.composition.patches import as_path
-from dshconf.installation.files import read_bytes
+from dshconf.composition.patches import as_path, is_path
+from dshconf.fs.folders import resolved
+from dshconf.installation.files import read_text
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.lent_packages import PackageFinder
@@ -18,7 +19,7 @@ from dshconf.installation.reach.model import Reach
 from dshconf.installation.reach.walk import Walk
 from dshconf.installation.runtime import roles
 from dshconf.syntax import libyaml
-from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.manifest import read_json
 from dshconf.syntax.values import Value, as_text, expansion_fault, is_js, leaves, value_at
 
@@ -35,9 +36,9 @@ class Walker:
         """Walk from a row's name and config. `imports` are the packages that its plugin is known to import."""
         walk = Walk(self._finder)
         self._add_row(walk, name, config, self.stack.profile.directory, set())
-        if not _is_path(name) and (folder := walk.installed(package_of(name), self._finder.profile)):
+        if not is_path(name) and (folder := walk.installed(package_of(name), self._finder.profile)):
             for imported in imports:  # a package can import a neighbour that it does not declare
-                if found := walk.installed(package_of(imported), Path(os.path.realpath(folder))):
+                if found := walk.installed(package_of(imported), resolved(folder)):
                     walk.package(found, package_of(imported))
         return walk.finish()
 
@@ -63,7 +64,7 @@ class Walker:
         cwd = self.stack.runtime.machine.cwd
         if "\0" in name:
             return
-        if _is_path(name):
+        if is_path(name):
             walk.load(Path(os.path.normpath(base / as_path(name))), is_node=True)
         elif name in roles.INCLUDE_PLUGINS:
             if path := _text(walk, config, "path"):
@@ -73,13 +74,13 @@ class Walker:
                 self._add_hooks(walk, cwd / path)
         elif name in roles.PROGRAM_STARTERS:
             self._add_program(walk, config)
-        if not _is_path(name) and (folder := walk.installed(package_of(name), self._finder.profile)):
+        if not is_path(name) and (folder := walk.installed(package_of(name), self._finder.profile)):
             walk.package(folder, package_of(name))
             walk.linked_entry(name, folder)
 
     def _add_list(self, walk: Walk, file: Path, lists: set[Path]) -> None:
         walk.load(file)
-        if (real := Path(os.path.realpath(file))) not in lists:
+        if (real := resolved(file)) not in lists:
             lists.add(real)
             for row in _rows_in(_data(walk, file)):
                 self._add_row(walk, row["name"], row.get("config"), file.parent, lists)
@@ -107,10 +108,6 @@ class Walker:
             launch.mention_arguments(words)
 
 
-def _is_path(name: str) -> bool:
-    return name.startswith(("file:", "./", "../")) or os.path.isabs(name)
-
-
 def _text(walk: Walk, config: Value, *path: str) -> str:
     """Return a setting, or "" if it is no text."""
     value = value_at(config, *path)
@@ -122,7 +119,7 @@ def _text(walk: Walk, config: Value, *path: str) -> str:
 def _data(walk: Walk, file: Path) -> Value:
     """Read a file of YAML or JSON."""
     try:
-        text = decode(read_bytes(file))
+        text = read_text(file)
         if file.suffix == ".json":
             return read_json(text.removeprefix("\ufeff"), file.name)
         document = libyaml.read(text)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dshconf.fs.folders import resolved
 from dshconf.installation.cache import Cache
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.stack import Stack
@@ -75,7 +76,7 @@ class Walk:
         """Add a file that is run or read, if it exists. With a `search` path it is Python."""
         if "\0" in str(file):
             return
-        start, real = start or file, Path(os.path.realpath(file))
+        start, real = start or file, resolved(file)
         if self.is_sure and real != file:
             self._links.update(dict.fromkeys(filter(os.path.islink, (file, *file.parents))))
         if real in self._loaded or real in self._mentioned or _is_absent(real):
@@ -93,7 +94,7 @@ class Walk:
 
     def guess(self, script: Path, follow: Callable[[], None]) -> None:
         """Follow a script by a rough reading, once and last of all, so that what it adds is only mentioned."""
-        if (real := Path(os.path.realpath(script))) not in self._guessed:
+        if (real := resolved(script)) not in self._guessed:
             self._guessed.add(real)
             self._guesses.append(follow)
 
@@ -109,7 +110,7 @@ class Walk:
         """Add a Node package, and those that it declares."""
         waiting = [(folder, name, True)]
         for place, alias, is_portable in waiting:
-            real = Path(os.path.realpath(place))
+            real = resolved(place)
             if (real, "") in self._packages:
                 continue
             manifest = self.finder.manifests.optional(real)
@@ -125,7 +126,7 @@ class Walk:
 
     def linked_entry(self, specifier: str, folder: Path) -> None:
         """Follow a row's package from its entry if it is linked in, since it can then import files beside it."""
-        real = Path(os.path.realpath(folder))
+        real = resolved(folder)
         if "node_modules" in real.parts:
             return
         with contextlib.suppress(UnresolvedError):
@@ -236,7 +237,7 @@ class Walk:
     def _follow_javascript(self, step: _Step) -> None:
         file = step.file
         if self.is_sure and (scope := self.finder.manifests.scope_of(file.parent)):
-            self._manifests.setdefault(Path(os.path.realpath(f"{scope}/package.json")), step.start)
+            self._manifests.setdefault(resolved(f"{scope}/package.json"), step.start)
         imports = javascript_imports(self.stack, file)
         if imports is None or (not imports["understood"] and file.suffix not in _TYPESCRIPT):
             self.cannot_see("unparsed", file.name)

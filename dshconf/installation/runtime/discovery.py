@@ -225,9 +225,8 @@ def _behind_shim(shim: Path) -> File:
     if not text:
         raise _NotDshError(msg("it is empty, as if a download was cut short"))
     if "\0" in text:
-        raise _NotDshError(
-            msg("it is not DeepSeek Harness (another program of that name, or a copy that is cut short)")
-        )
+        reason = msg("it is not DeepSeek Harness (another program of that name, or a copy that is cut short)")
+        raise _NotDshError(reason)
     raise _NotDshError(msg("it is not DeepSeek Harness (another program of that name, or a wrapper script)"))
 
 

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dshconf.fs.folders import resolved
 from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import PackedPath
-from dshconf.installation.files import File, exists, is_dir, join, read_bytes, real
+from dshconf.installation.files import File, exists, is_dir, join, read_text, real
 from dshconf.installation.machine import Machine
 from dshconf.installation.runtime.behaviours import NEWEST
 from dshconf.installation.runtime.desktop_apps import App
 from dshconf.installation.runtime.roles import BOOT_LIBRARY
 from dshconf.messages import EMPTY, Message
-from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.document import UnreadableError
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,7 @@ class Layout:
         folders: list[File] = [machine.absolute(p) for p in machine.environ.get("NODE_PATH", "").split(os.pathsep) if p]
         folders += [machine.user_home / ".node_modules", machine.user_home / ".node_libraries"]
         if executable := self.path if self.is_wheel else self.node:
-            prefix = Path(os.path.realpath(executable)).parent
+            prefix = resolved(executable).parent
             folders.append((prefix if machine.platform == "win32" else prefix.parent) / "lib" / "node")
         return folders
 
@@ -86,7 +87,7 @@ class Layout:
 
     def dependency_text(self, user: str, name: str, file: str) -> str | None:
         try:
-            return decode(read_bytes(join(folder, file))) if (folder := self.dependency(user, name)) else None
+            return read_text(join(folder, file)) if (folder := self.dependency(user, name)) else None
         except UnreadableError:
             return None
 

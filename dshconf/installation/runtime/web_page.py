@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dshconf.composition.layers import SCOPE
 from dshconf.fs.stamps import stamp
 from dshconf.installation.cache import Cache
-from dshconf.installation.files import File, Texts, is_file, join, list_dir, read_bytes, real
+from dshconf.installation.files import File, Texts, is_file, join, list_dir, read_text, real
 from dshconf.installation.runtime.behaviours import WEB_BUNDLE
 from dshconf.installation.runtime.layout import module_folders
 from dshconf.installation.runtime.roles import CLIENT_MODULES, WEB_FRONTEND
@@ -51,10 +51,6 @@ def exported_file(manifest: Mapping, subpath: str) -> Value:
     return target["default"] if isinstance(target, dict) and "default" in target else target
 
 
-def script_text(file: File) -> str:
-    return read_bytes(file).decode(errors="replace")
-
-
 def _read(runtime: Runtime) -> WebPage | None:
     halves: dict[str, list[str]] = {}
     wanted: set[str] = set()
@@ -63,10 +59,10 @@ def _read(runtime: Runtime) -> WebPage | None:
         name, manifest = SCOPE + folder.name, Texts().optional_manifest(folder / "package.json")
         if name == WEB_FRONTEND:
             scripts = (file for file in list_dir(folder / "dist" / "assets") if file.name.endswith(".js"))
-            shell = "\n".join(map(script_text, scripts))
+            shell = "\n".join(map(read_text, scripts))
         elif value_at(manifest, "dsh", "client", "platform") == "web":
             target = exported_file(manifest, "./client")
-            source = script_text(file) if isinstance(target, str) and is_file(file := join(folder, target)) else ""
+            source = read_text(file) if isinstance(target, str) and is_file(file := join(folder, target)) else ""
             halves[name] = sorted(offered(source))
             wanted |= injected(source)
     modules = _modules(shell)
