@@ -1,5 +1,6 @@
 from dshconf.installation.cache import Cache
 from dshconf.installation.machine import Machine
+from dshconf.messages import msg, plural
 
 
 def cache_in(folder, **options):
@@ -11,6 +12,13 @@ def test_a_value_comes_back_only_under_its_own_key(tmp_path):
     cache.put(["笔记", 1], {"tools": ["记"]})
     assert cache.get(["笔记", 1]) == {"tools": ["记"]}
     assert cache.get(["笔记", 2]) is None
+
+
+def test_a_message_comes_back_with_its_arguments(tmp_path):
+    cache = cache_in(tmp_path)
+    cache.put("key", [(msg("it lacks {tools}", tools=plural("{count} tool", "{count} tools", 2)),)])
+    [[message]] = cache.get("key")
+    assert str(message) == "it lacks 2 tools" and message.values() == [2]
 
 
 def test_a_damaged_entry_counts_as_missing_even_if_it_is_still_json(tmp_path):

@@ -123,6 +123,14 @@ def test_a_manifest_without_a_version_fails_every_request_of_an_older_dsh(box, m
     assert box.dsh("--profile", "headless", "hi", **model.env).returncode == 0
 
 
+def test_each_fault_is_said_of_its_row_and_alike_from_the_cache(box):
+    install(box, "headless", files_of(FAULTY))
+    first, again = (box.json("check", "headless")["findings"] for _ in range(2))
+    messages = {finding["package"]: finding["message"] for finding in first if "package" in finding}
+    assert first == again
+    assert all(f'the plugin of row "{name}" ' in messages[name] for name in FAULTY)
+
+
 def test_upgrade_and_why_name_the_export_that_is_gone(box):
     install(box.use(OLDER[0]), "headless", {"notes": after(f"import {{ SettingsProvider }} from {SETTINGS}")})
     assert "notes" not in rules_by_row(box, "headless")
