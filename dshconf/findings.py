@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import NamedTuple
 
 from dshconf import rules
-from dshconf.hints import Command, as_message
+from dshconf.hints import Remedy, as_message, remedies_in
 from dshconf.messages import EMPTY, Message, joined, msg, quoted
 from dshconf.rules import Severity as Severity
 
@@ -63,9 +63,9 @@ class Finding:
         return rules.rule_of(self.rule_id)
 
     @property
-    def action(self) -> Command | None:
-        """The command that the next step names first."""
-        return next((part for part in as_message(self.hint).values() if isinstance(part, Command)), None)
+    def remedies(self) -> list[Remedy]:
+        """The commands in the hint that would cure it, best first. `operations/remedies` plans them."""
+        return remedies_in(as_message(self.hint))
 
 
 Tell = Callable[[Finding], None]  # takes a notice that cannot wait for the answer

@@ -12,6 +12,7 @@ from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named
 from dshconf.analysis.mounting.registrants import registrants
 from dshconf.analysis.provider_configs import ADD_KEY, Definition, defined_providers, definition, the_providers
 from dshconf.findings import Related, close_matches, if_not, question, sole
+from dshconf.hints import Blank
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog
 from dshconf.messages import Message, listing, msg
@@ -169,7 +170,7 @@ def unknown_provider_hint(name: str, known: dict[str, Provider], mount: Mount) -
     meant = [roles.DEFAULT_PROVIDER] if is_default else close_matches(name, running)
     router = next((m.row for m in mount.scopes[None] if m.row.name == roles.MODEL_ROUTER), None)
     if router and mount.inputs.builtin_models.of(name) and not meant:
-        define = mount.inputs.command("set", router, f"config.providers.{name}.apiKeyEnv", "VARIABLE")
+        define = mount.inputs.command("set", router, f"config.providers.{name}.apiKeyEnv", Blank("VARIABLE"))
         return msg("it is built in, and needs only an entry: {command}", command=define), None
     return question(meant) or the_providers(running), sole(meant)
 

@@ -13,7 +13,7 @@ from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Replaced, Skipped
 from dshconf.findings import Finding, Related, close_matches, question, sole
-from dshconf.hints import MIGRATE
+from dshconf.hints import KEY, MIGRATE, VALUE, no_remedy
 from dshconf.installation import semver
 from dshconf.installation.data import ShippedRow, shipped_rows
 from dshconf.installation.runtime.roles import RENAMED_PLUGINS
@@ -140,10 +140,10 @@ class SkipExplainer:
         if row.preset:
             holder, hint = msg('preset "{preset}"', preset=row.preset), msg("restate the preset")
         if row.preset and self.inputs:
-            command = self.inputs.command("set", row, "KEY", "VALUE")
+            command = self.inputs.command("set", row, KEY, VALUE)
             if "disabled" in patch:
                 command = self.inputs.command("disable" if patch["disabled"] is True else "enable", row)
-            hint = msg("restate the preset, as {command} does", command=command)
+            hint = no_remedy(msg("restate the preset, as {command} does", command=command))  # the patch stays
         message = msg(
             '"{id}" is a row inside {holder}, which patches cannot reach, so dsh skips this patch',
             id=row.id,
@@ -215,7 +215,7 @@ class SkipExplainer:
             return EMPTY, None
         for row in self._hosts:
             if target in (row.name, (row.name or "").rpartition("/")[2]):
-                return msg('patches go by id, not by package: did you mean "{id}"?', id=row.label), row.label
+                return msg("patches go by id, not by package: {guess}", guess=question([row.label])), row.label
         matches = close_matches(target, self._host_ids)
         return question(matches), sole(matches)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -24,9 +24,9 @@ from dshconf.editing.rows.targets import is_installed
 from dshconf.editing.text.line_edits import LineEdits
 from dshconf.editing.writes import Write, change_mode, current_bytes
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Related
+from dshconf.findings import Finding, Related, with_further_step
 from dshconf.fs.entries import read_mode
-from dshconf.hints import Option
+from dshconf.hints import SAFE_FIX, UNSAFE_FIX, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.messages import Message, listing, msg
@@ -53,7 +53,7 @@ class _State:
         return check(self.inspection)
 
 
-def proposals(inspection: Inspection, findings: Iterable[Finding]) -> Iterator[tuple[Finding, Repair]]:
+def _proposals(inspection: Inspection, findings: Iterable[Finding]) -> Iterator[tuple[Finding, Repair]]:
     """Yield the fixes that `plan_fixes` would try on the files on disk.
 
     One that costs too much to prove is left out.
@@ -80,17 +80,37 @@ def _cost(inspection: Inspection, finding: Finding) -> int:
     return cost
 
 
-def plan_fixes(
-    selection: Selection, *, unsafe: bool = False, ignore: Collection[str] = (), agrees: Agrees | None = None
-) -> Plan:
-    """Plan the fixes of a profile's findings. One that widens what the text allows is left out, unless `agrees`.
+def with_fixes(inspection: Inspection, findings: Sequence[Finding]) -> list[Finding]:
+    """Add the fix of its rule to the hint of each finding that has one, which makes it a remedy of the finding."""
+    offered = {}
+    for finding, repair in _proposals(inspection, findings):
+        step = msg("`{command}` {effect}", command=SAFE_FIX if repair.safe else UNSAFE_FIX, effect=repair.what)
+        offered[finding] = with_further_step(finding, step)
+    return [offered.get(finding, finding) for finding in findings]
 
-    Fixes are checked against the files as those before them left them, so a second run finds nothing to do.
+
+def plan_fixes(
+    selection: Selection,
+    *,
+    unsafe: bool = False,
+    ignore: Collection[str] = (),
+    only: Finding | None = None,
+    agrees: Agrees | None = None,
+) -> Plan:
+    """Plan the fixes of a profile's findings, or `only` of one, and of those that it hid in its file.
+
+    One that widens what the text allows is left out, unless `agrees`. Fixes are checked against the files as those
+    before them left them, so a second run finds nothing to do.
     """
     from dshconf.editing.secret_copies import kept_private
 
     before = Inspection.load(replace(selection, thorough=True))
-    state, planner = _State(before, {}), _Planner(ignore, agrees)
+    state = first = _State(before, {})
+
+    def is_wanted(finding: Finding) -> bool:
+        return not is_ignored(finding, ignore) and (only is None or _is_part_of(finding, only, first.findings))
+
+    planner = _Planner(is_wanted, agrees)
     fixes: list[Fix] = []
     unreadable, count = state, 0  # the last state that dsh cannot read, and the number of fixes until then
     while step := planner.step(state, False) or (unsafe and planner.step(state, True)):
@@ -102,7 +122,7 @@ def plan_fixes(
     if starts_again and not planner.may_start(before, state, fixes[count]):
         state, fixes = unreadable, fixes[:count]
     writes = tuple(write for write in state.writes.values() if write.before != write.after)
-    too_open = {_file_of(f): f for f in state.findings if _is_too_open(f) and not is_ignored(f, ignore)}
+    too_open = {_file_of(f): f for f in state.findings if _is_too_open(f) and is_wanted(f)}
     writes += tuple(change_mode(file, 0o600) for file in too_open)
     fixes += (Fix(finding, _MAKE_PRIVATE.what, safe=True) for finding in too_open.values())
     rules = listing(dict.fromkeys(fix.finding.rule_id for fix in fixes))
@@ -127,7 +147,7 @@ def _is_too_open(finding: Finding) -> bool:
 
 @dataclass(eq=False)
 class _Planner:
-    ignore: Collection[str]
+    is_wanted: Callable[[Finding], bool]
     agrees: Agrees | None
     seen: set[tuple[Path, str]] = field(default_factory=set)  # so that no two fixes take turns for ever
     agreed: list[Finding] = field(default_factory=list)
@@ -160,7 +180,7 @@ class _Planner:
 
     def _usable(self, state: _State, findings: Iterable[Finding], unsafe: bool) -> Iterator[_Proposal]:
         for finding in findings:
-            if is_ignored(finding, self.ignore) or _fault(finding) in self.declined:
+            if not self.is_wanted(finding) or _fault(finding) in self.declined:
                 continue
             repair = _propose(state, finding)
             if repair and (repair.safe or unsafe) and (_file_of(finding), repair.text) not in self.seen:
@@ -218,6 +238,13 @@ class _Planner:
 def _fault(finding: Finding) -> Hashable:
     """Return what a finding is about, wherever other fixes move its line."""
     return finding.rule, _file_of(finding), finding.row, finding.key, finding.subject
+
+
+def _is_part_of(finding: Finding, wanted: Finding, reported: list[Finding]) -> bool:
+    """Tell whether a finding is the wanted one, or one in its file that only its fix has brought to light."""
+    if _file_of(finding) != _file_of(wanted):
+        return False
+    return _fault(finding) == _fault(wanted) or _fault(finding) not in map(_fault, reported)
 
 
 def _is_better(before: _State, after: _State, batch: list[_Proposal]) -> bool:

@@ -50,7 +50,7 @@ def upgrade_findings(old: Side, new: Side) -> tuple[Finding, ...]:
 
 def needs_migration(findings: Sequence[Finding]) -> bool:
     """Tell whether `migrate` has work among an upgrade's findings."""
-    return any(finding.rule.is_migrated or finding.action == MIGRATE for finding in findings)
+    return any(finding.rule.is_migrated or MIGRATE in finding.remedies for finding in findings)
 
 
 def _fresh(old: Side, new: Side) -> Iterator[Finding]:

@@ -25,7 +25,7 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import PREFIX
-from dshconf.operations.check import judge
+from dshconf.operations.check import judge, with_fixes
 from dshconf.operations.mounting import last_boot_hints
 from dshconf.operations.plugins import PluginList, plugins_of
 from dshconf.operations.session import Session
@@ -113,7 +113,7 @@ class ProfileView:
     @cached_property
     def findings(self) -> list[tuple[str, Finding]]:
         """The findings of `check` and `audit`, each with the name of its command."""
-        checked = judge(self.inspection, self.mount).findings
+        checked = with_fixes(self.inspection, judge(self.inspection, self.mount).findings)
         audited = audit(self.mount).findings
         return [*(("check", finding) for finding in checked), *(("audit", finding) for finding in audited)]
 
@@ -222,6 +222,14 @@ class ProfileView:
 
     def why(self, tool: str, preset: str | None) -> Answer:
         return answer_why(self.inspection, self.mount, tool, preset)
+
+    def with_remedies(self, cause: Finding) -> Finding:
+        """Return what `check` says of the line of a cause that `why` gave, if that has a remedy for it."""
+        for source, finding in self.findings:
+            is_about_it = finding.location == cause.location and (finding.rule is cause.rule or not cause.remedies)
+            if source == "check" and is_about_it and finding.remedies:
+                return finding
+        return cause
 
     def row_at(self, finding: Finding) -> Row | None:
         """Return the row that a finding is about: the one that was written nearest above its line."""

@@ -13,10 +13,8 @@ from dshconf.analysis.mounting.unverified import Unverified, unverified
 from dshconf.check.accepted import accepts, check_ignored, is_ignored
 from dshconf.check.run import review
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, passes, with_further_step
-from dshconf.hints import CHECK_FIX, Command, Option
+from dshconf.findings import Finding, passes
 from dshconf.inspection import Inspection
-from dshconf.messages import msg
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 
@@ -65,7 +63,7 @@ def check(session: Session, profile: Profile, live: bool, timeout: float, ignore
     else:
         checked = judge(inspection, mount_of(session, inspection), ignore)
         session.note(*last_boot_hints(inspection.mount, with_running=False))
-    return checked._replace(findings=_with_fix_hints(inspection, checked.findings)) if checked.findings else checked
+    return checked._replace(findings=with_fixes(inspection, checked.findings))
 
 
 def _check_live(session: Session, inspection: Inspection, timeout: float, ignore: Collection[str]) -> Checked:
@@ -115,11 +113,10 @@ def fix(
     return write(session, profile, partial(plan_fixes, unsafe=unsafe, ignore=ignore, agrees=asks), dry_run)
 
 
-def _with_fix_hints(inspection: Inspection, findings: list[Finding]) -> list[Finding]:
-    from dshconf.check.fix_planner import proposals
+def with_fixes(inspection: Inspection, findings: list[Finding]) -> list[Finding]:
+    """Give findings the fixes of their rules as remedies. `judge` does not, since each fix has to be tried."""
+    if not findings:
+        return findings
+    from dshconf.check import fix_planner
 
-    offered = {}
-    for finding, repair in proposals(inspection, findings):
-        command = CHECK_FIX if repair.safe else Command("check", options=(Option("fix"), Option("unsafe-fixes")))
-        offered[finding] = with_further_step(finding, msg("`{command}` {effect}", command=command, effect=repair.what))
-    return [offered.get(finding, finding) for finding in findings]
+    return fix_planner.with_fixes(inspection, findings)

@@ -18,7 +18,7 @@ from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, Related, notice
-from dshconf.hints import Command, DshCommand, Option, dsh_plugin
+from dshconf.hints import Blank, Command, DshCommand, Option, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.messages import Message, listing, msg
@@ -154,8 +154,9 @@ def _real_words(argument: object, outwards: Callable[[Value], Value]) -> Value:
     if isinstance(argument, Message):
         return argument.with_values(partial(_real_words, outwards=outwards))
     if isinstance(argument, Command):
+        words = tuple(word if isinstance(word, Blank) else outwards(word) for word in argument.arguments)
         options = tuple(Option(name, outwards(value)) for name, value in argument.options)
-        return argument._replace(arguments=tuple(map(outwards, argument.arguments)), options=options)
+        return argument._replace(arguments=words, options=options)
     if isinstance(argument, DshCommand):
         return DshCommand(tuple(map(outwards, argument.arguments)))
     return outwards(str(argument) if isinstance(argument, PurePath) else argument)

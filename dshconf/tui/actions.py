@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -140,7 +140,11 @@ class Main(Browser):
             self.poll()
 
     def write(self, dry_run: Callable[[View], Result[edit.Written]]) -> None:
-        """Preview, ask, and then write exactly what was shown."""
+        with self.refusals():
+            self.offer(*dry_run(self.view))
+
+    def offer(self, preview: edit.Written, notices: Sequence[Finding]) -> None:
+        """Show a preview, ask, and then write exactly what was shown."""
         from dshconf.report.edits import plan_text
 
         def confirmed(yes: bool | None) -> None:
@@ -150,13 +154,9 @@ class Main(Browser):
                     self.reload()
                     self.flash(msg("Done: {edit}. u undoes it.", edit=preview.plan.summary))
 
-        with self.refusals():
-            preview, notices = dry_run(self.view)
-            hint = msg("it is not written; if you want it, run `{command}` in a terminal", command=CHECK_FIX)
-            notices += tuple(replace(part, hint=hint) for part in preview.plan.undecided)
-            lines = [*plan_text(preview, self.view.show), [], *findings_text(notices, self.view.show)]
-            title = say("Preview, of the real files and not the what-if") if self.view.off else say("Preview")
-            self.app.push_screen(Notice(title, lines, confirm=bool(preview.plan.writes)), confirmed)
+        lines = [*plan_text(preview, self.view.show), [], *findings_text(notices, self.view.show)]
+        title = say("Preview, of the real files and not the what-if") if self.view.off else say("Preview")
+        self.app.push_screen(Notice(title, lines, confirm=bool(preview.plan.writes)), confirmed)
 
     def action_switch(self, action: Literal["enable", "disable"]) -> None:
         if (row := self.row_tree.row) and self.tabs.active == "rows":
@@ -183,7 +183,26 @@ class Main(Browser):
         self.app.push_screen(Prompt(say("Set a value of {row}", row=row.label), advice, start), entered)
 
     def action_fix(self) -> None:
-        self.write(lambda view: fix(view.session, view.loaded, dry_run=True))
+        hint = msg("it is not written; if you want it, run `{command}` in a terminal", command=CHECK_FIX)
+        with self.refusals():
+            preview, notices = fix(self.view.session, self.view.loaded, dry_run=True)
+            self.offer(preview, [*notices, *(replace(part, hint=hint) for part in preview.plan.undecided)])
+
+    def action_remedy(self) -> None:
+        from dshconf.operations.remedies import preview_remedy
+
+        with self.refusals():
+            fault = self.selected_fault
+            if fault is None:
+                self.flash(msg("Nothing is known to be wrong here."))
+            elif not fault.remedies:
+                self.tell(say("No command mends this"), fault)
+            else:
+                preview, notices = preview_remedy(self.view.session, self.view.loaded, fault)
+                if preview is None:
+                    self.tell(say("Only you can run this"), fault)
+                else:
+                    self.offer(preview, [*notices, *preview.plan.undecided])
 
     def action_undo(self) -> None:
         self.write(lambda view: edit.undo(view.session, view.loaded, dry_run=True))

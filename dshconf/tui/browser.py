@@ -138,7 +138,7 @@ class Browser(Screen[None]):
                 count,
                 preset=self.preset,
             )
-        self.tools.border_title = Text(inert(say("{sent}. Enter: why", sent=sent)))
+        self.tools.border_title = Text(inert(say("{sent}. Enter: why   r: remedy", sent=sent)))
         self.tools.fill(list(contents.tools(self.view, self.preset)))
 
     def fill_tab(self) -> None:
@@ -149,13 +149,13 @@ class Browser(Screen[None]):
         if tab == "tools":
             self._fill_tools()
         elif tab == "findings":
-            self.findings.border_title = say("Enter: go to the row   o: open the line   f: fix")
+            self.findings.border_title = say("Enter: go to the row   o: open the line   r: remedy   f: fix")
             self.findings.fill(list(contents.findings(view)))
         elif tab == "plugins":
-            self.plugins.border_title = say("Enter: why")
+            self.plugins.border_title = say("Enter: why   r: remedy")
             self.plugins.fill(list(contents.plugins(view)))
         elif tab == "skills":
-            self.skills.border_title = say("Skills in folders. Enter: why")
+            self.skills.border_title = say("Skills in folders. Enter: why   r: remedy")
             self.skills.fill(list(contents.skills(view, self.preset)))
         elif tab == "diff":
             self.diff.update(Wrapped(contents.changes(view)))
@@ -214,6 +214,18 @@ class Browser(Screen[None]):
         self.action_clear()
         self.action_tab("rows")
         self.row_tree.go_to_key(self.view.key_of(row))
+
+    @property
+    def selected_fault(self) -> Finding | None:
+        """The selected finding, or else why the selected row, tool, plugin or skill does not work."""
+        tab, view, cause = self.tabs.active, self.view, None
+        if tab == "findings":
+            return self.findings.item
+        if tab in self.named and (name := self.named[tab].item):
+            cause = view.why(name, self.preset).cause
+        elif tab == "rows" and (row := self.row_tree.row) and row in view.mount.rows:
+            cause = view.why(row.address, row.preset).cause
+        return cause and view.with_remedies(cause)
 
     @property
     def selected_place(self) -> Location | None:

@@ -20,6 +20,7 @@ _KEYS = (
     ("d", "switch('disable')", msg("disable"), msg("Disable the row")),
     ("s", "set", msg("set"), msg("Set a value of the row")),
     ("f", "fix", EMPTY, msg("Fix what can be fixed safely")),
+    ("r", "remedy", EMPTY, msg("Apply the first remedy of the finding, or of why it does not work")),
     ("u", "undo", EMPTY, msg("Undo dshconf's last write")),
     ("p", "profile", EMPTY, msg("Switch profile")),
     ("P", "platform", EMPTY, msg("Switch platform")),

@@ -162,6 +162,61 @@ def test_a_fix_that_widens_is_named_and_left_out(box):
     assert file.read_text() == upload + "- {id: tool-todo, disabled: true}\n"
 
 
+def test_the_remedy_of_a_finding_mends_that_finding_alone(box):
+    other = "- {id: tool-web, disabled: yes}\n"
+    file = box.patch("sdk", "- {id: tool-todo, disabled: yes}\n" + other)
+
+    async def script(pilot, main):
+        assert "dry run, nothing written" in await press(pilot, "3", "r")
+        await press(pilot, "n")
+        assert "disabled: true" not in file.read_text()
+        await press(pilot, "r", "y")
+
+    drive(box, "sdk", script)
+    assert file.read_text() == "- {id: tool-todo, disabled: true}\n" + other
+
+
+def test_the_remedy_of_a_missing_tool_or_row_names_what_it_widens(box):
+    file = box.patch("sdk", "- {id: tool-web, disabled: true}\n- {id: tool-todo, disabled: true}\n")
+
+    async def script(pilot, main):
+        await press(pilot, "2")
+        main.tools.highlighted = main.tools.items.index("web_fetch")
+        assert "`enable tool-web` widens" in await press(pilot, "r")
+        await press(pilot, "y", "1")
+        assert "tool-web" not in file.read_text()
+        main.row_tree.go_to("tool-todo")
+        await press(pilot, "r", "y")
+
+    drive(box, "sdk", script, size=(120, 50))
+    assert "disabled" not in file.read_text()
+
+
+def test_the_remedy_of_a_row_may_be_the_fix_of_a_patch_that_missed_it(box):
+    file = box.patch("sdk", "- {id: session-title-lm, disabled: false}\n")
+
+    async def script(pilot, main):
+        main.row_tree.go_to("session-title-llm")
+        await press(pilot, "r", "y")
+
+    drive(box, "sdk", script)
+    assert file.read_text() == "- {id: session-title-llm, disabled: false}\n"
+
+
+def test_a_remedy_that_only_the_user_can_run_is_shown(box):
+    box.patch("sdk", "- insert: [{id: mine, name: not-installed}]\n")
+    before = box.files()
+
+    async def script(pilot, main):
+        screen = await press(pilot, "3", "r")
+        assert "Only you can run this" in screen
+        assert "plugin --profile sdk add not-installed" in screen
+        await press(pilot, "y")
+
+    drive(box, "sdk", script, size=(200, 24))
+    assert box.files() == before
+
+
 def test_secrets_stay_masked_until_revealed(box):
     box.patch("sdk", f"- id: llm-deepseek\n  config:\n    apiKey: {SECRET}\n")
 

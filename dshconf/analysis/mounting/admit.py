@@ -17,7 +17,7 @@ from dshconf.analysis.switches import own_switch
 from dshconf.composition.patches import rejected_option
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.findings import Related
-from dshconf.hints import ADD_LIVE
+from dshconf.hints import ADD_LIVE, VALUE
 from dshconf.installation.runtime.roles import MCP_CLIENT, MODEL_ROUTER
 from dshconf.messages import joined, listing, msg
 from dshconf.syntax.values import JS_KEY, KeyPath, as_text, children, dotted, is_js, truthy, value_at
@@ -256,7 +256,7 @@ def _invalid(row: Row, found: list[Violation], inputs: MountInputs) -> Stop:
     ]
     faults = joined((violation.message for violation in found[:_MOST_VIOLATIONS]), "; ")
     message = msg("the config of {row} is invalid: {faults}", row=named(row), faults=faults)
-    command = inputs.command("set", row, dotted(path), "VALUE", place=row.origin_of(*path))
+    command = inputs.command("set", row, dotted(path), VALUE, place=row.origin_of(*path))
     hint = msg("set it with {command}", command=command)
     if is_js(expression := value_at(row.data, *path)) and (variables := inputs.decider.decide(expression).variables):
         hint = msg("its value comes from {variables}; correct that", variables=listing(variables))

@@ -68,13 +68,14 @@ class MountInputs:
         return {layer.name for layer in self.stack.layers if layer.bundle and not layer.is_shipped}
 
     def command(self, verb: str, row: Row, *words: str, place: Location | None = None) -> Message:
-        """Suggest the command that edits a row, in the layer of `place` if that is one of the user's."""
+        """Suggest the command that edits a row, in the layer of `place` or else of the row, if that is the user's."""
         if row.preset and self.stack.runtime.behaviour.presets == "folders":  # which no patch reaches
             return msg(
                 'an edit of the folder of preset "{preset}", or of your own copy in $DSH_HOME/.agent-presets',
                 preset=row.preset,
             )
-        layer = next((layer for layer in self.stack.layers if place and layer.name == place.layer), None)
+        place = place or row.origin
+        layer = next((layer for layer in self.stack.layers if layer.name == place.layer), None)
         target = {"home": "home", "overlay": layer.name}.get(layer.kind) if layer else None
         options = (Option(name, value) for name, value in (("preset", row.preset), ("layer", target)) if value)
         return in_backquotes(Command(verb, (row.label, *words), tuple(options), self.stack.profile.name))

@@ -20,6 +20,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import move_into_preset
 from dshconf.findings import Finding, Related
+from dshconf.hints import KEY, VALUE, no_remedy
 from dshconf.messages import joined, msg, plural, quoted
 from dshconf.syntax.values import same, value_at
 
@@ -44,9 +45,11 @@ def check(context: CheckContext) -> Iterator[Finding]:
                 presets=presets,
             )
             message = joined([reached, stays], "; ")
-            words = ("disable",) if patch.data.get("disabled") is True else ("set", "KEY", "VALUE")
+            words = ("disable",) if patch.data.get("disabled") is True else ("set", KEY, VALUE)
             command = inputs.command(words[0], twins[0], *words[1:])
             hint = msg("patches cannot reach into a preset; restate it, as {command} does", command=command)
+            if patch.layer.kind == "profile":  # then the finding lasts for as long as the patch is there
+                hint = no_remedy(hint)
             related = tuple(Related(twin.origin, msg('the row of preset "{name}"', name=twin.preset)) for twin in twins)
             yield Finding("preset-twin", "warning", message, hint, patch.location, related, row=row.label)
 

@@ -22,7 +22,7 @@ from dshconf.editing.secret_copies import Holder, copied_secrets
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location, notice
-from dshconf.hints import Command
+from dshconf.hints import VALUE, Blank, Command
 from dshconf.installation.home.saved_settings import SettingsFile
 from dshconf.installation.runtime import roles
 from dshconf.messages import Message, listing, msg
@@ -75,7 +75,7 @@ def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, removals: Remo
             message = msg(
                 "the saved {key} is not brought back: it was moved into a patch, and has been removed since", key=key
             )
-            command = Command("set", (row.label, dotted(("config", *path)), "VALUE"))
+            command = Command("set", (row.label, dotted(("config", *path)), VALUE))
             hint = msg("if you want it, use `{command}`", command=command)
             draft.notices.append(notice("removed-since", message, hint, line))
         else:
@@ -91,7 +91,7 @@ def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, removals: Remo
         reason, hint = faults[0].message, msg("correct it, and run this again")
     elif name == roles.SAVED_PRESET and config["default"] not in preset_ids(draft.inspection.rows):
         reason = msg('there is no preset "{preset}"', preset=str(config["default"]))
-        command = Command("preset default", ("PRESET",))
+        command = Command("preset default", (Blank("PRESET"),))
         hint = msg("choose another with `{command}`, or delete the section", command=command)
     else:
         _write(draft, row, config, keys, place)

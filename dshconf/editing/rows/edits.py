@@ -19,9 +19,10 @@ from dshconf.editing.rows.targets import EditedFile, check_presets_are_rows, cho
 from dshconf.editing.rows.typed_values import as_typed
 from dshconf.editing.rows.validation import config_faults, value_faults
 from dshconf.editing.secret_copies import kept_private, secret_objections
-from dshconf.editing.text.keys import Spellings, parse_key, with_value
+from dshconf.editing.text.keys import Spellings, parse_key, parse_value, with_value
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
+from dshconf.hints import Command, Remedy
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.messages import msg
@@ -39,6 +40,21 @@ class Edit:
     value: Value = ABSENT
     preset: str | None = None
     spellings: Spellings = ()  # of a value that was typed
+
+
+def edit_of(remedy: Remedy, selection: Selection) -> Edit | None:
+    """Return the edit of one row that a remedy stands for, if it is one and leaves nothing to fill in."""
+    if not isinstance(remedy, Command) or remedy.has_blanks or not remedy.arguments:
+        return None
+    preset = dict(remedy.options).get("preset")
+    for action in ("enable", "disable"):
+        if remedy.name == action:
+            return Edit(action, remedy.arguments[0], preset=preset)
+    if remedy.name != "set":
+        return None
+    row, key, text = remedy.arguments
+    value, spellings = parse_value(text, "yaml", selection.runtime.patch_parser)
+    return Edit("set", row, key, value, preset, spellings)
 
 
 def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *, force: bool = False) -> Plan:

@@ -33,7 +33,7 @@ from dshconf.editing.rows.variable_references import References
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, did_you_mean, notice
-from dshconf.hints import Command, Option
+from dshconf.hints import Command, Option, no_remedy
 from dshconf.inspection import Inspection
 from dshconf.installation.mcp_clients import Client, Server
 from dshconf.installation.runtime.roles import MCP_CLIENT
@@ -153,7 +153,7 @@ def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_giv
         hint = msg(
             "the server is added switched off; give it that value with `set`, then run `{command}`", command=enable
         )
-        draft.notices.append(replace(finding, hint=hint))
+        draft.notices.append(replace(finding, hint=no_remedy(hint)))
     for finding in _widenings(server, translated):
         if not force and not translated.is_off:
             draft.is_off = True

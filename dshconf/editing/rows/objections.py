@@ -16,7 +16,7 @@ from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.text.keys import with_value
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, advice, did_you_mean, notice, with_further_step
-from dshconf.hints import FORCE, MIGRATE, Option, add_preset
+from dshconf.hints import FORCE, MIGRATE, Option, add_preset, no_remedy
 from dshconf.inspection import Inspection
 from dshconf.messages import EMPTY, Message, msg, quoted
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, truthy, value_at
@@ -187,7 +187,8 @@ def _about_the_write(outcome: Outcome, edited: Row, *, on_secrets: bool) -> Iter
             'preset "{preset}" is now restated whole, and this copy hides what a later dsh changes in it',
             preset=row.preset,
         )
-        yield notice("preset-restated", message, msg("after an upgrade, `{command}` merges the two", command=MIGRATE))
+        hint = msg("after an upgrade, `{command}` merges the two", command=MIGRATE)
+        yield notice("preset-restated", message, no_remedy(hint))
     if (presets := _presets_with_twin(outcome)) and outcome.path == ("disabled",):
         names = quoted(presets)
         if truthy(outcome.value):

@@ -22,7 +22,7 @@ from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, advice
-from dshconf.hints import Command
+from dshconf.hints import Blank, Command
 from dshconf.messages import msg
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
@@ -91,7 +91,7 @@ def plan_preset_remove(target: EditedFile, name: str, *, force: bool = False) ->
     row, default = _definition(target, name), default_preset(target.inspection.mount)
     objections = []
     if default and default[0] == name:
-        other = next((each for each in preset_ids(target.inspection.rows) if each != name), "PRESET")
+        other = next((each for each in preset_ids(target.inspection.rows) if each != name), Blank("PRESET"))
         message = msg('preset "{name}" is the default, so no new session could start without it', name=name)
         hint = msg("first run `{command}`", command=Command("preset default", (other,)))
         objections.append(Finding("default-preset", "error", message, hint, default[1]))

@@ -13,10 +13,9 @@ from dshconf.analysis.tools import choose_preset, is_registered, surface, surfac
 from dshconf.analysis.why.answer import Answer
 from dshconf.analysis.why.lookup import why
 from dshconf.editing.plan import Plan, chain
-from dshconf.editing.rows.edits import Edit, plan_on
+from dshconf.editing.rows.edits import Edit, edit_of, plan_on
 from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
-from dshconf.editing.text.keys import parse_value
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, notice
 from dshconf.hints import Command, add_preset
@@ -165,21 +164,22 @@ def _switch_positions(owner: Mounted) -> Iterator[tuple[str, Value]]:
 
 
 def _step_on(target: EditedFile, answer: Answer, force: bool) -> Plan | None:
-    """Plan the edit that the cause of a missing tool suggests, if it is a mere switch."""
+    """Plan the first remedy of the cause of a missing tool, if it is a mere switch."""
     cause = answer.cause
     if cause and cause.rule is rules.NOT_IN_PRESET:
         return _add_to_preset(target, answer, force)
-    if not (cause and cause.rule.switch and (command := cause.action) and command.name in ("enable", "set")):
+    if not (cause and cause.rule.switch and cause.remedies):
         return None
-    row, preset = command.arguments[0], dict(command.options).get("preset")
-    if command.name == "enable":
-        return plan_on(target, Edit("enable", row, preset=preset), force=force)
-    key, value = command.arguments[1:]
-    inherited = plan_on(target, Edit("inherit", row, key, preset=preset), force=force)
+    edit = edit_of(cause.remedies[0], target.inspection.stack.selection)
+    if edit is None or edit.action == "disable":
+        return None
+    if edit.action == "enable":
+        return plan_on(target, edit, force=force)
+    inherited = plan_on(target, Edit("inherit", edit.row, edit.key, preset=edit.preset), force=force)
     left = _ask(inherited.after, answer.subject, answer.preset).cause
     if inherited.writes and not (left and (left.row, left.key) == (cause.row, cause.key)):
         return inherited  # it leaves less in the file
-    return plan_on(target, Edit("set", row, key, parse_value(value)[0], preset), force=force)
+    return plan_on(target, edit, force=force)
 
 
 def _add_to_preset(target: EditedFile, answer: Answer, force: bool) -> Plan | None:

@@ -13,7 +13,7 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, Tell
 from dshconf.fs.entries import Entry
 from dshconf.fs.folders import copy_file
-from dshconf.hints import CHECK_FIX, Command
+from dshconf.hints import CHECK_FIX, Blank, Command
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
 from dshconf.messages import Message, msg, verbatim
@@ -124,7 +124,7 @@ def check_launchable(stack: Stack) -> None:
         hint = msg(
             "mend it with `{fix}`, or switch off the row at fault with `{disable}`; then open the app",
             fix=CHECK_FIX,
-            disable=Command("disable", ("ROW",)),
+            disable=Command("disable", (Blank("ROW"),)),
         )
         raise refusal("desktop-app", message, hint)
 
