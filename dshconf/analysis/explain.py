@@ -160,6 +160,5 @@ def _only_key(explanations: list[Explanation], key: str) -> list[Explanation]:
     known = list(dict.fromkeys(dotted(path[:end]) for path in paths for end in range(1, len(path) + 1)))
     exact = [name for name in known if name.lower().endswith(f".{key.lower()}")]
     hint = question(exact) or did_you_mean(key, known) or msg("its keys are {keys}", keys=listing(known))
-    raise refusal(
-        "unknown-key", msg('no layer sets "{key}" on row "{row}"', key=key, row=explanations[0].row.label), hint
-    )
+    message = msg('no layer sets "{key}" on row "{row}"', key=key, row=explanations[0].row.label)
+    raise refusal("unknown-key", message, hint)
