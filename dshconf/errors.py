@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dshconf.findings import Finding, Location
-from dshconf.hints import as_message
 from dshconf.messages import EMPTY, Message, msg
 
 
@@ -30,5 +29,5 @@ def cannot_start(program: str, error: OSError) -> DshconfError:
 def _one_line(finding: Finding) -> str:
     place = finding.location
     where = "".join(f"{part}:" for part in (place.file, place.line) if part) if place else ""
-    hint = f" ({as_message(finding.hint)!s})" if finding.hint else ""
+    hint = f" ({finding.hint!s})" if finding.hint else ""
     return f"{where} {finding.message!s}{hint}".strip()

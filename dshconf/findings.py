@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import NamedTuple
 
 from dshconf import rules
-from dshconf.hints import Remedy, as_message, remedies_in
+from dshconf.hints import Remedy, remedies_in
 from dshconf.messages import EMPTY, Message, joined, msg, quoted
 from dshconf.rules import Severity as Severity
 
@@ -65,7 +65,7 @@ class Finding:
     @property
     def remedies(self) -> list[Remedy]:
         """The commands in the hint that would cure it, best first. `operations/remedies` plans them."""
-        return remedies_in(as_message(self.hint))
+        return remedies_in(self.hint)
 
 
 Tell = Callable[[Finding], None]  # takes a notice that cannot wait for the answer
@@ -101,7 +101,7 @@ def advice(rule: str, hint: Message) -> Finding:
 
 def with_further_step(finding: Finding, step: Message, *, alternative: bool = False) -> Finding:
     """Add to a finding's hint. An `alternative` is for the case that the name which it suggests is not meant."""
-    hint, step = as_message(finding.hint), as_message(step)
+    hint = finding.hint
     if not _ends_in_question(hint):
         return replace(finding, hint=joined([hint, step], "; "))
     return replace(finding, hint=if_not(hint, step) if alternative else joined([hint, step], " "))
