@@ -19,7 +19,7 @@ Counts: TypeAlias = Callable[[Comparison, Widening], bool]
 Agrees: TypeAlias = Callable[[Finding], bool]  # is given what would widen, and returns whether the user said yes
 
 
-class Decision(NamedTuple):
+class Consent(NamedTuple):
     """A part of a plan that widens, and whether it is written."""
 
     finding: Finding
@@ -89,10 +89,10 @@ def is_side_effect(comparison: Comparison, widening: Widening) -> bool:
     return True
 
 
-def decide(agrees: Agrees | None, message: Message, place: Location | None, widened: Sequence[Related]) -> Decision:
+def decide(agrees: Agrees | None, message: Message, place: Location | None, widened: Sequence[Related]) -> Consent:
     """Put a part of a plan to the user. Without `agrees`, there is nobody to say yes."""
     question = Finding("widens", "warning", message, EMPTY, place, tuple(widened))
     if agrees and agrees(question):
-        return Decision(question, True)
+        return Consent(question, True)
     hint = msg("it is not written; if you want it, add {option}", option=Option("yes"))
-    return Decision(Finding("needs-consent", "error", message, hint, place, tuple(widened)), False)
+    return Consent(Finding("needs-consent", "error", message, hint, place, tuple(widened)), False)

@@ -22,7 +22,7 @@ _LINE = re.compile(
 _NO_BRACKET = re.compile(rf"(?<![^\s\[{{,:])(?:{_QUOTED})|(?<!\S)#.*")
 
 
-class Layout(NamedTuple):
+class Continuations(NamedTuple):
     """The lines that go on with a text or stand inside brackets. Lines count from 1."""
 
     texts: dict[int, int]  # each further line of a text, and the line on which that text starts
@@ -35,9 +35,9 @@ def ascii_punctuation(line: str) -> str:
     return line
 
 
-def layout(lines: Sequence[str]) -> Layout:
+def layout(lines: Sequence[str]) -> Continuations:
     """Work out the layout of lines as they were meant, with full-width punctuation taken for the ASCII kind."""
-    found, depth = Layout({}, set()), 0
+    found, depth = Continuations({}, set()), 0
     for number, line in enumerate(lines, 1):
         if number in found.texts or line.rstrip() == "---":
             continue

@@ -39,20 +39,20 @@ class Secret(NamedTuple):
     text: str
 
 
-class Kept(NamedTuple):
+class Unexpanded(NamedTuple):
     """A placeholder that stays as it is written: the server's own, or one that dsh cannot fill in."""
 
     text: str
 
 
-class Code(NamedTuple):
+class Computed(NamedTuple):
     """A JavaScript expression, and what it gives in this folder."""
 
     source: str
     here: str
 
 
-Part: TypeAlias = str | Variable | Input | Secret | Kept | Code
+Part: TypeAlias = str | Variable | Input | Secret | Unexpanded | Computed
 
 _TEXT_KEYS = ("command", "args", "env", "cwd", "url", "headers")
 _PROJECT = ("workspaceFolder", "workspaceRoot", "workspacePath", "CLAUDE_PROJECT_DIR")
@@ -107,7 +107,7 @@ class Placeholders:
             return found[0]
         is_script = _is_script(self.translated.config, path)
         if is_script and not self.server.client.expands_scripts:
-            return Kept(found[0])
+            return Unexpanded(found[0])
         kind, colon, rest = inner.partition(":")
         if colon and kind == "env":
             name, has_default, default = rest.partition(":-")
@@ -116,13 +116,13 @@ class Placeholders:
             return self._input(rest)
         if colon and kind == "file" and not found[0].startswith("$"):
             content = self._read(rest, path)
-            return Kept(found[0]) if content is None else Secret(content.strip())
+            return Unexpanded(found[0]) if content is None else Secret(content.strip())
         name, has_default, default = inner.partition(":-")
         if (known := self._known(name)) is not None:
             return known
         is_name = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
         if is_script and name in _set_by(found.string):
-            return Kept(found[0])
+            return Unexpanded(found[0])
         if _OF_THE_CLIENT.fullmatch(name) or (not is_script and re.match(r"[A-Za-z]+:[A-Za-z]", name)):
             message = msg(
                 '{key} of "{server}" holds {placeholder}, which dsh cannot fill in',
@@ -131,11 +131,11 @@ class Placeholders:
                 placeholder=found[0],
             )
             self._cannot_fill(message, path)
-            return Kept(found[0])
+            return Unexpanded(found[0])
         if not is_name:
             return found[0]
         if self._is_own_variable(name, path):
-            return Kept(found[0])
+            return Unexpanded(found[0])
         return Variable(name, default if has_default else None)
 
     def _known(self, name: str) -> Part | None:
@@ -144,11 +144,11 @@ class Placeholders:
         if name in ("/", "pathSeparator"):
             return "\\" if self.platform == "win32" else "/"
         if name == "userHome":
-            return Code("process.getBuiltinModule('node:os').homedir()", str(self.machine.user_home))
+            return Computed("process.getBuiltinModule('node:os').homedir()", str(self.machine.user_home))
         if name in _PROJECT or name == "cwd":
-            return str(project) if project else Code("process.cwd()", str(cwd))
+            return str(project) if project else Computed("process.cwd()", str(cwd))
         if name == "workspaceFolderBasename":
-            return project.name if project else Code(r"process.cwd().split(/[\\/]/).pop()", cwd.name)
+            return project.name if project else Computed(r"process.cwd().split(/[\\/]/).pop()", cwd.name)
         if file and name == "CLAUDE_PLUGIN_ROOT" and (file.parent / ".claude-plugin").is_dir():
             return str(file.parent)
         if file and name == "extensionPath" and file.name == "gemini-extension.json":
@@ -173,7 +173,7 @@ class Placeholders:
         for part in self._parts(self.translated.env_file, path):
             if isinstance(part, str):
                 name += part
-            elif isinstance(part, Code):
+            elif isinstance(part, Computed):
                 name += part.here
             elif isinstance(part, Variable) and part.name in self.machine.environ:
                 name += self.machine.environ[part.name]

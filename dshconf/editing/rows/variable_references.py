@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from dshconf.analysis.audit.literal_secrets import secret_paths
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.secrets.names import is_secret_name
-from dshconf.editing.rows.mcp_placeholders import Code, Input, Kept, Part, Secret, Variable
+from dshconf.editing.rows.mcp_placeholders import Computed, Input, Part, Secret, Unexpanded, Variable
 from dshconf.editing.rows.mcp_secrets import ServerSecrets, needs_json
 from dshconf.syntax.values import KeyPath, Mapping, Value, js, value_at
 
@@ -43,14 +43,14 @@ class References:
         return _with_values(config, values)
 
     def _value(self, parts: list[Part], path: KeyPath, label: str) -> Value:
-        texts = [part if isinstance(part, str) else part.text for part in parts if isinstance(part, str | Kept)]
+        texts = [part if isinstance(part, str) else part.text for part in parts if isinstance(part, str | Unexpanded)]
         if len(texts) == len(parts):
             return "".join(texts)
         template = ""
         for part in parts:
             if isinstance(part, str):
                 template += _in_template(part)
-            elif isinstance(part, Kept):
+            elif isinstance(part, Unexpanded):
                 template += _in_template(part.text)
             elif len(parts) == 1:
                 return js(self._source(part, path, label))
@@ -58,12 +58,12 @@ class References:
                 template += "${" + self._source(part, path, label) + "}"
         return js(f"`{template}`")
 
-    def _source(self, part: Code | Secret | Input | Variable, path: KeyPath, label: str) -> str:
+    def _source(self, part: Computed | Secret | Input | Variable, path: KeyPath, label: str) -> str:
         """Return the expression for a part. A variable that is not set gives a placeholder, never an empty text.
 
         `undefined` would fail the row: dsh then prints its whole config, and 0.1.x does not start.
         """
-        if isinstance(part, Code):
+        if isinstance(part, Computed):
             return part.source
         if isinstance(part, Secret):
             name = self.secrets.keep(label, part.text, path)
