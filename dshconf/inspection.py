@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from dshconf.analysis.why.missing_rows import UnloadedBundle
     from dshconf.installation.home.preset_folders import PresetFolder
     from dshconf.installation.home.state import HomeState
-    from dshconf.installation.packages.installed_packages import Installed
+    from dshconf.installation.packages.installed_packages import InstalledPackage
     from dshconf.installation.packages.plugins import Package, Packages
     from dshconf.installation.runtime.builtin_models import BuiltinModels
     from dshconf.installation.runtime.catalog import Catalog
@@ -254,7 +254,7 @@ class Inspection:
         return saved_settings(self.rows, self.home, self.decider, package, self.builtin_models)
 
     @fact
-    def installed(self) -> list[Installed]:
+    def installed(self) -> list[InstalledPackage]:
         from dshconf.installation.packages.installed_packages import installed_packages
 
         return installed_packages(self.stack)

@@ -21,7 +21,7 @@ from dshconf.composition.patches import url_path
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, cause_of
 from dshconf.installation.packages.entry_points import package_of
-from dshconf.installation.packages.installed_packages import Installed
+from dshconf.installation.packages.installed_packages import InstalledPackage
 from dshconf.messages import EMPTY, Message, joined, msg
 from dshconf.syntax.values import as_text, value_at
 
@@ -48,7 +48,7 @@ class _Parts:
     """What a profile holds of one package."""
 
     layer: Layer | None = None
-    installed: Installed | None = None
+    installed: InstalledPackage | None = None
     rows: list[Mounted] = field(default_factory=list)  # those that its bundle inserts, and those of its plugins
     is_local: bool = False
 
@@ -63,7 +63,7 @@ def plugin_of(mount: Mount, row: Row) -> str | None:
     return url_path(name) if name.startswith("file:") else name if kind == "local" else package_of(name)
 
 
-def plugins(mount: Mount, installed: Sequence[Installed], faults: Sequence[Finding]) -> list[PluginStatus]:
+def plugins(mount: Mount, installed: Sequence[InstalledPackage], faults: Sequence[Finding]) -> list[PluginStatus]:
     """List the packages by name, then the local plugins. `faults` keep the package that they name from working."""
     sent: dict[Row | None, set[str]] = defaultdict(set)
     unlisted: set[Row] = set()
@@ -89,7 +89,7 @@ def _own(faults: Sequence[Finding], name: str, rows: Sequence[Row]) -> Iterator[
     return (fault for fault in faults if (fault.package == name if fault.package else fault.row in labels))
 
 
-def _gather(mount: Mount, installed: Sequence[Installed]) -> dict[str, _Parts]:
+def _gather(mount: Mount, installed: Sequence[InstalledPackage]) -> dict[str, _Parts]:
     inputs = mount.inputs
     found: dict[str, _Parts] = defaultdict(_Parts)
     for layer in inputs.stack.layers:
@@ -114,7 +114,7 @@ def _gather(mount: Mount, installed: Sequence[Installed]) -> dict[str, _Parts]:
     return found
 
 
-def _runs(server: Mounted, package: Installed) -> bool:
+def _runs(server: Mounted, package: InstalledPackage) -> bool:
     """Tell whether an MCP server's command line names a package, a file in it, or one of its programs."""
     command, arguments = value_at(server.config, "command"), value_at(server.config, "args")
     words = [

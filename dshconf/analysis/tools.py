@@ -25,7 +25,7 @@ from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding
 from dshconf.hints import CHECK_LIVE
-from dshconf.installation.runtime.plugin_facts import Tool
+from dshconf.installation.runtime.plugin_facts import ToolFacts
 from dshconf.messages import Message, joined, listing, msg
 from dshconf.syntax.values import value_at
 
@@ -154,7 +154,7 @@ def _of_any_preset(mount: Mount, registry: Row, doubt: Stop) -> Surface:
     return Surface(None, (), (UndecidedRow(registry, doubt.message, tuple(sorted(names))),), doubt=doubt)
 
 
-def is_registered(mount: Mount, mounted: Mounted, tool: Tool) -> bool | None:
+def is_registered(mount: Mount, mounted: Mounted, tool: ToolFacts) -> bool | None:
     needs = [mount.has(mounted.row, service) for service in tool.needs]
     if not mounted.may_run or False in needs or tool.off_by not in (None, *mounted.undecided):
         return False

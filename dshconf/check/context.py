@@ -16,7 +16,7 @@ from dshconf.composition.rows import Row, children_path
 from dshconf.findings import Finding, Location, Severity
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Stack
-from dshconf.installation.packages.installed_packages import Installed
+from dshconf.installation.packages.installed_packages import InstalledPackage
 from dshconf.messages import Message, msg
 from dshconf.syntax.document import split_lines
 from dshconf.syntax.values import KeyPath, Mapping, Value, children, dotted, is_mapping, value_at
@@ -87,7 +87,7 @@ class CheckContext:
         return self.inspection.composition
 
     @property
-    def installed(self) -> list[Installed]:
+    def installed(self) -> list[InstalledPackage]:
         return self.inspection.installed
 
     @property

@@ -10,7 +10,7 @@ from typing import Literal
 from dshconf.checkpoints.state import MANIFEST, Names, State, fixed_files, is_in_home, is_kept, preset_folders
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write, put
-from dshconf.fs.entries import Entry, is_folder, read_entry, same_content
+from dshconf.fs.entries import DiskEntry, is_folder, read_entry, same_content
 from dshconf.fs.folders import is_link
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.profiles import PATCH_FILE
@@ -29,7 +29,7 @@ class WayBack:
     def __init__(self, selection: Selection, then: State) -> None:
         self.left: dict[str, Obstacle] = {}  # what differs, and stays as it is
         self._home, self._then, self._names = selection.home, then, Names(selection.home)
-        self._wanted: dict[str, Entry | None] = {}
+        self._wanted: dict[str, DiskEntry | None] = {}
         self._known = {*then.files, *then.links, *then.folders, *then.absent, *then.omitted}
         self._by_folded_name = {name.casefold(): name for name in self._known}
         self._profile = self._name_then(profile_dir(selection))
@@ -169,27 +169,27 @@ class WayBack:
                     self.left[name] = "unrecorded"
 
 
-def held_entry(state: State, name: str) -> Entry | None:
+def held_entry(state: State, name: str) -> DiskEntry | None:
     """Return what a state has under a name. On Windows a mode says nothing about who may read, so it has none."""
     has_modes = sys.platform != "win32"
     if name in state.files:
         digest, mode = state.files[name]
-        return Entry("file", state.contents[digest], mode if has_modes else None)
+        return DiskEntry("file", state.contents[digest], mode if has_modes else None)
     if name in state.links:
-        return Entry.link(state.links[name].target)
+        return DiskEntry.link(state.links[name].target)
     if name in state.folders:
-        return Entry("folder", mode=state.folders[name].mode if has_modes else None)
+        return DiskEntry("folder", mode=state.folders[name].mode if has_modes else None)
     return None
 
 
-def _read_small_entry(path: Path) -> Entry | None:
+def _read_small_entry(path: Path) -> DiskEntry | None:
     """Raises OSError for a file that is too large to keep for `undo`."""
     if not is_link(path) and os.path.isfile(path) and os.path.getsize(path) > limits.CHECKPOINT_BYTES:
         raise OSError
     return read_entry(path)
 
 
-def _reads_as(path: Path, entry: Entry | None) -> bool:
+def _reads_as(path: Path, entry: DiskEntry | None) -> bool:
     """Tell whether dsh, which follows every link, finds this entry at a path."""
     if entry is None:
         return not os.path.exists(path)

@@ -18,7 +18,7 @@ from dshconf.editing.store.history import History, Record, undone
 from dshconf.editing.writes import Write, current_bytes, reading
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, notice
-from dshconf.fs.entries import Entry, is_folder, read_entry, read_mode, same_content
+from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.steps import Chmod, Move, Outlook, Step, Swap
 from dshconf.hints import Command
 from dshconf.inspection import Inspection
@@ -140,7 +140,7 @@ class _WayBack:
         if self.outlook.allows(back):
             return back
         if self.outlook.allows(step):
-            return Swap(step.path, Entry("folder"), Entry("folder"))  # it is back already
+            return Swap(step.path, DiskEntry("folder"), DiskEntry("folder"))  # it is back already
         message = msg("{path} cannot be moved back, since it is gone or its old name is taken", path=step.target)
         raise refusal("edited-since", message, msg("free the old name first, or leave this write as it is"), place)
 
@@ -154,7 +154,7 @@ class _WayBack:
         self.notices.append(notice("edited-since", message, location=place))
 
 
-def _with_mode(step: Swap, found: Entry | None) -> Entry | None:
+def _with_mode(step: Swap, found: DiskEntry | None) -> DiskEntry | None:
     """Return the old entry. A mode that was set by hand since then stays, unless the old bytes were more private."""
     old, new = step.before, step.after
     if is_folder(old) and is_folder(found):

@@ -11,7 +11,7 @@ from pathlib import Path
 from dshconf import rules
 from dshconf.errors import refusal
 from dshconf.findings import Location
-from dshconf.fs.entries import Entry, is_folder, read_entry, read_mode, same_content
+from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link
 from dshconf.fs.steps import Chmod, Move, Step, Swap
 from dshconf.installation.files import read_bytes
@@ -53,7 +53,7 @@ class Write:
         mode = step.after.mode if step.after else None
         return replace(self, before=before, after=after, mode=mode, old_mode=old_mode, step=step)
 
-    def _read_through(self, entry: Entry | None) -> bytes | None:
+    def _read_through(self, entry: DiskEntry | None) -> bytes | None:
         if entry and entry.kind == "link" and not self.is_data:
             with contextlib.suppress(UnreadableError):
                 return read_bytes(self.file.parent / entry.target)
@@ -99,13 +99,13 @@ def move_folder(source: Path, target: Path) -> Write:
     return exact(Move(source, target))
 
 
-def put(wanted: Mapping[Path, Entry | None], layers: Collection[Path] = ()) -> list[Write]:
+def put(wanted: Mapping[Path, DiskEntry | None], layers: Collection[Path] = ()) -> list[Write]:
     """List the writes that make each path hold exactly this entry, or nothing. Keep them in this order.
 
     A link is written or removed as a link. A folder that is to go needs None for all that is in it.
     `layers` are the patch files and manifests among the paths. They come after the files that they may name.
     """
-    found: dict[Path, Entry | None] = {}
+    found: dict[Path, DiskEntry | None] = {}
     for path in sorted(wanted):
         is_behind = any(parent in found and not is_folder(found[parent]) for parent in path.parents)
         with reading(path):
@@ -128,7 +128,7 @@ def put(wanted: Mapping[Path, Entry | None], layers: Collection[Path] = ()) -> l
     return [*in_the_way, *sorted(made, key=lambda write: not write.is_data), *removed]
 
 
-def _step(path: Path, before: Entry | None, after: Entry | None) -> Step | None:
+def _step(path: Path, before: DiskEntry | None, after: DiskEntry | None) -> Step | None:
     if not same_content(before, after):
         return Swap(path, before, after)
     if before and after and before.mode is not None and after.mode not in (None, before.mode):

@@ -14,7 +14,7 @@ from dshconf.fs.owners import Owner
 
 
 @dataclass(frozen=True)
-class Entry:
+class DiskEntry:
     """`data` is a file's bytes or a link's target.
 
     Without a mode, a file has that of the file which it replaces, or else is private. Without an owner, an entry has
@@ -27,15 +27,15 @@ class Entry:
     owner: Owner | None = field(default=None, compare=False)
 
     @staticmethod
-    def link(target: str | Path) -> Entry:
-        return Entry("link", os.fsencode(target))
+    def link(target: str | Path) -> DiskEntry:
+        return DiskEntry("link", os.fsencode(target))
 
     @property
     def target(self) -> str:
         return os.fsdecode(self.data)
 
 
-def read_entry(path: Path) -> Entry | None:
+def read_entry(path: Path) -> DiskEntry | None:
     """Return what is at a path, or None. Raises OSError if it cannot be read, or is a pipe or a device."""
     try:
         status = os.lstat(path)
@@ -43,12 +43,12 @@ def read_entry(path: Path) -> Entry | None:
         return None
     mode, owner = stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid)
     if is_link(path):
-        return Entry("link", os.fsencode(plain(os.readlink(path))), None, owner)
+        return DiskEntry("link", os.fsencode(plain(os.readlink(path))), None, owner)
     if stat.S_ISDIR(status.st_mode):
-        return Entry("folder", b"", mode, owner)
+        return DiskEntry("folder", b"", mode, owner)
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "this is a pipe or a device", os.fspath(path))
-    return Entry("file", path.read_bytes(), mode, owner)
+    return DiskEntry("file", path.read_bytes(), mode, owner)
 
 
 def read_mode(path: Path) -> int | None:
@@ -60,11 +60,11 @@ def read_mode(path: Path) -> int | None:
     return None if is_link(path) else stat.S_IMODE(status.st_mode)
 
 
-def is_folder(entry: Entry | None) -> bool:
+def is_folder(entry: DiskEntry | None) -> bool:
     return entry is not None and entry.kind == "folder"
 
 
-def same_content(one: Entry | None, other: Entry | None) -> bool:
+def same_content(one: DiskEntry | None, other: DiskEntry | None) -> bool:
     """Tell whether two entries differ in nothing but mode and owner."""
     if one is None or other is None:
         return one is other

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from dshconf.fs.atomic import leftovers, move, patiently, rename_folder, temporary_in, write_new
-from dshconf.fs.entries import Entry, is_folder, read_entry, read_mode, same_content
+from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link, make_junction
 from dshconf.fs.owners import adopt, set_owner
 
@@ -23,8 +23,8 @@ class Swap:
     """Put one entry in the place of another. A folder comes and goes empty."""
 
     path: Path
-    before: Entry | None
-    after: Entry | None
+    before: DiskEntry | None
+    after: DiskEntry | None
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,9 @@ class ChangedMeanwhileError(Exception):
 class Outlook:
     """The disk as it will be after some steps."""
 
-    _planned: dict[Path, Entry | None] = field(default_factory=dict)
+    _planned: dict[Path, DiskEntry | None] = field(default_factory=dict)
 
-    def entry(self, path: Path) -> Entry | None:
+    def entry(self, path: Path) -> DiskEntry | None:
         if path in self._planned:
             return self._planned[path]
         return None if self._is_below_planned(path) else read_entry(path)
@@ -81,7 +81,7 @@ class Outlook:
     def add(self, step: Step) -> None:
         if isinstance(step, Move):
             self._planned[step.path] = None
-            self._planned[step.target] = Entry("folder")
+            self._planned[step.target] = DiskEntry("folder")
         elif isinstance(step, Swap) and not same_content(step.before, step.after):
             self._planned[step.path] = step.after
 
@@ -172,7 +172,7 @@ class _Staging:
     temporaries: contextlib.ExitStack
     _swept: set[Path] = field(default_factory=set)
 
-    def add(self, path: Path, entry: Entry | None, replaced: Entry | None) -> Path | None:
+    def add(self, path: Path, entry: DiskEntry | None, replaced: DiskEntry | None) -> Path | None:
         if is_folder(entry) and path.is_dir() and not is_link(path):
             self.sweep(path)  # or it could not be removed
         if entry is None or entry.kind != "file":
@@ -212,7 +212,7 @@ def _swap(swap: Swap, new: Path | None, old: Path | None, on_failure: Callable[[
         on_failure(partial(_remove, path, after))
 
 
-def _remove(path: Path, entry: Entry) -> None:
+def _remove(path: Path, entry: DiskEntry) -> None:
     if entry.kind == "folder":
         patiently(path.rmdir)
         return
@@ -221,13 +221,13 @@ def _remove(path: Path, entry: Entry) -> None:
     patiently(path.unlink)
 
 
-def _put_back(path: Path, entry: Entry, staged: Path | None) -> None:
+def _put_back(path: Path, entry: DiskEntry, staged: Path | None) -> None:
     _put(path, entry, staged)
     if entry.kind == "folder" and entry.mode is not None:
         os.chmod(path, entry.mode | 0o700)
 
 
-def _put(path: Path, entry: Entry, staged: Path | None) -> None:
+def _put(path: Path, entry: DiskEntry, staged: Path | None) -> None:
     if staged:
         move(staged, path)
         return

@@ -43,7 +43,7 @@ COMMAND_LINE = Client(expands_scripts=False)
 _GEMINI_FIELDS = {"httpUrl", "trust", "includeTools", "excludeTools"}
 
 
-class Server(NamedTuple):
+class ClientServer(NamedTuple):
     """A server in the fields of another client, with what the rest of its file says about it."""
 
     name: str

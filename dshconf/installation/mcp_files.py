@@ -16,7 +16,7 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, Location
 from dshconf.installation.files import read_utf8
 from dshconf.installation.machine import Machine
-from dshconf.installation.mcp_clients import CLIENTS, REGISTRY, Client, Server, client_of, project_of
+from dshconf.installation.mcp_clients import CLIENTS, REGISTRY, Client, ClientServer, client_of, project_of
 from dshconf.installation.mcp_registry import is_registry_entry, registry_fields, registry_name
 from dshconf.messages import msg
 from dshconf.syntax import limits
@@ -48,7 +48,7 @@ class Number(str):
 
 
 class ServerList(NamedTuple):
-    servers: list[Server]
+    servers: list[ClientServer]
     notices: list[Finding]
 
 
@@ -134,7 +134,7 @@ def _repeated_keys(document: _Document) -> Iterator[Finding]:
         yield Finding("ignored-field", "warning", message, hint, document.place(*paths.get(key, ())))
 
 
-def _registry_server(document: _Document) -> Server:
+def _registry_server(document: _Document) -> ClientServer:
     inputs: Mapping = {}
     fields = registry_fields(document.value, inputs)
     if fields is None:
@@ -142,15 +142,15 @@ def _registry_server(document: _Document) -> Server:
             "this server has neither a streamable HTTP address nor a stdio package of npm, PyPI, OCI or NuGet"
         )
         raise refusal("bad-mcp-server", message, msg("add it by the command that its README gives"), document.place())
-    return Server(registry_name(document.value), fields, document.place, REGISTRY, document.file, inputs=inputs)
+    return ClientServer(registry_name(document.value), fields, document.place, REGISTRY, document.file, inputs=inputs)
 
 
-def _listed_servers(document: _Document, machine: Machine, client: Client | None) -> list[Server]:
+def _listed_servers(document: _Document, machine: Machine, client: Client | None) -> list[ClientServer]:
     top = document.value
     if _is_server(top):
         message = msg("this is one server without its name")
         raise refusal("bad-mcp-server", message, msg("give it one: {example}", example=_EXAMPLE), document.place())
-    servers: list[Server] = []
+    servers: list[ClientServer] = []
     wrapper = _wrapper(top)
     if wrapper is not None:
         client = client or client_of(document.file, top, wrapper)
@@ -158,7 +158,7 @@ def _listed_servers(document: _Document, machine: Machine, client: Client | None
         inputs = _inputs(top)
         for name, fields in value_at(top, *wrapper).items():
             place = partial(document.place, *wrapper, name)
-            server = Server(name, fields, place, client, document.file, project, inputs)
+            server = ClientServer(name, fields, place, client, document.file, project, inputs)
             servers.append(_with_switches(server, top))
     if isinstance(value_at(top, "projects"), dict) and not document.is_toml:
         servers = _with_projects(servers, document, machine.cwd)
@@ -197,7 +197,7 @@ def _inputs(top: Mapping) -> Mapping:
     return inputs
 
 
-def _with_switches(server: Server, top: Mapping) -> Server:
+def _with_switches(server: ClientServer, top: Mapping) -> ClientServer:
     """Apply the lists with which Gemini CLI, Claude Code and OpenCode turn off a server or its tools."""
     name, allowed = server.name, value_at(top, "mcp", "allowed")
     is_off = isinstance(allowed, list) and name not in allowed
@@ -216,17 +216,17 @@ def _with_switches(server: Server, top: Mapping) -> Server:
     return server._replace(is_off=is_off or hides_all, tool_filter=tool_filter)
 
 
-def _with_projects(servers: list[Server], document: _Document, cwd: Path) -> list[Server]:
+def _with_projects(servers: list[ClientServer], document: _Document, cwd: Path) -> list[ClientServer]:
     """Add the servers that Claude Code keeps for single projects. This project's replace their namesakes."""
     projects: Mapping = document.value["projects"]
     around = [folder for folder in projects if cwd.is_relative_to(folder)]
     here = max(around, key=len, default=None)
-    own: list[Server] = []
-    others: list[Server] = []
+    own: list[ClientServer] = []
+    others: list[ClientServer] = []
     for folder, settings in projects.items():
         for name, fields in children(value_at(settings, "mcpServers")):
             place = partial(document.place, "projects", folder, "mcpServers", name)
-            server = Server(str(name), fields, place, CLIENTS["claude-code"], document.file, Path(folder))
+            server = ClientServer(str(name), fields, place, CLIENTS["claude-code"], document.file, Path(folder))
             if folder == here:
                 own.append(server)
             else:

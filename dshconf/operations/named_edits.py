@@ -11,7 +11,7 @@ from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import EditedFile, open_layer
 from dshconf.errors import DshconfError
 from dshconf.hints import Command, Option
-from dshconf.installation.mcp_clients import Server
+from dshconf.installation.mcp_clients import ClientServer
 from dshconf.messages import msg
 from dshconf.operations.edit import Written, write
 from dshconf.operations.session import Profile, Session, operation
@@ -80,7 +80,7 @@ def tool_switch(action: Literal["enable", "disable"], tool: str, preset: str | N
 
 def mcp_add(session: Session, name: str, fields: Mapping, *, as_given: bool = False) -> Planner:
     """Add one server, given in the fields of the usual JSON."""
-    return _adding(session, [Server(name, fields)], "add", as_given)
+    return _adding(session, [ClientServer(name, fields)], "add", as_given)
 
 
 def mcp_import(session: Session, file: str, client: str | None = None) -> Planner:
@@ -97,7 +97,7 @@ def mcp_import(session: Session, file: str, client: str | None = None) -> Planne
     return plan
 
 
-def _adding(session: Session, servers: list[Server], verb: str, as_given: bool) -> Planner:
+def _adding(session: Session, servers: list[ClientServer], verb: str, as_given: bool) -> Planner:
     from dshconf.editing.rows.mcp_servers import plan_servers
 
     session.secrets.learn([server.fields for server in servers])

@@ -11,7 +11,17 @@ from typing import Any, NamedTuple
 
 from tree_sitter import Node
 
-from dshconf.syntax.js_constants import CLASSES, FUNCTIONS, UNDEFINED, Code, Evaluator, Given, Place, key_of, own_nodes
+from dshconf.syntax.js_constants import (
+    CLASSES,
+    FUNCTIONS,
+    UNDEFINED,
+    Definition,
+    Evaluator,
+    Given,
+    Place,
+    key_of,
+    own_nodes,
+)
 from dshconf.syntax.js_module import JsModule, arguments_of, field, names_in, parts_of
 from dshconf.syntax.js_tree import line_of, parse, string_value, text_of
 
@@ -41,11 +51,11 @@ def read_script(source: bytes, package: str) -> dict[str, Any]:
     root = parse(whole)
     if root.has_error or len(parts_of(root)) != 1:
         return {}
-    script = Code(parts_of(parts_of(root)[0])[0], Place(JsModule(b"")))
+    script = Definition(parts_of(parts_of(root)[0])[0], Place(JsModule(b"")))
     for node in parts_of(field(script.node, "body")):
         if node.type in ("import_statement", "export_statement"):
             return {"module_syntax": line_of(node)}
-    page = _Page(len(source))
+    page = _ScriptWalker(len(source))
     try:
         page.call(script, [_WINDOW, _WINDOW, _WINDOW, _LOADER])
         ids = [page.member(registration, "id") for registration in page.given[_LOAD]]
@@ -61,8 +71,8 @@ def read_script(source: bytes, package: str) -> dict[str, Any]:
     return {"ids": ids} if is_all else {}
 
 
-def _factory(page: _Page, factory: object, source: bytes) -> dict[str, Any]:
-    if not (isinstance(factory, Code) and factory.node.type in FUNCTIONS):
+def _factory(page: _ScriptWalker, factory: object, source: bytes) -> dict[str, Any]:
+    if not (isinstance(factory, Definition) and factory.node.type in FUNCTIONS):
         return {}
     plugin = page.call(factory, [_REQUIRE])
     facts: dict[str, Any] = {"requires": [name for name in page.given[_REQUIRE] if isinstance(name, Text)]}
@@ -73,16 +83,16 @@ def _factory(page: _Page, factory: object, source: bytes) -> dict[str, Any]:
         facts["no_plugin"] = line_of(factory.node)
     elif isinstance(inject, list):
         facts["inject"] = [name for name in inject if isinstance(name, Text)]
-    elif isinstance(inject, Code) and page.is_known(inject):
+    elif isinstance(inject, Definition) and page.is_known(inject):
         facts["inject"] = [Text(key_of(member), line_of(inject.node)) for member in parts_of(inject.node)]
     return facts
 
 
 def _is_object(value: object) -> bool:
-    return isinstance(value, Code) and value.node.type == "object"
+    return isinstance(value, Definition) and value.node.type == "object"
 
 
-class _Page(Evaluator):
+class _ScriptWalker(Evaluator):
     """Walks through a script, and tells the evaluator what the statements so far have changed."""
 
     def __init__(self, size: int) -> None:
@@ -107,7 +117,7 @@ class _Page(Evaluator):
     def _member(self, holder: object, name: str) -> object:
         if (holder, Given(name)) in ((_WINDOW, _LOADER), (_LOADER, _LOAD)) and Given(name) not in self._touched:
             return Given(name)
-        if not isinstance(holder, Code) or not self.is_known(holder):
+        if not isinstance(holder, Definition) or not self.is_known(holder):
             return None
         if (holder.node, name) in self._written:
             return self.value(*self._written[holder.node, name])
@@ -117,11 +127,11 @@ class _Page(Evaluator):
         """Minified code uses each short name many times, so assignments are followed and not searched for."""
         return 0
 
-    def is_known(self, code: Code) -> bool:
+    def is_known(self, code: Definition) -> bool:
         """Tell whether it is an object that no other code has changed."""
         return _is_object(code) and code.node not in self._touched
 
-    def call(self, function: Code, arguments: Sequence[object]) -> object:
+    def call(self, function: Definition, arguments: Sequence[object]) -> object:
         """Follow a function's body, and give what it returns."""
         body, place = field(function.node, "body"), self.called(function, arguments)
         if body is None or any(child.type in ("async", "*") for child in function.node.children):
@@ -160,11 +170,11 @@ class _Page(Evaluator):
                 return not first
             return self._holds(parts[1], place) if parts[1:] and first == (operator == "&&") else first
         if operator not in _COMPARISONS:
-            return True if isinstance(self.value(test, place), Given | Code) else None
+            return True if isinstance(self.value(test, place), Given | Definition) else None
         subject, other = sorted(parts, key=lambda part: string_value(part) is not None)
         is_typeof = text_of(field(subject, "operator")) == "typeof"
         found = self.value(field(subject, "argument") if is_typeof else subject, place)
-        if not isinstance(found, Given | Code):
+        if not isinstance(found, Given | Definition):
             return None
         if is_typeof and string_value(other):
             kind = "object" if found in (_WINDOW, _LOADER) or _is_object(found) else "function"
@@ -204,7 +214,7 @@ class _Page(Evaluator):
     def _assign(self, target: Node, value: Node, place: Place) -> None:
         if target.type == "member_expression":
             owner, key = self._run(parts_of(target)[0], place), text_of(field(target, "property"))
-            if isinstance(owner, Code):
+            if isinstance(owner, Definition):
                 self._written[owner.node, key] = value, place
             elif isinstance(owner, Given):
                 self._touched.add(Given(key))
@@ -223,18 +233,18 @@ class _Page(Evaluator):
             self.given.get(callee, []).extend(arguments[:1])
             return None
         is_written_here = head.type not in ("identifier", "member_expression")
-        if isinstance(callee, Code) and callee.node.type in FUNCTIONS and is_written_here:
+        if isinstance(callee, Definition) and callee.node.type in FUNCTIONS and is_written_here:
             return self.call(callee, arguments)
         # Bundlers mark an object as a module, and fill it with getters, by these calls.
-        helper = text_of(callee.node) if isinstance(callee, Code) else ""
+        helper = text_of(callee.node) if isinstance(callee, Definition) else ""
         match arguments:
-            case [Code() as target, Text() as key, _] if text_of(head) == "Object.defineProperty":
+            case [Definition() as target, Text() as key, _] if text_of(head) == "Object.defineProperty":
                 self._written[target.node, key.text] = None, place
-            case [Code() as target, _, _] if text_of(nodes[1]) == "Symbol.toStringTag":
+            case [Definition() as target, _, _] if text_of(nodes[1]) == "Symbol.toStringTag":
                 pass
-            case [Code() as target] if '"__esModule"' in helper:
+            case [Definition() as target] if '"__esModule"' in helper:
                 pass
-            case [Code() as target, Code() as getters] if re.search(r"\bget\s*:", helper):
+            case [Definition() as target, Definition() as getters] if re.search(r"\bget\s*:", helper):
                 for member in parts_of(getters.node):
                     body = field(field(member, "value") or member, "body")
                     self._written[target.node, key_of(member)] = body, getters.place
@@ -265,6 +275,6 @@ class _Page(Evaluator):
             if isinstance(value, list):
                 values += value
                 value.clear()
-            elif isinstance(value, Code) and value.node not in self._touched:
+            elif isinstance(value, Definition) and value.node not in self._touched:
                 values += [self.member(value, key) for key in ("exports", "default", "inject")]
                 self._touched.add(value.node)

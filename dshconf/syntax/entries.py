@@ -21,7 +21,7 @@ _MOST_REREAD = 200_000  # characters of anchored entries, which are parsed again
 
 
 @dataclass(frozen=True)
-class Damage:
+class UnreadableLines:
     """Lines that could not be read, and why."""
 
     first_line: int
@@ -29,14 +29,14 @@ class Damage:
     error: UnreadableError
 
 
-def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Document, list[Damage]]:
+def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Document, list[UnreadableLines]]:
     """Return every entry that parses, as one document with the file's own line numbers, and the rest as damage."""
     lines = split_lines(text)
     if looks_like_utf16(text):
-        return Document([], {}, text), [Damage(1, len(lines), utf16_error())]
+        return Document([], {}, text), [UnreadableLines(1, len(lines), utf16_error())]
     entries: list[Value] = []
     table: LineTable = {id(entries): {}}
-    damage: list[Damage] = []
+    damage: list[UnreadableLines] = []
     anchored: dict[str, set[tuple[int, int]]] = {}  # for each anchor, the entries without which it cannot be read
     aliased, reread = False, 0
     for first, last, stray in find_entries(lines, partial(_is_patch, second_opinion)):
@@ -47,7 +47,7 @@ def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Docum
         if len(damage) >= limits.DAMAGED_ENTRIES or reread > _MOST_REREAD:
             cause = msg("dshconf has not read this damaged file from here on, as it has too many faults or aliases")
             too_much = UnreadableError("beyond-dshconf", cause, msg("mend the faults above first"), first)
-            damage.append(Damage(first, len(lines), too_much))
+            damage.append(UnreadableLines(first, len(lines), too_much))
             break
         shift = first - 1 - len(before)
         try:
@@ -60,7 +60,7 @@ def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Docum
                 raise UnreadableError("not-a-patch-list", cause, msg("indent it, or delete it"), stray - shift)
         except UnreadableError as error:
             error.line = max(first, (error.line or 1) + shift)
-            damage.append(Damage(first, last, error))
+            damage.append(UnreadableLines(first, last, error))
             continue
         aliased = aliased or document.aliased
         for index, entry in enumerate(document.value):
@@ -74,7 +74,7 @@ def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Docum
                 anchored.setdefault(name, set()).update(needed, [(first, last)])
     if aliased and (fault := expansion_fault(entries)):
         too_much = UnreadableError("alias-expansion", fault, msg("use fewer aliases"), 1)
-        return Document([], {}, text), [Damage(1, len(lines), too_much)]
+        return Document([], {}, text), [UnreadableLines(1, len(lines), too_much)]
     return Document(entries, table, text, aliased), damage
 
 

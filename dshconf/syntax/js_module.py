@@ -23,7 +23,7 @@ _NAMED = ("function_declaration", "generator_function_declaration", "class_decla
 NAMESPACE = "*"
 
 
-class Request(NamedTuple):
+class StaticImport(NamedTuple):
     """An import without which the file does not load."""
 
     specifier: str
@@ -37,8 +37,8 @@ class JsModule:
 
     def __init__(self, source: bytes) -> None:
         self.source = source
-        self.requests: list[Request] = []
-        self.requires: list[Request] = []  # calls of `require` that always run
+        self.requests: list[StaticImport] = []
+        self.requires: list[StaticImport] = []  # calls of `require` that always run
         self.late_imports: list[str] = []  # of every `import()` and `require()`; "" for a computed name
         self.imports: dict[str, tuple[str, str]] = {}  # a local name, to a specifier and the name there
         self.exports: dict[str, str] = {}  # an exported name, to the local one
@@ -143,7 +143,7 @@ class JsModule:
             callee = field(call, "function")
             given = arguments_of(call) if callee and callee.type == "identifier" and callee.text == b"require" else []
             if given and (specifier := string_value(given[0])):
-                self.requires.append(Request(specifier, offset))
+                self.requires.append(StaticImport(specifier, offset))
 
     def _add_import_or_export(self, statement: Node, offset: int) -> None:
         source, parts = field(statement, "source"), {part.type: part for part in statement.children}
@@ -171,7 +171,7 @@ class JsModule:
         if specifier:
             self.imports.update((local, (specifier, name)) for local, name in taken.items())
             wanted = tuple(name for name in taken.values() if name != NAMESPACE)
-            self.requests.append(Request(specifier, offset, wanted, "import_attribute" in parts))
+            self.requests.append(StaticImport(specifier, offset, wanted, "import_attribute" in parts))
 
 
 def head_of(source: bytes) -> JsModule | None:

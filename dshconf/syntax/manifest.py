@@ -15,7 +15,7 @@ from dshconf.syntax.values import KeyPath, Value, number
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]+')
 
 
-class Span(NamedTuple):
+class JsonSpan(NamedTuple):
     """The place of a member in JSON text: from its key (or the item itself) to the end of its value."""
 
     start: int
@@ -86,9 +86,9 @@ def _explain(text: str, error: json.JSONDecodeError, name: str) -> UnreadableErr
     return UnreadableError("invalid-json", message, hint, line)
 
 
-def spans(text: str) -> dict[KeyPath, Span]:
+def spans(text: str) -> dict[KeyPath, JsonSpan]:
     """Return the place of every member of valid JSON text. A repeated key keeps its last place, as its value does."""
-    found: dict[KeyPath, Span] = {}
+    found: dict[KeyPath, JsonSpan] = {}
     tokens: Iterator[re.Match[str]] = _TOKEN.finditer(text)
 
     def member(path: KeyPath, start: int, token: re.Match[str]) -> None:
@@ -103,7 +103,7 @@ def spans(text: str) -> dict[KeyPath, Span]:
                 else:
                     member((*path, index), end.start(), end)
                     index += 1
-        found[path] = Span(start, token.start(), end.end())
+        found[path] = JsonSpan(start, token.start(), end.end())
 
     first = next(tokens)
     member((), first.start(), first)

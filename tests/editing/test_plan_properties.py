@@ -14,7 +14,7 @@ from dshconf.editing.store.transaction import commit
 from dshconf.editing.undo import plan_undo
 from dshconf.editing.writes import Write, change_mode, move_folder, private_file, put
 from dshconf.errors import DshconfError
-from dshconf.fs.entries import Entry
+from dshconf.fs.entries import DiskEntry
 from dshconf.inspection import Inspection
 
 pytestmark = [needs_links, needs_modes]
@@ -43,11 +43,13 @@ def random_tree(rng, folder, outside, depth=0):
     for path in (folder / name for name in NAMES):
         kind = rng.choice(["file", "file", "link", "folder", "folder", None])
         if kind == "file":
-            tree[path] = Entry("file", rng.choice([b"", b"one", b"\xff\r\n"]), rng.choice([0o600, 0o644, 0o755, 0o444]))
+            tree[path] = DiskEntry(
+                "file", rng.choice([b"", b"one", b"\xff\r\n"]), rng.choice([0o600, 0o644, 0o755, 0o444])
+            )
         elif kind == "link":
-            tree[path] = Entry.link(rng.choice([outside, outside / "a", "nowhere", "..", "a"]))
+            tree[path] = DiskEntry.link(rng.choice([outside, outside / "a", "nowhere", "..", "a"]))
         elif kind == "folder":
-            tree[path] = Entry("folder", mode=rng.choice([0o700, 0o755, 0o750]))
+            tree[path] = DiskEntry("folder", mode=rng.choice([0o700, 0o755, 0o750]))
             if depth < 2:
                 tree |= random_tree(rng, path, outside, depth + 1)
     return tree
@@ -142,7 +144,7 @@ def test_a_plan_that_fails_at_any_step_changes_nothing(box, monkeypatch, seed):
 def test_undo_deletes_nothing_through_a_link_that_has_taken_a_folders_place(box):
     demo(box)
     kept, folder = box.write("outside/a", "one"), box.home / "tree"
-    writes = put({folder: Entry("folder"), folder / "a": Entry("file", b"one")})
+    writes = put({folder: DiskEntry("folder"), folder / "a": DiskEntry("file", b"one")})
     inspection = Inspection.load(selection(box))
     commit(Plan("copy", inspection, inspection, tuple(writes)))
     folder.rename(box.home / "aside")

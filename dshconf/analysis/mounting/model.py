@@ -25,7 +25,7 @@ from dshconf.installation.packages.entry_points import split_specifier
 from dshconf.installation.packages.plugins import Package
 from dshconf.installation.runtime.builtin_models import BuiltinModels
 from dshconf.installation.runtime.catalog import Catalog
-from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Name, Need, Provision, Tool, is_pseudo_service
+from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Name, Need, Provision, ToolFacts, is_pseudo_service
 from dshconf.messages import EMPTY, Message, joined, listing, msg, quoted
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
 
@@ -144,7 +144,7 @@ class Mounted:
     config: Value  # with the expressions that could be decided replaced by their values, and with `saved`
     needs: tuple[Need, ...]
     provides: tuple[Provision, ...]
-    tools: tuple[Tool, ...]
+    tools: tuple[ToolFacts, ...]
     undecided: tuple[str, ...] = ()  # config keys that bear on the three above and could not be decided
     seen_in: Literal["boot"] | None = None  # set if its state and its tools were observed
     saved: Section | None = None  # of settings.yaml
@@ -188,7 +188,7 @@ class Mounted:
     def certain_needs(self) -> tuple[Need, ...]:
         return tuple(need for need in self.needs if need.key not in self.undecided) if self.undecided else self.needs
 
-    def doubt_about(self, fact: Tool | Provision) -> str | None:
+    def doubt_about(self, fact: ToolFacts | Provision) -> str | None:
         """Return the undecided key that switches or names a tool or service, if any."""
         return next((key for key in self.undecided if key in (fact.off_by, fact.named_by)), None)
 

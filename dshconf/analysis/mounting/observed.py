@@ -13,7 +13,7 @@ from dshconf.analysis.mounting.not_judged import Doubts, about_unobserved
 from dshconf.analysis.mounting.row_facts import decided_by_boot
 from dshconf.analysis.mounting.settle import lack, unnamed_services
 from dshconf.composition.rows import Row
-from dshconf.installation.runtime.plugin_facts import Need, Provision, Tool, is_pseudo_service
+from dshconf.installation.runtime.plugin_facts import Need, Provision, ToolFacts, is_pseudo_service
 from dshconf.messages import msg
 
 _STATES: dict[str, State] = {"active": "on", "disabled": "off", "pending": "waiting"}
@@ -119,7 +119,7 @@ def _corrected(culprits: Culprits, mounted: Mounted, observed: ObservedRow, tool
         seen_in="boot",
         needs=(*mounted.needs, *(Need(service, "waits") for service in observed.needs if service not in needed)),
         provides=(*mounted.provides, *(Provision(s.name) for s in observed.provides if s.name not in offered)),
-        tools=(*mounted.tools, *(Tool(name) for name in dict.fromkeys(tools) if name not in registered)),
+        tools=(*mounted.tools, *(ToolFacts(name) for name in dict.fromkeys(tools) if name not in registered)),
     )
     stop = mounted.stop
     if state == "on" and mounted.state == "off" and mounted.package.kind == "group":

@@ -12,7 +12,7 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
 from dshconf.findings import Finding, Location, Related
-from dshconf.installation.packages.installed_packages import Installed, manifest_location
+from dshconf.installation.packages.installed_packages import InstalledPackage, manifest_location
 from dshconf.messages import listing, msg
 from dshconf.syntax.values import Mapping, value_at
 
@@ -36,7 +36,7 @@ class UnloadedBundle:
                 pending += inserted_rows({"insert": plugins})
 
 
-def unlisted(package: Installed, inputs: MountInputs) -> Finding:
+def unlisted(package: InstalledPackage, inputs: MountInputs) -> Finding:
     place = manifest_location(inputs.stack)
     message = msg(
         'the bundle "{bundle}" is installed, but it is not listed in dsh.profile.bundles, so dsh never loads it',

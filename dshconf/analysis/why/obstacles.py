@@ -18,7 +18,7 @@ from dshconf.analysis.tools import Surface, missing_program
 from dshconf.analysis.why.answer import Step
 from dshconf.findings import Related, close_matches
 from dshconf.hints import ADD_LIVE
-from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, Tool
+from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, ToolFacts
 from dshconf.messages import Message, listing, msg
 from dshconf.syntax.values import Value, as_text, is_js
 from dshconf.syntax.writer import to_flow
@@ -71,7 +71,7 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
         yield obstacle(stop_at(holder, "switched-off", message, hint, "config", "mode"))
 
 
-def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: Tool | None) -> Stop | None:
+def _turned_off(mount: Mount, mounted: Mounted, name: str, tool: ToolFacts | None) -> Stop | None:
     row, inputs = mounted.row, mount.inputs
     was_seen = mount.ready and not mounted.not_judged
     if tool is None and (prefix := mounted.tool_prefix):

@@ -23,7 +23,7 @@ from dshconf.editing.secret_copies import Holder
 from dshconf.editing.writes import Write, current_bytes, implied
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Related, notice
-from dshconf.fs.entries import Entry
+from dshconf.fs.entries import DiskEntry
 from dshconf.fs.folders import plain
 from dshconf.fs.privacy import no_more_open
 from dshconf.fs.steps import Swap
@@ -205,7 +205,7 @@ def _folders(source: Path, target: Path, files: Sequence[Write]) -> Iterator[Wri
         if not os.path.lexists(folder):
             original = source / folder.relative_to(target)
             mode = no_more_open(original.stat().st_mode & 0o777, original, folder) | 0o700
-            yield implied(Swap(folder, None, Entry("folder", mode=mode)))
+            yield implied(Swap(folder, None, DiskEntry("folder", mode=mode)))
 
 
 def _tools(rows: Value, catalog: Catalog) -> set[str]:

@@ -27,7 +27,7 @@ from dshconf.fs.lock import locked
 from dshconf.fs.owners import adopt_tree, make_folder
 from dshconf.fs.privacy import no_more_open
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import PATCH_FILE, Profile, check_name, profile_names
+from dshconf.installation.home.profiles import PATCH_FILE, ProfileFolder, check_name, profile_names
 from dshconf.installation.home.stack import Selection
 from dshconf.messages import msg
 
@@ -100,7 +100,7 @@ def _check_free(selection: Selection) -> None:
         raise refusal("profile-exists", message, msg("choose another name"))
 
 
-def _copy(origin: Profile, starters: dict[str, bytes], final: Path, tell: Tell | None, folder: Path) -> None:
+def _copy(origin: ProfileFolder, starters: dict[str, bytes], final: Path, tell: Tell | None, folder: Path) -> None:
     """A shipped profile's folder can hold a patch and plugins before dsh adds the `starters` that it lacks."""
     if origin.directory.is_dir():
         _copy_folder(Path(os.path.realpath(origin.directory)), folder, Path(os.path.realpath(final)), tell)

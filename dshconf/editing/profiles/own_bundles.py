@@ -10,7 +10,7 @@ from dshconf.editing.profiles.bundle_list import BundleEdit, plan_bundle
 from dshconf.editing.profiles.templates import OwnBundle, installed, own_bundle
 from dshconf.findings import notice
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import Profile
+from dshconf.installation.home.profiles import ProfileFolder
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.messages import msg
@@ -47,7 +47,7 @@ def prepare_bundle(selection: Selection, edit: BundleEdit, *, force: bool = Fals
     return replace(plan, groundwork=groundwork, notices=(*plan.notices, notice("installed", message)))
 
 
-def _full_name(name: str, profile: Profile, runtime: Runtime) -> str:
+def _full_name(name: str, profile: ProfileFolder, runtime: Runtime) -> str:
     """A package that really has the short name keeps it."""
     is_known = value_at(profile.manifest, "dependencies", name) is not ABSENT
     is_known = is_known or any(listed.name == name for listed in profile.bundles)
@@ -55,11 +55,11 @@ def _full_name(name: str, profile: Profile, runtime: Runtime) -> str:
     return own.name if own and not is_known and not _is_installed(name, profile, runtime) else name
 
 
-def _is_installed(name: str, profile: Profile, runtime: Runtime) -> bool:
+def _is_installed(name: str, profile: ProfileFolder, runtime: Runtime) -> bool:
     return any(runtime.lookup(name)) or any(runtime.lookup(name, profile.directory))
 
 
-def _is_ours_to_install(own: OwnBundle, profile: Profile, runtime: Runtime) -> bool:
+def _is_ours_to_install(own: OwnBundle, profile: ProfileFolder, runtime: Runtime) -> bool:
     """False where the user gets it from elsewhere."""
     if value_at(profile.manifest, "dependencies", own.name) not in (ABSENT, own.dependency):
         return False

@@ -13,13 +13,13 @@ from dshconf.editing.plan import to_bytes, to_text
 from dshconf.editing.scaffold import package_name
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
-from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE, Profile
+from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE, ProfileFolder
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, children, same, value_at
 
 
-def relocate(folder: Path, origin: Profile, final: Path) -> None:
+def relocate(folder: Path, origin: ProfileFolder, final: Path) -> None:
     """Rewrite a copied profile in `folder` for its `final` place. A file that cannot be read stays as copied."""
     if origin.problem is None:
         _manifest(folder / "package.json", origin, final)
@@ -28,14 +28,14 @@ def relocate(folder: Path, origin: Profile, final: Path) -> None:
             _patch(folder / PATCH_FILE, origin)
 
 
-def _inside(path: str, base: Path, origin: Profile) -> str | None:
+def _inside(path: str, base: Path, origin: ProfileFolder) -> str | None:
     """A path from `base` that leads into the original, as one that starts at the profile."""
     full = Path(os.path.normpath(base / path))
     roots = (origin.directory, Path(os.path.realpath(origin.directory)))
     return next((f"./{full.relative_to(root).as_posix()}" for root in roots if full.is_relative_to(root)), None)
 
 
-def _manifest(file: Path, origin: Profile, final: Path) -> None:
+def _manifest(file: Path, origin: ProfileFolder, final: Path) -> None:
     text = to_text(file.read_bytes())
     old = new = json.loads(text)
     if old.get("name") == package_name(origin.name):
@@ -52,7 +52,7 @@ def _manifest(file: Path, origin: Profile, final: Path) -> None:
     file.write_bytes(to_bytes(Splicer(text, is_json=True).revise((), old, new).text))
 
 
-def _patch(file: Path, origin: Profile) -> None:
+def _patch(file: Path, origin: ProfileFolder) -> None:
     """A plugin outside its profile cannot import dsh's packages, so a full path to the original would break it."""
     data = file.read_bytes()
     old, new = (read_yaml(decode(data), None).value for _ in range(2))

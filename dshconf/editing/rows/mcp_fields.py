@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import close_matches, question
-from dshconf.installation.mcp_clients import Server
+from dshconf.installation.mcp_clients import ClientServer
 from dshconf.installation.mcp_files import ADDRESS_KEYS, Number
 from dshconf.messages import Message, msg
 from dshconf.syntax.values import JS_KEY, Mapping, Value, as_text, children, dotted, is_js, map_strings, number
@@ -40,11 +40,11 @@ class Translated:
     header_variables: dict[str, tuple[str, str]] = field(default_factory=dict)  # a header's prefix and variable
 
 
-def unusable(server: Server, message: Message, hint: Message, *path: str | int) -> DshconfError:
+def unusable(server: ClientServer, message: Message, hint: Message, *path: str | int) -> DshconfError:
     return refusal("bad-mcp-server", message, hint, server.place(*path))
 
 
-def translate(server: Server, name: str, own_keys: Collection[str], *, as_given: bool) -> Translated:
+def translate(server: ClientServer, name: str, own_keys: Collection[str], *, as_given: bool) -> Translated:
     """Translate a server. `own_keys` are all that dsh's client takes; those that other clients lack pass as given.
 
     With `as_given` the fields come from a program: they may hold expressions, and name no file or variable.
@@ -112,7 +112,7 @@ def _take_nulls(fields: Mapping) -> list[str]:
     return [f"env.{name}" for name, value in env.items() if value is None]
 
 
-def _take_transport(server: Server, fields: Mapping, written: dict[str, str], *, as_given: bool) -> str:
+def _take_transport(server: ClientServer, fields: Mapping, written: dict[str, str], *, as_given: bool) -> str:
     if "transport" in fields:
         kind = re.sub(r"[-_]", "", as_text(fields.pop("transport")).lower())
     elif fields.get("command"):
@@ -141,7 +141,7 @@ def _take_transport(server: Server, fields: Mapping, written: dict[str, str], *,
     return _TRANSPORTS[kind]
 
 
-def _is_sse(server: Server, url: Value) -> bool:
+def _is_sse(server: ClientServer, url: Value) -> bool:
     """Most clients try both transports on an address without a type, so its last part has to tell."""
     if not isinstance(url, str):
         return False
@@ -174,7 +174,7 @@ def _command_line(command: str) -> list[str]:
     return [command]
 
 
-def _texts(server: Server, key: str, value: Value, at: str, *, as_given: bool) -> Value:
+def _texts(server: ClientServer, key: str, value: Value, at: str, *, as_given: bool) -> Value:
     """Return the text, the list of texts or the named texts that dsh takes under `key`."""
 
     def text(item: Value, *path: str | int) -> Value:
@@ -218,7 +218,7 @@ def _texts(server: Server, key: str, value: Value, at: str, *, as_given: bool) -
     return result
 
 
-def _check_address(server: Server, url: str, at: str) -> None:
+def _check_address(server: ClientServer, url: str, at: str) -> None:
     if not (re.match(r"(?i)https?://\S", url) or re.match(server.client.placeholders, url)):
         message = msg(
             'the MCP server "{server}" has an address that does not start with http:// or https://', server=server.name
@@ -229,7 +229,7 @@ def _check_address(server: Server, url: str, at: str) -> None:
         raise unusable(server, message, msg("give the login in an Authorization header"), at)
 
 
-def _take_timeout(server: Server, fields: Mapping, config: Mapping) -> None:
+def _take_timeout(server: ClientServer, fields: Mapping, config: Mapping) -> None:
     for key, unit in (("timeout", server.client.timeout_unit), ("tool_timeout_sec", 1000)):
         if unit and re.fullmatch(r"\d{1,9}(?:\.\d+)?", as_text(fields.get(key))):
             milliseconds = round(float(fields[key]) * unit)

@@ -14,7 +14,7 @@ from dshconf.editing.rows.mcp_fields import LOCAL, Translated
 from dshconf.findings import Finding
 from dshconf.installation.files import read_utf8
 from dshconf.installation.machine import Machine
-from dshconf.installation.mcp_clients import Server
+from dshconf.installation.mcp_clients import ClientServer
 from dshconf.messages import EMPTY, Message, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.dotenv import read_dotenv
@@ -68,7 +68,7 @@ WITHHELD = re.compile(r"KEY|PASSWORD|SECRET|TOKEN|^DSH_", re.IGNORECASE)  # dsh 
 class Placeholders:
     """Reads one server's texts. `unfilled` gathers what keeps it from getting its values."""
 
-    server: Server
+    server: ClientServer
     translated: Translated
     machine: Machine
     platform: str

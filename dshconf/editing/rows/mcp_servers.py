@@ -35,7 +35,7 @@ from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, did_you_mean, notice
 from dshconf.hints import Command, Option, no_remedy
 from dshconf.inspection import Inspection
-from dshconf.installation.mcp_clients import Client, Server
+from dshconf.installation.mcp_clients import Client, ClientServer
 from dshconf.installation.runtime.roles import MCP_CLIENT
 from dshconf.messages import EMPTY, listing, msg, quoted
 from dshconf.syntax.values import KeyPath, Mapping, as_text, children, dotted, leaves, same, value_at
@@ -60,7 +60,7 @@ class _Draft:
 
 
 def plan_servers(
-    target: EditedFile, servers: Sequence[Server], verb: str, *, as_given: bool = False, force: bool = False
+    target: EditedFile, servers: Sequence[ClientServer], verb: str, *, as_given: bool = False, force: bool = False
 ) -> Plan:
     """Insert a row for each server that the profile does not have yet. One that cannot be used is named and left out.
 
@@ -122,7 +122,7 @@ def _with_writes(plan: Plan, writes: tuple[Write, ...]) -> Plan:
     return replace(plan, writes=writes, after=replace(after, known_catalog=plan.before.catalog))
 
 
-def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_given: bool, force: bool) -> _Draft:
+def _draft(server: ClientServer, secrets: ServerSecrets, before: Inspection, *, as_given: bool, force: bool) -> _Draft:
     name, selection = secrets.server, before.stack.selection
     schema = before.packages.find(MCP_CLIENT).plugin.schema
     translated = translate(server, name, known_keys(schema) or {}, as_given=as_given)
@@ -165,7 +165,7 @@ def _draft(server: Server, secrets: ServerSecrets, before: Inspection, *, as_giv
     return draft
 
 
-def _check_values(server: Server, config: Mapping, schema: Mapping | None) -> None:
+def _check_values(server: ClientServer, config: Mapping, schema: Mapping | None) -> None:
     """Refuse one server for what would otherwise stop the whole edit."""
     for violation in violations(schema, config):
         message = msg(
@@ -183,7 +183,7 @@ def _check_values(server: Server, config: Mapping, schema: Mapping | None) -> No
             raise refusal("masked-value", message, msg("give the secret itself"), server.place(*path))
 
 
-def _widenings(server: Server, translated: Translated) -> Iterator[Finding]:
+def _widenings(server: ClientServer, translated: Translated) -> Iterator[Finding]:
     """Find the ways in which the server would be allowed more in dsh than in its client."""
     if translated.restrictions:
         limits = quoted(translated.restrictions)
@@ -202,7 +202,7 @@ def _widenings(server: Server, translated: Translated) -> Iterator[Finding]:
         yield Finding("mcp-unrestricted", "warning", message, EMPTY, server.place())
 
 
-def _check_name_is_free(draft: _Draft, server: Server, drafts: dict[str, _Draft], before: Inspection) -> None:
+def _check_name_is_free(draft: _Draft, server: ClientServer, drafts: dict[str, _Draft], before: Inspection) -> None:
     name, values = draft.name, before.environment.values
     message = msg('there is another MCP server "{name}" already', name=name)
     if name in drafts:
@@ -230,7 +230,7 @@ def _servers(inspection: Inspection) -> dict[str, Row]:
     return {name: row for row in inspection.rows if (name := _server_name(row))}
 
 
-def _usable_name(server: Server) -> str:
+def _usable_name(server: ClientServer) -> str:
     """The name is part of each tool's, so dsh takes only a short one of letters, digits, `_` and `-`."""
     if name := re.sub(r"[^\w-]+", "-", server.name, flags=re.ASCII).strip("-")[-_LONGEST_NAME:]:
         return name
@@ -305,7 +305,7 @@ def _to_set(variables: dict[str, KeyPath], server: str, inspection: Inspection) 
         yield Finding("set-variable", "warning", message, hint, subject=name)
 
 
-def _bare_variables(server: Server, config: Mapping) -> Iterator[Finding]:
+def _bare_variables(server: ClientServer, config: Mapping) -> Iterator[Finding]:
     """Name each `$NAME` in a file that does not tell its client, since only Gemini CLI would fill it in."""
     if server.client != Client():
         return

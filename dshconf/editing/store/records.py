@@ -11,7 +11,7 @@ from dshconf.editing.writes import Write, implied
 from dshconf.errors import refusal
 from dshconf.findings import Location
 from dshconf.fs.blobs import Blobs
-from dshconf.fs.entries import Entry
+from dshconf.fs.entries import DiskEntry
 from dshconf.fs.steps import Chmod, Move, Swap
 from dshconf.messages import msg
 from dshconf.syntax.values import Mapping
@@ -72,7 +72,7 @@ class Spelling:
             return self.home / Path(name).relative_to(record["home"])
         return self.home / name
 
-    def _encode_entry(self, entry: Entry | None) -> Mapping | None:
+    def _encode_entry(self, entry: DiskEntry | None) -> Mapping | None:
         if entry is None:
             return None
         item: Mapping = {"kind": entry.kind, "mode": entry.mode, "owner": entry.owner and list(entry.owner)}
@@ -82,7 +82,7 @@ class Spelling:
             item["target"] = entry.target
         return item
 
-    def _decode_entry(self, item: Mapping | None) -> Entry | None:
+    def _decode_entry(self, item: Mapping | None) -> DiskEntry | None:
         if item is None:
             return None
         if item["kind"] not in ("file", "link", "folder"):
@@ -93,7 +93,7 @@ class Spelling:
         if item["owner"]:
             user, group = map(int, item["owner"])
             owner = (user, group)
-        return Entry(item["kind"], data, mode, owner)
+        return DiskEntry(item["kind"], data, mode, owner)
 
     def _format_1(self, record: Mapping) -> list[Write]:
         """Format 1 has full paths, a mode only for a file that came or went, and no folders."""
@@ -107,7 +107,7 @@ class Spelling:
             if write.is_data and before is None:
                 for folder in reversed(write.file.parents):
                     if folder.is_relative_to(self.home) and not profile.is_relative_to(folder):
-                        writes.setdefault(folder, implied(Swap(folder, None, Entry("folder"))))
+                        writes.setdefault(folder, implied(Swap(folder, None, DiskEntry("folder"))))
             writes[write.file] = write.with_step(Swap(write.path, before, after))
         return list(writes.values())
 
@@ -124,5 +124,5 @@ class Spelling:
                 raise refusal("other-home", message, hint, Location(None, str(file)))
 
 
-def _unpacked(text: str | None, mode: int | None) -> Entry | None:
-    return None if text is None else Entry("file", base64.b64decode(text, validate=True), mode)
+def _unpacked(text: str | None, mode: int | None) -> DiskEntry | None:
+    return None if text is None else DiskEntry("file", base64.b64decode(text, validate=True), mode)

@@ -19,7 +19,7 @@ from dshconf.editing.writes import Write, current_bytes, implied, reading
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Tell
 from dshconf.fs.atomic import create, leftovers, patiently
-from dshconf.fs.entries import Entry, is_folder, read_entry
+from dshconf.fs.entries import DiskEntry, is_folder, read_entry
 from dshconf.fs.folders import is_link
 from dshconf.fs.lock import WAIT_SECONDS, locked
 from dshconf.fs.owners import make_folder
@@ -168,7 +168,7 @@ def _with_steps(plan: Plan) -> list[Write]:
             place = step.target if isinstance(step, Move) else step.path
             missing = list(takewhile(lambda folder: not outlook.exists(folder), place.parents))
             for folder in reversed(missing):
-                add(implied(Swap(folder, None, Entry("folder"))))
+                add(implied(Swap(folder, None, DiskEntry("folder"))))
         add(replace(write, step=step))
     profile, home = profile_dir(plan.selection), plan.selection.home
     emptied = [write.file for write in plan.writes if write.is_data and not write.step and write.after is None]
@@ -187,7 +187,7 @@ def _swap_bytes(write: Write) -> Swap:
     if write.after is None:
         return Swap(write.path, found, None)
     mode = found.mode if found else 0o600
-    return Swap(write.path, found, Entry("file", write.after, mode if write.mode is None else write.mode))
+    return Swap(write.path, found, DiskEntry("file", write.after, mode if write.mode is None else write.mode))
 
 
 def _check_writable(write: Write, step: Step) -> None:

@@ -14,7 +14,7 @@ from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severit
 from dshconf.hints import Command, dsh_plugin
 from dshconf.installation.files import File, join, list_dir, real
 from dshconf.installation.home.patch_files import PatchReader
-from dshconf.installation.home.profiles import ListedBundle, Profile
+from dshconf.installation.home.profiles import ListedBundle, ProfileFolder
 from dshconf.installation.home.version_gate import conflict, gate_hint
 from dshconf.installation.runtime.layout import module_folders
 from dshconf.messages import EMPTY, Message, either, joined, listing, msg
@@ -30,7 +30,7 @@ Anchor = Literal["install", "profile"]
 @dataclass(frozen=True)
 class BundleLoader:
     reader: PatchReader
-    profile: Profile
+    profile: ProfileFolder
     exemptions: dict[str, list[str]]
     waives_gate: bool = False
     platform: str | None = None  # by default this machine's

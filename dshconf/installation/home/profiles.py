@@ -35,7 +35,7 @@ class ListedBundle(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class ProfileFolder:
     name: str
     home: Path
     exists: bool  # false for a shipped profile that dsh has not created yet
@@ -69,7 +69,7 @@ def check_name(name: str, runtime: Runtime) -> None:
         raise refusal("invalid-profile", message, msg("write the app's profile as {name}", name=DESKTOP_PROFILE))
 
 
-def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profile:
+def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> ProfileFolder:
     """Read a profile's manifest. Unlike dsh, this creates and rewrites nothing."""
     check_name(name, runtime)
     file = home / "profiles" / name / "package.json"
@@ -77,7 +77,7 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
     template = tuple(ListedBundle(bundle, place) for bundle in runtime.stock_bundles(name))
     if is_absent(file) and str(file) not in texts.seen:
         if template:
-            return Profile(name, home, False, {}, template)
+            return ProfileFolder(name, home, False, {}, template)
         known = profile_names(home, runtime)
         hint = did_you_mean(name, known) or msg("the profiles are {names}", names=listing(known))
         raise refusal("unknown-profile", msg('there is no profile "{name}" in {home}', name=name, home=home), hint)
@@ -86,7 +86,7 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
         listed = _listed(manifest, file, runtime, texts)
     except UnreadableError as error:
         legible = _legible(texts.seen.get(str(file), ""), place)
-        return Profile(name, home, True, {}, legible or template, error.as_fatal(place))
+        return ProfileFolder(name, home, True, {}, legible or template, error.as_fatal(place))
     notices = []
     if template and tuple(item.name for item in listed) == OUTDATED_LISTS.get(name):
         message = msg("dsh replaces this outdated bundle list with the shipped one, so that one is used")
@@ -100,7 +100,7 @@ def read_profile(name: str, home: Path, runtime: Runtime, texts: Texts) -> Profi
             notices.append(notice("outdated-bundle-list", message, location=item.location))
         else:
             kept.append(item)
-    return Profile(name, home, True, manifest, tuple(kept), None, tuple(notices))
+    return ProfileFolder(name, home, True, manifest, tuple(kept), None, tuple(notices))
 
 
 def _listed(manifest: Mapping, file: Path, runtime: Runtime, texts: Texts) -> tuple[ListedBundle, ...]:
@@ -132,7 +132,7 @@ def _legible(text: str, place: Location) -> tuple[ListedBundle, ...]:
     )
 
 
-def rewrite_problems(profile: Profile) -> list[Finding]:
+def rewrite_problems(profile: ProfileFolder) -> list[Finding]:
     """Check that dsh can rewrite `cordis.yml`, as every start does. A boot in a copy cannot show that."""
     file = profile.directory / "cordis.yml"
     place = Location(None, str(file))

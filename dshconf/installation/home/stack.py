@@ -13,7 +13,7 @@ from dshconf.findings import Finding, Location, notice
 from dshconf.installation.files import File, Texts, exists
 from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
-from dshconf.installation.home.profiles import PATCH_FILE, Profile, read_profile
+from dshconf.installation.home.profiles import PATCH_FILE, ProfileFolder, read_profile
 from dshconf.installation.home.version_gate import read_exemptions
 from dshconf.installation.machine import Variables
 from dshconf.installation.runtime.runtime import Runtime
@@ -62,7 +62,7 @@ class Selection:
 @dataclass(frozen=True, eq=False)
 class Stack:
     selection: Selection
-    profile: Profile
+    profile: ProfileFolder
     layers: tuple[Layer, ...]
     exemptions: dict[str, list[str]]
     notices: tuple[Finding, ...]

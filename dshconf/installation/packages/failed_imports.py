@@ -12,7 +12,7 @@ from dshconf.installation.packages.module_graph import ModuleGraph, Script
 from dshconf.installation.packages.resolution import REINSTALL, UnresolvedError
 from dshconf.installation.packages.source_facts import IT, Defect, with_subject
 from dshconf.messages import EMPTY, Message, msg, quoted
-from dshconf.syntax.js_module import LARGEST_PIECE_BYTES, JsModule, Request
+from dshconf.syntax.js_module import LARGEST_PIECE_BYTES, JsModule, StaticImport
 from dshconf.syntax.js_syntax_errors import syntax_error
 
 
@@ -49,7 +49,7 @@ def import_defects(graph: ModuleGraph, entry: Script) -> Iterator[Defect]:
 
 
 def _problem(
-    graph: ModuleGraph, request: Request, found: Script | UnresolvedError | None, by_require: bool
+    graph: ModuleGraph, request: StaticImport, found: Script | UnresolvedError | None, by_require: bool
 ) -> Defect | None:
     name = request.specifier
     if isinstance(found, UnresolvedError):
@@ -65,7 +65,7 @@ def _problem(
     return _missing_names(graph, request, found) if not graph.seems_to_export(found, request.names) else None
 
 
-def _missing_names(graph: ModuleGraph, request: Request, found: Script) -> Defect | None:
+def _missing_names(graph: ModuleGraph, request: StaticImport, found: Script) -> Defect | None:
     runtime = graph.resolver.runtime
     names = graph.exported_names(found) if found.source is not None else None
     if names is not None:

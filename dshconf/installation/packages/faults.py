@@ -18,7 +18,7 @@ from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import value_at
 
 
-class Fault(NamedTuple):
+class PluginFault(NamedTuple):
     """`reason` is a whole sentence, as that of a `Defect`. `state` is what becomes of the row."""
 
     rule_id: str
@@ -80,7 +80,7 @@ def version_lack(stack: Stack, folder: Path | None, local_file: Path | None = No
     return Unversioned(holder, key, place, hint)
 
 
-def gate_fault(stack: Stack, folder: File) -> Fault | None:
+def gate_fault(stack: Stack, folder: File) -> PluginFault | None:
     """Return why the version gate switches off the rows of a package, if it does."""
     runtime, texts, file = stack.runtime, stack.texts, folder / "package.json"
     if not runtime.behaviour.version_gate:
@@ -92,16 +92,16 @@ def gate_fault(stack: Stack, folder: File) -> Fault | None:
             return None
         related = (Related(Location(None, str(file), error.line or 1), error.cause),)
         reason = msg("{plugin} has a package.json that dsh cannot read, so dsh switches the row off", plugin=IT)
-        return Fault("unreadable-manifest", reason, error.hint, related, state="off")
+        return PluginFault("unreadable-manifest", reason, error.hint, related, state="off")
     if issue is None or issue.exempted:
         return None
     related = (Related(Location(None, str(file), texts.json_line(file, *issue.path)), msg("the range")),)
     hint = gate_hint(texts.manifest(file), runtime, stack.profile.name)
     reason = msg("{plugin} is stopped by the version gate: {reason}", plugin=IT, reason=issue.reason)
-    return Fault("incompatible-version", reason, hint, related, state="off")
+    return PluginFault("incompatible-version", reason, hint, related, state="off")
 
 
-def source_fault(stack: Stack, defects: Sequence[Defect], package: str | None, inject: Sequence[str]) -> Fault:
+def source_fault(stack: Stack, defects: Sequence[Defect], package: str | None, inject: Sequence[str]) -> PluginFault:
     """Make one fault of what is wrong in the source of a plugin: of a `package`, or else of a local file."""
     first, *others = defects
     label = msg("its manifest") if first.file.endswith("package.json") else msg("in its source")
@@ -110,7 +110,7 @@ def source_fault(stack: Stack, defects: Sequence[Defect], package: str | None, i
     related = tuple(Related(Location(None, each.file, each.line), text) for each, text in pairs if each.file)
     waits = first.rule is rules.MISREAD_INJECT and bool(inject)
     hint = _cure(stack, first, package)
-    return Fault(first.rule_id, first.reason, hint, related, first.names_itself, "waiting" if waits else "failed")
+    return PluginFault(first.rule_id, first.reason, hint, related, first.names_itself, "waiting" if waits else "failed")
 
 
 def _cure(stack: Stack, defect: Defect, package: str | None) -> Message:

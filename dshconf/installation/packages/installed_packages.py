@@ -16,7 +16,7 @@ from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 
 @dataclass(frozen=True)
-class Installed:
+class InstalledPackage:
     """A package in the profile's node_modules. `wanted_at` is its line in the profile's dependencies."""
 
     name: str
@@ -29,7 +29,7 @@ class Installed:
         return value_at(self.manifest, "dsh", "bundle") is not ABSENT
 
 
-def installed_packages(stack: Stack) -> list[Installed]:
+def installed_packages(stack: Stack) -> list[InstalledPackage]:
     modules = stack.profile.directory / "node_modules"
     names = (name for name in packages_in(modules) if not name.startswith("."))
     packages = []
@@ -37,7 +37,7 @@ def installed_packages(stack: Stack) -> list[Installed]:
         if exists(file := modules / name / "package.json"):
             wanted = value_at(stack.profile.manifest, "dependencies", name) is not ABSENT
             place = manifest_location(stack, "dependencies", name) if wanted else None
-            packages.append(Installed(name, modules / name, stack.texts.optional_manifest(file), place))
+            packages.append(InstalledPackage(name, modules / name, stack.texts.optional_manifest(file), place))
     return packages
 
 

@@ -19,7 +19,7 @@ from dshconf.installation.runtime.runtime import PACKAGE
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 
-class Found(NamedTuple):
+class LocatedPackage(NamedTuple):
     folder: File
     is_lent: bool = False  # it is part of the runtime
 
@@ -31,7 +31,7 @@ class PackageFinder:
         self.profiles = resolved(stack.selection.home / "profiles")
         self.drafts = [resolved(folder) for folder in stack.selection.bundle_folders]
 
-    def find(self, name: str, start: File) -> Found | None:
+    def find(self, name: str, start: File) -> LocatedPackage | None:
         """Find a package for a file in `start`, which has no links in its path. NODE_PATH plays no part."""
         top = self._profile_of(start)
         folders = list(module_folders(start))
@@ -48,17 +48,17 @@ class PackageFinder:
             inner, folders = [*folders, self.profile / "node_modules"], list(module_folders(self.profiles))
         return self._first(name, inner) or self.lent(name) or self._first(name, folders)
 
-    def lent(self, name: str) -> Found | None:
+    def lent(self, name: str) -> LocatedPackage | None:
         """Find one of the declared dependencies of dsh, or else of the profile's bundles, however indirect."""
         runtime = self.stack.runtime
         self.disk.watch(runtime.root / "package.json")
         if folder := self._of_runtime.find(name):
-            return Found(folder, is_lent=True)
+            return LocatedPackage(folder, is_lent=True)
         beside = next(self._walk(name, self.disk.real(runtime.root)), None)
         if beside and (runtime.app or not runtime.knowledge.is_tested):  # these may lend by rules of their own
-            return Found(beside, is_lent=True)
+            return LocatedPackage(beside, is_lent=True)
         folder = _Closure(self._bundles, self.manifests.optional, self._walk, self.disk.real).find(name)
-        return Found(folder) if folder else None
+        return LocatedPackage(folder) if folder else None
 
     def is_linked(self, folder: File) -> bool:
         """Whether a folder lies in a package that is linked into the profile."""
@@ -94,7 +94,7 @@ class PackageFinder:
         has_manifest = self.disk.is_file(folder / "package.json")
         return has_manifest and value_at(self.manifests.optional(folder), "peerDependencies", name) is not ABSENT
 
-    def _first(self, name: str, folders: list[File]) -> Found | None:
+    def _first(self, name: str, folders: list[File]) -> LocatedPackage | None:
         """What 0.1.x left in the home to lend packages does not count: the next boot renews or drops it."""
         for modules in folders:
             if self.disk.is_dir(modules) and self.disk.is_dir(folder := modules / name):
@@ -102,7 +102,7 @@ class PackageFinder:
                     value_at(self.manifests.optional(folder), "dsh", "moduleFallback") is not ABSENT
                 )
                 if not is_proxy and not (isinstance(folder, Path) and is_stand_in(folder)):
-                    return Found(folder)
+                    return LocatedPackage(folder)
         return None
 
     def _walk(self, name: str, start: File) -> Iterator[File]:

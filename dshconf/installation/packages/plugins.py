@@ -18,7 +18,7 @@ from dshconf.installation.files import is_dir, is_file, is_packed_name, real
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.faults import (
-    Fault,
+    PluginFault,
     Unversioned,
     gate_fault,
     install_hint,
@@ -41,7 +41,7 @@ Kind = Literal["group", "shipped", "copy", "installed", "local", "missing"]
 class Package:
     kind: Kind
     plugin: Plugin
-    fault: Fault | None = None
+    fault: PluginFault | None = None
     directory: str | None = None
     entry: str | None = None  # the file that Node loads first, if its source was read
     hides_tools: bool = False  # only a boot can list its tools
@@ -115,7 +115,7 @@ class Packages:
             reason = msg("{plugin} cannot be imported in this build of dsh", plugin=IT)
             if lack := plugin.missing_package:
                 reason = msg("{plugin} cannot be imported in this build of dsh: it lacks {name}", plugin=IT, name=lack)
-            return Package("shipped", plugin, Fault("missing-plugin", reason, msg("an npm installation has it")))
+            return Package("shipped", plugin, PluginFault("missing-plugin", reason, msg("an npm installation has it")))
         known = plugin.observed or plugin.name in roles.TOOLLESS
         return Package("shipped", plugin, hides_tools=not known)
 
@@ -205,4 +205,4 @@ def _opaque(kind: Kind, plugin: Plugin) -> Package:
 
 
 def _missing(name: str, reason: Message, hint: Message) -> Package:
-    return Package("missing", Plugin(name, {}), Fault("missing-plugin", reason, hint, names_itself=True))
+    return Package("missing", Plugin(name, {}), PluginFault("missing-plugin", reason, hint, names_itself=True))

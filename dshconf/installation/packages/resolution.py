@@ -19,7 +19,7 @@ from dshconf.installation.packages.entry_points import (
     split_specifier,
     url_join,
 )
-from dshconf.installation.packages.lent_packages import Found, PackageFinder
+from dshconf.installation.packages.lent_packages import LocatedPackage, PackageFinder
 from dshconf.installation.packages.manifests import BadManifestError
 from dshconf.installation.packages.source_facts import IT
 from dshconf.installation.runtime.layout import module_folders
@@ -103,7 +103,7 @@ class Resolver:
                 raise UnresolvedError(reason)
             return None if target.startswith("#") else self._resolve(written, target, scope, is_lent, by_require)
         is_own = scope and has_exports(own) and own.get("name") == name
-        found = Found(scope, is_lent) if scope and is_own else self.finder.find(name, folder)
+        found = LocatedPackage(scope, is_lent) if scope and is_own else self.finder.find(name, folder)
         if found is None:
             # `require` also searches NODE_PATH and the global folders, and takes a lone file for a package.
             if self.finder.awaits_install(name, folder) or (by_require and self._may_require(name, folder)):

@@ -11,7 +11,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.declarations import PluginReader
 from dshconf.installation.packages.entry_points import InvalidMapError, exported_file, split_specifier
 from dshconf.installation.packages.failed_imports import import_defects
-from dshconf.installation.packages.lent_packages import Found, PackageFinder
+from dshconf.installation.packages.lent_packages import LocatedPackage, PackageFinder
 from dshconf.installation.packages.manifests import BadManifestError
 from dshconf.installation.packages.module_graph import ModuleGraph, Script
 from dshconf.installation.packages.profile_links import own_bundles
@@ -51,16 +51,16 @@ class SourceReader:
             return SourceFacts(str(folder), str(bad.file), [defect] if bad.is_refused else [])
         return self._read_from(target)._replace(folder=str(folder) if folder else None)
 
-    def _package(self, name: str) -> Found | None:
+    def _package(self, name: str) -> LocatedPackage | None:
         """A bundle that is tried from a folder counts as installed."""
         listed = own_bundles(self.stack).get(name)
         if listed and self.disk.real(Path(listed)) in self.finder.drafts:
-            return Found(Path(listed))
+            return LocatedPackage(Path(listed))
         own = self.stack.profile.directory / "node_modules" / name
         found = self.finder.find(name, self.finder.profile)
-        return Found(own) if found and found.folder == self.finder.profile / "node_modules" / name else found
+        return LocatedPackage(own) if found and found.folder == self.finder.profile / "node_modules" / name else found
 
-    def _entry(self, name: str, found: Found) -> Target | Defect:
+    def _entry(self, name: str, found: LocatedPackage) -> Target | Defect:
         folder, subpath = found.folder, split_specifier(name)[1]
         try:
             file = exported_file(folder, self.finder.manifests.of(folder), subpath, exists=self.disk.is_file)

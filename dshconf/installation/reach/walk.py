@@ -16,7 +16,7 @@ from dshconf.installation.cache import Cache
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
-from dshconf.installation.packages.lent_packages import Found, PackageFinder
+from dshconf.installation.packages.lent_packages import LocatedPackage, PackageFinder
 from dshconf.installation.packages.profile_links import own_bundles
 from dshconf.installation.packages.resolution import Resolver, Target, UnresolvedError
 from dshconf.installation.packages.script_cache import cached_answer
@@ -272,7 +272,7 @@ class Walk:
                 self.cannot_see("not found", top)
 
 
-def _own_folder(found: Found | None) -> Path | None:
+def _own_folder(found: LocatedPackage | None) -> Path | None:
     if found and not found.is_lent and isinstance(found.folder, Path):
         return found.folder
     return None

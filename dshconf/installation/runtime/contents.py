@@ -13,7 +13,7 @@ from dshconf.composition.layers import SCOPE
 from dshconf.errors import refusal
 from dshconf.installation.data import data_dir
 from dshconf.installation.files import File, Texts, read_bytes, real
-from dshconf.installation.runtime.layout import Layout
+from dshconf.installation.runtime.layout import RuntimeLayout
 from dshconf.installation.runtime.roles import BOOT_LIBRARY, LOADER
 from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
@@ -36,7 +36,7 @@ def tested() -> dict[str, Any]:
         raise refusal("no-catalog", msg("dshconf's catalogs are missing or damaged"), msg("reinstall it")) from None
 
 
-def rules_digest(runtime: Layout) -> str:
+def rules_digest(runtime: RuntimeLayout) -> str:
     """Digest the code that resolves, composes and loads a profile: the command, the boot library and the loader."""
     command, names = [], ["bin.js"]
     for name in names:
@@ -46,7 +46,7 @@ def rules_digest(runtime: Layout) -> str:
     return "".join(map(_digest, (b"".join(command), *(_code(folder / MAIN) if folder else b"" for folder in folders))))
 
 
-def package_digests(runtime: Layout) -> dict[str, str]:
+def package_digests(runtime: RuntimeLayout) -> dict[str, str]:
     """Digest the main file of each of dsh's own packages, by its name less the scope."""
     texts, digests, pending = Texts(), {}, [runtime.root]
     for folder in pending:
@@ -61,7 +61,7 @@ def package_digests(runtime: Layout) -> dict[str, str]:
     return dict(sorted(digests.items()))
 
 
-def closest_version(runtime: Layout) -> str:
+def closest_version(runtime: RuntimeLayout) -> str:
     """Return the tested version whose packages are most alike. A shared name counts once, and with equal code twice."""
     ours = package_digests(runtime)
 

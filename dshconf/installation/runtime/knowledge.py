@@ -9,7 +9,7 @@ from dshconf.findings import Finding, notice
 from dshconf.hints import Command
 from dshconf.installation.runtime.behaviours import BEHAVIOURS, Behaviour
 from dshconf.installation.runtime.contents import closest_version
-from dshconf.installation.runtime.layout import Layout
+from dshconf.installation.runtime.layout import RuntimeLayout
 from dshconf.messages import EMPTY, Message, joined, msg, plural
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class Knowledge(NamedTuple):
         return (notice("unknown-version", message),)
 
 
-def untested_knowledge(runtime: Layout, identity: object) -> Knowledge:
+def untested_knowledge(runtime: RuntimeLayout, identity: object) -> Knowledge:
     """Look an installation up among the measured ones, or else read what can be read."""
     if (kept := _cache(runtime).get(identity)) and kept["closest"] in BEHAVIOURS:
         return Knowledge(**kept | {"found": {name: _restored(name, value) for name, value in kept["found"].items()}})
@@ -89,7 +89,7 @@ def untested_knowledge(runtime: Layout, identity: object) -> Knowledge:
     return Knowledge(closest_version(runtime), read_behaviours(runtime))
 
 
-def store_knowledge(runtime: Layout, identity: object, known: Knowledge) -> bool:
+def store_knowledge(runtime: RuntimeLayout, identity: object, known: Knowledge) -> bool:
     """Put what is known of a runtime into the cache, and tell whether that could be done."""
     cache = _cache(runtime)
     found = {name: sorted(value) if isinstance(value, frozenset) else value for name, value in known.found.items()}
@@ -98,7 +98,7 @@ def store_knowledge(runtime: Layout, identity: object, known: Knowledge) -> bool
     return cache.get(identity) is not None
 
 
-def _cache(runtime: Layout) -> Cache:
+def _cache(runtime: RuntimeLayout) -> Cache:
     from dshconf.installation.cache import Cache
 
     return Cache(runtime.machine, "behaviours-3")

@@ -21,7 +21,7 @@ from dshconf.syntax.document import UnreadableError
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class RuntimeLayout:
     root: File  # the folder of @deepseek-ai/dsh, whose package.json is the install anchor
     version: str
     machine: Machine

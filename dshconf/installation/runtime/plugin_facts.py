@@ -37,7 +37,7 @@ class Provision:
 
 
 @dataclass(frozen=True)
-class Tool:
+class ToolFacts:
     name: str
     needs: tuple[str, ...] = ()  # without these the row is active, and silently lacks the tool
     off_by: str | None = None  # the config key that switches it off
@@ -104,10 +104,10 @@ class Plugin:
             for name, fact, off_by in self._select("provides", config)
         ]
 
-    def tools(self, config: Value = None) -> list[Tool]:
+    def tools(self, config: Value = None) -> list[ToolFacts]:
         """List the tools that it can register. Those with `off_by` are not registered."""
         return [
-            Tool(
+            ToolFacts(
                 name,
                 self._needs_of(fact, config),
                 off_by,

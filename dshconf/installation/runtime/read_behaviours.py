@@ -9,14 +9,14 @@ from dshconf.composition.rows import PRESET_PLUGIN
 from dshconf.installation.files import is_dir, join
 from dshconf.installation.runtime.behaviours import BEHAVIOURS, ENDPOINT_NAMES
 from dshconf.installation.runtime.contents import MAIN
-from dshconf.installation.runtime.layout import Layout
+from dshconf.installation.runtime.layout import RuntimeLayout
 from dshconf.installation.runtime.roles import BOOT_LIBRARY, LOADER, PRESET_ROSTER, SETTINGS
 
 _TEXTS = r"""\[(?:\s*"[^"\\]*"\s*,?)*\s*\]"""  # a list of nothing but plain strings
 _TEMPLATE = rf"""\s*"?([\w.-]+)"?:\s*(?:({_TEXTS})|\{{\s*bundles:\s*({_TEXTS})[^{{}}]*\}}),?"""
 
 
-def read_behaviours(runtime: Layout) -> dict[str, Any]:
+def read_behaviours(runtime: RuntimeLayout) -> dict[str, Any]:
     """Return each field of a Behaviour that could be read. What is written in a form that we don't know is left out."""
     boot = runtime.dependency_text(BOOT_LIBRARY, BOOT_LIBRARY, MAIN) or ""
     found = {
@@ -70,12 +70,12 @@ def _strings(source: str) -> tuple[str, ...]:
     return tuple(re.findall(r'"([^"]*)"', source))
 
 
-def _parser(boot: str, runtime: Layout) -> str | None:
+def _parser(boot: str, runtime: RuntimeLayout) -> str | None:
     imported = set(re.findall(r'(?m)^import .* from "(js-yaml|yaml)";', boot))
     if not imported:  # it leaves the parsing to another package
         imported = {"yaml"} if boot and not runtime.dependency(BOOT_LIBRARY, "js-yaml") else set()
     return imported.pop() if len(imported) == 1 else None
 
 
-def _first(runtime: Layout, meanings: dict[str, Any]) -> Any:
+def _first(runtime: RuntimeLayout, meanings: dict[str, Any]) -> Any:
     return next((meaning for name, meaning in meanings.items() if runtime.own_package(name)), None)

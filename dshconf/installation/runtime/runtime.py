@@ -15,7 +15,7 @@ from dshconf.installation.runtime.behaviours import Behaviour
 from dshconf.installation.runtime.contents import rules_digest, tested
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE, MAKERS_APP, App
 from dshconf.installation.runtime.knowledge import Knowledge, store_knowledge, untested_knowledge
-from dshconf.installation.runtime.layout import Layout
+from dshconf.installation.runtime.layout import RuntimeLayout
 from dshconf.installation.runtime.roles import BOOT_LIBRARY, CREDENTIALS, INCLUDER
 from dshconf.messages import joined, msg
 from dshconf.syntax.jsyaml import JsYaml, QuickJsReader
@@ -28,7 +28,7 @@ PACKAGE = f"{SCOPE}dsh"
 
 
 @dataclass(frozen=True, eq=False)
-class Runtime(Layout):
+class Runtime(RuntimeLayout):
     known: Knowledge | None = None  # what has just been measured
 
     @cached_property

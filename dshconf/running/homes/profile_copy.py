@@ -11,7 +11,7 @@ from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.patches import as_path
 from dshconf.findings import Finding, Location
 from dshconf.fs.copying import MODULES, mirror
-from dshconf.fs.entries import Entry, is_folder
+from dshconf.fs.entries import DiskEntry, is_folder
 from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree
 from dshconf.fs.steps import Swap, carry_out
 from dshconf.installation.files import list_dir
@@ -51,10 +51,10 @@ def write_profile(stack: Stack, copy: SparseCopy, layers: Sequence[Layer], *, wi
     return folder
 
 
-def replace_files(copy: SparseCopy, files: Mapping[Path, Entry | bytes | None]) -> None:
+def replace_files(copy: SparseCopy, files: Mapping[Path, DiskEntry | bytes | None]) -> None:
     """Put entries into a generated home in this order, or remove them, and never through a link to an original."""
     for name, given in files.items():
-        entry = Entry("file", given) if isinstance(given, bytes) else given
+        entry = DiskEntry("file", given) if isinstance(given, bytes) else given
         file = extended(copy.home / name)
         if not copy.holds(file.parent):
             message = msg(

@@ -8,14 +8,19 @@ from collections.abc import Collection, Iterable
 
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import file_url
-from dshconf.installation.home.profiles import Profile
+from dshconf.installation.home.profiles import ProfileFolder
 from dshconf.running.homes.replica import Replica
 from dshconf.running.homes.sparse_copy import SparseCopy
 from dshconf.syntax.values import JS_KEY, Value, as_text, is_js, js
 
 
 def relocated_patches(
-    layers: Iterable[Layer], profile: Profile, copy: SparseCopy, *, real_data: bool = True, copied: Collection[str] = ()
+    layers: Iterable[Layer],
+    profile: ProfileFolder,
+    copy: SparseCopy,
+    *,
+    real_data: bool = True,
+    copied: Collection[str] = (),
 ) -> list[Value]:
     """Adapt patches to the copy of the profile. With `real_data`, `!!js` names real paths.
 

@@ -14,7 +14,7 @@ from dshconf.findings import Finding
 from dshconf.fs.copying import MODULES
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.damage import Damage
-from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE, Profile
+from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE, ProfileFolder
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.home.state import HomeState
 from dshconf.running.homes.profile_copy import replace_files, write_profile
@@ -29,7 +29,7 @@ LEFT_OUT = ("sessions", "storages", "attachments", "logs", PATCH_FILE, CREDENTIA
 
 @dataclass(frozen=True)
 class Replica:
-    profile: Profile
+    profile: ProfileFolder
     copy: SparseCopy
     is_copied: Callable[[str], bool]  # by a name in the home; what is not is still addressed in the real one
 

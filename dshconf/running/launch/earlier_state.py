@@ -13,7 +13,7 @@ from dshconf.checkpoints.state import Names, State, fixed_files, inspect_at, is_
 from dshconf.checkpoints.way_back import held_entry
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
-from dshconf.fs.entries import Entry
+from dshconf.fs.entries import DiskEntry
 from dshconf.hints import Command, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import SETTINGS_FILE
@@ -56,7 +56,7 @@ def _in_checkpoint(problem: Finding, word: str) -> Finding:
     return replace(problem, message=msg('in checkpoint "{name}": {problem}', name=word, problem=problem.message))
 
 
-def _earlier_files(changes: Changes) -> tuple[dict[Path, Entry | None], list[str]]:
+def _earlier_files(changes: Changes) -> tuple[dict[Path, DiskEntry | None], list[str]]:
     """Return what the shadow home has unlike the real one, and the files outside that it cannot have as they were."""
     state, home = changes.then, changes.today.stack.selection.home
     names, way_back = Names(home), changes.way_back
@@ -65,13 +65,13 @@ def _earlier_files(changes: Changes) -> tuple[dict[Path, Entry | None], list[str
     code = _code_in_home(state, changes.today.stack.selection)
     if not set(differing).isdisjoint(code):  # a plugin that is loaded from the real home imports today's files
         differing += code
-    files: dict[Path, Entry | None] = {}
+    files: dict[Path, DiskEntry | None] = {}
     outside = []
     for name in differing:
         if name in state.links and is_in_home(name):
             leads_to = state.links[name].leads_to
             target = os.path.relpath(leads_to, os.path.dirname(name) or ".") if is_in_home(leads_to) else leads_to
-            files[Path(name)] = Entry.link(target)
+            files[Path(name)] = DiskEntry.link(target)
         elif is_in_home(name):
             files[Path(name)] = held_entry(state, name)
         elif name in state.files:

@@ -11,7 +11,7 @@ from typing import ClassVar
 from dshconf.composition.layers import Layer
 from dshconf.errors import refusal
 from dshconf.findings import Finding, Tell
-from dshconf.fs.entries import Entry
+from dshconf.fs.entries import DiskEntry
 from dshconf.fs.folders import copy_file
 from dshconf.hints import CHECK_FIX, Blank, Command
 from dshconf.installation.home.profiles import PATCH_FILE
@@ -41,7 +41,7 @@ class Shadow:
     copies: tuple[Path, ...] = ()  # files of the real home to start from
     dotenv: Mapping[str, str] = field(default_factory=dict)  # what is usable of the real home's .env
     kept: tuple[Layer, ...] = ()  # what is salvaged of the user's patch files and overlays
-    files: Mapping[Path, Entry | bytes | None] = field(default_factory=dict)  # where it differs from the real home
+    files: Mapping[Path, DiskEntry | bytes | None] = field(default_factory=dict)  # where it differs from the real home
     damaged_stores: tuple[Path, ...] = ()  # files that it lacks, all of one folder
 
 

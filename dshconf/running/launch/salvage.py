@@ -24,7 +24,7 @@ from dshconf.running.launch.user_data import check_working_directory, finish_pla
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts, damage_at
 from dshconf.running.process.error_output import abridged, gist
-from dshconf.syntax.entries import Damage
+from dshconf.syntax.entries import UnreadableLines
 from dshconf.syntax.values import as_text, truthy
 
 
@@ -139,7 +139,7 @@ def _about_files(parts: ReadableParts) -> Iterator[Finding]:
             yield from _about_damage(layer, parts.damage[layer])
 
 
-def _about_damage(layer: Layer, damage: Sequence[Damage]) -> Iterator[Finding]:
+def _about_damage(layer: Layer, damage: Sequence[UnreadableLines]) -> Iterator[Finding]:
     if not layer.patch_count and any(problem.rule is not rules.EMPTY_PATCH_FILE for problem in layer.problems):
         yield from (_reworded(problem, "left-out", msg("left out the whole file")) for problem in layer.problems[:1])
         return
@@ -158,7 +158,7 @@ def _about_damage(layer: Layer, damage: Sequence[Damage]) -> Iterator[Finding]:
             yield notice("left-out", joined([_lines_left_out(lost), lost.error.cause], ": "), lost.error.hint, place)
 
 
-def _lines_left_out(lost: Damage) -> Message:
+def _lines_left_out(lost: UnreadableLines) -> Message:
     if lost.first_line == lost.last_line:
         return msg("left out line {line}", line=lost.first_line)
     return msg("left out lines {first}-{last}", first=lost.first_line, last=lost.last_line)

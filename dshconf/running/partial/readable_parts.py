@@ -20,14 +20,14 @@ from dshconf.running.partial.fallback_bundles import choose_bundles
 from dshconf.running.partial.pieces import Piece, Pieces, split
 from dshconf.running.partial.restrictions import switched_off_code
 from dshconf.syntax.dotenv import dotenv_text
-from dshconf.syntax.entries import Damage, read_entries
+from dshconf.syntax.entries import UnreadableLines, read_entries
 
 
 @dataclass(frozen=True, eq=False)
 class ReadableParts:
     whole: Inspection  # with the files mended that can be, and with all other problems
     mended: tuple[Finding, ...]
-    damage: Mapping[Layer, list[Damage]]
+    damage: Mapping[Layer, list[UnreadableLines]]
     sound: Inspection  # without what dsh would refuse to read
     pieces: Pieces
     packages: Mapping[Path, bytes]  # mended files of bundles, by their place in the home
@@ -80,12 +80,12 @@ def readable_parts(full: Inspection, *, mend_bundles: bool) -> ReadableParts:
     return ReadableParts(whole, mended.problems, damage, sound, pieces, packages, fatal)
 
 
-def damage_at(damage: Iterable[Damage], place: Location | None) -> Damage | None:
+def damage_at(damage: Iterable[UnreadableLines], place: Location | None) -> UnreadableLines | None:
     line = (place.line if place else None) or 0
     return next((lost for lost in damage if lost.first_line <= line <= lost.last_line), None)
 
 
-def _damage(layer: Layer, stack: Stack) -> list[Damage]:
+def _damage(layer: Layer, stack: Stack) -> list[UnreadableLines]:
     return read_entries(layer.sources[0].document.text, stack.runtime.patch_parser)[1] if layer.patch_count else []
 
 
