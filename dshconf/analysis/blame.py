@@ -12,7 +12,7 @@ from dshconf.findings import Location
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, is_leaf, leaves, value_at
 
 
-class Written(NamedTuple):
+class WrittenValue(NamedTuple):
     """A value, or ABSENT, and the line that made it so."""
 
     value: Value
@@ -23,10 +23,10 @@ class ValueBlame(NamedTuple):
     path: KeyPath
     value: Value
     origin: Location
-    overridden: tuple[Written, ...]  # oldest first
+    overridden: tuple[WrittenValue, ...]  # oldest first
 
 
-class Dropped(NamedTuple):
+class DroppedValue(NamedTuple):
     path: KeyPath
     value: Value
     origin: Location
@@ -36,20 +36,20 @@ class Dropped(NamedTuple):
 class Blame(NamedTuple):
     row: Row
     values: tuple[ValueBlame, ...]
-    dropped: tuple[Dropped, ...]
+    dropped: tuple[DroppedValue, ...]
 
 
 class RowHistory:
     """Reads the history of rows from their traces, and remembers what siblings share."""
 
     def __init__(self) -> None:
-        self._lives: dict[Row, list[Written]] = {}
+        self._lives: dict[Row, list[WrittenValue]] = {}
         self._siblings: dict[int, dict[str, Mapping]] = {}
 
     def blame(self, row: Row) -> Blame:
         nested = children_path(row.data)
         values: list[ValueBlame] = []
-        dropped: list[Dropped] = []
+        dropped: list[DroppedValue] = []
         for key in dict.fromkeys(key for life, _ in reversed(self.lives(row)) if life is not ABSENT for key in life):
             history = self.key_history(row, key)
             if key in row.data:
@@ -57,29 +57,29 @@ class RowHistory:
             dropped += self._dropped(row, key, history, nested)
         return Blame(row, tuple(values), tuple(dropped))
 
-    def lives(self, row: Row) -> list[Written]:
+    def lives(self, row: Row) -> list[WrittenValue]:
         """Return the row's data in each version of its parent's `config`, oldest first.
 
         Restating a group or a preset makes new rows, which users think of as the old ones changed.
         """
         if row.parent is None:
-            return [Written(row.data, row.origin)]
+            return [WrittenValue(row.data, row.origin)]
         if row not in self._lives:
             below = (children_path(row.parent.data) or ())[1:]
             lives = [
-                Written(self._by_step(value_at(config, *below)).get(row.step, ABSENT), origin)
+                WrittenValue(self._by_step(value_at(config, *below)).get(row.step, ABSENT), origin)
                 for config, origin in self.key_history(row.parent, "config")
             ]
             self._lives[row] = lives[next(n for n, life in enumerate(lives) if life.value is not ABSENT) :]
         return self._lives[row]
 
-    def key_history(self, row: Row, key: str) -> list[Written]:
+    def key_history(self, row: Row, key: str) -> list[WrittenValue]:
         """Return every version of one of the row's own keys, oldest first."""
-        history: list[Written] = []
+        history: list[WrittenValue] = []
         lives = self.lives(row)
         for number, (data, since) in enumerate(lives, 1):
             if data is ABSENT:
-                history.append(Written(ABSENT, since))
+                history.append(WrittenValue(ABSENT, since))
                 continue
             first, *later = _own_history(row.composition, data, key)
             if later and number < len(lives):
@@ -105,20 +105,22 @@ class RowHistory:
             self._siblings[id(entries)] = dict(steps(entries))
         return self._siblings[id(entries)]
 
-    def _value_blame(self, row: Row, history: list[Written], path: KeyPath, value: Value) -> ValueBlame:
+    def _value_blame(self, row: Row, history: list[WrittenValue], path: KeyPath, value: Value) -> ValueBlame:
         versions = (_narrow(row, version, path) for version in history[:-1])
         overridden = tuple(version for version in versions if version.value is not ABSENT)
         return ValueBlame(path, value, row.origin_of(*path), overridden)
 
-    def _dropped(self, row: Row, key: str, history: list[Written], nested: KeyPath | None) -> Iterator[Dropped]:
-        latest: dict[KeyPath, Dropped] = {}
+    def _dropped(
+        self, row: Row, key: str, history: list[WrittenValue], nested: KeyPath | None
+    ) -> Iterator[DroppedValue]:
+        latest: dict[KeyPath, DroppedValue] = {}
         for version, following in pairwise(history):
             if version.value is ABSENT:
                 continue
             for path, value in _own_leaves(version.value, key, nested):
                 emptied = isinstance(value, dict | list) and not value and len(path) == 1
                 if value_at(row.data, *path) is ABSENT and not emptied:
-                    latest[path] = Dropped(path, value, _narrow(row, version, path).origin, following.origin)
+                    latest[path] = DroppedValue(path, value, _narrow(row, version, path).origin, following.origin)
             if nested and key == "config":
                 entries = value_at(version.value, *nested[1:])
                 present = self._by_step(value_at(row.data, *nested))
@@ -126,19 +128,21 @@ class RowHistory:
                     if step not in present:
                         brief = {name: data[name] for name in ("id", "name") if name in data}
                         origin = row.composition.origins.of_start(data)
-                        latest[(step,)] = Dropped((*nested, index), brief, origin, following.origin)
+                        latest[(step,)] = DroppedValue((*nested, index), brief, origin, following.origin)
         yield from latest.values()
 
 
-def _own_history(composition: Composition, data: Mapping, key: str) -> list[Written]:
+def _own_history(composition: Composition, data: Mapping, key: str) -> list[WrittenValue]:
     origins = composition.origins
     events = [event for event in composition.replacements.get(id(data), ()) if event.key == key]
     if not events:
         return [
-            Written(data[key], origins.of_key(data, key)) if key in data else Written(ABSENT, origins.of_start(data))
+            WrittenValue(data[key], origins.of_key(data, key))
+            if key in data
+            else WrittenValue(ABSENT, origins.of_start(data))
         ]
-    first = Written(events[0].old, events[0].old_origin or origins.of_start(data))
-    return [first, *(Written(event.new, event.origin) for event in events)]
+    first = WrittenValue(events[0].old, events[0].old_origin or origins.of_start(data))
+    return [first, *(WrittenValue(event.new, event.origin) for event in events)]
 
 
 def _rank(composition: Composition, place: Location) -> tuple[int, int]:
@@ -147,10 +151,10 @@ def _rank(composition: Composition, place: Location) -> tuple[int, int]:
     return next((index for index, file in enumerate(files) if file == place[:2]), 0), place.line or 0
 
 
-def _narrow(row: Row, version: Written, path: KeyPath) -> Written:
+def _narrow(row: Row, version: WrittenValue, path: KeyPath) -> WrittenValue:
     """From a version of the key `path[0]` to what it held at `path`."""
     origin = row.composition.origins.of_path(version.value, *path[1:], default=version.origin)
-    return Written(value_at(version.value, *path[1:]), origin)
+    return WrittenValue(value_at(version.value, *path[1:]), origin)
 
 
 def _own_leaves(value: Value, key: str, nested: KeyPath | None) -> Iterator[tuple[KeyPath, Value]]:

@@ -40,7 +40,7 @@ def browser_faults(mount: Mount, facts: BrowserFacts) -> list[Finding]:
     loaded = list({plugin.mounted.row.name: plugin for plugin in plugins if plugin.is_loaded}.values())
     found: list[Finding] = []
     if modules := host.get(CLIENT_MODULES):
-        page = _Page(mount, facts.page, [plugin.extras.half for plugin in plugins if plugin.extras.half])
+        page = _LoadedPage(mount, facts.page, [plugin.extras.half for plugin in plugins if plugin.extras.half])
         by_package: dict[str, list[_Plugin]] = defaultdict(list)
         for plugin in loaded:
             by_package[plugin.extras.name].append(plugin)
@@ -114,7 +114,7 @@ def _typert(plugin: _Plugin, loader: Mounted) -> Finding | None:
 
 
 @dataclass(frozen=True, eq=False)
-class _Page:
+class _LoadedPage:
     """What the page of this profile may have. Every doubt counts for the plugin."""
 
     mount: Mount
@@ -182,7 +182,7 @@ class _Page:
         return not (self.has_service(name) or any(offers) or asker.may_mend(name))
 
 
-def _in_page(plugin: _Plugin, half: BrowserHalf, page: _Page) -> Iterator[Finding]:
+def _in_page(plugin: _Plugin, half: BrowserHalf, page: _LoadedPage) -> Iterator[Finding]:
     """Yield the first fault that the page meets. Only a script whose outline gives cause is parsed."""
     if not (outline := half.outline):
         return

@@ -15,7 +15,7 @@ from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Mapping, Value, as_te
 
 
 @dataclass(frozen=True)
-class Change:
+class TreeChange:
     """One difference. With an empty `path` it is of a whole row; `old` and `new` of a move are positions."""
 
     kind: Literal["added", "removed", "changed", "moved"]
@@ -26,27 +26,27 @@ class Change:
     origin: Location
 
 
-def diff(old: Sequence[Row], new: Sequence[Row]) -> list[Change]:
+def diff(old: Sequence[Row], new: Sequence[Row]) -> list[TreeChange]:
     """Compare two trees. Changes come in the order of the new tree, then the removed rows."""
     partners = _match(old, new)
     moved = _moved(old, new, partners)
     old_positions, new_positions = _positions(old), _positions(new)
     row_history = RowHistory()
-    changes: list[Change] = []
+    changes: list[TreeChange] = []
     for row in new:
         before = partners.get(row)
         if before is None:
-            changes.append(Change("added", row, (), ABSENT, own_data(row), row.origin))
+            changes.append(TreeChange("added", row, (), ABSENT, own_data(row), row.origin))
             continue
         if row in moved:
-            changes.append(Change("moved", row, (), old_positions[before], new_positions[row], row.origin))
+            changes.append(TreeChange("moved", row, (), old_positions[before], new_positions[row], row.origin))
         changes += _value_changes(before, row, row_history)
     successors = {before: row for row, before in partners.items()}
     for row in old:
         if row not in successors:
             holder = next((successors[above] for above in row.ancestors() if above in successors), None)
             origin = holder.origin_of(*(children_path(holder.data) or ("config",))) if holder else row.origin
-            changes.append(Change("removed", row, (), own_data(row), ABSENT, origin))
+            changes.append(TreeChange("removed", row, (), own_data(row), ABSENT, origin))
     return changes
 
 
@@ -118,14 +118,14 @@ def _positions(rows: Sequence[Row]) -> dict[Row, Mapping]:
     return positions
 
 
-def _value_changes(before: Row, after: Row, row_history: RowHistory) -> Iterator[Change]:
+def _value_changes(before: Row, after: Row, row_history: RowHistory) -> Iterator[TreeChange]:
     old, new = own_data(before), own_data(after)
     if same(old, new):
         return
     for path, in_old, in_new in _differing_paths(old, new):
         was, now = value_at(old, *path) if in_old else ABSENT, value_at(new, *path) if in_new else ABSENT
         if now is not ABSENT:
-            yield Change("added" if was is ABSENT else "changed", after, path, was, now, after.origin_of(*path))
+            yield TreeChange("added" if was is ABSENT else "changed", after, path, was, now, after.origin_of(*path))
             continue
         # Blame the key that no longer holds it, if the new side wrote one. Else it is the old line that is gone.
         holder = after.origin_of(*path[:-1])
@@ -135,7 +135,7 @@ def _value_changes(before: Row, after: Row, row_history: RowHistory) -> Iterator
             if rewritten or (len(path) > 1 and holder != before.origin_of(*path[:-1]))
             else before.origin_of(*path)
         )
-        yield Change("removed", after, path, was, ABSENT, origin)
+        yield TreeChange("removed", after, path, was, ABSENT, origin)
 
 
 def _differing_paths(old: Mapping, new: Mapping) -> list[tuple[KeyPath, bool, bool]]:

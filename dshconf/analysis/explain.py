@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 RowKey: TypeAlias = tuple[tuple[str | None, ...], ...]
 
 
-class Explanation(NamedTuple):
+class ExplainedRow(NamedTuple):
     blame: Blame
     inserted: Location  # where it first appeared, even if its preset or group was restated since
     changed: Location | None
@@ -84,14 +84,14 @@ def explain(
     key: str | None,
     preset: str | None,
     saved: SavedSettings | None = None,
-) -> list[Explanation]:
+) -> list[ExplainedRow]:
     explanations = explain_rows(composition, rows, find_rows(rows, wanted, preset), saved)
     return explanations if key is None else _only_key(explanations, key)
 
 
 def explain_rows(
     composition: Composition, rows: Sequence[Row], chosen: Sequence[Row], saved: SavedSettings | None
-) -> list[Explanation]:
+) -> list[ExplainedRow]:
     row_history = RowHistory()
     namesakes: dict[str | None, list[Row]] = defaultdict(list)
     for row in rows:
@@ -100,7 +100,7 @@ def explain_rows(
     aimed = _aimed_at(composition, rows)
     sections = saved.by_row if saved else {}
     return [
-        Explanation(
+        ExplainedRow(
             sections[row].over(row_history.blame(row)) if row in sections else row_history.blame(row),
             row_history.first_origin(row),
             sections[row].origin_of() if row in sections else row_history.last_change(row),
@@ -141,7 +141,7 @@ def _under(path: KeyPath, key: str) -> bool:
     return f"{dotted(path)}.".startswith(f"{key}.")
 
 
-def _only_key(explanations: list[Explanation], key: str) -> list[Explanation]:
+def _only_key(explanations: list[ExplainedRow], key: str) -> list[ExplainedRow]:
     key = key.replace("[", ".").replace("]", "")
     narrowed = []
     for explanation in explanations:

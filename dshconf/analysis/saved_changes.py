@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.mounting.model import Mount, Mounted
 from dshconf.syntax.values import KeyPath, Value, leaves, same, value_at
 
 
-def with_saved_settings(changes: list[Change], old: Mount, new: Mount) -> list[Change]:
+def with_saved_settings(changes: list[TreeChange], old: Mount, new: Mount) -> list[TreeChange]:
     """Compare each key that either side has saved by the value that holds, in place of that of its row."""
     before = {row.address: mounted for row, mounted in old.rows.items()}
     for row, now in new.rows.items():
@@ -16,7 +16,7 @@ def with_saved_settings(changes: list[Change], old: Mount, new: Mount) -> list[C
         keys = dict.fromkeys(key for side in (then, now) if side.saved for key, _ in leaves(side.saved.values) if key)
         changes = [change for change in changes if change.row is not row or change.path[1:] not in keys]
         changes += [
-            Change("changed", row, ("config", *key), _held(then, key), _held(now, key), now.origin_of(*key))
+            TreeChange("changed", row, ("config", *key), _held(then, key), _held(now, key), now.origin_of(*key))
             for key in keys
             if not same(_held(then, key), _held(now, key))
         ]

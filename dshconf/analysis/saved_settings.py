@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from dshconf.analysis.blame import Blame, ValueBlame, Written
+from dshconf.analysis.blame import Blame, ValueBlame, WrittenValue
 from dshconf.analysis.config_schemas import decided_config, schema_at, violations
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.provider_configs import defined_providers, first_flaw
@@ -31,7 +31,7 @@ class Refusal(NamedTuple):
     key: KeyPath = ()  # from the section
 
 
-class Section(NamedTuple):
+class SavedSection(NamedTuple):
     name: str
     values: Value
     file: SettingsFile
@@ -51,7 +51,7 @@ class Section(NamedTuple):
             end = next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))
             old = values.get(path)
             values = {p: v for p, v in values.items() if p[:end] != path[:end] or v.origin.layer is None}
-            overridden = (*old.overridden, Written(old.value, old.origin)) if old else ()
+            overridden = (*old.overridden, WrittenValue(old.value, old.origin)) if old else ()
             values[path] = ValueBlame(path, value, self.file.location(self.name, *key), overridden)
         return blame._replace(values=tuple(values.values()))
 
@@ -60,10 +60,10 @@ class Section(NamedTuple):
 class SavedSettings:
     file: SettingsFile
     reader: Row  # the row that reads or imports it
-    sections: tuple[Section, ...]
+    sections: tuple[SavedSection, ...]
 
     @cached_property
-    def by_row(self) -> dict[Row, Section]:
+    def by_row(self) -> dict[Row, SavedSection]:
         """The sections that take effect."""
         return {section.row: section for section in self.sections if section.row and not section.refusal}
 
@@ -91,7 +91,7 @@ def saved_settings(
     if not (reader and (file := home.settings(decided_config(reader, decider)))):
         return None
 
-    def section(name: str, values: Value) -> Section:
+    def section(name: str, values: Value) -> SavedSection:
         if behaviour.settings_file:
             plugins, keys = roles.SAVED_SECTIONS.get(name, ((), None))
             row = enabled(lambda row: row.name in plugins)
@@ -99,7 +99,7 @@ def saved_settings(
         else:
             row = enabled(lambda row: row.id in roles.IMPORTED_INTO.get(name, (name,)))
         if row is None:
-            return Section(name, values, file, None, Refusal("no-row"))
+            return SavedSection(name, values, file, None, Refusal("no-row"))
         config, schema = decided_config(row, decider), package(row.name or "").plugin.schema
         refusal = _invalid(schema, config, values)
         if not (refusal or behaviour.settings_file):
@@ -110,7 +110,7 @@ def saved_settings(
             changed = {"providers": {key: after[key] for key in defined_providers(values) if key in after}}
             if found := first_flaw(changed, builtin):
                 refusal = Refusal("invalid", found[1].message, ("providers", found[0]))
-        return Section(name, values, file, row, refusal)
+        return SavedSection(name, values, file, row, refusal)
 
     return SavedSettings(file, reader, tuple(section(name, values) for name, values in file.sections.items()))
 

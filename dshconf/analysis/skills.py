@@ -17,7 +17,7 @@ from dshconf.syntax.values import ABSENT, Value, is_js, leaves
 _OF_THE_HOME = 3  # the rank of the home's folder
 
 
-class Found(NamedTuple):
+class FoundSkill(NamedTuple):
     skill: Skill
     reader: Mounted
     winner: Skill | None = None  # the one of its name that dsh takes instead
@@ -48,7 +48,7 @@ def readers(mount: Mount, preset: str | None) -> list[Mounted]:
     return [mounted for mounted in rows if mounted.row.name == roles.SKILL_FOLDERS]
 
 
-def skills(mount: Mount, rows: list[Mounted]) -> Iterator[Found]:
+def skills(mount: Mount, rows: list[Mounted]) -> Iterator[FoundSkill]:
     """Yield what these rows find, the winner of each name first. A preset's rows outrank the host's."""
     places = [
         (not reader.row.preset, rank, root, reader)
@@ -63,7 +63,7 @@ def skills(mount: Mount, rows: list[Mounted]) -> Iterator[Found]:
             winner = skill if skill.fault else winners.setdefault(skill.name, skill)
             # Tools that install a skill for several agents put the same one in several places.
             if winner is skill or not home.have_same_text(skill.file, winner.file):
-                yield Found(skill, reader, None if winner is skill else winner)
+                yield FoundSkill(skill, reader, None if winner is skill else winner)
 
 
 def _roots(mount: Mount, reader: Mounted) -> list[list[Path]]:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from dshconf.analysis.diff import Change, diff
+from dshconf.analysis.diff import TreeChange, diff
 from dshconf.comparison.access import widened_access
 from dshconf.comparison.allowance import Allowance
 from dshconf.comparison.claims import identity
@@ -46,7 +46,7 @@ class Comparison:
         return self.allowance.written
 
     @cached_property
-    def rows(self) -> list[Change]:
+    def rows(self) -> list[TreeChange]:
         return diff(self.before.rows, self.after.rows)
 
     @cached_property

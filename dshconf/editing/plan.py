@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.diff import Change, diff
+from dshconf.analysis.diff import TreeChange, diff
 from dshconf.comparison.effects import Effect, effect
 from dshconf.editing.writes import Write, merged
 from dshconf.findings import Finding
@@ -52,7 +52,7 @@ class Plan:
     scaffold: tuple[Write, ...] = ()  # a shipped profile's first files, which `undo` leaves, as dsh would make them
     undoes: int | None = None
     fixes: tuple[Fix, ...] = ()
-    proved: tuple[Change, ...] | None = None  # the changes, where the planner knows them without a comparison
+    proved: tuple[TreeChange, ...] | None = None  # the changes, where the planner knows them without a comparison
     bases: tuple[Base, ...] = ()  # of the copies that it makes or merges
     knows_effect: bool = True  # not if it changes code, which is judged as it is on the disk
     undecided: tuple[Finding, ...] = ()  # the parts that it leaves out, for want of an answer or a yes
@@ -69,7 +69,7 @@ class Plan:
         return [write for write in self.writes if not write.is_implied]
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[TreeChange]:
         if self.proved is not None or not self.writes:
             return list(self.proved or ())
         return diff(self.before.rows, self.after.rows)

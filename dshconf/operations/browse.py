@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from dshconf.analysis.audit.run import audit
-from dshconf.analysis.diff import Change, diff
-from dshconf.analysis.explain import Explanation, RowKey, explain_rows, row_key
+from dshconf.analysis.diff import TreeChange, diff
+from dshconf.analysis.explain import ExplainedRow, RowKey, explain_rows, row_key
 from dshconf.analysis.mounting.blockers import preset_blockers
 from dshconf.analysis.mounting.boot_report import Boot
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.mounting.unverified import Unverified, doubt, unverified
-from dshconf.analysis.skills import Found, readers, skills
+from dshconf.analysis.skills import FoundSkill, readers, skills
 from dshconf.analysis.tools import Surface, choose_preset, surfaces
 from dshconf.comparison.findings import new_findings
 from dshconf.composition.rows import Row, own_data
@@ -144,7 +144,7 @@ class ProfileView:
     def plugins(self) -> PluginList:
         return plugins_of(self.inspection, self.mount)._replace(live=self.boot is not None)
 
-    def skills(self, preset: str | None) -> list[Found]:
+    def skills(self, preset: str | None) -> list[FoundSkill]:
         """List what the running rows of a session find in folders of skills."""
         return list(skills(self.mount, [reader for reader in readers(self.mount, preset) if reader.may_run]))
 
@@ -154,7 +154,7 @@ class ProfileView:
         return list(dict.fromkeys((*(tool.name for tool in mounted.tools), *mounted.package.possible_tools)))
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[TreeChange]:
         """What the what-if changes, or else what the user's layers do."""
         if self.off:
             return diff(self.loaded.rows, self.inspection.rows)
@@ -206,7 +206,7 @@ class ProfileView:
             return "unverified"
         return f"{mounted.state} if" if is_js(row.data.get("disabled")) else mounted.state
 
-    def explain(self, row: Row) -> Explanation:
+    def explain(self, row: Row) -> ExplainedRow:
         (explanation,) = explain_rows(
             self.inspection.composition, self.inspection.rows, [row], self.inspection.saved_settings
         )

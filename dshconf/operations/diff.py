@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.diff import diff as diff_rows
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.saved_changes import with_saved_settings
@@ -37,7 +37,7 @@ class Comparison(NamedTuple):
     """What changes in the bundles, code, tools and risks, and what changes in the rows."""
 
     summary_changes: list[SummaryChange]
-    changes: list[Change]
+    changes: list[TreeChange]
 
 
 @operation
@@ -171,7 +171,9 @@ def _of_snapshots(
     return Comparison(diff_summaries(old, new, changes), changes)
 
 
-def _settled_by_the_profile(session: Session, before: Snapshot, after: Snapshot, changes: list[Change]) -> list[Change]:
+def _settled_by_the_profile(
+    session: Session, before: Snapshot, after: Snapshot, changes: list[TreeChange]
+) -> list[TreeChange]:
     """Drop each change of a hidden value for which both sides have the fingerprint of what the profile holds now."""
     try:
         old, new = (_rows_now(session, side) for side in (before, after))
@@ -207,6 +209,6 @@ def _recorded_like(
     return restore(record, record["profile"]), recording
 
 
-def _blames_new(change: Change) -> bool:
+def _blames_new(change: TreeChange) -> bool:
     """What is removed may be blamed on a line of the snapshot's day, which today's file need not have."""
     return change.kind != "removed" or (bool(change.path) and change.origin == change.row.origin_of(*change.path[:-1]))

@@ -18,7 +18,7 @@ from dshconf.operations.snapshot import named_snapshot
 class Explained(NamedTuple):
     """The rows that were asked about. `state` gives a row's state in one word, and the reason for it."""
 
-    explanations: Sequence[analysis.Explanation]
+    explanations: Sequence[analysis.ExplainedRow]
     state: Callable[[Row], tuple[str, Message]]
     decider: Decider
 

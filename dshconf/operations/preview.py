@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dshconf import rules
 from dshconf.analysis.audit.run import audit, worst_first
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.diff import diff as diff_rows
 from dshconf.analysis.mounting.unverified import Unverified
 from dshconf.comparison.findings import new_findings
@@ -162,10 +162,10 @@ def _real_words(argument: object, outwards: Callable[[Value], Value]) -> Value:
     return outwards(str(argument) if isinstance(argument, PurePath) else argument)
 
 
-def _real_changes(changes: Sequence[Change], outwards: Callable[[Value], Value]) -> list[Change]:
+def _real_changes(changes: Sequence[TreeChange], outwards: Callable[[Value], Value]) -> list[TreeChange]:
     rows = {change.row: _real_row(change.row, outwards) for change in changes}
     return [
-        Change(c.kind, rows[c.row], c.path, outwards(c.old), outwards(c.new), _real_place(c.origin, outwards))
+        TreeChange(c.kind, rows[c.row], c.path, outwards(c.old), outwards(c.new), _real_place(c.origin, outwards))
         for c in changes
     ]
 

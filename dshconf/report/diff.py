@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
 from dshconf.findings import counted
 from dshconf.report.findings import location_json
@@ -24,7 +24,7 @@ SIGNS: dict[str, tuple[str, Style]] = {
 }
 
 
-def change_json(change: Change, show: Presenter) -> Mapping:
+def change_json(change: TreeChange, show: Presenter) -> Mapping:
     return {
         "kind": change.kind,
         "id": change.row.id,
@@ -37,13 +37,13 @@ def change_json(change: Change, show: Presenter) -> Mapping:
     }
 
 
-def diff_summary(changes: Sequence[Change]) -> str:
+def diff_summary(changes: Sequence[TreeChange]) -> str:
     rows = {(change.row, "changed" if change.path else change.kind) for change in changes}
     counts: Counter[str] = Counter(kind for _, kind in rows)
     return ", ".join(f"{counted(counts[kind], 'row')} {kind}" for kind in SIGNS if counts[kind]) or "no differences"
 
 
-def changes_text(changes: Sequence[Change], show: Presenter) -> list[Line]:
+def changes_text(changes: Sequence[TreeChange], show: Presenter) -> list[Line]:
     cells: list[Line] = []
     for row, group in groupby(map(show.change, changes), key=lambda change: change.row):
         title = show.text(row.label) + (f" [preset {row.preset}]" if row.preset else "")
@@ -55,7 +55,7 @@ def changes_text(changes: Sequence[Change], show: Presenter) -> list[Line]:
     return table(cells, widest=80)
 
 
-def _row_cells(change: Change, title: str, show: Presenter) -> list[Line]:
+def _row_cells(change: TreeChange, title: str, show: Presenter) -> list[Line]:
     sign, style = SIGNS[change.kind]
     place = Span(show.place(change.origin), "dim")
     if change.kind == "moved":
@@ -79,7 +79,7 @@ def _position(position: Mapping) -> str:
     return f"{order} in {position['group']}" if position["group"] else order
 
 
-def _value_cells(change: Change, show: Presenter) -> list[Line]:
+def _value_cells(change: TreeChange, show: Presenter) -> list[Line]:
     sign, style = SIGNS[change.kind]
     path, place = change.path, Span(show.place(change.origin), "dim")
     lead = f"    {sign} {show.text(dotted(path))}:"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Sequence
 
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.comparison.effects import Effect
 from dshconf.editing.writes import Write
@@ -159,7 +159,7 @@ def plan_text(written: Written, show: Presenter, *, with_effect: bool = True) ->
     return [*lines, *changes, *_effect_text(plan.effect, show)]
 
 
-def _outside_whole_presets(changes: Sequence[Change]) -> list[Change]:
+def _outside_whole_presets(changes: Sequence[TreeChange]) -> list[TreeChange]:
     """Leave out the rows of a preset that comes or goes as a whole."""
     whole = {(c.kind, c.row.defines_preset) for c in changes if c.kind in ("added", "removed") and not c.path}
     return [change for change in changes if not (change.row.preset and (change.kind, change.row.preset) in whole)]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from dshconf.analysis.blame import ValueBlame
-from dshconf.analysis.explain import Explanation
+from dshconf.analysis.explain import ExplainedRow
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, counted
@@ -98,7 +98,7 @@ def explain_text(explained: Explained, show: Presenter, *, whole_values: bool = 
     return [[Span("note", "cyan"), ": ", note], *lines] if note else lines[1:]
 
 
-def _twins_note(item: Explanation) -> str:
+def _twins_note(item: ExplainedRow) -> str:
     rows = (item.row, *item.twins)
     presets = list(dict.fromkeys(row.preset for row in rows if row.preset))
     hosts = sum(1 for row in rows if not row.preset)
@@ -111,7 +111,7 @@ def _twins_note(item: Explanation) -> str:
     return " ".join(notes)
 
 
-def _heading(item: Explanation, state: StateOf, show: Presenter) -> list[Line]:
+def _heading(item: ExplainedRow, state: StateOf, show: Presenter) -> list[Line]:
     row = item.row
     word, reason = state(row)
     groups = [f"group {above.label}" for above in row.ancestors() if not above.defines_preset]
@@ -127,7 +127,7 @@ def _heading(item: Explanation, state: StateOf, show: Presenter) -> list[Line]:
     return lines
 
 
-def _values(item: Explanation, decider: Decider, show: Presenter, whole: bool) -> list[Line]:
+def _values(item: ExplainedRow, decider: Decider, show: Presenter, whole: bool) -> list[Line]:
     limit = 100_000 if whole else 72
     cells: list[Line] = []
 

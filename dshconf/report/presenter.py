@@ -19,7 +19,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Value, jsonable
 from dshconf.syntax.writer import to_flow
 
 if TYPE_CHECKING:
-    from dshconf.analysis.diff import Change
+    from dshconf.analysis.diff import TreeChange
 
 _LONGEST_LINE = 4000
 
@@ -96,7 +96,7 @@ class Presenter:
         """Show the name of a tool, a package or a file."""
         return self.text(name)
 
-    def change(self, change: Change) -> Change:
+    def change(self, change: TreeChange) -> TreeChange:
         """Return a change whose values `value` can show."""
         return change
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.secrets.masking import replace_spans
 from dshconf.composition.patches import as_path
 from dshconf.errors import DshconfError
@@ -82,7 +82,7 @@ class PublicPresenter(Presenter):
         self._disclosure.allow((name,))
         return name
 
-    def change(self, change: Change) -> Change:
+    def change(self, change: TreeChange) -> TreeChange:
         if change.kind == "moved":
             return change
         values = self.disclosure.values

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import NamedTuple
 
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
 from dshconf.analysis.secrets.masking import MASK
 from dshconf.messages import listing
@@ -70,7 +70,7 @@ def _is_named(shift: SummaryChange) -> bool:
     return shift.subject not in ("setting", "skipped")
 
 
-def changes_markdown(changes: Sequence[Change], show: Presenter) -> list[str]:
+def changes_markdown(changes: Sequence[TreeChange], show: Presenter) -> list[str]:
     def signed(line: Line) -> Line:
         """A `diff` block is coloured by the first column."""
         text = "".join(map(text_of, line))

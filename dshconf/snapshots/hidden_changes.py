@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.secrets.harmless import row_label_of, salt
 from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
 from dshconf.analysis.secrets.masking import Secrets
@@ -15,7 +15,7 @@ from dshconf.snapshots.summary_diff import Summary
 from dshconf.syntax.values import JS_KEY, KeyPath, Value, as_text, is_js, is_leaf, js, same
 
 
-def is_only_hidden(change: Change, texts: Mapping[str, str]) -> bool:
+def is_only_hidden(change: TreeChange, texts: Mapping[str, str]) -> bool:
     """Tell whether the sides differ only in what they hide, as when a newer dsh ships a value of the user's."""
     if change.kind != "changed" or not all(map(is_leaf, (change.old, change.new))):
         return False
@@ -28,7 +28,7 @@ def is_only_hidden(change: Change, texts: Mapping[str, str]) -> bool:
     return stands_for(old, _spelt_out(new, texts), hashed) or stands_for(new, _spelt_out(old, texts), hashed)
 
 
-def is_beyond_comparing(change: Change) -> bool:
+def is_beyond_comparing(change: TreeChange) -> bool:
     """Tell whether snapshots of two formats each hide a value in their own way, and agree in what they show of it."""
     if change.kind != "changed" or not all(map(is_leaf, (change.old, change.new))):
         return False
@@ -47,7 +47,7 @@ def with_slow_digests(summary: Summary, other: Summary) -> Summary:
     return replace(summary, bundles=tuple(bundles))
 
 
-def with_known_texts(change: Change, texts: Mapping[str, str], secrets: Secrets) -> Change:
+def with_known_texts(change: TreeChange, texts: Mapping[str, str], secrets: Secrets) -> TreeChange:
     """Put back the values of a profile that is at hand, but for those that a screen would mask."""
 
     def known(value: Value, path: KeyPath) -> Value:

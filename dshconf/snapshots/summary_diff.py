@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from dshconf import rules
 from dshconf.analysis.audit.model import RiskIdentity
 from dshconf.analysis.config_schemas import held_at
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.mounting.model import named, row_label
 from dshconf.comparison.tools import ToolNames, tool_differences
 from dshconf.findings import Severity
@@ -91,7 +91,7 @@ class SummaryChange:
     title: Message = EMPTY  # of a risk, for people
 
 
-def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[Change] = ()) -> list[SummaryChange]:
+def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[TreeChange] = ()) -> list[SummaryChange]:
     """Compare what both sides have recorded."""
     if min(old.format, new.format) <= 2:
         old, new = _with_older_risks(old), _with_older_risks(new)
@@ -163,7 +163,7 @@ def not_compared(old: Summary, new: Summary) -> list[str]:
     return sorted(part.name for part in (*before, *after) if part.name in lone and part.status == OF_MACHINE)
 
 
-def _other_programs(old: Summary, new: Summary, changes_of_rows: Sequence[Change]) -> Iterator[SummaryChange]:
+def _other_programs(old: Summary, new: Summary, changes_of_rows: Sequence[TreeChange]) -> Iterator[SummaryChange]:
     """Yield a new risk for each row whose command line changed. The audit's own risk knows only its first word."""
     rule = rules.STARTS_PROGRAM
     known = {risk.identity for risk in old.risks}
@@ -177,7 +177,7 @@ def _other_programs(old: Summary, new: Summary, changes_of_rows: Sequence[Change
             yield _risk_change("added", RecordedRisk(rule.id, rule.severity, title, None))
 
 
-def _chooses_program(change: Change) -> bool:
+def _chooses_program(change: TreeChange) -> bool:
     if change.path[:1] != ("config",):
         return False
     path = change.path[1:]

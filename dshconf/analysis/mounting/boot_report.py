@@ -49,7 +49,7 @@ class Clash(NamedTuple):
     row: int | None  # the holder's place among the observed rows
 
 
-class Server(NamedTuple):
+class ObservedServer(NamedTuple):
     """What became of an MCP server."""
 
     waited: int | None  # the seconds after which it was given up, if it never answered
@@ -73,7 +73,7 @@ class ObservedRow:
     provides: tuple[ProvidedService, ...]
     frames: tuple[Frame, ...] = ()  # of the error, the innermost first
     complaints: tuple[str, ...] = ()  # what it logged, if it is one of the rows that log a failure and go on
-    server: Server | None = None
+    server: ObservedServer | None = None
     clash: Clash | None = None
     mark: str = ""  # stands for it in denials
     failed_at: float | None = None  # as in `Denial.at`
@@ -89,7 +89,7 @@ class Suspect(NamedTuple):
     event: str | None
 
 
-class Route(NamedTuple):
+class ObservedRoute(NamedTuple):
     """The model that a turn asked for."""
 
     provider: str
@@ -106,7 +106,7 @@ class Turn(NamedTuple):
     error: str | None
     code: str | None  # dsh's code for the error
     requested: bool  # it got as far as a request
-    route: Route
+    route: ObservedRoute
     suspects: tuple[Suspect, ...]  # the likeliest first
     frames: tuple[Frame, ...]
     clash: Clash | None
@@ -121,7 +121,7 @@ class ObservedTool:
 
 
 @dataclass(frozen=True)
-class Surface:
+class ObservedSurface:
     """The tools of a new agent. With an `error` no request can be made, and every tool is withheld."""
 
     sent: tuple[ObservedTool, ...]  # in the order of the request
@@ -140,7 +140,7 @@ class Surface:
 class ObservedPreset:
     id: str
     broken: str | None  # dsh's reason for not mounting it
-    tools: Surface | None
+    tools: ObservedSurface | None
 
 
 class WebProvider(NamedTuple):
@@ -154,7 +154,7 @@ class Observation:
     outcome: Literal["ready", "failed", "hung"]
     rows: tuple[ObservedRow, ...]
     launcher_services: tuple[str, ...]
-    host: Surface | None  # for an agent of no preset; None if the boot ended before it could be asked
+    host: ObservedSurface | None  # for an agent of no preset; None if the boot ended before it could be asked
     presets: tuple[ObservedPreset, ...]
     default_preset: str | None  # which need not exist
     listed_at: float | None  # when the tools of a session were first settled, as in `Denial.at`
@@ -216,7 +216,9 @@ def read_observation(report: dict[str, Any]) -> Observation:
         if not data:
             return None
         to = data["route"]
-        route = Route(to["provider"], to["model"], row(to["chooser"]), row(to["adapter"]), tuple(to["providers"]))
+        route = ObservedRoute(
+            to["provider"], to["model"], row(to["chooser"]), row(to["adapter"]), tuple(to["providers"])
+        )
         suspects = tuple(Suspect(row(each["row"]), each["how"], each["event"]) for each in data["suspects"])
         what = data["outcome"], data["error"], data["code"], data["requested"]
         return Turn(*what, route, suspects, _frames(data), _clash(data), tuple(data["period"]))
@@ -224,11 +226,11 @@ def read_observation(report: dict[str, Any]) -> Observation:
     def tools(listed: list[dict[str, Any]]) -> tuple[ObservedTool, ...]:
         return tuple(ObservedTool(tool["name"], row(tool["row"])) for tool in listed)
 
-    def surface(data: dict[str, Any] | None) -> Surface | None:
+    def surface(data: dict[str, Any] | None) -> ObservedSurface | None:
         if not data:
             return None
         listed = tools(data["sent"]), tools(data["withheld"])
-        return Surface(*listed, data["error"], turn(data["turn"]), tuple(data["skills"]))
+        return ObservedSurface(*listed, data["error"], turn(data["turn"]), tuple(data["skills"]))
 
     return Observation(
         report["outcome"],
@@ -259,7 +261,7 @@ def _row(data: dict[str, Any]) -> ObservedRow:
         tuple(ProvidedService(service["name"], service["realm"]) for service in data["provides"]),
         _frames(data),
         tuple(data["complaints"]),
-        Server(**data["server"]) if data["server"] else None,
+        ObservedServer(**data["server"]) if data["server"] else None,
         _clash(data),
         data["mark"],
         data.get("failedAt"),

@@ -12,7 +12,7 @@ from dshconf import rules
 from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
 from dshconf.analysis.mounting.boot_report import Boot, Observation
-from dshconf.analysis.saved_settings import SavedSettings, Section
+from dshconf.analysis.saved_settings import SavedSection, SavedSettings
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.rows import Row
 from dshconf.findings import WILL_NOT_START, Finding, Location, Related, Severity
@@ -147,7 +147,7 @@ class Mounted:
     tools: tuple[ToolFacts, ...]
     undecided: tuple[str, ...] = ()  # config keys that bear on the three above and could not be decided
     seen_in: Literal["boot"] | None = None  # set if its state and its tools were observed
-    saved: Section | None = None  # of settings.yaml
+    saved: SavedSection | None = None  # of settings.yaml
     not_judged: Stop | None = None  # why a sealed boot leaves its state, or only the rest of its tools, open
 
     def origin_of(self, *key: str | int) -> Location:

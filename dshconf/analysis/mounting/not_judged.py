@@ -6,7 +6,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dshconf.analysis.mounting.boot_report import Boot, Denial, Observation, ObservedPreset, ObservedRow, Surface, Turn
+from dshconf.analysis.mounting.boot_report import (
+    Boot,
+    Denial,
+    Observation,
+    ObservedPreset,
+    ObservedRow,
+    ObservedSurface,
+    Turn,
+)
 from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
@@ -181,7 +189,7 @@ class Doubts:
             return ObservedPreset(preset.id, None, None)
         return replace(preset, tools=self._surface(preset.tools))
 
-    def _surface(self, surface: Surface | None) -> Surface | None:
+    def _surface(self, surface: ObservedSurface | None) -> ObservedSurface | None:
         turn = surface.turn if surface else None
         if not (surface and turn and turn.outcome in ("failed", "hung")):
             return surface

@@ -197,7 +197,7 @@ def _wish(row: Message, need: Need, tool: str | None) -> Message:
     return msg('{row} needs the service "{name}"', row=row, name=name)
 
 
-class Claim(NamedTuple):
+class ExclusiveName(NamedTuple):
     """A name that a row takes, and where it must be unique."""
 
     kind: str
@@ -205,7 +205,7 @@ class Claim(NamedTuple):
     scope: Hashable
 
 
-def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[Claim, bool]]:
+def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[ExclusiveName, bool]]:
     """Yield the names that a running row takes, each with whether only a part of the row fails if it cannot."""
     row = mounted.row
 
@@ -217,25 +217,25 @@ def claims(mounted: Mounted, mount: Mount) -> Iterator[tuple[Claim, bool]]:
             realm = realm_of(row, provision.service)
             # A preset's service outside a realm breaks the preset, and is judged there.
             if realm is not None or not row.preset:
-                yield Claim("service", provision.service, realm), False
+                yield ExclusiveName("service", provision.service, realm), False
     for tool in mounted.tools:
         is_shared = tool.via or tool.per_agent or tool.exclusive
         if not (tool.off_by or mounted.doubt_about(tool) or is_shared) and has(tool.needs):
-            yield Claim("tool", tool.name, row.preset), tool.in_part
+            yield ExclusiveName("tool", tool.name, row.preset), tool.in_part
     # A placeholder is left in the prefix if its key is undecided.
     if (prefix := mounted.tool_prefix) and "{" not in prefix:
-        yield Claim("tool", f"{prefix}*", row.preset), False
+        yield ExclusiveName("tool", f"{prefix}*", row.preset), False
     if row.defines_preset:
-        yield Claim("preset", row.defines_preset, None), False
+        yield ExclusiveName("preset", row.defines_preset, None), False
     for name in () if mounted.undecided or is_js(mounted.config) else mounted.names:
         if has(name.needs):
             service = NAMES_OF_A_SERVICE.get(name.kind)
-            yield Claim(name.kind, name.name, realm_of(row, service) if service else row.preset), name.in_part
+            yield ExclusiveName(name.kind, name.name, realm_of(row, service) if service else row.preset), name.in_part
 
 
 def _clashes(mount: Mount) -> Iterator[tuple[Row, Mounted]]:
     """The second to claim a name fails whole. Rows of one plugin start in order; between two plugins it is a race."""
-    holders: dict[Claim, tuple[Mounted, bool]] = {}
+    holders: dict[ExclusiveName, tuple[Mounted, bool]] = {}
     # A preset in a folder is mounted only when a session asks for it, so two of them need never meet.
     on_demand = mount.inputs.stack.runtime.behaviour.presets == "folders"
     for mounted in mount.rows.values():

@@ -17,7 +17,7 @@ Outcome = Literal["passed", "failed", "unknown", "skipped"]
 
 
 @dataclass(frozen=True)
-class Step:
+class WhyStep:
     name: str
     outcome: Outcome
     message: Message = EMPTY
@@ -30,7 +30,7 @@ class Answer:
     kind: SubjectKind
     preset: str | None
     available: bool | None
-    steps: tuple[Step, ...]
+    steps: tuple[WhyStep, ...]
     cause: Finding | None
     row: Row | None = None
     source: Source | None = None  # how the row is known
@@ -43,7 +43,7 @@ class Answer:
         return self.available is True and self.cause is not None
 
 
-def all_steps(known: Sequence[Step]) -> tuple[Step, ...]:
+def all_steps(known: Sequence[WhyStep]) -> tuple[WhyStep, ...]:
     """List each step in order. The last verdict given for a step holds, and one without any was not reached."""
     by_name = {step.name: step for step in known}
-    return tuple(by_name.get(name, Step(name, "skipped")) for name in STEPS)
+    return tuple(by_name.get(name, WhyStep(name, "skipped")) for name in STEPS)

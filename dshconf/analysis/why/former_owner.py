@@ -10,7 +10,7 @@ from dshconf.analysis.last_boot import local_time
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.plugins import plugin_of, version_of
 from dshconf.analysis.tools import surface
-from dshconf.analysis.why.answer import Answer, Step, all_steps
+from dshconf.analysis.why.answer import Answer, WhyStep, all_steps
 from dshconf.analysis.why.lookup import WhyContext, why
 from dshconf.findings import Finding, Location, Related
 from dshconf.hints import dsh_plugin
@@ -108,7 +108,7 @@ def _fate(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyContext)
         message = msg('{row} runs, and no longer registers "{tool}"', row=named(row), tool=tool)
         hint = msg("see its plugin's options")
     cause = Finding("tool-gone", "warning", message, hint, row.origin)
-    step = Step("conditions", "failed", message, row.origin)
+    step = WhyStep("conditions", "failed", message, row.origin)
     steps = all_steps([*(each for each in about.steps if each.name != "name"), step])
     return replace(about, available=False, steps=steps, cause=cause, unverified=None)
 
@@ -126,5 +126,5 @@ def _without_row(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyC
             '{owner}, which had "{tool}", is no longer in this profile', owner=owner.title, tool=answer.subject
         )
         cause = Finding("tool-gone", "warning", message, hint, context.bundle_list if is_package else None)
-    steps = all_steps([Step("bundle", "failed", cause.message, cause.location)])
+    steps = all_steps([WhyStep("bundle", "failed", cause.message, cause.location)])
     return Answer(answer.subject, "tool", answer.preset, False, steps, cause)

@@ -15,7 +15,7 @@ from dshconf.analysis.switches import own_switch
 from dshconf.analysis.tools import Surface, is_registered, surface
 from dshconf.analysis.web_providers import call_fault
 from dshconf.analysis.why import missing_rows, possible_owners
-from dshconf.analysis.why.answer import Answer, Step, SubjectKind, all_steps
+from dshconf.analysis.why.answer import Answer, SubjectKind, WhyStep, all_steps
 from dshconf.analysis.why.obstacles import Obstacle, obstacles, passed_steps
 from dshconf.analysis.why.skills_and_models import OtherNames
 from dshconf.composition.apply import Composition
@@ -44,14 +44,14 @@ def why(mount: Mount, context: WhyContext, subject: str, preset: str | None) -> 
     answer = replace(answer, preset=preset)
     if undecided and any(other.available != answer.available for other in others):
         stop = undecided[1]
-        steps = all_steps([Step("preset", "unknown", stop.message, stop.location)])
+        steps = all_steps([WhyStep("preset", "unknown", stop.message, stop.location)])
         answer = Answer(subject, answer.kind, None, None, steps, stop.finding("note"))
     if context.fatal and answer.available is not False:
         cause = context.fatal[0]
-        failed = Step("row", "failed", cause.message, cause.location)
+        failed = WhyStep("row", "failed", cause.message, cause.location)
         return replace(answer, available=False, cause=cause, steps=all_steps([*answer.steps, failed]))
     if answer.available is not False and (fault := _browser_fault(mount, context, answer)):
-        failed = Step("row", "failed", cause_of(fault), fault.location)
+        failed = WhyStep("row", "failed", cause_of(fault), fault.location)
         return replace(answer, available=False, cause=fault, steps=all_steps([*answer.steps, failed]))
     return _with_evidence(answer, mount.rows[answer.row]) if answer.row else answer
 
@@ -133,7 +133,7 @@ class _Question:
         if sent:
             steps = passed_steps(self.mount, self.surface, self.mount.rows[sent.row], name) if sent.row else []
             stop = call_fault(self.mount, sent.name)
-            steps += [Step("conditions", "failed", stop.message, stop.location)] if stop else []
+            steps += [WhyStep("conditions", "failed", stop.message, stop.location)] if stop else []
             cause = stop.finding("warning", [msg("every call fails")]) if stop else None
             return Answer(self.subject, kind, self.preset, True, all_steps(steps), cause, sent.row)
         parked = self.mount.preset_twins if self.preset else {}
@@ -213,13 +213,13 @@ class _Question:
             root is not None and root.rule is rules.CONDITION,
         )
 
-    def failed_at(self, kind: SubjectKind, step: str, cause: Finding, *passed: Step) -> Answer:
-        steps = all_steps([*passed, Step(step, "failed", cause.message, cause.location)])
+    def failed_at(self, kind: SubjectKind, step: str, cause: Finding, *passed: WhyStep) -> Answer:
+        steps = all_steps([*passed, WhyStep(step, "failed", cause.message, cause.location)])
         return Answer(self.subject, kind, self.preset, False, steps, cause)
 
     def attempt(self, kind: SubjectKind) -> Answer | None:
         if stop := missing_rows.lost_or_missed(self.tracer, self.context.composition, self.preset, self.matches):
-            passed = Step("bundle", "passed", msg("a layer that is loaded names it"))
+            passed = WhyStep("bundle", "passed", msg("a layer that is loaded names it"))
             return self.failed_at(kind, "row", stop.finding(), passed)
         cause = missing_rows.in_unloaded_bundle(self.context.unloaded_bundles(), self.matches, self.subject)
         return self.failed_at(kind, "bundle", cause) if cause else None
@@ -246,7 +246,7 @@ class _Question:
             cause = possible_owners.undecided(self.subject, unsure, absent)
             if self.mount.rows[unsure[0].row].not_judged:
                 cause = possible_owners.not_judged(self.subject, unsure, absent)
-            steps = all_steps([Step("bundle", "unknown", cause.message)])
+            steps = all_steps([WhyStep("bundle", "unknown", cause.message)])
             return Answer(self.subject, kind, self.preset, None, steps, _or_misspelt(cause, guess))
         if (undecided := self.other_names.undecided()) and undecided.cause and not self.context.fatal:
             return replace(undecided, cause=_or_misspelt(undecided.cause, guess))
@@ -278,7 +278,7 @@ class _Question:
         message = msg('preset "{preset}" has no row for "{name}"', preset=self.preset, name=self.subject)
         cause = Finding("not-in-preset", "warning", message, either(hints), place, related)
         passed = (
-            Step("bundle", "passed", msg("{layer} is loaded, and has it", layer=rows[0].row.origin.layer)),
-            Step("row", "passed", msg("no patch of yours touches it")),
+            WhyStep("bundle", "passed", msg("{layer} is loaded, and has it", layer=rows[0].row.origin.layer)),
+            WhyStep("row", "passed", msg("no patch of yours touches it")),
         )
         return self.failed_at(kind, "preset", cause, *passed)

@@ -15,7 +15,7 @@ from dshconf.analysis.mounting.root_causes import Chain, Tracer
 from dshconf.analysis.mounting.settle import lack
 from dshconf.analysis.skips import SkipExplainer, skipped_events
 from dshconf.analysis.tools import Surface, missing_program
-from dshconf.analysis.why.answer import Step
+from dshconf.analysis.why.answer import WhyStep
 from dshconf.findings import Related, close_matches
 from dshconf.hints import ADD_LIVE
 from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, ToolFacts
@@ -32,9 +32,9 @@ class Obstacle:
     chain: Chain
     certain: bool
 
-    def as_step(self) -> Step:
+    def as_step(self) -> WhyStep:
         first = (*self.chain.links, self.chain.root)[0]
-        return Step(self.step, "failed" if self.certain else "unknown", first.message, first.location)
+        return WhyStep(self.step, "failed" if self.certain else "unknown", first.message, first.location)
 
 
 def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | None) -> Iterator[Obstacle]:
@@ -141,7 +141,7 @@ def _missed_patch(mount: Mount, mounted: Mounted, stop: Stop) -> Stop | None:
     return None
 
 
-def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | None) -> list[Step]:
+def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | None) -> list[WhyStep]:
     """List the steps that hold for a row, for the obstacles to override."""
     row = mounted.row
     layer = next((layer for layer in mount.inputs.stack.layers if layer.name == row.origin.layer), None)
@@ -152,24 +152,26 @@ def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | N
     needs = [need.service for need in mounted.certain_needs] + list(tool.needs if tool else ())
     needs = [service for service in dict.fromkeys(needs) if service != PRESET_SCOPE]
     steps = [
-        Step("bundle", "passed", inserted, row.origin),
-        Step("row", "passed", msg("no layer disables or replaces {row}", row=named(row))),
+        WhyStep("bundle", "passed", inserted, row.origin),
+        WhyStep("row", "passed", msg("no layer disables or replaces {row}", row=named(row))),
     ]
     if mounted.state == "off" and mounted.stop and mounted.stop.rule is not rules.CONDITION:
         return steps
     if all(mount.has(row, service) for service in needs):
         provided = msg("provided: {services}", services=listing(needs)) if needs else msg("it needs none")
-        steps.append(Step("services", "passed", provided))
+        steps.append(WhyStep("services", "passed", provided))
     if surface.preset is None:
-        steps.append(Step("preset", "passed", msg("this profile has no presets")))
+        steps.append(WhyStep("preset", "passed", msg("this profile has no presets")))
     elif row.preset == surface.preset:
-        steps.append(Step("preset", "passed", msg('preset "{name}" has the row', name=surface.preset)))
+        steps.append(WhyStep("preset", "passed", msg('preset "{name}" has the row', name=surface.preset)))
     elif row.preset is None:
-        steps.append(Step("preset", "passed", msg('preset "{name}" sees every enabled host row', name=surface.preset)))
+        steps.append(
+            WhyStep("preset", "passed", msg('preset "{name}" sees every enabled host row', name=surface.preset))
+        )
     if mounted.state != "waiting":
-        steps.append(Step("conditions", "passed", msg("no condition or config key turns it off")))
+        steps.append(WhyStep("conditions", "passed", msg("no condition or config key turns it off")))
     if clash := next((clash for clash in possible_clashes(mount) if row in (clash.earlier, clash.later)), None):
-        steps.append(Step("name", "unknown", clash.message, clash.later.origin))
+        steps.append(WhyStep("name", "unknown", clash.message, clash.later.origin))
     elif mounted.state == "on":
-        steps.append(Step("name", "passed", msg("no other row takes its name or its services")))
+        steps.append(WhyStep("name", "passed", msg("no other row takes its name or its services")))
     return steps

@@ -9,8 +9,8 @@ from dshconf.analysis import models
 from dshconf.analysis.models import Provider
 from dshconf.analysis.mounting.model import Mount, Mounted, named, unless
 from dshconf.analysis.mounting.registrants import registrants
-from dshconf.analysis.skills import Found, hides_skills, readers, skills
-from dshconf.analysis.why.answer import Answer, Step, SubjectKind, all_steps
+from dshconf.analysis.skills import FoundSkill, hides_skills, readers, skills
+from dshconf.analysis.why.answer import Answer, SubjectKind, WhyStep, all_steps
 from dshconf.findings import Finding
 from dshconf.hints import ADD_LIVE
 from dshconf.installation.home.skills import NAME
@@ -68,17 +68,17 @@ class OtherNames:
         return self._bare("tool", None, "bundle", Finding("undecided", "note", message, ADD_LIVE))
 
     def _bare(self, kind: SubjectKind, available: bool | None, step: str, cause: Finding) -> Answer:
-        steps = all_steps([Step(step, "unknown" if available is None else "failed", cause.message, cause.location)])
+        steps = all_steps([WhyStep(step, "unknown" if available is None else "failed", cause.message, cause.location)])
         return Answer(self.subject, kind, self.preset, available, steps, cause)
 
-    def _on_top(self, kind: SubjectKind, base: Answer, step: Step, cause: Finding | None = None) -> Answer:
+    def _on_top(self, kind: SubjectKind, base: Answer, step: WhyStep, cause: Finding | None = None) -> Answer:
         """Add a step to the answer about what it rests on. The fault of the thing itself comes first."""
         base = replace(base, subject=self.subject, kind=kind)
         if cause:
             return replace(base, available=False, steps=all_steps([*base.steps, step]), cause=cause)
         return replace(base, steps=all_steps([*base.steps, step])) if base.available else base
 
-    def _skill(self, found: Found) -> Answer:
+    def _skill(self, found: FoundSkill) -> Answer:
         skill, base, cause = found.skill, self.about_tool(roles.SKILL_TOOL), found.finding
         base = self.about_row(found.reader) if base.available else base
         if cause and skill.is_past_limit:
@@ -95,10 +95,10 @@ class OtherNames:
             cause = Finding("switched-off", "warning", message, hint, skill.location.at(skill.hidden_at))
         if cause:
             name = "name" if found.winner or not (skill.fault or skill.hidden_at) else "conditions"
-            return self._on_top("skill", base, Step(name, "failed", cause.message, cause.location), cause)
-        sound = Step("conditions", "passed", msg("its front matter is sound"), skill.location)
+            return self._on_top("skill", base, WhyStep(name, "failed", cause.message, cause.location), cause)
+        sound = WhyStep("conditions", "passed", msg("its front matter is sound"), skill.location)
         base = self._on_top("skill", base, sound)
-        answer = self._on_top("skill", base, Step("name", "passed", msg("no other skill takes its name")))
+        answer = self._on_top("skill", base, WhyStep("name", "passed", msg("no other skill takes its name")))
         return replace(answer, origin=skill.location)
 
     def _provider(self, kind: SubjectKind, provider: Provider, model: str | None) -> Answer:
@@ -108,7 +108,9 @@ class OtherNames:
         if model and not stop and provider.definition and model not in provider.models:
             stop = models.unknown_model(provider, model, adapter, *provider.key)
         if stop:
-            return self._on_top(kind, base, Step("conditions", "failed", stop.message, stop.location), stop.finding())
+            return self._on_top(
+                kind, base, WhyStep("conditions", "failed", stop.message, stop.location), stop.finding()
+            )
         place = adapter.origin_of(*provider.key) if provider.is_defined else adapter.row.origin
         if provider.is_defined and not provider.definition and base.available:
             message = msg('only a boot can tell the models of provider "{provider}"', provider=provider.name)
@@ -119,8 +121,8 @@ class OtherNames:
             listed = msg('provider "{provider}" lists it', provider=provider.name)
         else:
             listed = msg('provider "{provider}" does not list it, and leaves it to the server', provider=provider.name)
-        base = self._on_top(kind, base, Step("conditions", "passed", self._about_key(provider), place))
-        return replace(self._on_top(kind, base, Step("name", "passed", listed)), origin=place)
+        base = self._on_top(kind, base, WhyStep("conditions", "passed", self._about_key(provider), place))
+        return replace(self._on_top(kind, base, WhyStep("name", "passed", listed)), origin=place)
 
     def _about_key(self, provider: Provider) -> Message:
         variable = provider.setting("apiKeyEnv")
@@ -152,7 +154,7 @@ class OtherNames:
         seen = self.mount.observation
         preset = seen.preset(self.preset) if seen and self.preset else None
         surface = preset.tools if preset else seen and seen.host
-        step = Step("name", "passed", msg("a plugin registered it in a real boot"))
+        step = WhyStep("name", "passed", msg("a plugin registered it in a real boot"))
         if surface and self.subject in surface.skills:
             return replace(self._on_top("skill", self.about_tool(roles.SKILL_TOOL), step), row=None)
         if seen and self.subject in seen.model_providers:

@@ -26,7 +26,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dshconf import rules
-from dshconf.analysis.blame import Dropped, RowHistory
+from dshconf.analysis.blame import DroppedValue, RowHistory
 from dshconf.analysis.config_schemas import schema_at, unknown_keys
 from dshconf.analysis.mounting.model import Mounted, named, stop_at
 from dshconf.analysis.secrets.names import is_secret_place
@@ -77,7 +77,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         yield stop.finding("note" if harmless else "warning")
 
 
-def _hint(row: Row, lost: Dropped, context: CheckContext) -> Message:
+def _hint(row: Row, lost: DroppedValue, context: CheckContext) -> Message:
     """`check --fix` mends the user's own patch. A bundle's needs a patch on top of it."""
     by_bundle = any(layer.name == row.origin_of("config").layer for layer in context.bundles)
     path, text = lost.path, to_flow(lost.value)
@@ -87,16 +87,16 @@ def _hint(row: Row, lost: Dropped, context: CheckContext) -> Message:
     return msg("set the keys that you want to keep, as with {command}", command=command)
 
 
-def _default(lost: Dropped, schema: Mapping | None) -> Value:
+def _default(lost: DroppedValue, schema: Mapping | None) -> Value:
     return (schema_at(schema, lost.path[1:]) or {}).get("default", ABSENT)
 
 
-def _value(lost: Dropped, context: CheckContext) -> Value:
+def _value(lost: DroppedValue, context: CheckContext) -> Value:
     decision = context.inputs.decider.decide(lost.value)
     return decision.value if decision.outcome == "value" else lost.value
 
 
-def _matters(lost: Dropped, mounted: Mounted, context: CheckContext) -> bool:
+def _matters(lost: DroppedValue, mounted: Mounted, context: CheckContext) -> bool:
     """A shorter list, a row left out of a group and a value of another kind are choices, not oversights."""
     path, data = lost.path, mounted.row.data
     if path[0] != "config" or len(path) < 2:
@@ -117,7 +117,7 @@ def _matters(lost: Dropped, mounted: Mounted, context: CheckContext) -> bool:
     return not was_patch and not same(lost.value, _default(lost, mounted.package.plugin.schema))
 
 
-def _what_applies(lost: Dropped, schema: Mapping | None, context: CheckContext) -> Message:
+def _what_applies(lost: DroppedValue, schema: Mapping | None, context: CheckContext) -> Message:
     setting = joined([dotted(lost.path[1:]), _shown_value(lost, context)], ": ")
     before = msg("{setting} was set by {layer}", setting=setting, layer=lost.origin.layer)
     if (default := _default(lost, schema)) is ABSENT:
@@ -125,7 +125,7 @@ def _what_applies(lost: Dropped, schema: Mapping | None, context: CheckContext) 
     return joined([before, msg("now the default {default} applies", default=to_flow(default))], "; ")
 
 
-def _shown_value(lost: Dropped, context: CheckContext) -> str:
+def _shown_value(lost: DroppedValue, context: CheckContext) -> str:
     secrets, text = context.mount.secrets, to_flow(lost.value)
     # In a message the report knows a secret by its shape, but not by its place, such as after `--token`.
     is_hidden = is_secret_place(lost.path) or secrets.scrub(text) != to_flow(secrets.redact(lost.value, lost.path))
@@ -170,7 +170,7 @@ def _with_config(context: FixContext, row: Row, config: Value) -> str | None:
     return to_text(rewrite(target, own, {**own.data, "config": config})[0].after or b"")
 
 
-def _lost_the_same(reader: Reader, row: Row, restored: list[Dropped]) -> bool:
+def _lost_the_same(reader: Reader, row: Row, restored: list[DroppedValue]) -> bool:
     """Whether another profile would get back only values of its own, and none of this profile's."""
     place = str(reader.file), row.origin_of("config").line
     for other in reader.inspection.rows:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.explain import RowKey, find_by_key, row_key
 from dshconf.analysis.switches import own_switch
 from dshconf.composition.rows import Row
@@ -174,7 +174,7 @@ def _holds(final: Mapping, data: Mapping, path: KeyPath, action: str) -> bool:
 
 def _only_change(
     before: Inspection, after: Inspection, old: Row | None, new: Row | None, path: KeyPath
-) -> tuple[Change, ...] | None:
+) -> tuple[TreeChange, ...] | None:
     """What changes with every layer applied, or None if it is more than this key of this row."""
     entries = before.composition.entries
     if same(entries, after.composition.entries):
@@ -193,7 +193,7 @@ def _only_change(
         kind = "added"
     elif now is ABSENT:
         kind = "removed"
-    return (Change(kind, new, path, was, now, new.origin_of(*path)),)
+    return (TreeChange(kind, new, path, was, now, new.origin_of(*path)),)
 
 
 def _summary(edit: Edit, row: Row, path: KeyPath) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.diff import Change, diff
+from dshconf.analysis.diff import TreeChange, diff
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import foresee, inspect_with, to_bytes, to_text
@@ -37,7 +37,7 @@ class Reader:
     def after(self, text: str) -> Inspection:
         return foresee(self.inspection, [Write(self.file, None, to_bytes(text))])
 
-    def changes(self, text: str) -> list[Change]:
+    def changes(self, text: str) -> list[TreeChange]:
         return diff(self.inspection.rows, self.after(text).rows)
 
     def is_at_stake(self, text: str, row: Row, path: KeyPath) -> bool:
@@ -185,7 +185,7 @@ class _Part(NamedTuple):
         return msg('row "{row}"', row=row)
 
 
-def _unasked(change: Change, row: Row, path: KeyPath) -> list[_Part]:
+def _unasked(change: TreeChange, row: Row, path: KeyPath) -> list[_Part]:
     """List whatever in a change is not `path` of this row."""
     if not change.path or (change.row.id, change.row.preset) != (row.id, row.preset):
         return [_Part(dotted(change.path), change.row.label, change.row.preset)]

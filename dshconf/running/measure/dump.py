@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.diff import Change, diff
+from dshconf.analysis.diff import TreeChange, diff
 from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import generated
 from dshconf.composition.rows import build_rows
@@ -57,7 +57,7 @@ def dumped_entries(text: str, runtime: Runtime) -> list[Value]:
     raise refusal("dump-failed", message, msg("upgrade dshconf"))
 
 
-def differences(ours: Composition, entries: list[Value]) -> list[Change]:
+def differences(ours: Composition, entries: list[Value]) -> list[TreeChange]:
     """Compare a composition, as the old side, with the entries of a dump."""
     rows = build_rows(ours)
     if any(row.parent and not row.id for row in rows):

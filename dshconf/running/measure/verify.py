@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.diff import Change
+from dshconf.analysis.diff import TreeChange
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding
 from dshconf.fs.scratch import scratch_dir
@@ -30,7 +30,7 @@ class Verification(NamedTuple):
     stack: Stack
     our_refusal: Finding | None
     their_refusal: str | None
-    changes: list[Change]
+    changes: list[TreeChange]
     rows: int
 
     @property
