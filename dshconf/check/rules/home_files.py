@@ -12,7 +12,7 @@ from dshconf.analysis.mounting.damaged_state import damaged_stores, stop_for
 from dshconf.analysis.mounting.model import Mount, named
 from dshconf.analysis.saved_settings import SavedSection, SavedSettings
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, SavedSection
+from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.shared import repair_file
 from dshconf.findings import Finding, Related, close_matches, notice, question, with_further_step
 from dshconf.hints import MIGRATE
@@ -131,7 +131,7 @@ def _pending(saved: SavedSettings) -> Finding:
     return notice(PENDING.id, message, msg("keep a copy if other profiles need it too"), saved.file.location())
 
 
-CREDENTIALS = CheckRule(credentials.RULE, SavedSection.HOME, makes_private=True, from_behaviour="credentials")
+CREDENTIALS = CheckRule(credentials.RULE, Section.HOME, makes_private=True, from_behaviour="credentials")
 """dsh refuses `.credentials.yaml`, which stops `web`. Others may open it, or its YAML, `version` or shape is wrong.
 
 dshconf shows no line of this file. The fix only mends its mode.
@@ -149,7 +149,7 @@ refs: {}
 ```
 """
 
-SETTINGS = CheckRule(saved_settings.RULE, SavedSection.HOME, fixes=(repair_file,), fixes_any_file=True)
+SETTINGS = CheckRule(saved_settings.RULE, Section.HOME, fixes=(repair_file,), fixes_any_file=True)
 """`settings.yaml` does not parse. dsh 0.1.x will not start, and 0.2.1 renames the file and imports nothing.
 
 Bad (headless):
@@ -164,7 +164,7 @@ Good:
 ```
 """
 
-IGNORED = CheckRule("ignored-setting", SavedSection.HOME)
+IGNORED = CheckRule("ignored-setting", Section.HOME)
 """dsh passes over a whole section of `settings.yaml`, without a word.
 
 It is invalid or misspelt. On 0.2.1 it may also be gone, or be for a row that the home patch or an overlay sets. A
@@ -183,7 +183,7 @@ agent-default-model:
 ```
 """
 
-PENDING = CheckRule("pending-settings", SavedSection.HOME)
+PENDING = CheckRule("pending-settings", Section.HOME)
 """dsh 0.2.1 has yet to import `settings.yaml` into a profile's patch. The first `headless` run starts before it has.
 
 Bad (headless):
@@ -197,7 +197,7 @@ Good:
 ```
 """
 
-STORE = CheckRule("damaged-store", SavedSection.HOME)
+STORE = CheckRule("damaged-store", Section.HOME)
 """A store under `storages/` is cut short, or is no store. Its row fails, and with it the rows that need that one.
 
 Bad (web):
@@ -211,7 +211,7 @@ Good:
 ```
 """
 
-LINK = CheckRule("blocked-link", SavedSection.HOME, from_behaviour="links_own_packages")
+LINK = CheckRule("blocked-link", Section.HOME, from_behaviour="links_own_packages")
 """A real folder lies in `profiles/node_modules` where dsh 0.1.x keeps a link to its own package. dsh will not start.
 
 Bad (headless, dsh 0.1.5):
