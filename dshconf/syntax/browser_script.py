@@ -15,9 +15,9 @@ from dshconf.syntax.js_constants import (
     CLASSES,
     FUNCTIONS,
     UNDEFINED,
-    Definition,
     Evaluator,
     Given,
+    JsCode,
     Place,
     key_of,
     own_nodes,
@@ -51,7 +51,7 @@ def read_script(source: bytes, package: str) -> dict[str, Any]:
     root = parse(whole)
     if root.has_error or len(parts_of(root)) != 1:
         return {}
-    script = Definition(parts_of(parts_of(root)[0])[0], Place(JsModule(b"")))
+    script = JsCode(parts_of(parts_of(root)[0])[0], Place(JsModule(b"")))
     for node in parts_of(field(script.node, "body")):
         if node.type in ("import_statement", "export_statement"):
             return {"module_syntax": line_of(node)}
@@ -72,7 +72,7 @@ def read_script(source: bytes, package: str) -> dict[str, Any]:
 
 
 def _factory(page: _ScriptWalker, factory: object, source: bytes) -> dict[str, Any]:
-    if not (isinstance(factory, Definition) and factory.node.type in FUNCTIONS):
+    if not (isinstance(factory, JsCode) and factory.node.type in FUNCTIONS):
         return {}
     plugin = page.call(factory, [_REQUIRE])
     facts: dict[str, Any] = {"requires": [name for name in page.given[_REQUIRE] if isinstance(name, Text)]}
@@ -83,13 +83,13 @@ def _factory(page: _ScriptWalker, factory: object, source: bytes) -> dict[str, A
         facts["no_plugin"] = line_of(factory.node)
     elif isinstance(inject, list):
         facts["inject"] = [name for name in inject if isinstance(name, Text)]
-    elif isinstance(inject, Definition) and page.is_known(inject):
+    elif isinstance(inject, JsCode) and page.is_known(inject):
         facts["inject"] = [Text(key_of(member), line_of(inject.node)) for member in parts_of(inject.node)]
     return facts
 
 
 def _is_object(value: object) -> bool:
-    return isinstance(value, Definition) and value.node.type == "object"
+    return isinstance(value, JsCode) and value.node.type == "object"
 
 
 class _ScriptWalker(Evaluator):
@@ -117,7 +117,7 @@ class _ScriptWalker(Evaluator):
     def _member(self, holder: object, name: str) -> object:
         if (holder, Given(name)) in ((_WINDOW, _LOADER), (_LOADER, _LOAD)) and Given(name) not in self._touched:
             return Given(name)
-        if not isinstance(holder, Definition) or not self.is_known(holder):
+        if not isinstance(holder, JsCode) or not self.is_known(holder):
             return None
         if (holder.node, name) in self._written:
             return self.value(*self._written[holder.node, name])
@@ -127,11 +127,11 @@ class _ScriptWalker(Evaluator):
         """Minified code uses each short name many times, so assignments are followed and not searched for."""
         return 0
 
-    def is_known(self, code: Definition) -> bool:
+    def is_known(self, code: JsCode) -> bool:
         """Tell whether it is an object that no other code has changed."""
         return _is_object(code) and code.node not in self._touched
 
-    def call(self, function: Definition, arguments: Sequence[object]) -> object:
+    def call(self, function: JsCode, arguments: Sequence[object]) -> object:
         """Follow a function's body, and give what it returns."""
         body, place = field(function.node, "body"), self.called(function, arguments)
         if body is None or any(child.type in ("async", "*") for child in function.node.children):
@@ -170,11 +170,11 @@ class _ScriptWalker(Evaluator):
                 return not first
             return self._holds(parts[1], place) if parts[1:] and first == (operator == "&&") else first
         if operator not in _COMPARISONS:
-            return True if isinstance(self.value(test, place), Given | Definition) else None
+            return True if isinstance(self.value(test, place), Given | JsCode) else None
         subject, other = sorted(parts, key=lambda part: string_value(part) is not None)
         is_typeof = text_of(field(subject, "operator")) == "typeof"
         found = self.value(field(subject, "argument") if is_typeof else subject, place)
-        if not isinstance(found, Given | Definition):
+        if not isinstance(found, Given | JsCode):
             return None
         if is_typeof and string_value(other):
             kind = "object" if found in (_WINDOW, _LOADER) or _is_object(found) else "function"
@@ -214,7 +214,7 @@ class _ScriptWalker(Evaluator):
     def _assign(self, target: Node, value: Node, place: Place) -> None:
         if target.type == "member_expression":
             owner, key = self._run(parts_of(target)[0], place), text_of(field(target, "property"))
-            if isinstance(owner, Definition):
+            if isinstance(owner, JsCode):
                 self._written[owner.node, key] = value, place
             elif isinstance(owner, Given):
                 self._touched.add(Given(key))
@@ -233,18 +233,18 @@ class _ScriptWalker(Evaluator):
             self.given.get(callee, []).extend(arguments[:1])
             return None
         is_written_here = head.type not in ("identifier", "member_expression")
-        if isinstance(callee, Definition) and callee.node.type in FUNCTIONS and is_written_here:
+        if isinstance(callee, JsCode) and callee.node.type in FUNCTIONS and is_written_here:
             return self.call(callee, arguments)
         # Bundlers mark an object as a module, and fill it with getters, by these calls.
-        helper = text_of(callee.node) if isinstance(callee, Definition) else ""
+        helper = text_of(callee.node) if isinstance(callee, JsCode) else ""
         match arguments:
-            case [Definition() as target, Text() as key, _] if text_of(head) == "Object.defineProperty":
+            case [JsCode() as target, Text() as key, _] if text_of(head) == "Object.defineProperty":
                 self._written[target.node, key.text] = None, place
-            case [Definition() as target, _, _] if text_of(nodes[1]) == "Symbol.toStringTag":
+            case [JsCode() as target, _, _] if text_of(nodes[1]) == "Symbol.toStringTag":
                 pass
-            case [Definition() as target] if '"__esModule"' in helper:
+            case [JsCode() as target] if '"__esModule"' in helper:
                 pass
-            case [Definition() as target, Definition() as getters] if re.search(r"\bget\s*:", helper):
+            case [JsCode() as target, JsCode() as getters] if re.search(r"\bget\s*:", helper):
                 for member in parts_of(getters.node):
                     body = field(field(member, "value") or member, "body")
                     self._written[target.node, key_of(member)] = body, getters.place
@@ -275,6 +275,6 @@ class _ScriptWalker(Evaluator):
             if isinstance(value, list):
                 values += value
                 value.clear()
-            elif isinstance(value, Definition) and value.node not in self._touched:
+            elif isinstance(value, JsCode) and value.node not in self._touched:
                 values += [self.member(value, key) for key in ("exports", "default", "inject")]
                 self._touched.add(value.node)

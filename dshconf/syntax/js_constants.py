@@ -37,7 +37,7 @@ class Place(NamedTuple):
         return Place(self.module, {**self.bound, holder: values})
 
 
-class Definition(NamedTuple):
+class JsCode(NamedTuple):
     """A function, a class or an object literal."""
 
     node: Node
@@ -92,7 +92,7 @@ class Evaluator:
     def _value(self, node: Node, place: Place) -> object:
         kind = node.type
         if kind in FUNCTIONS or kind in CLASSES or kind == "object":
-            return Definition(node, place)
+            return JsCode(node, place)
         if kind in ("identifier", "shorthand_property_identifier"):
             return self._variable(text_of(node), node, place)
         if kind in ("string", "template_string"):
@@ -128,7 +128,7 @@ class Evaluator:
         if given and (self._is_identity(name := text_of(callee)) or name == "Object.freeze"):
             return self.value(given[0], place)
         function = self.value(callee, place)
-        if not (isinstance(function, Definition) and function.node.type in FUNCTIONS):
+        if not (isinstance(function, JsCode) and function.node.type in FUNCTIONS):
             return None
         body = field(function.node, "body")
         if body and body.type == "statement_block":
@@ -136,7 +136,7 @@ class Evaluator:
             body = next(iter(parts_of(exits[0])), None) if len(exits) == 1 and exits[0].parent == body else None
         return self.value(body, self.called(function, self.values(given, place) or ())) if body else None
 
-    def called(self, function: Definition, arguments: Sequence[object]) -> Place:
+    def called(self, function: JsCode, arguments: Sequence[object]) -> Place:
         """Return the place of a function's body during a call."""
         node = function.node
         patterns = [single] if (single := field(node, "parameter")) else parts_of(field(node, "parameters"))
@@ -179,7 +179,7 @@ class Evaluator:
 
     def _declared(self, name: str, declaration: Node, block: Node | None, place: Place) -> object:
         if declaration.type != "variable_declarator":
-            return Definition(declaration, place)
+            return JsCode(declaration, place)
         is_constant = declaration.parent and declaration.parent.children[0].type == "const"
         if not is_constant and self._count(name, block, place.module) > 1:
             return None
@@ -230,7 +230,7 @@ class Evaluator:
             return holder._replace(name=name) if holder.name == NAMESPACE else None
         if isinstance(holder, JsModule):
             return self._export(holder, name)
-        if not isinstance(holder, Definition):
+        if not isinstance(holder, JsCode):
             return None
         node, place = holder
         if (assigned := f"{name_of(node)}.{name}") in place.module.declared:
@@ -261,7 +261,7 @@ class Evaluator:
         others = (self._follow(module, specifier) for specifier in (module.stars if name != "default" else ()))
         return next((found for other in others if (found := self.member(other, name)) is not UNDEFINED), UNDEFINED)
 
-    def base_of(self, code: Definition) -> object:
+    def base_of(self, code: JsCode) -> object:
         return self.value(heritage_of(code.node), code.place)
 
 

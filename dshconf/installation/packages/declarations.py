@@ -14,7 +14,7 @@ from dshconf.installation.packages.source_facts import IT, Declarations, Defect
 from dshconf.installation.packages.startup import TOOLS, Startup, callback_of
 from dshconf.installation.runtime.roles import EXTENSION_POINTS
 from dshconf.messages import msg, quoted
-from dshconf.syntax.js_constants import UNDEFINED, Definition, Evaluator, External, key_of, name_of
+from dshconf.syntax.js_constants import UNDEFINED, Evaluator, External, JsCode, key_of, name_of
 from dshconf.syntax.js_module import JsModule, parts_of
 
 _CHANGES_INJECT = re.compile(rb"inject(?:\.(?:push|unshift|splice|pop|shift)\b|\[[^\]]{0,99}\]\s*=[^=])|\bInject\(")
@@ -89,7 +89,7 @@ class PluginReader:
         written = self.written_inject
         if self._may_change_inject:
             return None
-        if isinstance(written, Definition) and written.node.type == "object":
+        if isinstance(written, JsCode) and written.node.type == "object":
             keys = [key_of(member) for member in parts_of(written.node)]
             return keys if all(keys) else None
         names = [] if written is UNDEFINED else written
@@ -97,9 +97,7 @@ class PluginReader:
 
     @cached_property
     def _may_change_inject(self) -> bool:
-        holders = [
-            value for value in (self.plugin, self.callback, self.written_inject) if isinstance(value, Definition)
-        ]
+        holders = [value for value in (self.plugin, self.callback, self.written_inject) if isinstance(value, JsCode)]
         names = [re.escape(name.encode()) for holder in holders if (name := name_of(holder.node))]
         for module in {self.entry.module, *(holder.place.module for holder in holders)}:
             plain = sum(name.endswith(".inject") for name in module.declared)
@@ -128,7 +126,7 @@ class PluginReader:
             script.forget_trees()
         specifiers = {specifier for script in filter(None, own) for specifier in script.module.specifiers}
         packages = sorted({package_of(name) for name in specifiers if name and not name.startswith((".", "#"))})
-        is_known = isinstance(self.callback, Definition)
+        is_known = isinstance(self.callback, JsCode)
         is_whole = is_known and not mentions.mounts_others and all(script and script.is_understood for script in own)
         inject = self.inject if is_known and self.entry.is_understood else None
         # A library may be handed the context, and register the tools for which the plugin injects the service.
@@ -165,15 +163,13 @@ class PluginReader:
             hint = msg("export a function `apply(ctx)`; a bundle that is only configuration needs no row for itself")
             reason = msg("{plugin} exports neither `apply` nor a default", plugin=IT)
             yield Defect("not-a-plugin", reason, hint, str(entry.file))
-        if not isinstance(self.callback, Definition) or self._may_change_inject:
+        if not isinstance(self.callback, JsCode) or self._may_change_inject:
             return
         if isinstance(written, str) and written:
             hint = msg("make it a list: ['{service}']", service=written)
             reason = msg("{plugin} has a text as its `inject`, on which it fails", plugin=IT)
             yield Defect("misread-inject", reason, hint, *self._inject_line)
-        elif isinstance(written, Definition) and (
-            keys := [k for k in self.inject or () if k in ("required", "optional")]
-        ):
+        elif isinstance(written, JsCode) and (keys := [k for k in self.inject or () if k in ("required", "optional")]):
             reason = msg(
                 "{plugin} has an `inject` with the keys {keys}, which dsh takes for services that it must wait for",
                 plugin=IT,
@@ -199,9 +195,9 @@ class PluginReader:
 
     @property
     def _inject_line(self) -> tuple[str, int]:
-        holder = self.written_inject if isinstance(self.written_inject, Definition) else self.plugin
-        is_elsewhere = isinstance(holder, Definition) and "inject" not in self.entry.module.declared
-        script = self._scripts[holder.place.module] if isinstance(holder, Definition) and is_elsewhere else self.entry
+        holder = self.written_inject if isinstance(self.written_inject, JsCode) else self.plugin
+        is_elsewhere = isinstance(holder, JsCode) and "inject" not in self.entry.module.declared
+        script = self._scripts[holder.place.module] if isinstance(holder, JsCode) and is_elsewhere else self.entry
         found = re.search(rb"\binject\s*[=:]", script.module.source)
         return str(script.file), script.module.line_at(found.start() if found else 0)
 

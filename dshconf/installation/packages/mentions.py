@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from dshconf.composition.layers import SCOPE
 from dshconf.installation.packages.startup import TOOLS, constructor_of, super_call
-from dshconf.syntax.js_constants import CLASSES, Definition, Evaluator, External, Place, heritage_of, key_of
+from dshconf.syntax.js_constants import CLASSES, Evaluator, External, JsCode, Place, heritage_of, key_of
 from dshconf.syntax.js_module import NAMESPACE, JsModule, arguments_of, field, parts_of
 from dshconf.syntax.js_tree import text_of
 
@@ -51,16 +51,16 @@ class Mentions:
             self._tools(token, parent, place, is_member)
         elif word == "execute" and (holder := parent if parent.type == "object" else parent.parent):
             if holder.type == "object" and "description" in map(key_of, parts_of(holder)):
-                name = self.evaluator.member(Definition(holder, place), "name")
+                name = self.evaluator.member(JsCode(holder, place), "name")
                 self.defined += [name] if isinstance(name, str) else []
         elif word == "provide" and given:
             self._service(self.evaluator.value(given[0], place))
         elif word == "plugin" and given:
-            self.mounts_others |= not isinstance(self.evaluator.value(given[0], place), Definition | JsModule)
+            self.mounts_others |= not isinstance(self.evaluator.value(given[0], place), JsCode | JsModule)
         elif word == "loader":
             self.mounts_others |= token.type.endswith("identifier")
         elif token.type == "extends" and parent.parent:
-            self._subclass(Definition(parent.parent, place))
+            self._subclass(JsCode(parent.parent, place))
 
     def _tools(self, token: Node, parent: Node, place: Place, is_member: bool) -> None:
         above = parent.parent
@@ -81,7 +81,7 @@ class Mentions:
         else:
             self.names_any_service = True
 
-    def _subclass(self, holder: Definition) -> None:
+    def _subclass(self, holder: JsCode) -> None:
         """A service gives its name to `super`, unless a class between it and `Service` does."""
         is_service = self._is_service(holder)
         if is_service is False:
@@ -93,11 +93,11 @@ class Mentions:
         if isinstance(name, str):
             self.services.append(name)
         elif is_service or (given and text_of(given[0]) in ("ctx", "context")):
-            is_inherited = isinstance(self.evaluator.base_of(holder), Definition)  # that class is looked at by itself
+            is_inherited = isinstance(self.evaluator.base_of(holder), JsCode)  # that class is looked at by itself
             self.mounts_others |= not is_inherited and not (call and len(given) > 1)
             self.names_any_service |= not is_inherited or len(given) > 1
 
-    def _is_service(self, holder: Definition) -> bool | None:
+    def _is_service(self, holder: JsCode) -> bool | None:
         base: object = holder
         for _ in range(20):
             if isinstance(base, External):
@@ -108,7 +108,7 @@ class Mentions:
                 base = self.inside(base)
                 if base is None:
                     return True
-            if not (isinstance(base, Definition) and base.node.type in CLASSES):
+            if not (isinstance(base, JsCode) and base.node.type in CLASSES):
                 return None
             heritage = heritage_of(base.node)
             if heritage is None or _ERRORS_AND_SUCH.fullmatch(text_of(heritage)):

@@ -16,10 +16,10 @@ from dshconf.syntax.js_constants import (
     CLASSES,
     FUNCTIONS,
     UNDEFINED,
-    Definition,
     Evaluator,
     External,
     Given,
+    JsCode,
     Place,
     key_of,
     own_nodes,
@@ -48,25 +48,25 @@ class Startup:
         self.evaluator, self.context = evaluator, Context(frozenset(inject))
         self.tools: dict[str, Context] = {}
         self.provides: dict[str, None] = {}
-        self.uninjected: Definition | None = None  # a registration with a `ctx` that lacks the tools service
+        self.uninjected: JsCode | None = None  # a registration with a `ctx` that lacks the tools service
         self._depth = 0
 
     def start(self, callback: object, context: Context) -> None:
         self._enter(callback, [Given(context)])
 
     def _enter(self, callee: object, arguments: Sequence[object]) -> None:
-        if isinstance(callee, Definition) and callee.node.type in CLASSES:
+        if isinstance(callee, JsCode) and callee.node.type in CLASSES:
             self._construct(callee, arguments)
-        elif isinstance(callee, Definition) and callee.node.type in FUNCTIONS:
+        elif isinstance(callee, JsCode) and callee.node.type in FUNCTIONS:
             self._run(field(callee.node, "body"), self.evaluator.called(callee, arguments))
 
-    def _construct(self, holder: Definition, arguments: Sequence[object], depth: int = 0) -> None:
+    def _construct(self, holder: JsCode, arguments: Sequence[object], depth: int = 0) -> None:
         base, place = self.evaluator.base_of(holder), holder.place
         if constructor := constructor_of(holder.node):
-            place = self.evaluator.called(Definition(constructor, place), arguments)
+            place = self.evaluator.called(JsCode(constructor, place), arguments)
             call = super_call(constructor)
             arguments = (self.evaluator.values(arguments_of(call), place) or ()) if call else ()
-        if isinstance(base, Definition) and base.node.type in CLASSES and depth < _DEEPEST:
+        if isinstance(base, JsCode) and base.node.type in CLASSES and depth < _DEEPEST:
             self._construct(base, arguments, depth + 1)
         elif isinstance(base, External) and base.specifier == f"{SCOPE}cordis" and base.name == "Service":
             self._provide(*[*arguments, None, None][:2])
@@ -103,17 +103,15 @@ class Startup:
             items = evaluator.value(field(named, "object"), place)
             for item in items if isinstance(items, list) and arguments_of(call) else ():
                 self._enter(evaluator.value(arguments_of(call)[0], place), [item])
-        if not isinstance(callee, Definition | Given):
+        if not isinstance(callee, JsCode | Given):
             return
         given = evaluator.values(arguments_of(call), place) or []
         if isinstance(callee, Given) and isinstance(callee.tag, Context):
-            self._call_on_context(callee.tag, callee.path, [*given, None, None], Definition(call, place))
-        elif isinstance(callee, Definition) and (
-            callee.place.bound or any(isinstance(value, Given) for value in given)
-        ):
+            self._call_on_context(callee.tag, callee.path, [*given, None, None], JsCode(call, place))
+        elif isinstance(callee, JsCode) and (callee.place.bound or any(isinstance(value, Given) for value in given)):
             self._enter(callee, given)
 
-    def _call_on_context(self, context: Context, path: tuple[str, ...], given: list[object], call: Definition) -> None:
+    def _call_on_context(self, context: Context, path: tuple[str, ...], given: list[object], call: JsCode) -> None:
         first, second = given[:2]
         if path == (TOOLS, "register"):
             if TOOLS not in context.services and context.is_own:
@@ -149,7 +147,7 @@ def _may_leave(statement: Node) -> bool:
 
 def callback_of(evaluator: Evaluator, plugin: object) -> object:
     """Return the function or class that dsh calls to start a plugin."""
-    is_callable = isinstance(plugin, Definition) and plugin.node.type != "object"
+    is_callable = isinstance(plugin, JsCode) and plugin.node.type != "object"
     return plugin if is_callable else evaluator.member(plugin, "apply")
 
 

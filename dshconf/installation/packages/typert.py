@@ -53,7 +53,7 @@ def _schema_key(stack: Stack) -> str | None:
 
 
 def _read(source: str, package: str, key: str) -> tuple[int, Message] | tuple[()]:
-    from dshconf.syntax.js_constants import UNDEFINED, Definition, Evaluator, key_of
+    from dshconf.syntax.js_constants import UNDEFINED, Evaluator, JsCode, key_of
     from dshconf.syntax.js_module import JsModule, parts_of
 
     module, evaluator = JsModule(source.encode()), Evaluator(more_steps=len(source))
@@ -66,7 +66,7 @@ def _read(source: str, package: str, key: str) -> tuple[int, Message] | tuple[()
         return ()
     manifest = evaluator.member(module, "TYPERT")
     owner = evaluator.member(manifest, "package")
-    if isinstance(manifest, Definition) and isinstance(owner, str) and owner != package:
+    if isinstance(manifest, JsCode) and isinstance(owner, str) and owner != package:
         written = next((part for part in parts_of(manifest.node) if key_of(part) == "package"), manifest.node)
         return module.line_of(written), msg('it names another package, "{name}"', name=owner)
     schemas = items(manifest, "schemas")
@@ -74,7 +74,7 @@ def _read(source: str, package: str, key: str) -> tuple[int, Message] | tuple[()
         schemas += [evaluator.member(parameter, "codec") for parameter in items(invocation, "parameters")]
         schemas.append(evaluator.member(invocation, "result"))
     for schema in schemas:
-        if not isinstance(schema, Definition) or {"", "__proto__"} & set(map(key_of, parts_of(schema.node))):
+        if not isinstance(schema, JsCode) or {"", "__proto__"} & set(map(key_of, parts_of(schema.node))):
             continue
         if evaluator.member(schema, key) is UNDEFINED:
             if key == "create":
