@@ -139,7 +139,7 @@ class Profile:
 class Snapshot:
     """A snapshot file as it was when `load_snapshot` read it."""
 
-    def __init__(self, read: load.Snapshot) -> None:
+    def __init__(self, read: load.LoadedSnapshot) -> None:
         self._read = read
 
     def __repr__(self) -> str:

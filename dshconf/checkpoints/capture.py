@@ -10,7 +10,7 @@ from dshconf.checkpoints.state import (
     HeldFile,
     HeldFolder,
     HeldLink,
-    Names,
+    PathNames,
     State,
     fixed_files,
     is_in_home,
@@ -33,7 +33,7 @@ class Capture:
     def __init__(self, selection: Selection) -> None:
         self.state = State(selection.runtime.version)
         self.unseen: list[Unseen] = []  # where a local plugin may load more than the state holds
-        self._selection, self._names = selection, Names(selection.home)
+        self._selection, self._names = selection, PathNames(selection.home)
         self._size = 0
         for file in fixed_files(selection):
             self._add(file)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dshconf.checkpoints.state import Names, State
+from dshconf.checkpoints.state import PathNames, State
 from dshconf.checkpoints.surroundings import UNREADABLE, surroundings_today
 from dshconf.checkpoints.way_back import WayBack
 from dshconf.editing.writes import Write
@@ -14,7 +14,7 @@ from dshconf.fs.steps import Chmod, Swap
 from dshconf.hints import DshCommand, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import LOCK_FILE
-from dshconf.snapshots.summary_diff import Component, SummaryChange, changed_names, component_changes, direction
+from dshconf.snapshots.summary_diff import AspectChange, Component, changed_names, component_changes, direction
 
 
 @dataclass
@@ -31,13 +31,13 @@ class Changes:
         return WayBack(self.today.stack.selection, self.then)
 
     @cached_property
-    def packages(self) -> list[SummaryChange]:
+    def packages(self) -> list[AspectChange]:
         """The packages that differ, after a change of dsh's own version."""
         then, now = self.then, self.now
         changes = []
         if then.runtime != now.runtime:
             kind = direction(then.runtime, now.runtime)
-            changes.append(SummaryChange("runtime", kind, "dsh", then.runtime, now.runtime))
+            changes.append(AspectChange("runtime", kind, "dsh", then.runtime, now.runtime))
         old, new = ([Component(name, *each, "loaded") for name, each in side.packages.items()] for side in (then, now))
         direct = list(component_changes("package", old, new))
         changes += direct
@@ -47,7 +47,7 @@ class Changes:
         return changes
 
     @cached_property
-    def watched(self) -> list[SummaryChange]:
+    def watched(self) -> list[AspectChange]:
         """The scripts, data, skills, instructions and variables that differ."""
         then, now = self.then, self.now
         watched = {name: digest for name, digest in now.watched.items() if name not in then.files}
@@ -65,22 +65,22 @@ class Changes:
             names |= {name for name, digest in side.watched.items() if digest == UNREADABLE}
         return sorted(names)
 
-    def files(self, writes: Iterable[Write]) -> list[SummaryChange]:
+    def files(self, writes: Iterable[Write]) -> list[AspectChange]:
         """Say what has happened to the paths that these writes would put back, and to those that stay as they are."""
-        names, changes = Names(self.today.stack.selection.home), []
+        names, changes = PathNames(self.today.stack.selection.home), []
         for write in writes:
             name, step = names.of(write.file), write.step
             if isinstance(step, Chmod):
-                changes.append(SummaryChange("file", "changed", name, f"mode {step.after:o}", f"mode {step.before:o}"))
+                changes.append(AspectChange("file", "changed", name, f"mode {step.after:o}", f"mode {step.before:o}"))
             elif isinstance(step, Swap) and step.before and step.after:
-                changes.append(SummaryChange("file", "changed", name))
+                changes.append(AspectChange("file", "changed", name))
             elif isinstance(step, Swap) and step.before and step.before.kind != "folder":
-                changes.append(SummaryChange("file", "added", name))
+                changes.append(AspectChange("file", "added", name))
             elif isinstance(step, Swap) and step.after and step.after.kind != "folder":
-                changes.append(SummaryChange("file", "removed", name))
+                changes.append(AspectChange("file", "removed", name))
         for name in self.way_back.left:
             was_there = name in self.then.files or name in self.then.links or name in self.then.folders
-            changes.append(SummaryChange("file", "changed" if was_there else "added", name))
+            changes.append(AspectChange("file", "changed" if was_there else "added", name))
         return changes
 
     def reinstall_command(self) -> DshCommand | None:

@@ -15,8 +15,8 @@ from dshconf.checkpoints.plugin_files import local_rows, quoted_files
 from dshconf.checkpoints.state import (
     HeldFile,
     HeldLink,
-    Installed,
-    Names,
+    PackageVersion,
+    PathNames,
     State,
     fixed_files,
     inspect_at,
@@ -41,13 +41,13 @@ def read_state(record: Any) -> State:
         data = base64.b64decode(file["data"])
         state.files[name] = HeldFile(digest_of(data), file["mode"])
         state.contents[digest_of(data)] = data
-    state.packages = {name: Installed(**package) for name, package in record["packages"].items()}
+    state.packages = {name: PackageVersion(**package) for name, package in record["packages"].items()}
     return state
 
 
 def sure_part(old: State, taken: str, selection: Selection) -> State:
     """Return what can be relied on: the files that were surely loaded, behind the links that were surely there."""
-    names, moment = Names(selection.home), datetime.fromisoformat(taken).timestamp()
+    names, moment = PathNames(selection.home), datetime.fromisoformat(taken).timestamp()
     fixed = [names.of(file) for file in fixed_files(selection)]
     state = replace(old, files={}, links={}, absent=set(), omitted=set())
     entries = _entries(old, selection)
@@ -62,7 +62,7 @@ def sure_part(old: State, taken: str, selection: Selection) -> State:
     return state
 
 
-def _add_older_links(state: State, name: str, moment: float, names: Names) -> None:
+def _add_older_links(state: State, name: str, moment: float, names: PathNames) -> None:
     """Add the links on the way to a name that have not been touched since the checkpoint."""
     while True:
         path = Path(state.real_name(name))
@@ -86,7 +86,7 @@ def _entries(old: State, selection: Selection) -> list[Path]:
     return found
 
 
-def _loaded(old: State, entries: list[Path], names: Names) -> list[str]:
+def _loaded(old: State, entries: list[Path], names: PathNames) -> list[str]:
     """List the stored files that these entries load, going by their stored text."""
     found = [name for entry in entries for name in (names.of(entry), names.of_real(entry)) if name in old.files]
     for name in found:  # the list grows meanwhile

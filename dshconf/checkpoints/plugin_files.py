@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.checkpoints.state import Names, is_in_home
+from dshconf.checkpoints.state import PathNames, is_in_home
 from dshconf.composition.rows import Row
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Stack
@@ -29,7 +29,7 @@ def local_rows(inspection: Inspection) -> Iterator[Row]:
             yield row
 
 
-def plugin_files(stack: Stack, reach: Reach, names: Names) -> list[Path]:
+def plugin_files(stack: Stack, reach: Reach, names: PathNames) -> list[Path]:
     """List what a plugin loads, its own manifests, and the scripts in the home that its code names, such as workers."""
     files = list(reach.loaded)
     helpers = {file for file in reach.mentioned if is_in_home(names.of(file))}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-from dshconf.checkpoints.state import FORMAT, HeldFile, HeldFolder, HeldLink, Installed, State
+from dshconf.checkpoints.state import FORMAT, HeldFile, HeldFolder, HeldLink, PackageVersion, State
 from dshconf.fs.blobs import Blobs, digest_of
 
 
@@ -60,7 +60,7 @@ def decode(checkpoint_id: str, record: Any, blobs: Blobs | None) -> Checkpoint:
         folders={name: HeldFolder(each["mode"], each["listed"]) for name, each in record["folders"].items()},
         absent=set(record["absent"]),
         omitted=set(record["omitted"]),
-        packages={name: Installed(**package) for name, package in record["packages"].items()},
+        packages={name: PackageVersion(**package) for name, package in record["packages"].items()},
         dependencies=record["dependencies"],
         watched=record["watched"],
         variables=record["variables"],

@@ -38,7 +38,7 @@ class HeldFolder(NamedTuple):
     is_listed: bool  # the state names all that was in it, apart from what `is_kept` rules out
 
 
-class Installed(NamedTuple):
+class PackageVersion(NamedTuple):
     version: str | None
     digest: str
 
@@ -55,7 +55,7 @@ class State:
     absent: set[str] = field(default_factory=set)  # it surely did not exist
     omitted: set[str] = field(default_factory=set)  # it could not be read, or was past the limit
     # These are compared, and never restored.
-    packages: dict[str, Installed] = field(default_factory=dict)
+    packages: dict[str, PackageVersion] = field(default_factory=dict)
     dependencies: dict[str, str] = field(default_factory=dict)  # digests of the packages that those need
     watched: dict[str, str] = field(default_factory=dict)  # digests of scripts, data, skills and instructions
     variables: dict[str, dict[str, str]] = field(default_factory=dict)  # of each .env, the digests of its values
@@ -77,7 +77,7 @@ class State:
         return self.contents[file.digest] if file else None
 
 
-class Names:
+class PathNames:
     """Turns paths into the names of a state."""
 
     def __init__(self, home: Path) -> None:

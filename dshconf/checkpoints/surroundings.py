@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from dshconf.checkpoints.data_files import read_by_row, read_by_script
-from dshconf.checkpoints.state import MANIFEST, Installed, Names, State, fixed_files
+from dshconf.checkpoints.state import MANIFEST, PackageVersion, PathNames, State, fixed_files
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import Row
 from dshconf.inspection import Inspection
@@ -41,7 +41,7 @@ class Surroundings:
     def __init__(self, inspection: Inspection, state: State, like: State | None = None) -> None:
         self._inspection, self._state, self._like = inspection, state, like or State(state.runtime)
         self._stack, self._machine = inspection.stack, inspection.stack.runtime.machine
-        self._names, self._walker = Names(self._stack.selection.home), Walker(inspection.stack)
+        self._names, self._walker = PathNames(self._stack.selection.home), Walker(inspection.stack)
         self._is_new = like is None
         self._reached: dict[Row, Reach] = {}
 
@@ -130,7 +130,7 @@ class Surroundings:
             digest = shallow_digest(folder)
         else:
             digest = dependency_digest(Dependency(name, None, Path(os.path.realpath(folder))), self._machine)
-        self._state.packages[name] = Installed(version if isinstance(version, str) else None, digest)
+        self._state.packages[name] = PackageVersion(version if isinstance(version, str) else None, digest)
 
     def _add_dependencies(self, reaches: list[Reach], direct: set[Path]) -> None:
         """Record those that pnpm keeps in the profile by name, and any other by its path."""

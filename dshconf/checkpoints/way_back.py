@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-from dshconf.checkpoints.state import MANIFEST, Names, State, fixed_files, is_in_home, is_kept, preset_folders
+from dshconf.checkpoints.state import MANIFEST, PathNames, State, fixed_files, is_in_home, is_kept, preset_folders
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write, put
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, same_content
@@ -28,7 +28,7 @@ class WayBack:
 
     def __init__(self, selection: Selection, then: State) -> None:
         self.left: dict[str, Obstacle] = {}  # what differs, and stays as it is
-        self._home, self._then, self._names = selection.home, then, Names(selection.home)
+        self._home, self._then, self._names = selection.home, then, PathNames(selection.home)
         self._wanted: dict[str, DiskEntry | None] = {}
         self._known = {*then.files, *then.links, *then.folders, *then.absent, *then.omitted}
         self._by_folded_name = {name.casefold(): name for name in self._known}

@@ -25,17 +25,17 @@ _UNREAD = msg("this cannot be read for what it restricts")
 
 def compare(
     before: Inspection | Allowance, after: Inspection, *, boots: bool = False, needed: Collection[RowKey] = ()
-) -> Comparison:
+) -> Impact:
     """Compare two states of a profile. Each part of the result is worked out on first use.
 
     `after` is text that will be written, so a broken line that it keeps still speaks for the user. With `boots`, it is
     what dsh is about to be given, and only what takes effect counts. `needed` are rows without which dsh does not work.
     """
-    return Comparison(before if isinstance(before, Allowance) else Allowance(before), after, boots, needed)
+    return Impact(before if isinstance(before, Allowance) else Allowance(before), after, boots, needed)
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Impact:
     allowance: Allowance
     after: Inspection
     boots: bool

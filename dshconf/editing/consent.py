@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from dshconf.comparison.compare import Comparison, compare
+from dshconf.comparison.compare import Impact, compare
 from dshconf.comparison.widening import Widening, key_of
 from dshconf.composition.layers import TELEMETRY_ROW
 from dshconf.findings import Finding, Location, Related
@@ -15,7 +15,7 @@ from dshconf.messages import EMPTY, Message, msg
 from dshconf.syntax.values import ABSENT, value_at
 
 Sides: TypeAlias = tuple[Inspection, Inspection]  # one profile, before and after a write
-Counts: TypeAlias = Callable[[Comparison, Widening], bool]
+Counts: TypeAlias = Callable[[Impact, Widening], bool]
 Agrees: TypeAlias = Callable[[Finding], bool]  # is given what would widen, and returns whether the user said yes
 
 
@@ -40,7 +40,7 @@ def idle_restrictions(profiles: Iterable[Sides]) -> list[Related]:
     return _listed(comparisons, None)
 
 
-def _listed(comparisons: Sequence[Comparison], counts: Counts | None) -> list[Related]:
+def _listed(comparisons: Sequence[Impact], counts: Counts | None) -> list[Related]:
     """Name each widening once, and with its profile unless that is the first."""
     found: dict[tuple[str, str, Message], Related] = {}
     for comparison in comparisons:
@@ -56,7 +56,7 @@ def _listed(comparisons: Sequence[Comparison], counts: Counts | None) -> list[Re
     return list(found.values())
 
 
-def _compared(before: Inspection, after: Inspection) -> Comparison:
+def _compared(before: Inspection, after: Inspection) -> Impact:
     comparison = compare(before, after)
     # What is written outlasts a shell that has DSH_TELEMETRY_DISABLED set.
     if any(change.row.id == TELEMETRY_ROW for change in comparison.rows):
@@ -68,7 +68,7 @@ def _with_telemetry(profile: Inspection) -> Inspection:
     return profile.with_layers(layer for layer in profile.stack.layers if layer.kind != "telemetry")
 
 
-def is_side_effect(comparison: Comparison, widening: Widening) -> bool:
+def is_side_effect(comparison: Impact, widening: Widening) -> bool:
     """Tell whether a mended patch widens by what it leaves out, as when its config replaces another one whole."""
     if widening.row is None:
         return True

@@ -27,7 +27,7 @@ from dshconf.operations.diff import Comparison, compare_sides
 from dshconf.operations.edit import Written, write
 from dshconf.operations.last_good import find_checkpoint, omissions, snapshot_of, store_of
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.snapshots.summary_diff import SummaryChange
+from dshconf.snapshots.summary_diff import AspectChange
 
 _OF_FILES = ("package", "code", "file")  # a state knows these better than its snapshot does
 
@@ -166,7 +166,7 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
     return Since(word, found, Comparison([*first, *own, *rest], changes), [], not since.uncompared)
 
 
-def _only_in_snapshot(meaning: list[SummaryChange], told: list[SummaryChange]) -> list[SummaryChange]:
+def _only_in_snapshot(meaning: list[AspectChange], told: list[AspectChange]) -> list[AspectChange]:
     """A checkpoint of format 1 knows of scripts, skills and whole packages only through its snapshot."""
     names = {os.path.basename(change.name) for change in told}
     return [change for change in meaning if change.subject in _OF_FILES and os.path.basename(change.name) not in names]

@@ -22,12 +22,12 @@ from dshconf.snapshots.former_fingerprints import aligned
 from dshconf.snapshots.hidden_changes import is_beyond_comparing, is_only_hidden, with_known_texts, with_slow_digests
 from dshconf.snapshots.other_files import other_files
 from dshconf.snapshots.summary import summarize
-from dshconf.snapshots.summary_diff import SummaryChange, diff_summaries, not_compared
+from dshconf.snapshots.summary_diff import AspectChange, diff_summaries, not_compared
 from dshconf.syntax.limits import BOOT_SECONDS
 from dshconf.syntax.values import Value, dotted, same, value_at
 
 if TYPE_CHECKING:
-    from dshconf.snapshots.load import Snapshot
+    from dshconf.snapshots.load import LoadedSnapshot
     from dshconf.snapshots.record import Recording
 
 _TAKE_AGAIN = msg("take it again with `{command}`", command=Command("snapshot"))
@@ -36,7 +36,7 @@ _TAKE_AGAIN = msg("take it again with `{command}`", command=Command("snapshot"))
 class Comparison(NamedTuple):
     """What changes in the bundles, code, tools and risks, and what changes in the rows."""
 
-    summary_changes: list[SummaryChange]
+    summary_changes: list[AspectChange]
     changes: list[TreeChange]
 
 
@@ -65,8 +65,8 @@ def diff(
 @operation
 def compare(
     session: Session,
-    old: Inspection | Snapshot,
-    new: Inspection | Snapshot,
+    old: Inspection | LoadedSnapshot,
+    new: Inspection | LoadedSnapshot,
     live: bool = False,
     timeout: float = BOOT_SECONDS,
 ) -> Comparison:
@@ -93,7 +93,7 @@ def compare_profiles(
 
 
 def compare_sides(
-    session: Session, old: Profile | Snapshot, new: Profile | Snapshot, seconds: float | None
+    session: Session, old: Profile | LoadedSnapshot, new: Profile | LoadedSnapshot, seconds: float | None
 ) -> Comparison:
     """Compare two sides. Given `seconds`, each profile is booted, for at most so long."""
     if not isinstance(old, str | Inspection):
@@ -124,7 +124,7 @@ def _of_profiles(session: Session, before: Inspection, after: Inspection, second
 
 
 def _of_snapshots(
-    session: Session, before: Snapshot, after: Snapshot, recording: Recording | None, *, is_live: bool
+    session: Session, before: LoadedSnapshot, after: LoadedSnapshot, recording: Recording | None, *, is_live: bool
 ) -> Comparison:
     """`recording` is that of the side which is a profile, if there is one."""
     from dshconf.snapshots.load import restore
@@ -172,7 +172,7 @@ def _of_snapshots(
 
 
 def _settled_by_the_profile(
-    session: Session, before: Snapshot, after: Snapshot, changes: list[TreeChange]
+    session: Session, before: LoadedSnapshot, after: LoadedSnapshot, changes: list[TreeChange]
 ) -> list[TreeChange]:
     """Drop each change of a hidden value for which both sides have the fingerprint of what the profile holds now."""
     try:
@@ -187,7 +187,7 @@ def _settled_by_the_profile(
     return kept
 
 
-def _rows_now(session: Session, like: Snapshot) -> dict[str, Value]:
+def _rows_now(session: Session, like: LoadedSnapshot) -> dict[str, Value]:
     """Return the rows of a snapshot's profile by address, hidden as that snapshot hides them."""
     from dshconf.snapshots.load import restore
     from dshconf.snapshots.record import Recording
@@ -198,8 +198,8 @@ def _rows_now(session: Session, like: Snapshot) -> dict[str, Value]:
 
 
 def _recorded_like(
-    session: Session, side: Profile | Snapshot, other: Snapshot, seconds: float | None
-) -> tuple[Snapshot, Recording | None]:
+    session: Session, side: Profile | LoadedSnapshot, other: LoadedSnapshot, seconds: float | None
+) -> tuple[LoadedSnapshot, Recording | None]:
     """A profile is recorded for the other side's platform and variables. The recording leads back to its files."""
     from dshconf.snapshots.load import restore
 

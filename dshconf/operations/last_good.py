@@ -25,7 +25,7 @@ from dshconf.running.launch.start_signal import FailedRow, Start, StartSignal
 
 if TYPE_CHECKING:
     from dshconf.analysis.mounting.boot_report import Observation
-    from dshconf.snapshots.summary_diff import SummaryChange
+    from dshconf.snapshots.summary_diff import AspectChange
 
 _POLL_SECONDS = 0.1
 _SETTLE_SECONDS = 1.0  # a start that fails just after dsh has called itself ready is no start
@@ -200,7 +200,7 @@ def since_last_good(inspection: Inspection, arguments: Sequence[str]) -> list[Fi
     return []
 
 
-def _changed(change: SummaryChange) -> Message:
+def _changed(change: AspectChange) -> Message:
     return {
         "added": msg("{name} added", name=change.name),
         "removed": msg("{name} removed", name=change.name),

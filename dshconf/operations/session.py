@@ -25,7 +25,7 @@ from dshconf.options import Options
 if TYPE_CHECKING:
     from dshconf.installation.policy import Policy
     from dshconf.running.live.probe import Progress
-    from dshconf.snapshots.load import Snapshot
+    from dshconf.snapshots.load import LoadedSnapshot
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -55,7 +55,7 @@ class Session:
     secrets: Secrets = field(default_factory=Secrets, init=False)
     inspections: list[Inspection] = field(default_factory=list, init=False)
     layers: dict[str | None, Layer] = field(default_factory=dict, init=False)
-    snapshots: list[Snapshot] = field(default_factory=list, init=False)
+    snapshots: list[LoadedSnapshot] = field(default_factory=list, init=False)
     policies: list[Policy] = field(default_factory=list, init=False)
     profile_name: str = field(default="PROFILE", init=False)  # the one that suggested commands are about
     waiting: list[Finding] = field(default_factory=list, init=False)

@@ -18,7 +18,7 @@ from dshconf.syntax.limits import BOOT_SECONDS
 if TYPE_CHECKING:
     from dshconf.analysis.mounting.model import Mount
     from dshconf.inspection import Inspection
-    from dshconf.snapshots.load import Snapshot
+    from dshconf.snapshots.load import LoadedSnapshot
     from dshconf.snapshots.record import Recording
     from dshconf.snapshots.row_records import Record
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Recorded(NamedTuple):
     """A new snapshot with its text, the file that holds it if there is one, and whether that file changed."""
 
-    snapshot: Snapshot
+    snapshot: LoadedSnapshot
     text: str
     file: Path | None
     changed: bool
@@ -53,7 +53,7 @@ def snapshot(
 def record_profile(
     session: Session,
     profile: Profile,
-    like: Snapshot | None = None,
+    like: LoadedSnapshot | None = None,
     boot_seconds: float | None = None,
     *,
     public: bool = False,
@@ -100,7 +100,7 @@ def _booted(session: Session, profile: Profile, recorded: Inspection, timeout: f
     return mount
 
 
-def load_snapshot(session: Session, path: str | os.PathLike[str]) -> Snapshot:
+def load_snapshot(session: Session, path: str | os.PathLike[str]) -> LoadedSnapshot:
     """Read a snapshot file. No runtime is needed."""
     from dshconf.snapshots.load import restore
 
@@ -108,7 +108,7 @@ def load_snapshot(session: Session, path: str | os.PathLike[str]) -> Snapshot:
     return register(session, restore(read_snapshot(file), str(file)))
 
 
-def register(session: Session, read: Snapshot) -> Snapshot:
+def register(session: Session, read: LoadedSnapshot) -> LoadedSnapshot:
     """Record a snapshot, and the secrets that format 1 did not yet hide, so that output masks them."""
     session.snapshots.append(read)
     if read.summary.format == 1:
@@ -117,7 +117,7 @@ def register(session: Session, read: Snapshot) -> Snapshot:
     return read
 
 
-def named_snapshot(session: Session, word: str) -> Snapshot | None:
+def named_snapshot(session: Session, word: str) -> LoadedSnapshot | None:
     """Read the snapshot that an argument names. None if it is a profile's name."""
     machine = session.machine
     return load_snapshot(session, word) if names_a_snapshot(word, machine.cwd, machine.dsh_home()) else None

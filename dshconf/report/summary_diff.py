@@ -16,14 +16,14 @@ from dshconf.report.findings import STYLES
 from dshconf.report.markdown import code, fenced, prose
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, shorten, table, text_of
-from dshconf.snapshots.summary_diff import SummaryChange
+from dshconf.snapshots.summary_diff import AspectChange
 from dshconf.syntax.values import Mapping
 
 _HEADINGS = {"env": "variable", "tool": "tools", "skipped": "skipped patch"}
 
 
 class _Sentence(NamedTuple):
-    shift: SummaryChange
+    shift: AspectChange
     lead: str
     names: Sequence[str] = ()
     value: str = ""  # in YAML
@@ -33,12 +33,12 @@ class _Sentence(NamedTuple):
         return _HEADINGS.get(self.shift.subject, self.shift.subject)
 
 
-def summary_changes_json(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[Mapping]:
-    keys = [field.name for field in fields(SummaryChange) if field.name != "title"]
+def summary_changes_json(summary_changes: Sequence[AspectChange], show: Presenter) -> list[Mapping]:
+    keys = [field.name for field in fields(AspectChange) if field.name != "title"]
     return [{key: (value := getattr(shift, key)) and show.text(value) for key in keys} for shift in summary_changes]
 
 
-def summary_changes_text(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[Line]:
+def summary_changes_text(summary_changes: Sequence[AspectChange], show: Presenter) -> list[Line]:
     cells: list[Line] = []
     for sentence in _sentences(summary_changes):
         shift = sentence.shift
@@ -50,7 +50,7 @@ def summary_changes_text(summary_changes: Sequence[SummaryChange], show: Present
     return table(cells)
 
 
-def summary_changes_markdown(summary_changes: Sequence[SummaryChange], show: Presenter) -> list[str]:
+def summary_changes_markdown(summary_changes: Sequence[AspectChange], show: Presenter) -> list[str]:
     shifts = [replace(shift, name=show.name(shift.name)) if _is_named(shift) else shift for shift in summary_changes]
     items = []
     for sentence in _sentences(shifts):
@@ -63,7 +63,7 @@ def summary_changes_markdown(summary_changes: Sequence[SummaryChange], show: Pre
     return items
 
 
-def _is_named(shift: SummaryChange) -> bool:
+def _is_named(shift: AspectChange) -> bool:
     """Tell whether a change goes by a harmless name. A key may be the user's text, and a folder may be private."""
     if shift.subject == "file":
         return shift.name.startswith(("$DSH_HOME/", "./"))
@@ -80,13 +80,13 @@ def changes_markdown(changes: Sequence[TreeChange], show: Presenter) -> list[str
     return fenced(map(signed, changes_text(changes, show)), "diff", "Rows and values") if changes else []
 
 
-def _sentences(summary_changes: Sequence[SummaryChange]) -> list[_Sentence]:
+def _sentences(summary_changes: Sequence[AspectChange]) -> list[_Sentence]:
     """Presets that gain or lose the same tools share a line."""
-    tools: dict[tuple[str, str | None], list[SummaryChange]] = defaultdict(list)
+    tools: dict[tuple[str, str | None], list[AspectChange]] = defaultdict(list)
     for shift in summary_changes:
         if shift.subject == "tool":
             tools[_tool_verb(shift), shift.preset].append(shift)
-    presets: dict[tuple[str, ...], list[SummaryChange]] = defaultdict(list)
+    presets: dict[tuple[str, ...], list[AspectChange]] = defaultdict(list)
     for (verb, _), members in tools.items():
         presets[verb, *(shift.name for shift in members)].append(members[0])
     shared = {}
@@ -97,13 +97,13 @@ def _sentences(summary_changes: Sequence[SummaryChange]) -> list[_Sentence]:
     return [shared.get(s) or _sentence(s) for s in summary_changes if s.subject != "tool" or s in shared]
 
 
-def _tool_verb(shift: SummaryChange) -> str:
+def _tool_verb(shift: AspectChange) -> str:
     if shift.kind == "changed":
         return "now certain" if shift.new == shift.name else "now in doubt"
     return "gained" if shift.kind == "added" else "lost"
 
 
-def _sentence(shift: SummaryChange) -> _Sentence:
+def _sentence(shift: AspectChange) -> _Sentence:
     if shift.subject not in ("setting", "skipped"):
         return _Sentence(shift, _phrase(shift))
     lead = f"{shift.name} {shift.kind}:"
@@ -113,7 +113,7 @@ def _sentence(shift: SummaryChange) -> _Sentence:
     return _Sentence(shift, lead, value=" -> ".join(values))
 
 
-def _phrase(shift: SummaryChange) -> str:
+def _phrase(shift: AspectChange) -> str:
     if shift.subject == "risk":
         verb = "gained" if shift.kind == "added" else "lost"
         return f"{verb} {shift.severity} {shift.name}: {shift.title.render()}"

@@ -13,7 +13,7 @@ from dshconf.composition.rows import Row, own_data
 from dshconf.installation.home.profiles import SETTINGS_FILE
 from dshconf.messages import verbatim
 from dshconf.snapshots.fingerprints import ALONE, Fingerprints, slow_digest, stands_for
-from dshconf.snapshots.load import HOME, Snapshot
+from dshconf.snapshots.load import HOME, LoadedSnapshot
 from dshconf.snapshots.portable import PortableNames
 from dshconf.snapshots.summary_diff import Component, RecordedRisk, Summary
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, is_js, is_leaf, js, value_at
@@ -25,7 +25,7 @@ class Concealer:
 
     names: PortableNames
     secrets: Secrets
-    earlier: Snapshot | None
+    earlier: LoadedSnapshot | None
     fingerprints: Fingerprints
 
     @property

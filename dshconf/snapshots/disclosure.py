@@ -16,7 +16,7 @@ from dshconf.composition.rows import own_data
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.catalog import Catalog, shipped_file
-from dshconf.snapshots.load import Snapshot
+from dshconf.snapshots.load import LoadedSnapshot
 from dshconf.snapshots.portable import all_layers
 from dshconf.syntax.values import JS_KEY, KeyPath, Value, as_text, children, is_js, is_leaf, leaves
 
@@ -79,7 +79,7 @@ class Disclosure:
         for variables in inspection.environment.files:
             self.learn_variables({name: line.value for name, line in variables.assignments.items()})
 
-    def learn_snapshot(self, snapshot: Snapshot) -> None:
+    def learn_snapshot(self, snapshot: LoadedSnapshot) -> None:
         """All of a public snapshot is harmless. Any other is judged, by the catalog of its dsh if we have that."""
         if snapshot.is_public:
             self.values.shipped.update(_texts(snapshot.record))

@@ -23,7 +23,7 @@ _ROW_ID = re.compile(r"(?:(?:insert|config|config\.plugins)\.\d+\.)*id")
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot:
+class LoadedSnapshot:
     profile: str
     summary: Summary
     composition: Composition
@@ -96,7 +96,7 @@ def _is_about_an_id(risk: RecordedRisk) -> bool:
     return any(map(_ROW_ID.fullmatch, risk.identity.values))
 
 
-def restore(record: Record, file: str) -> Snapshot:
+def restore(record: Record, file: str) -> LoadedSnapshot:
     """Rebuild a snapshot from its record. After the checksum, only one made by other means can fail here."""
     try:
         layers = {
@@ -109,7 +109,7 @@ def restore(record: Record, file: str) -> Snapshot:
         rows = host.rows(record["rows"])
         for folder in record.get("preset-folders", ()):
             rows += Restorer(layers).rows(folder["rows"], folder["preset"])
-        return Snapshot(record["profile"], _summary(record), host.composition, rows, record)
+        return LoadedSnapshot(record["profile"], _summary(record), host.composition, rows, record)
     except KeyError as error:
         raise damaged(file, msg("it lacks {key}", key=str(error))) from None
     except (TypeError, ValueError, AttributeError):

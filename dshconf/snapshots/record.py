@@ -29,7 +29,7 @@ from dshconf.snapshots.conceal import Concealer
 from dshconf.snapshots.disclosure import Disclosure, expression_sources
 from dshconf.snapshots.fingerprints import ALONE, Fingerprints
 from dshconf.snapshots.former_fingerprints import FormerFingerprints
-from dshconf.snapshots.load import Snapshot, summary_record
+from dshconf.snapshots.load import LoadedSnapshot, summary_record
 from dshconf.snapshots.other_files import OtherFiles, other_files
 from dshconf.snapshots.portable import PortableNames, isolated
 from dshconf.snapshots.publish import PublicConcealer
@@ -52,7 +52,7 @@ class Recording:
 
     @staticmethod
     def of(
-        selection: Selection, earlier: Snapshot | None = None, texts: Texts | None = None, *, public: bool = False
+        selection: Selection, earlier: LoadedSnapshot | None = None, texts: Texts | None = None, *, public: bool = False
     ) -> Recording:
         """Load a profile to record it, with the variables of the earlier snapshot; `selection.env` wins.
 
@@ -174,7 +174,7 @@ class Recording:
 
 def _variables(
     selection: Selection,
-    earlier: Snapshot | None,
+    earlier: LoadedSnapshot | None,
     texts: Texts | None,
     secrets: Secrets,
     fingerprints: Fingerprints,

@@ -78,7 +78,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class SummaryChange:
+class AspectChange:
     """A change to a bundle, code, tool or risk. For a risk `name` is its rule, and `old` or `new` its English title."""
 
     subject: Aspect
@@ -91,7 +91,7 @@ class SummaryChange:
     title: Message = EMPTY  # of a risk, for people
 
 
-def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[TreeChange] = ()) -> list[SummaryChange]:
+def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[TreeChange] = ()) -> list[AspectChange]:
     """Compare what both sides have recorded."""
     if min(old.format, new.format) <= 2:
         old, new = _with_older_risks(old), _with_older_risks(new)
@@ -137,7 +137,7 @@ def _with_secrets_of(rows: set[str], summary: Summary) -> Summary:
     return replace(summary, risks=tuple(risks))
 
 
-def _file_changes(old: Summary, new: Summary) -> Iterator[SummaryChange]:
+def _file_changes(old: Summary, new: Summary) -> Iterator[AspectChange]:
     """Compare the dependencies and the other files, but not one that a side lacks since it could not know of it."""
 
     def comparable(ours: Sequence[Component], theirs: Sequence[Component]) -> list[Component]:
@@ -163,7 +163,7 @@ def not_compared(old: Summary, new: Summary) -> list[str]:
     return sorted(part.name for part in (*before, *after) if part.name in lone and part.status == OF_MACHINE)
 
 
-def _other_programs(old: Summary, new: Summary, changes_of_rows: Sequence[TreeChange]) -> Iterator[SummaryChange]:
+def _other_programs(old: Summary, new: Summary, changes_of_rows: Sequence[TreeChange]) -> Iterator[AspectChange]:
     """Yield a new risk for each row whose command line changed. The audit's own risk knows only its first word."""
     rule = rules.STARTS_PROGRAM
     known = {risk.identity for risk in old.risks}
@@ -197,27 +197,27 @@ def _is_comparable(risk: RecordedRisk, old: Summary, new: Summary, touched: set[
     )
 
 
-def _texts(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[SummaryChange]:
+def _texts(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[AspectChange]:
     for name in {**new, **old}:
         if name not in old:
-            yield SummaryChange(subject, "added", name, None, new[name])
+            yield AspectChange(subject, "added", name, None, new[name])
         elif name not in new:
-            yield SummaryChange(subject, "removed", name, old[name])
+            yield AspectChange(subject, "removed", name, old[name])
         elif old[name] != new[name]:
-            yield SummaryChange(subject, "changed", name, old[name], new[name])
+            yield AspectChange(subject, "changed", name, old[name], new[name])
 
 
-def _conditions(old: Summary, new: Summary) -> Iterator[SummaryChange]:
+def _conditions(old: Summary, new: Summary) -> Iterator[AspectChange]:
     if old.runtime != new.runtime:
-        yield SummaryChange("runtime", direction(old.runtime, new.runtime), "dsh", old.runtime, new.runtime)
+        yield AspectChange("runtime", direction(old.runtime, new.runtime), "dsh", old.runtime, new.runtime)
     if old.platform != new.platform:
-        yield SummaryChange("platform", "changed", "platform", old.platform, new.platform)
+        yield AspectChange("platform", "changed", "platform", old.platform, new.platform)
     yield from changed_names("env", old.env, new.env)
 
 
-def changed_names(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> list[SummaryChange]:
+def changed_names(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> list[AspectChange]:
     """List what differs by name alone, since the values may be secret."""
-    changes = (SummaryChange(subject, change.kind, change.name) for change in _texts(subject, old, new))
+    changes = (AspectChange(subject, change.kind, change.name) for change in _texts(subject, old, new))
     return sorted(changes, key=lambda change: change.name)
 
 
@@ -226,50 +226,50 @@ def direction(old: str | None, new: str | None) -> Kind:
     return "changed" if not (before and after) or before == after else "upgraded" if after > before else "downgraded"
 
 
-def component_changes(subject: Aspect, old: Sequence[Component], new: Sequence[Component]) -> Iterator[SummaryChange]:
+def component_changes(subject: Aspect, old: Sequence[Component], new: Sequence[Component]) -> Iterator[AspectChange]:
     before, after = ({part.name: part for part in parts} for parts in (old, new))
     for name, now in after.items():
         was = before.get(name)
         if was is None:
-            yield SummaryChange(subject, "added", name, None, now.version if now.status == "loaded" else now.status)
+            yield AspectChange(subject, "added", name, None, now.version if now.status == "loaded" else now.status)
             continue
         if was.status != now.status:
-            yield SummaryChange(subject, "changed", name, was.status, now.status)
+            yield AspectChange(subject, "changed", name, was.status, now.status)
         if was.version != now.version and was.version and now.version:
-            yield SummaryChange(subject, direction(was.version, now.version), name, was.version, now.version)
+            yield AspectChange(subject, direction(was.version, now.version), name, was.version, now.version)
         elif was.digest != now.digest and was.status == now.status:
-            yield SummaryChange(subject, "changed", name, was.digest, now.digest)
+            yield AspectChange(subject, "changed", name, was.digest, now.digest)
     yield from (
-        SummaryChange(subject, "removed", name, was.version) for name, was in before.items() if name not in after
+        AspectChange(subject, "removed", name, was.version) for name, was in before.items() if name not in after
     )
 
 
-def _order(old: Sequence[Component], new: Sequence[Component]) -> Iterator[SummaryChange]:
+def _order(old: Sequence[Component], new: Sequence[Component]) -> Iterator[AspectChange]:
     shared = {part.name for part in old} & {part.name for part in new}
     before, after = ([part.name for part in parts if part.name in shared] for parts in (old, new))
     if before != after:
-        yield SummaryChange("bundle", "reordered", "bundles", ", ".join(before), ", ".join(after))
+        yield AspectChange("bundle", "reordered", "bundles", ", ".join(before), ", ".join(after))
 
 
-def _tools(old: ToolNames, new: ToolNames) -> Iterator[SummaryChange]:
+def _tools(old: ToolNames, new: ToolNames) -> Iterator[AspectChange]:
     differences = list(tool_differences(old, new))
     for preset in {**new, **old}:
         if preset and (preset in old) != (preset in new):
-            yield SummaryChange("preset", "added" if preset in new else "removed", preset)
+            yield AspectChange("preset", "added" if preset in new else "removed", preset)
         for each in differences:
             if each.preset != preset:
                 continue
             if each.old and each.new:
-                yield SummaryChange("tool", "changed", each.name, each.old, each.new, preset)
+                yield AspectChange("tool", "changed", each.name, each.old, each.new, preset)
             elif each.new:
-                yield SummaryChange("tool", "added", each.new, preset=preset)
+                yield AspectChange("tool", "added", each.new, preset=preset)
             elif each.old:
-                yield SummaryChange("tool", "removed", each.old, preset=preset)
+                yield AspectChange("tool", "removed", each.old, preset=preset)
 
 
 def _risks(
     old: Sequence[RecordedRisk], new: Sequence[RecordedRisk], *, only_beyond_rows: bool = False
-) -> Iterator[SummaryChange]:
+) -> Iterator[AspectChange]:
     has_format_1 = any(risk.identity is None for risk in (*old, *new))
 
     def key(risk: RecordedRisk) -> Hashable:
@@ -289,6 +289,6 @@ def _risks(
     yield from (_risk_change("removed", risk) for risk in beyond(old, new))
 
 
-def _risk_change(kind: Kind, risk: RecordedRisk) -> SummaryChange:
+def _risk_change(kind: Kind, risk: RecordedRisk) -> AspectChange:
     old, new = (None, str(risk.title)) if kind == "added" else (str(risk.title), None)
-    return SummaryChange("risk", kind, risk.rule_id, old, new, severity=risk.severity, title=risk.title)
+    return AspectChange("risk", kind, risk.rule_id, old, new, severity=risk.severity, title=risk.title)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf.analysis.audit.deployment import Deployment, Setting, key_of_row, unknown_fact
+from dshconf.analysis.audit.deployment import Deployment, EffectiveSetting, key_of_row, unknown_fact
 from dshconf.analysis.audit.model import Fact, Risk, Topic
 from dshconf.analysis.mounting.model import Mounted, named, realm_of
 from dshconf.analysis.permissions import FULL_ACCESS, Permissions, effective_permissions, offered_presets
@@ -69,7 +69,12 @@ def permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
 
 
 def _failure(
-    deployment: Deployment, found: Permissions, chosen: Setting, presets: Setting, mode: Setting, policy: Setting
+    deployment: Deployment,
+    found: Permissions,
+    chosen: EffectiveSetting,
+    presets: EffectiveSetting,
+    mode: EffectiveSetting,
+    policy: EffectiveSetting,
 ) -> Risk | None:
     """Return why the row of the permission presets fails at boot, if it does."""
     row = chosen.row
@@ -94,7 +99,7 @@ def _failure(
     return Risk("permission-fails", title, place, hint, row, message, values=values)
 
 
-def _mode_fact(mode: Setting) -> Fact:
+def _mode_fact(mode: EffectiveSetting) -> Fact:
     name = as_text(mode.value)
     if mode.doubt:
         fact = mode.unknown("sandbox")
@@ -107,7 +112,7 @@ def _mode_fact(mode: Setting) -> Fact:
     return fact
 
 
-def _mode_risks(deployment: Deployment, mode: Setting, overridden: tuple[Related, ...]) -> Iterator[Risk]:
+def _mode_risks(deployment: Deployment, mode: EffectiveSetting, overridden: tuple[Related, ...]) -> Iterator[Risk]:
     row, name, key = mode.row, as_text(mode.value), str(mode.path[-1])
 
     def set_to(value: str) -> Message:
@@ -130,7 +135,7 @@ def _mode_risks(deployment: Deployment, mode: Setting, overridden: tuple[Related
         yield Risk("mode-from-environment", title, mode.location, hint, row, message, values=(key, *mode.variables))
 
 
-def _policy(policy: Setting) -> Iterator[Fact | Risk]:
+def _policy(policy: EffectiveSetting) -> Iterator[Fact | Risk]:
     row, name, key = policy.row, as_text(policy.value), str(policy.path[-1])
     if policy.doubt:
         yield policy.unknown("approvals")

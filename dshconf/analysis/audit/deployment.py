@@ -19,7 +19,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, js, lea
 
 
 @dataclass(frozen=True)
-class Setting:
+class EffectiveSetting:
     """The value of one key of a row: ABSENT if nothing sets it and it has no default, or if it is in `doubt`."""
 
     row: Row
@@ -84,7 +84,7 @@ class Deployment:
     """It notes the settings and the variables that it is asked for, since the verdict rests on those."""
 
     mount: Mount
-    asked_settings: list[Setting] = field(default_factory=list)
+    asked_settings: list[EffectiveSetting] = field(default_factory=list)
     asked_variables: dict[str, None] = field(default_factory=dict)
 
     @cached_property
@@ -128,36 +128,36 @@ class Deployment:
         self.asked_variables[name] = None
         return self.mount.inputs.decider.target.env.get(name)
 
-    def setting(self, mounted: Mounted, *keys: str | int) -> Setting:
+    def setting(self, mounted: Mounted, *keys: str | int) -> EffectiveSetting:
         """Return a key of the config: from settings.yaml, else from the row, else the plugin's default."""
         row, path = mounted.row, ("config", *keys)
         if mounted.saved and value_at(mounted.saved.values, *keys) not in (ABSENT, None):
-            return Setting(row, path, value_at(mounted.config, *keys), mounted.origin_of(*keys))
+            return EffectiveSetting(row, path, value_at(mounted.config, *keys), mounted.origin_of(*keys))
         found = self.written(row, path)
         if found.doubt or found.value not in (ABSENT, None):
             return found
         default = (schema_at(mounted.package.plugin.schema, keys) or {}).get("default", ABSENT)
-        return Setting(row, path, default, found.location, found.decision, written=False)
+        return EffectiveSetting(row, path, default, found.location, found.decision, written=False)
 
-    def written(self, row: Row, path: KeyPath) -> Setting:
+    def written(self, row: Row, path: KeyPath) -> EffectiveSetting:
         """Return what the row holds at `path`, with the expressions on the way there and below it decided."""
         self.asked_settings.append(found := self._written(row, path))
         return found
 
-    def _written(self, row: Row, path: KeyPath) -> Setting:
+    def _written(self, row: Row, path: KeyPath) -> EffectiveSetting:
         decider, place = self.mount.inputs.decider, row.origin_of(*path)
         for end in range(1, len(path) + 1):
             if is_js(expression := value_at(row.data, *path[:end])):
                 decision = decider.decide(expression)
-                return Setting(row, path, value_at(decision.value, *path[end:]), place, decision)
+                return EffectiveSetting(row, path, value_at(decision.value, *path[end:]), place, decision)
         inner = [decider.decide(leaf) for _, leaf in leaves(value_at(row.data, *path)) if is_js(leaf)]
         if doubtful := next((decision for decision in inner if decision.outcome != "value"), None):
-            return Setting(row, path, ABSENT, place, doubtful)
+            return EffectiveSetting(row, path, ABSENT, place, doubtful)
         if inner and path[0] == "config":
             reads = tuple(dict.fromkeys(read for decision in inner for read in decision.reads))
             telling = inner[0]._replace(reads=reads)
-            return Setting(row, path, value_at(self.mount.rows[row].config, *path[1:]), place, telling)
-        return Setting(row, path, value_at(row.data, *path), place)
+            return EffectiveSetting(row, path, value_at(self.mount.rows[row].config, *path[1:]), place, telling)
+        return EffectiveSetting(row, path, value_at(row.data, *path), place)
 
     def paths(self, mounted: Mounted) -> Iterator[KeyPath]:
         """Return the path of each leaf of a config, with those that settings.yaml adds."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dshconf.analysis.audit.addresses import Address, is_loopback, read_address
-from dshconf.analysis.audit.deployment import Deployment, Setting
+from dshconf.analysis.audit.deployment import Deployment, EffectiveSetting
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.audit.plugin_tools import has_outside_tools
 from dshconf.analysis.audit.surroundings import TRUST_ITS_OWNER, proxies
@@ -62,7 +62,7 @@ class _Call(NamedTuple):
     """An address that a row may call. It is None if nobody can tell without a boot."""
 
     mounted: Mounted
-    setting: Setting
+    setting: EffectiveSetting
     known: Endpoint
     address: Address | None
     variable: str | None = None  # set if that gives the address, and not the setting
@@ -260,7 +260,7 @@ def _given_addresses(deployment: Deployment, calls: list[_Call]) -> Iterator[Ris
             yield setting.risk("custom-endpoint", title, TRUST_ITS_OWNER, "given", str(address))
 
 
-def _registries(deployment: Deployment) -> Iterator[tuple[Setting, Address]]:
+def _registries(deployment: Deployment) -> Iterator[tuple[EffectiveSetting, Address]]:
     """Yield the places from which the user has dsh get its plugins."""
     for plugin, key in roles.PLUGIN_SOURCES.items():
         for mounted in deployment.of(plugin):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from dshconf.analysis.audit.addresses import is_loopback
-from dshconf.analysis.audit.deployment import Deployment, Setting
+from dshconf.analysis.audit.deployment import Deployment, EffectiveSetting
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.mounting.model import Mounted, named
 from dshconf.installation.runtime import roles
@@ -128,7 +128,7 @@ def _listener(deployment: Deployment, mounted: Mounted) -> Iterator[Fact | Risk]
     yield Risk(rule, title, settings[0].location, hint, row, message, values=(stored,))
 
 
-def _without_flags(setting: Setting) -> Value:
+def _without_flags(setting: EffectiveSetting) -> Value:
     """What a value that follows the command line is when no flag is given. None for any other expression."""
     expression = value_at(setting.row.data, *setting.path)
     source = as_text(expression[JS_KEY]) if is_js(expression) else ""

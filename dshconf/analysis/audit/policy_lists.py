@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from dshconf import rules
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Breach
-from dshconf.analysis.audit.policy_names import THE_POLICY, Names, Noun, named_item, package_names, policy_fault
+from dshconf.analysis.audit.policy_names import THE_POLICY, KnownNames, Noun, named_item, package_names, policy_fault
 from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.mounting.blockers import undecided_default
 from dshconf.analysis.mounting.model import named, row_label, row_name
@@ -85,7 +85,7 @@ def name_violations(policy: Policy, deployment: Deployment) -> Iterator[Finding 
 
 
 def _violations(policy: Policy, deployment: Deployment) -> Iterator[Finding | Breach | _Doubt]:
-    sections, known = policy.at(), Names(deployment.mount)
+    sections, known = policy.at(), KnownNames(deployment.mount)
     if "bundles" in sections:
         bundles = list(_bundles(deployment))
         yield from _check(policy, ("bundles",), "bundle", bundles, bundles, known)
@@ -148,7 +148,12 @@ def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
 
 
 def _check(
-    policy: Policy, path: KeyPath, noun: Noun, present: Sequence[_Present], usable: Sequence[_Present], names: Names
+    policy: Policy,
+    path: KeyPath,
+    noun: Noun,
+    present: Sequence[_Present],
+    usable: Sequence[_Present],
+    names: KnownNames,
 ) -> Iterator[Finding | Breach | _Doubt]:
     lists = policy.at(*path)
     known = [*names.of(noun), *(item.name for item in present if not item.name.endswith("*"))]

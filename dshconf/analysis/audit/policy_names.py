@@ -52,7 +52,7 @@ def package_names(name: str) -> tuple[str, str | None]:
 
 
 @dataclass(frozen=True, eq=False)
-class Names:
+class KnownNames:
     """The bundles, packages and tools that this dsh or this profile knows, whether they are in use or not."""
 
     mount: Mount

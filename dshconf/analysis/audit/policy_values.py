@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from dshconf.analysis.audit.deployment import Deployment, Setting
+from dshconf.analysis.audit.deployment import Deployment, EffectiveSetting
 from dshconf.analysis.audit.model import Breach
 from dshconf.analysis.audit.policy_names import SEPARATOR, THE_POLICY, policy_fault
 from dshconf.analysis.config_schemas import known_keys, schema_at, violations
@@ -94,16 +94,16 @@ def _path(key: str, mounted: Mounted) -> KeyPath:
     return tuple(path)
 
 
-def _setting(deployment: Deployment, mounted: Mounted, path: KeyPath) -> Setting:
+def _setting(deployment: Deployment, mounted: Mounted, path: KeyPath) -> EffectiveSetting:
     row = mounted.row
     if path == ("disabled",):
         found = switch(row, deployment.mount.inputs.decider)
         decision = None if mounted.state == "off" else found.decision
-        return Setting(row, path, mounted.state == "off", found.row.origin_of("disabled"), decision)
+        return EffectiveSetting(row, path, mounted.state == "off", found.row.origin_of("disabled"), decision)
     return deployment.setting(mounted, *path[1:]) if path[0] == "config" else deployment.written(row, path)
 
 
-def _misspelling(mounted: Mounted, path: KeyPath, setting: Setting, demand: Mapping) -> Message:
+def _misspelling(mounted: Mounted, path: KeyPath, setting: EffectiveSetting, demand: Mapping) -> Message:
     """A hint, if the plugin's schema rules the key out. It may then be misspelt in the config as well."""
     if path[0] not in ROW_KEYS:
         guess = did_you_mean(str(path[0]), ROW_KEYS)
@@ -118,7 +118,9 @@ def _misspelling(mounted: Mounted, path: KeyPath, setting: Setting, demand: Mapp
     return EMPTY
 
 
-def _never_equal(mounted: Mounted, path: KeyPath, setting: Setting, demand: Mapping) -> Iterator[tuple[Value, Message]]:
+def _never_equal(
+    mounted: Mounted, path: KeyPath, setting: EffectiveSetting, demand: Mapping
+) -> Iterator[tuple[Value, Message]]:
     """Yield each value of `none-of` that the key cannot have, or that is its value misspelt, with a hint."""
     schema = schema_at(mounted.package.plugin.schema, path[1:]) if path[0] == "config" else None
     schema = {"type": "boolean"} if path == ("disabled",) else schema
@@ -172,14 +174,14 @@ def _shown(value: Value, path: KeyPath) -> str:
     return to_flow(Secrets().redact(value, path))
 
 
-def _is_from_a_secret(setting: Setting) -> bool:
+def _is_from_a_secret(setting: EffectiveSetting) -> bool:
     """Tell whether an expression may have made the value from a secret. A boolean gives none away."""
     if setting.decision is None or setting.value is ABSENT or isinstance(setting.value, bool | None):
         return False
     return setting.decision.secret or has_secret(setting.row.data)
 
 
-def _held(setting: Setting) -> Message:
+def _held(setting: EffectiveSetting) -> Message:
     """The report masks a message only by shape, so a value that is secret by its key or its source is hidden here."""
     key = setting.named
     if setting.value is ABSENT or setting.value is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf.analysis.audit.deployment import Deployment, Setting
+from dshconf.analysis.audit.deployment import Deployment, EffectiveSetting
 from dshconf.analysis.audit.model import Fact, Risk
 from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.analysis.switches import switch
@@ -53,7 +53,7 @@ def _ask_for_switches(deployment: Deployment) -> None:
             deployment.setting(mounted, key)
 
 
-def _can_hide(deployment: Deployment, setting: Setting, unset: list[str]) -> bool:
+def _can_hide(deployment: Deployment, setting: EffectiveSetting, unset: list[str]) -> bool:
     row = setting.row
     if deployment.mount.inputs.is_shipped(setting.location) or setting.doubt:
         return False

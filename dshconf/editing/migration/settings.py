@@ -9,7 +9,7 @@ from dshconf.analysis.config_schemas import unknown_keys, violations
 from dshconf.analysis.explain import find_by_key, preset_ids, row_key
 from dshconf.analysis.mounting.blockers import preset_registry
 from dshconf.analysis.saved_settings import merged
-from dshconf.comparison.compare import Comparison
+from dshconf.comparison.compare import Impact
 from dshconf.comparison.widening import Widening
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import as_config, bundled_config, new_bases
@@ -155,6 +155,6 @@ def _write(draft: Draft, row: Row, config: Value, keys: Message, place: Location
     draft.steps.append(step("setting-carried", what, place))
 
 
-def _needs_a_yes(_: Comparison, widening: Widening) -> bool:
+def _needs_a_yes(_: Impact, widening: Widening) -> bool:
     """The provider, preset and tools of the settings are the user's own choice. Access and uploads are asked again."""
     return widening.kind in ("permission", "upload")

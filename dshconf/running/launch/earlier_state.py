@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dshconf.checkpoints.changes import Changes
 from dshconf.checkpoints.restore import not_restored
-from dshconf.checkpoints.state import Names, State, fixed_files, inspect_at, is_in_home
+from dshconf.checkpoints.state import PathNames, State, fixed_files, inspect_at, is_in_home
 from dshconf.checkpoints.way_back import held_entry
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Location
@@ -59,7 +59,7 @@ def _in_checkpoint(problem: Finding, word: str) -> Finding:
 def _earlier_files(changes: Changes) -> tuple[dict[Path, DiskEntry | None], list[str]]:
     """Return what the shadow home has unlike the real one, and the files outside that it cannot have as they were."""
     state, home = changes.then, changes.today.stack.selection.home
-    names, way_back = Names(home), changes.way_back
+    names, way_back = PathNames(home), changes.way_back
     differing = [names.of(write.file) for write in way_back.writes if write.is_data]
     differing += [name for name in way_back.left if name in state.files]
     code = _code_in_home(state, changes.today.stack.selection)
@@ -84,7 +84,7 @@ def _earlier_files(changes: Changes) -> tuple[dict[Path, DiskEntry | None], list
 
 def _code_in_home(state: State, selection: Selection) -> list[str]:
     """List the files of a state's plugins and presets that lie in the home, and the links between those."""
-    fixed = [Path(Names(selection.home).of(file)) for file in fixed_files(selection)]
+    fixed = [Path(PathNames(selection.home).of(file)) for file in fixed_files(selection)]
     fixed += [Path(state.real_name(file.as_posix())) for file in fixed]
     links = [name for name, link in state.links.items() if is_in_home(link.leads_to)]
     names = filter(is_in_home, (*state.files, *links))
