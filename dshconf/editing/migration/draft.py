@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dshconf.editing.consent import Agrees, Counts, decide, widenings
 from dshconf.editing.migration.old_defaults import OldDefaults
-from dshconf.editing.migration.questions import Question
+from dshconf.editing.migration.questions import OriginQuestion
 from dshconf.editing.plan import Base, Fix, Plan, chain, foresee, to_bytes, to_text
 from dshconf.editing.rows.shared_files import readers
 from dshconf.editing.rows.targets import EditedFile
@@ -36,7 +36,7 @@ class Draft:
     bases: list[Base] = field(default_factory=list)
     notices: list[Finding] = field(default_factory=list)
     left: list[Finding] = field(default_factory=list)  # to do by hand
-    questions: list[Question] = field(default_factory=list)
+    questions: list[OriginQuestion] = field(default_factory=list)
     declined: list[Finding] = field(default_factory=list)  # the parts that would widen
 
     @property

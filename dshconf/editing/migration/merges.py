@@ -11,7 +11,7 @@ from dshconf.analysis.skips import label_of
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import children_path, is_row_list, steps
 from dshconf.editing.migration.draft import Draft, step
-from dshconf.editing.migration.questions import Question
+from dshconf.editing.migration.questions import OriginQuestion
 from dshconf.editing.plan import Base, Fix
 from dshconf.editing.text.keys import with_value
 from dshconf.findings import Finding, Location
@@ -36,7 +36,7 @@ class Merge:
     left: list[Finding] = field(default_factory=list)
     updates: tuple[Update, ...] = ()
     lost_restrictions: list[Finding] = field(default_factory=list)
-    question: Question | None = None  # until it is answered, the work is not to be done
+    question: OriginQuestion | None = None  # until it is answered, the work is not to be done
 
     def did(self, rule: str, what: Message) -> None:
         self.steps.append(step(rule, joined([self.subject, what], ": "), self.place))

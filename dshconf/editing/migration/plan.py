@@ -11,7 +11,7 @@ from dshconf.editing.migration.draft import SUMMARY, Draft
 from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.patches import migrate_patches
 from dshconf.editing.migration.preset_folders import migrate_preset_folders
-from dshconf.editing.migration.questions import Question
+from dshconf.editing.migration.questions import OriginQuestion
 from dshconf.editing.migration.settings import migrate_settings
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.shared_files import other_profiles_notice
@@ -34,7 +34,7 @@ class Answers(NamedTuple):
 class Migration(NamedTuple):
     plan: Plan
     left: list[Finding]  # to do by hand
-    questions: list[Question]  # the plan leaves out the parts that they are about
+    questions: list[OriginQuestion]  # the plan leaves out the parts that they are about
 
 
 def plan_migration(selection: Selection, answers: Answers, agrees: Agrees | None = None) -> Migration:

@@ -15,7 +15,7 @@ from dshconf.editing.copies import bundled_preset
 from dshconf.editing.migration.draft import Draft
 from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.old_defaults import OldPreset
-from dshconf.editing.migration.questions import Question, which_parent, which_version
+from dshconf.editing.migration.questions import OriginQuestion, which_parent, which_version
 from dshconf.editing.migration.relocation import relocated
 from dshconf.editing.plan import Base, foresee
 from dshconf.editing.rows.presets import preset_row
@@ -87,7 +87,7 @@ def _merged(merge: Merge, rows: Value, old: OldPreset | None) -> Value:
     return merge.rows(rows)
 
 
-def _open_question(merge: Merge, preset: str, rows: Value, candidates: Sequence[OldPreset]) -> Question | None:
+def _open_question(merge: Merge, preset: str, rows: Value, candidates: Sequence[OldPreset]) -> OriginQuestion | None:
     """Return what has to be asked, unless every candidate gives the same rows."""
     results = [_merged(Merge(merge.draft, merge.subject, merge.place), rows, old) for old in candidates]
     if all(same(result, results[0]) for result in results):

@@ -10,7 +10,7 @@ from dshconf.hints import Option, add_one_of
 from dshconf.messages import Message, listing, msg
 
 
-class Question(NamedTuple):
+class OriginQuestion(NamedTuple):
     """A question about the old version, or with `preset` about the parent of that preset."""
 
     finding: Finding
@@ -18,7 +18,7 @@ class Question(NamedTuple):
     preset: str | None = None
 
 
-def which_version(subject: Message, versions: Iterable[str], place: Location) -> Question:
+def which_version(subject: Message, versions: Iterable[str], place: Location) -> OriginQuestion:
     choices = tuple(dict.fromkeys(versions))
     message = msg(
         "{subject} is not migrated yet: the result depends on whether it comes from dsh {versions}",
@@ -26,10 +26,10 @@ def which_version(subject: Message, versions: Iterable[str], place: Location) ->
         versions=listing(choices, "or"),
     )
     hint = add_one_of(Option("from", version) for version in choices)
-    return Question(Finding("unknown-origin", "error", message, hint, place), choices)
+    return OriginQuestion(Finding("unknown-origin", "error", message, hint, place), choices)
 
 
-def which_parent(preset: str, parents: Iterable[str], place: Location) -> Question:
+def which_parent(preset: str, parents: Iterable[str], place: Location) -> OriginQuestion:
     choices = tuple(dict.fromkeys(parents))
     message = msg(
         'preset "{preset}" is not migrated yet: the result depends on whether it is a copy of {parents}',
@@ -37,4 +37,4 @@ def which_parent(preset: str, parents: Iterable[str], place: Location) -> Questi
         parents=listing(choices, "or"),
     )
     hint = add_one_of(Option("parent", f"{preset}={name}") for name in choices)
-    return Question(Finding("unknown-origin", "error", message, hint, place), choices, preset)
+    return OriginQuestion(Finding("unknown-origin", "error", message, hint, place), choices, preset)
