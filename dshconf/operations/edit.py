@@ -91,8 +91,7 @@ def bundle(
     dry_run: bool = False,
 ) -> Written:
     """Edit a profile's list of bundles. `place` is the bundle to go before, the one to go after, or a position."""
-    from dshconf.editing.profiles.bundle_list import BundleEdit
-    from dshconf.editing.profiles.own_bundles import prepare_bundle
+    from dshconf.editing.profiles.bundle_list import BundleEdit, prepare_bundle
 
     edit = BundleEdit(action, name, *place)
     return write(session, profile, lambda chosen: prepare_bundle(chosen, edit, force=force, dry_run=dry_run), dry_run)

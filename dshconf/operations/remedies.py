@@ -10,8 +10,7 @@ from dshconf.check.fix_planner import plan_fixes
 from dshconf.editing.consent import Agrees, decide, idle_restrictions, widenings
 from dshconf.editing.migration.plan import Answers, plan_migration
 from dshconf.editing.plan import Plan
-from dshconf.editing.profiles.bundle_list import BundleEdit
-from dshconf.editing.profiles.own_bundles import prepare_bundle
+from dshconf.editing.profiles.bundle_list import BundleEdit, prepare_bundle
 from dshconf.editing.rows.edits import edit_of, plan_edit
 from dshconf.editing.rows.shared_files import others_after
 from dshconf.editing.rows.targets import open_layer

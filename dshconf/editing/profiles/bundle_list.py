@@ -1,30 +1,35 @@
-"""Plan `bundle add`, `remove` and `move`: the ordered list changes, and the rest of package.json stays."""
+"""Plan `bundle add`, `remove` and `move`: the ordered list changes, and the rest of package.json stays.
+
+One of dshconf's own bundles also has a short name, and gets installed.
+"""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from dshconf import rules
 from dshconf.analysis.skips import dump_warnings
 from dshconf.comparison.findings import new_findings
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
-from dshconf.editing.profiles.templates import OwnBundle, own_bundle, with_dependencies
+from dshconf.editing.profiles.templates import OwnBundle, installed, own_bundle, with_dependencies
 from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location, advice, did_you_mean, with_further_step
+from dshconf.findings import Finding, Location, advice, did_you_mean, notice, with_further_step
 from dshconf.hints import FORCE, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
-from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle, check_name
+from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle, ProfileFolder, check_name
 from dshconf.installation.home.stack import Selection, Stack
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE, OUTDATED_LISTS
+from dshconf.installation.runtime.runtime import Runtime
 from dshconf.messages import listing, msg
 from dshconf.syntax.values import ABSENT, Value, same, value_at
 
@@ -44,7 +49,56 @@ class BundleEdit:
         return sum(place is not None for place in (self.before, self.after, self.position))
 
 
-def plan_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, own: OwnBundle | None = None) -> Plan:
+def prepare_bundle(selection: Selection, edit: BundleEdit, *, force: bool = False, dry_run: bool = False) -> Plan:
+    """Plan the edit. The transaction puts in place the files that the plan will list.
+
+    Those come first because dsh passes over a listed bundle that is missing, whereas an unlisted one does no harm.
+    """
+    profile, runtime = Inspection.load(replace(selection, user_layers=False)).stack.profile, selection.runtime
+    edit = replace(
+        edit,
+        name=_full_name(edit.name, profile, runtime),
+        before=edit.before and _full_name(edit.before, profile, runtime),
+        after=edit.after and _full_name(edit.after, profile, runtime),
+    )
+    own = own_bundle(edit.name) if edit.action == "add" else None
+    if own is None or own.name != edit.name or not _is_ours_to_install(own, profile, runtime):
+        return _plan_list(selection, edit, force=force)
+    plan = _plan_list(selection, edit, force=force, own=own)
+    if _is_installed(own.name, profile, runtime):
+        return plan
+    groundwork = partial(installed, own, profile.directory)
+    if not (dry_run or plan.writes):  # it is listed already, so no transaction follows
+        with groundwork():
+            pass
+    folder = profile.directory / own.inner_path
+    if dry_run:
+        message = msg("would install {bundle} in {folder}", bundle=own.name, folder=folder)
+    else:
+        message = msg("installed {bundle} in {folder}", bundle=own.name, folder=folder)
+    return replace(plan, groundwork=groundwork, notices=(*plan.notices, notice("installed", message)))
+
+
+def _full_name(name: str, profile: ProfileFolder, runtime: Runtime) -> str:
+    """A package that really has the short name keeps it."""
+    is_known = value_at(profile.manifest, "dependencies", name) is not ABSENT
+    is_known = is_known or any(listed.name == name for listed in profile.bundles)
+    own = own_bundle(name)
+    return own.name if own and not is_known and not _is_installed(name, profile, runtime) else name
+
+
+def _is_installed(name: str, profile: ProfileFolder, runtime: Runtime) -> bool:
+    return any(runtime.lookup(name)) or any(runtime.lookup(name, profile.directory))
+
+
+def _is_ours_to_install(own: OwnBundle, profile: ProfileFolder, runtime: Runtime) -> bool:
+    """False where the user gets it from elsewhere."""
+    if value_at(profile.manifest, "dependencies", own.name) not in (ABSENT, own.dependency):
+        return False
+    return (profile.directory / own.inner_path).is_dir() or not _is_installed(own.name, profile, runtime)
+
+
+def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, own: OwnBundle | None = None) -> Plan:
     """Plan a change to the bundle list. `force` lists one that cannot load, or removes a stock one.
 
     `own` is a bundle that the caller installs before the plan is written. It also becomes a dependency.
@@ -86,8 +140,8 @@ def _reordered(old: list[Value], edit: BundleEdit, stack: Stack) -> list[Value]:
         message = msg("give one place for the bundle")
         raise refusal("bad-option", message, msg("use --before, --after, --to, --first or --last"))
     if edit.name not in old and edit.action != "add":
-        installed = _loader(stack).load(ListedBundle(edit.name, Location(None, None))).status == "loaded"
-        if edit.action == "move" or not installed:
+        is_loadable = _loader(stack).load(ListedBundle(edit.name, Location(None, None))).status == "loaded"
+        if edit.action == "move" or not is_loadable:
             raise _not_listed(edit.name, old)
     if edit.action == "remove":
         return others

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -11,12 +12,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from dshconf.editing.plan import Plan, inspect_with
-from dshconf.editing.profiles.relocate import relocate
+from dshconf.composition.patches import as_path, inserted_rows
+from dshconf.editing.plan import Plan, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.templates import check_template, fill_template, find_template
-from dshconf.editing.scaffold import add_starters, profile_dir, starter_files
+from dshconf.editing.scaffold import add_starters, package_name, profile_dir, starter_files
 from dshconf.editing.store.history import History
 from dshconf.editing.store.transaction import commit
+from dshconf.editing.text.keys import with_value
+from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import current_bytes, move_folder
 from dshconf.errors import refusal
 from dshconf.findings import Location, Tell
@@ -27,9 +30,12 @@ from dshconf.fs.lock import locked
 from dshconf.fs.owners import adopt_tree, make_folder
 from dshconf.fs.privacy import no_more_open
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import PATCH_FILE, ProfileFolder, check_name, profile_names
+from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE, ProfileFolder, check_name, profile_names
 from dshconf.installation.home.stack import Selection
 from dshconf.messages import msg
+from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.reader import read_yaml
+from dshconf.syntax.values import Value, children, same, value_at
 
 Fill = Callable[[Path], None]
 # dsh writes these again at each boot, or holds them only while it writes.
@@ -105,7 +111,7 @@ def _copy(origin: ProfileFolder, starters: dict[str, bytes], final: Path, tell: 
     if origin.directory.is_dir():
         _copy_folder(Path(os.path.realpath(origin.directory)), folder, Path(os.path.realpath(final)), tell)
     add_starters(starters, folder)
-    relocate(folder, origin, final)
+    _relocate(folder, origin, final)
 
 
 def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> None:
@@ -134,3 +140,51 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
             mode = copy.stat().st_mode & 0o777 | 0o200
             copy.chmod(no_more_open(mode, entry, final / entry.name) if entry.is_symlink() else mode)
     folder.chmod(no_more_open(source.stat().st_mode & 0o777, source, final) | 0o700)
+
+
+def _relocate(folder: Path, origin: ProfileFolder, final: Path) -> None:
+    """Make the copy in `folder` name its `final` place, not the original. An unreadable file stays as copied."""
+    if origin.problem is None:
+        _relocate_manifest(folder / "package.json", origin, final)
+    if (folder / PATCH_FILE).is_file():
+        with contextlib.suppress(UnreadableError):
+            _relocate_patch(folder / PATCH_FILE, origin)
+
+
+def _inside(path: str, base: Path, origin: ProfileFolder) -> str | None:
+    """A path from `base` that leads into the original, as one that starts at the profile."""
+    full = Path(os.path.normpath(base / path))
+    roots = (origin.directory, Path(os.path.realpath(origin.directory)))
+    return next((f"./{full.relative_to(root).as_posix()}" for root in roots if full.is_relative_to(root)), None)
+
+
+def _relocate_manifest(file: Path, origin: ProfileFolder, final: Path) -> None:
+    text = to_text(file.read_bytes())
+    old = new = json.loads(text)
+    if old.get("name") == package_name(origin.name):
+        new = with_value(new, ("name",), package_name(final.name))
+    if origin.notices:  # dsh mends an outdated list only under the shipped name
+        new = with_value(new, BUNDLES_KEY, [listed.name for listed in origin.bundles])
+    source, copy = Path(os.path.realpath(origin.directory)), Path(os.path.realpath(final))
+    for name, spec in children(value_at(old, "dependencies")):
+        if isinstance(spec, str) and (local := re.fullmatch(r"(link:|file:)(?!//)(.+)", spec)):
+            path = local[2]
+            if os.path.isabs(path) or path.startswith(".."):
+                outside = path if source.parent == copy.parent else os.path.normpath(source / path)
+                new = with_value(new, ("dependencies", name), local[1] + (_inside(path, source, origin) or outside))
+    file.write_bytes(to_bytes(Splicer(text, is_json=True).revise((), old, new).text))
+
+
+def _relocate_patch(file: Path, origin: ProfileFolder) -> None:
+    """A plugin outside its profile cannot import dsh's packages, so a full path to the original would break it."""
+    data = file.read_bytes()
+    old, new = (read_yaml(decode(data), None).value for _ in range(2))
+    rows: list[Value] = [row for _, patch in children(new) if isinstance(patch, dict) for row in inserted_rows(patch)]
+    for row in rows:
+        if isinstance(name := value_at(row, "name"), str):
+            path = as_path(name)
+            if os.path.isabs(path) or path.startswith("../"):
+                row["name"] = _inside(path, origin.directory, origin) or name
+    changed = to_bytes(Splicer.of(to_text(data)).revise((), old, new).text)
+    if same(read_yaml(decode(changed), None).value, new):
+        file.write_bytes(changed)
