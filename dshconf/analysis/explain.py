@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from dshconf.analysis.blame import Blame, RowHistory
 from dshconf.analysis.skips import skip_reason, skipped_events, swallowed
 from dshconf.composition.apply import Composition
-from dshconf.composition.rows import Row
+from dshconf.composition.rows import Row, check_preset
 from dshconf.composition.trace import Replaced
 from dshconf.errors import refusal
 from dshconf.findings import Location, Related, did_you_mean, question
-from dshconf.hints import Option
 from dshconf.messages import EMPTY, Message, listing, msg
 from dshconf.syntax.values import KeyPath, as_text, dotted
 
@@ -42,19 +41,6 @@ def row_key(row: Row) -> RowKey:
 
 def find_by_key(rows: Sequence[Row], key: RowKey) -> Row | None:
     return next((row for row in rows if row.step == key[-1][-1] and row_key(row) == key), None)
-
-
-def preset_ids(rows: Sequence[Row]) -> list[str]:
-    return list(dict.fromkeys(name for row in rows if (name := row.preset or row.defines_preset)))
-
-
-def check_preset(rows: Sequence[Row], preset: str) -> None:
-    known = preset_ids(rows)
-    if preset not in known:
-        hint = msg("leave out {option}", option=Option("preset"))
-        if known:
-            hint = did_you_mean(preset, known) or msg("the presets are {names}", names=listing(known))
-        raise refusal("unknown-preset", msg('this profile has no preset "{preset}"', preset=preset), hint)
 
 
 def find_rows(rows: Sequence[Row], wanted: str | None, preset: str | None) -> list[Row]:

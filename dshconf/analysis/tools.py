@@ -9,7 +9,6 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from dshconf import rules
-from dshconf.analysis.explain import check_preset
 from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.blockers import (
     boot_blockers,
@@ -22,7 +21,7 @@ from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at, undecided_key
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
-from dshconf.composition.rows import Row
+from dshconf.composition.rows import Row, check_preset
 from dshconf.findings import Finding
 from dshconf.hints import CHECK_LIVE
 from dshconf.installation.runtime.plugin_facts import ToolFacts

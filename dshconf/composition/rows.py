@@ -7,12 +7,15 @@ therefore an object with an address.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dshconf.composition.apply import Composition
 from dshconf.composition.origins import Origins
-from dshconf.findings import Location
+from dshconf.errors import refusal
+from dshconf.findings import Location, did_you_mean
+from dshconf.hints import Option
+from dshconf.messages import listing, msg
 from dshconf.syntax.values import KeyPath, Mapping, Value, as_text, truthy, value_at
 
 GROUP_PLUGINS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
@@ -124,3 +127,16 @@ def build_rows(composition: Composition, preset: str | None = None) -> list[Row]
 
     add(composition.entries, None, preset)
     return rows
+
+
+def preset_ids(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows if (name := row.preset or row.defines_preset)))
+
+
+def check_preset(rows: Sequence[Row], preset: str) -> None:
+    known = preset_ids(rows)
+    if preset not in known:
+        hint = msg("leave out {option}", option=Option("preset"))
+        if known:
+            hint = did_you_mean(preset, known) or msg("the presets are {names}", names=listing(known))
+        raise refusal("unknown-preset", msg('this profile has no preset "{preset}"', preset=preset), hint)

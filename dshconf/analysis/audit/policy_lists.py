@@ -12,11 +12,10 @@ from dshconf import rules
 from dshconf.analysis.audit.deployment import Deployment
 from dshconf.analysis.audit.model import Breach
 from dshconf.analysis.audit.policy_names import THE_POLICY, KnownNames, Noun, named_item, package_names, policy_fault
-from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.mounting.blockers import undecided_default
 from dshconf.analysis.mounting.model import named, row_label, row_name
 from dshconf.analysis.tools import Surface, choose_preset, surface
-from dshconf.composition.rows import GROUP_PLUGINS, Row
+from dshconf.composition.rows import GROUP_PLUGINS, Row, preset_ids
 from dshconf.findings import Finding, Location, Related, did_you_mean
 from dshconf.hints import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.installation.policy import Policy

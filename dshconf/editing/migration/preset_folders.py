@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.analysis.explain import preset_ids
 from dshconf.analysis.mounting.blockers import preset_registry
 from dshconf.analysis.rebase import outline
-from dshconf.composition.rows import children_path
+from dshconf.composition.rows import children_path, preset_ids
 from dshconf.editing.copies import bundled_preset
 from dshconf.editing.migration.draft import Draft
 from dshconf.editing.migration.merges import Merge

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from dshconf.analysis.config_schemas import unknown_keys, violations
-from dshconf.analysis.explain import find_by_key, preset_ids, row_key
+from dshconf.analysis.explain import find_by_key, row_key
 from dshconf.analysis.mounting.blockers import preset_registry
 from dshconf.analysis.saved_settings import merged
 from dshconf.comparison.compare import Impact
 from dshconf.comparison.widening import Widening
-from dshconf.composition.rows import Row
+from dshconf.composition.rows import Row, preset_ids
 from dshconf.editing.copies import as_config, bundled_config, new_bases
 from dshconf.editing.migration.draft import Draft, step
 from dshconf.editing.migration.removed_settings import Removals

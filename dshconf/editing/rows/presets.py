@@ -6,11 +6,11 @@ import os
 import re
 from dataclasses import replace
 
-from dshconf.analysis.explain import check_preset, preset_ids, row_key
+from dshconf.analysis.explain import row_key
 from dshconf.analysis.mounting.blockers import default_preset, preset_blockers, preset_registry
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.rebase import outline
-from dshconf.composition.rows import PRESET_PLUGIN, Row
+from dshconf.composition.rows import PRESET_PLUGIN, Row, check_preset, preset_ids
 from dshconf.editing.copies import bundled_preset, recorded_copies
 from dshconf.editing.plan import Base, Plan, chain
 from dshconf.editing.rows.edits import Edit, plan_on
