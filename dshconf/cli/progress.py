@@ -14,7 +14,7 @@ from dshconf.report.terminal import Line, inert, shorten, text_of
 
 if TYPE_CHECKING:
     from dshconf.report.presenter import Presenter
-    from dshconf.running.bisect.trials import Step, Watch
+    from dshconf.running.bisect.trials import TrialProgress, Watch
     from dshconf.running.live.probe import Progress
 
 
@@ -48,7 +48,7 @@ def watch_trials(show: Presenter, print_lines: Callable[[list[Line], TextIO], No
     """Show each trial boot."""
     from dshconf.report.bisect import step_text
 
-    def watch(step: Step) -> None:
+    def watch(step: TrialProgress) -> None:
         line = step_text(step, show)
         _status("" if step.verdict else "".join(map(text_of, line)))
         if step.verdict:

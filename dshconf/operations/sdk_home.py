@@ -31,7 +31,7 @@ from dshconf.operations.overlay import Overlays, read_with_overlays
 from dshconf.operations.session import Session, operation
 from dshconf.running.launch.isolated_home import (
     API_KEY,
-    IsolatedHome,
+    IsolatedCopy,
     Isolation,
     isolated_home,
     plan_isolation,
@@ -48,7 +48,7 @@ _FROM_THE_SDK = (API_KEY, "DEEPSEEK_BASE_URL")
 class SdkHome(NamedTuple):
     """A home that is ready to boot. Closing `held` ends any dsh that runs in it, and removes it."""
 
-    home: IsolatedHome
+    home: IsolatedCopy
     launcher: Path
     patches: tuple[str, ...]
     cwd: Path  # empty: dsh loads the .env of the folder that it starts in, and an application's often holds secrets
@@ -164,7 +164,7 @@ def _remarks(full: Inspection, alone: Inspection) -> Iterator[Finding]:
         yield notice("no-sdk-server", message, msg("use a profile that is built on sdk or sdk-minimal"))
 
 
-def _write_launcher(home: IsolatedHome) -> tuple[Path, Path]:
+def _write_launcher(home: IsolatedCopy) -> tuple[Path, Path]:
     """Write the script that starts dsh, and its plan. The SDK takes one executable and no arguments."""
     (folder := home.folder / "launcher").mkdir()
     plan = folder / "plan.json"

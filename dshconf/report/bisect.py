@@ -12,7 +12,7 @@ from dshconf.report.findings import excerpt, finding_json, finding_text, locatio
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
 from dshconf.running.bisect.search import Culprit
-from dshconf.running.bisect.trials import Step
+from dshconf.running.bisect.trials import TrialProgress
 from dshconf.running.bisect.verdict import Verdict
 from dshconf.running.process.error_output import abridged, gist
 from dshconf.syntax.values import Mapping, as_text, truthy, value_at
@@ -21,7 +21,7 @@ _RULE = "culprit"
 _SALVAGE = Command("launch", options=(Option("salvage"),))
 
 
-def step_text(step: Step, show: Presenter) -> Line:
+def step_text(step: TrialProgress, show: Presenter) -> Line:
     head = show.text(f"trial {step.number}, {step.subject}: ")
     if step.verdict is None:
         return [head, f"{step.seconds:.0f} s"]

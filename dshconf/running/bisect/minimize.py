@@ -22,7 +22,7 @@ class Priorities(NamedTuple, Generic[T]):
 
 
 @dataclass(frozen=True)
-class Fault(Generic[T]):
+class FailingSet(Generic[T]):
     pieces: tuple[T, ...]  # they fail together, and none of them can be spared
     dropped: T  # the one that was left out of the further search
 
@@ -32,13 +32,13 @@ def find_faults(
     symptoms: Callable[[frozenset[T]], Collection[Hashable]],
     priorities: Callable[[frozenset[T]], Priorities[T]] = lambda _: Priorities(),
     precious: Collection[T] = (),
-) -> list[Fault[T]]:
+) -> list[FailingSet[T]]:
     """Find faults without whose `dropped` pieces the rest shows no symptoms. The empty set must show none.
 
     `symptoms` is asked about some sets twice, so it should remember. Of a set, the last piece that is
     not `precious` is dropped.
     """
-    faults: list[Fault[T]] = []
+    faults: list[FailingSet[T]] = []
     left = list(pieces)
     while left and (hunted := frozenset(symptoms(frozenset(left)))):
 
@@ -46,7 +46,7 @@ def find_faults(
             return not hunted.isdisjoint(symptoms(chosen))
 
         found = smallest(left, holds, priorities(frozenset(left)))
-        faults.append(Fault(found, max(reversed(found), key=lambda piece: piece not in precious)))
+        faults.append(FailingSet(found, max(reversed(found), key=lambda piece: piece not in precious)))
         left.remove(faults[-1].dropped)
     for fault in faults[:-1]:
         if not symptoms(frozenset([*left, fault.dropped])):

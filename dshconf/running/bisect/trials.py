@@ -45,7 +45,7 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Step:
+class TrialProgress:
     """News of a trial: a few times a second while it runs, and then once with its verdict."""
 
     number: int
@@ -54,7 +54,7 @@ class Step:
     verdict: Verdict | None = None
 
 
-Watch = Callable[[Step], None]
+Watch = Callable[[TrialProgress], None]
 
 
 @dataclass(eq=False)
@@ -64,7 +64,7 @@ class Trials:
     parts: ReadableParts
     goal: Goal
     watch: Watch
-    steps: list[Step] = field(default_factory=list)
+    steps: list[TrialProgress] = field(default_factory=list)
     verdicts: dict[frozenset[Piece], Verdict] = field(default_factory=dict)
 
     def of(self, chosen: frozenset[Piece]) -> Verdict:
@@ -98,8 +98,8 @@ class Trials:
 
     def _run(self, subject: Message, trial: Callable[[Callable[[], None]], Verdict]) -> Verdict:
         number, began = len(self.steps) + 1, time.monotonic()
-        verdict = trial(lambda: self.watch(Step(number, subject, time.monotonic() - began)))
-        self.steps.append(Step(number, subject, time.monotonic() - began, verdict))
+        verdict = trial(lambda: self.watch(TrialProgress(number, subject, time.monotonic() - began)))
+        self.steps.append(TrialProgress(number, subject, time.monotonic() - began, verdict))
         self.watch(self.steps[-1])
         return verdict
 

@@ -16,7 +16,7 @@ from dshconf.syntax.values import Value
 _NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
 
 
-def graft(fetched: Fetched, name: str, modules: Path, others: Iterable[str]) -> None:
+def place_package(fetched: Fetched, name: str, modules: Path, others: Iterable[str]) -> None:
     """Put a package in `modules`, in place of an older one. `others` are the rest that the profile wants."""
     source, modules = extended(fetched.modules), extended(modules)
     for orphan in _closure(modules, [name]) - _closure(modules, others) | {name}:

@@ -22,7 +22,7 @@ _ARCHIVES = (".tgz", ".tar.gz")
 _KINDS = msg("give a folder, a .tgz file, or an npm name such as my-plugin@1.2.0")
 
 
-class Request(NamedTuple):
+class PackageRequest(NamedTuple):
     """A package to install. pnpm links a folder, and packs one that is written with `file:`."""
 
     kind: Literal["folder", "packed-folder", "archive", "registry"]
@@ -30,17 +30,17 @@ class Request(NamedTuple):
     source: str  # an absolute path, or a version, range or tag
 
 
-def read_request(text: str, machine: Machine) -> Request:
+def read_request(text: str, machine: Machine) -> PackageRequest:
     """Read the argument. As in dsh, a bare word is an npm name even if a folder is called so."""
     prefix = text[:5] if text.startswith(("file:", "link:")) else ""
     path = machine.expand(written := text.removeprefix(prefix))
     named = _FROM_REGISTRY.fullmatch(text)
     if named and len(named[1]) <= _LONGEST_NAME and not text.lower().endswith(_ARCHIVES):
-        return Request("registry", named[1], named[2] or "latest")
+        return PackageRequest("registry", named[1], named[2] or "latest")
     if written and os.path.isdir(path):
-        return Request("packed-folder" if prefix == "file:" else "folder", _folder_name(path), str(path))
+        return PackageRequest("packed-folder" if prefix == "file:" else "folder", _folder_name(path), str(path))
     if os.path.isfile(path):
-        return Request("archive", "", str(path))
+        return PackageRequest("archive", "", str(path))
     if re.match(r"[\w+]{2,}:|git@", written):
         message = msg("{text} is a git or web address, which preview does not fetch", text=text)
         raise refusal("bad-package", message, msg("clone or download it, and give the folder or the .tgz file"))

@@ -23,10 +23,10 @@ from dshconf.installation.home.stack import Stack, file_layer, load_stack
 from dshconf.messages import msg
 from dshconf.running.homes.replica import Replica, build_replica
 from dshconf.running.install.archive import read_archive
-from dshconf.running.install.graft import graft
+from dshconf.running.install.graft import place_package
 from dshconf.running.install.pnpm import Fetched, fetch, find_pnpm
 from dshconf.running.install.registration import dependencies, manifest_after
-from dshconf.running.install.request import Request
+from dshconf.running.install.request import PackageRequest
 from dshconf.syntax.limits import PACKAGE_BYTES, PACKAGE_FILES
 from dshconf.syntax.values import Mapping, Value, jsonable
 
@@ -37,7 +37,7 @@ class ScratchProfile:
 
     real: Stack
     replica: Replica
-    request: Request
+    request: PackageRequest
     fetched: Fetched
     notices: list[Finding]
 
@@ -85,7 +85,7 @@ class ScratchProfile:
                 mirror(original, folder, self.notices.append)
         profile = self.real.profile
         wanted = {*dependencies(profile.manifest), *(str(item.name) for item in profile.bundles)}
-        graft(self.fetched, name, modules, wanted - {name})
+        place_package(self.fetched, name, modules, wanted - {name})
         prefix = "link:" if kind == "folder" else "file:"
         spec = str(self.manifest.get("version", source)) if kind == "registry" else prefix + source
         manifest = manifest_after(self.inspect().stack, name, spec)
@@ -104,7 +104,7 @@ class ScratchProfile:
 
 
 @contextlib.contextmanager
-def scratch_profile(stack: Stack, request: Request) -> Iterator[ScratchProfile]:
+def scratch_profile(stack: Stack, request: PackageRequest) -> Iterator[ScratchProfile]:
     """Fetch a package and copy the profile, both into a private folder that is removed on exit."""
     source = Path(request.source)
     if request.kind == "archive":

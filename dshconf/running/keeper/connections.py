@@ -42,7 +42,7 @@ class _Calls(NamedTuple):
 _CALLS = {"x86_64": _Calls(0xC000003E, 317, 41, 42), "aarch64": _Calls(0xC00000B7, 277, 198, 203)}
 
 
-class Watcher:
+class ConnectionWatcher:
     """Answers in a thread of its own. Make it before this thread is restricted, and then call `install`."""
 
     def __init__(self, log: str, relay_port: int, *, refuses: bool) -> None:

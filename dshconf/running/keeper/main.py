@@ -92,12 +92,12 @@ def _seal(order: Order) -> _Sealed:
 
 
 def _watch_connections(order: Order, relay_port: int) -> bool:
-    from dshconf.running.keeper.connections import Watcher
+    from dshconf.running.keeper.connections import ConnectionWatcher
 
     # A network namespace refuses by itself, so there the watcher only explains.
     refuses = order.rung != "namespaces"
     try:
-        Watcher(f"{order.shared}/{DENIALS_FILE}", relay_port, refuses=refuses).install()
+        ConnectionWatcher(f"{order.shared}/{DENIALS_FILE}", relay_port, refuses=refuses).install()
     except OSError:
         if refuses:
             raise

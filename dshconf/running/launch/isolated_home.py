@@ -88,7 +88,7 @@ class Isolation:
 
 
 @dataclass(frozen=True)
-class IsolatedHome:
+class IsolatedCopy:
     folder: Path  # private, and removed with the home, for files such as a generated overlay
     copy: SparseCopy
     profile: str
@@ -166,7 +166,7 @@ def with_restrictions(
 
 
 @contextlib.contextmanager
-def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
+def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedCopy]:
     """Make the temporary home. Wait for dsh inside the block, or hand `before_removal` a function that does."""
     stack = isolation.stack
     with scratch_dir(isolation.host, "isolated") as folder, contextlib.ExitStack() as processes:
@@ -178,7 +178,7 @@ def isolated_home(isolation: Isolation, tell: Tell) -> Iterator[IsolatedHome]:
         (home / PATCH_FILE).write_text(to_yaml([*restrictions, *isolation.patches]), encoding="utf-8")
         _copy_default_preset(isolation, home, tell)
         program, environment = tuple(dsh_program(stack.runtime)), isolation.environment(home)
-        yield IsolatedHome(
+        yield IsolatedCopy(
             folder, copy, stack.profile.name, program, stack.selection.overlays, environment, processes.callback
         )
 

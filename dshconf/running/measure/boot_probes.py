@@ -27,7 +27,7 @@ _LENT = roles.CREDENTIALS  # any package of dsh would do
 
 
 @dataclass(frozen=True)
-class _Prober:
+class _BootProber:
     runtime: Runtime
     folder: Path
 
@@ -55,7 +55,7 @@ def measure_boots(runtime: Runtime) -> Knowledge:
     with scratch_dir(runtime.machine) as folder:
         for question in _QUESTIONS:
             try:
-                answers = question(_Prober(replace(runtime, known=known), folder))
+                answers = question(_BootProber(replace(runtime, known=known), folder))
             except TimeoutError:
                 if question is _can_tell:
                     break
@@ -68,13 +68,13 @@ def _is_active(observation: Observation) -> bool:
     return any(row.id == _WITNESS and row.state == "active" for row in observation.rows)
 
 
-def _can_tell(prober: _Prober) -> dict[str, Any]:
+def _can_tell(prober: _BootProber) -> dict[str, Any]:
     if not prober.holds("true"):
         raise TimeoutError
     return {}
 
 
-def _loader(prober: _Prober) -> dict[str, Any]:
+def _loader(prober: _BootProber) -> dict[str, Any]:
     files = profile_files([{"insert": [{"id": "optional", "name": "./plugin.mjs"}]}])
     failing = prober.boot(prober.home(files | {"plugin.mjs": "export function apply() { throw new Error('no') }"}))
     found: dict[str, Any] = {} if failing.outcome == "ready" else {"required_rows": None}
@@ -84,7 +84,7 @@ def _loader(prober: _Prober) -> dict[str, Any]:
     }
 
 
-def _packages(prober: _Prober) -> dict[str, Any]:
+def _packages(prober: _BootProber) -> dict[str, Any]:
     own = json.dumps(f"../node_modules/{SCOPE}")
     links = prober.holds(f"(await import('node:fs')).existsSync(new URL({own}, import.meta.url))")
     files = profile_files([{"insert": [{"id": _WITNESS, "name": "linked"}]}])
@@ -99,7 +99,7 @@ def _packages(prober: _Prober) -> dict[str, Any]:
     return {"links_own_packages": links, "lends_to_links": _is_active(prober.boot(selection))}
 
 
-def _credentials(prober: _Prober) -> dict[str, Any]:
+def _credentials(prober: _BootProber) -> dict[str, Any]:
     def takes(content: Value) -> bool:
         file = prober.home({"keys.yaml": content}).home / "profiles" / PROFILE / "keys.yaml"
         return prober.starts({"name": roles.CREDENTIALS, "config": {"path": str(file)}})
@@ -109,7 +109,7 @@ def _credentials(prober: _Prober) -> dict[str, Any]:
     return {"credentials": "lenient" if takes({"version": 1, "other": 1}) else "strict"}
 
 
-def _web_server(prober: _Prober) -> dict[str, Any]:
+def _web_server(prober: _BootProber) -> dict[str, Any]:
     def takes(host: str) -> bool:
         """Only its schema is asked, so nothing listens."""
         module = f"await import({json.dumps(roles.LISTENERS[0])})"
@@ -120,7 +120,7 @@ def _web_server(prober: _Prober) -> dict[str, Any]:
     return {"refuses_wildcard_host": not takes("0.0.0.0")} if takes("127.0.0.1") else {}
 
 
-def _providers(prober: _Prober) -> dict[str, Any]:
+def _providers(prober: _BootProber) -> dict[str, Any]:
     def takes(providers: Value) -> bool:
         row = {"name": roles.MODEL_ROUTER, "config": {"providers": providers}}
         return prober.starts(row, {"id": "llm", "name": roles.MODEL_SERVICE})
@@ -129,7 +129,7 @@ def _providers(prober: _Prober) -> dict[str, Any]:
     return {"defers_provider_flaws": takes(flawed)} if takes({}) else {}
 
 
-def _environment(prober: _Prober) -> dict[str, Any]:
+def _environment(prober: _BootProber) -> dict[str, Any]:
     if "home_env_allows" in prober.runtime.knowledge.found:
         return {}
     allowed: frozenset[str] = frozenset()
@@ -143,7 +143,7 @@ def _environment(prober: _Prober) -> dict[str, Any]:
     return {"home_env_allows": allowed}
 
 
-def _requests(prober: _Prober) -> dict[str, Any]:
+def _requests(prober: _BootProber) -> dict[str, Any]:
     def passes(**manifest: str) -> bool:
         files = profile_files([{"insert": [{"id": _WITNESS, "name": "plugin"}]}], bundles)
         files["node_modules/plugin/package.json"] = {"name": "plugin", "main": "index.mjs", **manifest}
@@ -155,7 +155,7 @@ def _requests(prober: _Prober) -> dict[str, Any]:
     return {"inventory_needs_versions": True} if passes(version="1.0.0") else {}
 
 
-def _headless(prober: _Prober) -> dict[str, Any]:
+def _headless(prober: _BootProber) -> dict[str, Any]:
     runtime = prober.runtime
     if not (bundles := runtime.behaviour.templates.get("headless")):
         return {}

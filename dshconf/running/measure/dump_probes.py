@@ -92,7 +92,7 @@ def measure_dumps(runtime: Runtime) -> Knowledge:
         dsh_program(runtime)  # an app's archive is unpacked once, and that is not the runtime's time
         deadline = time.monotonic() + MEASURE_SECONDS
         with scratch_dir(runtime.machine) as folder:
-            prober = _Prober(runtime, folder, deadline)
+            prober = _DumpProber(runtime, folder, deadline)
             files = _with_bundle() | profile_files(_PATCHES, ("marker",)) | {f"../../{PATCH_FILE}": _HOME_PATCH}
             selection, dump = prober.ask("rules", files)
             if dump.entries is None:  # then a refusal below would mean nothing
@@ -120,7 +120,7 @@ def measure_dumps(runtime: Runtime) -> Knowledge:
     return runtime.knowledge._replace(found=found, probed_at=time.time(), failure=failure, agrees=agrees)
 
 
-class _Prober:
+class _DumpProber:
     def __init__(self, runtime: Runtime, folder: Path, deadline: float) -> None:
         self.runtime, self.folder, self.deadline = runtime, folder, deadline
 

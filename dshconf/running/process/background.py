@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from dshconf.errors import refusal
 from dshconf.messages import msg
 from dshconf.running.keeper.main import Order
-from dshconf.running.process.kept import Kept, Streams, UnavailableError, start_kept
+from dshconf.running.process.kept import KeptProcess, Streams, UnavailableError, start_kept
 from dshconf.running.process.relay import relaying
 
 REPORT_FILE = "report.json"
@@ -117,7 +117,7 @@ def read_json(file: Path) -> Any:
         return None
 
 
-def _wait(kept: Kept, deadline: float, report: Path, tick: Callable[[], None]) -> int | None:
+def _wait(kept: KeptProcess, deadline: float, report: Path, tick: Callable[[], None]) -> int | None:
     process = kept.process
     while (left := deadline - time.monotonic()) > 0:
         status = kept.wait(min(left, _TICK_SECONDS))

@@ -36,7 +36,7 @@ class UnavailableError(Exception):
         self.reason = reason
 
 
-class Kept:
+class KeptProcess:
     """A running command. `process` ends when it and all its descendants have."""
 
     process: subprocess.Popen[bytes]
@@ -51,13 +51,13 @@ class Kept:
         raise NotImplementedError
 
 
-def start_kept(order: Order, cwd: Path, streams: Streams) -> Kept:
+def start_kept(order: Order, cwd: Path, streams: Streams) -> KeptProcess:
     if sys.platform == "win32":
         return _InJob(order, cwd, streams)
     return _UnderKeeper(order, cwd, streams)
 
 
-class _InJob(Kept):
+class _InJob(KeptProcess):
     def __init__(self, order: Order, cwd: Path, streams: Streams) -> None:
         try:
             self.process = subprocess.Popen(
@@ -86,7 +86,7 @@ class _InJob(Kept):
         self.process.wait()
 
 
-class _UnderKeeper(Kept):
+class _UnderKeeper(KeptProcess):
     def __init__(self, order: Order, cwd: Path, streams: Streams) -> None:
         self._line, theirs = socket.socketpair()
         self._line.settimeout(_PATIENCE_SECONDS)
