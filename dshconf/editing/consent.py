@@ -65,7 +65,7 @@ def _compared(before: Inspection, after: Inspection) -> Impact:
 
 
 def _with_telemetry(profile: Inspection) -> Inspection:
-    return profile.with_layers(layer for layer in profile.stack.layers if layer.kind != "telemetry")
+    return profile.with_layers(profile.stack.without("telemetry").layers)
 
 
 def is_side_effect(comparison: Impact, widening: Widening) -> bool:

@@ -30,7 +30,7 @@ class Holder(NamedTuple):
     moves_whole: bool = False  # all of it goes into the profile, so it need not be told which parts are secret
 
 
-def holders_of(layers: Sequence[Layer]) -> list[Holder]:
+def _holders_of(layers: Sequence[Layer]) -> list[Holder]:
     sources = (source for layer in layers if layer.is_users for source in layer.sources)
     return [Holder(source.file, source.document) for source in sources if source.file]
 
@@ -40,7 +40,7 @@ def copied_secrets(
 ) -> list[Related]:
     """List the secrets of the other layers, and of `others`, that `file` gains. Those in `asked` do not count."""
     found = []
-    for holder in (*holders_of(before.stack.layers), *others):
+    for holder in (*_holders_of(before.stack.layers), *others):
         if os.path.realpath(holder.file) == os.path.realpath(file):
             continue
         value = holder.document.value
@@ -72,7 +72,7 @@ def secret_objections(before: Inspection, after: Inspection, file: Path, asked: 
 
 def kept_private(plan: Plan, others: Sequence[Holder] = ()) -> Plan:
     """Return the plan, in which each file that gains a secret is no more open than the file that it came from."""
-    holders = [*holders_of(plan.before.stack.layers), *others]
+    holders = [*_holders_of(plan.before.stack.layers), *others]
     writes, notices = [], []
     for write in plan.writes:
         old_mode = None if write.is_data or write.step else read_mode(write.path)
@@ -96,7 +96,7 @@ def _private_enough(plan: Plan, write: Write, mode: int, holders: Sequence[Holde
     for holder in holders:
         narrower = no_more_open(mode, Path(holder.file), write.file)
         if narrower != mode and os.path.realpath(holder.file) != os.path.realpath(write.file):
-            gained = _masked_in(plan.after, write.file) - _masked_in(plan.before, write.file)
+            gained = _masked(_values_of(plan.after, write.file)) - _masked(_values_of(plan.before, write.file))
             is_moved_here = holder.moves_whole and write.file.parent == plan.before.stack.profile.directory
             if is_moved_here or gained & _masked(holder.document.value):
                 mode = narrower
@@ -104,11 +104,7 @@ def _private_enough(plan: Plan, write: Write, mode: int, holders: Sequence[Holde
 
 
 def _values_of(inspection: Inspection, file: Path) -> list[Value]:
-    return [holder.document.value for holder in holders_of(inspection.stack.layers) if holder.file == str(file)]
-
-
-def _masked_in(inspection: Inspection, file: Path) -> set[str]:
-    return _masked(_values_of(inspection, file))
+    return [holder.document.value for holder in _holders_of(inspection.stack.layers) if holder.file == str(file)]
 
 
 def _masked(value: Value) -> set[str]:

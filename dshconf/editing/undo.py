@@ -112,7 +112,7 @@ class _WayBack:
         return gone
 
     def _reversed(self, step: Step, write: Write) -> Step | None:
-        place = Location(None, str(write.file))
+        place, summary = Location(None, str(write.file)), self.record.summary
         if isinstance(step, Move):
             return self._moved_back(step, place)
         if isinstance(step, Chmod):
@@ -123,10 +123,7 @@ class _WayBack:
         found = self.outlook.entry(step.path)
         if found and is_folder(found) and not is_folder(step.before) and not self.outlook.is_empty(step.path):
             if step.before or not is_folder(step.after):
-                message = msg(
-                    "this folder holds files that came after `{write}`, and undo deletes none",
-                    write=self.record.summary,
-                )
+                message = msg("this folder holds files that came after `{write}`, and undo deletes none", write=summary)
                 raise refusal("edited-since", message, msg("move them away first"), place)
             return None
         if not (same_content(found, step.after) or same_content(found, step.before)):
@@ -171,7 +168,10 @@ def _with_mode(step: Swap, found: DiskEntry | None) -> DiskEntry | None:
 def _choose(records: list[Record], number: int | None, selection: Selection) -> Record:
     reverted = undone(records)
     standing = [record for record in records if record.number not in reverted]
-    chosen = [r for r in standing if (r.undoes is None if number is None else r.number == number)]
+    if number is None:
+        chosen = [record for record in standing if record.undoes is None]
+    else:
+        chosen = [record for record in standing if record.number == number]
     if not chosen:
         if number is None:
             message = msg('there is no write to undo in profile "{profile}"', profile=selection.profile)

@@ -12,7 +12,7 @@ from dshconf import rules
 from dshconf.errors import refusal
 from dshconf.findings import Location
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
-from dshconf.fs.folders import is_link
+from dshconf.fs.folders import is_link, resolved
 from dshconf.fs.steps import Chmod, Move, Step, Swap
 from dshconf.installation.files import read_bytes
 from dshconf.messages import msg
@@ -41,7 +41,7 @@ class Write:
     def path(self) -> Path:
         """The path at which the change is made."""
         if self.follows_link and is_link(self.file):
-            return Path(os.path.realpath(self.file))
+            return resolved(self.file)
         return self.file
 
     def with_step(self, step: Step) -> Write:
@@ -81,7 +81,7 @@ def implied(step: Swap) -> Write:
 
 def private_file(file: Path, before: bytes | None, after: bytes) -> Write:
     """Write a file that holds secrets. Only its owner can read it afterwards, and its text is never shown."""
-    old_mode = read_mode(Path(os.path.realpath(file))) if os.name == "posix" else None
+    old_mode = read_mode(resolved(file)) if os.name == "posix" else None
     return Write(file, before, after, is_data=True, mode=0o600, old_mode=old_mode, is_secret=True)
 
 

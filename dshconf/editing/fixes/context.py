@@ -74,9 +74,8 @@ class FixContext:
 
     def changed(self, path: KeyPath, value: Value) -> str:
         """Return the text with `value` at `path`, and nothing else changed."""
-        return self.proved(
-            self.file_text.splicer.revise(path, value_at(self.document.value, *path), value).text, path, value
-        )
+        splicer = self.file_text.splicer.revise(path, value_at(self.document.value, *path), value)
+        return self.proved(splicer.text, path, value)
 
     def renamed(self, path: KeyPath, name: str) -> str:
         """Return the text with another name for the key at `path`, which keeps its place and its quotes."""

@@ -83,9 +83,8 @@ def move_into_preset(context: FixContext) -> Repair | None:
     inspection = foresee(context.inspection, [Write(context.file_text.file, None, to_bytes(text))])
     for key in (key for key in patch if key not in ("id", "name")):
         target = edited_file(context, inspection, text)
-        twins = (
-            [r for r in target.through(inspection).rows if (r.preset, r.id) == (preset, patch["id"])] if target else []
-        )
+        rows = target.through(inspection).rows if target else []
+        twins = [row for row in rows if (row.preset, row.id) == (preset, patch["id"])]
         if not (target and twins):
             return None
         if not same(value_at(twins[-1].data, key), patch[key]):

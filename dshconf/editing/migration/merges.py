@@ -62,9 +62,9 @@ class Merge:
     def _updated(self, kind: str) -> Message:
         return listing((update.name for update in self.updates if update.kind == kind), limit=20)
 
-    def without_defaults(self) -> Merge:
-        """Start the same work again, this time to take over nothing from the new defaults."""
-        return Merge(self.draft, self.subject, self.place, takes_defaults=False)
+    def anew(self, *, takes_defaults: bool = True) -> Merge:
+        """Start the same work again, to try it another way."""
+        return Merge(self.draft, self.subject, self.place, takes_defaults)
 
     def report_conflicts(self, value: Value) -> None:
         """Leave each conflict to the user, unless a rename has settled it in the final `value`."""

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dshconf.analysis.rebase import Outline, distance, outline
-from dshconf.composition.layers import Layer
 from dshconf.editing.copies import as_config
 from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks, without_rows
 from dshconf.errors import refusal
@@ -59,9 +58,7 @@ class OldDefaults:
     @cached_property
     def _versions(self) -> list[str]:
         """The tested versions that the user may come from, the newest first."""
-        if self.version:
-            return [self.version]
-        return self.former.versions
+        return [self.version] if self.version else self.former.versions
 
     @cached_property
     def catalogs(self) -> list[Catalog]:
@@ -75,10 +72,9 @@ class OldDefaults:
         }
 
     def _lower(self, inspection: Inspection) -> Inspection:
-        def counts(layer: Layer) -> bool:
-            return bool(layer.bundle) if self.old else layer.is_shipped
-
-        return inspection.with_layers(filter(counts, inspection.stack.layers))
+        if self.old:
+            return inspection.with_layers(layer for layer in inspection.stack.layers if layer.bundle)
+        return inspection.with_layers(layer for layer in inspection.stack.layers if layer.is_shipped)
 
     @cached_property
     def _outlines(self) -> dict[str, Mapping]:

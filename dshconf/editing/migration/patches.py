@@ -60,7 +60,7 @@ class _PatchFile:
         return {each.key[1]: each for each in restated_configs(self.target.inspection) if each.key[0] == self._file}
 
     def migrate(self) -> None:
-        layer = self.target.inspection.stack.layers[self.target.position]
+        layer = self.target.layer
         document, splicer = layer.sources[0].document, self.target.splicer
         patches, index = list(document.value), 0
         for number, patch in enumerate(document.value):
@@ -99,7 +99,7 @@ class _PatchFile:
         row = self._rows.get(patches[index]["id"])
         if row and row.defines_preset:
             return None  # a copy of a preset may gain what the preset gains
-        plain_merge = merge.without_defaults()
+        plain_merge = merge.anew(takes_defaults=False)
         plain = self._patch(plain_merge, patches[index])
         allowed, merged = (self._revised(splicer, patches, index, each) for each in (plain, new))
         if merged is None or same(plain, new):

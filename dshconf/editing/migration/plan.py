@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -45,21 +44,19 @@ def plan_migration(selection: Selection, answers: Answers, agrees: Agrees | None
     migrate_patches(draft)
     migrate_preset_folders(draft, old_roster_config(before.stack), answers.parents)
     migrate_settings(draft)
+    shared: list[Finding] = []
+    for write in draft.plan.writes:
+        if not write.is_data and draft.open(write.file).may_be_shared:
+            shared += other_profiles_notice(draft.inspection, write)
     # The files that a patch names come first, so that a running dsh, which reloads its patches, finds them.
     writes = tuple(sorted(draft.plan.writes, key=lambda write: not write.is_data))
     plan = replace(
         draft.plan,
         writes=writes,
-        notices=(*before.stack.notices, *draft.notices, *_shared(draft)),
+        notices=(*before.stack.notices, *draft.notices, *shared),
         scaffold=target.scaffold if writes else (),
         fixes=tuple(draft.steps),
         bases=tuple(draft.bases),
         undecided=(*(question.finding for question in draft.questions), *draft.declined),
     )
     return Migration(kept_private(plan, draft.holders), draft.left, draft.questions)
-
-
-def _shared(draft: Draft) -> Iterator[Finding]:
-    for write in draft.plan.writes:
-        if not write.is_data and draft.open(write.file).may_be_shared:
-            yield from other_profiles_notice(draft.inspection, write)

@@ -88,7 +88,7 @@ def _merged(merge: Merge, rows: Value, old: OldPreset | None) -> Value:
 
 def _open_question(merge: Merge, preset: str, rows: Value, candidates: Sequence[OldPreset]) -> OriginQuestion | None:
     """Return what has to be asked, unless every candidate gives the same rows."""
-    results = [_merged(Merge(merge.draft, merge.subject, merge.place), rows, old) for old in candidates]
+    results = [_merged(merge.anew(), rows, old) for old in candidates]
     if all(same(result, results[0]) for result in results):
         return None
     if len({old.name for old in candidates}) > 1:
@@ -100,7 +100,8 @@ def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -
     source, stack = Path(folder.layer.files[0]).parent, draft.inspection.stack
     place, relative = Location(None, folder.layer.files[0]), f"{MOVED_FOLDER}/{folder.id}"
     merge = Merge(draft, msg('preset "{preset}"', preset=folder.id), place)
-    files = list(_copies(source, stack.profile.directory / relative, place))
+    destination = stack.profile.directory / relative
+    files = list(_copies(source, destination, place))
     with_files = plural(
         "becomes a row, with {count} file in {folder}/",
         "becomes a row, with {count} files in {folder}/",
@@ -138,11 +139,10 @@ def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -
         raise refusal("duplicate-id", message, msg("rename that row, or the folder"), taken.origin)
     target = draft.open(draft.profile_patch.file)
     draft.holders.append(Holder(folder.layer.files[0], folder.layer.sources[0].document, moves_whole=True))
-    writes = [*_folders(source, stack.profile.directory / relative, files), *files]
-    writes.append(target.write_of(target.text_with_rows(row)))
+    writes = [*_folders(source, destination, files), *files, target.write_of(target.text_with_rows(row))]
     after = foresee(draft.inspection, writes)
     if files:
-        arriving = {**stack.selection.arriving, stack.profile.directory / relative: source}
+        arriving = {**stack.selection.arriving, destination: source}
         after = replace(after, stack=replace(after.stack, selection=replace(stack.selection, arriving=arriving)))
     draft.write(after, *writes)
     if old and old.is_copied and theirs is not ABSENT:
@@ -154,7 +154,7 @@ def _may_take_defaults(merge: Merge, preset: str, rows: Value, old: OldPreset) -
     """A preset that is no copy has no claim to what a shipped one gains."""
     draft = merge.draft
     target = draft.open(draft.profile_patch.file)
-    allowed, merged = (_merged(Merge(draft, merge.subject, merge.place), rows, base) for base in (None, old))
+    allowed, merged = (_merged(merge.anew(), rows, base) for base in (None, old))
     if same(allowed, merged):
         return True
     before, after = (target.text_with_rows(preset_row({"id": preset, "plugins": each})) for each in (allowed, merged))

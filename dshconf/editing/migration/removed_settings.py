@@ -36,7 +36,8 @@ class Removals:
             return False
         if any(self._holds(profile, section, row_id, path) for profile in self._importers):
             return False
-        return any(section in _imported_sections(profile) for profile in self._importers)
+        imports = (profile.saved_settings for profile in self._importers if profile.saved_settings)
+        return any(each.name == section for saved in imports for each in saved.by_row.values())
 
     def _holds(self, profile: Inspection, section: str, row_id: str | None, path: KeyPath) -> bool:
         saved = value_at(self.file.sections, section, *path)
@@ -87,13 +88,6 @@ def _was_cut_short(file: SettingsFile, profiles: list[Inspection]) -> bool:
         if is_copy or patch.st_mtime_ns >= settings.st_ctime_ns:
             return False
     return True
-
-
-def _imported_sections(profile: Inspection) -> set[str]:
-    saved = profile.saved_settings
-    if saved is None:
-        return set()
-    return {section.name for section in saved.by_row.values()}
 
 
 def _has_saved_value(profile: Inspection) -> bool:

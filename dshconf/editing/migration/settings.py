@@ -119,11 +119,13 @@ def _is_chosen(draft: Draft, row: Row, path: KeyPath) -> bool:
     """Tell whether the user's layers gave a key a value of their own, which no step of this migration has touched."""
     first = draft.profile_patch.inspection
     found = find_by_key(first.rows, row_key(row))
-    if path == ("default",) and found and value_at(found.data, "config", "selectedDefault") is not ABSENT:
+    if found is None:
+        return False
+    if path == ("default",) and value_at(found.data, "config", "selectedDefault") is not ABSENT:
         return True
-    own = value_at(found.data, "config", *path) if found else ABSENT
+    own = value_at(found.data, "config", *path)
     is_kept = own is not ABSENT and same(own, value_at(row.data, "config", *path))
-    return bool(found) and is_kept and not same(own, value_at(bundled_config(first, found or row), *path))
+    return is_kept and not same(own, value_at(bundled_config(first, found), *path))
 
 
 def _write(draft: Draft, row: Row, config: Value, keys: Message, place: Location) -> None:

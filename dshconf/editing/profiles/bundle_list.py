@@ -197,9 +197,8 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
         for problem in next(layer for layer in stack.layers if layer.name == edit.name).problems:
             # The line on which it would be listed does not exist.
             place = problem.location if problem.location and problem.location.layer else None
-            loader = BundleLoader(PatchReader(stack.runtime, stack.texts), stack.profile, {})
             is_absent = problem.rule is rules.BUNDLE_NOT_INSTALLED
-            hint = loader.install_hint(edit.name, is_listed=False) if is_absent else problem.hint
+            hint = _loader(stack).install_hint(edit.name, is_listed=False) if is_absent else problem.hint
             yield replace(problem, hint=hint, location=place, related=())
     elif edit.action == "remove" and edit.name in (BASE_BUNDLE, *stack.runtime.stock_bundles(profile)):
         message = msg('the profile is built on "{bundle}", and is unlikely to start without it', bundle=edit.name)

@@ -25,7 +25,7 @@ from dshconf.errors import refusal
 from dshconf.findings import Location, Tell
 from dshconf.fs.atomic import leftovers, temporary_name
 from dshconf.fs.copying import copy_for_good
-from dshconf.fs.folders import remove_tree
+from dshconf.fs.folders import remove_tree, resolved
 from dshconf.fs.lock import locked
 from dshconf.fs.owners import adopt_tree, make_folder
 from dshconf.fs.privacy import no_more_open
@@ -109,7 +109,7 @@ def _check_free(selection: Selection) -> None:
 def _copy(origin: ProfileFolder, starters: dict[str, bytes], final: Path, tell: Tell | None, folder: Path) -> None:
     """A shipped profile's folder can hold a patch and plugins before dsh adds the `starters` that it lacks."""
     if origin.directory.is_dir():
-        _copy_folder(Path(os.path.realpath(origin.directory)), folder, Path(os.path.realpath(final)), tell)
+        _copy_folder(resolved(origin.directory), folder, resolved(final), tell)
     add_starters(starters, folder)
     _relocate(folder, origin, final)
 
@@ -154,7 +154,7 @@ def _relocate(folder: Path, origin: ProfileFolder, final: Path) -> None:
 def _inside(path: str, base: Path, origin: ProfileFolder) -> str | None:
     """A path from `base` that leads into the original, as one that starts at the profile."""
     full = Path(os.path.normpath(base / path))
-    roots = (origin.directory, Path(os.path.realpath(origin.directory)))
+    roots = (origin.directory, resolved(origin.directory))
     return next((f"./{full.relative_to(root).as_posix()}" for root in roots if full.is_relative_to(root)), None)
 
 
@@ -165,7 +165,7 @@ def _relocate_manifest(file: Path, origin: ProfileFolder, final: Path) -> None:
         new = with_value(new, ("name",), package_name(final.name))
     if origin.notices:  # dsh mends an outdated list only under the shipped name
         new = with_value(new, BUNDLES_KEY, [listed.name for listed in origin.bundles])
-    source, copy = Path(os.path.realpath(origin.directory)), Path(os.path.realpath(final))
+    source, copy = resolved(origin.directory), resolved(final)
     for name, spec in children(value_at(old, "dependencies")):
         if isinstance(spec, str) and (local := re.fullmatch(r"(link:|file:)(?!//)(.+)", spec)):
             path = local[2]

@@ -99,10 +99,6 @@ def own_bundle(name: str) -> OwnBundle | None:
     return next((bundle for bundle in own_bundles() if name in (bundle.name, bundle.folder.name)), None)
 
 
-def own_schema(plugin: str | None) -> Mapping | None:
-    return next((bundle.schemas[plugin] for bundle in own_bundles() if plugin and plugin in bundle.schemas), None)
-
-
 def templates() -> dict[str, Template]:
     return {
         folder.name: Template(folder.name, folder, tuple(value_at(found, *BUNDLES_KEY)))

@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf.analysis.explain import find_by_key, row_key
 from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.models import providers
 from dshconf.analysis.mounting.model import Mount, Stop
 from dshconf.analysis.web_providers import TOOLS, call_fault
 from dshconf.comparison.findings import new_findings
-from dshconf.composition.rows import Row
 from dshconf.editing.rows.objections import Outcome
 from dshconf.findings import Finding
-from dshconf.inspection import Inspection
 from dshconf.installation.runtime import roles
 from dshconf.messages import Message, msg
 from dshconf.syntax.values import dotted
@@ -35,31 +32,23 @@ def session_faults(outcome: Outcome) -> Iterator[Finding]:
     known = [each for each in _faults(before.mount) if (each.row, each.key) != (row.label, outcome.path)]
     for finding in new_findings(known, faults):
         stop = faults[finding]
-        is_own = stop.row is _final(outcome.after, row) and stop.key[: len(outcome.path)] == outcome.path
+        is_own = stop.row is outcome.final_row and stop.key[: len(outcome.path)] == outcome.path
         yield replace(finding, severity="error" if is_own and not stop.proviso else "warning", location=None)
 
 
 def outranking_setting(outcome: Outcome) -> Iterator[Finding]:
     """Object to an edit of a key that settings.yaml holds too."""
-    saved, key = outcome.after.saved_settings, outcome.path[1:]
-    section = saved.by_row.get(row) if saved and (row := _final(outcome.after, outcome.row)) else None
-    if section and section.values and (place := section.origin_of(*key)):
+    saved, row, path = outcome.after.saved_settings, outcome.final_row, outcome.path
+    section = saved.by_row.get(row) if saved and row else None
+    if section and section.values and (place := section.origin_of(*path[1:])):
         file, label, hint = section.file.path.name, outcome.row.label, msg("change it there")
-        if key:
-            message = msg(
-                '{file} sets {key} of row "{row}", so it would hide this edit',
-                file=file,
-                key=dotted(outcome.path),
-                row=label,
-            )
+        if path[1:]:
+            key = dotted(path)
+            message = msg('{file} sets {key} of row "{row}", so it would hide this edit', file=file, key=key, row=label)
             yield Finding("hidden-edit", "error", message, hint, place)
         else:
             message = msg('{file} sets some of the config of row "{row}", and outranks this edit', file=file, row=label)
             yield Finding("hidden-edit", "warning", message, hint, place)
-
-
-def _final(inspection: Inspection, row: Row) -> Row | None:
-    return find_by_key(inspection.rows, row_key(row))
 
 
 def _faults(mount: Mount) -> dict[Finding, Stop]:

@@ -197,7 +197,10 @@ def _only_change(
 
 
 def _summary(edit: Edit, row: Row, path: KeyPath) -> str:
-    words = ["unset" if edit.action == "inherit" else edit.action, row.label]
-    words += [] if edit.action in ("enable", "disable") else [dotted(path)]
-    words += ["--inherit"] if edit.action == "inherit" else []
-    return " ".join([*words, *(["--preset", row.preset] if row.preset else [])])
+    if edit.action in ("enable", "disable"):
+        summary = f"{edit.action} {row.label}"
+    elif edit.action == "inherit":
+        summary = f"unset {row.label} {dotted(path)} --inherit"
+    else:
+        summary = f"{edit.action} {row.label} {dotted(path)}"
+    return f"{summary} --preset {row.preset}" if row.preset else summary

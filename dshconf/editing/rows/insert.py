@@ -40,11 +40,10 @@ def plan_insert(target: EditedFile, *rows: Mapping, force: bool = False) -> Plan
 
 def plan_removal(target: EditedFile, row: Row, *, force: bool = False) -> Plan:
     """Take out a row that this file inserts, with its patches there. A bundle's row is switched off instead."""
-    layers = target.inspection.stack.layers
-    owner = next(layer for layer in layers if layer.name == row.origin.layer)
+    owner = next(layer for layer in target.inspection.stack.layers if layer.name == row.origin.layer)
     if not owner.is_users:
         return plan_on(target, Edit("disable", row_key(row)), force=force)
-    if owner is not layers[target.position]:
+    if owner is not target.layer:
         message = msg('row "{row}" is inserted by another layer', row=row.label)
         raise refusal("hidden-edit", message, edit_there(owner), row.origin)
     if row.parent:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -33,6 +33,7 @@ from dshconf.editing.rows.variable_references import References
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, did_you_mean, notice
+from dshconf.fs.folders import resolved
 from dshconf.hints import Command, Option, no_remedy
 from dshconf.inspection import Inspection
 from dshconf.installation.mcp_clients import Client, ClientServer
@@ -67,8 +68,8 @@ def plan_servers(
     `as_given` is for a caller who sees no warning: secrets stay, and a field that would be left out is refused.
     """
     before = target.inspection
-    existing = _servers(before)
-    taken = names_in_patches(before) | own_names(" ".join(before.environment.values))
+    existing, stored = _servers(before), before.environment.values
+    taken = names_in_patches(before) | own_names(" ".join(stored))
     former = former_secrets(before)
     drafts: dict[str, _Draft] = {}
     faults: list[Finding] = []
@@ -91,10 +92,11 @@ def plan_servers(
     new = [draft for name, draft in drafts.items() if name not in existing]
     plan = plan_insert(target, *(draft.row for draft in new), force=force) if new else Plan("", before, before)
     notices = [notice for draft in new for notice in draft.notices]
-    if secrets := _unstored_secrets(list(drafts.values()), before):
+    kept = {name: value for draft in drafts.values() for name, value in draft.secrets.values.items()}
+    if secrets := {name: value for name, value in kept.items() if name not in stored}:
         write = write_adding(env_file(before), secrets)
         plan = _with_writes(plan, (write, *plan.writes))
-        notices += _about_secrets(list(drafts.values()), secrets, write)
+        notices += _about_secrets(drafts.values(), secrets, write)
     notices += _missing_programs(plan.after, {draft.name for draft in new})
     for fault in faults:
         notices.append(replace(fault, severity="warning", message=msg("{fault}; it is left out", fault=fault.message)))
@@ -131,11 +133,8 @@ def _draft(server: ClientServer, secrets: ServerSecrets, before: Inspection, *, 
         message = msg('dsh allows no server to be called "{server}", so it is "{name}"', server=server.name, name=name)
         draft.notices.append(notice("mcp-name", message))
     if translated.ignored:
-        message = msg(
-            'dsh has nothing like {keys} of "{server}", so that is left out',
-            keys=quoted(translated.ignored),
-            server=server.name,
-        )
+        keys = quoted(translated.ignored)
+        message = msg('dsh has nothing like {keys} of "{server}", so that is left out', keys=keys, server=server.name)
         finding = Finding("ignored-field", "warning", message, EMPTY, server.place(translated.ignored[0]))
         draft.notices += overrule([finding], force=force or not as_given)
     if as_given:
@@ -222,12 +221,9 @@ def _check_name_is_free(draft: _Draft, server: ClientServer, drafts: dict[str, _
         raise refusal("duplicate-id", message, msg("give the server another name"), row.origin)
 
 
-def _server_name(row: Row) -> str | None:
-    return as_text(value_at(row.data, "config", "serverName")) if row.name == MCP_CLIENT else None
-
-
 def _servers(inspection: Inspection) -> dict[str, Row]:
-    return {name: row for row in inspection.rows if (name := _server_name(row))}
+    rows = (row for row in inspection.rows if row.name == MCP_CLIENT)
+    return {name: row for row in rows if (name := as_text(value_at(row.data, "config", "serverName")))}
 
 
 def _usable_name(server: ClientServer) -> str:
@@ -240,12 +236,7 @@ def _usable_name(server: ClientServer) -> str:
     raise unusable(server, message, msg("give it one of Latin letters, digits and dashes"))
 
 
-def _unstored_secrets(drafts: Sequence[_Draft], before: Inspection) -> dict[str, str]:
-    stored = before.environment.values
-    return {name: value for draft in drafts for name, value in draft.secrets.values.items() if name not in stored}
-
-
-def _about_secrets(drafts: Sequence[_Draft], added: dict[str, str], write: Write) -> Iterator[Finding]:
+def _about_secrets(drafts: Iterable[_Draft], added: dict[str, str], write: Write) -> Iterator[Finding]:
     for draft in drafts:
         if draft.secrets.values.keys() & added.keys():
             places = listing(dict.fromkeys(map(dotted, draft.secrets.paths)))
@@ -271,7 +262,7 @@ def _about_secrets(drafts: Sequence[_Draft], added: dict[str, str], write: Write
 
 def _git_would_add(file: Path) -> bool:
     folder = next(folder for folder in file.parents if folder.is_dir())
-    if not any(os.path.lexists(top / ".git") for top in Path(os.path.realpath(file)).parents):
+    if not any(os.path.lexists(top / ".git") for top in resolved(file).parents):
         return False
     import subprocess
 

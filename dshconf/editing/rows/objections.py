@@ -40,17 +40,19 @@ class Outcome:
     def edited_row(self) -> Row:
         return choose_row(self.target.through(self.after).rows, row_key(self.row), None)
 
+    @cached_property
+    def final_row(self) -> Row | None:
+        """The row at the same address, once every layer is applied."""
+        return find_by_key(self.after.rows, row_key(self.row))
+
 
 def overrule(objections: Sequence[Finding], *, force: bool) -> tuple[Finding, ...]:
     """Refuse, or with `force` give the objections back as warnings."""
     if objections and not force:
-        raise DshconfError(*map(_with_way_on, objections))
+        step = msg("{option} writes it anyway", option=FORCE)
+        errors = (replace(objection, severity="error") for objection in objections)
+        raise DshconfError(*(with_further_step(error, step, alternative=True) for error in errors))
     return tuple(replace(objection, severity="warning", hint=EMPTY) for objection in objections)
-
-
-def _with_way_on(objection: Finding) -> Finding:
-    step = msg("{option} writes it anyway", option=FORCE)
-    return with_further_step(replace(objection, severity="error"), step, alternative=True)
 
 
 def hidden(outcome: Outcome, final: Row | None) -> Finding:
@@ -104,8 +106,7 @@ def edit_there(layer: Layer) -> Message:
 
 
 def objections(outcome: Outcome) -> Iterator[Finding]:
-    row, value = outcome.row, outcome.value
-    edited = outcome.edited_row
+    row, value, edited = outcome.row, outcome.value, outcome.edited_row
     asks_for_it = outcome.action in ("set", "disable") and outcome.path in (("disabled",), ("group",))
     if asks_for_it and edited.ignores_disabled and truthy(edited.data.get("disabled")):
         message = msg(
@@ -143,7 +144,7 @@ def remarks(outcome: Outcome, *, on_secrets: bool) -> Iterator[Finding]:
         if state.row is not edited:
             message = msg('row "{row}" is off, since its group "{group}" is', row=row.label, group=state.row.label)
         yield notice("row-is-off", message, msg("enable {row}", row=state.row.label))
-    if (final := find_by_key(outcome.after.rows, row_key(row))) and (winner := _replacement(final, outcome.after)):
+    if winner := _replacement(outcome):
         message = msg('a later row reuses the id "{row}", so dsh does not mount the edited one', row=row.label)
         yield notice("row-is-replaced", message, location=winner.origin)
     if outcome.action == "enable" and is_js(outcome.value):
@@ -152,11 +153,16 @@ def remarks(outcome: Outcome, *, on_secrets: bool) -> Iterator[Finding]:
     if outcome.action == "unset":
         yield from _about_unset(outcome)
     if outcome.changes_file:
-        yield from _about_the_write(outcome, edited, on_secrets=on_secrets)
+        yield from _about_the_write(outcome)
+        if on_secrets and outcome.target.may_be_shared:
+            yield from _copied_secret(outcome)
 
 
-def _replacement(row: Row, inspection: Inspection) -> Row | None:
-    last = next(each for each in reversed(inspection.rows) if each.id == row.id and each.slot == row.slot)
+def _replacement(outcome: Outcome) -> Row | None:
+    row = outcome.final_row
+    if row is None:
+        return None
+    last = next(each for each in reversed(outcome.after.rows) if each.id == row.id and each.slot == row.slot)
     return None if last is row else last
 
 
@@ -179,9 +185,8 @@ def _about_unset(outcome: Outcome) -> Iterator[Finding]:
         yield notice("unknown-key", message, did_you_mean(dotted(path), known))
 
 
-def _about_the_write(outcome: Outcome, edited: Row, *, on_secrets: bool) -> Iterator[Finding]:
-    target, row = outcome.target, outcome.row
-    layer = target.inspection.stack.layers[target.position]
+def _about_the_write(outcome: Outcome) -> Iterator[Finding]:
+    row, layer = outcome.row, outcome.target.layer
     if row.preset and row.origin.layer != layer.name:
         message = msg(
             'preset "{preset}" is now restated whole, and this copy hides what a later dsh changes in it',
@@ -190,31 +195,28 @@ def _about_the_write(outcome: Outcome, edited: Row, *, on_secrets: bool) -> Iter
         hint = msg("after an upgrade, `{command}` merges the two", command=MIGRATE)
         yield notice("preset-restated", message, no_remedy(hint))
     if (presets := _presets_with_twin(outcome)) and outcome.path == ("disabled",):
-        names = quoted(presets)
+        label, names = row.label, quoted(presets)
         if truthy(outcome.value):
-            message = msg(
-                'this is the host\'s row; a row "{row}" stays in preset {presets}', row=row.label, presets=names
-            )
+            message = msg('this is the host\'s row; a row "{row}" stays in preset {presets}', row=label, presets=names)
         else:
             message = msg(
                 'this is the host\'s row; a row "{row}" is separate from the one in preset {presets}',
-                row=row.label,
+                row=label,
                 presets=names,
             )
         yield notice("row-in-preset", message)
     if layer.kind == "home":
         message = msg("the home patch applies to every profile, and outranks each profile's own patch")
         yield notice("home-layer", message)
-        yield from _locked_in_ui(outcome, edited, layer)
-    if layer.kind == "overlay" and target.found is None:
+        yield from _locked_in_ui(outcome)
+    if layer.kind == "overlay" and outcome.target.found is None:
         hint = msg("dsh applies this file only when given {option}", option=Option("patch", layer.name))
         yield advice("new-overlay", hint)
-    if on_secrets and outcome.target.may_be_shared:
-        yield from _copied_secret(outcome, edited, layer)
 
 
-def _locked_in_ui(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Finding]:
+def _locked_in_ui(outcome: Outcome) -> Iterator[Finding]:
     """0.2.1 saves settings to the profile's patch, and refuses those that a later layer would hide."""
+    edited, layer = outcome.edited_row, outcome.target.layer
     is_locked = not edited.preset and edited.origin_of("config").layer == layer.name and "config" in edited.data
     plugin = outcome.after.catalog.plugin(edited.name or "") if is_locked else None
     if plugin and any(inner.get("volatile") for inner in (known_keys(plugin.schema) or {}).values()):
@@ -225,9 +227,9 @@ def _locked_in_ui(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Findi
         yield notice("home-layer", message, hint)
 
 
-def _copied_secret(outcome: Outcome, edited: Row, layer: Layer) -> Iterator[Finding]:
+def _copied_secret(outcome: Outcome) -> Iterator[Finding]:
     """A row that no patch reaches is restated with all that the `config` above it holds."""
-    row = outcome.row
+    row, edited, layer = outcome.row, outcome.edited_row, outcome.target.layer
     kept = with_value(row.data, outcome.path, ABSENT)
     holders = [(row, edited, outcome.path[0], kept)]
     holders += [(old, new, "config", old.data) for old, new in zip(row.ancestors(), edited.ancestors(), strict=True)]

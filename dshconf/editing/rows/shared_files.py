@@ -189,12 +189,10 @@ def _unasked(change: TreeChange, row: Row, path: KeyPath) -> list[_Part]:
     """List whatever in a change is not `path` of this row."""
     if not change.path or (change.row.id, change.row.preset) != (row.id, row.preset):
         return [_Part(dotted(change.path), change.row.label, change.row.preset)]
-    found = (leaf for side in (change.old, change.new) for leaf in leaves(side, change.path))
-    return [
-        _Part(dotted(place))
-        for place, value in found
+    parts = []
+    for place, value in (*leaves(change.old, change.path), *leaves(change.new, change.path)):
         # An empty holder on the way to the key comes and goes with it.
-        if place[: len(path)] != path
-        and value is not ABSENT
-        and not (place == path[: len(place)] and value in (None, {}, []))
-    ]
+        is_empty_holder = place == path[: len(place)] and value in (None, {}, [])
+        if place[: len(path)] != path and value is not ABSENT and not is_empty_holder:
+            parts.append(_Part(dotted(place)))
+    return parts

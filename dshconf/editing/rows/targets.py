@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dshconf.analysis.explain import RowKey, find_by_key, find_rows
+from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.editing.plan import Plan, inspect_with, to_bytes, to_text
 from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
@@ -16,6 +17,7 @@ from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, advice
+from dshconf.fs.folders import resolved
 from dshconf.hints import CHECK_FIX, add_preset
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, check_name
@@ -42,8 +44,12 @@ class EditedFile:
         return Location(None, str(self.file))
 
     @property
+    def layer(self) -> Layer:
+        return self.inspection.stack.layers[self.position]
+
+    @property
     def may_be_shared(self) -> bool:
-        return self.inspection.stack.layers[self.position].kind != "profile" or os.path.islink(self.file)
+        return self.layer.kind != "profile" or os.path.islink(self.file)
 
     def through(self, inspection: Inspection) -> Inspection:
         """Return the layers up to and including this one. An edit never copies from one above."""
@@ -84,15 +90,19 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFil
     if file not in known:
         file = next((each for each in known if os.path.realpath(each) == os.path.realpath(file)), file)
     if file not in known:
-        _check_overlay(file)
+        if not file.suffix and not os.path.exists(file):  # a misspelt `profile` or `home` must not become a file
+            hint = msg("give profile, home, or a file such as overlay.yml")
+            raise refusal("bad-option", msg('"{file}" is neither a layer nor an existing file', file=file.name), hint)
         selection = replace(selection, overlays=(*selection.overlays, file))
     elif file in own.values() and not selection.user_layers:
         message = msg("--no-user-layer leaves out the layer to edit")
         raise refusal("bad-option", message, msg("drop it, or give --layer FILE"))
-    check_not_installed(file, selection)
+    if is_installed(file, selection):
+        message = msg("this file belongs to an installed package, and the next install would replace it")
+        raise refusal("cannot-edit", message, msg("make the edit in the profile patch"), Location(None, str(file)))
     created = scaffold(selection) if file == own["profile"] else ()
     found = starting_bytes(file, created)
-    text = with_a_list("" if found is None else to_text(found))
+    text = with_a_list(to_text(found or b""))
     inspection = inspect_with(selection, [(file, to_bytes(text))])
     stack = inspection.stack
     if stack.fatal:
@@ -102,23 +112,10 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFil
     return EditedFile(inspection, position, file, found, text, created)
 
 
-def _check_overlay(file: Path) -> None:
-    """A misspelt `profile` or `home` must not become a file."""
-    if not file.suffix and not os.path.exists(file):
-        hint = msg("give profile, home, or a file such as overlay.yml")
-        raise refusal("bad-option", msg('"{file}" is neither a layer nor an existing file', file=file.name), hint)
-
-
 def is_installed(file: Path, selection: Selection) -> bool:
     """Return whether a file lies in a `node_modules`, apart from one that holds the whole home."""
-    real, home = Path(os.path.realpath(file)), os.path.realpath(selection.home)
+    real, home = resolved(file), os.path.realpath(selection.home)
     return "node_modules" in (real.relative_to(home) if real.is_relative_to(home) else real).parts
-
-
-def check_not_installed(file: Path, selection: Selection) -> None:
-    if is_installed(file, selection):
-        message = msg("this file belongs to an installed package, and the next install would replace it")
-        raise refusal("cannot-edit", message, msg("make the edit in the profile patch"), Location(None, str(file)))
 
 
 def check_presets_are_rows(target: EditedFile, row: Row) -> None:

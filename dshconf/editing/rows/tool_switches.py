@@ -46,7 +46,7 @@ def plan_tool_off(target: EditedFile, tool: str, preset: str | None, *, force: b
     for owner in owners:
         plans.append(plan_on(current, _way_off(owner, tool), force=force))
         current = current.after(plans[-1])
-        if owner.package.hides_tools or owner.package.plugin.tool_prefix(owner.config):
+        if owner.package.hides_tools or owner.tool_prefix:
             message = msg("{row} has no switch for one tool, so any others that it has go too", row=named(owner.row))
             notices.append(notice("other-tools", message))
     plan = _finished(chain(_summary("disable", tool, preset), target.inspection, plans), tool, chosen, notices, force)
@@ -130,7 +130,7 @@ def _owners(mount: Mount, tool: str, preset: str | None) -> list[Mounted]:
     def has_it(mounted: Mounted) -> bool:
         if known := [each for each in mounted.tools if each.name == tool]:
             return any(not each.via and is_registered(mount, mounted, each) is not False for each in known)
-        prefix = mounted.package.plugin.tool_prefix(mounted.config)
+        prefix = mounted.tool_prefix
         may_have = tool in mounted.package.possible_tools or bool(prefix and tool.startswith(prefix))
         return may_have and mounted.may_run
 
@@ -158,9 +158,9 @@ def _switch_positions(owner: Mounted) -> Iterator[tuple[str, Value]]:
     plugin = owner.package.plugin
     for key in plugin.switches():
         schema = schema_at(plugin.schema, (key,)) or {}
-        yield from (
-            (key, value) for value in schema.get("enum", (False, True) if schema.get("type") == "boolean" else ())
-        )
+        booleans = (False, True) if schema.get("type") == "boolean" else ()
+        for value in schema.get("enum", booleans):
+            yield key, value
 
 
 def _step_on(target: EditedFile, answer: Answer, force: bool) -> Plan | None:

@@ -67,11 +67,8 @@ def _schema_faults(
         message = msg('{violation}, or row "{row}" fails at boot', violation=violation.message, row=row.label)
         yield Finding("invalid-config", severity, message, hint, key=violation.path, subject=violation.keyword)
     for path, meant in unknown_keys(schema, config):
-        message = msg(
-            'row "{row}" declares no {key}, and dsh would silently ignore it',
-            row=row.label,
-            key=dotted(("config", *path)),
-        )
+        key = dotted(("config", *path))
+        message = msg('row "{row}" declares no {key}, and dsh would silently ignore it', row=row.label, key=key)
         keys = known_keys(schema_at(schema, path[:-1])) or {}
         if home := home_of_key(inspection.catalog, row.name, path[-1]):
             yield Finding("unknown-config-key", severity, message, home, key=path)
@@ -85,9 +82,9 @@ def _schema_faults(
 def _own_schema(plugin: str | None) -> Mapping | None:
     if not (plugin and plugin.startswith("dshconf-")):  # spares every other edit the reading of our bundles
         return None
-    from dshconf.editing.profiles.templates import own_schema
+    from dshconf.editing.profiles.templates import own_bundles
 
-    return own_schema(plugin)
+    return next((bundle.schemas[plugin] for bundle in own_bundles() if plugin in bundle.schemas), None)
 
 
 def _slips(row: Row, old: Value, config: Value) -> Iterator[Finding]:

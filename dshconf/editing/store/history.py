@@ -60,7 +60,7 @@ class History:
         """List the records, oldest first. One that a killed writer left pending counts if its bytes did arrive."""
         found = []
         for number, file in self._files():
-            with contextlib.suppress(FileNotFoundError):  # another writer has just settled it
+            with contextlib.suppress(FileNotFoundError):  # another writer has just resolved it
                 if file.suffix == ".json" or self._has_arrived(file):
                     found.append(self._record(number, file))
         return found
@@ -85,7 +85,7 @@ class History:
     @contextlib.contextmanager
     def recording(self, summary: str, writes: Sequence[Write], undoes: int | None = None) -> Iterator[Record]:
         """Record a write on disk before the block changes any file. The caller holds the history's lock."""
-        self._settle()
+        self._resolve_pending()
         files = self._files()
         stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         named = tuple(write.file for write in writes if not write.is_implied)
@@ -95,7 +95,7 @@ class History:
             write_file(pending, self._encode(record, writes))
             yield record
         except BaseException:
-            self._settle()
+            self._resolve_pending()
             self._drop_unused_blobs()
             raise
         with contextlib.suppress(OSError):  # the write stands, and a pending record of it counts
@@ -104,7 +104,7 @@ class History:
                 file.unlink()
         self._drop_unused_blobs()
 
-    def _settle(self) -> None:
+    def _resolve_pending(self) -> None:
         for _, file in self._files():
             if file.suffix == ".pending":
                 if self._has_arrived(file):

@@ -20,7 +20,7 @@ from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, Tell
 from dshconf.fs.atomic import create, leftovers, patiently
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry
-from dshconf.fs.folders import is_link
+from dshconf.fs.folders import is_link, resolved
 from dshconf.fs.lock import WAIT_SECONDS, locked
 from dshconf.fs.owners import make_folder
 from dshconf.fs.steps import ChangedMeanwhileError, Chmod, Move, Outlook, Step, Swap, carry_out, first_unmet
@@ -62,46 +62,41 @@ def apply(
         return plan, _write(plan, history) if plan.writes else None
 
 
-def _real(file: Path) -> Path:
-    return Path(os.path.realpath(file))
-
-
 def _guarded(plan: Plan) -> list[Path]:
     """The files to lock, in an order that every writer shares, with their folders made.
 
     dsh locks a profile's manifest for its patch too. A file elsewhere may serve several profiles, so it has its own.
     """
-    selection, files = plan.selection, set()
-    folder = profile_dir(selection)
     if plan.creates_profile:
         return []
+    selection, folder, files = plan.selection, profile_dir(plan.selection), set()
     swapped = {write.file for write in plan.writes if isinstance(write.step, Swap)}
     for write in plan.writes:
         if write.is_data:
             if write.is_secret and write.file.parent == selection.home and selection.home not in swapped:
                 make_folder(selection.home)
             if write.is_secret and write.path.parent.is_dir() and write.path.parent not in swapped:
-                files.add(_real(write.file))
+                files.add(resolved(write.file))
             if folder.is_dir() or folder in write.file.parents:
                 make_folder(folder)
-                files.add(_real(folder) / "package.json")
+                files.add(resolved(folder) / "package.json")
             continue
         if write.file.parent in (folder, selection.home):
             make_folder(write.file.parent)
-        if _real(folder) in (_real(write.file.parent), _real(write.file).parent):
-            files.add(_real(folder) / "package.json")
-        if _real(write.file).parent != _real(folder) and (write.follows_link or not is_link(write.file)):
-            files.add(_real(write.file))
+        if resolved(folder) in (resolved(write.file.parent), resolved(write.file).parent):
+            files.add(resolved(folder) / "package.json")
+        if resolved(write.file).parent != resolved(folder) and (write.follows_link or not is_link(write.file)):
+            files.add(resolved(write.file))
             files.update(owner / "package.json" for owner in _owners(write.file, selection.home))
     return sorted(files)
 
 
 def _owners(file: Path, home: Path) -> set[Path]:
     """The folders of the profiles whose patch this file is, by a link or in another home too."""
-    folders = [path.parent for path in (file, _real(file)) if path.parent.parent.name == "profiles"]
+    folders = [path.parent for path in (file, resolved(file)) if path.parent.parent.name == "profiles"]
     folders += home.glob("profiles/*")
-    owners = (folder for folder in folders if _real(folder / PATCH_FILE) == _real(file))
-    return {_real(folder) for folder in owners if os.access(folder, os.W_OK)}
+    owners = (folder for folder in folders if resolved(folder / PATCH_FILE) == resolved(file))
+    return {resolved(folder) for folder in owners if os.access(folder, os.W_OK)}
 
 
 def _changed_file(plan: Plan) -> Path | None:

@@ -66,8 +66,10 @@ def _written(text: str, position: int, value: Value, *, as_json: bool, spread: b
         pad = " " * (len(before) - len(before.lstrip(" \t-")) + 2)
         return to_spread_flow(value, pad).replace("\n", newline_of(text))
     step = re.search(r"[\r\n]([ \t]+)\S", text)
-    indent = (step[1] if step else "  " if text.strip() in ("[]", "{}") else None) if spread else None
-    if indent is None and len(to_flow(value)) > WIDTH:
+    indent = None
+    if spread and step:
+        indent = step[1]
+    elif (spread and text.strip() in ("[]", "{}")) or len(to_flow(value)) > WIDTH:
         indent = "  "
     written = json.dumps(value, ensure_ascii=False, indent=indent)
     written = re.sub("[\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", written)
