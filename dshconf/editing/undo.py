@@ -20,7 +20,7 @@ from dshconf.errors import refusal
 from dshconf.findings import Finding, Location, notice
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.steps import Chmod, Move, Outlook, Step, Swap
-from dshconf.hints import Command
+from dshconf.hints import FORCE, Command, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.messages import msg
@@ -145,7 +145,11 @@ class _WayBack:
         write = self.record.summary
         if not self.force:
             message = msg("this file was changed after `{write}`, and undoing would overwrite that", write=write)
-            hint = msg("revert that change first, or add --force; --force --dry-run shows what it would discard")
+            hint = msg(
+                "revert that change first, or add {force}; {force} {dry_run} shows what it would discard",
+                force=FORCE,
+                dry_run=Option("dry-run"),
+            )
             raise refusal("edited-since", message, hint, place)
         message = msg("this file was changed after `{write}`; the history keeps what is discarded", write=write)
         self.notices.append(notice("edited-since", message, location=place))

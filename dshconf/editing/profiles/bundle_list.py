@@ -22,7 +22,7 @@ from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location, advice, did_you_mean, notice, with_further_step
-from dshconf.hints import FORCE, dsh_plugin
+from dshconf.hints import FORCE, Option, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.home.bundles import BundleLoader
 from dshconf.installation.home.patch_files import PatchReader
@@ -137,8 +137,8 @@ def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, o
 def _reordered(old: list[Value], edit: BundleEdit, stack: Stack) -> list[Value]:
     others = [name for name in old if name != edit.name]
     if edit.places > 1 or (edit.action == "move" and not edit.places):
-        message = msg("give one place for the bundle")
-        raise refusal("bad-option", message, msg("use --before, --after, --to, --first or --last"))
+        options = listing(map(Option, ("before", "after", "to", "first", "last")), "or")
+        raise refusal("bad-option", msg("give one place for the bundle"), msg("use {options}", options=options))
     if edit.name not in old and edit.action != "add":
         is_loadable = _loader(stack).load(ListedBundle(edit.name, Location(None, None))).status == "loaded"
         if edit.action == "move" or not is_loadable:

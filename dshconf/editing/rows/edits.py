@@ -22,7 +22,7 @@ from dshconf.editing.secret_copies import kept_private, secret_objections
 from dshconf.editing.text.keys import Spellings, parse_key, parse_value, with_value
 from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
-from dshconf.hints import Command, Remedy
+from dshconf.hints import FORCE, Command, Option, Remedy
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.messages import msg
@@ -98,7 +98,8 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
     proved = _only_change(before, after, old, new, path)
     if proved is None and not force:
         message = msg("with the later layers applied, this edit would change more than it was asked to")
-        raise refusal("side-effect", message, msg("see it with --force --dry-run"), target.place)
+        hint = msg("see it with {force} {dry_run}", force=FORCE, dry_run=Option("dry-run"))
+        raise refusal("side-effect", message, hint, target.place)
     created = target.scaffold if writes else ()
     bases = new_bases(before, after) if writes else ()
     plan = Plan(_summary(edit, row, path), before, after, writes, notices, created, proved=proved, bases=bases)

@@ -178,7 +178,8 @@ def _about_unset(outcome: Outcome) -> Iterator[Finding]:
         message = msg(
             "{key} is now absent, though a lower layer sets it, so the plugin's default applies", key=dotted(path)
         )
-        yield notice("inherited-value", message, msg("unset --inherit gives it the lower layer's value"))
+        hint = msg("unset {option} gives it the lower layer's value", option=Option("inherit"))
+        yield notice("inherited-value", message, hint)
     elif earlier is ABSENT and not outcome.changes_file:
         known = (dotted(leaf[:end]) for leaf, _ in leaves(row.data) for end in range(1, len(leaf) + 1))
         message = msg('row "{row}" has no {key}', row=row.label, key=dotted(path))

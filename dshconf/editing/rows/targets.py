@@ -18,7 +18,7 @@ from dshconf.editing.writes import Write
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Location, advice
 from dshconf.fs.folders import resolved
-from dshconf.hints import CHECK_FIX, add_preset
+from dshconf.hints import CHECK_FIX, Option, add_preset
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import PATCH_FILE, check_name
 from dshconf.installation.home.stack import Selection
@@ -96,7 +96,7 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFil
         selection = replace(selection, overlays=(*selection.overlays, file))
     elif file in own.values() and not selection.user_layers:
         message = msg("--no-user-layer leaves out the layer to edit")
-        raise refusal("bad-option", message, msg("drop it, or give --layer FILE"))
+        raise refusal("bad-option", message, msg("drop it, or give {option}", option=Option("layer", "FILE")))
     if is_installed(file, selection):
         message = msg("this file belongs to an installed package, and the next install would replace it")
         raise refusal("cannot-edit", message, msg("make the edit in the profile patch"), Location(None, str(file)))

@@ -18,7 +18,7 @@ from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, notice
-from dshconf.hints import Command, add_preset
+from dshconf.hints import Command, Option, add_preset
 from dshconf.inspection import Inspection
 from dshconf.messages import Message, listing, msg, plural, quoted
 from dshconf.syntax.values import Value
@@ -98,7 +98,8 @@ def _summary(action: str, tool: str, preset: str | None) -> str:
 def _ask(inspection: Inspection, tool: str, preset: str | None) -> Answer:
     answer = why(inspection.mount, inspection.why_context, tool, preset)
     if answer.kind != "tool":
-        hint = msg("`{command}` lists the tools; a row is named without --tool", command=Command("tools"))
+        command, option = Command("tools"), Option("tool")
+        hint = msg("`{command}` lists the tools; a row is named without {option}", command=command, option=option)
         raise refusal("unknown-tool", _is_no_tool(tool, answer.kind), hint)
     return answer
 

@@ -24,11 +24,12 @@ from dshconf.fs.folders import is_link, resolved
 from dshconf.fs.lock import WAIT_SECONDS, locked
 from dshconf.fs.owners import make_folder
 from dshconf.fs.steps import ChangedMeanwhileError, Chmod, Move, Outlook, Step, Swap, carry_out, first_unmet
+from dshconf.hints import Option
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.messages import msg
 from dshconf.syntax.document import decode
 
-_CHECK_PERMISSIONS = msg("check the permissions, or write to another file with --layer")
+_CHECK_PERMISSIONS = msg("check the permissions, or write to another file with {option}", option=Option("layer"))
 
 
 def commit(plan: Plan, *, wait: float = WAIT_SECONDS, tell: Tell | None = None) -> Record | None:

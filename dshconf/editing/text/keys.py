@@ -9,6 +9,7 @@ from dshconf.analysis.secrets.masking import MASK
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.errors import refusal
 from dshconf.findings import close_matches
+from dshconf.hints import Option
 from dshconf.messages import Message, either, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.jsyaml import QuickJsReader
@@ -20,7 +21,8 @@ from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_in
 ValueKind = Literal["yaml", "string", "js"]
 Spellings = tuple[tuple[KeyPath, str], ...]  # the numbers and booleans in a value, each with the text that was typed
 
-ADD_STRING, PUT_IN_QUOTES = msg("add --string to take it as text"), msg("put it in quotes")
+ADD_STRING = msg("add {option} to take it as text", option=Option("string"))
+PUT_IN_QUOTES = msg("put it in quotes")
 _ROW_KEYS = tuple(key for key in ROW_KEYS if key not in ("id", "name"))
 _EXACT_DIGITS = 15
 _STEP = re.compile(r"""\.?(?:\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[\]"']+))""")
