@@ -21,8 +21,13 @@ def refusal(rule: str, message: Message, hint: Message = EMPTY, location: Locati
     return DshconfError(Finding(rule, "error", message, hint, location))
 
 
+def reason_of(error: Exception) -> str:
+    """Return the system's words for a failure, such as "permission denied"."""
+    return str(getattr(error, "strerror", None) or error).lower()
+
+
 def cannot_start(program: str, error: OSError) -> DshconfError:
-    message = msg("{program} cannot be started: {reason}", program=program, reason=(error.strerror or "").lower())
+    message = msg("{program} cannot be started: {reason}", program=program, reason=reason_of(error))
     return refusal("cannot-start", message, msg("check that it is executable and built for this machine"))
 
 

@@ -11,7 +11,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dshconf.composition.apply import Composition
-from dshconf.composition.origins import Origins
 from dshconf.errors import refusal
 from dshconf.findings import Location, did_you_mean
 from dshconf.hints import Option
@@ -112,13 +111,12 @@ def steps(entries: Iterable[Value]) -> Iterator[tuple[str, Mapping]]:
 def build_rows(composition: Composition, preset: str | None = None) -> list[Row]:
     """Return every row, parents first. `preset` is given for the entries of a 0.1.x preset folder."""
     rows: list[Row] = []
-    origins: Origins = composition.origins
 
     def add(entries: list[Value], parent: Row | None, scope: str | None) -> None:
         for step, data in steps(entries):
             row_id = as_text(data["id"]) if truthy(data.get("id")) else None
             name = data["name"] if isinstance(data.get("name"), str) else None
-            row = Row(data, row_id, name, step, scope, parent, origins.of_start(data), composition)
+            row = Row(data, row_id, name, step, scope, parent, composition.origins.of_start(data), composition)
             rows.append(row)
             if parent:
                 parent.children.append(row)

@@ -14,7 +14,7 @@ from dshconf.findings import Location
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link, resolved
 from dshconf.fs.steps import Chmod, Move, Step, Swap
-from dshconf.installation.files import read_bytes
+from dshconf.installation.files import cannot_read, read_bytes
 from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 
@@ -142,9 +142,8 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        message = msg("this file cannot be read: {reason}", reason=str(error.strerror or error).lower())
-        hint = msg("check the permissions and links along its path")
-        raise refusal("unreadable-file", message, hint, Location(None, str(path))) from None
+        fault = cannot_read(error)
+        raise refusal(fault.rule_id, fault.cause, fault.hint, Location(None, str(path))) from None
 
 
 def merged(writes: Iterable[Write]) -> tuple[Write, ...]:

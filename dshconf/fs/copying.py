@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from dshconf.errors import reason_of
 from dshconf.findings import Finding, Tell, notice
 from dshconf.fs.folders import copy_file, extended, is_link, link_file, link_folder, make_junction, plain, real_path
 from dshconf.messages import EMPTY, Message, msg, verbatim
@@ -155,7 +156,7 @@ class Copier:
         except OSError as error:
             if self.is_lasting or error.errno in (errno.ENOSPC, errno.EDQUOT):  # on a full disk, dsh fails too
                 raise
-            self.failures[path] = verbatim((error.strerror or str(error)).lower())
+            self.failures[path] = verbatim(reason_of(error))
 
     def _folder(self, source: str, target: str, depth: int, above: tuple[str, ...]) -> None:
         """`depth` counts folders from a `node_modules` down."""

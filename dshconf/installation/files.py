@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
+from dshconf.errors import reason_of
 from dshconf.fs.folders import resolved
 from dshconf.installation.archives.paths import PackedPath
 from dshconf.messages import msg
@@ -97,8 +98,12 @@ def read_bytes(file: File) -> bytes:
     except FileNotFoundError:
         raise UnreadableError("missing-file", msg("this file does not exist"), msg("check the path")) from None
     except (OSError, ValueError) as error:
-        cause = msg("this file cannot be read: {reason}", reason=str(getattr(error, "strerror", None) or error).lower())
-        raise UnreadableError("unreadable-file", cause, msg("check the permissions and links along its path")) from None
+        raise cannot_read(error) from None
+
+
+def cannot_read(error: Exception) -> UnreadableError:
+    cause = msg("this file cannot be read: {reason}", reason=reason_of(error))
+    return UnreadableError("unreadable-file", cause, msg("check the permissions and links along its path"))
 
 
 def read_text(file: File) -> str:

@@ -13,7 +13,7 @@ from dshconf.checkpoints.records import Checkpoint, state_id
 from dshconf.checkpoints.state import State, inspect_at
 from dshconf.checkpoints.store import LAST_GOOD, Store
 from dshconf.editing.scaffold import profile_dir
-from dshconf.errors import DshconfError
+from dshconf.errors import DshconfError, reason_of
 from dshconf.findings import Finding, advice, notice
 from dshconf.hints import CHECK_LIVE, Command, Option
 from dshconf.inspection import Inspection
@@ -72,10 +72,7 @@ def snapshot_of(session: Session, selection: Selection, state: State) -> str | N
 
 
 def not_recorded(error: Exception) -> Finding:
-    if isinstance(error, DshconfError):
-        cause = error.findings[0].message
-    else:
-        cause = verbatim(str(getattr(error, "strerror", None) or error).lower())
+    cause = error.findings[0].message if isinstance(error, DshconfError) else verbatim(reason_of(error))
     message = msg("this state could not be kept as last-good: {cause}", cause=cause)
     hint = msg("free some space, or set XDG_STATE_HOME to a folder that you can write")
     return notice("not-recorded", message, hint if isinstance(error, OSError) else EMPTY)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 
 from dshconf.messages import Message, msg
 from dshconf.syntax import limits
@@ -43,7 +43,7 @@ class _Complaint:
     def nearby(self) -> list[int]:
         """The line named, then the two content lines above it: parsers often stumble a line late."""
         above = (number for number in range(self.line - 1, 0, -1) if _is_content(self.text(number)))
-        return [self.line, *(number for number, _ in zip(above, range(2), strict=False))]
+        return [self.line, *islice(above, 2)]
 
 
 def explain(text: str, error: UnreadableError, mask: str = "") -> UnreadableError:
@@ -71,11 +71,6 @@ def _is_content(line: str) -> bool:
     return bool(line.strip()) and not line.lstrip().startswith("#")
 
 
-def _on_line(cause: Message) -> Callable[[int], Message]:
-    """Keep the `line` that a cause names equal to that of its error."""
-    return lambda line: Message(cause.template, cause.arguments | {"line": line})
-
-
 def _inner_bom(complaint: _Complaint) -> UnreadableError | None:
     line = next((number for number in complaint.nearby() if complaint.text(number).startswith("\ufeff")), None)
     cause = msg("this line starts with an invisible byte order mark, as when two files were joined")
@@ -90,7 +85,7 @@ def _several_documents(complaint: _Complaint) -> UnreadableError | None:
     mark = complaint.text(line)[:3]
     cause = msg("`{mark}` on line {line} starts a second YAML document, and dsh reads only one", mark=mark, line=line)
     hint = msg("delete that line, so that the entries form one list")
-    return UnreadableError("yaml-syntax", _on_line(cause), hint, line)
+    return UnreadableError("yaml-syntax", cause, hint, line)
 
 
 def _list_already_ended(complaint: _Complaint) -> UnreadableError | None:
@@ -105,7 +100,7 @@ def _list_already_ended(complaint: _Complaint) -> UnreadableError | None:
             mark=mark,
             line=line,
         )
-        return UnreadableError("list-already-ended", _on_line(cause), hint, line)
+        return UnreadableError("list-already-ended", cause, hint, line)
 
     if re.fullmatch(r"\s*\[\s*\]\s*(#.*)?", opening):
         return ended("[]", msg("delete the `[]` line"), first)
@@ -117,7 +112,7 @@ def _list_already_ended(complaint: _Complaint) -> UnreadableError | None:
             return ended("]", hint, closing[-1])
     for number, line in content:
         if complaint.line - 1 <= number <= complaint.line and re.fullmatch(r"\[\s*\]\s*(#.*)?", line):
-            cause = _on_line(msg("`[]` on line {line} starts a second list after the entries above it", line=number))
+            cause = msg("`[]` on line {line} starts a second list after the entries above it", line=number)
             return UnreadableError("list-already-ended", cause, msg("delete the `[]` line"), number)
     return None
 
@@ -172,7 +167,7 @@ def _unclosed(complaint: _Complaint) -> UnreadableError | None:
     for number in range(complaint.line, 0, -1) if quote else complaint.nearby():
         opened = re.fullmatch(rf"""(?:{_KEY}|\s*-\s+)(?:!!js\s+)?([{marks}])(?:(?!\1).)*""", complaint.text(number))
         if opened:
-            cause = _on_line(msg("the quote {mark} opened on line {line} is not closed", mark=opened[1], line=number))
+            cause = msg("the quote {mark} opened on line {line} is not closed", mark=opened[1], line=number)
             return UnreadableError("yaml-syntax", cause, msg("add the closing quote"), number)
     return None
 
@@ -233,7 +228,7 @@ def _leftover(complaint: _Complaint) -> UnreadableError | None:
     return None
 
 
-_CAUSES: tuple[Callable[[_Complaint], UnreadableError | None], ...] = (
+_CAUSES = (
     _inner_bom,
     _several_documents,
     _list_already_ended,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -39,25 +38,22 @@ class Document:
 
 
 class UnreadableError(Exception):
-    """Text that cannot be parsed. `rule` names the kind of cause.
+    """Text that cannot be parsed. `rule` names the kind of cause."""
 
-    A cause that names its line is given as a function of it, since a piece of a file is moved to its place later.
-    """
-
-    def __init__(
-        self, rule: str, cause: Message | Callable[[int], Message], hint: Message, line: int | None = None
-    ) -> None:
+    def __init__(self, rule: str, cause: Message, hint: Message, line: int | None = None) -> None:
         super().__init__(rule)
-        self.rule_id, self._cause, self.hint, self.line = rule, cause, hint, line
+        self.rule_id, self.cause, self.hint, self.line = rule, cause, hint, line
         self.complaint, self.column = "", 0  # the parser's own words, and where it stumbled
         self.is_cut_off = False  # the text ended inside a quote or a bracket
 
     def __str__(self) -> str:
         return str(self.cause)
 
-    @property
-    def cause(self) -> Message:
-        return self._cause if isinstance(self._cause, Message) else self._cause(self.line or 1)
+    def move_to(self, line: int) -> None:
+        """Give the error another line, in the words of its cause too."""
+        self.line = line
+        if "line" in self.cause.arguments:
+            self.cause = Message(self.cause.template, self.cause.arguments | {"line": line})
 
     @property
     def rule(self) -> rules.Rule:

@@ -59,7 +59,7 @@ def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Docum
                 cause = msg("this is not a patch, and seems to be the rest of the entry above")
                 raise UnreadableError("not-a-patch-list", cause, msg("indent it, or delete it"), stray - shift)
         except UnreadableError as error:
-            error.line = max(first, (error.line or 1) + shift)
+            error.move_to(max(first, (error.line or 1) + shift))
             damage.append(UnreadableLines(first, last, error))
             continue
         aliased = aliased or document.aliased

@@ -115,8 +115,10 @@ class JsModule:
         for found in _LATE_IMPORT.finditer(piece, 0, end):
             callee = root.descendant_for_byte_range(found.start(), found.start() + 1)
             if callee and callee.type in ("import", "identifier") and text_of(callee) in ("import", "require"):
-                call = next((up for up in _ancestors(callee, 2) if up.type == "call_expression"), None)
-                if call and (given := arguments_of(call)):
+                call = callee.parent
+                if call and call.type != "call_expression":
+                    call = call.parent
+                if call and call.type == "call_expression" and (given := arguments_of(call)):
                     self.late_imports.append(string_value(given[0]) or "")
         return start + end
 
@@ -190,14 +192,6 @@ def _before_the_cut(root: Node) -> list[Node]:
         if not child.is_extra:
             sound.append(child)
     return sound[:-1]
-
-
-def _ancestors(node: Node, most: int) -> Iterator[Node]:
-    above = node.parent
-    for _ in range(most):
-        if above:
-            yield above
-            above = above.parent
 
 
 def _imported_names(clause: Node) -> Iterator[tuple[str, str]]:

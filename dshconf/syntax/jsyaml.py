@@ -48,8 +48,7 @@ class QuickJsReader(ABC):
             return None
         if "reason" in answer:
             line = answer.get("line")
-            column = answer.get("column", 0)
-            raise parser_error(answer["reason"], None if line is None else line + 1, column)
+            raise parser_error(answer["reason"], None if line is None else line + 1, answer.get("column", 0))
         return _document(answer, text)
 
     def _context(self) -> Any:

@@ -16,7 +16,7 @@ from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import Write, current_bytes, implied, reading
-from dshconf.errors import DshconfError, refusal
+from dshconf.errors import DshconfError, reason_of, refusal
 from dshconf.findings import Location, Tell
 from dshconf.fs.atomic import create, leftovers, patiently
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry
@@ -223,7 +223,7 @@ def _explained(file: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        reason = str(error.strerror or error).lower()
+        reason = reason_of(error)
         message = msg("cannot write: {reason}; this file is as it was", reason=reason)
         if error.filename:
             folder = os.path.dirname(error.filename)

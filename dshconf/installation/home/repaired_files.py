@@ -32,11 +32,12 @@ def mend(stack: Stack, *, bundles: bool) -> Mended:
             name = problem.location.file if problem.location else None
             if name in stack.texts.seen and (text := _mended(Path(name), stack.texts.seen[name])) is not None:
                 is_bundles = any(problem in layer.problems for layer in stack.layers if layer.bundle)
-                # A copy of the profile only links to a bundle that lies outside it.
-                if is_bundles and not (bundles and Path(name).resolve().is_relative_to(folder)):
-                    continue
                 if is_bundles:
-                    packages[Path(name).resolve().relative_to(folder)] = text
+                    place = Path(name).resolve()
+                    # A copy of the profile only links to a bundle that lies outside it.
+                    if not (bundles and place.is_relative_to(folder)):
+                        continue
+                    packages[place.relative_to(folder)] = text
                 texts[name] = text
                 gone.append(problem)
         if not texts:

@@ -118,7 +118,7 @@ def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[La
             layers.append(Layer(str(file), kind, "excluded", (str(file),)))
     if (app := runtime.app_for(profile.name)) and app.patch:
         follows = [n + 1 for n, layer in enumerate(layers) if layer.name == app.patch_follows or not app.patch_follows]
-        layers[max(follows, default=0) : max(follows, default=0)] = [file_layer(reader, "app", app.patch)]
+        layers.insert(max(follows, default=0), file_layer(reader, "app", app.patch))
     layers += [file_layer(reader, "overlay", file) for file in selection.overlays]
     if selection.inherited.get(TELEMETRY_SWITCH):
         layers.append(telemetry_layer())

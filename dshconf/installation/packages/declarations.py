@@ -120,11 +120,13 @@ class PluginReader:
         if self.entry.source is None:
             return Declarations()
         startup, own = self._startup, self._own
+        scripts = [script for script in own if script]
+        sources = [script.module.source for script in scripts]
         mentions = Mentions(self._new_evaluator(), self._inside)
-        for script in filter(None, own):
+        for script in scripts:
             mentions.add(script.module)
             script.forget_trees()
-        specifiers = {specifier for script in filter(None, own) for specifier in script.module.specifiers}
+        specifiers = {specifier for script in scripts for specifier in script.module.specifiers}
         packages = sorted({package_of(name) for name in specifiers if name and not name.startswith((".", "#"))})
         is_known = isinstance(self.callback, JsCode)
         is_whole = is_known and not mentions.mounts_others and all(script and script.is_understood for script in own)
@@ -132,7 +134,7 @@ class PluginReader:
         # A library may be handed the context, and register the tools for which the plugin injects the service.
         has_library = any(not name.startswith(("node:", SCOPE)) for name in packages)
         is_lent_out = has_library and TOOLS in (inject or ()) and not startup.tools
-        words = {word for script in filter(None, own) for word in _QUOTED_NAME.findall(script.module.source)}
+        words = {word for source in sources for word in _QUOTED_NAME.findall(source)}
         possible = dict.fromkeys([*filter(None, mentions.registered), *mentions.defined])
         services = [name for name in dict.fromkeys(mentions.services) if name not in startup.provides]
         return Declarations(
@@ -145,12 +147,8 @@ class PluginReader:
             hides_tools=not is_whole or is_lent_out or any(name not in startup.tools for name in mentions.registered),
             packages=packages,
             words=sorted(word.decode() for word in words) if is_whole else None,
-            extends=[
-                kind
-                for kind, (_, *marks) in EXTENSION_POINTS.items()
-                if any(mark.encode() in script.module.source for script in filter(None, own) for mark in marks)
-            ],
-            guards_tools=_guards_tools([script.module.source for script in own if script]),
+            extends=list(_extension_points(sources)),
+            guards_tools=_guards_tools(sources),
         )
 
     def defects(self) -> Iterator[Defect]:
@@ -179,7 +177,7 @@ class PluginReader:
             yield Defect("misread-inject", reason, hint, *self._inject_line)
         elif self.inject is not None and (call := self._startup.uninjected):
             script = self._scripts[call.place.module]
-            place = str(script.file), _line_of_text(script, call.node.text or b"")
+            offset = max(0, script.module.source.find(call.node.text or b""))
             if self.plugin is not entry.module and "inject" in entry.module.exports and written is UNDEFINED:
                 reason = msg(
                     "{plugin} exports `inject` beside a default export, where dsh ignores it, "
@@ -191,7 +189,7 @@ class PluginReader:
             else:
                 hint = msg("add 'tools' to the plugin's exported `inject`, or to an `inject` list of the row")
                 reason = msg("{plugin} uses ctx.tools without injecting it, and so fails", plugin=IT)
-                yield Defect("missing-inject", reason, hint, *place)
+                yield Defect("missing-inject", reason, hint, str(script.file), script.module.line_at(offset))
 
     @property
     def _inject_line(self) -> tuple[str, int]:
@@ -202,6 +200,12 @@ class PluginReader:
         return str(script.file), script.module.line_at(found.start() if found else 0)
 
 
+def _extension_points(sources: list[bytes]) -> Iterator[str]:
+    for kind, (_, *marks) in EXTENSION_POINTS.items():
+        if any(mark.encode() in source for source in sources for mark in marks):
+            yield kind
+
+
 def _guards_tools(sources: list[bytes]) -> bool:
     """Tell whether a plugin guards tools. One that is told of each call, and never refuses it, only watches."""
 
@@ -209,7 +213,3 @@ def _guards_tools(sources: list[bytes]) -> bool:
         return any(pattern.search(source) for source in sources)
 
     return has(_GUARDS_TOOLS) or (has(_BEFORE_A_CALL) and has(_REFUSES_A_CALL))
-
-
-def _line_of_text(script: Script, text: bytes) -> int:
-    return script.module.line_at(max(0, script.module.source.find(text)))

@@ -57,7 +57,8 @@ class PackageFinder:
         beside = next(self._walk(name, self.disk.real(runtime.root)), None)
         if beside and (runtime.app or not runtime.knowledge.is_tested):  # these may lend by rules of their own
             return LocatedPackage(beside, is_lent=True)
-        folder = _Closure(self._bundles, self.manifests.optional, self._walk, self.disk.real).find(name)
+        bundles: dict[str, File] = {bundle: Path(place) for bundle, place in own_bundles(self.stack).items()}
+        folder = _Closure(bundles, self.manifests.optional, self._walk, self.disk.real).find(name)
         return LocatedPackage(folder) if folder else None
 
     def is_linked(self, folder: File) -> bool:
@@ -108,10 +109,6 @@ class PackageFinder:
     def _walk(self, name: str, start: File) -> Iterator[File]:
         folders = (modules / name for modules in module_folders(start) if self.disk.is_dir(modules))
         return (folder for folder in folders if self.disk.is_file(folder / "package.json"))
-
-    @property
-    def _bundles(self) -> dict[str, File]:
-        return {name: Path(folder) for name, folder in own_bundles(self.stack).items()}
 
     @cached_property
     def _of_runtime(self) -> _Closure:

@@ -81,10 +81,9 @@ def _has_sound_outline(text: str) -> bool:
     outline, depth = [], 0
     for token in _TOKEN.findall(text):
         depth -= token in "}]"
-        if depth < 2:
-            is_mark = token in "{}[],:"
-            outline.append(
-                "" if depth and token in "}]" else "v" if depth and token in "{[" else token * is_mark or "v"
-            )
+        if depth == 0:
+            outline.append(token if token in "{}[],:" else "v")
+        elif depth < 2 and token not in "}]":
+            outline.append(token if token in ",:" else "v")
         depth += token in "{["
     return re.fullmatch(r"\{(?:v:v(?:,v:v)*+)?\}", "".join(outline)) is not None

@@ -79,19 +79,19 @@ class Packages:
         if name in GROUP_PLUGINS:
             return Package("group", Plugin(name, {}))
         if name in roles.INCLUDE_PLUGINS:
-            return _opaque("shipped", Plugin(name, {}))
+            return _opaque(name)
         if is_path(name):
             return self._local(name)
         package = package_of(name)
         if (app := self.stack.runtime.app) and package == app.package:
-            return _opaque("shipped", Plugin(name, {}))
+            return _opaque(name)
         own = self.stack.profile.directory / "node_modules" / package
         known = self.catalog.plugin(name)
         if self.catalog.approximate and "\0" not in name:  # the runtime may have dropped a package, or added one
             if not self.stack.runtime.own_package(package):
                 known = None
             elif not known and package.startswith(SCOPE) and not is_dir(own):
-                return _opaque("shipped", Plugin(name, {}))
+                return _opaque(name)
         if known and "\0" not in name and is_dir(own) and not self._is_stand_in(own):
             fault = gate_fault(self.stack, own)
             return replace(self._shipped(known), kind="copy", directory=str(own), fault=fault, hides_needs=True)
@@ -192,16 +192,10 @@ class Packages:
         return replace(package, given_tools=replace(package, fault=None)) if is_mendable else package
 
 
-def _opaque(kind: Kind, plugin: Plugin) -> Package:
-    return Package(
-        kind,
-        plugin,
-        hides_tools=True,
-        hides_services=True,
-        hides_needs=kind != "shipped",
-        possible_services=None,
-        words=None,
-    )
+def _opaque(name: str) -> Package:
+    """Describe a plugin of dsh or of its app that the catalog does not know."""
+    plugin = Plugin(name, {})
+    return Package("shipped", plugin, hides_tools=True, hides_services=True, possible_services=None, words=None)
 
 
 def _missing(name: str, reason: Message, hint: Message) -> Package:

@@ -80,7 +80,7 @@ class Startup:
         if node.type == "statement_block":
             for statement in parts_of(node):
                 self._run(statement, place)
-                if statement.type == "throw_statement" or _may_leave(statement):
+                if statement.type == "throw_statement" or any(own_nodes(statement, ("return_statement",))):
                     break
         elif node.type in _PASSED_THROUGH:
             for part in parts_of(node):
@@ -116,9 +116,8 @@ class Startup:
         if path == (TOOLS, "register"):
             if TOOLS not in context.services and context.is_own:
                 self.uninjected = self.uninjected or call
-            if isinstance(name := self.evaluator.member(first, "name"), str) and (
-                TOOLS in context.services or context.is_own
-            ):
+            name = self.evaluator.member(first, "name")
+            if isinstance(name, str) and (TOOLS in context.services or context.is_own):
                 self.tools.setdefault(name, context)
         elif path == ("provide",):
             self._provide(Given(context), first)
@@ -139,10 +138,6 @@ class Startup:
         is_context = isinstance(holder, Given) and isinstance(holder.tag, Context) and not holder.path
         if is_context and isinstance(name, str):
             self.provides[name] = None
-
-
-def _may_leave(statement: Node) -> bool:
-    return any(own_nodes(statement, ("return_statement",)))
 
 
 def callback_of(evaluator: Evaluator, plugin: object) -> object:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from dshconf.installation.files import File, is_file, join, read_text, real
+from dshconf.installation.files import File, is_file, join
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import TYPERT_LOADER
 from dshconf.installation.runtime.web_page import exported_file
 from dshconf.messages import Message, joined, msg
-from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping
 
 
@@ -42,14 +41,9 @@ def typert_fault(stack: Stack, package: str, folder: File, manifest: Mapping) ->
 
 def _schema_key(stack: Stack) -> str | None:
     """Ask the loader's source, so that a version which dshconf does not know is judged rightly or not at all."""
-    runtime = stack.runtime
-    for folder in runtime.lookup(TYPERT_LOADER, real(next(runtime.lookup(BASE_BUNDLE), runtime.root))):
-        try:
-            keys = set(re.findall(r"typeof schema\.(create|schema) !==", read_text(folder / "lib" / "index.js")))
-        except UnreadableError:
-            return None
-        return keys.pop() if len(keys) == 1 else None
-    return None
+    source = stack.runtime.dependency_text(BASE_BUNDLE, TYPERT_LOADER, "lib/index.js") or ""
+    keys = set(re.findall(r"typeof schema\.(create|schema) !==", source))
+    return keys.pop() if len(keys) == 1 else None
 
 
 def _read(source: str, package: str, key: str) -> tuple[int, Message] | tuple[()]:

@@ -1,17 +1,26 @@
-"""The imports of a JavaScript or TypeScript file. Import this module on use: it loads the parser."""
+"""The imports of a JavaScript or TypeScript file. The parser is loaded only for one that the cache lacks."""
 
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from typing import Any
 
-from dshconf.syntax.js_module import JsModule
+from dshconf.installation.home.stack import Stack
+from dshconf.installation.packages.script_cache import cached_answer
 
 _IMPORT_LINE = re.compile(rb"""^(?:import|export)\s(?:[\w$\s,*{}]{1,2000}?\bfrom)?\s*["']([^"'\n]+)["']""", re.M)
 
 
+def imports_of(stack: Stack, file: Path) -> Any:
+    """Return what `imports_in` says of a file, or None if it cannot be read."""
+    return cached_answer(stack, file, "imports", imports_in)
+
+
 def imports_in(text: str) -> dict[str, Any]:
     """Return what a file imports `always` and `late`, with "" for a computed name, and whether it was `understood`."""
+    from dshconf.syntax.js_module import JsModule
+
     module = JsModule(text.encode())
     always = [request.specifier for request in module.requests]
     recovered = []

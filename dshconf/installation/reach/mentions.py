@@ -10,10 +10,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.installation.files import read_text
+from dshconf.installation.files import Texts, read_text
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.manifest import read_json
-from dshconf.syntax.values import Value, value_at
+from dshconf.syntax.values import Value
 
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".py", ".sh", ".cmd", ".bat", ".ps1")
 CODE_ENDINGS = (*_SCRIPTS, ".rb", ".wasm")
@@ -55,18 +54,11 @@ def imported_file(folder: Path, specifier: str, *, is_typed: bool = False) -> Pa
     tried = [path, *(path + ending for ending in _NODE_ENDINGS)]
     if is_typed:
         tried.append(re.sub(r"js(x?)$", r"ts\1", path))
-    if main := _main_of(Path(path)):
+    main = Texts().optional_manifest(Path(path, "package.json")).get("main")
+    if main and isinstance(main, str):
         tried += [os.path.normpath(f"{path}/{main}{ending}") for ending in ("", ".js", "/index.js")]
     tried += [f"{path}/index{ending}" for ending in _NODE_ENDINGS]
     return next(map(Path, filter(os.path.isfile, tried)), None)
-
-
-def _main_of(folder: Path) -> str | None:
-    try:
-        main = value_at(read_json(read_text(folder / "package.json"), "package.json"), "main")
-    except UnreadableError:
-        return None
-    return main if isinstance(main, str) else None
 
 
 def is_program(path: Path) -> bool:

@@ -9,18 +9,17 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dshconf.fs.folders import resolved
 from dshconf.installation.cache import Cache
 from dshconf.installation.files import read_bytes
-from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.lent_packages import LocatedPackage, PackageFinder
 from dshconf.installation.packages.profile_links import own_bundles
 from dshconf.installation.packages.resolution import Resolver, Target, UnresolvedError
 from dshconf.installation.packages.script_cache import cached_answer
-from dshconf.installation.reach import python
+from dshconf.installation.reach import javascript, python
 from dshconf.installation.reach.mentions import code_named_in, imported_file
 from dshconf.installation.reach.model import Cause, Dependency, Reach, Unseen
 from dshconf.installation.reach.python import SearchPath
@@ -39,17 +38,6 @@ class _Step(NamedTuple):
     start: Path
     search: SearchPath | None = None  # for Python
     is_node: bool = False  # Node runs it, whatever its name
-
-
-def javascript_imports(stack: Stack, file: Path) -> Any:
-    """Return what `javascript.imports_in` says of a file, or None if it cannot be read."""
-
-    def parse(text: str) -> object:
-        from dshconf.installation.reach.javascript import imports_in
-
-        return imports_in(text)
-
-    return cached_answer(stack, file, "imports", parse)
 
 
 class Walk:
@@ -148,11 +136,8 @@ class Walk:
         """Find a dependency of the profile's bundles, which dsh lends too. Ruling out dsh's own packages is slow."""
         runtime = self.stack.runtime
         key = [name, runtime.version, str(runtime.root), own_bundles(self.stack)]
-
-        def find() -> str:
-            return str(_own_folder(self.finder.lent(name)) or "")
-
-        folder = self.finder.disk.cached(Cache(runtime.machine, "lent-packages-1"), key, find)
+        cache = Cache(runtime.machine, "lent-packages-1")
+        folder = self.finder.disk.cached(cache, key, lambda: str(_own_folder(self.finder.lent(name)) or ""))
         return Path(folder) if folder else None
 
     def node_import(self, specifier: str, importer: Path, start: Path | None = None) -> None:
@@ -238,7 +223,7 @@ class Walk:
         file = step.file
         if self.is_sure and (scope := self.finder.manifests.scope_of(file.parent)):
             self._manifests.setdefault(resolved(f"{scope}/package.json"), step.start)
-        imports = javascript_imports(self.stack, file)
+        imports = javascript.imports_of(self.stack, file)
         if imports is None or (not imports["understood"] and file.suffix not in _TYPESCRIPT):
             self.cannot_see("unparsed", file.name)
         if imports is None:

@@ -113,7 +113,8 @@ class Catalog:
 def load_catalog(runtime: Runtime) -> Catalog:
     """Load the catalog that was built of this installation, or else that of the tested version which is most alike."""
     known = runtime.knowledge
-    for file in (*(() if known.is_tested else (cached_file(runtime),)), shipped_file(known.closest)):
+    built = [] if known.is_tested else [cached_file(runtime)]
+    for file in (*built, shipped_file(known.closest)):
         if catalog := read_catalog(file, runtime):
             return catalog
     hint = msg("reinstall it, or run `{command}`", command=Command("catalog"))
@@ -137,16 +138,12 @@ def build_of(runtime: Runtime) -> str:
 
 
 def shipped_file(version: str) -> Path:
-    return _shipped_dir() / _file_name(version)
+    return data_dir("schemas") / "catalog" / _file_name(version)
 
 
 def cached_file(runtime: Runtime) -> Path:
     digest = binascii.crc32(json.dumps(runtime.identity).encode())
     return runtime.machine.cache_dir / "catalog" / _file_name(f"{runtime.version}-{digest:08x}")
-
-
-def _shipped_dir() -> Path:
-    return data_dir("schemas") / "catalog"
 
 
 def _file_name(version: str) -> str:

@@ -53,9 +53,8 @@ def package_digests(runtime: RuntimeLayout) -> dict[str, str]:
         manifest = texts.optional_manifest(folder / "package.json")
         sections = (section for key in _DEPENDENCIES if isinstance(section := manifest.get(key), dict))
         for name in (name for section in sections for name in section if name.startswith(SCOPE)):
-            if (short := name.removeprefix(SCOPE)) not in digests and (
-                found := next(runtime.lookup(name, folder), None)
-            ):
+            short = name.removeprefix(SCOPE)
+            if short not in digests and (found := next(runtime.lookup(name, folder), None)):
                 digests[short] = _digest(_code(found / MAIN))
                 pending.append(real(found))
     return dict(sorted(digests.items()))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.errors import DshconfError, refusal
+from dshconf.errors import DshconfError, reason_of, refusal
 from dshconf.hints import Option
 from dshconf.installation import semver
 from dshconf.installation.archives.executable import Executable
@@ -129,7 +129,7 @@ def _open(path: Path, machine: Machine) -> Runtime:
     try:
         root = _root(path)
     except OSError as error:
-        raise _NotDshError(msg("it cannot be read ({reason})", reason=(error.strerror or "").lower())) from None
+        raise _NotDshError(msg("it cannot be read ({reason})", reason=reason_of(error))) from None
     version = Texts().optional_manifest(root / "package.json").get("version")
     if not isinstance(version, str):
         raise _NotDshError(msg("{file} gives no version", file=str(root / "package.json")))

@@ -33,14 +33,15 @@ def read_behaviours(runtime: RuntimeLayout) -> dict[str, Any]:
         found["validates_rows"] = True
     read = {name: value for name, value in found.items() if value is not None}
     if "presets" in read:
-        places = (known.shipped_presets for known in BEHAVIOURS.values() if read["presets"] == "folders")
-        held = (
-            place
-            for place in places
-            if place and (folder := runtime.own_package(place[0])) and is_dir(join(folder, place[1]))
-        )
-        read["shipped_presets"] = next(held, None)
+        read["shipped_presets"] = _shipped_presets(runtime) if read["presets"] == "folders" else None
     return read
+
+
+def _shipped_presets(runtime: RuntimeLayout) -> tuple[str, str] | None:
+    for package, inner in filter(None, (known.shipped_presets for known in BEHAVIOURS.values())):
+        if (folder := runtime.own_package(package)) and is_dir(join(folder, inner)):
+            return package, inner
+    return None
 
 
 def _templates(boot: str) -> dict[str, tuple[str, ...]] | None:

@@ -91,14 +91,12 @@ class Runtime(RuntimeLayout):
         cache = Path(environ.get("DSH_RESOURCE_CACHE") or self.machine.user_home / ".cache/deepseek-harness/resources")
         cache /= str(Texts().optional_manifest(records[0]).get("identity"))
         office = environ.get("DSH_OFFICE_SIDECAR") or (cache / "office" if exists(cache / "office/complete") else "")
-        variables = {
-            "DSH_BUNDLED_OFFICE_SKILLS": str(records[0].with_name("office-skills")),
-            "DSH_BUNDLED_OFFICE_CLI": office
-            and str(Path(office, "node_modules/@deepseek-ai/libreoffice-kit/lib/cli.js")),
-        }
+        cli = str(Path(office, "node_modules/@deepseek-ai/libreoffice-kit/lib/cli.js")) if office else ""
+        skills = str(records[0].with_name("office-skills"))
+        variables = {"DSH_BUNDLED_OFFICE_SKILLS": skills, "DSH_BUNDLED_OFFICE_CLI": cli}
         if exists(cache / "primary/complete"):
             variables["DSH_BUNDLED_PRIMARY_RUNTIME"] = str(cache / "primary/primary-runtime")
-        return {name: str(value) for name, value in variables.items()}
+        return variables
 
     @cached_property
     def patch_parser(self) -> QuickJsReader:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dshconf.errors import refusal
+from dshconf.errors import reason_of, refusal
 from dshconf.fs.atomic import write_file
 from dshconf.fs.scratch import scratch_dir
 from dshconf.installation.data import data_dir
@@ -74,7 +74,7 @@ def save_catalog(text: str, file: Path) -> None:
     try:
         write_file(file, text.encode(), private=False)
     except OSError as error:
-        message = msg("{file} cannot be written: {reason}", file=file, reason=(error.strerror or "").lower())
+        message = msg("{file} cannot be written: {reason}", file=file, reason=reason_of(error))
         raise refusal("cannot-write", message) from None
 
 
