@@ -75,12 +75,12 @@ class _Composer:
         self.before: dict[int, str] = {}
         self.entangled: set[int] = set()
         self.watches_entangled = False
-        self.settled = 0
+        self.earlier_entries = 0  # how many there were before this layer
 
     def apply_layer(self, layer: Layer) -> None:
         if layer.kind == "telemetry" and not any(value_at(row, "id") == TELEMETRY_ROW for row in self.entries):
             return
-        self.settled = len(self.entries)
+        self.earlier_entries = len(self.entries)
         self.before, self.watches_entangled = {}, False
         for source in layer.sources:
             document = source.document
@@ -170,7 +170,7 @@ class _Composer:
         if position in self.entangled and not self.watches_entangled:
             positions, self.watches_entangled = self.entangled, True
         for each in positions:
-            if each < self.settled and each not in self.before:
+            if each < self.earlier_entries and each not in self.before:
                 self.before[each] = self.serialize(each)
 
     def write(self, patch: Patch, row: Mapping, key: str, value: Value, origin: Location) -> None:

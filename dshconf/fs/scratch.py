@@ -48,16 +48,16 @@ def private_dir(machine: HasStateFolder, name: str) -> Path:
 
 @contextlib.contextmanager
 def scratch_dir(
-    machine: HasStateFolder, kind: str = "scratch", settle: Callable[[Path], bool] | None = None
+    machine: HasStateFolder, kind: str = "scratch", may_remove: Callable[[Path], bool] | None = None
 ) -> Iterator[Path]:
     """Make a new private folder, removed on exit.
 
-    `settle` is called before a folder of this kind is removed, ours or a stale one, and keeps it by returning False.
+    `may_remove` is asked before a folder of this kind is removed, be it ours or a stale one.
     """
     parent = private_dir(machine, kind)
-    sweep(parent, settle)
+    sweep(parent, may_remove)
     folder = Path(tempfile.mkdtemp(dir=parent, prefix="")).resolve()
-    if not settle:
+    if not may_remove:
         # This drops an inherited set-group-id bit. A sealed trial cannot change files that have another group.
         folder.chmod(0o700)
     lock = FileLock(folder / _LOCK, thread_local=False)
@@ -68,10 +68,10 @@ def scratch_dir(
             adopt(path)
         yield folder
     finally:
-        _finish(folder, lock, settle)
+        _finish(folder, lock, may_remove)
 
 
-def sweep(parent: Path, settle: Callable[[Path], bool] | None) -> None:
+def sweep(parent: Path, may_remove: Callable[[Path], bool] | None) -> None:
     """Remove the folders in `parent` whose owner is gone."""
     for folder in parent.iterdir():
         with contextlib.suppress(Timeout, OSError):
@@ -79,12 +79,12 @@ def sweep(parent: Path, settle: Callable[[Path], bool] | None) -> None:
             if (folder / _CLAIMED).exists() or time.time() - folder.stat().st_mtime > _UNCLAIMED_SECONDS:
                 lock = FileLock(folder / _LOCK)
                 lock.acquire(timeout=0)
-                _finish(folder, lock, settle)
+                _finish(folder, lock, may_remove)
 
 
-def _finish(folder: Path, lock: FileLock, settle: Callable[[Path], bool] | None) -> None:
+def _finish(folder: Path, lock: FileLock, may_remove: Callable[[Path], bool] | None) -> None:
     try:
-        if settle and not settle(folder):
+        if may_remove and not may_remove(folder):
             return
         (folder / _CLAIMED).unlink(missing_ok=True)
     finally:

@@ -22,7 +22,7 @@ from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding, Related
-from dshconf.installation.runtime.web_page import exported_file
+from dshconf.installation.runtime.web_page import plain_export
 from dshconf.messages import listing, msg
 
 
@@ -37,7 +37,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             continue
         # The bundle needs its patches, which are among the texts, and the code of its rows.
         code = context.inspection.files_loaded_in(folder, context.mount)
-        served = (exported_file(manifest, subpath) for subpath in ("./client", "./typert"))  # dsh reads these itself
+        served = (plain_export(manifest, subpath) for subpath in ("./client", "./typert"))  # dsh reads these itself
         needed = []
         for path in (*map(Path, texts.seen), *code, *(folder / name for name in served if isinstance(name, str))):
             file = Path(os.path.normpath(path))

@@ -16,7 +16,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.packages.typert import TypertFault, typert_fault
-from dshconf.installation.runtime.web_page import exported_file
+from dshconf.installation.runtime.web_page import plain_export
 from dshconf.messages import Message, msg
 from dshconf.syntax.browser_outline import Outline, may_offer, may_stand_in, outline
 from dshconf.syntax.document import UnreadableError
@@ -36,7 +36,7 @@ class BrowserHalf:
 
     @cached_property
     def script(self) -> File | None:
-        target = exported_file(self.manifest, "./client")
+        target = plain_export(self.manifest, "./client")
         return join(self.folder, target) if isinstance(target, str) else None
 
     def manifest_faults(self) -> Iterator[tuple[KeyPath, Message]]:
@@ -59,7 +59,7 @@ class BrowserHalf:
             yield (*top, "immediately"), fault
         if not self.is_for_web:
             return
-        target = exported_file(self.manifest, "./client")
+        target = plain_export(self.manifest, "./client")
         if target is ABSENT:
             yield top, msg('"{name}" declares a browser half, but has no exports["./client"]', name=name)
         elif self.script is None:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dshconf.composition.layers import SCOPE
 from dshconf.installation.packages.entry_points import package_of
-from dshconf.installation.packages.mentions import Mentions
+from dshconf.installation.packages.mentions import PossibleRegistrations
 from dshconf.installation.packages.module_graph import ModuleGraph, Script
 from dshconf.installation.packages.source_facts import IT, Declarations, Defect
 from dshconf.installation.packages.startup import TOOLS, Startup, callback_of
@@ -122,29 +122,29 @@ class PluginReader:
         startup, own = self._startup, self._own
         scripts = [script for script in own if script]
         sources = [script.module.source for script in scripts]
-        mentions = Mentions(self._new_evaluator(), self._inside)
+        seen = PossibleRegistrations(self._new_evaluator(), self._inside)
         for script in scripts:
-            mentions.add(script.module)
+            seen.add(script.module)
             script.forget_trees()
         specifiers = {specifier for script in scripts for specifier in script.module.specifiers}
         packages = sorted({package_of(name) for name in specifiers if name and not name.startswith((".", "#"))})
         is_known = isinstance(self.callback, JsCode)
-        is_whole = is_known and not mentions.mounts_others and all(script and script.is_understood for script in own)
+        is_whole = is_known and not seen.mounts_others and all(script and script.is_understood for script in own)
         inject = self.inject if is_known and self.entry.is_understood else None
         # A library may be handed the context, and register the tools for which the plugin injects the service.
         has_library = any(not name.startswith(("node:", SCOPE)) for name in packages)
-        is_lent_out = has_library and TOOLS in (inject or ()) and not startup.tools
+        may_delegate = has_library and TOOLS in (inject or ()) and not startup.tools
         words = {word for source in sources for word in _QUOTED_NAME.findall(source)}
-        possible = dict.fromkeys([*filter(None, mentions.registered), *mentions.defined])
-        services = [name for name in dict.fromkeys(mentions.services) if name not in startup.provides]
+        possible = dict.fromkeys([*filter(None, seen.registered), *seen.defined])
+        services = [name for name in dict.fromkeys(seen.services) if name not in startup.provides]
         return Declarations(
             inject=inject,
             provides=list(startup.provides),
             tools=list(startup.tools),
             late_tools=[name for name, context in startup.tools.items() if not context.is_own],
             possible_tools=[name for name in possible if name not in startup.tools],
-            possible_services=services if is_whole and not mentions.names_any_service else None,
-            hides_tools=not is_whole or is_lent_out or any(name not in startup.tools for name in mentions.registered),
+            possible_services=services if is_whole and not seen.names_any_service else None,
+            hides_tools=not is_whole or may_delegate or any(name not in startup.tools for name in seen.registered),
             packages=packages,
             words=sorted(word.decode() for word in words) if is_whole else None,
             extends=list(_extension_points(sources)),

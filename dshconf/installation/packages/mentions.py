@@ -15,11 +15,11 @@ from dshconf.syntax.js_tree import text_of
 
 # Searching the text and then asking the tree is many times faster than a query over the whole tree.
 _WORD = re.compile(rb"(?:tools|execute|provide|plugin|extends|loader\.create)(?![\w$])")
-_MOST_MENTIONS = 5000
+_MOST_PLACES = 5000
 _ERRORS_AND_SUCH = re.compile(r"\w*Error|Array|Map|Set|Event|EventTarget|Promise|Function|Object")
 
 
-class Mentions:
+class PossibleRegistrations:
     """`inside` gives the value of an import from another package."""
 
     def __init__(self, evaluator: Evaluator, inside: Callable[[External], object]) -> None:
@@ -37,7 +37,7 @@ class Mentions:
             self.mounts_others |= specifier.startswith(f"{SCOPE}dsh-") and name in ("apply", NAMESPACE)
         for found in _WORD.finditer(module.source):
             self._count += 1
-            if self._count > _MOST_MENTIONS:
+            if self._count > _MOST_PLACES:
                 self.mounts_others = True
                 return
             token = module.node_at(found.start())

@@ -10,7 +10,7 @@ from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.script_cache import cached_answer
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.roles import TYPERT_LOADER
-from dshconf.installation.runtime.web_page import exported_file
+from dshconf.installation.runtime.web_page import plain_export
 from dshconf.messages import Message, joined, msg
 from dshconf.syntax.values import ABSENT, Mapping
 
@@ -22,7 +22,7 @@ class TypertFault(NamedTuple):
 
 
 def typert_fault(stack: Stack, package: str, folder: File, manifest: Mapping) -> TypertFault | None:
-    target, declared = exported_file(manifest, "./typert"), folder / "package.json"
+    target, declared = plain_export(manifest, "./typert"), folder / "package.json"
     if target is ABSENT or not (key := _schema_key(stack)):
         return None
     if isinstance(target, str) and is_file(file := join(folder, target)):

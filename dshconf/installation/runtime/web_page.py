@@ -45,7 +45,7 @@ def web_page(runtime: Runtime) -> WebPage | None:
     return page
 
 
-def exported_file(manifest: Mapping, subpath: str) -> Value:
+def plain_export(manifest: Mapping, subpath: str) -> Value:
     """Return an export as dsh reads `./client` and `./typert`: with no pattern, and no condition but `default`."""
     target = value_at(manifest, "exports", subpath)
     return target["default"] if isinstance(target, dict) and "default" in target else target
@@ -61,7 +61,7 @@ def _read(runtime: Runtime) -> WebPage | None:
             scripts = (file for file in list_dir(folder / "dist" / "assets") if file.name.endswith(".js"))
             shell = "\n".join(map(read_text, scripts))
         elif value_at(manifest, "dsh", "client", "platform") == "web":
-            target = exported_file(manifest, "./client")
+            target = plain_export(manifest, "./client")
             source = read_text(file) if isinstance(target, str) and is_file(file := join(folder, target)) else ""
             halves[name] = sorted(offered(source))
             wanted |= injected(source)
