@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         SummaryChange,
         Tool,
         Tools,
+        UnverifiedRow,
         Why,
     )
 
@@ -75,6 +76,7 @@ __all__ = [
     "SummaryChange",
     "Tool",
     "Tools",
+    "UnverifiedRow",
     "Why",
     "js",
     "load",

@@ -10,7 +10,7 @@ from typing import Any
 from typer.main import get_command
 
 from dshconf.cli.app import build_app
-from dshconf.cli.commands import JOBS
+from dshconf.cli.commands import JOBS, TITLES
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"
 _OPENING = """\
@@ -63,7 +63,7 @@ def page() -> str:
     common = (f"- `{_word(each)[1:-1]}`: {each.help}\n" for each in filter(_is_common, root.commands["compose"].params))
     parts = [_OPENING, "## Common options\n", "".join(common)]
     for job, commands in JOBS.items():
-        parts += [f"## {job}\n", *(entry for name in commands for entry in _entries(name, root.commands[name]))]
+        parts += [f"## {TITLES[job]}\n", *(entry for name in commands for entry in _entries(name, root.commands[name]))]
     return "\n".join(parts)
 
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from dshconf.analysis.mounting.blockers import boot_blockers
 from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.mcp_servers import server_fault
-from dshconf.analysis.mounting.model import Mount, Mounted, Source, Stop, named
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, row_label
 from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.mounting.unverified import doubt
@@ -23,24 +23,27 @@ from dshconf.findings import Finding, cause_of
 from dshconf.installation.packages.entry_points import package_of
 from dshconf.installation.packages.installed_packages import InstalledPackage
 from dshconf.messages import EMPTY, Message, joined, msg
+from dshconf.results import Key, result
 from dshconf.syntax.values import as_text, value_at
 
 PluginState = Literal["running", "off", "failed", "unknown"]
 
 
+@result(is_local=Key("local"))
 class PluginStatus(NamedTuple):
-    """A third-party package, or a local plugin, whose `name` is then its file."""
+    """A third-party package, or a local plugin."""
 
-    name: str
+    name: str  # a package's name, or a local plugin's file
     version: str | None
     is_local: bool
-    state: PluginState
-    reason: Message  # why it is not running or not known to be, or which part of a running one has failed
-    source: Source
+    state: PluginState  # running only if a boot showed it
+    reason: Message | None  # why it is not running or not known to be, or which part of a running one has failed
+    source: Literal["source", "boot"]  # what the state rests on
     tools: tuple[str, ...]  # in any preset
-    all_tools_known: bool
-    adds: tuple[Row, ...]
-    patches: tuple[Row, ...]
+    all_tools_known: bool  # false if a boot may show more tools
+    rows: tuple[str, ...]  # the ids of adds, then of patches
+    adds: tuple[str, ...]  # the rows that its bundle inserts, and those that mount its code
+    patches: tuple[str, ...]  # the other rows that its bundle changes
 
 
 @dataclass
@@ -79,7 +82,9 @@ def plugins(mount: Mount, installed: Sequence[InstalledPackage], faults: Sequenc
         tools = tuple(sorted({tool for row in rows for tool in sent[row]}))
         version, source = _version(mount, parts), _source(mount, parts)
         is_whole = unlisted.isdisjoint(rows)
-        found.append(PluginStatus(name, version, parts.is_local, state, reason, source, tools, is_whole, rows, patched))
+        labels = (tuple(dict.fromkeys(map(row_label, each))) for each in ((*rows, *patched), rows, patched))
+        status = PluginStatus(name, version, parts.is_local, state, reason or None, source, tools, is_whole, *labels)
+        found.append(status)
     return sorted(found, key=lambda status: (status.is_local, status.name))
 
 
@@ -152,12 +157,12 @@ def version_of(mount: Mount, mounted: Mounted) -> str | None:
     return version if isinstance(version, str) else None
 
 
-def _source(mount: Mount, parts: _Parts) -> Source:
+def _source(mount: Mount, parts: _Parts) -> Literal["source", "boot"]:
     """A bundle without rows of its own is seen with the boot as a whole."""
     rows = [mounted for mounted in parts.rows if mounted.state != "off"]
     if not parts.rows and parts.layer and parts.layer.status == "loaded" and mount.boot:
         return "boot"
-    return rows[0].source if rows and all(mounted.seen_in for mounted in rows) else "source"
+    return "boot" if rows and all(mounted.seen_in for mounted in rows) else "source"
 
 
 def _dead_server(mount: Mount, mounted: Mounted, culprits: Culprits | None) -> Stop | None:

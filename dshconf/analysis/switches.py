@@ -11,6 +11,7 @@ from dshconf.messages import EMPTY, Message, msg
 from dshconf.syntax.values import is_js, truthy
 
 Position = Literal["on", "off", "unknown", "error"]
+RowState = Literal[Position, "replaced"]
 
 
 class Switch(NamedTuple):
@@ -37,11 +38,11 @@ def switch(row: Row, decider: Decider) -> Switch:
     return settled or next((link for link in chain if link.position == "unknown"), chain[0])
 
 
-def row_states(rows: Sequence[Row], decider: Decider) -> Callable[[Row], tuple[str, Message]]:
+def row_states(rows: Sequence[Row], decider: Decider) -> Callable[[Row], tuple[RowState, Message]]:
     """A function from a row to its state in one word, and the reason where that is not the row's own `disabled`."""
     last = {row.slot: row for row in rows}
 
-    def state(row: Row) -> tuple[str, Message]:
+    def state(row: Row) -> tuple[RowState, Message]:
         for member in (row, *row.ancestors()):
             if last[member.slot] is not member:
                 return "replaced", msg('a later row reuses the id "{id}"', id=member.id)

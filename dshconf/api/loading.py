@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from dshconf.api.conversion import presenting
 from dshconf.api.profile import Profile, Snapshot, checked_variables
+from dshconf.api.results import presenting
 from dshconf.operations import snapshot
 from dshconf.options import Options
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from dshconf.api.conversion import public_errors
+from dshconf.api.results import public_errors
 from dshconf.operations import named_edits
 from dshconf.operations.overlay import (
     Assign,

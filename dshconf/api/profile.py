@@ -9,10 +9,8 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from dshconf.api import conversion
-from dshconf.api.conversion import presenting, to_findings
 from dshconf.api.overlay import Overlay
-from dshconf.api.results import Comparison, Explanation, Finding, Report, Tools, Why
+from dshconf.api.results import Comparison, Explanation, Finding, Report, Tools, Why, presenting, shown_once
 from dshconf.operations.audit import audit
 from dshconf.operations.check import check
 from dshconf.operations.compose import compose
@@ -21,11 +19,13 @@ from dshconf.operations.explain import explain
 from dshconf.operations.overlay import Overlays, read_with_overlays
 from dshconf.operations.tools import tools, why
 from dshconf.options import Options
-from dshconf.report.compose import compose_json
-from dshconf.report.explain import explain_json
+from dshconf.report.check import report_of
+from dshconf.report.comparison import comparison_of
+from dshconf.report.compose import entries_of
+from dshconf.report.explain import explanations_of
 from dshconf.report.presenter import Presenter
-from dshconf.report.tools import tools_json
-from dshconf.report.why import why_json
+from dshconf.report.tools import tools_of
+from dshconf.report.why import why_of
 from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
@@ -60,20 +60,19 @@ class Profile:
     @property
     def notices(self) -> tuple[Finding, ...]:
         """What qualifies every answer, such as a bundle that dsh skips."""
-        return to_findings(self._read.caveats, self._show)
+        return shown_once(self._read.caveats, self._show)
 
     def compose(self, *, effective: bool = False) -> list[Any]:
         """List the final rows, as dsh's dump does. `effective` decides `!!js`, and collapses repeated ids."""
         with _asking(self) as show:
-            return list(compose_json(compose(show.session, self._read, effective=effective).answer, show)["entries"])
+            return entries_of(compose(show.session, self._read, effective=effective).answer, show).entries
 
     def explain(
         self, row: str | None = None, key: str | None = None, *, preset: str | None = None
     ) -> tuple[Explanation, ...]:
         """Say who set each value of the rows of this id, or of all rows. `key` is a path, such as `config.mode`."""
         with _asking(self) as show:
-            found = explain(show.session, self._read, row, key, preset).answer
-            return tuple(map(conversion.to_explanation, explain_json(found, show)["rows"]))
+            return explanations_of(explain(show.session, self._read, row, key, preset).answer, show).rows
 
     def compare(self, new: Profile | Snapshot, *, live: bool = False, timeout: float = BOOT_SECONDS) -> Comparison:
         """Give all that `dshconf diff` prints. Secrets show only if each profile was loaded with `show_secrets`."""
@@ -83,8 +82,8 @@ class Profile:
         """Find what is wrong. A broken file is a finding here, and raises nothing."""
         with _asking(self) as show:
             found, notices = check(show.session, self._read, live, timeout)
-            unverified = tuple(dict.fromkeys(item.row.label for item in found.unverified))
-            return replace(conversion.to_report(found.findings, notices, show), unverified=unverified)
+            report = report_of(found._replace(findings=list(dict.fromkeys(found.findings))), show)
+            return replace(report, notices=shown_once(notices, show))
 
     def audit(
         self, *, policy: str | os.PathLike[str] | None = None, live: bool = False, timeout: float = BOOT_SECONDS
@@ -92,19 +91,19 @@ class Profile:
         """Find what the deployment may do and send. `policy` is a file, or "strict" for the one that dshconf ships."""
         with _asking(self) as show:
             found, notices = audit(show.session, self._read, policy, live, timeout)
-            return conversion.to_report(found.findings, notices, show)
+            return Report(findings=shown_once(found.findings, show), notices=shown_once(notices, show))
 
     def tools(self, *, preset: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS) -> Tools:
         """List the tools that the model is sent."""
         with _asking(self) as show:
             found, notices = tools(show.session, self._read, preset, live, timeout)
-            return conversion.to_tools(tools_json(found, show), to_findings(notices, show))
+            return replace(tools_of(found, show), notices=shown_once(notices, show))
 
     def why(self, tool: str, *, preset: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS) -> Why:
         """Say why a tool, a row or a package is there or not."""
         with _asking(self) as show:
             found, notices = why(show.session, self._read, tool, preset, live, timeout)
-            return conversion.to_why(why_json(found, show), to_findings(notices, show))
+            return replace(why_of(found, show), notices=shown_once(notices, show))
 
     def overlay(self) -> Overlay:
         """Start an empty overlay, whose changes are checked against this profile."""
@@ -128,7 +127,7 @@ class Profile:
         variables, requests = checked_variables(env), self._overlays_with(overlays)
         with _asking(self) as show:
             made, notices = isolate(show.session, self._read, self._selection, requests, variables)
-            return IsolatedHome(made, to_findings(notices, show))
+            return IsolatedHome(made, shown_once(notices, show))
 
     def _overlays_with(self, overlays: Sequence[Overlay]) -> Overlays:
         if not all(isinstance(overlay, Overlay) for overlay in overlays):
@@ -161,13 +160,11 @@ class Snapshot:
 
 
 def _compare(old: Profile | Snapshot, new: Profile | Snapshot, live: bool, timeout: float) -> Comparison:
-    from dshconf.report.comparison import diff_json
-
     if not isinstance(new, Profile | Snapshot):
         raise TypeError("compare() takes what load(), load_template() or load_snapshot() returns")
     with _asking(old, new) as show:
         found, notices = compare(show.session, old._read, new._read, live, timeout)
-        return conversion.to_comparison(diff_json(found, show), to_findings(notices, show))
+        return replace(comparison_of(found, show), notices=shown_once(notices, show))
 
 
 def _asking(*sides: Profile | Snapshot) -> AbstractContextManager[Presenter]:

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS, MODULES
+from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS, MODULES, TITLES
+from dshconf.messages import say
 
 
 def _root(
-    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help=say("Print the version."))] = False
 ) -> None:
     """Explain, review and rescue the configuration of DeepSeek Harness (dsh)."""
     if version:
@@ -30,7 +31,7 @@ def _welcome() -> None:
 
 
 def _examples(examples: tuple[str, ...]) -> str:
-    return "\n".join(["Examples:", *(f"  dshconf {example}" for example in examples)])
+    return "\n".join([say("Examples:"), *(f"  dshconf {example}" for example in examples)])
 
 
 def build_app(only: str | None = None) -> typer.Typer:
@@ -48,7 +49,7 @@ def build_app(only: str | None = None) -> typer.Typer:
             command = getattr(import_module(f"dshconf.cli.{MODULES[name]}"), f"{name}_command")
             epilog = _examples(JOBS[job][name])
             if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name, rich_help_panel=job, epilog=epilog)
+                app.add_typer(command, name=name, rich_help_panel=TITLES[job], epilog=epilog)
             else:
-                app.command(name, rich_help_panel=job, epilog=epilog)(command)
+                app.command(name, rich_help_panel=TITLES[job], epilog=epilog)(command)
     return app

@@ -12,6 +12,7 @@ import typer
 from dshconf.cli.options import TRIAL_OPTIONS, FormatOption, PresetOption, ProfileArgument, TimeoutOption, with_run
 from dshconf.cli.progress import watch_trials
 from dshconf.cli.run import Run
+from dshconf.messages import msg, say
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
@@ -19,32 +20,37 @@ from dshconf.syntax.limits import BOOT_SECONDS
 def launch_command(
     run: Run,
     profile: ProfileArgument,
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- APP ARGS]", help="For dsh's app.")] = None,
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- APP ARGS]", help=say("For dsh's app."))] = None,
     at: Annotated[
-        str | None, typer.Option("--at", metavar="CHECKPOINT", help="Boot an earlier state, such as last-good.")
+        str | None, typer.Option("--at", metavar="CHECKPOINT", help=say("Boot an earlier state, such as last-good."))
     ] = None,
-    salvage: Annotated[bool, typer.Option("--salvage", help="Leave out only what is broken.")] = False,
+    salvage: Annotated[bool, typer.Option("--salvage", help=say("Leave out only what is broken."))] = False,
     recover: Annotated[
-        bool, typer.Option("--recover", help="Boot the bundles alone, with only the restrictions of your patches.")
+        bool, typer.Option("--recover", help=say("Boot the bundles alone, with only the restrictions of your patches."))
     ] = False,
-    stock: Annotated[bool, typer.Option("--stock", help="With --recover: only the shipped bundles.")] = False,
+    stock: Annotated[bool, typer.Option("--stock", help=say("With --recover: only the shipped bundles."))] = False,
     isolated: Annotated[
-        bool, typer.Option("--isolated", help="In a temporary home, without your patches, data or environment.")
+        bool, typer.Option("--isolated", help=say("In a temporary home, without your patches, data or environment."))
     ] = False,
     timeout: Annotated[
         float | None,
-        typer.Option("--timeout", metavar="SECONDS", min=1, help="With --salvage: when to give up on a trial boot."),
+        typer.Option(
+            "--timeout", metavar="SECONDS", min=1, help=say("With --salvage: when to give up on a trial boot.")
+        ),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Go on even if a restriction of yours cannot be kept.")] = False,
-    unrestricted: Annotated[
-        bool, typer.Option("--unrestricted", help="Do not keep what you switched off, your sandbox or your provider.")
+    yes: Annotated[
+        bool, typer.Option("--yes", help=say("Go on even if a restriction of yours cannot be kept."))
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and the command, and stop.")] = False,
+    unrestricted: Annotated[
+        bool,
+        typer.Option("--unrestricted", help=say("Do not keep what you switched off, your sandbox or your provider.")),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help=say("Print the plan and the command, and stop."))] = False,
     format: FormatOption = "text",
 ) -> None:
     """Start the real dsh. --at, --salvage and --recover get past broken patches, and change none of your files."""
     from dshconf.operations.launch import Mode, launch, plan_launch
-    from dshconf.report.launch import plan_json, plan_text, widenings_text
+    from dshconf.report.launch import plan_text, widenings_text
 
     mode = Mode(salvage, recover, stock, isolated, timeout, dry_run, at, unrestricted)
     plan, notices = plan_launch(run.session, profile, arguments or (), mode, partial(watch_trials, run.show, run.print))
@@ -52,9 +58,9 @@ def launch_command(
     if plan.carried.widenings:
         run.print(widenings_text(plan, run.show), sys.stderr)
     if dry_run:
-        return run.render(plan, format, text=plan_text, json=plan_json)
-    hint = "add --yes to boot anyway, or restate those lines in a file and give it with --patch"
-    status, notices = launch(run.session, plan, consent=lambda: yes or run.ask("Boot without them?", hint))
+        return run.render(plan, format, text=plan_text)
+    hint = msg("add --yes to boot anyway, or restate those lines in a file and give it with --patch")
+    status, notices = launch(run.session, plan, consent=lambda: yes or run.ask(say("Boot without them?"), hint))
     run.tell(*notices)
     _exit_like(status)
 
@@ -75,21 +81,25 @@ def _exit_like(status: int) -> NoReturn:
 def bisect_command(
     run: Run,
     profile: ProfileArgument,
-    tool: Annotated[str | None, typer.Option("--tool", metavar="NAME", help="Hunt the loss of this tool.")] = None,
+    tool: Annotated[str | None, typer.Option("--tool", metavar="NAME", help=say("Hunt the loss of this tool."))] = None,
     test: Annotated[
-        str | None, typer.Option("--run", metavar="COMMAND", help="Your own test, run with a scratch $DSH_HOME.")
+        str | None, typer.Option("--run", metavar="COMMAND", help=say("Your own test, run with a scratch $DSH_HOME."))
     ] = None,
     preset: PresetOption = None,
     timeout: TimeoutOption = BOOT_SECONDS,
-    network: Annotated[bool, typer.Option("--network", help="Let plugins reach other machines in trials.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="With --run or --tool: also try without protections.")] = False,
+    network: Annotated[
+        bool, typer.Option("--network", help=say("Let plugins reach other machines in trials."))
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help=say("With --run or --tool: also try without protections."))
+    ] = False,
     format: FormatOption = "text",
 ) -> int:
     """Find the patches or bundles that break the boot, by trial boots in scratch homes. Exits 1 if it finds any."""
     from dshconf.operations.bisect import bisect
-    from dshconf.report.bisect import bisection_json, bisection_text
+    from dshconf.report.bisect import bisection_text
 
     search = partial(bisect, tool=tool, preset=preset, test=test, timeout=timeout, network=network, unprotected=yes)
     result = search(run.session, profile, partial(watch_trials, run.show, run.print))
-    found = run.answer(result, format, text=bisection_text, json=bisection_json)
+    found = run.answer(result, format, text=bisection_text)
     return {"passes": 0, "found": 1}.get(found.bisection.outcome, 2)

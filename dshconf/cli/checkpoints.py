@@ -7,6 +7,7 @@ import typer
 
 from dshconf.cli.options import FORMAT, DryRunOption, FormatOption, LiveOption, ProfileArgument, TimeoutOption, with_run
 from dshconf.cli.run import Run
+from dshconf.messages import msg, say
 from dshconf.operations.edit import Written
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -17,36 +18,38 @@ _OWN_FILES = ("patch", "no_user_layer")  # a checkpoint holds the home's files, 
 def checkpoint_command(
     run: Run,
     profile: ProfileArgument,
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="A named one is never pruned.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help=say("A named one is never pruned."))
+    ] = None,
     format: FormatOption = "text",
 ) -> None:
     """Keep the files that configure a profile, and the list of its packages, to compare with or go back to."""
     from dshconf.operations.checkpoints import checkpoint
-    from dshconf.report.checkpoints import taken_json, taken_text
+    from dshconf.report.checkpoints import taken_text
 
-    run.answer(checkpoint(run.session, profile, name), format, text=taken_text, json=taken_json)
+    run.answer(checkpoint(run.session, profile, name), format, text=taken_text)
 
 
 @with_run(without=_OWN_FILES)
 def checkpoints_command(
     run: Run,
     profile: ProfileArgument,
-    forget: Annotated[str | None, typer.Option("--forget", metavar="CHECKPOINT", help="Delete this one.")] = None,
+    forget: Annotated[str | None, typer.Option("--forget", metavar="CHECKPOINT", help=say("Delete this one."))] = None,
     format: FormatOption = "text",
 ) -> None:
     """List a profile's checkpoints, the newest first. `last-good` is the state of its last good start."""
     from dshconf.operations.checkpoints import checkpoints
-    from dshconf.report.checkpoints import checkpoints_json, checkpoints_text
+    from dshconf.report.checkpoints import checkpoints_text
 
-    run.answer(checkpoints(run.session, profile, forget), format, text=checkpoints_text, json=checkpoints_json)
+    run.answer(checkpoints(run.session, profile, forget), format, text=checkpoints_text)
 
 
 @with_run(without=_OWN_FILES)
 def restore_command(
     run: Run,
     profile: ProfileArgument,
-    checkpoint: Annotated[str, typer.Argument(metavar="CHECKPOINT", help="A name, an id, or last-good.")],
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    checkpoint: Annotated[str, typer.Argument(metavar="CHECKPOINT", help=say("A name, an id, or last-good."))],
+    yes: Annotated[bool, typer.Option("--yes", help=say("Do not ask."))] = False,
     dry_run: DryRunOption = False,
     format: FormatOption = "text",
 ) -> int:
@@ -57,13 +60,13 @@ def restore_command(
     def consent(preview: Written) -> bool:
         run.print(plan_text(preview, run.show), sys.stderr)
         run.tell(*preview.notices)
-        return run.ask("Restore these files?", "add --yes to restore them")
+        return run.ask(say("Restore these files?"), msg("add --yes to restore them"))
 
     result = restore(run.session, profile, checkpoint, None if yes else consent, dry_run=dry_run)
     if yes or format == "json" or not result.answer.record:
         run.written(result, format)
     else:
-        run.print([[f"done: {result.answer.plan.summary}"]])
+        run.print([[f"{say('done')}: {run.show.text(result.answer.plan.summary)}"]])
         run.tell(*result.notices)
     return 1 if result.answer.plan.undecided else 0
 
@@ -81,4 +84,4 @@ def report_command(
     from dshconf.report.support_report import support_markdown as page
 
     result = support_report(run.session, profile, live, timeout)
-    run.answer(result, format, markdown=page, text=page, json=lambda *given: {"markdown": page(*given)})
+    run.answer(result, format, markdown=page, text=page)

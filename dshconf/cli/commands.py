@@ -1,10 +1,19 @@
 """The commands by job, each with the examples that its --help shows.
 
-A command is the function or Typer app `NAME_command` in the module that MODULES names.
+A command is the function or Typer app `NAME_command` in the module that MODULES names, by default that of its job.
 """
 
+from dshconf.messages import say
+
+TITLES = {
+    "inspecting": say("Find out why a tool is missing"),
+    "reviewing": say("Review before a deploy"),
+    "booting": say("Boot when patches are broken"),
+    "editing": say("Edit safely"),
+    "managing": say("Manage profiles and upgrades"),
+}
 JOBS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Find out why a tool is missing": {
+    "inspecting": {
         "why": ("why web web_search", "why headless read_image --live", "why web bash --platform win32"),
         "tools": ("tools web --preset minimal", "tools sdk-minimal --expect bash,read_image,working_directory"),
         "check": ("check web", "check web --fix --dry-run", "check web --format github"),
@@ -16,7 +25,7 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "tui": ("tui web",),
         "catalog": ("catalog",),
     },
-    "Review before a deploy": {
+    "reviewing": {
         "audit": ("audit web", "audit sdk --policy strict --format markdown"),
         "snapshot": ("snapshot web -o web.snapshot",),
         "diff": ("diff web", "diff web --since last-good", "diff web.snapshot web", "diff web web --patch extra.yml"),
@@ -24,7 +33,7 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "verify": ("verify web",),
         "preview": ("preview web ./my-plugin", "preview web my-plugin@2.0.0 --live"),
     },
-    "Boot when patches are broken": {
+    "booting": {
         "launch": ("launch web -- --no-open", "launch web --at last-good", "launch web --salvage"),
         "bisect": ("bisect web", "bisect headless --tool web_search"),
         "checkpoint": ("checkpoint web --name before-upgrade",),
@@ -32,7 +41,7 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "restore": ("restore web last-good",),
         "report": ("report web",),
     },
-    "Edit safely": {
+    "editing": {
         "set": (
             "set web sandbox-policy config.mode read-only",
             "set web tool-web config.fetch false --preset standard",
@@ -45,7 +54,7 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "history": ("history web",),
         "undo": ("undo web",),
     },
-    "Manage profiles and upgrades": {
+    "managing": {
         "profiles": ("profiles",),
         "new": ("new work --from web", "new safe --from hardened"),
         "bundle": ("bundle add web @deepseek-ai/dsh-experimental-ralph-bundle",),
@@ -54,14 +63,14 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
     },
 }
 COMMANDS = {name: job for job, commands in JOBS.items() for name in commands}
-_OF_JOBS = dict(zip(JOBS, ("inspecting", "reviewing", "booting", "editing", "managing"), strict=True))
-MODULES = {name: _OF_JOBS[job] for name, job in COMMANDS.items()}
-MODULES |= dict.fromkeys(("preset", "mcp"), "named_edits") | dict.fromkeys(("upgrade", "migrate"), "upgrading")
+MODULES = (
+    COMMANDS | dict.fromkeys(("preset", "mcp"), "named_edits") | dict.fromkeys(("upgrade", "migrate"), "upgrading")
+)
 MODULES |= dict.fromkeys(("checkpoint", "checkpoints", "restore", "report"), "checkpoints")
 FIRST_STEPS = {
-    "why PROFILE TOOL": "why a tool is missing",
-    "audit PROFILE": "what a deployment may do and send",
-    "launch PROFILE --salvage": "boot past a broken patch",
-    "check PROFILE": "everything that is wrong",
-    "tui PROFILE": "look around",
+    "why PROFILE TOOL": say("why a tool is missing"),
+    "audit PROFILE": say("what a deployment may do and send"),
+    "launch PROFILE --salvage": say("boot past a broken patch"),
+    "check PROFILE": say("everything that is wrong"),
+    "tui PROFILE": say("look around"),
 }

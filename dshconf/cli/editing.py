@@ -8,12 +8,13 @@ import typer
 from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, LayerOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
+from dshconf.messages import msg, say
 from dshconf.operations.edit import RowEdit, history, set_value, switch, undo, unset
 
-RowArgument = Annotated[str, typer.Argument(metavar="ROW", help="A row's id, as `explain` lists it.")]
-KeyArgument = Annotated[str, typer.Argument(metavar="KEY", help="A dotted path, such as config.mode.")]
+RowArgument = Annotated[str, typer.Argument(metavar="ROW", help=say("A row's id, as `explain` lists it."))]
+KeyArgument = Annotated[str, typer.Argument(metavar="KEY", help=say("A dotted path, such as config.mode."))]
 InPresetOption = Annotated[
-    str | None, typer.Option("--preset", metavar="ID", help="Change the row inside this preset, by restating it.")
+    str | None, typer.Option("--preset", metavar="ID", help=say("Change the row inside this preset, by restating it."))
 ]
 
 
@@ -23,9 +24,11 @@ def set_command(
     profile: ProfileArgument,
     row: RowArgument,
     key: KeyArgument,
-    value: Annotated[str, typer.Argument(metavar="VALUE", help="As dsh reads it: 8, true, text, [a, b], {k: v}.")],
-    string: Annotated[bool, typer.Option("--string", help="Take VALUE as text, whatever it looks like.")] = False,
-    js: Annotated[bool, typer.Option("--js", help="Take VALUE as a !!js expression.")] = False,
+    value: Annotated[
+        str, typer.Argument(metavar="VALUE", help=say("As dsh reads it: 8, true, text, [a, b], {{k: v}}."))
+    ],
+    string: Annotated[bool, typer.Option("--string", help=say("Take VALUE as text, whatever it looks like."))] = False,
+    js: Annotated[bool, typer.Option("--js", help=say("Take VALUE as a !!js expression."))] = False,
     preset: InPresetOption = None,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
@@ -37,10 +40,10 @@ def set_command(
     Put `--` before a VALUE that starts with a dash.
     """
     if string and js:
-        raise refusal("bad-option", "a value cannot be both text and an expression", "give --string or --js")
+        raise refusal("bad-option", msg("a value cannot be both text and an expression"), msg("give --string or --js"))
     edit = RowEdit(row, preset, layer, force, dry_run)
-    result = set_value(run.session, profile, edit, key, value, "string" if string else "js" if js else "yaml")
-    run.written(result, format)
+    form: Literal["yaml", "js"] = "js" if js else "yaml"
+    run.written(set_value(run.session, profile, edit, key, value, "string" if string else form), format)
 
 
 @with_run()
@@ -49,7 +52,7 @@ def unset_command(
     profile: ProfileArgument,
     row: RowArgument,
     key: KeyArgument,
-    inherit: Annotated[bool, typer.Option("--inherit", help="Go back to the value of the lower layers.")] = False,
+    inherit: Annotated[bool, typer.Option("--inherit", help=say("Go back to the value of the lower layers."))] = False,
     preset: InPresetOption = None,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
@@ -65,8 +68,12 @@ def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[.
     def command(
         run: Run,
         profile: ProfileArgument,
-        row: Annotated[str | None, typer.Argument(metavar="[ROW]", help="A row's id, as `explain` lists it.")] = None,
-        tool: Annotated[str | None, typer.Option("--tool", metavar="NAME", help="A tool, in place of a row.")] = None,
+        row: Annotated[
+            str | None, typer.Argument(metavar="[ROW]", help=say("A row's id, as `explain` lists it."))
+        ] = None,
+        tool: Annotated[
+            str | None, typer.Option("--tool", metavar="NAME", help=say("A tool, in place of a row."))
+        ] = None,
         preset: InPresetOption = None,
         layer: LayerOption = "profile",
         dry_run: DryRunOption = False,
@@ -81,32 +88,37 @@ def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[.
             planner = tool_switch(action, tool, preset)
             result = edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run))
         else:
-            raise refusal("bad-option", f"name one thing to {action}", "give a row's id, or --tool NAME")
+            message = msg("name one thing to enable") if action == "enable" else msg("name one thing to disable")
+            raise refusal("bad-option", message, msg("give a row's id, or --tool NAME"))
         run.written(result, format)
 
     command.__doc__ = summary
     return with_run()(command)
 
 
-enable_command = _switching("enable", "Switch a row or a tool on. A patch that did nothing but disable it is removed.")
-disable_command = _switching("disable", "Switch a row or a tool off, with the smallest edit.")
+enable_command = _switching(
+    "enable", say("Switch a row or a tool on. A patch that did nothing but disable it is removed.")
+)
+disable_command = _switching("disable", say("Switch a row or a tool off, with the smallest edit."))
 
 
 @with_run()
 def history_command(run: Run, profile: ProfileArgument, format: FormatOption = "text") -> None:
     """List dshconf's own writes through a profile, newest first."""
-    from dshconf.report.history import history_json, history_text
+    from dshconf.report.history import history_text
 
-    run.answer(history(run.session, profile), format, text=history_text, json=history_json)
+    run.answer(history(run.session, profile), format, text=history_text)
 
 
 @with_run()
 def undo_command(
     run: Run,
     profile: ProfileArgument,
-    number: Annotated[int | None, typer.Argument(metavar="[NUMBER]", help="A write that `history` lists.")] = None,
+    number: Annotated[int | None, typer.Argument(metavar="[NUMBER]", help=say("A write that `history` lists."))] = None,
     dry_run: DryRunOption = False,
-    force: Annotated[bool, typer.Option("--force", help="Discard later edits too; the history keeps them.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help=say("Discard later edits too; the history keeps them."))
+    ] = False,
     format: FormatOption = "text",
 ) -> None:
     """Restore the exact bytes from before dshconf's last write. Repeat it to go further back."""

@@ -2,7 +2,7 @@
 
 import sys
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,12 +18,10 @@ from dshconf.cli.options import (
 )
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
-from dshconf.findings import Finding, exit_status
-from dshconf.hints import Command, Option, phrase
+from dshconf.findings import exit_status
+from dshconf.hints import Command, Option
+from dshconf.messages import msg, say
 from dshconf.syntax.limits import BOOT_SECONDS, CATALOG_SECONDS
-
-if TYPE_CHECKING:
-    from dshconf.operations.edit import Written
 
 
 @with_run()
@@ -31,7 +29,7 @@ def why_command(
     run: Run,
     profile: ProfileArgument,
     tool: Annotated[
-        str, typer.Argument(metavar="TOOL", help="A tool, a row's id, a package, a skill, a provider or a model.")
+        str, typer.Argument(metavar="TOOL", help=say("A tool, a row's id, a package, a skill, a provider or a model."))
     ],
     preset: PresetOption = None,
     live: LiveOption = False,
@@ -40,9 +38,9 @@ def why_command(
 ) -> int:
     """Say why a tool is there or not, and which line to change. Exits 1 if it is missing or broken, 2 if unknown."""
     from dshconf.operations.tools import why
-    from dshconf.report.why import why_json, why_text
+    from dshconf.report.why import why_text
 
-    found = run.answer(why(run.session, profile, tool, preset, live, timeout), format, text=why_text, json=why_json)
+    found = run.answer(why(run.session, profile, tool, preset, live, timeout), format, text=why_text)
     return 1 if found.always_fails else {True: 0, False: 1, None: 2}[found.available]
 
 
@@ -52,7 +50,7 @@ def tools_command(
     profile: ProfileArgument,
     preset: PresetOption = None,
     expect: Annotated[
-        str | None, typer.Option("--expect", metavar="A,B", help="Exit 1 unless these are exactly the tools.")
+        str | None, typer.Option("--expect", metavar="A,B", help=say("Exit 1 unless these are exactly the tools."))
     ] = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
@@ -60,11 +58,11 @@ def tools_command(
 ) -> int:
     """List the tools that the model is sent, each with its row."""
     from dshconf.operations.tools import tools
-    from dshconf.report.tools import tools_json, tools_text
+    from dshconf.report.tools import tools_text
 
     expected = None if expect is None else {name.strip() for name in expect.split(",")} - {""}
     result = tools(run.session, profile, preset, live, timeout, expected)
-    found = run.answer(result, format, text=tools_text, json=tools_json)
+    found = run.answer(result, format, text=tools_text)
     if found.mismatch:
         run.tell(found.mismatch)
     if found.surface.blocked:
@@ -77,53 +75,55 @@ def check_command(
     run: Run,
     profile: ProfileArgument,
     live: LiveOption = False,
-    fix: Annotated[bool, typer.Option("--fix", help="Apply the fixes that keep your evident meaning.")] = False,
+    fix: Annotated[bool, typer.Option("--fix", help=say("Apply the fixes that keep your evident meaning."))] = False,
     unsafe_fixes: Annotated[
-        bool, typer.Option("--unsafe-fixes", help="With --fix: also those that may change it.")
+        bool, typer.Option("--unsafe-fixes", help=say("With --fix: also those that may change it."))
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="With --fix: also those that widen what you allowed.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="With --fix: show the fixes, and write nothing.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help=say("With --fix: also those that widen what you allowed."))
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help=say("With --fix: show the fixes, and write nothing."))
+    ] = False,
     ignore: Annotated[
         list[str] | None,
-        typer.Option("--ignore", metavar="RULE", help="Accept the findings of a RULE, a PACKAGE, or RULE:PACKAGE."),
+        typer.Option(
+            "--ignore", metavar="RULE", help=say("Accept the findings of a RULE, a PACKAGE, or RULE:PACKAGE.")
+        ),
     ] = None,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: Annotated[Literal["text", "json", "sarif", "github"], FORMAT] = "text",
 ) -> int:
     """Find what is wrong with a profile, before the boot. Exits 1 on an error or a warning."""
-    from dshconf.operations.check import check
-    from dshconf.report.check import check_json, check_text
+    from dshconf.operations.check import Fixed, check
+    from dshconf.report.check import check_text
     from dshconf.report.ci import CI_FORMATS
 
     for option, is_given in (("--unsafe-fixes", unsafe_fixes), ("--dry-run", dry_run), ("--yes", yes)):
         if is_given and not fix:
-            raise refusal("bad-option", f"{option} goes with --fix", "add --fix")
+            raise refusal("bad-option", msg("{option} goes with --fix", option=option), msg("add --fix"))
     ignored = {name.strip() for names in ignore or () for name in names.split(",")}
-    fixed: dict[str, object] = {}
-    undecided: tuple[Finding, ...] = ()
+    written = None
     if fix:
         from dshconf.operations.check import fix as apply_fixes
+        from dshconf.report.edits import plan_text
 
         agrees = run.agreement(yes=yes, dry_run=dry_run)
         fixes = apply_fixes(run.session, profile, unsafe=unsafe_fixes, ignore=ignored, agrees=agrees, dry_run=dry_run)
-        fixed, undecided = _report_fixes(run, fixes.answer, format), fixes.answer.plan.undecided
-        run.tell(*fixes.answer.plan.notices, *undecided)
-    result = check(run.session, profile, live, timeout, ignored)
-    found = run.answer(result, format, text=check_text, json=lambda *given: check_json(*given) | fixed, **CI_FORMATS)
-    if undecided and not dry_run:
+        written = fixes.answer
+        if format != "json":  # the check that follows stands for their effects
+            lines = plan_text(written, run.show) if written.plan.writes else [[say("nothing to fix automatically")]]
+            run.print([*lines, []], sys.stdout if format == "text" else sys.stderr)
+        run.tell(*written.plan.notices, *written.plan.undecided)
+    found, notices = check(run.session, profile, live, timeout, ignored)
+    run.tell(*notices)
+    if written and format == "json":
+        run.render(Fixed(found, written), format)
+    else:
+        run.render(found, format, text=check_text, **CI_FORMATS)
+    if written and written.plan.undecided and not dry_run:
         return 2
     return exit_status(found.findings)
-
-
-def _report_fixes(run: Run, written: "Written", format: str) -> dict[str, object]:
-    """Report the fixes, or return the report for a JSON answer. The check that follows stands for their effects."""
-    from dshconf.report.edits import plan_json, plan_text
-
-    if format == "json":
-        return {"fix": plan_json(written, run.show)}
-    lines = plan_text(written, run.show) if written.plan.writes else [["nothing to fix automatically"]]
-    run.print([*lines, []], sys.stdout if format == "text" else sys.stderr)
-    return {}
 
 
 @with_run()
@@ -136,9 +136,9 @@ def plugins_command(
 ) -> int:
     """List the third-party plugins: whether each works, its tools and its rows. Exits 1 if one fails."""
     from dshconf.operations.plugins import plugins
-    from dshconf.report.plugins import plugins_json, plugins_text
+    from dshconf.report.plugins import plugins_text
 
-    found = run.answer(plugins(run.session, profile, live, timeout), format, text=plugins_text, json=plugins_json)
+    found = run.answer(plugins(run.session, profile, live, timeout), format, text=plugins_text)
     if found.has_failure:
         return 1
     return 2 if found.has_unjudged else 0
@@ -147,27 +147,27 @@ def plugins_command(
 @with_run()
 def explain_command(
     run: Run,
-    profile: Annotated[str, typer.Argument(metavar="PROFILE", help="A profile's name, or a snapshot file.")],
-    row: Annotated[str | None, typer.Argument(metavar="[ROW]", help="A row's id. Without it, all rows.")] = None,
-    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help="A dotted path, such as config.mode.")] = None,
+    profile: Annotated[str, typer.Argument(metavar="PROFILE", help=say("A profile's name, or a snapshot file."))],
+    row: Annotated[str | None, typer.Argument(metavar="[ROW]", help=say("A row's id. Without it, all rows."))] = None,
+    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help=say("A dotted path, such as config.mode."))] = None,
     preset: PresetOption = None,
     format: FormatOption = "text",
 ) -> None:
     """Show which layer and line set each row and value, and what they overrode."""
     from dshconf.operations.explain import explain
-    from dshconf.report.explain import explain_json, explain_text, overview_text
+    from dshconf.report.explain import explain_text, overview_text
 
     text = overview_text if row is None else partial(explain_text, whole_values=key is not None)
-    run.answer(explain(run.session, profile, row, key, preset), format, text=text, json=explain_json)
+    run.answer(explain(run.session, profile, row, key, preset), format, text=text)
 
 
 @with_run()
 def layers_command(run: Run, profile: ProfileArgument, format: FormatOption = "text") -> None:
     """List a profile's layers in order, and where each bundle was found. A broken layer is marked."""
     from dshconf.operations.compose import layers
-    from dshconf.report.layers import layers_json, layers_text
+    from dshconf.report.layers import layers_text
 
-    run.answer(layers(run.session, profile), format, text=layers_text, json=layers_json)
+    run.answer(layers(run.session, profile), format, text=layers_text)
 
 
 @with_run()
@@ -180,20 +180,20 @@ def services_command(
 ) -> None:
     """List who provides and who needs each service, and mark those with no provider or two."""
     from dshconf.operations.tools import services
-    from dshconf.report.services import services_json, services_mermaid, services_text
+    from dshconf.report.services import services_mermaid, services_text
 
     result = services(run.session, profile, live, timeout)
-    run.answer(result, format, text=services_text, json=services_json, mermaid=services_mermaid)
+    run.answer(result, format, text=services_text, mermaid=services_mermaid)
 
 
 @with_run(also=TRIAL_OPTIONS)
 def tui_command(
-    run: Run, profile: Annotated[str, typer.Argument(metavar="[PROFILE]", help="The profile to open.")] = "web"
+    run: Run, profile: Annotated[str, typer.Argument(metavar="[PROFILE]", help=say("The profile to open."))] = "web"
 ) -> int:
     """Browse a profile: its rows, layers, tools and findings, with what-ifs and edits."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
-        hint = phrase("use ", Command("explain", profile=profile), ", which prints the same facts")
-        raise refusal("no-terminal", "the interface needs a terminal", hint)
+        hint = msg("use `{command}`, which prints the same facts", command=Command("explain", profile=profile))
+        raise refusal("no-terminal", msg("the interface needs a terminal"), hint)
     from dshconf.cli.app import build_app
     from dshconf.tui.app import browse
 
@@ -210,7 +210,7 @@ def tui_command(
 @with_run(without=("home", "runtime", "patch", "no_user_layer", "platform", "env", "show_secrets"))
 def rule_command(
     run: Run,
-    name: Annotated[str | None, typer.Argument(metavar="[ID]", help="The word in a finding's brackets.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="[ID]", help=say("The word in a finding's brackets."))] = None,
 ) -> None:
     """Explain the id of a finding, with examples. Without an id, list them all."""
     from dshconf.operations.rules import describe, summaries
@@ -223,19 +223,18 @@ def rule_command(
 def catalog_command(
     run: Run,
     output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="Build it into this file, not into the cache.")
+        str | None,
+        typer.Option("--output", "-o", metavar="FILE", help=say("Build it into this file, not into the cache.")),
     ] = None,
-    rebuild: Annotated[bool, typer.Option("--rebuild", help="Build it again although one is cached.")] = False,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help=say("Build it again although one is cached."))] = False,
     timeout: Annotated[
-        float, typer.Option("--timeout", metavar="SECONDS", min=1, help="Give up after this long.")
+        float, typer.Option("--timeout", metavar="SECONDS", min=1, help=say("Give up after this long."))
     ] = CATALOG_SECONDS,
     format: FormatOption = "text",
 ) -> None:
     """Study a dsh that was not tested: what its plugins do, and how it boots. Runs dsh's own plugins."""
     from dshconf.cli.progress import watch_catalog
     from dshconf.operations.catalog import catalog
-    from dshconf.report.saved_files import catalog_json, catalog_text
+    from dshconf.report.saved_files import catalog_text
 
-    run.answer(
-        catalog(run.session, output, rebuild, timeout, watch_catalog), format, text=catalog_text, json=catalog_json
-    )
+    run.answer(catalog(run.session, output, rebuild, timeout, watch_catalog), format, text=catalog_text)

@@ -7,16 +7,19 @@ import typer
 from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, LayerOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
+from dshconf.messages import msg, say
 from dshconf.operations import named_edits as edits
 from dshconf.operations.named_edits import Destination, edit_by_name
 from dshconf.syntax.values import Mapping
 
-preset_command = typer.Typer(no_args_is_help=True, help="Copy an agent preset, choose the default, or remove one.")
-mcp_command = typer.Typer(no_args_is_help=True, help="Add, import or remove MCP servers.")
+preset_command = typer.Typer(no_args_is_help=True, help=say("Copy an agent preset, choose the default, or remove one."))
+mcp_command = typer.Typer(no_args_is_help=True, help=say("Add, import or remove MCP servers."))
 
 ClientName = Literal["claude-code", "claude-desktop", "cline", "codex", "cursor", "gemini", "opencode", "vscode", "zed"]
-PresetArgument = Annotated[str, typer.Argument(metavar="ID", help="A preset's id, such as standard.")]
-ServerArgument = Annotated[str, typer.Argument(metavar="NAME", help="The server's name; its tools are mcp__NAME__*.")]
+PresetArgument = Annotated[str, typer.Argument(metavar="ID", help=say("A preset's id, such as standard."))]
+ServerArgument = Annotated[
+    str, typer.Argument(metavar="NAME", help=say("The server's name; its tools are mcp__NAME__*."))
+]
 
 
 @preset_command.command()
@@ -24,8 +27,8 @@ ServerArgument = Annotated[str, typer.Argument(metavar="NAME", help="The server'
 def copy(
     run: Run,
     profile: ProfileArgument,
-    source: Annotated[str, typer.Argument(metavar="FROM", help="The preset to copy.")],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="The id of the copy.")],
+    source: Annotated[str, typer.Argument(metavar="FROM", help=say("The preset to copy."))],
+    new: Annotated[str, typer.Argument(metavar="NEW", help=say("The id of the copy."))],
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
     force: ForceOption = False,
@@ -74,13 +77,14 @@ def add(
     run: Run,
     profile: ProfileArgument,
     name: ServerArgument,
-    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="What starts it.")] = None,
-    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="Its streamable HTTP address.")] = None,
+    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help=say("What starts it."))] = None,
+    url: Annotated[str | None, typer.Option("--url", metavar="URL", help=say("Its streamable HTTP address."))] = None,
     variables: Annotated[
-        list[str] | None, typer.Option("--env", metavar="NAME=VALUE", help="A variable for the command. Repeatable.")
+        list[str] | None,
+        typer.Option("--env", metavar="NAME=VALUE", help=say("A variable for the command. Repeatable.")),
     ] = None,
     headers: Annotated[
-        list[str] | None, typer.Option("--header", metavar="'NAME: VALUE'", help="A header for --url. Repeatable.")
+        list[str] | None, typer.Option("--header", metavar="'NAME: VALUE'", help=say("A header for --url. Repeatable."))
     ] = None,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
@@ -89,8 +93,8 @@ def add(
 ) -> None:
     """Add a server by its command or its address. A secret is kept in the home's .env."""
     if bool(command) == bool(url) or (headers if command else variables):
-        hint = "give `-- COMMAND...` with any --env, or --url with any --header"
-        raise refusal("bad-option", "a server has either a command or an address", hint)
+        hint = msg("give `-- COMMAND...` with any --env, or --url with any --header")
+        raise refusal("bad-option", msg("a server has either a command or an address"), hint)
     fields: Mapping
     if command:
         fields = {"command": command, "env": _pairs(variables, "=")}
@@ -103,9 +107,8 @@ def add(
 
 def _pairs(words: list[str] | None, separator: str) -> dict[str, str]:
     if not all(word.find(separator) > 0 for word in words or ()):
-        raise refusal(
-            "bad-option", f"a value is not of the form NAME{separator}VALUE", f"put `{separator}` between them"
-        )
+        message = msg("a value is not of the form NAME{separator}VALUE", separator=separator)
+        raise refusal("bad-option", message, msg("put `{separator}` between them", separator=separator))
     return {name.strip(): value for name, _, value in (word.partition(separator) for word in words or ())}
 
 
@@ -114,9 +117,9 @@ def _pairs(words: list[str] | None, separator: str) -> dict[str, str]:
 def import_servers(
     run: Run,
     profile: ProfileArgument,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A client's JSON or TOML, or a server.json.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help=say("A client's JSON or TOML, or a server.json."))],
     client: Annotated[
-        ClientName | None, typer.Option("--client", help="Whose file it is, if its name and keys do not tell.")
+        ClientName | None, typer.Option("--client", help=say("Whose file it is, if its name and keys do not tell."))
     ] = None,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,

@@ -10,62 +10,71 @@ import typer
 
 from dshconf.cli.run import Run
 from dshconf.errors import DshconfError, refusal
+from dshconf.messages import msg, say
 from dshconf.operations.session import as_refusal
 from dshconf.operations.stop_signals import is_closed_pipe
 from dshconf.options import Options
 
-ProfileArgument = Annotated[str, typer.Argument(metavar="PROFILE", help="A profile's name, such as web.")]
-PresetOption = Annotated[str | None, typer.Option("--preset", metavar="ID", help="Look inside this agent preset.")]
-FORMAT = typer.Option("--format", help="The form of the answer.")
+ProfileArgument = Annotated[str, typer.Argument(metavar="PROFILE", help=say("A profile's name, such as web."))]
+PresetOption = Annotated[str | None, typer.Option("--preset", metavar="ID", help=say("Look inside this agent preset."))]
+FORMAT = typer.Option("--format", help=say("The form of the answer."))
 FormatOption = Annotated[Literal["text", "json"], FORMAT]
 ReportFormat = Annotated[Literal["text", "json", "markdown", "sarif", "github"], FORMAT]
-LiveOption = Annotated[bool, typer.Option("--live", help="Boot dsh in a scratch copy, for one turn. Runs plugin code.")]
-TimeoutOption = Annotated[float, typer.Option("--timeout", metavar="SECONDS", min=1, help="When to give up on a boot.")]
-DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the change and its effect, and write nothing.")]
-LayerOption = Annotated[str, typer.Option("--layer", metavar="profile|home|FILE", help="The patch file to edit.")]
-ForceOption = Annotated[bool, typer.Option("--force", help="Write it in spite of an objection.")]
+LiveOption = Annotated[
+    bool, typer.Option("--live", help=say("Boot dsh in a scratch copy, for one turn. Runs plugin code."))
+]
+TimeoutOption = Annotated[
+    float, typer.Option("--timeout", metavar="SECONDS", min=1, help=say("When to give up on a boot."))
+]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help=say("Show the change and its effect, and write nothing."))
+]
+LayerOption = Annotated[str, typer.Option("--layer", metavar="profile|home|FILE", help=say("The patch file to edit."))]
+ForceOption = Annotated[bool, typer.Option("--force", help=say("Write it in spite of an objection."))]
 
 
 def _option(kind: Any, flag: str, help: str, metavar: str | None = None) -> Any:
-    return Annotated[kind, typer.Option(flag, metavar=metavar, help=help, rich_help_panel="Common options")]
+    return Annotated[kind, typer.Option(flag, metavar=metavar, help=help, rich_help_panel=say("Common options"))]
 
 
 # What every command takes unless it goes `without`, each with its declaration and default.
 _SHARED: dict[str, tuple[Any, Any]] = {
-    "home": (_option(str | None, "--home", "The dsh home; by default $DSH_HOME, else ~/.dsh.", "DIR"), None),
+    "home": (_option(str | None, "--home", say("The dsh home; by default $DSH_HOME, else ~/.dsh."), "DIR"), None),
     "runtime": (
-        _option(str | None, "--runtime", "A dsh command, wheel executable, package folder or desktop app.", "PATH"),
+        _option(
+            str | None, "--runtime", say("A dsh command, wheel executable, package folder or desktop app."), "PATH"
+        ),
         None,
     ),
-    "patch": (_option(list[str] | None, "--patch", "An overlay, as in dsh. Repeatable.", "FILE"), None),
-    "no_user_layer": (_option(bool, "--no-user-layer", "Do not open the profile and home patches."), False),
+    "patch": (_option(list[str] | None, "--patch", say("An overlay, as in dsh. Repeatable."), "FILE"), None),
+    "no_user_layer": (_option(bool, "--no-user-layer", say("Do not open the profile and home patches.")), False),
     "platform": (
-        _option(Literal["linux", "darwin", "win32"] | None, "--platform", "Decide !!js for this system."),
+        _option(Literal["linux", "darwin", "win32"] | None, "--platform", say("Decide !!js for this system.")),
         None,
     ),
-    "env": (_option(list[str] | None, "--env", "Set a variable for the boot. Repeatable.", "NAME=VALUE"), None),
-    "show_secrets": (_option(bool, "--show-secrets", "Print secrets instead of masking them."), False),
+    "env": (_option(list[str] | None, "--env", say("Set a variable for the boot. Repeatable."), "NAME=VALUE"), None),
+    "show_secrets": (_option(bool, "--show-secrets", say("Print secrets instead of masking them.")), False),
 }
 # What a command can `also` take. These are here because suggested commands depend on them, as on the shared ones.
 _RARE: dict[str, tuple[Any, Any]] = {
     "bundle_folders": (
         Annotated[
             list[str] | None,
-            typer.Option("--with-bundle", metavar="DIR", help="Check this bundle folder as if installed."),
+            typer.Option("--with-bundle", metavar="DIR", help=say("Check this bundle folder as if installed.")),
         ],
         None,
     ),
     "upgrade_to": (
-        Annotated[str, typer.Option("--to", metavar="RUNTIME", help="The other dsh, given as for --runtime.")],
+        Annotated[str, typer.Option("--to", metavar="RUNTIME", help=say("The other dsh, given as for --runtime."))],
         inspect.Parameter.empty,
     ),
     "no_turn": (
-        Annotated[bool, typer.Option("--no-turn", help="In a trial boot, run no turn for plugins to see.")],
+        Annotated[bool, typer.Option("--no-turn", help=say("In a trial boot, run no turn for plugins to see."))],
         False,
     ),
     "unsealed": (
         Annotated[
-            bool, typer.Option("--unsealed", help="Let a trial boot use your real files, secrets and the network.")
+            bool, typer.Option("--unsealed", help=say("Let a trial boot use your real files, secrets and the network."))
         ],
         False,
     ),
@@ -93,7 +102,9 @@ def with_run(
             )
             try:
                 if not all(assignment.find("=") > 0 for assignment in given.get("env") or ()):
-                    raise refusal("bad-option", "--env needs a name, `=` and a value", "write it as --env NAME=VALUE")
+                    raise refusal(
+                        "bad-option", msg("--env needs a name, `=` and a value"), msg("write it as --env NAME=VALUE")
+                    )
                 status = function(run, **arguments)
             except (DshconfError, OSError) as error:
                 if isinstance(error, OSError) and is_closed_pipe(error):

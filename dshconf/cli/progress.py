@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
 from dshconf.findings import Finding, notice
-from dshconf.messages import listing
+from dshconf.messages import joined, listing, msg, say
 from dshconf.report.terminal import Line, inert, shorten, text_of
 
 if TYPE_CHECKING:
@@ -27,15 +27,17 @@ def _status(text: str = "") -> None:
 @contextlib.contextmanager
 def watch_boot(show: Presenter, tell: Callable[[Finding], None], profile: str) -> Iterator[Callable[[Progress], None]]:
     """Show how far a live boot is. Without a terminal, say once that it has begun."""
-    title, announced = f"booting {profile} in a scratch copy", sys.stderr.isatty()
+    title, announced = msg("booting {profile} in a scratch copy", profile=profile), sys.stderr.isatty()
 
     def watch(progress: Progress) -> None:
         nonlocal announced
         if not announced:
-            tell(notice("progress", f"{title}..."))
+            tell(notice("progress", msg("{activity}...", activity=title)))
         announced = True
-        waiting = f", starting {listing(progress.starting, limit=3)}" if progress.starting else ""
-        _status(inert(show.text(f"{title}: {progress.seconds:.0f} s{waiting}")))
+        state = msg("{seconds:.0f} s", seconds=progress.seconds)
+        if progress.starting:
+            state = msg("{time}, starting {rows}", time=state, rows=listing(progress.starting, limit=3))
+        _status(inert(show.text(joined([title, state], ": "))))
 
     try:
         yield watch
@@ -66,7 +68,7 @@ def watch_catalog(version: str) -> Callable[[int, int], None]:
 
     def show(done: int, total: int) -> None:
         if total and sys.stderr.isatty():
-            print(f"  {done} of {total}", end="\r", file=sys.stderr, flush=True)
+            print("  " + say("{done} of {total}", done=done, total=total), end="\r", file=sys.stderr, flush=True)
 
-    print(f"Mounting each plugin of dsh {version} in a scratch home...", file=sys.stderr)
+    print(say("Mounting each plugin of dsh {version} in a scratch home...", version=version), file=sys.stderr)
     return show

@@ -9,6 +9,7 @@ from dshconf.cli.options import FORMAT, FormatOption, LiveOption, ProfileArgumen
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
 from dshconf.findings import exit_status
+from dshconf.messages import msg, say
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
@@ -18,31 +19,31 @@ def audit_command(
     profile: ProfileArgument,
     policy: Annotated[
         str | None,
-        typer.Option("--policy", metavar="FILE", help="Hold it against this policy; `strict` is the shipped one."),
+        typer.Option("--policy", metavar="FILE", help=say("Hold it against this policy; `strict` is the shipped one.")),
     ] = None,
     write_policy: Annotated[
         str | None,
         typer.Option(
-            "--write-policy", metavar="FILE", help="Write a policy that accepts today's findings, and no others."
+            "--write-policy", metavar="FILE", help=say("Write a policy that accepts today's findings, and no others.")
         ),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Let --write-policy replace a file.")] = False,
+    force: Annotated[bool, typer.Option("--force", help=say("Let --write-policy replace a file."))] = False,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: ReportFormat = "text",
 ) -> int:
     """Show what a deployment may do, and what it sends where. Exits 1 on an error or a warning."""
     from dshconf.operations.audit import accept_findings, audit
-    from dshconf.report.audit import audit_json, audit_markdown, audit_text
+    from dshconf.report.audit import audit_markdown, audit_text
     from dshconf.report.ci import CI_FORMATS
 
     if write_policy is not None:
         result = accept_findings(run.session, profile, policy, live, timeout, write_policy, force=force)
     elif force:
-        raise refusal("bad-option", "--force goes with --write-policy", "add --write-policy FILE")
+        raise refusal("bad-option", msg("--force goes with --write-policy"), msg("add --write-policy FILE"))
     else:
         result = audit(run.session, profile, policy, live, timeout)
-    found = run.answer(result, format, text=audit_text, json=audit_json, markdown=audit_markdown, **CI_FORMATS)
+    found = run.answer(result, format, text=audit_text, markdown=audit_markdown, **CI_FORMATS)
     return exit_status(found.findings)
 
 
@@ -51,7 +52,7 @@ def snapshot_command(
     run: Run,
     profile: ProfileArgument,
     output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="The file to write; by default, print it.")
+        str | None, typer.Option("--output", "-o", metavar="FILE", help=say("The file to write; by default, print it."))
     ] = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
@@ -62,19 +63,20 @@ def snapshot_command(
     Only --platform and --env count, not the environment. Compare it later with `dshconf diff FILE PROFILE`.
     """
     from dshconf.operations.snapshot import snapshot
-    from dshconf.report.saved_files import snapshot_json, snapshot_text
+    from dshconf.report.saved_files import snapshot_text
 
     result = snapshot(run.session, profile, None if output == "-" else output, live, timeout)
-    run.answer(result, format, text=partial(snapshot_text, output=output), json=snapshot_json)
+    run.answer(result, format, text=partial(snapshot_text, output=output))
 
 
 @with_run()
 def diff_command(
     run: Run,
-    old: Annotated[str, typer.Argument(metavar="OLD", help="A profile, or a snapshot file.")],
-    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Another one, or the same profile.")] = None,
+    old: Annotated[str, typer.Argument(metavar="OLD", help=say("A profile, or a snapshot file."))],
+    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help=say("Another one, or the same profile."))] = None,
     since: Annotated[
-        str | None, typer.Option("--since", metavar="CHECKPOINT", help="Compare with a checkpoint, such as last-good.")
+        str | None,
+        typer.Option("--since", metavar="CHECKPOINT", help=say("Compare with a checkpoint, such as last-good.")),
     ] = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
@@ -87,23 +89,25 @@ def diff_command(
     """
     if since is not None:
         if new or live:
-            raise refusal("bad-option", "--since compares one profile's files", "leave out the second side and --live")
+            raise refusal(
+                "bad-option", msg("--since compares one profile's files"), msg("leave out the second side and --live")
+            )
         return _diff_since(run, old, since, format)
     from dshconf.operations.diff import diff
-    from dshconf.report.comparison import diff_json, diff_markdown, diff_text
+    from dshconf.report.comparison import diff_markdown, diff_text
 
     markdown = partial(diff_markdown, old=old, new=new)
     result = diff(run.session, old, new, live, timeout)
-    found = run.answer(result, format, text=diff_text, json=diff_json, markdown=markdown)
+    found = run.answer(result, format, text=diff_text, markdown=markdown)
     return 1 if found.summary_changes or found.changes else 0
 
 
 def _diff_since(run: Run, profile: str, word: str, format: str) -> int:
     from dshconf.operations.checkpoints import diff_since
-    from dshconf.report.checkpoints import since_json, since_markdown, since_text
+    from dshconf.report.checkpoints import since_markdown, since_text
 
     result, markdown = diff_since(run.session, profile, word), partial(since_markdown, profile=profile)
-    found = run.answer(result, format, text=since_text, json=since_json, markdown=markdown)
+    found = run.answer(result, format, text=since_text, markdown=markdown)
     if any(found.comparison):
         return 1
     return 0 if found.is_whole else 2
@@ -114,15 +118,15 @@ def compose_command(
     run: Run,
     profile: ProfileArgument,
     effective: Annotated[
-        bool, typer.Option("--effective", help="As a boot would mount it: !!js decided, repeated ids collapsed.")
+        bool, typer.Option("--effective", help=say("As a boot would mount it: !!js decided, repeated ids collapsed."))
     ] = False,
     format: FormatOption = "text",
 ) -> None:
     """Print the final list of rows, as `dsh --dump-config` does, without writing or running anything."""
     from dshconf.operations.compose import compose
-    from dshconf.report.compose import compose_json, compose_yaml
+    from dshconf.report.compose import compose_yaml
 
-    run.answer(compose(run.session, profile, effective=effective), format, text=compose_yaml, json=compose_json)
+    run.answer(compose(run.session, profile, effective=effective), format, text=compose_yaml)
 
 
 @with_run(without=("platform",))
@@ -131,16 +135,16 @@ def verify_command(
 ) -> int:
     """Compare dshconf's rows with dsh's own dump, made in a scratch copy. Runs no plugin. Exits 1 if they differ."""
     from dshconf.operations.verify import verify
-    from dshconf.report.verify import verify_json, verify_text
+    from dshconf.report.verify import verify_text
 
-    return int(not run.answer(verify(run.session, profile, timeout), format, text=verify_text, json=verify_json).agrees)
+    return int(not run.answer(verify(run.session, profile, timeout), format, text=verify_text).agrees)
 
 
 @with_run()
 def preview_command(
     run: Run,
     profile: ProfileArgument,
-    package: Annotated[str, typer.Argument(metavar="PACKAGE", help="A folder, a .tgz file, or an npm name.")],
+    package: Annotated[str, typer.Argument(metavar="PACKAGE", help=say("A folder, a .tgz file, or an npm name."))],
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: FormatOption = "text",
@@ -150,7 +154,7 @@ def preview_command(
     pnpm installs it in a scratch copy of the profile, with scripts off. Only --live runs its code.
     """
     from dshconf.operations.preview import preview
-    from dshconf.report.preview import preview_json, preview_text
+    from dshconf.report.preview import preview_text
 
     result = preview(run.session, profile, package, live, timeout)
-    return exit_status(run.answer(result, format, text=preview_text, json=preview_json).findings)
+    return exit_status(run.answer(result, format, text=preview_text).findings)

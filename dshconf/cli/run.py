@@ -12,18 +12,19 @@ from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from dshconf.errors import refusal
 from dshconf.findings import Finding
+from dshconf.messages import EMPTY, Message, msg, say
 from dshconf.operations.session import Result, Session
 from dshconf.options import Options
+from dshconf.report.encoding import encode
 from dshconf.report.folding import notices_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import LOG_COMMAND, Line, render
-from dshconf.syntax.values import Mapping
 
 if TYPE_CHECKING:
     from dshconf.operations.edit import Written
 
 T = TypeVar("T")
-Renderer = Callable[[T, Presenter], str | Mapping | list[Line]]  # gives data, a JSON object, or lines for people
+Renderer = Callable[[T, Presenter], str | list[Line]]  # gives data, or lines for people
 _PUBLISHED = ("markdown", "sarif", "github")
 
 
@@ -44,17 +45,17 @@ class Run:
 
     def written(self, result: Result[Written], format: str) -> None:
         """Print what a write changed, and then its notices, which would scroll away above a long diff."""
-        from dshconf.report.edits import plan_json, plan_text
+        from dshconf.report.edits import plan_text
 
-        self.render(result.answer, format, text=plan_text, json=plan_json)
+        self.render(result.answer, format, text=plan_text)
         self.tell(*result.notices)
 
     def render(self, answer: T, format: str, **renderers: Renderer[T]) -> None:
-        """Print an answer with the renderer of this format."""
+        """Print an answer with the renderer of this format. JSON needs none."""
+        if format == "json":
+            text = json.dumps({"format": 1, **encode(answer, self.show)}, indent=2 if sys.stdout.isatty() else None)
+            return self._print_data(LOG_COMMAND.sub(r"#\\u0023", text) + "\n")
         output = renderers[format](answer, self.show)
-        if isinstance(output, dict):
-            output = json.dumps({"format": 1, **output}, indent=2 if sys.stdout.isatty() else None) + "\n"
-            output = LOG_COMMAND.sub(r"#\\u0023", output)
         if isinstance(output, str):
             self._print_data(output)
         else:
@@ -70,10 +71,10 @@ class Run:
 
     def choose(self, question: Finding, choices: Sequence[str]) -> str | None:
         """Ask at the terminal for one of some choices. Any other answer gives None."""
-        self.tell(replace(question, severity="note", hint=""))
+        self.tell(replace(question, severity="note", hint=EMPTY))
         numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
         self.print([[f"  {number}. {choice}"] for number, choice in numbered.items()], sys.stderr)
-        print("Which is it? [a number, or Enter to leave this part] ", end="", file=sys.stderr, flush=True)
+        print(say("Which is it? [a number, or Enter to leave this part]"), end=" ", file=sys.stderr, flush=True)
         return numbered.get(sys.stdin.readline().strip())
 
     def agreement(self, *, yes: bool, dry_run: bool) -> Callable[[Finding], bool]:
@@ -84,14 +85,14 @@ class Run:
             if yes or dry_run or not self.can_ask:
                 return yes
             self.tell(question)
-            return self.ask("Write this too?", "")
+            return self.ask(say("Write this too?"), EMPTY)
 
         return agrees
 
-    def ask(self, question: str, without_terminal: str) -> bool:
+    def ask(self, question: str, without_terminal: Message) -> bool:
         """Ask for a yes. Without a terminal, refuse with this hint."""
         if not self.can_ask:
-            raise refusal("needs-consent", "there is no terminal on which to ask", without_terminal)
+            raise refusal("needs-consent", msg("there is no terminal on which to ask"), without_terminal)
         print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
         return sys.stdin.readline().strip().lower() in ("y", "yes")
 

@@ -17,6 +17,7 @@ from dshconf.cli.options import (
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
 from dshconf.findings import exit_status
+from dshconf.messages import msg, say
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
@@ -24,7 +25,7 @@ from dshconf.syntax.limits import BOOT_SECONDS
 def upgrade_command(
     run: Run,
     profile: ProfileArgument,
-    rows: Annotated[bool, typer.Option("--rows", help="Also list every row and value that changes.")] = False,
+    rows: Annotated[bool, typer.Option("--rows", help=say("Also list every row and value that changes."))] = False,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: ReportFormat = "text",
@@ -32,10 +33,10 @@ def upgrade_command(
     """Show what another dsh version would break or change. Changes nothing. Exits 1 on an error or a warning."""
     from dshconf.operations.upgrade import upgrade
     from dshconf.report.ci import CI_FORMATS
-    from dshconf.report.comparison import upgrade_json, upgrade_markdown, upgrade_text
+    from dshconf.report.comparison import upgrade_markdown, upgrade_text
 
     result, text = upgrade(run.session, profile, live, timeout), partial(upgrade_text, rows=rows)
-    found = run.answer(result, format, text=text, json=upgrade_json, markdown=upgrade_markdown, **CI_FORMATS)
+    found = run.answer(result, format, text=text, markdown=upgrade_markdown, **CI_FORMATS)
     # A profile that does not start today has no upgrade that could be called safe.
     return 2 if found.starts_on_neither else exit_status(found.findings)
 
@@ -46,30 +47,33 @@ def migrate_command(
     profile: ProfileArgument,
     source: Annotated[
         str | None,
-        typer.Option("--from", metavar="RUNTIME", help="The older dsh whose defaults you copied, or its version."),
+        typer.Option("--from", metavar="RUNTIME", help=say("The older dsh whose defaults you copied, or its version.")),
     ] = None,
     parent: Annotated[
         list[str] | None,
-        typer.Option("--parent", metavar="PRESET=SHIPPED", help="The shipped preset that yours is a copy of, or none."),
+        typer.Option(
+            "--parent", metavar="PRESET=SHIPPED", help=say("The shipped preset that yours is a copy of, or none.")
+        ),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Also write what widens what your files allowed.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help=say("Also write what widens what your files allowed."))] = False,
     dry_run: DryRunOption = False,
     format: FormatOption = "text",
 ) -> int:
     """Bring the presets, settings and patches of an older dsh up to this one. Exits 1 if work is left for you."""
     from dshconf.operations.migrate import migrate
-    from dshconf.report.migration import migration_json, migration_text
+    from dshconf.report.migration import migration_text
 
     parents = []
     for pair in parent or ():
         preset, _, shipped = pair.rpartition("=")
         if not (preset and shipped):
-            raise refusal("bad-option", f'--parent cannot use "{pair}"', "write it as in --parent mine=standard")
+            message = msg('--parent cannot use "{pair}"', pair=pair)
+            raise refusal("bad-option", message, msg("write it as in --parent mine=standard"))
         parents.append((preset, shipped))
     choose = run.choose if run.can_ask and not dry_run else None
     agrees = run.agreement(yes=yes, dry_run=dry_run)
     result = migrate(run.session, profile, source, parents, choose=choose, agrees=agrees, dry_run=dry_run)
-    found = run.answer(result, format, text=migration_text, json=migration_json)
+    found = run.answer(result, format, text=migration_text)
     if undecided := found.written.plan.undecided:
         run.tell(*undecided)
         return 2

@@ -10,8 +10,10 @@ from dshconf.comparison.tools import gained_and_lost, tool_differences, tool_nam
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
+from dshconf.results import result
 
 
+@result()
 @dataclass(frozen=True)
 class ToolChange:
     preset: str | None

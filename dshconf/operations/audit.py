@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.analysis.audit import run as analysis
-from dshconf.analysis.audit.model import Audit
+from dshconf.analysis.audit.model import TOPICS, Fact, Topic
 from dshconf.analysis.mounting.model import Mount
 from dshconf.errors import refusal
 from dshconf.findings import Finding, notice
@@ -16,18 +16,18 @@ from dshconf.installation.policy import STRICT, Policy, read_policy, strict_poli
 from dshconf.messages import Message, msg, plural
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Profile, Session, operation
+from dshconf.results import NOT_IN_JSON, result
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
+@result(facts=NOT_IN_JSON, subject=NOT_IN_JSON)
 class Audited(NamedTuple):
-    """An audit, and in `subject` the profile, platform and version that it holds for."""
+    """What a deployment may do and send."""
 
-    audit: Audit
-    subject: Message
-
-    @property
-    def findings(self) -> list[Finding]:
-        return list(self.audit.findings)
+    summary: dict[Topic, list[Message]]
+    findings: tuple[Finding, ...]
+    facts: tuple[Fact, ...]  # those of the summary
+    subject: Message  # the profile, platform and version that it holds for
 
 
 @operation
@@ -102,4 +102,6 @@ def _audited(mount: Mount, policy: Policy | None) -> Audited:
     stack, platform = mount.inputs.stack, mount.inputs.decider.target.platform
     profile, version = stack.profile.name, stack.runtime.version
     subject = msg("{profile} on {platform} with dsh {version}", profile=profile, platform=platform, version=version)
-    return Audited(analysis.audit(mount, policy), subject)
+    found = analysis.audit(mount, policy)
+    summary = {topic: [fact.text for fact in found.summary if fact.topic == topic] for topic in TOPICS}
+    return Audited(summary, found.findings, found.summary, subject)

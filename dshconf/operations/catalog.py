@@ -12,6 +12,7 @@ from dshconf.installation.runtime.catalog import cached_file, load_catalog
 from dshconf.installation.runtime.runtime import keep_knowledge
 from dshconf.messages import listing, msg
 from dshconf.operations.session import Session, operation
+from dshconf.results import UNMASKED, result
 from dshconf.running.measure.boot_probes import measure_boots
 from dshconf.running.measure.build_catalog import check_replaceable, save_catalog, survey
 
@@ -19,6 +20,7 @@ from dshconf.running.measure.build_catalog import check_replaceable, save_catalo
 WatchBuild = Callable[[str], Callable[[int, int], None] | None]
 
 
+@result(version=UNMASKED)
 class CatalogFile(NamedTuple):
     """Where a version's catalog is. `unobserved` are the plugins that would not start."""
 

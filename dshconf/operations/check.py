@@ -17,6 +17,7 @@ from dshconf.findings import Finding, passes
 from dshconf.inspection import Inspection
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
+from dshconf.results import INLINE, result
 
 if TYPE_CHECKING:
     from dshconf.editing.consent import Agrees
@@ -32,6 +33,14 @@ class Checked(NamedTuple):
     is_partial: bool
     unverified: list[Unverified]
     live: bool
+
+
+@result(checked=INLINE)
+class Fixed(NamedTuple):
+    """What `check --fix` wrote, and what is wrong after that."""
+
+    checked: Checked
+    fix: Written
 
 
 def judge(inspection: Inspection, mount: Mount | None = None, ignore: Collection[str] = ()) -> Checked:

@@ -23,27 +23,61 @@ from dshconf.installation.files import Texts
 from dshconf.installation.home.profiles import LOCK_FILE, PNPM_SETTINGS, SETTINGS_FILE
 from dshconf.installation.home.stack import Selection, load_stack
 from dshconf.messages import listing, msg
-from dshconf.operations.diff import Comparison, compare_sides
+from dshconf.operations.diff import Compared, compare_sides
 from dshconf.operations.edit import Written, write
 from dshconf.operations.last_good import find_checkpoint, omissions, snapshot_of, store_of
 from dshconf.operations.session import Profile, Session, operation
+from dshconf.results import INLINE, NOT_IN_JSON, UNMASKED, Key, result
 from dshconf.snapshots.summary_diff import AspectChange
 
 _OF_FILES = ("package", "code", "file")  # a state knows these better than its snapshot does
 
 
+@result(version=UNMASKED, digest=UNMASKED)
+class KeptPackage(NamedTuple):
+    name: str
+    version: str | None
+    digest: str
+
+
+@result(id=UNMASKED, names=UNMASKED, time=UNMASKED, runtime=UNMASKED, files=UNMASKED)
+class Kept(NamedTuple):
+    """A checkpoint. Of a damaged one, only the id and the names are known."""
+
+    id: str
+    names: list[str]
+    time: str | None = None
+    runtime: str | None = None
+    files: tuple[str, ...] = ()
+    packages: tuple[KeptPackage, ...] = ()
+    damaged: bool = False
+
+
+@result()
+class Checkpoints(NamedTuple):
+    checkpoints: list[Kept]  # the newest first
+
+
+@result()
 class Taken(NamedTuple):
-    listed: Listed
-    is_new: bool
+    checkpoints: list[Kept]  # just the one
+    new: bool  # false if this state was kept before
 
 
+@result(id=UNMASKED, time=UNMASKED)
+class Moment(NamedTuple):
+    id: str
+    time: str
+
+
+@result(comparison=INLINE, checkpoint=Key("since"), texts=Key("files"), word=NOT_IN_JSON, is_whole=NOT_IN_JSON)
 class Since(NamedTuple):
-    """What has changed since a checkpoint. `texts` lead from its files to today's, where those cannot be composed."""
+    """What has changed since a checkpoint."""
 
+    comparison: Compared
+    checkpoint: Moment
+    texts: list[Write]  # from its files to today's, where those cannot be composed
     word: str
-    checkpoint: Checkpoint
-    comparison: Comparison
-    texts: list[Write]
     is_whole: bool  # every path could be compared
 
 
@@ -76,11 +110,19 @@ def checkpoint(session: Session, profile: str, name: str | None = None) -> Taken
     if watched := listing(sorted(state.watched.keys() - state.omitted), limit=5):
         message = msg("it will show a change to these, but cannot restore them: {files}", files=watched)
         session.note(notice("not-reproduced", message))
-    return Taken(next(each for each in store.listed() if each.id == kept), is_new)
+    return Taken([_kept(each) for each in store.listed() if each.id == kept], is_new)
+
+
+def _kept(listed: Listed) -> Kept:
+    if listed.checkpoint is None:
+        return Kept(listed.id, listed.names, damaged=True)
+    state = listed.checkpoint.state
+    packages = tuple(KeptPackage(name, each.version, each.digest) for name, each in state.packages.items())
+    return Kept(listed.id, listed.names, listed.checkpoint.shown_time, state.runtime, tuple(state.files), packages)
 
 
 @operation
-def checkpoints(session: Session, profile: str, forget: str | None = None) -> list[Listed]:
+def checkpoints(session: Session, profile: str, forget: str | None = None) -> Checkpoints:
     """List a profile's checkpoints, after deleting one. Neither the profile nor a runtime has to be readable."""
     store = Store.of(session.machine, session.machine.dsh_home(), profile)
     session.profile_name = profile
@@ -89,7 +131,7 @@ def checkpoints(session: Session, profile: str, forget: str | None = None) -> li
     if not (listed := store.listed()) and forget is None:
         session.inspect(profile)  # a misspelt name is no profile without checkpoints
     session.note(*(replace(each.problem, severity="warning") for each in listed if each.problem))
-    return listed
+    return Checkpoints([_kept(each) for each in listed])
 
 
 def open_checkpoint(session: Session, profile: Profile, word: str) -> tuple[Checkpoint, Inspection]:
@@ -124,7 +166,7 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
 
     found, today = open_checkpoint(session, profile, word)
     selection, since = today.stack.selection, Changes(today, found.state)
-    writes, packages = since.way_back.writes, since.packages
+    writes, packages, moment = since.way_back.writes, since.packages, Moment(found.id, found.shown_time)
     if uncompared := listing(since.uncompared):
         message = msg("these could not be read or kept, so they are not compared: {files}", files=uncompared)
         hint = msg("make them readable, and take a new checkpoint")
@@ -146,9 +188,8 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
         for each in writes:
             if each.before != each.after and each.file.name != LOCK_FILE:
                 texts.append(Write(each.file, each.after, each.before, each.is_data))
-        return Since(
-            word, found, Comparison([*packages, *since.files(writes), *since.watched], []), texts, not since.uncompared
-        )
+        comparison = Compared([*packages, *since.files(writes), *since.watched], [])
+        return Since(comparison, moment, texts, word, not since.uncompared)
     old = read_record(parse_snapshot(found.snapshot, word), word)
     meaning, changes = compare_sides(session, old, today, None)
     session.waiting[:] = [note for note in session.waiting if note.rule.topic != "snapshot"]
@@ -163,7 +204,7 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
         own += _only_in_snapshot(meaning, [*packages, *own])
     first = [change for change in meaning if change.subject in ("runtime", "platform", "env", "bundle")]
     rest = [change for change in meaning if change not in first and change.subject not in _OF_FILES]
-    return Since(word, found, Comparison([*first, *own, *rest], changes), [], not since.uncompared)
+    return Since(Compared([*first, *own, *rest], changes), moment, [], word, not since.uncompared)
 
 
 def _only_in_snapshot(meaning: list[AspectChange], told: list[AspectChange]) -> list[AspectChange]:

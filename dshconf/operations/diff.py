@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _TAKE_AGAIN = msg("take it again with `{command}`", command=Command("snapshot"))
 
 
-class Comparison(NamedTuple):
+class Compared(NamedTuple):
     """What changes in the bundles, code, tools and risks, and what changes in the rows."""
 
     summary_changes: list[AspectChange]
@@ -43,7 +43,7 @@ class Comparison(NamedTuple):
 @operation
 def diff(
     session: Session, old: str, new: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS
-) -> Comparison:
+) -> Compared:
     """Compare what two arguments name. Alone, a profile is compared without and with the user's layers."""
     options, seconds = session.options, timeout if live else None
     before, after = named_snapshot(session, old), named_snapshot(session, new) if new else None
@@ -69,7 +69,7 @@ def compare(
     new: Inspection | LoadedSnapshot,
     live: bool = False,
     timeout: float = BOOT_SECONDS,
-) -> Comparison:
+) -> Compared:
     """Compare two sides that have been read, each with its own options."""
     old, new = (side if isinstance(side, Inspection) else register(session, side) for side in (old, new))
     return compare_sides(session, old, new, timeout if live else None)
@@ -77,7 +77,7 @@ def compare(
 
 def compare_profiles(
     before: Inspection, after: Inspection, mounts: Sequence[Mount | None] = (None, None), *, files: bool = False
-) -> Comparison:
+) -> Compared:
     """Compare two profiles, as far as they can be read: as these `mounts` show them, and with their other `files`."""
     shared = [layer for layer in before.stack.layers if any(layer is other for other in after.stack.layers)]
     old, new = (summarize(side, mount, shared) for side, mount in zip((before, after), mounts, strict=True))
@@ -89,12 +89,12 @@ def compare_profiles(
     changes = diff_rows(before.rows, after.rows)
     if before.saved_settings or after.saved_settings:
         changes = with_saved_settings(changes, before.mount, after.mount)
-    return Comparison(diff_summaries(old, new, changes), changes)
+    return Compared(diff_summaries(old, new, changes), changes)
 
 
 def compare_sides(
     session: Session, old: Profile | LoadedSnapshot, new: Profile | LoadedSnapshot, seconds: float | None
-) -> Comparison:
+) -> Compared:
     """Compare two sides. Given `seconds`, each profile is booted, for at most so long."""
     if not isinstance(old, str | Inspection):
         after, recording = _recorded_like(session, new, old, seconds)
@@ -105,14 +105,14 @@ def compare_sides(
             session.note(notice("not-hashed", message, msg("see why with `{command}`", command=Command("snapshot"))))
         summary_changes, changes = _of_snapshots(session, old, after, recording, is_live=seconds is not None)
         placed = [replace(c, origin=names.real(c.origin)) if names and _blames_new(c) else c for c in changes]
-        return Comparison(summary_changes, placed)
+        return Compared(summary_changes, placed)
     if not isinstance(new, str | Inspection):
         before, recording = _recorded_like(session, old, new, seconds)
         return _of_snapshots(session, before, new, recording, is_live=seconds is not None)
     return _of_profiles(session, session.inspect(old).strict(), session.inspect(new).strict(), seconds)
 
 
-def _of_profiles(session: Session, before: Inspection, after: Inspection, seconds: float | None) -> Comparison:
+def _of_profiles(session: Session, before: Inspection, after: Inspection, seconds: float | None) -> Compared:
     if before.decider.target == after.decider.target:  # then one go decides the expressions of both
         before = replace(before, known_decider=after.decider)
         after.decide_all([*before.rows, *after.rows])
@@ -125,7 +125,7 @@ def _of_profiles(session: Session, before: Inspection, after: Inspection, second
 
 def _of_snapshots(
     session: Session, before: LoadedSnapshot, after: LoadedSnapshot, recording: Recording | None, *, is_live: bool
-) -> Comparison:
+) -> Compared:
     """`recording` is that of the side which is a profile, if there is one."""
     from dshconf.snapshots.load import restore
 
@@ -168,7 +168,7 @@ def _of_snapshots(
     if lone := listing(not_compared(old, new), limit=5):
         message = msg("only one side has these installed, so they were not compared: {packages}", packages=lone)
         session.note(notice("not-hashed", message, msg("compare on a machine like the one that took the snapshot")))
-    return Comparison(diff_summaries(old, new, changes), changes)
+    return Compared(diff_summaries(old, new, changes), changes)
 
 
 def _settled_by_the_profile(

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dshconf.editing.plan import Plan
-from dshconf.editing.store.history import History, Record
+from dshconf.editing.store.history import History, Record, undone
 from dshconf.errors import DshconfError
 from dshconf.findings import Finding
 from dshconf.installation.home.stack import Selection
 from dshconf.operations.session import Profile, Session, operation
+from dshconf.results import UNMASKED, result
 from dshconf.syntax.values import ABSENT, Value
 
 if TYPE_CHECKING:
@@ -28,6 +30,21 @@ class Written(NamedTuple):
     @property
     def notices(self) -> list[Finding]:
         return [*self.plan.notices, *(replace(blocker, severity="warning") for blocker in self.plan.effect.blockers)]
+
+
+@result(time=UNMASKED)
+class PastWrite(NamedTuple):
+    number: int
+    time: str
+    summary: str
+    files: tuple[Path, ...]
+    undoes: int | None
+    undone: bool
+
+
+@result()
+class PastWrites(NamedTuple):
+    writes: list[PastWrite]  # the newest first
 
 
 class RowEdit(NamedTuple):
@@ -108,9 +125,12 @@ def undo(
 
 
 @operation
-def history(session: Session, profile: Profile) -> list[Record]:
-    """List dshconf's own writes through a profile, oldest first."""
-    return History.of(session.inspect(profile).stack.selection).records()
+def history(session: Session, profile: Profile) -> PastWrites:
+    """List dshconf's own writes through a profile."""
+    records = History.of(session.inspect(profile).stack.selection).records()
+    reverted = undone(records)
+    writes = [PastWrite(r.number, r.time, r.summary, r.files, r.undoes, r.number in reverted) for r in records]
+    return PastWrites(writes[::-1])
 
 
 def write(session: Session, profile: Profile, planner: Callable[[Selection], Plan], dry_run: bool) -> Written:

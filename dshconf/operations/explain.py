@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dshconf.analysis import explain as analysis
 from dshconf.analysis.expressions.decide import Decider, expressions_in
-from dshconf.analysis.switches import row_states
+from dshconf.analysis.switches import RowState, row_states
 from dshconf.composition.rows import Row
 from dshconf.errors import refusal
 from dshconf.messages import Message, msg
@@ -19,7 +19,7 @@ class Explained(NamedTuple):
     """The rows that were asked about. `state` gives a row's state in one word, and the reason for it."""
 
     explanations: Sequence[analysis.ExplainedRow]
-    state: Callable[[Row], tuple[str, Message]]
+    state: Callable[[Row], tuple[RowState, Message]]
     decider: Decider
 
 

@@ -19,13 +19,12 @@ from dshconf.hints import CHECK_LIVE, Command, Option
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ONE_SHOT_APP, TOOLLESS
-from dshconf.messages import EMPTY, Message, listing, msg, quoted, verbatim
+from dshconf.messages import EMPTY, listing, msg, quoted, verbatim
 from dshconf.operations.session import Session
 from dshconf.running.launch.start_signal import FailedRow, Start, StartSignal
 
 if TYPE_CHECKING:
     from dshconf.analysis.mounting.boot_report import Observation
-    from dshconf.snapshots.summary_diff import AspectChange
 
 _POLL_SECONDS = 0.1
 _SETTLE_SECONDS = 1.0  # a start that fails just after dsh has called itself ready is no start
@@ -178,6 +177,7 @@ class StartRecorder:
 def since_last_good(inspection: Inspection, arguments: Sequence[str]) -> list[Finding]:
     """Say in one line what has changed since the last good state, if there is one, and offer to boot it."""
     from dshconf.checkpoints.changes import Changes
+    from dshconf.snapshots.summary_diff import what_happened
 
     selection = inspection.stack.selection
     with contextlib.suppress(DshconfError, OSError):
@@ -186,7 +186,7 @@ def since_last_good(inspection: Inspection, arguments: Sequence[str]) -> list[Fi
         if not changes:
             message = msg("no configuration file and no package has changed since the last good start")
             return [notice("since-last-good", message)]
-        what = listing((_changed(change) for change in changes), limit=5)
+        what = listing((what_happened(change.name, change.kind) for change in changes), limit=5)
         message = msg("since the last good start: {changes}", changes=what)
         diff = Command("diff", options=(Option("since", LAST_GOOD),), overlays=())
         boot = Command("launch", options=(Option("at", LAST_GOOD),), overlays=(), app_arguments=tuple(arguments))
@@ -195,14 +195,3 @@ def since_last_good(inspection: Inspection, arguments: Sequence[str]) -> list[Fi
             advice("recovery", msg("to boot as it was then, and change no file: {command}", command=boot)),
         ]
     return []
-
-
-def _changed(change: AspectChange) -> Message:
-    return {
-        "added": msg("{name} added", name=change.name),
-        "removed": msg("{name} removed", name=change.name),
-        "changed": msg("{name} changed", name=change.name),
-        "upgraded": msg("{name} upgraded", name=change.name),
-        "downgraded": msg("{name} downgraded", name=change.name),
-        "reordered": msg("{name} reordered", name=change.name),
-    }[change.kind]

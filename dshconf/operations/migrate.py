@@ -23,10 +23,12 @@ from dshconf.installation.runtime.former import Former
 from dshconf.operations.check import judge
 from dshconf.operations.edit import Written, carry_out
 from dshconf.operations.session import Session, operation
+from dshconf.results import INLINE, UNMASKED, Key, result
 
 Choose = Callable[[Finding, Sequence[str]], str | None]  # asks the user to settle a finding with one of some choices
 
 
+@result(version=UNMASKED, preset=UNMASKED, unknown_rows=Key("unknown"))
 class Agent(NamedTuple):
     """What a new session gets, as far as that is known without a boot."""
 
@@ -37,6 +39,7 @@ class Agent(NamedTuple):
     risks: list[Risk]
 
 
+@result(written=INLINE)
 class Migrated(NamedTuple):
     written: Written
     before: Agent

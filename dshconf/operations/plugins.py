@@ -13,14 +13,16 @@ from dshconf.findings import Finding
 from dshconf.inspection import Inspection
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
+from dshconf.results import NOT_IN_JSON, result
 
 
+@result(profile=NOT_IN_JSON, has_unjudged=NOT_IN_JSON)
 class PluginList(NamedTuple):
     """The packages of a profile, and in `blocked` why a new session cannot take a turn."""
 
     profile: str
-    plugins: list[analysis.PluginStatus]
     live: bool
+    plugins: list[analysis.PluginStatus]
     blocked: Finding | None
     has_unjudged: bool = False  # something failed in a trial after its seal had denied it something
 
@@ -48,4 +50,4 @@ def plugins_of(inspection: Inspection, mount: Mount) -> PluginList:
     if not blocked and (stop := turn_fault(mount, preset)):
         blocked = stop.finding("warning")
     found = analysis.plugins(mount, inspection.installed, faults)
-    return PluginList(inspection.stack.profile.name, found, False, blocked, bool(mount.not_judged))
+    return PluginList(inspection.stack.profile.name, False, found, blocked, bool(mount.not_judged))

@@ -23,9 +23,10 @@ from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.messages import Message, listing, msg
 from dshconf.operations.check import judge
-from dshconf.operations.diff import Comparison
+from dshconf.operations.diff import Compared
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Session, operation
+from dshconf.results import INLINE, NOT_IN_JSON, UNMASKED, result
 from dshconf.running.install.registration import refusals
 from dshconf.running.install.request import read_request
 from dshconf.running.install.scratch_profile import ScratchProfile, scratch_profile
@@ -36,18 +37,25 @@ from dshconf.syntax.values import Value, value_at
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
 
 
-class Preview(NamedTuple):
-    """What a package would do to a profile. One that dsh refuses changes nothing, and has no `command`."""
-
-    profile: str
+@result(name=UNMASKED, version=UNMASKED, old_version=UNMASKED)
+class PreviewedPackage(NamedTuple):
     name: str
     version: str | None
-    old_version: str | None  # of the package that it replaces
-    command: DshCommand | None  # installs it
-    findings: Sequence[Finding]  # the new ones
-    resolved: Sequence[Finding]  # those that would be gone
-    comparison: Comparison
+    old_version: str | None  # that of the installed package which it would replace
+    refused: bool  # dsh would not install it, so nothing changes
+
+
+@result(comparison=INLINE, profile=NOT_IN_JSON, command=NOT_IN_JSON, live=NOT_IN_JSON)
+class Preview(NamedTuple):
+    """What a package would do to a profile."""
+
+    package: PreviewedPackage
+    findings: Sequence[Finding]  # those that the profile does not have yet
+    resolved: Sequence[Finding]  # those that it would no longer have
     unverified: Sequence[Unverified]  # of the rows that it adds, changes or runs
+    comparison: Compared
+    profile: str
+    command: DshCommand  # installs it
     live: bool
 
 
@@ -92,16 +100,15 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
         ]
         touched = {change.row for change in changes}
         doubts = [u for u in new.unverified if not refused and (u.row in touched or _belongs(u, name))]
+        version, old_version = _text(scratch.manifest.get("version")), _text(replaced.get("version"))
         found = Preview(
-            profile,
-            name,
-            _text(scratch.manifest.get("version")),
-            _text(replaced.get("version")),
-            None if refused else dsh_plugin(profile, "add", scratch.argument),
+            PreviewedPackage(name, version, old_version, bool(refused)),
             [_real_finding(f, outwards) for f in refused or worst_first(new_findings(known, new.findings))],
             [_real_finding(f, outwards) for f in new_findings(new.findings, old.findings)],
-            Comparison(diff_summaries(old.summary, new.summary), _real_changes(changes, outwards)),
             [Unverified(_real_row(row, outwards), _real_words(reason, outwards)) for row, reason in doubts],
+            Compared(diff_summaries(old.summary, new.summary), _real_changes(changes, outwards)),
+            profile,
+            dsh_plugin(profile, "add", scratch.argument),
             live,
         )
     session.waiting[:] = [_real_finding(waiting, outwards) for waiting in session.waiting]

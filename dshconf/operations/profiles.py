@@ -4,58 +4,56 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dshconf.errors import DshconfError
-from dshconf.findings import Finding, notice
+from dshconf.findings import notice
+from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import profile_names
-from dshconf.installation.home.stack import Stack
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.discovery import all_runtimes
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.messages import msg
 from dshconf.operations.session import Session, operation
+from dshconf.results import UNMASKED, result
 
 if TYPE_CHECKING:
     from dshconf.analysis.mounting.unverified import Unverified
-    from dshconf.editing.profiles.new_profile import NewProfile
 
 Health = Literal["ok", "warnings", "errors", "broken", "unchecked"]
 
 
-@dataclass(frozen=True)
-class Listing:
-    """One profile of a home. `stack` is None for a folder that the dsh command does not take as a profile."""
+@result(name=UNMASKED)
+class Listing(NamedTuple):
+    """One profile of a home. It is unchecked if the dsh command does not take its folder as a profile."""
 
     name: str
-    directory: str
-    stack: Stack | None
-    findings: Sequence[Finding] = ()
+    directory: Path
+    shipped: bool = False
+    exists: bool = True
+    bundles: Sequence[str] = ()
+    health: Health = "unchecked"
+    errors: int = 0
+    warnings: int = 0
     unverified: Sequence[Unverified] = ()
 
-    @property
-    def bundles(self) -> list[str]:
-        return [layer.name for layer in self.stack.layers if layer.kind == "bundle"] if self.stack else []
 
-    @property
-    def shipped(self) -> bool:
-        return self.stack is not None and bool(self.stack.runtime.stock_bundles(self.name))
+@result()
+class Listings(NamedTuple):
+    profiles: list[Listing]
 
-    @property
-    def exists(self) -> bool:
-        return self.stack is None or self.stack.profile.exists
 
-    @property
-    def counts(self) -> Counter[str]:
-        return Counter(finding.severity for finding in self.findings)
+@result(name=UNMASKED, source=UNMASKED)
+class Created(NamedTuple):
+    """A new profile."""
 
-    @property
-    def health(self) -> Health:
-        if self.stack is None or self.stack.fatal:
-            return "broken" if self.stack else "unchecked"
-        return "errors" if self.counts["error"] else "warnings" if self.counts["warning"] else "ok"
+    name: str
+    source: str
+    directory: Path
+    bundles: tuple[str, ...]
+    created: bool  # false in a dry run
 
 
 class Overview(NamedTuple):
@@ -79,25 +77,37 @@ def names_of_profiles(session: Session, asked_about: str | None = None) -> list[
 
 
 @operation
-def profiles(session: Session) -> list[Listing]:
+def profiles(session: Session) -> Listings:
     """Check every profile of the home."""
-    from dshconf.operations.check import judge
-
     listings, folder = [], session.runtime().machine.dsh_home() / "profiles"
     for name in names_of_profiles(session):
         try:
-            inspection = session.inspect(name, thorough=True)
-            checked = judge(inspection)
-            listings.append(Listing(name, str(folder / name), inspection.stack, checked.findings, checked.unverified))
+            listings.append(_listing(session.inspect(name, thorough=True), name, folder / name))
         except DshconfError as error:
             message = msg("{profile} was not checked: {cause}", profile=name, cause=error.findings[0].message)
             session.note(notice("profiles", message))
-            listings.append(Listing(name, str(folder / name), None))
-    return listings
+            listings.append(Listing(name, folder / name))
+    return Listings(listings)
+
+
+def _listing(inspection: Inspection, name: str, directory: Path) -> Listing:
+    from dshconf.operations.check import judge
+
+    stack, checked = inspection.stack, judge(inspection)
+    counts = Counter(finding.severity for finding in checked.findings)
+    errors, warnings = counts["error"], counts["warning"]
+    health: Health = "ok"
+    if stack.fatal:
+        health = "broken"
+    elif errors or warnings:
+        health = "errors" if errors else "warnings"
+    bundles = [layer.name for layer in stack.layers if layer.kind == "bundle"]
+    shipped, exists = bool(stack.runtime.stock_bundles(name)), stack.profile.exists
+    return Listing(name, directory, shipped, exists, bundles, health, errors, warnings, checked.unverified)
 
 
 @operation
-def new(session: Session, name: str, source: str, *, dry_run: bool = False) -> NewProfile:
+def new(session: Session, name: str, source: str, *, dry_run: bool = False) -> Created:
     """Create a profile from a template, or as a copy of another one."""
     from dshconf.editing.profiles.new_profile import create_profile, plan_new
 
@@ -112,7 +122,7 @@ def new(session: Session, name: str, source: str, *, dry_run: bool = False) -> N
         session.note(
             notice("desktop-app", message, msg("to review the app itself, ask about {profile}", profile=source))
         )
-    return planned
+    return Created(name, planned.source, planned.directory, planned.bundles, not dry_run)
 
 
 @operation

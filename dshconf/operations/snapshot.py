@@ -12,6 +12,7 @@ from dshconf.findings import cause_of
 from dshconf.installation.home.environment import read_environment
 from dshconf.messages import msg
 from dshconf.operations.session import Profile, Session, operation
+from dshconf.results import NOT_IN_JSON, UNMASKED, result
 from dshconf.snapshots.files import names_a_snapshot, parse_snapshot, read_snapshot, snapshot_text, write_snapshot
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -23,13 +24,15 @@ if TYPE_CHECKING:
     from dshconf.snapshots.row_records import Record
 
 
+@result(text=UNMASKED, snapshot=NOT_IN_JSON)
 class Recorded(NamedTuple):
-    """A new snapshot with its text, the file that holds it if there is one, and whether that file changed."""
+    """A new snapshot."""
 
-    snapshot: LoadedSnapshot
-    text: str
     file: Path | None
-    changed: bool
+    changed: bool  # the file held something else before
+    rows: int
+    text: str | None  # the snapshot itself, if there is no file
+    snapshot: LoadedSnapshot
 
 
 @operation
@@ -46,8 +49,10 @@ def snapshot(
         message = msg("this profile holds a value that a snapshot cannot: {cause}", cause=cause_of(error.findings[0]))
         hint = msg("look for nesting near 100 levels, a key of over 1,000 characters, or half a surrogate pair")
         raise refusal("beyond-dshconf", message, hint) from None
-    file = None if output is None else session.machine.expand(output)
-    return Recorded(restored, text, file, file is not None and write_snapshot(file, text))
+    if output is None:
+        return Recorded(None, False, len(restored.rows), text, restored)
+    file = session.machine.expand(output)
+    return Recorded(file, write_snapshot(file, text), len(restored.rows), None, restored)
 
 
 def record_profile(

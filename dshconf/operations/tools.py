@@ -15,6 +15,7 @@ from dshconf.inspection import Inspection
 from dshconf.messages import joined, listing, msg, quoted
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
+from dshconf.results import result
 
 if TYPE_CHECKING:
     from dshconf.analysis.services import Service
@@ -30,6 +31,11 @@ class ToolList(NamedTuple):
     mismatch: Finding | None
     sources: dict[str, Source]  # how each tool is known
     unverified: list[Unverified]
+
+
+@result()
+class Services(NamedTuple):
+    services: Sequence[Service]
 
 
 @operation
@@ -77,13 +83,13 @@ def answer_why(inspection: Inspection, mount: Mount, tool: str, preset: str | No
 
 
 @operation
-def services(session: Session, profile: Profile, live: bool, timeout: float) -> Sequence[Service]:
+def services(session: Session, profile: Profile, live: bool, timeout: float) -> Services:
     """List who provides and who needs each service."""
     from dshconf.analysis import services as analysis
 
     inspection = session.inspect(profile).strict()
     session.note(*inspection.caveats)
-    return analysis.services(mount_of(session, inspection, live, timeout))
+    return Services(analysis.services(mount_of(session, inspection, live, timeout)))
 
 
 def _mount_and_preset(

@@ -16,12 +16,20 @@ from dshconf.installation.runtime.discovery import find_runtime
 from dshconf.installation.semver import order
 from dshconf.messages import msg
 from dshconf.operations.check import judge
-from dshconf.operations.diff import Comparison, compare_profiles
+from dshconf.operations.diff import Compared, compare_profiles
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Session, operation
+from dshconf.results import INLINE, NOT_IN_JSON, Key, result
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
+@result(
+    profile=NOT_IN_JSON,
+    old_version=Key("from", is_masked=False),
+    new_version=Key("to", is_masked=False),
+    comparison=INLINE,
+    starts_on_neither=NOT_IN_JSON,
+)
 class Upgrade(NamedTuple):
     """What a move between two versions does to a profile."""
 
@@ -29,7 +37,7 @@ class Upgrade(NamedTuple):
     old_version: str
     new_version: str
     findings: Sequence[Finding]
-    comparison: Comparison
+    comparison: Compared
     starts_on_neither: bool
 
 

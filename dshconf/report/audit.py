@@ -1,81 +1,74 @@
-"""An audit, as text, JSON and Markdown."""
+"""An audit, as text and Markdown."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from dshconf.analysis.audit.model import TOPICS, Fact, Topic
-from dshconf.findings import Finding, counted
-from dshconf.messages import listing
+from dshconf.analysis.audit.model import Fact, Topic
+from dshconf.findings import Finding
+from dshconf.messages import Message, joined, listing, msg, plural, say
 from dshconf.operations.audit import Audited
-from dshconf.report.check import tally
-from dshconf.report.findings import finding_json, finding_text, findings_text
+from dshconf.report.findings import finding_text, findings_text, tally
 from dshconf.report.folding import joined_findings
 from dshconf.report.markdown import document, findings_markdown, prose
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, table
-from dshconf.syntax.values import Mapping
+from dshconf.report.terminal import Line, Span, paragraphs, table
 
-_TITLES = {
-    "shell": "shell tools",
-    "files": "file tools",
-    "tools": "other tools",
-    "listens": "listens on",
-    "code": "other code",
+_TITLES: dict[Topic, Message] = {
+    "sandbox": msg("sandbox"),
+    "approvals": msg("approvals"),
+    "shell": msg("shell tools"),
+    "files": msg("file tools"),
+    "tools": msg("other tools"),
+    "model": msg("model"),
+    "endpoints": msg("endpoints"),
+    "uploads": msg("uploads"),
+    "listens": msg("listens on"),
+    "code": msg("other code"),
+    "variables": msg("variables"),
 }
 
 
-def audit_json(audited: Audited, show: Presenter) -> Mapping:
-    found = audited.audit
-    return {
-        "summary": {topic: [show.text(fact.text) for fact in found.summary if fact.topic == topic] for topic in TOPICS},
-        "findings": [finding_json(finding, show) for finding in found.findings],
-    }
-
-
 def audit_text(audited: Audited, show: Presenter) -> list[Line]:
-    found, subject = audited
     cells: list[Line] = [
-        [
-            Span("" if number else _TITLES.get(topic, topic), "bold"),
-            Span(show.text(fact.text), "red" if fact.alarming else ""),
-        ]
-        for topic, facts in _topics(found.summary)
+        [Span("" if number else title, "bold"), Span(show.text(fact.text), "red" if fact.alarming else "")]
+        for title, facts in _topics(audited.facts)
         for number, fact in enumerate(facts)
     ]
-    details = [[], *_findings(joined_findings(found.findings), show)] if found.findings else []
-    return [[Span(f"{subject}: {tally(found.findings)}", "bold")], [], *table(cells), *details]
+    heading = Span(f"{show.words(audited.subject)}: {tally(audited.findings)}", "bold")
+    return paragraphs([[heading]], table(cells), _findings(joined_findings(audited.findings), show))
 
 
 def audit_markdown(audited: Audited, show: Presenter) -> str:
-    found, subject = audited
     summary = [
-        f"- **{_TITLES.get(topic, topic).capitalize()}:** " + "; ".join(prose(show.text(fact.text)) for fact in facts)
-        for topic, facts in _topics(found.summary)
+        f"- **{title.capitalize()}:** " + "; ".join(prose(show.text(fact.text)) for fact in facts)
+        for title, facts in _topics(audited.facts)
     ]
-    title = f"Audit of {prose(subject)}: {tally(found.findings)}"
-    return document(
-        title,
-        summary,
-        ["#### Findings"] if found.findings else [],
-        findings_markdown(joined_findings(found.findings), show),
-    )
+    title = say("Audit of {subject}", subject=prose(show.words(audited.subject)))
+    heading = [f"#### {say('Findings')}"] if audited.findings else []
+    findings = findings_markdown(joined_findings(audited.findings), show)
+    return document(f"{title}: {tally(audited.findings)}", summary, heading, findings)
 
 
-def _topics(summary: Sequence[Fact]) -> Iterator[tuple[Topic, list[Fact]]]:
-    """Group the facts by topic. Many of a kind, such as packages, become one."""
+def _topics(summary: Sequence[Fact]) -> Iterator[tuple[str, list[Fact]]]:
+    """Group the facts under the titles of their topics. Many of a kind, such as packages, become one."""
     for topic, facts in groupby(summary, key=lambda fact: fact.topic):
-        kinds: dict[str | Fact, list[Fact]] = {}
-        for fact in facts:
-            kinds.setdefault(fact.kind or fact, []).append(fact)
-        yield topic, [fact for members in kinds.values() for fact in (_joined(members) if members[3:] else members)]
+        kinds: dict[str | int, list[Fact]] = {}
+        for number, fact in enumerate(facts):
+            kinds.setdefault(fact.kind or number, []).append(fact)
+        yield _TITLES[topic].render(), [fact for members in kinds.values() for fact in _joined(members)]
 
 
 def _joined(facts: list[Fact]) -> list[Fact]:
-    kind = facts[0].kind
-    names = listing((fact.name for fact in facts), limit=4)
-    return [facts[0]._replace(text=f"{counted(len(facts), kind)}: {names}")]
+    if len(facts) < 4:
+        return facts
+    count = {
+        "bundle": plural("{count} bundle", "{count} bundles", len(facts)),
+        "package": plural("{count} package", "{count} packages", len(facts)),
+        "file": plural("{count} file", "{count} files", len(facts)),
+    }[facts[0].kind or ""]
+    return [facts[0]._replace(text=joined([count, listing((fact.name for fact in facts), limit=4)], ": "))]
 
 
 def _findings(findings: Sequence[Finding], show: Presenter) -> list[Line]:
@@ -84,4 +77,4 @@ def _findings(findings: Sequence[Finding], show: Presenter) -> list[Line]:
     if not alarms:
         return findings_text(findings, show)
     notes = [finding_text(finding, show)[0] for finding in findings if finding.severity == "note"]
-    return [*findings_text(alarms, show), *([[]] if notes else []), *notes]
+    return paragraphs(findings_text(alarms, show), notes)

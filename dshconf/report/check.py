@@ -2,41 +2,58 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
-from dshconf.findings import Finding, counted
-from dshconf.report.findings import STYLES, finding_json
+from dshconf import rules
+from dshconf.messages import say
+from dshconf.operations.check import Checked
+from dshconf.report import shown
+from dshconf.report.encoding import result_of
+from dshconf.report.findings import tally
 from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span
-from dshconf.report.unverified import unverified_json, unverified_text
-from dshconf.syntax.values import Mapping
-
-if TYPE_CHECKING:
-    from dshconf.operations.check import Checked
+from dshconf.report.terminal import Line, Span, paragraphs
+from dshconf.report.unverified import UnverifiedRow, unverified_row, unverified_text
+from dshconf.results import NOT_IN_JSON, Key, added, result
 
 
-def tally(findings: Sequence[Finding]) -> str:
-    counts = Counter(finding.severity for finding in findings)
-    return ", ".join(counted(counts[severity], severity) for severity in STYLES if counts[severity]) or "no findings"
+@result(notices=NOT_IN_JSON, unverified=NOT_IN_JSON, unverified_rows=Key("unverified"))
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """What a check or an audit found. `notices` say what it could not see.
+
+    After a check, `unverified` holds the ids of the rows that only a boot can judge.
+    """
+
+    findings: tuple[shown.Finding, ...]
+    notices: tuple[shown.Finding, ...]
+    unverified: tuple[str, ...] = field(default=(), compare=False)
+    ignored: int = added(0)  # how many findings the user accepts
+    partial: bool = added(False)  # a file could be read only in part
+    unverified_rows: tuple[UnverifiedRow, ...] = added(())
+
+    @property
+    def ok(self) -> bool:
+        """True where the command exits with 0: there is no error, no warning and nothing that was not judged."""
+        return all(finding.severity == "note" and finding.rule != rules.NOT_JUDGED.id for finding in self.findings)
+
+
+@result_of(Checked)
+def report_of(checked: Checked, show: Presenter) -> Report:
+    return Report(
+        findings=tuple(map(show.finding, checked.findings)),
+        notices=(),
+        unverified=tuple(dict.fromkeys(item.row.label for item in checked.unverified)),
+        ignored=checked.ignored,
+        partial=checked.is_partial,
+        unverified_rows=tuple(unverified_row(item, show) for item in checked.unverified),
+    )
 
 
 def check_text(checked: Checked, show: Presenter) -> list[Line]:
-    profile, findings, ignored = checked.profile, checked.findings, checked.ignored
-    summary: Line = [Span(f"{profile}: {tally(findings)}", "bold"), f" ({ignored} ignored)" if ignored else ""]
+    ignored = " " + say("({count} ignored)", count=checked.ignored) if checked.ignored else ""
+    summary: Line = [Span(f"{checked.profile}: {tally(checked.findings)}", "bold"), ignored]
     closing = unverified_text(checked.unverified, show, live=checked.live)
-    if not findings:
+    if not checked.findings:
         return [summary, *closing]
-    return [summary, [], *folded_text(findings, show), *([[], *closing] if closing else [])]
-
-
-def check_json(checked: Checked, show: Presenter) -> Mapping:
-    findings = [finding_json(finding, show) for finding in checked.findings]
-    return {
-        "findings": findings,
-        "ignored": checked.ignored,
-        "partial": checked.is_partial,
-        "unverified": unverified_json(checked.unverified, show),
-    }
+    return paragraphs([summary], folded_text(checked.findings, show), closing)

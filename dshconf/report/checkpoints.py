@@ -2,83 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from dshconf.checkpoints.store import Listed
-from dshconf.findings import counted
-from dshconf.operations.checkpoints import Since, Taken
-from dshconf.report.comparison import diff_json, diff_markdown, page, verdict
+from dshconf.messages import plural, say
+from dshconf.operations.checkpoints import Checkpoints, Kept, Since, Taken
+from dshconf.report.comparison import diff_markdown, page, verdict
 from dshconf.report.diff import changes_text
-from dshconf.report.edits import file_diff_text, file_json
+from dshconf.report.edits import file_diff_text
 from dshconf.report.history import local_time
 from dshconf.report.markdown import fenced
 from dshconf.report.presenter import Presenter
 from dshconf.report.summary_diff import summary_changes_text
-from dshconf.report.terminal import Line, Span, table, text_of
-from dshconf.syntax.values import Mapping
+from dshconf.report.terminal import Line, Span, paragraphs, table, text_of
 
 
-def _listed_json(listed: Listed) -> Mapping:
-    found = listed.checkpoint
-    return {
-        "id": listed.id,
-        "names": listed.names,
-        "time": found and found.shown_time,
-        "runtime": found and found.state.runtime,
-        "files": list(found.state.files) if found else [],
-        "packages": [{"name": name, **each._asdict()} for name, each in found.state.packages.items()] if found else [],
-        "damaged": found is None,
-    }
+def _cells(kept: Kept) -> Line:
+    first: Line = [Span(kept.id or "?", "bold"), ", ".join(kept.names) or "-"]
+    if kept.time is None:
+        return [*first, Span(say("damaged"), "red")]
+    files = plural("{count} file", "{count} files", len(kept.files)).render()
+    packages = plural("{count} package", "{count} packages", len(kept.packages)).render()
+    return [*first, local_time(kept.time), Span(f"dsh {kept.runtime}, {files}, {packages}", "dim")]
 
 
-def checkpoints_json(listed: Sequence[Listed], show: Presenter) -> Mapping:
-    return {"checkpoints": [_listed_json(each) for each in listed]}
+def checkpoints_text(found: Checkpoints, show: Presenter) -> list[Line]:
+    return table([_cells(each) for each in found.checkpoints]) or [[say("this profile has no checkpoint yet")]]
 
 
-def _cells(listed: Listed) -> Line:
-    first: Line = [Span(listed.id or "?", "bold"), ", ".join(listed.names) or "-"]
-    if not (found := listed.checkpoint):
-        return [*first, Span("damaged", "red")]
-    contents = f"{counted(len(found.state.files), 'file')}, {counted(len(found.state.packages), 'package')}"
-    return [*first, local_time(found.shown_time), Span(f"dsh {found.state.runtime}, {contents}", "dim")]
-
-
-def checkpoints_text(listed: Sequence[Listed], show: Presenter) -> list[Line]:
-    return table([_cells(each) for each in listed]) or [["this profile has no checkpoint yet"]]
-
-
-def checkpoint_choices(listed: Sequence[Listed]) -> dict[str, str]:
+def checkpoint_choices(found: Checkpoints) -> dict[str, str]:
     """Map a word for each checkpoint to its line in a list."""
-    lines = table([_cells(each) for each in listed])
-    return {(*each.names, each.id)[0]: "".join(map(text_of, line)) for each, line in zip(listed, lines, strict=True)}
-
-
-def taken_json(taken: Taken, show: Presenter) -> Mapping:
-    return checkpoints_json([taken.listed], show) | {"new": taken.is_new}
+    lines = zip(found.checkpoints, table([_cells(each) for each in found.checkpoints]), strict=True)
+    return {(*each.names, each.id)[0]: "".join(map(text_of, line)) for each, line in lines}
 
 
 def taken_text(taken: Taken, show: Presenter) -> list[Line]:
-    return table([["kept:" if taken.is_new else "already kept:", *_cells(taken.listed)]])
-
-
-def since_json(found: Since, show: Presenter) -> Mapping:
-    since = {"id": found.checkpoint.id, "time": found.checkpoint.shown_time}
-    return diff_json(found.comparison, show) | {"since": since, "files": [file_json(w, show) for w in found.texts]}
+    return table([[say("kept:") if taken.new else say("already kept:"), *_cells(taken.checkpoints[0])]])
 
 
 def _texts(found: Since, show: Presenter) -> list[Line]:
-    return [line for write in found.texts for line in ([], *file_diff_text(write, show, whole=True))][1:]
+    return paragraphs(*(file_diff_text(write, show, whole=True) for write in found.texts))
 
 
 def since_text(found: Since, show: Presenter) -> list[Line]:
     meaning, changes = found.comparison
-    outcome = f"{counted(len(found.texts), 'file')} changed" if found.texts else verdict(found.comparison)
-    if not (found.is_whole or found.texts or any(found.comparison)):
-        outcome = "no differences in what could be compared"
-    title = f"since {found.word} ({local_time(found.checkpoint.shown_time)}): {outcome}"
+    if found.texts:
+        outcome = plural("{count} file changed", "{count} files changed", len(found.texts)).render()
+    elif found.is_whole or any(found.comparison):
+        outcome = verdict(found.comparison)
+    else:
+        outcome = say("no differences in what could be compared")
+    time = local_time(found.checkpoint.time)
+    title = say("since {checkpoint} ({time}): {outcome}", checkpoint=found.word, time=time, outcome=outcome)
     return page(title, summary_changes_text(meaning, show), changes_text(changes, show), _texts(found, show))
 
 
 def since_markdown(found: Since, show: Presenter, *, profile: str) -> str:
     text = diff_markdown(found.comparison, show, old=found.word, new=profile)
-    return text + "\n" + "\n".join(fenced(_texts(found, show), "diff", "Text")) + "\n" if found.texts else text
+    return text + "\n" + "\n".join(fenced(_texts(found, show), "diff", say("Text"))) + "\n" if found.texts else text

@@ -6,13 +6,17 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
 
-from dshconf.findings import Finding, Location, Related
+from dshconf import rules
+from dshconf.findings import Finding, Location
+from dshconf.messages import msg
+from dshconf.report import shown
 from dshconf.report.checkout import Checkout
-from dshconf.report.presenter import Presenter, ShownFinding
+from dshconf.report.presenter import Place, Presenter
 from dshconf.report.terminal import inert, shorten
 from dshconf.syntax.values import Mapping
 
@@ -29,15 +33,15 @@ CI_FORMATS: dict[str, Callable[[_WithFindings, Presenter], str]] = {
 }
 
 
-def _anchored(found: Finding, show: Presenter, checkout: Checkout) -> ShownFinding:
+def _anchored(found: Finding, show: Presenter, checkout: Checkout) -> shown.Finding:
     """Move a finding to a file of the checkout, since CI systems show no other. Its message keeps the true place."""
     finding, stack = show.finding(found), show.session.inspections[-1].stack
-    own = finding.location
+    own = found.location
     if own and checkout.relative(own.file):
         return finding
     layer = show.session.layers.get(own.layer) if own else None
-    places = [
-        *(related.location for related in finding.related),
+    places: list[Location | None] = [
+        *(related.location for related in found.related),
         *([layer.bundle.listed_at] if layer and layer.bundle else ()),
         *(Location(None, file) for layer in stack.layers if not layer.bundle for file in layer.files),
         manifest := Location(None, str(stack.profile.directory / "package.json")),
@@ -48,10 +52,10 @@ def _anchored(found: Finding, show: Presenter, checkout: Checkout) -> ShownFindi
         (place for place in places if place and checkout.relative(place.file)), own if is_in_home else manifest
     )
     where = f" ({show.place(own)})" if show.place(own) else ""
-    return finding._replace(message=finding.message + where, location=place)
+    return replace(finding, message=finding.message + where, location=show.optional_location(place))
 
 
-def _physical(location: Location | None, show: Presenter, checkout: Checkout) -> Mapping:
+def _physical(location: Place | None, show: Presenter, checkout: Checkout) -> Mapping:
     """Outside a checkout, a file is named from the home, whose own path may be private."""
     assert location and location.file
     if relative := checkout.relative(location.file):
@@ -62,26 +66,27 @@ def _physical(location: Location | None, show: Presenter, checkout: Checkout) ->
     return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": location.line or 1}}}
 
 
-def _rule(name: str, level: str) -> Mapping:
+def _rule(name: str, level: str, show: Presenter) -> Mapping:
     """Describe a rule with the fields that GitHub's code scanning requires. It takes 1,024 characters of each."""
     from dshconf.operations.rules import describe
 
-    meaning = describe(name)[0][1]
-    full = " ".join(meaning.partition("\n\n")[0].split())
-    full = re.sub(r"\A(?:Error|Warning|Note)\. ", "", full)
+    meaning = show.words(describe(name)[0][1])
+    full = show.words(rules.rule_of(name).risk) or " ".join(meaning.partition("\n\n")[0].split())
     return {
         "id": name,
         "name": name.title().replace("-", ""),
         "shortDescription": {"text": shorten(re.split(r"(?<=\.) ", full)[0], 1024)},
         "fullDescription": {"text": shorten(full, 1024)},
-        "help": {"text": f"{full} See `dshconf rule {name}`.", "markdown": meaning},
+        "help": {"text": f"{full} {show.words(msg('See `dshconf rule {rule}`.', rule=name))}", "markdown": meaning},
         "defaultConfiguration": {"level": level},
     }
 
 
-def _full_text(finding: ShownFinding, related: Sequence[Related], show: Presenter) -> str:
-    details = [f"{message} ({show.place(other)})" for other, message in related[:8]]
-    return "\n".join([finding.message, *details, *([f"Next: {finding.hint}"] if finding.hint else [])])
+def _full_text(finding: shown.Finding, related: Sequence[shown.Related], show: Presenter) -> str:
+    lines = [finding.message, *(f"{other.message} ({show.place(other.location)})" for other in related[:8])]
+    if finding.hint:
+        lines.append(show.words(msg("Next: {step}", step=finding.hint)))
+    return "\n".join(lines)
 
 
 def _sarif_text(text: str) -> Mapping:
@@ -108,13 +113,13 @@ def sarif(findings: Sequence[Finding], show: Presenter) -> Mapping:
                 "message": _sarif_text(_full_text(finding, outside, show)),
                 "locations": [_physical(finding.location, show, checkout)],
                 "relatedLocations": [
-                    {"id": number, **_physical(place, show, checkout), "message": _sarif_text(message)}
-                    for number, (place, message) in enumerate(inside)
+                    {"id": number, **_physical(other.location, show, checkout), "message": _sarif_text(other.message)}
+                    for number, other in enumerate(inside)
                 ],
             }
         )
-    rules = [_rule(name, level) for name, level in levels.items()]
-    driver = {"name": "dshconf", "version": version("dshconf"), "rules": rules}
+    described = [_rule(name, level, show) for name, level in levels.items()]
+    driver = {"name": "dshconf", "version": version("dshconf"), "rules": described}
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -130,7 +135,7 @@ def github(findings: Sequence[Finding], show: Presenter) -> str:
 
     checkout, lines = Checkout(show.session.machine), []
     for finding in (_anchored(found, show, checkout) for found in findings):
-        place = finding.location or Location(None, None)
+        place = finding.location or shown.NOWHERE
         file = checkout.relative(place.file)
         fields = {"file": file, "line": file and place.line, "title": finding.rule}
         properties = (f"{k}={escaped(str(v)).replace(':', '%3A').replace(',', '%2C')}" for k, v in fields.items() if v)

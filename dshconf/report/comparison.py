@@ -4,67 +4,90 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dshconf.findings import counted
-from dshconf.operations.diff import Comparison
-from dshconf.report.check import tally
-from dshconf.report.diff import change_json, changes_text, diff_summary
-from dshconf.report.findings import finding_json
+from dshconf.messages import joined, msg, say
+from dshconf.operations.diff import Compared
+from dshconf.report import shown
+from dshconf.report.diff import Change, change_of, changes_text, diff_summary
+from dshconf.report.encoding import result_of
+from dshconf.report.findings import tally
 from dshconf.report.folding import folded_text
 from dshconf.report.markdown import code, document, findings_markdown, prose
 from dshconf.report.presenter import Presenter
 from dshconf.report.summary_diff import (
+    SummaryChange,
+    changed_count,
     changes_markdown,
-    summary_changes_json,
+    summary_change_of,
     summary_changes_markdown,
     summary_changes_text,
 )
-from dshconf.report.terminal import Line, Span
-from dshconf.syntax.values import Mapping
+from dshconf.report.terminal import Line, Span, paragraphs
+from dshconf.results import NOT_IN_JSON, Key, result
 
 if TYPE_CHECKING:
     from dshconf.operations.upgrade import Upgrade
 
 
-def diff_json(found: Comparison, show: Presenter) -> Mapping:
-    changes = [change_json(change, show) for change in found.changes]
-    return {"meaning": summary_changes_json(found.summary_changes, show), "changes": changes}
+@result(summary_changes=Key("meaning"), notices=NOT_IN_JSON)
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """All that `dshconf diff` prints."""
+
+    summary_changes: tuple[SummaryChange, ...]
+    changes: tuple[Change, ...]
+    notices: tuple[shown.Finding, ...]
+
+    @property
+    def same(self) -> bool:
+        """True where the command exits with 0: nothing differs."""
+        return not (self.summary_changes or self.changes)
 
 
-def diff_text(found: Comparison, show: Presenter) -> list[Line]:
+@result_of(Compared)
+def comparison_of(found: Compared, show: Presenter) -> Comparison:
+    changes = tuple(change_of(change, show) for change in found.changes)
+    meaning = tuple(summary_change_of(change, show) for change in found.summary_changes)
+    return Comparison(summary_changes=meaning, changes=changes, notices=())
+
+
+def diff_text(found: Compared, show: Presenter) -> list[Line]:
     return page(verdict(found), summary_changes_text(found.summary_changes, show), changes_text(found.changes, show))
 
 
-def diff_markdown(found: Comparison, show: Presenter, *, old: str, new: str | None) -> str:
+def diff_markdown(found: Compared, show: Presenter, *, old: str, new: str | None) -> str:
     old, new = os.path.basename(old), new and os.path.basename(new)  # a snapshot's folder may be private
-    title = f"Changes {f'from {code(old)} to {code(new)}' if new else f'to {code(old)}'}: {verdict(found)}"
+    if new:
+        title = say("Changes from {old} to {new}", old=code(old), new=code(new))
+    else:
+        title = say("Changes to {profile}", profile=code(old))
     summary = summary_changes_markdown(found.summary_changes, show)
-    return document(title, summary, block=changes_markdown(found.changes, show))
-
-
-def upgrade_json(found: Upgrade, show: Presenter) -> Mapping:
-    findings = [finding_json(finding, show) for finding in found.findings]
-    return {"from": found.old_version, "to": found.new_version, "findings": findings} | diff_json(
-        found.comparison, show
-    )
+    return document(f"{title}: {verdict(found)}", summary, block=changes_markdown(found.changes, show))
 
 
 def upgrade_text(found: Upgrade, show: Presenter, *, rows: bool) -> list[Line]:
     summary_changes, changes = found.comparison
+    title = say(
+        "{profile} from dsh {old} to {new}", profile=found.profile, old=found.old_version, new=found.new_version
+    )
+    summary = diff_summary(changes)
     return page(
-        f"{_move(found)}: {tally(found.findings)}",
+        f"{title}: {tally(found.findings)}",
         folded_text(found.findings, show),
         summary_changes_text(summary_changes, show),
-        [[diff_summary(changes) + ("; --rows lists them" if changes and not rows else "")]],
+        [[say("{counts}; --rows lists them", counts=summary) if changes and not rows else summary]],
         changes_text(changes, show) if rows else [],
     )
 
 
 def upgrade_markdown(found: Upgrade, show: Presenter) -> str:
     summary_changes, changes = found.comparison
+    profile, old, new = map(prose, (found.profile, found.old_version, found.new_version))
+    title = say("Upgrade of {profile} from dsh {old} to {new}", profile=profile, old=old, new=new)
     return document(
-        f"Upgrade of {prose(_move(found))}: {tally(found.findings)}",
+        f"{title}: {tally(found.findings)}",
         findings_markdown(found.findings, show),
         [f"#### {diff_summary(changes)}"],
         summary_changes_markdown(summary_changes, show),
@@ -72,16 +95,12 @@ def upgrade_markdown(found: Upgrade, show: Presenter) -> str:
     )
 
 
-def verdict(found: Comparison) -> str:
+def verdict(found: Compared) -> str:
     if found.summary_changes and not found.changes:
         counts = Counter(change.subject for change in found.summary_changes)
-        return "no row changed; " + ", ".join(f"{counted(n, subject)} changed" for subject, n in counts.items())
+        return joined([msg("no row changed"), joined(changed_count(*each) for each in counts.items())], "; ").render()
     return diff_summary(found.changes)
 
 
-def _move(found: Upgrade) -> str:
-    return f"{found.profile} from dsh {found.old_version} to {found.new_version}"
-
-
 def page(title: str, *parts: list[Line]) -> list[Line]:
-    return [[Span(title, "bold")], *(line for part in parts if part for line in ([], *part))]
+    return paragraphs([[Span(title, "bold")]], *parts)

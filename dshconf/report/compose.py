@@ -5,21 +5,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
+from typing import NamedTuple
 
 from dshconf.composition.layers import Layer
+from dshconf.findings import Finding
 from dshconf.operations.compose import Composed
-from dshconf.report.findings import finding_json
+from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import inert, no_commands
-from dshconf.syntax.values import Mapping, Value
+from dshconf.results import result
+from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
 
 
-def compose_json(composed: Composed, show: Presenter) -> Mapping:
-    return {
-        "entries": [show.json(entry) for entry, _ in _entries(composed, show)],
-        "warnings": [finding_json(warning, show) for warning in composed.warnings],
-    }
+@result()
+class Entries(NamedTuple):
+    entries: list[Value]
+    warnings: list[Finding]  # those of dsh's dump
+
+
+@result_of(Composed)
+def entries_of(composed: Composed, show: Presenter) -> Entries:
+    return Entries([show.json(entry) for entry, _ in _entries(composed, show)], composed.warnings)
 
 
 def compose_yaml(composed: Composed, show: Presenter) -> str:

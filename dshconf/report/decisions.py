@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+from typing import Any, Literal, Required, TypedDict
+
 from dshconf.analysis.expressions.decide import Decision
 from dshconf.analysis.secrets.masking import MASK
-from dshconf.messages import listing
+from dshconf.messages import listing, msg, say
 from dshconf.report.presenter import Presenter
-from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, jsonable
+from dshconf.syntax.values import ABSENT, KeyPath, Value, jsonable
+
+
+class Decided(TypedDict, total=False):
+    """What a `!!js` expression gives. This is a dict, since a `value` of null is not the same as none."""
+
+    outcome: Required[Literal["value", "error", "unknown"]]
+    reads: Required[list[str]]
+    value: Any  # absent for undefined
+    detail: str  # the error, or what the answer depends on
 
 
 def decided_value(decision: Decision, expression: Value, path: KeyPath, show: Presenter) -> Value:
@@ -24,23 +35,24 @@ def decided_value(decision: Decision, expression: Value, path: KeyPath, show: Pr
 
 def _detail(decision: Decision, show: Presenter) -> str:
     if decision.secret and decision.outcome == "error" and not show.show_secrets:
-        return decision.error.partition(":")[0] if "Error:" in decision.error else "an error"
+        return decision.error.partition(":")[0] if "Error:" in decision.error else show.words(msg("an error"))
     return show.text(decision.needs or decision.error)
 
 
 def decision_text(decision: Decision, expression: Value, path: KeyPath, show: Presenter) -> str:
     if decision.outcome == "unknown":
-        return f"unknown: it needs {_detail(decision, show)}"
+        return say("unknown: it needs {what}", what=_detail(decision, show))
     if decision.outcome == "error":
-        return f"throws {_detail(decision, show)}"
+        return say("throws {error}", error=_detail(decision, show))
     value = decided_value(decision, expression, path, show)
-    reads = f"  (reads {show.text(listing(decision.reads, limit=4))})" if decision.reads else ""
+    reads = "  " + show.text(msg("(reads {names})", names=listing(decision.reads, limit=4))) if decision.reads else ""
     return (MASK if value == MASK else show.inline(value)) + reads
 
 
-def decision_json(decision: Decision, expression: Value, path: KeyPath, show: Presenter) -> Mapping:
-    result: Mapping = {"outcome": decision.outcome, "reads": [show.text(read) for read in decision.reads]}
+def decided_of(decision: Decision, expression: Value, path: KeyPath, show: Presenter) -> Decided:
+    decided = Decided(outcome=decision.outcome, reads=[show.text(read) for read in decision.reads])
     if decision.outcome != "value":
-        return result | {"detail": _detail(decision, show)}
-    value = decided_value(decision, expression, path, show)
-    return result if value is ABSENT else result | {"value": jsonable(value)}
+        decided["detail"] = _detail(decision, show)
+    elif (value := decided_value(decision, expression, path, show)) is not ABSENT:
+        decided["value"] = jsonable(value)
+    return decided

@@ -5,14 +5,17 @@ from __future__ import annotations
 import difflib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
+from typing import Any, Literal
 
 from dshconf.analysis.diff import TreeChange
 from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
-from dshconf.findings import counted
-from dshconf.report.findings import location_json
+from dshconf.messages import Message, joined, msg, plural, say
+from dshconf.report import shown
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.results import added, result
 from dshconf.snapshots.former_fingerprints import POOLED
 from dshconf.syntax.values import JS_KEY, Mapping, Value, dotted, is_js, leaves
 
@@ -24,29 +27,50 @@ SIGNS: dict[str, tuple[str, Style]] = {
 }
 
 
-def change_json(change: TreeChange, show: Presenter) -> Mapping:
-    return {
-        "kind": change.kind,
-        "id": change.row.id,
-        "preset": change.row.preset,
-        "address": show.text(change.row.address),
-        "path": show.value(list(change.path)),
-        "old": show.json(change.old, change.path),
-        "new": show.json(change.new, change.path),
-        "origin": location_json(change.origin),
-    }
+@result()
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """One difference between rows. With an empty `path`, a whole row was added, removed or moved."""
+
+    kind: Literal["added", "removed", "changed", "moved"]
+    id: str | None
+    preset: str | None
+    address: str = added("")
+    path: tuple[str | int, ...]
+    old: Any
+    new: Any
+    origin: shown.Location
+
+
+def change_of(change: TreeChange, show: Presenter) -> Change:
+    return Change(
+        kind=change.kind,
+        id=change.row.id,
+        preset=change.row.preset,
+        address=show.text(change.row.address),
+        path=show.key_path(change.path),
+        old=show.json(change.old, change.path),
+        new=show.json(change.new, change.path),
+        origin=show.location(change.origin),
+    )
 
 
 def diff_summary(changes: Sequence[TreeChange]) -> str:
     rows = {(change.row, "changed" if change.path else change.kind) for change in changes}
     counts: Counter[str] = Counter(kind for _, kind in rows)
-    return ", ".join(f"{counted(counts[kind], 'row')} {kind}" for kind in SIGNS if counts[kind]) or "no differences"
+    parts = {
+        "added": plural("{count} row added", "{count} rows added", counts["added"]),
+        "removed": plural("{count} row removed", "{count} rows removed", counts["removed"]),
+        "changed": plural("{count} row changed", "{count} rows changed", counts["changed"]),
+        "moved": plural("{count} row moved", "{count} rows moved", counts["moved"]),
+    }
+    return joined(part for kind, part in parts.items() if counts[kind]).render() or say("no differences")
 
 
 def changes_text(changes: Sequence[TreeChange], show: Presenter) -> list[Line]:
     cells: list[Line] = []
     for row, group in groupby(map(show.change, changes), key=lambda change: change.row):
-        title = show.text(row.label) + (f" [preset {row.preset}]" if row.preset else "")
+        title = show.text(row.label) + (f" [{say('preset {preset}', preset=row.preset)}]" if row.preset else "")
         run = list(group)
         if run[0].path:
             cells.append([Span(f"~ {title}", "bold")])
@@ -59,14 +83,8 @@ def _row_cells(change: TreeChange, title: str, show: Presenter) -> list[Line]:
     sign, style = SIGNS[change.kind]
     place = Span(show.place(change.origin), "dim")
     if change.kind == "moved":
-        return [
-            [
-                Span(
-                    show.text(f"{sign} {title}: moved from {_position(change.old)} to {_position(change.new)}"), style
-                ),
-                place,
-            ]
-        ]
+        move = msg("moved from {old} to {new}", old=_position(change.old), new=_position(change.new))
+        return [[Span(f"{sign} {title}: {show.text(move)}", style), place]]
     cells: list[Line] = [[Span(f"{sign} {title}  {show.text(change.row.name or '')}", style), place]]
     if change.kind == "added":
         own = {key: value for key, value in change.new.items() if key not in ("id", "name")}
@@ -74,9 +92,13 @@ def _row_cells(change: TreeChange, title: str, show: Presenter) -> list[Line]:
     return cells
 
 
-def _position(position: Mapping) -> str:
-    order = f"after {position['after']}" if position["after"] else "first"
-    return f"{order} in {position['group']}" if position["group"] else order
+def _position(position: Mapping) -> Message:
+    after, group = position["after"], position["group"]
+    if after and group:
+        return msg("after {row} in {group}", row=after, group=group)
+    if group:
+        return msg("first in {group}", group=group)
+    return msg("after {row}", row=after) if after else msg("first")
 
 
 def _value_cells(change: TreeChange, show: Presenter) -> list[Line]:
@@ -94,14 +116,18 @@ def _value_cells(change: TreeChange, show: Presenter) -> list[Line]:
     is_secret = (before == after and "****" in after) or (
         before != after and FINGERPRINT.sub("", before) == FINGERPRINT.sub("", after)
     )
-    what = (
-        "this secret changed, or one that is hashed with it" if POOLED.search(str(change.new)) else "a secret changed"
-    )
-    return [[Span(f"{lead} {before} -> {after}{f' ({what})' if is_secret else ''}", style), place]]
+    text = f"{lead} {before} -> {after}"
+    if is_secret and POOLED.search(str(change.new)):
+        text += f" ({say('this secret changed, or one that is hashed with it')})"
+    elif is_secret:
+        text += f" ({say('a secret changed')})"
+    return [[Span(text, style), place]]
 
 
 def _text(value: Value) -> str:
-    return value if isinstance(value, str) else f"!!js {value[JS_KEY]}" if is_js(value) else ""
+    if is_js(value):
+        return f"!!js {value[JS_KEY]}"
+    return value if isinstance(value, str) else ""
 
 
 def _text_diff(old: str, new: str) -> list[Line]:

@@ -3,127 +3,180 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 from dshconf.analysis.blame import ValueBlame
 from dshconf.analysis.explain import ExplainedRow
 from dshconf.analysis.expressions.decide import Decider
-from dshconf.composition.rows import Row
-from dshconf.findings import Location, counted
-from dshconf.messages import Message, listing
+from dshconf.findings import Location
+from dshconf.messages import Message, joined, listing, msg, plural, say
 from dshconf.operations.explain import Explained
-from dshconf.report.decisions import decision_json, decision_text
-from dshconf.report.findings import location_json
+from dshconf.report import shown
+from dshconf.report.decisions import Decided, decided_of, decision_text
+from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
-from dshconf.syntax.values import KeyPath, Mapping, Value, dotted, is_js, same
+from dshconf.results import OPTIONAL, Key, added, result
+from dshconf.syntax.values import KeyPath, Value, dotted, is_js, same
 
-StateOf = Callable[[Row], tuple[str, Message]]  # a row's state in one word, and the reason for it
-STATE_STYLES: dict[str, Style] = {"on": "green", "off": "dim", "unknown": "yellow"}
-
-
-def explain_json(explained: Explained, show: Presenter) -> Mapping:
-    explanations, state, decider = explained
-
-    def value_json(blame: ValueBlame) -> Mapping:
-        result = _written_json(blame.path, blame.value, blame.origin, show)
-        result["overridden"] = [
-            {"value": show.json(value, blame.path), "origin": location_json(origin)}
-            for value, origin in blame.overridden
-        ]
-        if is_js(blame.value):
-            result["decided"] = decision_json(decider.decide(blame.value), blame.value, blame.path, show)
-        return result
-
-    return {
-        "rows": [
-            {
-                "id": item.row.id,
-                "name": item.row.name and show.text(item.row.name),
-                "preset": item.row.preset,
-                "address": show.text(item.row.address),
-                "state": state(item.row)[0],
-                "origin": location_json(item.row.origin),
-                "values": [value_json(blame) for blame in item.blame.values],
-                "dropped": [
-                    _written_json(lost.path, lost.value, lost.origin, show) | {"by": location_json(lost.by)}
-                    for lost in item.blame.dropped
-                ],
-                "skipped": [location_json(place) | {"message": show.text(message)} for place, message in item.missed],
-            }
-            for item in explanations
-        ]
-    }
+_STATES = {
+    "on": Span(say("on"), "green"),
+    "off": Span(say("off"), "dim"),
+    "unknown": Span(say("unknown"), "yellow"),
+    "replaced": Span(say("replaced"), "red"),
+    "error": Span(say("error"), "red"),
+}
 
 
-def _written_json(path: KeyPath, value: Value, origin: Location, show: Presenter) -> Mapping:
-    return {"path": show.value(list(path)), "value": show.json(value, path), "origin": location_json(origin)}
+@result(overridden=Key(only=("value", "origin")), decided=OPTIONAL)
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """One value of a row, and who set it. `overridden` runs from oldest to newest."""
+
+    path: tuple[str | int, ...]
+    value: Any
+    origin: shown.Location
+    overridden: tuple[Setting, ...]
+    decided: Decided | None = added()  # what it gives, if it is a `!!js` expression
+
+
+@result()
+@dataclass(frozen=True, kw_only=True)
+class Dropped:
+    """A value that was lost when the patch at `by` replaced what held it."""
+
+    path: tuple[str | int, ...]
+    value: Any
+    origin: shown.Location
+    by: shown.Location
+
+
+@result()
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """One row, and where each of its values comes from."""
+
+    id: str | None
+    name: str | None
+    preset: str | None
+    address: str = added("")
+    state: Literal["on", "off", "replaced", "error", "unknown"]
+    origin: shown.Location
+    values: tuple[Setting, ...]
+    dropped: tuple[Dropped, ...]
+    skipped: tuple[shown.Related, ...] = added(())  # patches that aimed at this id and left this row as it was
+
+
+@result()
+class Explanations(NamedTuple):
+    rows: tuple[Explanation, ...]
+
+
+@result_of(Explained)
+def explanations_of(explained: Explained, show: Presenter) -> Explanations:
+    return Explanations(tuple(_explanation(item, explained, show) for item in explained.explanations))
+
+
+def _explanation(item: ExplainedRow, explained: Explained, show: Presenter) -> Explanation:
+    row, at = item.row, show.location
+    return Explanation(
+        id=row.id,
+        name=row.name and show.text(row.name),
+        preset=row.preset,
+        address=show.text(row.address),
+        state=explained.state(row)[0],
+        origin=at(row.origin),
+        values=tuple(_setting(blame, explained, show) for blame in item.blame.values),
+        dropped=tuple(
+            Dropped(path=show.key_path(path), value=show.json(value, path), origin=at(origin), by=at(by))
+            for path, value, origin, by in item.blame.dropped
+        ),
+        skipped=tuple(map(show.related, item.missed)),
+    )
+
+
+def _setting(blame: ValueBlame, explained: Explained, show: Presenter) -> Setting:
+    path, value = show.key_path(blame.path), show.json(blame.value, blame.path)
+    overridden = tuple(
+        Setting(path=path, value=show.json(old.value, blame.path), origin=show.location(old.origin), overridden=())
+        for old in blame.overridden
+    )
+    decided = None
+    if is_js(blame.value):
+        decided = decided_of(explained.decider.decide(blame.value), blame.value, blame.path, show)
+    return Setting(path=path, value=value, origin=show.location(blame.origin), overridden=overridden, decided=decided)
 
 
 def overview_text(explained: Explained, show: Presenter) -> list[Line]:
-    explanations, state, _ = explained
-    cells: list[Line] = [[Span(title, "bold") for title in ("ROW", "STATE", "INSERTED BY", "LAST CHANGED BY")]]
+    titles = say("ROW"), say("STATE"), say("INSERTED BY"), say("LAST CHANGED BY")
+    cells: list[Line] = [[Span(title, "bold") for title in titles]]
     counts: Counter[str] = Counter()
     folder = None
-    for item in explanations:
+    for item in explained.explanations:
         row = item.row
         if row.preset and not row.parent and row.preset != folder:
-            cells.append([Span(f"preset {(folder := row.preset)}", "bold")])
-        word = state(row)[0]
-        counts[word] += 1
+            folder = row.preset
+            cells.append([Span(say("preset {preset}", preset=folder), "bold")])
+        state = explained.state(row)[0]
+        counts[state] += 1
         depth = sum(1 for _ in row.ancestors()) + (folder is not None)
-        conditional = " (!!js)" if is_js(row.data.get("disabled")) else ""
-        cells.append(
-            [
-                "  " * depth + show.text(row.label),
-                Span(word + conditional, STATE_STYLES.get(word, "red")),
-                show.layer_name(item.inserted.layer),
-                show.place(item.changed),
-            ]
-        )
-    summary = ", ".join(f"{count} {word}" for word, count in counts.most_common())
-    return [*table(cells), [], [f"{counted(len(explanations), 'row')}{summary and ': '}{summary}"]]
+        word, style = _STATES[state]
+        cell = Span(f"{word} (!!js)" if is_js(row.data.get("disabled")) else word, style)
+        name = "  " * depth + show.text(row.label)
+        cells.append([name, cell, show.layer_name(item.inserted.layer), show.place(item.changed)])
+    total = plural("{count} row", "{count} rows", len(explained.explanations))
+    summary = joined(f"{count} {_STATES[state].text}" for state, count in counts.most_common())
+    return [*table(cells), [], [joined([total, summary], ": ").render()]]
 
 
 def explain_text(explained: Explained, show: Presenter, *, whole_values: bool = False) -> list[Line]:
-    explanations, state, decider = explained
     lines: list[Line] = []
-    for item in explanations:
-        lines += [[], *_heading(item, state, show), *_values(item, decider, show, whole_values)]
-        lines += [
-            [Span("  no effect here: ", "yellow"), f"{show.place(place)} {show.text(why)}"]
-            for place, why in item.missed
-        ]
-    note = _twins_note(explanations[0])
-    return [[Span("note", "cyan"), ": ", note], *lines] if note else lines[1:]
+    for item in explained.explanations:
+        lines += [[], *_heading(item, explained, show), *_values(item, explained.decider, show, whole_values)]
+        for place, why in item.missed:
+            lines.append([Span(f"  {say('no effect here')}: ", "yellow"), f"{show.place(place)} {show.text(why)}"])
+    note = _twins_note(explained.explanations[0])
+    return [[Span(say("note"), "cyan"), ": ", note.render()], *lines] if note else lines[1:]
 
 
-def _twins_note(item: ExplainedRow) -> str:
-    rows = (item.row, *item.twins)
-    presets = list(dict.fromkeys(row.preset for row in rows if row.preset))
-    hosts = sum(1 for row in rows if not row.preset)
+def _twins_note(item: ExplainedRow) -> Message:
+    rows, row = (item.row, *item.twins), item.row.id
+    presets = list(dict.fromkeys(each.preset for each in rows if each.preset))
+    hosts = sum(1 for each in rows if not each.preset)
     notes = []
     if presets and hosts:
-        where = f"{'presets' if presets[1:] else 'preset'} {listing(presets)}"
-        notes.append(f'"{item.row.id}" is both a host row and a row of {where}. Patches reach only the host row.')
+        both = plural(
+            '"{row}" is both a host row and a row of preset {presets}.',
+            '"{row}" is both a host row and a row of presets {presets}.',
+            len(presets),
+            row=row,
+            presets=listing(presets),
+        )
+        notes += [both, msg("Patches reach only the host row.")]
     if hosts > 1:
-        notes.append(f'{hosts} host rows have the id "{item.row.id}". Patches reach the one inserted last before them.')
-    return " ".join(notes)
+        notes.append(msg('{count} host rows have the id "{row}".', count=hosts, row=row))
+        notes.append(msg("Patches reach the one inserted last before them."))
+    return joined(notes, " ")
 
 
-def _heading(item: ExplainedRow, state: StateOf, show: Presenter) -> list[Line]:
+def _heading(item: ExplainedRow, explained: Explained, show: Presenter) -> list[Line]:
     row = item.row
-    word, reason = state(row)
-    groups = [f"group {above.label}" for above in row.ancestors() if not above.defines_preset]
-    scope = ", ".join([f"preset {row.preset}" if row.preset else "host", *reversed(groups)])
-    restated = f", restated at {show.place(row.origin)}" if item.inserted != row.origin else ""
+    state, reason = explained.state(row)
+    groups = [say("group {group}", group=above.label) for above in row.ancestors() if not above.defines_preset]
+    scope = ", ".join([say("preset {preset}", preset=row.preset) if row.preset else say("host"), *reversed(groups)])
+    origin = say("inserted at {place}", place=show.place(item.inserted))
+    if item.inserted != row.origin:
+        origin += ", " + say("restated at {place}", place=show.place(row.origin))
+    name = show.text(row.name or msg("(no name)"))
     lines: list[Line] = [
-        [Span(show.text(row.label), "bold"), f"  {show.text(row.name or '(no name)')}  ", Span(f"[{scope}]", "cyan")],
-        ["  ", Span(word, STATE_STYLES.get(word, "red")), show.text(f": {reason}") if reason else ""],
-        [Span(f"  inserted at {show.place(item.inserted)}{restated}", "dim")],
+        [Span(show.text(row.label), "bold"), f"  {name}  ", Span(f"[{scope}]", "cyan")],
+        ["  ", _STATES[state], f": {show.text(reason)}" if reason else ""],
+        [Span(f"  {origin}", "dim")],
     ]
     if row.children:
-        lines.append([show.text(f"  holds {listing((child.label for child in row.children), limit=40)}")])
+        children = listing((child.label for child in row.children), limit=40)
+        lines.append(["  " + show.text(msg("holds {rows}", rows=children))])
     return lines
 
 
@@ -132,25 +185,23 @@ def _values(item: ExplainedRow, decider: Decider, show: Presenter, whole: bool) 
     cells: list[Line] = []
 
     def add(lead: str, path: KeyPath, value: Value, origin: Location, style: Style = "") -> None:
-        shown = show.value(value, path)
-        block = shown.split("\n") if whole and isinstance(shown, str) and "\n" in shown else []
+        masked = show.value(value, path)
+        block = masked.split("\n") if whole and isinstance(masked, str) and "\n" in masked else []
         text = "|" if block else show.inline(value, path, limit)
         cells.append([Span(show.text(lead) + text, style), Span(show.place(origin), "cyan" if not style else "dim")])
         cells.extend([Span(f"      {line}", style)] for line in block)
 
     for blame in item.blame.values:
-        if (
-            blame.path in (("id",), ("name",))
-            and not whole
-            and all(same(old.value, blame.value) for old in blame.overridden)
-        ):
+        is_unchanged = all(same(old.value, blame.value) for old in blame.overridden)
+        if blame.path in (("id",), ("name",)) and is_unchanged and not whole:
             continue
         add(f"  {dotted(blame.path)}: ", blame.path, blame.value, blame.origin)
         if is_js(blame.value):
             cells.append([f"    = {decision_text(decider.decide(blame.value), blame.value, blame.path, show)}"])
         for value, origin in reversed(blame.overridden):
-            add("    restates " if same(value, blame.value) else "    overrides ", blame.path, value, origin, "dim")
+            lead = say("restates") if same(value, blame.value) else say("overrides")
+            add(f"    {lead} ", blame.path, value, origin, "dim")
     for lost in item.blame.dropped:
-        add(f"  dropped {dotted(lost.path)}: ", lost.path, lost.value, lost.origin, "yellow")
-        cells.append([Span("    by the replacement at", "dim"), Span(show.place(lost.by), "cyan")])
+        add(f"  {say('dropped {key}', key=dotted(lost.path))}: ", lost.path, lost.value, lost.origin, "yellow")
+        cells.append([Span("    " + say("by the replacement at"), "dim"), Span(show.place(lost.by), "cyan")])
     return table(cells, widest=80)

@@ -1,54 +1,63 @@
-"""Findings and locations, as text and JSON."""
+"""Findings and locations, as text."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from dshconf.findings import Finding, Location, Severity
+from dshconf.messages import Message, joined, msg, plural, say
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
-from dshconf.syntax.values import Mapping
 
 STYLES: dict[Severity, Style] = {"error": "red", "warning": "yellow", "note": "cyan"}
+SEVERITIES: dict[Severity, Message] = {"error": msg("error"), "warning": msg("warning"), "note": msg("note")}
 _MOST_RELATED = 8
 
 
-def location_json(location: Location | None) -> Mapping:
-    return dict((location or Location(None, None))._asdict())
-
-
-def finding_json(found: Finding, show: Presenter) -> Mapping:
-    finding = show.finding(found)
+def severity_count(severity: Severity, count: int) -> Message:
     return {
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "message": finding.message,
-        "hint": finding.hint,
-        **location_json(finding.location),
-        **({"package": show.text(found.package)} if found.package else {}),
-        "related": [location_json(place) | {"message": message} for place, message in finding.related],
-    }
+        "error": plural("{count} error", "{count} errors", count),
+        "warning": plural("{count} warning", "{count} warnings", count),
+        "note": plural("{count} note", "{count} notes", count),
+    }[severity]
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    counts = Counter(finding.severity for finding in findings)
+    found = joined(severity_count(severity, counts[severity]) for severity in STYLES if counts[severity])
+    return found.render() or say("no findings")
+
+
+def label(severity: Severity, rule: str | None = None) -> Span:
+    word = SEVERITIES[severity].render()
+    return Span(f"{word}[{rule}]" if rule else word, STYLES[severity])
+
+
+def next_line(step: str, indent: str = "  ") -> Line:
+    return [Span(f"{indent}{say('next')}: ", "bold"), step]
+
+
+def in_brackets(place: str) -> Span:
+    return Span(f" ({place})" if place else "", "dim")
 
 
 def finding_text(found: Finding, show: Presenter) -> list[Line]:
     finding = show.finding(found)
     first, *rest = finding.message.split("\n")
-    label = "note" if finding.severity == "note" and not finding.location else f"{finding.severity}[{finding.rule}]"
-    lines: list[Line] = [[Span(label, STYLES[finding.severity]), ": ", first]]
+    is_remark = found.severity == "note" and not found.location
+    lines: list[Line] = [[label(found.severity, None if is_remark else finding.rule), ": ", first]]
     for line in rest:  # the bar keeps a user's text from starting a line
         lines.append([Span("  | ", "dim"), line])
-    if (place := finding.location) and place.file:
-        lines += [
-            [Span("  --> ", "dim"), show.full_place(place)],
-            *excerpt(place, show, context=finding.severity == "error"),
-        ]
+    if (place := found.location) and place.file:
+        lines.append([Span("  --> ", "dim"), show.full_place(place)])
+        lines += excerpt(place, show, context=found.severity == "error")
     for related in finding.related[:_MOST_RELATED]:
-        where = show.place(related.location)
-        lines.append([f"  {related.message}", Span(f" ({where})" if where else "", "dim")])
+        lines.append([f"  {related.message}", in_brackets(show.place(related.location))])
     if len(finding.related) > _MOST_RELATED:
-        lines.append([Span(f"  and {len(finding.related) - _MOST_RELATED} more", "dim")])
+        lines.append([Span("  " + say("and {count} more", count=len(finding.related) - _MOST_RELATED), "dim")])
     if finding.hint:
-        lines.append([Span("  next: ", "bold"), finding.hint])
+        lines.append(next_line(finding.hint))
     return lines
 
 

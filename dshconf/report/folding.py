@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from dshconf import rules
-from dshconf.findings import RANK, Finding, counted
-from dshconf.hints import Command, as_message, phrase
-from dshconf.messages import listing
-from dshconf.report.findings import STYLES, finding_text, findings_text
+from dshconf.findings import RANK, Finding
+from dshconf.hints import Command, DshCommand
+from dshconf.messages import joined, listing, msg, plural
+from dshconf.report.findings import finding_text, findings_text, in_brackets, label, next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
 
@@ -36,12 +36,13 @@ def _kinds(findings: Sequence[Finding]) -> Iterator[list[Finding]]:
 
 def _likewise(first: Finding, others: Sequence[Finding], show: Presenter) -> Iterator[Line]:
     if others:
-        yield [Span(f"  Likewise, {counted(len(others), 'more finding')}:", "bold")]
+        title = plural("Likewise, {count} more finding:", "Likewise, {count} more findings:", len(others))
+        yield [Span("  " + title.render(), "bold")]
     for other in others:
         shown = show.finding(other)
-        yield [f"  - {shown.message}", Span(f" ({show.place(other.location)})" if other.location else "", "dim")]
-        if other.hint and other.hint != first.hint:
-            yield [Span("    next: ", "bold"), shown.hint]
+        yield [f"  - {shown.message}", in_brackets(show.place(other.location))]
+        if shown.hint not in ("", show.finding(first).hint):  # the same line is not printed twice
+            yield next_line(shown.hint, "    ")
 
 
 def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
@@ -49,15 +50,21 @@ def joined_findings(findings: Sequence[Finding]) -> list[Finding]:
     kinds: dict[Hashable, list[Finding]] = {}
     for number, finding in enumerate(findings):
         can_join = finding.rule.can_join and (finding.subject or finding.package or finding.row)
-        advice = str(as_message(finding.hint))  # without the arguments of its commands
-        kinds.setdefault((finding.rule, finding.severity, advice) if can_join else number, []).append(finding)
+        kinds.setdefault((finding.rule, finding.severity, _way_out(finding)) if can_join else number, []).append(
+            finding
+        )
     apart = [finding for members in kinds.values() if len(members) < 3 for finding in members]
     for first, *others in (members for members in kinds.values() if len(members) >= 3):
         names = dict.fromkeys(other.subject or other.package or other.row or "" for other in others)
-        apart.append(
-            replace(first, message=f"{first.message}; likewise {len(others)} more: {listing(names, limit=40)}")
-        )
+        likewise = msg("likewise {count} more: {names}", count=len(others), names=listing(names, limit=40))
+        apart.append(replace(first, message=joined([first.message, likewise], "; ")))
     return sorted(apart, key=lambda finding: RANK[finding.severity])
+
+
+def _way_out(finding: Finding) -> tuple[Hashable, ...] | None:
+    """Return the commands that a finding offers, ours without their arguments. An accepted one has no hint at all."""
+    commands = (part for part in finding.hint.values() if isinstance(part, Command | DshCommand))
+    return tuple(each.name if isinstance(each, Command) else each for each in commands) if finding.hint else None
 
 
 def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:
@@ -66,10 +73,19 @@ def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:
     skipped = [n for n in every if n.rule.is_authors_fault and n.severity == "warning" and n.package]
     if not skipped:
         return findings_text(every, show)
-    is_gate = all(notice.rule is rules.INCOMPATIBLE_VERSION for notice in skipped)
     bundles = dict.fromkeys(notice.package or "" for notice in skipped)
-    cause = " made for another version" if is_gate else ""
-    message = f"dsh skips {counted(len(bundles), 'bundle')}{cause} ({listing(bundles, limit=5)})"
-    label = Span(f"warning[{', '.join(dict.fromkeys(notice.rule_id for notice in skipped))}]", STYLES["warning"])
-    line: Line = [label, show.text(f": {message}; "), show.hint(phrase("see ", Command("check")))]
+    names = listing(bundles, limit=5)
+    if all(notice.rule is rules.INCOMPATIBLE_VERSION for notice in skipped):
+        message = plural(
+            "dsh skips {count} bundle made for another version ({names})",
+            "dsh skips {count} bundles made for another version ({names})",
+            len(bundles),
+            names=names,
+        )
+    else:
+        message = plural(
+            "dsh skips {count} bundle ({names})", "dsh skips {count} bundles ({names})", len(bundles), names=names
+        )
+    ids, hint = ", ".join(dict.fromkeys(n.rule_id for n in skipped)), msg("see `{command}`", command=Command("check"))
+    line: Line = [label("warning", ids), f": {show.text(message)}; ", show.hint(hint)]
     return [line, *findings_text((notice for notice in every if notice not in skipped), show)]

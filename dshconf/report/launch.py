@@ -4,25 +4,78 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from dshconf.comparison.widening import Widening
-from dshconf.composition.origins import NOWHERE
-from dshconf.findings import Location
-from dshconf.messages import listing
-from dshconf.report.findings import excerpt, finding_json, location_json
+from dshconf.comparison.widening import Kind, Widening
+from dshconf.findings import Finding, Location
+from dshconf.messages import Message, listing, msg, say
+from dshconf.report.encoding import result_of
+from dshconf.report.findings import excerpt, label, next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.shell import shell_words
 from dshconf.report.terminal import Line, Span, table
+from dshconf.results import INLINE, result
 from dshconf.running.launch.plan import LaunchPlan
 from dshconf.syntax.values import Mapping, Value
+
+_KINDS: dict[Kind, Message] = {
+    "tool": msg("tool"),
+    "row": msg("row"),
+    "code": msg("code"),
+    "host": msg("host"),
+    "upload": msg("upload"),
+    "permission": msg("permission"),
+    "unknown": msg("unknown"),
+}
+
+
+@result(location=INLINE)
+class KeptPatch(NamedTuple):
+    location: Location
+    patch: Mapping
+
+
+@result(location=INLINE)
+class ShownWidening(NamedTuple):
+    location: Location | None  # the line that had restricted it
+    message: Message
+    kind: Kind
+    subject: str
+
+
+@result()
+class DryRun(NamedTuple):
+    command: list[str]
+    shadow: bool
+    layers: list[str]
+    environment: dict[str, str]
+    patches: list[Mapping]
+    kept: list[KeptPatch]
+    notices: tuple[Finding, ...]
+    widenings: list[ShownWidening]  # the restrictions that cannot be carried over
+    carried: list[ShownWidening]  # what would be allowed without those that are
+
+
+@result_of(LaunchPlan)
+def _dry_run(plan: LaunchPlan, show: Presenter) -> DryRun:
+    def listed(widenings: Iterable[Widening]) -> list[ShownWidening]:
+        return [ShownWidening(each.location, each.message, each.kind, each.subject) for each in widenings]
+
+    return DryRun(
+        command=show.value(plan.command(_home(plan))),
+        shadow=plan.shadow is not None,
+        layers=[layer.name for layer in plan.layers],
+        environment=_variables(plan, show),
+        patches=show.json([*plan.carried.patches, *plan.shadow.patches]) if plan.shadow else [],
+        kept=[KeptPatch(place, show.json(patch)) for place, patch in _kept(plan)],
+        notices=plan.notices,
+        widenings=listed(plan.carried.widenings),
+        carried=listed(plan.carried.prevented),
+    )
 
 
 def _home(plan: LaunchPlan) -> Path:
     return Path("<shadow>", "home") if plan.shadow else plan.stack.selection.home
-
-
-def _layers(plan: LaunchPlan) -> list[str]:
-    return [layer.name for layer in plan.layers]
 
 
 def _kept(plan: LaunchPlan) -> list[tuple[Location, Value]]:
@@ -41,11 +94,6 @@ def _variables(plan: LaunchPlan, show: Presenter) -> Mapping:
     }
 
 
-def _widening_json(widening: Widening, show: Presenter) -> Mapping:
-    about = {"message": show.text(widening.message), "kind": widening.kind, "subject": widening.subject}
-    return location_json(widening.location or NOWHERE) | about
-
-
 def _by_line(widenings: Iterable[Widening], show: Presenter) -> dict[Location | None, list[str]]:
     messages: dict[Location | None, list[str]] = {}
     for widening in widenings:
@@ -56,47 +104,34 @@ def _by_line(widenings: Iterable[Widening], show: Presenter) -> dict[Location | 
 
 
 def _carried(plan: LaunchPlan, show: Presenter) -> list[str]:
-    subjects: dict[str, dict[str, None]] = {}
+    subjects: dict[Location | None, dict[tuple[Kind, str], None]] = {}
     for each in plan.carried.prevented:
-        place = show.place(each.location) if each.location else "not in your profile"
-        subjects.setdefault(place, {})[f"{each.kind} {each.subject}"] = None
-    return [f"{place}  {listing(names)}" for place, names in subjects.items()]
-
-
-def plan_json(plan: LaunchPlan, show: Presenter) -> Mapping:
-    return {
-        "command": show.value(plan.command(_home(plan))),
-        "shadow": plan.shadow is not None,
-        "layers": _layers(plan),
-        "environment": _variables(plan, show),
-        "patches": show.json([*plan.carried.patches, *plan.shadow.patches]) if plan.shadow else [],
-        "kept": [location_json(place) | {"patch": show.json(patch)} for place, patch in _kept(plan)],
-        "notices": [finding_json(finding, show) for finding in plan.notices],
-        "widenings": [_widening_json(each, show) for each in plan.carried.widenings],
-        "carried": [_widening_json(each, show) for each in plan.carried.prevented],
-    }
+        subjects.setdefault(each.location, {})[each.kind, each.subject] = None
+    return [
+        f"{show.place(place) if place else say('not in your profile')}  "
+        + listing(f"{_KINDS[kind].render()} {name}" for kind, name in names).render()
+        for place, names in subjects.items()
+    ]
 
 
 def plan_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
-    sections = {
-        "runtime": [f"dsh {plan.stack.runtime.version}"],
-        "home": [plan.home_description.render()],
-        "layers": _layers(plan),
-        "kept": [f"{show.place(place)}  {show.inline(patch, limit=80)}" for place, patch in _kept(plan)],
-        "carried": _carried(plan, show),
-        "then": [show.inline(patch, limit=200) for patch in plan.shadow.patches] if plan.shadow else [],
-        "environment": [f"{name}={value}" for name, value in _variables(plan, show).items()],
-        "command": [shell_words(show.value(plan.command(_home(plan))))],
-    }
-    return table(
-        [[Span("" if n else title, "dim"), item] for title, items in sections.items() for n, item in enumerate(items)]
-    )
+    run = _dry_run(plan, show)
+    sections = [
+        (say("runtime"), [f"dsh {plan.stack.runtime.version}"]),
+        (say("home"), [plan.home_description.render()]),
+        (say("layers"), run.layers),
+        (say("kept"), [f"{show.place(place)}  {show.inline(patch, limit=80)}" for place, patch in _kept(plan)]),
+        (say("carried"), _carried(plan, show)),
+        (say("then"), [show.inline(patch, limit=200) for patch in plan.shadow.patches] if plan.shadow else []),
+        (say("environment"), [f"{name}={value}" for name, value in run.environment.items()]),
+        (say("command"), [shell_words(run.command)]),
+    ]
+    return table([[Span("" if n else title, "dim"), item] for title, items in sections for n, item in enumerate(items)])
 
 
 def widenings_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
-    message = "these restrictions of yours cannot be carried over, so this boot may allow more than you did"
-    rule = "protection-left-out"
-    lines: list[Line] = [[Span(f"warning[{rule}]", "yellow"), ": ", message]]
+    message = say("these restrictions of yours cannot be carried over, so this boot may allow more than you did")
+    lines: list[Line] = [[label("warning", "protection-left-out"), ": ", message]]
     for place, said in _by_line(plan.carried.widenings, show).items():
         if place is None or place.file is None:
             lines += [[Span("  --> ", "dim"), sentence] for sentence in said]
@@ -104,7 +139,5 @@ def widenings_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
         lines += [[Span("  --> ", "dim"), f"{place.file}:{place.line}  {sentence}"] for sentence in said]
         lines += excerpt(place, show, context=False)
     if any(each.is_guess for each in plan.carried.widenings):
-        lines.append(
-            [Span("  next: ", "bold"), "correct what has no effect; `dshconf check` says what is wrong with it"]
-        )
+        lines.append(next_line(say("correct what has no effect; `dshconf check` says what is wrong with it")))
     return lines

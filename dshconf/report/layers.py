@@ -2,86 +2,132 @@
 
 from __future__ import annotations
 
-from dshconf.composition.layers import TELEMETRY_ROW, BundleCopy, Layer
-from dshconf.findings import Location, counted
-from dshconf.installation.home.stack import Stack
-from dshconf.report.findings import finding_json, findings_text, location_json
-from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style, table
-from dshconf.syntax.values import Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
 
-_STYLES: dict[str, Style] = {
-    "loaded": "green",
-    "absent": "dim",
-    "excluded": "dim",
-    "skipped": "yellow",
-    "broken": "red",
+from dshconf.composition.layers import TELEMETRY_ROW, BundleCopy, Kind, Layer, Status
+from dshconf.findings import Finding, Location
+from dshconf.installation.home.stack import Stack
+from dshconf.messages import joined, msg, plural, say
+from dshconf.report.encoding import result_of
+from dshconf.report.findings import findings_text
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, paragraphs, table
+from dshconf.results import INLINE, Key, result
+
+STATUSES: dict[Status, Span] = {
+    "loaded": Span(say("loaded"), "green"),
+    "absent": Span(say("absent"), "dim"),
+    "excluded": Span(say("excluded"), "dim"),
+    "skipped": Span(say("skipped"), "yellow"),
+    "broken": Span(say("broken"), "red"),
+}
+_KINDS: dict[Kind, str] = {
+    "bundle": say("bundle"),
+    "profile": say("profile"),
+    "home": say("home"),
+    "app": say("app"),
+    "overlay": say("overlay"),
+    "telemetry": say("telemetry"),
 }
 
 
-def layers_json(stack: Stack, show: Presenter) -> Mapping:
-    problem = stack.profile.problem
-    return {
-        "profile": stack.profile.name,
-        "home": str(stack.selection.home),
-        "runtime": {"version": stack.runtime.version, "path": str(stack.runtime.path)},
-        "layers": [_layer_json(layer, show) for layer in stack.layers],
-        "problems": [finding_json(problem, show)] if problem else [],
-    }
+@result()
+class ShownCopy(NamedTuple):
+    anchor: Literal["install", "profile", None] = None
+    version: str | None = None
+    directory: str | None = None
 
 
-def _layer_json(layer: Layer, show: Presenter) -> Mapping:
-    result: Mapping = {
-        "layer": layer.name,
-        "kind": layer.kind,
-        "files": list(layer.files),
-        "status": layer.status,
-        "patches": layer.patch_count,
-        "problems": [finding_json(problem, show) for problem in layer.problems],
-    }
+@result(found=INLINE)
+class ShownBundle(NamedTuple):
+    found: ShownCopy
+    shadowed: list[ShownCopy]
+    exempted: bool
+    listed: Location | None
+
+
+@result(bundle=Key(is_inline=True, is_optional=True))
+class ShownLayer(NamedTuple):
+    layer: str
+    kind: Kind
+    files: tuple[str, ...]
+    status: Status
+    patches: int
+    problems: tuple[Finding, ...]
+    bundle: ShownBundle | None
+
+
+@result()
+class ShownRuntime(NamedTuple):
+    version: str
+    path: str
+
+
+@result()
+class ShownStack(NamedTuple):
+    profile: str
+    home: Path
+    runtime: ShownRuntime
+    layers: list[ShownLayer]
+    problems: list[Finding]
+
+
+@result_of(Stack)
+def _stack(stack: Stack, show: Presenter) -> ShownStack:
+    runtime, profile = ShownRuntime(stack.runtime.version, str(stack.runtime.path)), stack.profile
+    problems = [profile.problem] if profile.problem else []
+    return ShownStack(profile.name, stack.selection.home, runtime, list(map(_layer, stack.layers)), problems)
+
+
+def _layer(layer: Layer) -> ShownLayer:
+    def copy(found: BundleCopy | None) -> ShownCopy:
+        return ShownCopy(found.anchor, found.version, found.directory) if found else ShownCopy()
+
+    about = None
     if bundle := layer.bundle:
-        result |= _copy_json(bundle.found) | {
-            "shadowed": [_copy_json(copy) for copy in bundle.shadowed],
-            "exempted": bundle.exempted,
-            "listed": location_json(bundle.listed_at) if bundle.listed_at.line else None,
-        }
-    return result
-
-
-def _copy_json(copy: BundleCopy | None) -> Mapping:
-    return {"anchor": copy and copy.anchor, "version": copy and copy.version, "directory": copy and copy.directory}
+        listed = bundle.listed_at if bundle.listed_at.line else None
+        about = ShownBundle(copy(bundle.found), list(map(copy, bundle.shadowed)), bundle.exempted, listed)
+    return ShownLayer(layer.name, layer.kind, layer.files, layer.status, layer.patch_count, layer.problems, about)
 
 
 def layers_text(stack: Stack, show: Presenter) -> list[Line]:
     profile, runtime = stack.profile, stack.runtime
-    creator = "the desktop app" if runtime.is_apps_alone(profile.name) else "dsh"
-    state = "" if profile.exists else f"  (shipped; {creator} creates it on first use)"
+    where = say("{profile} in {home}", profile=profile.name, home=stack.selection.home)
+    if not profile.exists and runtime.is_apps_alone(profile.name):
+        where += "  " + say("(shipped; the desktop app creates it on first use)")
+    elif not profile.exists:
+        where += "  " + say("(shipped; dsh creates it on first use)")
     head: list[Line] = [
-        [Span("profile", "dim"), f"{profile.name} in {stack.selection.home}{state}"],
-        [Span("runtime", "dim"), f"dsh {runtime.version} at {runtime.path}"],
+        [Span(say("profile"), "dim"), where],
+        [Span(say("runtime"), "dim"), say("dsh {version} at {path}", version=runtime.version, path=str(runtime.path))],
     ]
     cells: list[Line] = []
     for number, layer in enumerate(stack.layers, 1):
         name = layer.name if layer.bundle or not layer.files else show.place(Location(layer.name, layer.files[0]))
-        cells.append(
-            [str(number), layer.kind, Span(name, "bold"), Span(layer.status, _STYLES[layer.status]), _details(layer)]
-        )
+        cells.append([str(number), _KINDS[layer.kind], Span(name, "bold"), STATUSES[layer.status], _details(layer)])
         for copy in layer.bundle.shadowed if layer.bundle else ():
-            cells.append(["", "", Span(f"  hides {copy.version or 'a copy'} in {show.path(copy.directory)}", "yellow")])
-    problems = [*([profile.problem] if profile.problem else []), *(p for layer in stack.layers for p in layer.problems)]
-    partial: list[Line] = (
-        [[Span("The bundles are those that could still be made out.", "yellow")]] if profile.problem else []
-    )
-    return [*table(head), [], *partial, *table(cells), *([[], *findings_text(problems, show)] if problems else [])]
+            hides = say(
+                "hides {copy} in {folder}", copy=copy.version or msg("a copy"), folder=show.path(copy.directory)
+            )
+            cells.append(["", "", Span(f"  {hides}", "yellow")])
+    rows, problems = table(cells), [problem for layer in stack.layers for problem in layer.problems]
+    if profile.problem:
+        rows.insert(0, [Span(say("The bundles are those that could still be made out."), "yellow")])
+        problems.insert(0, profile.problem)
+    return paragraphs(table(head), rows, findings_text(problems, show))
 
 
 def _details(layer: Layer) -> str:
     if layer.kind == "telemetry":
-        return f"disables {TELEMETRY_ROW}"
-    details = [counted(layer.patch_count, "patch", "patches")] if layer.status == "loaded" else []
+        return say("disables {row}", row=TELEMETRY_ROW)
+    details = [plural("{count} patch", "{count} patches", layer.patch_count)] if layer.status == "loaded" else []
     if layer.bundle and (found := layer.bundle.found):
-        place = "the installation" if found.anchor == "install" else "the profile"
-        details.insert(0, f"{found.version or 'no version'} from {place}")
+        version = found.version or msg("no version")
+        if found.anchor == "install":
+            details.insert(0, msg("{version} from the installation", version=version))
+        else:
+            details.insert(0, msg("{version} from the profile", version=version))
         if layer.bundle.exempted:
-            details.append("incompatible but exempted")
-    return ", ".join(details)
+            details.append(msg("incompatible but exempted"))
+    return joined(details).render()

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from dshconf.findings import Finding
+from dshconf.messages import say
+from dshconf.report.findings import SEVERITIES
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, inert, no_commands, render, shorten
 
@@ -47,9 +49,9 @@ def findings_markdown(findings: Sequence[Finding], show: Presenter) -> list[str]
     items = []
     for finding in map(show.finding, findings):
         place = show.place(finding.location)
-        item = f"- **{finding.severity}** {code(finding.rule)}: {prose(finding.message)}"
+        item = f"- **{SEVERITIES[finding.severity].render()}** {code(finding.rule)}: {prose(finding.message)}"
         item += f" ({code(place)})" if place else ""
-        items.append(item + (f"\n  - Next: {prose(finding.hint)}" if finding.hint else ""))
+        items.append(item + ("\n  - " + say("Next: {step}", step=prose(finding.hint)) if finding.hint else ""))
     return items
 
 
@@ -64,7 +66,8 @@ def _fitting(lines: list[str], room: int) -> list[str]:
     for number, line in enumerate(lines):
         room -= len(line) + 1
         if room < 0:
-            return [*lines[:number], "", f"… and {len(lines) - number} more lines; run dshconf to see them all"]
+            rest = say("… and {count} more lines; run dshconf to see them all", count=len(lines) - number)
+            return [*lines[:number], "", rest]
     return lines
 
 

@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
+from dshconf.analysis.audit.model import Risk
 from dshconf.comparison.findings import new_risks
 from dshconf.comparison.tools import gained_and_lost, tool_differences
-from dshconf.findings import counted
-from dshconf.messages import listing
+from dshconf.findings import Finding
+from dshconf.messages import EMPTY, joined, listing, msg, plural, say
 from dshconf.operations.migrate import Agent, Migrated
-from dshconf.report.edits import plan_json, plan_text
-from dshconf.report.findings import finding_json
+from dshconf.report.edits import plan_text
+from dshconf.report.encoding import result_of
 from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
-from dshconf.syntax.values import Mapping
 
 
-def migration_json(found: Migrated, show: Presenter) -> Mapping:
-    def agent(side: Agent) -> Mapping:
-        tools, risks = [show.text(name) for name in side.tools], [finding_json(r.finding, show) for r in side.risks]
-        unknown = [show.text(row) for row in side.unknown_rows]
-        return {"version": side.version, "preset": side.preset, "tools": tools, "unknown": unknown, "risks": risks}
-
-    return plan_json(found.written, show) | {
-        "before": agent(found.before),
-        "after": agent(found.after),
-        "left": [finding_json(finding, show) for finding in found.left],
-    }
+@result_of(Risk)
+def _finding(risk: Risk, show: Presenter) -> Finding:
+    return risk.finding
 
 
 def migration_text(found: Migrated, show: Presenter) -> list[Line]:
@@ -33,28 +25,31 @@ def migration_text(found: Migrated, show: Presenter) -> list[Line]:
     if found.written.plan.writes:
         lines += [[], *_comparison(found.before, found.after, show)]
     elif found.written.plan.undecided:
-        lines = [[Span("nothing was written", "bold")]]
+        lines = [[Span(say("nothing was written"), "bold")]]
     if found.left:
-        lines += [[], [Span(f"left to do by hand: {len(found.left)}", "bold")], [], *folded_text(found.left, show)]
+        title = say("left to do by hand: {count}", count=len(found.left))
+        lines += [[], [Span(title, "bold")], [], *folded_text(found.left, show)]
     elif found.written.plan.writes and not found.written.plan.undecided:
-        lines += [[], ["nothing is left to do by hand"]]
+        lines += [[], [say("nothing is left to do by hand")]]
     return lines
 
 
 def _comparison(before: Agent, after: Agent, show: Presenter) -> list[Line]:
     lines: list[Line] = []
-    for title, side in (("before: ", before), ("after:  ", after)):
-        parts = [f"dsh {side.version}", *([f"default preset {side.preset}"] if side.preset else [])]
-        unknown = f" and any of {listing(side.unknown_rows, limit=4)}" if side.unknown_rows else ""
-        parts += [counted(len(side.tools), "tool") + unknown, counted(len(side.risks), "risk")]
-        lines.append([Span(title, "bold"), show.text(", ".join(parts))])
+    for title, side in ((f"{say('before')}: ", before), (f"{say('after')}:  ", after)):
+        tools = plural("{count} tool", "{count} tools", len(side.tools))
+        if side.unknown_rows:
+            tools = msg("{tools} and any of {rows}", tools=tools, rows=listing(side.unknown_rows, limit=4))
+        preset = msg("default preset {preset}", preset=side.preset) if side.preset else EMPTY
+        risks = plural("{count} risk", "{count} risks", len(side.risks))
+        lines.append([Span(title, "bold"), show.text(joined([f"dsh {side.version}", preset, tools, risks]))])
     gained, lost = gained_and_lost(list(tool_differences({None: tuple(before.tools)}, {None: tuple(after.tools)})))
     if gained:
-        lines.append([Span("  tools gained: ", "yellow"), show.text(", ".join(gained))])
+        lines.append([Span(f"  {say('tools gained')}: ", "yellow"), show.text(", ".join(gained))])
     for risk in new_risks(before.risks, after.risks):
-        lines.append([Span("  risk new: ", "yellow"), show.text(risk.title)])
+        lines.append([Span(f"  {say('risk new')}: ", "yellow"), show.text(risk.title)])
     if lost:
-        lines.append([Span("  tools lost: ", "dim"), show.text(", ".join(lost))])
+        lines.append([Span(f"  {say('tools lost')}: ", "dim"), show.text(", ".join(lost))])
     for risk in new_risks(after.risks, before.risks):
-        lines.append([Span("  risk gone: ", "dim"), show.text(risk.title)])
+        lines.append([Span(f"  {say('risk gone')}: ", "dim"), show.text(risk.title)])
     return lines

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.analysis.secrets.masking import MASK, replace_spans
-from dshconf.findings import Finding, Location, Related, Severity
+from dshconf.findings import Finding, Location, Related
 from dshconf.installation.files import is_packed_name
-from dshconf.messages import Message
+from dshconf.messages import Message, msg
 from dshconf.operations.session import Session
+from dshconf.report import shown
 from dshconf.report.terminal import shorten
 from dshconf.report.wording import Wording
 from dshconf.syntax.document import looks_like_utf16, split_lines
@@ -22,17 +23,7 @@ if TYPE_CHECKING:
     from dshconf.analysis.diff import TreeChange
 
 _LONGEST_LINE = 4000
-
-
-class ShownFinding(NamedTuple):
-    """A finding in words, without its secrets."""
-
-    rule: str
-    severity: Severity
-    message: str
-    hint: str
-    location: Location | None
-    related: tuple[Related, ...]
+Place = Location | shown.Location
 
 
 class Presenter:
@@ -54,37 +45,57 @@ class Presenter:
     def json(self, value: Value, path: KeyPath = ()) -> Value:
         return jsonable(self.value(value, path))
 
+    def key_path(self, path: KeyPath) -> KeyPath:
+        return tuple(self.value(list(path)))
+
     def inline(self, value: Value, path: KeyPath = (), limit: int = 100) -> str:
         return "undefined" if value is ABSENT else shorten(to_flow(self.value(value, path)), limit)
 
+    def words(self, message: Message) -> str:
+        """Word a message, for the profile that was registered last. Only its commands are masked."""
+        return self.wording.words(message, self.session.profile_name, self._argument)
+
     def text(self, text: str | Message) -> str:
         if isinstance(text, Message):
-            text = self.wording.hint(text, self.session.profile_name, self._argument)
+            text = self.words(text)
         return text if self.show_secrets else self.secrets.scrub(text, keeps_ids=True)
 
     def hint(self, hint: Message) -> str:
-        """Word a hint, for the profile that was registered last."""
-        return self.text(self.wording.hint(hint, self.session.profile_name, self._argument))
+        return self.text(hint)
 
     def _argument(self, word: str) -> str:
         name, _, value = word.partition("=")
         is_variable = (name, value) in self.wording.options.env
         return f"{name}={self.value(value, (name,))}" if is_variable else self.text(word)
 
-    def finding(self, finding: Finding) -> ShownFinding:
-        """Word and mask a finding. A parser's message can quote a piece of the line that it stumbled on."""
-        pieces = self._secret_pieces(finding.location)
+    def finding(self, finding: Finding) -> shown.Finding:
+        """Word and mask a finding."""
+        place = finding.location
+        hint = self.text_about(place, self.hint(finding.hint))
+        return shown.Finding(
+            rule=finding.rule_id,
+            severity=finding.severity,
+            message=self.text_about(place, self.words(finding.message)) if finding.message else hint,
+            hint=hint if finding.message else "",
+            location=self.optional_location(place),
+            package=self.text(finding.package) if finding.package else None,
+            related=tuple(map(self.related, finding.related)),
+        )
 
-        def clean(message: str | Message) -> str:
-            text = message.render() if isinstance(message, Message) else message
-            for piece in pieces:
-                text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", MASK, text)
-            return self.text(text)
+    def text_about(self, place: Location | None, text: str) -> str:
+        """Mask what is said of a line. A parser's message can quote a piece of the line that it stumbled on."""
+        for piece in self._secret_pieces(place):
+            text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", MASK, text)
+        return self.text(text)
 
-        related = tuple(Related(place, self.text(message)) for place, message in finding.related)
-        hint = clean(self.hint(finding.hint))
-        message, hint = (clean(finding.message), hint) if finding.message else (hint, "")
-        return ShownFinding(finding.rule_id, finding.severity, message, hint, finding.location, related)
+    def related(self, related: Related) -> shown.Related:
+        return shown.Related(location=self.location(related.location), message=self.text(related.message))
+
+    def location(self, place: Location) -> shown.Location:
+        return shown.Location(layer=place.layer, file=place.file, line=place.line)
+
+    def optional_location(self, place: Location | None) -> shown.Location | None:
+        return self.location(place) if place and (place.layer or place.file) else None
 
     def full_place(self, location: Location) -> str:
         """Return a name by which a line can be opened. A packed file cannot be."""
@@ -142,10 +153,10 @@ class Presenter:
     def layer_name(self, name: str | None) -> str:
         layer = self.session.layers.get(name)
         if layer and layer.kind in ("profile", "home"):
-            return f"{layer.kind} patch"
+            return self.words(msg("profile patch") if layer.kind == "profile" else msg("home patch"))
         return self.path(name) if name and os.path.isabs(name) else name or ""
 
-    def place(self, location: Location | None) -> str:
+    def place(self, location: Place | None) -> str:
         """Return a short name for a line: inside its bundle, its home or the working directory."""
         if location is None or location.file is None:
             return (location and location.layer) or ""
@@ -159,11 +170,9 @@ class Presenter:
         found = known.bundle.found if known and known.bundle else None
         if found and file.startswith(found.directory):
             return f"{layer}{file[len(found.directory) :]}".replace("\\", "/")
-        return (
-            file.rpartition("/node_modules/")[2]
-            if is_packed_name(file) or (layer or "").startswith("@")
-            else self.path(file)
-        )
+        if is_packed_name(file) or (layer or "").startswith("@"):
+            return file.rpartition("/node_modules/")[2]
+        return self.path(file)
 
     def path(self, file: str) -> str:
         for each in self.session.inspections:

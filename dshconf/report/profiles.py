@@ -2,99 +2,85 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import counted
 from dshconf.hints import DshCommand
 from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.installation.runtime.runtime import Runtime
-from dshconf.messages import listing
-from dshconf.operations.profiles import Health, Listing, Overview
+from dshconf.messages import EMPTY, joined, listing, msg, plural, say
+from dshconf.operations.profiles import Created, Listing, Listings, Overview
+from dshconf.report.findings import severity_count
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
-from dshconf.report.unverified import unverified_json
-from dshconf.syntax.values import Mapping
-
-if TYPE_CHECKING:
-    from dshconf.editing.profiles.new_profile import NewProfile
 
 _MOST_BUNDLES = 5
-_STYLES: dict[Health, Style] = {"ok": "green", "warnings": "yellow", "errors": "red", "broken": "red"}
 
 
-def profiles_json(listings: Sequence[Listing], show: Presenter) -> Mapping:
-    return {
-        "profiles": [
-            {
-                "name": item.name,
-                "directory": item.directory,
-                "shipped": item.shipped,
-                "exists": item.exists,
-                "bundles": [show.text(name) for name in item.bundles],
-                "health": item.health,
-                "errors": item.counts["error"],
-                "warnings": item.counts["warning"],
-                "unverified": unverified_json(item.unverified, show),
-            }
-            for item in listings
-        ]
-    }
-
-
-def profiles_text(listings: Sequence[Listing], show: Presenter) -> list[Line]:
-    rows: list[Line] = [[Span(title, "dim") for title in ("profile", "kind", "health", "bundles")]]
-    for item in listings:
-        found = ", ".join(counted(item.counts[kind], kind) for kind in ("error", "warning") if item.counts[kind])
-        health = found if item.health in ("errors", "warnings") else item.health
-        style = _STYLES.get(item.health, "dim")
-        if item.unverified and item.health != "broken":
-            health = f"{found or 'no findings'}, {counted(len(item.unverified), 'row')} not judged"
-            style = "yellow" if item.health == "ok" else style
-        kind = "own" if not item.shipped else "shipped" if item.exists else "shipped, not created"
+def profiles_text(found: Listings, show: Presenter) -> list[Line]:
+    rows: list[Line] = [[Span(title, "dim") for title in (say("profile"), say("kind"), say("health"), say("bundles"))]]
+    for item in found.profiles:
+        kind = say("shipped") if item.exists else say("shipped, not created")
         names = [name.removeprefix(SCOPE) for name in item.bundles]
-        bundles = ", ".join(names) if len(names) <= _MOST_BUNDLES else listing(names, limit=_MOST_BUNDLES)
-        rows.append([Span(item.name, "bold"), kind, Span(health, style), show.text(bundles)])
+        bundles = joined(names) if len(names) <= _MOST_BUNDLES else listing(names, limit=_MOST_BUNDLES)
+        rows.append([Span(item.name, "bold"), kind if item.shipped else say("own"), _health(item), show.text(bundles)])
     return table(rows)
 
 
-def new_json(new: NewProfile, show: Presenter, *, created: bool) -> Mapping:
-    about = {"name": new.selection.profile, "source": new.source, "directory": str(new.directory)}
-    return {**about, "bundles": list(new.bundles), "created": created}
+def _health(item: Listing) -> Span:
+    if item.health == "broken":
+        return Span(say("broken"), "red")
+    if item.health == "unchecked":
+        return Span(say("unchecked"), "dim")
+    errors = severity_count("error", item.errors) if item.errors else EMPTY
+    found = joined([errors, severity_count("warning", item.warnings) if item.warnings else EMPTY])
+    if item.unverified:
+        rows = plural("{count} row not judged", "{count} rows not judged", len(item.unverified))
+        found = joined([found or msg("no findings"), rows])
+    style: Style = "red" if item.errors else "yellow"
+    return Span(found.render(), style) if found else Span(say("ok"), "green")
 
 
-def new_text(new: NewProfile, show: Presenter, *, created: bool) -> list[Line]:
-    name = new.selection.profile
-    details: list[Line] = [["  folder", str(new.directory)], ["  bundles", ", ".join(new.bundles) or "none"]]
-    if created:
-        details.append(["  start it", show.hint((DshCommand(("--profile", name)),))])
-    return [
-        [Span("created" if created else "would create", "bold"), f" profile {name} from {new.source}"],
-        *table(details),
+def new_text(new: Created, show: Presenter) -> list[Line]:
+    details: list[Line] = [
+        [f"  {say('folder')}", str(new.directory)],
+        [f"  {say('bundles')}", ", ".join(new.bundles) or say("none")],
     ]
+    if new.created:
+        details.append(
+            [f"  {say('start it')}", show.hint(msg("{command}", command=DshCommand(("--profile", new.name))))]
+        )
+        title = say("created profile {profile} from {source}", profile=new.name, source=new.source)
+    else:
+        title = say("would create profile {profile} from {source}", profile=new.name, source=new.source)
+    return [[Span(title, "bold")], *table(details)]
 
 
 def overview_text(found: Overview, first_steps: dict[str, str]) -> list[Line]:
     """Say what was found, and which of the `first_steps` to try on which profile."""
     broken = found.broken
-    listed = ", ".join(f"{name} (will not start)" if name in broken else name for name in found.profiles)
+    names = (say("{profile} (will not start)", profile=name) if name in broken else name for name in found.profiles)
+    home = str(found.home) if found.home_exists else say("{home} (not created yet)", home=found.home)
     facts: list[Line] = [
-        [Span("runtime", "dim"), _described(found.runtime)],
-        [Span("home", "dim"), f"{found.home}{'' if found.home_exists else ' (not created yet)'}"],
-        [Span("profiles", "dim"), listed],
+        [Span(say("runtime"), "dim"), _described(found.runtime)],
+        [Span(say("home"), "dim"), home],
+        [Span(say("profiles"), "dim"), ", ".join(names)],
     ]
     for other in found.other_runtimes:
-        is_desktops = other.path == found.desktop_runtime.path
-        use = f"used for the profile {DESKTOP_PROFILE}" if is_desktops else "choose it with --runtime"
-        facts.append([Span("other runtime", "dim"), f"{_described(other)}; {use}"])
-    facts += [[Span("other home", "dim"), f"{folder}; choose it with --home"] for folder in found.other_homes]
+        use = say("choose it with --runtime")
+        if other.path == found.desktop_runtime.path:
+            use = say("used for the profile {profile}", profile=DESKTOP_PROFILE)
+        facts.append([Span(say("other runtime"), "dim"), f"{_described(other)}; {use}"])
+    for folder in found.other_homes:
+        facts.append([Span(say("other home"), "dim"), say("{home}; choose it with --home", home=folder)])
     example = (*broken, *(["web"] if "web" in found.created else found.created), "web")[0]
     steps = sorted(first_steps.items(), key=lambda step: bool(broken) and not step[0].startswith("check"))
     steps = [step for step in steps if not (example == DESKTOP_PROFILE and step[0].startswith("launch"))]
     tries: list[Line] = [[f"  dshconf {words.replace('PROFILE', example)}", Span(text, "dim")] for words, text in steps]
-    return [*table(facts), [], ["Try:"], *table([*tries, ["  dshconf --help", Span("every command", "dim")]])]
+    tries.append(["  dshconf --help", Span(say("every command"), "dim")])
+    return [*table(facts), [], [say("Try:")], *table(tries)]
 
 
 def _described(runtime: Runtime) -> str:
-    return f"dsh {runtime.version}{f' of {runtime.app.name}' if runtime.app else ''} at {runtime.path}"
+    version, path = runtime.version, str(runtime.path)
+    if runtime.app:
+        return say("dsh {version} of {app} at {path}", version=version, app=runtime.app.name, path=path)
+    return say("dsh {version} at {path}", version=version, path=path)

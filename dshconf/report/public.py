@@ -19,7 +19,7 @@ from dshconf.installation.data import data_dir
 from dshconf.messages import Message
 from dshconf.operations.session import Session
 from dshconf.report.checkout import Checkout
-from dshconf.report.presenter import Presenter
+from dshconf.report.presenter import Place, Presenter
 from dshconf.snapshots.disclosure import Disclosure
 from dshconf.snapshots.fingerprints import fingerprint
 from dshconf.syntax.values import KeyPath, leaves, map_strings
@@ -116,7 +116,7 @@ class PublicPresenter(Presenter):
             return Path(file).name
         return self.checkout.relative(file) or _PRIVATE
 
-    def place(self, location: Location | None) -> str:
+    def place(self, location: Place | None) -> str:
         return self.name(super().place(location))
 
     def full_place(self, location: Location) -> str:

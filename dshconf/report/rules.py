@@ -6,18 +6,19 @@ import re
 
 from dshconf.check.registry import Group
 from dshconf.check.rule_docs import FENCE
-from dshconf.messages import Message
+from dshconf.messages import Message, say
 from dshconf.report.terminal import Line, Span, table
 
 
 def rule_text(name: str, meanings: list[tuple[Message, Message]]) -> list[Line]:
     lines: list[Line] = []
-    for title, meaning in meanings:
-        group, text = title.render(), meaning.render()
-        lines += [[Span(name, "bold"), Span(f"  {group.lower()}", "dim")], []]
+    for group, meaning in meanings:
+        text = meaning.render()
+        lines += [[Span(name, "bold"), Span(f"  {group.render().lower()}", "dim")], []]
         lines += [[line] for line in FENCE.sub(_example, text).strip().split("\n")]
         if FENCE.search(text):
-            lines += [[], [Span("Paths start at the profile's folder. The good example shows what changes.", "dim")]]
+            remark = say("Paths start at the profile's folder. The good example shows what changes.")
+            lines += [[], [Span(remark, "dim")]]
         lines.append([])
     return lines[:-1]
 
@@ -27,8 +28,12 @@ def _example(fence: re.Match[str]) -> str:
     body = "".join(f"    {line}\n" for line in text.splitlines())
     if language == "sh" and not file:
         return body
-    state = " is removed" if remark == "removed" else f", saved as {remark}" if remark else ""
-    return f"  {file or 'cordis.patch.yml'}{state}\n{body}"
+    title = file or "cordis.patch.yml"
+    if remark == "removed":
+        title = say("{file} is removed", file=title)
+    elif remark:
+        title = say("{file}, saved as {encoding}", file=title, encoding=remark)
+    return f"  {title}\n{body}"
 
 
 def rules_text(groups: list[Group]) -> list[Line]:

@@ -4,39 +4,41 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from dshconf.findings import counted
-from dshconf.messages import listing
+from dshconf.messages import listing, plural, say
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line
-from dshconf.syntax.values import Mapping
 
 if TYPE_CHECKING:
     from dshconf.operations.catalog import CatalogFile
     from dshconf.operations.snapshot import Recorded
 
 
-def snapshot_json(recorded: Recorded, show: Presenter) -> Mapping:
-    snapshot, text, file, changed = recorded
-    return {"file": file and str(file), "changed": changed, "rows": len(snapshot.rows), "text": None if file else text}
-
-
 def snapshot_text(recorded: Recorded, show: Presenter, *, output: str | None) -> str | list[Line]:
     """Say what was written to `output`. Without a file, the answer is the snapshot itself."""
-    snapshot, text, file, changed = recorded
-    if file is None:
-        return text
-    rows, summary = counted(len(snapshot.rows), "row"), snapshot.summary
-    facts = f"{rows} of {snapshot.profile}, for dsh {summary.runtime} on {summary.platform}"
-    return [[f"Wrote {output}: {facts}" if changed else f"{output} is up to date: {facts}"]]
-
-
-def catalog_json(found: CatalogFile, show: Presenter) -> Mapping:
-    return found._asdict() | {"file": str(found.file)}
+    if recorded.text is not None:
+        return recorded.text
+    facts = plural(
+        "{count} row of {profile}, for dsh {version} on {platform}",
+        "{count} rows of {profile}, for dsh {version} on {platform}",
+        recorded.rows,
+        profile=recorded.snapshot.profile,
+        version=recorded.snapshot.summary.runtime,
+        platform=recorded.snapshot.summary.platform,
+    )
+    if recorded.changed:
+        return [[say("Wrote {file}: {facts}", file=output, facts=facts)]]
+    return [[say("{file} is up to date: {facts}", file=output, facts=facts)]]
 
 
 def catalog_text(found: CatalogFile, show: Presenter) -> list[Line]:
-    plugins = counted(found.plugins, "plugin")
-    lines: list[Line] = [[f"The catalog of dsh {found.version} is {found.source}: {plugins}, in {found.file}"]]
+    title = {
+        "shipped": say("The catalog of dsh {version} is shipped", version=found.version),
+        "cached": say("The catalog of dsh {version} is cached", version=found.version),
+        "built": say("The catalog of dsh {version} is built", version=found.version),
+    }[found.source]
+    plugins = plural("{count} plugin, in {file}", "{count} plugins, in {file}", found.plugins, file=found.file)
+    lines: list[Line] = [[f"{title}: {plugins.render()}"]]
     if found.unobserved:
-        lines.append([f"These would not start, so their services and tools are unknown: {listing(found.unobserved)}"])
+        names = listing(found.unobserved)
+        lines.append([say("These would not start, so their services and tools are unknown: {plugins}", plugins=names)])
     return lines

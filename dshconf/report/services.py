@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from dshconf.analysis.services import Service
 from dshconf.composition.rows import Row
-from dshconf.findings import counted
-from dshconf.messages import listing
+from dshconf.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.operations.tools import Services
+from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
-from dshconf.syntax.values import Mapping
+from dshconf.results import result
 
-_LAUNCHER = "(launcher)"
+_LAUNCHER = "(launcher)"  # stands among the ids of rows, in JSON too
 _MOST_EDGES, _MOST_CHARACTERS = 500, 49_900  # Mermaid refuses more, and a diagram cannot raise these limits
 
 
@@ -26,54 +28,65 @@ def _providers(service: Service) -> list[str]:
     return [_LAUNCHER] * service.by_launcher + [_label(row) for row in service.providers]
 
 
-def services_json(services: Sequence[Service], show: Presenter) -> Mapping:
-    listed = [
-        {
-            "name": service.name,
-            "realm": service.realm,
-            "status": service.status,
-            "providers": _providers(service),
-            "stopped": list(map(_label, service.stopped)),
-            "consumers": list(map(_label, service.consumers)),
-            "optional": list(map(_label, service.optional)),
-        }
-        for service in services
-    ]
-    return {"services": show.value(listed)}
+@result()
+class ShownService(NamedTuple):
+    name: str
+    realm: str | None  # the address of the row that isolates it, or a shared label
+    status: Literal["ok", "missing", "duplicate", "unknown"]
+    providers: list[str]
+    stopped: list[str]  # rows that would provide it if they ran
+    consumers: list[str]  # rows that cannot start without it
+    optional: list[str]
 
 
-def services_text(services: Sequence[Service], show: Presenter) -> list[Line]:
-    cells: list[Line] = [[Span(title, "bold") for title in ("SERVICE", "PROVIDED BY", "NEEDED BY")]]
-    for service in sorted(services, key=lambda service: service.status == "ok"):
-        providers = listing(_providers(service))
-        stopped = f" ({listing(map(_label, service.stopped), limit=3)} not running)" if service.stopped else ""
-        shown = {
-            "ok": Span(providers or "a row that dsh adds"),
-            "missing": Span(f"NONE{stopped}", "red" if service.consumers else "yellow"),
-            "duplicate": Span(f"TWO: {providers}", "red"),
-            "unknown": Span(f"unknown{f': {providers}' if providers else ''}", "yellow"),
-        }[service.status]
-        users = [*map(_label, service.consumers), *(f"{_label(row)} (optional)" for row in service.optional)]
+@result_of(Service)
+def _service(service: Service, show: Presenter) -> ShownService:
+    name, realm, providers = show.value(service.name), show.value(service.realm), show.value(_providers(service))
+    others = (show.value(list(map(_label, rows))) for rows in (service.stopped, service.consumers, service.optional))
+    return ShownService(name, realm, service.status, providers, *others)
+
+
+def services_text(found: Services, show: Presenter) -> list[Line]:
+    cells: list[Line] = [[Span(title, "bold") for title in (say("SERVICE"), say("PROVIDED BY"), say("NEEDED BY"))]]
+    for service in sorted(found.services, key=lambda service: service.status == "ok"):
+        optional = (msg("{row} (optional)", row=_label(row)) for row in service.optional)
+        users = listing([*map(_label, service.consumers), *optional], limit=4)
         name = f"{service.name} [{service.realm}]" if service.realm else service.name
-        cells.append([show.text(name), shown._replace(text=show.text(shown.text)), show.text(listing(users, limit=4))])
-    counts: Counter[str] = Counter(service.status for service in services)
-    marks = {"missing": "with no provider", "duplicate": "with two", "unknown": "unknown without --live"}
+        cells.append([show.text(name), _provided_by(service, show), show.text(users)])
+    counts = Counter(service.status for service in found.services)
     summary = [
-        counted(len(services), "service"),
-        *(f"{counts[status]} {text}" for status, text in marks.items() if counts[status]),
+        plural("{count} service", "{count} services", len(found.services)),
+        msg("{count} with no provider", count=counts["missing"]) if counts["missing"] else EMPTY,
+        msg("{count} with two", count=counts["duplicate"]) if counts["duplicate"] else EMPTY,
+        msg("{count} unknown without --live", count=counts["unknown"]) if counts["unknown"] else EMPTY,
     ]
-    return [[Span(", ".join(summary), "bold")], [], *table(cells, widest=44)]
+    return [[Span(joined(summary).render(), "bold")], [], *table(cells, widest=44)]
 
 
-def services_mermaid(services: Sequence[Service], show: Presenter) -> str:
+def _provided_by(service: Service, show: Presenter) -> Span:
+    providers = listing(_providers(service))
+    if service.status == "ok":
+        return Span(show.text(providers or msg("a row that dsh adds")))
+    if service.status == "duplicate":
+        return Span(show.text(msg("TWO: {rows}", rows=providers)), "red")
+    if service.status == "unknown":
+        return Span(show.text(joined([msg("unknown"), providers], ": ")), "yellow")
+    stopped = listing(map(_label, service.stopped), limit=3)
+    text = msg("NONE ({rows} not running)", rows=stopped) if stopped else msg("NONE")
+    return Span(show.text(text), "red" if service.consumers else "yellow")
+
+
+def services_mermaid(found: Services, show: Presenter) -> str:
     """Draw as much as Mermaid accepts. The rows of the busiest services become one node, and then services go."""
+    services = found.services
     most = max((len(rows) for s in services for rows in (s.providers, s.consumers, s.optional)), default=1)
     while not _fits(lines := _diagram(services, most, show)) and most > 1:
         most //= 2
     kept = sorted(services, key=lambda service: service.status == "ok")
     while not _fits(lines):
         del kept[len(kept) * 9 // 10 :]
-        lines = [*_diagram(kept, 1, show), f'  more["{len(services) - len(kept)} more services are left out"]']
+        rest = say("{count} more services are left out", count=len(services) - len(kept))
+        lines = [*_diagram(kept, 1, show), f'  more["{rest}"]']
     return "\n".join([*lines, "  classDef trouble stroke:#c00,stroke-width:3px", ""])
 
 
@@ -86,7 +99,7 @@ def _diagram(services: Sequence[Service], most: int, show: Presenter) -> list[st
     nodes: dict[tuple[Row, ...], str] = {}
     lines = ["flowchart LR"]
 
-    def quote(text: str) -> str:
+    def quote(text: str | Message) -> str:
         return '"' + re.sub(r"[^\w @./:(),-]", lambda found: f"#{ord(found[0])};", show.text(text)) + '"'
 
     def ends(rows: Sequence[Row]) -> Iterator[str]:
@@ -97,8 +110,9 @@ def _diagram(services: Sequence[Service], most: int, show: Presenter) -> list[st
             yield nodes[group]
 
     for number, service in enumerate(services):
-        name = f"{service.name} in {service.realm}" if service.realm else service.name
-        mark = "" if service.status == "ok" else f" ({service.status})"
+        name = say("{service} in {realm}", service=service.name, realm=service.realm) if service.realm else service.name
+        marks = {"missing": say("missing"), "duplicate": say("duplicate"), "unknown": say("unknown")}
+        mark = "" if service.status == "ok" else f" ({marks[service.status]})"
         lines.append(f"  s{number}([{quote(name + mark)}]){':::trouble' if mark else ''}")
         edges = [f"  {node} --> s{number}" for node in ends(service.providers)]
         edges += [f"  s{number} --> {node}" for node in ends(service.consumers)]

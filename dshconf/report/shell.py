@@ -19,7 +19,9 @@ def current_shell() -> Shell:
         name = shellingham.detect_shell()[0]
     except OSError:
         name = "powershell" if sys.platform == "win32" else "sh"
-    return "powershell" if name in ("powershell", "pwsh") else "cmd" if name == "cmd" else "posix"
+    if name in ("powershell", "pwsh"):
+        return "powershell"
+    return "cmd" if name == "cmd" else "posix"
 
 
 def shell_words(words: Sequence[str], *, dsh_home: str | None = None, shell: Shell | None = None) -> str:

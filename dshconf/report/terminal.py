@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
+from dshconf.messages import Message
+
 Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\u2066-\u2069\ud800-\udfff]")
@@ -19,6 +21,25 @@ class Span(NamedTuple):
 
 
 Line: TypeAlias = Sequence[Span | str]
+
+
+def styled(message: Message) -> Line:
+    """Make a line of a sentence that has a Span among its arguments. The caller masks those."""
+    parts: list[Span | str] = []
+
+    def hold(argument: object) -> object:
+        if not isinstance(argument, Span | str):
+            return argument
+        parts.append(argument)
+        return f"\0{len(parts) - 1}\0"
+
+    pieces = message.render(hold).split("\0")
+    return [parts[int(piece)] if number % 2 else piece for number, piece in enumerate(pieces)]
+
+
+def paragraphs(*blocks: Sequence[Line]) -> list[Line]:
+    """Put an empty line between the blocks that have any line."""
+    return [line for block in blocks if block for line in ([], *block)][1:]
 
 
 def inert(text: str) -> str:

@@ -1,39 +1,50 @@
-"""The rows that only a boot can judge, as JSON and as one closing line."""
+"""The rows that only a boot can judge."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
-from dshconf.findings import counted
-from dshconf.hints import ADD_LIVE, Hint
-from dshconf.messages import listing
-from dshconf.report.findings import location_json
+from dshconf.analysis.mounting.unverified import Unverified
+from dshconf.hints import ADD_LIVE
+from dshconf.messages import Message, listing, msg, plural, say
+from dshconf.report import shown
+from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
-from dshconf.syntax.values import Mapping
-
-if TYPE_CHECKING:
-    from dshconf.analysis.mounting.unverified import Unverified
+from dshconf.results import result
 
 
-def unverified_json(rows: Sequence[Unverified], show: Presenter) -> list[Mapping]:
-    return [
-        {"row": row.label, "preset": row.preset, "reason": show.text(reason), "origin": location_json(row.origin)}
-        for row, reason in rows
-    ]
+@result()
+@dataclass(frozen=True, kw_only=True)
+class UnverifiedRow:
+    """A row about which only a boot can tell."""
+
+    row: str
+    preset: str | None
+    reason: str
+    origin: shown.Location
+
+
+@result_of(Unverified)
+def unverified_row(found: Unverified, show: Presenter) -> UnverifiedRow:
+    row, reason = found.row, show.text(found.reason)
+    return UnverifiedRow(row=row.label, preset=row.preset, reason=reason, origin=show.location(row.origin))
 
 
 def unverified_text(
-    rows: Sequence[Unverified], show: Presenter, *, live: bool = False, next_step: Hint = ADD_LIVE
+    rows: Sequence[Unverified], show: Presenter, *, live: bool = False, next_step: Message = ADD_LIVE
 ) -> list[Line]:
     """Give one line, or none if every row was judged."""
     labels = list(dict.fromkeys(item.row.label for item in rows))
     if not labels:
         return []
-    which = f"{counted(len(labels), 'row')} ({listing(labels, limit=5)})"
-    if len(labels) == 1:
-        which = f'row "{labels[0]}"' if live else f'row "{labels[0]}" ({rows[0].reason})'
+    if len(labels) > 1:
+        which = plural("{count} row ({rows})", "{count} rows ({rows})", len(labels), rows=listing(labels, limit=5))
+    elif live:
+        which = msg('row "{row}"', row=labels[0])
+    else:
+        which = msg('row "{row}" ({reason})', row=labels[0], reason=rows[0].reason)
     if live:
-        return [[Span("Not judged by the boot:", "yellow"), show.text(f" {which}.")]]
-    return [[Span("Not judged without a boot:", "yellow"), show.text(f" {which}; "), show.hint(next_step), "."]]
+        return [[Span(say("Not judged by the boot:"), "yellow"), f" {show.text(which)}."]]
+    return [[Span(say("Not judged without a boot:"), "yellow"), f" {show.text(which)}; {show.hint(next_step)}."]]

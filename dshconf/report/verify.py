@@ -5,73 +5,113 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import Literal, NamedTuple
 
-from dshconf.findings import cause_of, counted
-from dshconf.messages import listing
-from dshconf.report.diff import change_json, changes_text
-from dshconf.report.findings import location_json
+from dshconf.findings import cause_of
+from dshconf.installation.runtime.runtime import Runtime
+from dshconf.messages import listing, msg, plural, say
+from dshconf.report import shown
+from dshconf.report.diff import change_of, changes_text
+from dshconf.report.encoding import result_of
+from dshconf.report.findings import next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
-from dshconf.syntax.values import Mapping
+from dshconf.results import OPTIONAL, result
+from dshconf.running.measure.verify import Verification
+from dshconf.syntax.values import KeyPath, Value
 
-if TYPE_CHECKING:
-    from dshconf.installation.runtime.runtime import Runtime
-    from dshconf.running.measure.verify import Verification
+Rules = Literal["tested", "measured", "assumed"]
 
 
-def runtime_json(runtime: Runtime) -> Mapping:
+@result(address=OPTIONAL)
+class Difference(NamedTuple):
+    """From dshconf's rows to dsh's. With `refused`, one side gives its reason and the other null."""
+
+    kind: Literal["added", "removed", "changed", "moved", "refused"]
+    id: str | None
+    preset: str | None
+    address: str | None
+    path: KeyPath
+    origin: shown.Location
+    dshconf: Value
+    dsh: Value
+
+
+@result()
+class RuntimeFacts(NamedTuple):
+    version: str
+    build: Literal["wheel", "app", "folder"]
+    digest: str
+    rules: Rules
+    closest: str
+    differs: list[str]
+    assumed: list[str]
+
+
+@result()
+class Differences(NamedTuple):
+    differences: list[Difference]
+    runtime: RuntimeFacts
+
+
+@result_of(Verification)
+def _differences(found: Verification, show: Presenter) -> Differences:
+    changes = (change_of(change, show) for change in found.changes)
+    differences = [Difference(c.kind, c.id, c.preset, c.address, c.path, c.origin, c.old, c.new) for c in changes]
+    if not (found.agrees or differences):
+        origin = show.optional_location(found.our_refusal.location if found.our_refusal else None) or shown.NOWHERE
+        differences.append(Difference("refused", None, None, None, (), origin, *_verdicts(found, show)))
+    return Differences(differences, _facts(found.stack.runtime))
+
+
+def _facts(runtime: Runtime) -> RuntimeFacts:
     known = runtime.knowledge
-    return {
-        "version": runtime.version,
-        "build": "wheel" if runtime.is_wheel else "app" if runtime.app else "folder",
-        "digest": runtime.digest,
-        "rules": "tested" if known.is_tested else "assumed" if known.failure or not known.probed_at else "measured",
-        "closest": known.closest,
-        "differs": known.differences,
-        "assumed": known.assumed,
-    }
+    rules: Rules = "assumed" if known.failure or not known.probed_at else "measured"
+    unpacked: Literal["app", "folder"] = "app" if runtime.app else "folder"
+    return RuntimeFacts(
+        version=runtime.version,
+        build="wheel" if runtime.is_wheel else unpacked,
+        digest=runtime.digest,
+        rules="tested" if known.is_tested else rules,
+        closest=known.closest,
+        differs=known.differences,
+        assumed=known.assumed,
+    )
 
 
 def runtime_facts(runtime: Runtime) -> Iterator[str]:
-    facts = runtime_json(runtime)
-    yield f"dshconf {version('dshconf')} on {runtime.machine.platform}"
-    yield "dsh {version} ({build}, {digest}): its rules are {rules}".format_map(facts)
-    if facts["differs"]:
-        yield f"unlike {facts['closest']} in {listing(facts['differs'], limit=30)}"
-    if facts["assumed"]:
-        yield f"assumed from {facts['closest']}: {listing(facts['assumed'], limit=30)}"
+    facts = _facts(runtime)
+    yield say("dshconf {version} on {platform}", version=version("dshconf"), platform=runtime.machine.platform)
+    rules = {
+        "tested": say("its rules are tested"),
+        "measured": say("its rules are measured"),
+        "assumed": say("its rules are assumed"),
+    }
+    yield f"dsh {facts.version} ({facts.build}, {facts.digest}): {rules[facts.rules]}"
+    if facts.differs:
+        yield say("unlike {version} in {names}", version=facts.closest, names=listing(facts.differs, limit=30))
+    if facts.assumed:
+        yield say("assumed from {version}: {names}", version=facts.closest, names=listing(facts.assumed, limit=30))
 
 
 def verify_text(found: Verification, show: Presenter) -> list[Line]:
-    name = found.stack.profile.name
-    lines: list[Line] = []
-    if found.agrees:
-        verdict = "both refuse it" if found.our_refusal else f"both compose the same {counted(found.rows, 'row')}"
-        lines.append([Span(f"{name}: dshconf and dsh agree; {verdict}", "bold")])
+    if not found.agrees:
+        verdict = say("dshconf and dsh disagree")
+    elif found.our_refusal:
+        verdict = say("dshconf and dsh agree; both refuse it")
     else:
-        lines.append([Span(f"{name}: dshconf and dsh disagree", "bold")])
+        rows = plural("both compose the same {count} row", "both compose the same {count} rows", found.rows)
+        verdict = say("dshconf and dsh agree; {how}", how=rows)
+    lines: list[Line] = [[Span(f"{found.stack.profile.name}: {verdict}", "bold")]]
     if found.changes:
-        lines += [[], ["From dshconf's rows to dsh's:"], *changes_text(found.changes, show)]
+        lines += [[], [say("From dshconf's rows to dsh's:")], *changes_text(found.changes, show)]
     if found.our_refusal or found.their_refusal is not None:
         ours, theirs = _verdicts(found, show)
-        lines += [[f"  dshconf: {ours or 'reads it'}"], [f"  dsh:     {theirs or 'reads it'}"]]
+        lines += [[f"  dshconf: {ours or say('reads it')}"], [f"  dsh:     {theirs or say('reads it')}"]]
     lines += [[], *([Span(fact, "dim")] for fact in runtime_facts(found.stack.runtime))]
     if not found.agrees:
-        lines.append([Span("next: ", "bold"), "trust dsh where they differ, and send this output as a bug report"])
+        lines.append(next_line(say("trust dsh where they differ, and send this output as a bug report"), ""))
     return lines
-
-
-def verify_json(found: Verification, show: Presenter) -> Mapping:
-    differences = []
-    for change in (change_json(change, show) for change in found.changes):
-        change["dshconf"], change["dsh"] = change.pop("old"), change.pop("new")
-        differences.append(change)
-    if not (found.agrees or differences):
-        origin = location_json(found.our_refusal.location if found.our_refusal else None)
-        verdicts = dict(zip(("dshconf", "dsh"), _verdicts(found, show), strict=True))
-        differences.append({"kind": "refused", "id": None, "preset": None, "path": [], "origin": origin} | verdicts)
-    return {"differences": differences, "runtime": runtime_json(found.stack.runtime)}
 
 
 def _verdicts(found: Verification, show: Presenter) -> tuple[str | None, str | None]:
@@ -79,4 +119,4 @@ def _verdicts(found: Verification, show: Presenter) -> tuple[str | None, str | N
     problem, complaint, ours = found.our_refusal, found.their_refusal, None
     if problem:
         ours = f"{show.place(problem.location)}: {show.finding(replace(problem, message=cause_of(problem))).message}"
-    return ours, None if complaint is None else show.text(complaint) or "refuses it"
+    return ours, None if complaint is None else show.text(complaint or msg("refuses it"))

@@ -2,71 +2,126 @@
 
 from __future__ import annotations
 
-from dshconf.analysis.mounting.unverified import Unverified
-from dshconf.analysis.why.answer import Answer
-from dshconf.report.findings import finding_json, finding_text, location_json
-from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style, shorten, table
-from dshconf.report.unverified import unverified_json, unverified_text
-from dshconf.syntax.values import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
 
-_MARKS: dict[str, tuple[str, Style]] = {
-    "passed": ("ok", "green"),
-    "failed": ("FAILED", "red"),
-    "unknown": ("unknown", "yellow"),
-    "skipped": ("-", "dim"),
+from dshconf.analysis.mounting.unverified import Unverified
+from dshconf.analysis.why.answer import Answer, SubjectKind
+from dshconf.messages import msg, say
+from dshconf.report import shown
+from dshconf.report.encoding import result_of
+from dshconf.report.findings import finding_text
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, Style, paragraphs, shorten, styled, table
+from dshconf.report.unverified import UnverifiedRow, unverified_row, unverified_text
+from dshconf.results import INLINE, NOT_IN_JSON, Key, added, result
+
+_MARKS = {
+    "passed": Span(say("ok"), "green"),
+    "failed": Span(say("FAILED"), "red"),
+    "unknown": Span(say("unknown"), "yellow"),
+    "skipped": Span("-", "dim"),
+}
+_STEPS = {
+    "bundle": say("bundle"),
+    "row": say("row"),
+    "services": say("services"),
+    "preset": say("preset"),
+    "conditions": say("conditions"),
+    "name": say("name"),
 }
 
 
-def why_json(answer: Answer, show: Presenter) -> Mapping:
-    return {
-        "subject": answer.subject,
-        "kind": answer.kind,
-        "preset": answer.preset,
-        "available": answer.available,
-        "row": answer.row and answer.row.label,
-        "source": answer.source,
-        "unverified": unverified_json(_unverified(answer), show),
-        "steps": [
-            {
-                "step": step.name,
-                "status": step.outcome,
-                "message": show.text(step.message),
-                **location_json(step.location),
-            }
-            for step in answer.steps
-        ],
-        "cause": answer.cause and finding_json(answer.cause, show),
-    }
+@result(name=Key("step"), location=INLINE)
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One of the conditions that a tool must meet."""
+
+    name: str
+    status: Literal["passed", "failed", "unknown", "skipped"]
+    message: str
+    location: shown.Location | None
+
+
+@result(unverified_rows=Key("unverified"), notices=NOT_IN_JSON, source=Key(after="row"))
+@dataclass(frozen=True, kw_only=True)
+class Why:
+    """Why a tool is there or not. `available` is None where only a boot can tell."""
+
+    subject: str = added("")
+    kind: SubjectKind = added("tool")
+    preset: str | None = added()
+    available: bool | None
+    row: str | None = added()
+    unverified_rows: tuple[UnverifiedRow, ...] = added(())
+    steps: tuple[Step, ...]
+    cause: shown.Finding | None
+    notices: tuple[shown.Finding, ...]
+    source: Literal["catalog", "source", "boot"] | None = field(default=None, compare=False)
+
+
+@result_of(Answer)
+def why_of(answer: Answer, show: Presenter) -> Why:
+    steps = tuple(
+        Step(name=s.name, status=s.outcome, message=show.text(s.message), location=show.optional_location(s.location))
+        for s in answer.steps
+    )
+    return Why(
+        subject=answer.subject,
+        kind=answer.kind,
+        preset=answer.preset,
+        available=answer.available,
+        row=answer.row.label if answer.row else None,
+        unverified_rows=tuple(unverified_row(item, show) for item in _unverified(answer)),
+        steps=steps,
+        cause=show.finding(answer.cause) if answer.cause else None,
+        notices=(),
+        source=answer.source,
+    )
 
 
 def why_text(answer: Answer, show: Presenter) -> list[Line]:
-    words = ("is running", "is not running") if answer.kind in ("row", "package") else ("is available", "is missing")
-    verdicts: dict[bool | None, tuple[str, Style]] = {
-        True: (words[0], "green"),
-        False: (words[1], "red"),
-        None: ("may be there", "yellow"),
-    }
-    verdict, style = verdicts[answer.available]
-    if answer.unverified:
-        verdict, style = "should be available" if answer.available else "is not judged without a boot", "yellow"
-    if answer.always_fails:
-        verdict, style = "is sent, but cannot work", "red"
-    scope = f" in preset {answer.preset}" if answer.preset else ""
-    subject = answer.subject if answer.kind == "tool" else f"{answer.kind} {answer.subject}"
-    lines: list[Line] = [[Span(f"{subject} {verdict}{scope}.", style)]]
+    lines: list[Line] = [[_verdict(answer)]]
     if answer.available and answer.origin:
-        lines.append(["It is defined at ", Span(show.place(answer.origin), "cyan")])
+        lines.append(styled(msg("It is defined at {place}", place=Span(show.place(answer.origin), "cyan"))))
     elif (answer.available or answer.unverified) and (row := answer.row):
-        lines.append(
-            [show.text(f'It comes from row "{row.label}" ({row.name}), at '), Span(show.place(row.origin), "cyan")]
-        )
+        label, plugin, place = show.text(row.label), show.text(str(row.name)), Span(show.place(row.origin), "cyan")
+        origin = msg('It comes from row "{row}" ({plugin}), at {place}', row=label, plugin=plugin, place=place)
+        lines.append(styled(origin))
     cells: list[Line] = [
-        [f"  {number}", step.name, Span(*_MARKS[step.outcome]), shorten(show.text(step.message), 140)]
+        [f"  {number}", _STEPS[step.name], _MARKS[step.outcome], shorten(show.text(step.message), 140)]
         for number, step in enumerate(answer.steps, 1)
     ]
     closing = finding_text(answer.cause, show) if answer.cause else unverified_text(_unverified(answer), show)
-    return [*lines, [], *table(cells), *([[], *closing] if closing else [])]
+    return paragraphs(lines, table(cells), closing)
+
+
+def _verdict(answer: Answer) -> Span:
+    name = {
+        "tool": answer.subject,
+        "row": say("row {name}", name=answer.subject),
+        "package": say("package {name}", name=answer.subject),
+        "skill": say("skill {name}", name=answer.subject),
+        "provider": say("provider {name}", name=answer.subject),
+        "model": say("model {name}", name=answer.subject),
+    }[answer.kind]
+    runs = answer.kind in ("row", "package")
+    style: Style = "yellow"
+    if answer.always_fails:
+        verdict, style = msg("{name} is sent, but cannot work", name=name), "red"
+    elif answer.unverified and answer.available:
+        verdict = msg("{name} should be available", name=name)
+    elif answer.unverified:
+        verdict = msg("{name} is not judged without a boot", name=name)
+    elif answer.available is None:
+        verdict = msg("{name} may be there", name=name)
+    elif answer.available:
+        verdict, style = msg("{name} is running", name=name) if runs else msg("{name} is available", name=name), "green"
+    else:
+        verdict, style = msg("{name} is not running", name=name) if runs else msg("{name} is missing", name=name), "red"
+    if answer.preset:  # a translation may put the preset first, as the scope of the whole clause
+        return Span(say("{verdict} in preset {preset}.", verdict=verdict, preset=answer.preset), style)
+    return Span(say("{verdict}.", verdict=verdict), style)
 
 
 def _unverified(answer: Answer) -> list[Unverified]:

@@ -1,12 +1,12 @@
-"""Put hints into words for a front end. Every suggested command is built here."""
+"""Put messages into words for a front end. Every suggested command is built here."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable
 
-from dshconf.hints import Command, DshCommand, Option, as_message
-from dshconf.messages import Message
+from dshconf.hints import Command, DshCommand, Option
+from dshconf.messages import Message, say
 from dshconf.options import Options
 from dshconf.report.shell import shell_words
 
@@ -18,20 +18,20 @@ _IN_PYTHON = {
     "no-turn": "turn=False",
     "unsealed": "sealed=False",
     "force": "force=True",
-    "string": "a str",
-    "show-secrets": "a profile loaded with `show_secrets`",
+    "string": say("a str"),
+    "show-secrets": say("a profile loaded with `show_secrets`"),
 }
 
 
 class Wording:
-    """Words hints for the command line and the terminal interface."""
+    """Words messages for the command line and the terminal interface."""
 
     def __init__(self, options: Options) -> None:
         self.options = options._replace(runtime=options.upgrade_to or options.runtime)
 
-    def hint(self, hint: Message, profile: str, mask: Callable[[str], str]) -> str:
-        """Word a hint. `mask` sees each word before it is quoted, which could hide a secret from it."""
-        return as_message(hint).render(lambda argument: self._argument(argument, profile, mask))
+    def words(self, message: Message, profile: str, mask: Callable[[str], str]) -> str:
+        """`mask` sees each word of a command before it is quoted, which could hide a secret from it."""
+        return message.render(lambda argument: self._argument(argument, profile, mask))
 
     def _argument(self, part: object, profile: str, mask: Callable[[str], str]) -> object:
         if isinstance(part, Option):
@@ -78,7 +78,7 @@ class Wording:
 
 
 class PythonWording(Wording):
-    """Words hints for the API: options are arguments, and so is an edit of an overlay that is no file."""
+    """Words messages for the API: options are arguments, and so is an edit of an overlay that is no file."""
 
     def option(self, option: Option) -> str:
         if option.value is not None:

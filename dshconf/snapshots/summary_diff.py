@@ -91,6 +91,17 @@ class AspectChange:
     title: Message = EMPTY  # of a risk, for people
 
 
+def what_happened(name: str, kind: str) -> Message:
+    return {
+        "added": msg("{name} added", name=name),
+        "removed": msg("{name} removed", name=name),
+        "changed": msg("{name} changed", name=name),
+        "upgraded": msg("{name} upgraded", name=name),
+        "downgraded": msg("{name} downgraded", name=name),
+        "reordered": msg("{name} reordered", name=name),
+    }[kind]
+
+
 def diff_summaries(old: Summary, new: Summary, changes_of_rows: Sequence[TreeChange] = ()) -> list[AspectChange]:
     """Compare what both sides have recorded."""
     if min(old.format, new.format) <= 2:

@@ -109,7 +109,7 @@ class Browser(Screen[None]):
             if more := len(boot_errors) - 1:
                 text = say("{error} (and {count} more)", error=text, count=more)
             line = [Span(f"{view.show.place(first.location)}: ", "bold"), Span(text, "red")]
-            source = excerpt(first.location or Location(None, None), view.show, context=False)
+            source = excerpt(boot_errors[0].location or Location(None, None), view.show, context=False)
             self.banner.update(rich_lines([line, *source]))
 
     def fill_rows(self) -> None:

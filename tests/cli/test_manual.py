@@ -8,7 +8,7 @@ import pytest
 from folders import with_pnpm
 from sandbox import ROOT
 
-from dshconf.cli.commands import COMMANDS, JOBS
+from dshconf.cli.commands import COMMANDS, JOBS, TITLES
 
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -84,7 +84,7 @@ def test_every_example_of_the_help_parses():
 
 def test_help_groups_the_commands_by_job(box):
     text = box.dshconf("--help", status=0).stdout
-    assert all(word in text for word in (*JOBS, *COMMANDS, "Examples:"))
+    assert all(word in text for word in (*TITLES.values(), *COMMANDS, "Examples:"))
     assert "dshconf why web web_search" in box.dshconf("why", "--help", status=0).stdout
 
 
