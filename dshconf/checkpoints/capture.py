@@ -18,7 +18,7 @@ from dshconf.checkpoints.state import (
     preset_folders,
 )
 from dshconf.fs.blobs import digest_of
-from dshconf.fs.folders import is_link, plain
+from dshconf.fs.folders import is_link, plain, resolved
 from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.stack import Selection
@@ -74,7 +74,7 @@ class Capture:
             if not is_link(place):
                 reached = place
                 continue
-            reached = Path(os.path.realpath(place))
+            reached = resolved(place)
             name = self._names.of(place)
             is_way_to_home = real_home.is_relative_to(reached) and not is_in_home(name)
             if name not in self.state.links and not is_way_to_home:

@@ -14,7 +14,7 @@ from dshconf.fs.steps import Chmod, Swap
 from dshconf.hints import DshCommand, dsh_plugin
 from dshconf.inspection import Inspection
 from dshconf.installation.home.profiles import LOCK_FILE
-from dshconf.snapshots.summary_diff import AspectChange, Component, changed_names, component_changes, direction
+from dshconf.snapshots.summary_diff import AspectChange, Component, changed_names, component_changes, runtime_changes
 
 
 @dataclass
@@ -34,13 +34,9 @@ class Changes:
     def packages(self) -> list[AspectChange]:
         """The packages that differ, after a change of dsh's own version."""
         then, now = self.then, self.now
-        changes = []
-        if then.runtime != now.runtime:
-            kind = direction(then.runtime, now.runtime)
-            changes.append(AspectChange("runtime", kind, "dsh", then.runtime, now.runtime))
-        old, new = ([Component(name, *each, "loaded") for name, each in side.packages.items()] for side in (then, now))
+        old, new = ([Component(name, *each) for name, each in side.packages.items()] for side in (then, now))
         direct = list(component_changes("package", old, new))
-        changes += direct
+        changes = [*runtime_changes(then.runtime, now.runtime), *direct]
         for change in changed_names("package", then.dependencies, now.dependencies):
             if change.kind == "changed" or not direct:  # else it came or went with a package that is named already
                 changes.append(change)

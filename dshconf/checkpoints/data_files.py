@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from dshconf.checkpoints.state import is_kept
+from dshconf.fs.folders import resolved
 from dshconf.installation.home.profiles import LOCK_FILE
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.script_cache import cached_answer
@@ -30,7 +31,7 @@ def read_by_script(stack: Stack, script: Path) -> Iterator[Path]:
     """Yield the data that a script names from its own folder, and that in the folders which it names there."""
     if not script.name.endswith(CODE_ENDINGS):
         return
-    home = Path(os.path.realpath(stack.selection.home))
+    home = resolved(stack.selection.home)
     for word in cached_answer(stack, script, "quoted words", _quoted_words) or ():
         yield from _data_at(script.parent / word)
         folder = Path(os.path.normpath(script.parent / word.lstrip("/")))
@@ -62,8 +63,9 @@ def _quoted_words(text: str) -> list[str]:
 def _data_at(path: Path) -> Iterator[Path]:
     if str(path).startswith(("//", "\\\\")):  # it may be a URL, which Windows would take for a server to ask
         return
-    if _is_data(path.name) and "node_modules" not in path.parts and os.path.isfile(path):
-        yield Path(os.path.realpath(path))
+    is_data = path.name.endswith(_ENDINGS) and is_kept(path.name) and path.name not in _PACKAGE_RECORDS
+    if is_data and "node_modules" not in path.parts and os.path.isfile(path):
+        yield resolved(path)
 
 
 def _data_in(top: Path) -> Iterator[Path]:
@@ -72,7 +74,3 @@ def _data_in(top: Path) -> Iterator[Path]:
     for parent, folders, files in islice(os.walk(top), _MOST_FOLDERS):
         folders[:] = sorted(name for name in folders if is_kept(name) and not name.startswith("."))
         yield from (file for name in sorted(files) for file in _data_at(Path(parent, name)))
-
-
-def _is_data(name: str) -> bool:
-    return name.endswith(_ENDINGS) and is_kept(name) and name not in _PACKAGE_RECORDS

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dshconf.checkpoints.state import PathNames, is_in_home
+from dshconf.composition.patches import is_path
 from dshconf.composition.rows import Row
+from dshconf.fs.folders import resolved
 from dshconf.inspection import Inspection
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.packages.script_cache import cached_answer
@@ -23,8 +25,7 @@ def local_rows(inspection: Inspection) -> Iterator[Row]:
     """Yield the user's own rows that name a plugin or an included list by its path."""
     bundles = {layer.name for layer in inspection.stack.layers if layer.bundle}
     for row in inspection.composed_rows:
-        name = row.name or ""
-        is_local = name in INCLUDE_PLUGINS or name.startswith(("file:", "./", "../")) or os.path.isabs(name)
+        is_local = row.name in INCLUDE_PLUGINS or is_path(row.name or "")
         if is_local and row.origin.layer not in bundles:
             yield row
 
@@ -37,12 +38,12 @@ def plugin_files(stack: Stack, reach: Reach, names: PathNames) -> list[Path]:
         if not helpers:
             break
         for name in cached_answer(stack, file, "quoted files", quoted_files) or ():
-            helper = Path(os.path.realpath(file.parent / name))
+            helper = resolved(file.parent / name)
             if helper in helpers:
                 helpers.remove(helper)
                 files.append(helper)
     for manifest, entry in reach.manifests.items():
-        if is_in_home(names.of(manifest)) or _is_own_manifest(stack, manifest, Path(os.path.realpath(entry))):
+        if is_in_home(names.of(manifest)) or _is_own_manifest(stack, manifest, resolved(entry)):
             files.append(manifest)
     return files
 

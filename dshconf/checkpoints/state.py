@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from dshconf.editing.scaffold import profile_dir
+from dshconf.fs.folders import resolved
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
@@ -81,7 +82,7 @@ class PathNames:
     """Turns paths into the names of a state."""
 
     def __init__(self, home: Path) -> None:
-        self.home, self.real_home = home, Path(os.path.realpath(home))
+        self.home, self.real_home = home, resolved(home)
 
     def of(self, path: Path) -> str:
         for top in (self.real_home, self.home):
@@ -90,7 +91,7 @@ class PathNames:
         return path.as_posix()
 
     def of_real(self, path: Path) -> str:
-        return self.of(Path(os.path.realpath(path)))
+        return self.of(resolved(path))
 
 
 def is_in_home(name: str) -> bool:

@@ -10,6 +10,7 @@ from dshconf.checkpoints.data_files import read_by_row, read_by_script
 from dshconf.checkpoints.state import MANIFEST, PackageVersion, PathNames, State, fixed_files
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import Row
+from dshconf.fs.folders import resolved
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts, list_dir
 from dshconf.installation.home.environment import read_env_file
@@ -29,7 +30,6 @@ from dshconf.installation.reach.rows import Walker
 from dshconf.installation.runtime import roles
 from dshconf.syntax.values import Value, is_js, leaves, value_at
 
-_NAME_FILES = (*roles.INCLUDE_PLUGINS, *roles.HOOK_RUNNERS, *roles.PROGRAM_STARTERS)
 _PATH_KEYS = ("path", "configPath", "command", "args", "cwd", "customSkillDirs")
 _LARGEST_HASHED_EACH_TIME = 256 << 10
 UNREADABLE = "unreadable"  # in the place of a digest
@@ -58,11 +58,11 @@ class Surroundings:
             return
         reaches = [self._walker.package(folder, name) for name, folder in folders.items()]
         for row in self._inspection.rows:
-            if row.name and (row.name in _NAME_FILES or SCOPE not in row.name):
+            if row.name and (row.name in roles.CODE_RUNNERS or SCOPE not in row.name):
                 reaches.append(self.reach(row))
         if self._is_new:  # in a comparison, a guess would pass for a change
             reaches += self._named_by_broken_patches()
-        self._add_dependencies(reaches, {Path(os.path.realpath(folder)) for folder in folders.values()})
+        self._add_dependencies(reaches, {resolved(folder) for folder in folders.values()})
         for reach in reaches:
             for file in (*reach.loaded, *reach.manifests, *reach.mentioned):
                 self._watch(file)
@@ -95,14 +95,14 @@ class Surroundings:
         for row in self._inspection.composed_rows:
             if row.origin_of("config").layer in own:
                 files += read_by_row(self._stack, row.data.get("config"))
-        compared_already = {Path(os.path.realpath(file)) for file in fixed_files(self._stack.selection)}
+        compared_already = {resolved(file) for file in fixed_files(self._stack.selection)}
         for file in sorted(set(files) - compared_already):
             self._watch(file)
 
     def _config(self, row: Row) -> Value:
         """Return a row's config. Its expressions are decided only if one gives a path, since that takes a process."""
         config = row.data.get("config")
-        if row.name in (*_NAME_FILES, roles.SKILL_FOLDERS):
+        if row.name in (*roles.CODE_RUNNERS, roles.SKILL_FOLDERS):
             paths = [value_at(config, key) for key in _PATH_KEYS]
             if is_js(config) or any(is_js(leaf) for _, leaf in leaves(paths)):
                 from dshconf.analysis.config_schemas import decided_config
@@ -129,7 +129,7 @@ class Surroundings:
         if self._like.format == 1:
             digest = shallow_digest(folder)
         else:
-            digest = dependency_digest(Dependency(name, None, Path(os.path.realpath(folder))), self._machine)
+            digest = dependency_digest(Dependency(name, None, resolved(folder)), self._machine)
         self._state.packages[name] = PackageVersion(version if isinstance(version, str) else None, digest)
 
     def _add_dependencies(self, reaches: list[Reach], direct: set[Path]) -> None:

@@ -66,10 +66,8 @@ def _aimed(claim: Claim, profile: Inspection) -> list[Claim]:
     ids = {row.id for row in profile.rows if row.id}
     if claim.row is None or claim.row in ids or claim.within == "insert":
         return [claim]
-    return [
-        claim,
-        *(replace(claim, row=row_id, is_guess=True) for row_id in _likely_rows(claim.row, claim.key, profile)),
-    ]
+    likely = _likely_rows(claim.row, claim.key, profile)
+    return [claim, *(replace(claim, row=row_id, is_guess=True) for row_id in likely)]
 
 
 def _likely_rows(written: str, key: str, profile: Inspection) -> list[str]:
@@ -179,13 +177,13 @@ def _in_settings(profile: Inspection) -> Iterator[Claim]:
                     yield Claim(None, str(path[-1]), value, saved.file.location(section.name, *path), is_guess=True)
 
 
-def _in_patch(profile: Inspection, patch: Patch, key: str, *, is_guess: bool = False) -> Iterator[Claim]:
+def _in_patch(profile: Inspection, patch: Patch, key: str) -> Iterator[Claim]:
     row = as_text(patch.data["id"]) if truthy(patch.data.get("id")) else None
     for path, value in leaves(patch.data[key], (key,)):
         place = profile.composition.origins.of_path(patch.data, *path)
         # The keys of a list's items are those of other rows, or of models.
         if not any(isinstance(step, int) for step in path):
-            yield Claim(row, str(path[-1]), value, place, is_guess=is_guess)
+            yield Claim(row, str(path[-1]), value, place)
 
 
 def _in_skipped_patches(profile: Inspection) -> Iterator[Claim]:
@@ -216,10 +214,9 @@ def _in_misspelt_config_keys(profile: Inspection) -> Iterator[Claim]:
         within = row.parent.id if row.parent and row.preset else None
         for path, meant in unknown_keys(mounted.package.plugin.schema, mounted.config):
             value, place = value_at(mounted.config, *path), row.origin_of("config", *path)
+            siblings = value_at(mounted.config, *path[:-1])
             for key in meant or [str(path[-1])]:
-                if value_at(mounted.config, *path[:-1], key) is value or key not in value_at(
-                    mounted.config, *path[:-1]
-                ):
+                if value_at(siblings, key) is value or key not in siblings:
                     yield Claim(row.id, key, value, place, within, is_guess=True)
 
 

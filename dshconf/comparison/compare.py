@@ -41,13 +41,9 @@ class Impact:
     boots: bool
     needed: Collection[RowKey]
 
-    @property
-    def before(self) -> Inspection:
-        return self.allowance.written
-
     @cached_property
     def rows(self) -> list[TreeChange]:
-        return diff(self.before.rows, self.after.rows)
+        return diff(self.allowance.written.rows, self.after.rows)
 
     @cached_property
     def widens(self) -> tuple[Widening, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.tools import Surface, choose_preset, surfaces
-from dshconf.comparison.tools import gained_and_lost, tool_differences, tool_names
+from dshconf.comparison.tools import gained_and_lost, tool_names
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding
 from dshconf.inspection import Inspection
@@ -37,12 +37,12 @@ def _is_removed(mount: Mount, preset: str | None) -> bool:
 
 def effect(before: Inspection, after: Inspection) -> Effect:
     old, new = surfaces(before.mount), surfaces(after.mount)
-    differences = list(tool_differences(tool_names(before.mount), tool_names(after.mount)))
+    old_names, new_names = tool_names(before.mount), tool_names(after.mount)
     tools, blockers = [], []
     unknown: dict[str, Row] = {}
     for preset in {**old, **new}:
         was, now = (side.get(preset, Surface(preset, ())) for side in (old, new))
-        gained, lost = gained_and_lost([each for each in differences if each.preset == preset])
+        gained, lost = gained_and_lost(old_names, new_names, preset)
         if gained or lost:
             tools.append(ToolChange(preset, gained, lost))
         if now.blocked and not was.blocked and not _is_removed(after.mount, preset):

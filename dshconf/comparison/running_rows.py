@@ -43,9 +43,7 @@ def widened_rows(allowance: Allowance, after: Mount) -> Iterator[Widening]:
 
 def runs_code(mounted: Mounted) -> bool:
     """Tell whether a row runs code that is not dsh's own."""
-    if mounted.package.kind in ("installed", "local", "missing"):
-        return True
-    return mounted.row.name in (*roles.PROGRAM_STARTERS, *roles.HOOK_RUNNERS, *roles.INCLUDE_PLUGINS)
+    return mounted.package.kind in ("installed", "local", "missing") or mounted.row.name in roles.CODE_RUNNERS
 
 
 def switched_on(now: Mounted, place: Location | None) -> Iterator[Widening]:
@@ -166,11 +164,11 @@ def _switches(allowance: Allowance, was: Mounted, now: Mounted) -> Iterator[Wide
     for tool in was.tools:
         key = tool.off_by or was.doubt_about(tool)
         if tool.name in sent and key and key != tool.named_by:
-            value = held_at(was.config, key)
-            if same(value, held_at(now.config, key)):
+            value, new_value = held_at(was.config, key), held_at(now.config, key)
+            if same(value, new_value):
                 continue
             # dsh rejects a switch such as `no`, and an expression may give anything. Both count as off.
-            if value is not ABSENT and not isinstance(value, bool) and held_at(now.config, key) in (True, ABSENT):
+            if value is not ABSENT and not isinstance(value, bool) and new_value in (True, ABSENT):
                 value = value if tool.exclusive else False
             message = gets_tool(tool.name, row)
             yield Widening("tool", tool.name, message, was.origin_of(key), row, ("config", key), value)

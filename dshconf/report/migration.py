@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dshconf.analysis.audit.model import Risk
 from dshconf.comparison.findings import new_risks
-from dshconf.comparison.tools import gained_and_lost, tool_differences
+from dshconf.comparison.tools import gained_and_lost
 from dshconf.findings import Finding
 from dshconf.messages import EMPTY, joined, listing, msg, plural, say
 from dshconf.operations.migrate import Agent, Migrated
@@ -43,7 +43,7 @@ def _comparison(before: Agent, after: Agent, show: Presenter) -> list[Line]:
         preset = msg("default preset {preset}", preset=side.preset) if side.preset else EMPTY
         risks = plural("{count} risk", "{count} risks", len(side.risks))
         lines.append([Span(title, "bold"), show.text(joined([f"dsh {side.version}", preset, tools, risks]))])
-    gained, lost = gained_and_lost(list(tool_differences({None: tuple(before.tools)}, {None: tuple(after.tools)})))
+    gained, lost = gained_and_lost({None: tuple(before.tools)}, {None: tuple(after.tools)}, None)
     if gained:
         lines.append([Span(f"  {say('tools gained')}: ", "yellow"), show.text(", ".join(gained))])
     for risk in new_risks(before.risks, after.risks):

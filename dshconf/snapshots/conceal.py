@@ -48,13 +48,12 @@ class Concealer:
         if isinstance(value, list):
             return [self._value(item, address, (*path, n)) for n, item in enumerate(value)]
         if not is_leaf(value):
-            keys = (
-                k if isinstance(k, int) or value_at(was, k) is not ABSENT else self.secrets.scrub(k, hide)
-                for k in value
-            )
-            return {
-                shown: self._value(value[key], address, (*path, key)) for shown, key in zip(keys, value, strict=True)
-            }
+            shown = {}
+            for key, item in value.items():
+                is_known = isinstance(key, int) or value_at(was, key) is not ABSENT
+                name = key if is_known else self.secrets.scrub(key, hide)
+                shown[name] = self._value(item, address, (*path, key))
+            return shown
         text, stored = (as_text(each[JS_KEY] if is_js(each) else each) for each in (value, was))
         is_text = isinstance(value, str) or is_js(value)
         is_alike = type(was) is type(value) if is_text else ALONE.fullmatch(stored)

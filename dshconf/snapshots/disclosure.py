@@ -11,7 +11,6 @@ from dshconf.analysis.secrets.harmless import Harmless, Owner
 from dshconf.analysis.secrets.harmless_forms import VERSION
 from dshconf.analysis.secrets.known_words import KnownWords
 from dshconf.analysis.secrets.masking import Secrets
-from dshconf.composition.layers import Layer
 from dshconf.composition.rows import own_data
 from dshconf.inspection import Inspection
 from dshconf.installation.runtime import roles
@@ -34,11 +33,10 @@ class Disclosure:
         self._learn_catalog(inspection.catalog)
         for layer in all_layers(inspection):
             if layer.is_shipped:
-                for source in layer.sources:
-                    self.allow(_texts(source.document.value))
-                    for path, value in leaves(source.document.value):
-                        if path[-1:] != ("id",):
-                            self.values.shipped.update(_texts(value))
+                self.allow(_texts(layer.patches))
+                for path, value in leaves(layer.patches):
+                    if path[-1:] != ("id",):
+                        self.values.shipped.update(_texts(value))
         self.allow(self.values.shipped)
 
     def learn_profile(self, inspection: Inspection) -> None:
@@ -53,9 +51,8 @@ class Disclosure:
             if layer.bundle:
                 self.allow((layer.name,))
             if not layer.is_shipped:
-                for source in layer.sources:
-                    for patch in source.document.value:
-                        self.learn(patch, self.values.owner(patch))
+                for patch in layer.patches:
+                    self.learn(patch, self.values.owner(patch))
         if saved := inspection.saved_settings:
             for name, section in saved.file.sections.items():
                 self.learn({"id": name, "config": section}, settings_owner(name))
@@ -147,17 +144,6 @@ def settings_owner(section: str) -> Owner:
     """Return the owner of a section of settings.yaml, which is a config."""
     plugins, _ = roles.SAVED_SECTIONS.get(section, ((), None))
     return Owner(section, plugins[0] if plugins else None)
-
-
-def hides_something(values: Harmless, layer: Layer) -> bool:
-    patches = [patch for source in layer.sources for patch in source.document.value]
-    shown = [values.conceal(patch, values.owner(patch), (), lambda *_: "") for patch in patches]
-    return repr(shown) != repr(patches)
-
-
-def expression_sources(inspection: Inspection) -> list[str]:
-    documents = [source.document.value for layer in all_layers(inspection) for source in layer.sources]
-    return [as_text(value[JS_KEY]) for _, value in leaves(documents) if is_js(value)]
 
 
 def _texts(value: Value) -> list[str]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from pathlib import Path
 
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, Location
 from dshconf.fs.atomic import write_file
+from dshconf.fs.folders import resolved
 from dshconf.installation.files import exists, is_file, read_bytes
 from dshconf.installation.runtime.behaviours import COMING_PROFILES, NEWEST
 from dshconf.messages import Message, msg
@@ -29,11 +29,8 @@ def names_a_snapshot(word: str, cwd: Path, home: Path) -> bool:
     """Return whether an argument names a snapshot. A profile wins over a file of its name, which `./` then reaches."""
     if "/" in word or "\\" in word:
         return True
-    if (
-        "\0" in word
-        or word in (*NEWEST.templates, *COMING_PROFILES)
-        or exists(home / "profiles" / word / "package.json")
-    ):
+    is_stock = word in (*NEWEST.templates, *COMING_PROFILES)
+    if "\0" in word or is_stock or exists(home / "profiles" / word / "package.json"):
         return False
     return is_file(cwd / word) or word.endswith(".snapshot")
 
@@ -98,7 +95,7 @@ def parse_snapshot(text: str, file: str) -> Mapping:
 
 def write_snapshot(file: Path, text: str) -> bool:
     """Write it, and return whether the file changed. Only a snapshot is replaced, in case `-o` was a slip."""
-    target, content = Path(os.path.realpath(file)), text.encode()
+    target, content = resolved(file), text.encode()
     if exists(target):
         old = target.read_bytes() if is_file(target) else None
         if old == content:

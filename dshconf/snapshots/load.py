@@ -49,28 +49,27 @@ def neutral_decider(profile: str, has_context: bool, platform: str, env: Mapping
 
 
 def summary_record(summary: Summary) -> Record:
-    def parts(items: tuple[Component, ...]) -> list[Record]:
-        return [
-            {key: value for key, value in part._asdict().items() if value not in (None, "loaded")} for part in items
-        ]
-
     reached: Record = {}
     if summary.dependencies is not None:
-        reached = {"dependencies": parts(summary.dependencies), "unseen": list(summary.unseen)}
+        reached = {"dependencies": _parts_record(summary.dependencies), "unseen": list(summary.unseen)}
     return {
         "runtime": summary.runtime,
         "profile-context": summary.profile_context,
         "platform": summary.platform,
         "env": dict(sorted(summary.env.items())),
-        "bundles": parts(summary.bundles),
-        "code": parts(summary.code),
-        "files": parts(summary.files),
+        "bundles": _parts_record(summary.bundles),
+        "code": _parts_record(summary.code),
+        "files": _parts_record(summary.files),
         **reached,
         "settings": dict(summary.settings),
         "skipped": dict(summary.skipped),
         "risks": list(map(_risk_record, summary.risks)),
         "tools": _tools_record(summary.tools),
     } | ({} if summary.booted_tools is None else {"booted-tools": _tools_record(summary.booted_tools)})
+
+
+def _parts_record(parts: tuple[Component, ...]) -> list[Record]:
+    return [{key: value for key, value in part._asdict().items() if value not in (None, "loaded")} for part in parts]
 
 
 def _tools_record(tools: Mapping[str | None, tuple[str, ...]]) -> list[Record]:
@@ -99,12 +98,10 @@ def _is_about_an_id(risk: RecordedRisk) -> bool:
 def restore(record: Record, file: str) -> LoadedSnapshot:
     """Rebuild a snapshot from its record. After the checksum, only one made by other means can fail here."""
     try:
-        layers = {
-            name: layer
-            for item in record["layers"]
-            for layer in [Layer(item["name"], item["kind"], "loaded", tuple(item.get("files", ())))]
-            for name in layer.files or (layer.name,)
-        }
+        layers: dict[str, Layer] = {}
+        for item in record["layers"]:
+            layer = Layer(item["name"], item["kind"], "loaded", tuple(item.get("files", ())))
+            layers |= dict.fromkeys(layer.files or (layer.name,), layer)
         host = Restorer(layers)
         rows = host.rows(record["rows"])
         for folder in record.get("preset-folders", ()):
@@ -117,13 +114,11 @@ def restore(record: Record, file: str) -> LoadedSnapshot:
 
 
 def _summary(record: Record) -> Summary:
-    bundles, code, files, dependencies = (
-        tuple(
-            Component(item["name"], item.get("version"), item.get("digest"), item.get("status", "loaded"))
-            for item in items
-        )
-        for items in (record["bundles"], record["code"], record.get("files", ()), record.get("dependencies", ()))
-    )
+    def part(item: Record) -> Component:
+        return Component(item["name"], item.get("version"), item.get("digest"), item.get("status", "loaded"))
+
+    bundles, code = (tuple(map(part, record[key])) for key in ("bundles", "code"))
+    files, dependencies = (tuple(map(part, record.get(key, ()))) for key in ("files", "dependencies"))
     tools, booted = (
         {item["preset"]: tuple(item["names"]) for item in items}
         for items in (record["tools"], record.get("booted-tools", ()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections import defaultdict
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from dshconf.analysis.mounting.model import Mounted, row_label
 from dshconf.composition.patches import as_path
 from dshconf.composition.rows import children_path
 from dshconf.findings import Finding, notice
+from dshconf.fs.folders import resolved
 from dshconf.inspection import Inspection
 from dshconf.installation.files import is_packed_name, list_dir
 from dshconf.installation.home.skills import SKILL_FILE
@@ -27,7 +29,7 @@ from dshconf.messages import listing, msg
 from dshconf.snapshots.fingerprints import slow_digest
 from dshconf.snapshots.load import HOME
 from dshconf.snapshots.summary_diff import FOLLOWED, OF_MACHINE, Component
-from dshconf.syntax.values import Value, dotted, is_js, leaves, value_at
+from dshconf.syntax.values import Value, dotted, is_js, is_mapping, leaves, value_at
 
 # The names of some entries start with these. Snapshots store and compare them, so they are never translated.
 HIDDEN_PREFIX, MANIFEST_PREFIX = "hidden files of ", "type and imports in "
@@ -35,7 +37,6 @@ _PATH_KEYS = (
     *("command", "args", "cwd", "transport", "path", "configPath"),
     *("customSkillDirs", "bundledSkillDir", "dshHome", "agentsHome"),
 )
-_NAME_PATHS = (*roles.PROGRAM_STARTERS, *roles.HOOK_RUNNERS, *roles.INCLUDE_PLUGINS)
 _PORTABLE_ENDINGS = (*CODE_ENDINGS, ".jsx", ".tsx", ".json", ".yml", ".yaml", ".toml", ".lock", ".md")
 
 
@@ -58,6 +59,15 @@ class OtherFiles(NamedTuple):
 def local_plugin(inspection: Inspection, name: str) -> Path:
     """Return the file of a row whose name is a path or a `file:` URL."""
     return Path(os.path.normpath(inspection.stack.profile.directory / as_path(name)))
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """Return the name, with a number if it is taken."""
+    free, number = name, 1
+    while free in taken:
+        number += 1
+        free = f"{name}#{number}"
+    return free
 
 
 def other_files(inspection: Inspection) -> OtherFiles:
@@ -91,11 +101,8 @@ class _Finder:
         """Of several files with one name, the last has it and the others get a number."""
         named: dict[str, Component] = {}
         for part in reversed(self._files.values()):
-            name, number = part.name, 1
-            while name in named:
-                number += 1
-                name = f"{part.name}#{number}"
-            named[name] = part if number == 1 else part._replace(name=name, status=FOLLOWED)
+            name = free_name(part.name, named)
+            named[name] = part if name == part.name else part._replace(name=name, status=FOLLOWED)
         return tuple(named[name] for name in sorted(named))
 
     def dependencies(self) -> tuple[Component, ...]:
@@ -122,7 +129,7 @@ class _Finder:
                 self.add_file(self._folder(other) / "AGENTS.md", status=FOLLOWED)
         elif name == roles.SKILL_FOLDERS:
             self._add_skill_row(mounted)
-        if name in _NAME_PATHS:
+        if name in roles.CODE_RUNNERS:
             self._add_reach(mounted, self._walker.row(name, self._config(mounted)))
         elif mounted.is_foreign and self._is_new(name):
             self._add_reach(mounted, self._walker.row(name, None, package.imports))
@@ -134,7 +141,7 @@ class _Finder:
                 self._hashed.add(os.path.realpath(folder))
             if hidden := digests.hidden_files(folder):
                 label = HIDDEN_PREFIX + (self.inspection.mount.owner(mounted.row) or name)
-                self._files[label, folder] = Component(label, None, digests.files_digest(folder, hidden), "loaded")
+                self._files[label, folder] = Component(label, None, digests.files_digest(folder, hidden))
 
     def add_file(self, file: Path, name: str | None = None, status: str = "loaded") -> None:
         name = name or self._name(file)
@@ -148,14 +155,14 @@ class _Finder:
         name, covered = mounted.row.name or "", set()
         if is_local(name):  # these have a digest together, under `code`
             own = digests.module_files(local_plugin(self.inspection, name), self.machine)
-            covered = {Path(os.path.realpath(file)) for file in own}
+            covered = {resolved(file) for file in own}
         for file, script in {**reach.loaded, **reach.mentioned}.items():
             if file not in covered:
                 is_portable = self._name(file, "") or file.name.endswith(_PORTABLE_ENDINGS)
                 self.add_file(file, self._name_from(script, file), FOLLOWED if is_portable else OF_MACHINE)
         for file, script in reach.manifests.items():
             self._add_manifest(file, script)
-        tops = [Path(os.path.realpath(top)) for top in (self.home, self.machine.cwd)]
+        tops = [resolved(top) for top in (self.home, self.machine.cwd)]
         for package in reach.packages:
             if any(top.is_relative_to(package.folder) for top in tops):  # its digest would cover the snapshot
                 self._cannot_see(mounted, Unseen("project", package.name))
@@ -226,10 +233,10 @@ class _Finder:
     def _config(self, mounted: Mounted) -> Value:
         """Return the settings of a row that name paths, as far as the user or a bundle wrote them."""
         row, is_shipped = mounted.row, self.inspection.mount.inputs.is_shipped
-        written = row.data.get("config")
+        written: Value = row.data.get("config")
         if is_shipped(row.origin_of("config")):
             written = {}
-        if isinstance(written, dict) and not is_js(written):
+        if is_mapping(written):
             env = value_at(written, "env")
             written = {key: written[key] for key in _PATH_KEYS if key in written}
             written["env"] = {name: held_at(env, name) for name in ("PATH", "PYTHONPATH", "NODE_OPTIONS")}
@@ -239,14 +246,14 @@ class _Finder:
         if row.origin.file and any(folder.layer.name == row.origin.layer for folder in self.inspection.preset_folders):
             base = Path(row.origin.file).parent
         config = with_paths(written, self.inspection.decider, base)
-        if mounted.saved and isinstance(config, dict) and not is_js(config):
+        if mounted.saved and is_mapping(config):
             config = config | dict(mounted.saved.values)
         return self._with_real_folders(config)
 
     def _with_real_folders(self, value: Value) -> Value:
         if isinstance(value, list):
             return [self._with_real_folders(item) for item in value]
-        if isinstance(value, dict) and not is_js(value):
+        if is_mapping(value):
             return {key: self._with_real_folders(item) for key, item in value.items()}
         return self._real(value) if isinstance(value, str) else value
 
@@ -285,7 +292,7 @@ class _Finder:
     def _name(self, file: Path, elsewhere: str | None = None) -> str:
         """Name a file as on any machine: from the home, or else from the working directory."""
         for top, prefix in ((self.home, f"{HOME}/"), (self.machine.cwd, "./")):
-            for spelling in (top, Path(os.path.realpath(top))):
+            for spelling in (top, resolved(top)):
                 if (path := Path(os.path.normpath(file))).is_relative_to(spelling) and spelling.parent != spelling:
                     return prefix + path.relative_to(spelling).as_posix()
         return "/".join(file.parts[-2:]) if elsewhere is None else elsewhere

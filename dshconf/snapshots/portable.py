@@ -11,6 +11,7 @@ from pathlib import Path
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import file_url, url_path
 from dshconf.findings import Location
+from dshconf.fs.folders import resolved
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import Environment
@@ -46,7 +47,7 @@ class PortableNames:
     def __init__(self, inspection: Inspection) -> None:
         self._home, self._texts = inspection.stack.selection.home, inspection.stack.texts
         self.machine = inspection.stack.runtime.machine
-        homes = (self._home, Path(os.path.realpath(self._home)))
+        homes = (self._home, resolved(self._home))
         spellings = {form for home in homes for form in (str(home), home.as_posix(), file_url(str(home))[7:])}
         self._in_home = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, sorted(spellings)))})(?![\w.-])")
         self.layers = all_layers(inspection)

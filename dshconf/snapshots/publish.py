@@ -14,7 +14,7 @@ from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.messages import verbatim
 from dshconf.snapshots.conceal import Concealer
-from dshconf.snapshots.disclosure import Disclosure, hides_something, settings_owner
+from dshconf.snapshots.disclosure import Disclosure, settings_owner
 from dshconf.snapshots.fingerprints import fingerprint
 from dshconf.snapshots.load import HOME
 from dshconf.snapshots.other_files import HIDDEN_PREFIX, MANIFEST_PREFIX
@@ -53,7 +53,9 @@ class PublicConcealer(Concealer):
         return portable
 
     def _holds_a_secret(self, layer: Layer) -> bool:
-        return hides_something(self.disclosure.values, layer)
+        values = self.disclosure.values
+        shown = [values.conceal(patch, values.owner(patch), (), lambda *_: "") for patch in layer.patches]
+        return repr(shown) != repr(layer.patches)
 
     def _file_name(self, name: str) -> str:
         """Hide the folders of a file, unless they lie in the home, in a project, or below the script that loads it."""

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from dshconf.analysis.expressions.decide import expressions_in
 from dshconf.analysis.mounting.model import Mount
-from dshconf.analysis.secrets.harmless import Owner
-from dshconf.analysis.secrets.harmless_code import literals
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.secrets.names import is_secret_name
 from dshconf.analysis.skips import skipped_events
@@ -26,7 +24,7 @@ from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ENDPOINTS
 from dshconf.messages import Message, listing, msg
 from dshconf.snapshots.conceal import Concealer
-from dshconf.snapshots.disclosure import Disclosure, expression_sources
+from dshconf.snapshots.disclosure import Disclosure
 from dshconf.snapshots.fingerprints import ALONE, Fingerprints
 from dshconf.snapshots.former_fingerprints import FormerFingerprints
 from dshconf.snapshots.load import LoadedSnapshot, summary_record
@@ -35,7 +33,7 @@ from dshconf.snapshots.portable import PortableNames, isolated
 from dshconf.snapshots.publish import PublicConcealer
 from dshconf.snapshots.row_records import Record, Recorder
 from dshconf.snapshots.summary import summarize
-from dshconf.snapshots.variables import RecordedVariables, recorded_variables, with_needed_values
+from dshconf.snapshots.variables import recorded_variables, with_needed_values
 from dshconf.syntax.values import KeyPath, Value, dotted, leaves
 from dshconf.syntax.writer import to_flow
 
@@ -64,15 +62,16 @@ class Recording:
         secrets = Secrets(masks_ids=is_former)
         secrets.learn_variables(selection.env, written=True)
         disclosure = Disclosure(secrets) if (earlier.is_public if earlier else public) else None
-        variables = _variables(selection, earlier, texts, secrets, fingerprints, disclosure)
+        stored = earlier.summary.env if earlier else {}
+        variables = recorded_variables(selection, stored, texts, secrets, fingerprints, disclosure)
         inspection = isolated(replace(selection, env=variables.seen), texts)
         needed: list[str] = []
         if disclosure:
             inspection, needed = with_needed_values(inspection, selection, secrets)
         names = PortableNames(inspection)
         for layer in names.layers:
-            for source in () if layer.is_shipped else layer.sources:
-                secrets.learn(source.document.value)
+            if not layer.is_shipped:
+                secrets.learn(layer.patches)
         if file := read_env_file(selection.home, frozenset(), inspection.stack.texts):
             secrets.learn_variables(file.values)
         if disclosure is None:
@@ -102,7 +101,8 @@ class Recording:
                 tops.setdefault(row.preset, []).append(row)
         tree: Record = {"layers": self._layers(), "rows": recorder.records(tops.pop(None, []))}
         folders = [{"preset": name, "rows": recorder.records(rows, f"{name}:")} for name, rows in tops.items()]
-        tree |= {"preset-folders": folders} if folders else {}
+        if folders:
+            tree["preset-folders"] = folders
         settings, skipped = dict(self._settings()), dict(self._skipped())
         fill = concealer.fingerprints.start()  # they are hashed while the summary is worked out
         summary = replace(summarize(inspection), env=self.variables, settings=settings, skipped=skipped)
@@ -117,9 +117,8 @@ class Recording:
             concealer.disclosure.learn_plugins(inspection)
         else:
             tree["private"] = True
-        record: Record = fill(
-            {"profile": inspection.stack.profile.name, **summary_record(concealer.summary(summary)), **tree}
-        )
+        outline = summary_record(concealer.summary(summary))
+        record: Record = fill({"profile": inspection.stack.profile.name, **outline, **tree})
         return record
 
     def _settings(self) -> Iterator[tuple[str, str]]:
@@ -170,26 +169,3 @@ class Recording:
             for layer in self.names.layers
             if layer.patch_count and layer.status == "loaded"
         ]
-
-
-def _variables(
-    selection: Selection,
-    earlier: LoadedSnapshot | None,
-    texts: Texts | None,
-    secrets: Secrets,
-    fingerprints: Fingerprints,
-    disclosure: Disclosure | None,
-) -> RecordedVariables:
-    recorded, known = earlier.summary.env if earlier else {}, set()
-    if disclosure and (selection.env or recorded):
-        inspection = isolated(selection, texts)
-        disclosure.learn_runtime(inspection)
-        known = {text for source in expression_sources(inspection) for text in literals(source)}
-
-    def conceal(name: str, value: str) -> str:
-        hide = partial(fingerprints.of, "", ("env", name))
-        if disclosure:
-            return str(disclosure.values.conceal(value, Owner(), (name,), lambda _, __, text: hide(text)))
-        return str(secrets.redact(value, (name,), hide))
-
-    return recorded_variables(selection.env, recorded, fingerprints, conceal, known)

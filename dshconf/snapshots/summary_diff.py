@@ -37,7 +37,7 @@ class Component(NamedTuple):
     name: str
     version: str | None
     digest: str | None
-    status: str
+    status: str = "loaded"
 
 
 class RecordedRisk(NamedTuple):
@@ -219,8 +219,7 @@ def _texts(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str]) -> I
 
 
 def _conditions(old: Summary, new: Summary) -> Iterator[AspectChange]:
-    if old.runtime != new.runtime:
-        yield AspectChange("runtime", direction(old.runtime, new.runtime), "dsh", old.runtime, new.runtime)
+    yield from runtime_changes(old.runtime, new.runtime)
     if old.platform != new.platform:
         yield AspectChange("platform", "changed", "platform", old.platform, new.platform)
     yield from changed_names("env", old.env, new.env)
@@ -232,9 +231,15 @@ def changed_names(subject: Aspect, old: Mapping[str, str], new: Mapping[str, str
     return sorted(changes, key=lambda change: change.name)
 
 
-def direction(old: str | None, new: str | None) -> Kind:
+def runtime_changes(old: str, new: str) -> list[AspectChange]:
+    return [] if old == new else [AspectChange("runtime", _direction(old, new), "dsh", old, new)]
+
+
+def _direction(old: str | None, new: str | None) -> Kind:
     before, after = semver.order(old or ""), semver.order(new or "")
-    return "changed" if not (before and after) or before == after else "upgraded" if after > before else "downgraded"
+    if not (before and after) or before == after:
+        return "changed"
+    return "upgraded" if after > before else "downgraded"
 
 
 def component_changes(subject: Aspect, old: Sequence[Component], new: Sequence[Component]) -> Iterator[AspectChange]:
@@ -247,12 +252,12 @@ def component_changes(subject: Aspect, old: Sequence[Component], new: Sequence[C
         if was.status != now.status:
             yield AspectChange(subject, "changed", name, was.status, now.status)
         if was.version != now.version and was.version and now.version:
-            yield AspectChange(subject, direction(was.version, now.version), name, was.version, now.version)
+            yield AspectChange(subject, _direction(was.version, now.version), name, was.version, now.version)
         elif was.digest != now.digest and was.status == now.status:
             yield AspectChange(subject, "changed", name, was.digest, now.digest)
-    yield from (
-        AspectChange(subject, "removed", name, was.version) for name, was in before.items() if name not in after
-    )
+    for name, was in before.items():
+        if name not in after:
+            yield AspectChange(subject, "removed", name, was.version)
 
 
 def _order(old: Sequence[Component], new: Sequence[Component]) -> Iterator[AspectChange]:
@@ -263,13 +268,10 @@ def _order(old: Sequence[Component], new: Sequence[Component]) -> Iterator[Aspec
 
 
 def _tools(old: ToolNames, new: ToolNames) -> Iterator[AspectChange]:
-    differences = list(tool_differences(old, new))
     for preset in {**new, **old}:
         if preset and (preset in old) != (preset in new):
             yield AspectChange("preset", "added" if preset in new else "removed", preset)
-        for each in differences:
-            if each.preset != preset:
-                continue
+        for each in tool_differences(old, new, preset):
             if each.old and each.new:
                 yield AspectChange("tool", "changed", each.name, each.old, each.new, preset)
             elif each.new:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from dshconf.analysis.audit.run import audit
+from dshconf.analysis.secrets.harmless import Owner
+from dshconf.analysis.secrets.harmless_code import literals
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.comparison.tools import tool_names
 from dshconf.inspection import Inspection
+from dshconf.installation.files import Texts
 from dshconf.installation.home.stack import Selection
+from dshconf.snapshots.disclosure import Disclosure
 from dshconf.snapshots.fingerprints import ALONE, Fingerprints, stands_for
 from dshconf.snapshots.other_files import other_files
-from dshconf.snapshots.portable import isolated
+from dshconf.snapshots.portable import all_layers, isolated
+from dshconf.syntax.values import JS_KEY, as_text, is_js, leaves
 
 
 class RecordedVariables(NamedTuple):
@@ -28,27 +33,42 @@ class RecordedVariables(NamedTuple):
 
 
 def recorded_variables(
-    given: Mapping[str, str],
+    selection: Selection,
     earlier: Mapping[str, str],
+    texts: Texts | None,
+    secrets: Secrets,
     fingerprints: Fingerprints,
-    conceal: Callable[[str, str], str],
-    literals: Iterable[str] = (),
+    disclosure: Disclosure | None,
 ) -> RecordedVariables:
-    """Add the `given` variables to those of an earlier snapshot. `conceal` takes a name and a value.
+    """Add the variables of a selection to those of an earlier snapshot.
 
-    A later `diff` has only the fingerprint of a hidden value, so that stands in for it. But if the value is one
-    of the `literals` of expressions, as in `process.env.STAGE === 'blue'`, it can be found again.
+    A later `diff` has only the fingerprint of a hidden value, so that stands in for it. But if the value is a
+    literal of an expression, as in `process.env.STAGE === 'blue'`, it can be found again.
     """
-    recorded, seen = dict(earlier), {}
+    given, known = selection.env, set()
+    if disclosure and (given or earlier):
+        inspection = isolated(selection, texts)
+        disclosure.learn_runtime(inspection)
+        patches = [layer.patches for layer in all_layers(inspection)]
+        known = {text for _, value in leaves(patches) if is_js(value) for text in literals(as_text(value[JS_KEY]))}
+
+    def hide(name: str, text: str) -> str:
+        return fingerprints.of("", ("env", name), text)
+
+    def conceal(name: str, value: str) -> str:
+        if disclosure:
+            return str(disclosure.values.conceal(value, Owner(), (name,), lambda _, __, text: hide(name, text)))
+        return str(secrets.redact(value, (name,), partial(hide, name)))
+
+    recorded = dict(earlier)
     for name, value in given.items():
-        if not (name in earlier and stands_for(earlier[name], value, partial(fingerprints.of, "", ("env", name)))):
+        if not (name in earlier and stands_for(earlier[name], value, partial(hide, name))):
             recorded[name] = conceal(name, value)
+    seen = dict(recorded)
     for name, stored in recorded.items():
-        seen[name] = stored
-        for text in literals if ALONE.search(stored) else ():
-            if given.get(name, text) == text and stands_for(stored, text, partial(fingerprints.of, "", ("env", name))):
-                seen[name] = text
-                break
+        if ALONE.search(stored):
+            possible = (text for text in known if given.get(name, text) == text)
+            seen[name] = next((text for text in possible if stands_for(stored, text, partial(hide, name))), stored)
     return RecordedVariables(recorded, seen)
 
 

@@ -109,7 +109,7 @@ class Deployment:
         An MCP server or a package that is missing here may well be there where this is deployed.
         """
         row, package, is_seen = mounted.row, mounted.package, mounted.seen_in is not None
-        prefix = (package.plugin.tool_prefix(mounted.config) or "").partition("{")[0]
+        prefix = (mounted.tool_prefix or "").partition("{")[0]
         if mounted.not_judged and (prefix or package.hides_tools):
             return f"{prefix}*", msg("the sealed trial could not list them")
         if prefix and not (is_seen and any(tool.name.startswith(prefix) for tool in mounted.tools)):

@@ -117,8 +117,8 @@ def _calls(deployment: Deployment, mounted: Mounted) -> Iterator[_Call]:
             wanted[path] = _MODEL if is_route else _OF_ROW
     for path, endpoint in wanted.items():
         setting = deployment.setting(mounted, *path)
-        call = _Call(mounted, setting, endpoint, None)
-        call = call._replace(provider=str(path[1])) if row.name == roles.MODEL_ROUTER and path[1:] else call
+        provider = str(path[1]) if row.name == roles.MODEL_ROUTER and path[1:] else None
+        call = _Call(mounted, setting, endpoint, None, provider=provider)
         urls = [url for _, url in leaves(setting.value)]
         if setting.doubt:
             yield call
@@ -138,17 +138,15 @@ def _builtin_providers(deployment: Deployment, mounted: Mounted) -> Iterator[_Ca
         yield _Call(mounted, every, _MODEL, None)
     for name in defined_providers(mounted.config):
         setting = deployment.setting(mounted, "providers", name, "baseURL")
-        call = _Call(mounted, replace(setting, location=mounted.origin_of("providers", name)), _MODEL, None)
-        call, models = call._replace(provider=name, is_builtin=True), builtin.of(name)
+        models = builtin.of(name)
         if setting.doubt:
-            yield call._replace(setting=setting, is_builtin=False)
+            yield _Call(mounted, setting, _MODEL, None, provider=name)
         elif (setting.value is ABSENT or not setting.written) and models != {}:
-            urls = [model.url for model in (models or {}).values()]
-            if moved := [
-                given for key in roles.PROVIDER_VARIABLES.get(name, ()) if (given := deployment.variable(key))
-            ]:
-                urls = moved[:1]
-            yield from (call._replace(address=at) for at in dict.fromkeys(map(read_address, urls or [""])))
+            moved = list(filter(None, map(deployment.variable, roles.PROVIDER_VARIABLES.get(name, ()))))
+            urls = moved[:1] or [model.url for model in (models or {}).values()]
+            setting = replace(setting, location=mounted.origin_of("providers", name))
+            for address in dict.fromkeys(map(read_address, urls or [""])):
+                yield _Call(mounted, setting, _MODEL, address, provider=name, is_builtin=True)
 
 
 def _judge(deployment: Deployment, call: _Call) -> Iterator[Risk]:

@@ -19,7 +19,7 @@ _TELLING_WORDS: dict[Topic, re.Pattern[str]] = {
 
 def has_outside_tools(mounted: Mounted) -> bool:
     """Tell whether a row's tools are not dsh's own."""
-    return mounted.is_foreign or bool(mounted.package.plugin.tool_prefix(mounted.config))
+    return mounted.is_foreign or bool(mounted.tool_prefix)
 
 
 def plugin_tools(deployment: Deployment) -> Iterator[Fact | Risk]:
@@ -62,6 +62,6 @@ def _amount(known: int, has_more: bool) -> Message:
     tools = plural("{count} tool", "{count} tools", known)
     if not has_more:
         return tools
-    return (
-        msg("{tools} and those that only a boot lists", tools=tools) if known else msg("tools that only a boot lists")
-    )
+    if known:
+        return msg("{tools} and those that only a boot lists", tools=tools)
+    return msg("tools that only a boot lists")

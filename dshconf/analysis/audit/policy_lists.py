@@ -147,12 +147,7 @@ def _tools(deployment: Deployment, found: Surface) -> Iterator[_Present]:
 
 
 def _check(
-    policy: Policy,
-    path: KeyPath,
-    noun: Noun,
-    present: Sequence[_Present],
-    usable: Sequence[_Present],
-    names: KnownNames,
+    policy: Policy, path: KeyPath, noun: Noun, present: list[_Present], usable: list[_Present], names: KnownNames
 ) -> Iterator[Finding | Breach | _Doubt]:
     lists = policy.at(*path)
     known = [*names.of(noun), *(item.name for item in present if not item.name.endswith("*"))]

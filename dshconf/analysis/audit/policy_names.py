@@ -134,12 +134,14 @@ class KnownNames:
         rows = [m for m in self.mount.rows.values() if any(fnmatchcase(name, pattern) for name in _aliases(m))]
         if noun == "package":
             return list(dict.fromkeys(package_names(m.row.name)[0] for m in rows if m.row.name))
-        names = (
-            [f"{at}*"] if (at := m.package.plugin.tool_prefix(m.config)) else [t.name for t in m.tools] for m in rows
-        )
-        return list(dict.fromkeys(name for some in names for name in some)) if noun == "tool" else []
+        if noun == "bundle":
+            return []
+        names: list[str] = []
+        for mounted in rows:
+            names += [f"{mounted.tool_prefix}*"] if mounted.tool_prefix else [tool.name for tool in mounted.tools]
+        return list(dict.fromkeys(names))
 
 
 def _aliases(mounted: Mounted) -> Iterator[str]:
-    row, prefix = mounted.row, mounted.package.plugin.tool_prefix(mounted.config)
+    row, prefix = mounted.row, mounted.tool_prefix
     yield from filter(None, (row.id, row.name, prefix and prefix.split("__")[1]))

@@ -1,4 +1,4 @@
-"""Audit a mounted profile: gather its facts and risks, and apply a policy."""
+"""Audit a mounted profile: gather its facts and risks, and apply a policy, which fails what cannot be decided."""
 
 from __future__ import annotations
 
@@ -37,11 +37,13 @@ def audit(mount: Mount, policy: Policy | None = None) -> Audit:
     deployment = Deployment(mount)
     parts = (access, plugin_tools, endpoints, uploads, listeners, foreign_code, literal_secrets, surroundings, _gaps)
     found = [item for part in parts for item in part(deployment)]
-    violations: list[Finding | Breach] = []
+    violations: list[Finding | Breach] = []  # a plain finding is a fault of the policy itself
     if policy:
-        from dshconf.analysis.audit.policy import rated, unused_acceptances, violated
+        from dshconf.analysis.audit.policy import rated, unused_acceptances
+        from dshconf.analysis.audit.policy_lists import name_violations
+        from dshconf.analysis.audit.policy_values import value_violations
 
-        violations += violated(policy, deployment)
+        violations = [*name_violations(policy, deployment), *value_violations(policy, deployment)]
     found += variables(deployment)  # last, since it looks at what the others have asked for
     facts = list(dict.fromkeys(item for item in found if isinstance(item, Fact)))
     risks = tuple(dict.fromkeys(item for item in found if isinstance(item, Risk)))
@@ -49,19 +51,17 @@ def audit(mount: Mount, policy: Policy | None = None) -> Audit:
     for topic in TOPICS:
         summary += [fact for fact in facts if fact.topic == topic] or [Fact(topic, _NOTHING.get(topic, msg("none")))]
     findings: list[Finding] = []
-    acceptable: list[Risk | Breach] = []
     failing: list[Risk | Breach] = []
     judged: list[Finding | Breach | Risk] = [*violations, *risks]
     for item in judged:
         if isinstance(item, Finding):
             findings.append(item)
             continue
-        acceptable.append(item)
         findings.append(rated(policy, item) if policy else item.finding)
         if findings[-1].severity != "note":
             failing.append(item)
     if policy:
-        findings += unused_acceptances(policy, acceptable, deployment)
+        findings += unused_acceptances(policy, [item for item in judged if not isinstance(item, Finding)], deployment)
     findings += [stop.finding("note") for stop in mount.not_judged]
     return Audit(tuple(summary), risks, worst_first(findings), tuple(failing))
 
