@@ -162,7 +162,7 @@ def diff_since(session: Session, profile: Profile, word: str) -> Since:
 
 def changes_since(session: Session, profile: Profile, word: str) -> Since:
     from dshconf.snapshots.files import parse_snapshot
-    from dshconf.snapshots.load import restore as read_record
+    from dshconf.snapshots.load import read_record
 
     found, today = open_checkpoint(session, profile, word)
     selection, since = today.stack.selection, Changes(today, found.state)

@@ -127,7 +127,7 @@ def _of_snapshots(
     session: Session, before: LoadedSnapshot, after: LoadedSnapshot, recording: Recording | None, *, is_live: bool
 ) -> Compared:
     """`recording` is that of the side which is a profile, if there is one."""
-    from dshconf.snapshots.load import restore
+    from dshconf.snapshots.load import read_record
 
     old, new = before.summary, after.summary
     if (old.format == 1) != (new.format == 1):
@@ -141,7 +141,7 @@ def _of_snapshots(
         again = msg("take the snapshot with `{command}`", command=Command("snapshot", options=(Option("live"),)))
         session.note(notice("not-booted", message, again if is_live else ADD_LIVE))
     if (record := aligned(after.record, before.record)) is not after.record:
-        after = restore(record, after.profile)
+        after = read_record(record, after.profile)
         new = after.summary
     changes = diff_rows(before.rows, after.rows)
     texts = recording.concealer.fingerprints.texts if recording else {}
@@ -189,24 +189,24 @@ def _settled_by_the_profile(
 
 def _rows_now(session: Session, like: LoadedSnapshot) -> dict[str, Value]:
     """Return the rows of a snapshot's profile by address, hidden as that snapshot hides them."""
-    from dshconf.snapshots.load import restore
+    from dshconf.snapshots.load import read_record
     from dshconf.snapshots.record import Recording
 
     selection = replace(session.selection(like.profile), platform=like.summary.platform)
     record = aligned(Recording.of(selection, like).record(), like.record)
-    return {row.address: row.data for row in restore(record, like.profile).rows}
+    return {row.address: row.data for row in read_record(record, like.profile).rows}
 
 
 def _recorded_like(
     session: Session, side: Profile | LoadedSnapshot, other: LoadedSnapshot, seconds: float | None
 ) -> tuple[LoadedSnapshot, Recording | None]:
     """A profile is recorded for the other side's platform and variables. The recording leads back to its files."""
-    from dshconf.snapshots.load import restore
+    from dshconf.snapshots.load import read_record
 
     if not isinstance(side, str | Inspection):
         return side, None
     record, recording = record_profile(session, side, other, None if other.summary.booted_tools is None else seconds)
-    return restore(record, record["profile"]), recording
+    return read_record(record, record["profile"]), recording
 
 
 def _blames_new(change: TreeChange) -> bool:

@@ -40,11 +40,11 @@ def snapshot(
     session: Session, profile: str, output: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS
 ) -> Recorded:
     """Record a profile, with `live` also the tools of a boot, prove that the text reads back, and write it."""
-    from dshconf.snapshots.load import restore
+    from dshconf.snapshots.load import read_record
 
     text = snapshot_text(record_profile(session, profile, None, timeout if live else None, public=True)[0])
     try:
-        restored = restore(parse_snapshot(text, profile), profile)
+        restored = read_record(parse_snapshot(text, profile), profile)
     except DshconfError as error:
         message = msg("this profile holds a value that a snapshot cannot: {cause}", cause=cause_of(error.findings[0]))
         hint = msg("look for nesting near 100 levels, a key of over 1,000 characters, or half a surrogate pair")
@@ -82,7 +82,7 @@ def record_profile(
     session.secrets.learn_variables(ambient)
     booted = _booted(session, profile, recording.inspection, boot_seconds, like is None) if boot_seconds else None
     record = recording.record(booted)
-    session.note(*inspection.caveats, *mount_notices(inspection), *recording.ignored(ambient))
+    session.note(*inspection.caveats, *mount_notices(inspection), *recording.variable_notices(ambient))
     if "unseen" in record:
         session.note(*recording.other_files.notices)
     return record, recording
@@ -107,10 +107,10 @@ def _booted(session: Session, profile: Profile, recorded: Inspection, timeout: f
 
 def load_snapshot(session: Session, path: str | os.PathLike[str]) -> LoadedSnapshot:
     """Read a snapshot file. No runtime is needed."""
-    from dshconf.snapshots.load import restore
+    from dshconf.snapshots.load import read_record
 
     file = session.machine.expand(path)
-    return register(session, restore(read_snapshot(file), str(file)))
+    return register(session, read_record(read_snapshot(file), str(file)))
 
 
 def register(session: Session, read: LoadedSnapshot) -> LoadedSnapshot:

@@ -95,7 +95,7 @@ def _is_about_an_id(risk: RecordedRisk) -> bool:
     return any(map(_ROW_ID.fullmatch, risk.identity.values))
 
 
-def restore(record: Record, file: str) -> LoadedSnapshot:
+def read_record(record: Record, file: str) -> LoadedSnapshot:
     """Rebuild a snapshot from its record. After the checksum, only one made by other means can fail here."""
     try:
         layers: dict[str, Layer] = {}

@@ -22,7 +22,7 @@ from dshconf.installation.files import Texts
 from dshconf.installation.home.environment import read_env_file
 from dshconf.installation.home.stack import Selection
 from dshconf.installation.runtime.roles import ENDPOINTS
-from dshconf.messages import Message, listing, msg
+from dshconf.messages import listing, msg
 from dshconf.snapshots.conceal import Concealer
 from dshconf.snapshots.disclosure import Disclosure
 from dshconf.snapshots.fingerprints import ALONE, Fingerprints
@@ -136,30 +136,27 @@ class Recording:
             name, shown = self.concealer.of_patch(patch, target)
             yield name, to_flow(shown)
 
-    def ignored(self, ambient: Mapping[str, str]) -> list[Finding]:
-        """Return notices of the variables that are set here and would have mattered, or whose values are hidden."""
+    def variable_notices(self, ambient: Mapping[str, str]) -> Iterator[Finding]:
+        """Yield notices of the variables that are set here and would have mattered, or whose values are hidden."""
         decider = self.inspection.decider
         sources = (value for row in self.inspection.rows if not row.parent for _, value in expressions_in(row.data))
         read = {*_READ_BY_PLUGINS, *(name for source in sources for name in decider.decide(source).variables)}
         read = {name for name in read if not STORED_SECRET.fullmatch(name)}  # those belong on no command line
-        return [notice("ignored-environment", message, hint) for message, hint in self._ignored(read, ambient)]
-
-    def _ignored(self, read: set[str], ambient: Mapping[str, str]) -> Iterator[tuple[Message, Message]]:
-        given = self.inspection.decider.target.env
-        if names := listing(sorted(name for name in read if name in ambient and name not in given)):
+        if names := listing(sorted(name for name in read if name in ambient and name not in decider.target.env)):
             message = msg("a snapshot ignores the environment and .env files, and with them {names}", names=names)
-            yield message, msg("give it those of the deployment with --env")
+            yield notice("ignored-environment", message, msg("give it those of the deployment with --env"))
         if self.concealer.earlier:
             seen = self.inspection.stack.selection.env
             hidden = [name for name in {*read, "NODE_OPTIONS"} if ALONE.search(seen.get(name, ""))]
             if names := listing(sorted(name for name in hidden if not is_secret_name(name))):
                 message = msg("the snapshot has only fingerprints of {names}, and expressions see those", names=names)
-                yield message, msg("if tools or risks differ, give the values with --env")
+                hint = msg("if tools or risks differ, give the values with --env")
+                yield notice("ignored-environment", message, hint)
         elif names := listing(self.needed):
             message = msg(
                 "the snapshot depends on the values of {names}, and keeps only their fingerprints", names=names
             )
-            yield message, msg("give `diff` the same --env")
+            yield notice("ignored-environment", message, msg("give `diff` the same --env"))
 
     def _layers(self) -> list[Record]:
         """A patch file that dsh has yet to create, and its empty starter file, are the same configuration."""

@@ -18,7 +18,7 @@ from dshconf.installation import semver
 from dshconf.installation.archives.executable import Executable
 from dshconf.installation.archives.paths import NotPackedError
 from dshconf.snapshots.files import parse_snapshot
-from dshconf.snapshots.load import restore
+from dshconf.snapshots.load import read_record
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.entries import read_entries
 from dshconf.syntax.manifest import read_json, spans
@@ -164,5 +164,5 @@ def test_a_mistyped_snapshot_is_refused_or_means_the_same():
             assert error.findings[0].hint
             refused += 1
         else:
-            assert record == original and restore(record, "s").rows, text
+            assert record == original and read_record(record, "s").rows, text
     assert refused > 200

@@ -83,7 +83,7 @@ def endpoints(deployment: Deployment) -> Iterator[Fact | Risk]:
         if not registry.is_local:
             title = msg("{row} finds or fetches plugins at {address}", row=named(setting.row), address=str(registry))
             yield setting.risk("custom-endpoint", title, TRUST_ITS_OWNER, "registry", str(registry))
-    for mounted, address in _mentioned(deployment):
+    for mounted, address in _addresses_under_any_key(deployment):
         uses.setdefault(str(address), {_Use.of(mounted)})
     yield from _given_addresses(deployment, calls)
     for _, proxy in proxies(deployment):
@@ -233,7 +233,7 @@ def _has_key(deployment: Deployment, mounted: Mounted) -> bool:
     )
 
 
-def _mentioned(deployment: Deployment) -> Iterator[tuple[Mounted, Address]]:
+def _addresses_under_any_key(deployment: Deployment) -> Iterator[tuple[Mounted, Address]]:
     """Yield the addresses that other code is handed under any key, such as a program's arguments."""
     for mounted in filter(has_outside_tools, deployment.enabled):
         for path, value in leaves(mounted.config):
