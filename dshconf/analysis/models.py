@@ -205,12 +205,14 @@ def _effort_hint(efforts: tuple[str, ...]) -> Message:
 
 
 def unknown_model(provider: Provider, model: str, holder: Mounted, *key: str | int) -> Stop:
-    """Say, at a key of `holder`, that a provider which a config defines does not list a model."""
+    """Say, at a key of `holder`, that a provider does not list a model."""
     elsewhere = [name for name, other in providers(provider.mount).items() if model in other.models]
     meant = [] if elsewhere else close_matches(model, provider.models)
     listed = listing(provider.models, limit=6)
     if elsewhere:
         hint = msg("it is a model of provider {names}", names=listing(elsewhere, "or"))
+    elif not provider.is_defined:
+        hint = question(meant) or msg("its models are {models}", models=listed)
     elif meant:
         hint = if_not(question(meant), msg("list it under the provider's `models`"))
     else:

@@ -248,3 +248,11 @@ def test_only_a_boot_tells_whether_a_plugin_registers_the_search_provider(box):
     box.patch(P, [{"insert": [{"id": "search", "name": "./search.mjs", "config": {}}]}, web(searchProvider="ddg")])
     assert alarms(box) == []
     assert [finding["rule"] for finding in alarms(box, "--live")] == ["unusable-tool"]
+
+
+def test_an_unlisted_model_of_deepseek_is_not_sent_to_a_defined_providers_list(box):
+    box.patch(P, [choose("deepseek-official", "deepseek-v4-pr")])
+    (finding,) = box.json("check", P)["findings"]
+    assert finding["rule"] == "unlisted-model"
+    assert '"deepseek-v4-pro"' in finding["hint"]
+    assert "`models`" not in finding["hint"]
