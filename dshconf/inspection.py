@@ -218,12 +218,11 @@ class Inspection:
         """List what is certainly wrong with the browser halves and typert manifests of a mount's plugins."""
         if not any(mounted.package.directory for mounted in mount.rows.values()):
             return []
-        from dshconf.analysis.browser_faults import BrowserFacts, browser_faults
+        from dshconf.analysis.browser_faults import browser_faults
         from dshconf.installation.packages.browser_half import find_extras
         from dshconf.installation.runtime.web_page import web_page
 
-        facts = BrowserFacts(partial(find_extras, self.stack), partial(web_page, self.stack.runtime))
-        return browser_faults(mount, facts)
+        return browser_faults(mount, partial(find_extras, self.stack), partial(web_page, self.stack.runtime))
 
     @fact
     def home(self) -> HomeState:
@@ -242,9 +241,8 @@ class Inspection:
         """The home's settings.yaml, as it applies to these rows. The row that reads it in 0.1.x can move it."""
         selection = self.stack.selection
         file = selection.home / SETTINGS_FILE
-        if not (
-            selection.runtime.behaviour.settings_file or os.path.lexists(file) or str(file) in self.stack.texts.seen
-        ):
+        exists = os.path.lexists(file) or str(file) in self.stack.texts.seen
+        if not (exists or selection.runtime.behaviour.settings_file):
             return None
         from dshconf.analysis.saved_settings import saved_settings
 
@@ -266,26 +264,15 @@ class Inspection:
         from dshconf.installation.packages.installed_packages import peek_bundle
 
         bundles = [layer for layer in self.stack.layers if layer.bundle]
-        unloaded_bundles = [
-            UnloadedBundle(peek_bundle(self.stack, b.name), b.problems[0]) for b in bundles if b.status == "skipped"
-        ]
+        reasons = [(layer.name, layer.problems[0]) for layer in bundles if layer.status == "skipped"]
         listed = {layer.name for layer in bundles}
         for package in self.installed:
             if package.is_bundle and package.name not in listed:
-                unloaded_bundles.append(
-                    UnloadedBundle(peek_bundle(self.stack, package.name), unlisted(package, self.mount.inputs))
-                )
-        return unloaded_bundles
+                reasons.append((package.name, unlisted(package, self.mount.inputs)))
+        return [UnloadedBundle(peek_bundle(self.stack, name), reason) for name, reason in reasons]
 
     @property
     def why_context(self) -> WhyContext:
         from dshconf.analysis.why.lookup import WhyContext
-        from dshconf.installation.packages.installed_packages import manifest_location
 
-        return WhyContext(
-            self.composition,
-            manifest_location(self.stack),
-            self.boot_errors,
-            lambda: self.unloaded_bundles,
-            self.browser_faults,
-        )
+        return WhyContext(self.composition, self.boot_errors, lambda: self.unloaded_bundles, self.browser_faults)

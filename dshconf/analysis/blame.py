@@ -135,12 +135,10 @@ class RowHistory:
 def _own_history(composition: Composition, data: Mapping, key: str) -> list[WrittenValue]:
     origins = composition.origins
     events = [event for event in composition.replacements.get(id(data), ()) if event.key == key]
+    if not events and key in data:
+        return [WrittenValue(data[key], origins.of_key(data, key))]
     if not events:
-        return [
-            WrittenValue(data[key], origins.of_key(data, key))
-            if key in data
-            else WrittenValue(ABSENT, origins.of_start(data))
-        ]
+        return [WrittenValue(ABSENT, origins.of_start(data))]
     first = WrittenValue(events[0].old, events[0].old_origin or origins.of_start(data))
     return [first, *(WrittenValue(event.new, event.origin) for event in events)]
 

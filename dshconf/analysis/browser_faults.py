@@ -19,15 +19,10 @@ from dshconf.messages import EMPTY, Message, either, joined, msg, plural, quoted
 _UPDATE = msg("install a version of the package that is made for this dsh")
 
 
-class BrowserFacts(NamedTuple):
-    """The readers of the disk that the faults are worked out from."""
-
-    extras: Callable[[str, str], Extras | None]  # by a row's `name` and its package's folder
-    page: Callable[[], WebPage | None]
-
-
-def browser_faults(mount: Mount, facts: BrowserFacts) -> list[Finding]:
-    """List the faults that are certain. Each names its package, and the row that mounts it."""
+def browser_faults(
+    mount: Mount, find_extras: Callable[[str, str], Extras | None], read_page: Callable[[], WebPage | None]
+) -> list[Finding]:
+    """List the faults that are certain. `find_extras` takes a row's `name` and its package's folder."""
     host = {m.row.name: m for m in mount.scopes[None] if m.state != "off"}
     if not (CLIENT_MODULES in host or TYPERT_LOADER in host):
         return []
@@ -35,19 +30,21 @@ def browser_faults(mount: Mount, facts: BrowserFacts) -> list[Finding]:
         _Plugin(mount, mounted, extras)
         for mounted in mount.rows.values()
         if mounted.state != "off" and mounted.package.directory and mounted.row.name
-        if (extras := facts.extras(mounted.row.name, mounted.package.directory))
+        if (extras := find_extras(mounted.row.name, mounted.package.directory))
     ]
     loaded = list({plugin.mounted.row.name: plugin for plugin in plugins if plugin.is_loaded}.values())
     found: list[Finding] = []
     if modules := host.get(CLIENT_MODULES):
-        page = _LoadedPage(mount, facts.page, [plugin.extras.half for plugin in plugins if plugin.extras.half])
+        page = _LoadedPage(mount, read_page, [plugin.extras.half for plugin in plugins if plugin.extras.half])
         by_package: dict[str, list[_Plugin]] = defaultdict(list)
         for plugin in loaded:
             by_package[plugin.extras.name].append(plugin)
         for plugin, *twins in by_package.values():
             if half := plugin.extras.half:
-                refused = _refused(plugin, half, twins, modules)
-                found += [refused] if refused else _in_page(plugin, half, page) if half.is_for_web else []
+                if refused := _refused(plugin, half, twins, modules):
+                    found.append(refused)
+                elif half.is_for_web:
+                    found += _in_page(plugin, half, page)
     if loader := host.get(TYPERT_LOADER):
         found += filter(None, (_typert(plugin, loader) for plugin in loaded))
     return found
@@ -62,7 +59,7 @@ class _Plugin(NamedTuple):
     def is_loaded(self) -> bool:
         """Tell whether the loader surely has it. That is enough for dsh, even if the row waits for a service."""
         mounted = self.mounted
-        lacks_service = bool(mounted.stop and mounted.stop.service and mounted.state != "off")
+        lacks_service = bool(mounted.stop and mounted.stop.service)
         return not mounted.row.preset and (mounted.state == "on" or lacks_service)
 
     def finding(self, rule: str, message: Message, effect: Message, step: Message, file: object, line: int) -> Finding:

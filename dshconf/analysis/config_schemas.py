@@ -82,10 +82,9 @@ def violations(schema: Mapping | None, config: Value, passed: Verdicts | None = 
         return passed.failures([schema, config], lambda: violations(schema, config))
     from jsonschema import Draft202012Validator
 
+    instance = _without_nulls({} if config in (None, ABSENT) else config)
     try:
-        errors = list(
-            Draft202012Validator(schema).iter_errors(_without_nulls({} if config in (None, ABSENT) else config))
-        )
+        errors = list(Draft202012Validator(schema).iter_errors(instance))
     except (re.error, OverflowError, ValueError):  # a JavaScript pattern or number that Python cannot take
         return []
     return list(dict.fromkeys(violation for error in errors for violation in _explain(error)))
@@ -209,9 +208,7 @@ def unknown_keys(schema: Mapping | None, config: Value, path: KeyPath = ()) -> I
         if known is not None and key not in known:
             spelled = {re.sub(r"[-_]", "", name).lower(): name for name in known}
             exact = spelled.get(re.sub(r"[-_]", "", str(key)).lower())
-            yield (
-                (*path, key),
-                [exact] if exact else close_matches(str(key), (name for name in known if name not in config)),
-            )
+            unused = (name for name in known if name not in config)
+            yield (*path, key), [exact] if exact else close_matches(str(key), unused)
         else:
             yield from unknown_keys(_inner_schema(schema, key), value, (*path, key))

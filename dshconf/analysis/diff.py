@@ -128,13 +128,10 @@ def _value_changes(before: Row, after: Row, row_history: RowHistory) -> Iterator
             yield TreeChange("added" if was is ABSENT else "changed", after, path, was, now, after.origin_of(*path))
             continue
         # Blame the key that no longer holds it, if the new side wrote one. Else it is the old line that is gone.
-        holder = after.origin_of(*path[:-1])
-        rewritten = holder[:2] != before.origin_of(*path)[:2] and row_history.last_change(after) is not None
-        origin = (
-            holder
-            if rewritten or (len(path) > 1 and holder != before.origin_of(*path[:-1]))
-            else before.origin_of(*path)
-        )
+        holder, origin = after.origin_of(*path[:-1]), before.origin_of(*path)
+        rewritten = holder[:2] != origin[:2] and row_history.last_change(after) is not None
+        if rewritten or (len(path) > 1 and holder != before.origin_of(*path[:-1])):
+            origin = holder
         yield TreeChange("removed", after, path, was, ABSENT, origin)
 
 
@@ -143,16 +140,12 @@ def _differing_paths(old: Mapping, new: Mapping) -> list[tuple[KeyPath, bool, bo
     found: list[tuple[KeyPath, bool, bool]] = []
     for key in {**old, **new}:
         was, now = old.get(key, ABSENT), new.get(key, ABSENT)
-        if same(was, now):
-            continue
         if was is ABSENT and isinstance(now, dict) and now and not is_js(now):
             found += [((key, name), False, True) for name in now]
         elif now is ABSENT and isinstance(was, dict) and was and not is_js(was):
             found += [((key, name), True, False) for name in was]
-        elif type(was) is type(now) and isinstance(was, dict | list) and not is_js(was) and not is_js(now):
-            found += [((key, *path), in_old, in_new) for path, in_old, in_new in _deep_paths(was, now)]
         else:
-            found.append(((key,), True, True))
+            found += [((key, *path), in_old, in_new) for path, in_old, in_new in _deep_paths(was, now)]
     return found
 
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dshconf.analysis.models import route_fault
-from dshconf.analysis.mounting.failed_turn import turn_of
 from dshconf.analysis.mounting.model import Mount, Stop
 from dshconf.analysis.prompt_variables import prompt_fault
 
 
 def foreseen_faults(mount: Mount, preset: str | None) -> Iterator[Stop]:
     """Yield the faults for a session of this preset. Where a trial ran its turn, that settles any doubt."""
-    turn = turn_of(mount, preset)
+    turn = mount.turn(preset)
     if turn and turn.outcome == "passed":
         return
     for stop in filter(None, (route_fault(mount), prompt_fault(mount, preset))):

@@ -5,13 +5,12 @@ from __future__ import annotations
 import time
 from typing import NamedTuple
 
-from dshconf.analysis.mounting.failed_turn import turn_of
 from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount, Mounted, named
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.unverified import doubt
 from dshconf.analysis.secrets.masking import Secrets
-from dshconf.analysis.tools import choose_preset, surfaces
+from dshconf.analysis.tools import choose_preset, tools_by_row
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Location, Related
 from dshconf.hints import CHECK_LIVE
@@ -30,10 +29,6 @@ class LastBoot(NamedTuple):
     failed: list[str]
     running: dict[str, list[str]]  # each row with its tools
 
-    @property
-    def date(self) -> str:
-        return local_time(self.seen_at)
-
 
 def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
@@ -46,10 +41,7 @@ def summarize(observed: Mount, secrets: Secrets, now: float) -> LastBoot:
     # A row that was not judged may be what keeps another row waiting, a turn from passing or dsh from starting.
     all_judged = all(mounted.state != "unknown" for mounted in observed.rows.values())
 
-    tools: dict[Row | None, set[str]] = {}
-    for surface in surfaces(observed).values():
-        for name, owner in (*surface.tools, *surface.withheld):
-            tools.setdefault(owner, set()).add(secrets.scrub(name))
+    tools = tools_by_row(observed)
 
     failed, running = [], {}
     for row, observed_row in seen.items():
@@ -58,9 +50,9 @@ def summarize(observed: Mount, secrets: Secrets, now: float) -> LastBoot:
         if mounted.state == "failed" or is_dead_server or (mounted.state == "waiting" and all_judged):
             failed.append(address)
         elif mounted.state == "on" and started:
-            running[address] = sorted(tools.get(row, ()))
+            running[address] = sorted({secrets.scrub(name) for name in tools.get(row, ())})
 
-    turn = turn_of(observed, choose_preset(observed, None))
+    turn = observed.turn(choose_preset(observed, None))
     turn_failed = turn is not None and turn.outcome in ("failed", "hung")
     version = observed.inputs.stack.runtime.version
     return LastBoot(now, version, all_judged and not started, all_judged and turn_failed, failed, running)
@@ -89,7 +81,7 @@ def boot_hint(last: LastBoot, mount: Mount, rows: list[Mounted], *, with_running
     message = msg(
         "the last boot of {profile} ({date}, dsh {version}) is only a hint, and may be out of date",
         profile=mount.inputs.stack.profile.name,
-        date=last.date,
+        date=local_time(last.seen_at),
         version=last.dsh_version,
     )
     hint = msg("boot it again with `{command}`", command=CHECK_LIVE)

@@ -195,13 +195,10 @@ def _in_provider(route: Route, provider: Provider) -> Stop | None:
         provider=provider.name,
         effort=effort,
     )
-    return holder.stop_at(ROUTE_RULE, message, _effort_hint(efforts), *key)
-
-
-def _effort_hint(efforts: tuple[str, ...]) -> Message:
+    hint = msg("remove the key")
     if efforts:
-        return msg("use {efforts}, or remove the key", efforts=listing(efforts, "or"))
-    return msg("remove the key")
+        hint = msg("use {efforts}, or remove the key", efforts=listing(efforts, "or"))
+    return holder.stop_at(ROUTE_RULE, message, hint, *key)
 
 
 def unknown_model(provider: Provider, model: str, holder: Mounted, *key: str | int) -> Stop:

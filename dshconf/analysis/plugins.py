@@ -15,7 +15,7 @@ from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, row_lab
 from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.mounting.root_causes import Tracer
 from dshconf.analysis.mounting.unverified import doubt
-from dshconf.analysis.tools import missing_program, surfaces
+from dshconf.analysis.tools import missing_program, surfaces, tools_by_row
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import url_path
 from dshconf.composition.rows import Row
@@ -63,23 +63,21 @@ def plugin_of(mount: Mount, row: Row) -> str | None:
         return owner
     if kind not in ("local", "missing") or not name or mount.inputs.is_shipped(row.origin_of("name")):
         return None
-    return url_path(name) if name.startswith("file:") else name if kind == "local" else package_of(name)
+    if name.startswith("file:"):
+        return url_path(name)
+    return name if kind == "local" else package_of(name)
 
 
 def plugins(mount: Mount, installed: Sequence[InstalledPackage], faults: Sequence[Finding]) -> list[PluginStatus]:
     """List the packages by name, then the local plugins. `faults` keep the package that they name from working."""
-    sent: dict[Row | None, set[str]] = defaultdict(set)
-    unlisted: set[Row] = set()
-    for surface in surfaces(mount).values():
-        unlisted.update(item.row for item in surface.unknown)
-        for tool in (*surface.tools, *surface.withheld):
-            sent[tool.row].add(tool.name)
+    sent = tools_by_row(mount)
+    unlisted = {item.row for surface in surfaces(mount).values() for item in surface.unknown}
     found, culprits = [], culprits_of(mount)
     for name, parts in _gather(mount, installed).items():
         rows = tuple(mounted.row for mounted in parts.rows)
         patched = tuple(row for row in mount.rows if row not in rows and _is_patched_by(row, name))
         state, reason = _state(mount, parts, patched, list(_own(faults, name, rows)), culprits)
-        tools = tuple(sorted({tool for row in rows for tool in sent[row]}))
+        tools = tuple(sorted({tool for row in rows for tool in sent.get(row, ())}))
         version, source = _version(mount, parts), _source(mount, parts)
         is_whole = unlisted.isdisjoint(rows)
         labels = (tuple(dict.fromkeys(map(row_label, each))) for each in ((*rows, *patched), rows, patched))
@@ -122,9 +120,8 @@ def _gather(mount: Mount, installed: Sequence[InstalledPackage]) -> dict[str, _P
 def _runs(server: Mounted, package: InstalledPackage) -> bool:
     """Tell whether an MCP server's command line names a package, a file in it, or one of its programs."""
     command, arguments = value_at(server.config, "command"), value_at(server.config, "args")
-    words = [
-        as_text(word).replace("\\", "/") for word in (command, *(arguments if isinstance(arguments, list) else ()))
-    ]
+    arguments = arguments if isinstance(arguments, list) else []
+    words = [as_text(word).replace("\\", "/") for word in (command, *arguments)]
     programs = package.manifest.get("bin") or {}
     programs = programs if isinstance(programs, dict) else [package.name.rpartition("/")[2]]
     is_npx = words[0].rpartition("/")[2].removesuffix(".cmd") == "npx"
@@ -171,11 +168,10 @@ def _dead_server(mount: Mount, mounted: Mounted, culprits: Culprits | None) -> S
 
 
 def _failed_parts(rows: Sequence[Mounted], culprits: Culprits | None) -> Iterator[Message]:
-    for row in (mounted.row for mounted in rows):
-        if culprits and culprits.is_foreign(row) and (seen := culprits.seen.get(row)) and seen.error:
-            yield msg(
-                "a part of {row} failed in a real boot: {error}", row=named(row), error=culprits.quote(seen.error)
-            )
+    for mounted in rows:
+        if culprits and mounted.is_foreign and (seen := culprits.seen.get(mounted.row)) and seen.error:
+            error = culprits.quote(seen.error)
+            yield msg("a part of {row} failed in a real boot: {error}", row=named(mounted.row), error=error)
 
 
 def _state(

@@ -97,14 +97,11 @@ class _Merger:
 
     def _rows(self, base: Outline, mine: Value, theirs: Value, path: KeyPath) -> Value:
         old, own, new = dict(base), dict(steps(mine)), dict(steps(theirs))
-        merged = {
-            name: self.merge(
-                old.get(name, ABSENT), own.get(name, ABSENT), new.get(name, ABSENT), (*path, name), is_row=True
-            )
-            if self.follows_rows or (name in own and name in new and name in old)
-            else own.get(name, ABSENT)
-            for name in own | new
-        }
+        merged = {}
+        for name in own | new:
+            before, kept, offered = (side.get(name, ABSENT) for side in (old, own, new))
+            is_merged = self.follows_rows or (name in own and name in new and name in old)
+            merged[name] = self.merge(before, kept, offered, (*path, name), is_row=True) if is_merged else kept
         is_reordered = [name for name in own if name in old] != [name for name in old if name in own]
         order = _woven(list(own), list(new)) if is_reordered or not self.follows_rows else _woven(list(new), list(own))
         return [merged[name] for name in order if merged[name] is not ABSENT]

@@ -83,9 +83,8 @@ def saved_settings(
     behaviour = home.stack.runtime.behaviour
 
     def enabled(test: Callable[[Row], bool]) -> Row | None:
-        return next(
-            (r for r in reversed(rows) if not r.preset and test(r) and switch(r, decider).position != "off"), None
-        )
+        matching = (row for row in reversed(rows) if not row.preset and test(row))
+        return next((row for row in matching if switch(row, decider).position != "off"), None)
 
     reader = enabled(lambda row: row.name == roles.SETTINGS[behaviour.settings_file])
     if not (reader and (file := home.settings(decided_config(reader, decider)))):

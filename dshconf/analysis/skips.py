@@ -184,9 +184,8 @@ class SkipExplainer:
             return False
         having = {other: rows[target].plugin for other, rows in self._versions.items() if target in rows}
         own, catalog = _release(self.inputs.stack.runtime.version), self.inputs.catalog
-        return bool(having) and all(
-            _release(other) < own and not catalog.plugin(name) for other, name in having.items()
-        )
+        are_gone = (_release(other) < own and not catalog.plugin(name) for other, name in having.items())
+        return bool(having) and all(are_gone)
 
     def _shipped(self, target: str, inputs: MountInputs) -> tuple[list[Message], bool, bool]:
         """Say where dsh ships a row of this id, whether it is still to be had, and whether only in other profiles."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -10,14 +11,8 @@ from weakref import WeakKeyDictionary
 
 from dshconf import rules
 from dshconf.analysis.foreseen_turn import foreseen_faults
-from dshconf.analysis.mounting.blockers import (
-    boot_blockers,
-    default_preset,
-    preset_blockers,
-    request_blockers,
-    undecided_default,
-)
-from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
+from dshconf.analysis.mounting import blockers
+from dshconf.analysis.mounting.failed_turn import turn_fault
 from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at, undecided_key
 from dshconf.analysis.mounting.observed import match_rows
 from dshconf.analysis.mounting.root_causes import Tracer
@@ -66,13 +61,22 @@ def choose_preset(mount: Mount, wanted: str | None) -> str | None:
     if wanted is not None:
         check_preset(list(mount.rows), wanted)
         return wanted
-    chosen = default_preset(mount)
+    chosen = blockers.default_preset(mount)
     return chosen[0] if chosen else None
 
 
 def surfaces(mount: Mount) -> dict[str | None, Surface]:
     """Return the tools of each preset, or under None those of a profile that has none."""
     return {preset: surface(mount, preset) for preset in mount.sessions}
+
+
+def tools_by_row(mount: Mount) -> dict[Row | None, set[str]]:
+    """Map each row to the tools that it registers in any session, sent or not."""
+    found = defaultdict(set)
+    for each in surfaces(mount).values():
+        for name, row in (*each.tools, *each.withheld):
+            found[row].add(name)
+    return found
 
 
 def blocker(mount: Mount, preset: str | None) -> Finding | None:
@@ -83,15 +87,15 @@ def blocker(mount: Mount, preset: str | None) -> Finding | None:
         return found.root.finding("error", effects, found.related, fatal=fatal)
 
     no_request = msg("no request can be made")
-    if found := next(boot_blockers(mount), None):
+    if found := next(blockers.boot_blockers(mount), None):
         return traced(*found, fatal=True)
-    if preset and (found := next(preset_blockers(mount, preset), None)):
-        return traced(*found, msg('preset "{preset}" will not mount', preset=preset))
-    if found := next(request_blockers(mount, preset), None):
+    if preset and (found := next(blockers.preset_blockers(mount, preset), None)):
+        return traced(*found, blockers.will_not_mount([preset]))
+    if found := next(blockers.request_blockers(mount, preset), None):
         return traced(*found, no_request)
     if foreseen := next((each for each in foreseen_faults(mount, preset) if not each.proviso), None):
         return foreseen.finding("error", [no_request])
-    turn = turn_of(mount, preset)
+    turn = mount.turn(preset)
     if turn and not turn.requested and turn.outcome != "not-run" and (fault := turn_fault(mount, preset)):
         return fault.finding("error", [no_request])
     return None
@@ -107,7 +111,7 @@ def surface(mount: Mount, preset: str | None) -> Surface:
 
 def _surface(mount: Mount, preset: str | None) -> Surface:
     blocked = blocker(mount, preset)
-    if preset is None and not blocked and (undecided := undecided_default(mount)):
+    if preset is None and not blocked and (undecided := blockers.undecided_default(mount)):
         return _of_any_preset(mount, *undecided)
     if observed := _observed(mount, preset, blocked):
         return observed
@@ -120,9 +124,8 @@ def _surface(mount: Mount, preset: str | None) -> Surface:
         verdicts = [(tool, is_registered(mount, mounted, tool)) for tool in mounted.tools]
         for tool, registered in verdicts:
             if registered:
-                owner = next(
-                    (m.row for m, _ in mount.providers.get(tool.via or "", ()) if m.state == "on"), mounted.row
-                )
+                providers = (m.row for m, _ in mount.providers.get(tool.via or "", ()) if m.state == "on")
+                owner = next(providers, mounted.row)
                 sure[tool.name] = SentTool(tool.name, owner)
                 exclusive = sure[tool.name] if tool.exclusive else exclusive
             elif registered is None and tool.exclusive:
@@ -168,11 +171,8 @@ def _contested(mount: Mount, rows: list[Mounted]) -> Iterator[SentTool]:
             sides.setdefault(mounted.stop, []).append(mounted)
     for first, *others in sides.values():
         for tool in first.tools:
-            if (
-                others
-                and not tool.off_by
-                and all(any(t.name == tool.name and not t.off_by for t in m.tools) for m in others)
-            ):
+            is_shared = all(any(t.name == tool.name and not t.off_by for t in m.tools) for m in others)
+            if others and is_shared and not tool.off_by:
                 yield SentTool(tool.name, first.row)
 
 

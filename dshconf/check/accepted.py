@@ -18,7 +18,7 @@ _IGNORE = re.compile(r"#\s*dshconf:\s*ignore\[([^\]]*)\]")
 
 def is_ignored(finding: Finding, ignore: Collection[str]) -> bool:
     """Tell whether `ignore` names the finding's rule, its package, or both as RULE:PACKAGE."""
-    return finding.rule_id in ignore or finding.package in ignore or f"{finding.rule}:{finding.package}" in ignore
+    return finding.rule_id in ignore or finding.package in ignore or f"{finding.rule_id}:{finding.package}" in ignore
 
 
 def check_ignored(inspection: Inspection, ignore: Collection[str]) -> None:

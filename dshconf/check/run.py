@@ -15,6 +15,8 @@ from dshconf.findings import RANK, Finding, Location, Related
 from dshconf.inspection import Inspection
 from dshconf.messages import msg
 
+_MOST_RELATED = 40
+
 
 def check(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
     """Return the findings that no comment accepts, by default those of the worked-out mount."""
@@ -26,10 +28,8 @@ def review(inspection: Inspection, mount: Mount | None = None, pack: Packer | No
     context = CheckContext(inspection, mount or inspection.mount, pack)
     found = chain(context.load_problems, *(module.check(context) for module in MODULES if hasattr(module, "check")))
     findings = [finding for finding in dict.fromkeys(found) if finding.rule_id in RULES]
-    files = [
-        str(context.stack.profile.manifest_file),
-        *(file for layer in context.stack.layers for file in layer.files),
-    ]
+    stack = context.stack
+    files = [str(stack.profile.manifest_file), *(file for layer in stack.layers for file in layer.files)]
     order: dict[str | None, int] = {file: number for number, file in reversed(list(enumerate(files)))}
 
     def rank(finding: Finding) -> tuple[int, int, int]:
@@ -64,9 +64,9 @@ def _fold(findings: list[Finding]) -> list[Finding]:
 def _absorb(cause: Finding, effect: Finding) -> Finding:
     related = (Related(effect.location or Location(None, None), effect.message), *effect.related[:3])
     severity = min(cause.severity, effect.severity, key=RANK.__getitem__)
-    return replace(
-        cause, severity=severity, related=(*cause.related, *related) if len(cause.related) < 40 else cause.related
-    )
+    if len(cause.related) >= _MOST_RELATED:
+        return replace(cause, severity=severity)
+    return replace(cause, severity=severity, related=(*cause.related, *related))
 
 
 def _qualified(finding: Finding, mount: Mount) -> Finding:
@@ -94,7 +94,6 @@ def _with_packages(findings: list[Finding], mount: Mount) -> list[Finding]:
     owners = {row.label: owner for row in mount.rows if (owner := mount.owner(row))} if findings else {}
 
     def package(finding: Finding) -> str | None:
-        layer = finding.location and finding.location.layer
-        return layer if mount.inputs.is_third_party(layer) else owners.get(finding.row or "")
+        return mount.inputs.third_party_at(finding.location) or owners.get(finding.row or "")
 
     return [finding if finding.package else replace(finding, package=package(finding)) for finding in findings]

@@ -77,7 +77,6 @@ def check(session: Session, profile: Profile, live: bool, timeout: float, ignore
 
 def _check_live(session: Session, inspection: Inspection, timeout: float, ignore: Collection[str]) -> Checked:
     """Judge a boot. If all passes, with a turn, its state becomes the last good one."""
-    from dshconf.analysis.mounting.failed_turn import turn_of
     from dshconf.analysis.tools import choose_preset
     from dshconf.checkpoints.capture import capture
     from dshconf.operations.last_good import is_plain, record_trial
@@ -89,7 +88,7 @@ def _check_live(session: Session, inspection: Inspection, timeout: float, ignore
     mount = mount_of(session, inspection, True, timeout)
     checked = judge(inspection, mount, ignore)
     checked = checked._replace(findings=[*disagreement(session, inspection, timeout), *checked.findings])
-    turn = turn_of(mount, choose_preset(mount, None))
+    turn = mount.turn(choose_preset(mount, None))
     if state and turn and turn.outcome == "passed" and passes(checked.findings):
         assert mount.boot and mount.boot.observation
         record_trial(session, selection, state, mount.boot.observation)

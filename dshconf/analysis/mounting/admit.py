@@ -271,11 +271,8 @@ def _doubt_shared_ids(admitted: dict[Row, Mounted]) -> None:
             continue
         first = earlier.setdefault((row.preset, row.id), row)
         outer = min(first, row, key=lambda member: sum(1 for _ in member.ancestors()))
-        if (
-            first is row
-            or admitted[outer].state == "off"
-            or any(truthy(a.data.get("disabled")) for a in row.ancestors())
-        ):
+        is_in_disabled_group = any(truthy(above.data.get("disabled")) for above in row.ancestors())
+        if first is row or admitted[outer].state == "off" or is_in_disabled_group:
             continue
         message = msg(
             'the id "{id}" is used both inside and outside a group, and the loader mixes the two rows up', id=row.id

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from dshconf.analysis.config_schemas import held_at
 from dshconf.analysis.mounting.damaged_state import stop_for
@@ -17,7 +17,7 @@ from dshconf.hints import Command
 from dshconf.installation.runtime import roles
 from dshconf.installation.runtime.behaviours import BASE_BUNDLE
 from dshconf.installation.runtime.plugin_facts import is_pseudo_service
-from dshconf.messages import joined, listing, msg
+from dshconf.messages import Message, joined, listing, msg, plural, quoted
 from dshconf.syntax.values import ABSENT, Value, is_js
 
 Blocker = tuple[Row | None, Stop]
@@ -124,6 +124,10 @@ def _is_only_leaked(mount: Mount, row: Row, service: str) -> bool:
     return not any(m.may_run and m.package.hides_services for m in mount.scopes[None])
 
 
+def will_not_mount(presets: Collection[str]) -> Message:
+    return plural("preset {ids} will not mount", "presets {ids} will not mount", len(presets), ids=quoted(presets))
+
+
 def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
     """Yield the faults with which dsh starts, and yet makes no request."""
     rows = mount.session_rows(preset)
@@ -166,9 +170,8 @@ def _needs_default_adapter(running: list[Mounted]) -> bool:
         return [held_at(mounted.config, *keys) for mounted in running if mounted.row.name == plugin]
 
     # An SDK client names its provider, and the server mounts the default adapter itself if no row has.
-    if held(roles.SDK_SERVER) or any(
-        r is not ABSENT for r in held(roles.MODEL_ROUTER, "providers", roles.DEFAULT_PROVIDER)
-    ):
+    definitions = held(roles.MODEL_ROUTER, "providers", roles.DEFAULT_PROVIDER)
+    if held(roles.SDK_SERVER) or any(definition is not ABSENT for definition in definitions):
         return False
     providers = [name for name in held(roles.ACP_SERVER, "provider") if name is not ABSENT]
     return (providers or held(roles.DEFAULT_MODEL, "provider")) == [roles.DEFAULT_PROVIDER]

@@ -216,9 +216,8 @@ def read_observation(report: dict[str, Any]) -> Observation:
         if not data:
             return None
         to = data["route"]
-        route = ObservedRoute(
-            to["provider"], to["model"], row(to["chooser"]), row(to["adapter"]), tuple(to["providers"])
-        )
+        chooser, adapter = row(to["chooser"]), row(to["adapter"])
+        route = ObservedRoute(to["provider"], to["model"], chooser, adapter, tuple(to["providers"]))
         suspects = tuple(Suspect(row(each["row"]), each["how"], each["event"]) for each in data["suspects"])
         what = data["outcome"], data["error"], data["code"], data["requested"]
         return Turn(*what, route, suspects, _frames(data), _clash(data), tuple(data["period"]))

@@ -10,7 +10,7 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from dshconf.analysis.mounting.boot_report import Clash, Frame, Observation, ObservedRow
-from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Stop, named, stop_at
+from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
 from dshconf.analysis.mounting.taken_names import both_take, clash_rule
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related
@@ -45,7 +45,7 @@ class Culprits:
 
     def quote(self, error: str) -> str:
         """Put an error on one line, without its stack trace."""
-        return " ".join(self.mount.secrets.clip(error.strip().split("\n    at ")[0], LONGEST_ERROR).split())
+        return self.mount.quote(error.strip().split("\n    at ")[0])
 
     def remedy(self, row: Row) -> Message:
         """Say what to do about a row at fault. None of dsh's own is to be disabled, since others may need it."""
@@ -75,6 +75,10 @@ class Culprits:
                 if self._holds(row, file):
                     place = Location(None, os.path.normpath(file), frame.line)
                     yield row, Related(place, msg("the error came from here"))
+
+    def own_line(self, row: Row, frames: Iterable[Frame]) -> list[Related]:
+        """List the innermost line of a row's code that an error came through, if there is one."""
+        return [line for owner, line in self.in_frames(frames) if owner is row][:1]
 
     def _holds(self, row: Row, file: str) -> bool:
         owner, folder, file = self.mount.owner(row), self.mount.rows[row].package.directory, file.replace("\\", "/")

@@ -13,11 +13,12 @@ from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
 from dshconf.analysis.mounting.observed import culprits_of
 from dshconf.analysis.provider_configs import ADD_KEY, the_providers
+from dshconf.composition.origins import NOWHERE
 from dshconf.composition.rows import Row
 from dshconf.findings import Location, Related, did_you_mean
 from dshconf.hints import ADD_UNSEALED, Command, Option
 from dshconf.messages import EMPTY, Message, either, joined, msg
-from dshconf.syntax.values import ABSENT, KeyPath, leaves, value_at
+from dshconf.syntax.values import ABSENT, leaves, value_at
 
 # dsh's codes for a route that leads nowhere, each with the key of the choice that it is about.
 _ROUTE_KEYS = {
@@ -28,7 +29,6 @@ _ROUTE_KEYS = {
 }
 _PROVIDER_FAULTS = ("INVALID_CONFIG", "NO_KEY")
 _BAD_REFERENCE = re.compile(r'prompt variable (?:reference (?:at )?)?"(\{\{[^"…]*)')
-_NOWHERE = Location(None, None)
 _BISECT = msg("find the patch or bundle at fault with `{command}`", command=Command("bisect"))
 
 
@@ -46,23 +46,18 @@ def has_default(mount: Mount, presets: Iterable[str | None]) -> bool:
     return not chosen or any(preset in (None, chosen[0]) for preset in presets)
 
 
-def turn_of(mount: Mount, preset: str | None) -> Turn | None:
-    """Return the turn that a session of this preset ran in a boot that started."""
-    return mount.ready.turn(preset) if mount.ready else None
-
-
 def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
     """Return why the turn of this preset failed, hung or proves nothing. None if it passed, or none was asked for."""
-    turn = turn_of(mount, preset)
+    turn = mount.turn(preset)
     if not turn or turn.outcome == "passed" or not (culprits := culprits_of(mount)):
         return None
     error = culprits.quote(turn.error or "")
     if turn.outcome == "not-run":
-        stop = _by_plugin(culprits, turn, rules.TURN_NOT_RUN, "") or Stop("turn-not-run", EMPTY, _NOWHERE)
+        stop = _by_plugin(culprits, turn, rules.TURN_NOT_RUN, "") or Stop("turn-not-run", EMPTY, NOWHERE)
         hint = msg("try a real session, or accept this with {option}", option=Option("no-turn"))
-        stop = replace(
-            stop, message=msg("the trial turn proves nothing"), hint=ADD_UNSEALED if turn.not_judged else hint
-        )
+        if turn.not_judged:
+            hint = ADD_UNSEALED
+        stop = replace(stop, message=msg("the trial turn proves nothing"), hint=hint)
     elif turn.outcome == "hung":
         stop = _hang(culprits, turn, error)
     else:
@@ -71,7 +66,7 @@ def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
             or _by_plugin(culprits, turn, rules.TURN_FAILS, error)
             or _in_route(culprits, turn)
             or _by_own_row(culprits, turn, error)
-            or Stop("turn-fails", msg("a turn failed"), _NOWHERE, _BISECT)
+            or Stop("turn-fails", msg("a turn failed"), NOWHERE, _BISECT)
         )
     if stop.other:  # a clash, to which the error adds nothing
         return stop
@@ -84,7 +79,7 @@ def _hang(culprits: Culprits, turn: Turn, error: str) -> Stop:
         step = msg("if it is only slow, raise {option}", option=Option("timeout"))
         return replace(blamed, hint=joined([blamed.hint, step], "; "))
     hint = either([_BISECT, msg("allow it longer with {option}", option=Option("timeout"))])
-    return Stop("turn-hangs", msg("a turn did not end"), _NOWHERE, hint)
+    return Stop("turn-hangs", msg("a turn did not end"), NOWHERE, hint)
 
 
 def _by_plugin(culprits: Culprits, turn: Turn, rule: rules.Rule, error: str) -> Stop | None:
@@ -95,12 +90,11 @@ def _by_plugin(culprits: Culprits, turn: Turn, rule: rules.Rule, error: str) -> 
             if suspect.how in deeds and (row := culprits.row(suspect.row)) and culprits.is_foreign(row):
                 yield row, suspect.how, suspect.event
 
-    traced = list(culprits.in_frames(turn.frames))
     found = list(suspects("threw", "stalled", "prolonged"))
     if turn.code in (*_ROUTE_KEYS, *_PROVIDER_FAULTS):
         found += suspects("routed")
     else:
-        found += [(row, "traced", None) for row, _ in traced]
+        found += [(row, "traced", None) for row, _ in culprits.in_frames(turn.frames)]
         found += [(row, "named", None) for row in culprits.named_in(error)]
         found += suspects("interrupted")
     if not found:
@@ -108,8 +102,7 @@ def _by_plugin(culprits: Culprits, turn: Turn, rule: rules.Rule, error: str) -> 
     row, how, event = found[0]
     if rule is rules.TURN_FAILS and (clash := culprits.clash(row, turn.clash, error, msg("a turn fails"))):
         return clash
-    lines = [line for owner, line in traced if owner is row][:1]
-    return culprits.blame(row, rule.id, _deed(culprits.title(row), how, event), lines)
+    return culprits.blame(row, rule.id, _deed(culprits.title(row), how, event), culprits.own_line(row, turn.frames))
 
 
 def _deed(row: Message, how: str, event: str | None) -> Message:
@@ -142,19 +135,13 @@ def _in_prompt(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
         if key := next((("config", *path) for path in held), None):
             hint = msg("take the double braces out, or name a variable that is registered")
             stop = stop_at(row, "bad-prompt-variable", message(row), hint, *key)
-            return replace(stop, package=_author(culprits, row, key))
+            return replace(stop, package=mount.inputs.third_party_at(stop.location))
     rows = writers or [row for row in suspects("assembled") if culprits.is_foreign(row)]
     return culprits.blame(rows[0], "bad-prompt-variable", message(rows[0])) if len(rows) == 1 else None
 
 
-def _author(culprits: Culprits, row: Row, key: KeyPath) -> str | None:
-    """Return the third-party bundle that wrote a key, if one did."""
-    layer = row.origin_of(*key).layer
-    return layer if culprits.mount.inputs.is_third_party(layer) else None
-
-
 def _in_route(culprits: Culprits, turn: Turn) -> Stop | None:
-    route, rows = turn.route, culprits.mount.rows
+    route, rows, inputs = turn.route, culprits.mount.rows, culprits.mount.inputs
     chooser, adapter = culprits.row(route.chooser), culprits.row(route.adapter)
     message = msg('model "{model}" of provider "{provider}" cannot be used', model=route.model, provider=route.provider)
     if adapter and turn.code in _PROVIDER_FAULTS:
@@ -162,7 +149,7 @@ def _in_route(culprits: Culprits, turn: Turn) -> Stop | None:
         hint = ADD_KEY if turn.code == "NO_KEY" else msg("correct the provider here")
         chosen = [Related(rows[chooser].origin_of("provider"), msg("it is chosen here"))] if chooser else []
         stop = rows[adapter].stop_at("bad-model-route", message, hint, *path[1:], related=chosen)
-        return replace(stop, package=_author(culprits, adapter, path))
+        return replace(stop, package=inputs.third_party_at(adapter.origin_of(*path)))
     if not chooser or not (turn.code in _ROUTE_KEYS or not (route.provider and route.model)):
         return None
     key = _ROUTE_KEYS.get(turn.code or "", "model" if route.provider else "provider")
@@ -173,7 +160,7 @@ def _in_route(culprits: Culprits, turn: Turn) -> Stop | None:
         for row in broken[:2]:
             related.append(Related(row.origin, msg("{row} may be meant to provide it, but fails", row=named(row))))
     stop = rows[chooser].stop_at("bad-model-route", message, hint, key, related=related)
-    return replace(stop, package=_author(culprits, chooser, ("config", key)))
+    return replace(stop, package=inputs.third_party_at(chooser.origin_of("config", key)))
 
 
 def _by_own_row(culprits: Culprits, turn: Turn, error: str) -> Stop | None:

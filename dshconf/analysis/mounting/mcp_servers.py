@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from dshconf.analysis.mounting.boot_report import ObservedRow
-from dshconf.analysis.mounting.model import LONGEST_ERROR, Mount, Mounted, Stop, named, stop_at
+from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, stop_at
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.analysis.secrets.names import is_secret_place
 from dshconf.hints import Option
@@ -25,9 +25,6 @@ def server_fault(mount: Mount, mounted: Mounted, observed: ObservedRow) -> Stop 
     if not mounted.tool_prefix:
         return None
 
-    def quote(text: str) -> str:
-        return " ".join(mount.secrets.clip(text, LONGEST_ERROR).split())
-
     is_remote = value_at(mounted.config, "transport") == "streamable-http"
     hint = msg("run its command by hand, and correct what fails")
     if is_remote:
@@ -44,14 +41,14 @@ def server_fault(mount: Mount, mounted: Mounted, observed: ObservedRow) -> Stop 
     elif server and server.status is not None:
         message = msg("the MCP server of {row} exited with status {status}", row=named(row), status=server.status)
     elif observed.complaints:
-        error = quote(_masked(mounted, observed.complaints[0].partition("): ")[2]))
+        error = mount.quote(_masked(mounted, observed.complaints[0].partition("): ")[2]))
         message = msg("the MCP server of {row} could not be used: {error}", row=named(row), error=error)
     else:
         return None
     if server and (said := _last_words(mounted, server.output)):
-        message = joined([message, msg("its last words: {output}", output=quote(said))], "; ")
+        message = joined([message, msg("its last words: {output}", output=mount.quote(said))], "; ")
     stop = stop_at(row, "mcp-server-fails", message, hint, "config", "url" if is_remote else "command")
-    return replace(stop, package=stop.location.layer if mount.inputs.is_third_party(stop.location.layer) else None)
+    return replace(stop, package=mount.inputs.third_party_at(stop.location))
 
 
 def _last_words(mounted: Mounted, output: str) -> str:

@@ -11,7 +11,7 @@ from typing import Literal
 from dshconf import rules
 from dshconf.analysis.blame import RowHistory
 from dshconf.analysis.expressions.decide import Decider
-from dshconf.analysis.mounting.boot_report import Boot, Observation
+from dshconf.analysis.mounting.boot_report import Boot, Observation, Turn
 from dshconf.analysis.saved_settings import SavedSection, SavedSettings
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.composition.rows import Row
@@ -47,7 +47,7 @@ class MountInputs:
     home: HomeState
     saved: SavedSettings | None
     builtin_models: BuiltinModels
-    valid_configs: Verdicts | None = None
+    valid_configs: Verdicts
     row_history: RowHistory = field(default_factory=RowHistory)
 
     @cached_property
@@ -62,6 +62,10 @@ class MountInputs:
     def is_third_party(self, name: str | None) -> bool:
         """Whether this is the name of one of the profile's bundles that dsh does not ship."""
         return name in self._third_party_bundles
+
+    def third_party_at(self, place: Location | None) -> str | None:
+        """Return the third-party bundle that wrote a line, if one did."""
+        return place.layer if place and self.is_third_party(place.layer) else None
 
     @cached_property
     def _third_party_bundles(self) -> set[str]:
@@ -225,6 +229,10 @@ class Mount:
         """The observation, if it is of a boot that started."""
         return self.observation if self.boot and self.boot.started else None
 
+    def turn(self, preset: str | None) -> Turn | None:
+        """Return the turn that a session of this preset ran in a boot that started."""
+        return self.ready.turn(preset) if self.ready else None
+
     def has(self, row: Row, service: str) -> bool | None:
         """Tell whether a row can see a service."""
         if service == PRESET_SCOPE:
@@ -275,6 +283,10 @@ class Mount:
             if any(value is True and is_shipped(at) for value, at in history.key_history(mounted.row, "disabled"))
         }
 
+    def quote(self, text: str) -> str:
+        """Put the start of a boot's output on one line."""
+        return " ".join(self.secrets.clip(text, LONGEST_ERROR).split())
+
     @cached_property
     def secrets(self) -> Secrets:
         """Return the secrets, for messages that quote only a part of something.
@@ -290,14 +302,11 @@ class Mount:
 
     def owner(self, row: Row) -> str | None:
         """Return the third-party package that a row's plugin comes from: by its name, else by its bundle."""
-        kind, name = self.rows[row].package.kind, row.name or ""
-        if kind in ("installed", "copy") or (
-            kind == "missing"
-            and (self.rows[row].package.directory or self.inputs.is_third_party(split_specifier(name)[0]))
-        ):
-            return split_specifier(name)[0]
-        is_bundled = kind in ("local", "missing") and self.inputs.is_third_party(row.origin.layer)
-        return row.origin.layer if is_bundled else None
+        package, name = self.rows[row].package, split_specifier(row.name or "")[0]
+        is_known = package.directory or self.inputs.is_third_party(name)
+        if package.kind in ("installed", "copy") or (package.kind == "missing" and is_known):
+            return name
+        return self.inputs.third_party_at(row.origin) if package.kind in ("local", "missing") else None
 
     def is_required(self, row: Row) -> bool:
         """Tell whether dsh exits when this row is enabled but does not become active."""

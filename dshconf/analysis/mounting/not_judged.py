@@ -18,8 +18,9 @@ from dshconf.analysis.mounting.boot_report import (
 from dshconf.analysis.mounting.culprits import Culprits
 from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount, Stop, named, stop_at
+from dshconf.composition.origins import NOWHERE
 from dshconf.composition.rows import Row
-from dshconf.findings import Location, Related
+from dshconf.findings import Related
 from dshconf.hints import ADD_UNSEALED
 from dshconf.messages import EMPTY, Message, msg, verbatim
 
@@ -35,7 +36,6 @@ _FAULT_IN_CODE = re.compile(
     r"is not defined|is not a function|without inject|Cannot find (?:module|package)|does not provide an export"
     r"|ModuleNotFoundError|IndentationError|SyntaxError: invalid syntax"
 )
-_NOWHERE = Location(None, None)
 
 
 class Doubts:
@@ -161,7 +161,7 @@ class Doubts:
             message = msg(
                 "the other rows were not judged, since dsh does not start without {row}", row=named(causes[0])
             )
-            return Stop("not-judged", message, _NOWHERE, ADD_UNSEALED)
+            return Stop("not-judged", message, NOWHERE, ADD_UNSEALED)
         return None
 
     def _ender(self) -> Row | None:
@@ -229,13 +229,13 @@ def _start_failed_after(denial: Denial | None) -> Stop | None:
     if denial is None:
         return None
     message = msg("dsh failed, but the profile was not judged: {cause}", cause=_describe(denial))
-    return Stop("not-judged", message, _NOWHERE, ADD_UNSEALED)
+    return Stop("not-judged", message, NOWHERE, ADD_UNSEALED)
 
 
 def _failed_after(row: Row, denial: Denial, error: Message) -> Stop:
     message = msg("{row} failed, but was not judged: {cause}", row=named(row), cause=_describe(denial))
     repeats_denial = any(denial.target in str(quoted) for quoted in error.values())
-    related = [Related(_NOWHERE, error)] if error and not repeats_denial else []
+    related = [Related(NOWHERE, error)] if error and not repeats_denial else []
     return stop_at(row, "not-judged", message, ADD_UNSEALED, related=related)
 
 

@@ -88,9 +88,7 @@ def match_rows(mount: Mount, observation: Observation) -> dict[Row, ObservedRow]
     seen: dict[Row, ObservedRow] = {}
     for row, mounted in mount.rows.items():
         if row.id is None:
-            found = next(
-                (observed for observed in spare if (observed.preset, observed.package) == (row.preset, row.name)), None
-            )
+            found = next((each for each in spare if (each.preset, each.package) == (row.preset, row.name)), None)
             if found:
                 spare.remove(found)
         else:
@@ -126,9 +124,8 @@ def _corrected(culprits: Culprits, mounted: Mounted, observed: ObservedRow, tool
         return mounted  # a disabled group is itself active, and only its rows are off
     if state == "on":
         return replace(mounted, state=state, stop=None)
-    if state == mounted.state and (
-        state != "waiting" or (stop and (stop.service in observed.lacks or stop.rule is rules.MISREAD_INJECT))
-    ):
+    explains_wait = stop and (stop.service in observed.lacks or stop.rule is rules.MISREAD_INJECT)
+    if state == mounted.state and (state != "waiting" or explains_wait):
         return mounted
     if stop and stop.rule.is_clash and state == "failed":
         message = msg('{clash}, so "{row}" fails', clash=stop.race, row=row.label) if stop.race else stop.message
@@ -156,6 +153,7 @@ def _failure(culprits: Culprits, mounted: Mounted, observed: ObservedRow) -> Sto
     key, message = "config", msg("{row} failed in a real boot: {cause}", row=named(row), cause=cause)
     if observed.state == "import-failed":
         key, message = "name", msg("{row} could not be imported in a real boot: {cause}", row=named(row), cause=cause)
-    lines = [line for owner, line in culprits.in_frames(observed.frames) if owner is row]
-    stop = stop_at(row, "failed-at-boot", message, culprits.remedy(row), key, related=lines[:1])
+    stop = stop_at(
+        row, "failed-at-boot", message, culprits.remedy(row), key, related=culprits.own_line(row, observed.frames)
+    )
     return replace(stop, package=culprits.mount.owner(row))

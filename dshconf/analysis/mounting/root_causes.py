@@ -12,7 +12,6 @@ from dshconf.analysis.mounting.model import Mount, Mounted, Stop, named, realm_o
 from dshconf.analysis.mounting.settle import lack
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
-from dshconf.composition.trace import Replaced
 from dshconf.findings import Location, Related
 from dshconf.installation.runtime.plugin_facts import Need, Provision
 from dshconf.messages import either, listing, msg
@@ -51,22 +50,10 @@ class Lost:
         return Stop("dropped-row", message, self.by, msg("restate the row in this config too"), related, row=holder)
 
 
-def lost_rows(mount: Mount) -> Iterator[Lost]:
-    def rows_in(data: Mapping) -> Iterator[Mapping]:
-        path = children_path(data)
-        for child in inserted_rows({"insert": value_at(data, *path)}) if path else ():
-            if isinstance(child, dict):
-                yield child
-
-    for row in mount.rows:
-        events: list[Replaced] = row.composition.replacements.get(id(row.data), [])
-        for event in events:
-            if event.key == "config":
-                present = {as_text(child.get("id")) for child in rows_in(row.data)}
-                earlier = rows_in({**row.data, "config": event.old})
-                yield from (
-                    Lost(child, row, event.origin) for child in earlier if as_text(child.get("id")) not in present
-                )
+def _rows_in(data: Mapping) -> list[Mapping]:
+    path = children_path(data)
+    held = inserted_rows({"insert": value_at(data, *path)}) if path else ()
+    return [child for child in held if isinstance(child, dict)]
 
 
 class Tracer:
@@ -78,7 +65,14 @@ class Tracer:
 
     @cached_property
     def lost(self) -> list[Lost]:
-        return list(lost_rows(self.mount))
+        found = []
+        for row in self.mount.rows:
+            for event in row.composition.replacements.get(id(row.data), ()):
+                if event.key == "config":
+                    present = {as_text(child.get("id")) for child in _rows_in(row.data)}
+                    earlier = _rows_in({**row.data, "config": event.old})
+                    found += [Lost(old, row, event.origin) for old in earlier if as_text(old.get("id")) not in present]
+        return found
 
     @cached_property
     def _renamable(self) -> list[tuple[Mounted, str]]:
@@ -107,11 +101,8 @@ class Tracer:
         mount, inputs = self.mount, self.mount.inputs
         offers = mount.providers.get(service, [])
         realm = realm_of(row, service)
-        near = [
-            offer
-            for offer in offers
-            if realm_of(offer[0].row, service) == realm and offer[0].row.preset in (None, row.preset)
-        ]
+        in_reach = [(mounted, provision) for mounted, provision in offers if mounted.row.preset in (None, row.preset)]
+        near = [(mounted, provision) for mounted, provision in in_reach if realm_of(mounted.row, service) == realm]
         chains = [chain for mounted, provision in near if (chain := self._silent(mounted, provision, seen))]
         chains += self._renamed(service)
         chains += [
@@ -119,11 +110,9 @@ class Tracer:
             for lost in self.lost
             if lost.holder.defines_preset in (None, row.preset) and self._offers(lost.data, service)
         ]
-        chains += [
-            Chain((), self._walled_off(row, m, service))
-            for m, _ in offers
-            if m.state == "on" and (m, _) not in near and m.row.preset in (None, row.preset)
-        ]
+        for mounted, _ in in_reach:
+            if mounted.state == "on" and realm_of(mounted.row, service) != realm:
+                chains.append(Chain((), self._walled_off(row, mounted, service)))
         return min(
             chains,
             key=lambda chain: (inputs.is_shipped(chain.root.location), chain.root.rule is rules.CONDITION),
@@ -137,9 +126,8 @@ class Tracer:
             return self.chain(row, mounted.stop, seen)
         if key := provision.off_by:
             message = msg('config.{key} of {row} switches "{service}" off', key=key, row=named(row), service=name)
-            hint = msg(
-                "change it with {command}", command=self.mount.inputs.command("set", row, f"config.{key}", "true")
-            )
+            command = self.mount.inputs.command("set", row, f"config.{key}", "true")
+            hint = msg("change it with {command}", command=command)
             return Chain((), stop_at(row, "switched-off", message, hint, "config", key))
         missing = next((service for service in provision.needs if not self.mount.has(row, service)), None)
         if missing:
@@ -152,9 +140,8 @@ class Tracer:
                 service=name,
             )
             place = Location(None, f"{mounted.package.directory}{os.sep}package.json", 1)
-            return Chain(
-                (), Stop("shadowed-package", message, place, msg("remove that copy from the profile"), row=row)
-            )
+            hint = msg("remove that copy from the profile")
+            return Chain((), Stop("shadowed-package", message, place, hint, row=row))
         return None
 
     def _offers(self, data: Mapping, service: str) -> bool:

@@ -15,6 +15,7 @@ from dshconf.analysis.mounting.model import (
     Mounted,
     MountInputs,
     Realm,
+    State,
     Stop,
     named,
     realm_of,
@@ -82,9 +83,8 @@ def _settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key] |
         if not mounted.may_run or row in running or escapes_parent:
             result.rows[row] = mounted
         elif parent and parent.state != "on":
-            result.rows[row] = replace(
-                mounted, state="unknown" if parent.state == "unknown" else "off", stop=parent.stop
-            )
+            state: State = "unknown" if parent.state == "unknown" else "off"
+            result.rows[row] = replace(mounted, state=state, stop=parent.stop)
         else:
             result.rows[row] = _unstarted(mounted, result, row in may_run)
     return result
@@ -155,11 +155,9 @@ def _unstarted(mounted: Mounted, mount: Mount, may_run: bool) -> Mounted:
     need = lacking[0] if lacking else next(need for need in needs if not mount.has(row, need.service))
     if need.key and need.key in mounted.undecided:
         return replace(mounted, state="unknown", stop=undecided_key(row, need.key))
-    return replace(
-        mounted,
-        state="unknown" if may_run else "waiting" if need.effect == "waits" else "failed",
-        stop=lack(row, need, may_run),
-    )
+    if may_run:
+        return replace(mounted, state="unknown", stop=lack(row, need, doubtful=True))
+    return replace(mounted, state="waiting" if need.effect == "waits" else "failed", stop=lack(row, need))
 
 
 def lack(row: Row, need: Need, doubtful: bool = False, tool: str | None = None) -> Stop:
@@ -239,13 +237,14 @@ def _clashes(mount: Mount) -> Iterator[tuple[Row, Mounted]]:
     # A preset in a folder is mounted only when a session asks for it, so two of them need never meet.
     on_demand = mount.inputs.stack.runtime.behaviour.presets == "folders"
     for mounted in mount.rows.values():
-        taken = [
-            (claim, first)
-            for claim, in_part in (claims(mounted, mount) if mounted.state == "on" else ())
-            for first, first_in_part in [holders.setdefault(claim, (mounted, in_part))]
-            if first is not mounted and not (in_part and first_in_part)
-            if not (on_demand and first.row.preset and first.row.preset != mounted.row.preset)
-        ]
+        if mounted.state != "on":
+            continue
+        taken = []
+        for claim, in_part in claims(mounted, mount):
+            first, first_in_part = holders.setdefault(claim, (mounted, in_part))
+            never_meet = on_demand and first.row.preset and first.row.preset != mounted.row.preset
+            if first is not mounted and not (in_part and first_in_part) and not never_meet:
+                taken.append((claim, first))
         if not taken:
             continue
         (kind, name, _), first = taken[0]

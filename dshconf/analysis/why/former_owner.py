@@ -14,6 +14,7 @@ from dshconf.analysis.why.answer import Answer, WhyStep, all_steps
 from dshconf.analysis.why.lookup import WhyContext, why
 from dshconf.findings import Finding, Location, Related
 from dshconf.hints import dsh_plugin
+from dshconf.installation.packages.installed_packages import manifest_location
 from dshconf.installation.runtime.former import dropped_hint
 from dshconf.messages import Message, joined, msg
 
@@ -125,6 +126,7 @@ def _without_row(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyC
         message = msg(
             '{owner}, which had "{tool}", is no longer in this profile', owner=owner.title, tool=answer.subject
         )
-        cause = Finding("tool-gone", "warning", message, hint, context.bundle_list if is_package else None)
+        place = manifest_location(mount.inputs.stack) if is_package else None
+        cause = Finding("tool-gone", "warning", message, hint, place)
     steps = all_steps([WhyStep("bundle", "failed", cause.message, cause.location)])
     return Answer(answer.subject, "tool", answer.preset, False, steps, cause)

@@ -31,7 +31,6 @@ class WhyContext:
     """The facts that `why` needs from outside the mounted tree."""
 
     composition: Composition
-    bundle_list: Location
     fatal: Sequence[Finding]  # files with which dsh will not start
     unloaded_bundles: Callable[[], Sequence[missing_rows.UnloadedBundle]]
     browser_faults: Callable[[Mount], Sequence[Finding]]
@@ -107,11 +106,9 @@ class _Question:
         package = self.inputs.package(as_text(data.get("name")))
         config = mounted.config if mounted else data.get("config")
         prefix = package.plugin.tool_prefix(config)
-        names = (
-            # Under an undecided name, the plugin's default one is still among those that it may have.
-            *(tool.name for tool in (*(mounted.tools if mounted else ()), *package.plugin.tools(config))),
-            *package.possible_tools,
-        )
+        # Under an undecided name, the plugin's default one is still among those that it may have.
+        tools = (*(mounted.tools if mounted else ()), *package.plugin.tools(config))
+        names = (*(tool.name for tool in tools), *package.possible_tools)
         return self.subject in names or bool(prefix and self.subject.startswith(prefix.partition("{")[0]))
 
     def had_tool(self, mounted: Mounted) -> bool:
@@ -236,7 +233,7 @@ class _Question:
         plugins = plugins or list(catalog.optional_bundles.get(self.subject, ()))
         unsure = [item for item in self.surface.unknown if "*" in item.tools]
         if plugins:
-            unused = missing_rows.shipped_but_unused(self.mount, plugins, self.context.bundle_list, self.subject)
+            unused = missing_rows.shipped_but_unused(self.mount, plugins, self.subject)
             return self.failed_at(kind, "bundle", unused)
         known = {*catalog.tool_names(), *(t.name for m in self.mount.rows.values() for t in m.tools)}
         groups = (known, (row.id for row in self.mount.rows if row.id), self.other_names.known)
@@ -264,7 +261,9 @@ class _Question:
         others = list(dict.fromkeys(m.row.preset or "" for m in working))
         own = self.mount.scopes.get(self.preset, []) if self.preset else []
         holder = next((m.row for m in self.mount.scopes[None] if m.row.defines_preset == self.preset), None)
-        place = holder.origin_of("config", "plugins") if holder else own[0].row.origin if own else None
+        place = own[0].row.origin if own else None
+        if holder:
+            place = holder.origin_of("config", "plugins")
         host = next((m.row for m in rows if not m.row.preset and truthy(m.row.data.get("disabled"))), None)
         hints = [msg("use preset {presets}", presets=listing(others, "or"))] if others else []
         if kind == "tool" and self.preset and any(m.row.parent and m.row.parent.defines_preset for m in working):

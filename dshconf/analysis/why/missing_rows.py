@@ -11,7 +11,7 @@ from dshconf.analysis.skips import SkipExplainer, skipped_events, swallowed
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
-from dshconf.findings import Finding, Location, Related
+from dshconf.findings import Finding, Related
 from dshconf.installation.packages.installed_packages import InstalledPackage, manifest_location
 from dshconf.messages import listing, msg
 from dshconf.syntax.values import Mapping, value_at
@@ -27,8 +27,7 @@ class UnloadedBundle:
     reason: Finding
 
     def rows(self) -> Iterator[Mapping]:
-        patches = (patch for source in self.layer.sources for patch in source.document.value)
-        pending = [row for patch in patches for row in inserted_rows(patch)]
+        pending = [row for patch in self.layer.patches for row in inserted_rows(patch)]
         for row in pending:
             if isinstance(row, dict):
                 yield row
@@ -63,10 +62,8 @@ def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None,
         if any(isinstance(row, dict) and matches(row) for row in inserted_rows(patch.data)):
             message = msg("this inserts into a group that a replaced config has taken out of the tree")
             return Stop("swallowed-patch", message, patch.location, msg("add the row where that config is restated"))
-    return next(
-        (lost.stop() for lost in tracer.lost if lost.holder.defines_preset in (None, preset) and matches(lost.data)),
-        None,
-    )
+    in_session = (lost for lost in tracer.lost if lost.holder.defines_preset in (None, preset))
+    return next((lost.stop() for lost in in_session if matches(lost.data)), None)
 
 
 def in_unloaded_bundle(unloaded_bundles: Sequence[UnloadedBundle], matches: Matches, subject: str) -> Finding | None:
@@ -76,8 +73,8 @@ def in_unloaded_bundle(unloaded_bundles: Sequence[UnloadedBundle], matches: Matc
     return None
 
 
-def shipped_but_unused(mount: Mount, plugins: Sequence[str], bundle_list: Location, subject: str) -> Finding:
-    inputs = mount.inputs
+def shipped_but_unused(mount: Mount, plugins: Sequence[str], subject: str) -> Finding:
+    inputs, bundle_list = mount.inputs, manifest_location(mount.inputs.stack)
     bundles = [bundle for plugin in plugins for bundle in inputs.catalog.bundles_with(plugin)]
     if bundles:
         message = msg(

@@ -165,9 +165,8 @@ def passed_steps(mount: Mount, surface: Surface, mounted: Mounted, name: str | N
     elif row.preset == surface.preset:
         steps.append(WhyStep("preset", "passed", msg('preset "{name}" has the row', name=surface.preset)))
     elif row.preset is None:
-        steps.append(
-            WhyStep("preset", "passed", msg('preset "{name}" sees every enabled host row', name=surface.preset))
-        )
+        inherited = msg('preset "{name}" sees every enabled host row', name=surface.preset)
+        steps.append(WhyStep("preset", "passed", inherited))
     if mounted.state != "waiting":
         steps.append(WhyStep("conditions", "passed", msg("no condition or config key turns it off")))
     if clash := next((clash for clash in possible_clashes(mount) if row in (clash.earlier, clash.later)), None):

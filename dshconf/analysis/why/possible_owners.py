@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,19 +25,16 @@ class Absentee(NamedTuple):
 
 
 def absentees(tracer: Tracer, preset: str | None, unloaded: Sequence[UnloadedBundle]) -> list[Absentee]:
-    return list({found.name: found for found in _absentees(tracer, preset, unloaded)}.values())
-
-
-def _absentees(tracer: Tracer, preset: str | None, unloaded: Sequence[UnloadedBundle]) -> Iterator[Absentee]:
-    mount = tracer.mount
+    mount, reasons = tracer.mount, {}
     for bundle in unloaded:
         is_unread = bundle.layer.status != "loaded" and bundle.reason.rule is not rules.UNLISTED_BUNDLE
         if is_unread or any(_is_opaque(mount.inputs.package(as_text(row.get("name")))) for row in bundle.rows()):
-            yield Absentee(bundle.layer.name, bundle.reason)
+            reasons[bundle.layer.name] = bundle.reason
     for row, mounted in mount.rows.items():
         if mounted.stop and mounted.state != "unknown" and row.preset in (None, preset) and _is_opaque(mounted.package):
             chain = tracer.chain(row, mounted.stop)
-            yield Absentee(row.label, chain.root.finding(related=chain.related))
+            reasons[row.label] = chain.root.finding(related=chain.related)
+    return [Absentee(name, reason) for name, reason in reasons.items()]
 
 
 def _is_opaque(package: Package) -> bool:

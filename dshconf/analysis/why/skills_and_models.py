@@ -108,9 +108,8 @@ class OtherNames:
         if model and not stop and provider.definition and model not in provider.models:
             stop = models.unknown_model(provider, model, adapter, *provider.key)
         if stop:
-            return self._on_top(
-                kind, base, WhyStep("conditions", "failed", stop.message, stop.location), stop.finding()
-            )
+            failed = WhyStep("conditions", "failed", stop.message, stop.location)
+            return self._on_top(kind, base, failed, stop.finding())
         place = adapter.origin_of(*provider.key) if provider.is_defined else adapter.row.origin
         if provider.is_defined and not provider.definition and base.available:
             message = msg('only a boot can tell the models of provider "{provider}"', provider=provider.name)

@@ -40,7 +40,7 @@ from dshconf.findings import Finding, Related
 from dshconf.messages import Message, joined, listing, msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.repairs import Repair
-from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, same, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, is_mapping, same, value_at
 from dshconf.syntax.writer import to_flow
 
 if TYPE_CHECKING:
@@ -103,11 +103,8 @@ def _matters(lost: DroppedValue, mounted: Mounted, context: CheckContext) -> boo
         return False
     kept = next(end for end in range(len(path) - 1, -1, -1) if value_at(data, *path[:end]) is not ABSENT)
     holder = value_at(data, *path[:kept])
-    if (
-        any(isinstance(key, int) for key in path[: kept + 1])
-        or is_js(holder)
-        or not (isinstance(holder, dict) or holder is None)
-    ):
+    is_in_list = any(isinstance(key, int) for key in path[: kept + 1])
+    if is_in_list or not (holder is None or is_mapping(holder)):
         return False
     # One of the user's own patches that a later one hides has a rule of its own.
     was_patch = any(

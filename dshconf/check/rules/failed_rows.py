@@ -11,18 +11,18 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
 from dshconf import rules
+from dshconf.analysis.mounting import blockers
 from dshconf.analysis.mounting.admit import empty_mcp_value
-from dshconf.analysis.mounting.blockers import boot_blockers, default_preset, preset_blockers, request_blockers
 from dshconf.analysis.mounting.model import Mount, Stop, named
 from dshconf.analysis.mounting.root_causes import Chain, Tracer
-from dshconf.analysis.mounting.settle import session_clashes
+from dshconf.analysis.mounting.settle import lack, session_clashes
 from dshconf.analysis.tools import missing_program
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.findings import Finding, Related, Severity
-from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE
-from dshconf.messages import listing, msg, plural, quoted
+from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need
+from dshconf.messages import msg, plural, quoted
 
 
 @dataclass
@@ -39,7 +39,7 @@ class _Failure:
 
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
-    tracer, chosen = Tracer(mount), default_preset(mount)
+    tracer, chosen = Tracer(mount), blockers.default_preset(mount)
     defaults = chosen[:1] if chosen else ()
     found: dict[Hashable, _Failure] = {}
 
@@ -78,18 +78,18 @@ def check(context: CheckContext) -> Iterator[Finding]:
                     add(row, stop).tools[name] = None
     for preset in dict.fromkeys([*filter(None, mount.scopes), *defaults]):
         is_default = preset in defaults
-        for holder, stop in preset_blockers(mount, preset):
+        for holder, stop in blockers.preset_blockers(mount, preset):
             if is_default or not (holder and holder.defines_preset and mount.rows[holder].state == "off"):
                 failure = add(holder, stop)
                 failure.presets[preset] = None
                 failure.mute |= is_default
         for row, stop in session_clashes(mount, preset):
             add(row, stop).mute |= is_default
-    for holder, stop in request_blockers(mount, None):
+    for holder, stop in blockers.request_blockers(mount, None):
         if holder:
             add(holder, stop).mute = True
     if not any(failure.fatal for failure in found.values()):
-        for _, stop in boot_blockers(mount):
+        for _, stop in blockers.boot_blockers(mount):
             add(None, stop).fatal = True
     unimportable: dict[str | None, list[Row]] = defaultdict(list)
     for row, mounted in mount.rows.items():
@@ -111,8 +111,7 @@ def _gap(mount: Mount, row: Row, tool: str, service: str) -> Stop:
     first_tools = mount.rows[row].package.plugin.tools(history.key_history(row, "config")[0].value)
     is_old = any(service in old.needs and not old.off_by for old in first_tools)  # a restated row asks for nothing new
     place = history.first_origin(row) if is_old else row.origin_of("config")
-    message = msg('{row} registers "{tool}" only with the service "{name}"', row=named(row), tool=tool, name=service)
-    return Stop("missing-service", message, place, service=service, row=row)
+    return replace(lack(row, Need(service, "fails"), tool=tool), location=place, key=())
 
 
 def _copies_gap(mount: Mount, row: Row, service: str) -> bool:
@@ -128,7 +127,7 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     """`unimportable` holds such rows of the layer that the root is in."""
     root, effects = failure.root, []
     if victims := failure.victims:
-        rows = listing((f'"{label}"' for label in dict.fromkeys(row.label for row in victims)), limit=4)
+        rows = quoted(dict.fromkeys(row.label for row in victims), limit=4)
         effect = plural(
             '{count} row cannot start for want of the service "{service}" ({rows})',
             '{count} rows cannot start for want of the service "{service}" ({rows})',
@@ -140,10 +139,8 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     if failure.tools:
         effects.append(msg("the model loses {tools}", tools=quoted(failure.tools)))
     if not failure.fatal:
-        if (presets := failure.presets) and root.rule is not rules.UNKNOWN_PRESET:
-            names = quoted(presets)
-            effect = plural("preset {ids} will not mount", "presets {ids} will not mount", len(presets), ids=names)
-            effects.append(effect)
+        if failure.presets and root.rule is not rules.UNKNOWN_PRESET:
+            effects.append(blockers.will_not_mount(failure.presets))
         elif failure.mute:
             effects.append(msg("no request can be made"))
         elif not effects and root.rule.loses_row:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dshconf import rules
 from dshconf.analysis.foreseen_turn import foreseen_faults
 from dshconf.analysis.mounting.blockers import boot_blockers, preset_blockers, request_blockers
-from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault, turn_fault, turn_of
+from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault, turn_fault
 from dshconf.analysis.mounting.model import Mount
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
@@ -19,7 +19,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
     if not (mount.boot and mount.boot.observation) or any(boot_blockers(mount)):
         return
-    tried = [p for p in (None, *(preset.id for preset in mount.boot.observation.presets)) if turn_of(mount, p)]
+    tried = [p for p in (None, *(preset.id for preset in mount.boot.observation.presets)) if mount.turn(p)]
     unexplained = (preset for preset in tried if not _is_explained(mount, preset))
     found = presets_by_fault((preset, stop) for preset in unexplained if (stop := turn_fault(mount, preset)))
     has_hung = any(stop.rule is rules.TURN_HANGS for stop, _ in found)

@@ -26,9 +26,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
 
 
 def _faults(culprits: Culprits, row: Row, observed: ObservedRow) -> Iterator[Stop | None]:
-    mount = culprits.mount
-    if mount.rows[row].package.plugin.tool_prefix(mount.rows[row].config):
-        yield None if missing_program(mount, mount.rows[row]) else server_fault(mount, mount.rows[row], observed)
+    mount, mounted = culprits.mount, culprits.mount.rows[row]
+    if mounted.tool_prefix:
+        yield None if missing_program(mount, mounted) else server_fault(mount, mounted, observed)
     else:
         yield from (culprits.broken_by_plugin(row, complaint) for complaint in observed.complaints)
     if not (error := observed.error):
@@ -37,8 +37,7 @@ def _faults(culprits: Culprits, row: Row, observed: ObservedRow) -> Iterator[Sto
     if not stop and culprits.is_foreign(row):
         title, cause = culprits.title(row), culprits.quote(error)
         message = msg("{row} runs, but a part of it failed in a real boot: {cause}", row=title, cause=cause)
-        lines = [line for owner, line in culprits.in_frames(observed.frames) if owner is row]
-        stop = culprits.blame(row, PARTLY_FAILED.id, message, lines[:1])
+        stop = culprits.blame(row, PARTLY_FAILED.id, message, culprits.own_line(row, observed.frames))
     yield stop or culprits.broken_by_plugin(row, error, observed.frames)
 
 

@@ -30,7 +30,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         return
     if stack.profile.problem or context.skips_dsh_bundle:
         return
-    foreign = [m for m in rows if m.package.kind not in ("shipped", "group")]
+    foreign = [mounted for mounted in rows if mounted.is_foreign]
     needed = {need.service for mounted in foreign for need in mounted.needs}
     may_be_app = needed & {"agents", "cmdlineArgs"} or any(mounted.package.hides_needs for mounted in foreign)
     templates = stack.runtime.behaviour.templates

@@ -12,13 +12,13 @@ from dshconf.check.rule import CheckRule, Section
 from dshconf.check.rules import failed_rows
 from dshconf.findings import Finding, Severity
 from dshconf.hints import ADD_LIVE
-from dshconf.messages import either, listing, msg
+from dshconf.messages import either, msg, quoted
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
     opaque = dict.fromkeys(
-        f'"{row.label}"'
+        row.label
         for row, m in mount.rows.items()
         if m.may_run and not m.seen_in and (m.package.hides_services or m.package.hides_needs)
     )
@@ -31,7 +31,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
         is_between_plugins = finding.subject and not mount.inputs.catalog.packages_with_service(finding.subject)
         is_worth_a_note = finding.severity == "warning" and not is_between_plugins
         if (is_error or is_worth_a_note) and (finding.location, finding.severity) not in certain:
-            rows = listing(opaque, "or", 4)
+            rows = quoted(opaque, "or", 4)
             proviso = msg("the plugin of row {rows} makes up for it, which only a boot can tell", rows=rows)
             message = unless(finding.message, proviso)
             severity: Severity = "warning" if is_error else "note"

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 from dshconf.analysis.explain import row_key
-from dshconf.analysis.mounting.blockers import default_preset, preset_blockers, preset_registry
+from dshconf.analysis.mounting.blockers import default_preset, preset_blockers, preset_registry, will_not_mount
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.rebase import outline
 from dshconf.composition.rows import PRESET_PLUGIN, Row, check_preset, preset_ids
@@ -108,5 +108,5 @@ def _definition(target: EditedFile, name: str) -> Row:
 
 
 def _blockers(mount: Mount, name: str) -> list[Finding]:
-    effect = msg('preset "{preset}" will not mount', preset=name)
+    effect = will_not_mount([name])
     return [stop.finding("error", [effect]) for _, stop in preset_blockers(mount, name)][:1]

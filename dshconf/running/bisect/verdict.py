@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dshconf.analysis.mounting.blockers import boot_blockers, default_preset
 from dshconf.analysis.mounting.boot_report import Boot
-from dshconf.analysis.mounting.failed_turn import turn_fault, turn_of
+from dshconf.analysis.mounting.failed_turn import turn_fault
 from dshconf.analysis.mounting.mcp_servers import server_fault
 from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.mounting.observed import match_rows, with_boot
@@ -60,7 +60,7 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
             symptoms: set[Hashable] = {(row.address, seen[row].state, stop.service) for row, stop in broken}
             return failed(_exit(status), symptoms, [row.origin for row, _ in broken], found.blocked)
         return failed(_crash(status, in_turn=bool(boot.observation and boot.observation.turns)), {status}, traced)
-    turn, fault = turn_of(mount, found.preset), turn_fault(mount, found.preset)
+    turn, fault = mount.turn(found.preset), turn_fault(mount, found.preset)
     if found.blocked and not (fault and fault.rule is found.blocked.rule):
         return failed(msg("dsh starts, but can make no request"), {found.blocked.rule_id}, [], found.blocked)
     if turn and fault and turn.outcome != "not-run":
