@@ -30,10 +30,10 @@ _USUAL_SHAPES = {
 }
 
 
-def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
-    """Judge each row by itself. Those that pass are "on" for now; their services are settled afterwards."""
+def judge_rows(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
+    """Judge each row by itself. Those that pass are "on" for now; their services are resolved afterwards."""
     winners = {row.slot: row for row in rows}
-    admitted: dict[Row, Mounted] = {}
+    judged: dict[Row, Mounted] = {}
     sections = inputs.saved.by_row if inputs.saved else {}
     for row in rows:
         config, package = decided_config(row, inputs.decider), inputs.package(row.name or "")
@@ -42,7 +42,7 @@ def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
         else:
             mounted = with_facts(row, package, config)
         verdicts = (
-            _held_back(row, admitted),
+            _held_back(row, judged),
             _displaced(row, winners[row.slot], inputs),
             _rejected(row) if inputs.stack.runtime.behaviour.validates_rows else None,
             _switched(row, inputs),
@@ -50,17 +50,17 @@ def admit(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
         verdict = next((found for found in verdicts if found and found[0] != "unknown"), None)
         doubt = next(filter(None, verdicts), None)
         verdict = verdict or doubt or _loads(mounted) or _misshapen(row) or _configured(mounted, inputs)
-        admitted[row] = replace(mounted, state=verdict[0], stop=verdict[1]) if verdict else mounted
-    for row, stop in damaged_rows(admitted, inputs):
-        admitted[row] = replace(admitted[row], state="failed", stop=stop)
-    _doubt_shared_ids(admitted)
-    return admitted
+        judged[row] = replace(mounted, state=verdict[0], stop=verdict[1]) if verdict else mounted
+    for row, stop in damaged_rows(judged, inputs):
+        judged[row] = replace(judged[row], state="failed", stop=stop)
+    _doubt_shared_ids(judged)
+    return judged
 
 
-def _held_back(row: Row, admitted: dict[Row, Mounted]) -> Verdict | None:
+def _held_back(row: Row, judged: dict[Row, Mounted]) -> Verdict | None:
     if row.parent is None:
         return None
-    parent = admitted[row.parent]
+    parent = judged[row.parent]
     if parent.stop and parent.stop.rule.switch == "disabled" and row.ignores_disabled:
         message = msg("{row} is marked as a group, so it may run although a group above it is disabled", row=named(row))
         return "unknown", stop_at(row, "invalid-shape", message, msg("remove its `group` key"), "group")
@@ -263,16 +263,16 @@ def _invalid(row: Row, found: list[Violation], inputs: MountInputs) -> Stop:
     return stop_at(row, "invalid-config", message, hint, *path, related=related)
 
 
-def _doubt_shared_ids(admitted: dict[Row, Mounted]) -> None:
+def _doubt_shared_ids(judged: dict[Row, Mounted]) -> None:
     """A group's rows share one store of ids with the rest of their tree, and the loader mixes two rows of one id."""
     earlier: dict[tuple[str | None, str], Row] = {}
-    for row, mounted in admitted.items():
+    for row, mounted in judged.items():
         if not row.id or mounted.stopped_by is rules.DUPLICATE_ID:
             continue
         first = earlier.setdefault((row.preset, row.id), row)
         outer = min(first, row, key=lambda member: sum(1 for _ in member.ancestors()))
         is_in_disabled_group = any(truthy(above.data.get("disabled")) for above in row.ancestors())
-        if first is row or admitted[outer].state == "off" or is_in_disabled_group:
+        if first is row or judged[outer].state == "off" or is_in_disabled_group:
             continue
         message = msg(
             'the id "{id}" is used both inside and outside a group, and the loader mixes the two rows up', id=row.id
@@ -281,5 +281,5 @@ def _doubt_shared_ids(admitted: dict[Row, Mounted]) -> None:
         related = (Related(first.origin, msg('"{id}" is also used here, for {plugin}', id=row.id, plugin=first.name)),)
         stop = Stop("duplicate-id", message, row.origin, hint, related, other=row, row=row)
         for member in (first, row):
-            if admitted[member].state == "on":
-                admitted[member] = replace(admitted[member], state="unknown", stop=stop)
+            if judged[member].state == "on":
+                judged[member] = replace(judged[member], state="unknown", stop=stop)

@@ -17,9 +17,9 @@ def stop_for(damage: Damage) -> Stop:
     return Stop(damage.rule_id, damage.cause, damage.location, damage.hint)
 
 
-def damaged_rows(admitted: dict[Row, Mounted], inputs: MountInputs) -> list[tuple[Row, Stop]]:
+def damaged_rows(judged: dict[Row, Mounted], inputs: MountInputs) -> list[tuple[Row, Stop]]:
     """List the rows that would start but for a damaged file."""
-    running = [mounted for mounted in admitted.values() if mounted.state == "on"]
+    running = [mounted for mounted in judged.values() if mounted.state == "on"]
     found = []
     for row, damage in _with_victims(running, inputs):
         if row:

@@ -1,4 +1,4 @@
-"""Start the admitted rows as the loader does: each as soon as its services exist."""
+"""Start the judged rows as the loader does: each as soon as its services exist."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dshconf import rules
-from dshconf.analysis.mounting.admit import admit
+from dshconf.analysis.mounting.admit import judge_rows
 from dshconf.analysis.mounting.model import (
     ANY,
     Mount,
@@ -39,8 +39,8 @@ def mount(rows: Sequence[Row], inputs: MountInputs) -> Mount:
 
     It is done twice, with every doubt against a row and with every doubt for it. Where they differ it is unknown.
     """
-    admitted = admit(rows, inputs)
-    result = _settle(admitted, inputs)
+    judged = judge_rows(rows, inputs)
+    result = _resolve_services(judged, inputs)
     clashes = dict(_clashes(result))
     if not clashes:
         return result
@@ -51,33 +51,33 @@ def mount(rows: Sequence[Row], inputs: MountInputs) -> Mount:
         rivals = [mounted for mounted in offers if mounted.state == "on" and realm_of(mounted.row, service) == realm]
         if len(rivals) > 1 and any(mounted.row in clashes for mounted in offers):
             contested.add((service, realm))
-    return _settle(admitted | clashes, inputs, contested)
+    return _resolve_services(judged | clashes, inputs, contested)
 
 
 def without_hidden_abilities(worked_out: Mount) -> Mount:
-    """Settle the rows again, supposing that each plugin provides and needs only what it is known to."""
+    """Resolve the services again, supposing that each plugin provides and needs only what it is known to."""
 
-    def taken_at_its_word(mounted: Mounted) -> Mounted:
+    def with_known_abilities(mounted: Mounted) -> Mounted:
         if mounted.package.hides_services or mounted.package.hides_needs:
             mounted = replace(mounted, package=replace(mounted.package, hides_services=False, hides_needs=False))
         stop = mounted.stop
         waits = mounted.state == "unknown" and stop and stop.rule is rules.UNDECIDED and stop.service
         return replace(mounted, state="on", stop=None) if waits else mounted
 
-    rows = {row: taken_at_its_word(mounted) for row, mounted in worked_out.rows.items()}
-    return _settle(rows, worked_out.inputs, worked_out.certain)
+    rows = {row: with_known_abilities(mounted) for row, mounted in worked_out.rows.items()}
+    return _resolve_services(rows, worked_out.inputs, worked_out.certain)
 
 
-def _settle(admitted: dict[Row, Mounted], inputs: MountInputs, given: set[Key] | None = None) -> Mount:
+def _resolve_services(judged: dict[Row, Mounted], inputs: MountInputs, given: set[Key] | None = None) -> Mount:
     base = {(name, None) for name in inputs.catalog.launcher_services} | (given or set())
-    running, certain = _start([m for m in admitted.values() if m.state == "on"], base, doubts_count=False)
-    hopeful = [m for m in admitted.values() if m.may_run]
+    running, certain = _start([m for m in judged.values() if m.state == "on"], base, doubts_count=False)
+    hopeful = [m for m in judged.values() if m.may_run]
     opaque = list({m.package.plugin.name: m.package for m in hopeful if m.package.hides_services}.values())
     wanted = {(service, realm_of(m.row, service)) for m in hopeful for service in _services_of(m)} if opaque else set()
     hidden = {key for key in wanted if any(package.may_provide(key[0]) for package in opaque)}
     may_run, possible = _start(hopeful, base | hidden | unnamed_services(hopeful), doubts_count=True)
     result = Mount(inputs, {}, certain, possible | certain)
-    for row, mounted in admitted.items():
+    for row, mounted in judged.items():
         parent = result.rows.get(row.parent) if row.parent else None
         escapes_parent = mounted.stopped_by is rules.INVALID_SHAPE
         if not mounted.may_run or row in running or escapes_parent:
