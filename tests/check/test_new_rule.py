@@ -9,18 +9,19 @@ RULE = '''\
 """The prompt is written in capitals."""
 
 from dshconf.check.rule import CheckRule, Section
+from dshconf.messages import msg
 from dshconf.syntax.repairs import Repair
 
 
 def check(context):
     for entry, path, value in context.values:
         if path[-1] == "personaPrefix" and value.isupper():
-            yield entry.finding("shouted-prompt", "warning", "the prompt shouts", "use small letters", *path)
+            yield entry.finding("shouted-prompt", "warning", msg("the prompt shouts"), msg("use small letters"), *path)
 
 
 def fix(context):
     for path, value in context.on_line():
-        return Repair(context.changed(path, value.capitalize()), "uses small letters")
+        return Repair(context.changed(path, value.capitalize()), msg("uses small letters"))
 
 
 RULE = CheckRule("shouted-prompt", Section.CONFIGS, fixes=(fix,))
