@@ -85,7 +85,7 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
         old = _side(session, before, live, timeout)
         scratch.install()
         after = session.register(scratch.inspect())
-        session.note(*stack.runtime_notices, *scratch.notices, *_not_run(scratch))
+        session.note(*stack.runtime_notices, *scratch.replica.notices, *_not_run(scratch))
         refused = list(refusals(after, name))
         new = old if refused else _side(session, after, live, timeout)
         changes = [] if refused else diff_rows(before.rows, after.rows)

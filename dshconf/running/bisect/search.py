@@ -73,9 +73,8 @@ def _explained(trials: Trials, base: frozenset[Piece], pieces: Iterable[Piece]) 
     """The verdict on `pieces`, with a cause if one is known, and without what a passing trial prints too."""
     verdict, usual = trials.of(chosen := base.union(pieces)), set(trials.of(base).output.splitlines())
     cause = verdict.cause or next(iter(_suspicions(trials, trials.parts.with_pieces(chosen))), None)
-    return replace(
-        verdict, cause=cause, output="\n".join(line for line in verdict.output.splitlines() if line not in usual)
-    )
+    output = "\n".join(line for line in verdict.output.splitlines() if line not in usual)
+    return replace(verdict, cause=cause, output=output)
 
 
 def _suspicions(trials: Trials, part: Inspection) -> list[Finding]:

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from dshconf.analysis.mounting.damaged_state import damaged_files
-from dshconf.composition.layers import TELEMETRY_SWITCH, Layer, generated
+from dshconf.composition.layers import TELEMETRY_SWITCH, generated
 from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding
-from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
-from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.stack import Stack
 from dshconf.messages import Message, msg, plural
 from dshconf.running.bisect.verdict import Verdict, judge
 from dshconf.running.homes.opt_outs import opt_out_patches
-from dshconf.running.homes.replica import Replica, build_replica
+from dshconf.running.homes.replica import Replica, replica_home
 from dshconf.running.live.probe import probe
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts
@@ -69,11 +66,8 @@ class Trials:
 
     def of(self, chosen: frozenset[Piece]) -> Verdict:
         if chosen not in self.verdicts:
-            part, files = self.parts.for_trial(chosen, self.goal.tool), self.parts.files
-            if self.goal.command:
-                test = partial(_own_test, part, files, self.goal)
-            else:
-                test = partial(self._judge_boot, part, files)
+            part = self.parts.for_trial(chosen, self.goal.tool)
+            test = partial(self._own_test if self.goal.command else self._judge_boot, part, self.parts.files)
             self.verdicts[chosen] = self._run(self._subject(chosen), test)
         return self.verdicts[chosen]
 
@@ -95,6 +89,30 @@ class Trials:
             on_progress=lambda _: tick(),
         )
         return judge(part.mount, boot, self.goal.tool, self.goal.preset)
+
+    def _own_test(self, part: Inspection, files: Mapping[Path, bytes], tick: Callable[[], None]) -> Verdict:
+        stack, goal = part.stack, self.goal
+        # The command starts dsh by itself, so the overlays join the home patch, which they would follow.
+        later = [patch for layer in stack.layers if layer.kind == "overlay" for patch in layer.patches]
+        layers = [*stack.layers, generated("dshconf", "home", [*later, *opt_out_patches(part)[0]])]
+        variables = {
+            TELEMETRY_SWITCH: "1",
+            "DSHCONF_PROFILE": stack.profile.name,
+            "DSHCONF_RUNTIME": str(stack.runtime.path),
+        }
+        with replica_home(stack, layers, files, damaged_files(part.mount)) as replica:
+            env, cwd = stack.selection.inherited | variables, stack.runtime.machine.cwd
+            ended = run_background(
+                goal.command or "", env, cwd, replica.copy.folder, goal.timeout, tick, home=replica.home, users_own=True
+            )
+        if ended.status is not None and not 0 <= ended.status < _GIVE_UP:
+            raise _gave_up(ended.status)
+        if ended.status == _CANNOT_TELL:
+            return Verdict(msg("your test cannot tell"), untested=True, notices=tuple(replica.notices))
+        summary = msg("your test exits with status {status}", status=ended.status)
+        if ended.status is None:
+            summary = msg("your test has not ended after {seconds:.0f} s", seconds=ended.seconds)
+        return _verdict(summary, ended, replica)
 
     def _run(self, subject: Message, trial: Callable[[Callable[[], None]], Verdict]) -> Verdict:
         number, began = len(self.steps) + 1, time.monotonic()
@@ -120,31 +138,6 @@ class Trials:
         return plural("{chosen} of {count} piece", "{chosen} of {count} pieces", len(every), chosen=len(chosen))
 
 
-def _own_test(part: Inspection, files: Mapping[Path, bytes], goal: Goal, tick: Callable[[], None]) -> Verdict:
-    stack = part.stack
-    # The command starts dsh by itself, so the overlays join the home patch, which they would follow.
-    later = [patch for layer in stack.layers if layer.kind == "overlay" for patch in layer.patches]
-    layers = [*stack.layers, generated("dshconf", "home", [*later, *opt_out_patches(part)[0]])]
-    variables = {
-        TELEMETRY_SWITCH: "1",
-        "DSHCONF_PROFILE": stack.profile.name,
-        "DSHCONF_RUNTIME": str(stack.runtime.path),
-    }
-    with _copy(stack, layers, files, damaged_files(part.mount)) as (replica, notices):
-        env, cwd = stack.selection.inherited | variables, stack.runtime.machine.cwd
-        ended = run_background(
-            goal.command or "", env, cwd, replica.copy.folder, goal.timeout, tick, home=replica.home, users_own=True
-        )
-    if ended.status is not None and not 0 <= ended.status < _GIVE_UP:
-        raise _gave_up(ended.status)
-    if ended.status == _CANNOT_TELL:
-        return Verdict(msg("your test cannot tell"), untested=True, notices=notices)
-    summary = msg("your test exits with status {status}", status=ended.status)
-    if ended.status is None:
-        summary = msg("your test has not ended after {seconds:.0f} s", seconds=ended.seconds)
-    return _verdict(summary, ended, replica, notices)
-
-
 def _gave_up(status: int) -> DshconfError:
     message = msg("your test exited with status {status}, which ends the search", status=status)
     if status < 0:
@@ -161,24 +154,15 @@ def _dump(stack: Stack, timeout: float, tick: Callable[[], None]) -> Verdict:
         with contextlib.suppress(UnreadableError):
             originals[file.relative_to(stack.selection.home)] = read_bytes(file)
     command = boot_command(stack.runtime, stack.profile.name, stack.selection.overlays, ["--dump-config"])
-    with _copy(stack, stack.layers, originals) as (replica, notices):
+    with replica_home(stack, stack.layers, originals) as replica:
         env, cwd = stack.selection.inherited, stack.runtime.machine.cwd
         ended = run_background(command, env, cwd, replica.copy.folder, timeout, tick, home=replica.home)
     summary = msg("dsh exits with status {status}", status=ended.status)
     if ended.status is None:
         summary = msg("dsh has not ended after {seconds:.0f} s", seconds=ended.seconds)
-    return _verdict(summary, ended, replica, notices)
+    return _verdict(summary, ended, replica)
 
 
-@contextlib.contextmanager
-def _copy(
-    stack: Stack, layers: Sequence[Layer], files: Mapping[Path, bytes], damaged: Sequence[Damage] = ()
-) -> Iterator[tuple[Replica, tuple[Finding, ...]]]:
-    with scratch_dir(stack.runtime.machine) as folder:
-        replica, _, notices = build_replica(stack, layers, folder, files, damaged)
-        yield replica, tuple(notices)
-
-
-def _verdict(summary: Message, ended: Ended, replica: Replica, notices: tuple[Finding, ...]) -> Verdict:
+def _verdict(summary: Message, ended: Ended, replica: Replica) -> Verdict:
     symptoms = frozenset(() if ended.status == 0 else ("failed",))
-    return Verdict(summary, symptoms, replica.outwards(ended.stderr), notices=notices)
+    return Verdict(summary, symptoms, replica.outwards(ended.stderr), notices=tuple(replica.notices))

@@ -14,7 +14,7 @@ from dshconf.fs.copying import MODULES, mirror
 from dshconf.fs.entries import DiskEntry, is_folder
 from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree
 from dshconf.fs.steps import Swap, carry_out
-from dshconf.installation.files import list_dir
+from dshconf.installation.files import packages_in
 from dshconf.installation.home.profiles import PATCH_FILE
 from dshconf.installation.home.stack import Stack
 from dshconf.installation.reach.mentions import paths_in_text, strings_in
@@ -32,7 +32,7 @@ def write_profile(stack: Stack, copy: SparseCopy, layers: Sequence[Layer], *, wi
     """
     profile, bundles = stack.profile, [layer for layer in layers if layer.kind == "bundle"]
     copy.withhold(profile.directory, _GENERATED)
-    copy.withhold(profile.home / "profiles" / MODULES, _stand_ins(stack))
+    copy.withhold(profile.home / "profiles" / MODULES, _runtime_packages(stack))
     folder = copy.open(profile.directory)
     if with_packages:
         copy.copy(profile.directory)
@@ -43,9 +43,8 @@ def write_profile(stack: Stack, copy: SparseCopy, layers: Sequence[Layer], *, wi
     if with_packages:
         manifest |= profile.manifest
     settings = value_at(manifest, "dsh", "profile")
-    manifest["dsh"] = {
-        "profile": (settings if isinstance(settings, dict) else {}) | {"bundles": [b.name for b in bundles]}
-    }
+    kept = settings if isinstance(settings, dict) else {}
+    manifest["dsh"] = {"profile": kept | {"bundles": [layer.name for layer in bundles]}}
     (folder / "package.json").write_text(json.dumps(jsonable(manifest), indent=2) + "\n", encoding="utf-8")
     (folder / PATCH_FILE).write_text("[]\n", encoding="utf-8")
     return folder
@@ -74,13 +73,12 @@ def replace_files(copy: SparseCopy, files: Mapping[Path, DiskEntry | bytes | Non
             carry_out([Swap(file, None, entry)])
 
 
-def _stand_ins(stack: Stack) -> Iterator[str]:
-    """0.1.x keeps one for each of its packages in profiles/node_modules, and makes them again when they are gone."""
+def _runtime_packages(stack: Stack) -> Iterator[str]:
+    """0.1.x keeps a stand-in for each of its packages in profiles/node_modules, and makes missing ones again."""
     yield SCOPE.rstrip("/")
-    for entry in list_dir(stack.profile.home / "profiles" / MODULES):
-        is_scope = entry.name.startswith("@") and entry.name != SCOPE.rstrip("/")
-        names = [f"{entry.name}/{inner.name}" for inner in list_dir(entry)] if is_scope else [entry.name]
-        yield from (name for name in names if any(stack.runtime.lookup(name)))
+    for name in packages_in(stack.profile.home / "profiles" / MODULES):
+        if not name.startswith(SCOPE) and any(stack.runtime.lookup(name)):
+            yield name
 
 
 def _named_paths(stack: Stack, layers: Iterable[Layer]) -> Iterator[Path]:

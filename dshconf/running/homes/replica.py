@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -12,6 +13,7 @@ from dshconf.composition.layers import Layer
 from dshconf.composition.patches import file_url
 from dshconf.findings import Finding
 from dshconf.fs.copying import MODULES
+from dshconf.fs.scratch import scratch_dir
 from dshconf.installation.home.credentials import CREDENTIALS_FILE
 from dshconf.installation.home.damage import Damage
 from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE, ProfileFolder
@@ -32,10 +34,14 @@ class Replica:
     profile: ProfileFolder
     copy: SparseCopy
     is_copied: Callable[[str], bool]  # by a name in the home; what is not is still addressed in the real one
+    notices: list[Finding] = field(default_factory=list)  # what could not be copied
 
     @property
     def home(self) -> Path:
         return self.copy.home
+
+    def patches_of(self, layers: Sequence[Layer], kind: str) -> list[Value]:
+        return [self.inwards(patch) for layer in layers if layer.kind == kind for patch in layer.patches]
 
     def inwards(self, value: Value) -> Value:
         """Point each path and `file:` URL into the real home at the copy instead."""
@@ -83,33 +89,30 @@ class Replica:
         return self.is_copied(parts[0])
 
 
-def build_replica(
-    stack: Stack, layers: Sequence[Layer], folder: Path, files: Mapping[Path, bytes], damaged: Sequence[Damage] = ()
-) -> tuple[Replica, list[Value], list[Finding]]:
-    """Make a home in the scratch `folder`, in which `files` replace the copies at those places.
+@contextlib.contextmanager
+def replica_home(
+    stack: Stack, layers: Sequence[Layer], files: Mapping[Path, bytes] = {}, damaged: Sequence[Damage] = ()
+) -> Iterator[Replica]:
+    """Make a home in a scratch folder that is removed on exit. `files` replace the copies at those places.
 
-    The `damaged` files that it leaves out get stand-ins.
-    Also returns the patches that belong in a `--patch` file, and what the user should know.
+    The `damaged` files that it leaves out get stand-ins. The overlays among `layers` are not written.
     """
     notices: list[Finding] = []
-    copy = SparseCopy(folder, stack.selection.home, notices.append)
-    lacks_settings = stack.selection.in_shadow and not HomeState(stack).settings(None)
-    copy.withhold(copy.real_home, [SETTINGS_FILE] * lacks_settings)
-    too_large = copy_home(copy)
-    replica = Replica(stack.profile, copy, lambda name: name not in too_large)
-    profile = write_profile(stack, copy, layers)
-
-    def patches(kind: str) -> list[Value]:
-        return [replica.inwards(patch) for layer in layers if layer.kind == kind for patch in layer.patches]
-
-    (profile / PATCH_FILE).write_text(to_yaml(patches("profile")), encoding="utf-8")
-    (copy.home / PATCH_FILE).write_text(to_yaml(patches("home")), encoding="utf-8")
-    replace_files(copy, files)
-    place_stand_ins(copy, damaged)
-    return replica, patches("overlay"), notices
+    with scratch_dir(stack.runtime.machine) as folder:
+        copy = SparseCopy(folder, stack.selection.home, notices.append)
+        if stack.selection.in_shadow and not HomeState(stack).settings(None):
+            copy.withhold(copy.real_home, [SETTINGS_FILE])
+        too_large = _copy_home(copy)
+        replica = Replica(stack.profile, copy, lambda name: name not in too_large, notices)
+        profile = write_profile(stack, copy, layers)
+        for kind, place in (("profile", profile), ("home", copy.home)):
+            (place / PATCH_FILE).write_text(to_yaml(replica.patches_of(layers, kind)), encoding="utf-8")
+        replace_files(copy, files)
+        place_stand_ins(copy, damaged)
+        yield replica
 
 
-def copy_home(copy: SparseCopy) -> list[str]:
+def _copy_home(copy: SparseCopy) -> list[str]:
     """Copy what a boot may read, such as `.env`, skills and local plugins. Returns the names that are too large."""
     real, too_large = copy.real_home, []
     copy.withhold(real, LEFT_OUT)

@@ -63,7 +63,8 @@ class SparseCopy:
             self.open(folder.parent)
             resolved = _resolved(folder)
             if os.path.lexists(extended(target)):
-                self._filled |= {folder} if resolved == folder else set()  # it came in whole
+                if resolved == folder:  # it came in whole
+                    self._filled.add(folder)
             elif resolved != folder:
                 link_folder(target, self.open(resolved))
             extended(target).mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -87,8 +88,9 @@ class SparseCopy:
         elif not os.path.lexists(target):
             self._copier.copy(path, target)
 
-    def copy_package(self, folder: Path, profile: Path) -> Path:
+    def copy_package(self, source: Path, profile: Path) -> Path:
         """Copy a package's source folder, with what it needs. Returns the copy."""
+        folder = _resolved(source)
         self.copy(folder)
         if os.path.isdir(folder / MODULES):
             self.copy(folder / MODULES)

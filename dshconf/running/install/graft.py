@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from dshconf.fs.copying import MODULES, copy_folder
 from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree
-from dshconf.installation.files import Texts, list_dir
+from dshconf.installation.files import Texts, list_dir, packages_in
 from dshconf.running.install.pnpm import Fetched
 from dshconf.syntax.values import Value
 
@@ -61,12 +61,8 @@ def _closure(modules: Path, names: Iterable[str]) -> set[str]:
     return set(found)
 
 
-def _names(modules: Path) -> Iterator[str]:
-    for entry in list_dir(modules):
-        if entry.name.startswith("@"):
-            yield from (f"{entry.name}/{inner.name}" for inner in list_dir(entry))
-        elif not entry.name.startswith("."):
-            yield entry.name
+def _names(modules: Path) -> list[str]:
+    return [name for name in packages_in(modules) if not name.startswith(".")]
 
 
 def _needs(package: Path) -> set[str]:

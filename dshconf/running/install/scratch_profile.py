@@ -12,16 +12,14 @@ from pathlib import Path
 
 from dshconf.composition.layers import Layer
 from dshconf.errors import refusal
-from dshconf.findings import Finding
 from dshconf.fs.copying import MODULES, mirror
-from dshconf.fs.folders import is_link, plain, real_path, remove_tree, walk
-from dshconf.fs.scratch import scratch_dir
+from dshconf.fs.folders import is_link, real_path, remove_tree, walk
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
 from dshconf.installation.home.patch_files import PatchReader
 from dshconf.installation.home.stack import Stack, file_layer, load_stack
 from dshconf.messages import msg
-from dshconf.running.homes.replica import Replica, build_replica
+from dshconf.running.homes.replica import Replica, replica_home
 from dshconf.running.install.archive import read_archive
 from dshconf.running.install.graft import place_package
 from dshconf.running.install.pnpm import Fetched, fetch, find_pnpm
@@ -39,7 +37,6 @@ class ScratchProfile:
     replica: Replica
     request: PackageRequest
     fetched: Fetched
-    notices: list[Finding]
 
     @property
     def directory(self) -> Path:
@@ -82,7 +79,7 @@ class ScratchProfile:
             if is_link(folder) and not self.replica.copy.holds(folder):
                 original = real_path(folder)
                 remove_tree(folder)
-                mirror(original, folder, self.notices.append)
+                mirror(original, folder, self.replica.copy.tell)
         profile = self.real.profile
         wanted = {*dependencies(profile.manifest), *(str(item.name) for item in profile.bundles)}
         place_package(self.fetched, name, modules, wanted - {name})
@@ -112,17 +109,16 @@ def scratch_profile(stack: Stack, request: PackageRequest) -> Iterator[ScratchPr
     elif request.kind != "registry":
         _check_size(source)
     pnpm = find_pnpm(stack, msg("preview installs through pnpm, as dsh does, and no `pnpm` is on PATH"))
-    with scratch_dir(stack.runtime.machine) as folder:
-        replica, _, notices = build_replica(stack, stack.layers, folder, {})
-        spec = request.source
+    with replica_home(stack, stack.layers) as replica:
+        folder, spec = replica.copy.folder, request.source
         if request.kind == "archive":
             spec = f"file:{shutil.copyfile(source, folder / 'package.tgz').as_posix()}"
         elif request.kind != "registry":
             # pnpm makes the programs of a linked package executable, and `--live` runs it, so it gets a copy.
-            copied = replica.copy.copy_package(Path(plain(real_path(source))), stack.profile.directory)
+            copied = replica.copy.copy_package(source, stack.profile.directory)
             spec = f"{'link' if request.kind == 'folder' else 'file'}:{copied.as_posix()}"
         fetched = fetch(pnpm, stack, request.name, spec, folder / "install")
-        scratch = ScratchProfile(stack, replica, request, fetched, notices)
+        scratch = ScratchProfile(stack, replica, request, fetched)
         if stack.profile.exists:
             shutil.copyfile(stack.profile.manifest_file, scratch.directory / "package.json")
         yield scratch

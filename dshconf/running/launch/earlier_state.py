@@ -47,7 +47,7 @@ def plan_earlier_state(
         notices.append(Finding("not-reproduced", "warning", message, restore, Location(None, name)))
     own = tuple(layer for layer in then.stack.layers if layer.kind in ("profile", "home") and layer.status == "loaded")
     reduced = then.with_layers([*bundles, *own, *(layer for layer in then.stack.layers if layer.kind in OVERLAID)])
-    shadow = Shadow(tuple(bundles), with_packages=True, patches=[], kept=own, files=files)
+    shadow = Shadow(tuple(bundles), kept=own, files=files)
     plan = LaunchPlan(then.stack, selection.overlays, check_arguments(arguments), {}, shadow, tuple(notices))
     return finish_plan(today, reduced, plan, unrestricted=unrestricted, has_settings=True)
 

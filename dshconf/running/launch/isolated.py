@@ -13,7 +13,7 @@ from dshconf.messages import Message, msg
 from dshconf.running.homes.profile_copy import replace_files
 from dshconf.running.homes.relocated_patches import relocated_patches
 from dshconf.running.launch.isolated_home import Isolation, isolated_home, plan_isolation, with_restrictions
-from dshconf.running.launch.plan import OUR_OVERLAY, LaunchPlan, Shadow, check_arguments
+from dshconf.running.launch.plan import OUR_OVERLAY, LaunchPlan, Shadow
 from dshconf.running.launch.salvage import Salvage
 from dshconf.running.partial.fallback_bundles import choose_bundles
 from dshconf.syntax.writer import to_yaml
@@ -45,7 +45,7 @@ class IsolatedPlan(LaunchPlan):
 
 
 def plan_isolated(
-    full: Inspection, arguments: Sequence[str], *, recover: bool, stock: bool, unrestricted: bool
+    full: Inspection, arguments: tuple[str, ...], *, recover: bool, stock: bool, unrestricted: bool
 ) -> IsolatedPlan:
     """Plan a launch in a temporary home. With `recover`, it also gets past a broken manifest or bundle."""
     notices: list[Finding] = []
@@ -59,7 +59,7 @@ def plan_isolated(
 
 
 def plan_isolated_salvage(
-    full: Inspection, saved: Salvage, arguments: Sequence[str], *, unrestricted: bool
+    full: Inspection, saved: Salvage, arguments: tuple[str, ...], *, unrestricted: bool
 ) -> IsolatedPlan:
     isolation = plan_isolation(saved.kept, saved.kept.stack.layers)
     if not unrestricted:
@@ -70,12 +70,11 @@ def plan_isolated_salvage(
     return replace(plan, overlays=(), shadow=replace(plan.shadow, kept=kept, files=saved.parts.packages))
 
 
-def _plan(isolation: Isolation, arguments: Sequence[str], notices: Sequence[Finding]) -> IsolatedPlan:
-    stack = isolation.stack
+def _plan(isolation: Isolation, arguments: tuple[str, ...], notices: Sequence[Finding]) -> IsolatedPlan:
     return IsolatedPlan(
-        stack,
-        stack.selection.overlays,
-        check_arguments(arguments),
+        isolation.stack,
+        isolation.stack.selection.overlays,
+        arguments,
         shadow=Shadow(tuple(isolation.bundles), isolation.with_packages, isolation.patches),
         notices=(*notices, *isolation.notices, *isolation.carried.notices),
         carried=isolation.carried,

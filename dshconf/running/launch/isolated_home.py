@@ -35,7 +35,7 @@ from dshconf.running.launch.plan import OVERLAID, check_launchable
 from dshconf.running.partial.carried import Carried
 from dshconf.running.partial.narrowings import model_route
 from dshconf.running.partial.restrictions import carry
-from dshconf.running.process.command_line import boot_options, dsh_program
+from dshconf.running.process.command_line import dsh_program
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
 
@@ -102,9 +102,6 @@ class IsolatedCopy:
     def home(self) -> Path:
         return self.copy.home
 
-    def command(self, *arguments: str) -> list[str]:
-        return [*self.program, *boot_options(self.profile, self.overlays), *arguments]
-
 
 def _restricted(selection: Selection) -> Selection:
     """The same request, on a machine with only the allowed variables. Those in `selection.env` are added to them."""
@@ -151,7 +148,7 @@ def with_restrictions(
     allowance, booted = Allowance(full), isolation.booted([])
     chooser = booted.tree.setting(DEFAULT_MODEL)[0] if with_model else None
     route = model_route(chooser, allowance, booted) if chooser else None
-    carried = carry(allowance, booted, position=isolation.first_overlay, needed=needed, first=[route] if route else [])
+    carried = carry(allowance, booted, isolation.first_overlay, needed, first=[route] if route else [])
     inherited = full.stack.selection.inherited
     passed = {name: inherited[name] for name in carried.variables if name in inherited}
     notices = list(isolation.notices)

@@ -36,8 +36,8 @@ class Shadow:
     """The contents of a generated home."""
 
     bundles: tuple[Layer, ...]
-    with_packages: bool
-    patches: list[Value]  # ours, applied after everything else
+    with_packages: bool = True
+    patches: list[Value] = field(default_factory=list)  # ours, applied after everything else
     copies: tuple[Path, ...] = ()  # files of the real home to start from
     dotenv: Mapping[str, str] = field(default_factory=dict)  # what is usable of the real home's .env
     kept: tuple[Layer, ...] = ()  # what is salvaged of the user's patch files and overlays

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from dshconf.composition.layers import Layer
@@ -10,12 +9,12 @@ from dshconf.errors import DshconfError
 from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
 from dshconf.messages import either, msg, plural
-from dshconf.running.launch.plan import OVERLAID, LaunchPlan, Shadow, check_arguments
+from dshconf.running.launch.plan import OVERLAID, LaunchPlan, Shadow
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.fallback_bundles import choose_bundles
 
 
-def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool, unrestricted: bool) -> LaunchPlan:
+def plan_recovery(full: Inspection, arguments: tuple[str, ...], *, stock: bool, unrestricted: bool) -> LaunchPlan:
     """Plan a boot without the user's layers, which in `full` are read only for their restrictions."""
     stack = full.stack
     check_working_directory(full)
@@ -28,8 +27,8 @@ def plan_recovery(full: Inspection, arguments: Sequence[str], *, stock: bool, un
     left_out = [layer for layer in stack.layers if layer.kind in ("profile", "home") and layer.status != "absent"]
     notices += [_left_out(layer) for layer in left_out if layer.patch_count or layer.problems]
     reduced = full.with_layers([*bundles, *overlays])
-    shadow = Shadow(tuple(bundles), with_packages=not stock, patches=[])
-    plan = LaunchPlan(stack, stack.selection.overlays, check_arguments(arguments), {}, shadow, tuple(notices))
+    shadow = Shadow(tuple(bundles), with_packages=not stock)
+    plan = LaunchPlan(stack, stack.selection.overlays, arguments, {}, shadow, tuple(notices))
     return finish_plan(full, reduced, plan, unrestricted=unrestricted)
 
 

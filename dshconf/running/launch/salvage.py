@@ -19,7 +19,7 @@ from dshconf.running.bisect.run import protecting
 from dshconf.running.bisect.search import Culprit, doubts, errors, places, search
 from dshconf.running.bisect.trials import Trials
 from dshconf.running.bisect.verdict import Verdict
-from dshconf.running.launch.plan import LaunchPlan, Shadow, check_arguments
+from dshconf.running.launch.plan import LaunchPlan, Shadow
 from dshconf.running.launch.user_data import check_working_directory, finish_plan
 from dshconf.running.partial.pieces import Piece
 from dshconf.running.partial.readable_parts import ReadableParts, damage_at
@@ -63,13 +63,13 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
     return Salvage(parts, kept, dropped, (*notices, *map(_left_out, culprits), *later))
 
 
-def plan_salvage(full: Inspection, saved: Salvage, arguments: Sequence[str], *, unrestricted: bool) -> LaunchPlan:
+def plan_salvage(full: Inspection, saved: Salvage, arguments: tuple[str, ...], *, unrestricted: bool) -> LaunchPlan:
     """Plan the boot of what was salvaged, with the restrictions of `full`."""
     stack = saved.kept.stack
     bundles = tuple(layer for layer in stack.layers if layer.bundle)
     users = tuple(layer for layer in stack.layers if layer.is_users)
-    shadow = Shadow(bundles, with_packages=True, patches=[], kept=users, files=saved.parts.packages)
-    plan = LaunchPlan(stack, (), check_arguments(arguments), {}, shadow, saved.notices)
+    shadow = Shadow(bundles, kept=users, files=saved.parts.packages)
+    plan = LaunchPlan(stack, (), arguments, {}, shadow, saved.notices)
     return finish_plan(full, saved.kept, plan, unrestricted=unrestricted, needed=saved.needed)
 
 

@@ -61,7 +61,7 @@ def finish_plan(
     if unrestricted:
         notices += _not_kept(full, booted)
     else:
-        carried = carry(Allowance(full), booted, position=len(reduced.stack.layers), needed=needed)
+        carried = carry(Allowance(full), booted, len(reduced.stack.layers), needed)
     notices += unset_variables(reduced.mount)
     for name, place in dropped.items():
         notices.append(notice("left-out", msg("left out {name}, which a .env may not set", name=name), location=place))

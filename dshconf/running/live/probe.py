@@ -20,7 +20,6 @@ from dshconf.composition.layers import TELEMETRY_SWITCH, Layer
 from dshconf.composition.rows import Row, build_rows
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding, notice
-from dshconf.fs.scratch import scratch_dir
 from dshconf.hints import ADD_UNSEALED
 from dshconf.inspection import Inspection
 from dshconf.installation.data import data_dir
@@ -30,7 +29,7 @@ from dshconf.installation.runtime.roles import UNATTENDED_ARGUMENTS
 from dshconf.installation.runtime.runtime import Runtime
 from dshconf.messages import listing, msg
 from dshconf.running.homes.opt_outs import unstartable
-from dshconf.running.homes.replica import Replica, build_replica
+from dshconf.running.homes.replica import Replica, replica_home
 from dshconf.running.homes.stand_ins import not_included
 from dshconf.running.process.background import REPORT_FILE, Ended, read_json, shared_folder
 from dshconf.running.process.command_line import boot_command
@@ -74,7 +73,7 @@ def probe(
     *,
     timeout: float = BOOT_SECONDS,
     network: bool = False,
-    files: abc.Mapping[Path, bytes] | None = None,
+    files: abc.Mapping[Path, bytes] = {},
     damaged: Sequence[Damage] = (),
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Boot:
@@ -94,8 +93,8 @@ def probe(
         env = runtime.own_variables(stack.profile.name) | env
     if any(layer.kind == "telemetry" for layer in chosen):
         env[TELEMETRY_SWITCH] = stack.selection.inherited.get(TELEMETRY_SWITCH) or "1"
-    with scratch_dir(runtime.machine) as folder:
-        replica, overlay, notices = build_replica(stack, chosen, folder, files or {}, damaged)
+    with replica_home(stack, chosen, files, damaged) as replica:
+        folder, overlay = replica.copy.folder, replica.patches_of(chosen, "overlay")
         avoided = unstartable(runtime, rows)
         overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
         overlay.append({"insert": [_probe_row(folder, timeout, turn=stack.selection.turn)]})
@@ -124,7 +123,7 @@ def probe(
         observation, status = replace(observation, outcome="failed"), status or 1
     denials = tuple(_outwards(denial, replica) for denial in denials)
     boot = Boot(observation, status, replica.outwards(ended.stderr), ended.seconds, (), denials, stack.selection.sealed)
-    return replace(boot, notices=(seal_notice, *notices, *_notices(runtime, avoided, boot)))
+    return replace(boot, notices=(seal_notice, *replica.notices, *_notices(runtime, avoided, boot)))
 
 
 def _check_probe(

@@ -23,7 +23,7 @@ from dshconf.syntax.values import Value, js
 
 _WITNESS = "witness"
 _IDLE = "export function apply() {}"
-_LENT = roles.CREDENTIALS  # any package of dsh would do
+_OWN_PACKAGE = roles.CREDENTIALS  # any package of dsh would do
 
 
 @dataclass(frozen=True)
@@ -89,12 +89,11 @@ def _packages(prober: _BootProber) -> dict[str, Any]:
     links = prober.holds(f"(await import('node:fs')).existsSync(new URL({own}, import.meta.url))")
     files = profile_files([{"insert": [{"id": _WITNESS, "name": "linked"}]}])
     files["package.json"]["dependencies"] = {"linked": "link:../../../linked"}
-    manifest = {"name": "linked", "version": "1.0.0", "main": "index.mjs", "peerDependencies": {_LENT: "*"}}
-    source = f"import {json.dumps(_LENT)}; {_IDLE}"
+    manifest = {"name": "linked", "version": "1.0.0", "main": "index.mjs", "peerDependencies": {_OWN_PACKAGE: "*"}}
+    source = f"import {json.dumps(_OWN_PACKAGE)}; {_IDLE}"
     selection = prober.home(files | {"../../../linked/package.json": manifest, "../../../linked/index.mjs": source})
-    if not link_folder(
-        selection.home / "profiles" / PROFILE / "node_modules/linked", selection.home.with_name("linked")
-    ):
+    link = selection.home / "profiles" / PROFILE / "node_modules/linked"
+    if not link_folder(link, selection.home.with_name("linked")):
         return {"links_own_packages": links}
     return {"links_own_packages": links, "lends_to_links": _is_active(prober.boot(selection))}
 
@@ -150,8 +149,11 @@ def _requests(prober: _BootProber) -> dict[str, Any]:
         turn = prober.boot(replace(prober.home(files | {"node_modules/plugin/index.mjs": _IDLE}), turn=True)).turn(None)
         return turn is not None and turn.outcome == "passed"
 
-    if not (bundles := prober.runtime.behaviour.templates.get("headless", ())) or passes():
-        return {"inventory_needs_versions": False} if bundles else {}
+    bundles = prober.runtime.behaviour.templates.get("headless", ())
+    if not bundles:
+        return {}
+    if passes():
+        return {"inventory_needs_versions": False}
     return {"inventory_needs_versions": True} if passes(version="1.0.0") else {}
 
 

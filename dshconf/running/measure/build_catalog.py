@@ -37,17 +37,18 @@ def survey(
 ) -> Survey:
     """Boot every plugin to build a catalog. `on_progress` gets the number studied, and the total once known."""
     with scratch_dir(runtime.machine) as folder:
-        selection = probe_home(runtime, folder, _profile_files(runtime, folder))
+        output, progress = shared_folder(folder) / "facts.json", shared_folder(folder) / "progress.json"
+        selection = probe_home(runtime, folder, _profile_files(runtime, output, progress))
 
         def tick() -> None:
             if on_progress:
-                seen = read_json(shared_folder(folder) / "progress.json") or {}
+                seen = read_json(progress) or {}
                 on_progress(seen.get("done", 0), seen.get("total", 0))
 
         command = boot_command(runtime, PROFILE)
         ended = run_sealed(Trial(selection, command, selection.inherited, folder, selection.home, timeout, tick)).ended
-        facts = read_json(shared_folder(folder) / "facts.json")
-        last = (read_json(shared_folder(folder) / "progress.json") or {}).get("name")
+        facts = read_json(output)
+        last = (read_json(progress) or {}).get("name")
     if not facts:
         message = joined([_how_it_ended(runtime.version, ended.status, timeout, last), complaint(ended.stderr)], ": ")
         raise refusal("survey-failed", message, msg("the nearest shipped catalog still applies, and --live is exact"))
@@ -78,12 +79,9 @@ def save_catalog(text: str, file: Path) -> None:
         raise refusal("cannot-write", message) from None
 
 
-def _profile_files(runtime: Runtime, folder: Path) -> Mapping:
-    config = {
-        "output": str(shared_folder(folder) / "facts.json"),
-        "progress": str(shared_folder(folder) / "progress.json"),
-        "shipped": list(dict.fromkeys(name for bundles in runtime.behaviour.templates.values() for name in bundles)),
-    }
+def _profile_files(runtime: Runtime, output: Path, progress: Path) -> Mapping:
+    shipped = list(dict.fromkeys(name for bundles in runtime.behaviour.templates.values() for name in bundles))
+    config = {"output": str(output), "progress": str(progress), "shipped": shipped}
     row = {"id": "dshconf-survey", "name": (data_dir("bundles") / "survey" / "index.js").as_uri(), "config": config}
     return profile_files([{"insert": [row]}])
 

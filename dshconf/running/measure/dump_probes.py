@@ -104,9 +104,8 @@ def measure_dumps(runtime: Runtime) -> Knowledge:
                 if "retired_bundles" not in found:
                     found["retired_bundles"] = frozenset(filter(prober.is_retired, NEWEST.retired_bundles))
                 if "templates" not in found:
-                    names = list(
-                        {name: 0 for known in BEHAVIOURS.values() for name in (*known.templates, *COMING_PROFILES)}
-                    )
+                    shipped = (name for known in BEHAVIOURS.values() for name in (*known.templates, *COMING_PROFILES))
+                    names = dict.fromkeys(shipped)
                     lists = zip(names, pool.map(prober.template, names), strict=True)
                     found["templates"] = {name: bundles for name, bundles in lists if bundles}
             measured = replace(selection.runtime, known=runtime.knowledge._replace(found=found))

@@ -28,10 +28,8 @@ def probe_home(runtime: Runtime, folder: Path, files: Mapping[str, Value], profi
         file.write_text(content if isinstance(content, str) else json.dumps(content, ensure_ascii=False), "utf-8")
     env = {name: value for name, value in runtime.machine.environ.items() if name.upper() in _KEPT_VARIABLES}
     env |= {"HOME": str(user), "USERPROFILE": str(user), TELEMETRY_SWITCH: "1"}
-    env |= {
-        "XDG_STATE_HOME": str(runtime.machine.state_dir.parent),
-        "XDG_CACHE_HOME": str(runtime.machine.cache_dir.parent),
-    }
+    env["XDG_STATE_HOME"] = str(runtime.machine.state_dir.parent)
+    env["XDG_CACHE_HOME"] = str(runtime.machine.cache_dir.parent)
     machine = replace(runtime.machine, environ=env, cwd=user, user_home=user)
     return Selection(replace(runtime, machine=machine, known=runtime.knowledge), folder / "home", profile, turn=False)
 

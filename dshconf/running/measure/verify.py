@@ -11,12 +11,11 @@ from typing import NamedTuple
 from dshconf.analysis.diff import TreeChange
 from dshconf.errors import DshconfError, refusal
 from dshconf.findings import Finding
-from dshconf.fs.scratch import scratch_dir
 from dshconf.inspection import Inspection
 from dshconf.installation.files import read_bytes
 from dshconf.installation.home.stack import Stack
 from dshconf.messages import joined, msg
-from dshconf.running.homes.replica import build_replica
+from dshconf.running.homes.replica import replica_home
 from dshconf.running.measure.dump import differences, run_dump
 from dshconf.running.measure.probe_homes import PROFILE
 from dshconf.running.process.error_output import complaint
@@ -46,10 +45,9 @@ def verify(inspection: Inspection, timeout: float) -> Verification:
     if any(layer.bundle and layer.bundle.is_unpublished for layer in stack.layers):
         message = msg("dsh cannot dump a bundle that is not installed")
         raise refusal("bad-option", message, msg("leave out --with-bundle"))
-    with scratch_dir(stack.runtime.machine) as folder:
-        # The files go in as they are: a copy that had passed through our parser would hide its mistakes.
-        replica = build_replica(stack, [layer for layer in stack.layers if layer.bundle], folder, _own_files(stack))[0]
-        copy = replica.home / "profiles" / profile.name
+    # The files go in as they are: a copy that had passed through our parser would hide its mistakes.
+    with replica_home(stack, [layer for layer in stack.layers if layer.bundle], _own_files(stack)) as replica:
+        folder, copy = replica.copy.folder, replica.home / "profiles" / profile.name
         if not profile.exists and not stack.runtime.is_apps_alone(profile.name):
             (copy / "package.json").unlink()  # dsh is to say what a shipped profile holds
         inside = replace(selection, home=replica.home)

@@ -21,11 +21,8 @@ def choose_bundles(stack: Stack, *, stock: bool) -> tuple[list[Layer], list[Find
         loader = BundleLoader(PatchReader(stack.runtime, stack.texts), profile, {})
         chosen = [loader.load(ListedBundle(name, Location(None, None))) for name in template]
     else:
-        chosen = [
-            layer
-            for layer in listed
-            if layer.status == "loaded" and (layer.is_shipped or not (stock or profile.problem))
-        ]
+        only_shipped = stock or profile.problem
+        chosen = [layer for layer in listed if layer.status == "loaded" and (layer.is_shipped or not only_shipped)]
     recover = msg("recover a shipped profile such as web")
     if problem := profile.problem:
         cause = cause_of(problem)

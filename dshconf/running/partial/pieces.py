@@ -56,15 +56,12 @@ class Pieces:
 
     def at(self, places: Iterable[Location | None]) -> set[Piece]:
         """Return the pieces that these lines belong to."""
+        bundles = [piece for piece in self.all if piece.kind == "bundle"]
+        patches = [piece for piece in self.all if piece.kind != "bundle"]
         found: set[Piece] = set()
         for place in filter(None, places):
-            found.update(p for p in self.all if p.kind == "bundle" and p.layer.name == place.layer)
-            found.update(p for p in self.all if p.kind == "bundle" and p.location[1:] == place[1:])
-            above = [
-                piece
-                for piece in self.all
-                if piece.kind != "bundle" and piece.location.file == place.file and _line(piece) <= (place.line or 0)
-            ]
+            found.update(p for p in bundles if p.layer.name == place.layer or p.location[1:] == place[1:])
+            above = [p for p in patches if p.location.file == place.file and _line(p) <= (place.line or 0)]
             # In flow style, several pieces share a line.
             found.update(piece for piece in above if _line(piece) == _line(above[-1]))
         return found

@@ -24,23 +24,21 @@ _ROUNDS = 3  # a carried preset brings rows of its own, which may need carrying 
 def carry(
     allowance: Allowance,
     reduced: Inspection,
-    *,
-    position: int | None = None,
-    needed: Collection[RowKey] = (),
+    position: int,
+    needed: Collection[RowKey],
     first: Sequence[Narrowing] = (),
 ) -> Carried:
     """Find the patches with which `reduced` stays within the allowance, as far as dsh still works with them.
 
-    They are applied at `position` among the layers, by default last. The `needed` rows are known to stop dsh when off.
+    They are applied at `position` among the layers. The `needed` rows are known to stop dsh when off.
     `first` are further changes to make.
     """
     layers = reduced.stack.layers
-    place = len(layers) if position is None else position
     patches: list[Value] = []
 
     def patched(more: list[Value]) -> Inspection:
         ours = generated(LAYER_NAME, "overlay", [*patches, *more])
-        return reduced.with_layers([*layers[:place], ours, *layers[place:]])
+        return reduced.with_layers([*layers[:position], ours, *layers[position:]])
 
     now, needed_rows = reduced, set(needed)
     variables: list[str] = []
@@ -86,8 +84,8 @@ def switched_off_code(allowance: Allowance, part: Inspection, wanted_tool: str |
 
 def _may_bring(mounted: Mounted, tool: str) -> bool:
     package = mounted.package
-    if prefix := package.plugin.tool_prefix(mounted.config):
-        return tool.startswith(prefix)
+    if mounted.tool_prefix:
+        return tool.startswith(mounted.tool_prefix)
     if package.hides_tools and tool in (package.words or ()):
         return True
     return tool in package.possible_tools or any(each.name == tool for each in mounted.tools)

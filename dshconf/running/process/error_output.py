@@ -10,6 +10,7 @@ _UNFIT = re.compile(r"\s*\d+ \| |\s*\d+ \|$|[-\s]*\^+\s*$|Full diagnostics:|Node
 _QUOTED_SOURCE = re.compile(
     r"^\S+:\d+\n.*\n\s*\^+\s*$|(?:\.\.\.)?\"(?s:.{0,60}?)\"(?:\.\.\.)? (?=is not valid JSON)", re.M
 )
+_DSH_OR_NODE = re.compile(r"/@deepseek-ai/|node:|/snapshot/|sea-main")
 _MOST_LINES = 12
 
 
@@ -20,11 +21,7 @@ def gist(output: str) -> list[str]:
     # Node prints an error's causes after it, though dsh has already put them in its message.
     for line in _QUOTED_SOURCE.sub("", output).partition("[cause]:")[0].splitlines():
         if STACK_FRAME.match(line):
-            if (
-                not traced
-                and re.search(r":\d+:\d+", line)
-                and not re.search(r"/@deepseek-ai/|node:|/snapshot/|sea-main", line)
-            ):
+            if not traced and re.search(r":\d+:\d+", line) and not _DSH_OR_NODE.search(line):
                 kept.append(line)
                 traced = True
         elif line.strip() and not _UNFIT.match(line) and line not in kept:
