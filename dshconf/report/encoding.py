@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
+from types import NoneType
 from typing import Any, TypeVar
 
 from dshconf.findings import Finding, Location
@@ -15,6 +16,7 @@ from dshconf.syntax.values import Mapping, Value
 
 Filler = TypeVar("Filler", bound=Callable[[Any, Presenter], object])
 FILLERS: dict[type, Callable[[Any, Presenter], object]] = {}
+_JSON = {str, int, float, bool, NoneType, dict}  # a dict that has been masked holds a config value
 
 
 def result_of(kind: type) -> Callable[[Filler], Filler]:
@@ -41,16 +43,18 @@ def _location(place: Location, show: Presenter) -> shown.Location:
 
 
 def encode(value: object, show: Presenter, *, masks: bool = True) -> Value:
-    if isinstance(value, Message) or (masks and isinstance(value, str)):
+    if type(value) in _JSON and not masks:
+        return value
+    if isinstance(value, str | Message):
         return show.text(value)
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, int | float):
         return value
     if type(value) is list or type(value) is tuple:
         return [encode(item, show, masks=masks) for item in value]
     if type(value) in KEYS:
         return _object(value, show, masks)
     if isinstance(value, dict):
-        return {key: encode(item, show) for key, item in value.items()} if masks else value
+        return {key: encode(item, show) for key, item in value.items()}
     if isinstance(value, Path):
         return str(value)
     for kind in type(value).__mro__:
