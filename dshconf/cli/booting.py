@@ -7,9 +7,16 @@ import sys
 from functools import partial
 from typing import Annotated, NoReturn
 
-import typer
-
-from dshconf.cli.options import TRIAL_OPTIONS, FormatOption, PresetOption, ProfileArgument, TimeoutOption, with_run
+from dshconf.cli.options import (
+    TRIAL_OPTIONS,
+    FormatOption,
+    PresetOption,
+    ProfileArgument,
+    TimeoutOption,
+    argument,
+    option,
+    with_run,
+)
 from dshconf.cli.progress import watch_trials
 from dshconf.cli.run import Run
 from dshconf.messages import msg, say
@@ -20,32 +27,24 @@ from dshconf.syntax.limits import BOOT_SECONDS
 def launch_command(
     run: Run,
     profile: ProfileArgument,
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- APP ARGS]", help=say("For dsh's app."))] = None,
-    at: Annotated[
-        str | None, typer.Option("--at", metavar="CHECKPOINT", help=say("Boot an earlier state, such as last-good."))
-    ] = None,
-    salvage: Annotated[bool, typer.Option("--salvage", help=say("Leave out only what is broken."))] = False,
+    arguments: Annotated[list[str] | None, argument("[-- APP ARGS]", say("For dsh's app."))] = None,
+    at: Annotated[str | None, option("--at", say("Boot an earlier state, such as last-good."), "CHECKPOINT")] = None,
+    salvage: Annotated[bool, option("--salvage", say("Leave out only what is broken."))] = False,
     recover: Annotated[
-        bool, typer.Option("--recover", help=say("Boot the bundles alone, with only the restrictions of your patches."))
+        bool, option("--recover", say("Boot the bundles alone, with only the restrictions of your patches."))
     ] = False,
-    stock: Annotated[bool, typer.Option("--stock", help=say("With --recover: only the shipped bundles."))] = False,
+    stock: Annotated[bool, option("--stock", say("With --recover: only the shipped bundles."))] = False,
     isolated: Annotated[
-        bool, typer.Option("--isolated", help=say("In a temporary home, without your patches, data or environment."))
+        bool, option("--isolated", say("In a temporary home, without your patches, data or environment."))
     ] = False,
     timeout: Annotated[
-        float | None,
-        typer.Option(
-            "--timeout", metavar="SECONDS", min=1, help=say("With --salvage: when to give up on a trial boot.")
-        ),
+        float | None, option("--timeout", say("With --salvage: when to give up on a trial boot."), "SECONDS", least=1)
     ] = None,
-    yes: Annotated[
-        bool, typer.Option("--yes", help=say("Go on even if a restriction of yours cannot be kept."))
-    ] = False,
+    yes: Annotated[bool, option("--yes", say("Go on even if a restriction of yours cannot be kept."))] = False,
     unrestricted: Annotated[
-        bool,
-        typer.Option("--unrestricted", help=say("Do not keep what you switched off, your sandbox or your provider.")),
+        bool, option("--unrestricted", say("Do not keep what you switched off, your sandbox or your provider."))
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help=say("Print the plan and the command, and stop."))] = False,
+    dry_run: Annotated[bool, option("--dry-run", say("Print the plan and the command, and stop."))] = False,
     format: FormatOption = "text",
 ) -> None:
     """Start the real dsh. --at, --salvage and --recover get past broken patches, and change none of your files."""
@@ -81,18 +80,12 @@ def _exit_like(status: int) -> NoReturn:
 def bisect_command(
     run: Run,
     profile: ProfileArgument,
-    tool: Annotated[str | None, typer.Option("--tool", metavar="NAME", help=say("Hunt the loss of this tool."))] = None,
-    test: Annotated[
-        str | None, typer.Option("--run", metavar="COMMAND", help=say("Your own test, run with a scratch $DSH_HOME."))
-    ] = None,
+    tool: Annotated[str | None, option("--tool", say("Hunt the loss of this tool."), "NAME")] = None,
+    test: Annotated[str | None, option("--run", say("Your own test, run with a scratch $DSH_HOME."), "COMMAND")] = None,
     preset: PresetOption = None,
     timeout: TimeoutOption = BOOT_SECONDS,
-    network: Annotated[
-        bool, typer.Option("--network", help=say("Let plugins reach other machines in trials."))
-    ] = False,
-    yes: Annotated[
-        bool, typer.Option("--yes", help=say("With --run or --tool: also try without protections."))
-    ] = False,
+    network: Annotated[bool, option("--network", say("Let plugins reach other machines in trials."))] = False,
+    yes: Annotated[bool, option("--yes", say("With --run or --tool: also try without protections."))] = False,
     format: FormatOption = "text",
 ) -> int:
     """Find the patches or bundles that break the boot, by trial boots in scratch homes. Exits 1 if it finds any."""

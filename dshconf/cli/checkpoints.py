@@ -3,9 +3,17 @@
 import sys
 from typing import Annotated, Literal
 
-import typer
-
-from dshconf.cli.options import FORMAT, DryRunOption, FormatOption, LiveOption, ProfileArgument, TimeoutOption, with_run
+from dshconf.cli.options import (
+    FORMAT,
+    DryRunOption,
+    FormatOption,
+    LiveOption,
+    ProfileArgument,
+    TimeoutOption,
+    argument,
+    option,
+    with_run,
+)
 from dshconf.cli.run import Run
 from dshconf.messages import msg, say
 from dshconf.operations.edit import Written
@@ -18,9 +26,7 @@ _OWN_FILES = ("patch", "no_user_layer")  # a checkpoint holds the home's files, 
 def checkpoint_command(
     run: Run,
     profile: ProfileArgument,
-    name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help=say("A named one is never pruned."))
-    ] = None,
+    name: Annotated[str | None, option("--name", say("A named one is never pruned."), "NAME")] = None,
     format: FormatOption = "text",
 ) -> None:
     """Keep the files that configure a profile, and the list of its packages, to compare with or go back to."""
@@ -34,7 +40,7 @@ def checkpoint_command(
 def checkpoints_command(
     run: Run,
     profile: ProfileArgument,
-    forget: Annotated[str | None, typer.Option("--forget", metavar="CHECKPOINT", help=say("Delete this one."))] = None,
+    forget: Annotated[str | None, option("--forget", say("Delete this one."), "CHECKPOINT")] = None,
     format: FormatOption = "text",
 ) -> None:
     """List a profile's checkpoints, the newest first. `last-good` is the state of its last good start."""
@@ -48,8 +54,8 @@ def checkpoints_command(
 def restore_command(
     run: Run,
     profile: ProfileArgument,
-    checkpoint: Annotated[str, typer.Argument(metavar="CHECKPOINT", help=say("A name, an id, or last-good."))],
-    yes: Annotated[bool, typer.Option("--yes", help=say("Do not ask."))] = False,
+    checkpoint: Annotated[str, argument("CHECKPOINT", say("A name, an id, or last-good."))],
+    yes: Annotated[bool, option("--yes", say("Do not ask."))] = False,
     dry_run: DryRunOption = False,
     format: FormatOption = "text",
 ) -> int:

@@ -3,18 +3,25 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
-import typer
-
-from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, LayerOption, ProfileArgument, with_run
+from dshconf.cli.options import (
+    DryRunOption,
+    ForceOption,
+    FormatOption,
+    LayerOption,
+    ProfileArgument,
+    argument,
+    option,
+    with_run,
+)
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
 from dshconf.messages import msg, say
 from dshconf.operations.edit import RowEdit, history, set_value, switch, undo, unset
 
-RowArgument = Annotated[str, typer.Argument(metavar="ROW", help=say("A row's id, as `explain` lists it."))]
-KeyArgument = Annotated[str, typer.Argument(metavar="KEY", help=say("A dotted path, such as config.mode."))]
+RowArgument = Annotated[str, argument("ROW", say("A row's id, as `explain` lists it."))]
+KeyArgument = Annotated[str, argument("KEY", say("A dotted path, such as config.mode."))]
 InPresetOption = Annotated[
-    str | None, typer.Option("--preset", metavar="ID", help=say("Change the row inside this preset, by restating it."))
+    str | None, option("--preset", say("Change the row inside this preset, by restating it."), "ID")
 ]
 
 
@@ -24,11 +31,9 @@ def set_command(
     profile: ProfileArgument,
     row: RowArgument,
     key: KeyArgument,
-    value: Annotated[
-        str, typer.Argument(metavar="VALUE", help=say("As dsh reads it: 8, true, text, [a, b], {{k: v}}."))
-    ],
-    string: Annotated[bool, typer.Option("--string", help=say("Take VALUE as text, whatever it looks like."))] = False,
-    js: Annotated[bool, typer.Option("--js", help=say("Take VALUE as a !!js expression."))] = False,
+    value: Annotated[str, argument("VALUE", say("As dsh reads it: 8, true, text, [a, b], {{k: v}}."))],
+    string: Annotated[bool, option("--string", say("Take VALUE as text, whatever it looks like."))] = False,
+    js: Annotated[bool, option("--js", say("Take VALUE as a !!js expression."))] = False,
     preset: InPresetOption = None,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
@@ -52,7 +57,7 @@ def unset_command(
     profile: ProfileArgument,
     row: RowArgument,
     key: KeyArgument,
-    inherit: Annotated[bool, typer.Option("--inherit", help=say("Go back to the value of the lower layers."))] = False,
+    inherit: Annotated[bool, option("--inherit", say("Go back to the value of the lower layers."))] = False,
     preset: InPresetOption = None,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
@@ -68,12 +73,8 @@ def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[.
     def command(
         run: Run,
         profile: ProfileArgument,
-        row: Annotated[
-            str | None, typer.Argument(metavar="[ROW]", help=say("A row's id, as `explain` lists it."))
-        ] = None,
-        tool: Annotated[
-            str | None, typer.Option("--tool", metavar="NAME", help=say("A tool, in place of a row."))
-        ] = None,
+        row: Annotated[str | None, argument("[ROW]", say("A row's id, as `explain` lists it."))] = None,
+        tool: Annotated[str | None, option("--tool", say("A tool, in place of a row."), "NAME")] = None,
         preset: InPresetOption = None,
         layer: LayerOption = "profile",
         dry_run: DryRunOption = False,
@@ -114,11 +115,9 @@ def history_command(run: Run, profile: ProfileArgument, format: FormatOption = "
 def undo_command(
     run: Run,
     profile: ProfileArgument,
-    number: Annotated[int | None, typer.Argument(metavar="[NUMBER]", help=say("A write that `history` lists."))] = None,
+    number: Annotated[int | None, argument("[NUMBER]", say("A write that `history` lists."))] = None,
     dry_run: DryRunOption = False,
-    force: Annotated[
-        bool, typer.Option("--force", help=say("Discard later edits too; the history keeps them."))
-    ] = False,
+    force: Annotated[bool, option("--force", say("Discard later edits too; the history keeps them."))] = False,
     format: FormatOption = "text",
 ) -> None:
     """Restore the exact bytes from before dshconf's last write. Repeat it to go further back."""

@@ -14,6 +14,8 @@ from dshconf.cli.options import (
     PresetOption,
     ProfileArgument,
     TimeoutOption,
+    argument,
+    option,
     with_run,
 )
 from dshconf.cli.run import Run
@@ -28,9 +30,7 @@ from dshconf.syntax.limits import BOOT_SECONDS, CATALOG_SECONDS
 def why_command(
     run: Run,
     profile: ProfileArgument,
-    tool: Annotated[
-        str, typer.Argument(metavar="TOOL", help=say("A tool, a row's id, a package, a skill, a provider or a model."))
-    ],
+    tool: Annotated[str, argument("TOOL", say("A tool, a row's id, a package, a skill, a provider or a model."))],
     preset: PresetOption = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
@@ -49,9 +49,7 @@ def tools_command(
     run: Run,
     profile: ProfileArgument,
     preset: PresetOption = None,
-    expect: Annotated[
-        str | None, typer.Option("--expect", metavar="A,B", help=say("Exit 1 unless these are exactly the tools."))
-    ] = None,
+    expect: Annotated[str | None, option("--expect", say("Exit 1 unless these are exactly the tools."), "A,B")] = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: FormatOption = "text",
@@ -75,21 +73,12 @@ def check_command(
     run: Run,
     profile: ProfileArgument,
     live: LiveOption = False,
-    fix: Annotated[bool, typer.Option("--fix", help=say("Apply the fixes that keep your evident meaning."))] = False,
-    unsafe_fixes: Annotated[
-        bool, typer.Option("--unsafe-fixes", help=say("With --fix: also those that may change it."))
-    ] = False,
-    yes: Annotated[
-        bool, typer.Option("--yes", help=say("With --fix: also those that widen what you allowed."))
-    ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help=say("With --fix: show the fixes, and write nothing."))
-    ] = False,
+    fix: Annotated[bool, option("--fix", say("Apply the fixes that keep your evident meaning."))] = False,
+    unsafe_fixes: Annotated[bool, option("--unsafe-fixes", say("With --fix: also those that may change it."))] = False,
+    yes: Annotated[bool, option("--yes", say("With --fix: also those that widen what you allowed."))] = False,
+    dry_run: Annotated[bool, option("--dry-run", say("With --fix: show the fixes, and write nothing."))] = False,
     ignore: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--ignore", metavar="RULE", help=say("Accept the findings of a RULE, a PACKAGE, or RULE:PACKAGE.")
-        ),
+        list[str] | None, option("--ignore", say("Accept the findings of a RULE, a PACKAGE, or RULE:PACKAGE."), "RULE")
     ] = None,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: Annotated[Literal["text", "json", "sarif", "github"], FORMAT] = "text",
@@ -99,9 +88,9 @@ def check_command(
     from dshconf.report.check import check_text
     from dshconf.report.ci import CI_FORMATS
 
-    for option, is_given in (("--unsafe-fixes", unsafe_fixes), ("--dry-run", dry_run), ("--yes", yes)):
+    for flag, is_given in (("--unsafe-fixes", unsafe_fixes), ("--dry-run", dry_run), ("--yes", yes)):
         if is_given and not fix:
-            raise refusal("bad-option", msg("{option} goes with --fix", option=option), msg("add --fix"))
+            raise refusal("bad-option", msg("{option} goes with --fix", option=flag), msg("add --fix"))
     ignored = {name.strip() for names in ignore or () for name in names.split(",")}
     written = None
     if fix:
@@ -147,9 +136,9 @@ def plugins_command(
 @with_run()
 def explain_command(
     run: Run,
-    profile: Annotated[str, typer.Argument(metavar="PROFILE", help=say("A profile's name, or a snapshot file."))],
-    row: Annotated[str | None, typer.Argument(metavar="[ROW]", help=say("A row's id. Without it, all rows."))] = None,
-    key: Annotated[str | None, typer.Argument(metavar="[KEY]", help=say("A dotted path, such as config.mode."))] = None,
+    profile: Annotated[str, argument("PROFILE", say("A profile's name, or a snapshot file."))],
+    row: Annotated[str | None, argument("[ROW]", say("A row's id. Without it, all rows."))] = None,
+    key: Annotated[str | None, argument("[KEY]", say("A dotted path, such as config.mode."))] = None,
     preset: PresetOption = None,
     format: FormatOption = "text",
 ) -> None:
@@ -187,9 +176,7 @@ def services_command(
 
 
 @with_run(also=TRIAL_OPTIONS)
-def tui_command(
-    run: Run, profile: Annotated[str, typer.Argument(metavar="[PROFILE]", help=say("The profile to open."))] = "web"
-) -> int:
+def tui_command(run: Run, profile: Annotated[str, argument("[PROFILE]", say("The profile to open."))] = "web") -> int:
     """Browse a profile: its rows, layers, tools and findings, with what-ifs and edits."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         hint = msg("use `{command}`, which prints the same facts", command=Command("explain", profile=profile))
@@ -210,7 +197,7 @@ def tui_command(
 @with_run(without=("home", "runtime", "patch", "no_user_layer", "platform", "env", "show_secrets"))
 def rule_command(
     run: Run,
-    name: Annotated[str | None, typer.Argument(metavar="[ID]", help=say("The word in a finding's brackets."))] = None,
+    name: Annotated[str | None, argument("[ID]", say("The word in a finding's brackets."))] = None,
 ) -> None:
     """Explain the id of a finding, with examples. Without an id, list them all."""
     from dshconf.operations.rules import describe, summaries
@@ -226,9 +213,9 @@ def catalog_command(
         str | None,
         typer.Option("--output", "-o", metavar="FILE", help=say("Build it into this file, not into the cache.")),
     ] = None,
-    rebuild: Annotated[bool, typer.Option("--rebuild", help=say("Build it again although one is cached."))] = False,
+    rebuild: Annotated[bool, option("--rebuild", say("Build it again although one is cached."))] = False,
     timeout: Annotated[
-        float, typer.Option("--timeout", metavar="SECONDS", min=1, help=say("Give up after this long."))
+        float, option("--timeout", say("Give up after this long."), "SECONDS", least=1)
     ] = CATALOG_SECONDS,
     format: FormatOption = "text",
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, with_run
+from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, argument, option, with_run
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
 from dshconf.findings import advice
@@ -31,11 +31,9 @@ def profiles_command(run: Run, format: FormatOption = "text") -> None:
 @with_run(without=("patch", "no_user_layer"))
 def new_command(
     run: Run,
-    name: Annotated[str, typer.Argument(metavar="NAME", help=say("The new profile's name."))],
-    source: Annotated[
-        str, typer.Option("--from", metavar="SOURCE", help=say("A profile, or the template hardened or notes-agent."))
-    ],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help=say("Say what would be made, and stop."))] = False,
+    name: Annotated[str, argument("NAME", say("The new profile's name."))],
+    source: Annotated[str, option("--from", say("A profile, or the template hardened or notes-agent."), "SOURCE")],
+    dry_run: Annotated[bool, option("--dry-run", say("Say what would be made, and stop."))] = False,
     format: FormatOption = "text",
 ) -> None:
     """Install a template, or copy a profile with its patch, plugins and packages. Nothing is overwritten."""
@@ -49,7 +47,7 @@ bundle_command = typer.Typer(
     no_args_is_help=True, help=say("Edit a profile's ordered list of bundles. A later bundle wins.")
 )
 
-NameArgument = Annotated[str, typer.Argument(metavar="NAME", help=say("The bundle's package name."))]
+NameArgument = Annotated[str, argument("NAME", say("The bundle's package name."))]
 
 
 def _placing(action: Literal["add", "move"], summary: str) -> None:
@@ -59,15 +57,11 @@ def _placing(action: Literal["add", "move"], summary: str) -> None:
         run: Run,
         profile: ProfileArgument,
         name: NameArgument,
-        before: Annotated[
-            str | None, typer.Option("--before", metavar="NAME", help=say("Just before this one."))
-        ] = None,
-        after: Annotated[str | None, typer.Option("--after", metavar="NAME", help=say("Just after this one."))] = None,
-        to: Annotated[
-            int | None, typer.Option("--to", metavar="N", min=1, help=say("At this position, from 1."))
-        ] = None,
-        first: Annotated[bool, typer.Option("--first", help=say("Before all others."))] = False,
-        last: Annotated[bool, typer.Option("--last", help=say("After all others."))] = False,
+        before: Annotated[str | None, option("--before", say("Just before this one."), "NAME")] = None,
+        after: Annotated[str | None, option("--after", say("Just after this one."), "NAME")] = None,
+        to: Annotated[int | None, option("--to", say("At this position, from 1."), "N", least=1)] = None,
+        first: Annotated[bool, option("--first", say("Before all others."))] = False,
+        last: Annotated[bool, option("--last", say("After all others."))] = False,
         dry_run: DryRunOption = False,
         force: ForceOption = False,
         format: FormatOption = "text",

@@ -4,7 +4,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, LayerOption, ProfileArgument, with_run
+from dshconf.cli.options import (
+    DryRunOption,
+    ForceOption,
+    FormatOption,
+    LayerOption,
+    ProfileArgument,
+    argument,
+    option,
+    with_run,
+)
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
 from dshconf.messages import msg, say
@@ -16,10 +25,8 @@ preset_command = typer.Typer(no_args_is_help=True, help=say("Copy an agent prese
 mcp_command = typer.Typer(no_args_is_help=True, help=say("Add, import or remove MCP servers."))
 
 ClientName = Literal["claude-code", "claude-desktop", "cline", "codex", "cursor", "gemini", "opencode", "vscode", "zed"]
-PresetArgument = Annotated[str, typer.Argument(metavar="ID", help=say("A preset's id, such as standard."))]
-ServerArgument = Annotated[
-    str, typer.Argument(metavar="NAME", help=say("The server's name; its tools are mcp__NAME__*."))
-]
+PresetArgument = Annotated[str, argument("ID", say("A preset's id, such as standard."))]
+ServerArgument = Annotated[str, argument("NAME", say("The server's name; its tools are mcp__NAME__*."))]
 
 
 @preset_command.command()
@@ -27,8 +34,8 @@ ServerArgument = Annotated[
 def copy(
     run: Run,
     profile: ProfileArgument,
-    source: Annotated[str, typer.Argument(metavar="FROM", help=say("The preset to copy."))],
-    new: Annotated[str, typer.Argument(metavar="NEW", help=say("The id of the copy."))],
+    source: Annotated[str, argument("FROM", say("The preset to copy."))],
+    new: Annotated[str, argument("NEW", say("The id of the copy."))],
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
     force: ForceOption = False,
@@ -77,14 +84,13 @@ def add(
     run: Run,
     profile: ProfileArgument,
     name: ServerArgument,
-    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help=say("What starts it."))] = None,
-    url: Annotated[str | None, typer.Option("--url", metavar="URL", help=say("Its streamable HTTP address."))] = None,
+    command: Annotated[list[str] | None, argument("[-- COMMAND...]", say("What starts it."))] = None,
+    url: Annotated[str | None, option("--url", say("Its streamable HTTP address."), "URL")] = None,
     variables: Annotated[
-        list[str] | None,
-        typer.Option("--env", metavar="NAME=VALUE", help=say("A variable for the command. Repeatable.")),
+        list[str] | None, option("--env", say("A variable for the command. Repeatable."), "NAME=VALUE")
     ] = None,
     headers: Annotated[
-        list[str] | None, typer.Option("--header", metavar="'NAME: VALUE'", help=say("A header for --url. Repeatable."))
+        list[str] | None, option("--header", say("A header for --url. Repeatable."), "'NAME: VALUE'")
     ] = None,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
@@ -117,9 +123,9 @@ def _pairs(words: list[str] | None, separator: str) -> dict[str, str]:
 def import_servers(
     run: Run,
     profile: ProfileArgument,
-    file: Annotated[str, typer.Argument(metavar="FILE", help=say("A client's JSON or TOML, or a server.json."))],
+    file: Annotated[str, argument("FILE", say("A client's JSON or TOML, or a server.json."))],
     client: Annotated[
-        ClientName | None, typer.Option("--client", help=say("Whose file it is, if its name and keys do not tell."))
+        ClientName | None, option("--client", say("Whose file it is, if its name and keys do not tell."))
     ] = None,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,

@@ -15,67 +15,65 @@ from dshconf.operations.session import as_refusal
 from dshconf.operations.stop_signals import is_closed_pipe
 from dshconf.options import Options
 
-ProfileArgument = Annotated[str, typer.Argument(metavar="PROFILE", help=say("A profile's name, such as web."))]
-PresetOption = Annotated[str | None, typer.Option("--preset", metavar="ID", help=say("Look inside this agent preset."))]
+
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help)
+
+
+def option(flag: str, help: str, metavar: str | None = None, *, least: int | None = None) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, min=least)
+
+
+ProfileArgument = Annotated[str, argument("PROFILE", say("A profile's name, such as web."))]
+PresetOption = Annotated[str | None, option("--preset", say("Look inside this agent preset."), "ID")]
 FORMAT = typer.Option("--format", help=say("The form of the answer."))
 FormatOption = Annotated[Literal["text", "json"], FORMAT]
 ReportFormat = Annotated[Literal["text", "json", "markdown", "sarif", "github"], FORMAT]
-LiveOption = Annotated[
-    bool, typer.Option("--live", help=say("Boot dsh in a scratch copy, for one turn. Runs plugin code."))
-]
-TimeoutOption = Annotated[
-    float, typer.Option("--timeout", metavar="SECONDS", min=1, help=say("When to give up on a boot."))
-]
-DryRunOption = Annotated[
-    bool, typer.Option("--dry-run", help=say("Show the change and its effect, and write nothing."))
-]
-LayerOption = Annotated[str, typer.Option("--layer", metavar="profile|home|FILE", help=say("The patch file to edit."))]
-ForceOption = Annotated[bool, typer.Option("--force", help=say("Write it in spite of an objection."))]
+LiveOption = Annotated[bool, option("--live", say("Boot dsh in a scratch copy, for one turn. Runs plugin code."))]
+TimeoutOption = Annotated[float, option("--timeout", say("When to give up on a boot."), "SECONDS", least=1)]
+DryRunOption = Annotated[bool, option("--dry-run", say("Show the change and its effect, and write nothing."))]
+LayerOption = Annotated[str, option("--layer", say("The patch file to edit."), "profile|home|FILE")]
+ForceOption = Annotated[bool, option("--force", say("Write it in spite of an objection."))]
 
 
-def _option(kind: Any, flag: str, help: str, metavar: str | None = None) -> Any:
+def _common(kind: Any, flag: str, help: str, metavar: str | None = None) -> Any:
     return Annotated[kind, typer.Option(flag, metavar=metavar, help=help, rich_help_panel=say("Common options"))]
 
 
 # What every command takes unless it goes `without`, each with its declaration and default.
 _SHARED: dict[str, tuple[Any, Any]] = {
-    "home": (_option(str | None, "--home", say("The dsh home; by default $DSH_HOME, else ~/.dsh."), "DIR"), None),
+    "home": (_common(str | None, "--home", say("The dsh home; by default $DSH_HOME, else ~/.dsh."), "DIR"), None),
     "runtime": (
-        _option(
+        _common(
             str | None, "--runtime", say("A dsh command, wheel executable, package folder or desktop app."), "PATH"
         ),
         None,
     ),
-    "patch": (_option(list[str] | None, "--patch", say("An overlay, as in dsh. Repeatable."), "FILE"), None),
-    "no_user_layer": (_option(bool, "--no-user-layer", say("Do not open the profile and home patches.")), False),
+    "patch": (_common(list[str] | None, "--patch", say("An overlay, as in dsh. Repeatable."), "FILE"), None),
+    "no_user_layer": (_common(bool, "--no-user-layer", say("Do not open the profile and home patches.")), False),
     "platform": (
-        _option(Literal["linux", "darwin", "win32"] | None, "--platform", say("Decide !!js for this system.")),
+        _common(Literal["linux", "darwin", "win32"] | None, "--platform", say("Decide !!js for this system.")),
         None,
     ),
-    "env": (_option(list[str] | None, "--env", say("Set a variable for the boot. Repeatable."), "NAME=VALUE"), None),
-    "show_secrets": (_option(bool, "--show-secrets", say("Print secrets instead of masking them.")), False),
+    "env": (_common(list[str] | None, "--env", say("Set a variable for the boot. Repeatable."), "NAME=VALUE"), None),
+    "show_secrets": (_common(bool, "--show-secrets", say("Print secrets instead of masking them.")), False),
 }
 # What a command can `also` take. These are here because suggested commands depend on them, as on the shared ones.
 _RARE: dict[str, tuple[Any, Any]] = {
     "bundle_folders": (
-        Annotated[
-            list[str] | None,
-            typer.Option("--with-bundle", metavar="DIR", help=say("Check this bundle folder as if installed.")),
-        ],
+        Annotated[list[str] | None, option("--with-bundle", say("Check this bundle folder as if installed."), "DIR")],
         None,
     ),
     "upgrade_to": (
-        Annotated[str, typer.Option("--to", metavar="RUNTIME", help=say("The other dsh, given as for --runtime."))],
+        Annotated[str, option("--to", say("The other dsh, given as for --runtime."), "RUNTIME")],
         inspect.Parameter.empty,
     ),
     "no_turn": (
-        Annotated[bool, typer.Option("--no-turn", help=say("In a trial boot, run no turn for plugins to see."))],
+        Annotated[bool, option("--no-turn", say("In a trial boot, run no turn for plugins to see."))],
         False,
     ),
     "unsealed": (
-        Annotated[
-            bool, typer.Option("--unsealed", help=say("Let a trial boot use your real files, secrets and the network."))
-        ],
+        Annotated[bool, option("--unsealed", say("Let a trial boot use your real files, secrets and the network."))],
         False,
     ),
 }

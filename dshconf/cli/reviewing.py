@@ -5,7 +5,17 @@ from typing import Annotated, Literal
 
 import typer
 
-from dshconf.cli.options import FORMAT, FormatOption, LiveOption, ProfileArgument, ReportFormat, TimeoutOption, with_run
+from dshconf.cli.options import (
+    FORMAT,
+    FormatOption,
+    LiveOption,
+    ProfileArgument,
+    ReportFormat,
+    TimeoutOption,
+    argument,
+    option,
+    with_run,
+)
 from dshconf.cli.run import Run
 from dshconf.errors import refusal
 from dshconf.findings import exit_status
@@ -18,16 +28,13 @@ def audit_command(
     run: Run,
     profile: ProfileArgument,
     policy: Annotated[
-        str | None,
-        typer.Option("--policy", metavar="FILE", help=say("Hold it against this policy; `strict` is the shipped one.")),
+        str | None, option("--policy", say("Hold it against this policy; `strict` is the shipped one."), "FILE")
     ] = None,
     write_policy: Annotated[
         str | None,
-        typer.Option(
-            "--write-policy", metavar="FILE", help=say("Write a policy that accepts today's findings, and no others.")
-        ),
+        option("--write-policy", say("Write a policy that accepts today's findings, and no others."), "FILE"),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help=say("Let --write-policy replace a file."))] = False,
+    force: Annotated[bool, option("--force", say("Let --write-policy replace a file."))] = False,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: ReportFormat = "text",
@@ -72,11 +79,10 @@ def snapshot_command(
 @with_run()
 def diff_command(
     run: Run,
-    old: Annotated[str, typer.Argument(metavar="OLD", help=say("A profile, or a snapshot file."))],
-    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help=say("Another one, or the same profile."))] = None,
+    old: Annotated[str, argument("OLD", say("A profile, or a snapshot file."))],
+    new: Annotated[str | None, argument("[NEW]", say("Another one, or the same profile."))] = None,
     since: Annotated[
-        str | None,
-        typer.Option("--since", metavar="CHECKPOINT", help=say("Compare with a checkpoint, such as last-good.")),
+        str | None, option("--since", say("Compare with a checkpoint, such as last-good."), "CHECKPOINT")
     ] = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
@@ -118,7 +124,7 @@ def compose_command(
     run: Run,
     profile: ProfileArgument,
     effective: Annotated[
-        bool, typer.Option("--effective", help=say("As a boot would mount it: !!js decided, repeated ids collapsed."))
+        bool, option("--effective", say("As a boot would mount it: !!js decided, repeated ids collapsed."))
     ] = False,
     format: FormatOption = "text",
 ) -> None:
@@ -144,7 +150,7 @@ def verify_command(
 def preview_command(
     run: Run,
     profile: ProfileArgument,
-    package: Annotated[str, typer.Argument(metavar="PACKAGE", help=say("A folder, a .tgz file, or an npm name."))],
+    package: Annotated[str, argument("PACKAGE", say("A folder, a .tgz file, or an npm name."))],
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: FormatOption = "text",

@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Annotated
 
-import typer
-
 from dshconf.cli.options import (
     DryRunOption,
     FormatOption,
@@ -12,6 +10,7 @@ from dshconf.cli.options import (
     ProfileArgument,
     ReportFormat,
     TimeoutOption,
+    option,
     with_run,
 )
 from dshconf.cli.run import Run
@@ -25,7 +24,7 @@ from dshconf.syntax.limits import BOOT_SECONDS
 def upgrade_command(
     run: Run,
     profile: ProfileArgument,
-    rows: Annotated[bool, typer.Option("--rows", help=say("Also list every row and value that changes."))] = False,
+    rows: Annotated[bool, option("--rows", say("Also list every row and value that changes."))] = False,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: ReportFormat = "text",
@@ -46,16 +45,13 @@ def migrate_command(
     run: Run,
     profile: ProfileArgument,
     source: Annotated[
-        str | None,
-        typer.Option("--from", metavar="RUNTIME", help=say("The older dsh whose defaults you copied, or its version.")),
+        str | None, option("--from", say("The older dsh whose defaults you copied, or its version."), "RUNTIME")
     ] = None,
     parent: Annotated[
         list[str] | None,
-        typer.Option(
-            "--parent", metavar="PRESET=SHIPPED", help=say("The shipped preset that yours is a copy of, or none.")
-        ),
+        option("--parent", say("The shipped preset that yours is a copy of, or none."), "PRESET=SHIPPED"),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help=say("Also write what widens what your files allowed."))] = False,
+    yes: Annotated[bool, option("--yes", say("Also write what widens what your files allowed."))] = False,
     dry_run: DryRunOption = False,
     format: FormatOption = "text",
 ) -> int:
