@@ -1,10 +1,13 @@
 import gc
+import shutil
 import signal
+import sys
 import uuid
 from pathlib import Path
 
 import boot_guard
 import pytest
+import shared_work
 from hypothesis import HealthCheck, settings
 from model import Model
 from sandbox import Sandbox
@@ -16,6 +19,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
+    # Without bytecode, each worker would compile every test and module again. Commands in a sandbox write it anyway.
+    sys.dont_write_bytecode = False
     # A background job or nohup ignores these, and so would every command under test. A handler is not inherited.
     for name in ("SIGINT", "SIGQUIT", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_IGN:
@@ -50,6 +55,21 @@ def boots_are_marked(request, boot_log):
 def own_cache(monkeypatch, tmp_path_factory):
     """Keep a test that runs outside a sandbox from the user's cache, and from what other tests have booted."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex))
+
+
+@pytest.fixture(autouse=True)
+def shares_work(request):
+    with pytest.MonkeyPatch.context() as patches:
+        if not request.node.get_closest_marker("cold"):
+            shared_work.share(patches)
+        yield
+
+
+@pytest.fixture
+def tmp_path(tmp_path):
+    yield tmp_path
+    # Each boot unpacks 80 MB of native modules into HOME, and pytest keeps the folders of three runs.
+    shutil.rmtree(tmp_path / "user/.cache/pkg", ignore_errors=True)
 
 
 @pytest.fixture

@@ -11,21 +11,30 @@ from dshconf import rules
 from dshconf.check.registry import GROUPS, RULE_IDS
 
 DECLARATIONS = (ROOT / "dshconf/rules.py", ROOT / "dshconf/check/registry.py")
-TREES = {file: ast.parse(file.read_bytes()) for file in (ROOT / "dshconf").rglob("*.py") if file not in DECLARATIONS}
-NODES = [node for tree in TREES.values() for node in ast.walk(tree)]
 PLACE_OF_THE_ID = {"Finding": 0, "refusal": 0, "notice": 0, "advice": 0, "Stop": 0, "Risk": 0, "stop_at": 1}
 
 
-def test_every_id_in_the_source_is_registered():
-    calls = [node for node in NODES if isinstance(node, ast.Call) and ast.unparse(node.func) in PLACE_OF_THE_ID]
+@pytest.fixture(scope="module")
+def trees():
+    files = (file for file in (ROOT / "dshconf").rglob("*.py") if file not in DECLARATIONS)
+    return {file: ast.parse(file.read_bytes()) for file in files}
+
+
+@pytest.fixture(scope="module")
+def nodes(trees):
+    return [node for tree in trees.values() for node in ast.walk(tree)]
+
+
+def test_every_id_in_the_source_is_registered(nodes):
+    calls = [node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) in PLACE_OF_THE_ID]
     arguments = [argument for call in calls for argument in call.args[PLACE_OF_THE_ID[ast.unparse(call.func)] :][:1]]
     used = {argument.value for argument in arguments if isinstance(argument, ast.Constant) and argument.value}
     assert len(used) > 100
     assert used - RULE_IDS == set()
 
 
-def test_every_registered_id_is_in_the_source():
-    strings = {node.value for node in NODES if isinstance(node, ast.Constant)}
+def test_every_registered_id_is_in_the_source(nodes):
+    strings = {node.value for node in nodes if isinstance(node, ast.Constant)}
     built = {f"{demand}-{kind}" for demand in ("required", "forbidden") for kind in ("bundle", "package", "tool")}
     assert RULE_IDS - strings - built == set()
 
@@ -92,10 +101,10 @@ def test_a_comparison_with_a_string_is_noticed(source):
     assert len(comparisons_with_strings(ast.parse(source))) == 1
 
 
-def test_at_most_ten_comparisons_of_a_rule_with_a_string_remain():
+def test_at_most_ten_comparisons_of_a_rule_with_a_string_remain(trees):
     """Give the rule a property in dshconf/rules.py instead. Those that remain mostly read ids from stored files."""
     found = []
-    for file, tree in TREES.items():
+    for file, tree in trees.items():
         found += [f"{file.name}: {each}" for each in comparisons_with_strings(tree)]
     assert len(found) <= 10, "\n".join(found)
 

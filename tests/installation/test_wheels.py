@@ -4,6 +4,7 @@ import pytest
 from judge import check_parity
 from runtimes import CURRENT, wheel
 
+pytestmark = pytest.mark.cold
 PLATFORMS = ("win_amd64", "macosx_14_0_arm64", "manylinux_2_28_aarch64")
 
 

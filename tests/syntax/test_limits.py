@@ -10,6 +10,7 @@ from systems import not_on_windows
 from dshconf.syntax import limits
 from dshconf.syntax.entries import read_entries
 
+pytestmark = pytest.mark.cold
 PATCH, MANIFEST = "home/profiles/sdk-minimal/cordis.patch.yml", "home/profiles/sdk-minimal/package.json"
 GROUP = "name: 'cordis:group', group: true, config: []"
 # Several times the stated 2 s: a slow machine must pass, and what these guard against takes minutes.

@@ -6,6 +6,7 @@ import re
 import select
 import sys
 import time
+from unittest import mock
 
 import pytest
 from editing_rig import demo, dumped
@@ -38,7 +39,11 @@ def drive(box, profile, script, size=(80, 24), platform=sys.platform, **env):
 async def press(pilot, *keys):
     """The screen's text after the keys. A word in a list is typed letter by letter."""
     for key in keys:
-        await pilot.press(*(key[0] if isinstance(key, list) else [key]))
+        if isinstance(key, list):
+            with mock.patch("textual.app.wait_for_idle", mock.AsyncMock()):  # it sleeps 40 ms after each letter
+                await pilot.press(*key[0])
+        else:
+            await pilot.press(key)
         await pilot.pause()
     await pilot.pause()
     return "\n".join(strip.text for strip in pilot.app.screen._compositor.render_strips())
