@@ -7,10 +7,10 @@ demo: .venv/.demo
 	$(BIN)/python scripts/demo.py
 
 quick: .venv/.dev
-	$(BIN)/pytest -n auto -m "not boot and not slow"
+	$(BIN)/pytest -n auto --dist worksteal -m "not boot and not slow"
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -10,21 +10,28 @@ import pytest
 import shared_work
 from hypothesis import HealthCheck, settings
 from model import Model
+from sampling import mark_slow_beyond_samples
 from sandbox import Sandbox
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
-settings.load_profile("seeded")
+settings.register_profile("sample", settings.get_profile("seeded"), max_examples=10)
 
 
-def pytest_configure():
+def pytest_configure(config):
+    settings.load_profile("sample" if "not slow" in config.option.markexpr else "seeded")
     # Without bytecode, each worker would compile every test and module again. Commands in a sandbox write it anyway.
     sys.dont_write_bytecode = False
     # A background job or nohup ignores these, and so would every command under test. A handler is not inherited.
     for name in ("SIGINT", "SIGQUIT", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_IGN:
             signal.signal(getattr(signal, name), lambda *_: None)
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    mark_slow_beyond_samples(items)
 
 
 def pytest_collection_finish():

@@ -54,6 +54,7 @@ def sides(seed):
     return base, edited(rng, base, "mine"), edited(rng, base, "theirs")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("block", range(4))
 def test_no_change_is_lost_and_the_rest_follows(block):
     conflicts = 0
@@ -75,6 +76,7 @@ def test_no_change_is_lost_and_the_rest_follows(block):
     assert conflicts > 5
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize("style", [to_yaml, to_flow, json.dumps, lambda value: json.dumps(value, indent=2)])
 def test_the_result_can_be_spliced_into_any_style(style):
     for seed in range(150):

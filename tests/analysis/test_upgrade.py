@@ -52,6 +52,7 @@ def test_a_stock_profile_breaks_nothing_and_its_tools_change_as_in_real_boots(ol
     assert answer["changes"]
 
 
+@pytest.mark.slow
 def test_dead_patches_are_those_that_only_the_new_dump_warns_of(old):
     old.patch("web", PATCH)
     answer = upgrade(old, "web")
@@ -89,6 +90,7 @@ def test_new_defaults_that_a_restated_config_would_hide(old):
     assert "config.maxRequestBytes" in hidden[1] and "config.exporter.url" in hidden[1]
 
 
+@pytest.mark.slow
 def test_a_bundle_that_the_version_gate_will_stop(old):
     old.profile("own", [BASE, "extra"])
     old.bundle(

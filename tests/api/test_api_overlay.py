@@ -24,6 +24,7 @@ def dumped(box, profile, overlay):
     return {row["id"]: row for row in read_yaml(result.stdout, None).value}
 
 
+@pytest.mark.slow
 def test_dsh_composes_what_was_asked(box):
     plugin = box.write("cwd/my plugin.mjs", "export function apply() {}")
     awkward = {"yes": "no", "1": "0x10", "a: b": "# c\n  d", "list": ({}, [], None, 1.5), "path": Path("x")}
@@ -49,6 +50,7 @@ def test_dsh_composes_what_was_asked(box):
     assert profile.with_overlay(overlay).compose() == list(rows.values())
 
 
+@pytest.mark.slow
 def test_a_row_of_a_preset_is_changed_by_restating_the_preset(box):
     web = dshconf.load("web", show_secrets=True)
     overlay = web.overlay().disable("tool-web", preset="standard")
@@ -75,6 +77,7 @@ def test_overlays_stack_and_a_profile_stays_as_it_was():
     assert sorted(change.new for change in stock.compare(twice).changes) == [3, 60]
 
 
+@pytest.mark.sample(11)
 @pytest.mark.parametrize(
     ("change", "said"),
     [

@@ -87,6 +87,7 @@ def test_a_finding_is_at_the_line_of_the_name(box):
     assert "dshconf disable web notes" in finding["hint"]
 
 
+@pytest.mark.sample(6)
 @pytest.mark.parametrize(
     "changes",
     [
@@ -163,6 +164,7 @@ def test_why_and_plugins_show_the_fault(box):
     assert [plugin["state"] for plugin in box.json("plugins", "web")["plugins"]] == ["failed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("older", OLDER)
 def test_upgrade_names_what_the_other_page_lacks(box, older):
     install(box, {"old": waits("settingsScope"), "new": runs("require('zod')"), "both": waits("slots")})
@@ -213,6 +215,7 @@ def test_a_real_boot_refuses_that_manifest_too_and_it_stays_one_finding(box):
     assert any('schema "Note" has no create()' in related["message"] for related in finding["related"])
 
 
+@pytest.mark.slow
 def test_a_script_that_changes_is_read_again(box):
     install(box, {"notes": waits("gonee")})
     time.sleep(2.1)  # a newer file is not cached
@@ -235,6 +238,7 @@ def test_a_script_beyond_the_reader_is_not_judged(box, source):
     assert rules(box) == {}
 
 
+@pytest.mark.slow
 def test_a_half_that_would_not_be_published(box):
     with_pnpm(box)
     folder = box.bundle("draft", "notes", "[]", {"client.js": ""}, exports={"./client": "./client.js"})

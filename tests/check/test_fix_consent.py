@@ -29,6 +29,7 @@ def with_telemetry(box):
     del box.env["DSH_TELEMETRY_DISABLED"]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(("text", "word"), WIDENING.values(), ids=WIDENING)
 def test_a_fix_that_widens_waits_for_a_yes_and_the_others_do_not(box, text, word):
     file = box.patch("headless", text + HARMLESS)
@@ -39,6 +40,7 @@ def test_a_fix_that_widens_waits_for_a_yes_and_the_others_do_not(box, text, word
     assert result.returncode != 2 and word in result.stderr and not file.read_text().startswith(text)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     ("text", "row", "key", "value"),
     [
@@ -55,6 +57,7 @@ def test_a_mended_typo_gives_what_was_written_without_a_yes(box, text, row, key,
     assert dumped(box, "sdk")[row][key] == value
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(("typed", "is_written"), [("y\n", True), ("\n", False)])
 def test_a_terminal_is_told_what_widens_and_asked(box, typed, is_written):
     box.patch("sdk", NO_EXPORTER)
@@ -76,6 +79,7 @@ def test_a_question_quotes_no_secret(box):
     assert "correct-horse" not in result.stdout + result.stderr
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("owner", ["sdk", "headless"])
 def test_dsh_is_not_made_to_start_past_a_restriction_that_has_no_effect(box, owner):
     box.profile("headless", [BASE, "@deepseek-ai/dsh-headless"])

@@ -102,6 +102,7 @@ UNSAFE = [
 ]
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize(("rule", "before", "after"), SAFE + UNSAFE, ids=[case[0] for case in SAFE + UNSAFE])
 def test_a_fix_gives_this_text_and_settles(box, rule, before, after):
     box.profile("sdk", SDK)
@@ -147,6 +148,7 @@ def test_a_key_is_not_renamed_to_one_that_only_holds_its_name(box, key):
     assert "misspelt-config-key" in {finding.rule_id for finding in check(plan.before)} and not plan.writes
 
 
+@pytest.mark.slow
 def test_faults_of_several_files_are_previewed_fixed_in_one_run_and_undone(box):
     listed = ", ".join(f'"{name}"' for name in [*SDK, SDK[1]])
     box.write("home/profiles/sdk/package.json", f'\ufeff{{"dsh": {{"profile": {{"bundles": [{listed},]}}}}}}')
@@ -166,6 +168,7 @@ def test_faults_of_several_files_are_previewed_fixed_in_one_run_and_undone(box):
     assert {file: box.files()[file] for file in broken} == broken
 
 
+@pytest.mark.slow
 def test_the_command_in_a_hint_moves_patches_into_their_preset(box):
     box.write("cwd/my overlay.yml", OFF + "- id: persona\n  config: {prefix: Be brief.}\n")
     findings = box.json("check", "web", "--patch", "my overlay.yml", status=1)["findings"]
@@ -176,6 +179,7 @@ def test_the_command_in_a_hint_moves_patches_into_their_preset(box):
     assert rows["standard:tool-web"]["disabled"] and rows["standard:persona"]["config"] == {"prefix": "Be brief."}
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("name", ["cwd/team.yml", "home/cordis.patch.yml"])
 def test_a_row_that_other_profiles_have_only_from_a_shared_file_stays_there(box, name):
     box.patch("sdk", ASK)
@@ -185,6 +189,7 @@ def test_a_row_that_other_profiles_have_only_from_a_shared_file_stays_there(box,
     assert "ask" in dumped(box, "headless", *options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "path", "value"),
     [("disabled: true", ["disabled"], True), ("config: {fetch: false}", ["config", "fetch"], False)],
@@ -216,6 +221,7 @@ def test_keys_that_every_profile_lost_are_restated_in_the_home_patch(box):
     assert dumped(box, "headless")["web"]["config"] == {"searchProvider": "a", "fetchProvider": "http"}
 
 
+@pytest.mark.slow
 def test_hints_are_proved_without_composing_for_each(box, monkeypatch):
     box.bundle("p", "many", [{"insert": [{"id": f"r{n}", "name": "./x.js", "config": {"a": 1}} for n in range(30)]}])
     box.write("home/profiles/p/node_modules/many/x.js", "export function apply() {}")

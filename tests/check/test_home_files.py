@@ -130,6 +130,7 @@ def test_the_saved_model_is_the_one_that_dsh_asks_for(box, model, version, case)
     assert file.exists() == (version != CURRENT)
 
 
+@pytest.mark.sample(4)
 @pytest.mark.parametrize(
     "command",
     [
@@ -146,6 +147,7 @@ def test_an_answer_says_that_it_leaves_out_settings_that_cannot_be_read(box, com
     assert "unreadable-settings" in said and "settings.yaml:2" in said
 
 
+@pytest.mark.slow
 def test_every_command_follows_the_saved_preset_and_permission(box):
     text = "agent-presets:\n  default: minimal\npermission:\n  defaultPreset: danger-full-access\n"
     file = saved_model(box, OLDER[0], text=text)

@@ -99,6 +99,7 @@ def follow(box, profile, ask, **options):
     return tried
 
 
+@pytest.mark.sample(5)
 @pytest.mark.parametrize("rule", [rule for rule in RULES if not boots(rule)])
 def test_the_remedies_of_each_rules_bad_example(box, rule):
     profile, options, _ = write_bad_example(box, rule)
@@ -109,6 +110,7 @@ def test_the_remedies_of_each_rules_bad_example(box, rule):
     assert any(isinstance(remedy, TextFix) for remedy in tried) == has_fix
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     ("profile", "file", "text", "ask", "command"),
     [

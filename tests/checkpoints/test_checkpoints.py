@@ -70,6 +70,7 @@ def test_it_holds_the_configuration_and_nothing_private(box):
     assert box.files() == files
 
 
+@pytest.mark.slow
 def test_equal_states_are_stored_once_and_unnamed_ones_are_pruned(box):
     demo(box, "[]")
     first = take(box, "--name", "first")["id"]
@@ -115,6 +116,7 @@ def test_a_lost_content_damages_only_its_checkpoint_and_is_stored_again(box):
     box.dshconf("diff", "p", "--since", "two", status=0)
 
 
+@pytest.mark.slow
 def test_the_diff_sees_what_a_checkpoint_does_not_hold(box):
     script = box.write("user/server.py", "import helper")
     server = {"transport": "stdio", "serverName": "s", "command": "python", "args": [str(script)]}
@@ -257,6 +259,7 @@ def test_restore_asks_and_undo_brings_everything_back(box):
     assert box.files() == broken
 
 
+@pytest.mark.slow
 def test_a_shipped_profile_that_was_never_started(box):
     take(box, "--name", "stock", profile="sdk")
     dumped(box, "sdk")
@@ -308,6 +311,7 @@ def test_a_restore_that_is_killed_at_any_step_can_be_undone_or_finished(box):
     assert result.returncode == 0 and halves >= 4
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "damage", [lambda text: text[:-40], lambda text: "", lambda text: "[]", lambda text: text.replace("0.2.1", "0.2.2")]
 )

@@ -74,7 +74,7 @@ def change(box, rng, path, kinds):
         path.symlink_to(box.root / rng.choice([*OUTSIDE, "outside/deep", "nowhere"]))
 
 
-@pytest.mark.slow
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("seed", seeds(10))
 def test_restore_and_undo_touch_nothing_else(box, seed):
     rng, presets = random.Random(seed), box.home / ".agent-presets"

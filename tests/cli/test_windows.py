@@ -115,6 +115,7 @@ class TestWithoutLinks:
 TYPED = "$DEEPSEEK_API_KEY %DEEPSEEK_API_KEY% ${DEEPSEEK_API_KEY}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [TYPED, "~/notes", "n*.txt"])
 def test_a_value_is_written_as_it_was_typed(box, value):
     box.write("cwd/notes.txt", "")

@@ -16,18 +16,21 @@ DIALECT = sorted(DATA.glob("dialect/*.yml"))
 BEYOND = {"compose-proto-override", "compose-id-object", "compose-row-jsexpr-key", "compose-alias-cycle-group"}
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("profile", ["web", "headless", "sdk", "sdk-minimal", "acp"])
 def test_shipped_profiles(box, version, profile):
     check_parity(box.use(version), profile)
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("seed", range(4))
 def test_random_stacks(box, version, seed):
     assert check_parity(box.use(version), "mine", *random_stack(box, f"{version} {seed}")).returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("modules", [unpacked, from_npm])
 def test_folder_installations(box, modules):
     dsh = use_folder(box, modules())
@@ -43,6 +46,7 @@ def test_a_folder_installation_recovers(box, model):
     assert "hello from Node" in str(model.requests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", VERSIONS[:2])
 def test_bundles_that_cannot_be_used(box, version):
     row = "- insert: [{id: a, name: a}]\n"
@@ -76,6 +80,7 @@ def test_the_awkward_yaml_that_parses_in_one_stack(box):
     )
 
 
+@pytest.mark.sample(4)
 @pytest.mark.parametrize(
     "file", [f for f in DIALECT if f.stem.startswith("compose-") and f.stem not in BEYOND], ids=lambda file: file.stem
 )

@@ -6,8 +6,9 @@ import re
 
 import pytest
 from editing_rig import demo, dumped, selection
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from sampling import examples
 
 from dshconf.editing.rows.edits import Edit, plan_edit
 from dshconf.editing.store.transaction import commit
@@ -102,7 +103,7 @@ def notes(text):
     return sorted(re.findall(r"# note\d+;", text))
 
 
-@settings(max_examples=1500)
+@examples(1500)
 @given(st.integers(0, 2**32))
 def test_a_splice_gives_the_wanted_value_and_keeps_every_comment(seed):
     rng = random.Random(seed)
@@ -157,6 +158,7 @@ def check_edit(chosen, file, edit):
     return plan
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("seed", range(4))
 def test_edits_keep_the_rest_settle_and_undo(box, seed):
     rng, file, chosen = random.Random(seed), demo(box), selection(box)

@@ -14,6 +14,7 @@ FOLDER = {"__jsExpr": "process.env.NOTES ?? 'notes'"}
 SECRET = "correct-horse-9-battery"
 
 
+@pytest.mark.slow
 def test_set_restates_the_siblings_and_going_back_removes_the_patch(box):
     file = demo(box, "# mine\n[]\n")
     box.dshconf("set", "p", "notes", "config.limit", "20", "--env", "NOTES=decided", status=0)
@@ -28,6 +29,7 @@ def test_set_restates_the_siblings_and_going_back_removes_the_patch(box):
     assert file.read_text() == "# mine\n[]\n"
 
 
+@pytest.mark.slow
 def test_unset_removes_an_inherited_key_and_prunes_what_set_made(box):
     file = demo(box, "[]\n")
     box.dshconf("set", "p", "plain", 'config.a."b.c".d', "1", status=0)
@@ -56,6 +58,7 @@ def test_values_are_typed_as_dsh_reads_them(box):
     assert list(dumped(box)["plain"]["config"].values()) == [value for _, value in cases]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -127,6 +130,7 @@ def test_a_json_overlay_stays_json_and_secrets_are_copied_but_not_shown(box):
     assert SECRET not in shown and "short" not in shown
 
 
+@pytest.mark.sample(8)
 @pytest.mark.parametrize(
     ("words", "said"),
     [
@@ -185,6 +189,7 @@ def test_a_row_whose_disabled_dsh_ignores_is_not_reported_as_disabled(box):
     assert "odd runs" not in box.dsh("--profile", "sdk-minimal", timeout=60).stderr
 
 
+@pytest.mark.slow
 def test_the_home_patch_takes_only_what_leaves_the_rest_of_other_profiles_alone(box):
     stock = dumped(box, "web")["sandbox-policy"]["config"]
     box.profile("Desktop", [])
@@ -197,6 +202,7 @@ def test_the_home_patch_takes_only_what_leaves_the_rest_of_other_profiles_alone(
     assert dumped(box, "web")["sandbox-policy"]["config"] == {"mode": "read-only", "workspaceRoot": "/srv"}
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("layer", ["home", "../home/profiles/q/cordis.patch.yml"])
 def test_a_secret_is_not_carried_into_another_profile_unasked(box, layer):
     demo(box, f"- id: plain\n  config: {{apiKey: {SECRET}}}\n")
@@ -216,6 +222,7 @@ def test_a_broken_patch_is_not_edited(box):
     assert box.files() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_shipped_profile_is_created_as_dsh_would(box, version):
     box.use(version)
@@ -255,6 +262,7 @@ def test_preset_edits_hold_in_a_real_boot(box):
     assert (box.home / "profiles/web/cordis.patch.yml").read_text().endswith("\n[]\n")
 
 
+@pytest.mark.slow
 def test_a_profile_that_was_never_started_only_warns_of_a_home_edit(box):
     edit = ("set", "web", "llm-deepseek", "config.baseURL", "http://127.0.0.1:9/v1", "--layer", "home")
     assert 'in profile "sdk-minimal"' in box.dshconf(*edit, "--dry-run", status=0).stderr

@@ -100,6 +100,7 @@ VARIABLES = {
 }
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("name", sorted(file.name for file in (DATA / "mcp").iterdir()))
 def test_each_client_is_read_by_its_own_rules(box, name):
     box.write("user/.secrets/key", f"{SECRET}\n")
@@ -208,6 +209,7 @@ def test_a_typed_script_is_left_to_its_shell(box):
 SERVERS = '"文档 docs": {"type": "http", "url": "https://docs.example/mcp", "alwaysAllow": ["a"]}'
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "text",
     [

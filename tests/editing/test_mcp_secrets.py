@@ -240,6 +240,7 @@ def test_the_import_and_the_audit_agree_on_what_is_secret(box):
     assert "literal-secret" not in box.dshconf("audit", "sdk").stdout
 
 
+@pytest.mark.slow
 def test_a_server_that_would_get_a_placeholder_is_named(box):
     def said(*words):
         result = box.dshconf(*words)

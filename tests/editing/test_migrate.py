@@ -72,6 +72,7 @@ def test_the_new_dsh_sends_the_tools_that_the_user_had(box, booted_first):
     assert rows["agent-default-model"]["config"]["provider"] == "own"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exact", [False, True])
 def test_one_write_that_one_undo_reverts(box, exact):
     old_home(box)
@@ -94,6 +95,7 @@ def test_one_write_that_one_undo_reverts(box, exact):
     assert not (box.home / "profiles/web/presets").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", OLDER)
 @pytest.mark.parametrize("name", ["standard", "minimal", "ptc"])
 def test_an_unchanged_copy_becomes_the_new_default(box, version, name):
@@ -103,6 +105,7 @@ def test_an_unchanged_copy_becomes_the_new_default(box, version, name):
     assert rows["preset-mine"]["config"]["plugins"] == rows[f"preset-{name}"]["config"]["plugins"]
 
 
+@pytest.mark.slow
 def test_a_preset_of_ones_own_gains_no_rows_and_follows_renames(box):
     rows = [
         {"id": "persona", "name": f"{DSH}persona", "config": {"text": "Review only."}},
@@ -117,6 +120,7 @@ def test_a_preset_of_ones_own_gains_no_rows_and_follows_renames(box):
     assert "presets/mine/" in plugins[2]["config"]["customSkillDirs"][0]["__jsExpr"]
 
 
+@pytest.mark.slow
 def test_patches_are_retargeted_or_dropped_with_their_reasons(box):
     box.patch(
         "web",
@@ -139,6 +143,7 @@ def test_patches_are_retargeted_or_dropped_with_their_reasons(box):
     assert "# proxy" in (box.home / "profiles/web/cordis.patch.yml").read_text()
 
 
+@pytest.mark.slow
 def test_a_conflict_keeps_the_users_value(box):
     box.patch("sdk", "- {id: session-title-llm, config: {maxOutputTokens: 7}}")
     box.patch(
@@ -154,6 +159,7 @@ def test_a_value_that_some_old_version_had_is_still_the_users(box):
     assert migrated(box, profile="sdk")["changed"] is False
 
 
+@pytest.mark.slow
 def test_a_recorded_copy_falls_behind_and_catches_up(box):
     def team(**config):
         rows = [{"id": "preset-team", "name": f"{DSH}agent-preset", "config": {"id": "team", **config}}]
@@ -184,6 +190,7 @@ def test_a_recorded_copy_falls_behind_and_catches_up(box):
     assert len(stale()) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["settings.yaml", "settings.yaml.imported"])
 def test_a_setting_that_widens_access_needs_a_yes(box, file):
     box.write(f"home/{file}", {"permission": {"defaultPreset": "danger-full-access"}})
@@ -193,6 +200,7 @@ def test_a_setting_that_widens_access_needs_a_yes(box, file):
     assert dumped(box, "web")["permission"]["config"]["defaultPreset"] == "danger-full-access"
 
 
+@pytest.mark.slow
 def test_a_setting_goes_where_it_holds_and_a_later_choice_stays(box):
     saved = {"agent-default-model": {"model": "deepseek-v4-pro"}, "agent-presets": {"default": "minimal"}}
     box.write("home/cordis.patch.yml", "- {id: agent-default-model, config: {provider: deepseek-official}}")
@@ -202,6 +210,7 @@ def test_a_setting_goes_where_it_holds_and_a_later_choice_stays(box):
     assert dumped(box, "headless")["agent-default-model"]["config"]["model"] == "deepseek-v4-pro"
 
 
+@pytest.mark.slow
 def test_what_cannot_be_moved_is_named_and_the_rest_is_done(box):
     old_home(box)
     broken = box.write("home/.agent-presets/broken/agent.cordis.yml", "- id: a\n name: b\n")
@@ -218,6 +227,7 @@ def test_a_broken_patch_is_refused_and_nothing_is_written(box):
     assert box.files() == files
 
 
+@pytest.mark.slow
 def test_deleted_rows_do_not_make_a_copy_look_older(box):
     text = shipped_preset(version=OLDER[1]).replace("fetch: true", "fetch: false")
     write_preset(box, without_rows(text, "command-goal", "tool-goal"))
@@ -225,6 +235,7 @@ def test_deleted_rows_do_not_make_a_copy_look_older(box):
     assert dumped(box, "web")["mine:tool-web"]["config"]["fetch"] is False
 
 
+@pytest.mark.slow
 def test_a_copy_with_the_skills_of_cordis_does_not_get_its_tools(box):
     row = f"  name: '{DSH}skill-filesystem'\n"
     skills = "  config: {customSkillDirs: [!!js baseUrl]}\n"
@@ -240,6 +251,7 @@ def of_two_versions():
     return re.sub(r" *modelSelectionSettings: true\n", "", without_rows(text, "command-goal", "tool-goal"))
 
 
+@pytest.mark.slow
 def test_a_version_that_matters_is_not_guessed_and_the_rest_is_done(box):
     write_preset(box, of_two_versions())
     box.patch("web", "- {id: system-prompt, config: {persona: Be brief.}}")
@@ -251,6 +263,7 @@ def test_a_version_that_matters_is_not_guessed_and_the_rest_is_done(box):
     assert dumped(box, "web")["mine:tool-web"]["config"]["fetch"] is False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("typed", "status"), [("1\n", 0), ("\n", 2)])
 def test_a_terminal_is_asked_for_the_version(box, typed, status):
     write_preset(box, of_two_versions())
@@ -258,6 +271,7 @@ def test_a_terminal_is_asked_for_the_version(box, typed, status):
     assert ("mine:tool-web" in dumped(box, "web")) == (status == 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("parent", ["standard", "cordis"])
 def test_a_parent_that_matters_is_not_guessed(box, parent):
     text = without_rows(shipped_preset("cordis"), "skill-filesystem", "tool-skill")
@@ -282,6 +296,7 @@ def test_a_key_that_only_one_old_version_lacked_is_not_added(box):
     assert migrated(box, profile="sdk")["changed"] is False
 
 
+@pytest.mark.slow
 def test_what_was_removed_after_a_migration_stays_away(box):
     old_home(box)
     (box.home / "settings.yaml").write_text("agent-presets: {default: minimal}")
@@ -292,6 +307,7 @@ def test_what_was_removed_after_a_migration_stays_away(box):
     assert [notice["rule"] for notice in answer["notices"]] == ["removed-since"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("importer", ["web", "sdk"])
 def test_what_was_removed_after_dshs_import_stays_away(box, importer):
     saved = settings()
@@ -306,6 +322,7 @@ def test_what_was_removed_after_dshs_import_stays_away(box, importer):
     assert "own" not in json.dumps(rows["llm-pi-ai"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["profiles/sdk/cordis.patch.yml", "cordis.patch.yml"])
 def test_a_new_default_that_widens_needs_a_yes_and_the_rest_is_done(box, file):
     fetch = "- {id: tool-web, config: {fetch: false, searchTimeoutMs: 60000}}\n"

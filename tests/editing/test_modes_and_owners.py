@@ -61,6 +61,7 @@ def test_undo_keeps_a_mode_that_was_narrowed_by_hand(box):
     assert (file.read_text(), mode(file)) == (WITH_KEY, 0o600)
 
 
+@pytest.mark.slow
 def test_a_fix_restates_a_secret_in_another_layer_only_after_a_yes(box):
     box.profile("web", WEB)
     box.dshconf("set", "web", "tool-web", "config.apiKey", KEY, "--preset", "standard", "--force", status=0)
@@ -84,6 +85,7 @@ def test_preset_copy_takes_a_secret_into_another_layer_only_by_force(box):
     assert KEY in file.read_text() and not open_to_all(box)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("source", ["settings", "preset"])
 def test_migrate_keeps_private_what_was_private(box, source):
     box.profile("web", WEB)
@@ -103,6 +105,7 @@ def test_migrate_keeps_private_what_was_private(box, source):
     assert box.files() == before and mode(patch) == 0o644 and not (patch.parent / "presets").exists()
 
 
+@pytest.mark.slow
 def test_migrate_asks_before_a_saved_key_goes_into_an_overlay(box):
     box.profile("web", WEB)
     written(box, "home/settings.yaml", f"web-search-deepseek:\n  apiKey: {KEY}\n", 0o600)
@@ -123,6 +126,7 @@ def test_new_copies_a_dotfile_from_a_private_folder_as_a_private_file(box):
     assert dumped(box, "copy")["plain"]["config"]["apiKey"] == KEY
 
 
+@pytest.mark.slow
 def test_the_fix_of_open_credentials_only_changes_their_mode(box):
     text = f"version: 1\nrefs:\n  DEEPSEEK_API_KEY: {KEY}\n"
     file = written(box, "home/.credentials.yaml", text, 0o644)
@@ -139,6 +143,7 @@ def test_the_fix_of_open_credentials_only_changes_their_mode(box):
     assert mode(file) == 0o644
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="needs root")
 def test_under_sudo_all_that_is_new_belongs_to_the_owner_of_the_place(box):
     box.write("home/.agent-presets/m/agent.cordis.yml", "- id: x\n  name: ./lib/x.mjs\n")

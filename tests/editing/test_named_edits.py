@@ -37,6 +37,7 @@ def test_my_own_preset_with_one_tool_less(box):
     assert (box.home / "profiles/web/cordis.patch.yml").read_text().endswith("\n[]\n")
 
 
+@pytest.mark.slow
 def test_the_default_also_replaces_the_choice_of_the_ui(box):
     box.patch("web", "- {id: agent-preset-registry, config: {default: standard, selectedDefault: ptc}}")
     edit(box, "preset", "default", "web", "minimal")
@@ -45,6 +46,7 @@ def test_the_default_also_replaces_the_choice_of_the_ui(box):
     assert dumped(box, "web")["preset-ptc"]["disabled"] is True
 
 
+@pytest.mark.slow
 def test_each_stock_tool_goes_and_comes_back(box):
     stock, patch = tools(box, "headless"), box.patch("headless", "[]\n")
     for name in sorted(stock):
@@ -67,6 +69,7 @@ def test_the_model_is_sent_what_the_switches_say(box, model):
     assert model.tools() == stock - {"web_search", "glob", "grep"}
 
 
+@pytest.mark.slow
 def test_a_tool_of_another_preset_is_added_to_this_one_alone(box):
     edit(box, "enable", "web", "--tool", "todo_write", "--preset", "minimal")
     rows = dumped(box, "web")
@@ -74,6 +77,7 @@ def test_a_tool_of_another_preset_is_added_to_this_one_alone(box):
     assert rows["tool-todo"]["disabled"] is True
 
 
+@pytest.mark.sample(9)
 @pytest.mark.parametrize(
     ("words", "said"),
     [
@@ -103,6 +107,7 @@ def test_a_preset_that_is_a_folder_is_not_copied(box):
     assert "is a folder" in edit(box.use(OLDER[0]), "preset", "copy", "web", "standard", "mine", status=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "patch",
     [
@@ -122,6 +127,7 @@ def test_restated_text_is_readable(box, patch, preset):
     assert "bash" not in tools(box, "web", "--preset", preset)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("host")
 def test_an_overlay_takes_the_same_edits(box):
     overlay = dshconf.load("web").overlay().copy_preset("standard", "mine").default_preset("mine")

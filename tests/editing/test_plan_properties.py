@@ -100,6 +100,7 @@ def prepare(box, rng):
     return Plan("random", inspection, inspection, tuple(write for part in parts for write in part)), wanted
 
 
+@pytest.mark.sample(6)
 @pytest.mark.parametrize("seed", range(40))
 def test_a_plan_does_what_it_says_and_undo_gives_everything_back(box, seed):
     plan, wanted = prepare(box, random.Random(seed))
@@ -112,6 +113,7 @@ def test_a_plan_does_what_it_says_and_undo_gives_everything_back(box, seed):
     assert everything(box) == wanted
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("seed", range(6))
 def test_a_plan_that_fails_at_any_step_changes_nothing(box, monkeypatch, seed):
     plan, wanted = prepare(box, random.Random(seed))

@@ -31,6 +31,7 @@ def test_profiles_lists_shipped_and_own_ones_with_their_health(box):
     assert box.files() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_copy_of_a_shipped_profile_composes_as_it_does(box, version):
     box.use(version)
@@ -84,6 +85,7 @@ def test_a_shipped_profile_without_a_manifest_is_copied_with_its_plugins_and_mod
     assert "local runs" in box.dsh("--profile", "a", timeout=60).stderr
 
 
+@pytest.mark.slow
 def test_new_says_that_it_waits_for_dshs_lock(box):
     demo(box)
     lock = box.write("home/profiles/p/package.json.lock", f"{os.getpid()}\n")
@@ -127,6 +129,7 @@ def test_new_refuses(box, name, source, said):
     assert box.files() == before
 
 
+@pytest.mark.slow
 def test_bundles_are_ordered_and_the_rest_of_the_manifest_stays(box):
     demo(box)
     for name in ("one", "two"):

@@ -84,6 +84,7 @@ def test_a_linked_dotfile_keeps_its_link_and_mode_and_the_history_is_private(box
     assert {path.stat().st_mode & 0o077 for path in (folder, *folder.rglob("*"))} == {0}
 
 
+@pytest.mark.slow
 def test_it_waits_for_dshs_lock_and_keeps_what_was_written_meanwhile(box):
     file = demo(box, OLD)
     lock = box.write("home/profiles/p/package.json.lock", f"{os.getpid()}\n")
@@ -99,6 +100,7 @@ def test_it_waits_for_dshs_lock_and_keeps_what_was_written_meanwhile(box):
     assert rows["plain"]["disabled"] and rows["notes"]["disabled"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("linked", [False, pytest.param(True, marks=needs_links)])
 def test_the_patch_of_another_profile_is_written_under_that_profiles_lock(box, linked):
     demo(box)

@@ -50,6 +50,7 @@ def tiny_app(box, folder, *options):
     return pack_asar(tiny_dsh(box, "tree/dsh").parent, box.root / folder / "app.asar", *options)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("profile", ["web", "sdk"])
 def test_compose_from_the_archive_equals_the_dump(box, app, profile):
     box.patch(profile, [{"id": "tool-web", "disabled": True}, {"id": "no-such-row", "disabled": True}])
@@ -81,6 +82,7 @@ def test_the_audit_gives_its_port_and_its_collector(box, runtime):
     assert "deepseeksvc" not in box.dshconf("audit", "web", "--runtime", runtime()).stdout
 
 
+@pytest.mark.slow
 def test_it_is_edited_compared_and_restored(box, app):
     patch = box.patch("desktop", "[]\n- id: product-analytics\n  disabled: true\n")
     broken = patch.read_bytes()

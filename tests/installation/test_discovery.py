@@ -140,6 +140,7 @@ def test_a_named_runtime_is_never_replaced_by_another(box):
     assert "does not exist" in box.dshconf("layers", "web", status=2, DSHCONF_RUNTIME=str(box.root / "no")).stderr
 
 
+@pytest.mark.slow
 def test_an_unknown_version_gets_a_notice(box):
     box.profile("bare", [])
     result = box.dshconf("compose", "bare", "--runtime", install(box, "next", "0.9.0"), status=0)

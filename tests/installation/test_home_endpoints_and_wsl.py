@@ -56,6 +56,7 @@ def test_check_refuses_an_endpoint_only_where_dsh_does(box, dsh, model, file, na
     assert [finding["rule"] for finding in refused(box)] == ([] if starts else ["launch-only-variable"])
 
 
+@pytest.mark.slow
 def test_audit_and_snapshot_tell_of_the_gateway(box, dsh):
     box.write("home/.env", f"DEEPSEEK_BASE_URL={GATEWAY}\n")
     assert "gateway.example" in box.dshconf("audit", "headless").stdout
@@ -113,6 +114,7 @@ def check_bundles_as_dsh_loads_them(box, dsh, expected, **env):
     assert [name for name in lists if f"of-{name}" in composed] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can be WSL")
 def test_wsl_is_a_platform(box, dsh):
     check_bundles_as_dsh_loads_them(box, dsh, ["only-wsl", "also-here", "plain"], WSL_DISTRO_NAME="Ubuntu")
@@ -123,6 +125,7 @@ def test_wsl_is_a_platform(box, dsh):
         check_bundles_as_dsh_loads_them(box, dsh, ["also-here", "plain"])
 
 
+@pytest.mark.slow
 def test_a_dsh_that_checks_platforms_and_does_not_know_wsl(box):
     dsh = use_folder(box, edited(box.root / "dsh", checking_platforms(*SYSTEMS)))
     check_bundles_as_dsh_loads_them(box, dsh, ["plain"], WSL_DISTRO_NAME="Ubuntu")

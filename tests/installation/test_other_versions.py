@@ -69,6 +69,7 @@ def test_the_probes_alone_find_the_table(box, version):
     assert replace(runtime, version="9.0.0").knowledge == known
 
 
+@pytest.mark.slow
 def test_shipped_profiles_that_cannot_be_read_are_asked_for(box):
     runtime = runtime_of(box)
     found = measure_dumps(replace(runtime, known=Knowledge("0.1.0-rc.8", {}))).found
@@ -95,6 +96,7 @@ def test_a_number_decides_nothing(box, copies, model, version, number):
     assert "hello" in str(model.requests)
 
 
+@pytest.mark.slow
 def test_a_changed_rule_under_a_tested_number_is_followed(box, copies):
     indexes = "(target[key]=value)?.map&&buildMap(value);"
     use_file(box, replaced(copies, CURRENT, (BOOT, WRITE, indexes)))
@@ -106,6 +108,7 @@ def test_a_changed_rule_under_a_tested_number_is_followed(box, copies):
     box.dshconf("check", "web", status=0)
 
 
+@pytest.mark.slow
 def test_verify_finds_a_rule_that_no_probe_knows(box, copies):
     use_file(box, replaced(copies, CURRENT, ODD_KEY_IS_DROPPED))
     box.dshconf("verify", "sdk", status=0)
@@ -127,6 +130,7 @@ def test_an_unknown_rule_is_announced_and_fails_a_live_check(box, copies):
     assert box.json("check", "sdk", "--live", status=1)["findings"][0]["rule"] == "runtime-disagrees"
 
 
+@pytest.mark.slow
 def test_verify_tells_when_one_side_refuses(box, copies):
     use_folder(
         box, edited(copies, (BOOT, 'if (key === "id") continue;', 'if (key === "zz") throw new Error("no zz");'))
@@ -136,6 +140,7 @@ def test_verify_tells_when_one_side_refuses(box, copies):
     assert (difference["kind"], difference["dshconf"], "no zz" in difference["dsh"]) == ("refused", None, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", VERSIONS)
 def test_verify_agrees_on_tested_versions(box, version):
     overlays = [word for file in random_stack(box.use(version), "verify") for word in ("--patch", file)]
@@ -171,6 +176,7 @@ def newer(box, measured):
     return use_folder(box, coming())
 
 
+@pytest.mark.slow
 def test_the_announced_changes_are_detected(box, newer):
     assert set(box.json("verify", "web", status=0)["runtime"]["differs"]) == {
         *("templates", "yaml", "validates_rows", "bundle_platforms", "indexes_new_children", "forgets_old_children")
@@ -186,6 +192,7 @@ def test_the_announced_changes_are_detected(box, newer):
     assert ('no row has the id "old"' in said, "is only for aix" in said) == (True, True)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("seed", range(4))
 def test_random_stacks_under_the_announced_rules(box, newer, seed):
     overlays = [word for file in random_stack(box, seed) for word in ("--patch", file)]
@@ -201,6 +208,7 @@ def test_a_rejected_row_loses_its_tools(box, newer, model):
     assert "rejects" in box.json("why", "headless", "web_fetch", status=1)["cause"]["message"]
 
 
+@pytest.mark.slow
 def test_a_gate_on_peers_alone(box, copies):
     dsh = use_folder(box, edited(copies, (BOOT, 'if (Object.hasOwn(engines, "dsh")) {', "if (false) {")))
     box.bundle("mine", "a", "- insert: [{id: a, name: a}]", engines={"dsh": "<0.1"})
@@ -216,6 +224,7 @@ def test_a_borrowed_fact_says_so(box, newer):
     assert finding["message"].endswith("(going by the catalog of dsh 0.2.1-rc.2)")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "lender"), [(CURRENT, "0.1.5-rc.1"), (OLDER[0], "0.2.1-rc.2"), (CURRENT, "0.1.0-rc.8")]
 )
@@ -252,6 +261,7 @@ def test_a_runtime_whose_dump_hangs_blocks_nothing(box, copies, model):
     assert ("dsh gets to try" in said, "--recover" in said) == (True, True)
 
 
+@pytest.mark.slow
 def test_two_first_runs_at_once(box):
     use_folder(box, coming())
     command = box.command("compose", "web", "--format", "json")
@@ -261,6 +271,7 @@ def test_two_first_runs_at_once(box):
     assert "measuring" not in box.dshconf("compose", "web", status=0).stderr
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_only_costs_time(box):
     use_folder(box, coming())
     said = box.dshconf("compose", "web", status=0, XDG_CACHE_HOME=str(box.write("a file", ""))).stderr

@@ -141,6 +141,7 @@ def test_upgrade_and_why_name_the_export_that_is_gone(box):
     assert "SettingsProvider" in answer["cause"]["message"]
 
 
+@pytest.mark.slow
 def test_a_second_run_loads_no_parser_and_still_sees_each_change(box):
     def run(command="check"):
         done = box.dshconf(command, "sdk", process=True, PYTHONPROFILEIMPORTTIME="1")

@@ -129,6 +129,7 @@ def test_no_other_module_spells_such_a_name():
     assert sorted(found) == sorted([GROUP_PLUGINS[1], PRESET_PLUGIN, TELEMETRY_ROW, example_in_help])
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("mode", ["--recover", "--salvage"])
 def test_every_uploader_that_the_audit_reports_is_off_in_a_recovery(box, mode):
     def uploads(*options, **env):

@@ -8,6 +8,7 @@ pytestmark = pytest.mark.cold
 PLATFORMS = ("win_amd64", "macosx_14_0_arm64", "manylinux_2_28_aarch64")
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("platform", PLATFORMS)
 @pytest.mark.parametrize("profile", ["web", "sdk-minimal"])
 def test_compose_equals_the_dump_of_this_systems_dsh(box, platform, profile):
@@ -24,6 +25,7 @@ def test_its_own_parser_is_found_and_run(box, platform):
     assert "bad indentation of a mapping entry" in finding["message"]
 
 
+@pytest.mark.slow
 def test_a_download_that_ends_inside_the_archive_is_refused(box):
     with wheel(CURRENT, "win_amd64").open("rb") as whole:
         torn = box.write("torn.exe", whole.read(100 << 20))

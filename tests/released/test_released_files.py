@@ -27,6 +27,7 @@ def edit(box, name, old, new):
     box.write(name, content.replace(old.encode(), new.encode()))
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("other", [(), ("rich",), ("today.snapshot",)])
 def test_the_snapshot_compares_clean(rich, other):
     rich.dshconf("snapshot", "rich", "--platform", "linux", "-o", "today.snapshot", status=0)
@@ -34,6 +35,7 @@ def test_the_snapshot_compares_clean(rich, other):
     assert (answer["meaning"], answer["changes"]) == ([], [])
 
 
+@pytest.mark.sample(10)
 @pytest.mark.parametrize(
     ("name", "old", "new", "named"),
     [

@@ -30,6 +30,7 @@ def test_the_changelog_tells_of_what_is_withdrawn(words):
     assert words in " ".join((ROOT / "CHANGELOG.md").read_text(encoding="utf-8").split())
 
 
+@pytest.mark.sample(20)
 @pytest.mark.parametrize("line", [*RUNS, *(pytest.param(line, marks=pytest.mark.boot) for line in BOOTS)])
 def test_the_exit_status_and_the_fields_of_the_answer(box, line):
     words, status = last_command(prepare(box), line), (RUNS | BOOTS)[line]
@@ -42,11 +43,13 @@ def test_the_exit_status_and_the_fields_of_the_answer(box, line):
         validator(words[0]).validate(answer)
 
 
+@pytest.mark.sample(10)
 @pytest.mark.parametrize("line", RUNS)
 def test_the_exit_status_of_the_text_form(box, line):
     box.dshconf(*last_command(prepare(box), line), status=RUNS[line])
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("line", "status"),
     [

@@ -71,6 +71,7 @@ def cases():
         yield pytest.param(file, id=file.stem, marks=marks)
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("file", list(cases()))
 def test_the_whole_output(box, file):
     expected, heading = file.read_bytes().decode(), heading_of(file)

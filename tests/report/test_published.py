@@ -116,6 +116,7 @@ def mark_last_good(box):
     named.with_name("named-last-good").write_bytes(named.read_bytes())
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("seed", range(4))
 def test_no_planted_word_is_published(box, seed):
     plant = Planter(seed)
@@ -222,6 +223,7 @@ def test_on_a_screen_ids_and_the_keys_of_a_policy_are_not_masked(box):
     assert flow in text and "key: config.token" in text and f'of row "{row}"' in text and "hunter2" not in text
 
 
+@pytest.mark.slow
 def test_no_text_of_the_user_becomes_a_command_in_a_ci_log(tmp_path):
     box, forged = Sandbox(tmp_path), "x\n::error::forged\r::error::forged ##[error]forged ##vso[task.complete]"
     config = {"serverName": "m", "transport": "stdio", "command": forged, forged: forged}

@@ -90,6 +90,7 @@ def elsewhere(box, monkeypatch):
     return Elsewhere(box, monkeypatch)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     ("patch", "verb"),
     [
@@ -133,11 +134,13 @@ def test_a_question_keeps_the_platform(elsewhere):
     assert f"{other[1]} is missing" in elsewhere.paste(said, "dshconf why", status=1)
 
 
+@pytest.mark.slow
 def test_the_check_that_profiles_suggests(elsewhere):
     elsewhere.patch("sdk", "- {id: tool-wbe, disabled: true}\n")
     assert "tool-wbe" in elsewhere.paste(elsewhere.ask("profiles"), "dshconf check", status=1)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("way", ["--salvage", "--recover"])
 def test_the_ways_past_a_broken_patch(elsewhere, way):
     elsewhere.patch("sdk", "- id: a\n   b: 1\n")

@@ -138,6 +138,7 @@ def own_test(box, body):
     return "--run", subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
+@pytest.mark.slow
 @needs_sh
 def test_the_users_own_test_starts_dsh_on_the_scratch_home(box):
     break_profile(box, rows("idle"))
@@ -158,6 +159,7 @@ def test_the_users_test_can_pass_on_a_trial_or_end_the_search(box):
     assert leftovers(box) == []
 
 
+@pytest.mark.slow
 def test_the_users_test_never_runs_without_their_sandbox_or_endpoint_unless_they_say_so(box):
     protections = "- {id: sandbox-policy, config: {mode: read-only}}\n"
     protections += "- {id: llm-deepseek, config: {baseURL: 'http://127.0.0.1:7'}}\n"
@@ -199,6 +201,7 @@ def test_refuses_before_any_boot(box, options, said):
     assert said in stderr and "trial 1" not in stderr
 
 
+@pytest.mark.slow
 @needs_sh
 def test_the_users_test_runs_no_disabled_plugin_without_a_yes(box):
     box.write(f"home/profiles/{PROFILE}/off.mjs", "export function apply() {}")

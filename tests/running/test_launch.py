@@ -70,6 +70,7 @@ def test_ctrl_c_lets_dsh_shut_down_in_its_own_way(box, mode):
     assert shadows(box) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text", "line"),
     [
@@ -133,6 +134,7 @@ def test_warns_of_an_env_that_dsh_misreads(box, content):
     assert "wrong-encoding" in box.dshconf("launch", "web", "--dry-run", status=0).stderr
 
 
+@pytest.mark.slow
 def test_a_broken_overlay_needs_no_recovery(box):
     good, bad = box.write("good.yml", "[]"), box.write("bad.yml", "- [")
     result = box.dshconf("launch", "web", "--patch", good, "--patch", bad, status=2)

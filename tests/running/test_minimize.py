@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,6 +21,7 @@ def failing(*sets):
     return lambda chosen: ["failed"] if any(set(each) <= chosen for each in sets) else []
 
 
+@pytest.mark.slow
 @given(st.sets(st.integers(0, 63)))
 def test_one_culprit_among_64_takes_at_most_10_trials_whatever_is_thought_possible(possible):
     for culprit in range(64):

@@ -26,6 +26,7 @@ def install(box, source):
     box.profile(PROFILE, [BASE, APP, "own"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", GUARDS.values(), ids=GUARDS)
 def test_a_guard_that_is_left_out_needs_a_yes(box, source):
     box.write(f"home/profiles/{PROFILE}/own.mjs", source)
@@ -49,6 +50,7 @@ def test_a_limit_on_subagents_is_kept(box):
     assert [patch["config"]["maxDepth"] for patch in patches if patch["id"] == "tool-subagent"] == [1]
 
 
+@pytest.mark.slow
 def test_an_isolated_home_needs_the_guard_in_an_overlay(box):
     guard = box.write("home/profiles/sdk/own.mjs", GUARDS["guard"])
     box.patch("sdk", ROW)

@@ -144,6 +144,7 @@ def test_the_bundle_list_changes_as_in_this_version_of_dsh(box, registry, versio
     assert meaning(faded, "bundle") == {("removed", "fading")} and rules(faded["findings"]) == ["unused-package"]
 
 
+@pytest.mark.slow
 def test_a_clash_is_placed_in_the_users_own_file_and_a_grave_risk_fails(box, registry):
     box.write("home/profiles/headless/mine.mjs", tool_plugin("knit"))
     patch = box.patch("headless", "# mine\n- insert:\n    - {id: mine, name: ./mine.mjs}\n")
@@ -214,6 +215,7 @@ def test_only_a_live_preview_finds_a_plugin_that_throws_and_its_folder_stays_as_
     assert everything(box) == before
 
 
+@pytest.mark.slow
 @needs_links
 def test_a_node_modules_that_is_a_link_is_not_installed_into(box, registry):
     box.profile("mine", [BASE, HEADLESS])
@@ -271,6 +273,7 @@ def test_an_archive_past_a_limit_is_refused(box, monkeypatch, limit, said):
     assert said in box.dshconf("preview", "headless", "bad.tgz", status=2).stderr
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize(
     ("spec", "said"),
     [

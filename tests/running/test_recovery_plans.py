@@ -114,6 +114,7 @@ HARMLESS = {
 }
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(("name", "content", "line"), CARRIED.values(), ids=CARRIED)
 def test_carries_the_line_that_restricts(box, name, content, line):
     file = box.write(name, content)
@@ -121,6 +122,7 @@ def test_carries_the_line_that_restricts(box, name, content, line):
     assert carried(box, "web", "--unrestricted") == []
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(("name", "content", "line"), NOT_CARRIED.values(), ids=NOT_CARRIED)
 def test_asks_about_the_line_that_cannot_be_carried(box, name, content, line):
     file = box.write(name, content)
@@ -140,6 +142,7 @@ def test_a_misspelt_restriction_has_a_next_step(box):
     assert "`dshconf check`" in box.dshconf("launch", "web", "--recover", "--dry-run", status=0).stderr
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("patch", HARMLESS.values(), ids=HARMLESS)
 def test_does_not_ask_about(box, patch):
     box.write(PATCH, patch)
@@ -156,6 +159,7 @@ def test_an_overlay_that_restates_the_protection_settles_it(box):
     assert carried(box, "web", "--patch", box.write("again.yml", READ_ONLY + ENDPOINT)) == []
 
 
+@pytest.mark.slow
 def test_a_bundle_counts_only_when_it_is_left_out(box):
     file = box.bundle("web", "company", ENDPOINT) / "cordis.patch.yml"
     manifest = box.profile("web", [BASE, WEB, "company"])
@@ -165,6 +169,7 @@ def test_a_bundle_counts_only_when_it_is_left_out(box):
     assert carried(box) == [(str(file), 3)]
 
 
+@pytest.mark.slow
 def test_without_a_terminal_it_takes_yes(box):
     file = box.write(PATCH, BROKEN_READ_ONLY)
     refused = box.dshconf("launch", "web", "--recover", "--", "--dump-config", input="y\n", status=2)
@@ -173,6 +178,7 @@ def test_without_a_terminal_it_takes_yes(box):
     assert BASE in box.dshconf("launch", "web", "--recover", "--yes", "--", "--dump-config", status=0).stdout
 
 
+@pytest.mark.slow
 @needs_terminal
 @pytest.mark.parametrize(("typed", "status"), [(b"y\n", 0), (b"\n", 2), (b"no\n", 2), (b"\x04", 2)])
 def test_on_a_terminal_it_asks(box, typed, status):
@@ -190,6 +196,7 @@ def test_on_a_terminal_it_asks(box, typed, status):
     assert (result.returncode, bool(result.stdout)) == (status, status == 0)
 
 
+@pytest.mark.slow
 def test_an_unreadable_manifest_falls_back_step_by_step(box):
     torn = f'{{"dsh": {{"profile": {{"bundles": [\n"{BASE}",\n"third-party",\n"@deepseek-ai/dsh-sdk-app",\n'
     for name in ("web", "mine"):

@@ -82,6 +82,7 @@ def populate(folder, hard_link):
         (folder / "user/b").symlink_to("d/a")
 
 
+@pytest.mark.sample(1)
 @every_node
 def test_random_operations_give_what_they_give_for_real_and_change_nothing(tmp_path, node):
     root = tmp_path / "files"
@@ -113,6 +114,7 @@ def populate_with_database(folder):
     database.close()
 
 
+@pytest.mark.slow
 @every_node
 def test_modules_workers_children_watchers_and_sqlite_share_the_view(tmp_path, node):
     real, sealed = tmp_path / "real", tmp_path / "sealed"

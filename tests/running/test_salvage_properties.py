@@ -2,8 +2,9 @@
 
 import pytest
 from boots import Site
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
+from sampling import examples
 
 from dshconf.inspection import Inspection
 from dshconf.installation.files import Texts
@@ -56,7 +57,7 @@ def read(tmp_path_factory):
     return kept
 
 
-@settings(max_examples=400)
+@examples(400)
 @given(st.lists(st.tuples(st.sampled_from(SHAPES), st.sampled_from(FILLERS)), min_size=2, max_size=5), st.data())
 def test_damage_to_one_entry_costs_that_entry_and_no_other(read, parts, data):
     entries = [shape.format(n=n) + filler for n, (shape, filler) in enumerate(parts)]

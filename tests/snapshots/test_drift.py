@@ -66,6 +66,7 @@ def take(box, profile="own"):
     return (box.cwd / "a.snapshot").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_each_file_is_drift_and_data_is_none(box):
     take(furnish(box))
     for name in NOT_CONFIGURATION:
@@ -114,6 +115,7 @@ def test_a_skipped_patch(box):
     assert "size: 1" in shown and "hunter2" not in shown + take(box)
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("version", [CURRENT, OLDER[0]])
 def test_saved_settings(box, version):
     text = "agent-default-model: {{model: {}}}\nmine: {{apiKey: {}}}\nui-theme: {{name: {}}}\n"
@@ -142,6 +144,7 @@ def servers(box, rows, values, changed=()):
     box.patch("own", [{"insert": [{"id": f"r{row}", "name": "absent", "config": {"env": env(row)}} for row in rows]}])
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(("rows", "values"), [(5, 6), (1, 30), (30, 1)])
 def test_among_many_secrets_only_the_changed_ones_look_changed(box, rows, values):
     servers(box, range(rows), values)
@@ -187,6 +190,7 @@ def test_a_new_argument_leaves_the_fingerprints_of_the_others_alone(box):
     assert [(c["kind"], c["new"]) for c in drift(box)] == [("added", "plum")]
 
 
+@pytest.mark.slow
 def test_a_hidden_variable_still_decides_a_condition(box):
     box.patch("sdk", "- id: tool-web\n  disabled: !!js process.env.STAGE === 'turquoise'")
     text = box.dshconf("snapshot", "sdk", "--env", "STAGE=turquoise", status=0).stdout
@@ -196,6 +200,7 @@ def test_a_hidden_variable_still_decides_a_condition(box):
     assert ("tool", "added", "web_fetch") in drift(box, "--env", "STAGE=magenta")
 
 
+@pytest.mark.slow
 def test_removing_a_server_leaves_the_secrets_of_the_others_alone(box):
     servers(box, range(6), 6)
     take(box)
@@ -273,6 +278,7 @@ def test_a_value_that_format_2_judged_otherwise_is_no_change(box):
     assert "literal-secret" in [each["name"] for each in box.json("diff", "a.snapshot", status=1)["meaning"]]
 
 
+@pytest.mark.slow
 def test_a_hidden_variable_of_which_an_expression_reads_a_part(box):
     box.patch("sdk", "- id: tool-web\n  disabled: !!js \"!process.env.FEATURES.split(',').includes('web')\"")
     given = ("--env", "FEATURES=web,quokka", "--env", "NODE_OPTIONS=--require /srv/wombat/hook.js")

@@ -64,6 +64,7 @@ def test_dependencies_however_indirect(box, name):
     assert drift(box) == [("package", *change) for change in changes]
 
 
+@pytest.mark.slow
 def test_a_rewrite_of_the_same_size_and_time_in_a_large_package(box):
     plugin(box, "plug")
     package(box, "plug", code=PLUGIN, dependencies={"big": "*"})
@@ -102,6 +103,7 @@ def test_a_linked_package_that_imports_from_beside_it(box):
     assert drift(box) == [("file", "changed", "index.js: ../common.js")]
 
 
+@pytest.mark.slow
 def test_a_local_plugin_with_many_helpers_and_its_type(box):
     plugin(box, "./my/p.js")
     box.write(f"{OWN}/my/package.json", {"type": "module"})
@@ -148,6 +150,7 @@ def environment(box):
         box.write(f"{SITE}/{name}-1.0.dist-info/METADATA", f"Requires-Dist: {requires}\n")
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize(("words", "more", "folder"), SERVERS.values(), ids=SERVERS)
 def test_the_modules_of_a_python_server(box, words, more, folder):
     server(box, *words, **more)
@@ -195,6 +198,7 @@ def test_the_modules_of_a_node_server(box, words):
 FROM_URL = "process.getBuiltinModule('node:url').fileURLToPath(new URL('{}', baseUrl))"
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("config", "folder"),
     [
@@ -223,6 +227,7 @@ def test_a_script_that_an_expression_names(box):
     assert drift(box) == [("file", "changed", "$DSH_HOME/profiles/own/s.js")]
 
 
+@pytest.mark.sample(3)
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -264,12 +269,14 @@ def test_the_runner_of_the_sandbox(box):
     assert drift(box) == [("file", "changed", "./runner.js")]
 
 
-def test_odd_command_lines_get_an_answer(box):
+@pytest.mark.sample(1)
+@pytest.mark.parametrize("count", [15, 150])
+def test_odd_command_lines_get_an_answer(box, count):
     programs = ["sh", "cmd", "env", "python", "node", "uv", "npm", "npx", "./a.sh", "A=1", ""]
     words = [*programs, "-c", "/c", "-m", "-e", "-r", "run", "--directory", "..", "/", "'", "\0", "x" * 5000, "cd", ";"]
     chance = random.Random(27)
     rows = []
-    for number in range(150):
+    for number in range(count):
         config = {"command": chance.choice(programs), "args": chance.choices(words, k=chance.randrange(6))}
         rows.append({"id": f"s{number}", "name": "@deepseek-ai/dsh-mcp-client", "config": config})
     box.profile("own", [])
@@ -307,6 +314,7 @@ def test_the_rows_of_an_included_list(box):
     assert drift(box) == [("package", "changed", "plug"), ("file", "changed", "./srv.py")]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("command", "arguments", "said"),
     [
@@ -335,6 +343,7 @@ def test_an_imported_server_is_followed_along_its_own_search_path(box):
     assert drift(box) == [("file", "changed", "./src/v2/python3/app.py")]
 
 
+@pytest.mark.sample(1)
 @needs_modes
 @pytest.mark.parametrize("file", ["cwd/helper.js", f"{MODULES}/plug/data.txt", "home/skills/a/notes.txt"])
 def test_a_file_that_cannot_be_read_is_named(box, file):

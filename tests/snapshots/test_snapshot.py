@@ -72,6 +72,7 @@ def take(box, profile, name="a.snapshot", *arguments, **env):
     return (box.cwd / name).read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [CURRENT, OLDER[0]])
 def test_equal_configurations_give_equal_bytes_on_any_machine(tmp_path, version):
     texts = []
@@ -108,6 +109,7 @@ def test_a_boot_is_no_drift_and_is_sent_the_recorded_tools(box, model):
     assert box.json("snapshot", "headless")["text"] == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [CURRENT, OLDER[0]])
 def test_explain_answers_from_a_snapshot_as_from_the_profile(box, version):
     def essence(value):
@@ -125,6 +127,7 @@ def test_explain_answers_from_a_snapshot_as_from_the_profile(box, version):
     assert essence(box.json("explain", "a.snapshot", **NO_RUNTIME)) == essence(box.json("explain", "web"))
 
 
+@pytest.mark.slow
 def test_the_drift_gate(box):
     old = take(furnish(box), "web")
     assert box.dshconf("diff", "a.snapshot", "web", status=0).stdout == "no differences\n"
@@ -153,6 +156,7 @@ def test_a_changed_secret_shows_and_the_secret_does_not(box):
     assert "config.token: '********' -> '********' (a secret changed)" in result.stdout
 
 
+@pytest.mark.slow
 def test_diff_reuses_the_platform_and_the_variables(box):
     given = ("--platform", "win32", "--env", "DSH_PERMISSION_MODE=danger-full-access", "--env", "MY_TOKEN=given-secret")
     text = take(box, "sdk", "a.snapshot", *given)
@@ -209,6 +213,7 @@ def test_a_snapshot_of_format_2_with_pooled_secrets_and_random_ids(box):
     assert [change["path"][-1] for change in box.json("diff", frozen, status=1)["changes"]] == ["V1"]
 
 
+@pytest.mark.slow
 def test_between_files_of_two_formats_only_a_value_that_the_profile_holds_is_the_same(box):
     box.profile("pooled", [])
     box.patch("pooled", json.dumps(pooled_patch()).replace("value-1-1", "other"))

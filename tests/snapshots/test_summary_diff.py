@@ -78,6 +78,7 @@ def test_markdown_stays_inert_whatever_the_values_hold(box, command):
     assert not set("\x1b\r\u202e") & set(text)
 
 
+@pytest.mark.slow
 def test_a_huge_diff_fits_a_comment(box):
     box.profile("own", [])
     box.patch("own", json.dumps([{"insert": [{"id": f"row-{n}", "name": f"package-{n}"} for n in range(1500)]}]))

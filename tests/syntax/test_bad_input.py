@@ -30,6 +30,7 @@ REFUSED = [
 ]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(("name", "content", "line", "cause"), REFUSED, ids=[case[3] for case in REFUSED])
 def test_what_dsh_refuses(box, name, content, line, cause):
     file = box.write(name, content)
@@ -101,6 +102,7 @@ def test_masking_spares_what_is_no_secret_and_can_be_lifted(box):
     assert box.dshconf("compose", "sdk-minimal", "--show-secrets").stdout.count("HUSH") == 11
 
 
+@pytest.mark.slow
 def test_secrets_are_masked_in_the_excerpt_of_any_broken_line(box):
     lines = SECRETS.split("\n")[:20]
     slips = [lambda s: "\t" + s, lambda s: s.replace(": ", ": @", 1), lambda s: s.replace(": ", ': "', 1)]

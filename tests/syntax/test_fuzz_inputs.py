@@ -49,6 +49,7 @@ def test_each_mistyped_skill_is_found_or_reported_at_one_of_its_lines(box):
         assert finding["hint"] and 1 <= finding["line"] <= len(files[finding["file"]].splitlines()) + 1, finding
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("name", HOME_FILES)
 def test_a_mistyped_file_of_the_home_is_judged_and_shows_no_key(box, name):
     rng, statuses = random.Random(3), set()

@@ -67,6 +67,7 @@ def test_a_dotenv_that_we_will_not_read_is_not_passed_over(box):
     assert [finding["rule"] for finding in box.json("check", "sdk-minimal", status=1)["findings"]] == ["beyond-dshconf"]
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "text",
     ["- id: @x\n" * 50_000, "- &a0 x\n" + "".join(f"- [&a{n + 1} x, *a{n}]\n" for n in range(5000))],
@@ -78,6 +79,7 @@ def test_salvage_gives_up_on_a_hopeless_file_and_says_from_where(text):
     assert damage[-1].first_line == len(document.value) + len(damage) and damage[-1].last_line >= text.count("\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "piece",
     ["/* ", "export {a}\n", "x=/[", " tools", '\\"', "const inject ", "'a'  ", "ctx.tools.register({x(){return}});\n"],
@@ -97,6 +99,7 @@ def test_json_that_is_cut_off_is_refused_with_its_cause(box, end):
     assert box.json("check", "cut", status=1)["findings"][0]["rule"] == "invalid-json"
 
 
+@pytest.mark.slow
 def test_a_statement_with_too_many_tokens_is_left_to_a_boot(box):
     box.patch("sdk", "- insert:\n    - {id: p, name: ./p.mjs}\n")
     table = "1," * limits.SCRIPT_TOKENS

@@ -5,9 +5,10 @@ import random
 
 import pytest
 from folders import node_folder, unpacked
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from judge import js_yaml
+from sampling import examples
 from sandbox import DATA
 from systems import TOO_DEEP
 
@@ -86,7 +87,7 @@ values = st.recursive(
 )
 
 
-@settings(max_examples=300)
+@examples(300)
 @given(values)
 def test_js_yaml_reads_back_what_we_write(value):
     assert same(js_yaml().read(to_yaml([value])).value, [value])

@@ -45,6 +45,7 @@ VALUES = [
 ]
 
 
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("seed", range(8))
 def test_every_command_answers_or_refuses(box, seed):
     rng = random.Random(seed)

@@ -57,6 +57,7 @@ async def until(pilot, text, seconds=120):
     return screen
 
 
+@pytest.mark.slow
 def test_search_finds_ids_packages_keys_and_values(box):
     box.patch(
         "web",
@@ -80,6 +81,7 @@ def test_search_finds_ids_packages_keys_and_values(box):
     drive(box, "web", script)
 
 
+@pytest.mark.slow
 def test_a_what_if_updates_rows_tools_and_findings_and_writes_nothing(box):
     box.patch("headless", "- id: attachment-local\n  disabled: true\n")
     before = box.files()
@@ -114,6 +116,7 @@ def test_enter_says_why_and_jumps_to_the_row(box):
     drive(box, "headless", script)
 
 
+@pytest.mark.slow
 def test_an_edit_needs_a_yes_and_can_be_undone(box):
     file = box.patch("sdk", "# mine\n[]\n")
     box.dsh("--profile", "sdk", "--dump-config")
@@ -141,6 +144,7 @@ def test_an_edit_needs_a_yes_and_can_be_undone(box):
     drive(box, "sdk", script, size=(100, 40))
 
 
+@pytest.mark.slow
 def test_a_broken_patch_shows_its_line_and_the_rest_and_can_be_fixed(box):
     box.patch("sdk", "[]\n- id: tool-todo\n  disabled: true\n")
 
@@ -167,6 +171,7 @@ def test_a_fix_that_widens_is_named_and_left_out(box):
     assert file.read_text() == upload + "- {id: tool-todo, disabled: true}\n"
 
 
+@pytest.mark.slow
 def test_the_remedy_of_a_finding_mends_that_finding_alone(box):
     other = "- {id: tool-web, disabled: yes}\n"
     file = box.patch("sdk", "- {id: tool-todo, disabled: yes}\n" + other)
@@ -181,6 +186,7 @@ def test_the_remedy_of_a_finding_mends_that_finding_alone(box):
     assert file.read_text() == "- {id: tool-todo, disabled: true}\n" + other
 
 
+@pytest.mark.slow
 def test_the_remedy_of_a_missing_tool_or_row_names_what_it_widens(box):
     file = box.patch("sdk", "- {id: tool-web, disabled: true}\n- {id: tool-todo, disabled: true}\n")
 
@@ -197,6 +203,7 @@ def test_the_remedy_of_a_missing_tool_or_row_names_what_it_widens(box):
     assert "disabled" not in file.read_text()
 
 
+@pytest.mark.slow
 def test_the_remedy_of_a_row_may_be_the_fix_of_a_patch_that_missed_it(box):
     file = box.patch("sdk", "- {id: session-title-lm, disabled: false}\n")
 
@@ -208,6 +215,7 @@ def test_the_remedy_of_a_row_may_be_the_fix_of_a_patch_that_missed_it(box):
     assert file.read_text() == "- {id: session-title-llm, disabled: false}\n"
 
 
+@pytest.mark.slow
 def test_a_remedy_that_only_the_user_can_run_is_shown(box):
     box.patch("sdk", "- insert: [{id: mine, name: not-installed}]\n")
     before = box.files()
@@ -222,6 +230,7 @@ def test_a_remedy_that_only_the_user_can_run_is_shown(box):
     assert box.files() == before
 
 
+@pytest.mark.slow
 def test_secrets_stay_masked_until_revealed(box):
     box.patch("sdk", f"- id: llm-deepseek\n  config:\n    apiKey: {SECRET}\n")
 
@@ -236,6 +245,7 @@ def test_secrets_stay_masked_until_revealed(box):
     drive(box, "sdk", script)
 
 
+@pytest.mark.slow
 def test_the_editor_opens_the_line_and_the_change_is_loaded(box):
     file = box.patch("sdk", "# first\n- id: tool-todo\n  disabled: true\n")
     editor = box.write(
@@ -252,6 +262,7 @@ def test_the_editor_opens_the_line_and_the_change_is_loaded(box):
     drive(box, "sdk", script, EDITOR=f'"{sys.executable}" "{editor}"')
 
 
+@pytest.mark.slow
 @needs_sh
 def test_on_windows_the_editor_may_be_a_batch_file(box):
     file = demo(box, "# first\n- id: plain\n  disabled: true\n")
@@ -268,6 +279,7 @@ def group(name, child):
     return f"{{id: {name}, name: 'cordis:group', group: true, config: [{{id: {child}, name: two}}]}}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chosen", ["one", "two"])
 @pytest.mark.parametrize(
     "rows",
@@ -299,6 +311,7 @@ def test_an_edit_goes_to_the_selected_row_whatever_its_namesakes(box, rows, chos
     assert edited == [(chosen, True, {"x": 1})]
 
 
+@pytest.mark.slow
 def test_an_edit_in_a_what_if_goes_to_the_row_on_show(box):
     demo(box, "- insert:\n  - {id: plain, name: mine}\n")
 
@@ -311,6 +324,7 @@ def test_an_edit_in_a_what_if_goes_to_the_row_on_show(box):
     assert dumped(box)["plain"] == {"id": "plain", "name": "mine", "disabled": True}
 
 
+@pytest.mark.slow
 def test_plugins_and_skills_have_tabs_and_the_search_finds_tools(box):
     box.write("home/profiles/sdk/broken.mjs", "import 'no-such-package'\n")
     box.patch("sdk", "- insert:\n    - {id: mine, name: ./broken.mjs}\n")
@@ -331,6 +345,7 @@ def test_plugins_and_skills_have_tabs_and_the_search_finds_tools(box):
     drive(box, "sdk", script, size=(140, 40))
 
 
+@pytest.mark.slow
 def test_switching_profile_and_platform_and_leaving(box):
     async def script(pilot, main):
         assert "sdk-minimal  dsh" in await press(pilot, "p", "down", "enter")
@@ -369,6 +384,7 @@ def test_without_a_terminal_it_points_to_explain(box):
     assert "dshconf explain web" in box.dshconf("tui", status=2).stderr
 
 
+@pytest.mark.slow
 @needs_terminal
 @pytest.mark.parametrize(("keys", "expected"), [([b"q"], b""), ([b"L", b"\r"], b"already ends the list")])
 def test_in_a_real_terminal(box, keys, expected):
@@ -400,6 +416,7 @@ def test_in_a_real_terminal(box, keys, expected):
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == (2 if expected else 0)
 
 
+@pytest.mark.slow
 def test_it_compares_with_a_checkpoint(box):
     box.dshconf("checkpoint", "sdk", "--name", "monday", status=0)
     box.dshconf("disable", "sdk", "--tool", "web_fetch", status=0)
