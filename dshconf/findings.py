@@ -159,7 +159,3 @@ def question(matches: Sequence[str]) -> Message:
         return EMPTY
     asked = msg("did you mean {names}?", names=quoted(matches, "or"))
     return Question(asked.template, asked.arguments)
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number} {noun if number == 1 else plural or noun + 's'}"

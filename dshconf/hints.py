@@ -7,10 +7,9 @@ The commands in a finding's hint that would cure it are its remedies, so the wor
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias, TypeGuard
+from typing import NamedTuple, TypeAlias, TypeGuard
 
-from dshconf import messages
-from dshconf.messages import Message, msg, verbatim
+from dshconf.messages import Message, msg
 
 
 class Option(NamedTuple):
@@ -123,22 +122,3 @@ def add_one_of(options: Iterable[Option]) -> Message:
 
 def add_preset(presets: Iterable[str]) -> Message:
     return add_one_of(Option("preset", name) for name in presets)
-
-
-# The rest goes with its last caller.
-Hint: TypeAlias = Message
-
-
-def as_message(hint: Any) -> Message:
-    if isinstance(hint, Message):
-        return hint
-    return verbatim(hint) if isinstance(hint, str) else messages.joined(hint, "")
-
-
-def joined(separator: str, hints: Iterable[Any]) -> Message:
-    return messages.joined(map(as_message, hints), separator)
-
-
-def phrase(*pieces: Any) -> Message:
-    found = [in_backquotes(p) if isinstance(p, Command | DshCommand) else p for p in pieces]
-    return messages.joined((as_message(p) if type(p) is tuple else p for p in found), "")

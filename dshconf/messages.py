@@ -6,13 +6,7 @@ Babel extracts the literal first argument of `msg` and `say`, and the first two 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import TYPE_CHECKING, Any, Literal
-
-# While callers are being converted, a message still works as a string at run time.
-if TYPE_CHECKING:
-    _Base = object
-else:
-    _Base = str
+from typing import Any, Literal
 
 Word = Callable[[Any], object]  # gives what stands in the text for an argument, such as the words of a command
 
@@ -21,15 +15,10 @@ def _unchanged(argument: object) -> object:
     return argument
 
 
-class Message(_Base):
+class Message:
     """A template in the syntax of `str.format`, and its arguments. Make one with `msg`, `plural` or `verbatim`."""
 
-    def __new__(cls, template: str, arguments: dict[str, Any], plural: str | None = None) -> Any:
-        chosen = plural if plural is not None and arguments["count"] != 1 else template
-        return str.__new__(cls, chosen.format_map(arguments))  # type: ignore[type-var]
-
-    def __getnewargs__(self) -> Any:
-        return self.template, self.arguments, self.plural
+    __slots__ = ("arguments", "plural", "template")
 
     def __init__(self, template: str, arguments: dict[str, Any], plural: str | None = None) -> None:
         self.template, self.arguments, self.plural = template, arguments, plural
@@ -56,15 +45,11 @@ class Message(_Base):
         return bool(self.template)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Message):
-            return str(self) == other
-        return (self.template, self.arguments) == (other.template, other.arguments)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
+        return isinstance(other, Message) and (self.template, self.arguments) == (other.template, other.arguments)
 
     def __hash__(self) -> int:
-        return hash(str(self))
+        # As text, since a value from a user's file may be a list where a name belongs.
+        return hash((self.template, frozenset(map(str, self.values()))))
 
     def values(self) -> list[Hashable]:
         """List the arguments, and those of the messages among them, in the order in which they were given."""

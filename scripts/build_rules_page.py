@@ -35,14 +35,14 @@ _ONLY_IDS = ("causes", "edits", "migration", "notices", "refusals")  # each of t
 def page() -> str:
     parts = [_OPENING]
     for group in summaries():
-        parts.append(f"## {group.title}\n")
+        parts.append(f"## {group.title!s}\n")
         if group.id in _REMARKS:
             parts.append(f"{_REMARKS[group.id]}\n")
         if group.id in _ONLY_IDS:
             ids = ", ".join(f"`{name}`" for name in group.meanings)
             parts.append(textwrap.fill(ids, 120, break_on_hyphens=False) + "\n")
         else:
-            parts.append("".join(f"- `{name}`: {text}\n" for name, text in group.meanings.items()))
+            parts.append("".join(f"- `{name}`: {text!s}\n" for name, text in group.meanings.items()))
     return "\n".join(parts)
 
 

@@ -13,6 +13,8 @@ from model import Model
 from sampling import mark_slow_beyond_samples
 from sandbox import Sandbox
 
+from dshconf.messages import Message
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -21,8 +23,14 @@ settings.register_profile("sample", settings.get_profile("seeded"), max_examples
 
 def pytest_configure(config):
     settings.load_profile("sample" if "not slow" in config.option.markexpr else "seeded")
+def refuse_formatting(message, _):
+    raise AssertionError(f"{message!r} is put into an f-string, where it could not be translated")
+
+
+def pytest_configure():
     # Without bytecode, each worker would compile every test and module again. Commands in a sandbox write it anyway.
     sys.dont_write_bytecode = False
+    Message.__format__ = refuse_formatting
     # A background job or nohup ignores these, and so would every command under test. A handler is not inherited.
     for name in ("SIGINT", "SIGQUIT", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_IGN:

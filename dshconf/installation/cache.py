@@ -49,7 +49,7 @@ class Cache:
         return json.loads(body, object_hook=_restored if _MESSAGE.encode() in body else None)
 
     def put(self, key: object, value: object) -> None:
-        file, body = self._file(key), json.dumps(_unmasked(value), separators=(",", ":"), default=_stored).encode()
+        file, body = self._file(key), json.dumps(value, separators=(",", ":"), default=_stored).encode()
         with contextlib.suppress(OSError):
             write_file(file, _checksum(file, body) + b"\n" + body, durable=False)
             self._prune()
@@ -83,15 +83,6 @@ class Verdicts:
 
 def _stored(message: Message) -> object:
     return {_MESSAGE: [message.template, message.arguments, message.plural]}
-
-
-def _unmasked(value: object) -> object:
-    """While a message is also a string, `json` does not hand it to `default`. This goes when that ends."""
-    if isinstance(value, Message):
-        value = _stored(value)
-    if isinstance(value, dict):
-        return {key: _unmasked(item) for key, item in value.items()}
-    return [_unmasked(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _restored(stored: dict[str, Any]) -> object:
