@@ -9,7 +9,6 @@ from dshconf.analysis.mounting.model import Mount
 from dshconf.analysis.secrets.masking import Secrets
 from dshconf.installation.cache import Cache
 from dshconf.installation.home.stack import Stack
-from dshconf.memory.profile_key import profile_key
 
 
 def remember_boot(observed: Mount, secrets: Secrets) -> None:
@@ -17,12 +16,12 @@ def remember_boot(observed: Mount, secrets: Secrets) -> None:
     from dshconf.memory.tool_owners import remember_owners
 
     stack = observed.inputs.stack
-    _cache(stack).put(profile_key(stack), summarize(observed, secrets, time.time()))
+    _cache(stack).put(stack.cache_key, summarize(observed, secrets, time.time()))
     remember_owners(observed, secrets)
 
 
 def last_boot(stack: Stack) -> LastBoot | None:
-    stored = _cache(stack).get(profile_key(stack))
+    stored = _cache(stack).get(stack.cache_key)
     return LastBoot(*stored) if stored else None
 
 

@@ -11,7 +11,6 @@ from dshconf.analysis.tools import surfaces
 from dshconf.analysis.why.former_owner import FormerOwner
 from dshconf.installation.cache import Cache
 from dshconf.installation.home.stack import Stack
-from dshconf.memory.profile_key import profile_key
 
 _MOST_TOOLS = 2000  # of one profile; those that were seen longest ago go first
 
@@ -39,4 +38,4 @@ def former_owner(stack: Stack, tool: str) -> FormerOwner | None:
 
 
 def _place(stack: Stack) -> tuple[Cache, list[str]]:
-    return Cache(stack.runtime.machine, "tool-owners-1"), profile_key(stack)
+    return Cache(stack.runtime.machine, "tool-owners-1"), stack.cache_key

@@ -92,7 +92,7 @@ class TestWithoutLinks:
         refuse_links(monkeypatch)
         told = []
         mirror(box.root / "p", box.root / "copy", told.append)
-        assert told and all("links to a folder that holds it" in notice.message for notice in told)
+        assert told and all("links to a folder that holds it" in str(notice.message) for notice in told)
         assert (box.root / "copy/node_modules/kit/index.js").read_text() == "kit"
         assert not any(map(is_link, (box.root / "copy").rglob("*")))
 

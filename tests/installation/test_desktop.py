@@ -162,7 +162,7 @@ def test_the_app_is_found_and_preferred_for_its_own_profile(box, platform, resou
     assert find_runtime(None, machine, "desktop").path == archive
     assert find_runtime(None, machine, "web").path.samefile(wheel())
     archive.write_bytes(b"")
-    assert "app.asar is damaged" in find_runtime(None, machine, "desktop").notices[0].message
+    assert "app.asar is damaged" in str(find_runtime(None, machine, "desktop").notices[0].message)
 
 
 def test_browsing_chooses_the_runtime_again_for_each_profile(box):

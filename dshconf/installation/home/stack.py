@@ -77,6 +77,11 @@ class Stack:
         return self.selection.runtime_notices
 
     @property
+    def cache_key(self) -> list[str]:
+        """What tells this profile from any other on the machine."""
+        return [str(self.selection.home), self.profile.name]
+
+    @property
     def is_partial(self) -> bool:
         """Whether the profile has patches that are not among the layers."""
         return bool(self.fatal) or self.selection.has_hidden_layers
