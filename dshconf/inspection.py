@@ -9,32 +9,32 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, notice
+from dshconf.base.messages import msg
 from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row, build_rows, own_data
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, notice
-from dshconf.installation.home.environment import Environment, read_environment
-from dshconf.installation.home.profiles import SETTINGS_FILE
-from dshconf.installation.home.stack import Selection, Stack, load_stack
-from dshconf.installation.runtime.roles import PRESET_ROSTER
-from dshconf.messages import msg
+from dshconf.home.environment import Environment, read_environment
+from dshconf.home.profiles import SETTINGS_FILE
+from dshconf.home.stack import Selection, Stack, load_stack
+from dshconf.runtime.roles import PRESET_ROSTER
 
 if TYPE_CHECKING:
     from builtins import property as fact  # mypy would let a cached_property be assigned to
 
-    from dshconf.analysis.decided_rows import DecidedRows
-    from dshconf.analysis.expressions.decide import Decider
-    from dshconf.analysis.mounting.model import Mount
-    from dshconf.analysis.saved_settings import SavedSettings
-    from dshconf.analysis.why.lookup import WhyContext
-    from dshconf.analysis.why.missing_rows import UnloadedBundle
-    from dshconf.installation.home.preset_folders import PresetFolder
-    from dshconf.installation.home.state import HomeState
-    from dshconf.installation.packages.installed_packages import InstalledPackage
-    from dshconf.installation.packages.plugins import Package, Packages
-    from dshconf.installation.runtime.builtin_models import BuiltinModels
-    from dshconf.installation.runtime.catalog import Catalog
+    from dshconf.explain.why.lookup import WhyContext
+    from dshconf.explain.why.missing_rows import UnloadedBundle
+    from dshconf.home.preset_folders import PresetFolder
+    from dshconf.home.state import HomeState
+    from dshconf.mount.decided_rows import DecidedRows
+    from dshconf.mount.expressions.decide import Decider
+    from dshconf.mount.saved_settings import SavedSettings
+    from dshconf.mount.state import Mount
+    from dshconf.plugins.installed_packages import InstalledPackage
+    from dshconf.plugins.packages import Package, Packages
+    from dshconf.runtime.builtin_models import BuiltinModels
+    from dshconf.runtime.catalog import Catalog
 else:
     from functools import cached_property as fact
 
@@ -89,7 +89,7 @@ class Inspection:
     def preset_folders(self) -> list[PresetFolder]:
         if self.stack.runtime.behaviour.presets != "folders":
             return []
-        from dshconf.installation.home.preset_folders import load_preset_folders
+        from dshconf.home.preset_folders import load_preset_folders
 
         roster = next((row for row in reversed(self.composed_rows) if row.name == PRESET_ROSTER), None)
         return load_preset_folders(self.stack, roster.data.get("config")) if roster else []
@@ -124,7 +124,7 @@ class Inspection:
 
     @fact
     def decider(self) -> Decider:
-        from dshconf.analysis.expressions.decide import BootConditions, Decider
+        from dshconf.mount.expressions.decide import BootConditions, Decider
 
         if self.known_decider:
             return self.known_decider
@@ -144,7 +144,7 @@ class Inspection:
 
     def decide_all(self, rows: Iterable[Row]) -> Decider:
         """The decider, after it has met every expression in these rows in one go."""
-        from dshconf.analysis.expressions.decide import expressions_in
+        from dshconf.mount.expressions.decide import expressions_in
 
         wanted = [
             value for row in rows for value in (own_data(row), *(up.data.get("disabled") for up in row.ancestors()))
@@ -155,7 +155,7 @@ class Inspection:
     @fact
     def tree(self) -> DecidedRows:
         """The rows with their expressions decided, to compare what protects them."""
-        from dshconf.analysis.decided_rows import DecidedRows
+        from dshconf.mount.decided_rows import DecidedRows
 
         return DecidedRows(self.rows, self.decide_all(self.rows))
 
@@ -178,23 +178,23 @@ class Inspection:
 
     @fact
     def catalog(self) -> Catalog:
-        from dshconf.installation.runtime.catalog import load_catalog
+        from dshconf.runtime.catalog import load_catalog
 
         return self.known_catalog or load_catalog(self.stack.runtime)
 
     @fact
     def packages(self) -> Packages:
-        from dshconf.installation.packages.plugins import Packages
+        from dshconf.plugins.packages import Packages
 
         return self.known_packages or Packages(self.stack, self.catalog)
 
     @fact
     def mount(self) -> Mount:
         """What a boot would make of the rows, worked out from the catalog."""
-        from dshconf.analysis.mounting.model import MountInputs
-        from dshconf.analysis.mounting.settle import mount
-        from dshconf.installation.cache import Cache, Verdicts
-        from dshconf.installation.packages.programs import has_program
+        from dshconf.fs.cache import Cache, Verdicts
+        from dshconf.mount.resolve_services import mount
+        from dshconf.mount.state import MountInputs
+        from dshconf.plugins.programs import has_program
 
         stack, catalog = self.stack, self.catalog
         programs = partial(has_program, stack, self.environment.values) if self.sees_machine else lambda *_: None
@@ -205,7 +205,7 @@ class Inspection:
 
     def files_loaded_in(self, folder: Path, mount: Mount) -> list[Path]:
         """List the entry files of a mount's plugins that lie in a folder, and what they import from it."""
-        from dshconf.installation.reach.rows import Walker
+        from dshconf.plugins.reach.rows import Walker
 
         real, walker, found = folder.resolve(), Walker(self.stack), []
         for entry in dict.fromkeys(mounted.package.entry for mounted in mount.rows.values()):
@@ -218,21 +218,21 @@ class Inspection:
         """List what is certainly wrong with the browser halves and typert manifests of a mount's plugins."""
         if not any(mounted.package.directory for mounted in mount.rows.values()):
             return []
-        from dshconf.analysis.browser_faults import browser_faults
-        from dshconf.installation.packages.browser_half import find_extras
-        from dshconf.installation.runtime.web_page import web_page
+        from dshconf.mount.browser_faults import browser_faults
+        from dshconf.plugins.browser_half import find_extras
+        from dshconf.plugins.web_page import web_page
 
         return browser_faults(mount, partial(find_extras, self.stack), partial(web_page, self.stack.runtime))
 
     @fact
     def home(self) -> HomeState:
-        from dshconf.installation.home.state import HomeState
+        from dshconf.home.state import HomeState
 
         return HomeState(self.stack, self.sees_machine and not self.stack.selection.in_shadow)
 
     @fact
     def builtin_models(self) -> BuiltinModels:
-        from dshconf.installation.runtime.builtin_models import BuiltinModels
+        from dshconf.runtime.builtin_models import BuiltinModels
 
         return BuiltinModels(self.stack.runtime)
 
@@ -244,7 +244,7 @@ class Inspection:
         exists = os.path.lexists(file) or str(file) in self.stack.texts.seen
         if not (exists or selection.runtime.behaviour.settings_file):
             return None
-        from dshconf.analysis.saved_settings import saved_settings
+        from dshconf.mount.saved_settings import saved_settings
 
         def package(name: str) -> Package:
             return self.packages.find(name)
@@ -253,15 +253,15 @@ class Inspection:
 
     @fact
     def installed(self) -> list[InstalledPackage]:
-        from dshconf.installation.packages.installed_packages import installed_packages
+        from dshconf.plugins.installed_packages import installed_packages
 
         return installed_packages(self.stack)
 
     @fact
     def unloaded_bundles(self) -> list[UnloadedBundle]:
         """Bundles that are listed but not loaded, then those that are installed but not listed."""
-        from dshconf.analysis.why.missing_rows import UnloadedBundle, unlisted
-        from dshconf.installation.packages.installed_packages import peek_bundle
+        from dshconf.explain.why.missing_rows import UnloadedBundle, unlisted
+        from dshconf.plugins.installed_packages import peek_bundle
 
         bundles = [layer for layer in self.stack.layers if layer.bundle]
         reasons = [(layer.name, layer.problems[0]) for layer in bundles if layer.status == "skipped"]
@@ -273,6 +273,6 @@ class Inspection:
 
     @property
     def why_context(self) -> WhyContext:
-        from dshconf.analysis.why.lookup import WhyContext
+        from dshconf.explain.why.lookup import WhyContext
 
         return WhyContext(self.composition, self.boot_errors, lambda: self.unloaded_bundles, self.browser_faults)

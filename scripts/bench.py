@@ -19,10 +19,10 @@ from typing import Literal, NamedTuple
 import large_plugins
 from stage import Stage, scratch_stage
 
-from dshconf.installation.files import Texts, join
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.roles import PRESET_ROSTER
+from dshconf.fs.machine import Machine
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.files import Texts, join
+from dshconf.runtime.roles import PRESET_ROSTER
 
 DUMP = "dsh --profile web --dump-config"
 OLDER = "deepseek-harness-runtime-bin==0.1.5rc1"

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from dshconf.errors import DshconfError
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.runtime import Runtime
-from dshconf.running.process.command_line import dsh_program
+from dshconf.base.errors import DshconfError
+from dshconf.boot.process.command_line import dsh_program
+from dshconf.fs.machine import Machine
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.installation import Runtime
 
 PROFILE = "sdk-minimal"  # it leaves as soon as its input ends, so a run is one boot and one shutdown
 DSHCONF = (sys.executable, "-m", "dshconf")

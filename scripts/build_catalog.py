@@ -6,13 +6,13 @@ import argparse
 import json
 import sys
 
-from dshconf.errors import DshconfError
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.catalog import shipped_file
-from dshconf.installation.runtime.contents import package_digests, tested_file
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.runtime import Runtime
-from dshconf.running.measure.build_catalog import save_catalog, survey
+from dshconf.base.errors import DshconfError
+from dshconf.boot.measure.build_catalog import save_catalog, survey
+from dshconf.fs.machine import Machine
+from dshconf.runtime.catalog import shipped_file
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.fingerprints import package_digests, tested_file
+from dshconf.runtime.installation import Runtime
 
 
 def record_digests(runtime: Runtime) -> None:

@@ -1,4 +1,4 @@
-"""Print the table of letter pairs in dshconf/analysis/secrets/randomness.py.
+"""Print the table of letter pairs in dshconf/secrets/randomness.py.
 
 It counts the distinct words of Python's standard library, and pairs of pinyin syllables, since many users write those.
 """

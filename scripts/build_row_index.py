@@ -11,12 +11,12 @@ import tempfile
 from pathlib import Path
 
 from dshconf.editing.migration.old_defaults import config_outlines, preset_outlines
+from dshconf.fs.machine import Machine
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.data import DEFAULTS_INDEX, ROW_INDEX
-from dshconf.installation.home.stack import Selection
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.runtime import Runtime
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.installation import Runtime
+from dshconf.runtime.shipped_data import DEFAULTS_INDEX, ROW_INDEX
 from dshconf.syntax.values import Mapping, Value
 
 

@@ -17,10 +17,10 @@ from typing import Any, Literal, Required, Union, get_args, get_origin, get_type
 
 import dshconf
 import dshconf.report
-from dshconf.analysis.audit.model import Topic
-from dshconf.analysis.switches import RowState
-from dshconf.analysis.why.answer import STEPS
-from dshconf.messages import Message
+from dshconf.base.messages import Message
+from dshconf.base.results import KEYS
+from dshconf.explain.why.answer import STEPS
+from dshconf.mount.switches import RowState
 from dshconf.operations import (
     audit,
     catalog,
@@ -44,7 +44,7 @@ from dshconf.report.launch import DryRun, ShownWidening
 from dshconf.report.layers import ShownStack
 from dshconf.report.support_report import SupportPage
 from dshconf.report.verify import Differences
-from dshconf.results import KEYS
+from dshconf.review.audit.model import Topic
 
 Schema = dict[str, Any]
 FOLDER = Path(__file__).resolve().parents[1] / "schemas"

@@ -10,7 +10,7 @@ import sys
 
 from stage import Stage, scratch_stage
 
-from dshconf.installation.data import data_dir
+from dshconf.runtime.shipped_data import data_dir
 
 BUNDLE = "example-greeter"
 WEB_TOOLS = {"web_fetch", "web_search"}

@@ -12,13 +12,13 @@ from typing import Any
 
 from stage import scratch_stage
 
-from dshconf.analysis.tools import surface
+from dshconf.boot.probe import probe
 from dshconf.composition.rows import PRESET_PLUGIN
+from dshconf.fs.machine import Machine
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Selection
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.running.live.probe import probe
+from dshconf.mount.tools import surface
+from dshconf.runtime.discovery import find_runtime
 
 Rows = list[dict[str, Any]]
 PER_BOOT = 10

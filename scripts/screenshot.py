@@ -9,9 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dshconf.installation.machine import Machine
+from dshconf.base.options import Options
+from dshconf.fs.machine import Machine
 from dshconf.operations.session import Session
-from dshconf.options import Options
 from dshconf.tui.app import Dshconf
 from dshconf.tui.view import View
 

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.running.process.command_line import dsh_program
+from dshconf.boot.process.command_line import dsh_program
+from dshconf.fs.machine import Machine
+from dshconf.runtime.discovery import find_runtime
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from model import Model
 from sampling import mark_slow_beyond_samples
 from sandbox import Sandbox
 
-from dshconf.messages import Message
+from dshconf.base.messages import Message
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

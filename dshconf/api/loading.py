@@ -8,8 +8,8 @@ from typing import Literal
 
 from dshconf.api.profile import Profile, Snapshot, checked_variables
 from dshconf.api.results import presenting
+from dshconf.base.options import Options
 from dshconf.operations import snapshot
-from dshconf.options import Options
 
 StrPath = str | os.PathLike[str]
 Platform = Literal["linux", "darwin", "win32"]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from dshconf.api.overlay import Overlay
 from dshconf.api.results import Comparison, Explanation, Finding, Report, Tools, Why, presenting, shown_once
+from dshconf.base.options import Options
 from dshconf.operations.audit import audit
 from dshconf.operations.check import check
 from dshconf.operations.compose import compose
@@ -18,7 +19,6 @@ from dshconf.operations.diff import compare
 from dshconf.operations.explain import explain
 from dshconf.operations.overlay import Overlays, read_with_overlays
 from dshconf.operations.tools import tools, why
-from dshconf.options import Options
 from dshconf.report.check import report_of
 from dshconf.report.comparison import comparison_of
 from dshconf.report.compose import entries_of
@@ -30,8 +30,8 @@ from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
     from dshconf.api.isolated import IsolatedHome
-    from dshconf.installation.home.stack import Selection
-    from dshconf.snapshots import load
+    from dshconf.home.stack import Selection
+    from dshconf.review.snapshots import load
 
 
 class Profile:

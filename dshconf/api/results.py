@@ -8,10 +8,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Iterator
 
-from dshconf import findings as internal
-from dshconf.errors import DshconfError
+from dshconf.base import findings as internal
+from dshconf.base.errors import DshconfError
+from dshconf.base.options import Options
 from dshconf.operations.session import Session
-from dshconf.options import Options
 from dshconf.report.check import Report as Report
 from dshconf.report.comparison import Comparison as Comparison
 from dshconf.report.diff import Change as Change

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Finding, did_you_mean
+from dshconf.base.messages import msg
+from dshconf.base.rules import AUDIT_RULES
 from dshconf.check.rules import RULES
-from dshconf.errors import refusal
-from dshconf.findings import Finding, did_you_mean
 from dshconf.inspection import Inspection
-from dshconf.messages import msg
-from dshconf.rules import AUDIT_RULES
 from dshconf.syntax.document import split_lines
 
 _IGNORE = re.compile(r"#\s*dshconf:\s*ignore\[([^\]]*)\]")

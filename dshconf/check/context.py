@@ -8,16 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.mounting.model import Mount, Mounted, MountInputs
-from dshconf.analysis.skips import label_of
+from dshconf.base.findings import Finding, Location, Severity
+from dshconf.base.messages import Message, msg
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.rows import Row, children_path
-from dshconf.findings import Finding, Location, Severity
+from dshconf.explain.skips import label_of
+from dshconf.home.stack import Stack
 from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Stack
-from dshconf.installation.packages.installed_packages import InstalledPackage
-from dshconf.messages import Message, msg
+from dshconf.mount.state import Mount, Mounted, MountInputs
+from dshconf.plugins.installed_packages import InstalledPackage
 from dshconf.syntax.document import split_lines
 from dshconf.syntax.values import KeyPath, Mapping, Value, children, dotted, is_mapping, value_at
 

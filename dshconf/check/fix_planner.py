@@ -12,10 +12,13 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, Related, with_further_step
+from dshconf.base.hints import SAFE_FIX, UNSAFE_FIX, Option
+from dshconf.base.messages import Message, listing, msg
 from dshconf.check.accepted import is_ignored
 from dshconf.check.rules import RULES
 from dshconf.check.run import check
-from dshconf.comparison.findings import new_findings
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.file_text import FileText
 from dshconf.editing.plan import Fix, Plan, foresee, to_bytes, to_text
@@ -23,13 +26,10 @@ from dshconf.editing.rows.shared_files import others_after
 from dshconf.editing.rows.targets import is_installed
 from dshconf.editing.text.line_edits import LineEdits
 from dshconf.editing.writes import Write, change_mode, current_bytes
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Related, with_further_step
 from dshconf.fs.entries import read_mode
-from dshconf.hints import SAFE_FIX, UNSAFE_FIX, Option
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Selection
-from dshconf.messages import Message, listing, msg
+from dshconf.review.comparison.new_findings import new_findings
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.repairs import Mend, Repair
 

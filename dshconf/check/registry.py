@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from dshconf.base.messages import Message, joined, msg
+from dshconf.base.rules import AUDIT_RULES
 from dshconf.check.rules import RULES
-from dshconf.messages import Message, joined, msg
-from dshconf.rules import AUDIT_RULES
 
 
 class Group(NamedTuple):

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg
 from dshconf.editing.fixes.context import Fixer
-from dshconf.findings import Finding
-from dshconf.messages import msg
 
 
 class Section(Enum):

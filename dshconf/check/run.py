@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
-from dshconf.analysis.mounting.model import Mount
+from dshconf.base.findings import RANK, Finding, Location, Related
+from dshconf.base.messages import msg
 from dshconf.check.accepted import accepts
 from dshconf.check.context import CheckContext, Packer
 from dshconf.check.rules import MODULES, RULES
-from dshconf.findings import RANK, Finding, Location, Related
 from dshconf.inspection import Inspection
-from dshconf.messages import msg
+from dshconf.mount.state import Mount
 
 _MOST_RELATED = 40
 

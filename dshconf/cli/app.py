@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from dshconf.base.messages import say
 from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS, MODULES, TITLES
-from dshconf.messages import say
 
 
 def _root(

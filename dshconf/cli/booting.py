@@ -7,6 +7,7 @@ import sys
 from functools import partial
 from typing import Annotated, NoReturn
 
+from dshconf.base.messages import msg, say
 from dshconf.cli.options import (
     TRIAL_OPTIONS,
     FormatOption,
@@ -19,7 +20,6 @@ from dshconf.cli.options import (
 )
 from dshconf.cli.progress import watch_trials
 from dshconf.cli.run import Run
-from dshconf.messages import msg, say
 from dshconf.syntax.limits import BOOT_SECONDS
 
 

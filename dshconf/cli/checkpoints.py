@@ -3,6 +3,7 @@
 import sys
 from typing import Annotated, Literal
 
+from dshconf.base.messages import msg, say
 from dshconf.cli.options import (
     FORMAT,
     DryRunOption,
@@ -15,7 +16,6 @@ from dshconf.cli.options import (
     with_run,
 )
 from dshconf.cli.run import Run
-from dshconf.messages import msg, say
 from dshconf.operations.edit import Written
 from dshconf.syntax.limits import BOOT_SECONDS
 

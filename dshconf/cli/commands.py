@@ -3,7 +3,7 @@
 A command is the function or Typer app `NAME_command` in the module that MODULES names, by default that of its job.
 """
 
-from dshconf.messages import say
+from dshconf.base.messages import say
 
 TITLES = {
     "inspecting": say("Find out why a tool is missing"),

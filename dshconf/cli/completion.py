@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import typer
 
-from dshconf.errors import DshconfError
+from dshconf.base.errors import DshconfError
+from dshconf.base.options import Options
 from dshconf.operations.completion import known_names
 from dshconf.operations.session import Session
-from dshconf.options import Options
 
 _KINDS = {name: name for name in ("profile", "source", "row", "preset", "tool")}
 _KINDS |= {"old": "profile", "new": "profile", "expect": "tool"}

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
+from dshconf.base.errors import refusal
+from dshconf.base.messages import msg, say
 from dshconf.cli.options import (
     DryRunOption,
     ForceOption,
@@ -14,8 +16,6 @@ from dshconf.cli.options import (
     with_run,
 )
 from dshconf.cli.run import Run
-from dshconf.errors import refusal
-from dshconf.messages import msg, say
 from dshconf.operations.edit import RowEdit, history, set_value, switch, undo, unset
 
 RowArgument = Annotated[str, argument("ROW", say("A row's id, as `explain` lists it."))]

@@ -6,6 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import exit_status
+from dshconf.base.hints import Command, Option
+from dshconf.base.messages import msg, say
 from dshconf.cli.options import (
     FORMAT,
     TRIAL_OPTIONS,
@@ -19,10 +23,6 @@ from dshconf.cli.options import (
     with_run,
 )
 from dshconf.cli.run import Run
-from dshconf.errors import refusal
-from dshconf.findings import exit_status
-from dshconf.hints import Command, Option
-from dshconf.messages import msg, say
 from dshconf.syntax.limits import BOOT_SECONDS, CATALOG_SECONDS
 
 

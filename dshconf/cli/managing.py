@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 import typer
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import advice
+from dshconf.base.hints import Command
+from dshconf.base.messages import msg, say
 from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, argument, option, with_run
 from dshconf.cli.run import Run
-from dshconf.errors import refusal
-from dshconf.findings import advice
-from dshconf.hints import Command
-from dshconf.messages import msg, say
 from dshconf.operations.edit import bundle
 
 

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from dshconf.base.errors import refusal
+from dshconf.base.messages import msg, say
 from dshconf.cli.options import (
     DryRunOption,
     ForceOption,
@@ -15,8 +17,6 @@ from dshconf.cli.options import (
     with_run,
 )
 from dshconf.cli.run import Run
-from dshconf.errors import refusal
-from dshconf.messages import msg, say
 from dshconf.operations import named_edits as edits
 from dshconf.operations.named_edits import Destination, edit_by_name
 from dshconf.syntax.values import Mapping

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal, get_args
 
 import typer
 
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.messages import msg, say
+from dshconf.base.options import Options
 from dshconf.cli.run import Run
-from dshconf.errors import DshconfError, refusal
-from dshconf.messages import msg, say
 from dshconf.operations.session import as_refusal
 from dshconf.operations.stop_signals import is_closed_pipe
-from dshconf.options import Options
 
 
 def argument(metavar: str, help: str) -> Any:

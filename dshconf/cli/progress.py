@@ -8,14 +8,14 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
-from dshconf.findings import Finding, notice
-from dshconf.messages import joined, listing, msg, say
+from dshconf.base.findings import Finding, notice
+from dshconf.base.messages import joined, listing, msg, say
 from dshconf.report.terminal import Line, inert, shorten, text_of
 
 if TYPE_CHECKING:
+    from dshconf.boot.probe import Progress
     from dshconf.report.presenter import Presenter
-    from dshconf.running.bisect.trials import TrialProgress, Watch
-    from dshconf.running.live.probe import Progress
+    from dshconf.rescue.bisect.trials import TrialProgress, Watch
 
 
 def _status(text: str = "") -> None:

@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import exit_status
+from dshconf.base.messages import msg, say
 from dshconf.cli.options import (
     FORMAT,
     FormatOption,
@@ -17,9 +20,6 @@ from dshconf.cli.options import (
     with_run,
 )
 from dshconf.cli.run import Run
-from dshconf.errors import refusal
-from dshconf.findings import exit_status
-from dshconf.messages import msg, say
 from dshconf.syntax.limits import BOOT_SECONDS
 
 

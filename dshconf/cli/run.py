@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
-from dshconf.errors import refusal
-from dshconf.findings import Finding
-from dshconf.messages import EMPTY, Message, msg, say
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Finding
+from dshconf.base.messages import EMPTY, Message, msg, say
+from dshconf.base.options import Options
 from dshconf.operations.session import Result, Session
-from dshconf.options import Options
 from dshconf.report.encoding import encode
 from dshconf.report.folding import notices_text
 from dshconf.report.presenter import Presenter

@@ -3,6 +3,9 @@
 from functools import partial
 from typing import Annotated
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import exit_status
+from dshconf.base.messages import msg, say
 from dshconf.cli.options import (
     DryRunOption,
     FormatOption,
@@ -14,9 +17,6 @@ from dshconf.cli.options import (
     with_run,
 )
 from dshconf.cli.run import Run
-from dshconf.errors import refusal
-from dshconf.findings import exit_status
-from dshconf.messages import msg, say
 from dshconf.syntax.limits import BOOT_SECONDS
 
 

@@ -6,13 +6,13 @@ import json
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Location
+from dshconf.base.messages import msg
 from dshconf.composition.layers import TELEMETRY_ROW, Layer
 from dshconf.composition.origins import Origins
 from dshconf.composition.patches import PatchRules, nested_rows
 from dshconf.composition.trace import Event, Inserted, Patch, Replaced, Skipped
-from dshconf.errors import refusal
-from dshconf.findings import Location
-from dshconf.messages import msg
 from dshconf.syntax import limits
 from dshconf.syntax.values import (
     ABSENT,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from dshconf.findings import Finding, Location
+from dshconf.base.findings import Finding, Location
 from dshconf.syntax.document import Document
 from dshconf.syntax.values import Value
 

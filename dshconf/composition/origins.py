@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dshconf.findings import Location
+from dshconf.base.findings import Location
 from dshconf.syntax.document import LineTable
 from dshconf.syntax.values import Value
 

@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Location, did_you_mean
+from dshconf.base.hints import Option
+from dshconf.base.messages import listing, msg
 from dshconf.composition.apply import Composition
-from dshconf.errors import refusal
-from dshconf.findings import Location, did_you_mean
-from dshconf.hints import Option
-from dshconf.messages import listing, msg
 from dshconf.syntax.values import KeyPath, Mapping, Value, as_text, truthy, value_at
 
 GROUP_PLUGINS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from dshconf.base.findings import Location
 from dshconf.composition.layers import Layer
-from dshconf.findings import Location
 from dshconf.syntax.values import Mapping, Value
 
 SkipReason = Literal["no-id", "unknown-id", "name-mismatch", "unknown-group", "not-a-group"]

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from dshconf.comparison.compare import Impact, compare
-from dshconf.comparison.widening import Widening, key_of
+from dshconf.base.findings import Finding, Location, Related
+from dshconf.base.hints import Option
+from dshconf.base.messages import EMPTY, Message, msg
 from dshconf.composition.layers import TELEMETRY_ROW
-from dshconf.findings import Finding, Location, Related
-from dshconf.hints import Option
 from dshconf.inspection import Inspection
-from dshconf.messages import EMPTY, Message, msg
+from dshconf.review.comparison.compare import Impact, compare
+from dshconf.review.comparison.widening import Widening, key_of
 from dshconf.syntax.values import ABSENT, value_at
 
 Sides: TypeAlias = tuple[Inspection, Inspection]  # one profile, before and after a write

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dshconf.analysis.rebase import outline
+from dshconf.base.findings import Location
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import Base
-from dshconf.findings import Location
+from dshconf.editing.rebase import outline
 from dshconf.inspection import Inspection
 from dshconf.syntax.values import ABSENT, Value, value_at
 

@@ -9,15 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.diff import TreeChange, diff
-from dshconf.comparison.effects import Effect, effect
+from dshconf.base.findings import Finding
+from dshconf.base.messages import Message
+from dshconf.composition.diff import TreeChange, diff
 from dshconf.editing.writes import Write, merged
-from dshconf.findings import Finding
+from dshconf.home.patch_files import PatchReader
+from dshconf.home.stack import Selection, file_layer, load_stack
 from dshconf.inspection import Inspection
-from dshconf.installation.files import Texts
-from dshconf.installation.home.patch_files import PatchReader
-from dshconf.installation.home.stack import Selection, file_layer, load_stack
-from dshconf.messages import Message
+from dshconf.review.comparison.effects import Effect, effect
+from dshconf.runtime.files import Texts
 from dshconf.syntax.document import decode
 from dshconf.syntax.values import Value
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dshconf.base.errors import refusal
+from dshconf.base.messages import msg
 from dshconf.editing.text.splices import Splicer
-from dshconf.errors import refusal
-from dshconf.installation.policy import FORMAT, Policy
-from dshconf.messages import msg
+from dshconf.review.audit.policy_file import FORMAT, Policy
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Mapping, same

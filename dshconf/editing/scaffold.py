@@ -7,13 +7,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from dshconf.base.errors import refusal
+from dshconf.base.messages import msg
 from dshconf.editing.writes import Write, current_bytes
-from dshconf.errors import refusal
 from dshconf.fs.atomic import create
-from dshconf.installation.home.profiles import PATCH_FILE
-from dshconf.installation.home.stack import Selection
-from dshconf.installation.runtime.runtime import Runtime
-from dshconf.messages import msg
+from dshconf.home.profiles import PATCH_FILE
+from dshconf.home.stack import Selection
+from dshconf.runtime.installation import Runtime
 
 _STARTER_PATCH = b"# This profile's own patches. dsh applies them after its bundles.\n[]\n"
 _PNPM_SETTINGS = b"packages:\n  - .\n\nnodeLinker: hoisted\nautoInstallPeers: false\n"

@@ -8,16 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.audit.literal_secrets import secret_paths
-from dshconf.analysis.secrets.masking import Secrets
+from dshconf.base.findings import Finding, Location, Related, notice
+from dshconf.base.messages import msg
 from dshconf.composition.layers import Layer
 from dshconf.editing.plan import Plan
 from dshconf.editing.writes import Write
-from dshconf.findings import Finding, Location, Related, notice
 from dshconf.fs.entries import read_mode
 from dshconf.fs.privacy import no_more_open
 from dshconf.inspection import Inspection
-from dshconf.messages import msg
+from dshconf.review.audit.literal_secrets import secret_paths
+from dshconf.secrets.masking import Secrets
 from dshconf.syntax.document import Document
 from dshconf.syntax.values import ABSENT, Value, dotted, leaves, same, value_at
 

@@ -5,25 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Finding, Location, notice
+from dshconf.base.hints import FORCE, Command, Option
+from dshconf.base.messages import msg
+from dshconf.editing.mcp.secrets import moved_secrets, names_in_patches, stored_values, write_adding, write_removing
 from dshconf.editing.plan import Plan, foresee
-from dshconf.editing.rows.mcp_secrets import (
-    moved_secrets,
-    names_in_patches,
-    stored_values,
-    write_adding,
-    write_removing,
-)
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.store.history import History, Record, undone
 from dshconf.editing.writes import Write, current_bytes, reading
-from dshconf.errors import refusal
-from dshconf.findings import Finding, Location, notice
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.steps import Chmod, Move, Outlook, Step, Swap
-from dshconf.hints import FORCE, Command, Option
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Selection
-from dshconf.messages import msg
 
 
 def plan_undo(selection: Selection, number: int | None = None, *, force: bool = False) -> Plan:

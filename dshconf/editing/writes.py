@@ -8,14 +8,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dshconf import rules
-from dshconf.errors import refusal
-from dshconf.findings import Location
+from dshconf.base import rules
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Location
+from dshconf.base.messages import msg
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link, resolved
 from dshconf.fs.steps import Chmod, Move, Step, Swap
-from dshconf.installation.files import cannot_read, read_bytes
-from dshconf.messages import msg
+from dshconf.runtime.files import cannot_read, read_bytes
 from dshconf.syntax.document import UnreadableError
 
 

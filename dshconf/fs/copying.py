@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.errors import reason_of
-from dshconf.findings import Finding, Tell, notice
+from dshconf.base.errors import reason_of
+from dshconf.base.findings import Finding, Tell, notice
+from dshconf.base.messages import EMPTY, Message, msg, verbatim
 from dshconf.fs.folders import copy_file, extended, is_link, link_file, link_folder, make_junction, plain, real_path
-from dshconf.messages import EMPTY, Message, msg, verbatim
 
 MODULES = "node_modules"
 _MOST_NAMED = 5

@@ -10,10 +10,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf.errors import refusal
-from dshconf.findings import Location, Tell, notice
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Location, Tell, notice
+from dshconf.base.messages import msg
 from dshconf.fs.atomic import create, has_ended, patiently
-from dshconf.messages import msg
 
 WAIT_SECONDS = 30.0
 _QUIET_SECONDS = 1.0

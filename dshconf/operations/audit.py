@@ -6,17 +6,17 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.audit import run as analysis
-from dshconf.analysis.audit.model import TOPICS, Fact, Topic
-from dshconf.analysis.mounting.model import Mount
-from dshconf.errors import refusal
-from dshconf.findings import Finding, notice
-from dshconf.hints import Command, Option
-from dshconf.installation.policy import STRICT, Policy, read_policy, strict_policy_file
-from dshconf.messages import Message, msg, plural
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Finding, notice
+from dshconf.base.hints import Command, Option
+from dshconf.base.messages import Message, msg, plural
+from dshconf.base.results import NOT_IN_JSON, result
+from dshconf.mount.state import Mount
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.results import NOT_IN_JSON, result
+from dshconf.review.audit import run as analysis
+from dshconf.review.audit.model import TOPICS, Fact, Topic
+from dshconf.review.audit.policy_file import STRICT, Policy, read_policy, strict_policy_file
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
@@ -48,9 +48,9 @@ def accept_findings(
     session: Session, profile: Profile, policy: str | None, live: bool, timeout: float, output: str, *, force: bool
 ) -> Audited:
     """Write a policy that demands what `policy` does and accepts today's findings, and audit the profile with it."""
-    from dshconf.analysis.audit.acceptances import exact_acceptance
     from dshconf.editing.policy_text import extended_policy_text, new_policy_text
     from dshconf.fs.atomic import create, write_file
+    from dshconf.review.audit.acceptances import exact_acceptance
 
     file = session.machine.expand(output)
     hint = msg(

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import threading
 
-from dshconf.analysis.mounting.boot_report import Boot
-from dshconf.errors import DshconfError
+from dshconf.base.errors import DshconfError
+from dshconf.base.messages import joined, listing, msg
+from dshconf.boot.earlier_boots.last_boot import remember_boot
 from dshconf.fs.stamps import read_stamp
+from dshconf.home.stack import Stack
 from dshconf.inspection import Inspection
-from dshconf.installation.files import is_packed_name
-from dshconf.installation.home.stack import Stack
-from dshconf.memory.last_boot import remember_boot
-from dshconf.messages import joined, listing, msg
+from dshconf.mount.boot_report import Boot
 from dshconf.operations.session import Session, as_refusal
+from dshconf.runtime.files import is_packed_name
 
 
 class Watcher:
@@ -40,7 +40,7 @@ class BackgroundProbe:
     """One contained boot in a thread. The interface polls `progress` and `result`, so the thread never calls it."""
 
     def __init__(self, inspection: Inspection) -> None:
-        from dshconf.running.live.probe import check_platform
+        from dshconf.boot.probe import check_platform
 
         check_platform(inspection.bootable())
         self.progress = msg("booting")
@@ -51,7 +51,7 @@ class BackgroundProbe:
 
     def remember(self, session: Session, boot: Boot) -> None:
         """Store the result as the profile's last boot."""
-        from dshconf.analysis.mounting.observed import with_boot
+        from dshconf.mount.observed import with_boot
 
         remember_boot(with_boot(self._inspection.mount, boot), session.secrets)
 
@@ -60,7 +60,7 @@ class BackgroundProbe:
         self._thread.join()
 
     def _run(self, stack: Stack) -> None:
-        from dshconf.running.live.probe import Progress, probe
+        from dshconf.boot.probe import Progress, probe
 
         def tick(progress: Progress) -> None:
             if self._cancelled:

@@ -7,16 +7,16 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import NamedTuple
 
-from dshconf.analysis.secrets.names import is_secret_place
-from dshconf.analysis.tools import choose_preset
-from dshconf.comparison.allowance import Allowance
-from dshconf.errors import refusal
+from dshconf.base.errors import refusal
+from dshconf.base.messages import msg
 from dshconf.inspection import Inspection
-from dshconf.messages import msg
+from dshconf.mount.tools import choose_preset
 from dshconf.operations.session import Session, operation
-from dshconf.running.bisect import run
-from dshconf.running.bisect.trials import Goal, Trials, Watch
-from dshconf.running.partial.readable_parts import ReadableParts, readable_parts
+from dshconf.rescue.bisect import run
+from dshconf.rescue.bisect.trials import Goal, Trials, Watch
+from dshconf.rescue.partial.readable_parts import ReadableParts, readable_parts
+from dshconf.review.comparison.allowance import Allowance
+from dshconf.secrets.names import is_secret_place
 from dshconf.syntax.values import leaves
 
 WatchTrials = Callable[[], AbstractContextManager[Watch]]  # is entered around the trial boots

@@ -7,33 +7,33 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from dshconf.analysis.audit.run import audit
-from dshconf.analysis.diff import TreeChange, diff
-from dshconf.analysis.explain import ExplainedRow, RowKey, explain_rows, row_key
-from dshconf.analysis.mounting.blockers import preset_blockers
-from dshconf.analysis.mounting.boot_report import Boot
-from dshconf.analysis.mounting.model import Mount
-from dshconf.analysis.mounting.root_causes import Tracer
-from dshconf.analysis.mounting.unverified import Unverified, doubt, unverified
-from dshconf.analysis.skills import FoundSkill, readers, skills
-from dshconf.analysis.tools import Surface, choose_preset, surfaces
-from dshconf.comparison.findings import new_findings
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, Location
+from dshconf.composition.diff import TreeChange, diff
 from dshconf.composition.rows import Row, own_data
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location
+from dshconf.explain.rows import ExplainedRow, RowKey, explain_rows, row_key
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.files import is_packed_name
-from dshconf.installation.home.stack import Selection
-from dshconf.installation.runtime.roles import PREFIX
+from dshconf.mount.blockers import preset_blockers
+from dshconf.mount.boot_report import Boot
+from dshconf.mount.root_causes import Tracer
+from dshconf.mount.skills import FoundSkill, readers, skills
+from dshconf.mount.state import Mount
+from dshconf.mount.tools import Surface, choose_preset, surfaces
+from dshconf.mount.unverified import Unverified, doubt, unverified
 from dshconf.operations.check import judge, with_fixes
 from dshconf.operations.mounting import last_boot_hints
 from dshconf.operations.plugins import PluginList, plugins_of
 from dshconf.operations.session import Session
 from dshconf.operations.tools import answer_why
+from dshconf.review.audit.run import audit
+from dshconf.review.comparison.new_findings import new_findings
+from dshconf.runtime.files import is_packed_name
+from dshconf.runtime.roles import PREFIX
 from dshconf.syntax.values import is_js
 
 if TYPE_CHECKING:
-    from dshconf.analysis.why.answer import Answer
+    from dshconf.explain.why.answer import Answer
 
 
 def _load(session: Session, profile: str) -> Inspection:
@@ -97,7 +97,7 @@ class ProfileView:
     def mount(self) -> Mount:
         if self.boot is None:
             return self.inspection.mount
-        from dshconf.analysis.mounting.observed import with_boot
+        from dshconf.mount.observed import with_boot
 
         return with_boot(self.inspection.mount, self.boot)
 

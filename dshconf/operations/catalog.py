@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dshconf.findings import notice
-from dshconf.installation.runtime.catalog import cached_file, load_catalog
-from dshconf.installation.runtime.runtime import keep_knowledge
-from dshconf.messages import listing, msg
+from dshconf.base.findings import notice
+from dshconf.base.messages import listing, msg
+from dshconf.base.results import UNMASKED, result
+from dshconf.boot.measure.boot_probes import measure_boots
+from dshconf.boot.measure.build_catalog import check_replaceable, save_catalog, survey
 from dshconf.operations.session import Session, operation
-from dshconf.results import UNMASKED, result
-from dshconf.running.measure.boot_probes import measure_boots
-from dshconf.running.measure.build_catalog import check_replaceable, save_catalog, survey
+from dshconf.runtime.catalog import cached_file, load_catalog
+from dshconf.runtime.installation import keep_knowledge
 
 # Is called with the version before a build, and gives the function that takes the plugins done and their total.
 WatchBuild = Callable[[str], Callable[[int, int], None] | None]

@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from dshconf.analysis.mounting.model import Mount
-from dshconf.analysis.mounting.unverified import Unverified, unverified
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, passes
+from dshconf.base.results import INLINE, result
 from dshconf.check.accepted import accepts, check_ignored, is_ignored
 from dshconf.check.run import review
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, passes
 from dshconf.inspection import Inspection
+from dshconf.mount.state import Mount
+from dshconf.mount.unverified import Unverified, unverified
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.results import INLINE, result
 
 if TYPE_CHECKING:
     from dshconf.editing.consent import Agrees
@@ -55,7 +55,7 @@ def judge(inspection: Inspection, mount: Mount | None = None, ignore: Collection
 
 
 def _pack(inspection: Inspection, folder: Path, files: list[str]) -> set[str]:
-    from dshconf.running.install.pnpm import packed_files
+    from dshconf.boot.install.pnpm import packed_files
 
     return packed_files(inspection.stack, folder, files)
 
@@ -77,10 +77,10 @@ def check(session: Session, profile: Profile, live: bool, timeout: float, ignore
 
 def _check_live(session: Session, inspection: Inspection, timeout: float, ignore: Collection[str]) -> Checked:
     """Judge a boot. If all passes, with a turn, its state becomes the last good one."""
-    from dshconf.analysis.tools import choose_preset
-    from dshconf.checkpoints.capture import capture
+    from dshconf.mount.tools import choose_preset
     from dshconf.operations.last_good import is_plain, record_trial
     from dshconf.operations.verify import disagreement
+    from dshconf.rescue.checkpoints.capture import capture
 
     selection, state = inspection.stack.selection, None
     with contextlib.suppress(DshconfError):

@@ -7,28 +7,28 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from dshconf.checkpoints.capture import Capture
-from dshconf.checkpoints.changes import Changes
-from dshconf.checkpoints.records import Checkpoint
-from dshconf.checkpoints.state import MANIFEST, inspect_at
-from dshconf.checkpoints.store import Listed, Store, check_name
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding, notice
+from dshconf.base.hints import Command
+from dshconf.base.messages import listing, msg
+from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, Key, result
 from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, notice
-from dshconf.hints import Command
+from dshconf.home.profiles import LOCK_FILE, PNPM_SETTINGS, SETTINGS_FILE
+from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
-from dshconf.installation.files import Texts
-from dshconf.installation.home.profiles import LOCK_FILE, PNPM_SETTINGS, SETTINGS_FILE
-from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.messages import listing, msg
 from dshconf.operations.diff import Compared, compare_sides
 from dshconf.operations.edit import Written, write
 from dshconf.operations.last_good import find_checkpoint, omissions, snapshot_of, store_of
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.results import INLINE, NOT_IN_JSON, UNMASKED, Key, result
-from dshconf.snapshots.summary_diff import AspectChange
+from dshconf.rescue.checkpoints.capture import Capture
+from dshconf.rescue.checkpoints.changes import Changes
+from dshconf.rescue.checkpoints.records import Checkpoint
+from dshconf.rescue.checkpoints.state import MANIFEST, inspect_at
+from dshconf.rescue.checkpoints.store import Listed, Store, check_name
+from dshconf.review.snapshots.summary_diff import AspectChange
+from dshconf.runtime.files import Texts
 
 _OF_FILES = ("package", "code", "file")  # a state knows these better than its snapshot does
 
@@ -161,8 +161,8 @@ def diff_since(session: Session, profile: Profile, word: str) -> Since:
 
 
 def changes_since(session: Session, profile: Profile, word: str) -> Since:
-    from dshconf.snapshots.files import parse_snapshot
-    from dshconf.snapshots.load import read_record
+    from dshconf.review.snapshots.files import parse_snapshot
+    from dshconf.review.snapshots.load import read_record
 
     found, today = open_checkpoint(session, profile, word)
     selection, since = today.stack.selection, Changes(today, found.state)
@@ -218,9 +218,9 @@ def restore(
     session: Session, profile: str, word: str, consent: Callable[[Written], bool] | None, *, dry_run: bool = False
 ) -> Written:
     """Write a checkpoint's files back. With `consent`, only once it has agreed to the preview, and exactly that."""
-    from dshconf.analysis.unset_variables import unset_variables
-    from dshconf.checkpoints.restore import plan_restore
     from dshconf.editing.store.transaction import commit
+    from dshconf.mount.unset_variables import unset_variables
+    from dshconf.rescue.checkpoints.restore import plan_restore
 
     def planner(_: Selection) -> Plan:
         found, today = open_checkpoint(session, profile, word)

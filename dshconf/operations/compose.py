@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Finding, notice
+from dshconf.base.messages import msg, plural
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import TELEMETRY_ROW, TELEMETRY_SWITCH
 from dshconf.composition.rows import Row
-from dshconf.errors import refusal
-from dshconf.findings import Finding, notice
+from dshconf.home.stack import Stack
 from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Stack
-from dshconf.messages import msg, plural
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.syntax.values import JS_KEY, is_js, leaves, value_at
 
 if TYPE_CHECKING:
-    from dshconf.analysis.mounting.model import Mount
+    from dshconf.mount.state import Mount
 
 
 class Composed(NamedTuple):
@@ -40,7 +40,7 @@ def layers(session: Session, profile: Profile) -> Stack:
 @operation
 def compose(session: Session, profile: Profile, *, effective: bool = False) -> Composed:
     """Compose a profile as dsh's dump does, or with `effective` as a boot would mount it."""
-    from dshconf.analysis.skips import dump_warnings, skipped_events
+    from dshconf.explain.skips import dump_warnings, skipped_events
 
     inspection = session.inspect(profile).strict()
     stack = inspection.stack
@@ -51,7 +51,7 @@ def compose(session: Session, profile: Profile, *, effective: bool = False) -> C
     warnings = [*stack.skipped, *(dump_warnings(composition, inspection.rows) if skipped_events(composition) else ())]
     session.note(*warnings, *stack.notices)
     if effective:
-        from dshconf.analysis.effective_rows import mounted_rows
+        from dshconf.mount.effective_rows import mounted_rows
 
         mount = inspection.mount
         rows = tuple(mounted_rows(row for row in mount.rows if row.parent is None and row.composition is composition))
@@ -69,8 +69,8 @@ def compose(session: Session, profile: Profile, *, effective: bool = False) -> C
 
 
 def _effective_notices(mount: Mount, rows: tuple[Row, ...]) -> Iterator[Finding]:
-    from dshconf.analysis.effective_rows import effective_data
-    from dshconf.analysis.expressions.decide import expressions_in
+    from dshconf.mount.effective_rows import effective_data
+    from dshconf.mount.expressions.decide import expressions_in
 
     yield from (m.stop.finding() for m in mount.rows.values() if m.stop and m.stop.rule.in_composition)
     entries = [effective_data(row, mount, lambda decision, *_: decision.value) for row in rows]

@@ -6,29 +6,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from dshconf.analysis.diff import TreeChange
-from dshconf.analysis.diff import diff as diff_rows
-from dshconf.analysis.mounting.model import Mount
-from dshconf.analysis.saved_changes import with_saved_settings
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, notice
-from dshconf.hints import ADD_LIVE, Command, Option
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding, notice
+from dshconf.base.hints import ADD_LIVE, Command, Option
+from dshconf.base.messages import listing, msg
+from dshconf.composition.diff import TreeChange
+from dshconf.composition.diff import diff as diff_rows
 from dshconf.inspection import Inspection
-from dshconf.messages import listing, msg
+from dshconf.mount.state import Mount
 from dshconf.operations.mounting import judged, mount_of
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.operations.snapshot import named_snapshot, record_profile, register
-from dshconf.snapshots.former_fingerprints import aligned
-from dshconf.snapshots.hidden_changes import is_beyond_comparing, is_only_hidden, with_known_texts, with_slow_digests
-from dshconf.snapshots.other_files import other_files
-from dshconf.snapshots.summary import summarize
-from dshconf.snapshots.summary_diff import AspectChange, diff_summaries, not_compared
+from dshconf.review.saved_changes import with_saved_settings
+from dshconf.review.snapshots.former_fingerprints import aligned
+from dshconf.review.snapshots.hidden_changes import (
+    is_beyond_comparing,
+    is_only_hidden,
+    with_known_texts,
+    with_slow_digests,
+)
+from dshconf.review.snapshots.reached_files import other_files
+from dshconf.review.snapshots.summary import summarize
+from dshconf.review.snapshots.summary_diff import AspectChange, diff_summaries, not_compared
 from dshconf.syntax.limits import BOOT_SECONDS
 from dshconf.syntax.values import Value, dotted, same, value_at
 
 if TYPE_CHECKING:
-    from dshconf.snapshots.load import LoadedSnapshot
-    from dshconf.snapshots.record import Recording
+    from dshconf.review.snapshots.load import LoadedSnapshot
+    from dshconf.review.snapshots.record import Recording
 
 _TAKE_AGAIN = msg("take it again with `{command}`", command=Command("snapshot"))
 
@@ -127,7 +132,7 @@ def _of_snapshots(
     session: Session, before: LoadedSnapshot, after: LoadedSnapshot, recording: Recording | None, *, is_live: bool
 ) -> Compared:
     """`recording` is that of the side which is a profile, if there is one."""
-    from dshconf.snapshots.load import read_record
+    from dshconf.review.snapshots.load import read_record
 
     old, new = before.summary, after.summary
     if (old.format == 1) != (new.format == 1):
@@ -189,8 +194,8 @@ def _settled_by_the_profile(
 
 def _rows_now(session: Session, like: LoadedSnapshot) -> dict[str, Value]:
     """Return the rows of a snapshot's profile by address, hidden as that snapshot hides them."""
-    from dshconf.snapshots.load import read_record
-    from dshconf.snapshots.record import Recording
+    from dshconf.review.snapshots.load import read_record
+    from dshconf.review.snapshots.record import Recording
 
     selection = replace(session.selection(like.profile), platform=like.summary.platform)
     record = aligned(Recording.of(selection, like).record(), like.record)
@@ -201,7 +206,7 @@ def _recorded_like(
     session: Session, side: Profile | LoadedSnapshot, other: LoadedSnapshot, seconds: float | None
 ) -> tuple[LoadedSnapshot, Recording | None]:
     """A profile is recorded for the other side's platform and variables. The recording leads back to its files."""
-    from dshconf.snapshots.load import read_record
+    from dshconf.review.snapshots.load import read_record
 
     if not isinstance(side, str | Inspection):
         return side, None

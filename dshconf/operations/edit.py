@@ -7,18 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding
+from dshconf.base.results import UNMASKED, result
 from dshconf.editing.plan import Plan
 from dshconf.editing.store.history import History, Record, undone
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding
-from dshconf.installation.home.stack import Selection
+from dshconf.home.stack import Selection
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.results import UNMASKED, result
 from dshconf.syntax.values import ABSENT, Value
 
 if TYPE_CHECKING:
-    from dshconf.analysis.explain import RowKey
     from dshconf.editing.text.keys import Spellings
+    from dshconf.explain.rows import RowKey
 
 
 class Written(NamedTuple):

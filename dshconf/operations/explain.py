@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dshconf.analysis import explain as analysis
-from dshconf.analysis.expressions.decide import Decider, expressions_in
-from dshconf.analysis.switches import RowState, row_states
+from dshconf.base.errors import refusal
+from dshconf.base.messages import Message, msg
 from dshconf.composition.rows import Row
-from dshconf.errors import refusal
-from dshconf.messages import Message, msg
+from dshconf.explain import rows as analysis
+from dshconf.mount.expressions.decide import Decider, expressions_in
+from dshconf.mount.switches import RowState, row_states
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.operations.snapshot import named_snapshot
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from dshconf import rules
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, advice, notice
-from dshconf.hints import Command, Option
+from dshconf.base import rules
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, Location, advice, notice
+from dshconf.base.hints import Command, Option
+from dshconf.base.messages import Message, listing, msg, plural
+from dshconf.home.stack import Stack
+from dshconf.home.stored_data import corrupt_session_logs
 from dshconf.inspection import Inspection
-from dshconf.installation.files import list_dir
-from dshconf.installation.home.stack import Stack
-from dshconf.installation.home.stored_data import corrupt_session_logs
-from dshconf.installation.runtime import roles
-from dshconf.messages import Message, listing, msg, plural
-from dshconf.running.launch.plan import LaunchPlan
+from dshconf.rescue.launch.plan import LaunchPlan
+from dshconf.runtime import roles
+from dshconf.runtime.files import list_dir
 from dshconf.syntax.values import value_at
 
 _MOST_CAUSES = 3
@@ -34,8 +34,8 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
     """Return the findings that explain a failed launch. They are predictions, which is why dsh got to try first."""
     from dshconf.operations.check import judge
     from dshconf.operations.mounting import mount_notices
-    from dshconf.running.launch.exit_status import died_starting
-    from dshconf.running.partial.pieces import split
+    from dshconf.rescue.launch.exit_status import died_starting
+    from dshconf.rescue.partial.pieces import split
 
     stack, notes = plan.stack, []
     if plan.shadow and plan.shares_data and not home.exists():  # it stays if its data could not be moved

@@ -8,23 +8,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dshconf.checkpoints.capture import Capture
-from dshconf.checkpoints.records import Checkpoint, state_id
-from dshconf.checkpoints.state import State, inspect_at
-from dshconf.checkpoints.store import LAST_GOOD, Store
+from dshconf.base.errors import DshconfError, reason_of
+from dshconf.base.findings import Finding, advice, notice
+from dshconf.base.hints import CHECK_LIVE, Command, Option
+from dshconf.base.messages import EMPTY, listing, msg, quoted, verbatim
 from dshconf.editing.scaffold import profile_dir
-from dshconf.errors import DshconfError, reason_of
-from dshconf.findings import Finding, advice, notice
-from dshconf.hints import CHECK_LIVE, Command, Option
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Selection
-from dshconf.installation.runtime.roles import ONE_SHOT_APP, TOOLLESS
-from dshconf.messages import EMPTY, listing, msg, quoted, verbatim
 from dshconf.operations.session import Session
-from dshconf.running.launch.start_signal import FailedRow, Start, StartSignal
+from dshconf.rescue.checkpoints.capture import Capture
+from dshconf.rescue.checkpoints.records import Checkpoint, state_id
+from dshconf.rescue.checkpoints.state import State, inspect_at
+from dshconf.rescue.checkpoints.store import LAST_GOOD, Store
+from dshconf.rescue.launch.start_signal import FailedRow, Start, StartSignal
+from dshconf.runtime.roles import ONE_SHOT_APP, TOOLLESS
 
 if TYPE_CHECKING:
-    from dshconf.analysis.mounting.boot_report import Observation
+    from dshconf.mount.boot_report import Observation
 
 _POLL_SECONDS = 0.1
 _SETTLE_SECONDS = 1.0  # a start that fails just after dsh has called itself ready is no start
@@ -37,7 +37,7 @@ def store_of(selection: Selection) -> Store:
 def find_checkpoint(selection: Selection, word: str) -> Checkpoint:
     found = store_of(selection).find(word)
     if found.state.format == 1:
-        from dshconf.checkpoints.format_1 import sure_part
+        from dshconf.rescue.checkpoints.format_1 import sure_part
 
         return found._replace(state=sure_part(found.state, found.time, selection))
     return found
@@ -61,7 +61,7 @@ def snapshot_of(session: Session, selection: Selection, state: State) -> str | N
     if (known := store_of(selection).stored(state)) and known.snapshot:
         return known.snapshot
     from dshconf.operations.snapshot import record_profile
-    from dshconf.snapshots.files import snapshot_text
+    from dshconf.review.snapshots.files import snapshot_text
 
     quiet = replace(session, on_notices=None)
     try:
@@ -176,8 +176,8 @@ class StartRecorder:
 
 def since_last_good(inspection: Inspection, arguments: Sequence[str]) -> list[Finding]:
     """Say in one line what has changed since the last good state, if there is one, and offer to boot it."""
-    from dshconf.checkpoints.changes import Changes
-    from dshconf.snapshots.summary_diff import what_happened
+    from dshconf.rescue.checkpoints.changes import Changes
+    from dshconf.review.snapshots.summary_diff import what_happened
 
     selection = inspection.stack.selection
     with contextlib.suppress(DshconfError, OSError):

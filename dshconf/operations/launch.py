@@ -7,18 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from dshconf import rules
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import cause_of, notice
+from dshconf.base import rules
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import cause_of, notice
+from dshconf.base.messages import msg
+from dshconf.boot.homes.shadow import clear_stale_shadows
+from dshconf.boot.process.foreground import run_foreground
 from dshconf.inspection import Inspection
-from dshconf.messages import msg
 from dshconf.operations.failed_launch import after_failure, assumed_errors, ways_out
 from dshconf.operations.last_good import StartRecorder, is_plain, not_recorded, since_last_good
 from dshconf.operations.session import Session, operation
-from dshconf.running.homes.shadow import clear_stale_shadows
-from dshconf.running.launch.exit_status import boots, failed_by_itself, was_stopped
-from dshconf.running.launch.plan import LaunchPlan, check_arguments, check_launchable
-from dshconf.running.process.foreground import run_foreground
+from dshconf.rescue.launch.exit_status import boots, failed_by_itself, was_stopped
+from dshconf.rescue.launch.plan import LaunchPlan, check_arguments, check_launchable
 from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def plan_launch(
     elif mode.isolated:
         plan = _isolated_plan(inspection, words, mode, recover=recover)
     elif recover:
-        from dshconf.running.launch.recovery import plan_recovery
+        from dshconf.rescue.launch.recovery import plan_recovery
 
         plan = plan_recovery(inspection, words, stock=mode.stock, unrestricted=mode.unrestricted)
     else:
@@ -112,7 +112,7 @@ def _recorder(session: Session, plan: LaunchPlan) -> StartRecorder | None:
 
 def _earlier_plan(session: Session, profile: str, word: str, arguments: Sequence[str], mode: Mode) -> LaunchPlan:
     from dshconf.operations.checkpoints import open_checkpoint
-    from dshconf.running.launch.earlier_state import plan_earlier_state
+    from dshconf.rescue.launch.checkpoint_plan import plan_earlier_state
 
     if mode.salvage or mode.recover or mode.stock or mode.isolated:
         raise refusal("bad-option", msg("--at boots a checkpoint as it was"), msg("leave out the other way to launch"))
@@ -144,7 +144,7 @@ def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPla
 
 
 def _isolated_plan(full: Inspection, arguments: tuple[str, ...], mode: Mode, *, recover: bool) -> LaunchPlan:
-    from dshconf.running.launch.isolated import plan_isolated
+    from dshconf.rescue.launch.isolated_plan import plan_isolated
 
     try:
         return plan_isolated(full, arguments, recover=recover, stock=mode.stock, unrestricted=mode.unrestricted)
@@ -156,11 +156,11 @@ def _isolated_plan(full: Inspection, arguments: tuple[str, ...], mode: Mode, *, 
 def _salvage_plan(
     session: Session, full: Inspection, arguments: tuple[str, ...], mode: Mode, watching: WatchTrials
 ) -> LaunchPlan:
-    from dshconf.comparison.allowance import Allowance
     from dshconf.operations.bisect import read_parts
-    from dshconf.running.bisect.trials import Goal, Trials
-    from dshconf.running.launch.isolated import plan_isolated_salvage
-    from dshconf.running.launch.salvage import plan_salvage, salvage
+    from dshconf.rescue.bisect.trials import Goal, Trials
+    from dshconf.rescue.launch.isolated_plan import plan_isolated_salvage
+    from dshconf.rescue.launch.salvage import plan_salvage, salvage
+    from dshconf.review.comparison.allowance import Allowance
 
     with_users = session.options.user_layers and not mode.isolated
     wanted = full if with_users else session.inspect(full.stack.profile.name, user_layers=False, thorough=True)

@@ -6,24 +6,24 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from dshconf import rules
-from dshconf.analysis.audit.model import Risk
-from dshconf.analysis.audit.run import audit
-from dshconf.analysis.tools import choose_preset, surface
+from dshconf.base import rules
+from dshconf.base.findings import Finding
+from dshconf.base.results import INLINE, UNMASKED, Key, result
 from dshconf.editing.consent import Agrees
 from dshconf.editing.migration.plan import Answers, Migration, plan_migration
 from dshconf.editing.plan import Plan
-from dshconf.findings import Finding
+from dshconf.home.profiles import SETTINGS_FILE
+from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
-from dshconf.installation.files import Texts
-from dshconf.installation.home.profiles import SETTINGS_FILE
-from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.former import Former
+from dshconf.mount.tools import choose_preset, surface
 from dshconf.operations.check import judge
 from dshconf.operations.edit import Written, carry_out
 from dshconf.operations.session import Session, operation
-from dshconf.results import INLINE, UNMASKED, Key, result
+from dshconf.review.audit.model import Risk
+from dshconf.review.audit.run import audit
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.files import Texts
+from dshconf.runtime.older_versions import Former
 
 Choose = Callable[[Finding, Sequence[str]], str | None]  # asks the user to settle a finding with one of some choices
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 
-from dshconf.analysis.last_boot import boot_hint
-from dshconf.analysis.mounting.model import Mount, Mounted
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, notice
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, notice
+from dshconf.base.messages import listing, msg
+from dshconf.boot.earlier_boots.last_boot import last_boot, remember_boot
+from dshconf.explain.last_boot import boot_hint
 from dshconf.inspection import Inspection
-from dshconf.memory.last_boot import last_boot, remember_boot
-from dshconf.messages import listing, msg
+from dshconf.mount.state import Mount, Mounted
 from dshconf.operations.session import Session
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -30,7 +30,7 @@ def mount_of(
     session.note(*mount_notices(inspection, live=live))
     if not live:
         return inspection.mount
-    from dshconf.running.live.probe import observe
+    from dshconf.boot.probe import observe
 
     session.tell()
     watch = session.watch_boot

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from dshconf import rules
+from dshconf.base import rules
+from dshconf.base.errors import DshconfError
+from dshconf.base.hints import Command, Option
+from dshconf.base.messages import msg
+from dshconf.editing.mcp.clients import ClientServer
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import EditedFile, open_layer
-from dshconf.errors import DshconfError
-from dshconf.hints import Command, Option
-from dshconf.installation.mcp_clients import ClientServer
-from dshconf.messages import msg
 from dshconf.operations.edit import Written, write
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.syntax.values import Mapping
@@ -54,9 +54,9 @@ def preset_remove(name: str) -> Planner:
 
 def tool_switch(action: Literal["enable", "disable"], tool: str, preset: str | None) -> Planner:
     """Plan from today's files. Who owned the tool in an earlier boot is only named, in a refusal."""
-    from dshconf.analysis.why.former_owner import owner_line
+    from dshconf.boot.earlier_boots.tool_owners import former_owner
     from dshconf.editing.rows.tool_switches import plan_tool_off, plan_tool_on
-    from dshconf.memory.tool_owners import former_owner
+    from dshconf.explain.why.former_owner import owner_line
 
     planner = plan_tool_on if action == "enable" else plan_tool_off
 
@@ -85,7 +85,7 @@ def mcp_add(session: Session, name: str, fields: Mapping, *, as_given: bool = Fa
 
 def mcp_import(session: Session, file: str, client: str | None = None) -> Planner:
     """Add the servers of another client's file. `client` names its form; by default the file itself tells."""
-    from dshconf.installation.mcp_files import read_servers
+    from dshconf.editing.mcp.files import read_servers
 
     servers, notices = read_servers(session.machine.expand(file), session.machine, client)
     planner = _adding(session, servers, "import", False)
@@ -98,13 +98,13 @@ def mcp_import(session: Session, file: str, client: str | None = None) -> Planne
 
 
 def _adding(session: Session, servers: list[ClientServer], verb: str, as_given: bool) -> Planner:
-    from dshconf.editing.rows.mcp_servers import plan_servers
+    from dshconf.editing.mcp.servers import plan_servers
 
     session.secrets.learn([server.fields for server in servers])
     return lambda target, force: plan_servers(target, servers, verb, as_given=as_given, force=force)
 
 
 def mcp_remove(name: str) -> Planner:
-    from dshconf.editing.rows.mcp_servers import plan_server_removal
+    from dshconf.editing.mcp.servers import plan_server_removal
 
     return lambda target, force: plan_server_removal(target, name, force=force)

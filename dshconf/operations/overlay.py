@@ -7,18 +7,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 
+from dshconf.base.errors import refusal
+from dshconf.base.messages import msg
 from dshconf.composition.patches import file_url
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert
 from dshconf.editing.rows.targets import EditedFile
-from dshconf.errors import refusal
+from dshconf.fs.machine import Machine
+from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
-from dshconf.installation.files import Texts
-from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.installation.machine import Machine
-from dshconf.messages import msg
 from dshconf.operations.named_edits import Planner
 from dshconf.operations.session import Session
+from dshconf.runtime.files import Texts
 from dshconf.syntax.values import KeyPath, Mapping, Value
 
 _EMPTY = "[]\n"

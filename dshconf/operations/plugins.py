@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from dshconf.analysis import plugins as analysis
-from dshconf.analysis.mounting.failed_turn import turn_fault
-from dshconf.analysis.mounting.model import Mount
-from dshconf.analysis.tools import blocker, choose_preset
+from dshconf.base.findings import Finding
+from dshconf.base.results import NOT_IN_JSON, result
 from dshconf.check.run import review
-from dshconf.findings import Finding
+from dshconf.explain import plugins as analysis
 from dshconf.inspection import Inspection
+from dshconf.mount.failed_turn import turn_fault
+from dshconf.mount.state import Mount
+from dshconf.mount.tools import blocker, choose_preset
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.results import NOT_IN_JSON, result
 
 
 @result(profile=NOT_IN_JSON, has_unjudged=NOT_IN_JSON)

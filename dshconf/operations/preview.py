@@ -9,29 +9,29 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
-from dshconf import rules
-from dshconf.analysis.audit.run import audit, worst_first
-from dshconf.analysis.diff import TreeChange
-from dshconf.analysis.diff import diff as diff_rows
-from dshconf.analysis.mounting.unverified import Unverified
-from dshconf.comparison.findings import new_findings
+from dshconf.base import rules
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, Location, Related, notice
+from dshconf.base.hints import Blank, Command, DshCommand, Option, dsh_plugin
+from dshconf.base.messages import Message, listing, msg
+from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, result
+from dshconf.boot.install.registration import refusals
+from dshconf.boot.install.request import read_request
+from dshconf.boot.install.scratch_profile import ScratchProfile, scratch_profile
+from dshconf.composition.diff import TreeChange
+from dshconf.composition.diff import diff as diff_rows
 from dshconf.composition.rows import Row
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, Related, notice
-from dshconf.hints import Blank, Command, DshCommand, Option, dsh_plugin
 from dshconf.inspection import Inspection
-from dshconf.installation.files import Texts
-from dshconf.messages import Message, listing, msg
+from dshconf.mount.unverified import Unverified
 from dshconf.operations.check import judge
 from dshconf.operations.diff import Compared
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Session, operation
-from dshconf.results import INLINE, NOT_IN_JSON, UNMASKED, result
-from dshconf.running.install.registration import refusals
-from dshconf.running.install.request import read_request
-from dshconf.running.install.scratch_profile import ScratchProfile, scratch_profile
-from dshconf.snapshots.summary import summarize
-from dshconf.snapshots.summary_diff import Summary, diff_summaries
+from dshconf.review.audit.run import audit, worst_first
+from dshconf.review.comparison.new_findings import new_findings
+from dshconf.review.snapshots.summary import summarize
+from dshconf.review.snapshots.summary_diff import Summary, diff_summaries
+from dshconf.runtime.files import Texts
 from dshconf.syntax.values import Value, value_at
 
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
@@ -75,7 +75,7 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
     if fatal := replace(stack, layers=tuple(layer for layer in stack.layers if not layer.bundle)).fatal:
         raise DshconfError(*fatal)
     if live:
-        from dshconf.running.live.probe import check_platform
+        from dshconf.boot.probe import check_platform
 
         check_platform(real)
     with scratch_profile(stack, read_request(package, session.machine)) as scratch:

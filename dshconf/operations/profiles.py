@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from dshconf.errors import DshconfError
-from dshconf.findings import notice
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import notice
+from dshconf.base.messages import msg
+from dshconf.base.results import UNMASKED, result
+from dshconf.home.profiles import profile_names
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import profile_names
-from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
-from dshconf.installation.runtime.discovery import all_runtimes
-from dshconf.installation.runtime.runtime import Runtime
-from dshconf.messages import msg
 from dshconf.operations.session import Session, operation
-from dshconf.results import UNMASKED, result
+from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.runtime.discovery import all_runtimes
+from dshconf.runtime.installation import Runtime
 
 if TYPE_CHECKING:
-    from dshconf.analysis.mounting.unverified import Unverified
+    from dshconf.mount.unverified import Unverified
 
 Health = Literal["ok", "warnings", "errors", "broken", "unchecked"]
 

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from dshconf.base.findings import Finding
+from dshconf.base.hints import MIGRATE, Command, DshCommand, Remedy, TextFix
+from dshconf.base.messages import msg
 from dshconf.check.fix_planner import plan_fixes
 from dshconf.editing.consent import Agrees, decide, idle_restrictions, widenings
 from dshconf.editing.migration.plan import Answers, plan_migration
@@ -14,10 +17,7 @@ from dshconf.editing.profiles.bundle_list import BundleEdit, prepare_bundle
 from dshconf.editing.rows.edits import edit_of, plan_edit
 from dshconf.editing.rows.shared_files import others_after
 from dshconf.editing.rows.targets import open_layer
-from dshconf.findings import Finding
-from dshconf.hints import MIGRATE, Command, DshCommand, Remedy, TextFix
-from dshconf.installation.home.stack import Selection
-from dshconf.messages import msg
+from dshconf.home.stack import Selection
 from dshconf.operations import named_edits
 from dshconf.operations.edit import Written, carry_out
 from dshconf.operations.session import Profile, Session, operation

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import did_you_mean
+from dshconf.base.messages import Message, msg, verbatim
 from dshconf.check.registry import GROUPS, RULE_IDS, Group
 from dshconf.check.rule import Section
 from dshconf.check.rule_docs import rule_docs
 from dshconf.check.rules import RULES
-from dshconf.errors import refusal
-from dshconf.findings import did_you_mean
-from dshconf.messages import Message, msg, verbatim
 
 
 def describe(name: str) -> list[tuple[Message, Message]]:

@@ -16,20 +16,16 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from dshconf.analysis.config_schemas import held_at
-from dshconf.comparison.compare import compare
-from dshconf.comparison.widening import Widening, key_of
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location, notice
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding, Location, notice
+from dshconf.base.messages import EMPTY, msg
 from dshconf.fs.scratch import private_dir
+from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
-from dshconf.installation.files import Texts
-from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.installation.runtime.roles import DEFAULT_MODEL, SDK_SERVER
-from dshconf.messages import EMPTY, msg
+from dshconf.mount.config_schemas import held_at
 from dshconf.operations.overlay import Overlays, read_with_overlays
 from dshconf.operations.session import Session, operation
-from dshconf.running.launch.isolated_home import (
+from dshconf.rescue.launch.isolated_home import (
     API_KEY,
     IsolatedCopy,
     Isolation,
@@ -37,6 +33,10 @@ from dshconf.running.launch.isolated_home import (
     plan_isolation,
     with_restrictions,
 )
+from dshconf.review.comparison.compare import compare
+from dshconf.review.comparison.widening import Widening, key_of
+from dshconf.runtime.files import Texts
+from dshconf.runtime.roles import DEFAULT_MODEL, SDK_SERVER
 from dshconf.syntax.values import same, value_at
 from dshconf.syntax.writer import to_yaml
 

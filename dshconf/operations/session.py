@@ -9,23 +9,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
-from dshconf.analysis.secrets.masking import Secrets
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding, notice
+from dshconf.base.messages import joined, msg, verbatim
+from dshconf.base.options import Options
 from dshconf.composition.layers import Layer
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, notice
+from dshconf.fs.machine import Machine
+from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.runtime import Runtime, keep_knowledge
-from dshconf.messages import joined, msg, verbatim
-from dshconf.options import Options
+from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.installation import Runtime, keep_knowledge
+from dshconf.secrets.masking import Secrets
 
 if TYPE_CHECKING:
-    from dshconf.installation.policy import Policy
-    from dshconf.running.live.probe import Progress
-    from dshconf.snapshots.load import LoadedSnapshot
+    from dshconf.boot.probe import Progress
+    from dshconf.review.audit.policy_file import Policy
+    from dshconf.review.snapshots.load import LoadedSnapshot
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -75,7 +75,7 @@ class Session:
         """Measure the rules of a runtime that is new to us. With `again`, a failure to do so is not waited out."""
         if not (self.measures and (runtime.knowledge.needs_probing or (again and runtime.knowledge.failure))):
             return runtime
-        from dshconf.running.measure.dump_probes import measure_dumps
+        from dshconf.boot.measure.dump_probes import measure_dumps
 
         message = msg(
             "measuring the rules of dsh {version}, with its dump in a scratch folder...", version=runtime.version

@@ -7,21 +7,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import cause_of
-from dshconf.installation.home.environment import read_environment
-from dshconf.messages import msg
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import cause_of
+from dshconf.base.messages import msg
+from dshconf.base.results import NOT_IN_JSON, UNMASKED, result
+from dshconf.home.environment import read_environment
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.results import NOT_IN_JSON, UNMASKED, result
-from dshconf.snapshots.files import names_a_snapshot, parse_snapshot, read_snapshot, snapshot_text, write_snapshot
+from dshconf.review.snapshots.files import (
+    names_a_snapshot,
+    parse_snapshot,
+    read_snapshot,
+    snapshot_text,
+    write_snapshot,
+)
 from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
-    from dshconf.analysis.mounting.model import Mount
     from dshconf.inspection import Inspection
-    from dshconf.snapshots.load import LoadedSnapshot
-    from dshconf.snapshots.record import Recording
-    from dshconf.snapshots.row_records import Record
+    from dshconf.mount.state import Mount
+    from dshconf.review.snapshots.load import LoadedSnapshot
+    from dshconf.review.snapshots.record import Recording
+    from dshconf.review.snapshots.row_records import Record
 
 
 @result(text=UNMASKED, snapshot=NOT_IN_JSON)
@@ -40,7 +46,7 @@ def snapshot(
     session: Session, profile: str, output: str | None = None, live: bool = False, timeout: float = BOOT_SECONDS
 ) -> Recorded:
     """Record a profile, with `live` also the tools of a boot, prove that the text reads back, and write it."""
-    from dshconf.snapshots.load import read_record
+    from dshconf.review.snapshots.load import read_record
 
     text = snapshot_text(record_profile(session, profile, None, timeout if live else None, public=True)[0])
     try:
@@ -68,7 +74,7 @@ def record_profile(
     Where the options leave them open, platform and variables are those of `like`, which also decides what is hidden.
     """
     from dshconf.operations.mounting import mount_notices
-    from dshconf.snapshots.record import Recording
+    from dshconf.review.snapshots.record import Recording
 
     session.require_home(profile)
     selection, texts = session.selection(profile), None if isinstance(profile, str) else profile.stack.texts
@@ -90,9 +96,9 @@ def record_profile(
 
 def _booted(session: Session, profile: Profile, recorded: Inspection, timeout: float, must_start: bool) -> Mount:
     """Boot with this machine's environment, since servers need their keys, under the variables that are recorded."""
-    from dshconf.analysis.mounting.blockers import boot_blockers
+    from dshconf.mount.blockers import boot_blockers
     from dshconf.operations.mounting import judged, mount_of
-    from dshconf.snapshots.fingerprints import ALONE
+    from dshconf.review.snapshots.fingerprints import ALONE
 
     selection = recorded.stack.selection
     env = {name: value for name, value in selection.env.items() if not ALONE.search(value)}
@@ -107,7 +113,7 @@ def _booted(session: Session, profile: Profile, recorded: Inspection, timeout: f
 
 def load_snapshot(session: Session, path: str | os.PathLike[str]) -> LoadedSnapshot:
     """Read a snapshot file. No runtime is needed."""
-    from dshconf.snapshots.load import read_record
+    from dshconf.review.snapshots.load import read_record
 
     file = session.machine.expand(path)
     return register(session, read_record(read_snapshot(file), str(file)))

@@ -7,16 +7,16 @@ import platform
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dshconf.checkpoints.store import LAST_GOOD
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding
-from dshconf.installation.home.stack import Stack
-from dshconf.installation.runtime.runtime import Runtime
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding
+from dshconf.home.stack import Stack
 from dshconf.operations.check import Checked, judge
 from dshconf.operations.checkpoints import Since, changes_since
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.plugins import PluginList, plugins_of
 from dshconf.operations.session import Session, as_refusal, operation
+from dshconf.rescue.checkpoints.store import LAST_GOOD
+from dshconf.runtime.installation import Runtime
 
 
 @dataclass

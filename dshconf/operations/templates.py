@@ -8,9 +8,9 @@ from pathlib import Path
 
 from dshconf.editing.profiles.templates import Template, check_template, create_folder, fill_template, find_template
 from dshconf.fs.scratch import private_dir
-from dshconf.installation.home.stack import Selection
-from dshconf.installation.runtime.runtime import Runtime
+from dshconf.home.stack import Selection
 from dshconf.operations.session import Session
+from dshconf.runtime.installation import Runtime
 
 
 def select_template(session: Session, name: str) -> Selection:

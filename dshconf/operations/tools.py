@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from dshconf.analysis.mounting.model import Mount, Source
-from dshconf.analysis.mounting.unverified import Unverified, unverified
-from dshconf.analysis.tools import Surface, choose_preset, surface, unjudged_owner
-from dshconf.findings import Finding
-from dshconf.hints import ADD_LIVE, ADD_UNSEALED, Command, Option
+from dshconf.base.findings import Finding
+from dshconf.base.hints import ADD_LIVE, ADD_UNSEALED, Command, Option
+from dshconf.base.messages import joined, listing, msg, quoted
+from dshconf.base.results import result
 from dshconf.inspection import Inspection
-from dshconf.messages import joined, listing, msg, quoted
+from dshconf.mount.state import Mount, Source
+from dshconf.mount.tools import Surface, choose_preset, surface, unjudged_owner
+from dshconf.mount.unverified import Unverified, unverified
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.results import result
 
 if TYPE_CHECKING:
-    from dshconf.analysis.services import Service
-    from dshconf.analysis.why.answer import Answer
+    from dshconf.explain.services import Service
+    from dshconf.explain.why.answer import Answer
 
 
 class ToolList(NamedTuple):
@@ -70,13 +70,13 @@ def why(session: Session, profile: Profile, tool: str, preset: str | None, live:
 
 def answer_why(inspection: Inspection, mount: Mount, tool: str, preset: str | None) -> Answer:
     """Look a name up in a mount. For a tool that is not known to be there, add who owned it in an earlier boot."""
-    from dshconf.analysis.why import lookup
+    from dshconf.explain.why import lookup
 
     answer = lookup.why(mount, inspection.why_context, tool, preset)
     if answer.available:
         return answer
-    from dshconf.analysis.why.former_owner import with_former_owner
-    from dshconf.memory.tool_owners import former_owner
+    from dshconf.boot.earlier_boots.tool_owners import former_owner
+    from dshconf.explain.why.former_owner import with_former_owner
 
     owner = former_owner(inspection.stack, tool)
     return with_former_owner(answer, owner, mount, inspection.why_context) if owner else answer
@@ -85,7 +85,7 @@ def answer_why(inspection: Inspection, mount: Mount, tool: str, preset: str | No
 @operation
 def services(session: Session, profile: Profile, live: bool, timeout: float) -> Services:
     """List who provides and who needs each service."""
-    from dshconf.analysis import services as analysis
+    from dshconf.explain import services as analysis
 
     inspection = session.inspect(profile).strict()
     session.note(*inspection.caveats)

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dshconf import rules
-from dshconf.analysis.audit.run import audit
-from dshconf.analysis.mounting.model import Mount
-from dshconf.comparison.upgrade import Side, needs_migration, upgrade_findings
-from dshconf.findings import Finding, advice
-from dshconf.hints import Command, Option
+from dshconf.base import rules
+from dshconf.base.findings import Finding, advice
+from dshconf.base.hints import Command, Option
+from dshconf.base.messages import msg
+from dshconf.base.results import INLINE, NOT_IN_JSON, Key, result
 from dshconf.inspection import Inspection
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.semver import order
-from dshconf.messages import msg
+from dshconf.mount.state import Mount
 from dshconf.operations.check import judge
 from dshconf.operations.diff import Compared, compare_profiles
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Session, operation
-from dshconf.results import INLINE, NOT_IN_JSON, Key, result
+from dshconf.review.audit.run import audit
+from dshconf.review.comparison.upgrade import Side, needs_migration, upgrade_findings
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.semver import order
 from dshconf.syntax.limits import BOOT_SECONDS
 
 

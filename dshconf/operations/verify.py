@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, cause_of, notice
-from dshconf.hints import Command
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, Location, cause_of, notice
+from dshconf.base.hints import Command
+from dshconf.base.messages import msg, plural
+from dshconf.boot.measure import verify as running
+from dshconf.boot.measure.verify import Verification
 from dshconf.inspection import Inspection
-from dshconf.messages import msg, plural
 from dshconf.operations.session import Session, operation
-from dshconf.running.measure import verify as running
-from dshconf.running.measure.verify import Verification
 
 
 @operation

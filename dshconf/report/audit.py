@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from dshconf.analysis.audit.model import Fact, Topic
-from dshconf.findings import Finding
-from dshconf.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.findings import Finding
+from dshconf.base.messages import Message, joined, listing, msg, plural, say
 from dshconf.operations.audit import Audited
 from dshconf.report.findings import finding_text, findings_text, tally
 from dshconf.report.folding import joined_findings
 from dshconf.report.markdown import document, findings_markdown, prose
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, paragraphs, table
+from dshconf.review.audit.model import Fact, Topic
 
 _TITLES: dict[Topic, Message] = {
     "sandbox": msg("sandbox"),

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from dshconf.findings import Finding
-from dshconf.hints import CHECK_LIVE, Command, Option
-from dshconf.messages import EMPTY, Message, listing, msg, plural, say
+from dshconf.base.findings import Finding
+from dshconf.base.hints import CHECK_LIVE, Command, Option
+from dshconf.base.messages import EMPTY, Message, listing, msg, plural, say
+from dshconf.base.results import INLINE, result
+from dshconf.boot.process.error_output import abridged, gist
 from dshconf.operations.bisect import Bisected
 from dshconf.report import shown
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import excerpt, finding_text, in_brackets, label, next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, paragraphs, shorten, width
-from dshconf.results import INLINE, result
-from dshconf.running.bisect.search import Culprit
-from dshconf.running.bisect.trials import TrialProgress
-from dshconf.running.bisect.verdict import Verdict
-from dshconf.running.process.error_output import abridged, gist
+from dshconf.rescue.bisect.search import Culprit
+from dshconf.rescue.bisect.trials import TrialProgress
+from dshconf.rescue.bisect.verdict import Verdict
 from dshconf.syntax.values import as_text, truthy, value_at
 
 _SALVAGE = Command("launch", options=(Option("salvage"),))

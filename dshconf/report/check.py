@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from dshconf import rules
-from dshconf.messages import say
+from dshconf.base import rules
+from dshconf.base.messages import say
+from dshconf.base.results import NOT_IN_JSON, Key, added, result
 from dshconf.operations.check import Checked
 from dshconf.report import shown
 from dshconf.report.encoding import result_of
@@ -14,7 +15,6 @@ from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, paragraphs
 from dshconf.report.unverified import UnverifiedRow, unverified_row, unverified_text
-from dshconf.results import NOT_IN_JSON, Key, added, result
 
 
 @result(notices=NOT_IN_JSON, unverified=NOT_IN_JSON, unverified_rows=Key("unverified"))

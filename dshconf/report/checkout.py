@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from dshconf.installation.machine import Machine
+from dshconf.fs.machine import Machine
 
 
 class Checkout:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dshconf.messages import plural, say
+from dshconf.base.messages import plural, say
 from dshconf.operations.checkpoints import Checkpoints, Kept, Since, Taken
 from dshconf.report.comparison import diff_markdown, page, verdict
 from dshconf.report.diff import changes_text

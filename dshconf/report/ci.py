@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Protocol
 from urllib.parse import quote
 
-from dshconf import rules
-from dshconf.findings import Finding, Location
-from dshconf.messages import msg
+from dshconf.base import rules
+from dshconf.base.findings import Finding, Location
+from dshconf.base.messages import msg
 from dshconf.report import shown
 from dshconf.report.checkout import Checkout
 from dshconf.report.presenter import Place, Presenter

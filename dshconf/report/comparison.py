@@ -7,7 +7,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dshconf.messages import joined, msg, say
+from dshconf.base.messages import joined, msg, say
+from dshconf.base.results import NOT_IN_JSON, Key, result
 from dshconf.operations.diff import Compared
 from dshconf.report import shown
 from dshconf.report.diff import Change, change_of, changes_text, diff_summary
@@ -25,7 +26,6 @@ from dshconf.report.summary_diff import (
     summary_changes_text,
 )
 from dshconf.report.terminal import Line, Span, paragraphs
-from dshconf.results import NOT_IN_JSON, Key, result
 
 if TYPE_CHECKING:
     from dshconf.operations.upgrade import Upgrade

@@ -7,13 +7,13 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+from dshconf.base.findings import Finding
+from dshconf.base.results import result
 from dshconf.composition.layers import Layer
-from dshconf.findings import Finding
 from dshconf.operations.compose import Composed
 from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import inert, no_commands
-from dshconf.results import result
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import to_yaml
 
@@ -43,7 +43,7 @@ def _entries(composed: Composed, show: Presenter) -> list[tuple[Value, Sequence[
     touched = zip(composed.composition.entries, composed.composition.touched_by, strict=True)
     if composed.mount is None:
         return list(touched)
-    from dshconf.analysis.effective_rows import effective_data
+    from dshconf.mount.effective_rows import effective_data
     from dshconf.report.decisions import decided_value
 
     layers, reveal = {id(entry): by for entry, by in touched}, partial(decided_value, show=show)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Literal, Required, TypedDict
 
-from dshconf.analysis.expressions.decide import Decision
-from dshconf.analysis.secrets.masking import MASK
-from dshconf.messages import listing, msg, say
+from dshconf.base.messages import listing, msg, say
+from dshconf.mount.expressions.decide import Decision
 from dshconf.report.presenter import Presenter
+from dshconf.secrets.masking import MASK
 from dshconf.syntax.values import ABSENT, KeyPath, Value, jsonable
 
 

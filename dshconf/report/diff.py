@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
 
-from dshconf.analysis.diff import TreeChange
-from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
-from dshconf.messages import Message, joined, msg, plural, say
+from dshconf.base.messages import Message, joined, msg, plural, say
+from dshconf.base.results import added, result
+from dshconf.composition.diff import TreeChange
 from dshconf.report import shown
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
-from dshconf.results import added, result
-from dshconf.snapshots.former_fingerprints import POOLED
+from dshconf.review.snapshots.former_fingerprints import POOLED
+from dshconf.secrets.harmless_forms import FINGERPRINT
 from dshconf.syntax.values import JS_KEY, Mapping, Value, dotted, is_js, leaves
 
 SIGNS: dict[str, tuple[str, Style]] = {

@@ -7,22 +7,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.diff import TreeChange
-from dshconf.analysis.secrets.masking import replace_spans
-from dshconf.comparison.effects import Effect, ToolChange
+from dshconf.base.findings import Finding, Location
+from dshconf.base.hints import LIVE, Command
+from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.base.results import INLINE, Key, result
+from dshconf.composition.diff import TreeChange
 from dshconf.editing.writes import Write
-from dshconf.findings import Finding, Location
 from dshconf.fs.steps import Chmod, Move, Swap
-from dshconf.hints import LIVE, Command
-from dshconf.installation.home.profiles import LOCK_FILE
-from dshconf.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.home.profiles import LOCK_FILE
 from dshconf.operations.edit import Written
 from dshconf.report.diff import Change, change_of, changes_text, diff_summary
 from dshconf.report.encoding import result_of
 from dshconf.report.excerpts import secret_spans
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
-from dshconf.results import INLINE, Key, result
+from dshconf.review.comparison.effects import Effect, ToolChange
+from dshconf.secrets.masking import replace_spans
 from dshconf.syntax.document import decode, looks_like_utf16, split_lines
 
 _STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}

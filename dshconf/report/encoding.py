@@ -7,11 +7,11 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, TypeVar
 
-from dshconf.findings import Finding, Location
-from dshconf.messages import Message
+from dshconf.base.findings import Finding, Location
+from dshconf.base.messages import Message
+from dshconf.base.results import KEYS
 from dshconf.report import shown
 from dshconf.report.presenter import Presenter
-from dshconf.results import KEYS
 from dshconf.syntax.values import Mapping, Value
 
 Filler = TypeVar("Filler", bound=Callable[[Any, Presenter], object])
@@ -60,7 +60,7 @@ def encode(value: object, show: Presenter, *, masks: bool = True) -> Value:
     for kind in type(value).__mro__:
         if kind in FILLERS:
             return encode(FILLERS[kind](value, show), show, masks=False)
-    raise TypeError(f"{type(value).__name__} is no result: see dshconf/results.py")
+    raise TypeError(f"{type(value).__name__} is no result: see dshconf/base/results.py")
 
 
 def _object(result: object, show: Presenter, masks: bool) -> Mapping:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from dshconf.analysis.secrets.names import is_bag, is_secret_name, is_secret_place
-from dshconf.analysis.secrets.passwords import written_spans
+from dshconf.secrets.names import is_bag, is_secret_name, is_secret_place
+from dshconf.secrets.passwords import written_spans
 
 _KEY = re.compile(r"""["'“]?([\w.-]{1,80})["'”]?\s*[:：=](?!//)\s*""")
 _LEAD = re.compile(r"[\s\u3000#]*(?:[-－]\s*(?![-\w])|-\s+)*")

@@ -6,18 +6,18 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from dshconf.analysis.blame import ValueBlame
-from dshconf.analysis.explain import ExplainedRow
-from dshconf.analysis.expressions.decide import Decider
-from dshconf.findings import Location
-from dshconf.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.findings import Location
+from dshconf.base.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.results import OPTIONAL, Key, added, result
+from dshconf.composition.blame import ValueBlame
+from dshconf.explain.rows import ExplainedRow
+from dshconf.mount.expressions.decide import Decider
 from dshconf.operations.explain import Explained
 from dshconf.report import shown
 from dshconf.report.decisions import Decided, decided_of, decision_text
 from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
-from dshconf.results import OPTIONAL, Key, added, result
 from dshconf.syntax.values import KeyPath, Value, dotted, is_js, same
 
 _STATES = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from dshconf.findings import Finding, Location, Severity
-from dshconf.messages import Message, joined, msg, plural, say
+from dshconf.base.findings import Finding, Location, Severity
+from dshconf.base.messages import Message, joined, msg, plural, say
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, shorten
 

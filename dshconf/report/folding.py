@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from dshconf import rules
-from dshconf.findings import RANK, Finding
-from dshconf.hints import Command, DshCommand
-from dshconf.messages import joined, listing, msg, plural
+from dshconf.base import rules
+from dshconf.base.findings import RANK, Finding
+from dshconf.base.hints import Command, DshCommand
+from dshconf.base.messages import joined, listing, msg, plural
 from dshconf.report.findings import finding_text, findings_text, in_brackets, label, next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span

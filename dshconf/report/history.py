@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from dshconf.messages import say
+from dshconf.base.messages import say
 from dshconf.operations.edit import PastWrites
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table

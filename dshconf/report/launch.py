@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.comparison.widening import Kind, Widening
-from dshconf.findings import Finding, Location
-from dshconf.messages import Message, listing, msg, say
+from dshconf.base.findings import Finding, Location
+from dshconf.base.messages import Message, listing, msg, say
+from dshconf.base.results import INLINE, result
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import excerpt, label, next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.shell import shell_words
 from dshconf.report.terminal import Line, Span, table
-from dshconf.results import INLINE, result
-from dshconf.running.launch.plan import LaunchPlan
+from dshconf.rescue.launch.plan import LaunchPlan
+from dshconf.review.comparison.widening import Kind, Widening
 from dshconf.syntax.values import Mapping, Value
 
 _KINDS: dict[Kind, Message] = {

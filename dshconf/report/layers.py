@@ -5,15 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from dshconf.base.findings import Finding, Location
+from dshconf.base.messages import joined, msg, plural, say
+from dshconf.base.results import INLINE, Key, result
 from dshconf.composition.layers import TELEMETRY_ROW, BundleCopy, Kind, Layer, Status
-from dshconf.findings import Finding, Location
-from dshconf.installation.home.stack import Stack
-from dshconf.messages import joined, msg, plural, say
+from dshconf.home.stack import Stack
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import findings_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, paragraphs, table
-from dshconf.results import INLINE, Key, result
 
 STATUSES: dict[Status, Span] = {
     "loaded": Span(say("loaded"), "green"),

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from dshconf.findings import Finding
-from dshconf.messages import say
+from dshconf.base.findings import Finding
+from dshconf.base.messages import say
 from dshconf.report.findings import SEVERITIES
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, inert, no_commands, render, shorten

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dshconf.analysis.audit.model import Risk
-from dshconf.comparison.findings import new_risks
-from dshconf.comparison.tools import gained_and_lost
-from dshconf.findings import Finding
-from dshconf.messages import EMPTY, joined, listing, msg, plural, say
+from dshconf.base.findings import Finding
+from dshconf.base.messages import EMPTY, joined, listing, msg, plural, say
 from dshconf.operations.migrate import Agent, Migrated
 from dshconf.report.edits import plan_text
 from dshconf.report.encoding import result_of
 from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
+from dshconf.review.audit.model import Risk
+from dshconf.review.comparison.new_findings import new_risks
+from dshconf.review.comparison.tools import gained_and_lost
 
 
 @result_of(Risk)

@@ -7,20 +7,20 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dshconf.analysis.secrets.masking import MASK, replace_spans
-from dshconf.findings import Finding, Location, Related
-from dshconf.installation.files import is_packed_name
-from dshconf.messages import Message, msg
+from dshconf.base.findings import Finding, Location, Related
+from dshconf.base.messages import Message, msg
 from dshconf.operations.session import Session
 from dshconf.report import shown
 from dshconf.report.terminal import shorten
 from dshconf.report.wording import Wording
+from dshconf.runtime.files import is_packed_name
+from dshconf.secrets.masking import MASK, replace_spans
 from dshconf.syntax.document import looks_like_utf16, split_lines
 from dshconf.syntax.values import ABSENT, KeyPath, Value, jsonable
 from dshconf.syntax.writer import to_flow
 
 if TYPE_CHECKING:
-    from dshconf.analysis.diff import TreeChange
+    from dshconf.composition.diff import TreeChange
 
 _LONGEST_LINE = 4000
 Place = Location | shown.Location

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from dshconf.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.messages import Message, joined, listing, msg, plural, say
 from dshconf.report.comparison import page
 from dshconf.report.diff import changes_text, diff_summary
 from dshconf.report.findings import tally

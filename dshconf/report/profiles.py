@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from dshconf.base.hints import DshCommand
+from dshconf.base.messages import EMPTY, joined, listing, msg, plural, say
 from dshconf.composition.layers import SCOPE
-from dshconf.hints import DshCommand
-from dshconf.installation.runtime.desktop_apps import DESKTOP_PROFILE
-from dshconf.installation.runtime.runtime import Runtime
-from dshconf.messages import EMPTY, joined, listing, msg, plural, say
 from dshconf.operations.profiles import Created, Listing, Listings, Overview
 from dshconf.report.findings import severity_count
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.runtime.installation import Runtime
 
 _MOST_BUNDLES = 5
 

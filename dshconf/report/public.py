@@ -10,18 +10,18 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from dshconf.analysis.diff import TreeChange
-from dshconf.analysis.secrets.masking import replace_spans
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Location
+from dshconf.base.messages import Message
+from dshconf.composition.diff import TreeChange
 from dshconf.composition.patches import as_path
-from dshconf.errors import DshconfError
-from dshconf.findings import Location
-from dshconf.installation.data import data_dir
-from dshconf.messages import Message
 from dshconf.operations.session import Session
 from dshconf.report.checkout import Checkout
 from dshconf.report.presenter import Place, Presenter
-from dshconf.snapshots.disclosure import Disclosure
-from dshconf.snapshots.fingerprints import fingerprint
+from dshconf.review.snapshots.disclosure import Disclosure
+from dshconf.review.snapshots.fingerprints import fingerprint
+from dshconf.runtime.shipped_data import data_dir
+from dshconf.secrets.masking import replace_spans
 from dshconf.syntax.values import KeyPath, leaves, map_strings
 
 _PRIVATE = "<path>"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from dshconf.base.messages import Message, say
 from dshconf.check.registry import Group
 from dshconf.check.rule_docs import FENCE
-from dshconf.messages import Message, say
 from dshconf.report.terminal import Line, Span, table
 
 

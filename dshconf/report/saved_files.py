@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from dshconf.messages import listing, plural, say
+from dshconf.base.messages import listing, plural, say
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line
 

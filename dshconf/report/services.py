@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from dshconf.analysis.services import Service
+from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.base.results import result
 from dshconf.composition.rows import Row
-from dshconf.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.explain.services import Service
 from dshconf.operations.tools import Services
 from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
-from dshconf.results import result
 
 _LAUNCHER = "(launcher)"  # stands among the ids of rows, in JSON too
 _MOST_EDGES, _MOST_CHARACTERS = 500, 49_900  # Mermaid refuses more, and a diagram cannot raise these limits

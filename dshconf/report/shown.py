@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from dshconf.results import INLINE, OPTIONAL, added, result
+from dshconf.base.results import INLINE, OPTIONAL, added, result
 
 
 @result()

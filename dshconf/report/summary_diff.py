@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from dshconf.analysis.diff import TreeChange
-from dshconf.analysis.secrets.harmless_forms import FINGERPRINT
-from dshconf.analysis.secrets.masking import MASK
-from dshconf.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.results import result
+from dshconf.composition.diff import TreeChange
 from dshconf.report.diff import SIGNS, changes_text
 from dshconf.report.findings import SEVERITIES, STYLES
 from dshconf.report.markdown import code, fenced, prose
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, shorten, table, text_of
-from dshconf.results import result
-from dshconf.snapshots.summary_diff import Aspect, AspectChange, what_happened
+from dshconf.review.snapshots.summary_diff import Aspect, AspectChange, what_happened
+from dshconf.secrets.harmless_forms import FINGERPRINT
+from dshconf.secrets.masking import MASK
 
 _HEADINGS = {
     "runtime": msg("runtime"),

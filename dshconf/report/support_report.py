@@ -7,7 +7,8 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import NamedTuple
 
-from dshconf.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.base.results import result
 from dshconf.operations.check import Checked
 from dshconf.operations.checkpoints import Since
 from dshconf.operations.plugins import PluginList
@@ -21,8 +22,7 @@ from dshconf.report.presenter import Presenter
 from dshconf.report.public import SupportPresenter
 from dshconf.report.summary_diff import summary_changes_markdown
 from dshconf.report.verify import runtime_facts
-from dshconf.results import result
-from dshconf.snapshots.summary_diff import what_happened
+from dshconf.review.snapshots.summary_diff import what_happened
 from dshconf.syntax.values import dotted
 
 _MOST_ITEMS = 40

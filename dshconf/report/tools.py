@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from dshconf.analysis.mounting.unverified import Unverified
-from dshconf.analysis.tools import Surface
-from dshconf.messages import Message, listing, msg, plural, say
+from dshconf.base.messages import Message, listing, msg, plural, say
+from dshconf.base.results import NOT_IN_JSON, Key, added, result
+from dshconf.mount.tools import Surface
+from dshconf.mount.unverified import Unverified
 from dshconf.operations.tools import ToolList
 from dshconf.report import shown
 from dshconf.report.encoding import result_of
@@ -15,7 +16,6 @@ from dshconf.report.findings import finding_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, table
 from dshconf.report.unverified import UnverifiedRow, unverified_row, unverified_text
-from dshconf.results import NOT_IN_JSON, Key, added, result
 
 
 @result()

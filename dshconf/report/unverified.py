@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dshconf.analysis.mounting.unverified import Unverified
-from dshconf.hints import ADD_LIVE
-from dshconf.messages import Message, listing, msg, plural, say
+from dshconf.base.hints import ADD_LIVE
+from dshconf.base.messages import Message, listing, msg, plural, say
+from dshconf.base.results import result
+from dshconf.mount.unverified import Unverified
 from dshconf.report import shown
 from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
-from dshconf.results import result
 
 
 @result()

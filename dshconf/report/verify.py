@@ -7,17 +7,17 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Literal, NamedTuple
 
-from dshconf.findings import cause_of
-from dshconf.installation.runtime.runtime import Runtime
-from dshconf.messages import listing, msg, plural, say
+from dshconf.base.findings import cause_of
+from dshconf.base.messages import listing, msg, plural, say
+from dshconf.base.results import OPTIONAL, result
+from dshconf.boot.measure.verify import Verification
 from dshconf.report import shown
 from dshconf.report.diff import change_of, changes_text
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
-from dshconf.results import OPTIONAL, result
-from dshconf.running.measure.verify import Verification
+from dshconf.runtime.installation import Runtime
 from dshconf.syntax.values import KeyPath, Value
 
 Rules = Literal["tested", "measured", "assumed"]

@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from dshconf.analysis.mounting.unverified import Unverified
-from dshconf.analysis.why.answer import Answer, SubjectKind
-from dshconf.messages import msg, say
+from dshconf.base.messages import msg, say
+from dshconf.base.results import INLINE, NOT_IN_JSON, Key, added, result
+from dshconf.explain.why.answer import Answer, SubjectKind
+from dshconf.mount.unverified import Unverified
 from dshconf.report import shown
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import finding_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, paragraphs, shorten, styled, table
 from dshconf.report.unverified import UnverifiedRow, unverified_row, unverified_text
-from dshconf.results import INLINE, NOT_IN_JSON, Key, added, result
 
 _MARKS = {
     "passed": Span(say("ok"), "green"),

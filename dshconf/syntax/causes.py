@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from dshconf.messages import Message, msg
+from dshconf.base.messages import Message, msg
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, looks_like_utf16, split_lines, utf16_error
 

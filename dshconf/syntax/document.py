@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from dshconf import rules
-from dshconf.findings import WILL_NOT_START, Finding, Location
-from dshconf.messages import EMPTY, Message, joined, msg, verbatim
+from dshconf.base import rules
+from dshconf.base.findings import WILL_NOT_START, Finding, Location
+from dshconf.base.messages import EMPTY, Message, joined, msg, verbatim
 from dshconf.syntax import limits
 from dshconf.syntax.values import Value
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from dshconf.messages import EMPTY, Message, msg
+from dshconf.base.messages import EMPTY, Message, msg
 from dshconf.syntax import limits
 from dshconf.syntax.document import Document, LineTable, UnreadableError, parser_error, too_many_values
 from dshconf.syntax.scalars import resolve_plain

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from dshconf.messages import msg
+from dshconf.base.messages import msg
 from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.json_text import spans
 from dshconf.syntax.libyaml import events, parse_events
-from dshconf.syntax.manifest import spans
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import KeyPath, as_text
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from dshconf import rules
-from dshconf.messages import joined, msg
+from dshconf.base import rules
+from dshconf.base.messages import joined, msg
 from dshconf.syntax import libyaml, limits
 from dshconf.syntax.document import Document, UnreadableError, split_lines
 from dshconf.syntax.jsyaml import QuickJsReader

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dshconf.messages import Message, msg
+from dshconf.base.messages import Message, msg
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
-from dshconf.syntax.manifest import read_json
+from dshconf.syntax.json_text import read_json
 
 # A text or a comment that is never closed is kept, to the end. To fail there and try again would take quadratic time.
 _STRING = r'("(?:[^"\\]++|\\.?)*+"?)'

@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, Final, TypeAlias
 
-from dshconf.messages import Message, msg
+from dshconf.base.messages import Message, msg
 from dshconf.syntax import limits
 
 Value: TypeAlias = Any

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from dshconf.messages import msg
+from dshconf.base.messages import msg
 from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.reader import read_yaml

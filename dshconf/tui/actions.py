@@ -11,10 +11,10 @@ from typing import Literal
 from textual import on
 from textual.app import SuspendNotSupported
 
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding
-from dshconf.hints import CHECK_FIX
-from dshconf.messages import EMPTY, Message, msg, say
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding
+from dshconf.base.hints import CHECK_FIX
+from dshconf.base.messages import EMPTY, Message, msg, say
 from dshconf.operations import edit
 from dshconf.operations.background import BackgroundProbe, Watcher
 from dshconf.operations.check import fix

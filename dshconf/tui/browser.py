@@ -13,8 +13,8 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Footer, Input, Static, TabbedContent, TabPane
 
-from dshconf.findings import Finding, Location
-from dshconf.messages import EMPTY, joined, msg, plural, say
+from dshconf.base.findings import Finding, Location
+from dshconf.base.messages import EMPTY, joined, msg, plural, say
 from dshconf.report.findings import excerpt
 from dshconf.report.terminal import Span, inert
 from dshconf.tui import contents

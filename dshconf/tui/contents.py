@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
-from dshconf.findings import Finding, Location
-from dshconf.messages import joined, msg, plural, say
+from dshconf.base.findings import Finding, Location
+from dshconf.base.messages import joined, msg, plural, say
 from dshconf.report.decisions import decision_text
 from dshconf.report.diff import changes_text, diff_summary
 from dshconf.report.findings import STYLES, excerpt, finding_text
@@ -18,9 +18,9 @@ from dshconf.tui.rows import state_span
 from dshconf.tui.view import View
 
 if TYPE_CHECKING:
-    from dshconf.analysis.mounting.unverified import Unverified
     from dshconf.composition.layers import Layer
     from dshconf.composition.rows import Row
+    from dshconf.mount.unverified import Unverified
 
 T = TypeVar("T")
 Entry: TypeAlias = tuple[Sequence[Line], T | None]

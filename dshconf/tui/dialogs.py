@@ -12,7 +12,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
-from dshconf.messages import say
+from dshconf.base.messages import say
 from dshconf.report.terminal import Line, inert
 from dshconf.tui.lists import ItemList
 from dshconf.tui.text import Wrapped

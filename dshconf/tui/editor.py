@@ -8,9 +8,9 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from dshconf.errors import refusal
-from dshconf.findings import Location
-from dshconf.messages import msg
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Location
+from dshconf.base.messages import msg
 from dshconf.tui.view import View
 
 

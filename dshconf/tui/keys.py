@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from textual.binding import Binding, BindingType
 
-from dshconf.messages import EMPTY, msg
+from dshconf.base.messages import EMPTY, msg
 from dshconf.report.terminal import Line, Span, table
 from dshconf.tui.rows import STATES
 

@@ -9,15 +9,15 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
-from dshconf.messages import Message, msg, say, verbatim
+from dshconf.base.messages import Message, msg, say, verbatim
 from dshconf.report.diff import SIGNS
 from dshconf.report.terminal import Span, Style, inert, width
 from dshconf.tui.text import rich_line
 from dshconf.tui.view import View
 
 if TYPE_CHECKING:
-    from dshconf.analysis.explain import RowKey
     from dshconf.composition.rows import Row
+    from dshconf.explain.rows import RowKey
 
 # A word for each state, so that none rests on colour.
 STATES: dict[str, tuple[Message, Style]] = {

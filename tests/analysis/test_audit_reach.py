@@ -8,8 +8,8 @@ import pytest
 from runtimes import CURRENT, OLDER
 from sandbox import BASE
 
-from dshconf.analysis.audit.endpoints import PURPOSES
-from dshconf.installation.runtime.roles import ENDPOINTS
+from dshconf.review.audit.endpoints import PURPOSES
+from dshconf.runtime.roles import ENDPOINTS
 
 RECORDER = """\
 import { appendFileSync } from "node:fs";

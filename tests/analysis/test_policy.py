@@ -6,7 +6,7 @@ import pytest
 from sandbox import BASE, ROOT
 from systems import SHELL_TOOL
 
-from dshconf.rules import AUDIT_RULES as RULES
+from dshconf.base.rules import AUDIT_RULES as RULES
 
 SERVER = """\
 - insert:

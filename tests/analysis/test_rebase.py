@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from dshconf.analysis.rebase import outline, rebase
+from dshconf.editing.rebase import outline, rebase
 from dshconf.editing.text.splices import Splicer
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, js, same

@@ -14,8 +14,8 @@ from sandbox import BASE, ROOT
 from serving import INITIALIZE, Launch
 from systems import SHELL_TOOL
 
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.fs.machine import Machine
+from dshconf.runtime.discovery import find_runtime
 
 SDK = [BASE, "@deepseek-ai/dsh-sdk-app"]
 

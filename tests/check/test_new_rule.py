@@ -9,7 +9,7 @@ RULE = '''\
 """The prompt is written in capitals."""
 
 from dshconf.check.rule import CheckRule, Section
-from dshconf.messages import msg
+from dshconf.base.messages import msg
 from dshconf.syntax.repairs import Repair
 
 

@@ -7,10 +7,10 @@ from itertools import permutations
 import pytest
 from sandbox import ROOT
 
-from dshconf import rules
+from dshconf.base import rules
 from dshconf.check.registry import GROUPS, RULE_IDS
 
-DECLARATIONS = (ROOT / "dshconf/rules.py", ROOT / "dshconf/check/registry.py")
+DECLARATIONS = (ROOT / "dshconf/base/rules.py", ROOT / "dshconf/check/registry.py")
 PLACE_OF_THE_ID = {"Finding": 0, "refusal": 0, "notice": 0, "advice": 0, "Stop": 0, "Risk": 0, "stop_at": 1}
 
 
@@ -102,7 +102,7 @@ def test_a_comparison_with_a_string_is_noticed(source):
 
 
 def test_at_most_ten_comparisons_of_a_rule_with_a_string_remain(trees):
-    """Give the rule a property in dshconf/rules.py instead. Those that remain mostly read ids from stored files."""
+    """Give the rule a property in base/rules.py instead. Those that remain mostly read ids from stored files."""
     found = []
     for file, tree in trees.items():
         found += [f"{file.name}: {each}" for each in comparisons_with_strings(tree)]

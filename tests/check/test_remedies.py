@@ -10,10 +10,8 @@ import pytest
 from rule_examples import boots, write_bad_example
 from sandbox import ROOT
 
-from dshconf.check.rules import RULES
-from dshconf.editing.store.transaction import commit
-from dshconf.findings import Finding
-from dshconf.hints import (
+from dshconf.base.findings import Finding
+from dshconf.base.hints import (
     CHECK_FIX,
     CHECK_LIVE,
     MIGRATE,
@@ -26,14 +24,16 @@ from dshconf.hints import (
     dsh_plugin,
     no_remedy,
 )
-from dshconf.installation.machine import Machine
-from dshconf.messages import EMPTY, joined
+from dshconf.base.messages import EMPTY, joined
+from dshconf.base.options import Options
+from dshconf.check.rules import RULES
+from dshconf.editing.store.transaction import commit
+from dshconf.fs.machine import Machine
 from dshconf.operations.audit import audit
 from dshconf.operations.check import check
 from dshconf.operations.remedies import plan_remedy
 from dshconf.operations.session import Session
 from dshconf.operations.tools import why
-from dshconf.options import Options
 from dshconf.report.presenter import Presenter
 
 BASE, APP = "@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"

@@ -13,7 +13,7 @@ from editing_rig import SABOTEUR, demo, dumped
 from sandbox import DATA
 from systems import needs_links, needs_modes, needs_signals
 
-from dshconf.checkpoints.store import KEPT
+from dshconf.rescue.checkpoints.store import KEPT
 
 PATCH = b"\xef\xbb\xbf# \xd6\xd0 in GBK\r\n- insert: [{id: mine, name: ./lib/mine.cjs}]\r\n"
 

@@ -21,13 +21,13 @@ from serving import overlay_running
 from systems import needs_links, only_windows
 
 import dshconf
+from dshconf.boot.homes.shadow import shadow_home
 from dshconf.composition.patches import anchor_names, file_url, url_path
 from dshconf.editing.profiles.templates import fill_template, find_template
 from dshconf.fs import folders
 from dshconf.fs.copying import mirror
 from dshconf.fs.folders import extended, is_link, link_folder, remove_tree
-from dshconf.installation.machine import Machine
-from dshconf.running.homes.shadow import shadow_home
+from dshconf.fs.machine import Machine
 
 NAMES = ["a.js", "我的 文档/a b.js", "50%/#1?.js", "~[x]^{y}|`z`.js", "it's&(a),b;c=d@e+$!.js", "%41.js"]
 PATHS = [

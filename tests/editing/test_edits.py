@@ -7,8 +7,8 @@ from editing_rig import DEMO, demo, dumped, selection
 from runtimes import VERSIONS
 from systems import SHELL_TOOL
 
-from dshconf.installation.home.stack import load_stack
-from dshconf.running.live.probe import probe
+from dshconf.boot.probe import probe
+from dshconf.home.stack import load_stack
 
 FOLDER = {"__jsExpr": "process.env.NOTES ?? 'notes'"}
 SECRET = "correct-horse-9-battery"

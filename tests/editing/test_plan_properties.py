@@ -9,11 +9,11 @@ import pytest
 from editing_rig import demo, selection
 from systems import needs_links, needs_modes
 
+from dshconf.base.errors import DshconfError
 from dshconf.editing.plan import Plan
 from dshconf.editing.store.transaction import commit
 from dshconf.editing.undo import plan_undo
 from dshconf.editing.writes import Write, change_mode, move_folder, private_file, put
-from dshconf.errors import DshconfError
 from dshconf.fs.entries import DiskEntry
 from dshconf.inspection import Inspection
 

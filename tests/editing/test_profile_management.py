@@ -12,8 +12,8 @@ from runtimes import VERSIONS
 from sandbox import BASE
 from systems import needs_links, needs_modes
 
-from dshconf.installation.home.stack import load_stack
-from dshconf.running.live.probe import probe
+from dshconf.boot.probe import probe
+from dshconf.home.stack import load_stack
 
 PLUGIN = "import '@deepseek-ai/cordis'\nexport function apply() {}\n"
 

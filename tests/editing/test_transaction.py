@@ -12,11 +12,11 @@ from editing_rig import SABOTEUR, demo, dumped, selection
 from sandbox import DATA
 from systems import needs_links, needs_modes, needs_signals
 
+from dshconf.base.errors import DshconfError
 from dshconf.editing.rows.edits import Edit, plan_edit
 from dshconf.editing.store.history import History
 from dshconf.editing.store.transaction import apply, commit
 from dshconf.editing.undo import plan_undo
-from dshconf.errors import DshconfError
 
 OLD, NEW = b"# mine\n[]\n", b"# mine\n- id: plain\n  disabled: true\n"
 

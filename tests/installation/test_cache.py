@@ -1,6 +1,6 @@
-from dshconf.installation.cache import Cache
-from dshconf.installation.machine import Machine
-from dshconf.messages import msg, plural
+from dshconf.base.messages import msg, plural
+from dshconf.fs.cache import Cache
+from dshconf.fs.machine import Machine
 
 
 def cache_in(folder, **options):

@@ -14,14 +14,14 @@ import pytest
 from boots import DSH, Site, every_runtime, insert, mcp_row, off, row, seen_row
 from jsonschema import Draft202012Validator
 
-from dshconf.analysis.mounting.boot_report import Observation
+from dshconf.boot.measure.build_catalog import save_catalog, survey
+from dshconf.boot.probe import probe
 from dshconf.composition.apply import compose
 from dshconf.composition.rows import GROUP_PLUGINS, build_rows
-from dshconf.installation.home.stack import Stack
-from dshconf.installation.runtime.catalog import Catalog, cached_file, load_catalog, shipped_file
-from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need, is_pseudo_service
-from dshconf.running.live.probe import probe
-from dshconf.running.measure.build_catalog import save_catalog, survey
+from dshconf.home.stack import Stack
+from dshconf.mount.boot_report import Observation
+from dshconf.runtime.catalog import Catalog, cached_file, load_catalog, shipped_file
+from dshconf.runtime.plugin_facts import PRESET_SCOPE, Need, is_pseudo_service
 
 SHIPPED = sorted(shipped_file("any").parent.glob("*.json"))
 

@@ -10,14 +10,14 @@ from judge import check_parity, with_rows
 from runtimes import STORE, wheel
 from sandbox import BASE
 
-from dshconf.errors import DshconfError
-from dshconf.installation.archives.asar import Asar
-from dshconf.installation.archives.paths import NotPackedError
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.base.errors import DshconfError
+from dshconf.base.options import Options
+from dshconf.fs.machine import Machine
 from dshconf.operations.browse import ProfileView
 from dshconf.operations.session import Session
-from dshconf.options import Options
+from dshconf.runtime.archives.asar import Asar
+from dshconf.runtime.archives.paths import NotPackedError
+from dshconf.runtime.discovery import find_runtime
 
 WEB = [BASE, "@deepseek-ai/dsh-web-app"]
 PACKAGE = "node_modules/@deepseek-ai/dsh"

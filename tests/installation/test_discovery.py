@@ -9,10 +9,10 @@ import pytest
 from runtimes import VERSIONS, wheel
 from systems import WINDOWS, needs_sh, not_on_windows
 
-from dshconf.errors import DshconfError
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.running.process.command_line import dsh_program
+from dshconf.base.errors import DshconfError
+from dshconf.boot.process.command_line import dsh_program
+from dshconf.fs.machine import Machine
+from dshconf.runtime.discovery import find_runtime
 
 PACKAGE = "node_modules/@deepseek-ai/dsh"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from folders import node_folder
 
-from dshconf.installation.packages.entry_points import InvalidMapError, exported_file, imported_target, url_join
+from dshconf.plugins.entry_points import InvalidMapError, exported_file, imported_target, url_join
 
 FILES = ("index.js", "a.js", "b.js", "lib/index.js", "lib/x.js", "lib/deep/x.js", "a b.js", "node_modules/x.js")
 TARGETS = [

@@ -10,10 +10,10 @@ from altered import allowing_endpoints, checking_platforms, edited
 from folders import use_folder
 from sandbox import Sandbox
 
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.runtime import keep_knowledge
-from dshconf.running.measure.boot_probes import measure_boots
+from dshconf.boot.measure.boot_probes import measure_boots
+from dshconf.fs.machine import Machine
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.installation import keep_knowledge
 
 GATEWAY = "https://gateway.example/v1"
 SYSTEMS = ("linux", "darwin", "win32")

@@ -6,7 +6,7 @@ import pytest
 from folders import from_npm, use_folder
 from systems import SHELL_TOOL
 
-from dshconf.installation.runtime.catalog import shipped_file
+from dshconf.runtime.catalog import shipped_file
 
 
 @pytest.fixture

@@ -14,16 +14,16 @@ from random_stacks import random_stack
 from runtimes import CURRENT, OLDER, VERSIONS
 from sandbox import BASE, Sandbox
 
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.behaviours import BEHAVIOURS
-from dshconf.installation.runtime.contents import closest_version, package_digests
-from dshconf.installation.runtime.contents import tested as digests_of_tested
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.knowledge import Knowledge
-from dshconf.installation.runtime.read_behaviours import read_behaviours
-from dshconf.installation.runtime.runtime import keep_knowledge
-from dshconf.running.measure.boot_probes import measure_boots
-from dshconf.running.measure.dump_probes import measure_dumps
+from dshconf.boot.measure.boot_probes import measure_boots
+from dshconf.boot.measure.dump_probes import measure_dumps
+from dshconf.fs.machine import Machine
+from dshconf.runtime.behaviours import BEHAVIOURS
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.fingerprints import closest_version, package_digests
+from dshconf.runtime.fingerprints import tested as digests_of_tested
+from dshconf.runtime.installation import keep_knowledge
+from dshconf.runtime.knowledge import Knowledge
+from dshconf.runtime.read_behaviours import read_behaviours
 from dshconf.syntax import limits
 
 REPLACED_GROUP = """

@@ -7,11 +7,11 @@ import re
 import pytest
 from sandbox import ROOT
 
-from dshconf.analysis.config_schemas import schema_at
 from dshconf.composition.layers import TELEMETRY_ROW
 from dshconf.composition.rows import GROUP_PLUGINS, PRESET_PLUGIN
-from dshconf.installation.runtime import roles
-from dshconf.installation.runtime.plugin_facts import Plugin
+from dshconf.mount.config_schemas import schema_at
+from dshconf.runtime import roles
+from dshconf.runtime.plugin_facts import Plugin
 
 CATALOGS = [json.loads(file.read_bytes()) for file in sorted((ROOT / "schemas/catalog").glob("*.json"))]
 PLUGINS = [Plugin(name, record) for catalog in CATALOGS for name, record in catalog["plugins"].items()]
@@ -122,7 +122,7 @@ def spelled_names(file):
 
 
 def test_no_other_module_spells_such_a_name():
-    tables = {ROOT / "dshconf/installation/runtime" / name for name in ("roles.py", "behaviours.py")}
+    tables = {ROOT / "dshconf/runtime" / name for name in ("roles.py", "behaviours.py")}
     found = [name for file in (ROOT / "dshconf").rglob("*.py") if file not in tables for name in spelled_names(file)]
     example_in_help = "@deepseek-ai/dsh-experimental-ralph-bundle"
     assert example_in_help in KNOWN

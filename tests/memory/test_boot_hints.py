@@ -12,11 +12,11 @@ import pytest
 from sandbox import Sandbox
 from small_plugins import PROFILE, install, listed, source, states
 
-from dshconf.analysis.last_boot import summarize
-from dshconf.installation.machine import Machine
+from dshconf.base.options import Options
+from dshconf.explain.last_boot import summarize
+from dshconf.fs.machine import Machine
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Session
-from dshconf.options import Options
 
 pytestmark = pytest.mark.boot
 

@@ -8,7 +8,7 @@ import uuid
 import pytest
 from sandbox import Sandbox
 
-from dshconf.analysis.secrets.randomness import random_spans
+from dshconf.secrets.randomness import random_spans
 
 # WEAK stands for a password that only its place gives away, and KEY for a random one under no telling name.
 PLACES = r"""

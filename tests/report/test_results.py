@@ -11,13 +11,13 @@ import pytest
 from sandbox import ROOT, validator
 
 import dshconf
-from dshconf.findings import Finding, Location
-from dshconf.messages import Message, msg
+from dshconf.base.findings import Finding, Location
+from dshconf.base.messages import Message, msg
+from dshconf.base.options import Options
+from dshconf.base.results import INLINE, NOT_IN_JSON, OPTIONAL, UNMASKED, Key, result
 from dshconf.operations.session import Session
-from dshconf.options import Options
 from dshconf.report.encoding import encode
 from dshconf.report.presenter import Presenter
-from dshconf.results import INLINE, NOT_IN_JSON, OPTIONAL, UNMASKED, Key, result
 
 SECRET = "sk-0123456789abcdef0123456789abcdef"
 WRITTEN_BY_HAND = ("patch", "policy", "bundle-manifest", "profile-manifest", "snapshot-file")

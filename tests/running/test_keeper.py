@@ -7,12 +7,12 @@ from typing import get_args
 
 import pytest
 
-from dshconf.analysis.mounting.not_judged import _describe
-from dshconf.errors import DshconfError
-from dshconf.running.keeper.obstacle import Obstacle, ObstacleError
-from dshconf.running.process.background import Confinement, run_background
-from dshconf.running.process.kept import UnavailableError, _obstacle
-from dshconf.running.seal.denials import read_denials
+from dshconf.base.errors import DshconfError
+from dshconf.boot.keeper.obstacle import Obstacle, ObstacleError
+from dshconf.boot.process.background import Confinement, run_background
+from dshconf.boot.process.process_tree import UnavailableError, _obstacle
+from dshconf.boot.seal.denials import read_denials
+from dshconf.mount.not_judged import _describe
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the keeper of Linux")
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dshconf.running.bisect.minimize import Priorities, find_faults
+from dshconf.rescue.bisect.minimize import Priorities, find_faults
 
 
 def search(size, symptoms, priorities=None, precious=()):

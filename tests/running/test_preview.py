@@ -14,7 +14,7 @@ from sandbox import BASE
 from serving import tool_plugin
 from systems import needs_links
 
-from dshconf.running.install import archive
+from dshconf.boot.install import archive
 
 HEADLESS = "@deepseek-ai/dsh-headless"
 

@@ -11,11 +11,11 @@ import pytest
 from boots import DSH, Listener, Site, every_runtime, insert, mcp_row, off, row, seen_row, tool_names
 from processes import has_children, linux_only, starts_children, survivors
 
-from dshconf.analysis.mounting.boot_report import ProvidedService
+from dshconf.base.errors import DshconfError
+from dshconf.boot.probe import Progress, probe
 from dshconf.composition.layers import generated
-from dshconf.errors import DshconfError
-from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.running.live.probe import Progress, probe
+from dshconf.home.stack import Selection, load_stack
+from dshconf.mount.boot_report import ProvidedService
 
 ASK_EACH_PRESET = """
 import { createUserMessage } from "@deepseek-ai/dsh-llm";

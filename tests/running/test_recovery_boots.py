@@ -15,8 +15,8 @@ from sandbox import BASE
 from serving import Launch, overlay_running, shadows, tool_plugin, uploads
 from systems import CAN_LINK, SHELL_TOOL, WINDOWS, needs_links, needs_signals
 
+from dshconf.boot.homes import sync_back
 from dshconf.fs.folders import make_junction
-from dshconf.running.homes import sync_back
 
 HEADLESS, MINIMAL = "@deepseek-ai/dsh-headless", "@deepseek-ai/dsh-sdk-minimal"
 BROKEN = "[]\n- id: tool-web\n  disabled: true\n"

@@ -6,10 +6,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sampling import examples
 
+from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
-from dshconf.installation.files import Texts
-from dshconf.installation.home.stack import Selection, load_stack
-from dshconf.running.partial.readable_parts import readable_parts
+from dshconf.rescue.partial.readable_parts import readable_parts
+from dshconf.runtime.files import Texts
 
 SHAPES = [
     "- id: row{n}\n  disabled: true\n",

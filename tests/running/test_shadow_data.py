@@ -12,8 +12,8 @@ import pytest
 from serving import Launch, overlay_running
 from systems import needs_links
 
-from dshconf.installation.machine import Machine
-from dshconf.running.homes.sync_back import record_files, sync_back
+from dshconf.boot.homes.sync_back import record_files, sync_back
+from dshconf.fs.machine import Machine
 
 CRASH_WITH_OPEN_DATABASE = """
     const { DatabaseSync } = process.getBuiltinModule('node:sqlite')

@@ -10,8 +10,8 @@ from sandbox import BASE
 from serving import shadows
 from systems import WINDOWS, needs_links
 
+from dshconf.boot.homes import sparse_copy
 from dshconf.fs.folders import link_folder
-from dshconf.running.homes import sparse_copy
 
 HEADLESS = "@deepseek-ai/dsh-headless"
 PROFILE = "home/profiles/mine"

@@ -9,7 +9,7 @@ from runtimes import CURRENT, OLDER
 from sandbox import BASE, DATA, Sandbox
 from systems import needs_links
 
-from dshconf.snapshots import fingerprints
+from dshconf.review.snapshots import fingerprints
 
 OWN = "home/profiles/own"
 PATCH = """\

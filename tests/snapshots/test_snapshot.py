@@ -10,9 +10,9 @@ from folders import unpacked
 from runtimes import CURRENT, OLDER
 from sandbox import BASE, ROOT, Sandbox
 
-from dshconf.analysis.audit.model import Risk
-from dshconf.messages import verbatim
-from dshconf.snapshots.files import read_snapshot, snapshot_text
+from dshconf.base.messages import verbatim
+from dshconf.review.audit.model import Risk
+from dshconf.review.snapshots.files import read_snapshot, snapshot_text
 
 FROZEN = ROOT / "tests/data/format-1.snapshot"
 PATCH = """\

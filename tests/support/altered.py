@@ -9,7 +9,7 @@ from functools import cache
 from folders import npm_install, unpacked
 from runtimes import CURRENT, installed, wheel
 
-from dshconf.installation.archives.executable import Executable
+from dshconf.runtime.archives.executable import Executable
 
 BOOT, LOADER = "@deepseek-ai/dsh-app-boot/lib/index.js", "@deepseek-ai/cordis-plugin-loader/lib/index.js"
 # The place at which a patch writes a key of its row, with the line before it, whose room a changed rule needs.

@@ -15,13 +15,13 @@ import pytest
 from loopback import LoopbackServer, QuietHandler
 from runtimes import CURRENT, VERSIONS, wheel
 
-from dshconf.analysis.mounting.boot_report import Boot, Observation
-from dshconf.installation.home.stack import Selection, Stack, load_stack
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
-from dshconf.installation.runtime.runtime import Runtime
-from dshconf.running.live.probe import probe
-from dshconf.running.process.command_line import dsh_program
+from dshconf.boot.probe import probe
+from dshconf.boot.process.command_line import dsh_program
+from dshconf.fs.machine import Machine
+from dshconf.home.stack import Selection, Stack, load_stack
+from dshconf.mount.boot_report import Boot, Observation
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.installation import Runtime
 
 DSH = "@deepseek-ai/dsh-"
 every_runtime = pytest.mark.parametrize("version", VERSIONS)

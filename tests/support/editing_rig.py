@@ -7,9 +7,9 @@ from dshconf.cli.run import Run
 from dshconf.composition.apply import compose
 from dshconf.composition.layers import generated
 from dshconf.composition.rows import build_rows
-from dshconf.installation.home.stack import Selection
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.fs.machine import Machine
+from dshconf.home.stack import Selection
+from dshconf.runtime.discovery import find_runtime
 from dshconf.syntax.reader import read_yaml
 
 DEMO = """\

@@ -8,8 +8,8 @@ import subprocess
 from runtimes import CURRENT, installed, pip_install, wheel
 from systems import SYSTEM_PATH
 
-from dshconf.installation.archives.executable import Executable
-from dshconf.running.process.unpack import unpack
+from dshconf.boot.process.unpack import unpack
+from dshconf.runtime.archives.executable import Executable
 
 # dsh 0.1.0 does not start with later releases of these, which its own ranges allow.
 _PINS_OF_0_1_0 = {

@@ -5,8 +5,8 @@ from functools import cache
 
 from runtimes import wheel
 
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.fs.machine import Machine
+from dshconf.runtime.discovery import find_runtime
 
 
 @cache

@@ -4,9 +4,9 @@ import re
 
 from runtimes import OLDER, wheel
 
-from dshconf.installation.files import Texts, join
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.fs.machine import Machine
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.files import Texts, join
 
 OLD = OLDER[0]
 DSH = "@deepseek-ai/dsh-"

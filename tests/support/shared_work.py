@@ -15,11 +15,12 @@ from types import MappingProxyType
 
 from runtimes import STORE
 
-from dshconf.analysis.expressions import child
-from dshconf.installation.archives.executable import Executable
-from dshconf.installation.packages.lent_packages import PackageFinder
-from dshconf.installation.runtime import catalog, web_page
-from dshconf.installation.runtime.runtime import Runtime
+from dshconf.mount.expressions import child
+from dshconf.plugins import web_page
+from dshconf.plugins.package_lookup import PackageFinder
+from dshconf.runtime import catalog
+from dshconf.runtime.archives.executable import Executable
+from dshconf.runtime.installation import Runtime
 from dshconf.syntax import libyaml
 
 _INSTALLED = (os.path.realpath(sys.prefix) + os.sep, str(STORE) + os.sep)

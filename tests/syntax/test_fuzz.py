@@ -11,17 +11,17 @@ from judge import js_yaml
 from sandbox import DATA
 from test_syntax_properties import SAMPLES, mistyped
 
+from dshconf.base.errors import DshconfError
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
-from dshconf.errors import DshconfError
-from dshconf.installation import semver
-from dshconf.installation.archives.executable import Executable
-from dshconf.installation.archives.paths import NotPackedError
-from dshconf.snapshots.files import parse_snapshot
-from dshconf.snapshots.load import read_record
+from dshconf.review.snapshots.files import parse_snapshot
+from dshconf.review.snapshots.load import read_record
+from dshconf.runtime import semver
+from dshconf.runtime.archives.executable import Executable
+from dshconf.runtime.archives.paths import NotPackedError
+from dshconf.syntax.damaged_patches import read_entries
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.entries import read_entries
-from dshconf.syntax.manifest import read_json, spans
+from dshconf.syntax.json_text import read_json, spans
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, leaves, same, value_at
 

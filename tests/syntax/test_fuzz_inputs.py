@@ -10,9 +10,9 @@ import pytest
 from sandbox import DATA
 from test_syntax_properties import mistyped
 
-from dshconf.checkpoints.store import Store
-from dshconf.errors import DshconfError
-from dshconf.running.install.archive import read_archive
+from dshconf.base.errors import DshconfError
+from dshconf.boot.install.archive import read_archive
+from dshconf.rescue.checkpoints.store import Store
 
 SERVERS = '// mine\n{"mcpServers": {"a": {"command": "npx", "args": ["-y", "x"], "env": {"K": "${K}"}},\n"b": {"url": "http://127.0.0.1:1/mcp"},}}\n'
 SKILL = "---\nname: NAME\ndescription: >\n  Writes notes: briefly\nuser-invocable: true\n---\n# Notes\n"

@@ -8,7 +8,7 @@ import pytest
 from systems import not_on_windows
 
 from dshconf.syntax import limits
-from dshconf.syntax.entries import read_entries
+from dshconf.syntax.damaged_patches import read_entries
 
 pytestmark = pytest.mark.cold
 PATCH, MANIFEST = "home/profiles/sdk-minimal/cordis.patch.yml", "home/profiles/sdk-minimal/package.json"

@@ -12,7 +12,7 @@ from sampling import examples
 from sandbox import DATA
 from systems import TOO_DEEP
 
-from dshconf.installation import semver
+from dshconf.runtime import semver
 from dshconf.syntax import libyaml
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.dotenv import assignment_text, read_dotenv

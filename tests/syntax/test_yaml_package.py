@@ -9,8 +9,8 @@ from runtimes import wheel
 from sandbox import DATA
 from test_syntax_properties import mistyped
 
-from dshconf.installation.machine import Machine
-from dshconf.installation.runtime.discovery import find_runtime
+from dshconf.fs.machine import Machine
+from dshconf.runtime.discovery import find_runtime
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, jsonable

@@ -12,9 +12,9 @@ import pytest
 from editing_rig import demo, dumped
 from systems import needs_sh, needs_terminal
 
-from dshconf.installation.machine import Machine
+from dshconf.base.options import Options
+from dshconf.fs.machine import Machine
 from dshconf.operations.session import Session
-from dshconf.options import Options
 from dshconf.syntax.reader import read_yaml
 from dshconf.tui.app import Dshconf
 from dshconf.tui.view import View

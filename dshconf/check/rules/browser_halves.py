@@ -1,11 +1,11 @@
-"""Faults of a plugin's browser half and of its typert manifest. `analysis/browser_faults.py` finds them."""
+"""Faults of a plugin's browser half and of its typert manifest. `mount/browser_faults.py` finds them."""
 
 from collections.abc import Iterable
 
-from dshconf import rules
+from dshconf.base import rules
+from dshconf.base.findings import Finding
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding
 
 
 def check(context: CheckContext) -> Iterable[Finding]:

@@ -25,19 +25,19 @@ import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dshconf import rules
-from dshconf.analysis.blame import DroppedValue, RowHistory
-from dshconf.analysis.config_schemas import schema_at, unknown_keys
-from dshconf.analysis.mounting.model import Mounted, named, stop_at
-from dshconf.analysis.secrets.names import is_secret_place
+from dshconf.base import rules
+from dshconf.base.findings import Finding, Related
+from dshconf.base.messages import Message, joined, listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
+from dshconf.composition.blame import DroppedValue, RowHistory
 from dshconf.composition.rows import Row
+from dshconf.editing.fixes.common_fixers import edited_file
 from dshconf.editing.fixes.context import FixContext
-from dshconf.editing.fixes.shared import edited_file
 from dshconf.editing.text.keys import with_value
-from dshconf.findings import Finding, Related
-from dshconf.messages import Message, joined, listing, msg
+from dshconf.mount.config_schemas import schema_at, unknown_keys
+from dshconf.mount.state import Mounted, named, stop_at
+from dshconf.secrets.names import is_secret_place
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, is_mapping, same, value_at
@@ -147,10 +147,10 @@ def fix(context: FixContext) -> Repair | None:
 
 def _with_config(context: FixContext, row: Row, config: Value) -> str | None:
     """Where a config is written out once, reading the file again proves the change, and nothing needs composing."""
-    from dshconf.analysis.explain import row_key
     from dshconf.editing.plan import to_text
     from dshconf.editing.rows.edits import rewrite
     from dshconf.editing.rows.targets import choose_row
+    from dshconf.explain.rows import row_key
 
     target = edited_file(context, context.inspection, context.text)
     if target is None:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
-from dshconf.analysis.mounting.model import named
-from dshconf.analysis.mounting.possible_clashes import possible_clashes
+from dshconf.base.findings import Finding, Related
+from dshconf.base.hints import ADD_LIVE
+from dshconf.base.messages import listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.keys import with_value
-from dshconf.findings import Finding, Related
-from dshconf.hints import ADD_LIVE
-from dshconf.messages import listing, msg
+from dshconf.mount.possible_clashes import possible_clashes
+from dshconf.mount.state import named
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, Mapping, same
 

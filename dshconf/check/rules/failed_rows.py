@@ -10,19 +10,19 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
-from dshconf import rules
-from dshconf.analysis.mounting import blockers
-from dshconf.analysis.mounting.admit import empty_mcp_value
-from dshconf.analysis.mounting.model import Mount, Stop, named
-from dshconf.analysis.mounting.root_causes import Chain, Tracer
-from dshconf.analysis.mounting.settle import lack, session_clashes
-from dshconf.analysis.tools import missing_program
+from dshconf.base import rules
+from dshconf.base.findings import Finding, Related, Severity
+from dshconf.base.messages import msg, plural, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Related, Severity
-from dshconf.installation.runtime.plugin_facts import PRESET_SCOPE, Need
-from dshconf.messages import msg, plural, quoted
+from dshconf.mount import blockers
+from dshconf.mount.judge_rows import empty_mcp_value
+from dshconf.mount.resolve_services import lack, session_clashes
+from dshconf.mount.root_causes import Chain, Tracer
+from dshconf.mount.state import Mount, Stop, named
+from dshconf.mount.tools import missing_program
+from dshconf.runtime.plugin_facts import PRESET_SCOPE, Need
 
 
 @dataclass

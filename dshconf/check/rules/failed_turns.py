@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf import rules
-from dshconf.analysis.foreseen_turn import foreseen_faults
-from dshconf.analysis.mounting.blockers import boot_blockers, preset_blockers, request_blockers
-from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault, turn_fault
-from dshconf.analysis.mounting.model import Mount
+from dshconf.base import rules
+from dshconf.base.findings import Finding, Severity
+from dshconf.base.messages import Message, msg, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding, Severity
-from dshconf.messages import Message, msg, quoted
+from dshconf.mount.blockers import boot_blockers, preset_blockers, request_blockers
+from dshconf.mount.failed_turn import has_default, presets_by_fault, turn_fault
+from dshconf.mount.foreseen_turn import foreseen_faults
+from dshconf.mount.state import Mount
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.boot_report import ObservedRow
-from dshconf.analysis.mounting.culprits import Culprits
-from dshconf.analysis.mounting.mcp_servers import server_fault
-from dshconf.analysis.mounting.model import Stop
-from dshconf.analysis.mounting.observed import culprits_of
-from dshconf.analysis.tools import missing_program
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding
-from dshconf.messages import msg
+from dshconf.mount.boot_report import ObservedRow
+from dshconf.mount.culprits import Culprits
+from dshconf.mount.mcp_servers import server_fault
+from dshconf.mount.observed import culprits_of
+from dshconf.mount.state import Stop
+from dshconf.mount.tools import missing_program
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

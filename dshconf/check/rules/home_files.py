@@ -7,18 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.blockers import default_preset
-from dshconf.analysis.mounting.damaged_state import damaged_stores, stop_for
-from dshconf.analysis.mounting.model import Mount, named
-from dshconf.analysis.saved_settings import SavedSection, SavedSettings
+from dshconf.base.findings import Finding, Related, close_matches, notice, question, with_further_step
+from dshconf.base.hints import MIGRATE
+from dshconf.base.messages import joined, msg, plural, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.editing.fixes.shared import repair_file
-from dshconf.findings import Finding, Related, close_matches, notice, question, with_further_step
-from dshconf.hints import MIGRATE
-from dshconf.installation.home import credentials, saved_settings
-from dshconf.installation.runtime import roles
-from dshconf.messages import joined, msg, plural, quoted
+from dshconf.editing.fixes.common_fixers import repair_file
+from dshconf.home import credentials, saved_settings
+from dshconf.mount.blockers import default_preset
+from dshconf.mount.damaged_state import damaged_stores, stop_for
+from dshconf.mount.saved_settings import SavedSection, SavedSettings
+from dshconf.mount.state import Mount, named
+from dshconf.runtime import roles
 from dshconf.syntax.values import Value, value_at
 
 

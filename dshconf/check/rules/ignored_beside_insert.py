@@ -21,11 +21,11 @@ Good:
 
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.patches import ROW_KEYS
-from dshconf.findings import Finding
-from dshconf.messages import msg, quoted
 from dshconf.syntax.values import truthy
 
 

@@ -21,12 +21,12 @@ Good:
 
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding, Location, Severity
+from dshconf.base.hints import MIGRATE
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding, Location, Severity
-from dshconf.hints import MIGRATE
-from dshconf.installation.home.preset_folders import USER_FOLDER, preset_files
-from dshconf.messages import msg
+from dshconf.home.preset_folders import USER_FOLDER, preset_files
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -16,15 +16,15 @@ Good:
 from collections.abc import Iterator
 from pathlib import Path
 
-from dshconf import rules
-from dshconf.analysis.config_schemas import unknown_keys, violations
-from dshconf.analysis.mounting.model import named, stop_at
+from dshconf.base import rules
+from dshconf.base.findings import Finding
+from dshconf.base.messages import Message, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding
-from dshconf.installation.data import read_schema
-from dshconf.installation.home.profiles import BUNDLES_KEY
-from dshconf.messages import Message, msg
+from dshconf.home.profiles import BUNDLES_KEY
+from dshconf.mount.config_schemas import unknown_keys, violations
+from dshconf.mount.state import named, stop_at
+from dshconf.runtime.shipped_data import read_schema
 from dshconf.syntax.values import KeyPath, Value, dotted, truthy, value_at
 
 # Values of these types are fine or have a rule of their own, and so need no validator.

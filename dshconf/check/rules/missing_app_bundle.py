@@ -15,13 +15,13 @@ Good:
 
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding
+from dshconf.base.messages import listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding
-from dshconf.installation.packages.installed_packages import manifest_location
-from dshconf.installation.runtime.behaviours import BASE_BUNDLE
-from dshconf.installation.runtime.roles import APPS, LOOP_SERVICE
-from dshconf.messages import listing, msg
+from dshconf.plugins.installed_packages import manifest_location
+from dshconf.runtime.behaviours import BASE_BUNDLE
+from dshconf.runtime.roles import APPS, LOOP_SERVICE
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -24,11 +24,11 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.mounting.blockers import request_blockers
-from dshconf.analysis.mounting.inventory import unversioned
+from dshconf.base.findings import Finding
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding
+from dshconf.mount.blockers import request_blockers
+from dshconf.mount.unversioned_packages import unversioned
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

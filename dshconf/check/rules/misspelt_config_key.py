@@ -20,14 +20,14 @@ Good:
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys
-from dshconf.analysis.models import home_of_key
-from dshconf.analysis.mounting.model import named
+from dshconf.base.findings import Finding, question, sole
+from dshconf.base.messages import joined, listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.editing.fixes.shared import rename_key
-from dshconf.findings import Finding, question, sole
-from dshconf.messages import joined, listing, msg
+from dshconf.editing.fixes.common_fixers import rename_key
+from dshconf.mount.config_schemas import known_keys, schema_at, unknown_keys
+from dshconf.mount.models import home_of_key
+from dshconf.mount.state import named
 from dshconf.syntax.values import dotted
 
 

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from dshconf import rules
-from dshconf.analysis import models, prompt_variables
-from dshconf.analysis.foreseen_turn import foreseen_faults
-from dshconf.analysis.mounting.blockers import boot_blockers, request_blockers
-from dshconf.analysis.mounting.failed_turn import has_default, presets_by_fault
-from dshconf.analysis.mounting.model import Mount
+from dshconf.base import rules
+from dshconf.base.findings import Finding, Severity
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.check.rules.failed_turns import every_turn_fails
-from dshconf.editing.fixes.shared import use_suggestion
-from dshconf.findings import Finding, Severity
-from dshconf.messages import msg
+from dshconf.editing.fixes.common_fixers import use_suggestion
+from dshconf.mount import models, prompt_variables
+from dshconf.mount.blockers import boot_blockers, request_blockers
+from dshconf.mount.failed_turn import has_default, presets_by_fault
+from dshconf.mount.foreseen_turn import foreseen_faults
+from dshconf.mount.state import Mount
 from dshconf.syntax.values import ABSENT
 
 

@@ -4,13 +4,13 @@ import contextlib
 import re
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
-from dshconf.editing.fixes.layout import ascii_punctuation, layout
+from dshconf.editing.fixes.continuations import ascii_punctuation, layout
 from dshconf.editing.text.lines import line_span
-from dshconf.findings import Finding
-from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError, split_lines
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import Value, leaves, same

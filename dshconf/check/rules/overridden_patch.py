@@ -21,11 +21,11 @@ Good:
 
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding, Related
+from dshconf.base.hints import Command, Option
+from dshconf.base.messages import joined, listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding, Related
-from dshconf.hints import Command, Option
-from dshconf.messages import joined, listing, msg
 from dshconf.syntax.values import dotted, leaves, same, value_at
 
 _LAYERS = {

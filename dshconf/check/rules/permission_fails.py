@@ -18,14 +18,14 @@ Good:
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf import rules
-from dshconf.analysis.audit.access import permissions
-from dshconf.analysis.audit.deployment import Deployment
-from dshconf.analysis.audit.model import Risk
+from dshconf.base import rules
+from dshconf.base.findings import WILL_NOT_START, Finding
+from dshconf.base.messages import joined
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import WILL_NOT_START, Finding
-from dshconf.messages import joined
+from dshconf.review.audit.access import permissions
+from dshconf.review.audit.deployment import Deployment
+from dshconf.review.audit.model import Risk
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -16,12 +16,12 @@ Good:
 
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding, Related
+from dshconf.base.hints import KEY, VALUE, no_remedy
+from dshconf.base.messages import joined, msg, plural, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.editing.fixes.shared import move_into_preset
-from dshconf.findings import Finding, Related
-from dshconf.hints import KEY, VALUE, no_remedy
-from dshconf.messages import joined, msg, plural, quoted
+from dshconf.editing.fixes.common_fixers import move_into_preset
 from dshconf.syntax.values import same, value_at
 
 

@@ -19,11 +19,11 @@ Good:
 from collections import defaultdict
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding, Related
+from dshconf.base.messages import listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.trace import Patch, Replaced
-from dshconf.findings import Finding, Related
-from dshconf.messages import listing, msg
 from dshconf.syntax.values import same, truthy
 
 

@@ -14,15 +14,15 @@ Good:
 import json
 from collections.abc import Iterator
 
-from dshconf import rules
+from dshconf.base import rules
+from dshconf.base.findings import Finding, Related
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import Layer
 from dshconf.editing.fixes.context import FixContext
-from dshconf.findings import Finding, Related
-from dshconf.installation.home.profiles import BUNDLES_KEY
-from dshconf.messages import msg
-from dshconf.syntax.manifest import json_lines
+from dshconf.home.profiles import BUNDLES_KEY
+from dshconf.syntax.json_text import json_lines
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import value_at
 

@@ -15,12 +15,12 @@ Good:
 
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding, Location, Related, Severity
+from dshconf.base.hints import dsh_plugin
+from dshconf.base.messages import joined, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import Finding, Location, Related, Severity
-from dshconf.hints import dsh_plugin
-from dshconf.messages import joined, msg
 from dshconf.syntax.values import ABSENT, value_at
 
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.analysis.skills import readers, skills
+from dshconf.base.findings import Finding, Related
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
+from dshconf.editing.fixes.common_fixers import repair_file
 from dshconf.editing.fixes.context import FixContext
-from dshconf.editing.fixes.shared import repair_file
-from dshconf.findings import Finding, Related
-from dshconf.messages import msg
+from dshconf.mount.skills import readers, skills
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.writer import to_flow
 

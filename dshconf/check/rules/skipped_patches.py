@@ -1,19 +1,19 @@
-"""Patches that reach no row. `analysis/skips.py` explains each one; here those with one cause become one finding."""
+"""Patches that reach no row. `explain/skips.py` explains each one; here those with one cause become one finding."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dshconf.analysis.skips import SkipExplainer, label_of, skipped_events, swallowed
+from dshconf.base.findings import Finding, Related
+from dshconf.base.messages import msg, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.trace import Patch, Skipped
+from dshconf.editing.fixes.common_fixers import corrected, move_into_preset
 from dshconf.editing.fixes.context import FixContext
-from dshconf.editing.fixes.shared import corrected, move_into_preset
-from dshconf.findings import Finding, Related
-from dshconf.installation.data import shipped_rows
-from dshconf.messages import msg, quoted
+from dshconf.explain.skips import SkipExplainer, label_of, skipped_events, swallowed
+from dshconf.runtime.shipped_data import shipped_rows
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import ABSENT, as_text
 

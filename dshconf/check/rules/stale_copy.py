@@ -16,21 +16,21 @@ dshconf migrate sdk
 
 from collections.abc import Iterator
 
-from dshconf import rules
+from dshconf.base import rules
+from dshconf.base.findings import Finding
+from dshconf.base.hints import MIGRATE
+from dshconf.base.messages import listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
-from dshconf.findings import Finding
-from dshconf.hints import MIGRATE
-from dshconf.messages import listing, msg
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     if not (bases := recorded_bases(History.of(context.stack.selection))):
         return
-    from dshconf.analysis.rebase import rebase
     from dshconf.editing.copies import recorded_copies
+    from dshconf.editing.rebase import rebase
 
     for copy, base in recorded_copies(context.inspection, bases):
         updates = rebase(base.outline, copy.mine, copy.theirs).updates

@@ -16,11 +16,11 @@ Good:
 import re
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding, Severity
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
-from dshconf.findings import Finding, Severity
-from dshconf.messages import msg
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import js
 from dshconf.syntax.writer import to_flow

@@ -21,12 +21,12 @@ Good:
 import re
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import SCOPE
-from dshconf.findings import Finding
-from dshconf.installation.runtime.roles import PROMPT_KEYS
-from dshconf.messages import msg
+from dshconf.runtime.roles import PROMPT_KEYS
 from dshconf.syntax.values import KeyPath, as_text
 
 

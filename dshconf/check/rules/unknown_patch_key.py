@@ -18,13 +18,13 @@ Good:
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dshconf.base.findings import Finding, Related, close_matches, question, sole
+from dshconf.base.messages import msg, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.patches import PATCH_KEYS, ROW_KEYS
+from dshconf.editing.fixes.common_fixers import rename_key
 from dshconf.editing.fixes.context import FixContext
-from dshconf.editing.fixes.shared import rename_key
-from dshconf.findings import Finding, Related, close_matches, question, sole
-from dshconf.messages import msg, quoted
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import truthy
 

@@ -16,11 +16,11 @@ Good:
 
 from collections.abc import Iterator
 
-from dshconf.analysis.why.missing_rows import unlisted
+from dshconf.base.findings import Finding
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding
-from dshconf.installation.packages.entry_points import package_of
+from dshconf.explain.why.missing_rows import unlisted
+from dshconf.plugins.entry_points import package_of
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Rows whose plugin cannot be loaded. `installation/packages/` finds the fault, and `failed_rows.py` reports it."""
+"""Rows whose plugin cannot be loaded. `plugins/` finds the fault, and `failed_rows.py` reports it."""
 
 from dshconf.check.rule import CheckRule, Section
 

@@ -1,11 +1,11 @@
-"""Bundles that dsh does not load as they are listed. `installation/packages/` finds these faults while loading."""
+"""Bundles that dsh does not load as they are listed. `home/bundles.py` finds these faults while loading."""
 
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding
-from dshconf.installation.home.profiles import rewrite_problems
+from dshconf.home.profiles import rewrite_problems
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf.analysis.mounting.model import unless
-from dshconf.analysis.mounting.settle import without_hidden_abilities
+from dshconf.base.findings import Finding, Severity
+from dshconf.base.hints import ADD_LIVE
+from dshconf.base.messages import either, msg, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.check.rules import failed_rows
-from dshconf.findings import Finding, Severity
-from dshconf.hints import ADD_LIVE
-from dshconf.messages import either, msg, quoted
+from dshconf.mount.resolve_services import without_hidden_abilities
+from dshconf.mount.state import unless
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

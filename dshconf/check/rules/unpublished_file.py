@@ -18,12 +18,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, Related
+from dshconf.base.messages import listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Related
-from dshconf.installation.runtime.web_page import plain_export
-from dshconf.messages import listing, msg
+from dshconf.plugins.web_page import plain_export
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

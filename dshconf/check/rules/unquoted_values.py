@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding
+from dshconf.base.messages import joined, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.lines import line_span
-from dshconf.findings import Finding
-from dshconf.messages import joined, msg
 from dshconf.syntax.document import LINE_BREAK
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import is_js

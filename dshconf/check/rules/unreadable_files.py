@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf import rules
+from dshconf.base import rules
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
+from dshconf.editing.fixes.common_fixers import repair_file
 from dshconf.editing.fixes.context import FixContext
-from dshconf.editing.fixes.shared import repair_file
 from dshconf.editing.text.lines import line_span, with_a_list, without_lines
-from dshconf.findings import Finding
-from dshconf.messages import msg
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import same
 

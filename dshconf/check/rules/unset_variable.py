@@ -24,10 +24,10 @@ SEARCH_KEY=example
 
 from collections.abc import Iterator
 
-from dshconf.analysis.unset_variables import unset_variables
+from dshconf.base.findings import Finding
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding
+from dshconf.mount.unset_variables import unset_variables
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

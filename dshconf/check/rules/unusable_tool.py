@@ -18,13 +18,13 @@ Good:
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf.analysis import web_providers
-from dshconf.analysis.tools import is_registered
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.editing.fixes.shared import use_suggestion
-from dshconf.findings import Finding
-from dshconf.messages import msg
+from dshconf.editing.fixes.common_fixers import use_suggestion
+from dshconf.mount import web_providers
+from dshconf.mount.tools import is_registered
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -21,11 +21,11 @@ Good:
 
 from collections.abc import Iterator
 
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.findings import Finding
-from dshconf.installation.packages.entry_points import package_of
-from dshconf.messages import msg
+from dshconf.plugins.entry_points import package_of
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

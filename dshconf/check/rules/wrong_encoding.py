@@ -22,11 +22,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dshconf.base.findings import Finding, Related
+from dshconf.base.messages import msg
 from dshconf.check.context import CheckContext, Entry
 from dshconf.check.rule import CheckRule, Section
-from dshconf.editing.fixes.shared import repair_file
-from dshconf.findings import Finding, Related
-from dshconf.messages import msg
+from dshconf.editing.fixes.common_fixers import repair_file
 from dshconf.syntax.values import KeyPath
 
 

@@ -21,11 +21,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg, plural
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
-from dshconf.findings import Finding
-from dshconf.messages import msg, plural
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.libyaml import parse_events
 from dshconf.syntax.repairs import Mend, Repair

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from dshconf.analysis.skips import label_of
+from dshconf.base.findings import Finding
+from dshconf.base.messages import EMPTY, msg
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.lines import line_span
-from dshconf.findings import Finding
+from dshconf.explain.skips import label_of
 from dshconf.inspection import Inspection
-from dshconf.messages import EMPTY, msg
 from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, same, value_at

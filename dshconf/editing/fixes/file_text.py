@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from dshconf.editing.fixes.layout import Continuations, layout
+from dshconf.editing.fixes.continuations import Continuations, layout
 from dshconf.editing.plan import to_bytes
 from dshconf.editing.rows.shared_files import Readers, readers
 from dshconf.editing.text.splices import Splicer

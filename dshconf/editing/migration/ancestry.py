@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
-from dshconf.analysis.rebase import Outline, outline
 from dshconf.composition.rows import is_row_list, steps
+from dshconf.editing.rebase import Outline, outline
 from dshconf.syntax.values import KeyPath, Value, is_mapping
 from dshconf.syntax.writer import to_flow
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from dshconf.base.findings import Finding, Location, Related, notice
+from dshconf.base.messages import Message
 from dshconf.editing.consent import Agrees, Counts, decide, widenings
 from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.questions import OriginQuestion
@@ -17,10 +19,8 @@ from dshconf.editing.secret_copies import Holder
 from dshconf.editing.store.history import History, undone
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import Write, current_bytes
-from dshconf.findings import Finding, Location, Related, notice
+from dshconf.home.profiles import SETTINGS_FILE
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import SETTINGS_FILE
-from dshconf.messages import Message
 
 SUMMARY = "migrate"  # of its write, in the history
 

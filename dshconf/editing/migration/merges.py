@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from dshconf.analysis.config_schemas import schema_at, unknown_keys
-from dshconf.analysis.rebase import Outline, Update, rebase
-from dshconf.analysis.skips import label_of
+from dshconf.base.findings import Finding, Location
+from dshconf.base.messages import Message, joined, listing, msg, verbatim
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import children_path, is_row_list, steps
 from dshconf.editing.migration.draft import Draft, step
 from dshconf.editing.migration.questions import OriginQuestion
 from dshconf.editing.plan import Base, Fix
+from dshconf.editing.rebase import Outline, Update, rebase
 from dshconf.editing.text.keys import with_value
-from dshconf.findings import Finding, Location
-from dshconf.installation.runtime import roles
-from dshconf.messages import Message, joined, listing, msg, verbatim
+from dshconf.explain.skips import label_of
+from dshconf.mount.config_schemas import schema_at, unknown_keys
+from dshconf.runtime import roles
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, value_at
 from dshconf.syntax.writer import to_flow
 

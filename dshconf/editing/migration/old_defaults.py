@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from dshconf.analysis.rebase import Outline, distance, outline
+from dshconf.base.errors import refusal
+from dshconf.base.messages import listing, msg
 from dshconf.editing.copies import as_config
 from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks, without_rows
-from dshconf.errors import refusal
+from dshconf.editing.rebase import Outline, distance, outline
 from dshconf.inspection import Inspection
-from dshconf.installation.data import shipped_rows
-from dshconf.installation.runtime.catalog import Catalog
-from dshconf.installation.runtime.former import Former
-from dshconf.messages import listing, msg
+from dshconf.runtime.catalog import Catalog
+from dshconf.runtime.older_versions import Former
+from dshconf.runtime.shipped_data import shipped_rows
 from dshconf.syntax.values import ABSENT, Mapping, Value
 
 _GENERAL_PRESET = "standard"

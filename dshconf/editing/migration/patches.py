@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from dshconf.analysis.rebase import Outline, outline, rebase
-from dshconf.analysis.skips import label_of
+from dshconf.base.findings import Finding, Location, Related, notice
+from dshconf.base.hints import Option
+from dshconf.base.messages import joined, msg
 from dshconf.composition.patches import anchor_names
 from dshconf.composition.rows import Row, children_path
 from dshconf.editing.copies import Copy, as_config, bundled_preset, restated_configs
@@ -18,16 +19,15 @@ from dshconf.editing.migration.draft import Draft
 from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.questions import which_version
 from dshconf.editing.plan import Base, foresee
+from dshconf.editing.rebase import Outline, outline, rebase
 from dshconf.editing.rows.targets import EditedFile, is_installed
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
-from dshconf.findings import Finding, Location, Related, notice
-from dshconf.hints import Option
-from dshconf.installation.data import shipped_rows
-from dshconf.installation.runtime import roles
-from dshconf.messages import joined, msg
+from dshconf.explain.skips import label_of
+from dshconf.runtime import roles
+from dshconf.runtime.shipped_data import shipped_rows
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, Mapping, Value, same, truthy, value_at

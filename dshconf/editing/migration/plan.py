@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
+from dshconf.base.findings import Finding
 from dshconf.editing.consent import Agrees
 from dshconf.editing.migration.draft import SUMMARY, Draft
 from dshconf.editing.migration.old_defaults import OldDefaults
@@ -16,10 +17,9 @@ from dshconf.editing.plan import Plan
 from dshconf.editing.rows.shared_files import other_profiles_notice
 from dshconf.editing.rows.targets import open_layer
 from dshconf.editing.secret_copies import kept_private
-from dshconf.findings import Finding
+from dshconf.home.preset_folders import old_roster_config
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.home.preset_folders import old_roster_config
-from dshconf.installation.home.stack import Selection
 
 
 class Answers(NamedTuple):

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.analysis.mounting.blockers import preset_registry
-from dshconf.analysis.rebase import outline
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Location, Related, notice
+from dshconf.base.messages import listing, msg, plural
 from dshconf.composition.rows import children_path, preset_ids
 from dshconf.editing.copies import bundled_preset
 from dshconf.editing.migration.draft import Draft
@@ -17,25 +18,18 @@ from dshconf.editing.migration.old_defaults import OldPreset
 from dshconf.editing.migration.questions import OriginQuestion, which_parent, which_version
 from dshconf.editing.migration.relocation import relocated
 from dshconf.editing.plan import Base, foresee
+from dshconf.editing.rebase import outline
 from dshconf.editing.rows.presets import preset_row
 from dshconf.editing.secret_copies import Holder
 from dshconf.editing.writes import Write, current_bytes, implied
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location, Related, notice
 from dshconf.fs.entries import DiskEntry
 from dshconf.fs.folders import plain
 from dshconf.fs.privacy import no_more_open
 from dshconf.fs.steps import Swap
+from dshconf.home.preset_folders import ABOUT_FILE, MOVED_FOLDER, ROWS_FILE, PresetFolder, load_preset_folders
 from dshconf.inspection import Inspection
-from dshconf.installation.home.preset_folders import (
-    ABOUT_FILE,
-    MOVED_FOLDER,
-    ROWS_FILE,
-    PresetFolder,
-    load_preset_folders,
-)
-from dshconf.installation.runtime.catalog import Catalog
-from dshconf.messages import listing, msg, plural
+from dshconf.mount.blockers import preset_registry
+from dshconf.runtime.catalog import Catalog
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dshconf.findings import Finding, Location
-from dshconf.hints import Option, add_one_of
-from dshconf.messages import Message, listing, msg
+from dshconf.base.findings import Finding, Location
+from dshconf.base.hints import Option, add_one_of
+from dshconf.base.messages import Message, listing, msg
 
 
 class OriginQuestion(NamedTuple):

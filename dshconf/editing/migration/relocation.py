@@ -54,7 +54,7 @@ def _with_new_base(value: Value, relative: str) -> Value:
 
 def _rebased(code: str, base: str) -> str:
     """Replace each use of dsh's variable. Text, comments, keys and a variable of the code's own stay as typed."""
-    from dshconf.syntax.js_tree import parse
+    from dshconf.plugins.javascript.tree import parse
 
     data = code.encode("utf-8", "surrogatepass")
     uses = sorted(_free_uses(parse(data)), key=lambda node: node.start_byte, reverse=True)

@@ -6,14 +6,14 @@ import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dshconf.base.errors import DshconfError
 from dshconf.editing.copies import bundled_config
 from dshconf.editing.migration.draft import Draft
 from dshconf.editing.plan import inspect_with
-from dshconf.errors import DshconfError
+from dshconf.home.profiles import SETTINGS_FILE, profile_names
+from dshconf.home.saved_settings import SettingsFile
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import SETTINGS_FILE, profile_names
-from dshconf.installation.home.saved_settings import SettingsFile
-from dshconf.installation.runtime import roles
+from dshconf.runtime import roles
 from dshconf.syntax.values import KeyPath, leaves, same, value_at
 
 _WRITE_NANOSECONDS = 100_000_000  # between the last write to a temporary file and its rename

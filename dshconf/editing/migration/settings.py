@@ -5,12 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from dshconf.analysis.config_schemas import unknown_keys, violations
-from dshconf.analysis.explain import find_by_key, row_key
-from dshconf.analysis.mounting.blockers import preset_registry
-from dshconf.analysis.saved_settings import merged
-from dshconf.comparison.compare import Impact
-from dshconf.comparison.widening import Widening
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, Location, notice
+from dshconf.base.hints import VALUE, Blank, Command
+from dshconf.base.messages import Message, listing, msg
 from dshconf.composition.rows import Row, preset_ids
 from dshconf.editing.copies import as_config, bundled_config, new_bases
 from dshconf.editing.migration.draft import Draft, step
@@ -20,12 +18,14 @@ from dshconf.editing.rows.edits import rewrite
 from dshconf.editing.rows.targets import choose_row
 from dshconf.editing.secret_copies import Holder, copied_secrets
 from dshconf.editing.text.keys import with_value
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, notice
-from dshconf.hints import VALUE, Blank, Command
-from dshconf.installation.home.saved_settings import SettingsFile
-from dshconf.installation.runtime import roles
-from dshconf.messages import Message, listing, msg
+from dshconf.explain.rows import find_by_key, row_key
+from dshconf.home.saved_settings import SettingsFile
+from dshconf.mount.blockers import preset_registry
+from dshconf.mount.config_schemas import unknown_keys, violations
+from dshconf.mount.saved_settings import merged
+from dshconf.review.comparison.compare import Impact
+from dshconf.review.comparison.widening import Widening
+from dshconf.runtime import roles
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_leaf, same, value_at
 
 

@@ -11,26 +11,26 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from dshconf import rules
-from dshconf.analysis.skips import dump_warnings
-from dshconf.comparison.findings import new_findings
+from dshconf.base import rules
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding, Location, advice, did_you_mean, notice, with_further_step
+from dshconf.base.hints import FORCE, Option, dsh_plugin
+from dshconf.base.messages import listing, msg
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.templates import OwnBundle, installed, own_bundle, with_dependencies
 from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, Location, advice, did_you_mean, notice, with_further_step
-from dshconf.hints import FORCE, Option, dsh_plugin
+from dshconf.explain.skips import dump_warnings
+from dshconf.home.bundles import BundleLoader
+from dshconf.home.patch_files import PatchReader
+from dshconf.home.profiles import BUNDLES_KEY, ListedBundle, ProfileFolder, check_name
+from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
-from dshconf.installation.home.bundles import BundleLoader
-from dshconf.installation.home.patch_files import PatchReader
-from dshconf.installation.home.profiles import BUNDLES_KEY, ListedBundle, ProfileFolder, check_name
-from dshconf.installation.home.stack import Selection, Stack
-from dshconf.installation.runtime.behaviours import BASE_BUNDLE, OUTDATED_LISTS
-from dshconf.installation.runtime.runtime import Runtime
-from dshconf.messages import listing, msg
+from dshconf.review.comparison.new_findings import new_findings
+from dshconf.runtime.behaviours import BASE_BUNDLE, OUTDATED_LISTS
+from dshconf.runtime.installation import Runtime
 from dshconf.syntax.values import ABSENT, Value, same, value_at
 
 

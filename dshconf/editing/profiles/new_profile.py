@@ -12,6 +12,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Location, Tell
+from dshconf.base.messages import msg
 from dshconf.composition.patches import as_path, inserted_rows
 from dshconf.editing.plan import Plan, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.templates import check_template, fill_template, find_template
@@ -21,18 +24,15 @@ from dshconf.editing.store.transaction import commit
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import current_bytes, move_folder
-from dshconf.errors import refusal
-from dshconf.findings import Location, Tell
 from dshconf.fs.atomic import leftovers, temporary_name
 from dshconf.fs.copying import copy_for_good
 from dshconf.fs.folders import remove_tree, resolved
 from dshconf.fs.lock import locked
 from dshconf.fs.owners import adopt_tree, make_folder
 from dshconf.fs.privacy import no_more_open
+from dshconf.home.profiles import BUNDLES_KEY, PATCH_FILE, ProfileFolder, check_name, profile_names
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE, ProfileFolder, check_name, profile_names
-from dshconf.installation.home.stack import Selection
-from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, children, same, value_at

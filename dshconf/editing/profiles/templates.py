@@ -14,18 +14,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding, did_you_mean
+from dshconf.base.messages import listing, msg
 from dshconf.editing.scaffold import add_starters, starter_files
 from dshconf.editing.text.keys import with_value
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, did_you_mean
 from dshconf.fs.atomic import rename_folder, temporary_name
 from dshconf.fs.folders import extended, remove_tree
 from dshconf.fs.owners import adopt, adopt_tree, make_folder
-from dshconf.installation.data import data_dir
-from dshconf.installation.home.profiles import BUNDLES_KEY, PATCH_FILE
-from dshconf.installation.runtime.runtime import Runtime
-from dshconf.installation.semver import satisfies
-from dshconf.messages import listing, msg
+from dshconf.home.profiles import BUNDLES_KEY, PATCH_FILE
+from dshconf.runtime.installation import Runtime
+from dshconf.runtime.semver import satisfies
+from dshconf.runtime.shipped_data import data_dir
 from dshconf.syntax.values import Mapping, Value, value_at
 
 

@@ -6,26 +6,26 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from dshconf.analysis.diff import TreeChange
-from dshconf.analysis.explain import RowKey, find_by_key, row_key
-from dshconf.analysis.switches import own_switch
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.hints import FORCE, Command, Option, Remedy
+from dshconf.base.messages import msg
+from dshconf.composition.diff import TreeChange
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import new_bases
 from dshconf.editing.plan import Plan, foresee, to_text
-from dshconf.editing.rows.consequences import outranking_setting, session_faults
 from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
 from dshconf.editing.rows.restate import full_path, inherited_data, ways
+from dshconf.editing.rows.session_faults import outranking_setting, session_faults
 from dshconf.editing.rows.targets import EditedFile, check_presets_are_rows, choose_row, open_layer
 from dshconf.editing.rows.typed_values import as_typed
 from dshconf.editing.rows.validation import config_faults, value_faults
 from dshconf.editing.secret_copies import kept_private, secret_objections
 from dshconf.editing.text.keys import Spellings, parse_key, parse_value, with_value
 from dshconf.editing.writes import Write
-from dshconf.errors import DshconfError, refusal
-from dshconf.hints import FORCE, Command, Option, Remedy
+from dshconf.explain.rows import RowKey, find_by_key, row_key
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.home.stack import Selection
-from dshconf.messages import msg
+from dshconf.mount.switches import own_switch
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, same, truthy, value_at
 

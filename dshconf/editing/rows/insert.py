@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dshconf.analysis.explain import row_key
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Finding
+from dshconf.base.messages import listing, msg
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted
 from dshconf.editing.plan import Plan, foresee
@@ -12,9 +14,7 @@ from dshconf.editing.rows.restate import full_path, index_in_file, path_in_paren
 from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.rows.validation import config_faults, value_faults
 from dshconf.editing.text.keys import with_value
-from dshconf.errors import refusal
-from dshconf.findings import Finding
-from dshconf.messages import listing, msg
+from dshconf.explain.rows import row_key
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, Mapping, same, value_at
 

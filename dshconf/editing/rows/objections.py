@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dshconf.analysis.config_schemas import known_keys
-from dshconf.analysis.explain import find_by_key, row_key
-from dshconf.analysis.secrets.masking import has_secret
-from dshconf.analysis.switches import switch
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, advice, did_you_mean, notice, with_further_step
+from dshconf.base.hints import FORCE, MIGRATE, Option, add_preset, no_remedy
+from dshconf.base.messages import EMPTY, Message, msg, quoted
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.editing.text.keys import with_value
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, advice, did_you_mean, notice, with_further_step
-from dshconf.hints import FORCE, MIGRATE, Option, add_preset, no_remedy
+from dshconf.explain.rows import find_by_key, row_key
 from dshconf.inspection import Inspection
-from dshconf.messages import EMPTY, Message, msg, quoted
+from dshconf.mount.config_schemas import known_keys
+from dshconf.mount.switches import switch
+from dshconf.secrets.masking import has_secret
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, truthy, value_at
 
 

@@ -6,13 +6,14 @@ import os
 import re
 from dataclasses import replace
 
-from dshconf.analysis.explain import row_key
-from dshconf.analysis.mounting.blockers import default_preset, preset_blockers, preset_registry, will_not_mount
-from dshconf.analysis.mounting.model import Mount
-from dshconf.analysis.rebase import outline
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding, advice
+from dshconf.base.hints import Blank, Command
+from dshconf.base.messages import msg
 from dshconf.composition.rows import PRESET_PLUGIN, Row, check_preset, preset_ids
 from dshconf.editing.copies import bundled_preset, recorded_copies
 from dshconf.editing.plan import Base, Plan, chain
+from dshconf.editing.rebase import outline
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert, plan_removal
 from dshconf.editing.rows.objections import overrule, too_early
@@ -20,10 +21,9 @@ from dshconf.editing.rows.targets import EditedFile, check_presets_are_rows
 from dshconf.editing.secret_copies import kept_private, secret_objections
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, advice
-from dshconf.hints import Blank, Command
-from dshconf.messages import msg
+from dshconf.explain.rows import row_key
+from dshconf.mount.blockers import default_preset, preset_blockers, preset_registry, will_not_mount
+from dshconf.mount.state import Mount
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 _SEE_CHECK = msg("see `{command}`", command=Command("check"))

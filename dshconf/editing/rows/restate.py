@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from dshconf.analysis.explain import RowKey, find_by_key, row_key
 from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer, generated
 from dshconf.composition.rows import Row, build_rows, children_path
@@ -13,6 +12,7 @@ from dshconf.composition.trace import Inserted, Patch, Replaced
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.lines import newline_of
 from dshconf.editing.text.splices import Splicer
+from dshconf.explain.rows import RowKey, find_by_key, row_key
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, children, same, value_at
 from dshconf.syntax.writer import to_yaml

@@ -9,7 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.analysis.diff import TreeChange, diff
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, Location, Severity, notice
+from dshconf.base.messages import EMPTY, Message, listing, msg, plural, quoted, verbatim
+from dshconf.composition.diff import TreeChange, diff
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import foresee, inspect_with, to_bytes, to_text
@@ -17,12 +20,9 @@ from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import Write
-from dshconf.errors import DshconfError
-from dshconf.findings import Finding, Location, Severity, notice
+from dshconf.home.profiles import PATCH_FILE, SETTINGS_FILE, profile_names
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import PATCH_FILE, SETTINGS_FILE, profile_names
-from dshconf.installation.home.stack import Selection
-from dshconf.messages import EMPTY, Message, listing, msg, plural, quoted, verbatim
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, leaves, same
 
 
@@ -42,7 +42,7 @@ class Reader:
 
     def is_at_stake(self, text: str, row: Row, path: KeyPath) -> bool:
         """A shipped profile that was never started counts only if its sandbox widens, or more than `path` does."""
-        from dshconf.comparison.compare import compare
+        from dshconf.review.comparison.compare import compare
 
         if self.inspection.stack.profile.exists:
             return True

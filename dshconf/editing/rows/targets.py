@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dshconf.analysis.explain import RowKey, find_by_key, find_rows
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Location, advice
+from dshconf.base.hints import CHECK_FIX, Option, add_preset
+from dshconf.base.messages import listing, msg, quoted
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.editing.plan import Plan, inspect_with, to_bytes, to_text
@@ -15,14 +18,11 @@ from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location, advice
+from dshconf.explain.rows import RowKey, find_by_key, find_rows
 from dshconf.fs.folders import resolved
-from dshconf.hints import CHECK_FIX, Option, add_preset
+from dshconf.home.profiles import PATCH_FILE, check_name
+from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.installation.home.profiles import PATCH_FILE, check_name
-from dshconf.installation.home.stack import Selection
-from dshconf.messages import listing, msg, quoted
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import Mapping
 

@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshconf import rules
-from dshconf.analysis.config_schemas import schema_at
-from dshconf.analysis.explain import row_key
-from dshconf.analysis.mounting.model import Mount, Mounted, named
-from dshconf.analysis.tools import choose_preset, is_registered, surface, surfaces
-from dshconf.analysis.why.answer import Answer
-from dshconf.analysis.why.lookup import why
+from dshconf.base import rules
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding, notice
+from dshconf.base.hints import Command, Option, add_preset
+from dshconf.base.messages import Message, listing, msg, plural, quoted
 from dshconf.editing.plan import Plan, chain
 from dshconf.editing.rows.edits import Edit, edit_of, plan_on
 from dshconf.editing.rows.objections import overrule
 from dshconf.editing.rows.targets import EditedFile
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Finding, notice
-from dshconf.hints import Command, Option, add_preset
+from dshconf.explain.rows import row_key
+from dshconf.explain.why.answer import Answer
+from dshconf.explain.why.lookup import why
 from dshconf.inspection import Inspection
-from dshconf.messages import Message, listing, msg, plural, quoted
+from dshconf.mount.config_schemas import schema_at
+from dshconf.mount.state import Mount, Mounted, named
+from dshconf.mount.tools import choose_preset, is_registered, surface, surfaces
 from dshconf.syntax.values import Value
 
 _MOST_STEPS = 4  # such as a group, its row, a config key and a provider

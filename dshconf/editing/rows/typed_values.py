@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from dshconf.analysis.config_schemas import allowed_types, schema_at
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Finding, notice
+from dshconf.base.messages import either, msg
 from dshconf.composition.rows import Row
 from dshconf.editing.rows.validation import config_schema
 from dshconf.editing.text.keys import ADD_STRING, PUT_IN_QUOTES, Spellings, check_exact, with_value
-from dshconf.errors import refusal
-from dshconf.findings import Finding, notice
 from dshconf.inspection import Inspection
-from dshconf.messages import either, msg
+from dshconf.mount.config_schemas import allowed_types, schema_at
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, value_at
 

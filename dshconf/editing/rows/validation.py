@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from dshconf.analysis.config_schemas import known_keys, schema_at, unknown_keys, violations
-from dshconf.analysis.expressions.decide import expressions_in
-from dshconf.analysis.models import home_of_key
-from dshconf.analysis.secrets.masking import MASK
-from dshconf.comparison.findings import new_findings
+from dshconf.base.findings import Finding, Severity, close_matches, question
+from dshconf.base.hints import Option
+from dshconf.base.messages import EMPTY, listing, msg
 from dshconf.composition.rows import Row
-from dshconf.findings import Finding, Severity, close_matches, question
-from dshconf.hints import Option
 from dshconf.inspection import Inspection
-from dshconf.messages import EMPTY, listing, msg
+from dshconf.mount.config_schemas import known_keys, schema_at, unknown_keys, violations
+from dshconf.mount.expressions.decide import expressions_in
+from dshconf.mount.models import home_of_key
+from dshconf.review.comparison.new_findings import new_findings
+from dshconf.secrets.masking import MASK
 from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, is_mapping, leaves, value_at
 
 

@@ -6,9 +6,9 @@ import contextlib
 import json
 from collections.abc import Sequence
 
+from dshconf.base.errors import DshconfError
 from dshconf.editing.plan import Base
 from dshconf.editing.store.history import History, undone
-from dshconf.errors import DshconfError
 from dshconf.fs.atomic import write_file
 from dshconf.syntax.values import Mapping
 

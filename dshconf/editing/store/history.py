@@ -11,16 +11,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dshconf.editing.store.places import prepare_state_folder, state_folder
+from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Location
+from dshconf.base.messages import msg
 from dshconf.editing.store.records import FORMAT, Spelling
+from dshconf.editing.store.state_folders import prepare_state_folder, state_folder
 from dshconf.editing.writes import Write
-from dshconf.errors import DshconfError, refusal
-from dshconf.findings import Location
 from dshconf.fs.atomic import move, write_file
 from dshconf.fs.blobs import Blobs
 from dshconf.fs.steps import first_unmet
-from dshconf.installation.home.stack import Selection
-from dshconf.messages import msg
+from dshconf.home.stack import Selection
 from dshconf.syntax.values import Mapping
 
 KEPT = 200

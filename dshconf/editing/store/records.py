@@ -7,13 +7,13 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dshconf.base.errors import refusal
+from dshconf.base.findings import Location
+from dshconf.base.messages import msg
 from dshconf.editing.writes import Write, implied
-from dshconf.errors import refusal
-from dshconf.findings import Location
 from dshconf.fs.blobs import Blobs
 from dshconf.fs.entries import DiskEntry
 from dshconf.fs.steps import Chmod, Move, Swap
-from dshconf.messages import msg
 from dshconf.syntax.values import Mapping
 
 FORMAT = 2

@@ -10,23 +10,23 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+from dshconf.base.errors import DshconfError, reason_of, refusal
+from dshconf.base.findings import Location, Tell
+from dshconf.base.hints import Option
+from dshconf.base.messages import msg
 from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import Write, current_bytes, implied, reading
-from dshconf.errors import DshconfError, reason_of, refusal
-from dshconf.findings import Location, Tell
 from dshconf.fs.atomic import create, leftovers, patiently
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry
 from dshconf.fs.folders import is_link, resolved
 from dshconf.fs.lock import WAIT_SECONDS, locked
 from dshconf.fs.owners import make_folder
 from dshconf.fs.steps import ChangedMeanwhileError, Chmod, Move, Outlook, Step, Swap, carry_out, first_unmet
-from dshconf.hints import Option
-from dshconf.installation.home.profiles import PATCH_FILE
-from dshconf.messages import msg
+from dshconf.home.profiles import PATCH_FILE
 from dshconf.syntax.document import decode
 
 _CHECK_PERMISSIONS = msg("check the permissions, or write to another file with {option}", option=Option("layer"))

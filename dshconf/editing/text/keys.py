@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from dshconf.analysis.secrets.masking import MASK
+from dshconf.base.errors import refusal
+from dshconf.base.findings import close_matches
+from dshconf.base.hints import Option
+from dshconf.base.messages import Message, either, msg
 from dshconf.composition.patches import ROW_KEYS
-from dshconf.errors import refusal
-from dshconf.findings import close_matches
-from dshconf.hints import Option
-from dshconf.messages import Message, either, msg
+from dshconf.secrets.masking import MASK
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.nodes import Node, yaml_nodes

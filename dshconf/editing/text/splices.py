@@ -9,10 +9,10 @@ import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dshconf.base.messages import msg
 from dshconf.composition.rows import is_row_list, steps
 from dshconf.editing.text import blocks, brackets
 from dshconf.editing.text.lines import lead
-from dshconf.messages import msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.nodes import Member, Node, json_nodes, yaml_nodes
 from dshconf.syntax.values import ABSENT, KeyPath, Value, is_leaf, same

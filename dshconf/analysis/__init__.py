@@ -1,1 +1,0 @@
-"""Answers, computed from facts that are handed in. Nothing here reads the disk."""

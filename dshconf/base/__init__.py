@@ -1,0 +1,1 @@
+"""What every package uses: messages, findings, rules, errors, options, and the declaration of a result."""

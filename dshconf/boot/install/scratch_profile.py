@@ -1,0 +1,138 @@
+"""A copy of a profile that can be inspected, given one more package, and inspected again."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dshconf.base.errors import refusal
+from dshconf.base.messages import msg
+from dshconf.boot.homes.replica import Replica, replica_home
+from dshconf.boot.install.archive import read_archive
+from dshconf.boot.install.placement import place_package
+from dshconf.boot.install.pnpm import Fetched, fetch, find_pnpm
+from dshconf.boot.install.registration import dependencies, manifest_after
+from dshconf.boot.install.request import PackageRequest
+from dshconf.composition.layers import Layer
+from dshconf.fs.copying import MODULES, mirror
+from dshconf.fs.folders import is_link, real_path, remove_tree, walk
+from dshconf.home.patch_files import PatchReader
+from dshconf.home.stack import Stack, file_layer, load_stack
+from dshconf.inspection import Inspection
+from dshconf.runtime.files import Texts
+from dshconf.syntax.limits import PACKAGE_BYTES, PACKAGE_FILES
+from dshconf.syntax.values import Mapping, Value, jsonable
+
+
+@dataclass(frozen=True)
+class ScratchProfile:
+    """The copy, and a package that is fetched and not yet in it. Both states have the same paths, and so compare."""
+
+    real: Stack
+    replica: Replica
+    request: PackageRequest
+    fetched: Fetched
+
+    @property
+    def directory(self) -> Path:
+        return self.replica.copy.place(self.real.profile.directory)
+
+    @property
+    def manifest(self) -> Mapping:
+        """Return that of the fetched package."""
+        return Texts().optional_manifest(self.fetched.modules / self.request.name / "package.json")
+
+    @property
+    def argument(self) -> str:
+        """Return what makes `dsh plugin add` install this very package."""
+        kind, name, source = self.request
+        if kind == "registry":
+            return f"{name}@{self.manifest.get('version', source)}"
+        return f"file:{source}" if kind == "packed-folder" else source
+
+    def inspect(self) -> Inspection:
+        """Read the copy as it stands. The patch files stay the real ones, so that findings name their lines."""
+        selection = self.real.selection
+        machine = selection.runtime.machine.with_home(self.replica.home)
+        moved = replace(selection, home=self.replica.home, runtime=replace(selection.runtime, machine=machine))
+        stack = load_stack(moved)
+        reader = PatchReader(selection.runtime, stack.texts, selection.thorough)
+        users: dict[str, Layer] = {
+            layer.kind: layer if layer.status == "excluded" else file_layer(reader, layer.kind, Path(layer.name))
+            for layer in self.real.layers
+            if layer.kind in ("profile", "home")
+        }
+        layers = tuple(users.get(layer.kind, layer) for layer in stack.layers)
+        for source in (source for layer in layers if layer.is_users for source in layer.sources):
+            self._point_inwards(source.document.value, set())
+        return Inspection(replace(stack, layers=layers, notices=self.real.notices))
+
+    def install(self) -> None:
+        """Put the package in the copy, and list it as dsh does."""
+        (kind, name, source), modules = self.request, self.directory / MODULES
+        for folder in (modules, (modules / name).parent):
+            if is_link(folder) and not self.replica.copy.holds(folder):
+                original = real_path(folder)
+                remove_tree(folder)
+                mirror(original, folder, self.replica.copy.tell)
+        profile = self.real.profile
+        wanted = {*dependencies(profile.manifest), *(str(item.name) for item in profile.bundles)}
+        place_package(self.fetched, name, modules, wanted - {name})
+        prefix = "link:" if kind == "folder" else "file:"
+        spec = str(self.manifest.get("version", source)) if kind == "registry" else prefix + source
+        manifest = manifest_after(self.inspect().stack, name, spec)
+        text = json.dumps(jsonable(manifest), indent=2, ensure_ascii=False) + "\n"
+        (self.directory / "package.json").write_text(text, encoding="utf-8", errors="backslashreplace")
+
+    def _point_inwards(self, value: Value, seen: set[int]) -> None:
+        """In place, since lines are kept by the identity of containers."""
+        if isinstance(value, dict | list) and id(value) not in seen:
+            seen.add(id(value))
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if isinstance(item, str):
+                    value[key] = self.replica.inwards(item)
+                else:
+                    self._point_inwards(item, seen)
+
+
+@contextlib.contextmanager
+def scratch_profile(stack: Stack, request: PackageRequest) -> Iterator[ScratchProfile]:
+    """Fetch a package and copy the profile, both into a private folder that is removed on exit."""
+    source = Path(request.source)
+    if request.kind == "archive":
+        request = request._replace(name=read_archive(source))
+    elif request.kind != "registry":
+        _check_size(source)
+    pnpm = find_pnpm(stack, msg("preview installs through pnpm, as dsh does, and no `pnpm` is on PATH"))
+    with replica_home(stack, stack.layers) as replica:
+        folder, spec = replica.copy.folder, request.source
+        if request.kind == "archive":
+            spec = f"file:{shutil.copyfile(source, folder / 'package.tgz').as_posix()}"
+        elif request.kind != "registry":
+            # pnpm makes the programs of a linked package executable, and `--live` runs it, so it gets a copy.
+            copied = replica.copy.copy_package(source, stack.profile.directory)
+            spec = f"{'link' if request.kind == 'folder' else 'file'}:{copied.as_posix()}"
+        fetched = fetch(pnpm, stack, request.name, spec, folder / "install")
+        scratch = ScratchProfile(stack, replica, request, fetched)
+        if stack.profile.exists:
+            shutil.copyfile(stack.profile.manifest_file, scratch.directory / "package.json")
+        yield scratch
+
+
+def _check_size(folder: Path) -> None:
+    count = size = 0
+    for _, files in walk(folder, (".git", MODULES)):
+        count, size = count + len(files), size + sum(os.lstat(file).st_size for file in files)
+        if count > PACKAGE_FILES or size > PACKAGE_BYTES:
+            message = msg(
+                "{folder} holds more than {count:,} files or {size} MB",
+                folder=folder,
+                count=PACKAGE_FILES,
+                size=PACKAGE_BYTES >> 20,
+            )
+            raise refusal("bad-package", message, msg("run `npm pack --ignore-scripts` in it, and give the .tgz file"))

@@ -1,0 +1,1 @@
+"""Add, import and remove MCP servers, and read the files in which other clients list theirs."""

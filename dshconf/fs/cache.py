@@ -1,0 +1,93 @@
+"""What earlier runs worked out, in files that are private to the user and lie outside the dsh home.
+
+Nothing depends on it: an entry that is missing, damaged or can't be written only costs time.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from dshconf.base.messages import Message
+from dshconf.fs.atomic import write_file
+from dshconf.fs.machine import Machine
+
+MOST_ENTRIES = 500  # of one kind; those that were used least recently go first
+_MESSAGE = "__message"
+_Failure = TypeVar("_Failure")
+
+
+@dataclass(frozen=True)
+class Cache:
+    """JSON values and messages of one kind. A key is any JSON value, and must hold all that the value depends on."""
+
+    machine: Machine
+    kind: str  # the name of its folder. End it with a number, and raise that when the values change their meaning.
+    most_entries: int = MOST_ENTRIES
+
+    @property
+    def folder(self) -> Path:
+        return self.machine.cache_dir / self.kind
+
+    def get(self, key: object) -> Any:
+        """Return the value that was put under a key, or None."""
+        file = self._file(key)
+        try:
+            checksum, _, body = file.read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        if checksum != _checksum(file, body):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(file)
+        return json.loads(body, object_hook=_restored if _MESSAGE.encode() in body else None)
+
+    def put(self, key: object, value: object) -> None:
+        file, body = self._file(key), json.dumps(value, separators=(",", ":"), default=_stored).encode()
+        with contextlib.suppress(OSError):
+            write_file(file, _checksum(file, body) + b"\n" + body, durable=False)
+            self._prune()
+
+    def _file(self, key: object) -> Path:
+        return self.folder / hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
+
+    def _prune(self) -> None:
+        files = list(self.folder.iterdir())
+        if len(files) > self.most_entries:
+            for file in sorted(files, key=os.path.getmtime)[: -(self.most_entries * 3 // 4)]:
+                file.unlink()
+
+
+@dataclass
+class Verdicts:
+    """The checks that were passed before. Only a run's first few are looked up: past those, checking is faster."""
+
+    cache: Cache
+    left: int = 100
+
+    def failures(self, key: object, check: Callable[[], list[_Failure]]) -> list[_Failure]:
+        self.left -= 1
+        if self.left >= 0 and self.cache.get(ascii(key)):
+            return []
+        found = check()
+        if self.left >= 0 and not found:
+            self.cache.put(ascii(key), True)
+        return found
+
+
+def _stored(message: Message) -> object:
+    return {_MESSAGE: [message.template, message.arguments, message.plural]}
+
+
+def _restored(stored: dict[str, Any]) -> object:
+    return Message(*stored[_MESSAGE]) if stored.keys() == {_MESSAGE} else stored
+
+
+def _checksum(file: Path, body: bytes) -> bytes:
+    return hashlib.sha256(file.name.encode() + body).hexdigest().encode()

@@ -1,0 +1,68 @@
+"""Load one patch file as dsh does, keeping what can be read of one that dsh refuses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from dshconf.base import rules
+from dshconf.composition.layers import Source
+from dshconf.composition.patches import anchor_names, check_is_list, patch_fault
+from dshconf.runtime.archives.paths import PackedPath
+from dshconf.runtime.files import File, Texts
+from dshconf.runtime.installation import Runtime
+from dshconf.syntax import limits
+from dshconf.syntax.document import Document, UnreadableError
+from dshconf.syntax.reader import read_yaml
+
+
+@dataclass(frozen=True)
+class PatchReader:
+    runtime: Runtime
+    texts: Texts
+    always_ask: bool = False  # have dsh's parser read every file that is not the runtime's own
+
+    def load(self, file: File, *, is_shipped: bool = False) -> tuple[Source, list[UnreadableError]]:
+        """Read a file's patches, and find every reason why dsh refuses it."""
+        try:
+            text = self.texts.read(file)
+        except UnreadableError as error:
+            return Source(str(file), Document([], {}, "")), [error]
+        ask = not is_shipped and (self.always_ask or self.runtime.patch_parser.doubts_layout(text))
+        faults: list[UnreadableError] = []
+        try:
+            document = read_yaml(text, self.runtime.patch_parser, always_ask=ask)
+            check_is_list(document)
+        except UnreadableError as error:
+            document, faults = self._what_remains(text, error)
+        document = self._sound_patches(document, faults)
+        if (anchors := self.runtime.behaviour.anchors_names) != "none":
+            seen_as = file.archive.node_path(file.inner) if isinstance(file, PackedPath) else str(file)
+            anchor_names(document.value, seen_as, absolute=anchors == "absolute")
+        return Source(str(file), document), faults
+
+    def _what_remains(self, text: str, error: UnreadableError) -> tuple[Document, list[UnreadableError]]:
+        if error.rule.is_limit or len(text) > limits.DAMAGED_CHARACTERS:
+            return Document([], {}, text), [error]
+        from dshconf.syntax.damaged_patches import read_entries
+
+        document, damage = read_entries(text, self.runtime.patch_parser)
+        line = error.line or 0
+        if error.rule is rules.NOT_A_PATCH_LIST:
+            return document, [error]
+        # The parser stops at the first fault. Reading entry by entry finds the later ones.
+        others = [piece.error for piece in damage if not piece.first_line <= line <= piece.last_line]
+        if len(others) == len(damage) == 1 and error.rule is rules.YAML_SYNTAX and damage[0].first_line < line:
+            return document, others  # an open quote or bracket, which the parser noticed only further down
+        return document, sorted([error, *others], key=lambda fault: fault.line or 0)
+
+    def _sound_patches(self, document: Document, faults: list[UnreadableError]) -> Document:
+        strict = self.runtime.behaviour.strict_insert
+        found = {n: patch_fault(document, n, strict_insert=strict) for n in range(len(document.value))}
+        if not any(found.values()):
+            return document
+        faults.extend(fault for fault in found.values() if fault)
+        kept = [n for n, fault in found.items() if not fault]
+        patches = [document.value[n] for n in kept]
+        lines = {key: table for key, table in document.lines.items() if key != id(document.value)}
+        lines[id(patches)] = {index: document.line_of(n) for index, n in enumerate(kept)}
+        return replace(document, value=patches, lines=lines)

@@ -1,1 +1,0 @@
-"""Everything that reads the disk: runtimes, homes, profiles and bundles."""

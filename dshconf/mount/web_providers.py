@@ -1,0 +1,73 @@
+"""Find why `web_search` or `web_fetch`, though it is sent, throws at every call."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from dshconf.base.findings import Related, close_matches, question, sole
+from dshconf.base.messages import Message, either, listing, msg, quoted
+from dshconf.mount.config_schemas import held_at
+from dshconf.mount.registrants import Registrants, registrants
+from dshconf.mount.state import Mount, Mounted, Stop, named
+from dshconf.mount.taken_names import KINDS
+from dshconf.runtime import roles
+from dshconf.syntax.values import ABSENT, is_js
+
+RULE = "unusable-tool"
+TOOLS = {"web_search": "search", "web_fetch": "fetch"}
+
+
+def call_fault(mount: Mount, tool: str) -> Stop | None:
+    """Return why no provider can serve this tool. None also for any other tool, and if only a boot can tell."""
+    web = next((m for m in mount.scopes[None] if m.row.name == roles.WEB and m.may_run), None)
+    if tool not in TOOLS or web is None:
+        return None
+    kind, key, variable = f"{TOOLS[tool]} provider", f"{TOOLS[tool]}Provider", f"DSH_WEB_{TOOLS[tool].upper()}_PROVIDER"
+    source: Message | str = msg("config.{key} of {row}", key=key, row=named(web.row))
+    chosen, noun = held_at(web.config, key), KINDS[kind]
+    if chosen is ABSENT:
+        chosen, source = mount.inputs.decider.target.env.get(variable, ABSENT), variable
+    if is_js(chosen):
+        return None
+    rows = {n.name: m for m in sorted(mount.rows.values(), key=lambda m: m.may_run) for n in m.names if n.kind == kind}
+    others = registrants(mount, kind, None if chosen is ABSENT else chosen)
+    if seen := mount.ready:
+        usable = {each.name: each.is_usable for each in seen.web_providers if each.kind == kind}
+        not_judged = [mounted for mounted in (*others.likely, *others.unlikely) if mounted.not_judged]
+        others = Registrants(not_judged, [], others.stopped)
+    else:
+        usable = {name: _has_key(mount, mounted) for name, mounted in rows.items() if mounted.may_run}
+    ready = [name for name, is_usable in usable.items() if is_usable]
+
+    def choose(name: str) -> Message:
+        return mount.inputs.command("set", web.row, f"config.{key}", name, place=web.row.origin_of("config"))
+
+    if chosen is ABSENT:
+        if len(ready) > 1:
+            names, row = quoted(ready), named(web.row)
+            message = msg("{names} are each a {kind}, and {row} chooses none", names=names, kind=noun, row=row)
+            return web.stop_at(RULE, message, msg("choose one, as with {command}", command=choose(ready[0])), key)
+        if usable or others.likely:
+            return None
+        if gone := next((mounted.stop for mounted in rows.values() if mounted.stop), None):
+            return replace(gone, rule_id=RULE)
+        return web.stop_at(RULE, msg("no row registers a {kind}", kind=noun), msg("insert one"), key)
+    if chosen in usable or others.likely:
+        return None
+    choice = msg('{source} names the {kind} "{name}"', source=source, kind=noun, name=chosen)
+    if (own := rows.get(chosen)) and own.stop:
+        return replace(own.stop, rule_id=RULE, related=(*own.stop.related, Related(web.origin_of(key), choice)))
+    meant, shipped = close_matches(chosen, usable), mount.inputs.catalog.packages_with_name(kind).get(chosen)
+    steps = [msg("insert a row of {plugin}", plugin=shipped)] if shipped else []
+    if ready:
+        steps.append(msg("choose {names}, as with {command}", names=listing(ready, "or"), command=choose(ready[0])))
+    hint = question(meant) or either(steps) or msg("install one")
+    stop = web.stop_at(RULE, msg("{choice}, which no row registers", choice=choice), hint, key, related=others.related)
+    return replace(stop, suggestion=sole(meant), proviso=others.proviso)
+
+
+def _has_key(mount: Mount, mounted: Mounted) -> bool:
+    if not (variable := roles.SEARCH_KEYS.get(mounted.row.name or "")):
+        return True
+    key = held_at(mounted.config, "apiKey")
+    return bool(mount.inputs.decider.target.env.get(variable) if key is ABSENT else key) and not is_js(key)

@@ -1,0 +1,49 @@
+"""Read the source of a plugin once, and keep its facts for as long as none of the files changes."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dshconf.fs.cache import Cache
+from dshconf.home.stack import Stack
+from dshconf.plugins.profile_links import own_bundles, profile_links
+from dshconf.plugins.source_facts import Declarations, Defect, SourceFacts
+from dshconf.plugins.watched_disk import WatchedDisk
+from dshconf.runtime.files import real
+
+if TYPE_CHECKING:
+    from dshconf.plugins.source_reader import SourceReader
+
+_CACHE = "plugin-sources-6"  # raise the number with every change to what is read, or to the words of a defect
+
+
+class Sources:
+    """The plugins of one profile. A parser is loaded only for those that the cache lacks."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack, self.disk = stack, WatchedDisk()
+        self.cache = Cache(stack.runtime.machine, _CACHE)
+
+    def of(self, name: str) -> SourceFacts:
+        """Read the plugin that a row names: a package's, or a file by its absolute path."""
+        known = self.disk.cached(self.cache, [name, self._key], lambda: self._reader.read(name))
+        folder, entry, defects, declared = known
+        return SourceFacts(folder, entry, [Defect(*defect) for defect in defects], Declarations(*declared))
+
+    @cached_property
+    def _reader(self) -> SourceReader:
+        from dshconf.plugins.source_reader import SourceReader
+
+        return SourceReader(self.stack, self.disk)
+
+    @cached_property
+    def _key(self) -> Any:
+        stack, runtime = self.stack, self.stack.runtime
+        places = [runtime.root, stack.profile.directory, *stack.selection.bundle_folders]
+        return [
+            runtime.version,
+            runtime.machine.environ.get("NODE_PATH"),
+            [(str(place), str(real(place))) for place in (*places, *profile_links(stack.profile.directory))],
+            own_bundles(stack),
+        ]

@@ -1,0 +1,41 @@
+"""What became of the user's restrictions in a boot that lacks some of their configuration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from dshconf.base.findings import Finding, notice
+from dshconf.base.hints import Option
+from dshconf.base.messages import listing, msg
+from dshconf.composition.layers import Layer, generated
+from dshconf.review.comparison.widening import Widening
+from dshconf.syntax.values import Value
+
+LAYER_NAME = "your restrictions"
+
+
+@dataclass(frozen=True)
+class Carried:
+    patches: list[Value] = field(default_factory=list)
+    prevented: tuple[Widening, ...] = ()  # what the patches keep from happening
+    lifted: tuple[Widening, ...] = ()  # restrictions that stop dsh, and so are not kept
+    widenings: tuple[Widening, ...] = ()  # what could not be carried, which the user must agree to
+    variables: tuple[str, ...] = ()  # that the patches read
+
+    @property
+    def layer(self) -> Layer:
+        return generated(LAYER_NAME, "overlay", self.patches)
+
+    @property
+    def notices(self) -> list[Finding]:
+        notices = []
+        if self.prevented:
+            rows = listing(dict.fromkeys(each.row.label for each in self.prevented if each.row))
+            message = msg("this boot keeps what you switched off or chose for {rows}", rows=rows)
+            hint = msg("{option} boots without that", option=Option("unrestricted"))
+            notices.append(notice("restrictions-kept", message, hint))
+        for each in {each.row: each for each in self.lifted}.values():
+            assert each.row
+            message = msg('row "{row}" is on in this boot, because dsh does not work without it', row=each.row.label)
+            notices.append(Finding("restriction-lifted", "warning", message, location=each.location))
+        return notices

@@ -1,1 +1,0 @@
-"""Everything that starts the real runtime."""

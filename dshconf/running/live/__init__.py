@@ -1,1 +1,0 @@
-"""Watch a real boot from the inside."""

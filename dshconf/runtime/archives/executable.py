@@ -1,0 +1,146 @@
+"""Read files inside the wheel's single executable, without unpacking or running it.
+
+The executable holds two records, each `u64 name length, name, u64 size, bytes`: an archive of all file contents, and
+a JSON manifest whose `offsets` maps each path to `[offset, size]` in it. The manifest comes second on Linux, and first
+on Windows and macOS.
+"""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+from dshconf.base.messages import msg
+from dshconf.runtime.archives.paths import NotPackedError
+
+_CHUNK = 1 << 20
+_MANIFEST_BYTES = 256 << 20
+
+
+def _header(name: bytes) -> bytes:
+    return struct.pack("<Q", len(name)) + name
+
+
+_ARCHIVE, _MANIFEST = _header(b"__pkg_archive__"), _header(b"__pkg_manifest__")
+
+
+class Executable:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        with file.open("rb") as handle:
+            record = _find_manifest(handle)
+            if record is None:
+                raise NotPackedError(msg("it holds no packed dsh, or it is cut short"))
+            try:
+                handle.seek(record + len(_MANIFEST))
+                self.files = _files(handle)
+                self._start, self._size = _archive_after(handle) or _archive_before(handle, record, self.files)
+            except (ValueError, AttributeError, StopIteration, OSError, RecursionError, struct.error):
+                raise NotPackedError(msg("its list of packed files is damaged or cut short")) from None
+            if self._start + self._size > handle.seek(0, os.SEEK_END):
+                raise NotPackedError(msg("it is cut short"))
+
+    def is_file(self, inner: str) -> bool:
+        return inner in self.files
+
+    def names_in(self, inner: str) -> list[str] | None:
+        return self.directories.get(inner)
+
+    def real(self, inner: str) -> str:
+        return inner
+
+    def walk(self) -> Iterator[tuple[str, str | None, bool]]:
+        # It records no modes, and its programs have no extension.
+        return ((name, None, "." not in name.rpartition("/")[2]) for name in self.files if "/../" not in name)
+
+    def node_path(self, inner: str) -> str:
+        return f"/snapshot{inner}"
+
+    def read(self, inner: str) -> bytes:
+        if inner not in self.files:
+            code = errno.EISDIR if inner in self.directories else errno.ENOENT
+            raise OSError(code, os.strerror(code), inner)
+        place = _place(self.files[inner])
+        if place is None or sum(place) > self._size:
+            raise OSError(errno.EIO, "its place in the executable is damaged", inner)
+        offset, size = place
+        with self.file.open("rb") as handle:
+            handle.seek(self._start + offset)
+            return handle.read(size)
+
+    @cached_property
+    def directories(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.files:
+            while path:
+                path, _, name = path.rpartition("/")
+                known = (path or "/") in found
+                found.setdefault(path or "/", []).append(name)
+                if known:
+                    break
+        return found
+
+
+def _find_manifest(handle: BinaryIO) -> int | None:
+    """Search from the end at which the manifest should be, since reading all 300 MB would take most of a run."""
+    payload, end = _payload_offset(handle.read(4096)), handle.seek(0, os.SEEK_END)
+    chunks = range(0, end, _CHUNK)
+    starts: Iterable[int] = reversed(chunks)
+    if payload is not None:
+        starts = (*chunks[payload // _CHUNK :], *chunks[: payload // _CHUNK])
+    for start in starts:
+        handle.seek(start)
+        if (found := handle.read(_CHUNK + len(_MANIFEST)).rfind(_MANIFEST)) >= 0:
+            return start + found
+    return None
+
+
+def _payload_offset(head: bytes) -> int | None:
+    """Where Node.js keeps what is packed into it: a Mach-O segment, or a PE file's resources. None for ELF."""
+    # Each pattern is an entry of the file's table of contents, up to the field that holds the offset in the file.
+    entry = re.search(rb"NODE_SEA\0{8}.{16}(.{8})|\.rsrc\0{3}.{12}(.{4})", head, re.DOTALL)
+    return int.from_bytes(entry[1] or entry[2], "little") if entry else None
+
+
+def _archive_after(handle: BinaryIO) -> tuple[int, int] | None:
+    """The start and size of an archive whose record begins at the handle's position."""
+    if handle.read(len(_ARCHIVE)) != _ARCHIVE:
+        return None
+    (size,) = struct.unpack("<Q", handle.read(8))
+    return handle.tell(), size
+
+
+def _archive_before(handle: BinaryIO, end: int, files: dict[str, str]) -> tuple[int, int]:
+    """The archive ends with its last file, where the manifest starts. That spares a search through it."""
+
+    def starts_with_record(size: int) -> bool:
+        header = _ARCHIVE + struct.pack("<Q", size)
+        handle.seek(max(0, end - size - len(header)))
+        return end - size >= len(header) and handle.read(len(header)) == header
+
+    size = next(filter(starts_with_record, (sum(_place(place) or ()) for place in reversed(files.values()))))
+    return end - size, size
+
+
+def _files(handle: BinaryIO) -> dict[str, str]:
+    """Each path of `offsets` with its place, still as text: a run reads a few dozen of some 10,000 files."""
+    (size,) = struct.unpack("<Q", handle.read(8))
+    manifest = handle.read(min(size, _MANIFEST_BYTES))
+    key = b'"offsets":'
+    text = manifest[manifest.rindex(key) + len(key) :].decode().strip()
+    if "\\" in text or text.find("}") != len(text) - 2:  # a name is escaped, or more than the table follows
+        return {name: str(place) for name, place in json.JSONDecoder().raw_decode(text)[0].items()}
+    pieces = text.split('"')
+    return dict(zip(pieces[1::2], pieces[2::2], strict=True))
+
+
+def _place(text: str) -> tuple[int, int] | None:
+    found = re.search(r"\[\s*([0-9]{1,15})\s*,\s*([0-9]{1,15})\s*\]", text)
+    return (int(found[1]), int(found[2])) if found else None
