@@ -8,23 +8,18 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Protocol
 
 from filelock import FileLock, Timeout
 
 from dshconf.fs.folders import remove_tree
+from dshconf.fs.machine import Machine
 from dshconf.fs.owners import adopt, make_folder
 
 _LOCK, _CLAIMED = "lock", "claimed"
 _UNCLAIMED_SECONDS = 3600
 
 
-class HasStateFolder(Protocol):
-    @property
-    def state_dir(self) -> Path: ...
-
-
-def private_dir(machine: HasStateFolder, name: str) -> Path:
+def private_dir(machine: Machine, name: str) -> Path:
     """Make a folder of ours that only the user can enter.
 
     The state folder comes first: it is usually on the home's file system, so hard links work, and it
@@ -48,7 +43,7 @@ def private_dir(machine: HasStateFolder, name: str) -> Path:
 
 @contextlib.contextmanager
 def scratch_dir(
-    machine: HasStateFolder, kind: str = "scratch", may_remove: Callable[[Path], bool] | None = None
+    machine: Machine, kind: str = "scratch", may_remove: Callable[[Path], bool] | None = None
 ) -> Iterator[Path]:
     """Make a new private folder, removed on exit.
 
