@@ -21,13 +21,12 @@ settings.register_profile(
 settings.register_profile("sample", settings.get_profile("seeded"), max_examples=10)
 
 
-def pytest_configure(config):
-    settings.load_profile("sample" if "not slow" in config.option.markexpr else "seeded")
 def refuse_formatting(message, _):
     raise AssertionError(f"{message!r} is put into an f-string, where it could not be translated")
 
 
-def pytest_configure():
+def pytest_configure(config):
+    settings.load_profile("sample" if "not slow" in config.option.markexpr else "seeded")
     # Without bytecode, each worker would compile every test and module again. Commands in a sandbox write it anyway.
     sys.dont_write_bytecode = False
     Message.__format__ = refuse_formatting
