@@ -9,7 +9,7 @@ import threading
 import time
 
 import pytest
-from browser_plugins import HALVES, ID, MODULE, SERVICE, TYPERT, UNSERVED, install, runs, script, waits
+from browser_plugins import HALVES, ID, MODULE, SERVICE, TYPERT, UNSERVED, install, loads_after, runs, script, waits
 from folders import from_npm, unpacked, use_folder, with_pnpm
 from runtimes import CURRENT, OLDER, wheel
 from sandbox import PATIENCE_SECONDS
@@ -50,6 +50,9 @@ def first_match(command, pattern, env, cwd, stack):
 def test_the_real_page_lists_the_same_packages(box):
     reporter = runs("setInterval(() => console.log(document.body.innerText.replaceAll('\\n', '|')), 500)")
     install(box, {name: source for name, (source, _) in HALVES.items()} | {"reporter": reporter})
+    # "es-module" breaks the joined script, so the page fetches each half by itself, and they arrive in any order.
+    loads_after(box, "uses-halves", "sound", "@deepseek-ai/dsh-api-gateway")
+    loads_after(box, "uses-shim", "shim")
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--no-proxy-server"]
     flags += ["--disable-background-networking", "--disable-component-update", "--enable-logging=stderr"]
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={box.root / 'browser'}"]

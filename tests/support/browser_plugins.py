@@ -1,5 +1,7 @@
 """Small plugins with a browser half, in the forms that people and bundlers write."""
 
+import json
+
 from sandbox import BASE
 
 ID, MODULE, SERVICE = "unregistered-browser-half", "missing-browser-module", "missing-browser-service"
@@ -103,3 +105,11 @@ def install(box, halves, profile="web", client=None, files=(), **fields):
         box.bundle(profile, name, f"- insert:\n    - {{id: {name}, name: {name}}}\n", own, **manifest)
     app = "@deepseek-ai/dsh-web-app" if profile == "web" else "@deepseek-ai/dsh-sdk-app"
     box.profile(profile, [BASE, app, *halves])
+
+
+def loads_after(box, name, *packages):
+    """Have the page wait for the scripts of these packages before it runs an installed half."""
+    file = box.home / "profiles/web/node_modules" / name / "package.json"
+    manifest = json.loads(file.read_bytes())
+    manifest["dsh"]["client"]["inject"] = list(packages)
+    box.write(file, manifest)
