@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dshconf.api.profile import Profile, Snapshot
     from dshconf.api.results import (
         Change,
+        CheckVerdict,
         Comparison,
         Dropped,
         Error,
@@ -59,6 +60,7 @@ _MODULES = {
 }
 __all__ = [
     "Change",
+    "CheckVerdict",
     "Comparison",
     "Dropped",
     "Error",

@@ -12,6 +12,7 @@ from dshconf.base import findings as internal
 from dshconf.base.errors import DshconfError
 from dshconf.base.options import Options
 from dshconf.operations.session import Session
+from dshconf.report.check import CheckVerdict as CheckVerdict
 from dshconf.report.check import Report as Report
 from dshconf.report.comparison import Comparison as Comparison
 from dshconf.report.diff import Change as Change

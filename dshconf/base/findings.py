@@ -57,6 +57,7 @@ class Finding:
     package: str | None = None  # the third-party package at fault
     suggestion: str | None = None  # the name that was probably meant, if only one is likely
     cause: Message = EMPTY  # the message less what dsh does about it, for where dshconf does something else
+    is_fatal: bool = False  # dsh will not start
 
     @property
     def rule(self) -> rules.Rule:

@@ -24,17 +24,19 @@ def check(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
 
 
 def review(inspection: Inspection, mount: Mount | None = None, pack: Packer | None = None) -> list[Finding]:
-    """Return every finding, accepted or not: the worst first, then in the order of the layers."""
+    """Return every finding, accepted or not: those that stop dsh first, then by severity, then by layer and line."""
     context = CheckContext(inspection, mount or inspection.mount, pack)
     found = chain(context.load_problems, *(module.check(context) for module in MODULES if hasattr(module, "check")))
+    fatal = {problem for problem in inspection.boot_errors if not problem.rule.is_limit}
     findings = [finding for finding in dict.fromkeys(found) if finding.rule_id in RULES]
+    findings = [replace(finding, is_fatal=True) if finding in fatal else finding for finding in findings]
     stack = context.stack
     files = [str(stack.profile.manifest_file), *(file for layer in stack.layers for file in layer.files)]
     order: dict[str | None, int] = {file: number for number, file in reversed(list(enumerate(files)))}
 
-    def rank(finding: Finding) -> tuple[int, int, int]:
+    def rank(finding: Finding) -> tuple[int, bool, int, int]:
         place = finding.location or Location(None, None)
-        return RANK[finding.severity], order.get(place.file, 0), place.line or 0
+        return RANK[finding.severity], not finding.is_fatal, order.get(place.file, 0), place.line or 0
 
     folded = [_qualified(finding, context.mount) for finding in _fold(findings)]
     return sorted(_with_packages(folded, context.mount), key=rank)
@@ -64,9 +66,10 @@ def _fold(findings: list[Finding]) -> list[Finding]:
 def _absorb(cause: Finding, effect: Finding) -> Finding:
     related = (Related(effect.location or Location(None, None), effect.message), *effect.related[:3])
     severity = min(cause.severity, effect.severity, key=RANK.__getitem__)
+    cause = replace(cause, severity=severity, is_fatal=cause.is_fatal or effect.is_fatal)
     if len(cause.related) >= _MOST_RELATED:
-        return replace(cause, severity=severity)
-    return replace(cause, severity=severity, related=(*cause.related, *related))
+        return cause
+    return replace(cause, related=(*cause.related, *related))
 
 
 def _qualified(finding: Finding, mount: Mount) -> Finding:

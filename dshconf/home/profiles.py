@@ -140,7 +140,7 @@ def rewrite_problems(profile: ProfileFolder) -> list[Finding]:
         return []
     if not is_absent(file) and not os.path.isfile(file):
         message = msg("dsh rewrites this file at every start, and will not start with something else in its place")
-        return [Finding("unreadable-file", "error", message, msg("remove it"), place)]
+        return [Finding("unreadable-file", "error", message, msg("remove it"), place, is_fatal=True)]
     # Only a note, since a review may well run on a read-only copy, or as another user.
     if not os.access(file if os.path.isfile(file) else profile.directory, os.W_OK):
         message = msg("dsh rewrites this file at every start, and will not start for you, who may not write it")

@@ -93,7 +93,9 @@ def _refused(plugin: _Plugin, half: BrowserHalf, twins: list[_Plugin], modules: 
     file = half.folder / "package.json"
     line = plugin.mount.inputs.stack.texts.json_line(file, *key)
     finding = plugin.finding("unserved-browser-half", fault, effect, step, file, line)
-    return replace(finding, severity="warning" if is_spared else "error", subject=modules.row.label)
+    return replace(
+        finding, severity="warning" if is_spared else "error", subject=modules.row.label, is_fatal=not is_spared
+    )
 
 
 def _typert(plugin: _Plugin, loader: Mounted) -> Finding | None:
@@ -107,7 +109,7 @@ def _typert(plugin: _Plugin, loader: Mounted) -> Finding | None:
     if is_fatal:
         effect = msg("{effect}, so dsh will not start", effect=effect)
     finding = plugin.finding("refused-typert-manifest", fault.message, effect, _UPDATE, fault.file, fault.line)
-    return replace(finding, severity="error" if is_fatal else "warning", subject=loader.row.label)
+    return replace(finding, severity="error" if is_fatal else "warning", subject=loader.row.label, is_fatal=is_fatal)
 
 
 @dataclass(frozen=True, eq=False)

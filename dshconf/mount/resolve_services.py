@@ -13,6 +13,7 @@ from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import EMPTY, Message, joined, msg
 from dshconf.composition.rows import Row
 from dshconf.mount.judge_rows import judge_rows
+from dshconf.mount.stand_ins import without_stand_in
 from dshconf.mount.state import (
     ANY,
     Mount,
@@ -75,8 +76,15 @@ def _resolve_services(judged: dict[Row, Mounted], inputs: MountInputs, given: se
     opaque = list({m.package.plugin.name: m.package for m in hopeful if m.package.hides_services}.values())
     wanted = {(service, realm_of(m.row, service)) for m in hopeful for service in _services_of(m)} if opaque else set()
     hidden = {key for key in wanted if any(package.may_provide(key[0]) for package in opaque)}
-    may_run, possible = _start(hopeful, base | hidden | unnamed_services(hopeful), doubts_count=True)
+    assumed = base | hidden | unnamed_services(hopeful)
+    may_run, possible = _start(hopeful, assumed, doubts_count=True)
     result = Mount(inputs, {}, certain, possible | certain)
+    # A mere doubt about some plugin must not hide that dsh cannot start for want of a service of its own.
+    if hidden and (required := [m.row for m in hopeful if m.row not in running and result.is_required(m.row)]):
+        lacking = without_stand_in(list(judged.values()), hidden - certain)
+        may_run_without, possible_without = _start(hopeful, assumed - lacking, doubts_count=True)
+        if not may_run_without.issuperset(required):
+            may_run, result = may_run_without, Mount(inputs, {}, certain, possible_without | certain)
     for row, mounted in judged.items():
         parent = result.rows.get(row.parent) if row.parent else None
         escapes_parent = mounted.stopped_by is rules.INVALID_SHAPE

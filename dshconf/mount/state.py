@@ -125,7 +125,7 @@ class Stop:
         finding = Finding(self.rule_id, severity, message, self.hint, self.location, (*self.related, *related))
         row = self.row.label if self.row else None
         finding = replace(finding, row=row, key=self.key, subject=self.service, package=self.package)
-        return replace(finding, cause=cause, suggestion=self.suggestion)
+        return replace(finding, cause=cause, suggestion=self.suggestion, is_fatal=fatal)
 
 
 def unless(statement: Message, proviso: Message) -> Message:

@@ -13,6 +13,7 @@ from dshconf.base.findings import Finding, passes
 from dshconf.base.results import INLINE, result
 from dshconf.check.accepted import accepts, check_ignored, is_ignored
 from dshconf.check.run import review
+from dshconf.check.verdict import ProfileVerdict, verdict_of
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
 from dshconf.mount.unverified import Unverified, unverified
@@ -33,6 +34,7 @@ class Checked(NamedTuple):
     is_partial: bool
     unverified: list[Unverified]
     live: bool
+    verdict: ProfileVerdict
 
 
 @result(checked=INLINE)
@@ -49,9 +51,8 @@ def judge(inspection: Inspection, mount: Mount | None = None, ignore: Collection
     every, stack = review(inspection, mount, partial(_pack, inspection)), inspection.stack
     findings = [finding for finding in every if not (is_ignored(finding, ignore) or accepts(inspection, finding))]
     ignored = len(every) - len(findings)
-    return Checked(
-        stack.profile.name, findings, ignored, stack.is_partial, unverified(mount), bool(mount.boot or mount.not_judged)
-    )
+    is_live, verdict = bool(mount.boot or mount.not_judged), verdict_of(mount, every)
+    return Checked(stack.profile.name, findings, ignored, stack.is_partial, unverified(mount), is_live, verdict)
 
 
 def _pack(inspection: Inspection, folder: Path, files: list[str]) -> set[str]:

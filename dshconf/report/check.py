@@ -6,18 +6,33 @@ from dataclasses import dataclass, field
 
 from dshconf.base import rules
 from dshconf.base.messages import say
-from dshconf.base.results import NOT_IN_JSON, Key, added, result
+from dshconf.base.results import NOT_IN_JSON, OPTIONAL, Key, added, result
+from dshconf.check.verdict import Basis, ProfileVerdict, Works
 from dshconf.operations.check import Checked
 from dshconf.report import shown
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import tally
 from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, paragraphs
+from dshconf.report.terminal import Line, Span, Style, paragraphs
 from dshconf.report.unverified import UnverifiedRow, unverified_row, unverified_text
 
+_MOST_CONSEQUENCES = 3  # of each finding in the text; JSON has them all
 
-@result(notices=NOT_IN_JSON, unverified=NOT_IN_JSON, unverified_rows=Key("unverified"))
+
+@result()
+@dataclass(frozen=True, kw_only=True)
+class CheckVerdict:
+    """Whether dsh starts, and whether a turn of a new session works. Only a boot gives a "yes"."""
+
+    starts: Works
+    turn: Works
+    page_fails: bool  # the page is known not to load
+    basis: Basis  # what it rests on
+    summary: str
+
+
+@result(notices=NOT_IN_JSON, unverified=NOT_IN_JSON, unverified_rows=Key("unverified"), verdict=OPTIONAL)
 @dataclass(frozen=True, kw_only=True)
 class Report:
     """What a check or an audit found. `notices` say what it could not see.
@@ -25,6 +40,7 @@ class Report:
     After a check, `unverified` holds the ids of the rows that only a boot can judge.
     """
 
+    verdict: CheckVerdict | None = added()  # of a check
     findings: tuple[shown.Finding, ...]
     notices: tuple[shown.Finding, ...]
     unverified: tuple[str, ...] = field(default=(), compare=False)
@@ -38,9 +54,21 @@ class Report:
         return all(finding.severity == "note" and finding.rule != rules.NOT_JUDGED.id for finding in self.findings)
 
 
+@result_of(ProfileVerdict)
+def _shown_verdict(verdict: ProfileVerdict, show: Presenter) -> CheckVerdict:
+    return CheckVerdict(
+        starts=verdict.starts,
+        turn=verdict.turn,
+        page_fails=verdict.is_page_dead,
+        basis=verdict.basis,
+        summary=show.text(verdict.summary),
+    )
+
+
 @result_of(Checked)
 def report_of(checked: Checked, show: Presenter) -> Report:
     return Report(
+        verdict=_shown_verdict(checked.verdict, show),
         findings=tuple(map(show.finding, checked.findings)),
         notices=(),
         unverified=tuple(dict.fromkeys(item.row.label for item in checked.unverified)),
@@ -50,10 +78,22 @@ def report_of(checked: Checked, show: Presenter) -> Report:
     )
 
 
+def verdict_line(profile: str, verdict: ProfileVerdict, show: Presenter) -> Line:
+    style: Style = "bold"
+    if verdict.works:
+        style = "green"
+    elif verdict.turn == "no" or verdict.is_page_dead:
+        style = "red"
+    return [Span(f"{profile}: {show.text(verdict.summary)}", style)]
+
+
 def check_text(checked: Checked, show: Presenter) -> list[Line]:
     ignored = " " + say("({count} ignored)", count=checked.ignored) if checked.ignored else ""
-    summary: Line = [Span(f"{checked.profile}: {tally(checked.findings)}", "bold"), ignored]
+    heading: list[Line] = [
+        verdict_line(checked.profile, checked.verdict, show),
+        [f"{checked.profile}: {tally(checked.findings)}", ignored],
+    ]
     closing = unverified_text(checked.unverified, show, live=checked.live)
     if not checked.findings:
-        return [summary, *closing]
-    return paragraphs([summary], folded_text(checked.findings, show), closing)
+        return [*heading, *closing]
+    return paragraphs(heading, folded_text(checked.findings, show, _MOST_CONSEQUENCES), closing)

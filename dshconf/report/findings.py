@@ -12,7 +12,7 @@ from dshconf.report.terminal import Line, Span, Style, shorten
 
 STYLES: dict[Severity, Style] = {"error": "red", "warning": "yellow", "note": "cyan"}
 SEVERITIES: dict[Severity, Message] = {"error": msg("error"), "warning": msg("warning"), "note": msg("note")}
-_MOST_RELATED = 8
+MOST_RELATED = 8
 
 
 def severity_count(severity: Severity, count: int) -> Message:
@@ -42,7 +42,7 @@ def in_brackets(place: str) -> Span:
     return Span(f" ({place})" if place else "", "dim")
 
 
-def finding_text(found: Finding, show: Presenter) -> list[Line]:
+def finding_text(found: Finding, show: Presenter, most_related: int = MOST_RELATED) -> list[Line]:
     finding = show.finding(found)
     first, *rest = finding.message.split("\n")
     is_remark = found.severity == "note" and not found.location
@@ -52,10 +52,10 @@ def finding_text(found: Finding, show: Presenter) -> list[Line]:
     if (place := found.location) and place.file:
         lines.append([Span("  --> ", "dim"), show.full_place(place)])
         lines += excerpt(place, show, context=found.severity == "error")
-    for related in finding.related[:_MOST_RELATED]:
+    for related in finding.related[:most_related]:
         lines.append([f"  {related.message}", in_brackets(show.place(related.location))])
-    if len(finding.related) > _MOST_RELATED:
-        lines.append([Span("  " + say("and {count} more", count=len(finding.related) - _MOST_RELATED), "dim")])
+    if len(finding.related) > most_related:
+        lines.append([Span("  " + say("and {count} more", count=len(finding.related) - most_related), "dim")])
     if finding.hint:
         lines.append(next_line(finding.hint))
     return lines

@@ -9,16 +9,19 @@ from dshconf.base import rules
 from dshconf.base.findings import RANK, Finding
 from dshconf.base.hints import Command, DshCommand
 from dshconf.base.messages import joined, listing, msg, plural
-from dshconf.report.findings import finding_text, findings_text, in_brackets, label, next_line
+from dshconf.report.findings import MOST_RELATED, finding_text, findings_text, in_brackets, label, next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span
 
 
-def folded_text(findings: Sequence[Finding], show: Presenter) -> list[Line]:
+def folded_text(findings: Sequence[Finding], show: Presenter, most_related: int = MOST_RELATED) -> list[Line]:
     """Show the first of each kind in full, and under it a line for each other package. Errors stay whole."""
     lines: list[Line] = []
     for first, *others in _kinds(findings):
-        lines += [*finding_text(first, show), *_likewise(first, others, show), *([[]] if first.location else [])]
+        lines += finding_text(first, show, most_related)
+        lines += _likewise(first, others, show)
+        if first.location:
+            lines.append([])
     return lines[:-1] if lines and not lines[-1] else lines
 
 

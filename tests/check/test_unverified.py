@@ -39,7 +39,7 @@ def rules(box, *arguments):
 def test_a_stock_profile_is_judged_whole(box):
     assert box.json("check", "headless")["unverified"] == []
     assert {tool["source"] for tool in box.json("tools", "headless")["tools"]} == {"catalog"}
-    assert len(box.dshconf("check", "headless", status=0).stdout.splitlines()) == 1
+    assert box.dshconf("check", "headless", status=0).stdout.splitlines()[1:] == ["headless: no findings"]
 
 
 def test_every_answer_says_that_a_plugin_was_not_run(box):

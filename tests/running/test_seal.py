@@ -94,7 +94,7 @@ def test_an_ordinary_user_with_a_mount_in_the_home_gets_namespaces(box, ears):
     )
     result = box.run(["unshare", "--mount", "sh", "-c", script, "sh", *box.command("check", PROFILE, "--live")])
 
-    assert (result.returncode, result.stdout.strip()) == (0, f"{PROFILE}: no findings"), result.stderr
+    assert (result.returncode, result.stdout.splitlines()[1:]) == (0, [f"{PROFILE}: no findings"]), result.stderr
     assert "namespaces" in result.stderr and not (box.root / "user/.new").exists()
     assert (marked(box), ears.heard) == (before, [])
 

@@ -34,7 +34,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if isinstance(risk, Risk) and risk.rule is rules.PERMISSION_FAILS and risk.row:
             fatal = mount.is_required(risk.row)
             message = joined([risk.title, WILL_NOT_START], "; ") if fatal else risk.finding.message
-            yield replace(risk.finding, severity="error" if fatal else "warning", message=message, cause=risk.title)
+            finding = replace(risk.finding, message=message, cause=risk.title, is_fatal=fatal)
+            yield replace(finding, severity="error" if fatal else "warning")
 
 
 def _explains(cause: Finding, effect: Finding) -> bool:

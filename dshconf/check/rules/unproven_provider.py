@@ -36,12 +36,15 @@ def check(context: CheckContext) -> Iterator[Finding]:
             message = unless(finding.message, proviso)
             severity: Severity = "warning" if is_error else "note"
             hint = either([finding.hint, ADD_LIVE])
+            finding = replace(finding, is_fatal=False)
             yield replace(finding, rule_id=UNPROVEN_PROVIDER.id, severity=severity, message=message, hint=hint)
 
 
 UNPROVEN_PROVIDER = CheckRule("unproven-provider", Section.SERVICES, consequence=5, from_catalog=True)
 """A row needs a service that no known plugin provides, but the source of some plugin does not say plainly what it
 provides. It is a warning if dsh would not start or make no request, and otherwise a note. `--live` settles it.
+
+If dsh cannot start without one of its own services, and no plugin shows a sign of replacing it, that stays an error.
 
 Bad:
 ```js notes.mjs

@@ -1,0 +1,103 @@
+"""Say whether dsh starts with a profile and whether a turn works, and what that rests on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from dshconf.base import rules
+from dshconf.base.findings import Finding
+from dshconf.base.messages import Message, msg
+from dshconf.check.rule import Section
+from dshconf.check.rules import RULES
+from dshconf.mount.blockers import default_preset
+from dshconf.mount.state import Mount
+from dshconf.mount.tools import blocker
+
+Works = Literal["yes", "no", "unknown"]
+Basis = Literal["files", "boot"]
+
+
+class ProfileVerdict(NamedTuple):
+    """Only a boot gives a "yes". The turn is that of a new session, with the default preset."""
+
+    starts: Works
+    turn: Works
+    basis: Basis
+    summary: Message
+    is_page_dead: bool = False  # the browser shows no usable page, whatever a turn does behind it
+
+    @property
+    def works(self) -> bool:
+        return self.starts == "yes" and self.turn == "yes" and not self.is_page_dead
+
+
+def verdict_of(mount: Mount, findings: Sequence[Finding]) -> ProfileVerdict:
+    """`findings` must include the accepted ones, since dsh fails on those all the same."""
+    errors = [finding for finding in findings if finding.severity == "error"]
+    boot = mount.boot
+    if boot and not boot.started:
+        return ProfileVerdict("no", "no", "boot", msg("dsh does not start, as a trial boot showed"))
+    if any(error.is_fatal for error in errors):
+        return ProfileVerdict("no", "no", "files", msg("dsh will not start, going by its files"))
+    is_page_dead = any(_section(error) is Section.BROWSER for error in errors)
+    if boot:
+        return _after_start(mount, errors, is_page_dead)
+    return _from_files(mount, errors, is_page_dead)
+
+
+def _section(finding: Finding) -> Section | None:
+    rule = RULES.get(finding.rule_id)
+    return rule.section if rule else None
+
+
+def _preset(mount: Mount) -> str | None:
+    chosen = default_preset(mount)
+    return chosen[0] if chosen else None
+
+
+def _fails_turns(mount: Mount, errors: Sequence[Finding]) -> bool:
+    if any(_section(error) is Section.TURNS for error in errors):
+        return True
+    return bool(errors) and blocker(mount, _preset(mount)) is not None
+
+
+def _from_files(mount: Mount, errors: Sequence[Finding], is_page_dead: bool) -> ProfileVerdict:
+    turn: Works = "unknown"
+    if any(error.rule.is_limit for error in errors):
+        summary = msg("whether dsh starts and a turn works is unknown, since dshconf cannot read all of its files")
+    elif _fails_turns(mount, errors):
+        turn, summary = "no", msg("no turn will work, going by its files; whether dsh starts is unknown without a boot")
+    elif is_page_dead:
+        summary = msg("the page will not load, going by its files; whether dsh starts is unknown without a boot")
+    elif mount.not_judged:
+        summary = msg("whether dsh starts and a turn works is unknown, since the seal may have stopped the trial boot")
+    elif errors:
+        summary = msg("its files have an error; whether dsh starts and a turn works is unknown without a boot")
+    else:
+        summary = msg("no fatal fault found; whether dsh starts and a turn works is unknown without a boot")
+    return ProfileVerdict("unknown", turn, "files", summary, is_page_dead)
+
+
+def _after_start(mount: Mount, errors: Sequence[Finding], is_page_dead: bool) -> ProfileVerdict:
+    assert mount.boot
+    tried = mount.turn(_preset(mount))
+    turn: Works = "unknown"
+    if tried and tried.outcome == "hung":
+        turn, summary = "no", msg("dsh starts, but a turn does not end, as a trial boot showed")
+    elif tried and tried.outcome == "failed":
+        turn, summary = "no", msg("dsh starts, but a turn fails, as a trial boot showed")
+    elif _fails_turns(mount, errors):
+        turn, summary = "no", msg("dsh starts in a trial boot, but no real turn will work")
+    elif tried and tried.outcome == "passed":
+        turn, summary = "yes", msg("dsh starts and a turn works, in a trial boot with a stand-in for the model")
+    elif tried:
+        summary = msg("dsh starts in a trial boot; whether a turn works is unknown, since the trial's proved nothing")
+    else:
+        summary = msg("dsh starts in a trial boot; whether a turn works is unknown, since none was run")
+    if is_page_dead and turn != "no":
+        summary = msg("dsh starts in a trial boot, but its page does not load")
+    if any(notice.rule is rules.WHEEL_WORKAROUND for notice in mount.boot.notices):
+        summary = msg("{verdict}; the trial went round a fault of this wheel, which plain dsh meets", verdict=summary)
+        return ProfileVerdict("unknown", "no" if turn == "no" else "unknown", "boot", summary, is_page_dead)
+    return ProfileVerdict("yes", turn, "boot", summary, is_page_dead)
