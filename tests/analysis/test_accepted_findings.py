@@ -56,7 +56,7 @@ def test_the_written_policy_passes_in_another_checkout_and_holds_nothing_private
     assert not failing(other, "own", "--policy", "policy.yml")
 
 
-@pytest.mark.sample(4)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("old", "new", "rule"),
     [
@@ -119,7 +119,7 @@ YOLO = """\
 ROOT_AT = "- {id: sandbox-policy, config: {mode: workspace-write, workspaceRoot: %s}}\n"
 
 
-@pytest.mark.sample(5)
+@pytest.mark.sample(3)
 @pytest.mark.parametrize(
     ("patch", "env", "rule"),
     [

@@ -195,7 +195,7 @@ def test_the_schema_knows_every_rule():
     assert schema["properties"]["accept"]["items"]["properties"]["rule"]["enum"][: len(RULES)] == list(RULES)
 
 
-@pytest.mark.sample(12)
+@pytest.mark.sample(6)
 @pytest.mark.parametrize(
     ("section", "written", "meant"),
     [

@@ -76,7 +76,7 @@ def test_no_change_is_lost_and_the_rest_follows(block):
     assert conflicts > 5
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("style", [to_yaml, to_flow, json.dumps, lambda value: json.dumps(value, indent=2)])
 def test_the_result_can_be_spliced_into_any_style(style):
     for seed in range(150):

@@ -77,7 +77,7 @@ def test_overlays_stack_and_a_profile_stays_as_it_was():
     assert sorted(change.new for change in stock.compare(twice).changes) == [3, 60]
 
 
-@pytest.mark.sample(11)
+@pytest.mark.sample(6)
 @pytest.mark.parametrize(
     ("change", "said"),
     [

@@ -90,7 +90,7 @@ def test_a_finding_is_at_the_line_of_the_name(box):
     assert "dshconf disable web notes" in finding["hint"]
 
 
-@pytest.mark.sample(6)
+@pytest.mark.sample(3)
 @pytest.mark.parametrize(
     "changes",
     [

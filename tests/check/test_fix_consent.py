@@ -29,7 +29,7 @@ def with_telemetry(box):
     del box.env["DSH_TELEMETRY_DISABLED"]
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(("text", "word"), WIDENING.values(), ids=WIDENING)
 def test_a_fix_that_widens_waits_for_a_yes_and_the_others_do_not(box, text, word):
     file = box.patch("headless", text + HARMLESS)

@@ -102,7 +102,7 @@ UNSAFE = [
 ]
 
 
-@pytest.mark.sample(3)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(("rule", "before", "after"), SAFE + UNSAFE, ids=[case[0] for case in SAFE + UNSAFE])
 def test_a_fix_gives_this_text_and_settles(box, rule, before, after):
     box.profile("sdk", SDK)

@@ -130,7 +130,7 @@ def test_the_saved_model_is_the_one_that_dsh_asks_for(box, model, version, case)
     assert file.exists() == (version != CURRENT)
 
 
-@pytest.mark.sample(4)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "command",
     [

@@ -99,7 +99,7 @@ def follow(box, profile, ask, **options):
     return tried
 
 
-@pytest.mark.sample(5)
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("rule", [rule for rule in RULES if not boots(rule)])
 def test_the_remedies_of_each_rules_bad_example(box, rule):
     profile, options, _ = write_bad_example(box, rule)

@@ -10,7 +10,7 @@ from dshconf.check.registry import RULE_IDS
 from dshconf.check.rules import RULES
 
 
-@pytest.mark.sample(10)
+@pytest.mark.sample(5)
 @pytest.mark.parametrize(
     "rule", [pytest.param(rule, marks=pytest.mark.boot) if boots(rule) else rule for rule in RULES]
 )

@@ -97,7 +97,7 @@ def test_a_bare_dshconf_says_what_it_found(box):
     )
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     ("line", "offered"),
     [

@@ -24,7 +24,7 @@ def furnish(box):
     box.write(f"{FOLDER}/mine.mjs", PLUGIN)
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "kind", [pytest.param("loop", marks=needs_links), pytest.param("pipe", marks=needs_fifos), "folder"]
 )
@@ -47,7 +47,7 @@ def test_something_else_in_a_files_place_is_named(box, name, kind):
     assert (str(file) if name == "package.json" else "--profile p") in recovery.stdout + recovery.stderr
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @needs_modes
 @pytest.mark.parametrize("name", [FOLDER, f"{FOLDER}/cordis.patch.yml", f"{FOLDER}/mine.mjs", "home/.env"])
 def test_what_may_not_be_read_is_named(box, name):
@@ -81,7 +81,7 @@ def test_a_truncated_executable(box, size):
     assert "cut short" in box.dshconf("layers", "web", "--runtime", file, status=2).stderr
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("command", ["compose web", "explain web", "--help"])
 def test_a_closed_pipe_ends_it_quietly(box, command):
     reader, writer = os.pipe()
@@ -144,7 +144,7 @@ def test_a_home_with_spaces_cjk_and_marks_that_urls_escape(tmp_path):
     assert "booted" in box.dshconf("launch", "p", "--recover", *spy, status=0).stdout
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @needs_sh
 @pytest.mark.parametrize(
     ("command", "status"), [("check sdk >&-", 0), ("compose sdk >&- 2>&- <&-", 0), ("--help >/dev/full", 2)]

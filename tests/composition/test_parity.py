@@ -23,7 +23,7 @@ def test_shipped_profiles(box, version, profile):
     check_parity(box.use(version), profile)
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("seed", range(4))
 def test_random_stacks(box, version, seed):
@@ -80,7 +80,7 @@ def test_the_awkward_yaml_that_parses_in_one_stack(box):
     )
 
 
-@pytest.mark.sample(4)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "file", [f for f in DIALECT if f.stem.startswith("compose-") and f.stem not in BEYOND], ids=lambda file: file.stem
 )

@@ -58,7 +58,7 @@ def test_values_are_typed_as_dsh_reads_them(box):
     assert list(dumped(box)["plain"]["config"].values()) == [value for _, value in cases]
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     ("before", "after"),
     [

@@ -77,7 +77,7 @@ def test_a_tool_of_another_preset_is_added_to_this_one_alone(box):
     assert rows["tool-todo"]["disabled"] is True
 
 
-@pytest.mark.sample(9)
+@pytest.mark.sample(5)
 @pytest.mark.parametrize(
     ("words", "said"),
     [

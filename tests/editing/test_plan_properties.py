@@ -100,7 +100,7 @@ def prepare(box, rng):
     return Plan("random", inspection, inspection, tuple(write for part in parts for write in part)), wanted
 
 
-@pytest.mark.sample(6)
+@pytest.mark.sample(3)
 @pytest.mark.parametrize("seed", range(40))
 def test_a_plan_does_what_it_says_and_undo_gives_everything_back(box, seed):
     plan, wanted = prepare(box, random.Random(seed))

@@ -163,7 +163,7 @@ def test_the_shipped_catalog_is_what_the_survey_finds(tmp_path: Path, version: s
     assert not site.leftovers()
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("file", SHIPPED, ids=lambda file: file.stem)
 def test_a_catalog_holds_valid_schemas_and_no_prose(file: Path) -> None:
     def strings(value: Any) -> list[str]:

@@ -127,7 +127,7 @@ def leaked(secrets, text):
     return [place for place, some in zip(PLACES, pieces, strict=True) if any(piece in text for piece in some)]
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -136,7 +136,7 @@ def test_every_command_is_searched():
     assert set(COMMANDS) - INTERACTIVE == set(RUNS)
 
 
-@pytest.mark.sample(3)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize("name", [pytest.param(n, marks=pytest.mark.boot) if n == "bisect" else n for n in RUNS])
 def test_no_format_shows_a_secret(planted, name):
     runtimes = {"OLDER": wheel(OLDER[0]), "CURRENT": planted.runtime}

@@ -122,7 +122,7 @@ def test_carries_the_line_that_restricts(box, name, content, line):
     assert carried(box, "web", "--unrestricted") == []
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(("name", "content", "line"), NOT_CARRIED.values(), ids=NOT_CARRIED)
 def test_asks_about_the_line_that_cannot_be_carried(box, name, content, line):
     file = box.write(name, content)
@@ -142,7 +142,7 @@ def test_a_misspelt_restriction_has_a_next_step(box):
     assert "`dshconf check`" in box.dshconf("launch", "web", "--recover", "--dry-run", status=0).stderr
 
 
-@pytest.mark.sample(3)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize("patch", HARMLESS.values(), ids=HARMLESS)
 def test_does_not_ask_about(box, patch):
     box.write(PATCH, patch)

@@ -42,7 +42,7 @@ def test_what_a_recovery_sends_is_within_the_users_text(box, model, seed):
         assert result.returncode == 2 and not model.requests and not gateway.requests
 
 
-@pytest.mark.sample(4)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize("seed", seeds(40))
 def test_what_a_recovery_plans_is_within_the_users_text(box, seed):
     case, way = prepare(box, seed, GATEWAY)

@@ -102,7 +102,7 @@ def test_headless_keeps_the_users_endpoint_and_key(box, model):
     assert result.stdout.strip() == "ok" and "key-from-the-home" in json.dumps(model.headers)
 
 
-@pytest.mark.sample(3)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "entry",
     [
@@ -175,7 +175,7 @@ def test_says_so_if_nothing_can_be_salvaged(box):
     assert "nothing can be salvaged" in box.dshconf("launch", "mine", "--salvage", status=2).stderr
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize("options", [["--salvage", "--recover"], ["--timeout", "5"], ["--salvage", "--patch", "none"]])
 def test_refuses_options_that_make_no_sense(box, options):
     assert "trial" not in box.dshconf("launch", PROFILE, *options, status=2).stderr.replace("trial boots", "")

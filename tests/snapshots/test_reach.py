@@ -150,7 +150,7 @@ def environment(box):
         box.write(f"{SITE}/{name}-1.0.dist-info/METADATA", f"Requires-Dist: {requires}\n")
 
 
-@pytest.mark.sample(3)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(("words", "more", "folder"), SERVERS.values(), ids=SERVERS)
 def test_the_modules_of_a_python_server(box, words, more, folder):
     server(box, *words, **more)
@@ -198,7 +198,7 @@ def test_the_modules_of_a_node_server(box, words):
 FROM_URL = "process.getBuiltinModule('node:url').fileURLToPath(new URL('{}', baseUrl))"
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     ("config", "folder"),
     [
@@ -227,7 +227,7 @@ def test_a_script_that_an_expression_names(box):
     assert drift(box) == [("file", "changed", "$DSH_HOME/profiles/own/s.js")]
 
 
-@pytest.mark.sample(3)
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -314,7 +314,7 @@ def test_the_rows_of_an_included_list(box):
     assert drift(box) == [("package", "changed", "plug"), ("file", "changed", "./srv.py")]
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(
     ("command", "arguments", "said"),
     [

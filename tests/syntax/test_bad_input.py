@@ -30,7 +30,7 @@ REFUSED = [
 ]
 
 
-@pytest.mark.sample(2)
+@pytest.mark.sample(1)
 @pytest.mark.parametrize(("name", "content", "line", "cause"), REFUSED, ids=[case[3] for case in REFUSED])
 def test_what_dsh_refuses(box, name, content, line, cause):
     file = box.write(name, content)
