@@ -300,7 +300,7 @@ def _is_users(file: Path, inspection: Inspection, finding: Finding) -> bool:
     """The profile's manifest, the user's patches, and those of a bundle that its author is checking."""
     stack = inspection.stack
     own = {str(stack.profile.manifest_file)}
-    if RULES[finding.rule_id].fixes_any_file and finding.location and finding.location.layer is None:
+    if RULES[finding.rule_id].fixes_any_file and finding.location and finding.location.layer in (None, str(file)):
         own.add(str(file))
     for layer in stack.layers:
         if layer.is_users or (layer.bundle and layer.bundle.is_unpublished):

@@ -39,7 +39,7 @@ class CheckRule(NamedTuple):
     # Above 0, a finding follows from another one about the same line and row, unless that one's number is higher.
     consequence: int = 0
     explains: Callable[[Finding, Finding], bool] | None = None  # whether its finding causes one anywhere else
-    fixes_any_file: bool = False  # its fixes may also change a skill or settings.yaml, which are no layers
+    fixes_any_file: bool = False  # its fixes may also change a skill, settings.yaml or a preset's folder
     makes_private: bool = False  # its fix takes the rights of others from its file, and never reads that
     from_catalog: bool = False  # its findings rest on the catalog, which may be another version's
     from_behaviour: str | None = None  # they rest on this behaviour of dsh, which may be assumed

@@ -21,6 +21,7 @@ from dshconf.runtime.shipped_data import ShippedRow, shipped_rows
 from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, jsonable, truthy, value_at
 
 if TYPE_CHECKING:
+    from dshconf.explain.other_ids import OtherIds
     from dshconf.mount.state import Mount, Mounted, MountInputs
 
 _MOST_COMPARISONS = 50_000  # of ids, for suggestions
@@ -97,6 +98,18 @@ class SkipExplainer:
     def _versions(self) -> dict[str, dict[str, ShippedRow]]:
         return shipped_rows()
 
+    @cached_property
+    def _other_ids(self) -> OtherIds | None:
+        from dshconf.explain.other_ids import OtherIds
+
+        return OtherIds(self._hosts, self.inputs) if self.inputs else None
+
+    def under_other_id(self, event: Skipped) -> list[Row]:
+        """Return the rows that a patch means, if it aims at a plugin which the profile mounts under another id."""
+        if event.reason != "unknown-id" or self._other_ids is None:
+            return []
+        return self._other_ids.meant_by(event.patch.data)
+
     def inserted_later(self, event: Skipped) -> Patch | None:
         """Return the patch that inserts the row too late for this one."""
         patch = self._inserters.get(as_text(event.patch.data.get("id"))) if event.target is None else None
@@ -132,7 +145,11 @@ class SkipExplainer:
         row = self.by_id.get(as_text(data["id"]))
         # A row at the top is in reach: its id only prints like this one, as 1 and "1" do.
         is_nested = row and (row.parent or row.preset)
-        return self._out_of_reach(data, row, finding) if row and is_nested else self._unknown(event, finding)
+        if row and is_nested:
+            return self._out_of_reach(data, row, finding)
+        if rows := self.under_other_id(event):
+            return _aimed_at_other_id(event.patch, rows, finding)
+        return self._unknown(event, finding)
 
     def _out_of_reach(self, patch: Mapping, row: Row, finding: Finding) -> Finding:
         holder = msg('the config of group "{group}"', group=row.parent.label if row.parent else "")
@@ -217,6 +234,22 @@ class SkipExplainer:
                 return msg("patches go by id, not by package: {guess}", guess=question([row.label])), row.label
         matches = close_matches(target, self._host_ids)
         return question(matches), sole(matches)
+
+
+def _aimed_at_other_id(patch: Patch, rows: list[Row], finding: Finding) -> Finding:
+    plugin, labels = rows[0].name, list(dict.fromkeys(row.label for row in rows))
+    message = msg(
+        'this profile mounts {plugin} as {rows}, and no row has the id "{id}", so dsh skips this patch',
+        plugin=plugin,
+        rows=quoted(labels),
+        id=finding.row,
+    )
+    hint = msg("change the patch's id to {rows}", rows=quoted(labels, "or"))
+    if patch.layer.kind == "home":
+        hint = msg("{change}, or if another profile has that row, do so in a copy in this profile's patch", change=hint)
+    related = tuple(Related(row.origin, msg('"{row}" is mounted here', row=row.label)) for row in rows[:3])
+    finding = replace(finding, message=message, hint=hint, related=related)
+    return replace(finding, key=("id",), subject=plugin, suggestion=sole(labels))
 
 
 def _release(version: str) -> tuple[int, ...]:

@@ -54,11 +54,13 @@ def read_skills(root: Path, stack: Stack, *, passed_over: str = "") -> Iterator[
     for name in sorted((entry.name for entry in list_dir(root) if entry.name != passed_over), key=str.casefold):
         entry = root / name
         if os.path.isfile(entry / SKILL_FILE):
-            yield from _read(entry / SKILL_FILE, stack)
+            yield read_skill(entry / SKILL_FILE, stack)
         elif os.path.isdir(entry):
             yield from () if name.startswith(".") else _misplaced(entry)
         elif name.endswith(".md") and os.path.isfile(entry):
-            yield from (skill for skill in _read(entry, stack) if not (skill.fault and _NOT_SKILLS.match(name)))
+            skill = read_skill(entry, stack)
+            if not (skill.fault and _NOT_SKILLS.match(name)):
+                yield skill
         elif os.path.islink(entry):
             fault = msg("it is a link that leads nowhere")
             yield Skill(name.removesuffix(".md"), entry, 1, fault, msg("make the link again"))
@@ -84,19 +86,17 @@ def _misplaced(folder: Path) -> Iterator[Skill]:
             yield Skill(here.name, here / found, 1, fault, hint, collection=folder)
 
 
-def _read(file: Path, stack: Stack) -> Iterator[Skill]:
+def read_skill(file: Path, stack: Stack) -> Skill:
     try:
         fields, lines = _front_matter(file, stack)
     except UnreadableError as error:
         line = error.line or 1
-        yield Skill(_name_by_place(file), file, line, error.cause, error.hint, is_past_limit=error.rule.is_limit)
-        return
+        return Skill(_name_by_place(file), file, line, error.cause, error.hint, is_past_limit=error.rule.is_limit)
     name = fields["name"] if isinstance(fields.get("name"), str) and fields["name"] else _name_by_place(file)
     if fault := next(_field_faults(fields, name), None):
-        yield Skill(name, file, lines.get(fault[0], 1), *fault[1:])
-    else:
-        is_hidden = as_text(fields.get(_SWITCHES[0])).lower() in _TRUE
-        yield Skill(name, file, lines["name"], hidden_at=lines[_SWITCHES[0]] if is_hidden else None)
+        return Skill(name, file, lines.get(fault[0], 1), *fault[1:])
+    is_hidden = as_text(fields.get(_SWITCHES[0])).lower() in _TRUE
+    return Skill(name, file, lines["name"], hidden_at=lines[_SWITCHES[0]] if is_hidden else None)
 
 
 def _front_matter(file: Path, stack: Stack) -> tuple[Mapping, dict[str, int]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from dshconf.base.findings import Location, did_you_mean
+from dshconf.base.findings import Location, close_matches, question, sole
 from dshconf.base.hints import Command
 from dshconf.base.messages import Message, joined, listing, msg, plural, quoted
 from dshconf.composition.rows import Row
@@ -80,13 +80,7 @@ def boot_blockers(mount: Mount) -> Iterator[Blocker]:
 def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
     """Yield what keeps a preset from mounting. One failed or waiting row breaks its whole preset."""
     if preset not in mount.scopes:
-        chosen = default_preset(mount)
-        known = [name for name in mount.scopes if name]
-        hint = msg("the presets are {names}", names=listing(known)) if known else msg("the presets are none")
-        hint = did_you_mean(preset, known) or hint
-        place = chosen[1] if chosen else Location(None, None)
-        message = msg('the default preset "{preset}" does not exist', preset=preset)
-        yield None, Stop("unknown-preset", message, place, hint, row=preset_registry(mount))
+        yield None, _unknown_preset(mount, preset)
         return
     holders = [mounted for mounted in mount.scopes[None] if mounted.row.defines_preset == preset]
     if holders and all(not holder.may_run for holder in holders) and holders[-1].stop:
@@ -112,6 +106,25 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
                 )
                 hint = msg("put it in a group with `isolate: {{{name}: true}}`, or move it to the host", name=service)
                 yield row, stop_at(row, "leaked-service", message, hint)
+
+
+def _unknown_preset(mount: Mount, preset: str) -> Stop:
+    chosen, holder = default_preset(mount), _default_key(mount)
+    known = [name for name in mount.scopes if name]
+    new_name = roles.RENAMED_PRESETS.get(preset)
+    meant: str | None
+    if new_name in known:
+        meant, hint = new_name, msg('dsh has renamed "{old}" to "{new}"', old=preset, new=new_name)
+    elif matches := close_matches(preset, known):
+        meant, hint = sole(matches), question(matches)
+    elif known:
+        meant, hint = None, msg("the presets are {names}", names=listing(known))
+    else:
+        meant, hint = None, msg("the presets are none")
+    place = chosen[1] if chosen else Location(None, None)
+    key = ("config", holder[1]) if holder else ()
+    message = msg('the default preset "{preset}" does not exist', preset=preset)
+    return Stop("unknown-preset", message, place, hint, row=preset_registry(mount), key=key, suggestion=meant)
 
 
 def _is_only_leaked(mount: Mount, row: Row, service: str) -> bool:

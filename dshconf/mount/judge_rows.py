@@ -14,6 +14,7 @@ from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.mount.config_schemas import Violation, decided_config, violations
 from dshconf.mount.damaged_state import damaged_rows
 from dshconf.mount.expressions.decide import Decision, expressions_in
+from dshconf.mount.key_names import renamed_key
 from dshconf.mount.provider_configs import first_flaw
 from dshconf.mount.row_facts import own_inject, with_facts
 from dshconf.mount.saved_settings import merged
@@ -214,7 +215,9 @@ def _configured(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
         is_stock = is_stock and not any(name in inputs.stack.selection.inherited for name in decision.variables)
     # The runtime's own configs are valid, and not checking them spares the import of jsonschema.
     found = [] if is_stock else violations(mounted.package.plugin.schema, mounted.config, inputs.valid_configs)
-    return ("failed", _invalid(row, found, inputs)) if found else _refused_provider(mounted, inputs)
+    if not found:
+        return _refused_provider(mounted, inputs)
+    return "failed", _at_renamed_key(_invalid(row, found, inputs), mounted)
 
 
 def empty_mcp_value(mounted: Mounted, inputs: MountInputs) -> Stop | None:
@@ -261,6 +264,17 @@ def _invalid(row: Row, found: list[Violation], inputs: MountInputs) -> Stop:
     if is_js(expression := value_at(row.data, *path)) and (variables := inputs.decider.decide(expression).variables):
         hint = msg("its value comes from {variables}; correct that", variables=listing(variables))
     return stop_at(row, "invalid-config", message, hint, *path, related=related)
+
+
+def _at_renamed_key(stop: Stop, mounted: Mounted) -> Stop:
+    """Move the fault of a missing key to the line that has it under another version's name, if one does."""
+    row = mounted.row
+    for key, _ in children(mounted.config):
+        advice = renamed_key(row.name, mounted.package.plugin.schema, mounted.config, (key,))
+        if advice and stop.key == ("config", advice.name):
+            place = row.origin_of("config", key)
+            return replace(stop, location=place, key=("config", key), hint=advice.hint, suggestion=advice.name)
+    return stop
 
 
 def _doubt_shared_ids(judged: dict[Row, Mounted]) -> None:

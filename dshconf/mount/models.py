@@ -10,13 +10,12 @@ from typing import NamedTuple
 from dshconf.base.findings import Related, close_matches, if_not, question, sole
 from dshconf.base.hints import Blank
 from dshconf.base.messages import Message, listing, msg
-from dshconf.mount.config_schemas import held_at, places_of_key, schema_at
+from dshconf.mount.config_schemas import held_at, schema_at
 from dshconf.mount.provider_configs import ADD_KEY, Definition, defined_providers, definition, the_providers
 from dshconf.mount.registrants import registrants
 from dshconf.mount.state import Mount, Mounted, Stop, named
 from dshconf.runtime import roles
-from dshconf.runtime.catalog import Catalog
-from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Value, is_js, value_at
 
 KIND, ROUTE_RULE, PROVIDER_RULE = "model provider", "bad-model-route", "unusable-provider"
 _KEY_HEADERS = {"authorization", "x-api-key", "cf-aig-authorization"}
@@ -50,6 +49,14 @@ class Provider:
 
     def setting(self, *key: str) -> Value:
         return held_at(self.adapter.config, *self.key, *key)
+
+    @property
+    def key_variable(self) -> str | None:
+        """The variable that holds its key, if that is known."""
+        variable = self.setting("apiKeyEnv")
+        if variable is ABSENT and self.name == roles.DEFAULT_PROVIDER:
+            return roles.DEFAULT_KEY
+        return variable if isinstance(variable, str) else None
 
     @cached_property
     def definition(self) -> Definition | None:
@@ -95,14 +102,9 @@ def stored_names(mount: Mount) -> set[str]:
     return {name for mounted in rows for name in mount.inputs.home.credentials(mounted.config).names}
 
 
-def home_of_key(catalog: Catalog, plugin: str | None, key: str | int) -> Message | None:
-    """Say where a key belongs that stands in the config of a model's row, if one of those rows has it elsewhere."""
-    for name in sorted(roles.MODEL_PLUGINS, key=lambda name: name != plugin) if plugin in roles.MODEL_PLUGINS else ():
-        if (other := catalog.plugin(name)) and (path := next(places_of_key(other.schema, str(key)), None)):
-            if name == plugin:
-                return msg("it belongs at {key}", key=dotted(("config", *path)))
-            return msg("it belongs at {key} of {plugin}", key=dotted(("config", *path)), plugin=name)
-    return None
+def has_value(mount: Mount, variable: str) -> bool:
+    """Tell whether dsh would find a key of this name, if it were started from here."""
+    return bool(mount.inputs.decider.target.env.get(variable)) or variable in stored_names(mount)
 
 
 def providers(mount: Mount) -> dict[str, Provider]:

@@ -53,7 +53,7 @@ def skills(mount: Mount, rows: list[Mounted]) -> Iterator[FoundSkill]:
     places = [
         (not reader.row.preset, rank, root, reader)
         for reader in rows
-        for rank, folders in enumerate(_roots(mount, reader))
+        for rank, folders in enumerate(roots(mount, reader))
         for root in folders
     ]
     winners: dict[str, Skill] = {}
@@ -66,7 +66,7 @@ def skills(mount: Mount, rows: list[Mounted]) -> Iterator[FoundSkill]:
                 yield FoundSkill(skill, reader, None if winner is skill else winner)
 
 
-def _roots(mount: Mount, reader: Mounted) -> list[list[Path]]:
+def roots(mount: Mount, reader: Mounted) -> list[list[Path]]:
     """List a row's folders by rank: the project's two, the custom ones, the home's, the user's, the bundled one."""
     machine, env = mount.inputs.stack.runtime.machine, mount.inputs.decider.target.env
 

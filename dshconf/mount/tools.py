@@ -182,7 +182,9 @@ def missing_program(mount: Mount, mounted: Mounted) -> Stop | None:
     is_server = mounted.tool_prefix and value_at(mounted.config, "transport") != "streamable-http"
     if not (is_server and isinstance(command, str) and mount.inputs.has_program(command, mounted.config) is False):
         return None
-    hint = msg("put its arguments under `args`") if " " in command.strip() else msg("install it, or give its full path")
+    from dshconf.mount.mcp_commands import command_hint
+
+    hint = command_hint(command, mounted, mount.inputs)
     message = msg('the command "{name}" of MCP server {row} is not found on this machine', name=command, row=named(row))
     return stop_at(row, "missing-command", message, hint, "config", "command")
 

@@ -11,7 +11,7 @@ from dshconf.mount.registrants import Registrants, registrants
 from dshconf.mount.state import Mount, Mounted, Stop, named
 from dshconf.mount.taken_names import KINDS
 from dshconf.runtime import roles
-from dshconf.syntax.values import ABSENT, is_js
+from dshconf.syntax.values import ABSENT, Value, is_js
 
 RULE = "unusable-tool"
 TOOLS = {"web_search": "search", "web_fetch": "fetch"}
@@ -19,17 +19,14 @@ TOOLS = {"web_search": "search", "web_fetch": "fetch"}
 
 def call_fault(mount: Mount, tool: str) -> Stop | None:
     """Return why no provider can serve this tool. None also for any other tool, and if only a boot can tell."""
-    web = next((m for m in mount.scopes[None] if m.row.name == roles.WEB and m.may_run), None)
+    web = _web_row(mount)
     if tool not in TOOLS or web is None:
         return None
-    kind, key, variable = f"{TOOLS[tool]} provider", f"{TOOLS[tool]}Provider", f"DSH_WEB_{TOOLS[tool].upper()}_PROVIDER"
-    source: Message | str = msg("config.{key} of {row}", key=key, row=named(web.row))
-    chosen, noun = held_at(web.config, key), KINDS[kind]
-    if chosen is ABSENT:
-        chosen, source = mount.inputs.decider.target.env.get(variable, ABSENT), variable
+    kind, key = f"{TOOLS[tool]} provider", f"{TOOLS[tool]}Provider"
+    (chosen, source), noun = _choice(mount, web, tool), KINDS[kind]
     if is_js(chosen):
         return None
-    rows = {n.name: m for m in sorted(mount.rows.values(), key=lambda m: m.may_run) for n in m.names if n.kind == kind}
+    rows = _rows_by_name(mount, kind)
     others = registrants(mount, kind, None if chosen is ABSENT else chosen)
     if seen := mount.ready:
         usable = {each.name: each.is_usable for each in seen.web_providers if each.kind == kind}
@@ -64,6 +61,35 @@ def call_fault(mount: Mount, tool: str) -> Stop | None:
     hint = question(meant) or either(steps) or msg("install one")
     stop = web.stop_at(RULE, msg("{choice}, which no row registers", choice=choice), hint, key, related=others.related)
     return replace(stop, suggestion=sole(meant), proviso=others.proviso)
+
+
+def serving_row(mount: Mount, tool: str) -> Mounted | None:
+    """Return the row that answers this tool's calls, if that is certain."""
+    web = _web_row(mount)
+    if tool not in TOOLS or web is None:
+        return None
+    kind, chosen = f"{TOOLS[tool]} provider", _choice(mount, web, tool)[0]
+    usable = {name: m for name, m in _rows_by_name(mount, kind).items() if m.may_run and _has_key(mount, m)}
+    if chosen is ABSENT and len(usable) == 1 and not registrants(mount, kind).likely:
+        return next(iter(usable.values()))
+    return usable.get(chosen) if isinstance(chosen, str) else None
+
+
+def _web_row(mount: Mount) -> Mounted | None:
+    return next((m for m in mount.scopes[None] if m.row.name == roles.WEB and m.may_run), None)
+
+
+def _choice(mount: Mount, web: Mounted, tool: str) -> tuple[Value, Message | str]:
+    """Return the provider that is chosen for a tool, and the key or the variable that chooses it."""
+    key, variable = f"{TOOLS[tool]}Provider", f"DSH_WEB_{TOOLS[tool].upper()}_PROVIDER"
+    if (chosen := held_at(web.config, key)) is not ABSENT:
+        return chosen, msg("config.{key} of {row}", key=key, row=named(web.row))
+    return mount.inputs.decider.target.env.get(variable, ABSENT), variable
+
+
+def _rows_by_name(mount: Mount, kind: str) -> dict[str, Mounted]:
+    """Of two rows with one name, that which runs."""
+    return {n.name: m for m in sorted(mount.rows.values(), key=lambda m: m.may_run) for n in m.names if n.kind == kind}
 
 
 def _has_key(mount: Mount, mounted: Mounted) -> bool:

@@ -8,6 +8,7 @@ from typing import Literal
 from dshconf.base.messages import msg, say
 from dshconf.base.results import INLINE, NOT_IN_JSON, Key, added, result
 from dshconf.explain.why.answer import Answer, SubjectKind
+from dshconf.explain.why.model_choice import ModelChoice
 from dshconf.mount.unverified import Unverified
 from dshconf.report import shown
 from dshconf.report.encoding import result_of
@@ -43,7 +44,22 @@ class Step:
     location: shown.Location | None
 
 
-@result(unverified_rows=Key("unverified"), notices=NOT_IN_JSON, source=Key(after="row"))
+@result()
+@dataclass(frozen=True, kw_only=True)
+class SelectedModel:
+    """The model of a new session, and the line that chooses it. A part is None where only a boot can tell."""
+
+    provider: str | None
+    model: str | None
+    location: shown.Location | None
+
+
+@result(
+    unverified_rows=Key("unverified"),
+    notices=NOT_IN_JSON,
+    source=Key(after="row"),
+    selected_model=Key("selectedModel", is_optional=True),
+)
 @dataclass(frozen=True, kw_only=True)
 class Why:
     """Why a tool is there or not. `available` is None where only a boot can tell."""
@@ -58,6 +74,7 @@ class Why:
     cause: shown.Finding | None
     notices: tuple[shown.Finding, ...]
     source: Literal["catalog", "source", "boot"] | None = field(default=None, compare=False)
+    selected_model: SelectedModel | None = added()
 
 
 @result_of(Answer)
@@ -77,7 +94,39 @@ def why_of(answer: Answer, show: Presenter) -> Why:
         cause=show.finding(answer.cause) if answer.cause else None,
         notices=(),
         source=answer.source,
+        selected_model=_selected_model(answer.choice, show) if answer.choice else None,
     )
+
+
+def _selected_model(choice: ModelChoice, show: Presenter) -> SelectedModel:
+    provider, model = (name and show.text(name) for name in (choice.provider, choice.model))
+    return SelectedModel(provider=provider, model=model, location=show.optional_location(choice.location))
+
+
+def _choice_text(choice: ModelChoice, show: Presenter) -> list[Line]:
+    selected, place = _selected_model(choice, show), Span(show.place(choice.location), "cyan")
+    provider, model = selected.provider, selected.model
+    if provider is None or model is None:
+        return [styled(msg("Only a boot can tell which model is selected, at {place}", place=place))]
+    if choice.is_subject:
+        sentence = msg(
+            'It is selected: new sessions use "{model}" of provider "{provider}", by {place}',
+            model=model,
+            provider=provider,
+            place=place,
+        )
+    else:
+        sentence = msg(
+            'It is not selected: new sessions use "{model}" of provider "{provider}", by {place}',
+            model=model,
+            provider=provider,
+            place=place,
+        )
+    lines = [styled(sentence)]
+    if choice.outranked:
+        loser = Span(show.place(choice.outranked), "cyan")
+        lines.append(styled(msg("That line outranks the one that chooses it, at {place}", place=loser)))
+    return lines
 
 
 def why_text(answer: Answer, show: Presenter) -> list[Line]:
@@ -88,6 +137,8 @@ def why_text(answer: Answer, show: Presenter) -> list[Line]:
         label, plugin, place = show.text(row.label), show.text(str(row.name)), Span(show.place(row.origin), "cyan")
         origin = msg('It comes from row "{row}" ({plugin}), at {place}', row=label, plugin=plugin, place=place)
         lines.append(styled(origin))
+    if answer.choice:
+        lines += _choice_text(answer.choice, show)
     cells: list[Line] = [
         [f"  {number}", _STEPS[step.name], _MARKS[step.outcome], shorten(show.text(step.message), 140)]
         for number, step in enumerate(answer.steps, 1)

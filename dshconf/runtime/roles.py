@@ -49,12 +49,32 @@ def is_guard(name: str | None) -> bool:
 
 
 # Models.
-DEFAULT_PROVIDER = "deepseek-official"
+DEFAULT_PROVIDER, ACCOUNT_PROVIDER = "deepseek-official", "deepseek-account"
+DEFAULT_KEY = "DEEPSEEK_API_KEY"
 DEFAULT_ADAPTERS = _dsh("llm-deepseek-api-key", "llm-deepseek")
 DEFAULT_MODEL, MODEL_ROUTER = _dsh("agent-default-model", "llm-pi-ai")
 MODEL_SERVICE = f"{PREFIX}llm"
 MODEL_PLUGINS = (DEFAULT_MODEL, MODEL_ROUTER, *DEFAULT_ADAPTERS)
+# The names that the adapters have for one setting.
+ADAPTER_KEYS = (
+    ("reasoningEffort", "reasoning"),
+    ("maxTokens", "defaultMaxTokens"),
+    ("contextWindow", "defaultContextWindow"),
+    ("inputModalities", "input", "defaultInput"),
+    ("imageMaxBytes", "requestImageMaxBytes"),
+    ("imagePixelBudget", "requestImagePixelBudget"),
+)
 MODEL_LIBRARY = "@earendil-works/pi-ai"  # it has the router's built-in providers
+# Servers that take a prompt in the role `developer`, and those to which that library's chat completions send `system`.
+TAKE_DEVELOPER_ROLE = ("api.openai.com", ".openai.azure.com", "openrouter.ai")
+SYSTEM_ROLE_HOSTS = (
+    *("deepseek.com", "api.z.ai", "open.bigmodel.cn", "api.moonshot.", "api.together.", "api.x.ai", "cerebras.ai"),
+    *("chutes.ai", "opencode.ai", ".cloudflare.com", "integrate.api.nvidia.com", "api.ant-ling.com"),
+)
+SYSTEM_ROLE_PROVIDERS = (
+    *("deepseek", "zai", "zai-coding-cn", "moonshotai", "moonshotai-cn", "together", "xai", "cerebras", "opencode"),
+    *("cloudflare-workers-ai", "cloudflare-ai-gateway", "nvidia", "ant-ling", "openrouter"),
+)
 
 
 class Endpoint(NamedTuple):
@@ -145,6 +165,7 @@ RENAMED_PLUGINS = {
     }.items()
 }
 RENAMED_KEYS = {(f"{PREFIX}persona", "text"): "prefix", (f"{PREFIX}system-prompt", "persona"): "personaPrefix"}
+RENAMED_PRESETS = {"code": "ptc"}  # since 0.1.2
 # Dropped keys that could keep something from the agent.
 RESTRICTING_KEYS = (
     (f"{PREFIX}tool-subagent", "toolFilter"),
@@ -182,6 +203,7 @@ ARGUMENT_KEYS = ("shellArgs", "runnerCommand")
 # Skills, and the web. A search provider with a variable here is passed over while it has no key.
 SKILL_FOLDERS, SKILL_TOOL = f"{PREFIX}skill-filesystem", "skill"
 WEB = f"{PREFIX}web"
+DEEPSEEK_WEB = _dsh("web-search-deepseek", "web-deepseek-api")  # they look for their key only at a call
 SEARCH_KEYS = {f"{PREFIX}web-search-exa": "EXA_API_KEY", f"{PREFIX}web-search-perplexity": "PERPLEXITY_API_KEY"}
 
 # What the name stands for that a row takes with each method of a service.

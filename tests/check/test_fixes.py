@@ -120,7 +120,7 @@ def test_a_fix_gives_this_text_and_settles(box, rule, before, after):
 def test_every_fixable_rule_has_a_case():
     elsewhere = {"manifest-bom", "invalid-json", "repeated-bundle", "preset-twin", "unreachable-row"}
     elsewhere |= {"bad-model-route", "unlisted-model", "unusable-tool", "dropped-skill", "unreadable-settings"}
-    elsewhere.add("bad-credentials-file")
+    elsewhere |= {"bad-credentials-file", "invalid-config", "missing-command", "unknown-preset"}
     assert {case[0] for case in SAFE + UNSAFE} | elsewhere == {rule.id for rule in RULES.values() if rule.is_fixable}
 
 

@@ -40,6 +40,7 @@ BASE, APP = "@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"
 EXAMPLES_WITHOUT_A_FIX = {
     *("wrong-encoding", "unreachable-row", "duplicate-id"),
     *("bad-credentials-file", "unreadable-settings", "unusable-tool"),
+    *("invalid-config", "missing-command"),
 }
 TWIN = "- insert: [{id: twin, name: '@deepseek-ai/dsh-tool-web'}]\n"
 

@@ -21,11 +21,12 @@ def test_the_bad_example_gives_one_finding_and_the_good_one_none(box, rule):
     (finding,) = [f for f in findings if f["rule"] == rule or "!/" not in f["file"]]
     assert finding["rule"] == rule
     assert finding["hint"] or finding["severity"] == "note"
-    assert finding["file"].startswith(str(box.home))
+    folder = box.root / "user" if rule == "skill-of-other-client" else box.home
+    assert finding["file"].startswith(str(folder))
 
     write_example(box, profile, good)
     left = box.json("check", profile, *options, status=0)["findings"]
-    assert [finding for finding in left if str(box.home) in finding["file"]] == []
+    assert [finding for finding in left if str(folder) in finding["file"]] == []
 
 
 def test_the_page_of_rules_is_current():

@@ -16,6 +16,7 @@ from dshconf.base.messages import msg, plural, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
+from dshconf.editing.fixes.config_fixers import correct_key, split_arguments
 from dshconf.mount import blockers
 from dshconf.mount.judge_rows import empty_mcp_value
 from dshconf.mount.resolve_services import lack, session_clashes
@@ -177,8 +178,17 @@ Good:
 ```
 """
 
-INVALID_CONFIG = CheckRule("invalid-config", Section.CONFIGS, consequence=2, from_catalog=True)
+INVALID_CONFIG = CheckRule(
+    "invalid-config",
+    Section.CONFIGS,
+    row_fixes=(correct_key,),
+    fixes_any_file=True,
+    consequence=2,
+    from_catalog=True,
+)
 """A row's config fails its plugin's schema, so the row fails. Inside a preset, the whole preset fails.
+
+The fix applies only where dsh has renamed a required key.
 
 Bad:
 ```yaml
@@ -195,8 +205,10 @@ Good:
 ```
 """
 
-MISSING_COMMAND = CheckRule("missing-command", Section.CONFIGS)
+MISSING_COMMAND = CheckRule("missing-command", Section.CONFIGS, row_fixes=(split_arguments,), fixes_any_file=True)
 """An MCP server's command is not found on this machine. dsh starts, says nothing, and has none of its tools.
+
+dsh runs it without a shell, so a whole command line is taken for a program's name. The fix splits it.
 
 Bad:
 ```yaml

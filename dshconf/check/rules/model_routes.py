@@ -17,13 +17,13 @@ from dshconf.mount import models, prompt_variables
 from dshconf.mount.blockers import boot_blockers, request_blockers
 from dshconf.mount.failed_turn import has_default, presets_by_fault
 from dshconf.mount.foreseen_turn import foreseen_faults
-from dshconf.mount.state import Mount
+from dshconf.mount.state import Mount, Stop
 from dshconf.syntax.values import ABSENT
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
     mount = context.mount
-    failing = list(_failing_turns(mount))
+    failing = list(_failing_turns(context))
     yield from failing
     reported = {finding.location for finding in failing}
     for provider in models.providers(mount).values():
@@ -36,7 +36,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
     yield from _unlisted_model(mount)
 
 
-def _failing_turns(mount: Mount) -> Iterator[Finding]:
+def _failing_turns(context: CheckContext) -> Iterator[Finding]:
+    mount = context.mount
     presets = mount.sessions
     faults = ((preset, stop) for preset in presets for stop in foreseen_faults(mount, preset))
     for stop, failing in presets_by_fault(faults):
@@ -46,8 +47,23 @@ def _failing_turns(mount: Mount) -> Iterator[Finding]:
             if is_reported or stop.service:
                 continue
             stop = replace(stop, rule_id=BAD_MODEL_ROUTE.id)
+        if name := _shared_unknown_provider(context, stop):
+            from dshconf.check.provider_elsewhere import with_other_profile
+
+            stop = with_other_profile(stop, name, context.inspection)
         severity: Severity = "error" if has_default(mount, failing) and not stop.proviso else "warning"
         yield stop.finding(severity, [every_turn_fails(failing, presets)])
+
+
+def _shared_unknown_provider(context: CheckContext, stop: Stop) -> str | None:
+    """Return the provider, if the fault is that no row registers it, and a file that all profiles read chooses it."""
+    route = models.chosen_route(context.mount)
+    if not (route and isinstance(route.provider, str)) or stop.location != route.chooser.origin_of("provider"):
+        return None
+    if stop.key != ("config", "provider") or stop.related:
+        return None
+    shared = [None, *(layer.name for layer in context.stack.layers if layer.kind == "home")]
+    return route.provider if stop.location.layer in shared else None
 
 
 def _unlisted_model(mount: Mount) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Rows that wait for a service, and faults of presets. The mount finds them, and `failed_rows.py` reports them."""
 
 from dshconf.check.rule import CheckRule, Section
+from dshconf.editing.fixes.common_fixers import use_suggestion
 
 MISSING_SERVICE = CheckRule("missing-service", Section.SERVICES, consequence=3, from_catalog=True)
 """A row needs a service that nothing provides, so it waits for ever. The finding is at the line that took the provider
@@ -79,8 +80,8 @@ Good:
 ```
 """
 
-UNKNOWN_PRESET = CheckRule("unknown-preset", Section.PRESETS)
-"""The default preset does not exist, so no new session can start.
+UNKNOWN_PRESET = CheckRule("unknown-preset", Section.PRESETS, row_fixes=(use_suggestion,), fixes_any_file=True)
+"""The default preset does not exist, so no new session can start. dsh has renamed `code` to `ptc`.
 
 Bad (web):
 ```yaml

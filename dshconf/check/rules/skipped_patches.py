@@ -21,7 +21,7 @@ from dshconf.syntax.values import ABSENT, as_text
 def check(context: CheckContext) -> Iterator[Finding]:
     composition = context.composition
     explainer, skipped = SkipExplainer(composition, context.mount.rows, context.inputs), skipped_events(composition)
-    listed = _entry_lists(context, skipped)
+    listed = _entry_lists(context, [event for event in skipped if not explainer.under_other_id(event)])
     yield from listed.values()
     # The text of each file that dsh cannot load, and what we have read of it all the same.
     unloaded = [
@@ -98,6 +98,8 @@ def _missing_insert(context: FixContext) -> Repair | None:
     path, patch = context.patch() or ((), {})
     if "name" not in patch or "insert" in patch or context.file_text.serves_others(patch.get("id")):
         return None
+    if context.finding.subject:
+        return None  # it is for a plugin that is mounted already
     if any(row.id == context.finding.row and not row.preset for row in context.inspection.rows):
         return None  # a later patch inserts it
     wrapped = {"insert": [patch]}
@@ -119,7 +121,8 @@ def _wrong_name(context: FixContext) -> Repair | None:
 UNKNOWN_TARGET = CheckRule("unknown-target", Section.NO_EFFECT, row_fixes=(_retarget, _missing_insert), consequence=3)
 """A patch aims at an id that no row has at that point, so dsh skips it. Only its dump warns.
 
-The finding suggests the id, the missing `insert`, or the dsh version that still had the row. It is a note if the
+The finding suggests the id, the missing `insert`, or the dsh version that still had the row. If the id is that of
+a package's own patch, it names the id under which the profile mounts the package. It is a note if the
 home patch or a bundle aims at a row of another shipped profile.
 
 Bad:

@@ -8,6 +8,7 @@ from dshconf.base.messages import Message, msg
 from dshconf.editing.fixes.context import FixContext
 from dshconf.inspection import Inspection
 from dshconf.mount.tools import choose_preset
+from dshconf.runtime.roles import RENAMED_PRESETS
 from dshconf.secrets.names import is_secret_name
 from dshconf.syntax.repairs import Mend, Repair, repairs
 from dshconf.syntax.values import ABSENT, same, value_at
@@ -42,7 +43,9 @@ def use_suggestion(context: FixContext) -> Repair | None:
 
 
 def corrected(written: str, meant: str, text: str, what: Message) -> Repair:
-    """Return the repair that puts one name for another. Only one of a typo or of a shortened name is a mend."""
+    """Return the repair that puts one name for another. It is a mend only for a typo, or a short or former name."""
+    if RENAMED_PRESETS.get(written) == meant:
+        return Mend(text, what, safe=False)
     in_common = sum(block.size for block in _matcher(written, meant).get_matching_blocks())
     if max(len(written), len(meant)) - in_common <= 1 or meant.startswith(f"{written}-"):
         return Mend(text, what, safe=False)

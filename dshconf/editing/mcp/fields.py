@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -13,6 +11,7 @@ from dshconf.base.findings import close_matches, question
 from dshconf.base.messages import Message, msg
 from dshconf.editing.mcp.clients import ClientServer
 from dshconf.editing.mcp.files import ADDRESS_KEYS, Number
+from dshconf.plugins.command_lines import split_command_line
 from dshconf.syntax.values import JS_KEY, Mapping, Value, as_text, children, dotted, is_js, map_strings, number
 
 LOCAL, _REMOTE = "stdio", "streamable-http"
@@ -153,25 +152,10 @@ def _split_command(fields: Mapping, written: dict[str, str], *, as_given: bool) 
     """Move the arguments out of a command that is a list, or a whole command line as Cursor allows."""
     words = fields.get("command")
     if isinstance(words, str) and not as_given:
-        words = _command_line(words)
+        words = split_command_line(words)
     if isinstance(words, list) and words and isinstance(fields.get("args", []), list):
         fields["command"], fields["args"] = words[0], words[1:] + fields.get("args", [])
         written.setdefault("args", "command")
-
-
-def _command_line(command: str) -> list[str]:
-    """Split a command into words, unless it may be one path with spaces."""
-    lexer = shlex.shlex(command[:10_000], posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
-    try:
-        words = list(lexer)
-    except ValueError:
-        return [command]
-    if len(words) < 2 or len(command) > 10_000 or os.path.isfile(command):
-        return [command]
-    if command[0] in "\"'" or re.fullmatch(r"[\w.-]+", words[0]) or os.path.isfile(words[0]):
-        return words
-    return [command]
 
 
 def _texts(server: ClientServer, key: str, value: Value, at: str, *, as_given: bool) -> Value:

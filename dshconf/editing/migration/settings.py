@@ -65,6 +65,9 @@ def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, removals: Remo
             "the setting {key} is left out, since dsh {version} does not read it", key=key, version=draft.version
         )
         draft.notices.append(notice("dropped", message, location=file.location(name, *path)))
+    preset = value_at(values, "default")
+    if name == roles.SAVED_PRESET and isinstance(preset, str) and preset not in preset_ids(draft.inspection.rows):
+        values = values | {"default": roles.RENAMED_PRESETS.get(preset, preset)}
     carried = [path for path in _keys(values) if not same(value_at(config, *path), value_at(values, *path))]
     for path in list(carried):
         key, line = f"{name}.{dotted(path)}", file.location(name, *path)

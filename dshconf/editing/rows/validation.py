@@ -12,7 +12,7 @@ from dshconf.composition.rows import Row
 from dshconf.inspection import Inspection
 from dshconf.mount.config_schemas import known_keys, schema_at, unknown_keys, violations
 from dshconf.mount.expressions.decide import expressions_in
-from dshconf.mount.models import home_of_key
+from dshconf.mount.key_names import home_of_key, known_name
 from dshconf.review.comparison.new_findings import new_findings
 from dshconf.secrets.masking import MASK
 from dshconf.syntax.values import ABSENT, Mapping, Value, dotted, is_js, is_mapping, leaves, value_at
@@ -70,7 +70,9 @@ def _schema_faults(
         key = dotted(("config", *path))
         message = msg('row "{row}" declares no {key}, and dsh would silently ignore it', row=row.label, key=key)
         keys = known_keys(schema_at(schema, path[:-1])) or {}
-        if home := home_of_key(inspection.catalog, row.name, path[-1]):
+        if advice := known_name(row.name, schema, config, path):
+            yield Finding("unknown-config-key", severity, message, advice.hint, key=path)
+        elif home := home_of_key(inspection.catalog, row.name, path[-1]):
             yield Finding("unknown-config-key", severity, message, home, key=path)
         elif meant := meant or close_matches(str(path[-1]), keys):  # a restated config already has the right key
             yield Finding("unknown-config-key", severity, message, question(meant), key=path)

@@ -9,6 +9,7 @@ from typing import Literal
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import EMPTY, Message
 from dshconf.composition.rows import Row
+from dshconf.explain.why.model_choice import ModelChoice
 from dshconf.mount.state import Source
 
 STEPS = ("bundle", "row", "services", "preset", "conditions", "name")
@@ -36,6 +37,7 @@ class Answer:
     source: Source | None = None  # how the row is known
     unverified: Message | None = None  # why the row may not work, though nothing was found against it
     origin: Location | None = None  # the line that defines a skill or a provider
+    choice: ModelChoice | None = None  # for a model or a provider
 
     @property
     def always_fails(self) -> bool:

@@ -22,6 +22,7 @@ from dshconf.mount.state import Mount, Mounted, Stop, named, stop_at
 from dshconf.mount.switches import own_switch
 from dshconf.mount.tools import Surface, is_registered, surface
 from dshconf.mount.unverified import doubt
+from dshconf.mount.web_keys import missing_key
 from dshconf.mount.web_providers import call_fault
 from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
@@ -130,6 +131,11 @@ class _Question:
         if sent:
             steps = passed_steps(self.mount, self.surface, self.mount.rows[sent.row], name) if sent.row else []
             stop = call_fault(self.mount, sent.name)
+            if not stop and (keyless := missing_key(self.mount, sent.name)):
+                if keyless.proviso:
+                    steps.append(WhyStep("conditions", "unknown", keyless.message, keyless.location))
+                else:
+                    stop = keyless
             steps += [WhyStep("conditions", "failed", stop.message, stop.location)] if stop else []
             cause = stop.finding("warning", [msg("every call fails")]) if stop else None
             return Answer(self.subject, kind, self.preset, True, all_steps(steps), cause, sent.row)

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 
-from dshconf.base.findings import Finding
+from dshconf.base.findings import Finding, Related
 from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import Message, listing, msg
 from dshconf.explain.why.answer import Answer, SubjectKind, WhyStep, all_steps
+from dshconf.explain.why.model_choice import model_choice
 from dshconf.home.skills import NAME
-from dshconf.mount import models
+from dshconf.mount import models, other_clients_skills
 from dshconf.mount.models import Provider
+from dshconf.mount.other_clients_skills import strays
 from dshconf.mount.registrants import registrants
 from dshconf.mount.skills import FoundSkill, hides_skills, readers, skills
 from dshconf.mount.state import Mount, Mounted, named, unless
 from dshconf.runtime import roles
-from dshconf.syntax.values import ABSENT
 
 AboutRow = Callable[[Mounted], Answer]
 AboutTool = Callable[[str], Answer]
@@ -33,7 +35,8 @@ class OtherNames:
         self.providers = models.providers(mount)
         own = readers(mount, preset)
         anywhere = [mounted for mounted in mount.rows.values() if mounted.row.name == roles.SKILL_FOLDERS]
-        self.skills = list(skills(mount, [mounted for mounted in own if mounted.may_run] or own or anywhere))
+        self.readers = [mounted for mounted in own if mounted.may_run] or own or anywhere
+        self.skills = list(skills(mount, self.readers))
 
     @property
     def known(self) -> Iterator[str]:
@@ -44,8 +47,12 @@ class OtherNames:
         if found := [each for each in self.skills if self.subject in each.skill.names]:
             return self._skill(min(found, key=lambda each: (bool(each.finding), each.skill.name != self.subject)))
         if provider := self.providers.get(self.subject):
-            return self._provider("provider", provider, None)
-        return self._model() or self._seen_in_a_boot() or self._unregistered()
+            answer: Answer | None = self._provider("provider", provider, None)
+        else:
+            answer = self._model() or self._seen_in_a_boot() or self._unregistered()
+        if answer and answer.kind in ("model", "provider"):
+            return replace(answer, choice=model_choice(self.mount, answer.kind, self.subject))
+        return answer or self._outranked_model() or self._of_other_client()
 
     def undecided(self) -> Answer | None:
         """Answer for a name of which nothing is known, if a row may have skills or providers that only a boot shows."""
@@ -101,6 +108,41 @@ class OtherNames:
         answer = self._on_top("skill", base, WhyStep("name", "passed", msg("no other skill takes its name")))
         return replace(answer, origin=skill.location)
 
+    def _of_other_client(self) -> Answer | None:
+        """Answer for a skill that only another agent has."""
+        if not NAME.fullmatch(self.subject.lower().replace("_", "-")):
+            return None
+        found = strays(self.mount, self.readers, ())
+        by_folder = [stray for stray in found if stray.folder.name == self.subject]
+        by_name = (stray for stray in found if stray.read(self.mount).name == self.subject)
+        if not (stray := next(chain(by_folder, by_name), None)):
+            return None
+        skill = stray.read(self.mount)
+        message = msg(
+            'the skill "{name}" is in {folder}, a folder of another agent that dsh does not read',
+            name=skill.name,
+            folder=str(stray.folder.parent),
+        )
+        related = []
+        if skill.fault and not skill.is_past_limit:
+            fault = msg("dsh would also drop it as it is, since {cause}", cause=skill.fault)
+            related.append(Related(skill.location, fault))
+        cause = Finding(other_clients_skills.RULE, "warning", message, stray.hint, skill.location, tuple(related))
+        if self.undecided():
+            message = unless(message, msg("a plugin or an expression adds it, which only a boot can tell"))
+            return self._bare("skill", None, "row", replace(cause, severity="note", message=message))
+        return self._bare("skill", False, "row", cause)
+
+    def _outranked_model(self) -> Answer | None:
+        """Answer for a model that no provider lists, and that a line chooses in vain."""
+        choice = model_choice(self.mount, "model", self.subject)
+        if not (choice and choice.outranked):
+            return None
+        message = msg('this line chooses the model "{model}", and another outranks it', model=self.subject)
+        related = (Related(choice.location, msg("this one holds")),)
+        cause = Finding("overridden-patch", "warning", message, msg("change that one"), choice.outranked, related)
+        return replace(self._bare("model", False, "name", cause), choice=choice._replace(outranked=None))
+
     def _provider(self, kind: SubjectKind, provider: Provider, model: str | None) -> Answer:
         base, adapter = self.about_row(provider.adapter), provider.adapter
         usable = (name for name in provider.models if not any(provider.faults(name)))
@@ -124,12 +166,10 @@ class OtherNames:
         return replace(self._on_top(kind, base, WhyStep("name", "passed", listed)), origin=place)
 
     def _about_key(self, provider: Provider) -> Message:
-        variable = provider.setting("apiKeyEnv")
-        if variable is ABSENT and provider.name == roles.DEFAULT_PROVIDER:
-            variable = "DEEPSEEK_API_KEY"
-        if not isinstance(variable, str):
+        variable = provider.key_variable
+        if variable is None:
             return msg("whether it has a key or a sign-in was not judged")
-        if variable in models.stored_names(self.mount) or self.mount.inputs.decider.target.env.get(variable):
+        if models.has_value(self.mount, variable):
             return msg("{variable} has a value, which was not tried", variable=variable)
         return msg(
             "{variable} is not set here, and this profile finds no stored key; dsh needs it where it runs",
@@ -143,10 +183,22 @@ class OtherNames:
             if (stop := models.route_fault(self.mount)) and not stop.proviso:
                 return self._bare("model", False, "conditions", stop.finding())
             offers[:0] = [(each, self.subject) for each in self.providers.values() if each.name == route.provider]
+            if route.provider not in self.providers and (of_plugin := self._model_of_plugin(route)):
+                return of_plugin
         if not offers and tail and head in self.providers:
             offers = [(self.providers[head], tail)]
         answers = [self._provider("model", provider, model) for provider, model in offers]
         return next((answer for answer in answers if answer.available), answers[0] if answers else None)
+
+    def _model_of_plugin(self, route: models.Route) -> Answer | None:
+        """Answer for the chosen model, if its provider is none of dsh's own."""
+        if not isinstance(route.provider, str):
+            return None
+        message = msg(
+            'only the plugin of provider "{provider}" can tell whether it has this model', provider=route.provider
+        )
+        cause = Finding("undecided", "note", message, location=route.chooser.origin_of("model"))
+        return self._bare("model", None, "name", cause)
 
     def _seen_in_a_boot(self) -> Answer | None:
         """Answer for a skill or a provider that a plugin registered."""

@@ -11,7 +11,8 @@ from dshconf.base.messages import Message, listing, msg
 from dshconf.composition.rows import Row
 from dshconf.mount.blockers import default_preset, preset_registry, undecided_default
 from dshconf.mount.config_schemas import held_at
-from dshconf.mount.state import Mount, Mounted, named, row_label
+from dshconf.mount.mcp_commands import split_command
+from dshconf.mount.state import Mount, Mounted, MountInputs, named, row_label
 from dshconf.mount.switches import own_switch, switch
 from dshconf.review.comparison.allowance import Allowance
 from dshconf.review.comparison.plugin_limits import lost_limits
@@ -176,11 +177,21 @@ def _switches(allowance: Allowance, was: Mounted, now: Mounted) -> Iterator[Wide
             message = msg("the model gets other tools than {tool}", tool=tool.name)
             mode = held_at(was.config, "mode")
             yield Widening("tool", row_label(row), message, was.origin_of("mode"), row, ("config", "mode"), mode)
-    if row.name in roles.PROGRAM_STARTERS:
+    if row.name in roles.PROGRAM_STARTERS and not _is_only_split(was, now, allowance.meant.mount.inputs):
         for key in ("command", "args"):
             if not same(held_at(was.config, key), held_at(now.config, key)):
                 message = msg("{row} starts another program", row=named(row))
                 yield Widening("code", row_label(row), message, was.origin_of(key), row, ("config", key))
+
+
+def _is_only_split(was: Mounted, now: Mounted, inputs: MountInputs) -> bool:
+    """Tell whether a row starts the very command line that it had, with the arguments moved to `args`."""
+    command = held_at(now.config, "command")
+    if same(held_at(was.config, "command"), command) or not (split := split_command(was, inputs)):
+        return False
+    arguments = held_at(now.config, "args")
+    arguments = [] if arguments is ABSENT else arguments
+    return split.program == command and same([*split.arguments, *split.given], arguments)
 
 
 def _upload_level(mounted: Mounted) -> int:
@@ -218,6 +229,8 @@ def _default_preset(allowance: Allowance, after: Mount) -> Iterator[Widening]:
     else:
         return
     if name == chosen[0]:
+        return
+    if isinstance(name, str) and name not in before.scopes and roles.RENAMED_PRESETS.get(name) == chosen[0]:
         return
     allowed = _allowed_tools(before, name if isinstance(name, str) else None)
     for mounted in before.scopes.get(name, ()) if isinstance(name, str) else ():
