@@ -25,7 +25,7 @@ class Key(NamedTuple):
     only: tuple[str, ...] = ()  # the keys that each of its items keeps
 
 
-INLINE, OPTIONAL = Key(is_inline=True), Key(is_optional=True)
+PLAIN, INLINE, OPTIONAL = Key(), Key(is_inline=True), Key(is_optional=True)
 UNMASKED = Key(is_masked=False)  # for an id, a version or a time, which programs need as it is
 NOT_IN_JSON = None
 
@@ -42,7 +42,7 @@ def result(**unusual: Key | None) -> Callable[[Kind], Kind]:
             if key and key.after:
                 names.remove(name)
                 names.insert(names.index(key.after) + 1, name)
-        keys = {name: unusual.get(name, Key()) for name in names}
+        keys = {name: unusual.get(name, PLAIN) for name in names}
         KEYS[kind] = {name: key for name, key in keys.items() if key}
         return kind
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message
-from dshconf.base.results import KEYS
+from dshconf.base.results import KEYS, PLAIN
 from dshconf.report import shown
 from dshconf.report.presenter import Presenter
 from dshconf.syntax.values import Mapping, Value
@@ -43,16 +43,16 @@ def _location(place: Location, show: Presenter) -> shown.Location:
 
 
 def encode(value: object, show: Presenter, *, masks: bool = True) -> Value:
+    if type(value) in KEYS:
+        return _object(value, show, masks)
+    if type(value) is list or type(value) is tuple:
+        return [item if type(item) in _JSON and not masks else encode(item, show, masks=masks) for item in value]
     if type(value) in _JSON and not masks:
         return value
     if isinstance(value, str | Message):
         return show.text(value)
     if value is None or isinstance(value, int | float):
         return value
-    if type(value) is list or type(value) is tuple:
-        return [encode(item, show, masks=masks) for item in value]
-    if type(value) in KEYS:
-        return _object(value, show, masks)
     if isinstance(value, dict):
         return {key: encode(item, show) for key, item in value.items()}
     if isinstance(value, Path):
@@ -66,7 +66,12 @@ def encode(value: object, show: Presenter, *, masks: bool = True) -> Value:
 def _object(result: object, show: Presenter, masks: bool) -> Mapping:
     found: Mapping = {}
     for name, key in KEYS[type(result)].items():
-        value = encode(getattr(result, name), show, masks=masks and key.is_masked)
+        value = getattr(result, name)
+        if masks or type(value) not in _JSON:  # most fields need no call, and a result may have millions
+            value = encode(value, show, masks=masks and key.is_masked)
+        if key is PLAIN:
+            found[name] = value
+            continue
         if value is None and key.is_optional:
             continue
         if key.only:

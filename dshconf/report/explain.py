@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from dshconf.base.findings import Location
@@ -20,6 +22,7 @@ from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
 from dshconf.syntax.values import KeyPath, Value, dotted, is_js, same
 
+_MaskPath = Callable[[KeyPath], KeyPath]
 _STATES = {
     "on": Span(say("on"), "green"),
     "off": Span(say("off"), "dim"),
@@ -75,10 +78,11 @@ class Explanations(NamedTuple):
 
 @result_of(Explained)
 def explanations_of(explained: Explained, show: Presenter) -> Explanations:
-    return Explanations(tuple(_explanation(item, explained, show) for item in explained.explanations))
+    masked = cache(show.key_path)  # most rows have the same keys
+    return Explanations(tuple(_explanation(item, explained, show, masked) for item in explained.explanations))
 
 
-def _explanation(item: ExplainedRow, explained: Explained, show: Presenter) -> Explanation:
+def _explanation(item: ExplainedRow, explained: Explained, show: Presenter, masked: _MaskPath) -> Explanation:
     row, at = item.row, show.location
     return Explanation(
         id=row.id,
@@ -87,17 +91,17 @@ def _explanation(item: ExplainedRow, explained: Explained, show: Presenter) -> E
         address=show.text(row.address),
         state=explained.state(row)[0],
         origin=at(row.origin),
-        values=tuple(_setting(blame, explained, show) for blame in item.blame.values),
+        values=tuple(_setting(blame, explained, show, masked) for blame in item.blame.values),
         dropped=tuple(
-            Dropped(path=show.key_path(path), value=show.json(value, path), origin=at(origin), by=at(by))
+            Dropped(path=masked(path), value=show.json(value, path), origin=at(origin), by=at(by))
             for path, value, origin, by in item.blame.dropped
         ),
         skipped=tuple(map(show.related, item.missed)),
     )
 
 
-def _setting(blame: ValueBlame, explained: Explained, show: Presenter) -> Setting:
-    path, value = show.key_path(blame.path), show.json(blame.value, blame.path)
+def _setting(blame: ValueBlame, explained: Explained, show: Presenter, masked: _MaskPath) -> Setting:
+    path, value = masked(blame.path), show.json(blame.value, blame.path)
     overridden = tuple(
         Setting(path=path, value=show.json(old.value, blame.path), origin=show.location(old.origin), overridden=())
         for old in blame.overridden

@@ -104,3 +104,13 @@ def test_a_command_loads_all_that_its_json_needs(box, line):
     if "--since" in line:
         box.patch("sdk", "- id: [\n")
     box.json(*line.split(), process=True)
+
+
+def test_explain_masks_a_key_that_many_rows_share_once(box, monkeypatch):
+    rows = [{"id": f"row-{number}", "name": "cordis:group", "config": {SECRET: 1}} for number in range(3)]
+    box.patch("sdk-minimal", [{"insert": rows}])
+    asked, key_path = [], Presenter.key_path
+    monkeypatch.setattr(Presenter, "key_path", lambda show, path: asked.append(path) or key_path(show, path))
+    answer = box.json("explain", "sdk-minimal")
+    assert [row["values"][-1]["path"] for row in answer["rows"][-3:]] == [["config", "********"]] * 3
+    assert asked.count(("config", SECRET)) == 1
