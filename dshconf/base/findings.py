@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import NamedTuple
 
 from dshconf.base import rules
-from dshconf.base.hints import Remedy, remedies_in
+from dshconf.base.hints import Remedy, no_remedy, remedies_in
 from dshconf.base.messages import EMPTY, Message, joined, msg, quoted
 from dshconf.base.rules import Severity as Severity
 
@@ -115,9 +115,9 @@ def _ends_in_question(hint: Message) -> bool:
 
 
 def if_not(question: Message, step: Message) -> Message:
-    """Follow a guess with the step to take if it is wrong. Either may be empty."""
+    """Follow a guess with the step to take if it is wrong, which is then no remedy. Either may be empty."""
     if question and step:
-        return msg("{question} If not, {step}", question=question, step=step)
+        return msg("{question} If not, {step}", question=question, step=no_remedy(step))
     return question or step
 
 

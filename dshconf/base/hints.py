@@ -66,6 +66,10 @@ class DshCommand(NamedTuple):
         return " ".join(("dsh", *self.arguments))
 
 
+class _DshMention(DshCommand):
+    """A command of dsh's that is no remedy."""
+
+
 Remedy: TypeAlias = Command | DshCommand
 # The commands that can cure a finding. The others only look, boot, or act on more than the finding.
 _CURES = ("set", "unset", "enable", "disable", "bundle", "preset", "mcp", "migrate", "catalog")
@@ -92,16 +96,22 @@ def remedies_in(hint: Message) -> list[Remedy]:
 
 
 def _is_remedy(argument: object) -> TypeGuard[Remedy]:
+    if isinstance(argument, _Mention | _DshMention) or not isinstance(argument, Command | DshCommand):
+        return False
     if isinstance(argument, TextFix | DshCommand):
         return True
-    if isinstance(argument, _Mention) or not isinstance(argument, Command):
-        return False
     return argument.name.partition(" ")[0] in _CURES and Option("dry-run") not in argument.options
 
 
 def no_remedy(hint: Message) -> Message:
     """Mark the commands of a hint as no cure: the finding would stay, or something else has to happen first."""
-    return hint.with_values(lambda argument: _Mention(*argument) if isinstance(argument, Command) else argument)
+
+    def mention(argument: object) -> object:
+        if isinstance(argument, DshCommand):
+            return _DshMention(*argument)
+        return _Mention(*argument) if isinstance(argument, Command) else argument
+
+    return hint.with_values(mention)
 
 
 def in_backquotes(command: Command | DshCommand) -> Message:

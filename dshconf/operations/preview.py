@@ -165,7 +165,7 @@ def _real_words(argument: object, outwards: Callable[[Value], Value]) -> Value:
         options = tuple(Option(name, outwards(value)) for name, value in argument.options)
         return argument._replace(arguments=words, options=options)
     if isinstance(argument, DshCommand):
-        return DshCommand(tuple(map(outwards, argument.arguments)))
+        return argument._replace(arguments=tuple(map(outwards, argument.arguments)))
     return outwards(str(argument) if isinstance(argument, PurePath) else argument)
 
 

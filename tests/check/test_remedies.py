@@ -145,6 +145,15 @@ def test_a_bundle_that_is_not_installed_can_be_unlisted_but_not_installed(box):
     assert "bundle remove" in [remedy.name for remedy in follow(box, "mine", checked)]
 
 
+def test_installing_a_misspelt_name_is_no_remedy(box):
+    box.profile("mine", [BASE, APP, "my-bundel"])
+    box.bundle("mine", "my-bundle", "[]\n")
+    box.patch("mine", "- insert: [{id: mine, name: '@deepseek-ai/dsh-tool-wbe'}]\n")
+    findings = checked(session_in(box), "mine")
+    assert {each.rule_id: each.remedies for each in findings} == {"bundle-not-installed": [], "missing-plugin": []}
+    assert "If not, run `dsh plugin --profile mine add my-bundel`" in box.dshconf("check", "mine").stdout
+
+
 @pytest.mark.skipif(os.name != "posix", reason="it is about modes")
 def test_the_fix_of_a_mode(box):
     box.write("home/.credentials.yaml", "version: 1\nrefs: {}\n").chmod(0o644)
