@@ -82,7 +82,7 @@ class MountInputs:
         layer = next((layer for layer in self.stack.layers if layer.name == place.layer), None)
         target = {"home": "home", "overlay": layer.name}.get(layer.kind) if layer else None
         options = (Option(name, value) for name, value in (("preset", row.preset), ("layer", target)) if value)
-        return in_backquotes(Command(verb, (row.label, *words), tuple(options), self.stack.profile.name))
+        return in_backquotes(Command(verb, (row.id or row.address, *words), tuple(options), self.stack.profile.name))
 
     def add_bundle(self, name: str) -> Message:
         return in_backquotes(Command("bundle add", (name,), profile=self.stack.profile.name))

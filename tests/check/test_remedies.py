@@ -122,6 +122,7 @@ def test_the_remedies_of_each_rules_bad_example(box, rule):
         ("web", "profile", "[]\n", cause_for("web_fetch", "minimal"), "enable"),
         ("sdk", "profile", TWIN, checked, "disable"),
         ("sdk", "home", TWIN, checked, "disable"),
+        ("sdk", "profile", TWIN.replace("id: twin, ", ""), checked, "disable"),
         ("sdk", "profile", "[]\n", risks("session-upload"), "disable"),
         ("sdk", "profile", "[]\n", risks("mode-from-environment"), "set"),
     ],
