@@ -5,11 +5,13 @@ import os
 import re
 import shlex
 import sys
+from dataclasses import replace
 
 import pytest
 from rule_examples import boots, write_bad_example
 from sandbox import ROOT
 
+from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding
 from dshconf.base.hints import (
     CHECK_FIX,
@@ -29,6 +31,7 @@ from dshconf.base.options import Options
 from dshconf.check.rules import RULES
 from dshconf.editing.store.transaction import commit
 from dshconf.fs.machine import Machine
+from dshconf.operations import named_edits
 from dshconf.operations.audit import audit
 from dshconf.operations.check import check
 from dshconf.operations.remedies import plan_remedy
@@ -153,6 +156,44 @@ def test_installing_a_misspelt_name_is_no_remedy(box):
     findings = checked(session_in(box), "mine")
     assert {each.rule_id: each.remedies for each in findings} == {"bundle-not-installed": [], "missing-plugin": []}
     assert "If not, run `dsh plugin --profile mine add my-bundel`" in box.dshconf("check", "mine").stdout
+
+
+def edited(session, profile, planner):
+    """The reasons why an edit is refused, or else its notices."""
+    try:
+        return named_edits.edit_by_name(session, profile, planner, named_edits.Destination(dry_run=True)).notices
+    except DshconfError as error:
+        return error.findings
+
+
+@pytest.mark.slow
+def test_another_default_is_the_remedy_for_a_preset_that_cannot_be_removed(box):
+    def refusals(session, profile):
+        return [f for f in edited(session, profile, named_edits.preset_remove("standard")) if f.severity == "error"]
+
+    assert [remedy.name for remedy in follow(box, "web", refusals)] == ["preset default"]
+
+
+@pytest.mark.slow
+def test_a_copied_preset_needs_no_remedy(box):
+    notices = edited(session_in(box), "web", named_edits.preset_copy("standard", "mine"))
+    assert any("start new sessions" in str(each.hint) for each in notices)
+    assert not any(each.remedies for each in notices)
+
+
+@pytest.mark.slow
+def test_deleting_a_server_can_be_planned_but_is_no_remedy_for_a_name_that_is_taken(box):
+    box.dshconf("mcp", "add", "sdk", "notes", "--env", "TOKEN=0123456789abcdef", "--", sys.executable, status=0)
+    session = session_in(box)
+    (taken,) = edited(session, "sdk", named_edits.mcp_add(session, "notes", {"command": sys.executable}))
+    assert (taken.rule_id, taken.remedies) == ("duplicate-name", [])
+    removal = Command("mcp remove", ("notes",))
+
+    def server(session, profile):
+        finding = replace(taken, hint=joined([removal]))
+        return [finding for row in session.inspect(profile).rows if row.id == "mcp-notes"]
+
+    assert follow(box, "sdk", server) == [removal]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it is about modes")

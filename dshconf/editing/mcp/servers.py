@@ -210,7 +210,7 @@ def _check_name_is_free(draft: _Draft, server: ClientServer, drafts: dict[str, _
         has_other_secret = any(values.get(key, secret) != secret for key, secret in draft.secrets.values.items())
         if has_other_secret or not same(row.data.get("config"), draft.config):
             hint = msg("give it another name, or first run `{command}`", command=Command("mcp remove", (name,)))
-            raise refusal("duplicate-name", message, hint, row.origin)
+            raise refusal("duplicate-name", message, no_remedy(hint), row.origin)
     elif row := next((row for row in before.rows if row.id == f"mcp-{name}" and not row.preset), None):
         message = msg(
             'the MCP server "{name}" needs the id "{row}", which a row of {plugin} has',

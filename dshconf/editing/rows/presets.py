@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, advice
-from dshconf.base.hints import Blank, Command
+from dshconf.base.hints import Blank, Command, no_remedy
 from dshconf.base.messages import msg
 from dshconf.composition.rows import PRESET_PLUGIN, Row, check_preset, preset_ids
 from dshconf.editing.copies import bundled_preset, recorded_copies
@@ -62,7 +62,7 @@ def plan_preset_copy(target: EditedFile, source: str, name: str, *, force: bool 
     else:
         rows = outline(bundled_preset(lower, source))
     bases = () if rows is ABSENT else (Base(*key, rows, (known and known.preset) or source),)
-    choose = msg("to start new sessions with it, run: {command}", command=Command("preset default", (name,)))
+    choose = no_remedy(msg("to start new sessions with it, run: {command}", command=Command("preset default", (name,))))
     objections = _blockers(plan.after.mount, name)
     if not target.is_in_memory:
         objections += secret_objections(plan.before, plan.after, target.file)
