@@ -196,6 +196,17 @@ def test_deleting_a_server_can_be_planned_but_is_no_remedy_for_a_name_that_is_ta
     assert follow(box, "sdk", server) == [removal]
 
 
+def test_full_access_is_narrowed_along_with_the_policy_that_is_paired_with_it(box):
+    mode = "- {id: sandbox-policy, config: {mode: danger-full-access, workspaceRoot: !!js process.cwd()}}\n"
+    box.patch("sdk", mode + "- {id: approval, config: {policy: never}}\n")
+    session = session_in(box)
+    (finding,) = risks("full-access")(session, "sdk")
+    assert finding.remedies == []
+    for line in re.findall("`dshconf (.*?)`", Presenter(session).finding(finding).hint):
+        box.dshconf(*line.split(), status=0)
+    assert risks("full-access")(session_in(box), "sdk") == checked(session_in(box), "sdk") == []
+
+
 @pytest.mark.skipif(os.name != "posix", reason="it is about modes")
 def test_the_fix_of_a_mode(box):
     box.write("home/.credentials.yaml", "version: 1\nrefs: {}\n").chmod(0o644)

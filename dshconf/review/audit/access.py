@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.base.findings import Related
+from dshconf.base.hints import no_remedy
 from dshconf.base.messages import Message, joined, listing, msg
 from dshconf.mount.permissions import FULL_ACCESS, Permissions, effective_permissions, offered_presets
 from dshconf.mount.state import Mounted, named, realm_of
@@ -48,6 +49,7 @@ def permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
     modes = [deployment.setting(mounted, "mode") for mounted in deployment.of(roles.SANDBOX_POLICY)]
     policies = [deployment.setting(mounted, "policy") for mounted in deployment.of(roles.APPROVAL)]
     overridden: tuple[Related, ...] = ()
+    partner = None  # the policy, if it has to change along with the mode
     for mounted in deployment.of(roles.PERMISSION_PRESETS) if modes and policies else ():
         chosen, presets = deployment.setting(mounted, "defaultPreset"), deployment.setting(mounted, "presets")
         found = effective_permissions(modes[0].held, policies[0].held, chosen.held, presets.held)
@@ -61,11 +63,21 @@ def permissions(deployment: Deployment) -> Iterator[Fact | Risk]:
                 remark = msg("it outranks the mode {mode} set here", mode=as_text(modes[0].value))
                 overridden = (Related(modes[0].location, remark),)
             modes[0], policies[0] = replace(chosen, value=found.mode), replace(chosen, value=found.policy)
+        elif mounted.may_run and _needs_asking(policies[0], presets):
+            partner = policies[0]
     for mode in modes:
         yield _mode_fact(mode)
-        yield from _mode_risks(deployment, mode, overridden)
+        yield from _mode_risks(deployment, mode, overridden, partner)
     for policy in policies:
         yield from _policy(policy)
+
+
+def _needs_asking(policy: EffectiveSetting, presets: EffectiveSetting) -> bool:
+    """Tell whether the presets pair the mode workspace-write with the policy ask, and not with this one."""
+    now, asking = (
+        effective_permissions("workspace-write", each, ABSENT, presets.held) for each in (policy.held, "ask")
+    )
+    return bool(now.fault and not asking.fault)
 
 
 def _failure(
@@ -112,7 +124,9 @@ def _mode_fact(mode: EffectiveSetting) -> Fact:
     return fact
 
 
-def _mode_risks(deployment: Deployment, mode: EffectiveSetting, overridden: tuple[Related, ...]) -> Iterator[Risk]:
+def _mode_risks(
+    deployment: Deployment, mode: EffectiveSetting, overridden: tuple[Related, ...], partner: EffectiveSetting | None
+) -> Iterator[Risk]:
     row, name, key = mode.row, as_text(mode.value), str(mode.path[-1])
 
     def set_to(value: str) -> Message:
@@ -125,6 +139,10 @@ def _mode_risks(deployment: Deployment, mode: EffectiveSetting, overridden: tupl
         message = msg("{risk}, so no sandbox confines its shell or its file tools", risk=title)
         if given := [variable for variable in mode.variables if deployment.variable(variable) is not None]:
             hint = msg("unset {variables}", variables=listing(given))
+        elif partner:  # either edit alone makes the row of the permission presets fail
+            ask = deployment.mount.inputs.command("set", partner.row, "config.policy", "ask", place=partner.location)
+            both = listing([set_to("workspace-write"), ask])
+            hint = no_remedy(msg("narrow it with {command}, or run dsh in a container", command=both))
         else:
             hint = msg("narrow it with {command}, or run dsh in a container", command=set_to("workspace-write"))
         yield Risk("full-access", title, mode.location, hint, row, message, overridden, values=(key,))
