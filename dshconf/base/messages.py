@@ -1,6 +1,10 @@
 """Text for people: a whole sentence with named arguments, which becomes a string only when it is shown.
 
-Babel extracts the literal first argument of `msg` and `say`, and the first two of `plural`.
+Babel extracts the literal first argument of `msg` and `say`, and the first two of `plural`:
+
+    pybabel extract --no-default-keywords -k msg -k say -k plural:1,2 -o dshconf.pot dshconf
+
+Its default keywords would take a variable `_` for a call. On Python 3.11 it cannot see a call inside an f-string.
 """
 
 from __future__ import annotations

@@ -72,7 +72,7 @@ def restore_command(
     if yes or format == "json" or not result.answer.record:
         run.written(result, format)
     else:
-        run.print([[f"{say('done')}: {run.show.text(result.answer.plan.summary)}"]])
+        run.print([[say("done") + f": {run.show.text(result.answer.plan.summary)}"]])
         run.tell(*result.notices)
     return 1 if result.answer.plan.undecided else 0
 

@@ -46,7 +46,7 @@ def audit_markdown(audited: Audited, show: Presenter) -> str:
         for title, facts in _topics(audited.facts)
     ]
     title = say("Audit of {subject}", subject=prose(show.words(audited.subject)))
-    heading = [f"#### {say('Findings')}"] if audited.findings else []
+    heading = ["#### " + say("Findings")] if audited.findings else []
     findings = findings_markdown(joined_findings(audited.findings), show)
     return document(f"{title}: {tally(audited.findings)}", summary, heading, findings)
 

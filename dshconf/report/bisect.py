@@ -113,7 +113,7 @@ def bisection_text(bisected: Bisected, show: Presenter) -> list[Line]:
 
 
 def _quoted(said: Sequence[str]) -> list[Line]:
-    title = f"  {say('output')}: "
+    title = "  " + say("output") + ": "
     return [[Span(" " * width(title) if n else title, "dim"), line] for n, line in enumerate(said)]
 
 
@@ -129,7 +129,7 @@ def _culprit_text(culprit: Culprit, show: Presenter) -> Iterator[Line]:
         yield from excerpt(piece.location, show, context=False)
     cause = show.finding(verdict.cause) if verdict.cause else None
     if cause:
-        yield [Span(f"  {say('cause')}:  ", "dim"), cause.message, in_brackets(show.place(cause.location))]
+        yield [Span("  " + say("cause") + ":  ", "dim"), cause.message, in_brackets(show.place(cause.location))]
     yield from _quoted(_said(verdict, show))
     if cause and cause.hint and culprit.dropped.kind != "bundle":
         yield next_line(cause.hint)

@@ -77,7 +77,7 @@ def _rule(name: str, level: str, show: Presenter) -> Mapping:
         "name": name.title().replace("-", ""),
         "shortDescription": {"text": shorten(re.split(r"(?<=\.) ", full)[0], 1024)},
         "fullDescription": {"text": shorten(full, 1024)},
-        "help": {"text": f"{full} {show.words(msg('See `dshconf rule {rule}`.', rule=name))}", "markdown": meaning},
+        "help": {"text": f"{full} " + show.words(msg("See `dshconf rule {rule}`.", rule=name)), "markdown": meaning},
         "defaultConfiguration": {"level": level},
     }
 

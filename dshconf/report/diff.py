@@ -70,7 +70,7 @@ def diff_summary(changes: Sequence[TreeChange]) -> str:
 def changes_text(changes: Sequence[TreeChange], show: Presenter) -> list[Line]:
     cells: list[Line] = []
     for row, group in groupby(map(show.change, changes), key=lambda change: change.row):
-        title = show.text(row.label) + (f" [{say('preset {preset}', preset=row.preset)}]" if row.preset else "")
+        title = show.text(row.label) + (" [" + say("preset {preset}", preset=row.preset) + "]" if row.preset else "")
         run = list(group)
         if run[0].path:
             cells.append([Span(f"~ {title}", "bold")])
@@ -118,9 +118,9 @@ def _value_cells(change: TreeChange, show: Presenter) -> list[Line]:
     )
     text = f"{lead} {before} -> {after}"
     if is_secret and POOLED.search(str(change.new)):
-        text += f" ({say('this secret changed, or one that is hashed with it')})"
+        text += " (" + say("this secret changed, or one that is hashed with it") + ")"
     elif is_secret:
-        text += f" ({say('a secret changed')})"
+        text += " (" + say("a secret changed") + ")"
     return [[Span(text, style), place]]
 
 

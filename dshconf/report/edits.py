@@ -202,7 +202,7 @@ def plan_text(written: Written, show: Presenter, *, with_effect: bool = True) ->
     elif plan.scaffold:
         lines.append([say("would create profile {profile}, as dsh would", profile=profile)])
     for fix in plan.fixes:
-        grade = Span("" if fix.safe else f" ({say('unsafe')})", "yellow")
+        grade = Span("" if fix.safe else " (" + say("unsafe") + ")", "yellow")
         lines.append([f"  {show.place(fix.finding.location)}: {show.text(fix.what)}", grade])
     for write in plan.named_writes:
         shown = file_diff_text(write, show, whole=record is None)
@@ -243,8 +243,8 @@ def _effect_text(effect: Effect, show: Presenter) -> list[Line]:
         lines.append([Span(f"{title}: ", _STYLES[sign]), show.text(tools)])
     if effect.unknown:
         rows = msg("those of {rows}", rows=listing(dict.fromkeys(row.label for row in effect.unknown)))
-        lines.append([Span(f"{say('tools not all known')}: ", "yellow"), f"{show.text(rows)}; ", show.hint(_LIST)])
+        lines.append([Span(say("tools not all known") + ": ", "yellow"), f"{show.text(rows)}; ", show.hint(_LIST)])
     if effect.broken:
         rows = listing(dict.fromkeys(row.label for row in effect.broken), limit=12)
-        lines.append([Span(f"{say('rows that stop working')}: ", "red"), show.text(rows)])
+        lines.append([Span(say("rows that stop working") + ": ", "red"), show.text(rows)])
     return lines

@@ -139,7 +139,7 @@ def explain_text(explained: Explained, show: Presenter, *, whole_values: bool = 
     for item in explained.explanations:
         lines += [[], *_heading(item, explained, show), *_values(item, explained.decider, show, whole_values)]
         for place, why in item.missed:
-            lines.append([Span(f"  {say('no effect here')}: ", "yellow"), f"{show.place(place)} {show.text(why)}"])
+            lines.append([Span("  " + say("no effect here") + ": ", "yellow"), f"{show.place(place)} {show.text(why)}"])
     note = _twins_note(explained.explanations[0])
     return [[Span(say("note"), "cyan"), ": ", note.render()], *lines] if note else lines[1:]
 
@@ -206,6 +206,6 @@ def _values(item: ExplainedRow, decider: Decider, show: Presenter, whole: bool) 
             lead = say("restates") if same(value, blame.value) else say("overrides")
             add(f"    {lead} ", blame.path, value, origin, "dim")
     for lost in item.blame.dropped:
-        add(f"  {say('dropped {key}', key=dotted(lost.path))}: ", lost.path, lost.value, lost.origin, "yellow")
+        add("  " + say("dropped {key}", key=dotted(lost.path)) + ": ", lost.path, lost.value, lost.origin, "yellow")
         cells.append([Span("    " + say("by the replacement at"), "dim"), Span(show.place(lost.by), "cyan")])
     return table(cells, widest=80)

@@ -35,7 +35,7 @@ def label(severity: Severity, rule: str | None = None) -> Span:
 
 
 def next_line(step: str, indent: str = "  ") -> Line:
-    return [Span(f"{indent}{say('next')}: ", "bold"), step]
+    return [Span(indent + say("next") + ": ", "bold"), step]
 
 
 def in_brackets(place: str) -> Span:

@@ -15,7 +15,7 @@ def history_text(found: PastWrites, show: Presenter) -> list[Line]:
         [
             Span(str(write.number), "bold"),
             Span(local_time(write.time), "dim"),
-            show.text(write.summary) + (f" ({say('undone')})" if write.undone else ""),
+            show.text(write.summary) + (" (" + say("undone") + ")" if write.undone else ""),
             Span(", ".join(show.path(str(file)) for file in write.files), "dim"),
         ]
         for write in found.writes

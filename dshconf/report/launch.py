@@ -108,7 +108,8 @@ def _carried(plan: LaunchPlan, show: Presenter) -> list[str]:
     for each in plan.carried.prevented:
         subjects.setdefault(each.location, {})[each.kind, each.subject] = None
     return [
-        f"{show.place(place) if place else say('not in your profile')}  "
+        (show.place(place) if place else say("not in your profile"))
+        + "  "
         + listing(f"{_KINDS[kind].render()} {name}" for kind, name in names).render()
         for place, names in subjects.items()
     ]

@@ -36,7 +36,7 @@ def migration_text(found: Migrated, show: Presenter) -> list[Line]:
 
 def _comparison(before: Agent, after: Agent, show: Presenter) -> list[Line]:
     lines: list[Line] = []
-    for title, side in ((f"{say('before')}: ", before), (f"{say('after')}:  ", after)):
+    for title, side in ((say("before") + ": ", before), (say("after") + ":  ", after)):
         tools = plural("{count} tool", "{count} tools", len(side.tools))
         if side.unknown_rows:
             tools = msg("{tools} and any of {rows}", tools=tools, rows=listing(side.unknown_rows, limit=4))
@@ -45,11 +45,11 @@ def _comparison(before: Agent, after: Agent, show: Presenter) -> list[Line]:
         lines.append([Span(title, "bold"), show.text(joined([f"dsh {side.version}", preset, tools, risks]))])
     gained, lost = gained_and_lost({None: tuple(before.tools)}, {None: tuple(after.tools)}, None)
     if gained:
-        lines.append([Span(f"  {say('tools gained')}: ", "yellow"), show.text(", ".join(gained))])
+        lines.append([Span("  " + say("tools gained") + ": ", "yellow"), show.text(", ".join(gained))])
     for risk in new_risks(before.risks, after.risks):
-        lines.append([Span(f"  {say('risk new')}: ", "yellow"), show.text(risk.title)])
+        lines.append([Span("  " + say("risk new") + ": ", "yellow"), show.text(risk.title)])
     if lost:
-        lines.append([Span(f"  {say('tools lost')}: ", "dim"), show.text(", ".join(lost))])
+        lines.append([Span("  " + say("tools lost") + ": ", "dim"), show.text(", ".join(lost))])
     for risk in new_risks(after.risks, before.risks):
-        lines.append([Span(f"  {say('risk gone')}: ", "dim"), show.text(risk.title)])
+        lines.append([Span("  " + say("risk gone") + ": ", "dim"), show.text(risk.title)])
     return lines

@@ -48,7 +48,7 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
         )
     if counts["unknown"] and not (found.live or found.blocked):
         steps.append(msg("`{command}` boots the unknown ones", command=Command("plugins", options=(LIVE,))))
-    closing: list[Line] = [[Span(f"{say('next')}: {show.hint(step)}", "dim")] for step in steps]
+    closing: list[Line] = [[Span(say("next") + f": {show.hint(step)}", "dim")] for step in steps]
     return paragraphs(
         [[Span(title.render(), "bold")]], plugin_table(found.plugins, show), table(reasons), closing, blocked
     )

@@ -41,12 +41,12 @@ def _health(item: Listing) -> Span:
 
 def new_text(new: Created, show: Presenter) -> list[Line]:
     details: list[Line] = [
-        [f"  {say('folder')}", str(new.directory)],
-        [f"  {say('bundles')}", ", ".join(new.bundles) or say("none")],
+        ["  " + say("folder"), str(new.directory)],
+        ["  " + say("bundles"), ", ".join(new.bundles) or say("none")],
     ]
     if new.created:
         details.append(
-            [f"  {say('start it')}", show.hint(msg("{command}", command=DshCommand(("--profile", new.name))))]
+            ["  " + say("start it"), show.hint(msg("{command}", command=DshCommand(("--profile", new.name))))]
         )
         title = say("created profile {profile} from {source}", profile=new.name, source=new.source)
     else:

@@ -107,7 +107,7 @@ def verify_text(found: Verification, show: Presenter) -> list[Line]:
         lines += [[], [say("From dshconf's rows to dsh's:")], *changes_text(found.changes, show)]
     if found.our_refusal or found.their_refusal is not None:
         ours, theirs = _verdicts(found, show)
-        lines += [[f"  dshconf: {ours or say('reads it')}"], [f"  dsh:     {theirs or say('reads it')}"]]
+        lines += [["  dshconf: " + (ours or say("reads it"))], ["  dsh:     " + (theirs or say("reads it"))]]
     lines += [[], *([Span(fact, "dim")] for fact in runtime_facts(found.stack.runtime))]
     if not found.agrees:
         lines.append(next_line(say("trust dsh where they differ, and send this output as a bug report"), ""))

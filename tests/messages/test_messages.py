@@ -41,3 +41,15 @@ def literal_text(f_string):
 
 def test_each_message_is_a_literal_with_the_arguments_that_it_names():
     assert [f"{place}: {fault}" for place, call in calls() if (fault := fault_of(call))] == []
+
+
+def test_no_message_is_made_inside_an_f_string_where_babel_cannot_see_it():
+    hidden = [
+        f"{file.relative_to(ROOT)}:{text.lineno}"
+        for file in sorted((ROOT / "dshconf").rglob("*.py"))
+        for text in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(text, ast.JoinedStr)
+        for node in ast.walk(text)
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) in TEMPLATES
+    ]
+    assert hidden == []
