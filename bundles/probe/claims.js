@@ -61,6 +61,19 @@ export class Claims {
     return this.#clashes.get(causes(error).find((cause) => this.#clashes.has(cause)));
   }
 
+  /** The rows that registered what an error of dsh's names, as in `skill provider "notes"`, the latest first. */
+  holdersNamedIn(text) {
+    const isNamed = ({ registry, names }) => {
+      const [service, method] = registry.split(".");
+      const kind = service.replace(/s$/, "") + (method.endsWith("Provider") ? " provider" : "");
+      return names.some((name) => text.includes(`${kind} "${name}"`));
+    };
+    return this.#taken
+      .filter(isNamed)
+      .map(({ fiber }) => ({ entry: fiber?.entry }))
+      .reverse();
+  }
+
   /** The rows that added the part of the prompt which an error of dsh's names, the latest first. */
   promptWriters(text) {
     const isNamed = ({ registry, names }) =>

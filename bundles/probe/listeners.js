@@ -8,6 +8,7 @@ import { around, definer, lineage, watchStream } from "./hooks.js";
 const AGENT_EVENT = /^(agent\/|tools\/change$)/;
 // A turn goes on only with what the listeners of these return.
 const TURN_EVENT = /^(agent\/|system-prompt\/assemble$|llm\/stream$)/;
+const TOOL_EVENT = /^tools\/(pre-|post-)?execute$/;
 
 export class Listeners {
   #running = new AsyncLocalStorage();
@@ -84,7 +85,9 @@ export class Listeners {
 
   /** The listeners that have not returned, and are not waiting for the next one. */
   stalled() {
-    return this.#calls.filter(({ busy, next, event }) => busy && !next?.busy && TURN_EVENT.test(event)).reverse();
+    // A tool call goes on without the answer to `tools/pre-execute`.
+    const holdsTurn = (event) => TURN_EVENT.test(event) || ["tools/execute", "tools/post-execute"].includes(event);
+    return this.#calls.filter(({ busy, next, event }) => busy && !next?.busy && holdsTurn(event)).reverse();
   }
 
   /** The listeners that did not pass a turn on: they never called `next`, or dropped or refused what it gave. */
@@ -94,6 +97,20 @@ export class Listeners {
     return this.#calls.filter(
       (call) => call.hasNext && TURN_EVENT.test(call.event) && !call.busy && !call.threw && drops(call),
     );
+  }
+
+  /** The listeners that returned something else than they were given. */
+  changers() {
+    return this.#calls.filter(({ event, next, value }) => TURN_EVENT.test(event) && next && value !== next.value);
+  }
+
+  /** The listener that spoilt a tool call by mistake. Any other error may be its way to refuse the call. */
+  slipInToolCall() {
+    const isSlip = (error) =>
+      error instanceof TypeError || error instanceof ReferenceError || / without inject$/.test(error?.message);
+    const slipped = ({ threw, error, busy, value, next }) =>
+      threw ? isSlip(error) && !next?.threw : !busy && value === undefined && (!next || next.value !== undefined);
+    return this.#calls.findLast((call) => call.entry && TOOL_EVENT.test(call.event) && slipped(call));
   }
 
   /** The listeners that changed the provider, the model or the effort of a request, the outermost first. */

@@ -10,7 +10,7 @@ const NEEDS_HOST = /^(ACCOUNT_|TRANSPORT$|MISSING_CREDENTIAL$)/;
 const AUTH_HEADER = /^(authorization|x-api-key|cf-aig-authorization)$/i;
 
 export class StandIn {
-  /** Is given each request that would have gone out. */
+  /** Is given each request that would have gone out, and may return the chunks to answer it with. */
   onRequest = () => {};
   #call = new AsyncLocalStorage();
   #covered = new WeakSet();
@@ -86,7 +86,8 @@ export class StandIn {
       this.onRequest(request, error);
       throw error;
     });
-    this.onRequest(request);
+    const chunks = this.onRequest(request);
+    if (chunks) return yield* chunks;
     yield { type: "block-start", index: 0, blockType: "text" };
     yield { type: "text-delta", index: 0, text: ANSWER };
     yield { type: "block-end", index: 0, block: { type: "text", text: ANSWER } };

@@ -7,6 +7,7 @@ import { Claims } from "./claims.js";
 import { around, errorText, framesOf, onServiceClass, services, within } from "./hooks.js";
 import { Listeners } from "./listeners.js";
 import { StandIn } from "./model.js";
+import { Origins } from "./origins.js";
 import { providersOf } from "./providers.js";
 import { Rows, realmOf } from "./rows.js";
 import { Servers } from "./servers.js";
@@ -43,6 +44,7 @@ export class Report {
     this.servers = new Servers(() => this.rows.entries(), cutOff);
     this.listeners = this.guard("listeners", () => new Listeners(root, this.acting));
     this.claims = this.guard("clashes", () => new Claims(root, actor));
+    this.origins = new Origins();
     this.registrations = this.guard("the row behind each tool", () => new Registrations(root, actor));
     this.guard("the import of settings.yaml", () =>
       onServiceClass(root, "settings", "importLegacyDocument", (prototype) =>
@@ -156,8 +158,9 @@ export class Report {
         skills: tools.skills ?? [],
         turn: tools.turn?.describe(indexOf) ?? null,
       };
-    const plainRow = ({ entry, thrown, ...row }) => ({
+    const plainRow = ({ entry, thrown, importError, failedFiber, ...row }) => ({
       ...row,
+      ...this.guard("what lies behind an error", () => this.origins.describe(entry, thrown ?? importError, failedFiber)),
       frames: framesOf(thrown),
       clash: describeClash(this.claims?.clashOf(thrown), indexOf),
       server: this.servers.describe(entry),

@@ -115,7 +115,7 @@ export class Rows {
         await entry.parent.tree.import(name);
         this.#importErrors.set(entry, "the module exports no plugin");
       } catch (error) {
-        this.#importErrors.set(entry, errorText(error));
+        this.#importErrors.set(entry, error);
       }
     }
   }
@@ -126,7 +126,8 @@ export class Rows {
       const gone = entry.parent.tree.store[entry.options.id] !== entry || entry.fiber?.uid === null;
       const row = (gone && this.#lastSeen.get(entry)) || this.#describe(entry, provided);
       const importError = row.state === "import-failed" ? this.#importErrors.get(entry) : undefined;
-      return { ...row, error: importError ?? row.error, complaints: [...(this.#complaints.get(entry) ?? [])], entry };
+      const failure = importError === undefined ? {} : { error: errorText(importError), importError };
+      return { ...row, ...failure, complaints: [...(this.#complaints.get(entry) ?? [])], entry };
     });
   }
 
@@ -157,7 +158,7 @@ export class Rows {
     const state = entry.fiber?.state;
     const failure = (fiber) => {
       const thrown = this.#thrown.get(fiber);
-      return { error: errorText(thrown), thrown, failedAt: this.#failedAt.get(fiber) };
+      return { error: errorText(thrown), thrown, failedFiber: fiber, failedAt: this.#failedAt.get(fiber) };
     };
     const part = this.#partErrors.get(entry);
     if (state === ACTIVE) return { state: "active", ...(part?.state === FAILED ? failure(part) : { error: null }) };

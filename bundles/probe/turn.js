@@ -1,8 +1,10 @@
-// Runs one turn of an agent, up to the stand-in for the model, and says who is involved if it goes wrong.
+// Runs one turn of an agent, in which the stand-in for the model calls a tool and then answers.
+// Says who is involved if it goes wrong.
 
 import { randomUUID } from "node:crypto";
 
 import { Late, around, causes, errorText, framesOf, isOwnFault, services, within } from "./hooks.js";
+import { TOOL, ToolCall } from "./tool-call.js";
 
 const PROMPT = "This is a trial turn of dshconf. Answer ok.";
 const DEFAULT_ROUTE = { provider: "deepseek-official", model: "deepseek-flash" };
@@ -33,12 +35,14 @@ export class Turn {
   clash = undefined;
   tools = null; // those of its first request
   requestedAt = null;
+  #stage = "start";
+  #toolCall = new ToolCall();
   #endedAt = null;
   #suspects = [];
   #began = Date.now();
 
-  constructor(root, route, { listeners, claims, standIn }) {
-    Object.assign(this, { root, route, listeners, claims, standIn });
+  constructor(root, route, { listeners, claims, standIn, gaps }) {
+    Object.assign(this, { root, route, listeners, claims, standIn, gaps });
     this.request = { ...route.options };
   }
 
@@ -73,12 +77,16 @@ export class Turn {
       this.tools ??= (tools ?? []).map((tool) => tool.name);
       this.requestedAt ??= Date.now();
       if ((seen.requests += 1) > MOST_REQUESTS) agent.cancel({ kind: "user" });
+      // A model that is sent no tools calls none.
+      if (seen.requests === 1 && this.tools.length) return this.#toolCall.chunks();
     };
     around(agent, "send", (_, call) => ((seen.sender = this.listeners.actor()), call()));
     seen.stops = [
+      ...this.#toolCall.offer(this.root, this.gaps),
       on("agent/error", ({ agent: subject, error }) => void (subject === agent && (seen.error ??= error))),
       on("session/event", (session, { type, data }) => {
         if (session !== agent.session) return;
+        if (type === "tool/call") this.#stage = "after-call";
         if (type === "turn/end") seen.end ??= data.reason?.kind;
         if (type === "request/header") seen.asked = Object.assign(this.request, data.header.config);
       }),
@@ -91,10 +99,25 @@ export class Turn {
       this.#suspect("prolonged", [{ entry: sender?.entry }]);
       return this.skip(`it was still going after ${MOST_REQUESTS} requests`);
     }
-    if (requests && end === "completed") return this.#end("passed", null);
+    if (requests && end === "completed") return this.#judgeCall();
+    if (this.#toolCall.wasRefused) return this.skip("a plugin ended it over the trial's own tool");
     this.#suspect("interrupted", this.listeners.interrupters());
     if (asked && end === "completed") return this.skip("a plugin answered in the model's place");
     this.#end("failed", requests ? `it was ${end}` : "it ended before the model was asked");
+  }
+
+  /** dsh hands an error in a tool call to the model and goes on. Only a slip in a plugin's code counts as a fault. */
+  #judgeCall() {
+    const { isMade, hasRun, hasFailed } = this.#toolCall;
+    const slip = hasFailed && this.listeners.slipInToolCall();
+    if (slip && !errorText(slip.error).includes(TOOL)) {
+      this.#stage = "call";
+      this.frames = framesOf(slip.error);
+      this.#suspect(slip.threw ? "threw" : "interrupted", [slip]);
+      return this.#end("failed", slip.threw ? errorText(slip.error) : "it returns nothing");
+    }
+    if (isMade && (hasFailed || !hasRun)) this.gaps.add("a tool call that succeeds: the trial's own tool was refused");
+    this.#end("passed", null);
   }
 
   /** Record what ended the turn, or the making of its agent, with the likeliest culprits first. */
@@ -105,6 +128,7 @@ export class Turn {
       this.#suspect("stalled", this.listeners.stalled());
       return this.#end("hung", error.message);
     }
+    if (errorText(error).includes(TOOL)) return this.skip("a plugin ended it over the trial's own tool");
     this.#end("failed", errorText(error));
     this.code = typeof error?.code === "string" ? error.code : null;
     this.frames = framesOf(error);
@@ -116,6 +140,8 @@ export class Turn {
     this.#suspect("threw", this.listeners.throwers(causes(error)));
     this.#suspect("interrupted", this.listeners.interrupters());
     this.#suspect("routed", routers);
+    this.#suspect("registered", this.claims?.holdersNamedIn(this.error) ?? []);
+    this.#suspect("changed", this.listeners.changers());
   }
 
   #suspect(how, calls) {
@@ -139,6 +165,7 @@ export class Turn {
       outcome: this.outcome,
       error: this.error,
       code: this.code,
+      stage: this.#stage,
       requested: this.tools !== null,
       period: [this.#began, this.#endedAt],
       frames: this.frames,

@@ -58,6 +58,13 @@ class ObservedServer(NamedTuple):
     output: str  # the end of what it printed
 
 
+class RefusedRequest(NamedTuple):
+    """A `require` on which dsh's resolver throws, since it begins with the name of one of Node's own modules."""
+
+    name: str
+    file: str
+
+
 @dataclass(frozen=True)
 class ObservedRow:
     """A row as the loader held it. dsh makes up an id for a row without one, and some rows add others."""
@@ -77,6 +84,9 @@ class ObservedRow:
     clash: Clash | None = None
     mark: str = ""  # stands for it in denials
     failed_at: float | None = None  # as in `Denial.at`
+    thrown_in: str | None = None  # the package of dsh's own in whose code the error began
+    config_key: str | None = None  # what it failed to read, since the row has no config
+    refused_request: RefusedRequest | None = None
 
 
 class Suspect(NamedTuple):
@@ -85,7 +95,10 @@ class Suspect(NamedTuple):
     row: ObservedRow | None
     # wrote: the prompt text at fault. assembled: it could change the prompt. interrupted: it did not pass an event on.
     # routed: it changed the model. prolonged: it sent the agent further messages.
-    how: Literal["wrote", "assembled", "threw", "stalled", "interrupted", "routed", "prolonged"]
+    # registered: what the error names. changed: what an event returns. tried: a further trial passed without it.
+    how: Literal[
+        "wrote", "assembled", "threw", "stalled", "interrupted", "routed", "prolonged", "registered", "changed", "tried"
+    ]
     event: str | None
 
 
@@ -100,7 +113,7 @@ class ObservedRoute(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """One turn of a new session, up to the stand-in for the model."""
+    """One turn of a new session, in which the stand-in for the model calls a tool and then answers."""
 
     outcome: Literal["passed", "failed", "hung", "not-run"]
     error: str | None
@@ -112,6 +125,7 @@ class Turn(NamedTuple):
     clash: Clash | None
     period: tuple[float, float | None]  # when it began and ended, as in `Denial.at`
     not_judged: Message = EMPTY  # why it proves nothing, if the seal may have made it fail
+    stage: Literal["start", "call", "after-call"] = "start"  # where it ended; in `call` only the tool call failed
 
 
 @dataclass(frozen=True)
@@ -220,7 +234,7 @@ def read_observation(report: dict[str, Any]) -> Observation:
         route = ObservedRoute(to["provider"], to["model"], chooser, adapter, tuple(to["providers"]))
         suspects = tuple(Suspect(row(each["row"]), each["how"], each["event"]) for each in data["suspects"])
         what = data["outcome"], data["error"], data["code"], data["requested"]
-        return Turn(*what, route, suspects, _frames(data), _clash(data), tuple(data["period"]))
+        return Turn(*what, route, suspects, _frames(data), _clash(data), tuple(data["period"]), stage=data["stage"])
 
     def tools(listed: list[dict[str, Any]]) -> tuple[ObservedTool, ...]:
         return tuple(ObservedTool(tool["name"], row(tool["row"])) for tool in listed)
@@ -264,6 +278,9 @@ def _row(data: dict[str, Any]) -> ObservedRow:
         _clash(data),
         data["mark"],
         data.get("failedAt"),
+        data.get("thrownIn"),
+        data.get("configKey"),
+        RefusedRequest(**data["refusedRequest"]) if data.get("refusedRequest") else None,
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from dshconf.base import rules
 from dshconf.base.findings import Location, Related, did_you_mean
 from dshconf.base.hints import ADD_UNSEALED, Command, Option
-from dshconf.base.messages import EMPTY, Message, either, joined, msg
+from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
 from dshconf.composition.origins import NOWHERE
 from dshconf.composition.rows import Row
 from dshconf.mount.blockers import default_preset
@@ -62,16 +62,39 @@ def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
         stop = _hang(culprits, turn, error)
     else:
         stop = (
-            _in_prompt(culprits, turn, error)
-            or _by_plugin(culprits, turn, rules.TURN_FAILS, error)
-            or _in_route(culprits, turn)
-            or _by_own_row(culprits, turn, error)
+            _by_evidence(culprits, turn, error)
+            or _by_trials(culprits, turn)
+            or _by_own_row(culprits, turn)
+            or _by_own_key(culprits, error)
             or Stop("turn-fails", msg("a turn failed"), NOWHERE, _BISECT)
         )
     if stop.other:  # a clash, to which the error adds nothing
         return stop
     cause = turn.not_judged or error or msg("it kept dsh too busy to answer")
     return replace(stop, message=joined([stop.message, cause], ": "))
+
+
+def is_unexplained(culprits: Culprits, turn: Turn) -> bool:
+    """Tell whether a turn failed, and nothing in its boot points at a plugin or at a line of a config."""
+    error = culprits.quote(turn.error or "")
+    return turn.outcome == "failed" and not (_by_evidence(culprits, turn, error) or _by_own_key(culprits, error))
+
+
+def _by_evidence(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
+    return (
+        _in_prompt(culprits, turn, error)
+        or _by_plugin(culprits, turn, rules.TURN_FAILS, error)
+        or _in_route(culprits, turn)
+    )
+
+
+def _by_trials(culprits: Culprits, turn: Turn) -> Stop | None:
+    rows = [row for suspect in turn.suspects if suspect.how == "tried" and (row := culprits.row(suspect.row))]
+    if not rows:
+        return None
+    message = msg("a turn passes without {rows}, and fails otherwise", rows=listing(map(culprits.title, rows)))
+    others = [Related(row.origin, msg("{row} is at fault too", row=culprits.title(row))) for row in rows[1:]]
+    return culprits.blame(rows[0], rules.TURN_FAILS.id, message, others)
 
 
 def _hang(culprits: Culprits, turn: Turn, error: str) -> Stop:
@@ -95,6 +118,7 @@ def _by_plugin(culprits: Culprits, turn: Turn, rule: rules.Rule, error: str) -> 
         found += suspects("routed")
     else:
         found += [(row, "traced", None) for row, _ in culprits.in_frames(turn.frames)]
+        found += suspects("registered")
         found += [(row, "named", None) for row in culprits.named_in(error)]
         found += suspects("interrupted")
     if not found:
@@ -112,6 +136,7 @@ def _deed(row: Message, how: str, event: str | None) -> Message:
         "interrupted": msg("{row} does not pass {event} on", row=row, event=event),
         "routed": msg("{row} chooses the model in {event}", row=row, event=event),
         "prolonged": msg("{row} keeps a turn going", row=row),
+        "registered": msg("{row} gives dsh something that it refuses", row=row),
         "traced": msg("{row} throws in a turn", row=row),
         "named": msg("{row} fails a turn", row=row),
     }[how]
@@ -163,13 +188,17 @@ def _in_route(culprits: Culprits, turn: Turn) -> Stop | None:
     return replace(stop, package=inputs.third_party_at(chooser.origin_of("config", key)))
 
 
-def _by_own_row(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
+def _by_own_row(culprits: Culprits, turn: Turn) -> Stop | None:
     """Blame one of dsh's own plugins, which a config of the user's can make throw."""
     for suspect in turn.suspects:
         if suspect.how == "threw" and (row := culprits.row(suspect.row)):
             message = _deed(named(row), suspect.how, suspect.event)
             return stop_at(row, "turn-fails", message, culprits.remedy(row), "config")
-    # dsh's complaint about a key, such as `toolOrder`, begins with the key.
+    return None
+
+
+def _by_own_key(culprits: Culprits, error: str) -> Stop | None:
+    """dsh's complaint about a key, such as `toolOrder`, begins with the key."""
     key = error.partition(" ")[0]
     for row, mounted in culprits.mount.rows.items():
         if mounted.state == "on" and not culprits.is_foreign(row) and value_at(mounted.config, key) is not ABSENT:

@@ -196,7 +196,7 @@ class Doubts:
 
     def _denial_in(self, turn: Turn) -> Denial | None:
         culprits = self._culprits
-        acted = [culprits.row(suspect.row) for suspect in turn.suspects if suspect.how != "assembled"]
+        acted = [culprits.row(each.row) for each in turn.suspects if each.how not in ("assembled", "changed")]
         involved = [*acted, *(row for row, _ in culprits.in_frames(turn.frames)), *culprits.named_in(turn.error or "")]
         plugins = [row for row in involved if row and culprits.is_foreign(row)]
         began, ended = turn.period

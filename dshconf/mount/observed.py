@@ -12,6 +12,7 @@ from dshconf.mount.culprits import Culprits
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.not_judged import Doubts, about_unobserved
 from dshconf.mount.resolve_services import lack, unnamed_services
+from dshconf.mount.row_errors import cause_of_error, remedy_for_error
 from dshconf.mount.row_facts import decided_by_boot
 from dshconf.mount.state import Mount, Mounted, State, Stop, named, realm_of, stop_at
 from dshconf.runtime.plugin_facts import Need, Provision, ToolFacts, is_pseudo_service
@@ -149,11 +150,16 @@ def _failure(culprits: Culprits, mounted: Mounted, observed: ObservedRow) -> Sto
         or culprits.broken_by_plugin(row, error, observed.frames)
     ):
         return stop
-    cause = culprits.quote(error) or msg("it never finished starting")
+    cause = cause_of_error(culprits, observed) or msg("it never finished starting")
     key, message = "config", msg("{row} failed in a real boot: {cause}", row=named(row), cause=cause)
     if observed.state == "import-failed":
         key, message = "name", msg("{row} could not be imported in a real boot: {cause}", row=named(row), cause=cause)
     stop = stop_at(
-        row, "failed-at-boot", message, culprits.remedy(row), key, related=culprits.own_line(row, observed.frames)
+        row,
+        "failed-at-boot",
+        message,
+        remedy_for_error(culprits, row),
+        key,
+        related=culprits.own_line(row, observed.frames),
     )
     return replace(stop, package=culprits.mount.owner(row))

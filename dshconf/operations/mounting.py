@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, notice
@@ -13,6 +16,9 @@ from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount, Mounted
 from dshconf.operations.session import Session
 from dshconf.syntax.limits import BOOT_SECONDS
+
+if TYPE_CHECKING:
+    from dshconf.boot.probe import Progress
 
 
 def mount_of(
@@ -31,15 +37,29 @@ def mount_of(
     if not live:
         return inspection.mount
     from dshconf.boot.probe import observe
+    from dshconf.rescue.bisect.turn_culprits import culprit_search
 
     session.tell()
-    watch = session.watch_boot
-    with watch(inspection.stack.profile.name) if watch else contextlib.nullcontext() as on_progress:
+    deadline = time.monotonic() + timeout
+    with _watching(session, inspection) as on_progress:
         mount, notices = observe(inspection, timeout, on_progress)
+    if search := culprit_search(mount, deadline):
+        session.note(notice("progress", msg("a turn failed and its error names no plugin; trying without some...")))
+        session.tell()
+        with _watching(session, inspection) as on_progress:
+            mount, doubts = search.run(on_progress)
+        notices += doubts
     if remember and mount.boot:
         remember_boot(mount, session.secrets)
     session.note(*notices)
     return mount
+
+
+def _watching(
+    session: Session, inspection: Inspection
+) -> contextlib.AbstractContextManager[Callable[[Progress], None] | None]:
+    watch = session.watch_boot
+    return watch(inspection.stack.profile.name) if watch else contextlib.nullcontext()
 
 
 def judged(mount: Mount) -> Mount:

@@ -20,7 +20,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
     if not (mount.boot and mount.boot.observation) or any(boot_blockers(mount)):
         return
     tried = [p for p in (None, *(preset.id for preset in mount.boot.observation.presets)) if mount.turn(p)]
-    unexplained = (preset for preset in tried if not _is_explained(mount, preset))
+    unexplained = (preset for preset in tried if not has_known_cause(mount, preset))
     found = presets_by_fault((preset, stop) for preset in unexplained if (stop := turn_fault(mount, preset)))
     has_hung = any(stop.rule is rules.TURN_HANGS for stop, _ in found)
     for stop, presets in found:
@@ -28,10 +28,22 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if stop.rule is rules.TURN_HANGS:
             yield stop.finding(severity, [msg("dsh starts, and a turn never ends")])
         elif stop.rule is not rules.TURN_NOT_RUN:
-            yield stop.finding(severity, [every_turn_fails(presets, tried)])
+            yield stop.finding(severity, [_effect(mount, presets, tried)])
         elif not has_hung:  # a turn that hangs leaves no time for those of other presets
             effect = msg("no turn of preset {presets} is known to work", presets=quoted(filter(None, presets)))
             yield stop.finding("warning", [msg("no turn is known to work") if presets == tried else effect])
+
+
+def _effect(mount: Mount, failing: list[str | None], tried: list[str | None]) -> Message:
+    stages = {turn.stage for preset in failing if (turn := mount.turn(preset))}
+    if "start" in stages:
+        return every_turn_fails(failing, tried)
+    effect = msg("dsh starts, and a turn fails once the model has called a tool")
+    if stages == {"call"}:
+        effect = msg("dsh starts, and the model's tool calls fail")
+    if failing == tried:
+        return effect
+    return msg("{effect}, in preset {presets}", effect=effect, presets=quoted(filter(None, failing)))
 
 
 def every_turn_fails(failing: list[str | None], tried: list[str | None]) -> Message:
@@ -41,14 +53,17 @@ def every_turn_fails(failing: list[str | None], tried: list[str | None]) -> Mess
     return msg("dsh starts, and every turn of preset {presets} fails", presets=quoted(filter(None, failing)))
 
 
-def _is_explained(mount: Mount, preset: str | None) -> bool:
+def has_known_cause(mount: Mount, preset: str | None) -> bool:
     """What is known to stop every request is reported as the cause, and the turn only follows from it."""
     is_blocked = any(request_blockers(mount, preset)) or (preset and any(preset_blockers(mount, preset)))
     return bool(is_blocked) or any(foreseen_faults(mount, preset))
 
 
 TURN_FAILS = CheckRule("turn-fails", Section.TURNS, consequence=2)
-"""With `--live`: dsh starts, and a turn fails. A plugin throws in one of its hooks, or does not pass it on.
+"""With `--live`: dsh starts, and a turn or its tool call fails.
+
+A plugin throws in one of its hooks, does not pass it on, or hands dsh something that it refuses. If the error points at
+no plugin, further trials find the one without which the turn passes.
 
 Bad (sdk-minimal --live):
 ```js hook.js

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
@@ -13,6 +14,7 @@ from dshconf.mount.boot_report import ObservedRow
 from dshconf.mount.culprits import Culprits
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.observed import culprits_of
+from dshconf.mount.row_errors import cause_of_error, remedy_for_error
 from dshconf.mount.state import Stop
 from dshconf.mount.tools import missing_program
 
@@ -35,9 +37,10 @@ def _faults(culprits: Culprits, row: Row, observed: ObservedRow) -> Iterator[Sto
         return
     stop = culprits.clash(row, observed.clash, error, msg('a part of "{row}" fails', row=row.label))
     if not stop and culprits.is_foreign(row):
-        title, cause = culprits.title(row), culprits.quote(error)
+        title, cause = culprits.title(row), cause_of_error(culprits, observed)
         message = msg("{row} runs, but a part of it failed in a real boot: {cause}", row=title, cause=cause)
         stop = culprits.blame(row, PARTLY_FAILED.id, message, culprits.own_line(row, observed.frames))
+        stop = replace(stop, hint=remedy_for_error(culprits, row))
     yield stop or culprits.broken_by_plugin(row, error, observed.frames)
 
 

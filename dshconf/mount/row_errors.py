@@ -1,0 +1,95 @@
+"""Explain the error that a row met in a real boot, and offer a small repair where one is known."""
+
+from __future__ import annotations
+
+import re
+
+from dshconf.base.hints import VALUE
+from dshconf.base.messages import EMPTY, Message, either, joined, msg
+from dshconf.composition.rows import Row
+from dshconf.mount.boot_report import ObservedRow
+from dshconf.mount.culprits import Culprits
+from dshconf.mount.state import named
+from dshconf.syntax.values import dotted
+
+_NOT_INJECTED = re.compile(r'cannot get property "([\w.-]+)" without inject')
+_PACKAGE = re.compile(r".*/node_modules/((?:@[^/]+/)?[^/]+)/")
+
+
+def cause_of_error(culprits: Culprits, observed: ObservedRow) -> Message | str:
+    """Quote a row's error, after its cause if its words do not give that."""
+    error = culprits.quote(observed.error or "")
+    if request := observed.refused_request:
+        package = _PACKAGE.match(request.file.replace("\\", "/"))
+        cause = msg(
+            '{requirer} requires "{name}", and dsh throws on a path that begins with the name of a module of Node.js',
+            requirer=package[1] if package else request.file,
+            name=request.name,
+        )
+        return joined([cause, error], ": ")
+    if observed.config_key:
+        cause = msg('its plugin reads "{key}" from a config, and the row has none', key=observed.config_key)
+        return joined([cause, error], ": ")
+    return error
+
+
+def remedy_for_error(culprits: Culprits, row: Row) -> Message:
+    """Say what to do about a row that failed, or of which a part did. A repair comes before switching it off."""
+    repair = (_give_service(culprits, row) or _give_config(culprits, row)) if culprits.is_foreign(row) else EMPTY
+    if not repair:
+        return culprits.remedy(row)
+    return msg("{repair}; otherwise {remedy}", repair=repair, remedy=culprits.remedy(row))
+
+
+def _give_config(culprits: Culprits, row: Row) -> Message:
+    key, inputs = culprits.seen[row].config_key, culprits.mount.inputs
+    if not (key and row.id):
+        return EMPTY
+    with_key = inputs.command("set", row, dotted(("config", key)), VALUE)
+    empty = inputs.command("set", row, "config", "{}")
+    return either(
+        [
+            msg("give the row a config with {command}", command=with_key),
+            msg("an empty one with {command}", command=empty),
+        ]
+    )
+
+
+def _give_service(culprits: Culprits, row: Row) -> Message:
+    """Inject a service into the row whose code uses it. That is one of dsh's own if the plugin only called that."""
+    observed = culprits.seen[row]
+    if not (found := _NOT_INJECTED.search(observed.error or "")):
+        return EMPTY
+    service, user = found[1], row
+    if observed.thrown_in:
+        users = [each for each, seen in culprits.seen.items() if seen.package == observed.thrown_in and seen.provides]
+        if len(users) != 1:
+            return EMPTY
+        user = users[0]
+    injected = user.data.get("inject") or []
+    if not (user.id and isinstance(injected, list) and all(isinstance(name, str) for name in injected)):
+        return EMPTY
+    if service in culprits.seen[user].needs or not _starts_without(culprits, service, user):
+        return EMPTY
+    names = ", ".join([*injected, service])
+    command = culprits.mount.inputs.command("set", user, "inject", f"[{names}]", place=user.origin_of("inject"))
+    return msg(
+        'give {row} the service "{service}" that it lacks, with {command}',
+        row=named(user),
+        service=service,
+        command=command,
+    )
+
+
+def _starts_without(culprits: Culprits, service: str, row: Row) -> bool:
+    """Tell whether a service exists and does not wait for `row`, which can then wait for it."""
+    providers = {
+        offer.name: seen for seen in culprits.observation.rows for offer in seen.provides if offer.realm is None
+    }
+    needed = [service]
+    for name in needed:
+        if providers.get(name) is culprits.seen[row]:
+            return False
+        if name in providers:
+            needed += [need for need in providers[name].needs if need not in needed]
+    return service in providers
