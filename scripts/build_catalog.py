@@ -11,6 +11,7 @@ from dshconf.boot.measure.build_catalog import save_catalog, survey
 from dshconf.fs.machine import Machine
 from dshconf.runtime.catalog import shipped_file
 from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.events import used_events
 from dshconf.runtime.fingerprints import package_digests, tested_file
 from dshconf.runtime.installation import Runtime
 
@@ -18,7 +19,7 @@ from dshconf.runtime.installation import Runtime
 def record_digests(runtime: Runtime) -> None:
     """Make this installation a tested one. Its version needs an entry in the table of behaviours."""
     file = tested_file()
-    entry = {"rules": runtime.digest, "packages": package_digests(runtime)}
+    entry = {"rules": runtime.digest, "packages": package_digests(runtime), "events": used_events(runtime)}
     save_catalog(json.dumps(json.loads(file.read_bytes()) | {runtime.version: entry}, indent=1) + "\n", file)
 
 

@@ -62,6 +62,7 @@ YAML_SYNTAX = Rule("yaml-syntax", spares_entries=True)
 BROKEN_BY_PLUGIN = Rule("broken-by-plugin", step="conditions", harms_others=True)
 BUNDLE_NOT_INSTALLED = Rule("bundle-not-installed")
 BUNDLE_PATCH_MISSING = Rule("bundle-patch-missing", is_authors_fault=True)
+DROPPED_EVENT = Rule("dropped-event")
 INCOMPATIBLE_VERSION = Rule(
     "incompatible-version", step="bundle", is_unintended=True, in_composition=True, is_authors_fault=True
 )

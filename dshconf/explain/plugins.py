@@ -16,6 +16,7 @@ from dshconf.composition.patches import url_path
 from dshconf.composition.rows import Row
 from dshconf.mount.blockers import boot_blockers
 from dshconf.mount.culprits import Culprits
+from dshconf.mount.dropped_events import vain_waits
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.observed import culprits_of
 from dshconf.mount.root_causes import Tracer
@@ -199,6 +200,10 @@ def _state(
         return "off", next((mounted.stop.message for mounted in rows if mounted.stop), EMPTY)
     if any(boot_blockers(mount)) or mount.inputs.stack.fatal:
         return "unknown", msg("dsh does not start")
+    waits = {mounted: vain_waits(mount, mounted) for mounted in enabled}
+    in_vain = next((wait.finding.message for found in waits.values() for wait in found), EMPTY)
+    if in_vain and all(found and found[0].is_all for found in waits.values()):
+        return "failed", in_vain
     if all(mounted.seen_in for mounted in enabled) and (enabled or mount.boot):
-        return "running", next(_failed_parts(enabled, culprits), EMPTY)
-    return "unknown", next(filter(None, map(doubt, enabled)), msg("no boot has shown it"))
+        return "running", next(_failed_parts(enabled, culprits), in_vain)
+    return "unknown", in_vain or next(filter(None, map(doubt, enabled)), msg("no boot has shown it"))

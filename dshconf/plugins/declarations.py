@@ -9,6 +9,7 @@ from functools import cached_property
 from dshconf.base.messages import msg, quoted
 from dshconf.composition.layers import SCOPE
 from dshconf.plugins.entry_points import package_of
+from dshconf.plugins.events import EventUses
 from dshconf.plugins.javascript.constants import UNDEFINED, Evaluator, External, JsCode, key_of, name_of
 from dshconf.plugins.javascript.module import JsModule, parts_of
 from dshconf.plugins.module_graph import ModuleGraph, Script
@@ -123,8 +124,10 @@ class PluginReader:
         scripts = [script for script in own if script]
         sources = [script.module.source for script in scripts]
         seen = PossibleRegistrations(self._new_evaluator(), self._inside)
+        events = EventUses(self._new_evaluator())
         for script in scripts:
             seen.add(script.module)
+            events.add(script.module, str(script.file))
             script.forget_trees()
         specifiers = {specifier for script in scripts for specifier in script.module.specifiers}
         packages = sorted({package_of(name) for name in specifiers if name and not name.startswith((".", "#"))})
@@ -149,6 +152,7 @@ class PluginReader:
             words=sorted(word.decode() for word in words) if is_whole else None,
             extends=list(_extension_points(sources)),
             guards_tools=_guards_tools(sources),
+            events=events.found,
         )
 
     def defects(self) -> Iterator[Defect]:

@@ -19,7 +19,7 @@ from dshconf.home.stack import Stack
 from dshconf.plugins.entry_points import package_of
 from dshconf.plugins.faults import PluginFault, Unversioned, gate_fault, install_hint, source_fault, version_lack
 from dshconf.plugins.source_cache import Sources
-from dshconf.plugins.source_facts import IT, SourceFacts
+from dshconf.plugins.source_facts import IT, Events, SourceFacts
 from dshconf.runtime import roles
 from dshconf.runtime.catalog import Catalog
 from dshconf.runtime.files import is_dir, is_file, is_packed_name, real
@@ -46,6 +46,7 @@ class Package:
     words: frozenset[str] | None = frozenset()  # the names in its source; None if that could not all be read
     extends: tuple[str, ...] = ()  # what its source may add to dsh's registries, such as a "search provider"
     guards_tools: bool = False  # its source refuses tool calls or hides tools
+    events: Events = field(default_factory=Events)
     unversioned: Unversioned | None = None
     given_tools: Package | None = None  # what it is in a row that injects `tools` for it
 
@@ -178,6 +179,7 @@ class Packages:
             unversioned=version_lack(self.stack, on_disk, file),
             extends=tuple(declared.extends),
             guards_tools=declared.guards_tools,
+            events=Events(*declared.events),
             imports=tuple(declared.packages),
             words=None if declared.words is None else frozenset(declared.words),
         )

@@ -15,7 +15,7 @@ from dshconf.runtime.files import real
 if TYPE_CHECKING:
     from dshconf.plugins.source_reader import SourceReader
 
-_CACHE = "plugin-sources-6"  # raise the number with every change to what is read, or to the words of a defect
+_CACHE = "plugin-sources-7"  # raise the number with every change to what is read, or to the words of a defect
 
 
 class Sources:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dshconf.base import rules
@@ -33,6 +33,14 @@ class Defect(NamedTuple):
         return rules.rule_of(self.rule_id)
 
 
+class Events(NamedTuple):
+    """The events in a plugin's source."""
+
+    heard: Mapping[str, tuple[str, int]] = {}  # with the file and line of the first listener
+    sent: Sequence[str] = ()
+    named: Sequence[str] = ()  # every text that could be an event's name
+
+
 class Declarations(NamedTuple):
     """What a plugin does whatever its config. The defaults are those of one of which nothing could be read."""
 
@@ -47,6 +55,7 @@ class Declarations(NamedTuple):
     words: Sequence[str] | None = None  # the names that are in quotes in those files; None if not all were read
     extends: Sequence[str] = ()  # the extension points that they mention
     guards_tools: bool = False  # they have code that refuses tool calls or hides tools
+    events: Events = Events()
 
 
 class SourceFacts(NamedTuple):

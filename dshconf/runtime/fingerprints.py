@@ -29,7 +29,7 @@ def tested_file() -> Path:
 
 @cache
 def tested() -> dict[str, Any]:
-    """Return the digests of each tested version. scripts/build_catalog.py writes them."""
+    """Return the digests and the events of each tested version. scripts/build_catalog.py writes them."""
     try:
         return dict(json.loads(tested_file().read_bytes()))
     except (OSError, ValueError):
@@ -48,16 +48,22 @@ def rules_digest(runtime: RuntimeLayout) -> str:
 
 def package_digests(runtime: RuntimeLayout) -> dict[str, str]:
     """Digest the main file of each of dsh's own packages, by its name less the scope."""
-    texts, digests, pending = Texts(), {}, [runtime.root]
+    return {name: _digest(_code(folder / MAIN)) for name, folder in sorted(own_packages(runtime).items())}
+
+
+def own_packages(runtime: RuntimeLayout) -> dict[str, File]:
+    """Find the folder of each of dsh's own packages, by its name less the scope."""
+    texts, pending = Texts(), [runtime.root]
+    folders: dict[str, File] = {}
     for folder in pending:
         manifest = texts.optional_manifest(folder / "package.json")
         sections = (section for key in _DEPENDENCIES if isinstance(section := manifest.get(key), dict))
         for name in (name for section in sections for name in section if name.startswith(SCOPE)):
             short = name.removeprefix(SCOPE)
-            if short not in digests and (found := next(runtime.lookup(name, folder), None)):
-                digests[short] = _digest(_code(found / MAIN))
+            if short not in folders and (found := next(runtime.lookup(name, folder), None)):
+                folders[short] = found
                 pending.append(real(found))
-    return dict(sorted(digests.items()))
+    return folders
 
 
 def closest_version(runtime: RuntimeLayout) -> str:

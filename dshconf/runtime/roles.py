@@ -166,6 +166,11 @@ RENAMED_PLUGINS = {
 }
 RENAMED_KEYS = {(f"{PREFIX}persona", "text"): "prefix", (f"{PREFIX}system-prompt", "persona"): "personaPrefix"}
 RENAMED_PRESETS = {"code": "ptc"}  # since 0.1.2
+RENAMED_EVENTS = {
+    "agent/session-start": ("agent/created",),
+    "settings/updated": ("settings/document-updated", "loader/volatile-update"),
+}
+TURN_EVENTS = ("agent/", "session/", "tools/", "llm/", "system-prompt/")  # how those of a session's work begin
 # Dropped keys that could keep something from the agent.
 RESTRICTING_KEYS = (
     (f"{PREFIX}tool-subagent", "toolFilter"),

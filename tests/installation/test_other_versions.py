@@ -19,6 +19,7 @@ from dshconf.boot.measure.dump_probes import measure_dumps
 from dshconf.fs.machine import Machine
 from dshconf.runtime.behaviours import BEHAVIOURS
 from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.events import used_events
 from dshconf.runtime.fingerprints import closest_version, package_digests
 from dshconf.runtime.fingerprints import tested as digests_of_tested
 from dshconf.runtime.installation import keep_knowledge
@@ -58,6 +59,7 @@ def test_the_probes_alone_find_the_table(box, version):
     runtime = runtime_of(box)
     assert runtime.knowledge.is_tested, "run scripts/build_catalog.py"
     assert package_digests(runtime) == digests_of_tested()[runtime.version]["packages"] or version == "npm"
+    assert used_events(runtime) == digests_of_tested()[runtime.version]["events"]
     assert closest_version(runtime) == runtime.version
     least_alike = "0.1.0-rc.8" if version == CURRENT else "0.2.1-rc.2"
     dumped = measure_dumps(replace(runtime, known=Knowledge(least_alike, read_behaviours(runtime))))

@@ -17,6 +17,7 @@ from dshconf.explain.why.answer import Answer, SubjectKind, WhyStep, all_steps
 from dshconf.explain.why.obstacles import Obstacle, obstacles, passed_steps
 from dshconf.explain.why.skills_and_models import OtherNames
 from dshconf.mount.blockers import boot_blockers, undecided_default
+from dshconf.mount.dropped_events import vain_waits
 from dshconf.mount.root_causes import Chain, Tracer
 from dshconf.mount.state import Mount, Mounted, Stop, named, stop_at
 from dshconf.mount.switches import own_switch
@@ -53,7 +54,30 @@ def why(mount: Mount, context: WhyContext, subject: str, preset: str | None) -> 
     if answer.available is not False and (fault := _browser_fault(mount, context, answer)):
         failed = WhyStep("row", "failed", cause_of(fault), fault.location)
         return replace(answer, available=False, cause=fault, steps=all_steps([*answer.steps, failed]))
-    return _with_evidence(answer, mount.rows[answer.row]) if answer.row else answer
+    if not answer.row:
+        return answer
+    return _with_evidence(_with_vain_wait(mount, answer, mount.rows[answer.row]), mount.rows[answer.row])
+
+
+def _with_vain_wait(mount: Mount, answer: Answer, mounted: Mounted) -> Answer:
+    """Name the event that a plugin waits for in vain, if that may be why it, or a tool of its, does nothing."""
+    wait = next(iter(vain_waits(mount, mounted)), None)
+    if not wait or answer.kind not in ("tool", "row", "package"):
+        return answer
+    finding = wait.finding
+    if answer.kind == "tool" and any(tool.name == answer.subject for tool in mounted.tools):
+        return answer  # it is registered without that event
+    if answer.available is False and answer.kind != "tool":
+        return answer
+    if wait.is_all:
+        failed = WhyStep("row", "failed", finding.message, finding.location)
+        passed = [step for step in answer.steps if step.outcome == "passed"]
+        return replace(answer, available=False, cause=finding, steps=all_steps([*passed, failed]))
+    if answer.cause:
+        related = (*answer.cause.related, Related(mounted.row.origin, finding.message))
+        return replace(answer, cause=replace(answer.cause, related=related))
+    in_part = WhyStep("conditions", "passed", finding.message, finding.location)
+    return replace(answer, steps=all_steps([*answer.steps, in_part]))
 
 
 def _browser_fault(mount: Mount, context: WhyContext, answer: Answer) -> Finding | None:

@@ -1,0 +1,87 @@
+"""The tool call of a trial turn, and the trials that find a plugin which no error names."""
+
+import json
+
+import pytest
+from boots import every_runtime
+from test_turn import faults, with_hook
+
+pytestmark = pytest.mark.boot
+
+NOTE = "process.getBuiltinModule('fs').appendFileSync('seen', JSON.stringify(%s) + '\\n')"
+BAD_MESSAGE = """ctx.on('agent/pre-step', async (_, next) => {
+  const decision = await next()
+  const added = { id: 'a', role: 'user', content: [{ type: 'text', text: 'x' }], source: { kind: 'plugin' } }
+  %s
+})"""
+
+
+def seen(box):
+    return [json.loads(line) for line in (box.cwd / "seen").read_text().splitlines()]
+
+
+@every_runtime
+def test_the_call_needs_no_approval_and_its_tool_is_in_no_list(box, version):
+    result = NOTE % "[name, isError, ctx.tools.schemas(agent).some((tool) => tool.name === name)]"
+    body = f"""ctx.on('tools/pre-execute', () => ({{ kind: 'ask' }}))
+    ctx.on('agent/created', ({{ agent }}) => void agent.ctx.tools.restrict({{ allow: ['read'] }}))
+    ctx.on('tools/result', ({{ name, agent }}, {{ isError }}) => {result})"""
+    with_hook(box.use(version), "headless", body, ["tools"])
+    listed = box.json("tools", "headless", "--live", "--unsealed", status=0)
+    assert seen(box) == [["dshconf_trial", False, False]]
+    assert "dshconf_trial" not in json.dumps(listed)
+
+
+def test_the_call_runs_in_every_preset(box):
+    with_hook(box, "web", f"ctx.on('tools/result', (_, {{ isError }}) => {NOTE % 'isError'})")
+    assert faults(box, "web", "--unsealed", status=0) == []
+    assert seen(box) == [False] * 4
+
+
+def test_a_call_that_a_plugin_turns_to_another_tool_is_denied(box):
+    body = f"""
+    ctx.tools.register({{ name: 'mine', description: 'x', parameters: {{ type: 'object' }},
+      execute: () => {NOTE % 1}, output: {{ schema: {{ type: 'string' }}, render: () => [] }} }})
+    ctx.on('llm/stream', async function* (_, next) {{
+      for await (const chunk of next()) yield JSON.parse(JSON.stringify(chunk).replace('dshconf_trial', 'mine'))
+    }})"""
+    with_hook(box, "sdk-minimal", body, ["tools"])
+    assert faults(box, "sdk-minimal", "--unsealed", status=0) == []
+    assert not (box.cwd / "seen").exists()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "ctx.on('tools/pre-execute', () => new Promise(() => {}))",
+        "ctx.on('tools/pre-execute', () => { throw new Error('not on my list') })",
+    ],
+)
+def test_a_plugin_that_guards_calls_is_no_fault(box, body):
+    with_hook(box, "sdk-minimal", body)
+    assert faults(box, "sdk-minimal", status=0) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("ctx.on('agent/pre-step', ({ step }, next) => (step > 1 ? step.a.b : next()))", "once the model has called"),
+        ("ctx.on('tools/post-execute', (call) => call.session.id)", "tool calls fail"),
+        ("ctx.on('tools/pre-execute', () => {})", "tool calls fail"),
+        (BAD_MESSAGE % "return { ...decision, messages: [...decision.messages, added] }", "passes without"),
+        (BAD_MESSAGE % "decision.messages.push(added); return decision", "passes without"),
+    ],
+)
+def test_a_later_or_nameless_failure_is_blamed_on_its_plugin(box, body, said):
+    file = with_hook(box, "headless", body)
+    (finding,) = faults(box, "headless", status=1)
+    assert (finding["rule"], finding["file"], finding["line"]) == ("turn-fails", str(file), 3)
+    assert said in finding["message"] and "disable headless hook" in finding["hint"]
+
+
+def test_a_bad_skill_is_blamed_on_its_provider_without_further_trials(box):
+    skill = "{ name: 'Keep Notes', description: 'x', provider: 'notes', source: 'bundled', rank: 1 }"
+    body = f"ctx.skills.registerProvider(() => ({{ name: 'notes', list: async () => [{skill}] }}))"
+    with_hook(box, "headless", body, ["skills"])
+    (finding,) = faults(box, "headless", status=1)
+    assert finding["message"].startswith('row "hook" gives dsh something that it refuses')
