@@ -1,4 +1,4 @@
-"""One profile under inspection: gathers the facts from the disk, each on first use, for `analysis` to work on."""
+"""One profile under inspection: gathers the facts from the disk, each on first use."""
 
 from __future__ import annotations
 

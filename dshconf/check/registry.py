@@ -1,6 +1,6 @@
 """Every rule id, with its meaning. docs/rules.md is made from this, and the tests refuse an id that is not here.
 
-The rules of `check` are described in `check/rules/`, and those of `audit` in `rules.py`. A released id stays.
+The rules of `check` are described in `check/rules/`, and those of `audit` in `base/rules.py`. A released id stays.
 """
 
 from __future__ import annotations
