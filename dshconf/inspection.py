@@ -260,11 +260,13 @@ class Inspection:
     @fact
     def unloaded_bundles(self) -> list[UnloadedBundle]:
         """Bundles that are listed but not loaded, then those that are installed but not listed."""
-        from dshconf.explain.why.missing_rows import UnloadedBundle, unlisted
+        from dshconf.explain.unloaded_bundles import unlisted, with_waiver
+        from dshconf.explain.why.missing_rows import UnloadedBundle
         from dshconf.plugins.installed_packages import peek_bundle
 
         bundles = [layer for layer in self.stack.layers if layer.bundle]
-        reasons = [(layer.name, layer.problems[0]) for layer in bundles if layer.status == "skipped"]
+        skipped = [layer for layer in bundles if layer.status == "skipped"]
+        reasons = [(layer.name, with_waiver(layer.problems[0], self.mount.inputs)) for layer in skipped]
         listed = {layer.name for layer in bundles}
         for package in self.installed:
             if package.is_bundle and package.name not in listed:

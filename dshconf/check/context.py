@@ -14,6 +14,7 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.rows import Row, children_path
 from dshconf.explain.skips import label_of
+from dshconf.explain.unloaded_bundles import with_waiver
 from dshconf.home.stack import Stack
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount, Mounted, MountInputs
@@ -115,7 +116,8 @@ class CheckContext:
     @property
     def load_problems(self) -> list[Finding]:
         """List the findings that loading the files has made already, each under its rule's id."""
-        return [*self.inspection.boot_errors, *self.inspection.warnings]
+        warnings = [with_waiver(warning, self.inputs) for warning in self.inspection.warnings]
+        return [*self.inspection.boot_errors, *warnings]
 
     def manifest_key(self, folder: Path, *key: str | int) -> Location:
         """Return the place of a key in the package.json of a folder."""

@@ -12,10 +12,11 @@ from dshconf.base.errors import refusal
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity, close_matches, if_not, question
 from dshconf.base.hints import Command, dsh_plugin
 from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
-from dshconf.composition.layers import Bundle, BundleCopy, Layer
+from dshconf.composition.layers import SCOPE, Bundle, BundleCopy, Layer
 from dshconf.home.patch_files import PatchReader
 from dshconf.home.profiles import ListedBundle, ProfileFolder
-from dshconf.home.version_gate import conflict, gate_hint
+from dshconf.home.releases import now_or_later, release_step, unlist_step
+from dshconf.home.version_gate import conflict
 from dshconf.runtime.files import File, join, list_dir, real
 from dshconf.runtime.layout import module_folders
 from dshconf.syntax.document import UnreadableError
@@ -96,8 +97,7 @@ class BundleLoader:
         if runtime.behaviour.version_gate and (issue := conflict(manifest, runtime, self.exemptions)):
             if not (issue.exempted or self.waives_gate):
                 cause = msg('bundle "{name}" is incompatible: {reason}', name=name, reason=issue.reason)
-                hint = gate_hint(manifest, runtime, self.profile.name)
-                return self._failed(layer, "incompatible-version", cause, hint, at(issue.path))
+                return self._failed(layer, "incompatible-version", cause, self._do_without(layer), at(issue.path))
             layer = replace(layer, bundle=layer.bundle._replace(exempted=True))
         declared = value_at(manifest, *_PATCH_KEY)
         paths = declared if isinstance(declared, list) and runtime.behaviour.patch_lists else [declared]
@@ -106,8 +106,7 @@ class BundleLoader:
             if not runtime.behaviour.patch_lists:
                 wanted = msg("one path on dsh {version}", version=runtime.version)
             cause = msg('bundle "{name}" has a dsh.bundle.patch that is not {form}', name=name, form=wanted)
-            hint = msg("update the bundle, or tell its author")
-            return self._failed(layer, "not-a-bundle", cause, hint, at(_PATCH_KEY))
+            return self._failed(layer, "not-a-bundle", cause, self._do_without(layer), at(_PATCH_KEY))
         return self._with_patches(layer, [join(directory, path) for path in paths], file)
 
     def _wrong_platform(self, name: str, manifest: Mapping) -> Message:
@@ -150,7 +149,14 @@ class BundleLoader:
 
     def _unreadable(self, layer: Layer, file: File, error: UnreadableError) -> Layer:
         cause = msg('bundle "{name}" cannot be read: {cause}', name=layer.name, cause=error.cause)
-        return self._failed(layer, error.rule_id, cause, error.hint, Location(layer.name, str(file), error.line))
+        hint = error.hint if error.rule.is_limit else self._do_without(layer, error.hint)
+        return self._failed(layer, error.rule_id, cause, hint, Location(layer.name, str(file), error.line))
+
+    def _do_without(self, layer: Layer, repair: Message = EMPTY) -> Message:
+        if layer.is_shipped or (layer.bundle and layer.bundle.is_unpublished):
+            return repair or msg("correct its package.json")
+        repair = repair or release_step(self.profile, self.reader.runtime, layer.name)
+        return now_or_later(unlist_step(self.profile, layer.name), repair)
 
     def _failed(self, layer: Layer, rule: str, cause: Message, hint: Message, where: Location) -> Layer:
         assert layer.bundle
@@ -174,10 +180,13 @@ class BundleLoader:
         folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
         names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))
         known = [other for other in names if other[:3] == name[:3] and self._is_bundle(other)]
-        verb = ["install"] if value_at(self.profile.manifest, "dependencies", name) is not ABSENT else ["add", name]
+        verb = ["install"] if self.profile.dependency_key(name) else ["add", name]
         guesses = close_matches(name.removeprefix(scope), [other.removeprefix(scope) for other in known])
         install = msg("run `{command}`", command=dsh_plugin(self.profile.name, *verb))
-        return if_not(question([scope + guess for guess in guesses]), either([install, unlist]))
+        steps = either([install, unlist])
+        if is_listed and not name.startswith(SCOPE):  # the registry may never have had it
+            steps = now_or_later(unlist, install)
+        return if_not(question([scope + guess for guess in guesses]), steps)
 
     def _unlist(self, name: str) -> Message:
         return msg("take it off the list with `{command}`", command=self._removal(name))

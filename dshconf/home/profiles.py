@@ -25,6 +25,8 @@ LOCK_FILE, PNPM_SETTINGS = "pnpm-lock.yaml", "pnpm-workspace.yaml"
 SETTINGS_FILE = "settings.yaml"
 IMPORTED_FILE = f"{SETTINGS_FILE}.imported"
 BUNDLES_KEY = ("dsh", "profile", "bundles")
+REMOVED_KEY = ("dshconf", "removedBundles")  # each bundle that `bundle remove` took off, with its version
+DEPENDENCY_SECTIONS = ("dependencies", "optionalDependencies")
 
 
 class ListedBundle(NamedTuple):
@@ -51,6 +53,16 @@ class ProfileFolder:
     @property
     def manifest_file(self) -> Path:
         return self.directory / "package.json"
+
+    def dependency_key(self, name: str) -> tuple[str, str] | None:
+        """Return where the manifest asks for a package, if it does."""
+        keys = ((section, name) for section in DEPENDENCY_SECTIONS)
+        return next((key for key in keys if value_at(self.manifest, *key) is not ABSENT), None)
+
+    def dependency(self, name: str) -> Value:
+        """Return the version, range or source that the manifest asks for, or ABSENT."""
+        key = self.dependency_key(name)
+        return value_at(self.manifest, *key) if key else ABSENT
 
 
 def profile_names(home: Path, runtime: Runtime) -> list[str]:

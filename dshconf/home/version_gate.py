@@ -54,12 +54,11 @@ def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str
     return exemptions, findings
 
 
-def gate_hint(manifest: Mapping, runtime: Runtime, profile: str) -> Message:
-    """Suggest the two ways past the gate: a newer release, and an exemption."""
-    name = str(manifest.get("name"))
-    release = f"{name}@{manifest.get('version')}"
+def waiver_step(manifest: Mapping, runtime: Runtime, profile: str) -> Message:
+    """Suggest an exemption. The caller has seen that the package's source has no fault which would stop it anyway."""
+    release = f"{manifest.get('name')}@{manifest.get('version')}"
     allow = dsh_plugin(profile, "allow-version", release, "--dsh-version", runtime.version, "--accept-risk")
-    return msg("look for a newer release, or accept the risk with `{command}`", command=allow)
+    return msg("accept the risk with `{command}`", command=allow)
 
 
 def conflict(manifest: Mapping, runtime: Runtime, exemptions: dict[str, list[str]]) -> Conflict | None:

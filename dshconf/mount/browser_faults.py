@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Related
-from dshconf.base.messages import EMPTY, Message, either, joined, msg, plural, quoted
+from dshconf.base.messages import EMPTY, Message, joined, msg, plural, quoted
 from dshconf.composition.rows import Row
+from dshconf.mount.plugin_advice import plugin_advice
 from dshconf.mount.state import Mount, Mounted, named, unless
 from dshconf.plugins.browser_half import BrowserHalf, Extras
 from dshconf.plugins.web_page import WebPage
@@ -64,7 +65,7 @@ class _Plugin(NamedTuple):
 
     def finding(self, rule: str, message: Message, effect: Message, step: Message, file: object, line: int) -> Finding:
         row, inputs, name = self.mounted.row, self.mount.inputs, self.extras.name
-        hint = either([step, msg("switch its row off with {command}", command=inputs.command("disable", row))])
+        hint = plugin_advice(self.mount, row, step)
         place = Location(name if inputs.is_third_party(name) else None, str(file), line)
         related = (Related(row.origin, msg("{row} mounts it", row=named(row))),)
         text = joined([message, effect], "; ")

@@ -11,9 +11,10 @@ from urllib.parse import unquote
 
 from dshconf.base.findings import Location, Related
 from dshconf.base.hints import Command
-from dshconf.base.messages import Message, either, listing, msg, plural
+from dshconf.base.messages import Message, listing, msg, plural
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import Clash, Frame, Observation, ObservedRow
+from dshconf.mount.plugin_advice import plugin_advice
 from dshconf.mount.state import Mount, Stop, named, stop_at
 from dshconf.mount.taken_names import both_take, clash_rule
 from dshconf.runtime.roles import REGISTRIES
@@ -51,10 +52,7 @@ class Culprits:
         """Say what to do about a row at fault. None of dsh's own is to be disabled, since others may need it."""
         inputs = self.mount.inputs
         if not inputs.is_shipped(row.origin):
-            owner = self.mount.owner(row)
-            step = msg("update {package}", package=owner) if owner else msg("correct the row or its plugin")
-            command = inputs.command("disable", row, place=row.origin)
-            return either([step, msg("switch it off with {command}", command=command)])
+            return plugin_advice(self.mount, row)
         if not inputs.is_shipped(row.origin_of("config")):
             return msg("correct this config, or remove it")
         return msg(

@@ -7,18 +7,20 @@ from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Related
-from dshconf.base.hints import ADD_LIVE, VALUE
+from dshconf.base.hints import ADD_LIVE, VALUE, no_remedy
 from dshconf.base.messages import joined, listing, msg
 from dshconf.composition.patches import rejected_option
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.mount.config_schemas import Violation, decided_config, violations
+from dshconf.mount.copied_packages import blame_copy
 from dshconf.mount.damaged_state import damaged_rows
 from dshconf.mount.expressions.decide import Decision, expressions_in
 from dshconf.mount.key_names import renamed_key
+from dshconf.mount.plugin_advice import another_release, plugin_advice
 from dshconf.mount.provider_configs import first_flaw
 from dshconf.mount.row_facts import own_inject, with_facts
 from dshconf.mount.saved_settings import merged
-from dshconf.mount.state import Mounted, MountInputs, State, Stop, named, stop_at
+from dshconf.mount.state import Mount, Mounted, MountInputs, State, Stop, named, stop_at
 from dshconf.mount.switches import own_switch
 from dshconf.runtime.roles import MCP_CLIENT, MODEL_ROUTER
 from dshconf.syntax.values import JS_KEY, KeyPath, as_text, children, dotted, is_js, truthy, value_at
@@ -55,7 +57,31 @@ def judge_rows(rows: Sequence[Row], inputs: MountInputs) -> dict[Row, Mounted]:
     for row, stop in damaged_rows(judged, inputs):
         judged[row] = replace(judged[row], state="failed", stop=stop)
     _doubt_shared_ids(judged)
+    _advise_on_plugins(judged, inputs)
     return judged
+
+
+def _advise_on_plugins(judged: dict[Row, Mounted], inputs: MountInputs) -> None:
+    """Complete the hint of each plugin that cannot be loaded. How to do without it depends on the other rows."""
+    so_far = Mount(inputs, dict(judged), set(), set())
+    for row, mounted in so_far.rows.items():
+        stop, fault = mounted.stop, mounted.package.fault
+        if not (stop and fault and stop.row is row):
+            continue
+        owner = so_far.owner(row)
+        if stop.rule is rules.ROW_DISABLED and owner and mounted.package.source_fault and not fault.copy:
+            message = msg(
+                "{fault}, and would not run if it were on: {doom}", fault=stop.message, doom=fault.in_row(named(row))
+            )
+            hint = msg("before you switch it on, {repair}", repair=fault.hint or another_release(so_far, row, owner))
+            judged[row] = replace(mounted, stop=replace(stop, message=message, hint=no_remedy(hint)))
+        elif stop.rule is not fault.rule:
+            continue
+        elif fault.copy and (blamed := blame_copy(so_far, row, fault.copy, stop.message, stop.related)):
+            judged[row] = replace(mounted, stop=blamed)
+        elif mounted.package.kind in ("installed", "local") or owner:
+            stop = replace(stop, hint=plugin_advice(so_far, row, stop.hint))
+            judged[row] = replace(mounted, stop=stop)
 
 
 def _held_back(row: Row, judged: dict[Row, Mounted]) -> Verdict | None:

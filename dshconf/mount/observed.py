@@ -8,6 +8,7 @@ from dshconf.base import rules
 from dshconf.base.messages import msg
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import Boot, Observation, ObservedRow
+from dshconf.mount.copied_packages import blame_copy_in_boot
 from dshconf.mount.culprits import Culprits
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.not_judged import Doubts, about_unobserved
@@ -154,6 +155,8 @@ def _failure(culprits: Culprits, mounted: Mounted, observed: ObservedRow) -> Sto
     key, message = "config", msg("{row} failed in a real boot: {cause}", row=named(row), cause=cause)
     if observed.state == "import-failed":
         key, message = "name", msg("{row} could not be imported in a real boot: {cause}", row=named(row), cause=cause)
+    if stop := blame_copy_in_boot(culprits.mount, row, message, observed.frames):
+        return stop
     stop = stop_at(
         row,
         "failed-at-boot",

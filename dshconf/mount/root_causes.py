@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dshconf.base import rules
-from dshconf.base.findings import Location, Related
+from dshconf.base.findings import Related
 from dshconf.base.messages import either, listing, msg
-from dshconf.composition.patches import inserted_rows
-from dshconf.composition.rows import Row, children_path
+from dshconf.composition.rows import Row
+from dshconf.mount.copied_packages import blame_copy
+from dshconf.mount.lost_rows import Lost, lost_rows
 from dshconf.mount.resolve_services import lack
 from dshconf.mount.state import Mount, Mounted, Stop, named, realm_of, stop_at
+from dshconf.plugins.entry_points import package_of
 from dshconf.runtime.plugin_facts import Need, Provision
-from dshconf.syntax.values import Mapping, as_text, value_at
+from dshconf.syntax.values import Mapping, as_text
 
 
 @dataclass(frozen=True)
@@ -30,32 +31,6 @@ class Chain:
         return [Related(link.location, link.message) for link in reversed(self.links)]
 
 
-@dataclass(frozen=True)
-class Lost:
-    """A row that a replaced `config` of its group or preset no longer holds."""
-
-    data: Mapping
-    holder: Row
-    by: Location
-
-    def stop(self) -> Stop:
-        label, holder = as_text(self.data.get("id")), self.holder
-        name = msg('group "{group}"', group=holder.label)
-        if holder.defines_preset:
-            name = msg('preset "{preset}"', preset=holder.label)
-        message = msg(
-            'this replaces the whole config of {holder}, and leaves out its row "{id}"', holder=name, id=label
-        )
-        related = (Related(holder.composition.origins.of_start(self.data), msg('"{id}" was here', id=label)),)
-        return Stop("dropped-row", message, self.by, msg("restate the row in this config too"), related, row=holder)
-
-
-def _rows_in(data: Mapping) -> list[Mapping]:
-    path = children_path(data)
-    held = inserted_rows({"insert": value_at(data, *path)}) if path else ()
-    return [child for child in held if isinstance(child, dict)]
-
-
 class Tracer:
     """A finder of root causes. It gives one and the same root for all rows that suffer from it."""
 
@@ -65,14 +40,7 @@ class Tracer:
 
     @cached_property
     def lost(self) -> list[Lost]:
-        found = []
-        for row in self.mount.rows:
-            for event in row.composition.replacements.get(id(row.data), ()):
-                if event.key == "config":
-                    present = {as_text(child.get("id")) for child in _rows_in(row.data)}
-                    earlier = _rows_in({**row.data, "config": event.old})
-                    found += [Lost(old, row, event.origin) for old in earlier if as_text(old.get("id")) not in present]
-        return found
+        return lost_rows(self.mount)
 
     @cached_property
     def _renamable(self) -> list[tuple[Mounted, str]]:
@@ -133,15 +101,9 @@ class Tracer:
         if missing:
             return self.chain(row, lack(row, Need(missing, "fails")), seen)
         if mounted.package.kind == "copy":
-            message = msg(
-                '{row} loads the profile\'s own copy of {plugin}, which lacks "{service}"',
-                row=named(row),
-                plugin=row.name,
-                service=name,
-            )
-            place = Location(None, f"{mounted.package.directory}{os.sep}package.json", 1)
-            hint = msg("remove that copy from the profile")
-            return Chain((), Stop("shadowed-package", message, place, hint, row=row))
+            failure = msg('it lacks the service "{service}"', service=name)
+            if stop := blame_copy(self.mount, row, package_of(row.name or ""), failure):
+                return Chain((), stop)
         return None
 
     def _offers(self, data: Mapping, service: str) -> bool:

@@ -8,11 +8,12 @@ from pathlib import Path
 from dshconf.base.findings import close_matches, question
 from dshconf.base.messages import EMPTY, Message, msg, quoted
 from dshconf.composition.layers import SCOPE
+from dshconf.plugins.core_copies import copy_holding
 from dshconf.plugins.entry_points import package_of
 from dshconf.plugins.javascript.module import LARGEST_PIECE_BYTES, JsModule, StaticImport
 from dshconf.plugins.javascript.syntax_errors import syntax_error
 from dshconf.plugins.module_graph import ModuleGraph, Script
-from dshconf.plugins.resolution import REINSTALL, UnresolvedError
+from dshconf.plugins.resolution import REINSTALL, Target, UnresolvedError
 from dshconf.plugins.source_facts import IT, Defect, with_subject
 
 
@@ -93,7 +94,19 @@ def _missing_names(graph: ModuleGraph, request: StaticImport, found: Script) -> 
     )
     is_dsh = package_of(request.specifier).startswith(SCOPE)
     guesses = [] if is_dsh and len(missing) > 1 else close_matches(missing[0], sorted(names or ()), limit=1)
-    return Defect("missing-export", reason, EMPTY, guess=question(guesses))
+    copy = _outdated_copy(graph, request, found)
+    return Defect("missing-export", reason, EMPTY, guess=question(guesses), copy=copy)
+
+
+def _outdated_copy(graph: ModuleGraph, request: StaticImport, found: Script) -> str:
+    """Name the package if an import leads to the profile's copy of it, and dsh's own has all the names."""
+    finder = graph.resolver.finder
+    name = copy_holding(finder.stack, str(found.file))
+    if not (name and package_of(request.specifier) == name and (lent := finder.lent(name))):
+        return ""
+    inside = Script(Target(lent.folder / "package.json", is_lent=True), None, "unknown")
+    own = graph.link(inside, request.specifier)
+    return name if isinstance(own, Script) and graph.seems_to_export(own, request.names) else ""
 
 
 def _package_name(graph: ModuleGraph, script: Script, *, with_version: bool = False) -> str:

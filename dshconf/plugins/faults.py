@@ -9,13 +9,14 @@ from typing import Literal, NamedTuple
 from dshconf.base import rules
 from dshconf.base.findings import Location, Related, if_not
 from dshconf.base.hints import dsh_plugin
-from dshconf.base.messages import Message, msg
+from dshconf.base.messages import EMPTY, Message, either, msg
+from dshconf.home.releases import release_step
 from dshconf.home.stack import Stack
-from dshconf.home.version_gate import conflict, gate_hint
+from dshconf.home.version_gate import conflict, waiver_step
+from dshconf.plugins.core_copies import copy_holding
 from dshconf.plugins.source_facts import IT, Defect, with_subject
 from dshconf.runtime.files import File, is_file
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.values import value_at
 
 
 class PluginFault(NamedTuple):
@@ -23,10 +24,12 @@ class PluginFault(NamedTuple):
 
     rule_id: str
     reason: Message
-    hint: Message
+    hint: Message  # empty if the cure is another release
     related: tuple[Related, ...] = ()
     names_itself: bool = False
     state: Literal["failed", "off", "waiting"] = "failed"
+    copy: str | None = None  # the package of dsh's whose second copy in the profile is the cause
+    doom: PluginFault | None = None  # what would stop it if the version gate did not
 
     def in_row(self, row: Message) -> Message:
         """Say it of the plugin of a row, which is given by its name."""
@@ -80,8 +83,8 @@ def version_lack(stack: Stack, folder: Path | None, local_file: Path | None = No
     return Unversioned(holder, key, place, hint)
 
 
-def gate_fault(stack: Stack, folder: File) -> PluginFault | None:
-    """Return why the version gate switches off the rows of a package, if it does."""
+def gate_fault(stack: Stack, folder: File, doom: PluginFault | None = None) -> PluginFault | None:
+    """Return why the version gate switches off the rows of a package, if it does. `doom` would stop them anyway."""
     runtime, texts, file = stack.runtime, stack.texts, folder / "package.json"
     if not runtime.behaviour.version_gate:
         return None
@@ -96,8 +99,18 @@ def gate_fault(stack: Stack, folder: File) -> PluginFault | None:
     if issue is None or issue.exempted:
         return None
     related = (Related(Location(None, str(file), texts.json_line(file, *issue.path)), msg("the range")),)
-    hint = gate_hint(texts.manifest(file), runtime, stack.profile.name)
     reason = msg("{plugin} is stopped by the version gate: {reason}", plugin=IT, reason=issue.reason)
+    if doom:
+        reason = msg(
+            "{plugin} is stopped by the version gate: {reason}; waiving the gate would not help, since {doom}",
+            plugin=IT,
+            reason=issue.reason,
+            doom=doom.reason,
+        )
+        return PluginFault("incompatible-version", reason, EMPTY, (*related, *doom.related), state="off", doom=doom)
+    manifest = texts.manifest(file)
+    release = release_step(stack.profile, runtime, str(manifest.get("name")))
+    hint = either([release, waiver_step(manifest, runtime, stack.profile.name)])
     return PluginFault("incompatible-version", reason, hint, related, state="off")
 
 
@@ -110,28 +123,19 @@ def source_fault(stack: Stack, defects: Sequence[Defect], package: str | None, i
     related = tuple(Related(Location(None, each.file, each.line), text) for each, text in pairs if each.file)
     waits = first.rule is rules.MISREAD_INJECT and bool(inject)
     hint = _cure(stack, first, package)
-    return PluginFault(first.rule_id, first.reason, hint, related, first.names_itself, "waiting" if waits else "failed")
+    fault = PluginFault(
+        first.rule_id, first.reason, hint, related, first.names_itself, "waiting" if waits else "failed"
+    )
+    return fault._replace(copy=first.copy or copy_holding(stack, first.file))
 
 
 def _cure(stack: Stack, defect: Defect, package: str | None) -> Message:
     if defect.absent:
-        return install_hint(stack, defect.absent)
+        command = dsh_plugin(stack.profile.name, "add", defect.absent)
+        return msg("install {package} with `{command}`", package=defect.absent, command=command)
     if defect.hint or not package:
         return defect.hint or if_not(defect.guess, msg("correct the import"))
-    spec, version = value_at(stack.profile.manifest, "dependencies", package), stack.runtime.version
-    # One that came from git or a file may have a stranger's namesake in the registry.
-    if not (isinstance(spec, str) and (":" in spec or "/" in spec)):
-        command = dsh_plugin(stack.profile.name, "add", f"{package}@latest")
-    elif spec.startswith(("file:", "link:")):
-        return msg("install a release of {package} that suits dsh {version}", package=package, version=version)
-    else:
-        command = dsh_plugin(stack.profile.name, "update", package)
-    return msg(
-        "install a release of {package} that suits dsh {version}, as with `{command}`",
-        package=package,
-        version=version,
-        command=command,
-    )
+    return EMPTY
 
 
 def install_hint(stack: Stack, package: str) -> Message:

@@ -35,8 +35,8 @@ def installed_packages(stack: Stack) -> list[InstalledPackage]:
     packages = []
     for name in sorted(names, key=lambda name: name.startswith("@")):
         if exists(file := modules / name / "package.json"):
-            wanted = value_at(stack.profile.manifest, "dependencies", name) is not ABSENT
-            place = manifest_location(stack, "dependencies", name) if wanted else None
+            key = stack.profile.dependency_key(name)
+            place = manifest_location(stack, *key) if key else None
             packages.append(InstalledPackage(name, modules / name, stack.texts.optional_manifest(file), place))
     return packages
 

@@ -50,6 +50,13 @@ class Package:
     unversioned: Unversioned | None = None
     given_tools: Package | None = None  # what it is in a row that injects `tools` for it
 
+    @property
+    def source_fault(self) -> PluginFault | None:
+        """The fault that it has even if the version gate lets it pass."""
+        if self.fault and self.fault.rule is rules.INCOMPATIBLE_VERSION:
+            return self.fault.doom
+        return self.fault
+
     def may_provide(self, service: str) -> bool:
         return self.hides_services and (self.possible_services is None or service in self.possible_services)
 
@@ -87,7 +94,7 @@ class Packages:
             elif not known and package.startswith(SCOPE) and not is_dir(own):
                 return _opaque(name)
         if known and "\0" not in name and is_dir(own) and not self._is_stand_in(own):
-            fault = gate_fault(self.stack, own)
+            fault = self._fault_of_copy(name, own)
             return replace(self._shipped(known), kind="copy", directory=str(own), fault=fault, hides_needs=True)
         if known:
             return self._shipped(known)
@@ -98,6 +105,12 @@ class Packages:
             return _missing(name, msg('"{name}" is a library or a bundle, not a plugin', name=name), hint)
         facts = self._sources.of(name) if "\0" not in name else SourceFacts()
         return self._scanned("installed", name, facts) if facts.folder else self._absent(name, package)
+
+    def _fault_of_copy(self, name: str, folder: Path) -> PluginFault | None:
+        fault = gate_fault(self.stack, folder)
+        if fault is None and (facts := self._sources.of(name)).entry and facts.defects:
+            fault = source_fault(self.stack, facts.defects, package_of(name), ())
+        return fault._replace(copy=package_of(name)) if fault else None
 
     def _is_stand_in(self, folder: Path) -> bool:
         """A link to the runtime's own package, such as 0.1.x leaves in a profile."""
@@ -154,7 +167,7 @@ class Packages:
             owner = package_of(name) if kind == "installed" else None
             fault = source_fault(self.stack, facts.defects, owner, declared.inject or ())
         on_disk = Path(folder) if folder and not is_packed_name(folder) else None
-        if on_disk and (gate := gate_fault(self.stack, on_disk)):
+        if on_disk and (gate := gate_fault(self.stack, on_disk, fault)):
             fault = gate
         if facts.entry is None:
             return Package("missing", Plugin(name, {}), fault, folder if kind == "installed" else None)

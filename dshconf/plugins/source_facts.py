@@ -27,6 +27,7 @@ class Defect(NamedTuple):
     absent: str = ""  # the package to install
     guess: Message = EMPTY
     names_itself: bool = False
+    copy: str = ""  # the package of dsh's whose copy in the profile lacks what dsh's own has
 
     @property
     def rule(self) -> rules.Rule:

@@ -142,7 +142,7 @@ def _next_step(culprit: Culprit) -> Message:
     name = value_at(piece.value, "id")
     if piece.kind == "bundle":
         remove = Command("bundle remove", (piece.layer.name,))
-        return msg("update the bundle, or take it off the list with `{command}`", command=remove)
+        return msg("take the bundle off the list with `{command}`, until a release of it works", command=remove)
     if piece.kind == "row" and truthy(name) and piece.layer.kind == "profile":
         return msg("correct the row or its plugin, or run `{command}`", command=Command("disable", (as_text(name),)))
     return msg("correct or remove one of them") if len(culprit.pieces) > 1 else msg("correct or remove it")

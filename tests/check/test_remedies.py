@@ -145,7 +145,8 @@ def test_the_command_that_a_policy_suggests_for_a_tool(box):
 
 def test_a_bundle_that_is_not_installed_can_be_unlisted_but_not_installed(box):
     box.profile("mine", [BASE, APP, "not-installed"])
-    assert checked(session_in(box), "mine")[0].remedies[0] == dsh_plugin("mine", "add", "not-installed")
+    unlist = Command("bundle remove", ("not-installed",), profile="mine")
+    assert checked(session_in(box), "mine")[0].remedies == [unlist, dsh_plugin("mine", "add", "not-installed")]
     assert "bundle remove" in [remedy.name for remedy in follow(box, "mine", checked)]
 
 

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, cause_of
-from dshconf.base.messages import Message, msg
+from dshconf.base.messages import Message, either, msg
+from dshconf.explain.unloaded_bundles import bundle_doom, without_waiver
 from dshconf.home.stack import Stack
-from dshconf.home.version_gate import conflict, gate_hint
+from dshconf.home.version_gate import conflict, waiver_step
 from dshconf.inspection import Inspection
 from dshconf.plugins.entry_points import package_of
+from dshconf.plugins.installed_packages import peek_bundle
 from dshconf.runtime.files import File
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
@@ -59,7 +61,12 @@ def refusals(installed: Inspection, name: str) -> Iterator[Finding]:
         if (issue := conflict(manifest, stack.runtime, stack.exemptions)) and not issue.exempted:
             release = f"{manifest.get('name')}@{manifest.get('version')}"
             message = _refused(msg("{package} is incompatible: {reason}", package=release, reason=issue.reason))
-            hint = msg("{step} and preview it again", step=gate_hint(manifest, stack.runtime, stack.profile.name))
+            hint = msg("look for a newer release")
+            if doom := bundle_doom(peek_bundle(stack, name), installed.mount.inputs):
+                message = without_waiver(message, doom)
+            else:
+                step = either([hint, waiver_step(manifest, stack.runtime, stack.profile.name)])
+                hint = msg("{step} and preview it again", step=step)
             place = Location(None, str(file), stack.texts.json_line(file, *issue.path))
             yield Finding("incompatible-version", "error", message, hint, place, package=name)
 

@@ -12,16 +12,18 @@ from dataclasses import dataclass, field, replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, Severity
-from dshconf.base.messages import msg, plural, quoted
+from dshconf.base.messages import listing, msg, plural, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.config_fixers import correct_key, split_arguments
 from dshconf.mount import blockers
 from dshconf.mount.judge_rows import empty_mcp_value
+from dshconf.mount.plugin_advice import way_around
 from dshconf.mount.resolve_services import lack, session_clashes
 from dshconf.mount.root_causes import Chain, Tracer
 from dshconf.mount.state import Mount, Stop, named
+from dshconf.mount.taken_rows import TakenRow, taken_by_failure
 from dshconf.mount.tools import missing_program
 from dshconf.runtime.plugin_facts import PRESET_SCOPE, Need
 
@@ -34,6 +36,7 @@ class _Failure:
     victims: dict[Row, None] = field(default_factory=dict)
     tools: dict[str, None] = field(default_factory=dict)
     presets: dict[str, None] = field(default_factory=dict)
+    taken: dict[TakenRow, None] = field(default_factory=dict)  # by the bundle of a row that fails
     fatal: bool = False
     mute: bool = False  # dsh starts, and makes no request
 
@@ -63,6 +66,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
             if stop.service and failure.root.location != stop.location:
                 failure.victims[row] = None
             failure.fatal |= mounted.is_broken and mount.is_required(row)
+            if failure.root is stop:
+                failure.taken.update(dict.fromkeys(taken_by_failure(mount, mounted)))
             if mounted.is_displaced:
                 failure.tools.update(dict.fromkeys(tool.name for tool in mounted.tools if not tool.off_by))
         elif mounted.state == "on":
@@ -137,8 +142,10 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
             rows=rows,
         )
         effects.append(effect)
-    if failure.tools:
-        effects.append(msg("the model loses {tools}", tools=quoted(failure.tools)))
+    if failure.taken:
+        effects.append(listing((taken.what for taken in failure.taken), limit=3))
+    if tools := [*failure.tools, *(tool for taken in failure.taken for tool in taken.tools)]:
+        effects.append(msg("the model loses {tools}", tools=quoted(dict.fromkeys(tools))))
     if not failure.fatal:
         if failure.presets and root.rule is not rules.UNKNOWN_PRESET:
             effects.append(blockers.will_not_mount(failure.presets))
@@ -149,9 +156,15 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     severity: Severity = "error" if failure.fatal or failure.mute else "warning"
     if mount.inputs.is_shipped(root.location) and severity == "warning" and not root.rule.follows_variables:
         severity = "note"
-    finding = root.finding(severity, effects, list(failure.links), fatal=failure.fatal)
+    places = [*failure.links, *(Related(taken.location, taken.what) for taken in failure.taken)]
+    finding = root.finding(severity, effects, places, fatal=failure.fatal)
     if not root.rule.is_deliberate:
         return finding
+    # Switching on a provider that cannot be loaded would only bring its own fault back.
+    is_doomed = root.rule is rules.ROW_DISABLED and root.row and mount.rows[root.row].package.source_fault
+    if is_doomed and (victim := next((row for row in victims if mount.rows[row].is_foreign), None)):
+        step = msg("to go on without {row}, {step}", row=named(victim), step=way_around(mount, victim))
+        finding = replace(finding, hint=step)
     rule = "missing-service" if victims or root.service else "lost-provider"
     related = (*map(_meant_instead, unimportable[:2]), *finding.related)
     return replace(finding, rule_id=root.rule_id if root.rule is rules.NOT_A_GROUP else rule, related=related)

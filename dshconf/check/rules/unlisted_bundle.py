@@ -1,4 +1,7 @@
-"""A bundle is a dependency of the profile, but not in its bundle list, so none of it is loaded.
+"""A bundle is installed in the profile, but not in its bundle list, so none of it is loaded.
+
+It is a note if the package was only copied in, or could not be loaded anyway. One that `bundle remove` took off is
+passed over until another version of it is installed.
 
 Bad:
 ```json package.json
@@ -15,12 +18,14 @@ Good:
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from dshconf.base.findings import Finding
+from dshconf.base.findings import Finding, close_matches
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
-from dshconf.explain.why.missing_rows import unlisted
+from dshconf.explain.unloaded_bundles import unlisted, was_removed
 from dshconf.plugins.entry_points import package_of
+from dshconf.syntax.values import ABSENT, value_at
 
 
 def check(context: CheckContext) -> Iterator[Finding]:
@@ -28,8 +33,22 @@ def check(context: CheckContext) -> Iterator[Finding]:
     used = {package_of(row.name or "") for row in context.mount.rows}
     for package in context.installed:
         # A bundle's plugin may be mounted by hand, or by a collection, instead of through its own patch.
-        if package.is_bundle and package.wanted_at and package.name not in listed | used:
+        if not package.is_bundle or package.name in listed | used or was_removed(package, context.stack):
+            continue
+        if package.wanted_at:
             yield unlisted(package, context.inputs)
+        elif not (_came_with_another(package.name, context) or _is_misspelt_in_list(package.name, context)):
+            yield replace(unlisted(package, context.inputs), severity="note")
+
+
+def _is_misspelt_in_list(name: str, context: CheckContext) -> bool:
+    absent = [layer.name for layer in context.bundles if layer.bundle and not layer.bundle.found]
+    return bool(absent and close_matches(name, absent))
+
+
+def _came_with_another(name: str, context: CheckContext) -> bool:
+    sections = ("dependencies", "optionalDependencies", "peerDependencies")
+    return any(value_at(other.manifest, key, name) is not ABSENT for other in context.installed for key in sections)
 
 
 RULE = CheckRule("unlisted-bundle", Section.PACKAGES)

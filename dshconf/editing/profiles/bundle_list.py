@@ -1,4 +1,4 @@
-"""Plan `bundle add`, `remove` and `move`: the ordered list changes, and the rest of package.json stays.
+"""Plan `bundle add`, `remove` and `move`: the ordered list changes, with the record of what was taken off it.
 
 One of dshconf's own bundles also has a short name, and gets installed.
 """
@@ -17,6 +17,7 @@ from dshconf.base.findings import Finding, Location, advice, did_you_mean, notic
 from dshconf.base.hints import FORCE, Option, dsh_plugin
 from dshconf.base.messages import listing, msg
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
+from dshconf.editing.profiles.removals import with_removal, without_removal
 from dshconf.editing.profiles.templates import OwnBundle, installed, own_bundle, with_dependencies
 from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.keys import with_value
@@ -81,7 +82,7 @@ def prepare_bundle(selection: Selection, edit: BundleEdit, *, force: bool = Fals
 
 def _full_name(name: str, profile: ProfileFolder, runtime: Runtime) -> str:
     """A package that really has the short name keeps it."""
-    is_known = value_at(profile.manifest, "dependencies", name) is not ABSENT
+    is_known = profile.dependency(name) is not ABSENT
     is_known = is_known or any(listed.name == name for listed in profile.bundles)
     own = own_bundle(name)
     return own.name if own and not is_known and not _is_installed(name, profile, runtime) else name
@@ -93,7 +94,7 @@ def _is_installed(name: str, profile: ProfileFolder, runtime: Runtime) -> bool:
 
 def _is_ours_to_install(own: OwnBundle, profile: ProfileFolder, runtime: Runtime) -> bool:
     """False where the user gets it from elsewhere."""
-    if value_at(profile.manifest, "dependencies", own.name) not in (ABSENT, own.dependency):
+    if profile.dependency(own.name) not in (ABSENT, own.dependency):
         return False
     return (profile.directory / own.inner_path).is_dir() or not _is_installed(own.name, profile, runtime)
 
@@ -116,10 +117,14 @@ def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, o
         old = [listed.name for listed in profile.bundles]
     names = _reordered(old, edit, before.stack)
     summary = f"bundle {edit.action} {edit.name}"
-    depending = with_dependencies(manifest, [own] if own else [])
-    if names == old and depending == manifest:
+    wanted = manifest
+    if edit.action == "remove":
+        wanted = with_removal(manifest, edit.name, before.stack)
+    elif edit.action == "add":
+        wanted = with_dependencies(without_removal(manifest, edit.name), [own] if own else [])
+    if names == old and wanted == manifest:
         return Plan(summary, before, before)
-    wanted = with_value(depending, BUNDLES_KEY, names)
+    wanted = with_value(wanted, BUNDLES_KEY, names)
     text = Splicer(to_text(found), is_json=True).revise((), manifest, wanted).text
     if not same(json.loads(text), wanted):
         message = msg("the list cannot be changed without changing something else")
@@ -207,7 +212,11 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
 
 def _remarks(edit: BundleEdit, before: Inspection, after: Inspection) -> Iterator[Finding]:
     profile = after.stack.profile
-    if edit.action == "remove" and value_at(profile.manifest, "dependencies", edit.name) is not ABSENT:
+    if (
+        edit.action == "remove"
+        and profile.dependency_key(edit.name)
+        and _is_installed(edit.name, profile, after.stack.runtime)
+    ):
         command = dsh_plugin(profile.name, "remove", edit.name)
         yield advice("still-installed", msg("the package stays installed; `{command}` uninstalls it", command=command))
     known = dump_warnings(before.composition, before.rows)

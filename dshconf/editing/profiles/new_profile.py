@@ -30,7 +30,7 @@ from dshconf.fs.folders import remove_tree, resolved
 from dshconf.fs.lock import locked
 from dshconf.fs.owners import adopt_tree, make_folder
 from dshconf.fs.privacy import no_more_open
-from dshconf.home.profiles import BUNDLES_KEY, PATCH_FILE, ProfileFolder, check_name, profile_names
+from dshconf.home.profiles import BUNDLES_KEY, DEPENDENCY_SECTIONS, PATCH_FILE, ProfileFolder, check_name, profile_names
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 from dshconf.syntax.document import UnreadableError, decode
@@ -166,12 +166,13 @@ def _relocate_manifest(file: Path, origin: ProfileFolder, final: Path) -> None:
     if origin.notices:  # dsh mends an outdated list only under the shipped name
         new = with_value(new, BUNDLES_KEY, [listed.name for listed in origin.bundles])
     source, copy = resolved(origin.directory), resolved(final)
-    for name, spec in children(value_at(old, "dependencies")):
-        if isinstance(spec, str) and (local := re.fullmatch(r"(link:|file:)(?!//)(.+)", spec)):
-            path = local[2]
-            if os.path.isabs(path) or path.startswith(".."):
-                outside = path if source.parent == copy.parent else os.path.normpath(source / path)
-                new = with_value(new, ("dependencies", name), local[1] + (_inside(path, source, origin) or outside))
+    for section in DEPENDENCY_SECTIONS:
+        for name, spec in children(value_at(old, section)):
+            if isinstance(spec, str) and (local := re.fullmatch(r"(link:|file:)(?!//)(.+)", spec)):
+                path = local[2]
+                if os.path.isabs(path) or path.startswith(".."):
+                    outside = path if source.parent == copy.parent else os.path.normpath(source / path)
+                    new = with_value(new, (section, name), local[1] + (_inside(path, source, origin) or outside))
     file.write_bytes(to_bytes(Splicer(text, is_json=True).revise((), old, new).text))
 
 

@@ -18,9 +18,11 @@ from dshconf.explain.why.obstacles import Obstacle, obstacles, passed_steps
 from dshconf.explain.why.skills_and_models import OtherNames
 from dshconf.mount.blockers import boot_blockers, undecided_default
 from dshconf.mount.dropped_events import vain_waits
+from dshconf.mount.plugin_advice import way_around
 from dshconf.mount.root_causes import Chain, Tracer
 from dshconf.mount.state import Mount, Mounted, Stop, named, stop_at
 from dshconf.mount.switches import own_switch
+from dshconf.mount.taken_rows import failed_taker
 from dshconf.mount.tools import Surface, is_registered, surface
 from dshconf.mount.unverified import doubt
 from dshconf.mount.web_keys import missing_key
@@ -161,7 +163,7 @@ class _Question:
                 else:
                     stop = keyless
             steps += [WhyStep("conditions", "failed", stop.message, stop.location)] if stop else []
-            cause = stop.finding("warning", [msg("every call fails")]) if stop else None
+            cause = self.with_taker(stop.finding("warning", [msg("every call fails")])) if stop else None
             return Answer(self.subject, kind, self.preset, True, all_steps(steps), cause, sent.row)
         parked = self.mount.preset_twins if self.preset else {}
         near = [m for m in candidates if m.row.preset in (None, self.preset) and m.row not in parked]
@@ -181,10 +183,27 @@ class _Question:
             return Answer(self.subject, kind, self.preset, True, all_steps(steps), None, mounted.row)
         first = next((obstacle for obstacle in found if obstacle.certain), found[0])
         cause = first.chain.root.finding("warning" if first.certain else "note", related=first.chain.related)
-        cause = self.with_counterpart(cause, mounted.row)
+        cause = self.with_taker(self.with_counterpart(cause, mounted.row))
         cause = replace(cause, related=(*cause.related, *self.other_owners(mounted, walks if name else [])))
         available = False if first.certain else None
         return Answer(self.subject, kind, self.preset, available, all_steps(steps), cause, mounted.row)
+
+    def with_taker(self, cause: Finding) -> Finding:
+        """If a bundle wrote the line to make room for a row that fails, say that too, and how to undo both."""
+        if not (found := failed_taker(self.mount, cause.location)):
+            return cause
+        taker, taken = found
+        assert taker.stop
+        message = msg(
+            "{fault}; {bundle} did that, and its own {row} does not run: {failure}",
+            fault=cause.message,
+            bundle=taken.location.layer,
+            row=named(taker.row),
+            failure=taker.stop.message,
+        )
+        related = (*cause.related, *taker.stop.related)
+        hint = way_around(self.mount, taker.row)
+        return replace(cause, message=message, hint=hint, related=related, package=taken.location.layer)
 
     def other_owners(self, chosen: Mounted, walks: list[tuple[Mounted, list[Obstacle]]]) -> Iterator[Related]:
         """Name the other plugins that have the tool, if a third party's is among them, and what stops each."""
@@ -247,7 +266,7 @@ class _Question:
     def attempt(self, kind: SubjectKind) -> Answer | None:
         if stop := missing_rows.lost_or_missed(self.tracer, self.context.composition, self.preset, self.matches):
             passed = WhyStep("bundle", "passed", msg("a layer that is loaded names it"))
-            return self.failed_at(kind, "row", stop.finding(), passed)
+            return self.failed_at(kind, "row", self.with_taker(stop.finding()), passed)
         cause = missing_rows.in_unloaded_bundle(self.context.unloaded_bundles(), self.matches, self.subject)
         return self.failed_at(kind, "bundle", cause) if cause else None
 

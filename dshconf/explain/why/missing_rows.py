@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from dshconf.base.findings import Finding, Related
+from dshconf.base.findings import Finding
 from dshconf.base.messages import listing, msg
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
 from dshconf.explain.skips import SkipExplainer, skipped_events, swallowed
 from dshconf.mount.root_causes import Tracer
-from dshconf.mount.state import Mount, MountInputs, Stop
-from dshconf.plugins.installed_packages import InstalledPackage, manifest_location
+from dshconf.mount.state import Mount, Stop
+from dshconf.plugins.installed_packages import manifest_location
 from dshconf.syntax.values import Mapping, value_at
 
 Matches = Callable[[Mapping], bool]  # whether a row's data is what was asked about
@@ -33,17 +33,6 @@ class UnloadedBundle:
                 yield row
                 plugins = value_at(row, "config", "plugins")
                 pending += inserted_rows({"insert": plugins})
-
-
-def unlisted(package: InstalledPackage, inputs: MountInputs) -> Finding:
-    place = manifest_location(inputs.stack)
-    message = msg(
-        'the bundle "{bundle}" is installed, but it is not listed in dsh.profile.bundles, so dsh never loads it',
-        bundle=package.name,
-    )
-    related = (Related(package.wanted_at, msg("it is a dependency")),) if package.wanted_at else ()
-    hint = msg("run {command}", command=inputs.add_bundle(package.name))
-    return Finding("unlisted-bundle", "warning", message, hint, place, related, package=package.name)
 
 
 def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None, matches: Matches) -> Stop | None:

@@ -11,6 +11,7 @@ from dshconf.composition.rows import Row
 from dshconf.fs.folders import resolved
 from dshconf.fs.machine import Machine
 from dshconf.home.environment import read_env_file
+from dshconf.home.profiles import DEPENDENCY_SECTIONS
 from dshconf.inspection import Inspection
 from dshconf.plugins.entry_points import split_specifier
 from dshconf.plugins.reach.digests import (
@@ -113,8 +114,10 @@ class Surroundings:
     def _package_folders(self) -> dict[str, Path]:
         """Find the profile's dependencies, its bundles and its rows' packages."""
         profile = self._stack.profile
-        wanted = value_at(profile.manifest, "dependencies")
-        names = {*self._like.packages, *(wanted if isinstance(wanted, dict) else ())}
+        names = set(self._like.packages)
+        for section in DEPENDENCY_SECTIONS:
+            if isinstance(wanted := profile.manifest.get(section), dict):
+                names.update(wanted)
         for row in self._inspection.composed_rows:
             if row.name and SCOPE not in row.name:
                 names.add(split_specifier(row.name)[0])

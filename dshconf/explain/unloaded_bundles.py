@@ -1,0 +1,106 @@
+"""Why a bundle that is at hand is not loaded, with a next step that was checked against its source."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from dshconf.base import rules
+from dshconf.base.findings import Finding, Related, cause_of
+from dshconf.base.hints import no_remedy
+from dshconf.base.messages import Message, either, msg
+from dshconf.composition.layers import Layer
+from dshconf.composition.patches import inserted_rows
+from dshconf.home.profiles import REMOVED_KEY
+from dshconf.home.releases import now_or_later, release_step, unlist_step
+from dshconf.home.stack import Stack
+from dshconf.home.version_gate import conflict, waiver_step
+from dshconf.mount.state import MountInputs
+from dshconf.plugins.installed_packages import InstalledPackage, manifest_location, peek_bundle
+from dshconf.plugins.packages import Packages
+from dshconf.syntax.values import ABSENT, as_text, value_at
+
+
+class Doom(NamedTuple):
+    """Why a bundle would fail even if it were loaded."""
+
+    reason: Message
+    related: tuple[Related, ...] = ()
+
+
+def without_waiver(fault: Message, doom: Doom) -> Message:
+    return msg("{fault}; waiving the gate would not help, since {doom}", fault=fault, doom=doom.reason)
+
+
+def with_waiver(problem: Finding, inputs: MountInputs) -> Finding:
+    """Offer a waiver for a bundle that the version gate stops, or say why none would help."""
+    stack, name = inputs.stack, problem.package
+    if problem.rule is not rules.INCOMPATIBLE_VERSION or name is None:
+        return problem
+    layer = peek_bundle(stack, name)
+    if not (layer.bundle and layer.bundle.found):
+        return problem
+    if doom := bundle_doom(layer, inputs):
+        message = without_waiver(problem.message, doom)
+        return replace(problem, message=message, related=(*problem.related, *doom.related))
+    release = release_step(stack.profile, stack.runtime, name)
+    waiver = waiver_step({"name": name, "version": layer.bundle.found.version}, stack.runtime, stack.profile.name)
+    return replace(problem, hint=now_or_later(unlist_step(stack.profile, name), either([release, waiver])))
+
+
+def was_removed(package: InstalledPackage, stack: Stack) -> bool:
+    """Tell whether `bundle remove` took this very version off the list."""
+    version = value_at(stack.profile.manifest, *REMOVED_KEY, package.name)
+    return version is not ABSENT and version == package.manifest.get("version")
+
+
+def unlisted(package: InstalledPackage, inputs: MountInputs) -> Finding:
+    stack, name = inputs.stack, package.name
+    message = msg(
+        'the bundle "{bundle}" is installed, but it is not listed in dsh.profile.bundles, so dsh never loads it',
+        bundle=name,
+    )
+    hint = msg("run {command}", command=inputs.add_bundle(name))
+    finding = Finding("unlisted-bundle", "warning", message, hint, manifest_location(stack), package=name)
+    if package.wanted_at:
+        finding = replace(finding, related=(Related(package.wanted_at, msg("it is a dependency")),))
+    else:
+        message = msg(
+            'the bundle "{bundle}" lies in node_modules, but it is neither a dependency nor listed in '
+            "dsh.profile.bundles, so dsh never loads it",
+            bundle=name,
+        )
+        finding = replace(finding, message=message)
+    if was_removed(package, stack):
+        message = msg('the bundle "{bundle}" was taken off the list, so dsh does not load it', bundle=name)
+        hint = no_remedy(msg("if you want it back, run {command}", command=inputs.add_bundle(name)))
+        finding = replace(finding, message=message, hint=hint, location=manifest_location(stack, *REMOVED_KEY, name))
+    if not (doom := bundle_doom(peek_bundle(stack, name), inputs) or _gate(package, stack)):
+        return finding
+    message = msg("{fault}; listing it would not help, since {doom}", fault=finding.message, doom=doom.reason)
+    hint = msg("leave it off the list, or {step}", step=release_step(stack.profile, stack.runtime, name))
+    return replace(finding, severity="note", message=message, hint=hint, related=(*finding.related, *doom.related))
+
+
+def _gate(package: InstalledPackage, stack: Stack) -> Doom | None:
+    issue = conflict(package.manifest, stack.runtime, stack.exemptions)
+    if issue and stack.runtime.behaviour.version_gate and not issue.exempted:
+        return Doom(issue.reason)
+    return None
+
+
+def bundle_doom(layer: Layer, inputs: MountInputs) -> Doom | None:
+    """Say why a bundle would fail if it were loaded and the gate let it pass, and where."""
+    if layer.problems:
+        return Doom(cause_of(layer.problems[0]))
+    others = [each for each in inputs.stack.layers if each.name != layer.name]
+    packages = Packages(replace(inputs.stack, layers=(*others, layer)), inputs.catalog)
+    for patch in layer.patches:
+        for row in inserted_rows(patch):
+            if not isinstance(row, dict) or row.get("disabled") or not isinstance(row.get("name"), str):
+                continue
+            fault = packages.find(row["name"]).source_fault
+            if fault and not (fault.rule is rules.MISSING_INJECT and "inject" in row):
+                label = msg('row "{row}"', row=as_text(row.get("id") or row["name"]))
+                return Doom(fault.in_row(label), fault.related)
+    return None

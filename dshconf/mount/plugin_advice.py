@@ -1,0 +1,64 @@
+"""The next step for a plugin at fault: how to run dsh without it now, and how to get one that works."""
+
+from __future__ import annotations
+
+from dshconf.base.hints import Command, no_remedy, remedies_in
+from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
+from dshconf.composition.rows import Row
+from dshconf.home.releases import now_or_later, release_step, unlist_step
+from dshconf.mount.state import Mount
+from dshconf.mount.taken_rows import bundle_of, rows_of, taken_for
+
+
+def plugin_advice(mount: Mount, row: Row, repair: Message = EMPTY) -> Message:
+    """Make the hint for any fault of the plugin of a row that is not dsh's own.
+
+    `repair` is the step that keeps the plugin, by default another release. It comes first if dshconf can plan it,
+    or if the code is the user's own.
+    """
+    stack, owner, bundle = mount.inputs.stack, mount.owner(row), bundle_of(mount, row)
+    if owner is None:
+        return either([repair or msg("correct the row or its plugin"), way_around(mount, row)])
+    if any(layer.name == bundle and layer.bundle and layer.bundle.is_unpublished for layer in stack.layers):
+        return repair or msg("correct the row or its plugin")
+    repair = repair or another_release(mount, row, owner)
+    if any(isinstance(remedy, Command) for remedy in remedies_in(repair)):
+        return either([repair, way_around(mount, row)])
+    return now_or_later(way_around(mount, row), repair)
+
+
+def another_release(mount: Mount, row: Row, owner: str) -> Message:
+    """A member of a suite is updated through the bundle that depends on it."""
+    stack = mount.inputs.stack
+    package = owner if stack.profile.dependency_key(owner) else bundle_of(mount, row) or owner
+    return release_step(stack.profile, stack.runtime, package)
+
+
+def way_around(mount: Mount, row: Row) -> Message:
+    """Say how to do without a row: switch only it off where that is enough, and else take its bundle off."""
+    inputs, bundle = mount.inputs, bundle_of(mount, row)
+    disable = msg("switch it off with {command}", command=inputs.command("disable", row, place=row.origin))
+    if bundle is None:
+        return disable if row.id else msg("delete its row")
+    unlist = unlist_step(inputs.stack.profile, bundle)
+    if not row.id or row.ignores_disabled or _is_needed_by_bundle(mount, row, bundle):
+        return unlist
+    if not (taken := taken_for(mount, row)):
+        return disable
+    has_sound_rows = any(mounted.row is not row and mounted.may_run for mounted in rows_of(mount, bundle))
+    if not has_sound_rows or not all(each.give_back for each in taken):
+        return joined([unlist, msg("since switching the row off would not give back what the bundle took")])
+    commands = no_remedy(listing(each.give_back for each in taken))
+    both = msg("{step} and give back what it took with {commands}", step=disable, commands=commands)
+    return either([both, unlist])
+
+
+def _is_needed_by_bundle(mount: Mount, row: Row, bundle: str) -> bool:
+    """Tell whether another row of the bundle would wait for this one, or mounts the same plugin."""
+    services = {provision.service for provision in mount.rows[row].provides}
+    for other in rows_of(mount, bundle):
+        if other.row is row or other.state == "off":
+            continue
+        if other.row.name == row.name or any(need.service in services for need in other.certain_needs):
+            return True
+    return False
