@@ -225,9 +225,12 @@ class ProfileView:
 
     def with_remedies(self, cause: Finding) -> Finding:
         """Return what `check` says of the line of a cause that `why` gave, if that has a remedy for it."""
+        labels = {row.label for row in self.mount.rows}
         for source, finding in self.findings:
             is_about_it = finding.location == cause.location and (finding.rule is cause.rule or not cause.remedies)
-            if source == "check" and is_about_it and finding.remedies:
+            # One line may hold several rows. A patch that missed its row names none of them.
+            is_of_another = cause.row and finding.row != cause.row and finding.row in labels
+            if source == "check" and is_about_it and finding.remedies and not is_of_another:
                 return finding
         return cause
 

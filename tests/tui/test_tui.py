@@ -216,6 +216,17 @@ def test_the_remedy_of_a_row_may_be_the_fix_of_a_patch_that_missed_it(box):
 
 
 @pytest.mark.slow
+def test_the_remedy_of_a_row_is_not_that_of_another_on_its_line(box):
+    box.patch("sdk", "[{id: tool-todo, disabled: yes}, {insert: [{id: mine, name: ./gone.mjs}]}]\n")
+
+    async def script(pilot, main):
+        main.row_tree.go_to("mine")
+        assert "No command mends this" in await press(pilot, "r")
+
+    drive(box, "sdk", script)
+
+
+@pytest.mark.slow
 def test_a_remedy_that_only_the_user_can_run_is_shown(box):
     box.patch("sdk", "- insert: [{id: mine, name: not-installed}]\n")
     before = box.files()
