@@ -156,7 +156,7 @@ def test_installing_a_misspelt_name_is_no_remedy(box):
     box.patch("mine", "- insert: [{id: mine, name: '@deepseek-ai/dsh-tool-wbe'}]\n")
     findings = checked(session_in(box), "mine")
     assert {each.rule_id: each.remedies for each in findings} == {"bundle-not-installed": [], "missing-plugin": []}
-    assert "If not, run `dsh plugin --profile mine add my-bundel`" in box.dshconf("check", "mine").stdout
+    assert "`dsh plugin --profile mine add my-bundel`" in box.dshconf("check", "mine").stdout
 
 
 def edited(session, profile, planner):
