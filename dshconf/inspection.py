@@ -215,14 +215,13 @@ class Inspection:
         return found
 
     def browser_faults(self, mount: Mount) -> list[Finding]:
-        """List what is certainly wrong with the browser halves and typert manifests of a mount's plugins."""
-        if not any(mounted.package.directory for mounted in mount.rows.values()):
+        """List what is wrong with a mount's web page, and with the typert manifests of its plugins."""
+        has_plugins = any(mounted.package.directory for mounted in mount.rows.values())
+        if not (has_plugins or mount.boot or mount.switched_off):
             return []
-        from dshconf.mount.browser_faults import browser_faults
-        from dshconf.plugins.browser_half import find_extras
-        from dshconf.plugins.web_page import web_page
+        from dshconf.mount.browser_faults import judge_page
 
-        return browser_faults(mount, partial(find_extras, self.stack), partial(web_page, self.stack.runtime))
+        return judge_page(mount).faults
 
     @fact
     def home(self) -> HomeState:

@@ -2,7 +2,8 @@
 //
 // Config: `report` (the file to write), `progress` (a file kept up to date for the caller), `turn` (run one), `draft`
 // (a file for the report as it stands before a turn), `deadline` (epoch milliseconds at which to give up), `stores`
-// (a folder for session data) and `failure` (a file for the reason why the probe cannot work).
+// (a folder for session data), `browser` (the `program` and `folder` with which to open the web page)
+// and `failure` (a file for the reason why the probe cannot work).
 
 import { divertStores, holdModelCalls, isEndpointIn } from "./fence.js";
 import { LOADING, around, causes, fibers, framesOf, guards, pause, rootOf, whenReady, within } from "./hooks.js";
@@ -42,9 +43,11 @@ export function start(ctx, entry, config) {
     written = true;
   };
   const draft = () => save(config.draft, report.toJSON("ready"));
+  const tryOut = () =>
+    Promise.all([report.inspect(config.turn ? draft : undefined), config.browser && report.visit(config.browser)]);
   const conclude = (outcome) =>
     (concluded ??= settle(root, entry)
-      .then(() => report.acting.asNobody(() => report.inspect(config.turn && outcome === "ready" ? draft : undefined)))
+      .then(() => report.acting.asNobody(() => (outcome === "ready" ? tryOut() : report.inspect())))
       .then(() => write(outcome)));
   const report = new Report(root, entry, { deadline: config.deadline, beforeRollback: () => conclude("failed") });
 

@@ -8,6 +8,7 @@ import { around, errorText, framesOf, onServiceClass, services, within } from ".
 import { Listeners } from "./listeners.js";
 import { StandIn } from "./model.js";
 import { Origins } from "./origins.js";
+import { visitPage } from "./page/index.js";
 import { providersOf } from "./providers.js";
 import { Rows, realmOf } from "./rows.js";
 import { Servers } from "./servers.js";
@@ -27,6 +28,7 @@ export class Report {
   #listedAt = null; // when the first list of tools was settled
   #mounting = new AsyncLocalStorage();
   #host = null;
+  #page = null;
   #presets = [];
   #defaultPreset = null;
   #providers = { modelProviders: [], webProviders: [] };
@@ -85,6 +87,10 @@ export class Report {
     for (const preset of this.#presets.toSorted((a, b) => isDefault(b) - isDefault(a))) {
       if (!preset.broken) await this.#inspect(preset.id, (tools) => (preset.tools = tools), beforeTurn);
     }
+  }
+
+  async visit(browser) {
+    this.#page = await visitPage(this.root, browser, this.#timeLeft());
   }
 
   async #listPresets() {
@@ -176,6 +182,7 @@ export class Report {
       rows: rows.map(plainRow),
       launcher: this.guard("the launcher's services", launcher) ?? [],
       host: plain(this.#host),
+      page: this.#page,
       presets: this.#presets.map((preset) => ({ ...preset, tools: plain(preset.tools) })),
       defaultPreset: this.#defaultPreset,
       ...this.#providers,

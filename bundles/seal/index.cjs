@@ -6,6 +6,7 @@
 //   usersPorts  with "loopback": the ports of the user's own servers, which lie outside it
 //   redirect  the folders that `redirectWrites` takes, if the system keeps no writes back itself
 //   alone     true if the system seals nothing, so that only what runs in Node.js can be held back
+//   inNamespaces  true under the seal of that name
 //   secrets   the stand-ins, as `Secrets` takes them
 //   sealed    false if only the model is to be kept from plugins
 

@@ -37,7 +37,19 @@ function guardPrograms(seal) {
     }
   }
 
+  // The probe's browser is held back by its own flags where the system seals nothing.
+  let isBrowser = false;
+  seal.startBrowser = (start) => {
+    isBrowser = true;
+    try {
+      return start();
+    } finally {
+      isBrowser = false;
+    }
+  };
+
   guard(childProcess.ChildProcess.prototype, "spawn", (child, call, [options]) => {
+    if (isBrowser) return call();
     const error = refusal(options.file);
     // A program that does not exist fails in all the ways that callers expect.
     if (error) options.file = join(shared, "refused");

@@ -15,6 +15,7 @@ from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.hints import ADD_UNSEALED
 from dshconf.base.messages import listing, msg
+from dshconf.boot.browser import find_browser
 from dshconf.boot.homes.damaged_files import not_included
 from dshconf.boot.homes.opt_outs import unstartable
 from dshconf.boot.homes.replica import Replica, replica_home
@@ -29,11 +30,12 @@ from dshconf.home.damage import Damage
 from dshconf.home.stack import Stack
 from dshconf.inspection import Inspection
 from dshconf.mount.boot_report import Boot, Denial, Frame, read_observation
+from dshconf.mount.browser_faults import judge_page
 from dshconf.mount.damaged_state import damaged_files
 from dshconf.mount.observed import with_boot
 from dshconf.mount.state import Mount
 from dshconf.runtime.installation import Runtime
-from dshconf.runtime.roles import UNATTENDED_ARGUMENTS
+from dshconf.runtime.roles import CLIENT_MODULES, UNATTENDED_ARGUMENTS
 from dshconf.runtime.shipped_data import data_dir
 from dshconf.syntax.limits import BOOT_SECONDS
 from dshconf.syntax.values import Mapping, js
@@ -73,6 +75,7 @@ def probe(
     *,
     timeout: float = BOOT_SECONDS,
     network: bool = False,
+    page: bool = False,
     files: abc.Mapping[Path, bytes] = {},
     damaged: Sequence[Damage] = (),
     on_progress: Callable[[Progress], None] | None = None,
@@ -81,7 +84,7 @@ def probe(
 
     A bundle layer stands for the whole bundle. Of any other, the patches in `sources` are used, so a
     subset is a `generated` layer of the same kind. `network` lets plugins reach other machines.
-    `files` replace those of the copy, by their place in the home.
+    `files` replace those of the copy, by their place in the home. With `page`, a browser opens the web page, if any.
     """
     if layers is None and stack.fatal:
         raise DshconfError(*stack.fatal)
@@ -93,11 +96,12 @@ def probe(
         env = runtime.own_variables(stack.profile.name) | env
     if any(layer.kind == "telemetry" for layer in chosen):
         env[TELEMETRY_SWITCH] = stack.selection.inherited.get(TELEMETRY_SWITCH) or "1"
+    browser, no_browser = find_browser(runtime.machine) if page and _serves_page(rows) else (None, None)
     with replica_home(stack, chosen, files, damaged) as replica:
         folder, overlay = replica.copy.folder, replica.patches_of(chosen, "overlay")
         avoided = unstartable(runtime, rows)
         overlay += [{"id": row_id, "disabled": True} for row_id in avoided]
-        overlay.append({"insert": [_probe_row(folder, timeout, turn=stack.selection.turn)]})
+        overlay.append({"insert": [_probe_row(folder, timeout, browser, turn=stack.selection.turn)]})
         (folder / "overlay.yml").write_text(to_yaml(overlay), encoding="utf-8")
         command = boot_command(runtime, stack.profile.name, [folder / "overlay.yml"], _app_arguments(rows))
         began, shared = time.monotonic(), shared_folder(folder)
@@ -123,7 +127,14 @@ def probe(
         observation, status = replace(observation, outcome="failed"), status or 1
     denials = tuple(_outwards(denial, replica) for denial in denials)
     boot = Boot(observation, status, replica.outwards(ended.stderr), ended.seconds, (), denials, stack.selection.sealed)
-    return replace(boot, notices=(seal_notice, *replica.notices, *_notices(runtime, avoided, boot)))
+    notices = [seal_notice, *replica.notices, *_notices(runtime, avoided, boot)]
+    if no_browser and boot.started:
+        notices.append(no_browser)
+    return replace(boot, notices=tuple(notices))
+
+
+def _serves_page(rows: Sequence[Row]) -> bool:
+    return any(row.name == CLIENT_MODULES and row.data.get("disabled") is not True for row in rows)
 
 
 def _check_probe(
@@ -153,7 +164,7 @@ def _outwards(denial: Denial, replica: Replica) -> Denial:
     return denial._replace(target=replica.outwards(denial.target), frames=frames)
 
 
-def _probe_row(folder: Path, timeout: float, *, turn: bool) -> Mapping:
+def _probe_row(folder: Path, timeout: float, browser: str | None, *, turn: bool) -> Mapping:
     module, shared = data_dir("bundles") / "probe" / "index.js", shared_folder(folder)
     config = {
         "report": str(shared / REPORT_FILE),
@@ -163,6 +174,7 @@ def _probe_row(folder: Path, timeout: float, *, turn: bool) -> Mapping:
         "deadline": round((time.time() + timeout) * 1000),
         "stores": str(folder),
         "turn": turn,
+        "browser": {"program": browser, "folder": str(folder / "browser")} if browser else None,
     }
     # The loader decides `disabled` before any row's import has ended, which is the only moment early enough to see
     # every row start, and to stop them all if the probe cannot work.
@@ -208,15 +220,18 @@ def check_platform(inspection: Inspection) -> None:
 
 
 def observe(
-    inspection: Inspection, timeout: float, on_progress: Callable[[Progress], None] | None = None
+    inspection: Inspection, timeout: float, on_progress: Callable[[Progress], None] | None = None, *, page: bool = False
 ) -> tuple[Mount, list[Finding]]:
     """Boot, and return the mount with what qualifies it. Files that stop the boot leave nothing to observe."""
     check_platform(inspection)
     if inspection.boot_errors:
         message = msg("dsh cannot start with these files, so no boot was tried")
         return inspection.mount, [notice("not-booted", message)]
-    boot = probe(inspection.stack, timeout=timeout, damaged=damaged_files(inspection.mount), on_progress=on_progress)
+    damaged = damaged_files(inspection.mount)
+    boot = probe(inspection.stack, timeout=timeout, page=page, damaged=damaged, on_progress=on_progress)
     mount, notices = with_boot(inspection.mount, boot), [*boot.notices, *not_included(inspection.stack)]
+    if page:
+        notices += judge_page(mount).notices
     if mount.boot is None:
         message = msg("the seal may be why dsh did not start in the trial, so this answer rests on the files alone")
         notices.append(notice("not-booted", message, ADD_UNSEALED))

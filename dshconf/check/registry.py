@@ -130,6 +130,7 @@ _NOTICES = {
     "sealed": msg("The seal that the trial boot had, and what it does not stop."),
     "unsealed": msg("The trial boot had no seal."),
     "probe-gap": msg("The trial boot could not see everything."),
+    "page-not-judged": msg("The web page was not opened in a browser, or not all of it was judged."),
     "connection-refused": msg("A row tried to connect during the trial boot."),
     "scripts-not-run": msg("A preview left out code that an installation may run."),
     "folder-not-copied": msg("A folder is too large for a trial boot."),

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import EMPTY, Message
+from dshconf.mount.page_report import ObservedPage, read_page
 
 # starting: its import or its `apply` had not finished when the boot was given up.
 State = Literal["active", "pending", "failed", "import-failed", "disabled", "starting"]
@@ -177,6 +178,7 @@ class Observation:
     web_providers: tuple[WebProvider, ...] = ()
     ended_by: str | None = None  # the mark of the row that made dsh exit
     exit_frames: tuple[Frame, ...] = ()
+    page: ObservedPage | None = None  # set if a browser was asked to open it
 
     def preset(self, preset_id: str) -> ObservedPreset | None:
         return next((preset for preset in self.presets if preset.id == preset_id), None)
@@ -258,6 +260,7 @@ def read_observation(report: dict[str, Any]) -> Observation:
         tuple(WebProvider(*each) for each in report["webProviders"]),
         report["endedBy"]["mark"],
         _frames(report["endedBy"]),
+        page=read_page(report.get("page")),
     )
 
 

@@ -283,6 +283,17 @@ class Mount:
             if any(value is True and is_shipped(at) for value, at in history.key_history(mounted.row, "disabled"))
         }
 
+    @cached_property
+    def switched_off(self) -> list[Mounted]:
+        """List the host rows of dsh's own plugins that a user or a third party keeps from running."""
+        own = {layer.name for layer in self.inputs.stack.layers if layer.kind == "telemetry"}
+        return [
+            mounted
+            for mounted in self.scopes[None]
+            if mounted.state == "off" and mounted.stop and not mounted.is_foreign
+            if not self.inputs.is_shipped(mounted.stop.location) and mounted.stop.location.layer not in own
+        ]
+
     def quote(self, text: str) -> str:
         """Put the start of a boot's output on one line."""
         return " ".join(self.secrets.clip(text, LONGEST_ERROR).split())

@@ -86,7 +86,7 @@ def _check_live(session: Session, inspection: Inspection, timeout: float, ignore
     selection, state = inspection.stack.selection, None
     with contextlib.suppress(DshconfError):
         state = capture(inspection) if is_plain(selection) else None
-    mount = mount_of(session, inspection, True, timeout)
+    mount = mount_of(session, inspection, True, timeout, page=True)
     checked = judge(inspection, mount, ignore)
     checked = checked._replace(findings=[*disagreement(session, inspection, timeout), *checked.findings])
     turn = mount.turn(choose_preset(mount, None))

@@ -28,10 +28,11 @@ def mount_of(
     timeout: float = BOOT_SECONDS,
     *,
     remember: bool = True,
+    page: bool = False,
 ) -> Mount:
     """Return the worked-out mount, or with `live` the observed one, and note what qualifies it.
 
-    With `remember`, a boot is stored as the profile's last one.
+    With `remember`, a boot is stored as the profile's last one. With `page`, it opens the web page too.
     """
     session.note(*mount_notices(inspection, live=live))
     if not live:
@@ -42,7 +43,7 @@ def mount_of(
     session.tell()
     deadline = time.monotonic() + timeout
     with _watching(session, inspection) as on_progress:
-        mount, notices = observe(inspection, timeout, on_progress)
+        mount, notices = observe(inspection, timeout, on_progress, page=page)
     if search := culprit_search(mount, deadline):
         session.note(notice("progress", msg("a turn failed and its error names no plugin; trying without some...")))
         session.tell()

@@ -37,7 +37,7 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
     session.require_home(profile)
     inspection = session.inspect(profile)
     session.note(*inspection.stack.notices)  # a skipped bundle has its line in the answer
-    mount = mount_of(session, inspection, live, timeout)
+    mount = mount_of(session, inspection, live, timeout, page=True)
     session.note(*last_boot_hints(mount))
     return plugins_of(inspection, mount)._replace(live=live)
 

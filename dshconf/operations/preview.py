@@ -120,7 +120,7 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
 
 def _side(session: Session, inspection: Inspection, live: bool, timeout: float) -> _Side:
     """Judge the copy as it stands. Its boot is not stored as the profile's last one."""
-    mount = mount_of(session, inspection, live, timeout, remember=False)
+    mount = mount_of(session, inspection, live, timeout, remember=False, page=True)
     checked = judge(inspection, mount)
     # Lesser risks come with any plugin, and are among the changes.
     risks = audit(mount).risks

@@ -61,11 +61,18 @@ def tools(
 def why(session: Session, profile: Profile, tool: str, preset: str | None, live: bool, timeout: float) -> Answer:
     """Say why a tool, a row or a package is there or not."""
     inspection = session.inspect(profile)
-    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout)
+    page = live and _names_plugin(inspection.mount, tool)
+    mount, preset = _mount_and_preset(session, inspection, preset, live, timeout, page=page)
     answer = answer_why(inspection, mount, tool, preset)
     if answer.available is not False:
         session.note(*last_boot_hints(mount, [mount.rows[answer.row]] if answer.row else mount.session_rows(preset)))
     return answer
+
+
+def _names_plugin(mount: Mount, name: str) -> bool:
+    """Tell whether a name is that of a third party's row, package or bundle."""
+    rows = (row for row, mounted in mount.rows.items() if mounted.is_foreign)
+    return any(name in (row.id, row.address, row.name, row.origin.layer, mount.owner(row)) for row in rows)
 
 
 def answer_why(inspection: Inspection, mount: Mount, tool: str, preset: str | None) -> Answer:
@@ -93,11 +100,11 @@ def services(session: Session, profile: Profile, live: bool, timeout: float) -> 
 
 
 def _mount_and_preset(
-    session: Session, inspection: Inspection, preset: str | None, live: bool, timeout: float
+    session: Session, inspection: Inspection, preset: str | None, live: bool, timeout: float, *, page: bool = False
 ) -> tuple[Mount, str | None]:
     choose_preset(inspection.mount, preset)  # refuses a misspelt one before the boot
     session.note(*inspection.caveats)
-    mount = mount_of(session, inspection, live, timeout)
+    mount = mount_of(session, inspection, live, timeout, page=page)
     return mount, choose_preset(mount, preset)
 
 

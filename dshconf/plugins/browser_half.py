@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from dshconf.base.messages import Message, msg
 from dshconf.home.stack import Stack
 from dshconf.plugins.entry_points import package_of
-from dshconf.plugins.javascript.browser_outline import Outline, may_offer, may_stand_in, outline
+from dshconf.plugins.javascript.browser_outline import Outline, may_offer, may_stand_in, outline, taken_from
 from dshconf.plugins.script_cache import cached_answer
 from dshconf.plugins.typert import TypertFault, typert_fault
 from dshconf.plugins.web_page import plain_export
@@ -23,6 +23,7 @@ from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, value_at
 
 _CHUNK = re.compile(r"client\..+\.js")  # files beside the script, which it may load later
+_APPLY = re.compile(r"(?<![\w$.])apply\s*[(:=]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,33 @@ class BrowserHalf:
             return read_script(source.encode(), self.name)
 
         return self._cached(self.script, "facts", read) or {}
+
+    def uses_beyond(self, module: str, exported: list[str]) -> dict[str, int]:
+        """Map the other names that it surely uses of a module to their lines. Only a script that has any is parsed."""
+        if not self.outline or module not in self.outline.requires:
+            return {}
+        mentioned = self._cached(self.script, f"takes from {module}", lambda source: taken_from(source, module))
+        if set(mentioned or ()) <= set(exported):
+            return {}
+
+        def read(source: str) -> dict[str, int]:
+            from dshconf.plugins.javascript.browser_exports import used_exports
+
+            return used_exports(source.encode(), module)
+
+        used = self._cached(self.script, f"uses of {module}", read) or {}
+        missing = {name: line for name, line in used.items() if name not in exported}
+        return {name: line for name, line in missing.items() if not any(name in each for each in self.loader_patches)}
+
+    def line_below_load(self, below: int | None) -> int:
+        """Return the line that lies so far below the call that registers it. Without a distance, that of `apply`."""
+        source = ""
+        with contextlib.suppress(UnreadableError):
+            source = read_text(self.script) if self.script else ""
+        start = max(source.find("__ModuleLoader__.load("), 0)
+        if below is None and (apply := _APPLY.search(source, start)):
+            start = apply.start()
+        return min(source.count("\n", 0, start) + (below or 0), source.count("\n")) + 1
 
     def keep_text(self) -> None:
         """Keep the script's text, so that a finding can show its line."""

@@ -20,18 +20,26 @@ from dshconf.syntax.values import Mapping, Value, value_at
 
 # The page hands the loader one flat object of modules, in which React has always been.
 _MODULE_TABLE = re.compile(r"\{[^{}]*\}")
-_MODULE_KEY = re.compile(r'[{,]\s*"?([\w@./-]+)"?\s*:')
+_MODULE_ENTRY = re.compile(r'[{,]\s*"?([\w@./-]+)"?\s*:\s*([\w$]*)')
+# The bundler writes each module as a frozen object of its exports.
+_EXPORTS = r"=Object\.freeze\(Object\.defineProperty\(\{__proto__:null(,.*?)\},Symbol\.toStringTag"
+_EXPORT = re.compile(r",(?:get )?([\w$]+)(?=[:(,]|$)")
+# dsh's own halves are not minified, so what stands at the top level of a factory shows by its indentation.
+_EXPORTED_INJECT = re.compile(r"\n\t\texports\.inject = ([\w$]+);")
+_REQUIRED_HALF = re.compile(r'\n\t\t(?:let|const|var) [\w$]+ = require\("([^"]+)/client"\);')
 
 
 class WebPage(NamedTuple):
     modules: list[str]  # those that the page itself holds
     services: list[str]  # those that exist whatever the rows are
     halves: dict[str, list[str]]  # each shipped package that has a browser half, with the services that it provides
+    needs: dict[str, list[str]]  # the services and the other halves without which each of these fails
+    exports: dict[str, list[str]]  # the names in each of dsh's own modules, where they could be read
 
 
 def web_page(runtime: Runtime) -> WebPage | None:
     """Read it from the installation. None if the page is built in a way that dshconf does not know."""
-    cache = Cache(runtime.machine, "web-page-1")
+    cache = Cache(runtime.machine, "web-page-2")
     mark = stamp(str(runtime.path if runtime.path.is_file() else runtime.path / "package.json"))
     key = [str(runtime.root), runtime.version, mark]
     if mark and (known := cache.get(key)):
@@ -53,6 +61,7 @@ def plain_export(manifest: Mapping, subpath: str) -> Value:
 
 def _read(runtime: Runtime) -> WebPage | None:
     halves: dict[str, list[str]] = {}
+    needs: dict[str, list[str]] = {}
     wanted: set[str] = set()
     shell = ""
     for folder in _shipped_packages(runtime):
@@ -64,19 +73,37 @@ def _read(runtime: Runtime) -> WebPage | None:
             target = plain_export(manifest, "./client")
             source = read_text(file) if isinstance(target, str) and is_file(file := join(folder, target)) else ""
             halves[name] = sorted(offered(source))
+            needs[name] = _needs(source)
             wanted |= injected(source)
     modules = _modules(shell)
     if not modules or CLIENT_MODULES not in halves:
         return None
     # What dsh's own halves inject exists, even if the way in which it is provided was not recognised.
     unclaimed = wanted.difference([""], *halves.values())
-    return WebPage(modules, sorted(offered(shell) | unclaimed), halves)
+    exports = {name: _exports(shell, variable) for name, variable in modules.items() if name.startswith(SCOPE)}
+    exports = {name: names for name, names in exports.items() if names}
+    return WebPage(list(modules), sorted(offered(shell) | unclaimed), halves, needs, exports)
 
 
-def _modules(shell: str) -> list[str]:
+def _needs(source: str) -> list[str]:
+    needs = _REQUIRED_HALF.findall(source)
+    if variable := _EXPORTED_INJECT.search(source):
+        services = re.search(rf"\n\t\tconst {re.escape(variable[1])} = \[([^\]]*)\];", source)
+        needs += re.findall(r'"([^"]+)"', services[1]) if services else ()
+    return needs
+
+
+def _exports(shell: str, variable: str) -> list[str]:
+    name = re.escape(variable)
+    found = re.findall(rf"{name}(?<![\w$.]{name}){_EXPORTS}", shell)
+    return _EXPORT.findall(found[0]) if variable and len(found) == 1 else []
+
+
+def _modules(shell: str) -> dict[str, str]:
+    """Map each module of the page to the variable that holds it."""
     react = shell.find('"react/jsx-runtime":')
     table = _MODULE_TABLE.match(shell, shell.rfind("{", 0, react)) if react > 0 and "staticModules" in shell else None
-    return _MODULE_KEY.findall(table[0]) if table and "..." not in table[0] else []
+    return dict(_MODULE_ENTRY.findall(table[0])) if table and "..." not in table[0] else {}
 
 
 def _shipped_packages(runtime: Runtime) -> Iterator[File]:

@@ -3,13 +3,25 @@
 import contextlib
 import os
 import re
-import shutil
 import subprocess
 import threading
 import time
 
 import pytest
-from browser_plugins import HALVES, ID, MODULE, SERVICE, TYPERT, UNSERVED, install, loads_after, runs, script, waits
+from browser_plugins import (
+    HALVES,
+    ID,
+    MODULE,
+    SERVICE,
+    TYPERT,
+    UNSERVED,
+    install,
+    loads_after,
+    runs,
+    script,
+    waits,
+    with_browser,
+)
 from folders import from_npm, unpacked, use_folder, with_pnpm
 from runtimes import CURRENT, OLDER, wheel
 from sandbox import PATIENCE_SECONDS
@@ -22,7 +34,7 @@ from dshconf.syntax import limits
 def faults(box, *arguments, command="check"):
     findings = box.json(command, *(arguments or ["web"]))["findings"]
     own = [f for f in findings if f["rule"] in RULES and RULES[f["rule"]].section is Section.BROWSER]
-    return sorted(own, key=lambda finding: finding["package"])
+    return sorted(own, key=lambda finding: finding.get("package", ""))
 
 
 def rules(box, *arguments, **options):
@@ -46,8 +58,8 @@ def first_match(command, pattern, env, cwd, stack):
 
 
 @pytest.mark.boot
-@pytest.mark.skipif(not shutil.which("chromium"), reason="the page is judged in Chromium")
 def test_the_real_page_lists_the_same_packages(box):
+    browser = with_browser(box)
     reporter = runs("setInterval(() => console.log(document.body.innerText.replaceAll('\\n', '|')), 500)")
     install(box, {name: source for name, (source, _) in HALVES.items()} | {"reporter": reporter})
     # "es-module" breaks the joined script, so the page fetches each half by itself, and they arrive in any order.
@@ -61,7 +73,7 @@ def test_the_real_page_lists_the_same_packages(box):
     with contextlib.ExitStack() as stack:
         dsh = [box.runtime, "--profile", "web", "--no-open", "--port", "0"]
         url = first_match(dsh, r"http://127\.0\.0\.1\S+", box.env, box.cwd, stack)
-        page = first_match([shutil.which("chromium"), *flags, url], r"did not activate\|.*", env, box.cwd, stack)
+        page = first_match([browser, *flags, url], r"did not activate\|.*", env, box.cwd, stack)
     assert set(re.findall(r"\|([\w-]+): ", page)) == set(rules(box))
 
 
@@ -147,9 +159,48 @@ def test_a_provider_that_is_off_does_not_count(box):
     install(box, {"provider": HALVES["provider"][0], "notes": waits("notes"), "skin": waits("theme")})
     assert rules(box) == {}
     box.patch("web", "- {id: provider, disabled: true}\n- {id: ui-theme, disabled: true}")
-    notes, skin = faults(box)
+    theme, notes, skin = faults(box)
+    assert theme["rule"] == "page-needs-row"
     assert (notes["package"], skin["package"]) == ("notes", "skin")
     assert "dshconf enable web ui-theme" in skin["hint"]
+
+
+@pytest.mark.parametrize("row", ["ui-layout", "ui-renderer", "locale"])
+def test_a_row_that_the_page_needs_is_enabled_by_its_remedy(box, row):
+    box.patch("web", f"- id: {row}\n  disabled: true\n- {{id: ui-goal, disabled: true}}\n")
+    (finding,) = faults(box)
+    assert (finding["rule"], finding["severity"], finding["line"]) == ("page-needs-row", "error", 2)
+    assert f"dshconf enable web {row}" in finding["hint"]
+    box.dshconf("enable", "web", row, status=0)
+    box.dshconf("check", "web", status=0)
+
+
+def test_a_plugin_may_replace_a_row_that_the_page_needs(box):
+    install(box, {"frame": script("return { apply(ctx) { ctx.provide('layout', {}) } }")})
+    box.patch("web", "- {id: ui-layout, disabled: true}")
+    assert faults(box) == []
+
+
+def test_a_name_that_a_module_of_the_page_lacks(box):
+    take = "require('@deepseek-ai/dsh-client-ui-primitives')"
+    broken = {
+        "renamed": f"const {{ Button, Gone: Icon }} = {take}; const View = () => React.createElement(Icon)",
+        "member": f"let ui = {take}; const View = () => (0, runtime.jsx)(ui.Gone, {{}})",
+        "called": f"let ui = {take}; const {{ gone }} = ui; const View = () => gone(1)",
+        "minified": f"let e={take},t=()=>(0,n.jsx)(e.Gone,{{}})",
+    }
+    sound = {
+        "exported": f"let ui = {take}; const View = () => jsx(ui.Button, {{}})",
+        "unused": f"const {{ Gone }} = {take}",
+        "default": f"const {{ Gone = Other }} = {take}; const View = () => jsx(Gone, {{}})",
+        "fallback": f"let ui = {take}; const View = () => jsx(ui.Gone ?? ui.Button, {{}})",
+        "tested": f"const {{ Gone }} = {take}; const View = () => Gone && jsx(Gone, {{}})",
+        "older": f"let ui = {take}; const View = () => ui.Button ? jsx(ui.Button, {{}}) : jsx(ui.Gone, {{}})",
+        "optional": f"let ui = {take}; const View = () => ui.gone?.()",
+        "shadowed": f"let e={take},t=e=>jsx(e.Gone,{{}})",
+    }
+    install(box, {name: runs(statements) for name, statements in (broken | sound).items()})
+    assert rules(box) == dict.fromkeys(broken, "missing-browser-export")
 
 
 def test_a_host_side_that_wraps_the_loader_may_supply_a_module(box):

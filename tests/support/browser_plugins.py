@@ -1,8 +1,15 @@
 """Small plugins with a browser half, in the forms that people and bundlers write."""
 
 import json
+import os
+import shutil
 
+import pytest
+from folders import unpacked
 from sandbox import BASE
+
+from dshconf.boot.browser import find_browser
+from dshconf.fs.machine import Machine
 
 ID, MODULE, SERVICE = "unregistered-browser-half", "missing-browser-module", "missing-browser-service"
 UNSERVED, TYPERT = "unserved-browser-half", "refused-typert-manifest"
@@ -113,3 +120,19 @@ def loads_after(box, name, *packages):
     manifest = json.loads(file.read_bytes())
     manifest["dsh"]["client"]["inject"] = list(packages)
     box.write(file, manifest)
+
+
+def with_browser(box):
+    """Let the trials of a sandbox open the page, and return the browser. CI must have one."""
+    program, _ = find_browser(Machine.current())
+    if not program:
+        (pytest.fail if os.environ.get("DSHCONF_TESTS_NEED_BROWSER") else pytest.skip)("no browser is installed")
+    box.env["DSHCONF_BROWSER"] = program
+    return program
+
+
+def mend_wheel(box):
+    """Give the profile the two packages without which the wheel's page never finishes loading."""
+    for name in ("dsh-api-workspace-controller", "dsh-host-directory-picker"):
+        source = next(unpacked().glob(f"@deepseek-ai/dsh/**/@deepseek-ai/{name}"))
+        shutil.copytree(source, box.home / "profiles/web/node_modules/@deepseek-ai" / name)

@@ -5,6 +5,7 @@ import re
 import shutil
 
 from altered import coming
+from browser_plugins import with_browser
 from folders import use_folder, with_pnpm
 from runtimes import wheel
 
@@ -40,6 +41,8 @@ def write_bad_example(box, rule):
         use_folder(box, coming())
     elif version:
         box.use(f"{version}rc1")
+    if rule == "failed-in-page":
+        with_browser(box)
     if "--with-bundle" in options:
         with_pnpm(box)
     options = [box.home / "profiles" / profile / word if word == "draft" else word for word in options]

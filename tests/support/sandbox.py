@@ -50,6 +50,7 @@ class Sandbox:
             # dsh's defaults reach public hosts.
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_BASE_URL": "http://127.0.0.1:9",
+            "DSHCONF_BROWSER": "off",
             **boot_guard.environment(),
         }
         self.use(version)

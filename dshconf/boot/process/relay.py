@@ -1,7 +1,8 @@
 """Carry a sealed trial's connections to the MCP servers that the user's rows name.
 
 The guards choose those connections. They lead one to our listener, and name its real target in the shared folder, in a
-file named after the port that it comes from. So nobody else on this machine can use the listener.
+file named after the port that it comes from. So nobody else on this machine can use the listener, except to
+reach the trial's own web page: a connection that speaks without having named a target is that of the trial's browser.
 """
 
 from __future__ import annotations
@@ -42,13 +43,25 @@ def _accept(listener: socket.socket, shared: Path, done: threading.Event) -> Non
 def _carry(inner: socket.socket, route: Path, done: threading.Event) -> None:
     # If the server cannot be reached, the client finds its connection closed.
     with inner, contextlib.suppress(OSError, UnicodeError):
-        while not route.exists():
-            if done.wait(_POLL_SECONDS):
-                return
-        host, port = json.loads(route.read_bytes())
-        route.unlink()
-        with socket.create_connection((host, port), _CONNECT_SECONDS) as outer:
-            _copy_both_ways(inner, outer, done)
+        if target := _target(inner, route, done):
+            with socket.create_connection(target, _CONNECT_SECONDS) as outer:
+                _copy_both_ways(inner, outer, done)
+
+
+def _target(inner: socket.socket, route: Path, done: threading.Event) -> tuple[str, int] | None:
+    page = route.with_name("route-page")
+    while True:
+        # The guards name a target before they send anything.
+        has_spoken = bool(select.select([inner], [], [], 0)[0])
+        if route.exists():
+            host, port = json.loads(route.read_bytes())
+            route.unlink()
+            return host, port
+        if has_spoken and page.exists():
+            host, port = json.loads(page.read_bytes())
+            return host, port
+        if done.wait(_POLL_SECONDS):
+            return None
 
 
 def _copy_both_ways(inner: socket.socket, outer: socket.socket, done: threading.Event) -> None:

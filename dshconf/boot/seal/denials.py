@@ -12,6 +12,7 @@ from dshconf.boot.keeper.main import DENIALS_FILE
 from dshconf.mount.boot_report import Denial, Frame
 
 _LOOPBACK = re.compile(r"(?:127\.[\d.]+|0\.0\.0\.0|\[::1?\]|\[::ffff:127\.[\d.]+\]):(\d+)")
+_BROWSER = "browser"  # the mark of the probe's own browser, whose attempts say nothing about a row
 _LISTENING = {"tcp": "0A", "tcp6": "0A", "udp": "07", "udp6": "07"}
 
 
@@ -41,7 +42,7 @@ def read_denials(shared: Path, users_ports: Collection[int] | None, *, sees_prog
         data = json.loads(line)
         frames = tuple(Frame(**frame) for frame in data.get("frames", ()))
         denial = Denial(data["kind"], data["target"], data["by"] or None, data["at"], frames, "uncaught" in data)
-        if denial.kind == "unseen" and sees_programs:
+        if denial.by == _BROWSER or (denial.kind == "unseen" and sees_programs):
             continue
         if users_ports is None or data.get("refused") or _could_be_answered(denial, users_ports):
             denials.append(denial)

@@ -133,6 +133,7 @@ def _rungs(selection: Selection) -> list[Rung]:
 
 def _run_on(rung: Rung, trial: Trial) -> SealedRun:
     settings: dict[str, object] = {"reach": "none", "secrets": [], "sealed": True, "alone": rung is GUARDS}
+    settings["inNamespaces"] = rung is NAMESPACES
     env, confinement, users_ports = trial.env, None, None
     if trial.with_network:
         settings["reach"] = "all"

@@ -1,4 +1,4 @@
-"""Faults of a plugin's browser half and of its typert manifest. `mount/browser_faults.py` finds them."""
+"""Faults of the web page, and of a plugin's typert manifest. `mount/browser_faults.py` finds them."""
 
 from collections.abc import Iterable
 
@@ -117,6 +117,80 @@ window.__ModuleLoader__.load({ id: 'notes', factory: () => ({ inject: ['settings
 Good:
 ```js notes/client.js
 window.__ModuleLoader__.load({ id: 'notes', factory: () => ({ inject: ['slots'], apply() {} }) })
+```
+"""
+
+MISSING_BROWSER_EXPORT = CheckRule("missing-browser-export", Section.BROWSER)
+"""A browser half draws or calls a name, such as an icon, that one of the page's own modules does not export.
+
+The part of the page that uses it crashes. A name for which the script has a fallback does not count.
+
+Bad (web):
+```json notes/package.json
+{"name": "notes", "version": "1.0.0", "exports": {"./client": "./client.js"}, "dsh": {"client": {"platform": "web"}}}
+```
+```js notes/index.mjs
+export function apply() {}
+```
+```yaml
+- insert:
+    - {id: notes, name: ./notes/index.mjs}
+```
+```js notes/client.js
+window.__ModuleLoader__.load({ id: 'notes', factory(require) {
+  const { OldButton } = require('@deepseek-ai/dsh-client-ui-primitives')
+  return { View: () => require('react').createElement(OldButton), apply() {} }
+} })
+```
+
+Good:
+```js notes/client.js
+window.__ModuleLoader__.load({ id: 'notes', factory(require) {
+  const { Button } = require('@deepseek-ai/dsh-client-ui-primitives')
+  return { View: () => require('react').createElement(Button), apply() {} }
+} })
+```
+"""
+
+PAGE_NEEDS_ROW = CheckRule("page-needs-row", Section.BROWSER, consequence=1)
+"""One of dsh's own rows is off, and other parts of the page need it, so the page shows only "Failed to load plugins".
+
+Which rows those are is read from the installation. A row that nothing needs, or that a plugin replaces, may be off.
+
+Bad (web):
+```yaml
+- {id: ui-layout, disabled: true}
+```
+
+Good:
+```yaml
+- {id: ui-goal, disabled: true}
+```
+"""
+
+FAILED_IN_PAGE = CheckRule("failed-in-page", Section.BROWSER)
+"""In a real browser, the page does not load, or a plugin's part of it crashes. Only `--live` finds this.
+
+A half throws or never finishes starting, or the server answers with an error. It takes Chrome, Edge or Chromium.
+
+Bad (web --live):
+```json notes/package.json
+{"name": "notes", "version": "1.0.0", "exports": {"./client": "./client.js"}, "dsh": {"client": {"platform": "web"}}}
+```
+```js notes/index.mjs
+export function apply() {}
+```
+```yaml
+- insert:
+    - {id: notes, name: ./notes/index.mjs}
+```
+```js notes/client.js
+window.__ModuleLoader__.load({ id: 'notes', factory: () => ({ apply(ctx) { ctx.oldMethod() } }) })
+```
+
+Good:
+```js notes/client.js
+window.__ModuleLoader__.load({ id: 'notes', factory: () => ({ apply(ctx) {} }) })
 ```
 """
 

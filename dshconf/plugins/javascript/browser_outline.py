@@ -19,6 +19,9 @@ _OFFERS = tuple(
 )
 # The gateway makes the service `remote.NAME` for each namespace of remote methods.
 _NAMESPACES = (re.compile(rf"namespace:\s*{_QUOTED}"), re.compile(r'"(\w+)/\w+":\s*\{'))
+_REQUIRED_AS = re.compile(r"""(?:(\{[^{}]*\})|(?<![\w$])([\w$]+))\s*=\s*[\w$]+\(\s*["'`]$""")
+_PATTERN_KEY = re.compile(r"[{,]\s*([\w$]+)")
+_LONGEST_PATTERN = 4000
 _COMPUTES_OFFER = re.compile(r"provide\s*[=(:]|\.Service\b|\$mount\b")
 
 
@@ -47,6 +50,24 @@ def injected(source: str) -> set[str]:
     for name in {name for _, _, name in found if name}:
         found += re.findall(rf"{_word(name)}\s*=\s*(?:(\[[^\]]*)|(\{{)|(?!))()", source)
     return {name for names, brace, _ in found for name in ([""] if brace else re.findall(_QUOTED, names))}
+
+
+def taken_from(source: str, module: str) -> list[str]:
+    """Find the names that a script takes out of a module that it requires."""
+    names: set[str] = set()
+    for call in re.finditer(rf"""{re.escape(module)}["'`]\s*\)(?:\.([\w$]+))?""", source):
+        target = _REQUIRED_AS.search(source, max(call.start() - _LONGEST_PATTERN, 0), call.start())
+        if call[1]:
+            names.add(call[1])
+        elif target and target[1]:
+            names.update(_PATTERN_KEY.findall(target[1]))
+        elif target:
+            # A minifier gives the same short name to much else, whose members seldom begin with a capital.
+            member = r"[\w$]+" if len(target[2]) > 2 else r"[A-Z][\w$]*"
+            names.update(re.findall(rf"{_word(target[2])}\.({member})", source))
+            for pattern in re.findall(rf"(\{{[\w$\s,:]*\}})\s*=\s*{re.escape(target[2])}\b", source):
+                names.update(_PATTERN_KEY.findall(pattern))
+    return sorted(names)
 
 
 def offered(source: str) -> set[str]:

@@ -84,6 +84,7 @@ class Trials:
             part.stack.layers,
             timeout=self.goal.timeout,
             network=self.goal.network,
+            page=not self.goal.tool,
             files=files,
             damaged=damaged_files(part.mount),
             on_progress=lambda _: tick(),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dshconf.base.findings import Finding, Location, notice
 from dshconf.base.hints import ADD_UNSEALED
@@ -12,6 +12,7 @@ from dshconf.boot.process.error_output import STACK_FRAME
 from dshconf.composition.rows import Row
 from dshconf.mount.blockers import boot_blockers, default_preset
 from dshconf.mount.boot_report import Boot
+from dshconf.mount.browser_faults import judge_page
 from dshconf.mount.failed_turn import turn_fault
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.observed import match_rows, with_boot
@@ -74,6 +75,12 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
             cause = server_fault(mount, mount.rows[row], observed)
             summary = _not_ready(observed.server.waited, [row])
             return failed(summary, {"hang"}, [row.origin], cause.finding() if cause else None)
+    if mount.ready and mount.ready.page:
+        page = judge_page(mount)
+        boot = replace(boot, notices=(*boot.notices, *page.notices))
+        if faults := [fault for fault in page.faults if fault.severity == "error"]:
+            broken_parts: set[Hashable] = {("page", fault.row) for fault in faults}
+            return failed(msg("dsh starts, but its page does not load"), broken_parts, [], faults[0])
     if tool and tool not in found.names:
         if doubt := unjudged_owner(mount, found, tool):
             return _not_judged(doubt.reason, boot)
