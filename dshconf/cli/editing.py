@@ -74,6 +74,7 @@ def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[.
         run: Run,
         profile: ProfileArgument,
         row: Annotated[str | None, argument("[ROW]", say("A row's id, as `explain` lists it."))] = None,
+        more: Annotated[list[str] | None, argument("[ROW...]", say("Further rows, for the same write."))] = None,
         tool: Annotated[str | None, option("--tool", say("A tool, in place of a row."), "NAME")] = None,
         preset: InPresetOption = None,
         layer: LayerOption = "profile",
@@ -82,15 +83,15 @@ def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[.
         format: FormatOption = "text",
     ) -> None:
         if row is not None and tool is None:
-            result = switch(run.session, profile, RowEdit(row, preset, layer, force, dry_run), action)
+            result = switch(run.session, profile, RowEdit(row, preset, layer, force, dry_run), action, more or ())
         elif tool is not None and row is None:
             from dshconf.operations.named_edits import Destination, edit_by_name, tool_switch
 
             planner = tool_switch(action, tool, preset)
             result = edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run))
         else:
-            message = msg("name one thing to enable") if action == "enable" else msg("name one thing to disable")
-            raise refusal("bad-option", message, msg("give a row's id, or --tool NAME"))
+            message = msg("name what to enable") if action == "enable" else msg("name what to disable")
+            raise refusal("bad-option", message, msg("give either the ids of rows, or --tool NAME"))
         run.written(result, format)
 
     command.__doc__ = summary
@@ -98,9 +99,9 @@ def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[.
 
 
 enable_command = _switching(
-    "enable", say("Switch a row or a tool on. A patch that did nothing but disable it is removed.")
+    "enable", say("Switch rows or a tool on. A patch that did nothing but disable one is removed.")
 )
-disable_command = _switching("disable", say("Switch a row or a tool off, with the smallest edit."))
+disable_command = _switching("disable", say("Switch rows or a tool off, with the smallest edit."))
 
 
 @with_run()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -76,17 +76,24 @@ def unset(session: Session, profile: Profile, edit: RowEdit, key: str, *, inheri
 
 
 @operation
-def switch(session: Session, profile: Profile, edit: RowEdit, action: Literal["enable", "disable"]) -> Written:
-    """Switch a row on or off."""
-    return _change_row(session, profile, edit, action)
+def switch(
+    session: Session, profile: Profile, edit: RowEdit, action: Literal["enable", "disable"], more: Sequence[str] = ()
+) -> Written:
+    """Switch a row on or off, and `more` rows in the same write."""
+    from dshconf.editing.rows.edits import plan_switches
+
+    def plan(chosen: Selection) -> Plan:
+        return plan_switches(chosen, action, [edit.row, *more], edit.preset, edit.layer, force=edit.force)
+
+    return write(session, profile, plan, edit.dry_run)
 
 
 def _change_row(
     session: Session,
     profile: Profile,
     edit: RowEdit,
-    action: Literal["set", "unset", "inherit", "enable", "disable"],
-    key: str = "disabled",
+    action: Literal["set", "unset", "inherit"],
+    key: str,
     value: Value = ABSENT,
     spellings: Spellings = (),
 ) -> Written:

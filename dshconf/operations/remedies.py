@@ -14,7 +14,7 @@ from dshconf.editing.consent import Agrees, decide, idle_restrictions, widenings
 from dshconf.editing.migration.plan import Answers, plan_migration
 from dshconf.editing.plan import Plan
 from dshconf.editing.profiles.bundle_list import BundleEdit, prepare_bundle
-from dshconf.editing.rows.edits import edit_of, plan_edit
+from dshconf.editing.rows.edits import edit_of, plan_edit, plan_switches
 from dshconf.editing.rows.shared_files import others_after
 from dshconf.editing.rows.targets import open_layer
 from dshconf.home.stack import Selection
@@ -67,6 +67,10 @@ def _planner_of(command: Command, selection: Selection) -> _Planner | None:
     layer = options.get("layer") or "profile"
     if options.keys() <= {"preset", "layer"} and (edit := edit_of(command, selection)):
         return partial(plan_edit, edit=edit, layer=layer)
+    for switch in ("enable", "disable"):
+        if command.name == switch and command.arguments and options.keys() <= {"preset", "layer"}:
+            preset = options.get("preset")
+            return partial(plan_switches, action=switch, rows=command.arguments, preset=preset, layer=layer)
     if options.keys() <= {"preset", "layer", "tool"} and (by_name := _planner_by_name(command)):
         return lambda chosen: by_name(open_layer(chosen, layer), False)
     for action in ("add", "remove", "move"):

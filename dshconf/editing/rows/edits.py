@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -12,7 +13,7 @@ from dshconf.base.messages import msg
 from dshconf.composition.diff import TreeChange
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import new_bases
-from dshconf.editing.plan import Plan, foresee, to_text
+from dshconf.editing.plan import Plan, chain, foresee, to_text
 from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
 from dshconf.editing.rows.restate import full_path, inherited_data, ways
 from dshconf.editing.rows.session_faults import outranking_setting, session_faults
@@ -48,7 +49,7 @@ def edit_of(remedy: Remedy, selection: Selection) -> Edit | None:
         return None
     preset = dict(remedy.options).get("preset")
     for action in ("enable", "disable"):
-        if remedy.name == action:
+        if remedy.name == action and len(remedy.arguments) == 1:
             return Edit(action, remedy.arguments[0], preset=preset)
     if remedy.name != "set":
         return None
@@ -60,6 +61,29 @@ def edit_of(remedy: Remedy, selection: Selection) -> Edit | None:
 def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *, force: bool = False) -> Plan:
     """Plan an edit of a layer. `force` turns objections, such as a later layer that hides it, into warnings."""
     return plan_on(open_layer(selection, layer), edit, force=force)
+
+
+def plan_switches(
+    selection: Selection,
+    action: Literal["enable", "disable"],
+    rows: Sequence[str | RowKey],
+    preset: str | None = None,
+    layer: str | Path = "profile",
+    *,
+    force: bool = False,
+) -> Plan:
+    """Plan to switch rows on or off in one write. If one of them is refused, all are."""
+    first = target = open_layer(selection, layer)
+    plans, labels = [], []
+    for row in dict.fromkeys(rows):
+        edit = Edit(action, row, preset=preset)
+        labels.append(_row_within(target, edit).label)
+        plans.append(plan_on(target, edit, force=force))
+        target = target.after(plans[-1])
+    if len(plans) == 1:
+        return plans[0]
+    words = [action, *labels, *(["--preset", preset] if preset else [])]
+    return chain(" ".join(words), first.inspection, plans)
 
 
 def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool = False) -> Plan:
