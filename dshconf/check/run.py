@@ -12,6 +12,7 @@ from dshconf.base.messages import msg
 from dshconf.check.accepted import accepts
 from dshconf.check.context import CheckContext, Packer
 from dshconf.check.rules import MODULES, RULES
+from dshconf.check.slips import effects_of, without_echoes
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
 
@@ -38,7 +39,8 @@ def review(inspection: Inspection, mount: Mount | None = None, pack: Packer | No
         place = finding.location or Location(None, None)
         return RANK[finding.severity], not finding.is_fatal, order.get(place.file, 0), place.line or 0
 
-    folded = [_qualified(finding, context.mount) for finding in _fold(findings)]
+    findings = _under_slips(context, _fold(without_echoes(context, findings)))
+    folded = [_qualified(finding, context.mount) for finding in findings]
     return sorted(_with_packages(folded, context.mount), key=rank)
 
 
@@ -61,6 +63,15 @@ def _fold(findings: list[Finding]) -> list[Finding]:
             sweeping[rule.explains].append(len(kept))
         kept.append(finding)
     return kept
+
+
+def _under_slips(context: CheckContext, findings: list[Finding]) -> list[Finding]:
+    kept = {finding: finding for finding in findings}
+    for slip in findings:
+        for effect in effects_of(context, slip, findings):
+            if effect in kept:
+                kept[slip] = _absorb(kept[slip], kept.pop(effect))
+    return list(kept.values())
 
 
 def _absorb(cause: Finding, effect: Finding) -> Finding:

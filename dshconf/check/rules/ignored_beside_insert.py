@@ -35,6 +35,10 @@ def check(context: CheckContext) -> Iterator[Finding]:
         if entry.is_patch and truthy(entry.data.get("insert")) and keys:
             message = msg("dsh ignores {keys} beside `insert`", keys=quoted(keys))
             hint = msg("indent it into the row that it belongs to, or give it a patch of its own")
+            if "id" in entry.data:
+                second = max("id", "insert", key=lambda key: entry.at(key).line or 0)
+                question = msg("if these are two patches, put `- ` before `{key}`", key=second)
+                hint = msg("{question}; otherwise {step}", question=question, step=hint)
             yield entry.finding("ignored-beside-insert", "warning", message, hint, keys[0])
 
 

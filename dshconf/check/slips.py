@@ -1,0 +1,90 @@
+"""Tell the findings that only echo a slip in the YAML, so that one slip gives one finding."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from dshconf.base import rules
+from dshconf.base.findings import Finding
+from dshconf.check.context import CheckContext, Entry, held_rows
+from dshconf.check.rule import Section
+from dshconf.check.rules import RULES, ignored_beside_insert, unknown_patch_key, unusable_tool
+from dshconf.composition.patches import PATCH_KEYS
+from dshconf.explain.skips import label_of
+from dshconf.syntax import limits
+from dshconf.syntax.document import Document, split_lines
+
+_OF_THE_TEXT = (Section.UNREADABLE, Section.MISREAD, Section.HOME)  # no other entry has a say in these
+_OF_SEVERAL_ROWS = (Section.DUPLICATES, Section.SERVICES, Section.PRESETS, Section.TURNS)
+
+
+def without_echoes(context: CheckContext, findings: list[Finding]) -> list[Finding]:
+    """Leave out what may be true only because an entry could not be read. It shows once the file is mended."""
+    words: set[str] = set()
+    for layer in context.stack.layers:
+        if layer.is_users and layer.status == "broken":
+            for source in layer.sources:
+                for line in _unread_lines(context, source.document):
+                    words.update(re.findall(r"[\w@./-]+", line.partition("#")[0]))
+    if not words:
+        return findings
+    words.update([word.removeprefix("-") for word in words])
+    return [finding for finding in findings if not _may_be_echo(finding, words)]
+
+
+def _unread_lines(context: CheckContext, document: Document) -> Iterator[str]:
+    from dshconf.syntax.damaged_patches import read_entries
+
+    if len(document.text) > limits.DAMAGED_CHARACTERS:
+        return
+    parsed, damage = read_entries(document.text, context.stack.runtime.patch_parser)
+    read = {document.line_of(index) for index in range(len(document.value))}
+    starts = {parsed.line_of(index) for index in range(len(parsed.value))} | {each.first_line for each in damage}
+    is_unread = False
+    for number, line in enumerate(split_lines(document.text), 1):
+        if number in starts:
+            is_unread = number not in read
+        if is_unread:
+            yield line
+
+
+def _may_be_echo(finding: Finding, words: set[str]) -> bool:
+    section = RULES[finding.rule_id].section
+    if section in _OF_THE_TEXT or finding.rule is rules.BUNDLE_NOT_INSTALLED or finding.rule.is_authors_fault:
+        return False
+    lacks_provider = section is Section.SERVICES or finding.rule_id == unusable_tool.RULE.id
+    if lacks_provider and "name" in words:  # a row that was not read may provide anything
+        return True
+    names = {finding.row, finding.subject, finding.package}
+    if section in _OF_SEVERAL_ROWS:
+        names.update(value for value in finding.message.values() if isinstance(value, str))
+    return not words.isdisjoint(names.difference(PATCH_KEYS))
+
+
+def effects_of(context: CheckContext, slip: Finding, findings: Sequence[Finding]) -> list[Finding]:
+    """List what follows from a slip that leaves valid YAML: a key too far left, or a missing dash."""
+    if slip.rule_id == unknown_patch_key.RULE.id:
+        return [finding for finding in findings if _misses_key(finding, slip)]
+    if slip.rule_id != ignored_beside_insert.RULE.id:
+        return []
+    entry = next((each for each in context.entries if each.is_patch and each.at(*slip.key) == slip.location), None)
+    if entry is None or "id" not in entry.data:
+        return []
+    return [finding for finding in findings if _misses_rows(finding, entry)]
+
+
+def _misses_key(finding: Finding, stray: Finding) -> bool:
+    """Tell whether a finding is about a config that lacks the very key which stands beside it."""
+    if finding.rule not in (rules.INVALID_CONFIG, rules.DROPPED_CONFIG_KEYS) or finding.row != stray.row:
+        return False
+    key = stray.key[0]
+    named = [*finding.key, *finding.message.values()]
+    return key in named or f"config.{key}" in named
+
+
+def _misses_rows(finding: Finding, merged: Entry) -> bool:
+    """Tell whether a finding is about two patches that were read as one, or about a row that they would add."""
+    if finding.rule not in (rules.UNKNOWN_TARGET, rules.NOT_A_GROUP):
+        return False
+    return finding.row in (merged.label, *map(label_of, held_rows(merged.data)))
