@@ -85,6 +85,8 @@ class Presenter:
     def text_about(self, place: Location | None, text: str) -> str:
         """Mask what is said of a line. A parser's message can quote a piece of the line that it stumbled on."""
         for piece in self._secret_pieces(place):
+            if piece in self.secrets.ids:  # commands need it, and the search of one line cannot always tell it
+                continue
             text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", MASK, text)
         return self.text(text)
 
