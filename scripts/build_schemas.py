@@ -98,6 +98,7 @@ _LATER: dict[Any, tuple[str, ...]] = {
     dshconf.UnverifiedRow: ("preset", "origin"),
     dshconf.Why: ("source", "unverified"),
     DryRun: ("carried",),
+    FoundFaults: ("failing_plugins",),
     EditOutcome: ("undecided",),
     ShownWidening: ("kind", "subject"),
     Topic: ("tools", "model", "variables"),

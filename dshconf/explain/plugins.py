@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from dshconf.base.findings import Finding, cause_of
 from dshconf.base.messages import EMPTY, Message, joined, msg
-from dshconf.base.results import Key, result
+from dshconf.base.results import NOT_IN_JSON, Key, result
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import url_path
 from dshconf.composition.rows import Row
@@ -20,7 +20,7 @@ from dshconf.mount.dropped_events import vain_waits
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.observed import culprits_of
 from dshconf.mount.root_causes import Tracer
-from dshconf.mount.state import Mount, Mounted, Stop, named, row_label
+from dshconf.mount.state import Mount, Mounted, Stop, named, shown_label
 from dshconf.mount.tools import missing_program, surfaces, tools_by_row
 from dshconf.mount.unverified import doubt
 from dshconf.plugins.entry_points import package_of
@@ -30,7 +30,7 @@ from dshconf.syntax.values import as_text, value_at
 PluginState = Literal["running", "off", "failed", "unknown"]
 
 
-@result(is_local=Key("local"))
+@result(is_local=Key("local"), cause=NOT_IN_JSON)
 class PluginStatus(NamedTuple):
     """A third-party package, or a local plugin."""
 
@@ -45,6 +45,13 @@ class PluginStatus(NamedTuple):
     rows: tuple[str, ...]  # the ids of adds, then of patches
     adds: tuple[str, ...]  # the rows that its bundle inserts, and those that mount its code
     patches: tuple[str, ...]  # the other rows that its bundle changes
+    cause: Finding | None = None  # the fault behind `reason`, if it has failed in whole or in part
+
+
+class _Judged(NamedTuple):
+    state: PluginState
+    reason: Message
+    cause: Finding | None = None
 
 
 @dataclass
@@ -69,6 +76,10 @@ def plugin_of(mount: Mount, row: Row) -> str | None:
     return name if kind == "local" else package_of(name)
 
 
+def plugin_names(mount: Mount, installed: Sequence[InstalledPackage]) -> list[str]:
+    return list(_gather(mount, installed))
+
+
 def plugins(mount: Mount, installed: Sequence[InstalledPackage], faults: Sequence[Finding]) -> list[PluginStatus]:
     """List the packages by name, then the local plugins. `faults` keep the package that they name from working."""
     sent = tools_by_row(mount)
@@ -77,14 +88,19 @@ def plugins(mount: Mount, installed: Sequence[InstalledPackage], faults: Sequenc
     for name, parts in _gather(mount, installed).items():
         rows = tuple(mounted.row for mounted in parts.rows)
         patched = tuple(row for row in mount.rows if row not in rows and _is_patched_by(row, name))
-        state, reason = _state(mount, parts, patched, list(_own(faults, name, rows)), culprits)
+        state, reason, cause = _state(mount, parts, patched, list(_own(faults, name, rows)), culprits)
         tools = tuple(sorted({tool for row in rows for tool in sent.get(row, ())}))
         version, source = _version(mount, parts), _source(mount, parts)
         is_whole = unlisted.isdisjoint(rows)
-        labels = (tuple(dict.fromkeys(map(row_label, each))) for each in ((*rows, *patched), rows, patched))
-        status = PluginStatus(name, version, parts.is_local, state, reason or None, source, tools, is_whole, *labels)
-        found.append(status)
+        labels = _labels([*rows, *patched]), _labels(rows), _labels(patched)
+        found.append(
+            PluginStatus(name, version, parts.is_local, state, reason or None, source, tools, is_whole, *labels, cause)
+        )
     return sorted(found, key=lambda status: (status.is_local, status.name))
+
+
+def _labels(rows: Sequence[Row]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(shown_label, rows)))
 
 
 def _own(faults: Sequence[Finding], name: str, rows: Sequence[Row]) -> Iterator[Finding]:
@@ -163,47 +179,53 @@ def _source(mount: Mount, parts: _Parts) -> Literal["source", "boot"]:
     return "boot" if rows and all(mounted.seen_in for mounted in rows) else "source"
 
 
-def _dead_server(mount: Mount, mounted: Mounted, culprits: Culprits | None) -> Stop | None:
+def dead_server(mount: Mount, mounted: Mounted, culprits: Culprits | None) -> Stop | None:
     seen = culprits.seen.get(mounted.row) if culprits else None
     return missing_program(mount, mounted) or (server_fault(mount, mounted, seen) if seen else None)
 
 
-def _failed_parts(rows: Sequence[Mounted], culprits: Culprits | None) -> Iterator[Message]:
+def _failed_parts(rows: Sequence[Mounted], culprits: Culprits | None) -> Iterator[Stop]:
     for mounted in rows:
         if culprits and mounted.is_foreign and (seen := culprits.seen.get(mounted.row)) and seen.error:
             error = culprits.quote(seen.error)
-            yield msg("a part of {row} failed in a real boot: {error}", row=named(mounted.row), error=error)
+            message = msg("a part of {row} failed in a real boot: {error}", row=named(mounted.row), error=error)
+            yield culprits.blame(mounted.row, "partly-failed", message)
 
 
 def _state(
     mount: Mount, parts: _Parts, patched: Sequence[Row], faults: Sequence[Finding], culprits: Culprits | None
-) -> tuple[PluginState, Message]:
+) -> _Judged:
     layer, rows = parts.layer, [mounted for mounted in parts.rows if mounted.package.kind != "group"]
     if layer and layer.problems and layer.status != "loaded":
-        return "failed", cause_of(layer.problems[0])
+        return _Judged("failed", cause_of(layer.problems[0]), layer.problems[0])
     if not (layer or rows):
-        is_bundle = parts.installed and parts.installed.is_bundle
-        return "off", msg("it is not listed in dsh.profile.bundles") if is_bundle else msg("no row mounts it")
+        if parts.installed and parts.installed.is_bundle:
+            return _Judged("off", msg("it is not listed in dsh.profile.bundles"))
+        return _Judged("off", msg("no row mounts it"))
     # A row that its patch breaks counts against it too.
     spoilt = [m for row in patched if (m := mount.rows[row]).stop and layer and m.stop.location.layer == layer.name]
     for mounted in (*rows, *spoilt):
         stop = mounted.stop
         if stop and (mounted.is_broken or (mounted.state == "off" and stop.rule.is_unintended)):
             root = Tracer(mount).chain(mounted.row, stop).root
-            return "failed", joined([stop.message, EMPTY if root.location == stop.location else root.message], ": ")
-        if mounted.state == "on" and (stop := _dead_server(mount, mounted, culprits)):
-            return "failed", stop.message
+            reason = joined([stop.message, EMPTY if root.location == stop.location else root.message], ": ")
+            return _Judged("failed", reason, root.finding())
+        if mounted.state == "on" and (stop := dead_server(mount, mounted, culprits)):
+            return _Judged("failed", stop.message, stop.finding())
     if faults:
-        return "failed", faults[0].message
+        return _Judged("failed", faults[0].message, faults[0])
     enabled = [mounted for mounted in rows if mounted.state != "off"]
     if rows and not enabled:
-        return "off", next((mounted.stop.message for mounted in rows if mounted.stop), EMPTY)
+        return _Judged("off", next((mounted.stop.message for mounted in rows if mounted.stop), EMPTY))
     if any(boot_blockers(mount)) or mount.inputs.stack.fatal:
-        return "unknown", msg("dsh does not start")
-    waits = {mounted: vain_waits(mount, mounted) for mounted in enabled}
-    in_vain = next((wait.finding.message for found in waits.values() for wait in found), EMPTY)
-    if in_vain and all(found and found[0].is_all for found in waits.values()):
-        return "failed", in_vain
+        return _Judged("unknown", msg("dsh does not start"))
+    waits = [vain_waits(mount, mounted) for mounted in enabled]
+    in_vain = [wait.finding for found in waits for wait in found]
+    if in_vain and all(found and found[0].is_all for found in waits):
+        return _Judged("failed", in_vain[0].message, in_vain[0])
     if all(mounted.seen_in for mounted in enabled) and (enabled or mount.boot):
-        return "running", next(_failed_parts(enabled, culprits), in_vain)
-    return "unknown", in_vain or next(filter(None, map(doubt, enabled)), msg("no boot has shown it"))
+        flaws = [*(stop.finding() for stop in _failed_parts(enabled, culprits)), *in_vain]
+        return _Judged("running", flaws[0].message, flaws[0]) if flaws else _Judged("running", EMPTY)
+    if in_vain:
+        return _Judged("unknown", in_vain[0].message)
+    return _Judged("unknown", next(filter(None, map(doubt, enabled)), msg("no boot has shown it")))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
+from urllib.parse import unquote
 
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity
@@ -33,6 +34,7 @@ State = Literal["on", "off", "failed", "waiting", "unknown"]
 Source = Literal["catalog", "source", "boot"]  # what an answer rests on
 LONGEST_ERROR = 600
 ANY = "*"  # in the name of a tool or a service, the part that only a boot can tell
+_COMMON_NAMES = ("index", "main", "plugin", "lib", "dist", "build", "src")  # of a plugin's files and folders
 Realm = Hashable  # None for the host's, the row that opens one, or a shared label
 
 
@@ -347,17 +349,28 @@ def row_label(row: Row) -> str:
     return row.label.rpartition("/")[2] if not row.id and row.label.startswith("file:") else row.label
 
 
+def shown_label(row: Row) -> str:
+    """Return a row's label for a sentence. A file such as `index.js` comes with the folder that names it."""
+    if row.id or not row.label.startswith("file:"):
+        return row.label
+    parts = unquote(row.label).split("/")
+    start = len(parts) - 1
+    while start > 0 and parts[start].partition(".")[0] in _COMMON_NAMES and parts[start - 1]:
+        start -= 1
+    return "/".join(parts[start:])
+
+
 def row_name(row: Row) -> Message:
     """Name a row in a list of rows."""
     if row.preset:
-        return msg('"{row}" of preset "{preset}"', row=row_label(row), preset=row.preset)
-    return quoted([row_label(row)])
+        return msg('"{row}" of preset "{preset}"', row=shown_label(row), preset=row.preset)
+    return quoted([shown_label(row)])
 
 
 def named(row: Row) -> Message:
     if row.preset:
-        return msg('row "{row}" of preset "{preset}"', row=row_label(row), preset=row.preset)
-    return msg('row "{row}"', row=row_label(row))
+        return msg('row "{row}" of preset "{preset}"', row=shown_label(row), preset=row.preset)
+    return msg('row "{row}"', row=shown_label(row))
 
 
 def undecided_key(row: Row, key: str) -> Stop:

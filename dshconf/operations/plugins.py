@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Finding
 from dshconf.base.results import NOT_IN_JSON, result
-from dshconf.check.run import review
-from dshconf.explain import plugins as analysis
+from dshconf.check.plugin_states import plugin_states
+from dshconf.explain.plugins import PluginStatus
 from dshconf.inspection import Inspection
 from dshconf.mount.failed_turn import turn_fault
 from dshconf.mount.state import Mount
@@ -22,7 +22,7 @@ class PluginList(NamedTuple):
 
     profile: str
     live: bool
-    plugins: list[analysis.PluginStatus]
+    plugins: list[PluginStatus]
     blocked: Finding | None
     has_unjudged: bool = False  # something failed in a trial after its seal had denied it something
 
@@ -43,11 +43,9 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
 
 
 def plugins_of(inspection: Inspection, mount: Mount) -> PluginList:
-    faults = [each for each in review(inspection, mount) if each.severity == "error" or each.rule.harms_others]
-    faults += inspection.browser_faults(mount)  # some are warnings, and yet a part of the package does not work
     preset = choose_preset(mount, None)
     blocked = next(iter(inspection.boot_errors), None) or blocker(mount, preset)
     if not blocked and (stop := turn_fault(mount, preset)):
         blocked = stop.finding("warning")
-    found = analysis.plugins(mount, inspection.installed, faults)
+    found = plugin_states(inspection, mount)
     return PluginList(inspection.stack.profile.name, False, found, blocked, bool(mount.not_judged))

@@ -79,7 +79,7 @@ def answer_why(inspection: Inspection, mount: Mount, tool: str, preset: str | No
     """Look a name up in a mount. For a tool that is not known to be there, add who owned it in an earlier boot."""
     from dshconf.explain.why import lookup
 
-    answer = lookup.why(mount, inspection.why_context, tool, preset)
+    answer = _as_plugins_says(inspection, mount, lookup.why(mount, inspection.why_context, tool, preset))
     if answer.available:
         return answer
     from dshconf.boot.earlier_boots.tool_owners import former_owner
@@ -87,6 +87,22 @@ def answer_why(inspection: Inspection, mount: Mount, tool: str, preset: str | No
 
     owner = former_owner(inspection.stack, tool)
     return with_former_owner(answer, owner, mount, inspection.why_context) if owner else answer
+
+
+def _as_plugins_says(inspection: Inspection, mount: Mount, answer: Answer) -> Answer:
+    """The walk sees one row. A plugin may also fail by another row, by its server or in a turn."""
+    if answer.kind not in ("row", "package") and (answer.row or answer.available):
+        return answer
+    from dshconf.explain.plugins import plugin_names
+    from dshconf.explain.why.plugin_answers import in_line_with, names_plugin
+
+    is_added_row = answer.row is not None and not mount.inputs.is_shipped(answer.row.origin)
+    names = plugin_names(mount, inspection.installed)
+    if not (names and is_added_row) and not any(names_plugin(answer.subject, name) for name in names):
+        return answer
+    from dshconf.check.plugin_states import plugin_states
+
+    return in_line_with(answer, plugin_states(inspection, mount))
 
 
 @operation

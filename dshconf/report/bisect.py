@@ -10,10 +10,12 @@ from dshconf.base.hints import CHECK_LIVE, Command, Option
 from dshconf.base.messages import EMPTY, Message, listing, msg, plural, say
 from dshconf.base.results import INLINE, result
 from dshconf.boot.process.error_output import abridged, gist
+from dshconf.explain.plugins import PluginStatus
 from dshconf.operations.bisect import Bisected
 from dshconf.report import shown
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import excerpt, finding_text, in_brackets, label, next_line
+from dshconf.report.plugins import reasons_table
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, paragraphs, shorten, width
 from dshconf.rescue.bisect.search import Culprit
@@ -44,6 +46,7 @@ class FoundFaults(NamedTuple):
     faults: list[FoundFault]
     stock: TrialOutcome | None  # set if the stock profile fails too
     trials: int
+    failing_plugins: tuple[PluginStatus, ...]  # those that fail in whole or in part, and do not fail a trial
 
 
 @result_of(Bisected)
@@ -64,7 +67,8 @@ def _faults(bisected: Bisected, show: Presenter) -> FoundFaults:
         lines = [shown.Related(location=show.location(p.location), message=show.text(p.label)) for p in culprit.pieces]
         faults.append(FoundFault(lines, trial(culprit.verdict)))
     culprits = list(dict.fromkeys(line for fault in faults for line in fault.culprits))
-    return FoundFaults(found.outcome, culprits, faults, trial(found.stock) if found.stock else None, found.trials)
+    stock = trial(found.stock) if found.stock else None
+    return FoundFaults(found.outcome, culprits, faults, stock, found.trials, found.failing)
 
 
 def step_text(step: TrialProgress, show: Presenter) -> Line:
@@ -103,13 +107,26 @@ def bisection_text(bisected: Bisected, show: Presenter) -> list[Line]:
             doubt = msg("It is not known whether the rest passes: {outcome}.", outcome=found.rest.summary)
         blocks.append([[Span(show.text(doubt), "yellow")]])
     elif found.rest and not count:
-        blocks.append(list(_passing_text(found.rest, show)))
+        blocks.append(list(_passing_text(found.rest, show, has_failing=bool(found.failing))))
     elif found.rest:
-        blocks.append([[say("Everything else passes.")]])
+        rest = msg("With the rest, {outcome}.", outcome=found.rest.summary)
+        blocks.append([[show.text(rest) if found.failing else say("Everything else passes.")]])
         if salvageable:
             start = msg("To start dsh with it now, and change no file: {command}", command=_SALVAGE)
             blocks[-1].append([show.hint(start)])
-    return paragraphs(*blocks)
+    return paragraphs(*blocks, list(_failing_text(found.failing, show)))
+
+
+def _failing_text(failing: Sequence[PluginStatus], show: Presenter) -> Iterator[Line]:
+    if not failing:
+        return
+    title = plural(
+        "{count} plugin fails without stopping dsh:", "{count} plugins fail without stopping dsh:", len(failing)
+    )
+    yield [Span(title.render(), "yellow")]
+    for line in reasons_table(failing, show):
+        yield ["  ", *line]
+    yield next_line(show.hint(msg("`{command}` shows the lines at fault", command=CHECK_LIVE)))
 
 
 def _quoted(said: Sequence[str]) -> list[Line]:
@@ -162,7 +179,10 @@ def _stock_text(stock: Verdict, show: Presenter) -> Iterator[Line]:
         yield next_line(show.hint(step))
 
 
-def _passing_text(whole: Verdict, show: Presenter) -> Iterator[Line]:
+def _passing_text(whole: Verdict, show: Presenter, *, has_failing: bool) -> Iterator[Line]:
+    if has_failing:
+        yield [show.text(msg("Nothing to find by trials: with everything in place, {outcome}.", outcome=whole.summary))]
+        return
     message = msg("Nothing to find: with everything in place, {outcome}.", outcome=whole.summary)
     yield [Span(show.text(message), "green")]
     yield from _quoted(_said(whole, show))

@@ -36,11 +36,7 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
         profile=found.profile,
         states=joined(f"{counts[state]} {word.text}" for state, word in STATES.items() if counts[state]),
     )
-    reasons: list[Line] = [
-        [_name(plugin, show), shorten(show.text(plugin.reason), _LONGEST_REASON)]
-        for plugin in found.plugins
-        if plugin.reason and plugin.state != "unknown"
-    ]
+    reasons = reasons_table([plugin for plugin in found.plugins if plugin.state != "unknown"], show)
     steps = []
     if counts["failed"]:
         steps.append(
@@ -49,9 +45,14 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
     if counts["unknown"] and not (found.live or found.blocked):
         steps.append(msg("`{command}` boots the unknown ones", command=Command("plugins", options=(LIVE,))))
     closing: list[Line] = [[Span(say("next") + f": {show.hint(step)}", "dim")] for step in steps]
-    return paragraphs(
-        [[Span(title.render(), "bold")]], plugin_table(found.plugins, show), table(reasons), closing, blocked
-    )
+    return paragraphs([[Span(title.render(), "bold")]], plugin_table(found.plugins, show), reasons, closing, blocked)
+
+
+def reasons_table(plugins: Iterable[PluginStatus], show: Presenter) -> list[Line]:
+    cells: list[Line] = [
+        [_name(plugin, show), shorten(show.text(plugin.reason), _LONGEST_REASON)] for plugin in plugins if plugin.reason
+    ]
+    return table(cells)
 
 
 def plugin_table(plugins: Iterable[PluginStatus], show: Presenter) -> list[Line]:

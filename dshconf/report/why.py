@@ -160,6 +160,8 @@ def _verdict(answer: Answer) -> Span:
     style: Style = "yellow"
     if answer.always_fails:
         verdict, style = msg("{name} is sent, but cannot work", name=name), "red"
+    elif answer.available and answer.cause:
+        verdict = msg("{name} is running in part", name=name)
     elif answer.unverified and answer.available:
         verdict = msg("{name} should be available", name=name)
     elif answer.unverified:

@@ -42,7 +42,7 @@ class Answer:
     @property
     def always_fails(self) -> bool:
         """Whether it is a tool that is sent, and can never work."""
-        return self.available is True and self.cause is not None
+        return self.available is True and self.cause is not None and self.kind not in ("row", "package")
 
 
 def all_steps(known: Sequence[WhyStep]) -> tuple[WhyStep, ...]:

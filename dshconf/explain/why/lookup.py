@@ -288,8 +288,13 @@ class _Question:
         groups = (known, (row.id for row in self.mount.rows if row.id), self.other_names.known)
         guess = next(filter(None, (did_you_mean(self.subject, names) for names in groups)), EMPTY)
         absent = possible_owners.absentees(self.tracer, self.preset, self.context.unloaded_bundles())
+        is_slip = possible_owners.is_slip(self.subject, known)
+        if is_slip:  # a typing error is likelier than a plugin that shows no sign of the name
+            absent = [each for each in absent if self.subject in each.words]
         if unsure:
             cause = possible_owners.undecided(self.subject, unsure, absent)
+            if is_slip:
+                cause = replace(cause, location=None)
             if self.mount.rows[unsure[0].row].not_judged:
                 cause = possible_owners.not_judged(self.subject, unsure, absent)
             steps = all_steps([WhyStep("bundle", "unknown", cause.message)])

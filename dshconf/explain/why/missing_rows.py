@@ -46,7 +46,7 @@ def lost_or_missed(tracer: Tracer, composition: Composition, preset: str | None,
             meant += [row for value in data.values() if isinstance(value, list) for row in value]
         if any(isinstance(row, dict) and matches(row) for row in meant):
             skip = SkipExplainer(composition, tracer.mount.rows, tracer.mount.inputs).explain(event)
-            return Stop(event.reason, skip.message, event.patch.location, skip.hint)
+            return Stop(skip.rule_id, skip.message, event.patch.location, skip.hint)
     for patch, _ in swallowed(composition, tracer.mount.rows):
         if any(isinstance(row, dict) and matches(row) for row in inserted_rows(patch.data)):
             message = msg("this inserts into a group that a replaced config has taken out of the tree")

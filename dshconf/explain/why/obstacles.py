@@ -9,6 +9,7 @@ from dshconf.base import rules
 from dshconf.base.findings import Related, close_matches
 from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import Message, listing, msg
+from dshconf.explain.plugins import dead_server
 from dshconf.explain.skips import SkipExplainer, skipped_events
 from dshconf.explain.why.answer import WhyStep
 from dshconf.mount.config_schemas import held_at
@@ -50,6 +51,8 @@ def obstacles(tracer: Tracer, surface: Surface, mounted: Mounted, name: str | No
     if mounted.stop:
         yield obstacle(mounted.stop, mounted.state != "unknown")
     if name is None:
+        if mounted.state == "on" and (dead := dead_server(mount, mounted, culprits_of(mount))):
+            yield obstacle(dead)
         return
     if mounted.not_judged and not mounted.stop:
         yield obstacle(mounted.not_judged, False)
@@ -137,7 +140,7 @@ def _missed_patch(mount: Mount, mounted: Mounted, stop: Stop) -> Stop | None:
             skip = SkipExplainer(row.composition, mount.rows, mount.inputs).explain(event)
             # Where the id is not the fault, the command that edits the row is the shorter way.
             hint = skip.hint if target != row.id and not row.preset else stop.hint
-            return Stop(event.reason, skip.message, event.patch.location, hint, (Related(stop.location, stop.message),))
+            return Stop(skip.rule_id, skip.message, event.patch.location, hint, (Related(stop.location, stop.message),))
     return None
 
 

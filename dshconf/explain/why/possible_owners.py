@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from dshconf.base import rules
-from dshconf.base.findings import Finding, Related
+from dshconf.base.findings import Finding, Related, close_matches
 from dshconf.base.hints import ADD_LIVE, ADD_UNSEALED, Command
 from dshconf.base.messages import Message, joined, msg, plural, quoted
 from dshconf.explain.why.missing_rows import UnloadedBundle
@@ -22,19 +22,36 @@ class Absentee(NamedTuple):
 
     name: str
     reason: Finding
+    words: frozenset[str]  # the names in its source
 
 
 def absentees(tracer: Tracer, preset: str | None, unloaded: Sequence[UnloadedBundle]) -> list[Absentee]:
-    mount, reasons = tracer.mount, {}
+    mount, found = tracer.mount, {}
     for bundle in unloaded:
         is_unread = bundle.layer.status != "loaded" and bundle.reason.rule is not rules.UNLISTED_BUNDLE
-        if is_unread or any(_is_opaque(mount.inputs.package(as_text(row.get("name")))) for row in bundle.rows()):
-            reasons[bundle.layer.name] = bundle.reason
+        packages = [mount.inputs.package(as_text(row.get("name"))) for row in bundle.rows()]
+        if is_unread or any(map(_is_opaque, packages)):
+            words = frozenset(word for package in packages for word in package.words or ())
+            found[bundle.layer.name] = Absentee(bundle.layer.name, bundle.reason, words)
     for row, mounted in mount.rows.items():
         if mounted.stop and mounted.state != "unknown" and row.preset in (None, preset) and _is_opaque(mounted.package):
             chain = tracer.chain(row, mounted.stop)
-            reasons[row.label] = chain.root.finding(related=chain.related)
-    return [Absentee(name, reason) for name, reason in reasons.items()]
+            reason = chain.root.finding(related=chain.related)
+            found[row.label] = Absentee(row.label, reason, mounted.package.words or frozenset())
+    return list(found.values())
+
+
+def is_slip(subject: str, known: Iterable[str]) -> bool:
+    """Tell whether a name is a known one but for its case, swapped letters, or a letter or two."""
+    from difflib import SequenceMatcher
+
+    typed = subject.lower()
+    for name in map(str.lower, close_matches(subject, known)):
+        alike = sum(block.size for block in SequenceMatcher(None, typed, name).get_matching_blocks())
+        allowed = 2 if len(name) >= 8 else 1
+        if max(len(typed), len(name)) - alike <= allowed or sorted(typed) == sorted(name):
+            return True
+    return False
 
 
 def _is_opaque(package: Package) -> bool:
@@ -88,8 +105,8 @@ def not_judged(subject: str, unlisted: Sequence[UndecidedRow], absent: Sequence[
 
 
 def _every(absent: Sequence[Absentee]) -> Message:
-    return quoted((name for name, _ in absent), "or", len(absent))
+    return quoted((each.name for each in absent), "or", len(absent))
 
 
 def _reasons(absent: Sequence[Absentee]) -> tuple[Related, ...]:
-    return tuple(Related(reason.location, reason.message) for _, reason in absent if reason.location)
+    return tuple(Related(each.reason.location, each.reason.message) for each in absent if each.reason.location)

@@ -11,8 +11,11 @@ from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, notice, passes
 from dshconf.base.messages import listing, msg
 from dshconf.boot.homes.damaged_files import not_included
+from dshconf.check.plugin_states import plugin_states
+from dshconf.explain.plugins import PluginStatus
 from dshconf.home.profiles import rewrite_problems
 from dshconf.inspection import Inspection
+from dshconf.mount.observed import with_boot
 from dshconf.rescue.bisect.search import Culprit, SearchResult, doubts, search
 from dshconf.rescue.bisect.trials import Trials
 from dshconf.rescue.bisect.verdict import Verdict
@@ -34,6 +37,7 @@ class Bisection:
     culprits: tuple[Culprit, ...]
     trials: int
     notices: tuple[Finding, ...]
+    failing: tuple[PluginStatus, ...] = ()  # the plugins that fail in whole or in part, though the rest passes
 
     @property
     def outcome(self) -> Literal["found", "passes", "stock-fails", "untested"]:
@@ -80,7 +84,22 @@ def bisect(full: Inspection, trials: Trials, *, unprotected: bool = False) -> Bi
             notices.append(notice("protections-kept", message, _SEARCH_THOSE))
     notices += [*found.notices, *doubts(trials), *not_included(full.stack)]
     refusal = refusal if refusal and refusal.symptoms else None
-    return Bisection(unreadable, refusal, found.rest, found.stock, found.culprits, len(trials.steps), tuple(notices))
+    count, failing = len(trials.steps), _failing_plugins(full, trials, found)
+    return Bisection(unreadable, refusal, found.rest, found.stock, found.culprits, count, tuple(notices), failing)
+
+
+def _failing_plugins(full: Inspection, trials: Trials, found: SearchResult) -> tuple[PluginStatus, ...]:
+    """Judge the plugins as `plugins --live` does, in the trial of all but the culprits."""
+    if found.rest is None:
+        return ()
+    kept = frozenset(trials.parts.pieces.all) - {culprit.dropped for culprit in found.culprits}
+    rest = trials.parts.for_trial(kept, trials.goal.tool)
+    mount = with_boot(rest.mount, found.rest.boot) if found.rest.boot else rest.mount
+    failing = {status.name: status for status in plugin_states(rest, mount) if status.cause}
+    skipped = {layer.name for layer in full.stack.layers if layer.bundle and layer.status == "skipped"}
+    if skipped - failing.keys():  # no trial lists these
+        failing |= {status.name: status for status in plugin_states(full, full.mount) if status.name in skipped}
+    return tuple(failing.values())
 
 
 def _has_disabled_code(parts: ReadableParts) -> bool:

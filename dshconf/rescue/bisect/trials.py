@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -89,7 +89,7 @@ class Trials:
             damaged=damaged_files(part.mount),
             on_progress=lambda _: tick(),
         )
-        return judge(part.mount, boot, self.goal.tool, self.goal.preset)
+        return replace(judge(part.mount, boot, self.goal.tool, self.goal.preset), boot=boot)
 
     def _own_test(self, part: Inspection, files: Mapping[Path, bytes], tick: Callable[[], None]) -> Verdict:
         stack, goal = part.stack, self.goal

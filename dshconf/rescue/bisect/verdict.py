@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from dshconf.base.findings import Finding, Location, notice
 from dshconf.base.hints import ADD_UNSEALED
@@ -29,6 +29,7 @@ class Verdict:
     places: tuple[Location, ...] = ()  # the lines that the failure points to
     notices: tuple[Finding, ...] = ()
     untested: bool = False  # the user's test cannot tell, the turn could not be run, or a row was not judged
+    boot: Boot | None = field(default=None, compare=False, repr=False)  # none for a test of the user's
 
 
 def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | None = None) -> Verdict:
