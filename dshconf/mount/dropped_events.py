@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related
-from dshconf.base.messages import either, joined, listing, msg
+from dshconf.base.messages import joined, listing, msg
+from dshconf.mount.plugin_advice import another_release, plugin_advice
 from dshconf.mount.state import Mount, Mounted, named, stop_at
 from dshconf.runtime.events import DroppedEvent, dropped_event, is_new_since
 from dshconf.runtime.roles import TURN_EVENTS
@@ -62,12 +63,11 @@ def _finding(mount: Mount, mounted: Mounted, event: str, dropped: DroppedEvent, 
         event=event,
         version=mount.inputs.stack.runtime.version,
     )
-    hint = msg("update {package}", package=owner) if owner else msg("correct the plugin")
+    hint = another_release(mount, row, owner) if owner else msg("correct the plugin")
     if dropped.heirs:
-        hint = joined([hint, msg("it has to listen to {events}", events=listing(dropped.heirs, "or"))], ": ")
+        hint = joined([hint, msg("it has to listen to {events}", events=listing(dropped.heirs, "or"))], "; ")
     if is_all:
-        command = mount.inputs.command("disable", row)
-        hint = either([hint, msg("switch it off with {command} if it is of no use without that", command=command)])
+        hint = plugin_advice(mount, row, hint)
     listener = Related(Location(None, *mounted.package.events.heard[event]), msg("it listens here"))
     stop = stop_at(row, rules.DROPPED_EVENT.id, message, hint, related=[listener])
     # A plugin that only misses a change of settings, say, still does its work.
