@@ -44,6 +44,7 @@ _UPGRADE = {
     "ignored-preset": msg("A preset of yours is in a place or form that the other version does not read."),
     "settings-move": msg("0.2.1 will move `settings.yaml` into a profile's patch. A note."),
 }
+_PREVIEW = {"add-would-fail": msg("pnpm can fetch the package, but a plain `dsh plugin add` would fail.")}
 _CAUSES = {
     "row-disabled": msg("The row is switched off."),
     "condition": msg("A `!!js` condition switches it off here."),
@@ -231,6 +232,7 @@ GROUPS = (
     Group("audit", msg("Rules of audit"), _AUDIT),
     Group("policy", msg("Findings of a policy"), _POLICY),
     Group("upgrade", msg("Findings of upgrade"), _UPGRADE),
+    Group("preview", msg("Findings of preview"), _PREVIEW),
     Group("causes", msg("Causes of a missing tool or a skipped patch"), _CAUSES),
     Group("edits", msg("Objections to an edit"), _EDITS),
     Group("migration", msg("Steps of a migration"), _MIGRATION),

@@ -12,9 +12,10 @@ from typing import NamedTuple
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, Related, notice
-from dshconf.base.hints import Blank, Command, DshCommand, Option, dsh_plugin
+from dshconf.base.hints import Blank, Command, DshCommand, Option
 from dshconf.base.messages import Message, listing, msg
 from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, result
+from dshconf.boot.install.failed_add import add_command, add_failures, needs_preparing
 from dshconf.boot.install.registration import refusals
 from dshconf.boot.install.request import read_request
 from dshconf.boot.install.scratch_profile import ScratchProfile, scratch_profile
@@ -45,7 +46,7 @@ class PreviewedPackage(NamedTuple):
     refused: bool  # dsh would not install it, so nothing changes
 
 
-@result(comparison=INLINE, profile=NOT_IN_JSON, command=NOT_IN_JSON, live=NOT_IN_JSON)
+@result(comparison=INLINE, profile=NOT_IN_JSON, command=NOT_IN_JSON, needs_preparing=NOT_IN_JSON, live=NOT_IN_JSON)
 class Preview(NamedTuple):
     """What a package would do to a profile."""
 
@@ -56,6 +57,7 @@ class Preview(NamedTuple):
     comparison: Compared
     profile: str
     command: DshCommand  # installs it
+    needs_preparing: bool  # the command works only after a step that a finding names
     live: bool
 
 
@@ -98,17 +100,21 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
             for finding in known
             if finding.rule is not rules.NOT_JUDGED or (finding.row and finding.package != name)
         ]
+        # Adding an unlisted package again does not list it, which is news to one who expects that.
+        known = [finding for finding in known if finding.rule is not rules.UNLISTED_BUNDLE or finding.package != name]
         touched = {change.row for change in changes}
         doubts = [u for u in new.unverified if not refused and (u.row in touched or _belongs(u, name))]
         version, old_version = _text(scratch.manifest.get("version")), _text(replaced.get("version"))
+        findings = [*add_failures(scratch), *(refused or worst_first(new_findings(known, new.findings)))]
         found = Preview(
             PreviewedPackage(name, version, old_version, bool(refused)),
-            [_real_finding(f, outwards) for f in refused or worst_first(new_findings(known, new.findings))],
+            [_real_finding(f, outwards) for f in findings],
             [_real_finding(f, outwards) for f in new_findings(new.findings, old.findings)],
             [Unverified(_real_row(row, outwards), _real_words(reason, outwards)) for row, reason in doubts],
             Compared(diff_summaries(old.summary, new.summary), _real_changes(changes, outwards)),
             profile,
-            dsh_plugin(profile, "add", scratch.argument),
+            add_command(scratch),
+            needs_preparing(scratch.fetched),
             live,
         )
     session.waiting[:] = [_real_finding(waiting, outwards) for waiting in session.waiting]
@@ -139,6 +145,9 @@ def _not_run(scratch: ScratchProfile) -> Iterator[Finding]:
         message = msg(
             "{package} has scripts that preview did not run: {scripts}", package=request.name, scripts=listing(scripts)
         )
+        yield notice("scripts-not-run", message, msg("what they would build or download is missing here"))
+    if others := dict.fromkeys(build.name for build in scratch.fetched.builds if build.name != request.name):
+        message = msg("preview did not run the build scripts of {packages}", packages=listing(others))
         yield notice("scripts-not-run", message, msg("what they would build or download is missing here"))
     if os.path.exists(hooks := scratch.real.profile.directory / ".pnpmfile.cjs"):
         message = msg("preview did not run {file}, which may change what pnpm installs", file=hooks)

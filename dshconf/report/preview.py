@@ -30,7 +30,10 @@ def preview_text(found: Preview, show: Presenter) -> list[Line]:
         gone = plural("{count} finding would be gone", "{count} findings would be gone", len(found.resolved))
         rules = listing(dict.fromkeys(finding.rule_id for finding in found.resolved))
         closing.insert(0, [Span(gone.render(), "green"), f" ({rules.render()})."])
-    closing.append([show.hint(msg("Nothing was installed. To install it, run `{command}`", command=found.command))])
+    step = msg("Nothing was installed. To install it, run `{command}`", command=found.command)
+    if found.needs_preparing:
+        step = msg("Nothing was installed. After the steps above, install it with `{command}`", command=found.command)
+    closing.append([show.hint(step)])
     meaning = summary_changes_text(summary_changes, show)
     return page(
         f"{show.text(_title(found))}: {rows}; {verdict}", findings, meaning, changes_text(changes, show), closing

@@ -3,8 +3,10 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import tarfile
+from datetime import UTC, datetime
 
 import pytest
 from folders import with_pnpm
@@ -12,7 +14,7 @@ from packages import Registry, bundle_files, library_files, packed
 from runtimes import CURRENT, VERSIONS
 from sandbox import BASE
 from serving import tool_plugin
-from systems import needs_links
+from systems import command_words, needs_links
 
 from dshconf.boot.install import archive
 
@@ -225,6 +227,117 @@ def test_a_node_modules_that_is_a_link_is_not_installed_into(box, registry):
     before = everything(box)
     assert meaning(box.json("preview", "mine", "knit.tgz", status=0), "bundle") == {("added", "knit")}
     assert everything(box) == before
+
+
+SETTINGS = "packages:\n  - .\n\nnodeLinker: hoisted\nautoInstallPeers: false\n"
+AS_JSON = '{"packages": ["."], "nodeLinker": "hoisted", "autoInstallPeers": false}'
+
+
+def with_settings(box, major, settings=SETTINGS, **fields):
+    with_pnpm(box, major)
+    box.profile("headless", [BASE, HEADLESS], **fields)
+    return box.write("home/profiles/headless/pnpm-workspace.yaml", settings)
+
+
+def preview_text(box, spec, status):
+    before = everything(box)
+    text = box.dshconf("preview", "headless", spec, status=status).stdout
+    assert everything(box) == before
+    return text
+
+
+def run_dsh_commands(box, line):
+    for command in re.findall("`(dsh plugin .*?)`", line):
+        result = box.dsh(*command_words(command)[1:])
+        assert result.returncode == 0, result.stdout + result.stderr
+
+
+def installed_version(box, name):
+    return json.loads((box.home / "profiles/headless/node_modules" / name / "package.json").read_text())["version"]
+
+
+def is_listed(box, name):
+    return name in json.loads((box.home / "profiles/headless/package.json").read_text())["dsh"]["profile"]["bundles"]
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize(
+    ("major", "case", "error"),
+    [
+        (9, "plain", "ADDING_TO_ROOT"),
+        (11, "build", "IGNORED_BUILDS"),
+        (12, "build", "IGNORED_BUILDS"),
+        (12, "archive with a build", "IGNORED_BUILDS"),
+        (12, "earlier build", "IGNORED_BUILDS"),
+        (12, "new release", "UNSUPPORTED_INLINE_BLOCK"),
+        (12, "installed by 10", "UNEXPECTED_STORE"),
+    ],
+)
+def test_an_add_that_would_fail_is_told_with_a_way_that_works(box, registry, major, case, error):
+    marks = f"require('fs').writeFileSync({json.dumps(str(box.root / 'ran'))}, '')"
+    builds = {"scripts": {"postinstall": "node mark.cjs"}}
+    registry.publish(library_files("native", "1.0.0", **builds) | {"mark.cjs": marks})
+    registry.publish(bundle_files("knit", dependencies={"native": "1"} if case == "build" else {}))
+    spec = "knit"
+    if case == "installed by 10":
+        registry.publish(library_files("wool", "1.0.0"))
+        add(box, "wool")
+    settings = with_settings(box, major, AS_JSON if case == "new release" else SETTINGS)
+    if case == "new release":
+        registry.publish(bundle_files("knit"), datetime.now(UTC).isoformat())
+    if case == "archive with a build":
+        spec = box.write("cwd/knit.tgz", packed(bundle_files("knit", **builds) | {"mark.cjs": marks}))
+    if case == "earlier build":
+        box.dsh("plugin", "--profile", "headless", "add", "native")
+
+    text = preview_text(box, spec, status=1)
+
+    twin = shutil.copytree(box.home, box.root / "twin", symlinks=True)
+    real = box.dsh("plugin", "--profile", "headless", "add", spec, DSH_HOME=str(twin))
+    assert real.returncode != 0 and error in real.stdout + real.stderr
+    assert text.count("error[add-would-fail]") == 1
+    if case == "new release":
+        assert "rewrite the file as plain YAML" in text
+        settings.write_text(SETTINGS)
+    if case == "installed by 10":
+        run_dsh_commands(box, next(line for line in text.splitlines() if "next:" in line))
+    run_dsh_commands(box, text.splitlines()[-1])
+    assert is_listed(box, "knit") and not (box.root / "ran").exists()
+    box.dshconf("check", "headless", status=0)
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize(
+    ("major", "place", "knit", "wool"),
+    [
+        (9, "package.json", "1.1.0", "1.0.0"),
+        (9, "pnpm-workspace.yaml", "1.1.0", "1.1.0"),
+        (10, "package.json", "1.1.0", "1.0.0"),
+        (11, "package.json", "1.0.0", "1.1.0"),
+        (12, "pnpm-workspace.yaml", "1.0.0", "1.0.0"),
+    ],
+)
+def test_overrides_and_the_age_of_a_release_count_as_for_this_pnpm(box, registry, major, place, knit, wool):
+    # Only wool 1.1.0 lacks what the plugin imports, so the preview tells which one it got.
+    registry.publish(library_files("wool", "1.0.0") | {"index.js": "export const twist = 1;"})
+    registry.publish(library_files("wool", "1.1.0"))
+    source = "import {twist} from 'wool'; export function apply() {}"
+    for version, time in (("1.0.0", "2020-01-01T00:00:00Z"), ("1.1.0", datetime.now(UTC).isoformat())):
+        registry.publish(bundle_files("knit", version, source=source, dependencies={"wool": "1"}), time)
+    if place == "package.json":
+        with_settings(box, major, pnpm={"overrides": {"wool": "1.0.0"}})
+    else:
+        with_settings(box, major, f"{SETTINGS}overrides:\n  wool: 1.0.0\n")
+    settings = ["ignore-workspace-root-check=true", "auto-install-peers=false", "node-linker=hoisted"]
+    box.write("home/profiles/headless/.npmrc", "\n".join([*settings, f"lockfile-dir={box.cwd.as_posix()}"]))
+
+    text = preview_text(box, "knit", status=int(wool == "1.1.0"))
+    box.write("home/profiles/headless/.npmrc", "\n".join(settings))
+    add(box, "knit")
+
+    assert text.startswith(f"knit {knit} in headless") and "add-would-fail" not in text
+    assert ("missing-export" in text) == (wool == "1.1.0")
+    assert (installed_version(box, "knit"), installed_version(box, "wool")) == (knit, wool) and is_listed(box, "knit")
 
 
 def member(name, kind=tarfile.REGTYPE, link=""):

@@ -11,6 +11,7 @@ from systems import SYSTEM_PATH
 from dshconf.boot.process.unpack import unpack
 from dshconf.runtime.archives.executable import Executable
 
+_PNPM_VERSIONS = {9: "9.15.9", 10: "10.18.3", 11: "11.29.2", 12: "12.31.0"}
 # dsh 0.1.0 does not start with later releases of these, which its own ranges allow.
 _PINS_OF_0_1_0 = {
     "@deepseek-ai/cordis": "4.0.1",
@@ -47,13 +48,13 @@ def npm_install(name, version, *others):
     return installed(label, lambda folder: _node(npm, "install", "--prefix", folder, *options)) / "node_modules"
 
 
-def pnpm():
+def pnpm(major=10):
     """The node_modules folder that holds a real pnpm."""
-    return npm_install("pnpm", "10.18.3")
+    return npm_install("pnpm", _PNPM_VERSIONS[major])
 
 
-def with_pnpm(box):
-    box.env["PATH"] = os.pathsep.join([str(pnpm() / ".bin"), str(node_folder()), box.env["PATH"]])
+def with_pnpm(box, major=10):
+    box.env["PATH"] = os.pathsep.join([str(pnpm(major) / ".bin"), str(node_folder()), box.env["PATH"]])
 
 
 def pack_asar(source, archive, *options):

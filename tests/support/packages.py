@@ -57,11 +57,11 @@ class Registry(LoopbackServer):
 
         super().__init__(Handler, "/")
 
-    def publish(self, files):
+    def publish(self, files, time="2020-01-01T00:00:00.000Z"):
         manifest, data = json.loads(files["package.json"]), packed(files)
         name, version = manifest["name"], manifest["version"]
         self._pages[archive := f"{name}/-/{version}.tgz"] = data
         integrity = "sha512-" + base64.b64encode(hashlib.sha512(data).digest()).decode()
         page = self._pages.setdefault(name, {"name": name, "versions": {}, "time": {}})
         page["versions"][version] = manifest | {"dist": {"tarball": self.url + archive, "integrity": integrity}}
-        page["time"][version], page["dist-tags"] = "2020-01-01T00:00:00.000Z", {"latest": version}
+        page["time"][version], page["dist-tags"] = time, {"latest": version}

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from dshconf.boot.install.pnpm import Fetched
+from dshconf.boot.install.fetch import Fetched
 from dshconf.fs.copying import MODULES, copy_folder
 from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree
 from dshconf.runtime.files import Texts, list_dir, packages_in
@@ -19,7 +19,7 @@ _NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
 def place_package(fetched: Fetched, name: str, modules: Path, others: Iterable[str]) -> None:
     """Put a package in `modules`, in place of an older one. `others` are the rest that the profile wants."""
     source, modules = extended(fetched.modules), extended(modules)
-    for orphan in _closure(modules, [name]) - _closure(modules, others) | {name}:
+    for orphan in replaced_by(name, modules, others):
         remove_tree(modules / orphan)
     present = {other for other in _names(source) if os.path.lexists(modules / other)}
     new = [other for other in _names(source) if other not in present]
@@ -38,6 +38,11 @@ def place_package(fetched: Fetched, name: str, modules: Path, others: Iterable[s
         (modules / ".bin").mkdir(exist_ok=True)
         (modules / ".bin" / program.name).unlink(missing_ok=True)
         shutil.copy2(source / ".bin" / program.name, modules / ".bin" / program.name, follow_symlinks=False)
+
+
+def replaced_by(name: str, modules: Path, others: Iterable[str]) -> set[str]:
+    """Return a package, and what only its installed version needs."""
+    return _closure(modules, [name]) - _closure(modules, others) | {name}
 
 
 def _nest(source: Path, package: Path, rivals: set[str]) -> None:

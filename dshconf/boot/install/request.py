@@ -27,7 +27,7 @@ class PackageRequest(NamedTuple):
 
     kind: Literal["folder", "packed-folder", "archive", "registry"]
     name: str  # empty for an archive, until that is read
-    source: str  # an absolute path, or a version, range or tag
+    source: str  # an absolute path, or a version, range or tag, if one is given
 
 
 def read_request(text: str, machine: Machine) -> PackageRequest:
@@ -36,7 +36,7 @@ def read_request(text: str, machine: Machine) -> PackageRequest:
     path = machine.expand(written := text.removeprefix(prefix))
     named = _FROM_REGISTRY.fullmatch(text)
     if named and len(named[1]) <= _LONGEST_NAME and not text.lower().endswith(_ARCHIVES):
-        return PackageRequest("registry", named[1], named[2] or "latest")
+        return PackageRequest("registry", named[1], named[2] or "")
     if written and os.path.isdir(path):
         return PackageRequest("packed-folder" if prefix == "file:" else "folder", _folder_name(path), str(path))
     if os.path.isfile(path):

@@ -14,8 +14,10 @@ from dshconf.base.errors import refusal
 from dshconf.base.messages import msg
 from dshconf.boot.homes.replica import Replica, replica_home
 from dshconf.boot.install.archive import read_archive
-from dshconf.boot.install.placement import place_package
-from dshconf.boot.install.pnpm import Fetched, fetch, find_pnpm
+from dshconf.boot.install.fetch import Fetched, fetch
+from dshconf.boot.install.placement import place_package, replaced_by
+from dshconf.boot.install.pnpm import find_pnpm
+from dshconf.boot.install.project import Project
 from dshconf.boot.install.registration import dependencies, manifest_after
 from dshconf.boot.install.request import PackageRequest
 from dshconf.composition.layers import Layer
@@ -52,7 +54,7 @@ class ScratchProfile:
         """Return what makes `dsh plugin add` install this very package."""
         kind, name, source = self.request
         if kind == "registry":
-            return f"{name}@{self.manifest.get('version', source)}"
+            return f"{name}@{self.manifest.get('version', source or 'latest')}"
         return f"file:{source}" if kind == "packed-folder" else source
 
     def inspect(self) -> Inspection:
@@ -80,9 +82,7 @@ class ScratchProfile:
                 original = real_path(folder)
                 remove_tree(folder)
                 mirror(original, folder, self.replica.copy.tell)
-        profile = self.real.profile
-        wanted = {*dependencies(profile.manifest), *(str(item.name) for item in profile.bundles)}
-        place_package(self.fetched, name, modules, wanted - {name})
+        place_package(self.fetched, name, modules, _others(self.real, name))
         prefix = "link:" if kind == "folder" else "file:"
         spec = str(self.manifest.get("version", source)) if kind == "registry" else prefix + source
         manifest = manifest_after(self.inspect().stack, name, spec)
@@ -110,18 +110,22 @@ def scratch_profile(stack: Stack, request: PackageRequest) -> Iterator[ScratchPr
         _check_size(source)
     pnpm = find_pnpm(stack, msg("preview installs through pnpm, as dsh does, and no `pnpm` is on PATH"))
     with replica_home(stack, stack.layers) as replica:
-        folder, spec = replica.copy.folder, request.source
-        if request.kind == "archive":
-            spec = f"file:{shutil.copyfile(source, folder / 'package.tgz').as_posix()}"
-        elif request.kind != "registry":
-            # pnpm makes the programs of a linked package executable, and `--live` runs it, so it gets a copy.
-            copied = replica.copy.copy_package(source, stack.profile.directory)
-            spec = f"{'link' if request.kind == 'folder' else 'file'}:{copied.as_posix()}"
-        fetched = fetch(pnpm, stack, request.name, spec, folder / "install")
+        project, name = Project(stack, replica.copy), request.name
+        if request.kind == "registry":
+            spec = request.source
+        else:
+            spec = project.local_spec("link" if request.kind == "folder" else "file", source)
+        replaced = replaced_by(name, stack.profile.directory / MODULES, _others(stack, name))
+        fetched = fetch(pnpm, project, name, spec, replaced)
         scratch = ScratchProfile(stack, replica, request, fetched)
         if stack.profile.exists:
             shutil.copyfile(stack.profile.manifest_file, scratch.directory / "package.json")
         yield scratch
+
+
+def _others(stack: Stack, name: str) -> set[str]:
+    """Return the packages that the profile wants besides this one."""
+    return {*dependencies(stack.profile.manifest), *(str(item.name) for item in stack.profile.bundles)} - {name}
 
 
 def _check_size(folder: Path) -> None:
