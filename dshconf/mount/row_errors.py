@@ -50,7 +50,7 @@ def _give_config(culprits: Culprits, row: Row) -> Message:
     return either(
         [
             msg("give the row a config with {command}", command=with_key),
-            msg("an empty one with {command}", command=empty),
+            msg("an empty one with {command} if that key is optional", command=empty),
         ]
     )
 
