@@ -94,7 +94,12 @@ def _by_trials(culprits: Culprits, turn: Turn) -> Stop | None:
         return None
     message = msg("a turn passes without {rows}, and fails otherwise", rows=listing(map(culprits.title, rows)))
     others = [Related(row.origin, msg("{row} is at fault too", row=culprits.title(row))) for row in rows[1:]]
-    return culprits.blame(rows[0], rules.TURN_FAILS.id, message, others)
+    stop = culprits.blame(rows[0], rules.TURN_FAILS.id, message, others)
+    if not others:
+        return stop
+    # An edit in the layer of the last row reaches the earlier ones too.
+    command = culprits.mount.inputs.command("disable", rows[0], *(row.label for row in rows[1:]), place=rows[-1].origin)
+    return replace(stop, hint=msg("to go on without them, switch them off with {command}", command=command))
 
 
 def _hang(culprits: Culprits, turn: Turn, error: str) -> Stop:

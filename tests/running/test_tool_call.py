@@ -79,6 +79,15 @@ def test_a_later_or_nameless_failure_is_blamed_on_its_plugin(box, body, said):
     assert said in finding["message"] and "disable headless hook" in finding["hint"]
 
 
+def test_two_plugins_with_one_fault_are_switched_off_together(box, model):
+    body = BAD_MESSAGE % "return { ...decision, messages: [...decision.messages, added] }"
+    with_hook(box, "headless", body, before="    - {id: twin, name: ./hook.mjs}\n")
+    (finding,) = faults(box, "headless", status=1)
+    assert "`dshconf disable headless hook twin`" in finding["hint"]
+    box.json("disable", "headless", "hook", "twin", status=0)
+    assert box.dsh("--profile", "headless", "hi", **model.env).returncode == 0
+
+
 def test_a_bad_skill_is_blamed_on_its_provider_without_further_trials(box):
     skill = "{ name: 'Keep Notes', description: 'x', provider: 'notes', source: 'bundled', rank: 1 }"
     body = f"ctx.skills.registerProvider(() => ({{ name: 'notes', list: async () => [{skill}] }}))"
