@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from dshconf.base import rules
 from dshconf.base.hints import Command, no_remedy, remedies_in
 from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
 from dshconf.composition.rows import Row
 from dshconf.home.releases import now_or_later, release_step, unlist_step
-from dshconf.mount.state import Mount
+from dshconf.mount.state import Mount, Stop
 from dshconf.mount.taken_rows import bundle_of, rows_of, taken_for
 
 
@@ -16,15 +19,37 @@ def plugin_advice(mount: Mount, row: Row, repair: Message = EMPTY) -> Message:
     `repair` is the step that keeps the plugin, by default another release. It comes first if dshconf can plan it,
     or if the code is the user's own.
     """
-    stack, owner, bundle = mount.inputs.stack, mount.owner(row), bundle_of(mount, row)
+    owner, bundle = mount.owner(row), bundle_of(mount, row)
     if owner is None:
         return either([repair or msg("correct the row or its plugin"), way_around(mount, row)])
-    if any(layer.name == bundle and layer.bundle and layer.bundle.is_unpublished for layer in stack.layers):
+    if _is_unpublished(mount, bundle):
         return repair or msg("correct the row or its plugin")
     repair = repair or another_release(mount, row, owner)
-    if any(isinstance(remedy, Command) for remedy in remedies_in(repair)):
+    if _can_be_planned(repair):
         return either([repair, way_around(mount, row)])
     return now_or_later(way_around(mount, row), repair)
+
+
+def with_way_around(mount: Mount, stop: Stop) -> Stop:
+    """Add a step that dshconf can plan to a stop at a third-party bundle's line, whose files the user does not edit."""
+    row, bundle = stop.row, mount.inputs.third_party_at(stop.location)
+    if row is None or bundle is None or _is_unpublished(mount, bundle) or stop.suggestion or _can_be_planned(stop.hint):
+        return stop
+    step = unlist_step(mount.inputs.stack.profile, bundle)
+    if bundle_of(mount, row) == bundle and stop.rule is not rules.DUPLICATE_ID:
+        step = way_around(mount, row)
+    hint = joined([stop.hint, msg("to go on without it, {step}", step=step)], "; ")
+    return replace(stop, hint=hint)
+
+
+def _can_be_planned(hint: Message) -> bool:
+    return any(isinstance(remedy, Command) and not remedy.has_blanks for remedy in remedies_in(hint))
+
+
+def _is_unpublished(mount: Mount, bundle: str | None) -> bool:
+    """Tell whether a bundle is a folder that its author is checking."""
+    layers = mount.inputs.stack.layers
+    return any(layer.name == bundle and layer.bundle and layer.bundle.is_unpublished for layer in layers)
 
 
 def another_release(mount: Mount, row: Row, owner: str) -> Message:

@@ -70,6 +70,22 @@ def test_a_plugin_that_needs_a_failed_one_goes_too(box):
 
 
 @pytest.mark.parametrize(
+    ("source", "rows", "step"),
+    [
+        ("export const inject = ['webServer']\n", [], "disable headless notes"),
+        ("", [{"id": "tool-todo", "name": "@deepseek-ai/dsh-tool-todo"}], "bundle remove headless notes"),
+    ],
+)
+def test_a_bundle_that_stops_an_older_dsh_can_be_done_without(box, source, rows, step):
+    box.use("0.1.5rc1")
+    box.patch("headless", [{"id": "session-title-llm", "disabled": True}])
+    install(box, "notes", source + "export function apply() {}", rows=rows)
+    listed(box, "notes")
+    assert follow(box, findings(box)[0]) == step
+    assert findings(box) == []
+
+
+@pytest.mark.parametrize(
     ("patch", "tool"),
     [
         ({"id": "tool-todo", "disabled": True}, "todo_write"),

@@ -19,7 +19,7 @@ from dshconf.composition.rows import Row
 from dshconf.editing.fixes.config_fixers import correct_key, split_arguments
 from dshconf.mount import blockers
 from dshconf.mount.judge_rows import empty_mcp_value
-from dshconf.mount.plugin_advice import way_around
+from dshconf.mount.plugin_advice import way_around, with_way_around
 from dshconf.mount.resolve_services import lack, session_clashes
 from dshconf.mount.root_causes import Chain, Tracer
 from dshconf.mount.state import Mount, Stop, named
@@ -132,6 +132,9 @@ def _copies_gap(mount: Mount, row: Row, service: str) -> bool:
 def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Finding:
     """`unimportable` holds such rows of the layer that the root is in."""
     root, effects = failure.root, []
+    is_broken = root.row is not None and mount.rows[root.row].is_broken
+    if is_broken or failure.fatal or failure.mute:
+        root = with_way_around(mount, root)
     if victims := failure.victims:
         rows = quoted(dict.fromkeys(row.label for row in victims), limit=4)
         effect = plural(
