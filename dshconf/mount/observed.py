@@ -155,7 +155,7 @@ def _failure(culprits: Culprits, mounted: Mounted, observed: ObservedRow) -> Sto
     key, message = "config", msg("{row} failed in a real boot: {cause}", row=named(row), cause=cause)
     if observed.state == "import-failed":
         key, message = "name", msg("{row} could not be imported in a real boot: {cause}", row=named(row), cause=cause)
-    if stop := blame_copy_in_boot(culprits.mount, row, message, observed.frames):
+    if stop := blame_copy_in_boot(culprits.mount, row, message):
         return stop
     stop = stop_at(
         row,

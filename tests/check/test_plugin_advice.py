@@ -157,14 +157,14 @@ def test_an_old_library_that_breaks_another_plugin_is_blamed_on_the_one_that_bri
 
 
 @pytest.mark.boot
-def test_an_error_thrown_in_an_old_library_is_blamed_on_the_plugin_that_brings_it(box):
-    kit = "@deepseek-ai/cosmokit"
-    install(box, "notes", "export function apply() {}", dependencies={kit: "^0.1.0"})
-    install(box, "plans", f"import {{ clone }} from '{kit}'\nexport function apply() {{ clone(1) }}")
-    library(box, kit, "export function clone() { throw new Error('not an object') }")
-    listed(box, "notes", "plans")
+def test_an_old_core_package_that_throws_in_a_boot_is_blamed_on_the_plugin_that_brings_it(box):
+    todo = "@deepseek-ai/dsh-tool-todo"
+    install(box, "notes", "export function apply() {}", dependencies={todo: "^0.1.0"})
+    library(box, todo, "export function apply() { if (process.pid) throw new Error('too old') }")
+    listed(box, "notes")
     [finding] = (each for each in findings(box, "--live") if each["severity"] != "note")
     assert (finding["rule"], finding["package"]) == ("shadowed-package", "notes")
+    assert "too old" in finding["message"]
 
 
 @pytest.mark.parametrize("as_bundle", [True, False])

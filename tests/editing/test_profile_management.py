@@ -147,7 +147,9 @@ def test_bundles_are_ordered_and_the_rest_of_the_manifest_stays(box):
     assert "nothing to change" in box.dshconf("bundle", "add", "p", "one", status=0).stdout
     for name in ("one", "two"):
         box.dshconf("bundle", "remove", "p", name, status=0)
-    assert file.read_bytes().decode() == text % ""
+    record = '"dshconf": {\n\t"removedBundles": {\n\t\t"one": "1.0.0",\n\t\t"two": "1.0.0"\n\t}\n}'
+    recorded = ",\r\n\t" + record.replace("\n", "\r\n\t") + "\r\n}"
+    assert file.read_bytes().decode() == (text % "").removesuffix("\r\n}") + recorded
     box.dshconf("undo", "p", status=0)
     assert dumped(box)["plain"]["config"] == {"by": "two"}
 

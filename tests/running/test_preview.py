@@ -136,7 +136,9 @@ def test_the_bundle_list_changes_as_in_this_version_of_dsh(box, registry, versio
     for name in ("unlisted", "knit", "fading"):
         registry.publish(bundle_files(name))
     add(box, "unlisted", "fading")
-    box.dshconf("bundle", "remove", "headless", "unlisted", status=0)
+    manifest = json.loads((box.home / "profiles/headless/package.json").read_text())
+    manifest["dsh"]["profile"]["bundles"].remove("unlisted")
+    box.write("home/profiles/headless/package.json", manifest)
     registry.publish(library_files("fading", "2.0.0"))
 
     added = meaning(same_as_installing(box, "knit"), "bundle")
@@ -144,6 +146,19 @@ def test_the_bundle_list_changes_as_in_this_version_of_dsh(box, registry, versio
 
     assert added == {("added", "knit")} | (set() if version == CURRENT else {("added", "unlisted")})
     assert meaning(faded, "bundle") == {("removed", "fading")} and rules(faded["findings"]) == ["unused-package"]
+
+
+@pytest.mark.boot
+def test_an_upgrade_leaves_a_removed_bundle_off_the_list(box, registry):
+    box.use("0.1.5rc1")
+    registry.publish(bundle_files("knit"))
+    add(box, "knit")
+    box.dshconf("bundle", "remove", "headless", "knit", status=0)
+    registry.publish(bundle_files("knit", "2.0.0"))
+
+    answer = same_as_installing(box, "knit@2.0.0", status=1)
+
+    assert meaning(answer, "bundle") == set() and rules(answer["findings"]) == ["unlisted-bundle"]
 
 
 @pytest.mark.slow

@@ -27,6 +27,9 @@ def manifest_after(stack: Stack, name: str, spec: str) -> Mapping:
     manifest, runtime = stack.profile.manifest, stack.runtime
     before = dependencies(manifest)
     after = dict(sorted({**before, name: spec}.items()))
+    optional = manifest.get("optionalDependencies")
+    if isinstance(optional, dict) and name in optional and name not in before:  # pnpm leaves it there
+        manifest, after = manifest | {"optionalDependencies": optional | {name: spec}}, before
 
     def is_bundle(package: str) -> bool | None:
         file = _manifest_file(stack, package)
