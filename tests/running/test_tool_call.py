@@ -81,7 +81,9 @@ def test_a_later_or_nameless_failure_is_blamed_on_its_plugin(box, body, said):
 
 def test_two_plugins_with_one_fault_are_switched_off_together(box, model):
     body = BAD_MESSAGE % "return { ...decision, messages: [...decision.messages, added] }"
-    with_hook(box, "headless", body, before="    - {id: twin, name: ./hook.mjs}\n")
+    with_hook(box, "headless", body, before="    - {id: twin, name: ./twin.mjs}\n")
+    twin = body.replace("id: 'a'", "id: 'b'")
+    box.write("home/profiles/headless/twin.mjs", f"export function apply(ctx) {{ {twin} }}")
     (finding,) = faults(box, "headless", status=1)
     assert "`dshconf disable headless hook twin`" in finding["hint"]
     box.json("disable", "headless", "hook", "twin", status=0)
