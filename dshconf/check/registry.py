@@ -58,9 +58,9 @@ _CAUSES = {
     "swallowed-patch": msg("The patch hit a row that a replaced config had dropped."),
     "unknown-tool": msg("No known plugin has a tool of this name."),
     "unexpected-tools": msg("The tools are not those of `--expect`."),
-    "no-id": msg("The patch has neither an id nor rows. It is reported as `unknown-target`."),
-    "unknown-id": msg("No row has the patch's id. It is reported as `unknown-target`."),
-    "unknown-group": msg("No group has the id of an `insert`. It is reported as `unknown-target`."),
+    "no-id": msg("The patch has neither an id nor rows. `check` and `why` call it `unknown-target`."),
+    "unknown-id": msg("No row has the patch's id. `check` and `why` call it `unknown-target`."),
+    "unknown-group": msg("No group has the id of an `insert`. `check` and `why` call it `unknown-target`."),
 }
 _EDITS = {
     "bad-value": msg("The value does not fit the key."),

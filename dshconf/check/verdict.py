@@ -13,6 +13,7 @@ from dshconf.check.rules import RULES
 from dshconf.mount.blockers import default_preset
 from dshconf.mount.state import Mount
 from dshconf.mount.tools import blocker
+from dshconf.runtime.roles import CLIENT_MODULES
 
 Works = Literal["yes", "no", "unknown"]
 Basis = Literal["files", "boot"]
@@ -25,25 +26,35 @@ class ProfileVerdict(NamedTuple):
     turn: Works
     basis: Basis
     summary: Message
-    is_page_dead: bool = False  # the browser shows no usable page, whatever a turn does behind it
+    page: Works | None  # whether the web page loads; None for a profile without one
 
     @property
     def works(self) -> bool:
-        return self.starts == "yes" and self.turn == "yes" and not self.is_page_dead
+        """Whether a boot showed all of it to work."""
+        return self.starts == "yes" and self.turn == "yes" and self.page in ("yes", None)
 
 
 def verdict_of(mount: Mount, findings: Sequence[Finding]) -> ProfileVerdict:
     """`findings` must include the accepted ones, since dsh fails on those all the same."""
     errors = [finding for finding in findings if finding.severity == "error"]
-    boot = mount.boot
+    boot, page = mount.boot, _page(mount, errors)
+    dead_page: Works | None = "no" if page else None
     if boot and not boot.started:
-        return ProfileVerdict("no", "no", "boot", msg("dsh does not start, as a trial boot showed"))
+        return ProfileVerdict("no", "no", "boot", msg("dsh does not start, as a trial boot showed"), dead_page)
     if any(error.is_fatal for error in errors):
-        return ProfileVerdict("no", "no", "files", msg("dsh will not start, going by its files"))
-    is_page_dead = any(_section(error) is Section.BROWSER for error in errors)
+        return ProfileVerdict("no", "no", "files", msg("dsh will not start, going by its files"), dead_page)
     if boot:
-        return _after_start(mount, errors, is_page_dead)
-    return _from_files(mount, errors, is_page_dead)
+        return _after_start(mount, errors, page)
+    return _from_files(mount, errors, page)
+
+
+def _page(mount: Mount, errors: Sequence[Finding]) -> Works | None:
+    if any(_section(error) is Section.BROWSER and not error.is_fatal for error in errors):
+        return "no"
+    if mount.ready and mount.ready.page and mount.ready.page.outcome == "drawn":
+        return "yes"
+    has_page = any(mounted.row.name == CLIENT_MODULES and mounted.state != "off" for mounted in mount.scopes[None])
+    return "unknown" if has_page else None
 
 
 def _section(finding: Finding) -> Section | None:
@@ -62,13 +73,13 @@ def _fails_turns(mount: Mount, errors: Sequence[Finding]) -> bool:
     return bool(errors) and blocker(mount, _preset(mount)) is not None
 
 
-def _from_files(mount: Mount, errors: Sequence[Finding], is_page_dead: bool) -> ProfileVerdict:
+def _from_files(mount: Mount, errors: Sequence[Finding], page: Works | None) -> ProfileVerdict:
     turn: Works = "unknown"
     if any(error.rule.is_limit for error in errors):
         summary = msg("whether dsh starts and a turn works is unknown, since dshconf cannot read all of its files")
     elif _fails_turns(mount, errors):
         turn, summary = "no", msg("no turn will work, going by its files; whether dsh starts is unknown without a boot")
-    elif is_page_dead:
+    elif page == "no":
         summary = msg("the page will not load, going by its files; whether dsh starts is unknown without a boot")
     elif mount.not_judged:
         summary = msg("whether dsh starts and a turn works is unknown, since the seal may have stopped the trial boot")
@@ -76,10 +87,10 @@ def _from_files(mount: Mount, errors: Sequence[Finding], is_page_dead: bool) -> 
         summary = msg("its files have an error; whether dsh starts and a turn works is unknown without a boot")
     else:
         summary = msg("no fatal fault found; whether dsh starts and a turn works is unknown without a boot")
-    return ProfileVerdict("unknown", turn, "files", summary, is_page_dead)
+    return ProfileVerdict("unknown", turn, "files", summary, page)
 
 
-def _after_start(mount: Mount, errors: Sequence[Finding], is_page_dead: bool) -> ProfileVerdict:
+def _after_start(mount: Mount, errors: Sequence[Finding], page: Works | None) -> ProfileVerdict:
     assert mount.boot
     tried = mount.turn(_preset(mount))
     turn: Works = "unknown"
@@ -95,9 +106,11 @@ def _after_start(mount: Mount, errors: Sequence[Finding], is_page_dead: bool) ->
         summary = msg("dsh starts in a trial boot; whether a turn works is unknown, since the trial's proved nothing")
     else:
         summary = msg("dsh starts in a trial boot; whether a turn works is unknown, since none was run")
-    if is_page_dead and turn != "no":
+    if page == "no" and turn != "no":
         summary = msg("dsh starts in a trial boot, but its page does not load")
+    elif page == "unknown" and turn != "no":
+        summary = msg("{verdict}; its page was not seen to load", verdict=summary)
     if any(notice.rule is rules.WHEEL_WORKAROUND for notice in mount.boot.notices):
         summary = msg("{verdict}; the trial went round a fault of this wheel, which plain dsh meets", verdict=summary)
-        return ProfileVerdict("unknown", "no" if turn == "no" else "unknown", "boot", summary, is_page_dead)
-    return ProfileVerdict("yes", turn, "boot", summary, is_page_dead)
+        return ProfileVerdict("unknown", "no" if turn == "no" else "unknown", "boot", summary, page)
+    return ProfileVerdict("yes", turn, "boot", summary, page)

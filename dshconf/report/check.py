@@ -27,7 +27,7 @@ class CheckVerdict:
 
     starts: Works
     turn: Works
-    page_fails: bool  # the page is known not to load
+    page: Works | None  # whether the web page loads, if the profile has one
     basis: Basis  # what it rests on
     summary: str
 
@@ -59,7 +59,7 @@ def _shown_verdict(verdict: ProfileVerdict, show: Presenter) -> CheckVerdict:
     return CheckVerdict(
         starts=verdict.starts,
         turn=verdict.turn,
-        page_fails=verdict.is_page_dead,
+        page=verdict.page,
         basis=verdict.basis,
         summary=show.text(verdict.summary),
     )
@@ -82,7 +82,7 @@ def verdict_line(profile: str, verdict: ProfileVerdict, show: Presenter) -> Line
     style: Style = "bold"
     if verdict.works:
         style = "green"
-    elif verdict.turn == "no" or verdict.is_page_dead:
+    elif verdict.turn == "no" or verdict.page == "no":
         style = "red"
     return [Span(f"{profile}: {show.text(verdict.summary)}", style)]
 

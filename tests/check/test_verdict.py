@@ -35,6 +35,13 @@ def test_without_a_boot_nothing_is_said_to_work(box, patch, starts, turn, words)
     assert words in box.dshconf("check", "headless").stdout.splitlines()[0]
 
 
+def test_the_page_has_a_verdict_of_its_own(box):
+    assert [box.json("check", profile)["verdict"]["page"] for profile in ("headless", "web")] == [None, "unknown"]
+    box.patch("web", "- {id: ui-layout, disabled: true}\n")
+    assert box.json("check", "web", status=1)["verdict"]["page"] == "no"
+    assert "the page will not load" in box.dshconf("check", "web").stdout.splitlines()[0]
+
+
 def test_an_accepted_finding_still_counts(box):
     box.patch("headless", NO_SESSIONS)
     assert verdict(box, "--ignore", "missing-service") == ("no", "no", "files")
