@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.hints import DshCommand, dsh_plugin
-from dshconf.base.messages import Message, listing, msg, plural
+from dshconf.base.messages import Message, joined, listing, msg, plural
 from dshconf.boot.install.builds import ALLOW_BUILDS
 from dshconf.boot.install.fetch import Fetched
 from dshconf.boot.install.scratch_profile import ScratchProfile
@@ -38,19 +38,27 @@ def add_failures(scratch: ScratchProfile) -> Iterator[Finding]:
 
     if fetched.has_other_store:
         message = msg(
-            "`dsh plugin add` would fail, since pnpm {version} does not use the store of the pnpm that installed "
-            "this profile (ERR_PNPM_UNEXPECTED_STORE)",
+            "`dsh plugin add` would fail, since pnpm {version} cannot add to what another version of pnpm installed",
             version=fetched.major,
         )
         install = dsh_plugin(scratch.real.profile.name, "install", "--config.confirm-modules-purge=false")
         yield failure(message, msg("first install the profile's packages again with `{command}`", command=install))
-    if fetched.root_options:
+    if fetched.refuses_root:
         message = msg(
             "a plain `dsh plugin add` would fail, since pnpm {version} takes the profile for the root of a workspace "
             "(ERR_PNPM_ADDING_TO_ROOT)",
             version=fetched.major,
         )
-        yield failure(message, msg("run `{command}`", command=add_command(scratch)))
+        hint = msg("run `{command}`", command=add_command(scratch))
+        if fetched.unread_settings:
+            lasting = msg(
+                "this pnpm ignores dsh's settings, so put the lines {lines} in {file}, or later commands will install "
+                "second copies of dsh's packages",
+                lines=listing(fetched.unread_settings),
+                file=file.with_name(".npmrc"),
+            )
+            hint = joined([hint, lasting], "; ")
+        yield failure(message, hint)
     if fetched.needs_block_style:
         message = msg(
             "`dsh plugin add` would fail, since pnpm {version} has to note a very recent release in this file, "

@@ -22,7 +22,7 @@ from dshconf.home.profiles import LOCK_FILE
 from dshconf.syntax.limits import INSTALL_SECONDS
 from dshconf.syntax.values import Mapping, value_at
 
-_TO_ROOT, _HOISTED = "--workspace-root", "--config.node-linker=hoisted"
+_TO_ROOT, _HOISTED = "--workspace-root", "node-linker=hoisted"
 _ANY_PACKAGE = "any-package"
 _TOO_YOUNG = "minimumReleaseAge"  # pnpm's errors name the setting, under codes that differ by version
 
@@ -34,12 +34,19 @@ class Fetched:
     modules: Path  # a flat node_modules
     is_hoisted: bool = False  # whether the profile's own is flat too
     major: int = 0  # the version of pnpm
-    root_options: list[str] = field(default_factory=list)  # without them pnpm does not add to a workspace's root
+    refuses_root: bool = False  # pnpm adds to the root of this workspace only if it is told to
+    unread_settings: list[str] = field(default_factory=list)  # dsh's, as lines of .npmrc, if that pnpm ignores them
     needs_block_style: bool = False  # pnpm has to edit its settings, and cannot as they are written
     has_other_store: bool = False  # the profile was installed by a pnpm whose store has another format
     builds: list[Build] = field(default_factory=list)  # those that were left out
     undecided: list[Build] = field(default_factory=list)  # those for which the real add fails
     takes_decisions: bool = False  # `--allow-build` can record either answer for these
+
+    @property
+    def root_options(self) -> list[str]:
+        if not self.refuses_root:
+            return []
+        return [_TO_ROOT, *(f"--config.{setting}" for setting in self.unread_settings)]
 
 
 def fetch(program: list[str], project: Project, name: str, spec: str, replaced: Collection[str]) -> Fetched:
@@ -60,7 +67,8 @@ def fetch(program: list[str], project: Project, name: str, spec: str, replaced: 
     has_lockfile = project.copy_lockfile()
     ended = add()
     if _failed_with(ended, "ERR_PNPM_ADDING_TO_ROOT"):
-        fetched.root_options = [_TO_ROOT, *_unread_settings(project, config, earlier)]
+        fetched.refuses_root = True
+        fetched.unread_settings = _unread_settings(project, config, earlier)
         ended = add()
     if _failed_with(ended, "UNSUPPORTED_INLINE_BLOCK"):
         fetched.needs_block_style = True
@@ -76,7 +84,7 @@ def fetch(program: list[str], project: Project, name: str, spec: str, replaced: 
     record = install_record(stack, project.directory)
     version = re.match(r"pnpm@(\d+)", str(record.get("packageManager")))
     fetched.major = int(version[1]) if version else 0
-    fetched.is_hoisted = config.get("nodeLinker") == "hoisted" or _HOISTED in fetched.root_options
+    fetched.is_hoisted = config.get("nodeLinker") == "hoisted" or _HOISTED in fetched.unread_settings
     fetched.has_other_store = _stores_differ(earlier, record)
     fetched.builds = new_builds(project, record)
     staying = [build for build in earlier_builds(earlier, fetched.major) if build.name not in replaced]
@@ -92,20 +100,20 @@ def _config(program: list[str], project: Project) -> Mapping:
 
 
 def _unread_settings(project: Project, config: Mapping, earlier: Mapping) -> list[str]:
-    """Return as options what dsh sets in the workspace file, if this pnpm reads no settings there."""
-    options = []
+    """Return what dsh sets in the workspace file, if this pnpm reads no settings there."""
+    settings = []
     if project.settings.get("autoInstallPeers") is False and "autoInstallPeers" not in config:
-        options.append("--config.auto-install-peers=false")  # or a plugin gets its own copies of dsh's packages
+        settings.append("auto-install-peers=false")  # or a plugin gets its own copies of dsh's packages
     is_unread = project.settings.get("nodeLinker") == "hoisted" and "nodeLinker" not in config
     if is_unread and earlier.get("nodeLinker", "hoisted") == "hoisted":
-        options.append(_HOISTED)
-    return options
+        settings.append(_HOISTED)
+    return settings
 
 
 def _stores_differ(earlier: Mapping, now: Mapping) -> bool:
-    """A store's path ends in its format, which is v10 or later. What pnpm 9 has installed is replaced unasked."""
-    old, new = (re.search(r"v\d\d+$", str(record.get("storeDir"))) for record in (earlier, now))
-    return bool(old and new and old[0] != new[0])
+    """A store's path ends in its format, such as v10. Only pnpm 10 replaces what 9 has installed, unasked."""
+    old, new = (re.search(r"v\d+$", str(record.get("storeDir"))) for record in (earlier, now))
+    return bool(old and new and old[0] != new[0] and (old[0], new[0]) != ("v3", "v10"))
 
 
 def _failed_with(ended: Ended, word: str) -> bool:
