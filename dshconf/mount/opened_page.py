@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from dshconf.base.findings import Finding, notice
+from dshconf.base.findings import Finding, Severity, notice
 from dshconf.base.hints import ADD_UNSEALED, Command, no_remedy
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, verbatim
 from dshconf.mount.loaded_page import PAGE_FAILS, UPDATE, LoadedPage, PagePlugin
 from dshconf.mount.page_report import ObservedPage, PageEntry, PageError
 from dshconf.mount.state import Mounted, named
-from dshconf.runtime.roles import CLIENT_MODULES
+from dshconf.plugins.core_copies import core_copy
+from dshconf.runtime.roles import CLIENT_MODULES, HOST_CHECKERS, LISTENERS
 
 _ASKS_FOR_LOGIN = (401, 403, 407)
 _FAILED_REQUEST = re.compile(r"fetch|network|websocket|failed to load|\[object Event\]", re.IGNORECASE)
@@ -34,7 +35,7 @@ class OpenedPage:
             reason = self._quote(seen.error)
             self._leave_open(msg("the web page could not be opened in the browser: {reason}", reason=reason))
         elif seen.status >= 400 and seen.status not in _ASKS_FOR_LOGIN:
-            self._blame_nobody([msg("dsh answers with HTTP status {status}", status=seen.status)])
+            self._judge_refusal(msg("dsh answers with HTTP status {status}", status=seen.status))
         elif seen.outcome == "other":
             self._leave_open(msg("the web page was not judged, since another one, such as a login, came in its place"))
         else:
@@ -45,6 +46,14 @@ class OpenedPage:
         active = [each for name, each in self._plugins.items() if self._entries[name].state == "active"]
         is_active = any(finding.row == plugin.mounted.row.label for plugin in active)
         return finding.severity == "error" and (is_active or self._seen.outcome == "drawn")
+
+    def _judge_refusal(self, reason: Message) -> None:
+        """Blame a copy that stands in for one of the packages that serve the page, if the profile has one."""
+        servers = (*LISTENERS, *HOST_CHECKERS, CLIENT_MODULES)
+        for mounted in self._mount.scopes[None]:
+            if mounted.package.kind == "copy" and mounted.state == "on" and mounted.row.name in servers:
+                return self._blame_copy(mounted.row.name, msg("the web page does not load: {reason}", reason=reason))
+        self._blame_nobody([reason])
 
     def _judge_entries(self) -> None:
         seen = self._seen
@@ -175,10 +184,18 @@ class OpenedPage:
         own = [finding for finding in self.findings if finding.package == name]
         if not half or any(finding.severity == "error" or not is_fatal for finding in own):
             return
+        if plugin.mounted.package.kind == "copy":  # its row is dsh's own, and is not to be switched off
+            return self._blame_copy(name, joined([fault, effect], "; "), "error" if is_fatal else "warning")
         half.keep_text()
         line = half.line_below_load(next((place.below for place in error.places if place.half == name), None))
         finding = plugin.finding("failed-in-page", fault, effect, step, half.script, line)
         self.findings.append(finding if is_fatal else replace(finding, severity="warning"))
+
+    def _blame_copy(self, name: str, failure: Message, severity: Severity = "error") -> None:
+        copy = core_copy(self._mount.inputs.stack, name)
+        message = msg("{fault}; dsh loads it in place of its own, and {failure}", fault=copy.fault, failure=failure)
+        finding = Finding("failed-in-page", severity, message, copy.hint, copy.location, copy.related)
+        self.findings.append(replace(finding, package=copy.culprit))
 
     def _blame_nobody(self, reasons: list[Message]) -> None:
         if self._has_cause:

@@ -30,6 +30,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
     rows = context.mount.rows.values()
     mounted = {m.package.directory for m in rows if m.package.kind == "copy" and m.state != "off"}
     blamed = {m.stop.location for m in rows if m.stop and m.stop.rule is rules.SHADOWED_PACKAGE}
+    if context.mount.ready and context.mount.ready.page:
+        blamed |= {fault.location for fault in context.inspection.browser_faults(context.mount) if fault.location}
     for package in context.installed:
         name = package.name
         is_plugin = catalog.plugin(name) is not None and context.inputs.package(name).kind == "copy"
