@@ -58,6 +58,7 @@ class Finding:
     suggestion: str | None = None  # the name that was probably meant, if only one is likely
     cause: Message = EMPTY  # the message less what dsh does about it, for where dshconf does something else
     is_fatal: bool = False  # dsh will not start
+    kills_page: bool = False  # the web page will not load, which stays known if this is folded into another finding
 
     @property
     def rule(self) -> rules.Rule:

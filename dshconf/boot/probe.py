@@ -34,6 +34,7 @@ from dshconf.mount.browser_faults import judge_page
 from dshconf.mount.damaged_state import damaged_files
 from dshconf.mount.observed import with_boot
 from dshconf.mount.state import Mount
+from dshconf.runtime.behaviours import WEB_BUNDLE
 from dshconf.runtime.installation import Runtime
 from dshconf.runtime.roles import CLIENT_MODULES, UNATTENDED_ARGUMENTS
 from dshconf.runtime.shipped_data import data_dir
@@ -134,7 +135,8 @@ def probe(
 
 
 def _serves_page(rows: Sequence[Row]) -> bool:
-    return any(row.name == CLIENT_MODULES and row.data.get("disabled") is not True for row in rows)
+    names = {row.name for row in rows if row.data.get("disabled") is not True}
+    return {WEB_BUNDLE, CLIENT_MODULES} <= names
 
 
 def _check_probe(

@@ -78,6 +78,7 @@ def _absorb(cause: Finding, effect: Finding) -> Finding:
     related = (Related(effect.location or Location(None, None), effect.message), *effect.related[:3])
     severity = min(cause.severity, effect.severity, key=RANK.__getitem__)
     cause = replace(cause, severity=severity, is_fatal=cause.is_fatal or effect.is_fatal)
+    cause = replace(cause, kills_page=cause.kills_page or effect.kills_page)
     if len(cause.related) >= _MOST_RELATED:
         return cause
     return replace(cause, related=(*cause.related, *related))

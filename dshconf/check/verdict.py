@@ -49,7 +49,7 @@ def verdict_of(mount: Mount, findings: Sequence[Finding]) -> ProfileVerdict:
 
 
 def _page(mount: Mount, errors: Sequence[Finding]) -> Works | None:
-    if any(_section(error) is Section.BROWSER and not error.is_fatal for error in errors):
+    if any(error.kills_page or (_section(error) is Section.BROWSER and not error.is_fatal) for error in errors):
         return "no"
     if mount.ready and mount.ready.page and mount.ready.page.outcome == "drawn":
         return "yes"

@@ -14,6 +14,7 @@ from dshconf.mount.opened_page import OpenedPage
 from dshconf.mount.page_rows import needed_rows
 from dshconf.mount.state import Mount, Mounted, named, unless
 from dshconf.plugins.browser_half import BrowserHalf
+from dshconf.runtime.behaviours import WEB_BUNDLE
 from dshconf.runtime.roles import CLIENT_MODULES, TYPERT_LOADER
 
 
@@ -28,8 +29,10 @@ def judge_page(mount: Mount) -> JudgedPage:
     page = LoadedPage(mount)
     found: list[Finding] = []
     notices: list[Finding] = []
+    if WEB_BUNDLE in host:
+        found += needed_rows(page)
     if modules := host.get(CLIENT_MODULES):
-        found = [*needed_rows(page), *_of_halves(page, modules)]
+        found += _of_halves(page, modules)
         if mount.ready and mount.ready.page:
             opened = OpenedPage(page, mount.ready.page, found)
             found, notices = opened.findings, opened.notices

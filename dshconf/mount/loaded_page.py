@@ -19,17 +19,16 @@ UPDATE = msg("install a version of the package that is made for this dsh")
 PAGE_FAILS = msg('the page shows only "Failed to load plugins"')
 
 
+def is_loaded(mounted: Mounted) -> bool:
+    """Tell whether the loader surely has a row. Its half is then served, even if it waits for a service."""
+    lacks_service = bool(mounted.stop and mounted.stop.service)
+    return not mounted.row.preset and (mounted.state == "on" or lacks_service)
+
+
 class PagePlugin(NamedTuple):
     mount: Mount
     mounted: Mounted
     extras: Extras
-
-    @property
-    def is_loaded(self) -> bool:
-        """Tell whether the loader surely has it. That is enough for dsh, even if the row waits for a service."""
-        mounted = self.mounted
-        lacks_service = bool(mounted.stop and mounted.stop.service)
-        return not mounted.row.preset and (mounted.state == "on" or lacks_service)
 
     def finding(self, rule: str, message: Message, effect: Message, step: Message, file: object, line: int) -> Finding:
         row, inputs, name = self.mounted.row, self.mount.inputs, self.extras.name
@@ -63,7 +62,7 @@ class LoadedPage:
 
     @cached_property
     def loaded(self) -> list[PagePlugin]:
-        return list({plugin.mounted.row.name: plugin for plugin in self.plugins if plugin.is_loaded}.values())
+        return list({each.mounted.row.name: each for each in self.plugins if is_loaded(each.mounted)}.values())
 
     @cached_property
     def halves(self) -> list[BrowserHalf]:

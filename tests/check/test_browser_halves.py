@@ -175,10 +175,25 @@ def test_a_row_that_the_page_needs_is_enabled_by_its_remedy(box, row):
     box.dshconf("check", "web", status=0)
 
 
+def test_a_row_that_both_the_host_and_the_page_need_is_one_finding(box):
+    box.patch("web", "- {id: typert, disabled: true}")
+    answer = box.json("check", "web", status=1)
+    findings = [(f["rule"], f["severity"]) for f in answer["findings"] if f["severity"] != "note"]
+    assert (findings, answer["verdict"]["page"]) == ([("missing-service", "error")], "no")
+
+
 def test_a_plugin_may_replace_a_row_that_the_page_needs(box):
     install(box, {"frame": script("return { apply(ctx) { ctx.provide('layout', {}) } }")})
     box.patch("web", "- {id: ui-layout, disabled: true}")
     assert faults(box) == []
+
+
+@pytest.mark.parametrize(("body", "page"), [("ctx.provide('connection', {})", "unknown"), ("", "no")])
+def test_a_bundle_that_takes_a_row_over_on_the_host_may_serve_its_half(box, body, page):
+    install(box, {"gate": runs("")}, files={"index.js": f"export function apply(ctx) {{ {body} }}"})
+    patch = "- insert: [{id: gate, name: gate}]\n- {id: connection, disabled: true}"
+    box.write("home/profiles/web/node_modules/gate/cordis.patch.yml", patch)
+    assert box.json("check", "web")["verdict"]["page"] == page
 
 
 def test_a_name_that_a_module_of_the_page_lacks(box):

@@ -152,7 +152,7 @@ window.__ModuleLoader__.load({ id: 'notes', factory(require) {
 ```
 """
 
-PAGE_NEEDS_ROW = CheckRule("page-needs-row", Section.BROWSER, consequence=1)
+PAGE_NEEDS_ROW = CheckRule("page-needs-row", Section.BROWSER, consequence=6)
 """One of dsh's own rows is off, and other parts of the page need it, so the page shows only "Failed to load plugins".
 
 Which rows those are is read from the installation. A row that nothing needs, or that a plugin replaces, may be off.
