@@ -131,6 +131,9 @@ def probe(
     notices = [seal_notice, *replica.notices, *_notices(runtime, avoided, boot)]
     if no_browser and boot.started:
         notices.append(no_browser)
+    if browser and boot.started and observation and not observation.page:
+        message = msg("the web page was not judged, since dsh served none before the trial ended")
+        notices.append(notice("page-not-judged", message))
     return replace(boot, notices=tuple(notices))
 
 
