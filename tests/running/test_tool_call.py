@@ -90,6 +90,22 @@ def test_two_plugins_with_one_fault_are_switched_off_together(box, model):
     assert box.dsh("--profile", "headless", "hi", **model.env).returncode == 0
 
 
+def test_the_provider_of_a_faulty_plugins_service_is_not_blamed(box):
+    box.write("home/profiles/headless/store.mjs", "export function apply(ctx) { ctx.provide('store', {}) }")
+    with_hook(box, "headless", BAD_MESSAGE % "decision.messages.push(added); return decision", ["store"])
+    rows = [{"id": name, "name": f"./{name}.mjs"} for name in ("store", "hook")]
+    box.patch("headless", [{"insert": rows}])
+    (finding,) = faults(box, "headless", status=1)
+    assert 'passes without row "hook",' in finding["message"]
+
+
+def test_a_failure_that_does_not_come_back_is_blamed_on_no_plugin(box):
+    once = f"if (process.getBuiltinModule('fs').existsSync('seen')) return; {NOTE % 1};"
+    with_hook(box, "headless", once + BAD_MESSAGE % "decision.messages.push(added); return decision")
+    (finding,) = faults(box, "headless", "--unsealed", status=1)
+    assert "passes without" not in finding["message"] and "dshconf bisect" in finding["hint"]
+
+
 def test_a_bad_skill_is_blamed_on_its_provider_without_further_trials(box):
     skill = "{ name: 'Keep Notes', description: 'x', provider: 'notes', source: 'bundled', rank: 1 }"
     body = f"ctx.skills.registerProvider(() => ({{ name: 'notes', list: async () => [{skill}] }}))"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from dshconf.base.findings import Finding, notice
@@ -26,6 +26,10 @@ class _OutOfTimeError(Exception):
     pass
 
 
+class _UnsteadyError(Exception):
+    pass
+
+
 @dataclass(eq=False)
 class CulpritSearch:
     culprits: Culprits
@@ -33,29 +37,67 @@ class CulpritSearch:
     turn: Turn
     rows: list[Row]  # those that a trial may switch off
     deadline: float  # on the monotonic clock
-    _passed: dict[frozenset[Row], bool] = field(default_factory=dict)
+    _on_progress: Callable[[Progress], None] | None = None
+    _outcomes: dict[frozenset[Row], str | None] = field(default_factory=dict)
 
     def run(self, on_progress: Callable[[Progress], None] | None) -> tuple[Mount, list[Finding]]:
         """Return the mount with the rows at fault among the suspects of its turns, and what qualifies that."""
-
-        def passes(off: frozenset[Row]) -> bool:
-            if off not in self._passed:
-                self._passed[off] = self._passes_without(off, on_progress)
-            return self._passed[off]
-
-        changers = {self.culprits.row(suspect.row) for suspect in self.turn.suspects if suspect.how == "changed"}
-        likely = frozenset(row for row in self.rows if row in changers)
+        self._on_progress = on_progress
         try:
-            if not ((likely and passes(likely)) or passes(frozenset(self.rows))):
-                return self.culprits.mount, []
-            found = smallest(self.rows, passes, Priorities(likely))
-            return (self._blaming(found) if passes(frozenset(found)) else self.culprits.mount), []
+            found = self._find()
         except _OutOfTimeError:
             message = msg("the time was up before further trials had found the plugin that fails the turn")
             hint = msg("allow them longer with {option}", option=Option("timeout"))
             return self.culprits.mount, [notice("untested", message, hint)]
+        except _UnsteadyError:
+            message = msg("further trials did not agree with each other, so they name no plugin")
+            return self.culprits.mount, [notice("untested", message, msg("run this command again"))]
+        return (self._blaming(found) if found else self.culprits.mount), []
 
-    def _passes_without(self, off: frozenset[Row], on_progress: Callable[[Progress], None] | None) -> bool:
+    def _find(self) -> tuple[Row, ...]:
+        changers = {self.culprits.row(suspect.row) for suspect in self.turn.suspects if suspect.how == "changed"}
+        likely = self._with_users(row for row in self.rows if row in changers)
+        if not ((likely and self._passes(likely)) or self._passes(frozenset(self.rows))):
+            return ()
+        # A row takes the users of its services with it, so they are tried before it.
+        rows = sorted(self.rows, key=lambda row: len(self._with_users([row])))
+        found = smallest(rows, self._passes, Priorities(likely))
+        if not (self._passes(frozenset(found)) and self._is_confirmed(found)):
+            raise _UnsteadyError
+        return tuple(row for row in self.rows if row in found)
+
+    def _is_confirmed(self, found: tuple[Row, ...]) -> bool:
+        """Tell whether the failure comes back with these rows, since a turn that fails by chance passes without any."""
+        others = frozenset(row for row in self.rows if self._with_users([row]).isdisjoint(found))
+        if self._outcome(others) == "failed":
+            return True
+        if not others:
+            return False
+        # They may fail only beside another plugin.
+        with_all, without = frozenset[Row](), self._with_users(found)
+        return all(self._try(with_all) == "failed" and self._try(without) == "passed" for _ in range(2))
+
+    def _with_users(self, rows: Iterable[Row]) -> frozenset[Row]:
+        """Add the rows that cannot run without the services of these."""
+        seen, found = self.culprits.seen, list(rows)
+        for row in found:
+            services = {service.name for service in seen[row].provides}
+            found += [user for user in self.rows if user not in found and services.intersection(seen[user].needs)]
+        return frozenset(found)
+
+    def _passes(self, off: frozenset[Row]) -> bool:
+        outcome = self._outcome(self._with_users(off))
+        if outcome is None:
+            raise _UnsteadyError  # a trial without a turn says nothing of the rows that it had
+        return outcome == "passed"
+
+    def _outcome(self, off: frozenset[Row]) -> str | None:
+        if off not in self._outcomes:
+            self._outcomes[off] = self._try(off)
+        return self._outcomes[off]
+
+    def _try(self, off: frozenset[Row]) -> str | None:
+        """Return how a turn ends without these rows, or None if there is none."""
         mount, seconds = self.culprits.mount, self.deadline - time.monotonic()
         assert mount.boot
         if seconds < mount.boot.seconds:
@@ -65,11 +107,11 @@ class CulpritSearch:
             "dshconf", "overlay", [{"id": row.id, "disabled": True} for row in self.rows if row in off]
         )
         layers = [*stack.layers, switches]
-        boot = probe(stack, layers, timeout=seconds, damaged=damaged_files(mount), on_progress=on_progress)
+        boot = probe(stack, layers, timeout=seconds, damaged=damaged_files(mount), on_progress=self._on_progress)
         turn = boot.observation.turn(self.preset) if boot.observation and boot.started else None
         if boot.hung or (turn and turn.outcome == "hung"):
             raise _OutOfTimeError
-        return turn is not None and turn.outcome == "passed"
+        return turn.outcome if turn else None
 
     def _blaming(self, rows: tuple[Row, ...]) -> Mount:
         mount, seen = self.culprits.mount, self.culprits.observation
