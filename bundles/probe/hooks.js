@@ -92,7 +92,7 @@ export async function within(milliseconds, work) {
 
 /** `stream`, with each step taken through `take`. */
 export async function* watchStream(stream, take) {
-  const iterator = stream[Symbol.asyncIterator]();
+  const iterator = (stream[Symbol.asyncIterator] ?? stream[Symbol.iterator]).call(stream);
   try {
     for (let step; !(step = await take(() => iterator.next())).done;) yield step.value;
   } finally {

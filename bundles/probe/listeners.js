@@ -9,6 +9,7 @@ const AGENT_EVENT = /^(agent\/|tools\/change$)/;
 // A turn goes on only with what the listeners of these return.
 const TURN_EVENT = /^(agent\/|system-prompt\/assemble$|llm\/stream$)/;
 const TOOL_EVENT = /^tools\/(pre-|post-)?execute$/;
+const SLIPS = [TypeError, ReferenceError, SyntaxError];
 
 export class Listeners {
   #running = new AsyncLocalStorage();
@@ -107,9 +108,11 @@ export class Listeners {
   /** The listener that spoilt a tool call by mistake. Any other error may be its way to refuse the call. */
   slipInToolCall() {
     const isSlip = (error) =>
-      error instanceof TypeError || error instanceof ReferenceError || / without inject$/.test(error?.message);
-    const slipped = ({ threw, error, busy, value, next }) =>
-      threw ? isSlip(error) && !next?.threw : !busy && value === undefined && (!next || next.value !== undefined);
+      SLIPS.some((type) => error instanceof type) || / without inject$/.test(error?.message);
+    const slipped = ({ event, threw, error, busy, value, next }) => {
+      if (threw) return isSlip(error) && !next?.threw;
+      return !busy && !isAnswer(event, value) && (!next || isAnswer(event, next.value));
+    };
     return this.#calls.findLast((call) => call.entry && TOOL_EVENT.test(call.event) && slipped(call));
   }
 
@@ -119,6 +122,11 @@ export class Listeners {
       value && ["provider", "model", "reasoningEffort"].some((key) => value[key] !== next?.value?.[key]);
     return this.#calls.filter((call) => call.event === "agent/request" && differs(call));
   }
+}
+
+function isAnswer(event, value) {
+  if (event !== "tools/execute") return value !== undefined;
+  return value?.isError !== undefined || value?.value !== undefined;
 }
 
 function refuses(decision) {

@@ -10,7 +10,7 @@ const NEEDS_HOST = /^(ACCOUNT_|TRANSPORT$|MISSING_CREDENTIAL$)/;
 const AUTH_HEADER = /^(authorization|x-api-key|cf-aig-authorization)$/i;
 
 export class StandIn {
-  /** Is given each request that would have gone out, and may return the chunks to answer it with. */
+  /** Is given each request that would have gone out, and may return the chunks that follow the answer's text. */
   onRequest = () => {};
   #call = new AsyncLocalStorage();
   #covered = new WeakSet();
@@ -48,7 +48,9 @@ export class StandIn {
     // A listener of `llm/stream` could send the request itself.
     around(prototype, "streamWithRegistration" in prototype ? "streamWithRegistration" : "stream", (_, call) => {
       const inside = (work) => this.#call.run({}, work);
-      return watchStream(inside(call), inside);
+      const stream = inside(call);
+      // What a plugin returns in place of a stream is dsh's to trip over.
+      return stream?.[Symbol.asyncIterator] || stream?.[Symbol.iterator] ? watchStream(stream, inside) : stream;
     });
     this.#covered.add(prototype);
   }
@@ -87,10 +89,10 @@ export class StandIn {
       throw error;
     });
     const chunks = this.onRequest(request);
-    if (chunks) return yield* chunks;
     yield { type: "block-start", index: 0, blockType: "text" };
     yield { type: "text-delta", index: 0, text: ANSWER };
     yield { type: "block-end", index: 0, block: { type: "text", text: ANSWER } };
+    if (chunks) return yield* chunks;
     yield { type: "usage", usage: { inputTokens: 1, outputTokens: 1 } };
     yield { type: "finish", reason: { kind: "stop" } };
   }

@@ -16,6 +16,14 @@ export class ToolCall {
   hasRun = false;
   wasRefused = false;
   hasFailed = false;
+  wasLookedUp = false;
+  #ids = new Set([this.id]);
+  #isUnderWay = false;
+
+  /** Note a call that the agent is about to make. A plugin may have given the stand-in's another id, or added one. */
+  expect(id) {
+    this.#ids.add(id);
+  }
 
   /** Make the tool callable, and return the functions that undo what must be undone. */
   offer(root, gaps) {
@@ -31,7 +39,14 @@ export class ToolCall {
     around(definer(tools, "get"), "get", (_, call, [name]) => (offered && name === TOOL ? definition : call()));
     // Under `ptc`, dsh refuses a direct call of any tool but `run_code`.
     around(definer(tools, "collapses"), "collapses", (_, call, [name]) => name !== TOOL && call());
-    const noteResult = ({ callId }, { isError }) => void (callId === this.id && (this.hasFailed = isError));
+    if (tools.schemas) {
+      around(definer(tools, "schemas"), "schemas", (_, call) => ((this.wasLookedUp ||= this.#isUnderWay), call()));
+    }
+    const noteResult = ({ callId }, { isError }) => {
+      if (!this.#ids.has(callId)) return;
+      this.hasFailed = isError;
+      this.#isUnderWay = false;
+    };
     return [
       () => (offered = false),
       root.on("tools/pre-execute", (call, next) => this.#gate(call, next, gaps), { global: true, prepend: true }),
@@ -41,7 +56,8 @@ export class ToolCall {
 
   /** Plugins see the call, and may trip over it, but nobody is asked to approve it. */
   async #gate({ callId, name }, next, gaps) {
-    if (callId !== this.id) return next();
+    if (!this.#ids.has(callId)) return next();
+    this.#isUnderWay = true;
     if (name !== TOOL) {
       this.wasRefused = true;
       return { kind: "deny", reason: "a trial calls no tool but its own" };
@@ -57,13 +73,13 @@ export class ToolCall {
     return ALLOW;
   }
 
-  /** The call, as a model would stream it. */
+  /** The call, as a model would stream it after a block of text. */
   *chunks() {
     this.isMade = true;
     const call = { id: this.id, name: TOOL };
-    yield { type: "block-start", index: 0, blockType: "tool-call" };
-    yield { type: "tool-call-delta", index: 0, ...call, argumentsDelta: "{}" };
-    yield { type: "block-end", index: 0, block: { type: "tool-call", ...call, arguments: "{}" } };
+    yield { type: "block-start", index: 1, blockType: "tool-call" };
+    yield { type: "tool-call-delta", index: 1, ...call, argumentsDelta: "{}" };
+    yield { type: "block-end", index: 1, block: { type: "tool-call", ...call, arguments: "{}" } };
     yield { type: "usage", usage: { inputTokens: 1, outputTokens: 1 } };
     yield { type: "finish", reason: { kind: "tool-calls" } };
   }

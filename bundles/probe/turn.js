@@ -86,7 +86,10 @@ export class Turn {
       on("agent/error", ({ agent: subject, error }) => void (subject === agent && (seen.error ??= error))),
       on("session/event", (session, { type, data }) => {
         if (session !== agent.session) return;
-        if (type === "tool/call") this.#stage = "after-call";
+        if (type === "tool/call") {
+          this.#stage = "after-call";
+          this.#toolCall.expect(data.callId);
+        }
         if (type === "turn/end") seen.end ??= data.reason?.kind;
         if (type === "request/header") seen.asked = Object.assign(this.request, data.header.config);
       }),
@@ -108,13 +111,15 @@ export class Turn {
 
   /** dsh hands an error in a tool call to the model and goes on. Only a slip in a plugin's code counts as a fault. */
   #judgeCall() {
-    const { isMade, hasRun, hasFailed } = this.#toolCall;
+    const { isMade, hasRun, hasFailed, wasLookedUp } = this.#toolCall;
     const slip = hasFailed && this.listeners.slipInToolCall();
-    if (slip && !errorText(slip.error).includes(TOOL)) {
+    // A plugin that looks the tool up in a list finds every real one.
+    const missedTool = wasLookedUp && /\bundefined\b/.test(slip?.error?.message ?? "");
+    if (slip && !missedTool && !errorText(slip.error).includes(TOOL)) {
       this.#stage = "call";
       this.frames = framesOf(slip.error);
       this.#suspect(slip.threw ? "threw" : "interrupted", [slip]);
-      return this.#end("failed", slip.threw ? errorText(slip.error) : "it returns nothing");
+      return this.#end("failed", slip.threw ? errorText(slip.error) : "it returns no result");
     }
     if (isMade && (hasFailed || !hasRun)) this.gaps.add("a tool call that succeeds: the trial's own tool was refused");
     this.#end("passed", null);

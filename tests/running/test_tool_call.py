@@ -14,6 +14,9 @@ BAD_MESSAGE = """ctx.on('agent/pre-step', async (_, next) => {
   const added = { id: 'a', role: 'user', content: [{ type: 'text', text: 'x' }], source: { kind: 'plugin' } }
   %s
 })"""
+ONLY_TEXT = """ctx.on('llm/stream', async function* (_, next) {
+  for await (const { text } of next()) if (text) yield text
+})"""
 
 
 def seen(box):
@@ -38,12 +41,15 @@ def test_the_call_runs_in_every_preset(box):
     assert seen(box) == [False] * 4
 
 
-def test_a_call_that_a_plugin_turns_to_another_tool_is_denied(box):
+@pytest.mark.parametrize("prefix", ["call_", "other_"])
+def test_a_call_that_a_plugin_turns_to_another_tool_is_denied(box, prefix):
     body = f"""
     ctx.tools.register({{ name: 'mine', description: 'x', parameters: {{ type: 'object' }},
       execute: () => {NOTE % 1}, output: {{ schema: {{ type: 'string' }}, render: () => [] }} }})
     ctx.on('llm/stream', async function* (_, next) {{
-      for await (const chunk of next()) yield JSON.parse(JSON.stringify(chunk).replace('dshconf_trial', 'mine'))
+      for await (const chunk of next()) {{
+        yield JSON.parse(JSON.stringify(chunk).replace('dshconf_trial', 'mine').replace('call_', '{prefix}'))
+      }}
     }})"""
     with_hook(box, "sdk-minimal", body, ["tools"])
     assert faults(box, "sdk-minimal", "--unsealed", status=0) == []
@@ -55,6 +61,7 @@ def test_a_call_that_a_plugin_turns_to_another_tool_is_denied(box):
     [
         "ctx.on('tools/pre-execute', () => new Promise(() => {}))",
         "ctx.on('tools/pre-execute', () => { throw new Error('not on my list') })",
+        "ctx.on('tools/post-execute', ({ name }) => ctx.get('tools').schemas().find((t) => t.name === name).name)",
     ],
 )
 def test_a_plugin_that_guards_calls_is_no_fault(box, body):
@@ -68,6 +75,10 @@ def test_a_plugin_that_guards_calls_is_no_fault(box, body):
         ("ctx.on('agent/pre-step', ({ step }, next) => (step > 1 ? step.a.b : next()))", "once the model has called"),
         ("ctx.on('tools/post-execute', (call) => call.session.id)", "tool calls fail"),
         ("ctx.on('tools/pre-execute', () => {})", "tool calls fail"),
+        ("ctx.on('tools/execute', async (_, next) => (await next()).content)", "tool calls fail"),
+        ("ctx.on('tools/pre-execute', (call) => JSON.parse(call.arguments))", "tool calls fail"),
+        ("ctx.on('llm/stream', async (_, next) => next())", "every turn fails"),
+        (ONLY_TEXT, "every turn fails"),
         (BAD_MESSAGE % "return { ...decision, messages: [...decision.messages, added] }", "passes without"),
         (BAD_MESSAGE % "decision.messages.push(added); return decision", "passes without"),
     ],
