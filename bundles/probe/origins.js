@@ -9,6 +9,8 @@ import { around, causes, framesOf } from "./hooks.js";
 const DSH_PACKAGE = /@deepseek-ai[\\/]([\w.-]+)[\\/](?!.*node_modules)/;
 const ABSENT_KEY = /^Cannot (?:read properties of (?:undefined|null) \(reading '(.+)'\)|destructure property '(.+?)' of '(.+?)')/;
 const SECOND_PARAMETER = /^[^(]*(?:[^]*?\bconstructor\s*)??\(\s*[\w$]+\s*,\s*([\w$]+|\{)/;
+const ASSIGNMENT = /([\w$.#]+)\s*=\s*([\w$]+) *(?=[;,}\r\n])/g;
+const QUOTED_KEY = /\[["'](\w+)["']\]/g;
 
 export class Origins {
   #requests = new WeakMap();
@@ -48,12 +50,14 @@ function thrownIn(error) {
 /** The key that a plugin read from the config which its row does not have, if that is what threw. */
 function configKey(error, fiber) {
   const [, read, destructured, holder] = ABSENT_KEY.exec(error?.message ?? "") ?? [];
-  const parameter = SECOND_PARAMETER.exec(String(fiber?.runtime?.callback))?.[1];
+  const source = String(fiber?.runtime?.callback);
+  const parameter = SECOND_PARAMETER.exec(source)?.[1];
   if (!parameter || !(read ?? destructured)) return null;
   if (destructured && parameter === "{") return ["undefined", "object null"].includes(holder) ? destructured : null;
-  const names = [parameter, "config", "this.config"];
+  const copies = [...source.matchAll(ASSIGNMENT)].filter(([, , value]) => value === parameter).map(([, name]) => name);
+  const names = [parameter, "config", "this.config", ...copies];
   if (destructured) return names.includes(holder) ? destructured : null;
-  const chains = lineOf(framesOf(error)[0]).match(/[\w$.]+/g) ?? [];
+  const chains = lineOf(framesOf(error)[0]).replace(QUOTED_KEY, ".$1").match(/[\w$.#]+/g) ?? [];
   return chains.some((chain) => names.some((name) => `${chain}.`.startsWith(`${name}.${read}.`))) ? read : null;
 }
 

@@ -25,6 +25,7 @@ def fault(box, profile, source):
         ("sdk-minimal", "export function apply(ctx) { ctx.systemPrompt.variable('a', () => 'b') }", "notes inject"),
         ("sdk-minimal", "export function apply(ctx, o) { if (o.folder) return }", "notes config"),
         ("sdk-minimal", "export function apply(ctx, { folder }) {}", "notes config"),
+        ("sdk-minimal", "export default class { constructor(_, o) { this.o = o; this.o['dir'] } }", "notes config"),
     ],
 )
 def test_the_first_remedy_is_a_repair_that_works(box, profile, source, repair):
