@@ -13,7 +13,7 @@ from dshconf.plugins.source_facts import Events
 _EVENT = re.compile(r"[a-z][\w-]*(?:/[\w-]+)+")
 _QUOTED = re.compile(rb"""["'`]([a-z][\w-]*/[\w/-]+)["'`]""")
 # A text without a slash, as in `stream.on("data")`, is not worth a parse.
-_CALL = re.compile(rb"""\.(on|once|emit|parallel|serial|waterfall|bail)\((?!\s*["'`][^/"'`]*["'`])""")
+_CALL = re.compile(rb"""\.(on|once|emit|parallel|serial|waterfall|bail)(?:\?\.| )?\((?!\s*["'`][^/"'`]*["'`])""")
 _MOST_CALLS = 500
 
 

@@ -21,6 +21,8 @@ def severities(box):
     ("bodies", "found"),
     [
         ([OLD], ["warning"]),
+        (["ctx.on?.(START, () => {})"], ["warning"]),
+        ([OLD, "ctx.on('agent/created', (made) => ctx.emit?.(START, made))"], []),
         (["ctx.once(START, () => {})"], ["warning"]),
         ([f"{OLD}; ctx.on('agent/status', () => {{}})"], ["warning"]),
         (["ctx.on('settings/updated', () => {}); ctx.on('agent/status', () => {})"], ["note"]),
