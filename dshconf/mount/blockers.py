@@ -12,6 +12,7 @@ from dshconf.composition.rows import Row
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.damaged_state import stop_for
 from dshconf.mount.observed import culprits_of
+from dshconf.mount.renamed_presets import renamed_preset
 from dshconf.mount.resolve_services import lack, session_clashes
 from dshconf.mount.state import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, stop_at, undecided_key
 from dshconf.mount.unversioned_packages import unversioned
@@ -111,7 +112,7 @@ def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:
 def _unknown_preset(mount: Mount, preset: str) -> Stop:
     chosen, holder = default_preset(mount), _default_key(mount)
     known = [name for name in mount.scopes if name]
-    new_name = roles.RENAMED_PRESETS.get(preset)
+    new_name = renamed_preset(mount.inputs.stack, preset)
     meant: str | None
     if new_name in known:
         meant, hint = new_name, msg('dsh has renamed "{old}" to "{new}"', old=preset, new=new_name)

@@ -178,6 +178,24 @@ def test_a_renamed_preset(box, version, name, text):
     assert file.read_text() == text.replace("code", "ptc")
 
 
+@pytest.mark.parametrize("place", ["folder", "skipped bundle", "skipped patch"])
+def test_a_preset_of_ones_own_with_the_former_name_is_not_exchanged(box, place):
+    row = {"id": "mine", "name": "@deepseek-ai/dsh-agent-preset", "config": {"id": "code", "plugins": []}}
+    patches = [{"id": "agent-preset-registry", "config": {"default": "code"}}]
+    if place == "folder":
+        box.write("home/.agent-presets/code/agent.cordis.yml", "[]")
+    elif place == "skipped bundle":
+        box.profile("web", [BUNDLES[0], "@deepseek-ai/dsh-web-app", "acme"])
+        box.bundle("web", "acme", [{"insert": [row]}], engines={"dsh": "0.1.5"})
+    else:
+        patches.append(row)
+    file = box.patch("web", patches)
+    [finding] = findings(box, "unknown-preset", "web")
+    assert "renamed" not in finding["hint"]
+    box.dshconf("check", "web", "--fix", "--unsafe-fixes")
+    assert '"default": "code"' in file.read_text()
+
+
 def test_a_migration_follows_a_renamed_preset(box):
     box.write("home/settings.yaml.imported", "agent-presets:\n  default: code\n")
     box.dshconf("migrate", "web", "--yes", status=0)

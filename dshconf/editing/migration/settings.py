@@ -22,6 +22,7 @@ from dshconf.explain.rows import find_by_key, row_key
 from dshconf.home.saved_settings import SettingsFile
 from dshconf.mount.blockers import preset_registry
 from dshconf.mount.config_schemas import unknown_keys, violations
+from dshconf.mount.renamed_presets import renamed_preset
 from dshconf.mount.saved_settings import merged
 from dshconf.review.comparison.compare import Impact
 from dshconf.review.comparison.widening import Widening
@@ -67,7 +68,7 @@ def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, removals: Remo
         draft.notices.append(notice("dropped", message, location=file.location(name, *path)))
     preset = value_at(values, "default")
     if name == roles.SAVED_PRESET and isinstance(preset, str) and preset not in preset_ids(draft.inspection.rows):
-        values = values | {"default": roles.RENAMED_PRESETS.get(preset, preset)}
+        values = values | {"default": renamed_preset(draft.inspection.stack, preset) or preset}
     carried = [path for path in _keys(values) if not same(value_at(config, *path), value_at(values, *path))]
     for path in list(carried):
         key, line = f"{name}.{dotted(path)}", file.location(name, *path)

@@ -12,6 +12,7 @@ from dshconf.composition.rows import Row
 from dshconf.mount.blockers import default_preset, preset_registry, undecided_default
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.mcp_commands import split_command
+from dshconf.mount.renamed_presets import renamed_preset
 from dshconf.mount.state import Mount, Mounted, MountInputs, named, row_label
 from dshconf.mount.switches import own_switch, switch
 from dshconf.review.comparison.allowance import Allowance
@@ -230,7 +231,7 @@ def _default_preset(allowance: Allowance, after: Mount) -> Iterator[Widening]:
         return
     if name == chosen[0]:
         return
-    if isinstance(name, str) and name not in before.scopes and roles.RENAMED_PRESETS.get(name) == chosen[0]:
+    if isinstance(name, str) and name not in before.scopes and renamed_preset(before.inputs.stack, name) == chosen[0]:
         return
     allowed = _allowed_tools(before, name if isinstance(name, str) else None)
     for mounted in before.scopes.get(name, ()) if isinstance(name, str) else ():
