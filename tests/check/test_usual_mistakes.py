@@ -295,6 +295,13 @@ def test_the_role_developer_is_not_noted_where_it_is_settled(box, keys):
     assert findings(box, "developer-role") == []
 
 
+def test_the_role_developer_is_noted_for_the_built_in_openai_on_a_gateway(box):
+    entry = gateway(model={"reasoningEfforts": {"high": "high"}})["providers"]["gate"]
+    del entry["api"]
+    box.patch(P, [{"id": "llm-pi-ai", "config": {"providers": {"openai": entry}}}])
+    assert len(findings(box, "developer-role")) == 1
+
+
 def test_a_provider_that_only_another_profile_defines(box):
     box.profile("work", BUNDLES)
     box.patch("work", [{"id": "llm-pi-ai", "config": gateway()}])

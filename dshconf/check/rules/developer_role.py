@@ -66,6 +66,8 @@ def check(context: CheckContext) -> Iterator[Finding]:
 def _is_gateway(provider: Provider) -> bool:
     """Tell whether it speaks one of OpenAI's protocols to a server of which neither dsh nor the user has said more."""
     address, api = provider.setting("baseURL"), provider.setting("api")
+    if api is ABSENT and provider.name == "openai":
+        api = "openai-responses"  # that of the built-in provider
     if api not in ("openai-completions", "openai-responses") or not isinstance(address, str):
         return False
     if provider.setting(*_SWITCH) is not ABSENT:
