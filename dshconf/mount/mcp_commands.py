@@ -29,6 +29,8 @@ def split_command(mounted: Mounted, inputs: MountInputs) -> SplitCommand | None:
         return None
     if given[: len(arguments)] == arguments:  # they were saved in both places
         arguments = []
+    if any(word in given for word in arguments if not word.startswith("-")):
+        return None  # two versions of one command line, and together they may allow more than either
     return SplitCommand(program, arguments, given)
 
 

@@ -12,7 +12,7 @@ _LONGEST, _MOST_SPACES = 10_000, 8  # characters in a line, and spaces in a path
 _BARE_NAME = re.compile(r"[\w.-]+")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\|\.\\")
 _WINDOWS_PROGRAM = re.compile(r"(?i).*\.(?:exe|cmd|bat|com)")
-_SHELL_SYNTAX = re.compile(r"^\w+=|(?:^|\s)(?:~|\d?[<>]|[|&;])|[`;]|&&|\$[\w{(]|%\w+%|\n")
+_SHELL_SYNTAX = re.compile(r"^\w+=|(?:^|\s)(?:~|\d?[<>]|[|&;#])|[`;]|&&|\$[\w{(]|%\w+%|\n|\\\".*\\\"")
 
 
 def needs_shell(line: str) -> bool:

@@ -131,7 +131,19 @@ def test_a_split_command_gives_the_servers_tools(box, model):
     assert "mcp__desk__lookup" in model.tools()
 
 
-@pytest.mark.parametrize("line", ["A=1 {} a.py", "{} a.py | cat", "{} $HOME/a.py", "{} ~/a.py", "no-such-program a.py"])
+def test_a_command_line_is_not_joined_to_another_version_of_itself(box):
+    serve(box, f"{sys.executable} files.py /srv", args=["files.py", "/srv/public"])
+    [finding] = findings(box)
+    assert "--fix" not in finding["hint"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("A=1 {} a.py", "{} a.py | cat", "{} $HOME/a.py", "{} ~/a.py", "no-such-program a.py"),
+        *("{} a.py # --allow-write", r'{} a.py --deny "[\"rm\"]"'),
+    ],
+)
 def test_a_command_that_splitting_would_not_mend_has_no_fix(box, line):
     serve(box, line.format(sys.executable))
     [finding] = findings(box)
