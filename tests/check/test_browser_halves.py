@@ -1,6 +1,7 @@
 """Browser halves and typert manifests. The real page judges them too, where Chromium is installed."""
 
 import contextlib
+import json
 import os
 import re
 import subprocess
@@ -17,6 +18,7 @@ from browser_plugins import (
     UNSERVED,
     install,
     loads_after,
+    mend_wheel,
     runs,
     script,
     waits,
@@ -194,6 +196,15 @@ def test_a_bundle_that_takes_a_row_over_on_the_host_may_serve_its_half(box, body
     patch = "- insert: [{id: gate, name: gate}]\n- {id: connection, disabled: true}"
     box.write("home/profiles/web/node_modules/gate/cordis.patch.yml", patch)
     assert box.json("check", "web")["verdict"]["page"] == page
+
+
+def test_the_copies_that_mend_the_wheel_are_no_fault(box):
+    install(box, {})
+    mend_wheel(box)
+    assert "shadowed-package" not in box.dshconf("check", "web", status=0).stdout
+    manifest = box.home / "profiles/web/node_modules/@deepseek-ai/dsh-api-workspace-controller/package.json"
+    box.write(manifest, json.loads(manifest.read_bytes()) | {"version": "0.1.5"})
+    assert "shadowed-package" in box.dshconf("check", "web").stdout
 
 
 def test_a_name_that_a_module_of_the_page_lacks(box):

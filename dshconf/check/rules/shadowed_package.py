@@ -2,7 +2,7 @@
 
 A copy of a plugin package is loaded in place of the shipped one, and often breaks every row that depends on it.
 The finding names the plugin that brings it, which should list dsh's packages as peer dependencies.
-A copy of a bundle is never used, and is a note.
+A copy of a bundle is never used, and is a note. One that makes up for what a wheel cannot import is not reported.
 
 Bad:
 ```json node_modules/@deepseek-ai/dsh-tools/package.json
@@ -32,6 +32,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
     blamed = {m.stop.location for m in rows if m.stop and m.stop.rule is rules.SHADOWED_PACKAGE}
     if context.mount.ready and context.mount.ready.page:
         blamed |= {fault.location for fault in context.inspection.browser_faults(context.mount) if fault.location}
+    lacking = _lacking_in_build(context)
     for package in context.installed:
         name = package.name
         is_plugin = catalog.plugin(name) is not None and context.inputs.package(name).kind == "copy"
@@ -40,11 +41,23 @@ def check(context: CheckContext) -> Iterator[Finding]:
         copy = core_copy(context.stack, name)
         if copy.location in blamed:  # the finding about the row that fails says more
             continue
+        if name in lacking and copy.version == context.stack.runtime.version:
+            continue
         is_used = str(package.directory) in mounted or name == f"{SCOPE}cordis"
         effect = msg("dsh loads it in place of its own") if is_used else msg("no row of this profile uses it")
         severity: Severity = "warning" if is_used else "note"
         message = joined([copy.fault, effect], "; ")
         yield Finding(RULE.id, severity, message, copy.hint, copy.location, copy.related, package=copy.culprit)
+
+
+def _lacking_in_build(context: CheckContext) -> set[str]:
+    """Name the plugins of this profile that this build of dsh cannot import, and the packages that they miss."""
+    names = set()
+    for mounted in context.mount.rows.values():
+        plugin = mounted.package.plugin
+        if mounted.package.kind in ("shipped", "copy") and plugin.import_fails:
+            names |= {plugin.name, plugin.missing_package or plugin.name}
+    return names
 
 
 def _explains(cause: Finding, effect: Finding) -> bool:
