@@ -14,7 +14,7 @@ from dshconf.syntax.document import UnreadableError
 
 def cached_answer(stack: Stack, file: File, question: object, answer: Callable[[str], object]) -> Any:
     """Answer a question about a script's text, or return None if it cannot be read."""
-    cache, mark = Cache(stack.runtime.machine, "browser-script-3", 2000), stamp(str(file))
+    cache, mark = Cache(stack.runtime.machine, "browser-script-4", 2000), stamp(str(file))
     key = [str(file), mark, question]
     if mark and (known := cache.get(key)) is not None:
         return known

@@ -19,7 +19,7 @@ _OFFERS = tuple(
 )
 # The gateway makes the service `remote.NAME` for each namespace of remote methods.
 _NAMESPACES = (re.compile(rf"namespace:\s*{_QUOTED}"), re.compile(r'"(\w+)/\w+":\s*\{'))
-_REQUIRED_AS = re.compile(r"""(?:(\{[^{}]*\})|(?<![\w$])([\w$]+))\s*=\s*[\w$]+\(\s*["'`]$""")
+_REQUIRED_AS = re.compile(r"""(?:(\{[^{}]*\})|(?<![\w$])([\w$]+))\s*=\s*(?:[\w$]+\(\s*){1,2}["'`]$""")
 _PATTERN_KEY = re.compile(r"[{,]\s*([\w$]+)")
 _LONGEST_PATTERN = 4000
 _COMPUTES_OFFER = re.compile(r"provide\s*[=(:]|\.Service\b|\$mount\b")
@@ -65,6 +65,7 @@ def taken_from(source: str, module: str) -> list[str]:
             # A minifier gives the same short name to much else, whose members seldom begin with a capital.
             member = r"[\w$]+" if len(target[2]) > 2 else r"[A-Z][\w$]*"
             names.update(re.findall(rf"{_word(target[2])}\.({member})", source))
+            names.update(re.findall(rf"{_word(target[2])}\[{_QUOTED}\]", source))
             for pattern in re.findall(rf"(\{{[\w$\s,:]*\}})\s*=\s*{re.escape(target[2])}\b", source):
                 names.update(_PATTERN_KEY.findall(pattern))
     return sorted(names)
