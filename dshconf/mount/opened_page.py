@@ -33,7 +33,12 @@ class OpenedPage:
         self.notices: list[Finding] = []
         if seen.outcome == "not-opened":
             reason = self._quote(seen.error)
-            self._leave_open(msg("the web page could not be opened in the browser: {reason}", reason=reason))
+            hint = msg("to try another browser, set DSHCONF_BROWSER to its path")
+            if "sandbox" in seen.error.text.lower():  # no other browser's would start under this seal
+                hint = EMPTY
+            self._leave_open(msg("the web page could not be opened in the browser: {reason}", reason=reason), hint)
+        elif seen.outcome == "frozen":
+            self._judge_freeze()
         elif seen.status >= 400 and seen.status not in _ASKS_FOR_LOGIN:
             self._judge_refusal(msg("dsh answers with HTTP status {status}", status=seen.status))
         elif seen.outcome == "other":
@@ -54,6 +59,15 @@ class OpenedPage:
             if mounted.package.kind == "copy" and mounted.state == "on" and mounted.row.name in servers:
                 return self._blame_copy(mounted.row.name, msg("the web page does not load: {reason}", reason=reason))
         self._blame_nobody([reason])
+
+    def _judge_freeze(self) -> None:
+        """A frozen page lists no entries. dsh's own halves may only be slow, so they get no blame."""
+        plugins = {each.extras.name: each for each in self._page.plugins}
+        for place in self._seen.error.places:
+            if plugin := plugins.get(place.half):
+                fault = msg("{half} kept a real browser busy without end", half=_title(place.half))
+                return self._blame(plugin, self._seen.error, fault, msg("the page freezes"))
+        self._leave_open(msg("the web page was not judged, since it stopped answering"))
 
     def _judge_entries(self) -> None:
         seen = self._seen

@@ -28,7 +28,8 @@ class PageEntry(NamedTuple):
 
 class ObservedPage(NamedTuple):
     # loading: it made no more progress. blank: it loaded, and drew nothing. other: the answer is not dsh's page.
-    outcome: Literal["drawn", "failed", "loading", "blank", "other", "not-opened"]
+    # frozen: it stopped answering, and was caught in the places of `error`.
+    outcome: Literal["drawn", "failed", "loading", "blank", "frozen", "other", "not-opened"]
     error: PageError
     status: int  # of HTTP, or 0
     entries: tuple[PageEntry, ...]

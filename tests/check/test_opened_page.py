@@ -79,11 +79,11 @@ def test_a_page_that_loads_shows_a_part_that_crashes(box):
     crashes = """const place = { name: 'sidebar.footer.action', id: 'notes', order: 1 }
     const View = () => { throw Error('no notes') }
     return { inject: ['slots'], apply(ctx) { ctx.slots.inject(place.name, () => ctx.slots.register(place, View)) } }"""
-    install(box, {"notes": script(crashes), "sound": waits("uiWorkspace")})
+    install(box, {"notes": script(crashes), "sound": waits("uiWorkspace"), "asks": runs("debugger; alert('hello')")})
     mend_wheel(box)
     box.patch("web", "- {id: ui-goal, disabled: true}")
     findings, said = live(box, 1)
-    (finding,) = [each for each in findings if "/@deepseek-ai/" not in each["file"]]
+    (finding,) = findings
     assert (finding["package"], finding["severity"], finding["line"]) == ("notes", "warning", 5)
     assert "web page" not in said
 
@@ -101,13 +101,29 @@ def test_bisect_finds_a_plugin_that_keeps_the_page_from_being_served(box):
 
 
 @pytest.mark.boot
+@pytest.mark.slow
+def test_a_half_that_freezes_the_page_is_found(box):
+    with_browser(box)
+    install(box, {"sound": runs(""), "spins": script("return { apply() {\n  while (true) {}\n} }")})
+    (finding,), _ = live(box, 1)
+    assert (finding["rule"], finding["package"], finding["line"]) == ("failed-in-page", "spins", 5)
+
+
+@pytest.mark.boot
 @needs_sh
-def test_a_browser_that_cannot_run_is_told_of(box):
-    browser = box.write("browser", "#!/bin/sh\necho no display >&2; exit 3\n")
+@pytest.mark.parametrize(
+    ("commands", "reason"),
+    [
+        ("echo no display >&2; exit 3", "it ended with 3 no display"),
+        (r"printf 'hello\0' >&4; sleep 60", "it does not answer as Chromium does"),
+    ],
+)
+def test_a_browser_that_cannot_run_is_told_of(box, commands, reason):
+    browser = box.write("browser", f"#!/bin/sh\n{commands}\n")
     browser.chmod(0o700)
     findings, said = live(box, 0, DSHCONF_BROWSER=str(browser))
     assert findings == []
-    assert "could not be opened in the browser: it ended with 3 no display" in said
+    assert f"could not be opened in the browser: {reason}" in said
 
 
 @pytest.mark.parametrize(

@@ -85,12 +85,19 @@ export class Browser extends EventEmitter {
     pipe.setEncoding("utf8").on("data", (text) => {
       const messages = (rest + text).split("\0");
       rest = messages.pop();
-      for (const { id, method, params, result, error } of messages.map((message) => JSON.parse(message))) {
-        if (method) this.emit(method, params);
-        else if (error) this.#calls.get(id)?.reject(new Error(error.message));
-        else this.#calls.get(id)?.resolve(result);
+      try {
+        for (const message of messages) this.#receive(JSON.parse(message));
+      } catch {
+        // Thrown from here, an error would end dsh.
+        for (const { reject } of this.#calls.values()) reject(new Error("it does not answer as Chromium does"));
       }
     });
+  }
+
+  #receive({ id, method, params, result, error }) {
+    if (method) this.emit(method, params);
+    else if (error) this.#calls.get(id)?.reject(new Error(error.message));
+    else this.#calls.get(id)?.resolve(result);
   }
 
   #failure(status) {

@@ -3,12 +3,14 @@
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
 
-import { errorText, guards, pause, within } from "../hooks.js";
+import { Late, errorText, guards, pause, within } from "../hooks.js";
 import { save } from "../save.js";
 import { Browser } from "./browser.js";
-import { watch } from "./watcher.js";
+import { Frozen, watchForFreeze } from "./freeze.js";
+import { placeIn, watch } from "./watcher.js";
 
 const WATCHER = 'window[Symbol.for("dshconf.page")]';
+const START_MS = 30_000;
 const GLANCE_MS = 100;
 // Waiting is counted in glances, so that a busy machine gives the page longer.
 const GLANCES_UNTIL_STUCK = 100;
@@ -22,6 +24,7 @@ export async function visitPage(root, { program, folder }, milliseconds) {
     if (!server?.port) return null;
     return await within(milliseconds, visit(root, server, { program, folder }, browsers));
   } catch (error) {
+    if (error instanceof Frozen) return { outcome: "frozen", error: { text: error.message, places: error.places } };
     return { outcome: "not-opened", error: { text: errorText(error), places: [] } };
   } finally {
     for (const browser of browsers) browser.close();
@@ -39,15 +42,17 @@ async function visit(root, server, options, browsers) {
   const { targetId } = await browser.send("Target.createTarget", { url: "about:blank" });
   const { sessionId } = await browser.send("Target.attachToTarget", { targetId, flatten: true });
   const send = (method, params) => browser.send(method, params, sessionId);
+  const unlessFrozen = await watchForFreeze(browser, send);
   const evaluate = async (expression) => {
-    const { result, exceptionDetails } = await send("Runtime.evaluate", { expression, awaitPromise: true, returnByValue: true });
+    const answer = send("Runtime.evaluate", { expression, awaitPromise: true, returnByValue: true });
+    const { result, exceptionDetails } = await unlessFrozen(answer);
     if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
     return result.value;
   };
   let wasRefused = false;
   browser.on("Log.entryAdded", ({ entry }) => (wasRefused ||= entry.text.includes("ERR_NAME_NOT_RESOLVED")));
   await Promise.all([send("Page.enable"), send("Log.enable")]);
-  await send("Page.addScriptToEvaluateOnNewDocument", { source: `(${watch})()` });
+  await send("Page.addScriptToEvaluateOnNewDocument", { source: `(${watch})(${placeIn})` });
 
   const url = root.get("connection")?.authenticatedUrl?.(address) ?? address;
   const { errorText: refusal } = await send("Page.navigate", { url });
@@ -70,19 +75,29 @@ async function start(seal, options, browsers) {
   const attempt = async (sandboxed) => {
     const browser = new Browser(seal, { ...options, folder: join(options.folder, String(browsers.length)), sandboxed });
     browsers.push(browser);
-    await browser.send("Browser.getVersion");
+    await within(START_MS, browser.send("Browser.getVersion"));
     return browser;
   };
   if (process.getuid?.() === 0) return attempt(false);
-  return attempt(true).catch((error) => (seal.settings.inNamespaces ? attempt(false) : Promise.reject(error)));
+  try {
+    return await attempt(true);
+  } catch (error) {
+    // One that is only slow has not shown that its sandbox is at fault.
+    if (error instanceof Late || !seal.settings.inNamespaces) throw error;
+    return attempt(false);
+  }
+}
+
+/** There is nothing to ask while the browser follows a redirect. */
+function passOverRedirect(error) {
+  if (error instanceof Frozen) throw error;
 }
 
 /** Wait until the page is drawn, has failed, or makes no more progress. */
 async function settle(glance) {
   let last;
   for (let unchanged = 0; unchanged < GLANCES_UNTIL_STUCK; unchanged += 1) {
-    // There is nothing to ask while the browser follows a redirect.
-    const seen = (await glance().catch(() => undefined)) ?? { stage: "loading" };
+    const seen = (await glance().catch(passOverRedirect)) ?? { stage: "loading" };
     if (JSON.stringify(seen) !== last) unchanged = 0;
     last = JSON.stringify(seen);
     if (seen.stage === "failed" || (seen.stage !== "loading" && unchanged >= GLANCES_AFTER_DRAWING)) return;

@@ -1,6 +1,13 @@
-// Runs inside dsh's page, before the page's own scripts. It is sent as text, so it can use nothing else of this file.
+// Runs inside dsh's page, before the page's own scripts. It is sent as text, so it can use only what it is given.
 
-export function watch() {
+/** Halves are served joined, so a place is given by the half that registers above it, and the lines from there. */
+export function placeIn(script, line) {
+  const above = script.split("\n", line).join("\n");
+  const load = [...above.matchAll(/__ModuleLoader__\??\.load\(\s*\{\s*id\s*:\s*["'`]([^"'`]+)/g)].at(-1);
+  return load && { half: load[1].replace(/\/client$/, ""), below: above.slice(load.index).split("\n").length - 1 };
+}
+
+export function watch(placeIn) {
   const STATES = ["pending", "starting", "active", "failed"];
   const logged = []; // the arguments of each `console.error`, and each error that nobody caught
   let modules, context;
@@ -59,13 +66,10 @@ export function watch() {
     return chain;
   }
 
-  /** Halves are served joined, so a place is given by the half that registers above it, and the lines from there. */
   const scripts = new Map();
   async function placeOf([, url, line]) {
     if (!scripts.has(url)) scripts.set(url, fetch(url).then((answer) => answer.text(), () => ""));
-    const above = (await scripts.get(url)).split("\n", Number(line)).join("\n");
-    const load = [...above.matchAll(/__ModuleLoader__\??\.load\(\s*\{\s*id\s*:\s*["'`]([^"'`]+)/g)].at(-1);
-    return load && { half: load[1].replace(/\/client$/, ""), below: above.slice(load.index).split("\n").length - 1 };
+    return placeIn(await scripts.get(url), Number(line));
   }
 
   async function describe(error) {

@@ -171,7 +171,8 @@ Good:
 FAILED_IN_PAGE = CheckRule("failed-in-page", Section.BROWSER)
 """In a real browser, the page does not load, or a plugin's part of it crashes. Only `--live` finds this.
 
-A half throws or never finishes starting, or the server answers with an error. It takes Chrome, Edge or Chromium.
+A half throws, freezes the page or never finishes starting, or the server answers with an error.
+It takes Chrome, Edge or Chromium.
 
 Bad (web --live):
 ```json notes/package.json
