@@ -70,7 +70,7 @@ export class Turn {
 
   #watch(agent) {
     const seen = { requests: 0 };
-    const on = (event, listener) => this.root.on(event, listener, { global: true });
+    const on = (event, listener) => this.root.on(event, listener, { global: true, prepend: true });
     this.standIn.onRequest = ({ sessionId, purpose, tools }, error) => {
       if (sessionId !== agent.session.id || purpose) return;
       if (error) return void (seen.error = error);
@@ -83,7 +83,11 @@ export class Turn {
     around(agent, "send", (_, call) => ((seen.sender = this.listeners.actor()), call()));
     seen.stops = [
       ...this.#toolCall.offer(this.root, this.gaps),
-      on("agent/error", ({ agent: subject, error }) => void (subject === agent && (seen.error ??= error))),
+      on("agent/error", ({ agent: subject, error }) => {
+        if (subject !== agent) return;
+        seen.error ??= error;
+        this.#endedAt ??= Date.now(); // what plugins do about the error is not its cause
+      }),
       on("session/event", (session, { type, data }) => {
         if (session !== agent.session) return;
         if (type === "tool/call") {
@@ -160,7 +164,7 @@ export class Turn {
 
   #end(outcome, error) {
     Object.assign(this, { outcome, error });
-    this.#endedAt = Date.now();
+    this.#endedAt ??= Date.now();
   }
 
   /** `indexOf` gives a row's place in the report. */
