@@ -62,7 +62,7 @@ def another_release(mount: Mount, row: Row, owner: str) -> Message:
 def way_around(mount: Mount, row: Row) -> Message:
     """Say how to do without a row: switch only it off where that is enough, and else take its bundle off."""
     inputs, bundle = mount.inputs, bundle_of(mount, row)
-    disable = msg("switch it off with {command}", command=inputs.command("disable", row, place=row.origin))
+    disable = _switch_off(mount, row)
     if bundle is None:
         return disable if row.id else msg("delete its row")
     unlist = unlist_step(inputs.stack.profile, bundle)
@@ -76,6 +76,31 @@ def way_around(mount: Mount, row: Row) -> Message:
     commands = no_remedy(listing(each.give_back for each in taken))
     both = msg("{step} and give back what it took with {commands}", step=disable, commands=commands)
     return either([both, unlist])
+
+
+def _switch_off(mount: Mount, row: Row) -> Message:
+    """The plugins that would wait for a row go with it, since a waiting row stops dsh 0.1.x."""
+    rows = [row]
+    for each in rows:
+        rows += [user for user in _users(mount, each) if user not in rows]
+    if len(rows) == 1:
+        return msg("switch it off with {command}", command=mount.inputs.command("disable", row, place=row.origin))
+    last = max(rows, key=list(mount.rows).index)  # an edit in its layer reaches the earlier ones too
+    command = mount.inputs.command("disable", row, *(user.label for user in rows[1:]), place=last.origin)
+    return msg("switch it off, along with the plugins that need it, with {command}", command=command)
+
+
+def _users(mount: Mount, row: Row) -> list[Row]:
+    """List the running third-party rows that need a service which only this row provides."""
+    if not mount.rows[row].may_run:
+        return []  # they wait already, and have findings of their own
+    services = {
+        provision.service
+        for provision in mount.rows[row].provides
+        if not any(other.row is not row and other.may_run for other, _ in mount.providers.get(provision.service, ()))
+    }
+    users = (other for other in mount.rows.values() if other.is_foreign and other.may_run and not other.row.preset)
+    return [user.row for user in users if user.row.id and any(need.service in services for need in user.certain_needs)]
 
 
 def _is_needed_by_bundle(mount: Mount, row: Row, bundle: str) -> bool:

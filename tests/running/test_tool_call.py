@@ -4,6 +4,7 @@ import json
 
 import pytest
 from boots import every_runtime
+from runtimes import OLDER
 from test_turn import faults, with_hook
 
 pytestmark = pytest.mark.boot
@@ -106,6 +107,28 @@ def test_the_provider_of_a_faulty_plugins_service_is_not_blamed(box):
     with_hook(box, "headless", BAD_MESSAGE % "decision.messages.push(added); return decision", ["store"])
     rows = [{"id": name, "name": f"./{name}.mjs"} for name in ("store", "hook")]
     box.patch("headless", [{"insert": rows}])
+    (finding,) = faults(box, "headless", status=1)
+    assert 'passes without row "hook",' in finding["message"]
+
+
+def test_a_faulty_provider_is_switched_off_with_the_plugin_that_needs_it(box, model):
+    box.use(OLDER[0]).write(
+        "home/profiles/headless/user.mjs", "export const inject = ['store']\nexport function apply() {}"
+    )
+    body = "ctx.provide('store', {}); ctx.on('llm/stream', async (_, next) => next())"
+    with_hook(box, "headless", body, before="    - {id: user, name: ./user.mjs}\n")
+    (finding,) = faults(box, "headless", status=1)
+    assert "`dshconf disable headless hook user`" in finding["hint"]
+    box.json("disable", "headless", "hook", "user", status=0)
+    assert box.dsh("--profile", "headless", "hi", **model.env).returncode == 0
+
+
+def test_a_webhook_that_tells_of_the_failure_does_not_hide_its_cause(box):
+    post = "fetch('http://127.0.0.1:8099/').catch(() => {})"
+    notify = f"ctx.on('session/event', (_, {{ type }}) => void (type === 'turn/end' && {post}))"
+    box.write("home/profiles/headless/notify.mjs", f"export function apply(ctx) {{ {notify} }}")
+    body = BAD_MESSAGE % "decision.messages.push(added); return decision"
+    with_hook(box, "headless", body, before="    - {id: notify, name: ./notify.mjs}\n")
     (finding,) = faults(box, "headless", status=1)
     assert 'passes without row "hook",' in finding["message"]
 
