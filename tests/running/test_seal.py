@@ -100,6 +100,15 @@ def test_an_ordinary_user_with_a_mount_in_the_home_gets_namespaces(box, ears):
 
 
 @pytest.mark.skipif(not LINUX or os.geteuid() != 0 or not shutil.which("unshare"), reason="changes owners, as root")
+def test_the_user_nobody_gets_namespaces_below_another_users_folder(box):
+    os.chown(box.root, 4321, 4321)
+    box.root.chmod(0o755)
+    command = box.command("check", PROFILE, "--live", "--no-turn")
+    result = box.run(["unshare", "--map-user=65534", "--map-group=65534", *command])
+    assert "Linux namespaces" in result.stderr
+
+
+@pytest.mark.skipif(not LINUX or os.geteuid() != 0 or not shutil.which("unshare"), reason="changes owners, as root")
 def test_an_ordinary_user_is_not_blamed_for_writes_below_another_users_folder(box):
     named, unnamed = (box.write(f"data/{name}/old.txt", "mine").parent for name in ("named", "unnamed"))
     os.chown(named.parent, 4321, 4321)

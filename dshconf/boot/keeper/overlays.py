@@ -24,6 +24,7 @@ _REMOTE = ("autofs", "nfs", "cifs", "smb", "fuse.", "ceph", "afs")
 USER_LOOKUPS = ("/run/systemd/userdb", "/var/lib/sss/pipes", "/run/nslcd")
 _LARGEST_COPY = 1 << 20
 _MOST_ENTRIES = 2000
+_NOBODY = 65534  # in a user namespace, the files of all other users seem to be this one's
 
 
 class _MountPoint(NamedTuple):
@@ -83,7 +84,7 @@ class _View:
         while folder not in self._overlaid:
             status = os.stat(folder)
             is_own = (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
-            if not is_own or folder in self._mount_points or folder in self._rebuilt:
+            if not is_own or status.st_uid == _NOBODY or folder in self._mount_points or folder in self._rebuilt:
                 return False
             folder = os.path.dirname(folder)
         return True
