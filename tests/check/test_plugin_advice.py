@@ -205,6 +205,34 @@ def test_a_removed_bundle_is_spoken_of_again_once_another_version_is_installed(b
     assert follow(box, findings(box)[0]) == "bundle add headless notes"
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_the_lock_file_follows_a_removal_on_an_older_dsh(box, newline):
+    box.use("0.1.5rc1")
+    install(box, "@me/notes", tool_plugin("jot"))
+    install(box, "plans", tool_plugin("plan"))
+    listed(box, "@me/notes", "plans")
+    notes, plans = (
+        f"      {key}:\n        specifier: 1.0.0\n        version: 1.0.0\n" for key in ("'@me/notes'", "plans")
+    )
+
+    def lock(sections):
+        return f"importers:\n\n  .:\n    dependencies:\n{sections}\npackages: {{}}\n".replace("\n", newline).encode()
+
+    file = box.write("home/profiles/headless/pnpm-lock.yaml", lock(notes + plans))
+    for way_back in (["undo", "headless"], ["bundle", "add", "headless", "@me/notes"]):
+        box.dshconf("bundle", "remove", "headless", "@me/notes", status=0)
+        assert file.read_bytes() == lock(f"{plans}    optionalDependencies:\n{notes}")
+        box.dshconf(*way_back, status=0)
+        assert file.read_bytes() == lock(notes + plans)
+
+
+def test_a_refusal_to_list_a_bundle_does_not_advise_taking_it_off(box):
+    install(box, "notes", BROKEN, **OLD_PEER)
+    listed(box, unlisted=["notes"])
+    refusal = box.dshconf("bundle", "add", "headless", "notes", status=2).stderr
+    assert "notes@latest" in refusal and "bundle remove" not in refusal
+
+
 @pytest.fixture
 def registry(box):
     with Registry() as registry:
@@ -233,11 +261,13 @@ def test_a_removal_lasts_through_the_next_install_and_can_be_reversed(box, regis
     assert file.read_bytes() == before
 
     box.dshconf("bundle", "remove", "headless", "notes", status=0)
+    plugin(box, "install", "--frozen-lockfile")
     assert plugin(box, "add", "plans")["dsh"]["profile"]["bundles"] == [*STOCK, "plans"]
     assert (box.root / MODULES / "notes/index.js").exists()
     assert "unlisted-bundle" not in [each["rule"] for each in findings(box)]
 
     box.dshconf("bundle", "add", "headless", "notes", status=0)
+    plugin(box, "install", "--frozen-lockfile")
     manifest = plugin(box, "remove", "plans")
     assert manifest == json.loads(before)
 

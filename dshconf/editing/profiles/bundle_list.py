@@ -14,9 +14,10 @@ from typing import Literal
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, advice, did_you_mean, notice, with_further_step
-from dshconf.base.hints import FORCE, Option, dsh_plugin
+from dshconf.base.hints import FORCE, Command, Option, dsh_plugin
 from dshconf.base.messages import listing, msg
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
+from dshconf.editing.profiles.lock_file import lock_writes
 from dshconf.editing.profiles.removals import with_removal, without_removal
 from dshconf.editing.profiles.templates import OwnBundle, installed, own_bundle, with_dependencies
 from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
@@ -27,6 +28,7 @@ from dshconf.explain.skips import dump_warnings
 from dshconf.home.bundles import BundleLoader
 from dshconf.home.patch_files import PatchReader
 from dshconf.home.profiles import BUNDLES_KEY, ListedBundle, ProfileFolder, check_name
+from dshconf.home.releases import release_step
 from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
 from dshconf.review.comparison.new_findings import new_findings
@@ -136,7 +138,8 @@ def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, o
         step = msg("{option} goes on anyway", option=FORCE)
         raise DshconfError(*(with_further_step(replace(o, severity="error"), step) for o in objections))
     notices = (*(replace(o, severity="warning") for o in objections), *_remarks(edit, before, after))
-    return Plan(summary, before, after, (write,), notices, created)
+    writes = (write, *lock_writes(file.parent, edit.name, manifest, wanted))
+    return Plan(summary, before, after, writes, notices, created)
 
 
 def _reordered(old: list[Value], edit: BundleEdit, stack: Stack) -> list[Value]:
@@ -202,8 +205,11 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
         for problem in next(layer for layer in stack.layers if layer.name == edit.name).problems:
             # The line on which it would be listed does not exist.
             place = problem.location if problem.location and problem.location.layer else None
-            is_absent = problem.rule is rules.BUNDLE_NOT_INSTALLED
-            hint = _loader(stack).install_hint(edit.name, is_listed=False) if is_absent else problem.hint
+            hint = problem.hint
+            if problem.rule is rules.BUNDLE_NOT_INSTALLED:
+                hint = _loader(stack).install_hint(edit.name, is_listed=False)
+            elif any(isinstance(remedy, Command) and remedy.name == "bundle remove" for remedy in problem.remedies):
+                hint = release_step(stack.profile, stack.runtime, edit.name)
             yield replace(problem, hint=hint, location=place, related=())
     elif edit.action == "remove" and edit.name in (BASE_BUNDLE, *stack.runtime.stock_bundles(profile)):
         message = msg('the profile is built on "{bundle}", and is unlikely to start without it', bundle=edit.name)
