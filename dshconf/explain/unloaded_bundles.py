@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, cause_of
 from dshconf.base.hints import no_remedy
 from dshconf.base.messages import Message, either, msg
+from dshconf.composition.apply import compose
+from dshconf.composition.blame import RowHistory
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
+from dshconf.composition.rows import build_rows
 from dshconf.home.profiles import REMOVED_KEY
 from dshconf.home.releases import now_or_later, release_step, unlist_step
 from dshconf.home.stack import Stack
 from dshconf.home.version_gate import conflict, waiver_step
 from dshconf.mount.state import MountInputs
+from dshconf.mount.taken_rows import rows_of
+from dshconf.plugins.core_copies import gated_copy_of
 from dshconf.plugins.installed_packages import InstalledPackage, manifest_location, peek_bundle
 from dshconf.plugins.packages import Packages
-from dshconf.syntax.values import ABSENT, as_text, value_at
+from dshconf.syntax.values import ABSENT, Mapping, as_text, is_js, truthy, value_at
 
 
 class Doom(NamedTuple):
@@ -93,14 +99,61 @@ def bundle_doom(layer: Layer, inputs: MountInputs) -> Doom | None:
     """Say why a bundle would fail if it were loaded and the gate let it pass, and where."""
     if layer.problems:
         return Doom(cause_of(layer.problems[0]))
-    others = [each for each in inputs.stack.layers if each.name != layer.name]
-    packages = Packages(replace(inputs.stack, layers=(*others, layer)), inputs.catalog)
+    copy = gated_copy_of(inputs.stack, layer.name)
+    if copy and inputs.stack.runtime.behaviour.version_gate and _is_mounted(copy.name, inputs.stack):
+        return Doom(copy.fault, (Related(copy.location, msg("it depends on the copy")),))
+    stack = _with_bundle(inputs.stack, layer)
+    packages = Packages(stack, inputs.catalog)
+    has_half = False
     for patch in layer.patches:
         for row in inserted_rows(patch):
-            if not isinstance(row, dict) or row.get("disabled") or not isinstance(row.get("name"), str):
+            if not isinstance(row, dict) or _may_be_off(row, inputs) or not isinstance(row.get("name"), str):
                 continue
-            fault = packages.find(row["name"]).source_fault
+            package = packages.find(row["name"])
+            fault = package.source_fault
             if fault and not (fault.rule is rules.MISSING_INJECT and "inject" in row):
                 label = msg('row "{row}"', row=as_text(row.get("id") or row["name"]))
                 return Doom(fault.in_row(label), fault.related)
+            if package.directory:
+                manifest = stack.texts.optional_manifest(Path(package.directory, "package.json"))
+                has_half |= value_at(manifest, "dsh", "client") is not ABSENT
+    if has_half:
+        return _page_doom(layer, replace(inputs, stack=stack, package=packages.find, row_history=RowHistory()))
+    return None
+
+
+def _is_mounted(name: str, stack: Stack) -> bool:
+    rows = (row for layer in stack.layers for patch in layer.patches for row in inserted_rows(patch))
+    return any(value_at(row, "name") == name for row in rows)
+
+
+def _with_bundle(stack: Stack, layer: Layer) -> Stack:
+    """Return the stack with a bundle loaded as the last one, and its gate waived."""
+    bundles = [each for each in stack.layers if each.bundle and each.name != layer.name]
+    rest = [each for each in stack.layers if not each.bundle]
+    exemptions = dict(stack.exemptions)
+    if layer.bundle and layer.bundle.found:
+        exemptions[f"{layer.name}@{layer.bundle.found.version}"] = [stack.runtime.version]
+    return replace(stack, layers=(*bundles, layer, *rest), exemptions=exemptions)
+
+
+def _may_be_off(row: Mapping, inputs: MountInputs) -> bool:
+    disabled = row.get("disabled")
+    if not is_js(disabled):
+        return truthy(disabled)
+    decision = inputs.decider.decide(disabled)
+    return decision.outcome != "value" or truthy(decision.value)
+
+
+def _page_doom(layer: Layer, inputs: MountInputs) -> Doom | None:
+    """Find a browser half of the bundle that would stop dsh or its page. `inputs` have the bundle loaded."""
+    from dshconf.mount.browser_faults import judge_page
+    from dshconf.mount.resolve_services import mount
+
+    stack = inputs.stack
+    mounted = mount(build_rows(compose(stack.layers, stack.runtime.behaviour.patch_rules)), inputs)
+    labels = {each.row.label for each in rows_of(mounted, layer.name)}
+    for fault in judge_page(mounted).faults:
+        if fault.severity == "error" and fault.row in labels and fault.location:
+            return Doom(cause_of(fault), (Related(fault.location, msg("in its browser half")),))
     return None

@@ -12,6 +12,7 @@ from dshconf.base.messages import Message, listing, msg, plural
 from dshconf.composition.layers import SCOPE
 from dshconf.home.profiles import DEPENDENCY_SECTIONS
 from dshconf.home.stack import Stack
+from dshconf.home.version_gate import conflict
 from dshconf.plugins.installed_packages import installed_packages, manifest_location
 from dshconf.plugins.profile_links import is_stand_in
 from dshconf.runtime.files import is_dir, is_file, real
@@ -137,12 +138,33 @@ def _chain_to(stack: Stack, start: Path, name: str, copy: Path) -> list[tuple[st
     for folder, chain in pending:
         for key in _dependencies(stack, folder):
             found = _installed(stack, folder, key[1])
-            if found and key[1] == name and real(found) == real(copy):
+            if found and key[1] == name and (real(found) == real(copy) or _is_next_in_line(stack, found)):
                 return [*chain, key]
             if found and found not in seen:
                 seen.add(found)
                 pending.append((found, [*chain, key]))
     return []
+
+
+def _is_next_in_line(stack: Stack, nested: Path) -> bool:
+    """Tell whether a copy lies deeper in the profile, from where pnpm would hoist it, and does not suit dsh either."""
+    is_inside = Path(str(real(nested))).is_relative_to(str(real(stack.profile.directory)))
+    return is_inside and _is_gated(stack, nested)
+
+
+def _is_gated(stack: Stack, folder: Path) -> bool:
+    return conflict(stack.texts.optional_manifest(folder / "package.json"), stack.runtime, {}) is not None
+
+
+def gated_copy_of(stack: Stack, plugin: str) -> CoreCopy | None:
+    """Find a copy that a plugin brings, and that does not suit this dsh."""
+    for package in installed_packages(stack):
+        is_copy = package.name.startswith(SCOPE) and stack.runtime.own_package(package.name)
+        if is_copy and _is_gated(stack, package.directory):
+            copy = core_copy(stack, package.name)
+            if any(bringer.name == plugin for bringer in copy.plugins):
+                return copy
+    return None
 
 
 def _dependencies(stack: Stack, folder: Path) -> list[tuple[str, str]]:

@@ -281,3 +281,45 @@ def test_uninstalling_the_plugin_takes_its_old_core_package_away(box, registry, 
     plugin(box, *re.search(r"--profile headless ([^`]+)`", findings(box)[0]["hint"])[1].split())
     assert findings(box) == []
     assert "bash" in sent(box, model)
+
+
+def test_two_plugins_with_old_copies_of_one_package_are_uninstalled_together(box):
+    for name in ("notes", "plans", "sound"):
+        install(box, name, "export function apply() {}", dependencies={TOOLS: "*"})
+    library(box, TOOLS, "export function apply() {}", peerDependencies={LLM: "^0.1.0"})
+    library(box, f"plans/node_modules/{TOOLS}", peerDependencies={LLM: "^0.1.0"})
+    library(box, f"sound/node_modules/{TOOLS}", peerDependencies={LLM: "*"})
+    listed(box, "notes", "plans", "sound")
+    assert "remove notes plans`" in findings(box)[0]["hint"]
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_a_bundle_that_brings_an_old_core_package_is_advised_neither_a_waiver_nor_the_list(box, is_listed):
+    fields = {"engines": {"dsh": "^0.1.0"}} if is_listed else {}
+    install(box, "notes", "export function apply() {}", dependencies={TOOLS: "^0.1.0"}, **fields)
+    library(box, TOOLS, "export function apply() {}", peerDependencies={LLM: "^0.1.0"})
+    listed(box, *(["notes"] if is_listed else []), unlisted=["notes"])
+    hints = " ".join(each["hint"] for each in findings(box))
+    assert "remove notes`" in hints and "allow-version" not in hints and "bundle add" not in hints
+
+
+@pytest.mark.parametrize(("condition", "is_advised"), [("1 > 2", False), ("2 > 1", True)])
+def test_a_waiver_goes_by_the_rows_that_a_condition_leaves_on(box, condition, is_advised):
+    patch = f"- insert:\n  - id: notes\n    name: notes\n    disabled: !!js {condition}\n"
+    box.bundle("headless", "notes", patch, {"index.js": BROKEN}, **OLD_PEER)
+    listed(box, "notes")
+    assert ("allow-version" in findings(box)[0]["hint"]) == is_advised
+
+
+@pytest.mark.parametrize("registered", [None, "other", "notes"])
+def test_a_waiver_is_advised_only_if_the_browser_half_can_load(box, registered):
+    files = {"index.js": "export function apply() {}"}
+    if registered:
+        files["client.js"] = f"window.__ModuleLoader__.load({{id: '{registered}', factory: () => ({{apply() {{}}}})}})"
+    dsh = {"bundle": {"patch": "cordis.patch.yml"}, "client": {"platform": "web"}}
+    fields = {"dsh": dsh, "exports": {".": "./index.js", "./client": "./client.js"}, **OLD_PEER}
+    box.bundle("web", "notes", [{"insert": [{"id": "notes", "name": "notes"}]}], files, **fields)
+    box.profile("web", [STOCK[0], "@deepseek-ai/dsh-web-app", "notes"])
+    finding = box.json("check", "web")["findings"][0]
+    assert finding["rule"] == "incompatible-version"
+    assert ("allow-version" in finding["hint"]) == (registered == "notes")
