@@ -74,6 +74,7 @@ _EDITS = {
     "conditional-row": msg("A condition may switch the row off elsewhere."),
     "row-is-off": msg("The edited row is off."),
     "row-is-replaced": msg("A later row takes the edited row's id."),
+    "row-or-profile": msg("One of several rows has the name of a profile."),
     "inherited-value": msg("The value comes from a lower layer."),
     "preset-restated": msg("The preset is copied, and no longer follows dsh's."),
     "home-layer": msg("The home patch applies to every profile."),

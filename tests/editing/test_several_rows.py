@@ -35,3 +35,9 @@ def test_a_refusal_writes_nothing(box, words):
     box.patch("headless", "[]\n")
     box.dshconf("disable", "headless", *words, status=2)
     assert patch_of(box) == b"[]\n"
+
+
+@pytest.mark.parametrize(("rows", "warns"), [(("web", "tool-web"), True), (("web",), False), (ROWS, False)])
+def test_a_row_that_may_be_meant_as_a_second_profile_is_pointed_out(box, rows, warns):
+    result = box.dshconf("disable", "headless", *rows, status=0)
+    assert ("not for the profile" in result.stdout + result.stderr) == warns

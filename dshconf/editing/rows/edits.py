@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.findings import Finding, notice
 from dshconf.base.hints import FORCE, Command, Option, Remedy
 from dshconf.base.messages import msg
 from dshconf.composition.diff import TreeChange
@@ -24,6 +25,7 @@ from dshconf.editing.secret_copies import kept_private, secret_objections
 from dshconf.editing.text.keys import Spellings, parse_key, parse_value, with_value
 from dshconf.editing.writes import Write
 from dshconf.explain.rows import RowKey, find_by_key, row_key
+from dshconf.home.profiles import profile_names
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 from dshconf.mount.switches import own_switch
@@ -83,7 +85,16 @@ def plan_switches(
     if len(plans) == 1:
         return plans[0]
     words = [action, *labels, *(["--preset", preset] if preset else [])]
-    return chain(" ".join(words), first.inspection, plans)
+    plan = chain(" ".join(words), first.inspection, plans)
+    return replace(plan, notices=(*plan.notices, *_also_profiles(selection, labels)))
+
+
+def _also_profiles(selection: Selection, rows: Sequence[str]) -> Iterator[Finding]:
+    """`disable headless web tool-web` may mean two profiles, and `web` is a row too."""
+    for name in profile_names(selection.home, selection.runtime):
+        if name in rows and name != selection.profile:
+            message = msg('"{name}" is taken for the row of that id, and not for the profile', name=name)
+            yield notice("row-or-profile", message, msg("to change several profiles, run the command once for each"))
 
 
 def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool = False) -> Plan:
