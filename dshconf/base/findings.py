@@ -59,6 +59,7 @@ class Finding:
     cause: Message = EMPTY  # the message less what dsh does about it, for where dshconf does something else
     is_fatal: bool = False  # dsh will not start
     kills_page: bool = False  # the web page will not load, which stays known if this is folded into another finding
+    fails_turns: bool = False  # an error that no turn gets past was folded into this one
 
     @property
     def rule(self) -> rules.Rule:

@@ -11,10 +11,13 @@ from dshconf.base.findings import RANK, Finding, Location, Related
 from dshconf.base.messages import msg
 from dshconf.check.accepted import accepts
 from dshconf.check.context import CheckContext, Packer
+from dshconf.check.rule import Section
 from dshconf.check.rules import MODULES, RULES
 from dshconf.check.slips import effects_of, without_echoes
+from dshconf.check.verdict import fails_turns
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
+from dshconf.mount.taken_rows import taken_by_failure
 
 _MOST_RELATED = 40
 
@@ -25,7 +28,7 @@ def check(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
 
 
 def review(inspection: Inspection, mount: Mount | None = None, pack: Packer | None = None) -> list[Finding]:
-    """Return every finding, accepted or not: those that stop dsh first, then by severity, then by layer and line."""
+    """Return every finding, accepted or not: by severity, then by harm, then by layer and line."""
     context = CheckContext(inspection, mount or inspection.mount, pack)
     found = chain(context.load_problems, *(module.check(context) for module in MODULES if hasattr(module, "check")))
     fatal = {problem for problem in inspection.boot_errors if not problem.rule.is_limit}
@@ -35,13 +38,27 @@ def review(inspection: Inspection, mount: Mount | None = None, pack: Packer | No
     files = [str(stack.profile.manifest_file), *(file for layer in stack.layers for file in layer.files)]
     order: dict[str | None, int] = {file: number for number, file in reversed(list(enumerate(files)))}
 
-    def rank(finding: Finding) -> tuple[int, bool, int, int]:
+    def rank(finding: Finding) -> tuple[int, int, int, int]:
         place = finding.location or Location(None, None)
-        return RANK[finding.severity], not finding.is_fatal, order.get(place.file, 0), place.line or 0
+        return RANK[finding.severity], _harm(finding), order.get(place.file, 0), place.line or 0
 
     findings = _under_slips(context, _fold(without_echoes(context, findings)))
+    findings = _under_takers(context.mount, findings)
     folded = [_qualified(finding, context.mount) for finding in findings]
     return sorted(_with_packages(folded, context.mount), key=rank)
+
+
+def _harm(finding: Finding) -> int:
+    """Rank the findings of one severity, the worst lowest: no start, no turn, a lost row or tool, and the rest."""
+    if finding.is_fatal:
+        return 0
+    if fails_turns(finding):
+        return 1
+    rule = finding.rule
+    loses_something = rule.loses_row or rule.harms_others or rule.is_unintended or rule.is_clash
+    if loses_something or RULES[finding.rule_id].section in (Section.SERVICES, Section.BROWSER, Section.TURNS):
+        return 2
+    return 3
 
 
 def _fold(findings: list[Finding]) -> list[Finding]:
@@ -74,11 +91,26 @@ def _under_slips(context: CheckContext, findings: list[Finding]) -> list[Finding
     return list(kept.values())
 
 
+def _under_takers(mount: Mount, findings: list[Finding]) -> list[Finding]:
+    """Put what follows from a line with which a bundle makes room for its plugin under the failure of that plugin."""
+    kept = {finding: finding for finding in findings}
+    for row, mounted in mount.rows.items():
+        places = {place for taken in taken_by_failure(mount, mounted) for place in taken.lines}
+        if not (places and mounted.stop):
+            continue
+        cause = next((each for each in kept if (each.row, each.location) == (row.label, mounted.stop.location)), None)
+        for effect in list(kept):
+            if cause and effect is not cause and effect.location in places:
+                kept[cause] = _absorb(kept[cause], kept.pop(effect))
+    return list(kept.values())
+
+
 def _absorb(cause: Finding, effect: Finding) -> Finding:
     related = (Related(effect.location or Location(None, None), effect.message), *effect.related[:3])
     severity = min(cause.severity, effect.severity, key=RANK.__getitem__)
     cause = replace(cause, severity=severity, is_fatal=cause.is_fatal or effect.is_fatal)
     cause = replace(cause, kills_page=cause.kills_page or effect.kills_page)
+    cause = replace(cause, fails_turns=cause.fails_turns or fails_turns(effect))
     if len(cause.related) >= _MOST_RELATED:
         return cause
     return replace(cause, related=(*cause.related, *related))

@@ -11,6 +11,7 @@ from dshconf.base.messages import Message, msg
 from dshconf.check.rule import Section
 from dshconf.check.rules import RULES
 from dshconf.mount.blockers import default_preset
+from dshconf.mount.models import lacking_key
 from dshconf.mount.state import Mount
 from dshconf.mount.tools import blocker
 from dshconf.runtime.roles import CLIENT_MODULES
@@ -67,8 +68,12 @@ def _preset(mount: Mount) -> str | None:
     return chosen[0] if chosen else None
 
 
-def _fails_turns(mount: Mount, errors: Sequence[Finding]) -> bool:
-    if any(_section(error) is Section.TURNS for error in errors):
+def fails_turns(finding: Finding) -> bool:
+    return finding.fails_turns or (finding.severity == "error" and _section(finding) is Section.TURNS)
+
+
+def _no_turn_works(mount: Mount, errors: Sequence[Finding]) -> bool:
+    if any(map(fails_turns, errors)):
         return True
     return bool(errors) and blocker(mount, _preset(mount)) is not None
 
@@ -77,7 +82,7 @@ def _from_files(mount: Mount, errors: Sequence[Finding], page: Works | None) -> 
     turn: Works = "unknown"
     if any(error.rule.is_limit for error in errors):
         summary = msg("whether dsh starts and a turn works is unknown, since dshconf cannot read all of its files")
-    elif _fails_turns(mount, errors):
+    elif _no_turn_works(mount, errors):
         turn, summary = "no", msg("no turn will work, going by its files; whether dsh starts is unknown without a boot")
     elif page == "no":
         summary = msg("the page will not load, going by its files; whether dsh starts is unknown without a boot")
@@ -98,10 +103,16 @@ def _after_start(mount: Mount, errors: Sequence[Finding], page: Works | None) ->
         turn, summary = "no", msg("dsh starts, but a turn does not end, as a trial boot showed")
     elif tried and tried.outcome == "failed":
         turn, summary = "no", msg("dsh starts, but a turn fails, as a trial boot showed")
-    elif _fails_turns(mount, errors):
+    elif _no_turn_works(mount, errors):
         turn, summary = "no", msg("dsh starts in a trial boot, but no real turn will work")
     elif tried and tried.outcome == "passed":
         turn, summary = "yes", msg("dsh starts and a turn works, in a trial boot with a stand-in for the model")
+        if variable := lacking_key(mount):
+            summary = msg(
+                "dsh starts and a turn works with a stand-in for the model, "
+                "but a real turn needs {variable}, which is neither set here nor stored",
+                variable=variable,
+            )
     elif tried:
         summary = msg("dsh starts in a trial boot; whether a turn works is unknown, since the trial's proved nothing")
     else:

@@ -107,6 +107,20 @@ def has_value(mount: Mount, variable: str) -> bool:
     return bool(mount.inputs.decider.target.env.get(variable)) or variable in stored_names(mount)
 
 
+def has_foreign_key_store(mount: Mount) -> bool:
+    return any(m.is_foreign and m.may_run for m, _ in mount.providers.get("credentials", ()))
+
+
+def lacking_key(mount: Mount) -> str | None:
+    """Name the variable in which a new session would find no key, if dsh were started from here."""
+    route = chosen_route(mount)
+    if not (route and isinstance(route.provider, str)) or has_foreign_key_store(mount):
+        return None
+    provider = providers(mount).get(route.provider)
+    variable = provider.key_variable if provider else None
+    return variable if variable and not has_value(mount, variable) else None
+
+
 def providers(mount: Mount) -> dict[str, Provider]:
     """Return the providers by name. Of two rows with one name, that which runs."""
     found: dict[str, Provider] = {}

@@ -23,6 +23,12 @@ class TakenRow(NamedTuple):
     tools: tuple[str, ...]
     give_back: Message = EMPTY  # the command that undoes only this, if there is one
 
+    @property
+    def lines(self) -> tuple[Location, ...]:
+        """The bundle's line, and that of the row's config if the bundle restates it."""
+        config = self.row.origin_of("config")
+        return (self.location, config) if config.layer == self.location.layer else (self.location,)
+
 
 def bundle_of(mount: Mount, row: Row) -> str | None:
     """Return the third-party bundle that first inserted a row."""

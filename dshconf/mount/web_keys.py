@@ -50,8 +50,8 @@ def missing_key(mount: Mount, tool: str) -> Stop | None:
 def _lacking_variable(mount: Mount, server: Mounted) -> str | None:
     if server.row.name not in roles.DEEPSEEK_WEB or held_at(server.config, "apiKey") not in (ABSENT, ""):
         return None
-    if any(m.is_foreign and m.may_run for m, _ in mount.providers.get("credentials", ())):
-        return None  # a plugin keeps the keys
+    if models.has_foreign_key_store(mount):
+        return None
     variable = held_at(server.config, "apiKeyEnv")
     if variable is ABSENT:
         variable = roles.DEFAULT_KEY

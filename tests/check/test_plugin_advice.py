@@ -323,3 +323,22 @@ def test_a_waiver_is_advised_only_if_the_browser_half_can_load(box, registered):
     finding = box.json("check", "web")["findings"][0]
     assert finding["rule"] == "incompatible-version"
     assert ("allow-version" in finding["hint"]) == (registered == "notes")
+
+
+@pytest.mark.parametrize(
+    ("patch", "severity", "turn"),
+    [
+        ({"id": "web", "config": {"searchProvider": "mine", "fetchProvider": "http"}}, "warning", "unknown"),
+        ({"id": "web", "config": {"searchProvider": "mine"}}, "warning", "unknown"),
+        ({"id": "fs-sandbox", "disabled": True}, "warning", "unknown"),
+        ({"id": "agent-default-model", "config": {"provider": "mine", "model": "small"}}, "error", "no"),
+    ],
+)
+def test_what_follows_from_what_a_failed_plugin_took_is_part_of_its_finding(box, patch, severity, turn):
+    install(box, "notes", BROKEN, patch)
+    listed(box, "notes")
+    answer = box.json("check", "headless")
+    [finding] = answer["findings"]
+    assert (finding["rule"], finding["severity"], answer["verdict"]["turn"]) == ("missing-export", severity, turn)
+    follow(box, finding)
+    assert findings(box) == []

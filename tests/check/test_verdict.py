@@ -84,3 +84,17 @@ def test_the_text_shows_three_consequences_and_json_all(box):
 def test_a_boot_settles_what_it_tried(box, source, options, expected):
     with_plugin(box, "", source)
     assert verdict(box, "--live", *options) == (*expected, "boot")
+
+
+def test_a_warning_that_costs_a_row_comes_before_one_that_costs_nothing(box):
+    with_plugin(box, "- {id: tool-wbe, disabled: true}\n", "import 'not-installed'\nexport function apply() {}\n")
+    assert [each["line"] for each in box.json("check", "headless")["findings"]] == [2, 1]
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("has_key", [True, False])
+def test_the_verdict_says_if_a_real_turn_has_no_key(box, has_key):
+    box.patch("headless", "- {id: llm-deepseek, config: {apiKeyEnv: WORK_KEY}}\n")
+    box.write("home/.env", "WORK_KEY=dummy\n" if has_key else "")
+    summary = box.json("check", "headless", "--live")["verdict"]["summary"]
+    assert ("a real turn needs WORK_KEY" in summary) != has_key
