@@ -31,6 +31,7 @@ class Rule:
     is_clash: bool = False  # two rows claim one name
     is_unintended: bool = False  # a row that is off for this reason was meant to run
     loses_row: bool = False  # dsh warns, and goes on without the row
+    loses_tools: bool = False  # the row runs, but its tools are missing or fail
     follows_variables: bool = False  # a variable of the user's can cause it in one of dsh's own rows
     follows_missing_base: bool = False  # a profile without the base bundle has it
     harms_others: bool = False  # it counts against a plugin even as a warning
@@ -108,7 +109,8 @@ FAILED_AT_BOOT = Rule("failed-at-boot", step="conditions", follows_missing_base=
 LOST_PROVIDER = Rule("lost-provider", follows_missing_base=True)
 MCP_SERVER_FAILS = Rule("mcp-server-fails", step="conditions")
 MISPLACED_ROW = Rule("misplaced-row", step="preset", follows_missing_base=True)
-MISSING_COMMAND = Rule("missing-command", step="conditions")
+MISSING_COMMAND = Rule("missing-command", step="conditions", loses_tools=True)
+UNUSABLE_TOOL = Rule("unusable-tool", loses_tools=True)
 MISSING_SERVICE = Rule(
     "missing-service", step="services", is_deliberate=True, loses_row=True, follows_missing_base=True
 )

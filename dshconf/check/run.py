@@ -20,6 +20,7 @@ from dshconf.mount.state import Mount
 from dshconf.mount.taken_rows import taken_by_failure
 
 _MOST_RELATED = 40
+_COSTLY = (Section.PACKAGES, Section.BROWSER, Section.SERVICES, Section.TURNS)  # something does not run
 
 
 def check(inspection: Inspection, mount: Mount | None = None) -> list[Finding]:
@@ -55,8 +56,8 @@ def _harm(finding: Finding) -> int:
     if fails_turns(finding):
         return 1
     rule = finding.rule
-    loses_something = rule.loses_row or rule.harms_others or rule.is_unintended or rule.is_clash
-    if loses_something or RULES[finding.rule_id].section in (Section.SERVICES, Section.BROWSER, Section.TURNS):
+    loses_something = rule.loses_row or rule.loses_tools or rule.harms_others or rule.is_unintended or rule.is_clash
+    if loses_something or RULES[finding.rule_id].section in _COSTLY:
         return 2
     return 3
 

@@ -9,7 +9,7 @@ from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.check.context import CheckContext, Entry, held_rows
 from dshconf.check.rule import Section
-from dshconf.check.rules import RULES, ignored_beside_insert, unknown_patch_key, unusable_tool
+from dshconf.check.rules import RULES, ignored_beside_insert, unknown_patch_key
 from dshconf.composition.patches import PATCH_KEYS
 from dshconf.explain.skips import label_of
 from dshconf.syntax import limits
@@ -53,7 +53,7 @@ def _may_be_echo(finding: Finding, words: set[str]) -> bool:
     section = RULES[finding.rule_id].section
     if section in _OF_THE_TEXT or finding.rule is rules.BUNDLE_NOT_INSTALLED or finding.rule.is_authors_fault:
         return False
-    lacks_provider = section is Section.SERVICES or finding.rule_id == unusable_tool.RULE.id
+    lacks_provider = section is Section.SERVICES or finding.rule is rules.UNUSABLE_TOOL
     if lacks_provider and "name" in words:  # a row that was not read may provide anything
         return True
     names = {finding.row, finding.subject, finding.package}
