@@ -74,8 +74,10 @@ def boot_blockers(mount: Mount) -> Iterator[Blocker]:
         message = joined([ending, " ".join(said.split())], ": ")
         hint = msg("find the patch at fault with `{command}`", command=Command("bisect"))
         culprits = culprits_of(mount)
-        crash = culprits.crash(mount.boot.stderr, message) if culprits else None
-        yield None, crash or Stop("failed-at-boot", message, Location(None, None), hint)
+        blamed = (culprits.crash(mount.boot.stderr, message) or culprits.ending(message)) if culprits else None
+        if culprits and mount.boot.hung and (stuck := culprits.stuck_row()):
+            blamed = mount.rows[stuck].stop
+        yield None, blamed or Stop("failed-at-boot", message, Location(None, None), hint)
 
 
 def preset_blockers(mount: Mount, preset: str) -> Iterator[Blocker]:

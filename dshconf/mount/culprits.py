@@ -122,6 +122,28 @@ class Culprits:
                 return self.blame(row, "failed-at-boot", message, [line])
         return None
 
+    @cached_property
+    def quitter(self) -> tuple[Row, Related] | None:
+        """The row whose own code made dsh exit before it was ready, with the line."""
+        if self.observation.outcome != "failed":
+            return None
+        callers = list(self.in_frames(self.observation.exit_frames))
+        acting = [(row, line) for row, line in callers if self.seen[row].mark == self.observation.ended_by]
+        return next(iter(acting or callers), None)
+
+    def ending(self, outcome: Message) -> Stop | None:
+        """Blame the plugin that made dsh exit."""
+        if not self.quitter:
+            return None
+        row, line = self.quitter
+        message = msg("{row} ends the process: {outcome}", row=self.title(row), outcome=outcome)
+        return self.blame(row, "failed-at-boot", message, [line])
+
+    def stuck_row(self) -> Row | None:
+        """Return the third-party row that a hung boot waited for, if it waited for no other."""
+        rows = [row for row, observed in self.seen.items() if observed.state == "starting" and not row.children]
+        return rows[0] if len(rows) == 1 and self.is_foreign(rows[0]) else None
+
     def clash(self, loser: Row, clash: Clash | None, error: str, outcome: Message) -> Stop | None:
         """Name both rows that want one name, if that is what an error is about."""
         if clash and clash.row is not None:

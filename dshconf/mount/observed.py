@@ -110,6 +110,8 @@ def _tools_by_row(observation: Observation) -> dict[int, list[str]]:
 
 
 def _corrected(culprits: Culprits, mounted: Mounted, observed: ObservedRow, tools: list[str]) -> Mounted:
+    if culprits.quitter and observed.state in ("starting", "pending"):
+        return mounted  # the boot was cut short, which shows nothing about this row
     mounted = decided_by_boot(mounted, tools)
     row, state = mounted.row, _STATES.get(observed.state, "failed")
     needed, offered = {need.service for need in mounted.needs}, {provision.service for provision in mounted.provides}

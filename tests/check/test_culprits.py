@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from boots import every_runtime, insert, mcp_row, row
+from breakages import PROFILE, break_profile, rows
 from sandbox import BASE
 
 pytestmark = pytest.mark.boot
@@ -93,3 +94,11 @@ def test_an_mcp_server_that_hangs_is_cut_off_and_the_rest_is_still_judged(box):
     assert "mcp__demo__echo" in [
         tool["name"] for tool in box.json("tools", "sdk-minimal", "--live", "--timeout", 24)["tools"]
     ]
+
+
+def test_a_plugin_that_ends_dsh_is_blamed_and_the_rows_that_it_cut_short_are_not(box):
+    break_profile(box, rows("idle", "exit"))
+    found = box.json("check", PROFILE, "--live", status=1)["findings"]
+    (finding,) = (each for each in found if each["rule"] == "failed-at-boot")
+    assert finding["severity"] == "error"
+    assert finding["message"].startswith('row "exit" ends the process: dsh exited with status 3')
