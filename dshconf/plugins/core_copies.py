@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Location, Related
 from dshconf.base.hints import dsh_plugin, in_backquotes
-from dshconf.base.messages import Message, listing, msg, plural
+from dshconf.base.messages import Message, joined, listing, msg, plural
 from dshconf.composition.layers import SCOPE
 from dshconf.home.profiles import DEPENDENCY_SECTIONS
 from dshconf.home.stack import Stack
@@ -34,6 +34,7 @@ class CoreCopy(NamedTuple):
     version: str | None
     bringers: tuple[Bringer, ...]  # with the copy itself, if the profile asks for it
     profile: str
+    is_from_pnpm: bool  # which deletes only what it has installed
 
     @property
     def plugins(self) -> list[Bringer]:
@@ -71,15 +72,20 @@ class CoreCopy(NamedTuple):
         if not self.bringers or not all(bringer.is_dependency for bringer in self.bringers):
             return msg("move the folder {folder} out of the profile", folder=str(self.folder))
         command = in_backquotes(dsh_plugin(self.profile, "remove", *(bringer.name for bringer in self.bringers)))
-        if not self.plugins:
-            return msg("remove it with {command}", command=command)
-        return msg(
-            "uninstall {plugins} with {command}, since the copy stays if a bundle is only switched off; "
-            "a release that lists {name} under peerDependencies brings no copy",
-            plugins=listing(bringer.name for bringer in self.bringers),
-            command=command,
-            name=self.name,
-        )
+        if self.plugins:
+            step = msg(
+                "uninstall {plugins} with {command}, since the copy stays if a bundle is only switched off",
+                plugins=listing(bringer.name for bringer in self.bringers),
+                command=command,
+            )
+        else:
+            step = msg("remove it with {command}", command=command)
+        steps = [step]
+        if not self.is_from_pnpm:
+            steps.append(msg("then move the folder {folder} away, which pnpm did not install", folder=str(self.folder)))
+        if self.plugins:
+            steps.append(msg("a release that lists {name} under peerDependencies brings no copy", name=self.name))
+        return joined(steps, "; ")
 
 
 def _title(bringer: Bringer) -> Message | str:
@@ -93,7 +99,8 @@ def core_copy(stack: Stack, name: str) -> CoreCopy:
     folder = stack.profile.directory / "node_modules" / name
     version = stack.texts.optional_manifest(folder / "package.json").get("version")
     bringers = tuple(_bringers(stack, name, folder))
-    return CoreCopy(name, folder, None if version is None else str(version), bringers, stack.profile.name)
+    is_from_pnpm = is_file(stack.profile.directory / "node_modules" / ".modules.yaml")
+    return CoreCopy(name, folder, None if version is None else str(version), bringers, stack.profile.name, is_from_pnpm)
 
 
 def copy_holding(stack: Stack, file: str) -> str | None:

@@ -141,6 +141,15 @@ def test_an_old_core_package_is_blamed_on_the_plugin_that_brings_it(box, is_list
     assert "remove notes`" in finding["hint"] and "allow-version" not in finding["hint"]
 
 
+def test_a_copy_that_pnpm_did_not_install_has_to_be_moved_too(box):
+    install(box, "notes", "export function apply() {}", dependencies={TOOLS: "^0.1.0"})
+    library(box, TOOLS, "export function apply() {}")
+    listed(box, "notes")
+    assert f"move the folder {box.root / MODULES / TOOLS} away" in findings(box)[0]["hint"]
+    box.write(f"{MODULES}/.modules.yaml", "nodeLinker: hoisted\n")
+    assert "move the folder" not in findings(box)[0]["hint"]
+
+
 def test_an_old_library_that_breaks_another_plugin_is_blamed_on_the_one_that_brings_it(box):
     kit = "@deepseek-ai/cosmokit"
     install(box, "notes", "export function apply() {}", dependencies={kit: "^0.1.0"})
