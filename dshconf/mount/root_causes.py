@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dshconf.base import rules
 from dshconf.base.findings import Related
-from dshconf.base.messages import either, listing, msg
+from dshconf.base.messages import EMPTY, Message, either, listing, msg
 from dshconf.composition.rows import Row
 from dshconf.mount.copied_packages import blame_copy
 from dshconf.mount.lost_rows import Lost, lost_rows
@@ -16,7 +16,7 @@ from dshconf.mount.resolve_services import lack
 from dshconf.mount.state import Mount, Mounted, Stop, named, realm_of, stop_at
 from dshconf.plugins.entry_points import package_of
 from dshconf.runtime.plugin_facts import Need, Provision
-from dshconf.syntax.values import Mapping, as_text
+from dshconf.syntax.values import Mapping, as_text, dotted
 
 
 @dataclass(frozen=True)
@@ -153,4 +153,25 @@ class Tracer:
         else:
             hint = msg("no plugin of dsh provides it; check its spelling, or install the plugin that does")
         message = msg("{need}, which no row provides", need=stop.message)
-        return replace(stop, message=message, hint=either([stop.hint, hint]))
+        withdrawal = self._withdrawal(row, stop)
+        steps = [hint, withdrawal] if stop.key == ("inject",) else [withdrawal or stop.hint, hint]
+        return replace(stop, message=message, hint=either(steps))
+
+    def _withdrawal(self, row: Row, stop: Stop) -> Message:
+        """Say how to take back the key with which the user made a row ask for a service."""
+        inputs = self.mount.inputs
+        if not row.id or inputs.is_shipped(stop.location) or inputs.third_party_at(stop.location):
+            return EMPTY
+        if stop.key[:1] == ("config",):
+            command = inputs.command("unset", row, dotted(stop.key), place=stop.location)
+            return msg("remove {key} with {command}", key=dotted(stop.key), command=command)
+        if stop.key != ("inject",) or not inputs.is_shipped(row.origin):
+            return EMPTY
+        if inputs.catalog.packages_with_service(stop.service or ""):
+            return EMPTY
+        # The list replaces the shipped one, so that comes back too.
+        lists = [row.data["inject"], inputs.row_history.key_history(row, "inject")[0].value]
+        names = [as_text(name) for each in lists if isinstance(each, list | dict) for name in each]
+        kept = ", ".join(dict.fromkeys(name for name in names if name != stop.service))
+        command = inputs.command("set", row, "inject", f"[{kept}]", place=stop.location)
+        return msg("take it out of `inject` with {command}", command=command)

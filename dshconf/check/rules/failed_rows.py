@@ -133,7 +133,8 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     """`unimportable` holds such rows of the layer that the root is in."""
     root, effects = failure.root, []
     is_broken = root.row is not None and mount.rows[root.row].is_broken
-    if is_broken or failure.fatal or failure.mute:
+    takes_something = root.rule is rules.DUPLICATE_ID and (failure.tools or failure.victims)
+    if is_broken or takes_something or failure.fatal or failure.mute:
         root = with_way_around(mount, root)
     if victims := failure.victims:
         rows = quoted(dict.fromkeys(row.label for row in victims), limit=4)

@@ -16,6 +16,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
+from dshconf.base.hints import Command, Option
 from dshconf.base.messages import listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
@@ -39,6 +40,10 @@ def check(context: CheckContext) -> Iterator[Finding]:
         apps = [templates[stack.profile.name][-1]]
     message = msg("the bundle list has no app bundle of dsh's, so it starts no server and runs no task")
     hint = msg("list {apps} after {base}", apps=listing(apps, "or"), base=BASE_BUNDLE)
+    # Which app a profile of the user's own is to have is for the user to say.
+    if stack.profile.name in templates and not may_be_app and BASE_BUNDLE in (layer.name for layer in context.bundles):
+        command = Command("bundle add", (apps[0],), (Option("after", BASE_BUNDLE),))
+        hint = msg("run `{command}`", command=command)
     yield Finding("missing-app-bundle", "note" if may_be_app else "warning", message, hint, manifest_location(stack))
 
 

@@ -14,6 +14,7 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
+from dshconf.base.hints import Command, Option
 from dshconf.base.messages import listing, msg
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
@@ -33,7 +34,9 @@ def check(context: CheckContext) -> Iterator[Finding]:
     message = msg(
         "the bundle list lacks {base}, so no row provides the core services, and no agent can run", base=BASE_BUNDLE
     )
-    hint = msg("start the list with {bundles}", bundles=listing(shipped))
+    place = tuple(Option("before", layer.name) for layer in context.bundles[:1])
+    command = Command("bundle add", (BASE_BUNDLE,), place)
+    hint = msg("start the list with {bundles}; `{command}` adds the first", bundles=listing(shipped), command=command)
     yield Finding("missing-base-bundle", "error", message, hint, manifest_location(stack))
 
 

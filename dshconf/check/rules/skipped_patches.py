@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Related
+from dshconf.base.hints import Command, Option
 from dshconf.base.messages import msg, quoted
 from dshconf.check.context import CheckContext
 from dshconf.check.rule import CheckRule, Section
@@ -63,7 +64,8 @@ def _bundle_order(early: Layer, late: Layer, patches: list[Patch]) -> Finding:
     )
     related = [Related(late.bundle.listed_at, msg("the bundle with those rows"))]
     related += [Related(patch.location, msg("skipped")) for patch in patches[:5]]
-    hint = msg('move "{early}" after "{late}"', early=early.name, late=late.name)
+    command = Command("bundle move", (early.name,), (Option("after", late.name),))
+    hint = msg("change the order with `{command}`", command=command)
     return Finding("bundle-order", "warning", message, hint, early.bundle.listed_at, tuple(related))
 
 

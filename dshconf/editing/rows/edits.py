@@ -53,6 +53,8 @@ def edit_of(remedy: Remedy, selection: Selection) -> Edit | None:
     for action in ("enable", "disable"):
         if remedy.name == action and len(remedy.arguments) == 1:
             return Edit(action, remedy.arguments[0], preset=preset)
+    if remedy.name == "unset":
+        return Edit("unset", remedy.arguments[0], remedy.arguments[1], preset=preset)
     if remedy.name != "set":
         return None
     row, key, text = remedy.arguments
