@@ -29,6 +29,9 @@ _ROUTE_KEYS = {
 }
 _PROVIDER_FAULTS = ("INVALID_CONFIG", "NO_KEY")
 _BAD_REFERENCE = re.compile(r'prompt variable (?:reference (?:at )?)?"(\{\{[^"…]*)')
+# The Windows wheel looks for its native modules in \snapshot on the current drive, and has them only in C:\snapshot.
+_OTHER_DRIVE = re.compile(r"Module not found\W+[ABD-Z]:\\snapshot\\")
+START_ON_DRIVE_C = msg("start it in a folder on C:, or install dsh from npm")
 _BISECT = msg("find the patch or bundle at fault with `{command}`", command=Command("bisect"))
 
 
@@ -81,6 +84,10 @@ def is_unexplained(culprits: Culprits, turn: Turn) -> bool:
 
 
 def _by_evidence(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
+    if _OTHER_DRIVE.search(error):
+        return Stop(
+            "turn-fails", msg("this wheel of dsh was started on another drive than C"), NOWHERE, START_ON_DRIVE_C
+        )
     return (
         _in_prompt(culprits, turn, error)
         or _by_plugin(culprits, turn, rules.TURN_FAILS, error)

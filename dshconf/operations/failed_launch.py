@@ -32,6 +32,7 @@ def assumed_errors(inspection: Inspection) -> list[Finding]:
 
 def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> list[Finding]:
     """Return the findings that explain a failed launch. They are predictions, which is why dsh got to try first."""
+    from dshconf.mount.failed_turn import START_ON_DRIVE_C
     from dshconf.operations.check import judge
     from dshconf.operations.mounting import mount_notices
     from dshconf.rescue.launch.exit_status import died_starting
@@ -42,12 +43,11 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
         message = msg("any file that dsh named in {shadow} is now in {home}", shadow=home, home=stack.selection.home)
         notes.append(notice("shadow-removed", message))
     if stack.runtime.is_wheel and (drive := stack.runtime.machine.cwd.drive.upper()) not in ("", "C:"):
-        # It looks for its native modules in \snapshot on the current drive, and has them only in C:\snapshot.
         message = msg(
             'if dsh said "Module not found" of a file in {drive}\\snapshot, its wheel needs to start on drive C:',
             drive=drive,
         )
-        notes.append(notice("workaround", message, msg("start it in a folder on C:, or install dsh from npm")))
+        notes.append(notice("workaround", message, START_ON_DRIVE_C))
     booted = Inspection(stack)
     if plan.shadow:
         booted = booted.with_layers([*plan.layers, plan.carried.layer]).in_shadow()

@@ -46,6 +46,14 @@ def faults(box, profile, *options, **env):
     return [finding for finding in found if finding["severity"] != "note"]
 
 
+def test_the_windows_wheel_on_another_drive_is_not_blamed_on_a_row(box):
+    error = "Module not found.\n\\\\?\\D:\\snapshot\\node\\koffi.node"  # as the wheel words it under Wine
+    with_hook(box, "headless", f"ctx.on('agent/pre-step', () => {{ throw new Error({json.dumps(error)}) }})")
+    [finding] = faults(box, "headless")
+    assert (finding["rule"], finding["file"]) == ("turn-fails", None)
+    assert "in a folder on C:" in finding["hint"]
+
+
 @every_runtime
 def test_a_throw_in_a_hook_is_found_as_a_real_run_meets_it(box, model, version):
     file = with_hook(box.use(version), "headless", THROWS)
