@@ -73,7 +73,7 @@ IN_THE_DUMP = {
     "rule:merge-key": "search: false fetch: true searchTimeoutMs: 60000",
     "rule:wrong-js-tag": "personaPrefix: !!js process.env.PERSONA",
     "rule:dropped-config-keys": "fetchProvider: http",
-    "transcript:bundle-drops-sibling-key": "fetchProvider: http",
+    "transcript:bundle-drops-sibling-key": "searchProvider: deepseek-official",
     "rule:misspelt-config-key": "baseURL: http://127.0.0.1",
     "rule:stale-copy": "provider: spawn toolName: delegate (?!backgroundMode)",
     "rule:unusable-tool": "searchProvider: deepseek-official",
