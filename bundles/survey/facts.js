@@ -1,4 +1,4 @@
-// Everything about dsh that the survey is told rather than finds out. tests/installation/test_catalog.py holds each to a real boot.
+// Everything about dsh that the survey is told rather than finds out. tests/runtime/test_catalog.py holds each to a real boot.
 
 /** Registries whose entries decide whether a tool exists. An entry is the pseudo-service `PREFIX:NAME`. */
 export const REGISTRIES = [

@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import NamedTuple
 
 from dshconf.base import rules
-from dshconf.base.hints import Remedy, no_remedy, remedies_in
 from dshconf.base.messages import EMPTY, Message, joined, msg, quoted
+from dshconf.base.remedies import Remedy, no_remedy, remedies_in
 from dshconf.base.rules import Severity as Severity
 
 RANK: dict[Severity, int] = {"error": 0, "warning": 1, "note": 2}  # the worst first
@@ -67,7 +67,7 @@ class Finding:
 
     @property
     def remedies(self) -> list[Remedy]:
-        """The commands in the hint that would cure it, best first. `operations/remedies` plans them."""
+        """The commands in the hint that would cure it, best first. `operations/remedy_plans` plans them."""
         return remedies_in(self.hint)
 
 

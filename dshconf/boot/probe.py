@@ -13,8 +13,8 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import ADD_UNSEALED
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import ADD_UNSEALED
 from dshconf.boot.browser import find_browser
 from dshconf.boot.homes.damaged_files import not_included
 from dshconf.boot.homes.opt_outs import unstartable

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Related, with_further_step
-from dshconf.base.hints import SAFE_FIX, UNSAFE_FIX, Option
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.remedies import SAFE_FIX, UNSAFE_FIX, Option
 from dshconf.check.accepted import is_ignored
 from dshconf.check.rules import RULES
 from dshconf.check.run import check

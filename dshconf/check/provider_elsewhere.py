@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Related
-from dshconf.base.hints import dsh_plugin, in_backquotes
 from dshconf.base.messages import Message, msg
+from dshconf.base.remedies import dsh_plugin, in_backquotes
 from dshconf.home.profiles import profile_names
 from dshconf.inspection import Inspection
 from dshconf.mount import models

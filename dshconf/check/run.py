@@ -10,8 +10,8 @@ from itertools import chain
 from dshconf.base.findings import RANK, Finding, Location, Related
 from dshconf.base.messages import msg
 from dshconf.check.accepted import accepts
+from dshconf.check.check_rule import Section
 from dshconf.check.context import CheckContext, Packer
-from dshconf.check.rule import Section
 from dshconf.check.rules import MODULES, RULES
 from dshconf.check.slips import effects_of, without_echoes
 from dshconf.check.verdict import fails_turns

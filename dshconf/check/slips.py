@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
+from dshconf.check.check_rule import Section
 from dshconf.check.context import CheckContext, Entry, held_rows
-from dshconf.check.rule import Section
 from dshconf.check.rules import RULES, ignored_beside_insert, unknown_patch_key
 from dshconf.composition.patches import PATCH_KEYS
 from dshconf.explain.skips import label_of

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, msg
-from dshconf.check.rule import Section
+from dshconf.check.check_rule import Section
 from dshconf.check.rules import RULES
 from dshconf.mount.blockers import default_preset
 from dshconf.mount.models import lacking_key

@@ -8,8 +8,8 @@ import typer
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import exit_status
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import msg, say
+from dshconf.base.remedies import Command, Option
 from dshconf.cli.options import (
     FORMAT,
     TRIAL_OPTIONS,

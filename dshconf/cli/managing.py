@@ -7,8 +7,8 @@ import typer
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import advice
-from dshconf.base.hints import Command
 from dshconf.base.messages import msg, say
+from dshconf.base.remedies import Command
 from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, argument, option, with_run
 from dshconf.cli.run import Run
 from dshconf.operations.edit import bundle

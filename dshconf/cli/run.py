@@ -33,7 +33,7 @@ class Run:
         self.session = Session(options, on_notices=self.tell, watch_boot=self._watch_boot)
         self.show = Presenter(self.session, show_secrets=show_secrets)
         if format in _PUBLISHED and not show_secrets:  # its notices too, since a CI log has both streams
-            from dshconf.report.public import PublicPresenter
+            from dshconf.report.published_text import PublicPresenter
 
             self.show = PublicPresenter(self.session)
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Location, did_you_mean
-from dshconf.base.hints import Option
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import Option
 from dshconf.composition.apply import Composition
 from dshconf.syntax.values import KeyPath, Mapping, Value, as_text, truthy, value_at
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from dshconf.base.findings import Finding, Location, Related
-from dshconf.base.hints import Option
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.remedies import Option
 from dshconf.composition.layers import TELEMETRY_ROW
 from dshconf.inspection import Inspection
 from dshconf.review.comparison.compare import Impact, compare

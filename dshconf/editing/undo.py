@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, Location, notice
-from dshconf.base.hints import FORCE, Command, Option
 from dshconf.base.messages import msg
+from dshconf.base.remedies import FORCE, Command, Option
 from dshconf.editing.mcp.secrets import moved_secrets, names_in_patches, stored_values, write_adding, write_removing
 from dshconf.editing.plan import Plan, foresee
 from dshconf.editing.scaffold import profile_dir

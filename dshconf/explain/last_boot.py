@@ -6,8 +6,8 @@ import time
 from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Related
-from dshconf.base.hints import CHECK_LIVE
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import CHECK_LIVE
 from dshconf.composition.rows import Row
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.observed import match_rows

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from dshconf.base.findings import Finding, Related, close_matches, question, sole
-from dshconf.base.hints import KEY, MIGRATE, VALUE, no_remedy
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, quoted
+from dshconf.base.remedies import KEY, MIGRATE, VALUE, no_remedy
 from dshconf.composition.apply import Composition
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row

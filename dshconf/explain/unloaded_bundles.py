@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, cause_of
-from dshconf.base.hints import no_remedy
 from dshconf.base.messages import Message, either, msg
+from dshconf.base.remedies import no_remedy
 from dshconf.composition.apply import compose
 from dshconf.composition.blame import RowHistory
 from dshconf.composition.layers import Layer

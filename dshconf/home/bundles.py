@@ -10,8 +10,8 @@ from typing import Literal
 from dshconf.base import rules
 from dshconf.base.errors import refusal
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity, close_matches, if_not, question
-from dshconf.base.hints import Command, dsh_plugin
 from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
+from dshconf.base.remedies import Command, dsh_plugin
 from dshconf.composition.layers import SCOPE, Bundle, BundleCopy, Layer
 from dshconf.home.patch_files import PatchReader
 from dshconf.home.profiles import ListedBundle, ProfileFolder

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dshconf.base.hints import Command, dsh_plugin
 from dshconf.base.messages import Message, msg
+from dshconf.base.remedies import Command, dsh_plugin
 from dshconf.home.profiles import ProfileFolder
 from dshconf.runtime.installation import Runtime
 

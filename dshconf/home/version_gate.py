@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
-from dshconf.base.hints import dsh_plugin
 from dshconf.base.messages import Message, msg
+from dshconf.base.remedies import dsh_plugin
 from dshconf.runtime import semver
 from dshconf.runtime.files import Texts, exists
 from dshconf.runtime.installation import PACKAGE, Runtime

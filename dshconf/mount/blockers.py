@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from dshconf.base.findings import Location, close_matches, question, sole
-from dshconf.base.hints import Command
 from dshconf.base.messages import Message, joined, listing, msg, plural, quoted
+from dshconf.base.remedies import Command
 from dshconf.composition.rows import Row
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.damaged_state import stop_for

@@ -10,8 +10,8 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from dshconf.base.findings import Location, Related
-from dshconf.base.hints import Command
 from dshconf.base.messages import Message, listing, msg, plural
+from dshconf.base.remedies import Command
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import Clash, Frame, Observation, ObservedRow
 from dshconf.mount.plugin_advice import plugin_advice

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Location, Related, did_you_mean
-from dshconf.base.hints import ADD_UNSEALED, Command, Option
 from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
+from dshconf.base.remedies import ADD_UNSEALED, Command, Option
 from dshconf.composition.origins import NOWHERE
 from dshconf.composition.rows import Row
 from dshconf.mount.blockers import default_preset

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Related
-from dshconf.base.hints import ADD_LIVE, VALUE, no_remedy
 from dshconf.base.messages import joined, listing, msg
+from dshconf.base.remedies import ADD_LIVE, VALUE, no_remedy
 from dshconf.composition.patches import rejected_option
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
 from dshconf.mount.config_schemas import Violation, decided_config, violations

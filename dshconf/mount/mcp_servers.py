@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from dshconf.base.hints import Option
 from dshconf.base.messages import joined, msg
+from dshconf.base.remedies import Option
 from dshconf.mount.boot_report import ObservedRow
 from dshconf.mount.state import Mount, Mounted, Stop, named, stop_at
 from dshconf.secrets.masking import Secrets

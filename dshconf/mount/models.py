@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dshconf.base.findings import Related, close_matches, if_not, question, sole
-from dshconf.base.hints import Blank
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.remedies import Blank
 from dshconf.mount.config_schemas import held_at, schema_at
 from dshconf.mount.provider_configs import ADD_KEY, Definition, defined_providers, definition, the_providers
 from dshconf.mount.registrants import registrants

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from dshconf.base.findings import Related
-from dshconf.base.hints import ADD_UNSEALED
 from dshconf.base.messages import EMPTY, Message, msg, verbatim
+from dshconf.base.remedies import ADD_UNSEALED
 from dshconf.composition.origins import NOWHERE
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import Boot, Denial, Observation, ObservedPreset, ObservedRow, ObservedSurface, Turn

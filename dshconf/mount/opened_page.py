@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from dshconf.base.findings import Finding, Severity, notice
-from dshconf.base.hints import ADD_UNSEALED, Command, no_remedy
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, verbatim
+from dshconf.base.remedies import ADD_UNSEALED, Command, no_remedy
 from dshconf.mount.loaded_page import PAGE_FAILS, UPDATE, LoadedPage, PagePlugin
 from dshconf.mount.page_report import ObservedPage, PageEntry, PageError
 from dshconf.mount.state import Mounted, named

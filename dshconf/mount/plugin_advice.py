@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from dshconf.base import rules
-from dshconf.base.hints import Command, no_remedy, remedies_in
 from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
+from dshconf.base.remedies import Command, no_remedy, remedies_in
 from dshconf.composition.rows import Row
 from dshconf.home.releases import now_or_later, release_step, unlist_step
 from dshconf.mount.state import Mount, Stop

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Location, Related
-from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import EMPTY, Message, joined, msg
+from dshconf.base.remedies import ADD_LIVE
 from dshconf.composition.rows import Row
 from dshconf.mount.judge_rows import judge_rows
 from dshconf.mount.stand_ins import without_stand_in

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from dshconf.base.hints import VALUE
 from dshconf.base.messages import EMPTY, Message, either, joined, msg
+from dshconf.base.remedies import VALUE
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import ObservedRow
 from dshconf.mount.culprits import Culprits

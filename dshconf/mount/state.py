@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity
-from dshconf.base.hints import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, quoted
+from dshconf.base.remedies import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.composition.blame import RowHistory
 from dshconf.composition.rows import Row
 from dshconf.fs.cache import Verdicts

@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
-from dshconf.base.hints import CHECK_LIVE
 from dshconf.base.messages import Message, joined, listing, msg
+from dshconf.base.remedies import CHECK_LIVE
 from dshconf.composition.rows import Row, check_preset
 from dshconf.mount import blockers
 from dshconf.mount.failed_turn import turn_fault

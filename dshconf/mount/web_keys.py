@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from dshconf.base.findings import Related
-from dshconf.base.hints import Command, Option, no_remedy
 from dshconf.base.messages import msg
+from dshconf.base.remedies import Command, Option, no_remedy
 from dshconf.mount import models
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.state import Mount, Mounted, Stop, named

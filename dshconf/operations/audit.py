@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import Message, msg, plural
+from dshconf.base.remedies import Command, Option
 from dshconf.base.results import NOT_IN_JSON, result
 from dshconf.mount.state import Mount
 from dshconf.operations.mounting import mount_of

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import Command
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import Command
 from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, Key, result
 from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import ADD_LIVE, Command, Option
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import ADD_LIVE, Command, Option
 from dshconf.composition.diff import TreeChange
 from dshconf.composition.diff import diff as diff_rows
 from dshconf.inspection import Inspection

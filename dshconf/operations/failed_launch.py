@@ -8,8 +8,8 @@ from pathlib import Path
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, advice, notice
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import Message, listing, msg, plural
+from dshconf.base.remedies import Command, Option
 from dshconf.home.stack import Stack
 from dshconf.home.stored_data import corrupt_session_logs
 from dshconf.inspection import Inspection

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError, reason_of
 from dshconf.base.findings import Finding, advice, notice
-from dshconf.base.hints import CHECK_LIVE, Command, Option
 from dshconf.base.messages import EMPTY, listing, msg, quoted, verbatim
+from dshconf.base.remedies import CHECK_LIVE, Command, Option
 from dshconf.editing.scaffold import profile_dir
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import msg
+from dshconf.base.remedies import Command, Option
 from dshconf.editing.mcp.clients import ClientServer
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import EditedFile, open_layer

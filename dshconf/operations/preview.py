@@ -12,13 +12,13 @@ from typing import NamedTuple
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, Related, notice
-from dshconf.base.hints import Blank, Command, DshCommand, Option
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.remedies import Blank, Command, DshCommand, Option
 from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, result
-from dshconf.boot.install.failed_add import add_command, add_failures, needs_preparing
-from dshconf.boot.install.registration import refusals
-from dshconf.boot.install.request import read_request
-from dshconf.boot.install.scratch_profile import ScratchProfile, scratch_profile
+from dshconf.boot.trial_install.failed_add import add_command, add_failures, needs_preparing
+from dshconf.boot.trial_install.registration import refusals
+from dshconf.boot.trial_install.request import read_request
+from dshconf.boot.trial_install.scratch_profile import ScratchProfile, scratch_profile
 from dshconf.composition.diff import TreeChange
 from dshconf.composition.diff import diff as diff_rows
 from dshconf.composition.rows import Row

@@ -7,9 +7,9 @@ import re
 from dshconf.base.errors import refusal
 from dshconf.base.findings import did_you_mean
 from dshconf.base.messages import Message, msg, verbatim
-from dshconf.check.registry import GROUPS, RULE_IDS, Group
-from dshconf.check.rule import Section
-from dshconf.check.rule_docs import rule_docs
+from dshconf.check.check_rule import Section
+from dshconf.check.read_rule_docs import rule_docs
+from dshconf.check.rule_ids import GROUPS, RULE_IDS, Group
 from dshconf.check.rules import RULES
 
 

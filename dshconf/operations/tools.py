@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.base.findings import Finding
-from dshconf.base.hints import ADD_LIVE, ADD_UNSEALED, Command, Option
 from dshconf.base.messages import joined, listing, msg, quoted
+from dshconf.base.remedies import ADD_LIVE, ADD_UNSEALED, Command, Option
 from dshconf.base.results import result
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount, Source

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, advice
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import msg
+from dshconf.base.remedies import Command, Option
 from dshconf.base.results import INLINE, NOT_IN_JSON, Key, result
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, cause_of, notice
-from dshconf.base.hints import Command
 from dshconf.base.messages import msg, plural
+from dshconf.base.remedies import Command
 from dshconf.boot.measure import verify as running
 from dshconf.boot.measure.verify import Verification
 from dshconf.inspection import Inspection

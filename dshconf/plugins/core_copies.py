@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.findings import Location, Related
-from dshconf.base.hints import dsh_plugin, in_backquotes
 from dshconf.base.messages import Message, joined, listing, msg, plural
+from dshconf.base.remedies import dsh_plugin, in_backquotes
 from dshconf.composition.layers import SCOPE
 from dshconf.home.profiles import DEPENDENCY_SECTIONS
 from dshconf.home.stack import Stack

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Location, Related, if_not
-from dshconf.base.hints import dsh_plugin
 from dshconf.base.messages import EMPTY, Message, either, msg
+from dshconf.base.remedies import dsh_plugin
 from dshconf.home.releases import release_step
 from dshconf.home.stack import Stack
 from dshconf.home.version_gate import conflict, waiver_step

@@ -10,8 +10,8 @@ from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.findings import close_matches, if_not, question
-from dshconf.base.hints import MIGRATE
 from dshconf.base.messages import Message, msg
+from dshconf.base.remedies import MIGRATE
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import is_path, url_path
 from dshconf.composition.rows import GROUP_PLUGINS

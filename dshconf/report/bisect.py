@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from dshconf.base.findings import Finding
-from dshconf.base.hints import CHECK_LIVE, Command, Option
 from dshconf.base.messages import EMPTY, Message, listing, msg, plural, say
+from dshconf.base.remedies import CHECK_LIVE, Command, Option
 from dshconf.base.results import INLINE, result
 from dshconf.boot.process.error_output import abridged, gist
 from dshconf.explain.plugins import PluginStatus

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
-from dshconf.base.hints import LIVE, Command
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.base.remedies import LIVE, Command
 from dshconf.base.results import INLINE, Key, result
 from dshconf.composition.diff import TreeChange
 from dshconf.editing.writes import Write

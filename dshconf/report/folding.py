@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import RANK, Finding
-from dshconf.base.hints import Command, DshCommand
 from dshconf.base.messages import joined, listing, msg, plural
+from dshconf.base.remedies import Command, DshCommand
 from dshconf.report.findings import MOST_RELATED, finding_text, findings_text, in_brackets, label, next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from dshconf.base.hints import CHECK_LIVE, LIVE, Command
 from dshconf.base.messages import joined, msg, plural, say
+from dshconf.base.remedies import CHECK_LIVE, LIVE, Command
 from dshconf.explain.plugins import PluginState, PluginStatus
 from dshconf.operations.plugins import PluginList
 from dshconf.report.findings import finding_text

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dshconf.base.hints import DshCommand
 from dshconf.base.messages import EMPTY, joined, listing, msg, plural, say
+from dshconf.base.remedies import DshCommand
 from dshconf.composition.layers import SCOPE
 from dshconf.operations.profiles import Created, Listing, Listings, Overview
 from dshconf.report.findings import severity_count

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from dshconf.base.messages import Message, say
-from dshconf.check.registry import Group
-from dshconf.check.rule_docs import FENCE
+from dshconf.check.read_rule_docs import FENCE
+from dshconf.check.rule_ids import Group
 from dshconf.report.terminal import Line, Span, table
 
 

@@ -19,7 +19,7 @@ from dshconf.report.layers import STATUSES
 from dshconf.report.markdown import code, document, findings_markdown
 from dshconf.report.plugins import STATES
 from dshconf.report.presenter import Presenter
-from dshconf.report.public import SupportPresenter
+from dshconf.report.published_text import SupportPresenter
 from dshconf.report.summary_diff import summary_changes_markdown
 from dshconf.report.verify import runtime_facts
 from dshconf.review.snapshots.summary_diff import what_happened

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import Message, listing, msg, plural, say
+from dshconf.base.remedies import ADD_LIVE
 from dshconf.base.results import result
 from dshconf.mount.unverified import Unverified
 from dshconf.report import shown

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from dshconf.base.hints import Command, DshCommand, Option
 from dshconf.base.messages import Message, say
 from dshconf.base.options import Options
+from dshconf.base.remedies import Command, DshCommand, Option
 from dshconf.report.shell import shell_words
 
 _EDITS = ("set", "unset", "enable", "disable", "undo", "bundle", "preset", "mcp", "migrate")

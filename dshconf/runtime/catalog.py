@@ -11,8 +11,8 @@ from pathlib import Path
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import Command
 from dshconf.base.messages import msg
+from dshconf.base.remedies import Command
 from dshconf.runtime.installation import Runtime
 from dshconf.runtime.plugin_facts import Plugin
 from dshconf.runtime.shipped_data import data_dir

@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, reason_of, refusal
-from dshconf.base.hints import Option
 from dshconf.base.messages import EMPTY, Message, joined, msg, verbatim
+from dshconf.base.remedies import Option
 from dshconf.fs.machine import Machine
 from dshconf.runtime import semver
 from dshconf.runtime.archives.executable import Executable

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import Option
 from dshconf.base.messages import joined, msg
+from dshconf.base.remedies import Option
 from dshconf.composition.layers import SCOPE
 from dshconf.runtime.behaviours import Behaviour
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE, MAKERS_APP, App

@@ -6,8 +6,8 @@ import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import Command
 from dshconf.base.messages import EMPTY, Message, joined, msg, plural
+from dshconf.base.remedies import Command
 from dshconf.runtime.behaviours import BEHAVIOURS, Behaviour
 from dshconf.runtime.fingerprints import closest_version
 from dshconf.runtime.layout import RuntimeLayout

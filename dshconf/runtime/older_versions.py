@@ -6,8 +6,8 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
-from dshconf.base.hints import MIGRATE
 from dshconf.base.messages import EMPTY, Message, joined, msg
+from dshconf.base.remedies import MIGRATE
 from dshconf.composition.layers import SCOPE
 from dshconf.runtime import semver
 from dshconf.runtime.behaviours import BEHAVIOURS

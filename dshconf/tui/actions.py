@@ -13,8 +13,8 @@ from textual.app import SuspendNotSupported
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding
-from dshconf.base.hints import CHECK_FIX
 from dshconf.base.messages import EMPTY, Message, msg, say
+from dshconf.base.remedies import CHECK_FIX
 from dshconf.operations import edit
 from dshconf.operations.background import BackgroundProbe, Watcher
 from dshconf.operations.check import fix
@@ -189,7 +189,7 @@ class Main(Browser):
             self.offer(preview, [*notices, *(replace(part, hint=hint) for part in preview.plan.undecided)])
 
     def action_remedy(self) -> None:
-        from dshconf.operations.remedies import preview_remedy
+        from dshconf.operations.remedy_plans import preview_remedy
 
         with self.refusals():
             fault = self.selected_fault

@@ -17,8 +17,8 @@ from faulty_homes import CHECKED_WITH_A_BOOT, HOMES
 from plain_boot import plain_boot
 from sandbox import PATIENCE_SECONDS, Sandbox
 
-from dshconf.base.hints import Blank, Command
 from dshconf.base.options import Options
+from dshconf.base.remedies import Blank, Command
 from dshconf.fs.machine import Machine
 from dshconf.operations.check import check
 from dshconf.operations.session import Session

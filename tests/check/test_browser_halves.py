@@ -28,7 +28,7 @@ from folders import from_npm, unpacked, use_folder, with_pnpm
 from runtimes import CURRENT, OLDER, wheel
 from sandbox import PATIENCE_SECONDS
 
-from dshconf.check.rule import Section
+from dshconf.check.check_rule import Section
 from dshconf.check.rules import RULES
 from dshconf.syntax import limits
 

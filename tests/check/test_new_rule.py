@@ -8,7 +8,7 @@ from sandbox import BASE
 RULE = '''\
 """The prompt is written in capitals."""
 
-from dshconf.check.rule import CheckRule, Section
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.base.messages import msg
 from dshconf.syntax.repairs import Repair
 

@@ -13,7 +13,9 @@ from sandbox import ROOT
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding
-from dshconf.base.hints import (
+from dshconf.base.messages import EMPTY, joined
+from dshconf.base.options import Options
+from dshconf.base.remedies import (
     CHECK_FIX,
     CHECK_LIVE,
     MIGRATE,
@@ -26,15 +28,13 @@ from dshconf.base.hints import (
     dsh_plugin,
     no_remedy,
 )
-from dshconf.base.messages import EMPTY, joined
-from dshconf.base.options import Options
 from dshconf.check.rules import RULES
 from dshconf.editing.store.transaction import commit
 from dshconf.fs.machine import Machine
 from dshconf.operations import named_edits
 from dshconf.operations.audit import audit
 from dshconf.operations.check import check
-from dshconf.operations.remedies import plan_remedy
+from dshconf.operations.remedy_plans import plan_remedy
 from dshconf.operations.session import Session
 from dshconf.operations.tools import why
 from dshconf.report.presenter import Presenter

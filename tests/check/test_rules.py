@@ -6,7 +6,7 @@ import pytest
 from rule_examples import boots, write_bad_example, write_example
 from sandbox import ROOT
 
-from dshconf.check.registry import RULE_IDS
+from dshconf.check.rule_ids import RULE_IDS
 from dshconf.check.rules import RULES
 
 

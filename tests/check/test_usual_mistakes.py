@@ -12,7 +12,7 @@ from dshconf.base.options import Options
 from dshconf.editing.store.transaction import commit
 from dshconf.fs.machine import Machine
 from dshconf.operations.check import check
-from dshconf.operations.remedies import plan_remedy
+from dshconf.operations.remedy_plans import plan_remedy
 from dshconf.operations.session import Session
 from dshconf.plugins.command_lines import needs_shell, split_command_line
 

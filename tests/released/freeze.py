@@ -20,7 +20,7 @@ from released_runs import BOOTS, RALPH, RUNS, last_command, prepare
 from sandbox import Sandbox
 
 from dshconf.base.rules import AUDIT_RULES
-from dshconf.check.registry import RULE_IDS
+from dshconf.check.rule_ids import RULE_IDS
 from dshconf.check.rules import RULES as CHECK_RULES
 
 RELEASE = pins.RELEASES[-1]

@@ -10,7 +10,7 @@ from pins import WITHDRAWN, answer_fields, api_facts, command_facts, frozen, los
 from released_runs import BOOTS, RUNS, TEXT_ONLY, last_command, prepare
 from sandbox import ROOT, validator
 
-from dshconf.check.registry import RULE_IDS
+from dshconf.check.rule_ids import RULE_IDS
 
 
 def test_the_python_names_and_signatures():

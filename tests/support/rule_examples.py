@@ -9,7 +9,7 @@ from browser_plugins import with_browser
 from folders import use_folder, with_pnpm
 from runtimes import wheel
 
-from dshconf.check.rule_docs import FENCE, rule_docs
+from dshconf.check.read_rule_docs import FENCE, rule_docs
 
 DOCS = rule_docs()
 

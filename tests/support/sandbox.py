@@ -22,7 +22,7 @@ import referencing
 from runtimes import CURRENT, wheel
 from systems import SYSTEM_VARIABLES
 
-from dshconf.check.registry import RULE_IDS
+from dshconf.check.rule_ids import RULE_IDS
 from dshconf.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -126,7 +126,7 @@ class Sandbox:
             result = self._run_here(words, **options)
         assert "Traceback" not in result.stderr, result.stderr
         shown = {name for names in _SHOWN_RULE.findall(result.stdout + result.stderr) for name in names if name}
-        assert process or shown <= RULE_IDS, f"add {shown - RULE_IDS} to dshconf/check/registry.py"
+        assert process or shown <= RULE_IDS, f"add {shown - RULE_IDS} to dshconf/check/rule_ids.py"
         assert status in (None, result.returncode), result.stdout + result.stderr
         return result
 

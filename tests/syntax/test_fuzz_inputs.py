@@ -11,7 +11,7 @@ from sandbox import DATA
 from test_syntax_properties import mistyped
 
 from dshconf.base.errors import DshconfError
-from dshconf.boot.install.archive import read_archive
+from dshconf.boot.trial_install.archive import read_archive
 from dshconf.rescue.checkpoints.store import Store
 
 SERVERS = '// mine\n{"mcpServers": {"a": {"command": "npx", "args": ["-y", "x"], "env": {"K": "${K}"}},\n"b": {"url": "http://127.0.0.1:1/mcp"},}}\n'

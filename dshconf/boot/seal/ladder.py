@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import UNSEALED
 from dshconf.base.messages import EMPTY, Message, joined, msg
+from dshconf.base.remedies import UNSEALED
 from dshconf.boot.process.background import Confinement, Ended, run_background, shared_folder
 from dshconf.boot.process.process_tree import UnavailableError
 from dshconf.boot.seal.denials import ports_in_use, read_denials

@@ -10,7 +10,7 @@ which `dsh-0.1.2` stands for that runtime. The good example starts from the bad 
 from importlib import import_module
 from pkgutil import iter_modules
 
-from dshconf.check.rule import CheckRule, Section
+from dshconf.check.check_rule import CheckRule, Section
 
 MODULES = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
 _found = (value for module in MODULES for value in vars(module).values() if isinstance(value, CheckRule))

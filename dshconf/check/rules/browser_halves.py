@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 
 
 def check(context: CheckContext) -> Iterable[Finding]:

@@ -33,8 +33,8 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.mount import models
 from dshconf.mount.config_schemas import held_at, schema_at
 from dshconf.mount.models import Provider

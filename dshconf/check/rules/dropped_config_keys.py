@@ -28,8 +28,8 @@ from typing import TYPE_CHECKING
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related
 from dshconf.base.messages import Message, joined, listing, msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.blame import DroppedValue, RowHistory
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.common_fixers import edited_file

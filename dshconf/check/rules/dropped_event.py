@@ -25,8 +25,8 @@ export function apply(ctx) {
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.mount.dropped_events import vain_waits
 
 

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
 from dshconf.base.findings import Finding, Related
-from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import ADD_LIVE
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.keys import with_value

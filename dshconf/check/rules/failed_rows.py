@@ -13,8 +13,8 @@ from dataclasses import dataclass, field, replace
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, Severity
 from dshconf.base.messages import listing, msg, plural, quoted
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.config_fixers import correct_key, split_arguments
 from dshconf.mount import blockers

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Severity
 from dshconf.base.messages import Message, msg, quoted
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.mount.blockers import boot_blockers, preset_blockers, request_blockers
 from dshconf.mount.failed_turn import has_default, presets_by_fault, turn_fault
 from dshconf.mount.foreseen_turn import foreseen_faults

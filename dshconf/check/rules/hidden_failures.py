@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import ObservedRow
 from dshconf.mount.culprits import Culprits

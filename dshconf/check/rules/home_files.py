@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Related, close_matches, notice, question, with_further_step
-from dshconf.base.hints import MIGRATE
 from dshconf.base.messages import joined, msg, plural, quoted
+from dshconf.base.remedies import MIGRATE
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.common_fixers import repair_file
 from dshconf.home import credentials, saved_settings
 from dshconf.mount.blockers import default_preset

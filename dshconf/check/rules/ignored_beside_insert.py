@@ -23,8 +23,8 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg, quoted
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.syntax.values import truthy
 

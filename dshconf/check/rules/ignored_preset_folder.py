@@ -22,10 +22,10 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Location, Severity
-from dshconf.base.hints import MIGRATE
 from dshconf.base.messages import msg
+from dshconf.base.remedies import MIGRATE
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.home.preset_folders import USER_FOLDER, preset_files
 
 

@@ -19,8 +19,8 @@ from pathlib import Path
 from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.home.profiles import BUNDLES_KEY
 from dshconf.mount.config_schemas import unknown_keys, violations
 from dshconf.mount.state import named, stop_at

@@ -33,8 +33,8 @@ from collections.abc import Iterator
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related
 from dshconf.base.messages import joined, msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.home.releases import unlist_step
 from dshconf.mount.state import named
 from dshconf.mount.taken_rows import bundle_of, losses, taken_for

@@ -16,10 +16,10 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import Command, Option
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.plugins.installed_packages import manifest_location
 from dshconf.runtime.behaviours import BASE_BUNDLE
 from dshconf.runtime.roles import APPS, LOOP_SERVICE

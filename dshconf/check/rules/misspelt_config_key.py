@@ -23,8 +23,8 @@ from dataclasses import replace
 
 from dshconf.base.findings import Finding, question, sole
 from dshconf.base.messages import joined, listing, msg, quoted
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.config_fixers import correct_key
 from dshconf.mount.config_schemas import known_keys, schema_at, unknown_keys
 from dshconf.mount.key_names import KeyAdvice, home_of_key, known_name

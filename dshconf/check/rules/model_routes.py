@@ -9,8 +9,8 @@ from difflib import SequenceMatcher
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Severity
 from dshconf.base.messages import msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.check.rules.failed_turns import every_turn_fails
 from dshconf.editing.fixes.common_fixers import use_suggestion
 from dshconf.mount import models, prompt_variables

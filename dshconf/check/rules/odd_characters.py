@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.fixes.continuations import ascii_punctuation, layout
 from dshconf.editing.text.lines import line_span

@@ -22,10 +22,10 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Related
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import joined, listing, msg
+from dshconf.base.remedies import Command, Option
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.syntax.values import dotted, leaves, same, value_at
 
 _LAYERS = {

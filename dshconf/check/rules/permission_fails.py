@@ -21,8 +21,8 @@ from dataclasses import replace
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding
 from dshconf.base.messages import joined
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.review.audit.access import permissions
 from dshconf.review.audit.deployment import Deployment
 from dshconf.review.audit.model import Risk

@@ -17,10 +17,10 @@ Good:
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Related
-from dshconf.base.hints import KEY, VALUE, no_remedy
 from dshconf.base.messages import joined, msg, plural, quoted
+from dshconf.base.remedies import KEY, VALUE, no_remedy
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.common_fixers import move_into_preset
 from dshconf.syntax.values import same, value_at
 

@@ -21,8 +21,8 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Related
 from dshconf.base.messages import listing, msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.trace import Patch, Replaced
 from dshconf.syntax.values import same, truthy
 

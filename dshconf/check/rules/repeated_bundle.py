@@ -17,8 +17,8 @@ from collections.abc import Iterator
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related
 from dshconf.base.messages import msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import Layer
 from dshconf.editing.fixes.context import FixContext
 from dshconf.home.profiles import BUNDLES_KEY

@@ -1,6 +1,6 @@
 """Rows that wait for a service, and faults of presets. The mount finds them, and `failed_rows.py` reports them."""
 
-from dshconf.check.rule import CheckRule, Section
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.editing.fixes.common_fixers import use_suggestion
 
 MISSING_SERVICE = CheckRule("missing-service", Section.SERVICES, consequence=3, from_catalog=True)

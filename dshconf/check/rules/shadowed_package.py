@@ -19,8 +19,8 @@ from collections.abc import Iterator
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Severity
 from dshconf.base.messages import joined, msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import SCOPE
 from dshconf.plugins.core_copies import core_copy
 

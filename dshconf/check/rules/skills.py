@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dshconf.base.findings import Finding, Related
 from dshconf.base.messages import msg, plural, quoted
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.common_fixers import repair_file
 from dshconf.editing.fixes.context import FixContext
 from dshconf.mount import other_clients_skills

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Related
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import msg, quoted
+from dshconf.base.remedies import Command, Option
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.trace import Patch, Skipped

@@ -18,10 +18,10 @@ from collections.abc import Iterator
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
-from dshconf.base.hints import MIGRATE
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import MIGRATE
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.store.bases import recorded_bases
 from dshconf.editing.store.history import History
 

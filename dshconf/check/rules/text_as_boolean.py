@@ -18,8 +18,8 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Severity
 from dshconf.base.messages import msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import js

@@ -23,8 +23,8 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.layers import SCOPE
 from dshconf.runtime.roles import PROMPT_KEYS
 from dshconf.syntax.values import KeyPath, as_text

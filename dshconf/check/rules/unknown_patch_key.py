@@ -20,8 +20,8 @@ from dataclasses import replace
 
 from dshconf.base.findings import Finding, Related, close_matches, question, sole
 from dshconf.base.messages import msg, quoted
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.composition.patches import PATCH_KEYS, ROW_KEYS
 from dshconf.editing.fixes.common_fixers import rename_key
 from dshconf.editing.fixes.context import FixContext

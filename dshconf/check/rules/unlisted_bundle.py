@@ -21,8 +21,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.base.findings import Finding, close_matches
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.explain.unloaded_bundles import unlisted, was_removed
 from dshconf.plugins.entry_points import package_of
 from dshconf.syntax.values import ABSENT, value_at

@@ -1,6 +1,6 @@
 """Rows whose plugin cannot be loaded. `plugins/` finds the fault, and `failed_rows.py` reports it."""
 
-from dshconf.check.rule import CheckRule, Section
+from dshconf.check.check_rule import CheckRule, Section
 
 MISSING_PLUGIN = CheckRule("missing-plugin", Section.PACKAGES, consequence=2)
 """A row's package, its entry file, its local file or something that this imports does not exist, so the row fails.

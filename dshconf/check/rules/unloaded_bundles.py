@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.home.profiles import rewrite_problems
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.base.findings import Finding, Severity
-from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import either, msg, quoted
+from dshconf.base.remedies import ADD_LIVE
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.check.rules import failed_rows
 from dshconf.mount.resolve_services import without_hidden_abilities
 from dshconf.mount.state import unless

@@ -21,8 +21,8 @@ from pathlib import Path
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Related
 from dshconf.base.messages import listing, msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.plugins.web_page import plain_export
 
 

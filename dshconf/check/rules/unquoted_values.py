@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import joined, msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.lines import line_span
 from dshconf.syntax.document import LINE_BREAK

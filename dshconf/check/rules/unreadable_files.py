@@ -7,8 +7,8 @@ from dataclasses import replace
 from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.common_fixers import repair_file
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.lines import line_span, with_a_list, without_lines

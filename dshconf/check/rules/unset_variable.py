@@ -25,8 +25,8 @@ SEARCH_KEY=example
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.mount.unset_variables import unset_variables
 
 

@@ -20,8 +20,8 @@ from dataclasses import replace
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.common_fixers import use_suggestion
 from dshconf.mount import web_keys, web_providers
 from dshconf.mount.tools import is_registered

@@ -24,8 +24,8 @@ from dataclasses import replace
 
 from dshconf.base.findings import Finding, Related
 from dshconf.base.messages import msg
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext, Entry
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.common_fixers import repair_file
 from dshconf.syntax.values import KeyPath
 

@@ -23,8 +23,8 @@ from itertools import pairwise
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg, plural
+from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
-from dshconf.check.rule import CheckRule, Section
 from dshconf.editing.fixes.context import FixContext
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.libyaml import parse_events

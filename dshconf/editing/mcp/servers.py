@@ -11,8 +11,8 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, did_you_mean, notice
-from dshconf.base.hints import Command, Option, no_remedy
 from dshconf.base.messages import EMPTY, listing, msg, quoted
+from dshconf.base.remedies import Command, Option, no_remedy
 from dshconf.composition.rows import Row
 from dshconf.editing.mcp.clients import Client, ClientServer
 from dshconf.editing.mcp.fields import Translated, translate, unusable

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from dshconf.base.findings import Finding, Location, Related, notice
-from dshconf.base.hints import Option
 from dshconf.base.messages import joined, msg
+from dshconf.base.remedies import Option
 from dshconf.composition.patches import anchor_names
 from dshconf.composition.rows import Row, children_path
 from dshconf.editing.copies import Copy, as_config, bundled_preset, restated_configs

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
-from dshconf.base.hints import Option, add_one_of
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.remedies import Option, add_one_of
 
 
 class OriginQuestion(NamedTuple):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, notice
-from dshconf.base.hints import VALUE, Blank, Command
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.remedies import VALUE, Blank, Command
 from dshconf.composition.rows import Row, preset_ids
 from dshconf.editing.copies import as_config, bundled_config, new_bases
 from dshconf.editing.migration.draft import Draft, step

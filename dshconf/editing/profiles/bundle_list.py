@@ -14,8 +14,8 @@ from typing import Literal
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, advice, did_you_mean, notice, with_further_step
-from dshconf.base.hints import FORCE, Command, Option, dsh_plugin
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import FORCE, Command, Option, dsh_plugin
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.lock_file import lock_writes
 from dshconf.editing.profiles.removals import with_removal, without_removal

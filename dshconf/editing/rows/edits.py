@@ -9,8 +9,8 @@ from typing import Literal
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import FORCE, Command, Option, Remedy
 from dshconf.base.messages import msg
+from dshconf.base.remedies import FORCE, Command, Option, Remedy
 from dshconf.composition.diff import TreeChange
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import new_bases

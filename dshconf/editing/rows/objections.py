@@ -8,8 +8,8 @@ from functools import cached_property
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, advice, did_you_mean, notice, with_further_step
-from dshconf.base.hints import FORCE, MIGRATE, Option, add_preset, no_remedy
 from dshconf.base.messages import EMPTY, Message, msg, quoted
+from dshconf.base.remedies import FORCE, MIGRATE, Option, add_preset, no_remedy
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.editing.rows.targets import EditedFile, choose_row

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, advice
-from dshconf.base.hints import Blank, Command, no_remedy
 from dshconf.base.messages import msg
+from dshconf.base.remedies import Blank, Command, no_remedy
 from dshconf.composition.rows import PRESET_PLUGIN, Row, check_preset, preset_ids
 from dshconf.editing.copies import bundled_preset, recorded_copies
 from dshconf.editing.plan import Base, Plan, chain

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Location, advice
-from dshconf.base.hints import CHECK_FIX, Option, add_preset
 from dshconf.base.messages import listing, msg, quoted
+from dshconf.base.remedies import CHECK_FIX, Option, add_preset
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.editing.plan import Plan, inspect_with, to_bytes, to_text

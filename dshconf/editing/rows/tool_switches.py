@@ -8,8 +8,8 @@ from dataclasses import replace
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import Command, Option, add_preset
 from dshconf.base.messages import Message, listing, msg, plural, quoted
+from dshconf.base.remedies import Command, Option, add_preset
 from dshconf.editing.plan import Plan, chain
 from dshconf.editing.rows.edits import Edit, edit_of, plan_on
 from dshconf.editing.rows.objections import overrule

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Severity, close_matches, question
-from dshconf.base.hints import Option
 from dshconf.base.messages import EMPTY, listing, msg
+from dshconf.base.remedies import Option
 from dshconf.composition.rows import Row
 from dshconf.inspection import Inspection
 from dshconf.mount.config_schemas import known_keys, schema_at, unknown_keys, violations

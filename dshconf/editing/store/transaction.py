@@ -12,8 +12,8 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError, reason_of, refusal
 from dshconf.base.findings import Location, Tell
-from dshconf.base.hints import Option
 from dshconf.base.messages import msg
+from dshconf.base.remedies import Option
 from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.store.bases import record_bases

@@ -7,8 +7,8 @@ from typing import Literal
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import close_matches
-from dshconf.base.hints import Option
 from dshconf.base.messages import Message, either, msg
+from dshconf.base.remedies import Option
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.secrets.masking import MASK
 from dshconf.syntax.document import UnreadableError

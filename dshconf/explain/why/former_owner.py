@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Related
-from dshconf.base.hints import dsh_plugin
 from dshconf.base.messages import Message, joined, msg
+from dshconf.base.remedies import dsh_plugin
 from dshconf.explain.last_boot import local_time
 from dshconf.explain.plugins import plugin_of, version_of
 from dshconf.explain.why.answer import Answer, WhyStep, all_steps

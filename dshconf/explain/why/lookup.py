@@ -8,8 +8,8 @@ from functools import cached_property
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, cause_of, did_you_mean, if_not
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import EMPTY, Message, either, listing, msg, quoted
+from dshconf.base.remedies import Command, Option
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
 from dshconf.explain.why import missing_rows, possible_owners

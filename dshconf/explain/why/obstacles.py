@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from dshconf.base import rules
 from dshconf.base.findings import Related, close_matches
-from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.remedies import ADD_LIVE
 from dshconf.explain.plugins import dead_server
 from dshconf.explain.skips import SkipExplainer, skipped_events
 from dshconf.explain.why.answer import WhyStep

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, cause_of
-from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import EMPTY, msg
+from dshconf.base.remedies import ADD_LIVE
 from dshconf.explain.plugins import PluginStatus
 from dshconf.explain.why.answer import Answer, WhyStep, all_steps
 

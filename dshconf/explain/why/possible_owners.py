@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, close_matches
-from dshconf.base.hints import ADD_LIVE, ADD_UNSEALED, Command
 from dshconf.base.messages import Message, joined, msg, plural, quoted
+from dshconf.base.remedies import ADD_LIVE, ADD_UNSEALED, Command
 from dshconf.explain.why.missing_rows import UnloadedBundle
 from dshconf.mount.root_causes import Tracer
 from dshconf.mount.tools import UndecidedRow

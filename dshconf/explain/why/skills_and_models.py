@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import chain
 
 from dshconf.base.findings import Finding, Related
-from dshconf.base.hints import ADD_LIVE
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.remedies import ADD_LIVE
 from dshconf.explain.why.answer import Answer, SubjectKind, WhyStep, all_steps
 from dshconf.explain.why.model_choice import model_choice
 from dshconf.home.skills import NAME

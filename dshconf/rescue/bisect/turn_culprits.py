@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import Option
 from dshconf.base.messages import msg
+from dshconf.base.remedies import Option
 from dshconf.boot.probe import Progress, probe
 from dshconf.composition.layers import generated
 from dshconf.composition.rows import Row

@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 from dshconf.base.findings import Finding, Location, notice
-from dshconf.base.hints import ADD_UNSEALED
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.remedies import ADD_UNSEALED
 from dshconf.boot.process.error_output import STACK_FRAME
 from dshconf.composition.rows import Row
 from dshconf.mount.blockers import boot_blockers, default_preset

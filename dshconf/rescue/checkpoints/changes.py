@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dshconf.base.hints import DshCommand, dsh_plugin
+from dshconf.base.remedies import DshCommand, dsh_plugin
 from dshconf.editing.writes import Write
 from dshconf.fs.steps import Chmod, Swap
 from dshconf.home.profiles import LOCK_FILE

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, did_you_mean
-from dshconf.base.hints import CHECK_LIVE, Command, Option, in_backquotes
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import CHECK_LIVE, Command, Option, in_backquotes
 from dshconf.editing.store.state_folders import prepare_state_folder, state_folder
 from dshconf.fs.atomic import leftovers, write_file
 from dshconf.fs.blobs import Blobs

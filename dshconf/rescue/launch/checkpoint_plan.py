@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location
-from dshconf.base.hints import Command, Option
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import Command, Option
 from dshconf.fs.entries import DiskEntry
 from dshconf.home.profiles import SETTINGS_FILE
 from dshconf.home.stack import Selection

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, Tell, notice
-from dshconf.base.hints import Option
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import Option
 from dshconf.boot.homes.opt_outs import opt_out_patches
 from dshconf.boot.homes.profile_copy import write_profile
 from dshconf.boot.homes.relocated_patches import relocated_patches

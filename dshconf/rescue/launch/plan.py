@@ -10,8 +10,8 @@ from typing import ClassVar
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, Tell
-from dshconf.base.hints import CHECK_FIX, Blank, Command
 from dshconf.base.messages import Message, msg, verbatim
+from dshconf.base.remedies import CHECK_FIX, Blank, Command
 from dshconf.boot.homes.profile_copy import replace_files, write_profile
 from dshconf.boot.homes.relocated_patches import relocated_patches
 from dshconf.boot.homes.shadow import shadow_home

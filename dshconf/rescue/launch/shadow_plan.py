@@ -10,8 +10,8 @@ from pathlib import Path
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, notice, with_further_step
-from dshconf.base.hints import Option
 from dshconf.base.messages import joined, listing, msg
+from dshconf.base.remedies import Option
 from dshconf.boot.homes.opt_outs import opt_out_patches
 from dshconf.composition.layers import TELEMETRY_SWITCH, generated, telemetry_layer
 from dshconf.composition.rows import Row

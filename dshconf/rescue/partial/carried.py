@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from dshconf.base.findings import Finding, notice
-from dshconf.base.hints import Option
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import Option
 from dshconf.composition.layers import Layer, generated
 from dshconf.review.comparison.widening import Widening
 from dshconf.syntax.values import Value

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.base.findings import Related
-from dshconf.base.hints import no_remedy
 from dshconf.base.messages import Message, joined, listing, msg
+from dshconf.base.remedies import no_remedy
 from dshconf.mount.permissions import FULL_ACCESS, Permissions, effective_permissions, offered_presets
 from dshconf.mount.state import Mounted, named, realm_of
 from dshconf.mount.tools import is_registered

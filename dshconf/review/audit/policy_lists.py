@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, did_you_mean
-from dshconf.base.hints import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural
+from dshconf.base.remedies import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.composition.rows import GROUP_PLUGINS, Row, preset_ids
 from dshconf.mount.blockers import undecided_default
 from dshconf.mount.state import named, row_label, row_name

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from dshconf.base.findings import Finding, Location, Related, did_you_mean
-from dshconf.base.hints import Command
 from dshconf.base.messages import EMPTY, Message, listing, msg
+from dshconf.base.remedies import Command
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.composition.rows import Row
 from dshconf.mount.config_schemas import known_keys, schema_at, violations

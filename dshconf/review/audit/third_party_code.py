@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.base.findings import Location
-from dshconf.base.hints import Command
 from dshconf.base.messages import Message, listing, msg, plural
+from dshconf.base.remedies import Command
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.patches import file_url
 from dshconf.composition.rows import Row, children_path, own_data

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dshconf.base.hints import Option
 from dshconf.base.messages import joined, listing, msg, plural
+from dshconf.base.remedies import Option
 from dshconf.composition.layers import TELEMETRY_ROW, TELEMETRY_SWITCH
 from dshconf.mount.switches import switch
 from dshconf.review.audit.deployment import Deployment, EffectiveSetting

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, notice
-from dshconf.base.hints import MIGRATE
 from dshconf.base.messages import listing, msg
+from dshconf.base.remedies import MIGRATE
 from dshconf.composition.apply import Composition
 from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.explain.skips import skip_reason, skipped_events, successor

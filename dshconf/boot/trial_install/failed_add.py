@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding, Location
-from dshconf.base.hints import DshCommand, dsh_plugin
 from dshconf.base.messages import Message, joined, listing, msg, plural
-from dshconf.boot.install.builds import ALLOW_BUILDS
-from dshconf.boot.install.fetch import Fetched
-from dshconf.boot.install.scratch_profile import ScratchProfile
+from dshconf.base.remedies import DshCommand, dsh_plugin
+from dshconf.boot.trial_install.builds import ALLOW_BUILDS
+from dshconf.boot.trial_install.fetch import Fetched
+from dshconf.boot.trial_install.scratch_profile import ScratchProfile
 from dshconf.home.profiles import PNPM_SETTINGS
 
 

@@ -16,7 +16,7 @@ from sandbox import BASE
 from serving import tool_plugin
 from systems import command_words, needs_links
 
-from dshconf.boot.install import archive
+from dshconf.boot.trial_install import archive
 
 HEADLESS = "@deepseek-ai/dsh-headless"
 

@@ -8,9 +8,9 @@ import pytest
 from sandbox import ROOT
 
 from dshconf.base import rules
-from dshconf.check.registry import GROUPS, RULE_IDS
+from dshconf.check.rule_ids import GROUPS, RULE_IDS
 
-DECLARATIONS = (ROOT / "dshconf/base/rules.py", ROOT / "dshconf/check/registry.py")
+DECLARATIONS = (ROOT / "dshconf/base/rules.py", ROOT / "dshconf/check/rule_ids.py")
 PLACE_OF_THE_ID = {"Finding": 0, "refusal": 0, "notice": 0, "advice": 0, "Stop": 0, "Risk": 0, "stop_at": 1}
 
 

@@ -7,7 +7,7 @@ import inspect
 import re
 from itertools import zip_longest
 
-from dshconf.check.rule import CheckRule
+from dshconf.check.check_rule import CheckRule
 from dshconf.check.rules import MODULES
 
 # A file of an example: its language, its path, its encoding or "removed", and its text. `sh` alone is a command.

@@ -13,13 +13,13 @@ from pathlib import Path
 from dshconf.base.errors import refusal
 from dshconf.base.messages import msg
 from dshconf.boot.homes.replica import Replica, replica_home
-from dshconf.boot.install.archive import read_archive
-from dshconf.boot.install.fetch import Fetched, fetch
-from dshconf.boot.install.placement import place_package, replaced_by
-from dshconf.boot.install.pnpm import find_pnpm
-from dshconf.boot.install.project import Project
-from dshconf.boot.install.registration import dependencies, manifest_after
-from dshconf.boot.install.request import PackageRequest
+from dshconf.boot.trial_install.archive import read_archive
+from dshconf.boot.trial_install.fetch import Fetched, fetch
+from dshconf.boot.trial_install.placement import place_package, replaced_by
+from dshconf.boot.trial_install.pnpm import find_pnpm
+from dshconf.boot.trial_install.project import Project
+from dshconf.boot.trial_install.registration import dependencies, manifest_after
+from dshconf.boot.trial_install.request import PackageRequest
 from dshconf.composition.layers import Layer
 from dshconf.fs.copying import MODULES, mirror
 from dshconf.fs.folders import is_link, real_path, remove_tree, walk

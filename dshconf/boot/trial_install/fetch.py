@@ -14,10 +14,17 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.messages import joined, msg
-from dshconf.boot.install.builds import BUILD_SETTINGS, Build, earlier_builds, install_record, new_builds, undecided
-from dshconf.boot.install.pnpm import failure, read_config, run_pnpm
-from dshconf.boot.install.project import Project
 from dshconf.boot.process.background import Ended
+from dshconf.boot.trial_install.builds import (
+    BUILD_SETTINGS,
+    Build,
+    earlier_builds,
+    install_record,
+    new_builds,
+    undecided,
+)
+from dshconf.boot.trial_install.pnpm import failure, read_config, run_pnpm
+from dshconf.boot.trial_install.project import Project
 from dshconf.home.profiles import LOCK_FILE
 from dshconf.syntax.limits import INSTALL_SECONDS
 from dshconf.syntax.values import Mapping, value_at

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from dshconf.boot.install.project import Project
+from dshconf.boot.trial_install.project import Project
 from dshconf.home.stack import Stack
 from dshconf.runtime.files import Texts
 from dshconf.syntax.document import UnreadableError

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from dshconf.boot.install.fetch import Fetched
+from dshconf.boot.trial_install.fetch import Fetched
 from dshconf.fs.copying import MODULES, copy_folder
 from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree
 from dshconf.runtime.files import Texts, list_dir, packages_in

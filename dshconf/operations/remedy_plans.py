@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from dshconf.base.findings import Finding
-from dshconf.base.hints import MIGRATE, Command, DshCommand, Remedy, TextFix
 from dshconf.base.messages import msg
+from dshconf.base.remedies import MIGRATE, Command, DshCommand, Remedy, TextFix
 from dshconf.check.fix_planner import plan_fixes
 from dshconf.editing.consent import Agrees, decide, idle_restrictions, widenings
 from dshconf.editing.migration.plan import Answers, plan_migration
