@@ -38,7 +38,7 @@ def remedy_for_error(culprits: Culprits, row: Row) -> Message:
     repair = (_give_service(culprits, row) or _give_config(culprits, row)) if culprits.is_foreign(row) else EMPTY
     if not repair:
         return culprits.remedy(row)
-    return msg("{repair}; otherwise {remedy}", repair=repair, remedy=culprits.remedy(row))
+    return msg("{repair}; if that does not help: {remedy}", repair=repair, remedy=culprits.remedy(row))
 
 
 def _give_config(culprits: Culprits, row: Row) -> Message:
