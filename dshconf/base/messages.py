@@ -32,10 +32,9 @@ class Message:
         template = self.template
         if self.plural is not None and self.arguments["count"] != 1:
             template = self.plural
-        worded = {
-            name: value.render(word) if isinstance(value, Message) else word(value)
-            for name, value in self.arguments.items()
-        }
+        worded = {}
+        for name, value in self.arguments.items():
+            worded[name] = value.render(word) if isinstance(value, Message) else word(value)
         return template.format_map(worded)
 
     def __str__(self) -> str:
@@ -52,8 +51,10 @@ class Message:
         return isinstance(other, Message) and (self.template, self.arguments) == (other.template, other.arguments)
 
     def __hash__(self) -> int:
-        # As text, since a value from a user's file may be a list where a name belongs.
-        return hash((self.template, frozenset(map(str, self.values()))))
+        try:
+            return hash((self.template, frozenset(self.arguments.values())))
+        except TypeError:  # a value from a user's file may be a list where a name belongs
+            return hash(self.template)
 
     def values(self) -> list[Hashable]:
         """List the arguments, and those of the messages among them, in the order in which they were given."""

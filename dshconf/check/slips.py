@@ -10,10 +10,10 @@ from dshconf.base.findings import Finding
 from dshconf.check.check_rule import Section
 from dshconf.check.context import CheckContext, Entry, held_rows
 from dshconf.check.rules import RULES, ignored_beside_insert, unknown_patch_key
+from dshconf.composition.layers import Source
 from dshconf.composition.patches import PATCH_KEYS
 from dshconf.explain.skips import label_of
-from dshconf.syntax import limits
-from dshconf.syntax.document import Document, split_lines
+from dshconf.syntax.document import split_lines
 
 _OF_THE_TEXT = (Section.UNREADABLE, Section.MISREAD, Section.HOME)  # no other entry has a say in these
 _OF_SEVERAL_ROWS = (Section.DUPLICATES, Section.SERVICES, Section.PRESETS, Section.TURNS)
@@ -25,7 +25,7 @@ def without_echoes(context: CheckContext, findings: list[Finding]) -> list[Findi
     for layer in context.stack.layers:
         if layer.is_users and layer.status == "broken":
             for source in layer.sources:
-                for line in _unread_lines(context, source.document):
+                for line in _unread_lines(source):
                     words.update(re.findall(r"[\w@./-]+", line.partition("#")[0]))
     if not words:
         return findings
@@ -33,14 +33,9 @@ def without_echoes(context: CheckContext, findings: list[Finding]) -> list[Findi
     return [finding for finding in findings if not _may_be_echo(finding, words)]
 
 
-def _unread_lines(context: CheckContext, document: Document) -> Iterator[str]:
-    from dshconf.syntax.damaged_patches import read_entries
-
-    if len(document.text) > limits.DAMAGED_CHARACTERS:
-        return
-    parsed, damage = read_entries(document.text, context.stack.runtime.patch_parser)
+def _unread_lines(source: Source) -> Iterator[str]:
+    document, starts = source.document, source.entry_lines
     read = {document.line_of(index) for index in range(len(document.value))}
-    starts = {parsed.line_of(index) for index in range(len(parsed.value))} | {each.first_line for each in damage}
     is_unread = False
     for number, line in enumerate(split_lines(document.text), 1):
         if number in starts:

@@ -24,6 +24,7 @@ class Source:
 
     file: str | None
     document: Document
+    entry_lines: frozenset[int] = frozenset()  # the first line of each entry, also of those that dsh refuses
 
 
 class BundleCopy(NamedTuple):

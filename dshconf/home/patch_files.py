@@ -29,31 +29,34 @@ class PatchReader:
             return Source(str(file), Document([], {}, "")), [error]
         ask = not is_shipped and (self.always_ask or self.runtime.patch_parser.doubts_layout(text))
         faults: list[UnreadableError] = []
+        damaged: list[int] = []
         try:
             document = read_yaml(text, self.runtime.patch_parser, always_ask=ask)
             check_is_list(document)
         except UnreadableError as error:
-            document, faults = self._what_remains(text, error)
+            document, faults, damaged = self._what_remains(text, error)
+        entry_lines = frozenset([*map(document.line_of, range(len(document.value))), *damaged])
         document = self._sound_patches(document, faults)
         if (anchors := self.runtime.behaviour.anchors_names) != "none":
             seen_as = file.archive.node_path(file.inner) if isinstance(file, PackedPath) else str(file)
             anchor_names(document.value, seen_as, absolute=anchors == "absolute")
-        return Source(str(file), document), faults
+        return Source(str(file), document, entry_lines), faults
 
-    def _what_remains(self, text: str, error: UnreadableError) -> tuple[Document, list[UnreadableError]]:
+    def _what_remains(self, text: str, error: UnreadableError) -> tuple[Document, list[UnreadableError], list[int]]:
+        """Return the entries that can be read, the faults, and the first line of each entry that cannot."""
         if error.rule.is_limit or len(text) > limits.DAMAGED_CHARACTERS:
-            return Document([], {}, text), [error]
+            return Document([], {}, text), [error], []
         from dshconf.syntax.damaged_patches import read_entries
 
         document, damage = read_entries(text, self.runtime.patch_parser)
-        line = error.line or 0
+        line, starts = error.line or 0, [piece.first_line for piece in damage]
         if error.rule is rules.NOT_A_PATCH_LIST:
-            return document, [error]
+            return document, [error], starts
         # The parser stops at the first fault. Reading entry by entry finds the later ones.
         others = [piece.error for piece in damage if not piece.first_line <= line <= piece.last_line]
         if len(others) == len(damage) == 1 and error.rule is rules.YAML_SYNTAX and damage[0].first_line < line:
-            return document, others  # an open quote or bracket, which the parser noticed only further down
-        return document, sorted([error, *others], key=lambda fault: fault.line or 0)
+            return document, others, starts  # an open quote or bracket, which the parser noticed only further down
+        return document, sorted([error, *others], key=lambda fault: fault.line or 0), starts
 
     def _sound_patches(self, document: Document, faults: list[UnreadableError]) -> Document:
         strict = self.runtime.behaviour.strict_insert

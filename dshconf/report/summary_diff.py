@@ -163,7 +163,13 @@ def _sentences(summary_changes: Sequence[AspectChange]) -> list[_Sentence]:
             "doubtful": (msg("now in doubt:"), msg("now in doubt in {presets}:", presets=where)),
         }
         shared[firsts[0]] = _Sentence(firsts[0], leads[event][bool(where)], names)
-    return [shared.get(s) or _sentence(s) for s in summary_changes if s.subject != "tool" or s in shared]
+    sentences = []
+    for shift in summary_changes:
+        if shift.subject != "tool":
+            sentences.append(_sentence(shift))
+        elif shift in shared:
+            sentences.append(shared[shift])
+    return sentences
 
 
 def _tool_event(shift: AspectChange) -> str:
