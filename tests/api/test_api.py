@@ -60,6 +60,7 @@ def test_the_reference_covers_every_public_name():
         dshconf.Inspection  # noqa: B018
 
 
+@pytest.mark.slow
 def test_answers_are_those_of_the_commands(box):
     box.patch("sdk", PATCH)
     before = box.files()
@@ -112,6 +113,7 @@ def test_compare_gives_all_that_diff_prints(box):
     assert_compares_as_the_command(box, found, "old", "new")
 
 
+@pytest.mark.slow
 def test_a_snapshot_compares_with_a_profile_or_another_snapshot(box):
     box.patch("sdk", "[]\n")
     box.dshconf("snapshot", "sdk", "-o", "sdk.snapshot", status=0)
@@ -187,6 +189,7 @@ def test_a_broken_file_is_a_finding_for_check_and_an_error_for_the_rest(box):
         assert [notice.rule for notice in home.notices] == ["layer-left-out"]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("call", "error", "said"),
     [

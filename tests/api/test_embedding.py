@@ -176,6 +176,7 @@ def test_isolation_refuses_to_go_on_without_a_bundle(box):
     assert caught.value.findings[0].rule == "bundle-not-installed"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
 def test_a_home_outlives_forked_workers_and_not_its_owner(box):
     program = """

@@ -33,6 +33,7 @@ def test_a_seal_that_the_system_lacks_gives_its_error_and_runs_nothing(tmp_path)
     assert (str(raised.value.reason), (tmp_path / "ran").exists()) == ("No such file or directory", False)
 
 
+@pytest.mark.slow
 def test_a_keeper_that_is_killed_gives_no_verdict(tmp_path):
     with pytest.raises(DshconfError, match="the trial was ended from outside"):
         run(tmp_path, "import os, time; time.sleep(1); os.kill(os.getppid(), 9)")

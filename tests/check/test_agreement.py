@@ -46,6 +46,7 @@ def states(box, *options):
     return {each["name"]: each["state"] for each in listed}
 
 
+@pytest.mark.slow
 def test_without_a_boot(box):
     install(box, *BUNDLES)
     found = states(box)
@@ -99,6 +100,7 @@ def test_a_local_plugin_goes_by_its_folder(box):
     assert box.json("why", "headless", "./notes/lib/index.js", status=1)["cause"]["rule"] == found["rule"]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "row_id",
     ["mcp-k3j9x2m7q1", "3f2b8c1e-9a47-4d05-b6e3-71c0d5a8e942", "sk-a81f3c9e7d2b4f60a5c1"],

@@ -43,6 +43,7 @@ def rules(box, *arguments, **options):
     return {finding["package"]: finding["rule"] for finding in faults(box, *arguments, **options)}
 
 
+@pytest.mark.slow
 def test_each_form_of_script_is_judged(box):
     install(box, {name: source for name, (source, _) in HALVES.items()})
     assert rules(box) == {name: rule for name, (_, rule) in HALVES.items() if rule}

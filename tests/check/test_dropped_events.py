@@ -17,6 +17,7 @@ def severities(box):
     return [f["severity"] for f in box.json("check", "sdk")["findings"] if f["rule"] == "dropped-event"]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("bodies", "found"),
     [

@@ -79,7 +79,7 @@ def test_a_question_quotes_no_secret(box):
     assert "correct-horse" not in result.stdout + result.stderr
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("owner", ["sdk", "headless"])
 def test_dsh_is_not_made_to_start_past_a_restriction_that_has_no_effect(box, owner):
     box.profile("headless", [BASE, "@deepseek-ai/dsh-headless"])

@@ -3,6 +3,7 @@
 import json
 import sys
 
+import pytest
 from sandbox import BASE
 
 RULE = '''\
@@ -48,6 +49,7 @@ main()
 PATCH = "- id: system-prompt\n  config:\n    personaPrefix: BE BRIEF  # mine\n"
 
 
+@pytest.mark.slow
 def test_a_rule_in_one_new_file_is_found_and_fixes(box):
     box.profile("sdk", [BASE, "@deepseek-ai/dsh-sdk-app"])
     patch, folder = box.patch("sdk", PATCH), box.root / "rules"

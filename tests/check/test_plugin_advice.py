@@ -85,6 +85,7 @@ def test_a_bundle_that_stops_an_older_dsh_can_be_done_without(box, source, rows,
     assert findings(box) == []
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("patch", "tool"),
     [
@@ -176,6 +177,7 @@ def test_an_old_core_package_that_throws_in_a_boot_is_blamed_on_the_plugin_that_
     assert "too old" in finding["message"]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize("as_bundle", [True, False])
 @pytest.mark.parametrize("source", [DOOMED, ""])
 def test_a_waiver_is_advised_only_for_a_plugin_that_can_be_imported(box, source, as_bundle):
@@ -334,6 +336,7 @@ def test_a_waiver_is_advised_only_if_the_browser_half_can_load(box, registered):
     assert ("allow-version" in finding["hint"]) == (registered == "notes")
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("patch", "severity", "turn"),
     [

@@ -272,6 +272,7 @@ def test_some_remedies_only_the_user_can_run(box, remedy):
     assert plan_remedy(session_in(box), "sdk", finding_with(remedy), remedy) is None
 
 
+@pytest.mark.slow
 def test_every_placeholder_in_a_command_is_a_blank():
     for file in (ROOT / "dshconf").rglob("*.py"):
         for call in ast.walk(ast.parse(file.read_bytes())):

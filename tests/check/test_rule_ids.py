@@ -25,6 +25,7 @@ def nodes(trees):
     return [node for tree in trees.values() for node in ast.walk(tree)]
 
 
+@pytest.mark.slow
 def test_every_id_in_the_source_is_registered(nodes):
     calls = [node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) in PLACE_OF_THE_ID]
     arguments = [argument for call in calls for argument in call.args[PLACE_OF_THE_ID[ast.unparse(call.func)] :][:1]]
@@ -101,6 +102,7 @@ def test_a_comparison_with_a_string_is_noticed(source):
     assert len(comparisons_with_strings(ast.parse(source))) == 1
 
 
+@pytest.mark.slow
 def test_at_most_ten_comparisons_of_a_rule_with_a_string_remain(trees):
     """Give the rule a property in base/rules.py instead. Those that remain mostly read ids from stored files."""
     found = []

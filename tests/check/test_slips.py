@@ -58,6 +58,7 @@ def test_without_a_slip_there_is_no_finding(box):
     assert findings(box, SOUND) == []
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize("slip", SLIPS)
 def test_one_slip_gives_one_finding(box, slip):
     right, wrong = SLIPS[slip]

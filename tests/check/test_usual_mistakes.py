@@ -151,6 +151,7 @@ def test_a_command_that_splitting_would_not_mend_has_no_fix(box, line):
     assert "--fix" not in finding["hint"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "written", "meant"), [("0.1.5rc1", "text", "prefix"), ("0.1.2rc1", "prefix", "text")]
 )

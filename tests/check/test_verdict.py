@@ -18,6 +18,7 @@ def with_plugin(box, patch, source, config="{}"):
     box.patch("headless", f"{patch}- insert: [{{id: own, name: ./own.mjs, config: {config}}}]\n")
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     ("patch", "starts", "turn", "words"),
     [

@@ -40,6 +40,7 @@ def test_unset_removes_an_inherited_key_and_prunes_what_set_made(box):
     assert dumped(box)["notes"]["config"] == {"folder": FOLDER, "tags": ["a", "b"]}
 
 
+@pytest.mark.slow
 def test_values_are_typed_as_dsh_reads_them(box):
     demo(box)
     cases = [
@@ -236,6 +237,7 @@ def test_a_shipped_profile_is_created_as_dsh_would(box, version):
     assert dumped(box, "sdk")["tool-web"]["disabled"] is True
 
 
+@pytest.mark.slow
 def test_enable_goes_back_to_an_inherited_condition_that_holds(box):
     box.dshconf("disable", "sdk", "tool-bash", status=0)
     box.dshconf("enable", "sdk", "tool-bash", "--platform", "linux", status=0)

@@ -259,6 +259,7 @@ def test_a_bad_file_writes_nothing(box, text, said):
     assert box.files() == {}
 
 
+@pytest.mark.slow
 def test_a_server_is_added_by_its_command_and_removed_with_its_patches(box):
     box.dshconf("mcp", "add", "sdk", "files", "--env", "LEVEL=debug", "--", "serve", "-y", "a b", status=0)
     config = dumped(box, "sdk")["mcp-files"]["config"]

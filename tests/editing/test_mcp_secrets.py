@@ -141,6 +141,7 @@ def test_the_first_server_of_a_new_home_gets_its_secret(box):
     assert secret_of(box, "sdk") == SECRET
 
 
+@pytest.mark.slow
 def test_plain_values_are_written_as_they_are(box):
     env = {"MODEL_NAME": "gpt-4o-mini", "PROJECT": "my-project-123", "CHANNEL": "1234567890123456789"}
     box.dshconf("mcp", "import", "sdk", box.write("cwd/mcp.json", {"a": {"command": "x", "env": env}}), status=0)
@@ -148,6 +149,7 @@ def test_plain_values_are_written_as_they_are(box):
     assert not (box.home / ".env").exists()
 
 
+@pytest.mark.slow
 def test_a_secret_beside_a_placeholder_is_kept_too(box):
     server = {"url": f"https://${{HOST}}/mcp?api_key={SECRET}&a=b", "headers": {"A": f"${{API_KEY:-{SECRET}}}"}}
     box.dshconf("mcp", "import", "sdk", box.write("cwd/mcp.json", {"a": server}), status=0)
@@ -201,6 +203,7 @@ def test_an_undo_asks_before_it_drops_a_secret_that_was_renewed(box):
     assert "edited-since" in box.dshconf("undo", "sdk", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_server_that_comes_back_never_gets_the_secret_of_its_successor(box):
     add(box, "sdk", SECRET)
     box.dshconf("checkpoint", "sdk", "--name", "first", status=0)
@@ -220,6 +223,7 @@ def test_a_secret_that_git_would_commit_is_named(box):
     assert ".gitignore" not in add(box, "headless", SECRET).stderr
 
 
+@pytest.mark.slow
 def test_the_import_and_the_audit_agree_on_what_is_secret(box):
     commit = "3f786850e387550fdab836ed7e6dc881de23001b"
     plain = {"MODEL_NAME": "gpt-4o-mini", "MODEL": "Qwen/Qwen2.5-72B-Instruct", "PYTHONPATH": "src/v2/python3"}

@@ -285,6 +285,7 @@ def test_a_parent_that_matters_is_not_guessed(box, parent):
     assert rows["mine:tool-plugin-manager"] == rows[f"{parent}:tool-plugin-manager"]
 
 
+@pytest.mark.slow
 def test_a_preset_of_ones_own_keeps_its_values_unasked(box):
     box.write(f"{FOLDER}/agent.cordis.yml", [{"id": "tool-web", "name": f"{DSH}tool-web", "config": {"fetch": False}}])
     migrated(box)
@@ -369,6 +370,7 @@ def test_an_old_patch_is_not_revived_over_a_newer_one(box):
     assert answer["after"]["preset"] == "minimal" and answer["left"][0]["rule"] == "merge-conflict"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copy", [shutil.copy2, shutil.copyfile, None])
 def test_only_the_original_home_shows_that_an_import_was_cut_short(box, copy):
     box.profile("headless", [f"{DSH}base", f"{DSH}headless"])

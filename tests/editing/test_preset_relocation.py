@@ -25,7 +25,7 @@ CHANGED = {
 }
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("in_group", [False, True])
 def test_only_the_variable_and_the_names_of_rows_change(box, in_group):
     box.write("home/.agent-presets/m/x.mjs", "export function apply() {}\n")

@@ -27,6 +27,7 @@ def config(box, row):
     return next(entry["config"] for entry in entries if entry["id"] == row)
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize("typed", ["0123456", "3.10", "+4915112345678", "1e3", "0x1F", "8", "12345678901234567890"])
 def test_a_key_that_holds_text_gets_the_text(box, profile, typed):
     box.dshconf("set", "own", "p", "config.account", typed, status=0)

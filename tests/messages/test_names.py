@@ -3,11 +3,13 @@
 import ast
 from collections import Counter
 
+import pytest
 from sandbox import ROOT
 
 from dshconf.secrets.known_words import KnownWords
 
 
+@pytest.mark.slow
 def test_only_the_masked_forms_of_a_finding_share_their_names():
     trees = [ast.parse(file.read_bytes()) for file in (ROOT / "dshconf").rglob("*.py")]
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))

@@ -160,6 +160,7 @@ def test_an_empty_id_is_an_id_too(box):
     assert [row["config"]["n"] for row in box.json("compose", "p", "--effective")["entries"]] == started == [2]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "source",
     [

@@ -123,6 +123,7 @@ def test_a_manifest_without_a_version_fails_every_request_of_an_older_dsh(box, m
     assert box.dsh("--profile", "headless", "hi", **model.env).returncode == 0
 
 
+@pytest.mark.slow
 def test_each_fault_is_said_of_its_row_and_alike_from_the_cache(box):
     install(box, "headless", files_of(FAULTY))
     first, again = (box.json("check", "headless")["findings"] for _ in range(2))

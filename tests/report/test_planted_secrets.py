@@ -168,6 +168,7 @@ def test_the_search_would_find_them(planted):
     assert all(f"{MARK}-{place}" in shown for place in ("config", "fallback", "home", "project", "given", "shell"))
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "config",
     [

@@ -112,6 +112,7 @@ def test_an_id_that_starts_with_a_dash_stays_an_argument(elsewhere):
     assert "done: enable" in elsewhere.paste(said, "dshconf enable")
 
 
+@pytest.mark.slow
 def test_the_fix_that_check_suggests(elsewhere):
     elsewhere.overlay.write_text("[]\n- {id: tool-web, disabled: true}\n")
     elsewhere.paste(elsewhere.ask("check", "sdk", status=1), "dshconf check")
@@ -140,7 +141,7 @@ def test_the_check_that_profiles_suggests(elsewhere):
     assert "tool-wbe" in elsewhere.paste(elsewhere.ask("profiles"), "dshconf check", status=1)
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["--salvage", "--recover"])
 def test_the_ways_past_a_broken_patch(elsewhere, way):
     elsewhere.patch("sdk", "- id: a\n   b: 1\n")

@@ -148,6 +148,7 @@ def test_the_users_own_test_starts_dsh_on_the_scratch_home(box):
     assert (fault["culprits"][0]["file"], lines(fault), fault["output"].strip()) == (str(overlay), [2], "marker: 1")
 
 
+@pytest.mark.slow
 def test_the_users_test_can_pass_on_a_trial_or_end_the_search(box):
     break_profile(box, rows("idle1", "idle2", "idle3"))
     unsure = own_test(box, "sys.exit(1 if 'idle3' in text else 125 if 'idle1' in text and 'idle2' in text else 0)")

@@ -208,6 +208,7 @@ def test_an_unreadable_manifest_falls_back_step_by_step(box):
     assert str(file) in box.dshconf("launch", "mine", "--recover", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_bundle_that_would_stop_an_older_runtime_is_left_out(box):
     box.use(OLDER[0]).profile("web", [BASE, WEB, "gone"])
     assert "--recover" in box.dshconf("launch", "web", status=2).stderr

@@ -115,7 +115,7 @@ def test_a_skipped_patch(box):
     assert "size: 1" in shown and "hunter2" not in shown + take(box)
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [CURRENT, OLDER[0]])
 def test_saved_settings(box, version):
     text = "agent-default-model: {{model: {}}}\nmine: {{apiKey: {}}}\nui-theme: {{name: {}}}\n"
@@ -144,7 +144,7 @@ def servers(box, rows, values, changed=()):
     box.patch("own", [{"insert": [{"id": f"r{row}", "name": "absent", "config": {"env": env(row)}} for row in rows]}])
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "values"), [(5, 6), (1, 30), (30, 1)])
 def test_among_many_secrets_only_the_changed_ones_look_changed(box, rows, values):
     servers(box, range(rows), values)

@@ -173,6 +173,7 @@ def test_the_packages_of_a_virtual_environment(box):
     assert drift(box) == [("package", "changed", "speed (Python)")]
 
 
+@pytest.mark.sample(2)
 @pytest.mark.parametrize(
     "words",
     [
@@ -269,7 +270,7 @@ def test_the_runner_of_the_sandbox(box):
     assert drift(box) == [("file", "changed", "./runner.js")]
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [15, 150])
 def test_odd_command_lines_get_an_answer(box, count):
     programs = ["sh", "cmd", "env", "python", "node", "uv", "npm", "npx", "./a.sh", "A=1", ""]
@@ -343,7 +344,7 @@ def test_an_imported_server_is_followed_along_its_own_search_path(box):
     assert drift(box) == [("file", "changed", "./src/v2/python3/app.py")]
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @needs_modes
 @pytest.mark.parametrize("file", ["cwd/helper.js", f"{MODULES}/plug/data.txt", "home/skills/a/notes.txt"])
 def test_a_file_that_cannot_be_read_is_named(box, file):

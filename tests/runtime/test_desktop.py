@@ -50,7 +50,7 @@ def tiny_app(box, folder, *options):
     return pack_asar(tiny_dsh(box, "tree/dsh").parent, box.root / folder / "app.asar", *options)
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", ["web", "sdk"])
 def test_compose_from_the_archive_equals_the_dump(box, app, profile):
     box.patch(profile, [{"id": "tool-web", "disabled": True}, {"id": "no-such-row", "disabled": True}])
@@ -59,6 +59,7 @@ def test_compose_from_the_archive_equals_the_dump(box, app, profile):
     assert files and all(file.startswith(f"{app}!/dsh/node_modules/") for file in files)
 
 
+@pytest.mark.slow
 def test_every_file_is_read_as_it_was_packed(app):
     archive, top = Asar(app), unpacked()
     sample = random.Random(1).sample(sorted(filter(os.path.isfile, top.rglob("*"))), 300)
@@ -237,6 +238,7 @@ def test_a_damaged_archive_is_refused(box):
     assert "missing from app.asar.unpacked" in box.dshconf("compose", "web", "--runtime", archive, status=2).stderr
 
 
+@pytest.mark.slow
 def test_any_change_to_a_header_is_refused_or_read_without_a_crash(box):
     archive, rng, opened = tiny_app(box, "."), random.Random(3), 0
     whole = archive.read_bytes()

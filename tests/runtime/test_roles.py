@@ -121,6 +121,7 @@ def spelled_names(file):
                 yield node.value
 
 
+@pytest.mark.slow
 def test_no_other_module_spells_such_a_name():
     tables = {ROOT / "dshconf/runtime" / name for name in ("roles.py", "behaviours.py")}
     found = [name for file in (ROOT / "dshconf").rglob("*.py") if file not in tables for name in spelled_names(file)]

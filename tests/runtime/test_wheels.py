@@ -8,7 +8,7 @@ pytestmark = pytest.mark.cold
 PLATFORMS = ("win_amd64", "macosx_14_0_arm64", "manylinux_2_28_aarch64")
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("platform", PLATFORMS)
 @pytest.mark.parametrize("profile", ["web", "sdk-minimal"])
 def test_compose_equals_the_dump_of_this_systems_dsh(box, platform, profile):

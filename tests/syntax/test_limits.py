@@ -67,7 +67,7 @@ def test_a_dotenv_that_we_will_not_read_is_not_passed_over(box):
     assert [finding["rule"] for finding in box.json("check", "sdk-minimal", status=1)["findings"]] == ["beyond-dshconf"]
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     ["- id: @x\n" * 50_000, "- &a0 x\n" + "".join(f"- [&a{n + 1} x, *a{n}]\n" for n in range(5000))],

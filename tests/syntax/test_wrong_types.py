@@ -45,7 +45,7 @@ VALUES = [
 ]
 
 
-@pytest.mark.sample(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_every_command_answers_or_refuses(box, seed):
     rng = random.Random(seed)
@@ -98,6 +98,7 @@ def test_a_row_that_starts_against_the_evident_wish_is_reported(box):
     assert "web_fetch" in names and "read" not in names
 
 
+@pytest.mark.slow
 def test_the_same_misshapen_bundles_are_skipped_as_by_dsh(box):
     rng, names = random.Random(1), [f"kit{n}" for n in range(200)]
     for name in names:

@@ -159,6 +159,7 @@ def test_a_broken_patch_shows_its_line_and_the_rest_and_can_be_fixed(box):
     assert box.dsh("--profile", "sdk", "--dump-config").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_fix_that_widens_is_named_and_left_out(box):
     upload = "- {id: session-log-deepseek, disabled: off}\n"
     file = box.patch("sdk", upload + "- {id: tool-todo, disabled: yes}\n")
