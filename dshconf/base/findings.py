@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import NamedTuple
 
 from dshconf.base import rules
@@ -57,7 +57,7 @@ class Finding:
     package: str | None = None  # the third-party package at fault
     suggestion: str | None = None  # the name that was probably meant, if only one is likely
     cause: Message = EMPTY  # the message less what dsh does about it, for where dshconf does something else
-    is_fatal: bool = False  # dsh will not start
+    is_fatal: bool = field(default=False, compare=False)  # dsh will not start; marked, it is still the same finding
     kills_page: bool = False  # the web page will not load, which stays known if this is folded into another finding
     fails_turns: bool = False  # an error that no turn gets past was folded into this one
 

@@ -83,7 +83,7 @@ def test_a_tool_of_another_preset_is_added_to_this_one_alone(box):
     [
         ("disable web --tool web_serch", "web_search"),
         ("disable web --tool tool-web", "no tool"),
-        ("disable web tool-web --tool bash", "one thing"),
+        ("disable web tool-web --tool bash", "either the ids of rows, or --tool"),
         ("disable web --tool run_code --preset ptc", "did not have"),
         ("disable web --tool working_directory --preset minimal", "every preset"),
         ("enable web --tool ralph", "bundle add"),
