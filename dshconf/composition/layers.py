@@ -24,7 +24,7 @@ class Source:
 
     file: str | None
     document: Document
-    entry_lines: frozenset[int] = frozenset()  # the first line of each entry, also of those that dsh refuses
+    entry_lines: frozenset[int] = frozenset()  # in a file with faults, the first line of each entry, read or not
 
 
 class BundleCopy(NamedTuple):

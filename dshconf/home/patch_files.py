@@ -35,8 +35,10 @@ class PatchReader:
             check_is_list(document)
         except UnreadableError as error:
             document, faults, damaged = self._what_remains(text, error)
-        entry_lines = frozenset([*map(document.line_of, range(len(document.value))), *damaged])
-        document = self._sound_patches(document, faults)
+        parsed, document = document, self._sound_patches(document, faults)
+        entry_lines: frozenset[int] = frozenset()
+        if faults:
+            entry_lines = frozenset([*map(parsed.line_of, range(len(parsed.value))), *damaged])
         if (anchors := self.runtime.behaviour.anchors_names) != "none":
             seen_as = file.archive.node_path(file.inner) if isinstance(file, PackedPath) else str(file)
             anchor_names(document.value, seen_as, absolute=anchors == "absolute")
