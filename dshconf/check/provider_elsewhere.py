@@ -12,7 +12,8 @@ from dshconf.home.profiles import profile_names
 from dshconf.inspection import Inspection
 from dshconf.mount import models
 from dshconf.mount.registrants import registrants
-from dshconf.mount.state import Mount, Stop, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Stop
 from dshconf.syntax.values import value_at
 
 

@@ -20,7 +20,8 @@ from dshconf.mount.dropped_events import vain_waits
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.observed import culprits_of
 from dshconf.mount.root_causes import Tracer
-from dshconf.mount.state import Mount, Mounted, Stop, named, shown_label
+from dshconf.mount.row_names import named, shown_label
+from dshconf.mount.state import Mount, Mounted, Stop
 from dshconf.mount.tools import missing_program, surfaces, tools_by_row
 from dshconf.mount.unverified import doubt
 from dshconf.plugins.entry_points import package_of

@@ -14,7 +14,8 @@ from dshconf.mount.damaged_state import stop_for
 from dshconf.mount.observed import culprits_of
 from dshconf.mount.renamed_presets import renamed_preset
 from dshconf.mount.resolve_services import lack, session_clashes
-from dshconf.mount.state import LONGEST_ERROR, Mount, Mounted, Stop, named, realm_of, stop_at, undecided_key
+from dshconf.mount.row_names import named
+from dshconf.mount.state import LONGEST_ERROR, Mount, Mounted, Stop, realm_of, stop_at, undecided_key
 from dshconf.mount.unversioned_packages import unversioned
 from dshconf.runtime import roles
 from dshconf.runtime.behaviours import BASE_BUNDLE

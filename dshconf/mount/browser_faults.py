@@ -12,7 +12,8 @@ from dshconf.base.messages import EMPTY, Message, msg, plural, quoted
 from dshconf.mount.loaded_page import PAGE_FAILS, UPDATE, LoadedPage, PagePlugin
 from dshconf.mount.opened_page import OpenedPage
 from dshconf.mount.page_rows import needed_rows
-from dshconf.mount.state import Mount, Mounted, named, unless
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, unless
 from dshconf.plugins.browser_half import BrowserHalf
 from dshconf.runtime.behaviours import WEB_BUNDLE
 from dshconf.runtime.roles import CLIENT_MODULES, TYPERT_LOADER

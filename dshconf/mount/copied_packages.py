@@ -8,7 +8,8 @@ from dshconf.base import rules
 from dshconf.base.findings import Related
 from dshconf.base.messages import Message, msg
 from dshconf.composition.rows import Row
-from dshconf.mount.state import Mount, Stop, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Stop
 from dshconf.plugins.core_copies import core_copy
 from dshconf.plugins.entry_points import package_of
 
@@ -18,7 +19,7 @@ def blame_copy(mount: Mount, row: Row, name: str, failure: Message, related: Ite
     copy, owner = core_copy(mount.inputs.stack, name), mount.owner(row)
     if [bringer.name for bringer in copy.bringers] == [owner] and owner != name:
         return None
-    message = msg("{fault}; dsh loads it in place of its own, and {failure}", fault=copy.fault, failure=failure)
+    message = copy.causing(failure)
     places = (*copy.related, Related(row.origin, msg("{row} loads it", row=named(row))), *related)
     return Stop(rules.SHADOWED_PACKAGE.id, message, copy.location, copy.hint, places, package=copy.culprit)
 

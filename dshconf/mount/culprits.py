@@ -15,7 +15,8 @@ from dshconf.base.remedies import Command
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import Clash, Frame, Observation, ObservedRow
 from dshconf.mount.plugin_advice import plugin_advice
-from dshconf.mount.state import Mount, Stop, named, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Stop, stop_at
 from dshconf.mount.taken_names import both_take, clash_rule
 from dshconf.runtime.roles import REGISTRIES
 

@@ -9,7 +9,8 @@ from dshconf.base.findings import Related
 from dshconf.base.messages import msg
 from dshconf.composition.rows import Row
 from dshconf.home.damage import Damage
-from dshconf.mount.state import Mount, Mounted, MountInputs, Stop, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, MountInputs, Stop
 from dshconf.runtime import roles
 
 

@@ -10,7 +10,8 @@ from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.messages import joined, listing, msg
 from dshconf.mount.plugin_advice import another_release, plugin_advice
-from dshconf.mount.state import Mount, Mounted, named, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, stop_at
 from dshconf.runtime.events import DroppedEvent, dropped_event, is_new_since
 from dshconf.runtime.roles import TURN_EVENTS
 

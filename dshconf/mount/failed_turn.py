@@ -17,7 +17,8 @@ from dshconf.mount.boot_report import Turn
 from dshconf.mount.culprits import Culprits
 from dshconf.mount.observed import culprits_of
 from dshconf.mount.provider_configs import ADD_KEY, the_providers
-from dshconf.mount.state import Mount, Stop, named, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Stop, stop_at
 from dshconf.syntax.values import ABSENT, leaves, value_at
 
 # dsh's codes for a route that leads nowhere, each with the key of the choice that it is about.

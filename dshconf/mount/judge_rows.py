@@ -19,8 +19,9 @@ from dshconf.mount.key_names import renamed_key
 from dshconf.mount.plugin_advice import another_release, plugin_advice
 from dshconf.mount.provider_configs import first_flaw
 from dshconf.mount.row_facts import own_inject, with_facts
+from dshconf.mount.row_names import named
 from dshconf.mount.saved_settings import merged
-from dshconf.mount.state import Mount, Mounted, MountInputs, State, Stop, named, stop_at
+from dshconf.mount.state import Mount, Mounted, MountInputs, State, Stop, stop_at
 from dshconf.mount.switches import own_switch
 from dshconf.runtime.roles import MCP_CLIENT, MODEL_ROUTER
 from dshconf.syntax.values import JS_KEY, KeyPath, as_text, children, dotted, is_js, truthy, value_at

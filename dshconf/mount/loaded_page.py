@@ -11,7 +11,8 @@ from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.messages import Message, joined, msg, plural, quoted
 from dshconf.composition.rows import Row
 from dshconf.mount.plugin_advice import plugin_advice
-from dshconf.mount.state import Mount, Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted
 from dshconf.plugins.browser_half import BrowserHalf, Extras, find_extras
 from dshconf.plugins.web_page import WebPage, web_page
 

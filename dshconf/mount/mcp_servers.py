@@ -8,7 +8,8 @@ from dataclasses import replace
 from dshconf.base.messages import joined, msg
 from dshconf.base.remedies import Option
 from dshconf.mount.boot_report import ObservedRow
-from dshconf.mount.state import Mount, Mounted, Stop, named, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, Stop, stop_at
 from dshconf.secrets.masking import Secrets
 from dshconf.secrets.names import is_secret_place
 from dshconf.syntax.values import leaves, value_at

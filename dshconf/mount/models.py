@@ -13,7 +13,8 @@ from dshconf.base.remedies import Blank
 from dshconf.mount.config_schemas import held_at, schema_at
 from dshconf.mount.provider_configs import ADD_KEY, Definition, defined_providers, definition, the_providers
 from dshconf.mount.registrants import registrants
-from dshconf.mount.state import Mount, Mounted, Stop, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, Stop
 from dshconf.runtime import roles
 from dshconf.syntax.values import ABSENT, KeyPath, Value, is_js, value_at
 

@@ -14,7 +14,8 @@ from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import Boot, Denial, Observation, ObservedPreset, ObservedRow, ObservedSurface, Turn
 from dshconf.mount.culprits import Culprits
 from dshconf.mount.mcp_servers import server_fault
-from dshconf.mount.state import Mount, Stop, named, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Stop, stop_at
 
 # The system refuses these writes without telling us, has none of the machine's IPv6 addresses, and tells
 # package runners that they are offline.

@@ -15,7 +15,8 @@ from dshconf.mount.not_judged import Doubts, about_unobserved
 from dshconf.mount.resolve_services import lack, unnamed_services
 from dshconf.mount.row_errors import cause_of_error, remedy_for_error
 from dshconf.mount.row_facts import decided_by_boot
-from dshconf.mount.state import Mount, Mounted, State, Stop, named, realm_of, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, State, Stop, realm_of, stop_at
 from dshconf.runtime.plugin_facts import Need, Provision, ToolFacts, is_pseudo_service
 
 _STATES: dict[str, State] = {"active": "on", "disabled": "off", "pending": "waiting"}

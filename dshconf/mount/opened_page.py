@@ -10,7 +10,8 @@ from dshconf.base.messages import EMPTY, Message, joined, listing, msg, verbatim
 from dshconf.base.remedies import ADD_UNSEALED, Command, no_remedy
 from dshconf.mount.loaded_page import PAGE_FAILS, UPDATE, LoadedPage, PagePlugin
 from dshconf.mount.page_report import ObservedPage, PageEntry, PageError
-from dshconf.mount.state import Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mounted
 from dshconf.plugins.core_copies import core_copy
 from dshconf.runtime.roles import CLIENT_MODULES, HOST_CHECKERS, LISTENERS
 
@@ -207,7 +208,7 @@ class OpenedPage:
 
     def _blame_copy(self, name: str, failure: Message, severity: Severity = "error") -> None:
         copy = core_copy(self._mount.inputs.stack, name)
-        message = msg("{fault}; dsh loads it in place of its own, and {failure}", fault=copy.fault, failure=failure)
+        message = copy.causing(failure)
         finding = Finding("failed-in-page", severity, message, copy.hint, copy.location, copy.related)
         self.findings.append(replace(finding, package=copy.culprit))
 

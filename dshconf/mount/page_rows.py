@@ -8,7 +8,8 @@ from dataclasses import replace
 from dshconf.base.findings import Finding
 from dshconf.base.messages import listing, msg, plural
 from dshconf.mount.loaded_page import PAGE_FAILS, LoadedPage, is_loaded
-from dshconf.mount.state import Mounted, named, row_name
+from dshconf.mount.row_names import named, row_name
+from dshconf.mount.state import Mounted
 
 
 def needed_rows(page: LoadedPage) -> Iterator[Finding]:

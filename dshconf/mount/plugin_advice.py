@@ -84,7 +84,7 @@ def _switch_off(mount: Mount, row: Row) -> Message:
     for each in rows:
         rows += [user for user in _users(mount, each) if user not in rows]
     if len(rows) == 1:
-        return msg("switch it off with {command}", command=mount.inputs.command("disable", row, place=row.origin))
+        return msg("switch it off with {command}", command=mount.inputs.command("disable", row))
     last = max(rows, key=list(mount.rows).index)  # an edit in its layer reaches the earlier ones too
     command = mount.inputs.command("disable", row, *(user.label for user in rows[1:]), place=last.origin)
     return msg("switch it off, along with the plugins that need it, with {command}", command=command)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from dshconf.base.messages import Message, msg, quoted
 from dshconf.composition.rows import Row
-from dshconf.mount.state import Mount, Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted
 
 
 class PossibleClash(NamedTuple):

@@ -10,7 +10,8 @@ from dshconf.base.findings import did_you_mean
 from dshconf.base.messages import joined, listing, msg
 from dshconf.mount.config_schemas import held_at, schema_at
 from dshconf.mount.registrants import registrants
-from dshconf.mount.state import Mount, Mounted, Stop, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, Stop
 from dshconf.runtime import roles
 
 KIND, RULE = "prompt variable", "bad-prompt-variable"

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Related
 from dshconf.base.messages import EMPTY, Message, listing, msg
-from dshconf.mount.state import Mount, Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted
 from dshconf.runtime.roles import EXTENSION_POINTS
 from dshconf.syntax.values import leaves
 

@@ -13,20 +13,9 @@ from dshconf.base.messages import EMPTY, Message, joined, msg
 from dshconf.base.remedies import ADD_LIVE
 from dshconf.composition.rows import Row
 from dshconf.mount.judge_rows import judge_rows
+from dshconf.mount.row_names import named
 from dshconf.mount.stand_ins import without_stand_in
-from dshconf.mount.state import (
-    ANY,
-    Mount,
-    Mounted,
-    MountInputs,
-    Realm,
-    State,
-    Stop,
-    named,
-    realm_of,
-    stop_at,
-    undecided_key,
-)
+from dshconf.mount.state import ANY, Mount, Mounted, MountInputs, Realm, State, Stop, realm_of, stop_at, undecided_key
 from dshconf.mount.taken_names import both_take, clash_rule
 from dshconf.runtime.plugin_facts import PRESET_SCOPE, Need, Provision
 from dshconf.runtime.roles import NAMES_OF_A_SERVICE

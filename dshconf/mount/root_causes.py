@@ -13,7 +13,8 @@ from dshconf.composition.rows import Row
 from dshconf.mount.copied_packages import blame_copy
 from dshconf.mount.lost_rows import Lost, lost_rows
 from dshconf.mount.resolve_services import lack
-from dshconf.mount.state import Mount, Mounted, Stop, named, realm_of, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, Stop, realm_of, stop_at
 from dshconf.plugins.entry_points import package_of
 from dshconf.runtime.plugin_facts import Need, Provision
 from dshconf.syntax.values import Mapping, as_text, dotted

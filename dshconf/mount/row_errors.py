@@ -9,7 +9,7 @@ from dshconf.base.remedies import VALUE
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import ObservedRow
 from dshconf.mount.culprits import Culprits
-from dshconf.mount.state import named
+from dshconf.mount.row_names import named
 from dshconf.syntax.values import dotted
 
 _NOT_INJECTED = re.compile(r'cannot get property "([\w.-]+)" without inject')

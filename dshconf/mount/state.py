@@ -7,11 +7,10 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
-from urllib.parse import unquote
 
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity
-from dshconf.base.messages import EMPTY, Message, joined, listing, msg, quoted
+from dshconf.base.messages import EMPTY, Message, joined, listing, msg
 from dshconf.base.remedies import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.composition.blame import RowHistory
 from dshconf.composition.rows import Row
@@ -21,6 +20,7 @@ from dshconf.home.stack import Stack
 from dshconf.home.state import HomeState
 from dshconf.mount.boot_report import Boot, Observation, Turn
 from dshconf.mount.expressions.decide import Decider
+from dshconf.mount.row_names import named
 from dshconf.mount.saved_settings import SavedSection, SavedSettings
 from dshconf.plugins.entry_points import split_specifier
 from dshconf.plugins.packages import Package
@@ -34,7 +34,6 @@ State = Literal["on", "off", "failed", "waiting", "unknown"]
 Source = Literal["catalog", "source", "boot"]  # what an answer rests on
 LONGEST_ERROR = 600
 ANY = "*"  # in the name of a tool or a service, the part that only a boot can tell
-_COMMON_NAMES = ("index", "main", "plugin", "lib", "dist", "build", "src")  # of a plugin's files and folders
 Realm = Hashable  # None for the host's, the row that opens one, or a shared label
 
 
@@ -123,11 +122,21 @@ class Stop:
         """Make a finding whose message ends with the `effects`, and if `fatal` with dsh not starting."""
         outcome = listing([*effects, WILL_NOT_START] if fatal else effects)
         message = unless(joined([self.message, outcome], "; "), self.proviso)
-        cause = self.message if fatal and not effects else EMPTY
-        finding = Finding(self.rule_id, severity, message, self.hint, self.location, (*self.related, *related))
-        row = self.row.label if self.row else None
-        finding = replace(finding, row=row, key=self.key, subject=self.service, package=self.package)
-        return replace(finding, cause=cause, suggestion=self.suggestion, is_fatal=fatal)
+        return Finding(
+            self.rule_id,
+            severity,
+            message,
+            self.hint,
+            self.location,
+            (*self.related, *related),
+            row=self.row.label if self.row else None,
+            key=self.key,
+            subject=self.service,
+            package=self.package,
+            suggestion=self.suggestion,
+            cause=self.message if fatal and not effects else EMPTY,
+            is_fatal=fatal,
+        )
 
 
 def unless(statement: Message, proviso: Message) -> Message:
@@ -339,38 +348,6 @@ def realm_of(row: Row, service: str) -> Realm:
             return holder if label is True else as_text(label) if truthy(label) else ""
         holder = holder.parent
     return None
-
-
-def row_label(row: Row) -> str:
-    """Return a row's label without a path of this machine.
-
-    A row without an id goes by its plugin, and a local plugin's name holds such a path.
-    """
-    return row.label.rpartition("/")[2] if not row.id and row.label.startswith("file:") else row.label
-
-
-def shown_label(row: Row) -> str:
-    """Return a row's label for a sentence. A file such as `index.js` comes with the folder that names it."""
-    if row.id or not row.label.startswith("file:"):
-        return row.label
-    parts = unquote(row.label).split("/")
-    start = len(parts) - 1
-    while start > 0 and parts[start].partition(".")[0] in _COMMON_NAMES and parts[start - 1]:
-        start -= 1
-    return "/".join(parts[start:])
-
-
-def row_name(row: Row) -> Message:
-    """Name a row in a list of rows."""
-    if row.preset:
-        return msg('"{row}" of preset "{preset}"', row=shown_label(row), preset=row.preset)
-    return quoted([shown_label(row)])
-
-
-def named(row: Row) -> Message:
-    if row.preset:
-        return msg('row "{row}" of preset "{preset}"', row=shown_label(row), preset=row.preset)
-    return msg('row "{row}"', row=shown_label(row))
 
 
 def undecided_key(row: Row, key: str) -> Stop:

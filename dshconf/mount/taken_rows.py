@@ -10,7 +10,8 @@ from dshconf.base.findings import Location
 from dshconf.base.messages import EMPTY, Message, msg, quoted
 from dshconf.composition.rows import Row
 from dshconf.mount.lost_rows import lost_rows
-from dshconf.mount.state import Mount, Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted
 from dshconf.syntax.values import ABSENT, as_text, children, truthy, value_at
 
 _SERVED_BY = {"searchProvider": ("web_search",), "fetchProvider": ("web_fetch",)}

@@ -19,7 +19,8 @@ from dshconf.mount.failed_turn import turn_fault
 from dshconf.mount.foreseen_turn import foreseen_faults
 from dshconf.mount.observed import match_rows
 from dshconf.mount.root_causes import Tracer
-from dshconf.mount.state import Mount, Mounted, Stop, named, stop_at, undecided_key
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, Stop, stop_at, undecided_key
 from dshconf.runtime.plugin_facts import ToolFacts
 from dshconf.syntax.values import value_at
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
 from dshconf.mount.expressions.decide import expressions_in
-from dshconf.mount.state import Mount, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount
 from dshconf.runtime.roles import MCP_CLIENT
 from dshconf.syntax.values import JS_KEY, as_text, dotted
 

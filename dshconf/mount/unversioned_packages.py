@@ -8,7 +8,8 @@ from dshconf.base.findings import Related
 from dshconf.base.messages import either, msg
 from dshconf.composition.rows import Row
 from dshconf.mount.config_schemas import held_at
-from dshconf.mount.state import Mount, Mounted, Stop, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, Stop
 from dshconf.runtime import roles
 from dshconf.syntax.values import is_js
 

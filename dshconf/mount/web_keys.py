@@ -9,7 +9,8 @@ from dshconf.base.messages import msg
 from dshconf.base.remedies import Command, Option, no_remedy
 from dshconf.mount import models
 from dshconf.mount.config_schemas import held_at
-from dshconf.mount.state import Mount, Mounted, Stop, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, Stop
 from dshconf.mount.web_providers import serving_row
 from dshconf.runtime import roles
 from dshconf.syntax.values import ABSENT

@@ -8,7 +8,8 @@ from dshconf.base.findings import Related, close_matches, question, sole
 from dshconf.base.messages import Message, either, listing, msg, quoted
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.registrants import Registrants, registrants
-from dshconf.mount.state import Mount, Mounted, Stop, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, Stop
 from dshconf.mount.taken_names import KINDS
 from dshconf.runtime import roles
 from dshconf.syntax.values import ABSENT, Value, is_js

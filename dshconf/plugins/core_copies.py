@@ -66,6 +66,9 @@ class CoreCopy(NamedTuple):
         names = listing(map(_title, self.plugins))
         return plural("{plugins} brings {copy}", "{plugins} bring {copy}", len(self.plugins), plugins=names, copy=copy)
 
+    def causing(self, failure: Message) -> Message:
+        return msg("{fault}; dsh loads it in place of its own, and {failure}", fault=self.fault, failure=failure)
+
     @property
     def hint(self) -> Message:
         """Only uninstalling helps: dsh loads the copy whether or not the bundle that brought it is listed."""

@@ -36,7 +36,8 @@ from dshconf.editing.fixes.common_fixers import edited_file
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.keys import with_value
 from dshconf.mount.config_schemas import schema_at, unknown_keys
-from dshconf.mount.state import Mounted, named, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mounted, stop_at
 from dshconf.secrets.names import is_secret_place
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.repairs import Repair

@@ -14,7 +14,7 @@ from dshconf.composition.rows import Row
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.keys import with_value
 from dshconf.mount.possible_clashes import possible_clashes
-from dshconf.mount.state import named
+from dshconf.mount.row_names import named
 from dshconf.syntax.repairs import Repair
 from dshconf.syntax.values import ABSENT, Mapping, same
 

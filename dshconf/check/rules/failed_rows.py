@@ -22,7 +22,8 @@ from dshconf.mount.judge_rows import empty_mcp_value
 from dshconf.mount.plugin_advice import way_around, with_way_around
 from dshconf.mount.resolve_services import lack, session_clashes
 from dshconf.mount.root_causes import Chain, Tracer
-from dshconf.mount.state import Mount, Stop, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Stop
 from dshconf.mount.taken_rows import TakenRow, taken_by_failure
 from dshconf.mount.tools import missing_program
 from dshconf.runtime.plugin_facts import PRESET_SCOPE, Need

@@ -16,8 +16,9 @@ from dshconf.editing.fixes.common_fixers import repair_file
 from dshconf.home import credentials, saved_settings
 from dshconf.mount.blockers import default_preset
 from dshconf.mount.damaged_state import damaged_stores, stop_for
+from dshconf.mount.row_names import named
 from dshconf.mount.saved_settings import SavedSection, SavedSettings
-from dshconf.mount.state import Mount, named
+from dshconf.mount.state import Mount
 from dshconf.runtime import roles
 from dshconf.syntax.values import Value, value_at
 

@@ -23,7 +23,8 @@ from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
 from dshconf.home.profiles import BUNDLES_KEY
 from dshconf.mount.config_schemas import unknown_keys, violations
-from dshconf.mount.state import named, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import stop_at
 from dshconf.runtime.shipped_data import read_schema
 from dshconf.syntax.values import KeyPath, Value, dotted, truthy, value_at
 

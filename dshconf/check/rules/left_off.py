@@ -36,7 +36,7 @@ from dshconf.base.messages import joined, msg
 from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
 from dshconf.home.releases import unlist_step
-from dshconf.mount.state import named
+from dshconf.mount.row_names import named
 from dshconf.mount.taken_rows import bundle_of, losses, taken_for
 
 

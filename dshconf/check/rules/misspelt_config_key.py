@@ -28,7 +28,8 @@ from dshconf.check.context import CheckContext
 from dshconf.editing.fixes.config_fixers import correct_key
 from dshconf.mount.config_schemas import known_keys, schema_at, unknown_keys
 from dshconf.mount.key_names import KeyAdvice, home_of_key, known_name
-from dshconf.mount.state import Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mounted
 from dshconf.syntax.values import KeyPath, dotted
 
 

@@ -19,7 +19,8 @@ from dshconf.explain.why.answer import Answer
 from dshconf.explain.why.lookup import why
 from dshconf.inspection import Inspection
 from dshconf.mount.config_schemas import schema_at
-from dshconf.mount.state import Mount, Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted
 from dshconf.mount.tools import choose_preset, is_registered, surface, surfaces
 from dshconf.syntax.values import Value
 

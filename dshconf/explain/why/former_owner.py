@@ -13,7 +13,8 @@ from dshconf.explain.last_boot import local_time
 from dshconf.explain.plugins import plugin_of, version_of
 from dshconf.explain.why.answer import Answer, WhyStep, all_steps
 from dshconf.explain.why.lookup import WhyContext, why
-from dshconf.mount.state import Mount, Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted
 from dshconf.mount.tools import surface
 from dshconf.plugins.installed_packages import manifest_location
 from dshconf.runtime.older_versions import dropped_hint

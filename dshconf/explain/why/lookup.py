@@ -20,7 +20,8 @@ from dshconf.mount.blockers import boot_blockers, undecided_default
 from dshconf.mount.dropped_events import vain_waits
 from dshconf.mount.plugin_advice import way_around
 from dshconf.mount.root_causes import Chain, Tracer
-from dshconf.mount.state import Mount, Mounted, Stop, named, stop_at
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted, Stop, stop_at
 from dshconf.mount.switches import own_switch
 from dshconf.mount.taken_rows import failed_taker
 from dshconf.mount.tools import Surface, is_registered, surface

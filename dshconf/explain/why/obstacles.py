@@ -18,7 +18,8 @@ from dshconf.mount.observed import culprits_of
 from dshconf.mount.possible_clashes import possible_clashes
 from dshconf.mount.resolve_services import lack
 from dshconf.mount.root_causes import Chain, Tracer
-from dshconf.mount.state import ANY, Mount, Mounted, Stop, named, stop_at, undecided_key
+from dshconf.mount.row_names import named
+from dshconf.mount.state import ANY, Mount, Mounted, Stop, stop_at, undecided_key
 from dshconf.mount.tools import Surface, missing_program
 from dshconf.runtime.plugin_facts import PRESET_SCOPE, Need, ToolFacts
 from dshconf.syntax.values import Value, as_text, is_js

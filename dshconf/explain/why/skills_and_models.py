@@ -16,8 +16,9 @@ from dshconf.mount import models, other_clients_skills
 from dshconf.mount.models import Provider
 from dshconf.mount.other_clients_skills import strays
 from dshconf.mount.registrants import registrants
+from dshconf.mount.row_names import named
 from dshconf.mount.skills import FoundSkill, hides_skills, readers, skills
-from dshconf.mount.state import Mount, Mounted, named, unless
+from dshconf.mount.state import Mount, Mounted, unless
 from dshconf.runtime import roles
 
 AboutRow = Callable[[Mounted], Answer]

@@ -12,7 +12,8 @@ from dshconf.base.findings import Related
 from dshconf.base.messages import Message, joined, listing, msg
 from dshconf.base.remedies import no_remedy
 from dshconf.mount.permissions import FULL_ACCESS, Permissions, effective_permissions, offered_presets
-from dshconf.mount.state import Mounted, named, realm_of
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mounted, realm_of
 from dshconf.mount.tools import is_registered
 from dshconf.review.audit.deployment import Deployment, EffectiveSetting, key_of_row, unknown_fact
 from dshconf.review.audit.model import Fact, Risk, Topic

@@ -12,7 +12,8 @@ from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import Row
 from dshconf.mount.config_schemas import held_at, schema_at
 from dshconf.mount.expressions.decide import Decision
-from dshconf.mount.state import Mount, Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount, Mounted
 from dshconf.mount.tools import Surface, surfaces
 from dshconf.review.audit.model import Fact, Risk, Topic
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, js, leaves, value_at

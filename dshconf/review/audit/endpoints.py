@@ -12,7 +12,8 @@ from dshconf.composition.rows import children_path
 from dshconf.mount.config_schemas import known_keys, schema_at
 from dshconf.mount.models import chosen_route, providers
 from dshconf.mount.provider_configs import defined_providers
-from dshconf.mount.state import Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mounted
 from dshconf.review.audit.addresses import Address, is_loopback, read_address
 from dshconf.review.audit.deployment import Deployment, EffectiveSetting
 from dshconf.review.audit.model import Fact, Risk

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 
 from dshconf.base.messages import Message, listing, msg
-from dshconf.mount.state import Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mounted
 from dshconf.review.audit.addresses import is_loopback
 from dshconf.review.audit.deployment import Deployment, EffectiveSetting
 from dshconf.review.audit.model import Fact, Risk

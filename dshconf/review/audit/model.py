@@ -9,7 +9,7 @@ from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, Severity
 from dshconf.base.messages import EMPTY, Message
 from dshconf.composition.rows import Row
-from dshconf.mount.state import row_label
+from dshconf.mount.row_names import row_label
 from dshconf.syntax.values import Value
 
 Topic = Literal[

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural
 from dshconf.composition.rows import Row
-from dshconf.mount.state import Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mounted
 from dshconf.review.audit.deployment import Deployment
 from dshconf.review.audit.model import Fact, Risk, Topic
 

@@ -14,7 +14,7 @@ from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural
 from dshconf.base.remedies import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.composition.rows import GROUP_PLUGINS, Row, preset_ids
 from dshconf.mount.blockers import undecided_default
-from dshconf.mount.state import named, row_label, row_name
+from dshconf.mount.row_names import named, row_label, row_name
 from dshconf.mount.tools import Surface, choose_preset, surface
 from dshconf.review.audit.deployment import Deployment
 from dshconf.review.audit.model import Breach

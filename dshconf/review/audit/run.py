@@ -9,7 +9,8 @@ from dshconf.base.findings import RANK, WILL_NOT_START, Finding
 from dshconf.base.messages import joined, msg
 from dshconf.home.profiles import SETTINGS_FILE
 from dshconf.mount.blockers import boot_blockers
-from dshconf.mount.state import Mount, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount
 from dshconf.review.audit.access import access
 from dshconf.review.audit.deployment import Deployment
 from dshconf.review.audit.endpoints import endpoints

@@ -18,7 +18,8 @@ from dshconf.home.profiles import PATCH_FILE
 from dshconf.home.version_gate import FILE_NAME
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.expressions.decide import expressions_in
-from dshconf.mount.state import Mounted, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mounted
 from dshconf.plugins.entry_points import split_specifier
 from dshconf.review.audit.deployment import Deployment, key_of_row, unknown_fact
 from dshconf.review.audit.expression_access import REACHES, reaches

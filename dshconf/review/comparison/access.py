@@ -8,7 +8,7 @@ from dshconf.base.messages import Message, msg
 from dshconf.inspection import Inspection
 from dshconf.mount.decided_rows import DecidedRows
 from dshconf.mount.permissions import FULL_ACCESS, MODES, offered_presets
-from dshconf.mount.state import named
+from dshconf.mount.row_names import named
 from dshconf.review.comparison.allowance import Allowance
 from dshconf.review.comparison.widening import Widening
 from dshconf.runtime.roles import APPROVAL, PERMISSION_PRESETS, SANDBOX_POLICY, is_sandboxed

@@ -10,7 +10,8 @@ from dshconf.base.messages import Message, msg
 from dshconf.composition.rows import Row
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.provider_configs import defined_providers
-from dshconf.mount.state import Mount, Mounted, named, row_label
+from dshconf.mount.row_names import named, row_label
+from dshconf.mount.state import Mount, Mounted
 from dshconf.review.audit.addresses import is_loopback
 from dshconf.review.comparison.allowance import Allowance
 from dshconf.review.comparison.running_rows import is_off

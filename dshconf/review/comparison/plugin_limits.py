@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dshconf.base.findings import Location
 from dshconf.base.messages import msg
 from dshconf.composition.rows import Row
-from dshconf.mount.state import Mount, Mounted, named, row_label
+from dshconf.mount.row_names import named, row_label
+from dshconf.mount.state import Mount, Mounted
 from dshconf.plugins.packages import Package
 from dshconf.review.comparison.allowance import Allowance
 from dshconf.review.comparison.claims import Claim

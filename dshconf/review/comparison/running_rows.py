@@ -13,7 +13,8 @@ from dshconf.mount.blockers import default_preset, preset_registry, undecided_de
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.mcp_commands import split_command
 from dshconf.mount.renamed_presets import renamed_preset
-from dshconf.mount.state import Mount, Mounted, MountInputs, named, row_label
+from dshconf.mount.row_names import named, row_label
+from dshconf.mount.state import Mount, Mounted, MountInputs
 from dshconf.mount.switches import own_switch, switch
 from dshconf.review.comparison.allowance import Allowance
 from dshconf.review.comparison.plugin_limits import lost_limits

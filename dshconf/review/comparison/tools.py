@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeAlias
 
 from dshconf.composition.rows import Row
-from dshconf.mount.state import Mount, row_label
+from dshconf.mount.row_names import row_label
+from dshconf.mount.state import Mount
 from dshconf.mount.tools import surfaces
 
 ToolNames: TypeAlias = Mapping[str | None, tuple[str, ...]]  # by preset, or under None without presets

@@ -15,7 +15,8 @@ from dshconf.mount.blockers import default_preset, preset_registry
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.permissions import FULL_ACCESS, MODES
 from dshconf.mount.provider_configs import defined_providers
-from dshconf.mount.state import Mount, Mounted, named, row_label
+from dshconf.mount.row_names import named, row_label
+from dshconf.mount.state import Mount, Mounted
 from dshconf.review.comparison.allowance import Allowance
 from dshconf.review.comparison.claims import Claim
 from dshconf.review.comparison.hosts import ENDPOINT_KEY, address, is_same_address

@@ -13,7 +13,8 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.explain.skips import skip_reason, skipped_events, successor
 from dshconf.mount.config_schemas import schema_at
-from dshconf.mount.state import Mount, named
+from dshconf.mount.row_names import named
+from dshconf.mount.state import Mount
 from dshconf.review.audit.model import Risk
 from dshconf.review.audit.run import worst_first
 from dshconf.review.comparison.new_findings import new_findings, new_risks

@@ -18,7 +18,8 @@ from dshconf.home.skills import SKILL_FILE
 from dshconf.inspection import Inspection
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.expressions.paths import with_paths
-from dshconf.mount.state import Mounted, row_label
+from dshconf.mount.row_names import row_label
+from dshconf.mount.state import Mounted
 from dshconf.plugins.reach import digests
 from dshconf.plugins.reach.model import Dependency, Reach, Unseen
 from dshconf.plugins.reach.named_paths import CODE_ENDINGS

@@ -12,7 +12,7 @@ from dshconf.base.findings import Severity
 from dshconf.base.messages import EMPTY, Message, msg
 from dshconf.composition.diff import TreeChange
 from dshconf.mount.config_schemas import held_at
-from dshconf.mount.state import named, row_label
+from dshconf.mount.row_names import named, row_label
 from dshconf.review.audit.model import RiskIdentity
 from dshconf.review.comparison.tools import ToolNames, tool_differences
 from dshconf.review.snapshots.files import FORMAT
