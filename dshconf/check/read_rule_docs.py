@@ -12,6 +12,13 @@ from dshconf.check.rules import MODULES
 
 # A file of an example: its language, its path, its encoding or "removed", and its text. `sh` alone is a command.
 FENCE = re.compile(r"(?s)```(\w+) ?(\S*) ?(\S*)\n(.*?)```\n?")
+EXAMPLE_HEADING = re.compile(r"(?m)^(Bad|Good)(?: \((.*)\))?:$")
+
+
+def page_prose(page: str) -> list[str]:
+    """Return the paragraphs of a page, each on one line, without its examples and their headings."""
+    prose = EXAMPLE_HEADING.sub("\n", FENCE.sub("\n", page))
+    return [" ".join(paragraph.split()) for paragraph in prose.split("\n\n") if paragraph.strip()]
 
 
 def rule_docs() -> dict[str, str]:

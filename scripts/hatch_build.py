@@ -1,0 +1,15 @@
+"""The build hook that compiles the translations, for a wheel and for an editable install."""
+
+import runpy
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class CompileTranslations(BuildHookInterface[Any]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        catalogs = runpy.run_path(str(Path(self.root, "dshconf", "base", "compiled_catalogs.py")))
+        for folder in catalogs["SOURCES"].glob("*/"):
+            compiled = catalogs["compile_catalog"](folder.name)
+            build_data["artifacts"].append("/" + compiled.relative_to(self.root).as_posix())
