@@ -18,6 +18,7 @@ from dshconf.composition.patches import as_path
 from dshconf.operations.session import Session
 from dshconf.report.checkout import Checkout
 from dshconf.report.presenter import Place, Presenter
+from dshconf.report.wording import PublicWording
 from dshconf.review.snapshots.disclosure import Disclosure
 from dshconf.review.snapshots.fingerprints import fingerprint
 from dshconf.runtime.shipped_data import data_dir
@@ -37,7 +38,7 @@ class PublicPresenter(Presenter):
     quotes_files = False
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session)
+        super().__init__(session, PublicWording)
         self._disclosure = Disclosure(session.secrets)
         self._learnt: set[int] = set()  # the identities of what the session has read
         self._known_places: list[tuple[re.Pattern[str], str]] | None = None

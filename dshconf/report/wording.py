@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import cached_property
 
 from dshconf.base.messages import Message, say
 from dshconf.base.options import Options
 from dshconf.base.remedies import Command, DshCommand, Option
+from dshconf.fs.own_command import NAME, typed_command
 from dshconf.report.shell import shell_words
 
 _EDITS = ("set", "unset", "enable", "disable", "undo", "bundle", "preset", "mcp", "migrate")
@@ -29,6 +31,11 @@ class Wording:
     def __init__(self, options: Options) -> None:
         self.options = options._replace(runtime=options.upgrade_to or options.runtime)
 
+    @cached_property
+    def program(self) -> list[str]:
+        """The first words of a suggested command."""
+        return typed_command()
+
     def words(self, message: Message, profile: str, mask: Callable[[str], str]) -> str:
         """`mask` sees each word of a command before it is quoted, which could hide a secret from it."""
         return message.render(lambda argument: self._argument(argument, profile, mask))
@@ -44,7 +51,7 @@ class Wording:
         return shell_words(_words(option))
 
     def command(self, command: Command, profile: str, mask: Callable[[str], str] = str) -> str:
-        return shell_words(["dshconf", *map(mask, self.arguments(command, profile))])
+        return shell_words([*self.program, *map(mask, self.arguments(command, profile))])
 
     def arguments(self, command: Command, profile: str) -> list[str]:
         """List the words after `dshconf`, with each given option that the command takes."""
@@ -75,6 +82,14 @@ class Wording:
         is_program = os.path.isfile(runtime) and os.access(runtime, os.X_OK) and not runtime.endswith(".asar")
         words = [os.path.abspath(runtime) if is_program else "dsh", *command.arguments]
         return shell_words(words, dsh_home=home and os.path.abspath(os.path.expanduser(home)))
+
+
+class PublicWording(Wording):
+    """Words messages for readers on other machines, to whom a path of this one means nothing."""
+
+    @cached_property
+    def program(self) -> list[str]:
+        return [NAME]
 
 
 class PythonWording(Wording):

@@ -93,7 +93,8 @@ class Sandbox:
         return {path: path.read_bytes() for path in self.home.rglob("*") if path.is_file()}
 
     def command(self, *arguments):
-        return [sys.executable, "-m", "dshconf", *map(str, arguments)]
+        """Not `-m dshconf`, which each suggested command would repeat."""
+        return [sys.executable, "-c", "from dshconf.cli.main import main; main()", *map(str, arguments)]
 
     def _environment(self, changes):
         return {name: value for name, value in (self.env | changes).items() if value is not None}

@@ -1,0 +1,48 @@
+"""A suggested command starts dshconf as the user did. tests/cli/test_npm.py has the ways of npm."""
+
+import os
+import re
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from systems import needs_sh
+
+from dshconf.fs.own_command import absolute_command
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+ON_PATH = f"{SCRIPTS}{os.pathsep}{os.defpath}"
+
+
+@needs_sh
+@pytest.mark.sample(1)
+@pytest.mark.parametrize(
+    ("typed", "path"),
+    [
+        (str(SCRIPTS / "dshconf"), os.defpath),
+        ("dshconf", ON_PATH),
+        ("python -m dshconf", ON_PATH),
+        (f"{sys.executable} -m dshconf", os.defpath),
+        ("'./my tools/dshconf'", os.defpath),
+    ],
+    ids=["venv", "on PATH", "module", "module in a venv", "relative"],
+)
+def test_the_suggested_command_starts_as_the_typed_one_and_works(box, typed, path):
+    (box.cwd / "my tools").symlink_to(SCRIPTS)
+    box.patch("sdk", "- {id: tool-web, disabled: true}\n")
+    said = box.run(["/bin/sh", "-c", f"{typed} why sdk web_fetch"], PATH=path).stdout
+    suggested = re.search(rf"(?m)(?:`|: |  )({re.escape(typed)} enable [^`\n]*)", said)
+    assert suggested, said
+    assert box.run(["/bin/sh", "-c", suggested[1]], PATH=path).returncode == 0
+    box.dshconf("why", "sdk", "web_fetch", status=0)
+
+
+def test_published_text_holds_no_path_of_the_installation(box):
+    said = box.run([SCRIPTS / "dshconf", "audit", "sdk", "--format", "sarif"]).stdout
+    assert "dshconf disable sdk" in said and "/dshconf disable" not in said and ".exe" not in said
+
+
+def test_the_absolute_command_ignores_a_package_in_the_working_directory(box):
+    box.write("cwd/dshconf/__init__.py", "raise SystemExit('the wrong one')")
+    assert box.run([*absolute_command(), "--version"], PATH="").stdout.startswith("dshconf ")
