@@ -21,10 +21,10 @@ from babel.messages.extract import extract
 from babel.messages.pofile import read_po, write_po
 
 from dshconf.base.compiled_catalogs import SOURCES, compile_catalog, source_files
+from dshconf.base.language import CHINESE
 from dshconf.check.read_rule_docs import page_prose, rule_docs
 
 ROOT = Path(__file__).parents[1]
-LANGUAGE = "zh_CN"
 KEYWORDS = {"msg": (1,), "say": (1,), "plural": (1, 2), "term": ((1, "c"), 2)}
 TEMPLATE = "python-brace-format"  # the flag of a message. An entry without it is a paragraph of a docstring.
 HEADER = r"""msgid ""
@@ -102,7 +102,7 @@ def extracted() -> dict[str, list[Entry]]:
 
 def stored() -> dict[Key, Entry]:
     entries = {}
-    for file in source_files(LANGUAGE):
+    for file in source_files(CHINESE):
         for entry in read_po(io.BytesIO(file.read_bytes()), abort_invalid=True):
             if entry.id and (text_of(entry) or key_of(entry) not in entries):
                 entries[key_of(entry)] = entry
@@ -110,13 +110,13 @@ def stored() -> dict[Key, Entry]:
 
 
 def write(name: str, entries: list[Entry]) -> None:
-    catalog = Catalog(locale=LANGUAGE)
+    catalog = Catalog(locale=CHINESE)
     for entry in entries:
         catalog[entry.id] = entry
     body = io.BytesIO()
     write_po(body, catalog, width=0, omit_header=True, include_lineno=False)
-    (SOURCES / LANGUAGE).mkdir(parents=True, exist_ok=True)
-    (SOURCES / LANGUAGE / f"{name}.po").write_bytes(HEADER.encode() + body.getvalue().rstrip() + b"\n")
+    (SOURCES / CHINESE).mkdir(parents=True, exist_ok=True)
+    (SOURCES / CHINESE / f"{name}.po").write_bytes(HEADER.encode() + body.getvalue().rstrip() + b"\n")
 
 
 def _placeholders(template: str) -> set[tuple[str, str | None, str | None]]:
@@ -150,7 +150,7 @@ def fault_of(entry: Entry, text: str) -> str | None:
 def update() -> list[str]:
     """Write the .po files again, and return their faults."""
     known, files, faults = stored(), extracted(), []
-    for file in source_files(LANGUAGE):
+    for file in source_files(CHINESE):
         if file.stem not in files:
             file.unlink()
     for name, entries in files.items():
@@ -165,7 +165,7 @@ def update() -> list[str]:
 
 def main() -> int:
     faults = update()
-    compile_catalog(LANGUAGE)
+    compile_catalog(CHINESE)
     for fault in faults:
         print(fault)
     return 1 if faults else 0

@@ -1,4 +1,5 @@
 import gc
+import os
 import shutil
 import signal
 import sys
@@ -29,6 +30,7 @@ def pytest_configure(config):
     settings.load_profile("sample" if "not slow" in config.option.markexpr else "seeded")
     # Without bytecode, each worker would compile every test and module again. Commands in a sandbox write it anyway.
     sys.dont_write_bytecode = False
+    os.environ["DSHCONF_LANG"] = "en"  # for the commands that run outside a sandbox
     Message.__format__ = refuse_formatting
     # A background job or nohup ignores these, and so would every command under test. A handler is not inherited.
     for name in ("SIGINT", "SIGQUIT", "SIGHUP"):

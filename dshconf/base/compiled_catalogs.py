@@ -22,7 +22,7 @@ def source_files(language: str) -> list[Path]:
 
 def is_stale(language: str) -> bool:
     """Tell whether a checkout's .po files have changed. The compiled file bears the time of the newest."""
-    if not source_files(language):
+    if not (SOURCES.with_name("pyproject.toml").exists() and source_files(language)):
         return False
     compiled = compiled_file(language)
     return not compiled.exists() or compiled.stat().st_mtime_ns != _last_change(language)

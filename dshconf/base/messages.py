@@ -1,16 +1,17 @@
 """Text for people: a whole sentence with named arguments, which becomes a string only when it is shown.
 
-Babel extracts the literal first argument of `msg` and `say`, and the first two of `plural`:
-
-    pybabel extract --no-default-keywords -k msg -k say -k plural:1,2 -o dshconf.pot dshconf
-
-Its default keywords would take a variable `_` for a call. On Python 3.11 it cannot see a call inside an f-string.
+`scripts/build_translations.py` extracts the literal templates of `msg`, `say`, `plural` and `term`. On Python 3.11 it
+cannot see a call inside an f-string.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Literal
+
+from dshconf.base import language
+
+_AFTER_CONTEXT = "\x04"  # as in a compiled catalog
 
 Word = Callable[[Any], object]  # gives what stands in the text for an argument, such as the words of a command
 
@@ -28,21 +29,49 @@ class Message:
         self.template, self.arguments, self.plural = template, arguments, plural
 
     def render(self, word: Word = _unchanged) -> str:
-        """Return the text for a person to read."""
-        template = self.template
+        """Return the text for a person to read, in that person's language."""
+        if language.is_english():
+            return self.in_english(word)
+        from dshconf.base.chinese import filled
+
+        worded: dict[str, object] = {}
+        nested = []
+        for name, value in self.arguments.items():
+            if isinstance(value, Message):
+                worded[name] = value.render(word)
+                nested.append(name)
+            else:
+                worded[name] = word(value)
+        return filled(self._translation(), worded, nested)
+
+    def _translation(self) -> str:
+        catalog, template = language.catalog, self.template
+        if not (catalog and template):
+            return template
+        if template.startswith(("{part0}", "{item0}")):
+            from dshconf.base.chinese import punctuated
+
+            has_clauses = any(isinstance(value, Message) for value in self.arguments.values())
+            return punctuated(template, is_list="item0" in self.arguments or not has_clauses)
+        if self.plural is not None:
+            return catalog.ngettext(template, self.plural, self.arguments["count"])
+        return catalog.gettext(template).rpartition(_AFTER_CONTEXT)[2]
+
+    def in_english(self, word: Word = _unchanged) -> str:
+        template = self.template.rpartition(_AFTER_CONTEXT)[2]
         if self.plural is not None and self.arguments["count"] != 1:
             template = self.plural
         worded = {}
         for name, value in self.arguments.items():
-            worded[name] = value.render(word) if isinstance(value, Message) else word(value)
+            worded[name] = value.in_english(word) if isinstance(value, Message) else word(value)
         return template.format_map(worded)
 
     def __str__(self) -> str:
         """Return the English text, for what is stored or read by programs."""
-        return self.render()
+        return self.in_english()
 
     def __repr__(self) -> str:
-        return f"<{self.render()!r}>"
+        return f"<{self.in_english()!r}>"
 
     def __bool__(self) -> bool:
         return bool(self.template)
@@ -84,6 +113,11 @@ def plural(one: str, many: str, count: int, /, **arguments: Hashable) -> Message
     return Message(one, {"count": count, **arguments}, many)
 
 
+def term(context: str, words: str, /) -> Message:
+    """Make a message of words that mean something else elsewhere. Only a translator sees the context."""
+    return Message(context + _AFTER_CONTEXT + words, {})
+
+
 def say(template: str, /, **arguments: Hashable) -> str:
     """Make a message and render it at once. This is for the front ends, which show it next."""
     return Message(template, arguments).render()
@@ -96,7 +130,12 @@ def verbatim(text: str) -> Message:
 
 def joined(parts: Iterable[Message | str], separator: str = ", ") -> Message:
     """Put punctuation between names, or between whole sentences. Empty ones are left out."""
-    present = {f"part{number}": part for number, part in enumerate(filter(None, parts))}
+    return _separated(parts, separator, "part")
+
+
+def _separated(parts: Iterable[Message | str], separator: str, kind: Literal["part", "item"]) -> Message:
+    """Chinese has a comma of its own for the items of a list."""
+    present = {f"{kind}{number}": part for number, part in enumerate(filter(None, parts))}
     return Message(separator.join(f"{{{name}}}" for name in present), present)
 
 
@@ -115,9 +154,10 @@ def listing(words: Iterable[Hashable], conjunction: Literal["and", "or"] = "and"
         items[limit - 1 :] = [msg("{count} more", count=len(items) - limit + 1)]
     if len(items) < 2:
         return items[0] if items else EMPTY
+    others = _separated(items[:-1], ", ", "item")
     if conjunction == "or":
-        return msg("{others} or {last}", others=joined(items[:-1]), last=items[-1])
-    return msg("{others} and {last}", others=joined(items[:-1]), last=items[-1])
+        return msg("{others} or {last}", others=others, last=items[-1])
+    return msg("{others} and {last}", others=others, last=items[-1])
 
 
 def quoted(words: Iterable[str], conjunction: Literal["and", "or"] = "and", limit: int = 8) -> Message:

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 
+from dshconf.base import language
 from dshconf.operations.stop_signals import is_closed_pipe, on_stop_signal
 
 
@@ -13,17 +14,38 @@ def main() -> None:
         _run()
 
 
-def _run() -> None:
-    # A run builds many small objects that all live until it ends, so frequent collections find nothing.
-    gc.set_threshold(200_000, 50, 100)
+def _prepare_streams(is_chinese: bool) -> None:
     for name in ("stdin", "stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:  # closed by our caller
             setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: SIM115
         elif name != "stdin" and isinstance(stream, io.TextIOWrapper):
-            # A Windows pipe would get the system's code page, which cannot hold every path. dsh writes UTF-8 to it.
-            is_utf8 = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
-            stream.reconfigure(encoding="utf-8" if is_utf8 else None, errors="backslashreplace")
+            stream.reconfigure(encoding=_encoding(stream, is_chinese), errors="backslashreplace")
+
+
+def _encoding(stream: io.TextIOWrapper, is_chinese: bool) -> str | None:
+    """A Windows pipe would get the system's code page, which cannot hold every path. dsh writes UTF-8 to it.
+
+    But `more` and PowerShell read a pipe in their console's code page, and in 936 would garble all Chinese text.
+    Git Bash has such a console too, and reads UTF-8.
+    """
+    if sys.platform != "win32" or os.environ.get("PYTHONIOENCODING"):
+        return None
+    if is_chinese and not stream.isatty() and "MSYSTEM" not in os.environ:
+        import ctypes
+
+        if ctypes.windll.kernel32.GetConsoleOutputCP() == 936:
+            return "gbk"
+    return "utf-8"
+
+
+def _run() -> None:
+    # A run builds many small objects that all live until it ends, so frequent collections find nothing.
+    gc.set_threshold(200_000, 50, 100)
+    wants_chinese = language.wants_chinese(os.environ)
+    _prepare_streams(wants_chinese)
+    if wants_chinese and "中".encode(sys.stdout.encoding, "ignore"):
+        language.speak_chinese()
     try:
         from dshconf.cli.app import build_app
         from dshconf.cli.commands import COMMANDS

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding
+from dshconf.base.language import english
 from dshconf.base.messages import EMPTY, Message, msg, say
 from dshconf.base.options import Options
 from dshconf.operations.session import Result, Session
@@ -53,7 +54,9 @@ class Run:
     def render(self, answer: T, format: str, **renderers: Renderer[T]) -> None:
         """Print an answer with the renderer of this format. JSON needs none."""
         if format == "json":
-            text = json.dumps({"format": 1, **encode(answer, self.show)}, indent=2 if sys.stdout.isatty() else None)
+            with english():
+                encoded = encode(answer, self.show)
+            text = json.dumps({"format": 1, **encoded}, indent=2 if sys.stdout.isatty() else None)
             return self._print_data(LOG_COMMAND.sub(r"#\\u0023", text) + "\n")
         output = renderers[format](answer, self.show)
         if isinstance(output, str):

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location
+from dshconf.base.language import english
 from dshconf.base.messages import msg
 from dshconf.report import shown
 from dshconf.report.checkout import Checkout
@@ -28,7 +29,7 @@ class _WithFindings(Protocol):
 
 # The renderers of any answer that has findings, by format.
 CI_FORMATS: dict[str, Callable[[_WithFindings, Presenter], str]] = {
-    "sarif": lambda answer, show: json.dumps(sarif(answer.findings, show), indent=2) + "\n",
+    "sarif": lambda answer, show: _sarif_file(answer.findings, show),
     "github": lambda answer, show: github(answer.findings, show),
 }
 
@@ -125,6 +126,11 @@ def sarif(findings: Sequence[Finding], show: Presenter) -> Mapping:
         "version": "2.1.0",
         "runs": [{"tool": {"driver": driver}, "results": results}],
     }
+
+
+def _sarif_file(findings: Sequence[Finding], show: Presenter) -> str:
+    with english():
+        return json.dumps(sarif(findings, show), indent=2) + "\n"
 
 
 def github(findings: Sequence[Finding], show: Presenter) -> str:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshconf.base.findings import Finding, Location, Related
+from dshconf.base.language import is_english
 from dshconf.base.messages import Message, msg
 from dshconf.operations.session import Session
 from dshconf.report import shown
@@ -53,15 +55,28 @@ class Presenter:
 
     def words(self, message: Message) -> str:
         """Word a message, for the profile that was registered last. Only its commands are masked."""
-        return self.wording.words(message, self.session.profile_name, self._argument)
+        return self._worded(message).render()
+
+    def _worded(self, message: Message) -> Message:
+        return self.wording.worded(message, self.session.profile_name, self._argument)
 
     def text(self, text: str | Message) -> str:
-        if isinstance(text, Message):
-            text = self.words(text)
+        return self._masked(text, self._mask)
+
+    def _mask(self, text: str) -> str:
         return text if self.show_secrets else self.secrets.scrub(text, keeps_ids=True)
 
-    def hint(self, hint: Message) -> str:
-        return self.text(hint)
+    def _masked(self, text: str | Message, mask: Callable[[str], str]) -> str:
+        if isinstance(text, str):
+            return mask(text)
+        if is_english():
+            return mask(self.words(text))
+        from dshconf.report.translated_masks import masked_translation
+
+        return masked_translation(self._worded(text), mask)
+
+    def hint(self, hint: Message, place: Location | None = None) -> str:
+        return self._masked(hint, lambda text: self._mask_about(place, self._mask(text)) if place else self._mask(text))
 
     def _argument(self, word: str) -> str:
         name, _, value = word.partition("=")
@@ -71,24 +86,27 @@ class Presenter:
     def finding(self, finding: Finding) -> shown.Finding:
         """Word and mask a finding."""
         place = finding.location
-        hint = self.text_about(place, self.hint(finding.hint))
+        hint = self.hint(finding.hint, place)
         return shown.Finding(
             rule=finding.rule_id,
             severity=finding.severity,
-            message=self.text_about(place, self.words(finding.message)) if finding.message else hint,
+            message=self.text_about(place, finding.message) if finding.message else hint,
             hint=hint if finding.message else "",
             location=self.optional_location(place),
             package=self.text(finding.package) if finding.package else None,
             related=tuple(map(self.related, finding.related)),
         )
 
-    def text_about(self, place: Location | None, text: str) -> str:
+    def text_about(self, place: Location | None, text: str | Message) -> str:
         """Mask what is said of a line. A parser's message can quote a piece of the line that it stumbled on."""
+        return self._masked(text, lambda words: self._mask_about(place, words))
+
+    def _mask_about(self, place: Location | None, text: str) -> str:
         for piece in self._secret_pieces(place):
             if piece in self.secrets.ids:  # commands need it, and the search of one line cannot always tell it
                 continue
             text = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", MASK, text)
-        return self.text(text)
+        return self._mask(text)
 
     def related(self, related: Related) -> shown.Related:
         return shown.Related(location=self.location(related.location), message=self.text(related.message))

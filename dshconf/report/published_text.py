@@ -73,13 +73,13 @@ class PublicPresenter(Presenter):
         self._learnt.add(id(read))
         return is_new
 
-    def text(self, text: str | Message) -> str:
+    def _mask(self, text: str) -> str:
         words = self.disclosure.words
-        text = self._without_paths(super().text(text))
+        text = self._without_paths(super()._mask(text))
         return replace_spans(text, words.spans(text))
 
     def name(self, name: str) -> str:
-        name = self._without_paths(super().text(name))
+        name = self._without_paths(super()._mask(name))
         self._disclosure.allow((name,))
         return name
 
@@ -185,5 +185,5 @@ class SupportPresenter(PublicPresenter):
     def _outside_the_home(self, file: str) -> str:
         return _PRIVATE
 
-    def hint(self, hint: Message) -> str:
+    def hint(self, hint: Message, place: Location | None = None) -> str:
         return ""  # a reader who helps needs none, and its command would repeat the private options

@@ -36,9 +36,9 @@ class Wording:
         """The first words of a suggested command."""
         return typed_command()
 
-    def words(self, message: Message, profile: str, mask: Callable[[str], str]) -> str:
-        """`mask` sees each word of a command before it is quoted, which could hide a secret from it."""
-        return message.render(lambda argument: self._argument(argument, profile, mask))
+    def worded(self, message: Message, profile: str, mask: Callable[[str], str]) -> Message:
+        """Spell out the commands. `mask` sees each word before it is quoted, which could hide a secret from it."""
+        return message.with_values(lambda argument: self._argument(argument, profile, mask))
 
     def _argument(self, part: object, profile: str, mask: Callable[[str], str]) -> object:
         if isinstance(part, Option):

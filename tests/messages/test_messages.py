@@ -5,7 +5,7 @@ from string import Formatter
 
 from sandbox import ROOT
 
-TEMPLATES = {"msg": 1, "say": 1, "plural": 2}
+TEMPLATES = {"msg": 1, "say": 1, "plural": 2, "term": 2}
 
 
 def calls():

@@ -43,6 +43,7 @@ class Sandbox:
         self.env = {
             **SYSTEM_VARIABLES,
             "LANG": "C.UTF-8",
+            "DSHCONF_LANG": "en",
             "HOME": str(self.root / "user"),
             "USERPROFILE": str(self.root / "user"),
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.root / "tmp")),
@@ -132,7 +133,7 @@ class Sandbox:
         return result
 
     def _run_here(self, words, input="", **env):
-        of_a_process = [name for name in env if name.startswith(("timeout", "PYTHON", "LANG", "LC_"))]
+        of_a_process = [name for name in env if name.startswith(("timeout", "PYTHON", "LANG", "LC_", "DSHCONF_LANG"))]
         assert not of_a_process, f"{of_a_process} would have no effect without process=True"
         stdin, stdout, stderr = (io.TextIOWrapper(io.BytesIO(data), "utf-8") for data in (input.encode(), b"", b""))
         status, thresholds = 0, gc.get_threshold()
