@@ -24,6 +24,16 @@ Options follow the command. Answers go to stdout, and notices and progress to st
 with `"format": 1`, valid against the command's file in `schemas/`. Colour is used only on a terminal, and never with
 `NO_COLOR` set. Arguments are taken as the shell gives them, except that a path may start with `~`.
 
+PROFILE can be left out, or given as `--profile NAME`. The profile in use is that of `$DSH_PROFILE`, else the only one
+in the home, else the one that dsh used last, and a note says which was taken. dsh marks a profile by rewriting its
+`cordis.yml` at each start or dump, unless it cannot read the profile's files. A command that writes never goes by
+that mark: with several profiles it exits with 2 and lists them. `doctor` examines them all, and `tui` opens `web` if
+none is in use.
+
+A first argument that is a profile's name is always the profile, and one that looks like a misspelt name is refused.
+With `--profile`, no argument is the profile: `why web --profile sdk` asks about the row `web`. To leave the profile
+out of `launch` or `mcp add`, put `--` before the words that they pass on.
+
 | Exit | Means |
 |---|---|
 | 0 | fine, the same, or present |

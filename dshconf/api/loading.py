@@ -10,13 +10,14 @@ from dshconf.api.profile import Profile, Snapshot, checked_variables
 from dshconf.api.results import presenting
 from dshconf.base.options import Options
 from dshconf.operations import snapshot
+from dshconf.operations.profile_in_use import profile_in_use
 
 StrPath = str | os.PathLike[str]
 Platform = Literal["linux", "darwin", "win32"]
 
 
 def load(
-    name: str,
+    name: str | None = None,
     *,
     home: StrPath | None = None,
     runtime: StrPath | None = None,
@@ -28,11 +29,16 @@ def load(
     turn: bool = True,
     sealed: bool = True,
 ) -> Profile:
-    """Read a profile. The options are those of the commands. Nothing is written, and no plugin runs."""
+    """Read a profile, by default the one in use. Nothing is written, and no plugin runs.
+
+    The options are those of the commands.
+    """
     options = _options(home, runtime, patches, platform, env)._replace(
         user_layers=user_layers, turn=turn, sealed=sealed
     )
     with presenting(options, show_secrets) as show:
+        if name is None:
+            name = profile_in_use(show.session)
         return Profile(show.session.selection(name), show)
 
 

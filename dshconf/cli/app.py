@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from dshconf.base.messages import say
+from dshconf.cli.arguments import ProfileCommand
 from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS, MODULES, TITLES
 
 
@@ -49,7 +50,9 @@ def build_app(only: str | None = None) -> typer.Typer:
             command = getattr(import_module(f"dshconf.cli.{MODULES[name]}"), f"{name}_command")
             epilog = _examples(JOBS[job][name])
             if isinstance(command, typer.Typer):
+                for inner in command.registered_commands:
+                    inner.cls = ProfileCommand
                 app.add_typer(command, name=name, rich_help_panel=TITLES[job], epilog=epilog)
             else:
-                app.command(name, rich_help_panel=TITLES[job], epilog=epilog)(command)
+                app.command(name, cls=ProfileCommand, rich_help_panel=TITLES[job], epilog=epilog)(command)
     return app

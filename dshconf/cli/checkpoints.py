@@ -22,7 +22,7 @@ from dshconf.syntax.limits import BOOT_SECONDS
 _OWN_FILES = ("patch", "no_user_layer")  # a checkpoint holds the home's files, and no others
 
 
-@with_run(without=_OWN_FILES)
+@with_run(without=_OWN_FILES, writes=True)
 def checkpoint_command(
     run: Run,
     profile: ProfileArgument,
@@ -36,7 +36,7 @@ def checkpoint_command(
     run.answer(checkpoint(run.session, profile, name), format, text=taken_text)
 
 
-@with_run(without=_OWN_FILES)
+@with_run(without=_OWN_FILES, writes="forget")
 def checkpoints_command(
     run: Run,
     profile: ProfileArgument,
@@ -50,7 +50,7 @@ def checkpoints_command(
     run.answer(checkpoints(run.session, profile, forget), format, text=checkpoints_text)
 
 
-@with_run(without=_OWN_FILES)
+@with_run(without=_OWN_FILES, writes=True)
 def restore_command(
     run: Run,
     profile: ProfileArgument,

@@ -25,7 +25,7 @@ InPresetOption = Annotated[
 ]
 
 
-@with_run()
+@with_run(writes=True)
 def set_command(
     run: Run,
     profile: ProfileArgument,
@@ -51,7 +51,7 @@ def set_command(
     run.written(set_value(run.session, profile, edit, key, value, "string" if string else form), format)
 
 
-@with_run()
+@with_run(writes=True)
 def unset_command(
     run: Run,
     profile: ProfileArgument,
@@ -95,7 +95,7 @@ def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[.
         run.written(result, format)
 
     command.__doc__ = summary
-    return with_run()(command)
+    return with_run(writes=True)(command)
 
 
 enable_command = _switching(
@@ -112,7 +112,7 @@ def history_command(run: Run, profile: ProfileArgument, format: FormatOption = "
     run.answer(history(run.session, profile), format, text=history_text)
 
 
-@with_run()
+@with_run(writes=True)
 def undo_command(
     run: Run,
     profile: ProfileArgument,

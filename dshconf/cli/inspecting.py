@@ -68,7 +68,7 @@ def tools_command(
     return exit_status([found.mismatch] if found.mismatch else [])
 
 
-@with_run(also=("bundle_folders",))
+@with_run(also=("bundle_folders",), writes="fix")
 def check_command(
     run: Run,
     profile: ProfileArgument,
@@ -136,7 +136,9 @@ def plugins_command(
 @with_run()
 def explain_command(
     run: Run,
-    profile: Annotated[str, argument("PROFILE", say("A profile's name, or a snapshot file."))],
+    subject: Annotated[
+        str, argument("[PROFILE]", say("A profile, or a snapshot file; by default the profile in use."))
+    ],
     row: Annotated[str | None, argument("[ROW]", say("A row's id. Without it, all rows."))] = None,
     key: Annotated[str | None, argument("[KEY]", say("A dotted path, such as config.mode."))] = None,
     preset: PresetOption = None,
@@ -147,7 +149,7 @@ def explain_command(
     from dshconf.report.explain import explain_text, overview_text
 
     text = overview_text if row is None else partial(explain_text, whole_values=key is not None)
-    run.answer(explain(run.session, profile, row, key, preset), format, text=text)
+    run.answer(explain(run.session, subject, row, key, preset), format, text=text)
 
 
 @with_run()
@@ -176,7 +178,7 @@ def services_command(
 
 
 @with_run(also=TRIAL_OPTIONS)
-def tui_command(run: Run, profile: Annotated[str, argument("[PROFILE]", say("The profile to open."))] = "web") -> int:
+def tui_command(run: Run, profile: ProfileArgument = "web") -> int:
     """Browse a profile: its rows, layers, tools and findings, with what-ifs and edits."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         hint = msg("use `{command}`, which prints the same facts", command=Command("explain", profile=profile))

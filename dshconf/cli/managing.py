@@ -52,7 +52,7 @@ NameArgument = Annotated[str, argument("NAME", say("The bundle's package name.")
 
 def _placing(action: Literal["add", "move"], summary: str) -> None:
     @bundle_command.command(action, help=summary)
-    @with_run()
+    @with_run(writes=True)
     def command(
         run: Run,
         profile: ProfileArgument,
@@ -82,7 +82,7 @@ _placing("move", say("Give a listed bundle another place."))
 
 
 @bundle_command.command()
-@with_run()
+@with_run(writes=True)
 def remove(
     run: Run,
     profile: ProfileArgument,

@@ -30,7 +30,7 @@ ServerArgument = Annotated[str, argument("NAME", say("The server's name; its too
 
 
 @preset_command.command()
-@with_run()
+@with_run(writes=True)
 def copy(
     run: Run,
     profile: ProfileArgument,
@@ -47,7 +47,7 @@ def copy(
 
 
 @preset_command.command()
-@with_run()
+@with_run(writes=True)
 def default(
     run: Run,
     profile: ProfileArgument,
@@ -63,7 +63,7 @@ def default(
 
 
 @preset_command.command("remove")
-@with_run()
+@with_run(writes=True)
 def remove_preset(
     run: Run,
     profile: ProfileArgument,
@@ -79,7 +79,7 @@ def remove_preset(
 
 
 @mcp_command.command()
-@with_run(without=("env",))
+@with_run(without=("env",), writes=True)
 def add(
     run: Run,
     profile: ProfileArgument,
@@ -119,7 +119,7 @@ def _pairs(words: list[str] | None, separator: str) -> dict[str, str]:
 
 
 @mcp_command.command("import")
-@with_run()
+@with_run(writes=True)
 def import_servers(
     run: Run,
     profile: ProfileArgument,
@@ -138,7 +138,7 @@ def import_servers(
 
 
 @mcp_command.command("remove")
-@with_run()
+@with_run(writes=True)
 def remove_server(
     run: Run,
     profile: ProfileArgument,

@@ -11,6 +11,7 @@ import typer
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.messages import msg, say
 from dshconf.base.options import Options
+from dshconf.cli.arguments import PROFILE_OPTION, PROFILE_PARAMETERS, share_out
 from dshconf.cli.run import Run
 from dshconf.operations.session import as_refusal
 from dshconf.operations.stop_signals import is_closed_pipe
@@ -24,7 +25,7 @@ def option(flag: str, help: str, metavar: str | None = None, *, least: int | Non
     return typer.Option(flag, metavar=metavar, help=help, min=least)
 
 
-ProfileArgument = Annotated[str, argument("PROFILE", say("A profile's name, such as web."))]
+ProfileArgument = Annotated[str, argument("[PROFILE]", say("A profile's name; by default the one in use."))]
 PresetOption = Annotated[str | None, option("--preset", say("Look inside this agent preset."), "ID")]
 FORMAT = typer.Option("--format", help=say("The form of the answer."))
 FormatOption = Annotated[Literal["text", "json"], FORMAT]
@@ -40,6 +41,9 @@ def _common(kind: Any, flag: str, help: str, metavar: str | None = None) -> Any:
     return Annotated[kind, typer.Option(flag, metavar=metavar, help=help, rich_help_panel=say("Common options"))]
 
 
+_PROFILE = _common(
+    str | None, "--profile", say("The profile; by default $DSH_PROFILE, the only one, or the one used last."), "NAME"
+)
 # What every command takes unless it goes `without`, each with its declaration and default.
 _SHARED: dict[str, tuple[Any, Any]] = {
     "home": (_common(str | None, "--home", say("The dsh home; by default $DSH_HOME, else ~/.dsh."), "DIR"), None),
@@ -81,19 +85,28 @@ TRIAL_OPTIONS = ("no_turn", "unsealed")
 
 
 def with_run(
-    *, without: tuple[str, ...] = (), also: tuple[str, ...] = ()
+    *, without: tuple[str, ...] = (), also: tuple[str, ...] = (), writes: bool | str = False
 ) -> Callable[[Callable[..., int | None]], Callable[..., None]]:
     """Make a command of a function whose first parameter is a Run, and whose result is the exit status.
 
-    A command that has `live` gets the options of a trial boot with it.
+    A command that has `live` gets the options of a trial boot with it. One whose first argument is a profile gets
+    --profile, and is given the profile in use if none is named, unless that argument's default is None. Any other
+    default serves where none is in use. `writes` is true if the command writes, or names the parameter that makes it.
     """
 
     def decorate(function: Callable[..., int | None]) -> Callable[..., None]:
-        rare = (*also, *TRIAL_OPTIONS) if "live" in inspect.signature(function).parameters else also
+        _, *own = inspect.signature(function).parameters.values()
+        rare = (*also, *TRIAL_OPTIONS) if any(parameter.name == "live" for parameter in own) else also
         added = {name: _RARE[name] for name in rare} | {name: _SHARED[name] for name in _SHARED if name not in without}
+        has_profile = bool(own) and own[0].name in PROFILE_PARAMETERS
+        needs_profile = has_profile and own[0].default is not None
+        if has_profile:
+            added = {PROFILE_OPTION: (_PROFILE, None)} | added
+            if own[0].default is inspect.Parameter.empty:
+                own[0] = own[0].replace(default=None)
 
         @functools.wraps(function)
-        def command(**arguments: Any) -> None:
+        def command(context: typer.Context | None = None, **arguments: Any) -> None:
             given = {name: arguments.pop(name, None) for name in added}
             run = Run(
                 _options(given), show_secrets=bool(given.get("show_secrets")), format=arguments.get("format", "text")
@@ -103,6 +116,10 @@ def with_run(
                     raise refusal(
                         "bad-option", msg("--env needs a name, `=` and a value"), msg("write it as --env NAME=VALUE")
                     )
+                if has_profile:
+                    will_write = arguments[writes] not in (None, False) if isinstance(writes, str) else writes
+                    named = given[PROFILE_OPTION]
+                    arguments |= share_out(run.session, context, named, writes=will_write, needs_one=needs_profile)
                 status = function(run, **arguments)
             except (DshconfError, OSError) as error:
                 if isinstance(error, OSError) and is_closed_pipe(error):
@@ -111,12 +128,13 @@ def with_run(
                 status = 2
             raise typer.Exit(status or 0)
 
-        parameters = list(inspect.signature(function).parameters.values())[1:] + [
+        parameters = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own] + [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
             for name, (annotation, default) in added.items()
         ]
         if "_DSHCONF_COMPLETE" in os.environ:
             _offer_completions(parameters)
+        parameters.append(inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context))
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return command

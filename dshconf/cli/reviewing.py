@@ -23,7 +23,7 @@ from dshconf.cli.run import Run
 from dshconf.syntax.limits import BOOT_SECONDS
 
 
-@with_run()
+@with_run(writes="write_policy")
 def audit_command(
     run: Run,
     profile: ProfileArgument,
@@ -54,7 +54,7 @@ def audit_command(
     return exit_status(found.findings)
 
 
-@with_run()
+@with_run(writes="output")
 def snapshot_command(
     run: Run,
     profile: ProfileArgument,
@@ -79,7 +79,7 @@ def snapshot_command(
 @with_run()
 def diff_command(
     run: Run,
-    old: Annotated[str, argument("OLD", say("A profile, or a snapshot file."))],
+    old: Annotated[str, argument("[OLD]", say("A profile, or a snapshot file; by default the profile in use."))],
     new: Annotated[str | None, argument("[NEW]", say("Another one, or the same profile."))] = None,
     since: Annotated[
         str | None, option("--since", say("Compare with a checkpoint, such as last-good."), "CHECKPOINT")
@@ -92,6 +92,7 @@ def diff_command(
 
     One profile is compared without and with your own layers, and one snapshot with its profile as it is now.
     --patch applies to the new side, so `diff web web --patch x.yml` previews an overlay.
+    Beside one other side, --profile is the new one.
     """
     if since is not None:
         if new or live:

@@ -40,7 +40,7 @@ def upgrade_command(
     return 2 if found.starts_on_neither else exit_status(found.findings)
 
 
-@with_run(without=("no_user_layer",))
+@with_run(without=("no_user_layer",), writes=True)
 def migrate_command(
     run: Run,
     profile: ProfileArgument,

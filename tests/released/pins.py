@@ -65,6 +65,8 @@ def lost(released, current):
 
 
 def _asks_for_less(key, was, now):
+    if str(was).startswith("positional") and str(now).startswith(f"{was}, default "):  # it has become optional
+        return True
     return key.endswith(" requires") and set(re.findall(r"argument \d|[\w-]+", now)) <= set(
         re.findall(r"argument \d|[\w-]+", was)
     )

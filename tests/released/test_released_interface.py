@@ -58,7 +58,7 @@ def test_the_exit_status_of_the_text_form(box, line):
         ("-h", 0),
         ("check -h", 0),
         ("no-such-command", 2),
-        ("check", 2),
+        ("why", 2),
         ("check web --no-such-flag", 2),
         *TEXT_ONLY.items(),
         ("launch sdk-minimal -- --dump-config", 0),
