@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Iterable
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import close_matches, if_not, question
@@ -11,15 +12,17 @@ from dshconf.base.messages import msg
 from dshconf.home.profiles import profile_names
 from dshconf.operations.profile_in_use import candidates
 from dshconf.operations.session import Session
+from dshconf.runtime.behaviours import COMING_PROFILES
+from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
 
 _MOST_LETTERS_LOST = 2
 
 
 def is_profile(session: Session, word: str) -> bool:
-    """Tell whether a word is the name of a shipped profile, or of a folder among the home's profiles."""
+    """Tell whether a word is the name of a profile of dsh or its app, or of a folder among the home's profiles."""
     runtime = session.runtime(word)
     home = runtime.machine.dsh_home()
-    if word in profile_names(home, runtime):
+    if word in (*profile_names(home, runtime), *COMING_PROFILES, DESKTOP_PROFILE):
         return True
     return word.strip(".") != "" and not _is_path(word) and os.path.isdir(home / "profiles" / word)
 
@@ -50,14 +53,14 @@ def stands_for_profile(session: Session, word: str, kind: str, *, is_needed: boo
     if kind == "number":
         return not word.isdecimal()
     names = _names(session, kind)
-    return word not in names and not close_matches(word, names)
+    return word not in names and not _misspelt(word, names)
 
 
-def _misspelt(word: str, profiles: list[str]) -> list[str]:
-    """List the profiles of which a word may be a slip. A mere part of a name, as of `sdk-minimal`, is none."""
+def _misspelt(word: str, names: Iterable[str]) -> list[str]:
+    """List the names of which a word may be a slip. A mere part of a name, as of `sdk-minimal`, is none."""
     if _is_path(word):
         return []
-    return close_matches(word, [name for name in profiles if abs(len(name) - len(word)) <= _MOST_LETTERS_LOST])
+    return close_matches(word, [name for name in names if abs(len(name) - len(word)) <= _MOST_LETTERS_LOST])
 
 
 def _is_path(word: str) -> bool:

@@ -130,6 +130,8 @@ def test_a_misspelt_profile_is_never_written_to_the_one_in_use(one, line, typo):
     [
         "disable nowhere tool-web",
         "disable nowhere --tool web_search",
+        "disable work tool-web",
+        "explain desktop tool-web",
         "undo nowhere",
         "explain nowhere",
         "explain dialy tool-web",
