@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dshconf.base.findings import Finding, Location
-from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.messages import EMPTY, Message, msg, verbatim
 
 
 class DshconfError(Exception):
@@ -21,9 +21,34 @@ def refusal(rule: str, message: Message, hint: Message = EMPTY, location: Locati
     return DshconfError(Finding(rule, "error", message, hint, location))
 
 
-def reason_of(error: Exception) -> str:
+def reason_of(error: Exception) -> Message:
     """Return the system's words for a failure, such as "permission denied"."""
-    return str(getattr(error, "strerror", None) or error).lower()
+    return system_words(str(getattr(error, "strerror", None) or error).lower())
+
+
+def system_words(text: str) -> Message:
+    """Make a message of the text of an error number, so that the usual ones are translated."""
+    usual = (
+        msg("permission denied"),
+        msg("operation not permitted"),
+        msg("no such file or directory"),
+        msg("is a directory"),
+        msg("not a directory"),
+        msg("file exists"),
+        msg("directory not empty"),
+        msg("no space left on device"),
+        msg("disk quota exceeded"),
+        msg("read-only file system"),
+        msg("file name too long"),
+        msg("too many levels of symbolic links"),
+        msg("too many open files"),
+        msg("device or resource busy"),
+        msg("input/output error"),
+        msg("invalid argument"),
+        msg("exec format error"),
+        msg("this is a pipe or a device"),
+    )
+    return Message(text, {}) if any(text.lower() == message.template for message in usual) else verbatim(text)
 
 
 def cannot_start(program: str, error: OSError) -> DshconfError:

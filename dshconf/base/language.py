@@ -66,6 +66,12 @@ def english() -> Iterator[None]:
         catalog = chosen
 
 
+def translated_templates() -> list[str]:
+    """List the templates without a plural that have a translation. gettext has no public way to."""
+    keys = vars(catalog)["_catalog"] if catalog else ()
+    return [key for key in keys if isinstance(key, str) and key]
+
+
 def translated_paragraph(text: str) -> str:
     """Translate a paragraph of a docstring. A translation is one line."""
     line = " ".join(text.split())

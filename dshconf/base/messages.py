@@ -55,7 +55,10 @@ class Message:
             return punctuated(template, is_list="item0" in self.arguments or not has_clauses)
         if self.plural is not None:
             return catalog.ngettext(template, self.plural, self.arguments["count"])
-        return catalog.gettext(template).rpartition(_AFTER_CONTEXT)[2]
+        for spelling in (template, template.lower()):  # the system's errors come in both
+            if (found := catalog.gettext(spelling)) != spelling:
+                return found
+        return template.rpartition(_AFTER_CONTEXT)[2]
 
     def in_english(self, word: Word = _unchanged) -> str:
         template = self.template.rpartition(_AFTER_CONTEXT)[2]

@@ -34,6 +34,7 @@ from dshconf.mount.browser_faults import judge_page
 from dshconf.mount.damaged_state import damaged_files
 from dshconf.mount.observed import with_boot
 from dshconf.mount.state import Mount
+from dshconf.mount.trial_phrases import in_words
 from dshconf.runtime.behaviours import WEB_BUNDLE
 from dshconf.runtime.installation import Runtime
 from dshconf.runtime.roles import CLIENT_MODULES, UNATTENDED_ARGUMENTS
@@ -159,7 +160,7 @@ def _check_probe(
         message = msg(
             "the trial gives no verdict, since its probe does not work on dsh {version}: {failure}",
             version=runtime.version,
-            failure=failure,
+            failure=in_words(failure),
         )
         raise refusal("cannot-probe", message, msg("upgrade dshconf; `check` and `why` answer without a boot"))
 
@@ -211,9 +212,11 @@ def _notices(runtime: Runtime, avoided: Sequence[str], boot: Boot) -> list[Findi
         notices.append(notice("connection-refused", message, hint))
     if observation:
         for gap in observation.gaps:
-            notices.append(notice("probe-gap", msg("the probe could not see everything: {gap}", gap=gap)))
+            message = msg("the probe could not see everything: {gap}", gap=in_words(gap))
+            notices.append(notice("probe-gap", message))
         for reason in dict.fromkeys(turn.error or "" for turn in observation.turns if turn.outcome == "not-run"):
-            notices.append(notice("probe-gap", msg("a turn could not be run to its end: {reason}", reason=reason)))
+            message = msg("a turn could not be run to its end: {reason}", reason=in_words(reason))
+            notices.append(notice("probe-gap", message))
     return notices
 
 

@@ -51,6 +51,10 @@ def _run() -> None:
         from dshconf.cli.commands import COMMANDS
 
         app = build_app(sys.argv[1] if sys.argv[1:] and sys.argv[1] in COMMANDS else None)
+        if not language.is_english():
+            from dshconf.cli.typer_words import translated
+
+            app = translated(app)
         # On Windows typer would expand variables, `~` and globs in every argument, even in a prompt for the model.
         app(prog_name="dshconf", windows_expand_args=False)
     except OSError as error:  # while printing help, since a command reports its own

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import joined, listing, msg, say
-from dshconf.report.terminal import Line, inert, shorten, text_of
+from dshconf.report.terminal import Line, fit, inert, text_of
 
 if TYPE_CHECKING:
     from dshconf.boot.probe import Progress
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def _status(text: str = "") -> None:
     """Overwrite the last line of a terminal. Anywhere else it writes nothing."""
     if sys.stderr.isatty():
-        print("\r\x1b[K" + shorten(text, shutil.get_terminal_size()[0] - 1), end="", file=sys.stderr, flush=True)
+        print("\r\x1b[K" + fit(text, shutil.get_terminal_size()[0] - 1), end="", file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from dshconf.base.errors import reason_of
 from dshconf.base.findings import Finding, Tell, notice
-from dshconf.base.messages import EMPTY, Message, msg, verbatim
+from dshconf.base.messages import EMPTY, Message, msg
 from dshconf.fs.folders import copy_file, extended, is_link, link_file, link_folder, make_junction, plain, real_path
 
 MODULES = "node_modules"
@@ -156,7 +156,7 @@ class Copier:
         except OSError as error:
             if self.is_lasting or error.errno in (errno.ENOSPC, errno.EDQUOT):  # on a full disk, dsh fails too
                 raise
-            self.failures[path] = verbatim(reason_of(error))
+            self.failures[path] = reason_of(error)
 
     def _folder(self, source: str, target: str, depth: int, above: tuple[str, ...]) -> None:
         """`depth` counts folders from a `node_modules` down."""

@@ -19,6 +19,7 @@ from dshconf.mount.observed import culprits_of
 from dshconf.mount.provider_configs import ADD_KEY, the_providers
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Stop, stop_at
+from dshconf.mount.trial_phrases import in_words
 from dshconf.syntax.values import ABSENT, leaves, value_at
 
 # dsh's codes for a route that leads nowhere, each with the key of the choice that it is about.
@@ -74,7 +75,7 @@ def turn_fault(mount: Mount, preset: str | None) -> Stop | None:
         )
     if stop.other:  # a clash, to which the error adds nothing
         return stop
-    cause = turn.not_judged or error or msg("it kept dsh too busy to answer")
+    cause = turn.not_judged or in_words(error) or msg("it kept dsh too busy to answer")
     return replace(stop, message=joined([stop.message, cause], ": "))
 
 

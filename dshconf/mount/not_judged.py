@@ -16,6 +16,7 @@ from dshconf.mount.culprits import Culprits
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Stop, stop_at
+from dshconf.mount.trial_phrases import in_words
 
 # The system refuses these writes without telling us, has none of the machine's IPv6 addresses, and tells
 # package runners that they are offline.
@@ -189,7 +190,7 @@ class Doubts:
         denial = self._denial_in(turn)
         if denial is None:
             return surface
-        error = self._culprits.quote(turn.error or "") or msg("it did not end")
+        error = in_words(self._culprits.quote(turn.error or "")) or msg("it did not end")
         message = msg("it failed ({error}), but was not judged: {cause}", error=error, cause=_describe(denial))
         turn = turn._replace(outcome="not-run", not_judged=message)
         # Without an agent, the tools are not known either.
@@ -233,7 +234,7 @@ def _failed_after(row: Row, denial: Denial, error: Message) -> Stop:
 
 
 def _describe(denial: Denial) -> Message:
-    target = denial.target
+    target = in_words(denial.target)
     return {
         "connection": msg("the trial refused a connection to {target}", target=target),
         "unknown-address": msg("the trial refused a connection to an unknown address"),

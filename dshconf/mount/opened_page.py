@@ -6,12 +6,13 @@ import re
 from dataclasses import replace
 
 from dshconf.base.findings import Finding, Severity, notice
-from dshconf.base.messages import EMPTY, Message, joined, listing, msg, verbatim
+from dshconf.base.messages import EMPTY, Message, joined, listing, msg
 from dshconf.base.remedies import ADD_UNSEALED, Command, no_remedy
 from dshconf.mount.loaded_page import PAGE_FAILS, UPDATE, LoadedPage, PagePlugin
 from dshconf.mount.page_report import ObservedPage, PageEntry, PageError
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mounted
+from dshconf.mount.trial_phrases import in_words
 from dshconf.plugins.core_copies import core_copy
 from dshconf.runtime.roles import CLIENT_MODULES, HOST_CHECKERS, LISTENERS
 
@@ -240,7 +241,7 @@ class OpenedPage:
             self.notices.append(found)
 
     def _quote(self, error: PageError) -> Message:
-        return verbatim(self._mount.quote(error.text)) if error.text else EMPTY
+        return in_words(self._mount.quote(error.text)) if error.text else EMPTY
 
 
 def _title(package: str) -> Message:

@@ -10,6 +10,7 @@ from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import ObservedRow
 from dshconf.mount.culprits import Culprits
 from dshconf.mount.row_names import named
+from dshconf.mount.trial_phrases import in_words
 from dshconf.syntax.values import dotted
 
 _NOT_INJECTED = re.compile(r'cannot get property "([\w.-]+)" without inject')
@@ -30,7 +31,7 @@ def cause_of_error(culprits: Culprits, observed: ObservedRow) -> Message | str:
     if observed.config_key:
         cause = msg('its plugin reads "{key}" from a config, and the row has none', key=observed.config_key)
         return joined([cause, error], ": ")
-    return error
+    return in_words(error)
 
 
 def remedy_for_error(culprits: Culprits, row: Row) -> Message:

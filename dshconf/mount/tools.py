@@ -21,6 +21,7 @@ from dshconf.mount.observed import match_rows
 from dshconf.mount.root_causes import Tracer
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted, Stop, stop_at, undecided_key
+from dshconf.mount.trial_phrases import in_words
 from dshconf.runtime.plugin_facts import ToolFacts
 from dshconf.syntax.values import value_at
 
@@ -247,7 +248,7 @@ def _observed(mount: Mount, preset: str | None, blocked: Finding | None) -> Surf
     seen = (seen_preset and seen_preset.tools) if preset else observation.host
     error = (seen_preset and seen_preset.broken) or (seen and seen.error)
     if error:
-        message = msg("no request can be made: {error}", error=error)
+        message = msg("no request can be made: {error}", error=in_words(error))
         cause = Finding("failed-at-boot", "error", message, msg("see `{command}`", command=CHECK_LIVE))
         return Surface(preset, (), (), blocked or cause)
     if not seen or seen.is_unlisted:

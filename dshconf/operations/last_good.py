@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError, reason_of
 from dshconf.base.findings import Finding, advice, notice
-from dshconf.base.messages import EMPTY, listing, msg, quoted, verbatim
+from dshconf.base.messages import EMPTY, listing, msg, quoted
 from dshconf.base.remedies import CHECK_LIVE, Command, Option
 from dshconf.editing.scaffold import profile_dir
 from dshconf.home.stack import Selection
@@ -71,7 +71,7 @@ def snapshot_of(session: Session, selection: Selection, state: State) -> str | N
 
 
 def not_recorded(error: Exception) -> Finding:
-    cause = error.findings[0].message if isinstance(error, DshconfError) else verbatim(reason_of(error))
+    cause = error.findings[0].message if isinstance(error, DshconfError) else reason_of(error)
     message = msg("this state could not be kept as last-good: {cause}", cause=cause)
     hint = msg("free some space, or set XDG_STATE_HOME to a folder that you can write")
     return notice("not-recorded", message, hint if isinstance(error, OSError) else EMPTY)
@@ -186,7 +186,7 @@ def since_last_good(inspection: Inspection, arguments: Sequence[str]) -> list[Fi
         if not changes:
             message = msg("no configuration file and no package has changed since the last good start")
             return [notice("since-last-good", message)]
-        what = listing((what_happened(change.name, change.kind) for change in changes), limit=5)
+        what = listing((what_happened(change.label or change.name, change.kind) for change in changes), limit=5)
         message = msg("since the last good start: {changes}", changes=what)
         diff = Command("diff", options=(Option("since", LAST_GOOD),), overlays=())
         boot = Command("launch", options=(Option("at", LAST_GOOD),), overlays=(), app_arguments=tuple(arguments))

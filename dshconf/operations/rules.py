@@ -6,9 +6,10 @@ import re
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import did_you_mean
+from dshconf.base.language import translated_paragraph
 from dshconf.base.messages import Message, msg, verbatim
 from dshconf.check.check_rule import Section
-from dshconf.check.read_rule_docs import rule_docs
+from dshconf.check.read_rule_docs import page_prose, rule_docs
 from dshconf.check.rule_ids import GROUPS, RULE_IDS, Group
 from dshconf.check.rules import RULES
 
@@ -27,6 +28,6 @@ def summaries() -> list[Group]:
     """Return the first sentence about every id, by group."""
     groups = {section: Group(section.name, section.value, {}) for section in Section}
     for name, text in rule_docs().items():
-        paragraph = " ".join(text.partition("\n\n")[0].split())
-        groups[RULES[name].section].meanings[name] = verbatim(re.split(r"(?<=\.) ", paragraph)[0])
+        paragraph = translated_paragraph(page_prose(text)[0])
+        groups[RULES[name].section].meanings[name] = verbatim(re.split(r"(?<=\.) |(?<=。)", paragraph)[0])
     return [*groups.values(), *GROUPS]

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
-from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.errors import DshconfError, refusal, system_words
 from dshconf.base.findings import Finding, notice
-from dshconf.base.messages import joined, msg, verbatim
+from dshconf.base.messages import joined, msg
 from dshconf.base.options import Options
 from dshconf.composition.layers import Layer
 from dshconf.fs.machine import Machine
@@ -178,7 +178,7 @@ def as_refusal(error: DshconfError | OSError) -> DshconfError:
         return error
     from dshconf.fs.folders import plain
 
-    message = verbatim(str(error.strerror or error))
+    message = system_words(str(error.strerror or error))
     if error.filename:
         message = joined([plain(str(error.filename)), message], ": ")
     return refusal("system-error", message, msg("check the permissions and the free space, then try again"))

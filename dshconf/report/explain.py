@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from dshconf.base.findings import Location
-from dshconf.base.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.messages import Message, joined, listing, msg, plural, say, term
 from dshconf.base.results import OPTIONAL, Key, added, result
 from dshconf.composition.blame import ValueBlame
 from dshconf.explain.rows import ExplainedRow
@@ -18,6 +18,7 @@ from dshconf.operations.explain import Explained
 from dshconf.report import shown
 from dshconf.report.decisions import Decided, decided_of, decision_text
 from dshconf.report.encoding import result_of
+from dshconf.report.findings import state_count
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, table
 from dshconf.syntax.values import KeyPath, Value, dotted, is_js, same
@@ -130,7 +131,7 @@ def overview_text(explained: Explained, show: Presenter) -> list[Line]:
         name = "  " * depth + show.text(row.label)
         cells.append([name, cell, show.layer_name(item.inserted.layer), show.place(item.changed)])
     total = plural("{count} row", "{count} rows", len(explained.explanations))
-    summary = joined(f"{count} {_STATES[state].text}" for state, count in counts.most_common())
+    summary = joined(state_count(count, _STATES[state].text) for state, count in counts.most_common())
     return [*table(cells), [], [joined([total, summary], ": ").render()]]
 
 
@@ -168,7 +169,8 @@ def _heading(item: ExplainedRow, explained: Explained, show: Presenter) -> list[
     row = item.row
     state, reason = explained.state(row)
     groups = [say("group {group}", group=above.label) for above in row.ancestors() if not above.defines_preset]
-    scope = ", ".join([say("preset {preset}", preset=row.preset) if row.preset else say("host"), *reversed(groups)])
+    owner = msg("preset {preset}", preset=row.preset) if row.preset else term("outside any preset", "host")
+    scope = ", ".join([owner.render(), *reversed(groups)])
     origin = say("inserted at {place}", place=show.place(item.inserted))
     if item.inserted != row.origin:
         origin += ", " + say("restated at {place}", place=show.place(row.origin))

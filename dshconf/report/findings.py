@@ -23,6 +23,11 @@ def severity_count(severity: Severity, count: int) -> Message:
     }[severity]
 
 
+def state_count(count: int, state: Message | str) -> Message:
+    """Say how many are in a state, as in "3 failed"."""
+    return msg("{count} {state}", count=count, state=state)
+
+
 def tally(findings: Sequence[Finding]) -> str:
     counts = Counter(finding.severity for finding in findings)
     found = joined(severity_count(severity, counts[severity]) for severity in STYLES if counts[severity])

@@ -13,14 +13,14 @@ from dshconf.home.stack import Stack
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import findings_text
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, paragraphs, table
+from dshconf.report.terminal import Label, Line, Span, paragraphs, table
 
-STATUSES: dict[Status, Span] = {
-    "loaded": Span(say("loaded"), "green"),
-    "absent": Span(say("absent"), "dim"),
-    "excluded": Span(say("excluded"), "dim"),
-    "skipped": Span(say("skipped"), "yellow"),
-    "broken": Span(say("broken"), "red"),
+STATUSES: dict[Status, Label] = {
+    "loaded": Label(msg("loaded"), "green"),
+    "absent": Label(msg("absent"), "dim"),
+    "excluded": Label(msg("excluded"), "dim"),
+    "skipped": Label(msg("skipped"), "yellow"),
+    "broken": Label(msg("broken"), "red"),
 }
 _KINDS: dict[Kind, str] = {
     "bundle": say("bundle"),
@@ -105,7 +105,8 @@ def layers_text(stack: Stack, show: Presenter) -> list[Line]:
     cells: list[Line] = []
     for number, layer in enumerate(stack.layers, 1):
         name = layer.name if layer.bundle or not layer.files else show.place(Location(layer.name, layer.files[0]))
-        cells.append([str(number), _KINDS[layer.kind], Span(name, "bold"), STATUSES[layer.status], _details(layer)])
+        status = STATUSES[layer.status].span()
+        cells.append([str(number), _KINDS[layer.kind], Span(name, "bold"), status, _details(layer)])
         for copy in layer.bundle.shadowed if layer.bundle else ():
             hides = say(
                 "hides {copy} in {folder}", copy=copy.version or msg("a copy"), folder=show.path(copy.directory)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from dshconf.base.chinese import IDEOGRAPHS, PUNCTUATION
 from dshconf.base.findings import Finding
+from dshconf.base.language import is_english
 from dshconf.base.messages import say
 from dshconf.report.findings import SEVERITIES
 from dshconf.report.presenter import Presenter
@@ -16,6 +18,9 @@ _MOST_CHARACTERS = 60_000
 _LONGEST_LINE = 1000
 _TOKEN = re.compile(r"""(?:`[^`]+`|"[^"`]+")[,;:.]?(?!\S)|\S+""")
 _PLAIN_WORD = re.compile(r"\(?[A-Za-z]+(?:['-][a-z]+)*\)?[,;:.?]?|\d{1,6}[,;]?")
+# In Chinese, punctuation ends a word as a space does, and no link, mention or tag is made of ideographs.
+_CHINESE_TOKEN = rf"""(?:`[^`]+`|"[^"`]+")[,;:.]?(?![^\s{PUNCTUATION}])|[^\s{PUNCTUATION}]+"""
+_CHINESE_WORD = rf"\(?[{IDEOGRAPHS}]+\)?[,;:.?]?"
 _QUOTED = re.compile(r"""(?:"([^"]+)"|`([^`]+)`|(.+?))([,;:]|(?<=["`])\.)?""")
 
 
@@ -33,7 +38,11 @@ def prose(text: str) -> str:
         found = None if _PLAIN_WORD.fullmatch(token) else _QUOTED.fullmatch(token)
         return code(found[1] or found[2] or found[3]) + (found[4] or "") if found else token
 
-    return " ".join(map(word, _TOKEN.findall(inert(shorten(" ".join(text.split()), _LONGEST_LINE)))))
+    def chinese_word(token: re.Match[str]) -> str:
+        return token[0] if re.fullmatch(_CHINESE_WORD, token[0]) else word(token[0])
+
+    line = inert(shorten(" ".join(text.split()), _LONGEST_LINE))
+    return " ".join(map(word, _TOKEN.findall(line))) if is_english() else re.sub(_CHINESE_TOKEN, chinese_word, line)
 
 
 def fenced(lines: Iterable[Line], language: str, summary: str) -> list[str]:

@@ -9,15 +9,15 @@ from dshconf.base.messages import joined, msg, plural, say
 from dshconf.base.remedies import CHECK_LIVE, LIVE, Command
 from dshconf.explain.plugins import PluginState, PluginStatus
 from dshconf.operations.plugins import PluginList
-from dshconf.report.findings import finding_text
+from dshconf.report.findings import finding_text, state_count
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, paragraphs, shorten, table
+from dshconf.report.terminal import Label, Line, Span, paragraphs, shorten, table
 
-STATES: dict[PluginState, Span] = {
-    "running": Span(say("running"), "green"),
-    "failed": Span(say("failed"), "red"),
-    "unknown": Span(say("unknown"), "yellow"),
-    "off": Span(say("off"), "dim"),
+STATES: dict[PluginState, Label] = {
+    "running": Label(msg("running"), "green"),
+    "failed": Label(msg("failed"), "red"),
+    "unknown": Label(msg("unknown"), "yellow"),
+    "off": Label(msg("off"), "dim"),
 }
 _MOST_NAMES, _WIDEST, _LONGEST_REASON = 3, 32, 200
 
@@ -29,12 +29,13 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
             [[Span(say("{profile} has no third-party plugins.", profile=found.profile), "bold")]], blocked
         )
     counts = Counter(plugin.state for plugin in found.plugins)
+    counted = [state_count(counts[state], label.message) for state, label in STATES.items() if counts[state]]
     title = plural(
         "{profile} has {count} third-party plugin: {states}.",
         "{profile} has {count} third-party plugins: {states}.",
         len(found.plugins),
         profile=found.profile,
-        states=joined(f"{counts[state]} {word.text}" for state, word in STATES.items() if counts[state]),
+        states=joined(counted),
     )
     reasons = reasons_table([plugin for plugin in found.plugins if plugin.state != "unknown"], show)
     steps = []
@@ -62,7 +63,7 @@ def plugin_table(plugins: Iterable[PluginStatus], show: Presenter) -> list[Line]
 
 
 def _cells(plugin: PluginStatus, show: Presenter) -> Line:
-    state = STATES[plugin.state]
+    state = STATES[plugin.state].span()
     if plugin.state == "running" and plugin.reason:
         state = Span(say("running in part"), "yellow")
     tools = _few(plugin.tools, show)

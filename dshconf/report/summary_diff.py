@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from dshconf.base.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.recognition import recalled
 from dshconf.base.results import result
 from dshconf.composition.diff import TreeChange
 from dshconf.report.diff import SIGNS, changes_text
@@ -109,7 +110,7 @@ def summary_changes_text(summary_changes: Sequence[AspectChange], show: Presente
         sign, style = SIGNS.get(shift.kind, SIGNS["changed"])
         if shift.severity:
             style = STYLES[shift.severity] if shift.kind == "added" else "green"
-        text = show.text(f"{sign} {show.words(sentence.lead)} {sentence.value or ', '.join(sentence.names)}")
+        text = show.text(joined([sign, sentence.lead, sentence.value or ", ".join(sentence.names)], " "))
         cells.append([Span(sentence.heading, "bold"), Span(text, style)])
     return table(cells)
 
@@ -189,15 +190,17 @@ def _sentence(shift: AspectChange) -> _Sentence:
 
 
 def _phrase(shift: AspectChange) -> Message:
-    name, old, new = shift.name, shift.old, shift.new
+    name, old, new = shift.label or shift.name, shift.old, shift.new
     if shift.subject == "risk":
         risk = joined([SEVERITIES[shift.severity or "note"], name], " ")
         event = msg("gained {risk}", risk=risk) if shift.kind == "added" else msg("lost {risk}", risk=risk)
-        return joined([event, shift.title], ": ")
+        return joined([event, recalled(str(shift.title))], ": ")  # a snapshot holds it as text
+    if shift.title:
+        return shift.title
     if shift.kind == "reordered":
         return msg("reordered to {new} (was {old})", new=new, old=old)
     if not (old and new):
-        return what_happened(f"{name} {old or new or ''}".strip(), shift.kind)
+        return what_happened(joined([name, old or new or ""], " "), shift.kind)
     if old.startswith(("sha256:", "scrypt:")):
         if shift.subject in ("bundle", "package"):
             return msg("{name} has other content under the same version", name=name)

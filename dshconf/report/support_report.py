@@ -79,7 +79,7 @@ def _layers(found: SupportReport, show: Presenter) -> Iterator[str]:
         version = layer.bundle.found.version if layer.bundle and layer.bundle.found else None
         name = " ".join(filter(None, (show.layer_name(layer.name), version)))
         patches = plural("{count} patch", "{count} patches", layer.patch_count)
-        state = patches.render() if layer.status == "loaded" else STATUSES[layer.status].text
+        state = patches.render() if layer.status == "loaded" else STATUSES[layer.status].message.render()
         yield f"1. {code(show.name(name))}: {state}"
 
 
@@ -87,7 +87,7 @@ def _plugins(found: PluginList, show: Presenter) -> Iterator[str]:
     for plugin in found.plugins:
         name = show.path(plugin.name) if plugin.is_local else f"{plugin.name} {plugin.version or ''}".strip()
         tools = plural("{count} tool", "{count} tools", len(plugin.tools)) if plugin.tools else EMPTY
-        yield f"- {code(show.name(name))}: {joined([STATES[plugin.state].text, tools]).render()}"
+        yield f"- {code(show.name(name))}: {joined([STATES[plugin.state].message, tools]).render()}"
 
 
 def _since(found: Since, show: Presenter) -> list[str]:

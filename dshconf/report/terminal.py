@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from dshconf.base.messages import Message
@@ -12,12 +13,23 @@ from dshconf.base.messages import Message
 Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\u2066-\u2069\ud800-\udfff]")
+_UNBROKEN = r"（?(?:[^\s\u3000-\u9fff\uff00-\uffef]+|\S)[、。，：；？！）]*\s*|\s+"
 LOG_COMMAND = re.compile(r"##(?=(?:vso)?\[)")
 
 
 class Span(NamedTuple):
     text: str
     style: Style = ""
+
+
+class Label(NamedTuple):
+    """A styled word that is put into a language only when it is used, since it may also go into JSON."""
+
+    message: Message
+    style: Style
+
+    def span(self) -> Span:
+        return Span(self.message.render(), self.style)
 
 
 Line: TypeAlias = Sequence[Span | str]
@@ -74,6 +86,32 @@ def width(text: str) -> int:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def fit(text: str, columns: int) -> str:
+    """Shorten a text to a width. A Chinese console gives the ellipsis two columns."""
+    if text.isascii() or width(text) <= columns:
+        return shorten(text, columns)
+    kept = text[:columns]
+    while kept and width(kept) > columns - 2:
+        kept = kept[:-1]
+    return kept + "…"
+
+
+def line_starts(text: str, columns: int) -> list[int]:
+    """Return where further lines start: after a space or beside a wide character, but not at a closing mark."""
+    starts, used = [], 0
+    for piece in re.finditer(_UNBROKEN, text):
+        if used and used + width(piece[0].rstrip()) > columns:
+            starts.append(piece.start())
+            used = 0
+        used += width(piece[0])
+    return starts
+
+
+def wrapped(text: str, columns: int) -> list[str]:
+    edges = [0, *line_starts(text, columns), len(text)]
+    return [text[start:end].rstrip() for start, end in pairwise(edges)]
 
 
 def table(rows: Sequence[Line], widest: int = 56) -> list[Line]:

@@ -22,6 +22,7 @@ _ASSIGNED = re.compile(
     r"""(?<![\w-])(?:(?P<flag>--[\w-]{1,60}) +(?!-)|(?P<name>[\w-]{1,60})(?:=(?!=)|"\s*:\s*(?=")))(?P<quote>["'])?"""
     r"""(?=[^\s&"';,)])"""
 )
+_CJK = "[\\u3000-\\u9fff\\uff00-\\uffef]"
 _QUOTED_VALUE, _BARE_VALUE = re.compile(r"""[^"'\n]+"""), re.compile(r"""[^\s&"';,)]+""")
 # A header or a variable as one argument, which no shell splits. A scope, a volume or an image is neither.
 _ARGUMENT = re.compile(r"([\w-]{1,60})(?:=(?!=)|: +|:(?!/|[a-z_]{1,12}\Z|v?\d{1,3}(?:\.\d+)*\Z))")
@@ -41,7 +42,12 @@ def secret_in_argument(argument: str) -> str:
 @lru_cache(maxsize=256)
 def spans_in_text(text: str) -> tuple[Span, ...]:
     """Find secrets that show by their shape: tokens, passwords in URLs, `?key=…` and `--token …`."""
-    return tuple(_shaped_spans(text)) if len(text) >= 6 else ()
+    if len(text) < 6:
+        return ()
+    if text.isascii():
+        return tuple(_shaped_spans(text))
+    spaced = re.sub(_CJK, " ", text)  # no space need stand between such a character and a secret
+    return tuple(dict.fromkeys((*_shaped_spans(text), *_shaped_spans(spaced))))
 
 
 def _shaped_spans(text: str) -> Iterator[Span]:

@@ -71,7 +71,9 @@ class UnreadableError(Exception):
 
 def parser_error(complaint: str, line: int | None, column: int) -> UnreadableError:
     """Wrap a YAML parser's complaint, for `causes.explain` to put into plain words."""
-    error = UnreadableError("yaml-syntax", verbatim(complaint), EMPTY, line)
+    from dshconf.syntax.complaints import in_words
+
+    error = UnreadableError("yaml-syntax", in_words(complaint), EMPTY, line)
     error.complaint, error.column = complaint, column
     return error
 

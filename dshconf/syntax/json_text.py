@@ -79,7 +79,9 @@ def _explain(text: str, error: json.JSONDecodeError, name: str) -> UnreadableErr
     elif "',' delimiter" in error.msg:
         cause, hint, line = msg("a comma is missing"), msg("add it at the end of this line"), line_before
     else:
-        cause, hint = verbatim(error.msg.lower().removesuffix(" at")), msg("correct the JSON at this line")
+        from dshconf.syntax.complaints import in_words
+
+        cause, hint = in_words(error.msg.lower().removesuffix(" at")), msg("correct the JSON at this line")
         if error.msg in ("NaN", "Infinity", "-Infinity"):
             cause = msg("{word} is not JSON", word=error.msg)
     message = msg("{file} is not valid JSON: {cause}", file=_this(name), cause=cause)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from textual.binding import Binding, BindingType
 
-from dshconf.base.messages import EMPTY, msg
+from dshconf.base.messages import EMPTY, msg, term
 from dshconf.report.terminal import Line, Span, table
 from dshconf.tui.rows import STATES
 
 # The key, its action, its word in the footer if it is one of the main ones, and its help.
 _KEYS = (
-    ("/", "search", msg("search"), msg("Search ids, packages, tools, keys and values; Esc clears")),
+    ("/", "search", term("key", "search"), msg("Search ids, packages, tools, keys and values; Esc clears")),
     ("m", "only_users", msg("mine"), msg("Show only the rows that your own layers touch")),
     ("l", "layers", msg("layers"), msg("Go to the layers; Space switches one off as a what-if")),
     ("c", "compare", EMPTY, msg("Compare with a checkpoint, such as the last good state")),

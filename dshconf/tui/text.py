@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-from dshconf.report.terminal import Line, Span, text_of, width
+from dshconf.report.terminal import Line, Span, line_starts, text_of, width
 
 
 def rich_line(line: Line) -> Text:
@@ -35,5 +35,10 @@ class Wrapped:
             if line.cell_len <= options.max_width:
                 yield line
                 continue
-            for number, part in enumerate(line[start:].wrap(console, max(1, options.max_width - indent))):
+            rest, room = line[start:], max(1, options.max_width - indent)
+            # rich breaks only at spaces, which Chinese lacks, and inside a word that is longer than a line.
+            pieces = [rest] if rest.plain.isascii() else rest.divide(line_starts(rest.plain, room))
+            for piece in pieces:
+                piece.rstrip()
+            for number, part in enumerate(part for piece in pieces for part in piece.wrap(console, room)):
                 yield (Text(" " * indent) if number else line[:start]) + part

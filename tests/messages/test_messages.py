@@ -15,6 +15,10 @@ def calls():
                 yield f"{file.relative_to(ROOT)}:{node.lineno}", node
 
 
+def names_in(template):
+    return {name for _, name, _, _ in Formatter().parse(template) if name is not None}
+
+
 def fault_of(call):
     templates = call.args[: TEMPLATES[call.func.id]]
     if not all(isinstance(template, ast.Constant) for template in templates):
@@ -22,10 +26,12 @@ def fault_of(call):
     texts = [template.value for template in templates]
     if any(text != text.strip() or text[0] in ",;:" for text in texts):
         return "it is a fragment"
-    named = {name for text in texts for _, name, _, _ in Formatter().parse(text) if name is not None}
+    named = {name for text in texts for name in names_in(text)}
     given = {keyword.arg for keyword in call.keywords}
     if call.func.id == "plural":
         named.discard("count")
+        if len({frozenset(names_in(text)) - {"count"} for text in texts}) > 1:
+            return "its forms name other arguments, so a translation could show one that English has not had masked"
     if named != given:
         return f"it names {sorted(named)}, and is given {sorted(map(str, given))}"
     if any(

@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from dshconf.base.errors import system_words
 from dshconf.base.findings import Finding, Tell, notice
 from dshconf.base.messages import msg
 from dshconf.fs.atomic import move, temporary_in
@@ -63,7 +64,7 @@ def sync_back(folder: Path, machine: Machine, tell: Tell) -> bool:
         message = msg(
             "data written during recovery could not be moved to {home} ({reason}); it is in {shadow}",
             home=plain(real),
-            reason=error.strerror,
+            reason=system_words(str(error.strerror)),
             shadow=plain(home),
         )
         tell(Finding("data-left-behind", "warning", message, msg("the next launch tries again")))

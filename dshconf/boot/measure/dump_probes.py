@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.errors import DshconfError, refusal, system_words
 from dshconf.base.messages import EMPTY, joined, msg
 from dshconf.boot.measure.dump import Dump, differences, dumped_entries, run_dump
 from dshconf.boot.measure.probe_homes import PROFILE, bundle_files, probe_home, profile_files
@@ -115,7 +115,7 @@ def measure_dumps(runtime: Runtime) -> Knowledge:
     except DshconfError as error:
         failure = error.findings[0].message
     except OSError as error:
-        failure = msg("a scratch home cannot be made: {reason}", reason=error.strerror)
+        failure = msg("a scratch home cannot be made: {reason}", reason=system_words(str(error.strerror)))
     return runtime.knowledge._replace(found=found, probed_at=time.time(), failure=failure, agrees=agrees)
 
 

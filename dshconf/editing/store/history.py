@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.errors import DshconfError, refusal, system_words
 from dshconf.base.findings import Location
 from dshconf.base.messages import msg
 from dshconf.editing.store.records import FORMAT, Spelling
@@ -78,7 +78,7 @@ class History:
             message = msg(
                 "the history cannot be kept in {folder} ({reason}), so nothing was written",
                 folder=self.folder.parent,
-                reason=error.strerror,
+                reason=system_words(str(error.strerror)),
             )
             raise refusal("no-history", message, msg("set XDG_STATE_HOME to a folder that you can write")) from None
 

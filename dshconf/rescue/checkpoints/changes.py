@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dshconf.base.messages import msg
 from dshconf.base.remedies import DshCommand, dsh_plugin
 from dshconf.editing.writes import Write
 from dshconf.fs.steps import Chmod, Swap
@@ -56,7 +57,8 @@ class Changes:
         changes = changed_names("file", then.watched, watched)
         for file in {**then.variables, **now.variables}:
             for change in changed_names("env", then.variables.get(file, {}), now.variables.get(file, {})):
-                changes.append(replace(change, name=f"{change.name} in {file}"))
+                label = msg("{variable} in {file}", variable=change.name, file=file)
+                changes.append(replace(change, name=str(label), label=label))
         return changes
 
     @cached_property
@@ -73,7 +75,9 @@ class Changes:
         for write in writes:
             name, step = names.of(write.file), write.step
             if isinstance(step, Chmod):
-                changes.append(AspectChange("file", "changed", name, f"mode {step.after:o}", f"mode {step.before:o}"))
+                old, new = (msg("mode {mode:o}", mode=mode) for mode in (step.after, step.before))
+                title = msg("{name} changed from {old} to {new}", name=name, old=old, new=new)
+                changes.append(AspectChange("file", "changed", name, str(old), str(new), title=title))
             elif isinstance(step, Swap) and step.before and step.after:
                 changes.append(AspectChange("file", "changed", name))
             elif isinstance(step, Swap) and step.before and step.before.kind != "folder":

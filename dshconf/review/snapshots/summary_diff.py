@@ -88,10 +88,11 @@ class AspectChange:
     new: str | None = None
     preset: str | None = None
     severity: Severity | None = None
-    title: Message = EMPTY  # of a risk, for people
+    title: Message = EMPTY  # for people: a risk, or the whole of a change whose `old` and `new` hold English
+    label: Message = EMPTY  # for people, where `name` holds English
 
 
-def what_happened(name: str, kind: str) -> Message:
+def what_happened(name: str | Message, kind: str) -> Message:
     return {
         "added": msg("{name} added", name=name),
         "removed": msg("{name} removed", name=name),
