@@ -44,6 +44,20 @@ out of `launch` or `mcp add`, put `--` before the words that they pass on.
 that edit or manage profiles, and `check --fix`, change the home's configuration.
 
 `dshconf --install-completion` sets up your shell to complete commands, profiles, rows, presets and tools.
+
+## Language
+
+dshconf speaks English and Simplified Chinese. `DSHCONF_LANG=zh` or `DSHCONF_LANG=en` chooses. Otherwise the first of
+`LANGUAGE`, `LC_ALL`, `LC_MESSAGES` and `LANG` that has a value does, and then Windows' display language. Any Chinese
+locale gets Simplified Chinese, and any other English. The translation is model-written, with the terms of the
+[glossary](glossary.md), and no native speaker has reviewed it. Where it is unclear, the English counts.
+
+Ids, commands, paths, JSON, SARIF, the Python API and all that dshconf writes to files are the same in both languages.
+What dsh or a plugin says is quoted as it is. Answer a question with `y` or `yes` in both.
+
+On a Windows console with code page 936, Chinese text for a pipe or a file is in that code page, as `more` and
+PowerShell expect. `PYTHONIOENCODING=utf-8` changes that. JSON, YAML and Markdown are always UTF-8. This was tried only
+under Wine.
 """
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 from dshconf.base.messages import Message, msg
 from dshconf.syntax import limits
+from dshconf.syntax.complaints import in_words
 from dshconf.syntax.document import UnreadableError, looks_like_utf16, split_lines, utf16_error
 
 _FULL_WIDTH = {"：": ":", "，": ",", "－": "-", "—": "-", "–": "-", "】": "]", "｝": "}"}
@@ -63,7 +64,7 @@ def _in_parsers_words(complaint: _Complaint, error: UnreadableError) -> Unreadab
     if "indentation" in complaint.reason:
         hint = msg("line the keys of one entry up in one column, with a space after each `-` and `:`")
     reason = re.sub(r"""`[^`]*`|".*"|(?<!\w)'.*'""", lambda found: complaint.shown(found[0]), complaint.reason)
-    cause = msg("invalid YAML: {reason}", reason=reason or error.cause)
+    cause = msg("invalid YAML: {reason}", reason=in_words(reason) or error.cause)
     return UnreadableError("yaml-syntax", cause, hint, complaint.line)
 
 

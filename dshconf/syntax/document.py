@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding, Location
-from dshconf.base.messages import EMPTY, Message, joined, msg, verbatim
+from dshconf.base.messages import EMPTY, Message, joined, msg
 from dshconf.syntax import limits
 from dshconf.syntax.values import Value
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 
-from dshconf.base.messages import Message, msg, verbatim
+from dshconf.base.messages import Message, msg
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, looks_like_utf16, too_many_values, utf16_error
 from dshconf.syntax.values import KeyPath, Value, number

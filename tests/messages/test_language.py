@@ -151,7 +151,9 @@ def test_output_for_programs_and_written_files_are_the_same_in_both_languages(bo
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["check sdk", "check sdk --format markdown", "audit sdk --format github", "report sdk"])
+@pytest.mark.parametrize(
+    "command", ["check sdk", "audit sdk --format markdown", "audit sdk --format github", "report sdk"]
+)
 def test_a_translation_hides_what_english_hides_and_none_of_its_own_words(box, command):
     box.patch("sdk", FAULTY)
     english, translated = box.dshconf(*command.split()).stdout, in_pseudo(box, *command.split()).stdout
@@ -161,7 +163,9 @@ def test_a_translation_hides_what_english_hides_and_none_of_its_own_words(box, c
         assert translated.count(word) == english.count(word)
 
 
-@given(st.lists(st.text("ab :,\"中，", max_size=6), min_size=3, max_size=3), st.sampled_from(["X", "X\\S*", "X.*", " X"]))
+@given(
+    st.lists(st.text('ab :,"中，', max_size=6), min_size=3, max_size=3), st.sampled_from(["X", "X\\S*", "X.*", " X"])
+)
 def test_whatever_a_mask_takes_from_the_english_is_not_in_the_translation(texts, pattern):
     first, before, after = texts
     inner = plural("{text} b", "{text} b {count}", 1, text=f"{before} X{after}")
@@ -173,7 +177,9 @@ def test_whatever_a_mask_takes_from_the_english_is_not_in_the_translation(texts,
     assert shown.startswith("文") and MASK in shown
 
 
-@pytest.mark.parametrize("text", [f"密钥{TOKEN}无效", f"密钥：{TOKEN}。", "请求头Bearer abcDEF123456", "用--token abcDEF123456"])
+@pytest.mark.parametrize(
+    "text", [f"密钥{TOKEN}无效", f"密钥：{TOKEN}。", "请求头Bearer abcDEF123456", "用--token abcDEF123456"]
+)
 def test_a_secret_is_found_where_it_touches_chinese(text):
     assert not re.search("a1B2|abcDEF", Secrets().scrub(text))
 
@@ -188,7 +194,18 @@ def test_in_chinese_markdown_only_the_users_words_become_code(speak):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
-    ["-h", "set -h", "mcp", "mcp add -h", "chek", "check --fox", "check --home", "check --format x", "rule a b", "rule"],
+    [
+        "-h",
+        "set -h",
+        "mcp",
+        "mcp add -h",
+        "chek",
+        "check --fox",
+        "check --home",
+        "check --format x",
+        "rule a b",
+        "rule",
+    ],
 )
 def test_help_and_complaints_hold_no_english_sentence(box, command):
     result = in_pseudo(box, *command.split(), COLUMNS="200")
