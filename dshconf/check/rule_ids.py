@@ -45,6 +45,11 @@ _UPGRADE = {
     "settings-move": msg("0.2.1 will move `settings.yaml` into a profile's patch. A note."),
 }
 _PREVIEW = {"add-would-fail": msg("pnpm can fetch the package, but a plain `dsh plugin add` would fail.")}
+_LOGS = {
+    "unknown-cause": msg("The log shows a failure, and dshconf knows no cause for it."),
+    "port-in-use": msg("Another program has the port that dsh wants."),
+    "request-failed": msg("The model's server refused a request, or could not be reached."),
+}
 _CAUSES = {
     "row-disabled": msg("The row is switched off."),
     "condition": msg("A `!!js` condition switches it off here."),
@@ -236,6 +241,7 @@ GROUPS = (
     Group("policy", msg("Findings of a policy"), _POLICY),
     Group("upgrade", msg("Findings of upgrade"), _UPGRADE),
     Group("preview", msg("Findings of preview"), _PREVIEW),
+    Group("logs", msg("Findings in a log"), _LOGS),
     Group("causes", msg("Causes of a missing tool or a skipped patch"), _CAUSES),
     Group("edits", msg("Objections to an edit"), _EDITS),
     Group("migration", msg("Steps of a migration"), _MIGRATION),

@@ -14,6 +14,7 @@ from dshconf.base.messages import Message, listing, msg, plural
 from dshconf.base.remedies import Command
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import Clash, Frame, Observation, ObservedRow
+from dshconf.mount.error_words import SERVICE_TAKEN
 from dshconf.mount.plugin_advice import plugin_advice
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Stop, stop_at
@@ -21,7 +22,6 @@ from dshconf.mount.taken_names import both_take, clash_rule
 from dshconf.runtime.roles import REGISTRIES
 
 _FRAME = re.compile(r"^ +at (?:.*? \(|async )?(.+):(\d+):\d+\)?\r?$", re.MULTILINE)
-_SERVICE_TAKEN = re.compile(r'service "([^"]+)" has been registered')
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +150,7 @@ class Culprits:
         if clash and clash.row is not None:
             kind, name = REGISTRIES.get(clash.registry, "name"), clash.name
             holder = self.row(self.observation.rows[clash.row])
-        elif taken := _SERVICE_TAKEN.search(error):
+        elif taken := SERVICE_TAKEN.search(error):
             offers = (row for row, seen in self.seen.items() if any(s.name == taken[1] for s in seen.provides))
             kind, name = "service", taken[1]
             holder = next((row for row in offers if row.preset == loser.preset and row is not loser), None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from dshconf.composition.rows import Row
 from dshconf.mount.blockers import default_preset
 from dshconf.mount.boot_report import Turn
 from dshconf.mount.culprits import Culprits
+from dshconf.mount.error_words import BAD_REFERENCE, OTHER_DRIVE, ROUTE_KEYS
 from dshconf.mount.observed import culprits_of
 from dshconf.mount.provider_configs import ADD_KEY, the_providers
 from dshconf.mount.row_names import named
@@ -22,17 +22,7 @@ from dshconf.mount.state import Mount, Stop, stop_at
 from dshconf.mount.trial_phrases import in_words
 from dshconf.syntax.values import ABSENT, leaves, value_at
 
-# dsh's codes for a route that leads nowhere, each with the key of the choice that it is about.
-_ROUTE_KEYS = {
-    "NO_ADAPTER": "provider",
-    "UNKNOWN_MODEL": "model",
-    "MODEL_UNSUPPORTED": "model",
-    "UNSUPPORTED_REASONING_EFFORT": "reasoningEffort",
-}
 _PROVIDER_FAULTS = ("INVALID_CONFIG", "NO_KEY")
-_BAD_REFERENCE = re.compile(r'prompt variable (?:reference (?:at )?)?"(\{\{[^"…]*)')
-# The Windows wheel looks for its native modules in \snapshot on the current drive, and has them only in C:\snapshot.
-_OTHER_DRIVE = re.compile(r"Module not found\W+[ABD-Z]:\\snapshot\\")
 START_ON_DRIVE_C = msg("start it in a folder on C:, or install dsh from npm")
 _BISECT = msg("find the patch or bundle at fault with `{command}`", command=Command("bisect"))
 
@@ -86,7 +76,7 @@ def is_unexplained(culprits: Culprits, turn: Turn) -> bool:
 
 
 def _by_evidence(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
-    if _OTHER_DRIVE.search(error):
+    if OTHER_DRIVE.search(error):
         return Stop(
             "turn-fails", msg("this wheel of dsh was started on another drive than C"), NOWHERE, START_ON_DRIVE_C
         )
@@ -128,7 +118,7 @@ def _by_plugin(culprits: Culprits, turn: Turn, rule: rules.Rule, error: str) -> 
                 yield row, suspect.how, suspect.event
 
     found = list(suspects("threw", "stalled", "prolonged"))
-    if turn.code in (*_ROUTE_KEYS, *_PROVIDER_FAULTS):
+    if turn.code in (*ROUTE_KEYS, *_PROVIDER_FAULTS):
         found += suspects("routed")
     else:
         found += [(row, "traced", None) for row, _ in culprits.in_frames(turn.frames)]
@@ -158,7 +148,7 @@ def _deed(row: Message, how: str, event: str | None) -> Message:
 
 def _in_prompt(culprits: Culprits, turn: Turn, error: str) -> Stop | None:
     """Find who wrote a reference that dsh cannot fill in: a line of a config, or else a plugin's code."""
-    if not (reference := _BAD_REFERENCE.search(error)):
+    if not (reference := BAD_REFERENCE.search(error)):
         return None
 
     def suspects(how: str) -> list[Row]:
@@ -189,9 +179,9 @@ def _in_route(culprits: Culprits, turn: Turn) -> Stop | None:
         chosen = [Related(rows[chooser].origin_of("provider"), msg("it is chosen here"))] if chooser else []
         stop = rows[adapter].stop_at("bad-model-route", message, hint, *path[1:], related=chosen)
         return replace(stop, package=inputs.third_party_at(adapter.origin_of(*path)))
-    if not chooser or not (turn.code in _ROUTE_KEYS or not (route.provider and route.model)):
+    if not chooser or not (turn.code in ROUTE_KEYS or not (route.provider and route.model)):
         return None
-    key = _ROUTE_KEYS.get(turn.code or "", "model" if route.provider else "provider")
+    key = ROUTE_KEYS.get(turn.code or "", "model" if route.provider else "provider")
     hint, related = msg("choose another {key}", key=key), []
     if turn.code == "NO_ADAPTER":
         hint = did_you_mean(route.provider, route.providers) or the_providers(route.providers)

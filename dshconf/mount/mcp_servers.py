@@ -8,13 +8,13 @@ from dataclasses import replace
 from dshconf.base.messages import joined, msg
 from dshconf.base.remedies import Option
 from dshconf.mount.boot_report import ObservedRow
+from dshconf.mount.error_words import COLOUR
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted, Stop, stop_at
 from dshconf.secrets.masking import Secrets
 from dshconf.secrets.names import is_secret_place
 from dshconf.syntax.values import leaves, value_at
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # What Node.js and Python print around an error's message.
 _TRACE = re.compile(r"\s|[{}\^]|Node\.js v\d|Traceback \(most|Require stack:|\S+:\d+$|$")
 _LAST_LINES = 3
@@ -53,7 +53,7 @@ def server_fault(mount: Mount, mounted: Mounted, observed: ObservedRow) -> Stop 
 
 
 def _last_words(mounted: Mounted, output: str) -> str:
-    lines = _masked(mounted, _COLOUR.sub("", output)).splitlines()
+    lines = _masked(mounted, COLOUR.sub("", output)).splitlines()
     telling = [line for line in lines if not _TRACE.match(line)] or [line for line in lines if line.strip()]
     return " / ".join(list(dict.fromkeys(line.strip() for line in telling))[-_LAST_LINES:])
 

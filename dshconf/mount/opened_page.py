@@ -8,6 +8,7 @@ from dataclasses import replace
 from dshconf.base.findings import Finding, Severity, notice
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg
 from dshconf.base.remedies import ADD_UNSEALED, Command, no_remedy
+from dshconf.mount.error_words import SERVICE_TAKEN
 from dshconf.mount.loaded_page import PAGE_FAILS, UPDATE, LoadedPage, PagePlugin
 from dshconf.mount.page_report import ObservedPage, PageEntry, PageError
 from dshconf.mount.row_names import named
@@ -18,7 +19,6 @@ from dshconf.runtime.roles import CLIENT_MODULES, HOST_CHECKERS, LISTENERS
 
 _ASKS_FOR_LOGIN = (401, 403, 407)
 _FAILED_REQUEST = re.compile(r"fetch|network|websocket|failed to load|\[object Event\]", re.IGNORECASE)
-_SERVICE_TAKEN = re.compile(r'service "([^"]+)" has been registered')
 _NEVER_LOADS = msg("the page never finishes loading")
 
 
@@ -181,7 +181,7 @@ class OpenedPage:
         """Return the plugin whose code an error came through, whose name it holds, or that took the service in it."""
         names = [place.half for place in error.places]
         names += [name for name in self._plugins if re.search(rf'["<]{re.escape(name)}[">]', error.text)]
-        if taken := _SERVICE_TAKEN.search(error.text):
+        if taken := SERVICE_TAKEN.search(error.text):
             names += [half.name for half in self._page.halves if half.may_provide(taken[1])]
         return next((self._plugins[name] for name in names if name in self._plugins), None)
 

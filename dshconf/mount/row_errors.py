@@ -9,11 +9,11 @@ from dshconf.base.remedies import VALUE
 from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import ObservedRow
 from dshconf.mount.culprits import Culprits
+from dshconf.mount.error_words import NOT_INJECTED
 from dshconf.mount.row_names import named
 from dshconf.mount.trial_phrases import in_words
 from dshconf.syntax.values import dotted
 
-_NOT_INJECTED = re.compile(r'cannot get property "([\w.-]+)" without inject')
 _PACKAGE = re.compile(r".*/node_modules/((?:@[^/]+/)?[^/]+)/")
 
 
@@ -59,7 +59,7 @@ def _give_config(culprits: Culprits, row: Row) -> Message:
 def _give_service(culprits: Culprits, row: Row) -> Message:
     """Inject a service into the row whose code uses it. That is one of dsh's own if the plugin only called that."""
     observed = culprits.seen[row]
-    if not (found := _NOT_INJECTED.search(observed.error or "")):
+    if not (found := NOT_INJECTED.search(observed.error or "")):
         return EMPTY
     service, user = found[1], row
     if observed.thrown_in:

@@ -55,6 +55,18 @@ def app_folders(machine: Machine) -> Iterator[Path]:
     yield from (folder for folder in data if os.path.isdir(folder / "dependencies" / "dsh"))
 
 
+def app_logs(machine: Machine, profile: str) -> list[Path]:
+    """List the crash reports that the makers' app has written of a profile."""
+    if profile != DESKTOP_PROFILE:
+        return []
+    data = _data_folder(machine, "XDG_CONFIG_HOME", ".config")
+    names = ("DeepSeek Harness", "@deepseek-ai/dsh-desktop")  # Electron names its folders after either
+    folders = [data / name / "logs" for name in names]
+    if machine.platform == "darwin":
+        folders = [machine.user_home / "Library/Logs" / name for name in names]
+    return [file for folder in folders for file in folder.glob("crash-*.log")]
+
+
 def app_contents(folder: Path) -> Iterator[Path]:
     """Yield the archives and folders in an app's folder that may hold its `node_modules`, best first."""
     for resources in (folder, folder / "resources", folder / "Resources", folder / "Contents" / "Resources"):

@@ -1,0 +1,123 @@
+"""Read a log, and name the causes of what went wrong in its last start."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+
+from dshconf.base import rules
+from dshconf.base.findings import RANK, Finding, Location
+from dshconf.base.messages import joined, msg, verbatim
+from dshconf.base.remedies import Command
+from dshconf.boot.process.error_output import STACK_FRAME, gist
+from dshconf.composition.layers import SCOPE
+from dshconf.rescue.logs.entries import Entry, read_entries
+from dshconf.rescue.logs.failed_rows import explain_row
+from dshconf.rescue.logs.files import bundle_faults, file_faults, in_system
+from dshconf.rescue.logs.installs import install_fault
+from dshconf.rescue.logs.lines import printed_lines
+from dshconf.rescue.logs.starts import Start, last_start, quote
+from dshconf.rescue.logs.steps import examine, packages_in_paths
+from dshconf.rescue.logs.turns import turn_faults
+from dshconf.rescue.logs.waiting_rows import with_waiting_rows
+
+_THROWN = re.compile(r"^error: |\b\w{0,40}Error(?: \[\w+\])?: |dsh[\w-]*: fatal ")
+_TELLING = re.compile(r"(?i)error|fail|fatal|cannot|exception|denied|refused|crash|panic|错误|失败|^dsh: (?!warning)")
+_HEADING = re.compile(r"--- |\(no error-level|WARNING: Raw")
+_MOST_TELLING = 5
+
+
+@dataclass(frozen=True)
+class LogReading:
+    """What a log says of its last start. `findings` is never empty, and begins with the likeliest cause."""
+
+    findings: list[Finding]
+    profile: str | None
+    version: str | None
+    packages: list[str]  # at fault, as are the rows
+    rows: list[str]
+    did_start: bool | None
+    first_line: int  # of that start, or 1 if the log has no earlier one
+
+
+def read_log(text: str, name: str, first_number: int = 1) -> LogReading:
+    """`name` is what the findings call the log, and `first_number` is the number of the text's first line."""
+    lines = printed_lines(text, first_number)
+    start = last_start(lines, name)
+    findings = _causes(start)
+    if not findings or (start.did_start is False and findings[0].severity != "error"):
+        findings.insert(0, _no_known_cause(start, findings))
+    did_start = False if findings[0].is_fatal else start.did_start
+    if did_start is False:
+        findings = [replace(finding, is_fatal=finding.severity == "error") for finding in findings]
+    packages = list(dict.fromkeys(package for finding in findings for package in _packages(finding)))
+    rows = list(dict.fromkeys(finding.row for finding in findings if finding.row))
+    first_line = start.lines[0].number if lines and start.lines[0] != lines[0] else 1
+    return LogReading(findings, start.profile, start.version, packages, rows, did_start, first_line)
+
+
+def _packages(finding: Finding) -> list[str]:
+    removals = [each for each in finding.remedies if isinstance(each, Command) and each.name == "bundle remove"]
+    named = [finding.package] if finding.package else []
+    return named + [bundle for command in removals for bundle in command.arguments]
+
+
+def _causes(start: Start) -> list[Finding]:
+    entries = read_entries(start)
+    culprits = list(bundle_faults(start))[:100]
+    culprits += [(entry, explain_row(start, entry)) for entry in entries if not entry.lacks]
+    about_rows = with_waiting_rows(start, culprits, [entry for entry in entries if entry.lacks])
+    taken = {finding.location for finding in about_rows}
+    findings = [finding for finding in file_faults(start) if finding.location not in taken] + about_rows
+    if not any(finding.is_fatal for finding in findings):
+        findings += [finding for finding in turn_faults(start) if finding.location not in taken]
+    if install := install_fault(start):
+        findings.append(install)
+    if not any(finding.severity == "error" for finding in findings):
+        findings += _uncaught(start, entries)
+    # The wheel's own faults are in each of its logs, and would only hide the user's.
+    by_message = {finding.message: finding for finding in reversed(findings) if finding.severity != "note"}
+    kept = [finding for finding in findings if by_message.get(finding.message) is finding]
+    return sorted(kept, key=lambda finding: RANK[finding.severity])
+
+
+def _uncaught(start: Start, entries: list[Entry]) -> list[Finding]:
+    """Explain an error that no row is listed for, by its words or by the plugin whose code it came through."""
+    listed = {at for entry in entries for at in range(entry.at, entry.at + entry.error.count("\n") + 2)}
+    if start.did_start is False:
+        listed = {entry.at for entry in entries}
+    errors = [(at, found) for at, found in start.matches(_THROWN) if at not in listed]
+    for at, found in errors[-50:]:
+        error = found.string[found.start() :]
+        if "skipping profile bundle" in found.string:
+            continue
+        for line in start.lines[at + 1 : at + 15]:
+            if not (STACK_FRAME.match(line.text) or error.endswith(":")):
+                break
+            error += "\n" + line.text
+        if plugins := [name for name in packages_in_paths(error) if not name.startswith(SCOPE)]:
+            return [replace(explain_row(start, Entry(at, None, plugins[0], error)), severity="error")]
+        if finding := in_system(start, at, error):
+            return [finding]
+    return []
+
+
+def _no_known_cause(start: Start, lesser: list[Finding]) -> Finding:
+    """Quote the lines that tell most. A log without a failure is no proof that dsh works."""
+    known = {finding.location for finding in lesser}
+    fit = set(gist("\n".join(line.text for line in start.lines).replace("[cause]:", "")))
+    telling: dict[str, int] = {}
+    for at, line in enumerate(start.lines):
+        is_noise = _HEADING.match(line.text) or "snapshot" in line.text or start.place(at) in known
+        if line.text in fit and _TELLING.search(line.text) and not is_noise:
+            telling.setdefault(line.text, at)
+    if not telling and start.did_start is not False:
+        message = msg("no known cause: dshconf finds no failure in the log, which does not prove that dsh works")
+        if not start.lines:
+            message = msg("no known cause: the log is empty; dsh writes its errors to stderr, so save it with `2>&1`")
+        return Finding(rules.NOT_JUDGED.id, "note", message, examine(start), Location(None, start.name))
+    thrown = [text for text in telling if _THROWN.search(text)]
+    chosen = (thrown or list(telling))[-_MOST_TELLING:] or [start.lines[-1].text]
+    heading = msg("no known cause; these lines of the log tell most:")
+    message = joined([heading, *(verbatim(quote(text)) for text in chosen)], "\n")
+    return start.finding(telling.get(chosen[0], -1), "unknown-cause", message, examine(start))
