@@ -14,6 +14,7 @@ from dshconf.operations.profile_in_use import candidates
 from dshconf.operations.session import Session
 from dshconf.runtime.behaviours import COMING_PROFILES
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.runtime.installation import Runtime
 
 _MOST_LETTERS_LOST = 2
 
@@ -22,7 +23,7 @@ def is_profile(session: Session, word: str) -> bool:
     """Tell whether a word is the name of a profile of dsh or its app, or of a folder among the home's profiles."""
     runtime = session.runtime(word)
     home = runtime.machine.dsh_home()
-    if word in (*profile_names(home, runtime), *COMING_PROFILES, DESKTOP_PROFILE):
+    if word in _profiles(runtime):
         return True
     return word.strip(".") != "" and not _is_path(word) and os.path.isdir(home / "profiles" / word)
 
@@ -43,7 +44,7 @@ def stands_for_profile(session: Session, word: str, kind: str, *, is_needed: boo
         return True
     runtime = session.runtime()
     home = runtime.machine.dsh_home()
-    alike = _misspelt(word, profile_names(home, runtime))
+    alike = _misspelt(word, _profiles(runtime))
     if alike and (writes or word not in _names(session, kind)):
         message = msg('there is no profile "{name}" in {home}', name=word, home=home)
         step = msg("name the profile with --profile NAME")
@@ -54,6 +55,10 @@ def stands_for_profile(session: Session, word: str, kind: str, *, is_needed: boo
         return not word.isdecimal()
     names = _names(session, kind)
     return word not in names and not _misspelt(word, names)
+
+
+def _profiles(runtime: Runtime) -> set[str]:
+    return {*profile_names(runtime.machine.dsh_home(), runtime), *COMING_PROFILES, DESKTOP_PROFILE}
 
 
 def _misspelt(word: str, names: Iterable[str]) -> list[str]:

@@ -131,7 +131,7 @@ def test_a_misspelt_profile_is_never_written_to_the_one_in_use(one, line, typo):
         "disable nowhere tool-web",
         "disable nowhere --tool web_search",
         "disable work tool-web",
-        "explain desktop tool-web",
+        "mcp add desktp -- npx server",
         "undo nowhere",
         "explain nowhere",
         "explain dialy tool-web",
@@ -165,7 +165,7 @@ def test_a_misspelt_row_is_reported_as_a_row(one):
     assert one.files() == before
 
 
-@pytest.mark.parametrize("line", ["why web", "set web config.searchProvider x", "restore daily", "mcp remove web"])
+@pytest.mark.parametrize("line", ["why web", "set web config.searchProvider x", "restore daily", "mcp remove desktop"])
 def test_a_profiles_name_stays_the_profile(one, line):
     refused = run(one, line, status=2).stderr
     assert "is missing" in refused and "--profile" in refused
