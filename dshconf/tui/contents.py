@@ -9,7 +9,8 @@ from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import joined, msg, plural, say
 from dshconf.report.decisions import decision_text
 from dshconf.report.diff import changes_text, diff_summary
-from dshconf.report.findings import STYLES, excerpt, finding_text
+from dshconf.report.findings import excerpt, finding_text
+from dshconf.report.findings import label as severity_label
 from dshconf.report.plugins import plugin_table
 from dshconf.report.terminal import Line, Span, table
 from dshconf.report.unverified import unverified_text
@@ -158,7 +159,7 @@ def findings(view: View) -> Iterator[Entry[Finding]]:
     marked += [(Span(say("- gone") + " ", "green"), *each) for each in solved]
     for mark, source, finding in marked[:_MOST_ITEMS]:
         shown = view.show.finding(finding)
-        label = Span(f"{finding.severity}[{finding.rule}]", STYLES[finding.severity])
+        label = severity_label(finding.severity, finding.rule_id)
         place = Span(view.show.place(finding.location), "cyan")
         lines: list[Line] = [[mark, label, Span(f" {source} ", "dim"), place], [f"  {shown.message}"]]
         if shown.hint:

@@ -37,6 +37,7 @@ def test_the_built_wheel_runs_with_its_data_files(box):
     for name in ("schemas", "profiles", "bundles"):
         shipped = {file.relative_to(data) for file in (data / name).rglob("*") if file.is_file()}
         assert shipped == {file.relative_to(ROOT) for file in (ROOT / name).rglob("*") if file.is_file()}
+    assert "配置项" in box.run([dshconf, "why", "sdk", "nope"], DSHCONF_LANG="zh").stdout
     # An anchor takes the script that drives js-yaml, and a state takes the one that decides !!js.
     box.patch("sdk", "- id: &id web\n  disabled: !!js 1 + 1 === 2\n")
     result = box.run([dshconf, "explain", "sdk", "web"], DSHCONF_RUNTIME=None)
