@@ -15,6 +15,7 @@ from dshconf.base.messages import msg
 from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row, build_rows, own_data
+from dshconf.home.backups import unmerged_backups
 from dshconf.home.environment import Environment, read_environment
 from dshconf.home.profiles import SETTINGS_FILE
 from dshconf.home.stack import Selection, Stack, load_stack
@@ -23,6 +24,7 @@ from dshconf.runtime.roles import PRESET_ROSTER
 if TYPE_CHECKING:
     from builtins import property as fact  # mypy would let a cached_property be assigned to
 
+    from dshconf.explain.backups import SetAside
     from dshconf.explain.why.lookup import WhyContext
     from dshconf.explain.why.missing_rows import UnloadedBundle
     from dshconf.home.preset_folders import PresetFolder
@@ -257,6 +259,25 @@ class Inspection:
         return installed_packages(self.stack)
 
     @fact
+    def set_aside(self) -> SetAside | None:
+        """What the desktop app's recovery button took, as far as it is not back."""
+        if not unmerged_backups(self.stack.profile):
+            return None
+        from dshconf.explain.backups import set_aside
+
+        return set_aside(self.stack, self.installed)
+
+    @fact
+    def before_button(self) -> Inspection | None:
+        """The same profile with all that put back, below what the user has set since."""
+        if not (taken := self.set_aside):
+            return None
+        from dshconf.explain.backups import in_old_order, with_backups
+
+        stack = with_backups(self.stack, taken.files, in_old_order(self.stack, taken.bundles), {})
+        return Inspection(stack, known_decider=self.decider, known_catalog=self.catalog)
+
+    @fact
     def unloaded_bundles(self) -> list[UnloadedBundle]:
         """Bundles that are listed but not loaded, then those that are installed but not listed."""
         from dshconf.explain.unloaded_bundles import unlisted, with_waiver
@@ -268,12 +289,22 @@ class Inspection:
         reasons = [(layer.name, with_waiver(layer.problems[0], self.mount.inputs)) for layer in skipped]
         listed = {layer.name for layer in bundles}
         for package in self.installed:
-            if package.is_bundle and package.name not in listed:
+            if self.set_aside and package.name in self.set_aside.bundles:
+                reasons.append((package.name, self.set_aside.bundle_finding(package.name)))
+            elif package.is_bundle and package.name not in listed:
                 reasons.append((package.name, unlisted(package, self.mount.inputs)))
         return [UnloadedBundle(peek_bundle(self.stack, name), reason) for name, reason in reasons]
 
     @property
     def why_context(self) -> WhyContext:
-        from dshconf.explain.why.lookup import WhyContext
+        from dshconf.explain.why.lookup import Earlier, WhyContext
+        from dshconf.explain.why.missing_rows import unread_backups
 
-        return WhyContext(self.composition, self.boot_errors, lambda: self.unloaded_bundles, self.browser_faults)
+        def unloaded() -> list[UnloadedBundle]:
+            return [*self.unloaded_bundles, *unread_backups(self.set_aside)]
+
+        def earlier() -> Earlier | None:
+            before, taken = self.before_button, self.set_aside
+            return Earlier(taken, before.mount, before.why_context) if before and taken else None
+
+        return WhyContext(self.composition, self.boot_errors, unloaded, self.browser_faults, earlier)

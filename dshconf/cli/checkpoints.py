@@ -1,6 +1,7 @@
 """The commands that keep earlier states of a profile, go back to one, and report on it."""
 
 import sys
+from functools import partial
 from typing import Annotated, Literal
 
 from dshconf.base.messages import msg, say
@@ -50,30 +51,42 @@ def checkpoints_command(
     run.answer(checkpoints(run.session, profile, forget), format, text=checkpoints_text)
 
 
-@with_run(without=_OWN_FILES, writes=True)
+@with_run(without=_OWN_FILES, also=("unsealed",), writes=True)
 def restore_command(
     run: Run,
     profile: ProfileArgument,
-    checkpoint: Annotated[str, argument("CHECKPOINT", say("A name, an id, or last-good."))],
+    checkpoint: Annotated[str, argument("CHECKPOINT", say("A name, an id, or last-good. With --merge, also a file."))],
+    merge: Annotated[bool, option("--merge", say("Keep today's settings, and add what still works."))] = False,
     yes: Annotated[bool, option("--yes", say("Do not ask."))] = False,
     dry_run: DryRunOption = False,
+    timeout: TimeoutOption = BOOT_SECONDS,
     format: FormatOption = "text",
 ) -> int:
     """Write a checkpoint's files back, after a preview. It installs nothing. Exits 1 if it has to leave one."""
     from dshconf.operations.checkpoints import restore
     from dshconf.report.edits import plan_text
 
+    text = partial(plan_text, with_rows=not merge)  # the rows of twenty bundles would bury what is left out
+
     def consent(preview: Written) -> bool:
-        run.print(plan_text(preview, run.show), sys.stderr)
+        run.print(text(preview, run.show), sys.stderr)
         run.tell(*preview.notices)
         return run.ask(say("Restore these files?"), msg("add --yes to restore them"))
 
-    result = restore(run.session, profile, checkpoint, None if yes else consent, dry_run=dry_run)
+    asks = None if yes else consent
+    if merge:
+        from dshconf.cli.progress import watch_trials
+        from dshconf.operations.merge import merge as merge_backup
+
+        watching = partial(watch_trials, run.show, run.print)
+        result = merge_backup(run.session, profile, checkpoint, asks, watching, timeout=timeout, dry_run=dry_run)
+    else:
+        result = restore(run.session, profile, checkpoint, asks, dry_run=dry_run)
     if yes or format == "json" or not result.answer.record:
-        run.written(result, format)
+        run.render(result.answer, format, text=text)
     else:
         run.print([[say("done") + f": {run.show.text(result.answer.plan.summary)}"]])
-        run.tell(*result.notices)
+    run.tell(*result.notices)
     return 1 if result.answer.plan.undecided else 0
 
 

@@ -32,6 +32,7 @@ class Selection:
     platform: str | None = None  # for `!!js`; None is this machine's
     env: Mapping[str, str] = field(default_factory=dict)  # set over the inherited environment
     bundle_folders: tuple[Path, ...] = ()  # bundle folders to load as if they were installed and listed
+    earlier_patches: tuple[Path, ...] = ()  # backups, to load as if they stood at the top of the profile's patch
     thorough: bool = False  # have js-yaml read every file
     turn: bool = True  # a trial boot goes on to run one turn
     sealed: bool = True  # a trial boot is kept from the user's files and from the network
@@ -115,6 +116,7 @@ def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[La
         unpublished = bundles.load_folder(folder)
         listed = [unpublished if layer.name == unpublished.name else layer for layer in layers]
         layers = listed if unpublished in listed else [*layers, unpublished]
+    layers += [file_layer(reader, "profile", file) for file in selection.earlier_patches]
     user_files: dict[Kind, Path] = {"profile": profile.directory / PATCH_FILE, "home": selection.home / PATCH_FILE}
     for kind, file in user_files.items():
         if selection.user_layers:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import listing, msg
-from dshconf.base.remedies import Command
+from dshconf.base.remedies import Command, Option
 from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, Key, result
 from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write
-from dshconf.home.profiles import LOCK_FILE, PNPM_SETTINGS, SETTINGS_FILE
+from dshconf.home.profiles import LOCK_FILE, PATCH_FILE, PNPM_SETTINGS, SETTINGS_FILE
 from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
 from dshconf.operations.diff import Compared, compare_sides
@@ -218,9 +219,12 @@ def restore(
     session: Session, profile: str, word: str, consent: Callable[[Written], bool] | None, *, dry_run: bool = False
 ) -> Written:
     """Write a checkpoint's files back. With `consent`, only once it has agreed to the preview, and exactly that."""
-    from dshconf.editing.store.transaction import commit
     from dshconf.mount.unset_variables import unset_variables
     from dshconf.rescue.checkpoints.restore import plan_restore
+
+    if Path(word).name.startswith(f"{PATCH_FILE}.bak") and word not in store_of(session.selection(profile)).names():
+        hint = msg("add {option}", option=Option("merge"))
+        raise refusal("bad-option", msg("this is a backup of a patch, and no checkpoint"), hint)
 
     def planner(_: Selection) -> Plan:
         found, today = open_checkpoint(session, profile, word)
@@ -228,6 +232,19 @@ def restore(
         if plan.after.stack.fatal:
             return plan
         return replace(plan, notices=(*plan.notices, *unset_variables(plan.after.mount)))
+
+    return write_after_preview(session, profile, planner, consent, dry_run=dry_run)
+
+
+def write_after_preview(
+    session: Session,
+    profile: str,
+    planner: Callable[[Selection], Plan],
+    consent: Callable[[Written], bool] | None,
+    *,
+    dry_run: bool,
+) -> Written:
+    from dshconf.editing.store.transaction import commit
 
     written = write(session, profile, planner, dry_run or consent is not None)
     if dry_run or consent is None or not written.plan.writes:

@@ -190,7 +190,7 @@ def _abridged(lines: list[Line]) -> list[Line]:
     return [*lines[: _MOST_LINES // 2], [Span(rest.render(), "dim")]]
 
 
-def plan_text(written: Written, show: Presenter, *, with_effect: bool = True) -> list[Line]:
+def plan_text(written: Written, show: Presenter, *, with_effect: bool = True, with_rows: bool = True) -> list[Line]:
     """Show a plan. Without a record it is a preview, which leaves out no line."""
     plan, record = written
     summary, profile = show.text(plan.summary), plan.selection.profile
@@ -216,7 +216,7 @@ def plan_text(written: Written, show: Presenter, *, with_effect: bool = True) ->
             readable = say("dsh can no longer read its files")
         effect = f"{readable}; {effect}" if plan.changes else readable
     lines += [[], [Span(say("effect: {effect}", effect=effect), "bold")]]
-    changes = changes_text(_outside_whole_presets(plan.changes), show)
+    changes = changes_text(_outside_whole_presets(plan.changes), show) if with_rows else []
     return [*lines, *(_abridged(changes) if record else changes), *_effect_text(plan.effect, show)]
 
 

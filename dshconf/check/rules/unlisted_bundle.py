@@ -31,6 +31,8 @@ from dshconf.syntax.values import ABSENT, value_at
 def check(context: CheckContext) -> Iterator[Finding]:
     listed = {layer.name for layer in context.bundles}
     used = {package_of(row.name or "") for row in context.mount.rows}
+    if taken := context.inspection.set_aside:
+        listed.update(taken.bundles)  # `unmerged-backup` names them all
     for package in context.installed:
         # A bundle's plugin may be mounted by hand, or by a collection, instead of through its own patch.
         if not package.is_bundle or package.name in listed | used or was_removed(package, context.stack):

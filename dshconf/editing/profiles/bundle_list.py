@@ -138,7 +138,7 @@ def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, o
         step = msg("{option} goes on anyway", option=FORCE)
         raise DshconfError(*(with_further_step(replace(o, severity="error"), step) for o in objections))
     notices = (*(replace(o, severity="warning") for o in objections), *_remarks(edit, before, after))
-    writes = (write, *lock_writes(file.parent, edit.name, manifest, wanted))
+    writes = (write, *lock_writes(file.parent, [edit.name], manifest, wanted))
     return Plan(summary, before, after, writes, notices, created)
 
 

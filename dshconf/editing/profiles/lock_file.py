@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from dshconf.editing.plan import to_bytes, to_text
@@ -16,15 +17,24 @@ _SECTION = re.compile(r"(?m)^    (\w+):\r?\n((?:      .*\n)+)")
 _PACKAGE = re.compile(r"(?m)^      '?([^\s']+?)'?:\r?\n(?:        .*\n)+")
 
 
-def lock_writes(directory: Path, name: str, before: Mapping, after: Mapping) -> tuple[Write, ...]:
-    """Plan the move that a package makes between two manifests. A lock file of another layout is left alone."""
-    source, target = _section_of(before, name), _section_of(after, name)
-    if source is None or target is None or source == target:
-        return ()
+def lock_writes(directory: Path, names: Iterable[str], before: Mapping, after: Mapping) -> tuple[Write, ...]:
+    """Plan the moves that packages make between two manifests. A lock file of another layout is left alone."""
+    moves = []
+    for package in names:
+        source, target = _section_of(before, package), _section_of(after, package)
+        if source and target and source != target:
+            moves.append((package, source, target))
     file = directory / LOCK_FILE
-    if (found := current_bytes(file)) is None:
+    if not moves or (found := current_bytes(file)) is None:
         return ()
-    text = _IMPORTER.sub(lambda match: match[1] + _moved(match[2], name, source, target), to_text(found))
+
+    def moved(importer: re.Match[str]) -> str:
+        sections = importer[2]
+        for move in moves:
+            sections = _moved(sections, *move)
+        return importer[1] + sections
+
+    text = _IMPORTER.sub(moved, to_text(found))
     if text == to_text(found):
         return ()
     return (Write(file, found, to_bytes(text), is_data=True),)

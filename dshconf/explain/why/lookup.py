@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, cause_of, did_you_mean, if_not
@@ -12,6 +13,7 @@ from dshconf.base.messages import EMPTY, Message, either, listing, msg, quoted
 from dshconf.base.remedies import Command, Option
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
+from dshconf.explain.backups import SetAside
 from dshconf.explain.why import missing_rows, possible_owners
 from dshconf.explain.why.answer import Answer, SubjectKind, WhyStep, all_steps
 from dshconf.explain.why.obstacles import Obstacle, obstacles, passed_steps
@@ -39,9 +41,34 @@ class WhyContext:
     fatal: Sequence[Finding]  # files with which dsh will not start
     unloaded_bundles: Callable[[], Sequence[missing_rows.UnloadedBundle]]
     browser_faults: Callable[[Mount], Sequence[Finding]]
+    earlier: Callable[[], Earlier | None]
+
+
+class Earlier(NamedTuple):
+    """The profile with all put back that the app's recovery button took."""
+
+    taken: SetAside
+    mount: Mount
+    context: WhyContext
 
 
 def why(mount: Mount, context: WhyContext, subject: str, preset: str | None) -> Answer:
+    answer = _as_it_is(mount, context, subject, preset)
+    cause = answer.cause
+    if answer.available or not cause or cause.rule is rules.UNMERGED_BACKUP or context.fatal:
+        return answer
+    if not (earlier := context.earlier()):
+        return answer
+    # The backup may have switched a row on or given it a config, and it may be why dsh did not start.
+    if not _Question(earlier.mount, replace(earlier.context, fatal=()), subject, preset).answer().available:
+        return answer
+    backup = earlier.taken.patch_finding(earlier.taken.backups[0])
+    message = msg('"{name}" came from what the app\'s recovery set aside', name=subject)
+    related = (*cause.related, Related(Location(None, str(earlier.taken.file)), message))
+    return replace(answer, cause=replace(cause, hint=backup.hint, related=related))
+
+
+def _as_it_is(mount: Mount, context: WhyContext, subject: str, preset: str | None) -> Answer:
     undecided = undecided_default(mount) if preset is None else None
     presets: list[str | None] = [name for name in mount.scopes if name] if undecided else []
     answer, *others = (_Question(mount, context, subject, each).answer() for each in presets or [preset])

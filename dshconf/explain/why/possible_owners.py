@@ -28,7 +28,8 @@ class Absentee(NamedTuple):
 def absentees(tracer: Tracer, preset: str | None, unloaded: Sequence[UnloadedBundle]) -> list[Absentee]:
     mount, found = tracer.mount, {}
     for bundle in unloaded:
-        is_unread = bundle.layer.status != "loaded" and bundle.reason.rule is not rules.UNLISTED_BUNDLE
+        is_unlisted = bundle.reason.rule in (rules.UNLISTED_BUNDLE, rules.UNMERGED_BACKUP)
+        is_unread = bundle.layer.status != "loaded" and not is_unlisted
         packages = [mount.inputs.package(as_text(row.get("name"))) for row in bundle.rows()]
         if is_unread or any(map(_is_opaque, packages)):
             words = frozenset(word for package in packages for word in package.words or ())
@@ -69,6 +70,9 @@ def among_absentees(subject: str, absent: Sequence[Absentee]) -> Finding:
         name=subject,
         plugins=_every(absent),
     )
+    if all(each.reason.rule is rules.UNMERGED_BACKUP for each in absent):
+        taken = msg("the app's recovery took them away when it made this backup")
+        return replace(absent[0].reason, message=joined([message, taken], "; "), package=None)
     command = Command("why", (absent[0].name,))
     hint = msg("`{command}` gives the next step for the first, and so on for each", command=command)
     return Finding("possible-owners", "warning", message, hint, related=_reasons(absent))

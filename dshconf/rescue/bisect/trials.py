@@ -124,6 +124,8 @@ class Trials:
 
     def _subject(self, chosen: frozenset[Piece]) -> Message:
         every = self.parts.pieces.all
+        if not chosen and self.parts.pieces.fixed:
+            return msg("your files as they are")
         if not chosen:
             return msg("the stock profile")
         if len(chosen) == len(every):

@@ -46,7 +46,7 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
     """Leave out what cannot be read, then what `check` knows to be fatal, then whatever fails in `trials`."""
     check_working_directory(parts.whole)
     precious = protecting(parts, get_args(Kind))  # of two pieces that fail together, a restriction is kept
-    culprits = _known_to_be_fatal(parts, precious)
+    culprits = known_to_be_fatal(parts, precious)
     notices = [*parts.whole.stack.notices, *_about_files(parts)]
     left = [piece for piece in parts.pieces.all if all(piece is not culprit.dropped for culprit in culprits)]
     later = [notice("not-tried", msg("a dry run boots nothing, so a real one may find more to leave out"))]
@@ -60,7 +60,7 @@ def salvage(parts: ReadableParts, trials: Trials | None) -> Salvage:
             later = [note for note in later if note.rule.topic == "seal"]
     dropped = tuple(culprit.dropped for culprit in culprits)
     kept = parts.with_pieces([piece for piece in left if piece not in dropped])
-    return Salvage(parts, kept, dropped, (*notices, *map(_left_out, culprits), *later))
+    return Salvage(parts, kept, dropped, (*notices, *map(left_out, culprits), *later))
 
 
 def plan_salvage(full: Inspection, saved: Salvage, arguments: tuple[str, ...], *, unrestricted: bool) -> LaunchPlan:
@@ -73,7 +73,7 @@ def plan_salvage(full: Inspection, saved: Salvage, arguments: tuple[str, ...], *
     return finish_plan(full, saved.kept, plan, unrestricted=unrestricted, needed=saved.needed)
 
 
-def _known_to_be_fatal(parts: ReadableParts, precious: Sequence[Piece]) -> list[Culprit]:
+def known_to_be_fatal(parts: ReadableParts, precious: Sequence[Piece]) -> list[Culprit]:
     """The same search as by boots, so that a fault of two entries, or one that shows in a shipped row, is placed."""
 
     @cache
@@ -94,7 +94,7 @@ def _known_to_be_fatal(parts: ReadableParts, precious: Sequence[Piece]) -> list[
     ]
 
 
-def _left_out(culprit: Culprit) -> Finding:
+def left_out(culprit: Culprit) -> Finding:
     verdict, piece = culprit.verdict, culprit.dropped
     related = [
         Related(other.location, msg("it fails only together with {piece}, which is kept", piece=other.label))
@@ -136,10 +136,10 @@ def _about_files(parts: ReadableParts) -> Iterator[Finding]:
         if layer.bundle:
             yield from (_reworded(problem, "left-out", msg("left out")) for problem in layer.problems[:1])
         elif layer.problems:
-            yield from _about_damage(layer, parts.damage[layer])
+            yield from about_damage(layer, parts.damage[layer])
 
 
-def _about_damage(layer: Layer, damage: Sequence[UnreadableLines]) -> Iterator[Finding]:
+def about_damage(layer: Layer, damage: Sequence[UnreadableLines]) -> Iterator[Finding]:
     if not layer.patch_count and any(problem.rule is not rules.EMPTY_PATCH_FILE for problem in layer.problems):
         yield from (_reworded(problem, "left-out", msg("left out the whole file")) for problem in layer.problems[:1])
         return

@@ -41,9 +41,11 @@ class Pieces:
 
     layers: tuple[Layer, ...]
     all: tuple[Piece, ...]
+    fixed: tuple[Piece, ...] = ()  # those that are never left out, and so are not among `all`
 
     def layers_with(self, chosen: Collection[Piece]) -> list[Layer]:
         """Return the stock profile with these pieces. Each patch still knows its file and line."""
+        chosen = (*chosen, *self.fixed)
         optional = {piece.layer for piece in self.all if piece.kind == "bundle"}
         wanted = {piece.layer for piece in chosen}
         return [

@@ -19,6 +19,7 @@ from dshconf.rescue.partial.fallback_bundles import choose_bundles
 from dshconf.rescue.partial.pieces import Piece, Pieces, split
 from dshconf.rescue.partial.restrictions import switched_off_code
 from dshconf.review.comparison.allowance import Allowance
+from dshconf.review.comparison.widening import RowKey
 from dshconf.syntax.damaged_patches import UnreadableLines, read_entries
 from dshconf.syntax.dotenv import dotenv_text
 
@@ -33,6 +34,7 @@ class ReadableParts:
     packages: Mapping[Path, bytes]  # mended files of bundles, by their place in the home
     fatal_damage: tuple[Finding, ...]  # to credentials, settings and stores
     keeps_off: Allowance | None = None  # no trial runs code that this text switches off
+    runs_already: Collection[RowKey] = ()  # the rows that `keeps_off` spares
 
     def with_pieces(self, chosen: Collection[Piece]) -> Inspection:
         return self.sound.with_layers(self.pieces.layers_with(chosen))
@@ -40,7 +42,7 @@ class ReadableParts:
     def for_trial(self, chosen: Collection[Piece], wanted_tool: str | None = None) -> Inspection:
         """Return a part to boot. It may have the piece that adds a plugin, and lack the one that disables it."""
         part = self.with_pieces(chosen)
-        off = switched_off_code(self.keeps_off, part, wanted_tool) if self.keeps_off else None
+        off = switched_off_code(self.keeps_off, part, wanted_tool, self.runs_already) if self.keeps_off else None
         return part.with_layers([*part.stack.layers, off]) if off and off.patch_count else part
 
     @property

@@ -67,13 +67,16 @@ def carry(
     return Carried(patches, prevented, lifted, widenings, tuple(variables))
 
 
-def switched_off_code(allowance: Allowance, part: Inspection, wanted_tool: str | None = None) -> Layer:
+def switched_off_code(
+    allowance: Allowance, part: Inspection, wanted_tool: str | None = None, running: Collection[RowKey] = ()
+) -> Layer:
     """Return a layer that keeps off the plugins and programs that the user has switched off, or seems to have.
 
-    It spares a row that brings the `wanted_tool`.
+    It spares a row that brings the `wanted_tool`, and those that are `running` in the user's own dsh.
     """
     widenings = compare(allowance, part, boots=True).widens
     rows = [each.row for each in widenings if each.row and each.kind == "code" and each.key == ("disabled",)]
+    rows = [row for row in rows if key_of(row) not in running]
     if wanted_tool:
         makers = [each.row for each in part.mount.rows.values() if _may_bring(each, wanted_tool)]
         spared = {row for maker in makers for row in (maker, *maker.ancestors())}
