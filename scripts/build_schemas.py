@@ -37,6 +37,7 @@ from dshconf.operations import (
 )
 from dshconf.report.bisect import FoundFaults
 from dshconf.report.compose import Entries
+from dshconf.report.doctor_result import Diagnosis
 from dshconf.report.edits import EditOutcome
 from dshconf.report.encoding import FILLERS
 from dshconf.report.explain import Explanations
@@ -59,6 +60,7 @@ RESULTS: dict[str, list[type]] = {
     "checkpoints": [checkpoints.Checkpoints],
     "compose": [Entries],
     "diff": [dshconf.Comparison, checkpoints.Since],
+    "doctor": [Diagnosis],
     "edit": [EditOutcome],
     "explain": [Explanations],
     "history": [edit.PastWrites],

@@ -74,6 +74,7 @@ Remedy: TypeAlias = Command | DshCommand
 # The commands that can cure a finding. The others only look, boot, or act on more than the finding.
 _CURES = ("set", "unset", "enable", "disable", "bundle", "preset", "mcp", "migrate", "catalog")
 
+EVERY_PROFILE = ""  # as the profile of a command that takes all of them if none is named
 KEY, VALUE = Blank("KEY"), Blank("VALUE")
 _FIX, _UNSAFE = Option("fix"), Option("unsafe-fixes")
 LIVE, FORCE, UNSEALED = Option("live"), Option("force"), Option("unsealed")

@@ -40,6 +40,7 @@ class Rule:
     is_migrated: bool = False  # `migrate` mends it
     is_authors_fault: bool = False  # dsh skips a bundle, and only its author can mend that
     can_join: bool = False  # one sentence fits any package, row or tool, so a report may join its findings
+    tells_of_loss: bool = False  # even as a note, it says that the user lacks something, so `doctor` shows it
     topic: Literal["seal", "snapshot", "restore"] | None = None  # what a notice qualifies
 
     def __repr__(self) -> str:
@@ -49,6 +50,8 @@ class Rule:
 # Files.
 ALIAS_EXPANSION = Rule("alias-expansion", is_limit=True)
 BEYOND_DSHCONF = Rule("beyond-dshconf", is_limit=True)
+BLOCKED_LINK = Rule("blocked-link")
+CORRUPT_SESSION = Rule("corrupt-session")
 DAMAGED_STORE = Rule("damaged-store")
 EMPTY_PATCH_FILE = Rule("empty-patch-file", spares_entries=True)
 LIST_ALREADY_ENDED = Rule("list-already-ended", spares_entries=True)
@@ -68,13 +71,14 @@ INCOMPATIBLE_VERSION = Rule(
     "incompatible-version", step="bundle", is_unintended=True, in_composition=True, is_authors_fault=True
 )
 INVALID_SOURCE = Rule("invalid-source", loses_row=True)
+LEFT_OFF = Rule("left-off", tells_of_loss=True)
 MISREAD_INJECT = Rule("misread-inject", loses_row=True)
 MISSING_EXPORT = Rule("missing-export", loses_row=True)
 MISSING_INJECT = Rule("missing-inject", loses_row=True)
 MISSING_PLUGIN = Rule("missing-plugin", step="bundle", loses_row=True)
 NOT_A_PLUGIN = Rule("not-a-plugin", loses_row=True)
 SHADOWED_PACKAGE = Rule("shadowed-package", step="bundle", is_unintended=True, harms_others=True)
-UNLISTED_BUNDLE = Rule("unlisted-bundle")
+UNLISTED_BUNDLE = Rule("unlisted-bundle", tells_of_loss=True)
 UNMERGED_BACKUP = Rule("unmerged-backup")
 UNREACHABLE_IMPORT = Rule("unreachable-import", step="bundle")
 UNREADABLE_MANIFEST = Rule("unreadable-manifest")
@@ -111,6 +115,8 @@ LOST_PROVIDER = Rule("lost-provider", follows_missing_base=True)
 MCP_SERVER_FAILS = Rule("mcp-server-fails", step="conditions")
 MISPLACED_ROW = Rule("misplaced-row", step="preset", follows_missing_base=True)
 MISSING_COMMAND = Rule("missing-command", step="conditions", loses_tools=True)
+MISSING_SEARCH_KEY = Rule("missing-search-key", tells_of_loss=True)
+SKILL_OF_OTHER_CLIENT = Rule("skill-of-other-client", tells_of_loss=True)
 UNUSABLE_TOOL = Rule("unusable-tool", loses_tools=True)
 MISSING_SERVICE = Rule(
     "missing-service", step="services", is_deliberate=True, loses_row=True, follows_missing_base=True
@@ -132,6 +138,8 @@ TURN_NOT_RUN = Rule("turn-not-run")
 
 # Notices.
 IGNORED_ENVIRONMENT = Rule("ignored-environment", topic="snapshot")
+NOT_BOOTED = Rule("not-booted")
+PROGRESS = Rule("progress")
 NOT_REPRODUCED = Rule("not-reproduced", topic="restore")
 OLDER_SNAPSHOT = Rule("older-snapshot", topic="snapshot")
 PACKAGES_DIFFER = Rule("packages-differ", topic="restore")

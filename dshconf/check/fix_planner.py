@@ -25,7 +25,7 @@ from dshconf.editing.plan import Fix, Plan, foresee, to_bytes, to_text
 from dshconf.editing.rows.shared_files import others_after
 from dshconf.editing.rows.targets import is_installed
 from dshconf.editing.text.line_edits import LineEdits
-from dshconf.editing.writes import Write, change_mode, current_bytes
+from dshconf.editing.writes import Write, change_mode, planned_bytes
 from dshconf.fs.entries import read_mode
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
@@ -292,7 +292,7 @@ def _file_of(finding: Finding) -> Path:
 
 def _as_judged(inspection: Inspection, file: Path) -> bytes | None:
     """A file's bytes, as the finding saw them. If it has changed since, the transaction will notice the difference."""
-    data, judged = current_bytes(file), inspection.stack.texts.seen[str(file)]
+    data, judged = planned_bytes(file, inspection.stack.selection.pending), inspection.stack.texts.seen[str(file)]
     return data if data is None or decode(data) == judged else judged.encode()
 
 

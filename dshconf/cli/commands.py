@@ -34,6 +34,7 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "preview": ("preview web ./my-plugin", "preview web my-plugin@2.0.0 --live"),
     },
     "booting": {
+        "doctor": ("doctor", "doctor --fix", "doctor web --no-boot", "doctor --log crash.log"),
         "launch": ("launch web -- --no-open", "launch web --at last-good", "launch web --salvage"),
         "bisect": ("bisect web", "bisect headless --tool web_search"),
         "checkpoint": ("checkpoint web --name before-upgrade",),
@@ -67,6 +68,7 @@ MODULES = (
     COMMANDS | dict.fromkeys(("preset", "mcp"), "named_edits") | dict.fromkeys(("upgrade", "migrate"), "upgrading")
 )
 MODULES |= dict.fromkeys(("checkpoint", "checkpoints", "restore", "report"), "checkpoints")
+MODULES["doctor"] = "doctor"
 FIRST_STEPS = {
     "why PROFILE TOOL": say("why a tool is missing"),
     "audit PROFILE": say("what a deployment may do and send"),

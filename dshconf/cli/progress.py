@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
@@ -14,6 +16,7 @@ from dshconf.report.terminal import Line, fit, inert, text_of
 
 if TYPE_CHECKING:
     from dshconf.boot.probe import Progress
+    from dshconf.operations.session import Session
     from dshconf.report.presenter import Presenter
     from dshconf.rescue.bisect.trials import TrialProgress, Watch
 
@@ -58,6 +61,38 @@ def watch_trials(show: Presenter, print_lines: Callable[[list[Line], TextIO], No
 
     try:
         yield watch
+    finally:
+        with contextlib.suppress(OSError):  # the terminal has hung up
+            _status()
+
+
+@contextlib.contextmanager
+def watch_doctor(session: Session, show: Presenter) -> Iterator[Watch]:
+    """Count the trials of `doctor` on one line of a terminal. The function that it gives is for those of a bisect."""
+    from dshconf.report.bisect import step_text
+
+    numbers, began = itertools.count(1), time.monotonic()
+
+    @contextlib.contextmanager
+    def watch_trial(profile: str) -> Iterator[Callable[[Progress], None]]:
+        number = next(numbers)
+
+        def watch(_: object = None) -> None:
+            words = msg(
+                "trying {profile} in a scratch copy: trial {number}, {seconds:.0f} s so far",
+                profile=profile,
+                number=number,
+                seconds=time.monotonic() - began,
+            )
+            _status(inert(show.text(words)))
+
+        watch()
+        yield watch
+
+    session.watch_boot = watch_trial
+    _status(say("reading the files..."))
+    try:
+        yield lambda step: _status("".join(map(text_of, step_text(step, show))))
     finally:
         with contextlib.suppress(OSError):  # the terminal has hung up
             _status()

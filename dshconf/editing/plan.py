@@ -58,6 +58,7 @@ class Plan:
     undecided: tuple[Finding, ...] = ()  # the parts that it leaves out, for want of an answer or a yes
     groundwork: Callable[[], AbstractContextManager[None]] = nullcontext  # is entered around the writes
     creates_profile: bool = False  # its one write moves the new folder into place, and `undo` leaves it
+    also_through: tuple[Selection, ...] = ()  # other profiles that it mends, whose histories record it too
 
     @property
     def selection(self) -> Selection:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from dshconf.base.errors import refusal
 from dshconf.base.messages import msg
-from dshconf.editing.writes import Write, current_bytes
+from dshconf.editing.writes import Write, planned_bytes
 from dshconf.fs.atomic import create
+from dshconf.home.pending import Pending
 from dshconf.home.profiles import PATCH_FILE
 from dshconf.home.stack import Selection
 from dshconf.runtime.installation import Runtime
@@ -59,6 +60,9 @@ def scaffold(selection: Selection) -> tuple[Write, ...]:
     return tuple(Write(folder / file, None, data) for file, data in files.items() if not os.path.exists(folder / file))
 
 
-def starting_bytes(file: Path, created: Sequence[Write]) -> bytes | None:
-    """Return what a file holds once the scaffold stands."""
-    return next((write.after for write in created if write.file == file), None) or current_bytes(file)
+def starting_bytes(file: Path, created: Sequence[Write], pending: Pending) -> bytes | None:
+    """Return what a file holds once the scaffold stands, and the earlier steps of a plan are made."""
+    data = planned_bytes(file, pending)
+    if data is None:
+        return next((write.after for write in created if write.file == file), None)
+    return data

@@ -16,6 +16,7 @@ from dshconf.editing.store.history import History, Record, undone
 from dshconf.editing.writes import Write, current_bytes, reading
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.steps import Chmod, Move, Outlook, Step, Swap
+from dshconf.home.profiles import PATCH_FILE
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 
@@ -30,7 +31,8 @@ def plan_undo(selection: Selection, number: int | None = None, *, force: bool = 
     writes = way_back.writes([write for write in recorded if not any(moved_secrets(write))])
     # An overlay that is gone, or that this run was not given, is still part of the effect.
     known = {layer.name for layer in stack.layers} | {str(stack.profile.manifest_file)}
-    overlays = tuple(write.file for write in writes if not write.is_data and str(write.file) not in known)
+    layers = (write.file for write in writes if not write.is_data and str(write.file) not in known)
+    overlays = tuple(file for file in layers if not _is_of_another_profile(file, selection))
     before = Inspection.load(replace(selection, overlays=(*selection.overlays, *overlays))) if overlays else current
     after = foresee(before, writes)
     for write in recorded:
@@ -42,6 +44,11 @@ def plan_undo(selection: Selection, number: int | None = None, *, force: bool = 
     summary = f"undo {record.number}: {record.summary}"
     plan = Plan(summary, before, after, tuple(writes), tuple(way_back.notices), undoes=record.number)
     return replace(plan, knows_effect=not any(write.is_data for write in writes))
+
+
+def _is_of_another_profile(file: Path, selection: Selection) -> bool:
+    own = profile_dir(selection)
+    return file.parent.parent == own.parent and file.parent != own and file.name in (PATCH_FILE, "package.json")
 
 
 @dataclass

@@ -15,6 +15,7 @@ from dshconf.base.messages import msg
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link, resolved
 from dshconf.fs.steps import Chmod, Move, Step, Swap
+from dshconf.home.pending import Pending
 from dshconf.runtime.files import cannot_read, read_bytes
 from dshconf.syntax.document import UnreadableError
 
@@ -67,6 +68,12 @@ def current_bytes(file: Path) -> bytes | None:
         if error.rule is rules.MISSING_FILE:
             return None
         raise refusal(error.rule_id, error.cause, error.hint, Location(None, str(file))) from None
+
+
+def planned_bytes(file: Path, pending: Pending) -> bytes | None:
+    """Return what a file holds after the earlier steps of a plan."""
+    data = pending.content(file)
+    return current_bytes(file) if data is None else data
 
 
 def exact(step: Step, *, is_data: bool = True) -> Write:

@@ -38,7 +38,7 @@ class _Fault(NamedTuple):
 
 
 def read_credentials(file: Path, selection: Selection) -> Credentials:
-    if is_absent(file):
+    if is_absent(file) or selection.pending.is_moved(file):
         return Credentials()
 
     def damaged(line: int, cause: Message, hint: Message, sample: str | None, mode: int = 0o600) -> Credentials:
@@ -48,7 +48,7 @@ def read_credentials(file: Path, selection: Selection) -> Credentials:
     runtime, name = selection.runtime, file.name
     try:
         data = read_bytes(file)
-        mode = os.stat(file).st_mode & 0o777
+        mode = 0o600 if selection.pending.is_private(file) else os.stat(file).st_mode & 0o777
         if mode & 0o077 and "win32" not in (selection.platform, runtime.machine.platform):
             cause = msg("{file} is open to other users (mode {mode}), so dsh refuses it", file=name, mode=f"{mode:o}")
             hint = msg("run `chmod 600 {file}`", file=shlex.quote(str(file)))

@@ -26,6 +26,7 @@ SETTINGS_FILE = "settings.yaml"
 IMPORTED_FILE = f"{SETTINGS_FILE}.imported"
 BUNDLES_KEY = ("dsh", "profile", "bundles")
 REMOVED_KEY = ("dshconf", "removedBundles")  # each bundle that `bundle remove` took off, with its version
+DOCTOR_KEY = ("dshconf", "removedByDoctor")  # those that `doctor` took off, each with the reason and its old place
 DEPENDENCY_SECTIONS = ("dependencies", "optionalDependencies")
 
 

@@ -14,10 +14,12 @@ from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_
 from dshconf.fs.machine import Variables
 from dshconf.home.bundles import BundleLoader
 from dshconf.home.patch_files import PatchReader
-from dshconf.home.profiles import PATCH_FILE, ProfileFolder, read_profile
+from dshconf.home.pending import NOTHING_PENDING, Pending
+from dshconf.home.profiles import PATCH_FILE, SETTINGS_FILE, ProfileFolder, read_profile
 from dshconf.home.version_gate import read_exemptions
 from dshconf.runtime.files import File, Texts, exists
 from dshconf.runtime.installation import Runtime
+from dshconf.syntax.document import decode
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Selection:
     sealed: bool = True  # a trial boot is kept from the user's files and from the network
     in_shadow: bool = False  # the boot is in a shadow home, which lacks damaged credentials, settings and stores
     arriving: Mapping[Path, Path] = field(default_factory=dict)  # folders that a plan will copy, each with its source
+    pending: Pending = NOTHING_PENDING  # what earlier steps of a plan change
 
     @property
     def inherited(self) -> Variables:
@@ -107,6 +110,8 @@ def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[La
     `texts` may hold files that are not on disk, and `loaded` all its bundles.
     """
     runtime, texts = selection.runtime, texts or Texts()
+    if selection.pending.contents:
+        _add_pending(selection, texts)
     profile = read_profile(selection.profile, selection.home, runtime, texts)
     exemptions, ignored = read_exemptions(profile.directory, texts) if runtime.behaviour.version_gate else ({}, [])
     reader = PatchReader(runtime, texts, selection.thorough)
@@ -131,6 +136,15 @@ def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[La
         layers.append(telemetry_layer())
     notices = (*selection.runtime_notices, *profile.notices, *ignored, *_dead_links(layers), *_doubts(layers))
     return Stack(selection, profile, tuple(layers), exemptions, notices, texts)
+
+
+def _add_pending(selection: Selection, texts: Texts) -> None:
+    """A file that another profile shares through a link is pending under this profile's name for it too."""
+    home, pending = selection.home, selection.pending
+    own = (home / PATCH_FILE, home / SETTINGS_FILE, home / "profiles" / selection.profile / PATCH_FILE)
+    for file in (*own, *(path for path, _ in pending.contents)):
+        if (data := pending.content(file)) is not None:
+            texts.seen.setdefault(str(file), decode(data))
 
 
 def file_layer(reader: PatchReader, kind: Kind, file: File) -> Layer:

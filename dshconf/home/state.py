@@ -68,7 +68,8 @@ class HomeState:
             return {}
         folder = self.stack.runtime.machine.absolute(root)
         files = (folder / entry.name for entry in list_dir(folder) if entry.name.endswith(".json"))
-        found = (store_damage(file, check_header=is_dshs(file.stem)) for file in files if os.path.isfile(file))
+        present = (file for file in files if os.path.isfile(file) and not self.stack.selection.pending.is_moved(file))
+        found = (store_damage(file, check_header=is_dshs(file.stem)) for file in present)
         return {damage.file.stem: damage for damage in found if damage}
 
     def skills(self, root: Path, passed_over: str = "") -> list[Skill]:

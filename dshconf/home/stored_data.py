@@ -50,6 +50,8 @@ def blocked_links(selection: Selection) -> Iterator[Damage]:
         return
     for name in packages_in(modules):
         place = modules / name
+        if selection.pending.is_moved(place):
+            continue
         if os.path.exists(place / "entry-0.js") or place.resolve() != place.parent.resolve() / place.name:
             continue
         own = next(runtime.lookup(name), None)

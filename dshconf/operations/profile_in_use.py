@@ -26,6 +26,11 @@ def candidates(session: Session) -> list[str]:
     """List the profiles that may be meant: that of DSH_PROFILE, else those that have a folder in the home."""
     if named := _variable(session):
         return [named]
+    return existing(session)
+
+
+def existing(session: Session) -> list[str]:
+    """List the profiles that have a folder in the home."""
     home = _home(session)
     return [name for name in profile_names(home, session.runtime()) if os.path.isdir(home / "profiles" / name)]
 

@@ -52,18 +52,20 @@ def plan_remedy(
     elif remedy == MIGRATE:
         session.secrets.learn([file.sections for file in session.inspect(profile).home.old_settings()])
         planner = partial(_plan_migration, agrees=agrees)
-    elif plan_command := _planner_of(remedy, session.selection(profile)):
+    elif plan_command := planner_of(remedy, session.selection(profile)):
         planner = partial(_plan_with_consent, plan_command=plan_command, finding=finding, agrees=agrees)
     else:
         return None
     return carry_out(session, profile, planner, dry_run=True).plan
 
 
-def _planner_of(command: Command, selection: Selection) -> _Planner | None:
+def planner_of(command: Command, selection: Selection) -> _Planner | None:
     """Return the planner of an edit of this profile, if the command has no option that would get lost."""
     options = dict(command.options)
     if command.profile not in (None, selection.profile):
         return None
+    if command == MIGRATE:
+        return partial(_plan_migration, agrees=None)
     layer = options.get("layer") or "profile"
     if options.keys() <= {"preset", "layer"} and (edit := edit_of(command, selection)):
         return partial(plan_edit, edit=edit, layer=layer)

@@ -34,7 +34,8 @@ def installed_packages(stack: Stack) -> list[InstalledPackage]:
     names = (name for name in packages_in(modules) if not name.startswith("."))
     packages = []
     for name in sorted(names, key=lambda name: name.startswith("@")):
-        if exists(file := modules / name / "package.json"):
+        file = modules / name / "package.json"
+        if exists(file) and not stack.selection.pending.is_moved(modules / name):
             key = stack.profile.dependency_key(name)
             place = manifest_location(stack, *key) if key else None
             packages.append(InstalledPackage(name, modules / name, stack.texts.optional_manifest(file), place))

@@ -93,7 +93,7 @@ class Packages:
                 known = None
             elif not known and package.startswith(SCOPE) and not is_dir(own):
                 return _opaque(name)
-        if known and "\0" not in name and is_dir(own) and not self._is_stand_in(own):
+        if known and "\0" not in name and self._is_copy(own):
             fault = self._fault_of_copy(name, own)
             return replace(self._shipped(known), kind="copy", directory=str(own), fault=fault, hides_needs=True)
         if known:
@@ -111,6 +111,9 @@ class Packages:
         if fault is None and (facts := self._sources.of(name)).entry and facts.defects:
             fault = source_fault(self.stack, facts.defects, package_of(name), ())
         return fault._replace(copy=package_of(name)) if fault else None
+
+    def _is_copy(self, folder: Path) -> bool:
+        return is_dir(folder) and not self._is_stand_in(folder) and not self.stack.selection.pending.is_moved(folder)
 
     def _is_stand_in(self, folder: Path) -> bool:
         """A link to the runtime's own package, such as 0.1.x leaves in a profile."""

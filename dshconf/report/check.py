@@ -55,7 +55,7 @@ class Report:
 
 
 @result_of(ProfileVerdict)
-def _shown_verdict(verdict: ProfileVerdict, show: Presenter) -> CheckVerdict:
+def shown_verdict(verdict: ProfileVerdict, show: Presenter) -> CheckVerdict:
     return CheckVerdict(
         starts=verdict.starts,
         turn=verdict.turn,
@@ -68,7 +68,7 @@ def _shown_verdict(verdict: ProfileVerdict, show: Presenter) -> CheckVerdict:
 @result_of(Checked)
 def report_of(checked: Checked, show: Presenter) -> Report:
     return Report(
-        verdict=_shown_verdict(checked.verdict, show),
+        verdict=shown_verdict(checked.verdict, show),
         findings=tuple(map(show.finding, checked.findings)),
         notices=(),
         unverified=tuple(dict.fromkeys(item.row.label for item in checked.unverified)),

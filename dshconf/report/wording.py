@@ -8,13 +8,13 @@ from functools import cached_property
 
 from dshconf.base.messages import Message, say
 from dshconf.base.options import Options
-from dshconf.base.remedies import Command, DshCommand, Option
+from dshconf.base.remedies import EVERY_PROFILE, Command, DshCommand, Option
 from dshconf.fs.own_command import NAME, typed_command
 from dshconf.report.shell import shell_words
 
 _EDITS = ("set", "unset", "enable", "disable", "undo", "bundle", "preset", "mcp", "migrate")
 _WITHOUT_OVERLAYS = ("catalog", "new", "checkpoint", "checkpoints", "restore")
-_BOOTS = ("launch", "bisect", "verify")
+_BOOTS = ("launch", "bisect", "verify", "doctor")
 _IN_PYTHON = {
     "live": "live=True",
     "no-turn": "turn=False",
@@ -61,17 +61,22 @@ class Wording:
         if name not in _WITHOUT_OVERLAYS:
             overlays = given.patches if command.overlays is None else command.overlays
             kept += [Option("patch", file) for file in overlays]
-            kept += [] if given.user_layers or name in (*_EDITS, "launch") else [Option("no-user-layer")]
+            kept += [] if given.user_layers or name in (*_EDITS, "launch", "doctor") else [Option("no-user-layer")]
         if name != "catalog":
             boots = name in _BOOTS or Option("live") in command.options
             kept += [Option("platform", given.platform)] if given.platform and not boots else []
             kept += [Option("env", "=".join(pair)) for pair in given.env]
-            tries = name == "bisect" or Option("live") in command.options or Option("salvage") in command.options
-            kept += [Option("no-turn")] if tries and not given.turn else []
+            tries = (
+                name in ("bisect", "doctor")
+                or Option("live") in command.options
+                or Option("salvage") in command.options
+            )
+            kept += [Option("no-turn")] if tries and not given.turn and name != "doctor" else []
             kept += [Option("unsealed")] if tries and not given.sealed else []
         own = [Option("with-bundle", folder) for folder in given.bundle_folders if name == "check"]
         options = [word for option in (*own, *command.options, *kept) for word in _words(option)]
-        arguments = [] if name == "catalog" else [command.profile or profile, *command.arguments]
+        has_profile = name != "catalog" and command.profile != EVERY_PROFILE
+        arguments = [command.profile or profile, *command.arguments] if has_profile else []
         if any(word.startswith("-") for word in arguments):
             return [*command.name.split(), *options, "--", *arguments, *command.app_arguments]
         rest = ["--", *command.app_arguments] if command.app_arguments else []

@@ -33,6 +33,7 @@ UPLOAD_CLIENTS = _dsh("client-product-analytics")  # they would wait for ever fo
 # The sandbox and approvals.
 SANDBOX_POLICY, SANDBOX_RUNNER = _dsh("sandbox-policy", "sandbox-local")
 APPROVAL, PERMISSION_PRESETS = _dsh("user-approval", "permission-presets")
+SHELL_TOOLS, WRITING_TOOLS = ("bash", "pwsh", "terminal_open", "run_code"), ("write", "edit", "str_replace_editor")
 UNSANDBOXED_SHELLS = _dsh("bash-local", "pwsh-local")
 PERSISTENT_SHELLS = _dsh("tool-bash-persistent", "tool-pwsh-persistent")
 
@@ -52,6 +53,7 @@ def is_guard(name: str | None) -> bool:
 DEFAULT_PROVIDER, ACCOUNT_PROVIDER = "deepseek-official", "deepseek-account"
 DEFAULT_KEY = "DEEPSEEK_API_KEY"
 DEFAULT_ADAPTERS = _dsh("llm-deepseek-api-key", "llm-deepseek")
+AGENT_LOOP = f"{PREFIX}agent-loop"
 DEFAULT_MODEL, MODEL_ROUTER = _dsh("agent-default-model", "llm-pi-ai")
 MODEL_SERVICE = f"{PREFIX}llm"
 MODEL_PLUGINS = (DEFAULT_MODEL, MODEL_ROUTER, *DEFAULT_ADAPTERS)

@@ -105,11 +105,26 @@ def replica_home(
         too_large = _copy_home(copy)
         replica = Replica(stack.profile, copy, lambda name: name not in too_large, notices)
         profile = write_profile(stack, copy, layers)
+        replace_files(copy, _pending_files(stack))
         for kind, place in (("profile", profile), ("home", copy.home)):
             (place / PATCH_FILE).write_text(to_yaml(replica.patches_of(layers, kind)), encoding="utf-8")
         replace_files(copy, files)
         place_stand_ins(copy, damaged)
         yield replica
+
+
+def _pending_files(stack: Stack) -> dict[Path, bytes | None]:
+    """List what a plan changes, by its place in the home. The patches and the manifest come from the layers."""
+    home, pending = stack.selection.home, stack.selection.pending
+    changes: dict[Path, bytes | None] = {**dict(pending.contents), **dict.fromkeys(pending.moved)}
+    files = {}
+    for file, data in changes.items():
+        if file.is_relative_to(home) and file != stack.profile.manifest_file:
+            place = file.relative_to(home)
+            is_other_profile = place.parts[0] == "profiles" and place.parts[1] not in (stack.profile.name, MODULES)
+            if not (is_other_profile or place.parts[0] in LEFT_OUT):
+                files[place] = data
+    return files
 
 
 def _copy_home(copy: SparseCopy) -> list[str]:

@@ -18,7 +18,7 @@ from dshconf.editing.rows.targets import EditedFile
 from dshconf.editing.secret_copies import Holder
 from dshconf.editing.store.history import History, undone
 from dshconf.editing.text.lines import with_a_list
-from dshconf.editing.writes import Write, current_bytes
+from dshconf.editing.writes import Write, planned_bytes
 from dshconf.home.profiles import SETTINGS_FILE
 from dshconf.inspection import Inspection
 
@@ -60,7 +60,7 @@ class Draft:
     def open(self, file: Path) -> EditedFile:
         """Open one of the user's layers, with the text that it has by now."""
         held = {self.profile_patch.file: self.profile_patch.found} | {w.file: w.after for w in self.plan.writes}
-        found = held[file] if file in held else current_bytes(file)
+        found = held[file] if file in held else planned_bytes(file, self.inspection.stack.selection.pending)
         text = with_a_list(to_text(found or b""))
         position = max(n for n, layer in enumerate(self.inspection.stack.layers) if layer.name == str(file))
         return EditedFile(self.inspection, position, file, found, text)

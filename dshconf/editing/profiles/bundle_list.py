@@ -18,7 +18,7 @@ from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import FORCE, Command, Option, dsh_plugin
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.lock_file import lock_writes
-from dshconf.editing.profiles.removals import with_removal, without_removal
+from dshconf.editing.profiles.removals import with_reason, with_removal, without_removal
 from dshconf.editing.profiles.templates import OwnBundle, installed, own_bundle, with_dependencies
 from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.keys import with_value
@@ -46,6 +46,7 @@ class BundleEdit:
     before: str | None = None
     after: str | None = None
     position: int | None = None
+    reason: str | None = None  # for which `doctor` removes it
 
     @property
     def places(self) -> int:
@@ -108,7 +109,7 @@ def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, o
     """
     check_name(selection.profile, selection.runtime)
     file, created = profile_dir(selection) / "package.json", scaffold(selection)
-    found = starting_bytes(file, created)
+    found = starting_bytes(file, created, selection.pending)
     before = inspect_with(selection, [] if found is None else [(file, found)])
     profile = before.stack.profile
     if profile.problem or found is None:
@@ -121,7 +122,7 @@ def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, o
     summary = f"bundle {edit.action} {edit.name}"
     wanted = manifest
     if edit.action == "remove":
-        wanted = with_removal(manifest, edit.name, before.stack)
+        wanted = with_reason(with_removal(manifest, edit.name, before.stack), edit.name, edit.reason, old)
     elif edit.action == "add":
         wanted = with_dependencies(without_removal(manifest, edit.name), [own] if own else [])
     if names == old and wanted == manifest:
@@ -138,7 +139,7 @@ def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, o
         step = msg("{option} goes on anyway", option=FORCE)
         raise DshconfError(*(with_further_step(replace(o, severity="error"), step) for o in objections))
     notices = (*(replace(o, severity="warning") for o in objections), *_remarks(edit, before, after))
-    writes = (write, *lock_writes(file.parent, [edit.name], manifest, wanted))
+    writes = (write, *lock_writes(before.stack, [edit.name], manifest, wanted))
     return Plan(summary, before, after, writes, notices, created)
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dshconf.editing.plan import to_bytes, to_text
-from dshconf.editing.writes import Write, current_bytes
+from dshconf.editing.writes import Write, planned_bytes
 from dshconf.home.profiles import DEPENDENCY_SECTIONS, LOCK_FILE
+from dshconf.home.stack import Stack
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 # The layout of pnpm 9 and later: the profile's own importer, its sections, and their packages.
@@ -17,15 +18,15 @@ _SECTION = re.compile(r"(?m)^    (\w+):\r?\n((?:      .*\n)+)")
 _PACKAGE = re.compile(r"(?m)^      '?([^\s']+?)'?:\r?\n(?:        .*\n)+")
 
 
-def lock_writes(directory: Path, names: Iterable[str], before: Mapping, after: Mapping) -> tuple[Write, ...]:
+def lock_writes(stack: Stack, names: Iterable[str], before: Mapping, after: Mapping) -> tuple[Write, ...]:
     """Plan the moves that packages make between two manifests. A lock file of another layout is left alone."""
     moves = []
     for package in names:
         source, target = _section_of(before, package), _section_of(after, package)
         if source and target and source != target:
             moves.append((package, source, target))
-    file = directory / LOCK_FILE
-    if not moves or (found := current_bytes(file)) is None:
+    file = stack.profile.directory / LOCK_FILE
+    if not moves or (found := planned_bytes(file, stack.selection.pending)) is None:
         return ()
 
     def moved(importer: re.Match[str]) -> str:

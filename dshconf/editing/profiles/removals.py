@@ -7,9 +7,9 @@ Some versions of dsh list every bundle under `dependencies` again after each ins
 from __future__ import annotations
 
 from dshconf.editing.text.keys import with_value
-from dshconf.home.profiles import DEPENDENCY_SECTIONS, REMOVED_KEY
+from dshconf.home.profiles import DEPENDENCY_SECTIONS, DOCTOR_KEY, REMOVED_KEY
 from dshconf.home.stack import Stack
-from dshconf.syntax.values import ABSENT, KeyPath, Mapping, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, value_at
 
 _REQUIRED, _OPTIONAL = DEPENDENCY_SECTIONS
 
@@ -24,8 +24,18 @@ def with_removal(manifest: Mapping, name: str, stack: Stack) -> Mapping:
     return manifest
 
 
+def with_reason(manifest: Mapping, name: str, reason: str | None, names: list[Value]) -> Mapping:
+    """Record why `doctor` takes a bundle off `names`. Without a reason it is the user's choice, for good."""
+    if reason is None:
+        return _without(manifest, (*DOCTOR_KEY, name))
+    later = names[names.index(name) + 1 :] if name in names else []
+    record: Mapping = {"reason": reason, "before": later[0] if later else None}
+    with_record: Mapping = with_value(manifest, (*DOCTOR_KEY, name), record)
+    return with_record
+
+
 def without_removal(manifest: Mapping, name: str) -> Mapping:
-    manifest = _moved(manifest, name, _OPTIONAL, _REQUIRED)
+    manifest = _without(_moved(manifest, name, _OPTIONAL, _REQUIRED), (*DOCTOR_KEY, name))
     return _without(manifest, (*REMOVED_KEY, name))
 
 

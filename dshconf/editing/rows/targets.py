@@ -101,7 +101,7 @@ def open_layer(selection: Selection, layer: str | Path = "profile") -> EditedFil
         message = msg("this file belongs to an installed package, and the next install would replace it")
         raise refusal("cannot-edit", message, msg("make the edit in the profile patch"), Location(None, str(file)))
     created = scaffold(selection) if file == own["profile"] else ()
-    found = starting_bytes(file, created)
+    found = starting_bytes(file, created, selection.pending)
     text = with_a_list(to_text(found or b""))
     inspection = inspect_with(selection, [(file, to_bytes(text))])
     stack = inspection.stack

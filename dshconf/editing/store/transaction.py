@@ -47,11 +47,12 @@ def apply(
     plan = planner()
     if not plan.writes:
         return plan, None
-    history = History.of(plan.selection)
+    histories = [History.of(selection) for selection in (plan.selection, *plan.also_through)]
     with contextlib.ExitStack() as held, _explained(plan.writes[0].file):
-        history.prepare()
+        for history in histories:
+            history.prepare()
         guarded = _guarded(plan)
-        for file in (history.folder / "records", *guarded):
+        for file in (*sorted(history.folder / "records" for history in histories), *guarded):
             held.enter_context(locked(file, wait, tell))
             for leftover in leftovers(file.parent):
                 if leftover.is_file():
@@ -60,7 +61,7 @@ def apply(
             plan = planner()
         if changed := _changed_file(plan) or next((file for file in _guarded(plan) if file not in guarded), None):
             raise _meanwhile(changed)
-        return plan, _write(plan, history) if plan.writes else None
+        return plan, _write(plan, histories) if plan.writes else None
 
 
 def _guarded(plan: Plan) -> list[Path]:
@@ -135,17 +136,20 @@ def _own_step(write: Write, plan: Plan) -> Step | None:
     return Chmod(step.path, found.mode, found.mode if step.after.mode is None else step.after.mode)
 
 
-def _write(plan: Plan, history: History) -> Record:
-    with plan.groundwork(), _scaffolded(plan.scaffold):
+def _write(plan: Plan, histories: Sequence[History]) -> Record:
+    """Return the record in the first history."""
+    with plan.groundwork(), _scaffolded(plan.scaffold), contextlib.ExitStack() as recording:
         writes = _with_steps(plan)
-        with history.recording(plan.summary, () if plan.creates_profile else writes, plan.undoes) as record:
-            try:
-                carry_out([write.step for write in writes if write.step])
-            except ChangedMeanwhileError as error:
-                raise _meanwhile(error.path) from None
-    if plan.bases:
-        record_bases(history, record.number, plan.bases)
-    return record
+        recorded = () if plan.creates_profile else writes
+        records = [recording.enter_context(each.recording(plan.summary, recorded, plan.undoes)) for each in histories]
+        try:
+            carry_out([write.step for write in writes if write.step])
+        except ChangedMeanwhileError as error:
+            raise _meanwhile(error.path) from None
+    for history, record in zip(histories, records, strict=True):
+        if plan.bases:
+            record_bases(history, record.number, plan.bases)
+    return records[0]
 
 
 def _with_steps(plan: Plan) -> list[Write]:

@@ -224,7 +224,7 @@ def _manifest_writes(today: Inspection, found: bytes, old: OldState, loaded: Seq
     text = Splicer(to_text(found), is_json=True).revise((), manifest, wanted).text
     if not same(json.loads(text), wanted):
         raise _cannot_edit(file)
-    return [Write(file, found, to_bytes(text)), *lock_writes(file.parent, old.bundles, manifest, wanted)]
+    return [Write(file, found, to_bytes(text)), *lock_writes(stack, old.bundles, manifest, wanted)]
 
 
 def _lost(today: Inspection, old: OldState, after: Inspection) -> Iterator[Finding]:

@@ -29,10 +29,9 @@ _POLICIES = {
     "ask": msg("a step beyond the sandbox needs a yes, and is refused if nobody can be asked"),
     "never": msg("nobody is asked, and whatever needs approval is refused"),
 }
-_WRITERS = ("write", "edit", "str_replace_editor")
 _TOOLS: dict[Topic, tuple[str, ...]] = {
-    "shell": ("bash", "pwsh", "terminal_open", "run_code"),
-    "files": ("read", "read_image", "glob", "grep", *_WRITERS),
+    "shell": roles.SHELL_TOOLS,
+    "files": ("read", "read_image", "glob", "grep", *roles.WRITING_TOOLS),
 }
 _SELF_EXTENDING = ("cordis_run", "plugin_manager", "plugin_market")
 _GUARDS = ("sandbox", "sandboxPolicy", "approval", "permissionPresets", "subprocess")
@@ -245,7 +244,7 @@ def _unsandboxed(
         if realm_of(user.row, service) == realm and is_registered(deployment.mount, user, tool) is not False
     ]
     # No mode restricts reading, so an unconfined provider matters only to tools that write.
-    if service == "fs" and not set(tools) & set(_WRITERS):
+    if service == "fs" and not set(tools) & set(roles.WRITING_TOOLS):
         return
     if service == "fs":
         rule = "unsandboxed-files"

@@ -1,0 +1,189 @@
+"""`doctor`: examine the profiles of a home, find remedies that trials prove, and write them."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from dshconf.base import rules
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding, notice
+from dshconf.base.messages import msg
+from dshconf.editing.plan import Plan
+from dshconf.editing.store.history import Record
+from dshconf.fs.copying import MODULES
+from dshconf.home.pending import NOTHING_PENDING
+from dshconf.home.stack import Selection
+from dshconf.inspection import Inspection
+from dshconf.operations.check import judge, with_fixes
+from dshconf.operations.logs import explain_log, newest_log
+from dshconf.operations.mounting import mount_of
+from dshconf.operations.profile_in_use import existing
+from dshconf.operations.remedy_plans import planner_of
+from dshconf.operations.session import Profile, Session, operation
+from dshconf.rescue.bisect.trials import Watch
+from dshconf.rescue.doctor.examination import Examination, Standing
+from dshconf.rescue.doctor.home_search import Treated, plan_of, remembering, treat_home
+from dshconf.rescue.doctor.search import Search
+from dshconf.rescue.logs.reader import LogReading
+
+_FIRST_PROFILE = "web"  # of a home in which dsh has not made any
+Works = Literal["yes", "no", "unknown"]
+
+
+class Diagnosis(NamedTuple):
+    """What `doctor` found, and the plan that would mend it. With a `record`, the plan has been written."""
+
+    profiles: list[Treated]
+    plan: Plan | None
+    record: Record | None = None
+
+    @property
+    def final(self) -> list[Examination]:
+        """The profiles as their files now are."""
+        return [each.after if self.record else each.before for each in self.profiles]
+
+    @property
+    def works(self) -> Works:
+        return works(self.final)
+
+    @property
+    def has_faults(self) -> bool:
+        return self.works == "no" or any(examination.faults for examination in self.final)
+
+
+def works(examinations: Sequence[Examination]) -> Works:
+    if any(each.standing is not Standing.USABLE for each in examinations):
+        return "no"
+    return "yes" if all(each.works for each in examinations) else "unknown"
+
+
+@operation
+def diagnose(
+    session: Session, profile: Profile | None, *, boots: bool, timeout: float, watch: Watch = lambda _: None
+) -> Diagnosis:
+    """Examine one profile, or without one each that the home has. It writes nothing."""
+    profiles: Sequence[Profile] = [profile] if profile else existing(session) or [_FIRST_PROFILE]
+    session.require_home(profiles[0])
+    selections = [replace(session.selection(each), thorough=True) for each in profiles]
+    examine = remembering(_Examiner(session, boots, timeout).examine)
+    treated = treat_home(selections, examine, lambda chosen: Search(chosen, examine, planner_of, timeout, watch))
+    for each in reversed(treated):  # excerpts come from the files that were registered last
+        session.register(each.before.inspection)
+    return Diagnosis(treated, plan_of(treated))
+
+
+@operation
+def read_log(session: Session, source: str) -> LogReading:
+    return explain_log(session, source)
+
+
+@dataclass(eq=False)
+class _Examiner:
+    session: Session
+    boots: bool
+    timeout: float
+    _refusals: dict[str, Finding] = field(default_factory=dict)  # why a profile cannot be tried
+    _logged: dict[str, list[Finding]] = field(default_factory=dict)
+
+    def examine(self, selection: Selection, live: bool) -> Examination:
+        name, inspection = selection.profile, self.session.register(Inspection.load(selection))
+        # Its notices belong to this one state, which may be thrown away.
+        quiet = replace(self.session, on_notices=None)
+        quiet.secrets = self.session.secrets
+        mount = None
+        if live and self.boots and name not in self._refusals:
+            try:
+                mount = mount_of(quiet, inspection, True, self.timeout, remember=False, page=True)
+            except DshconfError as error:
+                if selection.pending != NOTHING_PENDING:
+                    raise
+                self._refusals[name] = replace(error.findings[0], severity="note")
+        checked = judge(inspection, mount or mount_of(quiet, inspection))
+        notices = [
+            *inspection.stack.runtime_notices,
+            *(each for each in quiet.waiting if each.rule is not rules.PROGRESS),
+        ]
+        if name in self._refusals:
+            notices.append(self._refusals[name])
+        findings = with_fixes(inspection, checked.findings)
+        seen = Examination(inspection, mount or inspection.mount, findings, checked.verdict, tuple(notices))
+        return self._with_log(seen)
+
+    def _with_log(self, seen: Examination) -> Examination:
+        """Let the log of a failed start stand in for a trial. Beside a trial that passed, it is only a note."""
+        if seen.name not in self._logged:
+            self._logged[seen.name] = _failed_start(self.session, seen.inspection)
+        logged = [finding for finding in self._logged[seen.name] if _may_still_hold(finding, seen)]
+        if not logged or seen.standing is Standing.DEAD:
+            return seen
+        if seen.mount.boot:
+            if seen.inspection.stack.selection.pending != NOTHING_PENDING or not seen.works:
+                return seen
+            message = msg("dsh's own last start failed, going by its log: {cause}", cause=logged[0].message)
+            return replace(
+                seen, notices=(notice("last-log", message, logged[0].hint, logged[0].location), *seen.notices)
+            )
+        summary = msg("dsh did not start the last time, going by its log")
+        verdict = seen.verdict._replace(starts="no", turn="no", summary=summary)
+        unknown = [finding for finding in logged if not any(_is_alike(finding, fault) for fault in seen.faults)]
+        return replace(seen, findings=[*unknown, *seen.findings], verdict=verdict)
+
+
+def _failed_start(session: Session, inspection: Inspection) -> list[Finding]:
+    """Return the causes in the profile's newest log, unless dsh was started or its files were changed since."""
+    stack = inspection.stack
+    if (newest := newest_log(session, stack.profile.name)) is None:
+        return []
+    log, written = newest
+    folder = stack.profile.directory
+    files = [stack.profile.manifest_file, folder / "cordis.yml", folder / MODULES]
+    files += [Path(layer.name) for layer in stack.layers if layer.is_users]
+    try:
+        if any(file.stat().st_mtime > written for file in files if file.exists()):
+            return []
+        reading = explain_log(replace(session), str(log))
+    except (OSError, DshconfError):
+        return []
+    return [each for each in reading.findings if each.severity == "error"] if reading.did_start is False else []
+
+
+def _may_still_hold(logged: Finding, seen: Examination) -> bool:
+    """Tell whether what a log blames is still there. A fault of a file is judged by the file itself."""
+    if logged.row:
+        mounted = seen.row_of(logged)
+        return mounted is not None and mounted.state != "off"
+    if logged.package:
+        return any(layer.name == logged.package for layer in seen.inspection.stack.layers)
+    return seen.inspection.stack.selection.pending == NOTHING_PENDING
+
+
+def _is_alike(logged: Finding, found: Finding) -> bool:
+    return bool(logged.row and logged.row == found.row) or bool(logged.package and logged.package == found.package)
+
+
+@operation
+def apply(session: Session, diagnosis: Diagnosis) -> Diagnosis:
+    """Write exactly the plan that was tried, and keep each state that works as the last good one."""
+    from dshconf.editing.store.transaction import commit
+
+    record = commit(diagnosis.plan, tell=session.tell) if diagnosis.plan else None
+    for each in diagnosis.profiles:
+        if each.after.works:
+            _keep_as_last_good(session, each.after)
+    return diagnosis._replace(record=record)
+
+
+def _keep_as_last_good(session: Session, tried: Examination) -> None:
+    from dshconf.operations.last_good import is_plain, record_trial
+    from dshconf.rescue.checkpoints.capture import capture
+
+    selection = replace(tried.inspection.stack.selection, pending=NOTHING_PENDING)
+    written, judged = Inspection.load(selection), tried.inspection.stack.texts.seen
+    is_as_tried = all(judged.get(file, text) == text for file, text in written.stack.texts.seen.items())
+    if is_plain(selection) and is_as_tried and tried.mount.observation:
+        with contextlib.suppress(DshconfError):
+            record_trial(session, selection, capture(written), tried.mount.observation)

@@ -1,0 +1,169 @@
+"""What `doctor` found and would do, on one screen."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from dshconf.base import rules
+from dshconf.base.findings import RANK, Finding, cause_of
+from dshconf.base.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.remedies import EVERY_PROFILE, LIVE, Command, Option
+from dshconf.operations.doctor import Diagnosis, works
+from dshconf.report.check import verdict_line
+from dshconf.report.doctor_result import Change, about, changes_of, headline, notices_of
+from dshconf.report.edits import file_diff_text
+from dshconf.report.findings import in_brackets, label, next_line
+from dshconf.report.folding import joined_findings
+from dshconf.report.presenter import Presenter
+from dshconf.report.terminal import Line, Span, Style, fit, paragraphs
+from dshconf.rescue.doctor.examination import Examination
+from dshconf.rescue.doctor.home_search import Treated
+
+_MOST_REMEDIES, _MOST_LEFT, _MOST_NOTES = 10, 4, 3
+_WIDEST_CAUSE, _WIDEST_FINDING = 150, 300
+_STYLES: dict[str, Style] = {"yes": "green", "no": "red", "unknown": "yellow"}
+
+
+def diagnosis_text(
+    found: Diagnosis, show: Presenter, *, named: str | None, will_ask: bool = False, with_lines: bool = False
+) -> list[Line]:
+    """With `will_ask`, the plan is about to be put to the user, and so is shown whole. `with_lines` adds its diff."""
+    heading = [*_verdicts(found.final, show), _where(found, show)]
+    plan = _plan(found, show, whole=will_ask or with_lines) if found.plan else []
+    for write in found.plan.named_writes if found.plan and with_lines else ():
+        plan += [[], *file_diff_text(write, show, whole=True)]
+    closing = _notes(found, show)
+    if found.plan and not will_ask:
+        command = Command("doctor", options=(Option("fix"),), profile=named or EVERY_PROFILE)
+        closing.append(next_line(show.hint(msg("`{command}` does this, after asking you", command=command)), ""))
+    left = _left(found, show)
+    if plan or found.has_faults:
+        return paragraphs(heading, plan, left, closing)
+    return [*heading, *left, *closing]
+
+
+def fixed_text(found: Diagnosis, show: Presenter) -> list[Line]:
+    """Say what holds after the plan has been written."""
+    assert found.plan
+    undo = Command("undo", profile=found.plan.selection.profile)
+    files = listing(show.path(str(write.file)) for write in found.plan.named_writes)
+    done = msg("changed {files}; `{command}` takes all of it back", files=files, command=undo)
+    return [*_verdicts(found.final, show), [show.hint(done)], [say("Start dsh again, if it is running.")]]
+
+
+def _verdicts(examinations: list[Examination], show: Presenter) -> list[Line]:
+    return [[Span(show.text(headline(examinations)), _STYLES[works(examinations)])], *_by_profile(examinations, show)]
+
+
+def _by_profile(examinations: Iterable[Examination], show: Presenter) -> list[Line]:
+    alike: dict[Message, list[Examination]] = {}
+    for examination in examinations:
+        alike.setdefault(examination.verdict.summary, []).append(examination)
+    return [["  ", *verdict_line(", ".join(e.name for e in each), each[0].verdict, show)] for each in alike.values()]
+
+
+def _where(found: Diagnosis, show: Presenter) -> Line:
+    selections = [each.before.inspection.stack.selection for each in found.profiles]
+    versions = listing(dict.fromkeys(selection.runtime.version for selection in selections))
+    return [Span("  " + show.text(msg("dsh {version}, home {home}", version=versions, home=selections[0].home)), "dim")]
+
+
+def _plan(found: Diagnosis, show: Presenter, *, whole: bool) -> list[Line]:
+    changed = [each for each in found.profiles if each.after is not each.before]
+    title = say("Remedies, tried in a scratch copy:")
+    if not all(each.is_proven for each in changed):
+        title = say("Remedies, UNPROVEN, since no trial has started with them:")
+    alike: dict[Hashable, tuple[Change, list[str]]] = {}
+    for each in found.profiles:
+        for change in (change for step in each.steps for change in changes_of(step)):
+            key = (change.what, change.finding.rule, change.finding.row, change.finding.key)
+            alike.setdefault(key if change.finding.row else (change.what, change.finding), (change, []))[1].append(
+                each.name
+            )
+    remedies = list(alike.values())
+    lines: list[Line] = [[Span(title, "bold")]]
+    for number, (change, profiles) in enumerate(remedies, 1):
+        has_room = whole or len(remedies) <= _MOST_REMEDIES
+        names = listing(dict.fromkeys(profiles)) if len(found.profiles) > 1 else None
+        if whole or number <= 2 * _MOST_REMEDIES:
+            lines += _remedy(number, change, names, about(profiles[0], show), with_cause=has_room)
+    if not whole and len(remedies) > 2 * _MOST_REMEDIES:
+        lines.append([Span("  " + say("and {count} more", count=len(remedies) - 2 * _MOST_REMEDIES), "dim")])
+    lines += [[Span(say("With them:"), "bold")], *_by_profile((each.after for each in changed), show)]
+    return [*lines, *_losses(changed, show)]
+
+
+def _remedy(number: int, change: Change, profiles: Message | None, show: Presenter, *, with_cause: bool) -> list[Line]:
+    finding = change.finding
+    what = joined([profiles or "", change.what], ": ")
+    first: Line = [f"{number:>3}. ", show.hint(what, finding.location)]
+    if not with_cause:
+        return [[*first, in_brackets(finding.rule_id)]]
+    cause = fit(" ".join(show.text_about(finding.location, cause_of(finding)).split()), _WIDEST_CAUSE)
+    return [first, [Span(f"     {cause}", "dim"), in_brackets(show.place(finding.location))]]
+
+
+def _losses(changed: Sequence[Treated], show: Presenter) -> list[Line]:
+    lost = list(dict.fromkeys(tool for each in changed for tool in each.lost_tools))
+    if lost:
+        words = plural(
+            "{count} tool is lost: {tools}", "{count} tools are lost: {tools}", len(lost), tools=listing(lost, limit=20)
+        )
+        return [[Span("  " + show.text(words), "yellow")]]
+    if all(each.is_proven for each in changed):
+        return [["  " + say("No tool that works today is lost.")]]
+    return []
+
+
+def _left(found: Diagnosis, show: Presenter) -> list[Line]:
+    """Show what no remedy cures, once for all the profiles that have it."""
+    owners: dict[Hashable, tuple[Finding, list[Treated]]] = {}
+    for each in found.profiles:
+        for finding in joined_findings(
+            [f for f in each.after.findings if f.severity != "note" or f.rule.tells_of_loss]
+        ):
+            owners.setdefault((finding.rule, finding.message), (finding, []))[1].append(each)
+    left = sorted(owners.values(), key=lambda item: RANK[item[0].severity])
+    most = _MOST_LEFT if found.has_faults else 1
+    lines: list[Line] = [[Span(say("Left for you:"), "bold")]] if left else []
+    for finding, profiles in left[:most]:
+        shown = about(profiles[0].name, show).finding(finding)
+        names = f"{', '.join(each.name for each in profiles)}: " if len(found.profiles) > 1 else ""
+        message = fit(" ".join(shown.message.split()), _WIDEST_FINDING)
+        lines.append(
+            [
+                "  ",
+                label(finding.severity, shown.rule),
+                f": {names}{message}",
+                in_brackets(show.place(finding.location)),
+            ]
+        )
+        lines += [next_line(shown.hint, "    ")] if shown.hint else []
+        if any(each.withholds_remedy_of(finding) for each in profiles):
+            lines.append(
+                [Span("    " + say("doctor leaves this to you, since it would widen what your files allow"), "dim")]
+            )
+    if rest := left[most:]:
+        more = plural(
+            "and {count} more finding, which `{command}` shows",
+            "and {count} more findings, which `{command}` shows",
+            len(rest),
+            command=Command("check", options=(LIVE,), profile=rest[0][1][0].name),
+        )
+        lines.append(["  " + show.hint(more)])
+    return lines
+
+
+def _notes(found: Diagnosis, show: Presenter) -> list[Line]:
+    """Say what the verdicts do not cover, and last how the trials were sealed."""
+    unjudged = (
+        finding for each in found.profiles for finding in each.after.findings if finding.rule is rules.NOT_JUDGED
+    )
+    notices = [each for each in (*unjudged, *notices_of(found)) if each.rule is not rules.NOT_BOOTED or each.hint]
+    notices.sort(key=lambda notice: notice.rule is rules.SEALED)
+    lines: list[Line] = []
+    for notice in list(dict.fromkeys(notices))[:_MOST_NOTES]:
+        shown = show.finding(notice)
+        words = joined([fit(" ".join(shown.message.split()), _WIDEST_FINDING), shown.hint], "; ")
+        lines.append([label("note"), ": ", words.render()])
+    return lines

@@ -1,0 +1,167 @@
+"""The answer of `doctor`, as JSON and for the API, and the sentence that sums it up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from dshconf.base.findings import Finding
+from dshconf.base.messages import Message, listing, msg, plural
+from dshconf.base.results import INLINE, Key, result
+from dshconf.operations import doctor
+from dshconf.report import shown
+from dshconf.report.check import CheckVerdict, shown_verdict
+from dshconf.report.encoding import result_of
+from dshconf.report.presenter import Presenter
+from dshconf.rescue.doctor.examination import Examination, Standing
+from dshconf.rescue.doctor.home_search import Treated
+from dshconf.rescue.doctor.steps import Kind, Step
+
+
+@result()
+@dataclass(frozen=True, kw_only=True)
+class Health:
+    """Whether dsh works with every profile that was examined. Only trials give a "yes"."""
+
+    works: Literal["yes", "no", "unknown"]
+    summary: str
+
+
+@result(finding=INLINE)
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    """A finding in one profile."""
+
+    profile: str
+    finding: shown.Finding
+    remains: bool  # no remedy cures it
+
+
+@result()
+@dataclass(frozen=True, kw_only=True)
+class Remedy:
+    """One change that `doctor --fix` makes."""
+
+    profile: str
+    kind: Kind
+    what: str
+    finding: shown.Finding  # what it cures
+    files: tuple[str, ...]
+    proven: bool  # a trial was made of the profile with all the remedies
+
+
+@result(lost_tools=Key("lostTools"), after_remedies=Key("afterRemedies"))
+@dataclass(frozen=True, kw_only=True)
+class ProfileHealth:
+    name: str
+    runtime: str  # the version of dsh
+    found: CheckVerdict  # before any remedy
+    after_remedies: CheckVerdict
+    lost_tools: tuple[str, ...]  # through the remedies
+
+
+@result()
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """What `doctor` found. `verdict` and `findings` are of the files as they now are."""
+
+    verdict: Health
+    findings: tuple[Fault, ...]
+    remedies: tuple[Remedy, ...]
+    profiles: tuple[ProfileHealth, ...]
+    record: int | None  # the number in the history, if the remedies were written
+    notices: tuple[shown.Finding, ...]
+
+
+class Change(NamedTuple):
+    """A step in words. One that mends several faults of a text makes several."""
+
+    what: Message
+    finding: Finding
+
+
+def changes_of(step: Step) -> list[Change]:
+    if step.plan.fixes:
+        return [Change(msg("a fix of the text {effect}", effect=fix.what), fix.finding) for fix in step.plan.fixes]
+    return [Change(step.treatment.what, step.treatment.finding)]
+
+
+def about(profile: str, show: Presenter) -> Presenter:
+    """Make suggested commands name this profile."""
+    show.session.profile_name = profile
+    return show
+
+
+def headline(examinations: list[Examination]) -> Message:
+    broken = [each.name for each in examinations if each.standing is not Standing.USABLE]
+    faults = sum(len(each.faults) for each in examinations)
+    if len(broken) == len(examinations):
+        return msg("dsh does not work")
+    if broken:
+        return plural(
+            "dsh does not work with profile {profiles}",
+            "dsh does not work with profiles {profiles}",
+            len(broken),
+            profiles=listing(broken),
+        )
+    if doctor.works(examinations) == "yes" and faults:
+        return plural("dsh works, but has {count} fault", "dsh works, but has {count} faults", faults)
+    if doctor.works(examinations) == "yes":
+        return msg("dsh works")
+    if faults:
+        return plural(
+            "whether dsh works is unknown; it has {count} fault",
+            "whether dsh works is unknown; it has {count} faults",
+            faults,
+        )
+    return msg("whether dsh works is unknown; no fault was found")
+
+
+def notices_of(found: doctor.Diagnosis) -> list[Finding]:
+    """List what qualifies the verdicts."""
+    return list(dict.fromkeys(notice for each in found.profiles for notice in each.after.notices))
+
+
+@result_of(doctor.Diagnosis)
+def diagnosis_of(found: doctor.Diagnosis, show: Presenter) -> Diagnosis:
+    faults = [
+        Fault(profile=each.name, finding=about(each.name, show).finding(finding), remains=_remains(finding, each))
+        for each, final in zip(found.profiles, found.final, strict=True)
+        for finding in final.findings
+    ]
+    return Diagnosis(
+        verdict=Health(works=found.works, summary=show.text(headline(found.final))),
+        findings=tuple(faults),
+        remedies=tuple(remedy for each in found.profiles for remedy in _remedies(each, about(each.name, show))),
+        profiles=tuple(_health(each, show) for each in found.profiles),
+        record=found.record.number if found.record else None,
+        notices=tuple(map(show.finding, notices_of(found))),
+    )
+
+
+def _remains(finding: Finding, treated: Treated) -> bool:
+    return finding in treated.after.findings or treated.after.has(finding)
+
+
+def _remedies(treated: Treated, show: Presenter) -> Iterator[Remedy]:
+    for step in treated.steps:
+        for what, finding in changes_of(step):
+            yield Remedy(
+                profile=treated.name,
+                kind=step.treatment.kind,
+                what=show.text(what),
+                finding=show.finding(finding),
+                files=tuple(str(write.file) for write in step.plan.named_writes),
+                proven=treated.is_proven,
+            )
+
+
+def _health(treated: Treated, show: Presenter) -> ProfileHealth:
+    return ProfileHealth(
+        name=treated.name,
+        runtime=treated.before.inspection.stack.runtime.version,
+        found=shown_verdict(treated.before.verdict, show),
+        after_remedies=shown_verdict(treated.after.verdict, show),
+        lost_tools=tuple(map(show.name, treated.lost_tools)),
+    )

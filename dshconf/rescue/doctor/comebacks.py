@@ -1,0 +1,79 @@
+"""List the ways to bring back what an earlier `doctor` switched off."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from dshconf.base.findings import Finding, Location
+from dshconf.base.messages import Message, msg
+from dshconf.composition.rows import Row
+from dshconf.editing.profiles.bundle_list import BundleEdit, prepare_bundle
+from dshconf.editing.rows.edits import Edit, plan_edit
+from dshconf.explain.rows import row_key
+from dshconf.home.profiles import DOCTOR_KEY
+from dshconf.inspection import Inspection
+from dshconf.plugins.installed_packages import manifest_location
+from dshconf.rescue.doctor import comments
+from dshconf.rescue.doctor.steps import Planner, Treatment, in_turn
+from dshconf.review.comparison.widening import Widening
+from dshconf.syntax.values import children, value_at
+
+
+def comebacks(inspection: Inspection) -> Iterator[Treatment]:
+    yield from _rows(inspection)
+    yield from _bundles(inspection)
+    for aside in comments.set_aside(inspection):
+        planner = partial(comments.plan_put_back, aside=aside)
+        what, seen = msg("put these lines back"), msg("the lines that doctor turned into comments now work")
+        yield _comeback(what, seen, aside.place, planner)
+
+
+def _rows(inspection: Inspection) -> Iterator[Treatment]:
+    marked = [(mark, row) for mark in comments.marks(inspection) if (row := _row_at(inspection, mark))]
+    for mark, row in marked:
+        if mark.row != mark.owner or row.data.get("disabled") is not True:
+            continue
+        planners: list[Planner] = []
+        for other, other_row in marked:
+            if other.owner == mark.owner:
+                edit = Edit("inherit", row_key(other_row), other.key, preset=other_row.preset)
+                planners.append(partial(comments.plan_without_comment, mark=other))
+                planners.append(partial(plan_edit, edit=edit, layer=other.place.file or ""))
+        what = msg('switch row "{row}" on again', row=row.label)
+        seen = msg('row "{row}", which doctor switched off, now works', row=row.label)
+        yield _comeback(what, seen, mark.place, in_turn(*planners), row=row.label)
+
+
+def _row_at(inspection: Inspection, mark: comments.Mark) -> Row | None:
+    """Return the marked row, if the marked line is still the one that sets its key."""
+    for row in inspection.rows:
+        if row.label == mark.row and row.origin_of(*mark.key.split("."))[1:] == mark.place[1:]:
+            return row
+    return None
+
+
+def _bundles(inspection: Inspection) -> Iterator[Treatment]:
+    stack = inspection.stack
+    listed = [bundle.name for bundle in stack.profile.bundles]
+    for name, record in children(value_at(stack.profile.manifest, *DOCTOR_KEY)):
+        if not isinstance(name, str) or name in listed:
+            continue
+        follower = value_at(record, "before")
+        edit = BundleEdit("add", name, before=follower if follower in listed else None)
+        what = msg('put bundle "{bundle}" back on the list', bundle=name)
+        seen = msg('bundle "{bundle}", which doctor took off, now works', bundle=name)
+        planner = partial(prepare_bundle, edit=edit, dry_run=True)
+        yield _comeback(what, seen, manifest_location(stack, *DOCTOR_KEY, name), planner, package=name)
+
+
+def _comeback(
+    what: Message, seen: Message, place: Location, planner: Planner, row: str | None = None, package: str | None = None
+) -> Treatment:
+    finding = Finding("works-again", "note", seen, location=place, row=row, package=package)
+    return Treatment("bring-back", what, finding, planner, _is_no_permission, subject=place)
+
+
+def _is_no_permission(widening: Widening) -> bool:
+    """The user had chosen its tools and its code. An update since then may not loosen the sandbox or start uploads."""
+    return widening.kind not in ("permission", "upload", "unknown")

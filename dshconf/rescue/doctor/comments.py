@@ -1,0 +1,149 @@
+"""The comments with which `doctor` marks what it switches off. docs/formats.md describes them; they stay English."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from dshconf.base.findings import Finding, Location, cause_of
+from dshconf.editing.plan import Plan, foresee, to_bytes, to_text
+from dshconf.editing.text.lines import line_span, newline_of, with_a_list
+from dshconf.editing.writes import Write, planned_bytes
+from dshconf.home.stack import Selection
+from dshconf.inspection import Inspection
+from dshconf.mount.state import Mount
+from dshconf.syntax.document import split_lines
+from dshconf.syntax.values import same
+
+_LONGEST_REASON = 160
+_ID = r'"(?:[^"\\]|\\.)*"'
+_START = "# dshconf doctor "
+_SWITCHED_OFF = re.compile(rf" *{_START}disabled (?P<row>{_ID}): [^#\r\n]*")
+_GIVEN_BACK = re.compile(rf" *{_START}set (?P<key>\S+) of (?P<row>{_ID}) while (?P<owner>{_ID}) is off")
+_SET_ASIDE = re.compile(rf"\ufeff?{_START}set aside the next (?P<count>\d{{1,6}}) line\(s\): ")
+
+
+class Mark(NamedTuple):
+    """A value that `doctor` wrote. `owner` is the row that was switched off, which may be this one."""
+
+    row: str
+    key: str
+    owner: str
+    place: Location
+    comment: str
+
+
+def reason_of(finding: Finding, mount: Mount) -> str:
+    """Put a finding on one line for a file: in English, without secrets, and with nothing that ends a comment."""
+    text = mount.secrets.scrub(f"{finding.rule_id}: {cause_of(finding)!s}", keeps_ids=True)
+    line = " ".join("".join(letter if letter.isprintable() else " " for letter in text).replace("#", "").split())
+    return line if len(line) <= _LONGEST_REASON else line[: _LONGEST_REASON - 3] + "..."
+
+
+def switched_off(row: str, reason: str) -> str:
+    return f"{_START}disabled {json.dumps(row)}: {reason}"
+
+
+def given_back(row: str, key: str, owner: str) -> str:
+    return f"{_START}set {key} of {json.dumps(row)} while {json.dumps(owner)} is off"
+
+
+def with_comment(plan: Plan, place: Location, comment: str) -> Plan:
+    """Add a comment to the end of a line that a plan writes, unless it would become part of a value."""
+    for write in plan.writes:
+        if str(write.file) == place.file and place.line and write.after:
+            text = to_text(write.after)
+            end = line_span(text, place.line)[1]
+            commented = replace(write, after=to_bytes(f"{text[:end]}  {comment}{text[end:]}"))
+            after = foresee(plan.after, [commented])
+            if not after.stack.fatal and same(after.composition.entries, plan.after.composition.entries):
+                writes = tuple(commented if each is write else each for each in plan.writes)
+                return replace(plan, writes=writes, after=after)
+    return plan
+
+
+def marks(inspection: Inspection) -> Iterator[Mark]:
+    for place, line in _lines(inspection):
+        if _START not in line:
+            continue
+        for found in _SWITCHED_OFF.finditer(line):
+            row = _name(found["row"])
+            yield Mark(row, "disabled", row, place, found[0])
+        for found in _GIVEN_BACK.finditer(line):
+            yield Mark(_name(found["row"]), found["key"], _name(found["owner"]), place, found[0])
+
+
+def _name(quoted: str) -> str:
+    try:
+        return str(json.loads(quoted))
+    except ValueError:
+        return quoted
+
+
+def _lines(inspection: Inspection) -> Iterator[tuple[Location, str]]:
+    stack = inspection.stack
+    for layer in stack.layers:
+        if layer.kind in ("profile", "home"):
+            for number, line in enumerate(split_lines(stack.texts.seen.get(layer.name, "")), 1):
+                yield Location(layer.name, layer.name, number), line
+
+
+def plan_without_comment(selection: Selection, mark: Mark) -> Plan:
+    def without(text: str) -> str:
+        return text.replace(mark.comment, "", 1)
+
+    return _plan_text(selection, Path(mark.place.file or ""), without)
+
+
+def plan_set_aside(selection: Selection, file: Path, spans: list[tuple[int, int]], reason: str) -> Plan:
+    """Turn lines of a patch file into comments. Each span is a first and a last line."""
+
+    def commented(text: str) -> str:
+        newline = newline_of(text)
+        for first, last in sorted(spans, reverse=True):
+            start, end = line_span(text, first)[0], line_span(text, last)[1]
+            lines = split_lines(text[start:end])
+            header = f"{_START}set aside the next {len(lines)} line(s): {reason}"
+            text = text[:start] + newline.join([header, *(f"# {line}" for line in lines)]) + text[end:]
+        return with_a_list(text)
+
+    return _plan_text(selection, file, commented)
+
+
+class SetAside(NamedTuple):
+    """Lines that `doctor` has turned into comments, with the line above them that says so."""
+
+    place: Location
+    lines: tuple[str, ...]
+
+
+def set_aside(inspection: Inspection) -> Iterator[SetAside]:
+    lines = list(_lines(inspection))
+    for index, (place, line) in enumerate(lines):
+        if found := _SET_ASIDE.match(line):
+            count = int(found["count"])
+            below = [text for at, text in lines[index + 1 : index + 1 + count] if at.file == place.file]
+            if len(below) == count and all(text.startswith("#") for text in below):
+                yield SetAside(place, (line.removeprefix("\ufeff"), *below))
+
+
+def plan_put_back(selection: Selection, aside: SetAside) -> Plan:
+    def uncommented(text: str) -> str:
+        newline = newline_of(text)
+        plain = (line.removeprefix("#").removeprefix(" ") for line in aside.lines[1:])
+        put_back = text.replace(newline.join(aside.lines), newline.join(plain), 1)
+        return text if put_back == text else re.sub(r"(?m)^\[\]\r?(?:\n|\Z)", "", put_back)
+
+    return _plan_text(selection, Path(aside.place.file or ""), uncommented)
+
+
+def _plan_text(selection: Selection, file: Path, change: Callable[[str], str]) -> Plan:
+    before, found = Inspection.load(selection), planned_bytes(file, selection.pending)
+    write = Write(file, found, to_bytes(change(to_text(found or b""))))
+    if write.after == found:
+        return Plan("doctor", before, before)
+    return Plan("doctor", before, foresee(before, [write]), (write,))

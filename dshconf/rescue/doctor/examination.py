@@ -1,0 +1,74 @@
+"""What one look at a profile showed, and whether a later look shows it better or worse off."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from dshconf.base.findings import Finding
+from dshconf.check.verdict import ProfileVerdict
+from dshconf.inspection import Inspection
+from dshconf.mount.state import Mount, Mounted
+
+
+class Standing(IntEnum):
+    DEAD = 0  # dsh does not start
+    USELESS = 1  # it starts, but no turn works or its page does not load
+    USABLE = 2  # as far as is known
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    inspection: Inspection
+    mount: Mount  # as observed, if there was a trial
+    findings: list[Finding]  # without those that the user accepts
+    verdict: ProfileVerdict
+    notices: tuple[Finding, ...]
+
+    @property
+    def name(self) -> str:
+        return self.inspection.stack.profile.name
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity != "note"]
+
+    @property
+    def standing(self) -> Standing:
+        if self.verdict.starts == "no":
+            return Standing.DEAD
+        if self.verdict.turn == "no" or self.verdict.page == "no":
+            return Standing.USELESS
+        return Standing.USABLE
+
+    @property
+    def works(self) -> bool:
+        """Whether a trial started and ran a turn, and nothing is known against its page."""
+        return self.standing is Standing.USABLE and self.verdict.turn == "yes"
+
+    def row_of(self, finding: Finding) -> Mounted | None:
+        """Return the row that a finding is about. Of rows that share an id, that is the host's last one."""
+        rows = [mounted for row, mounted in self.mount.rows.items() if row.label == finding.row]
+        return next((mounted for mounted in reversed(rows) if not mounted.row.preset), rows[0] if rows else None)
+
+    def has(self, finding: Finding) -> bool:
+        """Tell whether the fault of another examination is in this one too."""
+        return fault_of(finding) in map(fault_of, self.faults)
+
+    def is_worse_than(self, earlier: Examination) -> bool:
+        """Tell whether dsh gets less far than it did, or as far but with a row that has stopped working."""
+        if self.standing != earlier.standing:
+            return self.standing < earlier.standing
+        if self.standing is Standing.DEAD:
+            return False  # the states of its rows say little
+        if earlier.works and not self.works:
+            return True
+        running = {row.address for row, mounted in earlier.mount.rows.items() if mounted.state == "on"}
+        return any(mounted.is_broken and row.address in running for row, mounted in self.mount.rows.items())
+
+
+def fault_of(finding: Finding) -> Hashable:
+    """Return what a finding is about, wherever an edit moves its line."""
+    file = finding.location.file if finding.location else None
+    return finding.rule, file, finding.row, finding.key, finding.subject, finding.package

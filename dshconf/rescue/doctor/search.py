@@ -1,0 +1,215 @@
+"""Treat one profile: plan the gentlest remedy of each finding, try them together, and keep those that help."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from dshconf.base.errors import DshconfError
+from dshconf.base.findings import Finding
+from dshconf.editing.consent import idle_restrictions, widenings
+from dshconf.editing.plan import Plan
+from dshconf.editing.rows.shared_files import others_after
+from dshconf.editing.scaffold import profile_dir
+from dshconf.home.stack import Selection
+from dshconf.rescue.bisect.trials import Watch
+from dshconf.rescue.doctor.comebacks import comebacks
+from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
+from dshconf.rescue.doctor.steps import LOSSES, Step, Treatment, after_steps
+from dshconf.rescue.doctor.treatments import PlannerOf, treatments
+from dshconf.rescue.doctor.unexplained import asks_for_bisect, find_culprits
+
+Examine = Callable[[Selection, bool], Examination]  # the flag asks for a trial, where one can be had
+
+
+@dataclass(eq=False)
+class Search:
+    selection: Selection
+    examine: Examine  # it should remember, since some states are asked about again
+    planner_of: PlannerOf
+    timeout: float
+    watch: Watch
+    writes_shared_files: bool = True
+    steps: list[Step] = field(default_factory=list)
+    withheld: list[Treatment] = field(default_factory=list)  # they would widen what the user's files allow
+    _tried: set[Treatment] = field(default_factory=set)
+    _failed: list[Finding] = field(default_factory=list)  # a remedy of each was tried in vain
+    _one_by_one: bool = False
+
+    @property
+    def now(self) -> Examination:
+        return self._with(self.steps)
+
+    def run(self) -> None:
+        earlier = list(comebacks(self.now.inspection))
+        self._follow_findings()
+        if self._is_unexplained():
+            self._follow_trials()
+            self._follow_findings()
+        self._drop_false_suspicions()
+        if self.now.works:
+            self._bring_back(earlier)
+
+    def _with(self, steps: Iterable[Step], *, live: bool = True) -> Examination:
+        return self.examine(after_steps(self.selection, steps), live)
+
+    def _follow_findings(self) -> None:
+        while batch := self._next_batch():
+            after = self._with([*self.steps, *batch])
+            if not after.is_worse_than(self.now):
+                useless = [step for step in batch if not _has_helped(step.treatment, after)]
+                self._failed += [step.treatment.finding for step in useless]
+                self.steps = self._without([*self.steps, *batch], useless)
+            elif len(batch) > 1:
+                self._one_by_one = True
+                self._tried -= {step.treatment for step in batch}
+            else:
+                self._failed.append(batch[0].treatment.finding)
+
+    def _next_batch(self) -> list[Step]:
+        """Plan the next treatment of each finding. Nothing is switched off while something can still be mended."""
+        now = self.now
+        faults = now.faults
+        if unreadable := [fault for fault in faults if fault in now.inspection.stack.fatal]:
+            faults = unreadable  # the others rest on files that were read in part
+        for may_lose in (False, True):
+            batch: list[Step] = []
+            for fault in faults:
+                if step := self._next_step(now, fault, batch, may_lose=may_lose):
+                    batch.append(step)
+                    if self._one_by_one:
+                        break
+            if batch:
+                return batch
+        return []
+
+    def _next_step(self, now: Examination, fault: Finding, batch: list[Step], *, may_lose: bool) -> Step | None:
+        for treatment in treatments(now, fault, self.planner_of):
+            if treatment.kind in LOSSES and not may_lose:
+                break
+            if treatment in (step.treatment for step in batch):
+                break  # one remedy cures both
+            if treatment not in self._tried:
+                self._tried.add(treatment)
+                if step := self._plan(treatment, [*self.steps, *batch]):
+                    return step
+        return None
+
+    def _plan(self, treatment: Treatment, earlier: Sequence[Step]) -> Step | None:
+        """Plan a treatment after some steps. None if it changes nothing, is refused or would widen."""
+        selection = after_steps(self.selection, earlier)
+        try:
+            plan = treatment.planner(selection)
+        except DshconfError:
+            return None
+        is_shared = any(not write.path.is_relative_to(profile_dir(selection)) for write in plan.writes)
+        if is_shared and not self.writes_shared_files:
+            return None
+        if (plan.undecided and not plan.writes) or (plan.writes and _widens(treatment, plan)):
+            self.withheld.append(treatment)
+            return None
+        return Step(treatment, plan) if plan.writes else None
+
+    def _without(self, steps: list[Step], dropped: Sequence[Step]) -> list[Step]:
+        """Leave some steps out, and plan those after them again."""
+        kept: list[Step] = []
+        is_stale = False
+        for step in steps:
+            if any(step is each for each in dropped):
+                is_stale = True
+            elif again := self._plan(step.treatment, kept) if is_stale else step:
+                kept.append(again)
+        return kept
+
+    def _is_unexplained(self) -> bool:
+        """Tell whether a trial has failed, and no finding says why or its remedies did not help."""
+        now = self.now
+        if now.standing is Standing.USABLE or not now.mount.boot:
+            return False
+        in_vain = set(map(fault_of, self._failed))
+        errors = [fault for fault in now.faults if fault.severity == "error"]
+        return all(asks_for_bisect(error) or fault_of(error) in in_vain for error in errors)
+
+    def _follow_trials(self) -> None:
+        """Take every culprit out for sure, and then see for each whether a gentler treatment is enough."""
+        before = self.now
+        culprits = [ways for ways in find_culprits(before, self.timeout, self.watch) if ways]
+        surest = [ways[-1] if len(ways) > 2 else ways[0] for ways in culprits]
+        best = self._planned(surest, self.steps)
+        for number, ways in enumerate(culprits):
+            for way in ways:
+                chosen = [*surest[:number], way, *surest[number + 1 :]]
+                steps = self._planned(chosen, self.steps)
+                if any(step.treatment is way for step in steps) and self._with(steps).standing > before.standing:
+                    surest, best = chosen, steps
+                    break
+        if self._with(best).standing > before.standing:
+            self.steps = best
+
+    def _planned(self, wanted: Iterable[Treatment], earlier: Sequence[Step]) -> list[Step]:
+        steps = list(earlier)
+        for treatment in wanted:
+            if step := self._plan(treatment, steps):
+                steps.append(step)
+        return steps
+
+    def _drop_false_suspicions(self) -> None:
+        """A plugin that was only suspected stays on, if dsh does as well with it."""
+        for treatment in [step.treatment for step in self.steps if step.treatment.is_suspicion]:
+            fewer = self._without(self.steps, [step for step in self.steps if step.treatment is treatment])
+            with_it = self._with(fewer)
+            if not (
+                self.now.standing > with_it.standing or with_it.has(treatment.finding) or _is_new(with_it, self.now)
+            ):
+                self.steps = fewer
+
+    def _bring_back(self, candidates: list[Treatment]) -> None:
+        """Try them together, first by their files and then in a trial, and drop those that a finding names."""
+        for live in (False, True):
+            while candidates:
+                steps = self._planned(candidates, self.steps)
+                candidates = [step.treatment for step in steps[len(self.steps) :]]
+                after, before = self._with(steps, live=live), self._with(self.steps, live=live)
+                if not (_is_new(after, before) or after.is_worse_than(before)):
+                    break
+                blamed = [each for each in candidates if _is_blamed(each, after)]
+                candidates = [each for each in candidates if each not in blamed]
+                if not blamed:
+                    candidates = self._harmless(candidates, live=live)
+                    break
+        self.steps = self._planned(candidates, self.steps)
+
+    def _harmless(self, candidates: list[Treatment], *, live: bool) -> list[Treatment]:
+        before, kept = self._with(self.steps, live=live), list[Treatment]()
+        for candidate in candidates:
+            after = self._with(self._planned([*kept, candidate], self.steps), live=live)
+            if not (_is_new(after, before) or after.is_worse_than(before)):
+                kept.append(candidate)
+        return kept
+
+
+def _widens(treatment: Treatment, plan: Plan) -> bool:
+    if (may_widen := treatment.may_widen) is None:
+        return False
+    profiles = [(plan.before, plan.after), *others_after(plan.before, plan.writes)]
+    return bool(widenings(profiles, lambda _, widening: not may_widen(widening)) or idle_restrictions(profiles))
+
+
+def _has_helped(treatment: Treatment, after: Examination) -> bool:
+    """A fix of the text has been proved by its planner. An override has helped only if its plugin now runs."""
+    if treatment.kind in ("mend", "move-aside") and treatment.may_widen is None:
+        return True
+    mounted = after.row_of(treatment.finding)
+    still_fails = treatment.kind == "override" and mounted is not None and mounted.is_foreign and mounted.is_broken
+    return not (still_fails or after.has(treatment.finding))
+
+
+def _is_new(after: Examination, before: Examination) -> bool:
+    """Tell whether one examination has a fault, or a row that it could not judge, which another lacks."""
+    has_doubt = len(after.mount.not_judged) > len(before.mount.not_judged)
+    return has_doubt or not all(before.has(fault) for fault in after.faults)
+
+
+def _is_blamed(comeback: Treatment, after: Examination) -> bool:
+    row, package = comeback.finding.row, comeback.finding.package
+    return any((row and fault.row == row) or (package and fault.package == package) for fault in after.faults)

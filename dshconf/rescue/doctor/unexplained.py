@@ -1,0 +1,54 @@
+"""Bisect a failure that no finding explains, and make treatments of the culprits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dshconf.base.findings import Finding
+from dshconf.base.messages import msg
+from dshconf.base.remedies import Command
+from dshconf.mount.taken_rows import rows_of
+from dshconf.rescue.bisect.search import Culprit, search
+from dshconf.rescue.bisect.trials import Goal, Trials, Watch
+from dshconf.rescue.bisect.verdict import judge
+from dshconf.rescue.doctor.examination import Examination
+from dshconf.rescue.doctor.setting_aside import comment_out
+from dshconf.rescue.doctor.steps import Treatment
+from dshconf.rescue.doctor.switching_off import loses_by_switching_off, remove_bundle, switch_off
+from dshconf.rescue.partial.readable_parts import readable_parts
+from dshconf.review.comparison.allowance import Allowance
+
+_MOST_SINGLE_ROWS = 6  # of a bundle, to try one by one before the bundle goes as a whole
+
+
+def asks_for_bisect(finding: Finding) -> bool:
+    return any(isinstance(value, Command) and value.name == "bisect" for value in finding.hint.values())
+
+
+def find_culprits(now: Examination, timeout: float, watch: Watch) -> list[list[Treatment]]:
+    """Return the treatments of each culprit, the gentlest first."""
+    inspection = now.inspection
+    parts = replace(readable_parts(inspection, mend_bundles=False), keeps_off=Allowance(inspection))
+    trials = Trials(parts, Goal(timeout=timeout), watch)
+    if now.mount.boot:  # the trial of the whole has been made
+        trials.verdicts[frozenset(parts.pieces.all)] = judge(inspection.mount, now.mount.boot)
+    return [list(_treatments(now, culprit)) for culprit in search(trials, parts.pieces.all).culprits]
+
+
+def _treatments(now: Examination, culprit: Culprit) -> Iterator[Treatment]:
+    mount, piece = now.mount, culprit.dropped
+    message = msg("trials show that with {piece}, {failure}", piece=piece.label, failure=culprit.verdict.summary)
+    bundle = piece.layer.name if piece.kind == "bundle" else None
+    finding = Finding("found-by-trials", "error", message, location=piece.location, package=bundle)
+    if bundle:
+        rows = [each.row for each in rows_of(mount, bundle) if each.state != "off" and each.row.id]
+        for row in rows[:_MOST_SINGLE_ROWS]:
+            if not loses_by_switching_off(mount, row):
+                yield switch_off(mount, finding, [row], is_suspicion=True)
+        yield remove_bundle(mount, finding, bundle, is_suspicion=True)
+        return
+    for row in mount.rows:
+        if piece.kind == "row" and row.id and row.origin[1:] == piece.location[1:]:
+            yield switch_off(mount, finding, [row], is_suspicion=True)
+    yield from comment_out(now, finding, piece.location, is_suspicion=True)
