@@ -15,7 +15,7 @@ from dshconf.home.profiles import profile_names
 from dshconf.operations.session import Session
 
 
-class Choice(NamedTuple):
+class ChosenProfile(NamedTuple):
     """A profile, and the sentence that says why it was taken."""
 
     profile: str
@@ -35,15 +35,17 @@ def existing(session: Session) -> list[str]:
     return [name for name in profile_names(home, session.runtime()) if os.path.isdir(home / "profiles" / name)]
 
 
-def choose(session: Session, *, may_guess: bool = True) -> Choice | None:
+def choose(session: Session, *, may_guess: bool = True) -> ChosenProfile | None:
     """Take the profile of DSH_PROFILE, else the home's only one, else, if a guess will do, the one used last."""
     if named := _variable(session):
-        return Choice(named, msg('using the profile "{profile}", which DSH_PROFILE names', profile=named))
+        return ChosenProfile(named, msg('using the profile "{profile}", which DSH_PROFILE names', profile=named))
     names = candidates(session)
     if len(names) == 1:
-        return Choice(names[0], msg('using the profile "{profile}", the only one in this home', profile=names[0]))
+        return ChosenProfile(
+            names[0], msg('using the profile "{profile}", the only one in this home', profile=names[0])
+        )
     if may_guess and (last := _used_last(_home(session), names)):
-        return Choice(last, msg('using the profile "{profile}", which dsh used last', profile=last))
+        return ChosenProfile(last, msg('using the profile "{profile}", which dsh used last', profile=last))
     return None
 
 
@@ -51,7 +53,9 @@ def profile_in_use(session: Session, *, writes: bool = False, fallback: str | No
     """Return the profile in use and say which it is, or refuse with the choices. A write goes by no guess."""
     choice = choose(session, may_guess=not writes)
     if choice is None and fallback:
-        choice = Choice(fallback, msg('using the profile "{profile}", since no other is in use', profile=fallback))
+        choice = ChosenProfile(
+            fallback, msg('using the profile "{profile}", since no other is in use', profile=fallback)
+        )
     if choice:
         session.tell(notice("profile-in-use", choice.reason))
         return choice.profile

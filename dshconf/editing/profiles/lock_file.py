@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from dshconf.editing.plan import to_bytes, to_text
 from dshconf.editing.writes import Write, planned_bytes
