@@ -69,10 +69,26 @@ MODULES = (
 )
 MODULES |= dict.fromkeys(("checkpoint", "checkpoints", "restore", "report"), "checkpoints")
 MODULES["doctor"] = "doctor"
+# What the first screen of help lists, each in a few words.
+MAIN_COMMANDS = {
+    "doctor": say("Find out whether dsh works, and mend it."),
+    "why": say("Say why a tool is missing."),
+    "check": say("List everything that is wrong, without a boot."),
+    "plugins": say("List the plugins, and whether each works."),
+    "launch": say("Start dsh, even past a broken patch."),
+    "disable": say("Switch a plugin's row or a tool off."),
+    "undo": say("Take back dshconf's last write."),
+    "diff": say("Show what has changed."),
+    "audit": say("Show what dsh may do, and what it sends where."),
+    "tui": say("Browse a profile."),
+}
+MAIN_EXAMPLES = ("doctor", "doctor --fix", "why web_search", "launch web --salvage")
+# What a bare `dshconf` suggests.
 FIRST_STEPS = {
+    "doctor": say("whether dsh works, and what mends it"),
     "why PROFILE TOOL": say("why a tool is missing"),
-    "audit PROFILE": say("what a deployment may do and send"),
-    "launch PROFILE --salvage": say("boot past a broken patch"),
     "check PROFILE": say("everything that is wrong"),
+    "audit PROFILE": say("what a deployment may do and send"),
     "tui PROFILE": say("look around"),
+    "--help": say("more commands"),
 }

@@ -47,10 +47,11 @@ def _run() -> None:
     if wants_chinese and "中".encode(sys.stdout.encoding, "ignore"):
         language.speak_chinese()
     try:
-        from dshconf.cli.app import build_app
+        from dshconf.cli.app import build_app, build_first_help
         from dshconf.cli.commands import COMMANDS
 
-        app = build_app(sys.argv[1] if sys.argv[1:] and sys.argv[1] in COMMANDS else None)
+        first = sys.argv[1] if sys.argv[1:] else None
+        app = build_first_help() if first in ("-h", "--help") else build_app(first if first in COMMANDS else None)
         if not language.is_english():
             from dshconf.cli.typer_words import translated
 

@@ -98,6 +98,21 @@ def after_failure(plan: LaunchPlan, status: int, began: float, home: Path) -> li
     return [*notes, notice("died-starting", message), bisect, _salvaging(plan.arguments)]
 
 
+def with_doctor(stack: Stack, findings: Sequence[Finding]) -> list[Finding]:
+    """Put `doctor` before the other ways out of a failed launch, unless all that is wrong is in an overlay."""
+    overlays = {str(file) for file in stack.selection.overlays}
+    blamed = {finding.location and finding.location.file for finding in findings if finding.severity == "error"}
+    if blamed and blamed <= overlays:
+        return list(findings)
+    ways = [place for place, finding in enumerate(findings) if not finding.message]
+    if not (blamed or ways or any(finding.location for finding in findings)):
+        return list(findings)  # dsh failed for a reason of its own, such as a wrong argument
+    command = Command("doctor", overlays=())
+    doctor = advice("recovery", msg("to find what mends it: {command}", command=command))
+    first = ways[0] if ways else len(findings)
+    return [*findings[:first], doctor, *findings[first:]]
+
+
 def _death(status: int, *, is_sure: bool) -> Message:
     if status < 0 and is_sure:
         return msg("dsh was killed by signal {signal} while it started", signal=-status)

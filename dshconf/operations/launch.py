@@ -14,7 +14,7 @@ from dshconf.base.messages import msg
 from dshconf.boot.homes.shadow import clear_stale_shadows
 from dshconf.boot.process.foreground import run_foreground
 from dshconf.inspection import Inspection
-from dshconf.operations.failed_launch import after_failure, assumed_errors, ways_out
+from dshconf.operations.failed_launch import after_failure, assumed_errors, ways_out, with_doctor
 from dshconf.operations.last_good import StartRecorder, is_plain, not_recorded, since_last_good
 from dshconf.operations.session import Session, operation
 from dshconf.rescue.launch.exit_status import boots, failed_by_itself, was_stopped
@@ -97,8 +97,10 @@ def launch(session: Session, plan: LaunchPlan, consent: Callable[[], bool]) -> i
         if recorder:
             recorder.finish(status, was_stopped=status is not None and was_stopped(status))
     if failed_by_itself(status, plan.arguments):
-        session.note(*after_failure(plan, status, began, home))
-        session.note(*(since_last_good(Inspection(plan.stack), plan.arguments) if is_plain_boot else ()))
+        findings = after_failure(plan, status, began, home)
+        if is_plain_boot:
+            findings += since_last_good(Inspection(plan.stack), plan.arguments)
+        session.note(*with_doctor(plan.stack, findings))
     return status
 
 
@@ -132,7 +134,8 @@ def _plain_plan(inspection: Inspection, arguments: tuple[str, ...]) -> LaunchPla
         problem for problem in problems if problem.rule is rules.BEYOND_DSHCONF or problem in assumed_errors(inspection)
     ]
     if fatal := [problem for problem in problems if problem not in unchecked]:
-        raise DshconfError(*fatal, *since_last_good(inspection, arguments), *ways_out(stack, fatal, arguments))
+        findings = [*fatal, *since_last_good(inspection, arguments), *ways_out(stack, fatal, arguments)]
+        raise DshconfError(*with_doctor(stack, findings))
     notices = []
     for problem in unchecked:
         if problem.rule is rules.BEYOND_DSHCONF:

@@ -14,6 +14,7 @@ from dshconf.base.messages import msg
 from dshconf.base.results import UNMASKED, result
 from dshconf.home.profiles import profile_names
 from dshconf.inspection import Inspection
+from dshconf.operations.profile_in_use import choose
 from dshconf.operations.session import Session, operation
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.runtime.discovery import all_runtimes
@@ -63,8 +64,8 @@ class Overview(NamedTuple):
     home: Path
     home_exists: bool
     profiles: list[str]
-    created: list[str]  # of those, the ones that have a folder
-    broken: list[str]  # and of those, the ones with which dsh will not start
+    in_use: str | None  # what a command takes if it is given none
+    broken: list[str]  # the profiles with which dsh will not start
     other_runtimes: list[Runtime]
     desktop_runtime: Runtime
     other_homes: list[Path]
@@ -135,7 +136,9 @@ def overview(session: Session) -> Overview:
     others = [other for other in all_runtimes(session.machine) if other.path != runtime.path]
     homes = [session.machine.expand("~/.dsh"), *(other.app.home for other in (runtime, *others) if other.app)]
     other_homes = list(dict.fromkeys(folder for folder in homes if folder and folder != home and folder.is_dir()))
-    return Overview(runtime, home, home.is_dir(), names, created, broken, others, desktop, other_homes)
+    choice = choose(session)
+    in_use = choice.profile if choice else None
+    return Overview(runtime, home, home.is_dir(), names, in_use, broken, others, desktop, other_homes)
 
 
 def _is_broken(session: Session, profile: str) -> bool:

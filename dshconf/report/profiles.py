@@ -8,6 +8,7 @@ from dshconf.composition.layers import SCOPE
 from dshconf.operations.profiles import Created, Listing, Listings, Overview
 from dshconf.report.findings import severity_count
 from dshconf.report.presenter import Presenter
+from dshconf.report.shell import shell_words
 from dshconf.report.terminal import Line, Span, Style, table
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.runtime.installation import Runtime
@@ -54,8 +55,8 @@ def new_text(new: Created, show: Presenter) -> list[Line]:
     return [[Span(title, "bold")], *table(details)]
 
 
-def overview_text(found: Overview, first_steps: dict[str, str]) -> list[Line]:
-    """Say what was found, and which of the `first_steps` to try on which profile."""
+def overview_text(found: Overview, show: Presenter, first_steps: dict[str, str]) -> list[Line]:
+    """Say what was found, and the `first_steps` to try, on a broken profile or else on the one in use."""
     broken = found.broken
     names = (say("{profile} (will not start)", profile=name) if name in broken else name for name in found.profiles)
     home = str(found.home) if found.home_exists else say("{home} (not created yet)", home=found.home)
@@ -64,6 +65,8 @@ def overview_text(found: Overview, first_steps: dict[str, str]) -> list[Line]:
         [Span(say("home"), "dim"), home],
         [Span(say("profiles"), "dim"), ", ".join(names)],
     ]
+    if found.in_use:
+        facts.append([Span(say("in use"), "dim"), found.in_use])
     for other in found.other_runtimes:
         use = say("choose it with --runtime")
         if other.path == found.desktop_runtime.path:
@@ -71,11 +74,11 @@ def overview_text(found: Overview, first_steps: dict[str, str]) -> list[Line]:
         facts.append([Span(say("other runtime"), "dim"), f"{_described(other)}; {use}"])
     for folder in found.other_homes:
         facts.append([Span(say("other home"), "dim"), say("{home}; choose it with --home", home=folder)])
-    example = (*broken, *(["web"] if "web" in found.created else found.created), "web")[0]
-    steps = sorted(first_steps.items(), key=lambda step: bool(broken) and not step[0].startswith("check"))
-    steps = [step for step in steps if not (example == DESKTOP_PROFILE and step[0].startswith("launch"))]
-    tries: list[Line] = [[f"  dshconf {words.replace('PROFILE', example)}", Span(text, "dim")] for words, text in steps]
-    tries.append(["  dshconf --help", Span(say("every command"), "dim")])
+    example = broken[0] if broken else found.in_use or "web"
+    tries: list[Line] = []
+    for step, text in first_steps.items():
+        words = [example if word == "PROFILE" else word for word in step.split()]
+        tries.append(["  " + shell_words([*show.wording.program, *words]), Span(text, "dim")])
     return [*table(facts), [], [say("Try:")], *table(tries)]
 
 

@@ -8,7 +8,7 @@ import pytest
 from folders import with_pnpm
 from sandbox import ROOT
 
-from dshconf.cli.commands import COMMANDS, JOBS, TITLES
+from dshconf.cli.commands import COMMANDS, JOBS, MAIN_EXAMPLES, TITLES
 
 PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -75,7 +75,8 @@ def test_every_example_of_the_help_parses():
     from dshconf.cli.app import build_app
 
     root = get_command(build_app())
-    for example in (example for commands in JOBS.values() for examples in commands.values() for example in examples):
+    own = [example for commands in JOBS.values() for examples in commands.values() for example in examples]
+    for example in (*MAIN_EXAMPLES, *own):
         command, words = root, shlex.split(example)
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
@@ -83,9 +84,32 @@ def test_every_example_of_the_help_parses():
 
 
 def test_help_groups_the_commands_by_job(box):
-    text = box.dshconf("--help", status=0).stdout
+    text = box.dshconf("--help-all", status=0).stdout
     assert all(word in text for word in (*TITLES.values(), *COMMANDS, "Examples:"))
     assert "dshconf why web web_search" in box.dshconf("why", "--help", status=0).stdout
+
+
+@pytest.mark.parametrize("flag", ["--help", "-h"])
+def test_the_first_help_is_one_screen_that_starts_with_doctor(box, flag):
+    text = box.dshconf(flag, status=0).stdout
+    listed = re.findall(r"(?m)^│ ([a-z]+) ", text)
+    assert listed[0] == "doctor" and len(listed) == 10 and set(listed) <= set(COMMANDS)
+    assert "--help-all" in text and len(text.splitlines()) <= 32
+
+
+def test_a_command_outside_the_first_help_is_still_suggested_and_completed(box):
+    assert "'migrate'" in box.dshconf("migarte", status=2).stderr
+    words = {"COMP_WORDS": "dshconf mig", "COMP_CWORD": "1"}
+    assert box.dshconf(process=True, _DSHCONF_COMPLETE="complete_bash", **words).stdout.split() == ["migrate"]
+
+
+def test_a_bare_dshconf_and_a_failed_launch_lead_to_doctor_first(box):
+    box.patch("headless", "- id: @broken\n")
+    assert box.dshconf(status=0).stdout.partition("Try:\n")[2].split()[:2] == ["dshconf", "doctor"]
+    ways = re.findall(r"dshconf (doctor|launch|bisect) headless", box.dshconf("launch", "--dry-run", status=2).stderr)
+    assert ways == ["doctor", "launch", "launch"]
+    box.write("cwd/broken.yml", "- id: @broken\n")
+    assert "doctor" not in box.dshconf("launch", "sdk", "--patch", "broken.yml", "--dry-run", status=2).stderr
 
 
 def test_a_bare_dshconf_says_what_it_found(box):
