@@ -37,7 +37,8 @@ def explain_row(start: Start, entry: Entry) -> Finding:
         finding = _of_dshs_row(start, entry)
     else:
         rule, message, repair = _in_page(start, entry) if entry.in_page else _in_plugin(entry)
-        hint = without_plugin(start, None if entry.preset else entry.row, entry.package, repair)
+        is_absent = f"find package '{entry.package}'" in entry.error  # then it is no bundle that dsh has loaded
+        hint = without_plugin(start, None if entry.preset else entry.row, None if is_absent else entry.package, repair)
         finding = replace(start.finding(entry.at, rule, message, hint), row=entry.row, package=entry.package)
     if entry.preset:
         effect = msg('the preset "{preset}" cannot be used', preset=quote(entry.preset))
@@ -84,16 +85,16 @@ def _in_plugin(entry: Entry) -> Cause:
         rule = rules.DUPLICATE_TOOL if re.search(r'\btool "', error) else rules.DUPLICATE_NAME
         message = msg("{row} wants a name that another row has taken: {error}", row=row, error=_said(entry))
         return rule.id, message, msg("switch the other row off, unless that is the same plugin")
-    rule = rules.FAILED_AT_BOOT
+    rule, repair = rules.FAILED_AT_BOOT, None
     if "invalid plugin, expect" in error:
         rule = rules.NOT_A_PLUGIN
     elif error.startswith("disabled expression"):
-        rule = rules.EXPRESSION_THROWS
+        rule, repair = rules.EXPRESSION_THROWS, msg("correct the `!!js` expression in its `disabled`")
     elif error.startswith("failed to import") and "SyntaxError" in error:
         rule = rules.INVALID_SOURCE
     if not (said := _said(entry)):
         return rule.id, msg("{row} fails, and the log does not say why", row=row), None
-    return rule.id, msg("{row} fails: {error}", row=row, error=said), None
+    return rule.id, msg("{row} fails: {error}", row=row, error=said), repair
 
 
 def _no_module(entry: Entry, module: str) -> Cause:
@@ -167,8 +168,9 @@ def _of_dshs_row(start: Start, entry: Entry) -> Finding:
         return replace(start.finding(entry.at, rules.SHADOWED_PACKAGE.id, message, hint), package=in_paths[0])
     if "invalid config" in error:
         return replace(_of_config(start, entry), row=entry.row)
-    rule, message, _ = _in_plugin(entry)
-    return replace(start.finding(entry.at, rule, message, examine(start)), row=entry.row)
+    rule, message, repair = _in_plugin(entry)
+    hint = repair if repair and rule == rules.EXPRESSION_THROWS.id else examine(start)
+    return replace(start.finding(entry.at, rule, message, hint), row=entry.row)
 
 
 def _broken_by_plugins(start: Start, entry: Entry, in_paths: list[str]) -> Finding | None:

@@ -40,7 +40,7 @@ _BAD_INSERT = re.compile(r"insert\??\.\w+ is not a function|insert is not iterab
 
 _PORT = re.compile(r"listen (EADDRINUSE|EACCES)\b[^\n]{0,80}:(\d+)")
 _OPEN_CREDENTIALS = re.compile(r"credentials-local: (.{1,400}?) is readable beyond its owner")
-_STRAY_FOLDER = re.compile(r"dsh[\w-]{0,20}: ((?:(?!: ).){1,400}?) exists and is not a symlink")
+_STRAY_FOLDER = re.compile(r"dsh[\w-]{0,20}: ((?:(?!: ).){1,400}?) exists and is not a (?:symlink|dsh-managed)")
 _REFUSED = re.compile(r"\b(?:EACCES|EPERM|ENOSPC|EROFS|EBUSY): [^\n]{1,400}")
 _OLD_NODE = re.compile(r"module 'node:[\w/]+' does not provide an export|No such built-in module: node:")
 _WILDCARD = re.compile(r'host "?(0\.0\.0\.0|::)"? is (?:an unspecified|intentionally not)')

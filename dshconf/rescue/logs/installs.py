@@ -16,7 +16,7 @@ _ERROR = re.compile(r"(?<!WARN )\bERR_PNPM_(\w+)\]? *")
 _NO_PNPM = re.compile(r"pnpm (?:was )?not found|'pnpm' (?:is not recognized|不是内部)|spawn pnpm ENOENT")
 _FAILED = re.compile(r"dsh: (?:pnpm|plugin command) failed")
 _NO_NETWORK = re.compile(r"\b(?:ENOTFOUND|ETIMEDOUT|ECONNRESET|ECONNREFUSED|EAI_AGAIN)\b")
-_REJECTED = re.compile(r"installation rejected")
+_REJECTED = re.compile(r"installation rejected: ")
 _BLOCKED_BUILD = re.compile(r"git-hosted plugins build on install")
 _DECIDE_BUILDS = msg(
     "in the profile's pnpm-workspace.yaml, set each package that pnpm names under allowBuilds to false, or to true "
@@ -28,7 +28,7 @@ _CHECK_NETWORK = msg("check the network, the proxy and pnpm's registry, then try
 def install_fault(start: Start) -> Finding | None:
     for at, _ in start.matches(_NO_PNPM):
         return start.finding(at, "no-pnpm", msg("`dsh plugin` needs pnpm, which is missing"), msg("install pnpm"))
-    for at, _ in start.matches(_REJECTED):
+    for at, found in start.matches(_REJECTED):
         if gate := INCOMPATIBLE.search(start.text_from(at, 3)):
             message = msg(
                 "dsh {version} refuses to install {package} {release}, which is not made for it",
@@ -38,15 +38,23 @@ def install_fault(start: Start) -> Finding | None:
             )
             hint = msg("install a release of {package} that suits this dsh", package=gate[1])
             return replace(start.finding(at, rules.INCOMPATIBLE_VERSION.id, message, hint), package=gate[1])
+        message = msg("dsh refuses the package: {error}", error=quote(found.string[found.end() :]))
+        return start.finding(at, "install-failed", message, msg("tell its author, or add another release"))
     if errors := list(start.matches(_ERROR)):
         at, found = errors[-1]
-        said = found.string[found.end() :] or start.text_from(at + 1, 1)
+        said = found.string[found.end() :] or _drawn_cause(start.text_from(at + 1, 8))
         cause, hint = _cause(start, found[1], quote(said))
         message = msg("`dsh plugin` failed with ERR_PNPM_{code}: {cause}", code=found[1], cause=cause)
         return start.finding(at, "install-failed", message, hint)
     for at, _ in start.matches(_FAILED):
         return _without_code(start, at)
     return None
+
+
+def _drawn_cause(text: str) -> str:
+    """pnpm 12 draws a tree of causes below the code. The last is the deepest."""
+    deepest = text.rpartition("▶")[2]
+    return re.split(r"\n *(?:help|dsh): ", deepest)[0]
 
 
 def _without_code(start: Start, failed_at: int) -> Finding | None:
@@ -75,14 +83,14 @@ def _cause(start: Start, code: str, said: str) -> tuple[Message | str, Message]:
         return said, _DECIDE_BUILDS
     if "MATURE" in code or "RELEASE_AGE" in code:
         return said, msg("wait until the release is a day old, or add an older one")
-    if code in ("FETCH_404", "NO_MATCHING_VERSION", "NO_VERSIONS"):
+    if code in ("FETCH_404", "NO_MATCHING_VERSION", "NO_VERSIONS") or "404 Not Found" in said:
         return said, msg(
             "check that package's name and version, and whether your mirror has it; "
             "it may be another one that the profile's package.json lists"
         )
     if code in ("FETCH_401", "FETCH_403"):
         return said, msg("log in to that registry, or correct its token in .npmrc")
-    if "FETCH" in code or _NO_NETWORK.search(said):
+    if "FETCH" in code or "Failed to fetch" in said or _NO_NETWORK.search(said):
         return said, _CHECK_NETWORK
     if code in ("EPERM", "EBUSY", "EACCES"):
         return said, msg("quit dsh and the desktop app, check who owns the profile's folder, then try again")

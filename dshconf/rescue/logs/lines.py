@@ -84,19 +84,27 @@ def _unwrapped(lines: list[LogLine]) -> list[LogLine]:
     if width not in _TERMINAL_WIDTHS:
         return lines
     broken = {at for at in range(1, len(lines)) if _is_broken(lines[at - 1].text, lines[at].text, width)}
-    full = sum(len(lines[at - 1].text) >= width - 1 for at in broken)
-    at_last_column = full >= 0.75 * len(broken)
+    # Both ways of wrapping split a word that is longer than a line, so only the other breaks tell them apart.
+    telling = {at for at in broken if len(_word_across(lines[at - 1].text, lines[at].text)) <= width}
+    full = sum(len(lines[at - 1].text) == width for at in telling)
+    # The longest line is always full, so one alone shows nothing unless it is as wide as terminals usually are.
+    at_last_column = full > len(telling) / 2 and (full > 1 or width % 20 == 0)
+    if at_last_column:
+        broken = {at for at in broken if len(lines[at - 1].text) >= width - 1}  # a last space may have been trimmed
     joined: list[LogLine] = []
     for at, line in enumerate(lines):
         if at not in broken or len(joined[-1].text) > limits.LOG_LINE_CHARACTERS:
             joined.append(line)
             continue
         before = lines[at - 1].text
-        word = before.rpartition(" ")[2] + line.text.partition(" ")[0]
-        is_in_word = len(before) == width and (at_last_column or len(word) > width)
+        is_in_word = len(before) == width and (at_last_column or at not in telling)
         gap = "" if is_in_word or before.endswith((" ", "-")) else " "
         joined[-1] = LogLine(joined[-1].number, joined[-1].text + gap + line.text)
     return joined
+
+
+def _word_across(text: str, following: str) -> str:
+    return text.rpartition(" ")[2] + following.partition(" ")[0]
 
 
 def _is_broken(text: str, following: str, width: int) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from dshconf.base import rules
 from dshconf.base.findings import RANK, Finding, Location
-from dshconf.base.messages import joined, msg, verbatim
+from dshconf.base.messages import Message, joined, msg, verbatim
 from dshconf.base.remedies import Command
 from dshconf.boot.process.error_output import STACK_FRAME, gist
 from dshconf.composition.layers import SCOPE
@@ -44,9 +44,11 @@ def read_log(text: str, name: str, first_number: int = 1) -> LogReading:
     """`name` is what the findings call the log, and `first_number` is the number of the text's first line."""
     lines = printed_lines(text, first_number)
     start = last_start(lines, name)
-    findings = _causes(start)
+    causes = _causes(start)
+    # The wheel's own faults are notes. They are in each of its logs, and would only hide the user's.
+    findings = [finding for finding in causes if finding.severity != "note"]
     if not findings or (start.did_start is False and findings[0].severity != "error"):
-        findings.insert(0, _no_known_cause(start, findings))
+        findings = [_no_known_cause(start, causes), *causes]
     did_start = False if findings[0].is_fatal else start.did_start
     if did_start is False:
         findings = [replace(finding, is_fatal=finding.severity == "error") for finding in findings]
@@ -63,6 +65,8 @@ def _packages(finding: Finding) -> list[str]:
 
 
 def _causes(start: Start) -> list[Finding]:
+    if install := install_fault(start):
+        return [install]
     entries = read_entries(start)
     culprits = list(bundle_faults(start))[:100]
     culprits += [(entry, explain_row(start, entry)) for entry in entries if not entry.lacks]
@@ -71,14 +75,12 @@ def _causes(start: Start) -> list[Finding]:
     findings = [finding for finding in file_faults(start) if finding.location not in taken] + about_rows
     if not any(finding.is_fatal for finding in findings):
         findings += [finding for finding in turn_faults(start) if finding.location not in taken]
-    if install := install_fault(start):
-        findings.append(install)
     if not any(finding.severity == "error" for finding in findings):
         findings += _uncaught(start, entries)
-    # The wheel's own faults are in each of its logs, and would only hide the user's.
-    by_message = {finding.message: finding for finding in reversed(findings) if finding.severity != "note"}
-    kept = [finding for finding in findings if by_message.get(finding.message) is finding]
-    return sorted(kept, key=lambda finding: RANK[finding.severity])
+    by_message: dict[Message, Finding] = {}
+    for finding in findings:
+        by_message.setdefault(finding.message, finding)
+    return sorted(by_message.values(), key=lambda finding: RANK[finding.severity])
 
 
 def _uncaught(start: Start, entries: list[Entry]) -> list[Finding]:
@@ -112,7 +114,7 @@ def _no_known_cause(start: Start, lesser: list[Finding]) -> Finding:
         if line.text in fit and _TELLING.search(line.text) and not is_noise:
             telling.setdefault(line.text, at)
     if not telling and start.did_start is not False:
-        message = msg("no known cause: dshconf finds no failure in the log, which does not prove that dsh works")
+        message = msg("no known cause: the log shows no fault of a profile, which does not prove that dsh works")
         if not start.lines:
             message = msg("no known cause: the log is empty; dsh writes its errors to stderr, so save it with `2>&1`")
         return Finding(rules.NOT_JUDGED.id, "note", message, examine(start), Location(None, start.name))

@@ -20,8 +20,8 @@ _LONGEST_QUOTE = 300
 _REPORT = re.compile(r"WARNING: Raw diagnostics|source: (?:host|web-boot|renderer|main)$")
 _REPEATS = re.compile(r" +\[stack\]: \[Getter|--- auxiliary diagnostics")
 _LAUNCH = re.compile(
-    r"(?:.{0,200}?[$%>#] ?)?(?:npx \S*|pnpm )?dsh(?:@\S+)? (?:web(?!:)|plugin|--profile)\b"
-    r"|starting \d{4}-"
+    r"starting \d{4}-|.{0,200}?[$%>#] ?(?:npx (?:-y )?\S{0,20}|pnpm )?dsh(?:@\S+)? "
+    r"(?:web|--profile \S+|plugin --profile \S+ add)(?: [ -~]*)?$"
 )
 _FATAL = (
     r"dsh[\w-]*: (?:startup failed|plugin tree failed|failed to (?:parse|read)|cannot resolve profile|profile )"
@@ -30,14 +30,21 @@ _FATAL = (
 # What dsh prints once in a start, in the order of their ranks.
 _EVENTS = {
     "skip": (0, re.compile(r"dsh[\w-]*: (?:skipping profile bundle|disabling profile plugin)")),
+    "install": (0, re.compile(r"dsh: (?:initialized profile|pnpm (?:was )?not found)")),
     "warning": (1, re.compile(r"dsh[\w-]*: warning: \d+ entr")),
     "address": (1, re.compile(r"dsh web: http")),
     "page": (2, re.compile(r"(?:HARNESS )?Failed to load plugins|dsh[\w-]*: renderer boot failed")),
     "turn": (2, re.compile(r"dsh: [A-Z][A-Z_]+: ")),
+    "session": (
+        2,
+        re.compile(r"failed to create session |agent-presets: preset |dsh: format v|Error: DeepSeek search"),
+    ),
+    "crash": (3, re.compile(r"dsh[\w-]*: fatal uncaught exception: (?!Error: dsh)")),
     "fatal": (3, re.compile(_FATAL)),
     "end": (4, re.compile(r"Node\.js v\d|Full diagnostics: \S|dsh: (?:pnpm|plugin command) failed")),
 }
 _ERROR = re.compile(r"\w*Error\b|\W*ERR_PNPM")
+_OF_A_CRASH = re.compile(r"dsh-app-boot|ERR_PNPM|^Node\.js v\d")
 _DID_NOT_START = re.compile(
     r"startup failed: |plugin tree failed to load|fatal load failure|host preparation failed"
     r"|^(?:Error: dsh[\w-]*: |Node\.js v\d)"
@@ -79,9 +86,6 @@ class Start:
             if found := pattern.search(line.text):
                 yield at, found
 
-    def says(self, pattern: re.Pattern[str]) -> bool:
-        return any(self.matches(pattern))
-
     def text_from(self, at: int, count: int) -> str:
         return "\n".join(line.text for line in self.lines[at : at + count])
 
@@ -115,7 +119,9 @@ def _last_beginning(lines: list[LogLine]) -> int:
         if in_report:
             continue
         event = next((name for name, (_, pattern) in _EVENTS.items() if pattern.match(line.text)), None)
-        if "end" in seen and event != "end" and (event or _ERROR.match(line.text)):
+        if line.text == "}" and "fatal" in seen:
+            event = "end"
+        if "end" in seen and event != "end" and (event or _is_crash(lines[at : at + 15])):
             beginning, seen = seen["end"] + 1, {}
         elif event and _begins_anew(event, seen):
             beginning, seen = at, {}
@@ -124,8 +130,13 @@ def _last_beginning(lines: list[LogLine]) -> int:
     return beginning
 
 
+def _is_crash(lines: list[LogLine]) -> bool:
+    """Tell an error that ends another dsh from an app's report that the last one has ended."""
+    return bool(_ERROR.match(lines[0].text)) and any(_OF_A_CRASH.search(line.text) for line in lines)
+
+
 def _begins_anew(event: str, seen: dict[str, int]) -> bool:
-    if event in seen and event not in ("skip", "end"):
+    if event in seen and event not in ("skip", "install", "session", "end"):
         return True
     if event == "fatal" and "warning" in seen:
         return True

@@ -104,6 +104,8 @@ def _with_victims(start: Start, finding: Finding, victims: list[Entry]) -> Findi
     )
     if any(entry.is_required for entry in victims):
         finding = replace(finding, severity="error")
+    elif finding.severity == "note" and any(entry.name and not entry.is_dshs for entry in victims):
+        finding = replace(finding, severity="warning")
     return replace(finding, related=(*finding.related, Related(start.place(victims[0].at), message)))
 
 
