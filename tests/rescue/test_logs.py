@@ -158,12 +158,24 @@ def test_the_remedies_carry_the_profile_and_the_place_is_the_line_of_the_log():
 
 def test_a_crash_report_names_its_profile_and_version():
     reading = read_log(LOGS["crash-of-page"], "log")
+    assert reading.first_line == 1
     assert (reading.profile, reading.version, reading.findings[0].kills_page) == ("desktop", "0.2.2-rc.5", True)
 
 
 def test_rows_that_wait_for_the_culprit_are_told_of_below_it():
     (finding,) = read_log(LOGS["credentials-open"], "log").findings
     assert "11 rows wait" in str(finding.related[0].message)
+
+
+@pytest.mark.parametrize(("service", "packages"), [("notesIndex", [NOTES]), ("apiProxy", [NOTES, "task-board"])])
+def test_a_waiting_plugin_is_a_victim_only_of_one_that_may_have_its_service(service, packages):
+    text = f"jotter ({NOTES}): Error: no\nboard (task-board): pending (waiting for service: {service})\n"
+    assert [finding.package for finding in read_log(text, "log").findings] == packages
+
+
+def test_a_part_of_dsh_that_fails_in_the_page_comes_after_a_plugin_and_is_not_to_be_removed():
+    text = f"web boot: 2 entries did not activate\n@deepseek-ai/dsh-client-ui-chat: failed\n{NOTES}: failed\n"
+    assert [len(finding.remedies) for finding in read_log(text, "log").findings] == [1, 0]
 
 
 def test_a_start_that_worked_ends_the_failures_before_it_and_is_not_called_fine():
@@ -335,3 +347,47 @@ def test_the_startup_log_of_a_real_boot_gives_the_cause_of_what_it_printed(box, 
         assert [(finding.rule_id, finding.row) for finding in reading.findings] == [("invalid-config", "agent-loop")]
         assert reading.did_start is False
     assert (saved.profile, saved.version) == ("sdk", "0.2.1-rc.2")
+
+
+NO_DSH = {"DSHCONF_RUNTIME": None, "DSH_HOME": None, "PATH": ""}
+
+
+def test_doctor_explains_a_log_of_windows_with_no_dsh_and_no_home(box):
+    text = by_powershell(on_windows(LOGS["plugin-imports-settings-section"])).replace("\n", "\r\n")
+    box.write("cwd/dsh.log", text.encode("utf-16"))
+    shown = box.dshconf("doctor", "--log", "dsh.log", status=1, **NO_DSH).stdout
+    assert shown.startswith("dsh did not start")
+    assert "installSettingsSection" in shown
+    assert "`dshconf disable headless jotter`" in shown
+    assert not list((box.root / "user").iterdir())
+
+
+def test_doctor_gives_a_piped_log_as_json(box):
+    answer = box.json("doctor", "--log", "-", input=LOGS["browser-script-missing"], status=1, **NO_DSH)
+    assert answer["verdict"]["works"] == "no"
+    assert json.dumps(answer["findings"]).count("unserved-browser-half") == 1
+
+
+@pytest.mark.parametrize("text", ["", "dsh web: http://127.0.0.1:3080/\n"])
+def test_doctor_calls_no_log_fine(box, text):
+    assert "no known cause" in box.dshconf("doctor", "--log", "-", input=text, status=2).stdout
+
+
+def test_doctor_shows_neither_secrets_nor_control_characters_of_a_log(box):
+    text = "Error: \x1b]0;title\x07\x1b[2J\x9b1m\u202e refused sk-Zq81xW0pLm4Tt7Yv2Kd9 and plainly-mine-1\n"
+    shown = box.dshconf("doctor", "--log", "-", input=text, status=1, MY_API_KEY="plainly-mine-1").stdout
+    assert "refused ******** and ********" in shown
+    assert not re.search("[\x1b\x07\x9b\u202e]", shown)
+
+
+@pytest.mark.boot
+def test_the_command_that_doctor_takes_from_a_log_makes_dsh_start(box):
+    box.use("0.1.5rc1")
+    box.profile("sdk", ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app", NOTES])
+    files = {"index.js": "import { gone } from '@deepseek-ai/dsh-settings'\nexport function apply() {}\n"}
+    box.bundle("sdk", NOTES, f"- insert: [{{id: jotter, name: {NOTES}}}]\n", files, main="index.js")
+    failed = box.dsh("--profile", "sdk")
+    assert failed.returncode == 1
+    shown = box.dshconf("doctor", "--log", "-", input=failed.stderr, status=1).stdout
+    box.dshconf(*re.search("`dshconf (.*?)`", shown)[1].split(), status=0)
+    assert box.dsh("--profile", "sdk").returncode == 0

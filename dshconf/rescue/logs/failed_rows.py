@@ -33,7 +33,10 @@ Cause = tuple[str, Message, Message | None]  # a rule, what is wrong, and the re
 def explain_row(start: Start, entry: Entry) -> Finding:
     is_fatal = entry.in_page or entry.preset or entry.is_required or start.did_start is False
     severity: Severity = "error" if is_fatal else "warning"
-    if entry.is_dshs and not entry.in_page:
+    if entry.is_dshs and entry.in_page:
+        rule, message, _ = _in_page(start, entry)
+        finding = start.finding(entry.at, rule, message, examine(start))
+    elif entry.is_dshs:
         finding = _of_dshs_row(start, entry)
     else:
         rule, message, repair = _in_page(start, entry) if entry.in_page else _in_plugin(entry)
@@ -147,11 +150,12 @@ def _of_dshs_row(start: Start, entry: Entry) -> Finding:
         stops_dsh = entry.is_required or "plugin tree failed" in start.lines[entry.at].text
         hint = msg("install dsh from npm")
         return start.finding(entry.at, rules.WHEEL_WORKAROUND.id, message, hint, "error" if stops_dsh else "note")
-    if finding := in_system(start, entry.at, error):
+    is_absent = missing and (missing[1] or missing[2]) in (entry.name, entry.package)
+    if not is_absent and (finding := in_system(start, entry.at, error)):
         return finding
     if finding := _broken_by_plugins(start, entry, [name for name in in_paths if not name.startswith(SCOPE)]):
         return finding
-    if missing and (missing[1] or missing[2]) in (entry.name, entry.package):
+    if is_absent:
         message = msg("{row} names a plugin that this dsh does not have", row=row)
         hint = msg("correct the row's name, or delete the row")
         if new_name := RENAMED_PLUGINS.get(entry.name or ""):

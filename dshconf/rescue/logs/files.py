@@ -43,6 +43,7 @@ _OPEN_CREDENTIALS = re.compile(r"credentials-local: (.{1,400}?) is readable beyo
 _STRAY_FOLDER = re.compile(r"dsh[\w-]{0,20}: ((?:(?!: ).){1,400}?) exists and is not a (?:symlink|dsh-managed)")
 _REFUSED = re.compile(r"\b(?:EACCES|EPERM|ENOSPC|EROFS|EBUSY): [^\n]{1,400}")
 _OLD_NODE = re.compile(r"module 'node:[\w/]+' does not provide an export|No such built-in module: node:")
+_LACKS_OWN = re.compile(r"Cannot find package '([^']+)' imported from [^\n]{0,400}@deepseek-ai[\\/][\w-]+[\\/]lib[\\/]")
 _WILDCARD = re.compile(r'host "?(0\.0\.0\.0|::)"? is (?:an unspecified|intentionally not)')
 _CORRUPT_SESSION = re.compile(r"corrupt [\w ]{0,20}session log[^\n]{0,400}")
 _DAMAGED_STORE = re.compile(r"unit '[^'\n]{1,100}': [^\n]{0,100}(?:JSON|malformed|header)[^\n]{0,200}")
@@ -195,6 +196,9 @@ def in_system(start: Start, at: int, error: str) -> Finding | None:
     if "host preparation failed" in error and "node-addon" in error:
         message = msg("dsh cannot run on this build of Node.js or Electron, whatever the profile holds")
         return start.finding(at, "no-node", message, msg("run it with an official build of Node.js 24 or later"))
+    if (found := _LACKS_OWN.search(error)) and not packages_in_paths(found[0]):
+        message = msg("dsh's installation lacks {package}", package=quote(found[1]))
+        return start.finding(at, "damaged-runtime", message, msg("install dsh or the desktop app again"))
     if _OLD_NODE.search(error):
         return start.finding(at, "no-node", msg("this Node.js is too old for dsh"), msg("install Node.js 24 or later"))
     if OTHER_DRIVE.search(error):

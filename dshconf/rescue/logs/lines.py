@@ -108,6 +108,7 @@ def _word_across(text: str, following: str) -> str:
 
 
 def _is_broken(text: str, following: str, width: int) -> bool:
-    if _STARTS_LINE.match(following) or _PREFIX.match(following):
+    goes_on = text.rstrip().endswith(":") and following[:1].isalpha()  # with the error that caused this one
+    if (_STARTS_LINE.match(following) and not goes_on) or _PREFIX.match(following):
         return False
     return bool(text.strip()) and len(text) + 1 + len(following.partition(" ")[0]) > width

@@ -42,8 +42,7 @@ class LogReading:
 
 def read_log(text: str, name: str, first_number: int = 1) -> LogReading:
     """`name` is what the findings call the log, and `first_number` is the number of the text's first line."""
-    lines = printed_lines(text, first_number)
-    start = last_start(lines, name)
+    start = last_start(printed_lines(text, first_number), name)
     causes = _causes(start)
     # The wheel's own faults are notes. They are in each of its logs, and would only hide the user's.
     findings = [finding for finding in causes if finding.severity != "note"]
@@ -54,7 +53,7 @@ def read_log(text: str, name: str, first_number: int = 1) -> LogReading:
         findings = [replace(finding, is_fatal=finding.severity == "error") for finding in findings]
     packages = list(dict.fromkeys(package for finding in findings for package in _packages(finding)))
     rows = list(dict.fromkeys(finding.row for finding in findings if finding.row))
-    first_line = start.lines[0].number if lines and start.lines[0] != lines[0] else 1
+    first_line = start.lines[0].number if start.follows_another else 1
     return LogReading(findings, start.profile, start.version, packages, rows, did_start, first_line)
 
 
@@ -70,6 +69,7 @@ def _causes(start: Start) -> list[Finding]:
     entries = read_entries(start)
     culprits = list(bundle_faults(start))[:100]
     culprits += [(entry, explain_row(start, entry)) for entry in entries if not entry.lacks]
+    culprits.sort(key=lambda culprit: not culprit[1].package)  # a plugin may be why one of dsh's own rows fails
     about_rows = with_waiting_rows(start, culprits, [entry for entry in entries if entry.lacks])
     taken = {finding.location for finding in about_rows}
     findings = [finding for finding in file_faults(start) if finding.location not in taken] + about_rows

@@ -79,6 +79,7 @@ class Start:
     profile: str | None
     version: str | None
     did_start: bool | None
+    follows_another: bool
 
     def matches(self, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
         """Yield the index of each line that holds a pattern, with the match."""
@@ -97,7 +98,9 @@ class Start:
 
 
 def last_start(lines: list[LogLine], name: str) -> Start:
-    lines = lines[_last_beginning(lines) :]
+    beginning = _last_beginning(lines)
+    follows_another = any(_event(line.text) or _ERROR.match(line.text) for line in lines[:beginning])
+    lines = lines[beginning:]
     repeats = next((at for at, line in enumerate(lines) if _REPEATS.match(line.text)), None)
     if repeats and any(_REPORT.match(line.text) for line in lines[:repeats]):
         lines = lines[:repeats]
@@ -105,7 +108,8 @@ def last_start(lines: list[LogLine], name: str) -> Start:
     profile = next(filter(None, (_first(pattern, texts) for pattern in _PROFILES)), None)
     if not profile and any(map(_MAKERS_APP.match, texts)):
         profile = DESKTOP_PROFILE
-    return Start(name, lines, profile and _profile_name(profile), _first(_VERSION, texts), _did_start(texts))
+    profile = profile and _profile_name(profile)
+    return Start(name, lines, profile, _first(_VERSION, texts), _did_start(texts), follows_another)
 
 
 def _last_beginning(lines: list[LogLine]) -> int:
@@ -118,7 +122,7 @@ def _last_beginning(lines: list[LogLine]) -> int:
             continue
         if in_report:
             continue
-        event = next((name for name, (_, pattern) in _EVENTS.items() if pattern.match(line.text)), None)
+        event = _event(line.text)
         if line.text == "}" and "fatal" in seen:
             event = "end"
         if "end" in seen and event != "end" and (event or _is_crash(lines[at : at + 15])):
@@ -128,6 +132,10 @@ def _last_beginning(lines: list[LogLine]) -> int:
         if event:
             seen[event] = at
     return beginning
+
+
+def _event(text: str) -> str | None:
+    return next((name for name, (_, pattern) in _EVENTS.items() if pattern.match(text)), None)
 
 
 def _is_crash(lines: list[LogLine]) -> bool:

@@ -26,7 +26,7 @@ def with_waiting_rows(start: Start, culprits: list[Culprit], waiting: list[Entry
     unexplained: dict[tuple[str, ...], list[Entry]] = {}
     for entry in waiting:
         services = _first_missing(entry, waiting)
-        if culprit := _culprit_for(services, culprits):
+        if culprit := _culprit_for(entry, services, culprits):
             victims[culprit].append(entry)
         else:
             unexplained.setdefault(services, []).append(entry)
@@ -78,15 +78,22 @@ def _first_missing(entry: Entry, waiting: list[Entry]) -> tuple[str, ...]:
     return tuple(sorted(first or entry.lacks))
 
 
-def _culprit_for(services: tuple[str, ...], culprits: list[Culprit]) -> Culprit | None:
+def _culprit_for(waiting: Entry, services: tuple[str, ...], culprits: list[Culprit]) -> Culprit | None:
     for culprit in culprits:
         if any(_may_provide(culprit[0], service) for service in services):
             return culprit
-    # A service that is not dsh's comes from a plugin, most likely from the one that failed.
+    if any(service in _dshs_providers() for service in services):
+        return None
+    # Any other service comes from a plugin, or dsh has dropped it. So a plugin that waits must show a likeness.
     plugins = [culprit for culprit in culprits if culprit[1].package and not culprit[0].is_dshs]
-    if len(plugins) == 1 and not any(service in _dshs_providers() for service in services):
-        return plugins[0]
-    return None
+    if _are_plugins([waiting]):
+        plugins = [each for each in plugins if _words(each[0].row, each[0].name) & _words(*services)]
+    return plugins[0] if len(plugins) == 1 else None
+
+
+def _words(*names: str | None) -> set[str]:
+    words = re.findall(r"[A-Za-z][a-z]{3,}", " ".join(filter(None, names)))
+    return {word.lower() for word in words} - {"plugin", "client", "service"}
 
 
 def _are_plugins(rows: list[Entry]) -> bool:
