@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test lint bench
+.PHONY: demo quick test lint bench npm
 
 demo: .venv/.demo
 	$(BIN)/python scripts/demo.py
@@ -23,6 +23,10 @@ bench: .venv/.dev
 	$(BIN)/python scripts/bench_interactive.py
 	$(BIN)/python scripts/bench_rescue.py
 	$(BIN)/python scripts/bench_answers.py
+
+# `make npm PLATFORMS=linux-x64` builds for one platform only.
+npm:
+	$(PYTHON) scripts/build_npm.py $(PLATFORMS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 NAME = "dshconf"
-# The launchers in packaging/ give their own path as `python -X dshconf_launcher=PATH`, which no child inherits.
+# The launchers in npm/ give their own path as `python -X dshconf_launcher=PATH`, which no child inherits.
 _LAUNCHER_OPTION = "dshconf_launcher"
 _MODULE = Path(__file__).parents[1] / "__main__.py"
 

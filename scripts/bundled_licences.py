@@ -1,0 +1,43 @@
+"""Gather the licence of everything in a platform's package. A part without one stops the build."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+_LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice|authors", re.IGNORECASE)
+_INTRODUCTION = """\
+This package holds dshconf (see ../LICENSE) and the following, each under the terms in the folder of its name.
+Python is conda-forge's build, with these changes: unused modules, sources and debugging data are left out, and its
+ssl module also looks for certificates in the system's usual files and in python/ssl/cacert.pem.
+
+"""
+
+
+def write_licences(conda_packages: Iterable[Path], site_packages: Path, target: Path) -> None:
+    lines = []
+    for folder in conda_packages:
+        record = json.loads((folder / "info/index.json").read_bytes())
+        files = [file for file in (folder / "info/licenses").rglob("*") if file.is_file()]
+        _copy_texts(files, folder / "info/licenses", target / record["name"])
+        lines.append(f"{record['name']} {record['version']}: {record['license']}")
+    for folder in site_packages.glob("*.dist-info"):
+        fields = metadata.PathDistribution(folder).metadata
+        files = [file for file in folder.rglob("*") if _LICENCE_FILE.search(str(file.relative_to(folder)))]
+        _copy_texts(list(filter(Path.is_file, files)), folder, target / fields["Name"])
+        expression = fields.json.get("license_expression", "see its folder")
+        lines.append(f"{fields['Name']} {fields['Version']}: {expression}")
+    (target / "README.txt").write_text(_INTRODUCTION + "\n".join(sorted(lines, key=str.lower)) + "\n", encoding="utf-8")
+
+
+def _copy_texts(files: list[Path], base: Path, target: Path) -> None:
+    if not files:
+        raise SystemExit(f"{target.name} comes without a licence text, so it cannot be bundled")
+    for file in files:
+        copy = target / file.relative_to(base).as_posix().removeprefix("licenses/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
