@@ -23,6 +23,7 @@ bench: .venv/.dev
 	$(BIN)/python scripts/bench_interactive.py
 	$(BIN)/python scripts/bench_rescue.py
 	$(BIN)/python scripts/bench_answers.py
+	$(BIN)/python scripts/bench_npm.py
 
 # `make npm PLATFORMS=linux-x64` builds for one platform only.
 npm:

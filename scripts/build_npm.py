@@ -27,7 +27,7 @@ from bundled_python import (
     Platform,
     copy_libraries,
     copy_python,
-    download_python,
+    download,
     micromamba_create,
 )
 
@@ -55,7 +55,7 @@ class Tools:
         subprocess.run([self._folder / "bin/uv", *arguments, *options], check=True, env=env)
 
     def compile(self, folder: Path, *, keeps_sources: bool) -> None:
-        """Write bytecode that needs no time stamp, since npm keeps none. Without it a start takes four times as long."""
+        """Write bytecode that needs no time stamp, since npm keeps none. Without it a start is far slower."""
         command = [str(self._python), "-I", "-m", "compileall", "-q", "--invalidation-mode", "unchecked-hash"]
         command += ["-s", str(folder.parent), *([] if keeps_sources else ["-b"]), str(folder)]
         subprocess.run(command, check=True)
@@ -73,7 +73,7 @@ def base_folder(platform: Platform, tools: Tools) -> Path:
         return folder
     stamp.unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
-    python, packages = folder / "python", download_python(platform, tools.cache / "conda")
+    python, packages = folder / "python", download(platform, tools.cache / "conda", f"python={PYTHON}")
     site_packages = python / platform.site_packages
     copy_python(platform, packages, python)
     # pip is there to fetch releases of dsh with the user's own settings.
@@ -82,7 +82,9 @@ def base_folder(platform: Platform, tools: Tools) -> Path:
     shutil.rmtree(site_packages / "bin")
     (site_packages / ".lock").unlink(missing_ok=True)
     used = {"python", "ca-certificates"} | copy_libraries(platform, packages, python)
-    write_licences([packages[name] for name in used], site_packages, folder / "licenses")
+    # The wheels that have these two compiled in lack their licences, which are the same for each platform.
+    embedded = download(PLATFORMS[0], tools.cache / "conda", "--no-deps", "yaml", "quickjs")
+    write_licences([packages[name] for name in used], embedded.values(), site_packages, folder / "licenses")
     tools.compile(python / platform.standard_library, keeps_sources=False)
     stamp.write_text(made_from.hexdigest())
     return folder

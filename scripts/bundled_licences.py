@@ -9,21 +9,24 @@ from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
-_LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice|authors", re.IGNORECASE)
+_LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice|authors|sboms", re.IGNORECASE)
 _INTRODUCTION = """\
 This package holds dshconf (see ../LICENSE) and the following, each under the terms in the folder of its name.
 Python is conda-forge's build, with these changes: unused modules, sources and debugging data are left out, and its
 ssl module also looks for certificates in the system's usual files and in python/ssl/cacert.pem.
+libyaml (in yaml/) is compiled into ruamel.yaml.clib. quickjs-ng holds a fork of QuickJS (in quickjs/), under the same
+terms and also copyright Ben Noordhuis and Saúl Ibarra Corretgé. The Rust crates of rpds-py are listed in its folder.
 
 """
 
 
-def write_licences(conda_packages: Iterable[Path], site_packages: Path, target: Path) -> None:
+def write_licences(bundled: Iterable[Path], embedded: Iterable[Path], site_packages: Path, target: Path) -> None:
+    """`bundled` and `embedded` are conda packages. The second only lend their licences."""
     lines = []
-    for folder in conda_packages:
-        record = json.loads((folder / "info/index.json").read_bytes())
-        files = [file for file in (folder / "info/licenses").rglob("*") if file.is_file()]
-        _copy_texts(files, folder / "info/licenses", target / record["name"])
+    for folder in embedded:
+        _copy_from_conda(folder, target)
+    for folder in bundled:
+        record = _copy_from_conda(folder, target)
         lines.append(f"{record['name']} {record['version']}: {record['license']}")
     for folder in site_packages.glob("*.dist-info"):
         fields = metadata.PathDistribution(folder).metadata
@@ -32,6 +35,13 @@ def write_licences(conda_packages: Iterable[Path], site_packages: Path, target: 
         expression = fields.json.get("license_expression", "see its folder")
         lines.append(f"{fields['Name']} {fields['Version']}: {expression}")
     (target / "README.txt").write_text(_INTRODUCTION + "\n".join(sorted(lines, key=str.lower)) + "\n", encoding="utf-8")
+
+
+def _copy_from_conda(package: Path, target: Path) -> dict[str, str]:
+    """Return the package's record."""
+    record, folder = json.loads((package / "info/index.json").read_bytes()), package / "info/licenses"
+    _copy_texts(list(filter(Path.is_file, folder.rglob("*"))), folder, target / record["name"])
+    return dict(record)
 
 
 def _copy_texts(files: list[Path], base: Path, target: Path) -> None:

@@ -67,11 +67,11 @@ def micromamba_create(cache: Path, prefix: Path, *arguments: str) -> list[dict[s
     return list(json.loads(done.stdout)["actions"]["LINK"])
 
 
-def download_python(platform: Platform, cache: Path) -> dict[str, Path]:
-    """Return the folder of each package that Python needs, by name."""
+def download(platform: Platform, cache: Path, *wanted: str) -> dict[str, Path]:
+    """Return the folder of each wanted package, and of each that they need, by name."""
     cache /= platform.conda  # two platforms may have packages of one file name
     shutil.rmtree(cache / "unused", ignore_errors=True)
-    arguments = ("--download-only", "--platform", platform.conda, f"python={PYTHON}")
+    arguments = ("--download-only", "--platform", platform.conda, *wanted)
     chosen = {record["fn"] for record in micromamba_create(cache, cache / "unused", *arguments)}
     folders = {}
     for file in (cache / "pkgs").rglob("info/repodata_record.json"):
@@ -134,7 +134,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _strip(file: Path) -> None:
-    """Cut an ELF file off after the last byte that is loaded. `strip` knows only the processor that it was built for."""
+    """Cut an ELF file off after the last byte that is loaded. `strip` knows only its own kind of processor."""
     content = bytearray(file.read_bytes())
     (table,) = struct.unpack_from("<Q", content, 0x20)
     entry_size, entries = struct.unpack_from("<HH", content, 0x36)

@@ -44,6 +44,11 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
+      # For the tests of the npm packages.
+      - if: runner.os == 'Linux'
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: python -m pip install --editable '.[dev]'
       - run: python -m pytest -n auto -ra
 

@@ -1,5 +1,7 @@
 """The entry point. It imports next to nothing, so that signals and odd streams are dealt with from the start."""
 
+import codecs
+import contextlib
 import gc
 import io
 import os
@@ -29,7 +31,10 @@ def _encoding(stream: io.TextIOWrapper, is_chinese: bool) -> str | None:
     But `more` and PowerShell read a pipe in their console's code page, and in 936 would garble all Chinese text.
     Git Bash has such a console too, and reads UTF-8.
     """
-    if sys.platform != "win32" or os.environ.get("PYTHONIOENCODING"):
+    if named := os.environ.get("PYTHONIOENCODING", "").partition(":")[0]:
+        with contextlib.suppress(LookupError):
+            return codecs.lookup(named).name  # the isolated Python of the npm packages has not read it
+    if sys.platform != "win32":
         return None
     if is_chinese and not stream.isatty() and "MSYSTEM" not in os.environ:
         import ctypes

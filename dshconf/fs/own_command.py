@@ -28,7 +28,7 @@ def absolute_command() -> list[str]:
 def typed_command() -> list[str]:
     """Return the words with which the user starts this dshconf, in the same shell and folder."""
     if path := launcher():
-        return _script_command(path) if path.endswith(".js") else _program_command(path)
+        return _program_command(path) if path.lower().endswith(".cmd") else _script_command(path)
     started = sys.argv[0] if sys.argv else ""
     if _is_same_file(started, _MODULE):
         return [*_python_command(), "-m", NAME]
@@ -59,7 +59,7 @@ def _program_command(path: str) -> list[str]:
 
 def _script_command(script: str) -> list[str]:
     """Name the launcher of the npm package, which Node.js runs."""
-    run_by_npm = os.environ.get("npm_lifecycle_script", "").strip('"')  # noqa: SIM112
+    run_by_npm = os.environ.get("npm_lifecycle_script", "").strip("'\"")  # noqa: SIM112
     if os.environ.get("npm_lifecycle_event") == "npx" and run_by_npm == NAME:  # noqa: SIM112
         return ["npx", NAME]
     found = _on_path(NAME)

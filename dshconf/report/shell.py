@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections.abc import Sequence
 from typing import Literal
+
+from dshconf.fs.own_command import launcher
 
 Shell = Literal["posix", "powershell", "cmd"]
 _PLAIN_EVERYWHERE = re.compile(r"[\w./:=+-]+", re.ASCII)
@@ -20,6 +23,9 @@ def current_shell() -> Shell:
     except OSError:
         name = "powershell" if sys.platform == "win32" else "sh"
     if name in ("powershell", "pwsh"):
+        return "powershell"
+    # A launcher's .cmd file runs in a cmd.exe of its own. PowerShell shows through it, since it adds .CPL to PATHEXT.
+    if name == "cmd" and launcher() and ".CPL" in os.environ.get("PATHEXT", "").upper():
         return "powershell"
     return "cmd" if name == "cmd" else "posix"
 

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
+import sys
 from collections.abc import Callable
 from functools import cached_property
 
 from dshconf.base.messages import Message, say
 from dshconf.base.options import Options
 from dshconf.base.remedies import EVERY_PROFILE, Command, DshCommand, Option
-from dshconf.fs.own_command import NAME, typed_command
+from dshconf.fs.own_command import NAME, absolute_command, launcher, typed_command
 from dshconf.report.shell import shell_words
 
 _EDITS = ("set", "unset", "enable", "disable", "undo", "bundle", "preset", "mcp", "migrate")
 _WITHOUT_OVERLAYS = ("catalog", "new", "checkpoint", "checkpoints", "restore")
 _BOOTS = ("launch", "bisect", "verify", "doctor")
+_READ_BY_CMD = re.compile(r'[&|<>^%"]')
 _IN_PYTHON = {
     "live": "live=True",
     "no-turn": "turn=False",
@@ -51,7 +54,11 @@ class Wording:
         return shell_words(_words(option))
 
     def command(self, command: Command, profile: str, mask: Callable[[str], str] = str) -> str:
-        return shell_words([*self.program, *map(mask, self.arguments(command, profile))])
+        arguments = list(map(mask, self.arguments(command, profile)))
+        if sys.platform == "win32" and launcher() and any(map(_READ_BY_CMD.search, arguments)):
+            # PowerShell would hand the word to a launcher's .cmd file without its quotes.
+            return shell_words([*absolute_command(), *arguments])
+        return shell_words([*self.program, *arguments])
 
     def arguments(self, command: Command, profile: str) -> list[str]:
         """List the words after `dshconf`, with each given option that the command takes."""
@@ -92,9 +99,8 @@ class Wording:
 class PublicWording(Wording):
     """Words messages for readers on other machines, to whom a path of this one means nothing."""
 
-    @cached_property
-    def program(self) -> list[str]:
-        return [NAME]
+    def command(self, command: Command, profile: str, mask: Callable[[str], str] = str) -> str:
+        return shell_words([NAME, *map(mask, self.arguments(command, profile))])
 
 
 class PythonWording(Wording):
