@@ -96,7 +96,7 @@ def test_it_explains_recovers_and_mends_and_writes_nothing_to_its_own_folder(mac
     recovered = dshconf(machine, "launch", "headless", "--recover", "--yes", "--", "hi", status=0, **model.env)
     assert recovered.stdout.strip() == "ok"
 
-    dshconf(machine, "check", "headless", "--fix", "--live", status=0, **model.env)
+    dshconf(machine, "doctor", "headless", "--fix", "--yes", status=0, **model.env)
     model.requests.clear()
     assert machine.dsh("--profile", "headless", "hi", **model.env).stdout.strip() == "ok"
     assert "read" in model.tools() and "web_fetch" not in model.tools()
@@ -208,9 +208,8 @@ def test_the_bundled_python_has_all_that_dshconf_imports_and_can_download(machin
     result = machine.run([*python, "-c", program])
     assert result.stderr == "" and int(result.stdout) > 50
     # The user's own list replaces the usual ones.
-    first = re.search(
-        rf"(?s){ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", (python[0].parents[1] / "ssl/cacert.pem").read_text()
-    )
+    bundled = (python_folder(built) / "ssl/cacert.pem").read_text(encoding="utf-8")
+    first = re.search(rf"(?s){ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", bundled)
     assert machine.run([*python, "-c", program], SSL_CERT_FILE=str(machine.write("a.pem", first[0]))).stdout == "1\n"
     assert machine.run([*python, "-m", "pip", "download", "--help"]).returncode == 0
 
@@ -243,6 +242,10 @@ def test_the_launcher_says_why_it_cannot_start(machine, built, version, pretence
         machine.write(f"node_modules/dshconf-{SYSTEM}/package.json", {"version": version})
     result = machine.run(["node", "--require", machine.write("pretend.cjs", pretence), launcher / "dshconf.js"])
     assert (result.returncode, len(result.stderr.splitlines())) == (2, 1) and said in result.stderr
+
+
+def test_the_translations_are_in_the_package(machine):
+    assert re.search("[一-鿿]", dshconf(machine, "why", "sdk", "ralph", DSHCONF_LANG="zh").stdout)
 
 
 def test_a_python_that_has_lost_its_mode_is_started(machine, built):
