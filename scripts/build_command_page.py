@@ -76,7 +76,8 @@ def _word(parameter: Any) -> str:
 def _entries(name: str, command: Any) -> Iterator[str]:
     if nested := getattr(command, "commands", None):
         for sub, inner in nested.items():
-            yield from _entries(f"{name} {sub}", inner)
+            if not inner.hidden:
+                yield from _entries(f"{name} {sub}", inner)
         return
     synopsis = " ".join([name, *(_word(parameter) for parameter in command.params if not _is_common(parameter))])
     purpose = " ".join(inspect.cleandoc(command.help).partition("\n\n")[0].split())

@@ -99,6 +99,7 @@ _EDITS = {
     "mcp-unrestricted": msg("The imported server would be allowed more than in its client."),
     "secret-stored": msg("A secret of the server is kept in the home's `.env`."),
     "set-variable": msg("The server reads a variable, which you have to set."),
+    "companion": msg("The companion bundle would record `last-good` at a plain start."),
     "still-installed": msg("The removed bundle's package stays."),
 }
 _MIGRATION = {

@@ -1,5 +1,6 @@
 """The commands that list and create profiles, and order their bundles."""
 
+import os
 import sys
 from typing import Annotated, Literal
 
@@ -12,6 +13,8 @@ from dshconf.base.remedies import Command
 from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, argument, option, with_run
 from dshconf.cli.run import Run
 from dshconf.operations.edit import bundle
+
+_RECORDING_SECONDS = 300
 
 
 @with_run()
@@ -77,7 +80,9 @@ def _placing(action: Literal["add", "move"], summary: str) -> None:
         )
 
 
-_placing("add", say("List a bundle, by default last: an installed one, or dshconf's own hardened, bare or notes."))
+_placing(
+    "add", say("List a bundle, by default last: an installed one, or dshconf's companion, hardened, bare or notes.")
+)
 _placing("move", say("Give a listed bundle another place."))
 
 
@@ -91,5 +96,22 @@ def remove(
     force: ForceOption = False,
     format: FormatOption = "text",
 ) -> None:
-    """Take a bundle off the list. Its package stays installed."""
+    """Take a bundle off the list. Its package stays installed, unless it is the companion."""
     run.written(bundle(run.session, profile, "remove", name, force=force, dry_run=dry_run), format)
+
+
+@bundle_command.command(hidden=True)
+@with_run(without=("patch", "no_user_layer"))
+def started(run: Run, report: Annotated[str, argument("REPORT", say("What the companion says of a start."))]) -> None:
+    """Record a start of dsh. Only the companion bundle calls this."""
+    import faulthandler
+
+    from dshconf.operations.companion import record_reported_start
+
+    # Nobody waits for this process, so it has to end by itself.
+    with open(os.devnull, "w", encoding="utf-8") as nowhere:
+        faulthandler.dump_traceback_later(_RECORDING_SECONDS, exit=True, file=nowhere)
+        try:
+            run.tell(*record_reported_start(run.session, report).notices)
+        finally:
+            faulthandler.cancel_dump_traceback_later()

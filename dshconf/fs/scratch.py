@@ -66,6 +66,11 @@ def scratch_dir(
         _finish(folder, lock, may_remove)
 
 
+def is_in_scratch(path: Path) -> bool:
+    """Tell whether a path lies in a scratch folder of any run."""
+    return any((folder / _CLAIMED).is_file() and (folder / _LOCK).is_file() for folder in path.parents)
+
+
 def sweep(parent: Path, may_remove: Callable[[Path], bool] | None) -> None:
     """Remove the folders in `parent` whose owner is gone."""
     for folder in parent.iterdir():

@@ -14,7 +14,7 @@ from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
 from dshconf.base.remedies import Command, dsh_plugin
 from dshconf.composition.layers import SCOPE, Bundle, BundleCopy, Layer
 from dshconf.home.patch_files import PatchReader
-from dshconf.home.profiles import ListedBundle, ProfileFolder
+from dshconf.home.profiles import COMPANION, ListedBundle, ProfileFolder
 from dshconf.home.releases import now_or_later, release_step, unlist_step
 from dshconf.home.version_gate import conflict
 from dshconf.runtime.files import File, join, list_dir, real
@@ -176,6 +176,9 @@ class BundleLoader:
         unlist = self._unlist(name) if is_listed else EMPTY
         if dropped := dropped_hint(self.reader.runtime, name, is_row=False):
             return joined([dropped, unlist], "; ")
+        if name == COMPANION:
+            command = Command("bundle add", ("companion",), profile=self.profile.name)
+            return either([msg("run `{command}`", command=command), unlist])
         scope = name.rpartition("/")[0] if name.startswith("@") else ""
         folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
         names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))

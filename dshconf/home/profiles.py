@@ -24,6 +24,7 @@ PATCH_FILE = "cordis.patch.yml"
 LOCK_FILE, PNPM_SETTINGS = "pnpm-lock.yaml", "pnpm-workspace.yaml"
 SETTINGS_FILE = "settings.yaml"
 IMPORTED_FILE = f"{SETTINGS_FILE}.imported"
+COMPANION = "dshconf-companion"  # dshconf installs this bundle itself, and no registry has it
 BUNDLES_KEY = ("dsh", "profile", "bundles")
 REMOVED_KEY = ("dshconf", "removedBundles")  # each bundle that `bundle remove` took off, with its version
 DOCTOR_KEY = ("dshconf", "removedByDoctor")  # those that `doctor` took off, each with the reason and its old place

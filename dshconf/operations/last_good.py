@@ -89,12 +89,12 @@ def record_trial(session: Session, selection: Selection, state: State, seen: Obs
         presets = tuple(preset.id for preset in seen.presets if preset.broken)
     start = Start(True, True, tuple(failed), presets)
     try:
-        _record(session, selection, state, snapshot_of(session, selection, state), start)
+        record_start(session, selection, state, snapshot_of(session, selection, state), start)
     except (OSError, DshconfError) as error:
         session.note(not_recorded(error))
 
 
-def _record(session: Session, selection: Selection, state: State, snapshot: str | None, start: Start) -> None:
+def record_start(session: Session, selection: Selection, state: State, snapshot: str | None, start: Start) -> None:
     """Keep the state of a start: as the last good one if every row worked, and otherwise without a name."""
     store = store_of(selection)
     was_good = store.names().get(LAST_GOOD, ("",))[0] == state_id(state)
@@ -155,7 +155,7 @@ class StartRecorder:
             if start := self._wait_for_start():
                 if not self._inspection.stack.profile.exists:
                     self._capture.add_new_profile(profile_dir(selection))
-                _record(self._session, selection, state, snapshot, start)
+                record_start(self._session, selection, state, snapshot, start)
         except Exception as error:  # whatever it is, dsh runs on
             self._session.note(not_recorded(error))
 

@@ -27,8 +27,14 @@ def _messages_stream(reply):
 
 
 def _chat_stream(reply):
-    """The protocol of 0.1.x, for text replies."""
-    choices = [{"delta": {"role": "assistant", "content": reply}}, {"delta": {}, "finish_reason": "stop"}]
+    """The protocol of 0.1.x."""
+    if isinstance(reply, str):
+        delta, reason = {"content": reply}, "stop"
+    else:
+        function = {"name": reply[0], "arguments": json.dumps(reply[1])}
+        call = {"index": 0, "id": f"call_{id(reply)}", "type": "function", "function": function}
+        delta, reason = {"tool_calls": [call]}, "tool_calls"
+    choices = [{"delta": {"role": "assistant", **delta}}, {"delta": {}, "finish_reason": reason}]
     chunks = [json.dumps({"id": "m", "choices": [{"index": 0, **choice}]}) for choice in choices]
     return "".join(f"data: {chunk}\n\n" for chunk in (*chunks, "[DONE]"))
 

@@ -1,6 +1,6 @@
 """Plan `bundle add`, `remove` and `move`: the ordered list changes, with the record of what was taken off it.
 
-One of dshconf's own bundles also has a short name, and gets installed.
+One of dshconf's own bundles also has a short name, and gets installed. The companion also gets uninstalled.
 """
 
 from __future__ import annotations
@@ -17,8 +17,9 @@ from dshconf.base.findings import Finding, Location, advice, did_you_mean, notic
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import FORCE, Command, Option, dsh_plugin
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
+from dshconf.editing.profiles.companion import installing, manifest_before, uninstalling
 from dshconf.editing.profiles.lock_file import lock_writes
-from dshconf.editing.profiles.removals import with_reason, with_removal, without_removal
+from dshconf.editing.profiles.removals import with_reason, with_removal, without_package, without_removal
 from dshconf.editing.profiles.templates import OwnBundle, installed, own_bundle, with_dependencies
 from dshconf.editing.scaffold import profile_dir, scaffold, starting_bytes
 from dshconf.editing.text.keys import with_value
@@ -27,7 +28,7 @@ from dshconf.editing.writes import Write
 from dshconf.explain.skips import dump_warnings
 from dshconf.home.bundles import BundleLoader
 from dshconf.home.patch_files import PatchReader
-from dshconf.home.profiles import BUNDLES_KEY, ListedBundle, ProfileFolder, check_name
+from dshconf.home.profiles import BUNDLES_KEY, COMPANION, ListedBundle, ProfileFolder, check_name
 from dshconf.home.releases import release_step
 from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
@@ -65,8 +66,12 @@ def prepare_bundle(selection: Selection, edit: BundleEdit, *, force: bool = Fals
         before=edit.before and _full_name(edit.before, profile, runtime),
         after=edit.after and _full_name(edit.after, profile, runtime),
     )
-    own = own_bundle(edit.name) if edit.action == "add" else None
+    own = own_bundle(edit.name)
     if own is None or own.name != edit.name or not _is_ours_to_install(own, profile, runtime):
+        return _plan_list(selection, edit, force=force)
+    if own.name == COMPANION and edit.action != "move":
+        return _plan_companion(selection, edit, own, force=force)
+    if edit.action != "add":
         return _plan_list(selection, edit, force=force)
     plan = _plan_list(selection, edit, force=force, own=own)
     if _is_installed(own.name, profile, runtime):
@@ -83,6 +88,17 @@ def prepare_bundle(selection: Selection, edit: BundleEdit, *, force: bool = Fals
     return replace(plan, groundwork=groundwork, notices=(*plan.notices, notice("installed", message)))
 
 
+def _plan_companion(selection: Selection, edit: BundleEdit, own: OwnBundle, *, force: bool) -> Plan:
+    """Plan the list with the files. They come before it and go after it, since 0.1.x stops at a missing bundle."""
+    folder = profile_dir(selection)
+    if edit.action == "add":
+        plan = _plan_list(selection, edit, force=force, own=own)
+        return replace(plan, writes=(*installing(own, folder), *plan.writes))
+    files = uninstalling(own, folder)
+    plan = _plan_list(selection, edit, force=force, uninstalls=True, is_left_over=bool(files))
+    return replace(plan, writes=(*plan.writes, *files))
+
+
 def _full_name(name: str, profile: ProfileFolder, runtime: Runtime) -> str:
     """A package that really has the short name keeps it."""
     is_known = profile.dependency(name) is not ABSENT
@@ -97,15 +113,26 @@ def _is_installed(name: str, profile: ProfileFolder, runtime: Runtime) -> bool:
 
 def _is_ours_to_install(own: OwnBundle, profile: ProfileFolder, runtime: Runtime) -> bool:
     """False where the user gets it from elsewhere."""
+    if own.name == COMPANION and profile.dependency(own.name) == own.dependency:
+        return True
     if profile.dependency(own.name) not in (ABSENT, own.dependency):
         return False
     return (profile.directory / own.inner_path).is_dir() or not _is_installed(own.name, profile, runtime)
 
 
-def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, own: OwnBundle | None = None) -> Plan:
+def _plan_list(
+    selection: Selection,
+    edit: BundleEdit,
+    *,
+    force: bool = False,
+    own: OwnBundle | None = None,
+    uninstalls: bool = False,
+    is_left_over: bool = False,
+) -> Plan:
     """Plan a change to the bundle list. `force` lists one that cannot load, or removes a stock one.
 
     `own` is a bundle that the caller installs before the plan is written. It also becomes a dependency.
+    With `uninstalls`, the caller deletes the removed bundle, which need not be listed if a part `is_left_over`.
     """
     check_name(selection.profile, selection.runtime)
     file, created = profile_dir(selection) / "package.json", scaffold(selection)
@@ -118,10 +145,12 @@ def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, o
     old = value_at(manifest, *BUNDLES_KEY)
     if not isinstance(old, list) or tuple(old) == OUTDATED_LISTS.get(profile.name):
         old = [listed.name for listed in profile.bundles]
-    names = _reordered(old, edit, before.stack)
+    names = old if is_left_over and edit.name not in old else _reordered(old, edit, before.stack)
     summary = f"bundle {edit.action} {edit.name}"
     wanted = manifest
-    if edit.action == "remove":
+    if uninstalls:
+        wanted = without_package(manifest, edit.name)
+    elif edit.action == "remove":
         wanted = with_reason(with_removal(manifest, edit.name, before.stack), edit.name, edit.reason, old)
     elif edit.action == "add":
         wanted = with_dependencies(without_removal(manifest, edit.name), [own] if own else [])
@@ -132,7 +161,8 @@ def _plan_list(selection: Selection, edit: BundleEdit, *, force: bool = False, o
     if not same(json.loads(text), wanted):
         message = msg("the list cannot be changed without changing something else")
         raise refusal("cannot-edit", message, msg("edit the file by hand"), Location(None, str(file)))
-    write = Write(file, found, to_bytes(text))
+    earlier = manifest_before(selection, file, found) if uninstalls else None
+    write = Write(file, found, earlier or to_bytes(text))
     after = _foresee(before, write, names, own)
     objections = list(_objections(edit, names, after.stack))
     if objections and not force:

@@ -1,4 +1,4 @@
-"""Keep pnpm's lock file in step with a dependency that changes its section, since a frozen install needs that."""
+"""Keep pnpm's lock file in step with an edit of a dependency, since a frozen install needs that."""
 
 from __future__ import annotations
 
@@ -12,50 +12,58 @@ from dshconf.home.stack import Stack
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 # The layout of pnpm 9 and later: the profile's own importer, its sections, and their packages.
-_IMPORTER = re.compile(r"(?m)(^  \.:\r?\n)((?:    .*\n)+)")
+_IMPORTER = re.compile(r"(?m)^  \.:(?: \{\})?(\r?\n)((?:    .*\n)*)")
 _SECTION = re.compile(r"(?m)^    (\w+):\r?\n((?:      .*\n)+)")
 _PACKAGE = re.compile(r"(?m)^      '?([^\s']+?)'?:\r?\n(?:        .*\n)+")
 
 
 def lock_writes(stack: Stack, names: Iterable[str], before: Mapping, after: Mapping) -> tuple[Write, ...]:
-    """Plan the moves that packages make between two manifests. A lock file of another layout is left alone."""
-    moves = []
-    for package in names:
-        source, target = _section_of(before, package), _section_of(after, package)
-        if source and target and source != target:
-            moves.append((package, source, target))
+    """Plan what becomes of packages between two manifests: each changes its section, or as a link comes or goes.
+
+    A lock file of another layout is left alone.
+    """
+    changed = [name for name in names if _section_of(before, name) != _section_of(after, name)]
     file = stack.profile.directory / LOCK_FILE
-    if not moves or (found := planned_bytes(file, stack.selection.pending)) is None:
+    if not changed or (found := planned_bytes(file, stack.selection.pending)) is None:
         return ()
-
-    def moved(importer: re.Match[str]) -> str:
-        sections = importer[2]
-        for move in moves:
-            sections = _moved(sections, *move)
-        return importer[1] + sections
-
-    text = _IMPORTER.sub(moved, to_text(found))
-    if text == to_text(found):
+    text = to_text(found)
+    importers = list(_IMPORTER.finditer(text))
+    if not importers:
         return ()
-    return (Write(file, found, to_bytes(text), is_data=True),)
+    importer = importers[-1]  # a document before it locks pnpm's own packages
+    newline, sections = importer[1], {}
+    for section, lines in _SECTION.findall(importer[2]):
+        sections[section] = {package[1]: package[0] for package in _PACKAGE.finditer(lines)}
+    if _written(sections, newline) != importer[0]:
+        return ()
+    for name in changed:
+        _change(sections, name, before, after, newline)
+    required_first = sorted(sections, key=lambda section: section != DEPENDENCY_SECTIONS[0])
+    written = _written({section: sections[section] for section in required_first}, newline)
+    if written == importer[0]:
+        return ()
+    return (Write(file, found, to_bytes(text[: importer.start()] + written + text[importer.end() :]), is_data=True),)
+
+
+def _change(sections: dict[str, dict[str, str]], name: str, before: Mapping, after: Mapping, newline: str) -> None:
+    source, target = _section_of(before, name), _section_of(after, name)
+    spec = value_at(after, target, name) if target else value_at(before, source or "", name)
+    if not ((source and target) or str(spec).startswith("link:")):  # any other package has further entries
+        return
+    if source:
+        entry = sections.get(source, {}).pop(name, None)
+    else:
+        entry = f"      {name}:{newline}        specifier: {spec}{newline}        version: {spec}{newline}"
+    if target and entry:
+        sections[target] = dict(sorted((sections.get(target, {}) | {name: entry}).items()))
 
 
 def _section_of(manifest: Mapping, name: str) -> str | None:
     return next((section for section in DEPENDENCY_SECTIONS if value_at(manifest, section, name) is not ABSENT), None)
 
 
-def _moved(importer: str, name: str, source: str, target: str) -> str:
-    newline = "\r\n" if "\r" in importer else "\n"
-    sections = {}
-    for section, lines in _SECTION.findall(importer):
-        sections[section] = {package[1]: package[0] for package in _PACKAGE.finditer(lines)}
-    if name not in sections.get(source, ()) or _written(sections, newline) != importer:
-        return importer
-    packages = sections.get(target, {}) | {name: sections[source].pop(name)}
-    sections[target] = dict(sorted(packages.items()))
-    required_first = sorted(sections, key=lambda section: section != DEPENDENCY_SECTIONS[0])
-    return _written({section: sections[section] for section in required_first}, newline)
-
-
 def _written(sections: dict[str, dict[str, str]], newline: str) -> str:
-    return "".join(f"    {key}:{newline}{''.join(packages.values())}" for key, packages in sections.items() if packages)
+    lines = "".join(
+        f"    {key}:{newline}{''.join(packages.values())}" for key, packages in sections.items() if packages
+    )
+    return f"  .:{newline}{lines}" if lines else f"  .: {{}}{newline}"

@@ -39,6 +39,11 @@ def without_removal(manifest: Mapping, name: str) -> Mapping:
     return _without(manifest, (*REMOVED_KEY, name))
 
 
+def without_package(manifest: Mapping, name: str) -> Mapping:
+    """Take out every mention of a package, apart from the bundle list."""
+    return _without(without_removal(manifest, name), (_REQUIRED, name))
+
+
 def _moved(manifest: Mapping, name: str, source: str, target: str) -> Mapping:
     spec = value_at(manifest, source, name)
     if spec is ABSENT:

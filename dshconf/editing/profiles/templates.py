@@ -37,6 +37,7 @@ class OwnBundle:
     # Not `engines.dsh`: dsh skips a bundle that fails its gate, and would boot without the restrictions.
     runtimes: str = ""
     schemas: Mapping = field(default_factory=dict)  # of its plugins' configs, which no catalog knows
+    is_editable: bool = True  # else adding it again replaces the profile's copy
 
     @property
     def inner_path(self) -> str:
@@ -48,7 +49,8 @@ class OwnBundle:
 
     def source(self, profile: Path) -> Path:
         """Return the folder whose files a profile has, or would get."""
-        return profile / self.inner_path if (profile / self.inner_path).is_dir() else self.folder
+        is_copy_kept = self.is_editable and (profile / self.inner_path).is_dir()
+        return profile / self.inner_path if is_copy_kept else self.folder
 
     def misfits(self, listed: Sequence[Value], runtime: Runtime) -> Iterator[Finding]:
         """Yield why it would not do what it says, in a profile with this list."""

@@ -32,11 +32,22 @@ def in_child(sources: Sequence[str], request: dict[str, Any]) -> list[dict[str, 
     return answers + [{"unknown": ["time-used-up"]}] * (len(sources) - len(answers))
 
 
+def _creation_flags() -> int:
+    """Windows opens a window for the child of a process that has no console, as when the companion starts dshconf."""
+    if sys.platform == "win32":
+        import ctypes
+
+        if not ctypes.windll.kernel32.GetConsoleCP():
+            return subprocess.CREATE_NO_WINDOW
+    return 0
+
+
 def _run(request: dict[str, Any]) -> Generator[tuple[dict[str, Any], float], None, None]:
     """Answers with the time that each took. It ends early, with a last "unknown", if the child hangs or dies."""
     command = [sys.executable, "-I", "-S", worker.__file__]
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+    pipe, flags = subprocess.PIPE, _creation_flags()
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, creationflags=flags) as child:
 
         def talk() -> None:
             assert child.stdin

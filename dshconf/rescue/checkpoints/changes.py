@@ -10,7 +10,7 @@ from dshconf.base.messages import msg
 from dshconf.base.remedies import DshCommand, dsh_plugin
 from dshconf.editing.writes import Write
 from dshconf.fs.steps import Chmod, Swap
-from dshconf.home.profiles import LOCK_FILE
+from dshconf.home.profiles import COMPANION, LOCK_FILE
 from dshconf.inspection import Inspection
 from dshconf.rescue.checkpoints.state import PathNames, State
 from dshconf.rescue.checkpoints.surroundings import UNREADABLE, surroundings_today
@@ -92,7 +92,7 @@ class Changes:
     def reinstall_command(self) -> DshCommand | None:
         """Return what gives a restored profile its old packages again."""
         profile, then = self.today.stack.selection.profile, self.then
-        packages = [change for change in self.packages if change.subject == "package"]
+        packages = [change for change in self.packages if change.subject == "package" and change.name != COMPANION]
         if not packages:
             return None
         missing = [change for change in packages if change.kind != "added"]

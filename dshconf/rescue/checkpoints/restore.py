@@ -9,6 +9,7 @@ from dshconf.base.findings import Finding, Location, notice
 from dshconf.base.messages import EMPTY, Message, listing, msg, quoted
 from dshconf.editing.consent import widenings
 from dshconf.editing.plan import Plan
+from dshconf.editing.profiles.companion import reinstalling
 from dshconf.editing.rows.shared_files import other_profiles_notice, others_after
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write
@@ -16,7 +17,7 @@ from dshconf.fs.steps import Chmod
 from dshconf.home.profiles import LOCK_FILE, PATCH_FILE, profile_names
 from dshconf.inspection import Inspection
 from dshconf.rescue.checkpoints.changes import Changes
-from dshconf.rescue.checkpoints.state import State, inspect_at
+from dshconf.rescue.checkpoints.state import MANIFEST, State, inspect_at
 from dshconf.rescue.checkpoints.way_back import Obstacle
 
 
@@ -34,6 +35,8 @@ def plan_restore(today: Inspection, state: State, word: str) -> Plan:
         message = msg("restore installs nothing, and the installed packages differ: {packages}", packages=differing)
         hint = msg("afterwards, run `{command}`", command=command)
         notices.append(Finding("packages-differ", "warning", message, hint))
+    manifest = state.read(f"profiles/{today.stack.profile.name}/{MANIFEST}")
+    writes = [*writes, *reinstalling(profile_dir(today.stack.selection), manifest)]
     has_other_code = any(write.is_data and write.file.name != LOCK_FILE for write in writes)
     knows_effect = not (has_other_code or changes.packages or left)
     return Plan(

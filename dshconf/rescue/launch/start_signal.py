@@ -14,14 +14,13 @@ from typing import NamedTuple
 
 from dshconf.fs.atomic import create, leftovers, temporary_name
 from dshconf.rescue.launch.plan import LaunchPlan
-from dshconf.runtime.roles import MCP_CLIENT
-from dshconf.syntax.values import js
+from dshconf.runtime.shipped_data import data_dir
+from dshconf.syntax.values import Mapping, js
 from dshconf.syntax.writer import to_yaml
 
 _VARIABLE = "DSHCONF_STARTED"
 # The row is always off, so no plugin is loaded or listed. dsh evaluates its condition, which is all that is needed.
 # The variable goes at once, so that no tool inherits it. 0.1.0 cannot say when it is ready.
-# A row counts as failed if a part of it has, and an MCP row, which stays active, if it has logged a failure.
 _CONDITION = f"""\
 (() => {{
   const file = process.env.{_VARIABLE};
@@ -30,34 +29,12 @@ _CONDITION = f"""\
   const say = (report) => {{
     try {{ process.getBuiltinModule("node:fs").writeFileSync(file, JSON.stringify(report)); }} catch {{}}
   }};
-  const ACTIVE = 2, FAILED = 3, root = ctx.root, parts = new Set(), servers = new Set();
-  const isOff = (entry) => {{ try {{ return entry.disabled; }} catch {{ return false; }} }};
-  const judge = async () => {{
-    const entries = new Set(servers);
-    for (const entry of root.get("loader").entries()) {{
-      if (!isOff(entry) && entry.fiber?.state !== ACTIVE) entries.add(entry);
-    }}
-    for (const part of parts) if (part.state === FAILED && part.entry) entries.add(part.entry);
-    const failed = [...entries].map((entry) => [`${{entry.options.id}}`, `${{entry.options.name}}`, !!entry.fiber]);
-    const registry = root.get("agentPresets");
-    // 0.1.x mounts a preset only for a session, and cannot list its packaged ones.
-    const presets = registry && !registry.standingKeyFor ? await registry.list() : [];
-    return {{ failed, presets: presets.filter((preset) => preset.broken).map((preset) => `${{preset.id}}`) }};
-  }};
+  WATCH_ROWS
   try {{
     const ready = ctx.get("appReady");
     if (!ready) return say({{ ready: false, failed: [], presets: [] }}), true;
-    root.on("internal/status", (fiber) => void (fiber.state === FAILED && parts.add(fiber)), {{ global: true }});
-    let isReady = false;
-    root.logger.exporter?.({{
-      levels: {{ default: Infinity }},
-      export({{ type, fiber, args }}) {{
-        const entry = !isReady && ["warn", "error"].includes(type) && fiber?.deref()?.entry;
-        if (entry && entry.options.name === "{MCP_CLIENT}" && /failed/.test(args[0])) servers.add(entry);
-      }},
-    }});
+    const judge = watchRows(ctx[Symbol.for("cordis.root")] ?? ctx.root);
     ready.onReady(() => {{
-      isReady = true;
       judge().then((found) => say({{ ready: true, ...found }}), () => say({{ ready: true }}));
     }});
   }} catch {{
@@ -65,7 +42,14 @@ _CONDITION = f"""\
   }}
   return true;
 }})()"""
-_OVERLAY = to_yaml([{"insert": [{"id": "dshconf-started", "name": "cordis:group", "disabled": js(_CONDITION)}]}])
+
+
+def _overlay() -> bytes:
+    """The rows are judged by the companion's own function, so that both mean the same by "every row works"."""
+    module = (data_dir("bundles") / "companion" / "rows.js").read_text(encoding="utf-8")
+    condition = _CONDITION.replace("WATCH_ROWS", module.partition("\nexport ")[2])
+    row = {"id": "dshconf-started", "name": "cordis:group", "disabled": js(condition)}
+    return to_yaml([{"insert": [row]}]).encode()
 
 
 class FailedRow(NamedTuple):
@@ -81,6 +65,13 @@ class Start(NamedTuple):
     broken_presets: tuple[str, ...] = ()
 
 
+def start_from(report: Mapping) -> Start:
+    if "failed" not in report:
+        return Start(report["ready"], is_judged=False)
+    failed = tuple(FailedRow(*row) for row in report["failed"])
+    return Start(report["ready"], True, failed, tuple(report["presets"]))
+
+
 @dataclass(frozen=True)
 class StartSignal:
     overlay: Path  # it stays, since dsh reads it again at each reload and restart
@@ -92,9 +83,10 @@ class StartSignal:
         signal = StartSignal(folder / "started.patch.yml", folder / temporary_name())
         for leftover in leftovers(folder):
             leftover.unlink(missing_ok=True)
-        if not (os.path.isfile(signal.overlay) and signal.overlay.read_bytes() == _OVERLAY.encode()):
+        overlay = _overlay()
+        if not (os.path.isfile(signal.overlay) and signal.overlay.read_bytes() == overlay):
             signal.overlay.unlink(missing_ok=True)
-            create(signal.overlay, _OVERLAY.encode())
+            create(signal.overlay, overlay)
         return signal
 
     def added_to(self, plan: LaunchPlan) -> LaunchPlan:
@@ -107,10 +99,7 @@ class StartSignal:
             report = json.loads(self.marker.read_bytes())
         except (OSError, ValueError):  # it may be half written
             return None
-        if "failed" not in report:
-            return Start(report["ready"], is_judged=False)
-        failed = tuple(FailedRow(*row) for row in report["failed"])
-        return Start(report["ready"], True, failed, tuple(report["presets"]))
+        return start_from(report)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):

@@ -1,0 +1,3 @@
+- insert:
+    - id: dshconf-companion
+      name: dshconf-companion
